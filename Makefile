@@ -1,0 +1,49 @@
+# `make` builds build/libspillway.so and build/spillway. The other targets live beside what they run.
+
+VERSION := 0.1.0
+BUILD ?= build
+
+CFLAGS ?= -O2 -g
+WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
+PROJECT_CPPFLAGS := -I. -D_GNU_SOURCE -DSPILLWAY_VERSION='"$(VERSION)"'
+PROJECT_CFLAGS := -std=c11 -fPIC -fno-plt -fvisibility=hidden -ftls-model=initial-exec \
+                  -ffunction-sections -fdata-sections -fasynchronous-unwind-tables -pthread $(WARNINGS)
+COMPILE = $(CC) $(PROJECT_CPPFLAGS) $(CPPFLAGS) $(PROJECT_CFLAGS) $(CFLAGS)
+
+CORE_SOURCES := $(wildcard config/*.c planner/*.c shim/system/*.c shim/record/*.c \
+                           shim/memory/*.c shim/blas/*.c)
+ENTRY_SOURCES := $(wildcard shim/entry/*.c)
+COMMAND_SOURCES := $(wildcard tools/command/*.c tools/report/*.c tools/calibrate/*.c)
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
+
+LIBRARY := $(BUILD)/libspillway.so
+COMMAND := $(BUILD)/spillway
+# Everything but the exported symbols, for the command and the unit tests to link against.
+CORE := $(BUILD)/libcore.a
+
+.PHONY: all clean
+all: $(LIBRARY) $(COMMAND)
+
+$(BUILD)/obj/%.o: %.c
+	@mkdir -p $(@D)
+	$(COMPILE) -MMD -MP -c $< -o $@
+
+$(CORE): $(call objects,$(CORE_SOURCES))
+	@rm -f $@
+	$(AR) rcs $@ $^
+
+# The library enters every process of a job, so it needs libc alone at load time.
+$(LIBRARY): $(call objects,$(ENTRY_SOURCES)) $(CORE) shim/entry/exports.map
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -pthread -o $@ $(filter %.o %.a,$^) -l:libinih.a \
+	    -Wl,-soname,libspillway.so,--version-script=shim/entry/exports.map \
+	    -Wl,--exclude-libs,ALL,--gc-sections,-z,defs,-z,now,-z,nodelete
+
+$(COMMAND): $(call objects,$(COMMAND_SOURCES)) $(CORE)
+	$(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^ -Wl,--gc-sections \
+	    -l:libinih.a -ljansson -ldw -lelf -liberty -lm
+
+clean:
+	rm -rf $(BUILD)
+
+include $(wildcard tests/*.mk tools/*.mk packaging/*.mk)
+-include $(patsubst %.o,%.d,$(call objects,$(CORE_SOURCES) $(ENTRY_SOURCES) $(COMMAND_SOURCES)))

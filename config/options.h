@@ -1,0 +1,34 @@
+/* The values of all options, after the INI file, the environment and any flags were read. */
+#ifndef SPILLWAY_CONFIG_OPTIONS_H
+#define SPILLWAY_CONFIG_OPTIONS_H
+
+#include "planner/bytes.h"
+#include "planner/guard.h"
+
+#define OPTION_TEXT_BYTES 4096
+
+enum when_full { WHEN_FULL_TRY, WHEN_FULL_FAIL };
+enum page_cache { PAGE_CACHE_AUTO, PAGE_CACHE_DROP };
+enum stats_mode { STATS_AUTO, STATS_OFF, STATS_FILE };
+
+/* Unset sizes are UNBOUNDED, and unset texts are empty. Paths are absolute. */
+struct options {
+    uint64_t limit_bytes;
+    uint64_t job_limit_bytes;
+    struct guard guard;
+    uint64_t workspace_cap_bytes;
+    uint64_t block_columns; /* 0 if unset */
+    uint64_t threshold_bytes;
+    uint64_t spill_limit_bytes;
+    enum when_full when_full;
+    enum page_cache page_cache;
+    enum stats_mode stats;
+    unsigned verbose;
+    char dirs[OPTION_TEXT_BYTES]; /* colon-separated */
+    char profile[OPTION_TEXT_BYTES];
+    char config[OPTION_TEXT_BYTES];
+    char record[OPTION_TEXT_BYTES];
+    char stats_file[OPTION_TEXT_BYTES];
+};
+
+#endif

@@ -1,0 +1,59 @@
+/* Block and panel shapes for operands that live on disk, and the traffic that they cause. */
+#ifndef SPILLWAY_PLANNER_TILES_H
+#define SPILLWAY_PLANNER_TILES_H
+
+#include "planner/width.h"
+
+/* Tiles stay at least this large, whatever the budget, unless an option asks for less. */
+#define TILE_FLOOR 256
+
+/* What a BLAS takes for itself. */
+struct blas_cost {
+    uint64_t fixed_bytes;
+    uint64_t packing_depth;     /* elements of each column that it packs at once */
+    uint64_t packing_cap_bytes; /* the size of its buffers */
+};
+
+struct blas_cost blas_cost_of(uint64_t threads, uint64_t workspace_bytes_per_thread);
+
+struct operand_traits {
+    bool spilled;
+    bool transposed;
+    uint64_t span_bytes; /* first byte to last, padding included */
+};
+
+/* C (m by n) := op(A) (m by k) * op(B) (k by n), plus C if `reads_c`. */
+struct product_shape {
+    uint64_t m, n, k;
+    uint64_t element_bytes;
+    struct operand_traits a, b, c;
+    bool reads_c;
+};
+
+struct product_tiles {
+    uint64_t rows;  /* of a tile of C */
+    uint64_t depth; /* of the panels that stream past it */
+    bool holds_a;   /* the whole operand stays resident */
+    bool holds_b;
+    bool overlaps_c;          /* two tiles of C take turns, so that one moves while one computes */
+    struct estimate estimate; /* for width_plan() */
+    uint64_t columns;         /* the width that the traffic below assumes */
+    uint64_t read_bytes;
+    uint64_t written_bytes;
+};
+
+/* The tiles that cost the disk least within `budget_bytes`. `widest` is block_columns, or 0. */
+struct product_tiles product_tiles_plan(const struct product_shape *shape, struct blas_cost blas,
+                                        uint64_t budget_bytes, uint64_t widest);
+
+/* The size of each of the two panels that stream a factor with columns of `column_bytes`. */
+uint64_t panel_bytes_plan(uint64_t column_bytes, uint64_t budget_bytes);
+
+/*
+ * The cost of a block of full columns, with `fixed_bytes` of panels or held factors beside it.
+ * `result_bytes_per_column` is 0 for a block on the heap.
+ */
+struct estimate column_block_estimate(struct blas_cost blas, uint64_t rows, uint64_t element_bytes,
+                                      uint64_t result_bytes_per_column, uint64_t fixed_bytes);
+
+#endif

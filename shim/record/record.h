@@ -1,0 +1,130 @@
+/* What the rest of the shim tells the record. Any thread may call; errno is left as it was. */
+#ifndef SPILLWAY_RECORD_RECORD_H
+#define SPILLWAY_RECORD_RECORD_H
+
+#include "planner/blas_identity.h"
+#include "planner/width.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Before main, after settings_load(). */
+void record_start(void);
+
+/* At exit() and _exit(): marks the end, and gives the stats. Later calls do nothing. */
+void record_finish(int exit_status);
+
+/* Around fork(). The child side neither allocates nor starts threads; record_resume() does. */
+void record_before_fork(void);
+void record_after_fork_in_parent(void);
+void record_after_fork_in_child(void);
+void record_resume(void);
+
+/* Dispatches. */
+
+/* The number for a plain routine name such as "dgemm". Takes a lock: keep the answer. */
+uint16_t record_routine(const char *name);
+void record_blas(const struct blas_identity *identity, const char *path);
+void record_profile_note(const char *note);
+
+/* Stored by value: append, never renumber. */
+enum outcome {
+    OUTCOME_SMALL, /* too small to plan for */
+    OUTCOME_FITS,
+    OUTCOME_BLOCKED,
+    OUTCOME_GUARD_OFF,
+    OUTCOME_NO_SAVING, /* over budget, but blocks would take no less */
+    /* Fallbacks: forwarded whole because of ... */
+    OUTCOME_BAD_ARGUMENT,
+    OUTCOME_UNKNOWN_INTEGERS,
+    OUTCOME_MISSING_KERNEL,
+    OUTCOME_UNSUPPORTED_LAYOUT,
+    OUTCOME_OVERLAPPING_OPERANDS,
+    OUTCOME_NO_WORKSPACE
+};
+
+struct call_shape {
+    uint16_t routine;
+    uint64_t m, n, k;
+    uint64_t flops;
+    uint64_t operand_bytes;
+};
+
+/* How a planned call went. */
+struct call_detail {
+    uint64_t blocks;
+    uint64_t widest_columns;
+    uint64_t narrowest_columns;
+    uint64_t tile_rows;
+    uint64_t spilled_operand_bytes;
+    uint64_t read_bytes;
+    uint64_t written_bytes;
+    struct width_plan plan; /* of the first block, or of the one with the worst shortfall */
+};
+
+/* A call in flight, on its caller's stack. The fields are the record's own. */
+struct call_mark {
+    void *ring;
+    void *entry;
+    uint64_t start_ns;
+};
+
+/*
+ * For a `small` call these take no shared lock, make no system call and read the clock only for
+ * a sample. A call may never end, since xerbla may not return. `detail` is NULL without a plan.
+ */
+void record_call_begin(struct call_mark *mark, const struct call_shape *shape, bool small);
+void record_call_progress(struct call_mark *mark, double fraction_done);
+void record_call_end(struct call_mark *mark, enum outcome outcome,
+                     const struct call_detail *detail);
+
+/* Allocations. */
+
+enum residence { RESIDENCE_HEAP, RESIDENCE_SPILL };
+
+/* The site of the calling stack. Unwinds, so never under a lock. Cheap when nothing records. */
+uint32_t record_site_here(void);
+
+/* The site that stands for the static arrays (.bss) of the module that holds `address`. */
+uint32_t record_site_static(const void *address);
+
+/* "solver+0x1a2b (assemble_)", for messages. Never under a lock. */
+void record_site_name(uint32_t site, char *text, size_t text_bytes);
+
+void record_allocated(uint32_t site, uint64_t bytes, enum residence residence);
+void record_released(uint32_t site, uint64_t bytes, enum residence residence);
+
+/* Memory. Both enums are stored by value: append, never renumber. */
+
+enum counter {
+    COUNTER_READ_BYTES,    /* from spill files, by blocked calls */
+    COUNTER_WRITTEN_BYTES, /* to them */
+    COUNTER_EVICTED_BYTES,
+    COUNTER_EVICTIONS,
+    COUNTER_CACHE_HITS,
+    COUNTER_CACHE_MISSES,
+    COUNTER_CACHE_LOADED_BYTES,
+    COUNTER_CACHE_AVOIDED_BYTES,
+    COUNTER_THRASH_SWITCHES, /* regions taken off read-around */
+    COUNTER_FULL_TRIED,      /* allocations that fitted nowhere and went to the heap */
+    COUNTER_FULL_REFUSED,
+    COUNTER_FORK_COPIED_BYTES,
+    COUNTER_COUNT
+};
+
+enum gauge {
+    GAUGE_SPILL_RESIDENT_BYTES,
+    GAUGE_PROMISED_BYTES,
+    GAUGE_WORKSPACE_BYTES,
+    GAUGE_CACHE_ENTRIES,
+    GAUGE_COUNT
+};
+
+void record_count(enum counter counter, uint64_t amount);
+void record_gauge(enum gauge gauge, uint64_t value);
+
+/* The budget as last read: it says which limit applies. Takes no lock. */
+void record_budget(const struct budget *budget);
+void record_spill_folder(const char *path);
+
+#endif

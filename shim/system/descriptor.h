@@ -1,0 +1,27 @@
+/*
+ * A descriptor that we keep open inside someone else's process. It sits above the numbers that
+ * programs use, and closes on exec. The program may still close it and reuse the number, so every
+ * use starts with descriptor_get().
+ */
+#ifndef SPILLWAY_SYSTEM_DESCRIPTOR_H
+#define SPILLWAY_SYSTEM_DESCRIPTOR_H
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* All zeroes is a closed descriptor. */
+struct descriptor {
+    bool open;
+    int number;
+    dev_t device;
+    ino_t inode;
+};
+
+/* Takes over `fd`, which may be -1. */
+struct descriptor descriptor_keep(int fd);
+
+/* The number, or -1 if it no longer names our file. */
+int descriptor_get(const struct descriptor *descriptor);
+void descriptor_close(struct descriptor *descriptor);
+
+#endif

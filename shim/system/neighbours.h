@@ -1,0 +1,30 @@
+/* Processes that draw on one limit tell each other what they hold, and take fair parts of it. */
+#ifndef SPILLWAY_SYSTEM_NEIGHBOURS_H
+#define SPILLWAY_SYSTEM_NEIGHBOURS_H
+
+#include "shim/system/snapshot.h"
+
+#include <stdbool.h>
+
+struct claim {
+    uint64_t held_bytes;      /* resident, and ours to keep */
+    uint64_t promised_bytes;  /* heap granted but not yet resident */
+    uint64_t workspace_bytes; /* anonymous, but given back when the share shrinks */
+    uint64_t spill_bytes;     /* resident spill pages */
+    bool wants_more;          /* it has spilled, so it can use whatever it is given */
+};
+
+/* What this process may have beyond `held_bytes`, from each shared limit; or UNBOUNDED. */
+struct shares {
+    uint64_t system_bytes;
+    uint64_t cgroup_bytes;
+    uint64_t job_bytes;
+};
+
+/* Before main, and again in a forked child. Does nothing for a lone process with no job_limit. */
+void neighbours_start(void);
+
+/* Publishes the claim, and reads the others'. Never allocates or waits for another process. */
+struct shares neighbours_share(const struct snapshot *snapshot, const struct claim *claim);
+
+#endif

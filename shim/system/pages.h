@@ -1,0 +1,28 @@
+/* Memory for our own tables, straight from the kernel, so that it can be had under a lock. */
+#ifndef SPILLWAY_SYSTEM_PAGES_H
+#define SPILLWAY_SYSTEM_PAGES_H
+
+#include <stddef.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+static inline size_t page_bytes(void)
+{
+    return (size_t)getpagesize();
+}
+
+/* Zeroed, and resident only where touched. NULL if there is none to be had. */
+static inline void *pages_map(size_t bytes)
+{
+    void *start = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    return start == MAP_FAILED ? NULL : start;
+}
+
+static inline void pages_unmap(void *start, size_t bytes)
+{
+    if (start)
+        munmap(start, bytes);
+}
+
+#endif

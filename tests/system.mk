@@ -1,0 +1,17 @@
+# `make test` installs what is missing, builds, and runs the units and then the end-to-end tests.
+
+PYTHON ?= /usr/bin/python3
+JOBS ?= $(shell nproc)
+# For example: make test-system PYTEST_FLAGS='-k netlib -x'
+PYTEST_FLAGS ?=
+
+.PHONY: test test-system
+test:
+	tools/setup.sh build demo programs test
+	$(MAKE) -j$(JOBS) all $(UNIT_TESTS)
+	$(MAKE) test-unit
+	$(MAKE) test-system
+
+test-system: all
+	BUILD=$(BUILD) $(PYTHON) -B -m pytest -q tests/system \
+	    $(if $(filter 1,$(JOBS)),,--numprocesses=2) $(PYTEST_FLAGS)

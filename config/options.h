@@ -31,4 +31,11 @@ struct options {
     char stats_file[OPTION_TEXT_BYTES];
 };
 
+/* An initialiser that agrees with the defaults that the table of options states. */
+#define OPTIONS_DEFAULTS                                                                           \
+    {                                                                                              \
+        .limit_bytes = UNBOUNDED, .job_limit_bytes = UNBOUNDED, .workspace_cap_bytes = UNBOUNDED,  \
+        .threshold_bytes = MIB, .spill_limit_bytes = UNBOUNDED                                     \
+    }
+
 #endif

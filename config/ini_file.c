@@ -1,0 +1,283 @@
+#include "config/ini_file.h"
+
+#include "config/ascii.h"
+#include "config/ini_lines.h"
+#include "config/option_paths.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ini.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum section { SECTION_GENERAL, SECTION_THIS_PROGRAM, SECTION_OTHER_PROGRAM, SECTION_UNKNOWN };
+
+struct parser {
+    struct reading *reading;
+    struct line_source source;
+    enum section section;
+    struct shown_text line;
+    unsigned line_in_section[OPTION_COUNT]; /* where this section set each option, or 0 */
+    bool set_for_program[OPTION_COUNT];
+};
+
+void reading_warn(struct reading *reading, const struct complaint *warning)
+{
+    if (strlen(reading->warnings.text) + strlen(warning->text) + 1 < sizeof reading->warnings.text)
+        complain(&reading->warnings, "%s\n", warning->text);
+}
+
+/* A complaint that so far has the file's name and the line's number. */
+static struct complaint at_line(const struct parser *parser)
+{
+    struct complaint complaint = {""};
+    complain(&complaint, "%s:%u: ", SHOWN(parser->reading->options->config),
+             parser->source.line_number);
+    return complaint;
+}
+
+static bool fail(struct parser *parser, const char *cause, const char *fix)
+{
+    parser->reading->error = at_line(parser);
+    return complain(&parser->reading->error, "%s.\n  Fix: %s.", cause, fix);
+}
+
+static bool is_comment_or_end(const char *text)
+{
+    text = ascii_skip_space(text);
+    return *text == '\0' || *text == '#' || *text == ';';
+}
+
+/* Copies a value without its quotes and comment. False if the quotes don't enclose all of it. */
+static bool unwrap(const char *text, char *value)
+{
+    text = ascii_skip_space(text);
+    size_t length = 0;
+    if (*text == '"' || *text == '\'') {
+        const char *closing = strchr(text + 1, *text);
+        if (!closing || !is_comment_or_end(closing + 1))
+            return false;
+        length = (size_t)(closing - ++text);
+    } else {
+        while (text[length] && !((text[length] == '#' || text[length] == ';') &&
+                                 (length == 0 || ascii_is_space(text[length - 1]))))
+            length++;
+        /* A semicolon that ends the line, as in C, is no part of the value. */
+        length = ascii_trimmed_length(text, length);
+        if (length > 0 && text[length - 1] == ';')
+            length--;
+    }
+    memcpy(value, text, length);
+    value[length] = '\0';
+    return true;
+}
+
+static const char *last_part(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+static bool enter_program_section(struct parser *parser, const char *text)
+{
+    char name[INI_LONGEST_LINE_BYTES + 1];
+    if (!unwrap(text, name) || !*name || strchr(name, '/'))
+        return fail(parser, "this section needs a program's name, without its folder",
+                    "write it as [program solver]");
+    parser->section = SECTION_OTHER_PROGRAM;
+    for (size_t i = 0; i < 2; i++) {
+        const char *path = parser->reading->program_paths[i];
+        if (path && strcmp(last_part(path), name) == 0)
+            parser->section = SECTION_THIS_PROGRAM;
+    }
+    return true;
+}
+
+/* inih cuts a section's name at 49 bytes and does not say on which line it was. */
+static bool enter_section(struct parser *parser, char *heading)
+{
+    char *closing = strchr(heading, ']');
+    if (!closing || !is_comment_or_end(closing + 1))
+        return fail(parser, "this is not a section heading",
+                    "write [spillway] or [program NAME] on a line of its own");
+    heading[ascii_trimmed_length(heading, (size_t)(closing - heading))] = '\0';
+    const char *name = ascii_skip_space(heading + 1);
+    const char *program = ascii_after(name, "program");
+    memset(parser->line_in_section, 0, sizeof parser->line_in_section);
+    if (program && (!*program || *program == ':' || ascii_is_space(*program)))
+        return enter_program_section(parser, program + (*program == ':'));
+    parser->section = ascii_is_word(name, "spillway") ? SECTION_GENERAL : SECTION_UNKNOWN;
+    if (parser->section == SECTION_UNKNOWN) {
+        struct complaint warning = at_line(parser);
+        complain(&warning, "ignoring the section [%s]. Did you mean [spillway] or [program NAME]?",
+                 SHOWN(name));
+        reading_warn(parser->reading, &warning);
+    }
+    return true;
+}
+
+/* inih's source of lines. It hands over each one whole, so that inih never splits a long one. */
+static char *next_line(char *line, int line_bytes, void *stream)
+{
+    struct parser *parser = stream;
+    const enum line_result result = line_read(&parser->source, line, (size_t)line_bytes);
+    if (result == LINE_TOO_LONG)
+        fail(parser, "this line is longer than 8192 bytes", "shorten it");
+    if (result == LINE_NOT_TEXT)
+        fail(parser, "this line holds a zero byte", "name a text file, saved as UTF-8");
+    if (result != LINE_READ)
+        return NULL;
+    char *start = line + (ascii_skip_space(line) - line);
+    parser->line = shown_text(start);
+    const bool is_heading = *start == '[';
+    if (is_heading && !enter_section(parser, start))
+        return NULL;
+    if (is_heading || parser->section == SECTION_UNKNOWN)
+        *line = '\0';
+    return line;
+}
+
+/* Names may be pasted from a script or a command line. */
+static const char *bare_name(const char *name)
+{
+    static const char *const prefixes[] = {"export ", "spillway_", "--"};
+    for (size_t i = 0; i < sizeof prefixes / sizeof *prefixes; i++) {
+        const char *rest = ascii_after(name, prefixes[i]);
+        name = rest ? rest : name;
+    }
+    return name;
+}
+
+static void note_line(struct parser *parser, const struct option_row *row)
+{
+    unsigned *line_number = &parser->line_in_section[row - option_table];
+    if (*line_number != 0) {
+        struct complaint warning = at_line(parser);
+        complain(&warning, "%s was already set on line %u. Using this later value.", row->name,
+                 *line_number);
+        reading_warn(parser->reading, &warning);
+    }
+    *line_number = parser->source.line_number;
+}
+
+/* A program's own section beats [spillway], whichever comes first. */
+static bool takes_effect(struct parser *parser, const struct option_row *row)
+{
+    const size_t index = (size_t)(row - option_table);
+    if (parser->reading->overridden[index] || parser->section == SECTION_OTHER_PROGRAM)
+        return false;
+    if (parser->section == SECTION_GENERAL)
+        return !parser->set_for_program[index];
+    parser->set_for_program[index] = true;
+    return true;
+}
+
+/* Values that don't take effect are checked too, so that the job's first process finds a fault. */
+static bool store(struct parser *parser, const struct option_row *row, const char *value)
+{
+    struct reading *reading = parser->reading;
+    struct options unused;
+    struct complaint cause = {""};
+    char expanded[OPTION_TEXT_BYTES];
+    const bool expands = row->kind >= OPTION_FOLDERS && strchr(value, '$');
+    if (!expands || path_expand_variables(value, row->kind == OPTION_FOLDERS, expanded, &cause)) {
+        const char *text = expands ? expanded : value;
+        if (option_set(takes_effect(parser, row) ? reading->options : &unused, row,
+                       *text ? text : row->default_text, &reading->base, &cause))
+            return true;
+    }
+    reading->error = at_line(parser);
+    return complain(&reading->error, "%s = \"%s\" %s", row->name, SHOWN(value), cause.text);
+}
+
+static int take_setting(void *user, const char *section, const char *name, const char *text)
+{
+    (void)section;
+    struct parser *parser = user;
+    const struct option_row *row = option_find(bare_name(name));
+    if (!row) {
+        struct complaint warning = at_line(parser);
+        complain(&warning, "ignoring \"%s\", which is not an option. Did you mean %s?", SHOWN(name),
+                 option_nearest(bare_name(name))->name);
+        reading_warn(parser->reading, &warning);
+        return true;
+    }
+    if (row->offset == offsetof(struct options, config))
+        return fail(parser, "one INI file can't name another", "copy its settings into this one");
+    char value[INI_LONGEST_LINE_BYTES + 1];
+    if (!unwrap(text, value))
+        return fail(parser, "the quotes do not enclose the value",
+                    "put one pair round all of it, or none");
+    note_line(parser, row);
+    return store(parser, row, value);
+}
+
+bool ini_read_bytes(struct reading *reading, const char *bytes, size_t byte_count)
+{
+    /* These are our own copy's settings: inih is linked in, and not exported. */
+    ini_max_line = INI_LONGEST_LINE_BYTES + 1;
+    ini_use_stack = true;
+    ini_allow_multiline = false;
+    ini_allow_inline_comments = false; /* it would find them inside quotes */
+    ini_stop_on_first_error = true;
+
+    struct parser parser = {.reading = reading, .source = line_source(bytes, byte_count)};
+    if (ini_parse_stream(next_line, &parser, take_setting, &parser) != 0 && !*reading->error.text) {
+        reading->error = at_line(&parser);
+        complain(&reading->error,
+                 "\"%s\" is not a setting.\n"
+                 "  Fix: write name = value on one line, or start a comment with #.",
+                 parser.line.text);
+    }
+    return !*reading->error.text;
+}
+
+static bool refuse_file(struct reading *reading, const char *cause)
+{
+    return complain(&reading->error,
+                    "can't read the config file %s: %s.\n"
+                    "  Fix: set SPILLWAY_CONFIG or --config to an INI file, or to none.",
+                    SHOWN(reading->options->config), cause);
+}
+
+/* Reads into `bytes`, which has room for one byte more than the largest file. */
+static bool read_whole(struct reading *reading, int fd, char *bytes)
+{
+    size_t length = 0;
+    while (length <= INI_LARGEST_FILE_BYTES) {
+        const ssize_t got = read(fd, bytes + length, INI_LARGEST_FILE_BYTES + 1 - length);
+        if (got == 0)
+            return ini_read_bytes(reading, bytes, length);
+        if (got < 0 && errno != EINTR)
+            return refuse_file(reading, strerrordesc_np(errno));
+        length += got > 0 ? (size_t)got : 0;
+    }
+    return refuse_file(reading, "it is larger than 256 KiB");
+}
+
+static bool read_descriptor(struct reading *reading, int fd)
+{
+    struct stat status;
+    if (fstat(fd, &status) == 0 && S_ISFIFO(status.st_mode))
+        return refuse_file(reading, "it is a pipe, and every process of the job must read it");
+    /* Not malloc, which may be what called us. */
+    char *bytes = mmap(NULL, INI_LARGEST_FILE_BYTES + 1, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (bytes == MAP_FAILED)
+        return refuse_file(reading, strerrordesc_np(errno));
+    const bool ok = read_whole(reading, fd, bytes);
+    munmap(bytes, INI_LARGEST_FILE_BYTES + 1);
+    return ok;
+}
+
+bool ini_read_file(struct reading *reading)
+{
+    const int fd = open(reading->options->config, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+    if (fd < 0)
+        return refuse_file(reading, strerrordesc_np(errno));
+    const bool ok = read_descriptor(reading, fd);
+    close(fd);
+    return ok;
+}

@@ -1,0 +1,118 @@
+#include "config/load.h"
+
+#include "config/ascii.h"
+#include "config/variables.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+static bool is_internal(const char *variable)
+{
+    return strcmp(variable, VARIABLE_JOB) == 0 || strcmp(variable, VARIABLE_CONFIG_BASE) == 0 ||
+           strcmp(variable, VARIABLE_WARNED) == 0;
+}
+
+static bool read_value(struct reading *reading, const struct option_row *row, const char *value)
+{
+    struct path_base base = {.folder = NULL};
+    struct complaint cause;
+    cause.text[0] = '\0';
+    if (!option_set(reading->options, row, value, &base, &cause))
+        return complain(&reading->error, "%s=\"%s\" %s", option_variable(row).text, SHOWN(value),
+                        cause.text);
+    reading->overridden[row - option_table] = true;
+    if (base.was_needed) {
+        char absolute[OPTION_TEXT_BYTES];
+        option_text(reading->options, row, absolute, sizeof absolute);
+        variable_set(option_variable(row).text, absolute);
+    }
+    return true;
+}
+
+static bool read_variable(struct reading *reading, const char *entry)
+{
+    const char *equals = strchrnul(entry, '=');
+    struct shown_text variable = shown_text(entry);
+    variable.text[strcspn(variable.text, "=")] = '\0';
+    const char *name = variable.text + strlen(VARIABLE_PREFIX);
+    const struct option_row *row = option_find(name);
+    if (row && strcmp(variable.text, option_variable(row).text) == 0) {
+        /* Empty means unset, and of two entries for one name the first counts, as for getenv. */
+        return !*equals || !*ascii_skip_space(equals + 1) ||
+               reading->overridden[row - option_table] || read_value(reading, row, equals + 1);
+    }
+    if (!is_internal(variable.text)) {
+        struct complaint warning = {""};
+        complain(&warning, "ignoring %s, which is not an option. Did you mean %s?", variable.text,
+                 option_variable(option_nearest(name)).text);
+        reading_warn(reading, &warning);
+    }
+    return true;
+}
+
+/* The base is stored as "CONFIG:FOLDER", so that it lapses when another file is named. */
+static const char *inherited_base(const char *config)
+{
+    const char *stored = variable_get(VARIABLE_CONFIG_BASE);
+    const size_t length = strlen(config);
+    if (!stored || strncmp(stored, config, length) != 0 || strncmp(stored + length, ":/", 2) != 0)
+        return NULL;
+    return stored + length + 1;
+}
+
+static bool read_config(struct reading *reading)
+{
+    const char *config = reading->options->config;
+    reading->base = (struct path_base){.folder = inherited_base(config)};
+    if (!ini_read_file(reading))
+        return false;
+    if (reading->base.was_needed && !reading->base.folder) {
+        char stored[2 * OPTION_TEXT_BYTES];
+        const int length = snprintf(stored, sizeof stored, "%s:", config);
+        if (getcwd(stored + length, OPTION_TEXT_BYTES))
+            variable_set(VARIABLE_CONFIG_BASE, stored);
+    }
+    return true;
+}
+
+/* A sum over the lines, since a shell passes the environment on in an order of its own. */
+static uint64_t digest_of_lines(const char *text)
+{
+    uint64_t sum = 0;
+    for (uint64_t line = 0; *text; text++) {
+        line = (line ^ (unsigned char)*text) * UINT64_C(0x100000001b3);
+        if (*text == '\n') {
+            sum += line;
+            line = 0;
+        }
+    }
+    return sum;
+}
+
+static void drop_repeated_warnings(struct complaint *warnings)
+{
+    char digest[20];
+    snprintf(digest, sizeof digest, "%" PRIx64, digest_of_lines(warnings->text));
+    const char *given = variable_get(VARIABLE_WARNED);
+    if (given && strcmp(given, digest) == 0)
+        warnings->text[0] = '\0';
+    else
+        variable_set(VARIABLE_WARNED, digest);
+}
+
+bool options_load(struct reading *reading)
+{
+    for (char **entry = environ; entry && *entry; entry++) {
+        if (**entry == VARIABLE_PREFIX[0] &&
+            strncmp(*entry, VARIABLE_PREFIX, strlen(VARIABLE_PREFIX)) == 0 &&
+            !read_variable(reading, *entry))
+            return false;
+    }
+    if (*reading->options->config && !read_config(reading))
+        return false;
+    if (*reading->warnings.text)
+        drop_repeated_warnings(&reading->warnings);
+    return true;
+}

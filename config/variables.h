@@ -1,0 +1,22 @@
+/*
+ * The environment, reached through `environ` alone. Programs such as bash define their own
+ * getenv() and setenv(), which must not be called before their main has run.
+ */
+#ifndef SPILLWAY_CONFIG_VARIABLES_H
+#define SPILLWAY_CONFIG_VARIABLES_H
+
+#include <stdbool.h>
+
+/* Names that Spillway sets for its own later processes. They are not options. */
+#define VARIABLE_JOB "SPILLWAY_JOB"                 /* marks the processes of one `spillway run` */
+#define VARIABLE_CONFIG_BASE "SPILLWAY_CONFIG_BASE" /* where the INI file's relative paths start   \
+                                                     */
+#define VARIABLE_WARNED "SPILLWAY_WARNED"           /* a digest of the warnings already given */
+
+const char *variable_get(const char *name);
+
+/* Not while other threads read the environment. Makes small allocations, and false means one
+ * failed. */
+bool variable_set(const char *name, const char *value);
+
+#endif

@@ -1,0 +1,80 @@
+#include "planner/placement.h"
+
+static uint64_t window_of(uint64_t total_bytes)
+{
+    return max_u64(min_u64(total_bytes / 4, 256 * MIB), min_u64(total_bytes / 16, 4 * GIB));
+}
+
+struct placement placement_plan(const struct budget *budget, uint64_t data_room_bytes,
+                                uint64_t request_bytes)
+{
+    if (budget->inputs.guard.kind == GUARD_OFF)
+        data_room_bytes = UNBOUNDED;
+    struct placement placement = {0};
+    if (budget->automatic_bytes != UNBOUNDED)
+        placement.window_bytes =
+            window_of(add_u64(budget->inputs.held_bytes, budget->headroom_bytes));
+    placement.heap_room_bytes =
+        min_u64(bound_less(budget->automatic_bytes, placement.window_bytes), data_room_bytes);
+    placement.fits_heap = request_bytes <= placement.heap_room_bytes;
+    placement.fits_heap_without_window =
+        request_bytes <= min_u64(budget->automatic_bytes, data_room_bytes);
+    return placement;
+}
+
+/* The worst case is one allocation by an empty process, whose reserve is the largest. */
+static bool fits_under(struct guard guard, uint64_t limit_bytes, uint64_t peak_bytes)
+{
+    struct budget_inputs inputs = budget_no_inputs();
+    inputs.guard = guard;
+    inputs.limit_bytes = limit_bytes;
+    const struct budget budget = budget_plan(&inputs);
+    return placement_plan(&budget, UNBOUNDED, peak_bytes).fits_heap;
+}
+
+uint64_t placement_limit_to_fit(struct guard guard, uint64_t peak_bytes)
+{
+    if (fits_under(guard, peak_bytes, peak_bytes))
+        return peak_bytes;
+    uint64_t too_small = peak_bytes;
+    uint64_t enough = UNBOUNDED;
+    while (enough - too_small > 1) {
+        const uint64_t middle = too_small + (enough - too_small) / 2;
+        if (fits_under(guard, middle, peak_bytes))
+            enough = middle;
+        else
+            too_small = middle;
+    }
+    return enough;
+}
+
+static bool is_better(const struct pool_offer *offer, const struct pool_offer *best)
+{
+    if (offer->bytes_per_second != best->bytes_per_second)
+        return offer->bytes_per_second > best->bytes_per_second;
+    return offer->capacity_bytes > best->capacity_bytes;
+}
+
+enum pool_choice pool_choose(const struct pool_offer *offers, size_t count, enum pool_kind kind,
+                             uint64_t request_bytes, size_t *chosen)
+{
+    const struct pool_offer *first = NULL;
+    const struct pool_offer *best = NULL;
+    bool any_of_kind = false;
+    bool all_measured = true;
+    for (size_t i = 0; i < count; i++) {
+        const struct pool_offer *offer = &offers[i];
+        any_of_kind = any_of_kind || offer->kind == kind;
+        if (offer->kind != kind || offer->room_bytes < request_bytes)
+            continue;
+        all_measured = all_measured && offer->bytes_per_second != 0;
+        if (!first)
+            first = offer;
+        if (!best || is_better(offer, best))
+            best = offer;
+    }
+    if (!first)
+        return any_of_kind ? POOL_NONE_WITH_ROOM : POOL_NONE;
+    *chosen = (size_t)((all_measured ? best : first) - offers);
+    return POOL_CHOSEN;
+}

@@ -32,6 +32,12 @@ static inline uint64_t sub_u64(uint64_t a, uint64_t b)
     return a > b ? a - b : 0;
 }
 
+/* What is left of a bound, which stays UNBOUNDED if it was. */
+static inline uint64_t bound_less(uint64_t bound, uint64_t used)
+{
+    return bound == UNBOUNDED ? UNBOUNDED : sub_u64(bound, used);
+}
+
 static inline uint64_t mul_u64(uint64_t a, uint64_t b)
 {
     uint64_t product = 0;

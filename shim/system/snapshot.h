@@ -23,6 +23,7 @@ struct snapshot {
     uint64_t data_used_bytes;
     uint64_t address_limit_bytes; /* RLIMIT_AS */
     uint64_t address_used_bytes;
+    uint64_t cgroup_id; /* the same for every process under that cgroup; 0 without a limit */
 };
 
 /* Reads ROOT/proc and the cgroup files that it leads to under ROOT. The live root is "". */
@@ -30,5 +31,11 @@ void snapshot_read(const char *root, struct snapshot *snapshot);
 
 /* The same for the live system, without finding the cgroup's mount again. Any thread may call. */
 void snapshot_take(struct snapshot *snapshot);
+
+/*
+ * For tests of whole programs: the root that snapshot_take() reads in place of "". What that tree
+ * lacks of proc/self is still read live.
+ */
+#define SNAPSHOT_ROOT_VARIABLE "SPILLWAY_PROC_ROOT"
 
 #endif

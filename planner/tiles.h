@@ -16,6 +16,9 @@ struct blas_cost {
 
 struct blas_cost blas_cost_of(uint64_t threads, uint64_t workspace_bytes_per_thread);
 
+/* The size of the fewest equal parts, none above `most`, that cover `total`. */
+uint64_t even_part(uint64_t total, uint64_t most);
+
 struct operand_traits {
     bool spilled;
     bool transposed;
@@ -42,7 +45,10 @@ struct product_tiles {
     uint64_t written_bytes;
 };
 
-/* The tiles that cost the disk least within `budget_bytes`. `widest` is block_columns, or 0. */
+/*
+ * The tiles that cost the disk least within `budget_bytes`. `widest` is block_columns, or 0.
+ * m and n are at least 1.
+ */
 struct product_tiles product_tiles_plan(const struct product_shape *shape, struct blas_cost blas,
                                         uint64_t budget_bytes, uint64_t widest);
 

@@ -1,0 +1,52 @@
+/*
+ * The table of intercepted routines. It drives the exported symbols: a new routine is one row
+ * here, and one file that defines its `struct routine`, named NAME_routine.
+ */
+#ifndef SPILLWAY_BLAS_ROUTINES_H
+#define SPILLWAY_BLAS_ROUTINES_H
+
+/* ROW(name, the precisions that it has, the interfaces that it has) */
+#define ROUTINES(ROW)                                                                              \
+    ROW(gemm, ALL_PRECISIONS, BLAS_NAMES)                                                          \
+    ROW(syrk, ALL_PRECISIONS, BLAS_NAMES)                                                          \
+    ROW(herk, COMPLEX_PRECISIONS, BLAS_NAMES)                                                      \
+    ROW(trsm, ALL_PRECISIONS, BLAS_NAMES)                                                          \
+    ROW(getrf, ALL_PRECISIONS, LAPACK_NAMES)                                                       \
+    ROW(getrs, ALL_PRECISIONS, LAPACK_NAMES)                                                       \
+    ROW(gesv, ALL_PRECISIONS, LAPACK_NAMES)                                                        \
+    ROW(getri, ALL_PRECISIONS, LAPACK_NAMES)                                                       \
+    ROW(potrf, ALL_PRECISIONS, LAPACK_NAMES)                                                       \
+    ROW(potrs, ALL_PRECISIONS, LAPACK_NAMES)                                                       \
+    ROW(posv, ALL_PRECISIONS, LAPACK_NAMES)                                                        \
+    ROW(matmul, REAL_PRECISIONS, GFORTRAN_NAMES)
+
+#define REAL_PRECISIONS(NAMES, name) NAMES(name, s) NAMES(name, d)
+#define COMPLEX_PRECISIONS(NAMES, name) NAMES(name, c) NAMES(name, z)
+#define ALL_PRECISIONS(NAMES, name) REAL_PRECISIONS(NAMES, name) COMPLEX_PRECISIONS(NAMES, name)
+
+/* The prefixes and suffixes that builds of OpenBLAS put on their names. */
+#define SPELLINGS(SPELL, name, type)                                                               \
+    SPELL(name, type, , )                                                                          \
+    SPELL(name, type, , 64_)                                                                       \
+    SPELL(name, type, scipy_, )                                                                    \
+    SPELL(name, type, scipy_, 64_)
+
+#define FORTRAN_NAME(name, type, prefix, suffix)                                                   \
+    ROUTINE_SYMBOL(prefix##type##name##_##suffix, name, type, FORTRAN, #prefix, #suffix)
+#define CBLAS_NAME(name, type, prefix, suffix)                                                     \
+    ROUTINE_SYMBOL(prefix##cblas_##type##name##suffix, name, type, CBLAS, #prefix, #suffix)
+
+#define LAPACK_NAMES(name, type) SPELLINGS(FORTRAN_NAME, name, type)
+#define BLAS_NAMES(name, type) LAPACK_NAMES(name, type) SPELLINGS(CBLAS_NAME, name, type)
+#define GFORTRAN_NAMES(name, type) GFORTRAN_NAME_##type(name)
+#define GFORTRAN_NAME_s(name) ROUTINE_SYMBOL(_gfortran_##name##_r4, name, s, GFORTRAN, "", "")
+#define GFORTRAN_NAME_d(name) ROUTINE_SYMBOL(_gfortran_##name##_r8, name, d, GFORTRAN, "", "")
+
+/*
+ * Expands ROUTINE_SYMBOL(symbol, name, type, convention, prefix, suffix), which the user of this
+ * header defines, once for every exported symbol.
+ */
+#define EVERY_ROUTINE_SYMBOL ROUTINES(ROUTINE_ROW_SYMBOLS)
+#define ROUTINE_ROW_SYMBOLS(name, PRECISIONS, NAMES) PRECISIONS(NAMES, name)
+
+#endif

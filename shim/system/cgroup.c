@@ -51,23 +51,22 @@ static void apply_limit(const char *folder, uint64_t limit_bytes, const char *us
     else /* the limit still holds, and at least our own memory counts against it */
         used_bytes = snapshot->rss_anonymous_bytes == UNBOUNDED ? 0 : snapshot->rss_anonymous_bytes;
 
-    /* A tie goes to the ancestor, which more processes share. */
     const uint64_t available_bytes = sub_u64(limit_bytes, used_bytes);
     if (available_bytes > snapshot->cgroup_available_bytes)
         return;
-    struct stat status;
-    snapshot->cgroup_id = stat(folder, &status) == 0 ? status.st_ino : 0;
     snapshot->cgroup_limit_bytes = limit_bytes;
     snapshot->cgroup_available_bytes = available_bytes;
     snapshot->cgroup_dirty_bytes = cache.dirty_bytes;
 }
 
-static void read_v2_level(const char *folder, struct snapshot *snapshot)
+/* This and read_v1_level() return the limit at this level. */
+static uint64_t read_v2_level(const char *folder, struct snapshot *snapshot)
 {
     const uint64_t limit =
         min_u64(limit_in(folder, "/memory.max"), limit_in(folder, "/memory.high"));
     if (limit != UNBOUNDED)
         apply_limit(folder, limit, "/memory.current", page_cache_in(folder, CGROUP_V2), snapshot);
+    return limit;
 }
 
 /* In a container the ancestors are hidden, but v1 still tells the least of their limits. */
@@ -79,8 +78,8 @@ static uint64_t inherited_v1_limit(const char *folder)
     return bytes >= V1_UNLIMITED_BYTES ? UNBOUNDED : bytes;
 }
 
-static void read_v1_level(const char *folder, bool is_own, bool is_top,
-                          struct snapshot *snapshot)
+static uint64_t read_v1_level(const char *folder, bool is_own, bool is_top,
+                              struct snapshot *snapshot)
 {
     uint64_t limit = limit_in(folder, "/memory.limit_in_bytes");
     /* Only the true root has this file. */
@@ -88,11 +87,12 @@ static void read_v1_level(const char *folder, bool is_own, bool is_top,
         limit = min_u64(limit, inherited_v1_limit(folder));
     /* The kernel keeps the limit on memory and swap at or above the one on memory alone. */
     if (limit == UNBOUNDED || (!is_own && number_in(folder, "/memory.use_hierarchy") == 0))
-        return;
+        return UNBOUNDED;
     const struct cached_files cache = page_cache_in(folder, CGROUP_V1);
     apply_limit(folder, limit_in(folder, "/memory.memsw.limit_in_bytes"),
                 "/memory.memsw.usage_in_bytes", cache, snapshot);
     apply_limit(folder, limit, "/memory.usage_in_bytes", cache, snapshot);
+    return limit;
 }
 
 /* A kill is counted in the victim's own cgroup, whichever limit caused it. */
@@ -113,12 +113,18 @@ void cgroup_read(const char *root, const struct cgroup_mount *mount, const char 
     if (!kernel_path_append(folder, below))
         return;
 
+    uint64_t least_limit = UNBOUNDED - 1;
     for (bool is_own = true;; is_own = false) {
         char *last_slash = strrchr(path, '/');
-        if (mount->version == CGROUP_V1)
-            read_v1_level(folder, is_own, !last_slash, snapshot);
-        else
-            read_v2_level(folder, snapshot);
+        const uint64_t limit = mount->version == CGROUP_V1
+                                   ? read_v1_level(folder, is_own, !last_slash, snapshot)
+                                   : read_v2_level(folder, snapshot);
+        /* By limit and not by allowance, so that every process picks the same one at all times. */
+        struct stat status;
+        if (limit <= least_limit && stat(folder, &status) == 0) {
+            least_limit = limit;
+            snapshot->cgroup_id = status.st_ino;
+        }
         if (snapshot->cgroup_oom_kills == UNBOUNDED)
             read_kills(folder, mount->version, snapshot);
         if (!last_slash)

@@ -80,7 +80,7 @@ uint64_t kernel_number(const char *text)
     uint64_t value = 0;
     for (; *text >= '0' && *text <= '9'; text++)
         value = add_u64(mul_u64(value, 10), (uint64_t)(*text - '0'));
-    if (*text != '\0' && *text != ' ')
+    if (*text != '\0' && *text != ' ' && *text != '\t')
         return UNBOUNDED;
     return strcmp(text, " kB") == 0 ? mul_u64(value, KIB) : value;
 }

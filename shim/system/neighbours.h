@@ -19,12 +19,20 @@ struct shares {
     uint64_t system_bytes;
     uint64_t cgroup_bytes;
     uint64_t job_bytes;
+    /*
+     * The same for heap placement, over all three. Heap never comes back, so it also leaves their
+     * parts to the ranks that have not asked yet.
+     */
+    uint64_t heap_bytes;
 };
 
-/* Before main, and again in a forked child. Does nothing for a lone process with no job_limit. */
+/* Before main, and again in a forked child. Posts nothing for a lone process with no job_limit. */
 void neighbours_start(void);
 
-/* Publishes the claim, and reads the others'. Never allocates or waits for another process. */
+/*
+ * Publishes the claim, and then reads the others', so of two that promise at once at least one
+ * sees both. Never allocates or waits for another process. One thread at a time.
+ */
 struct shares neighbours_share(const struct snapshot *snapshot, const struct claim *claim);
 
 #endif

@@ -1,12 +1,14 @@
 #include "shim/system/snapshot.h"
 
+#include "config/variables.h"
 #include "shim/system/cgroup.h"
 
 #include <errno.h>
 #include <stdatomic.h>
-#include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 enum { MOUNT_EMPTY, MOUNT_FILLING, MOUNT_FILLED };
 
@@ -147,21 +149,22 @@ void snapshot_read(const char *root, struct snapshot *snapshot)
 }
 
 /* Looked up once: a later look could race with the program's own setenv(). */
-static const char *live_root(void)
+const char *snapshot_root(void)
 {
     static const char *_Atomic known;
     const char *root = known;
     if (!root) {
-        root = secure_getenv(SNAPSHOT_ROOT_VARIABLE);
+        root = getauxval(AT_SECURE) ? NULL : variable_get(SNAPSHOT_ROOT_VARIABLE);
         if (!root)
             root = "";
-        known = root;
+        if (environ) /* the loader allocates before libc has it */
+            known = root;
     }
     return root;
 }
 
 void snapshot_take(struct snapshot *snapshot)
 {
-    const char *root = live_root();
+    const char *root = snapshot_root();
     read_tree((struct tree){root, *root != '\0'}, true, snapshot);
 }

@@ -23,7 +23,7 @@ struct snapshot {
     uint64_t data_used_bytes;
     uint64_t address_limit_bytes; /* RLIMIT_AS */
     uint64_t address_used_bytes;
-    uint64_t cgroup_id; /* the same for every process under that cgroup; 0 without a limit */
+    uint64_t cgroup_id; /* names the outermost cgroup with the least limit; 0 without one */
 };
 
 /* Reads ROOT/proc and the cgroup files that it leads to under ROOT. The live root is "". */
@@ -37,5 +37,6 @@ void snapshot_take(struct snapshot *snapshot);
  * lacks of proc/self is still read live.
  */
 #define SNAPSHOT_ROOT_VARIABLE "SPILLWAY_PROC_ROOT"
+const char *snapshot_root(void);
 
 #endif

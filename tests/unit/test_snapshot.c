@@ -138,10 +138,11 @@ static void the_tightest_allowance_on_the_path_wins(void **state)
     put("cg/job/memory.max", "9000\n");
     put("cg/job/memory.current", "6000\n");
     assert_cgroup(9000, 3000);
-    assert_int_not_equal(reading().cgroup_id, leaf);
+    assert_int_equal(reading().cgroup_id, leaf);
 
-    put("cg/job/memory.high", "5500\n");
-    assert_cgroup(5500, 0);
+    put("cg/job/memory.high", "5000\n");
+    assert_cgroup(5000, 0);
+    assert_int_not_equal(reading().cgroup_id, leaf);
 }
 
 static void clean_cache_is_available_and_shared_memory_is_not(void **state)

@@ -1,8 +1,8 @@
-/* This host's profile, as the shim uses it. The file is read when first needed. */
+/* This host's profile, as the shim uses it. The file is read once, by tuning_load(). */
 #ifndef SPILLWAY_SYSTEM_TUNING_H
 #define SPILLWAY_SYSTEM_TUNING_H
 
-#include "planner/blas_identity.h"
+#include "planner/profile.h"
 
 #include <stdbool.h>
 
@@ -26,8 +26,17 @@ struct tuning {
 /* May load libjansson: never call it under a lock. */
 struct tuning tuning_for(const struct tuning_query *query);
 
-/* Reads the profile if there is one, so that tuning_disk_bandwidth() can answer. As above. */
+/*
+ * Before main, after settings_load(): reads the profile if there is one. A faulty one is explained
+ * and exits with code 2. Loads libjansson, so never under a lock. Later calls do nothing.
+ */
 void tuning_load(void);
+
+/* NULL if none was read. */
+const struct profile *tuning_profile(void);
+
+/* What was measured of the disk under `folder`, or NULL. */
+const struct profile_disk *tuning_disk(const char *folder);
 
 /* Bytes per second of the disk under `folder`, or 0 if it was not measured. */
 uint64_t tuning_disk_bandwidth(const char *folder);

@@ -11,7 +11,7 @@
 static bool is_internal(const char *variable)
 {
     return strcmp(variable, VARIABLE_JOB) == 0 || strcmp(variable, VARIABLE_CONFIG_BASE) == 0 ||
-           strcmp(variable, VARIABLE_WARNED) == 0;
+           strcmp(variable, VARIABLE_WARNED) == 0 || strcmp(variable, "SPILLWAY_PROC_ROOT") == 0;
 }
 
 static bool read_value(struct reading *reading, const struct option_row *row, const char *value)

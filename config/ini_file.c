@@ -223,6 +223,11 @@ bool ini_read_bytes(struct reading *reading, const char *bytes, size_t byte_coun
     ini_allow_inline_comments = false; /* it would find them inside quotes */
     ini_stop_on_first_error = true;
 
+    if (byte_count == 0) {
+        struct complaint warning = {""};
+        complain(&warning, "the config file %s is empty.", SHOWN(reading->options->config));
+        reading_warn(reading, &warning);
+    }
     struct parser parser = {.reading = reading, .source = line_source(bytes, byte_count)};
     if (ini_parse_stream(next_line, &parser, take_setting, &parser) != 0 && !*reading->error.text) {
         reading->error = at_line(&parser);

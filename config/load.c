@@ -10,8 +10,14 @@
 
 static bool is_internal(const char *variable)
 {
-    return strcmp(variable, VARIABLE_JOB) == 0 || strcmp(variable, VARIABLE_CONFIG_BASE) == 0 ||
-           strcmp(variable, VARIABLE_WARNED) == 0 || strcmp(variable, "SPILLWAY_PROC_ROOT") == 0;
+    /* The last is for tests, which give the snapshot reader a tree of their own. */
+    static const char *const names[] = {VARIABLE_JOB, VARIABLE_CONFIG_BASE, VARIABLE_RUN_FOLDER,
+                                        VARIABLE_WARNED, "SPILLWAY_PROC_ROOT"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        if (strcmp(variable, names[i]) == 0)
+            return true;
+    }
+    return false;
 }
 
 static bool read_value(struct reading *reading, const struct option_row *row, const char *value)
@@ -77,6 +83,16 @@ static bool read_config(struct reading *reading)
     return true;
 }
 
+static void take_temporary_record(struct options *options)
+{
+    static const char name[] = "/{pid}";
+    const char *folder = variable_get(VARIABLE_RUN_FOLDER);
+    if (!folder || *folder != '/' || strlen(folder) + sizeof name > sizeof options->record)
+        return;
+    memcpy(stpcpy(options->record, folder), name, sizeof name);
+    options->record_is_temporary = true;
+}
+
 /* A sum over the lines, since a shell passes the environment on in an order of its own. */
 static uint64_t digest_of_lines(const char *text)
 {
@@ -112,6 +128,8 @@ bool options_load(struct reading *reading)
     }
     if (*reading->options->config && !read_config(reading))
         return false;
+    if (!*reading->options->record && reading->options->stats != STATS_OFF)
+        take_temporary_record(reading->options);
     if (*reading->warnings.text)
         drop_repeated_warnings(&reading->warnings);
     return true;

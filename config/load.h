@@ -7,7 +7,7 @@
 /*
  * Reads into options that hold the defaults. The environment is changed so that later processes
  * take relative paths from the same folder, and repeat no warning. If no SPILLWAY_ name is set,
- * this is one pass over the environment.
+ * this only scans the environment.
  */
 bool options_load(struct reading *reading);
 

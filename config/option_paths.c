@@ -138,7 +138,7 @@ bool path_check_output(const char *text, struct complaint *complaint)
 static size_t name_length(const char *text)
 {
     size_t length = 0;
-    while (text[length] == '_' || ascii_lower(text[length]) != ascii_upper(text[length]) ||
+    while (text[length] == '_' || ascii_is_letter(text[length]) ||
            (length > 0 && ascii_is_digit(text[length])))
         length++;
     return length;

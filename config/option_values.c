@@ -9,8 +9,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#define SMALLEST_LIMIT_BYTES (16 * MIB)
-
 /* In the order of their enums. */
 static const char guard_words[] = "balanced|relaxed|strict|SIZE|off";
 static const char stats_words[] = "auto|off";
@@ -66,7 +64,7 @@ static bool set_ceiling(const struct option_row *row, const char *text, uint64_t
         return false;
     if (row->kind == OPTION_MEMORY_LIMIT && parsed < SMALLEST_LIMIT_BYTES)
         return complain(complaint,
-                        "is %s, and no program runs in less than 16 MiB.\n"
+                        "is %s, and a limit must be at least 16 MiB.\n"
                         "  Fix: give a larger size with its unit, such as 512M or 4G.",
                         SIZE(parsed));
     *bytes = parsed;
@@ -216,7 +214,7 @@ void option_text(const struct options *options, const struct option_row *row, ch
         write_word(row->value_name, *(const unsigned *)field, text, text_bytes);
         break;
     default:
-        if (*path)
+        if (*path && !(path == options->record && options->record_is_temporary))
             snprintf(text, text_bytes, "%s", path);
         else if (row->kind == OPTION_STATS)
             write_word(stats_words, options->stats, text, text_bytes);

@@ -5,7 +5,10 @@
 #include "planner/bytes.h"
 #include "planner/guard.h"
 
+#include <stdbool.h>
+
 #define OPTION_TEXT_BYTES 4096
+#define SMALLEST_LIMIT_BYTES (16 * MIB)
 
 enum when_full { WHEN_FULL_TRY, WHEN_FULL_FAIL };
 enum page_cache { PAGE_CACHE_AUTO, PAGE_CACHE_DROP };
@@ -24,6 +27,7 @@ struct options {
     enum page_cache page_cache;
     enum stats_mode stats;
     unsigned verbose;
+    bool record_is_temporary;     /* `record` is only for the `spillway run` that waits for us */
     char dirs[OPTION_TEXT_BYTES]; /* colon-separated */
     char profile[OPTION_TEXT_BYTES];
     char config[OPTION_TEXT_BYTES];

@@ -8,10 +8,12 @@
 #include <stdbool.h>
 
 /* Names that Spillway sets for its own later processes. They are not options. */
-#define VARIABLE_JOB "SPILLWAY_JOB"                 /* marks the processes of one `spillway run` */
-#define VARIABLE_CONFIG_BASE "SPILLWAY_CONFIG_BASE" /* where the INI file's relative paths start   \
-                                                     */
-#define VARIABLE_WARNED "SPILLWAY_WARNED"           /* a digest of the warnings already given */
+#define VARIABLE_JOB "SPILLWAY_JOB" /* marks the processes of one `spillway run` */
+#define VARIABLE_CONFIG_BASE                                                                       \
+    "SPILLWAY_CONFIG_BASE"                        /* where the INI file's relative paths start     \
+                                                   */
+#define VARIABLE_RUN_FOLDER "SPILLWAY_RUN_FOLDER" /* for records that nobody asked to keep */
+#define VARIABLE_WARNED "SPILLWAY_WARNED"         /* a digest of the warnings already given */
 
 const char *variable_get(const char *name);
 

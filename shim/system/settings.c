@@ -34,7 +34,6 @@ void settings_load(void)
     /* The caller of a setuid program must not choose the files that it writes. */
     if (!loaded && !getauxval(AT_SECURE)) {
         /* For a script these differ: the interpreter, and the script itself. */
-        // NOLINTNEXTLINE(performance-no-int-to-ptr): that is how the kernel hands it over.
         load(program_invocation_name, (const char *)getauxval(AT_EXECFN));
     }
     errno = saved_errno;

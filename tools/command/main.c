@@ -18,6 +18,7 @@ struct subcommand {
 static int command_help(int argc, char **argv);
 
 static const struct subcommand subcommands[] = {
+    {"run", command_run, "Run a program with Spillway preloaded"},
     {"help", command_help, "Show this text, or a command's flags"},
 };
 

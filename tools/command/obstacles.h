@@ -1,0 +1,19 @@
+/* What would keep Spillway from helping a program here. */
+#ifndef SPILLWAY_COMMAND_OBSTACLES_H
+#define SPILLWAY_COMMAND_OBSTACLES_H
+
+#include "config/complaint.h"
+#include "shim/system/snapshot.h"
+#include "tools/command/binary.h"
+
+/* Each has a cause, and a fix on its second line. */
+struct obstacles {
+    struct complaint found[8];
+    unsigned count;
+};
+
+/* `binary` is NULL when there is no program to look at. */
+void obstacles_find(const struct binary *binary, const struct snapshot *snapshot,
+                    struct obstacles *obstacles);
+
+#endif

@@ -1,0 +1,76 @@
+/* spillway run: preloads the library into a program, and stands in for that program. */
+#include "config/size.h"
+#include "shim/system/message.h"
+#include "shim/system/settings.h"
+#include "tools/command/child.h"
+#include "tools/command/commands.h"
+#include "tools/command/flags.h"
+#include "tools/command/job.h"
+#include "tools/command/obstacles.h"
+#include "tools/command/preload.h"
+
+#include <stdlib.h>
+
+static const struct usage usage = {
+    .name = "run",
+    .operands = "[--] PROGRAM [ARGUMENT...]",
+    .description =
+        "Runs PROGRAM, and every process that it starts, with Spillway preloaded. With no options, "
+        "the limit is the one that the job really has: its cgroup's, ulimit -d, Slurm's, or the "
+        "machine's free memory.\n\n"
+        "Signals reach PROGRAM, and the exit status is its own. Otherwise it is 2 for a bad "
+        "option, 125 if Spillway could not start, 126 if PROGRAM can't be run, and 127 if it is "
+        "not found.\n\n"
+        "  spillway run --limit 4G -- ./solver input.dat\n"
+        "  spillway run --job-limit 64G -- mpirun -n 16 ./solver",
+    .takes_options = true,
+    .runs_program = true,
+};
+
+static void warn_of_obstacles(const char *program, const struct snapshot *snapshot)
+{
+    char path[PATH_MAX];
+    if (!binary_locate(program, path))
+        return;
+    struct binary binary;
+    binary_inspect(path, &binary);
+    struct obstacles obstacles;
+    obstacles_find(&binary, snapshot, &obstacles);
+    for (unsigned i = 0; i < obstacles.count; i++)
+        message("%s", obstacles.found[i].text);
+}
+
+static void join_job(const struct snapshot *snapshot)
+{
+    const struct slurm_limit slurm = job_slurm_limit(snapshot);
+    job_mark(slurm.bytes != UNBOUNDED);
+    if (slurm.bytes == UNBOUNDED)
+        return;
+    setenv("SPILLWAY_JOB_LIMIT", size_exact_text(slurm.bytes).text, 1);
+    if (job_speaks_for_ranks())
+        message("job_limit is %s, from Slurm's %s, since no cgroup enforces that.",
+                SIZE(slurm.bytes), slurm.source);
+}
+
+int command_run(int argc, char **argv)
+{
+    if (flags_parse(&usage, argc, argv) == 0)
+        usage_error(&usage, "run needs a program.\n  Fix: spillway run --limit 4G -- ./solver");
+    char **program = argv + 1;
+    int library_fd = -1;
+    if (!preload_export(&library_fd))
+        return EXIT_NOT_STARTED;
+    struct snapshot snapshot;
+    snapshot_take(&snapshot);
+    join_job(&snapshot);
+    if (job_speaks_for_ranks())
+        warn_of_obstacles(program[0], &snapshot);
+
+    /* With nothing to follow and nothing to hold, the program takes this process's place. */
+    if (library_fd < 0 && settings()->stats == STATS_OFF && !*settings()->record)
+        child_exec(program);
+    const pid_t child = child_start(program, library_fd);
+    if (child < 0)
+        return EXIT_NOT_STARTED;
+    child_mirror_end(child_wait(child, NULL, NULL));
+}

@@ -26,13 +26,13 @@ lint-shell:
 
 lint-python:
 	@echo $(LINT_PYTHON) | xargs -r $(PYTHON) -m mypy --strict --ignore-missing-imports \
-	    --scripts-are-modules --follow-imports=silent --no-error-summary --cache-dir=$(BUILD)/mypy
+	    --explicit-package-bases --follow-imports=silent --no-error-summary --cache-dir=$(BUILD)/mypy
 
-# Structures that mirror the kernel's have members that we never use.
+# Structures that mirror the kernel's have members that we never use; readdir_r is deprecated.
 lint-cppcheck:
 	@echo $(LINT_PRODUCT) | xargs -r cppcheck --quiet --error-exitcode=1 --inline-suppr --std=c11 \
 	    --enable=warning,style,performance,portability --library=posix --library=gnu \
-	    --suppress=unusedStructMember -j$(JOBS) $(PROJECT_CPPFLAGS)
+	    --suppress=unusedStructMember --suppress=readdirCalled -j$(JOBS) $(PROJECT_CPPFLAGS)
 
 # Without carets, the compiler does not print its count of warnings from system headers.
 tidy = printf '%s\n' $(1) | xargs -r -P$(JOBS) -I{} clang-tidy --quiet {} -- $(PROJECT_CPPFLAGS) \

@@ -33,7 +33,9 @@ def shim(tmp_path_factory, spill_dir):
         defaults = {"dirs": spill_dir, "stats": stats / "{pid}.json"}
         variables = {**shim_variables(**{**defaults, **options}), **(env or {})}
         result = run(command, env=variables, **arguments)
-        result.processes = read_stats(*sorted(stats.glob("*.json"), key=lambda p: p.stat().st_mtime))
+        result.processes = read_stats(
+            *sorted(stats.glob("*.json"), key=lambda p: p.stat().st_mtime)
+        )
         return result
 
     return run_under_shim

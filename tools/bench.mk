@@ -1,0 +1,27 @@
+# `make bench` measures speed and memory. For example: make bench BENCH_FLAGS='dgemm --repeats 5'
+
+BENCH_FLAGS ?=
+BENCH_PROGRAMS := tools/bench/programs
+
+.PHONY: bench
+bench:
+	tools/setup.sh build demo programs bench
+	$(MAKE) all
+	BUILD=$(BUILD) $(PYTHON) -B -m tools.bench $(BENCH_FLAGS)
+
+# The benchmarks ask for these by name.
+$(BUILD)/bench/monitor: $(wildcard tools/bench/monitor/*)
+	@mkdir -p $(@D)
+	$(COMPILE) -o $@ $(filter %.c,$^)
+
+$(BUILD)/bench/%: $(BENCH_PROGRAMS)/%.c
+	@mkdir -p $(@D)
+	$(CC) -std=c11 -D_GNU_SOURCE -O2 -g -pthread $(WARNINGS) -o $@ $< -lblas -lm
+
+$(BUILD)/bench/%: $(BENCH_PROGRAMS)/%.f90 $(BENCH_PROGRAMS)/support.inc
+	@mkdir -p $@.modules
+	gfortran -O2 -g -Wall -J$@.modules -o $@ $< -llapack -lblas
+
+$(BUILD)/bench/common-%: $(BENCH_PROGRAMS)/common.f
+	@mkdir -p $(@D)
+	gfortran -O2 -g -Wall -cpp -DORDER=$* -o $@ $< -llapack -lblas

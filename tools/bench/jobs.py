@@ -1,0 +1,58 @@
+"""The commands that cases are made of."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from .measures import WORD_BYTES
+from .model import BINARIES, SOURCES, SPILLWAY, Case, Measure, Variant
+
+WHOLE_CALLS = "whole calls"
+INTERPRETERS: dict[str, list[object]] = {
+    "numpy": ["/usr/bin/python3", SOURCES / "arrays.py"],
+    "r": ["Rscript", "--vanilla", SOURCES / "arrays.R"],
+    "octave": ["octave-cli", "--norc", "--no-history", "--quiet", SOURCES / "arrays.m"],
+}
+
+
+@dataclass(frozen=True)
+class Job:
+    title: str
+    command: list[object]
+    words: int
+
+    def case(self, name: str, ways: Variant | Mapping[str, Variant], *measures: Measure) -> Case:
+        variants = {SPILLWAY: ways} if isinstance(ways, Variant) else ways
+        return Case(name, self.title, self.command, variants, measures, WORD_BYTES * self.words)
+
+
+def product(m: int, n: int, k: int, trans: str = "NN", calls: int = 1, by: str = "dgemm") -> Job:
+    title = f"{by} {trans} {m}×{n}×{k}" + (f" in {calls} calls" if calls > 1 else "")
+    return Job(title, [BINARIES / "product", by, trans, m, n, k, calls], m * k + k * n + m * n)
+
+
+def solve(routine: str, n: int, sides: int) -> Job:
+    title = f"{routine}, order {n}, {sides} right-hand sides"
+    return Job(title, [BINARIES / "solve", routine, n, sides], n * (n + sides))
+
+
+def loops(work: str, n: int, passes: int) -> Job:
+    arrays = 1 if work in ("fill", "read", "update") else 2
+    title = f"own loops: {work}, {arrays} × {n}², {passes} × over"
+    return Job(title, [BINARIES / "loops", work, n, passes], arrays * n * n)
+
+
+def script(language: str, work: str, n: int, matrices: int) -> Job:
+    return Job(
+        f"{language} {work}, order {n}", [*INTERPRETERS[language], work, n], matrices * n * n
+    )
+
+
+def with_whole_calls(
+    limit_bytes: int | None = None, share: float | None = None
+) -> dict[str, Variant]:
+    """Beside Spillway, what swap would give: the same spilled memory, but no call is blocked."""
+    whole = {"SPILLWAY_WHOLE_CALLS": "1"}
+    return {
+        SPILLWAY: Variant(True, limit_bytes, share),
+        WHOLE_CALLS: Variant(True, limit_bytes, share, whole, baseline=True, patience=4),
+    }

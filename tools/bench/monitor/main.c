@@ -1,0 +1,204 @@
+/*
+ * monitor REPORT SPILL_FOLDER TIMEOUT_SECONDS COMMAND...
+ *
+ * Runs a command, measures it from outside, and writes the figures to REPORT as JSON. The command's
+ * output is passed on. Lines "begin" and "end" in it mark "the call", which is measured apart.
+ */
+#include "tools/bench/monitor/footprint.h"
+
+#include <err.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+/* Sampling takes at most one part in SAMPLING_SHARE of one core, for each of its two kinds. */
+enum { SAMPLING_SHARE = 100, BLOCK_BYTES = 512, KIB = 1024 };
+static const double SHORTEST_GAP_SECONDS = 0.005;
+
+struct totals {
+    double seconds;
+    uint64_t read_bytes, written_bytes;
+};
+
+struct watch {
+    struct subject subject;
+    struct totals call, call_start;
+    uint64_t anonymous_before_call_bytes;
+    uint64_t peak_footprint_bytes;
+    uint64_t samples;
+    double next_sample_seconds, next_file_count_seconds;
+    char line[8];
+    size_t line_length;
+    bool timed_out;
+};
+
+static double seconds_on(clockid_t clock)
+{
+    struct timespec time;
+    clock_gettime(clock, &time);
+    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+}
+
+static double now(void)
+{
+    return seconds_on(CLOCK_MONOTONIC);
+}
+
+/* When to repeat work that began at `cpu_start` on our own CPU clock. */
+static double next_turn(double cpu_start)
+{
+    const double gap = SAMPLING_SHARE * (seconds_on(CLOCK_THREAD_CPUTIME_ID) - cpu_start);
+    return now() + (gap > SHORTEST_GAP_SECONDS ? gap : SHORTEST_GAP_SECONDS);
+}
+
+static void sample(struct watch *watch)
+{
+    if (now() >= watch->next_file_count_seconds) {
+        const double cpu_start = seconds_on(CLOCK_THREAD_CPUTIME_ID);
+        subject_count_other_files(&watch->subject);
+        watch->next_file_count_seconds = next_turn(cpu_start);
+    }
+    const double cpu_start = seconds_on(CLOCK_THREAD_CPUTIME_ID);
+    const uint64_t bytes = subject_footprint_bytes(&watch->subject);
+    if (bytes > watch->peak_footprint_bytes)
+        watch->peak_footprint_bytes = bytes;
+    watch->samples++;
+    watch->next_sample_seconds = next_turn(cpu_start);
+}
+
+static struct totals totals_now(const struct subject *subject)
+{
+    return (struct totals){now(), subject_field(subject, "io", "read_bytes:"),
+                           subject_field(subject, "io", "write_bytes:")};
+}
+
+static void take_line(struct watch *watch)
+{
+    if (strcmp(watch->line, "begin") == 0) {
+        watch->call_start = totals_now(&watch->subject);
+        watch->anonymous_before_call_bytes =
+            subject_field(&watch->subject, "status", "RssAnon:") * KIB;
+    } else if (strcmp(watch->line, "end") == 0) {
+        const struct totals end = totals_now(&watch->subject);
+        watch->call.seconds += end.seconds - watch->call_start.seconds;
+        watch->call.read_bytes += end.read_bytes - watch->call_start.read_bytes;
+        watch->call.written_bytes += end.written_bytes - watch->call_start.written_bytes;
+    }
+}
+
+/* False at the end of the output. */
+static bool pass_output(struct watch *watch, int fd)
+{
+    char text[4096];
+    const ssize_t length = read(fd, text, sizeof text);
+    for (ssize_t i = 0; i < length; i++) {
+        putchar(text[i]);
+        if (text[i] == '\n') {
+            watch->line[watch->line_length] = '\0';
+            watch->line_length = 0;
+            take_line(watch);
+        } else if (watch->line_length + 1 < sizeof watch->line) {
+            watch->line[watch->line_length++] = text[i];
+        }
+    }
+    return length > 0;
+}
+
+static pid_t start(char **command, int *output_fd)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        err(1, "pipe");
+    const pid_t pid = fork();
+    if (pid < 0)
+        err(1, "fork");
+    if (pid == 0) {
+        setpgid(0, 0);
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        dup2(ends[1], STDOUT_FILENO);
+        execvp(command[0], command);
+        err(127, "%s", command[0]);
+    }
+    close(ends[1]);
+    *output_fd = ends[0];
+    return pid;
+}
+
+static void follow_to_exit(struct watch *watch, int output_fd, double deadline_seconds)
+{
+    struct pollfd events[] = {{output_fd, POLLIN, 0},
+                              {(int)syscall(SYS_pidfd_open, watch->subject.pid, 0), POLLIN, 0}};
+    if (events[1].fd < 0)
+        err(1, "pidfd_open (Linux 5.3 or later is needed)");
+    while (events[0].revents || !events[1].revents) {
+        if (now() >= watch->next_sample_seconds)
+            sample(watch);
+        if (now() >= deadline_seconds && !watch->timed_out) {
+            watch->timed_out = true;
+            kill(-watch->subject.pid, SIGKILL);
+        }
+        const int wait_ms = (int)(1e3 * (watch->next_sample_seconds - now()));
+        poll(events, 2, wait_ms > 0 ? wait_ms + 1 : 1);
+        if (events[0].revents && !pass_output(watch, output_fd))
+            events[0].fd = -1;
+    }
+}
+
+static void put_count(FILE *report, const char *name, uint64_t value)
+{
+    fprintf(report, ", \"%s\": %" PRIu64, name, value);
+}
+
+static void finish(const struct watch *watch, const char *path, double start_seconds)
+{
+    int status = 0;
+    struct rusage usage;
+    if (wait4(watch->subject.pid, &status, 0, &usage) < 0)
+        err(1, "wait4");
+    const double wall_seconds = now() - start_seconds;
+    const uint64_t rss_bytes = (uint64_t)usage.ru_maxrss * KIB;
+
+    FILE *report = fopen(path, "we");
+    if (!report)
+        err(1, "%s", path);
+    fprintf(report,
+            "{\"status\": %d, \"timed_out\": %s, \"wall_seconds\": %f, \"call_seconds\": %f",
+            WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status),
+            watch->timed_out ? "true" : "false", wall_seconds, watch->call.seconds);
+    put_count(report, "peak_rss_bytes", rss_bytes);
+    put_count(report, "peak_footprint_bytes",
+              watch->peak_footprint_bytes > rss_bytes ? watch->peak_footprint_bytes : rss_bytes);
+    put_count(report, "anonymous_before_call_bytes", watch->anonymous_before_call_bytes);
+    /* These are /proc/PID/io's counters, as they stood at exit. */
+    put_count(report, "read_bytes", (uint64_t)usage.ru_inblock * BLOCK_BYTES);
+    put_count(report, "written_bytes", (uint64_t)usage.ru_oublock * BLOCK_BYTES);
+    put_count(report, "call_read_bytes", watch->call.read_bytes);
+    put_count(report, "call_written_bytes", watch->call.written_bytes);
+    put_count(report, "samples", watch->samples);
+    fputs("}\n", report);
+    if (fclose(report) != 0)
+        err(1, "%s", path);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 5)
+        errx(2, "usage: monitor REPORT SPILL_FOLDER TIMEOUT_SECONDS COMMAND...");
+    const double start_seconds = now();
+    int output_fd = -1;
+    struct watch watch = {.subject = {.pid = start(argv + 4, &output_fd), .spill_folder = argv[2]}};
+    follow_to_exit(&watch, output_fd, start_seconds + strtod(argv[3], NULL));
+    finish(&watch, argv[1], start_seconds);
+    return 0;
+}

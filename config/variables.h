@@ -8,12 +8,15 @@
 #include <stdbool.h>
 
 /* Names that Spillway sets for its own later processes. They are not options. */
-#define VARIABLE_JOB "SPILLWAY_JOB" /* marks the processes of one `spillway run` */
-#define VARIABLE_CONFIG_BASE                                                                       \
-    "SPILLWAY_CONFIG_BASE"                        /* where the INI file's relative paths start     \
-                                                   */
-#define VARIABLE_RUN_FOLDER "SPILLWAY_RUN_FOLDER" /* for records that nobody asked to keep */
-#define VARIABLE_WARNED "SPILLWAY_WARNED"         /* a digest of the warnings already given */
+
+/* Marks the processes of one `spillway run`. */
+#define VARIABLE_JOB "SPILLWAY_JOB"
+/* That run's folder, for records that nobody asked to keep. */
+#define VARIABLE_RUN_FOLDER "SPILLWAY_RUN_FOLDER"
+/* Where the INI file's relative paths start. */
+#define VARIABLE_CONFIG_BASE "SPILLWAY_CONFIG_BASE"
+/* A digest of the warnings already given. */
+#define VARIABLE_WARNED "SPILLWAY_WARNED"
 
 const char *variable_get(const char *name);
 

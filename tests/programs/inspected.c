@@ -11,6 +11,12 @@ void dgemm_(const char *transa, const char *transb, const int *m, const int *n, 
             const double *beta, double *c, const int *ldc);
 #endif
 
+#ifdef PRIVATE_BLAS
+__attribute__((visibility("hidden"), used)) void dtrsm_(void)
+{
+}
+#endif
+
 int main(void)
 {
     double answer = 9;

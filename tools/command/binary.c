@@ -101,6 +101,7 @@ static void read_symbols(Elf *elf, Elf_Scn *section, const GElf_Shdr *header, st
         if (name && (exported || is_defined) && is_intercepted_routine(name))
             add_symbol(is_defined ? &defined : &binary->called, name);
     }
+    binary->exports_routines |= exported && defined.count > 0;
     if (defined.count > binary->defined.count)
         binary->defined = defined;
 }

@@ -16,7 +16,7 @@ enum binary_kind {
 
 /* As many names as fit, and how many there were. */
 struct symbol_list {
-    char names[400]; /* separated by spaces */
+    char names[160]; /* separated by spaces */
     unsigned shown;
     unsigned count;
 };
@@ -30,6 +30,7 @@ struct binary {
     uint64_t data_bytes;   /* writable segments, which the kernel counts against `ulimit -d` */
     uint64_t bss_bytes;
     bool defines_malloc;
+    bool exports_routines;
     bool stripped_blas;         /* no symbols, but the error strings of a BLAS */
     struct symbol_list called;  /* routines that we intercept, left to the loader to find */
     struct symbol_list defined; /* those that the file holds itself */

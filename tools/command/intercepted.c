@@ -1,13 +1,24 @@
 #include "tools/command/intercepted.h"
 
+#include "shim/blas/routines.h"
+
+#include <stdlib.h>
 #include <string.h>
+
+#define ROUTINE_SYMBOL(symbol, name, type, convention, prefix, suffix) #symbol,
+static const char *symbols[] = {EVERY_ROUTINE_SYMBOL};
+#define SYMBOL_COUNT (sizeof symbols / sizeof *symbols)
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
 
 bool is_intercepted_routine(const char *symbol)
 {
-    static const char *const symbols[] = {"dgemm_", "dgetrs_"};
-    for (size_t i = 0; i < sizeof symbols / sizeof *symbols; i++) {
-        if (strcmp(symbol, symbols[i]) == 0)
-            return true;
-    }
-    return false;
+    static bool sorted;
+    if (!sorted)
+        qsort(symbols, SYMBOL_COUNT, sizeof *symbols, compare_names);
+    sorted = true;
+    return bsearch(&symbol, symbols, SYMBOL_COUNT, sizeof *symbols, compare_names) != NULL;
 }

@@ -19,6 +19,7 @@ static int command_help(int argc, char **argv);
 
 static const struct subcommand subcommands[] = {
     {"run", command_run, "Run a program with Spillway preloaded"},
+    {"doctor", command_doctor, "Say what Spillway would see in a program, and the limits here"},
     {"help", command_help, "Show this text, or a command's flags"},
 };
 

@@ -1,6 +1,5 @@
 #include "tools/command/preload.h"
 
-#include "config/complaint.h"
 #include "shim/system/message.h"
 
 #include <errno.h>
@@ -21,7 +20,7 @@ static bool holds_library(const char *folder, size_t length, const char *below, 
            realpath(candidate, path) && access(path, R_OK) == 0;
 }
 
-bool preload_find_library(char path[PATH_MAX])
+bool preload_find_library(char path[PATH_MAX], struct complaint *complaint)
 {
     /* `make install` leaves a link in lib/spillway when the library is in no other of these. */
     static const char *const places[] = {".", "../lib/spillway", "../lib", "../lib64"};
@@ -39,11 +38,12 @@ bool preload_find_library(char path[PATH_MAX])
             return true;
         list += length;
     }
-    message("can't find " LIBRARY_NAME " in %s, in the lib folder beside it, or in "
-            "LD_LIBRARY_PATH.\n"
-            "  Fix: run make or make install, or add the library's folder to LD_LIBRARY_PATH.",
-            SHOWN(folder));
-    return false;
+    return complain(
+        complaint,
+        "can't find " LIBRARY_NAME " in %s, in the lib folder beside it, or in "
+        "LD_LIBRARY_PATH.\n"
+        "  Fix: run make or make install, or add the library's folder to LD_LIBRARY_PATH.",
+        SHOWN(folder));
 }
 
 /* Another copy of the library in one process would count every allocation twice. */
@@ -79,8 +79,11 @@ bool preload_export(int *held_fd)
 {
     char path[PATH_MAX];
     *held_fd = -1;
-    if (!preload_find_library(path))
+    struct complaint complaint = {""};
+    if (!preload_find_library(path, &complaint)) {
+        message("%s", complaint.text);
         return false;
+    }
     /* The loader splits the list at these, expands $ORIGIN and the like, and has no escape. */
     if (!strpbrk(path, PRELOAD_SEPARATORS "$"))
         return put_first(path);

@@ -2,11 +2,13 @@
 #ifndef SPILLWAY_COMMAND_PRELOAD_H
 #define SPILLWAY_COMMAND_PRELOAD_H
 
+#include "config/complaint.h"
+
 #include <limits.h>
 #include <stdbool.h>
 
-/* Looks beside this command, in its prefix, then in LD_LIBRARY_PATH. Explains a failure. */
-bool preload_find_library(char path[PATH_MAX]);
+/* Looks beside this command, in its prefix, then in LD_LIBRARY_PATH. */
+bool preload_find_library(char path[PATH_MAX], struct complaint *complaint);
 
 /*
  * A path that LD_PRELOAD can't hold is reached through a descriptor of this process, which must

@@ -2,6 +2,7 @@
 #include "config/size.h"
 #include "shim/system/message.h"
 #include "shim/system/settings.h"
+#include "shim/system/tuning.h"
 #include "tools/command/child.h"
 #include "tools/command/commands.h"
 #include "tools/command/flags.h"
@@ -34,7 +35,7 @@ static void warn_of_obstacles(const char *program, const struct snapshot *snapsh
         return;
     struct binary binary;
     binary_inspect(path, &binary);
-    struct obstacles obstacles;
+    struct obstacles obstacles = {.count = 0};
     obstacles_find(&binary, snapshot, &obstacles);
     for (unsigned i = 0; i < obstacles.count; i++)
         message("%s", obstacles.found[i].text);
@@ -56,6 +57,7 @@ int command_run(int argc, char **argv)
 {
     if (flags_parse(&usage, argc, argv) == 0)
         usage_error(&usage, "run needs a program.\n  Fix: spillway run --limit 4G -- ./solver");
+    tuning_load();
     char **program = argv + 1;
     int library_fd = -1;
     if (!preload_export(&library_fd))

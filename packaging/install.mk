@@ -1,0 +1,27 @@
+# `make install` and `make uninstall` take PREFIX, LIBDIR and DESTDIR. `make deb` builds a package.
+
+PREFIX ?= /usr/local
+LIBDIR ?= $(PREFIX)/lib
+MANUAL := $(BUILD)/spillway.1
+
+$(MANUAL): packaging/spillway.1.in packaging/manual.sh $(COMMAND)
+	packaging/manual.sh $(COMMAND) <$< >$@.draft
+	@mv $@.draft $@
+
+# Through the environment, where no character of a path needs quoting.
+install uninstall deb: export INSTALL_VERSION = $(VERSION)
+install uninstall deb: export INSTALL_BUILD = $(BUILD)
+install uninstall: export INSTALL_PREFIX = $(PREFIX)
+install uninstall: export INSTALL_LIBDIR = $(LIBDIR)
+install uninstall: export INSTALL_DESTDIR = $(DESTDIR)
+
+.PHONY: install uninstall deb
+install: all $(MANUAL)
+	@packaging/install.sh install
+
+uninstall:
+	@packaging/install.sh uninstall
+
+deb: all $(MANUAL)
+	tools/setup.sh deb
+	@packaging/deb.sh

@@ -23,7 +23,7 @@ struct shown_text shown_text(const char *text)
     static const char cut[] = "...";
     struct shown_text shown = {""};
     size_t length = 0;
-    for (; text[length] && length < sizeof shown.text - sizeof cut; length++) {
+    for (; length < sizeof shown.text - sizeof cut && text[length]; length++) {
         const bool control = (unsigned char)text[length] < ' ' || text[length] == '\x7f';
         shown.text[length] = (char)(control ? '?' : text[length]);
     }

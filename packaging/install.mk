@@ -5,8 +5,7 @@ LIBDIR ?= $(PREFIX)/lib
 MANUAL := $(BUILD)/spillway.1
 
 $(MANUAL): packaging/spillway.1.in packaging/manual.sh $(COMMAND)
-	packaging/manual.sh $(COMMAND) <$< >$@.draft
-	@mv $@.draft $@
+	packaging/manual.sh $(COMMAND) <$< >$@.$$$$ && mv $@.$$$$ $@
 
 # Through the environment, where no character of a path needs quoting.
 install uninstall deb: export INSTALL_VERSION = $(VERSION)

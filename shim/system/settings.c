@@ -12,12 +12,10 @@
 #define EXIT_BAD_CONFIGURATION 2
 
 static struct options current = OPTIONS_DEFAULTS;
-static bool loaded;
 
 static void load(const char *invoked_as, const char *executable)
 {
     struct reading reading = {.options = &current, .program_paths = {invoked_as, executable}};
-    loaded = true;
     const bool ok = options_load(&reading);
     for (const char *line = reading.warnings.text; *line; line += strcspn(line, "\n") + 1)
         message("%.*s", (int)strcspn(line, "\n"), line);
@@ -28,14 +26,28 @@ static void load(const char *invoked_as, const char *executable)
     syscall(SYS_exit_group, EXIT_BAD_CONFIGURATION);
 }
 
+static void load_for_this_process(void)
+{
+    /* For a script this is the script, and the invocation name is its interpreter's. */
+    const char *executable = (const char *)getauxval(AT_EXECFN);
+    if (executable && strcmp(basename(executable), "spillway") == 0) {
+        /* Under a module, the command is preloaded too. The options are for what it starts. */
+        current.guard.kind = GUARD_OFF;
+        current.stats = STATS_OFF;
+    } else if (!getauxval(AT_SECURE)) {
+        /* The caller of a setuid program must not choose the files that it writes. */
+        load(program_invocation_name, executable);
+    }
+}
+
 void settings_load(void)
 {
+    static bool loaded;
+    if (loaded)
+        return;
+    loaded = true;
     const int saved_errno = errno;
-    /* The caller of a setuid program must not choose the files that it writes. */
-    if (!loaded && !getauxval(AT_SECURE)) {
-        /* For a script these differ: the interpreter, and the script itself. */
-        load(program_invocation_name, (const char *)getauxval(AT_EXECFN));
-    }
+    load_for_this_process();
     errno = saved_errno;
 }
 

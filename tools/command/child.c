@@ -4,16 +4,17 @@
 #include "shim/system/message.h"
 #include "tools/command/binary.h"
 
+#include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define TICK_NS 250000000
+static const struct timespec tick_period = {.tv_nsec = 250000000};
 
 void child_exec(char **argv)
 {
@@ -36,18 +37,23 @@ void child_exec(char **argv)
     _exit(error == ENOENT ? EXIT_NOT_FOUND : EXIT_NOT_EXECUTABLE);
 }
 
-/* A pipe's other end must see it close when the program closes it. */
-static void release_descriptors(int kept_fd)
+/* The other end must see them close when the program closes them. Files may hold our locks. */
+static void release_pipes_and_sockets(void)
 {
-    const int null = open("/dev/null", O_RDWR);
-    dup2(null, STDIN_FILENO);
-    dup2(null, STDOUT_FILENO);
-    for (int fd = STDERR_FILENO + 1; fd < kept_fd; fd++)
-        close(fd);
-    closefrom(kept_fd < 0 ? STDERR_FILENO + 1 : kept_fd + 1);
+    DIR *entries = opendir("/proc/self/fd");
+    if (!entries)
+        return;
+    for (const struct dirent *entry; (entry = readdir(entries));) {
+        const int fd = (int)strtol(entry->d_name, NULL, 10);
+        struct stat status;
+        if (entry->d_name[0] != '.' && fd != STDERR_FILENO && fstat(fd, &status) == 0 &&
+            (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode)))
+            close(fd);
+    }
+    closedir(entries);
 }
 
-pid_t child_start(char **argv, int kept_fd)
+pid_t child_start(char **argv)
 {
     sigset_t all;
     sigset_t inherited_mask;
@@ -68,7 +74,7 @@ pid_t child_start(char **argv, int kept_fd)
     if (child < 0)
         message("can't start %s: %s.", SHOWN(argv[0]), error_text(errno));
     else
-        release_descriptors(kept_fd);
+        release_pipes_and_sockets();
     return child;
 }
 
@@ -131,8 +137,7 @@ int child_wait(pid_t child, void (*tick)(void *context), void *context)
             stop_asked = 0;
         }
         siginfo_t info;
-        const int number =
-            sigtimedwait(&all, &info, tick ? &(struct timespec){.tv_nsec = TICK_NS} : NULL);
+        const int number = sigtimedwait(&all, &info, tick ? &tick_period : NULL);
         if (number > 0 && is_for_child(&info, child))
             pass_on(&info, child);
         if (is_job_control_stop(number) || number == SIGCONT)

@@ -14,9 +14,9 @@ _Noreturn void child_exec(char **argv);
 
 /*
  * Starts the program, which is killed if this process is. From here on all signals are blocked,
- * and the only descriptors still open are stderr and `kept_fd`. Explains a failure, and gives -1.
+ * and all pipes and sockets but stderr are closed. Explains a failure, and gives -1.
  */
-pid_t child_start(char **argv, int kept_fd);
+pid_t child_start(char **argv);
 
 /* Passes on signals and stops, and calls `tick` (or NULL) four times a second. Gives the status. */
 int child_wait(pid_t child, void (*tick)(void *context), void *context);

@@ -87,10 +87,7 @@ bool preload_export(int *held_fd)
     /* The loader splits the list at these, expands $ORIGIN and the like, and has no escape. */
     if (!strpbrk(path, PRELOAD_SEPARATORS "$"))
         return put_first(path);
-    const int fd = open(path, O_RDONLY | O_CLOEXEC);
-    *held_fd = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    if (fd >= 0)
-        close(fd);
+    *held_fd = open(path, O_RDONLY | O_CLOEXEC);
     char alias[64];
     snprintf(alias, sizeof alias, "/proc/%d/fd/%d", (int)getpid(), *held_fd);
     if (access(alias, R_OK) == 0)

@@ -12,7 +12,7 @@ bool preload_find_library(char path[PATH_MAX], struct complaint *complaint);
 
 /*
  * A path that LD_PRELOAD can't hold is reached through a descriptor of this process, which must
- * then stay alive and keep it open: `held_fd` is that descriptor, or -1. Explains a failure.
+ * then stay alive: `held_fd` is that descriptor, or -1. Explains a failure.
  */
 bool preload_export(int *held_fd);
 

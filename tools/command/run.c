@@ -71,7 +71,7 @@ int command_run(int argc, char **argv)
     /* With nothing to follow and nothing to hold, the program takes this process's place. */
     if (library_fd < 0 && settings()->stats == STATS_OFF && !*settings()->record)
         child_exec(program);
-    const pid_t child = child_start(program, library_fd);
+    const pid_t child = child_start(program);
     if (child < 0)
         return EXIT_NOT_STARTED;
     child_mirror_end(child_wait(child, NULL, NULL));

@@ -38,6 +38,7 @@ C_WARNINGS = ["-Wall", "-Wextra", "-Werror"]
 COMPILERS = {
     ".c": ["gcc", "-std=c11", "-D_GNU_SOURCE", "-pthread", *C_WARNINGS],
     ".cpp": ["g++", "-std=c++17", "-pthread", *C_WARNINGS],
+    ".o": ["g++", "-pthread"],
     ".f": ["gfortran"],
     ".f90": ["gfortran"],
 }

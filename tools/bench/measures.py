@@ -59,7 +59,11 @@ PLAIN_RUN = together(
     each("plain time", "s", lambda run, _: run.wall_seconds, variant=PLAIN),
     each("plain peak RSS", "MiB", lambda run, _: run.peak_rss_bytes / MIB, variant=PLAIN),
 )
-INTERCEPTED = each("inside intercepted calls", "s", lambda run, _: run.intercepted_seconds)
+INTERCEPTED = each(
+    "inside intercepted calls",
+    "s",
+    lambda run, _: sum(float(row["seconds"]) for row in run.stats["routines"].values()),
+)
 TRAFFIC = together(
     each("read from disk", "MiB", lambda run, _: run.read_bytes / MIB),
     each("written to disk", "MiB", lambda run, _: run.written_bytes / MIB),

@@ -5,6 +5,7 @@ import statistics
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("BUILD", "build")
@@ -50,10 +51,18 @@ class Run:
     call_written_bytes: int
     samples: int
     limit_bytes: int = 0
-    intercepted_seconds: float = 0
-    peak_spilled_bytes: int = 0
     answer: Sequence[float] = ()
     output: str = ""
+    processes: Sequence[Mapping[str, Any]] = ()  # their JSON stats
+
+    @property
+    def peak_spilled_bytes(self) -> int:
+        return sum(process["peak_spilled_bytes"] for process in self.processes)
+
+    @property
+    def stats(self) -> Mapping[str, Any]:
+        """Of the largest process: a launcher script may have started others."""
+        return max(self.processes, key=lambda process: int(process["peak_rss_bytes"]))
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from .model import PLAIN, Case, Figure, Run
 
+BULKY = ("output", "processes")
+
 
 @dataclass
 class Outcome:
@@ -62,7 +64,7 @@ def as_json(outcomes: Sequence[Outcome], setting: str) -> str:
             "error": outcome.error,
             "figures": [{**asdict(f), "value": f.value, "met": f.met} for f in outcome.figures],
             "runs": {
-                variant: [{k: v for k, v in asdict(run).items() if k != "output"} for run in runs]
+                variant: [{k: v for k, v in asdict(run).items() if k not in BULKY} for run in runs]
                 for variant, runs in outcome.runs.items()
             },
         }

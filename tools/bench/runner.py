@@ -48,13 +48,6 @@ def shim_variables(folder: Path, limit: int) -> dict[str, str]:
     }
 
 
-def add_stats(run: Run, folder: Path) -> None:
-    for path in folder.glob("stats-*.json"):
-        for process in json.loads(path.read_text())["processes"]:
-            run.intercepted_seconds += sum(each["seconds"] for each in process["routines"].values())
-            run.peak_spilled_bytes += process["peak_spilled_bytes"]
-
-
 def run_once(case: Case, variant: Variant, plain: Run | None, settings: Settings) -> Run:
     limit = limit_bytes(variant, plain)
     timeout = 10 + variant.patience * plain.wall_seconds if plain else PLAIN_TIMEOUT_SECONDS
@@ -88,7 +81,8 @@ def run_once(case: Case, variant: Variant, plain: Run | None, settings: Settings
         report = json.loads((folder / "report.json").read_text())
         run = Run(**report, limit_bytes=limit, output=done.stdout)
         if run.status == 0:
-            add_stats(run, folder)
+            stats = [json.loads(path.read_text()) for path in folder.glob("stats-*.json")]
+            run.processes = [process for each in stats for process in each["processes"]]
             run.answer = case.answer(run.output, folder) if case.answer else ()
         return run
 

@@ -1,0 +1,282 @@
+// property SEED ROUNDS LARGEST_KIB [ROUTINE]
+//
+// Makes random calls to every routine in every precision, and compares their results with those of
+// a plain run of the same command, read from standard input:
+//
+//     PLAIN_RUN=1 property 1 10 100 | LD_PRELOAD=libspillway.so property 1 10 100
+//
+// BLAS_PREFIX and BLAS_SUFFIX decorate the names; -DINTEGER=int64_t widens the integers.
+#include "tests/programs/blas/trial.h"
+
+#include <numeric>
+
+namespace
+{
+
+enum { NO_TRANS = 111, UPPER = 121, NON_UNIT = 131, LEFT = 141, CONJUGATE_TRANS = 113 };
+
+Part triangle(Flag uplo, bool unit = false)
+{
+    if (uplo.is('U'))
+        return unit ? Part::above_diagonal : Part::upper;
+    return unit ? Part::below_diagonal : Part::lower;
+}
+
+template <class T> void fill_with_nan(Operand<T> &matrix)
+{
+    matrix.each([](T &entry) { entry = std::numeric_limits<Real<T>>::quiet_NaN(); });
+}
+
+// Shrinks the entries until a diagonal of 1 or more makes the matrix well conditioned.
+template <class T> void shrink(Operand<T> &matrix, Int order)
+{
+    const auto factor = static_cast<Real<T>>(1 / (3 * std::sqrt(order) + 3));
+    matrix.each([=](T &entry) { entry *= factor; });
+}
+
+template <class T> void condition(Trial<T> &trial, Operand<T> &matrix, Int order, bool real)
+{
+    shrink(matrix, order);
+    for (Int i = 0; i < order; i++) {
+        const T jitter = trial.random().template value<T>() / T(2);
+        matrix.at(i, i) = T(2) + (real ? T(std::real(jitter)) : jitter);
+    }
+}
+
+// The index at which a matrix is made to break down, or -1.
+template <class T> Int breakdown(Trial<T> &trial, Int order)
+{
+    return trial.note(order > 0 && trial.random().one_in(4) ? trial.random().below(order) : -1);
+}
+
+// Gives each column one large entry, in a random row, so that rounding can't change a pivot.
+// Returns the INFO to expect: one column may be all zero.
+template <class T> Int plant_pivots(Trial<T> &trial, Operand<T> &a, Int m, Int n)
+{
+    const Int zero = breakdown(trial, std::min(m, n));
+    std::vector<Int> rows(m);
+    std::iota(rows.begin(), rows.end(), 0);
+    for (Int i = 0; i < m; i++)
+        if (const Int other = trial.random().below(i + 1); i != zero && other != zero)
+            std::swap(rows[i], rows[other]);
+    shrink(a, std::max(m, n));
+    for (Int j = 0; j < std::min(m, n); j++)
+        a.at(rows[j], j) = trial.random().one_in(2) ? 2 : -2;
+    for (Int i = 0; zero >= 0 && i < m; i++)
+        a.at(i, zero) = 0;
+    return zero + 1;
+}
+
+template <class T> std::vector<Int> random_swaps(Trial<T> &trial, Int order)
+{
+    std::vector<Int> pivots(order + 1, -1);
+    for (Int i = 0; i < order; i++)
+        pivots[i] = 1 + i + trial.random().below(order - i);
+    return pivots;
+}
+
+template <class T> void gemm(Trial<T> &trial)
+{
+    const Flag ta = trial.flag("NTC", NO_TRANS), tb = trial.flag("NTC", NO_TRANS);
+    const Int m = trial.size(), n = trial.size(), k = trial.size();
+    const T alpha = trial.template scalar<T>(8), beta = trial.template scalar<T>(3);
+    Operand<T> a(trial.random(), ta.is('N') ? m : k, ta.is('N') ? k : m, trial.row_major());
+    Operand<T> b(trial.random(), tb.is('N') ? k : n, tb.is('N') ? n : k, trial.row_major());
+    Operand<T> c(trial.random(), m, n, trial.row_major());
+    if (beta == T(0))
+        fill_with_nan(c);
+    trial.call({&c}, {&a, &b}, ta, tb, m, n, k, alpha, a.data(), a.ld(), b.data(), b.ld(), beta,
+               c.data(), c.ld());
+    trial.compare(c);
+}
+
+// syrk, or herk if the scalars are real and the data is not.
+template <class T, class Scalar> void rank_update(Trial<T> &trial)
+{
+    const bool hermitian = !std::is_same_v<T, Scalar>;
+    const Flag uplo = trial.flag("UL", UPPER);
+    Flag trans = trial.flag(hermitian ? "NC" : is_complex<T> ? "NT" : "NTC", NO_TRANS);
+    if (trans.is('C'))
+        trans.enumerator = CONJUGATE_TRANS;
+    const Int n = trial.size(), k = trial.size();
+    const auto alpha = trial.template scalar<Scalar>(8), beta = trial.template scalar<Scalar>(3);
+    Operand<T> a(trial.random(), trans.is('N') ? n : k, trans.is('N') ? k : n, trial.row_major());
+    Operand<T> c(trial.random(), n, n, trial.row_major(), triangle(uplo));
+    for (Int i = 0; hermitian && i < n; i++)
+        c.at(i, i) = std::real(c.at(i, i));
+    if (beta == Scalar(0))
+        fill_with_nan(c);
+    trial.call({&c}, {&a}, uplo, trans, n, k, alpha, a.data(), a.ld(), beta, c.data(), c.ld());
+    trial.compare(c);
+}
+
+template <class T> void trsm(Trial<T> &trial)
+{
+    const Flag side = trial.flag("LR", LEFT), uplo = trial.flag("UL", UPPER);
+    const Flag trans = trial.flag("NTC", NO_TRANS), diag = trial.flag("NU", NON_UNIT);
+    const Int m = trial.size(), n = trial.size(), order = side.is('L') ? m : n;
+    const T alpha = trial.template scalar<T>(8);
+    Operand<T> a(trial.random(), order, order, trial.row_major(), triangle(uplo, diag.is('U')));
+    Operand<T> b(trial.random(), m, n, trial.row_major());
+    if (diag.is('U'))
+        shrink(a, order);
+    else
+        condition(trial, a, order, false);
+    trial.call({&b}, {&a}, side, uplo, trans, diag, m, n, alpha, a.data(), a.ld(), b.data(),
+               b.ld());
+    trial.compare(b);
+}
+
+template <class T> void getrf(Trial<T> &trial)
+{
+    const Int m = trial.size(), n = trial.random().one_in(3) ? trial.note(m) : trial.size();
+    Operand<T> a(trial.random(), m, n, false);
+    const Int wanted_info = plant_pivots(trial, a, m, n);
+    std::vector<Int> pivots(std::max(m, n) + 1, -1);
+    Int info = -99;
+    trial.call({&a}, {}, m, n, a.data(), a.ld(), pivots.data(), &info);
+    trial.expect("INFO", info, wanted_info);
+    trial.compare("a pivot", pivots);
+    trial.compare(a);
+}
+
+template <class T> void getrs(Trial<T> &trial)
+{
+    const Flag trans = trial.flag("NTC", NO_TRANS);
+    const Int n = trial.size(), sides = trial.size();
+    Operand<T> a(trial.random(), n, n, false), b(trial.random(), n, sides, false);
+    condition(trial, a, n, false);
+    std::vector<Int> pivots = random_swaps(trial, n);
+    Int info = -99;
+    trial.call({&b}, {&a}, trans, n, sides, a.data(), a.ld(), pivots.data(), b.data(), b.ld(),
+               &info);
+    trial.expect("INFO", info, 0);
+    trial.compare("a pivot", pivots);
+    trial.compare(b);
+}
+
+template <class T> void gesv(Trial<T> &trial)
+{
+    const Int n = trial.size(), sides = trial.size();
+    Operand<T> a(trial.random(), n, n, false), b(trial.random(), n, sides, false);
+    plant_pivots(trial, a, n, n);
+    std::vector<Int> pivots(n + 1, -1);
+    Int info = -99;
+    trial.call({&a, &b}, {}, n, sides, a.data(), a.ld(), pivots.data(), b.data(), b.ld(), &info);
+    trial.compare("INFO", {info});
+    trial.compare("a pivot", pivots);
+    trial.compare(a);
+    trial.compare(b);
+}
+
+template <class T> void getri(Trial<T> &trial)
+{
+    const Int n = trial.size(), zero = breakdown(trial, n);
+    Operand<T> a(trial.random(), n, n, false);
+    condition(trial, a, n, false);
+    if (zero >= 0)
+        a.at(zero, zero) = 0;
+    std::vector<Int> pivots = random_swaps(trial, n);
+    Int info = -99;
+    T optimum = 0;
+    trial.call({}, {&a}, n, a.data(), a.ld(), pivots.data(), &optimum, Int(-1), &info);
+    const auto queried = static_cast<Int>(std::real(optimum));
+    trial.compare("the workspace query's answer", {info, queried});
+
+    const Int length = trial.note(std::max<Int>(1, trial.random().one_in(3) ? n : queried));
+    std::vector<T> work(length + 1, T(7));
+    trial.call({&a}, {}, n, a.data(), a.ld(), pivots.data(), work.data(), length, &info);
+    trial.expect("INFO", info, zero + 1);
+    trial.expect("the entry past WORK", static_cast<Int>(std::real(work.back())), 7);
+    trial.compare(a);
+}
+
+enum class Cholesky { factor, solve, both };
+
+template <class T, Cholesky step> void cholesky(Trial<T> &trial)
+{
+    const Flag uplo = trial.flag("UL", UPPER);
+    const Int n = trial.size(), sides = step == Cholesky::factor ? 0 : trial.size();
+    const Int negative = step == Cholesky::solve ? -1 : breakdown(trial, n);
+    Operand<T> a(trial.random(), n, n, false, triangle(uplo)), b(trial.random(), n, sides, false);
+    condition(trial, a, n, true);
+    if (negative >= 0)
+        a.at(negative, negative) = -1;
+    Int info = -99;
+    if (step == Cholesky::factor)
+        trial.call({&a}, {}, uplo, n, a.data(), a.ld(), &info);
+    else if (step == Cholesky::solve)
+        trial.call({&b}, {&a}, uplo, n, sides, a.data(), a.ld(), b.data(), b.ld(), &info);
+    else
+        trial.call({&a, &b}, {}, uplo, n, sides, a.data(), a.ld(), b.data(), b.ld(), &info);
+    trial.expect("INFO", info, negative + 1);
+    // What a failed factorisation leaves behind depends on the library's block size.
+    if (negative < 0)
+        trial.compare(a);
+    trial.compare(b);
+}
+
+struct Plan {
+    uint64_t seed, rounds, largest_bytes;
+    std::string only;
+};
+
+template <class T> int run_precision(const Plan &plan, char precision)
+{
+    const struct {
+        const char *name;
+        void (*run)(Trial<T> &);
+        int entries;
+    } routines[] = {
+        {"gemm", gemm<T>, 3},
+        {"syrk", rank_update<T, T>, 3},
+        {"herk", is_complex<T> ? rank_update<T, Real<T>> : nullptr, 3},
+        {"trsm", trsm<T>, 3},
+        {"getrf", getrf<T>, 1},
+        {"getrs", getrs<T>, 1},
+        {"gesv", gesv<T>, 1},
+        {"getri", getri<T>, 1},
+        {"potrf", cholesky<T, Cholesky::factor>, 1},
+        {"potrs", cholesky<T, Cholesky::solve>, 1},
+        {"posv", cholesky<T, Cholesky::both>, 1},
+    };
+    const auto largest = static_cast<Int>(std::sqrt(plan.largest_bytes / sizeof(T)));
+    int failures = 0;
+    for (const auto &routine : routines) {
+        const std::string name = precision + std::string(routine.name);
+        if (!routine.run || name.find(plan.only) == std::string::npos)
+            continue;
+        for (uint64_t round = 0; round < plan.rounds * routine.entries; round++) {
+            const uint64_t seed = std::hash<std::string>()(name) + (plan.seed << 32) + round;
+            Trial<T> trial(name, static_cast<Entry>(round % routine.entries), seed, largest);
+            routine.run(trial);
+            failures += trial.failed();
+        }
+    }
+    return failures;
+}
+
+// Takes what the heap may have under a small limit, so that later allocations spill.
+void crowd_the_heap()
+{
+    [[maybe_unused]] static void *volatile ballast;
+    for (size_t bytes = 1 << 20; bytes >= 4096; bytes /= 16)
+        for (int block = 0; block < 32; block++)
+            ballast = malloc(bytes);
+}
+
+} // namespace
+
+int main(int argc, char **argv)
+{
+    if (argc < 4)
+        errx(2, "usage: property SEED ROUNDS LARGEST_KIB [ROUTINE]");
+    const auto number = [&](int index) { return strtoull(argv[index], nullptr, 10); };
+    const Plan plan = {number(1), number(2), 1024 * number(3), argc > 4 ? argv[4] : ""};
+    crowd_the_heap();
+    int failures = run_precision<float>(plan, 's');
+    failures += run_precision<double>(plan, 'd');
+    failures += run_precision<std::complex<float>>(plan, 'c');
+    failures += run_precision<std::complex<double>>(plan, 'z');
+    return failures > 0;
+}

@@ -1,0 +1,219 @@
+// One random call: its choices, the call itself, and the comparison with the plain run.
+#ifndef SPILLWAY_TESTS_BLAS_TRIAL_H
+#define SPILLWAY_TESTS_BLAS_TRIAL_H
+
+#include "tests/programs/blas/operand.h"
+
+#include <cctype>
+#include <dlfcn.h>
+#include <initializer_list>
+#include <sstream>
+#include <string>
+#include <tuple>
+#include <vector>
+
+enum class Entry { fortran, column_major, row_major };
+
+// A character for Fortran, and the same choice as a CBLAS enumerator.
+struct Flag {
+    char letter;
+    int enumerator;
+
+    bool is(char upper) const
+    {
+        return toupper(letter) == upper;
+    }
+};
+
+inline std::string variable(const char *name)
+{
+    const char *value = getenv(name);
+    return value ? value : "";
+}
+
+template <class T> class Trial
+{
+  public:
+    Trial(const std::string &routine, Entry entry, uint64_t seed, Int largest)
+        : generator(seed), routine(routine), entry(entry), largest(largest)
+    {
+        description << routine << " entry " << static_cast<int>(entry) << ":";
+    }
+
+    Random &random()
+    {
+        return generator;
+    }
+
+    bool row_major() const
+    {
+        return entry == Entry::row_major;
+    }
+
+    bool failed() const
+    {
+        return has_failed;
+    }
+
+    // Mostly in the upper half of the range, sometimes tiny or empty.
+    Int size()
+    {
+        const Int kind = generator.below(16);
+        const Int half = largest / 2;
+        return note(kind < 2   ? kind
+                    : kind < 4 ? generator.below(half)
+                               : half + generator.below(half));
+    }
+
+    Flag flag(const std::string &letters, int first_enumerator)
+    {
+        const int index = static_cast<int>(generator.below(static_cast<Int>(letters.size())));
+        const int letter = generator.one_in(3) ? tolower(letters[index]) : letters[index];
+        return {note(static_cast<char>(letter)), first_enumerator + index};
+    }
+
+    template <class S> S scalar(Int zero_one_in)
+    {
+        if (generator.one_in(zero_one_in))
+            return note(S(0));
+        return note(generator.one_in(3) ? S(1) : generator.template value<S>());
+    }
+
+    template <class V> V note(V value)
+    {
+        description << ' ' << value;
+        return value;
+    }
+
+    // Calls the routine, and checks that only the outputs' own entries changed.
+    template <class... Arguments>
+    void call(std::initializer_list<Operand<T> *> outputs,
+              std::initializer_list<Operand<T> *> inputs, Arguments... arguments)
+    {
+        operands.assign(outputs);
+        operands.insert(operands.end(), inputs);
+        const std::vector<uint64_t> before = hashes(outputs.size());
+        if (entry == Entry::fortran)
+            invoke(routine + "_",
+                   std::tuple_cat(by_reference(arguments)..., length_of(arguments)...));
+        else
+            invoke("cblas_" + routine, std::tuple(row_major() ? 101 : 102, by_value(arguments)...));
+        if (hashes(outputs.size()) != before)
+            fail("an input, padding or an unreferenced entry changed");
+    }
+
+    void compare(Operand<T> &result)
+    {
+        double total = 0, count = 0;
+        result.each([&](const T &found) { total += magnitude(found), count++; });
+        const double typical = exchange(count > 0 ? total / count : 0);
+        const double tolerance = 500 * std::numeric_limits<Real<T>>::epsilon();
+        size_t index = 0, wrong = 0;
+        std::ostringstream first;
+        result.each([&](const T &found) {
+            const T wanted = exchange(found);
+            const double allowed = tolerance * (magnitude(wanted) + typical);
+            if (!(magnitude(found - wanted) <= allowed) && wrong++ == 0)
+                first << "entry " << index << " is " << found << ", not " << wanted;
+            index++;
+        });
+        if (wrong)
+            fail(std::to_string(wrong) + " entries differ; " + first.str());
+    }
+
+    void compare(const char *what, const std::vector<Int> &numbers)
+    {
+        for (const Int found : numbers)
+            expect(what, found, exchange(found));
+    }
+
+    void expect(const char *what, Int found, Int wanted)
+    {
+        if (found != wanted)
+            fail(what + (" is " + std::to_string(found)) + ", not " + std::to_string(wanted));
+    }
+
+  private:
+    static double magnitude(T value)
+    {
+        return std::abs(std::real(value)) + std::abs(std::imag(value));
+    }
+
+    // The plain run writes what it found; the run under the shim reads that.
+    template <class V> V exchange(V value)
+    {
+        if (is_plain ? fwrite_unlocked(&value, sizeof value, 1, stdout) != 1
+                     : fread_unlocked(&value, sizeof value, 1, stdin) != 1)
+            errx(1, "the other run ended, at %s", description.str().c_str());
+        return value;
+    }
+
+    void fail(const std::string &reason)
+    {
+        if (has_failed)
+            return;
+        has_failed = true;
+        fprintf(stderr, "%s%s", is_plain ? "PLAIN " : "", description.str().c_str());
+        for (const Operand<T> *operand : operands)
+            operand->print(stderr);
+        fprintf(stderr, ": %s\n", reason.c_str());
+    }
+
+    std::vector<uint64_t> hashes(size_t outputs)
+    {
+        std::vector<uint64_t> all;
+        all.reserve(operands.size());
+        for (Operand<T> *operand : operands)
+            all.push_back(operand->hash(all.size() < outputs));
+        return all;
+    }
+
+    template <class V> static auto by_reference(V &value)
+    {
+        if constexpr (std::is_same_v<V, Flag>)
+            return std::tuple(&value.letter);
+        else if constexpr (std::is_pointer_v<V>)
+            return std::tuple(value);
+        else
+            return std::tuple(&value);
+    }
+
+    template <class V> static auto length_of(const V & /*unused*/)
+    {
+        if constexpr (std::is_same_v<V, Flag>)
+            return std::tuple(size_t{1});
+        else
+            return std::tuple();
+    }
+
+    template <class V> static auto by_value(V &value)
+    {
+        if constexpr (std::is_same_v<V, Flag>)
+            return value.enumerator;
+        else if constexpr (std::is_class_v<V>)
+            return &value;
+        else
+            return value;
+    }
+
+    template <class... Values>
+    static void invoke(const std::string &plain_name, const std::tuple<Values...> &values)
+    {
+        const std::string name = variable("BLAS_PREFIX") + plain_name + variable("BLAS_SUFFIX");
+        void *function = dlsym(RTLD_DEFAULT, name.c_str());
+        if (!function)
+            errx(1, "there is no %s", name.c_str());
+        std::apply(reinterpret_cast<void (*)(Values...)>(function), values);
+    }
+
+    Random generator;
+    std::string routine;
+    Entry entry;
+    Int largest;
+    std::ostringstream description;
+    std::vector<Operand<T> *> operands;
+    bool is_plain = !variable("PLAIN_RUN").empty();
+    bool has_failed = false;
+};
+
+#endif

@@ -1,0 +1,72 @@
+"""The BLAS libraries that the tests run over. None is chosen through the system's alternatives."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness import SYSTEM_LIBRARIES, cached, require, run
+
+LEVEL_3 = [p + name for p in "sdcz" for name in ("gemm", "syrk", "trsm")] + ["cherk", "zherk"]
+SOLVERS = ("getrf", "getrs", "gesv", "getri", "potrf", "potrs", "posv")
+LAPACK = [p + name for p in "sdcz" for name in SOLVERS]
+
+
+@dataclass(frozen=True)
+class Library:
+    files: tuple  # under SYSTEM_LIBRARIES; a static archive is renamed into a shared library
+    wide: bool = False  # 64-bit integers
+    prefix: str = ""
+    suffix: str = ""
+
+    def paths(self):
+        paths = [SYSTEM_LIBRARIES / file for file in self.files]
+        require(*paths)
+        return [self.renamed(path) if path.suffix == ".a" else path for path in paths]
+
+    def search_path(self):
+        return ":".join(str(path.parent) for path in self.paths())
+
+    def link_flags(self):
+        """An old-style run path, which also holds for the libraries' own dependencies."""
+        run_path = f"-Wl,--no-as-needed,--disable-new-dtags,-rpath,{self.search_path()}"
+        return [run_path, *self.paths()]
+
+    def variables(self):
+        return {"BLAS_PREFIX": self.prefix, "BLAS_SUFFIX": self.suffix, "BLIS_NUM_THREADS": 1}
+
+    def renamed(self, archive):
+        """OpenBLAS with its public names decorated, as in numpy's and scipy's wheels."""
+        name = f"lib{self.prefix}openblas{self.suffix}.so"
+
+        def make(output):
+            merged, names = output.with_name("merged.o"), output.with_name("names")
+            run(["ld", "-r", "--whole-archive", archive, "-o", merged], timeout=600)
+            symbols = run(["nm", "--defined-only", "-gj", merged]).stdout.split()
+            public = [s for s in symbols if re.fullmatch(r"[a-z0-9]+_|(cblas|openblas)_\w+", s)]
+            names.write_text("".join(f"{s} {self.prefix}{s}{self.suffix}\n" for s in public))
+            run(["objcopy", f"--redefine-syms={names}", merged], timeout=600)
+            link = ["gfortran", "-shared", "-pthread", f"-Wl,-soname,{name}", merged, "-o", output]
+            run(link, timeout=600)
+            merged.unlink()
+
+        return cached(name, self, [archive, Path(__file__)], make)
+
+
+LIBRARIES = {
+    "openblas": Library(("openblas-pthread/libopenblas.so.0",)),
+    "openblas-openmp": Library(("openblas-openmp/libopenblas.so.0",)),
+    "blis": Library(("lapack/liblapack.so.3", "blis-pthread/libblas.so.3")),
+    "reference": Library(("lapack/liblapack.so.3", "blas/libblas.so.3")),
+    "openblas64": Library(("openblas64-pthread/libopenblas64.so.0",), True),
+    "renamed-64_": Library(("openblas64-pthread/libopenblas64.a",), True, "", "64_"),
+    "renamed-scipy-64_": Library(("openblas64-pthread/libopenblas64.a",), True, "scipy_", "64_"),
+    "renamed-scipy": Library(("openblas-pthread/libopenblas.a",), False, "scipy_"),
+}
+
+
+def blocked_calls(stats, routine):
+    return stats["routines"].get(routine, {}).get("blocked_calls", 0)
+
+
+def never_blocked(stats, routines):
+    return [routine for routine in routines if not blocked_calls(stats, routine)]

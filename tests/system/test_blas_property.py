@@ -1,0 +1,72 @@
+"""Blocked calls on spilled operands agree with whole calls in a plain run, on every library."""
+
+import pytest
+
+from blas_libraries import LAPACK, LEVEL_3, LIBRARIES, never_blocked
+from harness import program
+
+AGAINST_PLAIN = ["bash", "-c", 'exec "$@" < <(env -u LD_PRELOAD PLAIN_RUN=1 "$@")', "-"]
+# Rounds, and KiB in the largest operand. Only large operands are blocked for want of memory.
+SMALL = (8, 64)
+LARGE = (2, 8192)
+
+
+def property_program(library, *flags):
+    integer = "-DINTEGER=int64_t" if library.wide else "-DINTEGER=int32_t"
+    compiled = program("blas/property.cpp", "-c", "-fPIC", "-g0", integer, name="property.o")
+    return program(compiled, *flags, *library.link_flags())
+
+
+def check(shim, command, library, **options):
+    options = {"threshold": "4K", "limit": "24M", "timeout": 600, **options}
+    stats = shim([*AGAINST_PLAIN, *command], env=library.variables(), **options).stats
+    assert stats["peak_spilled_bytes"] > 0
+    return stats
+
+
+@pytest.mark.parametrize("name", LIBRARIES)
+def test_narrow_blocks_on_every_library(shim, name):
+    library, seed = LIBRARIES[name], list(LIBRARIES).index(name)
+    stats = check(shim, [property_program(library), seed, *SMALL], library, block_columns=7)
+    assert never_blocked(stats, LEVEL_3 + LAPACK) == []
+
+
+@pytest.mark.parametrize("columns", [1, 2, 32])
+def test_narrow_blocks_that_leave_the_page_cache(shim, columns):
+    library = LIBRARIES["openblas"]
+    command = [property_program(library), 100 + columns, 3, 4 * columns + 16]
+    stats = check(shim, command, library, block_columns=columns, limit="16M", page_cache="drop")
+    assert never_blocked(stats, LEVEL_3 + LAPACK) == []
+
+
+@pytest.mark.parametrize("page_cache, limit, seed", [("auto", "16M", 1), ("drop", "32M", 2)])
+def test_blocks_that_the_planner_chooses(shim, page_cache, limit, seed):
+    library = LIBRARIES["openblas"]
+    command = [property_program(library), seed, *LARGE]
+    stats = check(shim, command, library, limit=limit, page_cache=page_cache)
+    # With so few rounds, one precision of a routine may have drawn only shapes that fit.
+    missed = never_blocked(stats, LEVEL_3 + LAPACK)
+    assert {name[1:] for name in LEVEL_3 + LAPACK if name not in missed} == {
+        name[1:] for name in LEVEL_3 + LAPACK
+    }
+
+
+@pytest.mark.parametrize("names", [("openblas64", "reference"), ("blis", "openblas64")])
+def test_two_private_libraries_with_different_integers(shim, names):
+    plugins = ":".join(str(property_program(LIBRARIES[name], "-shared")) for name in names)
+    command = [program("blas/host.c"), plugins, 7, *SMALL]
+    stats = check(shim, command, LIBRARIES[names[0]], block_columns=7, limit="32M")
+    assert never_blocked(stats, LEVEL_3 + LAPACK) == []
+
+
+@pytest.mark.parametrize("kind", [4, 8])
+@pytest.mark.parametrize(
+    "shape, options",
+    [((70, 90, 110), {"block_columns": 7}), ((700, 600, 800), {"page_cache": "drop"})],
+    ids=["narrow", "planned"],
+)
+def test_matmul_in_every_layout(shim, kind, shape, options):
+    binary = program("blas/matmul.f90", "-cpp", f"-DWP={kind}", "-finline-matmul-limit=0")
+    result = shim([binary, *shape], threshold="4K", limit="16M", **options)
+    assert result.stdout == "all agree\n"
+    assert never_blocked(result.stats, ["smatmul" if kind == 4 else "dmatmul"]) == []

@@ -1,0 +1,55 @@
+"""Netlib's own suites, from Debian's packages, fail nowhere under the shim that they pass alone."""
+
+import functools
+import re
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from blas_libraries import LAPACK, LEVEL_3, LIBRARIES, never_blocked
+from harness import SYSTEM_LIBRARIES, require, run
+
+# The program, its input, and the routines that it must see blocked.
+SUITES = {
+    "blas": ("blas/xblat3{}", "blas/{}blat3.in", LEVEL_3),
+    "cblas": ("blas/x{}cblat3", "blas/{}in3", LEVEL_3),
+    "lapack": ("lapack/xlintst{}", "lapack/{}test.in", LAPACK),
+}
+# CBLAS's suite reads variables that only the reference library has. Threads only slow these down.
+LIBRARY_OF = {"blas": "openblas", "cblas": "reference", "lapack": "openblas"}
+
+
+def verdicts(runner, suite, precision, **options):
+    """The lines that say what passed and what did not, and the run's result."""
+    binary, deck = (SYSTEM_LIBRARIES / name.format(precision) for name in SUITES[suite][:2])
+    require(binary, deck)
+    env = {"LD_LIBRARY_PATH": LIBRARIES[LIBRARY_OF[suite]].search_path(), "OPENBLAS_NUM_THREADS": 1}
+    with tempfile.TemporaryDirectory() as folder:
+        result = runner(
+            [binary], input=deck.read_text(), cwd=folder, env=env, timeout=900, **options
+        )
+        text = result.stdout + "".join(path.read_text() for path in Path(folder).glob("*.out"))
+    lines = [" ".join(line.split()) for line in text.splitlines()]
+    passed = {line for line in lines if re.search(r"(?i)passed", line)}
+    failed = {line for line in lines if re.search(r"(?i)fail|\*\*\*|suspect", line)}
+    return passed, failed, result
+
+
+@functools.cache
+def plain_verdicts(suite, precision):
+    return verdicts(run, suite, precision)
+
+
+@pytest.mark.parametrize("block_columns", [None, 2])
+@pytest.mark.parametrize("precision", "sdcz")
+@pytest.mark.parametrize("suite", SUITES)
+def test_suite(shim, suite, precision, block_columns):
+    plain_passed, plain_failed, _ = plain_verdicts(suite, precision)
+    assert len(plain_passed) >= 12
+    passed, failed, result = verdicts(shim, suite, precision, block_columns=block_columns)
+    assert failed - plain_failed == set()
+    assert plain_passed - passed == set()
+    routines = [name for name in SUITES[suite][2] if name[0] == precision]
+    assert all(result.stats["routines"][name]["calls"] > 0 for name in routines)
+    assert never_blocked(result.stats, routines) == ([] if block_columns else routines)

@@ -67,6 +67,8 @@ struct call_mark {
     void *ring;
     void *entry;
     uint64_t start_ns;
+    void *tally;
+    uint64_t sequence;
 };
 
 /*
@@ -122,6 +124,12 @@ enum gauge {
 
 void record_count(enum counter counter, uint64_t amount);
 void record_gauge(enum gauge gauge, uint64_t value);
+
+/*
+ * With a record file, the sampler thread calls `refresh` before a sample, up to 100 times a second,
+ * to bring the promised and spill-resident gauges up to date. It holds no lock of the record's.
+ */
+void record_before_samples(void (*refresh)(void));
 
 /* The budget as last read: it says which limit applies. Takes no lock. */
 void record_budget(const struct budget *budget);

@@ -1,0 +1,21 @@
+/* The table of loaded modules, by which a reader turns addresses into source lines. */
+#ifndef SPILLWAY_RECORD_MODULES_H
+#define SPILLWAY_RECORD_MODULES_H
+
+#include "shim/record/format.h"
+
+#include <stdbool.h>
+
+/* Adds what was loaded since the last call. Takes the loader's lock, and then the store's. */
+void modules_refresh(void);
+
+/* Notes that a stack has passed through this module. Under the store's lock. */
+void modules_mark_unwound(const struct stored_module *module);
+
+/* How many such modules have since been unloaded, as of the last refresh. */
+uint32_t modules_unwound_and_gone(void);
+
+/* True for an address inside the preloaded library. */
+bool modules_is_ours(uint64_t address);
+
+#endif

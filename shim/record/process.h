@@ -1,0 +1,24 @@
+/* What a record says about its process. Nothing here allocates or takes a lock. */
+#ifndef SPILLWAY_RECORD_PROCESS_H
+#define SPILLWAY_RECORD_PROCESS_H
+
+#include "shim/record/format.h"
+
+#include <limits.h>
+#include <stdbool.h>
+
+/* The little that a name needs, and that may have changed by the time the process ends. */
+void process_identify(struct stored_process *process, bool forked);
+
+/* The rest of `base->process`, and the limits. It reads several of the kernel's files. */
+void process_describe(struct record_base *base);
+
+/* Expands {pid}, {rank}, {job} and {host}. False if the name gets too long. */
+bool process_file_name(const struct stored_process *process, const char *pattern,
+                       char name[PATH_MAX]);
+
+/* Each leaves "" or 0 for what it can't tell. */
+void read_boot_id(char id[40]);
+uint64_t folder_inode_of(const char *file);
+
+#endif

@@ -1,0 +1,189 @@
+/* The life of a process's record: start, fork and finish. */
+#include "shim/record/record.h"
+
+#include "shim/record/file.h"
+#include "shim/record/modules.h"
+#include "shim/record/notes.h"
+#include "shim/record/process.h"
+#include "shim/record/rings.h"
+#include "shim/record/sampler.h"
+#include "shim/record/stats.h"
+#include "shim/record/store.h"
+#include "shim/record/unwind.h"
+#include "shim/record/usage.h"
+#include "shim/record/view.h"
+#include "shim/system/clock.h"
+#include "shim/system/message.h"
+#include "shim/system/settings.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+/* The child's base. The parent fills it before the fork, since afterwards its own moves on. */
+static struct record_base *heir;
+static bool file_has_failed;
+static atomic_bool has_finished;
+
+/* What the program must find as it left it. */
+struct courtesy {
+    int error, cancel_state;
+};
+
+static struct courtesy courtesy_begin(void)
+{
+    struct courtesy saved = {.error = errno};
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &saved.cancel_state);
+    return saved;
+}
+
+static void courtesy_end(struct courtesy saved)
+{
+    pthread_setcancelstate(saved.cancel_state, NULL);
+    errno = saved.error;
+}
+
+static void move_to_file(void)
+{
+    static char path[PATH_MAX];
+    struct record_base *draft = store.base;
+    process_describe(draft);
+    struct record_base *base = NULL;
+    if (process_file_name(&draft->process, settings()->record, path))
+        base = file_create(path);
+    else
+        message("the name of the record is too long. The job runs on without one.");
+    file_has_failed = !base;
+    if (!base)
+        return;
+    store_inherit(base, draft);
+    base->process = draft->process;
+    base->limits = draft->limits;
+    base->oom_kills = UNBOUNDED;
+    base->start.version = RECORD_VERSION;
+    base->start.process_hash = record_hash(&base->process, sizeof base->process);
+    base->start.run_id = base->start.process_hash;
+    memcpy(base->start.magic, RECORD_MAGIC, sizeof base->start.magic);
+    store.base = base;
+    store_unmap_base(draft);
+    file_take_name(path);
+}
+
+static void begin(struct record_base *base, bool forked)
+{
+    store.pid = getpid();
+    store.origin_ns = clock_now_ns();
+    store.base = base;
+    if (!base)
+        return;
+    base->site_count = (uint32_t)max_u64(base->site_count, 1);
+    process_identify(&base->process, forked);
+    if (settings()->record[0] && !file_has_failed)
+        move_to_file();
+}
+
+static void list_modules(void)
+{
+    if (store.path[0] && unwind_enter()) {
+        modules_refresh();
+        unwind_leave();
+    }
+}
+
+void record_start(void)
+{
+    const struct options *options = settings();
+    store.logs_calls = options->verbose >= 2;
+    if (store.base || (options->stats == STATS_OFF && !options->record[0] && !store.logs_calls))
+        return;
+    const struct courtesy saved = courtesy_begin();
+    stats_start();
+    struct record_base *base = store_map_base(-1);
+    store_lock();
+    notes_publish(base);
+    store_unlock();
+    begin(base, false);
+    list_modules();
+    sampler_start();
+    courtesy_end(saved);
+}
+
+void record_before_fork(void)
+{
+    const int saved_errno = errno;
+    unwind_before_fork();
+    store_lock();
+    heir = store.base ? store_map_base(-1) : NULL;
+    if (heir)
+        store_inherit(heir, store.base);
+    errno = saved_errno;
+}
+
+void record_after_fork_in_parent(void)
+{
+    const int saved_errno = errno;
+    store_unmap_base(heir);
+    store_unlock();
+    unwind_after_fork(false);
+    errno = saved_errno;
+}
+
+void record_after_fork_in_child(void)
+{
+    const struct courtesy saved = courtesy_begin();
+    store_unlock();
+    unwind_after_fork(true);
+    if (store.base) {
+        rings_after_fork_in_child();
+        sampler_after_fork_in_child();
+        stats_after_fork_in_child();
+        usage_after_fork_in_child();
+        store_leave();
+        begin(has_finished ? NULL : heir, true);
+    }
+    courtesy_end(saved);
+}
+
+void record_resume(void)
+{
+    const struct courtesy saved = courtesy_begin();
+    sampler_start();
+    courtesy_end(saved);
+}
+
+/* A write of ours may raise these, which must not change how the program ends. */
+static void give_stats_without_signals(void)
+{
+    sigset_t raised;
+    sigset_t mask;
+    sigemptyset(&raised);
+    sigaddset(&raised, SIGPIPE);
+    sigaddset(&raised, SIGXFSZ);
+    pthread_sigmask(SIG_BLOCK, &raised, &mask);
+    stats_give();
+    while (sigtimedwait(&raised, NULL, &(struct timespec){0}) > 0)
+        continue;
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+}
+
+void record_finish(int exit_status)
+{
+    struct record_base *base = store.base;
+    /* The child of a raw clone() has its parent's record. */
+    if (!base || getpid() != store.pid || atomic_exchange(&has_finished, true))
+        return;
+    const struct courtesy saved = courtesy_begin();
+    if (store.path[0])
+        sampler_finish();
+    base->exit_status = exit_status;
+    __atomic_fetch_or(&base->start.flags, RECORD_FINISHED, __ATOMIC_RELEASE);
+    /* A job's shells and helpers would bury the records that matter. */
+    if ((base->start.flags & RECORD_STEPPED_ASIDE) && !base_is_notable(base) &&
+        base->peak_tracked_bytes == 0 && base->process.rank < 0) {
+        unlink(store.path);
+        store.path[0] = '\0';
+    }
+    give_stats_without_signals();
+    courtesy_end(saved);
+}

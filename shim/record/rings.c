@@ -1,0 +1,99 @@
+#include "shim/record/rings.h"
+
+#include "shim/record/stats.h"
+#include "shim/record/store.h"
+#include "shim/record/tally.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+_Thread_local struct stored_ring *own_ring;
+static _Thread_local bool was_refused;
+
+/* Apart from the store's lock, since growing the file is I/O. A forked child starts afresh. */
+static pthread_mutex_t claiming = PTHREAD_MUTEX_INITIALIZER;
+static uint32_t oldest;
+
+static uint32_t routine_count(void)
+{
+    return __atomic_load_n(&store.base->routine_count, __ATOMIC_ACQUIRE);
+}
+
+static void empty(struct stored_ring *ring)
+{
+    ring->first = ring->head;
+    totals_clear(&ring->totals, routine_count());
+}
+
+static void retire(struct stored_ring *ring, uint32_t epoch)
+{
+    struct record_base *base = store.base;
+    if (base->retired_epoch != epoch) {
+        totals_clear(&base->retired, routine_count());
+        base->retired_threads = 0;
+        base->retired_epoch = epoch;
+    }
+    if (ring->epoch == epoch) {
+        totals_add(&base->retired, &ring->totals, routine_count());
+        base->retired_threads++;
+    }
+    empty(ring);
+}
+
+static struct stored_ring *reuse_dead_ring(uint32_t epoch)
+{
+    for (uint32_t tried = 0; tried < store.ring_count; tried++) {
+        struct stored_ring *ring = store.rings[oldest++ % store.ring_count];
+        if (tgkill(store.pid, (pid_t)ring->tid, 0) != 0 && errno == ESRCH) {
+            retire(ring, epoch);
+            return ring;
+        }
+    }
+    return NULL;
+}
+
+static struct stored_ring *claim(uint32_t epoch)
+{
+    const int saved_errno = errno;
+    int cancel_state = 0;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    stats_keep_stderr();
+    pthread_mutex_lock(&claiming);
+    struct stored_ring *ring = store_add_ring();
+    if (!ring)
+        ring = reuse_dead_ring(epoch);
+    if (ring) {
+        ring->epoch = epoch;
+        ring->tid = (uint32_t)gettid();
+        prctl(PR_GET_NAME, ring->name);
+    }
+    pthread_mutex_unlock(&claiming);
+    pthread_setcancelstate(cancel_state, NULL);
+    errno = saved_errno;
+    return ring;
+}
+
+struct stored_ring *ring_prepare(void)
+{
+    if (!store.base || was_refused)
+        return NULL;
+    const uint32_t epoch = __atomic_load_n(&store.base->start.epoch, __ATOMIC_RELAXED);
+    if (own_ring) {
+        empty(own_ring);
+        STORE_PUBLISH(own_ring->epoch, epoch);
+    } else {
+        own_ring = claim(epoch);
+        was_refused = !own_ring;
+    }
+    return own_ring;
+}
+
+void rings_after_fork_in_child(void)
+{
+    own_ring = NULL;
+    was_refused = false;
+    oldest = 0;
+    claiming = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+}

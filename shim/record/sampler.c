@@ -1,0 +1,183 @@
+#include "shim/record/sampler.h"
+
+#include "shim/record/record.h"
+#include "shim/record/store.h"
+#include "shim/record/usage.h"
+#include "shim/system/clock.h"
+#include "shim/system/kernel_file.h"
+#include "shim/system/thread.h"
+
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <unistd.h>
+
+/* A kill for memory comes while memory grows, so that is when samples are closest. */
+#define GROWING_PERIOD_NS (10 * MILLISECOND_NS)
+#define STEADY_PERIOD_NS (40 * MILLISECOND_NS)
+
+/*
+ * The files stay open: opening one from this thread would take, for a moment, the low descriptor
+ * that the program expects from its own next open().
+ */
+struct source {
+    const char *path;
+    struct descriptor file;
+    bool is_missing;
+};
+
+static struct {
+    struct source status, io, kills;
+    struct thread thread;
+    struct timeline timeline;
+    void (*_Atomic refresh)(void);
+    atomic_bool has_finished;
+    uint64_t recent_kills, recent_kills_ns;
+    char text[8192];
+} sampler;
+
+void record_before_samples(void (*refresh)(void))
+{
+    sampler.refresh = refresh;
+}
+
+static void read_source(struct source *source)
+{
+    if (!source->is_missing && descriptor_get(&source->file) < 0) {
+        source->file = descriptor_keep(open(source->path, O_RDONLY | O_CLOEXEC));
+        source->is_missing = !source->file.open;
+    }
+    const ssize_t length =
+        source->is_missing ? 0
+                           : pread(source->file.number, sampler.text, sizeof sampler.text - 1, 0);
+    sampler.text[length > 0 ? length : 0] = '\0';
+}
+
+/* The number after `key` in the text last read, or else `otherwise`. */
+static uint64_t field(const char *key, uint64_t otherwise)
+{
+    char *value = strstr(sampler.text, key);
+    char *end = value ? strchr(value + 1, '\n') : NULL;
+    if (!end)
+        return otherwise;
+    *end = '\0';
+    const uint64_t number = kernel_number(value + strlen(key));
+    *end = '\n';
+    return number == UNBOUNDED ? otherwise : number;
+}
+
+void timeline_add(struct timeline *timeline, struct record_base *base,
+                  const struct stored_sample *sample)
+{
+    struct stored_sample *samples = base->samples;
+    uint32_t count = min_u64(base->sample_count, RECORD_SAMPLES);
+    if (count > 0 && sample->time_ns < timeline->next_ns) {
+        if (sample->rss_bytes > samples[count - 1].rss_bytes && count > 1)
+            samples[count - 1] = *sample;
+        return;
+    }
+    if (count == RECORD_SAMPLES) {
+        count /= 2;
+        for (size_t i = 1; i < count; i++)
+            samples[i] = samples[2 * i + (samples[2 * i + 1].rss_bytes > samples[2 * i].rss_bytes)];
+        timeline->step_ns = sample->time_ns / count;
+    }
+    samples[count] = *sample;
+    STORE_PUBLISH(base->sample_count, count + 1);
+    timeline->next_ns = sample->time_ns + timeline->step_ns;
+}
+
+/* The kernel counts a kill just before it strikes, so the stored count lags behind. */
+static void count_kills(uint64_t now_ns)
+{
+    const bool is_first = sampler.recent_kills_ns == 0;
+    if (!is_first && now_ns - sampler.recent_kills_ns < SECOND_NS)
+        return;
+    read_source(&sampler.kills);
+    const uint64_t kills = field("oom_kill ", UNBOUNDED);
+    store.base->oom_kills = is_first ? kills : sampler.recent_kills;
+    sampler.recent_kills = kills;
+    sampler.recent_kills_ns = now_ns;
+}
+
+/* False once the program's last thread has left. */
+static bool take_sample(void)
+{
+    struct record_base *base = store.base;
+    void (*refresh)(void) = sampler.refresh;
+    if (refresh)
+        refresh();
+    struct reading reading = {.promises_are_fresh = refresh != NULL};
+    read_source(&sampler.io);
+    reading.read_bytes = field("\nread_bytes:", base->latest.read_bytes);
+    reading.written_bytes = field("\nwrite_bytes:", base->latest.written_bytes);
+    read_source(&sampler.status);
+    reading.rss_bytes = field("\nVmRSS:", base->latest.rss_bytes);
+    reading.anonymous_bytes = field("\nRssAnon:", base->latest.anonymous_bytes);
+    reading.peak_rss_bytes = field("\nVmHWM:", 0);
+    const bool main_thread_has_left = strstr(sampler.text, "\nState:\tZ") != NULL;
+
+    store_lock();
+    if (!sampler.has_finished) {
+        usage_note(&reading);
+        timeline_add(&sampler.timeline, base, &base->latest);
+    }
+    store_unlock();
+    count_kills(store_now_ns());
+    return !main_thread_has_left || !thread_only_ours_remain();
+}
+
+static void keep_sampling(void *unused)
+{
+    (void)unused;
+    uint64_t period_ns = GROWING_PERIOD_NS;
+    for (bool goes_on = true; goes_on;) {
+        clock_sleep_ns(period_ns);
+        const uint64_t before_bytes = store.base->latest.anonymous_bytes;
+        goes_on = take_sample();
+        const bool grows = store.base->latest.anonymous_bytes > before_bytes + MIB;
+        period_ns = grows || store_now_ns() < SECOND_NS / 4 ? GROWING_PERIOD_NS : STEADY_PERIOD_NS;
+    }
+}
+
+void sampler_start(void)
+{
+    if (!store.base || !store.path[0] || sampler.thread.run)
+        return;
+    sampler.status = (struct source){.path = "/proc/self/status"};
+    sampler.io = (struct source){.path = "/proc/self/io"};
+    sampler.kills = (struct source){.path = store.base->process.kills_file};
+    sampler.thread = (struct thread){.name = "spillway-record", .run = keep_sampling};
+    take_sample();
+    thread_start(&sampler.thread);
+}
+
+void sampler_finish(void)
+{
+    const struct stored_sample *latest = &store.base->latest;
+    struct reading reading = {.read_bytes = latest->read_bytes,
+                              .written_bytes = latest->written_bytes};
+    const struct kernel_field memory[] = {{"VmHWM", &reading.peak_rss_bytes},
+                                          {"VmRSS", &reading.rss_bytes},
+                                          {"RssAnon", &reading.anonymous_bytes},
+                                          {0}};
+    const struct kernel_field traffic[] = {
+        {"read_bytes", &reading.read_bytes}, {"write_bytes", &reading.written_bytes}, {0}};
+    sampler.has_finished = true;
+    kernel_file_fields((struct kernel_file){"/proc/thread-self", "/status"}, memory);
+    kernel_file_fields((struct kernel_file){"/proc/self", "/io"}, traffic);
+    usage_note_last(&reading);
+}
+
+void sampler_after_fork_in_child(void)
+{
+    sampler.has_finished = false;
+    if (!sampler.thread.run)
+        return;
+    descriptor_close(&sampler.status.file);
+    descriptor_close(&sampler.io.file);
+    descriptor_close(&sampler.kills.file);
+    sampler.thread.run = NULL;
+    sampler.timeline = (struct timeline){0};
+    sampler.recent_kills_ns = 0;
+}

@@ -1,0 +1,53 @@
+/*
+ * Where this process's record lives: a shared mapping of the record file, or of anonymous memory.
+ * Neither counts against RLIMIT_DATA, and neither is resident until it is touched.
+ */
+#ifndef SPILLWAY_RECORD_STORE_H
+#define SPILLWAY_RECORD_STORE_H
+
+#include "shim/record/format.h"
+#include "shim/system/descriptor.h"
+
+#include <limits.h>
+#include <pthread.h>
+
+struct store {
+    struct record_base *base; /* NULL while nothing records */
+    uint64_t origin_ns;       /* the clock when the record began */
+    bool logs_calls;
+    /* Guards the base's tables. No other lock is ever taken under it. */
+    pthread_mutex_t lock;
+    pid_t pid;
+    struct descriptor file;
+    uint32_t ring_count;
+    struct stored_ring *rings[RECORD_RINGS];
+    char path[PATH_MAX]; /* empty without a file */
+};
+
+extern struct store store __attribute__((visibility("hidden")));
+
+/* Makes what was written so far visible before a count that a reader goes by. */
+#define STORE_PUBLISH(field, value) __atomic_store_n(&(field), value, __ATOMIC_RELEASE)
+
+void store_lock(void);
+void store_unlock(void);
+uint64_t store_now_ns(void);
+
+/* Maps a base from `fd`, or from anonymous memory if that is -1. NULL on failure. */
+struct record_base *store_map_base(int fd);
+void store_unmap_base(struct record_base *base);
+
+/* Copies what a forked child inherits: live allocations, and what names them. */
+void store_inherit(struct record_base *heir, const struct record_base *base);
+
+/* A new, zeroed ring, or NULL. One caller at a time. */
+struct stored_ring *store_add_ring(void);
+
+/* In a forked child: lets go of the parent's record without touching it. */
+void store_leave(void);
+
+/* Copies a text into an array, cutting it short if need be. */
+void text_copy(char *into, size_t into_bytes, const char *text);
+#define TEXT_COPY(array, text) text_copy(array, sizeof(array), text)
+
+#endif

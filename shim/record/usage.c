@@ -1,0 +1,139 @@
+#include "shim/record/usage.h"
+
+#include "shim/record/record.h"
+#include "shim/record/stats.h"
+#include "shim/record/store.h"
+#include "shim/record/view.h"
+
+#include <stdatomic.h>
+
+static _Atomic uint64_t ceiling_bytes = UNBOUNDED;
+/* These are guarded by the store's lock. */
+static uint64_t untracked_bytes;
+static uint64_t most_heap_bytes; /* since the last sample */
+
+static uint64_t demand_bytes(void)
+{
+    return store.base->latest.heap_bytes + store.base->latest.spilled_bytes + untracked_bytes;
+}
+
+/* Moving the peak costs nothing per site: each saves its own share when it next changes. */
+static void move_peak(uint64_t time_ns)
+{
+    struct record_base *base = store.base;
+    base->peak_demand_bytes = max_u64(base->peak_demand_bytes, demand_bytes());
+    base->at_peak = base->latest;
+    base->at_peak.time_ns = time_ns;
+    base->peak_serial++;
+}
+
+static struct stored_site *site_to_change(uint32_t number)
+{
+    struct record_base *base = store.base;
+    struct stored_site *site = &base->sites[number < base->site_count ? number : 0];
+    if (site->peak_serial != base->peak_serial) {
+        site->at_peak_heap_bytes = site->heap_bytes;
+        site->at_peak_spilled_bytes = site->spilled_bytes;
+        STORE_PUBLISH(site->peak_serial, base->peak_serial);
+    }
+    return site;
+}
+
+void record_allocated(uint32_t site_number, uint64_t bytes, enum residence residence)
+{
+    struct record_base *base = store.base;
+    if (!base)
+        return;
+    store_lock();
+    struct stored_site *site = site_to_change(site_number);
+    struct stored_sample *now = &base->latest;
+    if (residence == RESIDENCE_HEAP) {
+        site->heap_bytes += bytes;
+        now->heap_bytes += bytes;
+        now->promised_bytes += bytes;
+    } else {
+        site->spilled_bytes += bytes;
+        now->spilled_bytes += bytes;
+    }
+    site->allocations++;
+    site->peak_bytes = max_u64(site->peak_bytes, site->heap_bytes + site->spilled_bytes);
+    site->peak_spilled_bytes = max_u64(site->peak_spilled_bytes, site->spilled_bytes);
+    most_heap_bytes = max_u64(most_heap_bytes, now->heap_bytes);
+    base->peak_spilled_bytes = max_u64(base->peak_spilled_bytes, now->spilled_bytes);
+    base->peak_tracked_bytes =
+        max_u64(base->peak_tracked_bytes, now->heap_bytes + now->spilled_bytes);
+    if (demand_bytes() > base->peak_demand_bytes)
+        move_peak(store_now_ns());
+    const bool earns_summary = base->peak_tracked_bytes >= NOTABLE_BYTES / 2 || now->spilled_bytes;
+    store_unlock();
+    if (earns_summary)
+        stats_keep_stderr();
+}
+
+void record_released(uint32_t site_number, uint64_t bytes, enum residence residence)
+{
+    if (!store.base)
+        return;
+    store_lock();
+    struct stored_site *site = site_to_change(site_number);
+    struct stored_sample *now = &store.base->latest;
+    uint64_t *own = residence == RESIDENCE_HEAP ? &site->heap_bytes : &site->spilled_bytes;
+    uint64_t *all = residence == RESIDENCE_HEAP ? &now->heap_bytes : &now->spilled_bytes;
+    /* It may have been allocated before the record began. */
+    bytes = min_u64(bytes, *own);
+    *own -= bytes;
+    *all -= bytes;
+    store_unlock();
+}
+
+void record_budget(const struct budget *budget)
+{
+    atomic_store_explicit(&ceiling_bytes,
+                          add_u64(budget->inputs.held_bytes, budget->headroom_bytes),
+                          memory_order_relaxed);
+}
+
+static uint64_t gauge(enum gauge which)
+{
+    return __atomic_load_n(&store.base->gauges[which], __ATOMIC_RELAXED);
+}
+
+void usage_note_last(const struct reading *reading)
+{
+    struct record_base *base = store.base;
+    struct stored_sample *now = &base->latest;
+    now->rss_bytes = reading->rss_bytes;
+    now->anonymous_bytes = reading->anonymous_bytes;
+    now->read_bytes = reading->read_bytes;
+    now->written_bytes = reading->written_bytes;
+    now->promised_bytes = reading->promises_are_fresh ? gauge(GAUGE_PROMISED_BYTES) : 0;
+    now->spill_resident_bytes = gauge(GAUGE_SPILL_RESIDENT_BYTES);
+    now->workspace_bytes = gauge(GAUGE_WORKSPACE_BYTES);
+    now->allowed_bytes = min_u64(ceiling_bytes, tightest_limit(&base->limits).bytes);
+    now->time_ns = store_now_ns();
+    base->peak_rss_bytes =
+        max_u64(base->peak_rss_bytes, max_u64(reading->peak_rss_bytes, reading->rss_bytes));
+}
+
+void usage_note(const struct reading *reading)
+{
+    const struct record_base *base = store.base;
+    usage_note_last(reading);
+    /* What was freed since the last sample may still have been resident in this one. */
+    struct stored_sample cautious = base->latest;
+    cautious.heap_bytes = max_u64(most_heap_bytes, cautious.heap_bytes);
+    untracked_bytes = sample_parts(&cautious).untracked_bytes;
+    most_heap_bytes = base->latest.heap_bytes;
+
+    /* A program touches its arrays after it has allocated them all. */
+    const uint64_t peak_bytes = base->peak_demand_bytes;
+    const bool is_filling = demand_bytes() >= peak_bytes - peak_bytes / 64 &&
+                            base->latest.rss_bytes > base->at_peak.rss_bytes;
+    if (demand_bytes() > peak_bytes || is_filling)
+        move_peak(base->latest.time_ns);
+}
+
+void usage_after_fork_in_child(void)
+{
+    untracked_bytes = most_heap_bytes = 0;
+}

@@ -1,0 +1,26 @@
+/*
+ * Who holds how much, and who held it at the peak. The peak is that of demand: the tracked
+ * allocations, wherever they lie, and the anonymous memory that they don't explain.
+ */
+#ifndef SPILLWAY_RECORD_USAGE_H
+#define SPILLWAY_RECORD_USAGE_H
+
+#include "shim/record/format.h"
+
+#include <stdbool.h>
+
+/* What the kernel said a moment ago. */
+struct reading {
+    uint64_t rss_bytes, anonymous_bytes, peak_rss_bytes, read_bytes, written_bytes;
+    bool promises_are_fresh;
+};
+
+/* Makes it the latest sample. With no lock, for the end of the process. */
+void usage_note_last(const struct reading *reading);
+
+/* The same, and moves the peak if this is a new one. Under the store's lock. */
+void usage_note(const struct reading *reading);
+
+void usage_after_fork_in_child(void);
+
+#endif

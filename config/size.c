@@ -89,7 +89,7 @@ static uint64_t read_unit(const char *text)
 static uint64_t fraction_of(const struct decimal *number, uint64_t unit_bytes)
 {
     uint64_t bytes = 0;
-    for (size_t digit = number->fraction_digits; digit > 0; digit--)
+    for (size_t digit = number->fraction ? number->fraction_digits : 0; digit > 0; digit--)
         bytes = (bytes + (uint64_t)(number->fraction[digit - 1] - '0') * unit_bytes) / 10;
     return bytes;
 }

@@ -110,7 +110,7 @@ static void stop_with(pid_t child, int number)
     sigset_t only;
     sigemptyset(&only);
     sigaddset(&only, number);
-    raise(number);
+    kill(getpid(), number);
     siginfo_t change = {.si_signo = 0};
     waitid(P_PID, (id_t)child, &change, WEXITED | WCONTINUED | WNOHANG | WNOWAIT);
     if (change.si_signo != 0)
@@ -158,7 +158,7 @@ void child_mirror_end(int wait_status)
     sigemptyset(&only);
     sigaddset(&only, number);
     signal(number, SIG_DFL);
-    raise(number);
+    kill(getpid(), number);
     sigprocmask(SIG_UNBLOCK, &only, NULL);
     /* A container's first process can't be killed from within. */
     _exit(128 + number);

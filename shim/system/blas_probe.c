@@ -1,5 +1,7 @@
 #include "shim/system/blas_probe.h"
 
+#include "config/variables.h"
+
 #include <dlfcn.h>
 #include <sched.h>
 #include <stdio.h>
@@ -98,7 +100,7 @@ uint32_t blas_expected_threads(void)
     const long cores =
         sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
     for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
-        const char *value = getenv(names[i]);
+        const char *value = variable_get(names[i]);
         const long asked = value ? strtol(value, NULL, 10) : 0;
         if (asked > 0)
             return (uint32_t)(asked < cores ? asked : cores);

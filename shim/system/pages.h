@@ -2,8 +2,11 @@
 #ifndef SPILLWAY_SYSTEM_PAGES_H
 #define SPILLWAY_SYSTEM_PAGES_H
 
+#include <stdbool.h>
 #include <stddef.h>
+#include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 static inline size_t page_bytes(void)
@@ -23,6 +26,17 @@ static inline void pages_unmap(void *start, size_t bytes)
 {
     if (start)
         munmap(start, bytes);
+}
+
+static inline bool pages_all_zero(const char *start, size_t bytes)
+{
+    return start[0] == 0 && memcmp(start, start + 1, bytes - 1) == 0;
+}
+
+/* madvise(), past our own wrapper of it. */
+static inline int pages_advise(void *start, size_t bytes, int advice)
+{
+    return (int)syscall(SYS_madvise, start, bytes, advice);
 }
 
 #endif

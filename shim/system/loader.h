@@ -1,0 +1,37 @@
+/* Questions for the dynamic loader. All take its lock, so never ask under one of ours. */
+#ifndef SPILLWAY_SYSTEM_LOADER_H
+#define SPILLWAY_SYSTEM_LOADER_H
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct object {
+    size_t index; /* in load order */
+    uintptr_t start;
+    uintptr_t end;
+    char path[PATH_MAX]; /* empty for the program itself */
+};
+
+/* Before main: notes which objects came with the program, since every caller sees those. */
+void loader_start(void);
+
+bool loader_object_at(const void *address, struct object *object);
+
+/* Whether the file name of any loaded object contains `part`. */
+bool loader_has_object(const char *part);
+
+/* The definition that code at `caller` would have reached without us, or NULL. */
+void *loader_resolve(const char *name, const void *caller, bool *same_for_every_caller);
+
+/* A handle that keeps the object loaded for good, or NULL. */
+void *loader_pin(const struct object *object);
+
+/* The definition in a pinned object or its dependencies, unless it is ours. */
+void *loader_find_in(void *handle, const char *name);
+
+/* The real dlclose(). */
+int loader_close(void *handle);
+
+#endif

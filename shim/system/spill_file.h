@@ -1,0 +1,37 @@
+/* An unlinked file that backs spilled memory. Functions that return int give 0 or an errno value.
+ */
+#ifndef SPILLWAY_SYSTEM_SPILL_FILE_H
+#define SPILLWAY_SYSTEM_SPILL_FILE_H
+
+#include "shim/system/descriptor.h"
+
+#include <stdint.h>
+
+struct spill_file {
+    struct descriptor cached;
+    struct descriptor direct; /* O_DIRECT, where the filesystem has it */
+    uint32_t direct_alignment;
+};
+
+int spill_file_create(const char *folder, struct spill_file *file);
+void spill_file_close(struct spill_file *file);
+
+/* Takes disk space for a range that holds no data, so that no write to it can fail later. */
+int spill_file_reserve(const struct spill_file *file, uint64_t offset, uint64_t bytes);
+
+/* Gives up a range's data and its reservation. It then reads as zeroes. */
+int spill_file_discard(const struct spill_file *file, uint64_t offset, uint64_t bytes);
+
+/* Copies a range into a new file, with its space reserved, and leaves little in the page cache. */
+int spill_file_copy(const struct spill_file *from, const char *from_mapping,
+                    const struct spill_file *to, uint64_t offset, uint64_t bytes);
+
+/* Whole transfers on a descriptor from descriptor_get(). */
+int file_read(int fd, void *into, uint64_t bytes, uint64_t offset);
+int file_write(int fd, const void *from, uint64_t bytes, uint64_t offset);
+
+/* Advice: start writing a range's dirty pages; or finish writing them, and uncache the range. */
+void file_start_writing(int fd, uint64_t offset, uint64_t bytes);
+void file_flush_and_drop(int fd, uint64_t offset, uint64_t bytes);
+
+#endif

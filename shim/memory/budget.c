@@ -1,0 +1,306 @@
+#include "shim/memory/budget.h"
+
+#include "shim/memory/allocations.h"
+#include "shim/record/record.h"
+#include "shim/system/blas_probe.h"
+#include "shim/system/clock.h"
+#include "shim/system/loader.h"
+#include "shim/system/neighbours.h"
+#include "shim/system/settings.h"
+
+#include <pthread.h>
+#include <sys/resource.h>
+
+#define READING_LIFE_NS (50 * MILLISECOND_NS)
+#define DISTRUST_NS (2 * SECOND_NS)
+/* What the program can touch between two rounds of the governor. */
+#define MARGIN_BYTES (32 * MIB)
+/* Under `ulimit -d`: for small allocations and stacks, and for each of OpenBLAS's threads. */
+#define DATA_SPARE_BYTES (48 * MIB)
+#define BLAS_BUFFER_BYTES (128 * MIB)
+#define BLAS_THREAD_BYTES (136 * MIB)
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+static struct {
+    struct snapshot snapshot;
+    struct shares shares;
+    struct heap_totals heap;
+    uint64_t held_bytes;
+    uint64_t taken_ns; /* 0 if there is none */
+    uint64_t cost_ns;
+    uint64_t automatic_bytes;
+    uint64_t granted_since_bytes;
+    bool freed_since;
+} reading;
+
+static uint64_t admitted_bytes; /* on their way into the table */
+static uint64_t long_leases;
+static _Atomic uint64_t leased_bytes;
+static _Atomic uint64_t workspace_bytes;
+static _Atomic uint64_t other_file_bytes = UNBOUNDED;
+static _Atomic uint64_t distrust_until_ns;
+
+static struct {
+    _Atomic uint64_t margin_bytes;
+    _Atomic uint64_t ceiling_bytes;
+    _Atomic uint64_t held_bytes;
+    _Atomic uint64_t cache_room_bytes;
+} published = {.ceiling_bytes = UNBOUNDED};
+
+void budget_lock(void)
+{
+    pthread_mutex_lock(&lock);
+}
+
+void budget_unlock(void)
+{
+    pthread_mutex_unlock(&lock);
+}
+
+static struct budget_inputs live_inputs(void)
+{
+    const struct options *options = settings();
+    struct budget_inputs inputs = budget_no_inputs();
+    inputs.guard = options->guard;
+    inputs.held_bytes = reading.held_bytes;
+    inputs.system_available_bytes = reading.shares.system_bytes;
+    inputs.cgroup_available_bytes = reading.shares.cgroup_bytes;
+    inputs.limit_bytes = options->limit_bytes;
+    inputs.job_available_bytes = reading.shares.job_bytes;
+    inputs.promised_bytes =
+        reading.heap.promised_bytes + reading.granted_since_bytes + admitted_bytes;
+    inputs.leased_bytes = leased_bytes;
+    return inputs;
+}
+
+static uint64_t margin_of(const struct budget *budget)
+{
+    /* Finding a new arrival takes longer the more there is to search. */
+    const uint64_t wanted = max_u64(MARGIN_BYTES, regions_live_bytes() / 256);
+    const uint64_t margin = min_u64(wanted, budget->headroom_bytes / 2);
+    /* The reserve is for other people's growth, which our own options don't have to allow for. */
+    const bool ours = budget->source == HEADROOM_LIMIT || budget->source == HEADROOM_JOB_LIMIT;
+    return ours && budget->inputs.guard.kind != GUARD_SIZE ? margin
+                                                           : max_u64(margin, budget->reserve_bytes);
+}
+
+static void publish(const struct budget *budget)
+{
+    const bool known = budget->headroom_bytes != UNBOUNDED;
+    const uint64_t margin = known ? margin_of(budget) : MARGIN_BYTES;
+    const uint64_t outer_bytes = min_u64(reading.shares.system_bytes, reading.shares.cgroup_bytes);
+    published.margin_bytes = margin;
+    published.held_bytes = reading.held_bytes;
+    published.ceiling_bytes =
+        bound_less(add_u64(reading.held_bytes, budget->headroom_bytes), margin);
+    published.cache_room_bytes = settings()->page_cache == PAGE_CACHE_AUTO ? outer_bytes / 2 : 0;
+    record_budget(budget);
+    record_gauge(GAUGE_PROMISED_BYTES, budget->inputs.promised_bytes);
+}
+
+static void take_reading(void)
+{
+    const uint64_t start_ns = clock_now_ns();
+    /* In this order, a page that is touched meanwhile counts twice rather than never. */
+    reading.heap = allocations_survey_heap();
+    const uint64_t workspace_before = workspace_bytes;
+    snapshot_take(&reading.snapshot);
+    const struct snapshot *snapshot = &reading.snapshot;
+    const uint64_t rss_bytes = snapshot->rss_bytes == UNBOUNDED ? 0 : snapshot->rss_bytes;
+    struct claim claim = {
+        .promised_bytes = reading.heap.promised_bytes + admitted_bytes,
+        .workspace_bytes = min_u64(workspace_before, workspace_bytes),
+        .spill_bytes = sub_u64(sub_u64(rss_bytes, snapshot->rss_anonymous_bytes), other_file_bytes),
+        .wants_more = regions_live_bytes() > 0,
+    };
+    claim.held_bytes = sub_u64(rss_bytes, claim.spill_bytes + claim.workspace_bytes);
+    if (snapshot->rss_bytes == UNBOUNDED) /* all that we know of is what we granted */
+        claim.held_bytes = reading.heap.granted_bytes - reading.heap.promised_bytes;
+    reading.shares = neighbours_share(snapshot, &claim);
+    reading.held_bytes = claim.held_bytes;
+    reading.granted_since_bytes = 0;
+    reading.freed_since = false;
+    reading.taken_ns = clock_now_ns();
+    reading.cost_ns = reading.taken_ns - start_ns;
+
+    const struct budget_inputs inputs = live_inputs();
+    const struct budget budget = budget_plan(&inputs);
+    reading.automatic_bytes = budget.automatic_bytes;
+    publish(&budget);
+}
+
+/* However slow readings are, they take at most a twentieth of the time. */
+static bool reading_is_older_than(uint64_t age_ns)
+{
+    return reading.taken_ns == 0 || clock_now_ns() - reading.taken_ns >
+                                        max_u64(age_ns, min_u64(20 * reading.cost_ns, SECOND_NS));
+}
+
+static void refresh(uint64_t asked_bytes)
+{
+    if (reading_is_older_than(READING_LIFE_NS) ||
+        add_u64(reading.granted_since_bytes, asked_bytes) >
+            max_u64(reading.automatic_bytes / 8, 16 * MIB))
+        take_reading();
+}
+
+/* Before saying no, make sure that the answer is not an old one. */
+static bool read_again(void)
+{
+    if (!reading.freed_since && !reading_is_older_than(0))
+        return false;
+    take_reading();
+    return true;
+}
+
+void budget_refresh(void)
+{
+    budget_lock();
+    refresh(0);
+    budget_unlock();
+}
+
+/* OpenBLAS maps its buffers when it first needs them, and retries for ever if it can't. */
+static uint64_t data_room(uint64_t blas_threads, uint64_t credit_bytes)
+{
+    const struct snapshot *snapshot = &reading.snapshot;
+    if (snapshot->data_limit_bytes == UNBOUNDED || snapshot->data_used_bytes == UNBOUNDED)
+        return snapshot->data_limit_bytes;
+    const uint64_t used_bytes = sub_u64(snapshot->data_used_bytes, credit_bytes);
+    const uint64_t buffers_mapped =
+        sub_u64(used_bytes, reading.heap.granted_bytes) / BLAS_BUFFER_BYTES;
+    const uint64_t kept_bytes =
+        DATA_SPARE_BYTES + sub_u64(blas_threads, buffers_mapped) * BLAS_THREAD_BYTES;
+    return sub_u64(snapshot->data_limit_bytes,
+                   used_bytes + reading.granted_since_bytes + admitted_bytes + kept_bytes);
+}
+
+static uint64_t blas_threads_under_data_limit(void)
+{
+    struct rlimit data;
+    if (getrlimit(RLIMIT_DATA, &data) != 0 || data.rlim_cur == RLIM_INFINITY)
+        return 0;
+    return loader_has_object("openblas") ? blas_expected_threads() : 0;
+}
+
+static void decide(struct admission *admission, uint64_t bytes, uint64_t blas_threads,
+                   uint64_t data_credit_bytes)
+{
+    const struct budget_inputs inputs = live_inputs();
+    admission->budget = budget_plan(&inputs);
+    admission->snapshot = reading.snapshot;
+    admission->data_room_bytes = data_room(blas_threads, data_credit_bytes);
+    admission->placement = placement_plan(&admission->budget, admission->data_room_bytes, bytes);
+}
+
+struct admission budget_admit(uint64_t bytes, uint64_t data_credit_bytes)
+{
+    const uint64_t blas_threads = blas_threads_under_data_limit();
+    struct admission admission;
+    budget_lock();
+    refresh(bytes);
+    decide(&admission, bytes, blas_threads, data_credit_bytes);
+    if (!admission.placement.fits_heap && read_again())
+        decide(&admission, bytes, blas_threads, data_credit_bytes);
+    if (admission.placement.fits_heap)
+        admitted_bytes += bytes;
+    budget_unlock();
+    return admission;
+}
+
+void budget_settle(uint64_t admitted, uint64_t granted_bytes)
+{
+    budget_lock();
+    admitted_bytes = sub_u64(admitted_bytes, admitted);
+    reading.granted_since_bytes += granted_bytes;
+    budget_unlock();
+}
+
+void budget_heap_freed(uint64_t bytes)
+{
+    budget_lock();
+    reading.granted_since_bytes = sub_u64(reading.granted_since_bytes, bytes);
+    reading.freed_since = true;
+    budget_unlock();
+}
+
+static struct budget plan_for_call(const struct lease *lease, uint64_t profile_workspace_bytes)
+{
+    struct budget_inputs inputs = live_inputs();
+    const uint64_t resident_bytes = min_u64(lease->resident_bytes, inputs.held_bytes);
+    inputs.held_bytes -= resident_bytes;
+    inputs.system_available_bytes = add_u64(inputs.system_available_bytes, resident_bytes);
+    inputs.cgroup_available_bytes = add_u64(inputs.cgroup_available_bytes, resident_bytes);
+    inputs.job_available_bytes = add_u64(inputs.job_available_bytes, resident_bytes);
+    inputs.workspace_cap_bytes = settings()->workspace_cap_bytes;
+    inputs.profile_workspace_bytes = profile_workspace_bytes;
+    const uint64_t others_bytes = inputs.leased_bytes - lease->bytes;
+    const uint64_t others = long_leases - lease->long_lived;
+    inputs.leased_bytes = 0;
+    /* Blocked calls that run at once come to equal parts, as each starts its next block. */
+    const uint64_t all_bytes = others > 0 ? budget_plan(&inputs).automatic_bytes : UNBOUNDED;
+    const uint64_t their_part = all_bytes == UNBOUNDED ? 0 : all_bytes / (others + 1) * others;
+    inputs.leased_bytes = max_u64(others_bytes, their_part);
+    return budget_plan(&inputs);
+}
+
+struct budget budget_for_call(const struct lease *lease, uint64_t wanted_bytes,
+                              uint64_t profile_workspace_bytes)
+{
+    refresh(0);
+    const struct budget budget = plan_for_call(lease, profile_workspace_bytes);
+    if (budget.automatic_bytes < wanted_bytes && read_again())
+        return plan_for_call(lease, profile_workspace_bytes);
+    return budget;
+}
+
+void budget_set_lease(struct lease *lease, uint64_t bytes, bool long_lived)
+{
+    leased_bytes = leased_bytes - lease->bytes + bytes;
+    long_leases = long_leases - lease->long_lived + long_lived;
+    lease->bytes = bytes;
+    lease->long_lived = long_lived;
+}
+
+void budget_workspace_changed(int64_t bytes)
+{
+    record_gauge(GAUGE_WORKSPACE_BYTES, workspace_bytes += (uint64_t)bytes);
+}
+
+struct window budget_window(void)
+{
+    const uint64_t ceiling_bytes = bound_less(published.ceiling_bytes, leased_bytes);
+    const uint64_t distrust_ns = distrust_until_ns;
+    return (struct window){
+        .margin_bytes = published.margin_bytes,
+        .ceiling_bytes = ceiling_bytes,
+        .spill_bytes = bound_less(ceiling_bytes, published.held_bytes),
+        .workspace_bytes = workspace_bytes,
+        .keeps_page_cache = regions_live_bytes() < published.cache_room_bytes &&
+                            (distrust_ns == 0 || clock_now_ns() > distrust_ns),
+    };
+}
+
+void budget_set_other_file_bytes(uint64_t bytes)
+{
+    other_file_bytes = bytes;
+}
+
+uint64_t budget_other_file_bytes(void)
+{
+    return other_file_bytes;
+}
+
+void budget_distrust_page_cache(void)
+{
+    distrust_until_ns = clock_now_ns() + DISTRUST_NS;
+}
+
+void budget_after_fork_in_child(void)
+{
+    reading.taken_ns = 0;
+    admitted_bytes = long_leases = 0;
+    leased_bytes = workspace_bytes = 0;
+    other_file_bytes = UNBOUNDED;
+}

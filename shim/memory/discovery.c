@@ -1,0 +1,171 @@
+#include "shim/memory/discovery.h"
+
+#include "shim/memory/budget.h"
+#include "shim/memory/eviction.h"
+#include "shim/memory/pattern.h"
+#include "shim/record/record.h"
+#include "shim/system/clock.h"
+#include "shim/system/pages.h"
+#include "shim/system/presence.h"
+
+#include <string.h>
+
+enum { FRONTIERS = 8, REST_PER_SWEEP = 4 };
+
+/* RSS is not exact, so a smaller difference from the list means nothing. */
+#define NOISE_BYTES (256 * KIB)
+
+static struct presence presence;
+static struct chunk *frontiers[FRONTIERS]; /* where the latest arrivals were */
+static size_t next_frontier;
+static uint64_t next_sweep_ns;
+
+struct sighting {
+    uint32_t bytes;
+    uint32_t longest_run_bytes;
+};
+
+static struct sighting look_at(const struct chunk *chunk)
+{
+    unsigned char present[PRESENCE_MOST_PAGES];
+    const uint32_t page = (uint32_t)page_bytes();
+    const size_t pages = CHUNK_BYTES / page;
+    /* mincore() also counts pages that are cached but not mapped, so it is only second best. */
+    if (!presence_of_pages(&presence, chunk_address(chunk), pages, present)) {
+        budget_distrust_page_cache();
+        if (mincore(chunk_address(chunk), CHUNK_BYTES, present) != 0)
+            memset(present, 1, pages);
+    }
+    struct sighting sighting = {0};
+    for (uint32_t i = 0, run = 0; i < pages; i++) {
+        run = present[i] & 1U ? run + page : 0;
+        sighting.bytes += run ? page : 0;
+        sighting.longest_run_bytes = (uint32_t)max_u64(sighting.longest_run_bytes, run);
+    }
+    return sighting;
+}
+
+/* Brings one chunk's entry up to date. True if it grew. */
+static bool probe(struct chunk *chunk, bool even_if_full)
+{
+    pthread_mutex_lock(&paging.lock);
+    const bool settled =
+        chunk->range.holds > 0 || (chunk->range.bytes == CHUNK_BYTES && !even_if_full);
+    pthread_mutex_unlock(&paging.lock);
+    if (settled)
+        return false;
+
+    const struct sighting sighting = look_at(chunk);
+    pthread_mutex_lock(&paging.lock);
+    const struct growth growth = {.grown_bytes =
+                                      (uint32_t)sub_u64(sighting.bytes, chunk->range.bytes),
+                                  .longest_run_bytes = sighting.longest_run_bytes,
+                                  .now_ns = clock_now_ns()};
+    residency_observe(&paging.cache, &chunk->range, sighting.bytes);
+    struct chunk *thrashing =
+        growth.grown_bytes > 0 && pattern_observe(chunk, growth) ? chunk->region : NULL;
+    pthread_mutex_unlock(&paging.lock);
+    if (thrashing)
+        evict_region(thrashing);
+    return growth.grown_bytes > 0;
+}
+
+/* Walks from a frontier in one direction, for as long as chunks have grown. */
+static struct chunk *advance(struct chunk *frontier, ptrdiff_t step)
+{
+    const struct pool *pool = frontier->pool;
+    for (size_t index = (size_t)(frontier - pool->chunks + step);
+         index < pool->used_chunks && probe(&pool->chunks[index], false); index += (size_t)step)
+        frontier = &pool->chunks[index];
+    return frontier;
+}
+
+static void follow_frontiers(void)
+{
+    for (size_t i = 0; i < FRONTIERS; i++) {
+        if (!frontiers[i])
+            continue;
+        probe(frontiers[i], false);
+        struct chunk *ahead = advance(frontiers[i], 1);
+        frontiers[i] = ahead != frontiers[i] ? ahead : advance(ahead, -1);
+    }
+}
+
+static void sweep(bool even_if_full)
+{
+    for (size_t i = 0; i < pool_count(); i++) {
+        const struct pool *pool = pool_at(i);
+        bool in_run = false;
+        for (size_t index = 0; index < pool->used_chunks; index++) {
+            const bool grew = probe(&pool->chunks[index], even_if_full);
+            if (grew && !in_run)
+                next_frontier = (next_frontier + 1) % FRONTIERS;
+            if (grew)
+                frontiers[next_frontier] = &pool->chunks[index];
+            in_run = grew;
+        }
+    }
+}
+
+static uint64_t listed_bytes(void)
+{
+    pthread_mutex_lock(&paging.lock);
+    const struct residency cache = paging.cache;
+    pthread_mutex_unlock(&paging.lock);
+    record_gauge(GAUGE_CACHE_ENTRIES, cache.entries);
+    return cache.retained_bytes;
+}
+
+/* The mapped files in RSS, less what the list and the last sweep account for. */
+static int64_t surplus_bytes(const struct resident *resident)
+{
+    return (int64_t)resident->file_bytes - (int64_t)budget_other_file_bytes() -
+           (int64_t)listed_bytes();
+}
+
+static void sweep_if_due(bool thorough, struct resident *resident, bool rss_known)
+{
+    const int64_t surplus = rss_known ? surplus_bytes(resident) : -(int64_t)CHUNK_BYTES;
+    const bool shrunk = surplus <= -(int64_t)CHUNK_BYTES; /* the kernel evicts too */
+    const uint64_t start_ns = clock_now_ns();
+    if ((surplus < (int64_t)NOISE_BYTES && !shrunk) || (start_ns < next_sweep_ns && !thorough))
+        return;
+    sweep(shrunk);
+    const uint64_t end_ns = clock_now_ns();
+    next_sweep_ns = end_ns + REST_PER_SWEEP * (end_ns - start_ns);
+    /* Whatever a sweep can't find belongs to the program's libraries and other mapped files. */
+    const uint64_t file_bytes_before = resident->file_bytes;
+    if (presence_totals(&presence, resident))
+        budget_set_other_file_bytes(
+            sub_u64(min_u64(file_bytes_before, resident->file_bytes), listed_bytes()));
+}
+
+struct census discover(bool thorough)
+{
+    struct resident resident = {0};
+    const bool rss_known = presence_totals(&presence, &resident);
+    if (rss_known && budget_other_file_bytes() == UNBOUNDED)
+        budget_set_other_file_bytes(sub_u64(resident.file_bytes, listed_bytes()));
+    if (rss_known && surplus_bytes(&resident) >= (int64_t)NOISE_BYTES / 8)
+        follow_frontiers();
+    sweep_if_due(thorough, &resident, rss_known);
+
+    const uint64_t listed = listed_bytes();
+    const uint64_t spill_bytes =
+        rss_known ? sub_u64(resident.file_bytes, budget_other_file_bytes()) : listed;
+    record_gauge(GAUGE_SPILL_RESIDENT_BYTES, spill_bytes);
+    const struct window window = budget_window();
+    return (struct census){
+        .other_bytes = rss_known
+                           ? resident.total_bytes - spill_bytes
+                           : window.ceiling_bytes - window.spill_bytes + window.workspace_bytes,
+        .spill_bytes = spill_bytes,
+        .unfound_bytes = sub_u64(spill_bytes, listed),
+    };
+}
+
+void discovery_after_fork_in_child(void)
+{
+    presence_close(&presence);
+    memset(frontiers, 0, sizeof frontiers);
+}

@@ -1,0 +1,146 @@
+#include "shim/memory/eviction.h"
+
+#include "shim/memory/budget.h"
+#include "shim/record/record.h"
+#include "shim/system/message.h"
+#include "shim/system/pages.h"
+
+#include <fcntl.h>
+
+enum { CHUNKS_PER_CLEANING = 4, CHUNKS_READ_AHEAD = 4 };
+
+/* Under the paging lock. */
+static struct chunk *first_leaving;
+static struct chunk *last_leaving;
+static _Atomic uint64_t backlog_bytes;
+
+static void enqueue(struct chunk *chunk, uint32_t bytes)
+{
+    if (chunk->leaving_bytes > 0)
+        return;
+    chunk->leaving_bytes = bytes;
+    chunk->next_leaving = NULL;
+    *(first_leaving ? &last_leaving->next_leaving : &first_leaving) = chunk;
+    last_leaving = chunk;
+    backlog_bytes += bytes;
+}
+
+/* Called under the paging lock, which it lets go of meanwhile. */
+static void unmap(struct chunk *chunk)
+{
+    const uint32_t bytes = chunk->range.bytes;
+    residency_remove(&paging.cache, &chunk->range, MISS_EVICTED);
+    pthread_mutex_unlock(&paging.lock);
+    pages_advise(chunk_address(chunk), CHUNK_BYTES, MADV_DONTNEED);
+    record_count(COUNTER_EVICTIONS, 1);
+    record_count(COUNTER_EVICTED_BYTES, bytes);
+    const bool stays_cached = budget_window().keeps_page_cache;
+    pthread_mutex_lock(&paging.lock);
+    if (!stays_cached)
+        enqueue(chunk, bytes);
+}
+
+bool evict_down_to(uint64_t bound_bytes)
+{
+    bool any = false;
+    pthread_mutex_lock(&paging.lock);
+    for (struct resident_range *range; (range = residency_victim(&paging.cache, bound_bytes));) {
+        unmap(chunk_of(range));
+        any = true;
+    }
+    pthread_mutex_unlock(&paging.lock);
+    return any;
+}
+
+void evict_region(struct chunk *region)
+{
+    pthread_mutex_lock(&paging.lock);
+    const struct chunk *end = region + region->pattern.chunks;
+    for (struct chunk *chunk = region; chunk < end; chunk++)
+        if (chunk->range.bytes > 0 && chunk->range.holds == 0)
+            unmap(chunk);
+    pthread_mutex_unlock(&paging.lock);
+}
+
+uint64_t eviction_backlog_bytes(void)
+{
+    return backlog_bytes;
+}
+
+static int file_of(const struct pool *pool)
+{
+    const int fd = descriptor_get(&pool->file.cached);
+    if (fd < 0 && pool->file.cached.open)
+        MESSAGE_ONCE("the program closed one of our spill files. Its data is safe, but only the "
+                     "kernel can now take it out of the page cache.");
+    return fd;
+}
+
+bool eviction_clean(void)
+{
+    struct chunk *batch[CHUNKS_PER_CLEANING];
+    size_t count = 0;
+    uint64_t bytes = 0;
+    pthread_mutex_lock(&paging.lock);
+    for (; first_leaving && count < CHUNKS_PER_CLEANING;
+         first_leaving = first_leaving->next_leaving) {
+        bytes += first_leaving->leaving_bytes;
+        first_leaving->leaving_bytes = 0;
+        if (first_leaving->range.holds == 0)
+            batch[count++] = first_leaving;
+    }
+    pthread_mutex_unlock(&paging.lock);
+
+    for (size_t i = 0; i < count; i++)
+        file_start_writing(file_of(batch[i]->pool), chunk_offset(batch[i]), CHUNK_BYTES);
+    for (size_t i = 0; i < count; i++)
+        file_flush_and_drop(file_of(batch[i]->pool), chunk_offset(batch[i]), CHUNK_BYTES);
+    backlog_bytes -= bytes;
+    return bytes > 0;
+}
+
+/* The next run of chunks from `*index` that is clear of mapped ones and of their read-ahead. */
+static size_t next_gap(const struct pool *pool, size_t *index)
+{
+    const size_t used = pool->used_chunks;
+    size_t start = *index;
+    size_t end = start;
+    pthread_mutex_lock(&paging.lock);
+    for (; end < used; end++) {
+        if (pool->chunks[end].range.bytes == 0)
+            continue;
+        if (end > start)
+            break;
+        start = end + 1 + CHUNKS_READ_AHEAD;
+    }
+    pthread_mutex_unlock(&paging.lock);
+    *index = start;
+    return sub_u64(end, start);
+}
+
+void eviction_tidy(void)
+{
+    if (budget_window().keeps_page_cache)
+        return;
+    for (size_t i = 0; i < pool_count(); i++) {
+        const struct pool *pool = pool_at(i);
+        for (size_t index = 0, count = 0; (count = next_gap(pool, &index)) > 0; index += count)
+            (void)posix_fadvise(file_of(pool), (off_t)(index * CHUNK_BYTES),
+                                (off_t)(count * CHUNK_BYTES), POSIX_FADV_DONTNEED);
+    }
+}
+
+void eviction_after_fork_in_child(void)
+{
+    first_leaving = NULL;
+    backlog_bytes = 0;
+    paging.cache = (struct residency){0};
+    for (size_t i = 0; i < pool_count(); i++) {
+        const struct pool *pool = pool_at(i);
+        for (struct chunk *chunk = pool->chunks; chunk < pool->chunks + pool->used_chunks;
+             chunk++) {
+            chunk->range = (struct resident_range){0};
+            chunk->leaving_bytes = 0;
+        }
+    }
+}

@@ -1,0 +1,121 @@
+#include "shim/memory/fork.h"
+
+#include "shim/memory/allocations.h"
+#include "shim/memory/budget.h"
+#include "shim/memory/governor.h"
+#include "shim/memory/snapshots.h"
+#include "shim/record/record.h"
+#include "shim/system/batch_io.h"
+#include "shim/system/neighbours.h"
+#include "shim/system/thread.h"
+#include "shim/system/visit.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static _Thread_local struct {
+    struct visit visit;
+    bool can_refuse; /* it came through fork_with() */
+    bool has_snapshot;
+} forking;
+
+void fork_prepare(void)
+{
+    forking.visit = visit_begin();
+    regions_lock();
+    forking.has_snapshot = snapshots_take();
+    if (!forking.has_snapshot && !forking.can_refuse)
+        message("this kind of fork can't be refused, so the child shares the spilled memory.");
+    budget_lock();
+    allocations_lock();
+    governor_before_fork();
+    record_before_fork();
+}
+
+static void unlock_all(void)
+{
+    allocations_unlock();
+    budget_unlock();
+    regions_unlock();
+    visit_end(forking.visit);
+}
+
+void fork_in_parent(void)
+{
+    forking.visit.saved_errno = errno; /* fork()'s own, if it failed */
+    record_after_fork_in_parent();
+    governor_after_fork_in_parent();
+    snapshots_drop();
+    unlock_all();
+}
+
+void fork_in_child(void)
+{
+    if (!forking.has_snapshot && forking.can_refuse)
+        syscall(SYS_exit_group, 0);
+    thread_after_fork_in_child();
+    batch_after_fork_in_child();
+    record_after_fork_in_child();
+    governor_after_fork_in_child();
+    budget_after_fork_in_child();
+    snapshots_adopt();
+    neighbours_start();
+    unlock_all();
+}
+
+/* Collects a child that left at once, so that the program never learns of it. */
+static void disown(pid_t child, const sigset_t *pending_before)
+{
+    while (waitpid(child, NULL, 0) < 0 && errno == EINTR)
+        ;
+    sigset_t only;
+    siginfo_t cause;
+    sigemptyset(&only);
+    sigaddset(&only, SIGCHLD);
+    if (sigismember(pending_before, SIGCHLD) ||
+        sigtimedwait(&only, &cause, &(struct timespec){0}) != SIGCHLD)
+        return;
+    /* Signals of one kind merge, so this one may also have stood for a child of the program's. */
+    cause.si_pid = 0;
+    if (waitid(P_ALL, 0, &cause, WEXITED | WSTOPPED | WNOHANG | WNOWAIT) == 0 && cause.si_pid != 0)
+        kill(getpid(), SIGCHLD);
+}
+
+/*
+ * The copy has to follow everyone else's preparations, and by then the fork can't be called off.
+ * So a refused child is born, and leaves before it runs any of the program's code.
+ */
+pid_t fork_with(pid_t (*real_fork)(void))
+{
+    sigset_t child_signal;
+    sigset_t mask;
+    sigset_t pending;
+    const bool may_refuse = regions_live_bytes() > 0;
+    sigemptyset(&pending);
+    if (may_refuse) {
+        sigemptyset(&child_signal);
+        sigaddset(&child_signal, SIGCHLD);
+        pthread_sigmask(SIG_BLOCK, &child_signal, &mask);
+        sigpending(&pending);
+    }
+    forking.can_refuse = forking.has_snapshot = true;
+    pid_t child = real_fork();
+    forking.can_refuse = false;
+
+    struct visit visit = visit_begin();
+    if (child > 0 && !forking.has_snapshot) {
+        disown(child, &pending);
+        child = -1;
+        visit.saved_errno = ENOMEM;
+    } else if (child == 0) {
+        record_resume();
+        governor_wake();
+    }
+    visit_end(visit);
+    if (may_refuse)
+        pthread_sigmask(SIG_SETMASK, &mask, NULL);
+    return child;
+}

@@ -1,0 +1,18 @@
+/* fork(), with a snapshot of spilled memory for the child and none of our locks left taken. */
+#ifndef SPILLWAY_MEMORY_FORK_H
+#define SPILLWAY_MEMORY_FORK_H
+
+#include <sys/types.h>
+
+/*
+ * For pthread_atfork(), which must hear of these before anyone else's: the others may allocate,
+ * and write to spilled memory. They also cover daemon() and forkpty(), which skip fork_with().
+ */
+void fork_prepare(void);
+void fork_in_parent(void);
+void fork_in_child(void);
+
+/* Calls the real fork(), or fails with ENOMEM if there can be no snapshot. */
+pid_t fork_with(pid_t (*real_fork)(void));
+
+#endif

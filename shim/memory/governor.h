@@ -1,0 +1,19 @@
+/*
+ * Keeps resident spill pages within the budget while the program runs its own loops. One thread
+ * polls and unmaps, and never waits for the disk; a second writes and drops what was unmapped.
+ */
+#ifndef SPILLWAY_MEMORY_GOVERNOR_H
+#define SPILLWAY_MEMORY_GOVERNOR_H
+
+/* Starts the threads if anything is spilled, or has them look again. Never under a lock. */
+void governor_wake(void);
+
+/* Does their work on this thread: on return, what calls have leased is really free. */
+void governor_make_room(void);
+
+/* Taken after the table of allocations, and before the paging lock. */
+void governor_before_fork(void);
+void governor_after_fork_in_parent(void);
+void governor_after_fork_in_child(void);
+
+#endif

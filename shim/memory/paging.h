@@ -1,0 +1,49 @@
+/*
+ * What is known about the pages of spilled memory, a chunk at a time. All of it is advice: pools
+ * stay mapped for the life of the process, so acting on a stale chunk costs time and never data.
+ */
+#ifndef SPILLWAY_MEMORY_PAGING_H
+#define SPILLWAY_MEMORY_PAGING_H
+
+#include "planner/bytes.h"
+#include "shim/memory/residency.h"
+
+#include <pthread.h>
+
+/* The kernel's largest unit of page cache, so none of its units straddles two chunks. */
+#define CHUNK_BYTES (2 * MIB)
+
+struct pool;
+
+/* How a region that has chunks to itself is being read. Kept in its first chunk. */
+struct pattern {
+    uint64_t arrived_bytes; /* since read-around was last switched on */
+    uint32_t chunks;
+    uint8_t patience; /* doubles the bytes between probes, for each probe that found nothing */
+    bool read_around;
+};
+
+struct chunk {
+    struct resident_range range; /* first, so that a range leads back to its chunk */
+    struct pool *pool;
+    struct chunk *region; /* its region's first chunk; NULL if it is free or shared */
+    struct chunk *next_leaving;
+    uint32_t leaving_bytes; /* unmapped, but maybe still in the page cache */
+    uint32_t burst_bytes;   /* what arrived without a pause, up to `grown_ns` */
+    uint64_t grown_ns;
+    struct pattern pattern;
+};
+
+struct paging {
+    pthread_mutex_t lock; /* for this and every chunk. Taken last, and never held over I/O */
+    struct residency cache;
+};
+
+extern struct paging paging;
+
+static inline struct chunk *chunk_of(struct resident_range *range)
+{
+    return (struct chunk *)range;
+}
+
+#endif

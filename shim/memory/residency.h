@@ -1,0 +1,54 @@
+/*
+ * The residency cache: which ranges are in memory, and which goes next. Bookkeeping only; the
+ * caller locks, and moves the data. An entry is embedded in whatever describes its range.
+ */
+#ifndef SPILLWAY_MEMORY_RESIDENCY_H
+#define SPILLWAY_MEMORY_RESIDENCY_H
+
+#include "shim/memory/advice.h"
+
+#include <stdint.h>
+
+enum miss_reason { MISS_NEVER_LOADED, MISS_EVICTED, MISS_FREED, MISS_PARTLY_RESIDENT };
+
+/* All zeroes is a range that was never loaded. */
+struct resident_range {
+    struct resident_range *older; /* held entries are off the list */
+    struct resident_range *newer;
+    uint32_t bytes; /* 0 when not resident */
+    uint32_t holds;
+    enum miss_reason absence;
+    bool held_before;
+    struct advice advice;
+};
+
+struct residency {
+    struct resident_range *oldest;
+    struct resident_range *newest;
+    uint64_t retained_bytes; /* held ones included */
+    uint64_t held_bytes;
+    uint64_t entries;
+    uint64_t hits;
+    uint64_t misses;
+    uint64_t loaded_bytes;
+    uint64_t avoided_bytes;
+    uint64_t evictions;
+    enum miss_reason last_miss;
+};
+
+/* Notes how much of a range the program has brought in. A new arrival becomes the newest. */
+void residency_observe(struct residency *cache, struct resident_range *range, uint32_t bytes);
+
+/* Keeps a range from eviction, counted as `bytes`. False if the caller has to load it. */
+bool residency_hold(struct residency *cache, struct resident_range *range, uint32_t bytes);
+void residency_release(struct residency *cache, struct resident_range *range);
+
+void residency_advise(struct residency *cache, struct resident_range *range, enum hint hint);
+
+/* What to evict to bring the unheld entries within the bound, or NULL. The newest always stays. */
+struct resident_range *residency_victim(struct residency *cache, uint64_t bound_bytes);
+
+/* Removes an unheld entry. Its hints go with a freed range, so that a reused one starts afresh. */
+void residency_remove(struct residency *cache, struct resident_range *range, enum miss_reason why);
+
+#endif

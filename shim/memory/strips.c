@@ -1,0 +1,150 @@
+/* Direct I/O moves whole sectors, so strips pass through a buffer, many at a time. */
+#include "shim/memory/strips.h"
+
+#include <string.h>
+
+#define BOUNCE_BYTES TRANSFER_OVERHEAD_BYTES
+/* Reading across a gap this small costs less than a second request. */
+#define BRIDGED_GAP_BYTES (4 * KIB)
+
+/* The sectors under a strip. */
+struct sectors {
+    uint64_t offset;
+    uint64_t end;
+    uint64_t lead_bytes; /* before the strip */
+};
+
+static struct sectors sectors_of(const struct channel *channel, struct strip strip)
+{
+    const uint64_t unit = channel->pool->file.direct_alignment;
+    const uint64_t offset = pool_offset(channel->pool, strip.spilled);
+    return (struct sectors){round_down(offset, unit), round_up(offset + strip.bytes, unit),
+                            offset % unit};
+}
+
+static bool has_bounce(struct transfer_tools *tools)
+{
+    return tools->bounce.start || workspace_resize(&tools->bounce, BOUNCE_BYTES);
+}
+
+/* Lays strips out in the buffer. Neighbours in the file share a request, and so their sectors. */
+struct layout {
+    struct sectors request;
+    uint64_t request_at; /* in the buffer */
+    size_t requests;
+};
+
+/* False if the buffer or the batch is full. Sets `at` to where the strip lies in the buffer. */
+static bool lay_out(struct layout *layout, struct sectors sectors, uint64_t *at)
+{
+    struct layout next = *layout;
+    if (layout->requests == 0 || sectors.offset > layout->request.end + BRIDGED_GAP_BYTES) {
+        next.request_at += layout->request.end - layout->request.offset;
+        next.request = sectors;
+        next.requests++;
+    }
+    next.request.end = max_u64(next.request.end, sectors.end);
+    if (next.requests > BATCH_MOST_REQUESTS ||
+        next.request_at + (next.request.end - next.request.offset) > BOUNCE_BYTES)
+        return false;
+    *layout = next;
+    *at = next.request_at + (sectors.offset - next.request.offset) + sectors.lead_bytes;
+    return true;
+}
+
+static void add_request(struct transfer_tools *tools, enum batch_direction direction, int fd,
+                        const struct layout *layout)
+{
+    batch_add(&tools->batch, direction, fd, tools->bounce.start + layout->request_at,
+              layout->request.end - layout->request.offset, layout->request.offset);
+}
+
+/* Fills the batch with as many strips as fit, and returns the end of those. */
+static uint64_t add_requests(const struct transfer *transfer, struct strip_range range,
+                             const struct channel *channel, struct transfer_tools *tools,
+                             enum batch_direction direction)
+{
+    struct layout layout = {0};
+    uint64_t index = range.first;
+    for (uint64_t at = 0; index < range.end; index++) {
+        const struct layout before = layout;
+        if (!lay_out(&layout, sectors_of(channel, strip_at(transfer, index)), &at))
+            break;
+        if (before.requests > 0 && layout.requests > before.requests)
+            add_request(tools, direction, channel->direct_fd, &before);
+    }
+    if (layout.requests > 0)
+        add_request(tools, direction, channel->direct_fd, &layout);
+    return index;
+}
+
+/* Copies strips out of the buffer for a load, or into it for a store. */
+static void copy_strips(const struct transfer *transfer, struct strip_range range,
+                        const struct channel *channel, char *buffer)
+{
+    struct layout layout = {0};
+    for (uint64_t index = range.first, at = 0; index < range.end; index++) {
+        const struct strip strip = strip_at(transfer, index);
+        lay_out(&layout, sectors_of(channel, strip), &at);
+        if (transfer->direction == TRANSFER_LOAD)
+            memcpy(strip.local, buffer + at, strip.bytes);
+        else
+            memcpy(buffer + at, strip.local, strip.bytes);
+    }
+}
+
+uint64_t direct_load_strips(const struct transfer *transfer, struct strip_range range,
+                            const struct channel *channel, struct transfer_tools *tools)
+{
+    if (!has_bounce(tools))
+        return range.first;
+    range.end = add_requests(transfer, range, channel, tools, BATCH_READ);
+    if (!batch_run(&tools->batch))
+        return range.first;
+    copy_strips(transfer, range, channel, tools->bounce.start);
+    return range.end;
+}
+
+/* Fetches the parts of the sectors that the strips leave out, so that they are written back. */
+static bool load_edges(const struct transfer *transfer, struct strip_range range,
+                       const struct channel *channel, struct transfer_tools *tools)
+{
+    const uint64_t unit = channel->pool->file.direct_alignment;
+    struct layout layout = {0};
+    bool whole = true;
+    for (uint64_t index = range.first, at = 0; index < range.end; index++) {
+        const struct strip strip = strip_at(transfer, index);
+        const struct sectors sectors = sectors_of(channel, strip);
+        lay_out(&layout, sectors, &at);
+        char *first = tools->bounce.start + at - sectors.lead_bytes;
+        const uint64_t last = sectors.end - sectors.offset - unit;
+        if (tools->batch.count + 2 > BATCH_MOST_REQUESTS)
+            whole = batch_run(&tools->batch) && whole;
+        if (sectors.lead_bytes > 0)
+            batch_add(&tools->batch, BATCH_READ, channel->direct_fd, first, unit, sectors.offset);
+        if ((sectors.lead_bytes + strip.bytes) % unit != 0)
+            batch_add(&tools->batch, BATCH_READ, channel->direct_fd, first + last, unit,
+                      sectors.offset + last);
+    }
+    return batch_run(&tools->batch) && whole;
+}
+
+uint64_t direct_store_strips(const struct transfer *transfer, struct strip_range range,
+                             const struct channel *channel, struct transfer_tools *tools)
+{
+    /* Each strip needs a request of its own, since the gaps are not loaded. */
+    const uint64_t least_gap_bytes =
+        BRIDGED_GAP_BYTES + UINT64_C(2) * channel->pool->file.direct_alignment;
+    if (transfer->cut != STRIPS_WHOLE ||
+        transfer->spilled_stride_bytes - transfer->strip_bytes <= least_gap_bytes ||
+        !has_bounce(tools))
+        return range.first;
+    const uint64_t stride_bytes = transfer->strip_bytes + least_gap_bytes;
+    range.end =
+        min_u64(range.end, range.first + min_u64(BOUNCE_BYTES / stride_bytes, BATCH_MOST_REQUESTS));
+    if (!load_edges(transfer, range, channel, tools))
+        return range.first;
+    copy_strips(transfer, range, channel, tools->bounce.start);
+    range.end = add_requests(transfer, range, channel, tools, BATCH_WRITE);
+    return batch_run(&tools->batch) ? range.end : range.first;
+}

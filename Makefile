@@ -11,7 +11,7 @@ PROJECT_CFLAGS := -std=c11 -fPIC -fno-plt -fvisibility=hidden -ftls-model=initia
 COMPILE = $(CC) $(PROJECT_CPPFLAGS) $(CPPFLAGS) $(PROJECT_CFLAGS) $(CFLAGS)
 
 CORE_SOURCES := $(wildcard config/*.c planner/*.c shim/system/*.c shim/record/*.c \
-                           shim/memory/*.c shim/blas/*.c)
+                           shim/memory/*.c shim/blas/*.c shim/blas/routines/*.c)
 ENTRY_SOURCES := $(wildcard shim/entry/*.c)
 COMMAND_SOURCES := $(wildcard tools/command/*.c tools/report/*.c tools/calibrate/*.c)
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))

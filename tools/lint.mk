@@ -30,7 +30,7 @@ lint-python:
 
 # Structures that mirror the kernel's have members that we never use; readdir_r is deprecated.
 lint-cppcheck:
-	@echo $(LINT_PRODUCT) | xargs -r cppcheck --quiet --error-exitcode=1 --inline-suppr --std=c11 \
+	@echo $(LINT_PRODUCT) | xargs -r cppcheck --quiet -D__CPPCHECK__ --error-exitcode=1 --inline-suppr --std=c11 \
 	    --enable=warning,style,performance,portability --library=posix --library=gnu \
 	    --suppress=unusedStructMember --suppress=readdirCalled -j$(JOBS) $(PROJECT_CPPFLAGS)
 

@@ -1,6 +1,6 @@
 /*
  * The table of intercepted routines. It drives the exported symbols: a new routine is one row
- * here, and one file that defines its `struct routine`, named NAME_routine.
+ * here, and one file in routines/ that defines its `struct routine`, named NAME_routine.
  */
 #ifndef SPILLWAY_BLAS_ROUTINES_H
 #define SPILLWAY_BLAS_ROUTINES_H
@@ -46,7 +46,11 @@
  * Expands ROUTINE_SYMBOL(symbol, name, type, convention, prefix, suffix), which the user of this
  * header defines, once for every exported symbol.
  */
+#ifdef __CPPCHECK__ /* it can't paste an empty prefix */
+#define EVERY_ROUTINE_SYMBOL ROUTINE_SYMBOL(dgemm_, gemm, d, FORTRAN, "", "")
+#else
 #define EVERY_ROUTINE_SYMBOL ROUTINES(ROUTINE_ROW_SYMBOLS)
+#endif
 #define ROUTINE_ROW_SYMBOLS(name, PRECISIONS, NAMES) PRECISIONS(NAMES, name)
 
 #endif

@@ -1,0 +1,131 @@
+#include "shim/blas/blocks.h"
+
+#include "shim/memory/governor.h"
+#include "shim/system/evidence.h"
+#include "shim/system/settings.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+/* Narrower blocks would read the factor again for almost no work. */
+#define LEAST_BLOCK_BYTES (4 * MIB)
+
+struct block_needs block_needs_of(struct view matrix, struct view factor)
+{
+    return (struct block_needs){.rows = matrix.rows,
+                                .bytes_per_column = matrix.on_disk ? view_column_bytes(matrix) : 0,
+                                .factor = factor};
+}
+
+int64_t panel_columns_allowed(int64_t columns)
+{
+    const uint64_t widest = settings()->block_columns;
+    return widest ? (int64_t)min_u64((uint64_t)columns, widest) : columns;
+}
+
+static void explain(const struct call *call, const struct width_plan *plan, uint64_t columns)
+{
+    char name[16];
+    (void)snprintf(name, sizeof name, "%c%s", call->element->letter, call->binding->routine->name);
+    if (plan->policy_shortfall_bytes > 0) {
+        struct text text = {.length = 0};
+        evidence_of_shortfall(&text, name, plan);
+        MESSAGE_ONCE("%s", text.bytes);
+    } else if (settings()->verbose && columns != call->pass_columns) {
+        struct text text = {.length = 0};
+        evidence_of_budget(&text, &plan->budget);
+        message("%s: a block of %" PRIu64 " columns out of %" PRIu64
+                ", limited by %s.\n  memory    %s",
+                name, columns, plan->request.columns_left, evidence_of_constraint(plan->limited_by),
+                text.bytes);
+    }
+}
+
+static void note_block(struct call *call, const struct width_plan *plan, uint64_t columns)
+{
+    struct call_detail *detail = &call->detail;
+    if (detail->blocks == 0 || plan->policy_shortfall_bytes > detail->plan.policy_shortfall_bytes)
+        detail->plan = *plan;
+    detail->widest_columns = max_u64(detail->widest_columns, columns);
+    detail->narrowest_columns =
+        detail->blocks ? min_u64(detail->narrowest_columns, columns) : columns;
+    detail->blocks++;
+    explain(call, plan, columns);
+}
+
+/* The plan's width, unless that is too thin to be of use and no option asked for it. */
+static uint64_t usable_width(const struct width_plan *plan, uint64_t least_columns)
+{
+    const bool asked =
+        plan->limited_by != CONSTRAINT_AUTOMATIC && plan->policy_shortfall_bytes == 0;
+    const uint64_t floor = (uint64_t)panel_columns_allowed((int64_t)least_columns);
+    return asked ? plan->columns : max_u64(plan->columns, floor);
+}
+
+int64_t lease_block(struct call *call, const struct budget *budget, const struct estimate *estimate,
+                    int64_t columns_left, int64_t least_columns)
+{
+    const struct width_request request = {.estimate = *estimate,
+                                          .columns_left = (uint64_t)columns_left,
+                                          .block_columns = settings()->block_columns,
+                                          .profile_columns = call->tuning.preferred_columns,
+                                          .earlier_columns = call->pass_columns};
+    struct width_plan plan;
+    width_plan(budget, &request, &plan);
+    uint64_t columns = usable_width(&plan, (uint64_t)least_columns);
+    if (plan.limited_by != CONSTRAINT_BLOCK_COLUMNS && plan.limited_by != CONSTRAINT_PROFILE)
+        columns = even_part(request.columns_left, columns);
+    columns = min_u64(columns, request.columns_left);
+    const uint64_t bytes = estimate_bytes(estimate, columns);
+    const bool grew = bytes > call->lease.bytes;
+    if (bytes < call->lease.bytes)
+        stage_trim(&call->stage);
+    budget_set_lease(&call->lease, bytes, true);
+    budget_unlock();
+
+    plan.policy_shortfall_bytes = sub_u64(bytes, budget->selected_bytes);
+    note_block(call, &plan, columns);
+    if (call->pass_columns == 0)
+        call->pass_budget_bytes = budget->selected_bytes;
+    call->pass_columns = columns;
+    if (grew && call->detail.spilled_operand_bytes > 0)
+        governor_make_room();
+    /* By the next block, the BLAS's packing of this one will show in RSS. */
+    const struct estimate packing = {.packing_bytes_per_column = estimate->packing_bytes_per_column,
+                                     .packing_cap_bytes = estimate->packing_cap_bytes};
+    call->lease.resident_bytes = estimate_bytes(&packing, columns);
+    return (int64_t)columns;
+}
+
+bool pass_is_outdated(const struct call *call, const struct budget *budget)
+{
+    /* Below a few tiles' worth, there is no other way to cut the work. */
+    const uint64_t then = max_u64(call->pass_budget_bytes, LEAST_BLOCK_BYTES);
+    const uint64_t now = max_u64(budget->selected_bytes, LEAST_BLOCK_BYTES);
+    return call->pass_columns > 0 && (now / 2 >= then || now <= then / 2);
+}
+
+bool next_block(struct call *call, const struct block_needs *needs, int64_t columns,
+                struct span *block)
+{
+    const int64_t first = span_end(*block);
+    if (first >= columns)
+        return false;
+    budget_lock();
+    const struct budget budget = call_budget(call, 0);
+    if (first == 0 || pass_is_outdated(call, &budget)) {
+        call->pass_columns = 0;
+        call->panel_bytes =
+            panel_bytes_plan(view_column_bytes(needs->factor), budget.selected_bytes);
+        stage_trim(&call->stage);
+    }
+    const struct estimate estimate = column_block_estimate(
+        call->cost, (uint64_t)needs->rows, call->element->bytes, needs->bytes_per_column,
+        needs->held_bytes + (needs->factor.on_disk ? 2 * call->panel_bytes : 0));
+    const uint64_t least_columns =
+        min_u64(TILE_FLOOR, divide_up(LEAST_BLOCK_BYTES, max_u64(needs->bytes_per_column, 1)));
+    call->detail.tile_rows = (uint64_t)needs->rows;
+    *block = (struct span){
+        first, lease_block(call, &budget, &estimate, columns - first, (int64_t)least_columns)};
+    return true;
+}

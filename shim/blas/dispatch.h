@@ -1,0 +1,9 @@
+/* Every intercepted call comes here: it is forwarded whole or run in blocks, and recorded. */
+#ifndef SPILLWAY_BLAS_DISPATCH_H
+#define SPILLWAY_BLAS_DISPATCH_H
+
+#include "shim/blas/binding.h"
+
+void dispatch(struct symbol *symbol, const struct arguments *arguments, const void *caller);
+
+#endif

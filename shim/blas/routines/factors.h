@@ -1,0 +1,20 @@
+/* The two halves that the drivers gesv and posv are made of. Each sets the problem's INFO. */
+#ifndef SPILLWAY_BLAS_ROUTINES_FACTORS_H
+#define SPILLWAY_BLAS_ROUTINES_FACTORS_H
+
+#include "shim/blas/call.h"
+
+#define GETRF_KERNELS (NEEDS(GETRF) | NEEDS(LASWP) | NEEDS(TRSM) | NEEDS(GEMM))
+#define GETRS_KERNELS (NEEDS(GETRS) | NEEDS(LASWP) | NEEDS(TRSM) | NEEDS(GEMM))
+#define POTRF_KERNELS (NEEDS(POTRF) | NEEDS(HERK) | NEEDS(TRSM) | NEEDS(GEMM))
+#define POTRS_KERNELS (NEEDS(TRSM) | NEEDS(GEMM))
+
+bool run_getrf(struct call *call, const struct problem *problem);
+bool run_getrs(struct call *call, const struct problem *problem);
+bool run_potrf(struct call *call, const struct problem *problem);
+bool run_potrs(struct call *call, const struct problem *problem);
+
+/* N, NRHS, A, LDA, IPIV if `pivoted`, B, LDB and INFO. */
+void read_system(struct reader *reader, struct problem *problem, bool pivoted);
+
+#endif

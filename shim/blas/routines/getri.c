@@ -1,0 +1,112 @@
+/*
+ * The inverse from getrf's factors: solves X*L = inverse(U), and then swaps columns. Going from
+ * right to left, a block needs only the factor U to its left and the finished X to its right.
+ */
+#include "shim/blas/blocks.h"
+#include "shim/blas/panels.h"
+
+static void read_getri(struct reader *reader, struct problem *problem)
+{
+    const int64_t order = problem->m = problem->n = read_size(reader);
+    problem->a = read_matrix(reader, order, order);
+    problem->pivots = read_pointer(reader);
+    problem->work = read_pointer(reader);
+    const int64_t work_length = integer_at(read_pointer(reader), reader->wide_integers);
+    problem->info = read_pointer(reader);
+    problem->writes_a = true;
+    if (work_length == -1) { /* only asks how much work space to bring */
+        problem->a.columns = 0;
+        return;
+    }
+    reader->bad |= work_length < max_i64(1, order);
+    problem->flops = volume(order, order, order) / 3 * 4;
+}
+
+/* The first zero on the diagonal, counted from 1; or 0. */
+static int64_t find_zero_pivot(struct call *call, struct view a)
+{
+    struct view diagonal = view_rows(a, (struct span){0, 1});
+    diagonal.leading++;
+    diagonal = block_load(&call->stage, diagonal);
+    for (int64_t i = 0; i < diagonal.columns; i++)
+        if (element_is_zero(call->element, view_at(diagonal, 0, i)))
+            return i + 1;
+    return 0;
+}
+
+/* `lower` is room for the block's part of L, which the result overwrites. */
+static void invert_block(struct call *call, struct view a, struct span columns, struct view lower)
+{
+    const struct span before = {0, columns.first};
+    const struct span after = span_between(span_end(columns), a.columns);
+    const struct view block = block_load(&call->stage, view_columns(a, columns));
+    const struct view top = view_rows(block, before);
+    const struct view bottom = view_rows(block, span_between(columns.first, a.rows));
+    view_copy(lower, bottom);
+    view_clear_below_diagonal(bottom);
+
+    kernel_solve(call, (struct triangular){'R', 'U', 'N', 'N'}, &call->element->minus_one,
+                 view_rows(block, columns), top);
+    solve_streamed(call, (struct triangular){'L', 'U', 'N', 'N'}, view_part(a, before, before),
+                   top);
+    kernel_invert_upper(call, view_rows(block, columns));
+
+    const struct panel_walk right = {.matrix = view_columns(a, after)};
+    for (struct panel panel = {0}; next_panel(call, &right, &panel);) {
+        const struct span rows = {columns.count + panel.columns.first, panel.columns.count};
+        kernel_subtract(call, as_stored(panel.view), as_stored(view_rows(lower, rows)), block);
+    }
+    kernel_solve(call, (struct triangular){'R', 'L', 'N', 'U'}, &call->element->one,
+                 view_rows(lower, (struct span){0, columns.count}), block);
+    block_store(&call->stage, (struct triangle){0});
+}
+
+static void invert_by_blocks(struct call *call, const struct problem *problem)
+{
+    const struct view a = problem->a;
+    struct block_needs needs = block_needs_of(a, a);
+    needs.bytes_per_column += view_column_bytes(a);
+    for (struct span span = {0}; next_block(call, &needs, a.columns, &span);) {
+        struct view lower = stage_scratch(&call->stage, view_columns(a, span));
+        if (!lower.base) { /* the caller's work space always holds one column */
+            lower.base = problem->work;
+            lower.columns = span.count = 1;
+        }
+        invert_block(call, a, span_mirrored(span, a.columns),
+                     view_rows(lower, (struct span){0, span_end(span)}));
+    }
+    stage_close(&call->stage);
+}
+
+static void swap_columns(struct call *call, struct view a, const void *pivots)
+{
+    int64_t last = a.columns - 2;
+    while (last >= 0 && integer_get(call, pivots, last) == last + 1)
+        last--;
+    const struct block_needs needs = block_needs_of(a, (struct view){0});
+    for (struct span rows = {0}; last >= 0 && next_block(call, &needs, a.rows, &rows);) {
+        const struct view block = block_load(&call->stage, view_rows(a, rows));
+        for (int64_t column = last; column >= 0; column--)
+            view_swap_columns(block, column, integer_get(call, pivots, column) - 1);
+        block_store(&call->stage, (struct triangle){0});
+    }
+}
+
+static bool run_getri(struct call *call, const struct problem *problem)
+{
+    const int64_t info = find_zero_pivot(call, problem->a);
+    if (info == 0) {
+        stage_open(&call->stage, problem->a);
+        invert_by_blocks(call, problem);
+        swap_columns(call, problem->a, problem->pivots);
+    }
+    kernel_query_inverse(call, problem->a, problem->pivots, problem->work);
+    integer_set(call, problem->info, 0, info);
+    return true;
+}
+
+const struct routine getri_routine = {.name = "getri",
+                                      .kernels =
+                                          NEEDS(GETRI) | NEEDS(TRTRI) | NEEDS(TRSM) | NEEDS(GEMM),
+                                      .read = read_getri,
+                                      .run = run_getri};

@@ -1,0 +1,53 @@
+/* Solves with the factors from getrf. */
+#include "shim/blas/blocks.h"
+#include "shim/blas/panels.h"
+#include "shim/blas/routines/factors.h"
+#include "shim/blas/sides.h"
+
+void read_system(struct reader *reader, struct problem *problem, bool pivoted)
+{
+    const int64_t order = problem->m = problem->k = read_size(reader);
+    problem->n = read_size(reader);
+    problem->a = read_matrix(reader, order, order);
+    problem->pivots = pivoted ? read_pointer(reader) : NULL;
+    problem->b = read_matrix(reader, order, problem->n);
+    problem->info = read_pointer(reader);
+    problem->writes_b = true;
+    problem->flops = mul_u64(2, volume(order, order, problem->n));
+}
+
+static void read_getrs(struct reader *reader, struct problem *problem)
+{
+    problem->transpose_a = read_transpose(reader);
+    read_system(reader, problem, true);
+}
+
+static void solve(struct call *call, const struct problem *problem, struct view factors,
+                  struct view block)
+{
+    const char transpose = problem->transpose_a;
+    const struct span swaps = {0, factors.rows};
+    const struct triangular lower = {'L', 'L', transpose, 'U'};
+    const struct triangular upper = {'L', 'U', transpose, 'N'};
+    if (!factors.on_disk && panel_columns_allowed(factors.columns) == factors.columns) {
+        kernel_solve_lu(call, transpose, factors, problem->pivots, block);
+    } else if (transpose == 'N') {
+        kernel_swap_rows(call, block, problem->pivots, swaps, false);
+        solve_streamed(call, lower, factors, block);
+        solve_streamed(call, upper, factors, block);
+    } else {
+        solve_streamed(call, upper, factors, block);
+        solve_streamed(call, lower, factors, block);
+        kernel_swap_rows(call, block, problem->pivots, swaps, true);
+    }
+}
+
+bool run_getrs(struct call *call, const struct problem *problem)
+{
+    solve_by_blocks(call, &(struct sides){problem, .solve = solve});
+    integer_set(call, problem->info, 0, 0);
+    return true;
+}
+
+const struct routine getrs_routine = {
+    .name = "getrs", .kernels = GETRS_KERNELS, .read = read_getrs, .run = run_getrs};

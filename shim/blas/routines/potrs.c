@@ -1,0 +1,30 @@
+/* Solves with the factor from potrf. */
+#include "shim/blas/panels.h"
+#include "shim/blas/routines/factors.h"
+#include "shim/blas/sides.h"
+
+static void read_potrs(struct reader *reader, struct problem *problem)
+{
+    problem->uplo = read_uplo(reader);
+    read_system(reader, problem, false);
+}
+
+static void solve(struct call *call, const struct problem *problem, struct view factor,
+                  struct view block)
+{
+    const char uplo = problem->uplo;
+    solve_streamed(call, (struct triangular){'L', uplo, uplo == 'L' ? 'N' : 'C', 'N'}, factor,
+                   block);
+    solve_streamed(call, (struct triangular){'L', uplo, uplo == 'L' ? 'C' : 'N', 'N'}, factor,
+                   block);
+}
+
+bool run_potrs(struct call *call, const struct problem *problem)
+{
+    solve_by_blocks(call, &(struct sides){problem, .solve = solve});
+    integer_set(call, problem->info, 0, 0);
+    return true;
+}
+
+const struct routine potrs_routine = {
+    .name = "potrs", .kernels = POTRS_KERNELS, .read = read_potrs, .run = run_potrs};

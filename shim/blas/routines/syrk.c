@@ -1,0 +1,103 @@
+/* One triangle of C := alpha*A*A' + beta*C, where herk's A' is conjugated and its scalars real. */
+#include "shim/blas/kernels.h"
+#include "shim/blas/product.h"
+
+static void read_update(struct reader *reader, struct problem *problem, bool hermitian)
+{
+    const char transposed = hermitian ? 'C' : 'T';
+    problem->uplo = read_uplo(reader);
+    const char flag = read_transpose(reader);
+    reader->bad |= reader->element->is_complex && flag != 'N' && flag != transposed;
+    const int64_t n = problem->m = problem->n = read_size(reader);
+    const int64_t k = problem->k = read_size(reader);
+    problem->alpha = read_scalar(reader, hermitian);
+    problem->a = read_operand(reader, flag, n, k);
+    problem->beta = read_scalar(reader, hermitian);
+    problem->c = read_matrix(reader, n, n);
+    problem->transpose_a = (char)((flag == 'N') != reader->row_major ? 'N' : transposed);
+    problem->writes_c = true;
+    problem->flops = volume(n, n, k);
+}
+
+static void multiply_part(struct call *call, const struct product *step, struct span rows,
+                          struct span columns)
+{
+    const struct span depth = {0, operand_columns(step->a)};
+    kernel_multiply(call, &step->alpha, operand_part(step->a, rows, depth),
+                    operand_part(step->b, depth, columns), &step->beta,
+                    view_part(step->c, rows, columns));
+}
+
+/* The diagonal crosses a tile in one square. Beside and beyond that lie two full rectangles. */
+static void update(struct call *call, const struct product *step, int64_t diagonal_row,
+                   enum kernel kernel)
+{
+    const struct view c = step->c;
+    const struct span all_rows = {0, c.rows};
+    const struct span band = {diagonal_row, c.columns};
+    const struct span rows = span_common(all_rows, band);
+    const struct span columns = {rows.first - diagonal_row, rows.count};
+    const bool lower = step->uplo == 'L';
+    if (rows.count > 0) {
+        kernel_rank_update(call, kernel, step->uplo, &step->alpha,
+                           operand_part(step->a, rows, (struct span){0, operand_columns(step->a)}),
+                           &step->beta, view_part(c, rows, columns));
+        multiply_part(call, step, rows,
+                      lower ? span_between(0, columns.first)
+                            : span_between(span_end(columns), c.columns));
+    }
+    multiply_part(call, step,
+                  span_common(all_rows, lower ? span_between(span_end(band), c.rows)
+                                              : span_between(0, band.first)),
+                  (struct span){0, c.columns});
+}
+
+static void update_symmetric(struct call *call, const struct product *step, int64_t diagonal_row)
+{
+    update(call, step, diagonal_row, KERNEL_SYRK);
+}
+
+static void update_hermitian(struct call *call, const struct product *step, int64_t diagonal_row)
+{
+    update(call, step, diagonal_row, KERNEL_HERK);
+}
+
+static bool run_update(struct call *call, const struct problem *problem, bool hermitian)
+{
+    const char transposed = hermitian ? 'C' : 'T';
+    multiply_by_tiles(
+        call,
+        &(struct product){.a = {problem->a, problem->transpose_a},
+                          .b = {problem->a, (char)(problem->transpose_a == 'N' ? transposed : 'N')},
+                          .c = problem->c,
+                          .alpha = scalar_read(call->element, problem->alpha, hermitian),
+                          .beta = scalar_read(call->element, problem->beta, hermitian),
+                          .uplo = problem->uplo,
+                          .update = hermitian ? update_hermitian : update_symmetric});
+    return true;
+}
+
+static void read_syrk(struct reader *reader, struct problem *problem)
+{
+    read_update(reader, problem, false);
+}
+
+static bool run_syrk(struct call *call, const struct problem *problem)
+{
+    return run_update(call, problem, false);
+}
+
+static void read_herk(struct reader *reader, struct problem *problem)
+{
+    read_update(reader, problem, true);
+}
+
+static bool run_herk(struct call *call, const struct problem *problem)
+{
+    return run_update(call, problem, true);
+}
+
+const struct routine syrk_routine = {
+    .name = "syrk", .kernels = NEEDS(SYRK) | NEEDS(GEMM), .read = read_syrk, .run = run_syrk};
+const struct routine herk_routine = {
+    .name = "herk", .kernels = NEEDS(HERK) | NEEDS(GEMM), .read = read_herk, .run = run_herk};

@@ -1,0 +1,161 @@
+#include "shim/blas/stage.h"
+
+#include "shim/system/pages.h"
+
+#define SLOTS_OF(stage)                                                                            \
+    {                                                                                              \
+        &(stage)->left.slots[0], &(stage)->left.slots[1], &(stage)->right.slots[0],                \
+            &(stage)->right.slots[1], &(stage)->result.slots[0], &(stage)->result.slots[1],        \
+            &(stage)->scratch                                                                      \
+    }
+
+enum { INPUT_SLOTS = 4, ALL_SLOTS = 7 };
+
+void stage_open(struct stage *stage, struct view result)
+{
+    stage->owned = view_is_contiguous(result) ? result : (struct view){0};
+}
+
+void stage_close(struct stage *stage)
+{
+    if (stage->mover)
+        mover_destroy(stage->mover);
+    stage->mover = NULL;
+    struct slot *const slots[] = SLOTS_OF(stage);
+    for (size_t i = 0; i < ALL_SLOTS; i++) {
+        workspace_release(&slots[i]->space);
+        *slots[i] = (struct slot){0};
+    }
+}
+
+void stage_trim(struct stage *stage)
+{
+    struct slot *const slots[] = SLOTS_OF(stage);
+    for (size_t i = 0; i < ALL_SLOTS; i++)
+        slots[i]->oversized = true;
+}
+
+struct view slot_wait(struct stage *stage, const struct slot *slot)
+{
+    if (slot->ticket)
+        mover_wait(stage->mover, slot->ticket);
+    return slot->local;
+}
+
+static bool make_room(struct stage *stage, struct slot *slot, uint64_t bytes)
+{
+    if (bytes <= slot->space.bytes && !slot->oversized)
+        return true;
+    slot_wait(stage, slot);
+    slot->oversized = false;
+    return workspace_resize(&slot->space, bytes);
+}
+
+static struct view packed_like(struct view shape, char *base)
+{
+    shape.base = base;
+    shape.leading = shape.rows;
+    shape.on_disk = false;
+    return shape;
+}
+
+static void submit(struct stage *stage, struct slot *slot, enum transfer_direction direction,
+                   struct triangle part)
+{
+    const int64_t element_bytes = slot->source.element_bytes;
+    const struct transfer transfer = {
+        .direction = direction,
+        .spilled = slot->source.base,
+        .local = slot->local.base,
+        .spilled_stride_bytes = (uint64_t)(slot->source.leading * element_bytes),
+        .local_stride_bytes = (uint64_t)(slot->local.leading * element_bytes),
+        .strip_bytes = view_column_bytes(slot->source),
+        .strips = (uint64_t)slot->source.columns,
+        .cut = !part.uplo         ? STRIPS_WHOLE
+               : part.uplo == 'L' ? STRIPS_FROM_EDGE
+                                  : STRIPS_TO_EDGE,
+        .edge_bytes = (part.diagonal_row + (part.uplo == 'U')) * element_bytes,
+        .edge_step_bytes = element_bytes,
+        .owned = stage->owned.base,
+        .owned_bytes = view_bytes(stage->owned),
+    };
+    *(direction == TRANSFER_LOAD ? &stage->read_bytes : &stage->written_bytes) +=
+        transfer_bytes(&transfer);
+    slot->ticket = mover_submit(stage->mover, &transfer);
+}
+
+static bool has_mover(struct stage *stage)
+{
+    if (!stage->mover)
+        stage->mover = mover_create();
+    return stage->mover != NULL;
+}
+
+void slot_begin(struct stage *stage, struct slot *slot, struct view source, bool loads)
+{
+    slot->source = slot->local = source;
+    if (!source.on_disk || view_is_empty(source))
+        return;
+    if (!has_mover(stage) || !make_room(stage, slot, view_bytes(source) + 2 * page_bytes())) {
+        /* The caller is about to use the mapping, so earlier stores have to be in it. */
+        if (stage->mover)
+            mover_wait(stage->mover, UINT64_MAX);
+        return;
+    }
+    const size_t lead_bytes =
+        view_is_contiguous(source) ? (uintptr_t)source.base % page_bytes() : 0;
+    slot->local = packed_like(source, slot->space.start + lead_bytes);
+    if (loads)
+        submit(stage, slot, TRANSFER_LOAD, (struct triangle){0});
+}
+
+void slot_store(struct stage *stage, struct slot *slot, struct triangle part)
+{
+    struct slot *const slots[] = SLOTS_OF(stage);
+    for (size_t i = 0; i < INPUT_SLOTS; i++)
+        if (view_overlaps(slots[i]->source, slot->source))
+            slots[i]->source = (struct view){0};
+    if (slot->local.base != slot->source.base)
+        submit(stage, slot, TRANSFER_STORE, part);
+}
+
+struct view block_load(struct stage *stage, struct view source)
+{
+    slot_begin(stage, &stage->result.slots[0], source, true);
+    return slot_wait(stage, &stage->result.slots[0]);
+}
+
+void block_store(struct stage *stage, struct triangle part)
+{
+    slot_store(stage, &stage->result.slots[0], part);
+}
+
+struct view stage_scratch(struct stage *stage, struct view shape)
+{
+    const bool made = make_room(stage, &stage->scratch, view_bytes(shape));
+    return packed_like(shape, made ? stage->scratch.space.start : NULL);
+}
+
+struct slot *stream_fetch(struct stage *stage, struct stream *stream, struct view wanted,
+                          struct view next)
+{
+    struct slot *slots = stream->slots;
+    for (size_t i = 0; i < 2; i++)
+        if (view_same(slots[i].source, wanted))
+            return &slots[i];
+    struct slot *slot = &slots[!view_is_empty(next) && view_same(slots[0].source, next)];
+    slot_begin(stage, slot, wanted, true);
+    return slot;
+}
+
+struct view stream_take(struct stage *stage, struct stream *stream, struct view wanted,
+                        struct view next)
+{
+    if (!wanted.on_disk || view_is_empty(wanted))
+        return wanted;
+    const struct slot *slot = stream_fetch(stage, stream, wanted, next);
+    struct slot *other = &stream->slots[slot == stream->slots];
+    if (!view_is_empty(next) && !view_same(next, wanted) && !view_same(other->source, next))
+        slot_begin(stage, other, next, true);
+    return slot_wait(stage, slot);
+}

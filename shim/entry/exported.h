@@ -1,0 +1,23 @@
+/* What the exported symbols share. */
+#ifndef SPILLWAY_ENTRY_EXPORTED_H
+#define SPILLWAY_ENTRY_EXPORTED_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#define EXPORTED __attribute__((visibility("default")))
+
+/* Allocations below this go straight to the heap. It is a low guess until the options are read. */
+extern atomic_size_t small_below_bytes __attribute__((visibility("hidden")));
+
+/*
+ * Starts the shim if it has not started: another library's constructor may call before ours has
+ * run. False while it is too early, and during our own work; the caller then just forwards.
+ */
+bool shim_ready(void);
+
+/* Registers our fork handlers, if they are not registered yet. */
+void register_fork_handlers(void);
+
+#endif

@@ -1,0 +1,79 @@
+/* What happens before main. */
+#include "shim/blas/call.h"
+#include "shim/entry/exported.h"
+#include "shim/memory/budget.h"
+#include "shim/memory/statics.h"
+#include "shim/record/record.h"
+#include "shim/system/loader.h"
+#include "shim/system/message.h"
+#include "shim/system/neighbours.h"
+#include "shim/system/settings.h"
+#include "shim/system/tuning.h"
+#include "shim/system/visit.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum progress { SHIM_LOADED, SHIM_STARTING, SHIM_READY };
+
+atomic_size_t small_below_bytes = MIB;
+static _Atomic enum progress progress;
+static _Thread_local bool was_asked;
+
+static void finish(int exit_status, void *unused)
+{
+    (void)unused;
+    record_finish(exit_status);
+}
+
+bool shim_ready(void)
+{
+    was_asked = true;
+    if (visit_active())
+        return false;
+    enum progress expected = SHIM_LOADED;
+    /* There is no environment until libc's own constructor has run. */
+    if (progress != SHIM_LOADED || !environ ||
+        !atomic_compare_exchange_strong(&progress, &expected, SHIM_STARTING))
+        return progress == SHIM_READY;
+    const struct visit visit = visit_begin();
+    settings_load();
+    tuning_load();
+    calls_start();
+    register_fork_handlers();
+    record_before_samples(budget_refresh);
+    record_start();
+    neighbours_start();
+    on_exit(finish, NULL);
+    small_below_bytes = settings()->threshold_bytes;
+    progress = SHIM_READY;
+    visit_end(visit);
+    return true;
+}
+
+/* Asks the program's malloc() for a few bytes, to see whether the request passes through us. */
+static bool sees_allocations(void)
+{
+    void *(*const their_malloc)(size_t) = dlsym(RTLD_DEFAULT, "malloc");
+    void (*const their_free)(void *) = dlsym(RTLD_DEFAULT, "free");
+    const size_t threshold_bytes = atomic_exchange(&small_below_bytes, 0);
+    was_asked = false;
+    their_free(their_malloc(1));
+    small_below_bytes = threshold_bytes;
+    return was_asked;
+}
+
+__attribute__((constructor)) static void start(void)
+{
+    if (!shim_ready())
+        return;
+    const struct visit visit = visit_begin();
+    loader_start();
+    if (settings()->stats != STATS_OFF && !sees_allocations())
+        message("another allocator comes before us, so we can't see or spill this program's "
+                "allocations. Fix: put libspillway.so first in LD_PRELOAD. An allocator that is "
+                "built into the program can't be helped.");
+    statics_place();
+    visit_end(visit);
+}

@@ -4,6 +4,7 @@
 #include "shim/record/store.h"
 #include "shim/system/clock.h"
 #include "shim/system/message.h"
+#include "shim/system/settings.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -187,7 +188,7 @@ struct record_base *file_create(const char *path)
     descriptor_close(&store.file);
     store.path[0] = '\0';
     /* A job's shells would each repeat it. */
-    if (!store.base->process.forked)
+    if (!store.base->process.forked && !settings()->record_is_temporary)
         message("can't write the record %s: %s. The job runs on without one.\n"
                 "  Fix: set SPILLWAY_RECORD to a file in a folder that you can write to, with "
                 "2 MiB free.",

@@ -6,9 +6,6 @@
 
 #include <stdbool.h>
 
-/* In the path of a record that `spillway run` keeps only for itself, and will remove. */
-#define TEMPORARY_RECORD_MARK "/spillway-run-"
-
 /* Creates PATH.PID with room for a base, and maps it. Warns and returns NULL if it can't. */
 struct record_base *file_create(const char *path);
 

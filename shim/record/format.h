@@ -165,7 +165,7 @@ struct stored_limits {
 struct stored_witness {
     uint32_t present, signal; /* 0 if it was not that process's parent */
     uint64_t oom_kills;
-    uint64_t peak_rss_bytes;
+    uint64_t unix_ns;
 };
 
 /* What `spillway clear` writes: all of this, and then the base's epoch. */

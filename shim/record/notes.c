@@ -96,9 +96,3 @@ void record_count(enum counter counter, uint64_t amount)
     if (store.base)
         __atomic_fetch_add(&store.base->counters[counter], amount, __ATOMIC_RELAXED);
 }
-
-void record_gauge(enum gauge gauge, uint64_t value)
-{
-    if (store.base)
-        __atomic_store_n(&store.base->gauges[gauge], value, __ATOMIC_RELAXED);
-}

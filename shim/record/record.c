@@ -167,6 +167,14 @@ static void give_stats_without_signals(void)
     pthread_sigmask(SIG_SETMASK, &mask, NULL);
 }
 
+/* A job's shells and helpers would bury the records that matter. */
+static bool is_worth_keeping(const struct record_base *base)
+{
+    return !settings()->record_is_temporary &&
+           (!(base->start.flags & RECORD_STEPPED_ASIDE) || base_is_notable(base) ||
+            base->peak_tracked_bytes > 0 || base->process.rank >= 0);
+}
+
 void record_finish(int exit_status)
 {
     struct record_base *base = store.base;
@@ -178,12 +186,8 @@ void record_finish(int exit_status)
         sampler_finish();
     base->exit_status = exit_status;
     __atomic_fetch_or(&base->start.flags, RECORD_FINISHED, __ATOMIC_RELEASE);
-    /* A job's shells and helpers would bury the records that matter. */
-    if ((base->start.flags & RECORD_STEPPED_ASIDE) && !base_is_notable(base) &&
-        base->peak_tracked_bytes == 0 && base->process.rank < 0) {
-        unlink(store.path);
-        store.path[0] = '\0';
-    }
     give_stats_without_signals();
+    if (store.path[0] && !is_worth_keeping(base))
+        unlink(store.path);
     courtesy_end(saved);
 }

@@ -126,8 +126,8 @@ void record_count(enum counter counter, uint64_t amount);
 void record_gauge(enum gauge gauge, uint64_t value);
 
 /*
- * With a record file, the sampler thread calls `refresh` before a sample, up to 100 times a second,
- * to bring the promised and spill-resident gauges up to date. It holds no lock of the record's.
+ * With a record file, the sampler thread calls `refresh` to bring the gauge of promised bytes up to
+ * date: while memory changes, and at most ten times a second. It holds no lock of the record's.
  */
 void record_before_samples(void (*refresh)(void));
 

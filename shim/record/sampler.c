@@ -33,6 +33,7 @@ static struct {
     void (*_Atomic refresh)(void);
     atomic_bool has_finished;
     uint64_t recent_kills, recent_kills_ns;
+    uint64_t next_refresh_ns, refreshed_state, refreshes_at_rest;
     char text[8192];
 } sampler;
 
@@ -100,14 +101,30 @@ static void count_kills(uint64_t now_ns)
     sampler.recent_kills_ns = now_ns;
 }
 
+/* Goes on until it has been done once with memory at rest. */
+static void refresh_promises(void)
+{
+    void (*refresh)(void) = sampler.refresh;
+    store_lock();
+    const struct stored_sample now = store.base->latest;
+    store_unlock();
+    if (!refresh || now.heap_bytes == 0 || now.time_ns < sampler.next_refresh_ns)
+        return;
+    const uint64_t state = now.anonymous_bytes / MIB + now.heap_bytes;
+    sampler.refreshes_at_rest =
+        state == sampler.refreshed_state ? sampler.refreshes_at_rest + 1 : 0;
+    sampler.refreshed_state = state;
+    sampler.next_refresh_ns = now.time_ns + SECOND_NS / 10;
+    if (sampler.refreshes_at_rest <= 1)
+        refresh();
+}
+
 /* False once the program's last thread has left. */
 static bool take_sample(void)
 {
     struct record_base *base = store.base;
-    void (*refresh)(void) = sampler.refresh;
-    if (refresh)
-        refresh();
-    struct reading reading = {.promises_are_fresh = refresh != NULL};
+    struct reading reading;
+    refresh_promises();
     read_source(&sampler.io);
     reading.read_bytes = field("\nread_bytes:", base->latest.read_bytes);
     reading.written_bytes = field("\nwrite_bytes:", base->latest.written_bytes);
@@ -179,5 +196,5 @@ void sampler_after_fork_in_child(void)
     descriptor_close(&sampler.kills.file);
     sampler.thread.run = NULL;
     sampler.timeline = (struct timeline){0};
-    sampler.recent_kills_ns = 0;
+    sampler.recent_kills_ns = sampler.next_refresh_ns = 0;
 }

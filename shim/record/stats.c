@@ -76,7 +76,7 @@ static void write_stats(int fd, bool as_json)
         json_close(&json, '}');
         view_json_close(&json);
     } else {
-        summary_write(&out, &view, strstr(store.path, TEMPORARY_RECORD_MARK) ? "" : store.path);
+        summary_write(&out, &view, settings()->record_is_temporary ? "" : store.path);
     }
     output_flush(&out);
 }

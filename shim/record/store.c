@@ -5,6 +5,7 @@
 #include "shim/system/clock.h"
 #include "shim/system/message.h"
 #include "shim/system/pages.h"
+#include "shim/system/settings.h"
 
 #include <errno.h>
 #include <string.h>
@@ -110,7 +111,7 @@ struct stored_ring *store_add_ring(void)
         error = errno;
     if (error != 0) {
         __atomic_fetch_or(&store.base->start.flags, RECORD_LOST_RINGS, __ATOMIC_RELAXED);
-        if (store.path[0])
+        if (store.path[0] && !settings()->record_is_temporary)
             message("the record %s can't grow: %s. The job runs on, and the calls of further "
                     "threads may only be counted.",
                     store.path, error_text(error));

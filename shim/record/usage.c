@@ -8,6 +8,7 @@
 #include <stdatomic.h>
 
 static _Atomic uint64_t ceiling_bytes = UNBOUNDED;
+static atomic_bool promise_is_new;
 /* These are guarded by the store's lock. */
 static uint64_t untracked_bytes;
 static uint64_t most_heap_bytes; /* since the last sample */
@@ -83,6 +84,10 @@ void record_released(uint32_t site_number, uint64_t bytes, enum residence reside
     bytes = min_u64(bytes, *own);
     *own -= bytes;
     *all -= bytes;
+    if (residence == RESIDENCE_HEAP) {
+        now->promised_bytes = sub_u64(now->promised_bytes, bytes);
+        promise_is_new = false;
+    }
     store_unlock();
 }
 
@@ -91,6 +96,14 @@ void record_budget(const struct budget *budget)
     atomic_store_explicit(&ceiling_bytes,
                           add_u64(budget->inputs.held_bytes, budget->headroom_bytes),
                           memory_order_relaxed);
+}
+
+void record_gauge(enum gauge gauge, uint64_t value)
+{
+    if (store.base)
+        __atomic_store_n(&store.base->gauges[gauge], value, __ATOMIC_RELAXED);
+    if (gauge == GAUGE_PROMISED_BYTES)
+        promise_is_new = true;
 }
 
 static uint64_t gauge(enum gauge which)
@@ -102,11 +115,15 @@ void usage_note_last(const struct reading *reading)
 {
     struct record_base *base = store.base;
     struct stored_sample *now = &base->latest;
+    /* The gauge is older than the reading, so any growth is first taken to be promises kept. */
+    if (atomic_exchange(&promise_is_new, false))
+        now->promised_bytes = gauge(GAUGE_PROMISED_BYTES);
+    now->promised_bytes = sub_u64(min_u64(now->promised_bytes, now->heap_bytes),
+                                  sub_u64(reading->anonymous_bytes, now->anonymous_bytes));
     now->rss_bytes = reading->rss_bytes;
     now->anonymous_bytes = reading->anonymous_bytes;
     now->read_bytes = reading->read_bytes;
     now->written_bytes = reading->written_bytes;
-    now->promised_bytes = reading->promises_are_fresh ? gauge(GAUGE_PROMISED_BYTES) : 0;
     now->spill_resident_bytes = gauge(GAUGE_SPILL_RESIDENT_BYTES);
     now->workspace_bytes = gauge(GAUGE_WORKSPACE_BYTES);
     now->allowed_bytes = min_u64(ceiling_bytes, tightest_limit(&base->limits).bytes);

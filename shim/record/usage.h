@@ -7,12 +7,9 @@
 
 #include "shim/record/format.h"
 
-#include <stdbool.h>
-
 /* What the kernel said a moment ago. */
 struct reading {
     uint64_t rss_bytes, anonymous_bytes, peak_rss_bytes, read_bytes, written_bytes;
-    bool promises_are_fresh;
 };
 
 /* Makes it the latest sample. With no lock, for the end of the process. */

@@ -1,0 +1,78 @@
+#include "tools/report/advice.h"
+
+#include "config/size.h"
+#include "planner/placement.h"
+#include "shim/record/output.h"
+#include "tools/report/ending.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+static __attribute__((format(printf, 2, 3))) void say(struct advice *advice, const char *format,
+                                                      ...)
+{
+    if (advice->sentence_count == MOST_ADVICE)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(advice->sentences[advice->sentence_count++], sizeof *advice->sentences, format,
+              arguments);
+    va_end(arguments);
+}
+
+static struct guard guard_for_next_run(const struct stored_process *process)
+{
+    if (process->guard == GUARD_OFF)
+        return (struct guard){GUARD_BALANCED, 0};
+    return (struct guard){(enum guard_kind)process->guard, process->guard_bytes};
+}
+
+static void advise_on_spilling(struct advice *advice, const struct record_base *base,
+                               uint64_t fixed_bytes, bool is_own_limit)
+{
+    const char *at_least = base->start.flags & RECORD_FINISHED ? "" : " so far";
+    if (fixed_bytes >= advice->limit_bytes - advice->limit_bytes / 8) {
+        say(advice,
+            "Spilling can't bring it under %s: %s is in small allocations, plain mmap and code. "
+            "A lower --threshold reaches allocations that are not tiny.",
+            SIZE(advice->limit_bytes), SIZE(fixed_bytes));
+        return;
+    }
+    const bool has_spilled_here = is_own_limit && base->peak_spilled_bytes > 0;
+    /* Allocations spill whole, and which ones do depends on their order. */
+    advice->disk_bytes = has_spilled_here ? base->peak_spilled_bytes : base->peak_tracked_bytes;
+    say(advice, "Under %s it needs %s%s of local disk (--dirs)%s%s.", SIZE(advice->limit_bytes),
+        has_spilled_here ? "" : "up to ", SIZE(advice->disk_bytes), at_least,
+        base->process.guard == GUARD_OFF ? ", and a run without guard=off" : "");
+}
+
+struct advice advice_for(const struct record *record, uint64_t other_limit_bytes)
+{
+    const struct record_base *base = record->base;
+    const struct parts parts = sample_parts(&base->at_peak);
+    const uint64_t own_limit_bytes =
+        min_u64(tightest_limit(&base->limits).bytes, base->limits.data_bytes);
+    const uint64_t tracked_bytes = add_u64(base->at_peak.heap_bytes, base->at_peak.spilled_bytes);
+    const uint64_t fixed_bytes =
+        add_u64(sub_u64(base->peak_demand_bytes, tracked_bytes), parts.mapped_bytes);
+    struct advice advice = {
+        .need_bytes = max_u64(add_u64(tracked_bytes, fixed_bytes), base->peak_rss_bytes),
+        .limit_bytes = other_limit_bytes == UNBOUNDED ? own_limit_bytes : other_limit_bytes,
+        .estimated_ns = UNBOUNDED,
+    };
+    advice.limit_to_fit_bytes = round_up(
+        placement_limit_to_fit(guard_for_next_run(&base->process), advice.need_bytes), 16 * MIB);
+    const bool is_complete = base->start.flags & RECORD_FINISHED;
+    say(&advice, "In memory it needs %s%s. Nothing%s spills under --limit %s or more.",
+        is_complete ? "" : "at least ", SIZE(advice.need_bytes), is_complete ? "" : " of that",
+        size_exact_text(advice.limit_to_fit_bytes).text);
+    if (advice.limit_bytes < advice.limit_to_fit_bytes ||
+        (other_limit_bytes == UNBOUNDED && base->peak_spilled_bytes > 0))
+        advise_on_spilling(&advice, base, fixed_bytes, other_limit_bytes == UNBOUNDED);
+    else if (ending_of(record).memory_kill == MEMORY_KILL_YES)
+        say(&advice, "It was within its limit, so other processes took the rest. Give it a "
+                     "--limit, or its job a --job-limit, that leaves them room.");
+    if (base->limits.address_bytes < advice.limit_to_fit_bytes)
+        say(&advice, "ulimit -v counts spilled memory too, so raise it.");
+    return advice;
+}

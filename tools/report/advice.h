@@ -1,0 +1,23 @@
+/* What to do next: the limit at which a process would fit, and the disk that it needs at this one.
+ */
+#ifndef SPILLWAY_REPORT_ADVICE_H
+#define SPILLWAY_REPORT_ADVICE_H
+
+#include "tools/report/reader.h"
+
+enum { MOST_ADVICE = 5 };
+
+struct advice {
+    uint64_t need_bytes;         /* with everything in memory */
+    uint64_t limit_to_fit_bytes; /* the least under which Spillway spills nothing */
+    uint64_t limit_bytes;        /* the one that the rest is about */
+    uint64_t disk_bytes;
+    uint64_t estimated_ns; /* the run time there, or UNBOUNDED */
+    char sentences[MOST_ADVICE][256];
+    size_t sentence_count;
+};
+
+/* `other_limit_bytes` is UNBOUNDED for the limit that the process had. */
+struct advice advice_for(const struct record *record, uint64_t other_limit_bytes);
+
+#endif

@@ -1,0 +1,165 @@
+#include "tools/report/checks.h"
+
+#include <string.h>
+
+static bool expect(struct record *record, bool holds, const char *damage)
+{
+    if (!holds && !record->damage)
+        record->damage = damage;
+    return holds;
+}
+
+static void end_text(struct record *record, char *text, size_t bytes)
+{
+    expect(record, memchr(text, '\0', bytes) != NULL, "a text in it is damaged");
+    text[bytes - 1] = '\0';
+}
+
+#define END_TEXT(array) end_text(record, array, sizeof(array))
+#define END_LIST(array) memset((array) + sizeof(array) - 2, 0, 2)
+
+static void bound(struct record *record, uint32_t *count, uint32_t most)
+{
+    if (!expect(record, *count <= most, "a count in it is damaged"))
+        *count = most;
+}
+
+static void check_process(struct record *record)
+{
+    struct stored_process *process = &record->base->process;
+    if (!expect(record, record_hash(process, sizeof *process) == record->base->start.process_hash,
+                "its description of the process is damaged"))
+        process->kills_file[0] = '\0';
+    END_TEXT(process->version);
+    END_TEXT(process->host);
+    END_TEXT(process->boot_id);
+    END_TEXT(process->job);
+    END_TEXT(process->kills_file);
+    END_LIST(process->arguments);
+    END_LIST(process->options);
+    END_LIST(process->environment);
+    process->argument_bytes = min_u64(process->argument_bytes, sizeof process->arguments - 2);
+    if (process->guard > GUARD_OFF)
+        process->guard = GUARD_BALANCED;
+}
+
+static void check_notes(struct record *record)
+{
+    struct record_base *base = record->base;
+    for (size_t i = 0; i < RECORD_ROUTINES; i++)
+        END_TEXT(base->routines[i]);
+    for (size_t i = 0; i < RECORD_NOTES; i++) {
+        END_TEXT(base->blas[i].identity.implementation);
+        END_TEXT(base->blas[i].identity.version);
+        END_TEXT(base->blas[i].identity.architecture);
+        END_TEXT(base->blas[i].identity.threading);
+        END_TEXT(base->blas[i].path);
+        END_TEXT(base->profile_notes[i]);
+        END_TEXT(base->folders[i]);
+    }
+}
+
+/* In a live record, a routine may have been named after we read the names. */
+static bool knows_routine(struct record *record, uint32_t routine)
+{
+    const bool is_known = routine < record->base->routine_count;
+    expect(record, is_known || record->is_live, "some of its calls are damaged");
+    return is_known;
+}
+
+static void check_totals(struct record *record, struct stored_totals *totals)
+{
+    for (struct stored_tally *row = totals->shapes; row < totals->shapes + RECORD_SHAPES; row++) {
+        if (row->calls > 0 && !knows_routine(record, row->routine))
+            *row = (struct stored_tally){0};
+    }
+}
+
+/* A wrong address would give a wrong line, so what fails its hash loses its addresses. */
+static void check_modules(struct record *record)
+{
+    for (uint32_t i = 0; i < record->base->module_count; i++) {
+        struct stored_module *module = &record->base->modules[i];
+        const bool is_sound = module->hash == stored_module_hash(module) &&
+                              module->build_id_bytes <= sizeof module->build_id;
+        if (!expect(record, is_sound, "its list of modules is damaged"))
+            *module = (struct stored_module){0};
+        END_TEXT(module->path);
+    }
+}
+
+static void check_site(struct record *record, struct stored_site *site)
+{
+    const bool is_sound =
+        (site->kind == SITE_UNKNOWN && site->frame_count == 0) ||
+        (site->kind <= SITE_STATIC && site->frame_count <= RECORD_FRAMES &&
+         site->caller < site->frame_count && site->module_count <= record->base->module_count &&
+         site->hash == record_hash(site->frames, site->frame_count * sizeof *site->frames));
+    if (!expect(record, is_sound, "some of its sites are damaged") || site->kind == SITE_UNKNOWN)
+        site->kind = site->frame_count = site->caller = site->module_count = 0;
+    END_TEXT(site->symbol);
+}
+
+static void check_sites(struct record *record)
+{
+    const struct record_base *base = record->base;
+    uint64_t sum_bytes = 0;
+    uint64_t largest_bytes = 0;
+    for (uint32_t i = 0; i < base->site_count; i++) {
+        struct stored_site *site = &record->base->sites[i];
+        check_site(record, site);
+        sum_bytes = add_u64(sum_bytes, add_u64(site->heap_bytes, site->spilled_bytes));
+        largest_bytes = max_u64(largest_bytes, site->peak_bytes);
+    }
+    /* A kill may fall between the update of a site and that of the totals: allow for one. */
+    const uint64_t total_bytes = add_u64(base->latest.heap_bytes, base->latest.spilled_bytes);
+    const uint64_t gap_bytes = max_u64(sum_bytes, total_bytes) - min_u64(sum_bytes, total_bytes);
+    expect(record, record->is_live || gap_bytes <= largest_bytes, "its sites do not add up");
+}
+
+/* The writer may have been stopped while it halved the timeline. */
+static void keep_samples_in_order(struct record_base *base)
+{
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < base->sample_count; i++) {
+        const uint64_t time_ns = base->samples[i].time_ns;
+        if (time_ns <= base->latest.time_ns &&
+            (kept == 0 || time_ns > base->samples[kept - 1].time_ns))
+            base->samples[kept++] = base->samples[i];
+    }
+    base->sample_count = kept;
+}
+
+void check_base(struct record *record)
+{
+    struct record_base *base = record->base;
+    bound(record, &base->ring_count, RECORD_RINGS);
+    bound(record, &base->routine_count, RECORD_ROUTINES);
+    bound(record, &base->site_count, RECORD_SITES);
+    bound(record, &base->module_count, RECORD_MODULES);
+    bound(record, &base->sample_count, RECORD_SAMPLES);
+    bound(record, &base->blas_count, RECORD_NOTES);
+    bound(record, &base->profile_note_count, RECORD_NOTES);
+    bound(record, &base->folder_count, RECORD_NOTES);
+    check_process(record);
+    check_notes(record);
+    check_totals(record, &base->retired);
+    check_modules(record);
+    check_sites(record);
+    keep_samples_in_order(base);
+    expect(record, !(base->start.flags & RECORD_LOST_RINGS),
+           "the file could not grow, so some threads' calls were only counted");
+}
+
+void check_ring(struct record *record, struct stored_ring *ring)
+{
+    END_TEXT(ring->name);
+    check_totals(record, &ring->totals);
+    bound(record, &ring->progress_ppm, 1000000);
+    for (size_t i = 0; i < min_u64(ring->head, RECORD_ENTRIES); i++) {
+        struct stored_entry *entry = &ring->entries[i];
+        if (!expect(record, entry->state <= ENTRY_DONE, "some of its calls are damaged") ||
+            (entry->state != ENTRY_EMPTY && !knows_routine(record, entry->routine)))
+            entry->state = ENTRY_EMPTY;
+    }
+}

@@ -1,0 +1,275 @@
+#include "tools/report/debug_info.h"
+
+#include "shim/system/clock.h"
+#include "shim/system/message.h"
+#include "tools/report/reader.h"
+
+#include <dwarf.h>
+#include <elfutils/libdwfl.h>
+#include <libiberty/demangle.h>
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum { MOST_NESTING = 200, MOST_ARRAYS = 3 };
+
+struct debug_info {
+    struct debug_info *next;
+    struct stored_module module;
+    enum binary_state state;
+    Dwfl *session;
+    Dwfl_Module *file;
+    void *answers; /* a search tree */
+};
+
+struct answer {
+    uint64_t offset;
+    size_t count;
+    struct place places[];
+};
+
+static int by_text(const void *left, const void *right)
+{
+    return strcmp(left, right);
+}
+
+static const char *kept(const char *text)
+{
+    static void *texts;
+    char *const *known = tfind(text, &texts, by_text);
+    if (!known)
+        known = tsearch(must_copy(text), &texts, by_text);
+    return known ? *known : "";
+}
+
+static bool is_fortran_external(const char *name, size_t length)
+{
+    return length > 1 && name[0] != '_' && name[length - 1] == '_' && name[length - 2] != '_' &&
+           strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_") == length;
+}
+
+const char *readable_name(const char *symbol)
+{
+    struct text name = {.length = 0};
+    /* Compilers add ".constprop.0" and the like, and libraries add "@VERSION". */
+    text_add(&name, "%.*s", (int)strcspn(symbol, ".@"), symbol);
+    char *demangled = cplus_demangle(name.bytes, DMGL_GNU_V3 | DMGL_ANSI);
+    const char *in_module = strstr(name.bytes, "_MOD_");
+    struct text readable = {.length = 0};
+    if (demangled)
+        text_add(&readable, "%s", demangled);
+    else if (strncmp(name.bytes, "__", 2) == 0 && in_module > name.bytes + 2)
+        text_add(&readable, "%.*s::%s", (int)(in_module - name.bytes - 2), name.bytes + 2,
+                 in_module + strlen("_MOD_"));
+    else if (strcmp(name.bytes, "MAIN__") == 0)
+        text_add(&readable, "main program");
+    else
+        text_add(&readable, "%.*s",
+                 (int)(name.length - is_fortran_external(name.bytes, name.length)), name.bytes);
+    free(demangled);
+    return kept(readable.bytes);
+}
+
+static bool is_the_file_that_ran(const struct debug_info *info, const struct stat *status)
+{
+    const struct stored_module *module = &info->module;
+    const unsigned char *id = NULL;
+    GElf_Addr id_address = 0;
+    const int id_bytes = dwfl_module_build_id(info->file, &id, &id_address);
+    if (module->build_id_bytes > 0)
+        return id_bytes >= module->build_id_bytes &&
+               memcmp(id, module->build_id, module->build_id_bytes) == 0;
+    return (uint64_t)status->st_size == module->file_bytes &&
+           (uint64_t)status->st_mtim.tv_sec * SECOND_NS + (uint64_t)status->st_mtim.tv_nsec ==
+               module->modified_ns;
+}
+
+static enum binary_state open_file(struct debug_info *info)
+{
+    static const Dwfl_Callbacks callbacks = {.find_debuginfo = dwfl_standard_find_debuginfo,
+                                             .section_address = dwfl_offline_section_address};
+    const char *path = info->module.path;
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) ||
+        !(info->session = dwfl_begin(&callbacks)))
+        return BINARY_MISSING;
+    info->file = dwfl_report_elf(info->session, path, path, -1, 0, true);
+    dwfl_report_end(info->session, NULL, NULL);
+    if (!info->file)
+        return BINARY_MISSING;
+    return is_the_file_that_ran(info, &status) ? BINARY_SAME : BINARY_REBUILT;
+}
+
+struct debug_info *debug_info_of(const struct stored_module *module)
+{
+    static struct debug_info *all;
+    /* Every process loads a file at another address, and the rest is the same. */
+    const size_t from = offsetof(struct stored_module, file_bytes);
+    struct debug_info *info = all;
+    while (info && memcmp((char *)&info->module + from, (const char *)module + from,
+                          sizeof *module - from) != 0)
+        info = info->next;
+    if (info)
+        return info;
+    info = must_allocate(1, sizeof *info);
+    *info = (struct debug_info){.next = all, .module = *module};
+    info->state = open_file(info);
+    return all = info;
+}
+
+enum binary_state debug_info_state(const struct debug_info *info)
+{
+    return info->state;
+}
+
+static Dwarf_Die *unit_at(const struct debug_info *info, uint64_t offset, Dwarf_Addr *bias)
+{
+    Dwarf_Die *unit = dwfl_module_addrdie(info->file, offset, bias);
+    if (unit && dwarf_haspc(unit, offset - *bias) > 0)
+        return unit;
+    /* Clang writes no index of addresses. */
+    for (unit = NULL; (unit = dwfl_module_nextcu(info->file, unit, bias));) {
+        if (dwarf_haspc(unit, offset - *bias) > 0)
+            break;
+    }
+    return unit;
+}
+
+/* The function at an address, and the calls that were inlined into it, outermost first. */
+struct scopes {
+    Dwarf_Die calls[MOST_INLINED];
+    size_t count;
+};
+
+/* dwarf_getscopes() misses the procedures that a Fortran module or procedure contains. */
+static bool find_scopes(Dwarf_Die *parent, Dwarf_Addr address, struct scopes *scopes, int depth)
+{
+    Dwarf_Die child;
+    for (int end = dwarf_child(parent, &child); end == 0 && depth < MOST_NESTING;
+         end = dwarf_siblingof(&child, &child)) {
+        const int tag = dwarf_tag(&child);
+        const bool is_call = tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine;
+        if (is_call && dwarf_haspc(&child, address) > 0) {
+            if (scopes->count < MOST_INLINED)
+                scopes->calls[scopes->count++] = child;
+            find_scopes(&child, address, scopes, depth + 1);
+            return true;
+        }
+        if (tag != DW_TAG_inlined_subroutine && find_scopes(&child, address, scopes, depth + 1))
+            return true;
+    }
+    return false;
+}
+
+static const char *name_of(Dwarf_Die *call)
+{
+    Dwarf_Attribute attribute;
+    const char *linked =
+        dwarf_formstring(dwarf_attr_integrate(call, DW_AT_linkage_name, &attribute));
+    if (linked && strncmp(linked, "_Z", 2) == 0)
+        return readable_name(linked);
+    const char *name = dwarf_formstring(dwarf_attr_integrate(call, DW_AT_name, &attribute));
+    return name ? name : "";
+}
+
+/* Moves `place` to where this call was inlined. */
+static void step_out(Dwarf_Die *unit, Dwarf_Die *call, struct place *place)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word file = 0;
+    Dwarf_Word line = 0;
+    Dwarf_Files *files = NULL;
+    const char *name = NULL;
+    if (dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attribute), &file) == 0 &&
+        dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attribute), &line) == 0 &&
+        dwarf_getsrcfiles(unit, &files, NULL) == 0)
+        name = dwarf_filesrc(files, file, NULL, NULL);
+    place->file = name ? name : "";
+    place->line = name ? (uint32_t)line : 0;
+}
+
+static size_t look_up(const struct debug_info *info, struct place place, struct place *places)
+{
+    GElf_Off into_symbol = 0;
+    GElf_Sym symbol;
+    const char *name =
+        dwfl_module_addrinfo(info->file, place.offset, &into_symbol, &symbol, NULL, NULL, NULL);
+    place.function = name && into_symbol < symbol.st_size ? readable_name(name) : "";
+    Dwarf_Addr bias = 0;
+    Dwarf_Die *unit = unit_at(info, place.offset, &bias);
+    Dwarf_Line *row = unit ? dwarf_getsrc_die(unit, place.offset - bias) : NULL;
+    int line = 0;
+    struct scopes scopes = {.count = 0};
+    if (row && dwarf_lineno(row, &line) == 0 && dwarf_linesrc(row, NULL, NULL)) {
+        place.file = dwarf_linesrc(row, NULL, NULL);
+        place.line = (uint32_t)line;
+        find_scopes(unit, place.offset - bias, &scopes, 0);
+    }
+    places[0] = place;
+    for (size_t i = 0; i < scopes.count; i++) {
+        Dwarf_Die *call = &scopes.calls[scopes.count - 1 - i];
+        place.function = name_of(call);
+        places[i] = place;
+        step_out(unit, call, &place);
+    }
+    return max_u64(scopes.count, 1);
+}
+
+static int by_offset(const void *left, const void *right)
+{
+    const uint64_t a = ((const struct answer *)left)->offset;
+    const uint64_t b = ((const struct answer *)right)->offset;
+    return (a > b) - (a < b);
+}
+
+size_t debug_info_places(struct debug_info *info, struct place frame,
+                         struct place places[MOST_INLINED])
+{
+    if (info->state != BINARY_SAME) {
+        frame.function = readable_name(frame.function);
+        places[0] = frame;
+        return 1;
+    }
+    struct answer *const *known =
+        tfind(&(struct answer){.offset = frame.offset}, &info->answers, by_offset);
+    if (known) {
+        memcpy(places, (*known)->places, (*known)->count * sizeof *places);
+        return (*known)->count;
+    }
+    frame.module = info->module.path;
+    const size_t count = look_up(info, frame, places);
+    struct answer *answer = must_allocate(1, sizeof *answer + count * sizeof *places);
+    answer->offset = frame.offset;
+    answer->count = count;
+    memcpy(answer->places, places, count * sizeof *places);
+    tsearch(answer, &info->answers, by_offset);
+    return count;
+}
+
+const char *debug_info_static_arrays(struct debug_info *info)
+{
+    struct text text = {.length = 0};
+    text_add(&text, "static arrays");
+    const int count = info->state == BINARY_SAME ? dwfl_module_getsymtab(info->file) : 0;
+    int named[MOST_ARRAYS] = {0};
+    for (size_t found = 0; found < MOST_ARRAYS; found++) {
+        GElf_Sym symbol;
+        uint64_t largest_bytes = MIB - 1;
+        for (int i = 1; i < count; i++) {
+            bool is_new = true;
+            for (size_t earlier = 0; earlier < found; earlier++)
+                is_new = is_new && named[earlier] != i;
+            if (is_new && dwfl_module_getsym(info->file, i, &symbol, NULL) &&
+                GELF_ST_TYPE(symbol.st_info) == STT_OBJECT && symbol.st_size > largest_bytes) {
+                largest_bytes = symbol.st_size;
+                named[found] = i;
+            }
+        }
+        if (named[found] == 0)
+            break;
+        text_add(&text, "%s %s", found == 0 ? ":" : ",",
+                 readable_name(dwfl_module_getsym(info->file, named[found], &symbol, NULL)));
+    }
+    return kept(text.bytes);
+}

@@ -1,0 +1,114 @@
+#include "tools/report/ending.h"
+
+#include "shim/record/output.h"
+#include "shim/record/process.h"
+#include "shim/system/clock.h"
+#include "shim/system/kernel_file.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+/* A count that is read later than this may include the kill of some other process. */
+#define SOON_NS (60 * SECOND_NS)
+
+uint64_t unix_now_ns(void)
+{
+    struct timespec now = {0};
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (uint64_t)now.tv_sec * SECOND_NS + (uint64_t)now.tv_nsec;
+}
+
+/* UNBOUNDED unless that very cgroup is still here. */
+static uint64_t kills_now(const struct stored_process *process)
+{
+    char boot_id[sizeof process->boot_id];
+    struct stat status;
+    uint64_t kills = UNBOUNDED;
+    read_boot_id(boot_id);
+    if (strcmp(boot_id, process->boot_id) == 0 && stat(process->kills_file, &status) == 0 &&
+        S_ISREG(status.st_mode) && folder_inode_of(process->kills_file) == process->cgroup_inode)
+        kernel_file_fields((struct kernel_file){"", process->kills_file},
+                           (const struct kernel_field[]){{"oom_kill", &kills}, {0}});
+    return kills;
+}
+
+static struct stored_witness look_now(const struct record *record, int signal)
+{
+    return (struct stored_witness){1, (uint32_t)signal, kills_now(&record->base->process),
+                                   unix_now_ns()};
+}
+
+void ending_witness(struct record *record, int signal)
+{
+    record->base->witness = look_now(record, signal);
+    record_write_back(record, &record->base->witness, sizeof record->base->witness);
+}
+
+bool ending_is_abrupt(const struct record *record)
+{
+    /* A process can be killed in its exit handlers, after its record was finished. */
+    return record->base->witness.signal != 0 ||
+           (!record->is_live && !(record->base->start.flags & RECORD_FINISHED));
+}
+
+static void weigh_kill_count(const struct record *record, struct ending *ending)
+{
+    const struct record_base *base = record->base;
+    const struct stored_witness after = base->witness.present ? base->witness : look_now(record, 0);
+    const uint64_t gap_ns =
+        sub_u64(after.unix_ns, add_u64(base->process.start_unix_ns, base->latest.time_ns));
+    if (base->oom_kills == UNBOUNDED || after.oom_kills == UNBOUNDED) {
+        snprintf(ending->evidence, sizeof ending->evidence,
+                 "no count of kills for memory can be read for its cgroup; dmesg or sacct may "
+                 "know more");
+    } else if (after.oom_kills <= base->oom_kills) {
+        ending->memory_kill = MEMORY_KILL_NO;
+        snprintf(ending->evidence, sizeof ending->evidence,
+                 "its cgroup counted no kill by the kernel; a scheduler or a person may have "
+                 "ended it");
+    } else {
+        const bool is_sure = after.signal == SIGKILL || gap_ns <= SOON_NS;
+        ending->memory_kill = is_sure ? MEMORY_KILL_YES : MEMORY_KILL_POSSIBLE;
+        const int length =
+            snprintf(ending->evidence, sizeof ending->evidence,
+                     "its cgroup's count of kills for memory rose from %" PRIu64 " to %" PRIu64,
+                     base->oom_kills, after.oom_kills);
+        if (!is_sure)
+            snprintf(ending->evidence + length, sizeof ending->evidence - (size_t)length,
+                     " in the %s since, which may be another process's", DURATION(gap_ns));
+    }
+}
+
+struct ending ending_of(const struct record *record)
+{
+    const int signal = (int)(record->base->witness.signal % 128);
+    struct ending ending = {.memory_kill = MEMORY_KILL_NO};
+    if (!ending_is_abrupt(record)) {
+        ending.kind = record->is_live ? ENDING_RUNNING : ENDING_EXITED;
+        if (record->is_live)
+            snprintf(ending.words, sizeof ending.words, "is still running");
+        else
+            snprintf(ending.words, sizeof ending.words, "exited with status %d",
+                     (uint8_t)record->base->exit_status);
+        return ending;
+    }
+    ending.kind = signal != 0 ? ENDING_SIGNALLED : ENDING_VANISHED;
+    if (signal == 0 || signal == SIGKILL) {
+        ending.memory_kill = MEMORY_KILL_UNKNOWN;
+        weigh_kill_count(record, &ending);
+    }
+    const char *name = sigabbrev_np(signal);
+    if (ending.memory_kill == MEMORY_KILL_YES)
+        snprintf(ending.words, sizeof ending.words, "was killed for memory");
+    else if (signal == 0)
+        snprintf(ending.words, sizeof ending.words,
+                 "never exited: it was killed, crashed or called exec");
+    else if (name)
+        snprintf(ending.words, sizeof ending.words, "was killed by SIG%s", name);
+    else
+        snprintf(ending.words, sizeof ending.words, "was killed by signal %d", signal);
+    return ending;
+}

@@ -1,0 +1,210 @@
+#include "tools/report/follow.h"
+
+#include "config/variables.h"
+#include "shim/record/process.h"
+#include "shim/system/clock.h"
+#include "shim/system/message.h"
+#include "tools/report/ending.h"
+#include "tools/report/names.h"
+#include "tools/report/verdict.h"
+
+#include <glob.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define LONG_CALL_NS (2 * SECOND_NS)
+#define SEARCH_PERIOD_NS SECOND_NS
+#define ERASE_TO_END "\033[K"
+
+struct follow {
+    char *wildcards; /* NULL if there is no record */
+    bool is_temporary;
+    uint64_t start_unix_ns;
+    uint64_t next_search_ns;
+    char *shown_path; /* of the record whose call is on the screen */
+};
+
+static char *wildcards_for(const char *pattern)
+{
+    char *wildcards = must_allocate(2 * strlen(pattern) + 2, 1);
+    char *end = wildcards;
+    for (const char *at = pattern; *at; at++) {
+        const char *close = *at == '{' ? strchr(at, '}') : NULL;
+        if (strchr("*?[\\", *at))
+            *end++ = '\\';
+        *end++ = (char)(close ? '*' : *at);
+        at = close ? close : at;
+    }
+    *end = '*'; /* for those that step aside */
+    return wildcards;
+}
+
+struct follow *follow_begin(const char *pattern, bool is_temporary)
+{
+    struct follow *follow = must_allocate(1, sizeof *follow);
+    follow->wildcards = pattern[0] ? wildcards_for(pattern) : NULL;
+    follow->is_temporary = is_temporary;
+    follow->start_unix_ns = unix_now_ns();
+    follow->next_search_ns = clock_now_ns() + LONG_CALL_NS;
+    return follow;
+}
+
+static bool is_of_this_run(const struct follow *follow, const struct stored_process *process)
+{
+    const char *job = variable_get(VARIABLE_JOB);
+    char boot_id[sizeof process->boot_id];
+    read_boot_id(boot_id);
+    return process->start_unix_ns >= follow->start_unix_ns &&
+           strcmp(boot_id, process->boot_id) == 0 && (!job || strcmp(job, process->job) == 0);
+}
+
+static struct run find_records(const struct follow *follow)
+{
+    struct run run = {0};
+    glob_t found = {0};
+    if (follow->wildcards)
+        glob(follow->wildcards, GLOB_NOSORT, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        struct complaint ignored = {""};
+        struct stat status;
+        /* A folder may hold many earlier runs' records. File servers' clocks may be off. */
+        if (stat(found.gl_pathv[i], &status) != 0 ||
+            (uint64_t)status.st_mtime + 3600 < follow->start_unix_ns / SECOND_NS)
+            continue;
+        struct record *record = record_read(found.gl_pathv[i], &ignored);
+        if (record && is_of_this_run(follow, &record->base->process))
+            run_add(&run, record);
+        else
+            record_free(record);
+    }
+    globfree(&found);
+    return run;
+}
+
+/* The line goes just before the call ends, so that the program's next output finds a clean one. */
+static const struct stored_ring *long_call_in(const struct record *record)
+{
+    for (uint32_t i = 0; record->is_live && i < record->view.ring_count; i++) {
+        const struct stored_ring *ring = record->rings[i];
+        const uint64_t left_ns = flight_left_ns(record, ring);
+        if (left_ns != UNBOUNDED && left_ns > SECOND_NS / 2 &&
+            record->base->latest.time_ns >= add_u64(ring_in_flight(ring)->start_ns, LONG_CALL_NS))
+            return ring;
+    }
+    return NULL;
+}
+
+static void clear_line(struct follow *follow)
+{
+    if (follow->shown_path)
+        message_write(ERASE_TO_END, strlen(ERASE_TO_END));
+    free(follow->shown_path);
+    follow->shown_path = NULL;
+}
+
+static bool show_progress(struct follow *follow, const struct record *record)
+{
+    const struct stored_ring *ring = long_call_in(record);
+    if (!ring)
+        return false;
+    struct output out = {.fd = STDERR_FILENO};
+    struct winsize window = {0};
+    output_add(&out, "\rspillway: ");
+    flight_write(&out, record, ring);
+    if (ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 0)
+        out.length = min_u64(out.length, window.ws_col);
+    output_add(&out, ERASE_TO_END "\r");
+    output_flush(&out);
+    if (!follow->shown_path)
+        follow->shown_path = must_copy(record->path);
+    return true;
+}
+
+void follow_tick(void *context)
+{
+    struct follow *follow = context;
+    const pid_t foreground = tcgetpgrp(STDERR_FILENO);
+    if (foreground > 0 && foreground != getpgrp())
+        return;
+    if (follow->shown_path) {
+        struct complaint ignored = {""};
+        struct record *record = record_read(follow->shown_path, &ignored);
+        if (!record || !show_progress(follow, record))
+            clear_line(follow);
+        record_free(record);
+    } else if (clock_now_ns() >= follow->next_search_ns) {
+        const uint64_t start_ns = clock_now_ns();
+        struct run run = find_records(follow);
+        for (size_t i = 0; i < run.count && !show_progress(follow, run.records[i]); i++)
+            continue;
+        run_free(&run);
+        /* However many records there are, searching takes at most a hundredth of a core. */
+        follow->next_search_ns =
+            start_ns + max_u64(SEARCH_PERIOD_NS, 100 * (clock_now_ns() - start_ns));
+    }
+}
+
+static void give_verdict(const struct follow *follow, struct record *record)
+{
+    struct output out = {.fd = STDERR_FILENO};
+    names_find(record);
+    output_add(&out, "spillway: ");
+    verdict_write(&out, record, UNBOUNDED);
+    output_add(&out, "  more      ");
+    if (follow->is_temporary) {
+        output_add(&out, "run it with --record FILE, and then: spillway report FILE");
+    } else {
+        output_add(&out, "spillway report ");
+        output_shown(&out, record->path);
+    }
+    output_add(&out, "\n");
+    output_flush(&out);
+}
+
+/* An exec leaves an earlier record with the same pid, which no signal ended. */
+static const struct record *last_record_of(const struct run *run, pid_t pid)
+{
+    const struct record *last = NULL;
+    for (size_t i = 0; i < run->count; i++) {
+        const struct stored_process *process = &run->records[i]->base->process;
+        if (process->pid == pid &&
+            (!last || process->start_unix_ns > last->base->process.start_unix_ns))
+            last = run->records[i];
+    }
+    return last;
+}
+
+/* A wrapper script outlives the solver that was killed, and then fails in its turn. */
+static void explain_failure(const struct follow *follow, pid_t child, int signal)
+{
+    struct run run = find_records(follow);
+    const struct record *own = last_record_of(&run, child);
+    for (size_t i = 0; i < run.count; i++) {
+        struct record *record = run.records[i];
+        if (record == own ? signal != 0 : ending_is_abrupt(record))
+            ending_witness(record, record == own ? signal : 0);
+    }
+    struct record *record = run.count > 0 ? run_main_record(&run) : NULL;
+    const bool was_asked_for = signal == SIGINT || signal == SIGPIPE || signal == SIGHUP;
+    if (record && !was_asked_for && ending_is_abrupt(record) &&
+        (signal == SIGKILL || base_is_notable(record->base)))
+        give_verdict(follow, record);
+    else if (!follow->wildcards && signal == SIGKILL)
+        message("the program was killed by SIGKILL.\n"
+                "  To see what took its memory, run it with --record FILE.");
+    run_free(&run);
+}
+
+void follow_end(struct follow *follow, pid_t child, int wait_status)
+{
+    clear_line(follow);
+    if (wait_status != 0)
+        explain_failure(follow, child, WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0);
+    free(follow->wildcards);
+    free(follow);
+}

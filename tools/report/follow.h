@@ -1,0 +1,20 @@
+/* What `spillway run` says while its program runs, and when the program is killed. */
+#ifndef SPILLWAY_REPORT_FOLLOW_H
+#define SPILLWAY_REPORT_FOLLOW_H
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+/*
+ * Before the program starts, and after the job is marked. `pattern` is the record's name as the
+ * program will see it, {pid} and all, or "" if there is none. A temporary one is never named.
+ */
+struct follow *follow_begin(const char *pattern, bool is_temporary);
+
+/* A few times a second, if stderr is a terminal: shows how far a long blocked call has come. */
+void follow_tick(void *follow);
+
+/* Clears the progress line, gives the verdict if the job was killed, and frees `follow`. */
+void follow_end(struct follow *follow, pid_t child, int wait_status);
+
+#endif

@@ -1,0 +1,199 @@
+#include "tools/report/reader.h"
+
+#include "shim/record/file.h"
+#include "shim/system/message.h"
+#include "shim/system/pages.h"
+#include "tools/report/checks.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#define CUT_SHORT "the file is cut short"
+
+static void *must_have(void *memory)
+{
+    if (!memory) {
+        message("out of memory.");
+        exit(EXIT_FAILURE);
+    }
+    return memory;
+}
+
+void *must_allocate(size_t count, size_t item_bytes)
+{
+    return must_have(calloc(max_u64(count, 1), item_bytes));
+}
+
+void *must_grow(void *items, size_t count, size_t item_bytes)
+{
+    return must_have(reallocarray(items, max_u64(count, 1), item_bytes));
+}
+
+char *must_copy(const char *text)
+{
+    return must_have(strdup(text));
+}
+
+/* A file is read, never mapped, so that one which shrinks meanwhile is only short. */
+static bool read_at(int fd, void *into, size_t bytes, uint64_t offset)
+{
+    while (bytes > 0) {
+        const ssize_t got = TEMP_FAILURE_RETRY(pread(fd, into, bytes, (off_t)offset));
+        if (got <= 0)
+            return false;
+        into = (char *)into + got;
+        bytes -= (size_t)got;
+        offset += (uint64_t)got;
+    }
+    return true;
+}
+
+/* Reads only the rows in use: most of a record is empty. */
+#define READ_ROWS(fd, whole, offset, table, count)                                                 \
+    read_at(fd, (whole)->table,                                                                    \
+            min_u64(mul_u64(count, sizeof *(whole)->table), sizeof(whole)->table),                 \
+            (offset) + (uint64_t)((char *)(whole)->table - (char *)(whole)))
+
+static bool read_base(int fd, struct record_base *base)
+{
+    return read_at(fd, base, offsetof(struct record_base, samples), 0) &&
+           READ_ROWS(fd, base, 0, samples, base->sample_count) &&
+           READ_ROWS(fd, base, 0, modules, base->module_count) &&
+           READ_ROWS(fd, base, 0, sites, base->site_count);
+}
+
+static bool read_ring(int fd, struct stored_ring *ring, uint64_t offset)
+{
+    uint64_t later_head = 0;
+    if (!read_at(fd, ring, offsetof(struct stored_ring, entries), offset) ||
+        !READ_ROWS(fd, ring, offset, entries, ring->head) ||
+        !READ_ROWS(fd, ring, offset, details, ring->detail_head) ||
+        !read_at(fd, &later_head, sizeof later_head, offset))
+        return false;
+    /* A live thread may have overwritten its oldest entries while we read. */
+    const uint64_t newer = min_u64(sub_u64(later_head, ring->head), RECORD_ENTRIES);
+    for (uint64_t i = 0; i < newer; i++)
+        ring->entries[(ring->head + i) % RECORD_ENTRIES].state = ENTRY_EMPTY;
+    return true;
+}
+
+static void read_rings(int fd, struct record *record)
+{
+    struct view *view = &record->view;
+    while (view->ring_count < record->base->ring_count) {
+        struct stored_ring *ring = must_have(pages_map(sizeof *ring));
+        if (!read_ring(fd, ring, record_ring_offset(view->ring_count))) {
+            pages_unmap(ring, sizeof *ring);
+            record->damage = CUT_SHORT;
+            return;
+        }
+        check_ring(record, ring);
+        record->rings[view->ring_count++] = ring;
+    }
+}
+
+static bool check_start(int fd, const char *path, const struct stat *status,
+                        struct complaint *complaint)
+{
+    struct record_start start = {0};
+    read_at(fd, &start, sizeof start, 0);
+    if (start.magic[0] == '{')
+        return complain(complaint,
+                        "%s looks like JSON stats, not a record.\n  Fix: run the job with "
+                        "--record FILE, or SPILLWAY_RECORD=FILE, and give that file.",
+                        SHOWN(path));
+    if (memcmp(start.magic, RECORD_MAGIC, sizeof start.magic) != 0)
+        return complain(complaint,
+                        "%s is %s.\n  Fix: give the file that --record, or SPILLWAY_RECORD, named.",
+                        SHOWN(path), status->st_size == 0 ? "empty" : "not a Spillway record");
+    if (__builtin_bswap32(start.version) == RECORD_VERSION)
+        return complain(complaint,
+                        "%s comes from a machine with another byte order.\n  Fix: read it there.",
+                        SHOWN(path));
+    if (start.version > RECORD_VERSION)
+        return complain(complaint,
+                        "%s is a version %" PRIu32 " record, and this Spillway reads up to %d.\n"
+                        "  Fix: read it with the Spillway that wrote it.",
+                        SHOWN(path), start.version, RECORD_VERSION);
+    if ((size_t)status->st_size < offsetof(struct record_base, process.options))
+        return complain(complaint, "%s is cut short, after %lld bytes.\n  Fix: copy it again.",
+                        SHOWN(path), (long long)status->st_size);
+    return start.version == RECORD_VERSION ||
+           complain(complaint, "%s is damaged: it has no version.", SHOWN(path));
+}
+
+struct record *record_read_from(int fd, const char *path, struct complaint *complaint)
+{
+    struct stat status;
+    if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode)) {
+        complain(complaint, "%s is not a plain file, so it is no record.", SHOWN(path));
+        return NULL;
+    }
+    if (!check_start(fd, path, &status, complaint))
+        return NULL;
+    struct record *record = must_allocate(1, sizeof *record);
+    struct record_base *base = must_have(pages_map(sizeof *base));
+    record->path = must_copy(path);
+    record->base = base;
+    /* Asked first, so that a process that ends while we read is not taken for killed. */
+    read_at(fd, base, offsetof(struct record_base, process.version), 0);
+    const bool was_live = file_is_live(fd, &base->start, base->process.pid);
+    const bool is_whole = read_base(fd, base);
+    record->is_live = was_live && !(base->start.flags & RECORD_FINISHED);
+    check_base(record);
+    record->view = (struct view){.base = base, .rings = record->rings};
+    read_rings(fd, record);
+    if (!is_whole || (size_t)status.st_size < sizeof *base)
+        record->damage = CUT_SHORT;
+    view_add_up(&record->view);
+    return record;
+}
+
+struct record *record_read(const char *path, struct complaint *complaint)
+{
+    const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    if (fd < 0) {
+        complain(complaint, "can't read %s: %s.%s", SHOWN(path), error_text(errno),
+                 errno == ENOENT   ? "\n  Fix: run the job with --record FILE, and give that file."
+                 : errno == EACCES ? "\n  Fix: only its owner can read a record, unless they "
+                                     "change that with chmod."
+                                   : "");
+        return NULL;
+    }
+    struct record *record = record_read_from(fd, path, complaint);
+    close(fd);
+    return record;
+}
+
+int record_write_back(const struct record *record, const void *part, size_t bytes)
+{
+    const int fd = open(record->path, O_RDWR | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    if (fd < 0)
+        return errno;
+    /* Another run may have taken the name since. */
+    struct record_start start;
+    int error = ESTALE;
+    if (read_at(fd, &start, sizeof start, 0) &&
+        start.process_hash == record->base->start.process_hash)
+        error = pwrite(fd, part, bytes, (const char *)part - (char *)record->base) < 0 ? errno : 0;
+    close(fd);
+    return error;
+}
+
+void record_free(struct record *record)
+{
+    if (!record)
+        return;
+    for (uint32_t i = 0; i < record->view.ring_count; i++)
+        pages_unmap(record->rings[i], sizeof *record->rings[i]);
+    for (uint32_t i = 0; record->view.names && i < record->view.site_count; i++)
+        free(record->view.names[i].places);
+    free((void *)record->view.names);
+    pages_unmap(record->base, sizeof *record->base);
+    free(record->path);
+    free(record);
+}

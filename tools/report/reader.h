@@ -1,0 +1,34 @@
+/* Reads a record file into a private copy, checked so that everything in view.h is safe on it. */
+#ifndef SPILLWAY_REPORT_READER_H
+#define SPILLWAY_REPORT_READER_H
+
+#include "config/complaint.h"
+#include "shim/record/view.h"
+
+struct record {
+    char *path;
+    struct record_base *base;
+    struct stored_ring *rings[RECORD_RINGS];
+    struct view view;        /* already added up: view.totals.shapes has the shapes of its calls */
+    bool is_live;            /* its process is still running */
+    const char *damage;      /* why the record is partial, or NULL */
+    const char *naming_note; /* why some sites have no source line, or NULL; see names.h */
+};
+
+/* NULL, and a whole sentence with the fix, if nothing can be made of the file. */
+struct record *record_read(const char *path, struct complaint *complaint);
+
+/* The same for an open file, which stays open. */
+struct record *record_read_from(int fd, const char *path, struct complaint *complaint);
+
+void record_free(struct record *record);
+
+/* Writes a part of `record->base` back to the file. Returns 0 or an errno value. */
+int record_write_back(const struct record *record, const void *part, size_t bytes);
+
+/* The command can't go on without memory, so these end it instead of failing. */
+void *must_allocate(size_t count, size_t item_bytes) __attribute__((returns_nonnull));
+void *must_grow(void *items, size_t count, size_t item_bytes) __attribute__((returns_nonnull));
+char *must_copy(const char *text) __attribute__((returns_nonnull));
+
+#endif

@@ -1,0 +1,225 @@
+#include "tools/report/run_records.h"
+
+#include "config/ascii.h"
+#include "shim/record/tally.h"
+#include "shim/system/message.h"
+#include "tools/report/ending.h"
+
+#include <dirent.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+static bool comes_before(const struct record *a, const struct record *b)
+{
+    const struct stored_process *first = &a->base->process;
+    const struct stored_process *second = &b->base->process;
+    return first->rank != second->rank ? first->rank < second->rank
+                                       : first->start_unix_ns < second->start_unix_ns;
+}
+
+void run_add(struct run *run, struct record *record)
+{
+    for (size_t i = 0; i < run->count; i++) {
+        if (run->records[i]->base->start.process_hash == record->base->start.process_hash) {
+            record_free(record);
+            return;
+        }
+    }
+    run->records = must_grow(run->records, run->count + 1, sizeof(struct record *));
+    size_t at = run->count++;
+    for (; at > 0 && comes_before(record, run->records[at - 1]); at--)
+        run->records[at] = run->records[at - 1];
+    run->records[at] = record;
+}
+
+static bool is_numbered(const char *name, const char *stem)
+{
+    const size_t length = strlen(stem);
+    return strncmp(name, stem, length) == 0 && name[length] == '.' &&
+           ascii_is_digit(name[length + 1]);
+}
+
+/* `folder` is empty or ends in a slash. With a `stem`, only that run's numbered files count. */
+static size_t add_from_folder(struct run *run, const char *folder, const char *stem,
+                              uint64_t run_id)
+{
+    size_t added = 0;
+    DIR *listing = opendir(folder[0] ? folder : ".");
+    for (const struct dirent *item = NULL; listing && (item = readdir(listing));) {
+        char path[PATH_MAX];
+        struct complaint ignored = {""};
+        if ((stem && !is_numbered(item->d_name, stem)) ||
+            snprintf(path, sizeof path, "%s%s", folder, item->d_name) >= (int)sizeof path)
+            continue;
+        struct record *record = record_read(path, &ignored);
+        if (record && (!stem || record->base->start.run_id == run_id)) {
+            run_add(run, record);
+            added++;
+        } else {
+            record_free(record);
+        }
+    }
+    if (listing)
+        closedir(listing);
+    return added;
+}
+
+bool run_add_path(struct run *run, const char *path, struct complaint *complaint)
+{
+    char folder[PATH_MAX];
+    struct stat status;
+    if (stat(path, &status) == 0 && S_ISDIR(status.st_mode)) {
+        snprintf(folder, sizeof folder, "%s/", path);
+        return add_from_folder(run, folder, NULL, 0) > 0 ||
+               complain(complaint, "the folder %s has no record that can be read.", SHOWN(path));
+    }
+    struct record *record = record_read(path, complaint);
+    if (!record)
+        return false;
+    const uint64_t run_id = record->base->start.run_id;
+    run_add(run, record);
+    snprintf(folder, sizeof folder, "%.*s", (int)(path_last_part(path) - path), path);
+    add_from_folder(run, folder, path_last_part(path), run_id);
+    return true;
+}
+
+bool run_add_paths(struct run *run, char *const *paths, size_t count)
+{
+    bool has_all = true;
+    for (size_t i = 0; i < count; i++) {
+        struct complaint complaint = {""};
+        if (!run_add_path(run, paths[i], &complaint)) {
+            message("%s", complaint.text);
+            has_all = false;
+        }
+    }
+    return has_all;
+}
+
+static bool has_story(const struct record *record)
+{
+    return base_is_notable(record->base) || record->base->peak_tracked_bytes > 0;
+}
+
+static int standing(const struct record *record)
+{
+    return 4 * has_story(record) + 2 * (base_is_notable(record->base) && ending_is_abrupt(record));
+}
+
+struct record *run_main_record(const struct run *run)
+{
+    struct record *best = run->records[0];
+    for (size_t i = 1; i < run->count; i++) {
+        struct record *record = run->records[i];
+        if (standing(record) + (record->base->peak_rss_bytes > best->base->peak_rss_bytes) >
+            standing(best))
+            best = record;
+    }
+    return best;
+}
+
+bool run_shows(const struct run *run, const struct record *record)
+{
+    return has_story(record) || !has_story(run_main_record(run));
+}
+
+const struct work_row *work_find(const struct work_row *rows, size_t count,
+                                 const struct work_row *like)
+{
+    for (const struct work_row *row = rows; row < rows + count; row++) {
+        if (row->tally.m == like->tally.m && row->tally.n == like->tally.n &&
+            row->tally.k == like->tally.k && row->is_shape == like->is_shape &&
+            strcmp(row->routine, like->routine) == 0)
+            return row;
+    }
+    return NULL;
+}
+
+struct work {
+    struct work_row *rows;
+    size_t count;
+};
+
+static void add_work(struct work *work, struct work_row row)
+{
+    if (row.tally.calls == 0)
+        return;
+    const struct work_row *known = work_find(work->rows, work->count, &row);
+    if (known) {
+        tally_add(&work->rows[known - work->rows].tally, &row.tally);
+        return;
+    }
+    work->rows = must_grow(work->rows, work->count + 1, sizeof row);
+    work->rows[work->count++] = row;
+}
+
+static int by_falling_time(const void *left, const void *right)
+{
+    const uint64_t left_ns = tally_ns(&((const struct work_row *)left)->tally);
+    const uint64_t right_ns = tally_ns(&((const struct work_row *)right)->tally);
+    return (left_ns < right_ns) - (left_ns > right_ns);
+}
+
+struct work_row *run_work(const struct run *run, size_t *count)
+{
+    struct work work = {must_allocate(1, sizeof *work.rows), 0};
+    for (size_t i = 0; i < run->count; i++) {
+        const struct view *view = &run->records[i]->view;
+        for (uint32_t routine = 0; routine < view->routine_count; routine++)
+            add_work(&work, (struct work_row){view->base->routines[routine], false,
+                                              view_routine(view, routine)});
+        for (const struct stored_tally *shape = view->totals.shapes;
+             shape < view->totals.shapes + RECORD_SHAPES; shape++)
+            add_work(&work, (struct work_row){view->base->routines[shape->routine], true, *shape});
+    }
+    qsort(work.rows, work.count, sizeof *work.rows, by_falling_time);
+    struct work_row *grouped = must_allocate(work.count, sizeof *grouped);
+    *count = 0;
+    for (const struct work_row *whole = work.rows; whole < work.rows + work.count; whole++) {
+        if (whole->is_shape)
+            continue;
+        grouped[(*count)++] = *whole;
+        for (const struct work_row *part = work.rows; part < work.rows + work.count; part++) {
+            if (part->is_shape && strcmp(part->routine, whole->routine) == 0)
+                grouped[(*count)++] = *part;
+        }
+    }
+    free(work.rows);
+    return grouped;
+}
+
+struct run_totals run_totals(const struct run *run)
+{
+    struct run_totals totals = {0};
+    uint64_t first_ns = UINT64_MAX;
+    uint64_t last_ns = 0;
+    for (size_t i = 0; i < run->count; i++) {
+        const struct view *view = &run->records[i]->view;
+        const struct record_base *base = view->base;
+        first_ns = min_u64(first_ns, base->process.start_unix_ns);
+        last_ns = max_u64(last_ns, add_u64(base->process.start_unix_ns, base->latest.time_ns));
+        if (!run_shows(run, run->records[i]))
+            continue;
+        totals.peak_rss_bytes = add_u64(totals.peak_rss_bytes, base->peak_rss_bytes);
+        totals.peak_spilled_bytes = add_u64(totals.peak_spilled_bytes, base->peak_spilled_bytes);
+        totals.read_bytes = add_u64(totals.read_bytes, view_read_bytes(view));
+        totals.written_bytes = add_u64(totals.written_bytes, view_written_bytes(view));
+        for (uint32_t routine = 0; routine < view->routine_count; routine++) {
+            const struct stored_tally tally = view_routine(view, routine);
+            tally_add(&totals.calls, &tally);
+        }
+    }
+    totals.elapsed_ns = sub_u64(last_ns, first_ns);
+    return totals;
+}
+
+void run_free(struct run *run)
+{
+    for (size_t i = 0; i < run->count; i++)
+        record_free(run->records[i]);
+    free(run->records);
+    *run = (struct run){0};
+}

@@ -2,6 +2,7 @@
 
 #include "planner/bytes.h"
 #include "shim/system/clock.h"
+#include "shim/system/message.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -22,6 +23,13 @@ bool output_flush(struct output *out)
             out->error = written == 0 ? EIO : errno;
     }
     out->length = 0;
+    return out->error == 0;
+}
+
+bool output_finish(struct output *out)
+{
+    if (!output_flush(out))
+        message("could not write the output: %s.", error_text(out->error));
     return out->error == 0;
 }
 

@@ -26,6 +26,9 @@ void output_shown(struct output *out, const char *text);
 /* Returns false if anything was lost. */
 bool output_flush(struct output *out);
 
+/* The same for a command's standard output, with a message. */
+bool output_finish(struct output *out);
+
 /* The character at `*text`, which moves past it. U+FFFD stands for a byte that is not UTF-8. */
 uint32_t utf8_next(const char **text);
 bool character_is_printable(uint32_t character);

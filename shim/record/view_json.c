@@ -139,7 +139,7 @@ void view_json_tally(struct json *json, const struct stored_tally *tally)
     json_close(json, ']');
 }
 
-static void put_dimensions(struct json *json, uint64_t m, uint64_t n, uint64_t k)
+void view_json_dimensions(struct json *json, uint64_t m, uint64_t n, uint64_t k)
 {
     json_put_count(json, "m", m);
     json_put_count(json, "n", n);
@@ -170,7 +170,7 @@ static void put_routine(struct json *json, const struct view *view, uint32_t rou
         if (shape->calls == 0 || shape->routine != routine)
             continue;
         json_open(json, NULL, '{');
-        put_dimensions(json, shape->m, shape->n, shape->k);
+        view_json_dimensions(json, shape->m, shape->n, shape->k);
         view_json_tally(json, shape);
         json_close(json, '}');
     }
@@ -199,7 +199,7 @@ static void put_dispatch(struct json *json, const struct view *view, const struc
     const bool is_done = entry.state == ENTRY_DONE;
     json_open(json, NULL, '{');
     json_put_text(json, "routine", view->base->routines[entry.routine % RECORD_ROUTINES]);
-    put_dimensions(json, entry.m, entry.n, entry.k);
+    view_json_dimensions(json, entry.m, entry.n, entry.k);
     json_put_count(json, "blocks", entry.blocks);
     json_put_count(json, "flops", entry.flops);
     json_put_count(json, "operand_bytes", entry.operand_bytes);

@@ -12,6 +12,7 @@ void view_json_close(struct json *json);
 /* The members of one process. The caller opens and closes the object, and may add more. */
 void view_json_members(struct json *json, const struct view *view);
 
+void view_json_dimensions(struct json *json, uint64_t m, uint64_t n, uint64_t k);
 void view_json_tally(struct json *json, const struct stored_tally *tally);
 
 #endif

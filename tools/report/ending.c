@@ -50,8 +50,8 @@ void ending_witness(struct record *record, int signal)
 bool ending_is_abrupt(const struct record *record)
 {
     /* A process can be killed in its exit handlers, after its record was finished. */
-    return record->base->witness.signal != 0 ||
-           (!record->is_live && !(record->base->start.flags & RECORD_FINISHED));
+    return record->base->witness.signal != 0 || (!record->is_live && !record->was_replaced &&
+                                                 !(record->base->start.flags & RECORD_FINISHED));
 }
 
 static void weigh_kill_count(const struct record *record, struct ending *ending)
@@ -82,19 +82,24 @@ static void weigh_kill_count(const struct record *record, struct ending *ending)
     }
 }
 
+static struct ending orderly_ending(const struct record *record)
+{
+    if (record->is_live)
+        return (struct ending){ENDING_RUNNING, MEMORY_KILL_NO, "is still running", ""};
+    if (record->was_replaced)
+        return (struct ending){ENDING_REPLACED, MEMORY_KILL_NO, "went on as another program", ""};
+    struct ending ending = {.kind = ENDING_EXITED, .memory_kill = MEMORY_KILL_NO};
+    snprintf(ending.words, sizeof ending.words, "exited with status %d",
+             (uint8_t)record->base->exit_status);
+    return ending;
+}
+
 struct ending ending_of(const struct record *record)
 {
     const int signal = (int)(record->base->witness.signal % 128);
     struct ending ending = {.memory_kill = MEMORY_KILL_NO};
-    if (!ending_is_abrupt(record)) {
-        ending.kind = record->is_live ? ENDING_RUNNING : ENDING_EXITED;
-        if (record->is_live)
-            snprintf(ending.words, sizeof ending.words, "is still running");
-        else
-            snprintf(ending.words, sizeof ending.words, "exited with status %d",
-                     (uint8_t)record->base->exit_status);
-        return ending;
-    }
+    if (!ending_is_abrupt(record))
+        return orderly_ending(record);
     ending.kind = signal != 0 ? ENDING_SIGNALLED : ENDING_VANISHED;
     if (signal == 0 || signal == SIGKILL) {
         ending.memory_kill = MEMORY_KILL_UNKNOWN;
@@ -104,8 +109,7 @@ struct ending ending_of(const struct record *record)
     if (ending.memory_kill == MEMORY_KILL_YES)
         snprintf(ending.words, sizeof ending.words, "was killed for memory");
     else if (signal == 0)
-        snprintf(ending.words, sizeof ending.words,
-                 "never exited: it was killed, crashed or called exec");
+        snprintf(ending.words, sizeof ending.words, "was killed or crashed");
     else if (name)
         snprintf(ending.words, sizeof ending.words, "was killed by SIG%s", name);
     else

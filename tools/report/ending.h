@@ -7,6 +7,7 @@
 enum ending_kind {
     ENDING_RUNNING,
     ENDING_EXITED,
+    ENDING_REPLACED,
     ENDING_SIGNALLED, /* `spillway run` saw the signal */
     ENDING_VANISHED   /* it is gone, and never reached exit() */
 };

@@ -166,28 +166,15 @@ static void give_verdict(const struct follow *follow, struct record *record)
     output_flush(&out);
 }
 
-/* An exec leaves an earlier record with the same pid, which no signal ended. */
-static const struct record *last_record_of(const struct run *run, pid_t pid)
-{
-    const struct record *last = NULL;
-    for (size_t i = 0; i < run->count; i++) {
-        const struct stored_process *process = &run->records[i]->base->process;
-        if (process->pid == pid &&
-            (!last || process->start_unix_ns > last->base->process.start_unix_ns))
-            last = run->records[i];
-    }
-    return last;
-}
-
 /* A wrapper script outlives the solver that was killed, and then fails in its turn. */
 static void explain_failure(const struct follow *follow, pid_t child, int signal)
 {
     struct run run = find_records(follow);
-    const struct record *own = last_record_of(&run, child);
     for (size_t i = 0; i < run.count; i++) {
         struct record *record = run.records[i];
-        if (record == own ? signal != 0 : ending_is_abrupt(record))
-            ending_witness(record, record == own ? signal : 0);
+        const bool is_child = record->base->process.pid == child && !record->was_replaced;
+        if (is_child ? signal != 0 : ending_is_abrupt(record))
+            ending_witness(record, is_child ? signal : 0);
     }
     struct record *record = run.count > 0 ? run_main_record(&run) : NULL;
     const bool was_asked_for = signal == SIGINT || signal == SIGPIPE || signal == SIGHUP;

@@ -11,6 +11,7 @@ struct record {
     struct stored_ring *rings[RECORD_RINGS];
     struct view view;        /* already added up: view.totals.shapes has the shapes of its calls */
     bool is_live;            /* its process is still running */
+    bool was_replaced;       /* by an exec, as another record of the run shows */
     const char *damage;      /* why the record is partial, or NULL */
     const char *naming_note; /* why some sites have no source line, or NULL; see names.h */
 };

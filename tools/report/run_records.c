@@ -20,6 +20,15 @@ static bool comes_before(const struct record *a, const struct record *b)
                                        : first->start_unix_ns < second->start_unix_ns;
 }
 
+static void note_exec(struct record *earlier, const struct record *later)
+{
+    const struct stored_process *a = &earlier->base->process;
+    const struct stored_process *b = &later->base->process;
+    if (a->pid == b->pid && a->start_ticks == b->start_ticks &&
+        a->start_unix_ns < b->start_unix_ns && strcmp(a->boot_id, b->boot_id) == 0)
+        earlier->was_replaced = true;
+}
+
 void run_add(struct run *run, struct record *record)
 {
     for (size_t i = 0; i < run->count; i++) {
@@ -27,6 +36,8 @@ void run_add(struct run *run, struct record *record)
             record_free(record);
             return;
         }
+        note_exec(run->records[i], record);
+        note_exec(record, run->records[i]);
     }
     run->records = must_grow(run->records, run->count + 1, sizeof(struct record *));
     size_t at = run->count++;
@@ -106,7 +117,8 @@ static bool has_story(const struct record *record)
 
 static int standing(const struct record *record)
 {
-    return 4 * has_story(record) + 2 * (base_is_notable(record->base) && ending_is_abrupt(record));
+    return 8 * has_story(record) + 2 * !record->was_replaced +
+           4 * (base_is_notable(record->base) && ending_is_abrupt(record));
 }
 
 struct record *run_main_record(const struct run *run)

@@ -1,0 +1,137 @@
+/* spillway report and spillway clear. */
+#include "shim/system/message.h"
+#include "tools/command/commands.h"
+#include "tools/command/flags.h"
+#include "tools/report/exports.h"
+#include "tools/report/names.h"
+#include "tools/report/verdict.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+typedef void report_writer(struct output *out, const struct run *run, uint64_t other_limit_bytes);
+
+/* `spillway report --html a.rec b.rec` is an easy slip. */
+static bool is_a_record(const char *path)
+{
+    struct complaint ignored = {""};
+    struct record *record = record_read(path, &ignored);
+    const bool is_one = record != NULL;
+    record_free(record);
+    return is_one;
+}
+
+static bool write_to(const char *path, report_writer *write_report, const struct run *run,
+                     uint64_t other_limit_bytes)
+{
+    const bool is_stdout = strcmp(path, "-") == 0;
+    if (!is_stdout && is_a_record(path)) {
+        message("%s is a record, and was left as it is.\n  Fix: name a new file for the output.",
+                SHOWN(path));
+        return false;
+    }
+    struct output out = {.fd = STDOUT_FILENO};
+    if (!is_stdout)
+        out.fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    if (out.fd < 0) {
+        out.error = errno;
+    } else {
+        write_report(&out, run, other_limit_bytes);
+        output_flush(&out);
+        if (!is_stdout && close(out.fd) != 0)
+            out.error = errno;
+    }
+    if (out.error != 0)
+        message("can't write %s: %s.", is_stdout ? "the output" : SHOWN(path),
+                error_text(out.error));
+    return out.error == 0;
+}
+
+int command_report(int argc, char **argv)
+{
+    bool as_json = false;
+    const char *html = NULL;
+    const char *trace = NULL;
+    uint64_t limit_bytes = UNBOUNDED;
+    const struct flag flags[] = {
+        {"json", NULL, "Print JSON instead of text", .given = &as_json},
+        {"html", "FILE", "Also write one self-contained page", .text = &html},
+        {"trace", "FILE", "Also write a Chrome trace, for Perfetto", .text = &trace},
+        {"limit", "SIZE", "Say what it would need, and how long it would take, under this limit",
+         .size_bytes = &limit_bytes},
+        {0}};
+    const struct usage usage = {
+        .name = "report",
+        .operands = "RECORD...",
+        .description = "Says how a job ended, what held its memory, and what to do next. A RECORD "
+                       "is a file that --record named, or a folder of them. It may be of a job "
+                       "that is still running, or that was killed. Several merge by rank.\n\n"
+                       "  spillway run --record job.rec -- ./solver\n"
+                       "  spillway report job.rec",
+        .flags = flags};
+    const int count = flags_parse(&usage, argc, argv);
+    if (count == 0)
+        usage_error(&usage, "report needs a record.\n  Fix: spillway report job.rec");
+    if (limit_bytes < 16 * MIB)
+        usage_error(&usage, "--limit is under 16 MiB.\n  Fix: add a unit, as in --limit 4G.");
+    struct run run = {0};
+    bool is_done = run_add_paths(&run, argv + 1, (size_t)count);
+    if (run.count == 0)
+        return EXIT_FAILURE;
+    for (size_t i = 0; i < run.count; i++)
+        names_find(run.records[i]);
+    if (!(html && strcmp(html, "-") == 0) && !(trace && strcmp(trace, "-") == 0))
+        is_done &=
+            write_to("-", as_json ? report_write_json : report_write_text, &run, limit_bytes);
+    if (html)
+        is_done &= write_to(html, report_write_html, &run, limit_bytes);
+    if (trace)
+        is_done &= write_to(trace, report_write_trace, &run, limit_bytes);
+    run_free(&run);
+    return is_done ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+/* Each thread sees the new epoch at its next call, and empties its own ring. */
+static int clear(struct record *record)
+{
+    struct record_base *base = record->base;
+    base->clear = (struct stored_clear){.time_ns = base->latest.time_ns,
+                                        .read_bytes = base->latest.read_bytes,
+                                        .written_bytes = base->latest.written_bytes};
+    memcpy(base->clear.counters, base->counters, sizeof base->counters);
+    memcpy(base->clear.ringless_calls, base->ringless_calls, sizeof base->ringless_calls);
+    base->start.epoch++;
+    const int error = record_write_back(record, &base->clear, sizeof base->clear);
+    return error ? error : record_write_back(record, &base->start.epoch, sizeof base->start.epoch);
+}
+
+int command_clear(int argc, char **argv)
+{
+    const struct usage usage = {
+        .name = "clear",
+        .operands = "RECORD...",
+        .description = "Forgets a running job's calls and disk traffic so far, so that its report "
+                       "covers the phase that follows. The job does not stop, and its memory's "
+                       "history stays. Run it on the job's own host."};
+    const int count = flags_parse(&usage, argc, argv);
+    if (count == 0)
+        usage_error(&usage, "clear needs a record.\n  Fix: spillway clear job.rec");
+    struct run run = {0};
+    bool is_done = run_add_paths(&run, argv + 1, (size_t)count);
+    size_t live = 0;
+    for (size_t i = 0; i < run.count; i++) {
+        const int error = run.records[i]->is_live ? clear(run.records[i]) : 0;
+        if (error != 0)
+            message("can't clear %s: %s.", SHOWN(run.records[i]->path), error_text(error));
+        is_done &= error == 0;
+        live += run.records[i]->is_live;
+    }
+    if (run.count > 0 && live == 0)
+        message("that job has ended, so its record was left as it is.");
+    run_free(&run);
+    return is_done && live > 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+}

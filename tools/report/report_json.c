@@ -1,0 +1,118 @@
+#include "tools/report/exports.h"
+
+#include "shim/record/view_json.h"
+#include "tools/report/advice.h"
+#include "tools/report/ending.h"
+
+#include <stdio.h>
+
+static void put_ending(struct json *json, const struct record *record)
+{
+    static const char *const kinds[] = {[ENDING_RUNNING] = "running",
+                                        [ENDING_EXITED] = "exited",
+                                        [ENDING_REPLACED] = "replaced",
+                                        [ENDING_SIGNALLED] = "signalled",
+                                        [ENDING_VANISHED] = "vanished"};
+    static const char *const answers[] = {[MEMORY_KILL_UNKNOWN] = "unknown",
+                                          [MEMORY_KILL_NO] = "no",
+                                          [MEMORY_KILL_POSSIBLE] = "possibly",
+                                          [MEMORY_KILL_YES] = "yes"};
+    const struct ending ending = ending_of(record);
+    json_open(json, "ending", '{');
+    json_put_text(json, "kind", kinds[ending.kind]);
+    json_put_count(json, "signal",
+                   ending.kind == ENDING_SIGNALLED ? record->base->witness.signal : UNBOUNDED);
+    json_put_text(json, "killed_for_memory", answers[ending.memory_kill]);
+    json_put_text(json, "words", ending.words);
+    json_put_text(json, "evidence", ending.evidence);
+    json_close(json, '}');
+}
+
+static void put_advice(struct json *json, const struct record *record, uint64_t other_limit_bytes)
+{
+    const struct advice advice = advice_for(record, other_limit_bytes);
+    json_open(json, "advice", '{');
+    json_put_count(json, "need_bytes", advice.need_bytes);
+    json_put_count(json, "limit_to_fit_bytes", advice.limit_to_fit_bytes);
+    json_put_count(json, "limit_bytes", advice.limit_bytes);
+    json_put_count(json, "disk_bytes", advice.disk_bytes);
+    if (advice.estimated_ns == UNBOUNDED)
+        json_put_null(json, "estimated_seconds");
+    else
+        json_put_seconds(json, "estimated_seconds", advice.estimated_ns);
+    json_open(json, "words", '[');
+    for (size_t i = 0; i < advice.sentence_count; i++)
+        json_put_text(json, NULL, advice.sentences[i]);
+    json_close(json, ']');
+    json_close(json, '}');
+}
+
+static void put_sample(struct json *json, const char *key, const struct stored_sample *sample)
+{
+    const struct parts parts = sample_parts(sample);
+    json_open(json, key, '{');
+    json_put_seconds(json, "seconds", sample->time_ns);
+    json_put_count(json, "rss_bytes", sample->rss_bytes);
+    json_put_count(json, "heap_resident_bytes", parts.heap_bytes);
+    json_put_count(json, "spill_resident_bytes", parts.spill_bytes);
+    json_put_count(json, "workspace_bytes", parts.workspace_bytes);
+    json_put_count(json, "untracked_bytes", parts.untracked_bytes);
+    json_put_count(json, "mapped_bytes", parts.mapped_bytes);
+    json_put_count(json, "heap_bytes", sample->heap_bytes);
+    json_put_count(json, "spilled_bytes", sample->spilled_bytes);
+    json_put_count(json, "allowed_bytes", sample->allowed_bytes);
+    json_put_count(json, "disk_read_bytes", sample->read_bytes);
+    json_put_count(json, "disk_written_bytes", sample->written_bytes);
+    json_close(json, '}');
+}
+
+static void put_timeline(struct json *json, const struct record_base *base)
+{
+    json_open(json, "timeline", '[');
+    for (uint32_t i = 0; i < base->sample_count; i++) {
+        if (base->samples[i].time_ns < base->latest.time_ns)
+            put_sample(json, NULL, &base->samples[i]);
+    }
+    put_sample(json, NULL, &base->latest);
+    json_close(json, ']');
+}
+
+static void put_modules(struct json *json, const struct record_base *base)
+{
+    json_open(json, "modules", '[');
+    for (uint32_t i = 0; i < base->module_count; i++) {
+        const struct stored_module *module = &base->modules[i];
+        char id[2 * sizeof module->build_id + 1] = "";
+        for (size_t byte = 0; byte < module->build_id_bytes; byte++)
+            snprintf(id + 2 * byte, 3, "%02x", module->build_id[byte]);
+        json_open(json, NULL, '{');
+        json_put_text(json, "path", module->path);
+        json_put_text(json, "build_id", id);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
+void report_write_json(struct output *out, const struct run *run, uint64_t other_limit_bytes)
+{
+    struct json json = {.out = out};
+    const struct record *main_record = run_main_record(run);
+    view_json_open(&json);
+    for (size_t i = 0; i < run->count; i++) {
+        const struct record *record = run->records[i];
+        json_open(&json, NULL, '{');
+        json_put_text(&json, "record", record->path);
+        json_put_flag(&json, "main", record == main_record);
+        json_put_flag(&json, "partial", record->damage != NULL);
+        json_put_text(&json, "damage", record->damage ? record->damage : "");
+        json_put_text(&json, "naming_note", record->naming_note ? record->naming_note : "");
+        put_ending(&json, record);
+        put_advice(&json, record, other_limit_bytes);
+        put_sample(&json, "at_peak", &record->base->at_peak);
+        view_json_members(&json, &record->view);
+        put_timeline(&json, record->base);
+        put_modules(&json, record->base);
+        json_close(&json, '}');
+    }
+    view_json_close(&json);
+}

@@ -83,11 +83,46 @@ def test_signals_are_passed_on():
         assert process.wait(30) == 0
 
 
-def test_killing_the_command_kills_the_program(tmp_path):
-    with started([*RUN, program("signal_echo.c")], env={"TMPDIR": tmp_path}) as process:
+def test_killing_the_command_kills_the_program_and_the_next_run_tidies(tmp_path):
+    env = {"TMPDIR": tmp_path}
+    with started([*RUN, program("signal_echo.c")], env=env) as process:
         pid = int(process.stdout.readline().split()[1])
+        (folder,) = tmp_path.iterdir()
+        assert folder.stat().st_mode & 0o777 == 0o700
+        run([*RUN, "true"], env=env)
+        assert list(tmp_path.iterdir()) == [folder]
         process.kill()
+        process.wait()
         eventually(lambda: state_of(pid) == "Z")
+    run([*RUN, "true"], env=env)
+    assert not list(tmp_path.iterdir())
+
+
+HOLD_AND_DIE = [PYTHON, "-c", "import os; held = b'x' * (96 << 20); os.kill(os.getpid(), 9)"]
+
+
+def test_a_killed_program_gets_a_verdict_and_leaves_nothing(tmp_path):
+    result = run([*RUN, *HOLD_AND_DIE], env={"TMPDIR": tmp_path}, cwd=tmp_path, check=False)
+    assert result.returncode == -signal.SIGKILL and "96.0 MiB" in result.stderr
+    assert not list(tmp_path.iterdir()) and str(tmp_path) not in result.stderr
+
+
+def test_a_named_record_gives_the_verdict_and_stays(tmp_path):
+    result = run([*RUN, "--record=run.rec", *HOLD_AND_DIE], cwd=tmp_path, check=False)
+    assert "96.0 MiB" in result.stderr and os.listdir(tmp_path) == ["run.rec"]
+
+
+def test_with_stats_off_the_program_takes_the_commands_place():
+    result = run([*RUN, "--stats=off", "sh", "-c", "echo $$; kill -9 $$"], check=False)
+    assert (result.stdout, result.stderr) == (f"{result.pid}\n", "")
+
+
+def test_a_process_that_outlives_the_run_goes_on_quietly(tmp_path):
+    script = 'run=$PPID; (while kill -0 $run 2>&-; do sleep 0.05; done; env echo later) &'
+    with started([*RUN, "sh", "-c", script], env={"TMPDIR": tmp_path}) as process:
+        assert process.wait(30) == 0
+        assert process.communicate(timeout=30) == ("later\n", "")
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_stop_of_the_program_alone_does_not_strand_the_command():

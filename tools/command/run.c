@@ -1,5 +1,6 @@
 /* spillway run: preloads the library into a program, and stands in for that program. */
 #include "config/size.h"
+#include "config/variables.h"
 #include "shim/system/message.h"
 #include "shim/system/settings.h"
 #include "shim/system/tuning.h"
@@ -9,8 +10,12 @@
 #include "tools/command/job.h"
 #include "tools/command/obstacles.h"
 #include "tools/command/preload.h"
+#include "tools/command/run_folder.h"
+#include "tools/report/follow.h"
 
 #include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 static const struct usage usage = {
     .name = "run",
@@ -53,6 +58,26 @@ static void join_job(const struct snapshot *snapshot)
                 SIZE(slurm.bytes), slurm.source);
 }
 
+/* Gives the wait status. Without a folder the program still runs, but gets no verdict. */
+static int run_and_follow(char **program)
+{
+    const struct options *options = settings();
+    struct run_folder folder = {.path = ""};
+    const bool user_named_record = *options->record && !options->record_is_temporary;
+    if (!user_named_record && options->stats != STATS_OFF && run_folder_create(&folder)) {
+        setenv(VARIABLE_RUN_FOLDER, folder.path, 1);
+        settings_load_for(program[0]);
+    }
+    struct follow *follow = follow_begin(options->record, options->record_is_temporary);
+    const pid_t child = child_start(program);
+    const int status = child < 0
+                           ? W_EXITCODE(EXIT_NOT_STARTED, 0)
+                           : child_wait(child, isatty(STDERR_FILENO) ? follow_tick : NULL, follow);
+    follow_end(follow, child, status);
+    run_folder_remove(&folder);
+    return status;
+}
+
 int command_run(int argc, char **argv)
 {
     if (flags_parse(&usage, argc, argv) == 0)
@@ -71,8 +96,5 @@ int command_run(int argc, char **argv)
     /* With nothing to follow and nothing to hold, the program takes this process's place. */
     if (library_fd < 0 && settings()->stats == STATS_OFF && !*settings()->record)
         child_exec(program);
-    const pid_t child = child_start(program);
-    if (child < 0)
-        return EXIT_NOT_STARTED;
-    child_mirror_end(child_wait(child, NULL, NULL));
+    child_mirror_end(run_and_follow(program));
 }

@@ -22,6 +22,12 @@ struct placement placement_plan(const struct budget *budget, uint64_t data_room_
     return placement;
 }
 
+/* The first term is for small allocations and stacks. */
+uint64_t placement_data_kept_bytes(uint64_t blas_buffers)
+{
+    return add_u64(48 * MIB, mul_u64(blas_buffers, 136 * MIB));
+}
+
 /* The worst case is one allocation by an empty process, whose reserve is the largest. */
 static bool fits_under(struct guard guard, uint64_t limit_bytes, uint64_t peak_bytes)
 {

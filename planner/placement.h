@@ -18,6 +18,9 @@ struct placement {
 struct placement placement_plan(const struct budget *budget, uint64_t data_room_bytes,
                                 uint64_t request_bytes);
 
+/* What the heap must leave of RLIMIT_DATA, with this many OpenBLAS buffers still to be mapped. */
+uint64_t placement_data_kept_bytes(uint64_t blas_buffers);
+
 /* The smallest limit under which `peak_bytes` of heap never spills. */
 uint64_t placement_limit_to_fit(struct guard guard, uint64_t peak_bytes);
 

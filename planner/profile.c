@@ -1,5 +1,6 @@
 #include "planner/profile.h"
 
+#include <stdbool.h>
 #include <string.h>
 
 enum profile_fit profile_fit(const struct profile *profile, const struct blas_identity *blas)
@@ -36,7 +37,8 @@ const struct preference *profile_nearest(const struct profile *profile,
         const double inner = factor_between(measured->inner, shape->inner);
         const double columns = factor_between(measured->columns, shape->columns);
         const double distance = rows * inner * columns;
-        if (rows <= 2 && inner <= 2 && columns <= 4 && (!nearest || distance < least_distance)) {
+        const bool is_close = rows <= 2 && inner <= 2 && shape->columns >= measured->columns / 4;
+        if (is_close && (!nearest || distance < least_distance)) {
             nearest = &profile->preferences[i];
             least_distance = distance;
         }

@@ -59,7 +59,8 @@ enum profile_fit profile_fit(const struct profile *profile, const struct blas_id
 
 /*
  * The nearest preference with the same operation, type and layout. NULL if none is close: within
- * a factor of 2 in rows and inner dimension, and of 4 in columns.
+ * a factor of 2 in rows and inner dimension, with at least a quarter of the columns. More columns
+ * are no obstacle, since they only make more of the same blocks.
  */
 const struct preference *profile_nearest(const struct profile *profile,
                                          const struct profile_shape *shape);

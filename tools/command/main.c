@@ -25,6 +25,8 @@ static const struct subcommand subcommands[] = {
     {"clear", command_clear, "Forget a running job's calls so far, to profile one phase"},
     {"diff", command_diff, "Compare the records of two runs"},
     {"compare", command_compare, "Run a program under two sets of variables, and compare"},
+    {"plan", command_plan, "Show the memory budget here, or how a call would run under a limit"},
+    {"calibrate", command_calibrate, "Measure this host, and write a profile"},
     {"help", command_help, "Show this text, or a command's flags"},
 };
 

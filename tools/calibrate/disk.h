@@ -1,0 +1,14 @@
+/* The bandwidth of the disk under a folder. */
+#ifndef SPILLWAY_CALIBRATE_DISK_H
+#define SPILLWAY_CALIBRATE_DISK_H
+
+#include "planner/profile.h"
+
+/*
+ * Writes an unlinked file past the page cache, for `seconds` or up to `most_bytes`, and reads it
+ * back. Returns 0 or an errno value.
+ */
+int disk_measure(const char *folder, uint64_t most_bytes, double seconds,
+                 struct profile_disk *disk);
+
+#endif

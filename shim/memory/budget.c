@@ -13,17 +13,17 @@
 
 #define READING_LIFE_NS (50 * MILLISECOND_NS)
 #define DISTRUST_NS (2 * SECOND_NS)
+/* Neighbours are told of a change in our promises once it comes to this. */
+#define NOTICE_BYTES (8 * MIB)
 /* What the program can touch between two rounds of the governor. */
 #define MARGIN_BYTES (32 * MIB)
-/* Under `ulimit -d`: for small allocations and stacks, and for each of OpenBLAS's threads. */
-#define DATA_SPARE_BYTES (48 * MIB)
 #define BLAS_BUFFER_BYTES (128 * MIB)
-#define BLAS_THREAD_BYTES (136 * MIB)
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 static struct {
     struct snapshot snapshot;
+    struct claim claim; /* as neighbours last heard it */
     struct shares shares;
     struct heap_totals heap;
     uint64_t held_bytes;
@@ -31,6 +31,7 @@ static struct {
     uint64_t cost_ns;
     uint64_t automatic_bytes;
     uint64_t granted_since_bytes;
+    uint64_t older_freed_bytes; /* freed since, of what was granted before */
     bool freed_since;
 } reading;
 
@@ -58,6 +59,11 @@ void budget_unlock(void)
     pthread_mutex_unlock(&lock);
 }
 
+static uint64_t promised_now(void)
+{
+    return reading.heap.promised_bytes + reading.granted_since_bytes + admitted_bytes;
+}
+
 static struct budget_inputs live_inputs(void)
 {
     const struct options *options = settings();
@@ -68,8 +74,7 @@ static struct budget_inputs live_inputs(void)
     inputs.cgroup_available_bytes = reading.shares.cgroup_bytes;
     inputs.limit_bytes = options->limit_bytes;
     inputs.job_available_bytes = reading.shares.job_bytes;
-    inputs.promised_bytes =
-        reading.heap.promised_bytes + reading.granted_since_bytes + admitted_bytes;
+    inputs.promised_bytes = promised_now();
     inputs.leased_bytes = leased_bytes;
     return inputs;
 }
@@ -112,14 +117,15 @@ static void take_reading(void)
         .promised_bytes = reading.heap.promised_bytes + admitted_bytes,
         .workspace_bytes = min_u64(workspace_before, workspace_bytes),
         .spill_bytes = sub_u64(sub_u64(rss_bytes, snapshot->rss_anonymous_bytes), other_file_bytes),
-        .wants_more = regions_live_bytes() > 0,
+        .spilled_bytes = regions_live_bytes(),
     };
     claim.held_bytes = sub_u64(rss_bytes, claim.spill_bytes + claim.workspace_bytes);
     if (snapshot->rss_bytes == UNBOUNDED) /* all that we know of is what we granted */
         claim.held_bytes = reading.heap.granted_bytes - reading.heap.promised_bytes;
     reading.shares = neighbours_share(snapshot, &claim);
     reading.held_bytes = claim.held_bytes;
-    reading.granted_since_bytes = 0;
+    reading.claim = claim;
+    reading.granted_since_bytes = reading.older_freed_bytes = 0;
     reading.freed_since = false;
     reading.taken_ns = clock_now_ns();
     reading.cost_ns = reading.taken_ns - start_ns;
@@ -137,12 +143,29 @@ static bool reading_is_older_than(uint64_t age_ns)
                                         max_u64(age_ns, min_u64(20 * reading.cost_ns, SECOND_NS));
 }
 
+static bool outgrows_reading(uint64_t bytes)
+{
+    return bytes > max_u64(reading.automatic_bytes / 8, 16 * MIB);
+}
+
 static void refresh(uint64_t asked_bytes)
 {
     if (reading_is_older_than(READING_LIFE_NS) ||
-        add_u64(reading.granted_since_bytes, asked_bytes) >
-            max_u64(reading.automatic_bytes / 8, 16 * MIB))
+        outgrows_reading(add_u64(reading.granted_since_bytes, asked_bytes)))
         take_reading();
+}
+
+/* A process that allocates no more takes no more readings, and its last word would stand. */
+static void tell_neighbours(void)
+{
+    const uint64_t now_bytes = promised_now();
+    const uint64_t told_bytes = reading.claim.promised_bytes;
+    if (min_u64(reading.older_freed_bytes, reading.heap.promised_bytes) >= NOTICE_BYTES) {
+        take_reading();
+    } else if (max_u64(now_bytes, told_bytes) - min_u64(now_bytes, told_bytes) >= NOTICE_BYTES) {
+        reading.claim.promised_bytes = now_bytes;
+        neighbours_tell(&reading.snapshot, &reading.claim);
+    }
 }
 
 /* Before saying no, make sure that the answer is not an old one. */
@@ -170,8 +193,7 @@ static uint64_t data_room(uint64_t blas_threads, uint64_t credit_bytes)
     const uint64_t used_bytes = sub_u64(snapshot->data_used_bytes, credit_bytes);
     const uint64_t buffers_mapped =
         sub_u64(used_bytes, reading.heap.granted_bytes) / BLAS_BUFFER_BYTES;
-    const uint64_t kept_bytes =
-        DATA_SPARE_BYTES + sub_u64(blas_threads, buffers_mapped) * BLAS_THREAD_BYTES;
+    const uint64_t kept_bytes = placement_data_kept_bytes(sub_u64(blas_threads, buffers_mapped));
     return sub_u64(snapshot->data_limit_bytes,
                    used_bytes + reading.granted_since_bytes + admitted_bytes + kept_bytes);
 }
@@ -184,10 +206,21 @@ static uint64_t blas_threads_under_data_limit(void)
     return loader_has_object("openblas") ? blas_expected_threads() : 0;
 }
 
+static void lower_to_heap_share(struct budget_inputs *inputs)
+{
+    uint64_t *least = &inputs->system_available_bytes;
+    if (inputs->cgroup_available_bytes < *least)
+        least = &inputs->cgroup_available_bytes;
+    if (inputs->job_available_bytes < *least)
+        least = &inputs->job_available_bytes;
+    *least = min_u64(*least, reading.shares.heap_bytes);
+}
+
 static void decide(struct admission *admission, uint64_t bytes, uint64_t blas_threads,
                    uint64_t data_credit_bytes)
 {
-    const struct budget_inputs inputs = live_inputs();
+    struct budget_inputs inputs = live_inputs();
+    lower_to_heap_share(&inputs);
     admission->budget = budget_plan(&inputs);
     admission->snapshot = reading.snapshot;
     admission->data_room_bytes = data_room(blas_threads, data_credit_bytes);
@@ -203,8 +236,16 @@ struct admission budget_admit(uint64_t bytes, uint64_t data_credit_bytes)
     decide(&admission, bytes, blas_threads, data_credit_bytes);
     if (!admission.placement.fits_heap && read_again())
         decide(&admission, bytes, blas_threads, data_credit_bytes);
+    if (admission.placement.fits_heap && outgrows_reading(bytes)) {
+        /* Claim first and look again, so that two processes can't both take the same room. */
+        admitted_bytes += bytes;
+        take_reading();
+        admitted_bytes -= bytes;
+        decide(&admission, bytes, blas_threads, data_credit_bytes);
+    }
     if (admission.placement.fits_heap)
         admitted_bytes += bytes;
+    tell_neighbours();
     budget_unlock();
     return admission;
 }
@@ -214,14 +255,17 @@ void budget_settle(uint64_t admitted, uint64_t granted_bytes)
     budget_lock();
     admitted_bytes = sub_u64(admitted_bytes, admitted);
     reading.granted_since_bytes += granted_bytes;
+    tell_neighbours();
     budget_unlock();
 }
 
 void budget_heap_freed(uint64_t bytes)
 {
     budget_lock();
+    reading.older_freed_bytes += sub_u64(bytes, reading.granted_since_bytes);
     reading.granted_since_bytes = sub_u64(reading.granted_since_bytes, bytes);
     reading.freed_since = true;
+    tell_neighbours();
     budget_unlock();
 }
 

@@ -159,6 +159,7 @@ static uint64_t share_in(const struct view *view, enum scope scope, uint64_t byt
 static struct view view_of(const struct snapshot *snapshot, const struct claim *claim)
 {
     const struct options *options = settings();
+    read_launch_once();
     struct view view = {.claim = claim,
                         .self = identity(snapshot->cgroup_id),
                         .ceiling_bytes =
@@ -167,17 +168,28 @@ static struct view view_of(const struct snapshot *snapshot, const struct claim *
                         .expects_late_ranks = clock_now_ns() - process.started_ns < LATE_RANK_NS};
     if (snapshot->rss_anonymous_bytes != UNBOUNDED)
         view.self.anonymous_bytes = snapshot->rss_anonymous_bytes;
-    view.self.wanted_bytes = claim->wants_more ? view.ceiling_bytes : 0;
+    /* At most, all of its spilled data is resident, with a copy of it in workspace. */
+    if (claim->spilled_bytes > 0)
+        view.self.wanted_bytes =
+            min_u64(view.ceiling_bytes, add_u64(add_u64(claim->held_bytes, claim->promised_bytes),
+                                                mul_u64(2, claim->spilled_bytes)));
     view.self.promised_bytes = claim->promised_bytes;
     view.self.workspace_bytes = claim->workspace_bytes;
     view.self.spill_bytes = claim->spill_bytes;
     return view;
 }
 
+void neighbours_tell(const struct snapshot *snapshot, const struct claim *claim)
+{
+    const int saved_errno = errno;
+    const struct view view = view_of(snapshot, claim);
+    peers_post(&view.self);
+    errno = saved_errno;
+}
+
 struct shares neighbours_share(const struct snapshot *snapshot, const struct claim *claim)
 {
     const int saved_errno = errno;
-    read_launch_once();
     struct view view = view_of(snapshot, claim);
     uint64_t job_limit_bytes = settings()->job_limit_bytes;
     if (peers_post(&view.self)) {

@@ -4,14 +4,12 @@
 
 #include "shim/system/snapshot.h"
 
-#include <stdbool.h>
-
 struct claim {
     uint64_t held_bytes;      /* resident, and ours to keep */
     uint64_t promised_bytes;  /* heap granted but not yet resident */
     uint64_t workspace_bytes; /* anonymous, but given back when the share shrinks */
     uint64_t spill_bytes;     /* resident spill pages */
-    bool wants_more;          /* it has spilled, so it can use whatever it is given */
+    uint64_t spilled_bytes;   /* resident or not: a process with any can use more memory */
 };
 
 /* What this process may have beyond `held_bytes`, from each shared limit; or UNBOUNDED. */
@@ -34,5 +32,8 @@ void neighbours_start(void);
  * sees both. Never allocates or waits for another process. One thread at a time.
  */
 struct shares neighbours_share(const struct snapshot *snapshot, const struct claim *claim);
+
+/* Only publishes, which costs far less. The claim's promises date from the snapshot. */
+void neighbours_tell(const struct snapshot *snapshot, const struct claim *claim);
 
 #endif

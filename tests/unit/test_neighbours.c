@@ -119,7 +119,8 @@ static struct shares tell(const struct neighbour *neighbour, struct order order)
 
 static struct shares ask(const struct neighbour *neighbour, uint64_t promised_bytes, bool spilled)
 {
-    const struct claim claim = {.promised_bytes = promised_bytes, .wants_more = spilled};
+    const struct claim claim = {.promised_bytes = promised_bytes,
+                                .spilled_bytes = spilled ? 99 * GIB : 0};
     return tell(neighbour, (struct order){.claim = claim, .cgroup_id = 1});
 }
 
@@ -152,7 +153,7 @@ static int end_host(void **state)
 static void a_lone_process_gets_its_workspace_and_dirty_pages_back(void **state)
 {
     (void)state;
-    const struct claim claim = {2 * GIB, 100 * GIB, 3 * GIB, 4 * GIB, true};
+    const struct claim claim = {2 * GIB, 100 * GIB, 3 * GIB, 4 * GIB, 9 * GIB};
     const struct shares shares = tell(start(JOB), (struct order){.claim = claim, .cgroup_id = 1});
     assert_int_equal(shares.system_bytes, 51 * GIB);
     assert_int_equal(shares.cgroup_bytes, 28 * GIB);
@@ -190,6 +191,8 @@ static void spillers_split_the_limit_until_one_dies(void **state)
     ask(second, 2 * GIB, true);
     assert_about(ask(first, 0, true).job_bytes, 6 * GIB);
     assert_about(ask(first, 0, true).system_bytes, 36 * GIB); /* the other can't use over 12 */
+    tell(second, (struct order){.claim.spilled_bytes = GIB});
+    assert_about(ask(first, 0, true).job_bytes, 10 * GIB);
     ask(second, GIB, false);
     assert_about(ask(first, 0, true).job_bytes, 11 * GIB);
     end(second);

@@ -62,11 +62,11 @@ def test_two_private_libraries_with_different_integers(shim, names):
 @pytest.mark.parametrize("kind", [4, 8])
 @pytest.mark.parametrize(
     "shape, options",
-    [((70, 90, 110), {"block_columns": 7}), ((700, 600, 800), {"page_cache": "drop"})],
+    [((70, 90, 110, "scattered"), {"block_columns": 7}), ((700, 600, 800), {"page_cache": "drop"})],
     ids=["narrow", "planned"],
 )
 def test_matmul_in_every_layout(shim, kind, shape, options):
     binary = program("blas/matmul.f90", "-cpp", f"-DWP={kind}", "-finline-matmul-limit=0")
     result = shim([binary, *shape], threshold="4K", limit="16M", **options)
     assert result.stdout == "all agree\n"
-    assert never_blocked(result.stats, ["smatmul" if kind == 4 else "dmatmul"]) == []
+    assert never_blocked(result.stats, ["matmul"]) == []

@@ -18,7 +18,7 @@ JOBS = {
     "fortran-dposv": (jobs.solve("dposv", 3600, 10), 48, ["dposv"]),
     "fortran-dgetrs": (jobs.solve("dgetrs", 600, 20000), 48, ["dgetrs"]),
     "fortran-zgemm": (jobs.Job("", [BINARIES / "complex_product", 1500], 0), 48, ["zgemm"]),
-    "fortran-matmul": (jobs.product(ORDER, ORDER, ORDER, by="matmul"), 48, ["dmatmul"]),
+    "fortran-matmul": (jobs.product(ORDER, ORDER, ORDER, by="matmul"), 48, ["matmul"]),
     "fortran-common": (COMMON, 48, ["dgemm", "dgetrf", "dgetrs"]),
     "numpy-product": (jobs.script("numpy", "product", ORDER, 3), 80, ["dgemm"]),
     "numpy-gram": (jobs.script("numpy", "gram", ORDER, 3), 80, ["dsyrk"]),

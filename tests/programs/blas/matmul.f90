@@ -1,4 +1,5 @@
-! matmul M N K: MATMUL with arguments laid out in each way that gfortran passes to its library.
+! matmul M N K [scattered]: MATMUL with arguments laid out in each way that gfortran passes to its
+! library. "scattered" adds sections with no contiguous dimension, which are not blocked.
 ! Compile with -cpp -DWP=4 or 8.
 program matmul_layouts
    implicit none
@@ -26,10 +27,6 @@ program matmul_layouts
    call check('both transposed', transpose(at), transpose(bt), fresh)
    fresh = matmul(a(m + 1:, :), b(:, ::2))
    call check('every other column', a(m + 1:, :), b(:, ::2), fresh)
-   fresh = matmul(a(::2, :), b(:, :n))
-   call check('every other row', a(::2, :), b(:, :n), fresh)
-   fresh = matmul(a(m:1:-1, :), b(:, n:1:-1))
-   call check('reversed', a(m:1:-1, :), b(:, n:1:-1), fresh)
    fresh = matmul(a(:m, :0), b(:0, :n))
    call check('nothing inside', a(:m, :0), b(:0, :n), fresh)
    fresh = matmul(a(:0, :), b)
@@ -39,10 +36,17 @@ program matmul_layouts
    call multiply(a(:m, :), b(:, :n), c(2:m + 1, 2:n + 1))
    call check('into a section', a(:m, :), b(:, :n), c(2:m + 1, 2:n + 1))
    if (count(c == untouched) /= size(c) - m*n) error stop 'wrote outside the section'
-   c = untouched
-   call multiply(a(:m, :), b(:, :n), c(::2, :n))
-   call check('into every other row', a(:m, :), b(:, :n), c(::2, :n))
-   if (count(c == untouched) /= size(c) - m*n) error stop 'wrote between the rows'
+
+   if (command_argument_count() > 3) then
+      fresh = matmul(a(::2, :), b(:, :n))
+      call check('every other row', a(::2, :), b(:, :n), fresh)
+      fresh = matmul(a(m:1:-1, :), b(:, n:1:-1))
+      call check('reversed', a(m:1:-1, :), b(:, n:1:-1), fresh)
+      c = untouched
+      call multiply(a(:m, :), b(:, :n), c(::2, :n))
+      call check('into every other row', a(:m, :), b(:, :n), c(::2, :n))
+      if (count(c == untouched) /= size(c) - m*n) error stop 'wrote between the rows'
+   end if
 
    v = matmul(a, b(:, 1))
    call check('matrix by vector', a, b(:, :1), reshape(v, [2*m, 1]))

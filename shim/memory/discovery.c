@@ -22,7 +22,7 @@ static uint64_t next_sweep_ns;
 
 struct sighting {
     uint32_t bytes;
-    uint32_t longest_run_bytes;
+    uint32_t runs;
 };
 
 static struct sighting look_at(const struct chunk *chunk)
@@ -37,10 +37,9 @@ static struct sighting look_at(const struct chunk *chunk)
             memset(present, 1, pages);
     }
     struct sighting sighting = {0};
-    for (uint32_t i = 0, run = 0; i < pages; i++) {
-        run = present[i] & 1U ? run + page : 0;
-        sighting.bytes += run ? page : 0;
-        sighting.longest_run_bytes = (uint32_t)max_u64(sighting.longest_run_bytes, run);
+    for (size_t i = 0; i < pages; i++) {
+        sighting.bytes += (present[i] & 1U) * page;
+        sighting.runs += (present[i] & 1U) && (i == 0 || !(present[i - 1] & 1U));
     }
     return sighting;
 }
@@ -59,7 +58,7 @@ static bool probe(struct chunk *chunk, bool even_if_full)
     pthread_mutex_lock(&paging.lock);
     const struct growth growth = {.grown_bytes =
                                       (uint32_t)sub_u64(sighting.bytes, chunk->range.bytes),
-                                  .longest_run_bytes = sighting.longest_run_bytes,
+                                  .runs = sighting.runs,
                                   .now_ns = clock_now_ns()};
     residency_observe(&paging.cache, &chunk->range, sighting.bytes);
     struct chunk *thrashing =
@@ -107,20 +106,19 @@ static void sweep(bool even_if_full)
     }
 }
 
-static uint64_t listed_bytes(void)
+static struct residency listed(void)
 {
     pthread_mutex_lock(&paging.lock);
     const struct residency cache = paging.cache;
     pthread_mutex_unlock(&paging.lock);
-    record_gauge(GAUGE_CACHE_ENTRIES, cache.entries);
-    return cache.retained_bytes;
+    return cache;
 }
 
 /* The mapped files in RSS, less what the list and the last sweep account for. */
 static int64_t surplus_bytes(const struct resident *resident)
 {
     return (int64_t)resident->file_bytes - (int64_t)budget_other_file_bytes() -
-           (int64_t)listed_bytes();
+           (int64_t)listed().retained_bytes;
 }
 
 static void sweep_if_due(bool thorough, struct resident *resident, bool rss_known)
@@ -137,7 +135,7 @@ static void sweep_if_due(bool thorough, struct resident *resident, bool rss_know
     const uint64_t file_bytes_before = resident->file_bytes;
     if (presence_totals(&presence, resident))
         budget_set_other_file_bytes(
-            sub_u64(min_u64(file_bytes_before, resident->file_bytes), listed_bytes()));
+            sub_u64(min_u64(file_bytes_before, resident->file_bytes), listed().retained_bytes));
 }
 
 struct census discover(bool thorough)
@@ -145,22 +143,24 @@ struct census discover(bool thorough)
     struct resident resident = {0};
     const bool rss_known = presence_totals(&presence, &resident);
     if (rss_known && budget_other_file_bytes() == UNBOUNDED)
-        budget_set_other_file_bytes(sub_u64(resident.file_bytes, listed_bytes()));
+        budget_set_other_file_bytes(sub_u64(resident.file_bytes, listed().retained_bytes));
     if (rss_known && surplus_bytes(&resident) >= (int64_t)NOISE_BYTES / 8)
         follow_frontiers();
     sweep_if_due(thorough, &resident, rss_known);
 
-    const uint64_t listed = listed_bytes();
+    const struct residency cache = listed();
     const uint64_t spill_bytes =
-        rss_known ? sub_u64(resident.file_bytes, budget_other_file_bytes()) : listed;
+        rss_known ? sub_u64(resident.file_bytes, budget_other_file_bytes()) : cache.retained_bytes;
     record_gauge(GAUGE_SPILL_RESIDENT_BYTES, spill_bytes);
+    record_gauge(GAUGE_CACHE_ENTRIES, cache.entries);
     const struct window window = budget_window();
     return (struct census){
         .other_bytes = rss_known
                            ? resident.total_bytes - spill_bytes
                            : window.ceiling_bytes - window.spill_bytes + window.workspace_bytes,
         .spill_bytes = spill_bytes,
-        .unfound_bytes = sub_u64(spill_bytes, listed),
+        .held_bytes = min_u64(spill_bytes, cache.held_bytes),
+        .unfound_bytes = sub_u64(spill_bytes, cache.retained_bytes),
     };
 }
 

@@ -12,7 +12,8 @@
 struct census {
     uint64_t other_bytes;   /* the part of RSS that is not spilled memory */
     uint64_t spill_bytes;   /* the part that is */
-    uint64_t unfound_bytes; /* of that, what the residency cache does not list yet */
+    uint64_t held_bytes;    /* of that, what calls hold */
+    uint64_t unfound_bytes; /* and what the residency cache does not list yet */
 };
 
 /* A `thorough` search sweeps however recently the last one did. */

@@ -1,6 +1,7 @@
 #include "shim/memory/eviction.h"
 
 #include "shim/memory/budget.h"
+#include "shim/memory/prefetch.h"
 #include "shim/record/record.h"
 #include "shim/system/message.h"
 #include "shim/system/pages.h"
@@ -96,6 +97,10 @@ bool eviction_clean(void)
     for (size_t i = 0; i < count; i++)
         file_flush_and_drop(file_of(batch[i]->pool), chunk_offset(batch[i]), CHUNK_BYTES);
     backlog_bytes -= bytes;
+    pthread_mutex_lock(&paging.lock);
+    for (size_t i = 0; i < count; i++)
+        prefetch_consider(batch[i]);
+    pthread_mutex_unlock(&paging.lock);
     return bytes > 0;
 }
 

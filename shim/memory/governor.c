@@ -3,6 +3,7 @@
 #include "shim/memory/budget.h"
 #include "shim/memory/discovery.h"
 #include "shim/memory/eviction.h"
+#include "shim/memory/prefetch.h"
 #include "shim/memory/regions.h"
 #include "shim/system/clock.h"
 #include "shim/system/thread.h"
@@ -11,6 +12,8 @@
 
 /* However full memory is, the program's loops need a few chunks to make progress. */
 #define LEAST_WINDOW_BYTES (3 * CHUNK_BYTES)
+#define MOST_CUSHION_BYTES (512 * MIB)
+#define READ_AHEAD_LIFE_NS (200 * MILLISECOND_NS)
 #define FASTEST_BYTES_PER_NS 16
 #define SHORTEST_POLL_NS MILLISECOND_NS
 #define LONGEST_POLL_NS (50 * MILLISECOND_NS)
@@ -25,12 +28,16 @@ struct worker {
 
 static void run_unmapper(void *argument);
 static void run_cleaner(void *argument);
+static void run_reader(void *argument);
 
 static struct worker unmapper = {.thread = {.name = "spillway-evict", .run = run_unmapper}};
 static struct worker cleaner = {.thread = {.name = "spillway-write", .run = run_cleaner}};
+static struct worker reader = {.thread = {.name = "spillway-read", .run = run_reader}};
 static pthread_once_t bells_made = PTHREAD_ONCE_INIT;
 static pthread_mutex_t round_lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_bool untidy; /* something was evicted since the last tidying */
+
+static atomic_bool read_ahead;
 static atomic_bool program_over;
 
 static void ring(struct worker *worker)
@@ -46,38 +53,73 @@ static void wait_for_bell(struct worker *worker, uint64_t most_ns)
     sem_clockwait(&worker->bell, CLOCK_MONOTONIC, &until);
 }
 
+/*
+ * The part of the window that is kept unmapped, for pages that are cached on their way out or in.
+ * We can't stop a writer that outruns the disk, but we can start writing early. So the cushion is
+ * most of the window while data only passes through, and gives way when that costs a reload.
+ */
+static uint64_t cushion_of(uint64_t allowed_bytes)
+{
+    static uint64_t given_up_bytes;
+    static uint64_t read_ahead_until_ns;
+    const uint64_t most_bytes = min_u64(allowed_bytes / 4 * 3, MOST_CUSHION_BYTES);
+    pthread_mutex_lock(&paging.lock);
+    struct residency *cache = &paging.cache;
+    given_up_bytes = sub_u64(given_up_bytes + cache->regretted_arrivals * 2 * CHUNK_BYTES,
+                             cache->other_arrivals * CHUNK_BYTES / 2);
+    given_up_bytes = min_u64(given_up_bytes, most_bytes);
+    cache->regretted_arrivals = cache->other_arrivals = 0;
+    cache->regret_bytes = most_bytes;
+    pthread_mutex_unlock(&paging.lock);
+
+    if (atomic_exchange(&read_ahead, false))
+        read_ahead_until_ns = clock_now_ns() + READ_AHEAD_LIFE_NS;
+    if (clock_now_ns() < read_ahead_until_ns)
+        return allowed_bytes / PREFETCH_WINDOW_PART;
+    return regions_live_bytes() > add_u64(allowed_bytes, allowed_bytes / 8)
+               ? most_bytes - given_up_bytes
+               : 0;
+}
+
+/* Cached pages are mapped so fast that a loop with a long stride can leap the margin. */
+static bool leapt_the_limit(const struct census *census, const struct window *window,
+                            uint64_t allowed_bytes, uint64_t last_spill_bytes)
+{
+    return census->spill_bytes > add_u64(last_spill_bytes, window->margin_bytes) &&
+           census->spill_bytes > add_u64(allowed_bytes, census->held_bytes + window->margin_bytes);
+}
+
 /* One look, and the evictions that it calls for. Returns how long the next one can wait. */
 static uint64_t run_round(bool thorough)
 {
-    static uint64_t last_rss_bytes;
+    static struct census last;
     pthread_mutex_lock(&round_lock);
-    const struct census census = discover(thorough);
+    struct census census = discover(thorough);
     const struct window window = budget_window();
     /* The ceiling leaves out every lease, and so both workspace and held chunks. */
     const uint64_t allowed_bytes =
         sub_u64(window.ceiling_bytes, sub_u64(census.other_bytes, window.workspace_bytes));
-    const uint64_t leaving_bytes = min_u64(eviction_backlog_bytes(), allowed_bytes / 2);
-    const uint64_t bound_bytes =
-        max_u64(sub_u64(allowed_bytes, leaving_bytes + census.unfound_bytes), LEAST_WINDOW_BYTES);
+    if (window.keeps_page_cache &&
+        leapt_the_limit(&census, &window, allowed_bytes, last.spill_bytes))
+        budget_distrust_page_cache();
     if (census.unfound_bytes > window.margin_bytes / 2 && census.spill_bytes > allowed_bytes)
-        discover(true);
-    if (evict_down_to(bound_bytes))
+        census = discover(true);
+    const uint64_t cushion_bytes = window.keeps_page_cache ? 0 : cushion_of(allowed_bytes);
+    if (evict_down_to(max_u64(sub_u64(allowed_bytes, cushion_bytes + census.unfound_bytes),
+                              LEAST_WINDOW_BYTES)))
         untidy = true;
+    const bool quiet =
+        census.spill_bytes == last.spill_bytes && census.other_bytes == last.other_bytes;
+    last = census;
+    pthread_mutex_unlock(&round_lock);
     if (eviction_backlog_bytes() > 0)
         ring(&cleaner);
-
-    const uint64_t rss_bytes = census.other_bytes + census.spill_bytes;
-    const bool quiet = rss_bytes == last_rss_bytes;
-    if (rss_bytes > add_u64(last_rss_bytes, 2 * window.margin_bytes) && last_rss_bytes > 0 &&
-        census.spill_bytes > add_u64(allowed_bytes, window.margin_bytes) && !thorough &&
-        window.keeps_page_cache && window.workspace_bytes == 0)
-        budget_distrust_page_cache();
-    last_rss_bytes = rss_bytes;
-    pthread_mutex_unlock(&round_lock);
+    if (prefetch_has_work())
+        ring(&reader);
 
     const bool crowded = regions_live_bytes() > allowed_bytes;
-    const uint64_t slack_bytes =
-        add_u64(sub_u64(allowed_bytes, census.spill_bytes), window.margin_bytes);
+    const uint64_t slack_bytes = add_u64(
+        sub_u64(allowed_bytes, census.spill_bytes - census.held_bytes), window.margin_bytes);
     const uint64_t safe_ns = crowded && !quiet ? 0 : slack_bytes / FASTEST_BYTES_PER_NS;
     return min_u64(max_u64(safe_ns, SHORTEST_POLL_NS), LONGEST_POLL_NS);
 }
@@ -100,6 +142,8 @@ static void run_cleaner(void *argument)
     for (uint64_t chores_ns = 0; !program_over;) {
         if (!eviction_clean())
             wait_for_bell(&cleaner, regions_live_bytes() > 0 ? CHORES_NS : LIFE_CHECK_NS);
+        if (prefetch_has_work())
+            ring(&reader);
         if (clock_now_ns() < chores_ns || regions_live_bytes() == 0)
             continue;
         budget_refresh();
@@ -109,10 +153,22 @@ static void run_cleaner(void *argument)
     }
 }
 
+static void run_reader(void *argument)
+{
+    (void)argument;
+    while (!program_over) {
+        if (!prefetch_has_work())
+            wait_for_bell(&reader, LIFE_CHECK_NS);
+        if (prefetch_next())
+            read_ahead = true;
+    }
+}
+
 static void make_bells(void)
 {
     sem_init(&unmapper.bell, 0, 0);
     sem_init(&cleaner.bell, 0, 0);
+    sem_init(&reader.bell, 0, 0);
 }
 
 static bool start(struct worker *worker)
@@ -132,7 +188,8 @@ void governor_wake(void)
     pthread_once(&bells_made, make_bells);
     if (budget_other_file_bytes() == UNBOUNDED)
         run_round(true); /* before the program touches a spill page, all of RSS is its own */
-    if (start(&unmapper) && start(&cleaner))
+
+    if (start(&unmapper) && start(&cleaner) && start(&reader))
         ring(&unmapper);
 }
 
@@ -162,10 +219,11 @@ void governor_after_fork_in_parent(void)
 
 void governor_after_fork_in_child(void)
 {
-    unmapper.started = cleaner.started = false;
+    unmapper.started = cleaner.started = reader.started = false;
     if (pool_count() > 0)
         make_bells();
     eviction_after_fork_in_child();
     discovery_after_fork_in_child();
+    prefetch_after_fork_in_child();
     governor_after_fork_in_parent();
 }

@@ -1,6 +1,7 @@
 /*
  * Keeps resident spill pages within the budget while the program runs its own loops. One thread
- * polls and unmaps, and never waits for the disk; a second writes and drops what was unmapped.
+ * polls and unmaps, and never waits for the disk; a second writes and drops what was unmapped;
+ * a third reads ahead.
  */
 #ifndef SPILLWAY_MEMORY_GOVERNOR_H
 #define SPILLWAY_MEMORY_GOVERNOR_H

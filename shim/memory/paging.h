@@ -18,6 +18,7 @@ struct pool;
 /* How a region that has chunks to itself is being read. Kept in its first chunk. */
 struct pattern {
     uint64_t arrived_bytes; /* since read-around was last switched on */
+    uint64_t settled_ns;    /* it stays off until then */
     uint32_t chunks;
     uint8_t patience; /* doubles the bytes between probes, for each probe that found nothing */
     bool read_around;
@@ -31,6 +32,8 @@ struct chunk {
     uint32_t leaving_bytes; /* unmapped, but maybe still in the page cache */
     uint32_t burst_bytes;   /* what arrived without a pause, up to `grown_ns` */
     uint64_t grown_ns;
+    bool awaits_prefetch;
+    uint8_t column_ends[CHUNK_BYTES / (4 * KIB) / 8]; /* a bit for each page; see prefetch.c */
     struct pattern pattern;
 };
 

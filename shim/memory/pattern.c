@@ -1,6 +1,7 @@
 #include "shim/memory/pattern.h"
 
 #include "shim/memory/budget.h"
+#include "shim/memory/prefetch.h"
 #include "shim/memory/regions.h"
 #include "shim/record/record.h"
 #include "shim/system/clock.h"
@@ -13,6 +14,10 @@
 /* A visit that takes this much of a chunk, or a run this long, is a pass in order. */
 #define DENSE_BYTES (CHUNK_BYTES * 2 / 5)
 #define LONG_RUN_BYTES (32 * KIB)
+#define MANY_RUNS 4
+/* Read-around stays off this long at least, and this long after any sign of scattered access. */
+#define SHORTEST_PROBE_NS (3 * MILLISECOND_NS)
+#define SCATTER_MEMORY_NS (60 * MILLISECOND_NS)
 #define LONGEST_PROBE_GAP_BYTES (2 * GIB)
 #define MOST_PATIENCE 2
 
@@ -77,16 +82,20 @@ static bool has_few_streams(const struct chunk *region, uint64_t now_ns)
 
 static void watch_for_pass(struct chunk *chunk, struct growth growth)
 {
+    struct pattern *pattern = &chunk->region->pattern;
     const bool same_visit = chunk->grown_ns + BURST_PAUSE_NS > growth.now_ns;
     chunk->burst_bytes = growth.grown_bytes + (same_visit ? chunk->burst_bytes : 0);
     chunk->grown_ns = growth.now_ns;
-    /* A chunk that came all at once was still cached in one piece, which says nothing. */
-    if (growth.grown_bytes == CHUNK_BYTES)
-        return;
     const bool first_visit = chunk->burst_bytes >= chunk->range.bytes;
-    const bool in_order = chunk->burst_bytes >= DENSE_BYTES ||
-                          (first_visit && growth.longest_run_bytes >= LONG_RUN_BYTES);
-    if (in_order && has_few_streams(chunk->region, growth.now_ns))
+    const bool long_runs = chunk->range.bytes / growth.runs >= LONG_RUN_BYTES;
+    const bool dense = chunk->burst_bytes >= DENSE_BYTES;
+    if (growth.runs >= MANY_RUNS && !(first_visit && (long_runs || dense))) {
+        pattern->settled_ns = growth.now_ns + SCATTER_MEMORY_NS;
+        pattern->patience = 0;
+    }
+    /* A chunk that came all at once was still cached in one piece, which says nothing. */
+    if (growth.grown_bytes < CHUNK_BYTES && growth.now_ns >= pattern->settled_ns &&
+        (dense || (first_visit && long_runs)) && has_few_streams(chunk->region, growth.now_ns))
         set_read_around(chunk->region, true);
 }
 
@@ -104,11 +113,14 @@ bool pattern_observe(struct chunk *chunk, struct growth growth)
         return false;
     if (!region->pattern.read_around) {
         watch_for_pass(chunk, growth);
+        if (chunk->range.bytes < CHUNK_BYTES)
+            prefetch_consider(chunk);
         return false;
     }
     if (budget_window().keeps_page_cache || !probe_is_due(&region->pattern, growth.grown_bytes))
         return false;
     region->pattern.patience += region->pattern.patience < MOST_PATIENCE;
+    region->pattern.settled_ns = growth.now_ns + SHORTEST_PROBE_NS;
     set_read_around(region, false);
     record_count(COUNTER_THRASH_SWITCHES, 1);
     return true;

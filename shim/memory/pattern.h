@@ -16,7 +16,7 @@ void pattern_end(struct chunk_range region);
 
 struct growth {
     uint32_t grown_bytes;
-    uint32_t longest_run_bytes;
+    uint32_t runs; /* of pages that are now resident in the chunk */
     uint64_t now_ns;
 };
 

@@ -25,6 +25,11 @@ static bool is_listed(const struct resident_range *range)
 
 static void resize(struct residency *cache, struct resident_range *range, uint32_t bytes)
 {
+    if (range->bytes == 0) {
+        const bool regretted = range->absence == MISS_EVICTED &&
+                               cache->evicted_bytes - range->evicted_at_bytes < cache->regret_bytes;
+        ++*(regretted ? &cache->regretted_arrivals : &cache->other_arrivals);
+    }
     cache->entries = cache->entries - (range->bytes > 0) + (bytes > 0);
     cache->retained_bytes = cache->retained_bytes - range->bytes + bytes;
     range->bytes = bytes;
@@ -37,7 +42,9 @@ void residency_observe(struct residency *cache, struct resident_range *range, ui
     if (bytes == 0) {
         unlink_range(cache, range);
         range->absence = MISS_EVICTED;
-    } else if (range->bytes == 0) {
+    } else if (bytes > range->bytes) {
+        if (range->bytes > 0)
+            unlink_range(cache, range);
         link_range(cache, range);
     }
     resize(cache, range, bytes);
@@ -102,7 +109,10 @@ void residency_remove(struct residency *cache, struct resident_range *range, enu
 {
     if (range->holds > 0)
         return;
-    cache->evictions += why == MISS_EVICTED && range->bytes > 0;
+    if (why == MISS_EVICTED && range->bytes > 0) {
+        cache->evictions++;
+        range->evicted_at_bytes = cache->evicted_bytes += range->bytes;
+    }
     residency_observe(cache, range, 0);
     range->absence = why;
     if (why == MISS_FREED) {

@@ -15,7 +15,8 @@ enum miss_reason { MISS_NEVER_LOADED, MISS_EVICTED, MISS_FREED, MISS_PARTLY_RESI
 struct resident_range {
     struct resident_range *older; /* held entries are off the list */
     struct resident_range *newer;
-    uint32_t bytes; /* 0 when not resident */
+    uint64_t evicted_at_bytes; /* the cache's `evicted_bytes` when it last went */
+    uint32_t bytes;            /* 0 when not resident */
     uint32_t holds;
     enum miss_reason absence;
     bool held_before;
@@ -33,10 +34,15 @@ struct residency {
     uint64_t loaded_bytes;
     uint64_t avoided_bytes;
     uint64_t evictions;
+    uint64_t evicted_bytes;
     enum miss_reason last_miss;
+    /* Arrivals that a bound larger by `regret_bytes` would have spared, and the other ones. */
+    uint64_t regret_bytes;
+    uint64_t regretted_arrivals;
+    uint64_t other_arrivals;
 };
 
-/* Notes how much of a range the program has brought in. A new arrival becomes the newest. */
+/* Notes how much of a range the program has brought in. One that has grown becomes the newest. */
 void residency_observe(struct residency *cache, struct resident_range *range, uint32_t bytes);
 
 /* Keeps a range from eviction, counted as `bytes`. False if the caller has to load it. */

@@ -1,0 +1,9 @@
+# Spillway under a real kernel's memory limit, in an emulated guest. Not part of `make test`.
+
+KERNEL_PROGRAMS := $(BUILD)/bench/product $(BUILD)/bench/loops
+
+.PHONY: test-kernel
+test-kernel:
+	tools/setup.sh build demo kernel
+	$(MAKE) all $(KERNEL_PROGRAMS)
+	tests/kernel/boot.sh $(BUILD)/kernel $(LIBRARY) $(COMMAND) $(KERNEL_PROGRAMS)

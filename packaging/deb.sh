@@ -35,14 +35,14 @@ mkdir "$root/DEBIAN"
 linked=$(linked_packages)
 maintainer=$(maintainer)
 
-# The library opens libunwind when it first needs it, so dpkg-shlibdeps can't see that.
+# The library opens these last two when it first needs them, so dpkg-shlibdeps misses them.
 cat >"$root/DEBIAN/control" <<END
 Package: spillway
 Version: $INSTALL_VERSION
 Architecture: $(dpkg-architecture -qDEB_HOST_ARCH)
 Maintainer: $maintainer
 Installed-Size: $size_kib
-Depends: ${linked#shlibs:Depends=}, libunwind8
+Depends: ${linked#shlibs:Depends=}, libjansson4, libunwind8
 Recommends: $(sed -n 's/^demo://p' tools/packages.txt | xargs | sed 's/ /, /g')
 Suggests: bash-completion, environment-modules
 Section: science

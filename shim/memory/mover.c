@@ -41,7 +41,8 @@ struct mover *mover_create(void)
     struct mover *mover = heap.calloc(1, sizeof *mover);
     if (!mover)
         return NULL;
-    mover->thread = (struct thread){.name = "spillway-move", .run = run, .argument = mover};
+    mover->thread = (struct thread){
+        .name = "spillway-move", .run = run, .argument = mover, .opens_nothing = true};
     pthread_mutex_init(&mover->lock, NULL);
     pthread_cond_init(&mover->changed, NULL);
     return mover;

@@ -1,5 +1,7 @@
 #include "shim/system/kernel_file.h"
 
+#include "shim/system/aside.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -62,14 +64,28 @@ static bool visit_lines(long fd, line_visitor *visit, void *context)
     }
 }
 
+struct perusal {
+    struct kernel_file file;
+    line_visitor *visit;
+    void *context;
+    bool was_read;
+};
+
+static void peruse(void *argument)
+{
+    struct perusal *perusal = argument;
+    const long fd = open_file(perusal->file);
+    if (fd < 0)
+        return;
+    perusal->was_read = visit_lines(fd, perusal->visit, perusal->context);
+    syscall(SYS_close, fd);
+}
+
 bool kernel_file_lines(struct kernel_file file, line_visitor *visit, void *context)
 {
-    const long fd = open_file(file);
-    if (fd < 0)
-        return false;
-    const bool was_read = visit_lines(fd, visit, context);
-    syscall(SYS_close, fd);
-    return was_read;
+    struct perusal perusal = {file, visit, context, false};
+    aside_run(peruse, &perusal);
+    return perusal.was_read;
 }
 
 uint64_t kernel_number(const char *text)

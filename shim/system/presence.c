@@ -19,6 +19,9 @@ static int opened(struct descriptor *descriptor, const char *path)
 bool presence_totals(struct presence *presence, struct resident *resident)
 {
     char line[160];
+    /* The first call is on the program's own thread, where an open() can't get in its way. */
+    if (!presence->totals.open)
+        opened(&presence->pages, "/proc/self/pagemap");
     const ssize_t length =
         pread(opened(&presence->totals, "/proc/self/statm"), line, sizeof line - 1, 0);
     if (length <= 0)

@@ -1,6 +1,7 @@
 #include "shim/system/snapshot.h"
 
 #include "config/variables.h"
+#include "shim/system/aside.h"
 #include "shim/system/cgroup.h"
 
 #include <errno.h>
@@ -163,8 +164,13 @@ const char *snapshot_root(void)
     return root;
 }
 
-void snapshot_take(struct snapshot *snapshot)
+static void take(void *snapshot)
 {
     const char *root = snapshot_root();
     read_tree((struct tree){root, *root != '\0'}, true, snapshot);
+}
+
+void snapshot_take(struct snapshot *snapshot)
+{
+    aside_run(take, snapshot); /* one trip for all its files */
 }

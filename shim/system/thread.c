@@ -1,17 +1,18 @@
 #include "shim/system/thread.h"
 
-#include <fcntl.h>
+#include "shim/system/aside.h"
+#include "shim/system/kernel_file.h"
+
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdint.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { STACK_BYTES = 512 * 1024, FIELDS_FROM_STATE_TO_THREADS = 17, SHORT_SLICE_NS = 100000 };
+enum { STACK_BYTES = 512 * 1024, SHORT_SLICE_NS = 100000 };
 
 static atomic_long running;
 
@@ -38,7 +39,12 @@ static void *thread_main(void *argument)
     atomic_fetch_add(&running, 1);
     prctl(PR_SET_NAME, thread->name);
     ask_for_short_slices();
+    const bool opens_files = !thread->opens_nothing;
+    if (opens_files)
+        aside_serve_this_thread();
     thread->run(thread->argument);
+    if (opens_files)
+        aside_remove_user();
     atomic_fetch_sub(&running, 1);
     return NULL;
 }
@@ -48,6 +54,8 @@ bool thread_start(struct thread *thread)
     sigset_t all;
     sigset_t mask;
     pthread_attr_t small_stack;
+    if (!thread->opens_nothing)
+        aside_add_user();
     sigfillset(&all);
     pthread_attr_init(&small_stack);
     pthread_attr_setstacksize(&small_stack, STACK_BYTES);
@@ -57,6 +65,8 @@ bool thread_start(struct thread *thread)
                          pthread_create(&thread->id, NULL, thread_main, thread) == 0;
     pthread_sigmask(SIG_SETMASK, &mask, NULL);
     pthread_attr_destroy(&small_stack);
+    if (!started && !thread->opens_nothing)
+        aside_remove_user();
     return started;
 }
 
@@ -65,27 +75,28 @@ void thread_join(struct thread *thread)
     pthread_join(thread->id, NULL);
 }
 
+/* Sets the count only if the main thread has left. It then stays in the count, as a zombie. */
+static bool take_thread_count(char *line, void *count)
+{
+    static const char state[] = "State:\t";
+    static const char threads[] = "Threads:";
+    if (strncmp(line, state, sizeof state - 1) == 0)
+        return line[sizeof state - 1] == 'Z';
+    if (strncmp(line, threads, sizeof threads - 1) == 0)
+        *(uint64_t *)count = kernel_number(line + sizeof threads - 1);
+    return true;
+}
+
 bool thread_only_ours_remain(void)
 {
-    char line[1024];
     const long ours = atomic_load(&running);
-    const int fd = open("/proc/self/stat", O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return false;
-    const ssize_t length = read(fd, line, sizeof line - 1);
-    close(fd);
-    line[length > 0 ? length : 0] = '\0';
-
-    /* A main thread that has left stays in the count, as a zombie. */
-    const char *field = strrchr(line, ')');
-    if (!field || strncmp(field, ") Z", 3) != 0)
-        return false;
-    for (int skipped = 0; field && skipped <= FIELDS_FROM_STATE_TO_THREADS; skipped++)
-        field = strchr(field + 1, ' ');
-    return field && strtol(field, NULL, 10) <= ours + 1 && ours == atomic_load(&running);
+    uint64_t count = UINT64_MAX;
+    kernel_file_lines((struct kernel_file){"/proc/self", "/status"}, take_thread_count, &count);
+    return count <= (uint64_t)ours + 1 && ours == atomic_load(&running);
 }
 
 void thread_after_fork_in_child(void)
 {
     atomic_store(&running, 0);
+    aside_after_fork_in_child();
 }

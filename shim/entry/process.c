@@ -53,6 +53,15 @@ EXPORTED pid_t fork(void)
     return fork_with(real_fork);
 }
 
+/* It forks inside libc, and its child may run for days. */
+EXPORTED int daemon(int keeps_folder, int keeps_streams)
+{
+    __typeof__(daemon) *const real = dlsym(RTLD_NEXT, "daemon");
+    const int result = real(keeps_folder, keeps_streams);
+    fork_resume();
+    return result;
+}
+
 EXPORTED void _exit(int status)
 {
     if (getpid() == own_pid) /* a child of vfork() has only borrowed the record */

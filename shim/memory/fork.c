@@ -6,6 +6,7 @@
 #include "shim/memory/snapshots.h"
 #include "shim/record/record.h"
 #include "shim/system/batch_io.h"
+#include "shim/system/loader.h"
 #include "shim/system/neighbours.h"
 #include "shim/system/thread.h"
 #include "shim/system/visit.h"
@@ -16,6 +17,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+/* glibc's lock on its list of streams. No header declares these. */
+void _IO_list_lock(void);
+void _IO_list_unlock(void);
+void _IO_list_resetlock(void);
+
 static _Thread_local struct {
     struct visit visit;
     bool can_refuse; /* it came through fork_with() */
@@ -25,6 +31,9 @@ static _Thread_local struct {
 void fork_prepare(void)
 {
     forking.visit = visit_begin();
+    /* fork() takes this next, and its holder may be waiting for a thread that allocates. */
+    _IO_list_lock();
+    loader_before_fork();
     regions_lock();
     forking.has_snapshot = snapshots_take();
     if (!forking.has_snapshot && !forking.can_refuse)
@@ -35,11 +44,13 @@ void fork_prepare(void)
     record_before_fork();
 }
 
-static void unlock_all(void)
+static void unlock_all(bool in_child)
 {
     allocations_unlock();
     budget_unlock();
     regions_unlock();
+    loader_after_fork(in_child);
+    (in_child ? _IO_list_resetlock : _IO_list_unlock)();
     visit_end(forking.visit);
 }
 
@@ -49,7 +60,7 @@ void fork_in_parent(void)
     record_after_fork_in_parent();
     governor_after_fork_in_parent();
     snapshots_drop();
-    unlock_all();
+    unlock_all(false);
 }
 
 void fork_in_child(void)
@@ -63,7 +74,15 @@ void fork_in_child(void)
     budget_after_fork_in_child();
     snapshots_adopt();
     neighbours_start();
-    unlock_all();
+    unlock_all(true);
+}
+
+void fork_resume(void)
+{
+    const struct visit visit = visit_begin();
+    record_resume();
+    governor_wake();
+    visit_end(visit);
 }
 
 /* Collects a child that left at once, so that the program never learns of it. */
@@ -111,8 +130,7 @@ pid_t fork_with(pid_t (*real_fork)(void))
         child = -1;
         visit.saved_errno = ENOMEM;
     } else if (child == 0) {
-        record_resume();
-        governor_wake();
+        fork_resume();
     }
     visit_end(visit);
     if (may_refuse)

@@ -12,6 +12,9 @@ void fork_prepare(void);
 void fork_in_parent(void);
 void fork_in_child(void);
 
+/* Starts our threads in a child, once everyone's handlers have run. */
+void fork_resume(void);
+
 /* Calls the real fork(), or fails with ENOMEM if there can be no snapshot. */
 pid_t fork_with(pid_t (*real_fork)(void));
 

@@ -2,10 +2,12 @@
 
 #include <dlfcn.h>
 #include <link.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 
 static size_t objects_at_start;
+static pthread_rwlock_t searches = PTHREAD_RWLOCK_INITIALIZER; /* fork() is the writer */
 
 struct query {
     const void *address; /* the object that holds this, */
@@ -50,7 +52,23 @@ static int visit_object(struct dl_phdr_info *info, size_t size, void *argument)
 static bool search(struct query query)
 {
     query.found->index = 0;
-    return dl_iterate_phdr(visit_object, &query) != 0;
+    pthread_rwlock_rdlock(&searches);
+    const bool found = dl_iterate_phdr(visit_object, &query) != 0;
+    pthread_rwlock_unlock(&searches);
+    return found;
+}
+
+void loader_before_fork(void)
+{
+    pthread_rwlock_wrlock(&searches);
+}
+
+void loader_after_fork(bool in_child)
+{
+    if (in_child)
+        pthread_rwlock_init(&searches, NULL);
+    else
+        pthread_rwlock_unlock(&searches);
 }
 
 bool loader_object_at(const void *address, struct object *object)

@@ -31,6 +31,10 @@ void *loader_pin(const struct object *object);
 /* The definition in a pinned object or its dependencies, unless it is ours. */
 void *loader_find_in(void *handle, const char *name);
 
+/* A child inherits the lock on the list of objects, so none of our searches may be under way. */
+void loader_before_fork(void);
+void loader_after_fork(bool in_child);
+
 /* The real dlclose(). */
 int loader_close(void *handle);
 

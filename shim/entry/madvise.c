@@ -3,32 +3,57 @@
 #include "shim/entry/exported.h"
 #include "shim/memory/allocate.h"
 #include "shim/memory/hold.h"
+#include "shim/memory/pool.h"
 #include "shim/system/pages.h"
 #include "shim/system/visit.h"
 
-/* False if the advice means the same for a file mapping, and so is the kernel's to take. */
-static bool take_advice(char *start, size_t bytes, int advice)
+#include <errno.h>
+
+/* Heap memory reads as zeroes afterwards. The program may have taken its rights to it away. */
+static int discard(char *start, size_t bytes)
+{
+    if (pages_advise(start, bytes, MADV_DONTNEED) != 0)
+        return errno;
+    const struct chunk_range chunks = chunks_under(start, bytes);
+    if (chunks.first == chunks.end)
+        return 0;
+    const struct pool *pool = chunks.first->pool;
+    char *first = (char *)max_u64((uintptr_t)start, (uintptr_t)pool->base);
+    const uint64_t count = min_u64((uintptr_t)start + round_up(bytes, page_bytes()),
+                                   (uintptr_t)chunk_address(chunks.end - 1) + CHUNK_BYTES) -
+                           (uintptr_t)first;
+    if (spill_file_clear(&pool->file, pool_offset(pool, first), count) != 0)
+        copy_within_budget(first, NULL, count);
+    return 0;
+}
+
+/* 0 or an errno value. */
+static int take_advice(char *start, size_t bytes, int advice)
 {
     switch (advice) {
-    case MADV_DONTNEED: /* heap memory reads as zeroes afterwards */
-        copy_within_budget(start, NULL, round_up(bytes, page_bytes()));
-        return true;
+#ifdef MADV_DONTNEED_LOCKED
+    case MADV_DONTNEED_LOCKED:
+#endif
+    case MADV_DONTNEED:
+        return discard(start, bytes);
+    case MADV_REMOVE: /* as for the heap; here it would give up the reserved space */
+        return EINVAL;
     case MADV_FREE:
     case MADV_COLD:
     case MADV_PAGEOUT:
         advise_range(start, bytes, HINT_UNCACHED);
-        return true;
+        return 0;
     case MADV_WILLNEED:
         advise_range(start, bytes, HINT_CACHED);
-        return true;
+        return 0;
     case MADV_NORMAL: /* read-around is ours to choose */
     case MADV_SEQUENTIAL:
     case MADV_RANDOM:
     case MADV_HUGEPAGE:
     case MADV_NOHUGEPAGE:
-        return true;
-    default:
-        return false;
+        return 0;
+    default: /* it means the same for a file mapping */
+        return pages_advise(start, bytes, advice) == 0 ? 0 : errno;
     }
 }
 
@@ -36,8 +61,10 @@ EXPORTED int madvise(void *start, size_t bytes, int advice)
 {
     if (!is_spilled(start, bytes) || (uintptr_t)start % page_bytes() != 0)
         return pages_advise(start, bytes, advice);
-    const struct visit visit = visit_begin();
-    const bool taken = take_advice(start, bytes, advice);
+    struct visit visit = visit_begin();
+    const int error = take_advice(start, bytes, advice);
+    if (error)
+        visit.saved_errno = error;
     visit_end(visit);
-    return taken ? 0 : pages_advise(start, bytes, advice);
+    return error ? -1 : 0;
 }

@@ -36,6 +36,9 @@ struct disk_search disks_survey(void)
         folders_find(settings()->dirs, &folders);
         for (size_t i = 0; i < folders.count; i++)
             bandwidths[i] = tuning_disk_bandwidth(folders.list[i].path);
+        if (*folders.left_out)
+            message("only the first %d spill folders are used, and not %s.", FOLDERS_MOST,
+                    folders.left_out);
         found = true;
     }
     struct disk_search search = {0};
@@ -48,6 +51,14 @@ struct disk_search disks_survey(void)
         search.room_bytes[i] = room_on(folder, search.free_bytes[i], search.used_bytes);
     }
     return search;
+}
+
+void disks_count_copies(struct disk_search *search, uint64_t copied_bytes)
+{
+    search->used_bytes += copied_bytes;
+    for (size_t i = 0; i < folders.count; i++)
+        search->room_bytes[i] =
+            room_on(&folders.list[i], search->free_bytes[i], search->used_bytes);
 }
 
 bool disks_choose(const struct disk_search *search, uint64_t bytes, size_t *disk)

@@ -75,7 +75,7 @@ int pool_create(const char *folder, uint64_t bytes, size_t most_regions, struct 
     while (made < storage + POOLS_MOST && made->bytes > 0)
         made++;
     if (made == storage + POOLS_MOST)
-        return EMFILE;
+        return POOLS_EXHAUSTED;
     int error = spill_file_create(folder, &made->file);
     if (error)
         return error;

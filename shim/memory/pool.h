@@ -9,6 +9,7 @@
 #include <stdatomic.h>
 
 #define POOLS_MOST 64
+#define POOLS_EXHAUSTED (-1)
 
 enum pool_use {
     POOL_FOR_SMALL, /* regions share chunks; the disk space is kept for the next ones */
@@ -27,6 +28,8 @@ struct pool {
     struct suballocator space;
     size_t disk;
     uint64_t disk_bytes;
+    bool keeps_space;  /* its first `disk_bytes` stay reserved, whatever is freed */
+    bool borrowed;     /* its file is also a parent process's */
     bool sealed;       /* it takes no new regions */
     bool has_leftover; /* free space may hold old data */
 };
@@ -38,7 +41,8 @@ struct pool *pool_at(size_t index);
 /* Static arrays are spilled in whole chunks, so a range may lie partly outside its pool. */
 struct pool *pool_touching(const void *start, uint64_t bytes);
 
-/* One thread at a time. 0 or an errno value. The pool is found by others once it is published. */
+/* One thread at a time. 0, an errno value or POOLS_EXHAUSTED. The pool is found by others once it
+ * is published. */
 int pool_create(const char *folder, uint64_t bytes, size_t most_regions, struct pool **pool);
 void pool_publish(struct pool *pool);
 

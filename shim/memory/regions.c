@@ -35,7 +35,7 @@ uint64_t regions_live_bytes(void)
 static int reserve(struct pool *pool, uint64_t offset, uint64_t bytes, uint64_t room_bytes)
 {
     const uint64_t end = round_up(offset + bytes, CHUNK_BYTES);
-    const uint64_t start = pool->use == POOL_FOR_SMALL ? pool->disk_bytes : offset;
+    const uint64_t start = pool->keeps_space ? pool->disk_bytes : offset;
     if (end <= start)
         return 0;
     const int error =
@@ -86,6 +86,7 @@ static int carve_from_new_pool(size_t disk, enum pool_use use, uint64_t bytes, u
     if (error)
         return error;
     (*pool)->use = use;
+    (*pool)->keeps_space = use == POOL_FOR_SMALL;
     (*pool)->disk = disk;
     error = carve(*pool, bytes, room_bytes, region);
     if (error)
@@ -100,16 +101,24 @@ static bool carve_from_old_pool(const size_t *disk, enum pool_use use, uint64_t 
     for (size_t i = 0; i < pool_count(); i++) {
         struct pool *pool = pool_at(i);
         if (pool->bytes > 0 && pool->use == use && !pool->sealed &&
-            (!disk || pool->disk == *disk) && carve(pool, bytes, room_bytes, region) == 0)
+            (disk ? pool->disk == *disk : pool->keeps_space) &&
+            carve(pool, bytes, room_bytes, region) == 0)
             return true;
     }
     return false;
 }
 
+static const char *refusal_of(int error)
+{
+    _Static_assert(POOLS_MOST == 64, "the text gives the number");
+    return error == POOLS_EXHAUSTED ? "this process has 64 spill files, which is the most"
+                                    : error_text(error);
+}
+
 static bool find_space(enum pool_use use, uint64_t bytes, struct region *region,
                        struct disk_search *search)
 {
-    if (use == POOL_FOR_SMALL && carve_from_old_pool(NULL, use, bytes, 0, region))
+    if (carve_from_old_pool(NULL, use, bytes, 0, region))
         return true;
     *search = disks_survey();
     for (size_t disk = 0; disks_choose(search, round_up(bytes, CHUNK_BYTES), &disk);) {
@@ -123,7 +132,7 @@ static bool find_space(enum pool_use use, uint64_t bytes, struct region *region,
             disks_note_use(disk);
             return true;
         }
-        search->refusals[disk] = error_text(error);
+        search->refusals[disk] = refusal_of(error);
     }
     return false;
 }
@@ -164,6 +173,19 @@ bool region_extend(struct region *region, uint64_t bytes)
     return grown;
 }
 
+/* This also cancels the writing of whatever is still dirty. True if the range is zeroes again. */
+static bool give_up_space(struct pool *pool, const struct region *region)
+{
+    int error = spill_file_discard(&pool->file, pool_offset(pool, region->start), region->bytes);
+    if (error == EBADF && !pool->borrowed)
+        error = pages_advise(region->start, region->bytes, MADV_REMOVE) == 0 ? 0 : errno;
+    if (error == EOPNOTSUPP && pool->disk_bytes == pool->used_chunks * CHUNK_BYTES)
+        pool->keeps_space = true;
+    else
+        pool->disk_bytes -= region->bytes;
+    return error == 0;
+}
+
 void region_give_back(const struct region *region)
 {
     struct pool *pool = pool_touching(region->start, 1);
@@ -172,13 +194,9 @@ void region_give_back(const struct region *region)
     if (pool->use == POOL_FOR_LARGE) {
         pages_advise(region->start, region->bytes, MADV_DONTNEED);
         pattern_end(chunks_under(region->start, region->bytes));
-        /* This also cancels the writing of whatever is still dirty. */
-        if (spill_file_discard(&pool->file, offset, region->bytes) != 0)
-            pool->has_leftover = true;
-        pool->disk_bytes -= region->bytes;
-    } else {
-        pool->has_leftover = true;
     }
+    if (pool->keeps_space || !give_up_space(pool, region))
+        pool->has_leftover = true;
     suballocator_free(&pool->space, offset);
     live_bytes -= region->bytes;
     regions_unlock();
@@ -230,7 +248,7 @@ bool region_replace(char *start, uint64_t bytes, struct disk_search *search)
         if (replaced)
             disks_note_use(disk);
         else
-            search->refusals[disk] = error_text(error);
+            search->refusals[disk] = refusal_of(error);
     }
     if (replaced) {
         live_bytes += bytes;

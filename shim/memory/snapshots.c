@@ -17,7 +17,7 @@ static struct {
 
 static int copy_pool(const struct pool *pool, const struct spill_file *to)
 {
-    if (pool->use == POOL_FOR_SMALL)
+    if (pool->keeps_space)
         return spill_file_copy(&pool->file, pool->base, to, 0, pool->disk_bytes);
     int error = 0;
     for (size_t i = 0; i < pool->space.live_count && !error; i++) {
@@ -27,10 +27,11 @@ static int copy_pool(const struct pool *pool, const struct spill_file *to)
     return error;
 }
 
-static bool copy_somewhere(size_t index, struct disk_search *search)
+static bool copy_somewhere(size_t index, uint64_t copied_bytes, struct disk_search *search)
 {
     const struct pool *pool = pool_at(index);
     *search = disks_survey();
+    disks_count_copies(search, copied_bytes);
     for (size_t disk = 0; disks_choose(search, pool->disk_bytes, &disk);) {
         int error = spill_file_create(disks_path(disk), &copies[index].file);
         error = error ? error : copy_pool(pool, &copies[index].file);
@@ -45,15 +46,15 @@ static bool copy_somewhere(size_t index, struct disk_search *search)
     return false;
 }
 
-static void explain_no_copy(const struct disk_search *search)
+static void explain_no_copy(const struct disk_search *search, uint64_t spilled_bytes)
 {
     struct text text = {.length = 0};
     text_add(&text, "fork needs a copy of the %s that is spilled, and it fits nowhere.\n",
-             SIZE(search->used_bytes));
+             SIZE(spilled_bytes));
     disks_explain(search, &text);
     text_add(&text,
              "  Fix: allow %s of disk in all, through SPILLWAY_DIRS and SPILLWAY_SPILL_LIMIT.",
-             SIZE(2 * search->used_bytes));
+             SIZE(2 * spilled_bytes));
     message("%s", text.bytes);
 }
 
@@ -66,12 +67,16 @@ bool snapshots_take(void)
                 "SPILLWAY_THRESHOLD above the size of the stack.");
         return false;
     }
+    uint64_t copied_bytes = 0;
     for (size_t i = 0; i < pool_count(); i++) {
-        if (pool_at(i)->space.live_count > 0 && !copy_somewhere(i, &search)) {
-            explain_no_copy(&search);
+        if (pool_at(i)->space.live_count == 0)
+            continue;
+        if (!copy_somewhere(i, copied_bytes, &search)) {
             snapshots_drop();
+            explain_no_copy(&search, search.used_bytes - copied_bytes);
             return false;
         }
+        copied_bytes += pool_at(i)->disk_bytes;
     }
     return true;
 }
@@ -109,7 +114,7 @@ void snapshots_adopt(void)
         spill_file_close(&pool->file);
         pool->file = copies[i].file;
         copies[i].file = (struct spill_file){0};
-        pool->sealed = !pool->file.cached.open;
+        pool->sealed = pool->borrowed = !pool->file.cached.open;
         if (!pool->sealed) {
             pool->disk = copies[i].disk;
             map_copy(pool);

@@ -82,7 +82,7 @@ static bool has_disk(const struct folders *folders, size_t count, dev_t device)
 /* Adds the default folder if it is of this kind, and on a disk that the list lacks. */
 static void offer_default(struct folders *folders, const char *path, enum folder_kind kind)
 {
-    if (!path || !*path)
+    if (!path || *path != '/') /* a relative one would move with the program */
         return;
     struct folder *folder = append(folders, path, strlen(path));
     if (folder->kind != kind || has_disk(folders, folders->count - 1, folder->device))
@@ -108,6 +108,7 @@ void folders_find(const char *dirs, struct folders *folders)
             append(folders, dirs, length);
         dirs += length + (dirs[length] == ':');
     }
+    folders->left_out = dirs + strspn(dirs, ":");
 }
 
 const char *folder_warning(const struct folder *folder)

@@ -22,6 +22,7 @@ struct folder {
 struct folders {
     size_t count;
     struct folder list[FOLDERS_MOST];
+    const char *left_out; /* the end of `dirs` that the list had no room for */
 };
 
 /* `dirs` is the option. Folders that it names are used as given; empty means the defaults. */

@@ -167,6 +167,16 @@ int spill_file_discard(const struct spill_file *file, uint64_t offset, uint64_t 
     return fd < 0 ? EBADF : allocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, offset, bytes);
 }
 
+int spill_file_clear(const struct spill_file *file, uint64_t offset, uint64_t bytes)
+{
+    const int fd = descriptor_get(&file->cached);
+    if (fd < 0)
+        return EBADF;
+    if (allocate(fd, FALLOC_FL_ZERO_RANGE | FALLOC_FL_KEEP_SIZE, offset, bytes) == 0)
+        return 0;
+    return within_size_limit(offset + bytes) ? write_zeroes(fd, offset, bytes) : EFBIG;
+}
+
 /* Shares the blocks where the filesystem can. */
 static bool reflink(int from, int to, uint64_t offset, uint64_t bytes)
 {

@@ -22,6 +22,9 @@ int spill_file_reserve(const struct spill_file *file, uint64_t offset, uint64_t 
 /* Gives up a range's data and its reservation. It then reads as zeroes. */
 int spill_file_discard(const struct spill_file *file, uint64_t offset, uint64_t bytes);
 
+/* Makes a range read as zeroes, and keeps its reservation. */
+int spill_file_clear(const struct spill_file *file, uint64_t offset, uint64_t bytes);
+
 /* Copies a range into a new file, with its space reserved, and leaves little in the page cache. */
 int spill_file_copy(const struct spill_file *from, const char *from_mapping,
                     const struct spill_file *to, uint64_t offset, uint64_t bytes);

@@ -1,0 +1,244 @@
+/* Every way to make a process, from one that has large arrays. */
+#include "product.h"
+
+#include <pthread.h>
+#include <pty.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdatomic.h>
+
+static void *medium;
+static void *large;
+
+static void set_arrays(uint64_t seed)
+{
+    medium = fill(medium ? medium : malloc(MEDIUM), MEDIUM, seed);
+    large = fill(large ? large : malloc(LARGE), LARGE, seed);
+}
+
+static bool arrays_hold(uint64_t seed)
+{
+    return holds(medium, MEDIUM, seed) && holds(large, LARGE, seed);
+}
+
+/* It finds what its parent had, and may then do anything with it. */
+static void act_as_child(uint64_t seed)
+{
+    CHECK(arrays_hold(seed) && is_placed_as_expected(large));
+    set_arrays(seed + 1);
+    CHECK(arrays_hold(seed + 1));
+    free(large);
+    free(medium);
+    CHECK(is_zero(calloc(1, LARGE), LARGE) && holds(filled(MEDIUM, 7), MEDIUM, 7));
+    _exit(0);
+}
+
+static void fork_and_check(uint64_t seed)
+{
+    const pid_t child = fork();
+    if (child == 0)
+        act_as_child(seed);
+    CHECK(succeeds(child) && arrays_hold(seed));
+}
+
+static void children_have_their_own_copy(void)
+{
+    set_arrays(1);
+    fork_and_check(1);
+    const pid_t child = fork();
+    if (child == 0) {
+        set_arrays(5);
+        fork_and_check(5);
+        _exit(0);
+    }
+    CHECK(succeeds(child) && arrays_hold(1));
+}
+
+static void parent_moves_on(void)
+{
+    int go[2];
+    CHECK(pipe(go) == 0);
+    set_arrays(1);
+    const pid_t child = fork();
+    if (child == 0 && read(go[0], &(char){0}, 1) == 1)
+        act_as_child(1);
+    set_arrays(2);
+    free(large);
+    CHECK(write(go[1], "", 1) == 1 && succeeds(child));
+}
+
+static void write_in_prepare(void)
+{
+    free(filled(LARGE, 9));
+    set_arrays(2);
+}
+
+static void write_in_child(void)
+{
+    CHECK(arrays_hold(2));
+    set_arrays(3);
+}
+
+static void handlers_allocate_and_write(void)
+{
+    set_arrays(1);
+    pthread_atfork(write_in_prepare, NULL, write_in_child);
+    const pid_t child = fork();
+    if (child == 0)
+        act_as_child(3);
+    CHECK(succeeds(child) && arrays_hold(2));
+}
+
+static atomic_bool finished;
+
+static void *churn(void *unused)
+{
+    while (!finished) {
+        free(opaque(malloc(MEDIUM)));
+        free(opaque(malloc(MIB)));
+    }
+    return unused;
+}
+
+static void while_threads_allocate(void)
+{
+    pthread_t threads[3];
+    opaque(malloc(MIB));
+    for (size_t i = 0; i < 3; i++)
+        CHECK(pthread_create(&threads[i], NULL, churn, NULL) == 0);
+    for (int round = 0; round < 16; round++) {
+        const pid_t child = fork();
+        if (child == 0) {
+            multiply_and_check(400, 400, 2, 400);
+            _exit(0);
+        }
+        CHECK(succeeds(child));
+    }
+    finished = true;
+    for (size_t i = 0; i < 3; i++)
+        pthread_join(threads[i], NULL);
+}
+
+static void *flush_all(void *unused)
+{
+    fflush(NULL);
+    return unused;
+}
+
+static void *fork_once(void *unused)
+{
+    const pid_t child = fork();
+    if (child == 0)
+        _exit(0);
+    CHECK(succeeds(child));
+    return unused;
+}
+
+/* As in getline(). fork() waits for fflush(), which waits for this stream. */
+static void while_a_locked_stream_allocates(void)
+{
+    pthread_t flusher;
+    pthread_t forker;
+    opaque(malloc(MIB));
+    flockfile(stdout);
+    CHECK(pthread_create(&flusher, NULL, flush_all, NULL) == 0);
+    usleep(100000);
+    CHECK(pthread_create(&forker, NULL, fork_once, NULL) == 0);
+    usleep(100000);
+    set_arrays(1);
+    funlockfile(stdout);
+    pthread_join(flusher, NULL);
+    pthread_join(forker, NULL);
+}
+
+static void without_a_copy(void)
+{
+    set_arrays(1);
+    CHECK(system("exit 3") == 3 << 8);          // NOLINT(cert-env33-c)
+    FILE *output = popen("echo spawned", "re"); // NOLINT(cert-env33-c)
+    CHECK(output && fgetc(output) == 's' && pclose(output) == 0);
+    pid_t child = 0;
+    CHECK(posix_spawnp(&child, "true", NULL, NULL, (char *[]){"true", NULL}, environ) == 0);
+    CHECK(succeeds(child));
+    child = vfork(); // NOLINT(clang-analyzer-security.insecureAPI.vfork)
+    if (child == 0)
+        _exit(0);
+    CHECK(succeeds(child) && arrays_hold(1));
+}
+
+static void through_forkpty(void)
+{
+    int terminal = -1;
+    set_arrays(1);
+    const pid_t child = forkpty(&terminal, NULL, NULL, NULL);
+    if (child == 0)
+        act_as_child(1);
+    CHECK(succeeds(child) && arrays_hold(1));
+}
+
+/* The daemon touches far more than it did before, and allocates nothing. */
+static void as_a_daemon(void)
+{
+    set_arrays(1);
+    void *untouched = opaque(malloc(128 * MIB));
+    CHECK(daemon(1, 1) == 0 && arrays_hold(1));
+    CHECK(holds(fill(untouched, 128 * MIB, 2), 128 * MIB, 2));
+    puts("the daemon is done");
+}
+
+static volatile sig_atomic_t child_signals;
+
+static void count_child_signal(int signal)
+{
+    child_signals += signal == SIGCHLD;
+}
+
+/* Only with no room for a copy. */
+static void refused(void)
+{
+    signal(SIGCHLD, count_child_signal);
+    set_arrays(1);
+    const pid_t child = fork();
+    if (child == 0)
+        act_as_child(1);
+    CHECK(child == -1 && errno == ENOMEM);
+    CHECK(wait(NULL) == -1 && errno == ECHILD && child_signals == 0 && arrays_hold(1));
+    large = fill(realloc(large, MIB), MIB, 1);
+    CHECK(fork_once(NULL) == NULL && child_signals == 1);
+}
+
+static void *fork_is_refused(void *unused)
+{
+    const pid_t child = fork();
+    if (child == 0)
+        _exit(0);
+    CHECK(child == -1 && errno == ENOMEM);
+    return unused;
+}
+
+/* Only under Spillway. */
+static void from_a_spilled_stack(void)
+{
+    pthread_attr_t attributes;
+    pthread_t thread;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstack(&attributes, valloc(MEDIUM), MEDIUM);
+    CHECK(pthread_create(&thread, &attributes, fork_is_refused, NULL) == 0);
+    pthread_join(thread, NULL);
+}
+
+int main(int argc, char **argv)
+{
+    static const struct scenario scenarios[] = {SCENARIO(children_have_their_own_copy),
+                                                SCENARIO(parent_moves_on),
+                                                SCENARIO(handlers_allocate_and_write),
+                                                SCENARIO(while_threads_allocate),
+                                                SCENARIO(while_a_locked_stream_allocates),
+                                                SCENARIO(without_a_copy),
+                                                SCENARIO(through_forkpty),
+                                                SCENARIO(as_a_daemon),
+                                                SCENARIO(refused),
+                                                SCENARIO(from_a_spilled_stack),
+                                                {0}};
+    return run_scenario(scenarios, argc, argv);
+}

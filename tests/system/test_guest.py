@@ -1,0 +1,181 @@
+"""Inside someone else's process: the program finds everything as it would without us."""
+
+import json
+import re
+import resource
+import signal
+
+import pytest
+
+from blas_libraries import LAPACK, LEVEL_3
+from guests import ALL_SPILLS, EXPECT_SPILL, guest, read_until_waiting, steps
+from harness import COMMAND, LIBRARY, MIB, PROGRAMS, SYSTEM_LIBRARIES
+from harness import program, require, run, shim_variables, started
+
+ALLOCATORS = ["libjemalloc.so.2", "libtcmalloc_minimal.so.4"]
+
+
+def scenarios(source, but=()):
+    names = re.findall(r"SCENARIO\((\w+)\)", (PROGRAMS / "guest" / source).read_text())
+    return [name for name in names if not name.startswith(but)]
+
+
+@pytest.fixture
+def spilling(shim):
+    """Runs a command with every large allocation on disk."""
+
+    def run_spilling(command, env=None, **options):
+        variables = {**EXPECT_SPILL, **(env or {})}
+        return shim(command, env=variables, **{**ALL_SPILLS, "timeout": 15, **options})
+
+    return run_spilling
+
+
+@pytest.mark.parametrize("scenario", scenarios("allocator.c"))
+def test_the_allocator_acts_as_glibc_does(shim, spilling, scenario):
+    command = [guest("allocator.c"), scenario]
+    run(command)
+    assert spilling(command).stats["peak_spilled_bytes"] > 0
+    assert shim(command).stats["peak_spilled_bytes"] == 0
+
+
+def test_new_and_exceptions(spilling):
+    command = [guest("objects.cpp")]
+    assert spilling(command).stdout == "thrown through 3 frames\nbad_alloc\n" == run(command).stdout
+
+
+@pytest.mark.parametrize("name", ALLOCATORS)
+def test_an_allocator_after_us_serves_what_we_forward(spilling, name):
+    require(SYSTEM_LIBRARIES / name)
+    preload = {"LD_PRELOAD": f"{LIBRARY} {SYSTEM_LIBRARIES / name}"}
+    for source, scenario in [
+        ("allocator.c", "realloc_keeps_data"),
+        ("allocator.c", "aligned_forms"),
+        ("forks.c", "handlers_allocate_and_write"),
+    ]:
+        assert "allocator" not in spilling([guest(source), scenario], env=preload).stderr
+
+
+@pytest.mark.parametrize("name", ALLOCATORS)
+def test_an_allocator_before_us_draws_a_warning(shim, name):
+    require(SYSTEM_LIBRARIES / name)
+    preload = {"LD_PRELOAD": f"{SYSTEM_LIBRARIES / name} {LIBRARY}"}
+    result = shim(steps("alloc 9M fill fork check"), env=preload, **ALL_SPILLS)
+    assert result.stdout.split() == ["heap", "forked"]
+    assert "can't see or spill this program's allocations" in result.stderr
+
+
+def loader(linked=False):
+    """Only its own run path, which starts from $ORIGIN, leads to the plugin."""
+    plugin = program("guest/plugin.c", "-shared", "-fPIC", name="libplugin.so")
+    run_path = f"-Wl,--enable-new-dtags,-rpath,$ORIGIN/../{plugin.parent.name}"
+    libraries = ["-Wl,--no-as-needed", f"-L{plugin.parent}", "-lplugin"] if linked else []
+    return program("guest/loader.c", run_path, *libraries)
+
+
+@pytest.mark.parametrize("linked", [True, False], ids=["linked", "opened"])
+def test_early_allocations_and_the_callers_run_path(spilling, linked):
+    assert spilling([loader(linked)]).stderr == ""
+
+
+def test_a_constructor_may_wait_for_a_thread_that_allocates(spilling):
+    assert spilling([loader()], env={"BUILD_ON_A_THREAD": 1}, timeout=10).stderr == ""
+
+
+def test_deep_binding_draws_a_warning_once_something_spills(shim, spilling):
+    assert "libplugin.so was opened with RTLD_DEEPBIND" in spilling([loader(), "deep"]).stderr
+    assert shim([loader(), "deep"]).stderr == ""
+
+
+@pytest.mark.parametrize("flags", [["-pie", "-fPIE"], ["-no-pie"]], ids=["pie", "fixed"])
+def test_static_arrays_keep_early_writes_and_fork(shim, spilling, flags):
+    command = [guest("statics.c", *flags)]
+    site = spilling(command).stats["sites"][0]
+    assert site["kind"] == "static" and site["peak_spilled_bytes"] >= 40 * MIB
+    assert shim(command).stats["peak_spilled_bytes"] == 0
+
+
+@pytest.mark.parametrize("scenario", scenarios("forks.c", ("refused", "from_", "without_", "as_")))
+def test_fork_gives_each_side_its_own_memory(spilling, scenario):
+    command = [guest("forks.c"), scenario]
+    run(command)
+    assert spilling(command).stats["counters"]["fork_copied_bytes"] > 0
+
+
+def test_fork_while_threads_ask_the_loader(shim):
+    """Under `ulimit -d`, each large allocation looks for OpenBLAS among the loaded objects."""
+    limits = {resource.RLIMIT_DATA: 1024 * MIB}
+    command = [guest("forks.c"), "while_threads_allocate"]
+    for stats in ("off", "auto"):
+        shim(command, rlimits=limits, stats=stats, timeout=30)
+
+
+def test_spawning_needs_no_copy(spilling):
+    stats = spilling([guest("forks.c"), "without_a_copy"], spill_limit="14M").stats
+    assert stats["counters"]["fork_copied_bytes"] == 0
+    assert stats["exit_status"] == 0 and stats["peak_spilled_bytes"] > 0
+
+
+def test_a_daemon_keeps_its_memory_and_its_limit(spilling):
+    result = spilling([guest("forks.c"), "as_a_daemon"])
+    assert result.stdout == "the daemon is done\n"
+    (daemon,) = [process for process in result.processes if process["pid"] != result.pid]
+    assert daemon["counters"]["evicted_bytes"] > 0
+
+
+def test_a_fork_with_no_room_for_its_copy_is_refused(spilling):
+    stderr = spilling([guest("forks.c"), "refused"], spill_limit="22M").stderr
+    assert "fork needs a copy of the 12.0 MiB that is spilled, and it fits nowhere" in stderr
+    assert "Fix: allow 24.0 MiB of disk" in stderr
+
+
+def test_a_fork_from_a_spilled_stack_is_refused(spilling):
+    stderr = spilling([guest("forks.c"), "from_a_spilled_stack"]).stderr
+    assert "stack is in spilled memory" in stderr
+
+
+@pytest.mark.parametrize("scenario", scenarios("state.c", "ends_"))
+def test_the_programs_state_is_its_own(spilling, tmp_path, scenario):
+    command = [guest("state.c"), scenario]
+    assert spilling(command, record=tmp_path / "{pid}").stdout == run(command).stdout
+
+
+@pytest.mark.parametrize("ending", [n for n in scenarios("state.c") if "ends_" in n] + ["stop"])
+def test_every_ending_keeps_its_status_and_its_record(spilling, tmp_path, ending):
+    command = [guest("stop.f90")] if ending == "stop" else [guest("state.c"), ending]
+    status = -signal.SIGABRT if ending == "ends_by_abort" else 42
+    result = spilling(command, record=tmp_path / "record", stats="auto", check=False)
+    assert result.returncode == status == run(command, check=False).returncode
+    report = run([COMMAND, "report", "--json", tmp_path / "record"])
+    (process,) = json.loads(report.stdout)["processes"]
+    assert process["routines"]["dgemm"]["blocked_calls"] == 1
+    assert process["exit_status"] == (status if status > 0 else None)
+
+
+def test_our_advice_wins_on_spilled_memory(spill_dir):
+    def flags_of_spilled_ranges(script):
+        variables = shim_variables(**ALL_SPILLS, dirs=spill_dir)
+        with started(steps(script), env=variables) as process:
+            assert read_until_waiting(process) == ["disk"]
+            with open(f"/proc/{process.pid}/smaps") as maps:
+                return re.findall(rf"{spill_dir}/.*?VmFlags: (.*?)\n", maps.read(), re.S)
+
+    assert flags_of_spilled_ranges("alloc 64M hugepage wait") == flags_of_spilled_ranges(
+        "alloc 64M wait"
+    )
+
+
+def test_the_library_exports_only_what_it_replaces():
+    expected = set(
+        """malloc free calloc realloc reallocarray malloc_usable_size memalign aligned_alloc
+        posix_memalign valloc pvalloc madvise fork daemon __register_atfork _exit _Exit dlopen
+        dlclose _gfortran_matmul_r4 _gfortran_matmul_r8""".split()
+    )
+    names = [f"{name}_" for name in LEVEL_3 + LAPACK] + [f"cblas_{name}" for name in LEVEL_3]
+    expected |= {p + name + s for name in names for p in ("", "scipy_") for s in ("", "64_")}
+    assert set(run(["nm", "-D", "--defined-only", "-j", LIBRARY]).stdout.split()) == expected
+
+
+def test_the_library_needs_libc_alone():
+    needed = re.findall(r"\(NEEDED\).*\[(.*)\]", run(["readelf", "-d", LIBRARY]).stdout)
+    assert [name for name in needed if not name.startswith("ld-linux")] == ["libc.so.6"]

@@ -43,8 +43,8 @@ trap 'rm -rf "$work"' EXIT
 trap 'exit 130' INT TERM
 
 step "Build a program that multiplies matrices: $((3 * 8 * order * order / 1048576)) MiB of them" \
-    "gfortran -O2 -g -o product product.f90 -lblas"
-gfortran -O2 -g -o "$work/product" "$here/product.f90" -lblas ||
+    "gfortran -O2 -g -fno-backtrace -o product product.f90 -lblas"
+gfortran -O2 -g -fno-backtrace -o "$work/product" "$here/product.f90" -lblas ||
     fail "the program did not build. Fix: apt-get install libopenblas-dev"
 
 step "With $data_limit_mib MiB, it fails" "ulimit -d $((data_limit_mib * 1024)); ./product $order"

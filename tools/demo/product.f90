@@ -12,6 +12,7 @@ program product
    ! One allocation, which fails whole. If part of it took the room that an OpenBLAS thread was
    ! about to ask for, that thread would retry for ever, and the failing program would never exit.
    allocate (matrices(n, n, a:c))
+   call random_init(repeatable=.true., image_distinct=.false.)
    call random_number(matrices(:, :, a:b))
 
    call dgemm('N', 'N', n, n, n, 1.0_dp, matrices(1, 1, a), n, matrices(1, 1, b), n, &

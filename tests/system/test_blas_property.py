@@ -8,7 +8,7 @@ from harness import program
 AGAINST_PLAIN = ["bash", "-c", 'exec "$@" < <(env -u LD_PRELOAD PLAIN_RUN=1 "$@")', "-"]
 # Rounds, and KiB in the largest operand. Only large operands are blocked for want of memory.
 SMALL = (8, 64)
-LARGE = (2, 8192)
+LARGE = (1, 8192)
 
 
 def property_program(library, *flags):

@@ -5,12 +5,14 @@ The exit status is 1 if a case failed or gave a wrong answer. A missed target is
 
 import argparse
 import fnmatch
+import functools
 import sys
 from pathlib import Path
 
 from . import machine, report
 from .cases import OPT_IN_GROUPS, all_groups
 from .model import BINARIES, MIB, BenchError, Case, Disk, Scale, Trial
+from .prediction import predict_seconds
 from .runner import Settings, run_case
 
 
@@ -32,7 +34,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--list", action="store_true", help="list the groups and their cases")
     add("--repeats", type=int, choices=range(1, 100), metavar="N", default=3, help="default: 3")
     add("--scale", type=positive, default=1.0, help="multiply every matrix order by this")
-    add("--no-baselines", action="store_true", help="leave out whole calls and heaptrack")
+    add("--no-baselines", action="store_true", help="skip whole calls, heaptrack and predictions")
     add("--set", type=assignment, action="append", metavar="NAME=VALUE", help="for shim runs")
     add("--dir", type=Path, default=BINARIES, help="where to spill (default: build/bench)")
     add("--output", type=Path, default=BINARIES, help="for results.md, results.json, sweep.svg")
@@ -60,7 +62,8 @@ def print_list(groups: dict[str, list[Case]]) -> None:
 
 def measure(case: Case, settings: Settings, disk: Disk) -> report.Outcome:
     try:
-        trial = Trial(run_case(case, settings), disk)
+        predict = functools.partial(predict_seconds, settings.folder)
+        trial = Trial(run_case(case, settings), disk, predict if settings.baselines else None)
         figures = [figure for measure in case.measures for figure in measure(trial)]
         return report.Outcome(case, trial.runs, figures)
     except BenchError as error:

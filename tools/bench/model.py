@@ -80,6 +80,7 @@ class Trial:
 
     runs: dict[str, list[Run]]
     disk: Disk
+    predict: Callable[[Sequence[object], int], float] | None = None  # seconds, for a call and limit
 
     def pairs(self, variant: str = SPILLWAY, base: str = PLAIN) -> list[tuple[Run, Run]]:
         return list(zip(self.runs.get(variant, []), self.runs[base]))

@@ -3,6 +3,7 @@
 from .. import jobs
 from ..measures import against_bound, call_ratio, each, limited, product_work
 from ..model import Case, Run, Scale, Variant
+from ..prediction import prediction_error
 
 
 def bookkeeping_percent(run: Run, _plain: Run) -> float:
@@ -19,6 +20,7 @@ def cases(scale: Scale) -> list[Case]:
             limited(1.10),
             call_ratio(),
             against_bound(product_work(n, n, n), slow=1.3),
+            prediction_error("dgemm", n, n, n),
             each("bookkeeping / limit, at most", "%", bookkeeping_percent, 1, worst=True),
         )
     ]

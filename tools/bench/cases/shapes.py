@@ -3,6 +3,7 @@
 from .. import jobs
 from ..measures import against_bound, call_ratio, limited, product_work, wall_ratio
 from ..model import Case, Scale
+from ..prediction import prediction_error
 
 
 def cases(scale: Scale) -> list[Case]:
@@ -21,6 +22,7 @@ def cases(scale: Scale) -> list[Case]:
             wall_ratio(variant=jobs.WHOLE_CALLS),
             call_ratio(),
             against_bound(product_work(m, n, k), here=1.3),
+            prediction_error("dgemm", m, n, k),
         )
         for name, (m, n, k, calls) in shapes.items()
     ]

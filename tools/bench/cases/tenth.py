@@ -3,6 +3,7 @@
 from .. import jobs
 from ..measures import against_bound, call_ratio, limited, lu_work, product_work, wall_ratio
 from ..model import Case, Scale
+from ..prediction import prediction_error
 
 
 def cases(scale: Scale) -> list[Case]:
@@ -15,6 +16,7 @@ def cases(scale: Scale) -> list[Case]:
             wall_ratio(variant=jobs.WHOLE_CALLS),
             call_ratio(),
             against_bound(product_work(n, n, n), slow=1.3),
+            prediction_error("dgemm", n, n, n, "--transpose", trans),
         )
         for trans in ("NN", "NT", "TN", "TT")
     ]
@@ -25,5 +27,6 @@ def cases(scale: Scale) -> list[Case]:
         wall_ratio(variant=jobs.WHOLE_CALLS),
         call_ratio(),
         against_bound(lu_work(order), slow=1.3),
+        prediction_error("dgesv", order, 1),
     )
     return [*products, system]

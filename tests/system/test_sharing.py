@@ -1,0 +1,170 @@
+"""Processes that draw on one limit: a job_limit, a cgroup, or the host."""
+
+import contextlib
+import json
+import os
+import time
+
+import pytest
+
+from harness import COMMAND, MIB, PYTHON, ROOT, SYSTEM_LIBRARIES
+from harness import program, read_stats, require, run, shim_variables, started
+
+
+class Tenant:
+    def __init__(self, process, stats):
+        self.process, self.stats = process, stats
+        self.do("start")
+
+    def do(self, *lines):
+        """Gives the process's RSS in MiB afterwards."""
+        for line in lines:
+            print(line, file=self.process.stdin, flush=True)
+            rss = int(self.process.stdout.readline())
+        return rss
+
+    def spilled_mib(self):
+        """Ends the process."""
+        self.process.communicate(timeout=60)
+        assert self.process.returncode == 0
+        return read_stats(self.stats)[0]["peak_spilled_bytes"] // MIB
+
+
+@pytest.fixture
+def host(tmp_path):
+    """A fake /proc tree, which also keeps other tests' processes out of sight."""
+    (tmp_path / "host/proc/self").mkdir(parents=True)
+    (tmp_path / "host/proc/meminfo").write_text("MemAvailable: 16777216 kB\n")
+    (tmp_path / "host/proc/self/cgroup").write_text("")
+    return tmp_path / "host"
+
+
+@pytest.fixture
+def tenant(host, spill_dir, tmp_path_factory):
+    with contextlib.ExitStack() as stack:
+
+        def start(env=None, **options):
+            stats = tmp_path_factory.mktemp("tenant") / "stats.json"
+            variables = shim_variables(dirs=spill_dir, stats=stats, proc_root=host, **options)
+            process = started([program("tenant.c")], env={**variables, **(env or {})})
+            return Tenant(stack.enter_context(process), stats)
+
+        yield start
+
+
+def limit_cgroup(host, mib):
+    (host / "proc/self/cgroup").write_text("0::/job/task\n")
+    (host / "proc/self/mountinfo").write_text("9 1 0:9 / /cg rw - cgroup2 cgroup2 rw\n")
+    (host / "cg/job/task").mkdir(parents=True)
+    (host / "cg/job/memory.max").write_text(f"{mib * MIB}\n")
+    (host / "cg/job/memory.current").write_text("0\n")
+
+
+def rank(number):
+    return {"OMPI_COMM_WORLD_LOCAL_SIZE": 2, "OMPI_COMM_WORLD_LOCAL_RANK": number}
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+@pytest.mark.parametrize("limit", ["host", "cgroup", "job_limit"])
+def test_an_untouched_promise_counts_for_the_neighbour(tenant, host, limit):
+    options = {"job": "one", "job_limit": "400M"} if limit == "job_limit" else {}
+    if limit == "host":
+        (host / "proc/meminfo").write_text(f"MemAvailable: {400 * 1024} kB\n")
+    if limit == "cgroup":
+        limit_cgroup(host, 400)
+    first, second = tenant(**options), tenant(**options)
+    first.do("take 200")
+    second.do("take 200")
+    assert (first.spilled_mib(), second.spilled_mib()) == (0, 200)
+
+
+def test_many_small_promises_count_too(tenant, host):
+    limit_cgroup(host, 400)
+    first, second = tenant(), tenant()
+    first.do(*["take 5"] * 40)
+    second.do("take 200")
+    assert (first.spilled_mib(), second.spilled_mib()) == (0, 200)
+
+
+@pytest.mark.parametrize("ending", ["free", "kill"])
+def test_a_promise_comes_back(tenant, host, ending):
+    limit_cgroup(host, 400)
+    first, second = tenant(), tenant()
+    first.do("take 200")
+    if ending == "free":
+        first.do("free")
+    else:
+        first.process.kill()
+        first.process.wait()
+    second.do("take 200")
+    assert second.spilled_mib() == 0
+
+
+def test_another_job_has_its_own_limit(tenant):
+    first, second = (tenant(job=name, job_limit="400M") for name in "ab")
+    first.do("take 200")
+    second.do("take 200")
+    assert (first.spilled_mib(), second.spilled_mib()) == (0, 0)
+
+
+def test_the_first_rank_leaves_the_second_its_heap(tenant, host):
+    limit_cgroup(host, 400)
+    first = tenant(rank(0))
+    first.do("take 100", "take 100")
+    second = tenant(rank(1))
+    second.do("take 100")
+    assert (first.spilled_mib(), second.spilled_mib()) == (100, 0)
+
+
+def test_spillers_split_the_job_limit_until_one_is_killed(tenant):
+    first, second = (tenant(job="one", job_limit="256M", page_cache="drop") for _ in "ab")
+    wait_until(lambda: first.do("free", "take 300", "fill") > 140)
+    second.do("take 300")
+    wait_until(lambda: first.do("ask") <= 128)
+    wait_until(lambda: 64 < second.do("fill") <= 128)
+    first.process.kill()
+    wait_until(lambda: second.do("fill") > 140)
+
+
+def solve_under_mpirun(ranks, order, matrix, *options):
+    """Gives the peak of the ranks' total RSS. The program checks its own answer."""
+    require("mpirun", SYSTEM_LIBRARIES / "libscalapack-openmpi.so")
+    solver = program("pdgesv.f90", "-lscalapack-openmpi")
+    as_root = ["--allow-run-as-root"] if os.geteuid() == 0 else []
+    mpirun = ["mpirun", *as_root, "--oversubscribe", "--bind-to", "none", "-np", ranks]
+    job = [COMMAND, "run", *options, "--", *mpirun, "--mca", "btl", "self,vader"]
+    job += ["--mca", "mpi_yield_when_idle", 1]
+    sampler = [PYTHON, ROOT / "tools/bench/programs/whole_job.py"]
+    result = run([*sampler, *job, solver, order, matrix], env={"OPENBLAS_NUM_THREADS": 1})
+    words = result.stdout.split()
+    assert words[:3] == ["answer", f"{order}.0000", "job_peak"]
+    return int(words[3])
+
+
+def spilled_by_rank(folder):
+    report = json.loads(run([COMMAND, "report", "--json", *folder.glob("*.record")]).stdout)
+    solvers = [process for process in report["processes"] if "dgemm" in process["routines"]]
+    return {process["rank"]: process["peak_spilled_bytes"] for process in solvers}
+
+
+@pytest.mark.parametrize("ranks", [2, 4])
+def test_scalapack_under_one_job_limit(ranks, spill_dir, tmp_path):
+    order, limit = 4000, (96 + 24 * ranks) * MIB
+    options = ["--job-limit", limit, "--dirs", spill_dir, "--record", tmp_path / "{rank}.record"]
+    peak = solve_under_mpirun(ranks, order, "dominant", *options)
+    assert peak <= 1.15 * limit  # on a busy machine, a governor may fall behind
+    spilled = spilled_by_rank(tmp_path)
+    assert sorted(spilled) == list(range(ranks))
+    assert min(spilled.values()) >= 0.8 * 8 * order * order / ranks
+
+
+def test_scalapack_swaps_rows_between_spilled_ranks(spill_dir, tmp_path):
+    options = ["--dirs", spill_dir, "--record", tmp_path / "{rank}.record"]
+    solve_under_mpirun(4, 1200, "random", *options, "--job-limit", "1G", "--guard", "240M")
+    assert min(spilled_by_rank(tmp_path).values()) > 0

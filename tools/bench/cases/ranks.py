@@ -1,0 +1,97 @@
+"""MPI jobs under one job_limit. Memory is the sum over mpirun and its ranks."""
+
+import os
+import re
+from functools import partial
+from pathlib import Path
+
+from ..measures import INTERCEPTED, TRAFFIC, each, together, wall_ratio
+from ..model import BINARIES, MIB, PLAIN, SOURCES, SPILLWAY
+from ..model import BenchError, Case, Measure, Run, Scale, Variant, words_after
+
+HPCC_EXAMPLE = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt")
+ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1"}
+# Room for mpirun and for each rank's libraries, which no scale shrinks.
+LEAST_BYTES_PER_RANK = 64 * MIB
+
+
+def mpirun(ranks: int, *program: object) -> list[object]:
+    as_root = ["--allow-run-as-root"] if os.geteuid() == 0 else []
+    launcher = ["mpirun", *as_root, "--oversubscribe", "--bind-to", "none", "-np", ranks]
+    return ["/usr/bin/python3", SOURCES / "whole_job.py", *launcher, *program]
+
+
+def job_peak(run: Run, with_cache: bool = False) -> int:
+    return int(words_after("job_peak", run.output)[0][with_cache])
+
+
+def within(limit: int, patience: float = 20) -> tuple[dict[str, Variant], list[Measure]]:
+    memory = together(
+        each("plain time", "s", lambda run, _: run.wall_seconds, variant=PLAIN),
+        each("plain peak RSS", "MiB", lambda run, _: job_peak(run) / MIB, variant=PLAIN),
+        each("job_limit / plain peak", "×", lambda _, plain: limit / job_peak(plain)),
+        each("peak RSS / job_limit", "×", lambda run, _: job_peak(run) / limit, 1.0, worst=True),
+        each("with page cache", "×", lambda run, _: job_peak(run, True) / limit, 1.15, worst=True),
+        each("spilled", "MiB", lambda run, _: run.peak_spilled_bytes / MIB),
+    )
+    variant = Variant(variables={"SPILLWAY_JOB_LIMIT": str(limit)}, patience=patience)
+    return {SPILLWAY: variant}, [memory, wall_ratio(), INTERCEPTED, TRAFFIC]
+
+
+def pdgesv(order: int, ranks: int) -> Case:
+    data_bytes = 8 * order * order
+    return Case(
+        f"pdgesv-{ranks}",
+        f"ScaLAPACK pdgesv with no row swaps, order {order}, {ranks} ranks",
+        mpirun(ranks, BINARIES / "pdgesv", order, "dominant"),
+        *within(max(data_bytes // 2, ranks * LEAST_BYTES_PER_RANK)),
+        data_bytes,
+        ONE_THREAD,
+    )
+
+
+def pdgesv_with_swaps(order: int) -> Case:
+    """ScaLAPACK swaps one row at a time, which touches every column. So this case is small."""
+    return Case(
+        "pdgesv-swaps",
+        f"ScaLAPACK pdgesv of a random matrix, order {order}, 2 ranks",
+        mpirun(2, BINARIES / "pdgesv", order, "random"),
+        *within(2 * LEAST_BYTES_PER_RANK, patience=200),
+        8 * order * order,
+        ONE_THREAD,
+    )
+
+
+def write_hpcc_input(order: int, folder: Path) -> None:
+    text = HPCC_EXAMPLE.read_text()
+    for label, value in {"Ns": order, "NBs": 192, "Ps": 1, "Qs": 2}.items():
+        text = re.sub(rf"(?m)^\d+(\s+{label})$", rf"{value}\1", text)
+    (folder / "hpccinf.txt").write_text(text)
+
+
+def hpcc_verdict(_output: str, folder: Path) -> list[float]:
+    report = (folder / "hpccoutf.txt").read_text()
+    if "\nSuccess=1\n" not in report or "FAILED" in report:
+        raise BenchError(f"hpcc failed its own checks:\n{report[-2000:]}")
+    return [1.0]
+
+
+def hpcc(order: int) -> Case:
+    """Its random-access table must stay resident. Just under a power of two, that is half of it."""
+    data_bytes = 8 * order * order
+    return Case(
+        "hpcc",
+        f"HPC Challenge, order {order}, 2 ranks",
+        mpirun(2, "hpcc"),
+        *within(max(data_bytes * 9 // 10, 2 * LEAST_BYTES_PER_RANK)),
+        data_bytes,
+        ONE_THREAD,
+        partial(write_hpcc_input, order),
+        hpcc_verdict,
+    )
+
+
+def cases(scale: Scale) -> list[Case]:
+    order = scale.order(11600)
+    swaps = pdgesv_with_swaps(scale.order(2800))
+    return [pdgesv(order, 2), pdgesv(order, 4), swaps, hpcc(scale.order(8100))]

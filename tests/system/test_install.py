@@ -136,7 +136,7 @@ def test_the_module_preloads_quietly_and_unloads(prefix):
 
 
 def test_under_the_module_the_options_are_the_programs_and_not_the_commands(prefix, tmp_path):
-    with_module(prefix, f"SPILLWAY_STATS={tmp_path}/stats.json spillway run true")
-    assert files_in(tmp_path) == ["stats.json"]
-    (process,) = json.loads((tmp_path / "stats.json").read_text())["processes"]
+    record = tmp_path / "run.rec"
+    with_module(prefix, f"SPILLWAY_LIMIT=malformed SPILLWAY_RECORD={record} spillway run --limit 1G true")
+    (process,) = json.loads(run([COMMAND, "report", "--json", record]).stdout)["processes"]
     assert process["command"] == "true"

@@ -73,7 +73,7 @@ static bool numbered(char name[PATH_MAX], const char *path, long number, int att
     return length < PATH_MAX;
 }
 
-static bool rename_if_free(const char *from, const char *to)
+bool file_rename_if_free(const char *from, const char *to)
 {
     if (renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) == 0)
         return true;
@@ -86,7 +86,7 @@ bool file_move_aside(const char *path, long number)
     static char name[PATH_MAX]; /* not on a signal's small stack; callers never overlap */
     for (int attempt = 1; attempt <= MOST_NAMES && numbered(name, path, number, attempt);
          attempt++) {
-        if (rename_if_free(path, name))
+        if (file_rename_if_free(path, name))
             return true;
         if (errno != EEXIST)
             break;
@@ -227,7 +227,7 @@ static enum claim claim_from(int fd, const char *path)
 
 static enum claim claim_name(const char *path)
 {
-    if (rename_if_free(store.path, path))
+    if (file_rename_if_free(store.path, path))
         return CLAIM_WON;
     if (errno != EEXIST)
         return CLAIM_LOST;

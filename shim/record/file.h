@@ -24,6 +24,9 @@ int file_reserve(int fd, uint64_t offset, uint64_t bytes);
 /* True if the process that writes this record still does. */
 bool file_is_live(int fd, const struct record_start *start, int32_t pid);
 
+/* Fails with EEXIST instead of replacing anything. */
+bool file_rename_if_free(const char *from, const char *to);
+
 /* Moves `path` to PATH.NUMBER, or PATH.NUMBER-2 and so on, without replacing anything. */
 bool file_move_aside(const char *path, long number);
 

@@ -1,7 +1,8 @@
 /* The life of a process's record: start, fork and finish. */
 #include "shim/record/record.h"
 
-#include "shim/record/file.h"
+#include "shim/record/courtesy.h"
+#include "shim/record/filing.h"
 #include "shim/record/modules.h"
 #include "shim/record/notes.h"
 #include "shim/record/process.h"
@@ -13,62 +14,16 @@
 #include "shim/record/usage.h"
 #include "shim/record/view.h"
 #include "shim/system/clock.h"
-#include "shim/system/message.h"
 #include "shim/system/settings.h"
 
 #include <errno.h>
 #include <signal.h>
-#include <string.h>
+#include <stdatomic.h>
 #include <unistd.h>
 
 /* The child's base. The parent fills it before the fork, since afterwards its own moves on. */
 static struct record_base *heir;
-static bool file_has_failed;
 static atomic_bool has_finished;
-
-/* What the program must find as it left it. */
-struct courtesy {
-    int error, cancel_state;
-};
-
-static struct courtesy courtesy_begin(void)
-{
-    struct courtesy saved = {.error = errno};
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &saved.cancel_state);
-    return saved;
-}
-
-static void courtesy_end(struct courtesy saved)
-{
-    pthread_setcancelstate(saved.cancel_state, NULL);
-    errno = saved.error;
-}
-
-static void move_to_file(void)
-{
-    static char path[PATH_MAX];
-    struct record_base *draft = store.base;
-    process_describe(draft);
-    struct record_base *base = NULL;
-    if (process_file_name(&draft->process, settings()->record, path))
-        base = file_create(path);
-    else
-        message("the name of the record is too long. The job runs on without one.");
-    file_has_failed = !base;
-    if (!base)
-        return;
-    store_inherit(base, draft);
-    base->process = draft->process;
-    base->limits = draft->limits;
-    base->oom_kills = UNBOUNDED;
-    base->start.version = RECORD_VERSION;
-    base->start.process_hash = record_hash(&base->process, sizeof base->process);
-    base->start.run_id = base->start.process_hash;
-    memcpy(base->start.magic, RECORD_MAGIC, sizeof base->start.magic);
-    store.base = base;
-    store_unmap_base(draft);
-    file_take_name(path);
-}
 
 static void begin(struct record_base *base, bool forked)
 {
@@ -79,16 +34,7 @@ static void begin(struct record_base *base, bool forked)
         return;
     base->site_count = (uint32_t)max_u64(base->site_count, 1);
     process_identify(&base->process, forked);
-    if (settings()->record[0] && !file_has_failed)
-        move_to_file();
-}
-
-static void list_modules(void)
-{
-    if (store.path[0] && unwind_enter()) {
-        modules_refresh();
-        unwind_leave();
-    }
+    filing_begin();
 }
 
 void record_start(void)
@@ -104,7 +50,10 @@ void record_start(void)
     notes_publish(base);
     store_unlock();
     begin(base, false);
-    list_modules();
+    if (store.path[0] && unwind_enter()) {
+        modules_refresh();
+        unwind_leave();
+    }
     sampler_start();
     courtesy_end(saved);
 }

@@ -1,5 +1,7 @@
 #include "shim/record/rings.h"
 
+#include "shim/record/courtesy.h"
+#include "shim/record/filing.h"
 #include "shim/record/stats.h"
 #include "shim/record/store.h"
 #include "shim/record/tally.h"
@@ -56,10 +58,9 @@ static struct stored_ring *reuse_dead_ring(uint32_t epoch)
 
 static struct stored_ring *claim(uint32_t epoch)
 {
-    const int saved_errno = errno;
-    int cancel_state = 0;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    const struct courtesy saved = courtesy_begin();
     stats_keep_stderr();
+    filing_catch_up();
     pthread_mutex_lock(&claiming);
     struct stored_ring *ring = store_add_ring();
     if (!ring)
@@ -70,8 +71,7 @@ static struct stored_ring *claim(uint32_t epoch)
         prctl(PR_GET_NAME, ring->name);
     }
     pthread_mutex_unlock(&claiming);
-    pthread_setcancelstate(cancel_state, NULL);
-    errno = saved_errno;
+    courtesy_end(saved);
     return ring;
 }
 

@@ -1,4 +1,6 @@
 /* Allocation sites: one for each distinct stack. */
+#include "shim/record/courtesy.h"
+#include "shim/record/filing.h"
 #include "shim/record/modules.h"
 #include "shim/record/record.h"
 #include "shim/record/store.h"
@@ -110,9 +112,8 @@ static uint32_t site_for(enum site_kind kind, const void *address)
 {
     if (!store.base || !unwind_enter())
         return 0;
-    const int saved_errno = errno;
-    int cancel_state = 0;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    const struct courtesy saved = courtesy_begin();
+    filing_catch_up();
     modules_refresh();
     struct stored_site site = {.kind = (uint16_t)kind};
     if (kind == SITE_STACK)
@@ -120,8 +121,7 @@ static uint32_t site_for(enum site_kind kind, const void *address)
     else
         site.frames[site.frame_count++] = (uintptr_t)address;
     const uint32_t found = site.frame_count > 0 ? site_of(&site) : 0;
-    pthread_setcancelstate(cancel_state, NULL);
-    errno = saved_errno;
+    courtesy_end(saved);
     unwind_leave();
     return found;
 }

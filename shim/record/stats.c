@@ -1,18 +1,21 @@
 #include "shim/record/stats.h"
 
+#include "config/ascii.h"
+#include "shim/record/courtesy.h"
 #include "shim/record/file.h"
 #include "shim/record/process.h"
 #include "shim/record/sampler.h"
 #include "shim/record/store.h"
 #include "shim/record/summary.h"
 #include "shim/record/view_json.h"
-#include "shim/system/clock.h"
 #include "shim/system/message.h"
 #include "shim/system/settings.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -39,13 +42,10 @@ void stats_keep_stderr(void)
     if (has_tried_to_keep || atomic_exchange(&has_tried_to_keep, true) ||
         settings()->stats != STATS_AUTO)
         return;
-    const int saved_errno = errno;
-    int cancel_state = 0;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    const struct courtesy saved = courtesy_begin();
     if (descriptor_get(&first_stderr) >= 0)
         kept_stderr = descriptor_keep(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
-    pthread_setcancelstate(cancel_state, NULL);
-    errno = saved_errno;
+    courtesy_end(saved);
 }
 
 void stats_after_fork_in_child(void)
@@ -81,48 +81,76 @@ static void write_stats(int fd, bool as_json)
     output_flush(&out);
 }
 
+/* Such as /dev/stdout, a pipe, or an empty file from mktemp. -1 for anything else. */
+static int open_ready_made(const char *name)
+{
+    struct stat status;
+    if (lstat(name, &status) != 0 || (S_ISREG(status.st_mode) && status.st_size > 0))
+        return -1;
+    const int fd = open(name, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+    if (fd < 0)
+        return -1;
+    fcntl(fd, F_SETFL, O_APPEND);
+    if (!S_ISREG(status.st_mode) ||
+        (flock(fd, LOCK_EX | LOCK_NB) == 0 && fstat(fd, &status) == 0 && status.st_size == 0))
+        return fd;
+    close(fd);
+    return -1;
+}
+
+/* Returns 0 or an errno value, as do the next two. */
+static int write_and_close(int fd, const char *name)
+{
+    const char *dot = strrchr(name, '.');
+    write_stats(fd, dot && ascii_is_word(dot, ".json"));
+    return close(fd) != 0 ? errno : out.error;
+}
+
 /*
  * What has the name is moved aside, so the last process to end has it. A job's shells and helpers
  * must not displace its solver, so a process with nothing to tell only takes a name that is free.
  */
-static int create_stats_file(const char *name, bool is_notable)
+static int take_name(const char *draft, const char *name)
 {
-    for (int race = 0; race < MOST_RACES; race++) {
-        struct stat status;
-        const int fd = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
-        if (fd >= 0 || errno != EEXIST)
-            return fd;
-        if (lstat(name, &status) != 0)
-            continue;
-        /* Such as /dev/stdout, a pipe, or a file from mktemp. */
-        const uint64_t changed_ns =
-            (uint64_t)status.st_ctim.tv_sec * SECOND_NS + (uint64_t)status.st_ctim.tv_nsec;
-        const bool is_ready_made =
-            status.st_size == 0 && changed_ns < store.base->process.start_unix_ns;
-        if (!S_ISREG(status.st_mode) || is_ready_made)
-            return open(name, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
-        errno = EEXIST;
-        if (!is_notable || (!file_move_aside(name, 1) && errno != ENOENT))
-            break;
+    for (int race = 0; !file_rename_if_free(draft, name); race++) {
+        if (errno != EEXIST || race == MOST_RACES)
+            return errno;
+        if (!base_is_notable(store.base))
+            return unlink(draft);
+        if (!file_move_aside(name, 1) && errno != ENOENT)
+            return errno;
     }
-    return -1;
+    return 0;
 }
 
-static void give_to_file(bool is_notable)
+static int write_file(const char *name)
+{
+    static char draft[PATH_MAX + 32];
+    int fd = open_ready_made(name);
+    if (fd >= 0)
+        return write_and_close(fd, name);
+    struct stat status;
+    if (lstat(name, &status) == 0 && !S_ISREG(status.st_mode))
+        return S_ISDIR(status.st_mode) ? EISDIR : EACCES;
+    snprintf(draft, sizeof draft, "%s.%d.part", name, store.pid);
+    fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    if (fd < 0)
+        return errno;
+    int error = write_and_close(fd, name);
+    if (error == 0)
+        error = take_name(draft, name);
+    if (error != 0)
+        unlink(draft);
+    return error;
+}
+
+static void give_to_file(void)
 {
     static char name[PATH_MAX];
-    errno = ENAMETOOLONG;
-    const int fd = process_file_name(&store.base->process, settings()->stats_file, name)
-                       ? create_stats_file(name, is_notable)
-                       : -1;
-    int error = errno;
-    if (fd >= 0) {
-        const char *dot = strrchr(name, '.');
-        fcntl(fd, F_SETFL, O_APPEND);
-        write_stats(fd, dot && strcasecmp(dot, ".json") == 0);
-        error = close(fd) != 0 ? errno : out.error;
-    }
-    if (error == 0 || (error == EEXIST && !is_notable))
+    const int error = process_file_name(&store.base->process, settings()->stats_file, name)
+                          ? write_file(name)
+                          : ENAMETOOLONG;
+    if (error == 0)
         return;
     out = (struct output){.fd = stderr_descriptor()};
     output_add(&out, "spillway: can't write the stats to ");
@@ -150,7 +178,7 @@ void stats_give(void)
     if (!store.path[0])
         sampler_finish();
     if (mode == STATS_FILE)
-        give_to_file(base_is_notable(store.base));
+        give_to_file();
     else if (base_is_notable(store.base) && stderr_descriptor() >= 0)
         write_stats(stderr_descriptor(), false);
 }

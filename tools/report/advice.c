@@ -30,7 +30,6 @@ static struct guard guard_for_next_run(const struct stored_process *process)
 static void advise_on_spilling(struct advice *advice, const struct record_base *base,
                                uint64_t fixed_bytes, bool is_own_limit)
 {
-    const char *at_least = base->start.flags & RECORD_FINISHED ? "" : " so far";
     if (fixed_bytes >= advice->limit_bytes - advice->limit_bytes / 8) {
         say(advice,
             "Spilling can't bring it under %s: %s is in small allocations, plain mmap and code. "
@@ -41,9 +40,9 @@ static void advise_on_spilling(struct advice *advice, const struct record_base *
     const bool has_spilled_here = is_own_limit && base->peak_spilled_bytes > 0;
     /* Allocations spill whole, and which ones do depends on their order. */
     advice->disk_bytes = has_spilled_here ? base->peak_spilled_bytes : base->peak_tracked_bytes;
-    say(advice, "Under %s it needs %s%s of local disk (--dirs)%s%s.", SIZE(advice->limit_bytes),
-        has_spilled_here ? "" : "up to ", SIZE(advice->disk_bytes), at_least,
-        base->process.guard == GUARD_OFF ? ", and a run without guard=off" : "");
+    say(advice, "Under %s, that takes %s%s of local disk (--dirs)%s.", SIZE(advice->limit_bytes),
+        has_spilled_here ? "" : "up to ", SIZE(advice->disk_bytes),
+        base->process.guard == GUARD_OFF ? ", without guard=off" : "");
 }
 
 struct advice advice_for(const struct record *record, uint64_t other_limit_bytes)
@@ -63,8 +62,8 @@ struct advice advice_for(const struct record *record, uint64_t other_limit_bytes
     advice.limit_to_fit_bytes = round_up(
         placement_limit_to_fit(guard_for_next_run(&base->process), advice.need_bytes), 16 * MIB);
     const bool is_complete = base->start.flags & RECORD_FINISHED;
-    say(&advice, "In memory it needs %s%s. Nothing%s spills under --limit %s or more.",
-        is_complete ? "" : "at least ", SIZE(advice.need_bytes), is_complete ? "" : " of that",
+    say(&advice, "In memory it needs %s%s, which --limit %s holds without spilling.",
+        is_complete ? "" : "at least ", SIZE(advice.need_bytes),
         size_exact_text(advice.limit_to_fit_bytes).text);
     if (advice.limit_bytes < advice.limit_to_fit_bytes ||
         (other_limit_bytes == UNBOUNDED && base->peak_spilled_bytes > 0))

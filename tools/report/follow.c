@@ -181,7 +181,7 @@ static void explain_failure(const struct follow *follow, pid_t child, int signal
     if (record && !was_asked_for && ending_is_abrupt(record) &&
         (signal == SIGKILL || base_is_notable(record->base)))
         give_verdict(follow, record);
-    else if (!follow->wildcards && signal == SIGKILL)
+    else if (signal == SIGKILL)
         message("the program was killed by SIGKILL.\n"
                 "  To see what took its memory, run it with --record FILE.");
     run_free(&run);

@@ -2,6 +2,7 @@
 #include "shim/blas/binding.h"
 #include "shim/entry/exported.h"
 #include "shim/memory/deep_binding.h"
+#include "shim/record/record.h"
 #include "shim/system/loader.h"
 
 #include <dlfcn.h>
@@ -21,6 +22,8 @@ EXPORTED KEEPS_TAIL_CALLS void *dlopen(const char *path, int flags)
     static __typeof__(dlopen) *_Atomic found;
     if (!found)
         found = dlsym(RTLD_NEXT, "dlopen");
+    if (path && !(flags & RTLD_NOLOAD) && shim_ready())
+        record_before_dlopen();
     if ((flags & RTLD_DEEPBIND) && path)
         deep_binding_note(path);
     __typeof__(dlopen) *const real = found;

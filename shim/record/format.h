@@ -117,7 +117,7 @@ struct stored_site {
     uint16_t kind, frame_count;
     uint16_t module_count; /* the modules known then; a later one may have the same addresses */
     uint16_t caller;       /* the first frame outside the language's runtime */
-    char symbol[48];       /* of that frame, if it is exported */
+    char unused[48];
     uint64_t frames[RECORD_FRAMES]; /* return addresses, innermost first; or one in the module */
 };
 

@@ -121,7 +121,7 @@ static bool is_worth_keeping(const struct record_base *base)
 {
     return !settings()->record_is_temporary &&
            (!(base->start.flags & RECORD_STEPPED_ASIDE) || base_is_notable(base) ||
-            base->peak_tracked_bytes > 0 || base->process.rank >= 0);
+            base->peak_tracked_bytes > 0);
 }
 
 void record_finish(int exit_status)

@@ -87,10 +87,16 @@ enum residence { RESIDENCE_HEAP, RESIDENCE_SPILL };
 /* The site of the calling stack. Unwinds, so never under a lock. Cheap when nothing records. */
 uint32_t record_site_here(void);
 
+/*
+ * Loads the unwinder before the program opens a library. That library's constructor holds the
+ * loader's lock, and may wait for a thread that allocates.
+ */
+void record_before_dlopen(void);
+
 /* The site that stands for the static arrays (.bss) of the module that holds `address`. */
 uint32_t record_site_static(const void *address);
 
-/* "solver+0x1a2b (assemble_)", for messages. Never under a lock. */
+/* "solver+0x1a2b", for messages. Never under a lock. */
 void record_site_name(uint32_t site, char *text, size_t text_bytes);
 
 void record_allocated(uint32_t site, uint64_t bytes, enum residence residence);

@@ -7,7 +7,6 @@
 #include "shim/record/unwind.h"
 #include "shim/record/view.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <string.h>
 
@@ -88,13 +87,7 @@ static uint32_t site_of(struct stored_site *site)
         site->frame_count = site->caller + CROWDED_CALLERS;
         known = find_site(site);
     }
-    if (known != 0 || store.base->site_count == RECORD_SITES)
-        return known;
-    Dl_info symbol;
-    if (site->kind == SITE_STACK && dladdr((void *)(site->frames[site->caller] - 1), &symbol) &&
-        symbol.dli_sname)
-        TEXT_COPY(site->symbol, symbol.dli_sname);
-    return add_site(site);
+    return known != 0 ? known : add_site(site);
 }
 
 static void read_stack(struct stored_site *site)
@@ -124,6 +117,16 @@ static uint32_t site_for(enum site_kind kind, const void *address)
     courtesy_end(saved);
     unwind_leave();
     return found;
+}
+
+void record_before_dlopen(void)
+{
+    if (!store.base || !unwind_enter())
+        return;
+    const struct courtesy saved = courtesy_begin();
+    unwind_load_all();
+    courtesy_end(saved);
+    unwind_leave();
 }
 
 uint32_t record_site_here(void)

@@ -69,13 +69,17 @@ void unwind_after_fork(bool in_child)
  * low descriptors, and if the program reused them libunwind would read, write and close its files.
  * So our copy is refused the pipe, and tests addresses with this instead.
  */
-static int read_word(unw_addr_space_t space, unw_word_t address, unw_word_t *value, int write,
-                     void *argument)
+static int access_word(unw_addr_space_t space, unw_word_t address, unw_word_t *value, int write,
+                       void *argument)
 {
     (void)space;
     (void)argument;
+    if (write) { /* only if the program comes to use this copy for its exceptions */
+        memcpy((void *)address, value, sizeof *value);
+        return 0;
+    }
     /* The kernel reads the set before it rejects the request. */
-    if (write || address == 0 ||
+    if (address == 0 ||
         (syscall(SYS_rt_sigprocmask, -1, address, NULL, sizeof *value) != 0 && errno == EFAULT))
         return -UNW_EINVAL;
     memcpy(value, (const void *)address, sizeof *value);
@@ -136,7 +140,7 @@ static tracer *load_libunwind(void)
     tracer *trace = dlsym(library, "unw_backtrace");
     if (!accessors_of || !local_space || !trace || !deny_pipe(library))
         return NULL;
-    accessors_of(*local_space)->access_mem = read_word;
+    accessors_of(*local_space)->access_mem = access_word;
     return trace;
 }
 
@@ -146,6 +150,14 @@ static void choose_tracer(void)
     if (!trace)
         dlerror(); /* the program must not find our error there */
     chosen_tracer = trace ? trace : backtrace;
+}
+
+void unwind_load_all(void)
+{
+    void *frame = NULL;
+    if (!atomic_flag_test_and_set(&loading))
+        choose_tracer();
+    backtrace(&frame, 1); /* libc loads its own unwinder at the first call */
 }
 
 int unwind_stack(void **frames, int capacity, bool cache_is_stale)

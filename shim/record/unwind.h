@@ -14,6 +14,9 @@ void unwind_leave(void);
 /* Return addresses, innermost first. `cache_is_stale` once code that was unwound has gone. */
 int unwind_stack(void **frames, int capacity, bool cache_is_stale);
 
+/* Loads now what unwind_stack() would otherwise load when it first needs it. */
+void unwind_load_all(void);
+
 void unwind_before_fork(void);
 void unwind_after_fork(bool in_child);
 

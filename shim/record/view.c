@@ -162,8 +162,6 @@ struct place site_place(const struct record_base *base, const struct stored_site
     }
     /* A return address may already belong to the next line. */
     place.offset = site->frames[frame] - 1 - (module ? module->bias : 0);
-    if (frame == site->caller)
-        place.function = site->symbol;
     return place;
 }
 
@@ -174,8 +172,6 @@ void site_label(const struct record_base *base, const struct stored_site *site, 
     const char *module = path_last_part(place.module);
     if (site->kind != SITE_STACK)
         snprintf(text, text_bytes, "%s%s%s", place.function, module[0] ? " of " : "", module);
-    else if (place.function[0])
-        snprintf(text, text_bytes, "%s+0x%" PRIx64 " (%s)", module, place.offset, place.function);
     else
         snprintf(text, text_bytes, "%s+0x%" PRIx64, module, place.offset);
 }

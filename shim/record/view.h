@@ -103,7 +103,7 @@ const struct stored_module *site_module(const struct record_base *base,
 struct place site_place(const struct record_base *base, const struct stored_site *site,
                         size_t frame);
 
-/* "solver+0x1a2b (assemble_)", or "static arrays of solver". */
+/* "solver+0x1a2b", or "static arrays of solver". */
 void site_label(const struct record_base *base, const struct stored_site *site, char *text,
                 size_t text_bytes);
 

@@ -4,6 +4,7 @@
 #include "planner/placement.h"
 #include "shim/record/output.h"
 #include "tools/report/ending.h"
+#include "tools/report/estimate.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -45,7 +46,26 @@ static void advise_on_spilling(struct advice *advice, const struct record_base *
         base->process.guard == GUARD_OFF ? ", without guard=off" : "");
 }
 
-struct advice advice_for(const struct record *record, uint64_t other_limit_bytes)
+static void advise_on_time(struct advice *advice, const struct record *record, uint64_t fixed_bytes,
+                           struct what_if what_if)
+{
+    const struct record_base *base = record->base;
+    const bool is_as_it_ran = what_if.limit_bytes == UNBOUNDED &&
+                              (base->peak_spilled_bytes > 0 || advice->disk_bytes == 0);
+    const bool can_run =
+        advice->disk_bytes > 0 || advice->limit_bytes >= advice->limit_to_fit_bytes;
+    if (is_as_it_ran || !can_run || !(base->start.flags & RECORD_FINISHED) || base->start.epoch > 0)
+        return;
+    const struct run_estimate estimate =
+        estimate_run(record, advice->limit_bytes, fixed_bytes, what_if.disk_bytes_per_second);
+    advice->estimated_ns = estimate.elapsed_ns;
+    say(advice, "Under %s it would run for about %s, with a disk of %s/s%s.",
+        SIZE(advice->limit_bytes), DURATION(estimate.elapsed_ns),
+        SIZE(estimate.disk_bytes_per_second),
+        what_if.disk_bytes_per_second == UNBOUNDED ? " (assumed; see --disk-rate)" : "");
+}
+
+struct advice advice_for(const struct record *record, struct what_if what_if)
 {
     const struct record_base *base = record->base;
     const struct parts parts = sample_parts(&base->at_peak);
@@ -56,7 +76,7 @@ struct advice advice_for(const struct record *record, uint64_t other_limit_bytes
         add_u64(sub_u64(base->peak_demand_bytes, tracked_bytes), parts.mapped_bytes);
     struct advice advice = {
         .need_bytes = max_u64(add_u64(tracked_bytes, fixed_bytes), base->peak_rss_bytes),
-        .limit_bytes = other_limit_bytes == UNBOUNDED ? own_limit_bytes : other_limit_bytes,
+        .limit_bytes = what_if.limit_bytes == UNBOUNDED ? own_limit_bytes : what_if.limit_bytes,
         .estimated_ns = UNBOUNDED,
     };
     advice.limit_to_fit_bytes = round_up(
@@ -66,11 +86,12 @@ struct advice advice_for(const struct record *record, uint64_t other_limit_bytes
         is_complete ? "" : "at least ", SIZE(advice.need_bytes),
         size_exact_text(advice.limit_to_fit_bytes).text);
     if (advice.limit_bytes < advice.limit_to_fit_bytes ||
-        (other_limit_bytes == UNBOUNDED && base->peak_spilled_bytes > 0))
-        advise_on_spilling(&advice, base, fixed_bytes, other_limit_bytes == UNBOUNDED);
+        (what_if.limit_bytes == UNBOUNDED && base->peak_spilled_bytes > 0))
+        advise_on_spilling(&advice, base, fixed_bytes, what_if.limit_bytes == UNBOUNDED);
     else if (ending_of(record).memory_kill == MEMORY_KILL_YES)
         say(&advice, "It was within its limit, so other processes took the rest. Give it a "
                      "--limit, or its job a --job-limit, that leaves them room.");
+    advise_on_time(&advice, record, fixed_bytes, what_if);
     if (base->limits.address_bytes < advice.limit_to_fit_bytes)
         say(&advice, "ulimit -v counts spilled memory too, so raise it.");
     return advice;

@@ -7,6 +7,14 @@
 
 enum { MOST_ADVICE = 5 };
 
+/* Each is UNBOUNDED unless the user asks about another. */
+struct what_if {
+    uint64_t limit_bytes;
+    uint64_t disk_bytes_per_second;
+};
+
+#define AS_IT_RAN ((struct what_if){UNBOUNDED, UNBOUNDED})
+
 struct advice {
     uint64_t need_bytes;         /* with everything in memory */
     uint64_t limit_to_fit_bytes; /* the least under which Spillway spills nothing */
@@ -17,7 +25,6 @@ struct advice {
     size_t sentence_count;
 };
 
-/* `other_limit_bytes` is UNBOUNDED for the limit that the process had. */
-struct advice advice_for(const struct record *record, uint64_t other_limit_bytes);
+struct advice advice_for(const struct record *record, struct what_if what_if);
 
 #endif

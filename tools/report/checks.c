@@ -97,7 +97,6 @@ static void check_site(struct record *record, struct stored_site *site)
          site->hash == record_hash(site->frames, site->frame_count * sizeof *site->frames));
     if (!expect(record, is_sound, "some of its sites are damaged") || site->kind == SITE_UNKNOWN)
         site->kind = site->frame_count = site->caller = site->module_count = 0;
-    END_TEXT(site->symbol);
 }
 
 static void check_sites(struct record *record)

@@ -13,7 +13,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-typedef void report_writer(struct output *out, const struct run *run, uint64_t other_limit_bytes);
+typedef void report_writer(struct output *out, const struct run *run, struct what_if what_if);
 
 /* `spillway report --html a.rec b.rec` is an easy slip. */
 static bool is_a_record(const char *path)
@@ -26,7 +26,7 @@ static bool is_a_record(const char *path)
 }
 
 static bool write_to(const char *path, report_writer *write_report, const struct run *run,
-                     uint64_t other_limit_bytes)
+                     struct what_if what_if)
 {
     const bool is_stdout = strcmp(path, "-") == 0;
     if (!is_stdout && is_a_record(path)) {
@@ -40,7 +40,7 @@ static bool write_to(const char *path, report_writer *write_report, const struct
     if (out.fd < 0) {
         out.error = errno;
     } else {
-        write_report(&out, run, other_limit_bytes);
+        write_report(&out, run, what_if);
         output_flush(&out);
         if (!is_stdout && close(out.fd) != 0)
             out.error = errno;
@@ -56,13 +56,15 @@ int command_report(int argc, char **argv)
     bool as_json = false;
     const char *html = NULL;
     const char *trace = NULL;
-    uint64_t limit_bytes = UNBOUNDED;
+    struct what_if what_if = AS_IT_RAN;
     const struct flag flags[] = {
         {"json", NULL, "Print JSON instead of text", .given = &as_json},
         {"html", "FILE", "Also write one self-contained page", .text = &html},
         {"trace", "FILE", "Also write a Chrome trace, for Perfetto", .text = &trace},
         {"limit", "SIZE", "Say what it would need, and how long it would take, under this limit",
-         .size_bytes = &limit_bytes},
+         .size_bytes = &what_if.limit_bytes},
+        {"disk-rate", "SIZE", "The disk's bytes per second, for that estimate",
+         .size_bytes = &what_if.disk_bytes_per_second},
         {0}};
     const struct usage usage = {
         .name = "report",
@@ -76,8 +78,12 @@ int command_report(int argc, char **argv)
     const int count = flags_parse(&usage, argc, argv);
     if (count == 0)
         usage_error(&usage, "report needs a record.\n  Fix: spillway report job.rec");
-    if (limit_bytes < 16 * MIB)
+    if (what_if.limit_bytes < 16 * MIB)
         usage_error(&usage, "--limit is under 16 MiB.\n  Fix: add a unit, as in --limit 4G.");
+    if (what_if.disk_bytes_per_second < MIB)
+        usage_error(
+            &usage,
+            "--disk-rate is under 1 MiB a second.\n  Fix: add a unit, as in --disk-rate 200M.");
     struct run run = {0};
     bool is_done = run_add_paths(&run, argv + 1, (size_t)count);
     if (run.count == 0)
@@ -85,12 +91,11 @@ int command_report(int argc, char **argv)
     for (size_t i = 0; i < run.count; i++)
         names_find(run.records[i]);
     if (!(html && strcmp(html, "-") == 0) && !(trace && strcmp(trace, "-") == 0))
-        is_done &=
-            write_to("-", as_json ? report_write_json : report_write_text, &run, limit_bytes);
+        is_done &= write_to("-", as_json ? report_write_json : report_write_text, &run, what_if);
     if (html)
-        is_done &= write_to(html, report_write_html, &run, limit_bytes);
+        is_done &= write_to(html, report_write_html, &run, what_if);
     if (trace)
-        is_done &= write_to(trace, report_write_trace, &run, limit_bytes);
+        is_done &= write_to(trace, report_write_trace, &run, what_if);
     run_free(&run);
     return is_done ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -108,7 +108,7 @@ int command_watch(int argc, char **argv)
             output_add(&out, "%s", is_terminal && !once ? HOME_AND_ERASE : "");
             write_frame(&out, &run);
         } else if (run.count > 0) {
-            report_write_text(&out, &run, UNBOUNDED);
+            report_write_text(&out, &run, AS_IT_RAN);
         }
         run_free(&run);
         if (!output_finish(&out) || !has_all)

@@ -227,7 +227,6 @@ size_t debug_info_places(struct debug_info *info, struct place frame,
                          struct place places[MOST_INLINED])
 {
     if (info->state != BINARY_SAME) {
-        frame.function = readable_name(frame.function);
         places[0] = frame;
         return 1;
     }

@@ -154,7 +154,7 @@ static void give_verdict(const struct follow *follow, struct record *record)
     struct output out = {.fd = STDERR_FILENO};
     names_find(record);
     output_add(&out, "spillway: ");
-    verdict_write(&out, record, UNBOUNDED);
+    verdict_write(&out, record, AS_IT_RAN);
     output_add(&out, "  more      ");
     if (follow->is_temporary) {
         output_add(&out, "run it with --record FILE, and then: spillway report FILE");

@@ -62,12 +62,16 @@ static size_t spell_out(const struct record_base *base, const struct stored_site
 static struct named_site name_site(struct record *record, const struct stored_site *site)
 {
     static struct place places[RECORD_FRAMES * MOST_INLINED];
-    const size_t count = spell_out(record->base, site, places);
+    size_t count = spell_out(record->base, site, places);
     size_t first = 0;
     while (first < count && place_is_wrapper(&places[first]))
         first++;
     if (first == count)
         first = 0;
+    /* gfortran's main() only calls the main program. */
+    if (count > first + 1 && strcmp(places[count - 1].function, "main") == 0 &&
+        strcasestr(path_last_part(places[count - 1].file), ".f"))
+        count--;
     if (site->kind == SITE_STACK && places[first].line == 0 &&
         site->peak_bytes >= record->base->peak_tracked_bytes / 10)
         note_missing_line(record, site_module(record->base, site, site->caller));

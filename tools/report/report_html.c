@@ -18,7 +18,7 @@ static void add(struct output *out, const char *text)
     output_bytes(out, text, strlen(text));
 }
 
-void report_write_html(struct output *out, const struct run *run, uint64_t other_limit_bytes)
+void report_write_html(struct output *out, const struct run *run, struct what_if what_if)
 {
     add(out, "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
              "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
@@ -29,7 +29,7 @@ void report_write_html(struct output *out, const struct run *run, uint64_t other
     add(out, "</style>\n<body>\n<noscript>This page needs JavaScript. spillway report prints the "
              "same as text.</noscript>\n<main></main>\n"
              "<script id=\"data\" type=\"application/json\">\n");
-    report_write_json(out, run, other_limit_bytes);
+    report_write_json(out, run, what_if);
     add(out, "</script>\n<script>\n\"use strict\";\n");
     add(out, page_parts);
     add(out, page_charts);

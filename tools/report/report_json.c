@@ -28,9 +28,9 @@ static void put_ending(struct json *json, const struct record *record)
     json_close(json, '}');
 }
 
-static void put_advice(struct json *json, const struct record *record, uint64_t other_limit_bytes)
+static void put_advice(struct json *json, const struct record *record, struct what_if what_if)
 {
-    const struct advice advice = advice_for(record, other_limit_bytes);
+    const struct advice advice = advice_for(record, what_if);
     json_open(json, "advice", '{');
     json_put_count(json, "need_bytes", advice.need_bytes);
     json_put_count(json, "limit_to_fit_bytes", advice.limit_to_fit_bytes);
@@ -93,7 +93,7 @@ static void put_modules(struct json *json, const struct record_base *base)
     json_close(json, ']');
 }
 
-void report_write_json(struct output *out, const struct run *run, uint64_t other_limit_bytes)
+void report_write_json(struct output *out, const struct run *run, struct what_if what_if)
 {
     struct json json = {.out = out};
     const struct record *main_record = run_main_record(run);
@@ -107,7 +107,7 @@ void report_write_json(struct output *out, const struct run *run, uint64_t other
         json_put_text(&json, "damage", record->damage ? record->damage : "");
         json_put_text(&json, "naming_note", record->naming_note ? record->naming_note : "");
         put_ending(&json, record);
-        put_advice(&json, record, other_limit_bytes);
+        put_advice(&json, record, what_if);
         put_sample(&json, "at_peak", &record->base->at_peak);
         view_json_members(&json, &record->view);
         put_timeline(&json, record->base);

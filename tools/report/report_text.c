@@ -122,10 +122,10 @@ void processes_write(struct output *out, const struct run *run, enum moment mome
         output_add(out, "  and %zu with no large allocation or BLAS call\n", hidden);
 }
 
-void report_write_text(struct output *out, const struct run *run, uint64_t other_limit_bytes)
+void report_write_text(struct output *out, const struct run *run, struct what_if what_if)
 {
     const struct record *record = run_main_record(run);
-    verdict_write(out, record, other_limit_bytes);
+    verdict_write(out, record, what_if);
     output_add(out, "\n");
     write_setting(out, record->base);
     summary_work(out, &record->view, RECORD_ROUTINES);

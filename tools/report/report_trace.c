@@ -97,9 +97,9 @@ static void put_process(struct trace *trace)
         put_thread(trace, trace->record->rings[i]);
 }
 
-void report_write_trace(struct output *out, const struct run *run, uint64_t other_limit_bytes)
+void report_write_trace(struct output *out, const struct run *run, struct what_if what_if)
 {
-    (void)other_limit_bytes;
+    (void)what_if;
     struct trace trace = {.json = {.out = out}};
     uint64_t first_ns = UINT64_MAX;
     for (size_t i = 0; i < run->count; i++)

@@ -31,9 +31,6 @@ static const struct place *caller_of(const struct named_site *site)
 {
     for (size_t i = 1; i < site->place_count; i++) {
         const struct place *place = &site->places[i];
-        /* gfortran's main() only calls the main program. */
-        if (strcmp(place->function, "main") == 0 && strcasestr(path_last_part(place->file), ".f"))
-            return NULL;
         if (!place_is_wrapper(place))
             return place->line > 0 || place->function[0] ? place : NULL;
     }
@@ -194,7 +191,7 @@ static void write_paragraph(struct output *out, const char *label, const char *t
     }
 }
 
-void verdict_write(struct output *out, const struct record *record, uint64_t other_limit_bytes)
+void verdict_write(struct output *out, const struct record *record, struct what_if what_if)
 {
     const struct ending ending = ending_of(record);
     summary_who(out, record->base);
@@ -208,7 +205,7 @@ void verdict_write(struct output *out, const struct record *record, uint64_t oth
     write_peak(out, record);
     write_end_if_smaller(out, record);
     flights_write(out, record, MOST_FLIGHTS);
-    const struct advice advice = advice_for(record, other_limit_bytes);
+    const struct advice advice = advice_for(record, what_if);
     for (size_t i = 0; i < advice.sentence_count; i++)
         write_paragraph(out, i == 0 ? "next" : "", advice.sentences[i]);
     if (record->naming_note)

@@ -3,13 +3,14 @@
 #define SPILLWAY_REPORT_VERDICT_H
 
 #include "shim/record/output.h"
+#include "tools/report/advice.h"
 #include "tools/report/run_records.h"
 
 /* How it ended, what held the memory, what was in flight and what to do next. */
-void verdict_write(struct output *out, const struct record *record, uint64_t other_limit_bytes);
+void verdict_write(struct output *out, const struct record *record, struct what_if what_if);
 
 /* The verdict on the run's main process, and then the rest. */
-void report_write_text(struct output *out, const struct run *run, uint64_t other_limit_bytes);
+void report_write_text(struct output *out, const struct run *run, struct what_if what_if);
 
 /* What the sites of some records hold, merged by source line, largest first. */
 enum moment { AT_PEAK, AT_END };

@@ -90,7 +90,8 @@ function callLanes(process, mostLanes = 32, zoomed = false) {
   const threads = process.threads.filter((thread) => thread.dispatches.length);
   if (!threads.length) return html("p", { class: "faint" }, "It made no BLAS call that Spillway sees.");
   const shown = threads.slice(0, mostLanes), routines = Object.keys(process.routines);
-  const colour = (routine) => `hsl(${(210 + 137.5 * routines.indexOf(routine)) % 360} 52% 56%)`;
+  // No reds: those mark the limit and unfinished calls.
+  const colour = (routine) => `hsl(${50 + ((160 + 97 * routines.indexOf(routine)) % 255)} 52% 56%)`;
   const length = (call, thread) => call.seconds ??
     (call === thread.dispatches.at(-1) && call.outcome === "unfinished" ? Math.max(0, process.seconds - call.start_seconds) : 0);
   const end = largest(shown, (t) => t.dispatches.at(-1).start_seconds + length(t.dispatches.at(-1), t));

@@ -7,7 +7,9 @@ const isAbrupt = (process) => ["signalled", "vanished"].includes(process.ending.
 function verdict(process) {
   const { ending, advice } = process;
   const routines = Object.values(process.routines);
-  const biggest = [...process.sites].sort((a, b) => b.at_peak_bytes - a.at_peak_bytes)[0];
+  const holders = new Map();
+  process.sites.forEach((site) => holders.set(placeName(site), (holders.get(placeName(site)) ?? 0) + site.at_peak_bytes));
+  const biggest = [...holders].sort((a, b) => b[1] - a[1])[0];
   const figure = (name, value, note) => html("div", {}, html("span", { class: "faint" }, name), html("b", {}, value), html("span", { class: "faint" }, note));
   const flights = process.threads.filter((thread) => thread.dispatches.at(-1)?.outcome === "unfinished");
   return [
@@ -22,7 +24,7 @@ function verdict(process) {
     html("div", { class: "figures" },
       figure("Peak memory", size(process.peak_rss_bytes),
         process.limit_bytes === null ? "no limit known" : `of ${size(process.limit_bytes)} (${LIMITS[process.limit_source]})`),
-      biggest && figure("Largest holder", size(biggest.at_peak_bytes), placeName(biggest)),
+      biggest !== undefined && figure("Largest holder", size(biggest[1]), biggest[0]),
       figure("Spilled", size(process.peak_spilled_bytes), process.spill_folders.join(", ")),
       figure("In BLAS calls", duration(sum(routines, (r) => r.seconds)),
         `calls: ${count(sum(routines, (r) => r.calls))}, blocked: ${count(sum(routines, (r) => r.blocked_calls))}`)),

@@ -40,7 +40,7 @@ const shape = (call) => [call.m, call.n, ...(call.k ? [call.k] : [])].join("×")
 
 function where(place) {
   if (place.line) return `${lastPart(place.file)}:${place.line}`;
-  return lastPart(place.module) + (place.offset ? `+0x${place.offset.toString(16)}` : "");
+  return lastPart(place.module).replace(/\.cpython-.*/, "") + (place.offset ? `+0x${place.offset.toString(16)}` : "");
 }
 
 function placeName(place) {

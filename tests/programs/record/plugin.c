@@ -1,0 +1,11 @@
+/* Built twice, with frames of different sizes, and loaded in turn at the same address. */
+#include <stdlib.h>
+
+void *ALLOCATE(size_t bytes);
+
+void *ALLOCATE(size_t bytes)
+{
+    void *volatile frame[FRAME_WORDS];
+    frame[FRAME_WORDS - 1] = malloc(bytes);
+    return frame[FRAME_WORDS - 1];
+}

@@ -1,0 +1,7 @@
+C     KEEPS ITS MATRIX IN A COMMON BLOCK.
+      PROGRAM OLD
+      DOUBLE PRECISION A
+      COMMON /WORK/ A(3000, 3000)
+      A = 1
+      PRINT *, SUM(A)
+      END

@@ -1,0 +1,62 @@
+"""What the tests of records, stats and reports share."""
+
+import contextlib
+import json
+import time
+
+from harness import COMMAND, PROGRAMS, program, run, shim_variables, started
+
+
+def actor():
+    """tests/programs/record/actor.c, which does what its arguments say."""
+    return program("record/actor.c", "-lblas", "-rdynamic")
+
+
+def act(script, *, cwd=None, env=None, rlimits=None, check=True, **options):
+    variables = {**shim_variables(**options), **(env or {})}
+    return run([actor(), *script.split()], env=variables, cwd=cwd, rlimits=rlimits, check=check)
+
+
+@contextlib.contextmanager
+def paused(script, *, env=None, **options):
+    """The actor, once it has reached the first pause of its script."""
+    variables = {**shim_variables(**options), **(env or {})}
+    with started([actor(), *script.split()], env=variables) as process:
+        assert process.stdout.readline() == "ready\n"
+        yield process
+
+
+def go_on(process):
+    """Lets a paused actor go on to its next pause, or its end."""
+    process.stdin.write("\n")
+    process.stdin.flush()
+    return process.stdout.readline()
+
+
+def spillway(*words, **how):
+    return run([COMMAND, *words], **how)
+
+
+def processes(*paths):
+    return json.loads(spillway("report", "--json", *paths).stdout)["processes"]
+
+
+def report(path):
+    (process,) = processes(path)
+    return process
+
+
+def line_of(source, mark):
+    """The number of the line that a comment such as "site: nodes" marks."""
+    lines = (PROGRAMS / "record" / source).read_text().splitlines()
+    (number,) = [i + 1 for i, line in enumerate(lines) if mark in line]
+    return number
+
+
+def eventually(probe, seconds=60):
+    """The first true answer of `probe`."""
+    deadline = time.monotonic() + seconds
+    while not (answer := probe()):
+        assert time.monotonic() < deadline, "it never came true"
+        time.sleep(0.05)
+    return answer

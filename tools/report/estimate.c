@@ -1,0 +1,71 @@
+/*
+ * The measured time, less what the model says spilling cost under the run's own limit, plus what
+ * it would cost under the other.
+ */
+#include "tools/report/estimate.h"
+
+#include "planner/predict.h"
+#include "shim/record/tally.h"
+
+#include <math.h>
+
+/* Far above any real matrix, and it keeps a damaged record from holding up the model. */
+#define LARGEST_DIMENSION (UINT64_C(1) << 26)
+
+struct model {
+    const struct record *record;
+    uint64_t fixed_bytes;
+    struct disk_rates disk;
+};
+
+/* Arrays beyond the heap's room are written out once, and read back once. */
+static double cost_in_own_loops(const struct model *model, uint64_t limit_bytes)
+{
+    const double beyond_bytes = (double)sub_u64(
+        add_u64(model->record->base->peak_tracked_bytes, model->fixed_bytes), limit_bytes);
+    return beyond_bytes / model->disk.write_bytes_per_second +
+           beyond_bytes / model->disk.read_bytes_per_second;
+}
+
+static double cost_in_calls(const struct model *model, const struct stored_tally *shape,
+                            uint64_t limit_bytes)
+{
+    const struct record_base *base = model->record->base;
+    struct call_problem problem = {
+        .m = shape->m, .n = max_u64(shape->n, 1), .k = max_u64(shape->k, 1)};
+    if (shape->calls == 0 || shape->flops == 0 || shape->m == 0 ||
+        max_u64(shape->m, max_u64(shape->n, shape->k)) > LARGEST_DIMENSION ||
+        !problem_from_name(base->routines[shape->routine], &problem))
+        return 0;
+    const uint64_t threads = min_u64(max_u64(base->blas[0].identity.threads, 1), 1024);
+    const struct conditions conditions = conditions_under(limit_bytes, model->fixed_bytes, threads);
+    const struct forecast forecast = forecast_call(&problem, &conditions);
+    const double seconds = (double)tally_ns(shape) / 1e9 / (double)shape->calls;
+    return (predict_seconds(&forecast, seconds, model->disk) - seconds) * (double)shape->calls;
+}
+
+static double cost_of_spilling(const struct model *model, uint64_t limit_bytes)
+{
+    double seconds = cost_in_own_loops(model, limit_bytes);
+    for (size_t i = 0; i < RECORD_SHAPES; i++)
+        seconds += cost_in_calls(model, &model->record->view.totals.shapes[i], limit_bytes);
+    return seconds;
+}
+
+struct run_estimate estimate_run(const struct record *record, uint64_t limit_bytes,
+                                 uint64_t fixed_bytes, uint64_t disk_bytes_per_second)
+{
+    const struct record_base *base = record->base;
+    const double rate = disk_bytes_per_second == UNBOUNDED ? ASSUMED_DISK_BYTES_PER_SECOND
+                                                           : (double)disk_bytes_per_second;
+    const struct model model = {record, fixed_bytes, {rate, rate}};
+    const double measured = (double)base->latest.time_ns / 1e9;
+    const uint64_t own_limit_bytes =
+        min_u64(tightest_limit(&base->limits).bytes, base->limits.data_bytes);
+    const double paid =
+        base->peak_spilled_bytes > 0 ? cost_of_spilling(&model, own_limit_bytes) : 0;
+    /* A disk that was much faster than the model's must not explain the whole run away. */
+    const double share_paid = paid > measured / 2 ? measured / 2 / paid : 1;
+    const double seconds = measured + share_paid * (cost_of_spilling(&model, limit_bytes) - paid);
+    return (struct run_estimate){(uint64_t)fmin(fmax(seconds, 0) * 1e9, 1e19), (uint64_t)rate};
+}

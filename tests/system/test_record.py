@@ -6,6 +6,7 @@ import resource
 import shutil
 import signal
 import stat
+from pathlib import Path
 
 import pytest
 
@@ -273,12 +274,16 @@ def test_exec_replaces_an_idle_record_and_keeps_a_busy_one(record, tmp_path):
 
 
 def test_a_run_gives_no_thread_to_a_process_with_nothing_to_record():
-    for script, threads in (("pause", 1), ("hold 2 pause", 2)):
+    for script, has_sampler in (("pause", False), ("hold 2 pause", True)):
         command = [COMMAND, "run", "--", actor(), *script.split()]
         with started(command, env={"OPENBLAS_NUM_THREADS": 1}) as process:
             assert process.stdout.readline() == "ready\n"
             with open(f"/proc/{process.pid}/task/{process.pid}/children") as children:
-                assert len(os.listdir(f"/proc/{children.read().strip()}/task")) == threads
+                tasks = Path(f"/proc/{children.read().strip()}/task")
+            if has_sampler:
+                eventually(lambda: "spillway-record\n" in map(Path.read_text, tasks.glob("*/comm")))
+            else:
+                assert len(names(tasks)) == 1
             go_on(process)
             assert process.wait(60) == 0
 

@@ -1,5 +1,7 @@
 #include "planner/placement.h"
 
+#include "planner/bisect.h"
+
 static uint64_t window_of(uint64_t total_bytes)
 {
     return max_u64(min_u64(total_bytes / 4, 256 * MIB), min_u64(total_bytes / 16, 4 * GIB));
@@ -28,30 +30,28 @@ uint64_t placement_data_kept_bytes(uint64_t blas_buffers)
     return add_u64(48 * MIB, mul_u64(blas_buffers, 136 * MIB));
 }
 
+struct job {
+    struct guard guard;
+    uint64_t peak_bytes;
+};
+
 /* The worst case is one allocation by an empty process, whose reserve is the largest. */
-static bool fits_under(struct guard guard, uint64_t limit_bytes, uint64_t peak_bytes)
+static bool spills_under(uint64_t limit_bytes, const void *context)
 {
+    const struct job *job = context;
     struct budget_inputs inputs = budget_no_inputs();
-    inputs.guard = guard;
+    inputs.guard = job->guard;
     inputs.limit_bytes = limit_bytes;
     const struct budget budget = budget_plan(&inputs);
-    return placement_plan(&budget, UNBOUNDED, peak_bytes).fits_heap;
+    return !placement_plan(&budget, UNBOUNDED, job->peak_bytes).fits_heap;
 }
 
 uint64_t placement_limit_to_fit(struct guard guard, uint64_t peak_bytes)
 {
-    if (fits_under(guard, peak_bytes, peak_bytes))
+    const struct job job = {guard, peak_bytes};
+    if (!spills_under(peak_bytes, &job))
         return peak_bytes;
-    uint64_t too_small = peak_bytes;
-    uint64_t enough = UNBOUNDED;
-    while (enough - too_small > 1) {
-        const uint64_t middle = too_small + (enough - too_small) / 2;
-        if (fits_under(guard, middle, peak_bytes))
-            enough = middle;
-        else
-            too_small = middle;
-    }
-    return enough;
+    return bisect_last(peak_bytes, UNBOUNDED, spills_under, &job) + 1;
 }
 
 static bool is_better(const struct pool_offer *offer, const struct pool_offer *best)

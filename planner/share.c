@@ -1,6 +1,9 @@
 #include "planner/share.h"
 
+#include "planner/bisect.h"
+
 struct split {
+    uint64_t total_bytes;
     const struct sharer *sharers;
     size_t count;
     uint64_t window_bytes;
@@ -27,43 +30,36 @@ static uint64_t sum_at(const struct split *split, uint64_t level_bytes)
     return sum;
 }
 
-static uint64_t highest_level(const struct split *split, uint64_t total_bytes)
+static bool can_fill_to(uint64_t level_bytes, const void *context)
 {
-    uint64_t fitting = 0;
-    uint64_t too_high = total_bytes + 1;
-    while (too_high - fitting > 1) {
-        const uint64_t middle = fitting + (too_high - fitting) / 2;
-        if (sum_at(split, middle) <= total_bytes)
-            fitting = middle;
-        else
-            too_high = middle;
-    }
-    return fitting;
+    const struct split *split = context;
+    return sum_at(split, level_bytes) <= split->total_bytes;
 }
 
-static uint64_t first_share(const struct split *split, uint64_t total_bytes)
+static uint64_t first_share(const struct split *split)
 {
+    const uint64_t total_bytes = split->total_bytes;
     if (total_bytes == UNBOUNDED)
         return UNBOUNDED;
     uint64_t left_bytes = total_bytes;
     for (size_t i = 1; i < split->count; i++)
         left_bytes = sub_u64(left_bytes, used_by(&split->sharers[i]));
-    const uint64_t level_bytes = highest_level(split, total_bytes);
+    const uint64_t level_bytes = bisect_last(0, total_bytes + 1, can_fill_to, split);
     return min_u64(left_bytes, part_at(&split->sharers[0], split->window_bytes, level_bytes));
 }
 
 uint64_t share_by_level(uint64_t total_bytes, const struct sharer *sharers, size_t count)
 {
-    return first_share(&(struct split){sharers, count, 0}, total_bytes);
+    return first_share(&(struct split){total_bytes, sharers, count, 0});
 }
 
 uint64_t share_with_window(uint64_t total_bytes, const struct sharer *sharers, size_t count)
 {
-    struct split split = {sharers, count, 0};
+    struct split split = {total_bytes, sharers, count, 0};
     uint64_t wanting = 0;
     for (size_t i = 0; i < count; i++)
         wanting += sharers[i].wanted_bytes != 0;
     if (wanting > 0)
         split.window_bytes = sub_u64(total_bytes, sum_at(&split, 0)) / 4 / wanting;
-    return first_share(&split, total_bytes);
+    return first_share(&split);
 }

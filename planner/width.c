@@ -1,5 +1,7 @@
 #include "planner/width.h"
 
+#include "planner/bisect.h"
+
 uint64_t estimate_bytes(const struct estimate *estimate, uint64_t columns)
 {
     const uint64_t per_column =
@@ -11,21 +13,10 @@ uint64_t estimate_bytes(const struct estimate *estimate, uint64_t columns)
     return add_u64(estimate->fixed_bytes, add_u64(mul_u64(per_column, columns), packing));
 }
 
-/* The most columns, up to `most`, that `bytes` pay for; 0 if not even one. */
-static uint64_t affordable_columns(const struct estimate *estimate, uint64_t bytes, uint64_t most)
+static bool is_affordable(uint64_t columns, const void *context)
 {
-    if (estimate_bytes(estimate, most) <= bytes)
-        return most;
-    uint64_t fitting = 0;
-    uint64_t too_many = most;
-    while (too_many - fitting > 1) {
-        const uint64_t middle = fitting + (too_many - fitting) / 2;
-        if (estimate_bytes(estimate, middle) <= bytes)
-            fitting = middle;
-        else
-            too_many = middle;
-    }
-    return fitting;
+    const struct width_plan *plan = context;
+    return estimate_bytes(&plan->request.estimate, columns) <= plan->budget.selected_bytes;
 }
 
 /* A maximum of 0 is unset. */
@@ -41,10 +32,9 @@ static void narrow_to_budget(struct width_plan *plan)
 {
     const struct budget *budget = &plan->budget;
     const struct estimate *estimate = &plan->request.estimate;
-    const uint64_t columns = affordable_columns(estimate, budget->selected_bytes, plan->columns);
-    if (columns == plan->columns)
+    if (is_affordable(plan->columns, plan))
         return;
-    plan->columns = max_u64(columns, 1);
+    plan->columns = max_u64(bisect_last(0, plan->columns, is_affordable, plan), 1);
     plan->limited_by = budget->constraint;
 
     const uint64_t bytes = estimate_bytes(estimate, plan->columns);

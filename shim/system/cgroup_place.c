@@ -2,6 +2,16 @@
 
 #include <string.h>
 
+/* NULL if there are fewer fields. */
+static char *past_fields(char *text, char separator, int count)
+{
+    for (; text && count > 0; count--) {
+        text = strchr(text, separator);
+        text = text ? text + 1 : NULL;
+    }
+    return text;
+}
+
 static bool lists_memory(char *controllers)
 {
     while (controllers)
@@ -24,7 +34,7 @@ static bool copy_path(char *into, size_t capacity, const char *path)
 static bool take_membership(char *line, void *context)
 {
     struct cgroup_membership *membership = context;
-    strsep(&line, ":");
+    line = past_fields(line, ':', 1);
     char *controllers = strsep(&line, ":");
     if (!line)
         return true;
@@ -83,10 +93,10 @@ static char *unescaped(char *path)
 static enum cgroup_version version_of(char *filesystem)
 {
     const char *type = strsep(&filesystem, " ");
-    strsep(&filesystem, " ");
+    char *options = past_fields(filesystem, ' ', 1);
     if (strcmp(type, "cgroup2") == 0)
         return CGROUP_V2;
-    return strcmp(type, "cgroup") == 0 && lists_memory(filesystem) ? CGROUP_V1 : CGROUP_NONE;
+    return strcmp(type, "cgroup") == 0 && lists_memory(options) ? CGROUP_V1 : CGROUP_NONE;
 }
 
 struct mount_search {
@@ -101,8 +111,7 @@ static bool take_mount(char *line, void *context)
     char *separator = strstr(line, " - ");
     if (!separator || version_of(separator + 3) != search->membership->version)
         return true;
-    for (int skipped = 0; skipped < 3; skipped++)
-        strsep(&line, " ");
+    line = past_fields(line, ' ', 3);
     char *root = strsep(&line, " ");
     char *point = strsep(&line, " ");
     struct cgroup_mount found = {.version = search->membership->version};

@@ -244,13 +244,14 @@ static bool measure(struct calibration *calibration, const struct shapes *shapes
 int command_calibrate(int argc, char **argv)
 {
     const char *output = "spillway-profile.json";
-    const char *blas = NULL;
+    const char *blas = "libblas.so.3";
+    bool names_blas = false;
     bool quick = false;
     const struct flag flags[] = {
         {"output", "FILE", "The profile to write (default: spillway-profile.json)",
          .text = &output},
         {"blas", "LIBRARY", "The BLAS to measure (default: the record's, else libblas.so.3)",
-         .text = &blas},
+         .text = &blas, .given = &names_blas},
         {"quick", NULL, "Take a few seconds, and give rough figures", .given = &quick},
         {0}};
     const struct usage usage = {
@@ -270,8 +271,8 @@ int command_calibrate(int argc, char **argv)
         shapes_built_in(&shapes);
     else if (!shapes_from_records(argv + 1, (size_t)operands, &shapes))
         return EXIT_FAILURE;
-    if (!blas)
-        blas = *shapes.blas_path ? shapes.blas_path : "libblas.so.3";
+    if (!names_blas && *shapes.blas_path)
+        blas = shapes.blas_path;
     if (!profile_can_write(output) || !library_load(blas, &calibration.library) ||
         !measure(&calibration, &shapes) || !profile_write(&calibration.profile, output))
         return EXIT_FAILURE;

@@ -8,7 +8,7 @@
 
 #include <fcntl.h>
 
-enum { CHUNKS_PER_CLEANING = 4, CHUNKS_READ_AHEAD = 4 };
+enum { CHUNKS_IN_FLIGHT = 12, CHUNKS_READ_AHEAD = 4 };
 
 /* Under the paging lock. */
 static struct chunk *first_leaving;
@@ -21,6 +21,7 @@ static void enqueue(struct chunk *chunk, uint32_t bytes)
         return;
     chunk->leaving_bytes = bytes;
     chunk->next_leaving = NULL;
+    chunk->being_written = false;
     *(first_leaving ? &last_leaving->next_leaving : &first_leaving) = chunk;
     last_leaving = chunk;
     backlog_bytes += bytes;
@@ -77,31 +78,44 @@ static int file_of(const struct pool *pool)
     return fd;
 }
 
+/* Keeps the disk busy with the chunks that come next, while the first is waited for. */
+static size_t list_unstarted(struct chunk **unstarted)
+{
+    size_t count = 0;
+    struct chunk *chunk = first_leaving;
+    for (size_t place = 0; chunk && place < CHUNKS_IN_FLIGHT; place++, chunk = chunk->next_leaving) {
+        if (!chunk->being_written && chunk->range.holds == 0)
+            unstarted[count++] = chunk;
+        chunk->being_written = true;
+    }
+    return count;
+}
+
 bool eviction_clean(void)
 {
-    struct chunk *batch[CHUNKS_PER_CLEANING];
-    size_t count = 0;
-    uint64_t bytes = 0;
+    struct chunk *unstarted[CHUNKS_IN_FLIGHT];
     pthread_mutex_lock(&paging.lock);
-    for (; first_leaving && count < CHUNKS_PER_CLEANING;
-         first_leaving = first_leaving->next_leaving) {
-        bytes += first_leaving->leaving_bytes;
-        first_leaving->leaving_bytes = 0;
-        if (first_leaving->range.holds == 0)
-            batch[count++] = first_leaving;
+    const size_t count = list_unstarted(unstarted);
+    struct chunk *chunk = first_leaving;
+    const uint64_t bytes = chunk ? chunk->leaving_bytes : 0;
+    const bool held = chunk && chunk->range.holds > 0;
+    if (chunk) {
+        first_leaving = chunk->next_leaving;
+        chunk->leaving_bytes = 0;
     }
     pthread_mutex_unlock(&paging.lock);
+    if (!chunk)
+        return false;
 
     for (size_t i = 0; i < count; i++)
-        file_start_writing(file_of(batch[i]->pool), chunk_offset(batch[i]), CHUNK_BYTES);
-    for (size_t i = 0; i < count; i++)
-        file_flush_and_drop(file_of(batch[i]->pool), chunk_offset(batch[i]), CHUNK_BYTES);
+        file_start_writing(file_of(unstarted[i]->pool), chunk_offset(unstarted[i]), CHUNK_BYTES);
+    if (!held)
+        file_flush_and_drop(file_of(chunk->pool), chunk_offset(chunk), CHUNK_BYTES);
     backlog_bytes -= bytes;
     pthread_mutex_lock(&paging.lock);
-    for (size_t i = 0; i < count; i++)
-        prefetch_consider(batch[i]);
+    prefetch_consider(chunk);
     pthread_mutex_unlock(&paging.lock);
-    return bytes > 0;
+    return true;
 }
 
 /* The next run of chunks from `*index` that is clear of mapped ones and of their read-ahead. */

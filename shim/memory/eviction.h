@@ -14,7 +14,7 @@ void evict_region(struct chunk *region);
 /* What is unmapped and waits to be cleaned. */
 uint64_t eviction_backlog_bytes(void);
 
-/* Cleans a few chunks of the backlog. False if there were none. */
+/* Cleans the first chunk of the backlog. False if there was none. */
 bool eviction_clean(void);
 
 /* Drops what the kernel read ahead, or kept for us earlier, and nobody has mapped. */

@@ -1,6 +1,7 @@
 #include "shim/memory/pattern.h"
 
 #include "shim/memory/budget.h"
+#include "shim/memory/eviction.h"
 #include "shim/memory/prefetch.h"
 #include "shim/memory/regions.h"
 #include "shim/record/record.h"
@@ -20,6 +21,7 @@
 #define SCATTER_MEMORY_NS (60 * MILLISECOND_NS)
 #define LONGEST_PROBE_GAP_BYTES (2 * GIB)
 #define MOST_PATIENCE 2
+#define LEAST_BRAKING_BYTES (16 * MIB)
 
 void pattern_restore(const struct chunk *region)
 {
@@ -111,6 +113,12 @@ bool pattern_observe(struct chunk *chunk, struct growth growth)
     struct chunk *region = chunk->region;
     if (!region)
         return false;
+    /* Page faults are the only brake on a writer that outruns the disk, and small pages take more. */
+    if (eviction_backlog_bytes() > max_u64(budget_window().spill_bytes / 8 * 5, LEAST_BRAKING_BYTES)) {
+        region->pattern.settled_ns = growth.now_ns + SHORTEST_PROBE_NS;
+        set_read_around(region, false);
+        return false;
+    }
     if (!region->pattern.read_around) {
         watch_for_pass(chunk, growth);
         if (chunk->range.bytes < CHUNK_BYTES)

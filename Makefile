@@ -28,6 +28,9 @@ $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
 	$(COMPILE) -MMD -MP -c $< -o $@
 
+# On the path of a tiny call, reading two fresh words as one vector stalls the processor.
+$(BUILD)/obj/shim/%.o: PROJECT_CFLAGS += -fno-tree-slp-vectorize
+
 $(CORE): $(call objects,$(CORE_SOURCES))
 	@rm -f $@
 	$(AR) rcs $@ $^

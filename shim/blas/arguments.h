@@ -46,6 +46,13 @@ static inline void call_with(any_function *function, const struct arguments *arg
 
 enum convention { CONVENTION_FORTRAN, CONVENTION_CBLAS, CONVENTION_GFORTRAN };
 
+/* How one library's symbol takes its arguments. */
+struct dialect {
+    const struct element *element;
+    bool by_value; /* CBLAS */
+    bool wide_integers;
+};
+
 /* Reads arguments in order, and checks them as the reference BLAS does. */
 struct reader {
     void *const *word;
@@ -83,6 +90,20 @@ static inline char read_choice(struct reader *reader, const char letters[3], int
     reader->bad |=
         !letter || (letter != letters[0] && letter != letters[1] && letter != letters[2]);
     return letter;
+}
+
+static inline struct reader reader_of(struct dialect dialect, const struct arguments *arguments)
+{
+    struct reader reader = {arguments->words,
+                            arguments->reals,
+                            dialect.element,
+                            dialect.by_value,
+                            dialect.wide_integers,
+                            false,
+                            false};
+    if (reader.by_value)
+        reader.row_major = read_choice(&reader, "RC", CBLAS_ORDER) == 'R';
+    return reader;
 }
 
 static inline char read_transpose(struct reader *reader)

@@ -51,12 +51,11 @@ static struct binding bind(const struct symbol *symbol, any_function *real)
     char name[16];
     (void)snprintf(name, sizeof name, "%c%s", symbol->element->letter, symbol->routine->name);
     const bool is_intrinsic = symbol->convention == CONVENTION_GFORTRAN;
-    struct binding binding = {.real = real,
-                              .routine = symbol->routine,
-                              .element = symbol->element,
-                              .convention = symbol->convention,
-                              .record_id =
-                                  record_routine(is_intrinsic ? symbol->routine->name : name)};
+    struct binding binding = {
+        .real = real,
+        .routine = symbol->routine,
+        .dialect = {.element = symbol->element, .by_value = symbol->convention == CONVENTION_CBLAS},
+        .record_id = record_routine(is_intrinsic ? symbol->routine->name : name)};
     struct object provider;
     void *library = loader_object_at(real, &provider) ? loader_pin(&provider) : NULL;
     if (!library)
@@ -68,6 +67,7 @@ static struct binding bind(const struct symbol *symbol, any_function *real)
         return binding;
     }
     binding.probe = blas_probe(library, symbol->spelling);
+    binding.dialect.wide_integers = binding.probe.identity.integer_bytes == sizeof(int64_t);
     record_blas(&binding.probe.identity, provider.path);
     return binding;
 }

@@ -11,8 +11,7 @@
 struct binding {
     any_function *real;
     const struct routine *routine;
-    const struct element *element;
-    enum convention convention;
+    struct dialect dialect;
     uint16_t record_id;
     bool has_kernels;
     any_function *kernels[KERNEL_COUNT];

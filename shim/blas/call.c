@@ -22,7 +22,7 @@ static struct tuning tuning_of(const struct binding *binding, const struct blas_
 {
     struct tuning_query query = {.blas = blas,
                                  .operation = binding->routine->name,
-                                 .type = binding->element->letter,
+                                 .type = binding->dialect.element->letter,
                                  .rows = (uint64_t)result.rows,
                                  .inner = (uint64_t)problem->k,
                                  .columns = (uint64_t)result.columns};
@@ -161,8 +161,8 @@ enum outcome call_begin(struct call *call, const struct binding *binding, struct
                         struct call_mark *mark)
 {
     *call = (struct call){.binding = binding,
-                          .element = binding->element,
-                          .wide_integers = binding->probe.identity.integer_bytes == sizeof(int64_t),
+                          .element = binding->dialect.element,
+                          .wide_integers = binding->dialect.wide_integers,
                           .mark = mark,
                           .flops = (double)problem->flops};
     if (settings()->guard.kind == GUARD_OFF)

@@ -17,31 +17,27 @@ enum inner_calls {
 
 struct nesting {
     enum inner_calls inner;
-    const void *frame; /* the outer call's: a shallower call is not inside it */
+    const void *frame; /* the outer call's, or NULL: a shallower call is not inside it */
     any_function *real;
 };
 
 static _Thread_local struct nesting nesting;
+static uint64_t small_below_bytes = SMALL_BYTES;
+
+void dispatch_start(void)
+{
+    if (settings()->block_columns)
+        small_below_bytes = 0;
+    calls_start();
+}
 
 #define THIS_FRAME __builtin_frame_address(0)
 
-static inline void forward(const struct binding *binding, const struct arguments *arguments,
-                           enum inner_calls inner, const void *frame)
+static inline void nest(const struct binding *binding, enum inner_calls inner, const void *frame)
 {
-    nesting = (struct nesting){inner, frame, binding->real};
-    call_with(binding->real, arguments);
-}
-
-static inline uint64_t operand_bytes(const struct problem *problem)
-{
-    return add_u64(view_bytes(problem->a), add_u64(view_bytes(problem->b), view_bytes(problem->c)));
-}
-
-static inline bool has_no_result(const struct problem *problem)
-{
-    return (problem->writes_a && view_is_empty(problem->a)) ||
-           (problem->writes_b && view_is_empty(problem->b)) ||
-           (problem->writes_c && view_is_empty(problem->c));
+    nesting.inner = inner;
+    nesting.frame = frame;
+    nesting.real = binding->real;
 }
 
 static bool is_fallback(enum outcome outcome)
@@ -50,101 +46,105 @@ static bool is_fallback(enum outcome outcome)
 }
 
 /* `mark` is NULL for an inner call. */
-static __attribute__((noinline)) void run_planned(const struct binding *binding,
-                                                  const struct arguments *arguments,
-                                                  struct problem *problem, struct call_mark *mark)
+static void run_planned(const struct binding *binding, const struct arguments *arguments,
+                        struct call_mark *mark)
 {
+    struct problem problem = {0};
+    struct reader reader = reader_of(binding->dialect, arguments);
+    binding->routine->read(&reader, &problem);
     struct call call;
     struct visit visit = visit_begin();
-    enum outcome outcome = call_begin(&call, binding, problem, mark);
+    enum outcome outcome = call_begin(&call, binding, &problem, mark);
     if (outcome == OUTCOME_BLOCKED) {
-        nesting = (struct nesting){INNER_FORWARDED, THIS_FRAME, binding->real};
-        if (!binding->routine->run(&call, problem))
+        nest(binding, INNER_FORWARDED, THIS_FRAME);
+        if (!binding->routine->run(&call, &problem))
             outcome = OUTCOME_NO_WORKSPACE;
     }
     if (outcome != OUTCOME_BLOCKED) {
         visit_end(visit);
-        forward(binding, arguments, is_fallback(outcome) ? INNER_PLANNED : INNER_FORWARDED,
-                THIS_FRAME);
+        nest(binding, is_fallback(outcome) ? INNER_PLANNED : INNER_FORWARDED, THIS_FRAME);
+        call_with(binding->real, arguments);
         visit = visit_begin();
     }
     call_end(&call, outcome);
     visit_end(visit);
 }
 
-static inline void read_problem(const struct binding *binding, const struct arguments *arguments,
-                                struct problem *problem, bool *bad)
+static inline bool is_small(enum verdict verdict, const struct call_shape *shape)
 {
-    struct reader reader = {.word = arguments->words,
-                            .real = arguments->reals,
-                            .element = binding->element,
-                            .by_value = binding->convention == CONVENTION_CBLAS,
-                            .wide_integers =
-                                binding->probe.identity.integer_bytes == sizeof(int64_t)};
-    if (reader.by_value)
-        reader.row_major = read_choice(&reader, "RC", CBLAS_ORDER) == 'R';
-    binding->routine->read(&reader, problem);
-    *bad = reader.bad;
+    return verdict == VERDICT_NO_RESULT ||
+           (verdict == VERDICT_VALID && shape->operand_bytes < small_below_bytes);
 }
 
-static inline void handle(const struct binding *binding, const struct arguments *arguments,
-                          enum inner_calls outer)
+static inline void run_unplanned(const struct binding *binding, const struct arguments *arguments,
+                                 const struct call_shape *shape, enum inner_calls inner,
+                                 enum outcome outcome)
 {
-    static const struct problem blank;
-    struct problem problem = blank;
-    bool bad = false;
-    const bool readable = binding->probe.identity.integer_bytes != 0;
-    if (readable)
-        read_problem(binding, arguments, &problem, &bad);
-    struct call_shape shape = {.routine = binding->record_id};
-    if (!bad)
-        shape = (struct call_shape){binding->record_id,
-                                    (uint64_t)problem.m,
-                                    (uint64_t)problem.n,
-                                    (uint64_t)problem.k,
-                                    mul_u64(problem.flops, binding->element->is_complex ? 4 : 1),
-                                    operand_bytes(&problem)};
-    const bool small = bad || !readable || has_no_result(&problem) ||
-                       (shape.operand_bytes <= SMALL_BYTES && settings()->block_columns == 0);
-    const bool recorded = outer == INNER_NONE || (outer == INNER_REJECTED && !bad);
     struct call_mark mark;
-    if (recorded)
-        record_call_begin(&mark, &shape, small && readable);
-    if (!small) {
-        run_planned(binding, arguments, &problem, recorded ? &mark : NULL);
-        return;
-    }
-    forward(binding, arguments,
-            bad        ? INNER_REJECTED
-            : readable ? INNER_FORWARDED
-                       : INNER_PLANNED,
-            THIS_FRAME);
-    if (recorded)
-        record_call_end(&mark,
-                        bad        ? OUTCOME_BAD_ARGUMENT
-                        : readable ? OUTCOME_SMALL
-                                   : OUTCOME_UNKNOWN_INTEGERS,
-                        NULL);
+    record_call_begin(&mark, shape, outcome != OUTCOME_UNKNOWN_INTEGERS);
+    nest(binding, inner, THIS_FRAME);
+    call_with(binding->real, arguments);
+    record_call_end(&mark, outcome, NULL);
 }
 
-void dispatch(struct symbol *symbol, const struct arguments *arguments, const void *caller)
+static void handle(const struct binding *binding, const struct arguments *arguments,
+                   enum inner_calls outer)
 {
-    struct nesting outer = nesting;
-    if ((uintptr_t)THIS_FRAME >= (uintptr_t)outer.frame)
-        outer = (struct nesting){INNER_NONE, NULL, NULL};
+    struct call_shape shape = {.routine = binding->record_id};
+    const bool readable = binding->probe.identity.integer_bytes != 0;
+    const enum verdict verdict =
+        readable ? binding->routine->measure(&binding->dialect, arguments, &shape)
+                 : VERDICT_NO_RESULT;
+    const bool bad = verdict == VERDICT_BAD_ARGUMENT;
+    const bool recorded = outer == INNER_NONE || (outer == INNER_REJECTED && !bad);
+    if (!bad && !is_small(verdict, &shape)) {
+        struct call_mark mark;
+        if (recorded)
+            record_call_begin(&mark, &shape, false);
+        run_planned(binding, arguments, recorded ? &mark : NULL);
+    } else if (!recorded) {
+        call_with(binding->real, arguments);
+    } else if (bad) {
+        run_unplanned(binding, arguments, &shape, INNER_REJECTED, OUTCOME_BAD_ARGUMENT);
+    } else if (!readable) {
+        run_unplanned(binding, arguments, &shape, INNER_PLANNED, OUTCOME_UNKNOWN_INTEGERS);
+    } else {
+        run_unplanned(binding, arguments, &shape, INNER_FORWARDED, OUTCOME_SMALL);
+    }
+}
+
+static __attribute__((noinline)) void dispatch_in_full(struct symbol *symbol,
+                                                       const struct arguments *arguments,
+                                                       const void *caller, const void *frame)
+{
+    const struct nesting outer =
+        (uintptr_t)frame < (uintptr_t)nesting.frame ? nesting : (struct nesting){0};
+    const bool inside = outer.inner == INNER_FORWARDED || outer.inner == INNER_PLANNED;
     struct binding spare;
     const struct binding *binding =
         atomic_load_explicit(&symbol->for_everyone, memory_order_acquire);
     /* A library's tail call would look like our own, so an inner call is taken to be its. */
     if (!binding)
-        binding = binding_for_caller(symbol,
-                                     outer.inner == INNER_FORWARDED || outer.inner == INNER_PLANNED
-                                         ? (const void *)outer.real
-                                         : caller,
-                                     &spare);
+        binding = binding_for_caller(symbol, inside ? (const void *)outer.real : caller, &spare);
     if (outer.inner == INNER_FORWARDED)
         call_with(binding->real, arguments);
     else
         handle(binding, arguments, outer.inner);
-    nesting = outer.inner == INNER_REJECTED ? (struct nesting){INNER_NONE, NULL, NULL} : outer;
+    nesting = inside ? outer : (struct nesting){0};
+}
+
+void dispatch(struct symbol *symbol, const struct arguments *arguments, const void *caller)
+{
+    const struct binding *binding =
+        atomic_load_explicit(&symbol->for_everyone, memory_order_acquire);
+    if (binding && !nesting.frame && binding->probe.identity.integer_bytes != 0) {
+        struct call_shape shape;
+        shape.routine = binding->record_id;
+        if (is_small(binding->routine->measure(&binding->dialect, arguments, &shape), &shape)) {
+            run_unplanned(binding, arguments, &shape, INNER_FORWARDED, OUTCOME_SMALL);
+            nesting.frame = NULL;
+            return;
+        }
+    }
+    dispatch_in_full(symbol, arguments, caller, THIS_FRAME);
 }

@@ -4,6 +4,9 @@
 
 #include "shim/blas/binding.h"
 
+/* Before main, once the options are read. */
+void dispatch_start(void);
+
 void dispatch(struct symbol *symbol, const struct arguments *arguments, const void *caller);
 
 #endif

@@ -3,6 +3,7 @@
 #define SPILLWAY_BLAS_ROUTINE_H
 
 #include "shim/blas/arguments.h"
+#include "shim/record/record.h"
 
 /* The real routines that blocked algorithms are built from. */
 enum kernel {
@@ -37,14 +38,56 @@ struct problem {
 
 struct call;
 
+typedef void problem_reader(struct reader *reader, struct problem *problem);
+
+enum verdict { VERDICT_VALID, VERDICT_NO_RESULT, VERDICT_BAD_ARGUMENT };
+
 struct routine {
     const char *name;
     unsigned kernels;
     bool narrows_on_heap; /* the BLAS packs by columns, so blocks save memory even if none spills */
-    void (*read)(struct reader *reader, struct problem *problem);
+    problem_reader *read;
+    /* All that a small call needs of `read`: see DEFINE_MEASURE. */
+    enum verdict (*measure)(const struct dialect *dialect, const struct arguments *arguments,
+                            struct call_shape *shape);
     /* False if it could not start, and has changed nothing. */
     bool (*run)(struct call *call, const struct problem *problem);
 };
+
+static inline enum verdict measure_with(problem_reader *read, struct dialect dialect,
+                                        const struct arguments *arguments, struct call_shape *shape)
+{
+    struct problem problem = {0};
+    struct reader reader = reader_of(dialect, arguments);
+    read(&reader, &problem);
+    if (reader.bad)
+        return VERDICT_BAD_ARGUMENT;
+    shape->m = (uint64_t)problem.m;
+    shape->n = (uint64_t)problem.n;
+    shape->k = (uint64_t)problem.k;
+    shape->flops = problem.flops << (dialect.element->is_complex ? 2 : 0);
+    shape->operand_bytes =
+        add_u64(view_bytes(problem.a), add_u64(view_bytes(problem.b), view_bytes(problem.c)));
+    const bool no_result = (problem.writes_a && view_is_empty(problem.a)) ||
+                           (problem.writes_b && view_is_empty(problem.b)) ||
+                           (problem.writes_c && view_is_empty(problem.c));
+    return no_result ? VERDICT_NO_RESULT : VERDICT_VALID;
+}
+
+/*
+ * Defines measure_NAME from read_NAME. Compiled as one piece, the problem is never built, which
+ * halves what a tiny call pays. The commonest dialect gets a copy with no tests for the others.
+ */
+#define DEFINE_MEASURE(name)                                                                       \
+    static __attribute__((flatten)) enum verdict measure_##name(const struct dialect *dialect,     \
+                                                                const struct arguments *arguments, \
+                                                                struct call_shape *shape)          \
+    {                                                                                              \
+        if (dialect->by_value || dialect->wide_integers)                                           \
+            return measure_with(read_##name, *dialect, arguments, shape);                          \
+        return measure_with(read_##name, (struct dialect){.element = dialect->element}, arguments, \
+                            shape);                                                                \
+    }
 
 static inline uint64_t volume(int64_t a, int64_t b, int64_t c)
 {

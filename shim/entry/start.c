@@ -1,5 +1,5 @@
 /* What happens before main. */
-#include "shim/blas/call.h"
+#include "shim/blas/dispatch.h"
 #include "shim/entry/exported.h"
 #include "shim/memory/budget.h"
 #include "shim/memory/statics.h"
@@ -40,7 +40,7 @@ bool shim_ready(void)
     const struct visit visit = visit_begin();
     settings_load();
     tuning_load();
-    calls_start();
+    dispatch_start();
     register_fork_handlers();
     record_before_samples(budget_refresh);
     record_start();

@@ -15,6 +15,16 @@ bool run_potrf(struct call *call, const struct problem *problem);
 bool run_potrs(struct call *call, const struct problem *problem);
 
 /* N, NRHS, A, LDA, IPIV if `pivoted`, B, LDB and INFO. */
-void read_system(struct reader *reader, struct problem *problem, bool pivoted);
+static inline void read_system(struct reader *reader, struct problem *problem, bool pivoted)
+{
+    const int64_t order = problem->m = problem->k = read_size(reader);
+    problem->n = read_size(reader);
+    problem->a = read_matrix(reader, order, order);
+    problem->pivots = pivoted ? read_pointer(reader) : NULL;
+    problem->b = read_matrix(reader, order, problem->n);
+    problem->info = read_pointer(reader);
+    problem->writes_b = true;
+    problem->flops = mul_u64(2, volume(order, order, problem->n));
+}
 
 #endif

@@ -40,8 +40,11 @@ static bool run_gemm(struct call *call, const struct problem *problem)
     return true;
 }
 
+DEFINE_MEASURE(gemm)
+
 const struct routine gemm_routine = {.name = "gemm",
                                      .kernels = NEEDS(GEMM),
                                      .narrows_on_heap = true,
                                      .read = read_gemm,
+                                     .measure = measure_gemm,
                                      .run = run_gemm};

@@ -16,5 +16,10 @@ static bool run_gesv(struct call *call, const struct problem *problem)
            (integer_get(call, problem->info, 0) != 0 || run_getrs(call, problem));
 }
 
-const struct routine gesv_routine = {
-    .name = "gesv", .kernels = GETRF_KERNELS | GETRS_KERNELS, .read = read_gesv, .run = run_gesv};
+DEFINE_MEASURE(gesv)
+
+const struct routine gesv_routine = {.name = "gesv",
+                                     .kernels = GETRF_KERNELS | GETRS_KERNELS,
+                                     .read = read_gesv,
+                                     .measure = measure_gesv,
+                                     .run = run_gesv};

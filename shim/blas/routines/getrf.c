@@ -105,5 +105,10 @@ bool run_getrf(struct call *call, const struct problem *problem)
     return true;
 }
 
-const struct routine getrf_routine = {
-    .name = "getrf", .kernels = GETRF_KERNELS, .read = read_getrf, .run = run_getrf};
+DEFINE_MEASURE(getrf)
+
+const struct routine getrf_routine = {.name = "getrf",
+                                      .kernels = GETRF_KERNELS,
+                                      .read = read_getrf,
+                                      .measure = measure_getrf,
+                                      .run = run_getrf};

@@ -105,8 +105,11 @@ static bool run_getri(struct call *call, const struct problem *problem)
     return true;
 }
 
+DEFINE_MEASURE(getri)
+
 const struct routine getri_routine = {.name = "getri",
                                       .kernels =
                                           NEEDS(GETRI) | NEEDS(TRTRI) | NEEDS(TRSM) | NEEDS(GEMM),
                                       .read = read_getri,
+                                      .measure = measure_getri,
                                       .run = run_getri};

@@ -4,18 +4,6 @@
 #include "shim/blas/routines/factors.h"
 #include "shim/blas/sides.h"
 
-void read_system(struct reader *reader, struct problem *problem, bool pivoted)
-{
-    const int64_t order = problem->m = problem->k = read_size(reader);
-    problem->n = read_size(reader);
-    problem->a = read_matrix(reader, order, order);
-    problem->pivots = pivoted ? read_pointer(reader) : NULL;
-    problem->b = read_matrix(reader, order, problem->n);
-    problem->info = read_pointer(reader);
-    problem->writes_b = true;
-    problem->flops = mul_u64(2, volume(order, order, problem->n));
-}
-
 static void read_getrs(struct reader *reader, struct problem *problem)
 {
     problem->transpose_a = read_transpose(reader);
@@ -49,5 +37,10 @@ bool run_getrs(struct call *call, const struct problem *problem)
     return true;
 }
 
-const struct routine getrs_routine = {
-    .name = "getrs", .kernels = GETRS_KERNELS, .read = read_getrs, .run = run_getrs};
+DEFINE_MEASURE(getrs)
+
+const struct routine getrs_routine = {.name = "getrs",
+                                      .kernels = GETRS_KERNELS,
+                                      .read = read_getrs,
+                                      .measure = measure_getrs,
+                                      .run = run_getrs};

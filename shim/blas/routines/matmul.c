@@ -175,4 +175,7 @@ static bool run_matmul(struct call *call, const struct problem *problem)
     return true;
 }
 
-const struct routine matmul_routine = {.name = "matmul", .read = read_matmul, .run = run_matmul};
+DEFINE_MEASURE(matmul)
+
+const struct routine matmul_routine = {
+    .name = "matmul", .read = read_matmul, .measure = measure_matmul, .run = run_matmul};

@@ -16,5 +16,10 @@ static bool run_posv(struct call *call, const struct problem *problem)
            (integer_get(call, problem->info, 0) != 0 || run_potrs(call, problem));
 }
 
-const struct routine posv_routine = {
-    .name = "posv", .kernels = POTRF_KERNELS | POTRS_KERNELS, .read = read_posv, .run = run_posv};
+DEFINE_MEASURE(posv)
+
+const struct routine posv_routine = {.name = "posv",
+                                     .kernels = POTRF_KERNELS | POTRS_KERNELS,
+                                     .read = read_posv,
+                                     .measure = measure_posv,
+                                     .run = run_posv};

@@ -70,5 +70,10 @@ bool run_potrf(struct call *call, const struct problem *problem)
     return true;
 }
 
-const struct routine potrf_routine = {
-    .name = "potrf", .kernels = POTRF_KERNELS, .read = read_potrf, .run = run_potrf};
+DEFINE_MEASURE(potrf)
+
+const struct routine potrf_routine = {.name = "potrf",
+                                      .kernels = POTRF_KERNELS,
+                                      .read = read_potrf,
+                                      .measure = measure_potrf,
+                                      .run = run_potrf};

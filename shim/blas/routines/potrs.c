@@ -26,5 +26,10 @@ bool run_potrs(struct call *call, const struct problem *problem)
     return true;
 }
 
-const struct routine potrs_routine = {
-    .name = "potrs", .kernels = POTRS_KERNELS, .read = read_potrs, .run = run_potrs};
+DEFINE_MEASURE(potrs)
+
+const struct routine potrs_routine = {.name = "potrs",
+                                      .kernels = POTRS_KERNELS,
+                                      .read = read_potrs,
+                                      .measure = measure_potrs,
+                                      .run = run_potrs};

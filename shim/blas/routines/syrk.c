@@ -97,7 +97,16 @@ static bool run_herk(struct call *call, const struct problem *problem)
     return run_update(call, problem, true);
 }
 
-const struct routine syrk_routine = {
-    .name = "syrk", .kernels = NEEDS(SYRK) | NEEDS(GEMM), .read = read_syrk, .run = run_syrk};
-const struct routine herk_routine = {
-    .name = "herk", .kernels = NEEDS(HERK) | NEEDS(GEMM), .read = read_herk, .run = run_herk};
+DEFINE_MEASURE(syrk)
+DEFINE_MEASURE(herk)
+
+const struct routine syrk_routine = {.name = "syrk",
+                                     .kernels = NEEDS(SYRK) | NEEDS(GEMM),
+                                     .read = read_syrk,
+                                     .measure = measure_syrk,
+                                     .run = run_syrk};
+const struct routine herk_routine = {.name = "herk",
+                                     .kernels = NEEDS(HERK) | NEEDS(GEMM),
+                                     .read = read_herk,
+                                     .measure = measure_herk,
+                                     .run = run_herk};

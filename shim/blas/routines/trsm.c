@@ -36,5 +36,10 @@ static bool run_trsm(struct call *call, const struct problem *problem)
     return true;
 }
 
-const struct routine trsm_routine = {
-    .name = "trsm", .kernels = NEEDS(TRSM) | NEEDS(GEMM), .read = read_trsm, .run = run_trsm};
+DEFINE_MEASURE(trsm)
+
+const struct routine trsm_routine = {.name = "trsm",
+                                     .kernels = NEEDS(TRSM) | NEEDS(GEMM),
+                                     .read = read_trsm,
+                                     .measure = measure_trsm,
+                                     .run = run_trsm};

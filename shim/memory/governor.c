@@ -55,8 +55,9 @@ static void wait_for_bell(struct worker *worker, uint64_t most_ns)
 
 /*
  * The part of the window that is kept unmapped, for pages that are cached on their way out or in.
- * We can't stop a writer that outruns the disk, but we can start writing early. So the cushion is
- * most of the window while data only passes through, and gives way when that costs a reload.
+ * We can't stop a program that outruns the disk, or our polling, but we can start early. So the
+ * cushion is most of the window while data only passes through, and gives way when that costs a
+ * reload.
  */
 static uint64_t cushion_of(uint64_t allowed_bytes)
 {
@@ -104,7 +105,7 @@ static uint64_t run_round(bool thorough)
         budget_distrust_page_cache();
     if (census.unfound_bytes > window.margin_bytes / 2 && census.spill_bytes > allowed_bytes)
         census = discover(true);
-    const uint64_t cushion_bytes = window.keeps_page_cache ? 0 : cushion_of(allowed_bytes);
+    const uint64_t cushion_bytes = cushion_of(allowed_bytes);
     if (evict_down_to(max_u64(sub_u64(allowed_bytes, cushion_bytes + census.unfound_bytes),
                               LEAST_WINDOW_BYTES)))
         untidy = true;

@@ -19,7 +19,7 @@ int main(void)
           is_zero(block + MIB / 2, MIB / 2));
     block = realloc(block, MEDIUM);
     CHECK(block != NULL);
-    multiply_and_check(300, 480, 1, 2200);
+    multiply_and_check(2200, 32, 1, 33000);
     void *cleared = calloc(1, 8 * MIB);
     CHECK(is_zero(cleared, MIB));
     free(cleared);

@@ -50,7 +50,7 @@ static struct kind kinds[] = {
     CALL(fallocate, ENOSPC), CALL(ftruncate, ENOSPC), CALL(fdatasync, ENOSPC),
     CALL(fadvise64, EINVAL), CALL(sync_file_range, EIO), CALL(renameat2, EIO),
     CALL(mmap, ENOMEM), CALL(munmap, ENOMEM), CALL(mremap, ENOMEM), CALL(mprotect, ENOMEM),
-    CALL(madvise, EAGAIN), CALL(mincore, EAGAIN), CALL(msync, EIO),
+    CALL(madvise, EAGAIN), CALL(mincore, ENOMEM), CALL(msync, EIO),
     CALL(io_setup, EAGAIN), CALL(io_submit, EAGAIN), CALL(io_getevents, EFAULT),
     CALL(io_destroy, EFAULT), CALL(clone, EAGAIN), CALL(clone3, EAGAIN),
     CALL(close_range, ENOMEM), CALL(prlimit64, EPERM), CALL(prctl, EPERM), CALL(uname, EFAULT),

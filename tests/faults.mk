@@ -1,0 +1,13 @@
+# The slow safety checks: every injected fault with a long soak, and the units under sanitizers.
+
+.PHONY: test-faults test-sanitizers
+test-faults: all
+	EVERY_FAULT=1 BUILD=$(BUILD) $(PYTHON) -B -m pytest -q -rP --numprocesses=3 \
+	    tests/system/test_faults.py
+
+SANITIZED = -O1 -g -fno-omit-frame-pointer -fno-sanitize-recover=all
+
+# TSan needs a fixed address layout on kernels that randomise more bits than it knows of.
+test-sanitizers:
+	$(MAKE) -j$(JOBS) BUILD=$(BUILD)/asan CFLAGS='$(SANITIZED) -fsanitize=address,undefined' test-unit
+	setarch -R $(MAKE) -j$(JOBS) BUILD=$(BUILD)/tsan CFLAGS='$(SANITIZED) -fsanitize=thread' test-unit

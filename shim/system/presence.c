@@ -3,9 +3,13 @@
 #include "shim/system/pages.h"
 
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 
 #define PAGE_PRESENT_OR_SWAPPED (UINT64_C(3) << 62)
+
+/* Opened on the program's own thread, where that can't get in its way. Our threads copy it. */
+static const struct descriptor *_Atomic first_pages;
 
 static int opened(struct descriptor *descriptor, const char *path)
 {
@@ -19,9 +23,8 @@ static int opened(struct descriptor *descriptor, const char *path)
 bool presence_totals(struct presence *presence, struct resident *resident)
 {
     char line[160];
-    /* The first call is on the program's own thread, where an open() can't get in its way. */
-    if (!presence->totals.open)
-        opened(&presence->pages, "/proc/self/pagemap");
+    if (!presence->totals.open && opened(&presence->pages, "/proc/self/pagemap") >= 0)
+        first_pages = &presence->pages;
     const ssize_t length =
         pread(opened(&presence->totals, "/proc/self/statm"), line, sizeof line - 1, 0);
     if (length <= 0)
@@ -37,6 +40,9 @@ bool presence_totals(struct presence *presence, struct resident *resident)
 bool presence_of_pages(struct presence *presence, const void *start, size_t pages,
                        unsigned char *present)
 {
+    const int first = presence->pages.open || !first_pages ? -1 : descriptor_get(first_pages);
+    if (first >= 0)
+        presence->pages = descriptor_keep(fcntl(first, F_DUPFD_CLOEXEC, first));
     uint64_t entries[PRESENCE_MOST_PAGES];
     const size_t bytes = pages * sizeof *entries;
     const off_t offset = (off_t)((uintptr_t)start / page_bytes() * sizeof *entries);

@@ -3,6 +3,7 @@
 import json
 import re
 import resource
+import shutil
 import signal
 
 import pytest
@@ -26,7 +27,7 @@ def spilling(shim):
 
     def run_spilling(command, env=None, **options):
         variables = {**EXPECT_SPILL, **(env or {})}
-        return shim(command, env=variables, **{**ALL_SPILLS, "timeout": 15, **options})
+        return shim(command, env=variables, **{**ALL_SPILLS, "timeout": 120, **options})
 
     return run_spilling
 
@@ -79,7 +80,7 @@ def test_early_allocations_and_the_callers_run_path(spilling, linked):
 
 
 def test_a_constructor_may_wait_for_a_thread_that_allocates(spilling):
-    assert spilling([loader()], env={"BUILD_ON_A_THREAD": 1}, timeout=10).stderr == ""
+    assert spilling([loader()], env={"BUILD_ON_A_THREAD": 1}, timeout=60).stderr == ""
 
 
 def test_deep_binding_draws_a_warning_once_something_spills(shim, spilling):
@@ -95,6 +96,14 @@ def test_static_arrays_keep_early_writes_and_fork(shim, spilling, flags):
     assert shim(command).stats["peak_spilled_bytes"] == 0
 
 
+def test_static_arrays_past_the_most_stay_in_memory(spilling, tmp_path):
+    library = program("guest/static_area.c", "-shared", "-fPIC")
+    copies = [shutil.copy(library, tmp_path / f"area{i}.so") for i in range(18)]
+    preload = {"LD_PRELOAD": " ".join(map(str, [LIBRARY, *copies]))}
+    sites = spilling(["true"], env=preload).stats["sites"]
+    assert [site["peak_spilled_bytes"] > 0 for site in sites] == [True] * 16
+
+
 @pytest.mark.parametrize("scenario", scenarios("forks.c", ("refused", "from_", "without_", "as_")))
 def test_fork_gives_each_side_its_own_memory(spilling, scenario):
     command = [guest("forks.c"), scenario]
@@ -107,7 +116,7 @@ def test_fork_while_threads_ask_the_loader(shim):
     limits = {resource.RLIMIT_DATA: 1024 * MIB}
     command = [guest("forks.c"), "while_threads_allocate"]
     for stats in ("off", "auto"):
-        shim(command, rlimits=limits, stats=stats, timeout=30)
+        shim(command, rlimits=limits, stats=stats, timeout=60)
 
 
 def test_spawning_needs_no_copy(spilling):

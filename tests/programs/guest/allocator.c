@@ -1,7 +1,7 @@
 /* The malloc family's contract, and madvise() on what it returns. */
 #include "scenario.h"
 
-#include <fcntl.h>
+#include <limits.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <sys/mman.h>
@@ -161,6 +161,18 @@ static void other_advice_keeps_data(void)
     free(block);
 }
 
+/* As a driver does for DMA. The rest of the block has to make way. */
+static void pinned_pages_keep_data(void)
+{
+    char *block = fill(valloc(5 * LARGE), 5 * LARGE, 1);
+    CHECK(mlock(block + 3 * MIB, 32 * KIB) == 0);
+    CHECK(holds(fill(block, 5 * LARGE, 2), 5 * LARGE, 2));
+    free(block);
+    block = calloc(5, LARGE);
+    CHECK(is_zero(block, 5 * LARGE));
+    free(block);
+}
+
 static void *allocate_once(void *unused)
 {
     void *block = realloc(filled(MEDIUM, 1), LARGE);
@@ -174,7 +186,7 @@ static void on_a_small_stack(void)
     pthread_attr_t attributes;
     pthread_t thread;
     pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, 48 * KIB);
+    CHECK(pthread_attr_setstacksize(&attributes, PTHREAD_STACK_MIN + 8 * KIB) == 0);
     CHECK(pthread_create(&thread, &attributes, allocate_once, NULL) == 0);
     pthread_join(thread, NULL);
 }
@@ -190,6 +202,7 @@ int main(int argc, char **argv)
                                                 SCENARIO(system_calls_use_it),
                                                 SCENARIO(dontneed_reads_as_zeroes),
                                                 SCENARIO(other_advice_keeps_data),
+                                                SCENARIO(pinned_pages_keep_data),
                                                 SCENARIO(on_a_small_stack),
                                                 {0}};
     return run_scenario(scenarios, argc, argv);

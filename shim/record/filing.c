@@ -65,7 +65,7 @@ void filing_catch_up(void)
     if (!is_put_off)
         return;
     pthread_mutex_lock(&catching_up);
-    const bool is_first = is_put_off;
+    const bool is_first = atomic_load(&is_put_off);
     if (is_first)
         move_to_file();
     is_put_off = false;

@@ -111,8 +111,8 @@ static void give_stats_without_signals(void)
     sigaddset(&raised, SIGXFSZ);
     pthread_sigmask(SIG_BLOCK, &raised, &mask);
     stats_give();
-    while (sigtimedwait(&raised, NULL, &(struct timespec){0}) > 0)
-        continue;
+    while (sigtimedwait(&raised, NULL, &(struct timespec){0}) > 0) {
+    }
     pthread_sigmask(SIG_SETMASK, &mask, NULL);
 }
 

@@ -142,7 +142,7 @@ uint32_t record_site_static(const void *address)
 void record_site_name(uint32_t site, char *text, size_t text_bytes)
 {
     const int saved_errno = errno;
-    if (store.base && site > 0 && site < store.base->site_count)
+    if (store.base && site != 0 && site < store.base->site_count)
         site_label(store.base, &store.base->sites[site], text, text_bytes);
     else if (text_bytes > 0)
         text_copy(text, text_bytes, "an allocation");

@@ -92,7 +92,7 @@ static int refuse_pipe(void)
     return -1;
 }
 
-static const void *dynamic_value(const struct link_map *map, ElfW(Sxword) tag)
+static const void *dynamic_value(const struct link_map *map, int64_t tag)
 {
     const ElfW(Dyn) *item = map->l_ld;
     while (item->d_tag != DT_NULL && item->d_tag != tag)

@@ -25,7 +25,7 @@ static void put_settings(struct json *json, const char *key, const char *list)
     for (const char *item = list; *item; item = list_next(item)) {
         char name[64] = "";
         const size_t length = strcspn(item, "=#");
-        if (item[length] == '=' && length < sizeof name)
+        if (length < sizeof name && item[length] == '=')
             json_put_text(json, memcpy(name, item, length), item + length + 1);
     }
     json_close(json, '}');

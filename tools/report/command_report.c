@@ -28,43 +28,66 @@ static bool is_a_record(const char *path)
 static bool write_to(const char *path, report_writer *write_report, const struct run *run,
                      struct what_if what_if)
 {
-    const bool is_stdout = strcmp(path, "-") == 0;
-    if (!is_stdout && is_a_record(path)) {
+    const bool to_stdout = strcmp(path, "-") == 0;
+    if (!to_stdout && is_a_record(path)) {
         message("%s is a record, and was left as it is.\n  Fix: name a new file for the output.",
                 SHOWN(path));
         return false;
     }
     struct output out = {.fd = STDOUT_FILENO};
-    if (!is_stdout)
+    if (!to_stdout)
         out.fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, S_IRUSR | S_IWUSR);
     if (out.fd < 0) {
         out.error = errno;
     } else {
         write_report(&out, run, what_if);
         output_flush(&out);
-        if (!is_stdout && close(out.fd) != 0)
+        if (!to_stdout && close(out.fd) != 0)
             out.error = errno;
     }
     if (out.error != 0)
-        message("can't write %s: %s.", is_stdout ? "the output" : SHOWN(path),
+        message("can't write %s: %s.", to_stdout ? "the output" : SHOWN(path),
                 error_text(out.error));
     return out.error == 0;
 }
 
+struct request {
+    bool as_json;
+    const char *html, *trace; /* NULL if not wanted */
+    struct what_if what_if;
+};
+
+static bool is_stdout(const char *path)
+{
+    return path && strcmp(path, "-") == 0;
+}
+
+static bool write_reports(const struct request *request, const struct run *run)
+{
+    report_writer *const plain = request->as_json ? report_write_json : report_write_text;
+    bool is_done = true;
+    for (size_t i = 0; i < run->count; i++)
+        names_find(run->records[i]);
+    if (!is_stdout(request->html) && !is_stdout(request->trace))
+        is_done &= write_to("-", plain, run, request->what_if);
+    if (request->html)
+        is_done &= write_to(request->html, report_write_html, run, request->what_if);
+    if (request->trace)
+        is_done &= write_to(request->trace, report_write_trace, run, request->what_if);
+    return is_done;
+}
+
 int command_report(int argc, char **argv)
 {
-    bool as_json = false;
-    const char *html = NULL;
-    const char *trace = NULL;
-    struct what_if what_if = AS_IT_RAN;
+    struct request request = {.what_if = AS_IT_RAN};
     const struct flag flags[] = {
-        {"json", NULL, "Print JSON instead of text", .given = &as_json},
-        {"html", "FILE", "Also write one self-contained page", .text = &html},
-        {"trace", "FILE", "Also write a Chrome trace, for Perfetto", .text = &trace},
+        {"json", NULL, "Print JSON instead of text", .given = &request.as_json},
+        {"html", "FILE", "Also write one self-contained page", .text = &request.html},
+        {"trace", "FILE", "Also write a Chrome trace, for Perfetto", .text = &request.trace},
         {"limit", "SIZE", "Say what it would need, and how long it would take, under this limit",
-         .size_bytes = &what_if.limit_bytes},
+         .size_bytes = &request.what_if.limit_bytes},
         {"disk-rate", "SIZE", "The disk's bytes per second, for that estimate",
-         .size_bytes = &what_if.disk_bytes_per_second},
+         .size_bytes = &request.what_if.disk_bytes_per_second},
         {0}};
     const struct usage usage = {
         .name = "report",
@@ -78,9 +101,9 @@ int command_report(int argc, char **argv)
     const int count = flags_parse(&usage, argc, argv);
     if (count == 0)
         usage_error(&usage, "report needs a record.\n  Fix: spillway report job.rec");
-    if (what_if.limit_bytes < 16 * MIB)
+    if (request.what_if.limit_bytes < 16 * MIB)
         usage_error(&usage, "--limit is under 16 MiB.\n  Fix: add a unit, as in --limit 4G.");
-    if (what_if.disk_bytes_per_second < MIB)
+    if (request.what_if.disk_bytes_per_second < MIB)
         usage_error(
             &usage,
             "--disk-rate is under 1 MiB a second.\n  Fix: add a unit, as in --disk-rate 200M.");
@@ -88,14 +111,7 @@ int command_report(int argc, char **argv)
     bool is_done = run_add_paths(&run, argv + 1, (size_t)count);
     if (run.count == 0)
         return EXIT_FAILURE;
-    for (size_t i = 0; i < run.count; i++)
-        names_find(run.records[i]);
-    if (!(html && strcmp(html, "-") == 0) && !(trace && strcmp(trace, "-") == 0))
-        is_done &= write_to("-", as_json ? report_write_json : report_write_text, &run, what_if);
-    if (html)
-        is_done &= write_to(html, report_write_html, &run, what_if);
-    if (trace)
-        is_done &= write_to(trace, report_write_trace, &run, what_if);
+    is_done &= write_reports(&request, &run);
     run_free(&run);
     return is_done ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -101,7 +101,7 @@ static struct facts facts_of(const struct record_base *base)
 
 struct differences differences_between(const struct record_base *a, const struct record_base *b)
 {
-    struct differences found = {0};
+    struct differences found = {must_allocate(1, sizeof *found.all), 0};
     const struct facts of_a = facts_of(a);
     const struct facts of_b = facts_of(b);
     compare_texts(&found, "command", of_a.command.bytes, of_b.command.bytes);

@@ -140,8 +140,8 @@ void follow_tick(void *context)
     } else if (clock_now_ns() >= follow->next_search_ns) {
         const uint64_t start_ns = clock_now_ns();
         struct run run = find_records(follow);
-        for (size_t i = 0; i < run.count && !show_progress(follow, run.records[i]); i++)
-            continue;
+        for (size_t i = 0; i < run.count && !follow->shown_path; i++)
+            show_progress(follow, run.records[i]);
         run_free(&run);
         /* However many records there are, searching takes at most a hundredth of a core. */
         follow->next_search_ns =

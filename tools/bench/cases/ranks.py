@@ -25,7 +25,7 @@ def job_peak(run: Run, with_cache: bool = False) -> int:
     return int(words_after("job_peak", run.output)[0][with_cache])
 
 
-def within(limit: int, patience: float = 20) -> tuple[dict[str, Variant], list[Measure]]:
+def within(limit: int, patience: float = 60) -> tuple[dict[str, Variant], list[Measure]]:
     memory = together(
         each("plain time", "s", lambda run, _: run.wall_seconds, variant=PLAIN),
         each("plain peak RSS", "MiB", lambda run, _: job_peak(run) / MIB, variant=PLAIN),

@@ -24,10 +24,10 @@ struct pool {
     struct chunk *chunks;
     atomic_size_t used_chunks; /* the most that regions ever reached */
     /* The rest belongs to regions.c, under its lock. */
-    enum pool_use use;
     struct suballocator space;
     size_t disk;
     uint64_t disk_bytes;
+    enum pool_use use;
     bool keeps_space;  /* its first `disk_bytes` stay reserved, whatever is freed */
     bool borrowed;     /* its file is also a parent process's */
     bool sealed;       /* it takes no new regions */

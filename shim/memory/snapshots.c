@@ -89,8 +89,9 @@ void snapshots_drop(void)
 
 static void map_copy(struct pool *pool)
 {
-    if (mmap(pool->base, pool->bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
-             pool->file.cached.number, 0) == MAP_FAILED) {
+    const void *mapped = mmap(pool->base, pool->bytes, PROT_READ | PROT_WRITE,
+                              MAP_SHARED | MAP_FIXED, pool->file.cached.number, 0);
+    if (mapped == MAP_FAILED) {
         message("a forked child can't map its copy of the spilled memory, and stops here rather "
                 "than change its parent's. Fix: raise vm.max_map_count or `ulimit -v`.");
         _exit(EXIT_NO_SNAPSHOT);

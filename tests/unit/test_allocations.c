@@ -6,6 +6,7 @@
 #include "shim/system/pages.h"
 
 #include <pthread.h>
+#include <stdlib.h>
 
 enum { ADDRESSES = 600, RIVALS = 3, RIVAL_ROUNDS = 20000 };
 
@@ -86,6 +87,8 @@ static void untouched_heap_pages_are_promised(void **state)
 {
     (void)state;
     struct allocation block = {.start = pages_map(40 * MIB), .bytes = 40 * MIB};
+    if (!block.start)
+        abort();
     pages_advise(block.start, block.bytes, MADV_NOHUGEPAGE);
     assert_true(allocations_add(&block) && add(addresses[0], GIB));
     assert_int_equal(allocations_survey_heap().granted_bytes, 40 * MIB);

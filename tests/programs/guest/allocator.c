@@ -63,6 +63,7 @@ static void impossible_sizes_fail(void)
 
 static void sizes_of_zero(void)
 {
+    // NOLINTNEXTLINE(clang-analyzer-optin.portability.UnixAPI)
     void *first = opaque(malloc(opaque_size(0)));
     void *second = opaque(calloc(opaque_size(0), LARGE));
     CHECK(first && second && first != second);

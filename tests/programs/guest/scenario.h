@@ -17,12 +17,11 @@
 #define MEDIUM (3 * MIB / 2)
 #define LARGE (9 * MIB)
 
-#define CHECK(condition) check((condition), #condition, __FILE__, __LINE__)
+#define CHECK(condition) ((condition) ? (void)0 : give_up(#condition, __FILE__, __LINE__))
 
-static inline void check(bool holds, const char *condition, const char *file, int line)
+__attribute__((noreturn)) static inline void give_up(const char *condition, const char *file,
+                                                     int line)
 {
-    if (holds)
-        return;
     fprintf(stderr, "%s:%d: failed: %s (errno %d)\n", file, line, condition, errno);
     _exit(1);
 }
@@ -30,8 +29,10 @@ static inline void check(bool holds, const char *condition, const char *file, in
 /* Keeps the compiler from reasoning about an allocation, or a size. */
 static inline void *opaque(void *pointer)
 {
-    __asm__ volatile("" : "+r"(pointer) : : "memory");
-    return pointer;
+    static __thread void *volatile passed;
+    passed = pointer;
+    __asm__ volatile("" : : : "memory");
+    return passed;
 }
 
 static inline size_t opaque_size(size_t bytes)

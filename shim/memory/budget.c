@@ -309,7 +309,8 @@ void budget_set_lease(struct lease *lease, uint64_t bytes, bool long_lived)
 
 void budget_workspace_changed(int64_t bytes)
 {
-    record_gauge(GAUGE_WORKSPACE_BYTES, workspace_bytes += (uint64_t)bytes);
+    const uint64_t before_bytes = atomic_fetch_add(&workspace_bytes, (uint64_t)bytes);
+    record_gauge(GAUGE_WORKSPACE_BYTES, before_bytes + (uint64_t)bytes);
 }
 
 struct window budget_window(void)

@@ -124,12 +124,13 @@ def test_the_first_rank_leaves_the_second_its_heap(tenant, host):
 
 def test_spillers_split_the_job_limit_until_one_is_killed(tenant):
     first, second = (tenant(job="one", job_limit="256M", page_cache="drop") for _ in "ab")
-    wait_until(lambda: first.do("free", "take 300", "fill") > 140)
-    second.do("take 300")
+    first.do("take 170")
+    wait_until(lambda: first.do("fill") >= 170)
+    second.do("take 170")
     wait_until(lambda: first.do("ask") <= 128)
-    wait_until(lambda: 64 < second.do("fill") <= 128)
+    wait_until(lambda: 32 < second.do("fill") <= 128)
     first.process.kill()
-    wait_until(lambda: second.do("fill") > 140)
+    wait_until(lambda: second.do("fill") >= 170)
 
 
 def solve_under_mpirun(ranks, order, matrix, *options):

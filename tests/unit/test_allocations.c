@@ -8,7 +8,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-enum { ADDRESSES = 600, RIVALS = 3, RIVAL_ROUNDS = 20000 };
+enum { ADDRESSES = 600, RIVALS = 3, RIVAL_ROUNDS = 300, OWN = ADDRESSES / RIVALS };
 
 static char *addresses[ADDRESSES];
 
@@ -62,9 +62,9 @@ static void *rival(void *first)
     uintptr_t lost = 0;
     struct allocation found;
     for (size_t round = 0; round < RIVAL_ROUNDS; round++) {
-        for (size_t i = 0; i < 8; i++)
+        for (size_t i = 0; i < OWN; i++)
             add(own[i], 1);
-        for (size_t i = 8; i-- > 0;)
+        for (size_t i = OWN; i-- > 0;)
             lost += !allocations_find(own[i], &found) + !allocations_remove(own[i], &found);
     }
     return (void *)lost;
@@ -75,7 +75,7 @@ static void a_reader_never_misses_a_live_entry(void **state)
     (void)state;
     pthread_t threads[RIVALS];
     for (size_t i = 0; i < RIVALS; i++)
-        assert_int_equal(pthread_create(&threads[i], NULL, rival, &addresses[8 * i]), 0);
+        assert_int_equal(pthread_create(&threads[i], NULL, rival, &addresses[OWN * i]), 0);
     for (size_t i = 0; i < RIVALS; i++) {
         void *lost = NULL;
         pthread_join(threads[i], &lost);

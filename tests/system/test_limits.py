@@ -35,24 +35,24 @@ def test_promised_bytes_count_once_and_come_back(shim):
     assert places("alloc 50M grow 70M alloc 20M") == ["heap", "heap", "disk"]
 
 
-@pytest.mark.parametrize("limit_mib", [200, 320, 420])
-@pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.parametrize("limit_mib, threads", [(200, 1), (320, 1), (330, 2), (420, 2)])
 def test_ulimit_d_leaves_openblas_its_buffers(shim, limit_mib, threads):
     """OpenBLAS retries for ever if it can't map them. The blocks would fill what it needs."""
-    if limit_mib < 136 * threads + 48:
-        limit_mib += 136
     script = "alloc 40M " * 10 + "gemm 1500 1500 300"
     limits = {resource.RLIMIT_DATA: limit_mib * MIB}
     variables = {"OPENBLAS_NUM_THREADS": threads}
     result = shim(steps(script, OPENBLAS), rlimits=limits, env=variables, timeout=60)
     assert "disk" in result.stdout and "refused" not in result.stdout
+    spilled = [site["module"] for site in result.stats["sites"] if site["peak_spilled_bytes"]]
+    assert not [module for module in spilled if "openblas" in module]
 
 
 def test_ulimit_d_too_small_for_the_buffer_spills_it(shim):
     limits = {resource.RLIMIT_DATA: 64 * MIB}
     command = steps("gemm 600 600 300", OPENBLAS)
     result = shim(command, rlimits=limits, env={"OPENBLAS_NUM_THREADS": 1}, timeout=60)
-    assert result.stats["peak_spilled_bytes"] >= 128 * MIB
+    largest = result.stats["sites"][0]
+    assert "openblas" in largest["module"] and largest["peak_spilled_bytes"] >= 128 * MIB
 
 
 def test_ulimit_v_is_named_as_what_spilling_cannot_lift(shim):

@@ -130,6 +130,7 @@ static tracer *load_libunwind(void)
     /* A copy that the program uses is not ours to alter. */
     void *library = dlopen(LIBUNWIND, RTLD_LAZY | RTLD_NOLOAD);
     if (library)
+        /* cppcheck-suppress resourceLeak ; the handle is never needed again */
         return NULL;
     library = dlopen(LIBUNWIND, RTLD_NOW | RTLD_LOCAL);
     if (!library)

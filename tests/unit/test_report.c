@@ -75,7 +75,7 @@ static void a_kill_that_is_counted_much_later_is_only_possible(void **state)
     static struct record record = {.base = &base};
     base.witness.unix_ns = 59 * SECOND_NS;
     assert_int_equal(ending_of(&record).memory_kill, MEMORY_KILL_YES);
-    base.witness.unix_ns = 5 * 3600 * SECOND_NS;
+    base.witness.unix_ns = SECOND_NS * 5 * 3600;
     assert_int_equal(ending_of(&record).memory_kill, MEMORY_KILL_POSSIBLE);
     assert_null(strstr(ending_of(&record).words, "memory"));
 }

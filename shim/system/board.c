@@ -43,7 +43,7 @@ static int board_descriptor(void)
 
 static off_t middle_of(size_t row, pid_t pid)
 {
-    return (((off_t)row << PID_BITS | pid) << CELL_BITS) + HALF_CELL;
+    return ((off_t)row * PID_COUNT + pid) * 2 * HALF_CELL + HALF_CELL;
 }
 
 static struct flock range(short type, off_t first, off_t last)

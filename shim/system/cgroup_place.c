@@ -36,7 +36,7 @@ static bool take_membership(char *line, void *context)
     struct cgroup_membership *membership = context;
     line = past_fields(line, ':', 1);
     char *controllers = strsep(&line, ":");
-    if (!line)
+    if (!controllers || !line)
         return true;
     const bool unified = *controllers == '\0';
     if (!unified && !lists_memory(controllers))
@@ -115,7 +115,7 @@ static bool take_mount(char *line, void *context)
     char *root = strsep(&line, " ");
     char *point = strsep(&line, " ");
     struct cgroup_mount found = {.version = search->membership->version};
-    if (!line || !copy_path(found.root, sizeof found.root, unescaped(root)) ||
+    if (!root || !point || !line || !copy_path(found.root, sizeof found.root, unescaped(root)) ||
         !copy_path(found.point, sizeof found.point, unescaped(point)))
         return true;
 

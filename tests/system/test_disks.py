@@ -50,7 +50,8 @@ def test_what_fits_nowhere_is_explained_term_by_term(shim, spill_dir, when_full,
     counter = "full_tried" if when_full == "try" else "full_refused"
     assert result.stats["counters"][counter] == 1
 
-    more_disk, more_memory = sizes_in("SPILL_LIMIT to over #, or raise the limit to #", result.stderr)
+    advice = "SPILL_LIMIT to over #, or raise the limit to #"
+    more_disk, more_memory = sizes_in(advice, result.stderr)
     for fix in ({"spill_limit": f"{more_disk + 1}M"}, {"limit": f"{more_memory + 1}M"}):
         assert shim(steps(script), **{**options, **fix}).stderr == ""
 

@@ -76,6 +76,7 @@ def test_preloading_changes_nothing(shim, tmp_path, name):
     tight = {**ALL_SPILLS, "threshold": "128K", "page_cache": "auto"}
     counted = outcome(shim, **tight)
     for result in (outcome(shim, stats="off"), outcome(shim, stats="off", **tight), counted):
-        assert (result.returncode, result.stdout, result.stderr) == (status, plain.stdout, plain.stderr)
+        assert result.returncode == status
+        assert (result.stdout, result.stderr) == (plain.stdout, plain.stderr)
     spilled = [p["command"] for p in counted.processes if p["peak_spilled_bytes"] > 0]
     assert any(("cc1" if name == "gcc" else name) in command for command in spilled)

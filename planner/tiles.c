@@ -7,9 +7,12 @@
 #define PACKING_BYTES_PER_THREAD (128 * MIB)
 
 /* Costs are in bytes of sequential disk traffic. These price everything else in that unit. */
-#define READ_REQUEST_COST 8192.0
-#define WRITE_REQUEST_COST 24576.0
+#define READ_REQUEST_COST 4096.0
+#define WRITE_REQUEST_COST 12288.0
 #define MEMORY_PASS_COST 0.03
+
+/* Wide enough that packing A again for each slice costs about 2% of the arithmetic. */
+#define SLICE_COLUMNS 1280
 
 struct blas_cost blas_cost_of(uint64_t threads, uint64_t workspace_bytes_per_thread)
 {
@@ -68,8 +71,14 @@ static struct estimate estimate_of(const struct product_shape *shape, struct bla
     struct estimate estimate =
         column_block_estimate(blas, tiles->depth, shape->element_bytes,
                               bytes_of(shape, tiles->rows, copies_of_c), fixed_bytes);
-    if (streams_b(shape, tiles))
+    if (tiles->slice) {
+        estimate.fixed_bytes =
+            add_u64(estimate.fixed_bytes, bytes_of(shape, tiles->depth, 2 * tiles->slice));
+        estimate.packing_cap_bytes =
+            min_u64(estimate.packing_cap_bytes, estimate.packing_bytes_per_column * tiles->slice);
+    } else if (streams_b(shape, tiles)) {
         estimate.temporary_bytes_per_column = bytes_of(shape, tiles->depth, 2);
+    }
     return estimate;
 }
 
@@ -85,14 +94,16 @@ static double price(const struct product_shape *shape, struct product_tiles *til
     const uint64_t row_cuts = divide_up(shape->m, tiles->rows);
     const uint64_t column_cuts = divide_up(shape->n, tiles->columns);
     const uint64_t depth_cuts = shape->k ? divide_up(shape->k, tiles->depth) : 1;
+    const uint64_t slices =
+        column_cuts * (tiles->slice ? divide_up(tiles->columns, tiles->slice) : 1);
     const uint64_t a_bytes = bytes_of(shape, shape->m, shape->k);
     const uint64_t b_bytes = bytes_of(shape, shape->k, shape->n);
     const uint64_t c_bytes = bytes_of(shape, shape->m, shape->n);
 
     /* Whatever the disk does, the BLAS packs A once per column block, and so on. */
-    double cost = MEMORY_PASS_COST *
-                  ((double)a_bytes * (double)column_cuts + (double)b_bytes * (double)row_cuts +
-                   (double)c_bytes * (double)divide_up(depth_cuts, 4));
+    double cost =
+        MEMORY_PASS_COST * ((double)a_bytes * (double)slices + (double)b_bytes * (double)row_cuts +
+                            (double)c_bytes * (double)divide_up(depth_cuts, 4));
     uint64_t read_bytes =
         add_u64(tiles->holds_a ? shape->a.span_bytes : 0, tiles->holds_b ? shape->b.span_bytes : 0);
     cost += (double)read_bytes;
@@ -108,9 +119,9 @@ static double price(const struct product_shape *shape, struct product_tiles *til
         const uint64_t passes = depth_cuts == 1 ? 1 : row_cuts;
         read_bytes = add_u64(read_bytes, mul_u64(b_bytes, passes));
         cost += (double)passes *
-                (shape->b.transposed ? pass_cost(b_bytes, shape->k, column_cuts, READ_REQUEST_COST)
+                (shape->b.transposed ? pass_cost(b_bytes, shape->k, slices, READ_REQUEST_COST)
                                      : pass_cost(b_bytes, shape->n, depth_cuts, READ_REQUEST_COST));
-        cost += (double)bytes_of(shape, tiles->depth, tiles->columns);
+        cost += (double)bytes_of(shape, tiles->depth, tiles->slice ? tiles->slice : tiles->columns);
     }
     if (shape->c.spilled) {
         const uint64_t trips = 1U + shape->reads_c;
@@ -161,6 +172,16 @@ static void consider(struct search *search, struct product_tiles tiles)
     }
 }
 
+/* Cutting B's panels narrower than the tile leaves more of the budget for the tile. */
+static void consider_slices(struct search *search, struct product_tiles tiles)
+{
+    const struct product_shape *shape = search->shape;
+    consider(search, tiles);
+    tiles.slice = SLICE_COLUMNS;
+    if (streams_b(shape, &tiles) && tiles.depth < shape->k && shape->n > SLICE_COLUMNS)
+        consider(search, tiles);
+}
+
 static void consider_cuts(struct search *search, struct product_tiles tiles)
 {
     static const uint64_t depths[] = {UNBOUNDED, 6144, 3072, 1536, 1152, 768, 512, 384, 256};
@@ -173,7 +194,7 @@ static void consider_cuts(struct search *search, struct product_tiles tiles)
         for (size_t i = 0; i < sizeof depths / sizeof *depths; i++) {
             tiles.depth = min_u64(shape->k, capped(search, depths[i]));
             if (tiles.depth != last_depth)
-                consider(search, tiles);
+                consider_slices(search, tiles);
             last_depth = tiles.depth;
         }
     }

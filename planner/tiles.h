@@ -36,7 +36,9 @@ struct product_shape {
 struct product_tiles {
     uint64_t rows;  /* of a tile of C */
     uint64_t depth; /* of the panels that stream past it */
-    bool holds_a;   /* the whole operand stays resident */
+    uint64_t
+        slice;    /* the most columns in a panel of B, if it is cut narrower than the tile; or 0 */
+    bool holds_a; /* the whole operand stays resident */
     bool holds_b;
     bool overlaps_c;          /* two tiles of C take turns, so that one moves while one computes */
     struct estimate estimate; /* for width_plan() */

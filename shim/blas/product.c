@@ -3,12 +3,16 @@
 #include "shim/blas/blocks.h"
 #include "shim/system/settings.h"
 
+#define SPARE_BYTES (4 * MIB)
+
 /* One panel's contribution to one tile. */
 struct step {
     struct span rows, columns, depth;
-    int64_t tile;    /* counted over the pass */
-    int64_t row_cut; /* counted within the column block, in the order that they are visited */
-    int64_t panel;   /* counted within the tile, likewise */
+    struct span slice; /* of the tile's columns */
+    int64_t tile;      /* counted over the pass */
+    int64_t row_cut;   /* counted within the column block, in the order that they are visited */
+    int64_t panel;     /* counted within the tile, likewise */
+    int64_t slice_cut; /* counted within the panel */
     int64_t block;
 };
 
@@ -38,6 +42,14 @@ static void place_step(const struct pass *pass, struct step *step)
     step->rows = cut_of(rows, (int64_t)pass->tiles.rows, step->row_cut, step->block % 2);
     step->depth = cut_of((struct span){0, operand_columns(product->a)}, (int64_t)pass->tiles.depth,
                          step->panel, step->tile % 2);
+    step->slice = pass->tiles.slice
+                      ? cut_of(step->columns, (int64_t)pass->tiles.slice, step->slice_cut, false)
+                      : step->columns;
+}
+
+static bool ends_panel(const struct step *step)
+{
+    return span_end(step->slice) == span_end(step->columns);
 }
 
 static bool start_block(struct call *call, const struct pass *pass, struct step *step)
@@ -62,7 +74,8 @@ static bool start_block(struct call *call, const struct pass *pass, struct step 
 /* False at the end of the pass. */
 static bool next_step(struct call *call, const struct pass *pass, struct step *step)
 {
-    if (++step->panel == pass->panels) {
+    step->slice_cut = ends_panel(step) ? 0 : step->slice_cut + 1;
+    if (step->slice_cut == 0 && ++step->panel == pass->panels) {
         step->panel = 0;
         step->tile++;
         step->row_cut++;
@@ -78,7 +91,7 @@ static struct product part_of(const struct product *whole, const struct step *st
 {
     struct product part = *whole;
     part.a = operand_part(whole->a, step->rows, step->depth);
-    part.b = operand_part(whole->b, step->depth, step->columns);
+    part.b = operand_part(whole->b, step->depth, step->slice);
     part.c = view_part(whole->c, step->rows, step->columns);
     return part;
 }
@@ -106,7 +119,7 @@ static void run_step(struct call *call, const struct pass *pass, const struct st
     struct stage *stage = &call->stage;
     struct product part = part_of(&pass->product, step);
     const struct product ahead = next ? part_of(&pass->product, next) : (struct product){0};
-    const bool ends_tile = step->panel == pass->panels - 1;
+    const bool ends_tile = step->panel == pass->panels - 1 && ends_panel(step);
     const int64_t diagonal_row = step->columns.first - step->rows.first;
 
     stream_fetch(stage, &stage->right, part.b.stored, ahead.b.stored);
@@ -114,10 +127,11 @@ static void run_step(struct call *call, const struct pass *pass, const struct st
     part.b.stored = stream_take(stage, &stage->right, part.b.stored, ahead.b.stored);
     if (ends_tile && next && pass->tiles.overlaps_c)
         begin_tile(call, pass, next);
-    part.c = slot_wait(stage, slot_for(call, pass, step));
+    const struct span slice = {step->slice.first - step->columns.first, step->slice.count};
+    part.c = view_columns(slot_wait(stage, slot_for(call, pass, step)), slice);
     if (step->panel > 0)
         part.beta = call->element->one;
-    part.update(call, &part, diagonal_row);
+    part.update(call, &part, diagonal_row + slice.first);
     if (!ends_tile)
         return;
     slot_store(stage, slot_for(call, pass, step), (struct triangle){part.uplo, diagonal_row});
@@ -149,8 +163,10 @@ static struct step start_pass(struct call *call, struct pass *pass, int64_t firs
     call->pass_columns = 0;
     budget_lock();
     const struct budget budget = call_budget(call, 0);
-    pass->tiles =
-        product_tiles_plan(&shape, call->cost, budget.selected_bytes, settings()->block_columns);
+    /* With nothing to spare, the least growth in RSS would narrow the blocks and add a pass. */
+    const uint64_t spare_bytes = min_u64(budget.selected_bytes / 64, SPARE_BYTES);
+    pass->tiles = product_tiles_plan(&shape, call->cost, budget.selected_bytes - spare_bytes,
+                                     settings()->block_columns);
     struct step step = {.columns = {first, lease_block(call, &budget, &pass->tiles.estimate,
                                                        (int64_t)shape.n, TILE_FLOOR)}};
     pass->panels = shape.k ? (int64_t)divide_up(shape.k, even_part(shape.k, pass->tiles.depth)) : 1;

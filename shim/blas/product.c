@@ -71,16 +71,22 @@ static bool start_block(struct call *call, const struct pass *pass, struct step 
     return true;
 }
 
-/* False at the end of the pass. */
-static bool next_step(struct call *call, const struct pass *pass, struct step *step)
+/* Within the column block. Past its end, the step has no rows. */
+static void advance(const struct pass *pass, struct step *step, bool to_next_panel)
 {
-    step->slice_cut = ends_panel(step) ? 0 : step->slice_cut + 1;
-    if (step->slice_cut == 0 && ++step->panel == pass->panels) {
+    step->slice_cut = to_next_panel ? 0 : step->slice_cut + 1;
+    if (to_next_panel && ++step->panel == pass->panels) {
         step->panel = 0;
         step->tile++;
         step->row_cut++;
     }
     place_step(pass, step);
+}
+
+/* False at the end of the pass. */
+static bool next_step(struct call *call, const struct pass *pass, struct step *step)
+{
+    advance(pass, step, ends_panel(step));
     if (step->rows.count == 0 && !start_block(call, pass, step))
         return false;
     place_step(pass, step);
@@ -122,9 +128,15 @@ static void run_step(struct call *call, const struct pass *pass, const struct st
     const bool ends_tile = step->panel == pass->panels - 1 && ends_panel(step);
     const int64_t diagonal_row = step->columns.first - step->rows.first;
 
-    stream_fetch(stage, &stage->right, part.b.stored, ahead.b.stored);
-    part.a.stored = stream_take(stage, &stage->left, part.a.stored, ahead.a.stored);
+    struct view next_a = ahead.a.stored;
+    if (!ends_panel(step)) { /* A's next panel has all of this one's slices to arrive in */
+        struct step later = *step;
+        advance(pass, &later, true);
+        next_a = part_of(&pass->product, &later).a.stored;
+    }
+    stream_fetch(stage, &stage->left, part.a.stored, next_a);
     part.b.stored = stream_take(stage, &stage->right, part.b.stored, ahead.b.stored);
+    part.a.stored = stream_take(stage, &stage->left, part.a.stored, next_a);
     if (ends_tile && next && pass->tiles.overlaps_c)
         begin_tile(call, pass, next);
     const struct span slice = {step->slice.first - step->columns.first, step->slice.count};

@@ -83,7 +83,8 @@ static size_t list_unstarted(struct chunk **unstarted)
 {
     size_t count = 0;
     struct chunk *chunk = first_leaving;
-    for (size_t place = 0; chunk && place < CHUNKS_IN_FLIGHT; place++, chunk = chunk->next_leaving) {
+    for (size_t place = 0; chunk && place < CHUNKS_IN_FLIGHT;
+         place++, chunk = chunk->next_leaving) {
         if (!chunk->being_written && chunk->range.holds == 0)
             unstarted[count++] = chunk;
         chunk->being_written = true;

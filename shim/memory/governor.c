@@ -123,7 +123,8 @@ static uint64_t run_round(bool thorough)
     const uint64_t slack_bytes = add_u64(
         sub_u64(allowed_bytes, census.spill_bytes - census.held_bytes), window.margin_bytes);
     const uint64_t safe_ns = crowded && !quiet ? 0 : slack_bytes / FASTEST_BYTES_PER_NS;
-    /* During a blocked call, each look takes a processor from the BLAS and rarely finds anything. */
+    /* During a blocked call, each look takes a processor from the BLAS and rarely finds anything.
+     */
     const uint64_t least_ns = quiet && window.workspace_bytes > 0 ? CALL_POLL_NS : SHORTEST_POLL_NS;
     return min_u64(max_u64(safe_ns, least_ns), LONGEST_POLL_NS);
 }

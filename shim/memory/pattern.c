@@ -113,8 +113,10 @@ bool pattern_observe(struct chunk *chunk, struct growth growth)
     struct chunk *region = chunk->region;
     if (!region)
         return false;
-    /* Page faults are the only brake on a writer that outruns the disk, and small pages take more. */
-    if (eviction_backlog_bytes() > max_u64(budget_window().spill_bytes / 8 * 5, LEAST_BRAKING_BYTES)) {
+    /* Page faults are the only brake on a writer that outruns the disk, and small pages take more.
+     */
+    if (eviction_backlog_bytes() >
+        max_u64(budget_window().spill_bytes / 8 * 5, LEAST_BRAKING_BYTES)) {
         region->pattern.settled_ns = growth.now_ns + SHORTEST_PROBE_NS;
         set_read_around(region, false);
         return false;
@@ -125,7 +127,9 @@ bool pattern_observe(struct chunk *chunk, struct growth growth)
             prefetch_consider(chunk);
         return false;
     }
-    if (budget_window().keeps_page_cache || !probe_is_due(&region->pattern, growth.grown_bytes))
+    const struct window window = budget_window();
+    if (window.keeps_page_cache || regions_live_bytes() <= window.spill_bytes ||
+        !probe_is_due(&region->pattern, growth.grown_bytes))
         return false;
     region->pattern.patience += region->pattern.patience < MOST_PATIENCE;
     region->pattern.settled_ns = growth.now_ns + SHORTEST_PROBE_NS;

@@ -16,7 +16,7 @@ struct sectors {
 
 static struct sectors sectors_of(const struct channel *channel, struct strip strip)
 {
-    const uint64_t unit = channel->pool->file.direct_alignment;
+    const uint64_t unit = channel->sector_bytes;
     const uint64_t offset = pool_offset(channel->pool, strip.spilled);
     return (struct sectors){round_down(offset, unit), round_up(offset + strip.bytes, unit),
                             offset % unit};
@@ -109,7 +109,7 @@ uint64_t direct_load_strips(const struct transfer *transfer, struct strip_range 
 static bool load_edges(const struct transfer *transfer, struct strip_range range,
                        const struct channel *channel, struct transfer_tools *tools)
 {
-    const uint64_t unit = channel->pool->file.direct_alignment;
+    const uint64_t unit = channel->sector_bytes;
     struct layout layout = {0};
     bool whole = true;
     for (uint64_t index = range.first, at = 0; index < range.end; index++) {
@@ -133,8 +133,7 @@ uint64_t direct_store_strips(const struct transfer *transfer, struct strip_range
                              const struct channel *channel, struct transfer_tools *tools)
 {
     /* Each strip needs a request of its own, since the gaps are not loaded. */
-    const uint64_t least_gap_bytes =
-        BRIDGED_GAP_BYTES + UINT64_C(2) * channel->pool->file.direct_alignment;
+    const uint64_t least_gap_bytes = BRIDGED_GAP_BYTES + UINT64_C(2) * channel->sector_bytes;
     if (transfer->cut != STRIPS_WHOLE ||
         transfer->spilled_stride_bytes - transfer->strip_bytes <= least_gap_bytes ||
         !has_bounce(tools))

@@ -14,7 +14,8 @@ struct strip {
 struct channel {
     const struct pool *pool;
     int cached_fd;
-    int direct_fd; /* -1 if there is none, or the page cache is wanted */
+    int direct_fd;         /* -1 if there is none, or the page cache is wanted */
+    uint32_t sector_bytes; /* the unit of direct I/O */
     bool drops_cache;
 };
 

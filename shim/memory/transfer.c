@@ -193,6 +193,10 @@ void transfer_run(const struct transfer *transfer, struct transfer_tools *tools)
     const struct pool *pool = pool_touching(transfer->spilled, span_bytes);
     struct channel channel = {.pool = pool ? pool : &no_pool,
                               .drops_cache = !budget_window().keeps_page_cache};
+    /* ext4 and XFS serialise direct writes of less than whole blocks. */
+    channel.sector_bytes = transfer->direction == TRANSFER_LOAD
+                               ? channel.pool->file.direct_alignment
+                               : (uint32_t)page_bytes();
     channel.cached_fd = descriptor_get(&channel.pool->file.cached);
     channel.direct_fd = channel.drops_cache ? descriptor_get(&channel.pool->file.direct) : -1;
 

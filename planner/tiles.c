@@ -231,11 +231,13 @@ struct product_tiles product_tiles_plan(const struct product_shape *shape, struc
         consider(&search, search.best);
         return search.best;
     }
-    for (unsigned holds_a = 0; holds_a <= shape->a.spilled; holds_a++)
-        for (unsigned holds_b = 0; holds_b <= shape->b.spilled; holds_b++)
-            for (unsigned overlaps_c = 0; overlaps_c <= shape->c.spilled; overlaps_c++)
-                consider_cuts(&search, (struct product_tiles){.holds_a = holds_a,
-                                                              .holds_b = holds_b,
-                                                              .overlaps_c = overlaps_c});
+    /* Every choice of what to hold and whether to overlap, among the spilled operands. */
+    for (unsigned choice = 0; choice < 8; choice++) {
+        const struct product_tiles tiles = {
+            .holds_a = choice & 4U, .holds_b = choice & 2U, .overlaps_c = choice & 1U};
+        if ((shape->a.spilled || !tiles.holds_a) && (shape->b.spilled || !tiles.holds_b) &&
+            (shape->c.spilled || !tiles.overlaps_c))
+            consider_cuts(&search, tiles);
+    }
     return search.found ? search.best : fixed_tiles(&search, TILE_FLOOR, TILE_FLOOR);
 }

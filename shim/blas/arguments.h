@@ -82,11 +82,8 @@ static inline char read_choice(struct reader *reader, const char letters[3], int
 {
     const void *word = read_pointer(reader);
     const uint32_t index = (uint32_t)(uintptr_t)word - (uint32_t)first_code;
-    char letter = '\0';
-    if (reader->by_value)
-        letter = (char)(index < 3 ? letters[index] : '\0');
-    else
-        letter = (char)(*(const char *)word & ~('a' - 'A'));
+    const char coded = (char)(index < 3 ? letters[index] : '\0');
+    const char letter = (char)(reader->by_value ? coded : *(const char *)word & ~('a' - 'A'));
     reader->bad |=
         !letter || (letter != letters[0] && letter != letters[1] && letter != letters[2]);
     return letter;

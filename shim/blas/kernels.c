@@ -8,7 +8,10 @@
 #define INTEGER(value) (&(int64_t){value})
 #define FLAG_LENGTH ((void *)1)
 #define RUN(call, kernel, ...)                                                                     \
-    call_with((call)->binding->kernels[kernel], &(struct arguments){.words = {__VA_ARGS__}})
+    do {                                                                                           \
+        const struct arguments arguments = {{__VA_ARGS__}, {0}};                                   \
+        call_with((call)->binding->kernels[kernel], &arguments);                                   \
+    } while (0)
 
 void kernel_multiply(struct call *call, const union scalar *alpha, struct operand a,
                      struct operand b, const union scalar *beta, struct view c)

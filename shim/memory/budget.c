@@ -37,6 +37,7 @@ static struct {
 
 static uint64_t admitted_bytes; /* on their way into the table */
 static uint64_t long_leases;
+static uint64_t long_leased_bytes;
 static _Atomic uint64_t leased_bytes;
 static _Atomic uint64_t workspace_bytes;
 static _Atomic uint64_t other_file_bytes = UNBOUNDED;
@@ -62,6 +63,12 @@ void budget_unlock(void)
 static uint64_t promised_now(void)
 {
     return reading.heap.promised_bytes + reading.granted_since_bytes + admitted_bytes;
+}
+
+/* To neighbours, workspace that is leased but not yet mapped is one more promise. */
+static uint64_t promised_to_neighbours(void)
+{
+    return promised_now() + sub_u64(long_leased_bytes, reading.claim.workspace_bytes);
 }
 
 static struct budget_inputs live_inputs(void)
@@ -114,7 +121,7 @@ static void take_reading(void)
     const struct snapshot *snapshot = &reading.snapshot;
     const uint64_t rss_bytes = snapshot->rss_bytes == UNBOUNDED ? 0 : snapshot->rss_bytes;
     struct claim claim = {
-        .promised_bytes = reading.heap.promised_bytes + admitted_bytes,
+
         .workspace_bytes = min_u64(workspace_before, workspace_bytes),
         .spill_bytes = sub_u64(sub_u64(rss_bytes, snapshot->rss_anonymous_bytes), other_file_bytes),
         .spilled_bytes = regions_live_bytes(),
@@ -122,10 +129,11 @@ static void take_reading(void)
     claim.held_bytes = sub_u64(rss_bytes, claim.spill_bytes + claim.workspace_bytes);
     if (snapshot->rss_bytes == UNBOUNDED) /* all that we know of is what we granted */
         claim.held_bytes = reading.heap.granted_bytes - reading.heap.promised_bytes;
-    reading.shares = neighbours_share(snapshot, &claim);
     reading.held_bytes = claim.held_bytes;
     reading.claim = claim;
     reading.granted_since_bytes = reading.older_freed_bytes = 0;
+    reading.claim.promised_bytes = promised_to_neighbours();
+    reading.shares = neighbours_share(snapshot, &reading.claim);
     reading.freed_since = false;
     reading.taken_ns = clock_now_ns();
     reading.cost_ns = reading.taken_ns - start_ns;
@@ -158,7 +166,7 @@ static void refresh(uint64_t asked_bytes)
 /* A process that allocates no more takes no more readings, and its last word would stand. */
 static void tell_neighbours(void)
 {
-    const uint64_t now_bytes = promised_now();
+    const uint64_t now_bytes = promised_to_neighbours();
     const uint64_t told_bytes = reading.claim.promised_bytes;
     if (min_u64(reading.older_freed_bytes, reading.heap.promised_bytes) >= NOTICE_BYTES) {
         take_reading();
@@ -269,6 +277,14 @@ void budget_heap_freed(uint64_t bytes)
     budget_unlock();
 }
 
+void budget_spilled(void)
+{
+    budget_lock();
+    if (regions_live_bytes() / 2 > reading.claim.spilled_bytes)
+        take_reading();
+    budget_unlock();
+}
+
 static struct budget plan_for_call(const struct lease *lease, uint64_t profile_workspace_bytes)
 {
     struct budget_inputs inputs = live_inputs();
@@ -294,17 +310,27 @@ struct budget budget_for_call(const struct lease *lease, uint64_t wanted_bytes,
 {
     refresh(0);
     const struct budget budget = plan_for_call(lease, profile_workspace_bytes);
-    if (budget.automatic_bytes < wanted_bytes && read_again())
-        return plan_for_call(lease, profile_workspace_bytes);
-    return budget;
+    if (budget.automatic_bytes >= wanted_bytes)
+        return budget;
+    /* A large call is about to lease all that there is, so it must know of every neighbour. */
+    if (outgrows_reading(wanted_bytes))
+        take_reading();
+    else if (!read_again())
+        return budget;
+    return plan_for_call(lease, profile_workspace_bytes);
 }
 
 void budget_set_lease(struct lease *lease, uint64_t bytes, bool long_lived)
 {
     leased_bytes = leased_bytes - lease->bytes + bytes;
     long_leases = long_leases - lease->long_lived + long_lived;
+    long_leased_bytes =
+        long_leased_bytes - (lease->long_lived ? lease->bytes : 0) + (long_lived ? bytes : 0);
+    const bool concerns_neighbours = lease->long_lived || long_lived;
     lease->bytes = bytes;
     lease->long_lived = long_lived;
+    if (concerns_neighbours)
+        tell_neighbours();
 }
 
 void budget_workspace_changed(int64_t bytes)
@@ -345,7 +371,7 @@ void budget_distrust_page_cache(void)
 void budget_after_fork_in_child(void)
 {
     reading.taken_ns = 0;
-    admitted_bytes = long_leases = 0;
+    admitted_bytes = long_leases = long_leased_bytes = 0;
     leased_bytes = workspace_bytes = 0;
     other_file_bytes = UNBOUNDED;
 }

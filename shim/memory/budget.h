@@ -27,6 +27,9 @@ struct admission budget_admit(uint64_t bytes, uint64_t data_credit_bytes);
 void budget_settle(uint64_t admitted_bytes, uint64_t granted_bytes);
 void budget_heap_freed(uint64_t bytes);
 
+/* Something went to disk: neighbours should now count on us to want our share. */
+void budget_spilled(void);
+
 /* Calls. */
 
 /* All zeroes is no lease. */

@@ -194,6 +194,7 @@ void governor_wake(void)
     if (budget_other_file_bytes() == UNBOUNDED)
         run_round(true); /* before the program touches a spill page, all of RSS is its own */
 
+    budget_spilled();
     if (start(&unmapper) && start(&cleaner) && start(&reader))
         ring(&unmapper);
 }

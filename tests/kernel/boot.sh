@@ -60,7 +60,7 @@ build_root() {
 boot() {
     rm -f "$work/large.img" "$work/small.img"
     mke2fs -q -t ext4 -b 4096 "$work/large.img" 2G >/dev/null
-    mke2fs -q -t ext4 -b 4096 -m 0 "$work/small.img" 240M >/dev/null
+    mke2fs -q -t ext4 -b 4096 -m 0 "$work/small.img" 280M >/dev/null
     timeout 900 qemu-system-x86_64 -accel tcg -cpu Nehalem -smp 2 -m 768M -nic none -no-reboot \
         -display none -monitor none -serial stdio \
         -kernel "$work"/linux/boot/vmlinuz-* -initrd "$work/initrd" \

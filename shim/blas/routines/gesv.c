@@ -19,7 +19,7 @@ static bool run_gesv(struct call *call, const struct problem *problem)
 DEFINE_MEASURE(gesv)
 
 const struct routine gesv_routine = {.name = "gesv",
-                                     .kernels = GETRF_KERNELS | GETRS_KERNELS,
+                                     .kernels = GETRF_KERNELS | NEEDS(GETRS),
                                      .read = read_gesv,
                                      .measure = measure_gesv,
                                      .run = run_gesv};

@@ -121,15 +121,27 @@ static void multiply(const struct call *call, struct operand a, struct operand b
               &(struct arguments){.words = {&arrays[0], &arrays[1], &arrays[2]}});
 }
 
+static void add_floats(float *sums, const float *terms, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++)
+        sums[i] += terms[i];
+}
+
+static void add_doubles(double *sums, const double *terms, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++)
+        sums[i] += terms[i];
+}
+
 static void add(struct view sum, struct view term, bool is_single)
 {
     for (int64_t column = 0; column < sum.columns; column++) {
         void *to = view_at(sum, 0, column);
         const void *from = view_at(term, 0, column);
-        for (int64_t row = 0; is_single && row < sum.rows; row++)
-            ((float *)to)[row] += ((const float *)from)[row];
-        for (int64_t row = 0; !is_single && row < sum.rows; row++)
-            ((double *)to)[row] += ((const double *)from)[row];
+        if (is_single)
+            add_floats(to, from, sum.rows);
+        else
+            add_doubles(to, from, sum.rows);
     }
 }
 
@@ -140,7 +152,7 @@ static void update(struct call *call, const struct product *step, int64_t diagon
     const struct view c = step->c;
     const struct span depth = {0, operand_columns(step->a)};
     const bool first = scalar_equals(call->element, &step->beta, &call->element->zero);
-    double spare[SPARE_PIECE_ORDER * SPARE_PIECE_ORDER];
+    double spare[SPARE_PIECE_ORDER * SPARE_PIECE_ORDER] = {0};
     struct view piece = view_part(c, (struct span){0, min_i64(c.rows, PIECE_ORDER)},
                                   (struct span){0, min_i64(c.columns, PIECE_ORDER)});
     piece = stage_scratch(&call->stage, piece);

@@ -19,7 +19,7 @@ static bool run_posv(struct call *call, const struct problem *problem)
 DEFINE_MEASURE(posv)
 
 const struct routine posv_routine = {.name = "posv",
-                                     .kernels = POTRF_KERNELS | POTRS_KERNELS,
+                                     .kernels = POTRF_KERNELS,
                                      .read = read_posv,
                                      .measure = measure_posv,
                                      .run = run_posv};

@@ -42,7 +42,7 @@ struct estimate column_block_estimate(struct blas_cost blas, uint64_t rows, uint
 
 uint64_t even_part(uint64_t total, uint64_t most)
 {
-    return total == 0 ? 0 : divide_up(total, divide_up(total, most));
+    return divide_up(total, max_u64(1, divide_up(total, max_u64(1, most))));
 }
 
 static uint64_t bytes_of(const struct product_shape *shape, uint64_t rows, uint64_t columns)

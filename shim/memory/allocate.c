@@ -99,7 +99,8 @@ static void *place_on_disk(const struct order *order, struct disk_search *search
           region_take(add_u64(bytes, spare_bytes), &allocation.region, search)) &&
         !region_take(bytes, &allocation.region, search))
         return NULL;
-    allocation.start = (char *)round_up((uintptr_t)allocation.region.start, alignment);
+    allocation.start =
+        allocation.region.start + (-(uintptr_t)allocation.region.start & (alignment - 1));
     if (!track(&allocation)) {
         region_give_back(&allocation.region);
         return NULL;

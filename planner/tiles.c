@@ -163,7 +163,7 @@ static void consider(struct search *search, struct product_tiles tiles)
     if (!width_plan(&search->budget, &request, &plan) || plan.policy_shortfall_bytes > 0 ||
         plan.columns < capped(search, min_u64(shape->n, TILE_FLOOR)))
         return;
-    tiles.columns = even_part(shape->n, plan.columns);
+    tiles.columns = max_u64(1, even_part(shape->n, plan.columns));
     const double cost = price(shape, &tiles);
     if (!search->found || cost < search->best_cost) {
         search->best = tiles;

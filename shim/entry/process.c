@@ -5,6 +5,7 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <pty.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -50,16 +51,30 @@ int __register_atfork(fork_handler *prepare, fork_handler *parent, fork_handler 
 EXPORTED pid_t fork(void)
 {
     register_fork_handlers();
-    return fork_with(real_fork);
+    return fork_is_unsafe() ? -1 : fork_with(real_fork);
 }
 
-/* It forks inside libc, and its child may run for days. */
+/* These two fork inside libc, and their children may run for days. */
 EXPORTED int daemon(int keeps_folder, int keeps_streams)
 {
+    if (fork_is_unsafe())
+        return -1;
     __typeof__(daemon) *const real = dlsym(RTLD_NEXT, "daemon");
     const int result = real(keeps_folder, keeps_streams);
     fork_resume();
     return result;
+}
+
+EXPORTED int forkpty(int *terminal, char *name, const struct termios *modes,
+                     const struct winsize *size)
+{
+    if (fork_is_unsafe())
+        return -1;
+    __typeof__(forkpty) *const real = dlsym(RTLD_NEXT, "forkpty");
+    const int child = real(terminal, name, modes, size);
+    if (child == 0)
+        fork_resume();
+    return child;
 }
 
 EXPORTED void _exit(int status)

@@ -3,6 +3,7 @@
 #include "shim/memory/allocations.h"
 #include "shim/memory/budget.h"
 #include "shim/memory/governor.h"
+#include "shim/memory/pool.h"
 #include "shim/memory/snapshots.h"
 #include "shim/record/record.h"
 #include "shim/system/batch_io.h"
@@ -83,6 +84,20 @@ void fork_resume(void)
     record_resume();
     governor_wake();
     visit_end(visit);
+}
+
+bool fork_is_unsafe(void)
+{
+    /* A thread's own variables lie in the stack that it was given, even while it runs on another.
+     */
+    if (!pool_touching(__builtin_frame_address(0), 1) && !pool_touching(&forking, sizeof forking))
+        return false;
+    const struct visit visit = visit_begin();
+    message("can't fork from a thread whose stack is in spilled memory. Fix: raise "
+            "SPILLWAY_THRESHOLD above the size of the stack.");
+    visit_end(visit);
+    errno = ENOMEM;
+    return true;
 }
 
 /* Collects a child that left at once, so that the program never learns of it. */

@@ -2,6 +2,7 @@
 #ifndef SPILLWAY_MEMORY_FORK_H
 #define SPILLWAY_MEMORY_FORK_H
 
+#include <stdbool.h>
 #include <sys/types.h>
 
 /*
@@ -14,6 +15,12 @@ void fork_in_child(void);
 
 /* Starts our threads in a child, once everyone's handlers have run. */
 void fork_resume(void);
+
+/*
+ * True, with a message and ENOMEM, if this thread's stack is spilled. Then no child may be born at
+ * all: both processes would run on that one stack until the child had mapped its copy.
+ */
+bool fork_is_unsafe(void);
 
 /* Calls the real fork(), or fails with ENOMEM if there can be no snapshot. */
 pid_t fork_with(pid_t (*real_fork)(void));

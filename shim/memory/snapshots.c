@@ -61,12 +61,6 @@ static void explain_no_copy(const struct disk_search *search, uint64_t spilled_b
 bool snapshots_take(void)
 {
     struct disk_search search = {0};
-    /* Both processes would return through the same stack before the child could leave it. */
-    if (pool_touching(&search, sizeof search)) {
-        message("can't fork from a thread whose stack is in spilled memory. Fix: raise "
-                "SPILLWAY_THRESHOLD above the size of the stack.");
-        return false;
-    }
     uint64_t copied_bytes = 0;
     for (size_t i = 0; i < pool_count(); i++) {
         if (pool_at(i)->space.live_count == 0)

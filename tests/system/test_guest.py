@@ -140,7 +140,7 @@ def test_a_fork_with_no_room_for_its_copy_is_refused(spilling):
 
 def test_a_fork_from_a_spilled_stack_is_refused(spilling):
     stderr = spilling([guest("forks.c"), "from_a_spilled_stack"]).stderr
-    assert "stack is in spilled memory" in stderr
+    assert stderr.count("stack is in spilled memory") == 3
 
 
 @pytest.mark.parametrize("scenario", scenarios("state.c", "ends_"))
@@ -177,8 +177,8 @@ def test_our_advice_wins_on_spilled_memory(spill_dir):
 def test_the_library_exports_only_what_it_replaces():
     expected = set(
         """malloc free calloc realloc reallocarray malloc_usable_size memalign aligned_alloc
-        posix_memalign valloc pvalloc madvise fork daemon __register_atfork _exit _Exit dlopen
-        dlclose _gfortran_matmul_r4 _gfortran_matmul_r8""".split()
+        posix_memalign valloc pvalloc madvise fork daemon forkpty __register_atfork _exit _Exit
+        dlopen dlclose _gfortran_matmul_r4 _gfortran_matmul_r8""".split()
     )
     names = [f"{name}_" for name in LEVEL_3 + LAPACK] + [f"cblas_{name}" for name in LEVEL_3]
     expected |= {p + name + s for name in names for p in ("", "scipy_") for s in ("", "64_")}

@@ -207,12 +207,21 @@ static void refused(void)
     CHECK(fork_once(NULL) == NULL && child_signals == 1);
 }
 
-static void *fork_is_refused(void *unused)
+static int forks_begun;
+
+static void count_fork(void)
 {
-    const pid_t child = fork();
-    if (child == 0)
-        _exit(0);
-    CHECK(child == -1 && errno == ENOMEM);
+    forks_begun++;
+}
+
+/* A child that lived for only an instant would still have run on the parent's stack. */
+static void *no_fork_begins(void *unused)
+{
+    int terminal = -1;
+    pthread_atfork(count_fork, NULL, NULL);
+    CHECK(fork() == -1 && errno == ENOMEM && forks_begun == 0);
+    CHECK(forkpty(&terminal, NULL, NULL, NULL) == -1 && errno == ENOMEM && forks_begun == 0);
+    CHECK(daemon(1, 1) == -1 && errno == ENOMEM && forks_begun == 0);
     return unused;
 }
 
@@ -223,7 +232,7 @@ static void from_a_spilled_stack(void)
     pthread_t thread;
     pthread_attr_init(&attributes);
     pthread_attr_setstack(&attributes, valloc(MEDIUM), MEDIUM);
-    CHECK(pthread_create(&thread, &attributes, fork_is_refused, NULL) == 0);
+    CHECK(pthread_create(&thread, &attributes, no_fork_begins, NULL) == 0);
     pthread_join(thread, NULL);
 }
 

@@ -214,7 +214,7 @@ static void study_factoring(struct study *study, bool pivots)
     const double bytes = a->spilled ? (double)a->bytes : 0;
     if (pivots) {
         add_traffic(&forecast->traffic, bytes * (p - 1) * (4 * p + 1) / (12 * p), 0);
-        add_round_trip(forecast, bytes * (2 * p - 1) / p); /* the second is for later row swaps */
+        add_round_trip(forecast, bytes * (1 + (p - 1) / (2 * p))); /* with the later row swaps */
     } else {
         add_traffic(&forecast->traffic, bytes * (p * p - 1) / (6 * p), 0);
         add_round_trip(forecast, bytes * (p + 1) / (2 * p));

@@ -37,6 +37,13 @@ static void apply_earlier_blocks(struct call *call, const struct factorisation *
     }
 }
 
+/* Adds `rows` to each of these pivots. */
+static void shift_pivots(const struct call *call, void *pivots, struct span which, int64_t rows)
+{
+    for (int64_t i = which.first; i < span_end(which); i++)
+        integer_set(call, pivots, i, integer_get(call, pivots, i) + rows);
+}
+
 /* Returns the first column, counted from 1, whose pivot is zero; or 0. */
 static int64_t factor_block(struct call *call, struct factorisation *lu, struct span columns,
                             struct view block)
@@ -47,38 +54,36 @@ static int64_t factor_block(struct call *call, struct factorisation *lu, struct 
     const int64_t info =
         kernel_factor_lu(call, view_rows(block, span_between(step.first, block.rows)),
                          integer_address(call, lu->pivots, step.first));
-    for (int64_t i = step.first; i < span_end(step); i++)
-        integer_set(call, lu->pivots, i, integer_get(call, lu->pivots, i) + step.first);
+    shift_pivots(call, lu->pivots, step, step.first);
     lu->steps[lu->step_count++] = step;
     return info > 0 ? step.first + info : 0;
 }
 
-/* The end of the last block that some later swap moves rows in. */
-static int64_t columns_to_swap(const struct call *call, const struct factorisation *lu)
+/* The last row that is swapped with another, or 0. */
+static int64_t last_swap(const struct call *call, const struct factorisation *lu)
 {
-    int64_t last_swap = min_i64(lu->a.rows, lu->a.columns) - 1;
-    while (last_swap > 0 && integer_get(call, lu->pivots, last_swap) == last_swap + 1)
-        last_swap--;
-    int64_t step = lu->step_count - 1;
-    while (lu->steps[step].first > last_swap)
-        step--;
-    return lu->steps[step].first;
+    int64_t row = min_i64(lu->a.rows, lu->a.columns) - 1;
+    while (row > 0 && integer_get(call, lu->pivots, row) == row + 1)
+        row--;
+    return row;
 }
 
+/* Later swaps move only the rows below a block's own pivots, so only those are loaded. */
 static void apply_later_swaps(struct call *call, const struct factorisation *lu,
                               const struct block_needs *needs)
 {
-    const int64_t pivot_count = min_i64(lu->a.rows, lu->a.columns);
-    const int64_t columns = columns_to_swap(call, lu);
-    for (struct span span = {0}; next_block(call, needs, columns, &span);) {
-        const struct view block = block_load(&call->stage, view_columns(lu->a, span));
-        for (const struct span *step = lu->steps; step < lu->steps + lu->step_count; step++) {
-            const struct span own = span_common(*step, span);
-            kernel_swap_rows(call,
-                             view_columns(block, (struct span){own.first - span.first, own.count}),
-                             lu->pivots, span_between(span_end(*step), pivot_count), false);
+    const int64_t last = last_swap(call, lu);
+    for (const struct span *step = lu->steps; span_end(*step) <= last; step++) {
+        const struct span swaps = span_between(span_end(*step), last + 1);
+        const struct view below = view_part(lu->a, span_between(swaps.first, lu->a.rows), *step);
+        shift_pivots(call, lu->pivots, swaps, -swaps.first);
+        for (struct span span = {0}; next_block(call, needs, below.columns, &span);) {
+            kernel_swap_rows(call, block_load(&call->stage, view_columns(below, span)),
+                             integer_address(call, lu->pivots, swaps.first),
+                             (struct span){0, swaps.count}, false);
+            block_store(&call->stage, (struct triangle){0});
         }
-        block_store(&call->stage, (struct triangle){0});
+        shift_pivots(call, lu->pivots, swaps, swaps.first);
     }
 }
 

@@ -7,9 +7,11 @@ from ..measures import INTERCEPTED, limited
 from ..model import SPILLWAY, Case, Scale, Variant
 
 
+def case(job: Case, threshold: str) -> Case:
+    variant = Variant(limit_share=0.75, variables={"SPILLWAY_THRESHOLD": threshold})
+    return replace(job, variants={SPILLWAY: variant}, measures=(limited(None), INTERCEPTED))
+
+
 def cases(scale: Scale) -> list[Case]:
-    variants = {SPILLWAY: Variant(limit_share=0.75, variables={"SPILLWAY_THRESHOLD": "64K"})}
-    return [
-        replace(case, variants=variants, measures=(limited(None), INTERCEPTED))
-        for case in (calculix("hueeber4"), espresso(max(1, round(4 * scale.factor))))
-    ]
+    cells = max(1, round(4 * scale.factor))
+    return [case(calculix("hueeber4"), "4K"), case(espresso(cells), "64K")]

@@ -1,9 +1,11 @@
 /*
  * small_calls malloc | dgemm | threads | start
  *
- * Prints lines "cost NAME NANOSECONDS". Each is the best of many short batches, since whatever else
- * the machine does can only add time.
+ * Prints lines "cost NAME NANOSECONDS". A call's cost is what its usual symbol takes beyond the
+ * library's own, which no preload replaces. The two take turns in short batches, because the
+ * processor's speed drifts by more than the difference.
  */
+#include <dlfcn.h>
 #include <err.h>
 #include <math.h>
 #include <pthread.h>
@@ -15,71 +17,73 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { BATCHES = 300, LARGEST_ORDER = 32, MANY_THREADS = 16 };
+enum { ROUNDS = 1001, STARTS = 900, LARGEST_ORDER = 32, MANY_THREADS = 16 };
 
-void dgemm_(const char *trans_a, const char *trans_b, const int *m, const int *n, const int *k,
-            const double *alpha, const double *a, const int *lda, const double *b, const int *ldb,
-            const double *beta, double *c, const int *ldc);
+typedef void dgemm_function(const char *trans_a, const char *trans_b, const int *m, const int *n,
+                            const int *k, const double *alpha, const double *a, const int *lda,
+                            const double *b, const int *ldb, const double *beta, double *c,
+                            const int *ldc);
+dgemm_function dgemm_;
 
-typedef void batch_function(int size, int calls);
+struct functions {
+    void *(*allocate)(size_t bytes);
+    void (*release)(void *block);
+    dgemm_function *dgemm;
+};
 
-static void allocate(int bytes, int calls)
+static struct functions usual, own;
+
+typedef void batch_function(const struct functions *with, int size, int calls);
+
+static void allocate(const struct functions *with, int bytes, int calls)
 {
-    for (int call = 0; call < calls; call++) {
-        // cppcheck-suppress unusedAllocatedMemory
-        void *volatile block = malloc((size_t)bytes);
-        free(block);
-    }
+    for (int call = 0; call < calls; call++)
+        with->release(with->allocate((size_t)bytes));
 }
 
-static void multiply(int order, int calls)
+static void multiply(const struct functions *with, int order, int calls)
 {
     static const double one = 1, zero = 0;
-    _Alignas(4096) double matrices[3][LARGEST_ORDER * LARGEST_ORDER] = {{0}};
+    static _Thread_local _Alignas(4096) double matrices[3][LARGEST_ORDER * LARGEST_ORDER];
     for (int call = 0; call < calls; call++)
-        dgemm_("N", "N", &order, &order, &order, &one, matrices[0], &order, matrices[1], &order,
-               &zero, matrices[2], &order);
+        with->dgemm("N", "N", &order, &order, &order, &one, matrices[0], &order, matrices[1],
+                    &order, &zero, matrices[2], &order);
 }
 
-static void start_process(int unused, int calls)
-{
-    (void)unused;
-    char *const command[] = {"/bin/true", NULL};
-    for (int call = 0; call < calls; call++) {
-        pid_t pid = 0;
-        int status = 0;
-        if (posix_spawn(&pid, command[0], NULL, NULL, command, environ) != 0 ||
-            waitpid(pid, &status, 0) != pid || status != 0)
-            errx(1, "%s failed", command[0]);
-    }
-}
-
-static double now_ns(void)
+static double ns_on(clockid_t clock)
 {
     struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
+    clock_gettime(clock, &time);
     return 1e9 * (double)time.tv_sec + (double)time.tv_nsec;
 }
 
-static double best_ns(batch_function *batch, int size, int calls)
+static double call_ns(batch_function *batch, const struct functions *with, int size, int calls)
 {
-    double best = INFINITY;
-    for (int round = 0; round < BATCHES; round++) {
-        const double start_ns = now_ns();
-        batch(size, calls);
-        best = fmin(best, (now_ns() - start_ns) / calls);
-    }
-    return best;
+    const double start_ns = ns_on(CLOCK_THREAD_CPUTIME_ID);
+    batch(with, size, calls);
+    return (ns_on(CLOCK_THREAD_CPUTIME_ID) - start_ns) / calls;
 }
 
-/* The mean on the thread's own clock: the best batch would be one that met no other thread. */
-static void *time_one_thread(void *mean_ns)
+static int ascending(const void *left, const void *right)
 {
-    enum { CALLS = 2000000 };
-    struct timespec spent;
-    multiply(4, CALLS);
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &spent);
-    *(double *)mean_ns = (1e9 * (double)spent.tv_sec + (double)spent.tv_nsec) / CALLS;
+    const double difference = *(const double *)left - *(const double *)right;
+    return (difference > 0) - (difference < 0);
+}
+
+static double median_extra_ns(batch_function *batch, int size, int calls)
+{
+    double extra_ns[ROUNDS];
+    for (int round = 0; round < ROUNDS; round++) {
+        const double own_ns = call_ns(batch, &own, size, calls);
+        extra_ns[round] = call_ns(batch, &usual, size, calls) - own_ns;
+    }
+    qsort(extra_ns, ROUNDS, sizeof *extra_ns, ascending);
+    return extra_ns[ROUNDS / 2];
+}
+
+static void *time_one_thread(void *extra_ns)
+{
+    *(double *)extra_ns = median_extra_ns(multiply, 4, 1024);
     return NULL;
 }
 
@@ -97,19 +101,48 @@ static double mean_on_threads_ns(int count)
     return total_ns / count;
 }
 
+/* The best of many, since whatever else the machine does can only add time. */
+static double process_ns(void)
+{
+    char *const command[] = {"/bin/true", NULL};
+    double best_ns = INFINITY;
+    for (int round = 0; round < STARTS; round++) {
+        const double start_ns = ns_on(CLOCK_MONOTONIC);
+        pid_t pid = 0;
+        int status = 0;
+        if (posix_spawn(&pid, command[0], NULL, NULL, command, environ) != 0 ||
+            waitpid(pid, &status, 0) != pid || status != 0)
+            errx(1, "%s failed", command[0]);
+        best_ns = fmin(best_ns, ns_on(CLOCK_MONOTONIC) - start_ns);
+    }
+    return best_ns;
+}
+
+static void *symbol_of(const char *library, const char *name)
+{
+    void *handle = dlopen(library, RTLD_NOW);
+    void *symbol = handle ? dlsym(handle, name) : NULL;
+    if (!symbol)
+        errx(1, "%s", dlerror());
+    return symbol;
+}
+
 int main(int argc, char **argv)
 {
+    usual = (struct functions){malloc, free, dgemm_};
+    own = (struct functions){symbol_of("libc.so.6", "malloc"), symbol_of("libc.so.6", "free"),
+                             symbol_of("libblas.so.3", "dgemm_")};
     const char *work = argc == 2 ? argv[1] : "";
     if (strcmp(work, "malloc") == 0) {
-        printf("cost malloc %f\n", best_ns(allocate, 64, 100000));
+        printf("cost malloc %f\n", median_extra_ns(allocate, 64, 30000));
     } else if (strcmp(work, "dgemm") == 0) {
         for (int order = 4; order <= LARGEST_ORDER; order *= 2)
-            printf("cost dgemm-%d %f\n", order, best_ns(multiply, order, 1024));
+            printf("cost dgemm-%d %f\n", order, median_extra_ns(multiply, order, 256));
     } else if (strcmp(work, "threads") == 0) {
         printf("cost one-thread %f\n", mean_on_threads_ns(1));
         printf("cost many-threads %f\n", mean_on_threads_ns(MANY_THREADS));
     } else if (strcmp(work, "start") == 0) {
-        printf("cost start %f\n", best_ns(start_process, 0, 3));
+        printf("cost start %f\n", process_ns());
     } else {
         errx(2, "usage: small_calls malloc | dgemm | threads | start");
     }

@@ -78,14 +78,23 @@ static inline void *read_pointer(struct reader *reader)
     return *reader->word++;
 }
 
+/* As a branch, which costs a tiny call less than gathering flags does. */
+static inline void require(struct reader *reader, bool condition)
+{
+    if (__builtin_expect_with_probability(condition, true, 1.0))
+        return;
+    reader->bad = true;
+}
+
 static inline char read_choice(struct reader *reader, const char letters[3], int32_t first_code)
 {
     const void *word = read_pointer(reader);
     const uint32_t index = (uint32_t)(uintptr_t)word - (uint32_t)first_code;
     const char coded = (char)(index < 3 ? letters[index] : '\0');
     const char letter = (char)(reader->by_value ? coded : *(const char *)word & ~('a' - 'A'));
-    reader->bad |=
-        !letter || (letter != letters[0] && letter != letters[1] && letter != letters[2]);
+    if (__builtin_expect(letter == letters[0], true))
+        return letters[0];
+    require(reader, letter && (letter == letters[1] || letter == letters[2]));
     return letter;
 }
 
@@ -140,7 +149,7 @@ static inline int64_t read_size(struct reader *reader)
     const void *address = reader->by_value ? (const void *)reader->word : *reader->word;
     const int64_t size = integer_at(address, reader->wide_integers);
     reader->word++;
-    reader->bad |= size < 0;
+    require(reader, size >= 0);
     return size;
 }
 
@@ -160,7 +169,7 @@ static inline struct view read_matrix(struct reader *reader, int64_t rows, int64
                         .columns = reader->row_major ? rows : columns,
                         .element_bytes = reader->element->bytes};
     view.leading = read_size(reader);
-    reader->bad |= view.leading < max_i64(1, view.rows);
+    require(reader, view.leading > 0 && view.leading >= view.rows);
     return view;
 }
 

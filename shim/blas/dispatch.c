@@ -1,6 +1,7 @@
 #include "shim/blas/dispatch.h"
 
 #include "shim/blas/call.h"
+#include "shim/record/calls.h"
 #include "shim/system/settings.h"
 #include "shim/system/visit.h"
 
@@ -76,9 +77,9 @@ static inline bool is_small(enum verdict verdict, const struct call_shape *shape
            (verdict == VERDICT_VALID && shape->operand_bytes < small_below_bytes);
 }
 
-static inline void run_unplanned(const struct binding *binding, const struct arguments *arguments,
-                                 const struct call_shape *shape, enum inner_calls inner,
-                                 enum outcome outcome)
+static void run_unplanned(const struct binding *binding, const struct arguments *arguments,
+                          const struct call_shape *shape, enum inner_calls inner,
+                          enum outcome outcome)
 {
     struct call_mark mark;
     record_call_begin(&mark, shape, outcome != OUTCOME_UNKNOWN_INTEGERS);
@@ -141,8 +142,12 @@ void dispatch(struct symbol *symbol, const struct arguments *arguments, const vo
         struct call_shape shape;
         shape.routine = binding->record_id;
         if (is_small(binding->routine->measure(&binding->dialect, arguments, &shape), &shape)) {
-            run_unplanned(binding, arguments, &shape, INNER_FORWARDED, OUTCOME_SMALL);
+            struct call_mark mark;
+            record_small_begin(&mark, &shape);
+            nest(binding, INNER_FORWARDED, THIS_FRAME);
+            call_with(binding->real, arguments);
             nesting.frame = NULL;
+            record_small_end(&mark);
             return;
         }
     }

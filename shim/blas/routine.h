@@ -67,7 +67,9 @@ static inline enum verdict measure_with(problem_reader *read, struct dialect dia
     shape->k = (uint64_t)problem.k;
     shape->flops = problem.flops << (dialect.element->is_complex ? 2 : 0);
     shape->operand_bytes =
-        add_u64(view_bytes(problem.a), add_u64(view_bytes(problem.b), view_bytes(problem.c)));
+        mul_u64(add_u64(view_elements(problem.a),
+                        add_u64(view_elements(problem.b), view_elements(problem.c))),
+                dialect.element->bytes);
     const bool no_result = (problem.writes_a && view_is_empty(problem.a)) ||
                            (problem.writes_b && view_is_empty(problem.b)) ||
                            (problem.writes_c && view_is_empty(problem.c));

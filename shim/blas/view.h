@@ -90,6 +90,11 @@ static inline uint64_t view_column_bytes(struct view view)
     return mul_u64((uint64_t)view.rows, view.element_bytes);
 }
 
+static inline uint64_t view_elements(struct view view)
+{
+    return mul_u64((uint64_t)view.rows, (uint64_t)view.columns);
+}
+
 static inline uint64_t view_bytes(struct view view)
 {
     return mul_u64(view_column_bytes(view), (uint64_t)view.columns);

@@ -1,30 +1,14 @@
-/* Dispatches. The first half of this file is the path of every small call. */
-#include "shim/record/rings.h"
-#include "shim/record/store.h"
-#include "shim/record/tally.h"
-#include "shim/record/view.h"
+/* Dispatches, beyond the inline path in calls.h. */
+#include "shim/record/calls.h"
 
 #include "config/size.h"
 #include "shim/record/output.h"
+#include "shim/record/view.h"
 #include "shim/system/message.h"
 
 #include <inttypes.h>
-#include <stdatomic.h>
 
-enum {
-    /* The first calls of a shape pay for cold caches, so they don't stand for the others. */
-    FIRST_CALLS = 4,
-    SAMPLE_PERIOD = 64,
-    /* From here on, reading the clock is under 1% of a call. */
-    ALWAYS_TIMED_FLOPS = 1 << 20,
-    /* Only in a call's mark, never in its entry. */
-    MARK_SAMPLED = 1
-};
-
-static void end_in_full(struct call_mark *mark, enum outcome outcome,
-                        const struct call_detail *detail);
-
-static __attribute__((noinline)) void start_clock(struct call_mark *mark, bool is_sample)
+void call_start_clock(struct call_mark *mark, bool is_sample)
 {
     struct stored_ring *ring = mark->ring;
     struct stored_entry *entry = mark->entry;
@@ -34,100 +18,22 @@ static __attribute__((noinline)) void start_clock(struct call_mark *mark, bool i
     mark->start_ns = (entry->start_ns + 1) << 1 | (is_sample ? MARK_SAMPLED : 0);
 }
 
-static inline __attribute__((always_inline)) void
-begin_in(struct stored_ring *ring, struct stored_tally *tally, struct call_mark *mark,
-         const struct call_shape *shape, bool small)
+void record_call_begin(struct call_mark *mark, const struct call_shape *shape, bool small)
 {
-    const uint64_t sequence = ring->head;
-    const uint64_t earlier_calls = tally->calls++;
-    struct stored_entry *entry = &ring->entries[sequence % RECORD_ENTRIES];
-    STORE_PUBLISH(entry->state, ENTRY_EMPTY);
-    STORE_PUBLISH(ring->head, sequence + 1);
-    atomic_signal_fence(memory_order_seq_cst);
-    entry->m = shape->m;
-    entry->n = shape->n;
-    entry->k = shape->k;
-    entry->flops = shape->flops;
-    entry->operand_bytes = shape->operand_bytes;
-    entry->start_ns = ring->last_timed_ns;
-    entry->duration_ns = 0;
-    entry->blocks = 1;
-    entry->routine = (uint8_t)shape->routine;
-    entry->outcome = OUTCOME_SMALL;
-    entry->flags = 0;
-    STORE_PUBLISH(entry->state, ENTRY_RUNNING);
-    *mark = (struct call_mark){ring, entry, 0, tally, sequence};
-
-    const bool must_time = !small || shape->flops >= ALWAYS_TIMED_FLOPS ||
-                           earlier_calls < FIRST_CALLS || store.logs_calls;
-    if (must_time || earlier_calls % SAMPLE_PERIOD == FIRST_CALLS)
-        start_clock(mark, !must_time);
-}
-
-static bool is_ready(const struct stored_ring *ring)
-{
-    return ring && ring->epoch == __atomic_load_n(&store.base->start.epoch, __ATOMIC_RELAXED);
-}
-
-static __attribute__((noinline)) void begin_in_full(struct call_mark *mark,
-                                                    const struct call_shape *shape, bool small)
-{
-    struct stored_ring *ring = is_ready(own_ring) ? own_ring : ring_prepare();
-    if (ring) {
-        begin_in(ring, tally_for(&ring->totals, shape), mark, shape, small);
-        return;
-    }
     mark->ring = NULL;
-    if (store.base)
+    if (!store.base)
+        return;
+    struct stored_ring *ring = ring_is_ready(own_ring) ? own_ring : ring_prepare();
+    if (ring)
+        call_open(ring, tally_for(&ring->totals, shape), mark, shape, small);
+    else
         __atomic_fetch_add(&store.base->ringless_calls[shape->routine % RECORD_ROUTINES], 1,
                            __ATOMIC_RELAXED);
 }
 
-void record_call_begin(struct call_mark *mark, const struct call_shape *shape, bool small)
-{
-    struct stored_ring *ring = own_ring;
-    if (is_ready(ring)) {
-        struct stored_tally *tally = tally_set(&ring->totals, shape);
-        if (tally_is_for(tally, shape)) {
-            begin_in(ring, tally, mark, shape, small);
-            return;
-        }
-    }
-    if (store.base)
-        begin_in_full(mark, shape, small);
-    else
-        mark->ring = NULL;
-}
-
-/* Not so in a child that was forked during the call, or once later calls have taken its entry. */
-static bool is_current(const struct call_mark *mark)
-{
-    const struct stored_ring *ring = mark->ring;
-    return ring && ring == own_ring && ring->head - 1 - mark->sequence < RECORD_ENTRIES;
-}
-
-static void count_as_done(const struct call_mark *mark)
-{
-    struct stored_entry *entry = mark->entry;
-    struct stored_tally *tally = mark->tally;
-    tally->flops += entry->flops;
-    tally->operand_bytes += entry->operand_bytes;
-    STORE_PUBLISH(entry->state, ENTRY_DONE);
-}
-
-void record_call_end(struct call_mark *mark, enum outcome outcome, const struct call_detail *detail)
-{
-    if (!is_current(mark))
-        return;
-    if (mark->start_ns != 0 || outcome != OUTCOME_SMALL || detail)
-        end_in_full(mark, outcome, detail);
-    else
-        count_as_done(mark);
-}
-
 void record_call_progress(struct call_mark *mark, double fraction_done)
 {
-    if (is_current(mark) && fraction_done >= 0 && fraction_done <= 1)
+    if (call_is_current(mark) && fraction_done >= 0 && fraction_done <= 1)
         own_ring->progress_ppm = (uint32_t)(fraction_done * 1e6);
 }
 
@@ -190,8 +96,7 @@ static void keep_detail(const struct call_mark *mark, enum outcome outcome,
     }
 }
 
-static __attribute__((noinline)) void log_call(const struct stored_entry *entry,
-                                               const struct call_detail *detail)
+static void log_call(const struct stored_entry *entry, const struct call_detail *detail)
 {
     struct text text = {.length = 0};
     text_add(&text, "%s %s in %s: %s", store.base->routines[entry->routine % RECORD_ROUTINES],
@@ -204,9 +109,10 @@ static __attribute__((noinline)) void log_call(const struct stored_entry *entry,
     message("%s", text.bytes);
 }
 
-static __attribute__((noinline)) void end_in_full(struct call_mark *mark, enum outcome outcome,
-                                                  const struct call_detail *detail)
+void record_call_end(struct call_mark *mark, enum outcome outcome, const struct call_detail *detail)
 {
+    if (!call_is_current(mark))
+        return;
     struct stored_entry *entry = mark->entry;
     struct stored_tally *tally = mark->tally;
     if (mark->start_ns != 0)
@@ -217,7 +123,7 @@ static __attribute__((noinline)) void end_in_full(struct call_mark *mark, enum o
     tally->blocked_calls += outcome == OUTCOME_BLOCKED;
     if (outcome != OUTCOME_SMALL)
         own_ring->totals.outcomes[entry->routine % RECORD_ROUTINES][outcome % RECORD_OUTCOMES]++;
-    count_as_done(mark);
+    call_close(mark);
     if (store.logs_calls)
         log_call(entry, detail);
 }

@@ -93,7 +93,7 @@ static double price(const struct product_shape *shape, struct product_tiles *til
 {
     const uint64_t row_cuts = divide_up(shape->m, tiles->rows);
     const uint64_t column_cuts = divide_up(shape->n, tiles->columns);
-    const uint64_t depth_cuts = shape->k ? divide_up(shape->k, tiles->depth) : 1;
+    const uint64_t depth_cuts = tiles->depth ? divide_up(shape->k, tiles->depth) : 1;
     const uint64_t slices =
         column_cuts * (tiles->slice ? divide_up(tiles->columns, tiles->slice) : 1);
     const uint64_t a_bytes = bytes_of(shape, shape->m, shape->k);

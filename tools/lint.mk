@@ -38,6 +38,9 @@ lint-cppcheck:
 tidy = printf '%s\n' $(1) | xargs -r -P$(JOBS) -I{} clang-tidy --quiet {} -- $(PROJECT_CPPFLAGS) \
        -fno-caret-diagnostics $(2)
 
+# At full depth, the analyser takes minutes over the templates in the C++ test programs.
+SHALLOW := -Xclang -analyzer-config -Xclang mode=shallow,max-nodes=5000
+
 lint-tidy:
 	@$(call tidy,$(LINT_C),-std=c11)
-	@$(call tidy,$(LINT_CXX),-std=c++17)
+	@$(call tidy,$(LINT_CXX),-std=c++17 $(SHALLOW))

@@ -30,6 +30,7 @@ def measured(tmp_path_factory):
 def narrowing(measured, tmp_path):
     """This host's profile with the sample's first preference, since timings may give any."""
     preference = {**json.loads(SAMPLE.read_text())["preferences"][0], "columns": 6000}
+    preference["preferred_workspace_bytes"] += 2 * measured["workspace_bytes_per_thread"]
     path = tmp_path / "narrowing.json"
     path.write_text(json.dumps({**measured, "preferences": [preference]}))
     return path

@@ -8,7 +8,7 @@
 
 /* Costs are in bytes of sequential disk traffic. These price everything else in that unit. */
 #define READ_REQUEST_COST 4096.0
-#define WRITE_REQUEST_COST 12288.0
+#define WRITE_REQUEST_COST 24576.0
 #define MEMORY_PASS_COST 0.03
 
 /* Wide enough that packing A again for each slice costs about 2% of the arithmetic. */

@@ -39,6 +39,7 @@ static pthread_mutex_t round_lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_bool untidy; /* something was evicted since the last tidying */
 
 static atomic_bool read_ahead;
+static atomic_bool behind; /* eviction is, so reading ahead would only add to the excess */
 static atomic_bool program_over;
 
 static void ring(struct worker *worker)
@@ -110,6 +111,7 @@ static uint64_t run_round(bool thorough)
     if (evict_down_to(max_u64(sub_u64(allowed_bytes, cushion_bytes + census.unfound_bytes),
                               LEAST_WINDOW_BYTES)))
         untidy = true;
+    behind = census.spill_bytes - census.held_bytes + eviction_backlog_bytes() > allowed_bytes;
     const bool quiet =
         census.spill_bytes == last.spill_bytes && census.other_bytes == last.other_bytes;
     last = census;
@@ -164,7 +166,9 @@ static void run_reader(void *argument)
     while (!program_over) {
         if (!prefetch_has_work())
             wait_for_bell(&reader, LIFE_CHECK_NS);
-        if (prefetch_next())
+        if (behind && prefetch_has_work() && regions_live_bytes() > 0)
+            clock_sleep_ns(SHORTEST_POLL_NS);
+        else if (prefetch_next())
             read_ahead = true;
     }
 }

@@ -110,18 +110,10 @@ static struct width_plan plan_of(const struct study *study, struct estimate esti
     return plan;
 }
 
-/* Like the shim: a block is never thinner than `least_columns`, unless an option asks for it. */
 static uint64_t cut_blocks(struct study *study, struct width_plan plan, uint64_t least_columns)
 {
     const uint64_t columns = plan.request.columns_left;
-    const bool asked =
-        plan.limited_by == CONSTRAINT_BLOCK_COLUMNS || plan.limited_by == CONSTRAINT_PROFILE;
-    const bool is_starved =
-        plan.limited_by == CONSTRAINT_AUTOMATIC || plan.policy_shortfall_bytes > 0;
-    uint64_t width = is_starved ? max_u64(plan.columns, least_columns) : plan.columns;
-    if (plan.request.block_columns)
-        width = min_u64(width, plan.request.block_columns);
-    width = asked ? width : even_part(columns, width);
+    const uint64_t width = block_width(&plan, least_columns);
     if (width > plan.columns) {
         plan.workspace_bytes = estimate_bytes(&plan.request.estimate, width);
         plan.policy_shortfall_bytes = sub_u64(plan.workspace_bytes, plan.budget.selected_bytes);

@@ -45,6 +45,19 @@ uint64_t even_part(uint64_t total, uint64_t most)
     return divide_up(total, max_u64(1, divide_up(total, max_u64(1, most))));
 }
 
+uint64_t block_width(const struct width_plan *plan, uint64_t least_columns)
+{
+    const struct width_request *request = &plan->request;
+    uint64_t columns = plan->columns;
+    if (plan->limited_by == CONSTRAINT_AUTOMATIC || plan->policy_shortfall_bytes > 0)
+        columns =
+            max_u64(columns, request->block_columns ? min_u64(least_columns, request->block_columns)
+                                                    : least_columns);
+    if (plan->limited_by != CONSTRAINT_BLOCK_COLUMNS && plan->limited_by != CONSTRAINT_PROFILE)
+        columns = even_part(request->columns_left, columns);
+    return min_u64(columns, request->columns_left);
+}
+
 static uint64_t bytes_of(const struct product_shape *shape, uint64_t rows, uint64_t columns)
 {
     return mul_u64(mul_u64(rows, columns), shape->element_bytes);

@@ -19,6 +19,9 @@ struct blas_cost blas_cost_of(uint64_t threads, uint64_t workspace_bytes_per_thr
 /* The size of the fewest equal parts, none above `most`, that cover `total`. */
 uint64_t even_part(uint64_t total, uint64_t most);
 
+/* The plan's width, made even and at least `least_columns`, unless an option asked for it. */
+uint64_t block_width(const struct width_plan *plan, uint64_t least_columns);
+
 struct operand_traits {
     bool spilled;
     bool transposed;

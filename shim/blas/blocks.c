@@ -53,15 +53,6 @@ static void note_block(struct call *call, const struct width_plan *plan, uint64_
     explain(call, plan, columns);
 }
 
-/* The plan's width, unless that is too thin to be of use and no option asked for it. */
-static uint64_t usable_width(const struct width_plan *plan, uint64_t least_columns)
-{
-    const bool asked =
-        plan->limited_by != CONSTRAINT_AUTOMATIC && plan->policy_shortfall_bytes == 0;
-    const uint64_t floor = (uint64_t)panel_columns_allowed((int64_t)least_columns);
-    return asked ? plan->columns : max_u64(plan->columns, floor);
-}
-
 int64_t lease_block(struct call *call, const struct budget *budget, const struct estimate *estimate,
                     int64_t columns_left, int64_t least_columns)
 {
@@ -72,10 +63,7 @@ int64_t lease_block(struct call *call, const struct budget *budget, const struct
                                           .earlier_columns = call->pass_columns};
     struct width_plan plan;
     width_plan(budget, &request, &plan);
-    uint64_t columns = usable_width(&plan, (uint64_t)least_columns);
-    if (plan.limited_by != CONSTRAINT_BLOCK_COLUMNS && plan.limited_by != CONSTRAINT_PROFILE)
-        columns = even_part(request.columns_left, columns);
-    columns = min_u64(columns, request.columns_left);
+    const uint64_t columns = block_width(&plan, (uint64_t)least_columns);
     const uint64_t bytes = estimate_bytes(estimate, columns);
     const bool grew = bytes > call->lease.bytes;
     if (bytes < call->lease.bytes)

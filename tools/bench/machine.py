@@ -20,6 +20,11 @@ def memory_bytes(key: str) -> int:
     return 1024 * int(re.findall(rf"{key}:\s+(\d+)", Path("/proc/meminfo").read_text())[0])
 
 
+def stolen_seconds() -> float:
+    """The processor time that a hypervisor has withheld since boot."""
+    return int(Path("/proc/stat").read_text().split()[8]) / os.sysconf("SC_CLK_TCK")
+
+
 def describe() -> str:
     models = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     return (

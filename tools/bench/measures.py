@@ -64,6 +64,11 @@ INTERCEPTED = each(
     "s",
     lambda run, _: sum(float(row["seconds"]) for row in run.stats["routines"].values()),
 )
+STOLEN = each(
+    "more stolen by the hypervisor / plain time",
+    "×",
+    lambda run, plain: (run.stolen_seconds - plain.stolen_seconds) / plain.wall_seconds,
+)
 TRAFFIC = together(
     each("read from disk", "MiB", lambda run, _: run.read_bytes / MIB),
     each("written to disk", "MiB", lambda run, _: run.written_bytes / MIB),
@@ -72,7 +77,7 @@ TRAFFIC = together(
 
 def limited(wall_at_most: float | None) -> Measure:
     """What every run under a limit reports."""
-    return together(PLAIN_RUN, wall_ratio(wall_at_most), memory(), TRAFFIC)
+    return together(PLAIN_RUN, wall_ratio(wall_at_most), memory(), TRAFFIC, STOLEN)
 
 
 def result_writes(result_bytes: int) -> Measure:

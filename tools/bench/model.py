@@ -51,6 +51,7 @@ class Run:
     call_written_bytes: int
     samples: int
     limit_bytes: int = 0
+    stolen_seconds: float = 0  # by the hypervisor, from all processors together
     answer: Sequence[float] = ()
     output: str = ""
     processes: Sequence[Mapping[str, Any]] = ()  # their JSON stats

@@ -67,6 +67,7 @@ def run_once(case: Case, variant: Variant, plain: Run | None, settings: Settings
         monitor = [MONITOR, folder / "report.json", folder / "spill", timeout]
         clean = ["env", "-i", *(f"{key}={value}" for key, value in variables.items())]
         machine.warm_memory(case.data_bytes)
+        stolen_before = machine.stolen_seconds()
         done = subprocess.run(
             [str(word) for word in (*monitor, *clean, *variant.prefix, *case.command)],
             cwd=folder,
@@ -79,7 +80,8 @@ def run_once(case: Case, variant: Variant, plain: Run | None, settings: Settings
         if done.returncode != 0:
             raise BenchError(f"the monitor failed: {done.stdout}")
         report = json.loads((folder / "report.json").read_text())
-        run = Run(**report, limit_bytes=limit, output=done.stdout)
+        stolen = machine.stolen_seconds() - stolen_before
+        run = Run(**report, limit_bytes=limit, stolen_seconds=stolen, output=done.stdout)
         if run.status == 0:
             stats = [json.loads(path.read_text()) for path in folder.glob("stats-*.json")]
             run.processes = [process for each in stats for process in each["processes"]]

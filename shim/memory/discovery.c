@@ -19,6 +19,7 @@ static struct presence presence;
 static struct chunk *frontiers[FRONTIERS]; /* where the latest arrivals were */
 static size_t next_frontier;
 static uint64_t next_sweep_ns;
+static uint64_t fruitless_file_bytes; /* in RSS when the frontiers last had nothing new; or 0 */
 
 struct sighting {
     uint32_t bytes;
@@ -121,6 +122,16 @@ static int64_t surplus_bytes(const struct resident *resident)
            (int64_t)listed().retained_bytes;
 }
 
+static void follow_if_due(const struct resident *resident)
+{
+    const int64_t surplus = surplus_bytes(resident);
+    if (surplus < (int64_t)NOISE_BYTES / 8 ||
+        (surplus < (int64_t)NOISE_BYTES && resident->file_bytes == fruitless_file_bytes))
+        return;
+    follow_frontiers();
+    fruitless_file_bytes = surplus_bytes(resident) == surplus ? resident->file_bytes : 0;
+}
+
 static void sweep_if_due(bool thorough, struct resident *resident, bool rss_known)
 {
     const int64_t surplus = rss_known ? surplus_bytes(resident) : -(int64_t)CHUNK_BYTES;
@@ -144,8 +155,8 @@ struct census discover(bool thorough)
     const bool rss_known = presence_totals(&presence, &resident);
     if (rss_known && budget_other_file_bytes() == UNBOUNDED)
         budget_set_other_file_bytes(sub_u64(resident.file_bytes, listed().retained_bytes));
-    if (rss_known && surplus_bytes(&resident) >= (int64_t)NOISE_BYTES / 8)
-        follow_frontiers();
+    if (rss_known)
+        follow_if_due(&resident);
     sweep_if_due(thorough, &resident, rss_known);
 
     const struct residency cache = listed();

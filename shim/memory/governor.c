@@ -17,6 +17,8 @@
 #define FASTEST_BYTES_PER_NS 16
 #define SHORTEST_POLL_NS MILLISECOND_NS
 #define CALL_POLL_NS (8 * MILLISECOND_NS)
+#define LONG_CALL_NS (500 * MILLISECOND_NS)
+#define LONG_CALL_SLOWING 4
 #define LONGEST_POLL_NS (50 * MILLISECOND_NS)
 #define CHORES_NS (50 * MILLISECOND_NS)
 #define LIFE_CHECK_NS (250 * MILLISECOND_NS)
@@ -39,7 +41,8 @@ static pthread_mutex_t round_lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_bool untidy; /* something was evicted since the last tidying */
 
 static atomic_bool read_ahead;
-static atomic_bool behind; /* eviction is, so reading ahead would only add to the excess */
+static atomic_bool behind;       /* eviction is, so reading ahead would only add to the excess */
+static atomic_bool in_long_call; /* and nothing has been mapped for as long */
 static atomic_bool program_over;
 
 static void ring(struct worker *worker)
@@ -92,10 +95,17 @@ static bool leapt_the_limit(const struct census *census, const struct window *wi
            census->spill_bytes > add_u64(allowed_bytes, census->held_bytes + window->margin_bytes);
 }
 
+/* During a blocked call, each look takes a processor from the BLAS and rarely finds anything. */
+static uint64_t slowed(uint64_t period_ns)
+{
+    return in_long_call ? LONG_CALL_SLOWING * period_ns : period_ns;
+}
+
 /* One look, and the evictions that it calls for. Returns how long the next one can wait. */
 static uint64_t run_round(bool thorough)
 {
     static struct census last;
+    static uint64_t stirred_ns;
     pthread_mutex_lock(&round_lock);
     struct census census = discover(thorough);
     const struct window window = budget_window();
@@ -114,6 +124,9 @@ static uint64_t run_round(bool thorough)
     behind = census.spill_bytes - census.held_bytes + eviction_backlog_bytes() > allowed_bytes;
     const bool quiet =
         census.spill_bytes == last.spill_bytes && census.other_bytes == last.other_bytes;
+    if (census.spill_bytes > last.spill_bytes || window.workspace_bytes == 0)
+        stirred_ns = clock_now_ns();
+    in_long_call = clock_now_ns() - stirred_ns > LONG_CALL_NS;
     last = census;
     pthread_mutex_unlock(&round_lock);
     if (eviction_backlog_bytes() > 0)
@@ -125,9 +138,8 @@ static uint64_t run_round(bool thorough)
     const uint64_t slack_bytes = add_u64(
         sub_u64(allowed_bytes, census.spill_bytes - census.held_bytes), window.margin_bytes);
     const uint64_t safe_ns = crowded && !quiet ? 0 : slack_bytes / FASTEST_BYTES_PER_NS;
-    /* During a blocked call, each look takes a processor from the BLAS and rarely finds anything.
-     */
-    const uint64_t least_ns = quiet && window.workspace_bytes > 0 ? CALL_POLL_NS : SHORTEST_POLL_NS;
+    const uint64_t least_ns =
+        quiet && window.workspace_bytes > 0 ? slowed(CALL_POLL_NS) : SHORTEST_POLL_NS;
     return min_u64(max_u64(safe_ns, least_ns), LONGEST_POLL_NS);
 }
 
@@ -148,7 +160,7 @@ static void run_cleaner(void *argument)
     (void)argument;
     for (uint64_t chores_ns = 0; !program_over;) {
         if (!eviction_clean())
-            wait_for_bell(&cleaner, regions_live_bytes() > 0 ? CHORES_NS : LIFE_CHECK_NS);
+            wait_for_bell(&cleaner, regions_live_bytes() > 0 ? slowed(CHORES_NS) : LIFE_CHECK_NS);
         if (prefetch_has_work())
             ring(&reader);
         if (clock_now_ns() < chores_ns || regions_live_bytes() == 0)
@@ -156,7 +168,7 @@ static void run_cleaner(void *argument)
         budget_refresh();
         if (atomic_exchange(&untidy, false))
             eviction_tidy();
-        chores_ns = clock_now_ns() + CHORES_NS;
+        chores_ns = clock_now_ns() + slowed(CHORES_NS);
     }
 }
 

@@ -1,44 +1,21 @@
 #include "shim/blas/dispatch.h"
 
 #include "shim/blas/call.h"
-#include "shim/record/calls.h"
+#include "shim/blas/small.h"
 #include "shim/system/settings.h"
 #include "shim/system/visit.h"
 
 /* Up to here a call is over before a plan could be made, and its operands can't matter. */
 #define SMALL_BYTES (512 * KIB)
 
-/* What becomes of the calls that a real routine makes back into us. None of them is recorded. */
-enum inner_calls {
-    INNER_NONE,      /* this thread is not inside a routine */
-    INNER_FORWARDED, /* the outer call has planned for them */
-    INNER_PLANNED,   /* it could not */
-    INNER_REJECTED   /* it has a bad argument. Its xerbla may never return to clear this */
-};
-
-struct nesting {
-    enum inner_calls inner;
-    const void *frame; /* the outer call's, or NULL: a shallower call is not inside it */
-    any_function *real;
-};
-
-static _Thread_local struct nesting nesting;
-static uint64_t small_below_bytes = SMALL_BYTES;
+_Thread_local struct nesting nesting;
+uint64_t small_call_bytes = SMALL_BYTES;
 
 void dispatch_start(void)
 {
     if (settings()->block_columns)
-        small_below_bytes = 0;
+        small_call_bytes = 0;
     calls_start();
-}
-
-#define THIS_FRAME __builtin_frame_address(0)
-
-static inline void nest(const struct binding *binding, enum inner_calls inner, const void *frame)
-{
-    nesting.inner = inner;
-    nesting.frame = frame;
-    nesting.real = binding->real;
 }
 
 static bool is_fallback(enum outcome outcome)
@@ -69,12 +46,6 @@ static void run_planned(const struct binding *binding, const struct arguments *a
     }
     call_end(&call, outcome);
     visit_end(visit);
-}
-
-static inline bool is_small(enum verdict verdict, const struct call_shape *shape)
-{
-    return verdict == VERDICT_NO_RESULT ||
-           (verdict == VERDICT_VALID && shape->operand_bytes < small_below_bytes);
 }
 
 static void run_unplanned(const struct binding *binding, const struct arguments *arguments,
@@ -134,22 +105,13 @@ static __attribute__((noinline)) void dispatch_in_full(struct symbol *symbol,
     nesting = inside ? outer : (struct nesting){0};
 }
 
-void dispatch(struct symbol *symbol, const struct arguments *arguments, const void *caller)
+void dispatch(struct symbol *symbol, const struct arguments *arguments, const void *caller,
+              const void *frame)
 {
-    const struct binding *binding =
-        atomic_load_explicit(&symbol->for_everyone, memory_order_acquire);
-    if (binding && !nesting.frame && binding->probe.identity.integer_bytes != 0) {
-        struct call_shape shape;
-        shape.routine = binding->record_id;
-        if (is_small(binding->routine->measure(&binding->dialect, arguments, &shape), &shape)) {
-            struct call_mark mark;
-            record_small_begin(&mark, &shape);
-            nest(binding, INNER_FORWARDED, THIS_FRAME);
-            call_with(binding->real, arguments);
-            nesting.frame = NULL;
-            record_small_end(&mark);
-            return;
-        }
-    }
-    dispatch_in_full(symbol, arguments, caller, THIS_FRAME);
+    const struct binding *binding = ready_binding(symbol);
+    struct call_shape shape = {0};
+    if (!binding ||
+        !is_small(binding->routine->measure(&binding->dialect, arguments, &shape), &shape) ||
+        !forward_small(binding, arguments, shape, frame))
+        dispatch_in_full(symbol, arguments, caller, frame);
 }

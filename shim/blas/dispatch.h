@@ -7,6 +7,8 @@
 /* Before main, once the options are read. */
 void dispatch_start(void);
 
-void dispatch(struct symbol *symbol, const struct arguments *arguments, const void *caller);
+/* `frame` is that of the exported function. */
+void dispatch(struct symbol *symbol, const struct arguments *arguments, const void *caller,
+              const void *frame);
 
 #endif

@@ -4,10 +4,10 @@
 
 #define CONSTANTS(member) .zero.member = {0, 0}, .one.member = {1, 0}, .minus_one.member = {-1, 0}
 
-const struct element element_s = {'s', false, true, 4, CONSTANTS(single)};
-const struct element element_d = {'d', false, false, 8, CONSTANTS(twice)};
-const struct element element_c = {'c', true, true, 8, CONSTANTS(single)};
-const struct element element_z = {'z', true, false, 16, CONSTANTS(twice)};
+const struct element element_s = {ELEMENT_TRAITS_s, CONSTANTS(single)};
+const struct element element_d = {ELEMENT_TRAITS_d, CONSTANTS(twice)};
+const struct element element_c = {ELEMENT_TRAITS_c, CONSTANTS(single)};
+const struct element element_z = {ELEMENT_TRAITS_z, CONSTANTS(twice)};
 
 union scalar scalar_read(const struct element *element, const void *number, bool is_real)
 {

@@ -21,6 +21,12 @@ struct element {
     union scalar minus_one;
 };
 
+/* Initialisers, for code that is compiled for one precision. */
+#define ELEMENT_TRAITS_s .letter = 's', .is_single = true, .bytes = 4
+#define ELEMENT_TRAITS_d .letter = 'd', .bytes = 8
+#define ELEMENT_TRAITS_c .letter = 'c', .is_complex = true, .is_single = true, .bytes = 8
+#define ELEMENT_TRAITS_z .letter = 'z', .is_complex = true, .bytes = 16
+
 extern const struct element element_s, element_d, element_c, element_z;
 
 /* `is_real` says that the caller's number has no imaginary part, whatever the element. */

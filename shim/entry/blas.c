@@ -1,22 +1,29 @@
 /* One exported function for every symbol in the table of routines. */
 #include "shim/blas/dispatch.h"
 #include "shim/blas/routines.h"
+#include "shim/blas/routines/gemm.h"
 #include "shim/entry/exported.h"
 
 #define DECLARE_ROUTINE(name, precisions, interfaces) extern const struct routine name##_routine;
 ROUTINES(DECLARE_ROUTINE)
 
 static inline void enter(struct symbol *symbol, const struct arguments *arguments,
-                         const void *caller)
+                         const void *caller, const void *frame)
 {
     if (!atomic_load_explicit(&symbol->for_everyone, memory_order_relaxed))
         shim_ready();
-    dispatch(symbol, arguments, caller);
+    dispatch(symbol, arguments, caller, frame);
 }
+
+/* The dialect that a symbol's name suggests. */
+#define USUAL_DIALECT(type, convention, suffix)                                                    \
+    ((struct dialect){.element = &(const struct element){ELEMENT_TRAITS_##type},                   \
+                      .by_value = CONVENTION_##convention == CONVENTION_CBLAS,                     \
+                      .wide_integers = sizeof(suffix) > 1})
 
 #define ROUTINE_SYMBOL(exported, name, type, convention, prefix, suffix)                           \
     EXPORTED void exported(ANY_PARAMETERS);                                                        \
-    void exported(ANY_PARAMETERS)                                                                  \
+    __attribute__((flatten)) void exported(ANY_PARAMETERS)                                         \
     {                                                                                              \
         static struct symbol symbol = {#exported,                                                  \
                                        &name##_routine,                                            \
@@ -25,8 +32,11 @@ static inline void enter(struct symbol *symbol, const struct arguments *argument
                                        {prefix, suffix},                                           \
                                        NULL,                                                       \
                                        NULL};                                                      \
-        const struct arguments arguments = ANY_ARGUMENTS;                                          \
-        enter(&symbol, &arguments, __builtin_return_address(0));                                   \
+        if (strcmp(#name, "gemm") != 0 ||                                                          \
+            !forward_small_gemm(&symbol, USUAL_DIALECT(type, convention, suffix),                  \
+                                &(const struct arguments)ANY_ARGUMENTS, THIS_FRAME))               \
+            enter(&symbol, &(const struct arguments)ANY_ARGUMENTS, __builtin_return_address(0),    \
+                  THIS_FRAME);                                                                     \
     }
 
 EVERY_ROUTINE_SYMBOL

@@ -8,7 +8,7 @@
 
 #include <inttypes.h>
 
-void call_start_clock(struct call_mark *mark, bool is_sample)
+static void start_clock(struct call_mark *mark, bool is_sample)
 {
     struct stored_ring *ring = mark->ring;
     struct stored_entry *entry = mark->entry;
@@ -24,11 +24,17 @@ void record_call_begin(struct call_mark *mark, const struct call_shape *shape, b
     if (!store.base)
         return;
     struct stored_ring *ring = ring_is_ready(own_ring) ? own_ring : ring_prepare();
-    if (ring)
-        call_open(ring, tally_for(&ring->totals, shape), mark, shape, small);
-    else
+    if (!ring) {
         __atomic_fetch_add(&store.base->ringless_calls[shape->routine % RECORD_ROUTINES], 1,
                            __ATOMIC_RELAXED);
+        return;
+    }
+    struct stored_tally *tally = tally_for(&ring->totals, shape);
+    const bool timed = !small || must_be_timed(tally, shape);
+    const bool sampled = !timed && sample_is_due(tally);
+    call_open(ring, tally, mark, shape);
+    if (timed || sampled)
+        start_clock(mark, sampled);
 }
 
 void record_call_progress(struct call_mark *mark, double fraction_done)

@@ -8,6 +8,8 @@
 
 #include <stdatomic.h>
 
+#define UNLIKELY(condition) __builtin_expect_with_probability(condition, false, 1.0)
+
 enum {
     /* The first calls of a shape pay for cold caches, so they don't stand for the others. */
     FIRST_CALLS = 4,
@@ -18,14 +20,23 @@ enum {
     MARK_SAMPLED = 1
 };
 
-void call_start_clock(struct call_mark *mark, bool is_sample);
+/* These two are asked before the call is counted. */
+static inline bool must_be_timed(const struct stored_tally *tally, const struct call_shape *shape)
+{
+    return shape->flops >= ALWAYS_TIMED_FLOPS || tally->calls < FIRST_CALLS || store.logs_calls;
+}
 
-static inline __attribute__((always_inline)) void
-call_open(struct stored_ring *ring, struct stored_tally *tally, struct call_mark *mark,
-          const struct call_shape *shape, bool small)
+static inline bool sample_is_due(const struct stored_tally *tally)
+{
+    return tally->calls % SAMPLE_PERIOD == FIRST_CALLS;
+}
+
+/* Begins an entry that is not timed. */
+static inline void call_open(struct stored_ring *ring, struct stored_tally *tally,
+                             struct call_mark *mark, const struct call_shape *shape)
 {
     const uint64_t sequence = ring->head;
-    const uint64_t earlier_calls = tally->calls++;
+    tally->calls++;
     struct stored_entry *entry = &ring->entries[sequence % RECORD_ENTRIES];
     STORE_PUBLISH(entry->state, ENTRY_EMPTY);
     STORE_PUBLISH(ring->head, sequence + 1);
@@ -42,12 +53,9 @@ call_open(struct stored_ring *ring, struct stored_tally *tally, struct call_mark
     entry->outcome = OUTCOME_SMALL;
     entry->flags = 0;
     STORE_PUBLISH(entry->state, ENTRY_RUNNING);
+    /* By its turn an entry has left the cache, and the BLAS's first lock would wait for it. */
+    __builtin_prefetch(&ring->entries[(sequence + 2) % RECORD_ENTRIES], 1);
     *mark = (struct call_mark){ring, entry, 0, tally, sequence};
-
-    const bool must_time = !small || shape->flops >= ALWAYS_TIMED_FLOPS ||
-                           earlier_calls < FIRST_CALLS || store.logs_calls;
-    if (must_time || earlier_calls % SAMPLE_PERIOD == FIRST_CALLS)
-        call_start_clock(mark, !must_time);
 }
 
 static inline bool ring_is_ready(const struct stored_ring *ring)
@@ -71,30 +79,31 @@ static inline void call_close(const struct call_mark *mark)
     STORE_PUBLISH(entry->state, ENTRY_DONE);
 }
 
-/* These two do the same as record_call_begin() and record_call_end(), for OUTCOME_SMALL. */
-static inline void record_small_begin(struct call_mark *mark, const struct call_shape *shape)
+/*
+ * These two do what record_call_begin() and record_call_end() do for OUTCOME_SMALL. The first
+ * returns false, and leaves the call to those, if it has to be timed or the ring is not ready.
+ */
+static inline bool record_untimed_begin(struct call_mark *mark, struct call_shape shape)
 {
     struct stored_ring *ring = own_ring;
-    if (__builtin_expect(ring_is_ready(ring), true)) {
-        struct stored_tally *tally = tally_set(&ring->totals, shape);
-        if (__builtin_expect(tally_is_for(tally, shape), true)) {
-            call_open(ring, tally, mark, shape, true);
-            return;
-        }
+    *mark = (struct call_mark){0};
+    if (UNLIKELY(!ring_is_ready(ring)))
+        return !store.base;
+    struct stored_tally *tally = tally_set(&ring->totals, &shape);
+    if (UNLIKELY(!tally_is_for(tally, &shape))) {
+        const struct call_shape copy = shape; /* so that the shape itself can stay in registers */
+        tally = tally_search(&ring->totals, &copy);
     }
-    mark->ring = NULL;
-    if (store.base)
-        record_call_begin(mark, shape, true);
+    if (UNLIKELY(must_be_timed(tally, &shape) || sample_is_due(tally)))
+        return false;
+    call_open(ring, tally, mark, &shape);
+    return true;
 }
 
-static inline void record_small_end(struct call_mark *mark)
+static inline void record_untimed_end(const struct call_mark *mark)
 {
-    if (!call_is_current(mark))
-        return;
-    if (mark->start_ns == 0)
+    if (!UNLIKELY(!call_is_current(mark)))
         call_close(mark);
-    else
-        record_call_end(mark, OUTCOME_SMALL, NULL);
 }
 
 #endif

@@ -1,26 +1,8 @@
 /* C := alpha*A*B + beta*C */
+#include "shim/blas/routines/gemm.h"
+
 #include "shim/blas/kernels.h"
 #include "shim/blas/product.h"
-
-static void read_gemm(struct reader *reader, struct problem *problem)
-{
-    const char transpose_a = read_transpose(reader);
-    const char transpose_b = read_transpose(reader);
-    const int64_t m = problem->m = read_size(reader);
-    const int64_t n = problem->n = read_size(reader);
-    const int64_t k = problem->k = read_size(reader);
-    /* In row-major order this is the transposed product, B*A. */
-    const bool swapped = reader->row_major;
-    problem->alpha = read_scalar(reader, false);
-    *(swapped ? &problem->b : &problem->a) = read_operand(reader, transpose_a, m, k);
-    *(swapped ? &problem->a : &problem->b) = read_operand(reader, transpose_b, k, n);
-    problem->beta = read_scalar(reader, false);
-    problem->c = read_matrix(reader, m, n);
-    problem->transpose_a = (char)(swapped ? transpose_b : transpose_a);
-    problem->transpose_b = (char)(swapped ? transpose_a : transpose_b);
-    problem->writes_c = true;
-    problem->flops = mul_u64(2, volume(m, n, k));
-}
 
 static void update(struct call *call, const struct product *step, int64_t diagonal_row)
 {

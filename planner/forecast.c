@@ -1,5 +1,6 @@
 #include "planner/forecast.h"
 
+#include "planner/columns.h"
 #include "planner/element.h"
 #include "planner/placement.h"
 #include "planner/profile.h"
@@ -163,38 +164,52 @@ static void study_product(struct study *study)
                                         .b = traits_of(&operands[1], problem->transposes_b),
                                         .c = traits_of(&operands[2], false),
                                         .reads_c = problem->reads_c};
-    const struct product_tiles tiles = product_tiles_plan(
-        &shape, study->blas, study->budget.selected_bytes, study->conditions->block_columns);
+    const struct product_tiles tiles =
+        product_tiles_plan(&shape, study->blas, budget_less_spare(study->budget.selected_bytes),
+                           study->conditions->block_columns);
     cut_blocks(study, plan_of(study, tiles.estimate, problem->n), TILE_FLOOR);
     forecast->tile_rows = even_part(problem->m, tiles.rows);
     forecast->panel_depth = forecast->spilled_bytes > 0 ? even_part(problem->k, tiles.depth) : 0;
     forecast->traffic = (struct traffic){tiles.read_bytes, tiles.written_bytes};
-    const double c_bytes = tiles.overlaps_c ? 0 : (double)tiles.written_bytes;
-    const double held_bytes = (tiles.holds_a ? (double)operands[0].bytes : 0) +
-                              (tiles.holds_b ? (double)operands[1].bytes : 0);
-    add_traffic(&forecast->awaited, held_bytes + (problem->reads_c ? c_bytes : 0), c_bytes);
+    forecast->slicing = tiles.slicing;
+    forecast->requests = tiles.requests;
+    forecast->awaited = (struct traffic){tiles.awaited_read_bytes, tiles.awaited_written_bytes};
 }
 
-/* Cuts `matrix` into blocks of full columns, with A held or streamed beside them. */
-static double column_blocks(struct study *study, const struct forecast_operand *matrix,
-                            bool holds_a)
+/* Cuts `matrix` into blocks of full columns. A streams past them if it is spilled and not held. */
+static double cut_columns(struct study *study, const struct forecast_operand *matrix,
+                          uint64_t held_bytes, bool holds_a)
 {
     struct forecast *forecast = &study->forecast;
     const struct forecast_operand *a = &forecast->operands[0];
     const uint64_t column_bytes = mul_u64(a->rows, study->element_bytes);
-    const uint64_t panel_bytes = panel_bytes_plan(column_bytes, study->budget.selected_bytes);
-    const uint64_t beside_bytes = holds_a ? a->bytes : mul_u64(2, panel_bytes);
-    const struct estimate estimate =
-        column_block_estimate(study->blas, a->rows, study->element_bytes,
-                              matrix->spilled ? column_bytes : 0, a->spilled ? beside_bytes : 0);
+    const bool streams = a->spilled && !holds_a;
+    const struct column_blocks blocks = {.blas = study->blas,
+                                         .rows = a->rows,
+                                         .columns = matrix->columns,
+                                         .element_bytes = study->element_bytes,
+                                         .bytes_per_column = matrix->spilled ? column_bytes : 0,
+                                         .held_bytes = held_bytes,
+                                         .factor_column_bytes = streams ? column_bytes : 0};
+    const uint64_t panel_bytes = panel_bytes_plan(&blocks, study->budget.selected_bytes);
     if (forecast->blocks == 0) {
         forecast->tile_rows = a->rows;
-        forecast->panel_depth = a->spilled && !holds_a ? panel_bytes / column_bytes : 0;
+        forecast->panel_depth = streams ? panel_columns(panel_bytes, column_bytes) : 0;
     }
-    const uint64_t least_columns = min_u64(TILE_FLOOR, divide_up(4 * MIB, column_bytes));
-    const uint64_t width =
-        cut_blocks(study, plan_of(study, estimate, matrix->columns), least_columns);
-    return (double)divide_up(matrix->columns, width);
+    const struct width_plan plan =
+        plan_of(study, column_blocks_estimate(&blocks, panel_bytes), matrix->columns);
+    return (double)divide_up(matrix->columns,
+                             cut_blocks(study, plan, least_block_columns(&blocks)));
+}
+
+/* The bytes of right-hand sides that gesv eliminates while it factors; or 0. */
+static uint64_t riding_bytes(const struct study *study)
+{
+    const struct forecast_operand *operands = study->forecast.operands;
+    return study->problem->operation == OPERATION_GESV && operands[0].spilled &&
+                   sides_ride_along(operands[1].bytes, study->budget.selected_bytes)
+               ? operands[1].bytes
+               : 0;
 }
 
 /* Left-looking: each of the p blocks reads the part of the factor that comes before it. */
@@ -202,7 +217,7 @@ static void study_factoring(struct study *study, bool pivots)
 {
     struct forecast *forecast = &study->forecast;
     const struct forecast_operand *a = &forecast->operands[0];
-    const double p = column_blocks(study, a, false);
+    const double p = cut_columns(study, a, riding_bytes(study), false);
     const double bytes = a->spilled ? (double)a->bytes : 0;
     if (pivots) {
         add_traffic(&forecast->traffic, bytes * (p - 1) * (4 * p + 1) / (12 * p), 0);
@@ -223,12 +238,12 @@ static void study_solving(struct study *study)
                               b->spilled ? b->bytes / b->columns : 0, a->bytes);
     const bool holds_a =
         estimate_bytes(&holding, min_u64(b->columns, TILE_FLOOR)) <= study->budget.selected_bytes;
-    const double blocks = column_blocks(study, b, holds_a);
-    if (a->spilled)
-        add_traffic(&forecast->traffic, (double)a->bytes * (holds_a ? 1 : blocks), 0);
+    const double blocks = cut_columns(study, b, holds_a && a->spilled ? a->bytes : 0, holds_a);
+    const double factor_bytes = a->spilled ? (double)a->bytes / (riding_bytes(study) ? 2 : 1) : 0;
+    add_traffic(&forecast->traffic, factor_bytes * (holds_a ? 1 : blocks), 0);
     /* With few right-hand sides, there is no arithmetic to hide the factor behind. */
-    if (a->spilled && (holds_a || b->columns < TILE_FLOOR))
-        add_traffic(&forecast->awaited, (double)a->bytes, 0);
+    if (holds_a || b->columns < TILE_FLOOR)
+        add_traffic(&forecast->awaited, factor_bytes, 0);
     add_round_trip(forecast, b->spilled ? (double)b->bytes : 0);
 }
 

@@ -66,9 +66,11 @@ struct forecast {
     uint64_t block_columns; /* the blocks are made even, so this may be less than the plan's */
     uint64_t tile_rows;
     uint64_t panel_depth; /* of the panels that stream past a block; 0 if none do */
+    enum slicing slicing;
     bool whole;
     struct traffic traffic;
     struct traffic awaited; /* the part of it that no arithmetic hides */
+    uint64_t requests;      /* for pieces of a product's columns */
 };
 
 /* The sizes must be at least 1. */

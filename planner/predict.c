@@ -8,6 +8,9 @@
 /* Of the shorter of two things that overlap, this part shows: they share cores and memory. */
 #define OVERLAP_LEAK 0.25
 
+/* The processor time of one small request, which the BLAS loses. */
+#define REQUEST_SECONDS 10e-6
+
 double predict_seconds_in_memory(const struct call_problem *problem, double flops_per_second)
 {
     static const double cubes[OPERATION_COUNT] = {[OPERATION_GETRF] = 1.0 / 3,
@@ -35,6 +38,7 @@ double predict_seconds(const struct forecast *forecast, double seconds_in_memory
 {
     const double awaited = seconds_of(forecast->awaited, disk);
     const double streamed = seconds_of(forecast->traffic, disk) - awaited;
-    return awaited + (streamed > seconds_in_memory ? streamed + OVERLAP_LEAK * seconds_in_memory
-                                                   : seconds_in_memory + OVERLAP_LEAK * streamed);
+    const double busy = seconds_in_memory + REQUEST_SECONDS * (double)forecast->requests;
+    return awaited +
+           (streamed > busy ? streamed + OVERLAP_LEAK * busy : busy + OVERLAP_LEAK * streamed);
 }

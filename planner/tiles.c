@@ -7,12 +7,18 @@
 #define PACKING_BYTES_PER_THREAD (128 * MIB)
 
 /* Costs are in bytes of sequential disk traffic. These price everything else in that unit. */
-#define READ_REQUEST_COST 4096.0
-#define WRITE_REQUEST_COST 24576.0
-#define MEMORY_PASS_COST 0.03
+#define REQUEST_COST 32768.0
+#define PACKING_COST 0.1 /* of a byte of A or B, each time that the BLAS packs it */
+#define UPDATE_COST 0.02 /* of a byte of C, each time that the BLAS adds to it */
+#define UPDATE_DEPTH 256 /* it does so at least this often */
 
-/* Wide enough that packing A again for each slice costs about 2% of the arithmetic. */
-#define SLICE_COLUMNS 1280
+/* Writing a piece of a column also reads the pages at its two ends. */
+#define REQUESTS_PER_WRITE 3
+
+/* Multiply-adds that take as long as moving one element. */
+#define WORK_PER_HIDDEN_ELEMENT 192
+
+#define SPARE_BYTES (4 * MIB)
 
 struct blas_cost blas_cost_of(uint64_t threads, uint64_t workspace_bytes_per_thread)
 {
@@ -23,10 +29,17 @@ struct blas_cost blas_cost_of(uint64_t threads, uint64_t workspace_bytes_per_thr
     };
 }
 
-uint64_t panel_bytes_plan(uint64_t column_bytes, uint64_t budget_bytes)
+uint64_t budget_less_spare(uint64_t budget_bytes)
 {
-    const uint64_t affordable = max_u64(budget_bytes / 10, MIB);
-    return max_u64(min_u64(mul_u64(column_bytes, PACKING_DEPTH), affordable), column_bytes);
+    return budget_bytes - min_u64(budget_bytes / 64, SPARE_BYTES);
+}
+
+struct budget budget_of_bytes(uint64_t bytes)
+{
+    return (struct budget){.inputs = budget_no_inputs(),
+                           .headroom_bytes = bytes,
+                           .automatic_bytes = bytes,
+                           .selected_bytes = bytes};
 }
 
 struct estimate column_block_estimate(struct blas_cost blas, uint64_t rows, uint64_t element_bytes,
@@ -73,82 +86,143 @@ static bool streams_b(const struct product_shape *shape, const struct product_ti
     return shape->b.spilled && !tiles->holds_b;
 }
 
+static uint64_t held_bytes(const struct product_shape *shape, const struct product_tiles *tiles)
+{
+    return add_u64(tiles->holds_a ? shape->a.span_bytes : 0,
+                   tiles->holds_b ? shape->b.span_bytes : 0);
+}
+
+/* The depth of what is loaded at once, for the operand that `slicing` would cut. */
+static uint64_t depth_of(const struct product_tiles *tiles, enum slicing slicing)
+{
+    return tiles->slicing == slicing ? tiles->slice : tiles->depth;
+}
+
+/* The depth of one call of the BLAS. */
+static uint64_t step_depth(const struct product_tiles *tiles)
+{
+    return min_u64(depth_of(tiles, SLICING_A_BY_DEPTH), depth_of(tiles, SLICING_B_BY_DEPTH));
+}
+
+/* Two panels, of which one loads while the other is used. */
+static uint64_t stream_bytes(const struct product_shape *shape, struct operand_traits operand,
+                             uint64_t rows, uint64_t columns)
+{
+    const uint64_t column_bytes = bytes_of(shape, operand.transposed ? columns : rows, 1);
+    return mul_u64(padded_bytes(column_bytes, PADDING_TO_READ),
+                   mul_u64(2, operand.transposed ? rows : columns));
+}
+
 static struct estimate estimate_of(const struct product_shape *shape, struct blas_cost blas,
                                    const struct product_tiles *tiles)
 {
-    uint64_t fixed_bytes =
-        add_u64(tiles->holds_a ? shape->a.span_bytes : 0, tiles->holds_b ? shape->b.span_bytes : 0);
+    uint64_t fixed_bytes = held_bytes(shape, tiles);
     if (streams_a(shape, tiles))
-        fixed_bytes = add_u64(fixed_bytes, bytes_of(shape, tiles->rows, 2 * tiles->depth));
+        fixed_bytes = add_u64(fixed_bytes, stream_bytes(shape, shape->a, tiles->rows,
+                                                        depth_of(tiles, SLICING_A_BY_DEPTH)));
     const uint64_t copies_of_c = shape->c.spilled ? 1U + tiles->overlaps_c : 0;
+    const uint64_t c_column_bytes = padded_bytes(bytes_of(shape, tiles->rows, 1), tiles->c_padding);
     struct estimate estimate =
-        column_block_estimate(blas, tiles->depth, shape->element_bytes,
-                              bytes_of(shape, tiles->rows, copies_of_c), fixed_bytes);
-    if (tiles->slice) {
+        column_block_estimate(blas, step_depth(tiles), shape->element_bytes,
+                              mul_u64(c_column_bytes, copies_of_c), fixed_bytes);
+    const uint64_t b_depth = depth_of(tiles, SLICING_B_BY_DEPTH);
+    if (tiles->slicing == SLICING_B_BY_COLUMNS) {
         estimate.fixed_bytes =
-            add_u64(estimate.fixed_bytes, bytes_of(shape, tiles->depth, 2 * tiles->slice));
+            add_u64(estimate.fixed_bytes, stream_bytes(shape, shape->b, b_depth, tiles->slice));
         estimate.packing_cap_bytes =
             min_u64(estimate.packing_cap_bytes, estimate.packing_bytes_per_column * tiles->slice);
     } else if (streams_b(shape, tiles)) {
-        estimate.temporary_bytes_per_column = bytes_of(shape, tiles->depth, 2);
+        estimate.temporary_bytes_per_column = shape->b.transposed
+                                                  ? bytes_of(shape, b_depth, 2)
+                                                  : stream_bytes(shape, shape->b, b_depth, 1);
+        if (shape->b.transposed && is_worth_padding(bytes_of(shape, shape->n, 1), PADDING_TO_READ))
+            estimate.fixed_bytes = add_u64(
+                estimate.fixed_bytes, mul_u64(b_depth, 2 * most_padding_bytes(PADDING_TO_READ)));
     }
     return estimate;
 }
 
-/* One pass over a stored matrix whose columns are cut into `cuts` pieces each. */
-static double pass_cost(uint64_t bytes, uint64_t stored_columns, uint64_t cuts, double request_cost)
+/* A stored matrix that is moved `passes` times, with each of its columns in `cuts` pieces. */
+struct sweeps {
+    uint64_t bytes, columns, cuts, passes;
+};
+
+/* Adds them to the requests and to `moved_bytes`, and returns their cost. */
+static double charge(struct product_tiles *tiles, uint64_t *moved_bytes, struct sweeps sweeps,
+                     uint64_t requests_per_piece)
 {
-    return (double)bytes + (cuts > 1 ? (double)stored_columns * (double)cuts * request_cost : 0);
+    const uint64_t bytes = mul_u64(sweeps.bytes, sweeps.passes);
+    const uint64_t pieces = sweeps.cuts > 1 ? mul_u64(sweeps.columns, sweeps.cuts) : 0;
+    const uint64_t requests = mul_u64(mul_u64(pieces, sweeps.passes), requests_per_piece);
+    *moved_bytes = add_u64(*moved_bytes, bytes);
+    tiles->requests = add_u64(tiles->requests, requests);
+    return (double)bytes + (double)requests * REQUEST_COST;
+}
+
+static uint64_t cuts_of(uint64_t total, uint64_t part)
+{
+    return part ? divide_up(total, part) : 1;
+}
+
+static uint64_t slice_columns(const struct product_tiles *tiles)
+{
+    return tiles->slicing == SLICING_B_BY_COLUMNS ? even_part(tiles->columns, tiles->slice)
+                                                  : tiles->columns;
+}
+
+/* The BLAS waits for what is held, for the first panels, and for a tile that has no twin. */
+static void count_waits(const struct product_shape *shape, struct product_tiles *tiles)
+{
+    uint64_t bytes = held_bytes(shape, tiles);
+    if (streams_a(shape, tiles))
+        bytes = add_u64(bytes, bytes_of(shape, tiles->rows, depth_of(tiles, SLICING_A_BY_DEPTH)));
+    if (streams_b(shape, tiles))
+        bytes = add_u64(bytes,
+                        bytes_of(shape, depth_of(tiles, SLICING_B_BY_DEPTH), slice_columns(tiles)));
+    uint64_t c_bytes = shape->c.spilled ? bytes_of(shape, shape->m, shape->n) : 0;
+    if (tiles->overlaps_c)
+        c_bytes = bytes_of(shape, tiles->rows, tiles->columns);
+    tiles->awaited_read_bytes = add_u64(bytes, shape->reads_c ? c_bytes : 0);
+    /* Each slice of columns leaves as soon as it is done. */
+    tiles->awaited_written_bytes = c_bytes / cuts_of(tiles->columns, slice_columns(tiles));
 }
 
 /* Fills in the traffic, and returns the cost. */
 static double price(const struct product_shape *shape, struct product_tiles *tiles)
 {
-    const uint64_t row_cuts = divide_up(shape->m, tiles->rows);
-    const uint64_t column_cuts = divide_up(shape->n, tiles->columns);
-    const uint64_t depth_cuts = tiles->depth ? divide_up(shape->k, tiles->depth) : 1;
-    const uint64_t slices =
-        column_cuts * (tiles->slice ? divide_up(tiles->columns, tiles->slice) : 1);
-    const uint64_t a_bytes = bytes_of(shape, shape->m, shape->k);
-    const uint64_t b_bytes = bytes_of(shape, shape->k, shape->n);
-    const uint64_t c_bytes = bytes_of(shape, shape->m, shape->n);
+    const uint64_t a_depth = depth_of(tiles, SLICING_A_BY_DEPTH);
+    const uint64_t b_depth = depth_of(tiles, SLICING_B_BY_DEPTH);
+    const uint64_t row_cuts = cuts_of(shape->m, tiles->rows);
+    const uint64_t column_cuts = cuts_of(shape->n, tiles->columns);
+    const uint64_t slices = column_cuts * cuts_of(tiles->columns, slice_columns(tiles));
+    const uint64_t a_cuts = cuts_of(shape->k, a_depth);
+    const uint64_t b_cuts = cuts_of(shape->k, b_depth);
+    const struct sweeps a = {
+        bytes_of(shape, shape->m, shape->k), shape->a.transposed ? shape->m : shape->k,
+        shape->a.transposed ? a_cuts : row_cuts, row_cuts * a_cuts == 1 ? 1 : column_cuts};
+    const struct sweeps b = {bytes_of(shape, shape->k, shape->n),
+                             shape->b.transposed ? shape->k : shape->n,
+                             shape->b.transposed ? slices : b_cuts, b_cuts == 1 ? 1 : row_cuts};
+    const struct sweeps c = {bytes_of(shape, shape->m, shape->n), shape->n, row_cuts, 1};
 
-    /* Whatever the disk does, the BLAS packs A once per column block, and so on. */
+    /* Whatever the disk does, the BLAS packs A once for each slice, and so on. */
+    const uint64_t updates = cuts_of(shape->k, min_u64(step_depth(tiles), UPDATE_DEPTH));
     double cost =
-        MEMORY_PASS_COST * ((double)a_bytes * (double)slices + (double)b_bytes * (double)row_cuts +
-                            (double)c_bytes * (double)divide_up(depth_cuts, 4));
-    uint64_t read_bytes =
-        add_u64(tiles->holds_a ? shape->a.span_bytes : 0, tiles->holds_b ? shape->b.span_bytes : 0);
-    cost += (double)read_bytes;
-    if (streams_a(shape, tiles)) {
-        const uint64_t passes = row_cuts * depth_cuts == 1 ? 1 : column_cuts;
-        read_bytes = add_u64(read_bytes, mul_u64(a_bytes, passes));
-        cost += (double)passes * (shape->a.transposed
-                                      ? pass_cost(a_bytes, shape->m, depth_cuts, READ_REQUEST_COST)
-                                      : pass_cost(a_bytes, shape->k, row_cuts, READ_REQUEST_COST));
-        cost += (double)bytes_of(shape, tiles->rows, tiles->depth); /* nothing hides the first */
-    }
-    if (streams_b(shape, tiles)) {
-        const uint64_t passes = depth_cuts == 1 ? 1 : row_cuts;
-        read_bytes = add_u64(read_bytes, mul_u64(b_bytes, passes));
-        cost += (double)passes *
-                (shape->b.transposed ? pass_cost(b_bytes, shape->k, slices, READ_REQUEST_COST)
-                                     : pass_cost(b_bytes, shape->n, depth_cuts, READ_REQUEST_COST));
-        cost += (double)bytes_of(shape, tiles->depth, tiles->slice ? tiles->slice : tiles->columns);
-    }
-    if (shape->c.spilled) {
-        const uint64_t trips = 1U + shape->reads_c;
-        read_bytes = add_u64(read_bytes, shape->reads_c ? c_bytes : 0);
-        cost += pass_cost(c_bytes, shape->n, row_cuts, WRITE_REQUEST_COST);
-        cost += shape->reads_c ? pass_cost(c_bytes, shape->n, row_cuts, READ_REQUEST_COST) : 0;
-        /* The BLAS waits while a lone tile moves. */
-        cost +=
-            0.5 * (double)trips *
-            (double)(tiles->overlaps_c ? bytes_of(shape, tiles->rows, tiles->columns) : c_bytes);
-    }
-    tiles->read_bytes = read_bytes;
-    tiles->written_bytes = shape->c.spilled ? c_bytes : 0;
-    return cost;
+        PACKING_COST * ((double)a.bytes * (double)slices + (double)b.bytes * (double)row_cuts) +
+        UPDATE_COST * (double)c.bytes * (double)updates;
+    tiles->requests = tiles->written_bytes = 0;
+    tiles->read_bytes = held_bytes(shape, tiles);
+    cost += (double)tiles->read_bytes;
+    if (streams_a(shape, tiles))
+        cost += charge(tiles, &tiles->read_bytes, a, 1);
+    if (streams_b(shape, tiles))
+        cost += charge(tiles, &tiles->read_bytes, b, 1);
+    if (shape->c.spilled)
+        cost += charge(tiles, &tiles->written_bytes, c, REQUESTS_PER_WRITE);
+    if (shape->c.spilled && shape->reads_c)
+        cost += charge(tiles, &tiles->read_bytes, c, 1);
+    count_waits(shape, tiles);
+    return cost + (double)tiles->awaited_read_bytes + (double)tiles->awaited_written_bytes;
 }
 
 struct search {
@@ -166,6 +240,16 @@ static uint64_t capped(const struct search *search, uint64_t columns)
     return search->widest ? min_u64(columns, search->widest) : columns;
 }
 
+/* Transfers run in order, so a slice's arithmetic has to outlast the loading of a whole panel. */
+static bool slices_keep_pace(const struct product_shape *shape, const struct product_tiles *tiles)
+{
+    if (tiles->slicing == SLICING_NONE || !streams_a(shape, tiles))
+        return true;
+    const uint64_t work = mul_u64(mul_u64(tiles->rows, slice_columns(tiles)), step_depth(tiles));
+    const uint64_t panel_side = tiles->slicing == SLICING_A_BY_DEPTH ? tiles->columns : tiles->rows;
+    return work / WORK_PER_HIDDEN_ELEMENT >= mul_u64(panel_side, tiles->depth);
+}
+
 static void consider(struct search *search, struct product_tiles tiles)
 {
     const struct product_shape *shape = search->shape;
@@ -177,6 +261,8 @@ static void consider(struct search *search, struct product_tiles tiles)
         plan.columns < capped(search, min_u64(shape->n, TILE_FLOOR)))
         return;
     tiles.columns = max_u64(1, even_part(shape->n, plan.columns));
+    if (!slices_keep_pace(shape, &tiles))
+        return;
     const double cost = price(shape, &tiles);
     if (!search->found || cost < search->best_cost) {
         search->best = tiles;
@@ -185,27 +271,48 @@ static void consider(struct search *search, struct product_tiles tiles)
     }
 }
 
-/* Cutting B's panels narrower than the tile leaves more of the budget for the tile. */
+/* The one way to slice that can pay for this layout. */
+static enum slicing slicing_for(const struct product_shape *shape,
+                                const struct product_tiles *tiles)
+{
+    if (!streams_b(shape, tiles))
+        return SLICING_NONE;
+    if (!streams_a(shape, tiles) || shape->a.transposed != shape->b.transposed)
+        return SLICING_B_BY_COLUMNS;
+    return shape->a.transposed ? SLICING_B_BY_DEPTH : SLICING_A_BY_DEPTH;
+}
+
 static void consider_slices(struct search *search, struct product_tiles tiles)
 {
+    static const uint64_t depths[] = {256, 192, 128};
+    static const uint64_t widths[] = {1280, 896, 640};
     const struct product_shape *shape = search->shape;
     consider(search, tiles);
-    tiles.slice = SLICE_COLUMNS;
-    if (streams_b(shape, &tiles) && tiles.depth < shape->k && shape->n > SLICE_COLUMNS)
-        consider(search, tiles);
+    tiles.slicing = slicing_for(shape, &tiles);
+    const bool by_columns = tiles.slicing == SLICING_B_BY_COLUMNS;
+    /* A whole B is read once for each block; in slices it would be read for each tile. */
+    if (tiles.slicing == SLICING_NONE || (by_columns && tiles.depth == shape->k))
+        return;
+    for (size_t i = 0; i < sizeof depths / sizeof *depths; i++) {
+        tiles.slice = by_columns ? widths[i] : even_part(tiles.depth, depths[i]);
+        if (tiles.slice < (by_columns ? shape->n : tiles.depth))
+            consider(search, tiles);
+    }
 }
 
 static void consider_cuts(struct search *search, struct product_tiles tiles)
 {
-    static const uint64_t depths[] = {UNBOUNDED, 6144, 3072, 1536, 1152, 768, 512, 384, 256};
+    static const uint64_t depths[] = {UNBOUNDED, 6144, 3072, 2048, 1536, 1280,
+                                      1024,      768,  512,  384,  256};
     const struct product_shape *shape = search->shape;
     for (uint64_t cuts = 1;; cuts += 1 + cuts / 8) {
         tiles.rows = divide_up(shape->m, cuts);
         if (cuts > 1 && tiles.rows < TILE_FLOOR)
             return;
+        tiles.c_padding = cuts > 1 ? PADDING_TO_WRITE : PADDING_NONE;
         uint64_t last_depth = UNBOUNDED;
         for (size_t i = 0; i < sizeof depths / sizeof *depths; i++) {
-            tiles.depth = min_u64(shape->k, capped(search, depths[i]));
+            tiles.depth = even_part(shape->k, capped(search, depths[i]));
             if (tiles.depth != last_depth)
                 consider_slices(search, tiles);
             last_depth = tiles.depth;
@@ -233,10 +340,7 @@ struct product_tiles product_tiles_plan(const struct product_shape *shape, struc
     struct search search = {
         .shape = shape,
         .blas = blas,
-        .budget = {.inputs = budget_no_inputs(),
-                   .headroom_bytes = budget_bytes,
-                   .automatic_bytes = budget_bytes,
-                   .selected_bytes = budget_bytes},
+        .budget = budget_of_bytes(budget_bytes),
         .widest = widest,
     };
     if (!shape->a.spilled && !shape->b.spilled && !shape->c.spilled) {

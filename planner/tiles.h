@@ -2,10 +2,14 @@
 #ifndef SPILLWAY_PLANNER_TILES_H
 #define SPILLWAY_PLANNER_TILES_H
 
+#include "planner/padding.h"
 #include "planner/width.h"
 
 /* Tiles stay at least this large, whatever the budget, unless an option asks for less. */
 #define TILE_FLOOR 256
+
+/* Smaller blocks would read what streams past them again for almost no work. */
+#define LEAST_BLOCK_BYTES (4 * MIB)
 
 /* What a BLAS takes for itself. */
 struct blas_cost {
@@ -15,6 +19,12 @@ struct blas_cost {
 };
 
 struct blas_cost blas_cost_of(uint64_t threads, uint64_t workspace_bytes_per_thread);
+
+/* With nothing to spare, the least growth in RSS would narrow the blocks and add a pass. */
+uint64_t budget_less_spare(uint64_t budget_bytes);
+
+/* A budget that is just a number. */
+struct budget budget_of_bytes(uint64_t bytes);
 
 /* The size of the fewest equal parts, none above `most`, that cover `total`. */
 uint64_t even_part(uint64_t total, uint64_t most);
@@ -36,11 +46,18 @@ struct product_shape {
     bool reads_c;
 };
 
+/*
+ * An operand whose stored columns run along the depth needs deep panels, or it is read in slivers.
+ * To leave room for those, the other operand's panels can come in slices.
+ */
+enum slicing { SLICING_NONE, SLICING_A_BY_DEPTH, SLICING_B_BY_DEPTH, SLICING_B_BY_COLUMNS };
+
 struct product_tiles {
     uint64_t rows;  /* of a tile of C */
     uint64_t depth; /* of the panels that stream past it */
-    uint64_t
-        slice;    /* the most columns in a panel of B, if it is cut narrower than the tile; or 0 */
+    enum slicing slicing;
+    uint64_t slice; /* the most depth, or columns, in one */
+    enum padding_unit c_padding;
     bool holds_a; /* the whole operand stays resident */
     bool holds_b;
     bool overlaps_c;          /* two tiles of C take turns, so that one moves while one computes */
@@ -48,6 +65,9 @@ struct product_tiles {
     uint64_t columns;         /* the width that the traffic below assumes */
     uint64_t read_bytes;
     uint64_t written_bytes;
+    uint64_t awaited_read_bytes; /* of those two, what no arithmetic hides */
+    uint64_t awaited_written_bytes;
+    uint64_t requests; /* for pieces of columns; long runs are not counted */
 };
 
 /*
@@ -56,9 +76,6 @@ struct product_tiles {
  */
 struct product_tiles product_tiles_plan(const struct product_shape *shape, struct blas_cost blas,
                                         uint64_t budget_bytes, uint64_t widest);
-
-/* The size of each of the two panels that stream a factor with columns of `column_bytes`. */
-uint64_t panel_bytes_plan(uint64_t column_bytes, uint64_t budget_bytes);
 
 /*
  * The cost of a block of full columns, with `fixed_bytes` of panels or held factors beside it.

@@ -1,14 +1,12 @@
 #include "shim/blas/blocks.h"
 
+#include "planner/columns.h"
 #include "shim/memory/governor.h"
 #include "shim/system/evidence.h"
 #include "shim/system/settings.h"
 
 #include <inttypes.h>
 #include <stdio.h>
-
-/* Narrower blocks would read the factor again for almost no work. */
-#define LEAST_BLOCK_BYTES (4 * MIB)
 
 struct block_needs block_needs_of(struct view matrix, struct view factor)
 {
@@ -99,21 +97,24 @@ bool next_block(struct call *call, const struct block_needs *needs, int64_t colu
     const int64_t first = span_end(*block);
     if (first >= columns)
         return false;
+    const struct column_blocks blocks = {
+        .blas = call->cost,
+        .rows = (uint64_t)needs->rows,
+        .columns = (uint64_t)(columns - first),
+        .element_bytes = call->element->bytes,
+        .bytes_per_column = needs->bytes_per_column,
+        .held_bytes = needs->held_bytes,
+        .factor_column_bytes = needs->factor.on_disk ? view_column_bytes(needs->factor) : 0};
     budget_lock();
     const struct budget budget = call_budget(call, 0);
     if (first == 0 || pass_is_outdated(call, &budget)) {
         call->pass_columns = 0;
-        call->panel_bytes =
-            panel_bytes_plan(view_column_bytes(needs->factor), budget.selected_bytes);
+        call->panel_bytes = panel_bytes_plan(&blocks, budget.selected_bytes);
         stage_trim(&call->stage);
     }
-    const struct estimate estimate = column_block_estimate(
-        call->cost, (uint64_t)needs->rows, call->element->bytes, needs->bytes_per_column,
-        needs->held_bytes + (needs->factor.on_disk ? 2 * call->panel_bytes : 0));
-    const uint64_t least_columns =
-        min_u64(TILE_FLOOR, divide_up(LEAST_BLOCK_BYTES, max_u64(needs->bytes_per_column, 1)));
-    call->detail.tile_rows = (uint64_t)needs->rows;
-    *block = (struct span){
-        first, lease_block(call, &budget, &estimate, columns - first, (int64_t)least_columns)};
+    const struct estimate estimate = column_blocks_estimate(&blocks, call->panel_bytes);
+    call->detail.tile_rows = blocks.rows;
+    *block = (struct span){first, lease_block(call, &budget, &estimate, columns - first,
+                                              (int64_t)least_block_columns(&blocks))};
     return true;
 }

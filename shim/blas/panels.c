@@ -1,9 +1,7 @@
 #include "shim/blas/panels.h"
 
+#include "planner/columns.h"
 #include "shim/blas/blocks.h"
-
-/* Widths that the BLAS's register tiles divide. */
-enum { COLUMN_GRAIN = 16 };
 
 /* The panel that follows `done` columns of the walk. */
 static struct panel panel_after(const struct call *call, const struct panel_walk *walk,
@@ -13,13 +11,9 @@ static struct panel panel_after(const struct call *call, const struct panel_walk
     int64_t width = matrix.columns - done;
     if (width == 0)
         return (struct panel){0};
-    if (matrix.on_disk) {
-        const uint64_t affordable =
-            max_u64(call->panel_bytes / max_u64(view_column_bytes(matrix), 1), 1);
-        width = min_i64(width,
-                        (int64_t)(affordable > COLUMN_GRAIN ? round_down(affordable, COLUMN_GRAIN)
-                                                            : affordable));
-    }
+    if (matrix.on_disk)
+        width =
+            min_i64(width, (int64_t)panel_columns(call->panel_bytes, view_column_bytes(matrix)));
     struct panel panel = {.columns = {done, panel_columns_allowed(width)}};
     if (walk->backward)
         panel.columns = span_mirrored(panel.columns, matrix.columns);

@@ -3,12 +3,11 @@
 #include "shim/blas/blocks.h"
 #include "shim/system/settings.h"
 
-#define SPARE_BYTES (4 * MIB)
-
-/* One panel's contribution to one tile. */
+/* One slice of one panel's contribution to one tile: a call of the BLAS. */
 struct step {
     struct span rows, columns, depth;
-    struct span slice; /* of the tile's columns */
+    struct span slice_columns, slice_depth; /* the tile's and the panel's, unless they are sliced */
+    bool ends_panel;
     int64_t tile;      /* counted over the pass */
     int64_t row_cut;   /* counted within the column block, in the order that they are visited */
     int64_t panel;     /* counted within the tile, likewise */
@@ -42,14 +41,25 @@ static void place_step(const struct pass *pass, struct step *step)
     step->rows = cut_of(rows, (int64_t)pass->tiles.rows, step->row_cut, step->block % 2);
     step->depth = cut_of((struct span){0, operand_columns(product->a)}, (int64_t)pass->tiles.depth,
                          step->panel, step->tile % 2);
-    step->slice = pass->tiles.slice
-                      ? cut_of(step->columns, (int64_t)pass->tiles.slice, step->slice_cut, false)
-                      : step->columns;
+    step->slice_columns = step->columns;
+    step->slice_depth = step->depth;
+    step->ends_panel = true;
+    if (pass->tiles.slicing == SLICING_NONE)
+        return;
+    const int64_t most = (int64_t)pass->tiles.slice;
+    struct span *slice =
+        pass->tiles.slicing == SLICING_B_BY_COLUMNS ? &step->slice_columns : &step->slice_depth;
+    step->ends_panel = cut_of(*slice, most, step->slice_cut + 1, false).count == 0;
+    *slice = cut_of(*slice, most, step->slice_cut, step->tile % 2);
 }
 
-static bool ends_panel(const struct step *step)
+/* Narrower blocks would each cost a pass over A, where shallower panels might have done. */
+static bool tiles_no_longer_fit(const struct call *call, const struct pass *pass,
+                                const struct budget *budget, int64_t columns_left)
 {
-    return span_end(step->slice) == span_end(step->columns);
+    const uint64_t bytes =
+        estimate_bytes(&pass->tiles.estimate, min_u64(call->pass_columns, (uint64_t)columns_left));
+    return bytes > budget->selected_bytes && bytes <= call->pass_budget_bytes;
 }
 
 static bool start_block(struct call *call, const struct pass *pass, struct step *step)
@@ -60,7 +70,7 @@ static bool start_block(struct call *call, const struct pass *pass, struct step 
         return false;
     budget_lock();
     const struct budget budget = call_budget(call, 0);
-    if (pass_is_outdated(call, &budget)) {
+    if (pass_is_outdated(call, &budget) || tiles_no_longer_fit(call, pass, &budget, columns_left)) {
         budget_unlock();
         return false;
     }
@@ -86,19 +96,30 @@ static void advance(const struct pass *pass, struct step *step, bool to_next_pan
 /* False at the end of the pass. */
 static bool next_step(struct call *call, const struct pass *pass, struct step *step)
 {
-    advance(pass, step, ends_panel(step));
+    advance(pass, step, step->ends_panel);
     if (step->rows.count == 0 && !start_block(call, pass, step))
         return false;
     place_step(pass, step);
     return true;
 }
 
-static struct product part_of(const struct product *whole, const struct step *step)
+/* The depth that is loaded for the operand that `slicing` would cut. */
+static struct span loaded_depth(const struct pass *pass, const struct step *step,
+                                enum slicing slicing)
 {
-    struct product part = *whole;
-    part.a = operand_part(whole->a, step->rows, step->depth);
-    part.b = operand_part(whole->b, step->depth, step->slice);
-    part.c = view_part(whole->c, step->rows, step->columns);
+    return pass->tiles.slicing == slicing ? step->slice_depth : step->depth;
+}
+
+/* What has to be resident for the step. With no step, or one with no rows, the views are empty. */
+static struct product part_of(const struct pass *pass, const struct step *step)
+{
+    if (!step || step->rows.count == 0)
+        return (struct product){0};
+    struct product part = pass->product;
+    part.a = operand_part(part.a, step->rows, loaded_depth(pass, step, SLICING_A_BY_DEPTH));
+    part.b =
+        operand_part(part.b, loaded_depth(pass, step, SLICING_B_BY_DEPTH), step->slice_columns);
+    part.c = view_part(part.c, step->rows, step->columns);
     return part;
 }
 
@@ -114,8 +135,40 @@ static struct slot *slot_for(struct call *call, const struct pass *pass, const s
 
 static void begin_tile(struct call *call, const struct pass *pass, const struct step *step)
 {
-    slot_begin(&call->stage, slot_for(call, pass, step), part_of(&pass->product, step).c,
-               reads_c(call, &pass->product));
+    slot_begin(&call->stage, slot_for(call, pass, step), part_of(pass, step).c,
+               reads_c(call, &pass->product), pass->tiles.c_padding);
+}
+
+/* One operand on its way in. */
+struct feed {
+    struct stream *stream;
+    struct view *wanted;
+    struct view next;
+};
+
+/* Makes the part's A and B resident, and starts on those that come after them. */
+static void take_operands(struct stage *stage, const struct pass *pass, const struct step *step,
+                          const struct step *next, struct product *part)
+{
+    /* The operand that is not sliced has all of this panel's slices for its next to arrive in. */
+    struct step next_panel = *step;
+    advance(pass, &next_panel, true);
+    const struct product soon = part_of(pass, next);
+    const struct product later = step->ends_panel ? soon : part_of(pass, &next_panel);
+    const bool slices_a = pass->tiles.slicing == SLICING_A_BY_DEPTH;
+    const struct feed a = {&stage->left, &part->a.stored, (slices_a ? soon : later).a.stored};
+    const struct feed b = {&stage->right, &part->b.stored, (slices_a ? later : soon).b.stored};
+    const struct feed sliced = slices_a ? a : b;
+    const struct feed whole = slices_a ? b : a;
+    stream_fetch(stage, whole.stream, *whole.wanted, whole.next);
+    *sliced.wanted = stream_take(stage, sliced.stream, *sliced.wanted, sliced.next);
+    *whole.wanted = stream_take(stage, whole.stream, *whole.wanted, whole.next);
+}
+
+/* `part`, counted from the start of `whole`. */
+static struct span inside(struct span part, struct span whole)
+{
+    return (struct span){part.first - whole.first, part.count};
 }
 
 /* `next` is NULL for the last step. Its operands load while this one computes. */
@@ -123,31 +176,31 @@ static void run_step(struct call *call, const struct pass *pass, const struct st
                      const struct step *next)
 {
     struct stage *stage = &call->stage;
-    struct product part = part_of(&pass->product, step);
-    const struct product ahead = next ? part_of(&pass->product, next) : (struct product){0};
-    const bool ends_tile = step->panel == pass->panels - 1 && ends_panel(step);
-    const int64_t diagonal_row = step->columns.first - step->rows.first;
+    struct product part = part_of(pass, step);
+    struct slot *slot = slot_for(call, pass, step);
+    const bool last_panel = step->panel == pass->panels - 1;
+    const bool ends_tile = last_panel && step->ends_panel;
+    const bool by_columns = pass->tiles.slicing == SLICING_B_BY_COLUMNS;
+    const int64_t diagonal_row = step->slice_columns.first - step->rows.first;
+    const struct span columns = inside(step->slice_columns, step->columns);
 
-    struct view next_a = ahead.a.stored;
-    if (!ends_panel(step)) { /* A's next panel has all of this one's slices to arrive in */
-        struct step later = *step;
-        advance(pass, &later, true);
-        next_a = part_of(&pass->product, &later).a.stored;
-    }
-    stream_fetch(stage, &stage->left, part.a.stored, next_a);
-    part.b.stored = stream_take(stage, &stage->right, part.b.stored, ahead.b.stored);
-    part.a.stored = stream_take(stage, &stage->left, part.a.stored, next_a);
+    take_operands(stage, pass, step, next, &part);
     if (ends_tile && next && pass->tiles.overlaps_c)
         begin_tile(call, pass, next);
-    const struct span slice = {step->slice.first - step->columns.first, step->slice.count};
-    part.c = view_columns(slot_wait(stage, slot_for(call, pass, step)), slice);
-    if (step->panel > 0)
+    part.a = operand_part(part.a, (struct span){0, step->rows.count},
+                          inside(step->slice_depth, loaded_depth(pass, step, SLICING_A_BY_DEPTH)));
+    part.b = operand_part(part.b,
+                          inside(step->slice_depth, loaded_depth(pass, step, SLICING_B_BY_DEPTH)),
+                          (struct span){0, columns.count});
+    if (step->panel == 0 && step->slice_cut == 0)
+        slot_wait(stage, slot);
+    part.c = view_columns(slot->local, columns);
+    if (step->panel > 0 || (step->slice_cut > 0 && !by_columns))
         part.beta = call->element->one;
-    part.update(call, &part, diagonal_row + slice.first);
-    if (!ends_tile)
-        return;
-    slot_store(stage, slot_for(call, pass, step), (struct triangle){part.uplo, diagonal_row});
-    if (next && !pass->tiles.overlaps_c)
+    part.update(call, &part, diagonal_row);
+    if (ends_tile || (last_panel && by_columns))
+        slot_store(stage, slot, columns, (struct triangle){part.uplo, diagonal_row});
+    if (ends_tile && next && !pass->tiles.overlaps_c)
         begin_tile(call, pass, next);
 }
 
@@ -175,9 +228,7 @@ static struct step start_pass(struct call *call, struct pass *pass, int64_t firs
     call->pass_columns = 0;
     budget_lock();
     const struct budget budget = call_budget(call, 0);
-    /* With nothing to spare, the least growth in RSS would narrow the blocks and add a pass. */
-    const uint64_t spare_bytes = min_u64(budget.selected_bytes / 64, SPARE_BYTES);
-    pass->tiles = product_tiles_plan(&shape, call->cost, budget.selected_bytes - spare_bytes,
+    pass->tiles = product_tiles_plan(&shape, call->cost, budget_less_spare(budget.selected_bytes),
                                      settings()->block_columns);
     struct step step = {.columns = {first, lease_block(call, &budget, &pass->tiles.estimate,
                                                        (int64_t)shape.n, TILE_FLOOR)}};

@@ -9,6 +9,9 @@
             &(stage)->scratch                                                                      \
     }
 
+/* Columns that lie closer in the file are moved together, through a buffer. */
+#define LEAST_PADDED_GAP_BYTES (8 * KIB)
+
 enum { INPUT_SLOTS = 4, ALL_SLOTS = 7 };
 
 void stage_open(struct stage *stage, struct view result)
@@ -60,17 +63,19 @@ static struct view packed_like(struct view shape, char *base)
 }
 
 static void submit(struct stage *stage, struct slot *slot, enum transfer_direction direction,
-                   struct triangle part)
+                   struct span columns, struct triangle part)
 {
-    const int64_t element_bytes = slot->source.element_bytes;
+    const struct view source = view_columns(slot->source, columns);
+    const int64_t element_bytes = source.element_bytes;
     const struct transfer transfer = {
         .direction = direction,
-        .spilled = slot->source.base,
-        .local = slot->local.base,
-        .spilled_stride_bytes = (uint64_t)(slot->source.leading * element_bytes),
+        .spilled = source.base,
+        .local = view_columns(slot->local, columns).base,
+        .spilled_stride_bytes = (uint64_t)(source.leading * element_bytes),
         .local_stride_bytes = (uint64_t)(slot->local.leading * element_bytes),
-        .strip_bytes = view_column_bytes(slot->source),
-        .strips = (uint64_t)slot->source.columns,
+        .strip_bytes = view_column_bytes(source),
+        .strips = (uint64_t)source.columns,
+        .padding = slot->padding,
         .cut = !part.uplo         ? STRIPS_WHOLE
                : part.uplo == 'L' ? STRIPS_FROM_EDGE
                                   : STRIPS_TO_EDGE,
@@ -91,43 +96,62 @@ static bool has_mover(struct stage *stage)
     return stage->mover != NULL;
 }
 
-void slot_begin(struct stage *stage, struct slot *slot, struct view source, bool loads)
+/* The shape of a copy, without its base. Clears `padding` if the copy has none. */
+static struct view laid_out(struct view source, enum padding_unit *padding)
+{
+    struct view local = packed_like(source, NULL);
+    const uint64_t column_bytes = view_column_bytes(source);
+    const uint64_t stride_bytes = (uint64_t)source.leading * source.element_bytes;
+    if (!view_is_contiguous(source) && stride_bytes - column_bytes >= LEAST_PADDED_GAP_BYTES &&
+        is_worth_padding(column_bytes, *padding))
+        local.leading = (int64_t)(padded_stride_bytes(column_bytes, stride_bytes, *padding) /
+                                  source.element_bytes);
+    else
+        *padding = PADDING_NONE;
+    return local;
+}
+
+void slot_begin(struct stage *stage, struct slot *slot, struct view source, bool loads,
+                enum padding_unit padding)
 {
     slot->source = slot->local = source;
     if (!source.on_disk || view_is_empty(source))
         return;
-    if (!has_mover(stage) || !make_room(stage, slot, view_bytes(source) + 2 * page_bytes())) {
+    const struct view local = laid_out(source, &padding);
+    if (!has_mover(stage) || !make_room(stage, slot, view_span_bytes(local) + 2 * page_bytes())) {
         /* The caller is about to use the mapping, so earlier stores have to be in it. */
         if (stage->mover)
             mover_wait(stage->mover, UINT64_MAX);
         return;
     }
-    const size_t lead_bytes =
-        view_is_contiguous(source) ? (uintptr_t)source.base % page_bytes() : 0;
-    slot->local = packed_like(source, slot->space.start + lead_bytes);
+    const bool as_in_file = view_is_contiguous(source) || padding != PADDING_NONE;
+    slot->local = local;
+    slot->local.base = slot->space.start + (as_in_file ? (uintptr_t)source.base % page_bytes() : 0);
+    slot->padding = padding;
     if (loads)
-        submit(stage, slot, TRANSFER_LOAD, (struct triangle){0});
+        submit(stage, slot, TRANSFER_LOAD, (struct span){0, source.columns}, (struct triangle){0});
 }
 
-void slot_store(struct stage *stage, struct slot *slot, struct triangle part)
+void slot_store(struct stage *stage, struct slot *slot, struct span columns, struct triangle part)
 {
     struct slot *const slots[] = SLOTS_OF(stage);
     for (size_t i = 0; i < INPUT_SLOTS; i++)
         if (view_overlaps(slots[i]->source, slot->source))
             slots[i]->source = (struct view){0};
     if (slot->local.base != slot->source.base)
-        submit(stage, slot, TRANSFER_STORE, part);
+        submit(stage, slot, TRANSFER_STORE, columns, part);
 }
 
 struct view block_load(struct stage *stage, struct view source)
 {
-    slot_begin(stage, &stage->result.slots[0], source, true);
+    slot_begin(stage, &stage->result.slots[0], source, true, PADDING_NONE);
     return slot_wait(stage, &stage->result.slots[0]);
 }
 
 void block_store(struct stage *stage, struct triangle part)
 {
-    slot_store(stage, &stage->result.slots[0], part);
+    struct slot *slot = &stage->result.slots[0];
+    slot_store(stage, slot, (struct span){0, slot->source.columns}, part);
 }
 
 struct view stage_scratch(struct stage *stage, struct view shape)
@@ -144,7 +168,7 @@ struct slot *stream_fetch(struct stage *stage, struct stream *stream, struct vie
         if (view_same(slots[i].source, wanted))
             return &slots[i];
     struct slot *slot = &slots[!view_is_empty(next) && view_same(slots[0].source, next)];
-    slot_begin(stage, slot, wanted, true);
+    slot_begin(stage, slot, wanted, true, PADDING_TO_READ);
     return slot;
 }
 
@@ -156,6 +180,6 @@ struct view stream_take(struct stage *stage, struct stream *stream, struct view 
     const struct slot *slot = stream_fetch(stage, stream, wanted, next);
     struct slot *other = &stream->slots[slot == stream->slots];
     if (!view_is_empty(next) && !view_same(next, wanted) && !view_same(other->source, next))
-        slot_begin(stage, other, next, true);
+        slot_begin(stage, other, next, true, PADDING_TO_READ);
     return slot_wait(stage, slot);
 }

@@ -12,8 +12,9 @@ struct slot {
     struct workspace space;
     struct view source; /* empty if the slot holds nothing */
     struct view local;
-    uint64_t ticket; /* of its last transfer */
-    bool oversized;  /* by the present plan; it is cut to size when next used */
+    enum padding_unit padding; /* of `local` */
+    uint64_t ticket;           /* of its last transfer */
+    bool oversized;            /* by the present plan; it is cut to size when next used */
 };
 
 /* Two slots that take turns, so that one fills while the BLAS reads the other. */
@@ -36,7 +37,7 @@ struct stage {
 /* The part of a block that is stored: all of it ('\0'), or one side of a diagonal ('L' or 'U'). */
 struct triangle {
     char uplo;
-    int64_t diagonal_row; /* where the diagonal crosses the block's first column */
+    int64_t diagonal_row; /* where the diagonal crosses the first column that is stored */
 };
 
 /* Names what the next stores go to. Until then, they all take the way that suits any result. */
@@ -48,14 +49,21 @@ void stage_close(struct stage *stage);
 /* The plan has shrunk. */
 void stage_trim(struct stage *stage);
 
-/* Gives `source` a place in the slot, and starts loading it unless it will only be written. */
-void slot_begin(struct stage *stage, struct slot *slot, struct view source, bool loads);
+/*
+ * Gives `source` a place in the slot, and starts loading it unless it will only be written.
+ * The lease has to cover padded_bytes() for each column; streams use PADDING_TO_READ.
+ */
+void slot_begin(struct stage *stage, struct slot *slot, struct view source, bool loads,
+                enum padding_unit padding);
 
 /* The slot's view, once its transfers are done. */
 struct view slot_wait(struct stage *stage, const struct slot *slot);
 
-/* Starts copying the slot back to its source. Later loads see the new contents. */
-void slot_store(struct stage *stage, struct slot *slot, struct triangle part);
+/*
+ * Starts copying some of the slot's columns back to its source; the others can still be worked on.
+ * Later loads see the new contents.
+ */
+void slot_store(struct stage *stage, struct slot *slot, struct span columns, struct triangle part);
 
 /* A resident copy of a block that will be updated, and the storing of it. */
 struct view block_load(struct stage *stage, struct view source);

@@ -1,4 +1,4 @@
-/* Direct I/O moves whole sectors, so strips pass through a buffer, many at a time. */
+/* Direct I/O moves whole sectors, so strips that have no padding pass through a buffer. */
 #include "shim/memory/strips.h"
 
 #include <string.h>
@@ -93,9 +93,31 @@ static void copy_strips(const struct transfer *transfer, struct strip_range rang
     }
 }
 
+static bool moves_in_place(const struct transfer *transfer, const struct channel *channel)
+{
+    return transfer->padding >= channel->sector_bytes && transfer->cut == STRIPS_WHOLE;
+}
+
+/* One batch, straight to or from the padded strips. */
+static uint64_t move_in_place(const struct transfer *transfer, struct strip_range range,
+                              const struct channel *channel, struct transfer_tools *tools)
+{
+    range.end = min_u64(range.end, range.first + BATCH_MOST_REQUESTS);
+    for (uint64_t index = range.first; index < range.end; index++) {
+        const struct strip strip = strip_at(transfer, index);
+        const struct sectors sectors = sectors_of(channel, strip);
+        batch_add(&tools->batch, transfer->direction == TRANSFER_LOAD ? BATCH_READ : BATCH_WRITE,
+                  channel->direct_fd, strip.local - sectors.lead_bytes,
+                  sectors.end - sectors.offset, sectors.offset);
+    }
+    return batch_run(&tools->batch) ? range.end : range.first;
+}
+
 uint64_t direct_load_strips(const struct transfer *transfer, struct strip_range range,
                             const struct channel *channel, struct transfer_tools *tools)
 {
+    if (moves_in_place(transfer, channel))
+        return move_in_place(transfer, range, channel, tools);
     if (!has_bounce(tools))
         return range.first;
     range.end = add_requests(transfer, range, channel, tools, BATCH_READ);
@@ -105,28 +127,58 @@ uint64_t direct_load_strips(const struct transfer *transfer, struct strip_range 
     return range.end;
 }
 
-/* Fetches the parts of the sectors that the strips leave out, so that they are written back. */
-static bool load_edges(const struct transfer *transfer, struct strip_range range,
-                       const struct channel *channel, struct transfer_tools *tools)
+/*
+ * Adds reads of the strip's first and last sectors, where it covers only a part of them: the rest
+ * has to be written back.
+ */
+static void add_edges(struct transfer_tools *tools, const struct channel *channel,
+                      struct strip strip, char *first, char *last)
 {
     const uint64_t unit = channel->sector_bytes;
+    const struct sectors sectors = sectors_of(channel, strip);
+    if (sectors.lead_bytes > 0)
+        batch_add(&tools->batch, BATCH_READ, channel->direct_fd, first, unit, sectors.offset);
+    if ((sectors.lead_bytes + strip.bytes) % unit != 0)
+        batch_add(&tools->batch, BATCH_READ, channel->direct_fd, last, unit, sectors.end - unit);
+}
+
+static uint64_t store_in_place(const struct transfer *transfer, struct strip_range range,
+                               const struct channel *channel, struct transfer_tools *tools)
+{
+    const uint64_t unit = channel->sector_bytes;
+    char *edges = tools->bounce.start;
+    for (uint64_t index = range.first; index < range.end; index++, edges += 2 * unit)
+        add_edges(tools, channel, strip_at(transfer, index), edges, edges + unit);
+    if (!batch_run(&tools->batch))
+        return range.first;
+    edges = tools->bounce.start;
+    for (uint64_t index = range.first; index < range.end; index++, edges += 2 * unit) {
+        const struct strip strip = strip_at(transfer, index);
+        const struct sectors sectors = sectors_of(channel, strip);
+        const uint64_t tail_bytes = sectors.end - sectors.offset - sectors.lead_bytes - strip.bytes;
+        memcpy(strip.local - sectors.lead_bytes, edges, sectors.lead_bytes);
+        memcpy(strip.local + strip.bytes, edges + 2 * unit - tail_bytes, tail_bytes);
+    }
+    return move_in_place(transfer, range, channel, tools);
+}
+
+static uint64_t store_by_buffer(const struct transfer *transfer, struct strip_range range,
+                                const struct channel *channel, struct transfer_tools *tools)
+{
     struct layout layout = {0};
-    bool whole = true;
     for (uint64_t index = range.first, at = 0; index < range.end; index++) {
         const struct strip strip = strip_at(transfer, index);
         const struct sectors sectors = sectors_of(channel, strip);
         lay_out(&layout, sectors, &at);
         char *first = tools->bounce.start + at - sectors.lead_bytes;
-        const uint64_t last = sectors.end - sectors.offset - unit;
-        if (tools->batch.count + 2 > BATCH_MOST_REQUESTS)
-            whole = batch_run(&tools->batch) && whole;
-        if (sectors.lead_bytes > 0)
-            batch_add(&tools->batch, BATCH_READ, channel->direct_fd, first, unit, sectors.offset);
-        if ((sectors.lead_bytes + strip.bytes) % unit != 0)
-            batch_add(&tools->batch, BATCH_READ, channel->direct_fd, first + last, unit,
-                      sectors.offset + last);
+        add_edges(tools, channel, strip, first,
+                  first + (sectors.end - sectors.offset) - channel->sector_bytes);
     }
-    return batch_run(&tools->batch) && whole;
+    if (!batch_run(&tools->batch))
+        return range.first;
+    copy_strips(transfer, range, channel, tools->bounce.start);
+    range.end = add_requests(transfer, range, channel, tools, BATCH_WRITE);
+    return batch_run(&tools->batch) ? range.end : range.first;
 }
 
 uint64_t direct_store_strips(const struct transfer *transfer, struct strip_range range,
@@ -138,12 +190,10 @@ uint64_t direct_store_strips(const struct transfer *transfer, struct strip_range
         transfer->spilled_stride_bytes - transfer->strip_bytes <= least_gap_bytes ||
         !has_bounce(tools))
         return range.first;
-    const uint64_t stride_bytes = transfer->strip_bytes + least_gap_bytes;
+    range.end = min_u64(range.end, range.first + BATCH_MOST_REQUESTS / 2); /* two edges each */
+    if (moves_in_place(transfer, channel))
+        return store_in_place(transfer, range, channel, tools);
     range.end =
-        min_u64(range.end, range.first + min_u64(BOUNCE_BYTES / stride_bytes, BATCH_MOST_REQUESTS));
-    if (!load_edges(transfer, range, channel, tools))
-        return range.first;
-    copy_strips(transfer, range, channel, tools->bounce.start);
-    range.end = add_requests(transfer, range, channel, tools, BATCH_WRITE);
-    return batch_run(&tools->batch) ? range.end : range.first;
+        min_u64(range.end, range.first + BOUNCE_BYTES / (transfer->strip_bytes + least_gap_bytes));
+    return store_by_buffer(transfer, range, channel, tools);
 }

@@ -5,6 +5,7 @@
 #ifndef SPILLWAY_MEMORY_TRANSFER_H
 #define SPILLWAY_MEMORY_TRANSFER_H
 
+#include "planner/padding.h"
 #include "shim/memory/workspace.h"
 #include "shim/system/batch_io.h"
 
@@ -28,6 +29,9 @@ struct transfer {
     uint64_t local_stride_bytes;
     uint64_t strip_bytes;
     uint64_t strips;
+    /* If set, `local` is laid out as padding.h says, and the rest of its units may be overwritten.
+     */
+    enum padding_unit padding;
     enum strip_cut cut;
     int64_t edge_bytes;
     int64_t edge_step_bytes;

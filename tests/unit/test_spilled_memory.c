@@ -61,6 +61,12 @@ static struct transfer any_transfer(uint64_t *seed, char *arena, uint64_t bytes,
         transfer.edge_step_bytes = 4 << seeded_below(seed, 3);
         transfer.edge_bytes = 4 * ((int64_t)seeded_below(seed, transfer.strip_bytes / 4 + 40) - 20);
     }
+    if (transfer.spilled_stride_bytes - transfer.strip_bytes >= 8 * KIB && transfer.strips > 1 &&
+        seeded_below(seed, 3) > 0) {
+        transfer.padding = seeded_below(seed, 2) ? PADDING_TO_READ : PADDING_TO_WRITE;
+        transfer.local_stride_bytes = padded_stride_bytes(
+            transfer.strip_bytes, transfer.spilled_stride_bytes, transfer.padding);
+    }
     if (seeded_below(seed, 4) > 0) {
         transfer.owned = arena;
         transfer.owned_bytes = bytes;
@@ -97,7 +103,7 @@ struct bench {
 
 static uint64_t local_bytes(const struct bench *bench)
 {
-    return bench->bytes + 2 * page_bytes();
+    return bench->bytes + 4 * page_bytes();
 }
 
 static struct bench bench_open(uint64_t seed, uint64_t bytes)
@@ -119,6 +125,20 @@ static void bench_close(const struct bench *bench)
     pages_unmap(bench->expected_local, local_bytes(bench));
 }
 
+/* Whatever a transfer left in the rest of each strip's units is right. */
+static void accept_padding(const struct bench *bench, const struct transfer *transfer)
+{
+    for (uint64_t i = 0; transfer->padding && i < transfer->strips; i++) {
+        const uint64_t start =
+            (uint64_t)(transfer->local - bench->local) + i * transfer->local_stride_bytes;
+        const uint64_t end = start + transfer->strip_bytes;
+        const uint64_t before = round_down(start, transfer->padding);
+        memcpy(bench->expected_local + before, bench->local + before, start - before);
+        memcpy(bench->expected_local + end, bench->local + end,
+               round_up(end, transfer->padding) - end);
+    }
+}
+
 /* The program writes through the mapping, and then a transfer runs. False if a byte is wrong. */
 static bool try_a_transfer(struct bench *bench, struct mover *mover)
 {
@@ -137,6 +157,7 @@ static bool try_a_transfer(struct bench *bench, struct mover *mover)
         imitate(&transfer, bench->expected_arena + (transfer.spilled - bench->arena),
                 bench->expected_local + lead);
     mover_wait(mover, mover_submit(mover, &transfer));
+    accept_padding(bench, &transfer);
     if (unbroken && transfer.direction == TRANSFER_LOAD) { /* it may fill its pages */
         memcpy(bench->expected_local, bench->local, lead);
         memcpy(bench->expected_local + end, bench->local + end, round_up(end, page_bytes()) - end);
@@ -152,7 +173,7 @@ static void transfers_act_as_memcpy_does(void **state)
     struct mover *mover = mover_create();
     assert_true(is_spilled(bench.arena, 1));
     assert_int_equal(budget_window().keeps_page_cache, settings()->page_cache == PAGE_CACHE_AUTO);
-    for (int round = 0; round < 100; round++) {
+    for (int round = 0; round < 160; round++) {
         if (!try_a_transfer(&bench, mover))
             fail_msg("round %d", round);
     }

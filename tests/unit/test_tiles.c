@@ -1,7 +1,7 @@
-/* Tiles for products on disk. */
+/* Tiles for products on disk, and panels for factors. */
 #include "tests/unit/seeded.h"
 
-#include "planner/tiles.h"
+#include "planner/columns.h"
 
 enum { ROUNDS = 1500 };
 
@@ -52,7 +52,7 @@ static void tiles_keep_their_floor_and_their_bounds(void **state)
         const struct product_shape shape = any_shape(&seed);
         const struct product_tiles tiles = plan(&shape, seeded_size(&seed, 33), 0);
         assert_in_range(tiles.rows, min_u64(shape.m, TILE_FLOOR), shape.m);
-        assert_in_range(tiles.depth, min_u64(shape.k, TILE_FLOOR), shape.k);
+        assert_in_range(tiles.depth, even_part(shape.k, TILE_FLOOR), shape.k);
         /* Blocks are made even, but there are no more of them than at the floor. */
         assert_in_range(tiles.columns, even_part(shape.n, TILE_FLOOR), shape.n);
         assert_true(tiles.holds_a <= shape.a.spilled && tiles.holds_b <= shape.b.spilled);
@@ -95,6 +95,90 @@ static void more_budget_never_moves_much_more(void **state)
     }
 }
 
+static struct product_shape spilled_shape(uint64_t m, uint64_t n, uint64_t k, const char *layout)
+{
+    return (struct product_shape){.m = m,
+                                  .n = n,
+                                  .k = k,
+                                  .element_bytes = 8,
+                                  .a = {true, layout[0] == 'T', 8 * m * k},
+                                  .b = {true, layout[1] == 'T', 8 * k * n},
+                                  .c = {true, false, 8 * m * n}};
+}
+
+static void every_layout_is_read_in_long_pieces(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *layout;
+        enum slicing slicing;
+        uint64_t most_requests;
+    } cases[] = {{"NN", SLICING_A_BY_DEPTH, 100000},
+                 {"NT", SLICING_NONE, 100000},
+                 {"TN", SLICING_B_BY_COLUMNS, 450000},
+                 {"TT", SLICING_B_BY_DEPTH, 300000}};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        const struct product_shape shape = spilled_shape(10000, 10000, 10000, cases[i].layout);
+        const struct product_tiles tiles = plan(&shape, 192 * MIB, 0);
+        assert_int_equal(tiles.slicing, cases[i].slicing);
+        assert_in_range(tiles.requests, 1, cases[i].most_requests);
+        assert_true(tiles.read_bytes <= 8 * shape.a.span_bytes);
+    }
+}
+
+static void slices_too_short_to_hide_a_panel_are_not_chosen(void **state)
+{
+    (void)state;
+    const struct product_shape shape = spilled_shape(512, 512, 200000, "NN");
+    assert_int_equal(plan(&shape, 200 * MIB, 0).slicing, SLICING_NONE);
+}
+
+static void padded_columns_keep_their_place_in_a_unit_and_share_none(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 5, round = 0; round < ROUNDS; round++) {
+        const enum padding_unit unit = round % 2 ? PADDING_TO_READ : PADDING_TO_WRITE;
+        const uint64_t column_bytes = 64 * KIB + seeded_size(&seed, 24);
+        const uint64_t stride_bytes = column_bytes + seeded_size(&seed, 24);
+        const uint64_t padded = padded_stride_bytes(column_bytes, stride_bytes, unit);
+        assert_int_equal(padded % unit, stride_bytes % unit);
+        assert_in_range(padded, column_bytes + unit, padded_bytes(column_bytes, unit));
+    }
+}
+
+static uint64_t blocks_with(const struct column_blocks *blocks, uint64_t panel_bytes,
+                            uint64_t budget_bytes)
+{
+    const struct budget budget = budget_of_bytes(budget_bytes);
+    const struct width_request request = {.estimate = column_blocks_estimate(blocks, panel_bytes),
+                                          .columns_left = blocks->columns};
+    struct width_plan made;
+    assert_true(width_plan(&budget, &request, &made));
+    return divide_up(blocks->columns, made.columns);
+}
+
+static void panels_give_way_only_to_save_a_block(void **state)
+{
+    (void)state;
+    const struct column_blocks blocks = {.blas = blas_cost_of(2, 2 * MIB),
+                                         .rows = 14000,
+                                         .columns = 14000,
+                                         .element_bytes = 8,
+                                         .bytes_per_column = 112000,
+                                         .factor_column_bytes = 112000};
+    unsigned saved = 0;
+    for (uint64_t budget_bytes = 160 * MIB; budget_bytes < 400 * MIB; budget_bytes += MIB) {
+        const uint64_t panel_bytes = panel_bytes_plan(&blocks, budget_bytes);
+        const uint64_t usable_bytes = budget_less_spare(budget_bytes);
+        const bool saves = blocks_with(&blocks, panel_bytes, usable_bytes) <
+                           blocks_with(&blocks, budget_bytes / 10, usable_bytes);
+        assert_int_equal(saves, panel_bytes < budget_bytes / 10);
+        assert_true(panel_columns(panel_bytes, blocks.factor_column_bytes) >= 128);
+        saved += saves;
+    }
+    assert_true(saved > 0);
+}
+
 static void even_parts_are_the_fewest_and_the_smallest(void **state)
 {
     (void)state;
@@ -115,6 +199,10 @@ int main(void)
         cmocka_unit_test(tiles_keep_their_floor_and_their_bounds),
         cmocka_unit_test(the_option_bounds_blocks_and_panels),
         cmocka_unit_test(more_budget_never_moves_much_more),
+        cmocka_unit_test(every_layout_is_read_in_long_pieces),
+        cmocka_unit_test(slices_too_short_to_hide_a_panel_are_not_chosen),
+        cmocka_unit_test(padded_columns_keep_their_place_in_a_unit_and_share_none),
+        cmocka_unit_test(panels_give_way_only_to_save_a_block),
         cmocka_unit_test(even_parts_are_the_fewest_and_the_smallest)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -66,6 +66,10 @@ static json_t *seconds_json(double seconds)
 
 static void add_call(json_t *object, const struct planned_call *call)
 {
+    static const char *const slicings[] = {[SLICING_NONE] = "none",
+                                           [SLICING_A_BY_DEPTH] = "a_by_depth",
+                                           [SLICING_B_BY_DEPTH] = "b_by_depth",
+                                           [SLICING_B_BY_COLUMNS] = "b_by_columns"};
     const struct forecast *forecast = &call->forecast;
     json_object_set_new(object, "routine", json_string(call->routine));
     json_object_set_new(object, "operands", operands_json(forecast));
@@ -73,6 +77,7 @@ static void add_call(json_t *object, const struct planned_call *call)
     SET_FIELD(object, forecast, blocks);
     SET_FIELD(object, forecast, tile_rows);
     SET_FIELD(object, forecast, panel_depth);
+    json_object_set_new(object, "slicing", json_string(slicings[forecast->slicing]));
     SET_FIELD(object, forecast, spilled_bytes);
     SET_FIELD(object, &forecast->traffic, read_bytes);
     SET_FIELD(object, &forecast->traffic, written_bytes);

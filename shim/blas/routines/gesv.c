@@ -1,5 +1,7 @@
 /* getrf, and then getrs unless the matrix is singular. */
-#include "shim/blas/kernels.h"
+#include "planner/columns.h"
+#include "shim/blas/blocks.h"
+#include "shim/blas/panels.h"
 #include "shim/blas/routines/factors.h"
 
 static void read_gesv(struct reader *reader, struct problem *problem)
@@ -10,8 +12,40 @@ static void read_gesv(struct reader *reader, struct problem *problem)
     problem->flops = add_u64(problem->flops, lu_flops(problem->m, problem->m));
 }
 
+/* Room for a copy of B, if that saves reading L again. Otherwise its base is NULL. */
+static struct view room_for_sides(struct call *call, const struct problem *problem)
+{
+    const struct view b = problem->b;
+    if (!problem->a.on_disk || view_is_empty(b) || panel_columns_allowed(b.columns) < b.columns)
+        return (struct view){0};
+    budget_lock();
+    const struct budget budget = call_budget(call, 0);
+    budget_unlock();
+    return sides_ride_along(view_bytes(b), budget.selected_bytes) ? stage_scratch(&call->stage, b)
+                                                                  : (struct view){0};
+}
+
+/* B is not touched until the end, since a singular matrix has to leave it as it was. */
+static bool solve_while_factoring(struct call *call, const struct problem *problem,
+                                  struct view sides)
+{
+    view_copy(sides, block_load(&call->stage, problem->b));
+    if (!factor_and_eliminate(call, problem, sides))
+        return false;
+    if (integer_get(call, problem->info, 0) != 0)
+        return true;
+    solve_streamed(call, (struct triangular){'L', 'U', 'N', 'N'}, problem->a, sides);
+    stage_open(&call->stage, problem->b);
+    view_copy(block_load(&call->stage, problem->b), sides);
+    block_store(&call->stage, (struct triangle){0});
+    return true;
+}
+
 static bool run_gesv(struct call *call, const struct problem *problem)
 {
+    const struct view sides = room_for_sides(call, problem);
+    if (sides.base)
+        return solve_while_factoring(call, problem, sides);
     return run_getrf(call, problem) &&
            (integer_get(call, problem->info, 0) != 0 || run_getrs(call, problem));
 }

@@ -11,6 +11,7 @@
 struct factorisation {
     struct view a;
     void *pivots;
+    struct view sides;  /* eliminated along the way; may be empty */
     struct span *steps; /* the pivots that each block chose */
     int64_t step_count;
 };
@@ -26,15 +27,14 @@ static void read_getrf(struct reader *reader, struct problem *problem)
     problem->flops = lu_flops(problem->m, problem->n);
 }
 
-static void apply_earlier_blocks(struct call *call, const struct factorisation *lu,
-                                 struct view block)
+/* Applies one block's swaps and its part of L, which lies in `columns`, to a resident target. */
+static void apply_step(struct call *call, const struct factorisation *lu, struct span step,
+                       struct view columns, struct view target)
 {
-    for (const struct span *step = lu->steps; step < lu->steps + lu->step_count; step++) {
-        const struct span below = span_between(step->first, lu->a.rows);
-        kernel_swap_rows(call, block, lu->pivots, *step, false);
-        solve_streamed(call, (struct triangular){'L', 'L', 'N', 'U'},
-                       view_part(lu->a, below, *step), view_rows(block, below));
-    }
+    const struct span below = span_between(step.first, lu->a.rows);
+    kernel_swap_rows(call, target, lu->pivots, step, false);
+    solve_streamed(call, (struct triangular){'L', 'L', 'N', 'U'}, view_rows(columns, below),
+                   view_rows(target, below));
 }
 
 /* Adds `rows` to each of these pivots. */
@@ -56,6 +56,8 @@ static int64_t factor_block(struct call *call, struct factorisation *lu, struct 
                          integer_address(call, lu->pivots, step.first));
     shift_pivots(call, lu->pivots, step, step.first);
     lu->steps[lu->step_count++] = step;
+    if (!view_is_empty(lu->sides))
+        apply_step(call, lu, step, block, lu->sides);
     return info > 0 ? step.first + info : 0;
 }
 
@@ -87,19 +89,21 @@ static void apply_later_swaps(struct call *call, const struct factorisation *lu,
     }
 }
 
-bool run_getrf(struct call *call, const struct problem *problem)
+bool factor_and_eliminate(struct call *call, const struct problem *problem, struct view sides)
 {
     const struct view a = problem->a;
-    struct factorisation lu = {.a = a, .pivots = problem->pivots};
+    struct factorisation lu = {.a = a, .pivots = problem->pivots, .sides = sides};
     lu.steps = heap.malloc((size_t)min_i64(a.rows, a.columns) * sizeof *lu.steps);
     if (!lu.steps)
         return false;
     stage_open(&call->stage, a);
-    const struct block_needs needs = block_needs_of(a, a);
+    struct block_needs needs = block_needs_of(a, a);
+    needs.held_bytes = view_bytes(sides);
     int64_t info = 0;
     for (struct span span = {0}; next_block(call, &needs, a.columns, &span);) {
         const struct view block = block_load(&call->stage, view_columns(a, span));
-        apply_earlier_blocks(call, &lu, block);
+        for (const struct span *step = lu.steps; step < lu.steps + lu.step_count; step++)
+            apply_step(call, &lu, *step, view_columns(a, *step), block);
         const int64_t singular_at = factor_block(call, &lu, span, block);
         info = info ? info : singular_at;
         block_store(&call->stage, (struct triangle){0});
@@ -108,6 +112,11 @@ bool run_getrf(struct call *call, const struct problem *problem)
     heap.free(lu.steps);
     integer_set(call, problem->info, 0, info);
     return true;
+}
+
+bool run_getrf(struct call *call, const struct problem *problem)
+{
+    return factor_and_eliminate(call, problem, (struct view){0});
 }
 
 DEFINE_MEASURE(getrf)

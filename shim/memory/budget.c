@@ -185,11 +185,14 @@ static bool read_again(void)
     return true;
 }
 
-void budget_refresh(void)
+bool budget_refresh(void)
 {
     budget_lock();
+    const uint64_t last_ns = reading.taken_ns;
     refresh(0);
+    const bool was_read = reading.taken_ns != last_ns;
     budget_unlock();
+    return was_read;
 }
 
 /* OpenBLAS maps its buffers when it first needs them, and retries for ever if it can't. */

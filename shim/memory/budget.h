@@ -63,8 +63,8 @@ struct window {
 /* Takes no lock. */
 struct window budget_window(void);
 
-/* Reads the limits again if the last reading is old. */
-void budget_refresh(void);
+/* Reads the limits again if the last reading is old. False if it was not. */
+bool budget_refresh(void);
 
 /* How much of the mapped files in RSS is not spilled memory. */
 void budget_set_other_file_bytes(uint64_t bytes);

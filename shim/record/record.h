@@ -134,8 +134,9 @@ void record_gauge(enum gauge gauge, uint64_t value);
 /*
  * With a record file, the sampler thread calls `refresh` to bring the gauge of promised bytes up to
  * date: while memory changes, and at most ten times a second. It holds no lock of the record's.
+ * It returns false if it put the work off, and is then asked again.
  */
-void record_before_samples(void (*refresh)(void));
+void record_before_samples(bool (*refresh)(void));
 
 /* The budget as last read: it says which limit applies. Takes no lock. */
 void record_budget(const struct budget *budget);

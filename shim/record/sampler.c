@@ -30,14 +30,15 @@ static struct {
     struct source status, io, kills;
     struct thread thread;
     struct timeline timeline;
-    void (*_Atomic refresh)(void);
+    bool (*_Atomic refresh)(void);
     atomic_bool has_finished;
     uint64_t recent_kills, recent_kills_ns;
-    uint64_t next_refresh_ns, refreshed_state, refreshes_at_rest;
+    uint64_t next_refresh_ns, last_state;
+    bool is_settled;
     char text[8192];
 } sampler;
 
-void record_before_samples(void (*refresh)(void))
+void record_before_samples(bool (*refresh)(void))
 {
     sampler.refresh = refresh;
 }
@@ -104,19 +105,18 @@ static void count_kills(uint64_t now_ns)
 /* Goes on until it has been done once with memory at rest. */
 static void refresh_promises(void)
 {
-    void (*refresh)(void) = sampler.refresh;
+    bool (*refresh)(void) = sampler.refresh;
     store_lock();
     const struct stored_sample now = store.base->latest;
     store_unlock();
     if (!refresh || now.heap_bytes == 0 || now.time_ns < sampler.next_refresh_ns)
         return;
     const uint64_t state = now.anonymous_bytes / MIB + now.heap_bytes;
-    sampler.refreshes_at_rest =
-        state == sampler.refreshed_state ? sampler.refreshes_at_rest + 1 : 0;
-    sampler.refreshed_state = state;
+    const bool is_at_rest = state == sampler.last_state;
+    sampler.last_state = state;
     sampler.next_refresh_ns = now.time_ns + SECOND_NS / 10;
-    if (sampler.refreshes_at_rest <= 1)
-        refresh();
+    if (!is_at_rest || !sampler.is_settled)
+        sampler.is_settled = refresh() && is_at_rest;
 }
 
 /* False once the program's last thread has left. */

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import COMMAND, MIB, ROOT, program, read_stats, run, shim_variables, started
+from harness import COMMAND, LIBRARY, MIB, ROOT, program, read_stats, run, shim_variables, started
 from records import act, actor, eventually, go_on, line_of, paused, processes, report, spillway
 
 
@@ -315,12 +315,16 @@ def test_a_ring_that_is_read_in_full_flow_has_no_torn_entry(record):
             assert not live["partial"]
 
 
-def test_untracked_memory_has_its_own_line_and_all_adds_up_to_rss(record):
+@pytest.mark.parametrize("readings", ["quick", "slow"])
+def test_untracked_memory_has_its_own_line_and_all_adds_up_to_rss(record, readings):
+    slowing = program("record/slow_mincore.c", "-shared", "-fPIC")
+    env = {"LD_PRELOAD": f"{LIBRARY} {slowing}"} if readings == "slow" else None
+
     def settled():
         peak = report(record)["at_peak"]
         return 50 * MIB <= peak["untracked_bytes"] < 60 * MIB and peak["rss_bytes"] > 90 * MIB and peak
 
-    with paused("untouched 100 hold 40 small 20 map 30 pause", record=record):
+    with paused("untouched 100 hold 40 small 20 map 30 pause", env=env, record=record):
         peak = eventually(settled)
         text = spillway("report", record).stdout
     parts = ("heap_resident", "spill_resident", "workspace", "untracked", "mapped")

@@ -14,6 +14,9 @@
 
 /* Writing a piece of a column also reads the pages at its two ends. */
 #define REQUESTS_PER_WRITE 3
+/* It writes one of them a second time, too. That matters less when C leaves slice by slice. */
+#define CUT_WRITE_COST (5 * REQUEST_COST)
+#define SLICED_CUT_WRITE_COST REQUEST_COST
 
 /* Multiply-adds that take as long as moving one element. */
 #define WORK_PER_HIDDEN_ELEMENT 192
@@ -219,6 +222,9 @@ static double price(const struct product_shape *shape, struct product_tiles *til
         cost += charge(tiles, &tiles->read_bytes, b, 1);
     if (shape->c.spilled)
         cost += charge(tiles, &tiles->written_bytes, c, REQUESTS_PER_WRITE);
+    if (shape->c.spilled && row_cuts > 1)
+        cost += (slices > column_cuts ? SLICED_CUT_WRITE_COST : CUT_WRITE_COST) * (double)shape->n *
+                (double)row_cuts;
     if (shape->c.spilled && shape->reads_c)
         cost += charge(tiles, &tiles->read_bytes, c, 1);
     count_waits(shape, tiles);

@@ -116,13 +116,23 @@ static void every_layout_is_read_in_long_pieces(void **state)
     } cases[] = {{"NN", SLICING_A_BY_DEPTH, 100000},
                  {"NT", SLICING_NONE, 100000},
                  {"TN", SLICING_B_BY_COLUMNS, 450000},
-                 {"TT", SLICING_B_BY_DEPTH, 300000}};
+                 {"TT", SLICING_B_BY_DEPTH, 350000}};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         const struct product_shape shape = spilled_shape(10000, 10000, 10000, cases[i].layout);
         const struct product_tiles tiles = plan(&shape, 192 * MIB, 0);
         assert_int_equal(tiles.slicing, cases[i].slicing);
         assert_in_range(tiles.requests, 1, cases[i].most_requests);
         assert_true(tiles.read_bytes <= 8 * shape.a.span_bytes);
+    }
+}
+
+static void cuts_rewrite_at_most_a_fifth_of_c_in_a_quarter_of_the_memory(void **state)
+{
+    (void)state;
+    static const char *const layouts[] = {"NN", "NT", "TN", "TT"};
+    for (size_t i = 0; i < sizeof layouts / sizeof *layouts; i++) {
+        const struct product_shape shape = spilled_shape(7000, 7000, 7000, layouts[i]);
+        assert_true(plan(&shape, 213 * MIB, 0).rows * shape.element_bytes >= 20 * KIB);
     }
 }
 
@@ -200,6 +210,7 @@ int main(void)
         cmocka_unit_test(the_option_bounds_blocks_and_panels),
         cmocka_unit_test(more_budget_never_moves_much_more),
         cmocka_unit_test(every_layout_is_read_in_long_pieces),
+        cmocka_unit_test(cuts_rewrite_at_most_a_fifth_of_c_in_a_quarter_of_the_memory),
         cmocka_unit_test(slices_too_short_to_hide_a_panel_are_not_chosen),
         cmocka_unit_test(padded_columns_keep_their_place_in_a_unit_and_share_none),
         cmocka_unit_test(panels_give_way_only_to_save_a_block),

@@ -141,7 +141,7 @@ def test_the_cache_shrinks_and_grows_with_the_allowance(tmp_path, spill_dir):
         assert resident_mib(process) > 120
 
 
-@pytest.mark.parametrize("shape", ["4000 4000 64", "20000 800 64"])
+@pytest.mark.parametrize("shape", ["4000 4000 64", "20000 1200 64"])
 def test_the_measured_peak_stays_under_the_plans_estimate(spill_dir, tmp_path, shape):
     """The peak is counted from the first block on: before it, the program fills its matrices."""
     pausing = guest("pausing_blas.c", "-shared", "-fPIC", "-Wl,--no-as-needed", blas=OPENBLAS)

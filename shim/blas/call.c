@@ -1,6 +1,7 @@
 #include "shim/blas/call.h"
 
 #include "config/variables.h"
+#include "shim/blas/cost.h"
 #include "shim/memory/governor.h"
 #include "shim/system/settings.h"
 
@@ -15,42 +16,6 @@ static bool keeps_calls_whole;
 void calls_start(void)
 {
     keeps_calls_whole = variable_get(VARIABLE_WHOLE_CALLS) != NULL;
-}
-
-static struct tuning tuning_of(const struct binding *binding, const struct blas_identity *blas,
-                               const struct problem *problem, struct view result)
-{
-    struct tuning_query query = {.blas = blas,
-                                 .operation = binding->routine->name,
-                                 .type = binding->dialect.element->letter,
-                                 .rows = (uint64_t)result.rows,
-                                 .inner = (uint64_t)problem->k,
-                                 .columns = (uint64_t)result.columns};
-    const char flags[] = {problem->side, problem->uplo, problem->transpose_a, problem->transpose_b,
-                          problem->diagonal};
-    for (size_t i = 0, length = 0; i < sizeof flags && length + 1 < sizeof query.layout; i++)
-        if (flags[i])
-            query.layout[length++] = flags[i];
-    return tuning_for(&query);
-}
-
-static struct view result_of(const struct problem *problem)
-{
-    return problem->writes_c ? problem->c : problem->writes_b ? problem->b : problem->a;
-}
-
-static void learn_costs(struct call *call, const struct problem *problem)
-{
-    const struct blas_probe *probe = &call->binding->probe;
-    struct blas_identity blas = probe->identity;
-    const int threads = probe->count_threads ? probe->count_threads() : 1;
-    blas.threads = threads > 0 ? (uint32_t)threads : 1;
-    call->tuning = tuning_of(call->binding, &blas, problem, result_of(problem));
-    call->cost = blas_cost_of(blas.threads, call->tuning.workspace_bytes_per_thread);
-    if (strcmp(blas.implementation, "OpenBLAS") != 0)
-        call->cost.packing_depth = 0;
-    if (*call->tuning.note)
-        record_profile_note(call->tuning.note);
 }
 
 /* Lists the spilled operands in `held`, each byte once, and returns how many bytes they span. */
@@ -99,9 +64,9 @@ static bool is_asked_to_narrow(const struct call *call, const struct problem *pr
     const uint64_t widest = settings()->block_columns;
     const uint64_t preferred = call->tuning.preferred_columns;
     const int64_t longest =
-        max_i64(result_of(problem).columns, max_i64(problem->a.columns, problem->k));
+        max_i64(problem_result(problem).columns, max_i64(problem->a.columns, problem->k));
     return (widest && (uint64_t)longest > widest) ||
-           (preferred && (uint64_t)result_of(problem).columns > preferred);
+           (preferred && (uint64_t)problem_result(problem).columns > preferred);
 }
 
 struct budget call_budget(const struct call *call, uint64_t wanted_bytes)
@@ -121,7 +86,7 @@ static uint64_t held_footprint_bytes(const struct call *call)
 static enum outcome plan_whole(struct call *call, const struct problem *problem,
                                uint64_t spilled_bytes)
 {
-    const struct view result = result_of(problem);
+    const struct view result = problem_result(problem);
     const uint64_t depth = (uint64_t)(problem->writes_c ? problem->k : result.rows);
     const struct width_request request = {
         .estimate =
@@ -172,7 +137,7 @@ enum outcome call_begin(struct call *call, const struct binding *binding, struct
         call->held_count = 0;
         return OUTCOME_NO_SAVING;
     }
-    learn_costs(call, problem);
+    cost_learn(call, problem);
     if (spilled_bytes > 0) { /* a profile's preferences were measured on the heap */
         call->tuning.preferred_columns = 0;
         call->tuning.preferred_workspace_bytes = UNBOUNDED;

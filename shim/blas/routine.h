@@ -36,6 +36,11 @@ struct problem {
     void *pivots, *info, *work;
 };
 
+static inline struct view problem_result(const struct problem *problem)
+{
+    return problem->writes_c ? problem->c : problem->writes_b ? problem->b : problem->a;
+}
+
 struct call;
 
 typedef void problem_reader(struct reader *reader, struct problem *problem);

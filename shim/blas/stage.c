@@ -83,6 +83,7 @@ static void submit(struct stage *stage, struct slot *slot, enum transfer_directi
         .edge_step_bytes = element_bytes,
         .owned = stage->owned.base,
         .owned_bytes = view_bytes(stage->owned),
+        .call_uses_mapping = stage->uses_mapping,
     };
     *(direction == TRANSFER_LOAD ? &stage->read_bytes : &stage->written_bytes) +=
         transfer_bytes(&transfer);
@@ -120,6 +121,7 @@ void slot_begin(struct stage *stage, struct slot *slot, struct view source, bool
     const struct view local = laid_out(source, &padding);
     if (!has_mover(stage) || !make_room(stage, slot, view_span_bytes(local) + 2 * page_bytes())) {
         /* The caller is about to use the mapping, so earlier stores have to be in it. */
+        stage->uses_mapping = true;
         if (stage->mover)
             mover_wait(stage->mover, UINT64_MAX);
         return;

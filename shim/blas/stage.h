@@ -30,6 +30,7 @@ struct stage {
     struct stream right;
     struct slot scratch;
     struct view owned; /* the call's result, if it has no padding that others might write */
+    bool uses_mapping; /* some view has had no workspace; it stays set until the call ends */
     uint64_t read_bytes;
     uint64_t written_bytes;
 };

@@ -20,4 +20,7 @@ bool shim_ready(void);
 /* Registers our fork handlers, if they are not registered yet. */
 void register_fork_handlers(void);
 
+/* Not at madvise()'s first call: that may come from inside an allocator, and dlsym() allocates. */
+void find_next_madvise(void);
+
 #endif

@@ -2,17 +2,27 @@
 #include "planner/bytes.h"
 #include "shim/entry/exported.h"
 #include "shim/memory/allocate.h"
+#include "shim/memory/dma.h"
 #include "shim/memory/hold.h"
 #include "shim/memory/pool.h"
 #include "shim/system/pages.h"
 #include "shim/system/visit.h"
 
+#include <dlfcn.h>
 #include <errno.h>
+
+/* RDMA libraries listen in libc's madvise(), so advice must not go straight to the kernel. */
+static __typeof__(madvise) *_Atomic next_madvise = pages_advise;
+
+void find_next_madvise(void)
+{
+    next_madvise = dlsym(RTLD_NEXT, "madvise");
+}
 
 /* Heap memory reads as zeroes afterwards. The program may have taken its rights to it away. */
 static int discard(char *start, size_t bytes)
 {
-    if (pages_advise(start, bytes, MADV_DONTNEED) != 0)
+    if (next_madvise(start, bytes, MADV_DONTNEED) != 0)
         return errno;
     const struct chunk_range chunks = chunks_under(start, bytes);
     if (chunks.first == chunks.end)
@@ -53,14 +63,15 @@ static int take_advice(char *start, size_t bytes, int advice)
     case MADV_NOHUGEPAGE:
         return 0;
     default: /* it means the same for a file mapping */
-        return pages_advise(start, bytes, advice) == 0 ? 0 : errno;
+        return next_madvise(start, bytes, advice) == 0 ? 0 : errno;
     }
 }
 
 EXPORTED int madvise(void *start, size_t bytes, int advice)
 {
-    if (!is_spilled(start, bytes) || (uintptr_t)start % page_bytes() != 0)
-        return pages_advise(start, bytes, advice);
+    if (!is_spilled(start, bytes) || (uintptr_t)start % page_bytes() != 0 ||
+        dma_is_announcing(start))
+        return next_madvise(start, bytes, advice);
     struct visit visit = visit_begin();
     const int error = take_advice(start, bytes, advice);
     if (error)

@@ -1,6 +1,7 @@
 /* How processes begin and end. */
 #include "shim/entry/exported.h"
 #include "shim/memory/fork.h"
+#include "shim/memory/pool.h"
 #include "shim/record/record.h"
 
 #include <dlfcn.h>
@@ -79,8 +80,10 @@ EXPORTED int forkpty(int *terminal, char *name, const struct termios *modes,
 
 EXPORTED void _exit(int status)
 {
-    if (getpid() == own_pid) /* a child of vfork() has only borrowed the record */
+    if (getpid() == own_pid) { /* a child of vfork() has only borrowed the record */
+        pools_check_writes();
         record_finish(status);
+    }
     for (;;)
         syscall(SYS_exit_group, status);
 }

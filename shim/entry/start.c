@@ -2,6 +2,7 @@
 #include "shim/blas/dispatch.h"
 #include "shim/entry/exported.h"
 #include "shim/memory/budget.h"
+#include "shim/memory/pool.h"
 #include "shim/memory/statics.h"
 #include "shim/record/record.h"
 #include "shim/system/loader.h"
@@ -24,6 +25,7 @@ static _Thread_local bool was_asked;
 static void finish(int exit_status, void *unused)
 {
     (void)unused;
+    pools_check_writes();
     record_finish(exit_status);
 }
 
@@ -38,6 +40,7 @@ bool shim_ready(void)
         !atomic_compare_exchange_strong(&progress, &expected, SHIM_STARTING))
         return progress == SHIM_READY;
     const struct visit visit = visit_begin();
+    find_next_madvise();
     settings_load();
     tuning_load();
     dispatch_start();

@@ -48,6 +48,7 @@ static struct {
     _Atomic uint64_t ceiling_bytes;
     _Atomic uint64_t held_bytes;
     _Atomic uint64_t cache_room_bytes;
+    atomic_bool has_pinned_pages;
 } published = {.ceiling_bytes = UNBOUNDED};
 
 void budget_lock(void)
@@ -107,6 +108,8 @@ static void publish(const struct budget *budget)
     published.ceiling_bytes =
         bound_less(add_u64(reading.held_bytes, budget->headroom_bytes), margin);
     published.cache_room_bytes = settings()->page_cache == PAGE_CACHE_AUTO ? outer_bytes / 2 : 0;
+    published.has_pinned_pages =
+        reading.snapshot.pinned_bytes != 0 && reading.snapshot.pinned_bytes != UNBOUNDED;
     record_budget(budget);
     record_gauge(GAUGE_PROMISED_BYTES, budget->inputs.promised_bytes);
 }
@@ -354,6 +357,11 @@ struct window budget_window(void)
         .keeps_page_cache = regions_live_bytes() < published.cache_room_bytes &&
                             (distrust_ns == 0 || clock_now_ns() > distrust_ns),
     };
+}
+
+bool budget_saw_pinned_pages(void)
+{
+    return published.has_pinned_pages;
 }
 
 void budget_set_other_file_bytes(uint64_t bytes)

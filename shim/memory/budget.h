@@ -66,6 +66,9 @@ struct window budget_window(void);
 /* Reads the limits again if the last reading is old. False if it was not. */
 bool budget_refresh(void);
 
+/* Whether the last reading counted any pinned pages. Takes no lock. */
+bool budget_saw_pinned_pages(void);
+
 /* How much of the mapped files in RSS is not spilled memory. */
 void budget_set_other_file_bytes(uint64_t bytes);
 uint64_t budget_other_file_bytes(void);

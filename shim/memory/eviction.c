@@ -5,6 +5,7 @@
 #include "shim/record/record.h"
 #include "shim/system/message.h"
 #include "shim/system/pages.h"
+#include "shim/system/writeback.h"
 
 #include <fcntl.h>
 
@@ -108,10 +109,14 @@ bool eviction_clean(void)
     if (!chunk)
         return false;
 
-    for (size_t i = 0; i < count; i++)
-        file_start_writing(file_of(unstarted[i]->pool), chunk_offset(unstarted[i]), CHUNK_BYTES);
-    if (!held)
-        file_flush_and_drop(file_of(chunk->pool), chunk_offset(chunk), CHUNK_BYTES);
+    for (size_t i = 0; i < count; i++) {
+        const int fd = file_of(unstarted[i]->pool);
+        writeback_require(fd, writeback_start(fd, chunk_offset(unstarted[i]), CHUNK_BYTES));
+    }
+    if (!held) {
+        const int fd = file_of(chunk->pool);
+        writeback_require(fd, writeback_and_drop(fd, chunk_offset(chunk), CHUNK_BYTES));
+    }
     backlog_bytes -= bytes;
     pthread_mutex_lock(&paging.lock);
     prefetch_consider(chunk);

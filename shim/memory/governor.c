@@ -2,6 +2,7 @@
 
 #include "shim/memory/budget.h"
 #include "shim/memory/discovery.h"
+#include "shim/memory/dma.h"
 #include "shim/memory/eviction.h"
 #include "shim/memory/prefetch.h"
 #include "shim/memory/regions.h"
@@ -166,6 +167,8 @@ static void run_cleaner(void *argument)
         if (clock_now_ns() < chores_ns || regions_live_bytes() == 0)
             continue;
         budget_refresh();
+        pools_check_writes();
+        dma_is_possible(); /* for its warning, if such a library came after the last spill */
         if (atomic_exchange(&untidy, false))
             eviction_tidy();
         chores_ns = clock_now_ns() + slowed(CHORES_NS);
@@ -211,6 +214,7 @@ void governor_wake(void)
         run_round(true); /* before the program touches a spill page, all of RSS is its own */
 
     budget_spilled();
+    dma_is_possible(); /* for its warning, before the program can register what just spilled */
     if (start(&unmapper) && start(&cleaner) && start(&reader))
         ring(&unmapper);
 }

@@ -6,6 +6,7 @@
 #include "shim/memory/regions.h"
 #include "shim/record/record.h"
 #include "shim/system/pages.h"
+#include "shim/system/writeback.h"
 
 bool is_spilled(const void *start, uint64_t bytes)
 {
@@ -67,10 +68,12 @@ static void write_early(const struct held *range)
     const struct chunk_range chunks = chunks_under(range->start, range->bytes);
     /* The chunks at its ends may hold a neighbour that is still being written. */
     if (chunks.end - chunks.first > 2 && !window.keeps_page_cache &&
-        regions_live_bytes() / 2 > add_u64(window.spill_bytes, range->bytes))
-        file_start_writing(descriptor_get(&chunks.first->pool->file.cached),
-                           chunk_offset(chunks.first + 1),
-                           (uint64_t)(chunks.end - chunks.first - 2) * CHUNK_BYTES);
+        regions_live_bytes() / 2 > add_u64(window.spill_bytes, range->bytes)) {
+        const int fd = descriptor_get(&chunks.first->pool->file.cached);
+        writeback_require(fd,
+                          writeback_start(fd, chunk_offset(chunks.first + 1),
+                                          (uint64_t)(chunks.end - chunks.first - 2) * CHUNK_BYTES));
+    }
 }
 
 void hold_all(const struct held *ranges, unsigned count)

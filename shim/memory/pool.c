@@ -1,6 +1,7 @@
 #include "shim/memory/pool.h"
 
 #include "shim/system/pages.h"
+#include "shim/system/writeback.h"
 
 #include <errno.h>
 
@@ -42,6 +43,14 @@ struct chunk_range chunks_under(const void *start, uint64_t bytes)
     const uint64_t end_offset = add_u64((uintptr_t)start, bytes) - (uintptr_t)pool->base;
     const uint64_t end = min_u64(divide_up(end_offset, CHUNK_BYTES), pool->used_chunks);
     return (struct chunk_range){pool->chunks + min_u64(first, end), pool->chunks + end};
+}
+
+void pools_check_writes(void)
+{
+    for (size_t i = 0; i < pool_count(); i++) {
+        const int fd = descriptor_get(&pool_at(i)->file.cached);
+        writeback_require(fd, writeback_error(fd));
+    }
 }
 
 static char *map_aligned(int fd, uint64_t bytes)

@@ -49,6 +49,9 @@ void pool_publish(struct pool *pool);
 /* Only for a pool that no other thread can know of: unpublished, or in a forked child. */
 void pool_destroy(struct pool *pool);
 
+/* Explains and aborts if a write to any pool's file has failed. Takes no lock. */
+void pools_check_writes(void);
+
 static inline uint64_t pool_offset(const struct pool *pool, const void *address)
 {
     return (uint64_t)((const char *)address - pool->base);

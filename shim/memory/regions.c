@@ -1,5 +1,6 @@
 #include "shim/memory/regions.h"
 
+#include "shim/memory/dma.h"
 #include "shim/memory/pattern.h"
 #include "shim/memory/pool.h"
 #include "shim/system/pages.h"
@@ -38,8 +39,9 @@ static int reserve(struct pool *pool, uint64_t offset, uint64_t bytes, uint64_t 
     const uint64_t start = pool->keeps_space ? pool->disk_bytes : offset;
     if (end <= start)
         return 0;
-    const int error =
-        end - start > room_bytes ? ENOSPC : spill_file_reserve(&pool->file, start, end - start);
+    const int error = end - start > room_bytes ? ENOSPC
+                                               : spill_file_reserve(&pool->file, start, end - start,
+                                                                    pool->disk_bytes > 0);
     pool->sealed = pool->sealed || error == EBADF;
     if (error)
         return error;
@@ -190,6 +192,7 @@ void region_give_back(const struct region *region)
 {
     struct pool *pool = pool_touching(region->start, 1);
     const uint64_t offset = pool_offset(pool, region->start);
+    dma_announce_free(region->start, region->bytes);
     regions_lock();
     if (pool->use == POOL_FOR_LARGE) {
         pages_advise(region->start, region->bytes, MADV_DONTNEED);

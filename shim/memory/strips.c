@@ -93,6 +93,26 @@ static void copy_strips(const struct transfer *transfer, struct strip_range rang
     }
 }
 
+/*
+ * A failed write may have damaged any byte of its sectors, also those beside the strip that were
+ * only being put back. So every request is then made again, whole, through the page cache.
+ */
+static void run_writes(const struct channel *channel, struct batch *batch)
+{
+    const size_t count = batch->count;
+    if (batch_run(batch))
+        return;
+    struct strip sectors = {0};
+    for (const struct iocb *request = batch->requests; request < batch->requests + count;
+         request++) {
+        sectors = (struct strip){channel->pool->base + request->aio_offset,
+                                 (char *)(uintptr_t)request->aio_buf, request->aio_nbytes};
+        move_cached(TRANSFER_STORE, sectors, channel);
+    }
+    drop_behind(channel, channel->pool->base + batch->requests[0].aio_offset,
+                sectors.spilled + sectors.bytes);
+}
+
 static bool moves_in_place(const struct transfer *transfer, const struct channel *channel)
 {
     return transfer->padding >= channel->sector_bytes && transfer->cut == STRIPS_WHOLE;
@@ -110,7 +130,10 @@ static uint64_t move_in_place(const struct transfer *transfer, struct strip_rang
                   channel->direct_fd, strip.local - sectors.lead_bytes,
                   sectors.end - sectors.offset, sectors.offset);
     }
-    return batch_run(&tools->batch) ? range.end : range.first;
+    if (transfer->direction == TRANSFER_LOAD)
+        return batch_run(&tools->batch) ? range.end : range.first;
+    run_writes(channel, &tools->batch);
+    return range.end;
 }
 
 uint64_t direct_load_strips(const struct transfer *transfer, struct strip_range range,
@@ -178,7 +201,8 @@ static uint64_t store_by_buffer(const struct transfer *transfer, struct strip_ra
         return range.first;
     copy_strips(transfer, range, channel, tools->bounce.start);
     range.end = add_requests(transfer, range, channel, tools, BATCH_WRITE);
-    return batch_run(&tools->batch) ? range.end : range.first;
+    run_writes(channel, &tools->batch);
+    return range.end;
 }
 
 uint64_t direct_store_strips(const struct transfer *transfer, struct strip_range range,

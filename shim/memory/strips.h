@@ -14,7 +14,7 @@ struct strip {
 struct channel {
     const struct pool *pool;
     int cached_fd;
-    int direct_fd;         /* -1 if there is none, or the page cache is wanted */
+    int direct_fd;         /* -1 unless direct_io.h allows it */
     uint32_t sector_bytes; /* the unit of direct I/O */
     bool drops_cache;
 };
@@ -29,6 +29,13 @@ static inline struct strip strip_at(const struct transfer *transfer, uint64_t in
                           transfer->local + index * transfer->local_stride_bytes + start,
                           end - start};
 }
+
+/* Moves one strip through the page cache, or failing that through the mapping. */
+void move_cached(enum transfer_direction direction, struct strip strip,
+                 const struct channel *channel);
+
+/* Writes and drops the chunks that cached moves went through, unless the cache has room. */
+void drop_behind(const struct channel *channel, const char *start, const char *end);
 
 /* Strips [first, end), which lie inside the pool. */
 struct strip_range {

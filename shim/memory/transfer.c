@@ -1,14 +1,12 @@
-/*
- * Where the page cache has room, transfers go through it. Elsewhere they bypass it, which costs
- * almost no processor time. A direct write is safe only in chunks that no other thread can be
- * writing: a cached page that it dirtied meanwhile would later be written over ours.
- */
+/* Chooses, for each part of a transfer, between direct I/O, the page cache and the mapping. */
 #include "shim/memory/transfer.h"
 
 #include "shim/memory/budget.h"
+#include "shim/memory/direct_io.h"
 #include "shim/memory/strips.h"
 #include "shim/record/record.h"
 #include "shim/system/pages.h"
+#include "shim/system/writeback.h"
 
 #include <fcntl.h>
 
@@ -53,19 +51,21 @@ static bool move_by_file(enum transfer_direction direction, struct strip strip, 
                                        : file_write(fd, strip.local, strip.bytes, offset)) == 0;
 }
 
-static void move_cached(enum transfer_direction direction, struct strip strip,
-                        const struct channel *channel)
+void move_cached(enum transfer_direction direction, struct strip strip,
+                 const struct channel *channel)
 {
     if (!move_by_file(direction, strip, channel->cached_fd, channel->pool))
         copy_through_mapping(direction, strip);
 }
 
-static void drop_behind(const struct channel *channel, const char *start, const char *end)
+void drop_behind(const struct channel *channel, const char *start, const char *end)
 {
     const uint64_t offset = round_down(pool_offset(channel->pool, start), CHUNK_BYTES);
     if (channel->drops_cache && end > start)
-        file_flush_and_drop(channel->cached_fd, offset,
-                            round_up(pool_offset(channel->pool, end), CHUNK_BYTES) - offset);
+        writeback_require(
+            channel->cached_fd,
+            writeback_and_drop(channel->cached_fd, offset,
+                               round_up(pool_offset(channel->pool, end), CHUNK_BYTES) - offset));
 }
 
 static void move_run_cached(enum transfer_direction direction, struct strip run,
@@ -85,17 +85,15 @@ static void move_run_cached(enum transfer_direction direction, struct strip run,
 static void move_run(enum transfer_direction direction, struct strip run,
                      const struct channel *channel)
 {
-    const uintptr_t start = (uintptr_t)run.spilled;
-    const uintptr_t end = start + run.bytes;
     if (channel->direct_fd >= 0 && direction == TRANSFER_LOAD) {
-        const uint64_t lead = start % page_bytes();
+        const uint64_t lead = (uintptr_t)run.spilled % page_bytes();
         const struct strip pages = {run.spilled - lead, run.local - lead,
                                     round_up(lead + run.bytes, page_bytes())};
         if (move_by_file(direction, pages, channel->direct_fd, channel->pool))
             return;
     } else if (channel->direct_fd >= 0) {
-        const struct strip chunks =
-            strip_within(run, round_up(start, CHUNK_BYTES), round_down(end, CHUNK_BYTES));
+        const struct address_range writable = direct_io_writable(run.spilled, run.bytes);
+        const struct strip chunks = strip_within(run, writable.start, writable.end);
         if (move_by_file(direction, chunks, channel->direct_fd, channel->pool)) {
             move_run_cached(direction, strip_before(run, chunks), channel);
             move_run_cached(direction, strip_after(run, chunks), channel);
@@ -151,14 +149,14 @@ static void move_strips(const struct transfer *transfer, const struct channel *c
                         struct transfer_tools *tools)
 {
     const uintptr_t base = (uintptr_t)channel->pool->base;
-    const uintptr_t owned = (uintptr_t)transfer->owned;
+    const struct address_range writable =
+        direct_io_writable(transfer->owned, transfer->owned_bytes);
     const bool loads = transfer->direction == TRANSFER_LOAD;
     const struct strip_range inside = strips_within(transfer, base, base + channel->pool->bytes);
     const struct strip_range direct =
         loads ? inside
-              : strips_within(transfer, max_u64(base, round_up(owned, CHUNK_BYTES)),
-                              min_u64(base + channel->pool->bytes,
-                                      round_down(owned + transfer->owned_bytes, CHUNK_BYTES)));
+              : strips_within(transfer, max_u64(base, writable.start),
+                              min_u64(base + channel->pool->bytes, writable.end));
     for (uint64_t index = 0, next = 0; index < transfer->strips; index = next) {
         if (index < inside.first || index >= inside.end) {
             copy_through_mapping(transfer->direction, strip_at(transfer, index));
@@ -198,7 +196,7 @@ void transfer_run(const struct transfer *transfer, struct transfer_tools *tools)
                                ? channel.pool->file.direct_alignment
                                : (uint32_t)page_bytes();
     channel.cached_fd = descriptor_get(&channel.pool->file.cached);
-    channel.direct_fd = channel.drops_cache ? descriptor_get(&channel.pool->file.direct) : -1;
+    channel.direct_fd = direct_io_descriptor(channel.pool, transfer);
 
     const uint64_t bytes = transfer_bytes(transfer);
     record_count(transfer->direction == TRANSFER_LOAD ? COUNTER_READ_BYTES : COUNTER_WRITTEN_BYTES,

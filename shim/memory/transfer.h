@@ -38,6 +38,7 @@ struct transfer {
     /* Memory around the strips that nothing but this call's transfers touches; may be empty. */
     const char *owned;
     uint64_t owned_bytes;
+    bool call_uses_mapping; /* its BLAS may be working on spilled memory meanwhile */
 };
 
 /* Starts as all zeroes, and serves one thread at a time. */

@@ -21,7 +21,10 @@ enum batch_direction { BATCH_READ, BATCH_WRITE };
 void batch_add(struct batch *batch, enum batch_direction direction, int fd, void *buffer,
                uint64_t bytes, uint64_t offset);
 
-/* Runs and empties the batch. False if any request fell short; none is in flight afterwards. */
+/*
+ * Runs and empties the batch. False if any request fell short; none is in flight afterwards. The
+ * requests can still be read until the next is added.
+ */
 bool batch_run(struct batch *batch);
 
 /* Keeps the kernel's context for the next batch, since destroying one takes tens of milliseconds.

@@ -29,10 +29,13 @@ static struct {
 
 static bool read_status(const char *root, const char *name, struct snapshot *snapshot)
 {
-    const struct kernel_field fields[] = {
-        {"VmSize", &snapshot->address_used_bytes}, {"VmHWM", &snapshot->peak_rss_bytes},
-        {"VmRSS", &snapshot->rss_bytes},           {"RssAnon", &snapshot->rss_anonymous_bytes},
-        {"VmData", &snapshot->data_used_bytes},    {0}};
+    const struct kernel_field fields[] = {{"VmSize", &snapshot->address_used_bytes},
+                                          {"VmHWM", &snapshot->peak_rss_bytes},
+                                          {"VmRSS", &snapshot->rss_bytes},
+                                          {"RssAnon", &snapshot->rss_anonymous_bytes},
+                                          {"VmData", &snapshot->data_used_bytes},
+                                          {"VmPin", &snapshot->pinned_bytes},
+                                          {0}};
     return kernel_file_fields((struct kernel_file){root, name}, fields);
 }
 

@@ -11,6 +11,7 @@ struct snapshot {
     uint64_t rss_bytes;
     uint64_t rss_anonymous_bytes;
     uint64_t peak_rss_bytes;
+    uint64_t pinned_bytes; /* registered with a device, or with io_uring */
     uint64_t system_total_bytes;
     uint64_t system_available_bytes;
     uint64_t cgroup_limit_bytes;     /* of the cgroup with the tightest allowance */

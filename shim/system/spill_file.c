@@ -2,6 +2,7 @@
 
 #include "planner/bytes.h"
 #include "shim/system/pages.h"
+#include "shim/system/writeback.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -12,6 +13,7 @@
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #define STEP_BYTES (2 * MIB)
@@ -67,6 +69,8 @@ int spill_file_create(const char *folder, struct spill_file *file)
     if (file->direct.inode != file->cached.inode || file->direct.device != file->cached.device)
         descriptor_close(&file->direct);
     file->direct_alignment = direct_alignment(fd);
+    struct statfs filesystem;
+    file->filesystem = fstatfs(fd, &filesystem) == 0 ? (uint32_t)filesystem.f_type : 0;
     return 0;
 }
 
@@ -101,34 +105,35 @@ int file_write(int fd, const void *from, uint64_t bytes, uint64_t offset)
     return 0;
 }
 
-void file_start_writing(int fd, uint64_t offset, uint64_t bytes)
-{
-    (void)sync_file_range(fd, (off_t)offset, (off_t)bytes, SYNC_FILE_RANGE_WRITE);
-}
-
-void file_flush_and_drop(int fd, uint64_t offset, uint64_t bytes)
-{
-    (void)sync_file_range(fd, (off_t)offset, (off_t)bytes,
-                          SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE |
-                              SYNC_FILE_RANGE_WAIT_AFTER);
-    (void)posix_fadvise(fd, (off_t)offset, (off_t)bytes, POSIX_FADV_DONTNEED);
-}
-
-/* Where there is no fallocate(), space is taken by writing to it. */
-static int write_zeroes(int fd, uint64_t offset, uint64_t bytes)
+/* Sets `flush_error` apart, since that one may belong to any part of the file. */
+static int write_zeroes(int fd, uint64_t offset, uint64_t bytes, int *flush_error)
 {
     void *zeroes = mmap(NULL, STEP_BYTES, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (zeroes == MAP_FAILED)
         return errno;
     int error = 0;
-    for (uint64_t done = 0; done < bytes && !error; done += STEP_BYTES) {
+    for (uint64_t done = 0; done < bytes && !error && !*flush_error; done += STEP_BYTES) {
         const uint64_t step = min_u64(STEP_BYTES, bytes - done);
         error = file_write(fd, zeroes, step, offset + done);
-        file_flush_and_drop(fd, offset + done, step);
+        *flush_error = writeback_and_drop(fd, offset + done, step);
     }
     munmap(zeroes, STEP_BYTES);
-    /* A network filesystem reports a full disk only now. */
-    return error || fdatasync(fd) == 0 ? error : errno;
+    return error;
+}
+
+/* Where there is no fallocate(), space is taken by writing to it. */
+static int reserve_by_writing(int fd, uint64_t offset, uint64_t bytes, bool others_hold_data)
+{
+    if (others_hold_data)
+        writeback_require(fd, writeback_error(fd));
+    int flush_error = 0;
+    writeback_reservation_begin(fd);
+    const int error = write_zeroes(fd, offset, bytes, &flush_error);
+    /* A network filesystem may report a full disk only now. */
+    if (!error && !flush_error && fdatasync(fd) != 0)
+        flush_error = errno;
+    flush_error = writeback_reservation_end(fd, flush_error, others_hold_data);
+    return error ? error : flush_error;
 }
 
 static int allocate(int fd, int mode, uint64_t offset, uint64_t bytes)
@@ -146,7 +151,8 @@ static bool within_size_limit(uint64_t end)
     return getrlimit(RLIMIT_FSIZE, &size) == 0 && end <= size.rlim_cur;
 }
 
-int spill_file_reserve(const struct spill_file *file, uint64_t offset, uint64_t bytes)
+int spill_file_reserve(const struct spill_file *file, uint64_t offset, uint64_t bytes,
+                       bool others_hold_data)
 {
     const int fd = descriptor_get(&file->cached);
     if (fd < 0)
@@ -155,7 +161,7 @@ int spill_file_reserve(const struct spill_file *file, uint64_t offset, uint64_t 
         return EFBIG;
     int error = allocate(fd, 0, offset, bytes);
     if (error == EOPNOTSUPP || error == ENOSYS)
-        error = write_zeroes(fd, offset, bytes);
+        error = reserve_by_writing(fd, offset, bytes, others_hold_data);
     if (error)
         (void)spill_file_discard(file, offset, bytes); /* whatever part was taken */
     return error;
@@ -174,7 +180,12 @@ int spill_file_clear(const struct spill_file *file, uint64_t offset, uint64_t by
         return EBADF;
     if (allocate(fd, FALLOC_FL_ZERO_RANGE | FALLOC_FL_KEEP_SIZE, offset, bytes) == 0)
         return 0;
-    return within_size_limit(offset + bytes) ? write_zeroes(fd, offset, bytes) : EFBIG;
+    if (!within_size_limit(offset + bytes))
+        return EFBIG;
+    int flush_error = 0;
+    const int error = write_zeroes(fd, offset, bytes, &flush_error);
+    writeback_require(fd, flush_error);
+    return error;
 }
 
 /* Shares the blocks where the filesystem can. */
@@ -193,7 +204,7 @@ int spill_file_copy(const struct spill_file *from, const char *from_mapping,
     const int target = descriptor_get(&to->cached);
     if (reflink(source, target, offset, bytes))
         return 0;
-    int error = spill_file_reserve(to, offset, bytes);
+    int error = spill_file_reserve(to, offset, bytes, false);
     char *buffer = source < 0 ? NULL : pages_map(STEP_BYTES);
     for (uint64_t at = offset; at < offset + bytes && !error; at += STEP_BYTES) {
         const uint64_t step = min_u64(STEP_BYTES, offset + bytes - at);
@@ -204,11 +215,10 @@ int spill_file_copy(const struct spill_file *from, const char *from_mapping,
         if (!buffered)
             pages_advise((void *)data, step, MADV_DONTNEED);
         (void)posix_fadvise(source, (off_t)at, (off_t)step, POSIX_FADV_DONTNEED);
-        file_start_writing(target, at, step);
-        if (at >= offset + 2 * STEP_BYTES)
-            file_flush_and_drop(target, at - 2 * STEP_BYTES, STEP_BYTES);
+        error = error ? error : writeback_start(target, at, step);
+        if (!error && at >= offset + 2 * STEP_BYTES)
+            error = writeback_and_drop(target, at - 2 * STEP_BYTES, STEP_BYTES);
     }
-    file_flush_and_drop(target, offset, bytes);
     pages_unmap(buffer, STEP_BYTES);
-    return error;
+    return error ? error : writeback_and_drop(target, offset, bytes);
 }

@@ -11,13 +11,18 @@ struct spill_file {
     struct descriptor cached;
     struct descriptor direct; /* O_DIRECT, where the filesystem has it */
     uint32_t direct_alignment;
+    uint32_t filesystem; /* its magic number, as in statfs(2); 0 if unknown */
 };
 
 int spill_file_create(const char *folder, struct spill_file *file);
 void spill_file_close(struct spill_file *file);
 
-/* Takes disk space for a range that holds no data, so that no write to it can fail later. */
-int spill_file_reserve(const struct spill_file *file, uint64_t offset, uint64_t bytes);
+/*
+ * Takes disk space for a range that holds no data, so that no write to it can fail later. If other
+ * ranges hold data, a failed write that could have been theirs aborts. One thread at a time.
+ */
+int spill_file_reserve(const struct spill_file *file, uint64_t offset, uint64_t bytes,
+                       bool others_hold_data);
 
 /* Gives up a range's data and its reservation. It then reads as zeroes. */
 int spill_file_discard(const struct spill_file *file, uint64_t offset, uint64_t bytes);
@@ -32,9 +37,5 @@ int spill_file_copy(const struct spill_file *from, const char *from_mapping,
 /* Whole transfers on a descriptor from descriptor_get(). */
 int file_read(int fd, void *into, uint64_t bytes, uint64_t offset);
 int file_write(int fd, const void *from, uint64_t bytes, uint64_t offset);
-
-/* Advice: start writing a range's dirty pages; or finish writing them, and uncache the range. */
-void file_start_writing(int fd, uint64_t offset, uint64_t bytes);
-void file_flush_and_drop(int fd, uint64_t offset, uint64_t bytes);
 
 #endif

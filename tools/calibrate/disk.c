@@ -3,6 +3,7 @@
 #include "shim/system/clock.h"
 #include "shim/system/pages.h"
 #include "shim/system/spill_file.h"
+#include "shim/system/writeback.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -26,7 +27,8 @@ static int write_and_read(int fd, void *chunk, uint64_t most_bytes, double secon
     const uint64_t deadline_ns = start_ns + (uint64_t)(seconds * (double)SECOND_NS);
     do {
         error = file_write(fd, chunk, CHUNK_BYTES, bytes);
-        file_flush_and_drop(fd, bytes, CHUNK_BYTES); /* for a filesystem with no O_DIRECT */
+        if (!error) /* for a filesystem with no O_DIRECT */
+            error = writeback_and_drop(fd, bytes, CHUNK_BYTES);
         bytes += CHUNK_BYTES;
     } while (!error && bytes < most_bytes && clock_now_ns() < deadline_ns);
     disk->write_bytes_per_second = rate_since(start_ns, bytes);
@@ -41,7 +43,7 @@ static int write_and_read(int fd, void *chunk, uint64_t most_bytes, double secon
 static int measure_file(const struct spill_file *file, uint64_t most_bytes, double seconds,
                         struct profile_disk *disk)
 {
-    const int error = spill_file_reserve(file, 0, most_bytes);
+    const int error = spill_file_reserve(file, 0, most_bytes, false);
     long *chunk = error ? NULL : pages_map(CHUNK_BYTES);
     if (!chunk)
         return error ? error : ENOMEM;

@@ -9,7 +9,10 @@
 
 static struct folders folders;
 static uint64_t bandwidths[FOLDERS_MOST];
+static size_t measured; /* how many of those have been looked up */
 static bool found;
+static size_t first_count; /* the folders after these replace lost ones */
+static bool was_lost[FOLDERS_MOST];
 static bool noted[FOLDERS_MOST];
 
 static uint64_t used_on(dev_t device)
@@ -30,17 +33,54 @@ static uint64_t room_on(const struct folder *folder, uint64_t free_bytes, uint64
     return sub_u64(add_u64(free_bytes, used_bytes) / 10 * 9, used_bytes);
 }
 
+static void find_folders(void)
+{
+    folders_find(settings()->dirs, &folders);
+    if (*folders.left_out)
+        message("only the first %d spill folders are used, and not %s.", FOLDERS_NAMED_MOST,
+                folders.left_out);
+    first_count = folders.count;
+    found = true;
+}
+
+static bool any_is_usable(void)
+{
+    for (size_t i = 0; i < folders.count; i++)
+        if (!folders.list[i].unusable)
+            return true;
+    return false;
+}
+
+/*
+ * A folder may be removed, or become read-only, while the job runs. The files that are open there
+ * live on. Folders that the user named are replaced by the defaults only once none is left.
+ */
+static void check_folders(void)
+{
+    bool any_lost = false;
+    for (size_t i = 0; i < folders.count; i++) {
+        struct folder *folder = &folders.list[i];
+        if (folder->unusable && !was_lost[i])
+            continue;
+        folder->unusable = folder_obstacle(folder);
+        if (folder->unusable && !was_lost[i]) {
+            message("can no longer spill to %s: %s. What is spilled there is safe.", folder->path,
+                    folder->unusable);
+            was_lost[i] = any_lost = true;
+        }
+    }
+    if (any_lost && (!*settings()->dirs || !any_is_usable()))
+        folders_add_defaults(&folders);
+}
+
 struct disk_search disks_survey(void)
 {
-    if (!found) {
-        folders_find(settings()->dirs, &folders);
-        for (size_t i = 0; i < folders.count; i++)
-            bandwidths[i] = tuning_disk_bandwidth(folders.list[i].path);
-        if (*folders.left_out)
-            message("only the first %d spill folders are used, and not %s.", FOLDERS_MOST,
-                    folders.left_out);
-        found = true;
-    }
+    if (found)
+        check_folders();
+    else
+        find_folders();
+    for (; measured < folders.count; measured++)
+        bandwidths[measured] = tuning_disk_bandwidth(folders.list[measured].path);
     struct disk_search search = {0};
     for (size_t i = 0; i < pool_count(); i++)
         search.used_bytes += pool_at(i)->disk_bytes;
@@ -59,6 +99,14 @@ void disks_count_copies(struct disk_search *search, uint64_t copied_bytes)
     for (size_t i = 0; i < folders.count; i++)
         search->room_bytes[i] =
             room_on(&folders.list[i], search->free_bytes[i], search->used_bytes);
+}
+
+bool disks_all_have_room(const struct disk_search *search, uint64_t bytes)
+{
+    for (size_t i = 0; i < folders.count; i++)
+        if (!search->refusals[i] && search->room_bytes[i] < bytes)
+            return false;
+    return true;
 }
 
 bool disks_choose(const struct disk_search *search, uint64_t bytes, size_t *disk)
@@ -88,8 +136,10 @@ void disks_note_use(size_t disk)
     if (warning)
         message("spilling to %s, but %s. Set SPILLWAY_DIRS to a local disk.", disks_path(disk),
                 warning);
+    else if (disk >= first_count)
+        message("spilling to %s instead.", disks_path(disk));
     for (size_t i = 0; i < disk; i++)
-        if (folders.list[i].unusable && (*settings()->dirs || settings()->verbose))
+        if (folders.list[i].unusable && !was_lost[i] && (*settings()->dirs || settings()->verbose))
             message("not spilling to %s: %s.", disks_path(i), folders.list[i].unusable);
 }
 

@@ -18,6 +18,8 @@ struct disk_search disks_survey(void);
 /* Takes a fork's copies so far from what spill_limit leaves. The free space shows them already. */
 void disks_count_copies(struct disk_search *search, uint64_t copied_bytes);
 
+bool disks_all_have_room(const struct disk_search *search, uint64_t bytes);
+
 /* The best folder with room that has not refused. False if there is none. */
 bool disks_choose(const struct disk_search *search, uint64_t bytes, size_t *disk);
 

@@ -44,6 +44,12 @@ static enum folder_kind kind_of(uint32_t magic)
     }
 }
 
+const char *folder_obstacle(const struct folder *folder)
+{
+    return faccessat(AT_FDCWD, folder->path, W_OK | X_OK, AT_EACCESS) == 0 ? NULL
+                                                                           : error_text(errno);
+}
+
 static void examine(struct folder *folder)
 {
     struct stat status;
@@ -54,10 +60,7 @@ static void examine(struct folder *folder)
     }
     folder->device = status.st_dev;
     folder->kind = kind_of((uint32_t)filesystem.f_type);
-    if (!S_ISDIR(status.st_mode))
-        folder->unusable = error_text(ENOTDIR);
-    else if (faccessat(AT_FDCWD, folder->path, W_OK | X_OK, AT_EACCESS) != 0)
-        folder->unusable = error_text(errno);
+    folder->unusable = S_ISDIR(status.st_mode) ? folder_obstacle(folder) : error_text(ENOTDIR);
 }
 
 static struct folder *append(struct folders *folders, const char *path, size_t length)
@@ -69,6 +72,14 @@ static struct folder *append(struct folders *folders, const char *path, size_t l
     (void)snprintf(folder->path, sizeof folder->path, "%.*s", (int)length, path);
     examine(folder);
     return folder;
+}
+
+static bool has_path(const struct folders *folders, const char *path)
+{
+    for (size_t i = 0; i < folders->count; i++)
+        if (strcmp(folders->list[i].path, path) == 0)
+            return true;
+    return false;
 }
 
 static bool has_disk(const struct folders *folders, size_t count, dev_t device)
@@ -84,6 +95,8 @@ static void offer_default(struct folders *folders, const char *path, enum folder
 {
     if (!path || *path != '/') /* a relative one would move with the program */
         return;
+    if (folders->count == FOLDERS_MOST || has_path(folders, path))
+        return;
     struct folder *folder = append(folders, path, strlen(path));
     if (folder->kind != kind || has_disk(folders, folders->count - 1, folder->device))
         folders->count--;
@@ -91,18 +104,22 @@ static void offer_default(struct folders *folders, const char *path, enum folder
         folder->unusable = "it is memory, not a disk";
 }
 
+void folders_add_defaults(struct folders *folders)
+{
+    char here[PATH_MAX];
+    const char *const defaults[FOLDERS_DEFAULT_MOST] = {secure_getenv("TMPDIR"), "/var/tmp", "/tmp",
+                                                        getcwd(here, sizeof here)};
+    for (int kind = FOLDER_LOCAL; kind <= FOLDER_MEMORY; kind++)
+        for (size_t i = 0; i < FOLDERS_DEFAULT_MOST; i++)
+            offer_default(folders, defaults[i], (enum folder_kind)kind);
+}
+
 void folders_find(const char *dirs, struct folders *folders)
 {
     folders->count = 0;
-    if (!*dirs) {
-        char here[PATH_MAX];
-        const char *const defaults[] = {secure_getenv("TMPDIR"), "/var/tmp", "/tmp",
-                                        getcwd(here, sizeof here)};
-        for (int kind = FOLDER_LOCAL; kind <= FOLDER_MEMORY; kind++)
-            for (size_t i = 0; i < sizeof defaults / sizeof *defaults; i++)
-                offer_default(folders, defaults[i], (enum folder_kind)kind);
-    }
-    while (*dirs && folders->count < FOLDERS_MOST) {
+    if (!*dirs)
+        folders_add_defaults(folders);
+    while (*dirs && folders->count < FOLDERS_NAMED_MOST) {
         const size_t length = strcspn(dirs, ":");
         if (length > 0)
             append(folders, dirs, length);

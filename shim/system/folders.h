@@ -7,7 +7,9 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#define FOLDERS_MOST 16
+#define FOLDERS_NAMED_MOST 16
+#define FOLDERS_DEFAULT_MOST 4
+#define FOLDERS_MOST (FOLDERS_NAMED_MOST + FOLDERS_DEFAULT_MOST)
 
 /* In the order that the default folders are preferred. */
 enum folder_kind { FOLDER_LOCAL, FOLDER_COPY_ON_WRITE, FOLDER_NETWORK, FOLDER_MEMORY };
@@ -27,6 +29,12 @@ struct folders {
 
 /* `dirs` is the option. Folders that it names are used as given; empty means the defaults. */
 void folders_find(const char *dirs, struct folders *folders);
+
+/* Appends the default folders that lie on disks for which the list has no usable folder. */
+void folders_add_defaults(struct folders *folders);
+
+/* Why files can't be created in the folder now, or NULL. */
+const char *folder_obstacle(const struct folder *folder);
 
 /* What a user should know before spilling there, or NULL. */
 const char *folder_warning(const struct folder *folder);

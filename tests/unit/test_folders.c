@@ -34,7 +34,7 @@ static void any_list_is_split_at_its_colons(void **state)
         folders_find(list, &folders);
         size_t count = 0;
         char *rest = NULL;
-        for (const char *path = strtok_r(list, ":", &rest); path && count < FOLDERS_MOST;
+        for (const char *path = strtok_r(list, ":", &rest); path && count < FOLDERS_NAMED_MOST;
              path = strtok_r(NULL, ":", &rest))
             assert_string_equal(folders.list[count++].path, path);
         assert_int_equal(folders.count, count);

@@ -2,6 +2,7 @@
 #include "planner/bytes.h"
 #include "shim/entry/exported.h"
 #include "shim/memory/allocate.h"
+#include "shim/memory/attributes.h"
 #include "shim/memory/dma.h"
 #include "shim/memory/hold.h"
 #include "shim/memory/pool.h"
@@ -63,6 +64,7 @@ static int take_advice(char *start, size_t bytes, int advice)
     case MADV_NOHUGEPAGE:
         return 0;
     default: /* it means the same for a file mapping */
+        attributes_note_advice();
         return next_madvise(start, bytes, advice) == 0 ? 0 : errno;
     }
 }

@@ -96,8 +96,8 @@ static void *place_on_disk(const struct order *order, struct disk_search *search
     const uint64_t spare_bytes = order->growing ? bytes / 4 : 0;
     struct allocation allocation = {.bytes = request->bytes, .site = order->site};
     if (!(spare_bytes > 0 &&
-          region_take(add_u64(bytes, spare_bytes), &allocation.region, search)) &&
-        !region_take(bytes, &allocation.region, search))
+          region_take(add_u64(bytes, spare_bytes), request->zeroed, &allocation.region, search)) &&
+        !region_take(bytes, request->zeroed, &allocation.region, search))
         return NULL;
     allocation.start =
         allocation.region.start + (-(uintptr_t)allocation.region.start & (alignment - 1));

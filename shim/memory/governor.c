@@ -167,6 +167,7 @@ static void run_cleaner(void *argument)
         if (clock_now_ns() < chores_ns || regions_live_bytes() == 0)
             continue;
         budget_refresh();
+        regions_release_unused();
         pools_check_writes();
         dma_is_possible(); /* for its warning, if such a library came after the last spill */
         if (atomic_exchange(&untidy, false))

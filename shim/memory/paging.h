@@ -32,6 +32,7 @@ struct chunk {
     uint32_t leaving_bytes; /* unmapped, but maybe still in the page cache */
     uint32_t burst_bytes;   /* what arrived without a pause, up to `grown_ns` */
     uint64_t grown_ns;
+    uint64_t spare_since_ns; /* 0 unless it is spare. This belongs to reservations.c */
     bool being_written;
     bool awaits_prefetch;
     uint8_t column_ends[CHUNK_BYTES / (4 * KIB) / 8]; /* a bit for each page; see prefetch.c */

@@ -59,7 +59,6 @@ void pattern_end(struct chunk_range region)
 {
     pthread_mutex_lock(&paging.lock);
     for (struct chunk *chunk = region.first; chunk < region.end; chunk++) {
-        residency_remove(&paging.cache, &chunk->range, MISS_FREED);
         chunk->region = NULL;
         chunk->grown_ns = 0;
     }

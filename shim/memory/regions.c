@@ -1,8 +1,10 @@
 #include "shim/memory/regions.h"
 
+#include "shim/memory/attributes.h"
 #include "shim/memory/dma.h"
 #include "shim/memory/pattern.h"
 #include "shim/memory/pool.h"
+#include "shim/memory/reservations.h"
 #include "shim/system/pages.h"
 #include "shim/system/presence.h"
 
@@ -29,27 +31,16 @@ void regions_unlock(void)
 
 uint64_t regions_live_bytes(void)
 {
-    return atomic_load_explicit(&live_bytes, memory_order_relaxed);
+    return atomic_load_explicit(&live_bytes, memory_order_relaxed) + spares_bytes();
 }
 
-/* Reserves whole chunks, since the kernel dirties and writes its large pages whole. */
-static int reserve(struct pool *pool, uint64_t offset, uint64_t bytes, uint64_t room_bytes)
+void regions_release_unused(void)
 {
-    const uint64_t end = round_up(offset + bytes, CHUNK_BYTES);
-    const uint64_t start = pool->keeps_space ? pool->disk_bytes : offset;
-    if (end <= start)
-        return 0;
-    const int error = end - start > room_bytes ? ENOSPC
-                                               : spill_file_reserve(&pool->file, start, end - start,
-                                                                    pool->disk_bytes > 0);
-    pool->sealed = pool->sealed || error == EBADF;
-    if (error)
-        return error;
-    pool->disk_bytes += end - start;
-    for (size_t i = pool->used_chunks; i < end / CHUNK_BYTES; i++)
-        pool->chunks[i].pool = pool;
-    pool->used_chunks = max_u64(pool->used_chunks, end / CHUNK_BYTES);
-    return 0;
+    /* The lock's holder may be waiting for a slow disk, and there will be another chance. */
+    if (spares_bytes() == 0 || pthread_mutex_trylock(&lock) != 0)
+        return;
+    spares_release_unused();
+    regions_unlock();
 }
 
 static int carve(struct pool *pool, uint64_t bytes, uint64_t room_bytes, struct region *region)
@@ -57,13 +48,13 @@ static int carve(struct pool *pool, uint64_t bytes, uint64_t room_bytes, struct 
     uint64_t offset = 0;
     if (suballocator_take(&pool->space, bytes, page_bytes(), &offset) != SUBALLOCATOR_OK)
         return ENOMEM;
-    const bool fresh = offset >= pool->used_chunks * CHUNK_BYTES || !pool->has_leftover;
-    const int error = reserve(pool, offset, bytes, room_bytes);
+    bool zeroed = false;
+    const int error = reservation_take(pool, offset, bytes, room_bytes, &zeroed);
     if (error) {
         suballocator_free(&pool->space, offset);
         return error;
     }
-    *region = (struct region){.start = pool->base + offset, .bytes = bytes, .zeroed = fresh};
+    *region = (struct region){.start = pool->base + offset, .bytes = bytes, .zeroed = zeroed};
     return 0;
 }
 
@@ -103,7 +94,7 @@ static bool carve_from_old_pool(const size_t *disk, enum pool_use use, uint64_t 
     for (size_t i = 0; i < pool_count(); i++) {
         struct pool *pool = pool_at(i);
         if (pool->bytes > 0 && pool->use == use && !pool->sealed &&
-            (disk ? pool->disk == *disk : pool->keeps_space) &&
+            (disk ? pool->disk == *disk : pool->keeps_space || spares_bytes() > 0) &&
             carve(pool, bytes, room_bytes, region) == 0)
             return true;
     }
@@ -117,12 +108,22 @@ static const char *refusal_of(int error)
                                     : error_text(error);
 }
 
+/* Spares never make a disk too full. */
+static struct disk_search survey_for(uint64_t bytes)
+{
+    const struct disk_search search = disks_survey();
+    if (spares_bytes() == 0 || disks_all_have_room(&search, round_up(bytes, CHUNK_BYTES)))
+        return search;
+    spares_release_all();
+    return disks_survey();
+}
+
 static bool find_space(enum pool_use use, uint64_t bytes, struct region *region,
                        struct disk_search *search)
 {
     if (carve_from_old_pool(NULL, use, bytes, 0, region))
         return true;
-    *search = disks_survey();
+    *search = survey_for(bytes);
     for (size_t disk = 0; disks_choose(search, round_up(bytes, CHUNK_BYTES), &disk);) {
         if (carve_from_old_pool(&disk, use, bytes, search->room_bytes[disk], region))
             return true;
@@ -139,11 +140,14 @@ static bool find_space(enum pool_use use, uint64_t bytes, struct region *region,
     return false;
 }
 
-bool region_take(uint64_t bytes, struct region *region, struct disk_search *search)
+bool region_take(uint64_t bytes, bool wants_zeroes, struct region *region,
+                 struct disk_search *search)
 {
     const bool large = bytes >= LARGE_REGION_BYTES;
     bytes = round_up(bytes, large ? CHUNK_BYTES : page_bytes());
     regions_lock();
+    if (wants_zeroes && large && spares_bytes() > 0 && !spares_are_resident())
+        spares_release_all();
     const bool taken = find_space(large ? POOL_FOR_LARGE : POOL_FOR_SMALL, bytes, region, search);
     if (taken)
         live_bytes += bytes;
@@ -161,13 +165,15 @@ bool region_extend(struct region *region, uint64_t bytes)
     regions_lock();
     bool grown = pool->use == POOL_FOR_LARGE && !pool->sealed &&
                  suballocator_resize(&pool->space, offset, bytes) == SUBALLOCATOR_OK;
-    if (grown && reserve(pool, offset + region->bytes, bytes - region->bytes,
-                         disks_survey().room_bytes[pool->disk]) != 0) {
+    const uint64_t more_bytes = bytes - region->bytes;
+    bool zeroed = false;
+    if (grown && reservation_take(pool, offset + region->bytes, more_bytes,
+                                  survey_for(more_bytes).room_bytes[pool->disk], &zeroed) != 0) {
         suballocator_resize(&pool->space, offset, region->bytes);
         grown = false;
     }
     if (grown) {
-        live_bytes += bytes - region->bytes;
+        live_bytes += more_bytes;
         region->bytes = bytes;
         pattern_begin(chunks_under(region->start, bytes));
     }
@@ -175,32 +181,16 @@ bool region_extend(struct region *region, uint64_t bytes)
     return grown;
 }
 
-/* This also cancels the writing of whatever is still dirty. True if the range is zeroes again. */
-static bool give_up_space(struct pool *pool, const struct region *region)
-{
-    int error = spill_file_discard(&pool->file, pool_offset(pool, region->start), region->bytes);
-    if (error == EBADF && !pool->borrowed)
-        error = pages_advise(region->start, region->bytes, MADV_REMOVE) == 0 ? 0 : errno;
-    if (error == EOPNOTSUPP && pool->disk_bytes == pool->used_chunks * CHUNK_BYTES)
-        pool->keeps_space = true;
-    else
-        pool->disk_bytes -= region->bytes;
-    return error == 0;
-}
-
 void region_give_back(const struct region *region)
 {
     struct pool *pool = pool_touching(region->start, 1);
     const uint64_t offset = pool_offset(pool, region->start);
+    const bool is_reusable = attributes_reset(region->start, region->bytes);
     dma_announce_free(region->start, region->bytes);
     regions_lock();
-    if (pool->use == POOL_FOR_LARGE) {
-        pages_advise(region->start, region->bytes, MADV_DONTNEED);
-        pattern_end(chunks_under(region->start, region->bytes));
-    }
-    if (pool->keeps_space || !give_up_space(pool, region))
-        pool->has_leftover = true;
-    suballocator_free(&pool->space, offset);
+    reservation_give_back(pool, offset, region->bytes);
+    if (is_reusable)
+        suballocator_free(&pool->space, offset);
     live_bytes -= region->bytes;
     regions_unlock();
 }

@@ -13,8 +13,14 @@ struct region {
     bool zeroed;
 };
 
-/* False if no disk will take it; `search` then says why. */
-bool region_take(uint64_t bytes, struct region *region, struct disk_search *search);
+/*
+ * False if no disk will take it; `search` then says why. With `wants_zeroes`, the caller will clear
+ * the region unless it is `zeroed`.
+ */
+bool region_take(uint64_t bytes, bool wants_zeroes, struct region *region,
+                 struct disk_search *search);
+
+/* Never under a lock. */
 void region_give_back(const struct region *region);
 
 /* Grows a region where it lies, if it can. */
@@ -23,8 +29,11 @@ bool region_extend(struct region *region, uint64_t bytes);
 /* Puts a spill file under whole chunks of static memory, keeping what they hold. */
 bool region_replace(char *start, uint64_t bytes, struct disk_search *search);
 
-/* Of all live regions. Takes no lock. */
+/* Of all live regions, and of the spares that reservations.h keeps. Takes no lock. */
 uint64_t regions_live_bytes(void);
+
+/* Gives back the spares that no region has taken for a while. */
+void regions_release_unused(void);
 
 /* For fork(): no region comes or goes in between. Taken before any other lock of ours. */
 void regions_lock(void);

@@ -3,6 +3,7 @@
 #include "config/size.h"
 #include "shim/memory/pattern.h"
 #include "shim/memory/regions.h"
+#include "shim/memory/reservations.h"
 #include "shim/record/record.h"
 
 #include <sys/mman.h>
@@ -62,6 +63,7 @@ bool snapshots_take(void)
 {
     struct disk_search search = {0};
     uint64_t copied_bytes = 0;
+    spares_release_all();
     for (size_t i = 0; i < pool_count(); i++) {
         if (pool_at(i)->space.live_count == 0)
             continue;

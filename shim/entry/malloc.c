@@ -83,7 +83,10 @@ static SLOW_PATH void *realloc_maybe_large(void *pointer, size_t bytes)
     struct allocation allocation;
     if (!pointer)
         return malloc_large(bytes);
-    if (!allocations_find(pointer, &allocation) && (is_small(bytes) || !is_ours(bytes)))
+    const bool is_tracked = allocations_find(pointer, &allocation);
+    if (is_tracked && allocation_serves(&allocation, bytes))
+        return pointer;
+    if (!is_tracked && (is_small(bytes) || !is_ours(bytes)))
         return heap.realloc(pointer, bytes);
     if (bytes == 0) {
         free_maybe_large(pointer);

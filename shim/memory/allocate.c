@@ -1,6 +1,7 @@
 #include "shim/memory/allocate.h"
 
 #include "shim/memory/allocations.h"
+#include "shim/memory/attributes.h"
 #include "shim/memory/budget.h"
 #include "shim/memory/deep_binding.h"
 #include "shim/memory/explain.h"
@@ -12,6 +13,8 @@
 #include "shim/system/visit.h"
 
 #define COPY_STEP_BYTES (8 * MIB)
+/* A block that grows in small steps gets this part of its size ahead, so most steps are free. */
+#define GROWTH_PART 64
 
 /* A new allocation, or one that replaces a block of the heap. */
 struct order {
@@ -73,11 +76,13 @@ static void *place_on_heap(const struct order *order, uint64_t admitted_bytes)
     const bool was_tracked = order->heap_block && untrack(order->heap_block, &old);
     char *start = ask_heap(order);
     if (start)
-        track(&(struct allocation){
-            .start = start, .bytes = order->request.bytes, .site = order->site});
+        track(&(struct allocation){.start = start,
+                                   .bytes = order->request.bytes,
+                                   .site = order->site,
+                                   .touched = old.touched});
     else if (was_tracked)
         track(&old);
-    budget_settle(admitted_bytes, start ? sub_u64(order->request.bytes, order->kept_bytes) : 0);
+    budget_settle(admitted_bytes);
     return start;
 }
 
@@ -160,6 +165,10 @@ static bool resize_in_place(struct allocation *allocation, size_t bytes)
             ? !region_extend(&resized.region, add_u64(resized.region.bytes, bytes - usable))
             : bytes < usable / 2)
         return false;
+    /* The heap would unmap the tail, and bring it back as new if the block grew again. */
+    const uint64_t kept = round_up(bytes, page_bytes());
+    if (kept < allocation->bytes && !attributes_reset(allocation->start + kept, usable - kept))
+        return false;
     resized.bytes = bytes;
     record_released(allocation->site, allocation->bytes, RESIDENCE_SPILL);
     return track(&resized); /* it replaces the old entry, so the table need not grow */
@@ -184,32 +193,52 @@ static void *reallocate_spilled(struct allocation *old, size_t bytes)
 
 static void *shrink_on_heap(struct allocation old, size_t bytes)
 {
-    const uint64_t old_bytes = old.bytes;
     untrack(old.start, &old);
     char *start = heap.realloc(old.start, bytes);
-    if (start)
-        old = (struct allocation){.start = start, .bytes = bytes, .site = old.site};
+    if (start) {
+        /* One page less, in case the block has moved within its pages. */
+        const uint64_t prefix_bytes = min_u64(
+            old.touched.prefix_bytes, sub_u64(round_down(bytes, page_bytes()), page_bytes()));
+        const struct touched touched = {
+            max_u64(prefix_bytes, sub_u64(old.touched.bytes, old.bytes - bytes)), prefix_bytes};
+        old = (struct allocation){
+            .start = start, .bytes = bytes, .site = old.site, .touched = touched};
+    }
     if (old.bytes >= settings()->threshold_bytes)
         track(&old);
-    budget_heap_freed(old_bytes - old.bytes);
+    budget_heap_freed();
     return start;
+}
+
+bool allocation_serves(const struct allocation *allocation, size_t bytes)
+{
+    return bytes <= allocation->bytes && allocation->bytes - bytes <= bytes / GROWTH_PART;
+}
+
+/* `old` is all zeroes for a block that is not in the table. */
+static void *resize(void *pointer, struct allocation *old, size_t bytes)
+{
+    if (old->region.start)
+        return reallocate_spilled(old, bytes);
+    if (bytes <= old->bytes)
+        return shrink_on_heap(*old, bytes);
+    if (bytes < settings()->threshold_bytes)
+        return heap.realloc(pointer, bytes);
+    return place(&(struct order){.request = {.bytes = bytes},
+                                 .heap_block = pointer,
+                                 .kept_bytes = old->bytes,
+                                 .growing = true,
+                                 .site = record_site_here()});
 }
 
 void *reallocate_large(void *pointer, size_t bytes)
 {
     struct allocation old = {0};
-    const bool tracked = allocations_find(pointer, &old);
-    if (tracked && old.region.start)
-        return reallocate_spilled(&old, bytes);
-    if (tracked && bytes <= old.bytes)
-        return shrink_on_heap(old, bytes);
-    if (bytes < settings()->threshold_bytes)
-        return heap.realloc(pointer, bytes);
-    return place(&(struct order){.request = {.bytes = bytes},
-                                 .heap_block = pointer,
-                                 .kept_bytes = old.bytes,
-                                 .growing = true,
-                                 .site = record_site_here()});
+    allocations_find(pointer, &old);
+    const uint64_t roomy_bytes = old.bytes + old.bytes / GROWTH_PART;
+    void *start =
+        bytes > old.bytes && bytes < roomy_bytes ? resize(pointer, &old, roomy_bytes) : NULL;
+    return start ? start : resize(pointer, &old, bytes);
 }
 
 bool release_if_large(void *pointer)
@@ -222,7 +251,7 @@ bool release_if_large(void *pointer)
         region_give_back(&allocation.region);
     } else {
         heap.free(pointer);
-        budget_heap_freed(allocation.bytes);
+        budget_heap_freed();
     }
     visit_end(visit);
     return true;

@@ -2,6 +2,8 @@
 #ifndef SPILLWAY_MEMORY_ALLOCATE_H
 #define SPILLWAY_MEMORY_ALLOCATE_H
 
+#include "shim/memory/allocations.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -16,6 +18,9 @@ void *allocate_large(struct request request);
 
 /* `pointer` or `bytes` is large. `bytes` is not 0. On failure the old allocation is untouched. */
 void *reallocate_large(void *pointer, size_t bytes);
+
+/* Whether the block is so near to `bytes`, and no smaller, that realloc() has nothing to do. */
+bool allocation_serves(const struct allocation *allocation, size_t bytes);
 
 /* False, having done nothing, if the pointer is not one of ours. Leaves errno alone. */
 bool release_if_large(void *pointer);

@@ -1,4 +1,4 @@
-/* The table of large allocations, by address. Looking up any other address takes no lock. */
+/* The table of large allocations, by address. A look-up hardly ever takes a lock. */
 #ifndef SPILLWAY_MEMORY_ALLOCATIONS_H
 #define SPILLWAY_MEMORY_ALLOCATIONS_H
 
@@ -8,11 +8,18 @@
 
 #define ALLOCATION_BUCKET_BITS 12
 
+/* How much of a block on the heap was resident when the kernel was last asked. */
+struct touched {
+    uint64_t bytes;
+    uint64_t prefix_bytes; /* of those, the whole pages at its start */
+};
+
 struct allocation {
     char *start;
-    uint64_t bytes;       /* as asked for */
+    uint64_t bytes;       /* as asked for, with any room to grow that realloc() added */
     struct region region; /* empty for one on the heap */
     uint32_t site;
+    struct touched touched; /* allocations_find() leaves it empty */
 };
 
 struct allocation_node;
@@ -32,6 +39,7 @@ static inline bool allocations_may_hold(const void *start)
                                 memory_order_relaxed) != NULL;
 }
 
+/* Only for the thread that owns `start`, as the caller of free() or realloc() does. */
 bool allocations_find(const void *start, struct allocation *found);
 
 /* False if the table can't grow. */
@@ -42,6 +50,9 @@ struct heap_totals {
     uint64_t granted_bytes;
     uint64_t promised_bytes; /* granted, but not yet resident */
 };
+
+/* Takes no lock. Pages that were touched since the last survey still count as promised. */
+struct heap_totals allocations_heap_totals(void);
 
 /* Asks the kernel about every heap allocation that was not fully resident before. */
 struct heap_totals allocations_survey_heap(void);

@@ -18,6 +18,10 @@
 /* What the program can touch between two rounds of the governor. */
 #define MARGIN_BYTES (32 * MIB)
 #define BLAS_BUFFER_BYTES (128 * MIB)
+/* A survey covers some 2,000 bytes in a nanosecond, so at this pace it takes 3% of the time. */
+#define SURVEYED_BYTES_PER_NS 64
+/* Between surveys, at most this part of the promised bytes is counted in RSS as well. */
+#define SURVEY_ERROR_PART 64
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -30,10 +34,16 @@ static struct {
     uint64_t taken_ns; /* 0 if there is none */
     uint64_t cost_ns;
     uint64_t automatic_bytes;
-    uint64_t granted_since_bytes;
-    uint64_t older_freed_bytes; /* freed since, of what was granted before */
+    uint64_t claimed_bytes; /* what was on its way to the heap while it was taken */
+    bool is_exact;          /* it came with a survey */
     bool freed_since;
 } reading;
+
+/* The last time that the kernel was asked which of the heap's pages are resident. */
+static struct {
+    uint64_t taken_ns;
+    uint64_t untracked_bytes; /* anonymous memory in RSS that was not in the table's blocks */
+} survey;
 
 static uint64_t admitted_bytes; /* on their way into the table */
 static uint64_t long_leases;
@@ -63,7 +73,14 @@ void budget_unlock(void)
 
 static uint64_t promised_now(void)
 {
-    return reading.heap.promised_bytes + reading.granted_since_bytes + admitted_bytes;
+    return allocations_heap_totals().promised_bytes + admitted_bytes;
+}
+
+/* How much the heap has grown since the reading, with what is on its way there. */
+static uint64_t granted_since(void)
+{
+    return sub_u64(allocations_heap_totals().granted_bytes + admitted_bytes,
+                   reading.heap.granted_bytes);
 }
 
 /* To neighbours, workspace that is leased but not yet mapped is one more promise. */
@@ -114,17 +131,44 @@ static void publish(const struct budget *budget)
     record_gauge(GAUGE_PROMISED_BYTES, budget->inputs.promised_bytes);
 }
 
+static uint64_t untracked_bytes(void)
+{
+    const uint64_t anonymous_bytes = reading.snapshot.rss_anonymous_bytes;
+    return bound_less(anonymous_bytes,
+                      reading.heap.granted_bytes - reading.heap.promised_bytes + workspace_bytes);
+}
+
+/*
+ * A survey takes time for every page that is still promised, so it waits until it is cheap against
+ * the time since the last, or until the program may have touched a part of them that matters.
+ */
+static void read_memory(void)
+{
+    reading.heap = allocations_heap_totals();
+    const uint64_t promised_bytes = reading.heap.promised_bytes;
+    reading.is_exact = clock_now_ns() - survey.taken_ns >= promised_bytes / SURVEYED_BYTES_PER_NS;
+    if (!reading.is_exact) {
+        snapshot_take(&reading.snapshot);
+        if (sub_u64(untracked_bytes(), survey.untracked_bytes) <=
+            promised_bytes / SURVEY_ERROR_PART)
+            return;
+    }
+    /* In this order, a page that is touched meanwhile counts twice rather than never. */
+    reading.heap = allocations_survey_heap();
+    snapshot_take(&reading.snapshot);
+    reading.is_exact = true;
+    survey.taken_ns = clock_now_ns();
+    survey.untracked_bytes = untracked_bytes();
+}
+
 static void take_reading(void)
 {
     const uint64_t start_ns = clock_now_ns();
-    /* In this order, a page that is touched meanwhile counts twice rather than never. */
-    reading.heap = allocations_survey_heap();
     const uint64_t workspace_before = workspace_bytes;
-    snapshot_take(&reading.snapshot);
+    read_memory();
     const struct snapshot *snapshot = &reading.snapshot;
     const uint64_t rss_bytes = snapshot->rss_bytes == UNBOUNDED ? 0 : snapshot->rss_bytes;
     struct claim claim = {
-
         .workspace_bytes = min_u64(workspace_before, workspace_bytes),
         .spill_bytes = sub_u64(sub_u64(rss_bytes, snapshot->rss_anonymous_bytes), other_file_bytes),
         .spilled_bytes = regions_live_bytes(),
@@ -134,7 +178,7 @@ static void take_reading(void)
         claim.held_bytes = reading.heap.granted_bytes - reading.heap.promised_bytes;
     reading.held_bytes = claim.held_bytes;
     reading.claim = claim;
-    reading.granted_since_bytes = reading.older_freed_bytes = 0;
+    reading.claimed_bytes = admitted_bytes;
     reading.claim.promised_bytes = promised_to_neighbours();
     reading.shares = neighbours_share(snapshot, &reading.claim);
     reading.freed_since = false;
@@ -159,10 +203,22 @@ static bool outgrows_reading(uint64_t bytes)
     return bytes > max_u64(reading.automatic_bytes / 8, 16 * MIB);
 }
 
+/*
+ * Whether the reading was taken for this much growth already, as it is when a temporary comes and
+ * goes. That counts only if no other process could have taken the room meanwhile.
+ */
+static bool was_claimed(uint64_t growth_bytes)
+{
+    const struct shares *shares = &reading.shares;
+    return growth_bytes <= reading.claimed_bytes &&
+           (shares->is_alone || growth_bytes <= shares->heap_bytes / 8);
+}
+
 static void refresh(uint64_t asked_bytes)
 {
+    const uint64_t growth_bytes = add_u64(granted_since(), asked_bytes);
     if (reading_is_older_than(READING_LIFE_NS) ||
-        outgrows_reading(add_u64(reading.granted_since_bytes, asked_bytes)))
+        (outgrows_reading(growth_bytes) && !was_claimed(growth_bytes)))
         take_reading();
 }
 
@@ -171,9 +227,7 @@ static void tell_neighbours(void)
 {
     const uint64_t now_bytes = promised_to_neighbours();
     const uint64_t told_bytes = reading.claim.promised_bytes;
-    if (min_u64(reading.older_freed_bytes, reading.heap.promised_bytes) >= NOTICE_BYTES) {
-        take_reading();
-    } else if (max_u64(now_bytes, told_bytes) - min_u64(now_bytes, told_bytes) >= NOTICE_BYTES) {
+    if (max_u64(now_bytes, told_bytes) - min_u64(now_bytes, told_bytes) >= NOTICE_BYTES) {
         reading.claim.promised_bytes = now_bytes;
         neighbours_tell(&reading.snapshot, &reading.claim);
     }
@@ -193,9 +247,9 @@ bool budget_refresh(void)
     budget_lock();
     const uint64_t last_ns = reading.taken_ns;
     refresh(0);
-    const bool was_read = reading.taken_ns != last_ns;
+    const bool is_exact = reading.taken_ns != last_ns && reading.is_exact;
     budget_unlock();
-    return was_read;
+    return is_exact;
 }
 
 /* OpenBLAS maps its buffers when it first needs them, and retries for ever if it can't. */
@@ -208,8 +262,7 @@ static uint64_t data_room(uint64_t blas_threads, uint64_t credit_bytes)
     const uint64_t buffers_mapped =
         sub_u64(used_bytes, reading.heap.granted_bytes) / BLAS_BUFFER_BYTES;
     const uint64_t kept_bytes = placement_data_kept_bytes(sub_u64(blas_threads, buffers_mapped));
-    return sub_u64(snapshot->data_limit_bytes,
-                   used_bytes + reading.granted_since_bytes + admitted_bytes + kept_bytes);
+    return sub_u64(snapshot->data_limit_bytes, used_bytes + granted_since() + kept_bytes);
 }
 
 static uint64_t blas_threads_under_data_limit(void)
@@ -250,7 +303,8 @@ struct admission budget_admit(uint64_t bytes, uint64_t data_credit_bytes)
     decide(&admission, bytes, blas_threads, data_credit_bytes);
     if (!admission.placement.fits_heap && read_again())
         decide(&admission, bytes, blas_threads, data_credit_bytes);
-    if (admission.placement.fits_heap && outgrows_reading(bytes)) {
+    if (admission.placement.fits_heap && outgrows_reading(bytes) &&
+        !was_claimed(granted_since() + bytes)) {
         /* Claim first and look again, so that two processes can't both take the same room. */
         admitted_bytes += bytes;
         take_reading();
@@ -264,20 +318,17 @@ struct admission budget_admit(uint64_t bytes, uint64_t data_credit_bytes)
     return admission;
 }
 
-void budget_settle(uint64_t admitted, uint64_t granted_bytes)
+void budget_settle(uint64_t admitted)
 {
     budget_lock();
     admitted_bytes = sub_u64(admitted_bytes, admitted);
-    reading.granted_since_bytes += granted_bytes;
     tell_neighbours();
     budget_unlock();
 }
 
-void budget_heap_freed(uint64_t bytes)
+void budget_heap_freed(void)
 {
     budget_lock();
-    reading.older_freed_bytes += sub_u64(bytes, reading.granted_since_bytes);
-    reading.granted_since_bytes = sub_u64(reading.granted_since_bytes, bytes);
     reading.freed_since = true;
     tell_neighbours();
     budget_unlock();

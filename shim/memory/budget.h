@@ -24,8 +24,8 @@ struct admission {
  * already count against RLIMIT_DATA. May ask the loader, so never under a lock.
  */
 struct admission budget_admit(uint64_t bytes, uint64_t data_credit_bytes);
-void budget_settle(uint64_t admitted_bytes, uint64_t granted_bytes);
-void budget_heap_freed(uint64_t bytes);
+void budget_settle(uint64_t admitted_bytes);
+void budget_heap_freed(void);
 
 /* Something went to disk: neighbours should now count on us to want our share. */
 void budget_spilled(void);
@@ -63,7 +63,7 @@ struct window {
 /* Takes no lock. */
 struct window budget_window(void);
 
-/* Reads the limits again if the last reading is old. False if it was not. */
+/* Reads the limits again if the last reading is old. True if the promised bytes are now exact. */
 bool budget_refresh(void);
 
 /* Whether the last reading counted any pinned pages. Takes no lock. */

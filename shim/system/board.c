@@ -1,10 +1,12 @@
 #include "shim/system/board.h"
 
+#include "shim/system/clock.h"
 #include "shim/system/descriptor.h"
 #include "shim/system/snapshot.h"
 
 #include <fcntl.h>
 #include <pthread.h>
+#include <string.h>
 #include <unistd.h>
 
 /*
@@ -23,6 +25,13 @@ struct pid_range {
 
 static struct descriptor board;
 
+/* What is on the board, so that only changes need posting. The pid is 0 if that is not known. */
+static struct {
+    pid_t pid;
+    uint64_t numbers[BOARD_NUMBERS];
+    uint64_t trusted_until_ns; /* the program can drop our locks unseen, by closing the same file */
+} posted;
+
 /*
  * Closing any descriptor of a file drops the process's locks on it, so this is one that programs
  * never open. Nobody can write to it, and so nobody can hold a lock that refuses ours.
@@ -32,6 +41,7 @@ static int board_descriptor(void)
     const int fd = descriptor_get(&board);
     if (fd >= 0)
         return fd;
+    posted.pid = 0;
     int cancel_state = 0;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     /* A fake tree is a host of its own. */
@@ -71,11 +81,19 @@ bool board_post(const uint64_t numbers[BOARD_NUMBERS])
 {
     const int fd = board_descriptor();
     const pid_t pid = getpid();
-    bool posted = fd >= 0 && pid < PID_COUNT;
+    const bool is_known = posted.pid == pid && clock_now_ns() < posted.trusted_until_ns;
+    if (!is_known)
+        posted.trusted_until_ns = clock_now_ns() + 20 * MILLISECOND_NS;
+    bool is_posted = fd >= 0 && pid < PID_COUNT;
     /* Readers search the first row, so it goes up last. */
-    for (size_t row = ROWS; posted && row-- > 0;)
-        posted = post_pair(fd, middle_of(row, pid), &numbers[2 * row]);
-    return posted;
+    for (size_t row = ROWS; is_posted && row-- > 0;) {
+        const uint64_t *pair = &numbers[2 * row];
+        if (!is_known || memcmp(pair, &posted.numbers[2 * row], 2 * sizeof *pair) != 0)
+            is_posted = post_pair(fd, middle_of(row, pid), pair);
+    }
+    posted.pid = is_posted ? pid : 0;
+    memcpy(posted.numbers, numbers, sizeof posted.numbers);
+    return is_posted;
 }
 
 /* Any one lock of another process over the middle of a cell in the range. */

@@ -207,7 +207,7 @@ struct shares neighbours_share(const struct snapshot *snapshot, const struct cla
     const uint64_t system_bytes = add_u64(snapshot->system_available_bytes, claim->workspace_bytes);
     const uint64_t cgroup_bytes =
         add_u64(snapshot->cgroup_available_bytes, add_u64(claim->workspace_bytes, own_dirty_bytes));
-    struct shares shares = {.heap_bytes = UNBOUNDED};
+    struct shares shares = {.heap_bytes = UNBOUNDED, .is_alone = view.peers.count == 0};
     shares.system_bytes = share_in(&view, SCOPE_SYSTEM, system_bytes, &shares.heap_bytes);
     shares.cgroup_bytes = share_in(&view, SCOPE_CGROUP, cgroup_bytes, &shares.heap_bytes);
     shares.job_bytes = share_in(&view, SCOPE_JOB, job_limit_bytes, &shares.heap_bytes);

@@ -4,6 +4,8 @@
 
 #include "shim/system/snapshot.h"
 
+#include <stdbool.h>
+
 struct claim {
     uint64_t held_bytes;      /* resident, and ours to keep */
     uint64_t promised_bytes;  /* heap granted but not yet resident */
@@ -22,6 +24,7 @@ struct shares {
      * parts to the ranks that have not asked yet.
      */
     uint64_t heap_bytes;
+    bool is_alone; /* no other process has posted a claim */
 };
 
 /* Before main, and again in a forked child. Posts nothing for a lone process with no job_limit. */

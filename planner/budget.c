@@ -23,6 +23,7 @@ struct budget_inputs budget_no_inputs(void)
         .job_available_bytes = UNBOUNDED,
         .workspace_cap_bytes = UNBOUNDED,
         .profile_workspace_bytes = UNBOUNDED,
+        .address_room_bytes = UNBOUNDED,
     };
 }
 
@@ -77,6 +78,7 @@ struct budget budget_plan(const struct budget_inputs *inputs)
     lower_selected(&budget, budget.automatic_bytes, CONSTRAINT_AUTOMATIC);
     lower_selected(&budget, inputs->workspace_cap_bytes, CONSTRAINT_WORKSPACE_CAP);
     lower_selected(&budget, inputs->profile_workspace_bytes, CONSTRAINT_PROFILE);
+    lower_selected(&budget, inputs->address_room_bytes, CONSTRAINT_ADDRESS_SPACE);
     return budget;
 }
 
@@ -100,6 +102,7 @@ const char *constraint_name(enum constraint constraint)
         [CONSTRAINT_BLOCK_COLUMNS] = "block_columns",
         [CONSTRAINT_COLUMNS_LEFT] = "columns_left",
         [CONSTRAINT_EARLIER_BLOCK] = "earlier_block",
+        [CONSTRAINT_ADDRESS_SPACE] = "address_space",
     };
     return (unsigned)constraint < sizeof names / sizeof *names ? names[constraint] : "unknown";
 }

@@ -21,7 +21,8 @@ enum constraint {
     CONSTRAINT_PROFILE,
     CONSTRAINT_BLOCK_COLUMNS, /* widths only: the option */
     CONSTRAINT_COLUMNS_LEFT,  /* widths only: the block takes all that remains */
-    CONSTRAINT_EARLIER_BLOCK  /* widths only: within a pass they never grow */
+    CONSTRAINT_EARLIER_BLOCK, /* widths only: within a pass they never grow */
+    CONSTRAINT_ADDRESS_SPACE  /* RLIMIT_AS */
 };
 
 /* Bounds are UNBOUNDED when unknown or unset. */
@@ -36,6 +37,7 @@ struct budget_inputs {
     uint64_t leased_bytes; /* to other calls */
     uint64_t workspace_cap_bytes;
     uint64_t profile_workspace_bytes;
+    uint64_t address_room_bytes; /* what RLIMIT_AS leaves for workspace */
 };
 
 struct budget {

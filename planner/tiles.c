@@ -65,7 +65,8 @@ uint64_t block_width(const struct width_plan *plan, uint64_t least_columns)
 {
     const struct width_request *request = &plan->request;
     uint64_t columns = plan->columns;
-    if (plan->limited_by == CONSTRAINT_AUTOMATIC || plan->policy_shortfall_bytes > 0)
+    if (plan->limited_by == CONSTRAINT_AUTOMATIC || plan->limited_by == CONSTRAINT_ADDRESS_SPACE ||
+        plan->policy_shortfall_bytes > 0)
         columns =
             max_u64(columns, request->block_columns ? min_u64(least_columns, request->block_columns)
                                                     : least_columns);

@@ -35,7 +35,7 @@ uint64_t block_width(const struct width_plan *plan, uint64_t least_columns);
 struct operand_traits {
     bool spilled;
     bool transposed;
-    uint64_t span_bytes; /* first byte to last, padding included */
+    uint64_t span_bytes; /* what it takes to hold the operand where it lies */
 };
 
 /* C (m by n) := op(A) (m by k) * op(B) (k by n), plus C if `reads_c`. */

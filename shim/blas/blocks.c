@@ -39,8 +39,10 @@ static void explain(const struct call *call, const struct width_plan *plan, uint
     }
 }
 
-static void note_block(struct call *call, const struct width_plan *plan, uint64_t columns)
+void note_block(struct call *call, struct width_plan *plan, uint64_t columns)
 {
+    plan->policy_shortfall_bytes =
+        sub_u64(estimate_bytes(&plan->request.estimate, columns), plan->budget.selected_bytes);
     struct call_detail *detail = &call->detail;
     if (detail->blocks == 0 || plan->policy_shortfall_bytes > detail->plan.policy_shortfall_bytes)
         detail->plan = *plan;
@@ -63,13 +65,12 @@ int64_t lease_block(struct call *call, const struct budget *budget, const struct
     width_plan(budget, &request, &plan);
     const uint64_t columns = block_width(&plan, (uint64_t)least_columns);
     const uint64_t bytes = estimate_bytes(estimate, columns);
-    const bool grew = bytes > call->lease.bytes;
+    const bool grew = bytes > call->lease.bytes || call->detail.blocks == 0;
     if (bytes < call->lease.bytes)
         stage_trim(&call->stage);
-    budget_set_lease(&call->lease, bytes, true);
+    call_set_lease(call, bytes, true);
     budget_unlock();
 
-    plan.policy_shortfall_bytes = sub_u64(bytes, budget->selected_bytes);
     note_block(call, &plan, columns);
     if (call->pass_columns == 0)
         call->pass_budget_bytes = budget->selected_bytes;

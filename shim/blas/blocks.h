@@ -31,6 +31,9 @@ bool pass_is_outdated(const struct call *call, const struct budget *budget);
 int64_t lease_block(struct call *call, const struct budget *budget, const struct estimate *estimate,
                     int64_t columns_left, int64_t least_columns);
 
+/* Counts a block of `columns` for the record, and warns if it is over the budget of its plan. */
+void note_block(struct call *call, struct width_plan *plan, uint64_t columns);
+
 /* The widest panel, of at most `columns`, that block_columns allows. */
 int64_t panel_columns_allowed(int64_t columns);
 

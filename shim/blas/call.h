@@ -6,8 +6,9 @@
 #include "planner/tiles.h"
 #include "shim/blas/binding.h"
 #include "shim/blas/stage.h"
-#include "shim/memory/budget.h"
 #include "shim/memory/hold.h"
+#include "shim/memory/leases.h"
+#include "shim/memory/turns.h"
 #include "shim/record/record.h"
 #include "shim/system/tuning.h"
 
@@ -18,8 +19,10 @@ struct call {
     struct blas_cost cost;
     struct tuning tuning;
     struct lease lease;
+    struct turn turn;
     struct held held[HELD_MOST];
     unsigned held_count;
+    bool holds_together; /* those were held at once for a whole call, and not one by one */
     struct stage stage;
     uint64_t pass_budget_bytes; /* when this pass began */
     uint64_t pass_columns;      /* its narrowest block; 0 before the first */
@@ -44,6 +47,15 @@ void call_end(struct call *call, enum outcome outcome);
 /* What the call may have now, with `wanted_bytes` as in budget_for_call(). Under the budget's lock.
  */
 struct budget call_budget(const struct call *call, uint64_t wanted_bytes);
+
+/* Under the budget's lock. */
+void call_set_lease(struct call *call, uint64_t bytes, bool long_lived);
+
+/* The view's bytes if it is on disk, and otherwise none. */
+struct held held_of(struct view view, bool written);
+
+/* What call_hold() takes for the view. */
+uint64_t footprint_of(struct view view);
 
 /* Makes a view resident where it lies. The lease has to cover it already. */
 void call_hold(struct call *call, struct view *view);

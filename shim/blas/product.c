@@ -1,6 +1,7 @@
 #include "shim/blas/product.h"
 
 #include "shim/blas/blocks.h"
+#include "shim/blas/sweep.h"
 #include "shim/system/settings.h"
 
 /* One slice of one panel's contribution to one tile: a call of the BLAS. */
@@ -66,7 +67,7 @@ static bool start_block(struct call *call, const struct pass *pass, struct step 
 {
     const int64_t first = span_end(step->columns);
     const int64_t columns_left = pass->product.c.columns - first;
-    if (columns_left == 0)
+    if (columns_left == 0 || sweep_is_worthwhile(call, &pass->product, first))
         return false;
     budget_lock();
     const struct budget budget = call_budget(call, 0);
@@ -207,10 +208,9 @@ static void run_step(struct call *call, const struct pass *pass, const struct st
 static struct operand_traits traits_of(struct operand operand)
 {
     const struct view view = operand.stored;
-    return (struct operand_traits){
-        .spilled = view.on_disk && !view_is_empty(view),
-        .transposed = operand.flag != 'N',
-        .span_bytes = view.on_disk ? hold_footprint_bytes(view.base, view_span_bytes(view)) : 0};
+    return (struct operand_traits){.spilled = view.on_disk && !view_is_empty(view),
+                                   .transposed = operand.flag != 'N',
+                                   .span_bytes = footprint_of(view)};
 }
 
 /* Plans the columns from `first` on, and leases their first block. */
@@ -272,6 +272,9 @@ void multiply_by_tiles(struct call *call, const struct product *whole)
         product.alpha = call->element->zero;
     if (!product.uplo)
         stage_open(&call->stage, product.c);
-    for (int64_t first = 0; first < product.c.columns;)
+    int64_t first = 0;
+    while (first < product.c.columns && !sweep_is_worthwhile(call, &product, first))
         first = run_pass(call, &product, first);
+    if (first < product.c.columns)
+        multiply_in_sweep(call, &product, first);
 }

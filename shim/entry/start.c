@@ -2,6 +2,7 @@
 #include "shim/blas/dispatch.h"
 #include "shim/entry/exported.h"
 #include "shim/memory/budget.h"
+#include "shim/memory/leases.h"
 #include "shim/memory/pool.h"
 #include "shim/memory/statics.h"
 #include "shim/record/record.h"
@@ -43,6 +44,7 @@ bool shim_ready(void)
     find_next_madvise();
     settings_load();
     tuning_load();
+    leases_start();
     dispatch_start();
     register_fork_handlers();
     record_before_samples(budget_refresh);

@@ -46,7 +46,6 @@ static struct {
 } survey;
 
 static uint64_t admitted_bytes; /* on their way into the table */
-static uint64_t long_leases;
 static uint64_t long_leased_bytes;
 static _Atomic uint64_t leased_bytes;
 static _Atomic uint64_t workspace_bytes;
@@ -69,6 +68,12 @@ void budget_lock(void)
 void budget_unlock(void)
 {
     pthread_mutex_unlock(&lock);
+}
+
+void budget_wait(pthread_cond_t *bell, uint64_t most_ns)
+{
+    const struct timespec until = clock_timespec(clock_now_ns() + most_ns);
+    pthread_cond_clockwait(bell, &lock, CLOCK_MONOTONIC, &until);
 }
 
 static uint64_t promised_now(void)
@@ -252,6 +257,12 @@ bool budget_refresh(void)
     return is_exact;
 }
 
+/* A guess: the private memory that we did not grant is taken to be the BLAS's. */
+static uint64_t buffers_mapped(uint64_t data_bytes)
+{
+    return sub_u64(data_bytes, reading.heap.granted_bytes) / BLAS_BUFFER_BYTES;
+}
+
 /* OpenBLAS maps its buffers when it first needs them, and retries for ever if it can't. */
 static uint64_t data_room(uint64_t blas_threads, uint64_t credit_bytes)
 {
@@ -259,9 +270,8 @@ static uint64_t data_room(uint64_t blas_threads, uint64_t credit_bytes)
     if (snapshot->data_limit_bytes == UNBOUNDED || snapshot->data_used_bytes == UNBOUNDED)
         return snapshot->data_limit_bytes;
     const uint64_t used_bytes = sub_u64(snapshot->data_used_bytes, credit_bytes);
-    const uint64_t buffers_mapped =
-        sub_u64(used_bytes, reading.heap.granted_bytes) / BLAS_BUFFER_BYTES;
-    const uint64_t kept_bytes = placement_data_kept_bytes(sub_u64(blas_threads, buffers_mapped));
+    const uint64_t kept_bytes =
+        placement_data_kept_bytes(sub_u64(blas_threads, buffers_mapped(used_bytes)));
     return sub_u64(snapshot->data_limit_bytes, used_bytes + granted_since() + kept_bytes);
 }
 
@@ -342,50 +352,45 @@ void budget_spilled(void)
     budget_unlock();
 }
 
-static struct budget plan_for_call(const struct lease *lease, uint64_t profile_workspace_bytes)
-{
-    struct budget_inputs inputs = live_inputs();
-    const uint64_t resident_bytes = min_u64(lease->resident_bytes, inputs.held_bytes);
-    inputs.held_bytes -= resident_bytes;
-    inputs.system_available_bytes = add_u64(inputs.system_available_bytes, resident_bytes);
-    inputs.cgroup_available_bytes = add_u64(inputs.cgroup_available_bytes, resident_bytes);
-    inputs.job_available_bytes = add_u64(inputs.job_available_bytes, resident_bytes);
-    inputs.workspace_cap_bytes = settings()->workspace_cap_bytes;
-    inputs.profile_workspace_bytes = profile_workspace_bytes;
-    const uint64_t others_bytes = inputs.leased_bytes - lease->bytes;
-    const uint64_t others = long_leases - lease->long_lived;
-    inputs.leased_bytes = 0;
-    /* Blocked calls that run at once come to equal parts, as each starts its next block. */
-    const uint64_t all_bytes = others > 0 ? budget_plan(&inputs).automatic_bytes : UNBOUNDED;
-    const uint64_t their_part = all_bytes == UNBOUNDED ? 0 : all_bytes / (others + 1) * others;
-    inputs.leased_bytes = max_u64(others_bytes, their_part);
-    return budget_plan(&inputs);
-}
-
-struct budget budget_for_call(const struct lease *lease, uint64_t wanted_bytes,
-                              uint64_t profile_workspace_bytes)
+struct budget_inputs budget_inputs_now(void)
 {
     refresh(0);
-    const struct budget budget = plan_for_call(lease, profile_workspace_bytes);
-    if (budget.automatic_bytes >= wanted_bytes)
-        return budget;
-    /* A large call is about to lease all that there is, so it must know of every neighbour. */
-    if (outgrows_reading(wanted_bytes))
-        take_reading();
-    else if (!read_again())
-        return budget;
-    return plan_for_call(lease, profile_workspace_bytes);
+    return live_inputs();
 }
 
-void budget_set_lease(struct lease *lease, uint64_t bytes, bool long_lived)
+bool budget_read_again(uint64_t wanted_bytes)
 {
-    leased_bytes = leased_bytes - lease->bytes + bytes;
-    long_leases = long_leases - lease->long_lived + long_lived;
-    long_leased_bytes =
-        long_leased_bytes - (lease->long_lived ? lease->bytes : 0) + (long_lived ? bytes : 0);
-    const bool concerns_neighbours = lease->long_lived || long_lived;
-    lease->bytes = bytes;
-    lease->long_lived = long_lived;
+    /* A large call is about to lease all that there is, so it must know of every neighbour. */
+    if (!outgrows_reading(wanted_bytes))
+        return read_again();
+    take_reading();
+    return true;
+}
+
+uint64_t budget_address_room(uint64_t buffer_bytes)
+{
+    const struct snapshot *snapshot = &reading.snapshot;
+    struct rlimit addresses;
+    /* The program may have set the limit, or spilled something, since the reading. */
+    if (getrlimit(RLIMIT_AS, &addresses) == 0 && addresses.rlim_cur != RLIM_INFINITY &&
+        (addresses.rlim_cur != snapshot->address_limit_bytes ||
+         regions_live_bytes() != reading.claim.spilled_bytes))
+        take_reading();
+    if (snapshot->address_used_bytes == UNBOUNDED)
+        return UNBOUNDED;
+    const uint64_t own_bytes = reading.claim.workspace_bytes;
+    const uint64_t mapped_bytes =
+        buffers_mapped(sub_u64(snapshot->data_used_bytes, own_bytes)) * BLAS_BUFFER_BYTES;
+    return bound_less(snapshot->address_limit_bytes,
+                      sub_u64(snapshot->address_used_bytes, own_bytes) + granted_since() +
+                          sub_u64(buffer_bytes, mapped_bytes));
+}
+
+void budget_set_leased(uint64_t all_bytes, uint64_t long_lived_bytes)
+{
+    const bool concerns_neighbours = long_lived_bytes != long_leased_bytes;
+    leased_bytes = all_bytes;
+    long_leased_bytes = long_lived_bytes;
     if (concerns_neighbours)
         tell_neighbours();
 }
@@ -433,7 +438,7 @@ void budget_distrust_page_cache(void)
 void budget_after_fork_in_child(void)
 {
     reading.taken_ns = 0;
-    admitted_bytes = long_leases = long_leased_bytes = 0;
+    admitted_bytes = long_leased_bytes = 0;
     leased_bytes = workspace_bytes = 0;
     other_file_bytes = UNBOUNDED;
 }

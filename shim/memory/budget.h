@@ -5,9 +5,14 @@
 #include "planner/placement.h"
 #include "shim/system/snapshot.h"
 
+#include <pthread.h>
+
 /* Taken after the lock of regions.c, and before the others. */
 void budget_lock(void);
 void budget_unlock(void);
+
+/* Lets go of the lock until the bell rings, or for `most_ns`. */
+void budget_wait(pthread_cond_t *bell, uint64_t most_ns);
 
 /* Allocations. */
 
@@ -30,22 +35,18 @@ void budget_heap_freed(void);
 /* Something went to disk: neighbours should now count on us to want our share. */
 void budget_spilled(void);
 
-/* Calls. */
+/* Calls: these four are for leases.c, under the lock. */
 
-/* All zeroes is no lease. */
-struct lease {
-    uint64_t bytes;
-    uint64_t resident_bytes; /* the part that the BLAS has already taken, and so is in RSS */
-    bool long_lived;         /* a blocked call, which can narrow to make room for another */
-};
+/* The planner's inputs, from a reading that is not old. */
+struct budget_inputs budget_inputs_now(void);
 
-/*
- * What the lease's call may have, under the lock. A reading is reused for a while, unless it
- * leaves less than `wanted_bytes`.
- */
-struct budget budget_for_call(const struct lease *lease, uint64_t wanted_bytes,
-                              uint64_t profile_workspace_bytes);
-void budget_set_lease(struct lease *lease, uint64_t bytes, bool long_lived);
+/* Before a call is told that it can't have `wanted_bytes`. True if a new reading was taken. */
+bool budget_read_again(uint64_t wanted_bytes);
+
+/* What RLIMIT_AS leaves for all workspace, once the BLAS has mapped its buffers; or UNBOUNDED. */
+uint64_t budget_address_room(uint64_t buffer_bytes);
+
+void budget_set_leased(uint64_t all_bytes, uint64_t long_lived_bytes);
 
 /* Anonymous workspace is both leased and resident, and must count once. Takes no lock. */
 void budget_workspace_changed(int64_t bytes);

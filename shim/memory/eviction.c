@@ -3,6 +3,7 @@
 #include "shim/memory/budget.h"
 #include "shim/memory/prefetch.h"
 #include "shim/record/record.h"
+#include "shim/system/clock.h"
 #include "shim/system/message.h"
 #include "shim/system/pages.h"
 #include "shim/system/writeback.h"
@@ -15,6 +16,7 @@ enum { CHUNKS_IN_FLIGHT = 12, CHUNKS_READ_AHEAD = 4 };
 static struct chunk *first_leaving;
 static struct chunk *last_leaving;
 static _Atomic uint64_t backlog_bytes;
+static _Atomic uint64_t cleaned_bytes;
 
 static void enqueue(struct chunk *chunk, uint32_t bytes)
 {
@@ -118,10 +120,20 @@ bool eviction_clean(void)
         writeback_require(fd, writeback_and_drop(fd, chunk_offset(chunk), CHUNK_BYTES));
     }
     backlog_bytes -= bytes;
+    cleaned_bytes += bytes;
     pthread_mutex_lock(&paging.lock);
     prefetch_consider(chunk);
     pthread_mutex_unlock(&paging.lock);
     return true;
+}
+
+void eviction_clean_backlog(void)
+{
+    const uint64_t before_bytes = cleaned_bytes;
+    const uint64_t bytes = backlog_bytes;
+    while (backlog_bytes > 0 && cleaned_bytes - before_bytes < bytes)
+        if (!eviction_clean()) /* another thread is busy with the last of them */
+            clock_sleep_ns(MILLISECOND_NS / 4);
 }
 
 /* The next run of chunks from `*index` that is clear of mapped ones and of their read-ahead. */

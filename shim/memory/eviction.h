@@ -17,6 +17,9 @@ uint64_t eviction_backlog_bytes(void);
 /* Cleans the first chunk of the backlog. False if there was none. */
 bool eviction_clean(void);
 
+/* Cleans as much as is in the backlog now. Other threads may keep adding to it. */
+void eviction_clean_backlog(void);
+
 /* Drops what the kernel read ahead, or kept for us earlier, and nobody has mapped. */
 void eviction_tidy(void);
 

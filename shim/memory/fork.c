@@ -3,8 +3,10 @@
 #include "shim/memory/allocations.h"
 #include "shim/memory/budget.h"
 #include "shim/memory/governor.h"
+#include "shim/memory/leases.h"
 #include "shim/memory/pool.h"
 #include "shim/memory/snapshots.h"
+#include "shim/memory/turns.h"
 #include "shim/record/record.h"
 #include "shim/system/batch_io.h"
 #include "shim/system/loader.h"
@@ -73,6 +75,8 @@ void fork_in_child(void)
     record_after_fork_in_child();
     governor_after_fork_in_child();
     budget_after_fork_in_child();
+    leases_after_fork_in_child();
+    turns_after_fork_in_child();
     snapshots_adopt();
     neighbours_start();
     unlock_all(true);

@@ -11,8 +11,6 @@
 
 #include <semaphore.h>
 
-/* However full memory is, the program's loops need a few chunks to make progress. */
-#define LEAST_WINDOW_BYTES (3 * CHUNK_BYTES)
 #define MOST_CUSHION_BYTES (512 * MIB)
 #define READ_AHEAD_LIFE_NS (200 * MILLISECOND_NS)
 #define FASTEST_BYTES_PER_NS 16
@@ -225,11 +223,7 @@ void governor_make_room(void)
     if (regions_live_bytes() == 0)
         return;
     run_round(true);
-    /* The cleaner may be busy with the last of them. Other threads may keep adding, too. */
-    for (uint64_t turns = eviction_backlog_bytes() / CHUNK_BYTES + 64;
-         turns > 0 && eviction_backlog_bytes() > 0; turns--)
-        if (!eviction_clean())
-            clock_sleep_ns(MILLISECOND_NS / 4);
+    eviction_clean_backlog();
 }
 
 void governor_before_fork(void)

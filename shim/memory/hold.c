@@ -1,6 +1,7 @@
 #include "shim/memory/hold.h"
 
 #include "shim/memory/budget.h"
+#include "shim/memory/footprint.h"
 #include "shim/memory/governor.h"
 #include "shim/memory/pattern.h"
 #include "shim/memory/regions.h"
@@ -8,26 +9,19 @@
 #include "shim/system/pages.h"
 #include "shim/system/writeback.h"
 
+#include <fcntl.h>
+
 bool is_spilled(const void *start, uint64_t bytes)
 {
     return pool_touching(start, bytes) != NULL;
 }
 
-uint64_t hold_footprint_bytes(const void *start, uint64_t bytes)
+uint64_t hold_footprint_bytes(const struct held *ranges, unsigned count)
 {
-    const struct chunk_range chunks = chunks_under(start, bytes);
-    return (uint64_t)(chunks.end - chunks.first) * CHUNK_BYTES;
-}
-
-bool held_merge(struct held *range, const struct held *other)
-{
-    const uintptr_t start = min_u64((uintptr_t)range->start, (uintptr_t)other->start);
-    const uintptr_t end = max_u64(add_u64((uintptr_t)range->start, range->bytes),
-                                  add_u64((uintptr_t)other->start, other->bytes));
-    if (end - start >= add_u64(range->bytes, other->bytes))
-        return false;
-    *range = (struct held){(const void *)start, end - start, range->written || other->written};
-    return true;
+    uint64_t bytes = 0;
+    for (struct chunk_walk walk = {.ranges = ranges, .count = count}; next_chunk(&walk);)
+        bytes += chunk_need_of(&walk).bytes;
+    return bytes;
 }
 
 /* What is still to be done for a range once it is pinned. */
@@ -36,29 +30,62 @@ struct errands {
     bool newly_read_mostly;
 };
 
-static struct errands pin(const struct held *range)
+static void pin(const struct chunk_walk *walk, struct errands *errands)
 {
-    const struct chunk_range chunks = chunks_under(range->start, range->bytes);
-    struct errands errands = {0};
+    struct chunk *chunk = walk->chunk;
+    const struct chunk_need need = chunk_need_of(walk);
     pthread_mutex_lock(&paging.lock);
-    const struct residency before = paging.cache;
-    for (struct chunk *chunk = chunks.first; chunk < chunks.end; chunk++) {
-        if (!residency_hold(&paging.cache, &chunk->range, CHUNK_BYTES)) {
-            pattern_expect_pass(chunk);
-            errands.missing.first = errands.missing.first ? errands.missing.first : chunk;
-            errands.missing.end = chunk + 1;
-        }
-        if (advice_fold(&chunk->range.advice,
-                        range->written ? HINT_CLEAR_READ_MOSTLY : HINT_READ_MOSTLY))
-            errands.newly_read_mostly = !range->written;
-    }
-    const struct residency after = paging.cache;
+    const uint64_t loaded_bytes = sub_u64(need.bytes, chunk->range.bytes);
+    const bool hit = residency_hold(&paging.cache, &chunk->range, need.bytes);
+    if (!hit && need.is_whole)
+        pattern_expect_pass(chunk);
+    if (advice_fold(&chunk->range.advice, need.written ? HINT_CLEAR_READ_MOSTLY : HINT_READ_MOSTLY))
+        errands->newly_read_mostly = !need.written && need.is_whole;
     pthread_mutex_unlock(&paging.lock);
-    record_count(COUNTER_CACHE_HITS, after.hits - before.hits);
-    record_count(COUNTER_CACHE_MISSES, after.misses - before.misses);
-    record_count(COUNTER_CACHE_LOADED_BYTES, after.loaded_bytes - before.loaded_bytes);
-    record_count(COUNTER_CACHE_AVOIDED_BYTES, after.avoided_bytes - before.avoided_bytes);
-    return errands;
+    if (!hit)
+        errands->missing = (struct chunk_range){
+            errands->missing.first ? errands->missing.first : chunk, chunk + 1};
+    record_count(hit ? COUNTER_CACHE_HITS : COUNTER_CACHE_MISSES, 1);
+    record_count(hit ? COUNTER_CACHE_AVOIDED_BYTES : COUNTER_CACHE_LOADED_BYTES,
+                 hit ? need.bytes : loaded_bytes);
+}
+
+/* Before Linux 5.14 this fails, and the BLAS faults the pages in as it goes. */
+static void map_in(const struct chunk *chunk, uint64_t offset, uint64_t bytes)
+{
+    pages_advise(chunk_address(chunk) + offset, bytes, MADV_POPULATE_READ);
+}
+
+/* Without read-around each page would be a wait for the disk, so all are asked for first. */
+static void ask_for(const struct chunk *chunk, uint64_t offset, uint64_t bytes)
+{
+    if (bytes < CHUNK_BYTES)
+        (void)posix_fadvise(descriptor_get(&chunk->pool->file.cached),
+                            (off_t)(chunk_offset(chunk) + offset), (off_t)bytes,
+                            POSIX_FADV_WILLNEED);
+}
+
+typedef void run_visitor(const struct chunk *chunk, uint64_t offset, uint64_t bytes);
+
+static void visit_missing_runs(struct chunk_walk walk, const struct errands *errands,
+                               run_visitor *visit)
+{
+    const size_t page = page_bytes();
+    while (next_chunk(&walk)) {
+        const struct chunk_range missing = errands[walk.index].missing;
+        if (!missing.first || walk.chunk < missing.first || walk.chunk >= missing.end)
+            continue;
+        const struct chunk_need need = chunk_need_of(&walk);
+        if (need.is_whole)
+            visit(walk.chunk, 0, CHUNK_BYTES);
+        for (size_t first = 0, end = 0; !need.is_whole && first < CHUNK_BYTES / page;
+             first = end + 1) {
+            for (end = first; end < CHUNK_BYTES / page && needs_page(&need, end);)
+                end++;
+            if (end > first)
+                visit(walk.chunk, first * page, (end - first) * page);
+        }
+    }
 }
 
 /* Where eviction is coming, an input is written now, while the BLAS keeps the processors busy. */
@@ -78,34 +105,29 @@ static void write_early(const struct held *range)
 
 void hold_all(const struct held *ranges, unsigned count)
 {
-    struct errands errands[HELD_MOST];
+    const struct chunk_walk start = {.ranges = ranges, .count = count};
+    struct errands errands[HELD_MOST] = {0};
     bool any_missing = false;
-    for (unsigned i = 0; i < count; i++) {
-        errands[i] = pin(&ranges[i]);
-        any_missing = any_missing || errands[i].missing.first;
+    for (struct chunk_walk walk = start; next_chunk(&walk);) {
+        pin(&walk, &errands[walk.index]);
+        any_missing = any_missing || errands[walk.index].missing.first;
     }
-    if (any_missing)
+    if (any_missing) {
         governor_make_room();
-    for (unsigned i = 0; i < count; i++) {
-        const struct chunk_range missing = errands[i].missing;
-        /* Before Linux 5.14 this fails, and the BLAS faults the pages in as it goes. */
-        if (missing.first)
-            pages_advise(chunk_address(missing.first),
-                         (size_t)(missing.end - missing.first) * CHUNK_BYTES, MADV_POPULATE_READ);
+        visit_missing_runs(start, errands, ask_for);
+        visit_missing_runs(start, errands, map_in);
+    }
+    for (unsigned i = 0; i < count; i++)
         if (errands[i].newly_read_mostly)
             write_early(&ranges[i]);
-    }
 }
 
 void hold_release_all(const struct held *ranges, unsigned count)
 {
-    for (unsigned i = 0; i < count; i++) {
-        const struct chunk_range chunks = chunks_under(ranges[i].start, ranges[i].bytes);
-        pthread_mutex_lock(&paging.lock);
-        for (struct chunk *chunk = chunks.first; chunk < chunks.end; chunk++)
-            residency_release(&paging.cache, &chunk->range);
-        pthread_mutex_unlock(&paging.lock);
-    }
+    pthread_mutex_lock(&paging.lock);
+    for (struct chunk_walk walk = {.ranges = ranges, .count = count}; next_chunk(&walk);)
+        residency_release(&paging.cache, &walk.chunk->range);
+    pthread_mutex_unlock(&paging.lock);
 }
 
 void advise_range(const void *start, uint64_t bytes, enum hint hint)

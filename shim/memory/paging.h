@@ -13,6 +13,9 @@
 /* The kernel's largest unit of page cache, so none of its units straddles two chunks. */
 #define CHUNK_BYTES (2 * MIB)
 
+/* However full memory is, the program's loops need a few chunks to make progress. */
+#define LEAST_WINDOW_BYTES (3 * CHUNK_BYTES)
+
 struct pool;
 
 /* How a region that has chunks to itself is being read. Kept in its first chunk. */

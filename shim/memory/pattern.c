@@ -12,8 +12,7 @@
 #define BURST_PAUSE_NS (20 * MILLISECOND_NS)
 /* A chunk that grew this recently is in use. */
 #define RECENT_NS (250 * MILLISECOND_NS)
-/* A visit that takes this much of a chunk, or a run this long, is a pass in order. */
-#define DENSE_BYTES (CHUNK_BYTES * 2 / 5)
+/* A run this long is a pass in order, as a visit that takes DENSE_BYTES is. */
 #define LONG_RUN_BYTES (32 * KIB)
 #define MANY_RUNS 4
 /* Read-around stays off this long at least, and this long after any sign of scattered access. */

@@ -8,6 +8,9 @@
 
 #include "shim/memory/pool.h"
 
+/* A visit that takes this much of a chunk is a pass in order. */
+#define DENSE_BYTES (CHUNK_BYTES * 2 / 5)
+
 /* These two take the paging lock. Beginning again takes in the chunks that a region grew by. */
 void pattern_begin(struct chunk_range region);
 void pattern_end(struct chunk_range region);

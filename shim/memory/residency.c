@@ -64,11 +64,14 @@ bool residency_hold(struct residency *cache, struct resident_range *range, uint3
     if (range->holds == 0) {
         if (is_listed(range))
             unlink_range(cache, range);
-        resize(cache, range, bytes);
-        cache->held_bytes += bytes;
+        cache->held_bytes += range->bytes;
         /* What two calls wanted, a third probably will. */
         advice_fold(&range->advice, range->held_before ? HINT_PREFERRED : HINT_CLEAR_PREFERRED);
         range->held_before = true;
+    }
+    if (!hit) {
+        cache->held_bytes += bytes - range->bytes;
+        resize(cache, range, bytes);
     }
     range->holds++;
     return hit;

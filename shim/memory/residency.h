@@ -45,7 +45,7 @@ struct residency {
 /* Notes how much of a range the program has brought in. One that has grown becomes the newest. */
 void residency_observe(struct residency *cache, struct resident_range *range, uint32_t bytes);
 
-/* Keeps a range from eviction, counted as `bytes`. False if the caller has to load it. */
+/* Keeps a range from eviction, counted as at least `bytes`. False if the caller has to load it. */
 bool residency_hold(struct residency *cache, struct resident_range *range, uint32_t bytes);
 void residency_release(struct residency *cache, struct resident_range *range);
 

@@ -36,6 +36,8 @@ static void add_fix(struct text *text, const struct width_plan *plan)
         text_add(text, "raise workspace_cap to %s or more", SIZE(plan->workspace_bytes));
     else if (budget->constraint == CONSTRAINT_PROFILE)
         text_add(text, "run spillway calibrate again, or unset profile");
+    else if (budget->constraint == CONSTRAINT_ADDRESS_SPACE)
+        text_add(text, "raise `ulimit -v`");
     else if (budget->source == HEADROOM_SYSTEM)
         text_add(text, "free more memory on this host, or use fewer BLAS threads");
     else
@@ -74,6 +76,8 @@ const char *evidence_of_constraint(enum constraint constraint)
         return "the number of columns";
     case CONSTRAINT_EARLIER_BLOCK:
         return "an earlier block";
+    case CONSTRAINT_ADDRESS_SPACE:
+        return "`ulimit -v`";
     default:
         return constraint_name(constraint);
     }

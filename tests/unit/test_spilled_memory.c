@@ -186,7 +186,7 @@ static bool survives_growth(struct bench *bench)
     const struct visit visit = visit_begin();
     bench->arena =
         reallocate_large(bench->arena, bench->bytes + seeded_below(&bench->seed, 4 * MIB));
-    const struct held held = {bench->arena, bench->bytes, false};
+    const struct held held = {.start = bench->arena, .bytes = bench->bytes};
     hold_all(&held, 1);
     const bool kept = memcmp(bench->arena, bench->expected_arena, bench->bytes) == 0;
     hold_release_all(&held, 1);

@@ -1,0 +1,40 @@
+/* How the budget is divided among the calls that run at once. All but the first need its lock. */
+#ifndef SPILLWAY_MEMORY_LEASES_H
+#define SPILLWAY_MEMORY_LEASES_H
+
+#include "shim/memory/budget.h"
+
+/* Before main, and so before the program binds each of its threads to one processor. */
+void leases_start(void);
+
+/* All zeroes is no lease. */
+struct lease {
+    uint64_t bytes;
+    uint64_t resident_bytes; /* the part that the BLAS has already taken, and so is in RSS */
+    uint64_t buffer_bytes;   /* the addresses that the BLAS maps for itself, if it has not yet */
+    bool long_lived;         /* a blocked call, which can narrow to make room for another */
+};
+
+/*
+ * What the lease's call may have. A reading is reused for a while, unless it
+ * leaves less than `wanted_bytes`.
+ */
+struct budget budget_for_call(const struct lease *lease, uint64_t wanted_bytes,
+                              uint64_t profile_workspace_bytes);
+void lease_set(struct lease *lease, uint64_t bytes, bool long_lived);
+
+/* How the budget divides among calls that run at once. */
+struct call_room {
+    uint64_t all_bytes;   /* what this call could have if it were the only one */
+    uint64_t share_bytes; /* and if as many ran as are worth running */
+    bool has_free_share;  /* fewer blocked calls than that are running */
+    bool is_alone;        /* no other call has a lease */
+};
+
+/* Blocked calls narrow for those that wait, as far as there are shares. */
+struct call_room lease_room(const struct lease *lease);
+void leases_set_waiting_calls(uint64_t count);
+
+void leases_after_fork_in_child(void);
+
+#endif

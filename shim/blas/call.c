@@ -152,19 +152,22 @@ static bool choose_outcome(void *argument)
 {
     struct whole_plan *plan = argument;
     struct call *call = plan->call;
+    /* Calls that run at once each get a buffer of their own from the BLAS. */
+    const bool reuses_buffer = call->held_count == 0 || lease_is_alone(&call->lease);
+    call->lease.resident_bytes =
+        reuses_buffer ? min_u64(plan->blas_bytes, blas_high_water_bytes) : 0;
     plan->budget = call_budget(call, plan->blocks_save ? plan->bytes : 0);
     const bool fits = fits_whole(plan);
     plan->outcome = fits ? OUTCOME_FITS : OUTCOME_NO_SAVING;
     if ((!fits && plan->blocks_save) || is_asked_to_narrow(call, plan->problem))
         plan->outcome = obstacle(call, plan->problem);
-    if (plan->outcome != OUTCOME_BLOCKED || fits)
+    if (plan->outcome != OUTCOME_BLOCKED || fits || lease_is_alone(&call->lease))
         return true;
     const struct call_room room = lease_room(&call->lease);
-    if (!room.is_alone && plan->footprint_bytes + plan->blas_bytes <= room.share_bytes)
+    if (plan->footprint_bytes + plan->blas_bytes <= room.share_bytes)
         return false; /* it will fit whole, once another call has ended */
-    return room.is_alone ||
-           (room.has_free_share &&
-            plan->budget.automatic_bytes >= min_u64(room.share_bytes / 2, LEAST_START_BYTES));
+    return room.has_free_share &&
+           plan->budget.automatic_bytes >= min_u64(room.share_bytes / 2, LEAST_START_BYTES);
 }
 
 /* Leases what the whole call needs if that is how it will run, and otherwise room for its blocks.
@@ -173,7 +176,6 @@ static enum outcome plan_whole(struct call *call, const struct problem *problem)
 {
     struct whole_plan plan = measure_whole(call, problem);
     const bool has_spilled = call->held_count > 0;
-    call->lease.resident_bytes = min_u64(plan.blas_bytes, blas_high_water_bytes);
     budget_lock();
     if (has_spilled)
         turn_wait(&call->turn, choose_outcome, &plan);

@@ -74,7 +74,7 @@ static bool has_room(void *argument)
 {
     struct block *block = argument;
     block->budget = call_budget(block->call, 0);
-    return block->bytes <= block->budget.selected_bytes || lease_room(&block->call->lease).is_alone;
+    return block->bytes <= block->budget.selected_bytes || lease_is_alone(&block->call->lease);
 }
 
 static void lease_in_turn(struct block *block)

@@ -43,6 +43,11 @@ static uint64_t most_calls_in(uint64_t bytes)
                               max_u64(2, processors_at_start)));
 }
 
+bool lease_is_alone(const struct lease *lease)
+{
+    return leased_bytes == lease->bytes;
+}
+
 struct call_room lease_room(const struct lease *lease)
 {
     const struct budget_inputs inputs = inputs_for_call(lease);
@@ -51,8 +56,7 @@ struct call_room lease_room(const struct lease *lease)
     return (struct call_room){
         .all_bytes = all_bytes,
         .share_bytes = most_calls > 1 ? (all_bytes - LEAST_WINDOW_BYTES) / most_calls : all_bytes,
-        .has_free_share = long_leases - lease->long_lived < most_calls,
-        .is_alone = leased_bytes == lease->bytes};
+        .has_free_share = long_leases - lease->long_lived < most_calls};
 }
 
 void leases_set_waiting_calls(uint64_t count)

@@ -23,12 +23,14 @@ struct budget budget_for_call(const struct lease *lease, uint64_t wanted_bytes,
                               uint64_t profile_workspace_bytes);
 void lease_set(struct lease *lease, uint64_t bytes, bool long_lived);
 
+/* Whether no other call has a lease. */
+bool lease_is_alone(const struct lease *lease);
+
 /* How the budget divides among calls that run at once. */
 struct call_room {
     uint64_t all_bytes;   /* what this call could have if it were the only one */
     uint64_t share_bytes; /* and if as many ran as are worth running */
     bool has_free_share;  /* fewer blocked calls than that are running */
-    bool is_alone;        /* no other call has a lease */
 };
 
 /* Blocked calls narrow for those that wait, as far as there are shares. */

@@ -4,7 +4,7 @@ import re
 import time
 from pathlib import Path
 
-from harness import MIB, SYSTEM_LIBRARIES, program, require
+from harness import LIBRARY, MIB, SYSTEM_LIBRARIES, program, require
 
 # The reserve takes the whole limit, so every allocation over the threshold spills.
 ALL_SPILLS = {"limit": "32M", "guard": "32M", "page_cache": "drop"}
@@ -25,6 +25,11 @@ def steps(script, blas=REFERENCE_BLAS):
     """The command for a script of steps.c, in which 12M stands for 12288."""
     in_kib = re.sub(r"(\d+)M", lambda size: str(int(size[1]) * 1024), script)
     return [guest("steps.c", blas=blas), *in_kib.split()]
+
+
+def after_spillway(source, *flags):
+    """The variable that preloads the shim, and then a library made from a guest's source."""
+    return {"LD_PRELOAD": f"{LIBRARY} {guest(source, '-shared', '-fPIC', *flags)}"}
 
 
 def refusing(rules, command):

@@ -11,7 +11,7 @@ import pytest
 
 from guests import ALL_SPILLS, EXPECT_SPILL, calls_seen, guest, read_until_waiting, refusing
 from guests import resume, said, spill_files, steps, wait_until
-from harness import MIB, require, run, shim_variables, started
+from harness import MIB, read_stats, require, run, shim_variables, started
 
 SIZE = r"([\d.]+) ([KMG]iB|B|bytes)"
 UNITS = {"B": 1, "bytes": 1, "KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30}
@@ -131,7 +131,7 @@ LACKS = {
     "asynchronous-io": ["io_setup"],
     "threads": ["clone3"],
     "proc": ["no-proc"],
-    "everything": ["no-tmpfile", "no-fallocate", "no-direct", "ioctl", "sync_file_range"],
+    "everything": ["no-tmpfile", "no-fallocate", "no-direct", "ioctl", "no-sync-range"],
 }
 
 
@@ -165,6 +165,33 @@ def test_a_folder_that_refuses_passes_the_turn(shim, spill_dir):
         command = refusing(["fallocate=1"], steps("alloc 9M fill check"))
         result = shim(command, **ALL_SPILLS, dirs=f"{spill_dir}:{second}")
         assert said(result) == ["disk"] and result.processes[0]["spill_folders"] == [second]
+
+
+@pytest.mark.parametrize("named_by", ["TMPDIR", "SPILLWAY_DIRS"])
+def test_a_folder_that_is_removed_mid_run_is_replaced(spill_dir, tmp_path, named_by):
+    first = spill_dir / "first"
+    first.mkdir()
+    variables = {**shim_variables(limit="32M", stats=tmp_path / "stats.json"), named_by: first}
+    with started(steps("alloc 40M fill wait alloc 60M fill check free check"), env=variables) as job:
+        assert read_until_waiting(job) == ["disk"]
+        first.rmdir()
+        stdout, stderr = job.communicate("\n", timeout=60)
+    assert (job.returncode, stdout) == (0, "disk\n")
+    lost, replacement = read_stats(tmp_path / "stats.json")[0]["spill_folders"]
+    assert lost == str(first) and "0 B free" not in stderr
+    assert f"can no longer spill to {first}: No such file or directory" in stderr
+    assert f"spilling to {replacement} instead" in stderr
+
+
+def test_a_lost_folder_gives_way_to_the_next_that_was_named(spill_dir, tmp_path):
+    first = spill_dir / "first"
+    first.mkdir()
+    options = {**ALL_SPILLS, "dirs": f"{first}:{spill_dir}", "stats": tmp_path / "stats.json"}
+    with started(steps("alloc 9M wait alloc 9M fill check"), env=shim_variables(**options)) as job:
+        read_until_waiting(job)
+        first.rmdir()
+        assert "instead" not in job.communicate("\n", timeout=60)[1]
+    assert read_stats(tmp_path / "stats.json")[0]["spill_folders"] == [str(first), str(spill_dir)]
 
 
 def test_a_memory_backed_folder_is_used_only_if_named(shim, spill_dir):

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 
 import pytest
 
@@ -34,12 +35,17 @@ def job(shim, spill_dir, tmp_path):
 
 
 def is_right_or_explained(rules, result):
+    lost_a_write = "a write to the spill file failed" in result.stderr
+    if lost_a_write and not rules[0].startswith("sync_file_range"):
+        return False
+    if lost_a_write and result.returncode == 128 + signal.SIGABRT:
+        return "failed:" not in result.stderr
     if result.returncode != 0 or "failed:" in result.stderr:
         return False
     if said(result) == ["right, with no child"]:
         return "fork needs a copy" in result.stderr or rules[0].startswith("clone")
     if said(result) == ["right, but the child failed"]:
-        return "a forked child can't map its copy" in result.stderr
+        return lost_a_write or "a forked child can't map its copy" in result.stderr
     return said(result) == ["right"]
 
 

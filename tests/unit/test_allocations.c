@@ -94,9 +94,16 @@ static void untouched_heap_pages_are_promised(void **state)
     assert_int_equal(allocations_survey_heap().granted_bytes, 40 * MIB);
     assert_int_equal(allocations_survey_heap().promised_bytes, 40 * MIB);
     memset(block.start + 30 * MIB, 1, 3 * MIB);
+    assert_int_equal(allocations_heap_totals().promised_bytes, 40 * MIB);
     assert_int_equal(allocations_survey_heap().promised_bytes, 37 * MIB);
     memset(block.start, 1, 20 * MIB);
     assert_int_equal(allocations_survey_heap().promised_bytes, 17 * MIB);
+    /* As realloc() does: what is known of a block leaves the table with it, and comes back. */
+    assert_true(allocations_remove(block.start, &block));
+    assert_int_equal(allocations_heap_totals().promised_bytes, 0);
+    assert_true(allocations_add(&block) && allocations_add(&block));
+    assert_int_equal(allocations_heap_totals().granted_bytes, 40 * MIB);
+    assert_int_equal(allocations_heap_totals().promised_bytes, 17 * MIB);
     memset(block.start, 1, 40 * MIB);
     assert_int_equal(allocations_survey_heap().promised_bytes, 0);
     assert_true(allocations_remove(block.start, &block));

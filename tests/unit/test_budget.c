@@ -19,6 +19,17 @@ static struct width_plan planned(const struct budget_inputs *inputs,
     return plan;
 }
 
+static void the_address_space_only_lowers_a_budget(void **state)
+{
+    (void)state;
+    struct budget_inputs inputs = with_headroom(GIB);
+    inputs.address_room_bytes = 2 * GIB;
+    assert_int_equal(budget_plan(&inputs).selected_bytes, GIB - GIB / 8);
+    inputs.address_room_bytes = 20 * MIB;
+    assert_int_equal(budget_plan(&inputs).selected_bytes, 20 * MIB);
+    assert_string_equal(constraint_name(budget_plan(&inputs).constraint), "address_space");
+}
+
 static void reserves_follow_the_table(void **state)
 {
     (void)state;
@@ -216,6 +227,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(reserves_follow_the_table),
+        cmocka_unit_test(the_address_space_only_lowers_a_budget),
         cmocka_unit_test(the_smallest_known_bound_is_the_headroom),
         cmocka_unit_test(a_limit_applies_when_rss_is_unknown),
         cmocka_unit_test(a_plan_keeps_its_evidence),

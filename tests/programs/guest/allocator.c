@@ -174,6 +174,70 @@ static void pinned_pages_keep_data(void)
     free(block);
 }
 
+static bool has_flag(const void *address, const char *flag)
+{
+    FILE *maps = fopen("/proc/thread-self/smaps", "re");
+    CHECK(maps != NULL);
+    bool inside = false, found = false;
+    for (char line[4400]; fgets(line, sizeof line, maps);) {
+        char *rest = NULL;
+        const uintptr_t start = strtoull(line, &rest, 16);
+        if (*rest == '-')
+            inside =
+                start <= (uintptr_t)address && (uintptr_t)address < strtoull(rest + 1, NULL, 16);
+        found = found || (inside && strncmp(line, "VmFlags:", 8) == 0 && strstr(line, flag));
+    }
+    fclose(maps);
+    return found;
+}
+
+/* glibc unmaps blocks of this size, and so forgets what was set on their pages. */
+static void what_is_set_on_pages_ends_with_the_block(void)
+{
+    const size_t page = (size_t)getpagesize();
+    CHECK(mallopt(M_MMAP_THRESHOLD, MIB) == 1);
+    for (const size_t *bytes = sizes; *bytes; bytes++) {
+        for (int round = 0; round < 4; round++) {
+            char *block = fill(valloc(*bytes), *bytes, 1);
+            CHECK(!has_flag(block, " lo") && !has_flag(block, " dd") && !has_flag(block, " dc"));
+            CHECK(mlock(block, page) == 0 && madvise(block, page, MADV_DONTDUMP) == 0);
+            CHECK(madvise(block, page, MADV_DONTFORK) == 0 && has_flag(block, " dc"));
+            CHECK(mprotect(block + page, page, PROT_READ) == 0);
+            CHECK(mprotect(block + *bytes - page, page, PROT_NONE) == 0);
+            free(block);
+        }
+    }
+}
+
+static void a_guard_page_ends_with_the_tail(void)
+{
+    const size_t page = (size_t)getpagesize();
+    char *block = filled(5 * LARGE, 1);
+    char *last_page = (char *)(((uintptr_t)block + 5 * LARGE - page) / page * page);
+    CHECK(mprotect(last_page, page, PROT_NONE) == 0);
+    block = realloc(block, 4 * LARGE);
+    CHECK(block != NULL);
+    block = realloc(block, 5 * LARGE);
+    CHECK(block && holds(block, 4 * LARGE, 1) && holds(fill(block, 5 * LARGE, 2), 5 * LARGE, 2));
+    free(block);
+}
+
+static void realloc_in_small_steps(void)
+{
+    size_t bytes = 7 * MIB;
+    uint64_t *block = filled(bytes, 1);
+    for (; bytes < LARGE; bytes += sizeof *block) {
+        CHECK((block = realloc(block, bytes + sizeof *block)) != NULL);
+        block[bytes / sizeof *block] = pattern_word(bytes / sizeof *block, 1);
+    }
+    for (; bytes > 3 * MIB; bytes -= 4 * KIB) {
+        CHECK((block = realloc(block, bytes)) != NULL && malloc_usable_size(block) >= bytes);
+        CHECK(block[bytes / sizeof *block - 1] == pattern_word(bytes / sizeof *block - 1, 1));
+    }
+    CHECK(holds(block, bytes, 1) && is_placed_as_expected(block));
+    free(block);
+}
+
 static void *allocate_once(void *unused)
 {
     void *block = realloc(filled(MEDIUM, 1), LARGE);
@@ -204,6 +268,9 @@ int main(int argc, char **argv)
                                                 SCENARIO(dontneed_reads_as_zeroes),
                                                 SCENARIO(other_advice_keeps_data),
                                                 SCENARIO(pinned_pages_keep_data),
+                                                SCENARIO(what_is_set_on_pages_ends_with_the_block),
+                                                SCENARIO(a_guard_page_ends_with_the_tail),
+                                                SCENARIO(realloc_in_small_steps),
                                                 SCENARIO(on_a_small_stack),
                                                 {0}};
     return run_scenario(scenarios, argc, argv);

@@ -42,6 +42,7 @@ static struct kind kinds[] = {
     {.name = "no-proc", SYS_openat, ENOENT, .path_prefix = "/proc/self/"},
     {.name = "no-fallocate", SYS_fallocate, EOPNOTSUPP},
     {.name = "no-punch", SYS_fallocate, EOPNOTSUPP, 1, FALLOC_FL_PUNCH_HOLE},
+    {.name = "no-sync-range", SYS_sync_file_range, ENOSYS},
     {.name = "no-quota", SYS_pwrite64, EDQUOT},
     CALL(openat, EMFILE), CALL(close, EIO), CALL(read, EIO), CALL(write, ENOSPC),
     CALL(pread64, EIO), CALL(pwrite64, EIO), CALL(lseek, EIO), CALL(fcntl, EMFILE),

@@ -1,0 +1,130 @@
+"""Jobs that worked without us. These count the work that slowed them; `harmless` times them."""
+
+import pytest
+
+from blas_libraries import LIBRARIES
+from guests import ALL_SPILLS, after_spillway, calls_seen, guest, read_until_waiting, refusing
+from guests import resume, spill_files, steps, wait_until
+from harness import MIB, ROOT, program, run, shim_variables, started
+
+ONE_BLAS_THREAD = {"OPENBLAS_NUM_THREADS": 1}
+
+
+def benchmark(source, *words):
+    flags = LIBRARIES["openblas"].link_flags()
+    return [program(ROOT / "tools/bench/programs" / source, *flags), *words]
+
+
+def answer(result):
+    return [line for line in result.stdout.splitlines() if line.startswith("answer")]
+
+
+def counted(shim, *words, **options):
+    """Runs a pattern of patterns.c, checks its answer, and counts its system calls by kind."""
+    command = benchmark("patterns.c", *words)
+    result = shim(refusing([], command), env=ONE_BLAS_THREAD, **options)
+    assert answer(result) == answer(run(command, env=ONE_BLAS_THREAD)) != []
+    return result.processes[0], {kind: made for kind, (made, _) in calls_seen(result).items()}
+
+
+def test_freeing_untouched_arrays_does_not_ask_about_all_the_others(shim):
+    stats, calls = counted(shim, "untouched", 50, 8)
+    assert stats["peak_spilled_bytes"] == 0
+    assert calls["mincore"] < 50 * 550  # asking at each free would take 250 for each array
+
+
+def test_touched_arrays_do_not_count_twice_beside_untouched_ones(shim):
+    """The heap may have about 1,500 MiB, and the 600 that are filled would count as 1,200."""
+    script = "alloc 600M alloc 600M fill alloc 200M"
+    assert shim(steps(script), limit="2G").stdout.split() == ["heap"] * 3
+
+
+def test_a_temporary_on_the_heap_needs_no_new_reading_each_time(shim):
+    _, calls = counted(shim, "scratch", 200, 64, limit="128M")
+    assert calls["openat"] < 2200  # a reading opens at least three files
+
+
+@pytest.mark.parametrize("mib", [8, 13])
+@pytest.mark.parametrize("page_cache", ["auto", "drop"])
+def test_a_spilled_temporary_keeps_its_pages(shim, mib, page_cache):
+    stats, calls = counted(shim, "temporaries", 30, mib, 100, limit="128M", page_cache=page_cache)
+    assert stats["peak_spilled_bytes"] > (mib + 8) * MIB
+    assert calls["no-punch"] < 10
+
+
+def test_spilled_temporaries_of_many_sizes_share_their_pages(shim):
+    options = {"limit": "256M", "guard": "100M", "page_cache": "drop"}
+    stats, calls = counted(shim, "temporaries", 8, 0, 100, **options)
+    assert stats["peak_spilled_bytes"] >= 64 * MIB
+    assert calls["no-punch"] < 88 / 4
+
+
+ROOMY = {"limit": "256M", "guard": "190M"}
+CHURN = "alloc 24M fill free " * 3
+
+
+def test_space_that_was_kept_for_a_temporary_comes_back(spill_dir):
+    def reserved_mib():
+        return sum(file.stat().st_blocks for file in spill_files(job.pid, spill_dir)) * 512 // MIB
+
+    with started(steps(CHURN + "wait"), env=shim_variables(**ROOMY, dirs=spill_dir)) as job:
+        assert read_until_waiting(job) == ["disk"] * 3
+        wait_until(lambda: reserved_mib() == 0)
+        resume(job)
+
+
+def test_kept_space_is_cleared_for_calloc_and_never_fills_the_disk(shim):
+    script = CHURN + "calloc 16M fill free calloc 28M fill free alloc 2M alloc 26M fill check"
+    result = shim(refusing([], steps(script)), **ROOMY, spill_limit="30M", when_full="fail")
+    assert result.stdout.split()[:7] == ["disk"] * 7
+
+
+def test_a_fork_does_not_copy_kept_space(shim):
+    result = shim(steps("alloc 10M fill " + CHURN + "fork"), **ROOMY)
+    assert result.stats["counters"]["fork_copied_bytes"] == 10 * MIB
+
+
+def test_a_region_whose_protection_cannot_be_undone_is_not_used_again(shim):
+    command = [guest("allocator.c"), "what_is_set_on_pages_ends_with_the_block"]
+    assert calls_seen(shim(refusing(["mprotect=5"], command), **ALL_SPILLS))["mprotect"][1] == 1
+
+
+@pytest.mark.parametrize("options", [{}, ALL_SPILLS], ids=["heap", "spilled"])
+def test_growth_in_small_steps_is_rarely_planned(shim, options):
+    stats, _ = counted(shim, "realloc", 20_000, 64, **options)
+    assert sum(site["allocations"] for site in stats["sites"]) < 220_000 / 500
+    assert 14 * MIB < max(site["peak_bytes"] for site in stats["sites"]) < 27 * MIB
+
+
+@pytest.mark.parametrize("leading", [3001, 22900])
+@pytest.mark.parametrize("page_cache", ["auto", "drop"])
+def test_a_corner_of_a_large_array_is_charged_its_pages(shim, leading, page_cache):
+    limit = "64M" if leading > 10000 else "24M"
+    stats, _ = counted(shim, "corner", 5, leading, limit=limit, page_cache=page_cache)
+    assert stats["peak_spilled_bytes"] >= 3 * 8 * leading**2
+    assert stats["routines"]["dgemm"]["outcomes"] == {"fits": 55}
+    assert stats["counters"]["cache_loaded_bytes"] < 8 * MIB and stats["peak_rss_bytes"] < 20 * MIB
+
+
+@pytest.mark.parametrize("parts", ["rows", "columns"])
+def test_sixteen_threads_on_one_matrix_wait_for_room(shim, parts):
+    command = benchmark("one_matrix.c", parts, 16, 4001, 300)
+    result = shim(command, env=ONE_BLAS_THREAD, limit="64M", page_cache="drop")
+    assert result.stats["overshoot_bytes"] == 0 and result.stderr == ""
+    # Each of the 32 calls by rows touches a tenth of the pages, which would add up to 7 passes.
+    assert result.stats["counters"]["written_bytes"] < 8 * 4001**2 / 2
+
+
+@pytest.mark.parametrize("parts", ["rows", "columns"])
+@pytest.mark.parametrize(
+    "options", [{"limit": "64M", "page_cache": "drop"}, {"limit": "24M"}], ids=["drop", "inputs-spill"]
+)
+def test_a_writer_between_the_threads_parts_loses_nothing(shim, parts, options):
+    command = benchmark("one_matrix.c", parts, 7, 3001, 300, "writer")
+    assert shim(command, env=ONE_BLAS_THREAD, **options).stdout.endswith("\n0 wrong\n")
+
+
+def test_a_call_that_waits_for_a_queued_call_does_not_hang(shim):
+    variables = after_spillway("helped_call.c", "-DLIBRARY", "-Wl,--no-as-needed")
+    result = shim([guest("helped_call.c")], env=variables, limit="24M", timeout=60)
+    assert result.stats["routines"]["dgemm"]["blocked_calls"] == 4

@@ -5,10 +5,10 @@
 #include <stdint.h>
 
 struct blas_identity {
-    char implementation[24]; /* "OpenBLAS", "BLIS", "MKL", "libgfortran" or "generic" */
+    char implementation[24]; /* OpenBLAS, BLIS, FlexiBLAS, MKL, libgfortran or generic */
     char version[24];
-    char architecture[24];
-    char threading[16]; /* "pthread", "openmp", "serial" or "unknown" */
+    char architecture[24]; /* for FlexiBLAS, the name of its back end */
+    char threading[16];    /* "pthread", "openmp", "serial" or "unknown" */
     uint32_t threads;
     uint32_t integer_bytes; /* 4 or 8; 0 if it could not be told */
 };

@@ -10,6 +10,7 @@
 #include "shim/blas/element.h"
 #include "shim/blas/view.h"
 
+#include <assert.h>
 #include <string.h>
 
 #if !(defined(__x86_64__) || defined(__aarch64__)) || !defined(__LP64__) ||                        \
@@ -18,6 +19,9 @@
 #error "Spillway supports x86-64 and little-endian AArch64"
 #endif
 #endif
+
+/* A routine that needs more does not compile. Each one more costs every small call a copy. */
+enum { ARGUMENT_WORDS = 15 };
 
 #define ANY_PARAMETERS                                                                             \
     void *w0, void *w1, void *w2, void *w3, void *w4, void *w5, void *w6, void *w7, void *w8,      \
@@ -31,7 +35,7 @@
     }
 
 struct arguments {
-    void *words[15];
+    void *words[ARGUMENT_WORDS];
     double reals[2]; /* a float is in the low half */
 };
 
@@ -39,6 +43,7 @@ typedef void any_function(ANY_PARAMETERS);
 
 static inline void call_with(any_function *function, const struct arguments *arguments)
 {
+    static_assert(ARGUMENT_WORDS == 15, "this call and ANY_PARAMETERS spell out every word");
     void *const *w = arguments->words;
     function(w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9], w[10], w[11], w[12], w[13],
              w[14], arguments->reals[0], arguments->reals[1]);

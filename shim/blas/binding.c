@@ -1,5 +1,6 @@
 #include "shim/blas/binding.h"
 
+#include "shim/blas/providers.h"
 #include "shim/record/record.h"
 #include "shim/system/heap.h"
 #include "shim/system/loader.h"
@@ -27,56 +28,64 @@ void bindings_forget_callers(void)
     generation++;
 }
 
-static bool find_kernels(struct binding *binding, const struct symbol *symbol, void *library)
+/* Guarded by loader_exclusively(). */
+static struct symbol *provisional;
+
+static void withdraw_provisional(void *unused)
 {
-    static const char *const names[KERNEL_COUNT] = {"gemm",  "syrk",  "herk",  "trsm",  "laswp",
-                                                    "getrf", "getrs", "getri", "trtri", "potrf"};
-    for (unsigned kernel = 0; kernel < KERNEL_COUNT; kernel++) {
-        if (!(symbol->routine->kernels & 1U << kernel))
-            continue;
-        const bool is_syrk = kernel == KERNEL_HERK && !symbol->element->is_complex;
-        char name[48];
-        (void)snprintf(name, sizeof name, "%s%c%s_%s", symbol->spelling.prefix,
-                       symbol->element->letter, names[is_syrk ? KERNEL_SYRK : kernel],
-                       symbol->spelling.suffix);
-        binding->kernels[kernel] = loader_find_in(library, name);
-        if (!binding->kernels[kernel])
-            return false;
-    }
-    return true;
+    (void)unused;
+    generation++;
+    for (; provisional; provisional = provisional->next_provisional)
+        provisional->for_everyone = NULL;
 }
 
-static struct binding bind(const struct symbol *symbol, any_function *real)
+void bindings_expect_callers(void)
+{
+    loader_exclusively(withdraw_provisional, NULL);
+}
+
+struct offer {
+    struct symbol *symbol;
+    const struct binding *binding;
+    uint64_t generation; /* when the callers were looked at */
+};
+
+static void offer_provisional(void *argument)
+{
+    const struct offer *offer = argument;
+    if (offer->generation != generation || offer->symbol->for_everyone)
+        return;
+    offer->symbol->for_everyone = offer->binding;
+    offer->symbol->next_provisional = provisional;
+    provisional = offer->symbol;
+}
+
+static struct binding bind(const struct symbol *symbol, struct definition real)
 {
     char name[16];
     (void)snprintf(name, sizeof name, "%c%s", symbol->element->letter, symbol->routine->name);
     const bool is_intrinsic = symbol->convention == CONVENTION_GFORTRAN;
     struct binding binding = {
-        .real = real,
+        .real = real.address,
         .routine = symbol->routine,
         .dialect = {.element = symbol->element, .by_value = symbol->convention == CONVENTION_CBLAS},
         .record_id = record_routine(is_intrinsic ? symbol->routine->name : name)};
-    struct object provider;
-    void *library = loader_object_at(real, &provider) ? loader_pin(&provider) : NULL;
-    if (!library)
-        return binding;
-    binding.has_kernels = find_kernels(&binding, symbol, library);
+    provider_keep(real);
     if (is_intrinsic) {
-        binding.probe.identity =
-            (struct blas_identity){"libgfortran", "", "", "serial", 1, sizeof(int64_t)};
-        return binding;
+        binding.has_kernels = true;
+        binding.probe = (struct blas_probe){{"libgfortran", "", "", "serial", 1, sizeof(int64_t)},
+                                            .usual_threads = 1};
+    } else {
+        providers_find(&binding, symbol, real);
     }
-    binding.probe = blas_probe(library, symbol->spelling);
-    binding.dialect.wide_integers = binding.probe.identity.integer_bytes == sizeof(int64_t);
-    record_blas(&binding.probe.identity, provider.path);
     return binding;
 }
 
-static const struct binding *binding_to(const struct symbol *symbol, any_function *real,
+static const struct binding *binding_to(const struct symbol *symbol, struct definition real,
                                         struct binding *spare)
 {
     for (const struct route *route = symbol->routes; route; route = route->next)
-        if (route->binding->real == real)
+        if (route->binding->real == real.address)
             return route->binding;
     struct binding *kept = heap.malloc(sizeof *kept);
     *(kept ? kept : spare) = bind(symbol, real);
@@ -108,9 +117,9 @@ static const struct binding *resolve(struct symbol *symbol, const void *caller,
                                      struct binding *spare)
 {
     const uint64_t now = generation;
-    bool for_everyone = false;
-    any_function *real = loader_resolve(symbol->name, caller, &for_everyone);
-    if (!real) {
+    enum audience audience = AUDIENCE_CALLER;
+    const struct definition real = scope_resolve(symbol->name, caller, &audience);
+    if (!real.address) {
         message("the program called %s, but has loaded no library that defines it. It probably "
                 "tested for the symbol, and found ours. Fix: add a BLAS and LAPACK to LD_PRELOAD "
                 "after libspillway.so, or run it without Spillway.",
@@ -118,10 +127,14 @@ static const struct binding *resolve(struct symbol *symbol, const void *caller,
         _exit(EXIT_SYMBOL_MISSING);
     }
     const struct binding *binding = binding_to(symbol, real, spare);
-    if (binding != spare && for_everyone)
+    if (binding == spare)
+        return binding;
+    if (audience == AUDIENCE_EVERYONE)
         symbol->for_everyone = binding;
-    else if (binding != spare)
+    else
         remember(symbol, caller, binding, now);
+    if (audience == AUDIENCE_PRESENT)
+        loader_exclusively(offer_provisional, &(struct offer){symbol, binding, now});
     return binding;
 }
 

@@ -15,6 +15,7 @@ struct binding {
     uint16_t record_id;
     bool has_kernels;
     any_function *kernels[KERNEL_COUNT];
+    unsigned kernels_by_value; /* a bit for each that is a CBLAS routine */
     struct blas_probe probe;
 };
 
@@ -28,6 +29,7 @@ struct symbol {
     struct spelling spelling;
     const struct binding *_Atomic for_everyone; /* if its library came with the program */
     struct route *_Atomic routes;               /* otherwise, one for each calling object */
+    struct symbol *next_provisional; /* among those whose `for_everyone` lasts until a dlopen() */
 };
 
 /*
@@ -39,5 +41,8 @@ const struct binding *binding_for_caller(struct symbol *symbol, const void *call
 
 /* An object was unloaded, so another may come to have its addresses. */
 void bindings_forget_callers(void);
+
+/* An object is about to be loaded, and may ask for another version of a symbol. */
+void bindings_expect_callers(void);
 
 #endif

@@ -85,6 +85,13 @@ static void handle(const struct binding *binding, const struct arguments *argume
     }
 }
 
+static bool is_our_code(const void *address)
+{
+    /* The linker defines both. */
+    extern __attribute__((visibility("hidden"))) const char __ehdr_start[], _etext[];
+    return (uintptr_t)address >= (uintptr_t)__ehdr_start && (uintptr_t)address < (uintptr_t)_etext;
+}
+
 static __attribute__((noinline)) void dispatch_in_full(struct symbol *symbol,
                                                        const struct arguments *arguments,
                                                        const void *caller, const void *frame)
@@ -95,9 +102,10 @@ static __attribute__((noinline)) void dispatch_in_full(struct symbol *symbol,
     struct binding spare;
     const struct binding *binding =
         atomic_load_explicit(&symbol->for_everyone, memory_order_acquire);
-    /* A library's tail call would look like our own, so an inner call is taken to be its. */
+    /* A library's tail call looks like a call of our own. */
     if (!binding)
-        binding = binding_for_caller(symbol, inside ? (const void *)outer.real : caller, &spare);
+        binding = binding_for_caller(
+            symbol, inside && is_our_code(caller) ? (const void *)outer.real : caller, &spare);
     if (outer.inner == INNER_FORWARDED)
         call_with(binding->real, arguments);
     else

@@ -9,9 +9,62 @@
 #define FLAG_LENGTH ((void *)1)
 #define RUN(call, kernel, ...)                                                                     \
     do {                                                                                           \
-        const struct arguments arguments = {{__VA_ARGS__}, {0}};                                   \
-        call_with((call)->binding->kernels[kernel], &arguments);                                   \
+        void *const words[] = {__VA_ARGS__};                                                       \
+        struct arguments arguments = {{0}, {0}};                                                   \
+        static_assert(sizeof words <= sizeof arguments.words,                                      \
+                      "the kernel needs more argument words than are forwarded");                  \
+        memcpy(arguments.words, words, sizeof words);                                              \
+        run(call, kernel, &arguments);                                                             \
     } while (0)
+
+static void *flag_code(char flag, const char *letters, int first_code)
+{
+    return (void *)(first_code + (strchr(letters, flag) - letters));
+}
+
+/* The same call in CBLAS's form, which never takes more words than Fortran's. */
+static struct arguments by_value(const struct element *element, enum kernel kernel,
+                                 const struct arguments *fortran)
+{
+    /* Transpose, uplo, side, diagonal, integer, matrix, number, real number */
+    static const char *const forms[KERNEL_FIRST_OF_LAPACK] = {[KERNEL_GEMM] = "ttiiinmiminmi",
+                                                              [KERNEL_SYRK] = "utiinminmi",
+                                                              [KERNEL_HERK] = "utiirmirmi",
+                                                              [KERNEL_TRSM] = "sutdiinmimi"};
+    struct arguments cblas = {{flag_code('C', "RC", CBLAS_ORDER)}, {0}};
+    void **word = &cblas.words[1];
+    double *real = cblas.reals;
+    for (size_t i = 0; forms[kernel][i]; i++) {
+        const char form = forms[kernel][i];
+        char *given = fortran->words[i];
+        if (form == 't')
+            *word++ = flag_code(*given, "NTC", CBLAS_TRANSPOSE);
+        else if (form == 'u')
+            *word++ = flag_code(*given, "UL", CBLAS_UPLO);
+        else if (form == 's')
+            *word++ = flag_code(*given, "LR", CBLAS_SIDE);
+        else if (form == 'd')
+            *word++ = flag_code(*given, "NU", CBLAS_DIAG);
+        else if (form == 'i')
+            *word++ = (void *)integer_at(given, true);
+        else if (form == 'r' || (form == 'n' && !element->is_complex))
+            memcpy(real++, given, element->is_single ? sizeof(float) : sizeof(double));
+        else
+            *word++ = given;
+    }
+    return cblas;
+}
+
+static void run(const struct call *call, enum kernel kernel, const struct arguments *arguments)
+{
+    any_function *const function = call->binding->kernels[kernel];
+    if (kernel < KERNEL_FIRST_OF_LAPACK && (call->binding->kernels_by_value & 1U << kernel)) {
+        const struct arguments cblas = by_value(call->element, kernel, arguments);
+        call_with(function, &cblas);
+    } else {
+        call_with(function, arguments);
+    }
+}
 
 void kernel_multiply(struct call *call, const union scalar *alpha, struct operand a,
                      struct operand b, const union scalar *beta, struct view c)

@@ -17,7 +17,8 @@ enum kernel {
     KERNEL_GETRI,
     KERNEL_TRTRI,
     KERNEL_POTRF,
-    KERNEL_COUNT
+    KERNEL_COUNT,
+    KERNEL_FIRST_OF_LAPACK = KERNEL_LASWP
 };
 
 #define NEEDS(kernel) (1U << KERNEL_##kernel)
@@ -51,6 +52,9 @@ struct routine {
     const char *name;
     unsigned kernels;
     bool narrows_on_heap; /* the BLAS packs by columns, so blocks save memory even if none spills */
+    bool is_lapack;
+    bool
+        is_never_optimised; /* even OpenBLAS has the reference code, which calls the BLAS by name */
     problem_reader *read;
     /* All that a small call needs of `read`: see DEFINE_MEASURE. */
     enum verdict (*measure)(const struct dialect *dialect, const struct arguments *arguments,

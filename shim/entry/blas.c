@@ -4,7 +4,7 @@
 #include "shim/blas/routines/gemm.h"
 #include "shim/entry/exported.h"
 
-#define DECLARE_ROUTINE(name, precisions, interfaces) extern const struct routine name##_routine;
+#define DECLARE_ROUTINE(name, ...) extern const struct routine name##_routine;
 ROUTINES(DECLARE_ROUTINE)
 
 static inline void enter(struct symbol *symbol, const struct arguments *arguments,
@@ -25,13 +25,8 @@ static inline void enter(struct symbol *symbol, const struct arguments *argument
     EXPORTED void exported(ANY_PARAMETERS);                                                        \
     __attribute__((flatten)) void exported(ANY_PARAMETERS)                                         \
     {                                                                                              \
-        static struct symbol symbol = {#exported,                                                  \
-                                       &name##_routine,                                            \
-                                       &element_##type,                                            \
-                                       CONVENTION_##convention,                                    \
-                                       {prefix, suffix},                                           \
-                                       NULL,                                                       \
-                                       NULL};                                                      \
+        static struct symbol symbol = {#exported, &name##_routine, &element_##type,                \
+                                       CONVENTION_##convention, .spelling = {prefix, suffix}};     \
         if (strcmp(#name, "gemm") != 0 ||                                                          \
             !forward_small_gemm(&symbol, USUAL_DIALECT(type, convention, suffix),                  \
                                 &(const struct arguments)ANY_ARGUMENTS, THIS_FRAME))               \

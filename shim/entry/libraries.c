@@ -1,11 +1,15 @@
 /* Libraries that come and go. */
 #include "shim/blas/binding.h"
+#include "shim/blas/routines.h"
 #include "shim/entry/exported.h"
 #include "shim/memory/deep_binding.h"
 #include "shim/record/record.h"
+#include "shim/system/census.h"
 #include "shim/system/loader.h"
+#include "shim/system/visit.h"
 
 #include <dlfcn.h>
+#include <string.h>
 
 /* The loader takes search paths from its caller, so only a tail call leaves them the program's. */
 #ifdef __clang__
@@ -17,6 +21,15 @@
 #define TAIL_CALL
 #endif
 
+/* Not inlined, since a local whose address is taken would rule out the tail call. */
+static __attribute__((noinline)) void note_opening(const char *path, int flags)
+{
+    const struct visit visit = visit_begin();
+    census_before_open(path, flags);
+    bindings_expect_callers();
+    visit_end(visit);
+}
+
 EXPORTED KEEPS_TAIL_CALLS void *dlopen(const char *path, int flags)
 {
     static __typeof__(dlopen) *_Atomic found;
@@ -26,14 +39,31 @@ EXPORTED KEEPS_TAIL_CALLS void *dlopen(const char *path, int flags)
         record_before_dlopen();
     if ((flags & RTLD_DEEPBIND) && path)
         deep_binding_note(path);
+    if (path && (!(flags & RTLD_NOLOAD) || (flags & RTLD_GLOBAL)))
+        note_opening(path, flags);
     __typeof__(dlopen) *const real = found;
     TAIL_CALL return real(path, flags);
 }
 
+/* For a name that we export. */
+static bool is_routine(const char *name)
+{
+#define OR_CONTAINS(routine, ...) || strstr(name, #routine)
+    return false ROUTINES(OR_CONTAINS);
+}
+
 EXPORTED int dlclose(void *handle)
 {
+    struct visit visit = visit_begin();
+    scope_before_close(handle, is_routine);
+    visit_end(visit);
     bindings_forget_callers();
     const int result = loader_close(handle);
+    if (result == 0) {
+        visit = visit_begin();
+        scope_after_close();
+        visit_end(visit);
+    }
     bindings_forget_callers();
     return result;
 }

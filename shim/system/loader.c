@@ -3,16 +3,16 @@
 #include <dlfcn.h>
 #include <link.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 
-static size_t objects_at_start;
+static _Atomic size_t objects_at_start;
 static pthread_rwlock_t searches = PTHREAD_RWLOCK_INITIALIZER; /* fork() is the writer */
 
 struct query {
     const void *address; /* the object that holds this, */
-    const char *part;    /* or has this in its name, */
-    size_t index;        /* or else comes at this place */
+    const char *part;    /* or has this in its name */
     struct object *found;
 };
 
@@ -21,7 +21,7 @@ static bool matches(const struct query *query, const struct object *object, cons
     if (query->address)
         return (uintptr_t)query->address - object->start < object->end - object->start;
     if (!query->part)
-        return object->index == query->index;
+        return false;
     const char *slash = strrchr(path, '/');
     return strstr(slash ? slash : path, query->part) != NULL;
 }
@@ -89,24 +89,45 @@ void loader_after_fork(bool in_child)
 
 bool loader_object_at(const void *address, struct object *object)
 {
-    return search((struct query){.address = address, .index = SIZE_MAX, .found = object});
+    return search((struct query){.address = address, .found = object});
 }
 
-static size_t index_at(const void *address)
+size_t loader_first_objects(void)
 {
-    struct object object;
-    loader_object_at(address, &object);
-    return object.index;
+    if (!objects_at_start) {
+        struct object object;
+        size_t unset = 0;
+        loader_object_at(NULL, &object);
+        atomic_compare_exchange_strong(&objects_at_start, &unset, object.index);
+    }
+    return objects_at_start;
 }
 
 void loader_start(void)
 {
-    objects_at_start = index_at(NULL);
+    loader_first_objects();
 }
 
-static bool is_ours(const void *address)
+struct task {
+    void (*work)(void *argument);
+    void *argument;
+};
+
+static int run_task(struct dl_phdr_info *info, size_t size, void *argument)
 {
-    return index_at(address) == index_at(&objects_at_start);
+    (void)info;
+    (void)size;
+    const struct task *task = argument;
+    task->work(task->argument);
+    return 1;
+}
+
+void loader_exclusively(void (*work)(void *argument), void *argument)
+{
+    const bool is_locked = pthread_rwlock_rdlock(&searches) == 0; /* not in our own fork() */
+    dl_iterate_phdr(run_task, &(struct task){work, argument});
+    if (is_locked)
+        pthread_rwlock_unlock(&searches);
 }
 
 bool loader_has_object(const char *part)
@@ -128,36 +149,25 @@ void *loader_pin(const struct object *object)
     return dlopen(*object->path ? object->path : NULL, RTLD_LAZY | RTLD_NOLOAD);
 }
 
-void *loader_find_in(void *handle, const char *name)
+void *loader_find_in(void *handle, const char *name, const char *version)
 {
-    void *found = handle ? dlsym(handle, name) : NULL;
-    (void)dlerror(); /* our failed look-ups are not the program's to find */
-    return found && !is_ours(found) ? found : NULL;
+    if (!handle)
+        return NULL;
+    return version ? dlvsym(handle, name, version) : dlsym(handle, name);
 }
 
-static void *find_from(const struct object *object, const char *name)
+const void *loader_address_of(void *handle)
 {
-    void *handle = loader_pin(object);
-    void *found = loader_find_in(handle, name);
+    const struct link_map *map = NULL;
+    return handle && dlinfo(handle, RTLD_DI_LINKMAP, &map) == 0 ? map->l_ld : NULL;
+}
+
+const void *loader_address_in(const char *name)
+{
+    void *handle = dlopen(name, RTLD_LAZY | RTLD_NOLOAD);
+    const void *address = loader_address_of(handle);
     if (handle)
         loader_close(handle);
-    return found;
-}
-
-void *loader_resolve(const char *name, const void *caller, bool *same_for_every_caller)
-{
-    struct object object;
-    const bool known = loader_object_at(caller, &object);
-    void *global = loader_find_in(RTLD_NEXT, name);
-    *same_for_every_caller = global && index_at(global) < objects_at_start;
-    /* A library that joined the global scope after the caller was loaded came too late for it. */
-    if (global && (*same_for_every_caller || index_at(global) <= object.index))
-        return global;
-    void *found = known ? find_from(&object, name) : NULL;
-    if (!found)
-        found = global;
-    /* The caller is generated code, or made a tail call, or relies on its loader's libraries. */
-    for (size_t i = 0; !found && search((struct query){.index = i, .found = &object}); i++)
-        found = find_from(&object, name);
-    return found;
+    (void)dlerror(); /* our failed look-ups are not the program's to find */
+    return address;
 }

@@ -17,6 +17,9 @@ struct object {
 /* Before main: notes which objects came with the program, since every caller sees those. */
 void loader_start(void);
 
+/* How many those are. If a constructor asks before loader_start(), they are counted then. */
+size_t loader_first_objects(void);
+
 bool loader_object_at(const void *address, struct object *object);
 
 /* How many objects have been loaded so far, including those that have gone again. */
@@ -25,14 +28,21 @@ uint64_t loader_loads(void);
 /* Whether the file name of any loaded object contains `part`. */
 bool loader_has_object(const char *part);
 
-/* The definition that code at `caller` would have reached without us, or NULL. */
-void *loader_resolve(const char *name, const void *caller, bool *same_for_every_caller);
+/*
+ * Runs `work` while no object can join or leave the loader's list, and no other such work runs.
+ * It may call dl_iterate_phdr(), but nothing else of the loader's, nor malloc.
+ */
+void loader_exclusively(void (*work)(void *argument), void *argument);
 
 /* A handle that keeps the object loaded for good, or NULL. */
 void *loader_pin(const struct object *object);
 
-/* The definition in a pinned object or its dependencies, unless it is ours. */
-void *loader_find_in(void *handle, const char *name);
+/* The definition in a pinned object or its dependencies. `version` may be NULL. */
+void *loader_find_in(void *handle, const char *name, const char *version);
+
+/* Some address in the object of that handle, or in the loaded one of that name; or NULL. */
+const void *loader_address_of(void *handle);
+const void *loader_address_in(const char *name);
 
 /* A child inherits the lock on the list of objects, so none of our searches may be under way. */
 void loader_before_fork(void);

@@ -21,7 +21,8 @@ static bool find_products(void *handle, struct spelling spelling, struct library
         if (!library->gemm[i])
             return false;
     }
-    library->identity = blas_probe(handle, spelling).identity;
+    const struct definition product = {.address = (void *)library->gemm[0]};
+    library->identity = blas_probe(product, spelling).identity;
     return true;
 }
 

@@ -54,6 +54,7 @@ DEFINE_MEASURE(gesv)
 
 const struct routine gesv_routine = {.name = "gesv",
                                      .kernels = GETRF_KERNELS | NEEDS(GETRS),
+                                     .is_lapack = true,
                                      .read = read_gesv,
                                      .measure = measure_gesv,
                                      .run = run_gesv};

@@ -123,6 +123,7 @@ DEFINE_MEASURE(getrf)
 
 const struct routine getrf_routine = {.name = "getrf",
                                       .kernels = GETRF_KERNELS,
+                                      .is_lapack = true,
                                       .read = read_getrf,
                                       .measure = measure_getrf,
                                       .run = run_getrf};

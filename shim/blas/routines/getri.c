@@ -110,6 +110,8 @@ DEFINE_MEASURE(getri)
 const struct routine getri_routine = {.name = "getri",
                                       .kernels =
                                           NEEDS(GETRI) | NEEDS(TRTRI) | NEEDS(TRSM) | NEEDS(GEMM),
+                                      .is_lapack = true,
+                                      .is_never_optimised = true,
                                       .read = read_getri,
                                       .measure = measure_getri,
                                       .run = run_getri};

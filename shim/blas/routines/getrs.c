@@ -41,6 +41,7 @@ DEFINE_MEASURE(getrs)
 
 const struct routine getrs_routine = {.name = "getrs",
                                       .kernels = GETRS_KERNELS,
+                                      .is_lapack = true,
                                       .read = read_getrs,
                                       .measure = measure_getrs,
                                       .run = run_getrs};

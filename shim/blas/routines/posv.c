@@ -20,6 +20,8 @@ DEFINE_MEASURE(posv)
 
 const struct routine posv_routine = {.name = "posv",
                                      .kernels = POTRF_KERNELS,
+                                     .is_lapack = true,
+                                     .is_never_optimised = true,
                                      .read = read_posv,
                                      .measure = measure_posv,
                                      .run = run_posv};

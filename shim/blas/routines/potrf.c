@@ -74,6 +74,7 @@ DEFINE_MEASURE(potrf)
 
 const struct routine potrf_routine = {.name = "potrf",
                                       .kernels = POTRF_KERNELS,
+                                      .is_lapack = true,
                                       .read = read_potrf,
                                       .measure = measure_potrf,
                                       .run = run_potrf};

@@ -30,6 +30,8 @@ DEFINE_MEASURE(potrs)
 
 const struct routine potrs_routine = {.name = "potrs",
                                       .kernels = POTRS_KERNELS,
+                                      .is_lapack = true,
+                                      .is_never_optimised = true,
                                       .read = read_potrs,
                                       .measure = measure_potrs,
                                       .run = run_potrs};

@@ -1,10 +1,18 @@
 #include "planner/tiles.h"
 
 #include <stddef.h>
+#include <string.h>
 
 /* OpenBLAS packs this many elements of every column of B, into one buffer per thread. */
 #define PACKING_DEPTH 384
 #define PACKING_BYTES_PER_THREAD (128 * MIB)
+
+/*
+ * Each team of BLIS's threads packs a panel of this size: from B or from A, as its kernel prefers.
+ * A team may be a single thread.
+ */
+#define BLIS_PACKING_DEPTH 256
+#define BLIS_PACKING_LENGTH 4080
 
 /* Costs are in bytes of sequential disk traffic. These price everything else in that unit. */
 #define REQUEST_COST 32768.0
@@ -32,6 +40,38 @@ struct blas_cost blas_cost_of(uint64_t threads, uint64_t workspace_bytes_per_thr
     };
 }
 
+enum packing { PACKING_NONE, PACKING_AS_OPENBLAS, PACKING_AS_BLIS };
+
+/* A site names its FlexiBLAS back ends as it likes. An unknown one is taken to pack the most. */
+static enum packing packing_of(const struct blas_identity *blas)
+{
+    if (strcmp(blas->implementation, "FlexiBLAS") == 0) {
+        const char *backend = blas->architecture;
+        if (strcasestr(backend, "blis") || strcasestr(backend, "aocl"))
+            return PACKING_AS_BLIS;
+        return strcasestr(backend, "netlib") ? PACKING_NONE : PACKING_AS_OPENBLAS;
+    }
+    if (strcmp(blas->implementation, "BLIS") == 0)
+        return PACKING_AS_BLIS;
+    return strcmp(blas->implementation, "OpenBLAS") == 0 ? PACKING_AS_OPENBLAS : PACKING_NONE;
+}
+
+struct blas_cost blas_cost_for(const struct blas_identity *blas,
+                               uint64_t workspace_bytes_per_thread, uint64_t rows)
+{
+    struct blas_cost cost = blas_cost_of(blas->threads, workspace_bytes_per_thread);
+    const enum packing packing = packing_of(blas);
+    if (packing == PACKING_NONE)
+        cost.packing_depth = 0;
+    if (packing == PACKING_AS_BLIS) {
+        cost.packing_depth = BLIS_PACKING_DEPTH;
+        cost.packing_cap_bytes = 0;
+        cost.packed_columns = mul_u64(blas->threads, BLIS_PACKING_LENGTH);
+        cost.packed_rows = min_u64(rows, cost.packed_columns);
+    }
+    return cost;
+}
+
 uint64_t budget_less_spare(uint64_t budget_bytes)
 {
     return budget_bytes - min_u64(budget_bytes / 64, SPARE_BYTES);
@@ -48,11 +88,14 @@ struct budget budget_of_bytes(uint64_t bytes)
 struct estimate column_block_estimate(struct blas_cost blas, uint64_t rows, uint64_t element_bytes,
                                       uint64_t result_bytes_per_column, uint64_t fixed_bytes)
 {
+    const uint64_t packed_bytes = min_u64(rows, blas.packing_depth) * element_bytes;
     return (struct estimate){
-        .fixed_bytes = add_u64(blas.fixed_bytes, fixed_bytes),
+        .fixed_bytes = add_u64(add_u64(blas.fixed_bytes, mul_u64(blas.packed_rows, packed_bytes)),
+                               fixed_bytes),
         .result_bytes_per_column = result_bytes_per_column,
-        .packing_bytes_per_column = min_u64(rows, blas.packing_depth) * element_bytes,
-        .packing_cap_bytes = blas.packing_cap_bytes,
+        .packing_bytes_per_column = packed_bytes,
+        .packing_cap_bytes = blas.packing_cap_bytes ? blas.packing_cap_bytes
+                                                    : mul_u64(blas.packed_columns, packed_bytes),
     };
 }
 
@@ -126,6 +169,7 @@ static struct estimate estimate_of(const struct product_shape *shape, struct bla
                                                         depth_of(tiles, SLICING_A_BY_DEPTH)));
     const uint64_t copies_of_c = shape->c.spilled ? 1U + tiles->overlaps_c : 0;
     const uint64_t c_column_bytes = padded_bytes(bytes_of(shape, tiles->rows, 1), tiles->c_padding);
+    blas.packed_rows = min_u64(blas.packed_rows, tiles->rows);
     struct estimate estimate =
         column_block_estimate(blas, step_depth(tiles), shape->element_bytes,
                               mul_u64(c_column_bytes, copies_of_c), fixed_bytes);

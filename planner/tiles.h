@@ -2,6 +2,7 @@
 #ifndef SPILLWAY_PLANNER_TILES_H
 #define SPILLWAY_PLANNER_TILES_H
 
+#include "planner/blas_identity.h"
 #include "planner/padding.h"
 #include "planner/width.h"
 
@@ -15,10 +16,17 @@
 struct blas_cost {
     uint64_t fixed_bytes;
     uint64_t packing_depth;     /* elements of each column that it packs at once */
-    uint64_t packing_cap_bytes; /* the size of its buffers */
+    uint64_t packing_cap_bytes; /* the size of its buffers, or 0 if `packed_columns` sets that */
+    uint64_t packed_columns;    /* the most that it packs at once */
+    uint64_t packed_rows;       /* it may pack this many rows of A, to the same depth */
 };
 
+/* For OpenBLAS, which is assumed where the library is not known. */
 struct blas_cost blas_cost_of(uint64_t threads, uint64_t workspace_bytes_per_thread);
+
+/* For that library, and a result with at most `rows` rows. */
+struct blas_cost blas_cost_for(const struct blas_identity *blas,
+                               uint64_t workspace_bytes_per_thread, uint64_t rows);
 
 /* With nothing to spare, the least growth in RSS would narrow the blocks and add a pass. */
 uint64_t budget_less_spare(uint64_t budget_bytes);

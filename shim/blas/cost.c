@@ -19,14 +19,11 @@ static struct tuning tuning_of(const struct binding *binding, const struct blas_
 
 void cost_learn(struct call *call, const struct problem *problem)
 {
-    const struct blas_probe *probe = &call->binding->probe;
-    struct blas_identity blas = probe->identity;
-    const int threads = probe->count_threads ? probe->count_threads() : 1;
-    blas.threads = threads > 0 ? (uint32_t)threads : 1;
-    call->tuning = tuning_of(call->binding, &blas, problem, problem_result(problem));
-    call->cost = blas_cost_of(blas.threads, call->tuning.workspace_bytes_per_thread);
-    if (strcmp(blas.implementation, "OpenBLAS") != 0)
-        call->cost.packing_depth = 0;
+    const struct blas_identity blas = blas_identity_now(&call->binding->probe);
+    const struct view result = problem_result(problem);
+    call->tuning = tuning_of(call->binding, &blas, problem, result);
+    call->cost =
+        blas_cost_for(&blas, call->tuning.workspace_bytes_per_thread, (uint64_t)result.rows);
     if (*call->tuning.note)
         record_profile_note(call->tuning.note);
 }

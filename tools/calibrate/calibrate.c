@@ -64,7 +64,7 @@ static uint64_t planned_bytes(const struct profile *profile, const struct profil
                               uint64_t columns)
 {
     const struct blas_cost blas =
-        blas_cost_of(profile->blas.threads, profile->workspace_bytes_per_thread);
+        blas_cost_for(&profile->blas, profile->workspace_bytes_per_thread, shape->rows);
     const struct estimate estimate =
         column_block_estimate(blas, shape->inner, type_bytes(shape->type), 0, 0);
     return estimate_bytes(&estimate, columns);
@@ -225,7 +225,7 @@ static bool measure(struct calibration *calibration, const struct shapes *shapes
         message(
             "the recorded job ran %s %s with a thread count of %" PRIu32 ", so this profile will "
             "not apply to it.\n  Fix: calibrate on the same kind of host, with the same "
-            "OPENBLAS_NUM_THREADS or OMP_NUM_THREADS.",
+            "OPENBLAS_NUM_THREADS, BLIS_NUM_THREADS or OMP_NUM_THREADS.",
             SHOWN(shapes->blas.implementation), SHOWN(shapes->blas.version), shapes->blas.threads);
     if (!measure_workspace(calibration)) {
         message("there is no memory to calibrate in.\n  Fix: raise ulimit -d and ulimit -v.");

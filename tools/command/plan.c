@@ -133,7 +133,8 @@ static void apply_profile(const struct question *question, const struct call_pro
 {
     const struct profile *profile = tuning_profile();
     struct blas_identity blas =
-        profile ? profile->blas : (struct blas_identity){.threads = blas_expected_threads()};
+        profile ? profile->blas
+                : (struct blas_identity){"OpenBLAS", .threads = blas_expected_threads()};
     if (question->threads != UNBOUNDED)
         blas.threads = (uint32_t)min_u64(question->threads, UINT32_MAX);
     const struct tuning_query query = {
@@ -145,7 +146,7 @@ static void apply_profile(const struct question *question, const struct call_pro
         .inner = problem->k,
         .columns = problem->n};
     const struct tuning tuning = tuning_for(&query);
-    conditions->blas = blas_cost_of(blas.threads, tuning.workspace_bytes_per_thread);
+    conditions->blas = blas_cost_for(&blas, tuning.workspace_bytes_per_thread, problem->m);
     conditions->profile_columns = tuning.preferred_columns;
     conditions->inputs.profile_workspace_bytes = tuning.preferred_workspace_bytes;
     conditions->data_room_bytes =

@@ -1,0 +1,18 @@
+/* Wraps CBLAS's products and solves, and nothing of Fortran's. */
+#include "shim/blas/arguments.h"
+
+#include <dlfcn.h>
+
+#define WRAP(name)                                                                                 \
+    void cblas_##name(ANY_PARAMETERS)                                                              \
+    {                                                                                              \
+        call_with((any_function *)dlsym(RTLD_NEXT, "cblas_" #name),                                \
+                  &(const struct arguments)ANY_ARGUMENTS);                                         \
+    }
+#define WRAP_ALL(name) WRAP(s##name) WRAP(d##name) WRAP(c##name) WRAP(z##name)
+
+WRAP_ALL(gemm)
+WRAP_ALL(syrk)
+WRAP_ALL(trsm)
+WRAP(cherk)
+WRAP(zherk)

@@ -5,20 +5,31 @@
 #ifndef SPILLWAY_BLAS_ROUTINES_H
 #define SPILLWAY_BLAS_ROUTINES_H
 
-/* ROW(name, the precisions that it has, the interfaces that it has) */
+#include "shim/blas/arguments.h"
+
+/* ROW(name, its precisions, its interfaces, its arguments, how many of those are strings) */
 #define ROUTINES(ROW)                                                                              \
-    ROW(gemm, ALL_PRECISIONS, BLAS_NAMES)                                                          \
-    ROW(syrk, ALL_PRECISIONS, BLAS_NAMES)                                                          \
-    ROW(herk, COMPLEX_PRECISIONS, BLAS_NAMES)                                                      \
-    ROW(trsm, ALL_PRECISIONS, BLAS_NAMES)                                                          \
-    ROW(getrf, ALL_PRECISIONS, LAPACK_NAMES)                                                       \
-    ROW(getrs, ALL_PRECISIONS, LAPACK_NAMES)                                                       \
-    ROW(gesv, ALL_PRECISIONS, LAPACK_NAMES)                                                        \
-    ROW(getri, ALL_PRECISIONS, LAPACK_NAMES)                                                       \
-    ROW(potrf, ALL_PRECISIONS, LAPACK_NAMES)                                                       \
-    ROW(potrs, ALL_PRECISIONS, LAPACK_NAMES)                                                       \
-    ROW(posv, ALL_PRECISIONS, LAPACK_NAMES)                                                        \
-    ROW(matmul, REAL_PRECISIONS, GFORTRAN_NAMES)
+    ROW(gemm, ALL_PRECISIONS, BLAS_NAMES, 13, 2)                                                   \
+    ROW(syrk, ALL_PRECISIONS, BLAS_NAMES, 10, 2)                                                   \
+    ROW(herk, COMPLEX_PRECISIONS, BLAS_NAMES, 10, 2)                                               \
+    ROW(trsm, ALL_PRECISIONS, BLAS_NAMES, 11, 4)                                                   \
+    ROW(getrf, ALL_PRECISIONS, LAPACK_NAMES, 6, 0)                                                 \
+    ROW(getrs, ALL_PRECISIONS, LAPACK_NAMES, 9, 1)                                                 \
+    ROW(gesv, ALL_PRECISIONS, LAPACK_NAMES, 8, 0)                                                  \
+    ROW(getri, ALL_PRECISIONS, LAPACK_NAMES, 7, 0)                                                 \
+    ROW(potrf, ALL_PRECISIONS, LAPACK_NAMES, 5, 1)                                                 \
+    ROW(potrs, ALL_PRECISIONS, LAPACK_NAMES, 8, 1)                                                 \
+    ROW(posv, ALL_PRECISIONS, LAPACK_NAMES, 8, 1)                                                  \
+    ROW(matmul, REAL_PRECISIONS, GFORTRAN_NAMES, 6, 0)
+
+/* Fortran adds the length of each string. CBLAS instead adds the order of storage. */
+#define WORDS_OF_LAPACK_NAMES(arguments, strings) ((arguments) + (strings))
+#define WORDS_OF_BLAS_NAMES(arguments, strings) ((arguments) + ((strings) > 1 ? (strings) : 1))
+#define WORDS_OF_GFORTRAN_NAMES(arguments, strings) ((arguments) + (strings))
+#define ROUTINE_ROW_FITS(name, PRECISIONS, NAMES, arguments, strings)                              \
+    static_assert(WORDS_OF_##NAMES(arguments, strings) <= ARGUMENT_WORDS,                          \
+                  #name " needs more argument words than are forwarded");
+ROUTINES(ROUTINE_ROW_FITS)
 
 #define REAL_PRECISIONS(NAMES, name) NAMES(name, s) NAMES(name, d)
 #define COMPLEX_PRECISIONS(NAMES, name) NAMES(name, c) NAMES(name, z)
@@ -51,6 +62,6 @@
 #else
 #define EVERY_ROUTINE_SYMBOL ROUTINES(ROUTINE_ROW_SYMBOLS)
 #endif
-#define ROUTINE_ROW_SYMBOLS(name, PRECISIONS, NAMES) PRECISIONS(NAMES, name)
+#define ROUTINE_ROW_SYMBOLS(name, PRECISIONS, NAMES, ...) PRECISIONS(NAMES, name)
 
 #endif

@@ -85,6 +85,8 @@ static void read_matmul(struct reader *reader, struct problem *problem)
     const struct array *right = read_pointer(reader);
     /* With -fexternal-blas it calls gemm, which is blocked in its turn. */
     problem->unsupported = (int32_t)(intptr_t)read_pointer(reader) != 0;
+    (void)read_pointer(reader); /* from what size, */
+    (void)read_pointer(reader); /* and which gemm */
     problem->writes_c = true;
     if (!is_matrix(left, reader->element) || !is_matrix(right, reader->element))
         return;

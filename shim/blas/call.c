@@ -250,7 +250,7 @@ void call_release_held(struct call *call)
     call->held_count = 0;
 }
 
-void call_end(struct call *call, enum outcome outcome)
+void call_release_all(struct call *call)
 {
     stage_close(&call->stage);
     call_release_held(call);
@@ -258,6 +258,11 @@ void call_end(struct call *call, enum outcome outcome)
     turn_leave(&call->turn);
     call_set_lease(call, 0, false);
     budget_unlock();
+}
+
+void call_end(struct call *call, enum outcome outcome)
+{
+    call_release_all(call);
     if (outcome == OUTCOME_BLOCKED && call->detail.spilled_operand_bytes > 0)
         governor_wake();
     if (outcome != OUTCOME_BLOCKED) {

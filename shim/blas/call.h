@@ -61,6 +61,9 @@ uint64_t footprint_of(struct view view);
 void call_hold(struct call *call, struct view *view);
 void call_release_held(struct call *call);
 
+/* Gives back its workspace, its lease and its place among the other calls too. */
+void call_release_all(struct call *call);
+
 /* Counts real arithmetic done, for those who watch the call's progress. */
 void call_advance(struct call *call, uint64_t flops);
 

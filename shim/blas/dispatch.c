@@ -35,8 +35,10 @@ static void run_planned(const struct binding *binding, const struct arguments *a
     enum outcome outcome = call_begin(&call, binding, &problem, mark);
     if (outcome == OUTCOME_BLOCKED) {
         nest(binding, INNER_FORWARDED, THIS_FRAME);
-        if (!binding->routine->run(&call, &problem))
+        if (!binding->routine->run(&call, &problem)) {
             outcome = OUTCOME_NO_WORKSPACE;
+            call_release_all(&call); /* the whole call's inner calls will need the room */
+        }
     }
     if (outcome != OUTCOME_BLOCKED) {
         visit_end(visit);

@@ -110,7 +110,7 @@ static void *place_on_disk(const struct order *order, struct disk_search *search
         region_give_back(&allocation.region);
         return NULL;
     }
-    governor_wake();
+    governor_note_region();
     if (request->zeroed && !allocation.region.zeroed)
         copy_within_budget(allocation.start, NULL, request->bytes);
     if (order->heap_block) {

@@ -149,7 +149,7 @@ static void sweep_if_due(bool thorough, struct resident *resident, bool rss_know
             sub_u64(min_u64(file_bytes_before, resident->file_bytes), listed().retained_bytes));
 }
 
-struct census discover(bool thorough)
+struct rss_parts discover(bool thorough)
 {
     struct resident resident = {0};
     const bool rss_known = presence_totals(&presence, &resident);
@@ -165,7 +165,7 @@ struct census discover(bool thorough)
     record_gauge(GAUGE_SPILL_RESIDENT_BYTES, spill_bytes);
     record_gauge(GAUGE_CACHE_ENTRIES, cache.entries);
     const struct window window = budget_window();
-    return (struct census){
+    return (struct rss_parts){
         .other_bytes = rss_known
                            ? resident.total_bytes - spill_bytes
                            : window.ceiling_bytes - window.spill_bytes + window.workspace_bytes,

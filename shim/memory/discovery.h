@@ -9,7 +9,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-struct census {
+struct rss_parts {
     uint64_t other_bytes;   /* the part of RSS that is not spilled memory */
     uint64_t spill_bytes;   /* the part that is */
     uint64_t held_bytes;    /* of that, what calls hold */
@@ -17,7 +17,7 @@ struct census {
 };
 
 /* A `thorough` search sweeps however recently the last one did. */
-struct census discover(bool thorough);
+struct rss_parts discover(bool thorough);
 
 void discovery_after_fork_in_child(void);
 

@@ -42,7 +42,9 @@ static atomic_bool untidy; /* something was evicted since the last tidying */
 static atomic_bool read_ahead;
 static atomic_bool behind;       /* eviction is, so reading ahead would only add to the excess */
 static atomic_bool in_long_call; /* and nothing has been mapped for as long */
+static atomic_bool is_idle; /* the unmapper is, since nothing was spilled when it last looked */
 static atomic_bool program_over;
+static _Atomic uint64_t most_live_bytes; /* that the unmapper has been woken for lately */
 
 static void ring(struct worker *worker)
 {
@@ -87,11 +89,11 @@ static uint64_t cushion_of(uint64_t allowed_bytes)
 }
 
 /* Cached pages are mapped so fast that a loop with a long stride can leap the margin. */
-static bool leapt_the_limit(const struct census *census, const struct window *window,
+static bool leapt_the_limit(const struct rss_parts *rss, const struct window *window,
                             uint64_t allowed_bytes, uint64_t last_spill_bytes)
 {
-    return census->spill_bytes > add_u64(last_spill_bytes, window->margin_bytes) &&
-           census->spill_bytes > add_u64(allowed_bytes, census->held_bytes + window->margin_bytes);
+    return rss->spill_bytes > add_u64(last_spill_bytes, window->margin_bytes) &&
+           rss->spill_bytes > add_u64(allowed_bytes, rss->held_bytes + window->margin_bytes);
 }
 
 /* During a blocked call, each look takes a processor from the BLAS and rarely finds anything. */
@@ -103,30 +105,28 @@ static uint64_t slowed(uint64_t period_ns)
 /* One look, and the evictions that it calls for. Returns how long the next one can wait. */
 static uint64_t run_round(bool thorough)
 {
-    static struct census last;
+    static struct rss_parts last;
     static uint64_t stirred_ns;
     pthread_mutex_lock(&round_lock);
-    struct census census = discover(thorough);
+    struct rss_parts rss = discover(thorough);
     const struct window window = budget_window();
     /* The ceiling leaves out every lease, and so both workspace and held chunks. */
     const uint64_t allowed_bytes =
-        sub_u64(window.ceiling_bytes, sub_u64(census.other_bytes, window.workspace_bytes));
-    if (window.keeps_page_cache &&
-        leapt_the_limit(&census, &window, allowed_bytes, last.spill_bytes))
+        sub_u64(window.ceiling_bytes, sub_u64(rss.other_bytes, window.workspace_bytes));
+    if (window.keeps_page_cache && leapt_the_limit(&rss, &window, allowed_bytes, last.spill_bytes))
         budget_distrust_page_cache();
-    if (census.unfound_bytes > window.margin_bytes / 2 && census.spill_bytes > allowed_bytes)
-        census = discover(true);
+    if (rss.unfound_bytes > window.margin_bytes / 2 && rss.spill_bytes > allowed_bytes)
+        rss = discover(true);
     const uint64_t cushion_bytes = cushion_of(allowed_bytes);
-    if (evict_down_to(max_u64(sub_u64(allowed_bytes, cushion_bytes + census.unfound_bytes),
-                              LEAST_WINDOW_BYTES)))
+    if (evict_down_to(
+            max_u64(sub_u64(allowed_bytes, cushion_bytes + rss.unfound_bytes), LEAST_WINDOW_BYTES)))
         untidy = true;
-    behind = census.spill_bytes - census.held_bytes + eviction_backlog_bytes() > allowed_bytes;
-    const bool quiet =
-        census.spill_bytes == last.spill_bytes && census.other_bytes == last.other_bytes;
-    if (census.spill_bytes > last.spill_bytes || window.workspace_bytes == 0)
+    behind = rss.spill_bytes - rss.held_bytes + eviction_backlog_bytes() > allowed_bytes;
+    const bool quiet = rss.spill_bytes == last.spill_bytes && rss.other_bytes == last.other_bytes;
+    if (rss.spill_bytes > last.spill_bytes || window.workspace_bytes == 0)
         stirred_ns = clock_now_ns();
     in_long_call = clock_now_ns() - stirred_ns > LONG_CALL_NS;
-    last = census;
+    last = rss;
     pthread_mutex_unlock(&round_lock);
     if (eviction_backlog_bytes() > 0)
         ring(&cleaner);
@@ -134,8 +134,8 @@ static uint64_t run_round(bool thorough)
         ring(&reader);
 
     const bool crowded = regions_live_bytes() > allowed_bytes;
-    const uint64_t slack_bytes = add_u64(
-        sub_u64(allowed_bytes, census.spill_bytes - census.held_bytes), window.margin_bytes);
+    const uint64_t slack_bytes =
+        add_u64(sub_u64(allowed_bytes, rss.spill_bytes - rss.held_bytes), window.margin_bytes);
     const uint64_t safe_ns = crowded && !quiet ? 0 : slack_bytes / FASTEST_BYTES_PER_NS;
     const uint64_t least_ns =
         quiet && window.workspace_bytes > 0 ? slowed(CALL_POLL_NS) : SHORTEST_POLL_NS;
@@ -146,10 +146,13 @@ static void run_unmapper(void *argument)
 {
     (void)argument;
     for (uint64_t check_ns = 0; !program_over;) {
-        wait_for_bell(&unmapper, regions_live_bytes() > 0 ? run_round(false) : LIFE_CHECK_NS);
+        is_idle = true; /* first, so that a region that is taken just now rings */
+        is_idle = regions_live_bytes() == 0;
+        wait_for_bell(&unmapper, is_idle ? LIFE_CHECK_NS : run_round(false));
         if (clock_now_ns() < check_ns)
             continue;
         check_ns = clock_now_ns() + LIFE_CHECK_NS;
+        most_live_bytes = 0;
         program_over = thread_only_ours_remain();
     }
 }
@@ -216,6 +219,15 @@ void governor_wake(void)
     dma_is_possible(); /* for its warning, before the program can register what just spilled */
     if (start(&unmapper) && start(&cleaner) && start(&reader))
         ring(&unmapper);
+}
+
+void governor_note_region(void)
+{
+    /* A temporary that comes and goes changes nothing that the next look will not see in time. */
+    if (is_idle || !unmapper.started || regions_live_bytes() > most_live_bytes) {
+        most_live_bytes = regions_live_bytes();
+        governor_wake();
+    }
 }
 
 void governor_make_room(void)

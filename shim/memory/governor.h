@@ -9,6 +9,9 @@
 /* Starts the threads if anything is spilled, or has them look again. Never under a lock. */
 void governor_wake(void);
 
+/* The same for a new region, unless they have lately seen as much spilled. */
+void governor_note_region(void);
+
 /* Does their work on this thread: on return, what calls have leased is really free. */
 void governor_make_room(void);
 

@@ -67,14 +67,17 @@ static bool set_lock(int fd, struct flock lock)
     return fcntl(fd, F_SETLK, &lock) == 0;
 }
 
-/* The new lock merges with the old one, and then the excess is cut off. */
-static bool post_pair(int fd, off_t middle, const uint64_t pair[2])
+/* The new lock merges with the old one, and then the excess is cut off. `old` may be NULL. */
+static bool post_pair(int fd, off_t middle, const uint64_t pair[2], const uint64_t *old)
 {
     const off_t first = middle - (off_t)min_u64(pair[0], BOARD_NUMBER_MAX);
     const off_t last = middle + (off_t)min_u64(pair[1], BOARD_NUMBER_MAX);
-    return set_lock(fd, range(F_RDLCK, first, last)) &&
-           set_lock(fd, range(F_UNLCK, middle - HALF_CELL, first - 1)) &&
-           set_lock(fd, range(F_UNLCK, last + 1, middle + (HALF_CELL - 1)));
+    const bool grows = !old || pair[0] > old[0] || pair[1] > old[1];
+    return (!grows || set_lock(fd, range(F_RDLCK, first, last))) &&
+           ((old && pair[0] >= old[0]) ||
+            set_lock(fd, range(F_UNLCK, middle - HALF_CELL, first - 1))) &&
+           ((old && pair[1] >= old[1]) ||
+            set_lock(fd, range(F_UNLCK, last + 1, middle + (HALF_CELL - 1))));
 }
 
 bool board_post(const uint64_t numbers[BOARD_NUMBERS])
@@ -86,11 +89,9 @@ bool board_post(const uint64_t numbers[BOARD_NUMBERS])
         posted.trusted_until_ns = clock_now_ns() + 20 * MILLISECOND_NS;
     bool is_posted = fd >= 0 && pid < PID_COUNT;
     /* Readers search the first row, so it goes up last. */
-    for (size_t row = ROWS; is_posted && row-- > 0;) {
-        const uint64_t *pair = &numbers[2 * row];
-        if (!is_known || memcmp(pair, &posted.numbers[2 * row], 2 * sizeof *pair) != 0)
-            is_posted = post_pair(fd, middle_of(row, pid), pair);
-    }
+    for (size_t row = ROWS; is_posted && row-- > 0;)
+        is_posted = post_pair(fd, middle_of(row, pid), &numbers[2 * row],
+                              is_known ? &posted.numbers[2 * row] : NULL);
     posted.pid = is_posted ? pid : 0;
     memcpy(posted.numbers, numbers, sizeof posted.numbers);
     return is_posted;

@@ -272,6 +272,7 @@ void multiply_by_tiles(struct call *call, const struct product *whole)
         product.alpha = call->element->zero;
     if (!product.uplo)
         stage_open(&call->stage, product.c);
+    sweep_gather(call, &product);
     int64_t first = 0;
     while (first < product.c.columns && !sweep_is_worthwhile(call, &product, first))
         first = run_pass(call, &product, first);

@@ -1,12 +1,15 @@
 #include "shim/blas/sweep.h"
 
 #include "shim/blas/blocks.h"
+#include "shim/system/clock.h"
 #include "shim/system/settings.h"
 
 /* With fewer columns at a time, the BLAS spends its time packing A again. */
 #define LEAST_COLUMNS 32
 /* Reading more than this at a time is no faster, and keeps the other calls waiting. */
 #define MOST_BLOCK_BYTES (64 * MIB)
+/* Long enough for threads that were started together to reach their calls. */
+#define GATHERING_NS (2 * MILLISECOND_NS)
 
 /* Some columns of the product, and what it takes to have them resident. */
 struct block {
@@ -59,15 +62,34 @@ static struct call_room room_of(const struct call *call)
     return room;
 }
 
+static bool could_sweep(const struct product *product)
+{
+    return product->c.on_disk && !view_is_contiguous(product->c) && !product->uplo &&
+           !settings()->block_columns;
+}
+
+static bool shares_columns(const struct call *call)
+{
+    budget_lock();
+    const bool shares = turn_shares_columns(&call->turn);
+    budget_unlock();
+    return shares;
+}
+
+void sweep_gather(const struct call *call, const struct product *product)
+{
+    static _Thread_local bool worked_alone;
+    if (!could_sweep(product) || product->c.rows > product->c.leading / 2)
+        return;
+    if (!worked_alone && !shares_columns(call))
+        clock_sleep_ns(GATHERING_NS);
+    worked_alone = !shares_columns(call);
+}
+
 bool sweep_is_worthwhile(struct call *call, const struct product *product, int64_t first)
 {
-    if (!product->c.on_disk || view_is_contiguous(product->c) || product->uplo ||
-        settings()->block_columns)
-        return false;
-    budget_lock();
-    const bool shares_columns = turn_shares_columns(&call->turn);
-    budget_unlock();
-    return shares_columns && plan_block(call, product, first, 0).bytes <= room_of(call).all_bytes;
+    return could_sweep(product) && shares_columns(call) &&
+           plan_block(call, product, first, 0).bytes <= room_of(call).all_bytes;
 }
 
 static bool has_room(void *argument)

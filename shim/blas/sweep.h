@@ -11,6 +11,9 @@
 
 #include "shim/blas/product.h"
 
+/* The first call to arrive waits a moment for the others, unless none came for its last one. */
+void sweep_gather(const struct call *call, const struct product *product);
+
 /* Whether the product's columns from `first` on should join a sweep. */
 bool sweep_is_worthwhile(struct call *call, const struct product *product, int64_t first);
 

@@ -11,9 +11,11 @@
 #define LOOK_AGAIN_NS (100 * MILLISECOND_NS)
 /* A sweep moves whole columns, so it is worth it once the calls use this part of them. */
 #define SHARED_PART 4
+/* A call that comes within this part of a sweep catches up. A later one waits for the next. */
+#define OPEN_PART 8
 
-static struct turn *first;      /* those that wait are in order of arrival */
-static uint64_t open_sweep = 1; /* calls can join it until one of them has left its first part */
+static struct turn *first; /* those that wait are in order of arrival */
+static uint64_t open_sweep = 1;
 static uint64_t waiting;
 static _Atomic uint64_t progress_ns;
 static _Atomic uint64_t forced_progress_ns;
@@ -104,10 +106,11 @@ void turn_wait_in_sweep(struct turn *turn, const void *position, room_test *has_
 {
     if (turn->sweep == 0)
         turn->sweep = open_sweep;
-    else if (turn->sweep == open_sweep)
-        open_sweep++;
     turn->position = (uintptr_t)position;
     turn_wait(turn, has_room, context);
+    const uint64_t done_bytes = turn->position - (uintptr_t)turn->result.start;
+    if (turn->sweep == open_sweep && done_bytes > turn->result.bytes / OPEN_PART)
+        open_sweep++;
 }
 
 void turn_leave(struct turn *turn)

@@ -3,6 +3,7 @@
 #include "shim/blas/routines.h"
 #include "shim/entry/exported.h"
 #include "shim/memory/deep_binding.h"
+#include "shim/memory/dma.h"
 #include "shim/record/record.h"
 #include "shim/system/census.h"
 #include "shim/system/loader.h"
@@ -27,6 +28,8 @@ static __attribute__((noinline)) void note_opening(const char *path, int flags)
     const struct visit visit = visit_begin();
     census_before_open(path, flags);
     bindings_expect_callers();
+    if (!visit.nested) /* and not our own unwinder */
+        dma_expect_library();
     visit_end(visit);
 }
 

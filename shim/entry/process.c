@@ -81,7 +81,7 @@ EXPORTED int forkpty(int *terminal, char *name, const struct termios *modes,
 EXPORTED void _exit(int status)
 {
     if (getpid() == own_pid) { /* a child of vfork() has only borrowed the record */
-        pools_check_writes();
+        pools_check_writes(true);
         record_finish(status);
     }
     for (;;)

@@ -2,7 +2,6 @@
 #include "shim/blas/dispatch.h"
 #include "shim/entry/exported.h"
 #include "shim/memory/budget.h"
-#include "shim/memory/leases.h"
 #include "shim/memory/pool.h"
 #include "shim/memory/statics.h"
 #include "shim/record/record.h"
@@ -26,7 +25,7 @@ static _Thread_local bool was_asked;
 static void finish(int exit_status, void *unused)
 {
     (void)unused;
-    pools_check_writes();
+    pools_check_writes(true);
     record_finish(exit_status);
 }
 
@@ -44,7 +43,6 @@ bool shim_ready(void)
     find_next_madvise();
     settings_load();
     tuning_load();
-    leases_start();
     dispatch_start();
     register_fork_handlers();
     record_before_samples(budget_refresh);

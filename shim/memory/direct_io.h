@@ -28,7 +28,7 @@
 #include "shim/memory/pool.h"
 #include "shim/memory/transfer.h"
 
-/* Rules 1 to 5: the descriptor for this transfer's direct I/O, or -1. Never under a lock. */
+/* Rules 1 to 5: the descriptor for this transfer's direct I/O, or -1. */
 int direct_io_descriptor(const struct pool *pool, const struct transfer *transfer);
 
 struct address_range {

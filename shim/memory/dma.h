@@ -3,7 +3,8 @@
  * with the device, which pins its pages, and keeps the registration for the next message. It drops
  * the registration only when it hears libc's madvise() or munmap() for those addresses.
  *
- * These ask the loader, so they are never called under a lock.
+ * Such libraries are found in /proc/self/maps. The loader is not asked, since a thread that frees
+ * memory may hold a lock that another is waiting for inside the loader.
  */
 #ifndef SPILLWAY_MEMORY_DMA_H
 #define SPILLWAY_MEMORY_DMA_H
@@ -11,10 +12,19 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+/* The program is about to load a library. */
+void dma_expect_library(void);
+
 /*
- * True from the time that such a library is seen, or that the kernel counts pinned pages. It is
- * asked only once something has spilled, and warns the first time that the answer is yes.
+ * Searches if a library may have come, and warns the first time that it finds one. It is called
+ * only once something has spilled, and never under a lock.
  */
+void dma_look(void);
+
+/* The same once in a while, for libraries that came past our dlopen(). One thread only. */
+void dma_look_now_and_then(void);
+
+/* True if such a library or any pinned page has been seen, or if a library awaits a search. */
 bool dma_is_possible(void);
 
 /* Lets those libraries hear that the pages no longer belong to an allocation. */

@@ -20,6 +20,7 @@
 #define LONG_CALL_SLOWING 4
 #define LONGEST_POLL_NS (50 * MILLISECOND_NS)
 #define CHORES_NS (50 * MILLISECOND_NS)
+#define CHORES_PER_THOROUGH_CHECK 20
 #define LIFE_CHECK_NS (250 * MILLISECOND_NS)
 
 struct worker {
@@ -160,7 +161,7 @@ static void run_unmapper(void *argument)
 static void run_cleaner(void *argument)
 {
     (void)argument;
-    for (uint64_t chores_ns = 0; !program_over;) {
+    for (uint64_t chores_ns = 0, chores = 0; !program_over;) {
         if (!eviction_clean())
             wait_for_bell(&cleaner, regions_live_bytes() > 0 ? slowed(CHORES_NS) : LIFE_CHECK_NS);
         if (prefetch_has_work())
@@ -169,8 +170,8 @@ static void run_cleaner(void *argument)
             continue;
         budget_refresh();
         regions_release_unused();
-        pools_check_writes();
-        dma_is_possible(); /* for its warning, if such a library came after the last spill */
+        pools_check_writes(++chores % CHORES_PER_THOROUGH_CHECK == 0);
+        dma_look_now_and_then();
         if (atomic_exchange(&untidy, false))
             eviction_tidy();
         chores_ns = clock_now_ns() + slowed(CHORES_NS);
@@ -216,7 +217,7 @@ void governor_wake(void)
         run_round(true); /* before the program touches a spill page, all of RSS is its own */
 
     budget_spilled();
-    dma_is_possible(); /* for its warning, before the program can register what just spilled */
+    dma_look();
     if (start(&unmapper) && start(&cleaner) && start(&reader))
         ring(&unmapper);
 }

@@ -9,17 +9,21 @@
 /* With less than this each, calls that ran at once would be slower than calls that took turns. */
 #define LEAST_SHARE_BYTES (10 * MIB)
 
-static uint64_t processors_at_start;
+static cpu_set_t processors;
 static uint64_t leased_bytes;
 static uint64_t long_leased_bytes;
 static uint64_t long_leases;
 static uint64_t waiting_calls;
 
-void leases_start(void)
+/* OpenMP may bind each thread to one processor, so these are gathered from all that call. */
+static uint64_t count_processors(void)
 {
-    cpu_set_t allowed;
-    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
-        processors_at_start = (uint64_t)CPU_COUNT(&allowed);
+    static _Thread_local bool was_asked;
+    cpu_set_t own;
+    if (!was_asked && sched_getaffinity(0, sizeof own, &own) == 0)
+        CPU_OR(&processors, &processors, &own);
+    was_asked = true;
+    return (uint64_t)CPU_COUNT(&processors);
 }
 
 /* The inputs for a call, as if no other had a lease. */
@@ -40,7 +44,7 @@ static struct budget_inputs inputs_for_call(const struct lease *lease)
 static uint64_t most_calls_in(uint64_t bytes)
 {
     return max_u64(1, min_u64(sub_u64(bytes, LEAST_WINDOW_BYTES) / LEAST_SHARE_BYTES,
-                              max_u64(2, processors_at_start)));
+                              max_u64(2, count_processors())));
 }
 
 bool lease_is_alone(const struct lease *lease)
@@ -51,17 +55,23 @@ bool lease_is_alone(const struct lease *lease)
 struct call_room lease_room(const struct lease *lease)
 {
     const struct budget_inputs inputs = inputs_for_call(lease);
-    const uint64_t all_bytes = budget_plan(&inputs).automatic_bytes;
+    const struct budget budget = budget_plan(&inputs);
+    const uint64_t all_bytes = budget.automatic_bytes;
     const uint64_t most_calls = most_calls_in(all_bytes);
     return (struct call_room){
         .all_bytes = all_bytes,
         .share_bytes = most_calls > 1 ? (all_bytes - LEAST_WINDOW_BYTES) / most_calls : all_bytes,
+        .spare_bytes = sub_u64(add_u64(all_bytes, budget.reserve_bytes),
+                               leased_bytes - lease->bytes + LEAST_WINDOW_BYTES),
+        .is_beside_blocks = long_leases > lease->long_lived,
         .has_free_share = long_leases - lease->long_lived < most_calls};
 }
 
 void leases_set_waiting_calls(uint64_t count)
 {
     waiting_calls = count;
+    if (count > 1)
+        count_processors();
 }
 
 /*

@@ -1,6 +1,7 @@
 #include "shim/memory/pool.h"
 
 #include "shim/system/pages.h"
+#include "shim/system/visit.h"
 #include "shim/system/writeback.h"
 
 #include <errno.h>
@@ -45,12 +46,17 @@ struct chunk_range chunks_under(const void *start, uint64_t bytes)
     return (struct chunk_range){pool->chunks + min_u64(first, end), pool->chunks + end};
 }
 
-void pools_check_writes(void)
+void pools_check_writes(bool thorough)
 {
+    const struct visit visit = visit_begin();
     for (size_t i = 0; i < pool_count(); i++) {
-        const int fd = descriptor_get(&pool_at(i)->file.cached);
+        const struct pool *pool = pool_at(i);
+        const int fd = descriptor_get(&pool->file.cached);
         writeback_require(fd, writeback_error(fd));
+        if (thorough && is_on_overlay(&pool->file))
+            writeback_require(fd, writeback_through_mapping(pool->base, page_bytes()));
     }
+    visit_end(visit);
 }
 
 static char *map_aligned(int fd, uint64_t bytes)

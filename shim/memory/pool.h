@@ -49,8 +49,11 @@ void pool_publish(struct pool *pool);
 /* Only for a pool that no other thread can know of: unpublished, or in a forked child. */
 void pool_destroy(struct pool *pool);
 
-/* Explains and aborts if a write to any pool's file has failed. Takes no lock. */
-void pools_check_writes(void);
+/*
+ * Explains and aborts if a write to any pool's file has failed. Takes no lock. On overlayfs asking
+ * is slow, and only a `thorough` check does it.
+ */
+void pools_check_writes(bool thorough);
 
 static inline uint64_t pool_offset(const struct pool *pool, const void *address)
 {

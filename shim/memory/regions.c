@@ -146,7 +146,9 @@ bool region_take(uint64_t bytes, bool wants_zeroes, struct region *region,
     const bool large = bytes >= LARGE_REGION_BYTES;
     bytes = round_up(bytes, large ? CHUNK_BYTES : page_bytes());
     regions_lock();
-    if (wants_zeroes && large && spares_bytes() > 0 && !spares_are_resident())
+    /* A region with one spare chunk is cleared whole, which would touch all of a large one. */
+    if (wants_zeroes && large && spares_bytes() > 0 &&
+        (bytes / 2 > spares_bytes() || !spares_are_resident()))
         spares_release_all();
     const bool taken = find_space(large ? POOL_FOR_LARGE : POOL_FOR_SMALL, bytes, region, search);
     if (taken)

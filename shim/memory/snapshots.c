@@ -74,7 +74,7 @@ bool snapshots_take(void)
         }
         copied_bytes += pool_at(i)->disk_bytes;
     }
-    pools_check_writes(); /* a page that was lost would be missing from the copy too */
+    pools_check_writes(true); /* a page that was lost would be missing from the copy too */
     return true;
 }
 

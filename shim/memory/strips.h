@@ -16,6 +16,7 @@ struct channel {
     int cached_fd;
     int direct_fd;         /* -1 unless direct_io.h allows it */
     uint32_t sector_bytes; /* the unit of direct I/O */
+    bool writes;
     bool drops_cache;
 };
 

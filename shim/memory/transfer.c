@@ -61,11 +61,13 @@ void move_cached(enum transfer_direction direction, struct strip strip,
 void drop_behind(const struct channel *channel, const char *start, const char *end)
 {
     const uint64_t offset = round_down(pool_offset(channel->pool, start), CHUNK_BYTES);
-    if (channel->drops_cache && end > start)
-        writeback_require(
-            channel->cached_fd,
-            writeback_and_drop(channel->cached_fd, offset,
-                               round_up(pool_offset(channel->pool, end), CHUNK_BYTES) - offset));
+    if (!channel->drops_cache || end <= start)
+        return;
+    const uint64_t bytes = round_up(pool_offset(channel->pool, end), CHUNK_BYTES) - offset;
+    const int fd = channel->cached_fd;
+    if (channel->writes && is_on_overlay(&channel->pool->file))
+        writeback_require(fd, writeback_through_mapping(channel->pool->base + offset, bytes));
+    writeback_require(fd, writeback_and_drop(fd, offset, bytes));
 }
 
 static void move_run_cached(enum transfer_direction direction, struct strip run,
@@ -190,6 +192,7 @@ void transfer_run(const struct transfer *transfer, struct transfer_tools *tools)
         (transfer->strips - 1) * transfer->spilled_stride_bytes + transfer->strip_bytes;
     const struct pool *pool = pool_touching(transfer->spilled, span_bytes);
     struct channel channel = {.pool = pool ? pool : &no_pool,
+                              .writes = transfer->direction == TRANSFER_STORE,
                               .drops_cache = !budget_window().keeps_page_cache};
     /* ext4 and XFS serialise direct writes of less than whole blocks. */
     channel.sector_bytes = transfer->direction == TRANSFER_LOAD

@@ -58,22 +58,6 @@ static bool search(struct query query)
     return found;
 }
 
-static int take_loads(struct dl_phdr_info *info, size_t size, void *loads)
-{
-    (void)size;
-    *(uint64_t *)loads = info->dlpi_adds;
-    return 1;
-}
-
-uint64_t loader_loads(void)
-{
-    uint64_t loads = 0;
-    pthread_rwlock_rdlock(&searches);
-    dl_iterate_phdr(take_loads, &loads);
-    pthread_rwlock_unlock(&searches);
-    return loads;
-}
-
 void loader_before_fork(void)
 {
     pthread_rwlock_wrlock(&searches);

@@ -22,9 +22,6 @@ size_t loader_first_objects(void);
 
 bool loader_object_at(const void *address, struct object *object);
 
-/* How many objects have been loaded so far, including those that have gone again. */
-uint64_t loader_loads(void);
-
 /* Whether the file name of any loaded object contains `part`. */
 bool loader_has_object(const char *part);
 

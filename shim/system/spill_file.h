@@ -5,6 +5,7 @@
 
 #include "shim/system/descriptor.h"
 
+#include <linux/magic.h>
 #include <stdint.h>
 
 struct spill_file {
@@ -13,6 +14,11 @@ struct spill_file {
     uint32_t direct_alignment;
     uint32_t filesystem; /* its magic number, as in statfs(2); 0 if unknown */
 };
+
+static inline bool is_on_overlay(const struct spill_file *file)
+{
+    return file->filesystem == OVERLAYFS_SUPER_MAGIC;
+}
 
 int spill_file_create(const char *folder, struct spill_file *file);
 void spill_file_close(struct spill_file *file);

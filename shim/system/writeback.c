@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 /* No spill file is this long, so there is nothing to wait for there. */
@@ -63,6 +64,11 @@ int writeback_and_drop(int fd, uint64_t offset, uint64_t bytes)
 int writeback_error(int fd)
 {
     return loss_in(sync_range(fd, PAST_THE_END, 1, SYNC_FILE_RANGE_WAIT_BEFORE));
+}
+
+int writeback_through_mapping(char *start, uint64_t bytes)
+{
+    return msync(start, bytes, MS_SYNC) == 0 ? 0 : loss_in(errno);
 }
 
 static bool passes_to_reservation(int fd, int error)

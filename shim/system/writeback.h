@@ -23,6 +23,12 @@ MUST_CHECK int writeback_and_drop(int fd, uint64_t offset, uint64_t bytes);
 /* Only asks whether any write has failed, including those that the kernel began by itself. */
 MUST_CHECK int writeback_error(int fd);
 
+/*
+ * On overlayfs the three above reach no page and hear no error. This does both, through a shared
+ * mapping of the file, but costs a flush of the disk's cache.
+ */
+MUST_CHECK int writeback_through_mapping(char *start, uint64_t bytes);
+
 /* For a file that holds the program's data: unless `error` is 0, explains and aborts. */
 void writeback_require(int fd, int error);
 

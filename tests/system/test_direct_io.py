@@ -32,6 +32,17 @@ def test_only_filesystems_known_to_be_coherent_get_direct_io(shim, magic):
     assert used == [magic in (EXT4, XFS)] * 3
 
 
+def test_on_an_overlay_each_stored_piece_is_written_before_the_next(shim):
+    variables = {**after_spillway("filesystem.c"), "FILESYSTEM": OVERLAY}
+    result = shim(refusing([], steps("gemm 2500 2500 2")), env=variables, **TIGHT)
+    assert calls_seen(result)["msync"][0] >= 8 * 2500**2 // (4 << 20)
+
+
+def test_a_process_whose_libraries_cannot_be_listed_gets_none(shim):
+    command = refusing(["no-maps"], steps("gemm 2500 2500 2"))
+    assert direct_transfers(shim(command, env=after_spillway("filesystem.c"), **TIGHT)) == [0, 0]
+
+
 def test_a_filesystem_that_cannot_be_told_gets_none(shim):
     command = refusing(["fstatfs"], steps("gemm 2500 2500 2"))
     assert direct_transfers(shim(command, env=after_spillway("filesystem.c"), **TIGHT)) == [0, 0]

@@ -3,8 +3,8 @@
 import pytest
 
 from blas_libraries import LIBRARIES
-from guests import ALL_SPILLS, after_spillway, calls_seen, guest, read_until_waiting, refusing
-from guests import resume, spill_files, steps, wait_until
+from guests import ALL_SPILLS, OPENBLAS, after_spillway, calls_seen, guest, read_until_waiting
+from guests import refusing, resume, spill_files, steps, wait_until
 from harness import MIB, ROOT, program, run, shim_variables, started
 
 ONE_BLAS_THREAD = {"OPENBLAS_NUM_THREADS": 1}
@@ -79,6 +79,17 @@ def test_kept_space_is_cleared_for_calloc_and_never_fills_the_disk(shim):
     assert result.stdout.split()[:7] == ["disk"] * 7
 
 
+def test_a_large_calloc_after_a_temporary_is_not_written(shim):
+    result = shim([guest("habits.c"), "callocs_after_a_temporary"], **ROOMY, page_cache="drop")
+    assert result.stats["counters"]["evicted_bytes"] < 100 * MIB
+
+
+@pytest.mark.parametrize("scenario", ["allocates_while_the_loader_waits", "exits_when_cancelled"])
+def test_our_checks_neither_wait_for_the_loader_nor_cancel(shim, scenario):
+    command = [guest("habits.c"), scenario]
+    assert shim(command, **ALL_SPILLS, stats="off", timeout=30).stdout == run(command).stdout == ""
+
+
 def test_a_fork_does_not_copy_kept_space(shim):
     result = shim(steps("alloc 10M fill " + CHURN + "fork"), **ROOMY)
     assert result.stats["counters"]["fork_copied_bytes"] == 10 * MIB
@@ -128,3 +139,9 @@ def test_a_call_that_waits_for_a_queued_call_does_not_hang(shim):
     variables = after_spillway("helped_call.c", "-DLIBRARY", "-Wl,--no-as-needed")
     result = shim([guest("helped_call.c")], env=variables, limit="24M", timeout=60)
     assert result.stats["routines"]["dgemm"]["blocked_calls"] == 4
+
+
+@pytest.mark.parametrize("cap", [None, "16M"])
+def test_a_short_call_does_not_wait_for_a_long_one(shim, cap):
+    command = [guest("habits.c", blas=OPENBLAS), "multiplies_beside_a_long_call"]
+    shim(command, env=ONE_BLAS_THREAD, limit="200M", workspace_cap=cap)

@@ -34,6 +34,13 @@ def test_lost_data_is_explained_and_ends_the_job(shim, script, options, error, f
     assert not {"dropped", "forked"} & set(result.stdout.split())
 
 
+@pytest.mark.parametrize("script", ["alloc 9M", "gemm 2500 2500 2"])
+def test_on_an_overlay_too(shim, script):
+    variables = {**failing(1, errno.EIO), "FILESYSTEM": 0x794C7630}
+    result = shim(steps(script), env=variables, **ALL_SPILLS, check=False)
+    assert result.returncode == -signal.SIGABRT and LOST in result.stderr
+
+
 def test_a_write_that_the_kernel_began_by_itself_is_noticed_too(spill_dir, tmp_path):
     variables = {**shim_variables(**CACHED, dirs=spill_dir), **failing(1, errno.EIO)}
     trigger = tmp_path / "now"

@@ -6,6 +6,8 @@
  *                             sync_file_range() says so once, as the kernel would
  *   FAILS_ONCE_THERE_IS=PATH  but not before this file exists
  *
+ * As on a real overlayfs, sync_file_range() does nothing there, and only msync() gives the error.
+ *
  * At exit it prints "direct READS WRITES", for the calls of pread() and pwrite() that bypassed the
  * page cache. It prints "dropped" if the file's pages are dropped just after its error was given.
  */
@@ -13,7 +15,9 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <stdatomic.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
@@ -21,6 +25,7 @@
 
 static atomic_long direct_reads, direct_writes;
 static long files;
+static atomic_bool is_overlay;
 static _Atomic ino_t failing_inode;
 static atomic_int pending_error;
 static _Thread_local bool was_just_told;
@@ -39,6 +44,7 @@ int fstatfs(int fd, struct statfs *filesystem)
     char *failure = getenv("FAILED_WRITE");
     if (magic)
         filesystem->f_type = strtol(magic, NULL, 0);
+    is_overlay = filesystem->f_type == OVERLAYFS_SUPER_MAGIC;
     if (failure && strtol(failure, &failure, 10) == ++files) {
         failing_inode = inode_of(fd);
         pending_error = (int)strtol(failure + 1, NULL, 10);
@@ -48,6 +54,8 @@ int fstatfs(int fd, struct statfs *filesystem)
 
 int sync_file_range(int fd, off64_t offset, off64_t bytes, unsigned flags)
 {
+    if (is_overlay)
+        return 0;
     const bool waits = flags & (SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WAIT_AFTER);
     const char *trigger = getenv("FAILS_ONCE_THERE_IS");
     const bool is_due =
@@ -56,6 +64,15 @@ int sync_file_range(int fd, off64_t offset, off64_t bytes, unsigned flags)
     was_just_told = error != 0;
     if (!error)
         return REAL(sync_file_range)(fd, offset, bytes, flags);
+    errno = error;
+    return -1;
+}
+
+int msync(void *start, size_t bytes, int flags)
+{
+    const int error = atomic_exchange(&pending_error, 0);
+    if (!error)
+        return REAL(msync)(start, bytes, flags);
     errno = error;
     return -1;
 }

@@ -40,6 +40,7 @@ static struct kind kinds[] = {
     {.name = "no-tmpfile", SYS_openat, EOPNOTSUPP, 2, O_TMPFILE},
     {.name = "no-direct", SYS_openat, EINVAL, 2, O_DIRECT},
     {.name = "no-proc", SYS_openat, ENOENT, .path_prefix = "/proc/self/"},
+    {.name = "no-maps", SYS_openat, ENOENT, .path_prefix = "/proc/thread-self/maps"},
     {.name = "no-fallocate", SYS_fallocate, EOPNOTSUPP},
     {.name = "no-punch", SYS_fallocate, EOPNOTSUPP, 1, FALLOC_FL_PUNCH_HOLE},
     {.name = "no-sync-range", SYS_sync_file_range, ENOSYS},

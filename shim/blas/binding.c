@@ -30,11 +30,15 @@ void bindings_forget_callers(void)
 
 /* Guarded by loader_exclusively(). */
 static struct symbol *provisional;
+static _Atomic uint64_t openings;
 
+/* Other routes stand, since finding one again may wait for the dlopen() that is about to begin. */
 static void withdraw_provisional(void *unused)
 {
     (void)unused;
-    generation++;
+    openings++;
+    if (provisional)
+        generation++;
     for (; provisional; provisional = provisional->next_provisional)
         provisional->for_everyone = NULL;
 }
@@ -47,13 +51,13 @@ void bindings_expect_callers(void)
 struct offer {
     struct symbol *symbol;
     const struct binding *binding;
-    uint64_t generation; /* when the callers were looked at */
+    uint64_t openings; /* when the callers were looked at */
 };
 
 static void offer_provisional(void *argument)
 {
     const struct offer *offer = argument;
-    if (offer->generation != generation || offer->symbol->for_everyone)
+    if (offer->openings != openings || offer->symbol->for_everyone)
         return;
     offer->symbol->for_everyone = offer->binding;
     offer->symbol->next_provisional = provisional;
@@ -117,6 +121,7 @@ static const struct binding *resolve(struct symbol *symbol, const void *caller,
                                      struct binding *spare)
 {
     const uint64_t now = generation;
+    const uint64_t openings_so_far = openings;
     enum audience audience = AUDIENCE_CALLER;
     const struct definition real = scope_resolve(symbol->name, caller, &audience);
     if (!real.address) {
@@ -134,7 +139,7 @@ static const struct binding *resolve(struct symbol *symbol, const void *caller,
     else
         remember(symbol, caller, binding, now);
     if (audience == AUDIENCE_PRESENT)
-        loader_exclusively(offer_provisional, &(struct offer){symbol, binding, now});
+        loader_exclusively(offer_provisional, &(struct offer){symbol, binding, openings_so_far});
     return binding;
 }
 

@@ -21,7 +21,7 @@ void provider_keep(struct definition definition)
 {
     struct object object;
     if (!definition.came_at_start && loader_object_at(definition.address, &object))
-        loader_pin(&object);
+        loader_pin(object.path);
 }
 
 static struct name kernel_name(const struct symbol *symbol, enum kernel kernel, bool by_value)

@@ -102,9 +102,11 @@ static int count_object(struct dl_phdr_info *info, size_t size, void *argument)
         return 1;
     const struct image image = image_of(info);
     const char *name = image_name(&image);
+    const uint64_t arrival = ++now;
     *member = (struct member){.image = image,
-                              .arrival = ++now,
-                              .came_at_start = members.count <= roll->at_start,
+                              .arrival = arrival,
+                              .came_at_start = arrival <= roll->at_start,
+                              .is_filter = image_next_filtee(&image, &(size_t){0}) != NULL,
                               .path_hash = hash_of(image.path),
                               .file_hash = hash_of(file_of(image.path)),
                               .name_hash = name ? hash_of(name) : 0};
@@ -167,15 +169,37 @@ static bool match_name(const char *name, struct member **found)
     return false;
 }
 
+/* Puts what a filter stands for in front of it. False if all of that is in the walk already. */
+static bool insert_filtee(struct member **link, bool only_rootless)
+{
+    struct member *filter = *link;
+    size_t place = 0;
+    for (const char *name;
+         filter->is_filter && (name = image_next_filtee(&filter->image, &place));) {
+        struct member *filtee = NULL;
+        match_name(name, &filtee);
+        if (!filtee || filtee->walk == filter->walk || (only_rootless && filtee->root))
+            continue;
+        filtee->walk = filter->walk;
+        filtee->next = filter;
+        *link = filtee;
+        return true;
+    }
+    return false;
+}
+
 static struct member *walk_from(struct member *root, bool only_rootless)
 {
     static uint64_t walks;
+    struct member *first = root;
     struct member *last = root;
     root->walk = ++walks;
     root->next = NULL;
-    for (const struct member *member = root; member; member = member->next) {
+    for (struct member **link = &first; *link; link = &(*link)->next) {
+        while (insert_filtee(link, only_rootless))
+            ;
         size_t place = 0;
-        for (const char *name; (name = image_next_dependency(&member->image, &place));) {
+        for (const char *name; (name = image_next_dependency(&(*link)->image, &place));) {
             struct member *needed = NULL;
             match_name(name, &needed);
             if (!needed || needed->walk == walks || (only_rootless && needed->root))
@@ -185,7 +209,7 @@ static struct member *walk_from(struct member *root, bool only_rootless)
             last = last->next = needed;
         }
     }
-    return root;
+    return first;
 }
 
 struct member *census_walk(struct member *root)
@@ -204,7 +228,7 @@ struct inquiry {
     bool needs_scopes;
     size_t at_start;
     bool is_answered;
-    char unknown[PATH_MAX];     /* a name to ask the loader about before the next try */
+    struct kept_name unknown;   /* a name to ask the loader about before the next try */
     const void *unknown_is_for; /* an address in the object that it gave, or NULL */
     bool gives_up_on_names;
 };
@@ -214,8 +238,7 @@ static bool identify(struct inquiry *inquiry, const char *name, struct member **
 {
     if (match_name(name, found) || inquiry->gives_up_on_names)
         return true;
-    (void)snprintf(inquiry->unknown, sizeof inquiry->unknown, "%s", name);
-    inquiry->gives_up_on_names = strcmp(inquiry->unknown, name) != 0;
+    inquiry->gives_up_on_names = !loader_keep_name(&inquiry->unknown, name);
     return inquiry->gives_up_on_names;
 }
 
@@ -296,7 +319,7 @@ static void learn_alias(struct inquiry *inquiry)
     const struct member *member = census_at(inquiry->unknown_is_for);
     struct alias *alias = table_add(&aliases);
     if (alias)
-        *alias = (struct alias){hash_of(inquiry->unknown), member ? member->arrival : 0};
+        *alias = (struct alias){hash_of(inquiry->unknown.text), member ? member->arrival : 0};
     else
         inquiry->gives_up_on_names = true;
 }
@@ -305,7 +328,7 @@ static void try_to_answer(void *argument)
 {
     struct inquiry *inquiry = argument;
     call_roll(inquiry->at_start);
-    if (*inquiry->unknown)
+    if (inquiry->unknown.text)
         learn_alias(inquiry);
     else
         drop_dead_aliases();
@@ -328,9 +351,10 @@ static void inquire(census_question *question, void *argument, bool needs_scopes
     struct inquiry inquiry = {question, argument, needs_scopes, .at_start = loader_first_objects()};
     loader_exclusively(try_to_answer, &inquiry);
     while (!inquiry.is_answered) {
-        inquiry.unknown_is_for = loader_address_in(inquiry.unknown);
+        inquiry.unknown_is_for = loader_address_in(inquiry.unknown.text);
         loader_exclusively(try_to_answer, &inquiry);
     }
+    loader_keep_name(&inquiry.unknown, NULL);
 }
 
 void census_ask(census_question *question, void *argument)

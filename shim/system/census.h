@@ -16,6 +16,7 @@ struct member {
     uint64_t global_place; /* among those that joined at that time */
     int flags;             /* of that dlopen() */
     bool came_at_start;
+    bool is_filter;
     bool is_examined; /* for scope.c to set */
     struct member *next;
 
@@ -45,7 +46,10 @@ void census_before_open(const char *path, int flags);
 struct member *census_at(const void *address);
 struct member *census_find(uint64_t arrival);
 
-/* Links `root` and all that it needs through `next`, breadth first, until the next walk. */
+/*
+ * Links `root` and all that it needs through `next`, in the order of search, until the next walk.
+ * It returns the first, which is `root` unless that is a filter.
+ */
 struct member *census_walk(struct member *root);
 
 /* Whether a walk from `root` reaches `member`. */

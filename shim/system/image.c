@@ -59,14 +59,24 @@ const char *image_name(const struct image *image)
     return entry ? string_at(image, entry->d_un.d_val) : NULL;
 }
 
-const char *image_next_dependency(const struct image *image, size_t *place)
+static const char *next_name(const struct image *image, size_t *place, int64_t tag, int64_t or_tag)
 {
     while (image->dynamic && image->dynamic[*place].d_tag != DT_NULL) {
         const Elf64_Dyn *entry = &image->dynamic[(*place)++];
-        if (entry->d_tag == DT_NEEDED)
+        if (entry->d_tag == tag || entry->d_tag == or_tag)
             return string_at(image, entry->d_un.d_val);
     }
     return NULL;
+}
+
+const char *image_next_dependency(const struct image *image, size_t *place)
+{
+    return next_name(image, place, DT_NEEDED, DT_NEEDED);
+}
+
+const char *image_next_filtee(const struct image *image, size_t *place)
+{
+    return next_name(image, place, DT_FILTER, DT_AUXILIARY);
 }
 
 /* The entry that lies `offset` bytes on. An offset of 0 ends a list. */
@@ -96,13 +106,18 @@ struct symbols {
     const struct image *image;
     const Elf64_Sym *entries;
     const char *strings;
-    const uint16_t *versions; /* may be NULL */
+    const uint16_t *versions; /* may be NULL, as may the hash tables */
+    const uint32_t *gnu_table, *classic_table;
 };
 
 static struct symbols symbols_of(const struct image *image)
 {
-    return (struct symbols){image, table_of(image, DT_SYMTAB), table_of(image, DT_STRTAB),
-                            table_of(image, DT_VERSYM)};
+    return (struct symbols){image,
+                            table_of(image, DT_SYMTAB),
+                            table_of(image, DT_STRTAB),
+                            table_of(image, DT_VERSYM),
+                            table_of(image, DT_GNU_HASH),
+                            table_of(image, DT_HASH)};
 }
 
 static uint16_t version_number(const struct symbols *symbols, size_t index)
@@ -110,74 +125,8 @@ static uint16_t version_number(const struct symbols *symbols, size_t index)
     return symbols->versions ? symbols->versions[index] & ~VERSION_HIDDEN : 0;
 }
 
-static bool binds_at_load(const struct image *image)
-{
-    return entry_of(image, DT_BIND_NOW) || (number_of(image, DT_FLAGS) & DF_BIND_NOW) ||
-           (number_of(image, DT_FLAGS_1) & DF_1_NOW);
-}
-
-/* Visits only the references to `name`, unless that is NULL. */
-static bool any_reference(const struct image *image, const char *name,
-                          bool (*visit)(const struct reference *reference, void *argument),
-                          void *argument)
-{
-    const struct {
-        const Elf64_Rela *entries;
-        uint64_t first, bytes;
-        bool may_wait;
-    } lists[] = {
-        {table_of(image, DT_RELA), number_of(image, DT_RELACOUNT), number_of(image, DT_RELASZ),
-         false},
-        {table_of(image, DT_JMPREL), 0, number_of(image, DT_PLTRELSZ), !binds_at_load(image)},
-    };
-    const struct symbols symbols = symbols_of(image);
-    if (!symbols.entries || !symbols.strings)
-        return false;
-    const bool is_symbolic =
-        entry_of(image, DT_SYMBOLIC) || (number_of(image, DT_FLAGS) & DF_SYMBOLIC);
-    for (size_t list = 0; list < sizeof lists / sizeof *lists; list++) {
-        const size_t count = lists[list].entries ? lists[list].bytes / sizeof(Elf64_Rela) : 0;
-        for (size_t i = lists[list].first; i < count; i++) {
-            const size_t index = ELF64_R_SYM(lists[list].entries[i].r_info);
-            const Elf64_Sym *symbol = &symbols.entries[index];
-            if (index == STN_UNDEF ||
-                (name && strcmp(symbols.strings + symbol->st_name, name) != 0))
-                continue;
-            if (symbol->st_shndx != SHN_UNDEF &&
-                (is_symbolic || ELF64_ST_VISIBILITY(symbol->st_other) != STV_DEFAULT))
-                continue;
-            const struct reference reference = {
-                symbols.strings + symbol->st_name,
-                version_name(image, version_number(&symbols, index)), true, lists[list].may_wait};
-            if (visit(&reference, argument))
-                return true;
-        }
-    }
-    return false;
-}
-
-bool image_any_reference(const struct image *image,
-                         bool (*visit)(const struct reference *reference, void *argument),
-                         void *argument)
-{
-    return any_reference(image, NULL, visit, argument);
-}
-
-static bool take_reference(const struct reference *reference, void *taken)
-{
-    *(struct reference *)taken = *reference;
-    return true;
-}
-
-struct reference image_reference(const struct image *image, const char *name)
-{
-    struct reference reference = {.name = name};
-    any_reference(image, name, take_reference, &reference);
-    return reference;
-}
-
 struct search {
-    struct symbols symbols;
+    const struct symbols *symbols;
     const struct reference *reference;
     size_t found; /* the best so far, or STN_UNDEF */
 };
@@ -188,7 +137,7 @@ struct search {
  */
 static bool consider(struct search *search, size_t index)
 {
-    const struct symbols *symbols = &search->symbols;
+    const struct symbols *symbols = search->symbols;
     const struct reference *reference = search->reference;
     const Elf64_Sym *symbol = &symbols->entries[index];
     if (symbol->st_shndx == SHN_UNDEF || ELF64_ST_BIND(symbol->st_info) == STB_LOCAL ||
@@ -234,20 +183,104 @@ static void search_classic_table(struct search *search, const uint32_t *table)
         index = chains[index];
 }
 
+/* STN_UNDEF if there is none. */
+static size_t find_symbol(const struct symbols *symbols, const struct reference *reference)
+{
+    struct search search = {symbols, reference, STN_UNDEF};
+    const uint32_t *table = symbols->gnu_table ? symbols->gnu_table : symbols->classic_table;
+    if (table && table[0] > 0 && symbols->entries && symbols->strings)
+        (symbols->gnu_table ? search_gnu_table : search_classic_table)(&search, table);
+    return search.found;
+}
+
 struct image_symbol image_define(const struct image *image, const struct reference *reference)
 {
-    struct search search = {symbols_of(image), reference, STN_UNDEF};
-    const uint32_t *gnu = table_of(image, DT_GNU_HASH);
-    const uint32_t *table = gnu ? gnu : table_of(image, DT_HASH);
-    if (table && table[0] > 0 && search.symbols.entries && search.symbols.strings)
-        (gnu ? search_gnu_table : search_classic_table)(&search, table);
-    if (search.found == STN_UNDEF)
+    const struct symbols symbols = symbols_of(image);
+    const size_t found = find_symbol(&symbols, reference);
+    if (found == STN_UNDEF || !symbols.entries)
         return (struct image_symbol){0};
-    const Elf64_Sym *symbol = &search.symbols.entries[search.found];
+    const Elf64_Sym *symbol = &symbols.entries[found];
     return (struct image_symbol){(void *)(image->base + symbol->st_value),
-                                 search.symbols.strings + symbol->st_name,
-                                 version_name(image, version_number(&search.symbols, search.found)),
+                                 symbols.strings + symbol->st_name,
+                                 version_name(image, version_number(&symbols, found)),
                                  ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC};
+}
+
+static bool binds_at_load(const struct image *image)
+{
+    return entry_of(image, DT_BIND_NOW) || (number_of(image, DT_FLAGS) & DF_BIND_NOW) ||
+           (number_of(image, DT_FLAGS_1) & DF_1_NOW);
+}
+
+/* Either one name, or all that an object defines. */
+struct names {
+    const char *only;
+    struct symbols definer;
+};
+
+static bool includes(const struct names *names, const char *name)
+{
+    if (names->only)
+        return strcmp(name, names->only) == 0;
+    return find_symbol(&names->definer, &(struct reference){.name = name}) != STN_UNDEF;
+}
+
+static bool any_reference(const struct image *image, const struct names *names,
+                          bool (*visit)(const struct reference *reference, void *argument),
+                          void *argument)
+{
+    const struct {
+        const Elf64_Rela *entries;
+        uint64_t first, bytes;
+        bool may_wait;
+    } lists[] = {
+        {table_of(image, DT_RELA), number_of(image, DT_RELACOUNT), number_of(image, DT_RELASZ),
+         false},
+        {table_of(image, DT_JMPREL), 0, number_of(image, DT_PLTRELSZ), !binds_at_load(image)},
+    };
+    const struct symbols symbols = symbols_of(image);
+    if (!symbols.entries || !symbols.strings)
+        return false;
+    const bool is_symbolic =
+        entry_of(image, DT_SYMBOLIC) || (number_of(image, DT_FLAGS) & DF_SYMBOLIC);
+    for (size_t list = 0; list < sizeof lists / sizeof *lists; list++) {
+        const size_t count = lists[list].entries ? lists[list].bytes / sizeof(Elf64_Rela) : 0;
+        for (size_t i = lists[list].first; i < count; i++) {
+            const size_t index = ELF64_R_SYM(lists[list].entries[i].r_info);
+            const Elf64_Sym *symbol = &symbols.entries[index];
+            if (index == STN_UNDEF || !includes(names, symbols.strings + symbol->st_name))
+                continue;
+            if (symbol->st_shndx != SHN_UNDEF &&
+                (is_symbolic || ELF64_ST_VISIBILITY(symbol->st_other) != STV_DEFAULT))
+                continue;
+            const struct reference reference = {
+                symbols.strings + symbol->st_name,
+                version_name(image, version_number(&symbols, index)), true, lists[list].may_wait};
+            if (visit(&reference, argument))
+                return true;
+        }
+    }
+    return false;
+}
+
+bool image_any_reference(const struct image *image, const struct image *definer,
+                         bool (*visit)(const struct reference *reference, void *argument),
+                         void *argument)
+{
+    return any_reference(image, &(struct names){.definer = symbols_of(definer)}, visit, argument);
+}
+
+static bool take_reference(const struct reference *reference, void *taken)
+{
+    *(struct reference *)taken = *reference;
+    return true;
+}
+
+struct reference image_reference(const struct image *image, const char *name)
+{
+    struct reference reference = {.name = name};
+    any_reference(image, &(struct names){.only = name}, take_reference, &reference);
+    return reference;
 }
 
 static bool segments_have_text(const struct image *image, uint32_t flags, const char *text,

@@ -25,6 +25,9 @@ const char *image_name(const struct image *image);
 /* Steps through the names of the libraries that it needs. `place` starts at 0. */
 const char *image_next_dependency(const struct image *image, size_t *place);
 
+/* The same for the libraries that it is a filter for, which the loader searches before it. */
+const char *image_next_filtee(const struct image *image, size_t *place);
+
 /* A request for a symbol: from a relocation, or else as dlsym() would make it. */
 struct reference {
     const char *name;
@@ -33,8 +36,8 @@ struct reference {
     bool may_wait; /* it is bound at its first call, if the object was loaded lazily */
 };
 
-/* Steps through its relocations that name a symbol, until `visit` returns true. */
-bool image_any_reference(const struct image *image,
+/* Steps through its relocations that name a symbol of `definer`, until `visit` returns true. */
+bool image_any_reference(const struct image *image, const struct image *definer,
                          bool (*visit)(const struct reference *reference, void *argument),
                          void *argument);
 

@@ -1,5 +1,7 @@
 #include "shim/system/loader.h"
 
+#include "shim/system/pages.h"
+
 #include <dlfcn.h>
 #include <link.h>
 #include <pthread.h>
@@ -9,6 +11,20 @@
 
 static _Atomic size_t objects_at_start;
 static pthread_rwlock_t searches = PTHREAD_RWLOCK_INITIALIZER; /* fork() is the writer */
+
+bool loader_keep_name(struct kept_name *kept, const char *name)
+{
+    if (kept->text && kept->text != kept->usual)
+        pages_unmap(kept->text, strlen(kept->text) + 1);
+    kept->text = NULL;
+    if (!name)
+        return false;
+    const size_t bytes = strlen(name) + 1;
+    kept->text = bytes <= sizeof kept->usual ? kept->usual : pages_map(bytes);
+    if (kept->text)
+        memcpy(kept->text, name, bytes);
+    return kept->text != NULL;
+}
 
 struct query {
     const void *address; /* the object that holds this, */
@@ -128,9 +144,9 @@ int loader_close(void *handle)
     return real(handle);
 }
 
-void *loader_pin(const struct object *object)
+void *loader_pin(const char *path)
 {
-    return dlopen(*object->path ? object->path : NULL, RTLD_LAZY | RTLD_NOLOAD);
+    return dlopen(*path ? path : NULL, RTLD_LAZY | RTLD_NOLOAD);
 }
 
 void *loader_find_in(void *handle, const char *name, const char *version)

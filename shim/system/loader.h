@@ -14,6 +14,15 @@ struct object {
     char path[PATH_MAX]; /* empty for the program itself */
 };
 
+/* A library's name, copied without much stack, since any thread may call dlclose(). Start at 0. */
+struct kept_name {
+    char *text; /* NULL if there is none */
+    char usual[256];
+};
+
+/* False, with none kept, if it is long and there is no memory. NULL releases what it holds. */
+bool loader_keep_name(struct kept_name *kept, const char *name);
+
 /* Before main: notes which objects came with the program, since every caller sees those. */
 void loader_start(void);
 
@@ -31,8 +40,8 @@ bool loader_has_object(const char *part);
  */
 void loader_exclusively(void (*work)(void *argument), void *argument);
 
-/* A handle that keeps the object loaded for good, or NULL. */
-void *loader_pin(const struct object *object);
+/* A handle that keeps the object of that path loaded for good, or NULL. */
+void *loader_pin(const char *path);
 
 /* The definition in a pinned object or its dependencies. `version` may be NULL. */
 void *loader_find_in(void *handle, const char *name, const char *version);

@@ -6,7 +6,6 @@
 #include "shim/system/table.h"
 
 #include <dlfcn.h>
-#include <stdio.h>
 
 enum { USUAL_BONDS = 64 };
 
@@ -166,7 +165,7 @@ static struct definition definition_of(const struct hit *hit)
     struct definition definition = {symbol->address, symbol->version, hit->came_at_start};
     struct object object;
     if (symbol->is_indirect && loader_object_at(symbol->address, &object))
-        definition.address = loader_find_in(loader_pin(&object), symbol->name, symbol->version);
+        definition.address = loader_find_in(loader_pin(object.path), symbol->name, symbol->version);
     return definition;
 }
 
@@ -209,10 +208,28 @@ static void resolve(const struct census *census, void *argument)
         dl_iterate_phdr(take_any_definition, query);
 }
 
+/* What no later library can change. Working out scopes may wait for another thread's dlopen(). */
+static void resolve_if_settled(const struct census *census, void *argument)
+{
+    struct query *query = argument;
+    const struct member *caller = census_at(query->library);
+    if (!caller || !caller->root)
+        return;
+    const struct search search = {census, image_reference(&caller->image, query->name), ourselves(),
+                                  ourselves()};
+    query->hit = recall(caller, query->name);
+    if (!query->hit.provider && !(caller->flags & RTLD_DEEPBIND))
+        query->hit = look_globally(&search, 1);
+    if (query->hit.provider)
+        query->audience = audience_of(search, &query->hit);
+}
+
 struct definition scope_resolve(const char *name, const void *caller, enum audience *audience)
 {
     struct query query = {caller, name, .audience = AUDIENCE_CALLER};
-    census_ask(resolve, &query);
+    census_glance(resolve_if_settled, &query);
+    if (!query.hit.provider)
+        census_ask(resolve, &query);
     *audience = query.audience;
     return definition_of(&query.hit);
 }
@@ -324,14 +341,13 @@ struct closing {
     struct search search;
     struct member *referrer;
     struct bond held; /* one whose provider needs a handle */
-    struct object provider;
+    struct kept_name provider;
 };
 
 static bool names_routine(const struct reference *reference, void *argument)
 {
     const struct closing *closing = argument;
-    return image_define(&closing->search.ours->image, reference).address &&
-           closing->is_routine(reference->name);
+    return closing->is_routine(reference->name);
 }
 
 static void look_for_work(const struct census *census, void *argument)
@@ -342,7 +358,8 @@ static void look_for_work(const struct census *census, void *argument)
     for (struct member *member = census->first; member < census->end; member++) {
         if (member->came_at_start || member->is_examined || !closing->search.ours)
             continue;
-        member->is_examined = !image_any_reference(&member->image, names_routine, closing);
+        member->is_examined = !image_any_reference(&member->image, &closing->search.ours->image,
+                                                   names_routine, closing);
         closing->has_work |= !member->is_examined;
     }
 }
@@ -363,7 +380,7 @@ static void bind_all_due(const struct census *census, void *argument)
     for (struct member *member = census->first; member < census->end; member++) {
         closing->referrer = member;
         if (!member->came_at_start && !member->is_examined && closing->search.ours)
-            image_any_reference(&member->image, bind_if_due, closing);
+            image_any_reference(&member->image, &closing->search.ours->image, bind_if_due, closing);
         member->is_examined = true;
     }
 }
@@ -383,9 +400,9 @@ static void find_bond_to_hold(const struct census *census, void *argument)
             continue;
         rows[i].is_held = true;
         closing->held = rows[i];
-        closing->has_work = !census_needs(referrer, provider) && !census_needs(provider, referrer);
-        (void)snprintf(closing->provider.path, sizeof closing->provider.path, "%s",
-                       provider->image.path);
+        closing->has_work = !census_needs(referrer, provider) &&
+                            !census_needs(provider, referrer) &&
+                            loader_keep_name(&closing->provider, provider->image.path);
     }
 }
 
@@ -412,7 +429,8 @@ void scope_before_close(void *handle, bool (*is_routine)(const char *name))
     census_ask(bind_all_due, &closing);
     for (census_ask(find_bond_to_hold, &closing); closing.has_work;
          census_ask(find_bond_to_hold, &closing)) {
-        closing.held.handle = loader_pin(&closing.provider);
+        closing.held.handle = loader_pin(closing.provider.text);
+        loader_keep_name(&closing.provider, NULL);
         loader_exclusively(store_handle, &closing.held);
         if (closing.held.handle)
             loader_close(closing.held.handle);

@@ -127,6 +127,75 @@ def test_hundreds_of_libraries(reached, tmp_path, starved):
     assert reached(("open", "now", root), ("starve",) * starved, ("run", 0)) == ["fast"]
 
 
+@pytest.mark.parametrize("table", ["aliases", "openings", "bonds"])
+def test_a_table_that_cannot_grow(shim, tmp_path, table):
+    stingy = program("blas/stingy.c", *SHARED)
+    needed = []
+    if table == "aliases":
+        for i in range(20):
+            (tmp_path / f"libalias{i}.so").symlink_to(bundle())
+            needed.append(bundle(f"-L{tmp_path}", f"-lalias{i}", f"-Wl,-rpath,{tmp_path}"))
+    if table == "bonds":
+        needed = [shutil.copy(plugin(), tmp_path / f"lib{i}.so") for i in range(70)]
+    root = bundle(*needed, plugin(mock("own")), mock("fast"))
+    steps = ["open", "now", stingy, "open", "now", bundle(), "run", 0]
+    steps += ["open", "now", root, "close", 1, "run", 2, "close", 2]
+    command = [program("blas/loads.c", "-Wl,--no-as-needed", stingy), *steps]
+    env = {"FAILED_OPENS": 3 if table == "openings" else 0}
+    result = shim(command, env=env)
+    assert result.stdout == run(command, env=env).stdout and result.stdout.startswith("fast ")
+    assert "mmap refused" in result.stderr
+
+
+@pytest.mark.parametrize("kind", ["filter", "auxiliary"])
+@pytest.mark.parametrize("how", ["linked", "global", "local"])
+def test_a_filter_stands_for_the_library_that_it_names(reached, kind, how):
+    stub = program("blas/mock.c", *SHARED, f"-Wl,--{kind}={mock('real')}")
+    steps = [("open", "now global", stub if how == "global" else bundle())]
+    steps += [("open", "now", plugin(stub if how == "local" else mock("own"))), ("run", 1)]
+    assert reached(*steps, linked=[stub] * (how == "linked")) == ["real"]
+
+
+def constructor(*libraries):
+    return program("blas/constructor.c", *SHARED, "-D_GNU_SOURCE", *libraries)
+
+
+def test_a_library_does_not_inherit_the_place_of_one_that_left(reached):
+    early = bundle(bundle(bundle(bundle())))
+    steps = [("open", "now", early), ("close", 0), ("close", 0), ("gone", early)]
+    steps += [("open", "now", mock("stranger")), ("open", "now", plugin(mock("own"))), ("run", 2)]
+    assert reached(*steps, linked=[constructor()], env={"UNSEEN": early}) == ["own"]
+
+
+@pytest.mark.parametrize("versioned", [False, True])
+def test_a_bound_call_does_not_wait_for_another_threads_dlopen(shim, tmp_path, versioned):
+    blas = provider("new", "dgemm_", "NEW") if versioned else mock("own")
+    user = caller("dgemm_", blas) if versioned else plugin(blas)
+    (tmp_path / "libalias.so").symlink_to(blas)
+    waiter = constructor(f"-L{tmp_path}", "-lalias", f"-Wl,-rpath,{tmp_path}")
+    host = program("blas/loads.c", "-Wl,--no-as-needed", *[blas] * versioned)
+    command = [host, "open", "now", user, "run", 0, "open", "now", waiter]
+    env = {"AWAITED": user}
+    assert shim(command, env=env, timeout=10).stdout == run(command, env=env).stdout
+
+
+def test_a_thread_with_the_smallest_stack_closes_a_plugin(shim, tmp_path):
+    (tmp_path / "libalias.so").symlink_to(mock("fast"))
+    aliased = bundle(f"-L{tmp_path}", "-lalias", f"-Wl,-rpath,{tmp_path}")
+    command = [program("blas/cramped.c"), bundle(mock("fast"), plugin(mock("own")), aliased)]
+    assert shim(command).stdout == run(command).stdout
+
+
+def test_libraries_with_long_paths(reached, tmp_path):
+    folder = tmp_path.joinpath(*["f" * 200] * 4)
+    folder.mkdir(parents=True)
+    blas, alias = shutil.copy(mock("global"), folder), folder / "libalias.so"
+    alias.symlink_to(blas)
+    steps = [("open", "now", blas), ("open", "now global", alias)]
+    steps += [("open", "now", plugin(mock("own"))), ("close", 0), ("close", 1), ("run", 2)]
+    assert reached(*steps) == ["global"]
+
+
 def test_threads_that_open_and_close_plugins_at_once(shim):
     names = ["one", "two", "three", "four"]
     roots = [bundle(mock(name), plugin(mock("own"), name=name)) for name in names]

@@ -14,7 +14,7 @@ LARGE = (1, 8192)
 def property_program(library, *flags):
     integer = "-DINTEGER=int64_t" if library.wide else "-DINTEGER=int32_t"
     compiled = program("blas/property.cpp", "-c", "-fPIC", "-g0", integer, name="property.o")
-    return program(compiled, *flags, *library.link_flags())
+    return program(compiled, *flags, *library.link_flags(), "-lgfortran")
 
 
 def check(shim, command, library, **options):

@@ -2,15 +2,16 @@
 #ifndef SPILLWAY_TESTS_BLAS_OPERAND_H
 #define SPILLWAY_TESTS_BLAS_OPERAND_H
 
+#include "tests/programs/blas/storage.h"
+
 #include <cmath>
 #include <complex>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
-#include <err.h>
 #include <limits>
-#include <sys/mman.h>
+#include <optional>
 
 #ifndef INTEGER
 #define INTEGER int32_t
@@ -62,34 +63,38 @@ class Random
 // The entries that a routine refers to. All others are NaN, so that using one shows.
 enum class Part { whole, upper, lower, above_diagonal, below_diagonal };
 
+// What a trial gives each of its operands.
+struct Setting {
+    Random &random;
+    Arena *arena; // or null
+    bool packed;  // with no padding between columns
+};
+
 template <class T> class Operand
 {
   public:
-    Operand(Random &random, Int rows, Int columns, bool row_major, Part part = Part::whole)
+    Operand(Setting setting, Int rows, Int columns, bool row_major, Part part = Part::whole)
         : rows(rows), columns(columns), row_major(row_major), part(part)
     {
-        const Int run = row_major ? columns : rows;
-        const Int whole_pages = 1100;
+        Random &random = setting.random;
+        const Int run = row_major ? columns : rows, runs = row_major ? rows : columns;
+        const Int whole_pages = runs < 2000 ? 1100 : 9;
         const Int padding = random.one_in(2) ? 0 : random.one_in(4) ? whole_pages : random.below(9);
-        leading = std::max<Int>(1, run + padding);
+        leading = std::max<Int>(1, run + (setting.packed ? 0 : padding));
         offset = random.one_in(2) ? 0 : random.below(2 * leading + 1);
-        length = offset + static_cast<size_t>(leading) * (row_major ? rows : columns) + 3;
-        mapped = random.one_in(4);
-        allocate();
+        length = offset + static_cast<size_t>(leading) * runs + 3;
+        const bool mapped = random.one_in(4);
+        char *memory = setting.arena ? setting.arena->take(length * sizeof(T)) : nullptr;
+        origin = memory ? "arena" : mapped ? "mmap" : "malloc";
+        if (!memory)
+            memory = own.emplace(length * sizeof(T), mapped).start();
+        buffer = reinterpret_cast<T *>(memory);
         std::fill(buffer, buffer + length, T(std::numeric_limits<Real<T>>::quiet_NaN()));
         each([&](T &entry) { entry = random.value<T>(); });
     }
 
     Operand(const Operand &) = delete;
     Operand &operator=(const Operand &) = delete;
-
-    ~Operand()
-    {
-        if (mapped)
-            munmap(buffer, length * sizeof(T));
-        else
-            free(buffer);
-    }
 
     T *data()
     {
@@ -130,22 +135,10 @@ template <class T> class Operand
     void print(FILE *stream) const
     {
         fprintf(stream, " [%ldx%ld ld %ld offset %zu %s]", long(rows), long(columns), long(leading),
-                offset, mapped ? "mmap" : "malloc");
+                offset, origin);
     }
 
   private:
-    // Memory from mmap is never spilled, so it stands for the heap.
-    void allocate()
-    {
-        const size_t bytes = length * sizeof(T);
-        void *memory = mapped ? mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
-                                     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
-                              : malloc(bytes);
-        if (!memory || memory == MAP_FAILED)
-            err(1, "%zu bytes", bytes);
-        buffer = static_cast<T *>(memory);
-    }
-
     bool refers_to(Int row, Int column) const
     {
         const bool on_diagonal = part == Part::upper || part == Part::lower;
@@ -170,7 +163,8 @@ template <class T> class Operand
     Part part;
     Int leading;
     size_t offset, length;
-    bool mapped;
+    const char *origin;
+    std::optional<Allocation> own;
     T *buffer = nullptr;
 };
 

@@ -5,10 +5,31 @@
 //
 //     PLAIN_RUN=1 property 1 10 100 | LD_PRELOAD=libspillway.so property 1 10 100
 //
+// AWKWARD=1 adds skewed shapes, and operands that lie side by side in one allocation.
+// AWKWARD=tall skews every shape that it can, and gives products long, unpadded columns.
 // BLAS_PREFIX and BLAS_SUFFIX decorate the names; -DINTEGER=int64_t widens the integers.
 #include "tests/programs/blas/trial.h"
 
+#include <array>
 #include <numeric>
+
+// gfortran's descriptor of a real matrix.
+struct FortranMatrix {
+    void *base;
+    ptrdiff_t offset;
+    size_t element_bytes;
+    int version;
+    signed char rank, type;
+    short attribute;
+    ptrdiff_t span;
+    struct {
+        ptrdiff_t stride, lower, upper;
+    } dimensions[2];
+};
+
+using Matmul = void(FortranMatrix *result, FortranMatrix *left, FortranMatrix *right,
+                    int tries_blas, int blas_limit, void *gemm);
+extern "C" Matmul _gfortran_matmul_r4, _gfortran_matmul_r8;
 
 namespace
 {
@@ -75,18 +96,61 @@ template <class T> std::vector<Int> random_swaps(Trial<T> &trial, Int order)
     return pivots;
 }
 
+// Most of the skewed products have a result with long columns, as it is stored.
+template <class T> std::array<Int, 3> product_sizes(Trial<T> &trial)
+{
+    Int m = trial.size(), n = trial.size(), k = trial.size();
+    Int &run = trial.row_major() ? n : m, &runs = trial.row_major() ? m : n;
+    if (!trial.skew(run, {&runs, &k}, 2) && !trial.skew(runs, {&run, &k}, 2))
+        trial.skew(k, {&m, &n}, 3);
+    return {m, n, k};
+}
+
 template <class T> void gemm(Trial<T> &trial)
 {
     const Flag ta = trial.flag("NTC", NO_TRANS), tb = trial.flag("NTC", NO_TRANS);
-    const Int m = trial.size(), n = trial.size(), k = trial.size();
+    const auto [m, n, k] = product_sizes(trial);
     const T alpha = trial.template scalar<T>(8), beta = trial.template scalar<T>(3);
-    Operand<T> a(trial.random(), ta.is('N') ? m : k, ta.is('N') ? k : m, trial.row_major());
-    Operand<T> b(trial.random(), tb.is('N') ? k : n, tb.is('N') ? n : k, trial.row_major());
-    Operand<T> c(trial.random(), m, n, trial.row_major());
+    Operand<T> a(trial.setting(), ta.is('N') ? m : k, ta.is('N') ? k : m, trial.row_major());
+    Operand<T> b(trial.setting(), tb.is('N') ? k : n, tb.is('N') ? n : k, trial.row_major());
+    Operand<T> c(trial.result_setting(), m, n, trial.row_major());
     if (beta == T(0))
         fill_with_nan(c);
     trial.call({&c}, {&a, &b}, ta, tb, m, n, k, alpha, a.data(), a.ld(), b.data(), b.ld(), beta,
                c.data(), c.ld());
+    trial.compare(c);
+}
+
+template <class T>
+FortranMatrix described(Operand<T> &matrix, Int rows, Int columns, bool row_major)
+{
+    const signed char real = 3;
+    const ptrdiff_t down = row_major ? matrix.ld() : 1, across = row_major ? 1 : matrix.ld();
+    return {matrix.data(),
+            0,
+            sizeof(T),
+            0,
+            2,
+            real,
+            0,
+            sizeof(T),
+            {{down, 0, rows - 1}, {across, 0, columns - 1}}};
+}
+
+// A row-major operand is what TRANSPOSE makes. The library is slow with those, so the product is
+// shallow; and it would clear the result's padding, so there is none.
+template <class T> void matmul(Trial<T> &trial)
+{
+    const bool ta = trial.note(trial.random().one_in(3)), tb = trial.note(trial.random().one_in(3));
+    const auto [m, n, depth] = product_sizes(trial);
+    const Int k = trial.note(2 + depth / 8);
+    Operand<T> a(trial.setting(), m, k, ta), b(trial.setting(), k, n, tb);
+    Operand<T> c(trial.setting(true), m, n, false);
+    fill_with_nan(c);
+    FortranMatrix left = described(a, m, k, ta), right = described(b, k, n, tb);
+    FortranMatrix result = described(c, m, n, false);
+    Matmul *const multiply = std::is_same_v<T, float> ? _gfortran_matmul_r4 : _gfortran_matmul_r8;
+    trial.watch({&c}, {&a, &b}, [&] { multiply(&result, &left, &right, 0, 0, nullptr); });
     trial.compare(c);
 }
 
@@ -98,10 +162,11 @@ template <class T, class Scalar> void rank_update(Trial<T> &trial)
     Flag trans = trial.flag(hermitian ? "NC" : is_complex<T> ? "NT" : "NTC", NO_TRANS);
     if (trans.is('C'))
         trans.enumerator = CONJUGATE_TRANS;
-    const Int n = trial.size(), k = trial.size();
+    Int n = trial.size(), k = trial.size();
+    trial.skew(k, {&n}, 4);
     const auto alpha = trial.template scalar<Scalar>(8), beta = trial.template scalar<Scalar>(3);
-    Operand<T> a(trial.random(), trans.is('N') ? n : k, trans.is('N') ? k : n, trial.row_major());
-    Operand<T> c(trial.random(), n, n, trial.row_major(), triangle(uplo));
+    Operand<T> a(trial.setting(), trans.is('N') ? n : k, trans.is('N') ? k : n, trial.row_major());
+    Operand<T> c(trial.setting(), n, n, trial.row_major(), triangle(uplo));
     for (Int i = 0; hermitian && i < n; i++)
         c.at(i, i) = std::real(c.at(i, i));
     if (beta == Scalar(0))
@@ -114,10 +179,12 @@ template <class T> void trsm(Trial<T> &trial)
 {
     const Flag side = trial.flag("LR", LEFT), uplo = trial.flag("UL", UPPER);
     const Flag trans = trial.flag("NTC", NO_TRANS), diag = trial.flag("NU", NON_UNIT);
-    const Int m = trial.size(), n = trial.size(), order = side.is('L') ? m : n;
+    Int m = trial.size(), n = trial.size();
+    Int &order = side.is('L') ? m : n;
+    trial.skew(side.is('L') ? n : m, {&order}, 2);
     const T alpha = trial.template scalar<T>(8);
-    Operand<T> a(trial.random(), order, order, trial.row_major(), triangle(uplo, diag.is('U')));
-    Operand<T> b(trial.random(), m, n, trial.row_major());
+    Operand<T> a(trial.setting(), order, order, trial.row_major(), triangle(uplo, diag.is('U')));
+    Operand<T> b(trial.result_setting(), m, n, trial.row_major());
     if (diag.is('U'))
         shrink(a, order);
     else
@@ -129,8 +196,10 @@ template <class T> void trsm(Trial<T> &trial)
 
 template <class T> void getrf(Trial<T> &trial)
 {
-    const Int m = trial.size(), n = trial.random().one_in(3) ? trial.note(m) : trial.size();
-    Operand<T> a(trial.random(), m, n, false);
+    Int m = trial.size(), n = trial.random().one_in(3) ? trial.note(m) : trial.size();
+    if (!trial.skew(m, {&n}, 3))
+        trial.skew(n, {&m}, 4);
+    Operand<T> a(trial.result_setting(), m, n, false);
     const Int wanted_info = plant_pivots(trial, a, m, n);
     std::vector<Int> pivots(std::max(m, n) + 1, -1);
     Int info = -99;
@@ -143,8 +212,9 @@ template <class T> void getrf(Trial<T> &trial)
 template <class T> void getrs(Trial<T> &trial)
 {
     const Flag trans = trial.flag("NTC", NO_TRANS);
-    const Int n = trial.size(), sides = trial.size();
-    Operand<T> a(trial.random(), n, n, false), b(trial.random(), n, sides, false);
+    Int n = trial.size(), sides = trial.size();
+    trial.skew(sides, {&n}, 3);
+    Operand<T> a(trial.setting(), n, n, false), b(trial.setting(), n, sides, false);
     condition(trial, a, n, false);
     std::vector<Int> pivots = random_swaps(trial, n);
     Int info = -99;
@@ -157,8 +227,9 @@ template <class T> void getrs(Trial<T> &trial)
 
 template <class T> void gesv(Trial<T> &trial)
 {
-    const Int n = trial.size(), sides = trial.size();
-    Operand<T> a(trial.random(), n, n, false), b(trial.random(), n, sides, false);
+    Int n = trial.size(), sides = trial.size();
+    trial.thin_out(sides);
+    Operand<T> a(trial.setting(), n, n, false), b(trial.setting(), n, sides, false);
     plant_pivots(trial, a, n, n);
     std::vector<Int> pivots(n + 1, -1);
     Int info = -99;
@@ -172,7 +243,7 @@ template <class T> void gesv(Trial<T> &trial)
 template <class T> void getri(Trial<T> &trial)
 {
     const Int n = trial.size(), zero = breakdown(trial, n);
-    Operand<T> a(trial.random(), n, n, false);
+    Operand<T> a(trial.result_setting(), n, n, false);
     condition(trial, a, n, false);
     if (zero >= 0)
         a.at(zero, zero) = 0;
@@ -198,7 +269,7 @@ template <class T, Cholesky step> void cholesky(Trial<T> &trial)
     const Flag uplo = trial.flag("UL", UPPER);
     const Int n = trial.size(), sides = step == Cholesky::factor ? 0 : trial.size();
     const Int negative = step == Cholesky::solve ? -1 : breakdown(trial, n);
-    Operand<T> a(trial.random(), n, n, false, triangle(uplo)), b(trial.random(), n, sides, false);
+    Operand<T> a(trial.setting(), n, n, false, triangle(uplo)), b(trial.setting(), n, sides, false);
     condition(trial, a, n, true);
     if (negative >= 0)
         a.at(negative, negative) = -1;
@@ -229,6 +300,7 @@ template <class T> int run_precision(const Plan &plan, char precision)
         int entries;
     } routines[] = {
         {"gemm", gemm<T>, 3},
+        {"matmul", is_complex<T> ? nullptr : matmul<T>, 1},
         {"syrk", rank_update<T, T>, 3},
         {"herk", is_complex<T> ? rank_update<T, Real<T>> : nullptr, 3},
         {"trsm", trsm<T>, 3},
@@ -273,7 +345,8 @@ int main(int argc, char **argv)
         errx(2, "usage: property SEED ROUNDS LARGEST_KIB [ROUTINE]");
     const auto number = [&](int index) { return strtoull(argv[index], nullptr, 10); };
     const Plan plan = {number(1), number(2), 1024 * number(3), argc > 4 ? argv[4] : ""};
-    crowd_the_heap();
+    if (!injector_allocate)
+        crowd_the_heap();
     int failures = run_precision<float>(plan, 's');
     failures += run_precision<double>(plan, 'd');
     failures += run_precision<std::complex<float>>(plan, 'c');

@@ -38,11 +38,24 @@ template <class T> class Trial
         : generator(seed), routine(routine), entry(entry), largest(largest)
     {
         description << routine << " entry " << static_cast<int>(entry) << ":";
+        if (is_awkward && generator.one_in(3))
+            arena.emplace(4 * sizeof(T) * largest * largest, generator.one_in(2));
     }
 
     Random &random()
     {
         return generator;
+    }
+
+    Setting setting(bool packed = false)
+    {
+        return {generator, arena ? &*arena : nullptr, packed};
+    }
+
+    // Only a result with no padding is stored in pieces of columns by direct I/O.
+    Setting result_setting()
+    {
+        return setting(is_tall || (is_awkward && generator.one_in(2)));
     }
 
     bool row_major() const
@@ -65,6 +78,27 @@ template <class T> class Trial
                                : half + generator.below(half));
     }
 
+    // Sometimes makes one size far longer and the others short. Long columns get cut by tiles,
+    // and many columns take several blocks, at little cost in arithmetic.
+    bool skew(Int &longer, std::initializer_list<Int *> shorter, Int one_in)
+    {
+        if (!is_tall && !(is_awkward && generator.one_in(one_in)))
+            return false;
+        const Int most = 2 + largest / ((is_tall ? 16 : 4) << generator.below(3));
+        note("skewed to");
+        longer = note(largest * largest / most - generator.below(largest));
+        for (Int *size : shorter)
+            *size = note(most - generator.below(most / 2));
+        return true;
+    }
+
+    // Sometimes leaves a system only a few right-hand sides, which gesv treats apart.
+    void thin_out(Int &sides)
+    {
+        if (is_awkward && generator.one_in(2))
+            sides = note(1 + generator.below(7));
+    }
+
     Flag flag(const std::string &letters, int first_enumerator)
     {
         const int index = static_cast<int>(generator.below(static_cast<Int>(letters.size())));
@@ -85,21 +119,32 @@ template <class T> class Trial
         return value;
     }
 
-    // Calls the routine, and checks that only the outputs' own entries changed.
-    template <class... Arguments>
-    void call(std::initializer_list<Operand<T> *> outputs,
-              std::initializer_list<Operand<T> *> inputs, Arguments... arguments)
+    // Makes a call, and checks that only the outputs' own entries changed.
+    template <class Call>
+    void watch(std::initializer_list<Operand<T> *> outputs,
+               std::initializer_list<Operand<T> *> inputs, Call make_call)
     {
         operands.assign(outputs);
         operands.insert(operands.end(), inputs);
         const std::vector<uint64_t> before = hashes(outputs.size());
-        if (entry == Entry::fortran)
-            invoke(routine + "_",
-                   std::tuple_cat(by_reference(arguments)..., length_of(arguments)...));
-        else
-            invoke("cblas_" + routine, std::tuple(row_major() ? 101 : 102, by_value(arguments)...));
+        make_call();
         if (hashes(outputs.size()) != before)
             fail("an input, padding or an unreferenced entry changed");
+    }
+
+    // The same, for the trial's routine in the BLAS or LAPACK.
+    template <class... Arguments>
+    void call(std::initializer_list<Operand<T> *> outputs,
+              std::initializer_list<Operand<T> *> inputs, Arguments... arguments)
+    {
+        watch(outputs, inputs, [&] {
+            if (entry == Entry::fortran)
+                invoke(routine + "_",
+                       std::tuple_cat(by_reference(arguments)..., length_of(arguments)...));
+            else
+                invoke("cblas_" + routine,
+                       std::tuple(row_major() ? 101 : 102, by_value(arguments)...));
+        });
     }
 
     void compare(Operand<T> &result)
@@ -213,6 +258,9 @@ template <class T> class Trial
     std::ostringstream description;
     std::vector<Operand<T> *> operands;
     bool is_plain = !variable("PLAIN_RUN").empty();
+    bool is_awkward = !variable("AWKWARD").empty();
+    bool is_tall = variable("AWKWARD") == "tall";
+    std::optional<Arena> arena;
     bool has_failed = false;
 };
 

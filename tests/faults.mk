@@ -1,9 +1,9 @@
 # The slow safety checks: every injected fault with a long soak, and the units under sanitizers.
 
 .PHONY: test-faults test-sanitizers
-test-faults: all
+test-faults: all injected
 	EVERY_FAULT=1 BUILD=$(BUILD) $(PYTHON) -B -m pytest -q -rP --numprocesses=3 \
-	    tests/system/test_faults.py
+	    tests/system/test_faults.py tests/system/test_blas_fallbacks.py
 
 SANITIZED = -O1 -g -fno-omit-frame-pointer -fno-sanitize-recover=all
 

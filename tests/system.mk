@@ -8,7 +8,7 @@ PYTEST_FLAGS ?=
 .PHONY: test test-system
 test:
 	tools/setup.sh build demo programs test
-	$(MAKE) -j$(JOBS) all $(UNIT_TESTS)
+	$(MAKE) -j$(JOBS) all injected $(UNIT_TESTS)
 	$(MAKE) test-unit
 	$(MAKE) test-system
 

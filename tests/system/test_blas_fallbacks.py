@@ -1,0 +1,134 @@
+"""Blocked calls agree with a plain run while the injector of tests/injector/ makes them fall back.
+
+`make test` runs one seed in each build, and `make test-faults` more.
+"""
+
+import json
+import os
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+import pytest
+
+from blas_libraries import LIBRARIES
+from harness import BUILD, ROOT, run, shim_variables
+from test_blas_property import property_program
+
+INJECTED = "libspillway-injected.so"
+EVERY_FAULT = bool(os.environ.get("EVERY_FAULT"))
+SEEDS = range(1, 7 if EVERY_FAULT else 2)
+# Only the program under test gets the library, and not the shell that starts the two runs.
+AGAINST_PLAIN = ["bash", "-c", 'LD_PRELOAD=$PRELOAD exec "$@" < <(PLAIN_RUN=1 "$@")', "-"]
+
+
+@dataclass(frozen=True)
+class Series:
+    rounds: int
+    largest_kib: int
+    only: str = ""  # a part of the routines' names
+    awkward: str = "1"
+    block_columns: int | None = None
+
+
+CAMPAIGN = [
+    # Results that own whole chunks, and are stored in pieces of columns.
+    Series(40, 10240, "zgemm", "tall"),
+    Series(64, 10240, "dmatmul", "tall"),
+    Series(16, 10240, "ztrsm", "tall"),
+    Series(8, 10240, "zgemm"),
+    Series(72, 16, block_columns=7),  # many calls, each of many blocks
+    Series(2, 8192),  # the planner's own blocks
+]
+if EVERY_FAULT:  # orders at which the swaps at the end can be stored in that way too
+    CAMPAIGN += [Series(8, 32768, "zgetrf"), Series(4, 32768, "zgetri")]
+
+# What any routine can meet.
+COMMON_FAULTS = """no_tile no_panel no_bounce no_mover no_thread no_cached_descriptor
+    direct_read_fails cached_read_fails cached_write_fails""".split()
+PRODUCTS = ("gemm", "syrk", "herk", "matmul")
+OWN_FALLBACKS = {
+    "gemm": ["new_pass_for_tiles", "no_tile_beside_a_copy", "strided_store_in_place"],
+    "matmul": ["no_scratch", "strided_store_by_buffer"],
+    "trsm": ["strided_store_by_buffer"],
+    "getrf": ["run_whole"],
+    "gesv": ["run_whole", "no_scratch"],
+    "getri": ["no_scratch"],
+}
+
+
+def names_in(path, macro):
+    """The rows of a table in a header, so that a new routine or event can't be left out."""
+    names = re.findall(rf"^ +{macro}\((\w+), ", (ROOT / path).read_text(), re.MULTILINE)
+    assert names, f"{path} has no rows of {macro}"
+    return [name.lower() for name in names]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def built():
+    """Other tests need not wait for these two builds, so `make test-system` leaves them to us."""
+    folder = os.path.relpath(BUILD, ROOT)
+    run(["flock", BUILD, "make", f"BUILD={folder}", "injected"], cwd=ROOT, timeout=900)
+
+
+def injected_variables(build):
+    if build == "plain":
+        return {"LD_PRELOAD": BUILD / INJECTED}
+    # With ASan second, it is the heap behind the library, and so checks the library's own blocks.
+    runtime = run(["gcc", "-print-file-name=libasan.so"]).stdout.strip()
+    return {
+        "LD_PRELOAD": f"{BUILD / 'asan' / INJECTED}:{runtime}",
+        "ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0:quarantine_size_mb=8",
+        "UBSAN_OPTIONS": "print_stacktrace=1",
+    }
+
+
+def run_series(spill_dir, build, seed, series, report):
+    library = LIBRARIES["openblas"]
+    variables = {
+        **library.variables(),
+        "OPENBLAS_NUM_THREADS": 1,
+        "AWKWARD": series.awkward,
+        "INJECTOR_SEED": seed,
+        "INJECTOR_REPORT": report,
+        # The limit only sets the governor to work, since the injector gives calls their budgets.
+        **shim_variables(
+            limit="48M" if build == "plain" else "96M",
+            dirs=spill_dir,
+            page_cache="drop",
+            block_columns=series.block_columns,
+            stats="off",
+        ),
+        **injected_variables(build),
+    }
+    variables["PRELOAD"] = variables.pop("LD_PRELOAD")
+    command = [property_program(library), seed, series.rounds, series.largest_kib, series.only]
+    run([*AGAINST_PLAIN, *command], env=variables, timeout=900)
+
+
+def missed_events(calls):
+    """What never happened, overall or in a routine that can meet it."""
+    seen = Counter()
+    for call in calls:
+        for event in call["events"]:
+            seen.update([("any", event), (call["routine"][1:], event)])
+    wanted = [("any", event) for event in names_in("tests/injector/events.h", "EVENT")]
+    for routine in names_in("shim/blas/routines.h", "ROW"):
+        new_pass = "new_pass_for_budget" if routine in PRODUCTS else "new_pass_of_columns"
+        events = [*COMMON_FAULTS, new_pass, *OWN_FALLBACKS.get(routine, [])]
+        wanted += [(routine, event) for event in events]
+    print("Met in the fewest calls:", sorted((seen[key], *key) for key in wanted)[:8])
+    return [key for key in wanted if not seen[key]]
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("build", ["plain", "sanitized"])
+def test_every_fallback_gives_the_plain_answer(spill_dir, tmp_path, build, seed):
+    report = tmp_path / "calls.jsonl"
+    for index, series in enumerate(CAMPAIGN):
+        own_seed = 1000 * seed + 100 * (build == "sanitized") + index
+        run_series(spill_dir, build, own_seed, series, report)
+    filesystem = run(["stat", "--file-system", "--format=%T", spill_dir]).stdout.strip()
+    if filesystem not in ("ext2/ext3", "xfs"):  # ext4 has its forebears' number
+        pytest.skip(f"the answers agree, but {filesystem} gets no direct I/O to fall back from")
+    assert missed_events(map(json.loads, report.read_text().splitlines())) == []

@@ -3,6 +3,7 @@
 #include "shim/memory/fork.h"
 #include "shim/memory/pool.h"
 #include "shim/record/record.h"
+#include "shim/system/descriptor.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
@@ -29,6 +30,7 @@ static void in_child(void)
 
 static void register_ours(void)
 {
+    descriptors_make_room(); /* OpenBLAS comes here just before it starts its threads */
     own_pid = getpid();
     real_fork = dlsym(RTLD_NEXT, "fork");
     real_register = dlsym(RTLD_NEXT, "__register_atfork");

@@ -3,6 +3,7 @@
 #include "shim/memory/budget.h"
 #include "shim/memory/eviction.h"
 #include "shim/memory/pattern.h"
+#include "shim/memory/regions.h"
 #include "shim/record/record.h"
 #include "shim/system/clock.h"
 #include "shim/system/pages.h"
@@ -14,6 +15,8 @@ enum { FRONTIERS = 8, REST_PER_SWEEP = 4 };
 
 /* RSS is not exact, so a smaller difference from the list means nothing. */
 #define NOISE_BYTES (256 * KIB)
+/* Looking at a chunk takes about as long as the program does to fault in this much. */
+#define SWEEP_BYTES_PER_CHUNK KIB
 
 static struct presence presence;
 static struct chunk *frontiers[FRONTIERS]; /* where the latest arrivals were */
@@ -132,12 +135,19 @@ static void follow_if_due(const struct resident *resident)
     fruitless_file_bytes = surplus_bytes(resident) == surplus ? resident->file_bytes : 0;
 }
 
+/* A sweep looks at every chunk, so over a large pool it waits until there is enough to find. */
+static int64_t least_to_sweep_for(void)
+{
+    const uint64_t bytes = regions_live_bytes() / CHUNK_BYTES * SWEEP_BYTES_PER_CHUNK;
+    return (int64_t)max_u64(NOISE_BYTES, min_u64(bytes, budget_window().margin_bytes / 4));
+}
+
 static void sweep_if_due(bool thorough, struct resident *resident, bool rss_known)
 {
     const int64_t surplus = rss_known ? surplus_bytes(resident) : -(int64_t)CHUNK_BYTES;
     const bool shrunk = surplus <= -(int64_t)CHUNK_BYTES; /* the kernel evicts too */
     const uint64_t start_ns = clock_now_ns();
-    if ((surplus < (int64_t)NOISE_BYTES && !shrunk) || (start_ns < next_sweep_ns && !thorough))
+    if ((surplus < least_to_sweep_for() && !shrunk) || (start_ns < next_sweep_ns && !thorough))
         return;
     sweep(shrunk);
     const uint64_t end_ns = clock_now_ns();

@@ -1,12 +1,23 @@
 #include "shim/system/descriptor.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/resource.h>
+#include <sys/single_threaded.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 /* Clear of shells' own descriptors (up to 255), and within the usual limit of 1024. */
 enum { PREFERRED_FLOOR = 768 };
+
+/* The table grows before the first number is found to be bad, so this opens and closes nothing. */
+void descriptors_make_room(void)
+{
+    const int saved_errno = errno;
+    if (__libc_single_threaded)
+        (void)dup2(-1, PREFERRED_FLOOR);
+    errno = saved_errno;
+}
 
 static int moved_up(int fd)
 {

@@ -17,6 +17,12 @@ struct descriptor {
     ino_t inode;
 };
 
+/*
+ * Has the kernel make room for our numbers, if the process still has one thread. Once it has more,
+ * growing its table of descriptors takes ten milliseconds.
+ */
+void descriptors_make_room(void);
+
 /* Takes over `fd`, which may be -1. */
 struct descriptor descriptor_keep(int fd);
 

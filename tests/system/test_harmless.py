@@ -1,5 +1,8 @@
 """Jobs that worked without us. These count the work that slowed them; `harmless` times them."""
 
+import re
+from pathlib import Path
+
 import pytest
 
 from blas_libraries import LIBRARIES
@@ -145,3 +148,12 @@ def test_a_call_that_waits_for_a_queued_call_does_not_hang(shim):
 def test_a_short_call_does_not_wait_for_a_long_one(shim, cap):
     command = [guest("habits.c", blas=OPENBLAS), "multiplies_beside_a_long_call"]
     shim(command, env=ONE_BLAS_THREAD, limit="200M", workspace_cap=cap)
+
+
+def test_the_table_of_descriptors_grows_before_the_blas_starts_its_threads():
+    """Afterwards the kernel would make the first large allocation wait for ten milliseconds."""
+    with started(steps("wait", OPENBLAS), env=shim_variables(stats="off")) as job:
+        read_until_waiting(job)
+        status = Path(f"/proc/{job.pid}/status").read_text()
+        assert int(re.search(r"FDSize:\s+(\d+)", status)[1]) > 768
+        assert sorted(link.name for link in Path(f"/proc/{job.pid}/fd").iterdir()) == ["0", "1", "2"]

@@ -4,7 +4,7 @@
 
 /* Narrowing a call on the heap slows it a little, so it has to save at least this much. */
 #define LEAST_SAVING_BYTES (8 * MIB)
-/* A blocked call starts beside others only if it can have this much, or half of its share. */
+/* A blocked call starts beside others only if it can have this much. */
 #define LEAST_START_BYTES (8 * MIB)
 
 /* The BLAS keeps its buffers, so a call needs only what it takes beyond earlier ones. */
@@ -101,7 +101,7 @@ static bool has_room_for_blocks(const struct whole_plan *plan)
         return false; /* it will soon fit whole */
     /* A block can last for minutes. Until it ends, a large reserve can lend a small one's room. */
     return (room.has_free_share || is_short) &&
-           (plan->budget.automatic_bytes >= min_u64(room.share_bytes / 2, LEAST_START_BYTES) ||
+           (plan->budget.automatic_bytes >= LEAST_START_BYTES ||
             (room.is_beside_blocks && room.spare_bytes >= LEAST_START_BYTES));
 }
 

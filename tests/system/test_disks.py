@@ -194,6 +194,18 @@ def test_a_lost_folder_gives_way_to_the_next_that_was_named(spill_dir, tmp_path)
     assert read_stats(tmp_path / "stats.json")[0]["spill_folders"] == [str(first), str(spill_dir)]
 
 
+def test_no_default_folder_is_tried_while_a_named_one_is_left(spill_dir):
+    require("/dev/shm")
+    first = spill_dir / "first"
+    first.mkdir()
+    options = {**ALL_SPILLS, "dirs": f"{first}:/dev/shm", "when_full": "fail"}
+    command = refusing(["fallocate=2"], steps("alloc 9M wait alloc 9M"))
+    with started(command, env=shim_variables(**options)) as job:
+        read_until_waiting(job)
+        first.rmdir()
+        assert job.communicate("\n", timeout=60)[0].startswith("refused")
+
+
 def test_a_memory_backed_folder_is_used_only_if_named(shim, spill_dir):
     require("/dev/shm")
     command = steps("alloc 9M fill check")

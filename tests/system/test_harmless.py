@@ -39,7 +39,8 @@ def test_freeing_untouched_arrays_does_not_ask_about_all_the_others(shim):
 def test_touched_arrays_do_not_count_twice_beside_untouched_ones(shim):
     """The heap may have about 1,500 MiB, and the 600 that are filled would count as 1,200."""
     script = "alloc 600M alloc 600M fill alloc 200M"
-    assert shim(steps(script), limit="2G").stdout.split() == ["heap"] * 3
+    result = shim(steps(script), env=after_spillway("stopped_clock.c"), limit="2G")
+    assert result.stdout.split() == ["heap"] * 3
 
 
 def test_a_temporary_on_the_heap_needs_no_new_reading_each_time(shim):
@@ -77,9 +78,9 @@ def test_space_that_was_kept_for_a_temporary_comes_back(spill_dir):
 
 
 def test_kept_space_is_cleared_for_calloc_and_never_fills_the_disk(shim):
-    script = CHURN + "calloc 16M fill free calloc 28M fill free alloc 2M alloc 26M fill check"
-    result = shim(refusing([], steps(script)), **ROOMY, spill_limit="30M", when_full="fail")
-    assert result.stdout.split()[:7] == ["disk"] * 7
+    script = 10 * CHURN + "calloc 16M fill free calloc 28M fill free alloc 4M alloc 26M fill check"
+    result = shim(steps(script), **ROOMY, spill_limit="30M", when_full="fail")
+    assert result.stdout.split() == ["disk"] * 34
 
 
 def test_a_large_calloc_after_a_temporary_is_not_written(shim):

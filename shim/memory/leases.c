@@ -89,7 +89,7 @@ static uint64_t kept_for_others(const struct lease *lease)
     const uint64_t window_bytes = regions_live_bytes() > 0 ? LEAST_WINDOW_BYTES : 0;
     others += min_u64(waiting, sub_u64(most_calls_in(all_bytes), others + 1));
     const uint64_t shared_bytes = all_bytes == UNBOUNDED ? 0 : sub_u64(all_bytes, window_bytes);
-    return window_bytes + max_u64(others_bytes, shared_bytes / (others + 1) * others);
+    return window_bytes + max_u64(others_bytes, shared_bytes / max_u64(others + 1, 1) * others);
 }
 
 /* A quarter of what is left stays for the program's other threads, and for our own stacks. */

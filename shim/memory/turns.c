@@ -50,16 +50,16 @@ static struct turn *next_to_start(void)
 {
     struct turn *chosen = NULL;
     for (struct turn *turn = first; turn; turn = turn->next)
-        if (turn->bell && (!chosen || (turn->sweep && sweeps_before(turn, chosen))))
+        if (turn->is_waiting && (!chosen || (turn->sweep && sweeps_before(turn, chosen))))
             chosen = turn;
     return chosen;
 }
 
 void turns_room_changed(void)
 {
-    const struct turn *next = next_to_start();
+    struct turn *next = next_to_start();
     if (next)
-        pthread_cond_signal(next->bell);
+        pthread_cond_signal(&next->bell);
 }
 
 void turn_made_progress(const struct turn *turn)
@@ -79,9 +79,9 @@ static bool is_stalled(void)
 
 void turn_wait(struct turn *turn, room_test *has_room, void *context)
 {
-    pthread_cond_t bell = PTHREAD_COND_INITIALIZER;
+    pthread_cond_init(&turn->bell, NULL);
     list_last(turn);
-    turn->bell = &bell;
+    turn->is_waiting = true;
     turn->is_forced = false;
     leases_set_waiting_calls(++waiting);
     for (;;) {
@@ -93,11 +93,11 @@ void turn_wait(struct turn *turn, room_test *has_room, void *context)
             turn->is_forced = true;
             break;
         }
-        budget_wait(&bell, LOOK_AGAIN_NS);
+        budget_wait(&turn->bell, LOOK_AGAIN_NS);
     }
     leases_set_waiting_calls(--waiting);
-    turn->bell = NULL;
-    pthread_cond_destroy(&bell);
+    turn->is_waiting = false;
+    pthread_cond_destroy(&turn->bell);
     turn_made_progress(turn);
     turns_room_changed();
 }

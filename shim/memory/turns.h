@@ -18,10 +18,11 @@
 struct turn {
     struct held result;
     struct turn *next;
-    pthread_cond_t *bell; /* while it waits */
-    uint64_t sweep;       /* which shared sweep it is in; 0 if none */
-    uintptr_t position;   /* in that sweep */
+    pthread_cond_t bell; /* initialised only while it waits */
+    uint64_t sweep;      /* which shared sweep it is in; 0 if none */
+    uintptr_t position;  /* in that sweep */
     bool is_listed;
+    bool is_waiting;
     bool is_forced; /* it started without room */
 };
 

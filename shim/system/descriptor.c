@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <sys/resource.h>
 #include <sys/single_threaded.h>
 #include <sys/stat.h>
@@ -15,7 +16,7 @@ void descriptors_make_room(void)
 {
     const int saved_errno = errno;
     if (__libc_single_threaded)
-        (void)dup2(-1, PREFERRED_FLOOR);
+        (void)dup2(INT_MAX, PREFERRED_FLOOR);
     errno = saved_errno;
 }
 

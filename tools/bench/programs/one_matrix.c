@@ -111,7 +111,7 @@ int main(int argc, char **argv)
     job.a = matrix(job.order, job.depth, a_at);
     job.b = matrix(job.depth, job.order, b_at);
 
-    pthread_t ids[MOST_THREADS];
+    pthread_t ids[MOST_THREADS] = {0};
     setvbuf(stdout, NULL, _IOLBF, 0);
     puts("begin");
     for (long i = 0; i < job.threads; i++)

@@ -10,10 +10,9 @@ PROJECT_CFLAGS := -std=c11 -fPIC -fno-plt -fvisibility=hidden -ftls-model=initia
                   -ffunction-sections -fdata-sections -fasynchronous-unwind-tables -pthread $(WARNINGS)
 COMPILE = $(CC) $(PROJECT_CPPFLAGS) $(CPPFLAGS) $(PROJECT_CFLAGS) $(CFLAGS)
 
-CORE_SOURCES := $(wildcard config/*.c planner/*.c shim/system/*.c shim/record/*.c \
-                           shim/memory/*.c shim/blas/*.c shim/blas/routines/*.c)
+CORE_SOURCES := $(filter-out shim/entry/%,$(wildcard config/*.c planner/*.c shim/*/*.c shim/*/*/*.c))
 ENTRY_SOURCES := $(wildcard shim/entry/*.c)
-COMMAND_SOURCES := $(wildcard tools/command/*.c tools/report/*.c tools/calibrate/*.c)
+COMMAND_SOURCES := $(wildcard tools/cli/*.c tools/report/*.c tools/calibrate/*.c)
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 
 LIBRARY := $(BUILD)/libspillway.so
@@ -48,5 +47,5 @@ $(COMMAND): $(call objects,$(COMMAND_SOURCES)) $(CORE)
 clean:
 	rm -rf $(BUILD)
 
-include $(wildcard tests/*.mk tools/*.mk packaging/*.mk)
+include $(wildcard tests/*.mk tools/*.mk tools/packaging/*.mk)
 -include $(patsubst %.o,%.d,$(call objects,$(CORE_SOURCES) $(ENTRY_SOURCES) $(COMMAND_SOURCES)))

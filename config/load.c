@@ -1,7 +1,7 @@
 #include "config/load.h"
 
 #include "config/ascii.h"
-#include "config/variables.h"
+#include "shim/os/variables.h"
 
 #include <inttypes.h>
 #include <stdio.h>

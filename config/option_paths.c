@@ -1,7 +1,7 @@
 #include "config/option_paths.h"
 
 #include "config/ascii.h"
-#include "config/variables.h"
+#include "shim/os/variables.h"
 
 #include <stdio.h>
 #include <string.h>

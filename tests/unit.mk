@@ -5,7 +5,7 @@ UNIT_HELPERS := $(call objects,$(filter-out tests/unit/test_%,$(wildcard tests/u
 # The command without its main(), so that units can reach the report reader and the like.
 COMMAND_PARTS := $(BUILD)/libcommand.a
 
-$(COMMAND_PARTS): $(call objects,$(filter-out tools/command/main.c,$(COMMAND_SOURCES)))
+$(COMMAND_PARTS): $(call objects,$(filter-out tools/cli/main.c,$(COMMAND_SOURCES)))
 	@rm -f $@
 	$(AR) rcs $@ $^
 

@@ -1,9 +1,9 @@
 #include "shim/blas/dispatch.h"
 
-#include "shim/blas/call.h"
-#include "shim/blas/small.h"
-#include "shim/system/settings.h"
-#include "shim/system/visit.h"
+#include "config/settings.h"
+#include "shim/blas/abi/small.h"
+#include "shim/blas/engine/call.h"
+#include "shim/os/reentry_guard.h"
 
 /* Up to here a call is over before a plan could be made, and its operands can't matter. */
 #define SMALL_BYTES (512 * KIB)

@@ -2,7 +2,7 @@
 #ifndef SPILLWAY_BLAS_DISPATCH_H
 #define SPILLWAY_BLAS_DISPATCH_H
 
-#include "shim/blas/binding.h"
+#include "shim/blas/abi/binding.h"
 
 /* Before main, once the options are read. */
 void dispatch_start(void);

@@ -1,6 +1,6 @@
 /* One exported function for every symbol in the table of routines. */
+#include "shim/blas/abi/routines.h"
 #include "shim/blas/dispatch.h"
-#include "shim/blas/routines.h"
 #include "shim/blas/routines/gemm.h"
 #include "shim/entry/exported.h"
 

@@ -1,13 +1,13 @@
 /* Libraries that come and go. */
-#include "shim/blas/binding.h"
-#include "shim/blas/routines.h"
+#include "shim/alloc/deep_binding.h"
+#include "shim/blas/abi/binding.h"
+#include "shim/blas/abi/routines.h"
 #include "shim/entry/exported.h"
-#include "shim/memory/deep_binding.h"
-#include "shim/memory/dma.h"
+#include "shim/loader/loader.h"
+#include "shim/loader/object_list.h"
+#include "shim/os/reentry_guard.h"
 #include "shim/record/record.h"
-#include "shim/system/census.h"
-#include "shim/system/loader.h"
-#include "shim/system/visit.h"
+#include "shim/spill/dma.h"
 
 #include <dlfcn.h>
 #include <string.h>

@@ -1,13 +1,13 @@
 /* The program's advice about memory that it takes for its heap. */
 #include "planner/bytes.h"
+#include "shim/alloc/allocate.h"
+#include "shim/alloc/attributes.h"
 #include "shim/entry/exported.h"
-#include "shim/memory/allocate.h"
-#include "shim/memory/attributes.h"
-#include "shim/memory/dma.h"
-#include "shim/memory/hold.h"
-#include "shim/memory/pool.h"
-#include "shim/system/pages.h"
-#include "shim/system/visit.h"
+#include "shim/os/pages.h"
+#include "shim/os/reentry_guard.h"
+#include "shim/pager/pin.h"
+#include "shim/spill/dma.h"
+#include "shim/spill/pool.h"
 
 #include <dlfcn.h>
 #include <errno.h>

@@ -1,11 +1,11 @@
 /* The malloc family. Each tests for the small case, and then forwards or hands over. */
 #include "planner/bytes.h"
+#include "shim/alloc/allocate.h"
+#include "shim/budget/allocation_table.h"
 #include "shim/entry/exported.h"
-#include "shim/memory/allocate.h"
-#include "shim/memory/allocations.h"
-#include "shim/system/heap.h"
-#include "shim/system/pages.h"
-#include "shim/system/visit.h"
+#include "shim/os/heap.h"
+#include "shim/os/pages.h"
+#include "shim/os/reentry_guard.h"
 
 #include <errno.h>
 #include <malloc.h>

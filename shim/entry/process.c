@@ -1,9 +1,9 @@
 /* How processes begin and end. */
+#include "shim/alloc/fork.h"
 #include "shim/entry/exported.h"
-#include "shim/memory/fork.h"
-#include "shim/memory/pool.h"
+#include "shim/os/descriptor.h"
 #include "shim/record/record.h"
-#include "shim/system/descriptor.h"
+#include "shim/spill/pool.h"
 
 #include <dlfcn.h>
 #include <pthread.h>

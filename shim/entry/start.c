@@ -1,16 +1,16 @@
 /* What happens before main. */
+#include "config/settings.h"
+#include "config/tuning.h"
+#include "shim/alloc/statics.h"
 #include "shim/blas/dispatch.h"
+#include "shim/budget/budget.h"
+#include "shim/budget/limit_sharing.h"
 #include "shim/entry/exported.h"
-#include "shim/memory/budget.h"
-#include "shim/memory/pool.h"
-#include "shim/memory/statics.h"
+#include "shim/loader/loader.h"
+#include "shim/os/message.h"
+#include "shim/os/reentry_guard.h"
 #include "shim/record/record.h"
-#include "shim/system/loader.h"
-#include "shim/system/message.h"
-#include "shim/system/neighbours.h"
-#include "shim/system/settings.h"
-#include "shim/system/tuning.h"
-#include "shim/system/visit.h"
+#include "shim/spill/pool.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>

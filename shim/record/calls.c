@@ -2,9 +2,9 @@
 #include "shim/record/calls.h"
 
 #include "config/size.h"
-#include "shim/record/output.h"
-#include "shim/record/view.h"
-#include "shim/system/message.h"
+#include "shim/os/message.h"
+#include "shim/record/format/output.h"
+#include "shim/record/format/view.h"
 
 #include <inttypes.h>
 

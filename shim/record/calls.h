@@ -2,9 +2,9 @@
 #ifndef SPILLWAY_RECORD_CALLS_H
 #define SPILLWAY_RECORD_CALLS_H
 
+#include "shim/record/format/tally.h"
 #include "shim/record/rings.h"
 #include "shim/record/store.h"
-#include "shim/record/tally.h"
 
 #include <stdatomic.h>
 

@@ -1,10 +1,10 @@
 #include "shim/record/file.h"
 
+#include "config/settings.h"
 #include "planner/bytes.h"
+#include "shim/os/clock.h"
+#include "shim/os/message.h"
 #include "shim/record/store.h"
-#include "shim/system/clock.h"
-#include "shim/system/message.h"
-#include "shim/system/settings.h"
 
 #include <errno.h>
 #include <fcntl.h>

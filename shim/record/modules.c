@@ -1,8 +1,8 @@
 #include "shim/record/modules.h"
 
 #include "planner/bytes.h"
+#include "shim/os/clock.h"
 #include "shim/record/store.h"
-#include "shim/system/clock.h"
 
 #include <link.h>
 #include <stdatomic.h>

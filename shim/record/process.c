@@ -1,13 +1,13 @@
 #include "shim/record/process.h"
 
 #include "config/option_table.h"
+#include "config/settings.h"
 #include "config/size.h"
-#include "config/variables.h"
+#include "shim/os/cgroup_place.h"
+#include "shim/os/clock.h"
+#include "shim/os/snapshot.h"
+#include "shim/os/variables.h"
 #include "shim/record/store.h"
-#include "shim/system/cgroup_place.h"
-#include "shim/system/clock.h"
-#include "shim/system/settings.h"
-#include "shim/system/snapshot.h"
 
 #include <errno.h>
 #include <fcntl.h>

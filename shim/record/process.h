@@ -2,7 +2,7 @@
 #ifndef SPILLWAY_RECORD_PROCESS_H
 #define SPILLWAY_RECORD_PROCESS_H
 
-#include "shim/record/format.h"
+#include "shim/record/format/format.h"
 
 #include <limits.h>
 #include <stdbool.h>

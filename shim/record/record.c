@@ -1,10 +1,13 @@
 /* The life of a process's record: start, fork and finish. */
 #include "shim/record/record.h"
 
+#include "config/settings.h"
+#include "shim/os/clock.h"
+#include "shim/record/attach.h"
 #include "shim/record/courtesy.h"
-#include "shim/record/filing.h"
+#include "shim/record/format/view.h"
 #include "shim/record/modules.h"
-#include "shim/record/notes.h"
+#include "shim/record/name_tables.h"
 #include "shim/record/process.h"
 #include "shim/record/rings.h"
 #include "shim/record/sampler.h"
@@ -12,9 +15,6 @@
 #include "shim/record/store.h"
 #include "shim/record/unwind.h"
 #include "shim/record/usage.h"
-#include "shim/record/view.h"
-#include "shim/system/clock.h"
-#include "shim/system/settings.h"
 
 #include <errno.h>
 #include <signal.h>

@@ -1,10 +1,10 @@
 #include "shim/record/rings.h"
 
+#include "shim/record/attach.h"
 #include "shim/record/courtesy.h"
-#include "shim/record/filing.h"
+#include "shim/record/format/tally.h"
 #include "shim/record/stats.h"
 #include "shim/record/store.h"
-#include "shim/record/tally.h"
 
 #include <errno.h>
 #include <signal.h>

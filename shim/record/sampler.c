@@ -1,11 +1,11 @@
 #include "shim/record/sampler.h"
 
+#include "shim/os/clock.h"
+#include "shim/os/kernel_file.h"
+#include "shim/os/thread.h"
 #include "shim/record/record.h"
 #include "shim/record/store.h"
 #include "shim/record/usage.h"
-#include "shim/system/clock.h"
-#include "shim/system/kernel_file.h"
-#include "shim/system/thread.h"
 
 #include <fcntl.h>
 #include <stdatomic.h>

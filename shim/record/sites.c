@@ -1,11 +1,11 @@
 /* Allocation sites: one for each distinct stack. */
+#include "shim/record/attach.h"
 #include "shim/record/courtesy.h"
-#include "shim/record/filing.h"
+#include "shim/record/format/view.h"
 #include "shim/record/modules.h"
 #include "shim/record/record.h"
 #include "shim/record/store.h"
 #include "shim/record/unwind.h"
-#include "shim/record/view.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,15 +1,15 @@
 #include "shim/record/stats.h"
 
 #include "config/ascii.h"
+#include "config/settings.h"
+#include "shim/os/message.h"
 #include "shim/record/courtesy.h"
 #include "shim/record/file.h"
+#include "shim/record/format/summary.h"
+#include "shim/record/format/view_json.h"
 #include "shim/record/process.h"
 #include "shim/record/sampler.h"
 #include "shim/record/store.h"
-#include "shim/record/summary.h"
-#include "shim/record/view_json.h"
-#include "shim/system/message.h"
-#include "shim/system/settings.h"
 
 #include <errno.h>
 #include <fcntl.h>

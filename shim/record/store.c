@@ -1,11 +1,11 @@
 #include "shim/record/store.h"
 
+#include "config/settings.h"
 #include "planner/bytes.h"
+#include "shim/os/clock.h"
+#include "shim/os/message.h"
+#include "shim/os/pages.h"
 #include "shim/record/file.h"
-#include "shim/system/clock.h"
-#include "shim/system/message.h"
-#include "shim/system/pages.h"
-#include "shim/system/settings.h"
 
 #include <errno.h>
 #include <string.h>

@@ -5,8 +5,8 @@
 #ifndef SPILLWAY_RECORD_STORE_H
 #define SPILLWAY_RECORD_STORE_H
 
-#include "shim/record/format.h"
-#include "shim/system/descriptor.h"
+#include "shim/os/descriptor.h"
+#include "shim/record/format/format.h"
 
 #include <limits.h>
 #include <pthread.h>

@@ -1,7 +1,7 @@
 #include "shim/record/unwind.h"
 
-#include "shim/system/clock.h"
-#include "shim/system/pages.h"
+#include "shim/os/clock.h"
+#include "shim/os/pages.h"
 
 #define UNW_LOCAL_ONLY
 #include <libunwind.h>

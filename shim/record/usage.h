@@ -5,7 +5,7 @@
 #ifndef SPILLWAY_RECORD_USAGE_H
 #define SPILLWAY_RECORD_USAGE_H
 
-#include "shim/record/format.h"
+#include "shim/record/format/format.h"
 
 /* What the kernel said a moment ago. */
 struct reading {

@@ -1,5 +1,5 @@
 /* Spoils asynchronous I/O. It shares syscall() with madvise, whose faults are passed on. */
-#include "shim/system/batch_io.h"
+#include "shim/transfer/batch_io.h"
 #include "tests/injector/events.h"
 #include "tests/injector/files.h"
 #include "tests/injector/memory.h"

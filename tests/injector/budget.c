@@ -1,7 +1,7 @@
 #include "tests/injector/budget.h"
 
 #include "planner/columns.h"
-#include "shim/blas/blocks.h"
+#include "shim/blas/engine/blocks.h"
 #include "tests/injector/events.h"
 #include "tests/injector/scope.h"
 #include "tests/injector/wrap.h"

@@ -1,7 +1,7 @@
 #include "tests/injector/files.h"
 
-#include "shim/memory/strips.h"
-#include "shim/system/pages.h"
+#include "shim/os/pages.h"
+#include "shim/transfer/strips.h"
 #include "tests/injector/events.h"
 #include "tests/injector/scope.h"
 #include "tests/injector/wrap.h"

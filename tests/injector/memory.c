@@ -1,8 +1,8 @@
 #include "tests/injector/memory.h"
 
-#include "shim/memory/paging.h"
-#include "shim/system/heap.h"
-#include "shim/system/thread.h"
+#include "shim/os/heap.h"
+#include "shim/os/thread.h"
+#include "shim/spill/chunk.h"
 #include "tests/injector/events.h"
 #include "tests/injector/scope.h"
 #include "tests/injector/wrap.h"

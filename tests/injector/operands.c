@@ -1,11 +1,11 @@
 /* Spilled memory for the test program. The malloc family is left to libc, or to ASan. */
 #include "planner/placement.h"
+#include "shim/alloc/allocate.h"
+#include "shim/alloc/regions.h"
 #include "shim/entry/exported.h"
-#include "shim/memory/allocate.h"
-#include "shim/memory/paging.h"
-#include "shim/memory/regions.h"
-#include "shim/system/pages.h"
-#include "shim/system/visit.h"
+#include "shim/os/pages.h"
+#include "shim/os/reentry_guard.h"
+#include "shim/spill/chunk.h"
 #include "tests/injector/events.h"
 #include "tests/injector/wrap.h"
 

@@ -29,13 +29,13 @@ def compile_with(tmp_path, source, changed, old, new):
     ],
 )
 def test_a_row(tmp_path, row, fits):
-    table = "shim/blas/routines.h"
+    table = "shim/blas/abi/routines.h"
     result = compile_with(tmp_path, "shim/entry/blas.c", table, "ROW(gemm,", f"ROW({row}) ")
     assert (result.returncode == 0, TOO_MANY in result.stderr) == (fits, not fits)
 
 
 @pytest.mark.parametrize("extra, fits", [("", True), ("FLAG_LENGTH, ", False)])
 def test_a_kernel(tmp_path, extra, fits):
-    kernels = "shim/blas/kernels.c"
+    kernels = "shim/blas/engine/kernels.c"
     result = compile_with(tmp_path, kernels, kernels, "&a.flag, &b.flag", extra)
     assert (result.returncode == 0, TOO_MANY in result.stderr) == (fits, not fits)

@@ -113,7 +113,7 @@ def missed_events(calls):
         for event in call["events"]:
             seen.update([("any", event), (call["routine"][1:], event)])
     wanted = [("any", event) for event in names_in("tests/injector/events.h", "EVENT")]
-    for routine in names_in("shim/blas/routines.h", "ROW"):
+    for routine in names_in("shim/blas/abi/routines.h", "ROW"):
         new_pass = "new_pass_for_budget" if routine in PRODUCTS else "new_pass_of_columns"
         events = [*COMMON_FAULTS, new_pass, *OWN_FALLBACKS.get(routine, [])]
         wanted += [(routine, event) for event in events]

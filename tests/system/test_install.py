@@ -39,7 +39,7 @@ def prefix(tmp_path_factory):
 
 
 def subcommands():
-    table = (ROOT / "tools/command/main.c").read_text()
+    table = (ROOT / "tools/cli/main.c").read_text()
     names = re.findall(r'\{"(\w+)", command_', table)
     assert {"run", "doctor"} <= set(names)
     return [name for name in names if name != "help"]

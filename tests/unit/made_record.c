@@ -1,6 +1,6 @@
 #include "tests/unit/made_record.h"
 
-#include "shim/system/settings.h"
+#include "config/settings.h"
 #include "tools/report/diff.h"
 #include "tools/report/exports.h"
 #include "tools/report/names.h"

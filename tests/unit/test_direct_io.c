@@ -1,7 +1,7 @@
 /* The rules of direct_io.h that a host of one kind can't show from outside. */
 #include "tests/unit/seeded.h"
 
-#include "shim/memory/direct_io.h"
+#include "shim/transfer/direct_io.h"
 
 #include <fcntl.h>
 #include <linux/magic.h>

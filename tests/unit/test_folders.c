@@ -1,7 +1,7 @@
 /* Which folders spill files go to. */
 #include "tests/unit/seeded.h"
 
-#include "shim/system/folders.h"
+#include "shim/spill/folders.h"
 
 #include <stdio.h>
 #include <stdlib.h>

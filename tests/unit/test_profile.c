@@ -1,5 +1,5 @@
-#include "shim/system/settings.h"
-#include "shim/system/tuning.h"
+#include "config/settings.h"
+#include "config/tuning.h"
 #include "tests/unit/seeded.h"
 #include "tools/calibrate/widths.h"
 

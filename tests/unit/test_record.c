@@ -1,9 +1,9 @@
 /* The record's bookkeeping, against simple models. */
+#include "shim/os/clock.h"
+#include "shim/record/format/summary.h"
+#include "shim/record/format/tally.h"
 #include "shim/record/sampler.h"
 #include "shim/record/store.h"
-#include "shim/record/summary.h"
-#include "shim/record/tally.h"
-#include "shim/system/clock.h"
 #include "tests/unit/seeded.h"
 
 #include <errno.h>

@@ -6,7 +6,7 @@
 #include "tools/report/measures.h"
 #include "tools/report/names.h"
 
-#include "shim/system/clock.h"
+#include "shim/os/clock.h"
 
 #include <jansson.h>
 #include <stdlib.h>

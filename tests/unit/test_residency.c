@@ -1,7 +1,7 @@
 /* The residency cache and its advice, against a model that keeps a plain array in order. */
 #include "tests/unit/seeded.h"
 
-#include "shim/memory/residency.h"
+#include "planner/residency.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 /* Each row of the table of routines, against what its reader takes from a call. */
 #include "tests/unit/seeded.h"
 
-#include "shim/blas/routine.h"
-#include "shim/blas/routines.h"
+#include "shim/blas/abi/routine.h"
+#include "shim/blas/abi/routines.h"
 
 #define DECLARE(name, ...) extern const struct routine name##_routine;
 ROUTINES(DECLARE)

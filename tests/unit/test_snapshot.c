@@ -1,4 +1,4 @@
-#include "shim/system/snapshot.h"
+#include "shim/os/snapshot.h"
 #include "tests/unit/seeded.h"
 
 #include <errno.h>

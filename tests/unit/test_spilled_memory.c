@@ -1,14 +1,14 @@
 /* Real spilled memory, through the internal interfaces: transfers, and many threads at once. */
 #include "tests/unit/seeded.h"
 
-#include "shim/memory/allocate.h"
-#include "shim/memory/budget.h"
-#include "shim/memory/governor.h"
-#include "shim/memory/hold.h"
-#include "shim/memory/mover.h"
-#include "shim/system/pages.h"
-#include "shim/system/settings.h"
-#include "shim/system/visit.h"
+#include "config/settings.h"
+#include "shim/alloc/allocate.h"
+#include "shim/budget/budget.h"
+#include "shim/os/pages.h"
+#include "shim/os/reentry_guard.h"
+#include "shim/pager/governor.h"
+#include "shim/pager/pin.h"
+#include "shim/transfer/mover.h"
 
 #include <pthread.h>
 #include <stdlib.h>

@@ -1,19 +1,19 @@
 /* spillway calibrate: measures this host, and writes a profile. */
 #include "config/complaint.h"
+#include "config/settings.h"
 #include "config/size.h"
 #include "planner/element.h"
 #include "planner/tiles.h"
-#include "shim/system/folders.h"
-#include "shim/system/message.h"
-#include "shim/system/settings.h"
-#include "shim/system/snapshot.h"
+#include "shim/os/message.h"
+#include "shim/os/snapshot.h"
+#include "shim/spill/folders.h"
 #include "tools/calibrate/disk.h"
 #include "tools/calibrate/products.h"
 #include "tools/calibrate/profile_writer.h"
 #include "tools/calibrate/shapes.h"
 #include "tools/calibrate/widths.h"
-#include "tools/command/commands.h"
-#include "tools/command/flags.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/flags.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,9 +1,9 @@
 #include "tools/calibrate/disk.h"
 
-#include "shim/system/clock.h"
-#include "shim/system/pages.h"
-#include "shim/system/spill_file.h"
-#include "shim/system/writeback.h"
+#include "shim/os/clock.h"
+#include "shim/os/pages.h"
+#include "shim/spill/spill_file.h"
+#include "shim/spill/writeback.h"
 
 #include <errno.h>
 #include <stdio.h>

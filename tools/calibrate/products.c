@@ -2,10 +2,10 @@
 
 #include "config/complaint.h"
 #include "planner/element.h"
-#include "shim/system/blas_probe.h"
-#include "shim/system/clock.h"
-#include "shim/system/message.h"
-#include "shim/system/pages.h"
+#include "shim/loader/blas_probe.h"
+#include "shim/os/clock.h"
+#include "shim/os/message.h"
+#include "shim/os/pages.h"
 
 #include <dlfcn.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 #include "tools/calibrate/profile_writer.h"
 
 #include "config/complaint.h"
-#include "shim/system/message.h"
+#include "shim/os/message.h"
 
 #include <errno.h>
 #include <jansson.h>

@@ -1,7 +1,7 @@
 #include "tools/calibrate/shapes.h"
 
 #include "planner/forecast.h"
-#include "shim/system/message.h"
+#include "shim/os/message.h"
 #include "tools/report/run_records.h"
 
 #include <stdio.h>

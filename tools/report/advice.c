@@ -2,7 +2,7 @@
 
 #include "config/size.h"
 #include "planner/placement.h"
-#include "shim/record/output.h"
+#include "shim/record/format/output.h"
 #include "tools/report/ending.h"
 #include "tools/report/estimate.h"
 

@@ -1,10 +1,10 @@
 /* spillway compare: runs a command under two sets of variables, and weighs the difference. */
-#include "shim/record/json.h"
-#include "shim/system/clock.h"
-#include "shim/system/message.h"
-#include "tools/command/commands.h"
-#include "tools/command/flags.h"
-#include "tools/command/run_folder.h"
+#include "shim/os/clock.h"
+#include "shim/os/message.h"
+#include "shim/record/format/json.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/flags.h"
+#include "tools/cli/run_folder.h"
 #include "tools/report/measures.h"
 #include "tools/report/reader.h"
 

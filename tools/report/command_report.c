@@ -1,7 +1,7 @@
 /* spillway report and spillway clear. */
-#include "shim/system/message.h"
-#include "tools/command/commands.h"
-#include "tools/command/flags.h"
+#include "shim/os/message.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/flags.h"
 #include "tools/report/exports.h"
 #include "tools/report/names.h"
 #include "tools/report/verdict.h"

@@ -1,10 +1,10 @@
 /* spillway watch: a screen that is redrawn on a terminal, and else a paragraph at a time. */
 #include "config/size.h"
-#include "shim/record/summary.h"
-#include "shim/system/clock.h"
-#include "shim/system/message.h"
-#include "tools/command/commands.h"
-#include "tools/command/flags.h"
+#include "shim/os/clock.h"
+#include "shim/os/message.h"
+#include "shim/record/format/summary.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/flags.h"
 #include "tools/report/names.h"
 #include "tools/report/verdict.h"
 

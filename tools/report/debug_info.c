@@ -1,7 +1,7 @@
 #include "tools/report/debug_info.h"
 
-#include "shim/system/clock.h"
-#include "shim/system/message.h"
+#include "shim/os/clock.h"
+#include "shim/os/message.h"
 #include "tools/report/reader.h"
 
 #include <dwarf.h>

@@ -1,7 +1,7 @@
 #include "tools/report/differences.h"
 
 #include "config/size.h"
-#include "shim/system/message.h"
+#include "shim/os/message.h"
 #include "tools/report/verdict.h"
 
 #include <fnmatch.h>

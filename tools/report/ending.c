@@ -1,9 +1,9 @@
 #include "tools/report/ending.h"
 
-#include "shim/record/output.h"
+#include "shim/os/clock.h"
+#include "shim/os/kernel_file.h"
+#include "shim/record/format/output.h"
 #include "shim/record/process.h"
-#include "shim/system/clock.h"
-#include "shim/system/kernel_file.h"
 
 #include <inttypes.h>
 #include <signal.h>

@@ -5,7 +5,7 @@
 #include "tools/report/estimate.h"
 
 #include "planner/predict.h"
-#include "shim/record/tally.h"
+#include "shim/record/format/tally.h"
 
 #include <math.h>
 

@@ -1,9 +1,9 @@
 #include "tools/report/follow.h"
 
-#include "config/variables.h"
+#include "shim/os/clock.h"
+#include "shim/os/message.h"
+#include "shim/os/variables.h"
 #include "shim/record/process.h"
-#include "shim/system/clock.h"
-#include "shim/system/message.h"
 #include "tools/report/ending.h"
 #include "tools/report/names.h"
 #include "tools/report/verdict.h"

@@ -1,8 +1,8 @@
 #include "tools/report/measures.h"
 
 #include "config/size.h"
-#include "shim/record/summary.h"
-#include "shim/record/tally.h"
+#include "shim/record/format/summary.h"
+#include "shim/record/format/tally.h"
 
 #include <math.h>
 #include <stdio.h>

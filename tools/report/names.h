@@ -2,7 +2,7 @@
 #ifndef SPILLWAY_REPORT_NAMES_H
 #define SPILLWAY_REPORT_NAMES_H
 
-#include "shim/record/output.h"
+#include "shim/record/format/output.h"
 #include "tools/report/reader.h"
 
 /* Fills in `record->view.names`, and `record->naming_note`. */

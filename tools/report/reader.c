@@ -1,8 +1,8 @@
 #include "tools/report/reader.h"
 
+#include "shim/os/message.h"
+#include "shim/os/pages.h"
 #include "shim/record/file.h"
-#include "shim/system/message.h"
-#include "shim/system/pages.h"
 #include "tools/report/checks.h"
 
 #include <errno.h>

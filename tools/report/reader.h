@@ -3,7 +3,7 @@
 #define SPILLWAY_REPORT_READER_H
 
 #include "config/complaint.h"
-#include "shim/record/view.h"
+#include "shim/record/format/view.h"
 
 struct record {
     char *path;

@@ -1,6 +1,6 @@
 #include "tools/report/exports.h"
 
-#include "shim/record/view_json.h"
+#include "shim/record/format/view_json.h"
 #include "tools/report/advice.h"
 #include "tools/report/ending.h"
 

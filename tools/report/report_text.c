@@ -3,9 +3,9 @@
 
 #include "config/option_table.h"
 #include "config/size.h"
-#include "shim/record/summary.h"
-#include "shim/record/tally.h"
-#include "shim/system/clock.h"
+#include "shim/os/clock.h"
+#include "shim/record/format/summary.h"
+#include "shim/record/format/tally.h"
 #include "tools/report/ending.h"
 
 #include <inttypes.h>

@@ -1,8 +1,8 @@
 #include "tools/report/run_records.h"
 
 #include "config/ascii.h"
-#include "shim/record/tally.h"
-#include "shim/system/message.h"
+#include "shim/os/message.h"
+#include "shim/record/format/tally.h"
 #include "tools/report/ending.h"
 
 #include <dirent.h>

@@ -1,8 +1,8 @@
 #include "tools/report/verdict.h"
 
 #include "config/size.h"
-#include "shim/record/summary.h"
-#include "shim/system/clock.h"
+#include "shim/os/clock.h"
+#include "shim/record/format/summary.h"
 #include "tools/report/advice.h"
 #include "tools/report/ending.h"
 #include "tools/report/names.h"

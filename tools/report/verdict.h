@@ -2,7 +2,7 @@
 #ifndef SPILLWAY_REPORT_VERDICT_H
 #define SPILLWAY_REPORT_VERDICT_H
 
-#include "shim/record/output.h"
+#include "shim/record/format/output.h"
 #include "tools/report/advice.h"
 #include "tools/report/run_records.h"
 

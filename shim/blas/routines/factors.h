@@ -2,7 +2,7 @@
 #ifndef SPILLWAY_BLAS_ROUTINES_FACTORS_H
 #define SPILLWAY_BLAS_ROUTINES_FACTORS_H
 
-#include "shim/blas/call.h"
+#include "shim/blas/engine/call.h"
 
 #define GETRF_KERNELS (NEEDS(GETRF) | NEEDS(LASWP) | NEEDS(TRSM) | NEEDS(GEMM))
 #define GETRS_KERNELS (NEEDS(GETRS) | NEEDS(LASWP) | NEEDS(TRSM) | NEEDS(GEMM))

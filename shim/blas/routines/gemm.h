@@ -3,7 +3,7 @@
 #ifndef SPILLWAY_BLAS_ROUTINES_GEMM_H
 #define SPILLWAY_BLAS_ROUTINES_GEMM_H
 
-#include "shim/blas/small.h"
+#include "shim/blas/abi/small.h"
 
 static inline void read_gemm(struct reader *reader, struct problem *problem)
 {

@@ -1,7 +1,7 @@
 /* getrf, and then getrs unless the matrix is singular. */
 #include "planner/columns.h"
-#include "shim/blas/blocks.h"
-#include "shim/blas/panels.h"
+#include "shim/blas/engine/blocks.h"
+#include "shim/blas/engine/panels.h"
 #include "shim/blas/routines/factors.h"
 
 static void read_gesv(struct reader *reader, struct problem *problem)

@@ -2,8 +2,8 @@
  * The inverse from getrf's factors: solves X*L = inverse(U), and then swaps columns. Going from
  * right to left, a block needs only the factor U to its left and the finished X to its right.
  */
-#include "shim/blas/blocks.h"
-#include "shim/blas/panels.h"
+#include "shim/blas/engine/blocks.h"
+#include "shim/blas/engine/panels.h"
 
 static void read_getri(struct reader *reader, struct problem *problem)
 {

@@ -1,8 +1,8 @@
 /* Solves with the factors from getrf. */
-#include "shim/blas/blocks.h"
-#include "shim/blas/panels.h"
+#include "shim/blas/engine/blocks.h"
+#include "shim/blas/engine/panels.h"
+#include "shim/blas/engine/rhs.h"
 #include "shim/blas/routines/factors.h"
-#include "shim/blas/sides.h"
 
 static void read_getrs(struct reader *reader, struct problem *problem)
 {

@@ -1,5 +1,5 @@
 /* gfortran's MATMUL on real matrices. The program may have no BLAS, so tiles go to MATMUL too. */
-#include "shim/blas/product.h"
+#include "shim/blas/engine/product.h"
 
 #include <stddef.h>
 #include <stdlib.h>

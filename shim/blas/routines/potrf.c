@@ -1,6 +1,6 @@
 /* Cholesky, left-looking over column blocks. The other triangle is never written. */
-#include "shim/blas/blocks.h"
-#include "shim/blas/panels.h"
+#include "shim/blas/engine/blocks.h"
+#include "shim/blas/engine/panels.h"
 #include "shim/blas/routines/factors.h"
 
 static void read_potrf(struct reader *reader, struct problem *problem)

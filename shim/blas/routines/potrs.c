@@ -1,7 +1,7 @@
 /* Solves with the factor from potrf. */
-#include "shim/blas/panels.h"
+#include "shim/blas/engine/panels.h"
+#include "shim/blas/engine/rhs.h"
 #include "shim/blas/routines/factors.h"
-#include "shim/blas/sides.h"
 
 static void read_potrs(struct reader *reader, struct problem *problem)
 {

@@ -1,6 +1,6 @@
 /* B := alpha*inverse(A)*B, or alpha*B*inverse(A), for a triangular A */
-#include "shim/blas/panels.h"
-#include "shim/blas/sides.h"
+#include "shim/blas/engine/panels.h"
+#include "shim/blas/engine/rhs.h"
 
 static void read_trsm(struct reader *reader, struct problem *problem)
 {

@@ -1,5 +1,5 @@
 /* Wraps CBLAS's products and solves, and nothing of Fortran's. */
-#include "shim/blas/arguments.h"
+#include "shim/blas/abi/arguments.h"
 
 #include <dlfcn.h>
 

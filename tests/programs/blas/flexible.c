@@ -2,7 +2,7 @@
  * Acts as FlexiBLAS does. Its constructor opens the library BACKEND privately, and calls it by the
  * name in $FLEXIBLAS. It also answers to other libraries' names for the count of threads.
  */
-#include "shim/blas/arguments.h"
+#include "shim/blas/abi/arguments.h"
 
 #include <dlfcn.h>
 #include <stdio.h>

@@ -1,0 +1,22 @@
+#include "planner/hints.h"
+
+static bool set(bool *state, bool value)
+{
+    const bool changed = *state != value;
+    *state = value;
+    return changed;
+}
+
+bool advice_fold(struct advice *advice, enum hint hint)
+{
+    switch (hint) {
+    case HINT_READ_MOSTLY:
+    case HINT_CLEAR_READ_MOSTLY:
+        return set(&advice->read_mostly, hint == HINT_READ_MOSTLY);
+    case HINT_PREFERRED:
+    case HINT_CLEAR_PREFERRED:
+        return set(&advice->preferred, hint == HINT_PREFERRED);
+    default:
+        return set(&advice->uncached, hint == HINT_UNCACHED);
+    }
+}

@@ -1,0 +1,60 @@
+/*
+ * The residency cache: which ranges are in memory, and which goes next. Bookkeeping only; the
+ * caller locks, and moves the data. An entry is embedded in whatever describes its range.
+ */
+#ifndef SPILLWAY_PLANNER_RESIDENCY_H
+#define SPILLWAY_PLANNER_RESIDENCY_H
+
+#include "planner/hints.h"
+
+#include <stdint.h>
+
+enum miss_reason { MISS_NEVER_LOADED, MISS_EVICTED, MISS_FREED, MISS_PARTLY_RESIDENT };
+
+/* All zeroes is a range that was never loaded. */
+struct resident_range {
+    struct resident_range *older; /* held entries are off the list */
+    struct resident_range *newer;
+    uint64_t evicted_at_bytes; /* the cache's `evicted_bytes` when it last went */
+    uint32_t bytes;            /* 0 when not resident */
+    uint32_t holds;
+    enum miss_reason absence;
+    bool held_before;
+    struct advice advice;
+};
+
+struct residency {
+    struct resident_range *oldest;
+    struct resident_range *newest;
+    uint64_t retained_bytes; /* held ones included */
+    uint64_t held_bytes;
+    uint64_t entries;
+    uint64_t hits;
+    uint64_t misses;
+    uint64_t loaded_bytes;
+    uint64_t avoided_bytes;
+    uint64_t evictions;
+    uint64_t evicted_bytes;
+    enum miss_reason last_miss;
+    /* Arrivals that a bound larger by `regret_bytes` would have spared, and the other ones. */
+    uint64_t regret_bytes;
+    uint64_t regretted_arrivals;
+    uint64_t other_arrivals;
+};
+
+/* Notes how much of a range the program has brought in. One that has grown becomes the newest. */
+void residency_observe(struct residency *cache, struct resident_range *range, uint32_t bytes);
+
+/* Keeps a range from eviction, counted as at least `bytes`. False if the caller has to load it. */
+bool residency_hold(struct residency *cache, struct resident_range *range, uint32_t bytes);
+void residency_release(struct residency *cache, struct resident_range *range);
+
+void residency_advise(struct residency *cache, struct resident_range *range, enum hint hint);
+
+/* What to evict to bring the unheld entries within the bound, or NULL. The newest always stays. */
+struct resident_range *residency_victim(struct residency *cache, uint64_t bound_bytes);
+
+/* Removes an unheld entry. Its hints go with a freed range, so that a reused one starts afresh. */
+void residency_remove(struct residency *cache, struct resident_range *range, enum miss_reason why);
+
+#endif

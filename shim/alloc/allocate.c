@@ -1,0 +1,266 @@
+#include "shim/alloc/allocate.h"
+
+#include "config/settings.h"
+#include "shim/alloc/attributes.h"
+#include "shim/alloc/deep_binding.h"
+#include "shim/alloc/explain.h"
+#include "shim/budget/allocation_table.h"
+#include "shim/budget/budget.h"
+#include "shim/os/heap.h"
+#include "shim/os/pages.h"
+#include "shim/os/reentry_guard.h"
+#include "shim/pager/governor.h"
+#include "shim/record/record.h"
+
+#define COPY_STEP_BYTES (8 * MIB)
+/* A block that grows in small steps gets this part of its size ahead, so most steps are free. */
+#define GROWTH_PART 64
+
+/* A new allocation, or one that replaces a block of the heap. */
+struct order {
+    struct request request;
+    void *heap_block;    /* the heap may resize this where it lies */
+    uint64_t kept_bytes; /* of that block, what the budget counts already */
+    bool growing;        /* it will probably be asked to grow again */
+    uint32_t site;
+};
+
+void copy_within_budget(char *to, const char *from, size_t bytes)
+{
+    for (size_t done = 0; done < bytes; done += COPY_STEP_BYTES) {
+        const size_t step = min_u64(COPY_STEP_BYTES, bytes - done);
+        if (done > 0)
+            governor_make_room();
+        if (from)
+            memcpy(to + done, from + done, step);
+        else
+            memset(to + done, 0, step);
+    }
+}
+
+static enum residence residence_of(const struct allocation *allocation)
+{
+    return allocation->region.start ? RESIDENCE_SPILL : RESIDENCE_HEAP;
+}
+
+static bool track(const struct allocation *allocation)
+{
+    if (!allocations_add(allocation))
+        return false;
+    record_allocated(allocation->site, allocation->bytes, residence_of(allocation));
+    return true;
+}
+
+static bool untrack(const void *pointer, struct allocation *allocation)
+{
+    if (!allocations_remove(pointer, allocation))
+        return false;
+    record_released(allocation->site, allocation->bytes, residence_of(allocation));
+    return true;
+}
+
+static void *ask_heap(const struct order *order)
+{
+    const struct request *request = &order->request;
+    if (order->heap_block)
+        return heap.realloc(order->heap_block, request->bytes);
+    if (request->alignment)
+        return heap.memalign(request->alignment, request->bytes);
+    return request->zeroed ? heap.calloc(1, request->bytes) : heap.malloc(request->bytes);
+}
+
+static void *place_on_heap(const struct order *order, uint64_t admitted_bytes)
+{
+    /* Out of the table first: once the heap has moved the block, its address may be anyone's. */
+    struct allocation old = {0};
+    const bool was_tracked = order->heap_block && untrack(order->heap_block, &old);
+    char *start = ask_heap(order);
+    if (start)
+        track(&(struct allocation){.start = start,
+                                   .bytes = order->request.bytes,
+                                   .site = order->site,
+                                   .touched = old.touched});
+    else if (was_tracked)
+        track(&old);
+    budget_settle(admitted_bytes);
+    return start;
+}
+
+static void release(void *pointer)
+{
+    if (!release_if_large(pointer))
+        heap.free(pointer);
+}
+
+static void *place_on_disk(const struct order *order, struct disk_search *search)
+{
+    const struct request *request = &order->request;
+    const size_t alignment = max_u64(request->alignment, page_bytes());
+    const uint64_t bytes = add_u64(request->bytes, alignment - page_bytes());
+    /* Room to grow keeps a buffer that grows in small steps from being copied at each. */
+    const uint64_t spare_bytes = order->growing ? bytes / 4 : 0;
+    struct allocation allocation = {.bytes = request->bytes, .site = order->site};
+    if (!(spare_bytes > 0 &&
+          region_take(add_u64(bytes, spare_bytes), request->zeroed, &allocation.region, search)) &&
+        !region_take(bytes, request->zeroed, &allocation.region, search))
+        return NULL;
+    allocation.start =
+        allocation.region.start + (-(uintptr_t)allocation.region.start & (alignment - 1));
+    if (!track(&allocation)) {
+        region_give_back(&allocation.region);
+        return NULL;
+    }
+    governor_note_region();
+    if (request->zeroed && !allocation.region.zeroed)
+        copy_within_budget(allocation.start, NULL, request->bytes);
+    if (order->heap_block) {
+        copy_within_budget(allocation.start, order->heap_block,
+                           min_u64(request->bytes, heap.usable_size(order->heap_block)));
+        release(order->heap_block);
+    }
+    return allocation.start;
+}
+
+static void *place(const struct order *order)
+{
+    const uint64_t bytes = order->request.bytes;
+    const uint64_t new_bytes = sub_u64(bytes, order->kept_bytes);
+    const struct admission admission = budget_admit(new_bytes, 0);
+    const struct placement *placement = &admission.placement;
+    void *start = placement->fits_heap ? place_on_heap(order, new_bytes) : NULL;
+    if (start || settings()->guard.kind == GUARD_OFF)
+        return start;
+
+    struct disk_search search = {0};
+    start = place_on_disk(order, &search);
+    if (start) {
+        explain_spill(bytes, order->site, &admission);
+        deep_binding_note_spill();
+        return start;
+    }
+    if (placement->fits_heap_without_window && !placement->fits_heap)
+        return place_on_heap(order, 0);
+    const bool tries = settings()->when_full == WHEN_FULL_TRY && !placement->fits_heap;
+    explain_full(bytes, order->site, &admission, &search, tries);
+    record_count(tries ? COUNTER_FULL_TRIED : COUNTER_FULL_REFUSED, 1);
+    return tries ? place_on_heap(order, 0) : NULL;
+}
+
+void *allocate_large(struct request request)
+{
+    return place(&(struct order){.request = request, .site = record_site_here()});
+}
+
+static uint64_t usable_bytes(const struct allocation *spilled)
+{
+    return (uint64_t)(spilled->region.start + spilled->region.bytes - spilled->start);
+}
+
+/* True if the region can serve as it is, or once extended. One far too large is given up. */
+static bool resize_in_place(struct allocation *allocation, size_t bytes)
+{
+    struct allocation resized = *allocation;
+    const uint64_t usable = usable_bytes(allocation);
+    if (bytes > usable
+            ? !region_extend(&resized.region, add_u64(resized.region.bytes, bytes - usable))
+            : bytes < usable / 2)
+        return false;
+    /* The heap would unmap the tail, and bring it back as new if the block grew again. */
+    const uint64_t kept = round_up(bytes, page_bytes());
+    if (kept < allocation->bytes && !attributes_reset(allocation->start + kept, usable - kept))
+        return false;
+    resized.bytes = bytes;
+    record_released(allocation->site, allocation->bytes, RESIDENCE_SPILL);
+    return track(&resized); /* it replaces the old entry, so the table need not grow */
+}
+
+static void *reallocate_spilled(struct allocation *old, size_t bytes)
+{
+    if (resize_in_place(old, bytes))
+        return old->start;
+    const bool growing = bytes > usable_bytes(old);
+    char *start =
+        bytes < settings()->threshold_bytes
+            ? heap.malloc(bytes)
+            : place(&(struct order){
+                  .request = {.bytes = bytes}, .growing = growing, .site = record_site_here()});
+    if (!start)
+        return growing ? NULL : old->start;
+    copy_within_budget(start, old->start, min_u64(bytes, usable_bytes(old)));
+    release(old->start);
+    return start;
+}
+
+static void *shrink_on_heap(struct allocation old, size_t bytes)
+{
+    untrack(old.start, &old);
+    char *start = heap.realloc(old.start, bytes);
+    if (start) {
+        /* One page less, in case the block has moved within its pages. */
+        const uint64_t prefix_bytes = min_u64(
+            old.touched.prefix_bytes, sub_u64(round_down(bytes, page_bytes()), page_bytes()));
+        const struct touched touched = {
+            max_u64(prefix_bytes, sub_u64(old.touched.bytes, old.bytes - bytes)), prefix_bytes};
+        old = (struct allocation){
+            .start = start, .bytes = bytes, .site = old.site, .touched = touched};
+    }
+    if (old.bytes >= settings()->threshold_bytes)
+        track(&old);
+    budget_heap_freed();
+    return start;
+}
+
+bool allocation_serves(const struct allocation *allocation, size_t bytes)
+{
+    return bytes <= allocation->bytes && allocation->bytes - bytes <= bytes / GROWTH_PART;
+}
+
+/* `old` is all zeroes for a block that is not in the table. */
+static void *resize(void *pointer, struct allocation *old, size_t bytes)
+{
+    if (old->region.start)
+        return reallocate_spilled(old, bytes);
+    if (bytes <= old->bytes)
+        return shrink_on_heap(*old, bytes);
+    if (bytes < settings()->threshold_bytes)
+        return heap.realloc(pointer, bytes);
+    return place(&(struct order){.request = {.bytes = bytes},
+                                 .heap_block = pointer,
+                                 .kept_bytes = old->bytes,
+                                 .growing = true,
+                                 .site = record_site_here()});
+}
+
+void *reallocate_large(void *pointer, size_t bytes)
+{
+    struct allocation old = {0};
+    allocations_find(pointer, &old);
+    const uint64_t roomy_bytes = old.bytes + old.bytes / GROWTH_PART;
+    void *start =
+        bytes > old.bytes && bytes < roomy_bytes ? resize(pointer, &old, roomy_bytes) : NULL;
+    return start ? start : resize(pointer, &old, bytes);
+}
+
+bool release_if_large(void *pointer)
+{
+    struct allocation allocation;
+    if (!untrack(pointer, &allocation))
+        return false;
+    const struct visit visit = visit_begin();
+    if (allocation.region.start) {
+        region_give_back(&allocation.region);
+    } else {
+        heap.free(pointer);
+        budget_heap_freed();
+    }
+    visit_end(visit);
+    return true;
+}
+
+size_t allocation_usable_bytes(void *pointer)
+{
+    struct allocation allocation;
+    if (allocations_find(pointer, &allocation) && allocation.region.start)
+        return usable_bytes(&allocation);
+    return heap.usable_size(pointer);
+}

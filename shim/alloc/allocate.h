@@ -1,0 +1,34 @@
+/* Large allocations: placed by the planner, tracked in the table, and told to the record. */
+#ifndef SPILLWAY_ALLOC_ALLOCATE_H
+#define SPILLWAY_ALLOC_ALLOCATE_H
+
+#include "shim/budget/allocation_table.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct request {
+    size_t bytes;
+    size_t alignment; /* a power of two, or 0 for malloc()'s own */
+    bool zeroed;
+};
+
+/* These two are called in a visit, and return NULL if there is no memory to be had. */
+void *allocate_large(struct request request);
+
+/* `pointer` or `bytes` is large. `bytes` is not 0. On failure the old allocation is untouched. */
+void *reallocate_large(void *pointer, size_t bytes);
+
+/* Whether the block is so near to `bytes`, and no smaller, that realloc() has nothing to do. */
+bool allocation_serves(const struct allocation *allocation, size_t bytes);
+
+/* False, having done nothing, if the pointer is not one of ours. Leaves errno alone. */
+bool release_if_large(void *pointer);
+
+/* malloc_usable_size() */
+size_t allocation_usable_bytes(void *pointer);
+
+/* memcpy(), or memset() to 0 if `from` is NULL, within the budget however much is spilled. */
+void copy_within_budget(char *to, const char *from, size_t bytes);
+
+#endif

@@ -1,0 +1,19 @@
+/*
+ * A copy of every spill file, so that after fork() parent and child each have their own data.
+ * All of these run under the lock of regions.c.
+ */
+#ifndef SPILLWAY_ALLOC_FORK_COPIES_H
+#define SPILLWAY_ALLOC_FORK_COPIES_H
+
+#include <stdbool.h>
+
+/* Explains a failure, and then leaves nothing behind. */
+bool snapshots_take(void);
+
+/* In the parent. */
+void snapshots_drop(void);
+
+/* In the child: maps the copies. Without copies, the data stays shared and is never reused. */
+void snapshots_adopt(void);
+
+#endif

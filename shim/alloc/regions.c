@@ -1,0 +1,254 @@
+#include "shim/alloc/regions.h"
+
+#include "shim/alloc/attributes.h"
+#include "shim/alloc/reservations.h"
+#include "shim/os/pagemap.h"
+#include "shim/os/pages.h"
+#include "shim/pager/read_around.h"
+#include "shim/spill/dma.h"
+#include "shim/spill/pool.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/resource.h>
+
+#define FIRST_POOL_BYTES (4 * GIB)
+#define SMALL_REGIONS_PER_POOL 16384
+
+/* Held over disk reservations, so only threads that spill ever wait for it. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static _Atomic uint64_t live_bytes;
+
+void regions_lock(void)
+{
+    pthread_mutex_lock(&lock);
+}
+
+void regions_unlock(void)
+{
+    pthread_mutex_unlock(&lock);
+}
+
+uint64_t regions_live_bytes(void)
+{
+    return atomic_load_explicit(&live_bytes, memory_order_relaxed) + spares_bytes();
+}
+
+void regions_release_unused(void)
+{
+    /* The lock's holder may be waiting for a slow disk, and there will be another chance. */
+    if (spares_bytes() == 0 || pthread_mutex_trylock(&lock) != 0)
+        return;
+    spares_release_unused();
+    regions_unlock();
+}
+
+static int carve(struct pool *pool, uint64_t bytes, uint64_t room_bytes, struct region *region)
+{
+    uint64_t offset = 0;
+    if (suballocator_take(&pool->space, bytes, page_bytes(), &offset) != SUBALLOCATOR_OK)
+        return ENOMEM;
+    bool zeroed = false;
+    const int error = reservation_take(pool, offset, bytes, room_bytes, &zeroed);
+    if (error) {
+        suballocator_free(&pool->space, offset);
+        return error;
+    }
+    *region = (struct region){.start = pool->base + offset, .bytes = bytes, .zeroed = zeroed};
+    return 0;
+}
+
+/* Address space is free, so each pool has room to grow; unless `ulimit -v` counts it. */
+static uint64_t next_pool_bytes(uint64_t region_bytes)
+{
+    struct rlimit addresses;
+    const bool counted =
+        getrlimit(RLIMIT_AS, &addresses) != 0 || addresses.rlim_cur != RLIM_INFINITY;
+    const uint64_t usual = (counted ? LARGE_REGION_BYTES : FIRST_POOL_BYTES)
+                           << min_u64(pool_count() / 2, 8);
+    return round_up(max_u64(usual, region_bytes), CHUNK_BYTES);
+}
+
+static int carve_from_new_pool(size_t disk, enum pool_use use, uint64_t bytes, uint64_t room_bytes,
+                               struct region *region, struct pool **pool)
+{
+    const uint64_t pool_bytes = use == POOL_FOR_STATIC ? bytes : next_pool_bytes(bytes);
+    const size_t most_regions =
+        use == POOL_FOR_SMALL ? SMALL_REGIONS_PER_POOL : pool_bytes / LARGE_REGION_BYTES + 1;
+    int error = pool_create(disks_path(disk), pool_bytes, most_regions, pool);
+    if (error)
+        return error;
+    (*pool)->use = use;
+    (*pool)->keeps_space = use == POOL_FOR_SMALL;
+    (*pool)->disk = disk;
+    error = carve(*pool, bytes, room_bytes, region);
+    if (error)
+        pool_destroy(*pool);
+    return error;
+}
+
+/* With a `disk` of NULL, only space that is reserved already. */
+static bool carve_from_old_pool(const size_t *disk, enum pool_use use, uint64_t bytes,
+                                uint64_t room_bytes, struct region *region)
+{
+    for (size_t i = 0; i < pool_count(); i++) {
+        struct pool *pool = pool_at(i);
+        if (pool->bytes > 0 && pool->use == use && !pool->sealed &&
+            (disk ? pool->disk == *disk : pool->keeps_space || spares_bytes() > 0) &&
+            carve(pool, bytes, room_bytes, region) == 0)
+            return true;
+    }
+    return false;
+}
+
+static const char *refusal_of(int error)
+{
+    _Static_assert(POOLS_MOST == 64, "the text gives the number");
+    return error == POOLS_EXHAUSTED ? "this process has 64 spill files, which is the most"
+                                    : error_text(error);
+}
+
+/* Spares never make a disk too full. */
+static struct disk_search survey_for(uint64_t bytes)
+{
+    const struct disk_search search = disks_survey();
+    if (spares_bytes() == 0 || disks_all_have_room(&search, round_up(bytes, CHUNK_BYTES)))
+        return search;
+    spares_release_all();
+    return disks_survey();
+}
+
+static bool find_space(enum pool_use use, uint64_t bytes, struct region *region,
+                       struct disk_search *search)
+{
+    if (carve_from_old_pool(NULL, use, bytes, 0, region))
+        return true;
+    *search = survey_for(bytes);
+    for (size_t disk = 0; disks_choose(search, round_up(bytes, CHUNK_BYTES), &disk);) {
+        if (carve_from_old_pool(&disk, use, bytes, search->room_bytes[disk], region))
+            return true;
+        struct pool *pool = NULL;
+        const int error =
+            carve_from_new_pool(disk, use, bytes, search->room_bytes[disk], region, &pool);
+        if (!error) {
+            pool_publish(pool);
+            disks_note_use(disk);
+            return true;
+        }
+        search->refusals[disk] = refusal_of(error);
+    }
+    return false;
+}
+
+bool region_take(uint64_t bytes, bool wants_zeroes, struct region *region,
+                 struct disk_search *search)
+{
+    const bool large = bytes >= LARGE_REGION_BYTES;
+    bytes = round_up(bytes, large ? CHUNK_BYTES : page_bytes());
+    regions_lock();
+    /* A region with one spare chunk is cleared whole, which would touch all of a large one. */
+    if (wants_zeroes && large && spares_bytes() > 0 &&
+        (bytes / 2 > spares_bytes() || !spares_are_resident()))
+        spares_release_all();
+    const bool taken = find_space(large ? POOL_FOR_LARGE : POOL_FOR_SMALL, bytes, region, search);
+    if (taken)
+        live_bytes += bytes;
+    if (taken && large)
+        pattern_begin(chunks_under(region->start, bytes));
+    regions_unlock();
+    return taken;
+}
+
+bool region_extend(struct region *region, uint64_t bytes)
+{
+    struct pool *pool = pool_touching(region->start, 1);
+    const uint64_t offset = pool_offset(pool, region->start);
+    bytes = round_up(bytes, CHUNK_BYTES);
+    regions_lock();
+    bool grown = pool->use == POOL_FOR_LARGE && !pool->sealed &&
+                 suballocator_resize(&pool->space, offset, bytes) == SUBALLOCATOR_OK;
+    const uint64_t more_bytes = bytes - region->bytes;
+    bool zeroed = false;
+    if (grown && reservation_take(pool, offset + region->bytes, more_bytes,
+                                  survey_for(more_bytes).room_bytes[pool->disk], &zeroed) != 0) {
+        suballocator_resize(&pool->space, offset, region->bytes);
+        grown = false;
+    }
+    if (grown) {
+        live_bytes += more_bytes;
+        region->bytes = bytes;
+        pattern_begin(chunks_under(region->start, bytes));
+    }
+    regions_unlock();
+    return grown;
+}
+
+void region_give_back(const struct region *region)
+{
+    struct pool *pool = pool_touching(region->start, 1);
+    const uint64_t offset = pool_offset(pool, region->start);
+    const bool is_reusable = attributes_reset(region->start, region->bytes);
+    dma_announce_free(region->start, region->bytes);
+    regions_lock();
+    reservation_give_back(pool, offset, region->bytes);
+    if (is_reusable)
+        suballocator_free(&pool->space, offset);
+    live_bytes -= region->bytes;
+    regions_unlock();
+}
+
+/* Only pages that were touched can hold anything. */
+static void copy_touched_pages(char *to, const char *from, uint64_t bytes)
+{
+    struct presence presence = {0};
+    unsigned char touched[PRESENCE_MOST_PAGES];
+    const size_t page = page_bytes();
+    for (uint64_t chunk = 0; chunk < bytes; chunk += CHUNK_BYTES) {
+        const bool known = presence_of_pages(&presence, from + chunk, CHUNK_BYTES / page, touched);
+        for (size_t i = 0; i < CHUNK_BYTES / page; i++) {
+            const uint64_t at = chunk + i * page;
+            if ((!known || touched[i]) && !pages_all_zero(from + at, page))
+                memcpy(to + at, from + at, page);
+        }
+    }
+    presence_close(&presence);
+}
+
+static int move_over(struct pool *pool, char *start)
+{
+    copy_touched_pages(pool->base, start, pool->bytes);
+    if (mremap(pool->base, pool->bytes, pool->bytes, MREMAP_MAYMOVE | MREMAP_FIXED, start) !=
+        start) {
+        const int error = errno;
+        pool_destroy(pool);
+        return error;
+    }
+    pool->base = start;
+    pool_publish(pool);
+    return 0;
+}
+
+bool region_replace(char *start, uint64_t bytes, struct disk_search *search)
+{
+    bool replaced = false;
+    regions_lock();
+    *search = disks_survey();
+    for (size_t disk = 0; !replaced && disks_choose(search, bytes, &disk);) {
+        struct pool *pool = NULL;
+        struct region region;
+        int error = carve_from_new_pool(disk, POOL_FOR_STATIC, bytes, search->room_bytes[disk],
+                                        &region, &pool);
+        error = error ? error : move_over(pool, start);
+        replaced = error == 0;
+        if (replaced)
+            disks_note_use(disk);
+        else
+            search->refusals[disk] = refusal_of(error);
+    }
+    if (replaced) {
+        live_bytes += bytes;
+        pattern_begin(chunks_under(start, bytes));
+    }
+    regions_unlock();
+    return replaced;
+}

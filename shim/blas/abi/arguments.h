@@ -1,0 +1,188 @@
+/*
+ * A call's arguments, whatever its prototype. On the supported machines every pointer, integer or
+ * hidden string length fills one word, and real numbers travel in registers of their own. So one
+ * prototype receives any routine's arguments and passes them on untouched, without knowing the
+ * width of its integers. Words that the caller did not pass are copied but never used.
+ */
+#ifndef SPILLWAY_BLAS_ABI_ARGUMENTS_H
+#define SPILLWAY_BLAS_ABI_ARGUMENTS_H
+
+#include "shim/blas/abi/element.h"
+#include "shim/blas/abi/view.h"
+
+#include <assert.h>
+#include <string.h>
+
+#if !(defined(__x86_64__) || defined(__aarch64__)) || !defined(__LP64__) ||                        \
+    __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
+#ifndef __CPPCHECK__
+#error "Spillway supports x86-64 and little-endian AArch64"
+#endif
+#endif
+
+/* A routine that needs more does not compile. Each one more costs every small call a copy. */
+enum { ARGUMENT_WORDS = 15 };
+
+#define ANY_PARAMETERS                                                                             \
+    void *w0, void *w1, void *w2, void *w3, void *w4, void *w5, void *w6, void *w7, void *w8,      \
+        void *w9, void *w10, void *w11, void *w12, void *w13, void *w14, double r0, double r1
+#define ANY_ARGUMENTS                                                                              \
+    {                                                                                              \
+        {w0, w1, w2, w3, w4, w5, w6, w7, w8, w9, w10, w11, w12, w13, w14},                         \
+        {                                                                                          \
+            r0, r1                                                                                 \
+        }                                                                                          \
+    }
+
+struct arguments {
+    void *words[ARGUMENT_WORDS];
+    double reals[2]; /* a float is in the low half */
+};
+
+typedef void any_function(ANY_PARAMETERS);
+
+static inline void call_with(any_function *function, const struct arguments *arguments)
+{
+    static_assert(ARGUMENT_WORDS == 15, "this call and ANY_PARAMETERS spell out every word");
+    void *const *w = arguments->words;
+    function(w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9], w[10], w[11], w[12], w[13],
+             w[14], arguments->reals[0], arguments->reals[1]);
+}
+
+enum convention { CONVENTION_FORTRAN, CONVENTION_CBLAS, CONVENTION_GFORTRAN };
+
+/* How one library's symbol takes its arguments. */
+struct dialect {
+    const struct element *element;
+    bool by_value; /* CBLAS */
+    bool wide_integers;
+};
+
+/* Reads arguments in order, and checks them as the reference BLAS does. */
+struct reader {
+    void *const *word;
+    const double *real;
+    const struct element *element;
+    bool by_value;
+    bool wide_integers;
+    bool row_major;
+    bool bad;
+};
+
+/* CBLAS numbers its flags by tens: 101 is row-major, 111 to 113 are N, T and C, and so on. */
+enum {
+    CBLAS_ORDER = 101,
+    CBLAS_TRANSPOSE = 111,
+    CBLAS_UPLO = 121,
+    CBLAS_DIAG = 131,
+    CBLAS_SIDE = 141
+};
+
+static inline void *read_pointer(struct reader *reader)
+{
+    return *reader->word++;
+}
+
+/* As a branch, which costs a tiny call less than gathering flags does. */
+static inline void require(struct reader *reader, bool condition)
+{
+    if (__builtin_expect_with_probability(condition, true, 1.0))
+        return;
+    reader->bad = true;
+}
+
+static inline char read_choice(struct reader *reader, const char letters[3], int32_t first_code)
+{
+    const void *word = read_pointer(reader);
+    const uint32_t index = (uint32_t)(uintptr_t)word - (uint32_t)first_code;
+    const char coded = (char)(index < 3 ? letters[index] : '\0');
+    const char letter = (char)(reader->by_value ? coded : *(const char *)word & ~('a' - 'A'));
+    if (__builtin_expect(letter == letters[0], true))
+        return letters[0];
+    require(reader, letter && (letter == letters[1] || letter == letters[2]));
+    return letter;
+}
+
+static inline struct reader reader_of(struct dialect dialect, const struct arguments *arguments)
+{
+    struct reader reader = {arguments->words,
+                            arguments->reals,
+                            dialect.element,
+                            dialect.by_value,
+                            dialect.wide_integers,
+                            false,
+                            false};
+    if (reader.by_value)
+        reader.row_major = read_choice(&reader, "RC", CBLAS_ORDER) == 'R';
+    return reader;
+}
+
+static inline char read_transpose(struct reader *reader)
+{
+    return read_choice(reader, "NTC", CBLAS_TRANSPOSE);
+}
+
+/* A row-major matrix is a column-major one transposed, which swaps these two kinds of flag. */
+static inline char read_uplo(struct reader *reader)
+{
+    return read_choice(reader, reader->row_major ? "LU" : "UL", CBLAS_UPLO);
+}
+
+static inline char read_side(struct reader *reader)
+{
+    return read_choice(reader, reader->row_major ? "RL" : "LR", CBLAS_SIDE);
+}
+
+static inline char read_diagonal(struct reader *reader)
+{
+    return read_choice(reader, "NU", CBLAS_DIAG);
+}
+
+static inline int64_t integer_at(const void *address, bool wide)
+{
+    int64_t wide_value = 0;
+    int32_t value = 0;
+    if (wide)
+        memcpy(&wide_value, address, sizeof wide_value);
+    else
+        memcpy(&value, address, sizeof value);
+    return wide ? wide_value : value;
+}
+
+static inline int64_t read_size(struct reader *reader)
+{
+    const void *address = reader->by_value ? (const void *)reader->word : *reader->word;
+    const int64_t size = integer_at(address, reader->wide_integers);
+    reader->word++;
+    require(reader, size >= 0);
+    return size;
+}
+
+/* Where the number is. CBLAS passes a real one by value. */
+static inline const void *read_scalar(struct reader *reader, bool is_real)
+{
+    if (reader->by_value && (is_real || !reader->element->is_complex))
+        return reader->real++;
+    return read_pointer(reader);
+}
+
+/* A matrix's address and leading dimension, given its shape as the caller sees it. */
+static inline struct view read_matrix(struct reader *reader, int64_t rows, int64_t columns)
+{
+    struct view view = {.base = read_pointer(reader),
+                        .rows = reader->row_major ? columns : rows,
+                        .columns = reader->row_major ? rows : columns,
+                        .element_bytes = reader->element->bytes};
+    view.leading = read_size(reader);
+    require(reader, view.leading > 0 && view.leading >= view.rows);
+    return view;
+}
+
+/* The same for one that is `rows` by `columns` once its flag is applied. */
+static inline struct view read_operand(struct reader *reader, char flag, int64_t rows,
+                                       int64_t columns)
+{
+    return read_matrix(reader, flag == 'N' ? rows : columns, flag == 'N' ? columns : rows);
+}
+
+#endif

@@ -1,0 +1,121 @@
+#include "shim/blas/engine/blocks.h"
+
+#include "config/settings.h"
+#include "planner/columns.h"
+#include "shim/budget/budget_text.h"
+#include "shim/pager/governor.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+struct block_needs block_needs_of(struct view matrix, struct view factor)
+{
+    return (struct block_needs){.rows = matrix.rows,
+                                .bytes_per_column = matrix.on_disk ? view_column_bytes(matrix) : 0,
+                                .factor = factor};
+}
+
+int64_t panel_columns_allowed(int64_t columns)
+{
+    const uint64_t widest = settings()->block_columns;
+    return widest ? (int64_t)min_u64((uint64_t)columns, widest) : columns;
+}
+
+static void explain(const struct call *call, const struct width_plan *plan, uint64_t columns)
+{
+    char name[16];
+    (void)snprintf(name, sizeof name, "%c%s", call->element->letter, call->binding->routine->name);
+    if (plan->policy_shortfall_bytes > 0) {
+        struct text text = {.length = 0};
+        evidence_of_shortfall(&text, name, plan);
+        MESSAGE_ONCE("%s", text.bytes);
+    } else if (settings()->verbose && columns != call->pass_columns) {
+        struct text text = {.length = 0};
+        evidence_of_budget(&text, &plan->budget);
+        message("%s: a block of %" PRIu64 " columns out of %" PRIu64
+                ", limited by %s.\n  memory    %s",
+                name, columns, plan->request.columns_left, evidence_of_constraint(plan->limited_by),
+                text.bytes);
+    }
+}
+
+void note_block(struct call *call, struct width_plan *plan, uint64_t columns)
+{
+    plan->policy_shortfall_bytes =
+        sub_u64(estimate_bytes(&plan->request.estimate, columns), plan->budget.selected_bytes);
+    struct call_detail *detail = &call->detail;
+    if (detail->blocks == 0 || plan->policy_shortfall_bytes > detail->plan.policy_shortfall_bytes)
+        detail->plan = *plan;
+    detail->widest_columns = max_u64(detail->widest_columns, columns);
+    detail->narrowest_columns =
+        detail->blocks ? min_u64(detail->narrowest_columns, columns) : columns;
+    detail->blocks++;
+    explain(call, plan, columns);
+}
+
+int64_t lease_block(struct call *call, const struct budget *budget, const struct estimate *estimate,
+                    int64_t columns_left, int64_t least_columns)
+{
+    const struct width_request request = {.estimate = *estimate,
+                                          .columns_left = (uint64_t)columns_left,
+                                          .block_columns = settings()->block_columns,
+                                          .profile_columns = call->tuning.preferred_columns,
+                                          .earlier_columns = call->pass_columns};
+    struct width_plan plan;
+    width_plan(budget, &request, &plan);
+    const uint64_t columns = block_width(&plan, (uint64_t)least_columns);
+    const uint64_t bytes = estimate_bytes(estimate, columns);
+    const bool grew = bytes > call->lease.bytes || call->detail.blocks == 0;
+    if (bytes < call->lease.bytes)
+        stage_trim(&call->stage);
+    call_set_lease(call, bytes, true);
+    budget_unlock();
+
+    note_block(call, &plan, columns);
+    if (call->pass_columns == 0)
+        call->pass_budget_bytes = budget->selected_bytes;
+    call->pass_columns = columns;
+    if (grew && call->detail.spilled_operand_bytes > 0)
+        governor_make_room();
+    /* By the next block, the BLAS's packing of this one will show in RSS. */
+    const struct estimate packing = {.packing_bytes_per_column = estimate->packing_bytes_per_column,
+                                     .packing_cap_bytes = estimate->packing_cap_bytes};
+    call->lease.resident_bytes = estimate_bytes(&packing, columns);
+    return (int64_t)columns;
+}
+
+bool pass_is_outdated(const struct call *call, const struct budget *budget)
+{
+    /* Below a few tiles' worth, there is no other way to cut the work. */
+    const uint64_t then = max_u64(call->pass_budget_bytes, LEAST_BLOCK_BYTES);
+    const uint64_t now = max_u64(budget->selected_bytes, LEAST_BLOCK_BYTES);
+    return call->pass_columns > 0 && (now / 2 >= then || now <= then / 2);
+}
+
+bool next_block(struct call *call, const struct block_needs *needs, int64_t columns,
+                struct span *block)
+{
+    const int64_t first = span_end(*block);
+    if (first >= columns)
+        return false;
+    const struct column_blocks blocks = {
+        .blas = call->cost,
+        .rows = (uint64_t)needs->rows,
+        .columns = (uint64_t)(columns - first),
+        .element_bytes = call->element->bytes,
+        .bytes_per_column = needs->bytes_per_column,
+        .held_bytes = needs->held_bytes,
+        .factor_column_bytes = needs->factor.on_disk ? view_column_bytes(needs->factor) : 0};
+    budget_lock();
+    const struct budget budget = call_budget(call, 0);
+    if (first == 0 || pass_is_outdated(call, &budget)) {
+        call->pass_columns = 0;
+        call->panel_bytes = panel_bytes_plan(&blocks, budget.selected_bytes);
+        stage_trim(&call->stage);
+    }
+    const struct estimate estimate = column_blocks_estimate(&blocks, call->panel_bytes);
+    call->detail.tile_rows = blocks.rows;
+    *block = (struct span){first, lease_block(call, &budget, &estimate, columns - first,
+                                              (int64_t)least_block_columns(&blocks))};
+    return true;
+}

@@ -1,0 +1,146 @@
+#include "shim/blas/engine/call.h"
+
+#include "config/settings.h"
+#include "shim/blas/engine/admission.h"
+#include "shim/blas/engine/cost.h"
+#include "shim/os/variables.h"
+#include "shim/pager/governor.h"
+
+static bool keeps_calls_whole;
+
+void calls_start(void)
+{
+    keeps_calls_whole = variable_get(VARIABLE_WHOLE_CALLS) != NULL;
+}
+
+struct held held_of(struct view view, bool written)
+{
+    if (!view.on_disk)
+        return (struct held){0};
+    const uint64_t leading = view_is_contiguous(view) ? 0 : (uint64_t)view.leading;
+    return (struct held){.start = view.base,
+                         .bytes = view_span_bytes(view),
+                         .strip_bytes = view_column_bytes(view),
+                         .stride_bytes = mul_u64(leading, view.element_bytes),
+                         .written = written};
+}
+
+uint64_t footprint_of(struct view view)
+{
+    const struct held range = held_of(view, false);
+    return hold_footprint_bytes(&range, 1);
+}
+
+/* Marks the spilled operands, and lists them in `held`. */
+static void find_spilled(struct call *call, struct problem *problem)
+{
+    struct view *const views[] = {&problem->a, &problem->b, &problem->c};
+    const bool written[] = {problem->writes_a, problem->writes_b, problem->writes_c};
+    for (size_t i = 0; i < PROBLEM_OPERANDS; i++) {
+        views[i]->on_disk = is_spilled(views[i]->base, view_span_bytes(*views[i]));
+        if (!views[i]->on_disk)
+            continue;
+        call->detail.spilled_operand_bytes += view_bytes(*views[i]);
+        call->held[call->held_count++] = held_of(*views[i], written[i]);
+    }
+    call->turn.result = held_of(problem_result(problem), true);
+}
+
+struct budget call_budget(const struct call *call, uint64_t wanted_bytes)
+{
+    return budget_for_call(&call->lease, wanted_bytes, call->tuning.preferred_workspace_bytes);
+}
+
+void call_set_lease(struct call *call, uint64_t bytes, bool long_lived)
+{
+    const bool gives_back = bytes < call->lease.bytes || long_lived < call->lease.long_lived;
+    lease_set(&call->lease, bytes, long_lived);
+    if (gives_back)
+        turns_room_changed();
+}
+
+enum outcome call_begin(struct call *call, const struct binding *binding, struct problem *problem,
+                        struct call_mark *mark)
+{
+    *call = (struct call){.binding = binding,
+                          .element = binding->dialect.element,
+                          .wide_integers = binding->dialect.wide_integers,
+                          .mark = mark,
+                          .flops = (double)problem->flops};
+    if (settings()->guard.kind == GUARD_OFF)
+        return OUTCOME_GUARD_OFF;
+    find_spilled(call, problem);
+    const uint64_t spilled_bytes = call->detail.spilled_operand_bytes;
+    if (spilled_bytes > 0 && keeps_calls_whole) {
+        call->held_count = 0;
+        return OUTCOME_NO_SAVING;
+    }
+    cost_learn(call, problem);
+    call->lease.buffer_bytes = call->cost.packing_depth ? call->cost.packing_cap_bytes : 0;
+    if (spilled_bytes > 0) { /* a profile's preferences were measured on the heap */
+        call->tuning.preferred_columns = 0;
+        call->tuning.preferred_workspace_bytes = UNBOUNDED;
+    }
+    const enum outcome outcome = admit_call(call, problem);
+    if (outcome != OUTCOME_BLOCKED) {
+        hold_all(call->held, call->held_count);
+        call->holds_together = true;
+        return outcome;
+    }
+    if (spilled_bytes > 0) {
+        call->cost.fixed_bytes += TRANSFER_OVERHEAD_BYTES;
+        governor_wake();
+    }
+    return outcome;
+}
+
+void call_hold(struct call *call, struct view *view)
+{
+    struct held *range = &call->held[call->held_count++];
+    *range = held_of(*view, false);
+    hold_all(range, 1);
+    view->on_disk = false;
+}
+
+void call_release_held(struct call *call)
+{
+    const unsigned together = call->holds_together ? call->held_count : 1;
+    for (unsigned i = 0; i < call->held_count; i += together)
+        hold_release_all(&call->held[i], together);
+    call->held_count = 0;
+}
+
+void call_release_all(struct call *call)
+{
+    stage_close(&call->stage);
+    call_release_held(call);
+    budget_lock();
+    turn_leave(&call->turn);
+    call_set_lease(call, 0, false);
+    budget_unlock();
+}
+
+void call_end(struct call *call, enum outcome outcome)
+{
+    call_release_all(call);
+    if (outcome == OUTCOME_BLOCKED && call->detail.spilled_operand_bytes > 0)
+        governor_wake();
+    if (outcome != OUTCOME_BLOCKED) {
+        call->detail.blocks = 1;
+        call->detail.widest_columns = call->detail.narrowest_columns =
+            call->detail.plan.request.columns_left;
+    }
+    call->detail.read_bytes = call->stage.read_bytes;
+    call->detail.written_bytes = call->stage.written_bytes;
+    if (call->mark)
+        record_call_end(call->mark, outcome, call->detail.plan.columns ? &call->detail : NULL);
+}
+
+void call_advance(struct call *call, uint64_t flops)
+{
+    call->flops_done += (double)flops;
+    if (call->turn.is_listed)
+        turn_made_progress(&call->turn);
+    if (call->mark && call->flops_done < call->flops)
+        record_call_progress(call->mark, call->flops_done / call->flops);
+}

@@ -1,0 +1,70 @@
+/* A call that is large enough to plan for: its lease, its blocks and the room they are staged in.
+ */
+#ifndef SPILLWAY_BLAS_ENGINE_CALL_H
+#define SPILLWAY_BLAS_ENGINE_CALL_H
+
+#include "config/tuning.h"
+#include "planner/tiles.h"
+#include "shim/blas/abi/binding.h"
+#include "shim/blas/engine/stage.h"
+#include "shim/blas/engine/turns.h"
+#include "shim/budget/leases.h"
+#include "shim/pager/pin.h"
+#include "shim/record/record.h"
+
+struct call {
+    const struct binding *binding;
+    const struct element *element;
+    bool wide_integers;
+    struct blas_cost cost;
+    struct tuning tuning;
+    struct lease lease;
+    struct turn turn;
+    struct held held[HELD_MOST];
+    unsigned held_count;
+    bool holds_together; /* those were held at once for a whole call, and not one by one */
+    struct stage stage;
+    uint64_t pass_budget_bytes; /* when this pass began */
+    uint64_t pass_columns;      /* its narrowest block; 0 before the first */
+    uint64_t panel_bytes;       /* for each panel of a streamed factor */
+    struct call_mark *mark;     /* NULL if the call is not recorded */
+    struct call_detail detail;
+    double flops;
+    double flops_done;
+};
+
+/* Before main. */
+void calls_start(void);
+
+/*
+ * Decides between the whole call and blocks, and marks the operands that are on disk. For a whole
+ * call, they are resident on return. Both run in a visit.
+ */
+enum outcome call_begin(struct call *call, const struct binding *binding, struct problem *problem,
+                        struct call_mark *mark);
+void call_end(struct call *call, enum outcome outcome);
+
+/* What the call may have now, with `wanted_bytes` as in budget_for_call(). Under the budget's lock.
+ */
+struct budget call_budget(const struct call *call, uint64_t wanted_bytes);
+
+/* Under the budget's lock. */
+void call_set_lease(struct call *call, uint64_t bytes, bool long_lived);
+
+/* The view's bytes if it is on disk, and otherwise none. */
+struct held held_of(struct view view, bool written);
+
+/* What call_hold() takes for the view. */
+uint64_t footprint_of(struct view view);
+
+/* Makes a view resident where it lies. The lease has to cover it already. */
+void call_hold(struct call *call, struct view *view);
+void call_release_held(struct call *call);
+
+/* Gives back its workspace, its lease and its place among the other calls too. */
+void call_release_all(struct call *call);
+
+/* Counts real arithmetic done, for those who watch the call's progress. */
+void call_advance(struct call *call, uint64_t flops);
+
+#endif

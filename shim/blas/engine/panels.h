@@ -1,0 +1,28 @@
+/* Streams a matrix past a resident block, in column panels, one panel ahead. */
+#ifndef SPILLWAY_BLAS_ENGINE_PANELS_H
+#define SPILLWAY_BLAS_ENGINE_PANELS_H
+
+#include "shim/blas/engine/kernels.h"
+
+struct panel_walk {
+    struct view matrix;
+    char uplo; /* 'L' or 'U' to leave out the rows beyond each panel's diagonal block; or '\0' */
+    bool backward;
+};
+
+struct panel {
+    struct span rows;
+    struct span columns;
+    struct view view; /* resident until the next panel */
+};
+
+/* Moves `panel`, which starts as all zeroes, on to the next; false after the last. */
+bool next_panel(struct call *call, const struct panel_walk *walk, struct panel *panel);
+
+/*
+ * B := inverse(A)*B or B*inverse(A), for a resident B. A lower A that is applied from the left
+ * may have more rows than columns: the rest of B is then updated as in a step of elimination.
+ */
+void solve_streamed(struct call *call, struct triangular how, struct view a, struct view b);
+
+#endif

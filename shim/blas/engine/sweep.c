@@ -1,0 +1,131 @@
+#include "shim/blas/engine/sweep.h"
+
+#include "config/settings.h"
+#include "shim/blas/engine/blocks.h"
+#include "shim/os/clock.h"
+
+/* With fewer columns at a time, the BLAS spends its time packing A again. */
+#define LEAST_COLUMNS 32
+/* Reading more than this at a time is no faster, and keeps the other calls waiting. */
+#define MOST_BLOCK_BYTES (64 * MIB)
+/* Long enough for threads that were started together to reach their calls. */
+#define GATHERING_NS (2 * MILLISECOND_NS)
+
+/* Some columns of the product, and what it takes to have them resident. */
+struct block {
+    struct call *call;
+    struct product part;
+    struct held held[HELD_MOST];
+    struct estimate estimate;
+    uint64_t bytes;
+    struct budget budget;
+};
+
+static struct block block_of(struct call *call, const struct product *product, struct span columns)
+{
+    const int64_t depth = operand_columns(product->a);
+    struct block block = {.call = call, .part = *product};
+    block.part.b = operand_part(product->b, (struct span){0, depth}, columns);
+    block.part.c = view_columns(product->c, columns);
+    block.held[0] = held_of(block.part.a.stored, false);
+    block.held[1] = held_of(block.part.b.stored, false);
+    block.held[2] = held_of(block.part.c, true);
+    block.held[2].stride_bytes = 0; /* the other calls need the rest of the columns */
+    block.estimate = column_block_estimate(call->cost, (uint64_t)depth, call->element->bytes, 0,
+                                           hold_footprint_bytes(block.held, HELD_MOST));
+    block.bytes = estimate_bytes(&block.estimate, (uint64_t)columns.count);
+    return block;
+}
+
+/* The widest block that fits in `room_bytes`, or else the narrowest. */
+static struct block plan_block(struct call *call, const struct product *product, int64_t first,
+                               uint64_t room_bytes)
+{
+    const uint64_t stride_bytes = (uint64_t)product->c.leading * call->element->bytes;
+    const int64_t left = product->c.columns - first;
+    int64_t columns = (int64_t)(min_u64(room_bytes, MOST_BLOCK_BYTES) / stride_bytes);
+    for (;; columns -= columns / 8) {
+        columns = min_i64(max_i64(columns, LEAST_COLUMNS), left);
+        const struct block block = block_of(call, product, (struct span){first, columns});
+        if (block.bytes <= room_bytes || columns <= LEAST_COLUMNS)
+            return block;
+    }
+}
+
+static struct call_room room_of(const struct call *call)
+{
+    budget_lock();
+    struct call_room room = lease_room(&call->lease);
+    budget_unlock();
+    room.all_bytes = min_u64(room.all_bytes, settings()->workspace_cap_bytes);
+    room.share_bytes = min_u64(room.share_bytes, room.all_bytes);
+    return room;
+}
+
+static bool could_sweep(const struct product *product)
+{
+    return product->c.on_disk && !view_is_contiguous(product->c) && !product->uplo &&
+           !settings()->block_columns;
+}
+
+static bool shares_columns(const struct call *call)
+{
+    budget_lock();
+    const bool shares = turn_shares_columns(&call->turn);
+    budget_unlock();
+    return shares;
+}
+
+void sweep_gather(const struct call *call, const struct product *product)
+{
+    static _Thread_local bool worked_alone;
+    if (!could_sweep(product) || product->c.rows > product->c.leading / 2)
+        return;
+    if (!worked_alone && !shares_columns(call))
+        clock_sleep_ns(GATHERING_NS);
+    worked_alone = !shares_columns(call);
+}
+
+bool sweep_is_worthwhile(struct call *call, const struct product *product, int64_t first)
+{
+    return could_sweep(product) && shares_columns(call) &&
+           plan_block(call, product, first, 0).bytes <= room_of(call).all_bytes;
+}
+
+static bool has_room(void *argument)
+{
+    struct block *block = argument;
+    block->budget = call_budget(block->call, 0);
+    return block->bytes <= block->budget.selected_bytes || lease_is_alone(&block->call->lease);
+}
+
+static void lease_in_turn(struct block *block)
+{
+    struct call *call = block->call;
+    budget_lock();
+    call_set_lease(call, 0, false);
+    turn_wait_in_sweep(&call->turn, block->part.c.base, has_room, block);
+    call_set_lease(call, block->bytes, false);
+    budget_unlock();
+    const struct width_request request = {.estimate = block->estimate,
+                                          .columns_left = (uint64_t)block->part.c.columns};
+    struct width_plan plan;
+    width_plan(&block->budget, &request, &plan);
+    note_block(call, &plan, request.columns_left);
+}
+
+void multiply_in_sweep(struct call *call, const struct product *product, int64_t first)
+{
+    call->cost.fixed_bytes -= TRANSFER_OVERHEAD_BYTES;
+    call->lease.resident_bytes = 0;
+    call->detail.tile_rows = (uint64_t)product->c.rows;
+    while (first < product->c.columns) {
+        struct block block = plan_block(call, product, first, room_of(call).share_bytes);
+        lease_in_turn(&block);
+        hold_all(block.held, HELD_MOST);
+        product->update(call, &block.part, 0);
+        hold_release_all(block.held, HELD_MOST);
+        stage_close(&call->stage);
+        first += block.part.c.columns;
+    }
+}

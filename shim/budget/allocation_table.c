@@ -1,0 +1,187 @@
+#include "shim/budget/allocation_table.h"
+
+#include "planner/bytes.h"
+#include "shim/os/pages.h"
+
+#include <pthread.h>
+
+enum { NODES_PER_SLAB = 256, PAGES_PER_QUESTION = 4096 };
+
+/* Nodes are never unmapped, so a reader without the lock can always follow a stale link. */
+struct allocation_node {
+    const void *_Atomic start;
+    struct allocation_node *_Atomic next;
+    struct allocation allocation;
+    struct touched touched; /* apart, since a survey writes it while the owner reads the rest */
+};
+
+struct allocation_node *_Atomic allocation_buckets[1U << ALLOCATION_BUCKET_BITS];
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct allocation_node *spare_nodes;
+static _Atomic uint64_t granted_bytes;
+static _Atomic uint64_t promised_bytes;
+static atomic_uint removals; /* odd while one is under way */
+
+void allocations_lock(void)
+{
+    pthread_mutex_lock(&lock);
+}
+
+void allocations_unlock(void)
+{
+    pthread_mutex_unlock(&lock);
+}
+
+/* A removal can divert a reader into another chain, so a miss is `sure` only if there was none. */
+static const struct allocation_node *look_up(const void *start, bool *sure)
+{
+    const unsigned before = removals;
+    const struct allocation_node *node = allocation_buckets[allocation_bucket(start)];
+    for (*sure = true; node && removals == before; node = node->next)
+        if (node->start == start && start)
+            return node;
+    *sure = before % 2 == 0 && removals == before;
+    return NULL;
+}
+
+static void count_in(const struct allocation_node *node)
+{
+    if (node->allocation.region.start)
+        return;
+    granted_bytes += node->allocation.bytes;
+    promised_bytes += node->allocation.bytes - node->touched.bytes;
+}
+
+static void count_out(const struct allocation_node *node)
+{
+    if (node->allocation.region.start)
+        return;
+    granted_bytes -= node->allocation.bytes;
+    promised_bytes -= node->allocation.bytes - node->touched.bytes;
+}
+
+static struct allocation_node *_Atomic *link_to(const void *start)
+{
+    struct allocation_node *_Atomic *link = &allocation_buckets[allocation_bucket(start)];
+    while (*link && (*link)->start != start)
+        link = &(*link)->next;
+    return link;
+}
+
+bool allocations_find(const void *start, struct allocation *found)
+{
+    bool sure = false;
+    const struct allocation_node *node = look_up(start, &sure);
+    if (!sure) {
+        allocations_lock();
+        node = *link_to(start);
+        allocations_unlock();
+    }
+    if (node)
+        *found = node->allocation;
+    return node != NULL;
+}
+
+static struct allocation_node *new_node(void)
+{
+    if (!spare_nodes) {
+        spare_nodes = pages_map(NODES_PER_SLAB * sizeof *spare_nodes);
+        for (size_t i = 0; spare_nodes && i + 1 < NODES_PER_SLAB; i++)
+            spare_nodes[i].next = &spare_nodes[i + 1];
+    }
+    struct allocation_node *node = spare_nodes;
+    if (node)
+        spare_nodes = node->next;
+    return node;
+}
+
+bool allocations_add(const struct allocation *allocation)
+{
+    allocations_lock();
+    /* The address may be here already, if its last owner freed it behind our back. */
+    struct allocation_node *_Atomic *link = link_to(allocation->start);
+    struct allocation_node *node = *link;
+    if (node) {
+        count_out(node);
+    } else if ((node = new_node()) != NULL) {
+        node->start = allocation->start;
+        node->next = NULL;
+        *link = node;
+    }
+    if (node) {
+        node->allocation = *allocation;
+        node->allocation.touched = (struct touched){0};
+        node->touched = allocation->touched;
+        count_in(node);
+    }
+    allocations_unlock();
+    return node != NULL;
+}
+
+bool allocations_remove(const void *start, struct allocation *removed)
+{
+    bool sure = false;
+    if (!look_up(start, &sure) && sure)
+        return false;
+    allocations_lock();
+    struct allocation_node *_Atomic *link = link_to(start);
+    struct allocation_node *node = *link;
+    if (node) {
+        *removed = node->allocation;
+        removed->touched = node->touched;
+        count_out(node);
+        removals++;
+        *link = node->next;
+        node->start = NULL;
+        node->next = spare_nodes;
+        spare_nodes = node;
+        removals++;
+    }
+    allocations_unlock();
+    return node != NULL;
+}
+
+static uint64_t promised_by(struct allocation_node *node)
+{
+    const size_t page = page_bytes();
+    const uintptr_t start = round_up((uintptr_t)node->allocation.start, page);
+    const uintptr_t end = (uintptr_t)node->allocation.start + node->allocation.bytes;
+    uint64_t absent_pages = 0;
+    for (uintptr_t at = start + node->touched.prefix_bytes; at + page <= end;) {
+        unsigned char resident[PAGES_PER_QUESTION];
+        const size_t pages = min_u64((end - at) / page, PAGES_PER_QUESTION);
+        if (mincore((void *)at, pages * page, resident) != 0)
+            return absent_pages * page + (end - at);
+        for (size_t i = 0; i < pages; i++)
+            absent_pages += !(resident[i] & 1U);
+        at += pages * page;
+        if (absent_pages == 0)
+            node->touched.prefix_bytes = at - start;
+    }
+    return absent_pages * page;
+}
+
+struct heap_totals allocations_heap_totals(void)
+{
+    return (struct heap_totals){granted_bytes, promised_bytes};
+}
+
+struct heap_totals allocations_survey_heap(void)
+{
+    uint64_t all_promised_bytes = 0;
+    allocations_lock();
+    for (size_t bucket = 0; bucket < 1U << ALLOCATION_BUCKET_BITS; bucket++) {
+        for (struct allocation_node *node = allocation_buckets[bucket]; node; node = node->next) {
+            if (node->allocation.region.start)
+                continue;
+            const uint64_t bytes = promised_by(node);
+            node->touched.bytes = node->allocation.bytes - bytes;
+            all_promised_bytes += bytes;
+        }
+    }
+    promised_bytes = all_promised_bytes;
+    const struct heap_totals totals = allocations_heap_totals();
+    allocations_unlock();
+    return totals;
+}

@@ -1,0 +1,82 @@
+/* The live budget: the planner's arithmetic, fed with readings, grants and leases. */
+#ifndef SPILLWAY_BUDGET_BUDGET_H
+#define SPILLWAY_BUDGET_BUDGET_H
+
+#include "planner/placement.h"
+#include "shim/os/snapshot.h"
+
+#include <pthread.h>
+
+/* Taken after the lock of regions.c, and before the others. */
+void budget_lock(void);
+void budget_unlock(void);
+
+/* Lets go of the lock until the bell rings, or for `most_ns`. */
+void budget_wait(pthread_cond_t *bell, uint64_t most_ns);
+
+/* Allocations. */
+
+struct admission {
+    struct budget budget;
+    struct placement placement;
+    struct snapshot snapshot;
+    uint64_t data_room_bytes;
+};
+
+/*
+ * Decides on `bytes` more of heap. If they fit, they count from now until budget_settle(), which
+ * the caller calls once the allocation is in the table, or has failed. `data_credit_bytes` of them
+ * already count against RLIMIT_DATA. May ask the loader, so never under a lock.
+ */
+struct admission budget_admit(uint64_t bytes, uint64_t data_credit_bytes);
+void budget_settle(uint64_t admitted_bytes);
+void budget_heap_freed(void);
+
+/* Something went to disk: neighbours should now count on us to want our share. */
+void budget_spilled(void);
+
+/* Calls: these four are for leases.c, under the lock. */
+
+/* The planner's inputs, from a reading that is not old. */
+struct budget_inputs budget_inputs_now(void);
+
+/* Before a call is told that it can't have `wanted_bytes`. True if a new reading was taken. */
+bool budget_read_again(uint64_t wanted_bytes);
+
+/* What RLIMIT_AS leaves for all workspace, once the BLAS has mapped its buffers; or UNBOUNDED. */
+uint64_t budget_address_room(uint64_t buffer_bytes);
+
+void budget_set_leased(uint64_t all_bytes, uint64_t long_lived_bytes);
+
+/* Anonymous workspace is both leased and resident, and must count once. Takes no lock. */
+void budget_workspace_changed(int64_t bytes);
+
+/* The governor. */
+
+struct window {
+    uint64_t margin_bytes;  /* how far below the limit the governor aims */
+    uint64_t ceiling_bytes; /* for RSS, leaving out what calls have leased; or UNBOUNDED */
+    uint64_t spill_bytes;   /* what the last reading left of that for spill pages */
+    uint64_t workspace_bytes;
+    bool keeps_page_cache;
+};
+
+/* Takes no lock. */
+struct window budget_window(void);
+
+/* Reads the limits again if the last reading is old. True if the promised bytes are now exact. */
+bool budget_refresh(void);
+
+/* Whether the last reading counted any pinned pages. Takes no lock. */
+bool budget_saw_pinned_pages(void);
+
+/* How much of the mapped files in RSS is not spilled memory. */
+void budget_set_other_file_bytes(uint64_t bytes);
+uint64_t budget_other_file_bytes(void);
+
+/* The program maps cached pages faster than they can be unmapped: stop caching them for a while. */
+void budget_distrust_page_cache(void);
+
+void budget_after_fork_in_child(void);
+
+#endif

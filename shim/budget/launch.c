@@ -1,0 +1,101 @@
+#include "shim/budget/launch.h"
+
+#include "planner/bytes.h"
+#include "shim/os/variables.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Launchers come before Slurm, whose own variables describe their daemons when they run in a job.
+ */
+static const struct {
+    const char *ranks;
+    const char *rank;
+} launchers[] = {
+    {"OMPI_COMM_WORLD_LOCAL_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK"},
+    {"MPI_LOCALNRANKS", "MPI_LOCALRANKID"}, /* Hydra: MPICH and Intel MPI */
+    {"PMI_LOCAL_SIZE", "PMI_LOCAL_RANK"},
+};
+
+/* The number that `*text` starts with, which is then passed over; UNBOUNDED if there is none. */
+static uint64_t take_number(const char **text)
+{
+    if (!*text || **text < '0' || **text > '9')
+        return UNBOUNDED;
+    char *end = NULL;
+    const uint64_t value = strtoull(*text, &end, 10);
+    *text = end;
+    return value;
+}
+
+static uint64_t number_in(const char *variable)
+{
+    const char *text = variable_get(variable);
+    return take_number(&text);
+}
+
+/* "4(x2),3" is four tasks on each of the first two nodes, and three on the next. */
+static uint64_t tasks_on_node(const char *list, uint64_t node)
+{
+    for (;;) {
+        const uint64_t tasks = take_number(&list);
+        uint64_t nodes = 1;
+        if (tasks != UNBOUNDED && strncmp(list, "(x", 2) == 0) {
+            list += 2;
+            nodes = take_number(&list);
+            list += *list == ')';
+        }
+        if (tasks == UNBOUNDED || node < nodes)
+            return tasks;
+        if (*list++ != ',')
+            return UNBOUNDED;
+        node -= nodes;
+    }
+}
+
+static void set_rank(struct launch *launch, uint64_t ranks, uint64_t rank)
+{
+    if (ranks >= 2 && ranks <= LAUNCH_MOST_RANKS && rank < ranks) {
+        launch->ranks = (uint32_t)ranks;
+        launch->rank = (uint32_t)rank;
+    }
+}
+
+static void read_rank(struct launch *launch)
+{
+    for (size_t i = 0; i < sizeof launchers / sizeof *launchers; i++) {
+        const uint64_t ranks = number_in(launchers[i].ranks);
+        if (ranks != UNBOUNDED) {
+            set_rank(launch, ranks, number_in(launchers[i].rank));
+            return;
+        }
+    }
+    /* Only srun sets this one. A batch script, which runs alone, has SLURM_TASKS_PER_NODE. */
+    const char *tasks = variable_get("SLURM_STEP_TASKS_PER_NODE");
+    if (tasks)
+        set_rank(launch, tasks_on_node(tasks, number_in("SLURM_NODEID")),
+                 number_in("SLURM_LOCALID"));
+}
+
+static uint64_t job_digest(void)
+{
+    static const char *const variables[] = {VARIABLE_JOB, "SLURM_JOB_ID"};
+    for (size_t i = 0; i < sizeof variables / sizeof *variables; i++) {
+        const char *name = variable_get(variables[i]);
+        if (!name || !*name)
+            continue;
+        uint64_t digest = UINT64_C(0xcbf29ce484222325) + i; /* FNV-1a */
+        for (; *name; name++)
+            digest = (digest ^ (unsigned char)*name) * UINT64_C(0x100000001b3);
+        return digest;
+    }
+    return (uint64_t)getsid(0);
+}
+
+struct launch launch_read(void)
+{
+    struct launch launch = {.job_digest = job_digest()};
+    read_rank(&launch);
+    return launch;
+}

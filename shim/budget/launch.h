@@ -1,0 +1,18 @@
+/* The job that this process belongs to, and its place among the ranks on this host. */
+#ifndef SPILLWAY_BUDGET_LAUNCH_H
+#define SPILLWAY_BUDGET_LAUNCH_H
+
+#include <stdint.h>
+
+#define LAUNCH_MOST_RANKS 1024
+
+struct launch {
+    uint64_t job_digest; /* of the `spillway run`, else the Slurm job, else the session */
+    uint32_t ranks;      /* on this host; 0 unless a launcher started at least two */
+    uint32_t rank;       /* below `ranks`. A wrapper and its children have the same. */
+};
+
+/* Reads the environment, and allocates nothing. */
+struct launch launch_read(void);
+
+#endif

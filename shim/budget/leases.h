@@ -1,0 +1,41 @@
+/* How the budget is divided among the calls that run at once. All under its lock. */
+#ifndef SPILLWAY_BUDGET_LEASES_H
+#define SPILLWAY_BUDGET_LEASES_H
+
+#include "shim/budget/budget.h"
+
+/* All zeroes is no lease. */
+struct lease {
+    uint64_t bytes;
+    uint64_t resident_bytes; /* the part that the BLAS has already taken, and so is in RSS */
+    uint64_t buffer_bytes;   /* the addresses that the BLAS maps for itself, if it has not yet */
+    bool long_lived;         /* a blocked call, which can narrow to make room for another */
+};
+
+/*
+ * What the lease's call may have. A reading is reused for a while, unless it
+ * leaves less than `wanted_bytes`.
+ */
+struct budget budget_for_call(const struct lease *lease, uint64_t wanted_bytes,
+                              uint64_t profile_workspace_bytes);
+void lease_set(struct lease *lease, uint64_t bytes, bool long_lived);
+
+/* Whether no other call has a lease. */
+bool lease_is_alone(const struct lease *lease);
+
+/* How the budget divides among calls that run at once. */
+struct call_room {
+    uint64_t all_bytes;    /* what this call could have if it were the only one */
+    uint64_t share_bytes;  /* and if as many ran as are worth running */
+    uint64_t spare_bytes;  /* what the other calls leave now, with the reserve */
+    bool is_beside_blocks; /* another call is running in blocks */
+    bool has_free_share;   /* fewer blocked calls are running than there are shares */
+};
+
+/* Blocked calls narrow for those that wait, as far as there are shares. */
+struct call_room lease_room(const struct lease *lease);
+void leases_set_waiting_calls(uint64_t count);
+
+void leases_after_fork_in_child(void);
+
+#endif

@@ -1,0 +1,216 @@
+#include "shim/budget/limit_sharing.h"
+
+#include "config/settings.h"
+#include "planner/share.h"
+#include "shim/budget/launch.h"
+#include "shim/budget/peer_claims.h"
+#include "shim/os/clock.h"
+#include "shim/os/message.h"
+
+#include <errno.h>
+#include <string.h>
+
+/* A rank that has not shown itself by then has ended, or was never started. */
+#define LATE_RANK_NS (10 * SECOND_NS)
+
+enum scope { SCOPE_SYSTEM, SCOPE_CGROUP, SCOPE_JOB };
+
+/* What the shares of all scopes are worked out from. */
+struct view {
+    const struct claim *claim;
+    struct peer self;
+    struct peers peers;
+    uint64_t ceiling_bytes; /* the least of this process's limits */
+    bool expects_late_ranks;
+};
+
+/* Those that draw on one limit. The first is this process. */
+struct table {
+    struct sharer sharers[1 + BOARD_MOST_NOTICES + LAUNCH_MOST_RANKS];
+    size_t count;
+    uint16_t seat_of_rank[LAUNCH_MOST_RANKS]; /* a rank's first process; 0 if it has none here */
+    uint64_t others_anonymous_bytes;
+};
+
+static struct {
+    uint64_t started_ns; /* 0 until the launch has been read */
+    struct launch launch;
+    bool rank_was_seen[LAUNCH_MOST_RANKS];
+} process;
+
+static void read_launch_once(void)
+{
+    if (process.started_ns == 0) {
+        process.launch = launch_read();
+        process.started_ns = clock_now_ns();
+    }
+}
+
+static struct peer identity(uint64_t cgroup_id)
+{
+    return (struct peer){.job_key = peers_key(process.launch.job_digest),
+                         .cgroup_key = peers_key(cgroup_id),
+                         .ranks = process.launch.ranks,
+                         .rank = process.launch.rank};
+}
+
+void neighbours_start(void)
+{
+    const int saved_errno = errno;
+    read_launch_once();
+    peers_forget();
+    struct snapshot snapshot = {0};
+    if (process.launch.ranks > 0)
+        snapshot_take(&snapshot);
+    if (process.launch.ranks > 0 || settings()->job_limit_bytes != UNBOUNDED) {
+        const struct peer self = identity(snapshot.cgroup_id);
+        peers_post(&self);
+    }
+    errno = saved_errno;
+}
+
+static bool is_in_scope(const struct peer *peer, const struct peer *self, enum scope scope)
+{
+    if (scope == SCOPE_JOB)
+        return peer->job_key == self->job_key;
+    return scope == SCOPE_SYSTEM || peer->cgroup_key == self->cgroup_key;
+}
+
+static bool is_other_rank(const struct peer *peer, const struct peer *self)
+{
+    return self->ranks > 0 && peer->ranks == self->ranks && peer->rank != self->rank;
+}
+
+/* job_limit bounds RSS. The kernel's limits count only what it can't evict for itself. */
+static struct sharer as_sharer(const struct peer *peer, enum scope scope)
+{
+    uint64_t resident_bytes = peer->anonymous_bytes;
+    uint64_t elastic_bytes = peer->workspace_bytes;
+    if (scope == SCOPE_JOB) {
+        resident_bytes = max_u64(peer->rss_bytes, peer->anonymous_bytes + peer->spill_bytes);
+        elastic_bytes += peer->spill_bytes;
+    }
+    return (struct sharer){sub_u64(resident_bytes, elastic_bytes) + peer->promised_bytes,
+                           elastic_bytes, peer->wanted_bytes};
+}
+
+static void seat_peers(struct table *table, const struct view *view, enum scope scope)
+{
+    const struct claim *claim = view->claim;
+    table->sharers[0] =
+        (struct sharer){add_u64(claim->held_bytes, claim->promised_bytes), 0, UNBOUNDED};
+    table->count = 1;
+    table->others_anonymous_bytes = 0;
+    memset(table->seat_of_rank, 0, view->self.ranks * sizeof *table->seat_of_rank);
+    for (size_t i = 0; i < view->peers.count; i++) {
+        const struct peer *peer = &view->peers.list[i];
+        if (is_other_rank(peer, &view->self))
+            process.rank_was_seen[peer->rank] = true;
+        if (!is_in_scope(peer, &view->self, scope))
+            continue;
+        table->others_anonymous_bytes += peer->anonymous_bytes;
+        const struct sharer sharer = as_sharer(peer, scope);
+        /* Of a wrapper and its program, the one that has spilled or holds more stands for both. */
+        if (is_other_rank(peer, &view->self)) {
+            uint16_t *seat = &table->seat_of_rank[peer->rank];
+            const struct sharer *seated = &table->sharers[*seat];
+            if (*seat == 0 || sharer.wanted_bytes != 0 ||
+                (seated->wanted_bytes == 0 && sharer.kept_bytes > seated->kept_bytes))
+                *seat = (uint16_t)table->count;
+        }
+        table->sharers[table->count++] = sharer;
+    }
+}
+
+/* Ranks run the same program under the same options, so each may come to want what we could. */
+static void make_ranks_want(struct table *table, const struct view *view)
+{
+    for (uint32_t rank = 0; rank < view->self.ranks; rank++) {
+        if (table->seat_of_rank[rank] != 0)
+            table->sharers[table->seat_of_rank[rank]].wanted_bytes = view->ceiling_bytes;
+        else if (rank != view->self.rank && view->expects_late_ranks &&
+                 !process.rank_was_seen[rank])
+            table->sharers[table->count++] = (struct sharer){.wanted_bytes = view->ceiling_bytes};
+    }
+}
+
+/*
+ * `bytes` is the limit itself for a job, and otherwise what this process could have if it were
+ * alone. Lowers `heap_bytes` to this scope's part.
+ */
+static uint64_t share_in(const struct view *view, enum scope scope, uint64_t bytes,
+                         uint64_t *heap_bytes)
+{
+    static struct table table;
+    if (bytes == UNBOUNDED)
+        return UNBOUNDED;
+    const uint64_t held_bytes = view->claim->held_bytes;
+    seat_peers(&table, view, scope);
+    if (scope != SCOPE_JOB)
+        bytes = add_u64(bytes, add_u64(held_bytes, table.others_anonymous_bytes));
+    const uint64_t elastic_bytes = share_with_window(bytes, table.sharers, table.count);
+    make_ranks_want(&table, view);
+    const uint64_t kept_bytes =
+        min_u64(elastic_bytes, share_by_level(bytes, table.sharers, table.count));
+    *heap_bytes = min_u64(*heap_bytes, bound_less(kept_bytes, held_bytes));
+    return bound_less(elastic_bytes, held_bytes);
+}
+
+static struct view view_of(const struct snapshot *snapshot, const struct claim *claim)
+{
+    const struct options *options = settings();
+    read_launch_once();
+    struct view view = {.claim = claim,
+                        .self = identity(snapshot->cgroup_id),
+                        .ceiling_bytes =
+                            min_u64(min_u64(options->limit_bytes, options->job_limit_bytes),
+                                    snapshot->cgroup_limit_bytes),
+                        .expects_late_ranks = clock_now_ns() - process.started_ns < LATE_RANK_NS};
+    if (snapshot->rss_anonymous_bytes != UNBOUNDED)
+        view.self.anonymous_bytes = snapshot->rss_anonymous_bytes;
+    /* At most, all of its spilled data is resident, with a copy of it in workspace. */
+    if (claim->spilled_bytes > 0)
+        view.self.wanted_bytes =
+            min_u64(view.ceiling_bytes, add_u64(add_u64(claim->held_bytes, claim->promised_bytes),
+                                                mul_u64(2, claim->spilled_bytes)));
+    view.self.promised_bytes = claim->promised_bytes;
+    view.self.workspace_bytes = claim->workspace_bytes;
+    view.self.spill_bytes = claim->spill_bytes;
+    return view;
+}
+
+void neighbours_tell(const struct snapshot *snapshot, const struct claim *claim)
+{
+    const int saved_errno = errno;
+    const struct view view = view_of(snapshot, claim);
+    peers_post(&view.self);
+    errno = saved_errno;
+}
+
+struct shares neighbours_share(const struct snapshot *snapshot, const struct claim *claim)
+{
+    const int saved_errno = errno;
+    struct view view = view_of(snapshot, claim);
+    uint64_t job_limit_bytes = settings()->job_limit_bytes;
+    if (peers_post(&view.self)) {
+        view.peers = peers_read();
+    } else if (job_limit_bytes != UNBOUNDED) {
+        MESSAGE_ONCE("can't see the job's other processes (%s), so job_limit is split evenly among "
+                     "the ranks.",
+                     error_text(errno));
+        job_limit_bytes /= max_u64(1, view.self.ranks);
+        view.expects_late_ranks = false;
+    }
+
+    /* MemAvailable counts dirty file pages already, but a cgroup's allowance does not. */
+    const uint64_t own_dirty_bytes = min_u64(claim->spill_bytes, snapshot->cgroup_dirty_bytes);
+    const uint64_t system_bytes = add_u64(snapshot->system_available_bytes, claim->workspace_bytes);
+    const uint64_t cgroup_bytes =
+        add_u64(snapshot->cgroup_available_bytes, add_u64(claim->workspace_bytes, own_dirty_bytes));
+    struct shares shares = {.heap_bytes = UNBOUNDED, .is_alone = view.peers.count == 0};
+    shares.system_bytes = share_in(&view, SCOPE_SYSTEM, system_bytes, &shares.heap_bytes);
+    shares.cgroup_bytes = share_in(&view, SCOPE_CGROUP, cgroup_bytes, &shares.heap_bytes);
+    shares.job_bytes = share_in(&view, SCOPE_JOB, job_limit_bytes, &shares.heap_bytes);
+    errno = saved_errno;
+    return shares;
+}

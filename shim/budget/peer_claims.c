@@ -1,0 +1,91 @@
+#include "shim/budget/peer_claims.h"
+
+#include "shim/budget/launch.h"
+#include "shim/os/clock.h"
+#include "shim/os/kernel_file.h"
+#include "shim/os/message.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+/* The numbers of a notice. Sizes are in KiB. Other versions read them: never reorder. */
+enum { JOB, CGROUP, RANK, WANTED, ANONYMOUS, PROMISED, WORKSPACE, SPILL };
+
+/* A reading costs some 20 us for each notice, so in a crowd it is kept for 1 ms for each. */
+enum { CROWD = 16 };
+
+static struct {
+    struct peer list[BOARD_MOST_NOTICES];
+    size_t count;
+    uint64_t good_until_ns;
+} seen;
+
+uint64_t peers_key(uint64_t number)
+{
+    return number % BOARD_NUMBER_MAX;
+}
+
+bool peers_post(const struct peer *self)
+{
+    const uint64_t numbers[BOARD_NUMBERS] = {
+        [JOB] = self->job_key,
+        [CGROUP] = self->cgroup_key,
+        [RANK] = (uint64_t)self->ranks * LAUNCH_MOST_RANKS + self->rank,
+        [WANTED] = divide_up(self->wanted_bytes, KIB),
+        [ANONYMOUS] = divide_up(self->anonymous_bytes, KIB),
+        [PROMISED] = divide_up(self->promised_bytes, KIB),
+        [WORKSPACE] = divide_up(self->workspace_bytes, KIB),
+        [SPILL] = divide_up(self->spill_bytes, KIB),
+    };
+    return board_post(numbers);
+}
+
+/* False unless the process is alive and this user's. */
+static bool read_status(pid_t pid, struct peer *peer)
+{
+    char folder[32];
+    snprintf(folder, sizeof folder, "/proc/%d", (int)pid);
+    uint64_t user = UNBOUNDED;
+    const struct kernel_field fields[] = {
+        {"Uid", &user}, {"VmRSS", &peer->rss_bytes}, {"RssAnon", &peer->anonymous_bytes}, {0}};
+    return kernel_file_fields((struct kernel_file){folder, "/status"}, fields) && user == getuid();
+}
+
+static void take_notice(pid_t pid, const uint64_t numbers[BOARD_NUMBERS])
+{
+    const uint64_t posted_anonymous_bytes = numbers[ANONYMOUS] * KIB;
+    struct peer peer = {.job_key = numbers[JOB],
+                        .cgroup_key = numbers[CGROUP],
+                        .ranks = (uint32_t)(numbers[RANK] / LAUNCH_MOST_RANKS),
+                        .rank = (uint32_t)(numbers[RANK] % LAUNCH_MOST_RANKS),
+                        .wanted_bytes = numbers[WANTED] * KIB,
+                        .anonymous_bytes = posted_anonymous_bytes,
+                        .workspace_bytes = numbers[WORKSPACE] * KIB,
+                        .spill_bytes = numbers[SPILL] * KIB};
+    if (!read_status(pid, &peer))
+        return;
+    /* A process posts nothing while it fills its arrays. What it has touched must count once. */
+    const uint64_t touched_bytes = sub_u64(peer.anonymous_bytes, posted_anonymous_bytes);
+    peer.promised_bytes = sub_u64(numbers[PROMISED] * KIB, touched_bytes);
+    seen.list[seen.count++] = peer;
+}
+
+struct peers peers_read(void)
+{
+    const uint64_t now_ns = clock_now_ns();
+    if (now_ns >= seen.good_until_ns) {
+        seen.count = 0;
+        const size_t notices = board_read(take_notice);
+        seen.good_until_ns = notices > CROWD ? now_ns + notices * MILLISECOND_NS : 0;
+        if (notices == BOARD_MOST_NOTICES)
+            MESSAGE_ONCE(
+                "%d or more processes share memory on this host; the rest are not counted.",
+                BOARD_MOST_NOTICES);
+    }
+    return (struct peers){seen.list, seen.count};
+}
+
+void peers_forget(void)
+{
+    seen.good_until_ns = 0;
+}

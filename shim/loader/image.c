@@ -1,0 +1,307 @@
+#include "shim/loader/image.h"
+
+#include <string.h>
+
+enum { VERSION_HIDDEN = 0x8000, OLDEST_VERSION = 2 };
+
+struct image image_of(const struct dl_phdr_info *info)
+{
+    struct image image = {info->dlpi_name, info->dlpi_addr, info->dlpi_phdr, info->dlpi_phnum,
+                          NULL};
+    for (size_t i = 0; i < image.segment_count; i++)
+        if (image.segments[i].p_type == PT_DYNAMIC)
+            image.dynamic = (const Elf64_Dyn *)(image.base + image.segments[i].p_vaddr);
+    return image;
+}
+
+bool image_holds(const struct image *image, const void *address)
+{
+    for (size_t i = 0; i < image->segment_count; i++) {
+        const Elf64_Phdr *segment = &image->segments[i];
+        if (segment->p_type == PT_LOAD &&
+            (uintptr_t)address - (image->base + segment->p_vaddr) < segment->p_memsz)
+            return true;
+    }
+    return false;
+}
+
+static const Elf64_Dyn *entry_of(const struct image *image, int64_t tag)
+{
+    for (const Elf64_Dyn *entry = image->dynamic; entry && entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == tag)
+            return entry;
+    return NULL;
+}
+
+static uint64_t number_of(const struct image *image, int64_t tag)
+{
+    const Elf64_Dyn *entry = entry_of(image, tag);
+    return entry ? entry->d_un.d_val : 0;
+}
+
+/* The loader has added the base to some of these addresses, and not to others. */
+static const void *table_of(const struct image *image, int64_t tag)
+{
+    const void *address = (const void *)number_of(image, tag);
+    if (!address || image_holds(image, address))
+        return address;
+    return (const void *)(image->base + (uintptr_t)address);
+}
+
+static const char *string_at(const struct image *image, uint64_t offset)
+{
+    return (const char *)table_of(image, DT_STRTAB) + offset;
+}
+
+const char *image_name(const struct image *image)
+{
+    const Elf64_Dyn *entry = entry_of(image, DT_SONAME);
+    return entry ? string_at(image, entry->d_un.d_val) : NULL;
+}
+
+static const char *next_name(const struct image *image, size_t *place, int64_t tag, int64_t or_tag)
+{
+    while (image->dynamic && image->dynamic[*place].d_tag != DT_NULL) {
+        const Elf64_Dyn *entry = &image->dynamic[(*place)++];
+        if (entry->d_tag == tag || entry->d_tag == or_tag)
+            return string_at(image, entry->d_un.d_val);
+    }
+    return NULL;
+}
+
+const char *image_next_dependency(const struct image *image, size_t *place)
+{
+    return next_name(image, place, DT_NEEDED, DT_NEEDED);
+}
+
+const char *image_next_filtee(const struct image *image, size_t *place)
+{
+    return next_name(image, place, DT_FILTER, DT_AUXILIARY);
+}
+
+/* The entry that lies `offset` bytes on. An offset of 0 ends a list. */
+static const void *follow(const void *entry, uint32_t offset)
+{
+    return offset ? (const char *)entry + offset : NULL;
+}
+
+static const char *version_name(const struct image *image, uint16_t number)
+{
+    if (number < OLDEST_VERSION)
+        return NULL;
+    for (const Elf64_Verdef *own = table_of(image, DT_VERDEF); own; own = follow(own, own->vd_next))
+        if (own->vd_ndx == number)
+            return string_at(image,
+                             ((const Elf64_Verdaux *)((const char *)own + own->vd_aux))->vda_name);
+    for (const Elf64_Verneed *file = table_of(image, DT_VERNEED); file;
+         file = follow(file, file->vn_next))
+        for (const Elf64_Vernaux *needed = follow(file, file->vn_aux); needed;
+             needed = follow(needed, needed->vna_next))
+            if ((needed->vna_other & ~VERSION_HIDDEN) == number)
+                return string_at(image, needed->vna_name);
+    return NULL;
+}
+
+struct symbols {
+    const struct image *image;
+    const Elf64_Sym *entries;
+    const char *strings;
+    const uint16_t *versions; /* may be NULL, as may the hash tables */
+    const uint32_t *gnu_table, *classic_table;
+};
+
+static struct symbols symbols_of(const struct image *image)
+{
+    return (struct symbols){image,
+                            table_of(image, DT_SYMTAB),
+                            table_of(image, DT_STRTAB),
+                            table_of(image, DT_VERSYM),
+                            table_of(image, DT_GNU_HASH),
+                            table_of(image, DT_HASH)};
+}
+
+static uint16_t version_number(const struct symbols *symbols, size_t index)
+{
+    return symbols->versions ? symbols->versions[index] & ~VERSION_HIDDEN : 0;
+}
+
+struct search {
+    const struct symbols *symbols;
+    const struct reference *reference;
+    size_t found; /* the best so far, or STN_UNDEF */
+};
+
+/*
+ * A versioned reference takes that version, or a symbol that has none. An unversioned relocation
+ * prefers the oldest version, and dlsym() takes the default. True if no better symbol can follow.
+ */
+static bool consider(struct search *search, size_t index)
+{
+    const struct symbols *symbols = search->symbols;
+    const struct reference *reference = search->reference;
+    const Elf64_Sym *symbol = &symbols->entries[index];
+    if (symbol->st_shndx == SHN_UNDEF || ELF64_ST_BIND(symbol->st_info) == STB_LOCAL ||
+        strcmp(symbols->strings + symbol->st_name, reference->name) != 0)
+        return false;
+    const uint16_t number = version_number(symbols, index);
+    const char *version = version_name(symbols->image, number);
+    const bool is_exact =
+        !version || (reference->version ? strcmp(version, reference->version) == 0
+                                        : reference->is_relocation && number == OLDEST_VERSION);
+    if (is_exact || (!reference->version && !(symbols->versions[index] & VERSION_HIDDEN)))
+        search->found = index;
+    return is_exact;
+}
+
+static void search_gnu_table(struct search *search, const uint32_t *table)
+{
+    const uint32_t bucket_count = table[0];
+    const uint32_t first_hashed = table[1];
+    const uint32_t *buckets = table + 4 + 2 * (size_t)table[2]; /* past the Bloom filter */
+    const uint32_t *chains = buckets + bucket_count;
+    uint32_t hash = 5381;
+    for (const char *letter = search->reference->name; *letter; letter++)
+        hash = hash * 33 + (unsigned char)*letter;
+    for (uint32_t index = buckets[hash % bucket_count]; index != STN_UNDEF; index++) {
+        const uint32_t link = chains[index - first_hashed];
+        if (((link | 1) == (hash | 1) && consider(search, index)) || (link & 1))
+            return;
+    }
+}
+
+static void search_classic_table(struct search *search, const uint32_t *table)
+{
+    const uint32_t *buckets = table + 2;
+    const uint32_t *chains = buckets + table[0];
+    uint32_t hash = 0;
+    for (const char *letter = search->reference->name; *letter; letter++) {
+        hash = (hash << 4) + (unsigned char)*letter;
+        hash = (hash ^ (hash >> 24 & 0xf0)) & 0x0fffffff;
+    }
+    uint32_t index = buckets[hash % table[0]];
+    while (index != STN_UNDEF && !consider(search, index))
+        index = chains[index];
+}
+
+/* STN_UNDEF if there is none. */
+static size_t find_symbol(const struct symbols *symbols, const struct reference *reference)
+{
+    struct search search = {symbols, reference, STN_UNDEF};
+    const uint32_t *table = symbols->gnu_table ? symbols->gnu_table : symbols->classic_table;
+    if (table && table[0] > 0 && symbols->entries && symbols->strings)
+        (symbols->gnu_table ? search_gnu_table : search_classic_table)(&search, table);
+    return search.found;
+}
+
+struct image_symbol image_define(const struct image *image, const struct reference *reference)
+{
+    const struct symbols symbols = symbols_of(image);
+    const size_t found = find_symbol(&symbols, reference);
+    if (found == STN_UNDEF || !symbols.entries)
+        return (struct image_symbol){0};
+    const Elf64_Sym *symbol = &symbols.entries[found];
+    return (struct image_symbol){(void *)(image->base + symbol->st_value),
+                                 symbols.strings + symbol->st_name,
+                                 version_name(image, version_number(&symbols, found)),
+                                 ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC};
+}
+
+static bool binds_at_load(const struct image *image)
+{
+    return entry_of(image, DT_BIND_NOW) || (number_of(image, DT_FLAGS) & DF_BIND_NOW) ||
+           (number_of(image, DT_FLAGS_1) & DF_1_NOW);
+}
+
+/* Either one name, or all that an object defines. */
+struct names {
+    const char *only;
+    struct symbols definer;
+};
+
+static bool includes(const struct names *names, const char *name)
+{
+    if (names->only)
+        return strcmp(name, names->only) == 0;
+    return find_symbol(&names->definer, &(struct reference){.name = name}) != STN_UNDEF;
+}
+
+static bool any_reference(const struct image *image, const struct names *names,
+                          bool (*visit)(const struct reference *reference, void *argument),
+                          void *argument)
+{
+    const struct {
+        const Elf64_Rela *entries;
+        uint64_t first, bytes;
+        bool may_wait;
+    } lists[] = {
+        {table_of(image, DT_RELA), number_of(image, DT_RELACOUNT), number_of(image, DT_RELASZ),
+         false},
+        {table_of(image, DT_JMPREL), 0, number_of(image, DT_PLTRELSZ), !binds_at_load(image)},
+    };
+    const struct symbols symbols = symbols_of(image);
+    if (!symbols.entries || !symbols.strings)
+        return false;
+    const bool is_symbolic =
+        entry_of(image, DT_SYMBOLIC) || (number_of(image, DT_FLAGS) & DF_SYMBOLIC);
+    for (size_t list = 0; list < sizeof lists / sizeof *lists; list++) {
+        const size_t count = lists[list].entries ? lists[list].bytes / sizeof(Elf64_Rela) : 0;
+        for (size_t i = lists[list].first; i < count; i++) {
+            const size_t index = ELF64_R_SYM(lists[list].entries[i].r_info);
+            const Elf64_Sym *symbol = &symbols.entries[index];
+            if (index == STN_UNDEF || !includes(names, symbols.strings + symbol->st_name))
+                continue;
+            if (symbol->st_shndx != SHN_UNDEF &&
+                (is_symbolic || ELF64_ST_VISIBILITY(symbol->st_other) != STV_DEFAULT))
+                continue;
+            const struct reference reference = {
+                symbols.strings + symbol->st_name,
+                version_name(image, version_number(&symbols, index)), true, lists[list].may_wait};
+            if (visit(&reference, argument))
+                return true;
+        }
+    }
+    return false;
+}
+
+bool image_any_reference(const struct image *image, const struct image *definer,
+                         bool (*visit)(const struct reference *reference, void *argument),
+                         void *argument)
+{
+    return any_reference(image, &(struct names){.definer = symbols_of(definer)}, visit, argument);
+}
+
+static bool take_reference(const struct reference *reference, void *taken)
+{
+    *(struct reference *)taken = *reference;
+    return true;
+}
+
+struct reference image_reference(const struct image *image, const char *name)
+{
+    struct reference reference = {.name = name};
+    any_reference(image, &(struct names){.only = name}, take_reference, &reference);
+    return reference;
+}
+
+static bool segments_have_text(const struct image *image, uint32_t flags, const char *text,
+                               size_t *searched)
+{
+    for (size_t i = 0; i < image->segment_count; i++) {
+        const Elf64_Phdr *segment = &image->segments[i];
+        if (segment->p_type != PT_LOAD || segment->p_flags != flags)
+            continue;
+        ++*searched;
+        if (memmem((const void *)(image->base + segment->p_vaddr), segment->p_filesz, text,
+                   strlen(text)))
+            return true;
+    }
+    return false;
+}
+
+/* Code is large, so it is read only if the linker gave the constants no segment of their own. */
+bool image_has_text(const struct image *image, const char *text)
+{
+    size_t searched = 0;
+    return segments_have_text(image, PF_R, text, &searched) ||
+           (searched == 0 && segments_have_text(image, PF_R | PF_X, text, &searched));
+}

@@ -1,0 +1,60 @@
+/* Reads a loaded object's dynamic tables where they lie. The object must stay loaded meanwhile. */
+#ifndef SPILLWAY_LOADER_IMAGE_H
+#define SPILLWAY_LOADER_IMAGE_H
+
+#include <link.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct image {
+    const char *path;
+    uintptr_t base;
+    const Elf64_Phdr *segments;
+    size_t segment_count;
+    const Elf64_Dyn *dynamic; /* may be NULL */
+};
+
+struct image image_of(const struct dl_phdr_info *info);
+
+bool image_holds(const struct image *image, const void *address);
+
+/* Its DT_SONAME, or NULL. */
+const char *image_name(const struct image *image);
+
+/* Steps through the names of the libraries that it needs. `place` starts at 0. */
+const char *image_next_dependency(const struct image *image, size_t *place);
+
+/* The same for the libraries that it is a filter for, which the loader searches before it. */
+const char *image_next_filtee(const struct image *image, size_t *place);
+
+/* A request for a symbol: from a relocation, or else as dlsym() would make it. */
+struct reference {
+    const char *name;
+    const char *version; /* may be NULL */
+    bool is_relocation;
+    bool may_wait; /* it is bound at its first call, if the object was loaded lazily */
+};
+
+/* Steps through its relocations that name a symbol of `definer`, until `visit` returns true. */
+bool image_any_reference(const struct image *image, const struct image *definer,
+                         bool (*visit)(const struct reference *reference, void *argument),
+                         void *argument);
+
+/* How it refers to `name`. If it binds the name to itself or never uses it, as dlsym() does. */
+struct reference image_reference(const struct image *image, const char *name);
+
+struct image_symbol {
+    void *address; /* NULL if there is none */
+    const char *name;
+    const char *version; /* NULL if it has none, and so satisfies every reference */
+    bool is_indirect;    /* `address` is that of a function that chooses the real one */
+};
+
+/* The definition that the loader would accept from this object. */
+struct image_symbol image_define(const struct image *image, const struct reference *reference);
+
+/* Whether its constants include this string. It reads them all, so ask seldom. */
+bool image_has_text(const struct image *image, const char *text);
+
+#endif

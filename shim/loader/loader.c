@@ -1,0 +1,173 @@
+#include "shim/loader/loader.h"
+
+#include "shim/os/pages.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+
+static _Atomic size_t objects_at_start;
+static pthread_rwlock_t searches = PTHREAD_RWLOCK_INITIALIZER; /* fork() is the writer */
+
+bool loader_keep_name(struct kept_name *kept, const char *name)
+{
+    if (kept->text && kept->text != kept->usual)
+        pages_unmap(kept->text, strlen(kept->text) + 1);
+    kept->text = NULL;
+    if (!name)
+        return false;
+    const size_t bytes = strlen(name) + 1;
+    kept->text = bytes <= sizeof kept->usual ? kept->usual : pages_map(bytes);
+    if (kept->text)
+        memcpy(kept->text, name, bytes);
+    return kept->text != NULL;
+}
+
+struct query {
+    const void *address; /* the object that holds this, */
+    const char *part;    /* or has this in its name */
+    struct object *found;
+};
+
+static bool matches(const struct query *query, const struct object *object, const char *path)
+{
+    if (query->address)
+        return (uintptr_t)query->address - object->start < object->end - object->start;
+    if (!query->part)
+        return false;
+    const char *slash = strrchr(path, '/');
+    return strstr(slash ? slash : path, query->part) != NULL;
+}
+
+static int visit_object(struct dl_phdr_info *info, size_t size, void *argument)
+{
+    (void)size;
+    const struct query *query = argument;
+    struct object *object = query->found;
+    object->start = object->end = 0;
+    for (size_t i = 0; i < info->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &info->dlpi_phdr[i];
+        if (segment->p_type != PT_LOAD)
+            continue;
+        if (object->end == 0)
+            object->start = info->dlpi_addr + segment->p_vaddr;
+        object->end = info->dlpi_addr + segment->p_vaddr + segment->p_memsz;
+    }
+    if (!matches(query, object, info->dlpi_name)) {
+        object->index++;
+        return 0;
+    }
+    (void)snprintf(object->path, sizeof object->path, "%s", info->dlpi_name);
+    return 1;
+}
+
+/* On a miss, `index` is left as the number of objects. */
+static bool search(struct query query)
+{
+    query.found->index = 0;
+    pthread_rwlock_rdlock(&searches);
+    const bool found = dl_iterate_phdr(visit_object, &query) != 0;
+    pthread_rwlock_unlock(&searches);
+    return found;
+}
+
+void loader_before_fork(void)
+{
+    pthread_rwlock_wrlock(&searches);
+}
+
+void loader_after_fork(bool in_child)
+{
+    if (in_child)
+        pthread_rwlock_init(&searches, NULL);
+    else
+        pthread_rwlock_unlock(&searches);
+}
+
+bool loader_object_at(const void *address, struct object *object)
+{
+    return search((struct query){.address = address, .found = object});
+}
+
+size_t loader_first_objects(void)
+{
+    if (!objects_at_start) {
+        struct object object;
+        size_t unset = 0;
+        loader_object_at(NULL, &object);
+        atomic_compare_exchange_strong(&objects_at_start, &unset, object.index);
+    }
+    return objects_at_start;
+}
+
+void loader_start(void)
+{
+    loader_first_objects();
+}
+
+struct task {
+    void (*work)(void *argument);
+    void *argument;
+};
+
+static int run_task(struct dl_phdr_info *info, size_t size, void *argument)
+{
+    (void)info;
+    (void)size;
+    const struct task *task = argument;
+    task->work(task->argument);
+    return 1;
+}
+
+void loader_exclusively(void (*work)(void *argument), void *argument)
+{
+    const bool is_locked = pthread_rwlock_rdlock(&searches) == 0; /* not in our own fork() */
+    dl_iterate_phdr(run_task, &(struct task){work, argument});
+    if (is_locked)
+        pthread_rwlock_unlock(&searches);
+}
+
+bool loader_has_object(const char *part)
+{
+    struct object object;
+    return search((struct query){.part = part, .found = &object});
+}
+
+int loader_close(void *handle)
+{
+    static int (*_Atomic real)(void *);
+    if (!real)
+        real = dlsym(RTLD_NEXT, "dlclose");
+    return real(handle);
+}
+
+void *loader_pin(const char *path)
+{
+    return dlopen(*path ? path : NULL, RTLD_LAZY | RTLD_NOLOAD);
+}
+
+void *loader_find_in(void *handle, const char *name, const char *version)
+{
+    if (!handle)
+        return NULL;
+    return version ? dlvsym(handle, name, version) : dlsym(handle, name);
+}
+
+const void *loader_address_of(void *handle)
+{
+    const struct link_map *map = NULL;
+    return handle && dlinfo(handle, RTLD_DI_LINKMAP, &map) == 0 ? map->l_ld : NULL;
+}
+
+const void *loader_address_in(const char *name)
+{
+    void *handle = dlopen(name, RTLD_LAZY | RTLD_NOLOAD);
+    const void *address = loader_address_of(handle);
+    if (handle)
+        loader_close(handle);
+    (void)dlerror(); /* our failed look-ups are not the program's to find */
+    return address;
+}

@@ -1,0 +1,60 @@
+/* Questions for the dynamic loader. All take its lock, so never ask under one of ours. */
+#ifndef SPILLWAY_LOADER_LOADER_H
+#define SPILLWAY_LOADER_LOADER_H
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct object {
+    size_t index; /* in load order */
+    uintptr_t start;
+    uintptr_t end;
+    char path[PATH_MAX]; /* empty for the program itself */
+};
+
+/* A library's name, copied without much stack, since any thread may call dlclose(). Start at 0. */
+struct kept_name {
+    char *text; /* NULL if there is none */
+    char usual[256];
+};
+
+/* False, with none kept, if it is long and there is no memory. NULL releases what it holds. */
+bool loader_keep_name(struct kept_name *kept, const char *name);
+
+/* Before main: notes which objects came with the program, since every caller sees those. */
+void loader_start(void);
+
+/* How many those are. If a constructor asks before loader_start(), they are counted then. */
+size_t loader_first_objects(void);
+
+bool loader_object_at(const void *address, struct object *object);
+
+/* Whether the file name of any loaded object contains `part`. */
+bool loader_has_object(const char *part);
+
+/*
+ * Runs `work` while no object can join or leave the loader's list, and no other such work runs.
+ * It may call dl_iterate_phdr(), but nothing else of the loader's, nor malloc.
+ */
+void loader_exclusively(void (*work)(void *argument), void *argument);
+
+/* A handle that keeps the object of that path loaded for good, or NULL. */
+void *loader_pin(const char *path);
+
+/* The definition in a pinned object or its dependencies. `version` may be NULL. */
+void *loader_find_in(void *handle, const char *name, const char *version);
+
+/* Some address in the object of that handle, or in the loaded one of that name; or NULL. */
+const void *loader_address_of(void *handle);
+const void *loader_address_in(const char *name);
+
+/* A child inherits the lock on the list of objects, so none of our searches may be under way. */
+void loader_before_fork(void);
+void loader_after_fork(bool in_child);
+
+/* The real dlclose(). */
+int loader_close(void *handle);
+
+#endif

@@ -1,0 +1,145 @@
+#include "shim/os/kernel_file.h"
+
+#include "shim/os/private_fd_thread.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { LINE_BYTES = 2048 };
+
+bool kernel_path_append(char *path, const char *more)
+{
+    const size_t length = strlen(path);
+    const size_t added = strlen(more);
+    if (length + added >= KERNEL_PATH_BYTES)
+        return false;
+    memcpy(path + length, more, added + 1);
+    return true;
+}
+
+/* libc's open, read and close are cancellation points, and malloc must not be one. */
+static long open_file(struct kernel_file file)
+{
+    char path[KERNEL_PATH_BYTES];
+    path[0] = '\0';
+    if (!kernel_path_append(path, file.folder) || !kernel_path_append(path, file.name))
+        return -1;
+    return syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+}
+
+static long read_some(long fd, char *into, size_t bytes)
+{
+    return TEMP_FAILURE_RETRY(syscall(SYS_read, fd, into, bytes));
+}
+
+static bool visit_lines(long fd, line_visitor *visit, void *context)
+{
+    char buffer[LINE_BYTES + 1];
+    size_t filled = 0;
+    bool in_overflow = false; /* the buffer starts with the rest of a line that was cut off */
+    for (;;) {
+        const long got = read_some(fd, buffer + filled, LINE_BYTES - filled);
+        if (got < 0)
+            return false;
+        filled += (size_t)got;
+        buffer[filled] = '\0';
+        char *line = buffer;
+        for (char *end = strchr(line, '\n'); end; line = end + 1, end = strchr(line, '\n')) {
+            *end = '\0';
+            if (!in_overflow && !visit(line, context))
+                return true;
+            in_overflow = false;
+        }
+        filled -= (size_t)(line - buffer);
+        if (got == 0 || filled == LINE_BYTES) {
+            if ((filled > 0 && !in_overflow && !visit(line, context)) || got == 0)
+                return true;
+            in_overflow = true;
+            filled = 0;
+        }
+        memmove(buffer, line, filled);
+    }
+}
+
+struct perusal {
+    struct kernel_file file;
+    line_visitor *visit;
+    void *context;
+    bool was_read;
+};
+
+static void peruse(void *argument)
+{
+    struct perusal *perusal = argument;
+    const long fd = open_file(perusal->file);
+    if (fd < 0)
+        return;
+    perusal->was_read = visit_lines(fd, perusal->visit, perusal->context);
+    syscall(SYS_close, fd);
+}
+
+bool kernel_file_lines(struct kernel_file file, line_visitor *visit, void *context)
+{
+    struct perusal perusal = {file, visit, context, false};
+    aside_run(peruse, &perusal);
+    return perusal.was_read;
+}
+
+uint64_t kernel_number(const char *text)
+{
+    text += strspn(text, " \t");
+    if (*text < '0' || *text > '9')
+        return UNBOUNDED;
+    uint64_t value = 0;
+    for (; *text >= '0' && *text <= '9'; text++)
+        value = add_u64(mul_u64(value, 10), (uint64_t)(*text - '0'));
+    if (*text != '\0' && *text != ' ' && *text != '\t')
+        return UNBOUNDED;
+    return strcmp(text, " kB") == 0 ? mul_u64(value, KIB) : value;
+}
+
+static bool take_number(char *line, void *value)
+{
+    *(uint64_t *)value = kernel_number(line);
+    return false;
+}
+
+uint64_t kernel_file_number(struct kernel_file file)
+{
+    uint64_t value = UNBOUNDED;
+    kernel_file_lines(file, take_number, &value);
+    return value;
+}
+
+struct field_search {
+    const struct kernel_field *fields;
+    size_t missing;
+};
+
+static bool take_field(char *line, void *context)
+{
+    struct field_search *search = context;
+    for (const struct kernel_field *field = search->fields; field->key; field++) {
+        if (field->key[0] != line[0])
+            continue;
+        const size_t length = strlen(field->key);
+        if (strncmp(line, field->key, length) != 0 || (line[length] != ':' && line[length] != ' '))
+            continue;
+        const uint64_t value = kernel_number(line + length + 1);
+        if (value != UNBOUNDED)
+            *field->value = value;
+        search->missing--;
+    }
+    return search->missing > 0;
+}
+
+bool kernel_file_fields(struct kernel_file file, const struct kernel_field *fields)
+{
+    struct field_search search = {fields, 0};
+    while (fields[search.missing].key)
+        search.missing++;
+    return kernel_file_lines(file, take_field, &search);
+}

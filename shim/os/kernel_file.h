@@ -1,0 +1,46 @@
+/*
+ * The kernel's small text files, read from inside malloc: no allocation, no lock, no cancellation
+ * point. These calls may change errno.
+ */
+#ifndef SPILLWAY_OS_KERNEL_FILE_H
+#define SPILLWAY_OS_KERNEL_FILE_H
+
+#include "planner/bytes.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Far above the longest cgroup paths in use. A longer path counts as a missing file. */
+#define KERNEL_PATH_BYTES 768
+
+/* A file is named by the folder and the name, joined as they are. */
+struct kernel_file {
+    const char *folder;
+    const char *name;
+};
+
+/* May change `line`, which has no newline and is cut off after about 2 KiB. False to stop. */
+typedef bool line_visitor(char *line, void *context);
+
+/* False if the file can't be opened or read. */
+bool kernel_file_lines(struct kernel_file file, line_visitor *visit, void *context);
+
+/* The number that `text` starts with, scaled by a "kB" after it; else UNBOUNDED. */
+uint64_t kernel_number(const char *text);
+
+/* The number that is the whole file. UNBOUNDED if there is none, as for "max". */
+uint64_t kernel_file_number(struct kernel_file file);
+
+/* A line such as "MemTotal:  16 kB" or "shmem 4096". */
+struct kernel_field {
+    const char *key;
+    uint64_t *value; /* left as it is if the line is missing */
+};
+
+/* `fields` ends with a NULL key. False if the file can't be read. */
+bool kernel_file_fields(struct kernel_file file, const struct kernel_field *fields);
+
+/* Adds `more` to a path of KERNEL_PATH_BYTES. False, and no change, if it would not fit. */
+bool kernel_path_append(char *path, const char *more);
+
+#endif

@@ -1,0 +1,61 @@
+#include "shim/os/pagemap.h"
+
+#include "shim/os/pages.h"
+
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#define PAGE_PRESENT_OR_SWAPPED (UINT64_C(3) << 62)
+
+/* Opened on the program's own thread, where that can't get in its way. Our threads copy it. */
+static const struct descriptor *_Atomic first_pages;
+
+static int opened(struct descriptor *descriptor, const char *path)
+{
+    const int fd = descriptor_get(descriptor);
+    if (fd >= 0)
+        return fd;
+    *descriptor = descriptor_keep(open(path, O_RDONLY | O_CLOEXEC));
+    return descriptor_get(descriptor);
+}
+
+bool presence_totals(struct presence *presence, struct resident *resident)
+{
+    char line[160];
+    if (!presence->totals.open && opened(&presence->pages, "/proc/self/pagemap") >= 0)
+        first_pages = &presence->pages;
+    const ssize_t length =
+        pread(opened(&presence->totals, "/proc/self/statm"), line, sizeof line - 1, 0);
+    if (length <= 0)
+        return false;
+    line[length] = '\0';
+    char *field = line;
+    (void)strtoull(field, &field, 10); /* the size of the address space */
+    resident->total_bytes = strtoull(field, &field, 10) * page_bytes();
+    resident->file_bytes = strtoull(field, &field, 10) * page_bytes();
+    return resident->total_bytes > 0;
+}
+
+bool presence_of_pages(struct presence *presence, const void *start, size_t pages,
+                       unsigned char *present)
+{
+    const int first = presence->pages.open || !first_pages ? -1 : descriptor_get(first_pages);
+    if (first >= 0)
+        presence->pages = descriptor_keep(fcntl(first, F_DUPFD_CLOEXEC, first));
+    uint64_t entries[PRESENCE_MOST_PAGES];
+    const size_t bytes = pages * sizeof *entries;
+    const off_t offset = (off_t)((uintptr_t)start / page_bytes() * sizeof *entries);
+    if (pages > PRESENCE_MOST_PAGES || pread(opened(&presence->pages, "/proc/self/pagemap"),
+                                             entries, bytes, offset) != (ssize_t)bytes)
+        return false;
+    for (size_t page = 0; page < pages; page++)
+        present[page] = (entries[page] & PAGE_PRESENT_OR_SWAPPED) != 0;
+    return true;
+}
+
+void presence_close(struct presence *presence)
+{
+    descriptor_close(&presence->totals);
+    descriptor_close(&presence->pages);
+}

@@ -1,0 +1,32 @@
+/* Which of this process's pages are resident: quick enough to ask a thousand times a second. */
+#ifndef SPILLWAY_OS_PAGEMAP_H
+#define SPILLWAY_OS_PAGEMAP_H
+
+#include "shim/os/descriptor.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define PRESENCE_MOST_PAGES 512
+
+/* Keeps two /proc files open. Starts as all zeroes, and serves one thread at a time. */
+struct presence {
+    struct descriptor totals;
+    struct descriptor pages;
+};
+
+struct resident {
+    uint64_t total_bytes;
+    uint64_t file_bytes; /* mapped files and shared memory */
+};
+
+bool presence_totals(struct presence *presence, struct resident *resident);
+
+/* Sets one flag per page: whether the page is mapped, or swapped out. False if it can't be told. */
+bool presence_of_pages(struct presence *presence, const void *start, size_t pages,
+                       unsigned char *present);
+
+/* In a forked child, the files still describe the parent. */
+void presence_close(struct presence *presence);
+
+#endif

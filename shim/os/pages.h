@@ -1,0 +1,44 @@
+/* Memory for our own tables, straight from the kernel, so that it can be had under a lock. */
+#ifndef SPILLWAY_OS_PAGES_H
+#define SPILLWAY_OS_PAGES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static inline size_t page_bytes(void)
+{
+    return (size_t)getpagesize();
+}
+
+/* Zeroed, and resident only where touched. NULL if there is none to be had. */
+static inline void *pages_map(size_t bytes)
+{
+    void *start = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (start == MAP_FAILED)
+        return NULL;
+    return start;
+}
+
+static inline void pages_unmap(void *start, size_t bytes)
+{
+    if (start)
+        munmap(start, bytes);
+}
+
+static inline bool pages_all_zero(const char *start, size_t bytes)
+{
+    return start[0] == 0 && memcmp(start, start + 1, bytes - 1) == 0;
+}
+
+/* madvise(), past our own wrapper of it. */
+static inline int pages_advise(void *start, size_t bytes, int advice)
+{
+    return (int)syscall(SYS_madvise, start, bytes, advice);
+}
+
+#endif

@@ -1,0 +1,29 @@
+/*
+ * Taking chunks out of memory, in two steps: unmapping, which never waits for the disk, and then
+ * cleaning, which writes a chunk and drops it from the page cache.
+ */
+#ifndef SPILLWAY_PAGER_EVICTION_H
+#define SPILLWAY_PAGER_EVICTION_H
+
+#include "shim/spill/pool.h"
+
+/* Unmaps the oldest chunks until the unheld ones are within the bound. True if any went. */
+bool evict_down_to(uint64_t bound_bytes);
+void evict_region(struct chunk *region);
+
+/* What is unmapped and waits to be cleaned. */
+uint64_t eviction_backlog_bytes(void);
+
+/* Cleans the first chunk of the backlog. False if there was none. */
+bool eviction_clean(void);
+
+/* Cleans as much as is in the backlog now. Other threads may keep adding to it. */
+void eviction_clean_backlog(void);
+
+/* Drops what the kernel read ahead, or kept for us earlier, and nobody has mapped. */
+void eviction_tidy(void);
+
+/* Under the paging lock. The child has nothing mapped yet. */
+void eviction_after_fork_in_child(void);
+
+#endif

@@ -1,0 +1,23 @@
+/*
+ * Keeps resident spill pages within the budget while the program runs its own loops. One thread
+ * polls and unmaps, and never waits for the disk; a second writes and drops what was unmapped;
+ * a third reads ahead.
+ */
+#ifndef SPILLWAY_PAGER_GOVERNOR_H
+#define SPILLWAY_PAGER_GOVERNOR_H
+
+/* Starts the threads if anything is spilled, or has them look again. Never under a lock. */
+void governor_wake(void);
+
+/* The same for a new region, unless they have lately seen as much spilled. */
+void governor_note_region(void);
+
+/* Does their work on this thread: on return, what calls have leased is really free. */
+void governor_make_room(void);
+
+/* Taken after the table of allocations, and before the paging lock. */
+void governor_before_fork(void);
+void governor_after_fork_in_parent(void);
+void governor_after_fork_in_child(void);
+
+#endif

@@ -1,0 +1,14 @@
+/* Moves the record from anonymous memory into its file, if it is to have one. */
+#ifndef SPILLWAY_RECORD_ATTACH_H
+#define SPILLWAY_RECORD_ATTACH_H
+
+/*
+ * When a process begins. A record that only `spillway run` wants is put off, so that the job's
+ * shells and small tools get neither a file nor a second thread.
+ */
+void filing_begin(void);
+
+/* Before the first site or ring: files a record that was put off. Never under a lock. */
+void filing_catch_up(void);
+
+#endif

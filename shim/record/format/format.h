@@ -1,0 +1,263 @@
+/*
+ * The layout of a record: one `struct record_base`, then up to RECORD_RINGS rings. It is the same
+ * in a file and in anonymous memory. Any change to a size, an offset or a meaning needs a new
+ * RECORD_VERSION, and a reader that still takes the old one.
+ *
+ * A writer may be killed between any two stores, so an item is filled first and counted afterwards.
+ * Times are nanoseconds since the record began. Texts end with a zero byte.
+ */
+#ifndef SPILLWAY_RECORD_FORMAT_FORMAT_H
+#define SPILLWAY_RECORD_FORMAT_FORMAT_H
+
+#include "planner/blas_identity.h"
+
+#include <assert.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define RECORD_MAGIC "SPILLREC"
+
+enum {
+    RECORD_VERSION = 1,
+    RECORD_RINGS = 1024,
+    RECORD_ENTRIES = 1024, /* in a ring */
+    RECORD_DETAILS = 128,  /* in a ring */
+    RECORD_SHAPES = 128,   /* in a ring */
+    RECORD_ROUTINES = 128,
+    RECORD_OUTCOMES = 16,
+    RECORD_SITES = 2048,
+    RECORD_FRAMES = 32,
+    RECORD_MODULES = 512,
+    RECORD_SAMPLES = 1024,
+    RECORD_COUNTERS = 32,
+    RECORD_GAUGES = 16,
+    RECORD_NOTES = 4,       /* of each kind: BLAS libraries, profile notes, spill folders */
+    RECORD_ALIGNMENT = 4096 /* of the rings in the file */
+};
+
+/* Dispatches. */
+
+/* The totals of one routine and shape. */
+struct stored_tally {
+    uint64_t m, n, k;
+    uint32_t widest_columns, narrowest_columns; /* of blocked calls; 0 if none */
+    uint16_t routine;
+    uint16_t constraints; /* a bit for each `enum constraint` that set a width */
+    uint32_t estimated;   /* `settled_ns` has an estimate in it */
+    uint64_t calls;       /* begun; 0 marks a free row */
+    uint64_t flops, operand_bytes;
+    uint64_t settled_calls, settled_ns;
+    uint64_t sampled_calls, sampled_ns; /* these stand for all the calls that are not settled */
+    uint64_t blocked_calls, blocks, read_bytes, written_bytes;
+};
+
+struct stored_totals {
+    struct stored_tally shapes[RECORD_SHAPES];
+    struct stored_tally other_shapes[RECORD_ROUTINES];
+    uint64_t outcomes[RECORD_ROUTINES][RECORD_OUTCOMES]; /* OUTCOME_SMALL is not counted */
+};
+
+enum entry_state { ENTRY_EMPTY, ENTRY_RUNNING, ENTRY_DONE };
+enum entry_flag { ENTRY_TIMED = 1, ENTRY_PLANNED = 2 };
+
+struct stored_entry {
+    uint64_t m, n, k;
+    uint64_t flops, operand_bytes;
+    uint64_t start_ns; /* unless timed, that of the thread's last timed call */
+    uint64_t duration_ns;
+    uint32_t blocks;
+    uint8_t routine, outcome, flags, state;
+};
+
+/* A `struct call_detail`, with nothing that depends on how the planner lays out its own. */
+struct stored_detail {
+    uint64_t sequence; /* of its entry */
+    uint64_t widest_columns, narrowest_columns, tile_rows;
+    uint64_t spilled_operand_bytes, read_bytes, written_bytes;
+    uint64_t guard_bytes, held_bytes, system_available_bytes, cgroup_available_bytes;
+    uint64_t limit_bytes, job_available_bytes, promised_bytes, leased_bytes;
+    uint64_t workspace_cap_bytes, profile_workspace_bytes;
+    uint64_t headroom_bytes, reserve_bytes, automatic_bytes, selected_bytes;
+    uint64_t fixed_bytes, result_bytes_per_column, temporary_bytes_per_column;
+    uint64_t reusable_bytes_per_column, packing_bytes_per_column, packing_cap_bytes;
+    uint64_t columns_left, block_columns, profile_columns, earlier_columns;
+    uint64_t columns, workspace_bytes, process_peak_bytes;
+    uint64_t policy_shortfall_bytes, hard_shortfall_bytes;
+    uint8_t guard, source, constraint, limited_by, routine, unused[27];
+};
+
+/* Only its thread writes to a ring. */
+struct stored_ring {
+    _Alignas(RECORD_ALIGNMENT) uint64_t head; /* entries ever begun; the next sequence number */
+    uint64_t first;                           /* the sequence number at the last clear */
+    uint64_t detail_head;
+    uint64_t last_timed_ns;
+    uint32_t epoch; /* behind the base's after a clear, and then the ring counts as empty */
+    uint32_t tid;
+    uint32_t progress_ppm; /* of the call in flight */
+    uint32_t unused[5];
+    char name[64];
+    struct stored_totals totals;
+    struct stored_entry entries[RECORD_ENTRIES];
+    struct stored_detail details[RECORD_DETAILS];
+};
+
+/* Allocations. */
+
+enum site_kind { SITE_UNKNOWN, SITE_STACK, SITE_STATIC };
+
+struct stored_site {
+    uint64_t hash; /* record_hash() of the frames */
+    uint64_t heap_bytes, spilled_bytes;
+    uint64_t peak_bytes, peak_spilled_bytes;
+    uint64_t allocations;
+    /* What it held at the peak, if `peak_serial` is the base's. If not, it has not changed since.
+     */
+    uint64_t peak_serial, at_peak_heap_bytes, at_peak_spilled_bytes;
+    uint16_t kind, frame_count;
+    uint16_t module_count; /* the modules known then; a later one may have the same addresses */
+    uint16_t caller;       /* the first frame outside the language's runtime */
+    char unused[48];
+    uint64_t frames[RECORD_FRAMES]; /* return addresses, innermost first; or one in the module */
+};
+
+struct stored_module {
+    uint64_t hash; /* record_hash() of the rest */
+    uint64_t bias, start, end;
+    uint64_t file_bytes, modified_ns; /* stand in for a missing build id */
+    uint8_t build_id_bytes, build_id[31];
+    char path[432];
+};
+
+struct stored_sample {
+    uint64_t time_ns;
+    uint64_t rss_bytes, anonymous_bytes;
+    uint64_t heap_bytes, spilled_bytes; /* live in tracked allocations */
+    uint64_t promised_bytes, spill_resident_bytes, workspace_bytes;
+    uint64_t allowed_bytes;             /* the limit, or less if others left less */
+    uint64_t read_bytes, written_bytes; /* by the whole process, to and from disks */
+};
+
+/* The process. */
+
+/* Written once. A list is a row of texts that ends with an empty one. */
+struct stored_process {
+    uint64_t start_unix_ns;
+    uint64_t start_ticks; /* the kernel's, which tell a reused pid from an exec */
+    uint64_t cgroup_inode;
+    int32_t pid, parent_pid, group_pid, rank; /* -1 without a rank */
+    uint32_t guard, forked;
+    uint64_t guard_bytes;
+    uint64_t argument_bytes;
+    char version[16], host[72], boot_id[40], job[64];
+    char kills_file[768]; /* where its cgroup counts kills for memory */
+    char arguments[2048];
+    char options[4096];      /* a list of "name=value" */
+    char environment[16384]; /* a list of "NAME=value", or "NAME#hash" for what may be private */
+};
+
+/* UNBOUNDED if unset or unknown. */
+struct stored_limits {
+    uint64_t option_bytes, job_bytes, cgroup_bytes, data_bytes, address_bytes, system_bytes;
+};
+
+/* What `spillway run` saw when the process had gone. */
+struct stored_witness {
+    uint32_t present, signal; /* 0 if it was not that process's parent */
+    uint64_t oom_kills;
+    uint64_t unix_ns;
+};
+
+/* What `spillway clear` writes: all of this, and then the base's epoch. */
+struct stored_clear {
+    uint64_t time_ns;
+    uint64_t counters[RECORD_COUNTERS];
+    uint64_t ringless_calls[RECORD_ROUTINES];
+    uint64_t read_bytes, written_bytes;
+};
+
+struct stored_blas {
+    struct blas_identity identity;
+    char path[256];
+};
+
+static_assert(sizeof(struct blas_identity) == 96, "the identity is stored as it is");
+
+enum record_flag {
+    RECORD_FINISHED = 1,
+    RECORD_LOCKED = 2,       /* the writer holds a lock on the first byte while it lives */
+    RECORD_LOST_RINGS = 4,   /* the file could not grow */
+    RECORD_STEPPED_ASIDE = 8 /* another process of the run has the name that was asked for */
+};
+
+struct record_start {
+    char magic[8];
+    uint32_t version, flags;
+    uint64_t run_id; /* shared by the records that were asked to have one name */
+    uint64_t process_hash;
+    uint32_t epoch; /* the number of clears */
+    uint32_t unused[7];
+};
+
+struct record_base {
+    _Alignas(RECORD_ALIGNMENT) struct record_start start;
+    int32_t exit_status;
+    uint32_t ring_count, routine_count, site_count, module_count, sample_count;
+    uint32_t blas_count, profile_note_count, folder_count;
+    uint32_t retired_epoch;
+    uint64_t retired_threads;
+    uint64_t peak_rss_bytes, peak_tracked_bytes, peak_spilled_bytes;
+    uint64_t peak_demand_bytes; /* tracked allocations, and what else is anonymous */
+    uint64_t peak_serial;
+    uint64_t oom_kills; /* the cgroup's count, a second or two before the latest sample */
+    uint64_t counters[RECORD_COUNTERS], gauges[RECORD_GAUGES];
+    struct stored_limits limits;
+    struct stored_sample latest, at_peak;
+    struct stored_witness witness;
+    struct stored_detail worst_shortfall;
+    struct stored_clear clear;
+    uint64_t ringless_calls[RECORD_ROUTINES]; /* by threads for which there was no ring */
+    char routines[RECORD_ROUTINES][16];
+    struct stored_blas blas[RECORD_NOTES];
+    char profile_notes[RECORD_NOTES][256], folders[RECORD_NOTES][256];
+    struct stored_process process;
+    struct stored_totals retired; /* of threads whose rings were reused */
+    struct stored_sample samples[RECORD_SAMPLES];
+    struct stored_module modules[RECORD_MODULES];
+    struct stored_site sites[RECORD_SITES]; /* site 0 takes what has no other */
+};
+
+static_assert(sizeof(struct stored_tally) == 128 && sizeof(struct stored_entry) == 64 &&
+                  sizeof(struct stored_detail) == 320 && sizeof(struct stored_site) == 384 &&
+                  sizeof(struct stored_module) == 512 && sizeof(struct stored_ring) == 159744 &&
+                  sizeof(struct record_base) == 1220608,
+              "the layout of version 1");
+
+static inline uint64_t record_ring_offset(uint64_t ring)
+{
+    return sizeof(struct record_base) + ring * sizeof(struct stored_ring);
+}
+
+/* Tells damage and tells stacks apart; it is no defence against anyone. */
+static inline uint64_t record_hash(const void *start, size_t bytes)
+{
+    uint64_t hash = bytes;
+    for (size_t done = 0; done < bytes; done += sizeof hash) {
+        uint64_t word = 0;
+        if (bytes - done >= sizeof word)
+            __builtin_memcpy(&word, (const char *)start + done, sizeof word);
+        else
+            __builtin_memcpy(&word, (const char *)start + done, bytes - done);
+        hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+        hash ^= hash >> 29;
+    }
+    return hash;
+}
+
+static inline uint64_t stored_module_hash(const struct stored_module *module)
+{
+    const size_t skipped = sizeof module->hash;
+    return record_hash((const char *)module + skipped, sizeof *module - skipped);
+}
+
+#endif

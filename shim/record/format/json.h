@@ -1,0 +1,29 @@
+/*
+ * Writes JSON as it goes, and so never allocates. What it writes is also safe on a terminal and
+ * inside a <script> element. A `key` is NULL inside an array and at the top.
+ */
+#ifndef SPILLWAY_RECORD_FORMAT_JSON_H
+#define SPILLWAY_RECORD_FORMAT_JSON_H
+
+#include "shim/record/format/output.h"
+
+struct json {
+    struct output *out;
+    unsigned depth;
+    bool needs_comma;
+};
+
+/* `bracket` is one of {[ to open, and ]} to close. */
+void json_open(struct json *json, const char *key, char bracket);
+void json_close(struct json *json, char bracket);
+
+void json_put_text(struct json *json, const char *key, const char *text);
+void json_put_flag(struct json *json, const char *key, bool flag);
+void json_put_null(struct json *json, const char *key);
+
+/* UNBOUNDED becomes null. */
+void json_put_count(struct json *json, const char *key, uint64_t count);
+void json_put_seconds(struct json *json, const char *key, uint64_t ns);
+void json_put_decimal(struct json *json, const char *key, double value);
+
+#endif

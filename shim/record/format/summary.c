@@ -1,0 +1,221 @@
+#include "shim/record/format/summary.h"
+
+#include "config/size.h"
+#include "shim/record/format/tally.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum { MOST_SITES = 4, MOST_ROUTINES = 6, MOST_FALLBACKS = 3, COMMAND_COLUMNS = 60 };
+
+void summary_who(struct output *out, const struct record_base *base)
+{
+    const struct stored_process *process = &base->process;
+    output_shown(out, process->arguments);
+    for (const char *word = list_next(process->arguments);
+         word < process->arguments + process->argument_bytes; word = list_next(word)) {
+        const bool fits = list_next(word) - process->arguments <= COMMAND_COLUMNS;
+        output_add(out, " ");
+        output_shown(out, fits ? word : "...");
+        if (!fits)
+            break;
+    }
+    output_add(out, " (pid %" PRId32, process->pid);
+    if (process->rank >= 0)
+        output_add(out, ", rank %" PRId32, process->rank);
+    output_add(out, ")");
+}
+
+void summary_peak(struct output *out, const struct record_base *base)
+{
+    const struct stored_limits *limits = &base->limits;
+    const uint64_t limit_bytes = tightest_limit(limits).bytes;
+    output_add(out, "peak %s", SIZE(base->peak_rss_bytes));
+    if (limit_bytes != UNBOUNDED)
+        output_add(out, " of %s (%s)", SIZE(limit_bytes),
+                   limit_bytes == limits->option_bytes   ? "SPILLWAY_LIMIT"
+                   : limit_bytes == limits->job_bytes    ? "SPILLWAY_JOB_LIMIT"
+                   : limit_bytes == limits->cgroup_bytes ? "the cgroup's limit"
+                                                         : "the machine's memory");
+    if (overshoot_bytes(base) > 0)
+        output_add(out, ", over by %s", SIZE(overshoot_bytes(base)));
+    if (limits->data_bytes < limit_bytes)
+        output_add(out, "; ulimit -d is %s", SIZE(limits->data_bytes));
+    if (limits->address_bytes < limit_bytes)
+        output_add(out, "; ulimit -v is %s", SIZE(limits->address_bytes));
+}
+
+static void write_sites(struct output *out, const struct view *view)
+{
+    const struct record_base *base = view->base;
+    const bool spilled = base->peak_spilled_bytes > 0;
+    if (spilled) {
+        output_add(out, "  spilled   %s at most", SIZE(base->peak_spilled_bytes));
+        for (uint32_t i = 0; i < base->folder_count; i++) {
+            output_add(out, i == 0 ? ", to " : " and ");
+            output_shown(out, base->folders[i]);
+        }
+        output_add(out, "\n");
+    } else if (base->peak_tracked_bytes > 0) {
+        output_add(out, "  heap      %s at most in large allocations; nothing spilled\n",
+                   SIZE(base->peak_tracked_bytes));
+    }
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < view->site_count; i++) {
+        const struct stored_site *site = &base->sites[view->sites_by_peak[i]];
+        const uint64_t bytes = spilled ? site->peak_spilled_bytes : site->peak_bytes;
+        if (bytes == 0 || ++count > MOST_SITES)
+            continue;
+        char label[160];
+        site_label(base, site, label, sizeof label);
+        output_add(out, "            %10s  ", SIZE(bytes));
+        output_shown(out, label);
+        output_add(out, "\n");
+    }
+    if (count > MOST_SITES)
+        output_add(out, "            and %" PRIu32 " more\n", count - MOST_SITES);
+}
+
+double gigaflops(const struct stored_tally *tally)
+{
+    return tally_ns(tally) > 0 ? (double)tally->flops / (double)tally_ns(tally) : 0;
+}
+
+static void write_routine(struct output *out, const char *name, const struct stored_tally *tally)
+{
+    output_add(out, "  ");
+    output_shown(out, name);
+    output_add(out, "%*s %" PRIu64 " call%s", (int)sub_u64(9, strlen(name)), "", tally->calls,
+               plural(tally->calls));
+    if (tally_ns(tally) > 0)
+        output_add(out, ", %s%s, %s GFLOP/s", tally_is_estimated(tally) ? "about " : "",
+                   DURATION(tally_ns(tally)), DECIMAL(gigaflops(tally), 1));
+    if (tally->blocked_calls > 0) {
+        output_add(out, "; %" PRIu64 " blocked, ", tally->blocked_calls);
+        if (tally->narrowest_columns < tally->widest_columns)
+            output_add(out, "%" PRIu32 " to ", tally->narrowest_columns);
+        output_add(out, "%" PRIu32 " column%s", tally->widest_columns,
+                   plural(tally->widest_columns));
+    }
+    const char *separator = ", set by ";
+    for (unsigned constraint = CONSTRAINT_AUTOMATIC; tally->constraints >> constraint;
+         constraint++) {
+        if (tally->constraints >> constraint & 1) {
+            output_add(out, "%s%s", separator, constraint_words(constraint));
+            separator = " or ";
+        }
+    }
+    output_add(out, "\n");
+}
+
+static void write_routines(struct output *out, const struct view *view, unsigned most)
+{
+    bool is_shown[RECORD_ROUTINES] = {false};
+    for (unsigned shown = 0;; shown++) {
+        struct stored_tally longest = {0};
+        unsigned left = 0;
+        for (uint32_t routine = 0; routine < view->routine_count; routine++) {
+            const struct stored_tally tally = view_routine(view, routine);
+            if (!is_shown[routine] && tally.calls > 0 &&
+                (left++ == 0 || tally_ns(&tally) > tally_ns(&longest)))
+                longest = tally;
+        }
+        if (left > 0 && shown == most)
+            output_add(out, "            and %u more routine%s\n", left, plural(left));
+        if (left == 0 || shown == most)
+            return;
+        is_shown[longest.routine] = true;
+        write_routine(out, view->base->routines[longest.routine], &longest);
+    }
+}
+
+static void write_fallbacks(struct output *out, const struct view *view, unsigned most)
+{
+    unsigned count = 0;
+    for (uint32_t routine = 0; routine < view->routine_count; routine++) {
+        for (unsigned outcome = OUTCOME_NO_SAVING; outcome < RECORD_OUTCOMES; outcome++) {
+            const uint64_t calls = view->totals.outcomes[routine][outcome];
+            if (calls == 0 || ++count > most)
+                continue;
+            output_add(out, "  fallback  %" PRIu64 " ", calls);
+            output_shown(out, view->base->routines[routine]);
+            output_add(out, " call%s went whole: %s\n", plural(calls), outcome_words(outcome));
+        }
+    }
+    if (count > most)
+        output_add(out, "            and %u more\n", count - most);
+}
+
+static void write_traffic(struct output *out, const struct view *view)
+{
+    const uint64_t hits = view_counter(view, COUNTER_CACHE_HITS);
+    const uint64_t lookups = add_u64(hits, view_counter(view, COUNTER_CACHE_MISSES));
+    if (view->base->peak_spilled_bytes == 0)
+        return;
+    output_add(out, "  moved     calls read %s and wrote %s; %s evicted\n",
+               SIZE(view_counter(view, COUNTER_READ_BYTES)),
+               SIZE(view_counter(view, COUNTER_WRITTEN_BYTES)),
+               SIZE(view_counter(view, COUNTER_EVICTED_BYTES)));
+    output_add(out, "  disk      %s read and %s written, by the whole process\n",
+               SIZE(view_read_bytes(view)), SIZE(view_written_bytes(view)));
+    if (lookups > 0)
+        output_add(out, "  cache     %" PRIu64 " of %" PRIu64 " ranges were resident, saving %s\n",
+                   hits, lookups, SIZE(view_counter(view, COUNTER_CACHE_AVOIDED_BYTES)));
+    if (view_counter(view, COUNTER_FORK_COPIED_BYTES) > 0)
+        output_add(out, "  fork      copied %s of spilled data\n",
+                   SIZE(view_counter(view, COUNTER_FORK_COPIED_BYTES)));
+}
+
+static void write_warnings(struct output *out, const struct view *view)
+{
+    const struct record_base *base = view->base;
+    const struct stored_detail *worst = &base->worst_shortfall;
+    if (worst->policy_shortfall_bytes > 0) {
+        output_add(out, "  shortfall the smallest block of ");
+        output_shown(out, base->routines[worst->routine % RECORD_ROUTINES]);
+        output_add(out, " took %s, %s over its budget", SIZE(worst->workspace_bytes),
+                   SIZE(worst->policy_shortfall_bytes));
+        if (worst->hard_shortfall_bytes > 0)
+            output_add(out, " and %s over the headroom", SIZE(worst->hard_shortfall_bytes));
+        output_add(out, "\n");
+    }
+    const uint64_t tried = view_counter(view, COUNTER_FULL_TRIED);
+    const uint64_t refused = view_counter(view, COUNTER_FULL_REFUSED);
+    if (tried > 0 || refused > 0)
+        output_add(out,
+                   "  full      of the allocations that fitted nowhere, %" PRIu64
+                   " went to the heap and %" PRIu64 " failed\n",
+                   tried, refused);
+    for (uint32_t i = 0; i < base->profile_note_count; i++) {
+        output_add(out, "  profile   ");
+        output_shown(out, base->profile_notes[i]);
+        output_add(out, "\n");
+    }
+}
+
+void summary_work(struct output *out, const struct view *view, unsigned most)
+{
+    if (view->base->start.epoch > 0)
+        output_add(out, "  cleared   at %s; calls and traffic count from then\n",
+                   DURATION(view->base->clear.time_ns));
+    write_routines(out, view, most);
+    write_fallbacks(out, view, most > MOST_ROUTINES ? most : MOST_FALLBACKS);
+    write_traffic(out, view);
+    write_warnings(out, view);
+}
+
+void summary_write(struct output *out, const struct view *view, const char *record_path)
+{
+    output_add(out, "spillway: ");
+    summary_who(out, view->base);
+    output_add(out, " ran for %s\n  memory    ", DURATION(view->base->latest.time_ns));
+    summary_peak(out, view->base);
+    output_add(out, "\n");
+    write_sites(out, view);
+    summary_work(out, view, MOST_ROUTINES);
+    if (record_path[0]) {
+        output_add(out, "  more      spillway report ");
+        output_shown(out, record_path);
+        output_add(out, "\n");
+    }
+}

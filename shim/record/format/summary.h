@@ -1,0 +1,25 @@
+/* The stats in words, on one screen. */
+#ifndef SPILLWAY_RECORD_FORMAT_SUMMARY_H
+#define SPILLWAY_RECORD_FORMAT_SUMMARY_H
+
+#include "shim/record/format/output.h"
+#include "shim/record/format/view.h"
+
+/* `record_path` is empty if there is no record file. */
+void summary_write(struct output *out, const struct view *view, const char *record_path);
+
+/* The parts that the report shares. Each is whole lines, unless it says otherwise. */
+
+/* Part of a line: "./solver 5000 (pid 4121, rank 3)". */
+void summary_who(struct output *out, const struct record_base *base);
+
+/* Part of a line: "peak 251.0 MiB of 256.0 MiB (SPILLWAY_LIMIT)". */
+void summary_peak(struct output *out, const struct record_base *base);
+
+/* Time and speed by routine, for the `most` that took longest; then traffic and warnings. */
+void summary_work(struct output *out, const struct view *view, unsigned most);
+
+/* 0 if no time was measured. */
+double gigaflops(const struct stored_tally *tally);
+
+#endif

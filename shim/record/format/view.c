@@ -1,0 +1,242 @@
+#include "shim/record/format/view.h"
+
+#include "shim/record/format/tally.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+static void sort_sites(struct view *view)
+{
+    const struct stored_site *sites = view->base->sites;
+    uint16_t *order = view->sites_by_peak;
+    for (uint32_t site = 0; site < view->site_count; site++) {
+        uint32_t at = site;
+        for (; at > 0 && sites[order[at - 1]].peak_bytes < sites[site].peak_bytes; at--)
+            order[at] = order[at - 1];
+        order[at] = (uint16_t)site;
+    }
+}
+
+void view_add_up(struct view *view)
+{
+    const struct record_base *base = view->base;
+    view->routine_count = base->routine_count;
+    view->site_count = base->site_count;
+    sort_sites(view);
+    if (view_retired_threads(view) > 0)
+        totals_add(&view->totals, &base->retired, view->routine_count);
+    for (uint32_t i = 0; i < view->ring_count; i++) {
+        if (view->rings[i]->epoch == base->start.epoch)
+            totals_add(&view->totals, &view->rings[i]->totals, view->routine_count);
+    }
+    for (uint32_t i = 0; i < view->routine_count; i++) {
+        const struct stored_tally ringless = {
+            .calls = sub_u64(base->ringless_calls[i], base->clear.ringless_calls[i])};
+        tally_add(&view->totals.other_shapes[i], &ringless);
+    }
+}
+
+struct stored_tally view_routine(const struct view *view, uint32_t routine)
+{
+    return totals_of_routine(&view->totals, routine);
+}
+
+uint64_t view_counter(const struct view *view, enum counter counter)
+{
+    return sub_u64(view->base->counters[counter], view->base->clear.counters[counter]);
+}
+
+uint64_t view_read_bytes(const struct view *view)
+{
+    return sub_u64(view->base->latest.read_bytes, view->base->clear.read_bytes);
+}
+
+uint64_t view_written_bytes(const struct view *view)
+{
+    return sub_u64(view->base->latest.written_bytes, view->base->clear.written_bytes);
+}
+
+uint64_t view_retired_threads(const struct view *view)
+{
+    return view->base->retired_epoch == view->base->start.epoch ? view->base->retired_threads : 0;
+}
+
+const struct stored_entry *ring_in_flight(const struct stored_ring *ring)
+{
+    const struct stored_entry *newest = &ring->entries[(ring->head - 1) % RECORD_ENTRIES];
+    return ring->head > ring->first && newest->state == ENTRY_RUNNING ? newest : NULL;
+}
+
+uint64_t ring_oldest(const struct view *view, const struct stored_ring *ring)
+{
+    if (ring->epoch != view->base->start.epoch)
+        return ring->head - (ring_in_flight(ring) != NULL);
+    return max_u64(ring->first, sub_u64(ring->head, RECORD_ENTRIES));
+}
+
+const struct stored_detail *ring_detail(const struct stored_ring *ring, uint64_t sequence)
+{
+    if (!(ring->entries[sequence % RECORD_ENTRIES].flags & ENTRY_PLANNED))
+        return NULL;
+    for (size_t i = 0; i < min_u64(ring->detail_head, RECORD_DETAILS); i++) {
+        if (ring->details[i].sequence == sequence)
+            return &ring->details[i];
+    }
+    return NULL;
+}
+
+bool base_is_notable(const struct record_base *base)
+{
+    return base->ring_count > 0 || (base->start.flags & RECORD_LOST_RINGS) ||
+           base->peak_spilled_bytes > 0 ||
+           max_u64(base->peak_rss_bytes, base->peak_tracked_bytes) >= NOTABLE_BYTES;
+}
+
+struct limit tightest_limit(const struct stored_limits *limits)
+{
+    const struct limit all[] = {{limits->option_bytes, "limit"},
+                                {limits->job_bytes, "job_limit"},
+                                {limits->cgroup_bytes, "cgroup"},
+                                {limits->system_bytes, "system"}};
+    struct limit tightest = {UNBOUNDED, "none"};
+    for (size_t i = 0; i < sizeof all / sizeof *all; i++) {
+        if (all[i].bytes < tightest.bytes)
+            tightest = all[i];
+    }
+    return tightest;
+}
+
+uint64_t overshoot_bytes(const struct record_base *base)
+{
+    return sub_u64(base->peak_rss_bytes, tightest_limit(&base->limits).bytes);
+}
+
+struct parts sample_parts(const struct stored_sample *sample)
+{
+    const uint64_t anonymous_bytes = min_u64(sample->anonymous_bytes, sample->rss_bytes);
+    const uint64_t file_bytes = sample->rss_bytes - anonymous_bytes;
+    struct parts parts = {
+        .heap_bytes = min_u64(sub_u64(sample->heap_bytes, sample->promised_bytes), anonymous_bytes),
+        .spill_bytes =
+            min_u64(min_u64(sample->spill_resident_bytes, sample->spilled_bytes), file_bytes),
+    };
+    parts.workspace_bytes = min_u64(sample->workspace_bytes, anonymous_bytes - parts.heap_bytes);
+    parts.untracked_bytes = anonymous_bytes - parts.heap_bytes - parts.workspace_bytes;
+    parts.mapped_bytes = file_bytes - parts.spill_bytes;
+    return parts;
+}
+
+struct holding site_at_peak(const struct record_base *base, const struct stored_site *site)
+{
+    if (site->peak_serial == base->peak_serial && base->peak_serial > 0)
+        return (struct holding){site->at_peak_heap_bytes, site->at_peak_spilled_bytes};
+    return (struct holding){site->heap_bytes, site->spilled_bytes};
+}
+
+const struct stored_module *site_module(const struct record_base *base,
+                                        const struct stored_site *site, size_t frame)
+{
+    for (size_t i = site->module_count; i-- > 0;) {
+        const struct stored_module *module = &base->modules[i];
+        if (module->start <= site->frames[frame] && site->frames[frame] < module->end)
+            return module;
+    }
+    return NULL;
+}
+
+struct place site_place(const struct record_base *base, const struct stored_site *site,
+                        size_t frame)
+{
+    struct place place = {.function = "", .file = "", .module = ""};
+    if (site->kind == SITE_UNKNOWN) {
+        place.function = "(unknown site)";
+        return place;
+    }
+    const struct stored_module *module = site_module(base, site, frame);
+    if (module)
+        place.module = module->path;
+    if (site->kind == SITE_STATIC) {
+        place.function = "static arrays";
+        return place;
+    }
+    /* A return address may already belong to the next line. */
+    place.offset = site->frames[frame] - 1 - (module ? module->bias : 0);
+    return place;
+}
+
+void site_label(const struct record_base *base, const struct stored_site *site, char *text,
+                size_t text_bytes)
+{
+    const struct place place = site_place(base, site, site->caller);
+    const char *module = path_last_part(place.module);
+    if (site->kind != SITE_STACK)
+        snprintf(text, text_bytes, "%s%s%s", place.function, module[0] ? " of " : "", module);
+    else
+        snprintf(text, text_bytes, "%s+0x%" PRIx64, module, place.offset);
+}
+
+bool module_is_runtime(const struct stored_module *module)
+{
+    static const char *const runtimes[] = {"libc.so",     "libstdc++",   "libc++",   "libgfortran",
+                                           "libifcore",   "libflang",    "libgomp",  "ld-linux",
+                                           "libjemalloc", "libtcmalloc", "libunwind"};
+    const char *name = path_last_part(module->path);
+    for (size_t i = 0; i < sizeof runtimes / sizeof *runtimes; i++) {
+        if (strncmp(name, runtimes[i], strlen(runtimes[i])) == 0)
+            return true;
+    }
+    return false;
+}
+
+static const struct {
+    const char *name, *words;
+} outcomes[RECORD_OUTCOMES] = {
+    [OUTCOME_SMALL] = {"small", "small"},
+    [OUTCOME_FITS] = {"fits", "it fitted"},
+    [OUTCOME_BLOCKED] = {"blocked", "blocked"},
+    [OUTCOME_GUARD_OFF] = {"guard_off", "the guard is off"},
+    [OUTCOME_NO_SAVING] = {"no_saving", "over budget, but blocks would take no less"},
+    [OUTCOME_BAD_ARGUMENT] = {"bad_argument", "a bad argument"},
+    [OUTCOME_UNKNOWN_INTEGERS] = {"unknown_integers", "the library's integer width is unknown"},
+    [OUTCOME_MISSING_KERNEL] = {"missing_kernel", "the library lacks a routine that blocks need"},
+    [OUTCOME_UNSUPPORTED_LAYOUT] = {"unsupported_layout", "this layout can't be blocked"},
+    [OUTCOME_OVERLAPPING_OPERANDS] = {"overlapping_operands", "the operands overlap"},
+    [OUTCOME_NO_WORKSPACE] = {"no_workspace", "no workspace was to be had"},
+};
+
+const char *outcome_name(unsigned outcome)
+{
+    return outcome < RECORD_OUTCOMES && outcomes[outcome].name ? outcomes[outcome].name : "unknown";
+}
+
+const char *outcome_words(unsigned outcome)
+{
+    return outcome < RECORD_OUTCOMES && outcomes[outcome].name ? outcomes[outcome].words
+                                                               : "an unknown reason";
+}
+
+const char *constraint_words(unsigned constraint)
+{
+    switch (constraint) {
+    case CONSTRAINT_AUTOMATIC:
+        return "free memory";
+    case CONSTRAINT_COLUMNS_LEFT:
+        return "the columns left";
+    case CONSTRAINT_EARLIER_BLOCK:
+        return "an earlier block";
+    default:
+        return constraint_name((enum constraint)constraint);
+    }
+}
+
+const char *list_next(const char *item)
+{
+    return item + strlen(item) + 1;
+}
+
+const char *path_last_part(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}

@@ -1,0 +1,121 @@
+/*
+ * What a record means. The stats at exit look at the live one, and the report at a checked copy;
+ * both go through here. Nothing allocates or takes a lock.
+ */
+#ifndef SPILLWAY_RECORD_FORMAT_VIEW_H
+#define SPILLWAY_RECORD_FORMAT_VIEW_H
+
+#include "shim/record/format/format.h"
+#include "shim/record/record.h"
+
+/* A process that held this much gets a summary, even with no BLAS call and no spill. */
+#define NOTABLE_BYTES (64 * MIB)
+
+/* The numbers of a `struct stored_detail`, and where each lies in a `struct call_detail`. */
+/* clang-format off */
+#define DETAIL_NUMBERS(X)                                                                          \
+    X(widest_columns, ) X(narrowest_columns, ) X(tile_rows, )                                      \
+    X(spilled_operand_bytes, ) X(read_bytes, ) X(written_bytes, )                                  \
+    X(held_bytes, plan.budget.inputs.) X(system_available_bytes, plan.budget.inputs.)              \
+    X(cgroup_available_bytes, plan.budget.inputs.) X(limit_bytes, plan.budget.inputs.)             \
+    X(job_available_bytes, plan.budget.inputs.) X(promised_bytes, plan.budget.inputs.)             \
+    X(leased_bytes, plan.budget.inputs.) X(workspace_cap_bytes, plan.budget.inputs.)               \
+    X(profile_workspace_bytes, plan.budget.inputs.)                                                \
+    X(headroom_bytes, plan.budget.) X(reserve_bytes, plan.budget.)                                 \
+    X(automatic_bytes, plan.budget.) X(selected_bytes, plan.budget.)                               \
+    X(fixed_bytes, plan.request.estimate.) X(result_bytes_per_column, plan.request.estimate.)      \
+    X(temporary_bytes_per_column, plan.request.estimate.)                                          \
+    X(reusable_bytes_per_column, plan.request.estimate.)                                           \
+    X(packing_bytes_per_column, plan.request.estimate.)                                            \
+    X(packing_cap_bytes, plan.request.estimate.)                                                   \
+    X(columns_left, plan.request.) X(block_columns, plan.request.)                                 \
+    X(profile_columns, plan.request.) X(earlier_columns, plan.request.)                            \
+    X(columns, plan.) X(workspace_bytes, plan.) X(process_peak_bytes, plan.)                       \
+    X(policy_shortfall_bytes, plan.) X(hard_shortfall_bytes, plan.)
+/* clang-format on */
+
+/* A place in the program. Texts are empty and the line is 0 where unknown. */
+struct place {
+    const char *function, *file, *module;
+    uint32_t line;
+    uint64_t offset; /* of the call in its module, as addr2line takes it */
+};
+
+/* A site's stack from the program's own allocating line outwards, with inlined calls spelt out. */
+struct named_site {
+    struct place *places;
+    size_t place_count;
+};
+
+struct view {
+    const struct record_base *base;
+    struct stored_ring *const *rings;
+    uint32_t ring_count;
+    const struct named_site *names; /* one for each site, or NULL */
+    /* view_add_up() fills in the rest. */
+    struct stored_totals totals;
+    uint32_t routine_count, site_count;
+    uint16_t sites_by_peak[RECORD_SITES];
+};
+
+/* For a view that is all zeroes beyond its first part. */
+void view_add_up(struct view *view);
+
+/* These count from the last clear. */
+struct stored_tally view_routine(const struct view *view, uint32_t routine);
+uint64_t view_counter(const struct view *view, enum counter counter);
+uint64_t view_read_bytes(const struct view *view);
+uint64_t view_written_bytes(const struct view *view);
+uint64_t view_retired_threads(const struct view *view);
+
+/* The sequence number of the oldest entry to show. The newest is just before the ring's head. */
+uint64_t ring_oldest(const struct view *view, const struct stored_ring *ring);
+const struct stored_entry *ring_in_flight(const struct stored_ring *ring);
+const struct stored_detail *ring_detail(const struct stored_ring *ring, uint64_t sequence);
+
+bool base_is_notable(const struct record_base *base);
+
+struct limit {
+    uint64_t bytes;
+    const char *source; /* "limit", "job_limit", "cgroup", "system" or "none" */
+};
+
+/* Of those on resident memory. */
+struct limit tightest_limit(const struct stored_limits *limits);
+uint64_t overshoot_bytes(const struct record_base *base);
+
+/* They add up to the sample's RSS. */
+struct parts {
+    uint64_t heap_bytes, spill_bytes, workspace_bytes;
+    uint64_t untracked_bytes; /* small allocations, stacks and plain anonymous mappings */
+    uint64_t mapped_bytes;    /* code, mapped files and shared memory */
+};
+
+struct parts sample_parts(const struct stored_sample *sample);
+
+struct holding {
+    uint64_t heap_bytes, spilled_bytes;
+};
+
+struct holding site_at_peak(const struct record_base *base, const struct stored_site *site);
+const struct stored_module *site_module(const struct record_base *base,
+                                        const struct stored_site *site, size_t frame);
+struct place site_place(const struct record_base *base, const struct stored_site *site,
+                        size_t frame);
+
+/* "solver+0x1a2b", or "static arrays of solver". */
+void site_label(const struct record_base *base, const struct stored_site *site, char *text,
+                size_t text_bytes);
+
+/* True for libc, and the C++ and Fortran runtimes, which allocate on the program's behalf. */
+bool module_is_runtime(const struct stored_module *module);
+
+const char *outcome_name(unsigned outcome);
+const char *outcome_words(unsigned outcome);
+const char *constraint_words(unsigned constraint);
+
+/* The next text of a list, or of `arguments`. */
+const char *list_next(const char *item);
+const char *path_last_part(const char *path);
+
+#endif

@@ -1,0 +1,299 @@
+#include "shim/record/format/view_json.h"
+
+#include "shim/record/format/tally.h"
+
+#include <string.h>
+
+enum { JSON_FORMAT_VERSION = 1 };
+
+void view_json_open(struct json *json)
+{
+    json_open(json, NULL, '{');
+    json_put_count(json, "format", JSON_FORMAT_VERSION);
+    json_open(json, "processes", '[');
+}
+
+void view_json_close(struct json *json)
+{
+    json_close(json, ']');
+    json_close(json, '}');
+}
+
+static void put_settings(struct json *json, const char *key, const char *list)
+{
+    json_open(json, key, '{');
+    for (const char *item = list; *item; item = list_next(item)) {
+        char name[64] = "";
+        const size_t length = strcspn(item, "=#");
+        if (length < sizeof name && item[length] == '=')
+            json_put_text(json, memcpy(name, item, length), item + length + 1);
+    }
+    json_close(json, '}');
+}
+
+static void put_process(struct json *json, const struct record_base *base)
+{
+    const struct stored_process *process = &base->process;
+    const bool has_exited = base->start.flags & RECORD_FINISHED;
+    json_put_count(json, "pid", (uint32_t)process->pid);
+    json_put_text(json, "command", process->arguments);
+    json_open(json, "arguments", '[');
+    for (const char *word = list_next(process->arguments);
+         word < process->arguments + process->argument_bytes; word = list_next(word))
+        json_put_text(json, NULL, word);
+    json_close(json, ']');
+    json_put_count(json, "parent_pid", (uint32_t)process->parent_pid);
+    json_put_count(json, "rank", process->rank < 0 ? UNBOUNDED : (uint64_t)process->rank);
+    json_put_text(json, "host", process->host);
+    json_put_text(json, "job", process->job);
+    json_put_text(json, "version", process->version);
+    json_put_seconds(json, "start_time", process->start_unix_ns);
+    json_put_seconds(json, "seconds", base->latest.time_ns);
+    json_put_seconds(json, "cleared_at_seconds", base->clear.time_ns);
+    json_put_count(json, "exit_status", has_exited ? (uint8_t)base->exit_status : UNBOUNDED);
+    put_settings(json, "options", process->options);
+    put_settings(json, "environment", process->environment);
+}
+
+static void put_memory(struct json *json, const struct view *view)
+{
+    static const char *const counters[COUNTER_COUNT] = {
+        [COUNTER_READ_BYTES] = "read_bytes",
+        [COUNTER_WRITTEN_BYTES] = "written_bytes",
+        [COUNTER_EVICTED_BYTES] = "evicted_bytes",
+        [COUNTER_EVICTIONS] = "evictions",
+        [COUNTER_CACHE_HITS] = "cache_hits",
+        [COUNTER_CACHE_MISSES] = "cache_misses",
+        [COUNTER_CACHE_LOADED_BYTES] = "cache_loaded_bytes",
+        [COUNTER_CACHE_AVOIDED_BYTES] = "cache_avoided_bytes",
+        [COUNTER_THRASH_SWITCHES] = "thrash_switches",
+        [COUNTER_FULL_TRIED] = "full_tried",
+        [COUNTER_FULL_REFUSED] = "full_refused",
+        [COUNTER_FORK_COPIED_BYTES] = "fork_copied_bytes"};
+    const struct record_base *base = view->base;
+    const struct limit limit = tightest_limit(&base->limits);
+    json_put_count(json, "peak_rss_bytes", base->peak_rss_bytes);
+    json_put_count(json, "peak_spilled_bytes", base->peak_spilled_bytes);
+    json_put_count(json, "peak_tracked_bytes", base->peak_tracked_bytes);
+    json_put_count(json, "limit_bytes", limit.bytes);
+    json_put_text(json, "limit_source", limit.source);
+    json_put_count(json, "data_limit_bytes", base->limits.data_bytes);
+    json_put_count(json, "overshoot_bytes", overshoot_bytes(base));
+    json_put_count(json, "policy_shortfall_bytes", base->worst_shortfall.policy_shortfall_bytes);
+    json_put_count(json, "hard_shortfall_bytes", base->worst_shortfall.hard_shortfall_bytes);
+    json_put_count(json, "disk_read_bytes", view_read_bytes(view));
+    json_put_count(json, "disk_written_bytes", view_written_bytes(view));
+    json_open(json, "counters", '{');
+    for (enum counter counter = 0; counter < COUNTER_COUNT; counter++) {
+        if (counters[counter])
+            json_put_count(json, counters[counter], view_counter(view, counter));
+    }
+    json_put_count(json, "cache_entries", base->gauges[GAUGE_CACHE_ENTRIES]);
+    json_close(json, '}');
+}
+
+static void put_notes(struct json *json, const char *key, const char (*notes)[256], size_t count)
+{
+    json_open(json, key, '[');
+    for (size_t i = 0; i < count; i++)
+        json_put_text(json, NULL, notes[i]);
+    json_close(json, ']');
+}
+
+static void put_libraries(struct json *json, const struct record_base *base)
+{
+    json_open(json, "blas", '[');
+    for (const struct stored_blas *blas = base->blas; blas < base->blas + base->blas_count;
+         blas++) {
+        json_open(json, NULL, '{');
+        json_put_text(json, "implementation", blas->identity.implementation);
+        json_put_text(json, "version", blas->identity.version);
+        json_put_text(json, "architecture", blas->identity.architecture);
+        json_put_text(json, "threading", blas->identity.threading);
+        json_put_count(json, "threads", blas->identity.threads);
+        json_put_count(json, "integer_bytes", blas->identity.integer_bytes);
+        json_put_text(json, "path", blas->path);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
+void view_json_tally(struct json *json, const struct stored_tally *tally)
+{
+    json_put_count(json, "calls", tally->calls);
+    json_put_count(json, "blocked_calls", tally->blocked_calls);
+    json_put_count(json, "flops", tally->flops);
+    json_put_seconds(json, "seconds", tally_ns(tally));
+    json_put_flag(json, "seconds_estimated", tally_is_estimated(tally));
+    json_put_count(json, "operand_bytes", tally->operand_bytes);
+    json_put_count(json, "blocks", tally->blocks);
+    json_put_count(json, "widest_columns", tally->widest_columns);
+    json_put_count(json, "narrowest_columns", tally->narrowest_columns);
+    json_put_count(json, "read_bytes", tally->read_bytes);
+    json_put_count(json, "written_bytes", tally->written_bytes);
+    json_open(json, "limited_by", '[');
+    for (unsigned constraint = 0; tally->constraints >> constraint; constraint++) {
+        if (tally->constraints >> constraint & 1)
+            json_put_text(json, NULL, constraint_name(constraint));
+    }
+    json_close(json, ']');
+}
+
+void view_json_dimensions(struct json *json, uint64_t m, uint64_t n, uint64_t k)
+{
+    json_put_count(json, "m", m);
+    json_put_count(json, "n", n);
+    json_put_count(json, "k", k);
+}
+
+static void put_routine(struct json *json, const struct view *view, uint32_t routine)
+{
+    const struct stored_tally tally = view_routine(view, routine);
+    if (tally.calls == 0)
+        return;
+    json_open(json, view->base->routines[routine], '{');
+    view_json_tally(json, &tally);
+    json_open(json, "outcomes", '{');
+    uint64_t small_calls = tally.calls;
+    for (unsigned outcome = OUTCOME_SMALL + 1; outcome < RECORD_OUTCOMES; outcome++) {
+        const uint64_t calls = view->totals.outcomes[routine][outcome];
+        small_calls = sub_u64(small_calls, calls);
+        if (calls > 0)
+            json_put_count(json, outcome_name(outcome), calls);
+    }
+    if (small_calls > 0)
+        json_put_count(json, outcome_name(OUTCOME_SMALL), small_calls);
+    json_close(json, '}');
+    json_open(json, "shapes", '[');
+    for (size_t i = 0; i < RECORD_SHAPES; i++) {
+        const struct stored_tally *shape = &view->totals.shapes[i];
+        if (shape->calls == 0 || shape->routine != routine)
+            continue;
+        json_open(json, NULL, '{');
+        view_json_dimensions(json, shape->m, shape->n, shape->k);
+        view_json_tally(json, shape);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+    json_close(json, '}');
+}
+
+static void put_plan(struct json *json, const struct stored_detail *detail)
+{
+    json_open(json, "plan", '{');
+    json_put_text(json, "source", headroom_source_name(detail->source));
+    json_put_text(json, "constraint", constraint_name(detail->constraint));
+    json_put_text(json, "limited_by", constraint_name(detail->limited_by));
+#define PUT(name, where) json_put_count(json, #name, detail->name);
+    DETAIL_NUMBERS(PUT)
+#undef PUT
+    json_close(json, '}');
+}
+
+static void put_dispatch(struct json *json, const struct view *view, const struct stored_ring *ring,
+                         uint64_t sequence)
+{
+    const struct stored_entry entry = ring->entries[sequence % RECORD_ENTRIES];
+    if (entry.state == ENTRY_EMPTY)
+        return;
+    const bool is_done = entry.state == ENTRY_DONE;
+    json_open(json, NULL, '{');
+    json_put_text(json, "routine", view->base->routines[entry.routine % RECORD_ROUTINES]);
+    view_json_dimensions(json, entry.m, entry.n, entry.k);
+    json_put_count(json, "blocks", entry.blocks);
+    json_put_count(json, "flops", entry.flops);
+    json_put_count(json, "operand_bytes", entry.operand_bytes);
+    json_put_text(json, "outcome", is_done ? outcome_name(entry.outcome) : "unfinished");
+    json_put_seconds(json, "start_seconds", entry.start_ns);
+    if (is_done && (entry.flags & ENTRY_TIMED))
+        json_put_seconds(json, "seconds", entry.duration_ns);
+    else
+        json_put_null(json, "seconds");
+    const struct stored_detail *detail = ring_detail(ring, sequence);
+    if (detail)
+        put_plan(json, detail);
+    json_close(json, '}');
+}
+
+static void put_thread(struct json *json, const struct view *view, const struct stored_ring *ring)
+{
+    const uint64_t head = ring->head;
+    json_open(json, NULL, '{');
+    json_put_count(json, "tid", ring->tid);
+    json_put_text(json, "name", ring->name);
+    json_put_count(json, "calls",
+                   ring->epoch == view->base->start.epoch ? sub_u64(head, ring->first) : 0);
+    json_open(json, "dispatches", '[');
+    for (uint64_t sequence = ring_oldest(view, ring); sequence < head; sequence++)
+        put_dispatch(json, view, ring, sequence);
+    json_close(json, ']');
+    json_close(json, '}');
+}
+
+static void put_place(struct json *json, const struct place *place)
+{
+    json_put_text(json, "function", place->function);
+    json_put_text(json, "file", place->file);
+    json_put_count(json, "line", place->line);
+    json_put_text(json, "module", place->module);
+    json_put_count(json, "offset", place->offset);
+}
+
+static struct place place_in(const struct view *view, uint32_t number, size_t depth)
+{
+    const struct stored_site *site = &view->base->sites[number];
+    return view->names ? view->names[number].places[depth]
+                       : site_place(view->base, site, site->caller + depth);
+}
+
+static void put_site(struct json *json, const struct view *view, uint32_t number)
+{
+    static const char *const kinds[] = {"unknown", "allocation", "static"};
+    const struct stored_site *site = &view->base->sites[number];
+    const struct holding at_peak = site_at_peak(view->base, site);
+    const struct place first = place_in(view, number, 0);
+    json_open(json, NULL, '{');
+    put_place(json, &first);
+    json_put_text(json, "kind", kinds[site->kind]);
+    json_put_count(json, "live_bytes", add_u64(site->heap_bytes, site->spilled_bytes));
+    json_put_count(json, "peak_bytes", site->peak_bytes);
+    json_put_count(json, "peak_spilled_bytes", site->peak_spilled_bytes);
+    json_put_count(json, "at_peak_bytes", add_u64(at_peak.heap_bytes, at_peak.spilled_bytes));
+    json_put_count(json, "allocations", site->allocations);
+    json_open(json, "callers", '[');
+    const size_t depth_count =
+        view->names ? view->names[number].place_count : sub_u64(site->frame_count, site->caller);
+    for (size_t depth = 1; depth < depth_count; depth++) {
+        const struct place caller = place_in(view, number, depth);
+        json_open(json, NULL, '{');
+        put_place(json, &caller);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+    json_close(json, '}');
+}
+
+void view_json_members(struct json *json, const struct view *view)
+{
+    const struct record_base *base = view->base;
+    put_process(json, base);
+    put_memory(json, view);
+    put_libraries(json, base);
+    put_notes(json, "spill_folders", base->folders, base->folder_count);
+    put_notes(json, "profile_notes", base->profile_notes, base->profile_note_count);
+    json_open(json, "routines", '{');
+    for (uint32_t routine = 0; routine < view->routine_count; routine++)
+        put_routine(json, view, routine);
+    json_close(json, '}');
+    json_put_count(json, "retired_threads", view_retired_threads(view));
+    json_open(json, "threads", '[');
+    for (uint32_t i = 0; i < view->ring_count; i++)
+        put_thread(json, view, view->rings[i]);
+    json_close(json, ']');
+    json_open(json, "sites", '[');
+    for (uint32_t i = 0; i < view->site_count; i++) {
+        if (base->sites[view->sites_by_peak[i]].peak_bytes > 0)
+            put_site(json, view, view->sites_by_peak[i]);
+    }
+    json_close(json, ']');
+}

@@ -1,0 +1,34 @@
+/* The spill folders, and how much more each may take. Callers hold the lock of regions.c. */
+#ifndef SPILLWAY_SPILL_DISKS_H
+#define SPILLWAY_SPILL_DISKS_H
+
+#include "shim/os/message.h"
+#include "shim/spill/folders.h"
+
+/* One attempt to find space: what each folder offered, and why any was passed over. */
+struct disk_search {
+    uint64_t free_bytes[FOLDERS_MOST];
+    uint64_t room_bytes[FOLDERS_MOST];
+    const char *refusals[FOLDERS_MOST];
+    uint64_t used_bytes; /* by all pools */
+};
+
+struct disk_search disks_survey(void);
+
+/* Takes a fork's copies so far from what spill_limit leaves. The free space shows them already. */
+void disks_count_copies(struct disk_search *search, uint64_t copied_bytes);
+
+bool disks_all_have_room(const struct disk_search *search, uint64_t bytes);
+
+/* The best folder with room that has not refused. False if there is none. */
+bool disks_choose(const struct disk_search *search, uint64_t bytes, size_t *disk);
+
+const char *disks_path(size_t disk);
+
+/* Says, the first time, where spilled data goes and what is wrong with that place. */
+void disks_note_use(size_t disk);
+
+/* A line for each folder. Needs no lock. */
+void disks_explain(const struct disk_search *search, struct text *text);
+
+#endif

@@ -1,0 +1,105 @@
+#include "shim/spill/dma.h"
+
+#include "shim/budget/budget.h"
+#include "shim/os/clock.h"
+#include "shim/os/kernel_file.h"
+#include "shim/os/message.h"
+
+#include <string.h>
+#include <sys/mman.h>
+
+/* We hear of a dlopen() before it loads anything, so a search this soon after may come too early.
+ */
+#define LOADING_NS (100 * MILLISECOND_NS)
+/* Searches that nothing calls for come this far apart, or take this part of the time. */
+#define REST_NS SECOND_NS
+#define REST_PER_SEARCH 1000
+
+/* How the file names of the libraries start, and of the devices that they map. */
+static const char *const names[] = {"libibverbs",       "libuct",       "libucp",  "libfabric",
+                                    "libpsm2",          "libcxi",       "libcuda", "libamdhip64",
+                                    "libhsa-runtime64", "libze_loader", "uverbs",  "nvidia-uvm"};
+
+static atomic_bool was_found;
+static _Atomic uint64_t opened_ns = 1; /* when the program last asked for a library */
+static _Atomic uint64_t searched_ns;   /* when the last complete search began */
+/* Volatile, since libc declares that madvise() never calls back into this file. */
+static _Thread_local const void *volatile announced;
+
+static void conclude(const char *subject, const char *evidence)
+{
+    if (atomic_exchange(&was_found, true))
+        return;
+    message("memory has spilled and %s %s, so a network card or GPU may try to use spilled memory "
+            "directly. That memory can't be evicted, and Linux 6.5 and later refuse it.\n"
+            "  Fix: make MPI copy its messages. For UCX set UCX_RNDV_THRESH=inf and "
+            "UCX_ZCOPY_THRESH=inf; for libfabric FI_PROVIDER=tcp; or for Open MPI OMPI_MCA_pml=ob1 "
+            "and OMPI_MCA_btl=self,vader,tcp.",
+            subject, evidence);
+}
+
+static bool take_mapping(char *line, void *found)
+{
+    const char *slash = strrchr(line, '/');
+    for (size_t i = 0; slash && i < sizeof names / sizeof *names; i++)
+        if (strncmp(slash + 1, names[i], strlen(names[i])) == 0)
+            *(const char **)found = names[i];
+    return *(const char **)found == NULL;
+}
+
+static void search(void)
+{
+    const uint64_t start_ns = clock_now_ns();
+    const char *found = NULL;
+    const bool is_complete =
+        kernel_file_lines((struct kernel_file){"/proc/thread-self", "/maps"}, take_mapping, &found);
+    if (found)
+        conclude(found, "is loaded");
+    if (is_complete)
+        searched_ns = start_ns;
+}
+
+void dma_expect_library(void)
+{
+    opened_ns = clock_now_ns();
+}
+
+void dma_look(void)
+{
+    if (!was_found && searched_ns < opened_ns + LOADING_NS)
+        search();
+    if (budget_saw_pinned_pages())
+        conclude("the process", "has pinned pages");
+}
+
+void dma_look_now_and_then(void)
+{
+    static uint64_t next_ns;
+    const uint64_t start_ns = clock_now_ns();
+    if (!was_found && start_ns >= next_ns) {
+        search();
+        next_ns = start_ns + max_u64(REST_NS, REST_PER_SEARCH * (clock_now_ns() - start_ns));
+    }
+    dma_look();
+}
+
+bool dma_is_possible(void)
+{
+    return was_found || searched_ns < opened_ns;
+}
+
+/* By the public name, which is where the libraries listen. */
+void dma_announce_free(char *start, size_t bytes)
+{
+    dma_look();
+    if (!dma_is_possible())
+        return;
+    announced = start;
+    madvise(start, bytes, MADV_DONTNEED);
+    announced = NULL;
+}
+
+bool dma_is_announcing(const void *start)
+{
+    return start == announced;
+}

@@ -1,0 +1,151 @@
+#include "shim/spill/folders.h"
+
+#include "planner/bytes.h"
+#include "shim/os/message.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+/* Filesystems from outside the kernel tree. */
+#define ZFS_MAGIC 0x2fc12fc1
+#define LUSTRE_MAGIC 0x0bd00bd0
+#define GPFS_MAGIC 0x47504653
+#define BEEGFS_MAGIC 0x19830326
+
+static enum folder_kind kind_of(uint32_t magic)
+{
+    switch (magic) {
+    case TMPFS_MAGIC:
+    case RAMFS_MAGIC:
+    case HUGETLBFS_MAGIC:
+        return FOLDER_MEMORY;
+    case NFS_SUPER_MAGIC:
+    case CIFS_SUPER_MAGIC:
+    case SMB2_SUPER_MAGIC:
+    case CEPH_SUPER_MAGIC:
+    case AFS_SUPER_MAGIC:
+    case V9FS_MAGIC:
+    case FUSE_SUPER_MAGIC:
+    case LUSTRE_MAGIC:
+    case GPFS_MAGIC:
+    case BEEGFS_MAGIC:
+        return FOLDER_NETWORK;
+    case ZFS_MAGIC: /* btrfs is absent: spill files opt out of its copying */
+        return FOLDER_COPY_ON_WRITE;
+    default:
+        return FOLDER_LOCAL;
+    }
+}
+
+const char *folder_obstacle(const struct folder *folder)
+{
+    return faccessat(AT_FDCWD, folder->path, W_OK | X_OK, AT_EACCESS) == 0 ? NULL
+                                                                           : error_text(errno);
+}
+
+static void examine(struct folder *folder)
+{
+    struct stat status;
+    struct statfs filesystem;
+    if (stat(folder->path, &status) != 0 || statfs(folder->path, &filesystem) != 0) {
+        folder->unusable = error_text(errno);
+        return;
+    }
+    folder->device = status.st_dev;
+    folder->kind = kind_of((uint32_t)filesystem.f_type);
+    folder->unusable = S_ISDIR(status.st_mode) ? folder_obstacle(folder) : error_text(ENOTDIR);
+}
+
+static struct folder *append(struct folders *folders, const char *path, size_t length)
+{
+    struct folder *folder = &folders->list[folders->count++];
+    folder->kind = FOLDER_LOCAL;
+    folder->device = 0;
+    folder->unusable = NULL;
+    (void)snprintf(folder->path, sizeof folder->path, "%.*s", (int)length, path);
+    examine(folder);
+    return folder;
+}
+
+static bool has_path(const struct folders *folders, const char *path)
+{
+    for (size_t i = 0; i < folders->count; i++)
+        if (strcmp(folders->list[i].path, path) == 0)
+            return true;
+    return false;
+}
+
+static bool has_disk(const struct folders *folders, size_t count, dev_t device)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!folders->list[i].unusable && folders->list[i].device == device)
+            return true;
+    return false;
+}
+
+/* Adds the default folder if it is of this kind, and on a disk that the list lacks. */
+static void offer_default(struct folders *folders, const char *path, enum folder_kind kind)
+{
+    if (!path || *path != '/') /* a relative one would move with the program */
+        return;
+    if (folders->count == FOLDERS_MOST || has_path(folders, path))
+        return;
+    struct folder *folder = append(folders, path, strlen(path));
+    if (folder->kind != kind || has_disk(folders, folders->count - 1, folder->device))
+        folders->count--;
+    else if (kind == FOLDER_MEMORY)
+        folder->unusable = "it is memory, not a disk";
+}
+
+void folders_add_defaults(struct folders *folders)
+{
+    char here[PATH_MAX];
+    const char *const defaults[FOLDERS_DEFAULT_MOST] = {secure_getenv("TMPDIR"), "/var/tmp", "/tmp",
+                                                        getcwd(here, sizeof here)};
+    for (int kind = FOLDER_LOCAL; kind <= FOLDER_MEMORY; kind++)
+        for (size_t i = 0; i < FOLDERS_DEFAULT_MOST; i++)
+            offer_default(folders, defaults[i], (enum folder_kind)kind);
+}
+
+void folders_find(const char *dirs, struct folders *folders)
+{
+    folders->count = 0;
+    if (!*dirs)
+        folders_add_defaults(folders);
+    while (*dirs && folders->count < FOLDERS_NAMED_MOST) {
+        const size_t length = strcspn(dirs, ":");
+        if (length > 0)
+            append(folders, dirs, length);
+        dirs += length + (dirs[length] == ':');
+    }
+    folders->left_out = dirs + strspn(dirs, ":");
+}
+
+const char *folder_warning(const struct folder *folder)
+{
+    switch (folder->kind) {
+    case FOLDER_COPY_ON_WRITE:
+        return "its filesystem can't reserve space, so the job fails if the disk fills";
+    case FOLDER_NETWORK:
+        return "it is on a network filesystem, which is slow for this";
+    case FOLDER_MEMORY:
+        return "it is memory, not a disk, so spilling there frees none";
+    default:
+        return NULL;
+    }
+}
+
+uint64_t folder_free_bytes(const struct folder *folder)
+{
+    struct statfs filesystem;
+    if (statfs(folder->path, &filesystem) != 0)
+        return 0;
+    return mul_u64(filesystem.f_bavail, (uint64_t)filesystem.f_bsize);
+}

@@ -1,0 +1,127 @@
+#include "shim/spill/pool.h"
+
+#include "shim/os/pages.h"
+#include "shim/os/reentry_guard.h"
+#include "shim/spill/writeback.h"
+
+#include <errno.h>
+
+struct paging paging = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static struct pool storage[POOLS_MOST];
+static struct pool *_Atomic published[POOLS_MOST];
+static atomic_size_t count;
+
+size_t pool_count(void)
+{
+    return atomic_load_explicit(&count, memory_order_acquire);
+}
+
+struct pool *pool_at(size_t index)
+{
+    static struct pool none;
+    struct pool *pool = atomic_load_explicit(&published[index], memory_order_acquire);
+    return pool ? pool : &none;
+}
+
+struct pool *pool_touching(const void *start, uint64_t bytes)
+{
+    for (size_t i = pool_count(); i-- > 0 && bytes > 0;) {
+        struct pool *pool = pool_at(i);
+        if ((uintptr_t)start < (uintptr_t)pool->base + pool->bytes &&
+            (uintptr_t)pool->base < add_u64((uintptr_t)start, bytes))
+            return pool;
+    }
+    return NULL;
+}
+
+struct chunk_range chunks_under(const void *start, uint64_t bytes)
+{
+    const struct pool *pool = pool_touching(start, bytes);
+    if (!pool)
+        return (struct chunk_range){0};
+    const uint64_t first = sub_u64((uintptr_t)start, (uintptr_t)pool->base) / CHUNK_BYTES;
+    const uint64_t end_offset = add_u64((uintptr_t)start, bytes) - (uintptr_t)pool->base;
+    const uint64_t end = min_u64(divide_up(end_offset, CHUNK_BYTES), pool->used_chunks);
+    return (struct chunk_range){pool->chunks + min_u64(first, end), pool->chunks + end};
+}
+
+void pools_check_writes(bool thorough)
+{
+    const struct visit visit = visit_begin();
+    for (size_t i = 0; i < pool_count(); i++) {
+        const struct pool *pool = pool_at(i);
+        const int fd = descriptor_get(&pool->file.cached);
+        writeback_require(fd, writeback_error(fd));
+        if (thorough && is_on_overlay(&pool->file))
+            writeback_require(fd, writeback_through_mapping(pool->base, page_bytes()));
+    }
+    visit_end(visit);
+}
+
+static char *map_aligned(int fd, uint64_t bytes)
+{
+    char *room = mmap(NULL, bytes + CHUNK_BYTES, PROT_NONE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (room == MAP_FAILED)
+        return NULL;
+    const size_t lead = round_up((uintptr_t)room, CHUNK_BYTES) - (uintptr_t)room;
+    char *base = mmap(room + lead, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, fd, 0);
+    const int error = errno;
+    if (base == MAP_FAILED) {
+        munmap(room, bytes + CHUNK_BYTES);
+        errno = error;
+        return NULL;
+    }
+    if (lead > 0)
+        munmap(room, lead);
+    munmap(base + bytes, CHUNK_BYTES - lead);
+    return base;
+}
+
+static size_t chunk_table_bytes(const struct pool *pool)
+{
+    return pool->bytes / CHUNK_BYTES * sizeof *pool->chunks;
+}
+
+int pool_create(const char *folder, uint64_t bytes, size_t most_regions, struct pool **pool)
+{
+    struct pool *made = storage;
+    while (made < storage + POOLS_MOST && made->bytes > 0)
+        made++;
+    if (made == storage + POOLS_MOST)
+        return POOLS_EXHAUSTED;
+    int error = spill_file_create(folder, &made->file);
+    if (error)
+        return error;
+    made->bytes = bytes;
+    made->base = map_aligned(made->file.cached.number, bytes);
+    error = made->base ? ENOMEM : errno;
+    made->chunks = pages_map(chunk_table_bytes(made));
+    struct extent *extents = pages_map(most_regions * sizeof *extents);
+    suballocator_init(&made->space, bytes, extents, most_regions);
+    if (!made->base || !made->chunks || !extents) {
+        pool_destroy(made);
+        return error;
+    }
+    *pool = made;
+    return 0;
+}
+
+void pool_publish(struct pool *pool)
+{
+    const size_t index = (size_t)(pool - storage);
+    atomic_store_explicit(&published[index], pool, memory_order_release);
+    if (index >= pool_count())
+        atomic_store_explicit(&count, index + 1, memory_order_release);
+}
+
+void pool_destroy(struct pool *pool)
+{
+    atomic_store(&published[pool - storage], NULL);
+    pages_unmap(pool->base, pool->bytes);
+    pages_unmap(pool->chunks, chunk_table_bytes(pool));
+    pages_unmap(pool->space.extents, pool->space.extent_capacity * sizeof(struct extent));
+    spill_file_close(&pool->file);
+    *pool = (struct pool){0};
+}

@@ -1,0 +1,81 @@
+/* A pool is one spill file, mapped whole and for good. Regions are carved from it. */
+#ifndef SPILLWAY_SPILL_POOL_H
+#define SPILLWAY_SPILL_POOL_H
+
+#include "planner/suballocator.h"
+#include "shim/spill/chunk.h"
+#include "shim/spill/spill_file.h"
+
+#include <stdatomic.h>
+
+#define POOLS_MOST 64
+#define POOLS_EXHAUSTED (-1)
+
+enum pool_use {
+    POOL_FOR_SMALL, /* regions share chunks; the disk space is kept for the next ones */
+    POOL_FOR_LARGE, /* regions own their chunks, and give the space back */
+    POOL_FOR_STATIC /* one region, at the address of a module's static arrays */
+};
+
+struct pool {
+    char *base; /* a multiple of CHUNK_BYTES */
+    uint64_t bytes;
+    struct spill_file file;
+    struct chunk *chunks;
+    atomic_size_t used_chunks; /* the most that regions ever reached */
+    /* The rest belongs to regions.c, under its lock. */
+    struct suballocator space;
+    size_t disk;
+    uint64_t disk_bytes;
+    enum pool_use use;
+    bool keeps_space;  /* its first `disk_bytes` stay reserved, whatever is freed */
+    bool borrowed;     /* its file is also a parent process's */
+    bool sealed;       /* it takes no new regions */
+    bool has_leftover; /* free space may hold old data */
+};
+
+/* These take no lock. A pool that a forked child gave up has no bytes. */
+size_t pool_count(void);
+struct pool *pool_at(size_t index);
+
+/* Static arrays are spilled in whole chunks, so a range may lie partly outside its pool. */
+struct pool *pool_touching(const void *start, uint64_t bytes);
+
+/* One thread at a time. 0, an errno value or POOLS_EXHAUSTED. The pool is found by others once it
+ * is published. */
+int pool_create(const char *folder, uint64_t bytes, size_t most_regions, struct pool **pool);
+void pool_publish(struct pool *pool);
+
+/* Only for a pool that no other thread can know of: unpublished, or in a forked child. */
+void pool_destroy(struct pool *pool);
+
+/*
+ * Explains and aborts if a write to any pool's file has failed. Takes no lock. On overlayfs asking
+ * is slow, and only a `thorough` check does it.
+ */
+void pools_check_writes(bool thorough);
+
+static inline uint64_t pool_offset(const struct pool *pool, const void *address)
+{
+    return (uint64_t)((const char *)address - pool->base);
+}
+
+static inline uint64_t chunk_offset(const struct chunk *chunk)
+{
+    return (uint64_t)(chunk - chunk->pool->chunks) * CHUNK_BYTES;
+}
+
+static inline char *chunk_address(const struct chunk *chunk)
+{
+    return chunk->pool->base + chunk_offset(chunk);
+}
+
+struct chunk_range {
+    struct chunk *first;
+    struct chunk *end;
+};
+
+/* The chunks that the bytes touch; none if they are not spilled. */
+struct chunk_range chunks_under(const void *start, uint64_t bytes);
+
+#endif

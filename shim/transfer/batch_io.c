@@ -1,0 +1,99 @@
+#include "shim/transfer/batch_io.h"
+
+#include "shim/spill/spill_file.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { SPARE_CONTEXTS = 16 };
+
+static _Atomic aio_context_t spares[SPARE_CONTEXTS];
+
+static bool has_context(struct batch *batch)
+{
+    for (size_t i = 0; i < SPARE_CONTEXTS && !batch->context; i++)
+        batch->context = atomic_exchange(&spares[i], 0);
+    return batch->context || syscall(SYS_io_setup, BATCH_MOST_REQUESTS, &batch->context) == 0;
+}
+
+void batch_close(struct batch *batch)
+{
+    for (size_t i = 0; i < SPARE_CONTEXTS && batch->context; i++)
+        batch->context = atomic_exchange(&spares[i], batch->context);
+    if (batch->context)
+        syscall(SYS_io_destroy, batch->context);
+    batch->context = 0;
+}
+
+void batch_after_fork_in_child(void)
+{
+    for (size_t i = 0; i < SPARE_CONTEXTS; i++)
+        atomic_store(&spares[i], 0);
+}
+
+void batch_add(struct batch *batch, enum batch_direction direction, int fd, void *buffer,
+               uint64_t bytes, uint64_t offset)
+{
+    batch->requests[batch->count++] = (struct iocb){
+        .aio_data = bytes,
+        .aio_lio_opcode = direction == BATCH_READ ? IOCB_CMD_PREAD : IOCB_CMD_PWRITE,
+        .aio_fildes = (uint32_t)fd,
+        .aio_buf = (uintptr_t)buffer,
+        .aio_nbytes = bytes,
+        .aio_offset = (int64_t)offset,
+    };
+}
+
+static bool run_alone(const struct iocb *request)
+{
+    const int fd = (int)request->aio_fildes;
+    void *buffer = (void *)(uintptr_t)request->aio_buf;
+    const uint64_t offset = (uint64_t)request->aio_offset;
+    return (request->aio_lio_opcode == IOCB_CMD_PREAD
+                ? file_read(fd, buffer, request->aio_nbytes, offset)
+                : file_write(fd, buffer, request->aio_nbytes, offset)) == 0;
+}
+
+static size_t submit(struct batch *batch)
+{
+    struct iocb *pointers[BATCH_MOST_REQUESTS];
+    for (size_t i = 0; i < batch->count; i++)
+        pointers[i] = &batch->requests[i];
+    const long accepted = syscall(SYS_io_submit, batch->context, batch->count, pointers);
+    return accepted > 0 ? (size_t)accepted : 0;
+}
+
+static bool collect(struct batch *batch, size_t in_flight)
+{
+    struct io_event events[BATCH_MOST_REQUESTS];
+    bool whole = true;
+    while (in_flight > 0) {
+        const long ended =
+            syscall(SYS_io_getevents, batch->context, in_flight, in_flight, events, NULL);
+        if (ended < 0 && errno == EINTR)
+            continue;
+        if (ended < 0) {
+            /* This waits for what is in flight, which must not land in a reused buffer. */
+            while (syscall(SYS_io_destroy, batch->context) != 0 && errno != EINVAL)
+                ;
+            batch->context = 0;
+            return false;
+        }
+        for (long i = 0; i < ended; i++)
+            whole = whole && events[i].res == (int64_t)events[i].data;
+        in_flight -= (size_t)ended;
+    }
+    return whole;
+}
+
+bool batch_run(struct batch *batch)
+{
+    const size_t submitted = batch->count > 1 && has_context(batch) ? submit(batch) : 0;
+    bool whole = collect(batch, submitted);
+    for (size_t i = submitted; i < batch->count && whole; i++)
+        whole = run_alone(&batch->requests[i]);
+    batch->count = 0;
+    return whole;
+}

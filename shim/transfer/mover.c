@@ -1,0 +1,90 @@
+#include "shim/transfer/mover.h"
+
+#include "shim/os/heap.h"
+#include "shim/os/thread.h"
+
+enum { QUEUE_LENGTH = 8 };
+
+struct mover {
+    struct thread thread;
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    struct transfer queue[QUEUE_LENGTH];
+    uint64_t submitted;
+    uint64_t done;
+    bool running;
+    bool closing;
+    struct transfer_tools tools;
+};
+
+static void run(void *argument)
+{
+    struct mover *mover = argument;
+    pthread_mutex_lock(&mover->lock);
+    while (!mover->closing || mover->done < mover->submitted) {
+        if (mover->done == mover->submitted) {
+            pthread_cond_wait(&mover->changed, &mover->lock);
+            continue;
+        }
+        const struct transfer *next = &mover->queue[mover->done % QUEUE_LENGTH];
+        pthread_mutex_unlock(&mover->lock);
+        transfer_run(next, &mover->tools);
+        pthread_mutex_lock(&mover->lock);
+        mover->done++;
+        pthread_cond_broadcast(&mover->changed);
+    }
+    pthread_mutex_unlock(&mover->lock);
+}
+
+struct mover *mover_create(void)
+{
+    struct mover *mover = heap.calloc(1, sizeof *mover);
+    if (!mover)
+        return NULL;
+    mover->thread = (struct thread){
+        .name = "spillway-move", .run = run, .argument = mover, .opens_nothing = true};
+    pthread_mutex_init(&mover->lock, NULL);
+    pthread_cond_init(&mover->changed, NULL);
+    return mover;
+}
+
+uint64_t mover_submit(struct mover *mover, const struct transfer *transfer)
+{
+    if (mover->submitted == 0)
+        mover->running = thread_start(&mover->thread);
+    if (!mover->running) {
+        transfer_run(transfer, &mover->tools);
+        return mover->done = ++mover->submitted;
+    }
+    pthread_mutex_lock(&mover->lock);
+    while (mover->submitted - mover->done == QUEUE_LENGTH)
+        pthread_cond_wait(&mover->changed, &mover->lock);
+    mover->queue[mover->submitted % QUEUE_LENGTH] = *transfer;
+    const uint64_t ticket = ++mover->submitted;
+    pthread_mutex_unlock(&mover->lock);
+    pthread_cond_broadcast(&mover->changed);
+    return ticket;
+}
+
+void mover_wait(struct mover *mover, uint64_t ticket)
+{
+    pthread_mutex_lock(&mover->lock);
+    while (mover->done < ticket && mover->done < mover->submitted)
+        pthread_cond_wait(&mover->changed, &mover->lock);
+    pthread_mutex_unlock(&mover->lock);
+}
+
+void mover_destroy(struct mover *mover)
+{
+    if (mover->running) {
+        pthread_mutex_lock(&mover->lock);
+        mover->closing = true;
+        pthread_cond_broadcast(&mover->changed);
+        pthread_mutex_unlock(&mover->lock);
+        thread_join(&mover->thread);
+    }
+    transfer_tools_release(&mover->tools);
+    pthread_cond_destroy(&mover->changed);
+    pthread_mutex_destroy(&mover->lock);
+    heap.free(mover);
+}

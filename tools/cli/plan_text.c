@@ -1,0 +1,115 @@
+#include "tools/cli/plan_output.h"
+
+#include "config/size.h"
+#include "planner/placement.h"
+#include "shim/budget/budget_text.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+static void print_limits(const struct snapshot *snapshot)
+{
+    if (snapshot->system_available_bytes != UNBOUNDED)
+        printf("system    %s available of %s\n", SIZE(snapshot->system_available_bytes),
+               SIZE(snapshot->system_total_bytes));
+    if (snapshot->cgroup_available_bytes != UNBOUNDED)
+        printf("cgroup    %s available of %s\n", SIZE(snapshot->cgroup_available_bytes),
+               SIZE(snapshot->cgroup_limit_bytes));
+    if (snapshot->data_limit_bytes != UNBOUNDED)
+        printf("ulimit -d %s, for the heap and the BLAS's buffers\n",
+               SIZE(snapshot->data_limit_bytes));
+    if (snapshot->address_limit_bytes != UNBOUNDED)
+        printf("ulimit -v %s, which counts spilled memory too: spilling can't get past it\n",
+               SIZE(snapshot->address_limit_bytes));
+}
+
+static void print_budget(const struct budget *budget)
+{
+    struct text text = {.length = 0};
+    evidence_of_budget(&text, budget);
+    printf("memory    %s\n", text.bytes);
+}
+
+static void print_heap(const struct plan_findings *findings)
+{
+    const struct placement placement =
+        placement_plan(&findings->budget, findings->data_room_bytes, 0);
+    if (placement.heap_room_bytes == UNBOUNDED)
+        puts("heap      takes every allocation");
+    else
+        printf("heap      takes up to %s more; the rest spills, through a window of at least %s\n",
+               SIZE(placement.heap_room_bytes), SIZE(placement.window_bytes));
+}
+
+static void print_workspace(const struct width_plan *plan)
+{
+    printf("needs     %s of workspace; the process peaks at about %s\n",
+           SIZE(plan->workspace_bytes), SIZE(plan->process_peak_bytes));
+}
+
+static void print_blocks(const struct forecast *forecast)
+{
+    if (forecast->whole) {
+        puts("blocks    none: the call goes to the BLAS whole");
+        return;
+    }
+    printf("blocks    %" PRIu64 " of %" PRIu64 " columns, limited by %s\n", forecast->blocks,
+           forecast->block_columns, evidence_of_constraint(forecast->plan.limited_by));
+    if (forecast->panel_depth > 0)
+        printf("tiles     %" PRIu64 " rows high, with panels %" PRIu64 " deep streaming past\n",
+               forecast->tile_rows, forecast->panel_depth);
+}
+
+static void print_time(const struct planned_call *call)
+{
+    if (call->seconds_in_memory == 0) {
+        puts("time      unknown: give --gflops, or a --profile from spillway calibrate");
+        return;
+    }
+    printf("time      about %.1f s", call->seconds);
+    if (call->seconds > call->seconds_in_memory)
+        printf(", against %.1f s in memory%s", call->seconds_in_memory,
+               call->disk_is_assumed ? ", if the disk moves 500 MB/s" : "");
+    putchar('\n');
+}
+
+static void print_call(const struct planned_call *call)
+{
+    const struct forecast *forecast = &call->forecast;
+    for (size_t i = 0; i < forecast->operand_count; i++) {
+        const struct forecast_operand *operand = &forecast->operands[i];
+        printf("%c         %" PRIu64 " x %" PRIu64 ", %s, %s\n", "ABC"[i], operand -> rows,
+               operand -> columns, SIZE(operand->bytes),
+               operand -> spilled ? "spilled" : "on the heap");
+    }
+    print_budget(&forecast->plan.budget);
+    print_blocks(forecast);
+    print_workspace(&forecast->plan);
+    if (forecast->spilled_bytes == 0)
+        puts("disk      not used");
+    else
+        printf("disk      %s of space; the call reads %s and writes %s\n"
+               "          nothing would spill under a limit of %s\n",
+               SIZE(forecast->spilled_bytes), SIZE(forecast->traffic.read_bytes),
+               SIZE(forecast->traffic.written_bytes), SIZE(call->limit_to_fit_bytes));
+    print_time(call);
+}
+
+void plan_print_text(const struct plan_findings *findings)
+{
+    if (findings->call) {
+        print_call(findings->call);
+        return;
+    }
+    if (findings->snapshot)
+        print_limits(findings->snapshot);
+    print_budget(&findings->budget);
+    const struct width_plan *width = findings->width;
+    if (!width) {
+        print_heap(findings);
+        return;
+    }
+    printf("block     %" PRIu64 " of %" PRIu64 " columns, limited by %s\n", width->columns,
+           width->request.columns_left, evidence_of_constraint(width->limited_by));
+    print_workspace(width);
+}

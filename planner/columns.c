@@ -12,7 +12,7 @@ struct estimate column_blocks_estimate(const struct column_blocks *blocks, uint6
 {
     return column_block_estimate(blocks->blas, blocks->rows, blocks->element_bytes,
                                  blocks->bytes_per_column,
-                                 add_u64(blocks->held_bytes, mul_u64(2, panel_bytes)));
+                                 add_u64(blocks->pinned_bytes, mul_u64(2, panel_bytes)));
 }
 
 uint64_t panel_bytes_plan(const struct column_blocks *blocks, uint64_t budget_bytes)
@@ -44,7 +44,7 @@ uint64_t panel_columns(uint64_t panel_bytes, uint64_t column_bytes)
     return columns > COLUMN_GRAIN ? round_down(columns, COLUMN_GRAIN) : max_u64(columns, 1);
 }
 
-bool sides_ride_along(uint64_t sides_bytes, uint64_t budget_bytes)
+bool rhs_stay_resident(uint64_t rhs_bytes, uint64_t budget_bytes)
 {
-    return sides_bytes <= budget_bytes / 32;
+    return rhs_bytes <= budget_bytes / 32;
 }

@@ -10,7 +10,7 @@ struct column_blocks {
     uint64_t columns; /* of all the blocks together; at least 1 */
     uint64_t element_bytes;
     uint64_t bytes_per_column;    /* 0 for blocks on the heap */
-    uint64_t held_bytes;          /* what stays beside them */
+    uint64_t pinned_bytes;        /* what stays beside them */
     uint64_t factor_column_bytes; /* 0 unless a factor streams */
 };
 
@@ -26,6 +26,6 @@ uint64_t least_block_columns(const struct column_blocks *blocks);
 uint64_t panel_columns(uint64_t panel_bytes, uint64_t column_bytes);
 
 /* Whether the right-hand sides of a solve are few enough to stay in memory while A is factored. */
-bool sides_ride_along(uint64_t sides_bytes, uint64_t budget_bytes);
+bool rhs_stay_resident(uint64_t rhs_bytes, uint64_t budget_bytes);
 
 #endif

@@ -33,7 +33,7 @@ bool problem_from_name(const char *routine, struct call_problem *problem)
     return false;
 }
 
-bool problem_has_sides(const struct call_problem *problem)
+bool problem_has_rhs(const struct call_problem *problem)
 {
     const enum operation operation = problem->operation;
     return operation != OPERATION_GEMM && operation != OPERATION_GETRF &&
@@ -69,7 +69,7 @@ static void list_operands(struct study *study)
     } else {
         add_operand(study, problem->m, problem->m, false);
     }
-    if (problem->operation == OPERATION_GEMM || problem_has_sides(problem))
+    if (problem->operation == OPERATION_GEMM || problem_has_rhs(problem))
         add_operand(study, problem->m, problem->n, false);
 }
 
@@ -178,18 +178,18 @@ static void study_product(struct study *study)
 
 /* Cuts `matrix` into blocks of full columns. A streams past them if it is spilled and not held. */
 static double cut_columns(struct study *study, const struct forecast_operand *matrix,
-                          uint64_t held_bytes, bool holds_a)
+                          uint64_t held_bytes, bool pins_a)
 {
     struct forecast *forecast = &study->forecast;
     const struct forecast_operand *a = &forecast->operands[0];
     const uint64_t column_bytes = mul_u64(a->rows, study->element_bytes);
-    const bool streams = a->spilled && !holds_a;
+    const bool streams = a->spilled && !pins_a;
     const struct column_blocks blocks = {.blas = study->blas,
                                          .rows = a->rows,
                                          .columns = matrix->columns,
                                          .element_bytes = study->element_bytes,
                                          .bytes_per_column = matrix->spilled ? column_bytes : 0,
-                                         .held_bytes = held_bytes,
+                                         .pinned_bytes = held_bytes,
                                          .factor_column_bytes = streams ? column_bytes : 0};
     const uint64_t panel_bytes = panel_bytes_plan(&blocks, study->budget.selected_bytes);
     if (forecast->blocks == 0) {
@@ -203,11 +203,11 @@ static double cut_columns(struct study *study, const struct forecast_operand *ma
 }
 
 /* The bytes of right-hand sides that gesv eliminates while it factors; or 0. */
-static uint64_t riding_bytes(const struct study *study)
+static uint64_t resident_rhs_bytes(const struct study *study)
 {
     const struct forecast_operand *operands = study->forecast.operands;
     return study->problem->operation == OPERATION_GESV && operands[0].spilled &&
-                   sides_ride_along(operands[1].bytes, study->budget.selected_bytes)
+                   rhs_stay_resident(operands[1].bytes, study->budget.selected_bytes)
                ? operands[1].bytes
                : 0;
 }
@@ -217,7 +217,7 @@ static void study_factoring(struct study *study, bool pivots)
 {
     struct forecast *forecast = &study->forecast;
     const struct forecast_operand *a = &forecast->operands[0];
-    const double p = cut_columns(study, a, riding_bytes(study), false);
+    const double p = cut_columns(study, a, resident_rhs_bytes(study), false);
     const double bytes = a->spilled ? (double)a->bytes : 0;
     if (pivots) {
         add_traffic(&forecast->traffic, bytes * (p - 1) * (4 * p + 1) / (12 * p), 0);
@@ -236,13 +236,14 @@ static void study_solving(struct study *study)
     const struct estimate holding =
         column_block_estimate(study->blas, a->rows, study->element_bytes,
                               b->spilled ? b->bytes / b->columns : 0, a->bytes);
-    const bool holds_a =
+    const bool pins_a =
         estimate_bytes(&holding, min_u64(b->columns, TILE_FLOOR)) <= study->budget.selected_bytes;
-    const double blocks = cut_columns(study, b, holds_a && a->spilled ? a->bytes : 0, holds_a);
-    const double factor_bytes = a->spilled ? (double)a->bytes / (riding_bytes(study) ? 2 : 1) : 0;
-    add_traffic(&forecast->traffic, factor_bytes * (holds_a ? 1 : blocks), 0);
+    const double blocks = cut_columns(study, b, pins_a && a->spilled ? a->bytes : 0, pins_a);
+    const double factor_bytes =
+        a->spilled ? (double)a->bytes / (resident_rhs_bytes(study) ? 2 : 1) : 0;
+    add_traffic(&forecast->traffic, factor_bytes * (pins_a ? 1 : blocks), 0);
     /* With few right-hand sides, there is no arithmetic to hide the factor behind. */
-    if (holds_a || b->columns < TILE_FLOOR)
+    if (pins_a || b->columns < TILE_FLOOR)
         add_traffic(&forecast->awaited, factor_bytes, 0);
     add_round_trip(forecast, b->spilled ? (double)b->bytes : 0);
 }
@@ -259,9 +260,8 @@ static bool runs_whole(struct study *study)
                               study->element_bytes, 0, forecast->spilled_bytes);
     struct width_plan plan = plan_of(study, estimate, result->columns);
     const bool fits = plan.columns == result->columns && plan.policy_shortfall_bytes == 0;
-    const bool can_save =
-        forecast->spilled_bytes > 0 ||
-        (result->columns > TILE_FLOOR && (is_product || problem_has_sides(problem)));
+    const bool can_save = forecast->spilled_bytes > 0 || (result->columns > TILE_FLOOR &&
+                                                          (is_product || problem_has_rhs(problem)));
     if (!fits && (can_save || plan.limited_by == CONSTRAINT_BLOCK_COLUMNS))
         return false;
     forecast->plan = plan;
@@ -292,7 +292,7 @@ struct forecast forecast_call(const struct call_problem *problem,
         study_factoring(&study, true);
     if (operation == OPERATION_POTRF || operation == OPERATION_POSV)
         study_factoring(&study, false);
-    if (problem_has_sides(problem))
+    if (problem_has_rhs(problem))
         study_solving(&study);
     return study.forecast;
 }

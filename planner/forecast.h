@@ -30,7 +30,7 @@ struct call_problem {
 
 /* Sets the operation and type from a name such as "dgemm". False if there is no model of it. */
 bool problem_from_name(const char *routine, struct call_problem *problem);
-bool problem_has_sides(const struct call_problem *problem);
+bool problem_has_rhs(const struct call_problem *problem);
 
 /* The process, before it allocates the operands. */
 struct conditions {

@@ -7,16 +7,16 @@ static bool set(bool *state, bool value)
     return changed;
 }
 
-bool advice_fold(struct advice *advice, enum hint hint)
+bool hints_fold(struct hints *hints, enum hint hint)
 {
     switch (hint) {
     case HINT_READ_MOSTLY:
     case HINT_CLEAR_READ_MOSTLY:
-        return set(&advice->read_mostly, hint == HINT_READ_MOSTLY);
+        return set(&hints->read_mostly, hint == HINT_READ_MOSTLY);
     case HINT_PREFERRED:
     case HINT_CLEAR_PREFERRED:
-        return set(&advice->preferred, hint == HINT_PREFERRED);
+        return set(&hints->preferred, hint == HINT_PREFERRED);
     default:
-        return set(&advice->uncached, hint == HINT_UNCACHED);
+        return set(&hints->uncached, hint == HINT_UNCACHED);
     }
 }

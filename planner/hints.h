@@ -13,13 +13,13 @@ enum hint {
     HINT_CACHED
 };
 
-struct advice {
+struct hints {
     bool read_mostly;
     bool preferred;
     bool uncached;
 };
 
 /* True if the hint changed the state. */
-bool advice_fold(struct advice *advice, enum hint hint);
+bool hints_fold(struct hints *hints, enum hint hint);
 
 #endif

@@ -23,7 +23,7 @@ double predict_seconds_in_memory(const struct call_problem *problem, double flop
     if (problem->operation == OPERATION_GEMM)
         return m * n * (double)problem->k * seconds_per_step;
     const double steps =
-        m * m * (cubes[problem->operation] * m + (problem_has_sides(problem) ? n : 0));
+        m * m * (cubes[problem->operation] * m + (problem_has_rhs(problem) ? n : 0));
     return steps * seconds_per_step / TRIANGULAR_EFFICIENCY;
 }
 

@@ -12,15 +12,15 @@ static void unlink_range(struct residency *cache, struct resident_range *range)
 /* As the newest; or, if it is not worth caching, as the oldest. */
 static void link_range(struct residency *cache, struct resident_range *range)
 {
-    range->older = range->advice.uncached ? NULL : cache->newest;
-    range->newer = range->advice.uncached ? cache->oldest : NULL;
+    range->older = range->hints.uncached ? NULL : cache->newest;
+    range->newer = range->hints.uncached ? cache->oldest : NULL;
     *(range->older ? &range->older->newer : &cache->oldest) = range;
     *(range->newer ? &range->newer->older : &cache->newest) = range;
 }
 
 static bool is_listed(const struct resident_range *range)
 {
-    return range->bytes > 0 && range->holds == 0;
+    return range->bytes > 0 && range->pins == 0;
 }
 
 static void resize(struct residency *cache, struct resident_range *range, uint32_t bytes)
@@ -37,7 +37,7 @@ static void resize(struct residency *cache, struct resident_range *range, uint32
 
 void residency_observe(struct residency *cache, struct resident_range *range, uint32_t bytes)
 {
-    if (range->holds > 0 || bytes == range->bytes)
+    if (range->pins > 0 || bytes == range->bytes)
         return;
     if (bytes == 0) {
         unlink_range(cache, range);
@@ -50,7 +50,7 @@ void residency_observe(struct residency *cache, struct resident_range *range, ui
     resize(cache, range, bytes);
 }
 
-bool residency_hold(struct residency *cache, struct resident_range *range, uint32_t bytes)
+bool residency_pin(struct residency *cache, struct resident_range *range, uint32_t bytes)
 {
     const bool hit = range->bytes >= bytes;
     if (hit) {
@@ -61,34 +61,34 @@ bool residency_hold(struct residency *cache, struct resident_range *range, uint3
         cache->loaded_bytes += bytes - range->bytes;
         cache->last_miss = range->bytes > 0 ? MISS_PARTLY_RESIDENT : range->absence;
     }
-    if (range->holds == 0) {
+    if (range->pins == 0) {
         if (is_listed(range))
             unlink_range(cache, range);
-        cache->held_bytes += range->bytes;
+        cache->pinned_bytes += range->bytes;
         /* What two calls wanted, a third probably will. */
-        advice_fold(&range->advice, range->held_before ? HINT_PREFERRED : HINT_CLEAR_PREFERRED);
-        range->held_before = true;
+        hints_fold(&range->hints, range->pinned_before ? HINT_PREFERRED : HINT_CLEAR_PREFERRED);
+        range->pinned_before = true;
     }
     if (!hit) {
-        cache->held_bytes += bytes - range->bytes;
+        cache->pinned_bytes += bytes - range->bytes;
         resize(cache, range, bytes);
     }
-    range->holds++;
+    range->pins++;
     return hit;
 }
 
-void residency_release(struct residency *cache, struct resident_range *range)
+void residency_unpin(struct residency *cache, struct resident_range *range)
 {
-    if (range->holds == 0 || --range->holds > 0)
+    if (range->pins == 0 || --range->pins > 0)
         return;
-    cache->held_bytes -= range->bytes;
+    cache->pinned_bytes -= range->bytes;
     link_range(cache, range);
 }
 
 void residency_advise(struct residency *cache, struct resident_range *range, enum hint hint)
 {
     const bool moves = hint == HINT_UNCACHED || hint == HINT_CACHED;
-    if (advice_fold(&range->advice, hint) && moves && is_listed(range)) {
+    if (hints_fold(&range->hints, hint) && moves && is_listed(range)) {
         unlink_range(cache, range);
         link_range(cache, range);
     }
@@ -96,12 +96,13 @@ void residency_advise(struct residency *cache, struct resident_range *range, enu
 
 struct resident_range *residency_victim(struct residency *cache, uint64_t bound_bytes)
 {
-    if (cache->retained_bytes - cache->held_bytes <= bound_bytes || cache->oldest == cache->newest)
+    if (cache->retained_bytes - cache->pinned_bytes <= bound_bytes ||
+        cache->oldest == cache->newest)
         return NULL;
     /* A preferred range goes round once more, and loses its preference until it is held again. */
-    while (cache->oldest->advice.preferred) {
+    while (cache->oldest->hints.preferred) {
         struct resident_range *spared = cache->oldest;
-        advice_fold(&spared->advice, HINT_CLEAR_PREFERRED);
+        hints_fold(&spared->hints, HINT_CLEAR_PREFERRED);
         unlink_range(cache, spared);
         link_range(cache, spared);
     }
@@ -110,7 +111,7 @@ struct resident_range *residency_victim(struct residency *cache, uint64_t bound_
 
 void residency_remove(struct residency *cache, struct resident_range *range, enum miss_reason why)
 {
-    if (range->holds > 0)
+    if (range->pins > 0)
         return;
     if (why == MISS_EVICTED && range->bytes > 0) {
         cache->evictions++;
@@ -119,7 +120,7 @@ void residency_remove(struct residency *cache, struct resident_range *range, enu
     residency_observe(cache, range, 0);
     range->absence = why;
     if (why == MISS_FREED) {
-        range->advice = (struct advice){0};
-        range->held_before = false;
+        range->hints = (struct hints){0};
+        range->pinned_before = false;
     }
 }

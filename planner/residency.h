@@ -17,17 +17,17 @@ struct resident_range {
     struct resident_range *newer;
     uint64_t evicted_at_bytes; /* the cache's `evicted_bytes` when it last went */
     uint32_t bytes;            /* 0 when not resident */
-    uint32_t holds;
+    uint32_t pins;
     enum miss_reason absence;
-    bool held_before;
-    struct advice advice;
+    bool pinned_before;
+    struct hints hints;
 };
 
 struct residency {
     struct resident_range *oldest;
     struct resident_range *newest;
     uint64_t retained_bytes; /* held ones included */
-    uint64_t held_bytes;
+    uint64_t pinned_bytes;
     uint64_t entries;
     uint64_t hits;
     uint64_t misses;
@@ -46,8 +46,8 @@ struct residency {
 void residency_observe(struct residency *cache, struct resident_range *range, uint32_t bytes);
 
 /* Keeps a range from eviction, counted as at least `bytes`. False if the caller has to load it. */
-bool residency_hold(struct residency *cache, struct resident_range *range, uint32_t bytes);
-void residency_release(struct residency *cache, struct resident_range *range);
+bool residency_pin(struct residency *cache, struct resident_range *range, uint32_t bytes);
+void residency_unpin(struct residency *cache, struct resident_range *range);
 
 void residency_advise(struct residency *cache, struct resident_range *range, enum hint hint);
 

@@ -125,18 +125,18 @@ static uint64_t bytes_of(const struct product_shape *shape, uint64_t rows, uint6
 
 static bool streams_a(const struct product_shape *shape, const struct product_tiles *tiles)
 {
-    return shape->a.spilled && !tiles->holds_a;
+    return shape->a.spilled && !tiles->pins_a;
 }
 
 static bool streams_b(const struct product_shape *shape, const struct product_tiles *tiles)
 {
-    return shape->b.spilled && !tiles->holds_b;
+    return shape->b.spilled && !tiles->pins_b;
 }
 
-static uint64_t held_bytes(const struct product_shape *shape, const struct product_tiles *tiles)
+static uint64_t pinned_bytes(const struct product_shape *shape, const struct product_tiles *tiles)
 {
-    return add_u64(tiles->holds_a ? shape->a.span_bytes : 0,
-                   tiles->holds_b ? shape->b.span_bytes : 0);
+    return add_u64(tiles->pins_a ? shape->a.span_bytes : 0,
+                   tiles->pins_b ? shape->b.span_bytes : 0);
 }
 
 /* The depth of what is loaded at once, for the operand that `slicing` would cut. */
@@ -163,7 +163,7 @@ static uint64_t stream_bytes(const struct product_shape *shape, struct operand_t
 static struct estimate estimate_of(const struct product_shape *shape, struct blas_cost blas,
                                    const struct product_tiles *tiles)
 {
-    uint64_t fixed_bytes = held_bytes(shape, tiles);
+    uint64_t fixed_bytes = pinned_bytes(shape, tiles);
     if (streams_a(shape, tiles))
         fixed_bytes = add_u64(fixed_bytes, stream_bytes(shape, shape->a, tiles->rows,
                                                         depth_of(tiles, SLICING_A_BY_DEPTH)));
@@ -221,7 +221,7 @@ static uint64_t slice_columns(const struct product_tiles *tiles)
 /* The BLAS waits for what is held, for the first panels, and for a tile that has no twin. */
 static void count_waits(const struct product_shape *shape, struct product_tiles *tiles)
 {
-    uint64_t bytes = held_bytes(shape, tiles);
+    uint64_t bytes = pinned_bytes(shape, tiles);
     if (streams_a(shape, tiles))
         bytes = add_u64(bytes, bytes_of(shape, tiles->rows, depth_of(tiles, SLICING_A_BY_DEPTH)));
     if (streams_b(shape, tiles))
@@ -259,7 +259,7 @@ static double price(const struct product_shape *shape, struct product_tiles *til
         PACKING_COST * ((double)a.bytes * (double)slices + (double)b.bytes * (double)row_cuts) +
         UPDATE_COST * (double)c.bytes * (double)updates;
     tiles->requests = tiles->written_bytes = 0;
-    tiles->read_bytes = held_bytes(shape, tiles);
+    tiles->read_bytes = pinned_bytes(shape, tiles);
     cost += (double)tiles->read_bytes;
     if (streams_a(shape, tiles))
         cost += charge(tiles, &tiles->read_bytes, a, 1);
@@ -402,8 +402,8 @@ struct product_tiles product_tiles_plan(const struct product_shape *shape, struc
     /* Every choice of what to hold and whether to overlap, among the spilled operands. */
     for (unsigned choice = 0; choice < 8; choice++) {
         const struct product_tiles tiles = {
-            .holds_a = choice & 4U, .holds_b = choice & 2U, .overlaps_c = choice & 1U};
-        if ((shape->a.spilled || !tiles.holds_a) && (shape->b.spilled || !tiles.holds_b) &&
+            .pins_a = choice & 4U, .pins_b = choice & 2U, .overlaps_c = choice & 1U};
+        if ((shape->a.spilled || !tiles.pins_a) && (shape->b.spilled || !tiles.pins_b) &&
             (shape->c.spilled || !tiles.overlaps_c))
             consider_cuts(&search, tiles);
     }

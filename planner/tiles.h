@@ -66,8 +66,8 @@ struct product_tiles {
     enum slicing slicing;
     uint64_t slice; /* the most depth, or columns, in one */
     enum padding_unit c_padding;
-    bool holds_a; /* the whole operand stays resident */
-    bool holds_b;
+    bool pins_a; /* the whole operand stays resident */
+    bool pins_b;
     bool overlaps_c;          /* two tiles of C take turns, so that one moves while one computes */
     struct estimate estimate; /* for width_plan() */
     uint64_t columns;         /* the width that the traffic below assumes */

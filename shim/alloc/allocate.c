@@ -45,7 +45,7 @@ static enum residence residence_of(const struct allocation *allocation)
 
 static bool track(const struct allocation *allocation)
 {
-    if (!allocations_add(allocation))
+    if (!allocation_table_add(allocation))
         return false;
     record_allocated(allocation->site, allocation->bytes, residence_of(allocation));
     return true;
@@ -53,7 +53,7 @@ static bool track(const struct allocation *allocation)
 
 static bool untrack(const void *pointer, struct allocation *allocation)
 {
-    if (!allocations_remove(pointer, allocation))
+    if (!allocation_table_remove(pointer, allocation))
         return false;
     record_released(allocation->site, allocation->bytes, residence_of(allocation));
     return true;
@@ -234,7 +234,7 @@ static void *resize(void *pointer, struct allocation *old, size_t bytes)
 void *reallocate_large(void *pointer, size_t bytes)
 {
     struct allocation old = {0};
-    allocations_find(pointer, &old);
+    allocation_table_find(pointer, &old);
     const uint64_t roomy_bytes = old.bytes + old.bytes / GROWTH_PART;
     void *start =
         bytes > old.bytes && bytes < roomy_bytes ? resize(pointer, &old, roomy_bytes) : NULL;
@@ -246,21 +246,21 @@ bool release_if_large(void *pointer)
     struct allocation allocation;
     if (!untrack(pointer, &allocation))
         return false;
-    const struct visit visit = visit_begin();
+    const struct reentry_guard guard = reentry_guard_begin();
     if (allocation.region.start) {
         region_give_back(&allocation.region);
     } else {
         heap.free(pointer);
         budget_heap_freed();
     }
-    visit_end(visit);
+    reentry_guard_end(guard);
     return true;
 }
 
 size_t allocation_usable_bytes(void *pointer)
 {
     struct allocation allocation;
-    if (allocations_find(pointer, &allocation) && allocation.region.start)
+    if (allocation_table_find(pointer, &allocation) && allocation.region.start)
         return usable_bytes(&allocation);
     return heap.usable_size(pointer);
 }

@@ -13,7 +13,8 @@ struct request {
     bool zeroed;
 };
 
-/* These two are called in a visit, and return NULL if there is no memory to be had. */
+/* These two are called under the re-entry guard, and return NULL if there is no memory to be had.
+ */
 void *allocate_large(struct request request);
 
 /* `pointer` or `bytes` is large. `bytes` is not 0. On failure the old allocation is untouched. */

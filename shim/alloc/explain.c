@@ -18,7 +18,7 @@ static void add_subject(struct text *text, uint64_t bytes, uint32_t site)
 static void add_memory(struct text *text, const struct admission *admission)
 {
     text_add(text, "  memory    ");
-    evidence_of_budget(text, &admission->budget);
+    describe_budget(text, &admission->budget);
     if (admission->data_room_bytes != UNBOUNDED)
         text_add(text, "\n  ulimit -d %s usable of %s, with %s in use and room kept for the BLAS",
                  SIZE(admission->data_room_bytes), SIZE(admission->snapshot.data_limit_bytes),

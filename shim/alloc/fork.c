@@ -26,49 +26,49 @@ void _IO_list_unlock(void);
 void _IO_list_resetlock(void);
 
 static _Thread_local struct {
-    struct visit visit;
+    struct reentry_guard guard;
     bool can_refuse; /* it came through fork_with() */
-    bool has_snapshot;
+    bool has_copies;
 } forking;
 
 void fork_prepare(void)
 {
-    forking.visit = visit_begin();
+    forking.guard = reentry_guard_begin();
     /* fork() takes this next, and its holder may be waiting for a thread that allocates. */
     _IO_list_lock();
     loader_before_fork();
     regions_lock();
-    forking.has_snapshot = snapshots_take();
-    if (!forking.has_snapshot && !forking.can_refuse)
+    forking.has_copies = fork_copies_make();
+    if (!forking.has_copies && !forking.can_refuse)
         message("this kind of fork can't be refused, so the child shares the spilled memory.");
     budget_lock();
-    allocations_lock();
+    allocation_table_lock();
     governor_before_fork();
     record_before_fork();
 }
 
 static void unlock_all(bool in_child)
 {
-    allocations_unlock();
+    allocation_table_unlock();
     budget_unlock();
     regions_unlock();
     loader_after_fork(in_child);
     (in_child ? _IO_list_resetlock : _IO_list_unlock)();
-    visit_end(forking.visit);
+    reentry_guard_end(forking.guard);
 }
 
 void fork_in_parent(void)
 {
-    forking.visit.saved_errno = errno; /* fork()'s own, if it failed */
+    forking.guard.saved_errno = errno; /* fork()'s own, if it failed */
     record_after_fork_in_parent();
     governor_after_fork_in_parent();
-    snapshots_drop();
+    fork_copies_drop();
     unlock_all(false);
 }
 
 void fork_in_child(void)
 {
-    if (!forking.has_snapshot && forking.can_refuse)
+    if (!forking.has_copies && forking.can_refuse)
         syscall(SYS_exit_group, 0);
     thread_after_fork_in_child();
     batch_after_fork_in_child();
@@ -77,17 +77,17 @@ void fork_in_child(void)
     budget_after_fork_in_child();
     leases_after_fork_in_child();
     turns_after_fork_in_child();
-    snapshots_adopt();
-    neighbours_start();
+    fork_copies_adopt();
+    limit_sharing_start();
     unlock_all(true);
 }
 
 void fork_resume(void)
 {
-    const struct visit visit = visit_begin();
+    const struct reentry_guard guard = reentry_guard_begin();
     record_resume();
     governor_wake();
-    visit_end(visit);
+    reentry_guard_end(guard);
 }
 
 bool fork_is_unsafe(void)
@@ -96,10 +96,10 @@ bool fork_is_unsafe(void)
      */
     if (!pool_touching(__builtin_frame_address(0), 1) && !pool_touching(&forking, sizeof forking))
         return false;
-    const struct visit visit = visit_begin();
+    const struct reentry_guard guard = reentry_guard_begin();
     message("can't fork from a thread whose stack is in spilled memory. Fix: raise "
             "SPILLWAY_THRESHOLD above the size of the stack.");
-    visit_end(visit);
+    reentry_guard_end(guard);
     errno = ENOMEM;
     return true;
 }
@@ -139,19 +139,19 @@ pid_t fork_with(pid_t (*real_fork)(void))
         pthread_sigmask(SIG_BLOCK, &child_signal, &mask);
         sigpending(&pending);
     }
-    forking.can_refuse = forking.has_snapshot = true;
+    forking.can_refuse = forking.has_copies = true;
     pid_t child = real_fork();
     forking.can_refuse = false;
 
-    struct visit visit = visit_begin();
-    if (child > 0 && !forking.has_snapshot) {
+    struct reentry_guard guard = reentry_guard_begin();
+    if (child > 0 && !forking.has_copies) {
         disown(child, &pending);
         child = -1;
-        visit.saved_errno = ENOMEM;
+        guard.saved_errno = ENOMEM;
     } else if (child == 0) {
         fork_resume();
     }
-    visit_end(visit);
+    reentry_guard_end(guard);
     if (may_refuse)
         pthread_sigmask(SIG_SETMASK, &mask, NULL);
     return child;

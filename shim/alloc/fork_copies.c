@@ -9,7 +9,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { EXIT_NO_SNAPSHOT = 127 };
+enum { EXIT_NO_COPY = 127 };
 
 static struct {
     struct spill_file file;
@@ -59,7 +59,7 @@ static void explain_no_copy(const struct disk_search *search, uint64_t spilled_b
     message("%s", text.bytes);
 }
 
-bool snapshots_take(void)
+bool fork_copies_make(void)
 {
     struct disk_search search = {0};
     uint64_t copied_bytes = 0;
@@ -68,7 +68,7 @@ bool snapshots_take(void)
         if (pool_at(i)->space.live_count == 0)
             continue;
         if (!copy_somewhere(i, copied_bytes, &search)) {
-            snapshots_drop();
+            fork_copies_drop();
             explain_no_copy(&search, search.used_bytes - copied_bytes);
             return false;
         }
@@ -78,7 +78,7 @@ bool snapshots_take(void)
     return true;
 }
 
-void snapshots_drop(void)
+void fork_copies_drop(void)
 {
     for (size_t i = 0; i < pool_count(); i++)
         spill_file_close(&copies[i].file);
@@ -91,7 +91,7 @@ static void map_copy(struct pool *pool)
     if (mapped == MAP_FAILED) {
         message("a forked child can't map its copy of the spilled memory, and stops here rather "
                 "than change its parent's. Fix: raise vm.max_map_count or `ulimit -v`.");
-        _exit(EXIT_NO_SNAPSHOT);
+        _exit(EXIT_NO_COPY);
     }
     for (const struct chunk *chunk = pool->chunks; chunk < pool->chunks + pool->used_chunks;
          chunk++)
@@ -99,7 +99,7 @@ static void map_copy(struct pool *pool)
             pattern_restore(chunk);
 }
 
-void snapshots_adopt(void)
+void fork_copies_adopt(void)
 {
     for (size_t i = 0; i < pool_count(); i++) {
         struct pool *pool = pool_at(i);

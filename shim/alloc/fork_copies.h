@@ -8,12 +8,12 @@
 #include <stdbool.h>
 
 /* Explains a failure, and then leaves nothing behind. */
-bool snapshots_take(void);
+bool fork_copies_make(void);
 
 /* In the parent. */
-void snapshots_drop(void);
+void fork_copies_drop(void);
 
 /* In the child: maps the copies. Without copies, the data stays shared and is never reused. */
-void snapshots_adopt(void);
+void fork_copies_adopt(void);
 
 #endif

@@ -200,18 +200,18 @@ void region_give_back(const struct region *region)
 /* Only pages that were touched can hold anything. */
 static void copy_touched_pages(char *to, const char *from, uint64_t bytes)
 {
-    struct presence presence = {0};
-    unsigned char touched[PRESENCE_MOST_PAGES];
+    struct pagemap pagemap = {0};
+    unsigned char touched[PAGEMAP_MOST_PAGES];
     const size_t page = page_bytes();
     for (uint64_t chunk = 0; chunk < bytes; chunk += CHUNK_BYTES) {
-        const bool known = presence_of_pages(&presence, from + chunk, CHUNK_BYTES / page, touched);
+        const bool known = pagemap_read(&pagemap, from + chunk, CHUNK_BYTES / page, touched);
         for (size_t i = 0; i < CHUNK_BYTES / page; i++) {
             const uint64_t at = chunk + i * page;
             if ((!known || touched[i]) && !pages_all_zero(from + at, page))
                 memcpy(to + at, from + at, page);
         }
     }
-    presence_close(&presence);
+    pagemap_close(&pagemap);
 }
 
 static int move_over(struct pool *pool, char *start)

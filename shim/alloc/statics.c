@@ -63,7 +63,7 @@ static void place(uintptr_t start, uintptr_t end)
     const bool fits = admission.placement.fits_heap;
     const bool spilled = !fits && spill(&area, &admission);
     if (!spilled) {
-        allocations_add(&area); /* untouched, they are promised like any other grant */
+        allocation_table_add(&area); /* untouched, they are promised like any other grant */
         budget_settle(fits ? area.bytes : 0);
     }
     record_allocated(area.site, area.bytes, spilled ? RESIDENCE_SPILL : RESIDENCE_HEAP);

@@ -2,7 +2,8 @@
 #ifndef SPILLWAY_ALLOC_STATICS_H
 #define SPILLWAY_ALLOC_STATICS_H
 
-/* Once, in a visit before main, for the program and the libraries that came with it. */
+/* Once, under the re-entry guard before main, for the program and the libraries that came with it.
+ */
 void statics_place(void);
 
 #endif

@@ -31,7 +31,7 @@ static void run_planned(const struct binding *binding, const struct arguments *a
     struct reader reader = reader_of(binding->dialect, arguments);
     binding->routine->read(&reader, &problem);
     struct call call;
-    struct visit visit = visit_begin();
+    struct reentry_guard guard = reentry_guard_begin();
     enum outcome outcome = call_begin(&call, binding, &problem, mark);
     if (outcome == OUTCOME_BLOCKED) {
         nest(binding, INNER_FORWARDED, THIS_FRAME);
@@ -41,13 +41,13 @@ static void run_planned(const struct binding *binding, const struct arguments *a
         }
     }
     if (outcome != OUTCOME_BLOCKED) {
-        visit_end(visit);
+        reentry_guard_end(guard);
         nest(binding, is_fallback(outcome) ? INNER_PLANNED : INNER_FORWARDED, THIS_FRAME);
         call_with(binding->real, arguments);
-        visit = visit_begin();
+        guard = reentry_guard_begin();
     }
     call_end(&call, outcome);
-    visit_end(visit);
+    reentry_guard_end(guard);
 }
 
 static void run_unplanned(const struct binding *binding, const struct arguments *arguments,

@@ -23,12 +23,12 @@ static _Atomic uint64_t granted_bytes;
 static _Atomic uint64_t promised_bytes;
 static atomic_uint removals; /* odd while one is under way */
 
-void allocations_lock(void)
+void allocation_table_lock(void)
 {
     pthread_mutex_lock(&lock);
 }
 
-void allocations_unlock(void)
+void allocation_table_unlock(void)
 {
     pthread_mutex_unlock(&lock);
 }
@@ -69,14 +69,14 @@ static struct allocation_node *_Atomic *link_to(const void *start)
     return link;
 }
 
-bool allocations_find(const void *start, struct allocation *found)
+bool allocation_table_find(const void *start, struct allocation *found)
 {
     bool sure = false;
     const struct allocation_node *node = look_up(start, &sure);
     if (!sure) {
-        allocations_lock();
+        allocation_table_lock();
         node = *link_to(start);
-        allocations_unlock();
+        allocation_table_unlock();
     }
     if (node)
         *found = node->allocation;
@@ -96,9 +96,9 @@ static struct allocation_node *new_node(void)
     return node;
 }
 
-bool allocations_add(const struct allocation *allocation)
+bool allocation_table_add(const struct allocation *allocation)
 {
-    allocations_lock();
+    allocation_table_lock();
     /* The address may be here already, if its last owner freed it behind our back. */
     struct allocation_node *_Atomic *link = link_to(allocation->start);
     struct allocation_node *node = *link;
@@ -115,16 +115,16 @@ bool allocations_add(const struct allocation *allocation)
         node->touched = allocation->touched;
         count_in(node);
     }
-    allocations_unlock();
+    allocation_table_unlock();
     return node != NULL;
 }
 
-bool allocations_remove(const void *start, struct allocation *removed)
+bool allocation_table_remove(const void *start, struct allocation *removed)
 {
     bool sure = false;
     if (!look_up(start, &sure) && sure)
         return false;
-    allocations_lock();
+    allocation_table_lock();
     struct allocation_node *_Atomic *link = link_to(start);
     struct allocation_node *node = *link;
     if (node) {
@@ -138,7 +138,7 @@ bool allocations_remove(const void *start, struct allocation *removed)
         spare_nodes = node;
         removals++;
     }
-    allocations_unlock();
+    allocation_table_unlock();
     return node != NULL;
 }
 
@@ -162,15 +162,15 @@ static uint64_t promised_by(struct allocation_node *node)
     return absent_pages * page;
 }
 
-struct heap_totals allocations_heap_totals(void)
+struct heap_totals allocation_table_totals(void)
 {
     return (struct heap_totals){granted_bytes, promised_bytes};
 }
 
-struct heap_totals allocations_survey_heap(void)
+struct heap_totals allocation_table_survey(void)
 {
     uint64_t all_promised_bytes = 0;
-    allocations_lock();
+    allocation_table_lock();
     for (size_t bucket = 0; bucket < 1U << ALLOCATION_BUCKET_BITS; bucket++) {
         for (struct allocation_node *node = allocation_buckets[bucket]; node; node = node->next) {
             if (node->allocation.region.start)
@@ -181,7 +181,7 @@ struct heap_totals allocations_survey_heap(void)
         }
     }
     promised_bytes = all_promised_bytes;
-    const struct heap_totals totals = allocations_heap_totals();
-    allocations_unlock();
+    const struct heap_totals totals = allocation_table_totals();
+    allocation_table_unlock();
     return totals;
 }

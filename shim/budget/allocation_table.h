@@ -19,7 +19,7 @@ struct allocation {
     uint64_t bytes;       /* as asked for, with any room to grow that realloc() added */
     struct region region; /* empty for one on the heap */
     uint32_t site;
-    struct touched touched; /* allocations_find() leaves it empty */
+    struct touched touched; /* allocation_table_find() leaves it empty */
 };
 
 struct allocation_node;
@@ -33,18 +33,18 @@ static inline size_t allocation_bucket(const void *start)
 }
 
 /* All that most calls of free() pay. */
-static inline bool allocations_may_hold(const void *start)
+static inline bool allocation_table_may_hold(const void *start)
 {
     return atomic_load_explicit(&allocation_buckets[allocation_bucket(start)],
                                 memory_order_relaxed) != NULL;
 }
 
 /* Only for the thread that owns `start`, as the caller of free() or realloc() does. */
-bool allocations_find(const void *start, struct allocation *found);
+bool allocation_table_find(const void *start, struct allocation *found);
 
 /* False if the table can't grow. */
-bool allocations_add(const struct allocation *allocation);
-bool allocations_remove(const void *start, struct allocation *removed);
+bool allocation_table_add(const struct allocation *allocation);
+bool allocation_table_remove(const void *start, struct allocation *removed);
 
 struct heap_totals {
     uint64_t granted_bytes;
@@ -52,13 +52,13 @@ struct heap_totals {
 };
 
 /* Takes no lock. Pages that were touched since the last survey still count as promised. */
-struct heap_totals allocations_heap_totals(void);
+struct heap_totals allocation_table_totals(void);
 
 /* Asks the kernel about every heap allocation that was not fully resident before. */
-struct heap_totals allocations_survey_heap(void);
+struct heap_totals allocation_table_survey(void);
 
 /* For fork(). Taken after the budget's lock. */
-void allocations_lock(void);
-void allocations_unlock(void);
+void allocation_table_lock(void);
+void allocation_table_unlock(void);
 
 #endif

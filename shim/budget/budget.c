@@ -14,7 +14,7 @@
 #define READING_LIFE_NS (50 * MILLISECOND_NS)
 #define DISTRUST_NS (2 * SECOND_NS)
 /* Neighbours are told of a change in our promises once it comes to this. */
-#define NOTICE_BYTES (8 * MIB)
+#define CLAIM_STEP_BYTES (8 * MIB)
 /* What the program can touch between two rounds of the governor. */
 #define MARGIN_BYTES (32 * MIB)
 #define BLAS_BUFFER_BYTES (128 * MIB)
@@ -78,18 +78,18 @@ void budget_wait(pthread_cond_t *bell, uint64_t most_ns)
 
 static uint64_t promised_now(void)
 {
-    return allocations_heap_totals().promised_bytes + admitted_bytes;
+    return allocation_table_totals().promised_bytes + admitted_bytes;
 }
 
 /* How much the heap has grown since the reading, with what is on its way there. */
 static uint64_t granted_since(void)
 {
-    return sub_u64(allocations_heap_totals().granted_bytes + admitted_bytes,
+    return sub_u64(allocation_table_totals().granted_bytes + admitted_bytes,
                    reading.heap.granted_bytes);
 }
 
 /* To neighbours, workspace that is leased but not yet mapped is one more promise. */
-static uint64_t promised_to_neighbours(void)
+static uint64_t promised_in_claim(void)
 {
     return promised_now() + sub_u64(long_leased_bytes, reading.claim.workspace_bytes);
 }
@@ -149,7 +149,7 @@ static uint64_t untracked_bytes(void)
  */
 static void read_memory(void)
 {
-    reading.heap = allocations_heap_totals();
+    reading.heap = allocation_table_totals();
     const uint64_t promised_bytes = reading.heap.promised_bytes;
     reading.is_exact = clock_now_ns() - survey.taken_ns >= promised_bytes / SURVEYED_BYTES_PER_NS;
     if (!reading.is_exact) {
@@ -159,7 +159,7 @@ static void read_memory(void)
             return;
     }
     /* In this order, a page that is touched meanwhile counts twice rather than never. */
-    reading.heap = allocations_survey_heap();
+    reading.heap = allocation_table_survey();
     snapshot_take(&reading.snapshot);
     reading.is_exact = true;
     survey.taken_ns = clock_now_ns();
@@ -184,8 +184,8 @@ static void take_reading(void)
     reading.held_bytes = claim.held_bytes;
     reading.claim = claim;
     reading.claimed_bytes = admitted_bytes;
-    reading.claim.promised_bytes = promised_to_neighbours();
-    reading.shares = neighbours_share(snapshot, &reading.claim);
+    reading.claim.promised_bytes = promised_in_claim();
+    reading.shares = limit_sharing_shares(snapshot, &reading.claim);
     reading.freed_since = false;
     reading.taken_ns = clock_now_ns();
     reading.cost_ns = reading.taken_ns - start_ns;
@@ -228,13 +228,13 @@ static void refresh(uint64_t asked_bytes)
 }
 
 /* A process that allocates no more takes no more readings, and its last word would stand. */
-static void tell_neighbours(void)
+static void post_claim(void)
 {
-    const uint64_t now_bytes = promised_to_neighbours();
+    const uint64_t now_bytes = promised_in_claim();
     const uint64_t told_bytes = reading.claim.promised_bytes;
-    if (max_u64(now_bytes, told_bytes) - min_u64(now_bytes, told_bytes) >= NOTICE_BYTES) {
+    if (max_u64(now_bytes, told_bytes) - min_u64(now_bytes, told_bytes) >= CLAIM_STEP_BYTES) {
         reading.claim.promised_bytes = now_bytes;
-        neighbours_tell(&reading.snapshot, &reading.claim);
+        limit_sharing_post(&reading.snapshot, &reading.claim);
     }
 }
 
@@ -323,7 +323,7 @@ struct admission budget_admit(uint64_t bytes, uint64_t data_credit_bytes)
     }
     if (admission.placement.fits_heap)
         admitted_bytes += bytes;
-    tell_neighbours();
+    post_claim();
     budget_unlock();
     return admission;
 }
@@ -332,7 +332,7 @@ void budget_settle(uint64_t admitted)
 {
     budget_lock();
     admitted_bytes = sub_u64(admitted_bytes, admitted);
-    tell_neighbours();
+    post_claim();
     budget_unlock();
 }
 
@@ -340,7 +340,7 @@ void budget_heap_freed(void)
 {
     budget_lock();
     reading.freed_since = true;
-    tell_neighbours();
+    post_claim();
     budget_unlock();
 }
 
@@ -388,11 +388,11 @@ uint64_t budget_address_room(uint64_t buffer_bytes)
 
 void budget_set_leased(uint64_t all_bytes, uint64_t long_lived_bytes)
 {
-    const bool concerns_neighbours = long_lived_bytes != long_leased_bytes;
+    const bool changes_claim = long_lived_bytes != long_leased_bytes;
     leased_bytes = all_bytes;
     long_leased_bytes = long_lived_bytes;
-    if (concerns_neighbours)
-        tell_neighbours();
+    if (changes_claim)
+        post_claim();
 }
 
 void budget_workspace_changed(int64_t bytes)

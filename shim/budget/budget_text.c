@@ -12,7 +12,7 @@ static void add_headroom(struct text *text, const struct budget *budget)
                  headroom_source_name(budget->source));
 }
 
-void evidence_of_budget(struct text *text, const struct budget *budget)
+void describe_budget(struct text *text, const struct budget *budget)
 {
     const struct budget_inputs *inputs = &budget->inputs;
     if (budget->automatic_bytes == UNBOUNDED) {
@@ -26,7 +26,7 @@ void evidence_of_budget(struct text *text, const struct budget *budget)
     }
     if (budget->selected_bytes < budget->automatic_bytes)
         text_add(text, "; lowered to %s by %s", SIZE(budget->selected_bytes),
-                 evidence_of_constraint(budget->constraint));
+                 describe_constraint(budget->constraint));
 }
 
 static void add_fix(struct text *text, const struct width_plan *plan)
@@ -46,7 +46,7 @@ static void add_fix(struct text *text, const struct width_plan *plan)
                                                    : headroom_source_name(budget->source));
 }
 
-void evidence_of_shortfall(struct text *text, const char *subject, const struct width_plan *plan)
+void describe_shortfall(struct text *text, const char *subject, const struct width_plan *plan)
 {
     const uint64_t fixed_bytes = plan->request.estimate.fixed_bytes;
     text_add(text, "the smallest block of %s is %s over its budget, and is used anyway.\n", subject,
@@ -54,7 +54,7 @@ void evidence_of_shortfall(struct text *text, const char *subject, const struct 
     text_add(text, "  block     %s = %s fixed + %s for its columns\n  memory    ",
              SIZE(plan->workspace_bytes), SIZE(fixed_bytes),
              SIZE(sub_u64(plan->workspace_bytes, fixed_bytes)));
-    evidence_of_budget(text, &plan->budget);
+    describe_budget(text, &plan->budget);
     if (plan->hard_shortfall_bytes > 0)
         text_add(text, "\n  It is also %s over the %s itself.", SIZE(plan->hard_shortfall_bytes),
                  plan->budget.inputs.workspace_cap_bytes < plan->budget.headroom_bytes
@@ -65,7 +65,7 @@ void evidence_of_shortfall(struct text *text, const char *subject, const struct 
     text_add(text, ".");
 }
 
-const char *evidence_of_constraint(enum constraint constraint)
+const char *describe_constraint(enum constraint constraint)
 {
     switch (constraint) {
     case CONSTRAINT_AUTOMATIC:

@@ -6,12 +6,12 @@
 #include "shim/os/message.h"
 
 /* "1.2 GiB usable = 1.9 GiB headroom (cgroup) - 243.2 MiB reserve - ...", with no newline. */
-void evidence_of_budget(struct text *text, const struct budget *budget);
+void describe_budget(struct text *text, const struct budget *budget);
 
 /* The whole warning for a plan with a policy shortfall. `subject` is what it is for: "dgemm". */
-void evidence_of_shortfall(struct text *text, const char *subject, const struct width_plan *plan);
+void describe_shortfall(struct text *text, const char *subject, const struct width_plan *plan);
 
 /* Why the block is no wider, to follow "limited by". */
-const char *evidence_of_constraint(enum constraint constraint);
+const char *describe_constraint(enum constraint constraint);
 
 #endif

@@ -14,7 +14,7 @@
  * middle byte of its cell, and reaches left by one number and right by the next. Processes of
  * different versions meet here, so this layout is fixed.
  */
-enum { ROWS = BOARD_NUMBERS / 2, PID_BITS = 22, CELL_BITS = 39 };
+enum { ROWS = CLAIM_NUMBERS / 2, PID_BITS = 22, CELL_BITS = 39 };
 #define PID_COUNT (1 << PID_BITS)
 #define HALF_CELL ((off_t)1 << (CELL_BITS - 1))
 
@@ -23,12 +23,12 @@ struct pid_range {
     pid_t last;
 };
 
-static struct descriptor board;
+static struct descriptor lock_file;
 
 /* What is on the board, so that only changes need posting. The pid is 0 if that is not known. */
 static struct {
     pid_t pid;
-    uint64_t numbers[BOARD_NUMBERS];
+    uint64_t numbers[CLAIM_NUMBERS];
     uint64_t trusted_until_ns; /* the program can drop our locks unseen, by closing the same file */
 } posted;
 
@@ -36,9 +36,9 @@ static struct {
  * Closing any descriptor of a file drops the process's locks on it, so this is one that programs
  * never open. Nobody can write to it, and so nobody can hold a lock that refuses ours.
  */
-static int board_descriptor(void)
+static int lock_file_descriptor(void)
 {
-    const int fd = descriptor_get(&board);
+    const int fd = descriptor_get(&lock_file);
     if (fd >= 0)
         return fd;
     posted.pid = 0;
@@ -46,9 +46,9 @@ static int board_descriptor(void)
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     /* A fake tree is a host of its own. */
     const char *path = *snapshot_root() ? snapshot_root() : "/proc/execdomains";
-    board = descriptor_keep(open(path, O_RDONLY | O_CLOEXEC));
+    lock_file = descriptor_keep(open(path, O_RDONLY | O_CLOEXEC));
     pthread_setcancelstate(cancel_state, NULL);
-    return descriptor_get(&board);
+    return descriptor_get(&lock_file);
 }
 
 static off_t middle_of(size_t row, pid_t pid)
@@ -70,8 +70,8 @@ static bool set_lock(int fd, struct flock lock)
 /* The new lock merges with the old one, and then the excess is cut off. `old` may be NULL. */
 static bool post_pair(int fd, off_t middle, const uint64_t pair[2], const uint64_t *old)
 {
-    const off_t first = middle - (off_t)min_u64(pair[0], BOARD_NUMBER_MAX);
-    const off_t last = middle + (off_t)min_u64(pair[1], BOARD_NUMBER_MAX);
+    const off_t first = middle - (off_t)min_u64(pair[0], CLAIM_NUMBER_MAX);
+    const off_t last = middle + (off_t)min_u64(pair[1], CLAIM_NUMBER_MAX);
     const bool grows = !old || pair[0] > old[0] || pair[1] > old[1];
     return (!grows || set_lock(fd, range(F_RDLCK, first, last))) &&
            ((old && pair[0] >= old[0]) ||
@@ -80,9 +80,9 @@ static bool post_pair(int fd, off_t middle, const uint64_t pair[2], const uint64
             set_lock(fd, range(F_UNLCK, last + 1, middle + (HALF_CELL - 1))));
 }
 
-bool board_post(const uint64_t numbers[BOARD_NUMBERS])
+bool claim_locks_post(const uint64_t numbers[CLAIM_NUMBERS])
 {
-    const int fd = board_descriptor();
+    const int fd = lock_file_descriptor();
     const pid_t pid = getpid();
     const bool is_known = posted.pid == pid && clock_now_ns() < posted.trusted_until_ns;
     if (!is_known)
@@ -109,12 +109,12 @@ static bool decode(const struct flock *lock, size_t row, pid_t pid, uint64_t pai
 {
     pair[0] = (uint64_t)middle_of(row, pid) - (uint64_t)lock->l_start;
     pair[1] = (uint64_t)lock->l_len - 1 - pair[0];
-    return lock->l_pid == pid && pair[0] <= BOARD_NUMBER_MAX && pair[1] <= BOARD_NUMBER_MAX;
+    return lock->l_pid == pid && pair[0] <= CLAIM_NUMBER_MAX && pair[1] <= CLAIM_NUMBER_MAX;
 }
 
-static void read_notice(int fd, pid_t pid, struct flock lock, notice_visitor *visit)
+static void read_claim(int fd, pid_t pid, struct flock lock, claim_visitor *visit)
 {
-    uint64_t numbers[BOARD_NUMBERS];
+    uint64_t numbers[CLAIM_NUMBERS];
     for (size_t row = 0; row < ROWS; row++) {
         if (row > 0 && !find_lock(fd, row, (struct pid_range){pid, pid}, &lock))
             return;
@@ -134,21 +134,21 @@ static struct pid_range cells_under(const struct flock *lock, struct pid_range w
         (pid_t)min_u64(last >> CELL_BITS, (uint64_t)within.last)};
 }
 
-size_t board_read(notice_visitor *visit)
+size_t claim_locks_read(claim_visitor *visit)
 {
-    static struct pid_range unsearched[BOARD_MOST_NOTICES + 1];
-    const int fd = board_descriptor();
+    static struct pid_range unsearched[CLAIMS_MOST + 1];
+    const int fd = lock_file_descriptor();
     size_t pending = 0;
     size_t met = 0;
     unsearched[pending++] = (struct pid_range){1, PID_COUNT - 1};
-    while (fd >= 0 && pending > 0 && met < BOARD_MOST_NOTICES) {
+    while (fd >= 0 && pending > 0 && met < CLAIMS_MOST) {
         const struct pid_range pids = unsearched[--pending];
         struct flock lock;
         if (pids.first > pids.last || !find_lock(fd, 0, pids, &lock))
             continue;
         met++;
         const struct pid_range taken = cells_under(&lock, pids);
-        read_notice(fd, taken.first, lock, visit);
+        read_claim(fd, taken.first, lock, visit);
         unsearched[pending++] = (struct pid_range){pids.first, taken.first - 1};
         unsearched[pending++] = (struct pid_range){taken.last + 1, pids.last};
     }

@@ -12,19 +12,19 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#define BOARD_NUMBERS 8
-#define BOARD_NUMBER_MAX ((UINT64_C(1) << 38) - 2)
-#define BOARD_MOST_NOTICES 2048
+#define CLAIM_NUMBERS 8
+#define CLAIM_NUMBER_MAX ((UINT64_C(1) << 38) - 2)
+#define CLAIMS_MOST 2048
 
 /*
  * Posts or replaces this process's notice. Meanwhile a reader gets, for each number, the old or the
  * new one; in a first notice the old ones are 0. False if there is no board to be had.
  */
-bool board_post(const uint64_t numbers[BOARD_NUMBERS]);
+bool claim_locks_post(const uint64_t numbers[CLAIM_NUMBERS]);
 
-typedef void notice_visitor(pid_t pid, const uint64_t numbers[BOARD_NUMBERS]);
+typedef void claim_visitor(pid_t pid, const uint64_t numbers[CLAIM_NUMBERS]);
 
-/* Visits the notices of other processes, up to BOARD_MOST_NOTICES, and returns how many it met. */
-size_t board_read(notice_visitor *visit);
+/* Visits the notices of other processes, up to CLAIMS_MOST, and returns how many it met. */
+size_t claim_locks_read(claim_visitor *visit);
 
 #endif

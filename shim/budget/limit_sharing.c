@@ -26,7 +26,7 @@ struct view {
 
 /* Those that draw on one limit. The first is this process. */
 struct table {
-    struct sharer sharers[1 + BOARD_MOST_NOTICES + LAUNCH_MOST_RANKS];
+    struct sharer sharers[1 + CLAIMS_MOST + LAUNCH_MOST_RANKS];
     size_t count;
     uint16_t seat_of_rank[LAUNCH_MOST_RANKS]; /* a rank's first process; 0 if it has none here */
     uint64_t others_anonymous_bytes;
@@ -48,23 +48,23 @@ static void read_launch_once(void)
 
 static struct peer identity(uint64_t cgroup_id)
 {
-    return (struct peer){.job_key = peers_key(process.launch.job_digest),
-                         .cgroup_key = peers_key(cgroup_id),
+    return (struct peer){.job_key = peer_claims_key(process.launch.job_digest),
+                         .cgroup_key = peer_claims_key(cgroup_id),
                          .ranks = process.launch.ranks,
                          .rank = process.launch.rank};
 }
 
-void neighbours_start(void)
+void limit_sharing_start(void)
 {
     const int saved_errno = errno;
     read_launch_once();
-    peers_forget();
+    peer_claims_forget();
     struct snapshot snapshot = {0};
     if (process.launch.ranks > 0)
         snapshot_take(&snapshot);
     if (process.launch.ranks > 0 || settings()->job_limit_bytes != UNBOUNDED) {
         const struct peer self = identity(snapshot.cgroup_id);
-        peers_post(&self);
+        peer_claims_post(&self);
     }
     errno = saved_errno;
 }
@@ -179,21 +179,21 @@ static struct view view_of(const struct snapshot *snapshot, const struct claim *
     return view;
 }
 
-void neighbours_tell(const struct snapshot *snapshot, const struct claim *claim)
+void limit_sharing_post(const struct snapshot *snapshot, const struct claim *claim)
 {
     const int saved_errno = errno;
     const struct view view = view_of(snapshot, claim);
-    peers_post(&view.self);
+    peer_claims_post(&view.self);
     errno = saved_errno;
 }
 
-struct shares neighbours_share(const struct snapshot *snapshot, const struct claim *claim)
+struct shares limit_sharing_shares(const struct snapshot *snapshot, const struct claim *claim)
 {
     const int saved_errno = errno;
     struct view view = view_of(snapshot, claim);
     uint64_t job_limit_bytes = settings()->job_limit_bytes;
-    if (peers_post(&view.self)) {
-        view.peers = peers_read();
+    if (peer_claims_post(&view.self)) {
+        view.peers = peer_claims_read();
     } else if (job_limit_bytes != UNBOUNDED) {
         MESSAGE_ONCE("can't see the job's other processes (%s), so job_limit is split evenly among "
                      "the ranks.",

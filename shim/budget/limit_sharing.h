@@ -28,15 +28,15 @@ struct shares {
 };
 
 /* Before main, and again in a forked child. Posts nothing for a lone process with no job_limit. */
-void neighbours_start(void);
+void limit_sharing_start(void);
 
 /*
  * Publishes the claim, and then reads the others', so of two that promise at once at least one
  * sees both. Never allocates or waits for another process. One thread at a time.
  */
-struct shares neighbours_share(const struct snapshot *snapshot, const struct claim *claim);
+struct shares limit_sharing_shares(const struct snapshot *snapshot, const struct claim *claim);
 
 /* Only publishes, which costs far less. The claim's promises date from the snapshot. */
-void neighbours_tell(const struct snapshot *snapshot, const struct claim *claim);
+void limit_sharing_post(const struct snapshot *snapshot, const struct claim *claim);
 
 #endif

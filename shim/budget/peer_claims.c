@@ -15,19 +15,19 @@ enum { JOB, CGROUP, RANK, WANTED, ANONYMOUS, PROMISED, WORKSPACE, SPILL };
 enum { CROWD = 16 };
 
 static struct {
-    struct peer list[BOARD_MOST_NOTICES];
+    struct peer list[CLAIMS_MOST];
     size_t count;
     uint64_t good_until_ns;
 } seen;
 
-uint64_t peers_key(uint64_t number)
+uint64_t peer_claims_key(uint64_t number)
 {
-    return number % BOARD_NUMBER_MAX;
+    return number % CLAIM_NUMBER_MAX;
 }
 
-bool peers_post(const struct peer *self)
+bool peer_claims_post(const struct peer *self)
 {
-    const uint64_t numbers[BOARD_NUMBERS] = {
+    const uint64_t numbers[CLAIM_NUMBERS] = {
         [JOB] = self->job_key,
         [CGROUP] = self->cgroup_key,
         [RANK] = (uint64_t)self->ranks * LAUNCH_MOST_RANKS + self->rank,
@@ -37,7 +37,7 @@ bool peers_post(const struct peer *self)
         [WORKSPACE] = divide_up(self->workspace_bytes, KIB),
         [SPILL] = divide_up(self->spill_bytes, KIB),
     };
-    return board_post(numbers);
+    return claim_locks_post(numbers);
 }
 
 /* False unless the process is alive and this user's. */
@@ -51,7 +51,7 @@ static bool read_status(pid_t pid, struct peer *peer)
     return kernel_file_fields((struct kernel_file){folder, "/status"}, fields) && user == getuid();
 }
 
-static void take_notice(pid_t pid, const uint64_t numbers[BOARD_NUMBERS])
+static void take_claim(pid_t pid, const uint64_t numbers[CLAIM_NUMBERS])
 {
     const uint64_t posted_anonymous_bytes = numbers[ANONYMOUS] * KIB;
     struct peer peer = {.job_key = numbers[JOB],
@@ -70,22 +70,22 @@ static void take_notice(pid_t pid, const uint64_t numbers[BOARD_NUMBERS])
     seen.list[seen.count++] = peer;
 }
 
-struct peers peers_read(void)
+struct peers peer_claims_read(void)
 {
     const uint64_t now_ns = clock_now_ns();
     if (now_ns >= seen.good_until_ns) {
         seen.count = 0;
-        const size_t notices = board_read(take_notice);
-        seen.good_until_ns = notices > CROWD ? now_ns + notices * MILLISECOND_NS : 0;
-        if (notices == BOARD_MOST_NOTICES)
+        const size_t claims = claim_locks_read(take_claim);
+        seen.good_until_ns = claims > CROWD ? now_ns + claims * MILLISECOND_NS : 0;
+        if (claims == CLAIMS_MOST)
             MESSAGE_ONCE(
                 "%d or more processes share memory on this host; the rest are not counted.",
-                BOARD_MOST_NOTICES);
+                CLAIMS_MOST);
     }
     return (struct peers){seen.list, seen.count};
 }
 
-void peers_forget(void)
+void peer_claims_forget(void)
 {
     seen.good_until_ns = 0;
 }

@@ -23,15 +23,15 @@ struct peers {
 };
 
 /* A number cut down to what a key can hold. */
-uint64_t peers_key(uint64_t number);
+uint64_t peer_claims_key(uint64_t number);
 
 /* False if processes can't see each other here. */
-bool peers_post(const struct peer *self);
+bool peer_claims_post(const struct peer *self);
 
 /* Valid until the next call. One thread at a time. */
-struct peers peers_read(void);
+struct peers peer_claims_read(void);
 
 /* In a forked child, whose parent is now a peer. */
-void peers_forget(void);
+void peer_claims_forget(void);
 
 #endif

@@ -25,12 +25,12 @@
 /* Not inlined, since a local whose address is taken would rule out the tail call. */
 static __attribute__((noinline)) void note_opening(const char *path, int flags)
 {
-    const struct visit visit = visit_begin();
-    census_before_open(path, flags);
+    const struct reentry_guard guard = reentry_guard_begin();
+    object_list_before_open(path, flags);
     bindings_expect_callers();
-    if (!visit.nested) /* and not our own unwinder */
+    if (!guard.nested) /* and not our own unwinder */
         dma_expect_library();
-    visit_end(visit);
+    reentry_guard_end(guard);
 }
 
 EXPORTED KEEPS_TAIL_CALLS void *dlopen(const char *path, int flags)
@@ -57,15 +57,15 @@ static bool is_routine(const char *name)
 
 EXPORTED int dlclose(void *handle)
 {
-    struct visit visit = visit_begin();
+    struct reentry_guard guard = reentry_guard_begin();
     scope_before_close(handle, is_routine);
-    visit_end(visit);
+    reentry_guard_end(guard);
     bindings_forget_callers();
     const int result = loader_close(handle);
     if (result == 0) {
-        visit = visit_begin();
+        guard = reentry_guard_begin();
         scope_after_close();
-        visit_end(visit);
+        reentry_guard_end(guard);
     }
     bindings_forget_callers();
     return result;

@@ -74,10 +74,10 @@ EXPORTED int madvise(void *start, size_t bytes, int advice)
     if (!is_spilled(start, bytes) || (uintptr_t)start % page_bytes() != 0 ||
         dma_is_announcing(start))
         return next_madvise(start, bytes, advice);
-    struct visit visit = visit_begin();
+    struct reentry_guard guard = reentry_guard_begin();
     const int error = take_advice(start, bytes, advice);
     if (error)
-        visit.saved_errno = error;
-    visit_end(visit);
+        guard.saved_errno = error;
+    reentry_guard_end(guard);
     return error ? -1 : 0;
 }

@@ -32,18 +32,18 @@ static bool is_ours_aligned(size_t alignment, size_t bytes)
            alignment <= GIB && is_ours(bytes);
 }
 
-static void *leave(struct visit visit, void *result)
+static void *leave(struct reentry_guard guard, void *result)
 {
     if (!result)
-        visit.saved_errno = ENOMEM;
-    visit_end(visit);
+        guard.saved_errno = ENOMEM;
+    reentry_guard_end(guard);
     return result;
 }
 
 static SLOW_PATH void *allocate(struct request request)
 {
-    const struct visit visit = visit_begin();
-    return leave(visit, allocate_large(request));
+    const struct reentry_guard guard = reentry_guard_begin();
+    return leave(guard, allocate_large(request));
 }
 
 static SLOW_PATH void *malloc_large(size_t bytes)
@@ -64,7 +64,7 @@ static SLOW_PATH void free_maybe_large(void *pointer)
 
 EXPORTED void free(void *pointer)
 {
-    if (__builtin_expect(allocations_may_hold(pointer), 0))
+    if (__builtin_expect(allocation_table_may_hold(pointer), 0))
         free_maybe_large(pointer);
     else
         heap.free(pointer);
@@ -83,7 +83,7 @@ static SLOW_PATH void *realloc_maybe_large(void *pointer, size_t bytes)
     struct allocation allocation;
     if (!pointer)
         return malloc_large(bytes);
-    const bool is_tracked = allocations_find(pointer, &allocation);
+    const bool is_tracked = allocation_table_find(pointer, &allocation);
     if (is_tracked && allocation_serves(&allocation, bytes))
         return pointer;
     if (!is_tracked && (is_small(bytes) || !is_ours(bytes)))
@@ -92,13 +92,13 @@ static SLOW_PATH void *realloc_maybe_large(void *pointer, size_t bytes)
         free_maybe_large(pointer);
         return NULL;
     }
-    const struct visit visit = visit_begin();
-    return leave(visit, bytes <= PTRDIFF_MAX ? reallocate_large(pointer, bytes) : NULL);
+    const struct reentry_guard guard = reentry_guard_begin();
+    return leave(guard, bytes <= PTRDIFF_MAX ? reallocate_large(pointer, bytes) : NULL);
 }
 
 EXPORTED void *realloc(void *pointer, size_t bytes)
 {
-    if (is_small(bytes) && !allocations_may_hold(pointer))
+    if (is_small(bytes) && !allocation_table_may_hold(pointer))
         return heap.realloc(pointer, bytes);
     return realloc_maybe_large(pointer, bytes);
 }
@@ -145,6 +145,6 @@ EXPORTED void *pvalloc(size_t bytes)
 
 EXPORTED size_t malloc_usable_size(void *pointer)
 {
-    return allocations_may_hold(pointer) ? allocation_usable_bytes(pointer)
-                                         : heap.usable_size(pointer);
+    return allocation_table_may_hold(pointer) ? allocation_usable_bytes(pointer)
+                                              : heap.usable_size(pointer);
 }

@@ -32,14 +32,14 @@ static void finish(int exit_status, void *unused)
 bool shim_ready(void)
 {
     was_asked = true;
-    if (visit_active())
+    if (reentry_guard_is_active())
         return false;
     enum progress expected = SHIM_LOADED;
     /* There is no environment until libc's own constructor has run. */
     if (progress != SHIM_LOADED || !environ ||
         !atomic_compare_exchange_strong(&progress, &expected, SHIM_STARTING))
         return progress == SHIM_READY;
-    const struct visit visit = visit_begin();
+    const struct reentry_guard guard = reentry_guard_begin();
     find_next_madvise();
     settings_load();
     tuning_load();
@@ -47,11 +47,11 @@ bool shim_ready(void)
     register_fork_handlers();
     record_before_samples(budget_refresh);
     record_start();
-    neighbours_start();
+    limit_sharing_start();
     on_exit(finish, NULL);
     small_below_bytes = settings()->threshold_bytes;
     progress = SHIM_READY;
-    visit_end(visit);
+    reentry_guard_end(guard);
     return true;
 }
 
@@ -71,12 +71,12 @@ __attribute__((constructor)) static void start(void)
 {
     if (!shim_ready())
         return;
-    const struct visit visit = visit_begin();
+    const struct reentry_guard guard = reentry_guard_begin();
     loader_start();
     if (settings()->stats != STATS_OFF && !sees_allocations())
         message("another allocator comes before us, so we can't see or spill this program's "
                 "allocations. Fix: put libspillway.so first in LD_PRELOAD. An allocator that is "
                 "built into the program can't be helped.");
     statics_place();
-    visit_end(visit);
+    reentry_guard_end(guard);
 }

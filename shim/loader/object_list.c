@@ -42,7 +42,7 @@ static struct member *end_of_members(void)
     return first_member() + members.count;
 }
 
-struct member *census_at(const void *address)
+struct member *object_list_at(const void *address)
 {
     for (struct member *member = first_member(); member < end_of_members(); member++)
         if (image_holds(&member->image, address))
@@ -50,7 +50,7 @@ struct member *census_at(const void *address)
     return NULL;
 }
 
-struct member *census_find(uint64_t arrival)
+struct member *object_list_find(uint64_t arrival)
 {
     for (struct member *member = first_member(); member < end_of_members(); member++)
         if (member->arrival == arrival)
@@ -138,7 +138,7 @@ static void drop_dead_aliases(void)
 {
     struct alias *rows = aliases.rows;
     for (size_t i = aliases.count; i-- > 0;)
-        if (!census_find(rows[i].arrival))
+        if (!object_list_find(rows[i].arrival))
             table_remove(&aliases, &rows[i]);
 }
 
@@ -161,7 +161,7 @@ static bool match_name(const char *name, struct member **found)
     const struct alias *rows = aliases.rows;
     for (size_t i = aliases.count; i-- > 0;) {
         if (rows[i].hash == hash_of(name)) {
-            *found = census_find(rows[i].arrival);
+            *found = object_list_find(rows[i].arrival);
             return true;
         }
     }
@@ -212,18 +212,18 @@ static struct member *walk_from(struct member *root, bool only_rootless)
     return first;
 }
 
-struct member *census_walk(struct member *root)
+struct member *object_list_walk(struct member *root)
 {
     return walk_from(root, false);
 }
 
-bool census_needs(struct member *root, const struct member *member)
+bool object_list_needs(struct member *root, const struct member *member)
 {
-    return census_walk(root)->walk == member->walk;
+    return object_list_walk(root)->walk == member->walk;
 }
 
 struct inquiry {
-    census_question *question;
+    object_list_question *question;
     void *argument;
     bool needs_scopes;
     size_t at_start;
@@ -305,7 +305,7 @@ static void assign_roots(void)
 static void promote(struct member *root)
 {
     uint64_t place = 0;
-    for (struct member *member = census_walk(root); member; member = member->next) {
+    for (struct member *member = object_list_walk(root); member; member = member->next) {
         if (member->global_since && member->global_since <= root->promotion)
             continue;
         member->global_since = root->promotion;
@@ -316,7 +316,7 @@ static void promote(struct member *root)
 
 static void learn_alias(struct inquiry *inquiry)
 {
-    const struct member *member = census_at(inquiry->unknown_is_for);
+    const struct member *member = object_list_at(inquiry->unknown_is_for);
     struct alias *alias = table_add(&aliases);
     if (alias)
         *alias = (struct alias){hash_of(inquiry->unknown.text), member ? member->arrival : 0};
@@ -340,13 +340,13 @@ static void try_to_answer(void *argument)
             if (member->promotion)
                 promote(member);
     }
-    const struct census census = {first_member(), end_of_members(),
-                                  openings.count > 0 || lost_an_opening};
-    inquiry->question(&census, inquiry->argument);
+    const struct object_list object_list = {first_member(), end_of_members(),
+                                            openings.count > 0 || lost_an_opening};
+    inquiry->question(&object_list, inquiry->argument);
     inquiry->is_answered = true;
 }
 
-static void inquire(census_question *question, void *argument, bool needs_scopes)
+static void inquire(object_list_question *question, void *argument, bool needs_scopes)
 {
     struct inquiry inquiry = {question, argument, needs_scopes, .at_start = loader_first_objects()};
     loader_exclusively(try_to_answer, &inquiry);
@@ -357,12 +357,12 @@ static void inquire(census_question *question, void *argument, bool needs_scopes
     loader_keep_name(&inquiry.unknown, NULL);
 }
 
-void census_ask(census_question *question, void *argument)
+void object_list_ask(object_list_question *question, void *argument)
 {
     inquire(question, argument, true);
 }
 
-void census_glance(census_question *question, void *argument)
+void object_list_glance(object_list_question *question, void *argument)
 {
     inquire(question, argument, false);
 }
@@ -372,9 +372,9 @@ struct request {
     int flags;
 };
 
-static void add_opening(const struct census *census, void *argument)
+static void add_opening(const struct object_list *object_list, void *argument)
 {
-    (void)census;
+    (void)object_list;
     const struct request *request = argument;
     struct opening *opening = table_add(&openings);
     lost_an_opening |= !opening;
@@ -386,7 +386,7 @@ static void add_opening(const struct census *census, void *argument)
     (void)snprintf(opening->path, sizeof opening->path, "%s", request->path);
 }
 
-void census_before_open(const char *path, int flags)
+void object_list_before_open(const char *path, int flags)
 {
-    census_glance(add_opening, &(struct request){path, flags});
+    object_list_glance(add_opening, &(struct request){path, flags});
 }

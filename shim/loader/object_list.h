@@ -20,39 +20,39 @@ struct member {
     bool is_examined; /* for scope.c to set */
     struct member *next;
 
-    /* The rest is the census's own. */
+    /* The rest is the list's own. */
     uint64_t path_hash, file_hash, name_hash;
     uint64_t promotion; /* when it was opened with RTLD_GLOBAL, until its dependencies follow it */
     uint64_t walk;
 };
 
-struct census {
+struct object_list {
     struct member *first, *end; /* in load order. Without memory, the latest may be missing */
     bool is_loading;            /* another thread's dlopen() may be about to add to them */
 };
 
-typedef void census_question(const struct census *census, void *argument);
+typedef void object_list_question(const struct object_list *object_list, void *argument);
 
-/* Brings the census up to date, and asks. The question may call neither the loader nor malloc. */
-void census_ask(census_question *question, void *argument);
+/* Brings the list up to date, and asks. The question may call neither the loader nor malloc. */
+void object_list_ask(object_list_question *question, void *argument);
 
 /* The same at less cost, for a question that needs neither roots, scopes nor walks. */
-void census_glance(census_question *question, void *argument);
+void object_list_glance(object_list_question *question, void *argument);
 
 /* Before each dlopen() that could load an object or make one global. */
-void census_before_open(const char *path, int flags);
+void object_list_before_open(const char *path, int flags);
 
 /* The rest are for questions. These two give NULL if there is none. */
-struct member *census_at(const void *address);
-struct member *census_find(uint64_t arrival);
+struct member *object_list_at(const void *address);
+struct member *object_list_find(uint64_t arrival);
 
 /*
  * Links `root` and all that it needs through `next`, in the order of search, until the next walk.
  * It returns the first, which is `root` unless that is a filter.
  */
-struct member *census_walk(struct member *root);
+struct member *object_list_walk(struct member *root);
 
 /* Whether a walk from `root` reaches `member`. */
-bool census_needs(struct member *root, const struct member *member);
+bool object_list_needs(struct member *root, const struct member *member);
 
 #endif

@@ -31,11 +31,11 @@ static struct table bonds = TABLE_IN(first_bonds);
 
 static struct member *ourselves(void)
 {
-    return census_at(&bonds);
+    return object_list_at(&bonds);
 }
 
 struct search {
-    const struct census *census;
+    const struct object_list *object_list;
     struct reference reference;
     const struct member *ours;
     const struct member *after; /* only objects that were loaded after this count; may be NULL */
@@ -52,7 +52,8 @@ static struct hit look_in(const struct search *search, struct member *member)
 static struct hit look_locally(const struct search *search, struct member *root)
 {
     struct hit hit = {0};
-    for (struct member *member = census_walk(root); member && !hit.provider; member = member->next)
+    for (struct member *member = object_list_walk(root); member && !hit.provider;
+         member = member->next)
         hit = look_in(search, member);
     return hit;
 }
@@ -67,7 +68,8 @@ static bool joined_before(const struct member *a, const struct member *b)
 static struct hit look_globally(const struct search *search, uint64_t time)
 {
     struct hit best = {0};
-    for (struct member *member = search->census->first; member < search->census->end; member++) {
+    for (struct member *member = search->object_list->first; member < search->object_list->end;
+         member++) {
         if (!member->global_since || member->global_since > time ||
             (best.provider && joined_before(best.provider, member)))
             continue;
@@ -87,7 +89,7 @@ static bool is_bound_late(const struct member *referrer, const struct reference 
 /* The global scope, then that of the dlopen() that brought it in, then those of later ones. */
 static struct hit look_for(const struct search *search, struct member *referrer)
 {
-    struct member *root = census_find(referrer->root);
+    struct member *root = object_list_find(referrer->root);
     root = root ? root : referrer;
     struct hit hit = {0};
     if (referrer->flags & RTLD_DEEPBIND)
@@ -97,8 +99,9 @@ static struct hit look_for(const struct search *search, struct member *referrer)
                             is_bound_late(referrer, &search->reference) ? ALWAYS : referrer->root);
     if (!hit.provider && !referrer->came_at_start)
         hit = look_locally(search, root);
-    for (root = referrer + 1; !hit.provider && root < search->census->end; root++)
-        if (root->root == root->arrival && !referrer->came_at_start && census_needs(root, referrer))
+    for (root = referrer + 1; !hit.provider && root < search->object_list->end; root++)
+        if (root->root == root->arrival && !referrer->came_at_start &&
+            object_list_needs(root, referrer))
             hit = look_locally(search, root);
     return hit;
 }
@@ -109,7 +112,7 @@ static struct hit recall(const struct member *referrer, const char *name)
     for (size_t i = 0; i < bonds.count; i++) {
         if (rows[i].referrer != referrer->arrival || strcmp(rows[i].name, name) != 0)
             continue;
-        struct member *provider = census_find(rows[i].provider);
+        struct member *provider = object_list_find(rows[i].provider);
         if (provider)
             return (struct hit){rows[i].symbol, provider, provider->came_at_start};
     }
@@ -139,14 +142,14 @@ static enum audience audience_of(struct search search, const struct hit *hit)
         return AUDIENCE_CALLER;
     if (!hit->symbol.version)
         return AUDIENCE_EVERYONE;
-    for (const struct member *member = search.census->first; member < search.census->end;
+    for (const struct member *member = search.object_list->first; member < search.object_list->end;
          member++) {
         search.reference = image_reference(&member->image, name);
         if (search.reference.is_relocation &&
             look_globally(&search, 1).symbol.address != hit->symbol.address)
             return AUDIENCE_CALLER;
     }
-    return search.census->is_loading ? AUDIENCE_CALLER : AUDIENCE_PRESENT;
+    return search.object_list->is_loading ? AUDIENCE_CALLER : AUDIENCE_PRESENT;
 }
 
 struct query {
@@ -169,13 +172,13 @@ static struct definition definition_of(const struct hit *hit)
     return definition;
 }
 
-static struct definition ask(census_question *question, struct query query)
+static struct definition ask(object_list_question *question, struct query query)
 {
-    census_ask(question, &query);
+    object_list_ask(question, &query);
     return definition_of(&query.hit);
 }
 
-/* It reads the loader's own list, since the census may have had no memory to hold all of it. */
+/* It reads the loader's own list, since the list may have had no memory to hold all of it. */
 static int take_any_definition(struct dl_phdr_info *info, size_t size, void *argument)
 {
     (void)size;
@@ -189,11 +192,11 @@ static int take_any_definition(struct dl_phdr_info *info, size_t size, void *arg
     return query->hit.symbol.address != NULL;
 }
 
-static void resolve(const struct census *census, void *argument)
+static void resolve(const struct object_list *object_list, void *argument)
 {
     struct query *query = argument;
-    struct member *caller = census_at(query->library);
-    struct search search = {census, {.name = query->name}, ourselves(), ourselves()};
+    struct member *caller = object_list_at(query->library);
+    struct search search = {object_list, {.name = query->name}, ourselves(), ourselves()};
     if (caller) {
         search.reference = image_reference(&caller->image, query->name);
         query->hit = bind_reference(&search, caller);
@@ -209,14 +212,14 @@ static void resolve(const struct census *census, void *argument)
 }
 
 /* What no later library can change. Working out scopes may wait for another thread's dlopen(). */
-static void resolve_if_settled(const struct census *census, void *argument)
+static void resolve_if_settled(const struct object_list *object_list, void *argument)
 {
     struct query *query = argument;
-    const struct member *caller = census_at(query->library);
+    const struct member *caller = object_list_at(query->library);
     if (!caller || !caller->root)
         return;
-    const struct search search = {census, image_reference(&caller->image, query->name), ourselves(),
-                                  ourselves()};
+    const struct search search = {object_list, image_reference(&caller->image, query->name),
+                                  ourselves(), ourselves()};
     query->hit = recall(caller, query->name);
     if (!query->hit.provider && !(caller->flags & RTLD_DEEPBIND))
         query->hit = look_globally(&search, 1);
@@ -227,20 +230,20 @@ static void resolve_if_settled(const struct census *census, void *argument)
 struct definition scope_resolve(const char *name, const void *caller, enum audience *audience)
 {
     struct query query = {caller, name, .audience = AUDIENCE_CALLER};
-    census_glance(resolve_if_settled, &query);
+    object_list_glance(resolve_if_settled, &query);
     if (!query.hit.provider)
-        census_ask(resolve, &query);
+        object_list_ask(resolve, &query);
     *audience = query.audience;
     return definition_of(&query.hit);
 }
 
-static void find_called(const struct census *census, void *argument)
+static void find_called(const struct object_list *object_list, void *argument)
 {
     struct query *query = argument;
-    struct member *library = census_at(query->library);
+    struct member *library = object_list_at(query->library);
     if (!library)
         return;
-    const struct search search = {census, image_reference(&library->image, query->name),
+    const struct search search = {object_list, image_reference(&library->image, query->name),
                                   ourselves(), NULL};
     if (!search.reference.is_relocation)
         return;
@@ -256,10 +259,11 @@ struct definition scope_find_called(const void *library, const char *name)
 }
 
 static void find_with(struct hit (*look)(const struct search *, struct member *),
-                      const struct census *census, struct query *query)
+                      const struct object_list *object_list, struct query *query)
 {
-    struct member *library = census_at(query->library);
-    struct search search = {census, {query->name, .version = query->version}, ourselves(), NULL};
+    struct member *library = object_list_at(query->library);
+    struct search search = {
+        object_list, {query->name, .version = query->version}, ourselves(), NULL};
     if (library)
         query->hit = look(&search, library);
     search.reference.version = NULL;
@@ -267,9 +271,9 @@ static void find_with(struct hit (*look)(const struct search *, struct member *)
         query->hit = look(&search, library);
 }
 
-static void find_near(const struct census *census, void *query)
+static void find_near(const struct object_list *object_list, void *query)
 {
-    find_with(look_locally, census, query);
+    find_with(look_locally, object_list, query);
 }
 
 struct definition scope_find_near(struct definition near, const char *name)
@@ -277,9 +281,9 @@ struct definition scope_find_near(struct definition near, const char *name)
     return ask(find_near, (struct query){near.address, name, .version = near.version});
 }
 
-static void find_beside(const struct census *census, void *query)
+static void find_beside(const struct object_list *object_list, void *query)
 {
-    find_with(look_in, census, query);
+    find_with(look_in, object_list, query);
 }
 
 struct definition scope_find_beside(struct definition near, const char *name)
@@ -287,16 +291,16 @@ struct definition scope_find_beside(struct definition near, const char *name)
     return ask(find_beside, (struct query){near.address, name, .version = near.version});
 }
 
-static void find_wrapped(const struct census *census, void *argument)
+static void find_wrapped(const struct object_list *object_list, void *argument)
 {
     struct query *query = argument;
-    const struct member *wrapper = census_at(query->library);
-    if (!wrapper || !wrapper->came_at_start || census_needs(census->first, wrapper) ||
+    const struct member *wrapper = object_list_at(query->library);
+    if (!wrapper || !wrapper->came_at_start || object_list_needs(object_list->first, wrapper) ||
         !(image_reference(&wrapper->image, "dlsym").is_relocation ||
           image_reference(&wrapper->image, "dlvsym").is_relocation))
         return;
     query->hit = look_globally(
-        &(struct search){census, {.name = query->name}, ourselves(), wrapper}, ALWAYS);
+        &(struct search){object_list, {.name = query->name}, ourselves(), wrapper}, ALWAYS);
 }
 
 struct definition scope_find_wrapped(const void *wrapper, const char *name)
@@ -304,33 +308,33 @@ struct definition scope_find_wrapped(const void *wrapper, const char *name)
     return ask(find_wrapped, (struct query){wrapper, .name = name});
 }
 
-static void test_reference(const struct census *census, void *argument)
+static void test_reference(const struct object_list *object_list, void *argument)
 {
-    (void)census;
+    (void)object_list;
     struct query *query = argument;
-    const struct member *library = census_at(query->library);
+    const struct member *library = object_list_at(query->library);
     query->is_so = library && image_reference(&library->image, query->name).is_relocation;
 }
 
 bool scope_refers_to(const void *library, const char *name)
 {
     struct query query = {library, .name = name};
-    census_glance(test_reference, &query);
+    object_list_glance(test_reference, &query);
     return query.is_so;
 }
 
-static void test_text(const struct census *census, void *argument)
+static void test_text(const struct object_list *object_list, void *argument)
 {
-    (void)census;
+    (void)object_list;
     struct query *query = argument;
-    const struct member *library = census_at(query->library);
+    const struct member *library = object_list_at(query->library);
     query->is_so = library && image_has_text(&library->image, query->name);
 }
 
 bool scope_has_text(const void *library, const char *text)
 {
     struct query query = {library, .name = text};
-    census_glance(test_text, &query);
+    object_list_glance(test_text, &query);
     return query.is_so;
 }
 
@@ -350,12 +354,12 @@ static bool names_routine(const struct reference *reference, void *argument)
     return closing->is_routine(reference->name);
 }
 
-static void look_for_work(const struct census *census, void *argument)
+static void look_for_work(const struct object_list *object_list, void *argument)
 {
     struct closing *closing = argument;
     closing->search.ours = ourselves();
     closing->has_work = bonds.count > 0;
-    for (struct member *member = census->first; member < census->end; member++) {
+    for (struct member *member = object_list->first; member < object_list->end; member++) {
         if (member->came_at_start || member->is_examined || !closing->search.ours)
             continue;
         member->is_examined = !image_any_reference(&member->image, &closing->search.ours->image,
@@ -373,11 +377,11 @@ static bool bind_if_due(const struct reference *reference, void *argument)
     return false;
 }
 
-static void bind_all_due(const struct census *census, void *argument)
+static void bind_all_due(const struct object_list *object_list, void *argument)
 {
     struct closing *closing = argument;
-    closing->search = (struct search){census, .ours = ourselves(), .after = ourselves()};
-    for (struct member *member = census->first; member < census->end; member++) {
+    closing->search = (struct search){object_list, .ours = ourselves(), .after = ourselves()};
+    for (struct member *member = object_list->first; member < object_list->end; member++) {
         closing->referrer = member;
         if (!member->came_at_start && !member->is_examined && closing->search.ours)
             image_any_reference(&member->image, &closing->search.ours->image, bind_if_due, closing);
@@ -386,22 +390,22 @@ static void bind_all_due(const struct census *census, void *argument)
 }
 
 /* A provider that its referrer needs stays anyway. One that needs its referrer would never go. */
-static void find_bond_to_hold(const struct census *census, void *argument)
+static void find_bond_to_hold(const struct object_list *object_list, void *argument)
 {
-    (void)census;
+    (void)object_list;
     struct closing *closing = argument;
-    struct member *closed = census_at(closing->library);
+    struct member *closed = object_list_at(closing->library);
     struct bond *rows = bonds.rows;
     closing->has_work = false;
     for (size_t i = 0; closed && i < bonds.count && !closing->has_work; i++) {
-        struct member *referrer = census_find(rows[i].referrer);
-        struct member *provider = census_find(rows[i].provider);
-        if (rows[i].is_held || !referrer || !provider || !census_needs(closed, provider))
+        struct member *referrer = object_list_find(rows[i].referrer);
+        struct member *provider = object_list_find(rows[i].provider);
+        if (rows[i].is_held || !referrer || !provider || !object_list_needs(closed, provider))
             continue;
         rows[i].is_held = true;
         closing->held = rows[i];
-        closing->has_work = !census_needs(referrer, provider) &&
-                            !census_needs(provider, referrer) &&
+        closing->has_work = !object_list_needs(referrer, provider) &&
+                            !object_list_needs(provider, referrer) &&
                             loader_keep_name(&closing->provider, provider->image.path);
     }
 }
@@ -422,13 +426,13 @@ static void store_handle(void *argument)
 void scope_before_close(void *handle, bool (*is_routine)(const char *name))
 {
     struct closing closing = {.is_routine = is_routine};
-    census_glance(look_for_work, &closing);
+    object_list_glance(look_for_work, &closing);
     if (!closing.has_work)
         return;
     closing.library = loader_address_of(handle);
-    census_ask(bind_all_due, &closing);
-    for (census_ask(find_bond_to_hold, &closing); closing.has_work;
-         census_ask(find_bond_to_hold, &closing)) {
+    object_list_ask(bind_all_due, &closing);
+    for (object_list_ask(find_bond_to_hold, &closing); closing.has_work;
+         object_list_ask(find_bond_to_hold, &closing)) {
         closing.held.handle = loader_pin(closing.provider.text);
         loader_keep_name(&closing.provider, NULL);
         loader_exclusively(store_handle, &closing.held);
@@ -438,14 +442,14 @@ void scope_before_close(void *handle, bool (*is_routine)(const char *name))
 }
 
 /* Drops the bonds of objects that have gone, up to the first that has a handle to close. */
-static void drop_bonds(const struct census *census, void *argument)
+static void drop_bonds(const struct object_list *object_list, void *argument)
 {
-    (void)census;
+    (void)object_list;
     void **handle = argument;
     struct bond *rows = bonds.rows;
     *handle = NULL;
     for (size_t i = bonds.count; i-- > 0 && !*handle;) {
-        if (census_find(rows[i].referrer))
+        if (object_list_find(rows[i].referrer))
             continue;
         *handle = rows[i].handle;
         table_remove(&bonds, &rows[i]);
@@ -455,6 +459,6 @@ static void drop_bonds(const struct census *census, void *argument)
 void scope_after_close(void)
 {
     void *handle = NULL;
-    for (census_glance(drop_bonds, &handle); handle; census_glance(drop_bonds, &handle))
+    for (object_list_glance(drop_bonds, &handle); handle; object_list_glance(drop_bonds, &handle))
         loader_close(handle);
 }

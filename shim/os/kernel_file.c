@@ -84,7 +84,7 @@ static void peruse(void *argument)
 bool kernel_file_lines(struct kernel_file file, line_visitor *visit, void *context)
 {
     struct perusal perusal = {file, visit, context, false};
-    aside_run(peruse, &perusal);
+    private_fd_run(peruse, &perusal);
     return perusal.was_read;
 }
 

@@ -20,13 +20,13 @@ static int opened(struct descriptor *descriptor, const char *path)
     return descriptor_get(descriptor);
 }
 
-bool presence_totals(struct presence *presence, struct resident *resident)
+bool pagemap_read_totals(struct pagemap *pagemap, struct resident *resident)
 {
     char line[160];
-    if (!presence->totals.open && opened(&presence->pages, "/proc/self/pagemap") >= 0)
-        first_pages = &presence->pages;
+    if (!pagemap->totals.open && opened(&pagemap->pages, "/proc/self/pagemap") >= 0)
+        first_pages = &pagemap->pages;
     const ssize_t length =
-        pread(opened(&presence->totals, "/proc/self/statm"), line, sizeof line - 1, 0);
+        pread(opened(&pagemap->totals, "/proc/self/statm"), line, sizeof line - 1, 0);
     if (length <= 0)
         return false;
     line[length] = '\0';
@@ -37,25 +37,24 @@ bool presence_totals(struct presence *presence, struct resident *resident)
     return resident->total_bytes > 0;
 }
 
-bool presence_of_pages(struct presence *presence, const void *start, size_t pages,
-                       unsigned char *present)
+bool pagemap_read(struct pagemap *pagemap, const void *start, size_t pages, unsigned char *present)
 {
-    const int first = presence->pages.open || !first_pages ? -1 : descriptor_get(first_pages);
+    const int first = pagemap->pages.open || !first_pages ? -1 : descriptor_get(first_pages);
     if (first >= 0)
-        presence->pages = descriptor_keep(fcntl(first, F_DUPFD_CLOEXEC, first));
-    uint64_t entries[PRESENCE_MOST_PAGES];
+        pagemap->pages = descriptor_keep(fcntl(first, F_DUPFD_CLOEXEC, first));
+    uint64_t entries[PAGEMAP_MOST_PAGES];
     const size_t bytes = pages * sizeof *entries;
     const off_t offset = (off_t)((uintptr_t)start / page_bytes() * sizeof *entries);
-    if (pages > PRESENCE_MOST_PAGES || pread(opened(&presence->pages, "/proc/self/pagemap"),
-                                             entries, bytes, offset) != (ssize_t)bytes)
+    if (pages > PAGEMAP_MOST_PAGES || pread(opened(&pagemap->pages, "/proc/self/pagemap"), entries,
+                                            bytes, offset) != (ssize_t)bytes)
         return false;
     for (size_t page = 0; page < pages; page++)
         present[page] = (entries[page] & PAGE_PRESENT_OR_SWAPPED) != 0;
     return true;
 }
 
-void presence_close(struct presence *presence)
+void pagemap_close(struct pagemap *pagemap)
 {
-    descriptor_close(&presence->totals);
-    descriptor_close(&presence->pages);
+    descriptor_close(&pagemap->totals);
+    descriptor_close(&pagemap->pages);
 }

@@ -7,10 +7,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define PRESENCE_MOST_PAGES 512
+#define PAGEMAP_MOST_PAGES 512
 
 /* Keeps two /proc files open. Starts as all zeroes, and serves one thread at a time. */
-struct presence {
+struct pagemap {
     struct descriptor totals;
     struct descriptor pages;
 };
@@ -20,13 +20,12 @@ struct resident {
     uint64_t file_bytes; /* mapped files and shared memory */
 };
 
-bool presence_totals(struct presence *presence, struct resident *resident);
+bool pagemap_read_totals(struct pagemap *pagemap, struct resident *resident);
 
 /* Sets one flag per page: whether the page is mapped, or swapped out. False if it can't be told. */
-bool presence_of_pages(struct presence *presence, const void *start, size_t pages,
-                       unsigned char *present);
+bool pagemap_read(struct pagemap *pagemap, const void *start, size_t pages, unsigned char *present);
 
 /* In a forked child, the files still describe the parent. */
-void presence_close(struct presence *presence);
+void pagemap_close(struct pagemap *pagemap);
 
 #endif

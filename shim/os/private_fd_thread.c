@@ -16,15 +16,15 @@ static void serve(void *unused);
 static struct thread thread = {.name = "spillway-read", .run = serve, .opens_nothing = true};
 static _Thread_local bool is_served;
 
-static struct desk {
+static struct mailbox {
     pthread_mutex_t lock; /* held from a request until its answer */
     sem_t asked;
     sem_t answered;
     void (*work)(void *argument); /* NULL tells the thread to end */
     void *argument;
     unsigned users;
-    bool staffed;
-} desk = {.lock = PTHREAD_MUTEX_INITIALIZER};
+    bool is_running;
+} mailbox = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static void wait_on(sem_t *semaphore)
 {
@@ -39,57 +39,57 @@ static void serve(void *unused)
     /* Before Linux 5.9 this fails, and the table stays shared. */
     syscall(SYS_close_range, 0, UINT_MAX, RANGE_UNSHARE);
 #endif
-    for (wait_on(&desk.asked); desk.work; wait_on(&desk.asked)) {
-        desk.work(desk.argument);
-        sem_post(&desk.answered);
+    for (wait_on(&mailbox.asked); mailbox.work; wait_on(&mailbox.asked)) {
+        mailbox.work(mailbox.argument);
+        sem_post(&mailbox.answered);
     }
 }
 
-void aside_run(void (*work)(void *argument), void *argument)
+void private_fd_run(void (*work)(void *argument), void *argument)
 {
     if (!is_served) {
         work(argument);
         return;
     }
-    pthread_mutex_lock(&desk.lock);
-    desk.work = work;
-    desk.argument = argument;
-    sem_post(&desk.asked);
-    wait_on(&desk.answered);
-    pthread_mutex_unlock(&desk.lock);
+    pthread_mutex_lock(&mailbox.lock);
+    mailbox.work = work;
+    mailbox.argument = argument;
+    sem_post(&mailbox.asked);
+    wait_on(&mailbox.answered);
+    pthread_mutex_unlock(&mailbox.lock);
 }
 
-void aside_add_user(void)
+void private_fd_add_user(void)
 {
-    pthread_mutex_lock(&desk.lock);
-    if (desk.users++ == 0) {
-        sem_init(&desk.asked, 0, 0);
-        sem_init(&desk.answered, 0, 0);
-        desk.staffed = thread_start(&thread);
+    pthread_mutex_lock(&mailbox.lock);
+    if (mailbox.users++ == 0) {
+        sem_init(&mailbox.asked, 0, 0);
+        sem_init(&mailbox.answered, 0, 0);
+        mailbox.is_running = thread_start(&thread);
     }
-    pthread_mutex_unlock(&desk.lock);
+    pthread_mutex_unlock(&mailbox.lock);
 }
 
-void aside_serve_this_thread(void)
+void private_fd_serve_this_thread(void)
 {
-    is_served = desk.staffed;
+    is_served = mailbox.is_running;
 }
 
 /* The last thread of a process runs exit(), which must not be the one that lacks its stdout. */
-void aside_remove_user(void)
+void private_fd_remove_user(void)
 {
     is_served = false;
-    pthread_mutex_lock(&desk.lock);
-    if (--desk.users == 0 && desk.staffed) {
-        desk.work = NULL;
-        sem_post(&desk.asked);
+    pthread_mutex_lock(&mailbox.lock);
+    if (--mailbox.users == 0 && mailbox.is_running) {
+        mailbox.work = NULL;
+        sem_post(&mailbox.asked);
         thread_join(&thread);
     }
-    pthread_mutex_unlock(&desk.lock);
+    pthread_mutex_unlock(&mailbox.lock);
 }
 
-void aside_after_fork_in_child(void)
+void private_fd_after_fork_in_child(void)
 {
     is_served = false;
-    desk = (struct desk){.lock = PTHREAD_MUTEX_INITIALIZER};
+    mailbox = (struct mailbox){.lock = PTHREAD_MUTEX_INITIALIZER};
 }

@@ -10,12 +10,12 @@
  * Runs `work`, and waits for it. It must use no descriptor that it did not open, take no lock and
  * print nothing. On a thread of the program's, it is simply called.
  */
-void aside_run(void (*work)(void *argument), void *argument);
+void private_fd_run(void (*work)(void *argument), void *argument);
 
 /* For thread.c. The thread aside lives for as long as it has users. */
-void aside_add_user(void);
-void aside_serve_this_thread(void);
-void aside_remove_user(void);
-void aside_after_fork_in_child(void);
+void private_fd_add_user(void);
+void private_fd_serve_this_thread(void);
+void private_fd_remove_user(void);
+void private_fd_after_fork_in_child(void);
 
 #endif

@@ -3,24 +3,24 @@
 #include <errno.h>
 #include <pthread.h>
 
-static _Thread_local bool visiting;
+static _Thread_local bool is_guarded;
 
-struct visit visit_begin(void)
+struct reentry_guard reentry_guard_begin(void)
 {
-    struct visit visit = {.saved_errno = errno, .nested = visiting};
-    visiting = true;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &visit.cancel_state);
-    return visit;
+    struct reentry_guard guard = {.saved_errno = errno, .nested = is_guarded};
+    is_guarded = true;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &guard.cancel_state);
+    return guard;
 }
 
-void visit_end(struct visit visit)
+void reentry_guard_end(struct reentry_guard guard)
 {
-    visiting = visit.nested;
-    errno = visit.saved_errno;
-    pthread_setcancelstate(visit.cancel_state, NULL);
+    is_guarded = guard.nested;
+    errno = guard.saved_errno;
+    pthread_setcancelstate(guard.cancel_state, NULL);
 }
 
-bool visit_active(void)
+bool reentry_guard_is_active(void)
 {
-    return visiting;
+    return is_guarded;
 }

@@ -7,14 +7,14 @@
 
 #include <stdbool.h>
 
-struct visit {
+struct reentry_guard {
     int saved_errno;
     int cancel_state;
     bool nested;
 };
 
-struct visit visit_begin(void);
-void visit_end(struct visit visit);
-bool visit_active(void);
+struct reentry_guard reentry_guard_begin(void);
+void reentry_guard_end(struct reentry_guard guard);
+bool reentry_guard_is_active(void);
 
 #endif

@@ -175,5 +175,5 @@ static void take(void *snapshot)
 
 void snapshot_take(struct snapshot *snapshot)
 {
-    aside_run(take, snapshot); /* one trip for all its files */
+    private_fd_run(take, snapshot); /* one trip for all its files */
 }

@@ -41,10 +41,10 @@ static void *thread_main(void *argument)
     ask_for_short_slices();
     const bool opens_files = !thread->opens_nothing;
     if (opens_files)
-        aside_serve_this_thread();
+        private_fd_serve_this_thread();
     thread->run(thread->argument);
     if (opens_files)
-        aside_remove_user();
+        private_fd_remove_user();
     atomic_fetch_sub(&running, 1);
     return NULL;
 }
@@ -55,7 +55,7 @@ bool thread_start(struct thread *thread)
     sigset_t mask;
     pthread_attr_t small_stack;
     if (!thread->opens_nothing)
-        aside_add_user();
+        private_fd_add_user();
     sigfillset(&all);
     pthread_attr_init(&small_stack);
     pthread_attr_setstacksize(&small_stack, STACK_BYTES);
@@ -66,7 +66,7 @@ bool thread_start(struct thread *thread)
     pthread_sigmask(SIG_SETMASK, &mask, NULL);
     pthread_attr_destroy(&small_stack);
     if (!started && !thread->opens_nothing)
-        aside_remove_user();
+        private_fd_remove_user();
     return started;
 }
 
@@ -98,5 +98,5 @@ bool thread_only_ours_remain(void)
 void thread_after_fork_in_child(void)
 {
     atomic_store(&running, 0);
-    aside_after_fork_in_child();
+    private_fd_after_fork_in_child();
 }

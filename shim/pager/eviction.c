@@ -62,7 +62,7 @@ void evict_region(struct chunk *region)
     pthread_mutex_lock(&paging.lock);
     const struct chunk *end = region + region->pattern.chunks;
     for (struct chunk *chunk = region; chunk < end; chunk++)
-        if (chunk->range.bytes > 0 && chunk->range.holds == 0)
+        if (chunk->range.bytes > 0 && chunk->range.pins == 0)
             unmap(chunk);
     pthread_mutex_unlock(&paging.lock);
 }
@@ -88,7 +88,7 @@ static size_t list_unstarted(struct chunk **unstarted)
     struct chunk *chunk = first_leaving;
     for (size_t place = 0; chunk && place < CHUNKS_IN_FLIGHT;
          place++, chunk = chunk->next_leaving) {
-        if (!chunk->being_written && chunk->range.holds == 0)
+        if (!chunk->being_written && chunk->range.pins == 0)
             unstarted[count++] = chunk;
         chunk->being_written = true;
     }
@@ -102,7 +102,7 @@ bool eviction_clean(void)
     const size_t count = list_unstarted(unstarted);
     struct chunk *chunk = first_leaving;
     const uint64_t bytes = chunk ? chunk->leaving_bytes : 0;
-    const bool held = chunk && chunk->range.holds > 0;
+    const bool pinned = chunk && chunk->range.pins > 0;
     if (chunk) {
         first_leaving = chunk->next_leaving;
         chunk->leaving_bytes = 0;
@@ -115,7 +115,7 @@ bool eviction_clean(void)
         const int fd = file_of(unstarted[i]->pool);
         writeback_require(fd, writeback_start(fd, chunk_offset(unstarted[i]), CHUNK_BYTES));
     }
-    if (!held) {
+    if (!pinned) {
         const int fd = file_of(chunk->pool);
         writeback_require(fd, writeback_and_drop(fd, chunk_offset(chunk), CHUNK_BYTES));
     }

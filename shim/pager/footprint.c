@@ -9,7 +9,7 @@ struct strips {
     uint64_t end;
 };
 
-static struct strips strips_in(const struct held *range, const struct chunk *chunk)
+static struct strips strips_in(const struct pin_range *range, const struct chunk *chunk)
 {
     const uintptr_t start = (uintptr_t)range->start;
     const uintptr_t low = (uintptr_t)chunk_address(chunk);
@@ -23,14 +23,14 @@ static struct strips strips_in(const struct held *range, const struct chunk *chu
                            (high - 1 - start) / range->stride_bytes + 1};
 }
 
-static bool touches(const struct held *range, const struct chunk *chunk)
+static bool touches(const struct pin_range *range, const struct chunk *chunk)
 {
     const struct strips strips = strips_in(range, chunk);
     return strips.first < strips.end;
 }
 
 /* The range's next chunk after `last`, or its first if that is NULL. NULL after its last. */
-static struct chunk *chunk_after(const struct held *range, struct chunk *last)
+static struct chunk *chunk_after(const struct pin_range *range, struct chunk *last)
 {
     const struct chunk_range chunks = chunks_under(range->start, range->bytes);
     struct chunk *chunk = last ? last + 1 : chunks.first;
@@ -64,7 +64,7 @@ bool next_chunk(struct chunk_walk *walk)
 }
 
 /* The pager would take a range this dense for a pass in order, and read whole chunks. */
-static bool is_dense(const struct held *range)
+static bool is_dense(const struct pin_range *range)
 {
     return range->stride_bytes == 0 || mul_u64(range->strip_bytes + page_bytes(), CHUNK_BYTES) >=
                                            mul_u64(range->stride_bytes, DENSE_BYTES);
@@ -77,7 +77,7 @@ static bool comes_whole(const struct chunk_walk *walk)
     if (!region || region->pattern.read_around)
         return true;
     const uintptr_t start = (uintptr_t)chunk_address(region);
-    for (const struct held *range = walk->ranges; range < walk->ranges + walk->count; range++)
+    for (const struct pin_range *range = walk->ranges; range < walk->ranges + walk->count; range++)
         if (is_dense(range) &&
             (uintptr_t)range->start < start + region->pattern.chunks * CHUNK_BYTES &&
             start < add_u64((uintptr_t)range->start, range->bytes))
@@ -85,7 +85,8 @@ static bool comes_whole(const struct chunk_walk *walk)
     return false;
 }
 
-static void add_pages(struct chunk_need *need, const struct held *range, const struct chunk *chunk)
+static void add_pages(struct chunk_need *need, const struct pin_range *range,
+                      const struct chunk *chunk)
 {
     const int shift = __builtin_ctzll(page_bytes());
     const uintptr_t low = (uintptr_t)chunk_address(chunk);
@@ -115,12 +116,12 @@ static uint32_t bytes_with_cached_pages(const struct chunk_need *need, const str
 
 struct chunk_need chunk_need_of(const struct chunk_walk *walk)
 {
-    const struct held *end = walk->ranges + walk->count;
+    const struct pin_range *end = walk->ranges + walk->count;
     pthread_mutex_lock(&paging.lock);
     struct chunk_need need = {.is_whole = comes_whole(walk)};
     const uint32_t resident_bytes = walk->chunk->range.bytes;
     pthread_mutex_unlock(&paging.lock);
-    for (const struct held *range = walk->ranges + walk->index; range < end; range++) {
+    for (const struct pin_range *range = walk->ranges + walk->index; range < end; range++) {
         need.written = need.written || (range->written && touches(range, walk->chunk));
         if (!need.is_whole)
             add_pages(&need, range, walk->chunk);

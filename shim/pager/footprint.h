@@ -9,7 +9,7 @@
 
 /* Visits each chunk that any of the ranges touches, once. Set the first two fields only. */
 struct chunk_walk {
-    const struct held *ranges;
+    const struct pin_range *ranges;
     unsigned count;
     unsigned index; /* of the first range that touches `chunk` */
     struct chunk *chunk;

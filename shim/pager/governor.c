@@ -94,7 +94,7 @@ static bool leapt_the_limit(const struct rss_parts *rss, const struct window *wi
                             uint64_t allowed_bytes, uint64_t last_spill_bytes)
 {
     return rss->spill_bytes > add_u64(last_spill_bytes, window->margin_bytes) &&
-           rss->spill_bytes > add_u64(allowed_bytes, rss->held_bytes + window->margin_bytes);
+           rss->spill_bytes > add_u64(allowed_bytes, rss->pinned_bytes + window->margin_bytes);
 }
 
 /* During a blocked call, each look takes a processor from the BLAS and rarely finds anything. */
@@ -109,7 +109,7 @@ static uint64_t run_round(bool thorough)
     static struct rss_parts last;
     static uint64_t stirred_ns;
     pthread_mutex_lock(&round_lock);
-    struct rss_parts rss = discover(thorough);
+    struct rss_parts rss = resident_scan(thorough);
     const struct window window = budget_window();
     /* The ceiling leaves out every lease, and so both workspace and held chunks. */
     const uint64_t allowed_bytes =
@@ -117,12 +117,12 @@ static uint64_t run_round(bool thorough)
     if (window.keeps_page_cache && leapt_the_limit(&rss, &window, allowed_bytes, last.spill_bytes))
         budget_distrust_page_cache();
     if (rss.unfound_bytes > window.margin_bytes / 2 && rss.spill_bytes > allowed_bytes)
-        rss = discover(true);
+        rss = resident_scan(true);
     const uint64_t cushion_bytes = cushion_of(allowed_bytes);
     if (evict_down_to(
             max_u64(sub_u64(allowed_bytes, cushion_bytes + rss.unfound_bytes), LEAST_WINDOW_BYTES)))
         untidy = true;
-    behind = rss.spill_bytes - rss.held_bytes + eviction_backlog_bytes() > allowed_bytes;
+    behind = rss.spill_bytes - rss.pinned_bytes + eviction_backlog_bytes() > allowed_bytes;
     const bool quiet = rss.spill_bytes == last.spill_bytes && rss.other_bytes == last.other_bytes;
     if (rss.spill_bytes > last.spill_bytes || window.workspace_bytes == 0)
         stirred_ns = clock_now_ns();
@@ -136,7 +136,7 @@ static uint64_t run_round(bool thorough)
 
     const bool crowded = regions_live_bytes() > allowed_bytes;
     const uint64_t slack_bytes =
-        add_u64(sub_u64(allowed_bytes, rss.spill_bytes - rss.held_bytes), window.margin_bytes);
+        add_u64(sub_u64(allowed_bytes, rss.spill_bytes - rss.pinned_bytes), window.margin_bytes);
     const uint64_t safe_ns = crowded && !quiet ? 0 : slack_bytes / FASTEST_BYTES_PER_NS;
     const uint64_t least_ns =
         quiet && window.workspace_bytes > 0 ? slowed(CALL_POLL_NS) : SHORTEST_POLL_NS;
@@ -257,7 +257,7 @@ void governor_after_fork_in_child(void)
     if (pool_count() > 0)
         make_bells();
     eviction_after_fork_in_child();
-    discovery_after_fork_in_child();
+    resident_scan_after_fork_in_child();
     prefetch_after_fork_in_child();
     governor_after_fork_in_parent();
 }

@@ -16,7 +16,7 @@ bool is_spilled(const void *start, uint64_t bytes)
     return pool_touching(start, bytes) != NULL;
 }
 
-uint64_t hold_footprint_bytes(const struct held *ranges, unsigned count)
+uint64_t pin_footprint_bytes(const struct pin_range *ranges, unsigned count)
 {
     uint64_t bytes = 0;
     for (struct chunk_walk walk = {.ranges = ranges, .count = count}; next_chunk(&walk);)
@@ -25,26 +25,26 @@ uint64_t hold_footprint_bytes(const struct held *ranges, unsigned count)
 }
 
 /* What is still to be done for a range once it is pinned. */
-struct errands {
+struct pending_loads {
     struct chunk_range missing; /* covers every chunk that is */
     bool newly_read_mostly;
 };
 
-static void pin(const struct chunk_walk *walk, struct errands *errands)
+static void pin(const struct chunk_walk *walk, struct pending_loads *pending_loads)
 {
     struct chunk *chunk = walk->chunk;
     const struct chunk_need need = chunk_need_of(walk);
     pthread_mutex_lock(&paging.lock);
     const uint64_t loaded_bytes = sub_u64(need.bytes, chunk->range.bytes);
-    const bool hit = residency_hold(&paging.cache, &chunk->range, need.bytes);
+    const bool hit = residency_pin(&paging.cache, &chunk->range, need.bytes);
     if (!hit && need.is_whole)
         pattern_expect_pass(chunk);
-    if (advice_fold(&chunk->range.advice, need.written ? HINT_CLEAR_READ_MOSTLY : HINT_READ_MOSTLY))
-        errands->newly_read_mostly = !need.written && need.is_whole;
+    if (hints_fold(&chunk->range.hints, need.written ? HINT_CLEAR_READ_MOSTLY : HINT_READ_MOSTLY))
+        pending_loads->newly_read_mostly = !need.written && need.is_whole;
     pthread_mutex_unlock(&paging.lock);
     if (!hit)
-        errands->missing = (struct chunk_range){
-            errands->missing.first ? errands->missing.first : chunk, chunk + 1};
+        pending_loads->missing = (struct chunk_range){
+            pending_loads->missing.first ? pending_loads->missing.first : chunk, chunk + 1};
     record_count(hit ? COUNTER_CACHE_HITS : COUNTER_CACHE_MISSES, 1);
     record_count(hit ? COUNTER_CACHE_AVOIDED_BYTES : COUNTER_CACHE_LOADED_BYTES,
                  hit ? need.bytes : loaded_bytes);
@@ -67,12 +67,12 @@ static void ask_for(const struct chunk *chunk, uint64_t offset, uint64_t bytes)
 
 typedef void run_visitor(const struct chunk *chunk, uint64_t offset, uint64_t bytes);
 
-static void visit_missing_runs(struct chunk_walk walk, const struct errands *errands,
+static void visit_missing_runs(struct chunk_walk walk, const struct pending_loads *pending_loads,
                                run_visitor *visit)
 {
     const size_t page = page_bytes();
     while (next_chunk(&walk)) {
-        const struct chunk_range missing = errands[walk.index].missing;
+        const struct chunk_range missing = pending_loads[walk.index].missing;
         if (!missing.first || walk.chunk < missing.first || walk.chunk >= missing.end)
             continue;
         const struct chunk_need need = chunk_need_of(&walk);
@@ -89,7 +89,7 @@ static void visit_missing_runs(struct chunk_walk walk, const struct errands *err
 }
 
 /* Where eviction is coming, an input is written now, while the BLAS keeps the processors busy. */
-static void write_early(const struct held *range)
+static void write_early(const struct pin_range *range)
 {
     const struct window window = budget_window();
     const struct chunk_range chunks = chunks_under(range->start, range->bytes);
@@ -103,30 +103,30 @@ static void write_early(const struct held *range)
     }
 }
 
-void hold_all(const struct held *ranges, unsigned count)
+void pin_all(const struct pin_range *ranges, unsigned count)
 {
     const struct chunk_walk start = {.ranges = ranges, .count = count};
-    struct errands errands[HELD_MOST] = {0};
+    struct pending_loads pending_loads[PINNED_MOST] = {0};
     bool any_missing = false;
     for (struct chunk_walk walk = start; next_chunk(&walk);) {
-        pin(&walk, &errands[walk.index]);
-        any_missing = any_missing || errands[walk.index].missing.first;
+        pin(&walk, &pending_loads[walk.index]);
+        any_missing = any_missing || pending_loads[walk.index].missing.first;
     }
     if (any_missing) {
         governor_make_room();
-        visit_missing_runs(start, errands, ask_for);
-        visit_missing_runs(start, errands, map_in);
+        visit_missing_runs(start, pending_loads, ask_for);
+        visit_missing_runs(start, pending_loads, map_in);
     }
     for (unsigned i = 0; i < count; i++)
-        if (errands[i].newly_read_mostly)
+        if (pending_loads[i].newly_read_mostly)
             write_early(&ranges[i]);
 }
 
-void hold_release_all(const struct held *ranges, unsigned count)
+void unpin_all(const struct pin_range *ranges, unsigned count)
 {
     pthread_mutex_lock(&paging.lock);
     for (struct chunk_walk walk = {.ranges = ranges, .count = count}; next_chunk(&walk);)
-        residency_release(&paging.cache, &walk.chunk->range);
+        residency_unpin(&paging.cache, &walk.chunk->range);
     pthread_mutex_unlock(&paging.lock);
 }
 

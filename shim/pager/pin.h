@@ -6,10 +6,10 @@
 
 #include <stdint.h>
 
-#define HELD_MOST 3
+#define PINNED_MOST 3
 
 /* A matrix's bytes: evenly spaced strips, or one unbroken run if `stride_bytes` is 0. */
-struct held {
+struct pin_range {
     const void *start;
     uint64_t bytes; /* from the first to the last */
     uint64_t strip_bytes;
@@ -18,16 +18,16 @@ struct held {
 };
 
 /* Keeps the ranges from eviction, makes room, and loads what is missing. The caller leased them. */
-void hold_all(const struct held *ranges, unsigned count);
+void pin_all(const struct pin_range *ranges, unsigned count);
 
-/* Takes the very ranges that one hold_all() was given. */
-void hold_release_all(const struct held *ranges, unsigned count);
+/* Takes the very ranges that one pin_all() was given. */
+void unpin_all(const struct pin_range *ranges, unsigned count);
 
 /*
  * What holding them takes. That is whole chunks, except for short strips far apart, such as a
  * corner of a large array, in a region that is read a page at a time. Never under a lock.
  */
-uint64_t hold_footprint_bytes(const struct held *ranges, unsigned count);
+uint64_t pin_footprint_bytes(const struct pin_range *ranges, unsigned count);
 
 /* Whether any of the bytes are spilled. Takes no lock. */
 bool is_spilled(const void *start, uint64_t bytes);

@@ -17,7 +17,7 @@ static struct chunk *queue[QUEUE_LENGTH];
 static atomic_size_t added;
 static atomic_size_t served;
 
-static struct presence presence;
+static struct pagemap pagemap;
 
 void prefetch_consider(struct chunk *chunk)
 {
@@ -36,17 +36,17 @@ bool prefetch_has_work(void)
 
 /* The runs of mapped pages in a chunk. Each is taken for one column's progress. */
 struct runs {
-    int ends[PRESENCE_MOST_PAGES / 2 + 1];
+    int ends[PAGEMAP_MOST_PAGES / 2 + 1];
     int count;
     int pages;
 };
 
 static struct runs runs_in(const struct chunk *chunk)
 {
-    unsigned char present[PRESENCE_MOST_PAGES];
+    unsigned char present[PAGEMAP_MOST_PAGES];
     const int pages = (int)(CHUNK_BYTES / page_bytes());
     struct runs runs = {.count = 0};
-    if (!presence_of_pages(&presence, chunk_address(chunk), (size_t)pages, present))
+    if (!pagemap_read(&pagemap, chunk_address(chunk), (size_t)pages, present))
         return runs;
     for (int page = 0; page < pages; page++) {
         runs.pages += present[page];
@@ -76,7 +76,7 @@ static void remember(struct chunk *chunk, const struct runs *runs)
 static struct runs recall(const struct chunk *chunk)
 {
     struct runs runs = {.count = 0};
-    for (int page = 0; page < PRESENCE_MOST_PAGES; page++)
+    for (int page = 0; page < PAGEMAP_MOST_PAGES; page++)
         if (chunk->column_ends[page / 8] & 1U << page % 8)
             runs.ends[runs.count++] = page + 1;
     return runs;
@@ -130,5 +130,5 @@ void prefetch_after_fork_in_child(void)
 {
     for (; prefetch_has_work(); served++)
         queue[served % QUEUE_LENGTH]->awaits_prefetch = false;
-    presence_close(&presence);
+    pagemap_close(&pagemap);
 }

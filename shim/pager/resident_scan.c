@@ -18,34 +18,34 @@ enum { FRONTIERS = 8, REST_PER_SWEEP = 4 };
 /* Looking at a chunk takes about as long as the program does to fault in this much. */
 #define SWEEP_BYTES_PER_CHUNK KIB
 
-static struct presence presence;
+static struct pagemap pagemap;
 static struct chunk *frontiers[FRONTIERS]; /* where the latest arrivals were */
 static size_t next_frontier;
 static uint64_t next_sweep_ns;
 static uint64_t fruitless_file_bytes; /* in RSS when the frontiers last had nothing new; or 0 */
 
-struct sighting {
+struct mapped_pages {
     uint32_t bytes;
     uint32_t runs;
 };
 
-static struct sighting look_at(const struct chunk *chunk)
+static struct mapped_pages look_at(const struct chunk *chunk)
 {
-    unsigned char present[PRESENCE_MOST_PAGES];
+    unsigned char present[PAGEMAP_MOST_PAGES];
     const uint32_t page = (uint32_t)page_bytes();
     const size_t pages = CHUNK_BYTES / page;
     /* mincore() also counts pages that are cached but not mapped, so it is only second best. */
-    if (!presence_of_pages(&presence, chunk_address(chunk), pages, present)) {
+    if (!pagemap_read(&pagemap, chunk_address(chunk), pages, present)) {
         budget_distrust_page_cache();
         if (mincore(chunk_address(chunk), CHUNK_BYTES, present) != 0)
             memset(present, 1, pages);
     }
-    struct sighting sighting = {0};
+    struct mapped_pages mapped_pages = {0};
     for (size_t i = 0; i < pages; i++) {
-        sighting.bytes += (present[i] & 1U) * page;
-        sighting.runs += (present[i] & 1U) && (i == 0 || !(present[i - 1] & 1U));
+        mapped_pages.bytes += (present[i] & 1U) * page;
+        mapped_pages.runs += (present[i] & 1U) && (i == 0 || !(present[i - 1] & 1U));
     }
-    return sighting;
+    return mapped_pages;
 }
 
 /* Brings one chunk's entry up to date. True if it grew. */
@@ -53,18 +53,18 @@ static bool probe(struct chunk *chunk, bool even_if_full)
 {
     pthread_mutex_lock(&paging.lock);
     const bool settled =
-        chunk->range.holds > 0 || (chunk->range.bytes == CHUNK_BYTES && !even_if_full);
+        chunk->range.pins > 0 || (chunk->range.bytes == CHUNK_BYTES && !even_if_full);
     pthread_mutex_unlock(&paging.lock);
     if (settled)
         return false;
 
-    const struct sighting sighting = look_at(chunk);
+    const struct mapped_pages mapped_pages = look_at(chunk);
     pthread_mutex_lock(&paging.lock);
     const struct growth growth = {.grown_bytes =
-                                      (uint32_t)sub_u64(sighting.bytes, chunk->range.bytes),
-                                  .runs = sighting.runs,
+                                      (uint32_t)sub_u64(mapped_pages.bytes, chunk->range.bytes),
+                                  .runs = mapped_pages.runs,
                                   .now_ns = clock_now_ns()};
-    residency_observe(&paging.cache, &chunk->range, sighting.bytes);
+    residency_observe(&paging.cache, &chunk->range, mapped_pages.bytes);
     struct chunk *thrashing =
         growth.grown_bytes > 0 && pattern_observe(chunk, growth) ? chunk->region : NULL;
     pthread_mutex_unlock(&paging.lock);
@@ -154,15 +154,15 @@ static void sweep_if_due(bool thorough, struct resident *resident, bool rss_know
     next_sweep_ns = end_ns + REST_PER_SWEEP * (end_ns - start_ns);
     /* Whatever a sweep can't find belongs to the program's libraries and other mapped files. */
     const uint64_t file_bytes_before = resident->file_bytes;
-    if (presence_totals(&presence, resident))
+    if (pagemap_read_totals(&pagemap, resident))
         budget_set_other_file_bytes(
             sub_u64(min_u64(file_bytes_before, resident->file_bytes), listed().retained_bytes));
 }
 
-struct rss_parts discover(bool thorough)
+struct rss_parts resident_scan(bool thorough)
 {
     struct resident resident = {0};
-    const bool rss_known = presence_totals(&presence, &resident);
+    const bool rss_known = pagemap_read_totals(&pagemap, &resident);
     if (rss_known && budget_other_file_bytes() == UNBOUNDED)
         budget_set_other_file_bytes(sub_u64(resident.file_bytes, listed().retained_bytes));
     if (rss_known)
@@ -180,13 +180,13 @@ struct rss_parts discover(bool thorough)
                            ? resident.total_bytes - spill_bytes
                            : window.ceiling_bytes - window.spill_bytes + window.workspace_bytes,
         .spill_bytes = spill_bytes,
-        .held_bytes = min_u64(spill_bytes, cache.held_bytes),
+        .pinned_bytes = min_u64(spill_bytes, cache.pinned_bytes),
         .unfound_bytes = sub_u64(spill_bytes, cache.retained_bytes),
     };
 }
 
-void discovery_after_fork_in_child(void)
+void resident_scan_after_fork_in_child(void)
 {
-    presence_close(&presence);
+    pagemap_close(&pagemap);
     memset(frontiers, 0, sizeof frontiers);
 }

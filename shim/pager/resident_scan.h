@@ -12,13 +12,13 @@
 struct rss_parts {
     uint64_t other_bytes;   /* the part of RSS that is not spilled memory */
     uint64_t spill_bytes;   /* the part that is */
-    uint64_t held_bytes;    /* of that, what calls hold */
+    uint64_t pinned_bytes;  /* of that, what calls hold */
     uint64_t unfound_bytes; /* and what the residency cache does not list yet */
 };
 
 /* A `thorough` search sweeps however recently the last one did. */
-struct rss_parts discover(bool thorough);
+struct rss_parts resident_scan(bool thorough);
 
-void discovery_after_fork_in_child(void);
+void resident_scan_after_fork_in_child(void);
 
 #endif

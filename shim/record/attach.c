@@ -51,7 +51,7 @@ static void move_to_file(void)
     }
 }
 
-void filing_begin(void)
+void attach_file_at_start(void)
 {
     const bool is_wanted = settings()->record[0] && !has_failed;
     catching_up = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
@@ -60,7 +60,7 @@ void filing_begin(void)
         move_to_file();
 }
 
-void filing_catch_up(void)
+void attach_file_if_due(void)
 {
     if (!is_put_off)
         return;

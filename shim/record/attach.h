@@ -6,9 +6,9 @@
  * When a process begins. A record that only `spillway run` wants is put off, so that the job's
  * shells and small tools get neither a file nor a second thread.
  */
-void filing_begin(void);
+void attach_file_at_start(void);
 
 /* Before the first site or ring: files a record that was put off. Never under a lock. */
-void filing_catch_up(void);
+void attach_file_if_due(void);
 
 #endif

@@ -37,7 +37,7 @@ static uint32_t row_of(void *rows, size_t row_bytes, uint32_t *count, uint32_t c
 #define ROW_OF(rows, count, row)                                                                   \
     row_of(rows, sizeof *(rows), &(count), sizeof(rows) / sizeof *(rows), row)
 
-void notes_publish(struct record_base *base)
+void name_tables_publish(struct record_base *base)
 {
     if (!base)
         return;
@@ -55,7 +55,7 @@ uint16_t record_routine(const char *name)
     TEXT_COPY(row, name);
     store_lock();
     const uint32_t routine = ROW_OF(known.routines, known.routine_count, row);
-    notes_publish(store.base);
+    name_tables_publish(store.base);
     store_unlock();
     return (uint16_t)routine;
 }
@@ -66,7 +66,7 @@ void record_blas(const struct blas_identity *identity, const char *path)
     TEXT_COPY(row.path, path ? path : "");
     store_lock();
     ROW_OF(known.blas, known.blas_count, &row);
-    notes_publish(store.base);
+    name_tables_publish(store.base);
     store_unlock();
 }
 
@@ -76,7 +76,7 @@ void record_spill_folder(const char *path)
     TEXT_COPY(row, path);
     store_lock();
     ROW_OF(known.folders, known.folder_count, row);
-    notes_publish(store.base);
+    name_tables_publish(store.base);
     store_unlock();
 }
 

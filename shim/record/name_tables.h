@@ -5,6 +5,6 @@
 
 /* Brings a base, if there is one, up to date with the names known so far. Under the store's lock.
  */
-void notes_publish(struct record_base *base);
+void name_tables_publish(struct record_base *base);
 
 #endif

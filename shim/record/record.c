@@ -22,7 +22,7 @@
 #include <unistd.h>
 
 /* The child's base. The parent fills it before the fork, since afterwards its own moves on. */
-static struct record_base *heir;
+static struct record_base *child_base;
 static atomic_bool has_finished;
 
 static void begin(struct record_base *base, bool forked)
@@ -34,7 +34,7 @@ static void begin(struct record_base *base, bool forked)
         return;
     base->site_count = (uint32_t)max_u64(base->site_count, 1);
     process_identify(&base->process, forked);
-    filing_begin();
+    attach_file_at_start();
 }
 
 void record_start(void)
@@ -47,7 +47,7 @@ void record_start(void)
     stats_start();
     struct record_base *base = store_map_base(-1);
     store_lock();
-    notes_publish(base);
+    name_tables_publish(base);
     store_unlock();
     begin(base, false);
     if (store.path[0] && unwind_enter()) {
@@ -63,16 +63,16 @@ void record_before_fork(void)
     const int saved_errno = errno;
     unwind_before_fork();
     store_lock();
-    heir = store.base ? store_map_base(-1) : NULL;
-    if (heir)
-        store_inherit(heir, store.base);
+    child_base = store.base ? store_map_base(-1) : NULL;
+    if (child_base)
+        store_inherit(child_base, store.base);
     errno = saved_errno;
 }
 
 void record_after_fork_in_parent(void)
 {
     const int saved_errno = errno;
-    store_unmap_base(heir);
+    store_unmap_base(child_base);
     store_unlock();
     unwind_after_fork(false);
     errno = saved_errno;
@@ -89,7 +89,7 @@ void record_after_fork_in_child(void)
         stats_after_fork_in_child();
         usage_after_fork_in_child();
         store_leave();
-        begin(has_finished ? NULL : heir, true);
+        begin(has_finished ? NULL : child_base, true);
     }
     courtesy_end(saved);
 }

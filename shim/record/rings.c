@@ -60,7 +60,7 @@ static struct stored_ring *claim(uint32_t epoch)
 {
     const struct courtesy saved = courtesy_begin();
     stats_keep_stderr();
-    filing_catch_up();
+    attach_file_if_due();
     pthread_mutex_lock(&claiming);
     struct stored_ring *ring = store_add_ring();
     if (!ring)

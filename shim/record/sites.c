@@ -106,7 +106,7 @@ static uint32_t site_for(enum site_kind kind, const void *address)
     if (!store.base || !unwind_enter())
         return 0;
     const struct courtesy saved = courtesy_begin();
-    filing_catch_up();
+    attach_file_if_due();
     modules_refresh();
     struct stored_site site = {.kind = (uint16_t)kind};
     if (kind == SITE_STACK)

@@ -65,27 +65,29 @@ void store_unmap_base(struct record_base *base)
     pages_unmap(base, sizeof *base);
 }
 
-void store_inherit(struct record_base *heir, const struct record_base *base)
+void store_inherit(struct record_base *child_base, const struct record_base *base)
 {
 #define INHERIT(table, count)                                                                      \
-    memcpy(heir->table, base->table, (heir->count = base->count) * sizeof *base->table)
+    memcpy(child_base->table, base->table, (child_base->count = base->count) * sizeof *base->table)
     INHERIT(routines, routine_count);
     INHERIT(blas, blas_count);
     INHERIT(folders, folder_count);
     INHERIT(modules, module_count);
     INHERIT(sites, site_count);
 #undef INHERIT
-    memcpy(heir->gauges, base->gauges, sizeof base->gauges);
-    for (struct stored_site *site = heir->sites; site < heir->sites + heir->site_count; site++) {
+    memcpy(child_base->gauges, base->gauges, sizeof base->gauges);
+    for (struct stored_site *site = child_base->sites;
+         site < child_base->sites + child_base->site_count; site++) {
         site->peak_bytes = site->heap_bytes + site->spilled_bytes;
         site->peak_spilled_bytes = site->spilled_bytes;
         site->allocations = site->peak_serial = 0;
     }
-    heir->latest.heap_bytes = base->latest.heap_bytes;
-    heir->latest.spilled_bytes = heir->peak_spilled_bytes = base->latest.spilled_bytes;
-    heir->peak_tracked_bytes = heir->latest.heap_bytes + heir->latest.spilled_bytes;
-    heir->peak_demand_bytes = heir->peak_tracked_bytes;
-    heir->at_peak = heir->latest;
+    child_base->latest.heap_bytes = base->latest.heap_bytes;
+    child_base->latest.spilled_bytes = child_base->peak_spilled_bytes = base->latest.spilled_bytes;
+    child_base->peak_tracked_bytes =
+        child_base->latest.heap_bytes + child_base->latest.spilled_bytes;
+    child_base->peak_demand_bytes = child_base->peak_tracked_bytes;
+    child_base->at_peak = child_base->latest;
 }
 
 static bool map_batch(struct batch *batch, int fd, uint64_t offset)

@@ -38,7 +38,7 @@ struct record_base *store_map_base(int fd);
 void store_unmap_base(struct record_base *base);
 
 /* Copies what a forked child inherits: live allocations, and what names them. */
-void store_inherit(struct record_base *heir, const struct record_base *base);
+void store_inherit(struct record_base *child_base, const struct record_base *base);
 
 /* A new, zeroed ring, or NULL. One caller at a time. */
 struct stored_ring *store_add_ring(void);

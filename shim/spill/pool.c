@@ -48,7 +48,7 @@ struct chunk_range chunks_under(const void *start, uint64_t bytes)
 
 void pools_check_writes(bool thorough)
 {
-    const struct visit visit = visit_begin();
+    const struct reentry_guard guard = reentry_guard_begin();
     for (size_t i = 0; i < pool_count(); i++) {
         const struct pool *pool = pool_at(i);
         const int fd = descriptor_get(&pool->file.cached);
@@ -56,7 +56,7 @@ void pools_check_writes(bool thorough)
         if (thorough && is_on_overlay(&pool->file))
             writeback_require(fd, writeback_through_mapping(pool->base, page_bytes()));
     }
-    visit_end(visit);
+    reentry_guard_end(guard);
 }
 
 static char *map_aligned(int fd, uint64_t bytes)

@@ -13,7 +13,7 @@
 
 WRAPS(workspace_resize);
 WRAPS(mmap);
-WRAPS(residency_hold);
+WRAPS(residency_pin);
 WRAPS(mover_create);
 WRAPS(thread_start);
 WRAPS(pthread_create);
@@ -84,9 +84,9 @@ void *__wrap_mmap(void *address, size_t bytes, int protection, int flags, int fd
 }
 
 /* Only what is missing gets populated, and that would otherwise depend on the governor's timing. */
-bool __wrap_residency_hold(struct residency *cache, struct resident_range *range, uint32_t bytes)
+bool __wrap_residency_pin(struct residency *cache, struct resident_range *range, uint32_t bytes)
 {
-    return __real_residency_hold(cache, range, bytes) &&
+    return __real_residency_pin(cache, range, bytes) &&
            !(scope_call() && event_is_due(EVENT_NO_POPULATE_READ));
 }
 

@@ -54,11 +54,11 @@ static void *place(size_t bytes)
 
 void *injector_allocate(size_t bytes)
 {
-    const struct visit visit = visit_begin();
+    const struct reentry_guard guard = reentry_guard_begin();
     must_spill = true;
     void *start = place(bytes);
     must_spill = false;
-    visit_end(visit);
+    reentry_guard_end(guard);
     return start;
 }
 

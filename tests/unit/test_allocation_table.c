@@ -25,7 +25,7 @@ static int choose_addresses(void **state)
 
 static bool add(char *start, uint64_t bytes)
 {
-    return allocations_add(
+    return allocation_table_add(
         &(struct allocation){.start = start, .bytes = bytes, .region.start = start});
 }
 
@@ -37,22 +37,23 @@ static void random_use_matches_an_array(void **state)
     for (uint64_t seed = 1, step = 1; step < 30000; step++) {
         const size_t i = seeded_below(&seed, ADDRESSES);
         if (seeded_below(&seed, 3) > 0) {
-            assert_true(add(addresses[i], step) && allocations_may_hold(addresses[i]));
+            assert_true(add(addresses[i], step) && allocation_table_may_hold(addresses[i]));
             expected_bytes[i] = step;
         }
         const size_t j = seeded_below(&seed, ADDRESSES);
         const bool removes = seeded_below(&seed, 2);
         found.bytes = 0;
-        assert_int_equal((removes ? allocations_remove : allocations_find)(addresses[j], &found),
-                         expected_bytes[j] > 0);
+        assert_int_equal(
+            (removes ? allocation_table_remove : allocation_table_find)(addresses[j], &found),
+            expected_bytes[j] > 0);
         assert_int_equal(found.bytes, expected_bytes[j]);
         expected_bytes[j] *= !removes;
     }
-    assert_false(allocations_find(NULL, &found));
+    assert_false(allocation_table_find(NULL, &found));
     for (size_t i = 0; i < ADDRESSES; i++)
-        assert_int_equal(allocations_remove(addresses[i], &found), expected_bytes[i] > 0);
+        assert_int_equal(allocation_table_remove(addresses[i], &found), expected_bytes[i] > 0);
     for (size_t i = 0; i < ADDRESSES; i++)
-        assert_false(allocations_may_hold(addresses[i]));
+        assert_false(allocation_table_may_hold(addresses[i]));
 }
 
 /* Counts the entries of its own that it failed to find, while the others' come and go. */
@@ -65,7 +66,8 @@ static void *rival(void *first)
         for (size_t i = 0; i < OWN; i++)
             add(own[i], 1);
         for (size_t i = OWN; i-- > 0;)
-            lost += !allocations_find(own[i], &found) + !allocations_remove(own[i], &found);
+            lost +=
+                !allocation_table_find(own[i], &found) + !allocation_table_remove(own[i], &found);
     }
     return (void *)lost;
 }
@@ -90,24 +92,24 @@ static void untouched_heap_pages_are_promised(void **state)
     if (!block.start)
         abort();
     pages_advise(block.start, block.bytes, MADV_NOHUGEPAGE);
-    assert_true(allocations_add(&block) && add(addresses[0], GIB));
-    assert_int_equal(allocations_survey_heap().granted_bytes, 40 * MIB);
-    assert_int_equal(allocations_survey_heap().promised_bytes, 40 * MIB);
+    assert_true(allocation_table_add(&block) && add(addresses[0], GIB));
+    assert_int_equal(allocation_table_survey().granted_bytes, 40 * MIB);
+    assert_int_equal(allocation_table_survey().promised_bytes, 40 * MIB);
     memset(block.start + 30 * MIB, 1, 3 * MIB);
-    assert_int_equal(allocations_heap_totals().promised_bytes, 40 * MIB);
-    assert_int_equal(allocations_survey_heap().promised_bytes, 37 * MIB);
+    assert_int_equal(allocation_table_totals().promised_bytes, 40 * MIB);
+    assert_int_equal(allocation_table_survey().promised_bytes, 37 * MIB);
     memset(block.start, 1, 20 * MIB);
-    assert_int_equal(allocations_survey_heap().promised_bytes, 17 * MIB);
+    assert_int_equal(allocation_table_survey().promised_bytes, 17 * MIB);
     /* As realloc() does: what is known of a block leaves the table with it, and comes back. */
-    assert_true(allocations_remove(block.start, &block));
-    assert_int_equal(allocations_heap_totals().promised_bytes, 0);
-    assert_true(allocations_add(&block) && allocations_add(&block));
-    assert_int_equal(allocations_heap_totals().granted_bytes, 40 * MIB);
-    assert_int_equal(allocations_heap_totals().promised_bytes, 17 * MIB);
+    assert_true(allocation_table_remove(block.start, &block));
+    assert_int_equal(allocation_table_totals().promised_bytes, 0);
+    assert_true(allocation_table_add(&block) && allocation_table_add(&block));
+    assert_int_equal(allocation_table_totals().granted_bytes, 40 * MIB);
+    assert_int_equal(allocation_table_totals().promised_bytes, 17 * MIB);
     memset(block.start, 1, 40 * MIB);
-    assert_int_equal(allocations_survey_heap().promised_bytes, 0);
-    assert_true(allocations_remove(block.start, &block));
-    assert_int_equal(allocations_survey_heap().granted_bytes, 0);
+    assert_int_equal(allocation_table_survey().promised_bytes, 0);
+    assert_true(allocation_table_remove(block.start, &block));
+    assert_int_equal(allocation_table_survey().granted_bytes, 0);
     pages_unmap(block.start, block.bytes);
 }
 

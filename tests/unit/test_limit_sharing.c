@@ -56,7 +56,7 @@ static struct shares obey(const struct order *order)
     snapshot.cgroup_available_bytes = order->cgroup_id ? 24 * GIB : UNBOUNDED;
     snapshot.cgroup_dirty_bytes = GIB;
     if (order->act == ACT_ASK)
-        return neighbours_share(&snapshot, &order->claim);
+        return limit_sharing_shares(&snapshot, &order->claim);
     bool done = true;
     if (order->act == ACT_TOUCH)
         done = mmap(NULL, order->claim.promised_bytes, PROT_READ | PROT_WRITE,
@@ -78,7 +78,7 @@ static _Noreturn void serve(const char *variables)
     set_variables(variables);
     setenv(SNAPSHOT_ROOT_VARIABLE, host, 1);
     settings_load();
-    neighbours_start();
+    limit_sharing_start();
     struct shares shares = {0};
     struct order order;
     while (write(STDIN_FILENO, &shares, sizeof shares) > 0 &&

@@ -71,11 +71,11 @@ static void a_damaged_address_is_never_looked_up(void **state)
 static void a_kill_that_is_counted_much_later_is_only_possible(void **state)
 {
     (void)state;
-    static struct record_base base = {.oom_kills = 4, .witness = {.present = 1, .oom_kills = 5}};
+    static struct record_base base = {.oom_kills = 4, .exit_info = {.present = 1, .oom_kills = 5}};
     static struct record record = {.base = &base};
-    base.witness.unix_ns = 59 * SECOND_NS;
+    base.exit_info.unix_ns = 59 * SECOND_NS;
     assert_int_equal(ending_of(&record).memory_kill, MEMORY_KILL_YES);
-    base.witness.unix_ns = SECOND_NS * 5 * 3600;
+    base.exit_info.unix_ns = SECOND_NS * 5 * 3600;
     assert_int_equal(ending_of(&record).memory_kill, MEMORY_KILL_POSSIBLE);
     assert_null(strstr(ending_of(&record).words, "memory"));
 }

@@ -9,8 +9,8 @@ enum { RANGES = 12, FULL_BYTES = 8, NONE = -1 };
 
 struct model {
     struct {
-        uint32_t bytes, holds;
-        bool held_before, preferred, uncached;
+        uint32_t bytes, pins;
+        bool pinned_before, preferred, uncached;
         enum miss_reason absence;
     } of[RANGES];
     int order[RANGES]; /* unheld resident ranges, the next to go first */
@@ -30,7 +30,7 @@ static void take_out(struct model *model, int range)
 static void requeue(struct model *model, int range)
 {
     take_out(model, range);
-    if (model->of[range].bytes == 0 || model->of[range].holds > 0)
+    if (model->of[range].bytes == 0 || model->of[range].pins > 0)
         return;
     const int place = model->of[range].uncached ? 0 : model->listed;
     memmove(&model->order[place + 1], &model->order[place],
@@ -41,7 +41,7 @@ static void requeue(struct model *model, int range)
 static void model_observe(struct model *model, int range, uint32_t bytes)
 {
     const uint32_t before = model->of[range].bytes;
-    if (model->of[range].holds > 0)
+    if (model->of[range].pins > 0)
         return;
     model->of[range].bytes = bytes;
     if (before > 0 && bytes == 0)
@@ -50,7 +50,7 @@ static void model_observe(struct model *model, int range, uint32_t bytes)
         requeue(model, range);
 }
 
-static bool model_hold(struct model *model, int range)
+static bool model_pin(struct model *model, int range)
 {
     const uint32_t before = model->of[range].bytes;
     if (before == FULL_BYTES) {
@@ -61,9 +61,9 @@ static bool model_hold(struct model *model, int range)
         model->counts.loaded_bytes += FULL_BYTES - before;
         model->counts.last_miss = before ? MISS_PARTLY_RESIDENT : model->of[range].absence;
     }
-    if (model->of[range].holds++ == 0)
-        model->of[range].preferred = model->of[range].held_before;
-    model->of[range].held_before = true;
+    if (model->of[range].pins++ == 0)
+        model->of[range].preferred = model->of[range].pinned_before;
+    model->of[range].pinned_before = true;
     model->of[range].bytes = FULL_BYTES;
     take_out(model, range);
     return before == FULL_BYTES;
@@ -71,7 +71,7 @@ static bool model_hold(struct model *model, int range)
 
 static void model_remove(struct model *model, int range, enum miss_reason why)
 {
-    if (model->of[range].holds > 0)
+    if (model->of[range].pins > 0)
         return;
     model->counts.evictions += why == MISS_EVICTED && model->of[range].bytes > 0;
     model_observe(model, range, 0);
@@ -109,11 +109,11 @@ static void assert_agree(const struct model *model, const struct residency *cach
     for (int range = 0; range < RANGES; range++) {
         expected.entries += model->of[range].bytes > 0;
         expected.retained_bytes += model->of[range].bytes;
-        expected.held_bytes += model->of[range].holds > 0 ? model->of[range].bytes : 0;
+        expected.pinned_bytes += model->of[range].pins > 0 ? model->of[range].bytes : 0;
     }
     assert_int_equal(cache->entries, expected.entries);
     assert_int_equal(cache->retained_bytes, expected.retained_bytes);
-    assert_int_equal(cache->held_bytes, expected.held_bytes);
+    assert_int_equal(cache->pinned_bytes, expected.pinned_bytes);
     assert_int_equal(cache->hits, expected.hits);
     assert_int_equal(cache->misses, expected.misses);
     assert_int_equal(cache->loaded_bytes, expected.loaded_bytes);
@@ -148,11 +148,11 @@ static void random_use_matches_the_model(void **state)
             residency_observe(&cache, &ranges[range], amount);
             model_observe(&model, range, amount);
         } else if (choice < 7) {
-            assert_int_equal(residency_hold(&cache, &ranges[range], FULL_BYTES),
-                             model_hold(&model, range));
+            assert_int_equal(residency_pin(&cache, &ranges[range], FULL_BYTES),
+                             model_pin(&model, range));
         } else if (choice < 12) {
-            residency_release(&cache, &ranges[range]);
-            if (model.of[range].holds > 0 && --model.of[range].holds == 0)
+            residency_unpin(&cache, &ranges[range]);
+            if (model.of[range].pins > 0 && --model.of[range].pins == 0)
                 requeue(&model, range);
         } else if (choice < 14) {
             const bool uncached = amount < 3;
@@ -177,16 +177,16 @@ static void the_last_hint_of_each_kind_decides(void **state)
     (void)state;
     static const enum hint sets[] = {HINT_READ_MOSTLY, HINT_PREFERRED, HINT_UNCACHED};
     static const enum hint clears[] = {HINT_CLEAR_READ_MOSTLY, HINT_CLEAR_PREFERRED, HINT_CACHED};
-    struct advice advice = {0};
+    struct hints hints = {0};
     bool expected[3] = {0};
     for (uint64_t seed = 2, step = 0; step < 1000; step++) {
         const uint64_t kind = seeded_below(&seed, 3);
         const bool set = seeded_below(&seed, 2);
-        assert_int_equal(advice_fold(&advice, (set ? sets : clears)[kind]), set != expected[kind]);
+        assert_int_equal(hints_fold(&hints, (set ? sets : clears)[kind]), set != expected[kind]);
         expected[kind] = set;
-        assert_int_equal(advice.read_mostly, expected[0]);
-        assert_int_equal(advice.preferred, expected[1]);
-        assert_int_equal(advice.uncached, expected[2]);
+        assert_int_equal(hints.read_mostly, expected[0]);
+        assert_int_equal(hints.preferred, expected[1]);
+        assert_int_equal(hints.uncached, expected[2]);
     }
 }
 

@@ -30,9 +30,9 @@ static void start_with(const char *page_cache)
 
 static char *spilled(size_t bytes, bool zeroed)
 {
-    const struct visit visit = visit_begin();
+    const struct reentry_guard guard = reentry_guard_begin();
     char *start = allocate_large((struct request){.bytes = bytes, .zeroed = zeroed});
-    visit_end(visit);
+    reentry_guard_end(guard);
     return start;
 }
 
@@ -183,15 +183,15 @@ static void transfers_act_as_memcpy_does(void **state)
 
 static bool survives_growth(struct bench *bench)
 {
-    const struct visit visit = visit_begin();
+    const struct reentry_guard guard = reentry_guard_begin();
     bench->arena =
         reallocate_large(bench->arena, bench->bytes + seeded_below(&bench->seed, 4 * MIB));
-    const struct held held = {.start = bench->arena, .bytes = bench->bytes};
-    hold_all(&held, 1);
+    const struct pin_range pinned = {.start = bench->arena, .bytes = bench->bytes};
+    pin_all(&pinned, 1);
     const bool kept = memcmp(bench->arena, bench->expected_arena, bench->bytes) == 0;
-    hold_release_all(&held, 1);
+    unpin_all(&pinned, 1);
     governor_make_room();
-    visit_end(visit);
+    reentry_guard_end(guard);
     return kept;
 }
 

@@ -55,7 +55,7 @@ static void tiles_keep_their_floor_and_their_bounds(void **state)
         assert_in_range(tiles.depth, even_part(shape.k, TILE_FLOOR), shape.k);
         /* Blocks are made even, but there are no more of them than at the floor. */
         assert_in_range(tiles.columns, even_part(shape.n, TILE_FLOOR), shape.n);
-        assert_true(tiles.holds_a <= shape.a.spilled && tiles.holds_b <= shape.b.spilled);
+        assert_true(tiles.pins_a <= shape.a.spilled && tiles.pins_b <= shape.b.spilled);
     }
 }
 

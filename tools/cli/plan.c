@@ -71,7 +71,7 @@ static struct conditions read_conditions(const struct question *question, bool n
     if (question->headroom_bytes == UNBOUNDED) {
         snapshot_take(snapshot);
         const struct shares shares =
-            neighbours_share(snapshot, &(struct claim){.held_bytes = held_bytes});
+            limit_sharing_shares(snapshot, &(struct claim){.held_bytes = held_bytes});
         inputs->system_available_bytes = shares.system_bytes;
         inputs->cgroup_available_bytes = shares.cgroup_bytes;
         inputs->job_available_bytes = shares.job_bytes;
@@ -115,12 +115,12 @@ static void read_call(const struct question *question, char **words, int count,
                     "gesv, potrf, potrs or posv, as in dgemm.",
                     SHOWN(words[0]));
     const bool is_product = problem->operation == OPERATION_GEMM;
-    const bool has_sides = problem_has_sides(problem);
-    if (is_product ? count != 4 : count < 2 || count > 2 + has_sides)
+    const bool has_rhs = problem_has_rhs(problem);
+    if (is_product ? count != 4 : count < 2 || count > 2 + has_rhs)
         usage_error(usage, "%s takes %s.", call->routine,
-                    is_product  ? "three sizes: M N K"
-                    : has_sides ? "ORDER and RIGHT_HAND_SIDES"
-                                : "one size: ORDER");
+                    is_product ? "three sizes: M N K"
+                    : has_rhs  ? "ORDER and RIGHT_HAND_SIDES"
+                               : "one size: ORDER");
     problem->m = read_size(usage, words[1]);
     problem->n = count > 2 ? read_size(usage, words[2]) : 1;
     problem->k = is_product ? read_size(usage, words[3]) : problem->m;
@@ -229,7 +229,7 @@ static void answer(const struct question *question, char **words, int count)
     (question->json ? plan_print_json : plan_print_text)(&findings);
     if (findings.width && findings.width->policy_shortfall_bytes > 0) {
         struct text warning = {.length = 0};
-        evidence_of_shortfall(&warning, count > 0 ? call.routine : "this plan", findings.width);
+        describe_shortfall(&warning, count > 0 ? call.routine : "this plan", findings.width);
         fflush(stdout);
         message("%s", warning.bytes);
     }

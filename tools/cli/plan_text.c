@@ -26,7 +26,7 @@ static void print_limits(const struct snapshot *snapshot)
 static void print_budget(const struct budget *budget)
 {
     struct text text = {.length = 0};
-    evidence_of_budget(&text, budget);
+    describe_budget(&text, budget);
     printf("memory    %s\n", text.bytes);
 }
 
@@ -54,7 +54,7 @@ static void print_blocks(const struct forecast *forecast)
         return;
     }
     printf("blocks    %" PRIu64 " of %" PRIu64 " columns, limited by %s\n", forecast->blocks,
-           forecast->block_columns, evidence_of_constraint(forecast->plan.limited_by));
+           forecast->block_columns, describe_constraint(forecast->plan.limited_by));
     if (forecast->panel_depth > 0)
         printf("tiles     %" PRIu64 " rows high, with panels %" PRIu64 " deep streaming past\n",
                forecast->tile_rows, forecast->panel_depth);
@@ -110,6 +110,6 @@ void plan_print_text(const struct plan_findings *findings)
         return;
     }
     printf("block     %" PRIu64 " of %" PRIu64 " columns, limited by %s\n", width->columns,
-           width->request.columns_left, evidence_of_constraint(width->limited_by));
+           width->request.columns_left, describe_constraint(width->limited_by));
     print_workspace(width);
 }

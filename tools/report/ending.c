@@ -35,29 +35,30 @@ static uint64_t kills_now(const struct stored_process *process)
     return kills;
 }
 
-static struct stored_witness look_now(const struct record *record, int signal)
+static struct stored_exit_info look_now(const struct record *record, int signal)
 {
-    return (struct stored_witness){1, (uint32_t)signal, kills_now(&record->base->process),
-                                   unix_now_ns()};
+    return (struct stored_exit_info){1, (uint32_t)signal, kills_now(&record->base->process),
+                                     unix_now_ns()};
 }
 
-void ending_witness(struct record *record, int signal)
+void ending_store_exit_info(struct record *record, int signal)
 {
-    record->base->witness = look_now(record, signal);
-    record_write_back(record, &record->base->witness, sizeof record->base->witness);
+    record->base->exit_info = look_now(record, signal);
+    record_write_back(record, &record->base->exit_info, sizeof record->base->exit_info);
 }
 
 bool ending_is_abrupt(const struct record *record)
 {
     /* A process can be killed in its exit handlers, after its record was finished. */
-    return record->base->witness.signal != 0 || (!record->is_live && !record->was_replaced &&
-                                                 !(record->base->start.flags & RECORD_FINISHED));
+    return record->base->exit_info.signal != 0 || (!record->is_live && !record->was_replaced &&
+                                                   !(record->base->start.flags & RECORD_FINISHED));
 }
 
 static void weigh_kill_count(const struct record *record, struct ending *ending)
 {
     const struct record_base *base = record->base;
-    const struct stored_witness after = base->witness.present ? base->witness : look_now(record, 0);
+    const struct stored_exit_info after =
+        base->exit_info.present ? base->exit_info : look_now(record, 0);
     const uint64_t gap_ns =
         sub_u64(after.unix_ns, add_u64(base->process.start_unix_ns, base->latest.time_ns));
     if (base->oom_kills == UNBOUNDED || after.oom_kills == UNBOUNDED) {
@@ -96,7 +97,7 @@ static struct ending orderly_ending(const struct record *record)
 
 struct ending ending_of(const struct record *record)
 {
-    const int signal = (int)(record->base->witness.signal % 128);
+    const int signal = (int)(record->base->exit_info.signal % 128);
     struct ending ending = {.memory_kill = MEMORY_KILL_NO};
     if (!ending_is_abrupt(record))
         return orderly_ending(record);

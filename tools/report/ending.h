@@ -30,7 +30,7 @@ struct ending ending_of(const struct record *record);
 bool ending_is_abrupt(const struct record *record);
 
 /* Keeps the cgroup's count in the file, since the cgroup may soon go. `signal` is 0 if unknown. */
-void ending_witness(struct record *record, int signal);
+void ending_store_exit_info(struct record *record, int signal);
 
 uint64_t unix_now_ns(void);
 

@@ -174,7 +174,7 @@ static void explain_failure(const struct follow *follow, pid_t child, int signal
         struct record *record = run.records[i];
         const bool is_child = record->base->process.pid == child && !record->was_replaced;
         if (is_child ? signal != 0 : ending_is_abrupt(record))
-            ending_witness(record, is_child ? signal : 0);
+            ending_store_exit_info(record, is_child ? signal : 0);
     }
     struct record *record = run.count > 0 ? run_main_record(&run) : NULL;
     const bool was_asked_for = signal == SIGINT || signal == SIGPIPE || signal == SIGHUP;

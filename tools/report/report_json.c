@@ -21,7 +21,7 @@ static void put_ending(struct json *json, const struct record *record)
     json_open(json, "ending", '{');
     json_put_text(json, "kind", kinds[ending.kind]);
     json_put_count(json, "signal",
-                   ending.kind == ENDING_SIGNALLED ? record->base->witness.signal : UNBOUNDED);
+                   ending.kind == ENDING_SIGNALLED ? record->base->exit_info.signal : UNBOUNDED);
     json_put_text(json, "killed_for_memory", answers[ending.memory_kill]);
     json_put_text(json, "words", ending.words);
     json_put_text(json, "evidence", ending.evidence);

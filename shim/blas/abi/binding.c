@@ -151,8 +151,8 @@ const struct binding *binding_for_caller(struct symbol *symbol, const void *call
         if ((uintptr_t)caller - route->start < route->end - route->start &&
             route->generation == now)
             return route->binding;
-    const struct visit visit = visit_begin();
+    const struct reentry_guard guard = reentry_guard_begin();
     const struct binding *binding = resolve(symbol, caller, spare);
-    visit_end(visit);
+    reentry_guard_end(guard);
     return binding;
 }

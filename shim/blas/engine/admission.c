@@ -59,10 +59,10 @@ static struct whole_plan measure_whole(struct call *call, const struct problem *
     struct whole_plan plan = {.call = call,
                               .problem = problem,
                               .footprint_bytes =
-                                  hold_footprint_bytes(call->held, call->held_count)};
+                                  pin_footprint_bytes(call->pinned, call->pinned_count)};
     uint64_t span_bytes = 0;
-    for (unsigned i = 0; i < call->held_count; i++)
-        span_bytes = add_u64(span_bytes, call->held[i].bytes);
+    for (unsigned i = 0; i < call->pinned_count; i++)
+        span_bytes = add_u64(span_bytes, call->pinned[i].bytes);
     const uint64_t spilled_bytes = min_u64(span_bytes, plan.footprint_bytes);
     plan.is_sparse = spilled_bytes < span_bytes;
     plan.request =
@@ -74,7 +74,7 @@ static struct whole_plan measure_whole(struct call *call, const struct problem *
     const uint64_t narrow_bytes =
         estimate_bytes(&plan.request.estimate, TILE_FLOOR) - spilled_bytes;
     plan.blocks_save =
-        call->held_count > 0 ||
+        call->pinned_count > 0 ||
         (call->binding->routine->narrows_on_heap &&
          plan.blas_bytes > max_u64(narrow_bytes, blas_high_water_bytes) + LEAST_SAVING_BYTES);
     return plan;
@@ -111,7 +111,7 @@ static bool choose_outcome(void *argument)
     struct whole_plan *plan = argument;
     struct call *call = plan->call;
     /* Calls that run at once each get a buffer of their own from the BLAS. */
-    const bool reuses_buffer = call->held_count == 0 || lease_is_alone(&call->lease);
+    const bool reuses_buffer = call->pinned_count == 0 || lease_is_alone(&call->lease);
     call->lease.resident_bytes =
         reuses_buffer ? min_u64(plan->blas_bytes, blas_high_water_bytes) : 0;
     plan->budget = call_budget(call, plan->blocks_save ? plan->bytes : 0);
@@ -135,17 +135,17 @@ static bool passes_the_queue(struct whole_plan *plan)
 enum outcome admit_call(struct call *call, const struct problem *problem)
 {
     struct whole_plan plan = measure_whole(call, problem);
-    const bool has_spilled = call->held_count > 0;
+    const bool has_spilled = call->pinned_count > 0;
     budget_lock();
     if (!has_spilled)
         choose_outcome(&plan);
     else if (!passes_the_queue(&plan))
         turn_wait(&call->turn, choose_outcome, &plan);
-    const bool holds = plan.outcome != OUTCOME_BLOCKED && plan.bytes <= plan.budget.selected_bytes;
+    const bool pins = plan.outcome != OUTCOME_BLOCKED && plan.bytes <= plan.budget.selected_bytes;
     if (plan.outcome != OUTCOME_BLOCKED) {
         turn_leave(&call->turn);
         call_set_lease(
-            call, (holds ? plan.footprint_bytes : 0) + plan.blas_bytes - call->lease.resident_bytes,
+            call, (pins ? plan.footprint_bytes : 0) + plan.blas_bytes - call->lease.resident_bytes,
             false);
         blas_high_water_bytes = max_u64(blas_high_water_bytes, plan.blas_bytes);
     } else if (has_spilled) { /* so that the next in the queue does not count on the same room */
@@ -153,7 +153,7 @@ enum outcome admit_call(struct call *call, const struct problem *problem)
     }
     budget_unlock();
     call->lease.resident_bytes = 0;
-    call->held_count = holds ? call->held_count : 0;
+    call->pinned_count = pins ? call->pinned_count : 0;
     if (plan.outcome != OUTCOME_BLOCKED)
         width_plan(&plan.budget, &plan.request, &call->detail.plan);
     return plan.outcome;

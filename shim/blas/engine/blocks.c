@@ -27,14 +27,14 @@ static void explain(const struct call *call, const struct width_plan *plan, uint
     (void)snprintf(name, sizeof name, "%c%s", call->element->letter, call->binding->routine->name);
     if (plan->policy_shortfall_bytes > 0) {
         struct text text = {.length = 0};
-        evidence_of_shortfall(&text, name, plan);
+        describe_shortfall(&text, name, plan);
         MESSAGE_ONCE("%s", text.bytes);
     } else if (settings()->verbose && columns != call->pass_columns) {
         struct text text = {.length = 0};
-        evidence_of_budget(&text, &plan->budget);
+        describe_budget(&text, &plan->budget);
         message("%s: a block of %" PRIu64 " columns out of %" PRIu64
                 ", limited by %s.\n  memory    %s",
-                name, columns, plan->request.columns_left, evidence_of_constraint(plan->limited_by),
+                name, columns, plan->request.columns_left, describe_constraint(plan->limited_by),
                 text.bytes);
     }
 }
@@ -104,7 +104,7 @@ bool next_block(struct call *call, const struct block_needs *needs, int64_t colu
         .columns = (uint64_t)(columns - first),
         .element_bytes = call->element->bytes,
         .bytes_per_column = needs->bytes_per_column,
-        .held_bytes = needs->held_bytes,
+        .pinned_bytes = needs->pinned_bytes,
         .factor_column_bytes = needs->factor.on_disk ? view_column_bytes(needs->factor) : 0};
     budget_lock();
     const struct budget budget = call_budget(call, 0);

@@ -9,7 +9,7 @@ struct block_needs {
     int64_t rows;
     uint64_t bytes_per_column;
     struct view factor; /* streamed past each block if it is on disk */
-    uint64_t held_bytes;
+    uint64_t pinned_bytes;
 };
 
 /* The needs of blocks of `matrix`, with `factor` beside them. */

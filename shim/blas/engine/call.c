@@ -13,22 +13,22 @@ void calls_start(void)
     keeps_calls_whole = variable_get(VARIABLE_WHOLE_CALLS) != NULL;
 }
 
-struct held held_of(struct view view, bool written)
+struct pin_range range_of(struct view view, bool written)
 {
     if (!view.on_disk)
-        return (struct held){0};
+        return (struct pin_range){0};
     const uint64_t leading = view_is_contiguous(view) ? 0 : (uint64_t)view.leading;
-    return (struct held){.start = view.base,
-                         .bytes = view_span_bytes(view),
-                         .strip_bytes = view_column_bytes(view),
-                         .stride_bytes = mul_u64(leading, view.element_bytes),
-                         .written = written};
+    return (struct pin_range){.start = view.base,
+                              .bytes = view_span_bytes(view),
+                              .strip_bytes = view_column_bytes(view),
+                              .stride_bytes = mul_u64(leading, view.element_bytes),
+                              .written = written};
 }
 
 uint64_t footprint_of(struct view view)
 {
-    const struct held range = held_of(view, false);
-    return hold_footprint_bytes(&range, 1);
+    const struct pin_range range = range_of(view, false);
+    return pin_footprint_bytes(&range, 1);
 }
 
 /* Marks the spilled operands, and lists them in `held`. */
@@ -41,9 +41,9 @@ static void find_spilled(struct call *call, struct problem *problem)
         if (!views[i]->on_disk)
             continue;
         call->detail.spilled_operand_bytes += view_bytes(*views[i]);
-        call->held[call->held_count++] = held_of(*views[i], written[i]);
+        call->pinned[call->pinned_count++] = range_of(*views[i], written[i]);
     }
-    call->turn.result = held_of(problem_result(problem), true);
+    call->turn.result = range_of(problem_result(problem), true);
 }
 
 struct budget call_budget(const struct call *call, uint64_t wanted_bytes)
@@ -72,7 +72,7 @@ enum outcome call_begin(struct call *call, const struct binding *binding, struct
     find_spilled(call, problem);
     const uint64_t spilled_bytes = call->detail.spilled_operand_bytes;
     if (spilled_bytes > 0 && keeps_calls_whole) {
-        call->held_count = 0;
+        call->pinned_count = 0;
         return OUTCOME_NO_SAVING;
     }
     cost_learn(call, problem);
@@ -83,8 +83,8 @@ enum outcome call_begin(struct call *call, const struct binding *binding, struct
     }
     const enum outcome outcome = admit_call(call, problem);
     if (outcome != OUTCOME_BLOCKED) {
-        hold_all(call->held, call->held_count);
-        call->holds_together = true;
+        pin_all(call->pinned, call->pinned_count);
+        call->pins_together = true;
         return outcome;
     }
     if (spilled_bytes > 0) {
@@ -94,26 +94,26 @@ enum outcome call_begin(struct call *call, const struct binding *binding, struct
     return outcome;
 }
 
-void call_hold(struct call *call, struct view *view)
+void call_pin(struct call *call, struct view *view)
 {
-    struct held *range = &call->held[call->held_count++];
-    *range = held_of(*view, false);
-    hold_all(range, 1);
+    struct pin_range *range = &call->pinned[call->pinned_count++];
+    *range = range_of(*view, false);
+    pin_all(range, 1);
     view->on_disk = false;
 }
 
-void call_release_held(struct call *call)
+void call_unpin_all(struct call *call)
 {
-    const unsigned together = call->holds_together ? call->held_count : 1;
-    for (unsigned i = 0; i < call->held_count; i += together)
-        hold_release_all(&call->held[i], together);
-    call->held_count = 0;
+    const unsigned together = call->pins_together ? call->pinned_count : 1;
+    for (unsigned i = 0; i < call->pinned_count; i += together)
+        unpin_all(&call->pinned[i], together);
+    call->pinned_count = 0;
 }
 
 void call_release_all(struct call *call)
 {
     stage_close(&call->stage);
-    call_release_held(call);
+    call_unpin_all(call);
     budget_lock();
     turn_leave(&call->turn);
     call_set_lease(call, 0, false);

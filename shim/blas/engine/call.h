@@ -20,9 +20,9 @@ struct call {
     struct tuning tuning;
     struct lease lease;
     struct turn turn;
-    struct held held[HELD_MOST];
-    unsigned held_count;
-    bool holds_together; /* those were held at once for a whole call, and not one by one */
+    struct pin_range pinned[PINNED_MOST];
+    unsigned pinned_count;
+    bool pins_together; /* those were held at once for a whole call, and not one by one */
     struct stage stage;
     uint64_t pass_budget_bytes; /* when this pass began */
     uint64_t pass_columns;      /* its narrowest block; 0 before the first */
@@ -38,7 +38,7 @@ void calls_start(void);
 
 /*
  * Decides between the whole call and blocks, and marks the operands that are on disk. For a whole
- * call, they are resident on return. Both run in a visit.
+ * call, they are resident on return. Both run under the re-entry guard.
  */
 enum outcome call_begin(struct call *call, const struct binding *binding, struct problem *problem,
                         struct call_mark *mark);
@@ -52,14 +52,14 @@ struct budget call_budget(const struct call *call, uint64_t wanted_bytes);
 void call_set_lease(struct call *call, uint64_t bytes, bool long_lived);
 
 /* The view's bytes if it is on disk, and otherwise none. */
-struct held held_of(struct view view, bool written);
+struct pin_range range_of(struct view view, bool written);
 
-/* What call_hold() takes for the view. */
+/* What call_pin() takes for the view. */
 uint64_t footprint_of(struct view view);
 
 /* Makes a view resident where it lies. The lease has to cover it already. */
-void call_hold(struct call *call, struct view *view);
-void call_release_held(struct call *call);
+void call_pin(struct call *call, struct view *view);
+void call_unpin_all(struct call *call);
 
 /* Gives back its workspace, its lease and its place among the other calls too. */
 void call_release_all(struct call *call);

@@ -234,10 +234,10 @@ static struct step start_pass(struct call *call, struct pass *pass, int64_t firs
                                                        (int64_t)shape.n, TILE_FLOOR)}};
     pass->panels = shape.k ? (int64_t)divide_up(shape.k, even_part(shape.k, pass->tiles.depth)) : 1;
     call->detail.tile_rows = pass->tiles.rows;
-    if (pass->tiles.holds_a)
-        call_hold(call, &product->a.stored);
-    if (pass->tiles.holds_b)
-        call_hold(call, &product->b.stored);
+    if (pass->tiles.pins_a)
+        call_pin(call, &product->a.stored);
+    if (pass->tiles.pins_b)
+        call_pin(call, &product->b.stored);
     place_step(pass, &step);
     return step;
 }
@@ -255,7 +255,7 @@ static int64_t run_pass(struct call *call, const struct product *whole, int64_t 
         step = next;
     }
     stage_close(&call->stage);
-    call_release_held(call);
+    call_unpin_all(call);
     return span_end(step.columns);
 }
 

@@ -3,8 +3,8 @@
 #include "shim/blas/engine/blocks.h"
 
 /* Holding the factor saves reading it for each block, if it leaves room for blocks worth having. */
-static bool can_hold(struct call *call, const struct block_needs *needs, uint64_t factor_bytes,
-                     int64_t count)
+static bool can_pin(struct call *call, const struct block_needs *needs, uint64_t factor_bytes,
+                    int64_t count)
 {
     const struct estimate estimate =
         column_block_estimate(call->cost, (uint64_t)needs->rows, call->element->bytes,
@@ -15,27 +15,27 @@ static bool can_hold(struct call *call, const struct block_needs *needs, uint64_
     return estimate_bytes(&estimate, min_u64((uint64_t)count, TILE_FLOOR)) <= budget.selected_bytes;
 }
 
-void solve_by_blocks(struct call *call, const struct sides *sides)
+void solve_by_blocks(struct call *call, const struct rhs *rhs)
 {
-    const struct view b = sides->problem->b;
-    struct view factor = sides->problem->a;
-    const int64_t count = sides->in_rows ? b.rows : b.columns;
+    const struct view b = rhs->problem->b;
+    struct view factor = rhs->problem->a;
+    const int64_t count = rhs->in_rows ? b.rows : b.columns;
     struct block_needs needs = {.rows = factor.rows,
                                 .bytes_per_column = b.on_disk ? view_column_bytes(factor) : 0,
                                 .factor = factor};
     const uint64_t factor_bytes = footprint_of(factor);
     stage_close(&call->stage);
     stage_open(&call->stage, b);
-    const bool holds = factor.on_disk && can_hold(call, &needs, factor_bytes, count);
-    if (holds) {
-        needs.held_bytes = factor_bytes;
+    const bool pins = factor.on_disk && can_pin(call, &needs, factor_bytes, count);
+    if (pins) {
+        needs.pinned_bytes = factor_bytes;
         needs.factor.on_disk = false;
     }
     for (struct span span = {0}; next_block(call, &needs, count, &span);) {
-        if (holds && factor.on_disk)
-            call_hold(call, &factor);
-        const struct view source = sides->in_rows ? view_rows(b, span) : view_columns(b, span);
-        sides->solve(call, sides->problem, factor, block_load(&call->stage, source));
+        if (pins && factor.on_disk)
+            call_pin(call, &factor);
+        const struct view source = rhs->in_rows ? view_rows(b, span) : view_columns(b, span);
+        rhs->solve(call, rhs->problem, factor, block_load(&call->stage, source));
         block_store(&call->stage, (struct triangle){0});
     }
 }

@@ -4,7 +4,7 @@
 
 #include "shim/blas/engine/call.h"
 
-struct sides {
+struct rhs {
     const struct problem *problem; /* `a` is the factor, and `b` the right-hand sides */
     bool in_rows;                  /* each row of b is one, not each column */
     /* `factor` is on disk unless there was room to hold it. */
@@ -12,6 +12,6 @@ struct sides {
                   struct view block);
 };
 
-void solve_by_blocks(struct call *call, const struct sides *sides);
+void solve_by_blocks(struct call *call, const struct rhs *rhs);
 
 #endif

@@ -15,7 +15,7 @@
 struct block {
     struct call *call;
     struct product part;
-    struct held held[HELD_MOST];
+    struct pin_range pinned[PINNED_MOST];
     struct estimate estimate;
     uint64_t bytes;
     struct budget budget;
@@ -27,12 +27,12 @@ static struct block block_of(struct call *call, const struct product *product, s
     struct block block = {.call = call, .part = *product};
     block.part.b = operand_part(product->b, (struct span){0, depth}, columns);
     block.part.c = view_columns(product->c, columns);
-    block.held[0] = held_of(block.part.a.stored, false);
-    block.held[1] = held_of(block.part.b.stored, false);
-    block.held[2] = held_of(block.part.c, true);
-    block.held[2].stride_bytes = 0; /* the other calls need the rest of the columns */
+    block.pinned[0] = range_of(block.part.a.stored, false);
+    block.pinned[1] = range_of(block.part.b.stored, false);
+    block.pinned[2] = range_of(block.part.c, true);
+    block.pinned[2].stride_bytes = 0; /* the other calls need the rest of the columns */
     block.estimate = column_block_estimate(call->cost, (uint64_t)depth, call->element->bytes, 0,
-                                           hold_footprint_bytes(block.held, HELD_MOST));
+                                           pin_footprint_bytes(block.pinned, PINNED_MOST));
     block.bytes = estimate_bytes(&block.estimate, (uint64_t)columns.count);
     return block;
 }
@@ -122,9 +122,9 @@ void multiply_in_sweep(struct call *call, const struct product *product, int64_t
     while (first < product->c.columns) {
         struct block block = plan_block(call, product, first, room_of(call).share_bytes);
         lease_in_turn(&block);
-        hold_all(block.held, HELD_MOST);
+        pin_all(block.pinned, PINNED_MOST);
         product->update(call, &block.part, 0);
-        hold_release_all(block.held, HELD_MOST);
+        unpin_all(block.pinned, PINNED_MOST);
         stage_close(&call->stage);
         first += block.part.c.columns;
     }

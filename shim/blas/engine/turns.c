@@ -118,7 +118,7 @@ void turn_leave(struct turn *turn)
     unlist(turn);
 }
 
-static bool interleave(const struct held *a, const struct held *b)
+static bool interleave(const struct pin_range *a, const struct pin_range *b)
 {
     const uintptr_t a_start = (uintptr_t)a->start;
     const uintptr_t b_start = (uintptr_t)b->start;
@@ -128,7 +128,7 @@ static bool interleave(const struct held *a, const struct held *b)
 
 bool turn_shares_columns(const struct turn *turn)
 {
-    const struct held *result = &turn->result;
+    const struct pin_range *result = &turn->result;
     uint64_t others_bytes = 0;
     for (const struct turn *other = first; other && result->stride_bytes > 0; other = other->next)
         if (other != turn && interleave(result, &other->result))

@@ -17,7 +17,7 @@
 
 /* One call's place, on its stack. It starts as all zeroes but for `result`. */
 struct turn {
-    struct held result;
+    struct pin_range result;
     struct turn *next;
     pthread_cond_t bell; /* initialised only while it waits */
     uint64_t sweep;      /* which shared sweep it is in; 0 if none */
@@ -31,7 +31,8 @@ typedef bool room_test(void *context);
 
 /*
  * Returns once it is this call's turn, and `has_room` has just been asked. The caller takes its
- * lease before it lets go of the lock. It then stays listed, which only a call in a visit may do.
+ * lease before it lets go of the lock. It then stays listed, which only a call under the re-entry
+ * guard may do.
  */
 void turn_wait(struct turn *turn, room_test *has_room, void *context);
 

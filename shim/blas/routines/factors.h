@@ -15,7 +15,7 @@ bool run_potrf(struct call *call, const struct problem *problem);
 bool run_potrs(struct call *call, const struct problem *problem);
 
 /* run_getrf(), which also takes `sides`, in the stage's scratch, through the row swaps and L. */
-bool factor_and_eliminate(struct call *call, const struct problem *problem, struct view sides);
+bool factor_and_eliminate(struct call *call, const struct problem *problem, struct view rhs);
 
 /* N, NRHS, A, LDA, IPIV if `pivoted`, B, LDB and INFO. */
 static inline void read_system(struct reader *reader, struct problem *problem, bool pivoted)

@@ -13,7 +13,7 @@ static void read_gesv(struct reader *reader, struct problem *problem)
 }
 
 /* Room for a copy of B, if that saves reading L again. Otherwise its base is NULL. */
-static struct view room_for_sides(struct call *call, const struct problem *problem)
+static struct view room_for_rhs(struct call *call, const struct problem *problem)
 {
     const struct view b = problem->b;
     if (!problem->a.on_disk || view_is_empty(b) || panel_columns_allowed(b.columns) < b.columns)
@@ -21,31 +21,30 @@ static struct view room_for_sides(struct call *call, const struct problem *probl
     budget_lock();
     const struct budget budget = call_budget(call, 0);
     budget_unlock();
-    return sides_ride_along(view_bytes(b), budget.selected_bytes) ? stage_scratch(&call->stage, b)
-                                                                  : (struct view){0};
+    return rhs_stay_resident(view_bytes(b), budget.selected_bytes) ? stage_scratch(&call->stage, b)
+                                                                   : (struct view){0};
 }
 
 /* B is not touched until the end, since a singular matrix has to leave it as it was. */
-static bool solve_while_factoring(struct call *call, const struct problem *problem,
-                                  struct view sides)
+static bool solve_while_factoring(struct call *call, const struct problem *problem, struct view rhs)
 {
-    view_copy(sides, block_load(&call->stage, problem->b));
-    if (!factor_and_eliminate(call, problem, sides))
+    view_copy(rhs, block_load(&call->stage, problem->b));
+    if (!factor_and_eliminate(call, problem, rhs))
         return false;
     if (integer_get(call, problem->info, 0) != 0)
         return true;
-    solve_streamed(call, (struct triangular){'L', 'U', 'N', 'N'}, problem->a, sides);
+    solve_streamed(call, (struct triangular){'L', 'U', 'N', 'N'}, problem->a, rhs);
     stage_open(&call->stage, problem->b);
-    view_copy(block_load(&call->stage, problem->b), sides);
+    view_copy(block_load(&call->stage, problem->b), rhs);
     block_store(&call->stage, (struct triangle){0});
     return true;
 }
 
 static bool run_gesv(struct call *call, const struct problem *problem)
 {
-    const struct view sides = room_for_sides(call, problem);
-    if (sides.base)
-        return solve_while_factoring(call, problem, sides);
+    const struct view rhs = room_for_rhs(call, problem);
+    if (rhs.base)
+        return solve_while_factoring(call, problem, rhs);
     return run_getrf(call, problem) &&
            (integer_get(call, problem->info, 0) != 0 || run_getrs(call, problem));
 }

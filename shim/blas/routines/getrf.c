@@ -11,7 +11,7 @@
 struct factorisation {
     struct view a;
     void *pivots;
-    struct view sides;  /* eliminated along the way; may be empty */
+    struct view rhs;    /* eliminated along the way; may be empty */
     struct span *steps; /* the pivots that each block chose */
     int64_t step_count;
 };
@@ -56,8 +56,8 @@ static int64_t factor_block(struct call *call, struct factorisation *lu, struct 
                          integer_address(call, lu->pivots, step.first));
     shift_pivots(call, lu->pivots, step, step.first);
     lu->steps[lu->step_count++] = step;
-    if (!view_is_empty(lu->sides))
-        apply_step(call, lu, step, block, lu->sides);
+    if (!view_is_empty(lu->rhs))
+        apply_step(call, lu, step, block, lu->rhs);
     return info > 0 ? step.first + info : 0;
 }
 
@@ -89,16 +89,16 @@ static void apply_later_swaps(struct call *call, const struct factorisation *lu,
     }
 }
 
-bool factor_and_eliminate(struct call *call, const struct problem *problem, struct view sides)
+bool factor_and_eliminate(struct call *call, const struct problem *problem, struct view rhs)
 {
     const struct view a = problem->a;
-    struct factorisation lu = {.a = a, .pivots = problem->pivots, .sides = sides};
+    struct factorisation lu = {.a = a, .pivots = problem->pivots, .rhs = rhs};
     lu.steps = heap.malloc((size_t)min_i64(a.rows, a.columns) * sizeof *lu.steps);
     if (!lu.steps)
         return false;
     stage_open(&call->stage, a);
     struct block_needs needs = block_needs_of(a, a);
-    needs.held_bytes = view_bytes(sides);
+    needs.pinned_bytes = view_bytes(rhs);
     int64_t info = 0;
     for (struct span span = {0}; next_block(call, &needs, a.columns, &span);) {
         const struct view block = block_load(&call->stage, view_columns(a, span));

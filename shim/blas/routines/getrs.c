@@ -32,7 +32,7 @@ static void solve(struct call *call, const struct problem *problem, struct view 
 
 bool run_getrs(struct call *call, const struct problem *problem)
 {
-    solve_by_blocks(call, &(struct sides){problem, .solve = solve});
+    solve_by_blocks(call, &(struct rhs){problem, .solve = solve});
     integer_set(call, problem->info, 0, 0);
     return true;
 }

@@ -31,8 +31,7 @@ static void solve(struct call *call, const struct problem *problem, struct view 
 
 static bool run_trsm(struct call *call, const struct problem *problem)
 {
-    solve_by_blocks(call,
-                    &(struct sides){problem, .in_rows = problem->side == 'R', .solve = solve});
+    solve_by_blocks(call, &(struct rhs){problem, .in_rows = problem->side == 'R', .solve = solve});
     return true;
 }
 

@@ -162,7 +162,7 @@ struct stored_limits {
 };
 
 /* What `spillway run` saw when the process had gone. */
-struct stored_witness {
+struct stored_exit_info {
     uint32_t present, signal; /* 0 if it was not that process's parent */
     uint64_t oom_kills;
     uint64_t unix_ns;
@@ -213,7 +213,7 @@ struct record_base {
     uint64_t counters[RECORD_COUNTERS], gauges[RECORD_GAUGES];
     struct stored_limits limits;
     struct stored_sample latest, at_peak;
-    struct stored_witness witness;
+    struct stored_exit_info exit_info;
     struct stored_detail worst_shortfall;
     struct stored_clear clear;
     uint64_t ringless_calls[RECORD_ROUTINES]; /* by threads for which there was no ring */

@@ -1,6 +1,7 @@
 /*
- * A stay in our slow paths, on one of the program's threads. Until it ends, the thread can't be
- * cancelled, and what it allocates goes straight to the heap. It leaves errno as it found it.
+ * Guards our slow paths when they run on one of the program's threads. While the guard is active
+ * the thread can't be cancelled, and what it allocates goes straight to the heap instead of
+ * entering Spillway again. Ending the guard restores errno. Guards may nest.
  */
 #ifndef SPILLWAY_OS_REENTRY_GUARD_H
 #define SPILLWAY_OS_REENTRY_GUARD_H

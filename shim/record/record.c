@@ -3,8 +3,8 @@
 
 #include "config/settings.h"
 #include "shim/os/clock.h"
+#include "shim/os/reentry_guard.h"
 #include "shim/record/attach.h"
-#include "shim/record/courtesy.h"
 #include "shim/record/format/view.h"
 #include "shim/record/modules.h"
 #include "shim/record/name_tables.h"
@@ -17,6 +17,7 @@
 #include "shim/record/usage.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <unistd.h>
@@ -43,7 +44,7 @@ void record_start(void)
     store.logs_calls = options->verbose >= 2;
     if (store.base || (options->stats == STATS_OFF && !options->record[0] && !store.logs_calls))
         return;
-    const struct courtesy saved = courtesy_begin();
+    const struct reentry_guard guard = reentry_guard_begin();
     stats_start();
     struct record_base *base = store_map_base(-1);
     store_lock();
@@ -55,7 +56,7 @@ void record_start(void)
         unwind_leave();
     }
     sampler_start();
-    courtesy_end(saved);
+    reentry_guard_end(guard);
 }
 
 void record_before_fork(void)
@@ -80,7 +81,7 @@ void record_after_fork_in_parent(void)
 
 void record_after_fork_in_child(void)
 {
-    const struct courtesy saved = courtesy_begin();
+    const struct reentry_guard guard = reentry_guard_begin();
     store_unlock();
     unwind_after_fork(true);
     if (store.base) {
@@ -91,14 +92,14 @@ void record_after_fork_in_child(void)
         store_leave();
         begin(has_finished ? NULL : child_base, true);
     }
-    courtesy_end(saved);
+    reentry_guard_end(guard);
 }
 
 void record_resume(void)
 {
-    const struct courtesy saved = courtesy_begin();
+    const struct reentry_guard guard = reentry_guard_begin();
     sampler_start();
-    courtesy_end(saved);
+    reentry_guard_end(guard);
 }
 
 /* A write of ours may raise these, which must not change how the program ends. */
@@ -130,7 +131,7 @@ void record_finish(int exit_status)
     /* The child of a raw clone() has its parent's record. */
     if (!base || getpid() != store.pid || atomic_exchange(&has_finished, true))
         return;
-    const struct courtesy saved = courtesy_begin();
+    const struct reentry_guard guard = reentry_guard_begin();
     if (store.path[0])
         sampler_finish();
     base->exit_status = exit_status;
@@ -138,5 +139,5 @@ void record_finish(int exit_status)
     give_stats_without_signals();
     if (store.path[0] && !is_worth_keeping(base))
         unlink(store.path);
-    courtesy_end(saved);
+    reentry_guard_end(guard);
 }

@@ -1,12 +1,13 @@
 #include "shim/record/rings.h"
 
+#include "shim/os/reentry_guard.h"
 #include "shim/record/attach.h"
-#include "shim/record/courtesy.h"
 #include "shim/record/format/tally.h"
 #include "shim/record/stats.h"
 #include "shim/record/store.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -58,7 +59,7 @@ static struct stored_ring *reuse_dead_ring(uint32_t epoch)
 
 static struct stored_ring *claim(uint32_t epoch)
 {
-    const struct courtesy saved = courtesy_begin();
+    const struct reentry_guard guard = reentry_guard_begin();
     stats_keep_stderr();
     attach_file_if_due();
     pthread_mutex_lock(&claiming);
@@ -71,7 +72,7 @@ static struct stored_ring *claim(uint32_t epoch)
         prctl(PR_GET_NAME, ring->name);
     }
     pthread_mutex_unlock(&claiming);
-    courtesy_end(saved);
+    reentry_guard_end(guard);
     return ring;
 }
 

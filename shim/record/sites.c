@@ -1,6 +1,6 @@
 /* Allocation sites: one for each distinct stack. */
+#include "shim/os/reentry_guard.h"
 #include "shim/record/attach.h"
-#include "shim/record/courtesy.h"
 #include "shim/record/format/view.h"
 #include "shim/record/modules.h"
 #include "shim/record/record.h"
@@ -105,7 +105,7 @@ static uint32_t site_for(enum site_kind kind, const void *address)
 {
     if (!store.base || !unwind_enter())
         return 0;
-    const struct courtesy saved = courtesy_begin();
+    const struct reentry_guard guard = reentry_guard_begin();
     attach_file_if_due();
     modules_refresh();
     struct stored_site site = {.kind = (uint16_t)kind};
@@ -114,7 +114,7 @@ static uint32_t site_for(enum site_kind kind, const void *address)
     else
         site.frames[site.frame_count++] = (uintptr_t)address;
     const uint32_t found = site.frame_count > 0 ? site_of(&site) : 0;
-    courtesy_end(saved);
+    reentry_guard_end(guard);
     unwind_leave();
     return found;
 }
@@ -123,9 +123,9 @@ void record_before_dlopen(void)
 {
     if (!store.base || !unwind_enter())
         return;
-    const struct courtesy saved = courtesy_begin();
+    const struct reentry_guard guard = reentry_guard_begin();
     unwind_load_all();
-    courtesy_end(saved);
+    reentry_guard_end(guard);
     unwind_leave();
 }
 

@@ -3,7 +3,7 @@
 #include "config/ascii.h"
 #include "config/settings.h"
 #include "shim/os/message.h"
-#include "shim/record/courtesy.h"
+#include "shim/os/reentry_guard.h"
 #include "shim/record/file.h"
 #include "shim/record/format/summary.h"
 #include "shim/record/format/view_json.h"
@@ -42,10 +42,10 @@ void stats_keep_stderr(void)
     if (has_tried_to_keep || atomic_exchange(&has_tried_to_keep, true) ||
         settings()->stats != STATS_AUTO)
         return;
-    const struct courtesy saved = courtesy_begin();
+    const struct reentry_guard guard = reentry_guard_begin();
     if (descriptor_get(&first_stderr) >= 0)
         kept_stderr = descriptor_keep(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
-    courtesy_end(saved);
+    reentry_guard_end(guard);
 }
 
 void stats_after_fork_in_child(void)

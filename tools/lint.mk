@@ -8,7 +8,7 @@ LINT_LAYOUT = $(filter %.c %.cpp %.h,$(FILES))
 LINT_PRODUCT = $(filter-out tests/%,$(LINT_C))
 LINT_SHELL = $(filter %.sh %.bash .ci/run,$(FILES))
 LINT_PYTHON = $(filter-out tests/%,$(filter %.py,$(FILES)))
-LINT_PARTS := lint-format lint-shell lint-python lint-cppcheck lint-tidy
+LINT_PARTS := lint-format lint-layers lint-shell lint-python lint-cppcheck lint-tidy
 
 .PHONY: lint format $(LINT_PARTS)
 lint:
@@ -20,6 +20,9 @@ format:
 
 lint-format:
 	@echo $(LINT_LAYOUT) | xargs -r clang-format --dry-run --Werror
+
+lint-layers:
+	@tools/check_layers.sh $(filter shim/% config/% planner/%,$(LINT_LAYOUT))
 
 lint-shell:
 	@echo $(LINT_SHELL) | xargs -r shellcheck

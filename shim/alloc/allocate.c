@@ -4,6 +4,7 @@
 #include "shim/alloc/attributes.h"
 #include "shim/alloc/deep_binding.h"
 #include "shim/alloc/explain.h"
+#include "shim/alloc/regions.h"
 #include "shim/budget/allocation_table.h"
 #include "shim/budget/budget.h"
 #include "shim/os/heap.h"

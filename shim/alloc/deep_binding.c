@@ -23,6 +23,6 @@ void deep_binding_note(const char *path)
         (void)snprintf(library, sizeof library, "%s", path);
         named = true;
     }
-    if (regions_live_bytes() > 0)
+    if (spilled_total_bytes() > 0)
         deep_binding_note_spill();
 }

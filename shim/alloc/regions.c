@@ -17,7 +17,6 @@
 
 /* Held over disk reservations, so only threads that spill ever wait for it. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static _Atomic uint64_t live_bytes;
 
 void regions_lock(void)
 {
@@ -27,11 +26,6 @@ void regions_lock(void)
 void regions_unlock(void)
 {
     pthread_mutex_unlock(&lock);
-}
-
-uint64_t regions_live_bytes(void)
-{
-    return atomic_load_explicit(&live_bytes, memory_order_relaxed) + spares_bytes();
 }
 
 void regions_release_unused(void)
@@ -152,7 +146,7 @@ bool region_take(uint64_t bytes, bool wants_zeroes, struct region *region,
         spares_release_all();
     const bool taken = find_space(large ? POOL_FOR_LARGE : POOL_FOR_SMALL, bytes, region, search);
     if (taken)
-        live_bytes += bytes;
+        spilled_total_add(bytes);
     if (taken && large)
         pattern_begin(chunks_under(region->start, bytes));
     regions_unlock();
@@ -175,7 +169,7 @@ bool region_extend(struct region *region, uint64_t bytes)
         grown = false;
     }
     if (grown) {
-        live_bytes += more_bytes;
+        spilled_total_add(more_bytes);
         region->bytes = bytes;
         pattern_begin(chunks_under(region->start, bytes));
     }
@@ -193,7 +187,7 @@ void region_give_back(const struct region *region)
     reservation_give_back(pool, offset, region->bytes);
     if (is_reusable)
         suballocator_free(&pool->space, offset);
-    live_bytes -= region->bytes;
+    spilled_total_subtract(region->bytes);
     regions_unlock();
 }
 
@@ -246,7 +240,7 @@ bool region_replace(char *start, uint64_t bytes, struct disk_search *search)
             search->refusals[disk] = refusal_of(error);
     }
     if (replaced) {
-        live_bytes += bytes;
+        spilled_total_add(bytes);
         pattern_begin(chunks_under(start, bytes));
     }
     regions_unlock();

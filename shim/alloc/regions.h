@@ -2,16 +2,11 @@
 #ifndef SPILLWAY_ALLOC_REGIONS_H
 #define SPILLWAY_ALLOC_REGIONS_H
 
+#include "shim/budget/spilled.h"
 #include "shim/spill/disks.h"
 
 /* From this size up, a region has chunks and paging advice to itself. */
 #define LARGE_REGION_BYTES (UINT64_C(8) << 20)
-
-struct region {
-    char *start; /* a multiple of the page size */
-    uint64_t bytes;
-    bool zeroed;
-};
 
 /*
  * False if no disk will take it; `search` then says why. With `wants_zeroes`, the caller will clear
@@ -28,9 +23,6 @@ bool region_extend(struct region *region, uint64_t bytes);
 
 /* Puts a spill file under whole chunks of static memory, keeping what they hold. */
 bool region_replace(char *start, uint64_t bytes, struct disk_search *search);
-
-/* Of all live regions, and of the spares that reservations.h keeps. Takes no lock. */
-uint64_t regions_live_bytes(void);
 
 /* Gives back the spares that no region has taken for a while. */
 void regions_release_unused(void);

@@ -1,6 +1,7 @@
 #include "shim/alloc/reservations.h"
 
 #include "shim/budget/budget.h"
+#include "shim/budget/spilled.h"
 #include "shim/os/clock.h"
 #include "shim/os/pages.h"
 #include "shim/pager/read_around.h"
@@ -33,7 +34,13 @@ static bool is_recent(uint64_t time_ns)
 static void mark_spare(struct chunk_range chunks, uint64_t since_ns)
 {
     for (struct chunk *chunk = chunks.first; chunk < chunks.end; chunk++) {
-        spare_bytes += (since_ns ? CHUNK_BYTES : 0) - (chunk->spare_since_ns ? CHUNK_BYTES : 0);
+        if (since_ns > 0 && chunk->spare_since_ns == 0) {
+            spare_bytes += CHUNK_BYTES;
+            spilled_total_add(CHUNK_BYTES);
+        } else if (since_ns == 0 && chunk->spare_since_ns > 0) {
+            spare_bytes -= CHUNK_BYTES;
+            spilled_total_subtract(CHUNK_BYTES);
+        }
         chunk->spare_since_ns = since_ns;
     }
 }

@@ -2,6 +2,7 @@
 
 #include "config/settings.h"
 #include "shim/alloc/explain.h"
+#include "shim/alloc/regions.h"
 #include "shim/budget/allocation_table.h"
 #include "shim/pager/governor.h"
 #include "shim/record/record.h"

@@ -2,9 +2,10 @@
 #ifndef SPILLWAY_BUDGET_ALLOCATION_TABLE_H
 #define SPILLWAY_BUDGET_ALLOCATION_TABLE_H
 
-#include "shim/alloc/regions.h"
+#include "shim/budget/spilled.h"
 
 #include <stdatomic.h>
+#include <stddef.h>
 
 #define ALLOCATION_BUCKET_BITS 12
 

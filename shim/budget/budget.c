@@ -112,7 +112,7 @@ static struct budget_inputs live_inputs(void)
 static uint64_t margin_of(const struct budget *budget)
 {
     /* Finding a new arrival takes longer the more there is to search. */
-    const uint64_t wanted = max_u64(MARGIN_BYTES, regions_live_bytes() / 256);
+    const uint64_t wanted = max_u64(MARGIN_BYTES, spilled_total_bytes() / 256);
     const uint64_t margin = min_u64(wanted, budget->headroom_bytes / 2);
     /* The reserve is for other people's growth, which our own options don't have to allow for. */
     const bool ours = budget->source == HEADROOM_LIMIT || budget->source == HEADROOM_JOB_LIMIT;
@@ -176,7 +176,7 @@ static void take_reading(void)
     struct claim claim = {
         .workspace_bytes = min_u64(workspace_before, workspace_bytes),
         .spill_bytes = sub_u64(sub_u64(rss_bytes, snapshot->rss_anonymous_bytes), other_file_bytes),
-        .spilled_bytes = regions_live_bytes(),
+        .spilled_bytes = spilled_total_bytes(),
     };
     claim.held_bytes = sub_u64(rss_bytes, claim.spill_bytes + claim.workspace_bytes);
     if (snapshot->rss_bytes == UNBOUNDED) /* all that we know of is what we granted */
@@ -347,7 +347,7 @@ void budget_heap_freed(void)
 void budget_spilled(void)
 {
     budget_lock();
-    if (regions_live_bytes() / 2 > reading.claim.spilled_bytes)
+    if (spilled_total_bytes() / 2 > reading.claim.spilled_bytes)
         take_reading();
     budget_unlock();
 }
@@ -374,7 +374,7 @@ uint64_t budget_address_room(uint64_t buffer_bytes)
     /* The program may have set the limit, or spilled something, since the reading. */
     if (getrlimit(RLIMIT_AS, &addresses) == 0 && addresses.rlim_cur != RLIM_INFINITY &&
         (addresses.rlim_cur != snapshot->address_limit_bytes ||
-         regions_live_bytes() != reading.claim.spilled_bytes))
+         spilled_total_bytes() != reading.claim.spilled_bytes))
         take_reading();
     if (snapshot->address_used_bytes == UNBOUNDED)
         return UNBOUNDED;
@@ -410,7 +410,7 @@ struct window budget_window(void)
         .ceiling_bytes = ceiling_bytes,
         .spill_bytes = bound_less(ceiling_bytes, published.held_bytes),
         .workspace_bytes = workspace_bytes,
-        .keeps_page_cache = regions_live_bytes() < published.cache_room_bytes &&
+        .keeps_page_cache = spilled_total_bytes() < published.cache_room_bytes &&
                             (distrust_ns == 0 || clock_now_ns() > distrust_ns),
     };
 }

@@ -1,8 +1,8 @@
 #include "shim/budget/leases.h"
 
 #include "config/settings.h"
-#include "shim/alloc/regions.h"
-#include "shim/spill/chunk.h"
+#include "planner/chunks.h"
+#include "shim/budget/spilled.h"
 
 #include <sched.h>
 
@@ -86,7 +86,7 @@ static uint64_t kept_for_others(const struct lease *lease)
     if (others_bytes == 0 && others + waiting == 0)
         return 0;
     const uint64_t all_bytes = lease_room(lease).all_bytes;
-    const uint64_t window_bytes = regions_live_bytes() > 0 ? LEAST_WINDOW_BYTES : 0;
+    const uint64_t window_bytes = spilled_total_bytes() > 0 ? LEAST_WINDOW_BYTES : 0;
     others += min_u64(waiting, sub_u64(most_calls_in(all_bytes), others + 1));
     const uint64_t shared_bytes = all_bytes == UNBOUNDED ? 0 : sub_u64(all_bytes, window_bytes);
     return window_bytes + max_u64(others_bytes, shared_bytes / max_u64(others + 1, 1) * others);

@@ -1,6 +1,6 @@
 /* How processes begin and end. */
-#include "shim/alloc/fork.h"
 #include "shim/entry/exported.h"
+#include "shim/fork/fork.h"
 #include "shim/os/descriptor.h"
 #include "shim/record/record.h"
 #include "shim/spill/pool.h"

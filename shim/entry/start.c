@@ -1,6 +1,7 @@
 /* What happens before main. */
 #include "config/settings.h"
 #include "config/tuning.h"
+#include "shim/alloc/regions.h"
 #include "shim/alloc/statics.h"
 #include "shim/blas/dispatch.h"
 #include "shim/budget/budget.h"
@@ -9,6 +10,7 @@
 #include "shim/loader/loader.h"
 #include "shim/os/message.h"
 #include "shim/os/reentry_guard.h"
+#include "shim/pager/governor.h"
 #include "shim/record/record.h"
 #include "shim/spill/pool.h"
 
@@ -45,6 +47,7 @@ bool shim_ready(void)
     tuning_load();
     dispatch_start();
     register_fork_handlers();
+    governor_set_chore(regions_release_unused);
     record_before_samples(budget_refresh);
     record_start();
     limit_sharing_start();

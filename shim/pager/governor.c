@@ -1,8 +1,9 @@
 #include "shim/pager/governor.h"
 
-#include "shim/alloc/regions.h"
 #include "shim/budget/budget.h"
+#include "shim/budget/spilled.h"
 #include "shim/os/clock.h"
+#include "shim/os/message.h"
 #include "shim/os/thread.h"
 #include "shim/pager/eviction.h"
 #include "shim/pager/prefetch.h"
@@ -47,6 +48,13 @@ static atomic_bool is_idle; /* the unmapper is, since nothing was spilled when i
 static atomic_bool program_over;
 static _Atomic uint64_t most_live_bytes; /* that the unmapper has been woken for lately */
 
+static void (*chore)(void);
+
+void governor_set_chore(void (*run)(void))
+{
+    chore = run;
+}
+
 static void ring(struct worker *worker)
 {
     int rings = 0;
@@ -84,7 +92,7 @@ static uint64_t cushion_of(uint64_t allowed_bytes)
         read_ahead_until_ns = clock_now_ns() + READ_AHEAD_LIFE_NS;
     if (clock_now_ns() < read_ahead_until_ns)
         return allowed_bytes / PREFETCH_WINDOW_PART;
-    return regions_live_bytes() > add_u64(allowed_bytes, allowed_bytes / 8)
+    return spilled_total_bytes() > add_u64(allowed_bytes, allowed_bytes / 8)
                ? most_bytes - given_up_bytes
                : 0;
 }
@@ -134,7 +142,7 @@ static uint64_t run_round(bool thorough)
     if (prefetch_has_work())
         ring(&reader);
 
-    const bool crowded = regions_live_bytes() > allowed_bytes;
+    const bool crowded = spilled_total_bytes() > allowed_bytes;
     const uint64_t slack_bytes =
         add_u64(sub_u64(allowed_bytes, rss.spill_bytes - rss.pinned_bytes), window.margin_bytes);
     const uint64_t safe_ns = crowded && !quiet ? 0 : slack_bytes / FASTEST_BYTES_PER_NS;
@@ -148,7 +156,7 @@ static void run_unmapper(void *argument)
     (void)argument;
     for (uint64_t check_ns = 0; !program_over;) {
         is_idle = true; /* first, so that a region that is taken just now rings */
-        is_idle = regions_live_bytes() == 0;
+        is_idle = spilled_total_bytes() == 0;
         wait_for_bell(&unmapper, is_idle ? LIFE_CHECK_NS : run_round(false));
         if (clock_now_ns() < check_ns)
             continue;
@@ -163,13 +171,14 @@ static void run_cleaner(void *argument)
     (void)argument;
     for (uint64_t chores_ns = 0, chores = 0; !program_over;) {
         if (!eviction_clean())
-            wait_for_bell(&cleaner, regions_live_bytes() > 0 ? slowed(CHORES_NS) : LIFE_CHECK_NS);
+            wait_for_bell(&cleaner, spilled_total_bytes() > 0 ? slowed(CHORES_NS) : LIFE_CHECK_NS);
         if (prefetch_has_work())
             ring(&reader);
-        if (clock_now_ns() < chores_ns || regions_live_bytes() == 0)
+        if (clock_now_ns() < chores_ns || spilled_total_bytes() == 0)
             continue;
         budget_refresh();
-        regions_release_unused();
+        if (chore)
+            chore();
         pools_check_writes(++chores % CHORES_PER_THOROUGH_CHECK == 0);
         dma_look_now_and_then();
         if (atomic_exchange(&untidy, false))
@@ -184,7 +193,7 @@ static void run_reader(void *argument)
     while (!program_over) {
         if (!prefetch_has_work())
             wait_for_bell(&reader, LIFE_CHECK_NS);
-        if (behind && prefetch_has_work() && regions_live_bytes() > 0)
+        if (behind && prefetch_has_work() && spilled_total_bytes() > 0)
             clock_sleep_ns(SHORTEST_POLL_NS);
         else if (prefetch_next())
             read_ahead = true;
@@ -210,7 +219,7 @@ static bool start(struct worker *worker)
 
 void governor_wake(void)
 {
-    if (regions_live_bytes() == 0)
+    if (spilled_total_bytes() == 0)
         return;
     pthread_once(&bells_made, make_bells);
     if (budget_other_file_bytes() == UNBOUNDED)
@@ -225,15 +234,15 @@ void governor_wake(void)
 void governor_note_region(void)
 {
     /* A temporary that comes and goes changes nothing that the next look will not see in time. */
-    if (is_idle || !unmapper.started || regions_live_bytes() > most_live_bytes) {
-        most_live_bytes = regions_live_bytes();
+    if (is_idle || !unmapper.started || spilled_total_bytes() > most_live_bytes) {
+        most_live_bytes = spilled_total_bytes();
         governor_wake();
     }
 }
 
 void governor_make_room(void)
 {
-    if (regions_live_bytes() == 0)
+    if (spilled_total_bytes() == 0)
         return;
     run_round(true);
     eviction_clean_backlog();

@@ -6,6 +6,9 @@
 #ifndef SPILLWAY_PAGER_GOVERNOR_H
 #define SPILLWAY_PAGER_GOVERNOR_H
 
+/* Has the writing thread call `run` some twenty times a second. Call it before anything spills. */
+void governor_set_chore(void (*run)(void));
+
 /* Starts the threads if anything is spilled, or has them look again. Never under a lock. */
 void governor_wake(void);
 

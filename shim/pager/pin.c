@@ -1,7 +1,7 @@
 #include "shim/pager/pin.h"
 
-#include "shim/alloc/regions.h"
 #include "shim/budget/budget.h"
+#include "shim/budget/spilled.h"
 #include "shim/os/pages.h"
 #include "shim/pager/footprint.h"
 #include "shim/pager/governor.h"
@@ -95,7 +95,7 @@ static void write_early(const struct pin_range *range)
     const struct chunk_range chunks = chunks_under(range->start, range->bytes);
     /* The chunks at its ends may hold a neighbour that is still being written. */
     if (chunks.end - chunks.first > 2 && !window.keeps_page_cache &&
-        regions_live_bytes() / 2 > add_u64(window.spill_bytes, range->bytes)) {
+        spilled_total_bytes() / 2 > add_u64(window.spill_bytes, range->bytes)) {
         const int fd = descriptor_get(&chunks.first->pool->file.cached);
         writeback_require(fd,
                           writeback_start(fd, chunk_offset(chunks.first + 1),

@@ -1,7 +1,7 @@
 #include "shim/pager/read_around.h"
 
-#include "shim/alloc/regions.h"
 #include "shim/budget/budget.h"
+#include "shim/budget/spilled.h"
 #include "shim/os/clock.h"
 #include "shim/os/pages.h"
 #include "shim/pager/eviction.h"
@@ -43,7 +43,7 @@ static void set_read_around(struct chunk *region, bool read_around)
 void pattern_begin(struct chunk_range region)
 {
     /* Where all fits, nothing can thrash. Elsewhere, start with the choice that can't do harm. */
-    const bool roomy = regions_live_bytes() <= budget_window().spill_bytes;
+    const bool roomy = spilled_total_bytes() <= budget_window().spill_bytes;
     pthread_mutex_lock(&paging.lock);
     if (!region.first->region)
         region.first->pattern = (struct pattern){.read_around = roomy};
@@ -126,7 +126,7 @@ bool pattern_observe(struct chunk *chunk, struct growth growth)
         return false;
     }
     const struct window window = budget_window();
-    if (window.keeps_page_cache || regions_live_bytes() <= window.spill_bytes ||
+    if (window.keeps_page_cache || spilled_total_bytes() <= window.spill_bytes ||
         !probe_is_due(&region->pattern, growth.grown_bytes))
         return false;
     region->pattern.patience += region->pattern.patience < MOST_PATIENCE;

@@ -1,7 +1,7 @@
 #include "shim/pager/resident_scan.h"
 
-#include "shim/alloc/regions.h"
 #include "shim/budget/budget.h"
+#include "shim/budget/spilled.h"
 #include "shim/os/clock.h"
 #include "shim/os/pagemap.h"
 #include "shim/os/pages.h"
@@ -138,7 +138,7 @@ static void follow_if_due(const struct resident *resident)
 /* A sweep looks at every chunk, so over a large pool it waits until there is enough to find. */
 static int64_t least_to_sweep_for(void)
 {
-    const uint64_t bytes = regions_live_bytes() / CHUNK_BYTES * SWEEP_BYTES_PER_CHUNK;
+    const uint64_t bytes = spilled_total_bytes() / CHUNK_BYTES * SWEEP_BYTES_PER_CHUNK;
     return (int64_t)max_u64(NOISE_BYTES, min_u64(bytes, budget_window().margin_bytes / 4));
 }
 

@@ -5,16 +5,10 @@
 #ifndef SPILLWAY_SPILL_CHUNK_H
 #define SPILLWAY_SPILL_CHUNK_H
 
-#include "planner/bytes.h"
+#include "planner/chunks.h"
 #include "planner/residency.h"
 
 #include <pthread.h>
-
-/* The kernel's largest unit of page cache, so none of its units straddles two chunks. */
-#define CHUNK_BYTES (2 * MIB)
-
-/* However full memory is, the program's loops need a few chunks to make progress. */
-#define LEAST_WINDOW_BYTES (3 * CHUNK_BYTES)
 
 struct pool;
 

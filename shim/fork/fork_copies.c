@@ -1,4 +1,4 @@
-#include "shim/alloc/fork_copies.h"
+#include "shim/fork/fork_copies.h"
 
 #include "config/size.h"
 #include "shim/alloc/regions.h"

@@ -1,6 +1,6 @@
 /* fork(), with a snapshot of spilled memory for the child and none of our locks left taken. */
-#ifndef SPILLWAY_ALLOC_FORK_H
-#define SPILLWAY_ALLOC_FORK_H
+#ifndef SPILLWAY_FORK_FORK_H
+#define SPILLWAY_FORK_FORK_H
 
 #include <stdbool.h>
 #include <sys/types.h>

@@ -2,8 +2,8 @@
  * A copy of every spill file, so that after fork() parent and child each have their own data.
  * All of these run under the lock of regions.c.
  */
-#ifndef SPILLWAY_ALLOC_FORK_COPIES_H
-#define SPILLWAY_ALLOC_FORK_COPIES_H
+#ifndef SPILLWAY_FORK_FORK_COPIES_H
+#define SPILLWAY_FORK_FORK_COPIES_H
 
 #include <stdbool.h>
 

@@ -1,12 +1,14 @@
-#include "shim/alloc/fork.h"
+#include "shim/fork/fork.h"
 
-#include "shim/alloc/fork_copies.h"
+#include "shim/alloc/regions.h"
 #include "shim/blas/engine/turns.h"
 #include "shim/budget/allocation_table.h"
 #include "shim/budget/budget.h"
 #include "shim/budget/leases.h"
 #include "shim/budget/limit_sharing.h"
+#include "shim/fork/fork_copies.h"
 #include "shim/loader/loader.h"
+#include "shim/os/message.h"
 #include "shim/os/reentry_guard.h"
 #include "shim/os/thread.h"
 #include "shim/pager/governor.h"
@@ -131,7 +133,7 @@ pid_t fork_with(pid_t (*real_fork)(void))
     sigset_t child_signal;
     sigset_t mask;
     sigset_t pending;
-    const bool may_refuse = regions_live_bytes() > 0;
+    const bool may_refuse = spilled_total_bytes() > 0;
     sigemptyset(&pending);
     if (may_refuse) {
         sigemptyset(&child_signal);

@@ -1,5 +1,7 @@
 #include "planner/residency.h"
 
+#include "planner/check.h"
+
 #include <stddef.h>
 
 static void unlink_range(struct residency *cache, struct resident_range *range)
@@ -33,6 +35,7 @@ static void resize(struct residency *cache, struct resident_range *range, uint32
     cache->entries = cache->entries - (range->bytes > 0) + (bytes > 0);
     cache->retained_bytes = cache->retained_bytes - range->bytes + bytes;
     range->bytes = bytes;
+    CHECK(cache->pinned_bytes <= cache->retained_bytes);
 }
 
 void residency_observe(struct residency *cache, struct resident_range *range, uint32_t bytes)
@@ -81,6 +84,7 @@ void residency_unpin(struct residency *cache, struct resident_range *range)
 {
     if (range->pins == 0 || --range->pins > 0)
         return;
+    CHECK(range->bytes <= cache->pinned_bytes);
     cache->pinned_bytes -= range->bytes;
     link_range(cache, range);
 }
@@ -106,6 +110,7 @@ struct resident_range *residency_victim(struct residency *cache, uint64_t bound_
         unlink_range(cache, spared);
         link_range(cache, spared);
     }
+    CHECK(is_listed(cache->oldest));
     return cache->oldest;
 }
 

@@ -5,7 +5,7 @@ test-faults: all injected
 	EVERY_FAULT=1 BUILD=$(BUILD) $(PYTHON) -B -m pytest -q -rP --numprocesses=3 \
 	    tests/system/test_faults.py tests/system/test_blas_fallbacks.py
 
-SANITIZED = -O1 -g -fno-omit-frame-pointer -fno-sanitize-recover=all
+SANITIZED = -DSPILLWAY_CHECKS -O1 -g -fno-omit-frame-pointer -fno-sanitize-recover=all
 
 # TSan needs a fixed address layout on kernels that randomise more bits than it knows of.
 test-sanitizers:

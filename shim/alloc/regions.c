@@ -1,7 +1,9 @@
 #include "shim/alloc/regions.h"
 
+#include "planner/check.h"
 #include "shim/alloc/attributes.h"
 #include "shim/alloc/reservations.h"
+#include "shim/os/lock.h"
 #include "shim/os/pagemap.h"
 #include "shim/os/pages.h"
 #include "shim/pager/read_around.h"
@@ -16,22 +18,22 @@
 #define SMALL_REGIONS_PER_POOL 16384
 
 /* Held over disk reservations, so only threads that spill ever wait for it. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct lock lock = LOCK_INITIALIZER(LOCK_REGIONS);
 
 void regions_lock(void)
 {
-    pthread_mutex_lock(&lock);
+    lock_take(&lock);
 }
 
 void regions_unlock(void)
 {
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
 }
 
 void regions_release_unused(void)
 {
     /* The lock's holder may be waiting for a slow disk, and there will be another chance. */
-    if (spares_bytes() == 0 || pthread_mutex_trylock(&lock) != 0)
+    if (spares_bytes() == 0 || !lock_try(&lock))
         return;
     spares_release_unused();
     regions_unlock();
@@ -179,6 +181,7 @@ bool region_extend(struct region *region, uint64_t bytes)
 
 void region_give_back(const struct region *region)
 {
+    CHECK(lock_none_is_held());
     struct pool *pool = pool_touching(region->start, 1);
     const uint64_t offset = pool_offset(pool, region->start);
     const bool is_reusable = attributes_reset(region->start, region->bytes);

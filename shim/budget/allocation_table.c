@@ -1,6 +1,7 @@
 #include "shim/budget/allocation_table.h"
 
 #include "planner/bytes.h"
+#include "shim/os/lock.h"
 #include "shim/os/pages.h"
 
 #include <pthread.h>
@@ -17,7 +18,7 @@ struct allocation_node {
 
 struct allocation_node *_Atomic allocation_buckets[1U << ALLOCATION_BUCKET_BITS];
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct lock lock = LOCK_INITIALIZER(LOCK_ALLOCATION_TABLE);
 static struct allocation_node *spare_nodes;
 static _Atomic uint64_t granted_bytes;
 static _Atomic uint64_t promised_bytes;
@@ -25,12 +26,12 @@ static atomic_uint removals; /* odd while one is under way */
 
 void allocation_table_lock(void)
 {
-    pthread_mutex_lock(&lock);
+    lock_take(&lock);
 }
 
 void allocation_table_unlock(void)
 {
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
 }
 
 /* A removal can divert a reader into another chain, so a miss is `sure` only if there was none. */

@@ -1,11 +1,13 @@
 #include "shim/budget/budget.h"
 
 #include "config/settings.h"
+#include "planner/check.h"
 #include "shim/budget/allocation_table.h"
 #include "shim/budget/limit_sharing.h"
 #include "shim/loader/blas_probe.h"
 #include "shim/loader/loader.h"
 #include "shim/os/clock.h"
+#include "shim/os/lock.h"
 #include "shim/record/record.h"
 
 #include <pthread.h>
@@ -23,7 +25,7 @@
 /* Between surveys, at most this part of the promised bytes is counted in RSS as well. */
 #define SURVEY_ERROR_PART 64
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct lock lock = LOCK_INITIALIZER(LOCK_BUDGET);
 
 static struct {
     struct snapshot snapshot;
@@ -62,18 +64,18 @@ static struct {
 
 void budget_lock(void)
 {
-    pthread_mutex_lock(&lock);
+    lock_take(&lock);
 }
 
 void budget_unlock(void)
 {
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
 }
 
 void budget_wait(pthread_cond_t *bell, uint64_t most_ns)
 {
     const struct timespec until = clock_timespec(clock_now_ns() + most_ns);
-    pthread_cond_clockwait(bell, &lock, CLOCK_MONOTONIC, &until);
+    pthread_cond_clockwait(bell, &lock.mutex, CLOCK_MONOTONIC, &until);
 }
 
 static uint64_t promised_now(void)
@@ -168,6 +170,7 @@ static void read_memory(void)
 
 static void take_reading(void)
 {
+    CHECK(lock_is_held(LOCK_BUDGET));
     const uint64_t start_ns = clock_now_ns();
     const uint64_t workspace_before = workspace_bytes;
     read_memory();
@@ -306,6 +309,7 @@ static void decide(struct admission *admission, uint64_t bytes, uint64_t blas_th
 
 struct admission budget_admit(uint64_t bytes, uint64_t data_credit_bytes)
 {
+    CHECK(lock_none_is_held());
     const uint64_t blas_threads = blas_threads_under_data_limit();
     struct admission admission;
     budget_lock();
@@ -331,6 +335,7 @@ struct admission budget_admit(uint64_t bytes, uint64_t data_credit_bytes)
 void budget_settle(uint64_t admitted)
 {
     budget_lock();
+    CHECK(admitted <= admitted_bytes);
     admitted_bytes = sub_u64(admitted_bytes, admitted);
     post_claim();
     budget_unlock();
@@ -354,6 +359,7 @@ void budget_spilled(void)
 
 struct budget_inputs budget_inputs_now(void)
 {
+    CHECK(lock_is_held(LOCK_BUDGET));
     refresh(0);
     return live_inputs();
 }
@@ -398,6 +404,7 @@ void budget_set_leased(uint64_t all_bytes, uint64_t long_lived_bytes)
 void budget_workspace_changed(int64_t bytes)
 {
     const uint64_t before_bytes = atomic_fetch_add(&workspace_bytes, (uint64_t)bytes);
+    CHECK((int64_t)before_bytes + bytes >= 0);
     record_gauge(GAUGE_WORKSPACE_BYTES, before_bytes + (uint64_t)bytes);
 }
 

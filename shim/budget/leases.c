@@ -1,8 +1,10 @@
 #include "shim/budget/leases.h"
 
 #include "config/settings.h"
+#include "planner/check.h"
 #include "planner/chunks.h"
 #include "shim/budget/spilled.h"
+#include "shim/os/lock.h"
 
 #include <sched.h>
 
@@ -120,6 +122,8 @@ struct budget budget_for_call(const struct lease *lease, uint64_t wanted_bytes,
 
 void lease_set(struct lease *lease, uint64_t bytes, bool long_lived)
 {
+    CHECK(lock_is_held(LOCK_BUDGET));
+    CHECK(lease->bytes <= leased_bytes && lease->long_lived <= long_leases);
     leased_bytes = leased_bytes - lease->bytes + bytes;
     long_leases = long_leases - lease->long_lived + long_lived;
     long_leased_bytes =

@@ -1,5 +1,7 @@
 #include "shim/budget/spilled.h"
 
+#include "planner/check.h"
+
 #include <stdatomic.h>
 
 static _Atomic uint64_t total_bytes;
@@ -16,5 +18,6 @@ void spilled_total_add(uint64_t bytes)
 
 void spilled_total_subtract(uint64_t bytes)
 {
+    CHECK(bytes <= total_bytes);
     total_bytes -= bytes;
 }

@@ -7,6 +7,9 @@
 /* The kernel's largest unit of page cache, so none of its units straddles two chunks. */
 #define CHUNK_BYTES (2 * MIB)
 
+/* The pages in a chunk where they are smallest. */
+#define CHUNK_MOST_PAGES 512
+
 /* However full memory is, the program's loops need a few chunks to make progress. */
 #define LEAST_WINDOW_BYTES (3 * CHUNK_BYTES)
 

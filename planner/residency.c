@@ -28,9 +28,10 @@ static bool is_listed(const struct resident_range *range)
 static void resize(struct residency *cache, struct resident_range *range, uint32_t bytes)
 {
     if (range->bytes == 0) {
-        const bool regretted = range->absence == MISS_EVICTED &&
-                               cache->evicted_bytes - range->evicted_at_bytes < cache->regret_bytes;
-        ++*(regretted ? &cache->regretted_arrivals : &cache->other_arrivals);
+        const bool is_refault =
+            range->absence == MISS_EVICTED &&
+            cache->evicted_bytes - range->evicted_at_bytes < cache->refault_distance_bytes;
+        ++*(is_refault ? &cache->refaults : &cache->other_arrivals);
     }
     cache->entries = cache->entries - (range->bytes > 0) + (bytes > 0);
     cache->retained_bytes = cache->retained_bytes - range->bytes + bytes;

@@ -36,9 +36,9 @@ struct residency {
     uint64_t evictions;
     uint64_t evicted_bytes;
     enum miss_reason last_miss;
-    /* Arrivals that a bound larger by `regret_bytes` would have spared, and the other ones. */
-    uint64_t regret_bytes;
-    uint64_t regretted_arrivals;
+    /* A refault is an arrival that a bound larger by this distance would have spared. */
+    uint64_t refault_distance_bytes;
+    uint64_t refaults;
     uint64_t other_arrivals;
 };
 

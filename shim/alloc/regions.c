@@ -150,7 +150,7 @@ bool region_take(uint64_t bytes, bool wants_zeroes, struct region *region,
     if (taken)
         spilled_total_add(bytes);
     if (taken && large)
-        pattern_begin(chunks_under(region->start, bytes));
+        read_around_begin(chunks_under(region->start, bytes));
     regions_unlock();
     return taken;
 }
@@ -173,7 +173,7 @@ bool region_extend(struct region *region, uint64_t bytes)
     if (grown) {
         spilled_total_add(more_bytes);
         region->bytes = bytes;
-        pattern_begin(chunks_under(region->start, bytes));
+        read_around_begin(chunks_under(region->start, bytes));
     }
     regions_unlock();
     return grown;
@@ -244,7 +244,7 @@ bool region_replace(char *start, uint64_t bytes, struct disk_search *search)
     }
     if (replaced) {
         spilled_total_add(bytes);
-        pattern_begin(chunks_under(start, bytes));
+        read_around_begin(chunks_under(start, bytes));
     }
     regions_unlock();
     return replaced;

@@ -4,6 +4,8 @@
 #include "shim/budget/spilled.h"
 #include "shim/os/clock.h"
 #include "shim/os/pages.h"
+#include "shim/pager/eviction.h"
+#include "shim/pager/pager.h"
 #include "shim/pager/read_around.h"
 
 #include <errno.h>
@@ -51,10 +53,7 @@ static void release(struct pool *pool, struct chunk_range chunks)
     char *start = chunk_address(chunks.first);
     const uint64_t bytes = bytes_of(chunks);
     pages_advise(start, bytes, MADV_DONTNEED);
-    pthread_mutex_lock(&paging.lock);
-    for (struct chunk *chunk = chunks.first; chunk < chunks.end; chunk++)
-        residency_remove(&paging.cache, &chunk->range, MISS_FREED);
-    pthread_mutex_unlock(&paging.lock);
+    eviction_forget(chunks);
     mark_spare(chunks, 0);
     if (pool->keeps_space) {
         pool->has_leftover = true;
@@ -77,7 +76,7 @@ void reservation_give_back(struct pool *pool, uint64_t offset, uint64_t bytes)
         return;
     }
     const struct chunk_range chunks = chunks_under(pool->base + offset, bytes);
-    pattern_end(chunks);
+    read_around_end(chunks);
     freed_ns = clock_now_ns();
     /* A spare that could not stay resident would be written and read back for nothing. */
     if (is_recent(replaced_ns) && !pool->sealed &&
@@ -141,14 +140,14 @@ int reservation_take(struct pool *pool, uint64_t offset, uint64_t bytes, uint64_
 bool spares_are_resident(void)
 {
     uint64_t resident_bytes = 0;
-    pthread_mutex_lock(&paging.lock);
+    pager_lock();
     for (size_t i = 0; i < pool_count(); i++) {
         const struct pool *pool = pool_at(i);
         for (size_t index = 0; index < pool->used_chunks; index++)
             if (pool->chunks[index].spare_since_ns > 0)
                 resident_bytes += pool->chunks[index].range.bytes;
     }
-    pthread_mutex_unlock(&paging.lock);
+    pager_unlock();
     return resident_bytes >= spare_bytes / 2;
 }
 

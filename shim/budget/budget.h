@@ -3,6 +3,7 @@
 #define SPILLWAY_BUDGET_BUDGET_H
 
 #include "planner/placement.h"
+#include "planner/window.h"
 #include "shim/os/snapshot.h"
 
 #include <pthread.h>
@@ -52,14 +53,6 @@ void budget_set_leased(uint64_t all_bytes, uint64_t long_lived_bytes);
 void budget_workspace_changed(int64_t bytes);
 
 /* The governor. */
-
-struct window {
-    uint64_t margin_bytes;  /* how far below the limit the governor aims */
-    uint64_t ceiling_bytes; /* for RSS, leaving out what calls have leased; or UNBOUNDED */
-    uint64_t spill_bytes;   /* what the last reading left of that for spill pages */
-    uint64_t workspace_bytes;
-    bool keeps_page_cache;
-};
 
 /* Takes no lock. */
 struct window budget_window(void);

@@ -96,7 +96,7 @@ static void map_copy(struct pool *pool)
     for (const struct chunk *chunk = pool->chunks; chunk < pool->chunks + pool->used_chunks;
          chunk++)
         if (chunk->region == chunk)
-            pattern_restore(chunk);
+            read_around_restore(chunk);
 }
 
 void fork_copies_adopt(void)

@@ -1,11 +1,9 @@
 #ifndef SPILLWAY_OS_CLOCK_H
 #define SPILLWAY_OS_CLOCK_H
 
-#include <stdint.h>
-#include <time.h>
+#include "planner/durations.h"
 
-#define MILLISECOND_NS UINT64_C(1000000)
-#define SECOND_NS UINT64_C(1000000000)
+#include <time.h>
 
 static inline uint64_t clock_now_ns(void)
 {

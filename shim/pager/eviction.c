@@ -1,9 +1,11 @@
 #include "shim/pager/eviction.h"
 
+#include "planner/check.h"
 #include "shim/budget/budget.h"
 #include "shim/os/clock.h"
 #include "shim/os/message.h"
 #include "shim/os/pages.h"
+#include "shim/pager/pager.h"
 #include "shim/pager/prefetch.h"
 #include "shim/record/record.h"
 #include "shim/spill/writeback.h"
@@ -12,35 +14,30 @@
 
 enum { CHUNKS_IN_FLIGHT = 12, CHUNKS_READ_AHEAD = 4 };
 
-/* Under the paging lock. */
-static struct chunk *first_leaving;
-static struct chunk *last_leaving;
-static _Atomic uint64_t backlog_bytes;
-static _Atomic uint64_t cleaned_bytes;
-
 static void enqueue(struct chunk *chunk, uint32_t bytes)
 {
+    CHECK(lock_is_held(LOCK_PAGER));
     if (chunk->leaving_bytes > 0)
         return;
     chunk->leaving_bytes = bytes;
     chunk->next_leaving = NULL;
     chunk->being_written = false;
-    *(first_leaving ? &last_leaving->next_leaving : &first_leaving) = chunk;
-    last_leaving = chunk;
-    backlog_bytes += bytes;
+    *(pager.backlog.first ? &pager.backlog.last->next_leaving : &pager.backlog.first) = chunk;
+    pager.backlog.last = chunk;
+    pager.backlog.bytes += bytes;
 }
 
-/* Called under the paging lock, which it lets go of meanwhile. */
+/* Called under the pager's lock, which it lets go of meanwhile. */
 static void unmap(struct chunk *chunk)
 {
     const uint32_t bytes = chunk->range.bytes;
-    residency_remove(&paging.cache, &chunk->range, MISS_EVICTED);
-    pthread_mutex_unlock(&paging.lock);
+    residency_remove(&pager.cache, &chunk->range, MISS_EVICTED);
+    pager_unlock();
     pages_advise(chunk_address(chunk), CHUNK_BYTES, MADV_DONTNEED);
     record_count(COUNTER_EVICTIONS, 1);
     record_count(COUNTER_EVICTED_BYTES, bytes);
     const bool stays_cached = budget_window().keeps_page_cache;
-    pthread_mutex_lock(&paging.lock);
+    pager_lock();
     if (!stays_cached)
         enqueue(chunk, bytes);
 }
@@ -48,28 +45,36 @@ static void unmap(struct chunk *chunk)
 bool evict_down_to(uint64_t bound_bytes)
 {
     bool any = false;
-    pthread_mutex_lock(&paging.lock);
-    for (struct resident_range *range; (range = residency_victim(&paging.cache, bound_bytes));) {
+    pager_lock();
+    for (struct resident_range *range; (range = residency_victim(&pager.cache, bound_bytes));) {
         unmap(chunk_of(range));
         any = true;
     }
-    pthread_mutex_unlock(&paging.lock);
+    pager_unlock();
     return any;
 }
 
 void evict_region(struct chunk *region)
 {
-    pthread_mutex_lock(&paging.lock);
-    const struct chunk *end = region + region->pattern.chunks;
+    pager_lock();
+    const struct chunk *end = region + region->read_around.chunks;
     for (struct chunk *chunk = region; chunk < end; chunk++)
         if (chunk->range.bytes > 0 && chunk->range.pins == 0)
             unmap(chunk);
-    pthread_mutex_unlock(&paging.lock);
+    pager_unlock();
+}
+
+void eviction_forget(struct chunk_range freed)
+{
+    pager_lock();
+    for (struct chunk *chunk = freed.first; chunk < freed.end; chunk++)
+        residency_remove(&pager.cache, &chunk->range, MISS_FREED);
+    pager_unlock();
 }
 
 uint64_t eviction_backlog_bytes(void)
 {
-    return backlog_bytes;
+    return pager.backlog.bytes;
 }
 
 static int file_of(const struct pool *pool)
@@ -85,7 +90,7 @@ static int file_of(const struct pool *pool)
 static size_t list_unstarted(struct chunk **unstarted)
 {
     size_t count = 0;
-    struct chunk *chunk = first_leaving;
+    struct chunk *chunk = pager.backlog.first;
     for (size_t place = 0; chunk && place < CHUNKS_IN_FLIGHT;
          place++, chunk = chunk->next_leaving) {
         if (!chunk->being_written && chunk->range.pins == 0)
@@ -98,19 +103,20 @@ static size_t list_unstarted(struct chunk **unstarted)
 bool eviction_clean(void)
 {
     struct chunk *unstarted[CHUNKS_IN_FLIGHT];
-    pthread_mutex_lock(&paging.lock);
+    pager_lock();
     const size_t count = list_unstarted(unstarted);
-    struct chunk *chunk = first_leaving;
+    struct chunk *chunk = pager.backlog.first;
     const uint64_t bytes = chunk ? chunk->leaving_bytes : 0;
     const bool pinned = chunk && chunk->range.pins > 0;
     if (chunk) {
-        first_leaving = chunk->next_leaving;
+        pager.backlog.first = chunk->next_leaving;
         chunk->leaving_bytes = 0;
     }
-    pthread_mutex_unlock(&paging.lock);
+    pager_unlock();
     if (!chunk)
         return false;
 
+    CHECK(!lock_is_held(LOCK_PAGER));
     for (size_t i = 0; i < count; i++) {
         const int fd = file_of(unstarted[i]->pool);
         writeback_require(fd, writeback_start(fd, chunk_offset(unstarted[i]), CHUNK_BYTES));
@@ -119,19 +125,19 @@ bool eviction_clean(void)
         const int fd = file_of(chunk->pool);
         writeback_require(fd, writeback_and_drop(fd, chunk_offset(chunk), CHUNK_BYTES));
     }
-    backlog_bytes -= bytes;
-    cleaned_bytes += bytes;
-    pthread_mutex_lock(&paging.lock);
+    pager.backlog.bytes -= bytes;
+    pager.backlog.cleaned_bytes += bytes;
+    pager_lock();
     prefetch_consider(chunk);
-    pthread_mutex_unlock(&paging.lock);
+    pager_unlock();
     return true;
 }
 
 void eviction_clean_backlog(void)
 {
-    const uint64_t before_bytes = cleaned_bytes;
-    const uint64_t bytes = backlog_bytes;
-    while (backlog_bytes > 0 && cleaned_bytes - before_bytes < bytes)
+    const uint64_t before_bytes = pager.backlog.cleaned_bytes;
+    const uint64_t bytes = pager.backlog.bytes;
+    while (pager.backlog.bytes > 0 && pager.backlog.cleaned_bytes - before_bytes < bytes)
         if (!eviction_clean()) /* another thread is busy with the last of them */
             clock_sleep_ns(MILLISECOND_NS / 4);
 }
@@ -142,7 +148,7 @@ static size_t next_gap(const struct pool *pool, size_t *index)
     const size_t used = pool->used_chunks;
     size_t start = *index;
     size_t end = start;
-    pthread_mutex_lock(&paging.lock);
+    pager_lock();
     for (; end < used; end++) {
         if (pool->chunks[end].range.bytes == 0)
             continue;
@@ -150,7 +156,7 @@ static size_t next_gap(const struct pool *pool, size_t *index)
             break;
         start = end + 1 + CHUNKS_READ_AHEAD;
     }
-    pthread_mutex_unlock(&paging.lock);
+    pager_unlock();
     *index = start;
     return sub_u64(end, start);
 }
@@ -169,9 +175,9 @@ void eviction_tidy(void)
 
 void eviction_after_fork_in_child(void)
 {
-    first_leaving = NULL;
-    backlog_bytes = 0;
-    paging.cache = (struct residency){0};
+    pager.backlog.first = NULL;
+    pager.backlog.bytes = 0;
+    pager.cache = (struct residency){0};
     for (size_t i = 0; i < pool_count(); i++) {
         const struct pool *pool = pool_at(i);
         for (struct chunk *chunk = pool->chunks; chunk < pool->chunks + pool->used_chunks;

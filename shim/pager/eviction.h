@@ -7,9 +7,12 @@
 
 #include "shim/spill/pool.h"
 
-/* Unmaps the oldest chunks until the unheld ones are within the bound. True if any went. */
+/* Unmaps the oldest chunks until the unpinned ones are within the bound. True if any went. */
 bool evict_down_to(uint64_t bound_bytes);
 void evict_region(struct chunk *region);
+
+/* The chunks were freed and unmapped, so there is nothing in them to evict. */
+void eviction_forget(struct chunk_range freed);
 
 /* What is unmapped and waits to be cleaned. */
 uint64_t eviction_backlog_bytes(void);
@@ -23,7 +26,7 @@ void eviction_clean_backlog(void);
 /* Drops what the kernel read ahead, or kept for us earlier, and nobody has mapped. */
 void eviction_tidy(void);
 
-/* Under the paging lock. The child has nothing mapped yet. */
+/* Under the pager's lock. The child has nothing mapped yet. */
 void eviction_after_fork_in_child(void);
 
 #endif

@@ -1,6 +1,7 @@
 #include "shim/pager/footprint.h"
 
 #include "shim/os/pages.h"
+#include "shim/pager/pager.h"
 #include "shim/pager/read_around.h"
 
 /* The range's strips that end after the chunk's start, and begin before its end. */
@@ -70,16 +71,16 @@ static bool is_dense(const struct pin_range *range)
                                            mul_u64(range->stride_bytes, DENSE_BYTES);
 }
 
-/* Holding a dense range switches read-around on for its whole region. Under the paging lock. */
+/* Holding a dense range switches read-around on for its whole region. Under the pager's lock. */
 static bool comes_whole(const struct chunk_walk *walk)
 {
     const struct chunk *region = walk->chunk->region;
-    if (!region || region->pattern.read_around)
+    if (!region || region->read_around.is_on)
         return true;
     const uintptr_t start = (uintptr_t)chunk_address(region);
     for (const struct pin_range *range = walk->ranges; range < walk->ranges + walk->count; range++)
         if (is_dense(range) &&
-            (uintptr_t)range->start < start + region->pattern.chunks * CHUNK_BYTES &&
+            (uintptr_t)range->start < start + region->read_around.chunks * CHUNK_BYTES &&
             start < add_u64((uintptr_t)range->start, range->bytes))
             return true;
     return false;
@@ -117,10 +118,10 @@ static uint32_t bytes_with_cached_pages(const struct chunk_need *need, const str
 struct chunk_need chunk_need_of(const struct chunk_walk *walk)
 {
     const struct pin_range *end = walk->ranges + walk->count;
-    pthread_mutex_lock(&paging.lock);
+    pager_lock();
     struct chunk_need need = {.is_whole = comes_whole(walk)};
     const uint32_t resident_bytes = walk->chunk->range.bytes;
-    pthread_mutex_unlock(&paging.lock);
+    pager_unlock();
     for (const struct pin_range *range = walk->ranges + walk->index; range < end; range++) {
         need.written = need.written || (range->written && touches(range, walk->chunk));
         if (!need.is_whole)

@@ -5,8 +5,6 @@
 #include "shim/pager/pin.h"
 #include "shim/spill/pool.h"
 
-#define CHUNK_MOST_PAGES (CHUNK_BYTES / (4 * KIB))
-
 /* Visits each chunk that any of the ranges touches, once. Set the first two fields only. */
 struct chunk_walk {
     const struct pin_range *ranges;
@@ -26,7 +24,7 @@ struct chunk_need {
     uint64_t pages[CHUNK_MOST_PAGES / 64]; /* a bit for each one touched, unless `is_whole` */
 };
 
-/* Takes the paging lock, and may ask the kernel. */
+/* Takes the pager's lock, and may ask the kernel. */
 struct chunk_need chunk_need_of(const struct chunk_walk *walk);
 
 static inline bool needs_page(const struct chunk_need *need, size_t page)

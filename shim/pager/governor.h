@@ -18,7 +18,7 @@ void governor_note_region(void);
 /* Does their work on this thread: on return, what calls have leased is really free. */
 void governor_make_room(void);
 
-/* Taken after the table of allocations, and before the paging lock. */
+/* Taken after the table of allocations, and before the pager's lock. */
 void governor_before_fork(void);
 void governor_after_fork_in_parent(void);
 void governor_after_fork_in_child(void);

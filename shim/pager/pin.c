@@ -5,6 +5,7 @@
 #include "shim/os/pages.h"
 #include "shim/pager/footprint.h"
 #include "shim/pager/governor.h"
+#include "shim/pager/pager.h"
 #include "shim/pager/read_around.h"
 #include "shim/record/record.h"
 #include "shim/spill/writeback.h"
@@ -34,14 +35,14 @@ static void pin(const struct chunk_walk *walk, struct pending_loads *pending_loa
 {
     struct chunk *chunk = walk->chunk;
     const struct chunk_need need = chunk_need_of(walk);
-    pthread_mutex_lock(&paging.lock);
+    pager_lock();
     const uint64_t loaded_bytes = sub_u64(need.bytes, chunk->range.bytes);
-    const bool hit = residency_pin(&paging.cache, &chunk->range, need.bytes);
+    const bool hit = residency_pin(&pager.cache, &chunk->range, need.bytes);
     if (!hit && need.is_whole)
-        pattern_expect_pass(chunk);
+        read_around_expect_pass(chunk);
     if (hints_fold(&chunk->range.hints, need.written ? HINT_CLEAR_READ_MOSTLY : HINT_READ_MOSTLY))
         pending_loads->newly_read_mostly = !need.written && need.is_whole;
-    pthread_mutex_unlock(&paging.lock);
+    pager_unlock();
     if (!hit)
         pending_loads->missing = (struct chunk_range){
             pending_loads->missing.first ? pending_loads->missing.first : chunk, chunk + 1};
@@ -124,17 +125,17 @@ void pin_all(const struct pin_range *ranges, unsigned count)
 
 void unpin_all(const struct pin_range *ranges, unsigned count)
 {
-    pthread_mutex_lock(&paging.lock);
+    pager_lock();
     for (struct chunk_walk walk = {.ranges = ranges, .count = count}; next_chunk(&walk);)
-        residency_unpin(&paging.cache, &walk.chunk->range);
-    pthread_mutex_unlock(&paging.lock);
+        residency_unpin(&pager.cache, &walk.chunk->range);
+    pager_unlock();
 }
 
 void advise_range(const void *start, uint64_t bytes, enum hint hint)
 {
     const struct chunk_range chunks = chunks_under(start, bytes);
-    pthread_mutex_lock(&paging.lock);
+    pager_lock();
     for (struct chunk *chunk = chunks.first; chunk < chunks.end; chunk++)
-        residency_advise(&paging.cache, &chunk->range, hint);
-    pthread_mutex_unlock(&paging.lock);
+        residency_advise(&pager.cache, &chunk->range, hint);
+    pager_unlock();
 }

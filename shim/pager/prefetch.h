@@ -7,12 +7,9 @@
 
 #include "shim/spill/pool.h"
 
-/* The part of the window that what was read ahead may take, though it is not yet mapped. */
-#define PREFETCH_WINDOW_PART 4
-
 /*
  * The program brought in more of a chunk that has no read-around; or the chunk was evicted, and
- * with it the pages that the columns had reached. Under the paging lock.
+ * with it the pages that the columns had reached. Under the pager's lock.
  */
 void prefetch_consider(struct chunk *chunk);
 

@@ -6,8 +6,6 @@
 
 #include <errno.h>
 
-struct paging paging = {.lock = PTHREAD_MUTEX_INITIALIZER};
-
 static struct pool storage[POOLS_MOST];
 static struct pool *_Atomic published[POOLS_MOST];
 static atomic_size_t count;

@@ -1,0 +1,59 @@
+/*
+ * How much spilled memory may stay mapped, and when to look again. The governor calls these once in
+ * each round, with what it has observed. They read no clock and make no system call.
+ */
+#ifndef SPILLWAY_PLANNER_EVICTION_POLICY_H
+#define SPILLWAY_PLANNER_EVICTION_POLICY_H
+
+#include "planner/durations.h"
+#include "planner/residency.h"
+#include "planner/window.h"
+
+#define SHORTEST_POLL_NS MILLISECOND_NS
+
+/* What one round leaves for the next. It starts as all zeroes. */
+struct eviction_policy {
+    struct rss_parts last_rss;
+    uint64_t refault_credit_bytes; /* how much of early eviction refaults have called off */
+    uint64_t read_ahead_until_ns;
+    uint64_t last_active_ns; /* when pages last arrived, or no blocked call ran */
+};
+
+struct round_observation {
+    struct rss_parts rss;
+    struct window window;
+    uint64_t allowed_bytes; /* from eviction_allowed_bytes() */
+    uint64_t spilled_bytes; /* all spilled memory, resident or not */
+    uint64_t backlog_bytes; /* unmapped, but not yet written and dropped from the page cache */
+    uint64_t now_ns;
+    bool has_read_ahead; /* since the last round */
+};
+
+/* What the window leaves for spill pages that no call has pinned. */
+uint64_t eviction_allowed_bytes(const struct window *window, const struct rss_parts *rss);
+
+/* Cached pages are mapped so fast that a loop with a long stride can leap over the margin. */
+bool eviction_was_outrun(const struct eviction_policy *policy,
+                         const struct round_observation *seen);
+
+/* Whether too much is resident, and too much of it is in chunks that we have not found yet. */
+bool eviction_needs_full_scan(const struct round_observation *seen);
+
+/* The bytes to evict down to. It takes, and resets, the cache's counts of arrivals. */
+uint64_t eviction_bound_bytes(struct eviction_policy *policy, struct residency *cache,
+                              const struct round_observation *seen);
+
+struct round_pace {
+    uint64_t wait_ns;  /* until the next round */
+    bool is_behind;    /* eviction is, so reading ahead would only add to the excess */
+    bool in_long_call; /* a blocked call has run for a while, and nothing was mapped meanwhile */
+};
+
+/* Ends the round. `seen` has the backlog as the round's evictions left it. */
+struct round_pace eviction_pace(struct eviction_policy *policy,
+                                const struct round_observation *seen);
+
+/* During a blocked call, each look takes a processor from the BLAS and rarely finds anything. */
+uint64_t eviction_period_ns(uint64_t usual_ns, bool in_long_call);
+
+#endif

@@ -1,0 +1,82 @@
+#include "planner/read_around_policy.h"
+
+#include "planner/durations.h"
+
+#define BURST_PAUSE_NS (20 * MILLISECOND_NS)
+/* A chunk that grew this recently is in use. */
+#define RECENT_NS (250 * MILLISECOND_NS)
+/* A run this long is a pass in order, as a burst of DENSE_BYTES is. */
+#define LONG_RUN_BYTES (32 * KIB)
+#define MANY_RUNS 4
+/* Read-around stays off this long at least, and this long after any sign of scattered access. */
+#define SHORTEST_PROBE_NS (3 * MILLISECOND_NS)
+#define SCATTER_MEMORY_NS (60 * MILLISECOND_NS)
+#define LONGEST_PROBE_GAP_BYTES (2 * GIB)
+#define MOST_BACK_OFF 2
+#define LEAST_BRAKING_BYTES (16 * MIB)
+
+static bool looks_like_pass(struct read_around *region, struct chunk_growth *chunk,
+                            const struct arrival *arrival)
+{
+    const bool same_burst = chunk->last_ns + BURST_PAUSE_NS > arrival->now_ns;
+    chunk->burst_bytes = arrival->grown_bytes + (same_burst ? chunk->burst_bytes : 0);
+    chunk->last_ns = arrival->now_ns;
+    const bool first_burst = chunk->burst_bytes >= arrival->resident_bytes;
+    const bool long_runs = arrival->resident_bytes / arrival->runs >= LONG_RUN_BYTES;
+    const bool dense = chunk->burst_bytes >= DENSE_BYTES;
+    if (arrival->runs >= MANY_RUNS && !(first_burst && (long_runs || dense))) {
+        region->off_until_ns = arrival->now_ns + SCATTER_MEMORY_NS;
+        region->back_off = 0;
+    }
+    /* A chunk that came all at once was still cached in one piece, which says nothing. */
+    return arrival->grown_bytes < CHUNK_BYTES && arrival->now_ns >= region->off_until_ns &&
+           (dense || (first_burst && long_runs));
+}
+
+/* A probe is due after a little more than one pass over the region. */
+static bool probe_is_due(struct read_around *region, uint64_t grown_bytes)
+{
+    const uint64_t pass_bytes = min_u64(region->chunks * CHUNK_BYTES, LONGEST_PROBE_GAP_BYTES);
+    region->arrived_bytes += grown_bytes;
+    return region->arrived_bytes > (pass_bytes + pass_bytes / 4) << region->back_off;
+}
+
+enum read_around_verdict read_around_judge(struct read_around *region, struct chunk_growth *chunk,
+                                           const struct arrival *arrival)
+{
+    const struct window *window = &arrival->window;
+    /* Page faults are the only brake on a writer that outruns the disk. Small pages take more. */
+    if (arrival->backlog_bytes > max_u64(window->spill_bytes / 8 * 5, LEAST_BRAKING_BYTES)) {
+        region->off_until_ns = arrival->now_ns + SHORTEST_PROBE_NS;
+        return READ_AROUND_BRAKES;
+    }
+    if (!region->is_on)
+        return looks_like_pass(region, chunk, arrival) ? READ_AROUND_SEES_PASS
+                                                       : READ_AROUND_STAYS_OFF;
+    if (window->keeps_page_cache || arrival->spilled_bytes <= window->spill_bytes ||
+        !probe_is_due(region, arrival->grown_bytes))
+        return READ_AROUND_STAYS_ON;
+    region->back_off += region->back_off < MOST_BACK_OFF;
+    region->off_until_ns = arrival->now_ns + SHORTEST_PROBE_NS;
+    return READ_AROUND_PROBES;
+}
+
+bool read_around_switch(struct read_around *region, bool on)
+{
+    if (region->is_on == on)
+        return false;
+    region->is_on = on;
+    region->arrived_bytes = 0;
+    return true;
+}
+
+bool chunk_is_in_use(const struct chunk_growth *chunk, uint32_t resident_bytes, uint64_t now_ns)
+{
+    return chunk->last_ns > 0 && chunk->last_ns + RECENT_NS > now_ns &&
+           resident_bytes < CHUNK_BYTES;
+}
+
+bool read_around_has_room(uint64_t chunks_in_use, const struct window *window)
+{
+    return chunks_in_use <= max_u64(2, window->spill_bytes / (4 * CHUNK_BYTES));
+}

@@ -1,0 +1,7 @@
+#include "shim/pager/pager.h"
+
+struct pager pager = {
+    .lock = LOCK_INITIALIZER(LOCK_PAGER),
+    .round_lock = LOCK_INITIALIZER(LOCK_PAGER_ROUND),
+    .workers_made = PTHREAD_ONCE_INIT,
+};

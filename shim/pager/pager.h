@@ -1,0 +1,86 @@
+/* All of the pager's state. The policy that acts on it is in planner/. */
+#ifndef SPILLWAY_PAGER_PAGER_H
+#define SPILLWAY_PAGER_PAGER_H
+
+#include "planner/eviction_policy.h"
+#include "shim/os/lock.h"
+#include "shim/os/pagemap.h"
+#include "shim/os/thread.h"
+#include "shim/spill/chunk.h"
+
+#include <semaphore.h>
+#include <stdatomic.h>
+
+enum { SCAN_FRONTIERS = 8, PREFETCH_QUEUE_LENGTH = 1024 };
+
+/* The search for resident pages. */
+struct scan {
+    struct pagemap pagemap;
+    struct chunk *frontiers[SCAN_FRONTIERS]; /* where the latest arrivals were */
+    size_t next_frontier;
+    uint64_t next_sweep_ns;
+    uint64_t fruitless_file_bytes; /* in RSS when the frontiers last had nothing new; or 0 */
+};
+
+/* Chunks that are unmapped, and wait to be written and dropped from the page cache. */
+struct backlog {
+    struct chunk *first;
+    struct chunk *last;
+    _Atomic uint64_t bytes;
+    _Atomic uint64_t cleaned_bytes; /* all that ever left it */
+};
+
+struct prefetch_queue {
+    struct chunk *chunks[PREFETCH_QUEUE_LENGTH];
+    atomic_size_t added;
+    atomic_size_t served;
+};
+
+struct worker {
+    struct thread thread;
+    sem_t wake_up;
+    atomic_bool started;
+};
+
+struct pager {
+    /* For the next three and for every chunk. It is never held over I/O. */
+    struct lock lock;
+    struct residency cache;
+    struct backlog backlog;
+    struct prefetch_queue prefetch;
+
+    /* For the next two. It is held for a whole round of the governor. */
+    struct lock round_lock;
+    struct scan scan;
+    struct eviction_policy policy;
+
+    struct pagemap reader_pagemap; /* only the reader uses it */
+    struct worker unmapper;
+    struct worker cleaner;
+    struct worker reader;
+    pthread_once_t workers_made;
+    void (*chore)(void);
+
+    /* What the threads tell each other. */
+    atomic_bool has_evicted;    /* since the last tidying */
+    atomic_bool has_read_ahead; /* since the last round */
+    atomic_bool is_behind;      /* these two are from the last round's pace */
+    atomic_bool in_long_call;
+    atomic_bool is_idle; /* nothing was spilled when the unmapper last looked */
+    atomic_bool program_is_over;
+    _Atomic uint64_t most_spilled_bytes; /* that the unmapper has been woken for lately */
+};
+
+extern struct pager pager;
+
+static inline void pager_lock(void)
+{
+    lock_take(&pager.lock);
+}
+
+static inline void pager_unlock(void)
+{
+    lock_release(&pager.lock);
+}
+
+#endif

@@ -1,0 +1,44 @@
+/*
+ * Replays a program's page accesses against the paging policy, with a model in place of the kernel
+ * and the clock. The program has one spilled region, and evicted pages leave memory at once.
+ */
+#ifndef SPILLWAY_TESTS_UNIT_TRACE_REPLAY_H
+#define SPILLWAY_TESTS_UNIT_TRACE_REPLAY_H
+
+#include "planner/column_walk.h"
+#include "planner/eviction_policy.h"
+#include "planner/read_around_policy.h"
+
+#define REPLAY_PAGE_BYTES (CHUNK_BYTES / CHUNK_MOST_PAGES)
+
+struct replayed_chunk {
+    struct resident_range range; /* first, so that a range leads back to its chunk */
+    struct chunk_growth growth;
+    unsigned char present[CHUNK_MOST_PAGES];
+    bool changed; /* since the last round */
+};
+
+struct replay {
+    struct replayed_chunk *chunks;
+    struct window window;
+    struct residency cache;
+    struct eviction_policy policy;
+    struct read_around read_around;
+    uint64_t now_ns;
+    uint64_t next_round_ns;
+    uint64_t resident_bytes;
+    /* What the trace has cost so far. */
+    uint64_t faults;
+    uint64_t loaded_bytes;
+    uint64_t peak_bytes;
+    uint64_t probes;
+};
+
+struct replay replay_begin(uint64_t region_bytes, uint64_t window_bytes, bool has_read_around);
+
+/* The program uses one page of the region. The governor's rounds run when they are due. */
+void replay_touch(struct replay *replay, uint64_t page);
+
+void replay_end(struct replay *replay);
+
+#endif

@@ -2,6 +2,7 @@
 #include "tests/unit/seeded.h"
 
 #include "shim/memory/direct_io.h"
+#include "shim/memory/dma.h"
 
 #include <fcntl.h>
 #include <linux/magic.h>
@@ -24,9 +25,19 @@ static bool is_direct(struct transfer transfer)
     return direct_io_descriptor(&pool, &transfer) >= 0;
 }
 
+static void nothing_is_direct_until_a_search_has_found_no_rdma_library(void **state)
+{
+    (void)state;
+    dma_expect_library();
+    assert_false(is_direct((struct transfer){.direction = TRANSFER_LOAD}));
+    dma_look();
+    assert_true(is_direct((struct transfer){.direction = TRANSFER_LOAD}));
+}
+
 static void larger_pages_allow_only_reads(void **state)
 {
     (void)state;
+    dma_look();
     const int sizes[] = {16384, 65536, 4096};
     for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++) {
         page_size = sizes[i];
@@ -39,6 +50,7 @@ static void larger_pages_allow_only_reads(void **state)
 static void a_call_that_uses_the_mapping_may_only_read(void **state)
 {
     (void)state;
+    dma_look();
     assert_true(
         is_direct((struct transfer){.direction = TRANSFER_LOAD, .call_uses_mapping = true}));
     assert_false(
@@ -57,6 +69,7 @@ static void only_whole_chunks_of_a_result_are_writable(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(nothing_is_direct_until_a_search_has_found_no_rdma_library),
         cmocka_unit_test(larger_pages_allow_only_reads),
         cmocka_unit_test(a_call_that_uses_the_mapping_may_only_read),
         cmocka_unit_test(only_whole_chunks_of_a_result_are_writable)};

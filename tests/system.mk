@@ -7,9 +7,10 @@ PYTEST_FLAGS ?=
 
 .PHONY: test test-system
 test:
-	tools/setup.sh build demo programs test
+	tools/setup.sh build demo check programs test
 	$(MAKE) -j$(JOBS) all injected $(UNIT_TESTS)
 	$(MAKE) test-unit
+	$(MAKE) check
 	$(MAKE) test-system
 
 test-system: all

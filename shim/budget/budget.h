@@ -8,7 +8,7 @@
 
 #include <pthread.h>
 
-/* Taken after the lock of regions.c, and before the others. */
+/* shim/os/lock.h gives its place among the other locks. */
 void budget_lock(void);
 void budget_unlock(void);
 

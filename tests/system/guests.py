@@ -1,5 +1,6 @@
 """The programs in tests/programs/guest/, and the settings that they run under."""
 
+import os
 import re
 import time
 from pathlib import Path
@@ -13,15 +14,16 @@ EXPECT_SPILL = {"EXPECT_SPILL": 1}
 # It has no threads or buffers of its own, so all that happens in the process is ours.
 REFERENCE_BLAS = "blas/libblas.so.3"
 OPENBLAS = "openblas-pthread/libopenblas.so.0"
+GUEST_BLAS = os.environ.get("GUEST_BLAS", REFERENCE_BLAS)
 
 
-def guest(source, *flags, blas=REFERENCE_BLAS):
+def guest(source, *flags, blas=GUEST_BLAS):
     library = SYSTEM_LIBRARIES / blas
     require(library)
     return program(f"guest/{source}", *flags, library, f"-Wl,-rpath,{library.parent}")
 
 
-def steps(script, blas=REFERENCE_BLAS):
+def steps(script, blas=GUEST_BLAS):
     """The command for a script of steps.c, in which 12M stands for 12288."""
     in_kib = re.sub(r"(\d+)M", lambda size: str(int(size[1]) * 1024), script)
     return [guest("steps.c", blas=blas), *in_kib.split()]

@@ -104,7 +104,7 @@ struct resident_range *residency_victim(struct residency *cache, uint64_t bound_
     if (cache->retained_bytes - cache->pinned_bytes <= bound_bytes ||
         cache->oldest == cache->newest)
         return NULL;
-    /* A preferred range goes round once more, and loses its preference until it is held again. */
+    /* A preferred range goes round once more, and loses its preference until it is pinned again. */
     while (cache->oldest->hints.preferred) {
         struct resident_range *spared = cache->oldest;
         hints_fold(&spared->hints, HINT_CLEAR_PREFERRED);

@@ -13,7 +13,7 @@ enum miss_reason { MISS_NEVER_LOADED, MISS_EVICTED, MISS_FREED, MISS_PARTLY_RESI
 
 /* All zeroes is a range that was never loaded. */
 struct resident_range {
-    struct resident_range *older; /* held entries are off the list */
+    struct resident_range *older; /* pinned entries are off the list */
     struct resident_range *newer;
     uint64_t evicted_at_bytes; /* the cache's `evicted_bytes` when it last went */
     uint32_t bytes;            /* 0 when not resident */
@@ -26,7 +26,7 @@ struct resident_range {
 struct residency {
     struct resident_range *oldest;
     struct resident_range *newest;
-    uint64_t retained_bytes; /* held ones included */
+    uint64_t retained_bytes; /* pinned ones included */
     uint64_t pinned_bytes;
     uint64_t entries;
     uint64_t hits;
@@ -51,10 +51,12 @@ void residency_unpin(struct residency *cache, struct resident_range *range);
 
 void residency_advise(struct residency *cache, struct resident_range *range, enum hint hint);
 
-/* What to evict to bring the unheld entries within the bound, or NULL. The newest always stays. */
+/* What to evict to bring the unpinned entries within the bound, or NULL. The newest always stays.
+ */
 struct resident_range *residency_victim(struct residency *cache, uint64_t bound_bytes);
 
-/* Removes an unheld entry. Its hints go with a freed range, so that a reused one starts afresh. */
+/* Removes an unpinned entry. Its hints go with a freed range, so that a reused one starts afresh.
+ */
 void residency_remove(struct residency *cache, struct resident_range *range, enum miss_reason why);
 
 #endif

@@ -25,7 +25,7 @@ struct pid_range {
 
 static struct descriptor lock_file;
 
-/* What is on the board, so that only changes need posting. The pid is 0 if that is not known. */
+/* What was last posted, so that only changes need posting. The pid is 0 if that is not known. */
 static struct {
     pid_t pid;
     uint64_t numbers[CLAIM_NUMBERS];

@@ -1,8 +1,9 @@
 /*
- * A notice board for the processes of one host. A notice is a few read locks on a file that is
- * already there, and their ranges spell its numbers. So nothing is created, no process ever waits
- * for another, and the kernel takes a notice down when its owner exits, is killed or execs.
- * Anyone can post: the reader must check whose process it is. One thread at a time.
+ * How the processes of one host tell each other what memory they use. A process posts its claim as
+ * a few read locks on a file that is already there, and the locks' ranges encode the numbers. So
+ * nothing is created, no process ever waits for another, and the kernel removes a claim when its
+ * owner exits, is killed or execs. Anyone can post one, so the reader must check whose process it
+ * is. Only one thread may use these functions at a time.
  */
 #ifndef SPILLWAY_BUDGET_CLAIM_LOCKS_H
 #define SPILLWAY_BUDGET_CLAIM_LOCKS_H
@@ -17,14 +18,14 @@
 #define CLAIMS_MOST 2048
 
 /*
- * Posts or replaces this process's notice. Meanwhile a reader gets, for each number, the old or the
- * new one; in a first notice the old ones are 0. False if there is no board to be had.
+ * Posts or replaces this process's claim. Meanwhile a reader gets, for each number, the old or the
+ * new one; in a first claim the old ones are 0. False if there is no file to lock.
  */
 bool claim_locks_post(const uint64_t numbers[CLAIM_NUMBERS]);
 
 typedef void claim_visitor(pid_t pid, const uint64_t numbers[CLAIM_NUMBERS]);
 
-/* Visits the notices of other processes, up to CLAIMS_MOST, and returns how many it met. */
+/* Visits the claims of other processes, up to CLAIMS_MOST, and returns how many it met. */
 size_t claim_locks_read(claim_visitor *visit);
 
 #endif

@@ -8,10 +8,10 @@
 #include <stdio.h>
 #include <unistd.h>
 
-/* The numbers of a notice. Sizes are in KiB. Other versions read them: never reorder. */
+/* The numbers of a claim. Sizes are in KiB. Other versions read them: never reorder. */
 enum { JOB, CGROUP, RANK, WANTED, ANONYMOUS, PROMISED, WORKSPACE, SPILL };
 
-/* A reading costs some 20 us for each notice, so in a crowd it is kept for 1 ms for each. */
+/* A reading costs some 20 us for each claim, so in a crowd it is kept for 1 ms for each. */
 enum { CROWD = 16 };
 
 static struct {

@@ -1,6 +1,6 @@
 /*
  * A file that one of our threads opens would take, for a moment, the descriptor that the program
- * expects from its next open(), or is about to dup2() over. So they open files aside: on a thread
+ * expects from its next open(), or is about to dup2() over. So they hand that work to a thread
  * that has a table of descriptors to itself.
  */
 #ifndef SPILLWAY_OS_PRIVATE_FD_THREAD_H
@@ -12,7 +12,7 @@
  */
 void private_fd_run(void (*work)(void *argument), void *argument);
 
-/* For thread.c. The thread aside lives for as long as it has users. */
+/* For thread.c. That thread lives for as long as it has users. */
 void private_fd_add_user(void);
 void private_fd_serve_this_thread(void);
 void private_fd_remove_user(void);

@@ -10,7 +10,7 @@ struct thread {
     const char *name; /* at most 15 characters */
     void (*run)(void *argument);
     void *argument;
-    bool opens_nothing; /* or else it opens its files aside: see private_fd_thread.h */
+    bool opens_nothing; /* or else it opens files through private_fd_thread.h */
 };
 
 /* `thread` must outlive the thread. Allocates, so never under a lock. */

@@ -24,7 +24,7 @@ void pin_all(const struct pin_range *ranges, unsigned count);
 void unpin_all(const struct pin_range *ranges, unsigned count);
 
 /*
- * What holding them takes. That is whole chunks, except for short strips far apart, such as a
+ * What pinning them takes. That is whole chunks, except for short strips far apart, such as a
  * corner of a large array, in a region that is read a page at a time. Never under a lock.
  */
 uint64_t pin_footprint_bytes(const struct pin_range *ranges, unsigned count);

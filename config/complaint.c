@@ -1,9 +1,8 @@
 #include "config/complaint.h"
 
 #include "config/ascii.h"
+#include "shim/os/text.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 #define LONGEST_COMPARED_NAME 64
@@ -13,7 +12,7 @@ bool complain(struct complaint *complaint, const char *format, ...)
     const size_t length = strlen(complaint->text);
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(complaint->text + length, sizeof complaint->text - length, format, arguments);
+    format_append(complaint->text, sizeof complaint->text, length, format, arguments);
     va_end(arguments);
     return false;
 }

@@ -2,6 +2,8 @@
 #ifndef SPILLWAY_OS_MESSAGE_H
 #define SPILLWAY_OS_MESSAGE_H
 
+#include "shim/os/text.h"
+
 #include <stdatomic.h>
 #include <stddef.h>
 
@@ -17,14 +19,6 @@ void message_write(const char *text, size_t bytes);
         if (!atomic_flag_test_and_set(&said))                                                      \
             message(__VA_ARGS__);                                                                  \
     } while (0)
-
-/* A text that is built up in parts, and cut off if it outgrows its buffer. */
-struct text {
-    char bytes[2048];
-    size_t length;
-};
-
-void text_add(struct text *text, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* The English description of an errno value. */
 const char *error_text(int error);

@@ -17,7 +17,6 @@
 #include "shim/record/usage.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <unistd.h>
 
@@ -101,21 +100,6 @@ void record_resume(void)
     courtesy_end(saved);
 }
 
-/* A write of ours may raise these, which must not change how the program ends. */
-static void give_stats_without_signals(void)
-{
-    sigset_t raised;
-    sigset_t mask;
-    sigemptyset(&raised);
-    sigaddset(&raised, SIGPIPE);
-    sigaddset(&raised, SIGXFSZ);
-    pthread_sigmask(SIG_BLOCK, &raised, &mask);
-    stats_give();
-    while (sigtimedwait(&raised, NULL, &(struct timespec){0}) > 0) {
-    }
-    pthread_sigmask(SIG_SETMASK, &mask, NULL);
-}
-
 /* A job's shells and helpers would bury the records that matter. */
 static bool is_worth_keeping(const struct record_base *base)
 {
@@ -135,7 +119,7 @@ void record_finish(int exit_status)
         sampler_finish();
     base->exit_status = exit_status;
     __atomic_fetch_or(&base->start.flags, RECORD_FINISHED, __ATOMIC_RELEASE);
-    give_stats_without_signals();
+    stats_give();
     if (store.path[0] && !is_worth_keeping(base))
         unlink(store.path);
     courtesy_end(saved);

@@ -61,13 +61,22 @@ static int stderr_descriptor(void)
     return fd >= 0 ? fd : descriptor_get(&kept_stderr);
 }
 
+/* A failed write of ours must not change how the program ends. */
+static void start_output(int fd)
+{
+    out.fd = fd;
+    out.error = 0;
+    out.raises_no_signal = true;
+    out.length = 0;
+}
+
 static void write_stats(int fd, bool as_json)
 {
     view.base = store.base;
     view.rings = store.rings;
     view.ring_count = __atomic_load_n(&store.ring_count, __ATOMIC_ACQUIRE);
     view_add_up(&view);
-    out.fd = fd;
+    start_output(fd);
     if (as_json) {
         struct json json = {.out = &out};
         view_json_open(&json);
@@ -152,7 +161,7 @@ static void give_to_file(void)
                           : ENAMETOOLONG;
     if (error == 0)
         return;
-    out = (struct output){.fd = stderr_descriptor()};
+    start_output(stderr_descriptor());
     output_add(&out, "spillway: can't write the stats to ");
     output_shown(&out, name);
     output_add(&out, ": %s.\n  Fix: set SPILLWAY_STATS to a file that you can write to.\n",

@@ -1,27 +1,22 @@
 #include "shim/record/format/output.h"
 
-#include "planner/bytes.h"
 #include "shim/os/clock.h"
 #include "shim/os/message.h"
+#include "shim/os/write_all.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { ADD_BYTES = 2048, REPLACEMENT_CHARACTER = 0xfffd };
 
 bool output_flush(struct output *out)
 {
-    for (size_t done = 0; done < out->length && out->error == 0;) {
-        const ssize_t written = write(out->fd, out->bytes + done, out->length - done);
-        if (written > 0)
-            done += (size_t)written;
-        else if (written == 0 || errno != EINTR)
-            out->error = written == 0 ? EIO : errno;
-    }
+    if (out->error == 0)
+        out->error = out->raises_no_signal
+                         ? write_all_without_signals(out->fd, out->bytes, out->length)
+                         : write_all(out->fd, out->bytes, out->length);
     out->length = 0;
     return out->error == 0;
 }
@@ -48,10 +43,9 @@ void output_add(struct output *out, const char *format, ...)
         output_flush(out);
     va_list arguments;
     va_start(arguments, format);
-    const int wanted = vsnprintf(out->bytes + out->length, ADD_BYTES, format, arguments);
+    const size_t capacity = out->length + ADD_BYTES;
+    out->length = format_append(out->bytes, capacity, out->length, format, arguments);
     va_end(arguments);
-    if (wanted > 0)
-        out->length += min_u64((uint64_t)wanted, ADD_BYTES - 1);
 }
 
 uint32_t utf8_next(const char **text)
@@ -74,6 +68,16 @@ uint32_t utf8_next(const char **text)
         return REPLACEMENT_CHARACTER;
     *text += more;
     return character;
+}
+
+bool utf8_is_valid(const char *text)
+{
+    while (*text) {
+        const char *start = text;
+        if (utf8_next(&text) == REPLACEMENT_CHARACTER && text == start + 1)
+            return false;
+    }
+    return true;
 }
 
 bool character_is_printable(uint32_t character)

@@ -11,7 +11,8 @@
 
 struct output {
     int fd;
-    int error; /* of the first write that failed */
+    int error;             /* of the first write that failed */
+    bool raises_no_signal; /* for use inside the program: no SIGPIPE or SIGXFSZ */
     size_t length;
     char bytes[8192];
 };
@@ -31,6 +32,7 @@ bool output_finish(struct output *out);
 
 /* The character at `*text`, which moves past it. U+FFFD stands for a byte that is not UTF-8. */
 uint32_t utf8_next(const char **text);
+bool utf8_is_valid(const char *text);
 bool character_is_printable(uint32_t character);
 
 /* The macros are for printf arguments: the text lives until the end of the full expression. */

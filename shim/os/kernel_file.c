@@ -136,10 +136,27 @@ static bool take_field(char *line, void *context)
     return search->missing > 0;
 }
 
-bool kernel_file_fields(struct kernel_file file, const struct kernel_field *fields)
+static struct field_search search_for(const struct kernel_field *fields)
 {
     struct field_search search = {fields, 0};
     while (fields[search.missing].key)
         search.missing++;
+    return search;
+}
+
+bool kernel_file_fields(struct kernel_file file, const struct kernel_field *fields)
+{
+    struct field_search search = search_for(fields);
     return kernel_file_lines(file, take_field, &search);
+}
+
+void kernel_text_fields(char *text, const struct kernel_field *fields)
+{
+    struct field_search search = search_for(fields);
+    for (char *end = strchr(text, '\n'); end && search.missing > 0; end = strchr(text, '\n')) {
+        *end = '\0';
+        take_field(text, &search);
+        *end = '\n';
+        text = end + 1;
+    }
 }

@@ -40,6 +40,12 @@ struct kernel_field {
 /* `fields` ends with a NULL key. False if the file can't be read. */
 bool kernel_file_fields(struct kernel_file file, const struct kernel_field *fields);
 
+/*
+ * The same for a file that has been read into `text`, which is unchanged on return. A last line
+ * with no newline may have been cut off, and is ignored.
+ */
+void kernel_text_fields(char *text, const struct kernel_field *fields);
+
 /* Adds `more` to a path of KERNEL_PATH_BYTES. False, and no change, if it would not fit. */
 bool kernel_path_append(char *path, const char *more);
 

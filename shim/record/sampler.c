@@ -43,7 +43,8 @@ void record_before_samples(bool (*refresh)(void))
     sampler.refresh = refresh;
 }
 
-static void read_source(struct source *source)
+/* Leaves the file's text in `sampler.text`. */
+static void read_source(struct source *source, const struct kernel_field *fields)
 {
     if (!source->is_missing && descriptor_get(&source->file) < 0) {
         source->file = descriptor_keep(open(source->path, O_RDONLY | O_CLOEXEC));
@@ -53,19 +54,21 @@ static void read_source(struct source *source)
         source->is_missing ? 0
                            : pread(source->file.number, sampler.text, sizeof sampler.text - 1, 0);
     sampler.text[length > 0 ? length : 0] = '\0';
+    kernel_text_fields(sampler.text, fields);
 }
 
-/* The number after `key` in the text last read, or else `otherwise`. */
-static uint64_t field(const char *key, uint64_t otherwise)
+/* Which lines of /proc/PID/io and /proc/PID/status make up a reading. */
+struct reading_fields {
+    struct kernel_field io[3], status[4];
+};
+
+static struct reading_fields fields_of(struct reading *reading)
 {
-    char *value = strstr(sampler.text, key);
-    char *end = value ? strchr(value + 1, '\n') : NULL;
-    if (!end)
-        return otherwise;
-    *end = '\0';
-    const uint64_t number = kernel_number(value + strlen(key));
-    *end = '\n';
-    return number == UNBOUNDED ? otherwise : number;
+    return (struct reading_fields){
+        .io = {{"read_bytes", &reading->read_bytes}, {"write_bytes", &reading->written_bytes}},
+        .status = {{"VmHWM", &reading->peak_rss_bytes},
+                   {"VmRSS", &reading->rss_bytes},
+                   {"RssAnon", &reading->anonymous_bytes}}};
 }
 
 void timeline_add(struct timeline *timeline, struct record_base *base,
@@ -95,8 +98,8 @@ static void count_kills(uint64_t now_ns)
     const bool is_first = sampler.recent_kills_ns == 0;
     if (!is_first && now_ns - sampler.recent_kills_ns < SECOND_NS)
         return;
-    read_source(&sampler.kills);
-    const uint64_t kills = field("oom_kill ", UNBOUNDED);
+    uint64_t kills = UNBOUNDED;
+    read_source(&sampler.kills, (const struct kernel_field[]){{"oom_kill", &kills}, {0}});
     store.base->oom_kills = is_first ? kills : sampler.recent_kills;
     sampler.recent_kills = kills;
     sampler.recent_kills_ns = now_ns;
@@ -123,15 +126,14 @@ static void refresh_promises(void)
 static bool take_sample(void)
 {
     struct record_base *base = store.base;
-    struct reading reading;
     refresh_promises();
-    read_source(&sampler.io);
-    reading.read_bytes = field("\nread_bytes:", base->latest.read_bytes);
-    reading.written_bytes = field("\nwrite_bytes:", base->latest.written_bytes);
-    read_source(&sampler.status);
-    reading.rss_bytes = field("\nVmRSS:", base->latest.rss_bytes);
-    reading.anonymous_bytes = field("\nRssAnon:", base->latest.anonymous_bytes);
-    reading.peak_rss_bytes = field("\nVmHWM:", 0);
+    struct reading reading = {.rss_bytes = base->latest.rss_bytes,
+                              .anonymous_bytes = base->latest.anonymous_bytes,
+                              .read_bytes = base->latest.read_bytes,
+                              .written_bytes = base->latest.written_bytes};
+    const struct reading_fields fields = fields_of(&reading);
+    read_source(&sampler.io, fields.io);
+    read_source(&sampler.status, fields.status);
     const bool main_thread_has_left = strstr(sampler.text, "\nState:\tZ") != NULL;
 
     store_lock();
@@ -174,15 +176,10 @@ void sampler_finish(void)
     const struct stored_sample *latest = &store.base->latest;
     struct reading reading = {.read_bytes = latest->read_bytes,
                               .written_bytes = latest->written_bytes};
-    const struct kernel_field memory[] = {{"VmHWM", &reading.peak_rss_bytes},
-                                          {"VmRSS", &reading.rss_bytes},
-                                          {"RssAnon", &reading.anonymous_bytes},
-                                          {0}};
-    const struct kernel_field traffic[] = {
-        {"read_bytes", &reading.read_bytes}, {"write_bytes", &reading.written_bytes}, {0}};
+    const struct reading_fields fields = fields_of(&reading);
     sampler.has_finished = true;
-    kernel_file_fields((struct kernel_file){"/proc/thread-self", "/status"}, memory);
-    kernel_file_fields((struct kernel_file){"/proc/self", "/io"}, traffic);
+    kernel_file_fields((struct kernel_file){"/proc/thread-self", "/status"}, fields.status);
+    kernel_file_fields((struct kernel_file){"/proc/self", "/io"}, fields.io);
     usage_note_last(&reading);
 }
 

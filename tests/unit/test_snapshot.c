@@ -1,3 +1,4 @@
+#include "shim/os/kernel_file.h"
 #include "shim/os/snapshot.h"
 #include "tests/unit/seeded.h"
 
@@ -247,9 +248,28 @@ static void the_live_reading_takes_limits_from_a_fake_tree(void **state)
 
 #define TREE_TEST(name) cmocka_unit_test_setup_teardown(name, make_root, remove_root)
 
+static void a_text_gives_its_whole_lines_by_their_whole_keys(void **state)
+{
+    (void)state;
+    static const char original[] = "oom_kill_disable 1\noom_kill 2\nVmRSS:\t 3 kB\nRssAnon:\t 4";
+    char text[sizeof original];
+    memcpy(text, original, sizeof text);
+    uint64_t kills = 0;
+    uint64_t rss_bytes = 0;
+    uint64_t anonymous_bytes = UNBOUNDED;
+    const struct kernel_field fields[] = {
+        {"oom_kill", &kills}, {"VmRSS", &rss_bytes}, {"RssAnon", &anonymous_bytes}, {0}};
+    kernel_text_fields(text, fields);
+    assert_int_equal(kills, 2);
+    assert_int_equal(rss_bytes, 3 * KIB);
+    assert_int_equal(anonymous_bytes, UNBOUNDED);
+    assert_string_equal(text, original);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_text_gives_its_whole_lines_by_their_whole_keys),
         TREE_TEST(missing_and_garbled_files_are_unknown),
         TREE_TEST(the_process_and_the_system_are_read),
         TREE_TEST(the_tightest_allowance_on_the_path_wins),

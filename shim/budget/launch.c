@@ -1,22 +1,12 @@
 #include "shim/budget/launch.h"
 
+#include "config/launchers.h"
 #include "planner/bytes.h"
 #include "shim/os/variables.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-/* Launchers come before Slurm, whose own variables describe their daemons when they run in a job.
- */
-static const struct {
-    const char *ranks;
-    const char *rank;
-} launchers[] = {
-    {"OMPI_COMM_WORLD_LOCAL_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK"},
-    {"MPI_LOCALNRANKS", "MPI_LOCALRANKID"}, /* Hydra: MPICH and Intel MPI */
-    {"PMI_LOCAL_SIZE", "PMI_LOCAL_RANK"},
-};
 
 /* The number that `*text` starts with, which is then passed over; UNBOUNDED if there is none. */
 static uint64_t take_number(const char **text)
@@ -31,7 +21,7 @@ static uint64_t take_number(const char **text)
 
 static uint64_t number_in(const char *variable)
 {
-    const char *text = variable_get(variable);
+    const char *text = variable ? variable_get(variable) : NULL;
     return take_number(&text);
 }
 
@@ -64,10 +54,10 @@ static void set_rank(struct launch *launch, uint64_t ranks, uint64_t rank)
 
 static void read_rank(struct launch *launch)
 {
-    for (size_t i = 0; i < sizeof launchers / sizeof *launchers; i++) {
-        const uint64_t ranks = number_in(launchers[i].ranks);
+    for (size_t i = 0; i < LAUNCHER_COUNT; i++) {
+        const uint64_t ranks = number_in(launchers[i].local_ranks);
         if (ranks != UNBOUNDED) {
-            set_rank(launch, ranks, number_in(launchers[i].rank));
+            set_rank(launch, ranks, number_in(launchers[i].local_rank));
             return;
         }
     }
@@ -80,7 +70,7 @@ static void read_rank(struct launch *launch)
 
 static uint64_t job_digest(void)
 {
-    static const char *const variables[] = {VARIABLE_JOB, "SLURM_JOB_ID"};
+    static const char *const variables[] = {VARIABLE_JOB, VARIABLE_SLURM_JOB};
     for (size_t i = 0; i < sizeof variables / sizeof *variables; i++) {
         const char *name = variable_get(variables[i]);
         if (!name || !*name)

@@ -1,8 +1,8 @@
 #include "shim/record/process.h"
 
+#include "config/launchers.h"
 #include "config/option_table.h"
 #include "config/settings.h"
-#include "config/size.h"
 #include "shim/os/cgroup_place.h"
 #include "shim/os/clock.h"
 #include "shim/os/snapshot.h"
@@ -19,19 +19,6 @@
 
 enum { FIELDS_FROM_STATE_TO_START = 19 };
 
-static int32_t find_rank(void)
-{
-    static const char *const names[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK",
-                                        "MV2_COMM_WORLD_RANK", "SLURM_PROCID"};
-    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
-        const char *value = variable_get(names[i]);
-        uint64_t rank = 0;
-        if (value && count_parse(value, &rank) == NUMBER_OK && rank <= INT32_MAX)
-            return (int32_t)rank;
-    }
-    return -1;
-}
-
 void process_identify(struct stored_process *process, bool forked)
 {
     struct timespec now = {0};
@@ -39,11 +26,11 @@ void process_identify(struct stored_process *process, bool forked)
     process->start_unix_ns = (uint64_t)now.tv_sec * SECOND_NS + (uint64_t)now.tv_nsec;
     process->pid = store.pid;
     process->parent_pid = getppid();
-    process->rank = find_rank();
+    process->rank = launcher_world_rank();
     process->forked = forked;
     const char *job = variable_get(VARIABLE_JOB);
     if (!job)
-        job = variable_get("SLURM_JOB_ID");
+        job = variable_get(VARIABLE_SLURM_JOB);
     if (job)
         TEXT_COPY(process->job, job);
 }

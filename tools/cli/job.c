@@ -1,8 +1,10 @@
 #include "tools/cli/job.h"
 
 #include "config/ascii.h"
+#include "config/launchers.h"
 #include "config/settings.h"
 #include "config/size.h"
+#include "shim/os/kernel_file.h"
 #include "shim/os/variables.h"
 
 #include <inttypes.h>
@@ -13,7 +15,6 @@
 #include <unistd.h>
 
 #define MARK_BYTES 64
-#define HYDRA_RANK "PMI_RANK"
 
 static bool is_set(const char *name)
 {
@@ -61,38 +62,44 @@ struct slurm_limit job_slurm_limit(const struct snapshot *snapshot)
     return allocation;
 }
 
-/* The first record of /proc/PID/FILE that starts with `prefix`; the caller frees it. */
-static char *proc_record(long pid, const char *file, int separator, const char *prefix)
+static bool is_hydra_rank(long pid)
 {
+    static const char prefix[] = VARIABLE_HYDRA_RANK "=";
     char path[64];
-    snprintf(path, sizeof path, "/proc/%ld/%s", pid, file);
+    snprintf(path, sizeof path, "/proc/%ld/environ", pid);
     FILE *stream = fopen(path, "re");
     if (!stream)
-        return NULL;
-    char *record = NULL;
+        return false;
+    char *variable = NULL;
     size_t capacity = 0;
     bool found = false;
-    while (!found && getdelim(&record, &capacity, separator, stream) > 0)
-        found = strncmp(record, prefix, strlen(prefix)) == 0;
+    while (!found && getdelim(&variable, &capacity, '\0', stream) > 0)
+        found = strncmp(variable, prefix, strlen(prefix)) == 0;
     fclose(stream);
-    if (found)
-        return record;
-    free(record);
-    return NULL;
+    free(variable);
+    return found;
+}
+
+/* UNBOUNDED if the process has ended. */
+static uint64_t parent_of(long pid)
+{
+    char folder[32];
+    snprintf(folder, sizeof folder, "/proc/%ld", pid);
+    uint64_t parent = UNBOUNDED;
+    const struct kernel_field fields[] = {{"PPid", &parent}, {0}};
+    kernel_file_fields((struct kernel_file){folder, "/status"}, fields);
+    return parent;
 }
 
 /* MPICH's launcher names no launch, so take the nearest ancestor that is not itself a rank. */
 static long launcher_pid(void)
 {
     long pid = getppid();
-    for (bool is_rank = true; is_rank && pid > 1;) {
-        char *rank = proc_record(pid, "environ", '\0', HYDRA_RANK "=");
-        char *parent = rank ? proc_record(pid, "status", '\n', "PPid:") : NULL;
-        is_rank = parent != NULL;
-        if (parent)
-            pid = strtol(parent + strlen("PPid:"), NULL, 10);
-        free(parent);
-        free(rank);
+    while (pid > 1 && is_hydra_rank(pid)) {
+        const uint64_t parent = parent_of(pid);
+        if (parent == UNBOUNDED)
+            break;
+        pid = (long)parent;
     }
     return pid;
 }
@@ -113,10 +120,10 @@ static bool name_slurm_step(char mark[MARK_BYTES], bool shares_slurm_limit)
     const bool in_step = is_set("SLURM_STEP_ID");
     /* A step of one task may be an interactive shell, where each run is a job of its own. */
     const bool has_ranks = in_step && count_in("SLURM_STEP_NUM_TASKS") != 1;
-    if (!is_set("SLURM_JOB_ID") || !(has_ranks || shares_slurm_limit))
+    if (!is_set(VARIABLE_SLURM_JOB) || !(has_ranks || shares_slurm_limit))
         return false;
     char step[MARK_BYTES];
-    snprintf(step, sizeof step, "%s%s%s", getenv("SLURM_JOB_ID"), in_step ? "." : "",
+    snprintf(step, sizeof step, "%s%s%s", getenv(VARIABLE_SLURM_JOB), in_step ? "." : "",
              in_step ? getenv("SLURM_STEP_ID") : "");
     write_mark(mark, "slurm-", step);
     return true;
@@ -124,19 +131,16 @@ static bool name_slurm_step(char mark[MARK_BYTES], bool shares_slurm_limit)
 
 static bool name_launch(char mark[MARK_BYTES])
 {
-    static const char *const launch_names[] = {"PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid"};
-    for (size_t i = 0; i < sizeof launch_names / sizeof *launch_names; i++) {
-        const char *name = getenv(launch_names[i]);
-        if (name && *name) {
-            write_mark(mark, "mpi-", name);
-            return true;
-        }
+    const char *name = launcher_launch_name();
+    if (name) {
+        write_mark(mark, "mpi-", name);
+        return true;
     }
     if (name_slurm_step(mark, false))
         return true;
-    if (is_set(HYDRA_RANK))
+    if (is_set(VARIABLE_HYDRA_RANK))
         snprintf(mark, MARK_BYTES, "mpi-%ld", launcher_pid());
-    return is_set(HYDRA_RANK);
+    return is_set(VARIABLE_HYDRA_RANK);
 }
 
 void job_mark(bool shares_slurm_limit)
@@ -156,11 +160,5 @@ void job_mark(bool shares_slurm_limit)
 
 bool job_speaks_for_ranks(void)
 {
-    static const char *const ranks[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", HYDRA_RANK,
-                                        "SLURM_PROCID"};
-    for (size_t i = 0; i < sizeof ranks / sizeof *ranks; i++) {
-        if (is_set(ranks[i]))
-            return count_in(ranks[i]) == 0;
-    }
-    return true;
+    return launcher_world_rank() <= 0;
 }

@@ -1,10 +1,13 @@
+#include "config/profile_file.h"
 #include "config/settings.h"
 #include "config/tuning.h"
 #include "tests/unit/seeded.h"
+#include "tools/calibrate/profile_writer.h"
 #include "tools/calibrate/widths.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static const struct blas_identity sample_blas = {"OpenBLAS", "0.3.21", "Haswell", "pthread", 2, 4};
 
@@ -119,6 +122,35 @@ static void only_a_clear_and_steady_win_is_preferred(void **state)
     assert_int_equal(chosen((struct timings){4096, {.8, .8, .8, .8, .8, .8, 1.1}, 0}), COLUMNS);
 }
 
+static void a_written_profile_reads_back_except_for_names_that_are_not_utf8(void **state)
+{
+    (void)state;
+    static struct profile written;
+    static struct profile found;
+    struct complaint cause = {""};
+    assert_int_equal(profile_read("tests/samples/profile-1.json", &written, &cause), PROFILE_READ);
+    written.disk_count = 2;
+    written.disks[1] = (struct profile_disk){"/a \"b\"\\\t<\u00e9\ufffd\U0001f4be>", 1, 2};
+    written.disks[0] = (struct profile_disk){"/latin-\xe9", 3, 4};
+    written.preferences[0].source[0] = '\xff';
+
+    char path[] = "/tmp/spillway-profile-XXXXXX";
+    close(mkstemp(path));
+    assert_true(profile_write(&written, path));
+    const enum profile_reading reading = profile_read(path, &found, &cause);
+    unlink(path);
+
+    assert_int_equal(reading, PROFILE_READ);
+    assert_int_equal(profile_fit(&found, &written.blas), PROFILE_APPLIES);
+    assert_int_equal(found.workspace_bytes_per_thread, written.workspace_bytes_per_thread);
+    assert_int_equal(found.flops_per_second, written.flops_per_second);
+    assert_int_equal(found.disk_count, 1);
+    assert_memory_equal(&found.disks[0], &written.disks[1], sizeof *found.disks);
+    assert_int_equal(found.preference_count, written.preference_count);
+    assert_string_equal(found.preferences[0].source, "record");
+    assert_memory_equal(&found.preferences[1], &written.preferences[1], sizeof *found.preferences);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -127,6 +159,7 @@ int main(void)
         cmocka_unit_test(another_blas_gets_the_defaults_and_the_reason),
         cmocka_unit_test(a_disk_is_known_by_its_device),
         cmocka_unit_test(only_a_clear_and_steady_win_is_preferred),
+        cmocka_unit_test(a_written_profile_reads_back_except_for_names_that_are_not_utf8),
     };
     return cmocka_run_group_tests_name("profile", tests, load_sample, NULL);
 }

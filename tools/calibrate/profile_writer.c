@@ -2,82 +2,103 @@
 
 #include "config/complaint.h"
 #include "shim/os/message.h"
+#include "shim/record/format/json.h"
 
 #include <errno.h>
-#include <jansson.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-static json_t *disk_json(const struct profile_disk *disk)
+static void put_blas(struct json *json, const struct blas_identity *blas)
 {
-    return json_pack("{ss sI sI}", "folder", disk->folder, "read_bytes_per_second",
-                     (json_int_t)disk->read_bytes_per_second, "write_bytes_per_second",
-                     (json_int_t)disk->write_bytes_per_second);
+    json_open(json, "blas", '{');
+    json_put_text(json, "implementation", blas->implementation);
+    json_put_text(json, "version", blas->version);
+    json_put_text(json, "architecture", blas->architecture);
+    json_put_text(json, "threading", blas->threading);
+    json_close(json, '}');
 }
 
-static json_t *preference_json(const struct preference *preference)
+static void put_disk(struct json *json, const struct profile_disk *disk)
+{
+    if (!utf8_is_valid(disk->folder)) {
+        message("leaving out %s, whose name is not UTF-8.", SHOWN(disk->folder));
+        return;
+    }
+    json_open(json, NULL, '{');
+    json_put_text(json, "folder", disk->folder);
+    json_put_count(json, "read_bytes_per_second", disk->read_bytes_per_second);
+    json_put_count(json, "write_bytes_per_second", disk->write_bytes_per_second);
+    json_close(json, '}');
+}
+
+static void put_preference(struct json *json, const struct preference *preference)
 {
     const struct profile_shape *shape = &preference->shape;
-    json_t *source = json_string(preference->source); /* NULL unless it is UTF-8 */
-    return json_pack("{ss ss# ss sI sI sI sI sI so}", "operation", shape->operation, "type",
-                     &shape->type, 1, "layout", shape->layout, "rows", (json_int_t)shape->rows,
-                     "inner", (json_int_t)shape->inner, "columns", (json_int_t)shape->columns,
-                     "preferred_columns", (json_int_t)preference->preferred_columns,
-                     "preferred_workspace_bytes", (json_int_t)preference->preferred_workspace_bytes,
-                     "source", source ? source : json_string("record"));
+    json_open(json, NULL, '{');
+    json_put_text(json, "operation", shape->operation);
+    json_put_text(json, "type", (const char[]){shape->type, '\0'});
+    json_put_text(json, "layout", shape->layout);
+    json_put_count(json, "rows", shape->rows);
+    json_put_count(json, "inner", shape->inner);
+    json_put_count(json, "columns", shape->columns);
+    json_put_count(json, "preferred_columns", preference->preferred_columns);
+    json_put_count(json, "preferred_workspace_bytes", preference->preferred_workspace_bytes);
+    json_put_text(json, "source",
+                  utf8_is_valid(preference->source) ? preference->source : "record");
+    json_close(json, '}');
 }
 
-static json_t *profile_json(const struct profile *profile)
+static void put_profile(struct json *json, const struct profile *profile)
 {
-    json_t *disks = json_array();
+    json_open(json, NULL, '{');
+    json_put_count(json, "format", PROFILE_FORMAT);
+    put_blas(json, &profile->blas);
+    json_put_count(json, "threads", profile->blas.threads);
+    json_put_count(json, "workspace_bytes_per_thread", profile->workspace_bytes_per_thread);
+    json_put_count(json, "flops_per_second", profile->flops_per_second);
+    json_open(json, "disks", '[');
     for (size_t i = 0; i < profile->disk_count; i++)
-        if (json_array_append_new(disks, disk_json(&profile->disks[i])) != 0)
-            message("leaving out %s, whose name is not UTF-8.", SHOWN(profile->disks[i].folder));
-    json_t *preferences = json_array();
+        put_disk(json, &profile->disks[i]);
+    json_close(json, ']');
+    json_open(json, "preferences", '[');
     for (size_t i = 0; i < profile->preference_count; i++)
-        json_array_append_new(preferences, preference_json(&profile->preferences[i]));
-    const struct blas_identity *blas = &profile->blas;
-    return json_pack("{si s{ss ss ss ss} sI sI sI so so}", "format", PROFILE_FORMAT, "blas",
-                     "implementation", blas->implementation, "version", blas->version,
-                     "architecture", blas->architecture, "threading", blas->threading, "threads",
-                     (json_int_t)blas->threads, "workspace_bytes_per_thread",
-                     (json_int_t)profile->workspace_bytes_per_thread, "flops_per_second",
-                     (json_int_t)profile->flops_per_second, "disks", disks, "preferences",
-                     preferences);
+        put_preference(json, &profile->preferences[i]);
+    json_close(json, ']');
+    json_close(json, '}');
 }
 
-static bool refuse(const char *path, const char *cause)
+static void refuse(const char *path, const char *cause)
 {
     message("can't write the profile %s: %s.\n  Fix: give --output a file that you can write.",
             SHOWN(path), cause);
-    return false;
 }
 
-/* A new file beside `path`. NULL after an explanation. */
-static FILE *open_draft(const char *path, char draft[PATH_MAX])
+/* A new file beside `path`. -1 after an explanation. */
+static int open_draft(const char *path, char draft[PATH_MAX])
 {
     struct stat status;
     if (!*path || (stat(path, &status) == 0 && !S_ISREG(status.st_mode))) {
         refuse(path, "it is not a regular file");
-        return NULL;
+        return -1;
     }
     errno = ENAMETOOLONG;
     const bool fits = snprintf(draft, PATH_MAX, "%s.%d", path, (int)getpid()) < PATH_MAX;
-    FILE *file = fits ? fopen(draft, "wxe") : NULL;
-    if (!file)
+    const int fd = fits ? open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, DEFFILEMODE) : -1;
+    if (fd < 0)
         refuse(path, error_text(errno));
-    return file;
+    return fd;
 }
 
 bool profile_can_write(const char *path)
 {
     char draft[PATH_MAX];
-    FILE *file = open_draft(path, draft);
-    if (!file)
+    const int fd = open_draft(path, draft);
+    if (fd < 0)
         return false;
-    fclose(file);
+    close(fd);
     unlink(draft);
     return true;
 }
@@ -85,17 +106,14 @@ bool profile_can_write(const char *path)
 bool profile_write(const struct profile *profile, const char *path)
 {
     char draft[PATH_MAX];
-    FILE *file = open_draft(path, draft);
-    if (!file)
+    struct output out = {.fd = open_draft(path, draft)};
+    if (out.fd < 0)
         return false;
-    json_t *document = profile_json(profile);
-    bool written =
-        document && json_dumpf(document, file, JSON_INDENT(2)) == 0 && fputc('\n', file) != EOF;
-    json_decref(document);
-    written = fclose(file) == 0 && written && rename(draft, path) == 0;
-    if (!written) {
-        refuse(path, error_text(errno));
-        unlink(draft);
-    }
-    return written;
+    put_profile(&(struct json){.out = &out}, profile);
+    const bool is_complete = output_flush(&out);
+    if (close(out.fd) == 0 && is_complete && rename(draft, path) == 0)
+        return true;
+    refuse(path, error_text(is_complete ? errno : out.error));
+    unlink(draft);
+    return false;
 }

@@ -223,6 +223,42 @@ static void a_plan_replays_to_the_same_answer(void **state)
     }
 }
 
+/* A pass asks again before each block, and gives the last width as the most for the next. */
+static void blocks_follow_a_budget_that_shrinks_mid_call_and_never_widen(void **state)
+{
+    (void)state;
+    unsigned narrowed = 0;
+    unsigned held_back = 0;
+    for (uint64_t seed = 4, round = 0; round < ROUNDS / 10; round++) {
+        struct width_request request = {.columns_left = 1 + seeded_below(&seed, 4000)};
+        request.estimate.fixed_bytes = seeded_size(&seed, 24);
+        request.estimate.result_bytes_per_column = 64 * KIB + seeded_size(&seed, 22);
+        struct budget_inputs inputs = with_headroom(2 * GIB);
+        inputs.limit_bytes = GIB;
+        while (request.columns_left > 0) {
+            if (seeded_below(&seed, 4) == 0)
+                inputs.system_available_bytes = seeded_below(&seed, 2 * GIB);
+            if (seeded_below(&seed, 4) == 0)
+                inputs.held_bytes = seeded_below(&seed, GIB);
+            const struct width_plan plan = planned(&inputs, &request);
+            const uint64_t budget_bytes = plan.budget.selected_bytes;
+            const uint64_t most = request.earlier_columns
+                                      ? min_u64(request.earlier_columns, request.columns_left)
+                                      : request.columns_left;
+            const bool more_fit =
+                estimate_bytes(&request.estimate, plan.columns + 1) <= budget_bytes;
+            assert_in_range(plan.columns, 1, most);
+            assert_true(plan.workspace_bytes <= budget_bytes || plan.columns == 1);
+            assert_true(plan.columns == most || !more_fit);
+            narrowed += plan.columns < most && request.earlier_columns > 0;
+            held_back += more_fit && plan.limited_by == CONSTRAINT_EARLIER_BLOCK;
+            request.columns_left -= plan.columns;
+            request.earlier_columns = plan.columns;
+        }
+    }
+    assert_true(narrowed > 100 && held_back > 100);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -236,6 +272,7 @@ int main(void)
         cmocka_unit_test(the_width_fits_and_one_more_would_not),
         cmocka_unit_test(more_headroom_never_narrows_and_constraints_never_widen),
         cmocka_unit_test(a_plan_replays_to_the_same_answer),
+        cmocka_unit_test(blocks_follow_a_budget_that_shrinks_mid_call_and_never_widen),
     };
     return cmocka_run_group_tests_name("budget", tests, NULL, NULL);
 }

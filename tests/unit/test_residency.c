@@ -1,175 +1,217 @@
-/* The residency cache and its advice, against a model that keeps a plain array in order. */
+/* What the residency cache promises: what it keeps, what goes first, and what a reuse saves. */
 #include "tests/unit/seeded.h"
 
 #include "planner/residency.h"
 
-#include <string.h>
+enum { RANGES = 12, FULL_BYTES = 8, STEPS = 100000 };
 
-enum { RANGES = 12, FULL_BYTES = 8, NONE = -1 };
-
-struct model {
-    struct {
-        uint32_t bytes, pins;
-        bool pinned_before, preferred, uncached;
-        enum miss_reason absence;
-    } of[RANGES];
-    int order[RANGES]; /* unheld resident ranges, the next to go first */
-    int listed;
-    struct residency counts;
+struct fixture {
+    struct residency cache;
+    struct resident_range ranges[RANGES];
 };
 
-static void take_out(struct model *model, int range)
+static void touch(struct fixture *f, int range)
 {
-    int kept = 0;
-    for (int i = 0; i < model->listed; i++)
-        if (model->order[i] != range)
-            model->order[kept++] = model->order[i];
-    model->listed = kept;
+    residency_observe(&f->cache, &f->ranges[range], FULL_BYTES);
 }
 
-static void requeue(struct model *model, int range)
+/* As a call uses an operand. True if nothing had to be loaded. */
+static bool use(struct fixture *f, int range)
 {
-    take_out(model, range);
-    if (model->of[range].bytes == 0 || model->of[range].pins > 0)
-        return;
-    const int place = model->of[range].uncached ? 0 : model->listed;
-    memmove(&model->order[place + 1], &model->order[place],
-            (size_t)(model->listed++ - place) * sizeof(int));
-    model->order[place] = range;
+    const bool hit = residency_pin(&f->cache, &f->ranges[range], FULL_BYTES);
+    residency_unpin(&f->cache, &f->ranges[range]);
+    return hit;
 }
 
-static void model_observe(struct model *model, int range, uint32_t bytes)
+static int evict_one(struct fixture *f)
 {
-    const uint32_t before = model->of[range].bytes;
-    if (model->of[range].pins > 0)
-        return;
-    model->of[range].bytes = bytes;
-    if (before > 0 && bytes == 0)
-        model->of[range].absence = MISS_EVICTED;
-    if (bytes > before || bytes == 0)
-        requeue(model, range);
+    struct resident_range *victim = residency_victim(&f->cache, 0);
+    assert_non_null(victim);
+    residency_remove(&f->cache, victim, MISS_EVICTED);
+    return (int)(victim - f->ranges);
 }
 
-static bool model_pin(struct model *model, int range)
+static void evict_down_to(struct fixture *f, uint64_t bound_bytes)
 {
-    const uint32_t before = model->of[range].bytes;
-    if (before == FULL_BYTES) {
-        model->counts.hits++;
-        model->counts.avoided_bytes += FULL_BYTES;
-    } else {
-        model->counts.misses++;
-        model->counts.loaded_bytes += FULL_BYTES - before;
-        model->counts.last_miss = before ? MISS_PARTLY_RESIDENT : model->of[range].absence;
+    int evicted = 0;
+    for (struct resident_range *victim; (victim = residency_victim(&f->cache, bound_bytes));) {
+        assert_true(victim->bytes > 0 && victim->pins == 0 && ++evicted < RANGES);
+        residency_remove(&f->cache, victim, MISS_EVICTED);
     }
-    if (model->of[range].pins++ == 0)
-        model->of[range].preferred = model->of[range].pinned_before;
-    model->of[range].pinned_before = true;
-    model->of[range].bytes = FULL_BYTES;
-    take_out(model, range);
-    return before == FULL_BYTES;
 }
 
-static void model_remove(struct model *model, int range, enum miss_reason why)
+static void take_random_step(struct fixture *f, uint64_t *seed)
 {
-    if (model->of[range].pins > 0)
-        return;
-    model->counts.evictions += why == MISS_EVICTED && model->of[range].bytes > 0;
-    model_observe(model, range, 0);
-    if (why == MISS_FREED)
-        memset(&model->of[range], 0, sizeof model->of[range]);
-    model->of[range].absence = why;
+    struct resident_range *range = &f->ranges[seeded_below(seed, RANGES)];
+    const uint32_t amount = (uint32_t)seeded_below(seed, FULL_BYTES + 1);
+    const uint64_t choice = seeded_below(seed, 16);
+    if (choice < 5)
+        residency_observe(&f->cache, range, amount);
+    else if (choice < 7)
+        residency_pin(&f->cache, range, FULL_BYTES);
+    else if (choice < 12)
+        residency_unpin(&f->cache, range);
+    else if (choice < 14)
+        residency_advise(&f->cache, range, amount < 3 ? HINT_UNCACHED : HINT_CACHED);
+    else if (choice < 15)
+        residency_remove(&f->cache, range, MISS_FREED);
+    else
+        evict_down_to(f, (uint64_t)amount * FULL_BYTES);
 }
 
-static int model_victim(struct model *model, uint64_t bound_bytes)
+struct totals {
+    uint64_t entries, bytes, pinned_entries, pinned_bytes;
+};
+
+static struct totals totals_of(const struct fixture *f)
 {
-    uint64_t bytes = 0;
-    for (int i = 0; i < model->listed; i++)
-        bytes += model->of[model->order[i]].bytes;
-    if (bytes <= bound_bytes || model->listed < 2)
-        return NONE;
-    while (model->of[model->order[0]].preferred) {
-        model->of[model->order[0]].preferred = false;
-        requeue(model, model->order[0]);
+    struct totals totals = {0};
+    for (const struct resident_range *range = f->ranges; range < f->ranges + RANGES; range++) {
+        totals.entries += range->bytes > 0;
+        totals.bytes += range->bytes;
+        totals.pinned_entries += range->pins > 0;
+        totals.pinned_bytes += range->pins > 0 ? range->bytes : 0;
     }
-    return model->order[0];
+    return totals;
 }
 
-static void assert_agree(const struct model *model, const struct residency *cache,
-                         const struct resident_range *ranges)
-{
-    const struct resident_range *older = NULL;
-    const struct resident_range *entry = cache->oldest;
-    for (int i = 0; i < model->listed; i++, older = entry, entry = entry->newer) {
-        assert_ptr_equal(entry, &ranges[model->order[i]]);
-        assert_ptr_equal(entry->older, older);
-    }
-    assert_null(entry);
-    assert_ptr_equal(cache->newest, older);
-    struct residency expected = model->counts;
-    for (int range = 0; range < RANGES; range++) {
-        expected.entries += model->of[range].bytes > 0;
-        expected.retained_bytes += model->of[range].bytes;
-        expected.pinned_bytes += model->of[range].pins > 0 ? model->of[range].bytes : 0;
-    }
-    assert_int_equal(cache->entries, expected.entries);
-    assert_int_equal(cache->retained_bytes, expected.retained_bytes);
-    assert_int_equal(cache->pinned_bytes, expected.pinned_bytes);
-    assert_int_equal(cache->hits, expected.hits);
-    assert_int_equal(cache->misses, expected.misses);
-    assert_int_equal(cache->loaded_bytes, expected.loaded_bytes);
-    assert_int_equal(cache->avoided_bytes, expected.avoided_bytes);
-    assert_int_equal(cache->evictions, expected.evictions);
-    assert_int_equal(cache->last_miss, expected.last_miss);
-}
-
-static void evict(struct model *model, struct residency *cache, struct resident_range *ranges,
-                  uint64_t bound_bytes)
-{
-    for (int victim; (victim = model_victim(model, bound_bytes)) != NONE;) {
-        assert_ptr_equal(residency_victim(cache, bound_bytes), &ranges[victim]);
-        residency_remove(cache, &ranges[victim], MISS_EVICTED);
-        model_remove(model, victim, MISS_EVICTED);
-    }
-    assert_null(residency_victim(cache, bound_bytes));
-}
-
-static void random_use_matches_the_model(void **state)
+static void the_totals_add_up_and_what_is_pinned_stays_whole(void **state)
 {
     (void)state;
-    struct model model = {0};
-    struct residency cache = {0};
-    struct resident_range ranges[RANGES] = {0};
-    uint64_t seed = 1;
-    for (int step = 0; step < 100000; step++) {
-        const int range = (int)seeded_below(&seed, RANGES);
-        const uint32_t amount = (uint32_t)seeded_below(&seed, FULL_BYTES + 1);
-        const uint64_t choice = seeded_below(&seed, 16);
-        if (choice < 5) {
-            residency_observe(&cache, &ranges[range], amount);
-            model_observe(&model, range, amount);
-        } else if (choice < 7) {
-            assert_int_equal(residency_pin(&cache, &ranges[range], FULL_BYTES),
-                             model_pin(&model, range));
-        } else if (choice < 12) {
-            residency_unpin(&cache, &ranges[range]);
-            if (model.of[range].pins > 0 && --model.of[range].pins == 0)
-                requeue(&model, range);
-        } else if (choice < 14) {
-            const bool uncached = amount < 3;
-            residency_advise(&cache, &ranges[range], uncached ? HINT_UNCACHED : HINT_CACHED);
-            if (model.of[range].uncached != uncached) {
-                model.of[range].uncached = uncached;
-                requeue(&model, range);
-            }
-        } else if (choice < 15) {
-            residency_remove(&cache, &ranges[range], MISS_FREED);
-            model_remove(&model, range, MISS_FREED);
-        } else {
-            evict(&model, &cache, ranges, (uint64_t)amount * FULL_BYTES);
-        }
-        assert_agree(&model, &cache, ranges);
+    struct fixture f = {0};
+    for (uint64_t seed = 1, step = 0; step < STEPS; step++) {
+        take_random_step(&f, &seed);
+        const struct totals totals = totals_of(&f);
+        assert_int_equal(f.cache.entries, totals.entries);
+        assert_int_equal(f.cache.retained_bytes, totals.bytes);
+        assert_int_equal(f.cache.pinned_bytes, totals.pinned_bytes);
+        assert_int_equal(totals.pinned_bytes, totals.pinned_entries * FULL_BYTES);
     }
-    assert_true(cache.evictions > 1000 && cache.hits > 1000);
+    assert_true(f.cache.evictions > 1000 && f.cache.hits > 1000);
+}
+
+static void eviction_reaches_any_bound_and_goes_no_further(void **state)
+{
+    (void)state;
+    struct fixture f = {0};
+    for (uint64_t seed = 3, round = 0; round < STEPS / 20; round++) {
+        for (int step = 0; step < 20; step++)
+            take_random_step(&f, &seed);
+        const uint64_t bound_bytes = seeded_below(&seed, UINT64_C(6) * FULL_BYTES);
+        const struct totals before = totals_of(&f);
+        const uint64_t evictions_before = f.cache.evictions;
+        evict_down_to(&f, bound_bytes);
+        const struct totals after = totals_of(&f);
+        const uint64_t left_bytes = after.bytes - after.pinned_bytes;
+        assert_true(left_bytes <= bound_bytes || after.entries - after.pinned_entries == 1);
+        assert_int_equal(f.cache.evictions - evictions_before, before.entries - after.entries);
+        if (before.bytes - before.pinned_bytes <= bound_bytes)
+            assert_int_equal(after.bytes, before.bytes);
+        else
+            assert_true(left_bytes > 0 && left_bytes + FULL_BYTES > bound_bytes);
+    }
+}
+
+static void what_grew_longest_ago_goes_first(void **state)
+{
+    (void)state;
+    struct fixture f = {0};
+    residency_observe(&f.cache, &f.ranges[0], 1);
+    for (int range = 1; range < 4; range++)
+        touch(&f, range);
+    touch(&f, 0);                                 /* grows */
+    touch(&f, 1);                                 /* stays as it was */
+    residency_observe(&f.cache, &f.ranges[2], 1); /* shrinks */
+    for (int range = 1; range < 4; range++)
+        assert_int_equal(evict_one(&f), range);
+}
+
+static void a_working_set_that_fits_is_loaded_once(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 4, set = 1; set <= RANGES; set++) {
+        struct fixture f = {0};
+        const uint64_t uses = 1000;
+        for (uint64_t i = 0; i < uses; i++) {
+            use(&f, (int)seeded_below(&seed, set));
+            evict_down_to(&f, set * FULL_BYTES);
+        }
+        assert_int_equal(f.cache.misses, set);
+        assert_int_equal(f.cache.hits, uses - set);
+        assert_int_equal(f.cache.loaded_bytes, set * FULL_BYTES);
+        assert_int_equal(f.cache.avoided_bytes, (uses - set) * FULL_BYTES);
+    }
+}
+
+static void a_miss_says_why_and_loads_only_what_is_absent(void **state)
+{
+    (void)state;
+    struct fixture f = {0};
+    assert_false(use(&f, 0));
+    assert_int_equal(f.cache.last_miss, MISS_NEVER_LOADED);
+    residency_remove(&f.cache, &f.ranges[0], MISS_FREED);
+    assert_false(use(&f, 0));
+    assert_int_equal(f.cache.last_miss, MISS_FREED);
+    residency_observe(&f.cache, &f.ranges[0], 0); /* the kernel took it */
+    assert_false(use(&f, 0));
+    assert_int_equal(f.cache.last_miss, MISS_EVICTED);
+    residency_observe(&f.cache, &f.ranges[0], FULL_BYTES - 3);
+    assert_false(use(&f, 0));
+    assert_int_equal(f.cache.last_miss, MISS_PARTLY_RESIDENT);
+    assert_int_equal(f.cache.loaded_bytes, 3 * FULL_BYTES + 3);
+}
+
+/* How many ranges stream through a cache of three before range 0 is gone. */
+static int arrivals_survived(struct fixture *f)
+{
+    int arrivals = 0;
+    while (f->ranges[0].bytes > 0) {
+        assert_true(++arrivals < RANGES);
+        touch(f, arrivals);
+        evict_down_to(f, UINT64_C(3) * FULL_BYTES);
+    }
+    return arrivals - 1;
+}
+
+static void what_two_calls_used_outlasts_a_stream_but_not_for_ever(void **state)
+{
+    (void)state;
+    struct fixture once = {0};
+    struct fixture twice = {0};
+    use(&once, 0);
+    use(&twice, 0);
+    use(&twice, 0);
+    assert_true(arrivals_survived(&twice) > arrivals_survived(&once));
+}
+
+static void a_freed_range_starts_afresh(void **state)
+{
+    (void)state;
+    struct fixture fresh = {0};
+    struct fixture reused = {0};
+    use(&reused, 0);
+    residency_advise(&reused.cache, &reused.ranges[0], HINT_UNCACHED);
+    residency_remove(&reused.cache, &reused.ranges[0], MISS_FREED);
+    touch(&fresh, RANGES - 1);
+    touch(&reused, RANGES - 1);
+    use(&fresh, 0);
+    use(&reused, 0);
+    assert_int_equal(arrivals_survived(&reused), arrivals_survived(&fresh));
+}
+
+static void what_is_not_worth_caching_goes_first_until_the_advice_is_withdrawn(void **state)
+{
+    (void)state;
+    struct fixture f = {0};
+    residency_advise(&f.cache, &f.ranges[3], HINT_UNCACHED);
+    for (int range = 0; range < 4; range++)
+        touch(&f, range);
+    assert_int_equal(evict_one(&f), 3);
+    residency_advise(&f.cache, &f.ranges[2], HINT_UNCACHED);
+    assert_int_equal(evict_one(&f), 2);
+    residency_advise(&f.cache, &f.ranges[1], HINT_UNCACHED);
+    residency_advise(&f.cache, &f.ranges[1], HINT_CACHED);
+    assert_int_equal(evict_one(&f), 0);
 }
 
 static void the_last_hint_of_each_kind_decides(void **state)
@@ -192,7 +234,16 @@ static void the_last_hint_of_each_kind_decides(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(random_use_matches_the_model),
-                                       cmocka_unit_test(the_last_hint_of_each_kind_decides)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_totals_add_up_and_what_is_pinned_stays_whole),
+        cmocka_unit_test(eviction_reaches_any_bound_and_goes_no_further),
+        cmocka_unit_test(what_grew_longest_ago_goes_first),
+        cmocka_unit_test(a_working_set_that_fits_is_loaded_once),
+        cmocka_unit_test(a_miss_says_why_and_loads_only_what_is_absent),
+        cmocka_unit_test(what_two_calls_used_outlasts_a_stream_but_not_for_ever),
+        cmocka_unit_test(a_freed_range_starts_afresh),
+        cmocka_unit_test(what_is_not_worth_caching_goes_first_until_the_advice_is_withdrawn),
+        cmocka_unit_test(the_last_hint_of_each_kind_decides),
+    };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -3,7 +3,9 @@
 
 #include "planner/columns.h"
 
-enum { ROUNDS = 1500 };
+#include <math.h>
+
+enum { ROUNDS = 1500, LARGE_ROUNDS = 500 };
 
 static struct operand_traits any_operand(uint64_t *seed, uint64_t bytes)
 {
@@ -95,52 +97,107 @@ static void more_budget_never_moves_much_more(void **state)
     }
 }
 
-static struct product_shape spilled_shape(uint64_t m, uint64_t n, uint64_t k, const char *layout)
+static struct product_shape spilled_shape(uint64_t *seed, uint64_t m, uint64_t n, uint64_t k)
 {
-    return (struct product_shape){.m = m,
-                                  .n = n,
-                                  .k = k,
-                                  .element_bytes = 8,
-                                  .a = {true, layout[0] == 'T', 8 * m * k},
-                                  .b = {true, layout[1] == 'T', 8 * k * n},
-                                  .c = {true, false, 8 * m * n}};
+    struct product_shape shape = {.m = m, .n = n, .k = k, .element_bytes = 8};
+    shape.a = (struct operand_traits){true, seeded_below(seed, 2), 8 * m * k};
+    shape.b = (struct operand_traits){true, seeded_below(seed, 2), 8 * k * n};
+    shape.c = (struct operand_traits){true, false, 8 * m * n};
+    return shape;
 }
 
-static void every_layout_is_read_in_long_pieces(void **state)
+struct large_product {
+    struct product_shape shape;
+    uint64_t budget_bytes;
+    struct product_tiles tiles;
+};
+
+/* In any layout, with three spilled matrices of which none fits the budget. */
+static struct large_product any_large_product(uint64_t *seed)
+{
+    struct large_product product = {.budget_bytes = 192 * MIB + seeded_below(seed, 160 * MIB)};
+    const uint64_t m = 7000 + seeded_below(seed, 20000);
+    const uint64_t n = 7000 + seeded_below(seed, 20000);
+    const uint64_t k = 7000 + seeded_below(seed, 20000);
+    product.shape = spilled_shape(seed, m, n, k);
+    product.tiles = plan(&product.shape, product.budget_bytes, 0);
+    return product;
+}
+
+static void every_layout_is_moved_in_long_pieces(void **state)
 {
     (void)state;
-    static const struct {
-        const char *layout;
-        enum slicing slicing;
-        uint64_t most_requests;
-    } cases[] = {{"NN", SLICING_A_BY_DEPTH, 100000},
-                 {"NT", SLICING_NONE, 100000},
-                 {"TN", SLICING_B_BY_COLUMNS, 450000},
-                 {"TT", SLICING_B_BY_DEPTH, 350000}};
-    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
-        const struct product_shape shape = spilled_shape(10000, 10000, 10000, cases[i].layout);
-        const struct product_tiles tiles = plan(&shape, 192 * MIB, 0);
-        assert_int_equal(tiles.slicing, cases[i].slicing);
-        assert_in_range(tiles.requests, 1, cases[i].most_requests);
-        assert_true(tiles.read_bytes <= 8 * shape.a.span_bytes);
+    for (uint64_t seed = 6, round = 0; round < LARGE_ROUNDS; round++) {
+        const struct product_tiles tiles = any_large_product(&seed).tiles;
+        assert_true(tiles.requests * 8 * KIB <= tiles.read_bytes + tiles.written_bytes);
     }
 }
 
-static void cuts_rewrite_at_most_a_fifth_of_c_in_a_quarter_of_the_memory(void **state)
+/* With room for S elements, no schedule reads much under 2 m n k / sqrt(S) of them. */
+static void every_layout_reads_little_more_than_any_schedule_must(void **state)
 {
     (void)state;
-    static const char *const layouts[] = {"NN", "NT", "TN", "TT"};
-    for (size_t i = 0; i < sizeof layouts / sizeof *layouts; i++) {
-        const struct product_shape shape = spilled_shape(7000, 7000, 7000, layouts[i]);
-        assert_true(plan(&shape, 213 * MIB, 0).rows * shape.element_bytes >= 20 * KIB);
+    double mean_ratio = 0;
+    for (uint64_t seed = 7, round = 0; round < LARGE_ROUNDS; round++) {
+        const struct large_product product = any_large_product(&seed);
+        const struct product_shape *shape = &product.shape;
+        const double least_bytes = 8 * 2 * (double)(shape->m * shape->n * shape->k) /
+                                   sqrt((double)product.budget_bytes / 8);
+        const double ratio = (double)product.tiles.read_bytes / least_bytes;
+        assert_true(ratio <= 4);
+        mean_ratio += ratio / LARGE_ROUNDS;
     }
+    assert_true(mean_ratio <= 2);
 }
 
+/* A cut through a column of C falls inside a page, which is then written twice. */
+static void cuts_rewrite_little_of_c(void **state)
+{
+    (void)state;
+    double mean_share = 0;
+    for (uint64_t seed = 8, round = 0; round < LARGE_ROUNDS; round++) {
+        const struct large_product product = any_large_product(&seed);
+        const uint64_t cuts = divide_up(product.shape.m, product.tiles.rows) - 1;
+        const double share = (double)(cuts * 4 * KIB) / (double)(product.shape.m * 8);
+        assert_true(share <= 0.3);
+        mean_share += share / LARGE_ROUNDS;
+    }
+    assert_true(mean_share <= 0.1);
+}
+
+/* An operand is sliced by depth to leave room for the other, whose columns run along the depth. */
+static void slices_never_cut_the_columns_of_an_operand_that_needs_deep_panels(void **state)
+{
+    (void)state;
+    unsigned chosen[SLICING_B_BY_COLUMNS + 1] = {0};
+    for (uint64_t seed = 9, round = 0; round < LARGE_ROUNDS; round++) {
+        const struct large_product product = any_large_product(&seed);
+        const enum slicing slicing = product.tiles.slicing;
+        const bool a_runs_along_depth = product.shape.a.transposed;
+        const bool b_runs_along_depth = !product.shape.b.transposed;
+        if (slicing == SLICING_A_BY_DEPTH)
+            assert_true(b_runs_along_depth && !a_runs_along_depth);
+        if (slicing == SLICING_B_BY_DEPTH)
+            assert_true(a_runs_along_depth && !b_runs_along_depth);
+        chosen[slicing]++;
+    }
+    assert_true(chosen[SLICING_A_BY_DEPTH] && chosen[SLICING_B_BY_DEPTH] &&
+                chosen[SLICING_B_BY_COLUMNS]);
+}
+
+/* With a small C, the work on one slice would end long before the next deep panel had loaded. */
 static void slices_too_short_to_hide_a_panel_are_not_chosen(void **state)
 {
     (void)state;
-    const struct product_shape shape = spilled_shape(512, 512, 200000, "NN");
-    assert_int_equal(plan(&shape, 200 * MIB, 0).slicing, SLICING_NONE);
+    for (uint64_t seed = 10, round = 0; round < LARGE_ROUNDS; round++) {
+        const uint64_t m = TILE_FLOOR + seeded_below(&seed, 257);
+        const uint64_t n = TILE_FLOOR + seeded_below(&seed, 257);
+        const uint64_t k = 100000 + seeded_below(&seed, 1000000);
+        const struct product_shape shape = spilled_shape(&seed, m, n, k);
+        const struct product_tiles tiles =
+            plan(&shape, 64 * MIB + seeded_below(&seed, 140 * MIB), 0);
+        assert_int_equal(tiles.slicing, SLICING_NONE);
+    }
 }
 
 static void padded_columns_keep_their_place_in_a_unit_and_share_none(void **state)
@@ -209,8 +266,10 @@ int main(void)
         cmocka_unit_test(tiles_keep_their_floor_and_their_bounds),
         cmocka_unit_test(the_option_bounds_blocks_and_panels),
         cmocka_unit_test(more_budget_never_moves_much_more),
-        cmocka_unit_test(every_layout_is_read_in_long_pieces),
-        cmocka_unit_test(cuts_rewrite_at_most_a_fifth_of_c_in_a_quarter_of_the_memory),
+        cmocka_unit_test(every_layout_is_moved_in_long_pieces),
+        cmocka_unit_test(every_layout_reads_little_more_than_any_schedule_must),
+        cmocka_unit_test(cuts_rewrite_little_of_c),
+        cmocka_unit_test(slices_never_cut_the_columns_of_an_operand_that_needs_deep_panels),
         cmocka_unit_test(slices_too_short_to_hide_a_panel_are_not_chosen),
         cmocka_unit_test(padded_columns_keep_their_place_in_a_unit_and_share_none),
         cmocka_unit_test(panels_give_way_only_to_save_a_block),

@@ -35,11 +35,11 @@ JOBS = {
 }
 
 
-def compare(spill_dir, case, **limit):
+def compare(spill_dir, case, **variant):
     """The benchmarks' own runner fails on a wrong answer. Gives the plain run and the other."""
     if isinstance(case.command[0], str):
         require(case.command[0])
-    case = replace(case, variants={SPILLWAY: Variant(**limit, patience=200)}, data_bytes=0)
+    case = replace(case, variants={SPILLWAY: Variant(**variant, patience=200)}, data_bytes=0)
     runs = runner.run_case(case, runner.Settings(spill_dir, 1, False, False, {}))
     return [each[0] for each in runs.values()]
 
@@ -54,8 +54,7 @@ def test_job_finishes_within_its_limit(spill_dir, name):
     plain, spilled = compare_job(spill_dir, job, limit_mib)
     assert never_blocked(spilled.stats, routines) == []
     assert plain.peak_rss_bytes > 1.5 * limit_mib * MIB
-    # Outside our calls the limit rests on a polling thread, which a busy machine can delay.
-    assert spilled.peak_rss_bytes < (limit_mib * MIB + plain.peak_rss_bytes) / 2
+    assert spilled.peak_rss_bytes <= limit_mib * MIB
 
 
 @pytest.mark.parametrize(
@@ -75,11 +74,16 @@ def test_code_that_is_not_intercepted_gives_its_plain_answer(spill_dir, job, lim
 
 
 @pytest.mark.parametrize(
-    "case", [applications.calculix("hueeber4"), applications.espresso(2)], ids=lambda c: c.name
+    "case, threshold",
+    [(applications.calculix("hueeber4"), "4K"), (applications.espresso(2), "64K")],
+    ids=["calculix", "espresso"],
 )
-def test_application_gives_its_plain_result_below_its_plain_peak(spill_dir, case):
-    _, spilled = compare(spill_dir, case, limit_share=0.9)
+def test_application_gives_its_plain_result_below_its_plain_peak(spill_dir, case, threshold):
+    """Both keep their data in small blocks, so they get the thresholds of docs/recipes.md."""
+    variables = {"SPILLWAY_THRESHOLD": threshold}
+    plain, spilled = compare(spill_dir, case, limit_share=0.9, variables=variables)
     assert spilled.peak_spilled_bytes > 0
+    assert spilled.peak_rss_bytes < 0.95 * plain.peak_rss_bytes
 
 
 def test_static_arrays_are_named_in_the_stats(spill_dir):

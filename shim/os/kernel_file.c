@@ -64,28 +64,28 @@ static bool visit_lines(long fd, line_visitor *visit, void *context)
     }
 }
 
-struct perusal {
+struct read_request {
     struct kernel_file file;
     line_visitor *visit;
     void *context;
     bool was_read;
 };
 
-static void peruse(void *argument)
+static void read_lines(void *argument)
 {
-    struct perusal *perusal = argument;
-    const long fd = open_file(perusal->file);
+    struct read_request *request = argument;
+    const long fd = open_file(request->file);
     if (fd < 0)
         return;
-    perusal->was_read = visit_lines(fd, perusal->visit, perusal->context);
+    request->was_read = visit_lines(fd, request->visit, request->context);
     syscall(SYS_close, fd);
 }
 
 bool kernel_file_lines(struct kernel_file file, line_visitor *visit, void *context)
 {
-    struct perusal perusal = {file, visit, context, false};
-    private_fd_run(peruse, &perusal);
-    return perusal.was_read;
+    struct read_request request = {file, visit, context, false};
+    private_fd_run(read_lines, &request);
+    return request.was_read;
 }
 
 uint64_t kernel_number(const char *text)

@@ -10,28 +10,30 @@
 #include <string.h>
 #include <sys/mman.h>
 
-static atomic_bool is_put_off;
-static pthread_mutex_t catching_up;
+static atomic_bool is_deferred;
+static pthread_mutex_t attach_lock;
 static bool has_failed; /* a forked child need not try again */
 
-/* The file takes the draft's address, since other threads read `store.base` with no lock. */
-static void replace_draft(struct record_base *filed)
+/* The file takes the old base's address, since other threads read `store.base` with no lock. */
+static void replace_base(struct record_base *in_file)
 {
-    struct record_base *draft = store.base;
+    struct record_base *in_memory = store.base;
     store_lock();
-    draft->start = (struct record_start){
+    in_memory->start = (struct record_start){
         .magic = RECORD_MAGIC,
         .version = RECORD_VERSION,
-        .flags = filed->start.flags,
-        .process_hash = record_hash(&draft->process, sizeof draft->process),
+        .flags = in_file->start.flags,
+        .process_hash = record_hash(&in_memory->process, sizeof in_memory->process),
     };
-    draft->start.run_id = draft->start.process_hash;
-    draft->oom_kills = UNBOUNDED;
-    memcpy(filed->modules, draft->modules, draft->module_count * sizeof *draft->modules);
-    memcpy(filed->sites, draft->sites, draft->site_count * sizeof *draft->sites);
-    memcpy(filed, draft, offsetof(struct record_base, retired));
-    if (mremap(filed, sizeof *filed, sizeof *filed, MREMAP_MAYMOVE | MREMAP_FIXED, draft) != draft)
-        store.base = filed;
+    in_memory->start.run_id = in_memory->start.process_hash;
+    in_memory->oom_kills = UNBOUNDED;
+    memcpy(in_file->modules, in_memory->modules,
+           in_memory->module_count * sizeof *in_memory->modules);
+    memcpy(in_file->sites, in_memory->sites, in_memory->site_count * sizeof *in_memory->sites);
+    memcpy(in_file, in_memory, offsetof(struct record_base, retired));
+    if (mremap(in_file, sizeof *in_file, sizeof *in_file, MREMAP_MAYMOVE | MREMAP_FIXED,
+               in_memory) != in_memory)
+        store.base = in_file;
     store_unlock();
 }
 
@@ -39,14 +41,14 @@ static void move_to_file(void)
 {
     static char path[PATH_MAX];
     process_describe(store.base);
-    struct record_base *filed = NULL;
+    struct record_base *in_file = NULL;
     if (process_file_name(&store.base->process, settings()->record, path))
-        filed = file_create(path);
+        in_file = file_create(path);
     else
         message("the name of the record is too long. The job runs on without one.");
-    has_failed = !filed;
-    if (filed) {
-        replace_draft(filed);
+    has_failed = !in_file;
+    if (in_file) {
+        replace_base(in_file);
         file_take_name(path);
     }
 }
@@ -54,22 +56,22 @@ static void move_to_file(void)
 void attach_file_at_start(void)
 {
     const bool is_wanted = settings()->record[0] && !has_failed;
-    catching_up = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    is_put_off = is_wanted && settings()->record_is_temporary;
-    if (is_wanted && !is_put_off)
+    attach_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    is_deferred = is_wanted && settings()->record_is_temporary;
+    if (is_wanted && !is_deferred)
         move_to_file();
 }
 
 void attach_file_if_due(void)
 {
-    if (!is_put_off)
+    if (!is_deferred)
         return;
-    pthread_mutex_lock(&catching_up);
-    const bool is_first = atomic_load(&is_put_off);
+    pthread_mutex_lock(&attach_lock);
+    const bool is_first = atomic_load(&is_deferred);
     if (is_first)
         move_to_file();
-    is_put_off = false;
-    pthread_mutex_unlock(&catching_up);
+    is_deferred = false;
+    pthread_mutex_unlock(&attach_lock);
     if (is_first)
         sampler_start();
 }

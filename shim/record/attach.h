@@ -3,12 +3,12 @@
 #define SPILLWAY_RECORD_ATTACH_H
 
 /*
- * When a process begins. A record that only `spillway run` wants is put off, so that the job's
+ * When a process begins. A record that only `spillway run` wants is deferred, so that the job's
  * shells and small tools get neither a file nor a second thread.
  */
 void attach_file_at_start(void);
 
-/* Before the first site or ring: files a record that was put off. Never under a lock. */
+/* Before the first site or ring: attaches the file if that was deferred. Never under a lock. */
 void attach_file_if_due(void);
 
 #endif

@@ -106,7 +106,7 @@ static void add_module(struct stored_module *module, const char *name, uint32_t 
 }
 
 /* The loader runs these one scan at a time. */
-static int visit(struct dl_phdr_info *info, size_t info_bytes, void *context)
+static int scan_module(struct dl_phdr_info *info, size_t info_bytes, void *context)
 {
     (void)info_bytes;
     struct scan *scan = context;
@@ -133,7 +133,7 @@ static int visit(struct dl_phdr_info *info, size_t info_bytes, void *context)
 void modules_refresh(void)
 {
     struct scan scan = {0};
-    dl_iterate_phdr(visit, &scan);
+    dl_iterate_phdr(scan_module, &scan);
     if (scan.number == 0)
         return;
     store_lock();

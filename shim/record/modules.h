@@ -9,7 +9,7 @@
 /* Adds what was loaded since the last call. Takes the loader's lock, and then the store's. */
 void modules_refresh(void);
 
-/* Notes that a stack has passed through this module. Under the store's lock. */
+/* Records that a stack has passed through this module. Under the store's lock. */
 void modules_mark_unwound(const struct stored_module *module);
 
 /* How many such modules have since been unloaded, as of the last refresh. */

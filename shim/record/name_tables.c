@@ -1,4 +1,4 @@
-/* The small tables of a record: routine names, libraries, notes, counters. */
+/* The small tables of a record: routine names, libraries, folders, profile notes, counters. */
 #include "shim/record/name_tables.h"
 
 #include "shim/record/record.h"
@@ -13,9 +13,9 @@ static_assert((int)COUNTER_COUNT <= RECORD_COUNTERS && (int)GAUGE_COUNT <= RECOR
 static struct {
     char routines[RECORD_ROUTINES][sizeof store.base->routines[0]];
     uint32_t routine_count;
-    struct stored_blas blas[RECORD_NOTES];
+    struct stored_blas blas[RECORD_NAMES];
     uint32_t blas_count;
-    char folders[RECORD_NOTES][sizeof store.base->folders[0]];
+    char folders[RECORD_NAMES][sizeof store.base->folders[0]];
     uint32_t folder_count;
 } known;
 

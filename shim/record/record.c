@@ -119,7 +119,7 @@ void record_finish(int exit_status)
         sampler_finish();
     base->exit_status = exit_status;
     __atomic_fetch_or(&base->start.flags, RECORD_FINISHED, __ATOMIC_RELEASE);
-    stats_give();
+    stats_write();
     if (store.path[0] && !is_worth_keeping(base))
         unlink(store.path);
     courtesy_end(saved);

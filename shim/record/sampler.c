@@ -138,7 +138,7 @@ static bool take_sample(void)
 
     store_lock();
     if (!sampler.has_finished) {
-        usage_note(&reading);
+        usage_update(&reading);
         timeline_add(&sampler.timeline, base, &base->latest);
     }
     store_unlock();
@@ -180,7 +180,7 @@ void sampler_finish(void)
     sampler.has_finished = true;
     kernel_file_fields((struct kernel_file){"/proc/thread-self", "/status"}, fields.status);
     kernel_file_fields((struct kernel_file){"/proc/self", "/io"}, fields.io);
-    usage_note_last(&reading);
+    usage_set_latest(&reading);
 }
 
 void sampler_after_fork_in_child(void)

@@ -70,7 +70,7 @@ static void start_output(int fd)
     out.length = 0;
 }
 
-static void write_stats(int fd, bool as_json)
+static void write_to_descriptor(int fd, bool as_json)
 {
     view.base = store.base;
     view.rings = store.rings;
@@ -111,7 +111,7 @@ static int open_ready_made(const char *name)
 static int write_and_close(int fd, const char *name)
 {
     const char *dot = strrchr(name, '.');
-    write_stats(fd, dot && ascii_is_word(dot, ".json"));
+    write_to_descriptor(fd, dot && ascii_is_word(dot, ".json"));
     return close(fd) != 0 ? errno : out.error;
 }
 
@@ -153,7 +153,7 @@ static int write_file(const char *name)
     return error;
 }
 
-static void give_to_file(void)
+static void write_to_named_file(void)
 {
     static char name[PATH_MAX];
     const int error = process_file_name(&store.base->process, settings()->stats_file, name)
@@ -177,7 +177,7 @@ static bool may_be_notable(void)
            (uint64_t)usage.ru_maxrss * KIB >= NOTABLE_BYTES;
 }
 
-void stats_give(void)
+void stats_write(void)
 {
     const enum stats_mode mode = settings()->stats;
     if (mode == STATS_OFF || (mode == STATS_AUTO && !may_be_notable()))
@@ -187,7 +187,7 @@ void stats_give(void)
     if (!store.path[0])
         sampler_finish();
     if (mode == STATS_FILE)
-        give_to_file();
+        write_to_named_file();
     else if (base_is_notable(store.base) && stderr_descriptor() >= 0)
-        write_stats(stderr_descriptor(), false);
+        write_to_descriptor(stderr_descriptor(), false);
 }

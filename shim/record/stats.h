@@ -2,7 +2,7 @@
 #ifndef SPILLWAY_RECORD_STATS_H
 #define SPILLWAY_RECORD_STATS_H
 
-/* Before main: notes which file stderr is. */
+/* Before main: remembers which file stderr is. */
 void stats_start(void);
 
 /*
@@ -14,6 +14,6 @@ void stats_keep_stderr(void);
 void stats_after_fork_in_child(void);
 
 /* Once, at the end. Safe in a signal handler. */
-void stats_give(void);
+void stats_write(void);
 
 #endif

@@ -111,7 +111,7 @@ static uint64_t gauge(enum gauge which)
     return __atomic_load_n(&store.base->gauges[which], __ATOMIC_RELAXED);
 }
 
-void usage_note_last(const struct reading *reading)
+void usage_set_latest(const struct reading *reading)
 {
     struct record_base *base = store.base;
     struct stored_sample *now = &base->latest;
@@ -132,10 +132,10 @@ void usage_note_last(const struct reading *reading)
         max_u64(base->peak_rss_bytes, max_u64(reading->peak_rss_bytes, reading->rss_bytes));
 }
 
-void usage_note(const struct reading *reading)
+void usage_update(const struct reading *reading)
 {
     const struct record_base *base = store.base;
-    usage_note_last(reading);
+    usage_set_latest(reading);
     /* What was freed since the last sample may still have been resident in this one. */
     struct stored_sample cautious = base->latest;
     cautious.heap_bytes = max_u64(most_heap_bytes, cautious.heap_bytes);

@@ -13,10 +13,10 @@ struct reading {
 };
 
 /* Makes it the latest sample. With no lock, for the end of the process. */
-void usage_note_last(const struct reading *reading);
+void usage_set_latest(const struct reading *reading);
 
 /* The same, and moves the peak if this is a new one. Under the store's lock. */
-void usage_note(const struct reading *reading);
+void usage_update(const struct reading *reading);
 
 void usage_after_fork_in_child(void);
 

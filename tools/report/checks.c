@@ -43,12 +43,12 @@ static void check_process(struct record *record)
         process->guard = GUARD_BALANCED;
 }
 
-static void check_notes(struct record *record)
+static void check_name_tables(struct record *record)
 {
     struct record_base *base = record->base;
     for (size_t i = 0; i < RECORD_ROUTINES; i++)
         END_TEXT(base->routines[i]);
-    for (size_t i = 0; i < RECORD_NOTES; i++) {
+    for (size_t i = 0; i < RECORD_NAMES; i++) {
         END_TEXT(base->blas[i].identity.implementation);
         END_TEXT(base->blas[i].identity.version);
         END_TEXT(base->blas[i].identity.architecture);
@@ -137,11 +137,11 @@ void check_base(struct record *record)
     bound(record, &base->site_count, RECORD_SITES);
     bound(record, &base->module_count, RECORD_MODULES);
     bound(record, &base->sample_count, RECORD_SAMPLES);
-    bound(record, &base->blas_count, RECORD_NOTES);
-    bound(record, &base->profile_note_count, RECORD_NOTES);
-    bound(record, &base->folder_count, RECORD_NOTES);
+    bound(record, &base->blas_count, RECORD_NAMES);
+    bound(record, &base->profile_note_count, RECORD_NAMES);
+    bound(record, &base->folder_count, RECORD_NAMES);
     check_process(record);
-    check_notes(record);
+    check_name_tables(record);
     check_totals(record, &base->retired);
     check_modules(record);
     check_sites(record);

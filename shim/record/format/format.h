@@ -31,7 +31,7 @@ enum {
     RECORD_SAMPLES = 1024,
     RECORD_COUNTERS = 32,
     RECORD_GAUGES = 16,
-    RECORD_NOTES = 4,       /* of each kind: BLAS libraries, profile notes, spill folders */
+    RECORD_NAMES = 4,       /* of each kind: BLAS libraries, profile notes, spill folders */
     RECORD_ALIGNMENT = 4096 /* of the rings in the file */
 };
 
@@ -218,8 +218,8 @@ struct record_base {
     struct stored_clear clear;
     uint64_t ringless_calls[RECORD_ROUTINES]; /* by threads for which there was no ring */
     char routines[RECORD_ROUTINES][16];
-    struct stored_blas blas[RECORD_NOTES];
-    char profile_notes[RECORD_NOTES][256], folders[RECORD_NOTES][256];
+    struct stored_blas blas[RECORD_NAMES];
+    char profile_notes[RECORD_NAMES][256], folders[RECORD_NAMES][256];
     struct stored_process process;
     struct stored_totals retired; /* of threads whose rings were reused */
     struct stored_sample samples[RECORD_SAMPLES];

@@ -92,11 +92,11 @@ static void put_memory(struct json *json, const struct view *view)
     json_close(json, '}');
 }
 
-static void put_notes(struct json *json, const char *key, const char (*notes)[256], size_t count)
+static void put_texts(struct json *json, const char *key, const char (*texts)[256], size_t count)
 {
     json_open(json, key, '[');
     for (size_t i = 0; i < count; i++)
-        json_put_text(json, NULL, notes[i]);
+        json_put_text(json, NULL, texts[i]);
     json_close(json, ']');
 }
 
@@ -279,8 +279,8 @@ void view_json_members(struct json *json, const struct view *view)
     put_process(json, base);
     put_memory(json, view);
     put_libraries(json, base);
-    put_notes(json, "spill_folders", base->folders, base->folder_count);
-    put_notes(json, "profile_notes", base->profile_notes, base->profile_note_count);
+    put_texts(json, "spill_folders", base->folders, base->folder_count);
+    put_texts(json, "profile_notes", base->profile_notes, base->profile_note_count);
     json_open(json, "routines", '{');
     for (uint32_t routine = 0; routine < view->routine_count; routine++)
         put_routine(json, view, routine);

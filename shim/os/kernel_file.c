@@ -64,28 +64,28 @@ static bool visit_lines(long fd, line_visitor *visit, void *context)
     }
 }
 
-struct perusal {
+struct read_request {
     struct kernel_file file;
     line_visitor *visit;
     void *context;
     bool was_read;
 };
 
-static void peruse(void *argument)
+static void read_lines(void *argument)
 {
-    struct perusal *perusal = argument;
-    const long fd = open_file(perusal->file);
+    struct read_request *request = argument;
+    const long fd = open_file(request->file);
     if (fd < 0)
         return;
-    perusal->was_read = visit_lines(fd, perusal->visit, perusal->context);
+    request->was_read = visit_lines(fd, request->visit, request->context);
     syscall(SYS_close, fd);
 }
 
 bool kernel_file_lines(struct kernel_file file, line_visitor *visit, void *context)
 {
-    struct perusal perusal = {file, visit, context, false};
-    private_fd_run(peruse, &perusal);
-    return perusal.was_read;
+    struct read_request request = {file, visit, context, false};
+    private_fd_run(read_lines, &request);
+    return request.was_read;
 }
 
 uint64_t kernel_number(const char *text)
@@ -136,10 +136,27 @@ static bool take_field(char *line, void *context)
     return search->missing > 0;
 }
 
-bool kernel_file_fields(struct kernel_file file, const struct kernel_field *fields)
+static struct field_search search_for(const struct kernel_field *fields)
 {
     struct field_search search = {fields, 0};
     while (fields[search.missing].key)
         search.missing++;
+    return search;
+}
+
+bool kernel_file_fields(struct kernel_file file, const struct kernel_field *fields)
+{
+    struct field_search search = search_for(fields);
     return kernel_file_lines(file, take_field, &search);
+}
+
+void kernel_text_fields(char *text, const struct kernel_field *fields)
+{
+    struct field_search search = search_for(fields);
+    for (char *end = strchr(text, '\n'); end && search.missing > 0; end = strchr(text, '\n')) {
+        *end = '\0';
+        take_field(text, &search);
+        *end = '\n';
+        text = end + 1;
+    }
 }

@@ -61,13 +61,22 @@ static int stderr_descriptor(void)
     return fd >= 0 ? fd : descriptor_get(&kept_stderr);
 }
 
-static void write_stats(int fd, bool as_json)
+/* A failed write of ours must not change how the program ends. */
+static void start_output(int fd)
+{
+    out.fd = fd;
+    out.error = 0;
+    out.raises_no_signal = true;
+    out.length = 0;
+}
+
+static void write_to_descriptor(int fd, bool as_json)
 {
     view.base = store.base;
     view.rings = store.rings;
     view.ring_count = __atomic_load_n(&store.ring_count, __ATOMIC_ACQUIRE);
     view_add_up(&view);
-    out.fd = fd;
+    start_output(fd);
     if (as_json) {
         struct json json = {.out = &out};
         view_json_open(&json);
@@ -102,7 +111,7 @@ static int open_ready_made(const char *name)
 static int write_and_close(int fd, const char *name)
 {
     const char *dot = strrchr(name, '.');
-    write_stats(fd, dot && ascii_is_word(dot, ".json"));
+    write_to_descriptor(fd, dot && ascii_is_word(dot, ".json"));
     return close(fd) != 0 ? errno : out.error;
 }
 
@@ -144,7 +153,7 @@ static int write_file(const char *name)
     return error;
 }
 
-static void give_to_file(void)
+static void write_to_named_file(void)
 {
     static char name[PATH_MAX];
     const int error = process_file_name(&store.base->process, settings()->stats_file, name)
@@ -152,7 +161,7 @@ static void give_to_file(void)
                           : ENAMETOOLONG;
     if (error == 0)
         return;
-    out = (struct output){.fd = stderr_descriptor()};
+    start_output(stderr_descriptor());
     output_add(&out, "spillway: can't write the stats to ");
     output_shown(&out, name);
     output_add(&out, ": %s.\n  Fix: set SPILLWAY_STATS to a file that you can write to.\n",
@@ -168,7 +177,7 @@ static bool may_be_notable(void)
            (uint64_t)usage.ru_maxrss * KIB >= NOTABLE_BYTES;
 }
 
-void stats_give(void)
+void stats_write(void)
 {
     const enum stats_mode mode = settings()->stats;
     if (mode == STATS_OFF || (mode == STATS_AUTO && !may_be_notable()))
@@ -178,7 +187,7 @@ void stats_give(void)
     if (!store.path[0])
         sampler_finish();
     if (mode == STATS_FILE)
-        give_to_file();
+        write_to_named_file();
     else if (base_is_notable(store.base) && stderr_descriptor() >= 0)
-        write_stats(stderr_descriptor(), false);
+        write_to_descriptor(stderr_descriptor(), false);
 }

@@ -118,6 +118,15 @@ uint64_t block_width(const struct width_plan *plan, uint64_t least_columns)
     return min_u64(columns, request->columns_left);
 }
 
+const char *slicing_name(enum slicing slicing)
+{
+    static const char *const names[] = {[SLICING_NONE] = "none",
+                                        [SLICING_A_BY_DEPTH] = "a_by_depth",
+                                        [SLICING_B_BY_DEPTH] = "b_by_depth",
+                                        [SLICING_B_BY_COLUMNS] = "b_by_columns"};
+    return names[slicing];
+}
+
 static uint64_t bytes_of(const struct product_shape *shape, uint64_t rows, uint64_t columns)
 {
     return mul_u64(mul_u64(rows, columns), shape->element_bytes);

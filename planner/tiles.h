@@ -60,6 +60,9 @@ struct product_shape {
  */
 enum slicing { SLICING_NONE, SLICING_A_BY_DEPTH, SLICING_B_BY_DEPTH, SLICING_B_BY_COLUMNS };
 
+/* As in the JSON of `spillway plan`. */
+const char *slicing_name(enum slicing slicing);
+
 struct product_tiles {
     uint64_t rows;  /* of a tile of C */
     uint64_t depth; /* of the panels that stream past it */

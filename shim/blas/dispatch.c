@@ -11,10 +11,14 @@
 _Thread_local struct nesting nesting;
 uint64_t small_call_bytes = SMALL_BYTES;
 
+uint64_t dispatch_small_bytes(void)
+{
+    return settings()->block_columns ? 0 : SMALL_BYTES;
+}
+
 void dispatch_start(void)
 {
-    if (settings()->block_columns)
-        small_call_bytes = 0;
+    small_call_bytes = dispatch_small_bytes();
     calls_start();
 }
 

@@ -177,12 +177,26 @@ static void move_strips(const struct transfer *transfer, const struct channel *c
     }
 }
 
+/* How many of the strips have their edge before `bytes`. */
+static uint64_t strips_cut_before(const struct transfer *transfer, int64_t bytes)
+{
+    if (bytes <= transfer->edge_bytes)
+        return 0;
+    return min_u64(transfer->strips, divide_up((uint64_t)(bytes - transfer->edge_bytes),
+                                               (uint64_t)transfer->edge_step_bytes));
+}
+
+/* The lengths of the strips that the edge crosses form an arithmetic series. */
 uint64_t transfer_bytes(const struct transfer *transfer)
 {
-    uint64_t bytes = 0;
-    for (uint64_t i = 0; i < transfer->strips; i++)
-        bytes += strip_at(transfer, i).bytes;
-    return bytes;
+    if (transfer->cut == STRIPS_WHOLE)
+        return transfer->strips * transfer->strip_bytes;
+    const uint64_t first = strips_cut_before(transfer, 0);
+    const uint64_t end = strips_cut_before(transfer, (int64_t)transfer->strip_bytes);
+    const uint64_t whole = transfer->cut == STRIPS_FROM_EDGE ? first : transfer->strips - end;
+    const uint64_t outer_bytes =
+        first < end ? strip_at(transfer, first).bytes + strip_at(transfer, end - 1).bytes : 0;
+    return whole * transfer->strip_bytes + (end - first) * outer_bytes / 2;
 }
 
 void transfer_run(const struct transfer *transfer, struct transfer_tools *tools)

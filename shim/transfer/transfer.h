@@ -34,7 +34,7 @@ struct transfer {
     enum padding_unit padding;
     enum strip_cut cut;
     int64_t edge_bytes;
-    int64_t edge_step_bytes;
+    int64_t edge_step_bytes; /* above 0 if the strips are cut */
     /* Memory around the strips that nothing but this call's transfers touches; may be empty. */
     const char *owned;
     uint64_t owned_bytes;

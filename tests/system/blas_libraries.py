@@ -68,5 +68,13 @@ def blocked_calls(stats, routine):
     return stats["routines"].get(routine, {}).get("blocked_calls", 0)
 
 
+def tiling_of(result):
+    """How a run with verbose=1 cut its one blocked call, in the names that spillway plan uses."""
+    line = r"tiles of (\d+) rows and (\d+) columns, panels (\d+) deep, slicing (\w+)\."
+    ((rows, columns, depth, slicing),) = re.findall(line, result.stderr)
+    sizes = {"tile_rows": int(rows), "block_columns": int(columns), "panel_depth": int(depth)}
+    return {**sizes, "slicing": slicing}
+
+
 def never_blocked(stats, routines):
     return [routine for routine in routines if not blocked_calls(stats, routine)]

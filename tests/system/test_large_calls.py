@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from blas_libraries import tiling_of
 from harness import COMMAND, MIB, program, run
 
 SHAPE = (2003, 2501, 5001)
@@ -27,8 +28,9 @@ def planned(*words, **options):
 def test_products_in_slices(shim, layout, slicing, beta, page_cache):
     accumulate = ["--accumulate"] if beta else []
     assert planned("dgemm", *SHAPE, "--transpose", layout, *accumulate)["slicing"] == slicing
-    stats = shim([exact(), "gemm", layout, *SHAPE, beta], page_cache=page_cache, **CAP).stats
-    assert stats["routines"]["dgemm"]["blocked_calls"] == 1
+    result = shim([exact(), "gemm", layout, *SHAPE, beta], page_cache=page_cache, verbose=1, **CAP)
+    assert result.stats["routines"]["dgemm"]["blocked_calls"] == 1
+    assert tiling_of(result)["slicing"] == slicing
 
 
 @pytest.mark.parametrize("flags, beta", [("UT", 0), ("LT", 3), ("UN", -2), ("LN", 0)])
@@ -41,8 +43,9 @@ def test_triangles_in_slices(shim, flags, beta):
 def test_a_tall_result_is_written_from_padded_columns(shim, beta):
     shape = (70001, 259, 257)
     assert 8192 < planned("dgemm", *shape, limit="96M")["tile_rows"] < shape[0] / 2
-    stats = shim([exact(), "gemm", "NN", *shape, beta], page_cache="drop", limit="96M").stats
-    assert stats["routines"]["dgemm"]["blocked_calls"] == 1
+    result = shim([exact(), "gemm", "NN", *shape, beta], page_cache="drop", limit="96M", verbose=1)
+    assert result.stats["routines"]["dgemm"]["blocked_calls"] == 1
+    assert 8192 < tiling_of(result)["tile_rows"] < shape[0] / 2
 
 
 @pytest.mark.parametrize("threshold", ["1M", "4K"])

@@ -94,6 +94,18 @@ def test_less_memory_or_a_slower_disk_takes_longer(call):
     assert seconds("100M", "1G") < seconds("100M", "100M")
 
 
+@pytest.mark.parametrize("limit", ["16M", "1G"])
+@pytest.mark.parametrize(
+    "call", ["gemm N N N", "syrk N N", "trsm N N --side R", "gesv N N", "getri N", "posv N N"]
+)
+def test_a_huge_call_is_planned_at_once(call, limit):
+    order = 400_000_000
+    words = f"d{call.replace('N', str(order))} --headroom 16G --limit {limit} --gflops 1"
+    found = planned(words, timeout=10)
+    assert found["written_bytes"] >= 0.95 * 8 * order**2 / 2
+    assert found["seconds_in_memory"] >= 0.99 * order**3 / 1e9
+
+
 def test_a_call_in_memory_takes_its_flops():
     found = planned("dgemm 1000 2000 3000 --headroom 16G --gflops 6")
     assert (found["predicted_seconds"], found["read_bytes"], found["spilled_bytes"]) == (2, 0, 0)
@@ -122,7 +134,13 @@ def test_the_shim_moves_about_what_was_planned(shim, call):
         ("dpotrf 100 1", "one size"),
         ("dgesv 1e4", '"1e4" is not a matrix size'),
         ("dgesv 0", '"0" is not a matrix size'),
-        ("dgesv 9 --transpose TN", "gemm only"),
+        ("dgesv 9 --transpose TN", "dgesv takes no --transpose"),
+        ("dgesv 9 9 9", "one or two sizes: N [NRHS]"),
+        ("dgemm 9 9 9 --uplo U", "dgemm takes no --uplo"),
+        ("dtrsm 9 9 --side X", "L or R"),
+        ("dmatmul 9 9 9 --accumulate", "dmatmul takes no --accumulate"),
+        ("zherk 9 9 --transpose T", "zherk does not take --transpose T"),
+        ("dherk 9 9", 'can\'t plan "dherk"'),
         ("dgemm 9 9 9 --transpose X", "two of N, T and C"),
         ("zgemm 4294967295 4294967295 4294967295 --limit 1G", "larger than a process can address"),
     ],

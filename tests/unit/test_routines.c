@@ -67,9 +67,24 @@ static void cblas_calls_have_one_more(void **state)
     }
 }
 
+static void signatures_name_every_argument(void **state)
+{
+    (void)state;
+    for (const struct row *row = rows; row < rows + sizeof rows / sizeof *rows; row++) {
+        const char *signature = row->routine->signature;
+        assert_true((signature == NULL) != (row->routine->described_as == NULL));
+        size_t names = 1;
+        for (const char *at = signature; at && *at; at++)
+            names += *at == ' ';
+        if (signature)
+            assert_int_equal(names, row->arguments);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(fortran_calls_have_the_declared_arguments),
-                                       cmocka_unit_test(cblas_calls_have_one_more)};
+                                       cmocka_unit_test(cblas_calls_have_one_more),
+                                       cmocka_unit_test(signatures_name_every_argument)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

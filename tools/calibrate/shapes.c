@@ -1,11 +1,12 @@
 #include "tools/calibrate/shapes.h"
 
-#include "planner/forecast.h"
+#include "shim/blas/catalogue.h"
 #include "shim/os/message.h"
 #include "tools/report/run_records.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* A record does not say which operands were transposed, so each shape is measured every way. */
 static const char *const layouts[] = {"NN", "TN", "NT", "TT"};
@@ -32,17 +33,16 @@ void shapes_built_in(struct shapes *shapes)
 
 static void add_product(struct shapes *shapes, const struct work_row *row, const char *source)
 {
-    struct call_problem problem;
+    const struct catalogue_entry *entry = row->is_shape ? catalogue_find(row->routine) : NULL;
     const struct stored_tally *tally = &row->tally;
-    if (!row->is_shape || !problem_from_name(row->routine, &problem) ||
-        problem.operation != OPERATION_GEMM || tally->n < SHAPE_FEWEST_COLUMNS || tally->m == 0 ||
-        tally->k == 0 || max_u64(tally->m, tally->k) > INT32_MAX)
+    if (!entry || strcmp(entry->name, "gemm") != 0 || tally->n < SHAPE_FEWEST_COLUMNS ||
+        tally->m == 0 || tally->k == 0 || max_u64(tally->m, tally->k) > INT32_MAX)
         return;
     for (size_t i = 0; i < LAYOUT_COUNT && shapes->count < SHAPES_MOST; i++)
         add_shape(
             shapes,
             (struct profile_shape){
-                "gemm", problem.type, {layouts[i][0], layouts[i][1]}, tally->m, tally->k, tally->n},
+                "gemm", entry->type, {layouts[i][0], layouts[i][1]}, tally->m, tally->k, tally->n},
             source);
 }
 

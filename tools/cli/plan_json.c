@@ -49,7 +49,7 @@ static json_t *operands_json(const struct forecast *forecast)
     json_t *list = json_array();
     for (size_t i = 0; i < forecast->operand_count; i++) {
         const struct forecast_operand *operand = &forecast->operands[i];
-        json_t *object = json_pack("{ss# ss}", "name", &"ABC"[i], 1, "placement",
+        json_t *object = json_pack("{ss# ss}", "name", &operand->name, 1, "placement",
                                    operand->spilled ? "spill" : "heap");
         SET_FIELD(object, operand, rows);
         SET_FIELD(object, operand, columns);
@@ -66,21 +66,18 @@ static json_t *seconds_json(double seconds)
 
 static void add_call(json_t *object, const struct planned_call *call)
 {
-    static const char *const slicings[] = {[SLICING_NONE] = "none",
-                                           [SLICING_A_BY_DEPTH] = "a_by_depth",
-                                           [SLICING_B_BY_DEPTH] = "b_by_depth",
-                                           [SLICING_B_BY_COLUMNS] = "b_by_columns"};
     const struct forecast *forecast = &call->forecast;
     json_object_set_new(object, "routine", json_string(call->routine));
     json_object_set_new(object, "operands", operands_json(forecast));
     json_object_set_new(object, "whole", json_boolean(forecast->whole));
     SET_FIELD(object, forecast, blocks);
-    SET_FIELD(object, forecast, tile_rows);
-    SET_FIELD(object, forecast, panel_depth);
-    json_object_set_new(object, "slicing", json_string(slicings[forecast->slicing]));
+    set_count(object, "tile_rows", forecast->tiling.rows);
+    SET_FIELD(object, &forecast->tiling, panel_depth);
+    json_object_set_new(object, "slicing", json_string(slicing_name(forecast->tiling.slicing)));
     SET_FIELD(object, forecast, spilled_bytes);
-    SET_FIELD(object, &forecast->traffic, read_bytes);
-    SET_FIELD(object, &forecast->traffic, written_bytes);
+    SET_FIELD(object, &forecast->disk.traffic, read_bytes);
+    SET_FIELD(object, &forecast->disk.traffic, written_bytes);
+    SET_FIELD(object, forecast, pinned_bytes);
     SET_FIELD(object, call, limit_to_fit_bytes);
     json_object_set_new(object, "seconds_in_memory", seconds_json(call->seconds_in_memory));
     json_object_set_new(object, "predicted_seconds", seconds_json(call->seconds));
@@ -97,7 +94,7 @@ void plan_print_json(const struct plan_findings *findings)
     SET_FIELD(object, &placement, window_bytes);
     if (width)
         add_width(object, width,
-                  findings->call ? findings->call->forecast.block_columns : width->columns);
+                  findings->call ? findings->call->forecast.tiling.columns : width->columns);
     if (findings->call)
         add_call(object, findings->call);
     json_dumpf(object, stdout, JSON_REAL_PRECISION(6));

@@ -2,12 +2,12 @@
 #ifndef SPILLWAY_CLI_PLAN_OUTPUT_H
 #define SPILLWAY_CLI_PLAN_OUTPUT_H
 
-#include "planner/predict.h"
+#include "shim/blas/forecast.h"
 #include "shim/os/snapshot.h"
 
 struct planned_call {
-    char routine[8];
-    struct call_problem problem;
+    char routine[16];
+    struct call_description description;
     struct forecast forecast;
     uint64_t limit_to_fit_bytes;
     double seconds_in_memory; /* 0 if the host's speed is not known */

@@ -54,10 +54,10 @@ static void print_blocks(const struct forecast *forecast)
         return;
     }
     printf("blocks    %" PRIu64 " of %" PRIu64 " columns, limited by %s\n", forecast->blocks,
-           forecast->block_columns, describe_constraint(forecast->plan.limited_by));
-    if (forecast->panel_depth > 0)
+           forecast->tiling.columns, describe_constraint(forecast->plan.limited_by));
+    if (forecast->tiling.panel_depth > 0)
         printf("tiles     %" PRIu64 " rows high, with panels %" PRIu64 " deep streaming past\n",
-               forecast->tile_rows, forecast->panel_depth);
+               forecast->tiling.rows, forecast->tiling.panel_depth);
 }
 
 static void print_time(const struct planned_call *call)
@@ -78,9 +78,9 @@ static void print_call(const struct planned_call *call)
     const struct forecast *forecast = &call->forecast;
     for (size_t i = 0; i < forecast->operand_count; i++) {
         const struct forecast_operand *operand = &forecast->operands[i];
-        printf("%c         %" PRIu64 " x %" PRIu64 ", %s, %s\n", "ABC"[i], operand -> rows,
-               operand -> columns, SIZE(operand->bytes),
-               operand -> spilled ? "spilled" : "on the heap");
+        printf("%c         %" PRIu64 " x %" PRIu64 ", %s, %s\n", operand->name, operand->rows,
+               operand->columns, SIZE(operand->bytes),
+               operand->spilled ? "spilled" : "on the heap");
     }
     print_budget(&forecast->plan.budget);
     print_blocks(forecast);
@@ -90,8 +90,8 @@ static void print_call(const struct planned_call *call)
     else
         printf("disk      %s of space; the call reads %s and writes %s\n"
                "          nothing would spill under a limit of %s\n",
-               SIZE(forecast->spilled_bytes), SIZE(forecast->traffic.read_bytes),
-               SIZE(forecast->traffic.written_bytes), SIZE(call->limit_to_fit_bytes));
+               SIZE(forecast->spilled_bytes), SIZE(forecast->disk.traffic.read_bytes),
+               SIZE(forecast->disk.traffic.written_bytes), SIZE(call->limit_to_fit_bytes));
     print_time(call);
 }
 

@@ -4,7 +4,7 @@
  */
 #include "tools/report/estimate.h"
 
-#include "planner/predict.h"
+#include "shim/blas/forecast.h"
 #include "shim/record/format/tally.h"
 
 #include <math.h>
@@ -31,17 +31,21 @@ static double cost_in_calls(const struct model *model, const struct stored_tally
                             uint64_t limit_bytes)
 {
     const struct record_base *base = model->record->base;
-    struct call_problem problem = {
-        .m = shape->m, .n = max_u64(shape->n, 1), .k = max_u64(shape->k, 1)};
-    if (shape->calls == 0 || shape->flops == 0 || shape->m == 0 ||
-        max_u64(shape->m, max_u64(shape->n, shape->k)) > LARGEST_DIMENSION ||
-        !problem_from_name(base->routines[shape->routine], &problem))
+    /* A record has no flags. Only a triangle that is applied from the right has k = n and not m. */
+    const struct call_description call = {
+        .entry = catalogue_find(base->routines[shape->routine]),
+        .sizes = {shape->m, max_u64(shape->n, 1), max_u64(shape->k, 1)},
+        .side = shape->k == shape->m ? 'L' : 'R'};
+    if (!call.entry || shape->calls == 0 || shape->flops == 0 || shape->m == 0 ||
+        max_u64(shape->m, max_u64(shape->n, shape->k)) > LARGEST_DIMENSION)
         return 0;
-    const uint64_t threads = min_u64(max_u64(base->blas[0].identity.threads, 1), 1024);
+    const uint32_t threads = (uint32_t)min_u64(max_u64(base->blas[0].identity.threads, 1), 1024);
     const struct conditions conditions = conditions_under(limit_bytes, model->fixed_bytes, threads);
-    const struct forecast forecast = forecast_call(&problem, &conditions);
+    struct forecast forecast;
+    if (forecast_call(&call, &conditions, &forecast) != FORECAST_MADE)
+        return 0;
     const double seconds = (double)tally_ns(shape) / 1e9 / (double)shape->calls;
-    return (predict_seconds(&forecast, seconds, model->disk) - seconds) * (double)shape->calls;
+    return (predict_seconds(&forecast.disk, seconds, model->disk) - seconds) * (double)shape->calls;
 }
 
 static double cost_of_spilling(const struct model *model, uint64_t limit_bytes)

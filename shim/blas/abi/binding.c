@@ -21,6 +21,9 @@ struct route {
     const struct binding *binding;
 };
 
+const struct blas_probe intrinsic_probe = {{"libgfortran", "", "", "serial", 1, sizeof(int64_t)},
+                                           .usual_threads = 1};
+
 static _Atomic uint64_t generation;
 
 void bindings_forget_callers(void)
@@ -77,8 +80,7 @@ static struct binding bind(const struct symbol *symbol, struct definition real)
     provider_keep(real);
     if (is_intrinsic) {
         binding.has_kernels = true;
-        binding.probe = (struct blas_probe){{"libgfortran", "", "", "serial", 1, sizeof(int64_t)},
-                                            .usual_threads = 1};
+        binding.probe = intrinsic_probe;
     } else {
         providers_find(&binding, symbol, real);
     }

@@ -19,6 +19,9 @@ struct binding {
     struct blas_probe probe;
 };
 
+/* What stands for the BLAS in a binding to one of gfortran's intrinsics. */
+extern const struct blas_probe intrinsic_probe;
+
 struct route;
 
 struct symbol {

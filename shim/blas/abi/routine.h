@@ -50,6 +50,9 @@ enum verdict { VERDICT_VALID, VERDICT_NO_RESULT, VERDICT_BAD_ARGUMENT };
 
 struct routine {
     const char *name;
+    /* Its arguments under the names that LAPACK gives them, from which a call can be made up. */
+    const char *signature;
+    const struct routine *described_as; /* instead of a signature: one with the same problem */
     unsigned kernels;
     bool narrows_on_heap; /* the BLAS packs by columns, so blocks save memory even if none spills */
     bool is_lapack;

@@ -59,7 +59,7 @@ static struct whole_plan measure_whole(struct call *call, const struct problem *
     struct whole_plan plan = {.call = call,
                               .problem = problem,
                               .footprint_bytes =
-                                  pin_footprint_bytes(call->pinned, call->pinned_count)};
+                                  call_footprint_bytes(call, call->pinned, call->pinned_count)};
     uint64_t span_bytes = 0;
     for (unsigned i = 0; i < call->pinned_count; i++)
         span_bytes = add_u64(span_bytes, call->pinned[i].bytes);
@@ -78,6 +78,11 @@ static struct whole_plan measure_whole(struct call *call, const struct problem *
         (call->binding->routine->narrows_on_heap &&
          plan.blas_bytes > max_u64(narrow_bytes, blas_high_water_bytes) + LEAST_SAVING_BYTES);
     return plan;
+}
+
+struct width_request whole_call_request(struct call *call, const struct problem *problem)
+{
+    return measure_whole(call, problem).request;
 }
 
 static bool fits_whole(const struct whole_plan *plan)
@@ -137,7 +142,7 @@ enum outcome admit_call(struct call *call, const struct problem *problem)
     struct whole_plan plan = measure_whole(call, problem);
     const bool has_spilled = call->pinned_count > 0;
     budget_lock();
-    if (!has_spilled)
+    if (!has_spilled || call->dry)
         choose_outcome(&plan);
     else if (!passes_the_queue(&plan))
         turn_wait(&call->turn, choose_outcome, &plan);
@@ -147,7 +152,8 @@ enum outcome admit_call(struct call *call, const struct problem *problem)
         call_set_lease(
             call, (pins ? plan.footprint_bytes : 0) + plan.blas_bytes - call->lease.resident_bytes,
             false);
-        blas_high_water_bytes = max_u64(blas_high_water_bytes, plan.blas_bytes);
+        if (!call->dry)
+            blas_high_water_bytes = max_u64(blas_high_water_bytes, plan.blas_bytes);
     } else if (has_spilled) { /* so that the next in the queue does not count on the same room */
         call_set_lease(call, min_u64(settings()->workspace_cap_bytes, LEAST_START_BYTES), true);
     }

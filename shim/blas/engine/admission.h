@@ -6,9 +6,12 @@
 
 /*
  * Waits for room if other threads' calls have it. Then it leases what the whole call needs if that
- * is how it will run, and otherwise room for a first block. The call's `held` list has its spilled
- * operands, and is emptied unless they are to be held.
+ * is how it will run, and otherwise room for a first block. The call's `pinned` list has its
+ * spilled operands, and is emptied unless they are to be pinned.
  */
 enum outcome admit_call(struct call *call, const struct problem *problem);
+
+/* What running whole takes, for a call whose `pinned` list has its spilled operands. */
+struct width_request whole_call_request(struct call *call, const struct problem *problem);
 
 #endif

@@ -21,21 +21,32 @@ int64_t panel_columns_allowed(int64_t columns)
     return widest ? (int64_t)min_u64((uint64_t)columns, widest) : columns;
 }
 
+struct name {
+    char text[16];
+};
+
+static struct name name_of(const struct call *call)
+{
+    struct name name;
+    (void)snprintf(name.text, sizeof name.text, "%c%s", call->element->letter,
+                   call->binding->routine->name);
+    return name;
+}
+
 static void explain(const struct call *call, const struct width_plan *plan, uint64_t columns)
 {
-    char name[16];
-    (void)snprintf(name, sizeof name, "%c%s", call->element->letter, call->binding->routine->name);
+    const struct name name = name_of(call);
     if (plan->policy_shortfall_bytes > 0) {
         struct text text = {.length = 0};
-        describe_shortfall(&text, name, plan);
+        describe_shortfall(&text, name.text, plan);
         MESSAGE_ONCE("%s", text.bytes);
     } else if (settings()->verbose && columns != call->pass_columns) {
         struct text text = {.length = 0};
         describe_budget(&text, &plan->budget);
         message("%s: a block of %" PRIu64 " columns out of %" PRIu64
                 ", limited by %s.\n  memory    %s",
-                name, columns, plan->request.columns_left, describe_constraint(plan->limited_by),
-                text.bytes);
+                name.text, columns, plan->request.columns_left,
+                describe_constraint(plan->limited_by), text.bytes);
     }
 }
 
@@ -49,8 +60,25 @@ void note_block(struct call *call, struct width_plan *plan, uint64_t columns)
     detail->widest_columns = max_u64(detail->widest_columns, columns);
     detail->narrowest_columns =
         detail->blocks ? min_u64(detail->narrowest_columns, columns) : columns;
+    if (!call->dry)
+        explain(call, plan, columns);
+    else if (detail->blocks == 0)
+        call->dry->plan = *plan;
     detail->blocks++;
-    explain(call, plan, columns);
+}
+
+void note_tiling(struct call *call, struct tiling tiling)
+{
+    if (call->has_told_tiling)
+        return;
+    call->has_told_tiling = true;
+    if (call->dry)
+        call->dry->tiling = tiling;
+    else if (settings()->verbose)
+        message("%s: tiles of %" PRIu64 " rows and %" PRIu64 " columns, panels %" PRIu64
+                " deep, slicing %s.",
+                name_of(call).text, tiling.rows, tiling.columns, tiling.panel_depth,
+                slicing_name(tiling.slicing));
 }
 
 int64_t lease_block(struct call *call, const struct budget *budget, const struct estimate *estimate,
@@ -75,7 +103,7 @@ int64_t lease_block(struct call *call, const struct budget *budget, const struct
     if (call->pass_columns == 0)
         call->pass_budget_bytes = budget->selected_bytes;
     call->pass_columns = columns;
-    if (grew && call->detail.spilled_operand_bytes > 0)
+    if (grew && call->detail.spilled_operand_bytes > 0 && !call->dry)
         governor_make_room();
     /* By the next block, the BLAS's packing of this one will show in RSS. */
     const struct estimate packing = {.packing_bytes_per_column = estimate->packing_bytes_per_column,
@@ -92,10 +120,38 @@ bool pass_is_outdated(const struct call *call, const struct budget *budget)
     return call->pass_columns > 0 && (now / 2 >= then || now <= then / 2);
 }
 
+int64_t panel_width(const struct call *call, struct view matrix)
+{
+    const uint64_t columns = (uint64_t)matrix.columns;
+    return panel_columns_allowed((
+        int64_t)(matrix.on_disk
+                     ? min_u64(columns, panel_columns(call->panel_bytes, view_column_bytes(matrix)))
+                     : columns));
+}
+
+int64_t most_blocks(const struct call *call, int64_t columns)
+{
+    return call->dry ? DRY_MOST_PARTS : columns;
+}
+
+/* A dry run takes several blocks as one, and counts what streams past it once for each. */
+static void merge_blocks(struct dry_run *dry, int64_t columns, struct span *block)
+{
+    const int64_t width = block->count;
+    block->count =
+        min_i64(width * dry_run_merged_parts(dry, width, columns), columns - block->first);
+    dry->panel_repeats = divide_up((uint64_t)block->count, (uint64_t)width) - 1;
+    dry->hides_panels = columns >= TILE_FLOOR;
+}
+
 bool next_block(struct call *call, const struct block_needs *needs, int64_t columns,
                 struct span *block)
 {
     const int64_t first = span_end(*block);
+    if (call->dry) {
+        call->dry->panel_repeats = 0;
+        call->dry->hides_panels = false;
+    }
     if (first >= columns)
         return false;
     const struct column_blocks blocks = {
@@ -117,5 +173,10 @@ bool next_block(struct call *call, const struct block_needs *needs, int64_t colu
     call->detail.tile_rows = blocks.rows;
     *block = (struct span){first, lease_block(call, &budget, &estimate, columns - first,
                                               (int64_t)least_block_columns(&blocks))};
+    const int64_t depth = needs->factor.on_disk ? panel_width(call, needs->factor) : 0;
+    note_tiling(
+        call, (struct tiling){blocks.rows, (uint64_t)block->count, (uint64_t)depth, SLICING_NONE});
+    if (call->dry)
+        merge_blocks(call->dry, columns, block);
     return true;
 }

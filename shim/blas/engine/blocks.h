@@ -22,6 +22,9 @@ struct block_needs block_needs_of(struct view matrix, struct view factor);
 bool next_block(struct call *call, const struct block_needs *needs, int64_t columns,
                 struct span *block);
 
+/* The most blocks from one loop over next_block() that can start in its first `columns`. */
+int64_t most_blocks(const struct call *call, int64_t columns);
+
 /* The two halves of that, for a routine with an estimate of its own. */
 
 /* Whether the budget has doubled, or halved, since the pass began. */
@@ -33,6 +36,12 @@ int64_t lease_block(struct call *call, const struct budget *budget, const struct
 
 /* Counts a block of `columns` for the record, and warns if it is over the budget of its plan. */
 void note_block(struct call *call, struct width_plan *plan, uint64_t columns);
+
+/* Keeps the call's first tiling for a dry run, or logs it for a verbose one. */
+void note_tiling(struct call *call, struct tiling tiling);
+
+/* The widest panel of `matrix` that may stream past the present block. */
+int64_t panel_width(const struct call *call, struct view matrix);
 
 /* The widest panel, of at most `columns`, that block_columns allows. */
 int64_t panel_columns_allowed(int64_t columns);

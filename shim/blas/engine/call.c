@@ -5,6 +5,7 @@
 #include "shim/blas/engine/cost.h"
 #include "shim/os/variables.h"
 #include "shim/pager/governor.h"
+#include "shim/spill/chunk.h"
 
 static bool keeps_calls_whole;
 
@@ -25,80 +26,151 @@ struct pin_range range_of(struct view view, bool written)
                               .written = written};
 }
 
-uint64_t footprint_of(struct view view)
+/* The matrices of a dry run have no gaps, and each starts a chunk. */
+uint64_t call_footprint_bytes(const struct call *call, const struct pin_range *ranges,
+                              unsigned count)
 {
-    const struct pin_range range = range_of(view, false);
-    return pin_footprint_bytes(&range, 1);
+    if (!call->dry)
+        return pin_footprint_bytes(ranges, count);
+    uint64_t bytes = 0;
+    for (unsigned i = 0; i < count; i++)
+        bytes = add_u64(bytes, round_up(ranges[i].bytes, CHUNK_BYTES));
+    return bytes;
 }
 
-/* Marks the spilled operands, and lists them in `held`. */
-static void find_spilled(struct call *call, struct problem *problem)
+uint64_t footprint_of(const struct call *call, struct view view)
+{
+    const struct pin_range range = range_of(view, false);
+    return call_footprint_bytes(call, &range, 1);
+}
+
+static void mark_spilled(struct problem *problem)
 {
     struct view *const views[] = {&problem->a, &problem->b, &problem->c};
+    for (size_t i = 0; i < PROBLEM_OPERANDS; i++)
+        views[i]->on_disk = is_spilled(views[i]->base, view_span_bytes(*views[i]));
+}
+
+static void list_spilled(struct call *call, const struct problem *problem)
+{
+    const struct view views[] = {problem->a, problem->b, problem->c};
     const bool written[] = {problem->writes_a, problem->writes_b, problem->writes_c};
     for (size_t i = 0; i < PROBLEM_OPERANDS; i++) {
-        views[i]->on_disk = is_spilled(views[i]->base, view_span_bytes(*views[i]));
-        if (!views[i]->on_disk)
+        if (!views[i].on_disk)
             continue;
-        call->detail.spilled_operand_bytes += view_bytes(*views[i]);
-        call->pinned[call->pinned_count++] = range_of(*views[i], written[i]);
+        call->detail.spilled_operand_bytes += view_bytes(views[i]);
+        call->pinned[call->pinned_count++] = range_of(views[i], written[i]);
     }
     call->turn.result = range_of(problem_result(problem), true);
 }
 
 struct budget call_budget(const struct call *call, uint64_t wanted_bytes)
 {
-    return budget_for_call(&call->lease, wanted_bytes, call->tuning.preferred_workspace_bytes);
+    if (!call->dry)
+        return budget_for_call(&call->lease, wanted_bytes, call->tuning.preferred_workspace_bytes);
+    struct budget_inputs inputs = call->dry->inputs;
+    inputs.profile_workspace_bytes = call->tuning.preferred_workspace_bytes;
+    return budget_plan(&inputs);
 }
 
 void call_set_lease(struct call *call, uint64_t bytes, bool long_lived)
 {
+    if (call->dry) {
+        call->lease.bytes = bytes;
+        return;
+    }
     const bool gives_back = bytes < call->lease.bytes || long_lived < call->lease.long_lived;
     lease_set(&call->lease, bytes, long_lived);
     if (gives_back)
         turns_room_changed();
 }
 
-enum outcome call_begin(struct call *call, const struct binding *binding, struct problem *problem,
-                        struct call_mark *mark)
+static void start(struct call *call, const struct binding *binding, const struct problem *problem,
+                  struct dry_run *dry)
 {
     *call = (struct call){.binding = binding,
+                          .dry = dry,
                           .element = binding->dialect.element,
                           .wide_integers = binding->dialect.wide_integers,
-                          .mark = mark,
+                          .stage = {.dry = dry},
                           .flops = (double)problem->flops};
+}
+
+static void learn_cost(struct call *call, const struct problem *problem)
+{
+    cost_learn(call, problem);
+    call->lease.buffer_bytes = call->cost.packing_depth ? call->cost.packing_cap_bytes : 0;
+    /* A profile's preferences were measured on the heap. */
+    if (call->detail.spilled_operand_bytes > 0) {
+        call->tuning.preferred_columns = 0;
+        call->tuning.preferred_workspace_bytes = UNBOUNDED;
+    }
+}
+
+/* Whole or blocked, for a real call and a dry run alike. */
+static enum outcome decide(struct call *call, const struct problem *problem)
+{
     if (settings()->guard.kind == GUARD_OFF)
         return OUTCOME_GUARD_OFF;
-    find_spilled(call, problem);
+    list_spilled(call, problem);
     const uint64_t spilled_bytes = call->detail.spilled_operand_bytes;
     if (spilled_bytes > 0 && keeps_calls_whole) {
         call->pinned_count = 0;
         return OUTCOME_NO_SAVING;
     }
-    cost_learn(call, problem);
-    call->lease.buffer_bytes = call->cost.packing_depth ? call->cost.packing_cap_bytes : 0;
-    if (spilled_bytes > 0) { /* a profile's preferences were measured on the heap */
-        call->tuning.preferred_columns = 0;
-        call->tuning.preferred_workspace_bytes = UNBOUNDED;
-    }
+    learn_cost(call, problem);
     const enum outcome outcome = admit_call(call, problem);
+    if (outcome == OUTCOME_BLOCKED && spilled_bytes > 0)
+        call->cost.fixed_bytes += TRANSFER_OVERHEAD_BYTES;
+    return outcome;
+}
+
+enum outcome call_begin(struct call *call, const struct binding *binding, struct problem *problem,
+                        struct call_mark *mark)
+{
+    start(call, binding, problem, NULL);
+    call->mark = mark;
+    mark_spilled(problem);
+    const enum outcome outcome = decide(call, problem);
     if (outcome != OUTCOME_BLOCKED) {
         pin_all(call->pinned, call->pinned_count);
         call->pins_together = true;
-        return outcome;
-    }
-    if (spilled_bytes > 0) {
-        call->cost.fixed_bytes += TRANSFER_OVERHEAD_BYTES;
+    } else if (call->detail.spilled_operand_bytes > 0) {
         governor_wake();
     }
     return outcome;
 }
 
+enum outcome call_begin_dry(struct call *call, const struct binding *binding,
+                            const struct problem *problem, struct dry_run *dry)
+{
+    start(call, binding, problem, dry);
+    return decide(call, problem);
+}
+
+struct width_plan call_plan_whole(const struct binding *binding, const struct problem *problem,
+                                  struct dry_run *dry)
+{
+    struct call call;
+    start(&call, binding, problem, dry);
+    list_spilled(&call, problem);
+    learn_cost(&call, problem);
+    const struct budget budget = call_budget(&call, 0);
+    const struct width_request request = whole_call_request(&call, problem);
+    struct width_plan plan = {0};
+    width_plan(&budget, &request, &plan);
+    return plan;
+}
+
 void call_pin(struct call *call, struct view *view)
 {
-    struct pin_range *range = &call->pinned[call->pinned_count++];
-    *range = range_of(*view, false);
-    pin_all(range, 1);
+    if (call->dry) {
+        call->dry->pinned_bytes += view_bytes(*view);
+    } else {
+        struct pin_range *range = &call->pinned[call->pinned_count++];
+        *range = range_of(*view, false);
+        pin_all(range, 1);
+    }
     view->on_disk = false;
 }
 

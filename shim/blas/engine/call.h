@@ -14,6 +14,7 @@
 
 struct call {
     const struct binding *binding;
+    struct dry_run *dry; /* NULL for a real call */
     const struct element *element;
     bool wide_integers;
     struct blas_cost cost;
@@ -26,8 +27,9 @@ struct call {
     struct stage stage;
     uint64_t pass_budget_bytes; /* when this pass began */
     uint64_t pass_columns;      /* its narrowest block; 0 before the first */
-    uint64_t panel_bytes;       /* for each panel of a streamed factor */
-    struct call_mark *mark;     /* NULL if the call is not recorded */
+    bool has_told_tiling;
+    uint64_t panel_bytes;   /* for each panel of a streamed factor */
+    struct call_mark *mark; /* NULL if the call is not recorded */
     struct call_detail detail;
     double flops;
     double flops_done;
@@ -44,6 +46,14 @@ enum outcome call_begin(struct call *call, const struct binding *binding, struct
                         struct call_mark *mark);
 void call_end(struct call *call, enum outcome outcome);
 
+/* The same decision for a dry run, whose views say which operands are on disk. It needs no end. */
+enum outcome call_begin_dry(struct call *call, const struct binding *binding,
+                            const struct problem *problem, struct dry_run *dry);
+
+/* What the call of a dry run would take if it ran whole, for whatever reason. */
+struct width_plan call_plan_whole(const struct binding *binding, const struct problem *problem,
+                                  struct dry_run *dry);
+
 /* What the call may have now, with `wanted_bytes` as in budget_for_call(). Under the budget's lock.
  */
 struct budget call_budget(const struct call *call, uint64_t wanted_bytes);
@@ -54,8 +64,12 @@ void call_set_lease(struct call *call, uint64_t bytes, bool long_lived);
 /* The view's bytes if it is on disk, and otherwise none. */
 struct pin_range range_of(struct view view, bool written);
 
+/* The memory that it takes to pin the ranges. */
+uint64_t call_footprint_bytes(const struct call *call, const struct pin_range *ranges,
+                              unsigned count);
+
 /* What call_pin() takes for the view. */
-uint64_t footprint_of(struct view view);
+uint64_t footprint_of(const struct call *call, struct view view);
 
 /* Makes a view resident where it lies. The lease has to cover it already. */
 void call_pin(struct call *call, struct view *view);

@@ -24,6 +24,6 @@ void cost_learn(struct call *call, const struct problem *problem)
     call->tuning = tuning_of(call->binding, &blas, problem, result);
     call->cost =
         blas_cost_for(&blas, call->tuning.workspace_bytes_per_thread, (uint64_t)result.rows);
-    if (*call->tuning.note)
+    if (*call->tuning.note && !call->dry)
         record_profile_note(call->tuning.note);
 }

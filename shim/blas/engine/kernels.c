@@ -57,6 +57,8 @@ static struct arguments by_value(const struct element *element, enum kernel kern
 
 static void run(const struct call *call, enum kernel kernel, const struct arguments *arguments)
 {
+    if (call->dry)
+        return;
     any_function *const function = call->binding->kernels[kernel];
     if (kernel < KERNEL_FIRST_OF_LAPACK && (call->binding->kernels_by_value & 1U << kernel)) {
         const struct arguments cblas = by_value(call->element, kernel, arguments);

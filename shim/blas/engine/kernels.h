@@ -1,4 +1,7 @@
-/* The real library's routines, on resident views. Each does nothing for an empty result. */
+/*
+ * The real library's routines, on resident views. Each does nothing for an empty result, or in a
+ * dry run.
+ */
 #ifndef SPILLWAY_BLAS_ENGINE_KERNELS_H
 #define SPILLWAY_BLAS_ENGINE_KERNELS_H
 

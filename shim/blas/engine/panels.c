@@ -1,6 +1,5 @@
 #include "shim/blas/engine/panels.h"
 
-#include "planner/columns.h"
 #include "shim/blas/engine/blocks.h"
 
 /* The panel that follows `done` columns of the walk. */
@@ -8,13 +7,11 @@ static struct panel panel_after(const struct call *call, const struct panel_walk
                                 int64_t done)
 {
     const struct view matrix = walk->matrix;
-    int64_t width = matrix.columns - done;
-    if (width == 0)
+    if (done == matrix.columns)
         return (struct panel){0};
-    if (matrix.on_disk)
-        width =
-            min_i64(width, (int64_t)panel_columns(call->panel_bytes, view_column_bytes(matrix)));
-    struct panel panel = {.columns = {done, panel_columns_allowed(width)}};
+    int64_t width = panel_width(call, matrix);
+    width *= dry_run_merged_parts(call->dry, width, max_i64(matrix.rows, matrix.columns));
+    struct panel panel = {.columns = {done, min_i64(width, matrix.columns - done)}};
     if (walk->backward)
         panel.columns = span_mirrored(panel.columns, matrix.columns);
     panel.rows = span_between(walk->uplo == 'L' ? panel.columns.first : 0,

@@ -4,6 +4,14 @@
 #include "shim/blas/engine/blocks.h"
 #include "shim/blas/engine/sweep.h"
 
+/* The rounds of each loop that a dry run makes. Those that a triangle makes unequal need more. */
+enum { BLOCK_SAMPLES = 64, ROW_SAMPLES = 12, EQUAL_SAMPLES = 1 };
+
+/* How far each loop moves on from a step. Only a dry run has any but 1. */
+struct strides {
+    int64_t block, row_cut, panel, slice_cut;
+};
+
 /* One slice of one panel's contribution to one tile: a call of the BLAS. */
 struct step {
     struct span rows, columns, depth;
@@ -14,22 +22,47 @@ struct step {
     int64_t panel;     /* counted within the tile, likewise */
     int64_t slice_cut; /* counted within the panel */
     int64_t block;
+    struct strides strides;
 };
 
 struct pass {
     struct product product;
     struct product_tiles tiles;
     int64_t panels; /* for each tile */
+    const struct dry_run *dry;
 };
+
+static int64_t count_cuts(int64_t total, int64_t most)
+{
+    const uint64_t size = even_part((uint64_t)total, (uint64_t)most);
+    return size ? (int64_t)divide_up((uint64_t)total, size) : 1;
+}
 
 static struct span cut_of(struct span whole, int64_t most, int64_t index, bool backward)
 {
     const int64_t size = (int64_t)even_part((uint64_t)whole.count, (uint64_t)most);
-    const int64_t cuts = size ? (int64_t)divide_up((uint64_t)whole.count, (uint64_t)size) : 1;
+    const int64_t cuts = count_cuts(whole.count, most);
     if (index >= cuts)
         return (struct span){0};
     const int64_t first = whole.first + size * (backward ? cuts - 1 - index : index);
     return span_between(first, min_i64(first + size, span_end(whole)));
+}
+
+static struct strides strides_from(const struct pass *pass, const struct step *step, int64_t rows)
+{
+    if (!pass->dry)
+        return (struct strides){1, 1, 1, 1};
+    const struct product_tiles *tiles = &pass->tiles;
+    const int64_t blocks = step->block + count_cuts(pass->product.c.columns - step->columns.first,
+                                                    step->columns.count);
+    const struct span sliced = tiles->slicing == SLICING_B_BY_COLUMNS ? step->columns : step->depth;
+    const int64_t slices =
+        tiles->slicing == SLICING_NONE ? 1 : count_cuts(sliced.count, (int64_t)tiles->slice);
+    return (struct strides){dry_run_stride(pass->dry, step->block, blocks, BLOCK_SAMPLES),
+                            dry_run_stride(pass->dry, step->row_cut,
+                                           count_cuts(rows, (int64_t)tiles->rows), ROW_SAMPLES),
+                            dry_run_stride(pass->dry, step->panel, pass->panels, EQUAL_SAMPLES),
+                            dry_run_stride(pass->dry, step->slice_cut, slices, EQUAL_SAMPLES)};
 }
 
 /* Rows and panels run back and forth, so that the end of one sweep is the start of the next. */
@@ -42,6 +75,7 @@ static void place_step(const struct pass *pass, struct step *step)
     step->rows = cut_of(rows, (int64_t)pass->tiles.rows, step->row_cut, step->block % 2);
     step->depth = cut_of((struct span){0, operand_columns(product->a)}, (int64_t)pass->tiles.depth,
                          step->panel, step->tile % 2);
+    step->strides = strides_from(pass, step, rows.count);
     step->slice_columns = step->columns;
     step->slice_depth = step->depth;
     step->ends_panel = true;
@@ -65,7 +99,7 @@ static bool tiles_no_longer_fit(const struct call *call, const struct pass *pass
 
 static bool start_block(struct call *call, const struct pass *pass, struct step *step)
 {
-    const int64_t first = span_end(step->columns);
+    const int64_t first = step->columns.first + step->strides.block * step->columns.count;
     const int64_t columns_left = pass->product.c.columns - first;
     if (columns_left == 0 || sweep_is_worthwhile(call, &pass->product, first))
         return false;
@@ -78,18 +112,19 @@ static bool start_block(struct call *call, const struct pass *pass, struct step 
     step->columns = (struct span){
         first, lease_block(call, &budget, &pass->tiles.estimate, columns_left, TILE_FLOOR)};
     step->row_cut = 0;
-    step->block++;
+    step->block += step->strides.block;
     return true;
 }
 
 /* Within the column block. Past its end, the step has no rows. */
 static void advance(const struct pass *pass, struct step *step, bool to_next_panel)
 {
-    step->slice_cut = to_next_panel ? 0 : step->slice_cut + 1;
-    if (to_next_panel && ++step->panel == pass->panels) {
+    step->slice_cut = to_next_panel ? 0 : step->slice_cut + step->strides.slice_cut;
+    step->panel += to_next_panel ? step->strides.panel : 0;
+    if (step->panel == pass->panels) {
         step->panel = 0;
-        step->tile++;
-        step->row_cut++;
+        step->tile += step->strides.row_cut;
+        step->row_cut += step->strides.row_cut;
     }
     place_step(pass, step);
 }
@@ -172,6 +207,14 @@ static struct span inside(struct span part, struct span whole)
     return (struct span){part.first - whole.first, part.count};
 }
 
+/* How many other steps this one stands for. */
+static uint64_t repeats_of(struct strides strides)
+{
+    return mul_u64(volume(strides.block, strides.row_cut, strides.panel),
+                   (uint64_t)strides.slice_cut) -
+           1;
+}
+
 /* `next` is NULL for the last step. Its operands load while this one computes. */
 static void run_step(struct call *call, const struct pass *pass, const struct step *step,
                      const struct step *next)
@@ -185,6 +228,8 @@ static void run_step(struct call *call, const struct pass *pass, const struct st
     const int64_t diagonal_row = step->slice_columns.first - step->rows.first;
     const struct span columns = inside(step->slice_columns, step->columns);
 
+    if (call->dry)
+        call->dry->block_repeats = call->dry->panel_repeats = repeats_of(step->strides);
     take_operands(stage, pass, step, next, &part);
     if (ends_tile && next && pass->tiles.overlaps_c)
         begin_tile(call, pass, next);
@@ -198,19 +243,20 @@ static void run_step(struct call *call, const struct pass *pass, const struct st
     part.c = view_columns(slot->local, columns);
     if (step->panel > 0 || (step->slice_cut > 0 && !by_columns))
         part.beta = call->element->one;
-    part.update(call, &part, diagonal_row);
+    if (!call->dry)
+        part.update(call, &part, diagonal_row);
     if (ends_tile || (last_panel && by_columns))
         slot_store(stage, slot, columns, (struct triangle){part.uplo, diagonal_row});
     if (ends_tile && next && !pass->tiles.overlaps_c)
         begin_tile(call, pass, next);
 }
 
-static struct operand_traits traits_of(struct operand operand)
+static struct operand_traits traits_of(const struct call *call, struct operand operand)
 {
     const struct view view = operand.stored;
     return (struct operand_traits){.spilled = view.on_disk && !view_is_empty(view),
                                    .transposed = operand.flag != 'N',
-                                   .span_bytes = footprint_of(view)};
+                                   .span_bytes = footprint_of(call, view)};
 }
 
 /* Plans the columns from `first` on, and leases their first block. */
@@ -221,9 +267,9 @@ static struct step start_pass(struct call *call, struct pass *pass, int64_t firs
                                         .n = (uint64_t)(product->c.columns - first),
                                         .k = (uint64_t)operand_columns(product->a),
                                         .element_bytes = call->element->bytes,
-                                        .a = traits_of(product->a),
-                                        .b = traits_of(product->b),
-                                        .c = traits_of(as_stored(product->c)),
+                                        .a = traits_of(call, product->a),
+                                        .b = traits_of(call, product->b),
+                                        .c = traits_of(call, as_stored(product->c)),
                                         .reads_c = reads_c(call, product)};
     call->pass_columns = 0;
     budget_lock();
@@ -232,8 +278,15 @@ static struct step start_pass(struct call *call, struct pass *pass, int64_t firs
                                      settings()->block_columns);
     struct step step = {.columns = {first, lease_block(call, &budget, &pass->tiles.estimate,
                                                        (int64_t)shape.n, TILE_FLOOR)}};
-    pass->panels = shape.k ? (int64_t)divide_up(shape.k, even_part(shape.k, pass->tiles.depth)) : 1;
+    pass->panels = count_cuts((int64_t)shape.k, (int64_t)pass->tiles.depth);
     call->detail.tile_rows = pass->tiles.rows;
+    const bool has_panels = shape.a.spilled || shape.b.spilled || shape.c.spilled;
+    note_tiling(call,
+                (struct tiling){even_part(shape.m, pass->tiles.rows), (uint64_t)step.columns.count,
+                                has_panels ? even_part(shape.k, pass->tiles.depth) : 0,
+                                pass->tiles.slicing});
+    if (call->dry)
+        call->dry->product = pass->tiles;
     if (pass->tiles.pins_a)
         call_pin(call, &product->a.stored);
     if (pass->tiles.pins_b)
@@ -245,7 +298,7 @@ static struct step start_pass(struct call *call, struct pass *pass, int64_t firs
 /* Returns the first column that is left, if the budget changed enough to call for a new pass. */
 static int64_t run_pass(struct call *call, const struct product *whole, int64_t first)
 {
-    struct pass pass = {.product = *whole};
+    struct pass pass = {.product = *whole, .dry = call->dry};
     struct step step = start_pass(call, &pass, first);
     begin_tile(call, &pass, &step);
     for (bool more = true; more;) {

@@ -23,7 +23,7 @@ void solve_by_blocks(struct call *call, const struct rhs *rhs)
     struct block_needs needs = {.rows = factor.rows,
                                 .bytes_per_column = b.on_disk ? view_column_bytes(factor) : 0,
                                 .factor = factor};
-    const uint64_t factor_bytes = footprint_of(factor);
+    const uint64_t factor_bytes = footprint_of(call, factor);
     stage_close(&call->stage);
     stage_open(&call->stage, b);
     const bool pins = factor.on_disk && can_pin(call, &needs, factor_bytes, count);

@@ -47,6 +47,10 @@ struct view slot_wait(struct stage *stage, const struct slot *slot)
 
 static bool make_room(struct stage *stage, struct slot *slot, uint64_t bytes)
 {
+    if (stage->dry) {
+        slot->space.start = (char *)DRY_WORKSPACE_ADDRESS;
+        return true;
+    }
     if (bytes <= slot->space.bytes && !slot->oversized)
         return true;
     slot_wait(stage, slot);
@@ -85,6 +89,11 @@ static void submit(struct stage *stage, struct slot *slot, enum transfer_directi
         .owned_bytes = view_bytes(stage->owned),
         .call_uses_mapping = stage->uses_mapping,
     };
+    if (stage->dry) {
+        dry_run_count(stage->dry, &transfer,
+                      slot == &stage->result.slots[0] || slot == &stage->result.slots[1]);
+        return;
+    }
     *(direction == TRANSFER_LOAD ? &stage->read_bytes : &stage->written_bytes) +=
         transfer_bytes(&transfer);
     slot->ticket = mover_submit(stage->mover, &transfer);
@@ -92,6 +101,8 @@ static void submit(struct stage *stage, struct slot *slot, enum transfer_directi
 
 static bool has_mover(struct stage *stage)
 {
+    if (stage->dry)
+        return true;
     if (!stage->mover)
         stage->mover = mover_create();
     return stage->mover != NULL;

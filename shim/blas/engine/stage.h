@@ -6,6 +6,7 @@
 #define SPILLWAY_BLAS_ENGINE_STAGE_H
 
 #include "shim/blas/abi/view.h"
+#include "shim/blas/engine/dry_run.h"
 #include "shim/transfer/mover.h"
 
 struct slot {
@@ -24,6 +25,7 @@ struct stream {
 
 /* All zeroes is a closed stage. */
 struct stage {
+    struct dry_run *dry; /* if set, transfers are only counted, and no workspace is taken */
     struct mover *mover;
     struct stream result;
     struct stream left;

@@ -25,6 +25,8 @@ static bool run_gemm(struct call *call, const struct problem *problem)
 DEFINE_MEASURE(gemm)
 
 const struct routine gemm_routine = {.name = "gemm",
+                                     .signature =
+                                         "TRANSA TRANSB M N K ALPHA A LDA B LDB BETA C LDC",
                                      .kernels = NEEDS(GEMM),
                                      .narrows_on_heap = true,
                                      .read = read_gemm,

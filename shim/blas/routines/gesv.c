@@ -1,6 +1,7 @@
 /* getrf, and then getrs unless the matrix is singular. */
 #include "planner/columns.h"
 #include "shim/blas/engine/blocks.h"
+#include "shim/blas/engine/entries.h"
 #include "shim/blas/engine/panels.h"
 #include "shim/blas/routines/factors.h"
 
@@ -28,14 +29,14 @@ static struct view room_for_rhs(struct call *call, const struct problem *problem
 /* B is not touched until the end, since a singular matrix has to leave it as it was. */
 static bool solve_while_factoring(struct call *call, const struct problem *problem, struct view rhs)
 {
-    view_copy(rhs, block_load(&call->stage, problem->b));
+    entries_copy(call, rhs, block_load(&call->stage, problem->b));
     if (!factor_and_eliminate(call, problem, rhs))
         return false;
     if (integer_get(call, problem->info, 0) != 0)
         return true;
     solve_streamed(call, (struct triangular){'L', 'U', 'N', 'N'}, problem->a, rhs);
     stage_open(&call->stage, problem->b);
-    view_copy(block_load(&call->stage, problem->b), rhs);
+    entries_copy(call, block_load(&call->stage, problem->b), rhs);
     block_store(&call->stage, (struct triangle){0});
     return true;
 }
@@ -52,6 +53,7 @@ static bool run_gesv(struct call *call, const struct problem *problem)
 DEFINE_MEASURE(gesv)
 
 const struct routine gesv_routine = {.name = "gesv",
+                                     .signature = "N NRHS A LDA IPIV B LDB INFO",
                                      .kernels = GETRF_KERNELS | NEEDS(GETRS),
                                      .is_lapack = true,
                                      .read = read_gesv,

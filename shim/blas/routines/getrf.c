@@ -4,6 +4,7 @@
  * is applied as it was stored, with its own row swaps only; the later swaps reach it at the end.
  */
 #include "shim/blas/engine/blocks.h"
+#include "shim/blas/engine/entries.h"
 #include "shim/blas/engine/panels.h"
 #include "shim/blas/routines/factors.h"
 #include "shim/os/heap.h"
@@ -37,13 +38,6 @@ static void apply_step(struct call *call, const struct factorisation *lu, struct
                    view_rows(target, below));
 }
 
-/* Adds `rows` to each of these pivots. */
-static void shift_pivots(const struct call *call, void *pivots, struct span which, int64_t rows)
-{
-    for (int64_t i = which.first; i < span_end(which); i++)
-        integer_set(call, pivots, i, integer_get(call, pivots, i) + rows);
-}
-
 /* Returns the first column, counted from 1, whose pivot is zero; or 0. */
 static int64_t factor_block(struct call *call, struct factorisation *lu, struct span columns,
                             struct view block)
@@ -54,38 +48,29 @@ static int64_t factor_block(struct call *call, struct factorisation *lu, struct 
     const int64_t info =
         kernel_factor_lu(call, view_rows(block, span_between(step.first, block.rows)),
                          integer_address(call, lu->pivots, step.first));
-    shift_pivots(call, lu->pivots, step, step.first);
+    pivots_shift(call, lu->pivots, step, step.first);
     lu->steps[lu->step_count++] = step;
     if (!view_is_empty(lu->rhs))
         apply_step(call, lu, step, block, lu->rhs);
     return info > 0 ? step.first + info : 0;
 }
 
-/* The last row that is swapped with another, or 0. */
-static int64_t last_swap(const struct call *call, const struct factorisation *lu)
-{
-    int64_t row = min_i64(lu->a.rows, lu->a.columns) - 1;
-    while (row > 0 && integer_get(call, lu->pivots, row) == row + 1)
-        row--;
-    return row;
-}
-
 /* Later swaps move only the rows below a block's own pivots, so only those are loaded. */
 static void apply_later_swaps(struct call *call, const struct factorisation *lu,
                               const struct block_needs *needs)
 {
-    const int64_t last = last_swap(call, lu);
+    const int64_t last = pivots_last_swap(call, lu->pivots, min_i64(lu->a.rows, lu->a.columns));
     for (const struct span *step = lu->steps; span_end(*step) <= last; step++) {
         const struct span swaps = span_between(span_end(*step), last + 1);
         const struct view below = view_part(lu->a, span_between(swaps.first, lu->a.rows), *step);
-        shift_pivots(call, lu->pivots, swaps, -swaps.first);
+        pivots_shift(call, lu->pivots, swaps, -swaps.first);
         for (struct span span = {0}; next_block(call, needs, below.columns, &span);) {
             kernel_swap_rows(call, block_load(&call->stage, view_columns(below, span)),
                              integer_address(call, lu->pivots, swaps.first),
                              (struct span){0, swaps.count}, false);
             block_store(&call->stage, (struct triangle){0});
         }
-        shift_pivots(call, lu->pivots, swaps, swaps.first);
+        pivots_shift(call, lu->pivots, swaps, swaps.first);
     }
 }
 
@@ -93,7 +78,8 @@ bool factor_and_eliminate(struct call *call, const struct problem *problem, stru
 {
     const struct view a = problem->a;
     struct factorisation lu = {.a = a, .pivots = problem->pivots, .rhs = rhs};
-    lu.steps = heap.malloc((size_t)min_i64(a.rows, a.columns) * sizeof *lu.steps);
+    lu.steps =
+        heap.malloc((size_t)most_blocks(call, min_i64(a.rows, a.columns)) * sizeof *lu.steps);
     if (!lu.steps)
         return false;
     stage_open(&call->stage, a);
@@ -122,6 +108,7 @@ bool run_getrf(struct call *call, const struct problem *problem)
 DEFINE_MEASURE(getrf)
 
 const struct routine getrf_routine = {.name = "getrf",
+                                      .signature = "M N A LDA IPIV INFO",
                                       .kernels = GETRF_KERNELS,
                                       .is_lapack = true,
                                       .read = read_getrf,

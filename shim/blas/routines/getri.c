@@ -3,6 +3,7 @@
  * right to left, a block needs only the factor U to its left and the finished X to its right.
  */
 #include "shim/blas/engine/blocks.h"
+#include "shim/blas/engine/entries.h"
 #include "shim/blas/engine/panels.h"
 
 static void read_getri(struct reader *reader, struct problem *problem)
@@ -22,18 +23,6 @@ static void read_getri(struct reader *reader, struct problem *problem)
     problem->flops = volume(order, order, order) / 3 * 4;
 }
 
-/* The first zero on the diagonal, counted from 1; or 0. */
-static int64_t find_zero_pivot(struct call *call, struct view a)
-{
-    struct view diagonal = view_rows(a, (struct span){0, 1});
-    diagonal.leading++;
-    diagonal = block_load(&call->stage, diagonal);
-    for (int64_t i = 0; i < diagonal.columns; i++)
-        if (element_is_zero(call->element, view_at(diagonal, 0, i)))
-            return i + 1;
-    return 0;
-}
-
 /* `lower` is room for the block's part of L, which the result overwrites. */
 static void invert_block(struct call *call, struct view a, struct span columns, struct view lower)
 {
@@ -42,8 +31,8 @@ static void invert_block(struct call *call, struct view a, struct span columns, 
     const struct view block = block_load(&call->stage, view_columns(a, columns));
     const struct view top = view_rows(block, before);
     const struct view bottom = view_rows(block, span_between(columns.first, a.rows));
-    view_copy(lower, bottom);
-    view_clear_below_diagonal(bottom);
+    entries_copy(call, lower, bottom);
+    entries_clear_below_diagonal(call, bottom);
 
     kernel_solve(call, (struct triangular){'R', 'U', 'N', 'N'}, &call->element->minus_one,
                  view_rows(block, columns), top);
@@ -80,21 +69,17 @@ static void invert_by_blocks(struct call *call, const struct problem *problem)
 
 static void swap_columns(struct call *call, struct view a, const void *pivots)
 {
-    int64_t last = a.columns - 2;
-    while (last >= 0 && integer_get(call, pivots, last) == last + 1)
-        last--;
+    const int64_t last = pivots_last_swap(call, pivots, a.columns - 1);
     const struct block_needs needs = block_needs_of(a, (struct view){0});
     for (struct span rows = {0}; last >= 0 && next_block(call, &needs, a.rows, &rows);) {
-        const struct view block = block_load(&call->stage, view_rows(a, rows));
-        for (int64_t column = last; column >= 0; column--)
-            view_swap_columns(block, column, integer_get(call, pivots, column) - 1);
+        entries_swap_columns(call, block_load(&call->stage, view_rows(a, rows)), pivots, last + 1);
         block_store(&call->stage, (struct triangle){0});
     }
 }
 
 static bool run_getri(struct call *call, const struct problem *problem)
 {
-    const int64_t info = find_zero_pivot(call, problem->a);
+    const int64_t info = entries_find_zero_on_diagonal(call, problem->a);
     if (info == 0) {
         stage_open(&call->stage, problem->a);
         invert_by_blocks(call, problem);
@@ -108,6 +93,7 @@ static bool run_getri(struct call *call, const struct problem *problem)
 DEFINE_MEASURE(getri)
 
 const struct routine getri_routine = {.name = "getri",
+                                      .signature = "N A LDA IPIV WORK LWORK INFO",
                                       .kernels =
                                           NEEDS(GETRI) | NEEDS(TRTRI) | NEEDS(TRSM) | NEEDS(GEMM),
                                       .is_lapack = true,

@@ -40,6 +40,7 @@ bool run_getrs(struct call *call, const struct problem *problem)
 DEFINE_MEASURE(getrs)
 
 const struct routine getrs_routine = {.name = "getrs",
+                                      .signature = "TRANS N NRHS A LDA IPIV B LDB INFO",
                                       .kernels = GETRS_KERNELS,
                                       .is_lapack = true,
                                       .read = read_getrs,

@@ -191,5 +191,10 @@ static bool run_matmul(struct call *call, const struct problem *problem)
 
 DEFINE_MEASURE(matmul)
 
-const struct routine matmul_routine = {
-    .name = "matmul", .read = read_matmul, .measure = measure_matmul, .run = run_matmul};
+extern const struct routine gemm_routine;
+
+const struct routine matmul_routine = {.name = "matmul",
+                                       .described_as = &gemm_routine,
+                                       .read = read_matmul,
+                                       .measure = measure_matmul,
+                                       .run = run_matmul};

@@ -19,6 +19,7 @@ static bool run_posv(struct call *call, const struct problem *problem)
 DEFINE_MEASURE(posv)
 
 const struct routine posv_routine = {.name = "posv",
+                                     .signature = "UPLO N NRHS A LDA B LDB INFO",
                                      .kernels = POTRF_KERNELS,
                                      .is_lapack = true,
                                      .is_never_optimised = true,

@@ -73,6 +73,7 @@ bool run_potrf(struct call *call, const struct problem *problem)
 DEFINE_MEASURE(potrf)
 
 const struct routine potrf_routine = {.name = "potrf",
+                                      .signature = "UPLO N A LDA INFO",
                                       .kernels = POTRF_KERNELS,
                                       .is_lapack = true,
                                       .read = read_potrf,

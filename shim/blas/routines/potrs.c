@@ -29,6 +29,7 @@ bool run_potrs(struct call *call, const struct problem *problem)
 DEFINE_MEASURE(potrs)
 
 const struct routine potrs_routine = {.name = "potrs",
+                                      .signature = "UPLO N NRHS A LDA B LDB INFO",
                                       .kernels = POTRS_KERNELS,
                                       .is_lapack = true,
                                       .is_never_optimised = true,

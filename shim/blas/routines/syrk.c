@@ -101,11 +101,13 @@ DEFINE_MEASURE(syrk)
 DEFINE_MEASURE(herk)
 
 const struct routine syrk_routine = {.name = "syrk",
+                                     .signature = "UPLO TRANS N K ALPHA A LDA BETA C LDC",
                                      .kernels = NEEDS(SYRK) | NEEDS(GEMM),
                                      .read = read_syrk,
                                      .measure = measure_syrk,
                                      .run = run_syrk};
 const struct routine herk_routine = {.name = "herk",
+                                     .signature = "UPLO TRANS N K ALPHA A LDA BETA C LDC",
                                      .kernels = NEEDS(HERK) | NEEDS(GEMM),
                                      .read = read_herk,
                                      .measure = measure_herk,

@@ -38,6 +38,7 @@ static bool run_trsm(struct call *call, const struct problem *problem)
 DEFINE_MEASURE(trsm)
 
 const struct routine trsm_routine = {.name = "trsm",
+                                     .signature = "SIDE UPLO TRANSA DIAG M N ALPHA A LDA B LDB",
                                      .kernels = NEEDS(TRSM) | NEEDS(GEMM),
                                      .read = read_trsm,
                                      .measure = measure_trsm,

@@ -1,0 +1,148 @@
+#include "shim/blas/catalogue.h"
+
+#include "shim/blas/abi/routine.h"
+#include "shim/blas/abi/routines.h"
+
+#include <stdio.h>
+
+#define DECLARE_ROUTINE(name, ...) extern const struct routine name##_routine;
+ROUTINES(DECLARE_ROUTINE)
+
+#define ENTRY(name, type, is_intrinsic)                                                            \
+    {#name, &name##_routine, &element_##type, #type[0], is_intrinsic},
+#define ENTRY_FOR_BLAS_NAMES(name, type) ENTRY(name, type, false)
+#define ENTRY_FOR_LAPACK_NAMES(name, type) ENTRY(name, type, false)
+#define ENTRY_FOR_GFORTRAN_NAMES(name, type) ENTRY(name, type, true)
+#define ENTRIES(name, PRECISIONS, NAMES, ...) PRECISIONS(ENTRY_FOR_##NAMES, name)
+
+static const struct catalogue_entry entries[] = {ROUTINES(ENTRIES)};
+
+const struct catalogue_entry *catalogue_at(size_t index)
+{
+    return index < sizeof entries / sizeof *entries ? &entries[index] : NULL;
+}
+
+const struct catalogue_entry *catalogue_find(const char *name)
+{
+    const struct catalogue_entry *entry = NULL;
+    for (size_t i = 0; (entry = catalogue_at(i)) != NULL; i++) {
+        if (name[0] == entry->type && strcmp(name + 1, entry->name) == 0)
+            break;
+        if (entry->is_intrinsic && entry->type == 'd' && strcmp(name, entry->name) == 0)
+            break;
+    }
+    return entry;
+}
+
+static const struct routine *model_of(const struct routine *routine)
+{
+    return routine->described_as ? routine->described_as : routine;
+}
+
+/* A walk over the names in a routine's signature. Set the first field only. */
+struct parameter {
+    const char *rest;
+    char name[8];
+};
+
+static bool next_parameter(struct parameter *parameter)
+{
+    const size_t length = strcspn(parameter->rest, " ");
+    (void)snprintf(parameter->name, sizeof parameter->name, "%.*s", (int)length, parameter->rest);
+    parameter->rest += length + (parameter->rest[length] == ' ');
+    return length > 0;
+}
+
+static bool is(const struct parameter *parameter, const char *name)
+{
+    return strcmp(parameter->name, name) == 0;
+}
+
+static bool starts_with(const struct parameter *parameter, const char *start)
+{
+    return strncmp(parameter->name, start, strlen(start)) == 0;
+}
+
+/* SIZE_ROLES if it is not a size. A system of order N has m rows, and n right-hand sides. */
+static enum size_role role_of(const struct parameter *parameter, const char *signature)
+{
+    if (is(parameter, "N"))
+        return strstr(signature, "NRHS") ? SIZE_M : SIZE_N;
+    if (is(parameter, "NRHS"))
+        return SIZE_N;
+    if (is(parameter, "M"))
+        return SIZE_M;
+    return is(parameter, "K") ? SIZE_K : SIZE_ROLES;
+}
+
+struct parameters catalogue_parameters(const struct catalogue_entry *entry)
+{
+    const struct routine *routine = entry->routine;
+    const char *signature = model_of(routine)->signature;
+    struct parameters found = {0};
+    for (struct parameter parameter = {.rest = signature}; next_parameter(&parameter);) {
+        const enum size_role role = role_of(&parameter, signature);
+        if (role != SIZE_ROLES && found.size_count < SIZE_ROLES) {
+            memcpy(found.sizes[found.size_count].name, parameter.name, sizeof parameter.name);
+            found.sizes[found.size_count++].role = role;
+        }
+        found.transpose_count += starts_with(&parameter, "TRANS");
+        found.has_rhs |= is(&parameter, "NRHS");
+        found.has_uplo |= is(&parameter, "UPLO");
+        found.has_side |= is(&parameter, "SIDE");
+        found.has_beta |= is(&parameter, "BETA") && !routine->described_as;
+    }
+    found.required_sizes = routine->is_lapack && found.size_count == 2 ? 1 : found.size_count;
+    return found;
+}
+
+static const void *flag_or(const char *flag, const char *usual)
+{
+    return *flag ? flag : usual;
+}
+
+static const void *argument_for(const struct parameter *parameter,
+                                const struct call_description *description, const int64_t *cell)
+{
+    static const int64_t ample = INT64_MAX;
+    const struct element *element = description->entry->element;
+    const enum size_role role =
+        role_of(parameter, model_of(description->entry->routine)->signature);
+    if (role != SIZE_ROLES)
+        return &description->sizes[role];
+    if (starts_with(parameter, "TRANS"))
+        return flag_or(&description->transposes[is(parameter, "TRANSB")], "N");
+    if (is(parameter, "UPLO"))
+        return flag_or(&description->uplo, "L");
+    if (is(parameter, "SIDE"))
+        return flag_or(&description->side, "L");
+    if (is(parameter, "DIAG"))
+        return "N";
+    if (is(parameter, "ALPHA"))
+        return &element->one;
+    if (is(parameter, "BETA"))
+        return description->accumulates ? &element->one : &element->zero;
+    /* Leading dimensions and lengths: LDA, LWORK and the like. */
+    return starts_with(parameter, "L") ? &ample : cell;
+}
+
+bool catalogue_read(const struct call_description *description, int64_t *cell,
+                    struct problem *problem)
+{
+    const struct routine *model = model_of(description->entry->routine);
+    struct arguments arguments = {{0}, {0}};
+    struct parameter parameter = {.rest = model->signature};
+    for (size_t i = 0; i < ARGUMENT_WORDS && next_parameter(&parameter); i++)
+        arguments.words[i] = (void *)argument_for(&parameter, description, cell);
+    struct reader reader =
+        reader_of((struct dialect){.element = description->entry->element, .wide_integers = true},
+                  &arguments);
+    *problem = (struct problem){0};
+    model->read(&reader, problem);
+    struct view *const views[] = {&problem->a, &problem->b, &problem->c};
+    for (size_t i = 0; i < PROBLEM_OPERANDS; i++) {
+        views[i]->base = NULL;
+        views[i]->leading = views[i]->rows;
+    }
+    return !reader.bad;
+}

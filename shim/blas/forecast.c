@@ -1,0 +1,148 @@
+#include "shim/blas/forecast.h"
+
+#include "planner/placement.h"
+#include "shim/blas/dispatch.h"
+#include "shim/blas/engine/call.h"
+
+static_assert((int)FORECAST_OPERANDS == PROBLEM_OPERANDS, "a forecast lists every operand");
+
+/* A problem's count of flops saturates not far above this. */
+#define MOST_EXACT_FLOPS (UINT64_C(1) << 61)
+
+struct conditions conditions_under(uint64_t limit_bytes, uint64_t held_bytes, uint32_t threads)
+{
+    struct conditions conditions = {.inputs = budget_no_inputs(),
+                                    .data_room_bytes = UNBOUNDED,
+                                    .threshold_bytes = MIB,
+                                    .blas = {"OpenBLAS", .threads = threads}};
+    conditions.inputs.limit_bytes = limit_bytes;
+    conditions.inputs.held_bytes = held_bytes;
+    return conditions;
+}
+
+/* Every routine does eight times the work at twice the size, so a huge call is scaled down. */
+static double flops_of(struct call_description description)
+{
+    double scale = 1;
+    int64_t cell = 0;
+    struct problem problem;
+    while (catalogue_read(&description, &cell, &problem) && problem.flops > MOST_EXACT_FLOPS) {
+        for (size_t i = 0; i < SIZE_ROLES; i++)
+            description.sizes[i] = divide_up(description.sizes[i], 2);
+        scale *= 8;
+    }
+    return scale * (double)problem.flops;
+}
+
+/*
+ * Programs allocate everything first, and have filled it by the time of the call. Returns the
+ * budget's inputs at that time.
+ */
+static struct budget_inputs place_operands(const struct conditions *conditions,
+                                           struct problem *problem, struct forecast *forecast)
+{
+    struct view *const views[] = {&problem->a, &problem->b, &problem->c};
+    struct budget_inputs inputs = conditions->inputs;
+    const struct budget budget = budget_plan(&inputs);
+    uint64_t heap_bytes = 0;
+    for (size_t i = 0; i < PROBLEM_OPERANDS; i++) {
+        struct view *view = views[i];
+        const uint64_t bytes = view_bytes(*view);
+        if (bytes == 0)
+            continue;
+        view->base = (char *)(uintptr_t)add_u64(DRY_OPERANDS_ADDRESS, forecast->operand_bytes);
+        view->on_disk =
+            bytes >= conditions->threshold_bytes &&
+            !placement_plan(&budget, conditions->data_room_bytes, add_u64(heap_bytes, bytes))
+                 .fits_heap;
+        uint64_t *total = view->on_disk ? &forecast->spilled_bytes : &heap_bytes;
+        *total = add_u64(*total, bytes);
+        forecast->operand_bytes = add_u64(forecast->operand_bytes, bytes);
+        forecast->operands[forecast->operand_count++] = (struct forecast_operand){
+            "ABC"[i], (uint64_t)view -> rows, (uint64_t)view -> columns, bytes, view -> on_disk};
+    }
+    inputs.held_bytes = add_u64(inputs.held_bytes, heap_bytes);
+    inputs.system_available_bytes = bound_less(inputs.system_available_bytes, heap_bytes);
+    inputs.cgroup_available_bytes = bound_less(inputs.cgroup_available_bytes, heap_bytes);
+    inputs.job_available_bytes = bound_less(inputs.job_available_bytes, heap_bytes);
+    return inputs;
+}
+
+static struct binding binding_of(const struct catalogue_entry *entry, struct blas_identity blas)
+{
+    return (struct binding){
+        .routine = entry->routine,
+        .dialect = {.element = entry->element, .wide_integers = true},
+        .has_kernels = true,
+        .probe = entry->is_intrinsic ? intrinsic_probe
+                                     : (struct blas_probe){blas, .usual_threads = blas.threads}};
+}
+
+/* Spilled operands that fit are pinned, and stay resident from when the program filled them. */
+static void describe_whole(const struct problem *problem, struct width_plan plan,
+                           struct forecast *forecast)
+{
+    const struct view result = problem_result(problem);
+    forecast->plan = plan;
+    forecast->tiling =
+        (struct tiling){.rows = (uint64_t)result.rows, .columns = (uint64_t)result.columns};
+    forecast->blocks = 1;
+}
+
+static void describe_blocks(const struct dry_run *dry, struct forecast *forecast)
+{
+    struct width_plan *plan = &forecast->plan;
+    *plan = dry->plan;
+    forecast->tiling = dry->tiling;
+    forecast->blocks = divide_up(plan->request.columns_left, dry->tiling.columns);
+    if (dry->tiling.columns > plan->columns)
+        plan->workspace_bytes = estimate_bytes(&plan->request.estimate, dry->tiling.columns);
+    forecast->pinned_bytes = dry->pinned_bytes;
+    struct disk_work *disk = &forecast->disk;
+    *disk = (struct disk_work){.traffic = dry->staged, .awaited = dry->awaited};
+    disk->traffic.read_bytes = add_u64(disk->traffic.read_bytes, dry->pinned_bytes);
+    disk->awaited.read_bytes = add_u64(disk->awaited.read_bytes, dry->pinned_bytes);
+}
+
+/* A product's waits and requests were priced with its tiles, as if all of C were computed. */
+static void take_waits_from(const struct product_tiles *tiles, struct disk_work *disk)
+{
+    const double priced_bytes = (double)tiles->read_bytes + (double)tiles->written_bytes;
+    const double bytes = (double)disk->traffic.read_bytes + (double)disk->traffic.written_bytes;
+    disk->awaited =
+        (struct traffic){min_u64(tiles->awaited_read_bytes, disk->traffic.read_bytes),
+                         min_u64(tiles->awaited_written_bytes, disk->traffic.written_bytes)};
+    const double requests = (double)tiles->requests * bytes;
+    disk->requests = requests < (double)tiles->requests * priced_bytes
+                         ? (uint64_t)(requests / priced_bytes)
+                         : tiles->requests;
+}
+
+enum forecast_result forecast_call(const struct call_description *description,
+                                   const struct conditions *conditions, struct forecast *forecast)
+{
+    int64_t cell = 0;
+    struct problem problem;
+    if (!catalogue_read(description, &cell, &problem))
+        return FORECAST_BAD_FLAGS;
+    const struct binding binding = binding_of(description->entry, conditions->blas);
+    *forecast = (struct forecast){
+        .arithmetic = {binding.dialect.element->letter, flops_of(*description), problem.writes_c}};
+    struct dry_run dry = {.inputs = place_operands(conditions, &problem, forecast)};
+    if (forecast->operand_bytes > INT64_MAX)
+        return FORECAST_TOO_LARGE;
+
+    struct call call;
+    forecast->whole = forecast->operand_bytes < dispatch_small_bytes() ||
+                      call_begin_dry(&call, &binding, &problem, &dry) != OUTCOME_BLOCKED;
+    if (forecast->whole) {
+        describe_whole(&problem, call_plan_whole(&binding, &problem, &dry), forecast);
+        return FORECAST_MADE;
+    }
+    if (!binding.routine->run(&call, &problem))
+        return FORECAST_NO_MEMORY;
+    describe_blocks(&dry, forecast);
+    if (dry.product.rows > 0)
+        take_waits_from(&dry.product, &forecast->disk);
+    return FORECAST_MADE;
+}

@@ -1,0 +1,50 @@
+/*
+ * How a call would run under a budget: where its operands live, its tiles, and its disk traffic.
+ * The answer comes from a dry run of the shim's own code, so it covers every routine in the table.
+ */
+#ifndef SPILLWAY_BLAS_FORECAST_H
+#define SPILLWAY_BLAS_FORECAST_H
+
+#include "shim/blas/catalogue.h"
+#include "shim/blas/engine/dry_run.h"
+
+/* The process, before it allocates the operands. block_columns and the profile are settings(). */
+struct conditions {
+    struct budget_inputs inputs;
+    uint64_t data_room_bytes; /* under RLIMIT_DATA, or UNBOUNDED */
+    uint64_t threshold_bytes;
+    struct blas_identity blas;
+};
+
+/* OpenBLAS and the defaults of every option, under `limit_bytes`. */
+struct conditions conditions_under(uint64_t limit_bytes, uint64_t held_bytes, uint32_t threads);
+
+enum { FORECAST_OPERANDS = 3 };
+
+struct forecast_operand {
+    char name;              /* 'A', 'B' or 'C' */
+    uint64_t rows, columns; /* as stored */
+    uint64_t bytes;
+    bool spilled;
+};
+
+struct forecast {
+    struct forecast_operand operands[FORECAST_OPERANDS]; /* allocated in this order */
+    size_t operand_count;
+    uint64_t operand_bytes;
+    uint64_t spilled_bytes;
+    bool whole;
+    struct width_plan plan; /* of the first block */
+    struct tiling tiling;   /* its blocks are made even, so may be narrower than the plan's */
+    uint64_t blocks;        /* in the first loop over the columns; 1 with `whole` */
+    struct arithmetic arithmetic;
+    struct disk_work disk;
+    uint64_t pinned_bytes; /* the part of the reads that stays resident where it lies */
+};
+
+enum forecast_result { FORECAST_MADE, FORECAST_BAD_FLAGS, FORECAST_TOO_LARGE, FORECAST_NO_MEMORY };
+
+enum forecast_result forecast_call(const struct call_description *description,
+                                   const struct conditions *conditions, struct forecast *forecast);
+
+#endif

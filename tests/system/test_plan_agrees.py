@@ -1,0 +1,216 @@
+"""spillway plan and a real run agree on whole or blocked, the tiles, and the bytes moved."""
+
+import json
+import random
+import re
+from dataclasses import dataclass, field, replace
+
+import pytest
+
+from blas_libraries import LIBRARIES, tiling_of
+from harness import COMMAND, MIB, program, run
+
+# During a call the BLAS's own buffers and the transfers' come into RSS, so a limit leaves less.
+GROWTH_BYTES = 6 * MIB
+ELEMENT_BYTES = {"s": 4, "d": 8, "c": 8, "z": 16}
+# The sizes that plan takes, and the arguments of any_call. A, B and C come with their LD.
+SOLVE = "{m} {n} A B INFO"
+ROUTINES = {
+    "gemm": ("mnk", ":{t} :{u} {m} {n} {k} *1 A B *{beta} C"),
+    "syrk": ("nk", ":{uplo} :{t} {n} {k} *1 A *{beta} C"),
+    "herk": ("nk", ":{uplo} :{t} {n} {k} *1 A *{beta} C"),
+    "trsm": ("mn", ":{side} :{uplo} :{t} :N {m} {n} *1 A B"),
+    "getrf": ("mn", "{m} {n} A IPIV INFO"),
+    "getrs": ("mn", ":{t} {m} {n} A IPIV B INFO"),
+    "gesv": ("mn", "{m} {n} A IPIV B INFO"),
+    "getri": ("n", "{n} A IPIV WORK {n} INFO"),
+    "potrf": ("n", ":{uplo} {n} A INFO"),
+    "potrs": ("mn", ":{uplo} " + SOLVE),
+    "posv": ("mn", ":{uplo} " + SOLVE),
+    "matmul": ("mnk", "@C {t}A {u}B NULL NULL NULL"),
+}
+# Any other routine has all four.
+PRECISIONS = {"herk": "cz", "matmul": "sd"}
+
+
+@dataclass
+class Call:
+    precision: str
+    name: str
+    sizes: tuple
+    options: dict
+    flags: dict = field(default_factory=dict)
+    threads: int = 2
+
+    def values(self):
+        usual = {"t": "N", "u": "N", "uplo": "L", "side": "L", "beta": 0}
+        return {**usual, **self.flags, **dict(zip(ROUTINES[self.name][0], self.sizes))}
+
+    def plan(self, held_bytes, promised_bytes=0):
+        form, values = ROUTINES[self.name][1], self.values()
+        given = {
+            **self.options,
+            "transpose": "".join(values[x] for x in "tu" if f"{{{x}}}" in form),
+            **{x: values[x] for x in ("uplo", "side") if f"{{{x}}}" in form},
+            "threads": self.threads,
+            "held": f"{held_bytes}B",
+            "promised": f"{promised_bytes}B",
+        }
+        flags = [f"--{name.replace('_', '-')}={value}" for name, value in given.items() if value]
+        flags += ["--accumulate"] if "{beta}" in form and values["beta"] else []
+        words = ["plan", "--json", "--headroom=64G", *flags, self.precision + self.name]
+        return json.loads(run([COMMAND, *words, *self.sizes]).stdout)
+
+    def command(self, operands):
+        """The routine checks the leading dimensions, and the stats give the operands' size."""
+        values, symbol = self.values(), f"{self.precision}{self.name}_"
+        if self.name == "matmul":
+            values.update({x: "@" if values[x] == "N" else "^" for x in "tu"})
+            symbol = f"_gfortran_matmul_r{ELEMENT_BYTES[self.precision]}"
+        rows = {operand["name"]: operand["rows"] for operand in operands}
+        words = [f"{o['name']}={o['rows']}x{o['columns']}" for o in operands]
+        for word in ROUTINES[self.name][1].format(**values).split():
+            words += [word, rows[word]] if word in rows else [word]
+        binary = program("blas/any_call.c", *LIBRARIES["openblas"].link_flags(), "-lgfortran")
+        return [binary, symbol, self.precision, int(self.name in ("getrf", "gesv")), *words]
+
+
+def placements(plan):
+    return [operand["placement"] for operand in plan["operands"]]
+
+
+def draw_call(rng, name, options, matrix_mib):
+    precision = rng.choice(PRECISIONS.get(name, "sdcz"))
+    side = (matrix_mib * MIB / ELEMENT_BYTES[precision]) ** 0.5
+    sizes = [int(side * rng.uniform(0.7, 1.1)) for _ in ROUTINES[name][0]]
+    if len(sizes) > 1 and rng.random() < 0.4:
+        sizes[rng.randrange(len(sizes))] = rng.choice([3, 40, 300])
+    if name == "matmul":  # the library is slow with a transposed argument
+        sizes[2] = min(sizes[2], 300)
+    transposed = "C" if name == "herk" else "T"
+    flags = {x: rng.choice("N" + transposed) for x in "tu"}
+    flags.update(uplo=rng.choice("UL"), side=rng.choice("LR"), beta=rng.choice([0, 2]))
+    options = {
+        **options,
+        "block_columns": rng.choice([None, None, None, 100, 333]),
+        "guard": rng.choice([None, None, None, "relaxed", "strict", "3M"]),
+        "threshold": rng.choice([None, None, "64K", "8M"]),
+    }
+    return Call(precision, name, tuple(sizes), options, flags, rng.choice([1, 2]))
+
+
+def has_steady_budget(plan):
+    return plan["automatic_bytes"] is None or (
+        plan["automatic_bytes"] - plan["selected_bytes"] >= GROWTH_BYTES
+    )
+
+
+def capped(rng):
+    limit, cap = rng.choice(["32M", "40M"]), rng.choice(["5M", "9M", "12M", "16M"])
+    return {"limit": limit, "workspace_cap": cap}, rng.randint(8, 28)
+
+
+# How to draw the options and a matrix's size, and what the plan has to be like.
+KINDS = {
+    "staged": (capped, lambda plan: plan["written_bytes"] and has_steady_budget(plan)),
+    "whole": (capped, lambda plan: plan["whole"]),
+    "any": (capped, has_steady_budget),
+    "limited": (lambda _: ({"limit": "48M"}, 44), lambda plan: plan["written_bytes"]),
+}
+
+
+def seeded_call(name, kind, seed):
+    """One whose operands are placed alike whatever the program holds when it allocates them."""
+    rng = random.Random(f"{name} {kind} {seed}")
+    draw, is_wanted = KINDS[kind]
+    for _ in range(500):
+        call = draw_call(rng, name, *draw(rng))
+        plan = call.plan(8 * MIB)
+        if is_wanted(plan) and placements(plan) == placements(call.plan(2 * MIB)):
+            return call
+    pytest.fail(f"no call of {name} is {kind}")
+
+
+def run_on_a_fresh_reading(shim, call, operands):
+    """The shim reuses a reading of its memory for 50 ms, or up to a second on a busy machine.
+
+    An old one shows the operands as promised, where plan takes them to be filled.
+    """
+    for pause_ms in (60, 1100):
+        env = {"OPENBLAS_NUM_THREADS": call.threads, "PAUSE_MS": pause_ms}
+        result = shim(call.command(operands), env=env, verbose=1, **call.options)
+        (dispatch,) = result.stats["threads"][0]["dispatches"]
+        if dispatch.get("plan", {}).get("promised_bytes", 0) < MIB / 16:
+            break
+    return result, dispatch
+
+
+def check_agreement(shim, call):
+    """Plans again with the memory that the run held, compares the two, and returns that plan."""
+    operands = call.plan(4 * MIB)["operands"]
+    result, real = run_on_a_fresh_reading(shim, call, operands)
+    assert real["operand_bytes"] == sum(operand["bytes"] for operand in operands)
+    if "plan" not in real:
+        plan = call.plan(4 * MIB)
+        assert plan["whole"] and real["outcome"] in ("small", "guard_off")
+        return plan
+    detail = real["plan"]
+    heap_bytes = real["operand_bytes"] - detail["spilled_operand_bytes"]
+    process = (detail["held_bytes"] - heap_bytes, detail["promised_bytes"])
+    plan = call.plan(*process)
+    assert plan["spilled_bytes"] == detail["spilled_operand_bytes"], call
+    assert plan["whole"] == (real["outcome"] != "blocked"), call
+    if not plan["whole"]:
+        tiling = tiling_of(result)
+        assert {name: plan[name] for name in tiling} == tiling, call
+    plans = [plan]
+    if not plan["whole"] and not has_steady_budget(plan):
+        later = {**call.options, "workspace_cap": f"{plan['selected_bytes'] - GROWTH_BYTES}B"}
+        plans.append(replace(call, options=later).plan(*process))
+    for name, planned in [
+        ("read_bytes", [p["read_bytes"] - p["pinned_bytes"] for p in plans]),
+        ("written_bytes", [p["written_bytes"] for p in plans]),
+    ]:
+        assert min(planned) / 1.1 <= detail[name] <= max(planned) / 0.9, (name, call)
+    return plan
+
+
+def test_every_routine_that_plan_lists_is_drawn():
+    listed = re.findall(r"(?m)^  ([sdcz]+) +(\w+) [MN]", run([COMMAND, "plan", "--help"]).stdout)
+    assert listed == [(PRECISIONS.get(name, "sdcz"), name) for name in ROUTINES]
+
+
+@pytest.mark.parametrize(
+    "kind, seed",
+    [("staged", 1), ("staged", 2), ("staged", 3), ("whole", 1), ("any", 1), ("limited", 1)],
+)
+@pytest.mark.parametrize("name", ROUTINES)
+def test_seeded_calls(shim, name, kind, seed):
+    check_agreement(shim, seeded_call(name, kind, seed))
+
+
+@pytest.mark.parametrize(
+    "call, whole",
+    [
+        (Call("d", "getrs", (500, 20000), {"workspace_cap": "16M"}), True),
+        (Call("d", "gemm", (64, 40000, 256), {"workspace_cap": "16M"}), False),
+        (Call("d", "gemm", (64, 6000, 256), {"workspace_cap": "8M"}), False),
+        (Call("d", "gemm", (64, 3000, 256), {"workspace_cap": "8M"}), True),
+        (Call("d", "potrf", (300,), {"block_columns": 7}), False),
+        (Call("d", "potrf", (300,), {"block_columns": 7, "guard": "off"}), True),
+        (Call("d", "gemm", (99, 99, 99), {"workspace_cap": "4K"}), True),
+    ],
+    ids=["solve", "wide", "saves enough", "saves little", "asked", "guard off", "small"],
+)
+def test_calls_on_the_heap(shim, call, whole):
+    assert check_agreement(shim, call)["whole"] == whole
+
+
+@pytest.mark.parametrize(
+    "name, sizes, columns",
+    [("gemm", (1100, 1500, 60), 7), ("syrk", (1200, 60), 6), ("getrf", (1150, 1100), 4)],
+)
+def test_loops_that_a_dry_run_shortens(shim, name, sizes, columns):
+    options = {"limit": "24M", "workspace_cap": "8M", "block_columns": columns}
+    plan = check_agreement(shim, Call("z", name, sizes, options))
+    assert plan["written_bytes"] > 0 and plan["blocks"] >= 200

@@ -7,7 +7,7 @@ from pathlib import Path
 from harness import SYSTEM_LIBRARIES, cached, require, run
 
 LEVEL_3 = [p + name for p in "sdcz" for name in ("gemm", "syrk", "trsm")] + ["cherk", "zherk"]
-SOLVERS = ("getrf", "getrs", "gesv", "getri", "potrf", "potrs", "posv")
+SOLVERS = ("getrf", "getrs", "gesv", "getri", "potrf", "potrs", "posv", "trtrs")
 LAPACK = [p + name for p in "sdcz" for name in SOLVERS]
 
 

@@ -67,6 +67,16 @@ def test_bad_arguments_get_the_librarys_own_response(shim, name):
     assert shim([binary], block_columns=2).stdout.splitlines() == plain
 
 
+@pytest.mark.parametrize("flags", [":l :N :N", ":L :N :u"])
+@pytest.mark.parametrize("name", ["openblas", "reference"])
+def test_the_library_judges_lower_case_flags_of_trtrs(shim, name, flags):
+    binary = program("blas/any_call.c", *LIBRARIES[name].link_flags())
+    command = [binary, *f"dtrtrs_ d 0 A=9x9 B=9x5 {flags} 9 5 A 9 B 9 INFO".split()]
+    plain, result = run(command, check=False), shim(command, block_columns=2, check=False)
+    assert (result.returncode, result.stdout) == (plain.returncode, plain.stdout)
+    assert result.stats["routines"]["dtrtrs"]["outcomes"] == {"unsupported_layout": 1}
+
+
 def reenter(shim, routine, **options):
     binary = program("blas/reentry.c", *LIBRARIES["reference"].link_flags())
     routines = shim([binary, routine, 1000], **options).stats["routines"]
@@ -80,4 +90,4 @@ def test_a_call_that_reenters_counts_once(shim, routine, counted_as, limit, bloc
 
 
 def test_large_inner_calls_of_other_lapack_routines_are_blocked(shim):
-    assert reenter(shim, "dtrtrs", limit="16M") == {"dtrsm": (1, 1)}
+    assert reenter(shim, "dsytrs2", limit="16M") == {"dtrsm": (2, 2)}

@@ -27,6 +27,7 @@ ROUTINES = {
     "potrf": ("n", ":{uplo} {n} A INFO"),
     "potrs": ("mn", ":{uplo} " + SOLVE),
     "posv": ("mn", ":{uplo} " + SOLVE),
+    "trtrs": ("mn", ":{uplo} :{t} :N " + SOLVE),
     "matmul": ("mnk", "@C {t}A {u}B NULL NULL NULL"),
 }
 # Any other routine has all four.

@@ -20,6 +20,7 @@
     ROW(potrf, ALL_PRECISIONS, LAPACK_NAMES, 5, 1)                                                 \
     ROW(potrs, ALL_PRECISIONS, LAPACK_NAMES, 8, 1)                                                 \
     ROW(posv, ALL_PRECISIONS, LAPACK_NAMES, 8, 1)                                                  \
+    ROW(trtrs, ALL_PRECISIONS, LAPACK_NAMES, 10, 3)                                                \
     ROW(matmul, REAL_PRECISIONS, GFORTRAN_NAMES, 6, 0)
 
 /* Fortran adds the length of each string. CBLAS instead adds the order of storage. */

@@ -14,7 +14,7 @@ static const char *const SIGNATURES[][2] = {
     {"gemm", "NNnnnxxlxlxxl"}, {"syrk", "UNnnxxlxxl"}, {"herk", "UNnnxxlxxl"},
     {"trsm", "LUNNnnxxlxl"},   {"getrf", "nnxlpi"},    {"getrs", "Nnnxlpxli"},
     {"gesv", "nnxlpxli"},      {"getri", "nxlpxli"},   {"potrf", "Unxli"},
-    {"potrs", "Unnxlxli"},     {"posv", "Unnxlxli"},
+    {"potrs", "Unnxlxli"},     {"posv", "Unnxlxli"},   {"trtrs", "UNNnnxlxli"},
 };
 
 typedef void routine(void *, void *, void *, void *, void *, void *, void *, void *, void *, void *,

@@ -194,6 +194,30 @@ template <class T> void trsm(Trial<T> &trial)
     trial.compare(b);
 }
 
+// A unit diagonal is never read, and a zero on any other leaves B as it was.
+template <class T> void trtrs(Trial<T> &trial)
+{
+    // OpenBLAS refuses these two in lower case.
+    const Flag uplo = {trial.note(trial.random().one_in(2) ? 'U' : 'L'), 0};
+    const Flag diag = {trial.note(trial.random().one_in(3) ? 'U' : 'N'), 0};
+    const Flag trans = trial.flag("NTC", NO_TRANS);
+    Int n = trial.size(), sides = trial.size();
+    trial.skew(sides, {&n}, 3);
+    const Int zero = diag.is('U') ? -1 : breakdown(trial, n);
+    Operand<T> a(trial.setting(), n, n, false, triangle(uplo, diag.is('U')));
+    Operand<T> b(trial.result_setting(), n, sides, false);
+    if (diag.is('U'))
+        shrink(a, n);
+    else
+        condition(trial, a, n, false);
+    if (zero >= 0)
+        a.at(zero, zero) = a.at(n - 1, n - 1) = 0;
+    Int info = -99;
+    trial.call({&b}, {&a}, uplo, trans, diag, n, sides, a.data(), a.ld(), b.data(), b.ld(), &info);
+    trial.expect("INFO", info, zero + 1);
+    trial.compare(b);
+}
+
 template <class T> void getrf(Trial<T> &trial)
 {
     Int m = trial.size(), n = trial.random().one_in(3) ? trial.note(m) : trial.size();
@@ -311,6 +335,7 @@ template <class T> int run_precision(const Plan &plan, char precision)
         {"potrf", cholesky<T, Cholesky::factor>, 1},
         {"potrs", cholesky<T, Cholesky::solve>, 1},
         {"posv", cholesky<T, Cholesky::both>, 1},
+        {"trtrs", trtrs<T>, 1},
     };
     const auto largest = static_cast<Int>(std::sqrt(plan.largest_bytes / sizeof(T)));
     int failures = 0;

@@ -1,4 +1,5 @@
-/* reentry cblas_dgemm|dgesv|dtrtrs N: one call that the reference libraries pass on to the BLAS. */
+/* reentry cblas_dgemm|dgesv|dsytrs2 N: one call that the reference libraries pass on to the BLAS.
+ */
 #include <err.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,8 +9,8 @@ void cblas_dgemm(int layout, int trans_a, int trans_b, int m, int n, int k, doub
                  int ldc);
 void dgesv_(const int *n, const int *sides, double *a, const int *lda, int *pivots, double *b,
             const int *ldb, int *info);
-void dtrtrs_(const char *uplo, const char *trans, const char *diag, const int *n, const int *sides,
-             const double *a, const int *lda, double *b, const int *ldb, int *info);
+void dsytrs2_(const char *uplo, const int *n, const int *sides, double *a, const int *lda,
+              const int *pivots, double *b, const int *ldb, double *work, int *info);
 
 static void *zeros(size_t count)
 {
@@ -27,7 +28,10 @@ int main(int argc, char **argv)
     const int n = (int)strtol(argv[2], NULL, 10);
     const size_t count = (size_t)n * n;
     double *a = zeros(count), *b = zeros(count), *c = zeros(count);
+    double *work = zeros(n);
     int *pivots = zeros(n), info = 0;
+    for (int i = 0; i < n; i++)
+        pivots[i] = i + 1;
     /* A is twice the identity, so each routine leaves B / 2 in C. */
     for (size_t i = 0; i < count; i++) {
         a[i] = i % (n + 1) == 0 ? 2 : 0;
@@ -39,7 +43,7 @@ int main(int argc, char **argv)
     else if (strcmp(argv[1], "dgesv") == 0)
         dgesv_(&n, &n, a, &n, pivots, c, &n, &info);
     else
-        dtrtrs_("U", "N", "N", &n, &n, a, &n, c, &n, &info);
+        dsytrs2_("U", &n, &n, a, &n, pivots, c, &n, work, &info);
 
     for (size_t i = 0; i < count; i++)
         if (info != 0 || c[i] != b[i] / 2)
@@ -47,6 +51,7 @@ int main(int argc, char **argv)
     free(a);
     free(b);
     free(c);
+    free(work);
     free(pivots);
     return 0;
 }

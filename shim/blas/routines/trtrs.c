@@ -1,0 +1,49 @@
+/* B := inverse(A)*B for a triangular A, unless A has a zero on its diagonal. */
+#include "shim/blas/engine/entries.h"
+#include "shim/blas/engine/panels.h"
+#include "shim/blas/engine/rhs.h"
+#include "shim/blas/routines/factors.h"
+
+static bool next_flag_is_lower_case(const struct reader *reader)
+{
+    return *(const char *)*reader->word >= 'a';
+}
+
+/* Some versions of OpenBLAS refuse UPLO and DIAG in lower case, so the library judges those. */
+static void read_trtrs(struct reader *reader, struct problem *problem)
+{
+    problem->unsupported = next_flag_is_lower_case(reader);
+    problem->uplo = read_uplo(reader);
+    problem->transpose_a = read_transpose(reader);
+    problem->unsupported |= next_flag_is_lower_case(reader);
+    problem->diagonal = read_diagonal(reader);
+    read_system(reader, problem, false);
+    problem->flops = volume(problem->m, problem->m, problem->n);
+}
+
+static void solve(struct call *call, const struct problem *problem, struct view a,
+                  struct view block)
+{
+    const struct triangular how = {'L', problem->uplo, problem->transpose_a, problem->diagonal};
+    solve_streamed(call, how, a, block);
+}
+
+static bool run_trtrs(struct call *call, const struct problem *problem)
+{
+    const int64_t info =
+        problem->diagonal == 'N' ? entries_find_zero_on_diagonal(call, problem->a) : 0;
+    if (info == 0)
+        solve_by_blocks(call, &(struct rhs){problem, .solve = solve});
+    integer_set(call, problem->info, 0, info);
+    return true;
+}
+
+DEFINE_MEASURE(trtrs)
+
+const struct routine trtrs_routine = {.name = "trtrs",
+                                      .signature = "UPLO TRANS DIAG N NRHS A LDA B LDB INFO",
+                                      .kernels = NEEDS(TRSM) | NEEDS(GEMM),
+                                      .is_lapack = true,
+                                      .read = read_trtrs,
+                                      .measure = measure_trtrs,
+                                      .run = run_trtrs};

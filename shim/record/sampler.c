@@ -45,13 +45,11 @@ void record_before_samples(bool (*refresh)(void))
 
 static void read_source(struct source *source)
 {
-    if (!source->is_missing && descriptor_get(&source->file) < 0) {
-        source->file = descriptor_keep(open(source->path, O_RDONLY | O_CLOEXEC));
-        source->is_missing = !source->file.open;
-    }
-    const ssize_t length =
-        source->is_missing ? 0
-                           : pread(source->file.number, sampler.text, sizeof sampler.text - 1, 0);
+    const ssize_t length = source->is_missing
+                               ? 0
+                               : descriptor_read(&source->file, source->path, sampler.text,
+                                                 sizeof sampler.text - 1, 0);
+    source->is_missing = length <= 0 && !source->file.open;
     sampler.text[length > 0 ? length : 0] = '\0';
 }
 

@@ -59,6 +59,11 @@ void aside_run(void (*work)(void *argument), void *argument)
     pthread_mutex_unlock(&desk.lock);
 }
 
+bool aside_is_needed(void)
+{
+    return is_served;
+}
+
 void aside_add_user(void)
 {
     pthread_mutex_lock(&desk.lock);

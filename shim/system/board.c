@@ -1,5 +1,6 @@
 #include "shim/system/board.h"
 
+#include "shim/system/aside.h"
 #include "shim/system/clock.h"
 #include "shim/system/descriptor.h"
 #include "shim/system/snapshot.h"
@@ -33,6 +34,21 @@ static struct {
 } posted;
 
 /*
+ * Locks belong to a table of descriptors, so this file can't be opened in a private one. A program
+ * that has just closed it is probably arranging its own descriptors, so our threads wait a while.
+ */
+static bool may_open_now(void)
+{
+    static uint64_t lost_ns;
+    if (lost_ns == 0)
+        lost_ns = clock_now_ns();
+    if (aside_is_needed() && clock_now_ns() - lost_ns < SECOND_NS)
+        return false;
+    lost_ns = 0;
+    return true;
+}
+
+/*
  * Closing any descriptor of a file drops the process's locks on it, so this is one that programs
  * never open. Nobody can write to it, and so nobody can hold a lock that refuses ours.
  */
@@ -42,6 +58,8 @@ static int board_descriptor(void)
     if (fd >= 0)
         return fd;
     posted.pid = 0;
+    if (!may_open_now())
+        return -1;
     int cancel_state = 0;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     /* A fake tree is a host of its own. */

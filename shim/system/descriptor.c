@@ -1,5 +1,7 @@
 #include "shim/system/descriptor.h"
 
+#include "shim/system/aside.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -60,4 +62,37 @@ void descriptor_close(struct descriptor *descriptor)
     if (fd >= 0)
         close(fd);
     *descriptor = (struct descriptor){0};
+}
+
+struct single_read {
+    const char *path;
+    void *into;
+    size_t bytes;
+    off_t offset;
+    ssize_t result;
+};
+
+static void open_and_read(void *argument)
+{
+    struct single_read *request = argument;
+    const int fd = open(request->path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return;
+    request->result = pread(fd, request->into, request->bytes, request->offset);
+    close(fd);
+}
+
+ssize_t descriptor_read(struct descriptor *descriptor, const char *path, void *into, size_t bytes,
+                        off_t offset)
+{
+    const int fd = descriptor_get(descriptor);
+    if (fd >= 0)
+        return pread(fd, into, bytes, offset);
+    if (aside_is_needed()) {
+        struct single_read request = {path, into, bytes, offset, .result = -1};
+        aside_run(open_and_read, &request);
+        return request.result;
+    }
+    *descriptor = descriptor_keep(open(path, O_RDONLY | O_CLOEXEC));
+    return descriptor->open ? pread(descriptor->number, into, bytes, offset) : -1;
 }

@@ -30,4 +30,11 @@ struct descriptor descriptor_keep(int fd);
 int descriptor_get(const struct descriptor *descriptor);
 void descriptor_close(struct descriptor *descriptor);
 
+/*
+ * pread() from the file at `path`, which `descriptor` keeps open. If it is closed, a thread of the
+ * program's opens it for good. One of ours opens it for this read only, in a private table.
+ */
+ssize_t descriptor_read(struct descriptor *descriptor, const char *path, void *into, size_t bytes,
+                        off_t offset);
+
 #endif

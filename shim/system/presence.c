@@ -2,31 +2,23 @@
 
 #include "shim/system/pages.h"
 
-#include <fcntl.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
 #define PAGE_PRESENT_OR_SWAPPED (UINT64_C(3) << 62)
 
-/* Opened on the program's own thread, where that can't get in its way. Our threads copy it. */
+/* Opened on the program's own thread, where that can't get in its way. Our threads borrow it. */
 static const struct descriptor *_Atomic first_pages;
-
-static int opened(struct descriptor *descriptor, const char *path)
-{
-    const int fd = descriptor_get(descriptor);
-    if (fd >= 0)
-        return fd;
-    *descriptor = descriptor_keep(open(path, O_RDONLY | O_CLOEXEC));
-    return descriptor_get(descriptor);
-}
 
 bool presence_totals(struct presence *presence, struct resident *resident)
 {
     char line[160];
-    if (!presence->totals.open && opened(&presence->pages, "/proc/self/pagemap") >= 0)
+    uint64_t entry = 0;
+    if (!presence->totals.open &&
+        descriptor_read(&presence->pages, "/proc/self/pagemap", &entry, sizeof entry, 0) > 0)
         first_pages = &presence->pages;
     const ssize_t length =
-        pread(opened(&presence->totals, "/proc/self/statm"), line, sizeof line - 1, 0);
+        descriptor_read(&presence->totals, "/proc/self/statm", line, sizeof line - 1, 0);
     if (length <= 0)
         return false;
     line[length] = '\0';
@@ -41,13 +33,15 @@ bool presence_of_pages(struct presence *presence, const void *start, size_t page
                        unsigned char *present)
 {
     const int first = presence->pages.open || !first_pages ? -1 : descriptor_get(first_pages);
-    if (first >= 0)
-        presence->pages = descriptor_keep(fcntl(first, F_DUPFD_CLOEXEC, first));
     uint64_t entries[PRESENCE_MOST_PAGES];
     const size_t bytes = pages * sizeof *entries;
     const off_t offset = (off_t)((uintptr_t)start / page_bytes() * sizeof *entries);
-    if (pages > PRESENCE_MOST_PAGES || pread(opened(&presence->pages, "/proc/self/pagemap"),
-                                             entries, bytes, offset) != (ssize_t)bytes)
+    if (pages > PRESENCE_MOST_PAGES)
+        return false;
+    const ssize_t length = first >= 0 ? pread(first, entries, bytes, offset)
+                                      : descriptor_read(&presence->pages, "/proc/self/pagemap",
+                                                        entries, bytes, offset);
+    if (length != (ssize_t)bytes)
         return false;
     for (size_t page = 0; page < pages; page++)
         present[page] = (entries[page] & PAGE_PRESENT_OR_SWAPPED) != 0;

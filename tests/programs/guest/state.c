@@ -46,6 +46,28 @@ static void gets_the_lowest_descriptor(void)
     free(block);
 }
 
+static double seconds_now(void)
+{
+    struct timespec now;
+    CHECK(clock_gettime(CLOCK_MONOTONIC, &now) == 0);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+/* A thread that opened its files again would take descriptor 3 for a moment, and then close it. */
+static void closes_every_descriptor_again_and_again(void)
+{
+    void *block = filled(LARGE, 1);
+    for (const double start = seconds_now(); seconds_now() - start < 0.7;) {
+        closefrom(3);
+        CHECK(dup(STDIN_FILENO) == 3);
+        CHECK(fcntl(3, F_GETFD) == 0);
+        usleep(1000);
+        for (int fd = 4; fd < DESCRIPTORS; fd++)
+            CHECK(fcntl(fd, F_GETFD) < 0);
+    }
+    free(block);
+}
+
 static void passes_no_descriptor_on(void)
 {
     work();
@@ -173,6 +195,7 @@ int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {SCENARIO(closes_and_reuses_every_descriptor),
                                                 SCENARIO(gets_the_lowest_descriptor),
+                                                SCENARIO(closes_every_descriptor_again_and_again),
                                                 SCENARIO(passes_no_descriptor_on),
                                                 SCENARIO(keeps_its_signals),
                                                 SCENARIO(is_interrupted_all_the_time),

@@ -2,6 +2,7 @@
 
 #include "shim/os/clock.h"
 #include "shim/os/descriptor.h"
+#include "shim/os/private_fd_thread.h"
 #include "shim/os/snapshot.h"
 
 #include <fcntl.h>
@@ -33,6 +34,21 @@ static struct {
 } posted;
 
 /*
+ * Locks belong to a table of descriptors, so this file can't be opened in a private one. A program
+ * that has just closed it is probably arranging its own descriptors, so our threads wait a while.
+ */
+static bool may_open_now(void)
+{
+    static uint64_t lost_ns;
+    if (lost_ns == 0)
+        lost_ns = clock_now_ns();
+    if (private_fd_is_needed() && clock_now_ns() - lost_ns < SECOND_NS)
+        return false;
+    lost_ns = 0;
+    return true;
+}
+
+/*
  * Closing any descriptor of a file drops the process's locks on it, so this is one that programs
  * never open. Nobody can write to it, and so nobody can hold a lock that refuses ours.
  */
@@ -42,6 +58,8 @@ static int lock_file_descriptor(void)
     if (fd >= 0)
         return fd;
     posted.pid = 0;
+    if (!may_open_now())
+        return -1;
     int cancel_state = 0;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     /* A fake tree is a host of its own. */

@@ -2,31 +2,23 @@
 
 #include "shim/os/pages.h"
 
-#include <fcntl.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
 #define PAGE_PRESENT_OR_SWAPPED (UINT64_C(3) << 62)
 
-/* Opened on the program's own thread, where that can't get in its way. Our threads copy it. */
+/* Opened on the program's own thread, where that can't get in its way. Our threads borrow it. */
 static const struct descriptor *_Atomic first_pages;
-
-static int opened(struct descriptor *descriptor, const char *path)
-{
-    const int fd = descriptor_get(descriptor);
-    if (fd >= 0)
-        return fd;
-    *descriptor = descriptor_keep(open(path, O_RDONLY | O_CLOEXEC));
-    return descriptor_get(descriptor);
-}
 
 bool pagemap_read_totals(struct pagemap *pagemap, struct resident *resident)
 {
     char line[160];
-    if (!pagemap->totals.open && opened(&pagemap->pages, "/proc/self/pagemap") >= 0)
+    uint64_t entry = 0;
+    if (!pagemap->totals.open &&
+        descriptor_read(&pagemap->pages, "/proc/self/pagemap", &entry, sizeof entry, 0) > 0)
         first_pages = &pagemap->pages;
     const ssize_t length =
-        pread(opened(&pagemap->totals, "/proc/self/statm"), line, sizeof line - 1, 0);
+        descriptor_read(&pagemap->totals, "/proc/self/statm", line, sizeof line - 1, 0);
     if (length <= 0)
         return false;
     line[length] = '\0';
@@ -40,13 +32,15 @@ bool pagemap_read_totals(struct pagemap *pagemap, struct resident *resident)
 bool pagemap_read(struct pagemap *pagemap, const void *start, size_t pages, unsigned char *present)
 {
     const int first = pagemap->pages.open || !first_pages ? -1 : descriptor_get(first_pages);
-    if (first >= 0)
-        pagemap->pages = descriptor_keep(fcntl(first, F_DUPFD_CLOEXEC, first));
     uint64_t entries[PAGEMAP_MOST_PAGES];
     const size_t bytes = pages * sizeof *entries;
     const off_t offset = (off_t)((uintptr_t)start / page_bytes() * sizeof *entries);
-    if (pages > PAGEMAP_MOST_PAGES || pread(opened(&pagemap->pages, "/proc/self/pagemap"), entries,
-                                            bytes, offset) != (ssize_t)bytes)
+    if (pages > PAGEMAP_MOST_PAGES)
+        return false;
+    const ssize_t length =
+        first >= 0 ? pread(first, entries, bytes, offset)
+                   : descriptor_read(&pagemap->pages, "/proc/self/pagemap", entries, bytes, offset);
+    if (length != (ssize_t)bytes)
         return false;
     for (size_t page = 0; page < pages; page++)
         present[page] = (entries[page] & PAGE_PRESENT_OR_SWAPPED) != 0;

@@ -59,6 +59,11 @@ void private_fd_run(void (*work)(void *argument), void *argument)
     pthread_mutex_unlock(&mailbox.lock);
 }
 
+bool private_fd_is_needed(void)
+{
+    return is_served;
+}
+
 void private_fd_add_user(void)
 {
     pthread_mutex_lock(&mailbox.lock);

@@ -6,11 +6,16 @@
 #ifndef SPILLWAY_OS_PRIVATE_FD_THREAD_H
 #define SPILLWAY_OS_PRIVATE_FD_THREAD_H
 
+#include <stdbool.h>
+
 /*
  * Runs `work`, and waits for it. It must use no descriptor that it did not open, take no lock and
  * print nothing. On a thread of the program's, it is simply called.
  */
 void private_fd_run(void (*work)(void *argument), void *argument);
+
+/* Whether this is one of our threads, which must not open files itself. */
+bool private_fd_is_needed(void);
 
 /* For thread.c. That thread lives for as long as it has users. */
 void private_fd_add_user(void);

@@ -43,7 +43,7 @@ def test_it_follows_a_script_and_runs_nothing(tmp_path):
     script.chmod(0o755)
     said = doctor(script)
     assert "bash, the script's interpreter, is dynamically linked" in said
-    assert "makes no call that Spillway blocks" in said and not (tmp_path / "ran").exists()
+    assert "makes no call that Spillway splits" in said and not (tmp_path / "ran").exists()
 
 
 @pytest.mark.parametrize(

@@ -133,6 +133,6 @@ void doctor_program(const struct binary *program, struct obstacles *obstacles)
                  SHOWN(program->path), kinds[program->kind]);
     if (program->kind == BINARY_DYNAMIC && !examine_libraries(program, obstacles) &&
         program->called.count == 0)
-        puts("  It makes no call that Spillway blocks, though a library that it loads later may,\n"
+        puts("  It makes no call that Spillway splits, though a library that it loads later may,\n"
              "  as in Python or R. Its large allocations can still spill.");
 }

@@ -74,6 +74,14 @@ def test_code_that_is_not_intercepted_gives_its_plain_answer(spill_dir, job, lim
 
 
 @pytest.mark.parametrize(
+    "case", [applications.calculix("hueeber4"), applications.espresso(2)], ids=lambda c: c.name
+)
+def test_application_gives_its_plain_result_with_the_default_threshold(spill_dir, case):
+    _, spilled = compare(spill_dir, case, limit_share=0.9)
+    assert spilled.peak_spilled_bytes > 0
+
+
+@pytest.mark.parametrize(
     "case, threshold",
     [(applications.calculix("hueeber4"), "4K"), (applications.espresso(2), "64K")],
     ids=["calculix", "espresso"],

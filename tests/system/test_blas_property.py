@@ -34,7 +34,7 @@ def test_narrow_blocks_on_every_library(shim, name):
 @pytest.mark.parametrize("columns", [1, 2, 32])
 def test_narrow_blocks_that_leave_the_page_cache(shim, columns):
     library = LIBRARIES["openblas"]
-    command = [property_program(library), 100 + columns, 3, 4 * columns + 16]
+    command = [property_program(library), 100 + columns, 5, 4 * columns + 16]
     stats = check(shim, command, library, block_columns=columns, limit="16M", page_cache="drop")
     assert never_blocked(stats, LEVEL_3 + LAPACK) == []
 

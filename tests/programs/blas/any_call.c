@@ -11,6 +11,8 @@
  *
  * Each column has one large entry, SHIFT rows below the diagonal, so 1 makes LU swap every row.
  */
+#include "fortran_matrix.h"
+
 #include <dlfcn.h>
 #include <err.h>
 #include <poll.h>
@@ -20,17 +22,6 @@
 
 enum { MOST_WORDS = 13, MOST_ROWS = 1 << 16 };
 
-struct descriptor {
-    void *base;
-    ptrdiff_t offset;
-    size_t element_bytes;
-    int version;
-    signed char rank, type;
-    short attribute;
-    ptrdiff_t span;
-    ptrdiff_t dimensions[2][3];
-};
-
 struct matrix {
     char *data;
     ptrdiff_t rows, columns;
@@ -39,7 +30,7 @@ struct matrix {
 union cell {
     int integer;
     double scalar[2];
-    struct descriptor descriptor;
+    struct FortranMatrix descriptor;
 };
 
 static struct matrix matrices[3];
@@ -71,14 +62,14 @@ static struct matrix filled(const char *shape, ptrdiff_t shift)
     return (struct matrix){data, rows, columns};
 }
 
-static struct descriptor described(struct matrix matrix, int transposed)
+static struct FortranMatrix described(struct matrix matrix, int transposed)
 {
-    struct descriptor found = {matrix.data, 0, (size_t)element_bytes, 0,    2,
-                               3,           0, element_bytes,         {{0}}};
-    found.dimensions[transposed][0] = 1;
-    found.dimensions[transposed][2] = matrix.rows - 1;
-    found.dimensions[!transposed][0] = matrix.rows;
-    found.dimensions[!transposed][2] = matrix.columns - 1;
+    struct FortranMatrix found = {matrix.data, 0, (size_t)element_bytes, 0,    2,
+                                  3,           0, element_bytes,         {{0}}};
+    found.dimensions[transposed].stride = 1;
+    found.dimensions[transposed].upper = matrix.rows - 1;
+    found.dimensions[!transposed].stride = matrix.rows;
+    found.dimensions[!transposed].upper = matrix.columns - 1;
     return found;
 }
 

@@ -8,24 +8,11 @@
 // AWKWARD=1 adds skewed shapes, and operands that lie side by side in one allocation.
 // AWKWARD=tall skews every shape that it can, and gives products long, unpadded columns.
 // BLAS_PREFIX and BLAS_SUFFIX decorate the names; -DINTEGER=int64_t widens the integers.
+#include "fortran_matrix.h"
 #include "tests/programs/blas/trial.h"
 
 #include <array>
 #include <numeric>
-
-// gfortran's descriptor of a real matrix.
-struct FortranMatrix {
-    void *base;
-    ptrdiff_t offset;
-    size_t element_bytes;
-    int version;
-    signed char rank, type;
-    short attribute;
-    ptrdiff_t span;
-    struct {
-        ptrdiff_t stride, lower, upper;
-    } dimensions[2];
-};
 
 using Matmul = void(FortranMatrix *result, FortranMatrix *left, FortranMatrix *right,
                     int tries_blas, int blas_limit, void *gemm);

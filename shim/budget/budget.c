@@ -2,56 +2,33 @@
 
 #include "config/settings.h"
 #include "planner/check.h"
-#include "shim/budget/allocation_table.h"
-#include "shim/budget/limit_sharing.h"
+#include "shim/budget/reading.h"
 #include "shim/loader/blas_probe.h"
 #include "shim/loader/loader.h"
 #include "shim/os/clock.h"
 #include "shim/os/lock.h"
 #include "shim/record/record.h"
 
-#include <pthread.h>
 #include <sys/resource.h>
 
 #define READING_LIFE_NS (50 * MILLISECOND_NS)
 #define DISTRUST_NS (2 * SECOND_NS)
-/* Neighbours are told of a change in our promises once it comes to this. */
-#define CLAIM_STEP_BYTES (8 * MIB)
 /* What the program can touch between two rounds of the governor. */
 #define MARGIN_BYTES (32 * MIB)
 #define BLAS_BUFFER_BYTES (128 * MIB)
-/* A survey covers some 2,000 bytes in a nanosecond, so at this pace it takes 3% of the time. */
-#define SURVEYED_BYTES_PER_NS 64
-/* Between surveys, at most this part of the promised bytes is counted in RSS as well. */
-#define SURVEY_ERROR_PART 64
 
+/* One thread at a time takes a reading. Only those that need a new one wait for it. */
+static struct lock reading_lock = LOCK_INITIALIZER(LOCK_READING);
+/* Held for a little arithmetic, and never for a system call. */
 static struct lock lock = LOCK_INITIALIZER(LOCK_BUDGET);
 
-static struct {
-    struct snapshot snapshot;
-    struct claim claim; /* as neighbours last heard it */
-    struct shares shares;
-    struct heap_totals heap;
-    uint64_t held_bytes;
-    uint64_t taken_ns; /* 0 if there is none */
-    uint64_t cost_ns;
-    uint64_t automatic_bytes;
-    uint64_t claimed_bytes; /* what was on its way to the heap while it was taken */
-    bool is_exact;          /* it came with a survey */
-    bool freed_since;
-} reading;
+/* Written under both locks, so either is enough to read them. */
+static struct reading reading;
+static uint64_t automatic_bytes; /* by that reading */
 
-/* The last time that the kernel was asked which of the heap's pages are resident. */
-static struct {
-    uint64_t taken_ns;
-    uint64_t untracked_bytes; /* anonymous memory in RSS that was not in the table's blocks */
-} survey;
-
-static uint64_t admitted_bytes; /* on their way into the table */
-static uint64_t long_leased_bytes;
+static struct own_counts own = {.other_file_bytes = UNBOUNDED};
+static atomic_bool freed_since_reading;
 static _Atomic uint64_t leased_bytes;
-static _Atomic uint64_t workspace_bytes;
-static _Atomic uint64_t other_file_bytes = UNBOUNDED;
 static _Atomic uint64_t distrust_until_ns;
 
 static struct {
@@ -62,38 +39,12 @@ static struct {
     atomic_bool has_pinned_pages;
 } published = {.ceiling_bytes = UNBOUNDED};
 
-void budget_lock(void)
-{
-    lock_take(&lock);
-}
-
-void budget_unlock(void)
-{
-    lock_release(&lock);
-}
-
-void budget_wait(pthread_cond_t *bell, uint64_t most_ns)
-{
-    const struct timespec until = clock_timespec(clock_now_ns() + most_ns);
-    pthread_cond_clockwait(bell, &lock.mutex, CLOCK_MONOTONIC, &until);
-}
-
-static uint64_t promised_now(void)
-{
-    return allocation_table_totals().promised_bytes + admitted_bytes;
-}
-
 /* How much the heap has grown since the reading, with what is on its way there. */
 static uint64_t granted_since(void)
 {
+    const uint64_t admitted_bytes = own.admitted_bytes;
     return sub_u64(allocation_table_totals().granted_bytes + admitted_bytes,
                    reading.heap.granted_bytes);
-}
-
-/* To neighbours, workspace that is leased but not yet mapped is one more promise. */
-static uint64_t promised_in_claim(void)
-{
-    return promised_now() + sub_u64(long_leased_bytes, reading.claim.workspace_bytes);
 }
 
 static struct budget_inputs live_inputs(void)
@@ -101,12 +52,12 @@ static struct budget_inputs live_inputs(void)
     const struct options *options = settings();
     struct budget_inputs inputs = budget_no_inputs();
     inputs.guard = options->guard;
-    inputs.held_bytes = reading.held_bytes;
+    inputs.held_bytes = reading.claim.held_bytes;
     inputs.system_available_bytes = reading.shares.system_bytes;
     inputs.cgroup_available_bytes = reading.shares.cgroup_bytes;
     inputs.limit_bytes = options->limit_bytes;
     inputs.job_available_bytes = reading.shares.job_bytes;
-    inputs.promised_bytes = promised_now();
+    inputs.promised_bytes = own_promised_bytes(&own);
     inputs.leased_bytes = leased_bytes;
     return inputs;
 }
@@ -128,9 +79,9 @@ static void publish(const struct budget *budget)
     const uint64_t margin = known ? margin_of(budget) : MARGIN_BYTES;
     const uint64_t outer_bytes = min_u64(reading.shares.system_bytes, reading.shares.cgroup_bytes);
     published.margin_bytes = margin;
-    published.held_bytes = reading.held_bytes;
+    published.held_bytes = reading.claim.held_bytes;
     published.ceiling_bytes =
-        bound_less(add_u64(reading.held_bytes, budget->headroom_bytes), margin);
+        bound_less(add_u64(reading.claim.held_bytes, budget->headroom_bytes), margin);
     published.cache_room_bytes = settings()->page_cache == PAGE_CACHE_AUTO ? outer_bytes / 2 : 0;
     published.has_pinned_pages =
         reading.snapshot.pinned_bytes != 0 && reading.snapshot.pinned_bytes != UNBOUNDED;
@@ -138,77 +89,38 @@ static void publish(const struct budget *budget)
     record_gauge(GAUGE_PROMISED_BYTES, budget->inputs.promised_bytes);
 }
 
-static uint64_t untracked_bytes(void)
-{
-    const uint64_t anonymous_bytes = reading.snapshot.rss_anonymous_bytes;
-    return bound_less(anonymous_bytes,
-                      reading.heap.granted_bytes - reading.heap.promised_bytes + workspace_bytes);
-}
-
-/*
- * A survey takes time for every page that is still promised, so it waits until it is cheap against
- * the time since the last, or until the program may have touched a part of them that matters.
- */
-static void read_memory(void)
-{
-    reading.heap = allocation_table_totals();
-    const uint64_t promised_bytes = reading.heap.promised_bytes;
-    reading.is_exact = clock_now_ns() - survey.taken_ns >= promised_bytes / SURVEYED_BYTES_PER_NS;
-    if (!reading.is_exact) {
-        snapshot_take(&reading.snapshot);
-        if (sub_u64(untracked_bytes(), survey.untracked_bytes) <=
-            promised_bytes / SURVEY_ERROR_PART)
-            return;
-    }
-    /* In this order, a page that is touched meanwhile counts twice rather than never. */
-    reading.heap = allocation_table_survey();
-    snapshot_take(&reading.snapshot);
-    reading.is_exact = true;
-    survey.taken_ns = clock_now_ns();
-    survey.untracked_bytes = untracked_bytes();
-}
-
+/* Unless another thread has just taken one that began after this was called. */
 static void take_reading(void)
 {
-    CHECK(lock_is_held(LOCK_BUDGET));
-    const uint64_t start_ns = clock_now_ns();
-    const uint64_t workspace_before = workspace_bytes;
-    read_memory();
-    const struct snapshot *snapshot = &reading.snapshot;
-    const uint64_t rss_bytes = snapshot->rss_bytes == UNBOUNDED ? 0 : snapshot->rss_bytes;
-    struct claim claim = {
-        .workspace_bytes = min_u64(workspace_before, workspace_bytes),
-        .spill_bytes = sub_u64(sub_u64(rss_bytes, snapshot->rss_anonymous_bytes), other_file_bytes),
-        .spilled_bytes = spilled_total_bytes(),
-    };
-    claim.held_bytes = sub_u64(rss_bytes, claim.spill_bytes + claim.workspace_bytes);
-    if (snapshot->rss_bytes == UNBOUNDED) /* all that we know of is what we granted */
-        claim.held_bytes = reading.heap.granted_bytes - reading.heap.promised_bytes;
-    reading.held_bytes = claim.held_bytes;
-    reading.claim = claim;
-    reading.claimed_bytes = admitted_bytes;
-    reading.claim.promised_bytes = promised_in_claim();
-    reading.shares = limit_sharing_shares(snapshot, &reading.claim);
-    reading.freed_since = false;
-    reading.taken_ns = clock_now_ns();
-    reading.cost_ns = reading.taken_ns - start_ns;
-
-    const struct budget_inputs inputs = live_inputs();
-    const struct budget budget = budget_plan(&inputs);
-    reading.automatic_bytes = budget.automatic_bytes;
-    publish(&budget);
+    CHECK(!lock_is_held(LOCK_LEASES));
+    const uint64_t asked_ns = clock_now_ns();
+    lock_take(&reading_lock);
+    if (reading.taken_ns == 0 || reading.started_ns <= asked_ns) {
+        struct reading next;
+        freed_since_reading = false;
+        reading_take(&own, &next);
+        lock_take(&lock);
+        reading = next;
+        const struct budget_inputs inputs = live_inputs();
+        const struct budget budget = budget_plan(&inputs);
+        automatic_bytes = budget.automatic_bytes;
+        lock_release(&lock);
+        publish(&budget);
+    }
+    lock_release(&reading_lock);
 }
 
 /* However slow readings are, they take at most a twentieth of the time. */
 static bool reading_is_older_than(uint64_t age_ns)
 {
-    return reading.taken_ns == 0 || clock_now_ns() - reading.taken_ns >
-                                        max_u64(age_ns, min_u64(20 * reading.cost_ns, SECOND_NS));
+    const uint64_t cost_ns = reading.taken_ns - reading.started_ns;
+    return reading.taken_ns == 0 ||
+           clock_now_ns() - reading.taken_ns > max_u64(age_ns, min_u64(20 * cost_ns, SECOND_NS));
 }
 
 static bool outgrows_reading(uint64_t bytes)
 {
-    return bytes > max_u64(reading.automatic_bytes / 8, 16 * MIB);
+    return bytes > max_u64(automatic_bytes / 8, 16 * MIB);
 }
 
 /*
@@ -218,45 +130,52 @@ static bool outgrows_reading(uint64_t bytes)
 static bool was_claimed(uint64_t growth_bytes)
 {
     const struct shares *shares = &reading.shares;
-    return growth_bytes <= reading.claimed_bytes &&
+    return growth_bytes <= reading.admitted_bytes &&
            (shares->is_alone || growth_bytes <= shares->heap_bytes / 8);
 }
 
-static void refresh(uint64_t asked_bytes)
+/* True if it took a new reading. */
+static bool refresh(uint64_t asked_bytes)
 {
+    lock_take(&lock);
     const uint64_t growth_bytes = add_u64(granted_since(), asked_bytes);
-    if (reading_is_older_than(READING_LIFE_NS) ||
-        (outgrows_reading(growth_bytes) && !was_claimed(growth_bytes)))
+    const bool is_due = reading_is_older_than(READING_LIFE_NS) ||
+                        (outgrows_reading(growth_bytes) && !was_claimed(growth_bytes));
+    lock_release(&lock);
+    if (is_due)
         take_reading();
+    return is_due;
 }
 
 /* A process that allocates no more takes no more readings, and its last word would stand. */
-static void post_claim(void)
+void budget_post_claim(void)
 {
-    const uint64_t now_bytes = promised_in_claim();
-    const uint64_t told_bytes = reading.claim.promised_bytes;
-    if (max_u64(now_bytes, told_bytes) - min_u64(now_bytes, told_bytes) >= CLAIM_STEP_BYTES) {
-        reading.claim.promised_bytes = now_bytes;
-        limit_sharing_post(&reading.snapshot, &reading.claim);
-    }
+    if (!reading_claim_is_outdated(&own))
+        return;
+    lock_take(&reading_lock);
+    reading_post_claim(&own, &reading);
+    lock_release(&reading_lock);
 }
 
-/* Before saying no, make sure that the answer is not an old one. */
-static bool read_again(void)
+/* A large call is about to lease all that there is, so it must know of every neighbour. */
+bool budget_read_again(uint64_t wanted_bytes)
 {
-    if (!reading.freed_since && !reading_is_older_than(0))
-        return false;
-    take_reading();
-    return true;
+    lock_take(&lock);
+    const bool is_due =
+        freed_since_reading || reading_is_older_than(0) || outgrows_reading(wanted_bytes);
+    lock_release(&lock);
+    if (is_due)
+        take_reading();
+    return is_due;
 }
 
 bool budget_refresh(void)
 {
-    budget_lock();
-    const uint64_t last_ns = reading.taken_ns;
-    refresh(0);
-    const bool is_exact = reading.taken_ns != last_ns && reading.is_exact;
-    budget_unlock();
+    if (!refresh(0))
+        return false;
+    lock_take(&lock);
+    const bool is_exact = reading.is_exact;
+    lock_release(&lock);
     return is_exact;
 }
 
@@ -296,92 +215,101 @@ static void lower_to_heap_share(struct budget_inputs *inputs)
     *least = min_u64(*least, reading.shares.heap_bytes);
 }
 
-static void decide(struct admission *admission, uint64_t bytes, uint64_t blas_threads,
-                   uint64_t data_credit_bytes)
+struct heap_request {
+    uint64_t bytes;
+    uint64_t data_credit_bytes;
+    uint64_t blas_threads;
+    bool is_admitted;
+    bool is_unclaimed; /* it is large, and the reading did not tell the neighbours of it */
+};
+
+/* Decides by the present reading, and takes back an earlier yes if the answer is now no. */
+static struct admission decide(struct heap_request *request)
 {
+    lock_take(&lock);
+    own.admitted_bytes -= request->is_admitted ? request->bytes : 0;
     struct budget_inputs inputs = live_inputs();
     lower_to_heap_share(&inputs);
-    admission->budget = budget_plan(&inputs);
-    admission->snapshot = reading.snapshot;
-    admission->data_room_bytes = data_room(blas_threads, data_credit_bytes);
-    admission->placement = placement_plan(&admission->budget, admission->data_room_bytes, bytes);
+    struct admission admission = {.budget = budget_plan(&inputs),
+                                  .snapshot = reading.snapshot,
+                                  .data_room_bytes =
+                                      data_room(request->blas_threads, request->data_credit_bytes)};
+    admission.placement =
+        placement_plan(&admission.budget, admission.data_room_bytes, request->bytes);
+    request->is_admitted = admission.placement.fits_heap;
+    request->is_unclaimed =
+        outgrows_reading(request->bytes) && !was_claimed(granted_since() + request->bytes);
+    own.admitted_bytes += request->is_admitted ? request->bytes : 0;
+    lock_release(&lock);
+    return admission;
 }
 
 struct admission budget_admit(uint64_t bytes, uint64_t data_credit_bytes)
 {
     CHECK(lock_none_is_held());
-    const uint64_t blas_threads = blas_threads_under_data_limit();
-    struct admission admission;
-    budget_lock();
+    struct heap_request request = {.bytes = bytes,
+                                   .data_credit_bytes = data_credit_bytes,
+                                   .blas_threads = blas_threads_under_data_limit()};
     refresh(bytes);
-    decide(&admission, bytes, blas_threads, data_credit_bytes);
-    if (!admission.placement.fits_heap && read_again())
-        decide(&admission, bytes, blas_threads, data_credit_bytes);
-    if (admission.placement.fits_heap && outgrows_reading(bytes) &&
-        !was_claimed(granted_since() + bytes)) {
+    struct admission admission = decide(&request);
+    if (!request.is_admitted && budget_read_again(0))
+        admission = decide(&request);
+    if (request.is_admitted && request.is_unclaimed) {
         /* Claim first and look again, so that two processes can't both take the same room. */
-        admitted_bytes += bytes;
         take_reading();
-        admitted_bytes -= bytes;
-        decide(&admission, bytes, blas_threads, data_credit_bytes);
+        admission = decide(&request);
     }
-    if (admission.placement.fits_heap)
-        admitted_bytes += bytes;
-    post_claim();
-    budget_unlock();
+    budget_post_claim();
     return admission;
 }
 
-void budget_settle(uint64_t admitted)
+void budget_settle(uint64_t admitted_bytes)
 {
-    budget_lock();
-    CHECK(admitted <= admitted_bytes);
-    admitted_bytes = sub_u64(admitted_bytes, admitted);
-    post_claim();
-    budget_unlock();
+    CHECK(admitted_bytes <= own.admitted_bytes);
+    own.admitted_bytes -= admitted_bytes;
+    budget_post_claim();
 }
 
 void budget_heap_freed(void)
 {
-    budget_lock();
-    reading.freed_since = true;
-    post_claim();
-    budget_unlock();
+    freed_since_reading = true;
+    budget_post_claim();
 }
 
 void budget_spilled(void)
 {
-    budget_lock();
-    if (spilled_total_bytes() / 2 > reading.claim.spilled_bytes)
+    lock_take(&lock);
+    const bool has_doubled = spilled_total_bytes() / 2 > reading.claim.spilled_bytes;
+    lock_release(&lock);
+    if (has_doubled)
         take_reading();
-    budget_unlock();
 }
 
 struct budget_inputs budget_inputs_now(void)
 {
-    CHECK(lock_is_held(LOCK_BUDGET));
-    refresh(0);
-    return live_inputs();
+    lock_take(&lock);
+    const struct budget_inputs inputs = live_inputs();
+    lock_release(&lock);
+    return inputs;
 }
 
-bool budget_read_again(uint64_t wanted_bytes)
+/* The program may have set the limit, or spilled something, since the reading. */
+void budget_refresh_addresses(void)
 {
-    /* A large call is about to lease all that there is, so it must know of every neighbour. */
-    if (!outgrows_reading(wanted_bytes))
-        return read_again();
-    take_reading();
-    return true;
+    struct rlimit addresses;
+    if (getrlimit(RLIMIT_AS, &addresses) != 0 || addresses.rlim_cur == RLIM_INFINITY)
+        return;
+    lock_take(&lock);
+    const bool is_due = addresses.rlim_cur != reading.snapshot.address_limit_bytes ||
+                        spilled_total_bytes() != reading.claim.spilled_bytes;
+    lock_release(&lock);
+    if (is_due)
+        take_reading();
 }
 
-uint64_t budget_address_room(uint64_t buffer_bytes)
+static uint64_t address_room(uint64_t buffer_bytes)
 {
     const struct snapshot *snapshot = &reading.snapshot;
-    struct rlimit addresses;
-    /* The program may have set the limit, or spilled something, since the reading. */
-    if (getrlimit(RLIMIT_AS, &addresses) == 0 && addresses.rlim_cur != RLIM_INFINITY &&
-        (addresses.rlim_cur != snapshot->address_limit_bytes ||
-         spilled_total_bytes() != reading.claim.spilled_bytes))
-        take_reading();
     if (snapshot->address_used_bytes == UNBOUNDED)
         return UNBOUNDED;
     const uint64_t own_bytes = reading.claim.workspace_bytes;
@@ -392,18 +320,23 @@ uint64_t budget_address_room(uint64_t buffer_bytes)
                           sub_u64(buffer_bytes, mapped_bytes));
 }
 
+uint64_t budget_address_room(uint64_t buffer_bytes)
+{
+    lock_take(&lock);
+    const uint64_t bytes = address_room(buffer_bytes);
+    lock_release(&lock);
+    return bytes;
+}
+
 void budget_set_leased(uint64_t all_bytes, uint64_t long_lived_bytes)
 {
-    const bool changes_claim = long_lived_bytes != long_leased_bytes;
     leased_bytes = all_bytes;
-    long_leased_bytes = long_lived_bytes;
-    if (changes_claim)
-        post_claim();
+    own.long_leased_bytes = long_lived_bytes;
 }
 
 void budget_workspace_changed(int64_t bytes)
 {
-    const uint64_t before_bytes = atomic_fetch_add(&workspace_bytes, (uint64_t)bytes);
+    const uint64_t before_bytes = atomic_fetch_add(&own.workspace_bytes, (uint64_t)bytes);
     CHECK((int64_t)before_bytes + bytes >= 0);
     record_gauge(GAUGE_WORKSPACE_BYTES, before_bytes + (uint64_t)bytes);
 }
@@ -416,7 +349,7 @@ struct window budget_window(void)
         .margin_bytes = published.margin_bytes,
         .ceiling_bytes = ceiling_bytes,
         .spill_bytes = bound_less(ceiling_bytes, published.held_bytes),
-        .workspace_bytes = workspace_bytes,
+        .workspace_bytes = own.workspace_bytes,
         .keeps_page_cache = spilled_total_bytes() < published.cache_room_bytes &&
                             (distrust_ns == 0 || clock_now_ns() > distrust_ns),
     };
@@ -429,12 +362,12 @@ bool budget_saw_pinned_pages(void)
 
 void budget_set_other_file_bytes(uint64_t bytes)
 {
-    other_file_bytes = bytes;
+    own.other_file_bytes = bytes;
 }
 
 uint64_t budget_other_file_bytes(void)
 {
-    return other_file_bytes;
+    return own.other_file_bytes;
 }
 
 void budget_distrust_page_cache(void)
@@ -442,10 +375,23 @@ void budget_distrust_page_cache(void)
     distrust_until_ns = clock_now_ns() + DISTRUST_NS;
 }
 
-void budget_after_fork_in_child(void)
+void budget_before_fork(void)
 {
-    reading.taken_ns = 0;
-    admitted_bytes = long_leased_bytes = 0;
-    leased_bytes = workspace_bytes = 0;
-    other_file_bytes = UNBOUNDED;
+    lock_take(&lock);
+}
+
+void budget_stop_readings(void)
+{
+    lock_take(&reading_lock);
+}
+
+void budget_after_fork(bool in_child)
+{
+    if (in_child) {
+        reading.taken_ns = 0;
+        own.admitted_bytes = own.long_leased_bytes = own.workspace_bytes = leased_bytes = 0;
+        own.other_file_bytes = UNBOUNDED;
+    }
+    lock_release(&lock);
+    lock_release(&reading_lock);
 }

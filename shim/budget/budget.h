@@ -6,15 +6,6 @@
 #include "planner/window.h"
 #include "shim/os/snapshot.h"
 
-#include <pthread.h>
-
-/* shim/os/lock.h gives its place among the other locks. */
-void budget_lock(void);
-void budget_unlock(void);
-
-/* Lets go of the lock until the bell rings, or for `most_ns`. */
-void budget_wait(pthread_cond_t *bell, uint64_t most_ns);
-
 /* Allocations. */
 
 struct admission {
@@ -36,18 +27,24 @@ void budget_heap_freed(void);
 /* Something went to disk: neighbours should now count on us to want our share. */
 void budget_spilled(void);
 
-/* Calls: these four are for leases.c, under the lock. */
+/* Calls: these six are for leases.c. The first three make no system call. */
 
-/* The planner's inputs, from a reading that is not old. */
+/* The planner's inputs, from the last reading. */
 struct budget_inputs budget_inputs_now(void);
-
-/* Before a call is told that it can't have `wanted_bytes`. True if a new reading was taken. */
-bool budget_read_again(uint64_t wanted_bytes);
 
 /* What RLIMIT_AS leaves for all workspace, once the BLAS has mapped its buffers; or UNBOUNDED. */
 uint64_t budget_address_room(uint64_t buffer_bytes);
 
 void budget_set_leased(uint64_t all_bytes, uint64_t long_lived_bytes);
+
+/* Before a call is told that it can't have `wanted_bytes`. True if a new reading was taken. */
+bool budget_read_again(uint64_t wanted_bytes);
+
+/* Takes a new reading if budget_address_room() needs one. */
+void budget_refresh_addresses(void);
+
+/* Tells the neighbours of our promises and leases, if those have changed much. */
+void budget_post_claim(void);
 
 /* Anonymous workspace is both leased and resident, and must count once. Takes no lock. */
 void budget_workspace_changed(int64_t bytes);
@@ -70,6 +67,9 @@ uint64_t budget_other_file_bytes(void);
 /* The program maps cached pages faster than they can be unmapped: stop caching them for a while. */
 void budget_distrust_page_cache(void);
 
-void budget_after_fork_in_child(void);
+/* For fork(), in this order, with leases_before_fork() between the first two. */
+void budget_stop_readings(void);
+void budget_before_fork(void);
+void budget_after_fork(bool in_child);
 
 #endif

@@ -4,6 +4,7 @@
 #include "planner/check.h"
 #include "planner/chunks.h"
 #include "shim/budget/spilled.h"
+#include "shim/os/clock.h"
 #include "shim/os/lock.h"
 
 #include <sched.h>
@@ -11,11 +12,29 @@
 /* With less than this each, calls that ran at once would be slower than calls that took turns. */
 #define LEAST_SHARE_BYTES (10 * MIB)
 
+static struct lock lock = LOCK_INITIALIZER(LOCK_LEASES);
 static cpu_set_t processors;
 static uint64_t leased_bytes;
 static uint64_t long_leased_bytes;
 static uint64_t long_leases;
 static uint64_t waiting_calls;
+
+void leases_decide(lease_decision *decision, void *context)
+{
+    lock_take(&lock);
+    decision(context);
+    lock_release(&lock);
+    budget_post_claim();
+}
+
+void leases_wait(pthread_cond_t *bell, uint64_t most_ns)
+{
+    const struct timespec until = clock_timespec(clock_now_ns() + most_ns);
+    pthread_cond_clockwait(bell, &lock.mutex, CLOCK_MONOTONIC, &until);
+    lock_release(&lock);
+    budget_refresh();
+    lock_take(&lock);
+}
 
 /* OpenMP may bind each thread to one processor, so these are gathered from all that call. */
 static uint64_t count_processors(void)
@@ -101,8 +120,9 @@ static uint64_t address_room(const struct lease *lease)
     return bytes == UNBOUNDED ? UNBOUNDED : sub_u64(bytes / 4 * 3, leased_bytes - lease->bytes);
 }
 
-static struct budget plan_for_call(const struct lease *lease, uint64_t profile_workspace_bytes)
+struct budget lease_budget(const struct lease *lease, uint64_t profile_workspace_bytes)
 {
+    CHECK(lock_is_held(LOCK_LEASES));
     const uint64_t address_room_bytes = address_room(lease);
     struct budget_inputs inputs = inputs_for_call(lease);
     inputs.profile_workspace_bytes = profile_workspace_bytes;
@@ -111,9 +131,20 @@ static struct budget plan_for_call(const struct lease *lease, uint64_t profile_w
     return budget_plan(&inputs);
 }
 
+static struct budget plan_for_call(const struct lease *lease, uint64_t profile_workspace_bytes)
+{
+    lock_take(&lock);
+    const struct budget budget = lease_budget(lease, profile_workspace_bytes);
+    lock_release(&lock);
+    return budget;
+}
+
 struct budget budget_for_call(const struct lease *lease, uint64_t wanted_bytes,
                               uint64_t profile_workspace_bytes)
 {
+    budget_refresh();
+    if (lease->long_lived)
+        budget_refresh_addresses();
     const struct budget budget = plan_for_call(lease, profile_workspace_bytes);
     if (budget.automatic_bytes >= wanted_bytes || !budget_read_again(wanted_bytes))
         return budget;
@@ -122,7 +153,7 @@ struct budget budget_for_call(const struct lease *lease, uint64_t wanted_bytes,
 
 void lease_set(struct lease *lease, uint64_t bytes, bool long_lived)
 {
-    CHECK(lock_is_held(LOCK_BUDGET));
+    CHECK(lock_is_held(LOCK_LEASES));
     CHECK(lease->bytes <= leased_bytes && lease->long_lived <= long_leases);
     leased_bytes = leased_bytes - lease->bytes + bytes;
     long_leases = long_leases - lease->long_lived + long_lived;
@@ -133,7 +164,14 @@ void lease_set(struct lease *lease, uint64_t bytes, bool long_lived)
     budget_set_leased(leased_bytes, long_leased_bytes);
 }
 
-void leases_after_fork_in_child(void)
+void leases_before_fork(void)
 {
-    leased_bytes = long_leased_bytes = long_leases = waiting_calls = 0;
+    lock_take(&lock);
+}
+
+void leases_after_fork(bool in_child)
+{
+    if (in_child)
+        leased_bytes = long_leased_bytes = long_leases = waiting_calls = 0;
+    lock_release(&lock);
 }

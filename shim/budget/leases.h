@@ -1,8 +1,10 @@
-/* How the budget is divided among the calls that run at once. All under its lock. */
+/* How the budget is divided among the calls that run at once. */
 #ifndef SPILLWAY_BUDGET_LEASES_H
 #define SPILLWAY_BUDGET_LEASES_H
 
 #include "shim/budget/budget.h"
+
+#include <pthread.h>
 
 /* All zeroes is no lease. */
 struct lease {
@@ -13,11 +15,25 @@ struct lease {
 };
 
 /*
- * What the lease's call may have. A reading is reused for a while, unless it
- * leaves less than `wanted_bytes`.
+ * What the lease's call may have. A reading is reused for a while, unless it leaves less than
+ * `wanted_bytes`. Never inside a decision, since it may read /proc.
  */
 struct budget budget_for_call(const struct lease *lease, uint64_t wanted_bytes,
                               uint64_t profile_workspace_bytes);
+
+/*
+ * A decision runs while no other call can change its lease or its place in the queue. It is only
+ * arithmetic: it goes by the last reading, and makes no system call that could wait.
+ */
+typedef void lease_decision(void *context);
+void leases_decide(lease_decision *decision, void *context);
+
+/* Everything from here to the fork hooks is for use inside a decision. */
+
+/* Lets other calls decide until the bell rings, or for `most_ns`, and renews an old reading. */
+void leases_wait(pthread_cond_t *bell, uint64_t most_ns);
+
+struct budget lease_budget(const struct lease *lease, uint64_t profile_workspace_bytes);
 void lease_set(struct lease *lease, uint64_t bytes, bool long_lived);
 
 /* Whether no other call has a lease. */
@@ -36,6 +52,7 @@ struct call_room {
 struct call_room lease_room(const struct lease *lease);
 void leases_set_waiting_calls(uint64_t count);
 
-void leases_after_fork_in_child(void);
+void leases_before_fork(void);
+void leases_after_fork(bool in_child);
 
 #endif

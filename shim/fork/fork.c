@@ -43,7 +43,9 @@ void fork_prepare(void)
     forking.has_copies = fork_copies_make();
     if (!forking.has_copies && !forking.can_refuse)
         message("this kind of fork can't be refused, so the child shares the spilled memory.");
-    budget_lock();
+    budget_stop_readings();
+    leases_before_fork();
+    budget_before_fork();
     allocation_table_lock();
     governor_before_fork();
     record_before_fork();
@@ -52,7 +54,8 @@ void fork_prepare(void)
 static void unlock_all(bool in_child)
 {
     allocation_table_unlock();
-    budget_unlock();
+    leases_after_fork(in_child);
+    budget_after_fork(in_child);
     regions_unlock();
     loader_after_fork(in_child);
     (in_child ? _IO_list_resetlock : _IO_list_unlock)();
@@ -76,8 +79,6 @@ void fork_in_child(void)
     batch_after_fork_in_child();
     record_after_fork_in_child();
     governor_after_fork_in_child();
-    budget_after_fork_in_child();
-    leases_after_fork_in_child();
     turns_after_fork_in_child();
     fork_copies_adopt();
     limit_sharing_start();

@@ -7,7 +7,15 @@
 #include <stdbool.h>
 
 /* A thread that holds one of these may take only the later ones. */
-enum lock_rank { LOCK_REGIONS, LOCK_BUDGET, LOCK_ALLOCATION_TABLE, LOCK_PAGER_ROUND, LOCK_PAGER };
+enum lock_rank {
+    LOCK_REGIONS,
+    LOCK_READING,
+    LOCK_LEASES,
+    LOCK_BUDGET,
+    LOCK_ALLOCATION_TABLE,
+    LOCK_PAGER_ROUND,
+    LOCK_PAGER
+};
 
 struct lock {
     pthread_mutex_t mutex;

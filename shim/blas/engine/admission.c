@@ -48,6 +48,7 @@ struct whole_plan {
     uint64_t bytes;
     bool is_sparse; /* the footprint is single pages, and not all that the operands span */
     bool blocks_save;
+    bool pins;
     struct budget budget;
     enum outcome outcome;
 };
@@ -119,7 +120,7 @@ static bool choose_outcome(void *argument)
     const bool reuses_buffer = call->pinned_count == 0 || lease_is_alone(&call->lease);
     call->lease.resident_bytes =
         reuses_buffer ? min_u64(plan->blas_bytes, blas_high_water_bytes) : 0;
-    plan->budget = call_budget(call, plan->blocks_save ? plan->bytes : 0);
+    plan->budget = call_budget_now(call);
     const bool fits = fits_whole(plan);
     plan->outcome = fits ? OUTCOME_FITS : OUTCOME_NO_SAVING;
     if ((!fits && plan->blocks_save) || is_asked_to_narrow(call, plan->problem))
@@ -137,29 +138,36 @@ static bool passes_the_queue(struct whole_plan *plan)
            plan->outcome == OUTCOME_FITS;
 }
 
-enum outcome admit_call(struct call *call, const struct problem *problem)
+static void choose_and_lease(void *argument)
 {
-    struct whole_plan plan = measure_whole(call, problem);
+    struct whole_plan *plan = argument;
+    struct call *call = plan->call;
     const bool has_spilled = call->pinned_count > 0;
-    budget_lock();
     if (!has_spilled || call->dry)
-        choose_outcome(&plan);
-    else if (!passes_the_queue(&plan))
-        turn_wait(&call->turn, choose_outcome, &plan);
-    const bool pins = plan.outcome != OUTCOME_BLOCKED && plan.bytes <= plan.budget.selected_bytes;
-    if (plan.outcome != OUTCOME_BLOCKED) {
+        choose_outcome(plan);
+    else if (!passes_the_queue(plan))
+        turn_wait(&call->turn, choose_outcome, plan);
+    plan->pins = plan->outcome != OUTCOME_BLOCKED && plan->bytes <= plan->budget.selected_bytes;
+    if (plan->outcome != OUTCOME_BLOCKED) {
         turn_leave(&call->turn);
-        call_set_lease(
-            call, (pins ? plan.footprint_bytes : 0) + plan.blas_bytes - call->lease.resident_bytes,
-            false);
+        const uint64_t pinned_bytes = plan->pins ? plan->footprint_bytes : 0;
+        call_set_lease(call, pinned_bytes + plan->blas_bytes - call->lease.resident_bytes, false);
         if (!call->dry)
-            blas_high_water_bytes = max_u64(blas_high_water_bytes, plan.blas_bytes);
+            blas_high_water_bytes = max_u64(blas_high_water_bytes, plan->blas_bytes);
     } else if (has_spilled) { /* so that the next in the queue does not count on the same room */
         call_set_lease(call, min_u64(settings()->workspace_cap_bytes, LEAST_START_BYTES), true);
     }
-    budget_unlock();
+}
+
+enum outcome admit_call(struct call *call, const struct problem *problem)
+{
+    struct whole_plan plan = measure_whole(call, problem);
+    /* The decision goes by the last reading, so that one must not be an old refusal. */
+    call->lease.resident_bytes = min_u64(plan.blas_bytes, blas_high_water_bytes);
+    call_budget(call, plan.blocks_save ? plan.bytes : 0);
+    call_decide(call, choose_and_lease, &plan);
     call->lease.resident_bytes = 0;
-    call->pinned_count = pins ? call->pinned_count : 0;
+    call->pinned_count = plan.pins ? call->pinned_count : 0;
     if (plan.outcome != OUTCOME_BLOCKED)
         width_plan(&plan.budget, &plan.request, &call->detail.plan);
     return plan.outcome;

@@ -81,27 +81,53 @@ void note_tiling(struct call *call, struct tiling tiling)
                 slicing_name(tiling.slicing));
 }
 
-int64_t lease_block(struct call *call, const struct budget *budget, const struct estimate *estimate,
-                    int64_t columns_left, int64_t least_columns)
-{
-    const struct width_request request = {.estimate = *estimate,
-                                          .columns_left = (uint64_t)columns_left,
-                                          .block_columns = settings()->block_columns,
-                                          .profile_columns = call->tuning.preferred_columns,
-                                          .earlier_columns = call->pass_columns};
+struct block_lease {
+    struct call *call;
+    struct width_request request;
+    uint64_t least_columns;
     struct width_plan plan;
-    width_plan(budget, &request, &plan);
-    const uint64_t columns = block_width(&plan, (uint64_t)least_columns);
-    const uint64_t bytes = estimate_bytes(estimate, columns);
-    const bool grew = bytes > call->lease.bytes || call->detail.blocks == 0;
-    if (bytes < call->lease.bytes)
-        stage_trim(&call->stage);
-    call_set_lease(call, bytes, true);
-    budget_unlock();
+    uint64_t columns;
+    uint64_t bytes;
+};
 
-    note_block(call, &plan, columns);
+/* A lease that is to shrink stays as it is for now, since the workspace still has the memory. */
+static void choose_block(void *argument)
+{
+    struct block_lease *block = argument;
+    const struct budget budget = call_budget_now(block->call);
+    width_plan(&budget, &block->request, &block->plan);
+    block->columns = block_width(&block->plan, block->least_columns);
+    block->bytes = estimate_bytes(&block->request.estimate, block->columns);
+    call_set_lease(block->call, max_u64(block->bytes, block->call->lease.bytes), true);
+}
+
+static void shrink_lease(void *argument)
+{
+    const struct block_lease *block = argument;
+    call_set_lease(block->call, block->bytes, true);
+}
+
+int64_t lease_block(struct call *call, const struct estimate *estimate, int64_t columns_left,
+                    int64_t least_columns)
+{
+    struct block_lease block = {.call = call,
+                                .request = {.estimate = *estimate,
+                                            .columns_left = (uint64_t)columns_left,
+                                            .block_columns = settings()->block_columns,
+                                            .profile_columns = call->tuning.preferred_columns,
+                                            .earlier_columns = call->pass_columns},
+                                .least_columns = (uint64_t)least_columns};
+    const uint64_t before_bytes = call->lease.bytes;
+    call_decide(call, choose_block, &block);
+    const bool grew = block.bytes > before_bytes || call->detail.blocks == 0;
+    if (block.bytes < before_bytes) {
+        stage_trim(&call->stage);
+        call_decide(call, shrink_lease, &block);
+    }
+    const uint64_t columns = block.columns;
+    note_block(call, &block.plan, columns);
     if (call->pass_columns == 0)
-        call->pass_budget_bytes = budget->selected_bytes;
+        call->pass_budget_bytes = block.plan.budget.selected_bytes;
     call->pass_columns = columns;
     if (grew && call->detail.spilled_operand_bytes > 0 && !call->dry)
         governor_make_room();
@@ -162,7 +188,6 @@ bool next_block(struct call *call, const struct block_needs *needs, int64_t colu
         .bytes_per_column = needs->bytes_per_column,
         .pinned_bytes = needs->pinned_bytes,
         .factor_column_bytes = needs->factor.on_disk ? view_column_bytes(needs->factor) : 0};
-    budget_lock();
     const struct budget budget = call_budget(call, 0);
     if (first == 0 || pass_is_outdated(call, &budget)) {
         call->pass_columns = 0;
@@ -171,7 +196,7 @@ bool next_block(struct call *call, const struct block_needs *needs, int64_t colu
     }
     const struct estimate estimate = column_blocks_estimate(&blocks, call->panel_bytes);
     call->detail.tile_rows = blocks.rows;
-    *block = (struct span){first, lease_block(call, &budget, &estimate, columns - first,
+    *block = (struct span){first, lease_block(call, &estimate, columns - first,
                                               (int64_t)least_block_columns(&blocks))};
     const int64_t depth = needs->factor.on_disk ? panel_width(call, needs->factor) : 0;
     note_tiling(

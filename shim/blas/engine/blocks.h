@@ -30,9 +30,9 @@ int64_t most_blocks(const struct call *call, int64_t columns);
 /* Whether the budget has doubled, or halved, since the pass began. */
 bool pass_is_outdated(const struct call *call, const struct budget *budget);
 
-/* Called under the budget's lock, which it releases. Returns the width. */
-int64_t lease_block(struct call *call, const struct budget *budget, const struct estimate *estimate,
-                    int64_t columns_left, int64_t least_columns);
+/* Leases the widest block that the budget allows at this moment, and returns the width. */
+int64_t lease_block(struct call *call, const struct estimate *estimate, int64_t columns_left,
+                    int64_t least_columns);
 
 /* Counts a block of `columns` for the record, and warns if it is over the budget of its plan. */
 void note_block(struct call *call, struct width_plan *plan, uint64_t columns);

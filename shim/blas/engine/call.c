@@ -73,6 +73,20 @@ struct budget call_budget(const struct call *call, uint64_t wanted_bytes)
     return budget_plan(&inputs);
 }
 
+struct budget call_budget_now(const struct call *call)
+{
+    return call->dry ? call_budget(call, 0)
+                     : lease_budget(&call->lease, call->tuning.preferred_workspace_bytes);
+}
+
+void call_decide(const struct call *call, lease_decision *decision, void *context)
+{
+    if (call->dry)
+        decision(context);
+    else
+        leases_decide(decision, context);
+}
+
 void call_set_lease(struct call *call, uint64_t bytes, bool long_lived)
 {
     if (call->dry) {
@@ -182,14 +196,18 @@ void call_unpin_all(struct call *call)
     call->pinned_count = 0;
 }
 
+static void leave(void *argument)
+{
+    struct call *call = argument;
+    turn_leave(&call->turn);
+    call_set_lease(call, 0, false);
+}
+
 void call_release_all(struct call *call)
 {
     stage_close(&call->stage);
     call_unpin_all(call);
-    budget_lock();
-    turn_leave(&call->turn);
-    call_set_lease(call, 0, false);
-    budget_unlock();
+    call_decide(call, leave, call);
 }
 
 void call_end(struct call *call, enum outcome outcome)

@@ -54,11 +54,12 @@ enum outcome call_begin_dry(struct call *call, const struct binding *binding,
 struct width_plan call_plan_whole(const struct binding *binding, const struct problem *problem,
                                   struct dry_run *dry);
 
-/* What the call may have now, with `wanted_bytes` as in budget_for_call(). Under the budget's lock.
- */
+/* What the call may have, with `wanted_bytes` as in budget_for_call(). Not inside a decision. */
 struct budget call_budget(const struct call *call, uint64_t wanted_bytes);
 
-/* Under the budget's lock. */
+/* As leases_decide(), and the next two are for use inside it. A dry run involves no other call. */
+void call_decide(const struct call *call, lease_decision *decision, void *context);
+struct budget call_budget_now(const struct call *call);
 void call_set_lease(struct call *call, uint64_t bytes, bool long_lived);
 
 /* The view's bytes if it is on disk, and otherwise none. */

@@ -103,14 +103,11 @@ static bool start_block(struct call *call, const struct pass *pass, struct step 
     const int64_t columns_left = pass->product.c.columns - first;
     if (columns_left == 0 || sweep_is_worthwhile(call, &pass->product, first))
         return false;
-    budget_lock();
     const struct budget budget = call_budget(call, 0);
-    if (pass_is_outdated(call, &budget) || tiles_no_longer_fit(call, pass, &budget, columns_left)) {
-        budget_unlock();
+    if (pass_is_outdated(call, &budget) || tiles_no_longer_fit(call, pass, &budget, columns_left))
         return false;
-    }
-    step->columns = (struct span){
-        first, lease_block(call, &budget, &pass->tiles.estimate, columns_left, TILE_FLOOR)};
+    step->columns =
+        (struct span){first, lease_block(call, &pass->tiles.estimate, columns_left, TILE_FLOOR)};
     step->row_cut = 0;
     step->block += step->strides.block;
     return true;
@@ -272,12 +269,11 @@ static struct step start_pass(struct call *call, struct pass *pass, int64_t firs
                                         .c = traits_of(call, as_stored(product->c)),
                                         .reads_c = reads_c(call, product)};
     call->pass_columns = 0;
-    budget_lock();
     const struct budget budget = call_budget(call, 0);
     pass->tiles = product_tiles_plan(&shape, call->cost, budget_less_spare(budget.selected_bytes),
                                      settings()->block_columns);
-    struct step step = {.columns = {first, lease_block(call, &budget, &pass->tiles.estimate,
-                                                       (int64_t)shape.n, TILE_FLOOR)}};
+    struct step step = {
+        .columns = {first, lease_block(call, &pass->tiles.estimate, (int64_t)shape.n, TILE_FLOOR)}};
     pass->panels = count_cuts((int64_t)shape.k, (int64_t)pass->tiles.depth);
     call->detail.tile_rows = pass->tiles.rows;
     const bool has_panels = shape.a.spilled || shape.b.spilled || shape.c.spilled;

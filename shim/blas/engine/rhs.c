@@ -9,9 +9,7 @@ static bool can_pin(struct call *call, const struct block_needs *needs, uint64_t
     const struct estimate estimate =
         column_block_estimate(call->cost, (uint64_t)needs->rows, call->element->bytes,
                               needs->bytes_per_column, factor_bytes);
-    budget_lock();
     const struct budget budget = call_budget(call, 0);
-    budget_unlock();
     return estimate_bytes(&estimate, min_u64((uint64_t)count, TILE_FLOOR)) <= budget.selected_bytes;
 }
 

@@ -52,11 +52,30 @@ static struct block plan_block(struct call *call, const struct product *product,
     }
 }
 
+/* What the other calls mean for this one, at one moment. */
+struct company {
+    const struct call *call;
+    struct call_room room;
+    bool shares_columns;
+};
+
+static void look_around(void *argument)
+{
+    struct company *company = argument;
+    company->room = lease_room(&company->call->lease);
+    company->shares_columns = turn_shares_columns(&company->call->turn);
+}
+
+static struct company company_of(const struct call *call)
+{
+    struct company company = {.call = call};
+    call_decide(call, look_around, &company);
+    return company;
+}
+
 static struct call_room room_of(const struct call *call)
 {
-    budget_lock();
-    struct call_room room = lease_room(&call->lease);
-    budget_unlock();
+    struct call_room room = company_of(call).room;
     room.all_bytes = min_u64(room.all_bytes, settings()->workspace_cap_bytes);
     room.share_bytes = min_u64(room.share_bytes, room.all_bytes);
     return room;
@@ -68,45 +87,46 @@ static bool could_sweep(const struct product *product)
            !settings()->block_columns;
 }
 
-static bool shares_columns(const struct call *call)
-{
-    budget_lock();
-    const bool shares = turn_shares_columns(&call->turn);
-    budget_unlock();
-    return shares;
-}
-
 void sweep_gather(const struct call *call, const struct product *product)
 {
     static _Thread_local bool worked_alone;
     if (!could_sweep(product) || product->c.rows > product->c.leading / 2)
         return;
-    if (!worked_alone && !shares_columns(call))
+    bool is_alone = !company_of(call).shares_columns;
+    if (is_alone && !worked_alone) {
         clock_sleep_ns(GATHERING_NS);
-    worked_alone = !shares_columns(call);
+        is_alone = !company_of(call).shares_columns;
+    }
+    worked_alone = is_alone;
 }
 
 bool sweep_is_worthwhile(struct call *call, const struct product *product, int64_t first)
 {
-    return could_sweep(product) && shares_columns(call) &&
+    return could_sweep(product) && company_of(call).shares_columns &&
            plan_block(call, product, first, 0).bytes <= room_of(call).all_bytes;
 }
 
 static bool has_room(void *argument)
 {
     struct block *block = argument;
-    block->budget = call_budget(block->call, 0);
+    block->budget = call_budget_now(block->call);
     return block->bytes <= block->budget.selected_bytes || lease_is_alone(&block->call->lease);
+}
+
+static void wait_and_lease(void *argument)
+{
+    struct block *block = argument;
+    struct call *call = block->call;
+    call_set_lease(call, 0, false);
+    turn_wait_in_sweep(&call->turn, block->part.c.base, has_room, block);
+    call_set_lease(call, block->bytes, false);
 }
 
 static void lease_in_turn(struct block *block)
 {
     struct call *call = block->call;
-    budget_lock();
-    call_set_lease(call, 0, false);
-    turn_wait_in_sweep(&call->turn, block->part.c.base, has_room, block);
-    call_set_lease(call, block->bytes, false);
-    budget_unlock();
+    budget_refresh();
+    call_decide(call, wait_and_lease, block);
     const struct width_request request = {.estimate = block->estimate,
                                           .columns_left = (uint64_t)block->part.c.columns};
     struct width_plan plan;

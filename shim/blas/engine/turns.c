@@ -93,7 +93,7 @@ void turn_wait(struct turn *turn, room_test *has_room, void *context)
             turn->is_forced = true;
             break;
         }
-        budget_wait(&turn->bell, LOOK_AGAIN_NS);
+        leases_wait(&turn->bell, LOOK_AGAIN_NS);
     }
     leases_set_waiting_calls(--waiting);
     turn->is_waiting = false;

@@ -2,8 +2,8 @@
  * The queue for calls on spilled memory, for when several threads make them at once and the budget
  * can't pay for all. Without it each would take its smallest block, and together they would pass
  * the limit. Calls start in order of arrival, except that those in a shared sweep (see
- * shim/blas/engine/sweep.h) go in order of address. All but turn_made_progress() need the budget's
- * lock.
+ * shim/blas/engine/sweep.h) go in order of address. All but turn_made_progress() run inside
+ * leases_decide().
  *
  * A running call may itself be waiting for one in the queue: its library's worker threads can call
  * back into us. So if nothing has moved for a while, the first in the queue starts without room.
@@ -31,7 +31,7 @@ typedef bool room_test(void *context);
 
 /*
  * Returns once it is this call's turn, and `has_room` has just been asked. The caller takes its
- * lease before it lets go of the lock. It then stays listed, which only a call under the re-entry
+ * lease in the same decision. It then stays listed, which only a call under the re-entry
  * guard may do.
  */
 void turn_wait(struct turn *turn, room_test *has_room, void *context);

@@ -19,9 +19,7 @@ static struct view room_for_rhs(struct call *call, const struct problem *problem
     const struct view b = problem->b;
     if (!problem->a.on_disk || view_is_empty(b) || panel_columns_allowed(b.columns) < b.columns)
         return (struct view){0};
-    budget_lock();
     const struct budget budget = call_budget(call, 0);
-    budget_unlock();
     return rhs_stay_resident(view_bytes(b), budget.selected_bytes) ? stage_scratch(&call->stage, b)
                                                                    : (struct view){0};
 }

@@ -3,8 +3,8 @@
 
 #include "config/size.h"
 #include "shim/os/message.h"
+#include "shim/record/format/contents.h"
 #include "shim/record/format/output.h"
-#include "shim/record/format/view.h"
 
 #include <inttypes.h>
 

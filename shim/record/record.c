@@ -5,7 +5,7 @@
 #include "shim/os/clock.h"
 #include "shim/os/reentry_guard.h"
 #include "shim/record/attach.h"
-#include "shim/record/format/view.h"
+#include "shim/record/format/contents.h"
 #include "shim/record/modules.h"
 #include "shim/record/name_tables.h"
 #include "shim/record/process.h"

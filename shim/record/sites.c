@@ -1,7 +1,7 @@
 /* Allocation sites: one for each distinct stack. */
 #include "shim/os/reentry_guard.h"
 #include "shim/record/attach.h"
-#include "shim/record/format/view.h"
+#include "shim/record/format/contents.h"
 #include "shim/record/modules.h"
 #include "shim/record/record.h"
 #include "shim/record/store.h"

@@ -5,8 +5,8 @@
 #include "shim/os/message.h"
 #include "shim/os/reentry_guard.h"
 #include "shim/record/file.h"
+#include "shim/record/format/contents_json.h"
 #include "shim/record/format/summary.h"
-#include "shim/record/format/view_json.h"
 #include "shim/record/process.h"
 #include "shim/record/sampler.h"
 #include "shim/record/store.h"
@@ -27,7 +27,7 @@ static struct descriptor kept_stderr;
 static atomic_bool has_tried_to_keep;
 
 /* Too large for a signal's stack. */
-static struct view view;
+static struct contents contents;
 static struct output out;
 
 void stats_start(void)
@@ -72,20 +72,20 @@ static void start_output(int fd)
 
 static void write_to_descriptor(int fd, bool as_json)
 {
-    view.base = store.base;
-    view.rings = store.rings;
-    view.ring_count = __atomic_load_n(&store.ring_count, __ATOMIC_ACQUIRE);
-    view_add_up(&view);
+    contents.base = store.base;
+    contents.rings = store.rings;
+    contents.ring_count = __atomic_load_n(&store.ring_count, __ATOMIC_ACQUIRE);
+    contents_add_up(&contents);
     start_output(fd);
     if (as_json) {
         struct json json = {.out = &out};
-        view_json_open(&json);
+        contents_json_open(&json);
         json_open(&json, NULL, '{');
-        view_json_members(&json, &view);
+        contents_json_members(&json, &contents);
         json_close(&json, '}');
-        view_json_close(&json);
+        contents_json_close(&json);
     } else {
-        summary_write(&out, &view, settings()->record_is_temporary ? "" : store.path);
+        summary_write(&out, &contents, settings()->record_is_temporary ? "" : store.path);
     }
     output_flush(&out);
 }

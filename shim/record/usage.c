@@ -1,6 +1,6 @@
 #include "shim/record/usage.h"
 
-#include "shim/record/format/view.h"
+#include "shim/record/format/contents.h"
 #include "shim/record/record.h"
 #include "shim/record/stats.h"
 #include "shim/record/store.h"

@@ -12,12 +12,13 @@
 
 enum { THREADS = 4, CALLS_EACH = 20000, SITES = 6 };
 
-static struct view *fresh_view(void)
+static struct contents *fresh_contents(void)
 {
-    static struct view view;
-    view = (struct view){.base = store.base, .rings = store.rings, .ring_count = store.ring_count};
-    view_add_up(&view);
-    return &view;
+    static struct contents contents;
+    contents =
+        (struct contents){.base = store.base, .rings = store.rings, .ring_count = store.ring_count};
+    contents_add_up(&contents);
+    return &contents;
 }
 
 static void make_call(const struct call_shape *shape)
@@ -58,12 +59,12 @@ static void totals_stay_exact_and_keep_the_heaviest_shape(void **state)
         pthread_join(callers[i].thread, NULL);
         flops += callers[i].flops;
     }
-    struct view *view = fresh_view();
+    struct contents *contents = fresh_contents();
     const uint16_t routine = record_routine("many");
-    assert_int_equal(view_routine(view, routine).calls, THREADS * CALLS_EACH);
-    assert_int_equal(view_routine(view, routine).flops, flops);
+    assert_int_equal(contents_routine(contents, routine).calls, THREADS * CALLS_EACH);
+    assert_int_equal(contents_routine(contents, routine).flops, flops);
     const struct call_shape heaviest = {routine, 1, 1 << 30, 0, 0, 0};
-    assert_int_equal(tally_for(&view->totals, &heaviest)->calls, THREADS);
+    assert_int_equal(tally_for(&contents->totals, &heaviest)->calls, THREADS);
 }
 
 static void a_call_that_never_ends_is_counted_and_harms_no_later_one(void **state)
@@ -77,7 +78,7 @@ static void a_call_that_never_ends_is_counted_and_harms_no_later_one(void **stat
         make_call(&shape);
     record_call_end(&abandoned, OUTCOME_NO_WORKSPACE, NULL);
     assert_int_equal(errno, EDOM);
-    assert_int_equal(view_routine(fresh_view(), shape.routine).calls, RECORD_ENTRIES + 1);
+    assert_int_equal(contents_routine(fresh_contents(), shape.routine).calls, RECORD_ENTRIES + 1);
     assert_int_equal(((struct stored_entry *)abandoned.entry)->outcome, OUTCOME_SMALL);
 }
 

@@ -60,7 +60,7 @@ static void a_damaged_address_is_never_looked_up(void **state)
         struct record *record = record_read_from(fd, "", &(struct complaint){""});
         names_find(record);
         assert_int_equal(record->damage != NULL, damaged);
-        assert_int_equal(record->view.names[1].places[0].offset == 0, damaged);
+        assert_int_equal(record->contents.names[1].places[0].offset == 0, damaged);
         assert_int_equal(record->base->sites[1].peak_bytes, 90 * MIB);
         record_free(record);
         close(fd);

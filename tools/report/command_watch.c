@@ -51,7 +51,7 @@ static void write_frame(struct output *out, const struct run *run)
                SIZE(sample_parts(now).untracked_bytes));
     holders_write(out, (struct record *const *)&record, 1, AT_END, MOST_ROWS);
     flights_write(out, record, MOST_ROWS);
-    summary_work(out, &record->view, MOST_ROWS);
+    summary_work(out, &record->contents, MOST_ROWS);
     if (run->count > 1)
         processes_write(out, run, AT_END);
     output_add(out, "\n");

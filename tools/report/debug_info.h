@@ -2,7 +2,7 @@
 #ifndef SPILLWAY_REPORT_DEBUG_INFO_H
 #define SPILLWAY_REPORT_DEBUG_INFO_H
 
-#include "shim/record/format/view.h"
+#include "shim/record/format/contents.h"
 
 enum { MOST_INLINED = 32 };
 

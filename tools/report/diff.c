@@ -2,9 +2,9 @@
 
 #include "config/size.h"
 #include "shim/os/message.h"
+#include "shim/record/format/contents_json.h"
 #include "shim/record/format/summary.h"
 #include "shim/record/format/tally.h"
-#include "shim/record/format/view_json.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/flags.h"
 #include "tools/report/differences.h"
@@ -196,10 +196,10 @@ static void put_pairs(struct json *json, const struct pair *pairs, size_t count,
         json_open(json, NULL, '{');
         json_put_text(json, "routine", pair->row.routine);
         if (of_shapes)
-            view_json_dimensions(json, pair->row.tally.m, pair->row.tally.n, pair->row.tally.k);
+            contents_json_dimensions(json, pair->row.tally.m, pair->row.tally.n, pair->row.tally.k);
         for (size_t side = 0; side < 2; side++) {
             json_open(json, side_keys[side], '{');
-            view_json_tally(json, &pair->tallies[side]);
+            contents_json_tally(json, &pair->tallies[side]);
             json_put_decimal(json, "gflops", gigaflops(&pair->tallies[side]));
             json_close(json, '}');
         }

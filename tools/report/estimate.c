@@ -52,7 +52,7 @@ static double cost_of_spilling(const struct model *model, uint64_t limit_bytes)
 {
     double seconds = cost_in_own_loops(model, limit_bytes);
     for (size_t i = 0; i < RECORD_SHAPES; i++)
-        seconds += cost_in_calls(model, &model->record->view.totals.shapes[i], limit_bytes);
+        seconds += cost_in_calls(model, &model->record->contents.totals.shapes[i], limit_bytes);
     return seconds;
 }
 

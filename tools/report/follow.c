@@ -89,7 +89,7 @@ static struct run find_records(const struct follow *follow)
 /* The line goes just before the call ends, so that the program's next output finds a clean one. */
 static const struct stored_ring *long_call_in(const struct record *record)
 {
-    for (uint32_t i = 0; record->is_live && i < record->view.ring_count; i++) {
+    for (uint32_t i = 0; record->is_live && i < record->contents.ring_count; i++) {
         const struct stored_ring *ring = record->rings[i];
         const uint64_t left_ns = flight_left_ns(record, ring);
         if (left_ns != UNBOUNDED && left_ns > SECOND_NS / 2 &&

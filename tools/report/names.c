@@ -82,12 +82,12 @@ static struct named_site name_site(struct record *record, const struct stored_si
 
 void names_find(struct record *record)
 {
-    if (record->view.names)
+    if (record->contents.names)
         return;
-    struct named_site *names = must_allocate(record->view.site_count, sizeof *names);
-    for (uint32_t i = 0; i < record->view.site_count; i++)
+    struct named_site *names = must_allocate(record->contents.site_count, sizeof *names);
+    for (uint32_t i = 0; i < record->contents.site_count; i++)
         names[i] = name_site(record, &record->base->sites[i]);
-    record->view.names = names;
+    record->contents.names = names;
 }
 
 bool places_are_same(const struct place *a, const struct place *b)

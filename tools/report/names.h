@@ -5,7 +5,7 @@
 #include "shim/record/format/output.h"
 #include "tools/report/reader.h"
 
-/* Fills in `record->view.names`, and `record->naming_note`. */
+/* Fills in `record->contents.names`, and `record->naming_note`. */
 void names_find(struct record *record);
 
 /* True for a frame that only allocates on its caller's behalf. */

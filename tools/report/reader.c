@@ -83,16 +83,16 @@ static bool read_ring(int fd, struct stored_ring *ring, uint64_t offset)
 
 static void read_rings(int fd, struct record *record)
 {
-    struct view *view = &record->view;
-    while (view->ring_count < record->base->ring_count) {
+    struct contents *contents = &record->contents;
+    while (contents->ring_count < record->base->ring_count) {
         struct stored_ring *ring = must_have(pages_map(sizeof *ring));
-        if (!read_ring(fd, ring, record_ring_offset(view->ring_count))) {
+        if (!read_ring(fd, ring, record_ring_offset(contents->ring_count))) {
             pages_unmap(ring, sizeof *ring);
             record->damage = CUT_SHORT;
             return;
         }
         check_ring(record, ring);
-        record->rings[view->ring_count++] = ring;
+        record->rings[contents->ring_count++] = ring;
     }
 }
 
@@ -145,11 +145,11 @@ struct record *record_read_from(int fd, const char *path, struct complaint *comp
     const bool is_whole = read_base(fd, base);
     record->is_live = was_live && !(base->start.flags & RECORD_FINISHED);
     check_base(record);
-    record->view = (struct view){.base = base, .rings = record->rings};
+    record->contents = (struct contents){.base = base, .rings = record->rings};
     read_rings(fd, record);
     if (!is_whole || (size_t)status.st_size < sizeof *base)
         record->damage = CUT_SHORT;
-    view_add_up(&record->view);
+    contents_add_up(&record->contents);
     return record;
 }
 
@@ -188,11 +188,11 @@ void record_free(struct record *record)
 {
     if (!record)
         return;
-    for (uint32_t i = 0; i < record->view.ring_count; i++)
+    for (uint32_t i = 0; i < record->contents.ring_count; i++)
         pages_unmap(record->rings[i], sizeof *record->rings[i]);
-    for (uint32_t i = 0; record->view.names && i < record->view.site_count; i++)
-        free(record->view.names[i].places);
-    free((void *)record->view.names);
+    for (uint32_t i = 0; record->contents.names && i < record->contents.site_count; i++)
+        free(record->contents.names[i].places);
+    free((void *)record->contents.names);
     pages_unmap(record->base, sizeof *record->base);
     free(record->path);
     free(record);

@@ -1,18 +1,20 @@
-/* Reads a record file into a private copy, checked so that everything in view.h is safe on it. */
+/* Reads a record file into a private copy, checked so that everything in contents.h is safe on it.
+ */
 #ifndef SPILLWAY_REPORT_READER_H
 #define SPILLWAY_REPORT_READER_H
 
 #include "config/complaint.h"
-#include "shim/record/format/view.h"
+#include "shim/record/format/contents.h"
 
 struct record {
     char *path;
     struct record_base *base;
     struct stored_ring *rings[RECORD_RINGS];
-    struct view view;        /* already added up: view.totals.shapes has the shapes of its calls */
-    bool is_live;            /* its process is still running */
-    bool was_replaced;       /* by an exec, as another record of the run shows */
-    const char *damage;      /* why the record is partial, or NULL */
+    struct contents
+        contents;       /* already added up: contents.totals.shapes has the shapes of its calls */
+    bool is_live;       /* its process is still running */
+    bool was_replaced;  /* by an exec, as another record of the run shows */
+    const char *damage; /* why the record is partial, or NULL */
     const char *naming_note; /* why some sites have no source line, or NULL; see names.h */
 };
 

@@ -1,6 +1,6 @@
 #include "tools/report/exports.h"
 
-#include "shim/record/format/view_json.h"
+#include "shim/record/format/contents_json.h"
 #include "tools/report/advice.h"
 #include "tools/report/ending.h"
 
@@ -97,7 +97,7 @@ void report_write_json(struct output *out, const struct run *run, struct what_if
 {
     struct json json = {.out = out};
     const struct record *main_record = run_main_record(run);
-    view_json_open(&json);
+    contents_json_open(&json);
     for (size_t i = 0; i < run->count; i++) {
         const struct record *record = run->records[i];
         json_open(&json, NULL, '{');
@@ -109,10 +109,10 @@ void report_write_json(struct output *out, const struct run *run, struct what_if
         put_ending(&json, record);
         put_advice(&json, record, what_if);
         put_sample(&json, "at_peak", &record->base->at_peak);
-        view_json_members(&json, &record->view);
+        contents_json_members(&json, &record->contents);
         put_timeline(&json, record->base);
         put_modules(&json, record->base);
         json_close(&json, '}');
     }
-    view_json_close(&json);
+    contents_json_close(&json);
 }

@@ -128,7 +128,7 @@ void report_write_text(struct output *out, const struct run *run, struct what_if
     verdict_write(out, record, what_if);
     output_add(out, "\n");
     write_setting(out, record->base);
-    summary_work(out, &record->view, RECORD_ROUTINES);
+    summary_work(out, &record->contents, RECORD_ROUTINES);
     if (run->count > 1) {
         output_add(out, "\n%zu processes, whose peaks add up to %s:\n", run->count,
                    SIZE(run_totals(run).peak_rss_bytes));

@@ -59,7 +59,7 @@ static void put_call(struct trace *trace, uint32_t tid, const struct stored_entr
 static void put_thread(struct trace *trace, const struct stored_ring *ring)
 {
     put_name(trace, "thread_name", ring->tid, ring->name);
-    for (uint64_t i = ring_oldest(&trace->record->view, ring); i < ring->head; i++) {
+    for (uint64_t i = ring_oldest(&trace->record->contents, ring); i < ring->head; i++) {
         const struct stored_entry *call = &ring->entries[i % RECORD_ENTRIES];
         if (call->state != ENTRY_EMPTY)
             put_call(trace, ring->tid, call, call == ring_in_flight(ring));
@@ -93,7 +93,7 @@ static void put_process(struct trace *trace)
     for (uint32_t i = 0; i < base->sample_count; i++)
         put_counters(trace, &base->samples[i]);
     put_counters(trace, &base->latest);
-    for (uint32_t i = 0; i < trace->record->view.ring_count; i++)
+    for (uint32_t i = 0; i < trace->record->contents.ring_count; i++)
         put_thread(trace, trace->record->rings[i]);
 }
 

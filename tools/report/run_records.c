@@ -179,13 +179,14 @@ struct work_row *run_work(const struct run *run, size_t *count)
 {
     struct work work = {must_allocate(1, sizeof *work.rows), 0};
     for (size_t i = 0; i < run->count; i++) {
-        const struct view *view = &run->records[i]->view;
-        for (uint32_t routine = 0; routine < view->routine_count; routine++)
-            add_work(&work, (struct work_row){view->base->routines[routine], false,
-                                              view_routine(view, routine)});
-        for (const struct stored_tally *shape = view->totals.shapes;
-             shape < view->totals.shapes + RECORD_SHAPES; shape++)
-            add_work(&work, (struct work_row){view->base->routines[shape->routine], true, *shape});
+        const struct contents *contents = &run->records[i]->contents;
+        for (uint32_t routine = 0; routine < contents->routine_count; routine++)
+            add_work(&work, (struct work_row){contents->base->routines[routine], false,
+                                              contents_routine(contents, routine)});
+        for (const struct stored_tally *shape = contents->totals.shapes;
+             shape < contents->totals.shapes + RECORD_SHAPES; shape++)
+            add_work(&work,
+                     (struct work_row){contents->base->routines[shape->routine], true, *shape});
     }
     qsort(work.rows, work.count, sizeof *work.rows, by_falling_time);
     struct work_row *grouped = must_allocate(work.count, sizeof *grouped);
@@ -209,18 +210,18 @@ struct run_totals run_totals(const struct run *run)
     uint64_t first_ns = UINT64_MAX;
     uint64_t last_ns = 0;
     for (size_t i = 0; i < run->count; i++) {
-        const struct view *view = &run->records[i]->view;
-        const struct record_base *base = view->base;
+        const struct contents *contents = &run->records[i]->contents;
+        const struct record_base *base = contents->base;
         first_ns = min_u64(first_ns, base->process.start_unix_ns);
         last_ns = max_u64(last_ns, add_u64(base->process.start_unix_ns, base->latest.time_ns));
         if (!run_shows(run, run->records[i]))
             continue;
         totals.peak_rss_bytes = add_u64(totals.peak_rss_bytes, base->peak_rss_bytes);
         totals.peak_spilled_bytes = add_u64(totals.peak_spilled_bytes, base->peak_spilled_bytes);
-        totals.read_bytes = add_u64(totals.read_bytes, view_read_bytes(view));
-        totals.written_bytes = add_u64(totals.written_bytes, view_written_bytes(view));
-        for (uint32_t routine = 0; routine < view->routine_count; routine++) {
-            const struct stored_tally tally = view_routine(view, routine);
+        totals.read_bytes = add_u64(totals.read_bytes, contents_read_bytes(contents));
+        totals.written_bytes = add_u64(totals.written_bytes, contents_written_bytes(contents));
+        for (uint32_t routine = 0; routine < contents->routine_count; routine++) {
+            const struct stored_tally tally = contents_routine(contents, routine);
             tally_add(&totals.calls, &tally);
         }
     }

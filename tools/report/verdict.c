@@ -72,18 +72,18 @@ void holders_write(struct output *out, struct record *const *records, size_t cou
 {
     size_t site_count = 0;
     for (size_t i = 0; i < count; i++)
-        site_count += records[i]->view.site_count;
+        site_count += records[i]->contents.site_count;
     struct holder *holders = must_allocate(site_count, sizeof *holders);
     size_t holder_count = 0;
     for (size_t i = 0; i < count; i++) {
-        const struct view *view = &records[i]->view;
-        for (uint32_t number = 0; number < view->site_count; number++) {
-            const struct stored_site *site = &view->base->sites[number];
+        const struct contents *contents = &records[i]->contents;
+        for (uint32_t number = 0; number < contents->site_count; number++) {
+            const struct stored_site *site = &contents->base->sites[number];
             const struct holding holding =
-                moment == AT_PEAK ? site_at_peak(view->base, site)
+                moment == AT_PEAK ? site_at_peak(contents->base, site)
                                   : (struct holding){site->heap_bytes, site->spilled_bytes};
             if (holding.heap_bytes > 0 || holding.spilled_bytes > 0)
-                add_holder(holders, &holder_count, &view->names[number], holding);
+                add_holder(holders, &holder_count, &contents->names[number], holding);
         }
     }
     qsort(holders, holder_count, sizeof *holders, by_falling_bytes);
@@ -165,7 +165,7 @@ void flight_write(struct output *out, const struct record *record, const struct 
 void flights_write(struct output *out, const struct record *record, size_t most)
 {
     size_t count = 0;
-    for (uint32_t i = 0; i < record->view.ring_count; i++) {
+    for (uint32_t i = 0; i < record->contents.ring_count; i++) {
         if (!ring_in_flight(record->rings[i]) || ++count > most)
             continue;
         output_add(out, "  %-9s thread %" PRIu32 ": ", count == 1 ? "in flight" : "",

@@ -45,9 +45,9 @@ void summary_peak(struct output *out, const struct record_base *base)
         output_add(out, "; ulimit -v is %s", SIZE(limits->address_bytes));
 }
 
-static void write_sites(struct output *out, const struct view *view)
+static void write_sites(struct output *out, const struct contents *contents)
 {
-    const struct record_base *base = view->base;
+    const struct record_base *base = contents->base;
     const bool spilled = base->peak_spilled_bytes > 0;
     if (spilled) {
         output_add(out, "  spilled   %s at most", SIZE(base->peak_spilled_bytes));
@@ -61,8 +61,8 @@ static void write_sites(struct output *out, const struct view *view)
                    SIZE(base->peak_tracked_bytes));
     }
     uint32_t count = 0;
-    for (uint32_t i = 0; i < view->site_count; i++) {
-        const struct stored_site *site = &base->sites[view->sites_by_peak[i]];
+    for (uint32_t i = 0; i < contents->site_count; i++) {
+        const struct stored_site *site = &base->sites[contents->sites_by_peak[i]];
         const uint64_t bytes = spilled ? site->peak_spilled_bytes : site->peak_bytes;
         if (bytes == 0 || ++count > MOST_SITES)
             continue;
@@ -108,14 +108,14 @@ static void write_routine(struct output *out, const char *name, const struct sto
     output_add(out, "\n");
 }
 
-static void write_routines(struct output *out, const struct view *view, unsigned most)
+static void write_routines(struct output *out, const struct contents *contents, unsigned most)
 {
     bool is_shown[RECORD_ROUTINES] = {false};
     for (unsigned shown = 0;; shown++) {
         struct stored_tally longest = {0};
         unsigned left = 0;
-        for (uint32_t routine = 0; routine < view->routine_count; routine++) {
-            const struct stored_tally tally = view_routine(view, routine);
+        for (uint32_t routine = 0; routine < contents->routine_count; routine++) {
+            const struct stored_tally tally = contents_routine(contents, routine);
             if (!is_shown[routine] && tally.calls > 0 &&
                 (left++ == 0 || tally_ns(&tally) > tally_ns(&longest)))
                 longest = tally;
@@ -125,20 +125,20 @@ static void write_routines(struct output *out, const struct view *view, unsigned
         if (left == 0 || shown == most)
             return;
         is_shown[longest.routine] = true;
-        write_routine(out, view->base->routines[longest.routine], &longest);
+        write_routine(out, contents->base->routines[longest.routine], &longest);
     }
 }
 
-static void write_fallbacks(struct output *out, const struct view *view, unsigned most)
+static void write_fallbacks(struct output *out, const struct contents *contents, unsigned most)
 {
     unsigned count = 0;
-    for (uint32_t routine = 0; routine < view->routine_count; routine++) {
+    for (uint32_t routine = 0; routine < contents->routine_count; routine++) {
         for (unsigned outcome = OUTCOME_NO_SAVING; outcome < RECORD_OUTCOMES; outcome++) {
-            const uint64_t calls = view->totals.outcomes[routine][outcome];
+            const uint64_t calls = contents->totals.outcomes[routine][outcome];
             if (calls == 0 || ++count > most)
                 continue;
             output_add(out, "  fallback  %" PRIu64 " ", calls);
-            output_shown(out, view->base->routines[routine]);
+            output_shown(out, contents->base->routines[routine]);
             output_add(out, " call%s went whole: %s\n", plural(calls), outcome_words(outcome));
         }
     }
@@ -146,29 +146,29 @@ static void write_fallbacks(struct output *out, const struct view *view, unsigne
         output_add(out, "            and %u more\n", count - most);
 }
 
-static void write_traffic(struct output *out, const struct view *view)
+static void write_traffic(struct output *out, const struct contents *contents)
 {
-    const uint64_t hits = view_counter(view, COUNTER_CACHE_HITS);
-    const uint64_t lookups = add_u64(hits, view_counter(view, COUNTER_CACHE_MISSES));
-    if (view->base->peak_spilled_bytes == 0)
+    const uint64_t hits = contents_counter(contents, COUNTER_CACHE_HITS);
+    const uint64_t lookups = add_u64(hits, contents_counter(contents, COUNTER_CACHE_MISSES));
+    if (contents->base->peak_spilled_bytes == 0)
         return;
     output_add(out, "  moved     calls read %s and wrote %s; %s evicted\n",
-               SIZE(view_counter(view, COUNTER_READ_BYTES)),
-               SIZE(view_counter(view, COUNTER_WRITTEN_BYTES)),
-               SIZE(view_counter(view, COUNTER_EVICTED_BYTES)));
+               SIZE(contents_counter(contents, COUNTER_READ_BYTES)),
+               SIZE(contents_counter(contents, COUNTER_WRITTEN_BYTES)),
+               SIZE(contents_counter(contents, COUNTER_EVICTED_BYTES)));
     output_add(out, "  disk      %s read and %s written, by the whole process\n",
-               SIZE(view_read_bytes(view)), SIZE(view_written_bytes(view)));
+               SIZE(contents_read_bytes(contents)), SIZE(contents_written_bytes(contents)));
     if (lookups > 0)
         output_add(out, "  cache     %" PRIu64 " of %" PRIu64 " ranges were resident, saving %s\n",
-                   hits, lookups, SIZE(view_counter(view, COUNTER_CACHE_AVOIDED_BYTES)));
-    if (view_counter(view, COUNTER_FORK_COPIED_BYTES) > 0)
+                   hits, lookups, SIZE(contents_counter(contents, COUNTER_CACHE_AVOIDED_BYTES)));
+    if (contents_counter(contents, COUNTER_FORK_COPIED_BYTES) > 0)
         output_add(out, "  fork      copied %s of spilled data\n",
-                   SIZE(view_counter(view, COUNTER_FORK_COPIED_BYTES)));
+                   SIZE(contents_counter(contents, COUNTER_FORK_COPIED_BYTES)));
 }
 
-static void write_warnings(struct output *out, const struct view *view)
+static void write_warnings(struct output *out, const struct contents *contents)
 {
-    const struct record_base *base = view->base;
+    const struct record_base *base = contents->base;
     const struct stored_detail *worst = &base->worst_shortfall;
     if (worst->policy_shortfall_bytes > 0) {
         output_add(out, "  shortfall the smallest block of ");
@@ -179,8 +179,8 @@ static void write_warnings(struct output *out, const struct view *view)
             output_add(out, " and %s over the headroom", SIZE(worst->hard_shortfall_bytes));
         output_add(out, "\n");
     }
-    const uint64_t tried = view_counter(view, COUNTER_FULL_TRIED);
-    const uint64_t refused = view_counter(view, COUNTER_FULL_REFUSED);
+    const uint64_t tried = contents_counter(contents, COUNTER_FULL_TRIED);
+    const uint64_t refused = contents_counter(contents, COUNTER_FULL_REFUSED);
     if (tried > 0 || refused > 0)
         output_add(out,
                    "  full      of the allocations that fitted nowhere, %" PRIu64
@@ -193,26 +193,26 @@ static void write_warnings(struct output *out, const struct view *view)
     }
 }
 
-void summary_work(struct output *out, const struct view *view, unsigned most)
+void summary_work(struct output *out, const struct contents *contents, unsigned most)
 {
-    if (view->base->start.epoch > 0)
+    if (contents->base->start.epoch > 0)
         output_add(out, "  cleared   at %s; calls and traffic count from then\n",
-                   DURATION(view->base->clear.time_ns));
-    write_routines(out, view, most);
-    write_fallbacks(out, view, most > MOST_ROUTINES ? most : MOST_FALLBACKS);
-    write_traffic(out, view);
-    write_warnings(out, view);
+                   DURATION(contents->base->clear.time_ns));
+    write_routines(out, contents, most);
+    write_fallbacks(out, contents, most > MOST_ROUTINES ? most : MOST_FALLBACKS);
+    write_traffic(out, contents);
+    write_warnings(out, contents);
 }
 
-void summary_write(struct output *out, const struct view *view, const char *record_path)
+void summary_write(struct output *out, const struct contents *contents, const char *record_path)
 {
     output_add(out, "spillway: ");
-    summary_who(out, view->base);
-    output_add(out, " ran for %s\n  memory    ", DURATION(view->base->latest.time_ns));
-    summary_peak(out, view->base);
+    summary_who(out, contents->base);
+    output_add(out, " ran for %s\n  memory    ", DURATION(contents->base->latest.time_ns));
+    summary_peak(out, contents->base);
     output_add(out, "\n");
-    write_sites(out, view);
-    summary_work(out, view, MOST_ROUTINES);
+    write_sites(out, contents);
+    summary_work(out, contents, MOST_ROUTINES);
     if (record_path[0]) {
         output_add(out, "  more      spillway report ");
         output_shown(out, record_path);

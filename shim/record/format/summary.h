@@ -2,11 +2,11 @@
 #ifndef SPILLWAY_RECORD_FORMAT_SUMMARY_H
 #define SPILLWAY_RECORD_FORMAT_SUMMARY_H
 
+#include "shim/record/format/contents.h"
 #include "shim/record/format/output.h"
-#include "shim/record/format/view.h"
 
 /* `record_path` is empty if there is no record file. */
-void summary_write(struct output *out, const struct view *view, const char *record_path);
+void summary_write(struct output *out, const struct contents *contents, const char *record_path);
 
 /* The parts that the report shares. Each is whole lines, unless it says otherwise. */
 
@@ -17,7 +17,7 @@ void summary_who(struct output *out, const struct record_base *base);
 void summary_peak(struct output *out, const struct record_base *base);
 
 /* Time and speed by routine, for the `most` that took longest; then traffic and warnings. */
-void summary_work(struct output *out, const struct view *view, unsigned most);
+void summary_work(struct output *out, const struct contents *contents, unsigned most);
 
 /* 0 if no time was measured. */
 double gigaflops(const struct stored_tally *tally);

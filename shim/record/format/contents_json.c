@@ -1,4 +1,4 @@
-#include "shim/record/format/view_json.h"
+#include "shim/record/format/contents_json.h"
 
 #include "shim/record/format/tally.h"
 
@@ -6,14 +6,14 @@
 
 enum { JSON_FORMAT_VERSION = 1 };
 
-void view_json_open(struct json *json)
+void contents_json_open(struct json *json)
 {
     json_open(json, NULL, '{');
     json_put_count(json, "format", JSON_FORMAT_VERSION);
     json_open(json, "processes", '[');
 }
 
-void view_json_close(struct json *json)
+void contents_json_close(struct json *json)
 {
     json_close(json, ']');
     json_close(json, '}');
@@ -55,7 +55,7 @@ static void put_process(struct json *json, const struct record_base *base)
     put_settings(json, "environment", process->environment);
 }
 
-static void put_memory(struct json *json, const struct view *view)
+static void put_memory(struct json *json, const struct contents *contents)
 {
     static const char *const counters[COUNTER_COUNT] = {
         [COUNTER_READ_BYTES] = "read_bytes",
@@ -70,7 +70,7 @@ static void put_memory(struct json *json, const struct view *view)
         [COUNTER_FULL_TRIED] = "full_tried",
         [COUNTER_FULL_REFUSED] = "full_refused",
         [COUNTER_FORK_COPIED_BYTES] = "fork_copied_bytes"};
-    const struct record_base *base = view->base;
+    const struct record_base *base = contents->base;
     const struct limit limit = tightest_limit(&base->limits);
     json_put_count(json, "peak_rss_bytes", base->peak_rss_bytes);
     json_put_count(json, "peak_spilled_bytes", base->peak_spilled_bytes);
@@ -81,12 +81,12 @@ static void put_memory(struct json *json, const struct view *view)
     json_put_count(json, "overshoot_bytes", overshoot_bytes(base));
     json_put_count(json, "policy_shortfall_bytes", base->worst_shortfall.policy_shortfall_bytes);
     json_put_count(json, "hard_shortfall_bytes", base->worst_shortfall.hard_shortfall_bytes);
-    json_put_count(json, "disk_read_bytes", view_read_bytes(view));
-    json_put_count(json, "disk_written_bytes", view_written_bytes(view));
+    json_put_count(json, "disk_read_bytes", contents_read_bytes(contents));
+    json_put_count(json, "disk_written_bytes", contents_written_bytes(contents));
     json_open(json, "counters", '{');
     for (enum counter counter = 0; counter < COUNTER_COUNT; counter++) {
         if (counters[counter])
-            json_put_count(json, counters[counter], view_counter(view, counter));
+            json_put_count(json, counters[counter], contents_counter(contents, counter));
     }
     json_put_count(json, "cache_entries", base->gauges[GAUGE_CACHE_ENTRIES]);
     json_close(json, '}');
@@ -118,7 +118,7 @@ static void put_libraries(struct json *json, const struct record_base *base)
     json_close(json, ']');
 }
 
-void view_json_tally(struct json *json, const struct stored_tally *tally)
+void contents_json_tally(struct json *json, const struct stored_tally *tally)
 {
     json_put_count(json, "calls", tally->calls);
     json_put_count(json, "blocked_calls", tally->blocked_calls);
@@ -139,24 +139,24 @@ void view_json_tally(struct json *json, const struct stored_tally *tally)
     json_close(json, ']');
 }
 
-void view_json_dimensions(struct json *json, uint64_t m, uint64_t n, uint64_t k)
+void contents_json_dimensions(struct json *json, uint64_t m, uint64_t n, uint64_t k)
 {
     json_put_count(json, "m", m);
     json_put_count(json, "n", n);
     json_put_count(json, "k", k);
 }
 
-static void put_routine(struct json *json, const struct view *view, uint32_t routine)
+static void put_routine(struct json *json, const struct contents *contents, uint32_t routine)
 {
-    const struct stored_tally tally = view_routine(view, routine);
+    const struct stored_tally tally = contents_routine(contents, routine);
     if (tally.calls == 0)
         return;
-    json_open(json, view->base->routines[routine], '{');
-    view_json_tally(json, &tally);
+    json_open(json, contents->base->routines[routine], '{');
+    contents_json_tally(json, &tally);
     json_open(json, "outcomes", '{');
     uint64_t small_calls = tally.calls;
     for (unsigned outcome = OUTCOME_SMALL + 1; outcome < RECORD_OUTCOMES; outcome++) {
-        const uint64_t calls = view->totals.outcomes[routine][outcome];
+        const uint64_t calls = contents->totals.outcomes[routine][outcome];
         small_calls = sub_u64(small_calls, calls);
         if (calls > 0)
             json_put_count(json, outcome_name(outcome), calls);
@@ -166,12 +166,12 @@ static void put_routine(struct json *json, const struct view *view, uint32_t rou
     json_close(json, '}');
     json_open(json, "shapes", '[');
     for (size_t i = 0; i < RECORD_SHAPES; i++) {
-        const struct stored_tally *shape = &view->totals.shapes[i];
+        const struct stored_tally *shape = &contents->totals.shapes[i];
         if (shape->calls == 0 || shape->routine != routine)
             continue;
         json_open(json, NULL, '{');
-        view_json_dimensions(json, shape->m, shape->n, shape->k);
-        view_json_tally(json, shape);
+        contents_json_dimensions(json, shape->m, shape->n, shape->k);
+        contents_json_tally(json, shape);
         json_close(json, '}');
     }
     json_close(json, ']');
@@ -190,16 +190,16 @@ static void put_plan(struct json *json, const struct stored_detail *detail)
     json_close(json, '}');
 }
 
-static void put_dispatch(struct json *json, const struct view *view, const struct stored_ring *ring,
-                         uint64_t sequence)
+static void put_dispatch(struct json *json, const struct contents *contents,
+                         const struct stored_ring *ring, uint64_t sequence)
 {
     const struct stored_entry entry = ring->entries[sequence % RECORD_ENTRIES];
     if (entry.state == ENTRY_EMPTY)
         return;
     const bool is_done = entry.state == ENTRY_DONE;
     json_open(json, NULL, '{');
-    json_put_text(json, "routine", view->base->routines[entry.routine % RECORD_ROUTINES]);
-    view_json_dimensions(json, entry.m, entry.n, entry.k);
+    json_put_text(json, "routine", contents->base->routines[entry.routine % RECORD_ROUTINES]);
+    contents_json_dimensions(json, entry.m, entry.n, entry.k);
     json_put_count(json, "blocks", entry.blocks);
     json_put_count(json, "flops", entry.flops);
     json_put_count(json, "operand_bytes", entry.operand_bytes);
@@ -215,17 +215,18 @@ static void put_dispatch(struct json *json, const struct view *view, const struc
     json_close(json, '}');
 }
 
-static void put_thread(struct json *json, const struct view *view, const struct stored_ring *ring)
+static void put_thread(struct json *json, const struct contents *contents,
+                       const struct stored_ring *ring)
 {
     const uint64_t head = ring->head;
     json_open(json, NULL, '{');
     json_put_count(json, "tid", ring->tid);
     json_put_text(json, "name", ring->name);
     json_put_count(json, "calls",
-                   ring->epoch == view->base->start.epoch ? sub_u64(head, ring->first) : 0);
+                   ring->epoch == contents->base->start.epoch ? sub_u64(head, ring->first) : 0);
     json_open(json, "dispatches", '[');
-    for (uint64_t sequence = ring_oldest(view, ring); sequence < head; sequence++)
-        put_dispatch(json, view, ring, sequence);
+    for (uint64_t sequence = ring_oldest(contents, ring); sequence < head; sequence++)
+        put_dispatch(json, contents, ring, sequence);
     json_close(json, ']');
     json_close(json, '}');
 }
@@ -239,19 +240,19 @@ static void put_place(struct json *json, const struct place *place)
     json_put_count(json, "offset", place->offset);
 }
 
-static struct place place_in(const struct view *view, uint32_t number, size_t depth)
+static struct place place_in(const struct contents *contents, uint32_t number, size_t depth)
 {
-    const struct stored_site *site = &view->base->sites[number];
-    return view->names ? view->names[number].places[depth]
-                       : site_place(view->base, site, site->caller + depth);
+    const struct stored_site *site = &contents->base->sites[number];
+    return contents->names ? contents->names[number].places[depth]
+                           : site_place(contents->base, site, site->caller + depth);
 }
 
-static void put_site(struct json *json, const struct view *view, uint32_t number)
+static void put_site(struct json *json, const struct contents *contents, uint32_t number)
 {
     static const char *const kinds[] = {"unknown", "allocation", "static"};
-    const struct stored_site *site = &view->base->sites[number];
-    const struct holding at_peak = site_at_peak(view->base, site);
-    const struct place first = place_in(view, number, 0);
+    const struct stored_site *site = &contents->base->sites[number];
+    const struct holding at_peak = site_at_peak(contents->base, site);
+    const struct place first = place_in(contents, number, 0);
     json_open(json, NULL, '{');
     put_place(json, &first);
     json_put_text(json, "kind", kinds[site->kind]);
@@ -261,10 +262,10 @@ static void put_site(struct json *json, const struct view *view, uint32_t number
     json_put_count(json, "at_peak_bytes", add_u64(at_peak.heap_bytes, at_peak.spilled_bytes));
     json_put_count(json, "allocations", site->allocations);
     json_open(json, "callers", '[');
-    const size_t depth_count =
-        view->names ? view->names[number].place_count : sub_u64(site->frame_count, site->caller);
+    const size_t depth_count = contents->names ? contents->names[number].place_count
+                                               : sub_u64(site->frame_count, site->caller);
     for (size_t depth = 1; depth < depth_count; depth++) {
-        const struct place caller = place_in(view, number, depth);
+        const struct place caller = place_in(contents, number, depth);
         json_open(json, NULL, '{');
         put_place(json, &caller);
         json_close(json, '}');
@@ -273,27 +274,27 @@ static void put_site(struct json *json, const struct view *view, uint32_t number
     json_close(json, '}');
 }
 
-void view_json_members(struct json *json, const struct view *view)
+void contents_json_members(struct json *json, const struct contents *contents)
 {
-    const struct record_base *base = view->base;
+    const struct record_base *base = contents->base;
     put_process(json, base);
-    put_memory(json, view);
+    put_memory(json, contents);
     put_libraries(json, base);
     put_texts(json, "spill_folders", base->folders, base->folder_count);
     put_texts(json, "profile_notes", base->profile_notes, base->profile_note_count);
     json_open(json, "routines", '{');
-    for (uint32_t routine = 0; routine < view->routine_count; routine++)
-        put_routine(json, view, routine);
+    for (uint32_t routine = 0; routine < contents->routine_count; routine++)
+        put_routine(json, contents, routine);
     json_close(json, '}');
-    json_put_count(json, "retired_threads", view_retired_threads(view));
+    json_put_count(json, "retired_threads", contents_retired_threads(contents));
     json_open(json, "threads", '[');
-    for (uint32_t i = 0; i < view->ring_count; i++)
-        put_thread(json, view, view->rings[i]);
+    for (uint32_t i = 0; i < contents->ring_count; i++)
+        put_thread(json, contents, contents->rings[i]);
     json_close(json, ']');
     json_open(json, "sites", '[');
-    for (uint32_t i = 0; i < view->site_count; i++) {
-        if (base->sites[view->sites_by_peak[i]].peak_bytes > 0)
-            put_site(json, view, view->sites_by_peak[i]);
+    for (uint32_t i = 0; i < contents->site_count; i++) {
+        if (base->sites[contents->sites_by_peak[i]].peak_bytes > 0)
+            put_site(json, contents, contents->sites_by_peak[i]);
     }
     json_close(json, ']');
 }

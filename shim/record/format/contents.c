@@ -1,4 +1,4 @@
-#include "shim/record/format/view.h"
+#include "shim/record/format/contents.h"
 
 #include "shim/record/format/tally.h"
 
@@ -6,11 +6,11 @@
 #include <stdio.h>
 #include <string.h>
 
-static void sort_sites(struct view *view)
+static void sort_sites(struct contents *contents)
 {
-    const struct stored_site *sites = view->base->sites;
-    uint16_t *order = view->sites_by_peak;
-    for (uint32_t site = 0; site < view->site_count; site++) {
+    const struct stored_site *sites = contents->base->sites;
+    uint16_t *order = contents->sites_by_peak;
+    for (uint32_t site = 0; site < contents->site_count; site++) {
         uint32_t at = site;
         for (; at > 0 && sites[order[at - 1]].peak_bytes < sites[site].peak_bytes; at--)
             order[at] = order[at - 1];
@@ -18,48 +18,50 @@ static void sort_sites(struct view *view)
     }
 }
 
-void view_add_up(struct view *view)
+void contents_add_up(struct contents *contents)
 {
-    const struct record_base *base = view->base;
-    view->routine_count = base->routine_count;
-    view->site_count = base->site_count;
-    sort_sites(view);
-    if (view_retired_threads(view) > 0)
-        totals_add(&view->totals, &base->retired, view->routine_count);
-    for (uint32_t i = 0; i < view->ring_count; i++) {
-        if (view->rings[i]->epoch == base->start.epoch)
-            totals_add(&view->totals, &view->rings[i]->totals, view->routine_count);
+    const struct record_base *base = contents->base;
+    contents->routine_count = base->routine_count;
+    contents->site_count = base->site_count;
+    sort_sites(contents);
+    if (contents_retired_threads(contents) > 0)
+        totals_add(&contents->totals, &base->retired, contents->routine_count);
+    for (uint32_t i = 0; i < contents->ring_count; i++) {
+        if (contents->rings[i]->epoch == base->start.epoch)
+            totals_add(&contents->totals, &contents->rings[i]->totals, contents->routine_count);
     }
-    for (uint32_t i = 0; i < view->routine_count; i++) {
+    for (uint32_t i = 0; i < contents->routine_count; i++) {
         const struct stored_tally ringless = {
             .calls = sub_u64(base->ringless_calls[i], base->clear.ringless_calls[i])};
-        tally_add(&view->totals.other_shapes[i], &ringless);
+        tally_add(&contents->totals.other_shapes[i], &ringless);
     }
 }
 
-struct stored_tally view_routine(const struct view *view, uint32_t routine)
+struct stored_tally contents_routine(const struct contents *contents, uint32_t routine)
 {
-    return totals_of_routine(&view->totals, routine);
+    return totals_of_routine(&contents->totals, routine);
 }
 
-uint64_t view_counter(const struct view *view, enum counter counter)
+uint64_t contents_counter(const struct contents *contents, enum counter counter)
 {
-    return sub_u64(view->base->counters[counter], view->base->clear.counters[counter]);
+    return sub_u64(contents->base->counters[counter], contents->base->clear.counters[counter]);
 }
 
-uint64_t view_read_bytes(const struct view *view)
+uint64_t contents_read_bytes(const struct contents *contents)
 {
-    return sub_u64(view->base->latest.read_bytes, view->base->clear.read_bytes);
+    return sub_u64(contents->base->latest.read_bytes, contents->base->clear.read_bytes);
 }
 
-uint64_t view_written_bytes(const struct view *view)
+uint64_t contents_written_bytes(const struct contents *contents)
 {
-    return sub_u64(view->base->latest.written_bytes, view->base->clear.written_bytes);
+    return sub_u64(contents->base->latest.written_bytes, contents->base->clear.written_bytes);
 }
 
-uint64_t view_retired_threads(const struct view *view)
+uint64_t contents_retired_threads(const struct contents *contents)
 {
-    return view->base->retired_epoch == view->base->start.epoch ? view->base->retired_threads : 0;
+    return contents->base->retired_epoch == contents->base->start.epoch
+               ? contents->base->retired_threads
+               : 0;
 }
 
 const struct stored_entry *ring_in_flight(const struct stored_ring *ring)
@@ -68,9 +70,9 @@ const struct stored_entry *ring_in_flight(const struct stored_ring *ring)
     return ring->head > ring->first && newest->state == ENTRY_RUNNING ? newest : NULL;
 }
 
-uint64_t ring_oldest(const struct view *view, const struct stored_ring *ring)
+uint64_t ring_oldest(const struct contents *contents, const struct stored_ring *ring)
 {
-    if (ring->epoch != view->base->start.epoch)
+    if (ring->epoch != contents->base->start.epoch)
         return ring->head - (ring_in_flight(ring) != NULL);
     return max_u64(ring->first, sub_u64(ring->head, RECORD_ENTRIES));
 }

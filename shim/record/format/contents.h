@@ -2,8 +2,8 @@
  * What a record means. The stats at exit look at the live one, and the report at a checked copy;
  * both go through here. Nothing allocates or takes a lock.
  */
-#ifndef SPILLWAY_RECORD_FORMAT_VIEW_H
-#define SPILLWAY_RECORD_FORMAT_VIEW_H
+#ifndef SPILLWAY_RECORD_FORMAT_CONTENTS_H
+#define SPILLWAY_RECORD_FORMAT_CONTENTS_H
 
 #include "shim/record/format/format.h"
 #include "shim/record/record.h"
@@ -47,29 +47,29 @@ struct named_site {
     size_t place_count;
 };
 
-struct view {
+struct contents {
     const struct record_base *base;
     struct stored_ring *const *rings;
     uint32_t ring_count;
     const struct named_site *names; /* one for each site, or NULL */
-    /* view_add_up() fills in the rest. */
+    /* contents_add_up() fills in the rest. */
     struct stored_totals totals;
     uint32_t routine_count, site_count;
     uint16_t sites_by_peak[RECORD_SITES];
 };
 
-/* For a view that is all zeroes beyond its first part. */
-void view_add_up(struct view *view);
+/* The fields that this fills in must be all zeroes. */
+void contents_add_up(struct contents *contents);
 
 /* These count from the last clear. */
-struct stored_tally view_routine(const struct view *view, uint32_t routine);
-uint64_t view_counter(const struct view *view, enum counter counter);
-uint64_t view_read_bytes(const struct view *view);
-uint64_t view_written_bytes(const struct view *view);
-uint64_t view_retired_threads(const struct view *view);
+struct stored_tally contents_routine(const struct contents *contents, uint32_t routine);
+uint64_t contents_counter(const struct contents *contents, enum counter counter);
+uint64_t contents_read_bytes(const struct contents *contents);
+uint64_t contents_written_bytes(const struct contents *contents);
+uint64_t contents_retired_threads(const struct contents *contents);
 
 /* The sequence number of the oldest entry to show. The newest is just before the ring's head. */
-uint64_t ring_oldest(const struct view *view, const struct stored_ring *ring);
+uint64_t ring_oldest(const struct contents *contents, const struct stored_ring *ring);
 const struct stored_entry *ring_in_flight(const struct stored_ring *ring);
 const struct stored_detail *ring_detail(const struct stored_ring *ring, uint64_t sequence);
 

@@ -196,7 +196,7 @@ struct record_base *file_create(const char *path)
     return NULL;
 }
 
-enum claim { CLAIM_WON, CLAIM_LOST, CLAIM_AGAIN };
+enum race_result { RACE_WON, RACE_LOST, RACE_AGAIN };
 
 static bool still_names(const char *path, const struct stat *opened)
 {
@@ -205,49 +205,49 @@ static bool still_names(const char *path, const struct stat *opened)
 }
 
 /* One process at a time decides the holder's fate. */
-static enum claim claim_from(int fd, const char *path)
+static enum race_result take_name_from(int fd, const char *path)
 {
     struct stat status = {0};
     const bool is_file = fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
     const bool must_wait = is_file && !lock_byte(fd, BYTE_OF_RENAMING) && errno == EAGAIN;
     if (must_wait || (is_file && !still_names(path, &status)))
-        return CLAIM_AGAIN;
+        return RACE_AGAIN;
     const struct holder holder = is_file ? read_holder(fd) : (struct holder){0};
     if (holder.is_record && (holder.is_live || holder.is_this_run))
         store.base->start.run_id = holder.start.run_id;
     if (holder.is_our_prelude || (is_file && status.st_size == 0))
-        return rename(store.path, path) == 0 ? CLAIM_WON : CLAIM_LOST;
+        return rename(store.path, path) == 0 ? RACE_WON : RACE_LOST;
     if (!holder.is_record && !store.base->process.forked)
         message("%s is there already, and is no record of yours. Recording to %s.", path,
                 store.path);
     if (!holder.is_record || holder.is_live || holder.is_this_run)
-        return CLAIM_LOST;
-    return file_move_aside(path, holder.pid) ? CLAIM_AGAIN : CLAIM_LOST;
+        return RACE_LOST;
+    return file_move_aside(path, holder.pid) ? RACE_AGAIN : RACE_LOST;
 }
 
-static enum claim claim_name(const char *path)
+static enum race_result try_name(const char *path)
 {
     if (file_rename_if_free(store.path, path))
-        return CLAIM_WON;
+        return RACE_WON;
     if (errno != EEXIST)
-        return CLAIM_LOST;
+        return RACE_LOST;
     const int fd = open(path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
     if (fd < 0 && errno == ENOENT)
-        return CLAIM_AGAIN;
-    const enum claim claim = claim_from(fd, path);
+        return RACE_AGAIN;
+    const enum race_result result = take_name_from(fd, path);
     if (fd >= 0)
         close(fd);
-    return claim;
+    return result;
 }
 
 void file_take_name(const char *path)
 {
-    enum claim claim = claim_name(path);
-    for (uint64_t race = 0; race < MOST_RACES && claim == CLAIM_AGAIN; race++) {
+    enum race_result result = try_name(path);
+    for (uint64_t race = 0; race < MOST_RACES && result == RACE_AGAIN; race++) {
         clock_sleep_ns(race * MILLISECOND_NS / 4);
-        claim = claim_name(path);
+        result = try_name(path);
     }
-    if (claim == CLAIM_WON)
+    if (result == RACE_WON)
         TEXT_COPY(store.path, path);
     else
         store.base->start.flags |= RECORD_STEPPED_ASIDE;

@@ -16,7 +16,7 @@ _Thread_local struct stored_ring *own_ring;
 static _Thread_local bool was_refused;
 
 /* Apart from the store's lock, since growing the file is I/O. A forked child starts afresh. */
-static pthread_mutex_t claiming = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t acquiring = PTHREAD_MUTEX_INITIALIZER;
 static uint32_t oldest;
 
 static uint32_t routine_count(void)
@@ -57,12 +57,12 @@ static struct stored_ring *reuse_dead_ring(uint32_t epoch)
     return NULL;
 }
 
-static struct stored_ring *claim(uint32_t epoch)
+static struct stored_ring *acquire(uint32_t epoch)
 {
     const struct reentry_guard guard = reentry_guard_begin();
     stats_keep_stderr();
     attach_file_if_due();
-    pthread_mutex_lock(&claiming);
+    pthread_mutex_lock(&acquiring);
     struct stored_ring *ring = store_add_ring();
     if (!ring)
         ring = reuse_dead_ring(epoch);
@@ -71,7 +71,7 @@ static struct stored_ring *claim(uint32_t epoch)
         ring->tid = (uint32_t)gettid();
         prctl(PR_GET_NAME, ring->name);
     }
-    pthread_mutex_unlock(&claiming);
+    pthread_mutex_unlock(&acquiring);
     reentry_guard_end(guard);
     return ring;
 }
@@ -85,7 +85,7 @@ struct stored_ring *ring_prepare(void)
         empty(own_ring);
         STORE_PUBLISH(own_ring->epoch, epoch);
     } else {
-        own_ring = claim(epoch);
+        own_ring = acquire(epoch);
         was_refused = !own_ring;
     }
     return own_ring;
@@ -96,5 +96,5 @@ void rings_after_fork_in_child(void)
     own_ring = NULL;
     was_refused = false;
     oldest = 0;
-    claiming = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    acquiring = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 }

@@ -183,8 +183,8 @@ def test_code_that_replaces_an_unloaded_library_is_named_for_itself(record, tmp_
 
 
 def test_the_sampler_does_not_keep_a_finished_program_alive(record):
-    no_pool = {"OPENBLAS_NUM_THREADS": 1}  # the library's own threads would never end
-    assert act("leave", record=record, env=no_pool).stdout == "buffered\n"
+    one_thread = {"OPENBLAS_NUM_THREADS": 1}  # the library's own threads would never end
+    assert act("leave", record=record, env=one_thread).stdout == "buffered\n"
     assert report(record)["exit_status"] == 0
 
 

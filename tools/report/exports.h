@@ -3,7 +3,7 @@
 #define SPILLWAY_REPORT_EXPORTS_H
 
 #include "shim/record/format/output.h"
-#include "tools/report/advice.h"
+#include "tools/report/recommendation.h"
 #include "tools/report/run_records.h"
 
 /* The shape of the JSON stats, with what only a reader can know added to each process. */

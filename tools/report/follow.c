@@ -113,11 +113,11 @@ static bool show_progress(struct follow *follow, const struct record *record)
     if (!ring)
         return false;
     struct output out = {.fd = STDERR_FILENO};
-    struct winsize window = {0};
+    struct winsize terminal = {0};
     output_add(&out, "\rspillway: ");
     flight_write(&out, record, ring);
-    if (ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 0)
-        out.length = min_u64(out.length, window.ws_col);
+    if (ioctl(STDERR_FILENO, TIOCGWINSZ, &terminal) == 0 && terminal.ws_col > 0)
+        out.length = min_u64(out.length, terminal.ws_col);
     output_add(&out, ERASE_TO_END "\r");
     output_flush(&out);
     if (!follow->shown_path)

@@ -1,8 +1,8 @@
 #include "tools/report/exports.h"
 
 #include "shim/record/format/contents_json.h"
-#include "tools/report/advice.h"
 #include "tools/report/ending.h"
+#include "tools/report/recommendation.h"
 
 #include <stdio.h>
 
@@ -28,21 +28,22 @@ static void put_ending(struct json *json, const struct record *record)
     json_close(json, '}');
 }
 
-static void put_advice(struct json *json, const struct record *record, struct what_if what_if)
+static void put_recommendation(struct json *json, const struct record *record,
+                               struct what_if what_if)
 {
-    const struct advice advice = advice_for(record, what_if);
+    const struct recommendation recommendation = recommendation_for(record, what_if);
     json_open(json, "advice", '{');
-    json_put_count(json, "need_bytes", advice.need_bytes);
-    json_put_count(json, "limit_to_fit_bytes", advice.limit_to_fit_bytes);
-    json_put_count(json, "limit_bytes", advice.limit_bytes);
-    json_put_count(json, "disk_bytes", advice.disk_bytes);
-    if (advice.estimated_ns == UNBOUNDED)
+    json_put_count(json, "need_bytes", recommendation.need_bytes);
+    json_put_count(json, "limit_to_fit_bytes", recommendation.limit_to_fit_bytes);
+    json_put_count(json, "limit_bytes", recommendation.limit_bytes);
+    json_put_count(json, "disk_bytes", recommendation.disk_bytes);
+    if (recommendation.estimated_ns == UNBOUNDED)
         json_put_null(json, "estimated_seconds");
     else
-        json_put_seconds(json, "estimated_seconds", advice.estimated_ns);
+        json_put_seconds(json, "estimated_seconds", recommendation.estimated_ns);
     json_open(json, "words", '[');
-    for (size_t i = 0; i < advice.sentence_count; i++)
-        json_put_text(json, NULL, advice.sentences[i]);
+    for (size_t i = 0; i < recommendation.sentence_count; i++)
+        json_put_text(json, NULL, recommendation.sentences[i]);
     json_close(json, ']');
     json_close(json, '}');
 }
@@ -107,7 +108,7 @@ void report_write_json(struct output *out, const struct run *run, struct what_if
         json_put_text(&json, "damage", record->damage ? record->damage : "");
         json_put_text(&json, "naming_note", record->naming_note ? record->naming_note : "");
         put_ending(&json, record);
-        put_advice(&json, record, what_if);
+        put_recommendation(&json, record, what_if);
         put_sample(&json, "at_peak", &record->base->at_peak);
         contents_json_members(&json, &record->contents);
         put_timeline(&json, record->base);

@@ -3,9 +3,9 @@
 #include "config/size.h"
 #include "shim/os/clock.h"
 #include "shim/record/format/summary.h"
-#include "tools/report/advice.h"
 #include "tools/report/ending.h"
 #include "tools/report/names.h"
+#include "tools/report/recommendation.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -205,9 +205,9 @@ void verdict_write(struct output *out, const struct record *record, struct what_
     write_peak(out, record);
     write_end_if_smaller(out, record);
     flights_write(out, record, MOST_FLIGHTS);
-    const struct advice advice = advice_for(record, what_if);
-    for (size_t i = 0; i < advice.sentence_count; i++)
-        write_paragraph(out, i == 0 ? "next" : "", advice.sentences[i]);
+    const struct recommendation recommendation = recommendation_for(record, what_if);
+    for (size_t i = 0; i < recommendation.sentence_count; i++)
+        write_paragraph(out, i == 0 ? "next" : "", recommendation.sentences[i]);
     if (record->naming_note)
         write_paragraph(out, "note", record->naming_note);
 }

@@ -3,7 +3,7 @@
 #define SPILLWAY_REPORT_VERDICT_H
 
 #include "shim/record/format/output.h"
-#include "tools/report/advice.h"
+#include "tools/report/recommendation.h"
 #include "tools/report/run_records.h"
 
 /* How it ended, what held the memory, what was in flight and what to do next. */

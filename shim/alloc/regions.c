@@ -7,6 +7,7 @@
 #include "shim/os/pagemap.h"
 #include "shim/os/pages.h"
 #include "shim/pager/read_around.h"
+#include "shim/record/record.h"
 #include "shim/spill/dma.h"
 #include "shim/spill/pool.h"
 
@@ -37,6 +38,32 @@ void regions_release_unused(void)
         return;
     spares_release_unused();
     regions_unlock();
+}
+
+/* Under the lock. Measuring walks every region of a pool, so only the one that changed is. */
+static void report_free_space(const struct pool *changed)
+{
+    static struct {
+        uint64_t free_bytes, largest_span_bytes;
+    } measured[POOLS_MOST];
+    uint64_t pools = 0;
+    uint64_t free_bytes = 0;
+    uint64_t largest_span_bytes = 0;
+    for (size_t i = 0; i < pool_count(); i++) {
+        const struct pool *pool = pool_at(i);
+        if (pool->bytes == 0)
+            continue;
+        if (pool == changed) {
+            measured[i].free_bytes = suballocator_free_bytes(&pool->space);
+            measured[i].largest_span_bytes = suballocator_largest_span(&pool->space);
+        }
+        pools++;
+        free_bytes += measured[i].free_bytes;
+        largest_span_bytes = max_u64(largest_span_bytes, measured[i].largest_span_bytes);
+    }
+    record_gauge(GAUGE_POOL_FREE_BYTES, free_bytes);
+    record_gauge(GAUGE_POOL_LARGEST_SPAN_BYTES, largest_span_bytes);
+    record_gauge(GAUGE_POOLS, pools);
 }
 
 static int carve(struct pool *pool, uint64_t bytes, uint64_t room_bytes, struct region *region)
@@ -147,8 +174,10 @@ bool region_take(uint64_t bytes, bool wants_zeroes, struct region *region,
         (bytes / 2 > spares_bytes() || !spares_are_resident()))
         spares_release_all();
     const bool taken = find_space(large ? POOL_FOR_LARGE : POOL_FOR_SMALL, bytes, region, search);
-    if (taken)
+    if (taken) {
         spilled_total_add(bytes);
+        report_free_space(pool_touching(region->start, 1));
+    }
     if (taken && large)
         read_around_begin(chunks_under(region->start, bytes));
     regions_unlock();
@@ -172,6 +201,7 @@ bool region_extend(struct region *region, uint64_t bytes)
     }
     if (grown) {
         spilled_total_add(more_bytes);
+        report_free_space(pool);
         region->bytes = bytes;
         read_around_begin(chunks_under(region->start, bytes));
     }
@@ -191,6 +221,7 @@ void region_give_back(const struct region *region)
     if (is_reusable)
         suballocator_free(&pool->space, offset);
     spilled_total_subtract(region->bytes);
+    report_free_space(pool);
     regions_unlock();
 }
 
@@ -244,6 +275,7 @@ bool region_replace(char *start, uint64_t bytes, struct disk_search *search)
     }
     if (replaced) {
         spilled_total_add(bytes);
+        report_free_space(pool_touching(start, 1));
         read_around_begin(chunks_under(start, bytes));
     }
     regions_unlock();

@@ -3,6 +3,7 @@
 #define SPILLWAY_RECORD_RECORD_H
 
 #include "planner/blas_identity.h"
+#include "planner/residency.h"
 #include "planner/width.h"
 
 #include <stdbool.h>
@@ -125,11 +126,16 @@ enum gauge {
     GAUGE_PROMISED_BYTES,
     GAUGE_WORKSPACE_BYTES,
     GAUGE_CACHE_ENTRIES,
+    GAUGE_LAST_MISS, /* 1 more than an `enum miss_reason`; 0 if none is known */
+    GAUGE_POOLS,
+    GAUGE_POOL_FREE_BYTES,         /* of all pools together */
+    GAUGE_POOL_LARGEST_SPAN_BYTES, /* the longest free range in any one */
     GAUGE_COUNT
 };
 
 void record_count(enum counter counter, uint64_t amount);
 void record_gauge(enum gauge gauge, uint64_t value);
+void record_miss_reason(enum miss_reason reason);
 
 /*
  * With a record file, the sampler thread calls `refresh` to bring the gauge of promised bytes up to

@@ -106,6 +106,11 @@ void record_gauge(enum gauge gauge, uint64_t value)
         promise_is_new = true;
 }
 
+void record_miss_reason(enum miss_reason reason)
+{
+    record_gauge(GAUGE_LAST_MISS, (uint64_t)reason + 1);
+}
+
 static uint64_t gauge(enum gauge which)
 {
     return __atomic_load_n(&store.base->gauges[which], __ATOMIC_RELAXED);

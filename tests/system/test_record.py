@@ -74,6 +74,34 @@ def test_a_fallback_has_its_reason(outcome):
     assert "1 dgemm call went whole: a bad argument" in act("bad 0").stderr
 
 
+@pytest.mark.parametrize(
+    "script, files, used_mib, gap_mib",
+    [
+        ("untouched 100", 1, 100, 0),
+        ("untouched 100 free", 1, 0, 0),
+        ("untouched 100 grow 160", 1, 160, 0),
+        ("gap 100", 1, 100, 100),
+        ("untouched 100 untouched 2", 2, 102, 0),
+    ],
+)
+def test_the_free_space_of_spill_files(shim, record, script, files, used_mib, gap_mib):
+    """Small and large allocations have a file each. The reserve makes all of them spill."""
+    file_mib = 4096
+    stats = shim([actor(), *script.split()], limit="32M", guard="32M", record=record).stats
+    emptiest_file_mib = file_mib - (used_mib if files == 1 else 2)
+    assert stats["spill_files"] == {
+        "count": files,
+        "free_bytes": (files * file_mib - used_mib) * MIB,
+        "largest_span_bytes": (emptiest_file_mib - gap_mib) * MIB,
+    }
+    assert report(record)["spill_files"] == stats["spill_files"]
+
+
+def test_a_process_that_never_spills_has_no_spill_files_or_misses(outcome):
+    process = outcome("hold 3 product 400")
+    assert (process["spill_files"], process["last_cache_miss"]) == (None, None)
+
+
 def test_stats_and_report_share_one_shape(record, tmp_path):
     act("hold 3 product 400", record=record, stats=tmp_path / "stats.json", block_columns=100)
     (stats,), reported = read_stats(tmp_path / "stats.json"), report(record)

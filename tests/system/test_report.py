@@ -280,6 +280,7 @@ def test_a_version_1_record_still_reads(sample):
     (call,) = process["threads"][0]["dispatches"]
     assert (call["outcome"], call["plan"]["limit_bytes"]) == ("blocked", 96 * MIB)
     assert process["blas"][0]["implementation"] == "OpenBLAS" and len(process["timeline"]) > 3
+    assert (process["spill_files"], process["last_cache_miss"]) == (None, None)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 /* The record's bookkeeping, against simple models. */
 #include "shim/os/clock.h"
+#include "shim/record/format/contents_json.h"
 #include "shim/record/format/summary.h"
 #include "shim/record/format/tally.h"
 #include "shim/record/sampler.h"
@@ -7,6 +8,8 @@
 #include "tests/unit/seeded.h"
 
 #include <errno.h>
+#include <jansson.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -152,6 +155,48 @@ static void a_timeline_covers_any_run_and_keeps_its_spike(void **state)
     store_unmap_base(base);
 }
 
+/* `reason` is NULL for a JSON null. */
+static void expect_last_miss(const char *reason)
+{
+    FILE *file = tmpfile();
+    struct output out = {.fd = fileno(file)};
+    struct json json = {.out = &out};
+    json_open(&json, NULL, '{');
+    contents_json_members(&json, fresh_contents());
+    json_close(&json, '}');
+    assert_true(output_flush(&out));
+    rewind(file);
+    json_t *process = json_loadf(file, 0, NULL);
+    const json_t *shown = json_object_get(process, "last_cache_miss");
+    if (reason)
+        assert_string_equal(json_string_value(shown), reason);
+    else
+        assert_true(json_is_null(shown));
+    json_decref(process);
+    fclose(file);
+}
+
+static void the_last_miss_is_named_only_if_it_is_known(void **state)
+{
+    (void)state;
+    record_count(COUNTER_CACHE_MISSES, 1);
+    expect_last_miss(NULL);
+    record_miss_reason(MISS_NEVER_LOADED);
+    expect_last_miss("never_loaded");
+    record_miss_reason(MISS_EVICTED);
+    expect_last_miss("evicted");
+    record_miss_reason(MISS_FREED);
+    expect_last_miss("freed");
+    record_miss_reason(MISS_PARTLY_RESIDENT);
+    expect_last_miss("partly_resident");
+
+    store.base->clear.counters[COUNTER_CACHE_MISSES] = 1;
+    expect_last_miss(NULL);
+    record_count(COUNTER_CACHE_MISSES, 1);
+    store.base->gauges[GAUGE_LAST_MISS]++; /* damage, or a reason from a later release */
+    expect_last_miss(NULL);
+}
+
 static void outside_text_cannot_steer_a_terminal(void **state)
 {
     (void)state;
@@ -178,6 +223,7 @@ int main(void)
         cmocka_unit_test(slow_first_calls_do_not_stand_for_the_rest),
         cmocka_unit_test(sites_know_what_they_held_at_the_peak),
         cmocka_unit_test(a_timeline_covers_any_run_and_keeps_its_spike),
+        cmocka_unit_test(the_last_miss_is_named_only_if_it_is_known),
         cmocka_unit_test(outside_text_cannot_steer_a_terminal),
         cmocka_unit_test(times_are_short_words),
     };

@@ -55,6 +55,34 @@ static void put_process(struct json *json, const struct record_base *base)
     put_settings(json, "environment", process->environment);
 }
 
+/* A clear or a fork resets the count of misses, and leaves the gauge as it was. */
+static void put_last_miss(struct json *json, const struct contents *contents)
+{
+    static const char *const reasons[] = {[MISS_NEVER_LOADED] = "never_loaded",
+                                          [MISS_EVICTED] = "evicted",
+                                          [MISS_FREED] = "freed",
+                                          [MISS_PARTLY_RESIDENT] = "partly_resident"};
+    const uint64_t stored = contents->base->gauges[GAUGE_LAST_MISS];
+    if (stored == 0 || stored > sizeof reasons / sizeof *reasons ||
+        contents_counter(contents, COUNTER_CACHE_MISSES) == 0)
+        json_put_null(json, "last_cache_miss");
+    else
+        json_put_text(json, "last_cache_miss", reasons[stored - 1]);
+}
+
+static void put_spill_files(struct json *json, const uint64_t *gauges)
+{
+    if (gauges[GAUGE_POOLS] == 0) {
+        json_put_null(json, "spill_files");
+        return;
+    }
+    json_open(json, "spill_files", '{');
+    json_put_count(json, "count", gauges[GAUGE_POOLS]);
+    json_put_count(json, "free_bytes", gauges[GAUGE_POOL_FREE_BYTES]);
+    json_put_count(json, "largest_span_bytes", gauges[GAUGE_POOL_LARGEST_SPAN_BYTES]);
+    json_close(json, '}');
+}
+
 static void put_memory(struct json *json, const struct contents *contents)
 {
     static const char *const counters[COUNTER_COUNT] = {
@@ -90,6 +118,8 @@ static void put_memory(struct json *json, const struct contents *contents)
     }
     json_put_count(json, "cache_entries", base->gauges[GAUGE_CACHE_ENTRIES]);
     json_close(json, '}');
+    put_last_miss(json, contents);
+    put_spill_files(json, base->gauges);
 }
 
 static void put_texts(struct json *json, const char *key, const char (*texts)[256], size_t count)

@@ -84,6 +84,20 @@ static void untouched(long mib)
     held = malloc(mib * MIB);
 }
 
+static void grow(long mib)
+{
+    held = realloc(held, mib * MIB);
+}
+
+/* Frees the first of two allocations, which leaves a gap before the second. */
+static void gap(long mib)
+{
+    untouched(mib);
+    void *first = held;
+    untouched(mib);
+    free(first);
+}
+
 static void small(long mib)
 {
     for (long i = 0; i < mib * 1024; i++) {
@@ -207,6 +221,8 @@ static const struct {
              {"threads", threads},
              {"hold", hold},
              {"untouched", untouched},
+             {"grow", grow},
+             {"gap", gap},
              {"small", small},
              {"map", map},
              {"free", release},

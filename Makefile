@@ -42,7 +42,7 @@ $(LIBRARY): $(call objects,$(ENTRY_SOURCES)) $(CORE) shim/entry/exports.map
 
 $(COMMAND): $(call objects,$(COMMAND_SOURCES)) $(CORE)
 	$(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^ -Wl,--gc-sections \
-	    -l:libinih.a -ljansson -ldw -lelf -liberty -lm
+	    -l:libinih.a -ldw -lelf -liberty -lm
 
 clean:
 	rm -rf $(BUILD)

@@ -13,4 +13,4 @@ fuzz-record:
 
 $(BUILD)/record: $(call objects,$(FUZZ_RECORD_SOURCES)) $(BUILD)/libcommand.a $(CORE)
 	$(CC) $(CFLAGS) -fsanitize=fuzzer -pthread -o $@ $^ -Wl,--gc-sections \
-	    -l:libinih.a -ljansson -ldw -lelf -liberty -lm
+	    -l:libinih.a -ldw -lelf -liberty -lm

@@ -106,6 +106,19 @@ def test_a_huge_call_is_planned_at_once(call, limit):
     assert found["seconds_in_memory"] >= 0.99 * order**3 / 1e9
 
 
+def test_json_keeps_very_large_and_very_small_numbers():
+    huge = planned("dgemm 400000000 400000000 400000000 --headroom 16G --gflops 1")
+    assert huge["seconds_in_memory"] == 1.28e17
+    tiny = planned("dgemm 1 1 1 --headroom 16G --gflops 3")
+    assert tiny["seconds_in_memory"] == 6.66667e-10
+    assert planned("--headroom 16G --limit 15000000T")["limit_bytes"] == 1.64927e19
+
+
+def test_json_that_cannot_be_written_is_a_failure():
+    result = run(["sh", "-c", '"$0" plan --json >/dev/full', COMMAND], check=False)
+    assert result.returncode == 1 and "could not write the output" in result.stderr
+
+
 def test_a_call_in_memory_takes_its_flops():
     found = planned("dgemm 1000 2000 3000 --headroom 16G --gflops 6")
     assert (found["predicted_seconds"], found["read_bytes"], found["spilled_bytes"]) == (2, 0, 0)

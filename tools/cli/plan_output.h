@@ -25,6 +25,8 @@ struct plan_findings {
 };
 
 void plan_print_text(const struct plan_findings *findings);
+
+/* Exits with status 1 if the output can't be written. */
 void plan_print_json(const struct plan_findings *findings);
 
 #endif

@@ -4,6 +4,8 @@
 #include "shim/os/clock.h"
 
 #include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 static void put_string(struct output *out, const char *text)
@@ -91,4 +93,14 @@ void json_put_decimal(struct json *json, const char *key, double value)
 {
     put_word(json, key, value < 0 ? "-" : "");
     output_add(json->out, "%s", DECIMAL(value < 0 ? -value : value, 6));
+}
+
+void json_put_real(struct json *json, const char *key, double value)
+{
+    char digits[32];
+    snprintf(digits, sizeof digits, "%.6g", value);
+    put_word(json, key, isfinite(value) ? digits : "null");
+    /* Without this, a parser would make an integer of a round number. */
+    if (isfinite(value) && !strpbrk(digits, ".e"))
+        output_bytes(json->out, ".0", 2);
 }

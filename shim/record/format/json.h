@@ -24,6 +24,11 @@ void json_put_null(struct json *json, const char *key);
 /* UNBOUNDED becomes null. */
 void json_put_count(struct json *json, const char *key, uint64_t count);
 void json_put_seconds(struct json *json, const char *key, uint64_t ns);
+
+/* With six decimal places. */
 void json_put_decimal(struct json *json, const char *key, double value);
+
+/* With six significant digits. It uses the locale, so it is not for use inside the program. */
+void json_put_real(struct json *json, const char *key, double value);
 
 #endif

@@ -112,6 +112,11 @@ static const json_t *member(const struct json_place *place, const char *key, jso
     return typed(place, key, place->file->member(place->object, key), type);
 }
 
+bool json_has_field(const struct json_place *place, const char *key)
+{
+    return place->file->member(place->object, key) != NULL;
+}
+
 bool json_read_count(const struct json_place *place, const char *key, uint64_t least,
                      uint64_t *count)
 {

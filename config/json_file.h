@@ -32,6 +32,8 @@ struct json_place {
     char prefix[32];
 };
 
+bool json_has_field(const struct json_place *place, const char *key);
+
 /* All of these return false after adding to the cause. Close the file either way. */
 bool json_file_open(struct json_file *file, const char *path, struct json_place *top);
 void json_file_close(struct json_file *file);

@@ -35,8 +35,10 @@ static bool read_disk(const struct json_place *place, size_t index, void *contex
     struct profile *profile = context;
     struct profile_disk *disk = &profile->disks[index];
     profile->disk_count = index + 1;
+    disk->request_ns = 0;
     return READ_TEXT(place, disk, folder) && READ_COUNT(place, disk, read_bytes_per_second) &&
-           READ_COUNT(place, disk, write_bytes_per_second);
+           READ_COUNT(place, disk, write_bytes_per_second) &&
+           (!json_has_field(place, "request_ns") || READ_COUNT(place, disk, request_ns));
 }
 
 /* A misspelt word would match no call, and nobody would know why. */

@@ -100,6 +100,7 @@ struct tuning tuning_for(const struct tuning_query *query)
     const enum profile_fit fit = profile_fit(profile, query->blas);
     if (fit == PROFILE_APPLIES) {
         tuning.workspace_bytes_per_thread = profile->workspace_bytes_per_thread;
+        tuning.flops_per_second = profile->flops_per_second;
         apply_nearest(&tuning, profile, query);
     } else {
         note_misfit(&tuning, fit, &profile->blas, query->blas);

@@ -18,6 +18,7 @@ struct tuning_query {
 
 struct tuning {
     uint64_t workspace_bytes_per_thread; /* the default unless a profile matches */
+    uint64_t flops_per_second;           /* 0 unless a profile matches */
     uint64_t preferred_columns;          /* 0 if none */
     uint64_t preferred_workspace_bytes;  /* UNBOUNDED if none */
     char note[96]; /* which preference applied, or why none did; empty without a profile */

@@ -1,7 +1,18 @@
 #include "planner/profile.h"
 
+#include "planner/durations.h"
+
 #include <stdbool.h>
 #include <string.h>
+
+struct machine profile_disk_speeds(const struct profile_disk *disk)
+{
+    if (!disk)
+        return (struct machine){0};
+    return (struct machine){.read_bytes_per_second = (double)disk->read_bytes_per_second,
+                            .write_bytes_per_second = (double)disk->write_bytes_per_second,
+                            .request_seconds = (double)disk->request_ns / (double)SECOND_NS};
+}
 
 enum profile_fit profile_fit(const struct profile *profile, const struct blas_identity *blas)
 {

@@ -4,6 +4,7 @@
 
 #include "planner/blas_identity.h"
 #include "planner/bytes.h"
+#include "planner/machine.h"
 
 #include <stddef.h>
 
@@ -34,7 +35,11 @@ struct profile_disk {
     char folder[1024];
     uint64_t read_bytes_per_second;
     uint64_t write_bytes_per_second;
+    uint64_t request_ns; /* 0 if it was not measured */
 };
+
+/* What that says of the machine. A disk of NULL says nothing. */
+struct machine profile_disk_speeds(const struct profile_disk *disk);
 
 struct profile {
     struct blas_identity blas;

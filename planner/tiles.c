@@ -1,5 +1,7 @@
 #include "planner/tiles.h"
 
+#include "planner/element.h"
+
 #include <stddef.h>
 #include <string.h>
 
@@ -14,20 +16,19 @@
 #define BLIS_PACKING_DEPTH 256
 #define BLIS_PACKING_LENGTH 4080
 
-/* Costs are in bytes of sequential disk traffic. These price everything else in that unit. */
-#define REQUEST_COST 32768.0
-#define PACKING_COST 0.1 /* of a byte of A or B, each time that the BLAS packs it */
-#define UPDATE_COST 0.02 /* of a byte of C, each time that the BLAS adds to it */
-#define UPDATE_DEPTH 256 /* it does so at least this often */
+/* What the BLAS does besides multiplying, as the flops of a dgemm that would take as long. */
+#define PACKING_FLOPS 5.0 /* for a byte of A or B, each time that the BLAS packs it */
+#define UPDATE_FLOPS 1.0  /* for a byte of C, each time that the BLAS adds to it */
+#define UPDATE_DEPTH 256  /* it does so at least this often */
 
 /* Writing a piece of a column also reads the pages at its two ends. */
 #define REQUESTS_PER_WRITE 3
-/* It writes one of them a second time, too. That matters less when C leaves slice by slice. */
-#define CUT_WRITE_COST (5 * REQUEST_COST)
-#define SLICED_CUT_WRITE_COST REQUEST_COST
-
-/* Multiply-adds that take as long as moving one element. */
-#define WORK_PER_HIDDEN_ELEMENT 192
+/*
+ * It writes one of them a second time, too, which takes as long as this many requests. That matters
+ * less when C leaves slice by slice.
+ */
+#define REQUESTS_PER_REWRITE 5
+#define REQUESTS_PER_SLICED_REWRITE 1
 
 #define SPARE_BYTES (4 * MIB)
 
@@ -129,7 +130,7 @@ const char *slicing_name(enum slicing slicing)
 
 static uint64_t bytes_of(const struct product_shape *shape, uint64_t rows, uint64_t columns)
 {
-    return mul_u64(mul_u64(rows, columns), shape->element_bytes);
+    return mul_u64(mul_u64(rows, columns), type_bytes(shape->type));
 }
 
 static bool streams_a(const struct product_shape *shape, const struct product_tiles *tiles)
@@ -180,7 +181,7 @@ static struct estimate estimate_of(const struct product_shape *shape, struct bla
     const uint64_t c_column_bytes = padded_bytes(bytes_of(shape, tiles->rows, 1), tiles->c_padding);
     blas.packed_rows = min_u64(blas.packed_rows, tiles->rows);
     struct estimate estimate =
-        column_block_estimate(blas, step_depth(tiles), shape->element_bytes,
+        column_block_estimate(blas, step_depth(tiles), type_bytes(shape->type),
                               mul_u64(c_column_bytes, copies_of_c), fixed_bytes);
     const uint64_t b_depth = depth_of(tiles, SLICING_B_BY_DEPTH);
     if (tiles->slicing == SLICING_B_BY_COLUMNS) {
@@ -204,16 +205,14 @@ struct sweeps {
     uint64_t bytes, columns, cuts, passes;
 };
 
-/* Adds them to the requests and to `moved_bytes`, and returns their cost. */
-static double charge(struct product_tiles *tiles, uint64_t *moved_bytes, struct sweeps sweeps,
-                     uint64_t requests_per_piece)
+/* Adds them to the requests and to `moved_bytes`. */
+static void count_sweeps(struct product_tiles *tiles, uint64_t *moved_bytes, struct sweeps sweeps,
+                         uint64_t requests_per_piece)
 {
-    const uint64_t bytes = mul_u64(sweeps.bytes, sweeps.passes);
     const uint64_t pieces = sweeps.cuts > 1 ? mul_u64(sweeps.columns, sweeps.cuts) : 0;
     const uint64_t requests = mul_u64(mul_u64(pieces, sweeps.passes), requests_per_piece);
-    *moved_bytes = add_u64(*moved_bytes, bytes);
+    *moved_bytes = add_u64(*moved_bytes, mul_u64(sweeps.bytes, sweeps.passes));
     tiles->requests = add_u64(tiles->requests, requests);
-    return (double)bytes + (double)requests * REQUEST_COST;
 }
 
 static uint64_t cuts_of(uint64_t total, uint64_t part)
@@ -244,14 +243,19 @@ static void count_waits(const struct product_shape *shape, struct product_tiles 
     tiles->awaited_written_bytes = c_bytes / cuts_of(tiles->columns, slice_columns(tiles));
 }
 
-/* Fills in the traffic, and returns the cost. */
-static double price(const struct product_shape *shape, struct product_tiles *tiles)
+/* The calls of the BLAS that it takes to cross the columns of C. */
+static uint64_t count_slices(const struct product_shape *shape, const struct product_tiles *tiles)
+{
+    return cuts_of(shape->n, tiles->columns) * cuts_of(tiles->columns, slice_columns(tiles));
+}
+
+static void count_traffic(const struct product_shape *shape, struct product_tiles *tiles)
 {
     const uint64_t a_depth = depth_of(tiles, SLICING_A_BY_DEPTH);
     const uint64_t b_depth = depth_of(tiles, SLICING_B_BY_DEPTH);
     const uint64_t row_cuts = cuts_of(shape->m, tiles->rows);
     const uint64_t column_cuts = cuts_of(shape->n, tiles->columns);
-    const uint64_t slices = column_cuts * cuts_of(tiles->columns, slice_columns(tiles));
+    const uint64_t slices = count_slices(shape, tiles);
     const uint64_t a_cuts = cuts_of(shape->k, a_depth);
     const uint64_t b_cuts = cuts_of(shape->k, b_depth);
     const struct sweeps a = {
@@ -262,36 +266,101 @@ static double price(const struct product_shape *shape, struct product_tiles *til
                              shape->b.transposed ? slices : b_cuts, b_cuts == 1 ? 1 : row_cuts};
     const struct sweeps c = {bytes_of(shape, shape->m, shape->n), shape->n, row_cuts, 1};
 
-    /* Whatever the disk does, the BLAS packs A once for each slice, and so on. */
-    const uint64_t updates = cuts_of(shape->k, min_u64(step_depth(tiles), UPDATE_DEPTH));
-    double cost =
-        PACKING_COST * ((double)a.bytes * (double)slices + (double)b.bytes * (double)row_cuts) +
-        UPDATE_COST * (double)c.bytes * (double)updates;
     tiles->requests = tiles->written_bytes = 0;
     tiles->read_bytes = pinned_bytes(shape, tiles);
-    cost += (double)tiles->read_bytes;
     if (streams_a(shape, tiles))
-        cost += charge(tiles, &tiles->read_bytes, a, 1);
+        count_sweeps(tiles, &tiles->read_bytes, a, 1);
     if (streams_b(shape, tiles))
-        cost += charge(tiles, &tiles->read_bytes, b, 1);
+        count_sweeps(tiles, &tiles->read_bytes, b, 1);
     if (shape->c.spilled)
-        cost += charge(tiles, &tiles->written_bytes, c, REQUESTS_PER_WRITE);
-    if (shape->c.spilled && row_cuts > 1)
-        cost += (slices > column_cuts ? SLICED_CUT_WRITE_COST : CUT_WRITE_COST) * (double)shape->n *
-                (double)row_cuts;
+        count_sweeps(tiles, &tiles->written_bytes, c, REQUESTS_PER_WRITE);
     if (shape->c.spilled && shape->reads_c)
-        cost += charge(tiles, &tiles->read_bytes, c, 1);
+        count_sweeps(tiles, &tiles->read_bytes, c, 1);
     count_waits(shape, tiles);
-    return cost + (double)tiles->awaited_read_bytes + (double)tiles->awaited_written_bytes;
+}
+
+static double excess(double seconds, double over_seconds)
+{
+    return seconds > over_seconds ? seconds - over_seconds : 0;
+}
+
+/* Whatever the disk does, the BLAS packs A once for each slice, and so on. */
+static double handling_seconds(const struct machine *machine, const struct product_shape *shape,
+                               const struct product_tiles *tiles)
+{
+    const double packed_bytes =
+        (double)bytes_of(shape, shape->m, shape->k) * (double)count_slices(shape, tiles) +
+        (double)bytes_of(shape, shape->k, shape->n) * (double)cuts_of(shape->m, tiles->rows);
+    const double updated_bytes =
+        (double)bytes_of(shape, shape->m, shape->n) *
+        (double)cuts_of(shape->k, min_u64(step_depth(tiles), UPDATE_DEPTH));
+    return (PACKING_FLOPS * packed_bytes + UPDATE_FLOPS * updated_bytes) /
+           machine->flops_per_second;
+}
+
+static double rewriting_seconds(const struct machine *machine, const struct product_shape *shape,
+                                const struct product_tiles *tiles)
+{
+    if (!shape->c.spilled || tiles->rows >= shape->m)
+        return 0;
+    const uint64_t pieces = mul_u64(shape->n, cuts_of(shape->m, tiles->rows));
+    const uint64_t requests =
+        slice_columns(tiles) < tiles->columns ? REQUESTS_PER_SLICED_REWRITE : REQUESTS_PER_REWRITE;
+    return machine_request_seconds(machine, mul_u64(pieces, requests));
+}
+
+/* Transfers run in order, so the BLAS stalls if loading a panel outlasts the work on one slice. */
+static double stall_seconds(const struct machine *machine, const struct product_shape *shape,
+                            const struct product_tiles *tiles)
+{
+    if (tiles->slicing == SLICING_NONE || !streams_a(shape, tiles))
+        return 0;
+    const uint64_t panel_side = tiles->slicing == SLICING_A_BY_DEPTH ? tiles->columns : tiles->rows;
+    const double panel = machine_transfer_seconds(
+        machine, (struct traffic){.read_bytes = bytes_of(shape, panel_side, tiles->depth)});
+    const double slice = machine_arithmetic_seconds(
+        machine, shape->type,
+        (double)tiles->rows * (double)slice_columns(tiles) * (double)step_depth(tiles));
+    return excess(panel, slice);
+}
+
+/* The stalls, less the time that the BLAS would have waited for a slow disk anyway. */
+static double stalling_seconds(const struct machine *machine, const struct product_shape *shape,
+                               const struct product_tiles *tiles)
+{
+    const double panels = (double)cuts_of(shape->m, tiles->rows) *
+                          (double)cuts_of(shape->n, tiles->columns) *
+                          (double)cuts_of(shape->k, tiles->depth);
+    const double reading =
+        machine_transfer_seconds(machine, (struct traffic){.read_bytes = tiles->read_bytes});
+    const double arithmetic = machine_arithmetic_seconds(
+        machine, shape->type, (double)shape->m * (double)shape->n * (double)shape->k);
+    return excess(panels * stall_seconds(machine, shape, tiles), excess(reading, arithmetic));
+}
+
+/*
+ * The time that the tiles add to the arithmetic. A transfer counts even if the arithmetic could
+ * hide it, since others may want the disk. One that the BLAS waits for counts twice.
+ */
+static double cost_seconds(const struct machine *machine, const struct product_shape *shape,
+                           const struct product_tiles *tiles)
+{
+    const struct traffic moved = {tiles->read_bytes, tiles->written_bytes};
+    const struct traffic awaited = {tiles->awaited_read_bytes, tiles->awaited_written_bytes};
+    return machine_transfer_seconds(machine, moved) + machine_transfer_seconds(machine, awaited) +
+           machine_request_seconds(machine, tiles->requests) +
+           rewriting_seconds(machine, shape, tiles) + handling_seconds(machine, shape, tiles) +
+           stalling_seconds(machine, shape, tiles);
 }
 
 struct search {
     const struct product_shape *shape;
     struct blas_cost blas;
+    const struct machine *machine;
     struct budget budget;
     uint64_t widest;
     struct product_tiles best;
-    double best_cost;
+    double best_seconds;
     bool found;
 };
 
@@ -300,14 +369,12 @@ static uint64_t capped(const struct search *search, uint64_t columns)
     return search->widest ? min_u64(columns, search->widest) : columns;
 }
 
-/* Transfers run in order, so a slice's arithmetic has to outlast the loading of a whole panel. */
-static bool slices_keep_pace(const struct product_shape *shape, const struct product_tiles *tiles)
+/* Slices that stall even on the default machine's fast disk are too short to be worth trying. */
+static bool slices_are_too_short(const struct product_shape *shape,
+                                 const struct product_tiles *tiles)
 {
-    if (tiles->slicing == SLICING_NONE || !streams_a(shape, tiles))
-        return true;
-    const uint64_t work = mul_u64(mul_u64(tiles->rows, slice_columns(tiles)), step_depth(tiles));
-    const uint64_t panel_side = tiles->slicing == SLICING_A_BY_DEPTH ? tiles->columns : tiles->rows;
-    return work / WORK_PER_HIDDEN_ELEMENT >= mul_u64(panel_side, tiles->depth);
+    const struct machine usual = machine_default();
+    return stall_seconds(&usual, shape, tiles) > 0;
 }
 
 static void consider(struct search *search, struct product_tiles tiles)
@@ -321,12 +388,13 @@ static void consider(struct search *search, struct product_tiles tiles)
         plan.columns < capped(search, min_u64(shape->n, TILE_FLOOR)))
         return;
     tiles.columns = max_u64(1, even_part(shape->n, plan.columns));
-    if (!slices_keep_pace(shape, &tiles))
+    if (slices_are_too_short(shape, &tiles))
         return;
-    const double cost = price(shape, &tiles);
-    if (!search->found || cost < search->best_cost) {
+    count_traffic(shape, &tiles);
+    const double seconds = cost_seconds(search->machine, shape, &tiles);
+    if (!search->found || seconds < search->best_seconds) {
         search->best = tiles;
-        search->best_cost = cost;
+        search->best_seconds = seconds;
         search->found = true;
     }
 }
@@ -390,16 +458,18 @@ static struct product_tiles fixed_tiles(const struct search *search, uint64_t ro
         .columns = capped(search, min_u64(shape->n, TILE_FLOOR)),
     };
     tiles.estimate = estimate_of(shape, search->blas, &tiles);
-    price(shape, &tiles);
+    count_traffic(shape, &tiles);
     return tiles;
 }
 
 struct product_tiles product_tiles_plan(const struct product_shape *shape, struct blas_cost blas,
-                                        uint64_t budget_bytes, uint64_t widest)
+                                        const struct machine *machine, uint64_t budget_bytes,
+                                        uint64_t widest)
 {
     struct search search = {
         .shape = shape,
         .blas = blas,
+        .machine = machine,
         .budget = budget_of_bytes(budget_bytes),
         .widest = widest,
     };

@@ -3,6 +3,7 @@
 #define SPILLWAY_PLANNER_TILES_H
 
 #include "planner/blas_identity.h"
+#include "planner/machine.h"
 #include "planner/padding.h"
 #include "planner/width.h"
 
@@ -49,7 +50,7 @@ struct operand_traits {
 /* C (m by n) := op(A) (m by k) * op(B) (k by n), plus C if `reads_c`. */
 struct product_shape {
     uint64_t m, n, k;
-    uint64_t element_bytes;
+    char type; /* 's', 'd', 'c' or 'z' */
     struct operand_traits a, b, c;
     bool reads_c;
 };
@@ -82,11 +83,12 @@ struct product_tiles {
 };
 
 /*
- * The tiles that cost the disk least within `budget_bytes`. `widest` is block_columns, or 0.
- * m and n are at least 1.
+ * The tiles that cost the machine least time within `budget_bytes`. `widest` is block_columns, or
+ * 0. m and n are at least 1.
  */
 struct product_tiles product_tiles_plan(const struct product_shape *shape, struct blas_cost blas,
-                                        uint64_t budget_bytes, uint64_t widest);
+                                        const struct machine *machine, uint64_t budget_bytes,
+                                        uint64_t widest);
 
 /*
  * The cost of a block of full columns, with `fixed_bytes` of panels or held factors beside it.

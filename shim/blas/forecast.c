@@ -128,7 +128,8 @@ enum forecast_result forecast_call(const struct call_description *description,
     const struct binding binding = binding_of(description->entry, conditions->blas);
     *forecast = (struct forecast){
         .arithmetic = {binding.dialect.element->letter, flops_of(*description), problem.writes_c}};
-    struct dry_run dry = {.inputs = place_operands(conditions, &problem, forecast)};
+    struct dry_run dry = {.inputs = place_operands(conditions, &problem, forecast),
+                          .speeds = conditions->speeds};
     if (forecast->operand_bytes > INT64_MAX)
         return FORECAST_TOO_LARGE;
 

@@ -14,6 +14,7 @@ struct conditions {
     uint64_t data_room_bytes; /* under RLIMIT_DATA, or UNBOUNDED */
     uint64_t threshold_bytes;
     struct blas_identity blas;
+    struct machine speeds; /* the disk's if they are known, and any that replace the profile's */
 };
 
 /* OpenBLAS and the defaults of every option, under `limit_bytes`. */

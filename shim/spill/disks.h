@@ -23,6 +23,7 @@ bool disks_all_have_room(const struct disk_search *search, uint64_t bytes);
 /* The best folder with room that has not refused. False if there is none. */
 bool disks_choose(const struct disk_search *search, uint64_t bytes, size_t *disk);
 
+/* Needs no lock for the disk of a pool, since a folder keeps its place and its path. */
 const char *disks_path(size_t disk);
 
 /* Says, the first time, where spilled data goes and what is wrong with that place. */

@@ -71,13 +71,13 @@ struct budget __wrap_budget_for_call(const struct lease *lease, uint64_t wanted_
 }
 
 struct product_tiles __wrap_product_tiles_plan(const struct product_shape *shape,
-                                               struct blas_cost blas, uint64_t budget_bytes,
-                                               uint64_t widest)
+                                               struct blas_cost blas, const struct machine *machine,
+                                               uint64_t budget_bytes, uint64_t widest)
 {
     if (now.has_tiles)
         event_count(now.outdated ? EVENT_NEW_PASS_FOR_BUDGET : EVENT_NEW_PASS_FOR_TILES);
     now.has_tiles = true;
-    return __real_product_tiles_plan(shape, blas, budget_bytes, widest);
+    return __real_product_tiles_plan(shape, blas, machine, budget_bytes, widest);
 }
 
 /* Each sweep starts with a plan. One for the columns that the last block left is a new pass. */

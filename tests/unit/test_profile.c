@@ -130,8 +130,8 @@ static void a_written_profile_reads_back_except_for_names_that_are_not_utf8(void
     struct complaint cause = {""};
     assert_int_equal(profile_read("tests/samples/profile-1.json", &written, &cause), PROFILE_READ);
     written.disk_count = 2;
-    written.disks[1] = (struct profile_disk){"/a \"b\"\\\t<\u00e9\ufffd\U0001f4be>", 1, 2};
-    written.disks[0] = (struct profile_disk){"/latin-\xe9", 3, 4};
+    written.disks[1] = (struct profile_disk){"/a \"b\"\\\t<\u00e9\ufffd\U0001f4be>", 1, 2, 5};
+    written.disks[0] = (struct profile_disk){"/latin-\xe9", 3, 4, 0};
     written.preferences[0].source[0] = '\xff';
 
     char path[] = "/tmp/spillway-profile-XXXXXX";

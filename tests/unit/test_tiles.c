@@ -2,6 +2,7 @@
 #include "tests/unit/seeded.h"
 
 #include "planner/columns.h"
+#include "planner/element.h"
 
 #include <math.h>
 
@@ -17,13 +18,13 @@ static struct operand_traits any_operand(uint64_t *seed, uint64_t bytes)
 
 static struct product_shape any_shape(uint64_t *seed)
 {
-    struct product_shape shape = {.element_bytes = UINT64_C(4) << seeded_below(seed, 3)};
+    struct product_shape shape = {.type = ELEMENT_TYPES[seeded_below(seed, 4)]};
     shape.m = 1 + seeded_below(seed, UINT64_C(16) << seeded_below(seed, 13));
     shape.n = 1 + seeded_below(seed, UINT64_C(16) << seeded_below(seed, 13));
     shape.k = seeded_below(seed, UINT64_C(16) << seeded_below(seed, 13));
-    shape.a = any_operand(seed, shape.m * shape.k * shape.element_bytes);
-    shape.b = any_operand(seed, shape.k * shape.n * shape.element_bytes);
-    shape.c = any_operand(seed, shape.m * shape.n * shape.element_bytes);
+    shape.a = any_operand(seed, shape.m * shape.k * type_bytes(shape.type));
+    shape.b = any_operand(seed, shape.k * shape.n * type_bytes(shape.type));
+    shape.c = any_operand(seed, shape.m * shape.n * type_bytes(shape.type));
     shape.c.transposed = false;
     shape.c.spilled = shape.c.spilled || !(shape.a.spilled || shape.b.spilled);
     shape.reads_c = seeded_below(seed, 2);
@@ -33,7 +34,8 @@ static struct product_shape any_shape(uint64_t *seed)
 static struct product_tiles plan(const struct product_shape *shape, uint64_t budget_bytes,
                                  uint64_t widest)
 {
-    return product_tiles_plan(shape, blas_cost_of(2, 2 * MIB), budget_bytes, widest);
+    const struct machine machine = machine_default();
+    return product_tiles_plan(shape, blas_cost_of(2, 2 * MIB), &machine, budget_bytes, widest);
 }
 
 static void a_plan_fits_any_budget_that_the_floor_fits(void **state)
@@ -99,7 +101,7 @@ static void more_budget_never_moves_much_more(void **state)
 
 static struct product_shape spilled_shape(uint64_t *seed, uint64_t m, uint64_t n, uint64_t k)
 {
-    struct product_shape shape = {.m = m, .n = n, .k = k, .element_bytes = 8};
+    struct product_shape shape = {.m = m, .n = n, .k = k, .type = 'd'};
     shape.a = (struct operand_traits){true, seeded_below(seed, 2), 8 * m * k};
     shape.b = (struct operand_traits){true, seeded_below(seed, 2), 8 * k * n};
     shape.c = (struct operand_traits){true, false, 8 * m * n};

@@ -31,6 +31,8 @@ static void put_disk(struct json *json, const struct profile_disk *disk)
     json_put_text(json, "folder", disk->folder);
     json_put_count(json, "read_bytes_per_second", disk->read_bytes_per_second);
     json_put_count(json, "write_bytes_per_second", disk->write_bytes_per_second);
+    if (disk->request_ns > 0)
+        json_put_count(json, "request_ns", disk->request_ns);
     json_close(json, '}');
 }
 

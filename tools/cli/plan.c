@@ -88,47 +88,64 @@ static void choose_blas(const struct question *question, struct conditions *cond
                                              placement_data_kept_bytes(conditions->blas.threads));
 }
 
-/* The profile's rates for the folder that the shim would choose, with room or else without. */
-static bool measured_disk(uint64_t spilled_bytes, struct disk_rates *rates)
+/* What the profile has for the folder that the shim would choose, with room or else without. */
+static const struct profile_disk *measured_disk(uint64_t spilled_bytes)
 {
     if (!tuning_profile())
-        return false;
+        return NULL;
     const struct disk_search search = disks_survey();
     size_t chosen = 0;
     if (!disks_choose(&search, spilled_bytes, &chosen) && !disks_choose(&search, 0, &chosen))
-        return false;
-    const struct profile_disk *disk = tuning_disk(disks_path(chosen));
-    if (disk)
-        *rates = (struct disk_rates){(double)disk->read_bytes_per_second,
-                                     (double)disk->write_bytes_per_second};
-    return disk != NULL;
+        return NULL;
+    return tuning_disk(disks_path(chosen));
 }
 
-static void predict_time(const struct question *question, struct planned_call *call)
+static struct machine speeds_given(const struct question *question)
+{
+    struct machine given = {0};
+    if (question->disk_bytes_per_second != UNBOUNDED)
+        given.read_bytes_per_second = given.write_bytes_per_second =
+            (double)question->disk_bytes_per_second;
+    if (question->gflops != UNBOUNDED)
+        given.flops_per_second = 1e9 * (double)question->gflops;
+    return given;
+}
+
+/* The tiles depend on the disk, and a first forecast shows how much that disk has to hold. */
+static enum forecast_result forecast_on_its_disk(const struct question *question,
+                                                 struct conditions *conditions,
+                                                 struct planned_call *call)
+{
+    conditions->speeds = speeds_given(question);
+    const enum forecast_result result =
+        forecast_call(&call->description, conditions, &call->forecast);
+    const struct profile_disk *disk =
+        result == FORECAST_MADE ? measured_disk(call->forecast.spilled_bytes) : NULL;
+    if (!disk)
+        return result;
+    conditions->speeds = machine_override(profile_disk_speeds(disk), conditions->speeds);
+    return forecast_call(&call->description, conditions, &call->forecast);
+}
+
+/* Processors differ too much for the default machine's arithmetic to give a time. */
+static void predict_time(struct machine speeds, struct planned_call *call)
 {
     const struct profile *profile = tuning_profile();
-    double flops_per_second = 1e9 * (double)question->gflops;
-    if (question->gflops == UNBOUNDED && !profile)
+    if (speeds.flops_per_second == 0 && !profile)
         return;
-    if (question->gflops == UNBOUNDED)
-        flops_per_second = (double)profile->flops_per_second;
-    struct disk_rates disk = {ASSUMED_DISK_BYTES_PER_SECOND, ASSUMED_DISK_BYTES_PER_SECOND};
-    const double given = (double)question->disk_bytes_per_second;
-    if (question->disk_bytes_per_second != UNBOUNDED)
-        disk = (struct disk_rates){given, given};
-    else
-        call->disk_is_assumed = !measured_disk(call->forecast.spilled_bytes, &disk);
-    call->seconds_in_memory =
-        predict_seconds_in_memory(call->forecast.arithmetic, flops_per_second);
-    call->seconds = predict_seconds(&call->forecast.disk, call->seconds_in_memory, disk);
+    if (speeds.flops_per_second == 0)
+        speeds.flops_per_second = (double)profile->flops_per_second;
+    const struct machine machine = machine_override(machine_default(), speeds);
+    call->disk_is_assumed = speeds.read_bytes_per_second == 0;
+    call->seconds_in_memory = predict_seconds_in_memory(&machine, call->forecast.arithmetic);
+    call->seconds = predict_seconds(&machine, &call->forecast.disk, call->seconds_in_memory);
 }
 
 static void plan_call(const struct question *question, struct conditions *conditions,
                       struct planned_call *call)
 {
     choose_blas(question, conditions);
-    const enum forecast_result result =
-        forecast_call(&call->description, conditions, &call->forecast);
+    const enum forecast_result result = forecast_on_its_disk(question, conditions, call);
     if (result == FORECAST_BAD_FLAGS)
         usage_error(question->usage, "%s does not take --transpose %s.", call->routine,
                     SHOWN(question->flags.transposes));
@@ -142,7 +159,7 @@ static void plan_call(const struct question *question, struct conditions *condit
     if (result == FORECAST_TOO_LARGE || peak_bytes > INT64_MAX)
         usage_error(question->usage, "these matrices are larger than a process can address.");
     call->limit_to_fit_bytes = placement_limit_to_fit(conditions->inputs.guard, peak_bytes);
-    predict_time(question, call);
+    predict_time(conditions->speeds, call);
 }
 
 static void answer(const struct question *question, char **words, int count)

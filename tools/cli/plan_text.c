@@ -67,9 +67,12 @@ static void print_time(const struct planned_call *call)
         return;
     }
     printf("time      about %.1f s", call->seconds);
-    if (call->seconds > call->seconds_in_memory)
-        printf(", against %.1f s in memory%s", call->seconds_in_memory,
-               call->disk_is_assumed ? ", if the disk moves 500 MB/s" : "");
+    if (call->seconds > call->seconds_in_memory) {
+        printf(", against %.1f s in memory", call->seconds_in_memory);
+        if (call->disk_is_assumed)
+            printf(", if the disk moves %s/s",
+                   SIZE((uint64_t)machine_default().read_bytes_per_second));
+    }
     putchar('\n');
 }
 

@@ -15,16 +15,15 @@
 struct model {
     const struct record *record;
     uint64_t fixed_bytes;
-    struct disk_rates disk;
+    struct machine machine;
 };
 
 /* Arrays beyond the heap's room are written out once, and read back once. */
 static double cost_in_own_loops(const struct model *model, uint64_t limit_bytes)
 {
-    const double beyond_bytes = (double)sub_u64(
-        add_u64(model->record->base->peak_tracked_bytes, model->fixed_bytes), limit_bytes);
-    return beyond_bytes / model->disk.write_bytes_per_second +
-           beyond_bytes / model->disk.read_bytes_per_second;
+    const uint64_t beyond_bytes =
+        sub_u64(add_u64(model->record->base->peak_tracked_bytes, model->fixed_bytes), limit_bytes);
+    return machine_transfer_seconds(&model->machine, (struct traffic){beyond_bytes, beyond_bytes});
 }
 
 static double cost_in_calls(const struct model *model, const struct stored_tally *shape,
@@ -40,12 +39,14 @@ static double cost_in_calls(const struct model *model, const struct stored_tally
         max_u64(shape->m, max_u64(shape->n, shape->k)) > LARGEST_DIMENSION)
         return 0;
     const uint32_t threads = (uint32_t)min_u64(max_u64(base->blas[0].identity.threads, 1), 1024);
-    const struct conditions conditions = conditions_under(limit_bytes, model->fixed_bytes, threads);
+    struct conditions conditions = conditions_under(limit_bytes, model->fixed_bytes, threads);
+    conditions.speeds = model->machine;
     struct forecast forecast;
     if (forecast_call(&call, &conditions, &forecast) != FORECAST_MADE)
         return 0;
     const double seconds = (double)tally_ns(shape) / 1e9 / (double)shape->calls;
-    return (predict_seconds(&forecast.disk, seconds, model->disk) - seconds) * (double)shape->calls;
+    return (predict_seconds(&model->machine, &forecast.disk, seconds) - seconds) *
+           (double)shape->calls;
 }
 
 static double cost_of_spilling(const struct model *model, uint64_t limit_bytes)
@@ -60,9 +61,9 @@ struct run_estimate estimate_run(const struct record *record, uint64_t limit_byt
                                  uint64_t fixed_bytes, uint64_t disk_bytes_per_second)
 {
     const struct record_base *base = record->base;
-    const double rate = disk_bytes_per_second == UNBOUNDED ? ASSUMED_DISK_BYTES_PER_SECOND
-                                                           : (double)disk_bytes_per_second;
-    const struct model model = {record, fixed_bytes, {rate, rate}};
+    const double rate = disk_bytes_per_second == UNBOUNDED ? 0 : (double)disk_bytes_per_second;
+    const struct machine given = {.read_bytes_per_second = rate, .write_bytes_per_second = rate};
+    const struct model model = {record, fixed_bytes, machine_override(machine_default(), given)};
     const double measured = (double)base->latest.time_ns / 1e9;
     const uint64_t own_limit_bytes =
         min_u64(tightest_limit(&base->limits).bytes, base->limits.data_bytes);
@@ -71,5 +72,6 @@ struct run_estimate estimate_run(const struct record *record, uint64_t limit_byt
     /* A disk that was much faster than the model's must not explain the whole run away. */
     const double share_paid = paid > measured / 2 ? measured / 2 / paid : 1;
     const double seconds = measured + share_paid * (cost_of_spilling(&model, limit_bytes) - paid);
-    return (struct run_estimate){(uint64_t)fmin(fmax(seconds, 0) * 1e9, 1e19), (uint64_t)rate};
+    return (struct run_estimate){(uint64_t)fmin(fmax(seconds, 0) * 1e9, 1e19),
+                                 (uint64_t)model.machine.read_bytes_per_second};
 }

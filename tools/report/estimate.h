@@ -9,7 +9,7 @@ struct run_estimate {
     uint64_t disk_bytes_per_second; /* that it rests on */
 };
 
-/* `fixed_bytes` is what can't spill. With a disk of UNBOUNDED, one is assumed. */
+/* `fixed_bytes` is what can't spill. With a disk of UNBOUNDED, it is the default machine's. */
 struct run_estimate estimate_run(const struct record *record, uint64_t limit_bytes,
                                  uint64_t fixed_bytes, uint64_t disk_bytes_per_second);
 

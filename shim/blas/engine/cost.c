@@ -1,5 +1,8 @@
 #include "shim/blas/engine/cost.h"
 
+#include "shim/spill/disks.h"
+#include "shim/spill/pool.h"
+
 static struct tuning tuning_of(const struct binding *binding, const struct blas_identity *blas,
                                const struct problem *problem, struct view result)
 {
@@ -26,4 +29,26 @@ void cost_learn(struct call *call, const struct problem *problem)
         blas_cost_for(&blas, call->tuning.workspace_bytes_per_thread, (uint64_t)result.rows);
     if (*call->tuning.note && !call->dry)
         record_profile_note(call->tuning.note);
+}
+
+/* NULL if the profile has measured none of the disks under the views. */
+static const struct profile_disk *slowest_disk(const struct view *views, size_t count)
+{
+    const struct profile_disk *slowest = NULL;
+    for (size_t i = 0; i < count; i++) {
+        const struct pool *pool =
+            views[i].on_disk ? pool_touching(views[i].base, view_span_bytes(views[i])) : NULL;
+        const struct profile_disk *disk = pool ? tuning_disk(disks_path(pool->disk)) : NULL;
+        if (disk && (!slowest || disk->read_bytes_per_second < slowest->read_bytes_per_second))
+            slowest = disk;
+    }
+    return slowest;
+}
+
+struct machine cost_machine(const struct call *call, const struct view *views, size_t count)
+{
+    const struct machine blas = {.flops_per_second = (double)call->tuning.flops_per_second};
+    return machine_override(machine_override(machine_default(), blas),
+                            call->dry ? call->dry->speeds
+                                      : profile_disk_speeds(slowest_disk(views, count)));
 }

@@ -27,9 +27,10 @@ struct tiling {
     enum slicing slicing;
 };
 
-/* Set `inputs`, and leave the rest zero. */
+/* Set `inputs` and `speeds`, and leave the rest zero. */
 struct dry_run {
     struct budget_inputs inputs; /* they hold for the whole call */
+    struct machine speeds;       /* as in struct conditions */
     uint64_t block_repeats;      /* how many more times a transfer of the result counts */
     uint64_t panel_repeats;      /* and one of a streamed panel */
     bool hides_panels;           /* the block has enough arithmetic to outlast their loading */

@@ -2,6 +2,7 @@
 
 #include "config/settings.h"
 #include "shim/blas/engine/blocks.h"
+#include "shim/blas/engine/cost.h"
 #include "shim/blas/engine/sweep.h"
 
 /* The rounds of each loop that a dry run makes. Those that a triangle makes unequal need more. */
@@ -263,15 +264,18 @@ static struct step start_pass(struct call *call, struct pass *pass, int64_t firs
     const struct product_shape shape = {.m = (uint64_t)product->c.rows,
                                         .n = (uint64_t)(product->c.columns - first),
                                         .k = (uint64_t)operand_columns(product->a),
-                                        .element_bytes = call->element->bytes,
+                                        .type = call->element->letter,
                                         .a = traits_of(call, product->a),
                                         .b = traits_of(call, product->b),
                                         .c = traits_of(call, as_stored(product->c)),
                                         .reads_c = reads_c(call, product)};
+    const struct view views[] = {product->a.stored, product->b.stored, product->c};
+    const struct machine machine = cost_machine(call, views, sizeof views / sizeof *views);
     call->pass_columns = 0;
     const struct budget budget = call_budget(call, 0);
-    pass->tiles = product_tiles_plan(&shape, call->cost, budget_less_spare(budget.selected_bytes),
-                                     settings()->block_columns);
+    pass->tiles =
+        product_tiles_plan(&shape, call->cost, &machine, budget_less_spare(budget.selected_bytes),
+                           settings()->block_columns);
     struct step step = {
         .columns = {first, lease_block(call, &pass->tiles.estimate, (int64_t)shape.n, TILE_FLOOR)}};
     pass->panels = count_cuts((int64_t)shape.k, (int64_t)pass->tiles.depth);

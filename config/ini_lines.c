@@ -39,7 +39,11 @@ static uint32_t take(struct line_source *source)
     return unit;
 }
 
-/* glibc's converters for this would load modules, which an early malloc can't afford. */
+/*
+ * No library call can do this. Options are read inside the first malloc(), whose caller may be the
+ * loader or iconv_open() itself, with its lock held. iconv() takes that lock and loads a module for
+ * UTF-16, and c16rtomb() gives UTF-8 only in a locale that the program has not yet chosen.
+ */
 static size_t put_character(struct line_source *source, uint32_t code, char *text)
 {
     if (source->encoding == ENCODING_BYTES || code < 0x80) {

@@ -13,11 +13,6 @@
 
 enum { MOUNT_EMPTY, MOUNT_FILLING, MOUNT_FILLED };
 
-struct tree {
-    const char *root;
-    bool self_may_be_live; /* what it lacks of proc/self comes from the real one */
-};
-
 /*
  * Written once by whoever moves it from EMPTY to FILLING. Nobody waits: until it is FILLED, which
  * in a forked child may be never, a reader finds the mount for itself.
@@ -69,13 +64,11 @@ static uint64_t live_limit(int resource)
     return limit.rlim_cur;
 }
 
-static void read_limits(struct tree tree, struct snapshot *snapshot)
+static void read_limits(const char *root, struct snapshot *snapshot)
 {
-    if (*tree.root != '\0') {
-        const struct kernel_file limits = {tree.root, "/proc/self/limits"};
-        if (kernel_file_lines(limits, take_limit, snapshot) || !tree.self_may_be_live)
-            return;
-    }
+    const struct kernel_file limits = {root, "/proc/self/limits"};
+    if (*root && kernel_file_lines(limits, take_limit, snapshot))
+        return;
     snapshot->data_limit_bytes = live_limit(RLIMIT_DATA);
     snapshot->address_limit_bytes = live_limit(RLIMIT_AS);
 }
@@ -106,37 +99,35 @@ static void remember_mount(const struct cgroup_mount *mount)
 }
 
 /* The membership is read each time, since a scheduler may move a process that is running. */
-static void read_cgroup(struct tree tree, bool remembers, struct snapshot *snapshot)
+static void read_cgroup(const char *root, struct snapshot *snapshot)
 {
-    const char *self_root = tree.root;
+    const char *self_root = root;
     struct cgroup_membership membership;
-    if (!cgroup_read_membership(self_root, &membership) && tree.self_may_be_live) {
+    if (!cgroup_read_membership(self_root, &membership) && *root) {
         self_root = "";
         cgroup_read_membership(self_root, &membership);
     }
     if (membership.version == CGROUP_NONE)
         return;
     struct cgroup_mount mount;
-    if (!remembers || !recall_mount(&membership, &mount)) {
-        if (cgroup_find_mount(self_root, &membership, &mount) && remembers)
-            remember_mount(&mount);
-    }
+    if (!recall_mount(&membership, &mount) && cgroup_find_mount(self_root, &membership, &mount))
+        remember_mount(&mount);
     const char *below = cgroup_below_mount(&membership, &mount);
     if (below)
-        cgroup_read(tree.root, &mount, below, snapshot);
+        cgroup_read(root, &mount, below, snapshot);
 }
 
-static void read_tree(struct tree tree, bool remembers, struct snapshot *snapshot)
+static void read_tree(const char *root, struct snapshot *snapshot)
 {
     const int saved_errno = errno;
     memset(snapshot, 0xff, sizeof *snapshot); /* every size is UNBOUNDED until it is read */
     snapshot->cgroup_dirty_bytes = 0;
     snapshot->cgroup_id = 0;
-    if (!read_process(tree.root, snapshot) && tree.self_may_be_live)
+    if (!read_process(root, snapshot) && *root)
         read_process("", snapshot);
-    read_limits(tree, snapshot);
-    read_system(tree.root, snapshot);
-    read_cgroup(tree, remembers, snapshot);
+    read_limits(root, snapshot);
+    read_system(root, snapshot);
+    read_cgroup(root, snapshot);
 
     struct budget_inputs inputs = budget_no_inputs();
     inputs.system_available_bytes = snapshot->system_available_bytes;
@@ -145,11 +136,6 @@ static void read_tree(struct tree tree, bool remembers, struct snapshot *snapsho
     snapshot->available_bytes = budget.headroom_bytes;
     snapshot->source = budget.source;
     errno = saved_errno;
-}
-
-void snapshot_read(const char *root, struct snapshot *snapshot)
-{
-    read_tree((struct tree){root, false}, false, snapshot);
 }
 
 /* Looked up once: a later look could race with the program's own setenv(). */
@@ -169,8 +155,7 @@ const char *snapshot_root(void)
 
 static void take(void *snapshot)
 {
-    const char *root = snapshot_root();
-    read_tree((struct tree){root, *root != '\0'}, true, snapshot);
+    read_tree(snapshot_root(), snapshot);
 }
 
 void snapshot_take(struct snapshot *snapshot)

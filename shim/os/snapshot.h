@@ -27,15 +27,12 @@ struct snapshot {
     uint64_t cgroup_id; /* names the outermost cgroup with the least limit; 0 without one */
 };
 
-/* Reads ROOT/proc and the cgroup files that it leads to under ROOT. The live root is "". */
-void snapshot_read(const char *root, struct snapshot *snapshot);
-
-/* The same for the live system, without finding the cgroup's mount again. Any thread may call. */
+/* Reads /proc and the cgroup files that it leads to. Any thread may call. */
 void snapshot_take(struct snapshot *snapshot);
 
 /*
- * For tests of whole programs: the root that snapshot_take() reads in place of "". What that tree
- * lacks of proc/self is still read live.
+ * For tests: a folder that snapshot_take() reads in place of "/". What that tree lacks of proc/self
+ * is still read live. Without the variable, the root is "".
  */
 #define SNAPSHOT_ROOT_VARIABLE "SPILLWAY_PROC_ROOT"
 const char *snapshot_root(void);

@@ -8,8 +8,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #define V1_MOUNT "40 36 0:36 / /cg/memory rw shared:9 - cgroup cgroup rw,cpu,memory\n"
 #define V2_MOUNT "46 36 0:42 / /cg rw,relatime - cgroup2 cgroup2 rw\n"
@@ -57,11 +60,31 @@ static void join(const char *membership, const char *mounts)
     put("proc/self/mountinfo", mounts);
 }
 
+/* A process keeps its first root and mount, so each reading is a new child's. It must keep errno.
+ */
+static struct snapshot reading_of(const char *tree)
+{
+    struct snapshot *shared =
+        mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    assert_ptr_not_equal(shared, MAP_FAILED);
+    const pid_t child = fork();
+    if (child == 0) {
+        setenv(SNAPSHOT_ROOT_VARIABLE, tree, 1);
+        errno = EDOM;
+        snapshot_take(shared);
+        _exit(errno != EDOM);
+    }
+    int status = -1;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_int_equal(status, 0);
+    const struct snapshot snapshot = *shared;
+    munmap(shared, sizeof *shared);
+    return snapshot;
+}
+
 static struct snapshot reading(void)
 {
-    struct snapshot snapshot;
-    snapshot_read(root, &snapshot);
-    return snapshot;
+    return reading_of(root);
 }
 
 static void assert_cgroup(uint64_t limit_bytes, uint64_t available_bytes)
@@ -73,10 +96,11 @@ static void assert_cgroup(uint64_t limit_bytes, uint64_t available_bytes)
 static void missing_and_garbled_files_are_unknown(void **state)
 {
     (void)state;
+    /* These two would otherwise be read from the real /proc. */
+    put("proc/self/status", "");
+    put("proc/self/limits", "");
     for (int garbled = 0; garbled < 2; garbled++) {
-        errno = EDOM;
         const struct snapshot snapshot = reading();
-        assert_int_equal(errno, EDOM);
         assert_int_equal(snapshot.rss_bytes, UNBOUNDED);
         assert_int_equal(snapshot.available_bytes, UNBOUNDED);
         assert_int_equal(snapshot.data_limit_bytes, UNBOUNDED);
@@ -219,6 +243,14 @@ static void a_limit_holds_without_its_usage(void **state)
     assert_cgroup(4096, 3072);
 }
 
+static void the_real_system_is_read_without_a_tree(void **state)
+{
+    (void)state;
+    const struct snapshot snapshot = reading_of("");
+    assert_in_range(snapshot.system_available_bytes, 1, snapshot.system_total_bytes);
+}
+
+/* It fixes this process's own root, and so comes last. */
 static void the_live_reading_takes_limits_from_a_fake_tree(void **state)
 {
     (void)state;
@@ -241,9 +273,6 @@ static void the_live_reading_takes_limits_from_a_fake_tree(void **state)
     join("0::/b\n", ""); /* moved by a scheduler; the mount is remembered */
     snapshot_take(&snapshot);
     assert_int_equal(snapshot.cgroup_limit_bytes, 9000000000);
-
-    snapshot_read("", &snapshot);
-    assert_in_range(snapshot.system_available_bytes, 1, snapshot.system_total_bytes);
 }
 
 #define TREE_TEST(name) cmocka_unit_test_setup_teardown(name, make_root, remove_root)
@@ -278,6 +307,7 @@ int main(void)
         TREE_TEST(a_container_is_resolved_through_its_mount),
         TREE_TEST(a_cgroup_outside_the_namespace_is_unknown),
         TREE_TEST(a_limit_holds_without_its_usage),
+        cmocka_unit_test(the_real_system_is_read_without_a_tree),
         TREE_TEST(the_live_reading_takes_limits_from_a_fake_tree),
     };
     return cmocka_run_group_tests_name("snapshot", tests, NULL, NULL);

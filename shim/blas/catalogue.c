@@ -10,10 +10,10 @@ ROUTINES(DECLARE_ROUTINE)
 
 #define ENTRY(name, type, is_intrinsic)                                                            \
     {#name, &name##_routine, &element_##type, #type[0], is_intrinsic},
-#define ENTRY_FOR_BLAS_NAMES(name, type) ENTRY(name, type, false)
-#define ENTRY_FOR_LAPACK_NAMES(name, type) ENTRY(name, type, false)
-#define ENTRY_FOR_GFORTRAN_NAMES(name, type) ENTRY(name, type, true)
-#define ENTRIES(name, PRECISIONS, NAMES, ...) PRECISIONS(ENTRY_FOR_##NAMES, name)
+#define ENTRY_FOR_BLAS_NAMES(name, type, ...) ENTRY(name, type, false)
+#define ENTRY_FOR_LAPACK_NAMES(name, type, ...) ENTRY(name, type, false)
+#define ENTRY_FOR_GFORTRAN_NAMES(name, type, ...) ENTRY(name, type, true)
+#define ENTRIES(name, PRECISIONS, NAMES, ...) PRECISIONS(ENTRY_FOR_##NAMES, name, __VA_ARGS__)
 
 static const struct catalogue_entry entries[] = {ROUTINES(ENTRIES)};
 
@@ -42,14 +42,24 @@ static const struct routine *model_of(const struct routine *routine)
 /* A walk over the names in a routine's signature. Set the first field only. */
 struct parameter {
     const char *rest;
+    const char *place; /* of its name in the signature */
     char name[8];
+    const char *flag;    /* what follows "=", as in JOBZ=V; or NULL */
+    bool is_matrix;      /* its leading dimension comes next */
+    bool follows_matrix; /* sizes come first, so an M after one is a result */
 };
 
 static bool next_parameter(struct parameter *parameter)
 {
-    const size_t length = strcspn(parameter->rest, " ");
-    (void)snprintf(parameter->name, sizeof parameter->name, "%.*s", (int)length, parameter->rest);
-    parameter->rest += length + (parameter->rest[length] == ' ');
+    const char *place = parameter->place = parameter->rest;
+    const size_t length = strcspn(place, " ");
+    const char *equals = memchr(place, '=', length);
+    (void)snprintf(parameter->name, sizeof parameter->name, "%.*s", (int)strcspn(place, " ="),
+                   place);
+    parameter->flag = equals ? equals + 1 : NULL;
+    parameter->rest += length + (place[length] == ' ');
+    parameter->follows_matrix |= parameter->is_matrix;
+    parameter->is_matrix = strncmp(parameter->rest, "LD", 2) == 0;
     return length > 0;
 }
 
@@ -66,6 +76,8 @@ static bool starts_with(const struct parameter *parameter, const char *start)
 /* SIZE_ROLES if it is not a size. A system of order N has m rows, and n right-hand sides. */
 static enum size_role role_of(const struct parameter *parameter, const char *signature)
 {
+    if (parameter->follows_matrix)
+        return SIZE_ROLES;
     if (is(parameter, "N"))
         return strstr(signature, "NRHS") ? SIZE_M : SIZE_N;
     if (is(parameter, "NRHS"))
@@ -110,6 +122,10 @@ static const void *argument_for(const struct parameter *parameter,
         role_of(parameter, model_of(description->entry->routine)->signature);
     if (role != SIZE_ROLES)
         return &description->sizes[role];
+    if (parameter->is_matrix)
+        return parameter->place;
+    if (parameter->flag)
+        return parameter->flag;
     if (starts_with(parameter, "TRANS"))
         return flag_or(&description->transposes[is(parameter, "TRANSB")], "N");
     if (is(parameter, "UPLO"))
@@ -130,19 +146,17 @@ bool catalogue_read(const struct call_description *description, int64_t *cell,
                     struct problem *problem)
 {
     const struct routine *model = model_of(description->entry->routine);
-    struct arguments arguments = {{0}, {0}};
+    void *words[MOST_WORDS] = {0};
+    struct arguments arguments = {words, 0, NO_REALS};
     struct parameter parameter = {.rest = model->signature};
-    for (size_t i = 0; i < ARGUMENT_WORDS && next_parameter(&parameter); i++)
-        arguments.words[i] = (void *)argument_for(&parameter, description, cell);
+    while (arguments.count < MOST_WORDS && next_parameter(&parameter))
+        words[arguments.count++] = (void *)argument_for(&parameter, description, cell);
     struct reader reader =
         reader_of((struct dialect){.element = description->entry->element, .wide_integers = true},
                   &arguments);
     *problem = (struct problem){0};
     model->read(&reader, problem);
-    struct view *const views[] = {&problem->a, &problem->b, &problem->c};
-    for (size_t i = 0; i < PROBLEM_OPERANDS; i++) {
-        views[i]->base = NULL;
-        views[i]->leading = views[i]->rows;
-    }
+    for (size_t i = 0; i < PROBLEM_OPERANDS; i++)
+        problem->operands[i].leading = problem->operands[i].rows;
     return !reader.bad;
 }

@@ -50,8 +50,9 @@ struct call_description {
 };
 
 /*
- * Reads the call as the shim would read a real one. The matrices have no padding and no addresses,
- * and the problem's other pointers lead to `cell`. False if the routine refuses the flags.
+ * Reads the call as the shim would read a real one. The matrices have no padding, and each base
+ * points at the matrix's name. Other pointers lead to `cell`. False if the routine refuses the
+ * flags.
  */
 bool catalogue_read(const struct call_description *description, int64_t *cell,
                     struct problem *problem);

@@ -2,7 +2,7 @@
 
 #include "config/settings.h"
 #include "shim/blas/abi/small.h"
-#include "shim/blas/engine/call.h"
+#include "shim/blas/engine/work.h"
 #include "shim/os/reentry_guard.h"
 
 /* Up to here a call is over before a plan could be made, and its operands can't matter. */
@@ -27,6 +27,16 @@ static bool is_fallback(enum outcome outcome)
     return outcome >= OUTCOME_BAD_ARGUMENT;
 }
 
+static bool run_blocked(struct call *call, const struct problem *problem,
+                        const struct arguments *arguments)
+{
+    const struct best_lengths lengths = work_query(call, problem, arguments);
+    if (!call->binding->routine->run(call, problem))
+        return false;
+    work_leave_lengths(call, problem, &lengths);
+    return true;
+}
+
 /* `mark` is NULL for an inner call. */
 static void run_planned(const struct binding *binding, const struct arguments *arguments,
                         struct call_mark *mark)
@@ -39,7 +49,7 @@ static void run_planned(const struct binding *binding, const struct arguments *a
     enum outcome outcome = call_begin(&call, binding, &problem, mark);
     if (outcome == OUTCOME_BLOCKED) {
         nest(binding, INNER_FORWARDED, THIS_FRAME);
-        if (!binding->routine->run(&call, &problem)) {
+        if (!run_blocked(&call, &problem, arguments)) {
             outcome = OUTCOME_NO_WORKSPACE;
             call_release_all(&call); /* the whole call's inner calls will need the room */
         }

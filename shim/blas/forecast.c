@@ -41,15 +41,15 @@ static double flops_of(struct call_description description)
 static struct budget_inputs place_operands(const struct conditions *conditions,
                                            struct problem *problem, struct forecast *forecast)
 {
-    struct view *const views[] = {&problem->a, &problem->b, &problem->c};
     struct budget_inputs inputs = conditions->inputs;
     const struct budget budget = budget_plan(&inputs);
     uint64_t heap_bytes = 0;
     for (size_t i = 0; i < PROBLEM_OPERANDS; i++) {
-        struct view *view = views[i];
+        struct view *view = &problem->operands[i];
         const uint64_t bytes = view_bytes(*view);
         if (bytes == 0)
             continue;
+        const char name = *view->base;
         view->base = (char *)(uintptr_t)add_u64(DRY_OPERANDS_ADDRESS, forecast->operand_bytes);
         view->on_disk =
             bytes >= conditions->threshold_bytes &&
@@ -59,7 +59,7 @@ static struct budget_inputs place_operands(const struct conditions *conditions,
         *total = add_u64(*total, bytes);
         forecast->operand_bytes = add_u64(forecast->operand_bytes, bytes);
         forecast->operands[forecast->operand_count++] = (struct forecast_operand){
-            "ABC"[i], (uint64_t)view -> rows, (uint64_t)view -> columns, bytes, view -> on_disk};
+            name, (uint64_t)view->rows, (uint64_t)view->columns, bytes, view->on_disk};
     }
     inputs.held_bytes = add_u64(inputs.held_bytes, heap_bytes);
     inputs.system_available_bytes = bound_less(inputs.system_available_bytes, heap_bytes);

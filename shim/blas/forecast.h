@@ -20,10 +20,10 @@ struct conditions {
 /* OpenBLAS and the defaults of every option, under `limit_bytes`. */
 struct conditions conditions_under(uint64_t limit_bytes, uint64_t held_bytes, uint32_t threads);
 
-enum { FORECAST_OPERANDS = 3 };
+enum { FORECAST_OPERANDS = 6 };
 
 struct forecast_operand {
-    char name;              /* 'A', 'B' or 'C' */
+    char name;              /* the first letter of LAPACK's */
     uint64_t rows, columns; /* as stored */
     uint64_t bytes;
     bool spilled;

@@ -21,17 +21,16 @@ static inline void enter(struct symbol *symbol, const struct arguments *argument
                       .by_value = CONVENTION_##convention == CONVENTION_CBLAS,                     \
                       .wide_integers = sizeof(suffix) > 1})
 
-#define ROUTINE_SYMBOL(exported, name, type, convention, prefix, suffix)                           \
-    EXPORTED void exported(ANY_PARAMETERS);                                                        \
-    __attribute__((flatten)) void exported(ANY_PARAMETERS)                                         \
+#define ROUTINE_SYMBOL(exported, name, type, convention, prefix, suffix, declared, hidden)         \
+    EXPORTED void exported(PARAMETERS(declared, hidden));                                          \
+    __attribute__((flatten)) void exported(PARAMETERS(declared, hidden))                           \
     {                                                                                              \
         static struct symbol symbol = {#exported, &name##_routine, &element_##type,                \
                                        CONVENTION_##convention, .spelling = {prefix, suffix}};     \
         if (strcmp(#name, "gemm") != 0 ||                                                          \
             !forward_small_gemm(&symbol, USUAL_DIALECT(type, convention, suffix),                  \
-                                &(const struct arguments)ANY_ARGUMENTS, THIS_FRAME))               \
-            enter(&symbol, &(const struct arguments)ANY_ARGUMENTS, __builtin_return_address(0),    \
-                  THIS_FRAME);                                                                     \
+                                RECEIVED(declared, hidden), THIS_FRAME))                           \
+            enter(&symbol, RECEIVED(declared, hidden), __builtin_return_address(0), THIS_FRAME);   \
     }
 
 EVERY_ROUTINE_SYMBOL

@@ -4,7 +4,7 @@ import pytest
 
 from harness import ROOT, run
 
-TOO_MANY = "needs more argument words than are forwarded"
+TOO_MANY = "has more than MOST_WORDS words"
 
 
 def compile_with(tmp_path, source, changed, old, new):
@@ -21,11 +21,9 @@ def compile_with(tmp_path, source, changed, old, new):
 @pytest.mark.parametrize(
     "row, fits",
     [
-        ("syevr, REAL_PRECISIONS, LAPACK_NAMES, 21, 3", False),
-        ("other, REAL_PRECISIONS, LAPACK_NAMES, 14, 2", False),
-        ("other, REAL_PRECISIONS, LAPACK_NAMES, 15, 0", True),
-        ("other, REAL_PRECISIONS, BLAS_NAMES, 15, 0", False),
-        ("other, REAL_PRECISIONS, BLAS_NAMES, 14, 1", True),
+        ("other, REAL_PRECISIONS, LAPACK_NAMES, 29, 4", True),
+        ("other, REAL_PRECISIONS, LAPACK_NAMES, 30, 4", False),
+        ("other, REAL_PRECISIONS, BLAS_NAMES, 32, 1", True),
     ],
 )
 def test_a_row(tmp_path, row, fits):
@@ -34,8 +32,8 @@ def test_a_row(tmp_path, row, fits):
     assert (result.returncode == 0, TOO_MANY in result.stderr) == (fits, not fits)
 
 
-@pytest.mark.parametrize("extra, fits", [("", True), ("FLAG_LENGTH, ", False)])
+@pytest.mark.parametrize("extra, fits", [(18, True), (19, False)])
 def test_a_kernel(tmp_path, extra, fits):
     kernels = "shim/blas/engine/kernels.c"
-    result = compile_with(tmp_path, kernels, kernels, "&a.flag, &b.flag", extra)
-    assert (result.returncode == 0, TOO_MANY in result.stderr) == (fits, not fits)
+    result = compile_with(tmp_path, kernels, kernels, "&a.flag, &b.flag", extra * "NULL, ")
+    assert (result.returncode == 0, "is negative" in result.stderr) == (fits, not fits)

@@ -27,15 +27,16 @@ struct taken {
 static struct taken read_call(const struct routine *routine, struct dialect dialect)
 {
     static int64_t one[16] = {1};
-    struct arguments arguments = {0};
-    for (size_t i = 0; i < ARGUMENT_WORDS; i++)
-        arguments.words[i] = one;
+    void *words[MOST_WORDS];
+    for (size_t i = 0; i < MOST_WORDS; i++)
+        words[i] = one;
+    const struct arguments arguments = {words, MOST_WORDS, NO_REALS};
     struct problem problem = {0};
     struct reader reader = reader_of(dialect, &arguments);
     routine->read(&reader, &problem);
     /* A flag that a reader fills in without reading it is an N. */
-    const char flags[] = {problem.side, problem.uplo, problem.diagonal, problem.transpose_a,
-                          problem.transpose_b};
+    const char flags[] = {problem.side,        problem.uplo, problem.diagonal, problem.transpose_a,
+                          problem.transpose_b, problem.job,  problem.range};
     struct taken taken = {(size_t)(reader.word - arguments.words),
                           (size_t)(reader.real - arguments.reals), 0};
     for (size_t i = 0; i < sizeof flags; i++)
@@ -62,7 +63,7 @@ static void cblas_calls_have_one_more(void **state)
             const struct taken taken =
                 read_call(row->routine, (struct dialect){elements[i], .by_value = true});
             assert_int_equal(taken.words + taken.reals, row->arguments + 1);
-            assert_in_range(taken.reals, 0, sizeof((struct arguments){0}.reals) / sizeof(double));
+            assert_in_range(taken.reals, 0, REAL_REGISTERS);
         }
     }
 }
@@ -81,10 +82,52 @@ static void signatures_name_every_argument(void **state)
     }
 }
 
+static void *received[MOST_WORDS];
+static double received_reals[2];
+
+static void keep(const struct arguments *arguments)
+{
+    memcpy(received, arguments->words, arguments->count * sizeof *received);
+    memcpy(received_reals, arguments->reals, sizeof received_reals);
+}
+
+#define RECEIVER(declared, hidden)                                                                 \
+    static void receive_##declared(PARAMETERS(declared, hidden))                                   \
+    {                                                                                              \
+        keep(RECEIVED(declared, hidden));                                                          \
+    }
+RECEIVER(1, 0)
+RECEIVER(6, 1)
+RECEIVER(21, 3)
+RECEIVER(29, 4)
+
+static void every_word_arrives_in_its_place(void **state)
+{
+    (void)state;
+    const struct {
+        any_function *function;
+        size_t count;
+    } receivers[] = {{(any_function *)receive_1, 1},
+                     {(any_function *)receive_6, 7},
+                     {(any_function *)receive_21, 24},
+                     {(any_function *)receive_29, 33}};
+    void *words[MOST_WORDS];
+    for (size_t i = 0; i < MOST_WORDS; i++)
+        words[i] = &words[i];
+    for (size_t i = 0; i < sizeof receivers / sizeof *receivers; i++) {
+        memset(received, 0, sizeof received);
+        call_with(receivers[i].function,
+                  &(struct arguments){words, receivers[i].count, (double[]){0.5, -2}});
+        assert_memory_equal(received, words, receivers[i].count * sizeof *words);
+        assert_true(received_reals[0] == 0.5 && received_reals[1] == -2);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(fortran_calls_have_the_declared_arguments),
                                        cmocka_unit_test(cblas_calls_have_one_more),
-                                       cmocka_unit_test(signatures_name_every_argument)};
+                                       cmocka_unit_test(signatures_name_every_argument),
+                                       cmocka_unit_test(every_word_arrives_in_its_place)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define ROUTINE_SYMBOL(symbol, name, type, convention, prefix, suffix) #symbol,
+#define ROUTINE_SYMBOL(symbol, ...) #symbol,
 static const char *symbols[] = {EVERY_ROUTINE_SYMBOL};
 #define SYMBOL_COUNT (sizeof symbols / sizeof *symbols)
 

@@ -1,53 +1,12 @@
-/*
- * A call's arguments, whatever its prototype. On the supported machines every pointer, integer or
- * hidden string length fills one word, and real numbers travel in registers of their own. So one
- * prototype receives any routine's arguments and passes them on untouched, without knowing the
- * width of its integers. Words that the caller did not pass are copied but never used.
- */
+/* Reads a call's words as flags, sizes, numbers and matrices. */
 #ifndef SPILLWAY_BLAS_ABI_ARGUMENTS_H
 #define SPILLWAY_BLAS_ABI_ARGUMENTS_H
 
 #include "shim/blas/abi/element.h"
 #include "shim/blas/abi/view.h"
+#include "shim/blas/abi/words.h"
 
-#include <assert.h>
 #include <string.h>
-
-#if !(defined(__x86_64__) || defined(__aarch64__)) || !defined(__LP64__) ||                        \
-    __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
-#ifndef __CPPCHECK__
-#error "Spillway supports x86-64 and little-endian AArch64"
-#endif
-#endif
-
-/* A routine that needs more does not compile. Each one more costs every small call a copy. */
-enum { ARGUMENT_WORDS = 15 };
-
-#define ANY_PARAMETERS                                                                             \
-    void *w0, void *w1, void *w2, void *w3, void *w4, void *w5, void *w6, void *w7, void *w8,      \
-        void *w9, void *w10, void *w11, void *w12, void *w13, void *w14, double r0, double r1
-#define ANY_ARGUMENTS                                                                              \
-    {                                                                                              \
-        {w0, w1, w2, w3, w4, w5, w6, w7, w8, w9, w10, w11, w12, w13, w14},                         \
-        {                                                                                          \
-            r0, r1                                                                                 \
-        }                                                                                          \
-    }
-
-struct arguments {
-    void *words[ARGUMENT_WORDS];
-    double reals[2]; /* a float is in the low half */
-};
-
-typedef void any_function(ANY_PARAMETERS);
-
-static inline void call_with(any_function *function, const struct arguments *arguments)
-{
-    static_assert(ARGUMENT_WORDS == 15, "this call and ANY_PARAMETERS spell out every word");
-    void *const *w = arguments->words;
-    function(w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9], w[10], w[11], w[12], w[13],
-             w[14], arguments->reals[0], arguments->reals[1]);
-}
 
 enum convention { CONVENTION_FORTRAN, CONVENTION_CBLAS, CONVENTION_GFORTRAN };
 
@@ -60,6 +19,7 @@ struct dialect {
 
 /* Reads arguments in order, and checks them as the reference BLAS does. */
 struct reader {
+    void *const *first_word;
     void *const *word;
     const double *real;
     const struct element *element;
@@ -105,13 +65,12 @@ static inline char read_choice(struct reader *reader, const char letters[3], int
 
 static inline struct reader reader_of(struct dialect dialect, const struct arguments *arguments)
 {
-    struct reader reader = {arguments->words,
-                            arguments->reals,
-                            dialect.element,
-                            dialect.by_value,
-                            dialect.wide_integers,
-                            false,
-                            false};
+    struct reader reader = {.first_word = arguments->words,
+                            .word = arguments->words,
+                            .real = arguments->reals,
+                            .element = dialect.element,
+                            .by_value = dialect.by_value,
+                            .wide_integers = dialect.wide_integers};
     if (reader.by_value)
         reader.row_major = read_choice(&reader, "RC", CBLAS_ORDER) == 'R';
     return reader;
@@ -149,11 +108,15 @@ static inline int64_t integer_at(const void *address, bool wide)
     return wide ? wide_value : value;
 }
 
+static inline int64_t read_integer(struct reader *reader)
+{
+    void *const *word = reader->word++;
+    return integer_at(reader->by_value ? (const void *)word : *word, reader->wide_integers);
+}
+
 static inline int64_t read_size(struct reader *reader)
 {
-    const void *address = reader->by_value ? (const void *)reader->word : *reader->word;
-    const int64_t size = integer_at(address, reader->wide_integers);
-    reader->word++;
+    const int64_t size = read_integer(reader);
     require(reader, size >= 0);
     return size;
 }

@@ -14,8 +14,8 @@ struct binding {
     struct dialect dialect;
     uint16_t record_id;
     bool has_kernels;
-    any_function *kernels[KERNEL_COUNT];
-    unsigned kernels_by_value; /* a bit for each that is a CBLAS routine */
+    any_function *kernels[ROUTINE_KERNELS]; /* in the order of the routine's list */
+    unsigned kernels_by_value;              /* a bit for each that is a CBLAS routine */
     struct blas_probe probe;
 };
 

@@ -9,6 +9,11 @@ const struct element element_d = {ELEMENT_TRAITS_d, CONSTANTS(twice)};
 const struct element element_c = {ELEMENT_TRAITS_c, CONSTANTS(single)};
 const struct element element_z = {ELEMENT_TRAITS_z, CONSTANTS(twice)};
 
+const struct element *element_real(const struct element *element)
+{
+    return element->is_single ? &element_s : &element_d;
+}
+
 union scalar scalar_read(const struct element *element, const void *number, bool is_real)
 {
     union scalar scalar = {.twice = {0, 0}};

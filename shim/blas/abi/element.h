@@ -29,6 +29,9 @@ struct element {
 
 extern const struct element element_s, element_d, element_c, element_z;
 
+/* The precision of an element's real part. */
+const struct element *element_real(const struct element *element);
+
 /* `is_real` says that the caller's number has no imaginary part, whatever the element. */
 union scalar scalar_read(const struct element *element, const void *number, bool is_real);
 bool scalar_equals(const struct element *element, const union scalar *a, const union scalar *b);

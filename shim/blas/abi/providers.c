@@ -24,16 +24,20 @@ void provider_keep(struct definition definition)
         loader_pin(object.path);
 }
 
-static struct name kernel_name(const struct symbol *symbol, enum kernel kernel, bool by_value)
+/* Whichever library has this kernel is the BLAS that does a routine's arithmetic. */
+static const struct kernel product_kernel = {.name = "gemm"};
+
+static struct name kernel_name(const struct symbol *symbol, const struct kernel *kernel,
+                               bool by_value)
 {
-    static const char *const names[KERNEL_COUNT] = {"gemm",  "syrk",  "herk",  "trsm",  "laswp",
-                                                    "getrf", "getrs", "getri", "trtri", "potrf"};
-    const bool is_syrk = kernel == KERNEL_HERK && !symbol->element->is_complex;
+    const struct element *element =
+        kernel->is_always_real ? element_real(symbol->element) : symbol->element;
     struct name name;
     (void)snprintf(name.text, sizeof name.text, "%s%s%c%s%s%s", symbol->spelling.prefix,
-                   by_value ? "cblas_" : "", symbol->element->letter,
-                   names[is_syrk ? KERNEL_SYRK : kernel], by_value ? "" : "_",
-                   symbol->spelling.suffix);
+                   by_value ? "cblas_" : "", element->letter,
+                   element->is_complex && kernel->complex_name ? kernel->complex_name
+                                                               : kernel->name,
+                   by_value ? "" : "_", symbol->spelling.suffix);
     return name;
 }
 
@@ -71,13 +75,13 @@ static bool calls_by_name(const struct symbol *symbol, struct definition library
 }
 
 /* The BLAS can read our sizes at either width, but LAPACK also has arrays of pivots. */
-static bool is_usable(const struct origin *origin, enum kernel kernel, struct definition found,
-                      const char *name)
+static bool is_usable(const struct origin *origin, const struct kernel *kernel,
+                      struct definition found, const char *name)
 {
     if (!found.address)
         return false;
     const uint32_t bytes = integer_bytes_of(found, name, origin->symbol->spelling);
-    return bytes == origin->integer_bytes || (bytes == 0 && kernel < KERNEL_FIRST_OF_LAPACK);
+    return bytes == origin->integer_bytes || (bytes == 0 && kernel->cblas_form);
 }
 
 /* The first of the routine's wrappers that wraps `name` too. */
@@ -93,7 +97,8 @@ static struct definition find_in_wrappers(const struct origin *origin, const cha
 }
 
 /* A wrapper that is spared the whole call has to see its parts. Otherwise the library chooses. */
-static struct definition find_kernel(const struct origin *origin, enum kernel kernel, bool by_value)
+static struct definition find_kernel(const struct origin *origin, const struct kernel *kernel,
+                                     bool by_value)
 {
     const struct name name = kernel_name(origin->symbol, kernel, by_value);
     if (strcmp(name.text, origin->symbol->name) == 0 &&
@@ -117,9 +122,9 @@ static struct definition find_kernel(const struct origin *origin, enum kernel ke
 static bool wrappers_see_products(const struct origin *origin)
 {
     const struct symbol *symbol = origin->symbol;
-    const struct name fortran = kernel_name(symbol, KERNEL_GEMM, false);
+    const struct name fortran = kernel_name(symbol, &product_kernel, false);
     const struct name own =
-        kernel_name(symbol, KERNEL_GEMM, symbol->convention == CONVENTION_CBLAS);
+        kernel_name(symbol, &product_kernel, symbol->convention == CONVENTION_CBLAS);
     for (struct definition wrapper = origin->real;
          wrapper.address && wrapper.address != origin->library.address;
          wrapper = wrapped_by(wrapper, symbol->name, symbol->spelling))
@@ -135,21 +140,20 @@ static struct definition find_kernels(struct binding *binding, const struct orig
     const struct symbol *symbol = origin->symbol;
     struct definition blas = origin->library;
     binding->has_kernels = wrappers_see_products(origin);
-    for (enum kernel kernel = 0; kernel < KERNEL_COUNT; kernel++) {
-        if (!(symbol->routine->kernels & 1U << kernel))
-            continue;
+    for (size_t i = 0; i < ROUTINE_KERNELS && symbol->routine->kernels[i]; i++) {
+        const struct kernel *kernel = symbol->routine->kernels[i];
         struct definition found = {0};
-        if (symbol->convention == CONVENTION_CBLAS)
+        if (symbol->convention == CONVENTION_CBLAS && kernel->cblas_form)
             found = find_kernel(origin, kernel, true);
         const bool by_value = found.address != NULL;
         if (!by_value)
             found = find_kernel(origin, kernel, false);
-        binding->kernels[kernel] = found.address;
-        binding->kernels_by_value |= (unsigned)by_value << kernel;
+        binding->kernels[i] = found.address;
+        binding->kernels_by_value |= (unsigned)by_value << i;
         binding->has_kernels &= found.address != NULL;
         if (found.address)
             provider_keep(found);
-        if (found.address && kernel == KERNEL_GEMM)
+        if (found.address && strcmp(kernel->name, product_kernel.name) == 0)
             blas = behind_wrappers(found, kernel_name(symbol, kernel, by_value).text,
                                    symbol->spelling);
     }

@@ -1,46 +1,23 @@
-/* What a routine's file provides, and the column-major problem that it reads a call into. */
+/* What a routine's file provides. */
 #ifndef SPILLWAY_BLAS_ABI_ROUTINE_H
 #define SPILLWAY_BLAS_ABI_ROUTINE_H
 
-#include "shim/blas/abi/arguments.h"
+#include "shim/blas/abi/problem.h"
 #include "shim/record/record.h"
 
-/* The real routines that blocked algorithms are built from. */
-enum kernel {
-    KERNEL_GEMM,
-    KERNEL_SYRK,
-    KERNEL_HERK, /* syrk, for a real precision */
-    KERNEL_TRSM,
-    KERNEL_LASWP,
-    KERNEL_GETRF,
-    KERNEL_GETRS,
-    KERNEL_GETRI,
-    KERNEL_TRTRI,
-    KERNEL_POTRF,
-    KERNEL_COUNT,
-    KERNEL_FIRST_OF_LAPACK = KERNEL_LASWP
+/* A real routine that a blocked one is built from. It is defined beside the code that calls it. */
+struct kernel {
+    const char *name;         /* without the precision's letter */
+    const char *complex_name; /* if that differs, as hetrd does from sytrd */
+    bool is_always_real;      /* a complex routine takes the s or d form of it */
+    /*
+     * For one that CBLAS has too, a letter for each argument: transpose, uplo, side, diagonal,
+     * integer, matrix, number or real number. Others are taken to have arrays of integers.
+     */
+    const char *cblas_form;
 };
 
-#define NEEDS(kernel) (1U << KERNEL_##kernel)
-
-enum { PROBLEM_OPERANDS = 3 };
-
-/* Each routine uses the fields that it has arguments for. */
-struct problem {
-    int64_t m, n, k; /* as the caller gave them, for the record */
-    uint64_t flops;  /* in real arithmetic; a complex precision does four times as many */
-    struct view a, b, c;
-    bool writes_a, writes_b, writes_c;
-    bool unsupported; /* valid, but in a layout that has no blocked form */
-    char side, uplo, diagonal, transpose_a, transpose_b;
-    const void *alpha, *beta;
-    void *pivots, *info, *work;
-};
-
-static inline struct view problem_result(const struct problem *problem)
-{
-    return problem->writes_c ? problem->c : problem->writes_b ? problem->b : problem->a;
-}
+enum { ROUTINE_KERNELS = 16 };
 
 struct call;
 
@@ -53,11 +30,11 @@ struct routine {
     /* Its arguments under the names that LAPACK gives them, from which a call can be made up. */
     const char *signature;
     const struct routine *described_as; /* instead of a signature: one with the same problem */
-    unsigned kernels;
+    const struct kernel *kernels[ROUTINE_KERNELS]; /* all that `run` may call */
     bool narrows_on_heap; /* the BLAS packs by columns, so blocks save memory even if none spills */
     bool is_lapack;
-    bool
-        is_never_optimised; /* even OpenBLAS has the reference code, which calls the BLAS by name */
+    /* Even OpenBLAS has the reference code for it, which calls the BLAS by name. */
+    bool is_never_optimised;
     problem_reader *read;
     /* All that a small call needs of `read`: see DEFINE_MEASURE. */
     enum verdict (*measure)(const struct dialect *dialect, const struct arguments *arguments,
@@ -74,17 +51,23 @@ static inline enum verdict measure_with(problem_reader *read, struct dialect dia
     read(&reader, &problem);
     if (reader.bad)
         return VERDICT_BAD_ARGUMENT;
+    const bool is_query = problem_is_query(&problem);
+    if (!is_query && problem_lacks_work(&problem))
+        return VERDICT_BAD_ARGUMENT;
     shape->m = (uint64_t)problem.m;
     shape->n = (uint64_t)problem.n;
     shape->k = (uint64_t)problem.k;
+    if (is_query)
+        return VERDICT_NO_RESULT;
+    uint64_t elements = 0;
+    bool no_result = false;
+#pragma GCC unroll PROBLEM_OPERANDS
+    for (size_t i = 0; i < PROBLEM_OPERANDS; i++) {
+        elements = add_u64(elements, view_elements(problem.operands[i]));
+        no_result = no_result || (problem.writes[i] && view_is_empty(problem.operands[i]));
+    }
     shape->flops = problem.flops << (dialect.element->is_complex ? 2 : 0);
-    shape->operand_bytes =
-        mul_u64(add_u64(view_elements(problem.a),
-                        add_u64(view_elements(problem.b), view_elements(problem.c))),
-                dialect.element->bytes);
-    const bool no_result = (problem.writes_a && view_is_empty(problem.a)) ||
-                           (problem.writes_b && view_is_empty(problem.b)) ||
-                           (problem.writes_c && view_is_empty(problem.c));
+    shape->operand_bytes = mul_u64(elements, dialect.element->bytes);
     return no_result ? VERDICT_NO_RESULT : VERDICT_VALID;
 }
 

@@ -5,7 +5,7 @@
 #ifndef SPILLWAY_BLAS_ABI_ROUTINES_H
 #define SPILLWAY_BLAS_ABI_ROUTINES_H
 
-#include "shim/blas/abi/arguments.h"
+#include "shim/blas/abi/words.h"
 
 /* ROW(name, its precisions, its interfaces, its arguments, how many of those are strings) */
 #define ROUTINES(ROW)                                                                              \
@@ -23,46 +23,47 @@
     ROW(trtrs, ALL_PRECISIONS, LAPACK_NAMES, 10, 3)                                                \
     ROW(matmul, REAL_PRECISIONS, GFORTRAN_NAMES, 6, 0)
 
-/* Fortran adds the length of each string. CBLAS instead adds the order of storage. */
-#define WORDS_OF_LAPACK_NAMES(arguments, strings) ((arguments) + (strings))
-#define WORDS_OF_BLAS_NAMES(arguments, strings) ((arguments) + ((strings) > 1 ? (strings) : 1))
-#define WORDS_OF_GFORTRAN_NAMES(arguments, strings) ((arguments) + (strings))
 #define ROUTINE_ROW_FITS(name, PRECISIONS, NAMES, arguments, strings)                              \
-    static_assert(WORDS_OF_##NAMES(arguments, strings) <= ARGUMENT_WORDS,                          \
-                  #name " needs more argument words than are forwarded");
+    static_assert((arguments) + (strings) <= MOST_WORDS, #name " has more than MOST_WORDS words");
 ROUTINES(ROUTINE_ROW_FITS)
 
-#define REAL_PRECISIONS(NAMES, name) NAMES(name, s) NAMES(name, d)
-#define COMPLEX_PRECISIONS(NAMES, name) NAMES(name, c) NAMES(name, z)
-#define ALL_PRECISIONS(NAMES, name) REAL_PRECISIONS(NAMES, name) COMPLEX_PRECISIONS(NAMES, name)
+/* In these, the last arguments are the row's two counts. */
+#define REAL_PRECISIONS(NAMES, name, ...) NAMES(name, s, __VA_ARGS__) NAMES(name, d, __VA_ARGS__)
+#define COMPLEX_PRECISIONS(NAMES, name, ...) NAMES(name, c, __VA_ARGS__) NAMES(name, z, __VA_ARGS__)
+#define ALL_PRECISIONS(...) REAL_PRECISIONS(__VA_ARGS__) COMPLEX_PRECISIONS(__VA_ARGS__)
 
 /* The prefixes and suffixes that builds of OpenBLAS put on their names. */
-#define SPELLINGS(SPELL, name, type)                                                               \
-    SPELL(name, type, , )                                                                          \
-    SPELL(name, type, , 64_)                                                                       \
-    SPELL(name, type, scipy_, )                                                                    \
-    SPELL(name, type, scipy_, 64_)
+#define SPELLINGS(SPELL, name, type, ...)                                                          \
+    SPELL(name, type, , , __VA_ARGS__)                                                             \
+    SPELL(name, type, , 64_, __VA_ARGS__)                                                          \
+    SPELL(name, type, scipy_, , __VA_ARGS__)                                                       \
+    SPELL(name, type, scipy_, 64_, __VA_ARGS__)
 
-#define FORTRAN_NAME(name, type, prefix, suffix)                                                   \
-    ROUTINE_SYMBOL(prefix##type##name##_##suffix, name, type, FORTRAN, #prefix, #suffix)
-#define CBLAS_NAME(name, type, prefix, suffix)                                                     \
-    ROUTINE_SYMBOL(prefix##cblas_##type##name##suffix, name, type, CBLAS, #prefix, #suffix)
+/* Fortran adds the length of each string. CBLAS instead adds the order of storage. */
+#define FORTRAN_NAME(name, type, prefix, suffix, arguments, strings)                               \
+    ROUTINE_SYMBOL(prefix##type##name##_##suffix, name, type, FORTRAN, #prefix, #suffix,           \
+                   arguments, strings)
+#define CBLAS_NAME(name, type, prefix, suffix, arguments, strings)                                 \
+    ROUTINE_SYMBOL(prefix##cblas_##type##name##suffix, name, type, CBLAS, #prefix, #suffix,        \
+                   arguments, 1)
 
-#define LAPACK_NAMES(name, type) SPELLINGS(FORTRAN_NAME, name, type)
-#define BLAS_NAMES(name, type) LAPACK_NAMES(name, type) SPELLINGS(CBLAS_NAME, name, type)
-#define GFORTRAN_NAMES(name, type) GFORTRAN_NAME_##type(name)
-#define GFORTRAN_NAME_s(name) ROUTINE_SYMBOL(_gfortran_##name##_r4, name, s, GFORTRAN, "", "")
-#define GFORTRAN_NAME_d(name) ROUTINE_SYMBOL(_gfortran_##name##_r8, name, d, GFORTRAN, "", "")
+#define LAPACK_NAMES(...) SPELLINGS(FORTRAN_NAME, __VA_ARGS__)
+#define BLAS_NAMES(...) LAPACK_NAMES(__VA_ARGS__) SPELLINGS(CBLAS_NAME, __VA_ARGS__)
+#define GFORTRAN_NAMES(name, type, ...) GFORTRAN_NAME_##type(name, __VA_ARGS__)
+#define GFORTRAN_NAME_s(name, ...)                                                                 \
+    ROUTINE_SYMBOL(_gfortran_##name##_r4, name, s, GFORTRAN, "", "", __VA_ARGS__)
+#define GFORTRAN_NAME_d(name, ...)                                                                 \
+    ROUTINE_SYMBOL(_gfortran_##name##_r8, name, d, GFORTRAN, "", "", __VA_ARGS__)
 
 /*
- * Expands ROUTINE_SYMBOL(symbol, name, type, convention, prefix, suffix), which the user of this
- * header defines, once for every exported symbol.
+ * Expands ROUTINE_SYMBOL(symbol, name, type, convention, prefix, suffix, declared, hidden), which
+ * the user of this header defines, once for every exported symbol. The last two count its words.
  */
 #ifdef __CPPCHECK__ /* it can't paste an empty prefix */
-#define EVERY_ROUTINE_SYMBOL ROUTINE_SYMBOL(dgemm_, gemm, d, FORTRAN, "", "")
+#define EVERY_ROUTINE_SYMBOL ROUTINE_SYMBOL(dgemm_, gemm, d, FORTRAN, "", "", 13, 2)
 #else
 #define EVERY_ROUTINE_SYMBOL ROUTINES(ROUTINE_ROW_SYMBOLS)
 #endif
-#define ROUTINE_ROW_SYMBOLS(name, PRECISIONS, NAMES, ...) PRECISIONS(NAMES, name)
+#define ROUTINE_ROW_SYMBOLS(name, PRECISIONS, NAMES, ...) PRECISIONS(NAMES, name, __VA_ARGS__)
 
 #endif

@@ -13,9 +13,12 @@ static _Atomic uint64_t blas_high_water_bytes;
 /* The BLAS forbids this, and the answer then depends on the order of the work. */
 static bool result_overlaps_operand(const struct problem *problem)
 {
-    return ((problem->writes_a || problem->writes_b) && view_overlaps(problem->a, problem->b)) ||
-           (problem->writes_c &&
-            (view_overlaps(problem->a, problem->c) || view_overlaps(problem->b, problem->c)));
+    for (size_t i = 0; i < PROBLEM_OPERANDS; i++)
+        for (size_t j = 0; j < i; j++)
+            if ((problem->writes[i] || problem->writes[j]) &&
+                view_overlaps(problem->operands[j], problem->operands[i]))
+                return true;
+    return false;
 }
 
 /* OUTCOME_BLOCKED, or why that can't be. */

@@ -46,20 +46,17 @@ uint64_t footprint_of(const struct call *call, struct view view)
 
 static void mark_spilled(struct problem *problem)
 {
-    struct view *const views[] = {&problem->a, &problem->b, &problem->c};
-    for (size_t i = 0; i < PROBLEM_OPERANDS; i++)
-        views[i]->on_disk = is_spilled(views[i]->base, view_span_bytes(*views[i]));
+    for (struct view *view = problem->operands; view < problem->operands + PROBLEM_OPERANDS; view++)
+        view->on_disk = !view_is_empty(*view) && is_spilled(view->base, view_span_bytes(*view));
 }
 
 static void list_spilled(struct call *call, const struct problem *problem)
 {
-    const struct view views[] = {problem->a, problem->b, problem->c};
-    const bool written[] = {problem->writes_a, problem->writes_b, problem->writes_c};
     for (size_t i = 0; i < PROBLEM_OPERANDS; i++) {
-        if (!views[i].on_disk)
+        if (!problem->operands[i].on_disk)
             continue;
-        call->detail.spilled_operand_bytes += view_bytes(views[i]);
-        call->pinned[call->pinned_count++] = range_of(views[i], written[i]);
+        call->detail.spilled_operand_bytes += view_bytes(problem->operands[i]);
+        call->pinned[call->pinned_count++] = range_of(problem->operands[i], problem->writes[i]);
     }
     call->turn.result = range_of(problem_result(problem), true);
 }
@@ -139,6 +136,15 @@ static enum outcome decide(struct call *call, const struct problem *problem)
     return outcome;
 }
 
+/* Ranges have to be unpinned in the groups that they were pinned in. */
+static void for_pinned_groups(const struct call *call,
+                              void (*visit)(const struct pin_range *ranges, unsigned count))
+{
+    const unsigned most = call->pins_together ? PINNED_MOST : 1;
+    for (unsigned i = 0; i < call->pinned_count; i += most)
+        visit(&call->pinned[i], (unsigned)min_u64(most, call->pinned_count - i));
+}
+
 enum outcome call_begin(struct call *call, const struct binding *binding, struct problem *problem,
                         struct call_mark *mark)
 {
@@ -147,8 +153,8 @@ enum outcome call_begin(struct call *call, const struct binding *binding, struct
     mark_spilled(problem);
     const enum outcome outcome = decide(call, problem);
     if (outcome != OUTCOME_BLOCKED) {
-        pin_all(call->pinned, call->pinned_count);
         call->pins_together = true;
+        for_pinned_groups(call, pin_all);
     } else if (call->detail.spilled_operand_bytes > 0) {
         governor_wake();
     }
@@ -190,9 +196,7 @@ void call_pin(struct call *call, struct view *view)
 
 void call_unpin_all(struct call *call)
 {
-    const unsigned together = call->pins_together ? call->pinned_count : 1;
-    for (unsigned i = 0; i < call->pinned_count; i += together)
-        unpin_all(&call->pinned[i], together);
+    for_pinned_groups(call, unpin_all);
     call->pinned_count = 0;
 }
 

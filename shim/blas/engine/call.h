@@ -21,7 +21,7 @@ struct call {
     struct tuning tuning;
     struct lease lease;
     struct turn turn;
-    struct pin_range pinned[PINNED_MOST];
+    struct pin_range pinned[PROBLEM_OPERANDS];
     unsigned pinned_count;
     bool pins_together; /* those were held at once for a whole call, and not one by one */
     struct stage stage;

@@ -1,41 +1,28 @@
-/*
- * Integers are passed as 64 bits, whose start is also the 32-bit value. The last arguments are the
- * lengths of the flags, which Fortran expects.
- */
 #include "shim/blas/engine/kernels.h"
 
-#define WORD(pointer) ((void *)(pointer))
-#define INTEGER(value) (&(int64_t){value})
-#define FLAG_LENGTH ((void *)1)
-#define RUN(call, kernel, ...)                                                                     \
-    do {                                                                                           \
-        void *const words[] = {__VA_ARGS__};                                                       \
-        struct arguments arguments = {{0}, {0}};                                                   \
-        static_assert(sizeof words <= sizeof arguments.words,                                      \
-                      "the kernel needs more argument words than are forwarded");                  \
-        memcpy(arguments.words, words, sizeof words);                                              \
-        run(call, kernel, &arguments);                                                             \
-    } while (0)
+#include "planner/check.h"
+
+const struct kernel gemm_kernel = {"gemm", .cblas_form = "ttiiinmiminmi"};
+const struct kernel syrk_kernel = {"syrk", .cblas_form = "utiinminmi"};
+const struct kernel herk_kernel = {"syrk", "herk", .cblas_form = "utiirmirmi"};
+const struct kernel trsm_kernel = {"trsm", .cblas_form = "sutdiinmimi"};
+const struct kernel laswp_kernel = {.name = "laswp"};
 
 static void *flag_code(char flag, const char *letters, int first_code)
 {
     return (void *)(first_code + (strchr(letters, flag) - letters));
 }
 
-/* The same call in CBLAS's form, which never takes more words than Fortran's. */
-static struct arguments by_value(const struct element *element, enum kernel kernel,
-                                 const struct arguments *fortran)
+/* Makes the same call in CBLAS's form. */
+static void call_by_value(any_function *function, const struct element *element, const char *forms,
+                          const struct arguments *fortran)
 {
-    /* Transpose, uplo, side, diagonal, integer, matrix, number, real number */
-    static const char *const forms[KERNEL_FIRST_OF_LAPACK] = {[KERNEL_GEMM] = "ttiiinmiminmi",
-                                                              [KERNEL_SYRK] = "utiinminmi",
-                                                              [KERNEL_HERK] = "utiirmirmi",
-                                                              [KERNEL_TRSM] = "sutdiinmimi"};
-    struct arguments cblas = {{flag_code('C', "RC", CBLAS_ORDER)}, {0}};
-    void **word = &cblas.words[1];
-    double *real = cblas.reals;
-    for (size_t i = 0; forms[kernel][i]; i++) {
-        const char form = forms[kernel][i];
+    void *words[MOST_WORDS] = {flag_code('C', "RC", CBLAS_ORDER)};
+    double reals[REAL_REGISTERS] = {0};
+    void **word = &words[1];
+    double *real = reals;
+    for (size_t i = 0; forms[i]; i++) {
+        const char form = forms[i];
         char *given = fortran->words[i];
         if (form == 't')
             *word++ = flag_code(*given, "NTC", CBLAS_TRANSPOSE);
@@ -52,20 +39,29 @@ static struct arguments by_value(const struct element *element, enum kernel kern
         else
             *word++ = given;
     }
-    return cblas;
+    call_with(function, &(struct arguments){words, (size_t)(word - words), reals});
 }
 
-static void run(const struct call *call, enum kernel kernel, const struct arguments *arguments)
+static size_t index_of(const struct routine *routine, const struct kernel *kernel)
 {
+    size_t index = 0;
+    while (index + 1 < ROUTINE_KERNELS && routine->kernels[index] != kernel)
+        index++;
+    CHECK(routine->kernels[index] == kernel);
+    return index;
+}
+
+void kernel_run(const struct call *call, const struct kernel *kernel,
+                const struct arguments *arguments)
+{
+    const struct binding *binding = call->binding;
+    const size_t index = index_of(binding->routine, kernel);
     if (call->dry)
         return;
-    any_function *const function = call->binding->kernels[kernel];
-    if (kernel < KERNEL_FIRST_OF_LAPACK && (call->binding->kernels_by_value & 1U << kernel)) {
-        const struct arguments cblas = by_value(call->element, kernel, arguments);
-        call_with(function, &cblas);
-    } else {
-        call_with(function, arguments);
-    }
+    if (kernel->cblas_form && (binding->kernels_by_value & 1U << index))
+        call_by_value(binding->kernels[index], call->element, kernel->cblas_form, arguments);
+    else
+        call_with(binding->kernels[index], arguments);
 }
 
 void kernel_multiply(struct call *call, const union scalar *alpha, struct operand a,
@@ -74,9 +70,10 @@ void kernel_multiply(struct call *call, const union scalar *alpha, struct operan
     const int64_t depth = operand_columns(a);
     if (view_is_empty(c))
         return;
-    RUN(call, KERNEL_GEMM, &a.flag, &b.flag, &c.rows, &c.columns, INTEGER(depth), WORD(alpha),
-        a.stored.base, &a.stored.leading, b.stored.base, &b.stored.leading, WORD(beta), c.base,
-        &c.leading, FLAG_LENGTH, FLAG_LENGTH);
+    kernel_run(call, &gemm_kernel,
+               ARGUMENTS(&a.flag, &b.flag, &c.rows, &c.columns, INTEGER(depth), WORD(alpha),
+                         a.stored.base, &a.stored.leading, b.stored.base, &b.stored.leading,
+                         WORD(beta), c.base, &c.leading, FLAG_LENGTH, FLAG_LENGTH));
     call_advance(call, 2 * volume(c.rows, c.columns, depth));
 }
 
@@ -94,14 +91,17 @@ void kernel_scale(struct call *call, const union scalar *beta, struct view c)
                         as_stored(view_rows(c, none)), beta, c);
 }
 
-void kernel_rank_update(struct call *call, enum kernel kernel, char uplo, const union scalar *alpha,
-                        struct operand a, const union scalar *beta, struct view c)
+void kernel_rank_update(struct call *call, const struct kernel *kernel, char uplo,
+                        const union scalar *alpha, struct operand a, const union scalar *beta,
+                        struct view c)
 {
     const int64_t depth = operand_columns(a);
     if (view_is_empty(c))
         return;
-    RUN(call, kernel, &uplo, &a.flag, &c.rows, INTEGER(depth), WORD(alpha), a.stored.base,
-        &a.stored.leading, WORD(beta), c.base, &c.leading, FLAG_LENGTH, FLAG_LENGTH);
+    kernel_run(call, kernel,
+               ARGUMENTS(&uplo, &a.flag, &c.rows, INTEGER(depth), WORD(alpha), a.stored.base,
+                         &a.stored.leading, WORD(beta), c.base, &c.leading, FLAG_LENGTH,
+                         FLAG_LENGTH));
     call_advance(call, volume(c.rows, c.rows, depth));
 }
 
@@ -110,9 +110,10 @@ void kernel_solve(struct call *call, struct triangular how, const union scalar *
 {
     if (view_is_empty(b))
         return;
-    RUN(call, KERNEL_TRSM, &how.side, &how.uplo, &how.transpose, &how.diagonal, &b.rows, &b.columns,
-        WORD(alpha), a.base, &a.leading, b.base, &b.leading, FLAG_LENGTH, FLAG_LENGTH, FLAG_LENGTH,
-        FLAG_LENGTH);
+    kernel_run(call, &trsm_kernel,
+               ARGUMENTS(&how.side, &how.uplo, &how.transpose, &how.diagonal, &b.rows, &b.columns,
+                         WORD(alpha), a.base, &a.leading, b.base, &b.leading, FLAG_LENGTH,
+                         FLAG_LENGTH, FLAG_LENGTH, FLAG_LENGTH));
     call_advance(call, volume(b.rows, b.columns, a.rows));
 }
 
@@ -120,49 +121,12 @@ void kernel_swap_rows(struct call *call, struct view a, const void *pivots, stru
                       bool backward)
 {
     if (!view_is_empty(a) && swaps.count > 0)
-        RUN(call, KERNEL_LASWP, &a.columns, a.base, &a.leading, INTEGER(swaps.first + 1),
-            INTEGER(span_end(swaps)), WORD(pivots), INTEGER(backward ? -1 : 1));
+        kernel_run(call, &laswp_kernel,
+                   ARGUMENTS(&a.columns, a.base, &a.leading, INTEGER(swaps.first + 1),
+                             INTEGER(span_end(swaps)), WORD(pivots), INTEGER(backward ? -1 : 1)));
 }
 
-int64_t kernel_factor_lu(struct call *call, struct view a, void *pivots)
-{
-    int64_t info = 0;
-    if (view_is_empty(a))
-        return 0;
-    RUN(call, KERNEL_GETRF, &a.rows, &a.columns, a.base, &a.leading, pivots, &info);
-    call_advance(call, lu_flops(a.rows, a.columns));
-    return integer_get(call, &info, 0);
-}
-
-int64_t kernel_factor_cholesky(struct call *call, char uplo, struct view a)
-{
-    int64_t info = 0;
-    RUN(call, KERNEL_POTRF, &uplo, &a.rows, a.base, &a.leading, &info, FLAG_LENGTH);
-    call_advance(call, volume(a.rows, a.rows, a.rows) / 3);
-    return integer_get(call, &info, 0);
-}
-
-void kernel_solve_lu(struct call *call, char transpose, struct view factors, const void *pivots,
-                     struct view b)
-{
-    RUN(call, KERNEL_GETRS, &transpose, &b.rows, &b.columns, factors.base, &factors.leading,
-        WORD(pivots), b.base, &b.leading, INTEGER(0), FLAG_LENGTH);
-    call_advance(call, 2 * volume(b.rows, b.rows, b.columns));
-}
-
-void kernel_invert_upper(struct call *call, struct view a)
-{
-    RUN(call, KERNEL_TRTRI, WORD("U"), WORD("N"), &a.rows, a.base, &a.leading, INTEGER(0),
-        FLAG_LENGTH, FLAG_LENGTH);
-    call_advance(call, volume(a.rows, a.rows, a.rows) / 3);
-}
-
-void kernel_query_inverse(struct call *call, struct view a, void *pivots, void *work)
-{
-    RUN(call, KERNEL_GETRI, &a.rows, a.base, &a.leading, pivots, work, INTEGER(-1), INTEGER(0));
-}
-
-static size_t integer_bytes(const struct call *call)
+size_t integer_bytes(const struct call *call)
 {
     return call->wide_integers ? sizeof(int64_t) : sizeof(int32_t);
 }

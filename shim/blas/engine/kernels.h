@@ -7,6 +7,18 @@
 
 #include "shim/blas/engine/call.h"
 
+/* For ARGUMENTS(). An integer is passed as 64 bits, whose start is also the 32-bit value. */
+#define WORD(pointer) ((void *)(pointer))
+#define INTEGER(value) ((int64_t[]){value})
+#define FLAG_LENGTH ((void *)1) /* Fortran expects one for each flag, after the other arguments */
+
+/* Calls a kernel that is in the routine's list, with Fortran's arguments. */
+void kernel_run(const struct call *call, const struct kernel *kernel,
+                const struct arguments *arguments);
+
+/* What the functions below call. For a real precision, herk is syrk. */
+extern const struct kernel gemm_kernel, syrk_kernel, herk_kernel, trsm_kernel, laswp_kernel;
+
 /* C := alpha*A*B + beta*C */
 void kernel_multiply(struct call *call, const union scalar *alpha, struct operand a,
                      struct operand b, const union scalar *beta, struct view c);
@@ -17,9 +29,10 @@ void kernel_subtract(struct call *call, struct operand a, struct operand b, stru
 /* C := beta*C, without reading C if beta is 0 */
 void kernel_scale(struct call *call, const union scalar *beta, struct view c);
 
-/* One triangle of C := alpha*A*A' + beta*C. `kernel` is KERNEL_SYRK or KERNEL_HERK. */
-void kernel_rank_update(struct call *call, enum kernel kernel, char uplo, const union scalar *alpha,
-                        struct operand a, const union scalar *beta, struct view c);
+/* One triangle of C := alpha*A*A' + beta*C. `kernel` is syrk's or herk's. */
+void kernel_rank_update(struct call *call, const struct kernel *kernel, char uplo,
+                        const union scalar *alpha, struct operand a, const union scalar *beta,
+                        struct view c);
 
 /* How a triangular matrix is applied, in the BLAS's flags. */
 struct triangular {
@@ -34,18 +47,8 @@ void kernel_solve(struct call *call, struct triangular how, const union scalar *
 void kernel_swap_rows(struct call *call, struct view a, const void *pivots, struct span swaps,
                       bool backward);
 
-/* These return INFO. */
-int64_t kernel_factor_lu(struct call *call, struct view a, void *pivots);
-int64_t kernel_factor_cholesky(struct call *call, char uplo, struct view a);
-
-void kernel_solve_lu(struct call *call, char transpose, struct view factors, const void *pivots,
-                     struct view b);
-void kernel_invert_upper(struct call *call, struct view a);
-
-/* Has getri write the length that it would like to work[0]. */
-void kernel_query_inverse(struct call *call, struct view a, void *pivots, void *work);
-
 /* The caller's arrays of integers, which have the library's width. */
+size_t integer_bytes(const struct call *call);
 void *integer_address(const struct call *call, const void *array, int64_t index);
 int64_t integer_get(const struct call *call, const void *array, int64_t index);
 void integer_set(const struct call *call, void *array, int64_t index, int64_t value);

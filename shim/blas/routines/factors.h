@@ -2,12 +2,14 @@
 #ifndef SPILLWAY_BLAS_ROUTINES_FACTORS_H
 #define SPILLWAY_BLAS_ROUTINES_FACTORS_H
 
-#include "shim/blas/engine/call.h"
+#include "shim/blas/engine/kernels.h"
 
-#define GETRF_KERNELS (NEEDS(GETRF) | NEEDS(LASWP) | NEEDS(TRSM) | NEEDS(GEMM))
-#define GETRS_KERNELS (NEEDS(GETRS) | NEEDS(LASWP) | NEEDS(TRSM) | NEEDS(GEMM))
-#define POTRF_KERNELS (NEEDS(POTRF) | NEEDS(HERK) | NEEDS(TRSM) | NEEDS(GEMM))
-#define POTRS_KERNELS (NEEDS(TRSM) | NEEDS(GEMM))
+extern const struct kernel getrf_kernel, getrs_kernel, potrf_kernel;
+
+#define GETRF_KERNELS &getrf_kernel, &laswp_kernel, &trsm_kernel, &gemm_kernel
+#define GETRS_KERNELS &getrs_kernel, &laswp_kernel, &trsm_kernel, &gemm_kernel
+#define POTRF_KERNELS &potrf_kernel, &herk_kernel, &trsm_kernel, &gemm_kernel
+#define POTRS_KERNELS &trsm_kernel, &gemm_kernel
 
 bool run_getrf(struct call *call, const struct problem *problem);
 bool run_getrs(struct call *call, const struct problem *problem);

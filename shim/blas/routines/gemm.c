@@ -27,7 +27,7 @@ DEFINE_MEASURE(gemm)
 const struct routine gemm_routine = {.name = "gemm",
                                      .signature =
                                          "TRANSA TRANSB M N K ALPHA A LDA B LDB BETA C LDC",
-                                     .kernels = NEEDS(GEMM),
+                                     .kernels = {&gemm_kernel},
                                      .narrows_on_heap = true,
                                      .read = read_gemm,
                                      .measure = measure_gemm,

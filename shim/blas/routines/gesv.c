@@ -52,7 +52,7 @@ DEFINE_MEASURE(gesv)
 
 const struct routine gesv_routine = {.name = "gesv",
                                      .signature = "N NRHS A LDA IPIV B LDB INFO",
-                                     .kernels = GETRF_KERNELS | NEEDS(GETRS),
+                                     .kernels = {GETRF_KERNELS, &getrs_kernel},
                                      .is_lapack = true,
                                      .read = read_gesv,
                                      .measure = measure_gesv,

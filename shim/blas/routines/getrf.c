@@ -9,6 +9,8 @@
 #include "shim/blas/routines/factors.h"
 #include "shim/os/heap.h"
 
+const struct kernel getrf_kernel = {.name = "getrf"};
+
 struct factorisation {
     struct view a;
     void *pivots;
@@ -26,6 +28,16 @@ static void read_getrf(struct reader *reader, struct problem *problem)
     problem->info = read_pointer(reader);
     problem->writes_a = true;
     problem->flops = lu_flops(problem->m, problem->n);
+}
+
+/* P*L*U := A, for a resident A that is not empty. Returns INFO. */
+static int64_t factor_resident(struct call *call, struct view a, void *pivots)
+{
+    int64_t info = 0;
+    kernel_run(call, &getrf_kernel,
+               ARGUMENTS(&a.rows, &a.columns, a.base, &a.leading, pivots, &info));
+    call_advance(call, lu_flops(a.rows, a.columns));
+    return integer_get(call, &info, 0);
 }
 
 /* Applies one block's swaps and its part of L, which lies in `columns`, to a resident target. */
@@ -46,8 +58,8 @@ static int64_t factor_block(struct call *call, struct factorisation *lu, struct 
     if (step.count == 0)
         return 0;
     const int64_t info =
-        kernel_factor_lu(call, view_rows(block, span_between(step.first, block.rows)),
-                         integer_address(call, lu->pivots, step.first));
+        factor_resident(call, view_rows(block, span_between(step.first, block.rows)),
+                        integer_address(call, lu->pivots, step.first));
     pivots_shift(call, lu->pivots, step, step.first);
     lu->steps[lu->step_count++] = step;
     if (!view_is_empty(lu->rhs))
@@ -109,7 +121,7 @@ DEFINE_MEASURE(getrf)
 
 const struct routine getrf_routine = {.name = "getrf",
                                       .signature = "M N A LDA IPIV INFO",
-                                      .kernels = GETRF_KERNELS,
+                                      .kernels = {GETRF_KERNELS},
                                       .is_lapack = true,
                                       .read = read_getrf,
                                       .measure = measure_getrf,

@@ -6,45 +6,63 @@
 #include "shim/blas/engine/entries.h"
 #include "shim/blas/engine/panels.h"
 
+static const struct kernel trtri_kernel = {.name = "trtri"};
+
 static void read_getri(struct reader *reader, struct problem *problem)
 {
     const int64_t order = problem->m = problem->n = read_size(reader);
     problem->a = read_matrix(reader, order, order);
     problem->pivots = read_pointer(reader);
-    problem->work = read_pointer(reader);
-    const int64_t work_length = integer_at(read_pointer(reader), reader->wide_integers);
+    read_work(reader, problem, WORK_ELEMENTS, order);
     problem->info = read_pointer(reader);
     problem->writes_a = true;
-    if (work_length == -1) { /* only asks how much work space to bring */
-        problem->a.columns = 0;
-        return;
-    }
-    reader->bad |= work_length < max_i64(1, order);
     problem->flops = volume(order, order, order) / 3 * 4;
 }
 
-/* `lower` is room for the block's part of L, which the result overwrites. */
+static void invert_upper(struct call *call, struct view a)
+{
+    kernel_run(
+        call, &trtri_kernel,
+        ARGUMENTS("U", "N", &a.rows, a.base, &a.leading, INTEGER(0), FLAG_LENGTH, FLAG_LENGTH));
+    call_advance(call, volume(a.rows, a.rows, a.rows) / 3);
+}
+
+/*
+ * Rows and columns are numbered 0 before the block, 1 within it and 2 after it. The block becomes
+ * X1, its columns of X. `lower` is room for L11 and L21, which X1 overwrites.
+ */
 static void invert_block(struct call *call, struct view a, struct span columns, struct view lower)
 {
     const struct span before = {0, columns.first};
     const struct span after = span_between(span_end(columns), a.columns);
     const struct view block = block_load(&call->stage, view_columns(a, columns));
     const struct view top = view_rows(block, before);
+    const struct view diagonal = view_rows(block, columns);
     const struct view bottom = view_rows(block, span_between(columns.first, a.rows));
+
+    /* lower := [L11; L21], and X1 := [U01; U11; 0] */
     entries_copy(call, lower, bottom);
     entries_clear_below_diagonal(call, bottom);
 
-    kernel_solve(call, (struct triangular){'R', 'U', 'N', 'N'}, &call->element->minus_one,
-                 view_rows(block, columns), top);
+    /* X01 := -X01 * inverse(U11) */
+    kernel_solve(call, (struct triangular){'R', 'U', 'N', 'N'}, &call->element->minus_one, diagonal,
+                 top);
+
+    /* X01 := inverse(U00) * X01 */
     solve_streamed(call, (struct triangular){'L', 'U', 'N', 'N'}, view_part(a, before, before),
                    top);
-    kernel_invert_upper(call, view_rows(block, columns));
 
+    /* X11 := inverse(U11), after which X1 is the block's columns of inverse(U) */
+    invert_upper(call, diagonal);
+
+    /* X1 -= X2 * L21 */
     const struct panel_walk right = {.matrix = view_columns(a, after)};
     for (struct panel panel = {0}; next_panel(call, &right, &panel);) {
         const struct span rows = {columns.count + panel.columns.first, panel.columns.count};
         kernel_subtract(call, as_stored(panel.view), as_stored(view_rows(lower, rows)), block);
     }
+
+    /* X1 := X1 * inverse(L11) */
     kernel_solve(call, (struct triangular){'R', 'L', 'N', 'U'}, &call->element->one,
                  view_rows(lower, (struct span){0, columns.count}), block);
     block_store(&call->stage, (struct triangle){0});
@@ -58,7 +76,7 @@ static void invert_by_blocks(struct call *call, const struct problem *problem)
     for (struct span span = {0}; next_block(call, &needs, a.columns, &span);) {
         struct view lower = stage_scratch(&call->stage, view_columns(a, span));
         if (!lower.base) { /* the caller's work space always holds one column */
-            lower.base = problem->work;
+            lower.base = problem->work[WORK_ELEMENTS].base;
             lower.columns = span.count = 1;
         }
         invert_block(call, a, span_mirrored(span, a.columns),
@@ -67,6 +85,7 @@ static void invert_by_blocks(struct call *call, const struct problem *problem)
     stage_close(&call->stage);
 }
 
+/* inverse(A) := X * P', a block of rows at a time */
 static void swap_columns(struct call *call, struct view a, const void *pivots)
 {
     const int64_t last = pivots_last_swap(call, pivots, a.columns - 1);
@@ -85,7 +104,6 @@ static bool run_getri(struct call *call, const struct problem *problem)
         invert_by_blocks(call, problem);
         swap_columns(call, problem->a, problem->pivots);
     }
-    kernel_query_inverse(call, problem->a, problem->pivots, problem->work);
     integer_set(call, problem->info, 0, info);
     return true;
 }
@@ -94,8 +112,7 @@ DEFINE_MEASURE(getri)
 
 const struct routine getri_routine = {.name = "getri",
                                       .signature = "N A LDA IPIV WORK LWORK INFO",
-                                      .kernels =
-                                          NEEDS(GETRI) | NEEDS(TRTRI) | NEEDS(TRSM) | NEEDS(GEMM),
+                                      .kernels = {&trtri_kernel, &trsm_kernel, &gemm_kernel},
                                       .is_lapack = true,
                                       .is_never_optimised = true,
                                       .read = read_getri,

@@ -4,10 +4,21 @@
 #include "shim/blas/engine/rhs.h"
 #include "shim/blas/routines/factors.h"
 
+const struct kernel getrs_kernel = {.name = "getrs"};
+
 static void read_getrs(struct reader *reader, struct problem *problem)
 {
     problem->transpose_a = read_transpose(reader);
     read_system(reader, problem, true);
+}
+
+static void solve_resident(struct call *call, char transpose, struct view factors, void *pivots,
+                           struct view b)
+{
+    kernel_run(call, &getrs_kernel,
+               ARGUMENTS(&transpose, &b.rows, &b.columns, factors.base, &factors.leading, pivots,
+                         b.base, &b.leading, INTEGER(0), FLAG_LENGTH));
+    call_advance(call, 2 * volume(b.rows, b.rows, b.columns));
 }
 
 static void solve(struct call *call, const struct problem *problem, struct view factors,
@@ -18,7 +29,7 @@ static void solve(struct call *call, const struct problem *problem, struct view 
     const struct triangular lower = {'L', 'L', transpose, 'U'};
     const struct triangular upper = {'L', 'U', transpose, 'N'};
     if (!factors.on_disk && panel_columns_allowed(factors.columns) == factors.columns) {
-        kernel_solve_lu(call, transpose, factors, problem->pivots, block);
+        solve_resident(call, transpose, factors, problem->pivots, block);
     } else if (transpose == 'N') {
         kernel_swap_rows(call, block, problem->pivots, swaps, false);
         solve_streamed(call, lower, factors, block);
@@ -41,7 +52,7 @@ DEFINE_MEASURE(getrs)
 
 const struct routine getrs_routine = {.name = "getrs",
                                       .signature = "TRANS N NRHS A LDA IPIV B LDB INFO",
-                                      .kernels = GETRS_KERNELS,
+                                      .kernels = {GETRS_KERNELS},
                                       .is_lapack = true,
                                       .read = read_getrs,
                                       .measure = measure_getrs,

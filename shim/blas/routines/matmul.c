@@ -119,8 +119,7 @@ static void read_matmul(struct reader *reader, struct problem *problem)
 static void multiply(const struct call *call, struct operand a, struct operand b, struct view c)
 {
     struct array arrays[] = {array_of(as_stored(c)), array_of(a), array_of(b)};
-    call_with(call->binding->real,
-              &(struct arguments){.words = {&arrays[0], &arrays[1], &arrays[2]}});
+    call_with(call->binding->real, ARGUMENTS(&arrays[0], &arrays[1], &arrays[2], NULL, NULL, NULL));
 }
 
 static void add_floats(float *sums, const float *terms, int64_t count)

@@ -20,7 +20,7 @@ DEFINE_MEASURE(posv)
 
 const struct routine posv_routine = {.name = "posv",
                                      .signature = "UPLO N NRHS A LDA B LDB INFO",
-                                     .kernels = POTRF_KERNELS,
+                                     .kernels = {POTRF_KERNELS},
                                      .is_lapack = true,
                                      .is_never_optimised = true,
                                      .read = read_posv,

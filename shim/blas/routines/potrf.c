@@ -3,6 +3,8 @@
 #include "shim/blas/engine/panels.h"
 #include "shim/blas/routines/factors.h"
 
+const struct kernel potrf_kernel = {.name = "potrf"};
+
 static void read_potrf(struct reader *reader, struct problem *problem)
 {
     problem->uplo = read_uplo(reader);
@@ -13,10 +15,20 @@ static void read_potrf(struct reader *reader, struct problem *problem)
     problem->flops = volume(order, order, order) / 3;
 }
 
+/* Returns INFO. */
+static int64_t factor_resident(struct call *call, char uplo, struct view a)
+{
+    int64_t info = 0;
+    kernel_run(call, &potrf_kernel,
+               ARGUMENTS(&uplo, &a.rows, a.base, &a.leading, &info, FLAG_LENGTH));
+    call_advance(call, volume(a.rows, a.rows, a.rows) / 3);
+    return integer_get(call, &info, 0);
+}
+
 static void subtract_square(struct call *call, char uplo, struct operand a, struct view diagonal)
 {
     if (operand_columns(a) > 0)
-        kernel_rank_update(call, KERNEL_HERK, uplo, &call->element->minus_one, a,
+        kernel_rank_update(call, &herk_kernel, uplo, &call->element->minus_one, a,
                            &call->element->one, diagonal);
 }
 
@@ -34,7 +46,7 @@ static int64_t factor_lower(struct call *call, struct view a, struct span column
         kernel_subtract(call, as_stored(view_rows(panel.view, rest)), (struct operand){level, 'C'},
                         view_rows(block, rest));
     }
-    const int64_t info = kernel_factor_cholesky(call, 'L', view_rows(block, top));
+    const int64_t info = factor_resident(call, 'L', view_rows(block, top));
     if (info == 0)
         kernel_solve(call, (struct triangular){'R', 'L', 'C', 'N'}, &call->element->one,
                      view_rows(block, top), view_rows(block, rest));
@@ -52,7 +64,7 @@ static int64_t factor_upper(struct call *call, struct view a, struct span column
                    view_rows(block, done));
     subtract_square(call, 'U', (struct operand){view_rows(block, done), 'C'},
                     view_rows(block, columns));
-    const int64_t info = kernel_factor_cholesky(call, 'U', view_rows(block, columns));
+    const int64_t info = factor_resident(call, 'U', view_rows(block, columns));
     block_store(&call->stage, (struct triangle){'U', columns.first});
     return info;
 }
@@ -74,7 +86,7 @@ DEFINE_MEASURE(potrf)
 
 const struct routine potrf_routine = {.name = "potrf",
                                       .signature = "UPLO N A LDA INFO",
-                                      .kernels = POTRF_KERNELS,
+                                      .kernels = {POTRF_KERNELS},
                                       .is_lapack = true,
                                       .read = read_potrf,
                                       .measure = measure_potrf,

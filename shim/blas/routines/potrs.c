@@ -30,7 +30,7 @@ DEFINE_MEASURE(potrs)
 
 const struct routine potrs_routine = {.name = "potrs",
                                       .signature = "UPLO N NRHS A LDA B LDB INFO",
-                                      .kernels = POTRS_KERNELS,
+                                      .kernels = {POTRS_KERNELS},
                                       .is_lapack = true,
                                       .is_never_optimised = true,
                                       .read = read_potrs,

@@ -30,7 +30,7 @@ static void multiply_part(struct call *call, const struct product *step, struct 
 
 /* The diagonal crosses a tile in one square. Beside and beyond that lie two full rectangles. */
 static void update(struct call *call, const struct product *step, int64_t diagonal_row,
-                   enum kernel kernel)
+                   const struct kernel *kernel)
 {
     const struct view c = step->c;
     const struct span all_rows = {0, c.rows};
@@ -54,12 +54,12 @@ static void update(struct call *call, const struct product *step, int64_t diagon
 
 static void update_symmetric(struct call *call, const struct product *step, int64_t diagonal_row)
 {
-    update(call, step, diagonal_row, KERNEL_SYRK);
+    update(call, step, diagonal_row, &syrk_kernel);
 }
 
 static void update_hermitian(struct call *call, const struct product *step, int64_t diagonal_row)
 {
-    update(call, step, diagonal_row, KERNEL_HERK);
+    update(call, step, diagonal_row, &herk_kernel);
 }
 
 static bool run_update(struct call *call, const struct problem *problem, bool hermitian)
@@ -102,13 +102,13 @@ DEFINE_MEASURE(herk)
 
 const struct routine syrk_routine = {.name = "syrk",
                                      .signature = "UPLO TRANS N K ALPHA A LDA BETA C LDC",
-                                     .kernels = NEEDS(SYRK) | NEEDS(GEMM),
+                                     .kernels = {&syrk_kernel, &gemm_kernel},
                                      .read = read_syrk,
                                      .measure = measure_syrk,
                                      .run = run_syrk};
 const struct routine herk_routine = {.name = "herk",
                                      .signature = "UPLO TRANS N K ALPHA A LDA BETA C LDC",
-                                     .kernels = NEEDS(HERK) | NEEDS(GEMM),
+                                     .kernels = {&herk_kernel, &gemm_kernel},
                                      .read = read_herk,
                                      .measure = measure_herk,
                                      .run = run_herk};

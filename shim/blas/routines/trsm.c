@@ -39,7 +39,7 @@ DEFINE_MEASURE(trsm)
 
 const struct routine trsm_routine = {.name = "trsm",
                                      .signature = "SIDE UPLO TRANSA DIAG M N ALPHA A LDA B LDB",
-                                     .kernels = NEEDS(TRSM) | NEEDS(GEMM),
+                                     .kernels = {&trsm_kernel, &gemm_kernel},
                                      .read = read_trsm,
                                      .measure = measure_trsm,
                                      .run = run_trsm};

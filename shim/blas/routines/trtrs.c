@@ -42,7 +42,7 @@ DEFINE_MEASURE(trtrs)
 
 const struct routine trtrs_routine = {.name = "trtrs",
                                       .signature = "UPLO TRANS DIAG N NRHS A LDA B LDB INFO",
-                                      .kernels = NEEDS(TRSM) | NEEDS(GEMM),
+                                      .kernels = {&trsm_kernel, &gemm_kernel},
                                       .is_lapack = true,
                                       .read = read_trtrs,
                                       .measure = measure_trtrs,

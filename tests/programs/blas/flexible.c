@@ -2,7 +2,7 @@
  * Acts as FlexiBLAS does. Its constructor opens the library BACKEND privately, and calls it by the
  * name in $FLEXIBLAS. It also answers to other libraries' names for the count of threads.
  */
-#include "shim/blas/abi/arguments.h"
+#include "shim/blas/abi/words.h"
 
 #include <dlfcn.h>
 #include <stdio.h>
@@ -16,9 +16,9 @@ __attribute__((constructor)) static void load(void)
         abort();
 }
 
-void dgemm_(ANY_PARAMETERS)
+void dgemm_(PARAMETERS(13, 2))
 {
-    call_with((any_function *)dlsym(backend, "dgemm_"), &(const struct arguments)ANY_ARGUMENTS);
+    call_with((any_function *)dlsym(backend, "dgemm_"), RECEIVED(13, 2));
 }
 
 int isamax_(const int *n, const float *x, const int *step)

@@ -3,250 +3,166 @@
 #include "config/settings.h"
 #include "shim/blas/engine/blocks.h"
 #include "shim/blas/engine/cost.h"
+#include "shim/blas/engine/executor.h"
 #include "shim/blas/engine/sweep.h"
 
 /* The rounds of each loop that a dry run makes. Those that a triangle makes unequal need more. */
 enum { BLOCK_SAMPLES = 64, ROW_SAMPLES = 12, EQUAL_SAMPLES = 1 };
 
-/* How far each loop moves on from a step. Only a dry run has any but 1. */
-struct strides {
-    int64_t block, row_cut, panel, slice_cut;
+/* A span in the fewest equal parts, in the order that a loop visits them. An empty one has one. */
+struct cuts {
+    struct span whole;
+    int64_t size;
+    int64_t count;
+    bool backward;
 };
 
-/* One slice of one panel's contribution to one tile: a call of the BLAS. */
-struct step {
-    struct span rows, columns, depth;
-    struct span slice_columns, slice_depth; /* the tile's and the panel's, unless they are sliced */
-    bool ends_panel;
-    int64_t tile;      /* counted over the pass */
-    int64_t row_cut;   /* counted within the column block, in the order that they are visited */
-    int64_t panel;     /* counted within the tile, likewise */
-    int64_t slice_cut; /* counted within the panel */
-    int64_t block;
-    struct strides strides;
-};
+static struct cuts cuts_of(struct span whole, uint64_t most, bool backward)
+{
+    const uint64_t size = even_part((uint64_t)whole.count, most);
+    const uint64_t count = size ? divide_up((uint64_t)whole.count, size) : 1;
+    return (struct cuts){whole, (int64_t)size, (int64_t)count, backward};
+}
 
+/* Past the last, it is empty. */
+static struct span cut_at(struct cuts cuts, int64_t index)
+{
+    if (index >= cuts.count)
+        return (struct span){0};
+    const int64_t first =
+        cuts.whole.first + cuts.size * (cuts.backward ? cuts.count - 1 - index : index);
+    return span_between(first, min_i64(first + cuts.size, span_end(cuts.whole)));
+}
+
+/* A run of column blocks under one plan. */
 struct pass {
+    struct call *call;
     struct product product;
     struct product_tiles tiles;
-    int64_t panels; /* for each tile */
-    const struct dry_run *dry;
+    struct executor executor;
+    int64_t tiles_done;
 };
 
-static int64_t count_cuts(int64_t total, int64_t most)
+/*
+ * A round of a loop stands for `stride` rounds, and together with the loops around it for `weight`.
+ * Both are 1 except in a dry run.
+ */
+struct round {
+    int64_t index;
+    int64_t stride;
+    uint64_t weight;
+};
+
+static struct round round_at(const struct pass *pass, int64_t index, int64_t rounds,
+                             int64_t samples, uint64_t outer_weight)
 {
-    const uint64_t size = even_part((uint64_t)total, (uint64_t)most);
-    return size ? (int64_t)divide_up((uint64_t)total, size) : 1;
+    const int64_t stride = dry_run_stride(pass->call->dry, index, rounds, samples);
+    return (struct round){index, stride, mul_u64(outer_weight, (uint64_t)stride)};
 }
 
-static struct span cut_of(struct span whole, int64_t most, int64_t index, bool backward)
+/* One tile of C, and where the tile after it lies in the same block. */
+struct tile {
+    struct span rows, columns;
+    struct span next_rows;
+    bool backward;
+    uint64_t weight;
+};
+
+/* C(I,J) += alpha * A(I,P) * B(P,J) for one panel P, a slice of P or of J at a time. */
+static void issue_panel(struct pass *pass, const struct tile *tile, struct cuts panels,
+                        struct round panel)
 {
-    const int64_t size = (int64_t)even_part((uint64_t)whole.count, (uint64_t)most);
-    const int64_t cuts = count_cuts(whole.count, most);
-    if (index >= cuts)
-        return (struct span){0};
-    const int64_t first = whole.first + size * (backward ? cuts - 1 - index : index);
-    return span_between(first, min_i64(first + size, span_end(whole)));
+    const bool is_first = panel.index == 0;
+    const bool is_last = panel.index == panels.count - 1;
+    const struct span depth = cut_at(panels, panel.index);
+    /* The next tile starts at the depth where this one ends. */
+    const struct term next_panel =
+        is_last
+            ? (struct term){tile->next_rows, tile->columns, depth}
+            : (struct term){tile->rows, tile->columns, cut_at(panels, panel.index + panel.stride)};
+    const struct term whole = {tile->rows, tile->columns, depth};
+    const bool by_columns = pass->tiles.slicing == SLICING_B_BY_COLUMNS;
+    const uint64_t most = pass->tiles.slicing == SLICING_NONE ? UNBOUNDED : pass->tiles.slice;
+    const struct cuts slices =
+        cuts_of(by_columns ? whole.columns : whole.depth, most, tile->backward);
+
+    for (int64_t s = 0; s < slices.count;) {
+        const struct round slice = round_at(pass, s, slices.count, EQUAL_SAMPLES, panel.weight);
+        const bool ends_panel = s == slices.count - 1;
+        struct step step = {.panel = whole,
+                            .slice = whole,
+                            .next_panel = next_panel,
+                            .starts_tile = is_first && s == 0,
+                            .ends_panel = ends_panel,
+                            .is_first_update = is_first && (by_columns || s == 0),
+                            .is_last_update = is_last && (by_columns || ends_panel),
+                            .repeats = slice.weight - 1};
+        *(by_columns ? &step.slice.columns : &step.slice.depth) = cut_at(slices, s);
+        executor_issue(&pass->executor, &step);
+        s += slice.stride;
+    }
 }
 
-static struct strides strides_from(const struct pass *pass, const struct step *step, int64_t rows)
+/* C(I,J) := beta * C(I,J) + alpha * (the sum over the panels P of A(I,P) * B(P,J)) */
+static void issue_tile(struct pass *pass, const struct tile *tile)
 {
-    if (!pass->dry)
-        return (struct strides){1, 1, 1, 1};
-    const struct product_tiles *tiles = &pass->tiles;
-    const int64_t blocks = step->block + count_cuts(pass->product.c.columns - step->columns.first,
-                                                    step->columns.count);
-    const struct span sliced = tiles->slicing == SLICING_B_BY_COLUMNS ? step->columns : step->depth;
-    const int64_t slices =
-        tiles->slicing == SLICING_NONE ? 1 : count_cuts(sliced.count, (int64_t)tiles->slice);
-    return (struct strides){dry_run_stride(pass->dry, step->block, blocks, BLOCK_SAMPLES),
-                            dry_run_stride(pass->dry, step->row_cut,
-                                           count_cuts(rows, (int64_t)tiles->rows), ROW_SAMPLES),
-                            dry_run_stride(pass->dry, step->panel, pass->panels, EQUAL_SAMPLES),
-                            dry_run_stride(pass->dry, step->slice_cut, slices, EQUAL_SAMPLES)};
+    const struct span depth = {0, operand_columns(pass->product.a)};
+    const struct cuts panels = cuts_of(depth, pass->tiles.depth, tile->backward);
+    for (int64_t p = 0; p < panels.count;) {
+        const struct round panel = round_at(pass, p, panels.count, EQUAL_SAMPLES, tile->weight);
+        issue_panel(pass, tile, panels, panel);
+        p += panel.stride;
+    }
 }
 
-/* Rows and panels run back and forth, so that the end of one sweep is the start of the next. */
-static void place_step(const struct pass *pass, struct step *step)
+/*
+ * C(:,J) := alpha * A * B(:,J) + beta * C(:,J), a tile of rows I at a time. Rows and panels run
+ * back and forth, so that what one sweep loaded last is what the next needs first.
+ */
+static void issue_block(struct pass *pass, struct span columns, struct round block)
 {
     const struct product *product = &pass->product;
-    const struct span rows =
-        span_between(product->uplo == 'L' ? step->columns.first : 0,
-                     product->uplo == 'U' ? span_end(step->columns) : product->c.rows);
-    step->rows = cut_of(rows, (int64_t)pass->tiles.rows, step->row_cut, step->block % 2);
-    step->depth = cut_of((struct span){0, operand_columns(product->a)}, (int64_t)pass->tiles.depth,
-                         step->panel, step->tile % 2);
-    step->strides = strides_from(pass, step, rows.count);
-    step->slice_columns = step->columns;
-    step->slice_depth = step->depth;
-    step->ends_panel = true;
-    if (pass->tiles.slicing == SLICING_NONE)
-        return;
-    const int64_t most = (int64_t)pass->tiles.slice;
-    struct span *slice =
-        pass->tiles.slicing == SLICING_B_BY_COLUMNS ? &step->slice_columns : &step->slice_depth;
-    step->ends_panel = cut_of(*slice, most, step->slice_cut + 1, false).count == 0;
-    *slice = cut_of(*slice, most, step->slice_cut, step->tile % 2);
+    const struct span wanted_rows =
+        span_between(product->uplo == 'L' ? columns.first : 0,
+                     product->uplo == 'U' ? span_end(columns) : product->c.rows);
+    const struct cuts rows = cuts_of(wanted_rows, pass->tiles.rows, block.index % 2);
+    for (int64_t i = 0; i < rows.count;) {
+        const struct round row = round_at(pass, i, rows.count, ROW_SAMPLES, block.weight);
+        issue_tile(pass, &(struct tile){.rows = cut_at(rows, i),
+                                        .columns = columns,
+                                        .next_rows = cut_at(rows, i + row.stride),
+                                        .backward = pass->tiles_done % 2,
+                                        .weight = row.weight});
+        pass->tiles_done++;
+        i += row.stride;
+    }
 }
 
 /* Narrower blocks would each cost a pass over A, where shallower panels might have done. */
-static bool tiles_no_longer_fit(const struct call *call, const struct pass *pass,
-                                const struct budget *budget, int64_t columns_left)
+static bool tiles_no_longer_fit(const struct pass *pass, const struct budget *budget,
+                                int64_t columns_left)
 {
+    const struct call *call = pass->call;
     const uint64_t bytes =
         estimate_bytes(&pass->tiles.estimate, min_u64(call->pass_columns, (uint64_t)columns_left));
     return bytes > budget->selected_bytes && bytes <= call->pass_budget_bytes;
 }
 
-static bool start_block(struct call *call, const struct pass *pass, struct step *step)
+/* Whether the plan still serves for the columns from `first` on, if there are any. */
+static bool pass_goes_on(const struct pass *pass, int64_t first)
 {
-    const int64_t first = step->columns.first + step->strides.block * step->columns.count;
     const int64_t columns_left = pass->product.c.columns - first;
-    if (columns_left == 0 || sweep_is_worthwhile(call, &pass->product, first))
+    if (columns_left == 0 || sweep_is_worthwhile(pass->call, &pass->product, first))
         return false;
-    const struct budget budget = call_budget(call, 0);
-    if (pass_is_outdated(call, &budget) || tiles_no_longer_fit(call, pass, &budget, columns_left))
-        return false;
-    step->columns =
-        (struct span){first, lease_block(call, &pass->tiles.estimate, columns_left, TILE_FLOOR)};
-    step->row_cut = 0;
-    step->block += step->strides.block;
-    return true;
+    const struct budget budget = call_budget(pass->call, 0);
+    return !pass_is_outdated(pass->call, &budget) &&
+           !tiles_no_longer_fit(pass, &budget, columns_left);
 }
 
-/* Within the column block. Past its end, the step has no rows. */
-static void advance(const struct pass *pass, struct step *step, bool to_next_panel)
+static struct span lease_columns(const struct pass *pass, int64_t first)
 {
-    step->slice_cut = to_next_panel ? 0 : step->slice_cut + step->strides.slice_cut;
-    step->panel += to_next_panel ? step->strides.panel : 0;
-    if (step->panel == pass->panels) {
-        step->panel = 0;
-        step->tile += step->strides.row_cut;
-        step->row_cut += step->strides.row_cut;
-    }
-    place_step(pass, step);
-}
-
-/* False at the end of the pass. */
-static bool next_step(struct call *call, const struct pass *pass, struct step *step)
-{
-    advance(pass, step, step->ends_panel);
-    if (step->rows.count == 0 && !start_block(call, pass, step))
-        return false;
-    place_step(pass, step);
-    return true;
-}
-
-/* The depth that is loaded for the operand that `slicing` would cut. */
-static struct span loaded_depth(const struct pass *pass, const struct step *step,
-                                enum slicing slicing)
-{
-    return pass->tiles.slicing == slicing ? step->slice_depth : step->depth;
-}
-
-/* What has to be resident for the step. With no step, or one with no rows, the views are empty. */
-static struct product part_of(const struct pass *pass, const struct step *step)
-{
-    if (!step || step->rows.count == 0)
-        return (struct product){0};
-    struct product part = pass->product;
-    part.a = operand_part(part.a, step->rows, loaded_depth(pass, step, SLICING_A_BY_DEPTH));
-    part.b =
-        operand_part(part.b, loaded_depth(pass, step, SLICING_B_BY_DEPTH), step->slice_columns);
-    part.c = view_part(part.c, step->rows, step->columns);
-    return part;
-}
-
-static bool reads_c(const struct call *call, const struct product *product)
-{
-    return !scalar_equals(call->element, &product->beta, &call->element->zero);
-}
-
-static struct slot *slot_for(struct call *call, const struct pass *pass, const struct step *step)
-{
-    return &call->stage.result.slots[pass->tiles.overlaps_c ? step->tile % 2 : 0];
-}
-
-static void begin_tile(struct call *call, const struct pass *pass, const struct step *step)
-{
-    slot_begin(&call->stage, slot_for(call, pass, step), part_of(pass, step).c,
-               reads_c(call, &pass->product), pass->tiles.c_padding);
-}
-
-/* One operand on its way in. */
-struct feed {
-    struct stream *stream;
-    struct view *wanted;
-    struct view next;
-};
-
-/* Makes the part's A and B resident, and starts on those that come after them. */
-static void take_operands(struct stage *stage, const struct pass *pass, const struct step *step,
-                          const struct step *next, struct product *part)
-{
-    /* The operand that is not sliced has all of this panel's slices for its next to arrive in. */
-    struct step next_panel = *step;
-    advance(pass, &next_panel, true);
-    const struct product soon = part_of(pass, next);
-    const struct product later = step->ends_panel ? soon : part_of(pass, &next_panel);
-    const bool slices_a = pass->tiles.slicing == SLICING_A_BY_DEPTH;
-    const struct feed a = {&stage->left, &part->a.stored, (slices_a ? soon : later).a.stored};
-    const struct feed b = {&stage->right, &part->b.stored, (slices_a ? later : soon).b.stored};
-    const struct feed sliced = slices_a ? a : b;
-    const struct feed whole = slices_a ? b : a;
-    stream_fetch(stage, whole.stream, *whole.wanted, whole.next);
-    *sliced.wanted = stream_take(stage, sliced.stream, *sliced.wanted, sliced.next);
-    *whole.wanted = stream_take(stage, whole.stream, *whole.wanted, whole.next);
-}
-
-/* `part`, counted from the start of `whole`. */
-static struct span inside(struct span part, struct span whole)
-{
-    return (struct span){part.first - whole.first, part.count};
-}
-
-/* How many other steps this one stands for. */
-static uint64_t repeats_of(struct strides strides)
-{
-    return mul_u64(volume(strides.block, strides.row_cut, strides.panel),
-                   (uint64_t)strides.slice_cut) -
-           1;
-}
-
-/* `next` is NULL for the last step. Its operands load while this one computes. */
-static void run_step(struct call *call, const struct pass *pass, const struct step *step,
-                     const struct step *next)
-{
-    struct stage *stage = &call->stage;
-    struct product part = part_of(pass, step);
-    struct slot *slot = slot_for(call, pass, step);
-    const bool last_panel = step->panel == pass->panels - 1;
-    const bool ends_tile = last_panel && step->ends_panel;
-    const bool by_columns = pass->tiles.slicing == SLICING_B_BY_COLUMNS;
-    const int64_t diagonal_row = step->slice_columns.first - step->rows.first;
-    const struct span columns = inside(step->slice_columns, step->columns);
-
-    if (call->dry)
-        call->dry->block_repeats = call->dry->panel_repeats = repeats_of(step->strides);
-    take_operands(stage, pass, step, next, &part);
-    if (ends_tile && next && pass->tiles.overlaps_c)
-        begin_tile(call, pass, next);
-    part.a = operand_part(part.a, (struct span){0, step->rows.count},
-                          inside(step->slice_depth, loaded_depth(pass, step, SLICING_A_BY_DEPTH)));
-    part.b = operand_part(part.b,
-                          inside(step->slice_depth, loaded_depth(pass, step, SLICING_B_BY_DEPTH)),
-                          (struct span){0, columns.count});
-    if (step->panel == 0 && step->slice_cut == 0)
-        slot_wait(stage, slot);
-    part.c = view_columns(slot->local, columns);
-    if (step->panel > 0 || (step->slice_cut > 0 && !by_columns))
-        part.beta = call->element->one;
-    if (!call->dry)
-        part.update(call, &part, diagonal_row);
-    if (ends_tile || (last_panel && by_columns))
-        slot_store(stage, slot, columns, (struct triangle){part.uplo, diagonal_row});
-    if (ends_tile && next && !pass->tiles.overlaps_c)
-        begin_tile(call, pass, next);
+    return (struct span){first, lease_block(pass->call, &pass->tiles.estimate,
+                                            pass->product.c.columns - first, TILE_FLOOR)};
 }
 
 static struct operand_traits traits_of(const struct call *call, struct operand operand)
@@ -258,8 +174,9 @@ static struct operand_traits traits_of(const struct call *call, struct operand o
 }
 
 /* Plans the columns from `first` on, and leases their first block. */
-static struct step start_pass(struct call *call, struct pass *pass, int64_t first)
+static struct span start_pass(struct pass *pass, int64_t first)
 {
+    struct call *call = pass->call;
     struct product *product = &pass->product;
     const struct product_shape shape = {.m = (uint64_t)product->c.rows,
                                         .n = (uint64_t)(product->c.columns - first),
@@ -268,7 +185,7 @@ static struct step start_pass(struct call *call, struct pass *pass, int64_t firs
                                         .a = traits_of(call, product->a),
                                         .b = traits_of(call, product->b),
                                         .c = traits_of(call, as_stored(product->c)),
-                                        .reads_c = reads_c(call, product)};
+                                        .reads_c = product_reads_c(call, product)};
     const struct view views[] = {product->a.stored, product->b.stored, product->c};
     const struct machine machine = cost_machine(call, views, sizeof views / sizeof *views);
     call->pass_columns = 0;
@@ -276,40 +193,44 @@ static struct step start_pass(struct call *call, struct pass *pass, int64_t firs
     pass->tiles =
         product_tiles_plan(&shape, call->cost, &machine, budget_less_spare(budget.selected_bytes),
                            settings()->block_columns);
-    struct step step = {
-        .columns = {first, lease_block(call, &pass->tiles.estimate, (int64_t)shape.n, TILE_FLOOR)}};
-    pass->panels = count_cuts((int64_t)shape.k, (int64_t)pass->tiles.depth);
+    const struct span columns = lease_columns(pass, first);
     call->detail.tile_rows = pass->tiles.rows;
     const bool has_panels = shape.a.spilled || shape.b.spilled || shape.c.spilled;
-    note_tiling(call,
-                (struct tiling){even_part(shape.m, pass->tiles.rows), (uint64_t)step.columns.count,
-                                has_panels ? even_part(shape.k, pass->tiles.depth) : 0,
-                                pass->tiles.slicing});
+    note_tiling(call, (struct tiling){even_part(shape.m, pass->tiles.rows), (uint64_t)columns.count,
+                                      has_panels ? even_part(shape.k, pass->tiles.depth) : 0,
+                                      pass->tiles.slicing});
     if (call->dry)
         call->dry->product = pass->tiles;
     if (pass->tiles.pins_a)
         call_pin(call, &product->a.stored);
     if (pass->tiles.pins_b)
         call_pin(call, &product->b.stored);
-    place_step(pass, &step);
-    return step;
+    pass->executor = (struct executor){.call = call, .product = product, .tiles = &pass->tiles};
+    return columns;
 }
 
-/* Returns the first column that is left, if the budget changed enough to call for a new pass. */
+/*
+ * C := alpha * A * B + beta * C from column `first` on, a block of columns J at a time. Returns the
+ * first column that is left, if the budget changed enough to call for a new pass.
+ */
 static int64_t run_pass(struct call *call, const struct product *whole, int64_t first)
 {
-    struct pass pass = {.product = *whole, .dry = call->dry};
-    struct step step = start_pass(call, &pass, first);
-    begin_tile(call, &pass, &step);
-    for (bool more = true; more;) {
-        struct step next = step;
-        more = next_step(call, &pass, &next);
-        run_step(call, &pass, &step, more ? &next : NULL);
-        step = next;
+    struct pass pass = {.call = call, .product = *whole};
+    struct span columns = start_pass(&pass, first);
+    for (int64_t j = 0;;) {
+        const uint64_t left = (uint64_t)(whole->c.columns - columns.first);
+        const int64_t blocks = j + (int64_t)divide_up(left, (uint64_t)columns.count);
+        const struct round block = round_at(&pass, j, blocks, BLOCK_SAMPLES, 1);
+        issue_block(&pass, columns, block);
+        j += block.stride;
+        const int64_t next_first = columns.first + block.stride * columns.count;
+        if (!pass_goes_on(&pass, next_first))
+            break;
+        columns = lease_columns(&pass, next_first);
     }
-    stage_close(&call->stage);
+    executor_finish(&pass.executor);
     call_unpin_all(call);
-    return span_end(step.columns);
+    return span_end(columns);
 }
 
 void multiply_by_tiles(struct call *call, const struct product *whole)

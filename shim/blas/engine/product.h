@@ -16,6 +16,11 @@ struct product {
     void (*update)(struct call *call, const struct product *step, int64_t diagonal_row);
 };
 
+static inline bool product_reads_c(const struct call *call, const struct product *product)
+{
+    return !scalar_equals(call->element, &product->beta, &call->element->zero);
+}
+
 void multiply_by_tiles(struct call *call, const struct product *whole);
 
 #endif

@@ -46,6 +46,7 @@ def test_a_profile_describes_the_host(measured):
     assert (measured["blas"]["implementation"], measured["threads"]) == ("OpenBLAS", 2)
     assert 0 < measured["workspace_bytes_per_thread"] < 32 * MIB
     assert [disk["folder"] for disk in measured["disks"]] == [str(BUILD)]
+    assert measured["disks"][0]["request_ns"] >= 10_000
     assert measured["preferences"][0].keys() == sample["preferences"][0].keys()
 
 
@@ -115,6 +116,7 @@ FAULTS = {
     'has 1e+30 for "threads"': edited(": 2,", ": 1e30,"),
     'has "x" for "preferences[0].type"': edited('"d"', '"x"'),
     "takes at most 4 bytes": edited('"NN"', '"NNNNN"'),
+    'has 0 for "disks[0].request_ns"': edited('"/",', '"/", "request_ns": 0,'),
     'has 17 "disks", but the most is 16': edited('"disks": [', '"disks": [' + "{}," * 16),
     "does not exist": None,
     "is not a regular file": os.mkfifo,

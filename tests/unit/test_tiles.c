@@ -31,11 +31,27 @@ static struct product_shape any_shape(uint64_t *seed)
     return shape;
 }
 
+static struct product_tiles plan_on(struct machine machine, const struct product_shape *shape,
+                                    uint64_t budget_bytes, uint64_t widest)
+{
+    return product_tiles_plan(shape, blas_cost_of(2, 2 * MIB), &machine, budget_bytes, widest);
+}
+
 static struct product_tiles plan(const struct product_shape *shape, uint64_t budget_bytes,
                                  uint64_t widest)
 {
-    const struct machine machine = machine_default();
-    return product_tiles_plan(shape, blas_cost_of(2, 2 * MIB), &machine, budget_bytes, widest);
+    return plan_on(machine_default(), shape, budget_bytes, widest);
+}
+
+/* Each speed is anything that a profile may hold, however unlikely. */
+static struct machine any_machine(uint64_t *seed)
+{
+    struct machine machine;
+    machine.read_bytes_per_second = (double)(1 + seeded_size(seed, 53));
+    machine.write_bytes_per_second = (double)(1 + seeded_size(seed, 53));
+    machine.request_seconds = (double)(1 + seeded_size(seed, 53)) / 1e9;
+    machine.flops_per_second = (double)(1 + seeded_size(seed, 53));
+    return machine;
 }
 
 static void a_plan_fits_any_budget_that_the_floor_fits(void **state)
@@ -44,7 +60,7 @@ static void a_plan_fits_any_budget_that_the_floor_fits(void **state)
     for (uint64_t seed = 1, round = 0; round < ROUNDS; round++) {
         const struct product_shape shape = any_shape(&seed);
         const uint64_t budget_bytes = 24 * MIB + seeded_size(&seed, 33);
-        const struct product_tiles tiles = plan(&shape, budget_bytes, 0);
+        const struct product_tiles tiles = plan_on(any_machine(&seed), &shape, budget_bytes, 0);
         assert_true(estimate_bytes(&tiles.estimate, tiles.columns) <= budget_bytes);
     }
 }
@@ -54,7 +70,8 @@ static void tiles_keep_their_floor_and_their_bounds(void **state)
     (void)state;
     for (uint64_t seed = 2, round = 0; round < ROUNDS; round++) {
         const struct product_shape shape = any_shape(&seed);
-        const struct product_tiles tiles = plan(&shape, seeded_size(&seed, 33), 0);
+        const struct machine machine = any_machine(&seed);
+        const struct product_tiles tiles = plan_on(machine, &shape, seeded_size(&seed, 33), 0);
         assert_in_range(tiles.rows, min_u64(shape.m, TILE_FLOOR), shape.m);
         assert_in_range(tiles.depth, even_part(shape.k, TILE_FLOOR), shape.k);
         /* Blocks are made even, but there are no more of them than at the floor. */
@@ -202,6 +219,74 @@ static void slices_too_short_to_hide_a_panel_are_not_chosen(void **state)
     }
 }
 
+static struct product_tiles plan_again(const struct large_product *product, struct machine changes)
+{
+    return plan_on(machine_override(machine_default(), changes), &product->shape,
+                   product->budget_bytes, 0);
+}
+
+static void a_slow_disk_gets_tiles_that_move_fewer_bytes(void **state)
+{
+    (void)state;
+    const struct machine slow = {.read_bytes_per_second = 50e6, .write_bytes_per_second = 50e6};
+    double mean_ratio = 0;
+    for (uint64_t seed = 11, round = 0; round < LARGE_ROUNDS; round++) {
+        const struct large_product product = any_large_product(&seed);
+        const double ratio =
+            (double)plan_again(&product, slow).read_bytes / (double)product.tiles.read_bytes;
+        assert_true(ratio <= 1.01);
+        mean_ratio += ratio / LARGE_ROUNDS;
+    }
+    assert_true(mean_ratio <= 0.9);
+}
+
+static void slow_requests_get_tiles_that_make_fewer_of_them(void **state)
+{
+    (void)state;
+    double requests = 0;
+    double usual_requests = 0;
+    for (uint64_t seed = 12, round = 0; round < LARGE_ROUNDS; round++) {
+        const struct large_product product = any_large_product(&seed);
+        requests +=
+            (double)plan_again(&product, (struct machine){.request_seconds = 5e-3}).requests;
+        usual_requests += (double)product.tiles.requests;
+    }
+    assert_true(requests <= 0.9 * usual_requests);
+}
+
+static void slow_writes_get_tiles_that_wait_for_fewer_of_them(void **state)
+{
+    (void)state;
+    const struct machine slow = {.write_bytes_per_second = 20e6};
+    double mean_ratio = 0;
+    for (uint64_t seed = 13, round = 0; round < LARGE_ROUNDS; round++) {
+        const struct large_product product = any_large_product(&seed);
+        const double ratio = (double)plan_again(&product, slow).awaited_written_bytes /
+                             (double)product.tiles.awaited_written_bytes;
+        assert_true(ratio <= 1);
+        mean_ratio += ratio / LARGE_ROUNDS;
+    }
+    assert_true(mean_ratio <= 0.5);
+}
+
+/* No part of the cost is in any unit but the machine's seconds. */
+static void a_machine_that_is_slower_in_everything_gets_the_same_tiles(void **state)
+{
+    (void)state;
+    const struct machine usual = machine_default();
+    const struct machine slower = {usual.read_bytes_per_second / 64,
+                                   usual.write_bytes_per_second / 64, usual.request_seconds * 64,
+                                   usual.flops_per_second / 64};
+    for (uint64_t seed = 14, round = 0; round < LARGE_ROUNDS; round++) {
+        const struct large_product product = any_large_product(&seed);
+        const struct product_tiles tiles = plan_again(&product, slower);
+        assert_int_equal(tiles.rows, product.tiles.rows);
+        assert_int_equal(tiles.columns, product.tiles.columns);
+        assert_int_equal(tiles.depth, product.tiles.depth);
+        assert_int_equal(tiles.slice, product.tiles.slice);
+    }
+}
+
 static void padded_columns_keep_their_place_in_a_unit_and_share_none(void **state)
 {
     (void)state;
@@ -229,14 +314,17 @@ static uint64_t blocks_with(const struct column_blocks *blocks, uint64_t panel_b
 static void panels_give_way_only_to_save_a_block(void **state)
 {
     (void)state;
-    const struct column_blocks blocks = {.blas = blas_cost_of(2, 2 * MIB),
-                                         .rows = 14000,
-                                         .columns = 14000,
-                                         .element_bytes = 8,
-                                         .bytes_per_column = 112000,
-                                         .factor_column_bytes = 112000};
     unsigned saved = 0;
-    for (uint64_t budget_bytes = 160 * MIB; budget_bytes < 400 * MIB; budget_bytes += MIB) {
+    for (uint64_t seed = 15, round = 0; round < ROUNDS; round++) {
+        const uint64_t order = 5000 + seeded_below(&seed, 50000);
+        const struct column_blocks blocks = {.blas = blas_cost_of(2, 2 * MIB),
+                                             .rows = order,
+                                             .columns = order,
+                                             .element_bytes = 8,
+                                             .bytes_per_column = 8 * order,
+                                             .factor_column_bytes = 8 * order};
+        /* A tenth of it is a panel that is neither the narrowest nor the widest allowed. */
+        const uint64_t budget_bytes = 10 * (140 + seeded_below(&seed, 240)) * 8 * order;
         const uint64_t panel_bytes = panel_bytes_plan(&blocks, budget_bytes);
         const uint64_t usable_bytes = budget_less_spare(budget_bytes);
         const bool saves = blocks_with(&blocks, panel_bytes, usable_bytes) <
@@ -273,6 +361,10 @@ int main(void)
         cmocka_unit_test(cuts_rewrite_little_of_c),
         cmocka_unit_test(slices_never_cut_the_columns_of_an_operand_that_needs_deep_panels),
         cmocka_unit_test(slices_too_short_to_hide_a_panel_are_not_chosen),
+        cmocka_unit_test(a_slow_disk_gets_tiles_that_move_fewer_bytes),
+        cmocka_unit_test(slow_requests_get_tiles_that_make_fewer_of_them),
+        cmocka_unit_test(slow_writes_get_tiles_that_wait_for_fewer_of_them),
+        cmocka_unit_test(a_machine_that_is_slower_in_everything_gets_the_same_tiles),
         cmocka_unit_test(padded_columns_keep_their_place_in_a_unit_and_share_none),
         cmocka_unit_test(panels_give_way_only_to_save_a_block),
         cmocka_unit_test(even_parts_are_the_fewest_and_the_smallest)};

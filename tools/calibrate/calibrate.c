@@ -206,8 +206,11 @@ static void measure_disk(struct calibration *calibration, const struct folder *f
         return;
     }
     calibration->profile.disk_count++;
-    printf("reads %.0f MB/s, writes %.0f MB/s\n", (double)disk->read_bytes_per_second / 1e6,
+    printf("reads %.0f MB/s, writes %.0f MB/s", (double)disk->read_bytes_per_second / 1e6,
            (double)disk->write_bytes_per_second / 1e6);
+    if (disk->request_ns > 0)
+        printf(", %.1f us a request", (double)disk->request_ns / 1e3);
+    putchar('\n');
 }
 
 static bool measure(struct calibration *calibration, const struct shapes *shapes)

@@ -284,6 +284,12 @@ static double excess(double seconds, double over_seconds)
     return seconds > over_seconds ? seconds - over_seconds : 0;
 }
 
+static double arithmetic_seconds(const struct machine *machine, const struct product_shape *shape)
+{
+    return machine_arithmetic_seconds(machine, shape->type,
+                                      (double)shape->m * (double)shape->n * (double)shape->k);
+}
+
 /* Whatever the disk does, the BLAS packs A once for each slice, and so on. */
 static double handling_seconds(const struct machine *machine, const struct product_shape *shape,
                                const struct product_tiles *tiles)
@@ -333,21 +339,24 @@ static double stalling_seconds(const struct machine *machine, const struct produ
                           (double)cuts_of(shape->k, tiles->depth);
     const double reading =
         machine_transfer_seconds(machine, (struct traffic){.read_bytes = tiles->read_bytes});
-    const double arithmetic = machine_arithmetic_seconds(
-        machine, shape->type, (double)shape->m * (double)shape->n * (double)shape->k);
-    return excess(panels * stall_seconds(machine, shape, tiles), excess(reading, arithmetic));
+    return excess(panels * stall_seconds(machine, shape, tiles),
+                  excess(reading, arithmetic_seconds(machine, shape)));
 }
 
 /*
  * The time that the tiles add to the arithmetic. A transfer counts even if the arithmetic could
- * hide it, since others may want the disk. One that the BLAS waits for counts twice.
+ * hide it, since others may want the disk. One that the BLAS waits for counts twice, but hiding
+ * it could not save more than the time of the arithmetic.
  */
 static double cost_seconds(const struct machine *machine, const struct product_shape *shape,
                            const struct product_tiles *tiles)
 {
     const struct traffic moved = {tiles->read_bytes, tiles->written_bytes};
     const struct traffic awaited = {tiles->awaited_read_bytes, tiles->awaited_written_bytes};
-    return machine_transfer_seconds(machine, moved) + machine_transfer_seconds(machine, awaited) +
+    const double waiting = machine_transfer_seconds(machine, awaited);
+    const double arithmetic = arithmetic_seconds(machine, shape);
+    return machine_transfer_seconds(machine, moved) +
+           (waiting < arithmetic ? waiting : arithmetic) +
            machine_request_seconds(machine, tiles->requests) +
            rewriting_seconds(machine, shape, tiles) + handling_seconds(machine, shape, tiles) +
            stalling_seconds(machine, shape, tiles);

@@ -240,6 +240,22 @@ static void a_slow_disk_gets_tiles_that_move_fewer_bytes(void **state)
     assert_true(mean_ratio <= 0.9);
 }
 
+/* With next to no arithmetic to hide a transfer behind, no room is worth giving up for that. */
+static void a_disk_that_takes_all_the_time_gets_the_least_traffic(void **state)
+{
+    (void)state;
+    const struct machine crawling =
+        machine_override(machine_default(), (struct machine){.read_bytes_per_second = 1e3,
+                                                             .write_bytes_per_second = 1e3});
+    for (uint64_t seed = 16, round = 0; round < ROUNDS; round++) {
+        const struct product_shape shape = any_shape(&seed);
+        const uint64_t budget_bytes = 16 * MIB + seeded_size(&seed, 28);
+        const uint64_t usual_bytes = plan(&shape, budget_bytes, 0).read_bytes;
+        assert_true(plan_on(crawling, &shape, budget_bytes, 0).read_bytes <=
+                    usual_bytes + usual_bytes / 100);
+    }
+}
+
 static void slow_requests_get_tiles_that_make_fewer_of_them(void **state)
 {
     (void)state;
@@ -362,6 +378,7 @@ int main(void)
         cmocka_unit_test(slices_never_cut_the_columns_of_an_operand_that_needs_deep_panels),
         cmocka_unit_test(slices_too_short_to_hide_a_panel_are_not_chosen),
         cmocka_unit_test(a_slow_disk_gets_tiles_that_move_fewer_bytes),
+        cmocka_unit_test(a_disk_that_takes_all_the_time_gets_the_least_traffic),
         cmocka_unit_test(slow_requests_get_tiles_that_make_fewer_of_them),
         cmocka_unit_test(slow_writes_get_tiles_that_wait_for_fewer_of_them),
         cmocka_unit_test(a_machine_that_is_slower_in_everything_gets_the_same_tiles),

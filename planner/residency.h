@@ -9,6 +9,7 @@
 
 #include <stdint.h>
 
+/* Records store it by value: append, never renumber. */
 enum miss_reason { MISS_NEVER_LOADED, MISS_EVICTED, MISS_FREED, MISS_PARTLY_RESIDENT };
 
 /* All zeroes is a range that was never loaded. */

@@ -38,6 +38,8 @@ static void pin(const struct chunk_walk *walk, struct pending_loads *pending_loa
     pager_lock();
     const uint64_t loaded_bytes = sub_u64(need.bytes, chunk->range.bytes);
     const bool hit = residency_pin(&pager.cache, &chunk->range, need.bytes);
+    if (!hit)
+        record_miss_reason(pager.cache.last_miss);
     if (!hit && need.is_whole)
         read_around_expect_pass(chunk);
     if (hints_fold(&chunk->range.hints, need.written ? HINT_CLEAR_READ_MOSTLY : HINT_READ_MOSTLY))

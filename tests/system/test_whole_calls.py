@@ -23,6 +23,7 @@ def test_later_calls_find_a_shared_operand_resident(shim):
     assert repeated.stats["counters"]["cache_loaded_bytes"] <= 18 * MIB
     assert repeated.stats["counters"]["cache_avoided_bytes"] >= 3 * 16 * MIB
     assert repeated.stats["disk_read_bytes"] < 2 * 16 * MIB
+    assert once.stats["last_cache_miss"] == "evicted"
 
 
 def test_a_solve_on_the_heap_is_not_blocked_when_that_would_save_nothing(shim):

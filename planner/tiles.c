@@ -344,19 +344,30 @@ static double stalling_seconds(const struct machine *machine, const struct produ
 }
 
 /*
+ * What it would save to hide the transfers that the BLAS waits for. On a slow disk that is at most
+ * the time of the arithmetic. A shallow product runs far below the speed of a large one, so the
+ * bound is never less than what those transfers take on the default machine.
+ */
+static double waiting_seconds(const struct machine *machine, const struct product_shape *shape,
+                              struct traffic awaited)
+{
+    const struct machine usual = machine_default();
+    const double least = machine_transfer_seconds(&usual, awaited);
+    const double bound = least + excess(arithmetic_seconds(machine, shape), least);
+    const double waiting = machine_transfer_seconds(machine, awaited);
+    return waiting < bound ? waiting : bound;
+}
+
+/*
  * The time that the tiles add to the arithmetic. A transfer counts even if the arithmetic could
- * hide it, since others may want the disk. One that the BLAS waits for counts twice, but hiding
- * it could not save more than the time of the arithmetic.
+ * hide it, since others may want the disk.
  */
 static double cost_seconds(const struct machine *machine, const struct product_shape *shape,
                            const struct product_tiles *tiles)
 {
     const struct traffic moved = {tiles->read_bytes, tiles->written_bytes};
     const struct traffic awaited = {tiles->awaited_read_bytes, tiles->awaited_written_bytes};
-    const double waiting = machine_transfer_seconds(machine, awaited);
-    const double arithmetic = arithmetic_seconds(machine, shape);
-    return machine_transfer_seconds(machine, moved) +
-           (waiting < arithmetic ? waiting : arithmetic) +
+    return machine_transfer_seconds(machine, moved) + waiting_seconds(machine, shape, awaited) +
            machine_request_seconds(machine, tiles->requests) +
            rewriting_seconds(machine, shape, tiles) + handling_seconds(machine, shape, tiles) +
            stalling_seconds(machine, shape, tiles);

@@ -45,8 +45,9 @@ static void run_planned(const struct binding *binding, const struct arguments *a
     struct reader reader = reader_of(binding->dialect, arguments);
     binding->routine->read(&reader, &problem);
     struct call call;
-    struct reentry_guard guard = reentry_guard_begin();
+    const struct reentry_guard guard = reentry_guard_begin();
     enum outcome outcome = call_begin(&call, binding, &problem, mark);
+    call.guard = guard;
     if (outcome == OUTCOME_BLOCKED) {
         nest(binding, INNER_FORWARDED, THIS_FRAME);
         if (!run_blocked(&call, &problem, arguments)) {
@@ -55,13 +56,13 @@ static void run_planned(const struct binding *binding, const struct arguments *a
         }
     }
     if (outcome != OUTCOME_BLOCKED) {
-        reentry_guard_end(guard);
+        reentry_guard_end(call.guard);
         nest(binding, is_fallback(outcome) ? INNER_PLANNED : INNER_FORWARDED, THIS_FRAME);
         call_with(binding->real, arguments);
-        guard = reentry_guard_begin();
+        call.guard = reentry_guard_begin();
     }
     call_end(&call, outcome);
-    reentry_guard_end(guard);
+    reentry_guard_end(call.guard);
 }
 
 static void run_unplanned(const struct binding *binding, const struct arguments *arguments,

@@ -89,6 +89,12 @@ static void describe_whole(const struct problem *problem, struct width_plan plan
     forecast->blocks = 1;
 }
 
+static void add_paging(struct traffic *traffic, uint64_t bytes)
+{
+    traffic->read_bytes = add_u64(traffic->read_bytes, bytes);
+    traffic->written_bytes = add_u64(traffic->written_bytes, bytes);
+}
+
 static void describe_blocks(const struct dry_run *dry, struct forecast *forecast)
 {
     struct width_plan *plan = &forecast->plan;
@@ -102,6 +108,9 @@ static void describe_blocks(const struct dry_run *dry, struct forecast *forecast
     *disk = (struct disk_work){.traffic = dry->staged, .awaited = dry->awaited};
     disk->traffic.read_bytes = add_u64(disk->traffic.read_bytes, dry->pinned_bytes);
     disk->awaited.read_bytes = add_u64(disk->awaited.read_bytes, dry->pinned_bytes);
+    forecast->paged_bytes = dry->paged_bytes;
+    add_paging(&disk->traffic, dry->paged_bytes);
+    add_paging(&disk->awaited, dry->paged_bytes);
 }
 
 /* A product's waits and requests were priced with its tiles, as if all of C were computed. */
@@ -137,6 +146,7 @@ enum forecast_result forecast_call(const struct call_description *description,
     forecast->whole = forecast->operand_bytes < dispatch_small_bytes() ||
                       call_begin_dry(&call, &binding, &problem, &dry) != OUTCOME_BLOCKED;
     if (forecast->whole) {
+        forecast->unmet_bytes = dry.unmet_bytes;
         describe_whole(&problem, call_plan_whole(&binding, &problem, &dry), forecast);
         return FORECAST_MADE;
     }

@@ -2,6 +2,7 @@
 
 #include "planner/columns.h"
 #include "shim/blas/engine/blocks.h"
+#include "shim/blas/engine/least_memory.h"
 #include "tests/injector/events.h"
 #include "tests/injector/scope.h"
 #include "tests/injector/wrap.h"
@@ -10,6 +11,7 @@ WRAPS(budget_for_call);
 WRAPS(product_tiles_plan);
 WRAPS(panel_bytes_plan);
 WRAPS(column_blocks_estimate);
+WRAPS(least_memory_bytes);
 
 #define MOST_BYTES (64 * MIB)
 
@@ -68,6 +70,12 @@ struct budget __wrap_budget_for_call(const struct lease *lease, uint64_t wanted_
         now.outdated = pass_is_outdated(call, &budget);
     now.block_columns = call->pass_columns;
     return budget;
+}
+
+/* So that a call is blocked although nothing fits while it is decided. */
+uint64_t __wrap_least_memory_bytes(const struct call *call, const struct problem *problem)
+{
+    return scope_is_deciding() ? 0 : __real_least_memory_bytes(call, problem);
 }
 
 struct product_tiles __wrap_product_tiles_plan(const struct product_shape *shape,

@@ -77,7 +77,12 @@ static bool refuses_mapping(int flags)
 
 void *__wrap_mmap(void *address, size_t bytes, int protection, int flags, int fd, off_t offset)
 {
-    if (shortage == EVENT_COUNT || !refuses_mapping(flags))
+    /* Only the copy of a triangle is mapped like this while a call runs. */
+    const bool is_triangle = shortage == EVENT_COUNT && scope_call() &&
+                             scope_call()->binding->routine->kept_bytes &&
+                             (flags & MAP_NORESERVE) && fd < 0;
+    if (is_triangle ? !event_strikes(EVENT_NO_TRIANGLE)
+                    : shortage == EVENT_COUNT || !refuses_mapping(flags))
         return __real_mmap(address, bytes, protection, flags, fd, offset);
     errno = ENOMEM;
     return MAP_FAILED;

@@ -8,7 +8,7 @@ import signal
 
 import pytest
 
-from blas_libraries import LAPACK, LEVEL_3
+from blas_libraries import EIGEN, LAPACK, LEVEL_3
 from guests import ALL_SPILLS, EXPECT_SPILL, guest, read_until_waiting, steps
 from harness import COMMAND, LIBRARY, MIB, PROGRAMS, SYSTEM_LIBRARIES
 from harness import program, require, run, shim_variables, started
@@ -180,7 +180,8 @@ def test_the_library_exports_only_what_it_replaces():
         posix_memalign valloc pvalloc madvise fork daemon forkpty __register_atfork _exit _Exit
         dlopen dlclose _gfortran_matmul_r4 _gfortran_matmul_r8""".split()
     )
-    names = [f"{name}_" for name in LEVEL_3 + LAPACK] + [f"cblas_{name}" for name in LEVEL_3]
+    names = [f"{name}_" for name in LEVEL_3 + LAPACK + EIGEN]
+    names += [f"cblas_{name}" for name in LEVEL_3]
     expected |= {p + name + s for name in names for p in ("", "scipy_") for s in ("", "64_")}
     assert set(run(["nm", "-D", "--defined-only", "-j", LIBRARY]).stdout.split()) == expected
 

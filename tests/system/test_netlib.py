@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from blas_libraries import LAPACK, LEVEL_3, LIBRARIES, never_blocked
+from blas_libraries import EIGEN, LAPACK, LEVEL_3, LIBRARIES, never_blocked
 from harness import SYSTEM_LIBRARIES, require, run
 
 # The program, its input, and the routines that it must see blocked.
@@ -15,9 +15,10 @@ SUITES = {
     "blas": ("blas/xblat3{}", "blas/{}blat3.in", LEVEL_3),
     "cblas": ("blas/x{}cblat3", "blas/{}in3", LEVEL_3),
     "lapack": ("lapack/xlintst{}", "lapack/{}test.in", LAPACK),
+    "eigen": ("lapack/xeigtst{}", "lapack/sep.in", EIGEN),
 }
 # CBLAS's suite reads variables that only the reference library has. Threads only slow these down.
-LIBRARY_OF = {"blas": "openblas", "cblas": "reference", "lapack": "openblas"}
+LIBRARY_OF = {"blas": "openblas", "cblas": "reference", "lapack": "openblas", "eigen": "openblas"}
 
 
 def verdicts(runner, suite, precision, **options):
@@ -46,7 +47,7 @@ def plain_verdicts(suite, precision):
 @pytest.mark.parametrize("suite", SUITES)
 def test_suite(shim, suite, precision, block_columns):
     plain_passed, plain_failed, _ = plain_verdicts(suite, precision)
-    assert len(plain_passed) >= 12
+    assert len(plain_passed) >= (3 if suite == "eigen" else 12)
     passed, failed, result = verdicts(shim, suite, precision, block_columns=block_columns)
     assert failed - plain_failed == set()
     assert plain_passed - passed == set()

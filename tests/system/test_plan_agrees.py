@@ -13,8 +13,9 @@ from harness import COMMAND, MIB, program, run
 # During a call the BLAS's own buffers and the transfers' come into RSS, so a limit leaves less.
 GROWTH_BYTES = 6 * MIB
 ELEMENT_BYTES = {"s": 4, "d": 8, "c": 8, "z": 16}
-# The sizes that plan takes, and the arguments of any_call. A, B and C come with their LD.
+# The sizes that plan takes, and the arguments of any_call. Matrices come with their LD.
 SOLVE = "{m} {n} A B INFO"
+EIGEN = ":V :A :{uplo} {n} A 0 0 0 0 *0 0 W Z IPIV WORK 65536 %s IWORK 65536 INFO"
 ROUTINES = {
     "gemm": ("mnk", ":{t} :{u} {m} {n} {k} *1 A B *{beta} C"),
     "syrk": ("nk", ":{uplo} :{t} {n} {k} *1 A *{beta} C"),
@@ -28,10 +29,12 @@ ROUTINES = {
     "potrs": ("mn", ":{uplo} " + SOLVE),
     "posv": ("mn", ":{uplo} " + SOLVE),
     "trtrs": ("mn", ":{uplo} :{t} :N " + SOLVE),
+    "syevr": ("n", EIGEN % ""),
+    "heevr": ("n", EIGEN % "RWORK 65536"),
     "matmul": ("mnk", "@C {t}A {u}B NULL NULL NULL"),
 }
 # Any other routine has all four.
-PRECISIONS = {"herk": "cz", "matmul": "sd"}
+PRECISIONS = {"herk": "cz", "syevr": "sd", "heevr": "cz", "matmul": "sd"}
 
 
 @dataclass
@@ -127,6 +130,8 @@ def seeded_call(name, kind, seed):
     for _ in range(500):
         call = draw_call(rng, name, *draw(rng))
         plan = call.plan(8 * MIB)
+        if plan["unmet_bytes"]:  # it would thrash; test_eigen.py has a small one
+            continue
         if is_wanted(plan) and placements(plan) == placements(call.plan(2 * MIB)):
             return call
     pytest.fail(f"no call of {name} is {kind}")
@@ -169,8 +174,8 @@ def check_agreement(shim, call):
         later = {**call.options, "workspace_cap": f"{plan['selected_bytes'] - GROWTH_BYTES}B"}
         plans.append(replace(call, options=later).plan(*process))
     for name, planned in [
-        ("read_bytes", [p["read_bytes"] - p["pinned_bytes"] for p in plans]),
-        ("written_bytes", [p["written_bytes"] for p in plans]),
+        ("read_bytes", [p["read_bytes"] - p["pinned_bytes"] - p["paged_bytes"] for p in plans]),
+        ("written_bytes", [p["written_bytes"] - p["paged_bytes"] for p in plans]),
     ]:
         assert min(planned) / 1.1 <= detail[name] <= max(planned) / 0.9, (name, call)
     return plan

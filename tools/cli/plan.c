@@ -3,6 +3,7 @@
 #include "config/settings.h"
 #include "config/tuning.h"
 #include "planner/placement.h"
+#include "shim/blas/engine/too_little.h"
 #include "shim/budget/budget_text.h"
 #include "shim/budget/limit_sharing.h"
 #include "shim/loader/blas_probe.h"
@@ -186,9 +187,13 @@ static void answer(const struct question *question, char **words, int count)
     }
     findings.data_room_bytes = conditions.data_room_bytes;
     (question->json ? plan_print_json : plan_print_text)(&findings);
-    if (findings.width && findings.width->policy_shortfall_bytes > 0) {
-        struct text warning = {.length = 0};
+    struct text warning = {.length = 0};
+    if (findings.call && call.forecast.unmet_bytes > 0)
+        describe_too_little(&warning, call.routine, call.forecast.unmet_bytes,
+                            &call.forecast.plan.budget);
+    else if (findings.width && findings.width->policy_shortfall_bytes > 0)
         describe_shortfall(&warning, count > 0 ? call.routine : "this plan", findings.width);
+    if (warning.length > 0) {
         fflush(stdout);
         message("%s", warning.bytes);
     }

@@ -83,9 +83,11 @@ static void put_call(struct json *json, const struct planned_call *call)
     PUT_FIELD(json, &forecast->disk.traffic, read_bytes);
     PUT_FIELD(json, &forecast->disk.traffic, written_bytes);
     PUT_FIELD(json, forecast, pinned_bytes);
+    PUT_FIELD(json, forecast, paged_bytes);
+    PUT_FIELD(json, forecast, unmet_bytes);
     PUT_FIELD(json, call, limit_to_fit_bytes);
     put_seconds(json, "seconds_in_memory", call->seconds_in_memory);
-    put_seconds(json, "predicted_seconds", call->seconds);
+    put_seconds(json, "predicted_seconds", forecast->unmet_bytes ? 0 : call->seconds);
 }
 
 void plan_print_json(const struct plan_findings *findings)

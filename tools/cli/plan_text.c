@@ -87,6 +87,10 @@ static void print_call(const struct planned_call *call)
     }
     print_budget(&forecast->plan.budget);
     print_blocks(forecast);
+    if (forecast->unmet_bytes > 0) {
+        puts("time      unknown: the call is paged");
+        return;
+    }
     print_workspace(&forecast->plan);
     if (forecast->spilled_bytes == 0)
         puts("disk      not used");

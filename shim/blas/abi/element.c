@@ -33,3 +33,22 @@ bool element_is_zero(const struct element *element, const void *number)
     const union scalar scalar = scalar_read(element, number, false);
     return scalar_equals(element, &scalar, &element->zero);
 }
+
+void *real_address(const struct element *element, const void *array, int64_t index)
+{
+    return (char *)array + index * element_real(element)->bytes;
+}
+
+double real_get(const struct element *element, const void *array, int64_t index)
+{
+    const union scalar scalar = scalar_read(element, real_address(element, array, index), true);
+    return element->is_single ? scalar.single[0] : scalar.twice[0];
+}
+
+void real_set(const struct element *element, void *array, int64_t index, double value)
+{
+    union scalar scalar = {.twice = {value}};
+    if (element->is_single)
+        scalar.single[0] = (float)value;
+    memcpy(real_address(element, array, index), &scalar, element_real(element)->bytes);
+}

@@ -1,4 +1,4 @@
-/* The four precisions. Algorithms never look inside an element: the real BLAS does. */
+/* The four precisions. Algorithms leave the arithmetic on elements to the real library. */
 #ifndef SPILLWAY_BLAS_ABI_ELEMENT_H
 #define SPILLWAY_BLAS_ABI_ELEMENT_H
 
@@ -36,5 +36,10 @@ const struct element *element_real(const struct element *element);
 union scalar scalar_read(const struct element *element, const void *number, bool is_real);
 bool scalar_equals(const struct element *element, const union scalar *a, const union scalar *b);
 bool element_is_zero(const struct element *element, const void *number);
+
+/* Arrays of real numbers in the element's precision. */
+void *real_address(const struct element *element, const void *array, int64_t index);
+double real_get(const struct element *element, const void *array, int64_t index);
+void real_set(const struct element *element, void *array, int64_t index, double value);
 
 #endif

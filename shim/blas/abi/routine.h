@@ -39,6 +39,11 @@ struct routine {
     /* All that a small call needs of `read`: see DEFINE_MEASURE. */
     enum verdict (*measure)(const struct dialect *dialect, const struct arguments *arguments,
                             struct call_shape *shape);
+    /*
+     * What `run` keeps in memory however narrow its blocks are; NULL for nothing. A call whose
+     * budget has no room for that and one block runs whole.
+     */
+    uint64_t (*kept_bytes)(const struct problem *problem);
     /* False if it could not start, and has changed nothing. */
     bool (*run)(struct call *call, const struct problem *problem);
 };

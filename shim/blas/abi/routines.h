@@ -21,6 +21,8 @@
     ROW(potrs, ALL_PRECISIONS, LAPACK_NAMES, 8, 1)                                                 \
     ROW(posv, ALL_PRECISIONS, LAPACK_NAMES, 8, 1)                                                  \
     ROW(trtrs, ALL_PRECISIONS, LAPACK_NAMES, 10, 3)                                                \
+    ROW(syevr, REAL_PRECISIONS, LAPACK_NAMES, 21, 3)                                               \
+    ROW(heevr, COMPLEX_PRECISIONS, LAPACK_NAMES, 23, 3)                                            \
     ROW(matmul, REAL_PRECISIONS, GFORTRAN_NAMES, 6, 0)
 
 #define ROUTINE_ROW_FITS(name, PRECISIONS, NAMES, arguments, strings)                              \

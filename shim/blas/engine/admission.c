@@ -1,6 +1,9 @@
 #include "shim/blas/engine/admission.h"
 
 #include "config/settings.h"
+#include "shim/blas/engine/least_memory.h"
+#include "shim/blas/engine/too_little.h"
+#include "shim/os/message.h"
 
 /* Narrowing a call on the heap slows it a little, so it has to save at least this much. */
 #define LEAST_SAVING_BYTES (8 * MIB)
@@ -49,7 +52,8 @@ struct whole_plan {
     uint64_t footprint_bytes; /* of its spilled operands */
     uint64_t blas_bytes;
     uint64_t bytes;
-    bool is_sparse; /* the footprint is single pages, and not all that the operands span */
+    uint64_t least_bytes; /* that blocks take, if the routine keeps something in memory */
+    bool is_sparse;       /* the footprint is single pages, and not all that the operands span */
     bool blocks_save;
     bool pins;
     struct budget budget;
@@ -75,6 +79,7 @@ static struct whole_plan measure_whole(struct call *call, const struct problem *
                                .columns_left = (uint64_t)result.columns};
     plan.bytes = estimate_bytes(&plan.request.estimate, plan.request.columns_left);
     plan.blas_bytes = plan.bytes - spilled_bytes;
+    plan.least_bytes = least_memory_bytes(call, problem);
     const uint64_t narrow_bytes =
         estimate_bytes(&plan.request.estimate, TILE_FLOOR) - spilled_bytes;
     plan.blocks_save =
@@ -114,6 +119,13 @@ static bool has_room_for_blocks(const struct whole_plan *plan)
             (room.is_beside_blocks && room.spare_bytes >= LEAST_START_BYTES));
 }
 
+/* Whether it is only other calls that leave this one less than `bytes`. */
+static bool would_fit_alone(const struct call *call, uint64_t bytes)
+{
+    return !lease_is_alone(&call->lease) &&
+           bytes <= min_u64(lease_room(&call->lease).all_bytes, settings()->workspace_cap_bytes);
+}
+
 /* Chooses the outcome by the budget as it is now. False if it is better to wait for other calls. */
 static bool choose_outcome(void *argument)
 {
@@ -128,6 +140,10 @@ static bool choose_outcome(void *argument)
     plan->outcome = fits ? OUTCOME_FITS : OUTCOME_NO_SAVING;
     if ((!fits && plan->blocks_save) || is_asked_to_narrow(call, plan->problem))
         plan->outcome = obstacle(call, plan->problem);
+    if (plan->outcome == OUTCOME_BLOCKED && plan->least_bytes > plan->budget.selected_bytes) {
+        plan->outcome = fits ? OUTCOME_FITS : OUTCOME_NO_WORKSPACE;
+        return fits || call->dry || !would_fit_alone(call, plan->least_bytes);
+    }
     if (plan->outcome != OUTCOME_BLOCKED || fits || lease_is_alone(&call->lease))
         return true;
     return has_room_for_blocks(plan);
@@ -139,6 +155,11 @@ static bool passes_the_queue(struct whole_plan *plan)
     const struct lease *lease = &plan->call->lease;
     return !lease_is_alone(lease) && !lease_room(lease).has_free_share && choose_outcome(plan) &&
            plan->outcome == OUTCOME_FITS;
+}
+
+static uint64_t start_bytes(void)
+{
+    return min_u64(settings()->workspace_cap_bytes, LEAST_START_BYTES);
 }
 
 static void choose_and_lease(void *argument)
@@ -154,12 +175,27 @@ static void choose_and_lease(void *argument)
     if (plan->outcome != OUTCOME_BLOCKED) {
         turn_leave(&call->turn);
         const uint64_t pinned_bytes = plan->pins ? plan->footprint_bytes : 0;
-        call_set_lease(call, pinned_bytes + plan->blas_bytes - call->lease.resident_bytes, false);
+        /* A call that is paged leaves the budget to the calls that it makes. */
+        if (plan->pins || plan->outcome != OUTCOME_NO_WORKSPACE)
+            call_set_lease(call, pinned_bytes + plan->blas_bytes - call->lease.resident_bytes,
+                           false);
         if (!call->dry)
             blas_high_water_bytes = max_u64(blas_high_water_bytes, plan->blas_bytes);
     } else if (has_spilled) { /* so that the next in the queue does not count on the same room */
-        call_set_lease(call, min_u64(settings()->workspace_cap_bytes, LEAST_START_BYTES), true);
+        call_set_lease(call, max_u64(start_bytes(), plan->least_bytes), true);
     }
+}
+
+static void tell_of_too_little(const struct whole_plan *plan)
+{
+    struct call *call = plan->call;
+    if (call->dry) {
+        call->dry->unmet_bytes = plan->least_bytes;
+        return;
+    }
+    struct text text = {.length = 0};
+    describe_too_little(&text, call_name(call).text, plan->least_bytes, &plan->budget);
+    MESSAGE_ONCE("%s", text.bytes);
 }
 
 enum outcome admit_call(struct call *call, const struct problem *problem)
@@ -173,5 +209,28 @@ enum outcome admit_call(struct call *call, const struct problem *problem)
     call->pinned_count = plan.pins ? call->pinned_count : 0;
     if (plan.outcome != OUTCOME_BLOCKED)
         width_plan(&plan.budget, &plan.request, &call->detail.plan);
+    if (plan.outcome == OUTCOME_NO_WORKSPACE)
+        tell_of_too_little(&plan);
     return plan.outcome;
+}
+
+static bool has_room_to_go_on(void *argument)
+{
+    const struct call *call = argument;
+    return lease_is_alone(&call->lease) ||
+           (lease_room(&call->lease).has_free_share &&
+            call_budget_now(call).automatic_bytes >= LEAST_START_BYTES);
+}
+
+static void wait_and_lease(void *argument)
+{
+    struct call *call = argument;
+    turn_wait(&call->turn, has_room_to_go_on, call);
+    call_set_lease(call, start_bytes(), true);
+}
+
+void admit_again(struct call *call)
+{
+    call_budget(call, LEAST_START_BYTES);
+    call_decide(call, wait_and_lease, call);
 }

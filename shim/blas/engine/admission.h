@@ -11,6 +11,9 @@
  */
 enum outcome admit_call(struct call *call, const struct problem *problem);
 
+/* For a real blocked call on spilled operands that has released all: waits until it may go on. */
+void admit_again(struct call *call);
+
 /* What running whole takes, for a call whose `pinned` list has its spilled operands. */
 struct width_request whole_call_request(struct call *call, const struct problem *problem);
 

@@ -6,7 +6,6 @@
 #include "shim/pager/governor.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 struct block_needs block_needs_of(struct view matrix, struct view factor)
 {
@@ -21,21 +20,9 @@ int64_t panel_columns_allowed(int64_t columns)
     return widest ? (int64_t)min_u64((uint64_t)columns, widest) : columns;
 }
 
-struct name {
-    char text[16];
-};
-
-static struct name name_of(const struct call *call)
-{
-    struct name name;
-    (void)snprintf(name.text, sizeof name.text, "%c%s", call->element->letter,
-                   call->binding->routine->name);
-    return name;
-}
-
 static void explain(const struct call *call, const struct width_plan *plan, uint64_t columns)
 {
-    const struct name name = name_of(call);
+    const struct call_name name = call_name(call);
     if (plan->policy_shortfall_bytes > 0) {
         struct text text = {.length = 0};
         describe_shortfall(&text, name.text, plan);
@@ -77,7 +64,7 @@ void note_tiling(struct call *call, struct tiling tiling)
     else if (settings()->verbose)
         message("%s: tiles of %" PRIu64 " rows and %" PRIu64 " columns, panels %" PRIu64
                 " deep, slicing %s.",
-                name_of(call).text, tiling.rows, tiling.columns, tiling.panel_depth,
+                call_name(call).text, tiling.rows, tiling.columns, tiling.panel_depth,
                 slicing_name(tiling.slicing));
 }
 

@@ -7,7 +7,17 @@
 #include "shim/pager/governor.h"
 #include "shim/spill/chunk.h"
 
+#include <stdio.h>
+
 static bool keeps_calls_whole;
+
+struct call_name call_name(const struct call *call)
+{
+    struct call_name name;
+    (void)snprintf(name.text, sizeof name.text, "%c%s", call->element->letter,
+                   call->binding->routine->name);
+    return name;
+}
 
 void calls_start(void)
 {

@@ -9,6 +9,7 @@
 #include "shim/blas/engine/stage.h"
 #include "shim/blas/engine/turns.h"
 #include "shim/budget/leases.h"
+#include "shim/os/reentry_guard.h"
 #include "shim/pager/pin.h"
 #include "shim/record/record.h"
 
@@ -28,12 +29,20 @@ struct call {
     uint64_t pass_budget_bytes; /* when this pass began */
     uint64_t pass_columns;      /* its narrowest block; 0 before the first */
     bool has_told_tiling;
-    uint64_t panel_bytes;   /* for each panel of a streamed factor */
-    struct call_mark *mark; /* NULL if the call is not recorded */
+    uint64_t panel_bytes;       /* for each panel of a streamed factor */
+    struct reentry_guard guard; /* its thread's, which is lifted while the library has the call */
+    struct call_mark *mark;     /* NULL if the call is not recorded */
     struct call_detail detail;
     double flops;
     double flops_done;
 };
+
+/* Such as "dgemm". */
+struct call_name {
+    char text[16];
+};
+
+struct call_name call_name(const struct call *call);
 
 /* Before main. */
 void calls_start(void);

@@ -37,6 +37,8 @@ struct dry_run {
     struct traffic staged;
     struct traffic awaited; /* the part of it that no arithmetic hides */
     uint64_t pinned_bytes;
+    uint64_t paged_bytes;   /* the spilled operands of sub-drivers */
+    uint64_t unmet_bytes;   /* the least that blocks take, if the call runs whole for want of it */
     struct width_plan plan; /* these two are of the first block */
     struct tiling tiling;
     struct product_tiles product; /* all zeroes unless the call is a product */

@@ -4,14 +4,16 @@
  * Allocates and fills matrices, and makes one call, after PAUSE_MS if that variable is set. A word
  * is one of these:
  *
- *     A=ROWSxCOLUMNS   declares A, B or C, and is no argument
+ *     A=ROWSxCOLUMNS   declares A, B, C or Z, and is no argument
  *     A                the matrix; @A is gfortran's descriptor of it, and ^A of its transpose
  *     :N  500  *2      a flag, an integer and a scalar
- *     IPIV WORK INFO   as in LAPACK, for the rows of A; NULL is a null word
+ *     IPIV WORK INFO   as in LAPACK, for the rows of A. So are W, RWORK and IWORK
+ *     NULL             a null word
  *
  * Each column has one large entry, SHIFT rows below the diagonal, so 1 makes LU swap every row.
  */
 #include "fortran_matrix.h"
+#include "shim/blas/abi/words.h"
 
 #include <dlfcn.h>
 #include <err.h>
@@ -20,7 +22,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_WORDS = 13, MOST_ROWS = 1 << 16 };
+enum { MOST_ARGUMENTS = 23, MOST_ROWS = 1 << 16 };
 
 struct matrix {
     char *data;
@@ -33,9 +35,10 @@ union cell {
     struct FortranMatrix descriptor;
 };
 
-static struct matrix matrices[3];
+static struct matrix matrices['Z' - 'A' + 1];
 static int pivots[MOST_ROWS], info;
-static double work[2 * MOST_ROWS];
+static double work[2 * MOST_ROWS], values[MOST_ROWS / 8], reals[MOST_ROWS];
+static int integers[MOST_ROWS];
 static int is_single;
 static ptrdiff_t element_bytes;
 
@@ -83,11 +86,17 @@ static void *argument(char *word, union cell *cell)
     }
     if (strcmp(word, "WORK") == 0)
         return work;
+    if (strcmp(word, "W") == 0)
+        return values;
+    if (strcmp(word, "RWORK") == 0)
+        return reals;
+    if (strcmp(word, "IWORK") == 0)
+        return integers;
     if (strcmp(word, "INFO") == 0)
         return &info;
     if (strcmp(word, "NULL") == 0)
         return NULL;
-    if (strchr("ABC", word[0]))
+    if (strchr("ABCZ", word[0]))
         return matrices[word[0] - 'A'].data;
     if (word[0] == ':')
         return word + 1;
@@ -102,15 +111,14 @@ static void *argument(char *word, union cell *cell)
 
 int main(int argc, char **argv)
 {
-    static union cell cells[MOST_WORDS];
-    void (*routine)(void *, void *, void *, void *, void *, void *, void *, void *, void *, void *,
-                    void *, void *, void *) = argc > 4 ? dlsym(RTLD_DEFAULT, argv[1]) : NULL;
+    static union cell cells[MOST_ARGUMENTS];
+    any_function *routine = argc > 4 ? dlsym(RTLD_DEFAULT, argv[1]) : NULL;
     if (!routine)
         errx(2, "usage: any_call SYMBOL PRECISION SHIFT WORD...");
     is_single = strchr("sc", argv[2][0]) != NULL;
     element_bytes = (ptrdiff_t)(is_single ? 4 : 8) * (strchr("cz", argv[2][0]) ? 2 : 1);
     void *w[MOST_WORDS] = {0};
-    for (int i = 4, count = 0; i < argc && count < MOST_WORDS; i++) {
+    for (int i = 4, count = 0; i < argc && count < MOST_ARGUMENTS; i++) {
         if (argv[i][1] == '=') {
             matrices[argv[i][0] - 'A'] = filled(argv[i] + 2, strtol(argv[3], NULL, 10));
         } else {
@@ -120,6 +128,6 @@ int main(int argc, char **argv)
     }
     const char *pause_ms = getenv("PAUSE_MS");
     poll(NULL, 0, pause_ms ? (int)strtol(pause_ms, NULL, 10) : 0);
-    routine(w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9], w[10], w[11], w[12]);
+    call_with(routine, &(struct arguments){w, MOST_WORDS, NO_REALS});
     return info != 0;
 }

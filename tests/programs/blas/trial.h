@@ -178,6 +178,12 @@ template <class T> class Trial
             fail(what + (" is " + std::to_string(found)) + ", not " + std::to_string(wanted));
     }
 
+    void expect_below(const char *what, double found, double bound)
+    {
+        if (!(found <= bound))
+            fail(what + (" is " + std::to_string(found / bound)) + " times its bound");
+    }
+
   private:
     static double magnitude(T value)
     {

@@ -1,0 +1,36 @@
+#include "shim/blas/engine/subdriver.h"
+
+#include "shim/blas/abi/small.h"
+#include "shim/blas/engine/admission.h"
+#include "shim/pager/governor.h"
+
+static void run_unguarded(struct call *call, const struct kernel *kernel,
+                          const struct arguments *arguments)
+{
+    const enum inner_calls before = nesting.inner;
+    reentry_guard_end(call->guard);
+    nesting.inner = INNER_PLANNED;
+    kernel_run(call, kernel, arguments);
+    nesting.inner = before;
+    call->guard = reentry_guard_begin();
+}
+
+void subdriver_run(struct call *call, const struct kernel *kernel,
+                   const struct arguments *arguments, const struct view *operands, size_t count)
+{
+    if (call->dry) {
+        for (size_t i = 0; i < count; i++)
+            if (operands[i].on_disk)
+                call->dry->paged_bytes = add_u64(call->dry->paged_bytes, view_bytes(operands[i]));
+        return;
+    }
+    const bool has_spilled = call->detail.spilled_operand_bytes > 0;
+    call_release_all(call);
+    if (has_spilled)
+        governor_wake();
+    run_unguarded(call, kernel, arguments);
+    if (has_spilled) {
+        admit_again(call);
+        governor_make_room();
+    }
+}

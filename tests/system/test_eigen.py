@@ -1,0 +1,127 @@
+"""syevr and heevr, judged by their eigenvalues, residuals and orthogonality."""
+
+import json
+import re
+import resource
+
+import pytest
+
+from blas_libraries import EIGEN, LIBRARIES, blocked_calls, never_blocked
+from harness import COMMAND, LIBRARY, MIB, PYTHON, program, require, run
+from test_blas_property import property_program
+
+# The matrix takes 20 MiB, and so do its eigenvectors. It prints the two errors, in units of n*eps.
+SCIPY = """
+import numpy, scipy.linalg
+n = 1600
+a = numpy.random.default_rng(1).standard_normal((n, n)).T
+x = numpy.random.default_rng(2).standard_normal(n) / n**0.5
+ax = scipy.linalg.blas.dsymv
+w, z = scipy.linalg.eigh(a, check_finite=False)
+residual = ax(1, a, z @ x, lower=1) - z @ (w * x)
+unit = n * numpy.finfo(float).eps
+print(numpy.linalg.norm(residual) / abs(w).max() / unit, numpy.linalg.norm(z @ x @ z - x) / unit)
+"""
+R = """
+set.seed(1); n <- 1600
+a <- 1 / (1 + abs(outer(1:n, 1:n, "-"))); x <- rnorm(n) / sqrt(n)
+e <- eigen(a, symmetric = TRUE); zx <- e$vectors %*% x
+residual <- a %*% zx - e$vectors %*% (e$values * x)
+unit <- n * .Machine$double.eps
+cat(sqrt(sum(residual^2)) / max(e$values) / unit, sqrt(sum((crossprod(e$vectors, zx) - x)^2)) / unit)
+"""
+# LAPACK's own tests allow this many units.
+THRESHOLD = 50
+FIX = r"dsyevr needs .* runs whole(?s:.*)Fix: raise (?:the )?%s to (\d+)\.0 MiB\."
+
+
+def eigenvalues(order, rows):
+    """Of the leading part of a square matrix that has `rows`."""
+    binary = program("blas/any_call.c", *LIBRARIES["openblas"].link_flags())
+    sizes = f"A={rows}x{rows} :N :A :L {order} A {rows}"
+    rest = f"0 0 0 0 *0 0 W NULL 1 IPIV WORK {26 * order} IWORK {10 * order} INFO"
+    return [binary, "dsyevr_", "d", 0, *sizes.split(), *rest.split()]
+
+
+def agrees(shim, library, seed, routine, wrappers="", env=None, **options):
+    """Runs the property program against a plain run. Threads only slow such small calls down."""
+    both = f'exec "$@" < <(LD_PRELOAD={wrappers} PLAIN_RUN=1 "$@")'
+    command = ["bash", "-c", both, "-", property_program(library), seed, 40, 64, routine]
+    env = {**library.variables(), **(env or {}), "OPENBLAS_NUM_THREADS": 1}
+    env["LD_PRELOAD"] = f"{LIBRARY}:{wrappers}"
+    return shim(command, env=env, block_columns=7, threshold="4K", limit="48M", **options)
+
+
+def outcomes(result):
+    return result.stats["routines"]["dsyevr"]["outcomes"]
+
+
+@pytest.mark.parametrize("name", LIBRARIES)
+def test_narrow_blocks_on_every_library(shim, name):
+    library, seed = LIBRARIES[name], list(LIBRARIES).index(name)
+    stats = agrees(shim, library, seed, "evr").stats
+    assert never_blocked(stats, EIGEN) == []
+    assert stats["peak_spilled_bytes"] > 0
+
+
+@pytest.mark.parametrize("manner", ["fails", "multiplies"])
+def test_the_tridiagonal_solver_is_a_sub_driver(shim, manner):
+    """Bisection takes over if it fails, and its own products are planned."""
+    wrapper = program("blas/stemr_wrapper.c", "-shared", "-fPIC", name="libstemr.so")
+    result = agrees(shim, LIBRARIES["reference"], 1, "dsyevr", wrapper, {"STEMR": manner}, verbose=1)
+    assert blocked_calls(result.stats, "dsyevr") > 0
+    assert ("dgemm: tiles of" in result.stderr) == (manner == "multiplies")
+
+
+@pytest.mark.parametrize(
+    "command, limit",
+    [([PYTHON, "-c", SCIPY], "96M"), (["Rscript", "-e", R.replace("\n", ";")[1:]], "104M")],
+    ids=["scipy", "R"],
+)
+def test_applications(shim, command, limit):
+    require(command[0])
+    result = shim(command, limit=limit, workspace_cap="30M")
+    assert [float(error) < THRESHOLD for error in result.stdout.split()] == [True, True]
+    assert blocked_calls(result.stats, "dsyevr") == 1
+
+
+def test_a_call_that_fits_has_the_same_bits(shim):
+    script = SCIPY.replace("1600", "500") + "import zlib; print(zlib.crc32(z.T), zlib.crc32(w))"
+    result = shim([PYTHON, "-c", script], limit="1G")
+    assert outcomes(result)["fits"] == 1
+    assert result.stdout == run([PYTHON, "-c", script]).stdout
+
+
+@pytest.mark.parametrize("rlimits", [None, {resource.RLIMIT_DATA: 1024 * MIB}], ids=["", "data"])
+def test_only_the_triangle_takes_memory(shim, rlimits):
+    """The matrix alone takes 69 MiB."""
+    result = shim(eigenvalues(3000, 3000), limit="68M", guard="2M", rlimits=rlimits)
+    assert outcomes(result) == {"blocked": 1}
+    assert result.stats["peak_rss_bytes"] <= 68 * MIB
+    assert result.stderr == ""
+
+
+@pytest.mark.parametrize(
+    "option, low, rest",
+    [("limit", "20M", {"guard": "15M"}), ("workspace_cap", "1M", {"limit": "32M"})],
+)
+def test_a_triangle_that_does_not_fit_runs_whole_and_says_what_would_do(shim, option, low, rest):
+    result = shim(eigenvalues(400, 2200), **{option: low}, **rest)
+    assert outcomes(result) == {"no_workspace": 1}
+    (mib,) = re.findall(FIX % option, result.stderr)
+    result = shim(eigenvalues(400, 2200), **{option: f"{mib}M"}, **rest)
+    assert "no_workspace" not in outcomes(result) and result.stderr == ""
+
+
+def test_plan_says_which_limit_would_do():
+    def plan(mib):
+        answer = run([COMMAND, "plan", "--json", "--gflops=1", f"--limit={mib}M", "dsyevr", 9000])
+        return json.loads(answer.stdout), answer.stderr
+
+    whole, warning = plan(100)
+    assert whole["whole"] and whole["predicted_seconds"] is None
+    assert 0.5 < whole["unmet_bytes"] / (8 * 9000**2) < 0.6
+    mib = int(*re.findall(FIX % "limit", warning))
+    blocked, _ = plan(mib)
+    assert not blocked["whole"] and blocked["paged_bytes"] == 8 * 9000**2
+    assert plan(mib * 9 // 10)[0]["whole"]

@@ -118,6 +118,12 @@ enum counter {
     COUNTER_FULL_TRIED,      /* allocations that fitted nowhere and went to the heap */
     COUNTER_FULL_REFUSED,
     COUNTER_FORK_COPIED_BYTES,
+    /* record_swap() sets these five. */
+    COUNTER_SWAP_WRITTEN_BYTES,
+    COUNTER_SWAP_EVICTED_BYTES,
+    COUNTER_PAUSES,
+    COUNTER_PAUSED_NS,
+    COUNTER_BRAKED_NS,
     COUNTER_COUNT
 };
 
@@ -130,6 +136,11 @@ enum gauge {
     GAUGE_POOLS,
     GAUGE_POOL_FREE_BYTES,         /* of all pools together */
     GAUGE_POOL_LARGEST_SPAN_BYTES, /* the longest free range in any one */
+    /* The record sets these four. */
+    GAUGE_SWAPPED_BYTES,
+    GAUGE_PEAK_SWAPPED_BYTES,
+    GAUGE_AT_PEAK_SWAPPED_BYTES, /* when the process needed most */
+    GAUGE_PAUSE_OBSTACLE,
     GAUGE_COUNT
 };
 
@@ -147,5 +158,46 @@ void record_before_samples(bool (*refresh)(void));
 /* The budget as last read: it says which limit applies. Takes no lock. */
 void record_budget(const struct budget *budget);
 void record_spill_folder(const char *path);
+
+/* The pause and the swap. */
+
+/* Cumulative for this process. A forked child starts from zero, but for what it has mapped. */
+struct swap_totals {
+    uint64_t swapped_bytes; /* now mapped from swap files */
+    uint64_t written_bytes; /* to swap files, so far */
+    uint64_t evicted_bytes; /* taken out of RSS so far */
+    uint64_t pauses;
+    uint64_t paused_ns; /* all pauses */
+    uint64_t braked_ns; /* the part spent waiting for the pager */
+};
+
+/*
+ * Takes no lock. The kernel credits the helper's writes to this process only once the helper is
+ * reaped, so samples add `written_bytes` to the kernel's count, and record_finish() does not.
+ */
+void record_swap(const struct swap_totals *totals);
+
+/* Stored by value: append, never renumber. */
+enum pause_obstacle {
+    OBSTACLE_NONE,
+    OBSTACLE_OPTION,    /* pause=off or guard=off */
+    OBSTACLE_PROCESSOR, /* not x86-64 */
+    OBSTACLE_NO_HELPER, /* no process or thread could be started */
+    OBSTACLE_PTRACE,    /* a debugger, seccomp, Yama or a change of user */
+    OBSTACLE_PROC,      /* /proc lacks smaps or pagemap */
+    OBSTACLE_MPI,
+    OBSTACLE_DEVICE, /* an RDMA or GPU library */
+    OBSTACLE_PINNED_PAGES,
+    OBSTACLE_ASYNC_IO, /* io_uring or AIO */
+    OBSTACLE_DEEP_BINDING,
+    OBSTACLE_RAW_RUNTIME, /* Go, valgrind */
+    OBSTACLE_DISK         /* no folder, a full disk, or spill_limit */
+};
+
+/* What now prevents a pause that the job needs. OBSTACLE_NONE clears it. Takes no lock. */
+void record_pause_obstacle(enum pause_obstacle obstacle);
+
+/* The cause and the fix, a sentence each, on one line. */
+const char *pause_obstacle_text(enum pause_obstacle obstacle);
 
 #endif

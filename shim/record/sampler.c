@@ -3,7 +3,7 @@
 #include "shim/os/clock.h"
 #include "shim/os/kernel_file.h"
 #include "shim/os/thread.h"
-#include "shim/record/record.h"
+#include "shim/record/format/contents.h"
 #include "shim/record/store.h"
 #include "shim/record/usage.h"
 
@@ -34,6 +34,7 @@ static struct {
     atomic_bool has_finished;
     uint64_t recent_kills, recent_kills_ns;
     uint64_t next_refresh_ns, last_state;
+    uint64_t own_written_bytes; /* without the helper's */
     bool is_settled;
     char text[8192];
 } sampler;
@@ -128,16 +129,20 @@ static bool take_sample(void)
     struct reading reading = {.rss_bytes = base->latest.rss_bytes,
                               .anonymous_bytes = base->latest.anonymous_bytes,
                               .read_bytes = base->latest.read_bytes,
-                              .written_bytes = base->latest.written_bytes};
+                              .written_bytes = sampler.own_written_bytes};
     const struct reading_fields fields = fields_of(&reading);
     read_source(&sampler.io, fields.io);
     read_source(&sampler.status, fields.status);
+    sampler.own_written_bytes = reading.written_bytes;
+    reading.written_bytes +=
+        __atomic_load_n(&base->counters[COUNTER_SWAP_WRITTEN_BYTES], __ATOMIC_RELAXED);
     const bool main_thread_has_left = strstr(sampler.text, "\nState:\tZ") != NULL;
 
     store_lock();
     if (!sampler.has_finished) {
         usage_update(&reading);
-        timeline_add(&sampler.timeline, base, &base->latest);
+        const struct stored_sample sample = sample_latest(base);
+        timeline_add(&sampler.timeline, base, &sample);
     }
     store_unlock();
     count_kills(store_now_ns());
@@ -169,6 +174,14 @@ void sampler_start(void)
     thread_start(&sampler.thread);
 }
 
+/* A sample that was taken after the helper had been reaped has counted its writes twice. */
+static void cap_written(struct record_base *base, uint64_t written_bytes)
+{
+    base->at_peak.written_bytes = min_u64(base->at_peak.written_bytes, written_bytes);
+    for (uint32_t i = 0; i < base->sample_count; i++)
+        base->samples[i].written_bytes = min_u64(base->samples[i].written_bytes, written_bytes);
+}
+
 void sampler_finish(void)
 {
     const struct stored_sample *latest = &store.base->latest;
@@ -179,6 +192,7 @@ void sampler_finish(void)
     kernel_file_fields((struct kernel_file){"/proc/thread-self", "/status"}, fields.status);
     kernel_file_fields((struct kernel_file){"/proc/self", "/io"}, fields.io);
     usage_set_latest(&reading);
+    cap_written(store.base, reading.written_bytes);
 }
 
 void sampler_after_fork_in_child(void)
@@ -191,5 +205,5 @@ void sampler_after_fork_in_child(void)
     descriptor_close(&sampler.kills.file);
     sampler.thread.run = NULL;
     sampler.timeline = (struct timeline){0};
-    sampler.recent_kills_ns = sampler.next_refresh_ns = 0;
+    sampler.recent_kills_ns = sampler.next_refresh_ns = sampler.own_written_bytes = 0;
 }

@@ -3,6 +3,7 @@
 #include "config/ascii.h"
 #include "config/settings.h"
 #include "shim/os/message.h"
+#include "shim/os/private_fd_thread.h"
 #include "shim/os/reentry_guard.h"
 #include "shim/record/file.h"
 #include "shim/record/format/contents_json.h"
@@ -20,7 +21,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MOST_RACES = 1000 };
+enum { MOST_RACES = 1000, FIRST_UNCOMMON_FD = 256 };
 
 static struct descriptor first_stderr; /* not ours to close */
 static struct descriptor kept_stderr;
@@ -37,6 +38,15 @@ void stats_start(void)
         first_stderr = (struct descriptor){true, STDERR_FILENO, status.st_dev, status.st_ino};
 }
 
+/* A thread of ours must not take, even for a moment, the number that the program expects next. */
+static int copy_stderr(void)
+{
+    const int fd = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, FIRST_UNCOMMON_FD);
+    return fd >= 0 || private_fd_is_needed()
+               ? fd
+               : fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+}
+
 void stats_keep_stderr(void)
 {
     if (has_tried_to_keep || atomic_exchange(&has_tried_to_keep, true) ||
@@ -44,7 +54,7 @@ void stats_keep_stderr(void)
         return;
     const struct reentry_guard guard = reentry_guard_begin();
     if (descriptor_get(&first_stderr) >= 0)
-        kept_stderr = descriptor_keep(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
+        kept_stderr = descriptor_keep(copy_stderr());
     reentry_guard_end(guard);
 }
 

@@ -6,6 +6,7 @@
 #include "shim/os/message.h"
 #include "shim/os/pages.h"
 #include "shim/record/file.h"
+#include "shim/record/record.h"
 
 #include <errno.h>
 #include <string.h>
@@ -83,7 +84,12 @@ void store_inherit(struct record_base *child_base, const struct record_base *bas
         site->allocations = site->peak_serial = 0;
     }
     child_base->latest.heap_bytes = base->latest.heap_bytes;
-    child_base->latest.spilled_bytes = child_base->peak_spilled_bytes = base->latest.spilled_bytes;
+    child_base->latest.spilled_bytes = base->latest.spilled_bytes;
+    uint64_t *gauges = child_base->gauges;
+    gauges[GAUGE_PEAK_SWAPPED_BYTES] = gauges[GAUGE_SWAPPED_BYTES];
+    gauges[GAUGE_AT_PEAK_SWAPPED_BYTES] = gauges[GAUGE_SWAPPED_BYTES];
+    gauges[GAUGE_PAUSE_OBSTACLE] = OBSTACLE_NONE;
+    child_base->peak_spilled_bytes = base->latest.spilled_bytes + gauges[GAUGE_SWAPPED_BYTES];
     child_base->peak_tracked_bytes =
         child_base->latest.heap_bytes + child_base->latest.spilled_bytes;
     child_base->peak_demand_bytes = child_base->peak_tracked_bytes;

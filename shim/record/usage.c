@@ -10,8 +10,30 @@
 static _Atomic uint64_t ceiling_bytes = UNBOUNDED;
 static atomic_bool promise_is_new;
 /* These are guarded by the store's lock. */
-static uint64_t untracked_bytes;
+static uint64_t untracked_bytes; /* resident or swapped */
 static uint64_t most_heap_bytes; /* since the last sample */
+/* As of the last sample, and of the last one with nothing swapped. */
+static uint64_t sampled_swapped_bytes, mapped_before_swap_bytes;
+
+static uint64_t gauge(enum gauge which)
+{
+    return __atomic_load_n(&store.base->gauges[which], __ATOMIC_RELAXED);
+}
+
+static void raise_peak(uint64_t *peak_bytes, uint64_t bytes)
+{
+    uint64_t seen = __atomic_load_n(peak_bytes, __ATOMIC_RELAXED);
+    while (seen < bytes && !__atomic_compare_exchange_n(peak_bytes, &seen, bytes, true,
+                                                        __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+        continue;
+}
+
+static void raise_peak_spilled(void)
+{
+    const uint64_t pooled_bytes =
+        __atomic_load_n(&store.base->latest.spilled_bytes, __ATOMIC_RELAXED);
+    raise_peak(&store.base->peak_spilled_bytes, pooled_bytes + gauge(GAUGE_SWAPPED_BYTES));
+}
 
 static uint64_t demand_bytes(void)
 {
@@ -25,6 +47,7 @@ static void move_peak(uint64_t time_ns)
     base->peak_demand_bytes = max_u64(base->peak_demand_bytes, demand_bytes());
     base->at_peak = base->latest;
     base->at_peak.time_ns = time_ns;
+    record_gauge(GAUGE_AT_PEAK_SWAPPED_BYTES, sampled_swapped_bytes);
     base->peak_serial++;
 }
 
@@ -54,13 +77,13 @@ void record_allocated(uint32_t site_number, uint64_t bytes, enum residence resid
         now->promised_bytes += bytes;
     } else {
         site->spilled_bytes += bytes;
-        now->spilled_bytes += bytes;
+        __atomic_fetch_add(&now->spilled_bytes, bytes, __ATOMIC_RELAXED);
     }
     site->allocations++;
     site->peak_bytes = max_u64(site->peak_bytes, site->heap_bytes + site->spilled_bytes);
     site->peak_spilled_bytes = max_u64(site->peak_spilled_bytes, site->spilled_bytes);
     most_heap_bytes = max_u64(most_heap_bytes, now->heap_bytes);
-    base->peak_spilled_bytes = max_u64(base->peak_spilled_bytes, now->spilled_bytes);
+    raise_peak_spilled();
     base->peak_tracked_bytes =
         max_u64(base->peak_tracked_bytes, now->heap_bytes + now->spilled_bytes);
     if (demand_bytes() > base->peak_demand_bytes)
@@ -83,7 +106,7 @@ void record_released(uint32_t site_number, uint64_t bytes, enum residence reside
     /* It may have been allocated before the record began. */
     bytes = min_u64(bytes, *own);
     *own -= bytes;
-    *all -= bytes;
+    __atomic_fetch_sub(all, bytes, __ATOMIC_RELAXED);
     if (residence == RESIDENCE_HEAP) {
         now->promised_bytes = sub_u64(now->promised_bytes, bytes);
         promise_is_new = false;
@@ -111,9 +134,44 @@ void record_miss_reason(enum miss_reason reason)
     record_gauge(GAUGE_LAST_MISS, (uint64_t)reason + 1);
 }
 
-static uint64_t gauge(enum gauge which)
+static void set_counter(enum counter counter, uint64_t value)
 {
-    return __atomic_load_n(&store.base->gauges[which], __ATOMIC_RELAXED);
+    __atomic_store_n(&store.base->counters[counter], value, __ATOMIC_RELAXED);
+}
+
+void record_swap(const struct swap_totals *totals)
+{
+    if (!store.base)
+        return;
+    set_counter(COUNTER_SWAP_WRITTEN_BYTES, totals->written_bytes);
+    set_counter(COUNTER_SWAP_EVICTED_BYTES, totals->evicted_bytes);
+    set_counter(COUNTER_PAUSES, totals->pauses);
+    set_counter(COUNTER_PAUSED_NS, totals->paused_ns);
+    set_counter(COUNTER_BRAKED_NS, totals->braked_ns);
+    record_gauge(GAUGE_SWAPPED_BYTES, totals->swapped_bytes);
+    raise_peak(&store.base->gauges[GAUGE_PEAK_SWAPPED_BYTES], totals->swapped_bytes);
+    raise_peak_spilled();
+    if (totals->pauses > 0)
+        stats_keep_stderr();
+}
+
+void record_pause_obstacle(enum pause_obstacle obstacle)
+{
+    record_gauge(GAUGE_PAUSE_OBSTACLE, obstacle);
+    if (store.base && obstacle != OBSTACLE_NONE)
+        stats_keep_stderr();
+}
+
+/* The kernel counts swapped pages that were read back with code and mapped files. */
+static void add_resident_swap(struct stored_sample *now)
+{
+    const struct parts parts = sample_parts(now);
+    if (sampled_swapped_bytes == 0)
+        mapped_before_swap_bytes = parts.mapped_bytes;
+    else
+        now->spill_resident_bytes =
+            parts.spill_bytes +
+            min_u64(sampled_swapped_bytes, sub_u64(parts.mapped_bytes, mapped_before_swap_bytes));
 }
 
 void usage_set_latest(const struct reading *reading)
@@ -123,14 +181,18 @@ void usage_set_latest(const struct reading *reading)
     /* The gauge is older than the reading, so any growth is first taken to be promises kept. */
     if (atomic_exchange(&promise_is_new, false))
         now->promised_bytes = gauge(GAUGE_PROMISED_BYTES);
-    now->promised_bytes = sub_u64(min_u64(now->promised_bytes, now->heap_bytes),
-                                  sub_u64(reading->anonymous_bytes, now->anonymous_bytes));
+    const uint64_t touched_before_bytes = now->anonymous_bytes + sampled_swapped_bytes;
+    sampled_swapped_bytes = gauge(GAUGE_SWAPPED_BYTES);
+    now->promised_bytes =
+        sub_u64(min_u64(now->promised_bytes, now->heap_bytes),
+                sub_u64(reading->anonymous_bytes + sampled_swapped_bytes, touched_before_bytes));
     now->rss_bytes = reading->rss_bytes;
     now->anonymous_bytes = reading->anonymous_bytes;
     now->read_bytes = reading->read_bytes;
     now->written_bytes = reading->written_bytes;
     now->spill_resident_bytes = gauge(GAUGE_SPILL_RESIDENT_BYTES);
     now->workspace_bytes = gauge(GAUGE_WORKSPACE_BYTES);
+    add_resident_swap(now);
     now->allowed_bytes = min_u64(ceiling_bytes, tightest_limit(&base->limits).bytes);
     now->time_ns = store_now_ns();
     base->peak_rss_bytes =
@@ -144,7 +206,9 @@ void usage_update(const struct reading *reading)
     /* What was freed since the last sample may still have been resident in this one. */
     struct stored_sample cautious = base->latest;
     cautious.heap_bytes = max_u64(most_heap_bytes, cautious.heap_bytes);
-    untracked_bytes = sample_parts(&cautious).untracked_bytes;
+    const struct stored_sample with_swap = sample_with_swap(cautious, sampled_swapped_bytes);
+    untracked_bytes =
+        sample_demand_bytes(&with_swap) - cautious.heap_bytes - cautious.spilled_bytes;
     most_heap_bytes = base->latest.heap_bytes;
 
     /* A program touches its arrays after it has allocated them all. */

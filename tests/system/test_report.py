@@ -88,9 +88,9 @@ def test_the_advice_holds_when_it_is_followed(record, shim):
     assert 0 < tight.stats["peak_spilled_bytes"] <= advice["disk_bytes"] + MIB
 
 
-def test_the_advice_does_not_promise_what_spilling_cannot_do(record):
-    with paused("small 70 pause", record=record, limit="32M"):
-        eventually(lambda: "Spilling can't" in spillway("report", record).stdout)
+def test_the_advice_counts_small_allocations_towards_the_disk(record):
+    with paused("small 70 pause", record=record, limit="32M", guard="off"):
+        eventually(lambda: "that takes up to 7" in spillway("report", record).stdout)
 
 
 def test_the_call_in_flight_is_named(record):

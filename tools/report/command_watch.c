@@ -41,17 +41,18 @@ static const struct record *busiest(const struct run *run)
 static void write_frame(struct output *out, const struct run *run)
 {
     const struct record *record = busiest(run);
-    const struct stored_sample *now = &record->base->latest;
+    const struct stored_sample now = sample_latest(record->base);
     summary_who(out, record->base);
-    output_add(out, " has run for %s\n  memory    %s now; ", DURATION(now->time_ns),
-               SIZE(now->rss_bytes));
+    output_add(out, " has run for %s\n  memory    %s now; ", DURATION(now.time_ns),
+               SIZE(now.rss_bytes));
     summary_peak(out, record->base);
     output_add(out, "\n  held      %s on the heap, %s spilled, %s in small allocations and mmap\n",
-               SIZE(now->heap_bytes), SIZE(now->spilled_bytes),
-               SIZE(sample_parts(now).untracked_bytes));
+               SIZE(now.heap_bytes), SIZE(now.spilled_bytes),
+               SIZE(sample_parts(&now).untracked_bytes));
     holders_write(out, (struct record *const *)&record, 1, AT_END, MOST_ROWS);
     flights_write(out, record, MOST_ROWS);
     summary_work(out, &record->contents, MOST_ROWS);
+    summary_obstacle(out, record->base);
     if (run->count > 1)
         processes_write(out, run, AT_END);
     output_add(out, "\n");

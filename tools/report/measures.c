@@ -13,8 +13,11 @@ static const struct {
     [MEASURE_SECONDS] = {"seconds", "time"},
     [MEASURE_BLAS_SECONDS] = {"blas_seconds", "time in BLAS calls"},
     [MEASURE_GIGAFLOPS] = {"gflops", "GFLOP/s in them"},
+    [MEASURE_PAUSED_SECONDS] = {"paused_seconds", "time paused"},
+    [MEASURE_PAUSES] = {"pauses", "pauses"},
     [MEASURE_PEAK_RSS] = {"peak_rss_bytes", "peak memory"},
     [MEASURE_PEAK_SPILLED] = {"peak_spilled_bytes", "peak spilled"},
+    [MEASURE_PEAK_SWAPPED] = {"peak_swapped_bytes", "peak swapped"},
     [MEASURE_READ] = {"disk_read_bytes", "read from disk"},
     [MEASURE_WRITTEN] = {"disk_written_bytes", "written to disk"},
 };
@@ -26,8 +29,11 @@ struct measures measures_of(const struct run *run)
         [MEASURE_SECONDS] = (double)totals.elapsed_ns / 1e9,
         [MEASURE_BLAS_SECONDS] = (double)tally_ns(&totals.calls) / 1e9,
         [MEASURE_GIGAFLOPS] = gigaflops(&totals.calls),
+        [MEASURE_PAUSED_SECONDS] = (double)totals.paused_ns / 1e9,
+        [MEASURE_PAUSES] = (double)totals.pauses,
         [MEASURE_PEAK_RSS] = (double)totals.peak_rss_bytes,
         [MEASURE_PEAK_SPILLED] = (double)totals.peak_spilled_bytes,
+        [MEASURE_PEAK_SWAPPED] = (double)totals.peak_swapped_bytes,
         [MEASURE_READ] = (double)totals.read_bytes,
         [MEASURE_WRITTEN] = (double)totals.written_bytes,
     }};
@@ -47,7 +53,9 @@ struct short_text measure_text(enum measure measure, double value)
 {
     if (measure == MEASURE_GIGAFLOPS)
         return decimal_text(value, 1);
-    if (measure == MEASURE_SECONDS || measure == MEASURE_BLAS_SECONDS)
+    if (measure == MEASURE_PAUSES)
+        return decimal_text(value, 0);
+    if (measure < MEASURE_PAUSES)
         return duration_text((uint64_t)fmin(value * 1e9, 1e19));
     struct short_text size;
     snprintf(size.text, sizeof size.text, "%s", SIZE((uint64_t)fmin(value, 1e19)));
@@ -56,7 +64,7 @@ struct short_text measure_text(enum measure measure, double value)
 
 void measure_put(struct json *json, const char *key, enum measure measure, double value)
 {
-    if (measure >= MEASURE_PEAK_RSS)
+    if (measure >= MEASURE_PAUSES)
         json_put_count(json, key, (uint64_t)fmin(value + 0.5, 1e19));
     else
         json_put_decimal(json, key, value);

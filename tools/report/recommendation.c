@@ -28,11 +28,29 @@ static struct guard guard_for_next_run(const struct stored_process *process)
     return (struct guard){(enum guard_kind)process->guard, process->guard_bytes};
 }
 
+static uint64_t room_under(const struct recommendation *recommendation)
+{
+    return recommendation->limit_bytes - recommendation->limit_bytes / 8;
+}
+
+/* ulimit -d counts swapped memory too. A run with guard=off is advised to do without that. */
+static bool can_swap(const struct record_base *base, uint64_t limit_bytes)
+{
+    const enum pause_obstacle obstacle = base_pause_obstacle(base);
+    return base->limits.data_bytes > limit_bytes &&
+           (obstacle == OBSTACLE_NONE ||
+            (obstacle == OBSTACLE_OPTION && base->process.guard == GUARD_OFF));
+}
+
 static void recommend_spilling(struct recommendation *recommendation,
                                const struct record_base *base, uint64_t fixed_bytes,
                                bool is_own_limit)
 {
-    if (fixed_bytes >= recommendation->limit_bytes - recommendation->limit_bytes / 8) {
+    const uint64_t room_bytes = room_under(recommendation);
+    const struct stored_sample peak = sample_at_peak(base);
+    const bool must_swap = fixed_bytes >= room_bytes;
+    if (must_swap && (!can_swap(base, recommendation->limit_bytes) ||
+                      sample_parts(&peak).mapped_bytes >= room_bytes)) {
         say(recommendation,
             "Spilling can't bring it under %s: %s is in small allocations, plain mmap and code. "
             "A lower --threshold reaches allocations that are not tiny.",
@@ -41,8 +59,9 @@ static void recommend_spilling(struct recommendation *recommendation,
     }
     const bool has_spilled_here = is_own_limit && base->peak_spilled_bytes > 0;
     /* Allocations spill whole, and which ones do depends on their order. */
-    recommendation->disk_bytes =
-        has_spilled_here ? base->peak_spilled_bytes : base->peak_tracked_bytes;
+    recommendation->disk_bytes = has_spilled_here ? base->peak_spilled_bytes
+                                 : must_swap      ? base->peak_demand_bytes
+                                                  : base->peak_tracked_bytes;
     say(recommendation, "Under %s, that takes %s%s of local disk (--dirs)%s.",
         SIZE(recommendation->limit_bytes), has_spilled_here ? "" : "up to ",
         SIZE(recommendation->disk_bytes),
@@ -57,7 +76,11 @@ static void recommend_time(struct recommendation *recommendation, const struct r
                               (base->peak_spilled_bytes > 0 || recommendation->disk_bytes == 0);
     const bool can_run = recommendation->disk_bytes > 0 ||
                          recommendation->limit_bytes >= recommendation->limit_to_fit_bytes;
-    if (is_as_it_ran || !can_run || !(base->start.flags & RECORD_FINISHED) || base->start.epoch > 0)
+    /* The model knows nothing of what swapping costs. */
+    const bool involves_swap =
+        base->gauges[GAUGE_PEAK_SWAPPED_BYTES] > 0 || fixed_bytes >= room_under(recommendation);
+    if (is_as_it_ran || !can_run || involves_swap || !(base->start.flags & RECORD_FINISHED) ||
+        base->start.epoch > 0)
         return;
     const struct run_estimate estimate = estimate_run(record, recommendation->limit_bytes,
                                                       fixed_bytes, what_if.disk_bytes_per_second);
@@ -71,7 +94,8 @@ static void recommend_time(struct recommendation *recommendation, const struct r
 struct recommendation recommendation_for(const struct record *record, struct what_if what_if)
 {
     const struct record_base *base = record->base;
-    const struct parts parts = sample_parts(&base->at_peak);
+    const struct stored_sample peak = sample_at_peak(base);
+    const struct parts parts = sample_parts(&peak);
     const uint64_t own_limit_bytes =
         min_u64(tightest_limit(&base->limits).bytes, base->limits.data_bytes);
     const uint64_t tracked_bytes = add_u64(base->at_peak.heap_bytes, base->at_peak.spilled_bytes);

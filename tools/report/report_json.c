@@ -74,7 +74,8 @@ static void put_timeline(struct json *json, const struct record_base *base)
         if (base->samples[i].time_ns < base->latest.time_ns)
             put_sample(json, NULL, &base->samples[i]);
     }
-    put_sample(json, NULL, &base->latest);
+    const struct stored_sample latest = sample_latest(base);
+    put_sample(json, NULL, &latest);
     json_close(json, ']');
 }
 
@@ -109,7 +110,8 @@ void report_write_json(struct output *out, const struct run *run, struct what_if
         json_put_text(&json, "naming_note", record->naming_note ? record->naming_note : "");
         put_ending(&json, record);
         put_recommendation(&json, record, what_if);
-        put_sample(&json, "at_peak", &record->base->at_peak);
+        const struct stored_sample at_peak = sample_at_peak(record->base);
+        put_sample(&json, "at_peak", &at_peak);
         contents_json_members(&json, &record->contents);
         put_timeline(&json, record->base);
         put_modules(&json, record->base);

@@ -108,11 +108,12 @@ void processes_write(struct output *out, const struct run *run, enum moment mome
         const struct stored_process *process = &base->process;
         if (!run_shows(run, record) && ++hidden)
             continue;
-        output_add(out, "  %4s %8" PRId32 " %11s %11s %11s  ",
-                   process->rank < 0 ? "-" : DECIMAL(process->rank, 0), process->pid,
-                   SIZE(moment == AT_PEAK ? base->peak_rss_bytes : base->latest.rss_bytes),
-                   SIZE(moment == AT_PEAK ? base->peak_spilled_bytes : base->latest.spilled_bytes),
-                   DURATION(base->latest.time_ns));
+        output_add(
+            out, "  %4s %8" PRId32 " %11s %11s %11s  ",
+            process->rank < 0 ? "-" : DECIMAL(process->rank, 0), process->pid,
+            SIZE(moment == AT_PEAK ? base->peak_rss_bytes : base->latest.rss_bytes),
+            SIZE(moment == AT_PEAK ? base->peak_spilled_bytes : sample_latest(base).spilled_bytes),
+            DURATION(base->latest.time_ns));
         output_shown(out, path_last_part(process->arguments));
         output_add(out, " on ");
         output_shown(out, process->host);

@@ -92,7 +92,8 @@ static void put_process(struct trace *trace)
     put_name(trace, "process_name", 0, name.text);
     for (uint32_t i = 0; i < base->sample_count; i++)
         put_counters(trace, &base->samples[i]);
-    put_counters(trace, &base->latest);
+    const struct stored_sample latest = sample_latest(base);
+    put_counters(trace, &latest);
     for (uint32_t i = 0; i < trace->record->contents.ring_count; i++)
         put_thread(trace, trace->record->rings[i]);
 }

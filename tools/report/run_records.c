@@ -218,6 +218,10 @@ struct run_totals run_totals(const struct run *run)
             continue;
         totals.peak_rss_bytes = add_u64(totals.peak_rss_bytes, base->peak_rss_bytes);
         totals.peak_spilled_bytes = add_u64(totals.peak_spilled_bytes, base->peak_spilled_bytes);
+        totals.peak_swapped_bytes =
+            add_u64(totals.peak_swapped_bytes, base->gauges[GAUGE_PEAK_SWAPPED_BYTES]);
+        totals.pauses = add_u64(totals.pauses, contents_counter(contents, COUNTER_PAUSES));
+        totals.paused_ns = add_u64(totals.paused_ns, contents_counter(contents, COUNTER_PAUSED_NS));
         totals.read_bytes = add_u64(totals.read_bytes, contents_read_bytes(contents));
         totals.written_bytes = add_u64(totals.written_bytes, contents_written_bytes(contents));
         for (uint32_t routine = 0; routine < contents->routine_count; routine++) {

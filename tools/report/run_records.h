@@ -44,6 +44,7 @@ struct run_totals {
     uint64_t elapsed_ns;                         /* from the first start to the last end */
     uint64_t peak_rss_bytes, peak_spilled_bytes; /* sums of the processes' peaks */
     uint64_t read_bytes, written_bytes;
+    uint64_t peak_swapped_bytes, pauses, paused_ns;
     struct stored_tally calls;
 };
 

@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_HOLDERS = 6, MOST_FLIGHTS = 64, LABEL_COLUMNS = 12, LINE_COLUMNS = 96 };
+enum { MOST_HOLDERS = 6, MOST_FLIGHTS = 64 };
 
 struct holder {
     const struct place *place;
@@ -108,30 +108,33 @@ static void write_term(struct output *out, char sign, uint64_t bytes, const char
 
 static void write_peak(struct output *out, const struct record *record)
 {
-    const struct stored_sample *peak = &record->base->at_peak;
-    const struct parts parts = sample_parts(peak);
-    output_add(out, "  held      when it needed most, %s in:\n", DURATION(peak->time_ns));
+    const struct stored_sample *tracked = &record->base->at_peak;
+    const struct stored_sample peak = sample_at_peak(record->base);
+    const struct parts parts = sample_parts(&peak);
+    const uint64_t untracked_bytes =
+        sub_u64(sample_demand_bytes(&peak), add_u64(tracked->heap_bytes, tracked->spilled_bytes));
+    output_add(out, "  held      when it needed most, %s in:\n", DURATION(peak.time_ns));
     holders_write(out, (struct record *const *)&record, 1, AT_PEAK, MOST_HOLDERS);
-    write_term(out, '+', parts.untracked_bytes, "small allocations, stacks and plain mmap");
+    write_term(out, '+', untracked_bytes, "small allocations, stacks and plain mmap");
     write_term(out, '+', parts.mapped_bytes, "code, mapped files and shared memory");
     write_term(out, '+', parts.workspace_bytes, "Spillway's workspace");
-    write_term(out, '-', peak->heap_bytes - parts.heap_bytes,
+    write_term(out, '-', peak.heap_bytes - parts.heap_bytes,
                "allocated, but not yet seen in memory");
-    write_term(out, '-', peak->spilled_bytes - parts.spill_bytes, "spilled, and not in memory");
-    write_term(out, '=', peak->rss_bytes, "resident");
+    write_term(out, '-', peak.spilled_bytes - parts.spill_bytes,
+               peak.spilled_bytes > tracked->spilled_bytes ? "spilled or swapped, and not in memory"
+                                                           : "spilled, and not in memory");
+    write_term(out, '=', peak.rss_bytes, "resident");
 }
 
 /* A process that dies well after its peak was not killed by what it held then. */
 static void write_end_if_smaller(struct output *out, const struct record *record)
 {
     const struct stored_sample *peak = &record->base->at_peak;
-    const struct stored_sample *end = &record->base->latest;
-    const uint64_t end_bytes =
-        add_u64(add_u64(end->heap_bytes, end->spilled_bytes), sample_parts(end).untracked_bytes);
-    if (!ending_is_abrupt(record) || end->time_ns <= peak->time_ns ||
-        end_bytes >= record->base->peak_demand_bytes / 10 * 9)
+    const struct stored_sample end = sample_latest(record->base);
+    if (!ending_is_abrupt(record) || end.time_ns <= peak->time_ns ||
+        sample_demand_bytes(&end) >= record->base->peak_demand_bytes / 10 * 9)
         return;
-    output_add(out, "  at end    %s resident\n", SIZE(end->rss_bytes));
+    output_add(out, "  at end    %s resident\n", SIZE(end.rss_bytes));
     holders_write(out, (struct record *const *)&record, 1, AT_END, MOST_HOLDERS / 2);
 }
 
@@ -177,20 +180,6 @@ void flights_write(struct output *out, const struct record *record, size_t most)
         output_add(out, "%*sand %zu more\n", LABEL_COLUMNS, "", count - most);
 }
 
-/* For text of our own, which is broken at spaces. */
-static void write_paragraph(struct output *out, const char *label, const char *text)
-{
-    for (; *text; label = "") {
-        size_t length = strlen(text);
-        if (length > LINE_COLUMNS - LABEL_COLUMNS) {
-            const char *space = memrchr(text, ' ', LINE_COLUMNS - LABEL_COLUMNS);
-            length = space ? (size_t)(space - text) : length;
-        }
-        output_add(out, "  %-9s %.*s\n", label, (int)length, text);
-        text += length + (text[length] == ' ');
-    }
-}
-
 void verdict_write(struct output *out, const struct record *record, struct what_if what_if)
 {
     const struct ending ending = ending_of(record);
@@ -198,16 +187,17 @@ void verdict_write(struct output *out, const struct record *record, struct what_
     output_add(out, " %s, after %s.\n", ending.words, DURATION(record->base->latest.time_ns));
     if (record->damage)
         output_add(out, "  PARTIAL   %s\n", record->damage);
-    write_paragraph(out, "evidence", ending.evidence);
+    summary_paragraph(out, "evidence", ending.evidence);
     output_add(out, "  memory    ");
     summary_peak(out, record->base);
     output_add(out, "\n");
     write_peak(out, record);
     write_end_if_smaller(out, record);
     flights_write(out, record, MOST_FLIGHTS);
+    summary_obstacle(out, record->base);
     const struct recommendation recommendation = recommendation_for(record, what_if);
     for (size_t i = 0; i < recommendation.sentence_count; i++)
-        write_paragraph(out, i == 0 ? "next" : "", recommendation.sentences[i]);
+        summary_paragraph(out, i == 0 ? "next" : "", recommendation.sentences[i]);
     if (record->naming_note)
-        write_paragraph(out, "note", record->naming_note);
+        summary_paragraph(out, "note", record->naming_note);
 }

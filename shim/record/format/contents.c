@@ -91,7 +91,8 @@ const struct stored_detail *ring_detail(const struct stored_ring *ring, uint64_t
 bool base_is_notable(const struct record_base *base)
 {
     return base->ring_count > 0 || (base->start.flags & RECORD_LOST_RINGS) ||
-           base->peak_spilled_bytes > 0 ||
+           base->peak_spilled_bytes > 0 || base->counters[COUNTER_PAUSES] > 0 ||
+           base_pause_obstacle(base) != OBSTACLE_NONE ||
            max_u64(base->peak_rss_bytes, base->peak_tracked_bytes) >= NOTABLE_BYTES;
 }
 
@@ -127,6 +128,30 @@ struct parts sample_parts(const struct stored_sample *sample)
     parts.untracked_bytes = anonymous_bytes - parts.heap_bytes - parts.workspace_bytes;
     parts.mapped_bytes = file_bytes - parts.spill_bytes;
     return parts;
+}
+
+struct stored_sample sample_with_swap(struct stored_sample sample, uint64_t swapped_bytes)
+{
+    sample.heap_bytes -= min_u64(swapped_bytes, sub_u64(sample.heap_bytes, sample.promised_bytes));
+    sample.spilled_bytes = add_u64(sample.spilled_bytes, swapped_bytes);
+    return sample;
+}
+
+struct stored_sample sample_latest(const struct record_base *base)
+{
+    return sample_with_swap(base->latest,
+                            __atomic_load_n(&base->gauges[GAUGE_SWAPPED_BYTES], __ATOMIC_RELAXED));
+}
+
+struct stored_sample sample_at_peak(const struct record_base *base)
+{
+    return sample_with_swap(base->at_peak, base->gauges[GAUGE_AT_PEAK_SWAPPED_BYTES]);
+}
+
+uint64_t sample_demand_bytes(const struct stored_sample *sample)
+{
+    return add_u64(add_u64(sample->heap_bytes, sample->spilled_bytes),
+                   sample_parts(sample).untracked_bytes);
 }
 
 struct holding site_at_peak(const struct record_base *base, const struct stored_site *site)

@@ -78,6 +78,11 @@ const struct stored_detail *ring_detail(const struct stored_ring *ring, uint64_t
 
 bool base_is_notable(const struct record_base *base);
 
+enum pause_obstacle base_pause_obstacle(const struct record_base *base);
+
+/* As JSON has it; NULL for OBSTACLE_NONE. */
+const char *pause_obstacle_name(enum pause_obstacle obstacle);
+
 struct limit {
     uint64_t bytes;
     const char *source; /* "limit", "job_limit", "cgroup", "system" or "none" */
@@ -95,6 +100,17 @@ struct parts {
 };
 
 struct parts sample_parts(const struct stored_sample *sample);
+
+/*
+ * Counts what is swapped as spilled. Nobody knows whose pages those are, so they are taken from
+ * the tracked heap as far as it has been touched. Their total does not depend on that.
+ */
+struct stored_sample sample_with_swap(struct stored_sample sample, uint64_t swapped_bytes);
+struct stored_sample sample_latest(const struct record_base *base);
+struct stored_sample sample_at_peak(const struct record_base *base);
+
+/* The tracked allocations, what is swapped, and what else is anonymous. */
+uint64_t sample_demand_bytes(const struct stored_sample *sample);
 
 struct holding {
     uint64_t heap_bytes, spilled_bytes;

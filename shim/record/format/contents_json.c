@@ -83,6 +83,26 @@ static void put_spill_files(struct json *json, const uint64_t *gauges)
     json_close(json, '}');
 }
 
+static void put_swap(struct json *json, const struct contents *contents)
+{
+    const enum pause_obstacle obstacle = base_pause_obstacle(contents->base);
+    json_open(json, "swap", '{');
+    json_put_count(json, "peak_swapped_bytes", contents->base->gauges[GAUGE_PEAK_SWAPPED_BYTES]);
+    json_put_count(json, "written_bytes", contents_counter(contents, COUNTER_SWAP_WRITTEN_BYTES));
+    json_put_count(json, "evicted_bytes", contents_counter(contents, COUNTER_SWAP_EVICTED_BYTES));
+    json_put_count(json, "pauses", contents_counter(contents, COUNTER_PAUSES));
+    json_put_seconds(json, "paused_seconds", contents_counter(contents, COUNTER_PAUSED_NS));
+    json_put_seconds(json, "braked_seconds", contents_counter(contents, COUNTER_BRAKED_NS));
+    if (obstacle == OBSTACLE_NONE) {
+        json_put_null(json, "obstacle");
+        json_put_null(json, "obstacle_words");
+    } else {
+        json_put_text(json, "obstacle", pause_obstacle_name(obstacle));
+        json_put_text(json, "obstacle_words", pause_obstacle_text(obstacle));
+    }
+    json_close(json, '}');
+}
+
 static void put_memory(struct json *json, const struct contents *contents)
 {
     static const char *const counters[COUNTER_COUNT] = {
@@ -120,6 +140,7 @@ static void put_memory(struct json *json, const struct contents *contents)
     json_close(json, '}');
     put_last_miss(json, contents);
     put_spill_files(json, base->gauges);
+    put_swap(json, contents);
 }
 
 static void put_texts(struct json *json, const char *key, const char (*texts)[256], size_t count)

@@ -129,6 +129,10 @@ struct stored_module {
     char path[432];
 };
 
+/*
+ * In the timeline, what is swapped counts as spilled: see sample_with_swap(). The base's `latest`
+ * and `at_peak` agree with the sites instead, and gauges say what was swapped at those moments.
+ */
 struct stored_sample {
     uint64_t time_ns;
     uint64_t rss_bytes, anonymous_bytes;

@@ -8,6 +8,19 @@
 
 enum { MOST_SITES = 4, MOST_ROUTINES = 6, MOST_FALLBACKS = 3, COMMAND_COLUMNS = 60 };
 
+void summary_paragraph(struct output *out, const char *label, const char *text)
+{
+    for (; *text; label = "") {
+        size_t length = strlen(text);
+        if (length > LINE_COLUMNS - LABEL_COLUMNS) {
+            const char *space = memrchr(text, ' ', LINE_COLUMNS - LABEL_COLUMNS);
+            length = space ? (size_t)(space - text) : length;
+        }
+        output_add(out, "  %-9s %.*s\n", label, (int)length, text);
+        text += length + (text[length] == ' ');
+    }
+}
+
 void summary_who(struct output *out, const struct record_base *base)
 {
     const struct stored_process *process = &base->process;
@@ -166,6 +179,31 @@ static void write_traffic(struct output *out, const struct contents *contents)
                    SIZE(contents_counter(contents, COUNTER_FORK_COPIED_BYTES)));
 }
 
+static void write_swap(struct output *out, const struct contents *contents)
+{
+    const uint64_t swapped_bytes = contents->base->gauges[GAUGE_PEAK_SWAPPED_BYTES];
+    const uint64_t pauses = contents_counter(contents, COUNTER_PAUSES);
+    const uint64_t braked_ns = contents_counter(contents, COUNTER_BRAKED_NS);
+    if (swapped_bytes > 0)
+        output_add(out, "  swapped   %s at most; %s written and %s evicted\n", SIZE(swapped_bytes),
+                   SIZE(contents_counter(contents, COUNTER_SWAP_WRITTEN_BYTES)),
+                   SIZE(contents_counter(contents, COUNTER_SWAP_EVICTED_BYTES)));
+    if (pauses > 0) {
+        output_add(out, "  paused    %" PRIu64 " time%s, for %s in all", pauses, plural(pauses),
+                   DURATION(contents_counter(contents, COUNTER_PAUSED_NS)));
+        if (braked_ns > 0)
+            output_add(out, ", of which %s waiting for eviction", DURATION(braked_ns));
+        output_add(out, "\n");
+    }
+}
+
+void summary_obstacle(struct output *out, const struct record_base *base)
+{
+    const enum pause_obstacle obstacle = base_pause_obstacle(base);
+    if (obstacle != OBSTACLE_NONE)
+        summary_paragraph(out, "no pause", pause_obstacle_text(obstacle));
+}
+
 static void write_warnings(struct output *out, const struct contents *contents)
 {
     const struct record_base *base = contents->base;
@@ -201,6 +239,7 @@ void summary_work(struct output *out, const struct contents *contents, unsigned 
     write_routines(out, contents, most);
     write_fallbacks(out, contents, most > MOST_ROUTINES ? most : MOST_FALLBACKS);
     write_traffic(out, contents);
+    write_swap(out, contents);
     write_warnings(out, contents);
 }
 
@@ -213,6 +252,7 @@ void summary_write(struct output *out, const struct contents *contents, const ch
     output_add(out, "\n");
     write_sites(out, contents);
     summary_work(out, contents, MOST_ROUTINES);
+    summary_obstacle(out, contents->base);
     if (record_path[0]) {
         output_add(out, "  more      spillway report ");
         output_shown(out, record_path);

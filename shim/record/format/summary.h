@@ -10,6 +10,11 @@ void summary_write(struct output *out, const struct contents *contents, const ch
 
 /* The parts that the report shares. Each is whole lines, unless it says otherwise. */
 
+enum { LABEL_COLUMNS = 12, LINE_COLUMNS = 96 };
+
+/* For text of our own, which is broken at spaces. */
+void summary_paragraph(struct output *out, const char *label, const char *text);
+
 /* Part of a line: "./solver 5000 (pid 4121, rank 3)". */
 void summary_who(struct output *out, const struct record_base *base);
 
@@ -18,6 +23,9 @@ void summary_peak(struct output *out, const struct record_base *base);
 
 /* Time and speed by routine, for the `most` that took longest; then traffic and warnings. */
 void summary_work(struct output *out, const struct contents *contents, unsigned most);
+
+/* Why the process could not be paused, if it needed to be. */
+void summary_obstacle(struct output *out, const struct record_base *base);
 
 /* 0 if no time was measured. */
 double gigaflops(const struct stored_tally *tally);

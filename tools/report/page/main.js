@@ -5,7 +5,7 @@ const LIMITS = { limit: "SPILLWAY_LIMIT", job_limit: "SPILLWAY_JOB_LIMIT", cgrou
 const isAbrupt = (process) => ["signalled", "vanished"].includes(process.ending.kind);
 
 function verdict(process) {
-  const { ending, advice } = process;
+  const { ending, advice, swap } = process;
   const routines = Object.values(process.routines);
   const holders = new Map();
   process.sites.forEach((site) => holders.set(placeName(site), (holders.get(placeName(site)) ?? 0) + site.at_peak_bytes));
@@ -26,11 +26,15 @@ function verdict(process) {
         process.limit_bytes === null ? "no limit known" : `of ${size(process.limit_bytes)} (${LIMITS[process.limit_source]})`),
       biggest !== undefined && figure("Largest holder", size(biggest[1]), biggest[0]),
       figure("Spilled", size(process.peak_spilled_bytes), process.spill_folders.join(", ")),
+      swap.peak_swapped_bytes > 0 && figure("Swapped", size(swap.peak_swapped_bytes), `written: ${size(swap.written_bytes)}`),
+      swap.pauses > 0 && figure("Paused", duration(swap.paused_seconds),
+        `pauses: ${count(swap.pauses)}, waiting for eviction: ${duration(swap.braked_seconds)}`),
       figure("In BLAS calls", duration(sum(routines, (r) => r.seconds)),
         `calls: ${count(sum(routines, (r) => r.calls))}, blocked: ${count(sum(routines, (r) => r.blocked_calls))}`)),
     html("div", { class: "advice" },
       flights.slice(0, 8).map(({ tid, dispatches }) =>
         html("p", {}, `In flight on thread ${tid}: ${dispatches.at(-1).routine} ${shape(dispatches.at(-1))}.`)),
+      swap.obstacle !== null && html("p", {}, `No pause: ${swap.obstacle_words}`),
       advice.words.map((words) => html("p", {}, words)),
       process.naming_note !== "" && html("p", { class: "faint" }, `Note: ${process.naming_note}.`)),
   ];

@@ -123,11 +123,60 @@ static void every_word_arrives_in_its_place(void **state)
     }
 }
 
+/* N, then a matrix and its leading dimension for every operand, then WORK LWORK IWORK LIWORK. */
+static void read_many(struct reader *reader, struct problem *problem)
+{
+    const int64_t order = read_size(reader);
+    for (size_t i = 0; i < PROBLEM_OPERANDS; i++)
+        problem->operands[i] = read_matrix(reader, order, (int64_t)i + 1);
+    problem->writes[PROBLEM_OPERANDS - 1] = true;
+    read_work(reader, problem, WORK_ELEMENTS, 2 * order);
+    read_work(reader, problem, WORK_INTEGERS, order);
+}
+
+static enum verdict measure_many(int32_t work_length, int32_t integers_length,
+                                 struct call_shape *shape)
+{
+    enum { COUNT = 1 + 2 * PROBLEM_OPERANDS + 4 };
+    int32_t order = 10;
+    void *words[COUNT];
+    for (size_t i = 0; i < COUNT; i++)
+        words[i] = &order;
+    words[COUNT - 3] = &work_length;
+    words[COUNT - 1] = &integers_length;
+    *shape = (struct call_shape){0};
+    return measure_with(read_many, (struct dialect){.element = &element_d},
+                        &(struct arguments){words, COUNT, NO_REALS}, shape);
+}
+
+static void every_operand_is_measured(void **state)
+{
+    (void)state;
+    struct call_shape shape;
+    assert_int_equal(measure_many(20, 10, &shape), VERDICT_VALID);
+    assert_int_equal(shape.operand_bytes,
+                     sizeof(double) * 10 * PROBLEM_OPERANDS * (PROBLEM_OPERANDS + 1) / 2);
+}
+
+static void a_short_work_array_is_bad_unless_another_asks_for_lengths(void **state)
+{
+    (void)state;
+    struct call_shape shape;
+    assert_int_equal(measure_many(19, 10, &shape), VERDICT_BAD_ARGUMENT);
+    assert_int_equal(measure_many(20, 9, &shape), VERDICT_BAD_ARGUMENT);
+    assert_int_equal(measure_many(-1, 0, &shape), VERDICT_NO_RESULT);
+    assert_int_equal(measure_many(0, -1, &shape), VERDICT_NO_RESULT);
+    assert_int_equal(shape.operand_bytes, 0);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(fortran_calls_have_the_declared_arguments),
-                                       cmocka_unit_test(cblas_calls_have_one_more),
-                                       cmocka_unit_test(signatures_name_every_argument),
-                                       cmocka_unit_test(every_word_arrives_in_its_place)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(fortran_calls_have_the_declared_arguments),
+        cmocka_unit_test(cblas_calls_have_one_more),
+        cmocka_unit_test(signatures_name_every_argument),
+        cmocka_unit_test(every_word_arrives_in_its_place),
+        cmocka_unit_test(every_operand_is_measured),
+        cmocka_unit_test(a_short_work_array_is_bad_unless_another_asks_for_lengths)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -384,12 +384,12 @@ template <class T> void eigen(Trial<T> &trial)
     solve(-1);
     trial.compare("the workspace query's answer", lengths());
     const Int length = random.one_in(2) ? Int(std::real(work[0])) : (is_complex<T> ? 2 : 26) * rows;
-    work.assign(length + 1, T(mark));
+    work.assign(length + rows, T(mark)); // with a spare column too
     reals[0] = integers[0] = mark;
     solve(length);
     trial.compare("INFO, or a length left in a work array", lengths());
     trial.expect("the entries past the work arrays",
-                 Int(std::real(work.back()) + reals.back()) + integers.back(), 3 * mark);
+                 Int(std::real(work[length]) + reals.back()) + integers.back(), 3 * mark);
     trial.expect("M", found, count);
     if (trial.failed())
         return;

@@ -18,14 +18,6 @@ uint64_t eviction_allowed_bytes(const struct window *window, const struct rss_pa
     return sub_u64(window->ceiling_bytes, sub_u64(rss->other_bytes, window->workspace_bytes));
 }
 
-bool eviction_was_outrun(const struct eviction_policy *policy, const struct round_observation *seen)
-{
-    const uint64_t margin_bytes = seen->window.margin_bytes;
-    return seen->rss.spill_bytes > add_u64(policy->last_rss.spill_bytes, margin_bytes) &&
-           seen->rss.spill_bytes >
-               add_u64(seen->allowed_bytes, seen->rss.pinned_bytes + margin_bytes);
-}
-
 bool eviction_needs_full_scan(const struct round_observation *seen)
 {
     return seen->rss.unfound_bytes > seen->window.margin_bytes / 2 &&

@@ -32,10 +32,6 @@ struct round_observation {
 /* What the window leaves for spill pages that no call has pinned. */
 uint64_t eviction_allowed_bytes(const struct window *window, const struct rss_parts *rss);
 
-/* Cached pages are mapped so fast that a loop with a long stride can leap over the margin. */
-bool eviction_was_outrun(const struct eviction_policy *policy,
-                         const struct round_observation *seen);
-
 /* Whether too much is resident, and too much of it is in chunks that we have not found yet. */
 bool eviction_needs_full_scan(const struct round_observation *seen);
 

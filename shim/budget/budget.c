@@ -82,7 +82,10 @@ static void publish(const struct budget *budget)
     published.held_bytes = reading.claim.held_bytes;
     published.ceiling_bytes =
         bound_less(add_u64(reading.claim.held_bytes, budget->headroom_bytes), margin);
-    published.cache_room_bytes = settings()->page_cache == PAGE_CACHE_AUTO ? outer_bytes / 2 : 0;
+    /* A loop maps cached pages faster than any poll, so RSS must have room for all of them. */
+    published.cache_room_bytes = settings()->page_cache == PAGE_CACHE_AUTO
+                                     ? min_u64(outer_bytes / 2, budget->headroom_bytes)
+                                     : 0;
     published.has_pinned_pages =
         reading.snapshot.pinned_bytes != 0 && reading.snapshot.pinned_bytes != UNBOUNDED;
     record_budget(budget);

@@ -64,7 +64,7 @@ bool budget_saw_pinned_pages(void);
 void budget_set_other_file_bytes(uint64_t bytes);
 uint64_t budget_other_file_bytes(void);
 
-/* The program maps cached pages faster than they can be unmapped: stop caching them for a while. */
+/* Cached pages can't be told from mapped ones just now: stop caching them for a while. */
 void budget_distrust_page_cache(void);
 
 /* For fork(), in this order, with leases_before_fork() between the first two. */

@@ -2,12 +2,14 @@
 #ifndef SPILLWAY_OS_PAGEMAP_H
 #define SPILLWAY_OS_PAGEMAP_H
 
+#include "planner/chunks.h"
 #include "shim/os/descriptor.h"
 
 #include <stddef.h>
 #include <stdint.h>
 
-#define PAGEMAP_MOST_PAGES 512
+/* One read covers a chunk at most. */
+#define PAGEMAP_MOST_PAGES CHUNK_MOST_PAGES
 
 /* Keeps two /proc files open. Starts as all zeroes, and serves one thread at a time. */
 struct pagemap {

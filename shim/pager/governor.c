@@ -44,8 +44,6 @@ static struct round_observation observe(bool thorough)
     struct round_observation seen = {.rss = resident_scan(thorough)};
     seen.window = budget_window();
     seen.allowed_bytes = eviction_allowed_bytes(&seen.window, &seen.rss);
-    if (seen.window.keeps_page_cache && eviction_was_outrun(&pager.policy, &seen))
-        budget_distrust_page_cache();
     if (eviction_needs_full_scan(&seen))
         seen.rss = resident_scan(true);
     seen.spilled_bytes = spilled_total_bytes();

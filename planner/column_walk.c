@@ -2,59 +2,154 @@
 
 #include <stdlib.h>
 
-enum { MOST_PAGES_AHEAD = 16 };
+enum {
+    MOST_BATCH_PAGES = 16,
+    /* A walk's first batch is small, since its direction may be a guess. */
+    FIRST_BATCH_PAGES = 2,
+    /* A column has a batch in use, one ahead of it, and one behind that waits to be evicted. */
+    BATCHES_IN_MEMORY = 3,
+    /* The next batch is read when only this part of the last is still ahead. */
+    LEAD_PART = 4,
+    /* With fewer columns than this in a chunk, their spacing can't be judged. */
+    LEAST_SPACED_COLUMNS = 4,
+    /* A program that takes more of each column between two looks is reading strips, not rows. */
+    MOST_STEP_PAGES = 2
+};
 
-struct page_runs page_runs_of(const unsigned char *present, int pages)
+static int front_of(struct page_run run, enum walk_direction direction)
 {
-    struct page_runs runs = {.count = 0};
-    for (int page = 0; page < pages; page++) {
-        if (!(present[page] & 1U))
-            continue;
-        runs.pages++;
-        if (page + 1 == pages || !(present[page + 1] & 1U))
-            runs.ends[runs.count++] = page + 1;
-    }
-    return runs;
+    return direction == WALK_FORWARD ? run.end - 1 : run.first;
 }
 
-/* Random access leaves single pages at uneven gaps, and gains nothing from reading ahead. */
-static bool look_like_columns(const struct page_runs *runs)
+/* The pages from one column to the next, or 0 if the runs lie as random access leaves them. */
+static int spacing_of(const struct page_set *pages, enum walk_direction direction)
 {
+    int count = 0;
     int even_gaps = 0;
-    for (int i = 2; i < runs->count; i++)
-        even_gaps += abs(runs->ends[i] - 2 * runs->ends[i - 1] + runs->ends[i - 2]) <= 1;
-    return runs->count > 0 && (runs->pages >= 2 * runs->count ||
-                               (even_gaps > 0 && 4 * even_gaps >= 3 * (runs->count - 2)));
+    int last_front = 0;
+    int last_gap = 0;
+    int spacing = 0;
+    for (struct page_run run = {0}; page_set_next_run(pages, &run); count++) {
+        const int gap = front_of(run, direction) - last_front;
+        if (count >= 2 && abs(gap - last_gap) <= 1) {
+            even_gaps++;
+            spacing += gap;
+        }
+        last_front += gap;
+        last_gap = gap;
+    }
+    const bool is_even = count >= LEAST_SPACED_COLUMNS && 4 * even_gaps >= 3 * (count - 2);
+    return is_even ? (spacing + even_gaps / 2) / even_gaps : 0;
 }
 
-static struct column_ends ends_of(const struct page_runs *runs)
+/* The way in which most of the runs that the program waited for carry on from other pages. */
+static enum walk_direction direction_of_growth(const struct page_set *faulted,
+                                               const struct page_set *mapped)
 {
-    struct column_ends ends = {{0}};
-    for (int i = 0; i < runs->count; i++)
-        ends.bits[(runs->ends[i] - 1) / 8] |= 1U << (runs->ends[i] - 1) % 8;
-    return ends;
+    int runs = 0;
+    int lead = 0;
+    for (struct page_run run = {0}; page_set_next_run(faulted, &run); runs++)
+        lead += (int)page_set_has(mapped, run.first - 1) - (int)page_set_has(mapped, run.end);
+    if (2 * abs(lead) <= runs)
+        return WALK_NONE;
+    return lead > 0 ? WALK_FORWARD : WALK_BACKWARD;
 }
 
-static struct page_runs runs_ending_at(const struct column_ends *ends)
+/* Sets the walk's direction and its count of columns by what has come since the last look. */
+static void judge(struct column_walk *walk, const struct page_set *mapped,
+                  struct walk_region *region)
 {
-    struct page_runs runs = {.count = 0};
-    for (int page = 0; page < CHUNK_MOST_PAGES; page++)
-        if (ends->bits[page / 8] & 1U << page % 8)
-            runs.ends[runs.count++] = page + 1;
-    return runs;
+    const struct page_set faulted = column_walk_faulted(walk, mapped);
+    const int faulted_runs = page_set_count_runs(&faulted);
+    const int runs = page_set_count_runs(mapped);
+    const enum walk_direction seen = direction_of_growth(&faulted, mapped);
+    /* Random access makes a pair of pages now and then, but seldom a longer run. */
+    if (seen != WALK_NONE && runs < LEAST_SPACED_COLUMNS && page_set_count(mapped) > 2 * runs) {
+        walk->direction = seen;
+        walk->columns = runs;
+        return;
+    }
+    if (faulted_runs < LEAST_SPACED_COLUMNS) {
+        /* A stray page ends a walk, unless it is that of a column which enters the chunk. */
+        if (faulted_runs > 0 && seen == WALK_NONE && runs > walk->columns + 1)
+            walk->direction = WALK_NONE;
+        return;
+    }
+
+    enum walk_direction direction = seen != WALK_NONE ? seen : walk->direction;
+    if (direction == WALK_NONE)
+        direction = region->goes_backward ? WALK_BACKWARD : WALK_FORWARD;
+    const int spacing = spacing_of(&faulted, direction);
+    const bool takes_strips = page_set_count(&faulted) > MOST_STEP_PAGES * faulted_runs;
+    if (takes_strips || (spacing == 0 && spacing_of(mapped, direction) == 0)) {
+        walk->direction = WALK_NONE;
+        return;
+    }
+    region->goes_backward = direction == WALK_BACKWARD;
+    walk->direction = direction;
+    walk->columns =
+        (int)max_u64((uint64_t)runs, spacing ? (uint64_t)(region->chunk_pages / spacing) : 0);
 }
 
-struct column_walk column_walk_follow(struct column_ends *ends, const struct page_runs *runs)
+/* Adds one column's next batch, if the walk is near the end of the last. */
+static void add_batch(struct page_set *wanted, const struct column_walk *walk, int front)
 {
-    const struct page_runs before = runs_ending_at(ends);
-    const struct page_runs now = look_like_columns(runs) ? *runs : (struct page_runs){.count = 0};
-    const bool was_evicted = runs->count < before.count / 2 && runs->pages < before.count;
-    *ends = ends_of(&now);
-    return (struct column_walk){.columns = was_evicted ? before : now, .was_evicted = was_evicted};
+    const int step = walk->direction;
+    int page = front + step;
+    for (int lead = 0; page_set_has(&walk->ahead, page); page += step)
+        if (++lead > walk->batch_pages / LEAD_PART)
+            return;
+    for (int i = 0; i < walk->batch_pages && !page_set_has(&walk->mapped, page); i++, page += step)
+        page_set_add(wanted, page);
 }
 
-uint64_t column_walk_ahead_bytes(uint64_t columns, uint64_t window_bytes, uint64_t page_bytes)
+struct page_set column_walk_faulted(const struct column_walk *walk, const struct page_set *mapped)
 {
-    const uint64_t share_bytes = window_bytes / READ_AHEAD_WINDOW_PART / columns;
-    return page_bytes * min_u64((share_bytes + page_bytes / 2) / page_bytes, MOST_PAGES_AHEAD);
+    return page_set_without(*mapped, page_set_union(walk->mapped, walk->ahead));
+}
+
+void column_walk_note(struct column_walk *walk, const struct page_set *mapped)
+{
+    *walk =
+        (struct column_walk){.mapped = *mapped, .ahead = page_set_without(walk->ahead, *mapped)};
+}
+
+struct page_set column_walk_follow(struct column_walk *walk, const struct page_set *mapped,
+                                   struct walk_region *region)
+{
+    struct page_set wanted = {{0}};
+    const enum walk_direction before = walk->direction;
+    judge(walk, mapped, region);
+    const enum walk_direction direction = walk->direction;
+    walk->mapped = *mapped;
+    walk->ahead = page_set_without(walk->ahead, *mapped);
+    if (direction == WALK_NONE)
+        return wanted;
+
+    const uint64_t columns = region->chunks * (uint64_t)walk->columns;
+    walk->batch_pages = (int)min_u64(region->window_pages / (BATCHES_IN_MEMORY * columns),
+                                     direction == before ? MOST_BATCH_PAGES : FIRST_BATCH_PAGES);
+    for (struct page_run run = {0}; page_set_next_run(mapped, &run);)
+        add_batch(&wanted, walk, front_of(run, direction));
+    const struct page_set absent =
+        page_set_without(page_set_first(region->chunk_pages), page_set_union(*mapped, walk->ahead));
+    wanted = page_set_intersection(wanted, absent);
+    walk->ahead = page_set_union(walk->ahead, wanted);
+    return wanted;
+}
+
+struct page_set column_walk_trim(struct column_walk *walk)
+{
+    struct page_set finished = {{0}};
+    if (walk->direction == WALK_NONE)
+        return finished;
+    /* The kernel maps a whole batch at its first touch, so the walk may be anywhere in that. */
+    const int in_use =
+        walk->batch_pages > 0 ? walk->batch_pages + walk->batch_pages / LEAD_PART : 1;
+    for (struct page_run run = {0}; page_set_next_run(&walk->mapped, &run);)
+        for (int page = run.first; page < run.end; page++)
+            if (abs(front_of(run, walk->direction) - page) >= in_use)
+                page_set_add(&finished, page);
+    walk->mapped = page_set_without(walk->mapped, finished);
+    return finished;
 }

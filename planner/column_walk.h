@@ -1,41 +1,43 @@
 /*
- * Recognises a program that walks many columns of a matrix at once, as a transposing copy does. In
- * each chunk such a walk leaves one run of resident pages for each column, and the next pages that
- * it needs are those after each run.
+ * Follows a program that walks many columns of a matrix at once, as a transposing copy does. In
+ * each chunk such a walk leaves one run of resident pages for each column. It will need the pages
+ * ahead of each run, and it has finished with those at the other end.
  */
 #ifndef SPILLWAY_PLANNER_COLUMN_WALK_H
 #define SPILLWAY_PLANNER_COLUMN_WALK_H
 
-#include "planner/chunks.h"
+#include "planner/page_set.h"
 
-#include <stdbool.h>
+enum walk_direction { WALK_BACKWARD = -1, WALK_NONE, WALK_FORWARD };
 
-/* Pages that were read ahead, and are not yet mapped, may take a quarter of the window. */
-#define READ_AHEAD_WINDOW_PART 4
-
-struct page_runs {
-    int ends[CHUNK_MOST_PAGES / 2 + 1]; /* the first page after each run */
-    int count;
-    int pages; /* in all of them */
-};
-
-/* Where each column of one chunk had got to at the last look: a bit for each page. */
-struct column_ends {
-    uint8_t bits[CHUNK_MOST_PAGES / 8];
-};
-
-/* The lowest bit of each byte of `present` says whether that page of a chunk is resident. */
-struct page_runs page_runs_of(const unsigned char *present, int pages);
-
+/* The state of one chunk. All zeroes is a chunk with nothing in memory. */
 struct column_walk {
-    struct page_runs columns; /* none, if this is no such walk */
-    bool was_evicted;         /* so the pages before each end are needed again too */
+    struct page_set mapped; /* at the last look */
+    struct page_set ahead;  /* read ahead, and not mapped then */
+    enum walk_direction direction;
+    int columns;
+    int batch_pages; /* to read at once in each column; 0 if there is no room to read ahead */
 };
 
-/* Says what to read ahead in a chunk that has these runs now, and updates `ends`. */
-struct column_walk column_walk_follow(struct column_ends *ends, const struct page_runs *runs);
+/* What the walks in the chunks of one region have in common. */
+struct walk_region {
+    uint64_t chunks;
+    uint64_t window_pages;
+    int chunk_pages;
+    bool goes_backward; /* as the latest did, which is the guess for a chunk that has not shown */
+};
 
-/* How far to read ahead in each of a region's columns: whole pages, and maybe none. */
-uint64_t column_walk_ahead_bytes(uint64_t columns, uint64_t window_bytes, uint64_t page_bytes);
+/* The mapped pages that the program has waited for since the last look. */
+struct page_set column_walk_faulted(const struct column_walk *walk, const struct page_set *mapped);
+
+/* Takes a look at a chunk whose pages say nothing of a walk, as under read-around. */
+void column_walk_note(struct column_walk *walk, const struct page_set *mapped);
+
+/* Takes a look at a chunk that has grown, and returns the pages to read ahead now. */
+struct page_set column_walk_follow(struct column_walk *walk, const struct page_set *mapped,
+                                   struct walk_region *region);
+
+/* Takes the pages that the walk has finished with out of `mapped`, and returns them. */
+struct page_set column_walk_trim(struct column_walk *walk);
 
 #endif

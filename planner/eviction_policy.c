@@ -1,10 +1,11 @@
 #include "planner/eviction_policy.h"
 
 #include "planner/chunks.h"
-#include "planner/column_walk.h"
 
 #define MOST_EARLY_BYTES (512 * MIB)
-#define READ_AHEAD_LIFE_NS (200 * MILLISECOND_NS)
+/* Room that is set aside for a backlog, or for a leap, shrinks by this part of what is evicted. */
+#define BACKLOG_DECAY_PART 4
+#define LEAP_DECAY_PART 128
 /* No program maps pages faster than this. */
 #define FASTEST_BYTES_PER_NS 16
 #define CALL_POLL_NS (8 * MILLISECOND_NS)
@@ -22,6 +23,14 @@ bool eviction_needs_full_scan(const struct round_observation *seen)
 {
     return seen->rss.unfound_bytes > seen->window.margin_bytes / 2 &&
            seen->rss.spill_bytes > seen->allowed_bytes;
+}
+
+bool eviction_is_due_blindly(const struct round_observation *seen)
+{
+    /* All that goes may be dirty, and needs as much room again until it is written. */
+    const uint64_t room_bytes =
+        seen->spilled_bytes > seen->allowed_bytes ? seen->allowed_bytes / 2 : seen->allowed_bytes;
+    return seen->rss.spill_bytes - seen->rss.pinned_bytes > max_u64(room_bytes, LEAST_WINDOW_BYTES);
 }
 
 /*
@@ -43,21 +52,52 @@ static uint64_t early_eviction_bytes(struct eviction_policy *policy, struct resi
     cache->refaults = cache->other_arrivals = 0;
     cache->refault_distance_bytes = most_bytes;
 
-    if (seen->has_read_ahead)
-        policy->read_ahead_until_ns = seen->now_ns + READ_AHEAD_LIFE_NS;
-    if (seen->now_ns < policy->read_ahead_until_ns)
-        return allowed_bytes / READ_AHEAD_WINDOW_PART;
     return seen->spilled_bytes > add_u64(allowed_bytes, allowed_bytes / 8)
                ? most_bytes - policy->refault_credit_bytes
                : 0;
+}
+
+/* What the program has mapped since the last round, leaving out what calls pinned or unpinned. */
+static uint64_t leap_bytes(const struct rss_parts *last, const struct rss_parts *rss)
+{
+    return min_u64(
+        sub_u64(rss->spill_bytes, last->spill_bytes),
+        sub_u64(rss->spill_bytes - rss->pinned_bytes, last->spill_bytes - last->pinned_bytes));
+}
+
+/*
+ * The window, less what is cached on its way to or from the disk, and less what the program maps
+ * while the governor waits for a processor. Half the margin is there for those already.
+ */
+static uint64_t mappable_bytes(struct eviction_policy *policy, const struct residency *cache,
+                               const struct round_observation *seen)
+{
+    const uint64_t evicted_bytes = sub_u64(cache->evicted_bytes, policy->last_evicted_bytes);
+    policy->last_evicted_bytes = cache->evicted_bytes;
+    policy->backlog_room_bytes =
+        max_u64(sub_u64(policy->backlog_room_bytes, evicted_bytes / BACKLOG_DECAY_PART),
+                seen->backlog_bytes);
+    policy->leap_room_bytes =
+        max_u64(sub_u64(policy->leap_room_bytes, evicted_bytes / LEAP_DECAY_PART),
+                leap_bytes(&policy->last_rss, &seen->rss));
+    const uint64_t excess_bytes =
+        sub_u64(max_u64(policy->backlog_room_bytes, policy->leap_room_bytes),
+                seen->window.margin_bytes / 2);
+    return sub_u64(seen->allowed_bytes,
+                   seen->ahead_bytes + min_u64(excess_bytes, seen->allowed_bytes / 2));
 }
 
 uint64_t eviction_bound_bytes(struct eviction_policy *policy, struct residency *cache,
                               const struct round_observation *seen)
 {
     const uint64_t early_bytes = early_eviction_bytes(policy, cache, seen);
-    return max_u64(sub_u64(seen->allowed_bytes, early_bytes + seen->rss.unfound_bytes),
-                   LEAST_WINDOW_BYTES);
+    const uint64_t room_bytes = mappable_bytes(policy, cache, seen);
+    const uint64_t sweep_bytes = keep_policy_fit(&policy->keep, cache, room_bytes);
+    /* A column walk's batches are sized for the whole window. */
+    const uint64_t bound_bytes = seen->ahead_bytes > 0
+                                     ? room_bytes
+                                     : max_u64(seen->allowed_bytes - early_bytes, sweep_bytes);
+    return max_u64(sub_u64(bound_bytes, seen->rss.unfound_bytes), LEAST_WINDOW_BYTES);
 }
 
 uint64_t eviction_period_ns(uint64_t usual_ns, bool in_long_call)
@@ -86,7 +126,8 @@ struct round_pace eviction_pace(struct eviction_policy *policy,
         quiet && in_call ? eviction_period_ns(CALL_POLL_NS, in_long_call) : SHORTEST_POLL_NS;
     return (struct round_pace){
         .wait_ns = min_u64(max_u64(safe_ns, least_ns), LONGEST_POLL_NS),
-        .is_behind = unpinned_bytes + seen->backlog_bytes > seen->allowed_bytes,
+        .is_behind = unpinned_bytes + seen->backlog_bytes >
+                     add_u64(seen->allowed_bytes, seen->window.margin_bytes / 2),
         .in_long_call = in_long_call,
     };
 }

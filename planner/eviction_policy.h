@@ -6,7 +6,7 @@
 #define SPILLWAY_PLANNER_EVICTION_POLICY_H
 
 #include "planner/durations.h"
-#include "planner/residency.h"
+#include "planner/keep_policy.h"
 #include "planner/window.h"
 
 #define SHORTEST_POLL_NS MILLISECOND_NS
@@ -15,8 +15,11 @@
 struct eviction_policy {
     struct rss_parts last_rss;
     uint64_t refault_credit_bytes; /* how much of early eviction refaults have called off */
-    uint64_t read_ahead_until_ns;
-    uint64_t last_active_ns; /* when pages last arrived, or no blocked call ran */
+    struct keep_policy keep;
+    uint64_t backlog_room_bytes; /* the largest backlog of late */
+    uint64_t leap_room_bytes; /* the most that the program has lately mapped between two rounds */
+    uint64_t last_evicted_bytes; /* the cache's count, a round ago */
+    uint64_t last_active_ns;     /* when pages last arrived, or no blocked call ran */
 };
 
 struct round_observation {
@@ -25,8 +28,8 @@ struct round_observation {
     uint64_t allowed_bytes; /* from eviction_allowed_bytes() */
     uint64_t spilled_bytes; /* all spilled memory, resident or not */
     uint64_t backlog_bytes; /* unmapped, but not yet written and dropped from the page cache */
+    uint64_t ahead_bytes;   /* read ahead of a column walk, and not yet mapped */
     uint64_t now_ns;
-    bool has_read_ahead; /* since the last round */
 };
 
 /* What the window leaves for spill pages that no call has pinned. */
@@ -34,6 +37,9 @@ uint64_t eviction_allowed_bytes(const struct window *window, const struct rss_pa
 
 /* Whether too much is resident, and too much of it is in chunks that we have not found yet. */
 bool eviction_needs_full_scan(const struct round_observation *seen);
+
+/* Where no page can be found, eviction is all or nothing. Whether it is time for all. */
+bool eviction_is_due_blindly(const struct round_observation *seen);
 
 /* The bytes to evict down to. It takes, and resets, the cache's counts of arrivals. */
 uint64_t eviction_bound_bytes(struct eviction_policy *policy, struct residency *cache,

@@ -5,8 +5,14 @@
 #define BURST_PAUSE_NS (20 * MILLISECOND_NS)
 /* A chunk that grew this recently is in use. */
 #define RECENT_NS (250 * MILLISECOND_NS)
-/* A run this long is a pass in order, as a burst of DENSE_BYTES is. */
-#define LONG_RUN_BYTES (32 * KIB)
+/*
+ * A burst is a pass if it takes this much of a chunk in strips this long, as a blocked dgemv does.
+ * Waiting for those pages one by one takes several times as long as reading the chunk.
+ */
+#define PASS_BYTES (CHUNK_BYTES / 8)
+#define STRIP_BYTES (12 * KIB)
+/* A burst is scattered if it has many runs, and they are shorter than this. */
+#define SHORT_RUN_BYTES (8 * KIB)
 #define MANY_RUNS 4
 /* Read-around stays off this long at least, and this long after any sign of scattered access. */
 #define SHORTEST_PROBE_NS (3 * MILLISECOND_NS)
@@ -15,22 +21,34 @@
 #define MOST_BACK_OFF 2
 #define LEAST_BRAKING_BYTES (16 * MIB)
 
+static enum burst_kind kind_of(uint32_t burst_bytes, uint32_t runs)
+{
+    if (burst_bytes >= DENSE_BYTES ||
+        (burst_bytes >= PASS_BYTES && burst_bytes >= runs * STRIP_BYTES))
+        return BURST_PASS;
+    return runs >= MANY_RUNS && burst_bytes < runs * SHORT_RUN_BYTES ? BURST_SCATTERED
+                                                                     : BURST_UNCLEAR;
+}
+
 static bool looks_like_pass(struct read_around *region, struct chunk_growth *chunk,
                             const struct arrival *arrival)
 {
-    const bool same_burst = chunk->last_ns + BURST_PAUSE_NS > arrival->now_ns;
-    chunk->burst_bytes = arrival->grown_bytes + (same_burst ? chunk->burst_bytes : 0);
-    chunk->last_ns = arrival->now_ns;
-    const bool first_burst = chunk->burst_bytes >= arrival->resident_bytes;
-    const bool long_runs = arrival->resident_bytes / arrival->runs >= LONG_RUN_BYTES;
-    const bool dense = chunk->burst_bytes >= DENSE_BYTES;
-    if (arrival->runs >= MANY_RUNS && !(first_burst && (long_runs || dense))) {
+    /* A chunk that came all at once was still cached in one piece, which says nothing. */
+    if (arrival->grown_bytes == CHUNK_BYTES)
+        return false;
+    const uint64_t pause_ns = arrival->now_ns - chunk->last_ns;
+    const bool same_burst = pause_ns < BURST_PAUSE_NS;
+    /* Strips that are read side by side begin as scattered pages, so only a burst's end counts. */
+    if (!same_burst && pause_ns < RECENT_NS && chunk->burst == BURST_SCATTERED) {
         region->off_until_ns = arrival->now_ns + SCATTER_MEMORY_NS;
         region->back_off = 0;
     }
-    /* A chunk that came all at once was still cached in one piece, which says nothing. */
-    return arrival->grown_bytes < CHUNK_BYTES && arrival->now_ns >= region->off_until_ns &&
-           (dense || (first_burst && long_runs));
+    chunk->burst_bytes = (uint32_t)min_u64(
+        arrival->faulted_bytes + (same_burst ? chunk->burst_bytes : 0), arrival->resident_bytes);
+    chunk->burst = kind_of(chunk->burst_bytes, arrival->runs);
+    chunk->last_ns = arrival->now_ns;
+    region->last_sparse_ns = chunk->burst == BURST_PASS ? 0 : arrival->now_ns;
+    return chunk->burst == BURST_PASS && arrival->now_ns >= region->off_until_ns;
 }
 
 /* A probe is due after a little more than one pass over the region. */
@@ -61,6 +79,12 @@ enum read_around_verdict read_around_judge(struct read_around *region, struct ch
     return READ_AROUND_PROBES;
 }
 
+bool read_around_is_harmless(const struct read_around *region, uint64_t now_ns)
+{
+    return region->is_on || region->last_sparse_ns == 0 ||
+           region->last_sparse_ns + RECENT_NS < now_ns;
+}
+
 bool read_around_switch(struct read_around *region, bool on)
 {
     if (region->is_on == on)
@@ -72,7 +96,9 @@ bool read_around_switch(struct read_around *region, bool on)
 
 bool chunk_is_in_use(const struct chunk_growth *chunk, uint32_t resident_bytes, uint64_t now_ns)
 {
-    return chunk->last_ns > 0 && chunk->last_ns + RECENT_NS > now_ns &&
+    /* A pass does not come back for more. */
+    const uint64_t life_ns = chunk->burst == BURST_PASS ? BURST_PAUSE_NS : RECENT_NS;
+    return chunk->last_ns > 0 && chunk->last_ns + life_ns > now_ns && resident_bytes > 0 &&
            resident_bytes < CHUNK_BYTES;
 }
 

@@ -16,20 +16,26 @@
 struct read_around {
     uint64_t arrived_bytes; /* since it was last switched on */
     uint64_t off_until_ns;
+    uint64_t last_sparse_ns; /* when the program last took a few pages of a chunk; or 0 */
     uint32_t chunks;
     uint8_t back_off; /* each probe that finds nothing doubles the bytes until the next */
     bool is_on;
 };
 
-/* The state of one chunk. A burst is a stretch of growth with no pause in it. */
+/* A burst is a stretch of one chunk's growth with no pause in it. */
+enum burst_kind { BURST_UNCLEAR, BURST_SCATTERED, BURST_PASS };
+
+/* The state of one chunk. */
 struct chunk_growth {
-    uint64_t last_ns; /* 0 if it never grew */
-    uint32_t burst_bytes;
+    uint64_t last_ns;     /* 0 if it never grew */
+    uint32_t burst_bytes; /* that the program waited for */
+    enum burst_kind burst;
 };
 
 /* The program has brought in more of one chunk. */
 struct arrival {
     uint32_t grown_bytes;
+    uint32_t faulted_bytes;  /* of those, what we had not read ahead */
     uint32_t resident_bytes; /* in the chunk, with those */
     uint32_t runs;           /* of neighbouring pages, among the resident ones */
     uint64_t now_ns;
@@ -43,11 +49,14 @@ enum read_around_verdict {
     READ_AROUND_STAYS_OFF,
     READ_AROUND_SEES_PASS, /* switch it on, if read_around_has_room() */
     READ_AROUND_BRAKES,    /* switch it off, so that page faults slow the program down */
-    READ_AROUND_PROBES     /* switch it off and evict the region, to see what comes back */
+    READ_AROUND_PROBES     /* switch it off, to see which pages come next */
 };
 
 enum read_around_verdict read_around_judge(struct read_around *region, struct chunk_growth *chunk,
                                            const struct arrival *arrival);
+
+/* Whether a call that loads whole chunks may switch it on, with no harm to the program's loops. */
+bool read_around_is_harmless(const struct read_around *region, uint64_t now_ns);
 
 /* True if that changed anything. */
 bool read_around_switch(struct read_around *region, bool on);

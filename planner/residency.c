@@ -1,23 +1,32 @@
 #include "planner/residency.h"
 
+#include "planner/bytes.h"
 #include "planner/check.h"
 
 #include <stddef.h>
 
 static void unlink_range(struct residency *cache, struct resident_range *range)
 {
-    *(range->older ? &range->older->newer : &cache->oldest) = range->newer;
-    *(range->newer ? &range->newer->older : &cache->newest) = range->older;
+    struct range_list *list = range->is_kept ? &cache->kept : &cache->passing;
+    *(range->older ? &range->older->newer : &list->oldest) = range->newer;
+    *(range->newer ? &range->newer->older : &list->newest) = range->older;
     range->older = range->newer = NULL;
+    cache->kept_bytes -= range->is_kept ? range->bytes : 0;
+    range->is_kept = false;
+}
+
+static void insert(struct range_list *list, struct resident_range *range, bool as_oldest)
+{
+    range->older = as_oldest ? NULL : list->newest;
+    range->newer = as_oldest ? list->oldest : NULL;
+    *(range->older ? &range->older->newer : &list->oldest) = range;
+    *(range->newer ? &range->newer->older : &list->newest) = range;
 }
 
 /* As the newest; or, if it is not worth caching, as the oldest. */
 static void link_range(struct residency *cache, struct resident_range *range)
 {
-    range->older = range->hints.uncached ? NULL : cache->newest;
-    range->newer = range->hints.uncached ? cache->oldest : NULL;
-    *(range->older ? &range->older->newer : &cache->oldest) = range;
-    *(range->newer ? &range->newer->older : &cache->newest) = range;
+    insert(&cache->passing, range, range->hints.uncached);
 }
 
 static bool is_listed(const struct resident_range *range)
@@ -35,6 +44,8 @@ static void resize(struct residency *cache, struct resident_range *range, uint32
     }
     cache->entries = cache->entries - (range->bytes > 0) + (bytes > 0);
     cache->retained_bytes = cache->retained_bytes - range->bytes + bytes;
+    if (range->is_kept)
+        cache->kept_bytes = cache->kept_bytes - range->bytes + bytes;
     range->bytes = bytes;
     CHECK(cache->pinned_bytes <= cache->retained_bytes);
 }
@@ -46,12 +57,37 @@ void residency_observe(struct residency *cache, struct resident_range *range, ui
     if (bytes == 0) {
         unlink_range(cache, range);
         range->absence = MISS_EVICTED;
-    } else if (bytes > range->bytes) {
+    } else if (bytes > range->bytes && !range->is_kept) {
         if (range->bytes > 0)
             unlink_range(cache, range);
         link_range(cache, range);
     }
     resize(cache, range, bytes);
+}
+
+void residency_trim(struct residency *cache, struct resident_range *range, uint32_t left_bytes)
+{
+    CHECK(is_listed(range) && left_bytes > 0);
+    cache->evicted_bytes += sub_u64(range->bytes, left_bytes);
+    unlink_range(cache, range);
+    link_range(cache, range);
+    resize(cache, range, left_bytes);
+}
+
+void residency_keep(struct residency *cache, struct resident_range *range)
+{
+    CHECK(is_listed(range));
+    unlink_range(cache, range);
+    insert(&cache->kept, range, false);
+    range->is_kept = true;
+    cache->kept_bytes += range->bytes;
+}
+
+void residency_release(struct residency *cache, struct resident_range *range)
+{
+    CHECK(is_listed(range));
+    unlink_range(cache, range);
+    insert(&cache->passing, range, true);
 }
 
 bool residency_pin(struct residency *cache, struct resident_range *range, uint32_t bytes)
@@ -76,6 +112,9 @@ bool residency_pin(struct residency *cache, struct resident_range *range, uint32
     if (!hit) {
         cache->pinned_bytes += bytes - range->bytes;
         resize(cache, range, bytes);
+        /* Kept ranges give way to operands, which later calls are likely to share. */
+        if (cache->kept.newest)
+            residency_release(cache, cache->kept.newest);
     }
     range->pins++;
     return hit;
@@ -101,18 +140,22 @@ void residency_advise(struct residency *cache, struct resident_range *range, enu
 
 struct resident_range *residency_victim(struct residency *cache, uint64_t bound_bytes)
 {
-    if (cache->retained_bytes - cache->pinned_bytes <= bound_bytes ||
-        cache->oldest == cache->newest)
+    const struct range_list *passing = &cache->passing;
+    if (cache->retained_bytes - cache->pinned_bytes <= bound_bytes)
+        return NULL;
+    if (passing->oldest == passing->newest && cache->kept.newest)
+        residency_release(cache, cache->kept.newest);
+    if (passing->oldest == passing->newest)
         return NULL;
     /* A preferred range goes round once more, and loses its preference until it is pinned again. */
-    while (cache->oldest->hints.preferred) {
-        struct resident_range *spared = cache->oldest;
+    while (passing->oldest->hints.preferred) {
+        struct resident_range *spared = passing->oldest;
         hints_fold(&spared->hints, HINT_CLEAR_PREFERRED);
         unlink_range(cache, spared);
         link_range(cache, spared);
     }
-    CHECK(is_listed(cache->oldest));
-    return cache->oldest;
+    CHECK(is_listed(passing->oldest));
+    return passing->oldest;
 }
 
 void residency_remove(struct residency *cache, struct resident_range *range, enum miss_reason why)

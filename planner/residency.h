@@ -17,17 +17,25 @@ struct resident_range {
     struct resident_range *older; /* pinned entries are off the list */
     struct resident_range *newer;
     uint64_t evicted_at_bytes; /* the cache's `evicted_bytes` when it last went */
+    uint64_t arrived_at_bytes; /* and when the program last brought it in */
     uint32_t bytes;            /* 0 when not resident */
     uint32_t pins;
     enum miss_reason absence;
     bool pinned_before;
+    bool is_kept;
     struct hints hints;
 };
 
-struct residency {
+struct range_list {
     struct resident_range *oldest;
     struct resident_range *newest;
-    uint64_t retained_bytes; /* pinned ones included */
+};
+
+struct residency {
+    struct range_list passing; /* evicted oldest first */
+    struct range_list kept;    /* evicted only when nothing else is left */
+    uint64_t retained_bytes;   /* pinned and kept ones included */
+    uint64_t kept_bytes;
     uint64_t pinned_bytes;
     uint64_t entries;
     uint64_t hits;
@@ -45,6 +53,13 @@ struct residency {
 
 /* Notes how much of a range the program has brought in. One that has grown becomes the newest. */
 void residency_observe(struct residency *cache, struct resident_range *range, uint32_t bytes);
+
+/* Part of a range that is not pinned was evicted. The rest is in use, and becomes the newest. */
+void residency_trim(struct residency *cache, struct resident_range *range, uint32_t left_bytes);
+
+/* These move a resident, unpinned range between the lists. A released one is evicted next. */
+void residency_keep(struct residency *cache, struct resident_range *range);
+void residency_release(struct residency *cache, struct resident_range *range);
 
 /* Keeps a range from eviction, counted as at least `bytes`. False if the caller has to load it. */
 bool residency_pin(struct residency *cache, struct resident_range *range, uint32_t bytes);

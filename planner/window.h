@@ -19,6 +19,7 @@ struct rss_parts {
     uint64_t spill_bytes;   /* the part that is */
     uint64_t pinned_bytes;  /* of that, what calls have pinned */
     uint64_t unfound_bytes; /* and what the residency cache does not list yet */
+    bool is_blind; /* the kernel does not say which pages are spilled ones, so none can be listed */
 };
 
 #endif

@@ -21,19 +21,24 @@ static void enqueue(struct chunk *chunk, uint32_t bytes)
         return;
     chunk->leaving_bytes = bytes;
     chunk->next_leaving = NULL;
-    chunk->being_written = false;
+    chunk->write_progress = WRITE_NOT_STARTED;
     *(pager.backlog.first ? &pager.backlog.last->next_leaving : &pager.backlog.first) = chunk;
     pager.backlog.last = chunk;
     pager.backlog.bytes += bytes;
 }
 
-/* Called under the pager's lock, which it lets go of meanwhile. */
-static void unmap(struct chunk *chunk)
+static struct page_set all_pages(void)
 {
-    const uint32_t bytes = chunk->range.bytes;
-    residency_remove(&pager.cache, &chunk->range, MISS_EVICTED);
+    return page_set_first((int)(CHUNK_BYTES / page_bytes()));
+}
+
+/* Called under the pager's lock, which it lets go of meanwhile. `bytes` of the pages are mapped. */
+static void unmap(struct chunk *chunk, struct page_set pages, uint32_t bytes)
+{
+    CHECK(lock_is_held(LOCK_PAGER_ROUND));
     pager_unlock();
-    pages_advise(chunk_address(chunk), CHUNK_BYTES, MADV_DONTNEED);
+    for (struct page_run run = {0}; page_set_next_run(&pages, &run);)
+        pages_advise(chunk_address(chunk) + run_offset(run), run_bytes(run), MADV_DONTNEED);
     record_count(COUNTER_EVICTIONS, 1);
     record_count(COUNTER_EVICTED_BYTES, bytes);
     const bool stays_cached = budget_window().keeps_page_cache;
@@ -42,33 +47,60 @@ static void unmap(struct chunk *chunk)
         enqueue(chunk, bytes);
 }
 
+static void evict_whole(struct chunk *chunk, uint32_t bytes)
+{
+    residency_remove(&pager.cache, &chunk->range, MISS_EVICTED);
+    prefetch_forget(chunk);
+    unmap(chunk, all_pages(), bytes);
+}
+
+static void evict(struct chunk *chunk)
+{
+    const struct page_set finished = column_walk_trim(&chunk->walk);
+    const uint32_t bytes = (uint32_t)((size_t)page_set_count(&finished) * page_bytes());
+    if (bytes == 0 || bytes >= chunk->range.bytes) {
+        evict_whole(chunk, chunk->range.bytes);
+        return;
+    }
+    residency_trim(&pager.cache, &chunk->range, chunk->range.bytes - bytes);
+    unmap(chunk, finished, bytes);
+}
+
 bool evict_down_to(uint64_t bound_bytes)
 {
     bool any = false;
     pager_lock();
     for (struct resident_range *range; (range = residency_victim(&pager.cache, bound_bytes));) {
-        unmap(chunk_of(range));
+        evict(chunk_of(range));
         any = true;
     }
     pager_unlock();
     return any;
 }
 
-void evict_region(struct chunk *region)
+void evict_blindly(uint64_t unfound_bytes)
 {
+    uint64_t chunks = 0;
+    for (size_t i = 0; i < pool_count(); i++)
+        chunks += pool_at(i)->used_chunks;
+    const uint64_t share_bytes = min_u64(unfound_bytes / max_u64(chunks, 1) + 1, CHUNK_BYTES);
     pager_lock();
-    const struct chunk *end = region + region->read_around.chunks;
-    for (struct chunk *chunk = region; chunk < end; chunk++)
-        if (chunk->range.bytes > 0 && chunk->range.pins == 0)
-            unmap(chunk);
+    for (size_t i = 0; i < pool_count(); i++) {
+        const struct pool *pool = pool_at(i);
+        for (struct chunk *chunk = pool->chunks; chunk < pool->chunks + pool->used_chunks; chunk++)
+            if (chunk->range.pins == 0)
+                evict_whole(chunk, (uint32_t)max_u64(chunk->range.bytes, share_bytes));
+    }
     pager_unlock();
 }
 
 void eviction_forget(struct chunk_range freed)
 {
     pager_lock();
-    for (struct chunk *chunk = freed.first; chunk < freed.end; chunk++)
+    for (struct chunk *chunk = freed.first; chunk < freed.end; chunk++) {
         residency_remove(&pager.cache, &chunk->range, MISS_FREED);
+        prefetch_forget(chunk);
+    }
     pager_unlock();
 }
 
@@ -93,11 +125,60 @@ static size_t list_unstarted(struct chunk **unstarted)
     struct chunk *chunk = pager.backlog.first;
     for (size_t place = 0; chunk && place < CHUNKS_IN_FLIGHT;
          place++, chunk = chunk->next_leaving) {
-        if (!chunk->being_written && chunk->range.pins == 0)
+        if (chunk->write_progress != WRITE_NOT_STARTED)
+            continue;
+        chunk->write_progress = WRITE_STARTED;
+        if (chunk->range.pins == 0)
             unstarted[count++] = chunk;
-        chunk->being_written = true;
     }
     return count;
+}
+
+static void start_writing(const struct chunk *chunk)
+{
+    const int fd = file_of(chunk->pool);
+    if (is_on_overlay(&chunk->pool->file))
+        writeback_start_by_advice(fd, chunk_offset(chunk), CHUNK_BYTES);
+    else
+        writeback_require(fd, writeback_start(fd, chunk_offset(chunk), CHUNK_BYTES));
+}
+
+/*
+ * On overlayfs only msync() waits for a write, and each call flushes the disk's cache. So the first
+ * chunk of the backlog takes along the neighbours that follow it. Returns the bytes to wait for.
+ */
+static uint64_t claim_overlay_batch(struct chunk *first)
+{
+    if (!is_on_overlay(&first->pool->file))
+        return 0;
+    uint64_t count = 0;
+    for (struct chunk *chunk = first;
+         chunk == first + count && chunk->write_progress == WRITE_STARTED && chunk->range.pins == 0;
+         chunk = chunk->next_leaving) {
+        chunk->write_progress = WRITE_FINISHED;
+        count++;
+    }
+    return count * CHUNK_BYTES;
+}
+
+static void write_and_drop(const struct chunk *chunk, const struct page_set *pages,
+                           uint64_t overlay_bytes)
+{
+    const int fd = file_of(chunk->pool);
+    if (overlay_bytes > 0)
+        writeback_require(fd, writeback_through_mapping(chunk_address(chunk), overlay_bytes));
+    for (struct page_run run = {0}; page_set_next_run(pages, &run);)
+        writeback_require(
+            fd, writeback_and_drop(fd, chunk_offset(chunk) + run_offset(run), run_bytes(run)));
+}
+
+/* A column walk still needs the pages at its fronts, and those that were read ahead of them. */
+static struct page_set pages_to_drop(const struct chunk *chunk)
+{
+    const struct column_walk *walk = &chunk->walk;
+    if (walk->direction == WALK_NONE)
+        return all_pages();
+    return page_set_without(all_pages(), page_set_union(walk->mapped, walk->ahead));
 }
 
 bool eviction_clean(void)
@@ -106,30 +187,25 @@ bool eviction_clean(void)
     pager_lock();
     const size_t count = list_unstarted(unstarted);
     struct chunk *chunk = pager.backlog.first;
-    const uint64_t bytes = chunk ? chunk->leaving_bytes : 0;
-    const bool pinned = chunk && chunk->range.pins > 0;
-    if (chunk) {
-        pager.backlog.first = chunk->next_leaving;
-        chunk->leaving_bytes = 0;
-    }
-    pager_unlock();
-    if (!chunk)
+    if (!chunk) {
+        pager_unlock();
         return false;
+    }
+    const uint64_t bytes = chunk->leaving_bytes;
+    const bool pinned = chunk->range.pins > 0;
+    const struct page_set pages = pages_to_drop(chunk);
+    const uint64_t overlay_bytes = claim_overlay_batch(chunk);
+    pager.backlog.first = chunk->next_leaving;
+    chunk->leaving_bytes = 0;
+    pager_unlock();
 
     CHECK(!lock_is_held(LOCK_PAGER));
-    for (size_t i = 0; i < count; i++) {
-        const int fd = file_of(unstarted[i]->pool);
-        writeback_require(fd, writeback_start(fd, chunk_offset(unstarted[i]), CHUNK_BYTES));
-    }
-    if (!pinned) {
-        const int fd = file_of(chunk->pool);
-        writeback_require(fd, writeback_and_drop(fd, chunk_offset(chunk), CHUNK_BYTES));
-    }
+    for (size_t i = 0; i < count; i++)
+        start_writing(unstarted[i]);
+    if (!pinned)
+        write_and_drop(chunk, &pages, overlay_bytes);
     pager.backlog.bytes -= bytes;
     pager.backlog.cleaned_bytes += bytes;
-    pager_lock();
-    prefetch_consider(chunk);
-    pager_unlock();
     return true;
 }
 
@@ -178,11 +254,14 @@ void eviction_after_fork_in_child(void)
     pager.backlog.first = NULL;
     pager.backlog.bytes = 0;
     pager.cache = (struct residency){0};
+    pager.policy.keep = (struct keep_policy){0};
+    pager.prefetch.ahead_bytes = 0;
     for (size_t i = 0; i < pool_count(); i++) {
         const struct pool *pool = pool_at(i);
         for (struct chunk *chunk = pool->chunks; chunk < pool->chunks + pool->used_chunks;
              chunk++) {
             chunk->range = (struct resident_range){0};
+            chunk->walk = (struct column_walk){0};
             chunk->leaving_bytes = 0;
         }
     }

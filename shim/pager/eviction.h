@@ -7,9 +7,14 @@
 
 #include "shim/spill/pool.h"
 
-/* Unmaps the oldest chunks until the unpinned ones are within the bound. True if any went. */
+/*
+ * Unmaps the oldest chunks until the unpinned ones are within the bound. One in a column walk first
+ * loses only the pages that the walk has finished with. True if anything went.
+ */
 bool evict_down_to(uint64_t bound_bytes);
-void evict_region(struct chunk *region);
+
+/* Unmaps every unpinned chunk, listed or not. The unlisted ones hold about `unfound_bytes`. */
+void evict_blindly(uint64_t unfound_bytes);
 
 /* The chunks were freed and unmapped, so there is nothing in them to evict. */
 void eviction_forget(struct chunk_range freed);

@@ -71,7 +71,7 @@ static bool is_dense(const struct pin_range *range)
                                            mul_u64(range->stride_bytes, DENSE_BYTES);
 }
 
-/* Pinning a dense range switches read-around on for its whole region. Under the pager's lock. */
+/* Pinning a dense range may switch read-around on for its whole region. Under the pager's lock. */
 static bool comes_whole(const struct chunk_walk *walk)
 {
     const struct chunk *region = walk->chunk->region;

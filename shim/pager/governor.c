@@ -47,7 +47,7 @@ static struct round_observation observe(bool thorough)
     if (eviction_needs_full_scan(&seen))
         seen.rss = resident_scan(true);
     seen.spilled_bytes = spilled_total_bytes();
-    seen.has_read_ahead = atomic_exchange(&pager.has_read_ahead, false);
+    seen.backlog_bytes = eviction_backlog_bytes();
     seen.now_ns = clock_now_ns();
     return seen;
 }
@@ -58,10 +58,15 @@ static uint64_t run_round(bool thorough)
     lock_take(&pager.round_lock);
     struct round_observation seen = observe(thorough);
     pager_lock();
+    seen.ahead_bytes = pager.prefetch.ahead_bytes;
     const uint64_t bound_bytes = eviction_bound_bytes(&pager.policy, &pager.cache, &seen);
     pager_unlock();
     if (evict_down_to(bound_bytes))
         pager.has_evicted = true;
+    if (seen.rss.is_blind && eviction_is_due_blindly(&seen)) {
+        evict_blindly(seen.rss.unfound_bytes);
+        resident_scan_note_emptied();
+    }
     seen.backlog_bytes = eviction_backlog_bytes();
     const struct round_pace pace = eviction_pace(&pager.policy, &seen);
     pager.is_behind = pace.is_behind;
@@ -96,8 +101,6 @@ static void run_cleaner(void *argument)
         if (!eviction_clean())
             sleep_until_woken(&pager.cleaner,
                               spilled_total_bytes() > 0 ? slowed(CHORES_NS) : LIFE_CHECK_NS);
-        if (prefetch_has_work())
-            wake(&pager.reader);
         if (clock_now_ns() < chores_ns || spilled_total_bytes() == 0)
             continue;
         budget_refresh();
@@ -119,8 +122,8 @@ static void run_reader(void *argument)
             sleep_until_woken(&pager.reader, LIFE_CHECK_NS);
         if (pager.is_behind && prefetch_has_work() && spilled_total_bytes() > 0)
             clock_sleep_ns(SHORTEST_POLL_NS);
-        else if (prefetch_next())
-            pager.has_read_ahead = true;
+        else
+            prefetch_next();
     }
 }
 

@@ -3,6 +3,7 @@
 #define SPILLWAY_PAGER_PAGER_H
 
 #include "planner/eviction_policy.h"
+#include "planner/scan_policy.h"
 #include "shim/os/lock.h"
 #include "shim/os/pagemap.h"
 #include "shim/os/thread.h"
@@ -11,7 +12,7 @@
 #include <semaphore.h>
 #include <stdatomic.h>
 
-enum { SCAN_FRONTIERS = 8, PREFETCH_QUEUE_LENGTH = 1024 };
+enum { PREFETCH_QUEUE_LENGTH = 1024 };
 
 /* The search for resident pages. */
 struct scan {
@@ -20,6 +21,8 @@ struct scan {
     size_t next_frontier;
     uint64_t next_sweep_ns;
     uint64_t fruitless_file_bytes; /* in RSS when the frontiers last had nothing new; or 0 */
+    struct sweep_yield last_sweep;
+    uint64_t emptied_rss_bytes; /* with no spill page and no workspace; for blind eviction */
 };
 
 /* Chunks that are unmapped, and wait to be written and dropped from the page cache. */
@@ -30,8 +33,14 @@ struct backlog {
     _Atomic uint64_t cleaned_bytes; /* all that ever left it */
 };
 
+struct prefetch_request {
+    struct chunk *chunk;
+    struct page_set pages;
+};
+
 struct prefetch_queue {
-    struct chunk *chunks[PREFETCH_QUEUE_LENGTH];
+    struct prefetch_request requests[PREFETCH_QUEUE_LENGTH];
+    uint64_t ahead_bytes; /* in the walks of all chunks */
     atomic_size_t added;
     atomic_size_t served;
 };
@@ -54,7 +63,6 @@ struct pager {
     struct scan scan;
     struct eviction_policy policy;
 
-    struct pagemap reader_pagemap; /* only the reader uses it */
     struct worker unmapper;
     struct worker cleaner;
     struct worker reader;
@@ -62,9 +70,8 @@ struct pager {
     void (*chore)(void);
 
     /* What the threads tell each other. */
-    atomic_bool has_evicted;    /* since the last tidying */
-    atomic_bool has_read_ahead; /* since the last round */
-    atomic_bool is_behind;      /* these two are from the last round's pace */
+    atomic_bool has_evicted; /* since the last tidying */
+    atomic_bool is_behind;   /* these two are from the last round's pace */
     atomic_bool in_long_call;
     atomic_bool is_idle; /* nothing was spilled when the unmapper last looked */
     atomic_bool program_is_over;

@@ -6,11 +6,10 @@
 #include "shim/pager/footprint.h"
 #include "shim/pager/governor.h"
 #include "shim/pager/pager.h"
+#include "shim/pager/prefetch.h"
 #include "shim/pager/read_around.h"
 #include "shim/record/record.h"
 #include "shim/spill/writeback.h"
-
-#include <fcntl.h>
 
 bool is_spilled(const void *start, uint64_t bytes)
 {
@@ -62,10 +61,11 @@ static void map_in(const struct chunk *chunk, uint64_t offset, uint64_t bytes)
 /* Without read-around each page would be a wait for the disk, so all are asked for first. */
 static void ask_for(const struct chunk *chunk, uint64_t offset, uint64_t bytes)
 {
-    if (bytes < CHUNK_BYTES)
-        (void)posix_fadvise(descriptor_get(&chunk->pool->file.cached),
-                            (off_t)(chunk_offset(chunk) + offset), (off_t)bytes,
-                            POSIX_FADV_WILLNEED);
+    pager_lock();
+    const bool is_read_around = !chunk->region || chunk->region->read_around.is_on;
+    pager_unlock();
+    if (bytes < CHUNK_BYTES || !is_read_around)
+        prefetch_now(chunk, offset, bytes);
 }
 
 typedef void run_visitor(const struct chunk *chunk, uint64_t offset, uint64_t bytes);

@@ -2,24 +2,63 @@
 
 #include "planner/check.h"
 #include "shim/budget/budget.h"
-#include "shim/os/clock.h"
-#include "shim/os/pagemap.h"
 #include "shim/os/pages.h"
 #include "shim/pager/pager.h"
 
 #include <fcntl.h>
 
-#define IN_USE_NS (250 * MILLISECOND_NS)
+/* The kernel cuts a longer request short, at the disk's read-ahead size, which is often this. */
+#define MOST_REQUEST_BYTES (128 * KIB)
 
-void prefetch_consider(struct chunk *chunk)
+static uint64_t ahead_bytes(const struct chunk *chunk)
+{
+    return (uint64_t)page_set_count(&chunk->walk.ahead) * page_bytes();
+}
+
+static void follow(struct chunk *chunk, const struct page_set *mapped)
+{
+    struct walk_region region = {.chunks = chunk->region->read_around.chunks,
+                                 .window_pages = budget_window().spill_bytes / page_bytes(),
+                                 .chunk_pages = (int)(CHUNK_BYTES / page_bytes()),
+                                 .goes_backward = chunk->region->is_walked_backward};
+    const struct page_set wanted = column_walk_follow(&chunk->walk, mapped, &region);
+    chunk->region->is_walked_backward = region.goes_backward;
+    if (page_set_count(&wanted) == 0)
+        return;
+    pager.prefetch.requests[pager.prefetch.added % PREFETCH_QUEUE_LENGTH] =
+        (struct prefetch_request){chunk, wanted};
+    pager.prefetch.added++;
+}
+
+void prefetch_observe(struct chunk *chunk, const struct page_set *mapped)
 {
     CHECK(lock_is_held(LOCK_PAGER));
-    if (!chunk->region || chunk->region->read_around.is_on || chunk->awaits_prefetch ||
+    pager.prefetch.ahead_bytes -= ahead_bytes(chunk);
+    if (!chunk->region || chunk->region->read_around.is_on ||
         pager.prefetch.added - pager.prefetch.served == PREFETCH_QUEUE_LENGTH)
-        return;
-    chunk->awaits_prefetch = true;
-    pager.prefetch.chunks[pager.prefetch.added % PREFETCH_QUEUE_LENGTH] = chunk;
-    pager.prefetch.added++;
+        column_walk_note(&chunk->walk, mapped);
+    else
+        follow(chunk, mapped);
+    pager.prefetch.ahead_bytes += ahead_bytes(chunk);
+}
+
+void prefetch_forget(struct chunk *chunk)
+{
+    CHECK(lock_is_held(LOCK_PAGER));
+    pager.prefetch.ahead_bytes -= ahead_bytes(chunk);
+    chunk->walk = (struct column_walk){0};
+}
+
+static void request_read(int fd, uint64_t offset, uint64_t bytes)
+{
+    for (uint64_t done = 0; done < bytes; done += MOST_REQUEST_BYTES)
+        (void)posix_fadvise(fd, (off_t)(offset + done),
+                            (off_t)min_u64(bytes - done, MOST_REQUEST_BYTES), POSIX_FADV_WILLNEED);
+}
+
+void prefetch_now(const struct chunk *chunk, uint64_t offset, uint64_t bytes)
+{
+    request_read(descriptor_get(&chunk->pool->file.cached), chunk_offset(chunk) + offset, bytes);
 }
 
 bool prefetch_has_work(void)
@@ -27,55 +66,23 @@ bool prefetch_has_work(void)
     return pager.prefetch.added != pager.prefetch.served;
 }
 
-static struct page_runs runs_in(const struct chunk *chunk)
-{
-    unsigned char present[PAGEMAP_MOST_PAGES];
-    const size_t pages = CHUNK_BYTES / page_bytes();
-    if (!pagemap_read(&pager.reader_pagemap, chunk_address(chunk), pages, present))
-        return (struct page_runs){.count = 0};
-    return page_runs_of(present, (int)pages);
-}
-
-static bool fetch(const struct chunk *chunk, const struct column_walk *walk, uint64_t region_chunks)
-{
-    const struct page_runs *columns = &walk->columns;
-    if (columns->count == 0)
-        return false;
-    const uint64_t bytes = column_walk_ahead_bytes(region_chunks * (uint64_t)columns->count,
-                                                   budget_window().spill_bytes, page_bytes());
-    const int fd = descriptor_get(&chunk->pool->file.cached);
-    for (int i = 0; i < columns->count && bytes > 0; i++) {
-        const uint64_t end = chunk_offset(chunk) + (uint64_t)columns->ends[i] * page_bytes();
-        const uint64_t start = walk->was_evicted ? sub_u64(end, bytes) : end;
-        (void)posix_fadvise(fd, (off_t)start, (off_t)(end + bytes - start), POSIX_FADV_WILLNEED);
-    }
-    return bytes > 0;
-}
-
-bool prefetch_next(void)
+void prefetch_next(void)
 {
     if (!prefetch_has_work())
-        return false;
+        return;
     pager_lock();
-    struct chunk *chunk = pager.prefetch.chunks[pager.prefetch.served++ % PREFETCH_QUEUE_LENGTH];
-    const struct chunk *region = chunk->region;
-    const uint64_t region_chunks =
-        region && !region->read_around.is_on ? region->read_around.chunks : 0;
-    const bool in_use = clock_now_ns() < chunk->growth.last_ns + IN_USE_NS;
-    chunk->awaits_prefetch = false;
+    const struct prefetch_request request =
+        pager.prefetch.requests[pager.prefetch.served++ % PREFETCH_QUEUE_LENGTH];
+    /* The program may have got there first, or the chunk may have been evicted. */
+    const struct page_set pages = page_set_intersection(request.pages, request.chunk->walk.ahead);
     pager_unlock();
-    if (region_chunks == 0 || !in_use)
-        return false;
 
-    const struct page_runs runs = runs_in(chunk);
-    const struct column_walk walk = column_walk_follow(&chunk->column_ends, &runs);
-    return fetch(chunk, &walk, region_chunks);
+    const int fd = descriptor_get(&request.chunk->pool->file.cached);
+    for (struct page_run run = {0}; page_set_next_run(&pages, &run);)
+        request_read(fd, chunk_offset(request.chunk) + run_offset(run), run_bytes(run));
 }
 
 void prefetch_after_fork_in_child(void)
 {
-    for (; prefetch_has_work(); pager.prefetch.served++)
-        pager.prefetch.chunks[pager.prefetch.served % PREFETCH_QUEUE_LENGTH]->awaits_prefetch =
-            false;
-    pagemap_close(&pager.reader_pagemap);
+    pager.prefetch.served = pager.prefetch.added;
 }

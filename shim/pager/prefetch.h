@@ -7,16 +7,17 @@
 
 #include "shim/spill/pool.h"
 
-/*
- * The program brought in more of a chunk that has no read-around; or the chunk was evicted, and
- * with it the pages that the columns had reached. Under the pager's lock.
- */
-void prefetch_consider(struct chunk *chunk);
+/* These two are called under the pager's lock. The first takes a new look at the chunk's pages. */
+void prefetch_observe(struct chunk *chunk, const struct page_set *mapped);
+void prefetch_forget(struct chunk *chunk);
+
+/* Starts reading part of a chunk, and does not wait. */
+void prefetch_now(const struct chunk *chunk, uint64_t offset, uint64_t bytes);
 
 bool prefetch_has_work(void);
 
-/* Serves the chunk that has waited longest. One thread only. True if it read ahead. */
-bool prefetch_next(void);
+/* Serves the request that has waited longest. One thread only. */
+void prefetch_next(void);
 
 void prefetch_after_fork_in_child(void);
 

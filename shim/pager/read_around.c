@@ -7,7 +7,6 @@
 #include "shim/os/pages.h"
 #include "shim/pager/eviction.h"
 #include "shim/pager/pager.h"
-#include "shim/pager/prefetch.h"
 #include "shim/record/record.h"
 
 void read_around_restore(const struct chunk *region)
@@ -52,7 +51,7 @@ void read_around_end(struct chunk_range region)
 
 void read_around_expect_pass(struct chunk *chunk)
 {
-    if (chunk->region)
+    if (chunk->region && read_around_is_harmless(&chunk->region->read_around, clock_now_ns()))
         set_read_around(chunk->region, true);
 }
 
@@ -64,36 +63,35 @@ static uint64_t chunks_in_use(const struct chunk *region, uint64_t now_ns)
     return count;
 }
 
-bool read_around_observe(struct chunk *chunk, uint32_t grown_bytes, uint32_t runs)
+void read_around_observe(struct chunk *chunk, uint32_t grown_bytes, const struct page_set *mapped)
 {
     struct chunk *region = chunk->region;
     if (!region)
-        return false;
+        return;
+    const struct page_set faulted = column_walk_faulted(&chunk->walk, mapped);
     const struct arrival arrival = {.grown_bytes = grown_bytes,
+                                    .faulted_bytes =
+                                        (uint32_t)((size_t)page_set_count(&faulted) * page_bytes()),
                                     .resident_bytes = chunk->range.bytes,
-                                    .runs = runs,
+                                    .runs = (uint32_t)page_set_count_runs(mapped),
                                     .now_ns = clock_now_ns(),
                                     .spilled_bytes = spilled_total_bytes(),
                                     .backlog_bytes = eviction_backlog_bytes(),
                                     .window = budget_window()};
     switch (read_around_judge(&region->read_around, &chunk->growth, &arrival)) {
     case READ_AROUND_STAYS_ON:
-        return false;
+    case READ_AROUND_STAYS_OFF:
+        break;
     case READ_AROUND_BRAKES:
         set_read_around(region, false);
-        return false;
+        break;
     case READ_AROUND_PROBES:
         set_read_around(region, false);
         record_count(COUNTER_THRASH_SWITCHES, 1);
-        return true;
+        break;
     case READ_AROUND_SEES_PASS:
         set_read_around(
             region, read_around_has_room(chunks_in_use(region, arrival.now_ns), &arrival.window));
         break;
-    case READ_AROUND_STAYS_OFF:
-        break;
     }
-    if (chunk->range.bytes < CHUNK_BYTES)
-        prefetch_consider(chunk);
-    return false;
 }

@@ -10,10 +10,10 @@ void read_around_end(struct chunk_range region);
 
 /* The rest are called under it. */
 
-/* The program brought in more of this chunk. True if its region should now be evicted whole. */
-bool read_around_observe(struct chunk *chunk, uint32_t grown_bytes, uint32_t runs);
+/* The program brought in more of this chunk. Its walk has not been told yet. */
+void read_around_observe(struct chunk *chunk, uint32_t grown_bytes, const struct page_set *mapped);
 
-/* A call is about to read the chunk whole. */
+/* A call is about to read the chunk whole. Read-around stays off under a strided loop. */
 void read_around_expect_pass(struct chunk *chunk);
 
 /* Gives the kernel a region's advice again, after its mapping was replaced. */

@@ -6,8 +6,8 @@
 #include "shim/os/clock.h"
 #include "shim/os/pagemap.h"
 #include "shim/os/pages.h"
-#include "shim/pager/eviction.h"
 #include "shim/pager/pager.h"
+#include "shim/pager/prefetch.h"
 #include "shim/pager/read_around.h"
 #include "shim/record/record.h"
 
@@ -15,12 +15,7 @@
 
 enum { REST_PER_SWEEP = 4 };
 
-/* RSS is not exact, so a smaller difference from the list means nothing. */
-#define NOISE_BYTES (256 * KIB)
-/* Looking at a chunk takes about as long as the program does to fault in this much. */
-#define SWEEP_BYTES_PER_CHUNK KIB
-
-static struct page_runs look_at(const struct chunk *chunk)
+static struct page_set look_at(const struct chunk *chunk)
 {
     unsigned char present[PAGEMAP_MOST_PAGES];
     const size_t pages = CHUNK_BYTES / page_bytes();
@@ -30,7 +25,26 @@ static struct page_runs look_at(const struct chunk *chunk)
         if (mincore(chunk_address(chunk), CHUNK_BYTES, present) != 0)
             memset(present, 1, pages);
     }
-    return page_runs_of(present, (int)pages);
+    return page_set_of(present, (int)pages);
+}
+
+/* Under the pager's lock. True if the chunk grew. */
+static bool note_pages(struct chunk *chunk, const struct page_set *mapped)
+{
+    const uint32_t before_bytes = chunk->range.bytes;
+    const uint32_t bytes = (uint32_t)((size_t)page_set_count(mapped) * page_bytes());
+    residency_observe(&pager.cache, &chunk->range, bytes);
+    if (bytes == 0)
+        prefetch_forget(chunk);
+    if (bytes <= before_bytes)
+        return false;
+    /* Small regions share chunks, and have the kernel's usual read-around. */
+    const bool comes_whole = !chunk->region || chunk->region->read_around.is_on;
+    if (before_bytes == 0)
+        keep_policy_arrival(&pager.policy.keep, &pager.cache, &chunk->range, comes_whole);
+    read_around_observe(chunk, bytes - before_bytes, mapped);
+    prefetch_observe(chunk, mapped);
+    return true;
 }
 
 /* Brings one chunk's entry up to date. True if it grew. */
@@ -43,19 +57,11 @@ static bool update(struct chunk *chunk, bool even_if_full)
     if (settled)
         return false;
 
-    const struct page_runs runs = look_at(chunk);
-    const uint32_t bytes = (uint32_t)((size_t)runs.pages * page_bytes());
+    const struct page_set mapped = look_at(chunk);
     pager_lock();
-    const uint32_t grown_bytes = (uint32_t)sub_u64(bytes, chunk->range.bytes);
-    residency_observe(&pager.cache, &chunk->range, bytes);
-    struct chunk *probed_region =
-        grown_bytes > 0 && read_around_observe(chunk, grown_bytes, (uint32_t)runs.count)
-            ? chunk->region
-            : NULL;
+    const bool grew = chunk->range.pins == 0 && note_pages(chunk, &mapped);
     pager_unlock();
-    if (probed_region)
-        evict_region(probed_region);
-    return grown_bytes > 0;
+    return grew;
 }
 
 /* Walks from a frontier in one direction, for as long as chunks have grown. */
@@ -79,8 +85,17 @@ static void follow_frontiers(void)
     }
 }
 
+static bool is_whole(const struct chunk *chunk)
+{
+    pager_lock();
+    const bool whole = chunk->range.bytes == CHUNK_BYTES;
+    pager_unlock();
+    return whole;
+}
+
 static void sweep(bool even_if_full)
 {
+    pager.scan.last_sweep = (struct sweep_yield){0};
     for (size_t i = 0; i < pool_count(); i++) {
         const struct pool *pool = pool_at(i);
         bool in_run = false;
@@ -90,6 +105,7 @@ static void sweep(bool even_if_full)
                 pager.scan.next_frontier = (pager.scan.next_frontier + 1) % SCAN_FRONTIERS;
             if (grew)
                 pager.scan.frontiers[pager.scan.next_frontier] = &pool->chunks[index];
+            pager.scan.last_sweep.partial_chunks += grew && !is_whole(&pool->chunks[index]);
             in_run = grew;
         }
     }
@@ -113,18 +129,12 @@ static int64_t surplus_bytes(const struct resident *resident)
 static void follow_if_due(const struct resident *resident)
 {
     const int64_t surplus = surplus_bytes(resident);
-    if (surplus < (int64_t)NOISE_BYTES / 8 ||
-        (surplus < (int64_t)NOISE_BYTES && resident->file_bytes == pager.scan.fruitless_file_bytes))
+    if (surplus < (int64_t)SCAN_NOISE_BYTES / 8 ||
+        (surplus < (int64_t)SCAN_NOISE_BYTES &&
+         resident->file_bytes == pager.scan.fruitless_file_bytes))
         return;
     follow_frontiers();
     pager.scan.fruitless_file_bytes = surplus_bytes(resident) == surplus ? resident->file_bytes : 0;
-}
-
-/* A sweep looks at every chunk, so over a large pool it waits until there is enough to find. */
-static int64_t least_to_sweep_for(void)
-{
-    const uint64_t bytes = spilled_total_bytes() / CHUNK_BYTES * SWEEP_BYTES_PER_CHUNK;
-    return (int64_t)max_u64(NOISE_BYTES, min_u64(bytes, budget_window().margin_bytes / 4));
 }
 
 static void sweep_if_due(bool thorough, struct resident *resident, bool rss_known)
@@ -132,7 +142,9 @@ static void sweep_if_due(bool thorough, struct resident *resident, bool rss_know
     const int64_t surplus = rss_known ? surplus_bytes(resident) : -(int64_t)CHUNK_BYTES;
     const bool shrunk = surplus <= -(int64_t)CHUNK_BYTES; /* the kernel evicts too */
     const uint64_t start_ns = clock_now_ns();
-    if ((surplus < least_to_sweep_for() && !shrunk) ||
+    const uint64_t least_bytes = scan_least_to_sweep_for(
+        &pager.scan.last_sweep, spilled_total_bytes(), budget_window().margin_bytes);
+    if ((surplus < (int64_t)least_bytes && !shrunk) ||
         (start_ns < pager.scan.next_sweep_ns && !thorough))
         return;
     sweep(shrunk);
@@ -145,14 +157,50 @@ static void sweep_if_due(bool thorough, struct resident *resident, bool rss_know
             sub_u64(min_u64(file_bytes_before, resident->file_bytes), listed().retained_bytes));
 }
 
+static void note_emptied(const struct resident *resident)
+{
+    pager.scan.emptied_rss_bytes =
+        sub_u64(resident->total_bytes, listed().retained_bytes + budget_window().workspace_bytes);
+}
+
+void resident_scan_note_emptied(void)
+{
+    struct resident resident = {0};
+    if (pagemap_read_totals(&pager.scan.pagemap, &resident))
+        note_emptied(&resident);
+}
+
+/*
+ * gVisor gives only the total of RSS. It has no pagemap, and its mincore() calls every page
+ * resident. So whatever RSS has gained since the pools were last emptied is taken to be spilled.
+ */
+static struct rss_parts scan_blindly(const struct resident *resident)
+{
+    if (budget_other_file_bytes() == UNBOUNDED) {
+        budget_set_other_file_bytes(0);
+        note_emptied(resident);
+    }
+    const uint64_t spill_bytes = sub_u64(
+        resident->total_bytes, pager.scan.emptied_rss_bytes + budget_window().workspace_bytes);
+    const struct residency cache = listed();
+    record_gauge(GAUGE_SPILL_RESIDENT_BYTES, spill_bytes);
+    return (struct rss_parts){.other_bytes = resident->total_bytes - spill_bytes,
+                              .spill_bytes = spill_bytes,
+                              .pinned_bytes = min_u64(spill_bytes, cache.pinned_bytes),
+                              .unfound_bytes = sub_u64(spill_bytes, cache.retained_bytes),
+                              .is_blind = true};
+}
+
 struct rss_parts resident_scan(bool thorough)
 {
     CHECK(lock_is_held(LOCK_PAGER_ROUND));
     struct resident resident = {0};
     const bool rss_known = pagemap_read_totals(&pager.scan.pagemap, &resident);
+    if (rss_known && resident.file_bytes == 0) /* not even the code that is running */
+        return scan_blindly(&resident);
     if (rss_known && budget_other_file_bytes() == UNBOUNDED)
         budget_set_other_file_bytes(sub_u64(resident.file_bytes, listed().retained_bytes));
-    if (rss_known)
+    if (rss_known && scan_follows_frontiers(&pager.scan.last_sweep))
         follow_if_due(&resident);
     sweep_if_due(thorough, &resident, rss_known);
 

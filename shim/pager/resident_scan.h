@@ -11,6 +11,9 @@
 /* A `thorough` search sweeps however recently the last one did. */
 struct rss_parts resident_scan(bool thorough);
 
+/* No spill page is mapped just now, except pinned ones. A blind search counts from here. */
+void resident_scan_note_emptied(void);
+
 void resident_scan_after_fork_in_child(void);
 
 #endif

@@ -8,8 +8,11 @@
 #include "planner/column_walk.h"
 #include "planner/read_around_policy.h"
 #include "planner/residency.h"
+#include "shim/os/pages.h"
 
 struct pool;
+
+enum write_progress { WRITE_NOT_STARTED, WRITE_STARTED, WRITE_FINISHED };
 
 struct chunk {
     struct resident_range range; /* first, so that a range leads back to its chunk */
@@ -18,16 +21,28 @@ struct chunk {
     struct chunk *next_leaving;
     uint32_t leaving_bytes; /* unmapped, but maybe still in the page cache */
     struct chunk_growth growth;
-    uint64_t spare_since_ns; /* 0 unless it is spare. This belongs to reservations.c */
-    bool being_written;
-    bool awaits_prefetch;
-    struct column_ends column_ends;
-    struct read_around read_around; /* of the region, in its first chunk */
+    uint64_t spare_since_ns;            /* 0 unless it is spare. This belongs to reservations.c */
+    enum write_progress write_progress; /* while it is leaving */
+    struct column_walk walk;
+    /* These two are of the region, in its first chunk. */
+    struct read_around read_around;
+    bool is_walked_backward;
 };
 
 static inline struct chunk *chunk_of(struct resident_range *range)
 {
     return (struct chunk *)range;
+}
+
+/* Where a run of pages lies in its chunk. */
+static inline uint64_t run_offset(struct page_run run)
+{
+    return (uint64_t)run.first * page_bytes();
+}
+
+static inline uint64_t run_bytes(struct page_run run)
+{
+    return (uint64_t)(run.end - run.first) * page_bytes();
 }
 
 #endif

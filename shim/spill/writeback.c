@@ -71,6 +71,11 @@ int writeback_through_mapping(char *start, uint64_t bytes)
     return msync(start, bytes, MS_SYNC) == 0 ? 0 : loss_in(errno);
 }
 
+void writeback_start_by_advice(int fd, uint64_t offset, uint64_t bytes)
+{
+    (void)posix_fadvise(fd, (off_t)offset, (off_t)bytes, POSIX_FADV_DONTNEED);
+}
+
 static bool passes_to_reservation(int fd, int error)
 {
     int earlier = 0;

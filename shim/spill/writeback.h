@@ -29,6 +29,9 @@ MUST_CHECK int writeback_error(int fd);
  */
 MUST_CHECK int writeback_through_mapping(char *start, uint64_t bytes);
 
+/* Starts writing a range on overlayfs too, but also drops its clean pages that are not mapped. */
+void writeback_start_by_advice(int fd, uint64_t offset, uint64_t bytes);
+
 /* For a file that holds the program's data: unless `error` is 0, explains and aborts. */
 void writeback_require(int fd, int error);
 

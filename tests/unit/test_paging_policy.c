@@ -1,8 +1,7 @@
 /* The paging policy, judged by what it makes access traces cost. */
+#include "planner/scan_policy.h"
 #include "tests/unit/seeded.h"
 #include "tests/unit/trace_replay.h"
-
-#include <string.h>
 
 #define WINDOW_BYTES (64 * MIB)
 #define REGION_BYTES (512 * MIB)
@@ -14,12 +13,16 @@ static void sweep(struct replay *replay, uint64_t offset, uint64_t bytes)
         replay_touch(replay, page);
 }
 
-/* Takes the first page of every column, then the second of every column, and so on. */
-static void walk_rows(struct replay *replay, uint64_t column_pages)
+/* Takes one page of every column, a few times over, and then the next page of every column. */
+static void walk_rows(struct replay *replay, uint64_t column_pages, bool backwards)
 {
-    for (uint64_t row = 0; row < column_pages; row++)
-        for (uint64_t page = row; page < PAGES_IN(REGION_BYTES); page += column_pages)
+    enum { ROWS_IN_A_PAGE = 4 };
+    for (uint64_t row = 0; row < ROWS_IN_A_PAGE * column_pages; row++) {
+        const uint64_t top =
+            backwards ? column_pages - 1 - row / ROWS_IN_A_PAGE : row / ROWS_IN_A_PAGE;
+        for (uint64_t page = top; page < PAGES_IN(REGION_BYTES); page += column_pages)
             replay_touch(replay, page);
+    }
 }
 
 static void end_within_the_limit(struct replay *replay)
@@ -28,17 +31,87 @@ static void end_within_the_limit(struct replay *replay)
     replay_end(replay);
 }
 
-static void test_sweeps_load_each_page_once_and_mostly_by_chunks(void **state)
+static void test_repeated_sweeps_load_only_what_does_not_fit_and_mostly_by_chunks(void **state)
 {
     (void)state;
     enum { PASSES = 12 };
     struct replay replay = replay_begin(REGION_BYTES, WINDOW_BYTES, false);
     for (int pass = 0; pass < PASSES; pass++)
         sweep(&replay, 0, REGION_BYTES);
-    assert_in_range(replay.loaded_bytes, PASSES * REGION_BYTES, PASSES * REGION_BYTES / 20 * 21);
+    /* The first pass brings the data, and the second shows that it is used again. */
+    assert_in_range(replay.loaded_bytes - 2 * REGION_BYTES,
+                    (PASSES - 2) * (REGION_BYTES - WINDOW_BYTES),
+                    (PASSES - 2) * (REGION_BYTES - WINDOW_BYTES / 3 * 2));
     assert_in_range(replay.faults, 1, PASSES * PAGES_IN(REGION_BYTES) / 50);
     /* Probes that find nothing come further and further apart. */
     assert_in_range(replay.probes, 1, PASSES / 3);
+    end_within_the_limit(&replay);
+}
+
+/* What a pass costs once `settling` of them are over. */
+static uint64_t settled_pass_bytes(struct replay *replay, uint64_t offset, uint64_t bytes,
+                                   int settling)
+{
+    for (int pass = 0; pass < settling; pass++)
+        sweep(replay, offset, bytes);
+    const uint64_t before_bytes = replay->loaded_bytes;
+    sweep(replay, offset, bytes);
+    return replay->loaded_bytes - before_bytes;
+}
+
+static void test_what_is_kept_follows_the_program_to_other_data(void **state)
+{
+    (void)state;
+    const uint64_t loop_bytes = WINDOW_BYTES / 2 * 3;
+    struct replay replay = replay_begin(REGION_BYTES, WINDOW_BYTES, false);
+    for (uint64_t offset = 0; offset < 3 * loop_bytes; offset += loop_bytes)
+        assert_in_range(settled_pass_bytes(&replay, offset, loop_bytes, 6), 1,
+                        loop_bytes - WINDOW_BYTES / 3 * 2);
+    assert_int_equal(settled_pass_bytes(&replay, 3 * loop_bytes, WINDOW_BYTES / 2, 6), 0);
+    end_within_the_limit(&replay);
+}
+
+static void test_many_streams_get_room_beside_what_is_kept(void **state)
+{
+    (void)state;
+    enum { STREAMS = 8, PASSES = 3 };
+    const uint64_t stream_pages = PAGES_IN(REGION_BYTES) / STREAMS;
+    struct replay replay = replay_begin(REGION_BYTES, 2 * WINDOW_BYTES, false);
+    settled_pass_bytes(&replay, 0, REGION_BYTES, 2);
+    replay.loaded_bytes = 0;
+    for (uint64_t step = 0; step < PASSES * stream_pages; step++)
+        for (uint64_t stream = 0; stream < STREAMS; stream++)
+            replay_touch(&replay, stream * stream_pages + step % stream_pages);
+    assert_in_range(replay.loaded_bytes, 1, PASSES * REGION_BYTES);
+    replay_end(&replay);
+}
+
+/* As dgemv does: a third of each column, eight columns side by side, and then the next third. */
+static void test_wide_strips_are_read_by_chunks(void **state)
+{
+    (void)state;
+    enum { COLUMN_PAGES = 12, STRIP_PAGES = 4, ABREAST = 8, STEP = ABREAST * COLUMN_PAGES };
+    struct replay replay = replay_begin(REGION_BYTES, WINDOW_BYTES, false);
+    for (uint64_t top = 0; top < COLUMN_PAGES; top += STRIP_PAGES)
+        for (uint64_t first = top; first + STEP <= PAGES_IN(REGION_BYTES); first += STEP)
+            for (uint64_t i = 0; i < (uint64_t)ABREAST * STRIP_PAGES; i++)
+                replay_touch(&replay, first + i % ABREAST * COLUMN_PAGES + i / ABREAST);
+    assert_in_range(replay.faults, 1, PAGES_IN(REGION_BYTES) / 20);
+    end_within_the_limit(&replay);
+}
+
+static void test_narrow_strips_far_apart_come_to_stay(void **state)
+{
+    (void)state;
+    struct replay replay = replay_begin(REGION_BYTES, WINDOW_BYTES, false);
+    sweep(&replay, 0, REGION_BYTES);
+    replay.loaded_bytes = 0;
+    for (int turn = 0; turn < 200; turn++)
+        for (uint64_t offset = 0; offset < REGION_BYTES; offset += 4 * CHUNK_BYTES)
+            sweep(&replay, offset, 32 * KIB);
+    assert_false(replay.read_around.is_on);
+    assert_false(read_around_is_harmless(&replay.read_around, replay.read_around.last_sparse_ns));
+    assert_in_range(replay.loaded_bytes, 1, REGION_BYTES);
     end_within_the_limit(&replay);
 }
 
@@ -66,10 +139,35 @@ static void test_strides_load_only_their_pages(void **state)
     (void)state;
     for (uint64_t column_pages = 16; column_pages <= 1024; column_pages *= 4) {
         struct replay replay = replay_begin(REGION_BYTES, WINDOW_BYTES, false);
-        walk_rows(&replay, column_pages);
+        walk_rows(&replay, column_pages, false);
         assert_in_range(replay.loaded_bytes, REGION_BYTES, REGION_BYTES / 4 * 5);
         end_within_the_limit(&replay);
     }
+}
+
+static void test_strides_in_either_direction_are_read_ahead(void **state)
+{
+    (void)state;
+    for (int backwards = 0; backwards <= 1; backwards++) {
+        for (uint64_t column_pages = 32; column_pages <= 512; column_pages *= 4) {
+            struct replay replay = replay_begin(REGION_BYTES, WINDOW_BYTES, false);
+            walk_rows(&replay, column_pages, backwards);
+            assert_in_range(replay.faults, 1, PAGES_IN(REGION_BYTES) / 5);
+            assert_in_range(replay.loaded_bytes, REGION_BYTES, REGION_BYTES / 8 * 9);
+            end_within_the_limit(&replay);
+        }
+    }
+}
+
+static void test_strides_take_back_what_a_sweep_kept(void **state)
+{
+    (void)state;
+    struct replay replay = replay_begin(REGION_BYTES, WINDOW_BYTES, false);
+    settled_pass_bytes(&replay, 0, REGION_BYTES, 1);
+    assert_in_range(replay.cache.kept_bytes, WINDOW_BYTES / 2, WINDOW_BYTES);
+    walk_rows(&replay, 32, false);
+    assert_int_equal(replay.cache.kept_bytes, 0);
+    end_within_the_limit(&replay);
 }
 
 /* With read-around left on, each of the 64 rows would load the whole region. */
@@ -80,7 +178,7 @@ static void test_strides_after_a_sweep_lose_read_around(void **state)
     sweep(&replay, 0, REGION_BYTES);
     assert_true(replay.read_around.is_on);
     replay.loaded_bytes = 0;
-    walk_rows(&replay, 64);
+    walk_rows(&replay, 64, false);
     assert_false(replay.read_around.is_on);
     assert_in_range(replay.loaded_bytes, REGION_BYTES, 2 * REGION_BYTES);
     end_within_the_limit(&replay);
@@ -125,7 +223,10 @@ static void test_random_access_loads_single_pages(void **state)
         struct replay replay = replay_begin(REGION_BYTES, WINDOW_BYTES, false);
         for (int touch = 0; touch < TOUCHES; touch++)
             replay_touch(&replay, seeded_below(&random, PAGES_IN(REGION_BYTES)));
-        assert_int_equal(replay.loaded_bytes, replay.faults * REPLAY_PAGE_BYTES);
+        /* Now and then, a few random pages lie as a column's do. */
+        assert_in_range(replay.loaded_bytes / REPLAY_PAGE_BYTES, replay.faults,
+                        replay.faults + replay.faults / 100);
+        assert_in_range(replay.resident_bytes, WINDOW_BYTES / 10 * 9, WINDOW_BYTES + MIB);
         end_within_the_limit(&replay);
     }
 }
@@ -169,28 +270,44 @@ static void test_polling_slows_in_a_long_call_until_pages_arrive(void **state)
     assert_true(stirred.is_behind);
 }
 
-static struct column_walk follow(struct column_ends *ends, const unsigned char *present)
+static struct walk_region roomy_region(void)
 {
-    const struct page_runs runs = page_runs_of(present, CHUNK_MOST_PAGES);
-    return column_walk_follow(ends, &runs);
+    return (struct walk_region){
+        .chunks = 16, .window_pages = 3072, .chunk_pages = CHUNK_MOST_PAGES};
 }
 
-static void test_columns_are_followed_across_an_eviction(void **state)
+static struct page_set rows_of_columns(int column_pages, int first_row, int end_row)
+{
+    struct page_set pages = {{0}};
+    for (int page = 0; page < CHUNK_MOST_PAGES; page++)
+        if (page % column_pages >= first_row && page % column_pages < end_row)
+            page_set_add(&pages, page);
+    return pages;
+}
+
+static void assert_rows(struct page_set pages, int first_row, int end_row)
+{
+    const struct page_set expected = rows_of_columns(32, first_row, end_row);
+    assert_memory_equal(&pages, &expected, sizeof pages);
+}
+
+/* The window holds 12 pages of each column, which makes batches of 4. */
+static void test_a_walk_gets_each_batch_once_and_loses_only_what_it_has_used(void **state)
 {
     (void)state;
-    enum { COLUMN_PAGES = 32, ROWS_DONE = 3 };
-    unsigned char present[CHUNK_MOST_PAGES];
-    for (int page = 0; page < CHUNK_MOST_PAGES; page++)
-        present[page] = page % COLUMN_PAGES < ROWS_DONE;
-    struct column_ends ends = {{0}};
-    for (int evicted = 0; evicted <= 1; evicted++) {
-        const struct column_walk walk = follow(&ends, present);
-        assert_int_equal(walk.was_evicted, evicted);
-        assert_int_equal(walk.columns.count, CHUNK_MOST_PAGES / COLUMN_PAGES);
-        for (int column = 0; column < walk.columns.count; column++)
-            assert_int_equal(walk.columns.ends[column], column * COLUMN_PAGES + ROWS_DONE);
-        memset(present, 0, sizeof present);
-    }
+    struct walk_region region = roomy_region();
+    struct column_walk walk = {0};
+    struct page_set mapped = rows_of_columns(32, 0, 1);
+    assert_rows(column_walk_follow(&walk, &mapped, &region), 1, 3);
+    mapped = rows_of_columns(32, 0, 3);
+    assert_rows(column_walk_follow(&walk, &mapped, &region), 3, 7);
+    mapped = rows_of_columns(32, 0, 4);
+    assert_rows(column_walk_follow(&walk, &mapped, &region), 0, 0);
+    mapped = rows_of_columns(32, 0, 7);
+    assert_rows(column_walk_follow(&walk, &mapped, &region), 7, 11);
+    assert_rows(column_walk_trim(&walk), 0, 2);
+    assert_rows(walk.mapped, 2, 7);
+    assert_rows(walk.ahead, 7, 11);
 }
 
 static void test_random_pages_are_not_taken_for_columns(void **state)
@@ -198,18 +315,56 @@ static void test_random_pages_are_not_taken_for_columns(void **state)
     (void)state;
     uint64_t seed = 1;
     for (int round = 0; round < 100; round++) {
-        unsigned char present[CHUNK_MOST_PAGES] = {0};
-        for (int touch = 0; touch < 30; touch++)
-            present[seeded_below(&seed, CHUNK_MOST_PAGES)] = 1;
-        struct column_ends ends = {{0}};
-        assert_int_equal(follow(&ends, present).columns.count, 0);
+        struct walk_region region = roomy_region();
+        struct column_walk walk = {0};
+        struct page_set mapped = {{0}};
+        for (int look = 0; look < 20; look++) {
+            for (int touch = 0; touch < 30; touch++)
+                page_set_add(&mapped, (int)seeded_below(&seed, CHUNK_MOST_PAGES));
+            const struct page_set wanted = column_walk_follow(&walk, &mapped, &region);
+            assert_int_equal(page_set_count(&wanted), 0);
+        }
     }
+}
+
+static void test_page_sets_agree_with_their_flags(void **state)
+{
+    (void)state;
+    uint64_t seed = 1;
+    for (int pages = 1; pages <= CHUNK_MOST_PAGES; pages++) {
+        unsigned char flags[CHUNK_MOST_PAGES + 1] = {0};
+        for (int page = 0; page < pages; page++)
+            flags[page] = seeded_below(&seed, 2 + (uint64_t)pages % 100) > 0;
+        const struct page_set set = page_set_of(flags, pages);
+        int count = 0;
+        int runs = 0;
+        for (struct page_run run = {0}; page_set_next_run(&set, &run); runs++) {
+            assert_true((run.first == 0 || !flags[run.first - 1]) && !flags[run.end]);
+            for (int page = run.first; page < run.end; page++)
+                count += flags[page];
+        }
+        assert_int_equal(page_set_count(&set), count);
+        assert_int_equal(page_set_count_runs(&set), runs);
+        const struct page_set all = page_set_first(pages);
+        assert_int_equal(page_set_count(&all), pages);
+    }
+}
+
+static void test_scattered_growth_is_searched_for_less_often(void **state)
+{
+    (void)state;
+    const struct sweep_yield streams = {.partial_chunks = 2};
+    const struct sweep_yield scattered = {.partial_chunks = REGION_BYTES / CHUNK_BYTES};
+    assert_true(scan_follows_frontiers(&streams));
+    assert_false(scan_follows_frontiers(&scattered));
+    assert_int_equal(scan_least_to_sweep_for(&streams, REGION_BYTES, 32 * MIB), SCAN_NOISE_BYTES);
+    assert_in_range(scan_least_to_sweep_for(&scattered, REGION_BYTES, 16 * MIB), MIB, 4 * MIB);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(test_sweeps_load_each_page_once_and_mostly_by_chunks),
+        cmocka_unit_test(test_repeated_sweeps_load_only_what_does_not_fit_and_mostly_by_chunks),
         cmocka_unit_test(test_a_single_pass_leaves_most_of_the_window_free),
         cmocka_unit_test(test_a_region_that_fits_is_never_evicted),
         cmocka_unit_test(test_strides_load_only_their_pages),
@@ -219,7 +374,15 @@ int main(void)
         cmocka_unit_test(test_random_access_loads_single_pages),
         cmocka_unit_test(test_a_writer_that_outruns_the_disk_loses_read_around),
         cmocka_unit_test(test_polling_slows_in_a_long_call_until_pages_arrive),
-        cmocka_unit_test(test_columns_are_followed_across_an_eviction),
+        cmocka_unit_test(test_what_is_kept_follows_the_program_to_other_data),
+        cmocka_unit_test(test_many_streams_get_room_beside_what_is_kept),
+        cmocka_unit_test(test_wide_strips_are_read_by_chunks),
+        cmocka_unit_test(test_narrow_strips_far_apart_come_to_stay),
+        cmocka_unit_test(test_strides_in_either_direction_are_read_ahead),
+        cmocka_unit_test(test_strides_take_back_what_a_sweep_kept),
+        cmocka_unit_test(test_a_walk_gets_each_batch_once_and_loses_only_what_it_has_used),
+        cmocka_unit_test(test_page_sets_agree_with_their_flags),
+        cmocka_unit_test(test_scattered_growth_is_searched_for_less_often),
         cmocka_unit_test(test_random_pages_are_not_taken_for_columns),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

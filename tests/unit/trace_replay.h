@@ -1,6 +1,7 @@
 /*
  * Replays a program's page accesses against the paging policy, with a model in place of the kernel
  * and the clock. The program has one spilled region, and evicted pages leave memory at once.
+ * Pages that are read ahead arrive at once too, and a fault maps those within its 64 KiB.
  */
 #ifndef SPILLWAY_TESTS_UNIT_TRACE_REPLAY_H
 #define SPILLWAY_TESTS_UNIT_TRACE_REPLAY_H
@@ -14,7 +15,8 @@
 struct replayed_chunk {
     struct resident_range range; /* first, so that a range leads back to its chunk */
     struct chunk_growth growth;
-    unsigned char present[CHUNK_MOST_PAGES];
+    struct column_walk walk;
+    struct page_set mapped;
     bool changed; /* since the last round */
 };
 
@@ -24,13 +26,15 @@ struct replay {
     struct residency cache;
     struct eviction_policy policy;
     struct read_around read_around;
+    struct walk_region walks;
     uint64_t now_ns;
     uint64_t next_round_ns;
     uint64_t resident_bytes;
+    uint64_t ahead_bytes;
     /* What the trace has cost so far. */
-    uint64_t faults;
+    uint64_t faults; /* that waited for the disk */
     uint64_t loaded_bytes;
-    uint64_t peak_bytes;
+    uint64_t peak_bytes; /* mapped or read ahead */
     uint64_t probes;
 };
 

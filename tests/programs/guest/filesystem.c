@@ -5,6 +5,7 @@
  *   FAILED_WRITE=FILE,ERRNO   a write to that spill file (1 is the first) has failed, and
  *                             sync_file_range() says so once, as the kernel would
  *   FAILS_ONCE_THERE_IS=PATH  but not before this file exists
+ *   SHOWS_MSYNC=1             print "msync BYTES" at each call of msync()
  *
  * As on a real overlayfs, sync_file_range() does nothing there, and only msync() gives the error.
  *
@@ -71,6 +72,8 @@ int sync_file_range(int fd, off64_t offset, off64_t bytes, unsigned flags)
 int msync(void *start, size_t bytes, int flags)
 {
     const int error = atomic_exchange(&pending_error, 0);
+    if (getenv("SHOWS_MSYNC"))
+        dprintf(STDERR_FILENO, "msync %zu\n", bytes);
     if (!error)
         return REAL(msync)(start, bytes, flags);
     errno = error;

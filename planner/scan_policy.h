@@ -1,0 +1,39 @@
+/*
+ * How hard to search for pages that the program has brought in. A pass in order is cheap to follow
+ * from where it last was. Scattered access can be found only by looking at every chunk, so that
+ * waits until each look is likely to find several pages.
+ */
+#ifndef SPILLWAY_PLANNER_SCAN_POLICY_H
+#define SPILLWAY_PLANNER_SCAN_POLICY_H
+
+#include "planner/chunks.h"
+
+#include <stdbool.h>
+
+/* RSS is not exact, so a smaller difference from the residency cache means nothing. */
+#define SCAN_NOISE_BYTES (256 * KIB)
+
+enum { SCAN_FRONTIERS = 8 };
+
+/* What the last sweep found. */
+struct sweep_yield {
+    uint64_t partial_chunks; /* that had grown, and were still not whole */
+};
+
+/* Whether the places of the latest arrivals are likely to have the next ones. */
+static inline bool scan_follows_frontiers(const struct sweep_yield *last)
+{
+    return last->partial_chunks <= (uint64_t)2 * SCAN_FRONTIERS;
+}
+
+/* How much must be missing from the residency cache for a sweep to be worth its time. */
+static inline uint64_t scan_least_to_sweep_for(const struct sweep_yield *last,
+                                               uint64_t spilled_bytes, uint64_t margin_bytes)
+{
+    /* Looking at a chunk takes about as long as the program does to fault in a KiB. */
+    const uint64_t bytes =
+        max_u64(spilled_bytes / CHUNK_BYTES * KIB, last->partial_chunks * 32 * KIB);
+    return max_u64(SCAN_NOISE_BYTES, min_u64(bytes, margin_bytes / 4));
+}
+
+#endif

@@ -1,0 +1,152 @@
+/*
+ * walks MIB WALK...
+ *
+ * Fills one array, and then takes each walk through it, checking every word that it reads.
+ *
+ *   up, down          every word, in order or backwards
+ *   halves            the same in order, with a thread for each half
+ *   rewrite           writes every word again, in order
+ *   leap              one word of each page, in order
+ *   rows KIB          row by row, of a matrix whose columns are that long
+ *   rows-back KIB     the same from the last row to the first
+ *   strips COUNT N    N times, writes 32 KiB at each of COUNT evenly spaced places
+ *   scatter MIB N     N words at random, from the array's first MIB
+ *
+ * For the fill and for each walk it prints its name, the bytes read from the disk, the major
+ * faults, and the peak of RSS so far.
+ */
+#include "scenario.h"
+
+#include <pthread.h>
+#include <sys/resource.h>
+
+#define WORDS_IN(bytes) ((bytes) / sizeof(uint64_t))
+
+enum { SEED = 1 };
+
+static volatile uint64_t *array;
+static size_t length;
+static char **words;
+
+static size_t next_number(void)
+{
+    return strtoull(*++words, NULL, 10);
+}
+
+static void read_word(size_t at)
+{
+    CHECK(array[at] == pattern_word(at, SEED));
+}
+
+static void write_words(size_t first, size_t end)
+{
+    for (size_t at = first; at < end; at++)
+        array[at] = pattern_word(at, SEED);
+}
+
+static void up(void)
+{
+    for (size_t at = 0; at < length; at++)
+        read_word(at);
+}
+
+static void down(void)
+{
+    for (size_t at = length; at-- > 0;)
+        read_word(at);
+}
+
+static void *read_half(void *first)
+{
+    for (size_t at = 0; at < length / 2; at++)
+        read_word((size_t)first + at);
+    return NULL;
+}
+
+static void halves(void)
+{
+    pthread_t other;
+    CHECK(pthread_create(&other, NULL, read_half, (void *)(length / 2)) == 0);
+    read_half(NULL);
+    CHECK(pthread_join(other, NULL) == 0);
+}
+
+static void rewrite(void)
+{
+    write_words(0, length);
+}
+
+static void leap(void)
+{
+    for (size_t at = 0; at < length; at += WORDS_IN(4 * KIB))
+        read_word(at);
+}
+
+/* Every eighth row is enough to use each line of the processor's cache. */
+static void walk_rows(bool backwards)
+{
+    const size_t height = WORDS_IN(next_number() * KIB);
+    for (size_t row = 0; row < height; row += 8)
+        for (size_t at = backwards ? height - 1 - row : row; at < length; at += height)
+            read_word(at);
+}
+
+static void rows(void)
+{
+    walk_rows(false);
+}
+
+static void rows_back(void)
+{
+    walk_rows(true);
+}
+
+static void strips(void)
+{
+    const size_t count = next_number();
+    for (size_t turns = next_number(); turns > 0; turns--)
+        for (size_t first = 0; first + length / count <= length; first += length / count)
+            write_words(first, first + WORDS_IN(32 * KIB));
+}
+
+static void scatter(void)
+{
+    const size_t among = WORDS_IN(next_number() * MIB);
+    for (size_t count = next_number(); count > 0; count--)
+        read_word((size_t)random() % among);
+}
+
+static void report(const char *name)
+{
+    static struct rusage before;
+    struct rusage now;
+    CHECK(getrusage(RUSAGE_SELF, &now) == 0);
+    printf("%s %ld %ld %ld\n", name, (now.ru_inblock - before.ru_inblock) * 512,
+           now.ru_majflt - before.ru_majflt, now.ru_maxrss * 1024);
+    before = now;
+}
+
+int main(int argc, char **argv)
+{
+    static const struct scenario walks[] = {SCENARIO(up),
+                                            SCENARIO(down),
+                                            SCENARIO(halves),
+                                            SCENARIO(rewrite),
+                                            SCENARIO(leap),
+                                            SCENARIO(rows),
+                                            {"rows-back", rows_back},
+                                            SCENARIO(strips),
+                                            SCENARIO(scatter),
+                                            {0}};
+    words = argv;
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    length = WORDS_IN(next_number() * MIB);
+    array = filled(length * sizeof *array, SEED);
+    report("fill");
+    for (words++; words < argv + argc; words++) {
+        char *name = *words;
+        CHECK(run_scenario(walks, 2, (char *[]){argv[0], name}) == 0);
+        report(name);
+    }
+    return 0;
+}

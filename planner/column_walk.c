@@ -126,7 +126,7 @@ struct page_set column_walk_follow(struct column_walk *walk, const struct page_s
     if (direction == WALK_NONE)
         return wanted;
 
-    const uint64_t columns = region->chunks * (uint64_t)walk->columns;
+    const uint64_t columns = max_u64(region->chunks * (uint64_t)walk->columns, 1);
     walk->batch_pages = (int)min_u64(region->window_pages / (BATCHES_IN_MEMORY * columns),
                                      direction == before ? MOST_BATCH_PAGES : FIRST_BATCH_PAGES);
     for (struct page_run run = {0}; page_set_next_run(mapped, &run);)

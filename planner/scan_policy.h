@@ -13,17 +13,21 @@
 /* RSS is not exact, so a smaller difference from the residency cache means nothing. */
 #define SCAN_NOISE_BYTES (256 * KIB)
 
+/* A sweep waits until there is this much to find for each chunk that is resident in part. */
+#define PARTIAL_CHUNK_BYTES (32 * KIB)
+
 enum { SCAN_FRONTIERS = 8 };
 
 /* What the last sweep found. */
 struct sweep_yield {
-    uint64_t partial_chunks; /* that had grown, and were still not whole */
+    uint64_t partial_chunks; /* resident in part, so that each sweep must read their pages */
+    uint64_t growing_chunks; /* of those, the ones that had grown */
 };
 
 /* Whether the places of the latest arrivals are likely to have the next ones. */
 static inline bool scan_follows_frontiers(const struct sweep_yield *last)
 {
-    return last->partial_chunks <= (uint64_t)2 * SCAN_FRONTIERS;
+    return last->growing_chunks <= (uint64_t)2 * SCAN_FRONTIERS;
 }
 
 /* How much must be missing from the residency cache for a sweep to be worth its time. */
@@ -32,7 +36,7 @@ static inline uint64_t scan_least_to_sweep_for(const struct sweep_yield *last,
 {
     /* Looking at a chunk takes about as long as the program does to fault in a KiB. */
     const uint64_t bytes =
-        max_u64(spilled_bytes / CHUNK_BYTES * KIB, last->partial_chunks * 32 * KIB);
+        max_u64(spilled_bytes / CHUNK_BYTES * KIB, last->partial_chunks * PARTIAL_CHUNK_BYTES);
     return max_u64(SCAN_NOISE_BYTES, min_u64(bytes, margin_bytes / 4));
 }
 

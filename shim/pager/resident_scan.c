@@ -85,12 +85,13 @@ static void follow_frontiers(void)
     }
 }
 
-static bool is_whole(const struct chunk *chunk)
+static void count_yield(const struct chunk *chunk, bool grew)
 {
     pager_lock();
-    const bool whole = chunk->range.bytes == CHUNK_BYTES;
+    const bool is_partial = chunk->range.bytes > 0 && chunk->range.bytes < CHUNK_BYTES;
     pager_unlock();
-    return whole;
+    pager.scan.last_sweep.partial_chunks += is_partial;
+    pager.scan.last_sweep.growing_chunks += is_partial && grew;
 }
 
 static void sweep(bool even_if_full)
@@ -105,7 +106,7 @@ static void sweep(bool even_if_full)
                 pager.scan.next_frontier = (pager.scan.next_frontier + 1) % SCAN_FRONTIERS;
             if (grew)
                 pager.scan.frontiers[pager.scan.next_frontier] = &pool->chunks[index];
-            pager.scan.last_sweep.partial_chunks += grew && !is_whole(&pool->chunks[index]);
+            count_yield(&pool->chunks[index], grew);
             in_run = grew;
         }
     }

@@ -141,7 +141,9 @@ int main(int argc, char **argv)
     words = argv;
     setvbuf(stdout, NULL, _IOLBF, 0);
     length = WORDS_IN(next_number() * MIB);
-    array = filled(length * sizeof *array, SEED);
+    array = opaque(malloc(length * sizeof *array));
+    CHECK(array != NULL);
+    rewrite();
     report("fill");
     for (words++; words < argv + argc; words++) {
         char *name = *words;

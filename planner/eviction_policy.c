@@ -6,6 +6,8 @@
 /* Room that is set aside for a backlog, or for a leap, shrinks by this part of what is evicted. */
 #define BACKLOG_DECAY_PART 4
 #define LEAP_DECAY_PART 128
+/* A column walk has up to three batches mapped, and as little as a quarter of one ahead. */
+#define WALK_BYTES_PER_AHEAD 12
 /* No program maps pages faster than this. */
 #define FASTEST_BYTES_PER_NS 16
 #define CALL_POLL_NS (8 * MILLISECOND_NS)
@@ -93,10 +95,10 @@ uint64_t eviction_bound_bytes(struct eviction_policy *policy, struct residency *
     const uint64_t early_bytes = early_eviction_bytes(policy, cache, seen);
     const uint64_t room_bytes = mappable_bytes(policy, cache, seen);
     const uint64_t sweep_bytes = keep_policy_fit(&policy->keep, cache, room_bytes);
-    /* A column walk's batches are sized for the whole window. */
-    const uint64_t bound_bytes = seen->ahead_bytes > 0
-                                     ? room_bytes
-                                     : max_u64(seen->allowed_bytes - early_bytes, sweep_bytes);
+    const uint64_t walk_bytes = min_u64(seen->ahead_bytes * WALK_BYTES_PER_AHEAD, room_bytes);
+    const uint64_t bound_bytes =
+        max_u64(sub_u64(seen->allowed_bytes, max_u64(early_bytes, seen->ahead_bytes)),
+                max_u64(sweep_bytes, walk_bytes));
     return max_u64(sub_u64(bound_bytes, seen->rss.unfound_bytes), LEAST_WINDOW_BYTES);
 }
 

@@ -248,6 +248,30 @@ static void test_a_writer_that_outruns_the_disk_loses_read_around(void **state)
     assert_int_equal(read_around_judge(&region, &chunk, &arrival), READ_AROUND_BRAKES);
 }
 
+static uint64_t bound_for(struct round_observation seen, uint64_t last_spill_bytes)
+{
+    struct resident_range ranges[WINDOW_BYTES / CHUNK_BYTES] = {0};
+    struct residency cache = {0};
+    for (size_t i = 0; i < WINDOW_BYTES / CHUNK_BYTES; i++) {
+        residency_observe(&cache, &ranges[i], CHUNK_BYTES);
+        residency_keep(&cache, &ranges[i]);
+    }
+    struct eviction_policy policy = {.last_rss = {.spill_bytes = last_spill_bytes}};
+    seen.rss.spill_bytes = seen.allowed_bytes = WINDOW_BYTES;
+    seen.spilled_bytes = REGION_BYTES;
+    return eviction_bound_bytes(&policy, &cache, &seen);
+}
+
+static void test_a_backlog_or_a_leap_takes_room_from_what_is_kept(void **state)
+{
+    (void)state;
+    const struct round_observation calm = {0};
+    const struct round_observation behind = {.backlog_bytes = 16 * MIB};
+    assert_int_equal(bound_for(calm, WINDOW_BYTES), WINDOW_BYTES);
+    assert_int_equal(bound_for(behind, WINDOW_BYTES), WINDOW_BYTES - 16 * MIB);
+    assert_int_equal(bound_for(calm, WINDOW_BYTES - 20 * MIB), WINDOW_BYTES - 20 * MIB);
+}
+
 static void test_polling_slows_in_a_long_call_until_pages_arrive(void **state)
 {
     (void)state;
@@ -373,6 +397,7 @@ int main(void)
         cmocka_unit_test(test_hot_data_is_seldom_reloaded_while_cold_data_streams_past),
         cmocka_unit_test(test_random_access_loads_single_pages),
         cmocka_unit_test(test_a_writer_that_outruns_the_disk_loses_read_around),
+        cmocka_unit_test(test_a_backlog_or_a_leap_takes_room_from_what_is_kept),
         cmocka_unit_test(test_polling_slows_in_a_long_call_until_pages_arrive),
         cmocka_unit_test(test_what_is_kept_follows_the_program_to_other_data),
         cmocka_unit_test(test_many_streams_get_room_beside_what_is_kept),

@@ -3,6 +3,7 @@
 import ctypes
 import mmap
 import re
+import statistics
 from typing import NamedTuple
 
 import pytest
@@ -57,8 +58,8 @@ def test_dgemv_reads_by_chunks_and_not_by_pages(shim):
             before = resource.getrusage(resource.RUSAGE_SELF).ru_majflt
             assert (matrix @ vector == 6000).all()
             print(resource.getrusage(resource.RUSAGE_SELF).ru_majflt - before)"""
-    faults = map(int, shim([PYTHON, "-c", script], limit="160M").stdout.split())
-    assert min(faults) < pages(275) / 20
+    result = shim([PYTHON, "-c", script], limit="160M", page_cache="drop")
+    assert statistics.median(map(int, result.stdout.split())) < pages(275) / 20
 
 
 def test_one_strided_read_does_not_map_the_whole_array(walks):

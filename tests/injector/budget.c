@@ -8,6 +8,7 @@
 #include "tests/injector/wrap.h"
 
 WRAPS(budget_for_call);
+WRAPS(lease_budget);
 WRAPS(product_tiles_plan);
 WRAPS(panel_bytes_plan);
 WRAPS(column_blocks_estimate);
@@ -50,6 +51,17 @@ static void move_budget(void)
         now.bytes *= 2;
     else if (event_strikes(EVENT_BUDGET_SAGS))
         now.bytes -= (now.bytes - now.least_bytes) / 3;
+}
+
+/* A lease is taken by the budget that the call saw last. */
+struct budget __wrap_lease_budget(const struct lease *lease, uint64_t profile_workspace_bytes)
+{
+    struct budget budget = __real_lease_budget(lease, profile_workspace_bytes);
+    if (scope_is_deciding())
+        budget.automatic_bytes = budget.selected_bytes = 0;
+    else if (scope_call() && now.bytes > 0)
+        budget.automatic_bytes = budget.selected_bytes = now.bytes;
+    return budget;
 }
 
 struct budget __wrap_budget_for_call(const struct lease *lease, uint64_t wanted_bytes,

@@ -47,11 +47,23 @@ static uint64_t count_processors(void)
     return (uint64_t)CPU_COUNT(&processors);
 }
 
+/*
+ * The part of RSS that the call's next block is charged for anyway. What RSS has gained since the
+ * first block is taken to be the buffers of the BLAS's threads, up to what was set aside for them.
+ */
+static uint64_t charged_already(const struct lease *lease, uint64_t held_bytes)
+{
+    const uint64_t packed_bytes = min_u64(lease->resident_bytes, held_bytes);
+    const uint64_t gained_bytes =
+        lease->first_held_bytes ? sub_u64(held_bytes - packed_bytes, lease->first_held_bytes) : 0;
+    return packed_bytes + min_u64(gained_bytes, lease->fixed_bytes);
+}
+
 /* The inputs for a call, as if no other had a lease. */
 static struct budget_inputs inputs_for_call(const struct lease *lease)
 {
     struct budget_inputs inputs = budget_inputs_now();
-    const uint64_t resident_bytes = min_u64(lease->resident_bytes, inputs.held_bytes);
+    const uint64_t resident_bytes = charged_already(lease, inputs.held_bytes);
     inputs.held_bytes -= resident_bytes;
     inputs.system_available_bytes = add_u64(inputs.system_available_bytes, resident_bytes);
     inputs.cgroup_available_bytes = add_u64(inputs.cgroup_available_bytes, resident_bytes);

@@ -3,15 +3,13 @@
 import json
 import random
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import pytest
 
 from blas_libraries import LIBRARIES, tiling_of
-from harness import COMMAND, MIB, program, run
+from harness import COMMAND, MIB, ROOT, program, run
 
-# During a call the BLAS's own buffers and the transfers' come into RSS, so a limit leaves less.
-GROWTH_BYTES = 6 * MIB
 ELEMENT_BYTES = {"s": 4, "d": 8, "c": 8, "z": 16}
 # The sizes that plan takes, and the arguments of any_call. Matrices come with their LD.
 SOLVE = "{m} {n} A B INFO"
@@ -103,23 +101,21 @@ def draw_call(rng, name, options, matrix_mib):
     return Call(precision, name, tuple(sizes), options, flags, rng.choice([1, 2]))
 
 
-def has_steady_budget(plan):
-    return plan["automatic_bytes"] is None or (
-        plan["automatic_bytes"] - plan["selected_bytes"] >= GROWTH_BYTES
-    )
-
-
 def capped(rng):
     limit, cap = rng.choice(["32M", "40M"]), rng.choice(["5M", "9M", "12M", "16M"])
     return {"limit": limit, "workspace_cap": cap}, rng.randint(8, 28)
 
 
+def limited(rng):
+    return {"limit": rng.choice(["24M", "32M", "48M"])}, 44
+
+
 # How to draw the options and a matrix's size, and what the plan has to be like.
 KINDS = {
-    "staged": (capped, lambda plan: plan["written_bytes"] and has_steady_budget(plan)),
+    "staged": (capped, lambda plan: plan["written_bytes"]),
     "whole": (capped, lambda plan: plan["whole"]),
-    "any": (capped, has_steady_budget),
-    "limited": (lambda _: ({"limit": "48M"}, 44), lambda plan: plan["written_bytes"]),
+    "any": (capped, lambda _: True),
+    "limited": (limited, lambda plan: plan["written_bytes"]),
 }
 
 
@@ -169,15 +165,10 @@ def check_agreement(shim, call):
     if not plan["whole"]:
         tiling = tiling_of(result)
         assert {name: plan[name] for name in tiling} == tiling, call
-    plans = [plan]
-    if not plan["whole"] and not has_steady_budget(plan):
-        later = {**call.options, "workspace_cap": f"{plan['selected_bytes'] - GROWTH_BYTES}B"}
-        plans.append(replace(call, options=later).plan(*process))
-    for name, planned in [
-        ("read_bytes", [p["read_bytes"] - p["pinned_bytes"] - p["paged_bytes"] for p in plans]),
-        ("written_bytes", [p["written_bytes"] - p["paged_bytes"] for p in plans]),
-    ]:
-        assert min(planned) / 1.1 <= detail[name] <= max(planned) / 0.9, (name, call)
+    read_bytes = plan["read_bytes"] - plan["pinned_bytes"] - plan["paged_bytes"]
+    written_bytes = plan["written_bytes"] - plan["paged_bytes"]
+    assert read_bytes == pytest.approx(detail["read_bytes"], 0.1), call
+    assert written_bytes == pytest.approx(detail["written_bytes"], 0.1), call
     return plan
 
 
@@ -193,6 +184,24 @@ def test_every_routine_that_plan_lists_is_drawn():
 @pytest.mark.parametrize("name", ROUTINES)
 def test_seeded_calls(shim, name, kind, seed):
     check_agreement(shim, seeded_call(name, kind, seed))
+
+
+@pytest.mark.parametrize("kind, seed", [("staged", 4), ("limited", 2), ("limited", 3)])
+@pytest.mark.parametrize("name", ["gemm", "syrk", "herk", "matmul"])
+def test_seeded_products_on_seeded_disks(shim, spill_dir, tmp_path, name, kind, seed):
+    """The profile is for three threads, so only its disk applies."""
+    rng = random.Random(f"disk {name} {kind} {seed}")
+    disk = {
+        "folder": str(spill_dir),
+        "read_bytes_per_second": int(10 ** rng.uniform(7, 10)),
+        "write_bytes_per_second": int(10 ** rng.uniform(7, 10)),
+        "request_ns": int(10 ** rng.uniform(4, 6)),
+    }
+    sample = json.loads((ROOT / "tests/samples/profile-1.json").read_text())
+    (tmp_path / "host.json").write_text(json.dumps({**sample, "threads": 3, "disks": [disk]}))
+    call = seeded_call(name, kind, seed)
+    call.options.update(profile=tmp_path / "host.json", dirs=spill_dir)
+    check_agreement(shim, call)
 
 
 @pytest.mark.parametrize(

@@ -111,6 +111,8 @@ int64_t lease_block(struct call *call, const struct estimate *estimate, int64_t 
         stage_trim(&call->stage);
         call_decide(call, shrink_lease, &block);
     }
+    if (call->detail.blocks == 0)
+        call->lease.first_held_bytes = block.plan.budget.inputs.held_bytes;
     const uint64_t columns = block.columns;
     note_block(call, &block.plan, columns);
     if (call->pass_columns == 0)

@@ -120,6 +120,7 @@ static void start(struct call *call, const struct binding *binding, const struct
 static void learn_cost(struct call *call, const struct problem *problem)
 {
     cost_learn(call, problem);
+    call->lease.fixed_bytes = call->cost.fixed_bytes;
     call->lease.buffer_bytes = call->cost.packing_depth ? call->cost.packing_cap_bytes : 0;
     /* A profile's preferences were measured on the heap. */
     if (call->detail.spilled_operand_bytes > 0) {

@@ -5,14 +5,14 @@ BENCH_PROGRAMS := tools/bench/programs
 
 .PHONY: bench
 bench:
-	tools/setup.sh build demo programs bench
+	tools/setup.sh build demo programs bench conda
 	$(MAKE) all
 	BUILD=$(BUILD) $(PYTHON) -B -m tools.bench $(BENCH_FLAGS)
 
 # The benchmarks ask for these by name.
-$(BUILD)/bench/monitor: $(wildcard tools/bench/monitor/*)
+$(BUILD)/bench/monitor: $(wildcard tools/bench/monitor/*) $(CORE)
 	@mkdir -p $(@D)
-	$(COMPILE) -o $@ $(filter %.c,$^)
+	$(COMPILE) -o $@ $(filter %.c %.a,$^) -Wl,--gc-sections
 
 $(BUILD)/bench/%: $(BENCH_PROGRAMS)/%.c
 	@mkdir -p $(@D)
@@ -21,6 +21,14 @@ $(BUILD)/bench/%: $(BENCH_PROGRAMS)/%.c
 $(BUILD)/bench/%: $(BENCH_PROGRAMS)/%.f90 $(BENCH_PROGRAMS)/support.inc
 	@mkdir -p $@.modules
 	gfortran -O2 -g -Wall -J$@.modules -o $@ $< -llapack -lblas
+
+$(BUILD)/bench/map: $(BENCH_PROGRAMS)/jobs/map.cpp
+	@mkdir -p $(@D)
+	$(CXX) -O2 -g -Wall -o $@ $<
+
+$(BUILD)/bench/stack_arrays: $(BENCH_PROGRAMS)/jobs/stack_arrays.f90
+	@mkdir -p $(@D)
+	gfortran -Ofast -g -Wall -o $@ $< -lblas
 
 $(BUILD)/bench/common-%: $(BENCH_PROGRAMS)/common.f
 	@mkdir -p $(@D)

@@ -1,5 +1,6 @@
 #!/bin/sh
 # Installs the Debian packages of the named groups in packages.txt (all, if none) that are missing.
+# The group "conda" comes from conda-forge instead, into a folder of the user's.
 set -eu
 
 list=$(dirname "$0")/packages.txt
@@ -18,12 +19,35 @@ is_installed() {
     dpkg-query -W -f '${db:Status-Status}\n' "$1" 2>/dev/null | grep -qx installed
 }
 
+install_from_conda_forge() {
+    prefix=${XDG_CACHE_HOME:-$HOME/.cache}/spillway-conda
+    is_complete=true
+    for package in "$@"; do
+        ls "$prefix/conda-meta/$package"-[0-9]* >/dev/null 2>&1 || is_complete=false
+    done
+    if $is_complete; then
+        return
+    elif ! command -v micromamba >/dev/null; then
+        echo "setup: skipping $*, which needs micromamba. So will the benchmarks that use it." >&2
+        return
+    fi
+    echo "setup: installing $* in $prefix"
+    micromamba create --yes --quiet --prefix "$prefix" --override-channels -c conda-forge "$@" ||
+        fail "micromamba could not install the packages." \
+            "see its message above, then run this again."
+}
+
 groups=${*:-$(all_groups)}
 wanted=
 for group in $groups; do
     packages=$(sed -n "s/^$group://p" "$list" | xargs)
     [ -n "$packages" ] || fail "there is no group '$group'." "name some of: $(all_groups)."
-    wanted="$wanted $packages"
+    if [ "$group" = conda ]; then
+        # shellcheck disable=SC2086 # one word for each package
+        install_from_conda_forge $packages
+    else
+        wanted="$wanted $packages"
+    fi
 done
 
 if ! command -v dpkg-query >/dev/null; then

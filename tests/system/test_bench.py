@@ -1,13 +1,15 @@
 """The benchmarks' instruments give known figures for known programs."""
 
 import json
+import os
 from dataclasses import replace
 
 import pytest
 
-from harness import MIB, PYTHON, ROOT, program, run
+from harness import LIBRARY, MIB, PYTHON, ROOT, program, run
 from tools.bench import measures, runner
-from tools.bench.model import SPILLWAY, BenchError, Case, Disk, Figure, Trial, Variant
+from tools.bench.cases import jobs
+from tools.bench.model import SPILLWAY, BenchError, Case, Disk, Figure, Scale, Trial, Variant
 
 MONITOR_SOURCES = sorted((ROOT / "tools/bench/monitor").glob("*.c"))
 
@@ -35,9 +37,49 @@ time.sleep(1)
 """
 
 
+# A child like spillway-pause: its first thread exits, and its second writes 64 MiB and keeps it open.
+WITH_HELPER = """
+import ctypes, os, sys, tempfile, threading, time
+libc = ctypes.CDLL(None)
+(start, starter), (done, finisher) = os.pipe(), os.pipe()
+def work():
+    os.read(start, 1)
+    file = tempfile.TemporaryFile(dir=sys.argv[1], buffering=0)
+    for _ in range(64):
+        file.write(bytes(1 << 20))
+    os.write(finisher, b".")
+    os.read(start, 1)
+    os._exit(0)
+if os.fork() == 0:
+    os.close(starter)
+    open("/proc/self/comm", "w").write("spillway-pause")
+    threading.Thread(target=work).start()
+    libc.pthread_exit(None)
+print("begin", flush=True)
+time.sleep(0.5)
+os.write(starter, b".")
+os.read(done, 1)
+print("end", flush=True)
+time.sleep(1.5)
+if sys.argv[2] == "reaped":
+    os.close(starter)
+    os.wait()
+"""
+
+# Three processes share 100 MiB.
+SHARERS = """
+import os, time
+block = b"x" * (100 << 20)
+if os.fork():
+    os.fork()
+time.sleep(2)
+"""
+WHOLE_JOB = [PYTHON, ROOT / "tools/bench/programs/whole_job.py"]
+
+
 def monitored(tmp_path, spill_dir, command, *flags, timeout=60):
     report = tmp_path / "report.json"
-    run([program(MONITOR_SOURCES, *flags), report, spill_dir, timeout, *command])
+    run([program(MONITOR_SOURCES, LIBRARY.with_name("libcore.a"), *flags), report, spill_dir, timeout, *command])
     return json.loads(report.read_text())
 
 
@@ -48,6 +90,46 @@ def test_monitor_counts_each_cached_page_once(tmp_path, spill_dir, flags):
     assert cached_only_mib == pytest.approx(64, abs=6)
     assert report["call_written_bytes"] / MIB == pytest.approx(64, abs=2)
     assert report["written_bytes"] / MIB == pytest.approx(96, abs=2)
+
+
+@pytest.mark.parametrize("ending", ["reaped", "orphaned"])
+def test_monitor_counts_the_helpers_cache_and_writes_once(tmp_path, spill_dir, ending):
+    report = monitored(tmp_path, spill_dir, [PYTHON, "-c", WITH_HELPER, spill_dir, ending])
+    cached_only_mib = (report["peak_footprint_bytes"] - report["peak_rss_bytes"]) / MIB
+    assert cached_only_mib == pytest.approx(64, abs=6)
+    assert report["call_written_bytes"] / MIB == pytest.approx(64, abs=2)
+    assert report["written_bytes"] / MIB == pytest.approx(64, abs=2)
+
+
+def job_peak_mib(*command, **how):
+    return [int(word) / MIB for word in run([*WHOLE_JOB, *command], **how).stdout.split()[-2:]]
+
+
+def test_a_whole_job_counts_shared_pages_once_if_asked():
+    assert 300 < job_peak_mib(PYTHON, "-c", SHARERS)[0] < 350
+    assert 100 < job_peak_mib("--shared-once", PYTHON, "-c", SHARERS)[0] < 130
+
+
+@pytest.mark.skipif(
+    [int(part) for part in os.uname().release.split(".")[:2]] < [6, 5], reason="it needs cachestat"
+)
+def test_a_whole_job_counts_the_helpers_cache(spill_dir):
+    command = [PYTHON, "-c", WITH_HELPER, spill_dir, "reaped"]
+    rss, footprint = job_peak_mib(*command, env={"SPILLWAY_DIRS": spill_dir})
+    assert footprint - rss == pytest.approx(64, abs=15)
+
+
+def test_a_job_that_spills_misses_the_target_of_no_disk(tmp_path):
+    (case,) = [case for case in jobs.cases(Scale(0.5)) if case.name == "job-fits-eigh"]
+    sample = replace(trial(tmp_path, "1").runs[SPILLWAY][0], limit_bytes=100 * MIB)
+
+    def missed(spilled_bytes, pauses):
+        stats = {"peak_spilled_bytes": spilled_bytes, "swap": {"pauses": pauses}}
+        runs = {"plain": [sample], SPILLWAY: [replace(sample, processes=[stats])]}
+        figures = case.measures[0](Trial(runs, Disk(1e9, 1e9)))
+        return [figure.name for figure in figures if figure.met is False]
+
+    assert (missed(0, 0), missed(MIB, 0), missed(0, 1)) == ([], ["spilled"], ["pauses"])
 
 
 def test_monitor_stops_a_slow_program(tmp_path, spill_dir):

@@ -61,6 +61,9 @@ def print_list(groups: dict[str, list[Case]]) -> None:
 
 
 def measure(case: Case, settings: Settings, disk: Disk) -> report.Outcome:
+    if case.skip_reason:
+        print(f"bench: {case.name} is skipped: {case.skip_reason}", file=sys.stderr)
+        return report.Outcome(case)
     try:
         predict = functools.partial(predict_seconds, settings.folder)
         trial = Trial(run_case(case, settings), disk, predict if settings.baselines else None)

@@ -7,9 +7,11 @@ from .measures import WORD_BYTES
 from .model import BINARIES, SOURCES, SPILLWAY, Case, Measure, Variant
 
 WHOLE_CALLS = "whole calls"
+PYTHON = ("/usr/bin/python3",)
+RSCRIPT = ("Rscript", "--vanilla")
 INTERPRETERS: dict[str, list[object]] = {
-    "numpy": ["/usr/bin/python3", SOURCES / "arrays.py"],
-    "r": ["Rscript", "--vanilla", SOURCES / "arrays.R"],
+    "numpy": [*PYTHON, SOURCES / "arrays.py"],
+    "r": [*RSCRIPT, SOURCES / "arrays.R"],
     "octave": ["octave-cli", "--norc", "--no-history", "--quiet", SOURCES / "arrays.m"],
 }
 

@@ -44,10 +44,11 @@ def call_ratio(at_most: float | None = None) -> Measure:
     )
 
 
-def memory(rss_at_most: float | None = 1.0, cached_at_most: float | None = 1.15) -> Measure:
-    def share(name: str, held: Callable[[Run], int], at_most: float | None) -> Measure:
-        return each(name, "×", lambda run, _: held(run) / run.limit_bytes, at_most, worst=True)
+def share(name: str, held: Callable[[Run], int], at_most: float | None) -> Measure:
+    return each(name, "×", lambda run, _: held(run) / run.limit_bytes, at_most, worst=True)
 
+
+def memory(rss_at_most: float | None = 1.0, cached_at_most: float | None = 1.15) -> Measure:
     return together(
         each("limit", "MiB", lambda run, _: run.limit_bytes / MIB),
         share("peak RSS / limit", lambda run: run.peak_rss_bytes, rss_at_most),

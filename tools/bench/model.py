@@ -11,6 +11,8 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("BUILD", "build")
 BINARIES = BUILD / "bench"
 SOURCES = ROOT / "tools" / "bench" / "programs"
+# Where tools/setup.sh installs the group "conda".
+CONDA = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "spillway-conda"
 MIB = 1 << 20
 
 PLAIN = "plain"
@@ -32,6 +34,7 @@ class Variant:
     prefix: Sequence[str] = ()
     baseline: bool = False  # shown for comparison only, so it may run out of time
     patience: float = 20  # it is stopped after this many times the plain run's time
+    limit_variable: str = "SPILLWAY_LIMIT"
 
 
 @dataclass
@@ -136,6 +139,7 @@ class Case:
     prepare: Callable[[Path], None] | None = None  # writes input files to the working folder
     answer: Callable[[str, Path], list[float]] | None = printed_answer
     tolerance: float = 1e-7  # of the answer, relative to its largest number
+    skip_reason: str | None = None
 
 
 @dataclass(frozen=True)
@@ -146,6 +150,10 @@ class Scale:
 
     def order(self, full: int) -> int:
         return max(16, round(full * self.factor))
+
+    def count(self, full: int) -> int:
+        """Of items, which shrinks as a matrix's elements do."""
+        return max(1000, round(full * self.factor**2))
 
     def limit(self, full_mib: int) -> int:
         return max(32 * MIB, round(full_mib * MIB * self.factor**2))

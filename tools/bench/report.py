@@ -44,6 +44,8 @@ def markdown(outcomes: Sequence[Outcome], setting: str) -> str:
         lines = [cells(figure) for figure in outcome.figures]
         if outcome.error:
             lines.append([outcome.error.splitlines()[0], "", "", "", "FAILED"])
+        if outcome.case.skip_reason:
+            lines.append([outcome.case.skip_reason, "", "", "", "SKIPPED"])
         label = f"`{outcome.case.name}`: {outcome.case.title}"
         rows += [["" if index else label, *line] for index, line in enumerate(lines)]
     widths = [max(map(len, column)) for column in zip(*rows)]
@@ -62,6 +64,7 @@ def as_json(outcomes: Sequence[Outcome], setting: str) -> str:
             "name": outcome.case.name,
             "title": outcome.case.title,
             "error": outcome.error,
+            "skipped": outcome.case.skip_reason,
             "figures": [{**asdict(f), "value": f.value, "met": f.met} for f in outcome.figures],
             "runs": {
                 variant: [{k: v for k, v in asdict(run).items() if k not in BULKY} for run in runs]

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import machine
-from .model import BINARIES, BUILD, MIB, PLAIN, ROOT, BenchError, Case, Run, Variant
+from .model import BINARIES, BUILD, MIB, PLAIN, ROOT, BenchError, Case, Run, Variant, words_after
 
 MONITOR = BINARIES / "monitor"
 PLAIN_TIMEOUT_SECONDS = 3600.0
@@ -38,13 +38,13 @@ def limit_bytes(variant: Variant, plain: Run | None) -> int:
     return variant.limit_bytes or 0
 
 
-def shim_variables(folder: Path, limit: int) -> dict[str, str]:
+def shim_variables(folder: Path, variant: Variant, limit: int) -> dict[str, str]:
     return {
         "LD_PRELOAD": str(BUILD / "libspillway.so"),
         "SPILLWAY_DIRS": str(folder / "spill"),
         "SPILLWAY_PAGE_CACHE": "drop",
         "SPILLWAY_STATS": str(folder / "stats-{pid}.json"),
-        **({"SPILLWAY_LIMIT": str(limit)} if limit else {}),
+        **({variant.limit_variable: str(limit)} if limit else {}),
     }
 
 
@@ -60,7 +60,8 @@ def run_once(case: Case, variant: Variant, plain: Run | None, settings: Settings
             "PATH": "/usr/bin:/bin",
             "HOME": name,
             "OPENBLAS_NUM_THREADS": "2",
-            **({**shim_variables(folder, limit), **settings.variables} if variant.preload else {}),
+            **(shim_variables(folder, variant, limit) if variant.preload else {}),
+            **(settings.variables if variant.preload else {}),
             **case.variables,
             **variant.variables,
         }
@@ -82,6 +83,10 @@ def run_once(case: Case, variant: Variant, plain: Run | None, settings: Settings
         report = json.loads((folder / "report.json").read_text())
         stolen = machine.stolen_seconds() - stolen_before
         run = Run(**report, limit_bytes=limit, stolen_seconds=stolen, output=done.stdout)
+        # The monitor sees only the largest process. whole_job.py adds them up.
+        for rss, footprint in words_after("job_peak", run.output):
+            run.peak_rss_bytes = max(run.peak_rss_bytes, int(rss))
+            run.peak_footprint_bytes = max(run.peak_footprint_bytes, int(footprint))
         if run.status == 0:
             stats = [json.loads(path.read_text()) for path in folder.glob("stats-*.json")]
             run.processes = [process for each in stats for process in each["processes"]]

@@ -83,6 +83,12 @@ void json_put_count(struct json *json, const char *key, uint64_t count)
         output_add(json->out, "%" PRIu64, min_u64(count, INT64_MAX));
 }
 
+void json_put_signed(struct json *json, const char *key, int64_t value)
+{
+    start_value(json, key, false);
+    output_add(json->out, "%" PRId64, value);
+}
+
 void json_put_seconds(struct json *json, const char *key, uint64_t ns)
 {
     start_value(json, key, false);

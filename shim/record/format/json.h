@@ -23,6 +23,7 @@ void json_put_null(struct json *json, const char *key);
 
 /* UNBOUNDED becomes null. */
 void json_put_count(struct json *json, const char *key, uint64_t count);
+void json_put_signed(struct json *json, const char *key, int64_t value);
 void json_put_seconds(struct json *json, const char *key, uint64_t ns);
 
 /* With six decimal places. */

@@ -5,9 +5,9 @@ import re
 from functools import partial
 from pathlib import Path
 
-from ..measures import INTERCEPTED, TRAFFIC, each, together, wall_ratio
+from ..measures import INTERCEPTED, TRAFFIC, each, share, together, wall_ratio
 from ..model import BINARIES, MIB, PLAIN, SOURCES, SPILLWAY
-from ..model import BenchError, Case, Measure, Run, Scale, Variant, words_after
+from ..model import BenchError, Case, Measure, Scale, Variant
 
 HPCC_EXAMPLE = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt")
 ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1"}
@@ -21,20 +21,16 @@ def mpirun(ranks: int, *program: object) -> list[object]:
     return ["/usr/bin/python3", SOURCES / "whole_job.py", *launcher, *program]
 
 
-def job_peak(run: Run, with_cache: bool = False) -> int:
-    return int(words_after("job_peak", run.output)[0][with_cache])
-
-
 def within(limit: int, patience: float = 60) -> tuple[dict[str, Variant], list[Measure]]:
     memory = together(
         each("plain time", "s", lambda run, _: run.wall_seconds, variant=PLAIN),
-        each("plain peak RSS", "MiB", lambda run, _: job_peak(run) / MIB, variant=PLAIN),
-        each("job_limit / plain peak", "×", lambda _, plain: limit / job_peak(plain)),
-        each("peak RSS / job_limit", "×", lambda run, _: job_peak(run) / limit, 1.0, worst=True),
-        each("with page cache", "×", lambda run, _: job_peak(run, True) / limit, 1.15, worst=True),
+        each("plain peak RSS", "MiB", lambda run, _: run.peak_rss_bytes / MIB, variant=PLAIN),
+        each("job_limit / plain peak", "×", lambda _, plain: limit / plain.peak_rss_bytes),
+        share("peak RSS / job_limit", lambda run: run.peak_rss_bytes, 1.0),
+        share("with page cache", lambda run: run.peak_footprint_bytes, 1.15),
         each("spilled", "MiB", lambda run, _: run.peak_spilled_bytes / MIB),
     )
-    variant = Variant(variables={"SPILLWAY_JOB_LIMIT": str(limit)}, patience=patience)
+    variant = Variant(limit_bytes=limit, limit_variable="SPILLWAY_JOB_LIMIT", patience=patience)
     return {SPILLWAY: variant}, [memory, wall_ratio(), INTERCEPTED, TRAFFIC]
 
 

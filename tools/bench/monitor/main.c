@@ -4,11 +4,11 @@
  * Runs a command, measures it from outside, and writes the figures to REPORT as JSON. The command's
  * output is passed on. Lines "begin" and "end" in it mark "the call", which is measured apart.
  */
+#include "shim/record/format/json.h"
 #include "tools/bench/monitor/footprint.h"
 
 #include <err.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -25,6 +25,7 @@
 /* Sampling takes at most one part in SAMPLING_SHARE of one core, for each of its two kinds. */
 enum { SAMPLING_SHARE = 100, BLOCK_BYTES = 512, KIB = 1024 };
 static const double SHORTEST_GAP_SECONDS = 0.005;
+static const double ORPHAN_PATIENCE_SECONDS = 2;
 
 struct totals {
     double seconds;
@@ -70,6 +71,7 @@ static void sample(struct watch *watch)
         watch->next_file_count_seconds = next_turn(cpu_start);
     }
     const double cpu_start = seconds_on(CLOCK_THREAD_CPUTIME_ID);
+    subject_find_helper(&watch->subject);
     const uint64_t bytes = subject_footprint_bytes(&watch->subject);
     if (bytes > watch->peak_footprint_bytes)
         watch->peak_footprint_bytes = bytes;
@@ -77,10 +79,10 @@ static void sample(struct watch *watch)
     watch->next_sample_seconds = next_turn(cpu_start);
 }
 
-static struct totals totals_now(const struct subject *subject)
+static struct totals totals_now(struct subject *subject)
 {
-    return (struct totals){now(), subject_field(subject, "io", "read_bytes:"),
-                           subject_field(subject, "io", "write_bytes:")};
+    return (struct totals){now(), subject_disk_bytes(subject, "read_bytes:"),
+                           subject_disk_bytes(subject, "write_bytes:")};
 }
 
 static void take_line(struct watch *watch)
@@ -88,7 +90,7 @@ static void take_line(struct watch *watch)
     if (strcmp(watch->line, "begin") == 0) {
         watch->call_start = totals_now(&watch->subject);
         watch->anonymous_before_call_bytes =
-            subject_field(&watch->subject, "status", "RssAnon:") * KIB;
+            process_field(watch->subject.pid, "status", "RssAnon:") * KIB;
     } else if (strcmp(watch->line, "end") == 0) {
         const struct totals end = totals_now(&watch->subject);
         watch->call.seconds += end.seconds - watch->call_start.seconds;
@@ -155,9 +157,18 @@ static void follow_to_exit(struct watch *watch, int output_fd, double deadline_s
     }
 }
 
-static void put_count(FILE *report, const char *name, uint64_t value)
+/* The kernel's counts of disk traffic, with those of any helper that outlived its program. */
+static struct rusage usage_of_all(void)
 {
-    fprintf(report, ", \"%s\": %" PRIu64, name, value);
+    const double deadline_seconds = now() + ORPHAN_PATIENCE_SECONDS;
+    for (pid_t reaped = 0; reaped >= 0 && now() < deadline_seconds;) {
+        reaped = waitpid(-1, NULL, WNOHANG | __WALL);
+        if (reaped == 0)
+            poll(NULL, 0, 1);
+    }
+    struct rusage usage;
+    getrusage(RUSAGE_CHILDREN, &usage);
+    return usage;
 }
 
 static void finish(const struct watch *watch, const char *path, double start_seconds)
@@ -168,26 +179,29 @@ static void finish(const struct watch *watch, const char *path, double start_sec
         err(1, "wait4");
     const double wall_seconds = now() - start_seconds;
     const uint64_t rss_bytes = (uint64_t)usage.ru_maxrss * KIB;
+    const struct rusage all = usage_of_all();
 
-    FILE *report = fopen(path, "we");
-    if (!report)
+    struct output out = {.fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)};
+    if (out.fd < 0)
         err(1, "%s", path);
-    fprintf(report,
-            "{\"status\": %d, \"timed_out\": %s, \"wall_seconds\": %f, \"call_seconds\": %f",
-            WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status),
-            watch->timed_out ? "true" : "false", wall_seconds, watch->call.seconds);
-    put_count(report, "peak_rss_bytes", rss_bytes);
-    put_count(report, "peak_footprint_bytes",
-              watch->peak_footprint_bytes > rss_bytes ? watch->peak_footprint_bytes : rss_bytes);
-    put_count(report, "anonymous_before_call_bytes", watch->anonymous_before_call_bytes);
-    /* These are /proc/PID/io's counters, as they stood at exit. */
-    put_count(report, "read_bytes", (uint64_t)usage.ru_inblock * BLOCK_BYTES);
-    put_count(report, "written_bytes", (uint64_t)usage.ru_oublock * BLOCK_BYTES);
-    put_count(report, "call_read_bytes", watch->call.read_bytes);
-    put_count(report, "call_written_bytes", watch->call.written_bytes);
-    put_count(report, "samples", watch->samples);
-    fputs("}\n", report);
-    if (fclose(report) != 0)
+    struct json json = {.out = &out};
+    json_open(&json, NULL, '{');
+    json_put_signed(&json, "status", WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status));
+    json_put_flag(&json, "timed_out", watch->timed_out);
+    json_put_decimal(&json, "wall_seconds", wall_seconds);
+    json_put_decimal(&json, "call_seconds", watch->call.seconds);
+    json_put_count(&json, "peak_rss_bytes", rss_bytes);
+    json_put_count(&json, "peak_footprint_bytes",
+                   watch->peak_footprint_bytes > rss_bytes ? watch->peak_footprint_bytes
+                                                           : rss_bytes);
+    json_put_count(&json, "anonymous_before_call_bytes", watch->anonymous_before_call_bytes);
+    json_put_count(&json, "read_bytes", (uint64_t)all.ru_inblock * BLOCK_BYTES);
+    json_put_count(&json, "written_bytes", (uint64_t)all.ru_oublock * BLOCK_BYTES);
+    json_put_count(&json, "call_read_bytes", watch->call.read_bytes);
+    json_put_count(&json, "call_written_bytes", watch->call.written_bytes);
+    json_put_count(&json, "samples", watch->samples);
+    json_close(&json, '}');
+    if (!output_flush(&out) || close(out.fd) != 0)
         err(1, "%s", path);
 }
 
@@ -195,6 +209,7 @@ int main(int argc, char **argv)
 {
     if (argc < 5)
         errx(2, "usage: monitor REPORT SPILL_FOLDER TIMEOUT_SECONDS COMMAND...");
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
     const double start_seconds = now();
     int output_fd = -1;
     struct watch watch = {.subject = {.pid = start(argv + 4, &output_fd), .spill_folder = argv[2]}};

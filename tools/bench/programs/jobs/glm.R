@@ -1,0 +1,10 @@
+# glm.R ROWS: fits a linear model and then a logistic one, both by LINPACK's dqrls.
+rows <- as.integer(commandArgs(trailingOnly = TRUE)[1])
+predictors <- paste0("x", 1:40)
+set.seed(1)
+frame <- as.data.frame(sapply(predictors, function(name) rnorm(rows), simplify = FALSE))
+frame$y <- frame$x1 - 0.5 * frame$x2 + rnorm(rows)
+linear <- coef(lm(y ~ ., frame))
+frame$y <- as.integer(frame$y > 0)
+logistic <- coef(glm(y ~ ., binomial, frame))
+cat("answer", sprintf("%.15g", c(sum(linear), sum(logistic))), "\n")

@@ -79,3 +79,18 @@ def test_it_says_where_it_would_spill(spill_dir):
     said = doctor(f"--dirs={spill_dir}/absent:{spill_dir}")
     assert f"  {spill_dir}/absent is skipped: No such file or directory\n  {spill_dir} has " in said
     assert "no disk to spill to" in doctor("--dirs=/dev/shm", status=1)
+
+
+@pytest.mark.parametrize("scope, allowed", [(None, True), (1, True), (3, False)])
+def test_it_says_whether_yama_allows_a_pause(tmp_path, scope, allowed):
+    yama = tmp_path / "proc/sys/kernel/yama"
+    yama.mkdir(parents=True)
+    if scope:
+        (yama / "ptrace_scope").write_text(f"{scope}\n")
+    said = doctor(env={"SPILLWAY_PROC_ROOT": tmp_path})
+    assert ("allow a pause" in said, "ptrace_scope is 3" in said) == (allowed, not allowed)
+
+
+@pytest.mark.parametrize("flag", ["--guard=off"])
+def test_it_says_that_an_option_forbids_a_pause(flag):
+    assert "Pause\n  The option pause=off or guard=off forbids a pause." in doctor(flag)

@@ -23,9 +23,11 @@ static uint64_t gauge(enum gauge which)
 static void raise_peak(uint64_t *peak_bytes, uint64_t bytes)
 {
     uint64_t seen = __atomic_load_n(peak_bytes, __ATOMIC_RELAXED);
-    while (seen < bytes && !__atomic_compare_exchange_n(peak_bytes, &seen, bytes, true,
-                                                        __ATOMIC_RELAXED, __ATOMIC_RELAXED))
-        continue;
+    while (seen < bytes) {
+        if (__atomic_compare_exchange_n(peak_bytes, &seen, bytes, true, __ATOMIC_RELAXED,
+                                        __ATOMIC_RELAXED))
+            return;
+    }
 }
 
 static void raise_peak_spilled(void)

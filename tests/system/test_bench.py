@@ -97,8 +97,9 @@ def test_monitor_counts_the_helpers_cache_and_writes_once(tmp_path, spill_dir, e
     report = monitored(tmp_path, spill_dir, [PYTHON, "-c", WITH_HELPER, spill_dir, ending])
     cached_only_mib = (report["peak_footprint_bytes"] - report["peak_rss_bytes"]) / MIB
     assert cached_only_mib == pytest.approx(64, abs=6)
-    assert report["call_written_bytes"] / MIB == pytest.approx(64, abs=2)
-    assert report["written_bytes"] / MIB == pytest.approx(64, abs=2)
+    # The kernel also charges the filesystem's own blocks to the writer, 2 MiB at a time.
+    assert 64 <= report["call_written_bytes"] / MIB < 72
+    assert 64 <= report["written_bytes"] / MIB < 72
 
 
 def job_peak_mib(*command, **how):

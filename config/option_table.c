@@ -30,6 +30,9 @@ const struct option_row option_table[OPTION_COUNT] = {
     {"page_cache", OPTION_CHOICE, FIELD(page_cache), "auto|drop", "auto",
      "With auto, evicted pages stay in the page cache while the system and cgroup have room. "
      "With drop, they never do"},
+    {"pause", OPTION_CHOICE, FIELD(pause), "auto|on|off", "auto",
+     "With auto, the program is paused to swap its memory where that is safe. With on, that is "
+     "done under MPI or a GPU too"},
     {"profile", OPTION_INPUT_FILE, FIELD(profile), "FILE", "none",
      "Profile of this host, from spillway calibrate"},
     {"config", OPTION_INPUT_FILE, FIELD(config), "FILE", "none",

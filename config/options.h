@@ -12,6 +12,7 @@
 
 enum when_full { WHEN_FULL_TRY, WHEN_FULL_FAIL };
 enum page_cache { PAGE_CACHE_AUTO, PAGE_CACHE_DROP };
+enum pause_mode { PAUSE_AUTO, PAUSE_ON, PAUSE_OFF };
 enum stats_mode { STATS_AUTO, STATS_OFF, STATS_FILE };
 
 /* Unset sizes are UNBOUNDED, and unset texts are empty. Paths are absolute. */
@@ -25,6 +26,7 @@ struct options {
     uint64_t spill_limit_bytes;
     enum when_full when_full;
     enum page_cache page_cache;
+    enum pause_mode pause;
     enum stats_mode stats;
     unsigned verbose;
     bool record_is_temporary;     /* `record` is only for the `spillway run` that waits for us */

@@ -27,6 +27,14 @@ struct budget_inputs budget_no_inputs(void)
     };
 }
 
+void budget_inputs_hold(struct budget_inputs *inputs, uint64_t bytes)
+{
+    inputs->held_bytes = add_u64(inputs->held_bytes, bytes);
+    inputs->system_available_bytes = bound_less(inputs->system_available_bytes, bytes);
+    inputs->cgroup_available_bytes = bound_less(inputs->cgroup_available_bytes, bytes);
+    inputs->job_available_bytes = bound_less(inputs->job_available_bytes, bytes);
+}
+
 uint64_t budget_reserve(struct guard guard, uint64_t headroom_bytes)
 {
     if (guard.kind >= GUARD_OFF || headroom_bytes == UNBOUNDED)

@@ -52,6 +52,10 @@ struct budget {
 
 /* Inputs with every bound unset and the balanced guard. */
 struct budget_inputs budget_no_inputs(void);
+
+/* Counts more memory as held, and so as no longer available. */
+void budget_inputs_hold(struct budget_inputs *inputs, uint64_t bytes);
+
 struct budget budget_plan(const struct budget_inputs *inputs);
 uint64_t budget_reserve(struct guard guard, uint64_t headroom_bytes);
 

@@ -1,6 +1,7 @@
 #include "planner/placement.h"
 
 #include "planner/bisect.h"
+#include "planner/swap_bounds.h"
 
 static uint64_t window_of(uint64_t total_bytes)
 {
@@ -22,6 +23,17 @@ struct placement placement_plan(const struct budget *budget, uint64_t data_room_
     placement.fits_heap_without_window =
         request_bytes <= min_u64(budget->automatic_bytes, data_room_bytes);
     return placement;
+}
+
+bool placement_fits_with_swap(const struct budget *budget, const struct swap_demand *demand)
+{
+    const struct capacity capacity = capacity_of(budget);
+    const uint64_t room_bytes =
+        bound_less(swap_resident_bytes(capacity), budget->inputs.held_bytes);
+    const uint64_t beside_bytes =
+        min_u64(sub_u64(demand->all_bytes, demand->block_bytes), swap_floor_bytes(capacity.bytes));
+    return add_u64(demand->block_bytes, beside_bytes) <= room_bytes &&
+           sub_u64(demand->all_bytes, room_bytes) <= demand->disk_bytes;
 }
 
 /* The first term is for small allocations and stacks. */

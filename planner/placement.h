@@ -18,6 +18,19 @@ struct placement {
 struct placement placement_plan(const struct budget *budget, uint64_t data_room_bytes,
                                 uint64_t request_bytes);
 
+/* What an allocation asks of a process that can swap. */
+struct swap_demand {
+    uint64_t block_bytes;
+    uint64_t all_bytes;  /* the block, and all other memory that could be swapped */
+    uint64_t disk_bytes; /* what the disks could take of that */
+};
+
+/*
+ * Whether it goes to the heap although it does not fit beside the rest. It does if it could be
+ * resident, and the disks have room for what must then leave. The budget holds only fixed memory.
+ */
+bool placement_fits_with_swap(const struct budget *budget, const struct swap_demand *demand);
+
 /* What the heap must leave of RLIMIT_DATA, with this many OpenBLAS buffers still to be mapped. */
 uint64_t placement_data_kept_bytes(uint64_t blas_buffers);
 

@@ -1,6 +1,7 @@
 #include "shim/alloc/allocate.h"
 
 #include "config/settings.h"
+#include "shim/alloc/admit.h"
 #include "shim/alloc/attributes.h"
 #include "shim/alloc/deep_binding.h"
 #include "shim/alloc/explain.h"
@@ -12,8 +13,13 @@
 #include "shim/os/reentry_guard.h"
 #include "shim/pager/governor.h"
 #include "shim/record/record.h"
+#include "shim/swap/as_anonymous.h"
+#include "shim/swap/swapped.h"
+#include "shim/swap/watcher.h"
 
 #define COPY_STEP_BYTES (8 * MIB)
+/* From this size on, glibc always unmaps a block that is freed. */
+#define LEAST_OWN_MAPPING_BYTES (32 * MIB)
 /* A block that grows in small steps gets this part of its size ahead, so most steps are free. */
 #define GROWTH_PART 64
 
@@ -64,7 +70,7 @@ static void *ask_heap(const struct order *order)
 {
     const struct request *request = &order->request;
     if (order->heap_block)
-        return heap.realloc(order->heap_block, request->bytes);
+        return anonymous_realloc(order->heap_block, request->bytes);
     if (request->alignment)
         return heap.memalign(request->alignment, request->bytes);
     return request->zeroed ? heap.calloc(1, request->bytes) : heap.malloc(request->bytes);
@@ -84,6 +90,9 @@ static void *place_on_heap(const struct order *order, uint64_t admitted_bytes)
     else if (was_tracked)
         track(&old);
     budget_settle(admitted_bytes);
+    if (start)
+        swap_note_use(start, order->request.bytes);
+    watcher_note_heap(allocation_table_totals().granted_bytes);
     return start;
 }
 
@@ -126,7 +135,11 @@ static void *place(const struct order *order)
 {
     const uint64_t bytes = order->request.bytes;
     const uint64_t new_bytes = sub_u64(bytes, order->kept_bytes);
-    const struct admission admission = budget_admit(new_bytes, 0);
+    /* A swapped block is copied whenever it grows, but one in a pool grows where it lies. */
+    const bool is_swapped =
+        order->heap_block && may_be_swapped(order->heap_block, order->kept_bytes);
+    const struct admission admission = admit_to_heap(
+        (struct heap_growth){.bytes = new_bytes, .block_bytes = is_swapped ? UNBOUNDED : bytes});
     const struct placement *placement = &admission.placement;
     void *start = placement->fits_heap ? place_on_heap(order, new_bytes) : NULL;
     if (start || settings()->guard.kind == GUARD_OFF)
@@ -195,7 +208,7 @@ static void *reallocate_spilled(struct allocation *old, size_t bytes)
 static void *shrink_on_heap(struct allocation old, size_t bytes)
 {
     untrack(old.start, &old);
-    char *start = heap.realloc(old.start, bytes);
+    char *start = anonymous_realloc(old.start, bytes);
     if (start) {
         /* One page less, in case the block has moved within its pages. */
         const uint64_t prefix_bytes = min_u64(
@@ -224,7 +237,7 @@ static void *resize(void *pointer, struct allocation *old, size_t bytes)
     if (bytes <= old->bytes)
         return shrink_on_heap(*old, bytes);
     if (bytes < settings()->threshold_bytes)
-        return heap.realloc(pointer, bytes);
+        return anonymous_realloc(pointer, bytes);
     return place(&(struct order){.request = {.bytes = bytes},
                                  .heap_block = pointer,
                                  .kept_bytes = old->bytes,
@@ -251,6 +264,8 @@ bool release_if_large(void *pointer)
     if (allocation.region.start) {
         region_give_back(&allocation.region);
     } else {
+        if (allocation.bytes < LEAST_OWN_MAPPING_BYTES)
+            anonymous_forget(pointer, allocation.bytes);
         heap.free(pointer);
         budget_heap_freed();
     }

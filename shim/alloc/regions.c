@@ -18,26 +18,13 @@
 #define FIRST_POOL_BYTES (4 * GIB)
 #define SMALL_REGIONS_PER_POOL 16384
 
-/* Held over disk reservations, so only threads that spill ever wait for it. */
-static struct lock lock = LOCK_INITIALIZER(LOCK_REGIONS);
-
-void regions_lock(void)
-{
-    lock_take(&lock);
-}
-
-void regions_unlock(void)
-{
-    lock_release(&lock);
-}
-
 void regions_release_unused(void)
 {
     /* The lock's holder may be waiting for a slow disk, and there will be another chance. */
-    if (spares_bytes() == 0 || !lock_try(&lock))
+    if (spares_bytes() == 0 || !disks_try_lock())
         return;
     spares_release_unused();
-    regions_unlock();
+    disks_unlock();
 }
 
 /* Under the lock. Measuring walks every region of a pool, so only the one that changed is. */
@@ -168,7 +155,7 @@ bool region_take(uint64_t bytes, bool wants_zeroes, struct region *region,
 {
     const bool large = bytes >= LARGE_REGION_BYTES;
     bytes = round_up(bytes, large ? CHUNK_BYTES : page_bytes());
-    regions_lock();
+    disks_lock();
     /* A region with one spare chunk is cleared whole, which would touch all of a large one. */
     if (wants_zeroes && large && spares_bytes() > 0 &&
         (bytes / 2 > spares_bytes() || !spares_are_resident()))
@@ -180,7 +167,7 @@ bool region_take(uint64_t bytes, bool wants_zeroes, struct region *region,
     }
     if (taken && large)
         read_around_begin(chunks_under(region->start, bytes));
-    regions_unlock();
+    disks_unlock();
     return taken;
 }
 
@@ -189,7 +176,7 @@ bool region_extend(struct region *region, uint64_t bytes)
     struct pool *pool = pool_touching(region->start, 1);
     const uint64_t offset = pool_offset(pool, region->start);
     bytes = round_up(bytes, CHUNK_BYTES);
-    regions_lock();
+    disks_lock();
     bool grown = pool->use == POOL_FOR_LARGE && !pool->sealed &&
                  suballocator_resize(&pool->space, offset, bytes) == SUBALLOCATOR_OK;
     const uint64_t more_bytes = bytes - region->bytes;
@@ -205,7 +192,7 @@ bool region_extend(struct region *region, uint64_t bytes)
         region->bytes = bytes;
         read_around_begin(chunks_under(region->start, bytes));
     }
-    regions_unlock();
+    disks_unlock();
     return grown;
 }
 
@@ -216,13 +203,13 @@ void region_give_back(const struct region *region)
     const uint64_t offset = pool_offset(pool, region->start);
     const bool is_reusable = attributes_reset(region->start, region->bytes);
     dma_announce_free(region->start, region->bytes);
-    regions_lock();
+    disks_lock();
     reservation_give_back(pool, offset, region->bytes);
     if (is_reusable)
         suballocator_free(&pool->space, offset);
     spilled_total_subtract(region->bytes);
     report_free_space(pool);
-    regions_unlock();
+    disks_unlock();
 }
 
 /* Only pages that were touched can hold anything. */
@@ -259,7 +246,7 @@ static int move_over(struct pool *pool, char *start)
 bool region_replace(char *start, uint64_t bytes, struct disk_search *search)
 {
     bool replaced = false;
-    regions_lock();
+    disks_lock();
     *search = disks_survey();
     for (size_t disk = 0; !replaced && disks_choose(search, bytes, &disk);) {
         struct pool *pool = NULL;
@@ -278,6 +265,6 @@ bool region_replace(char *start, uint64_t bytes, struct disk_search *search)
         report_free_space(pool_touching(start, 1));
         read_around_begin(chunks_under(start, bytes));
     }
-    regions_unlock();
+    disks_unlock();
     return replaced;
 }

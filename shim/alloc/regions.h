@@ -27,8 +27,4 @@ bool region_replace(char *start, uint64_t bytes, struct disk_search *search);
 /* Gives back the spares that no region has taken for a while. */
 void regions_release_unused(void);
 
-/* For fork(): no region comes or goes in between. Taken before any other lock of ours. */
-void regions_lock(void);
-void regions_unlock(void);
-
 #endif

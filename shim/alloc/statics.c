@@ -1,6 +1,7 @@
 #include "shim/alloc/statics.h"
 
 #include "config/settings.h"
+#include "shim/alloc/admit.h"
 #include "shim/alloc/explain.h"
 #include "shim/alloc/regions.h"
 #include "shim/budget/allocation_table.h"
@@ -60,7 +61,8 @@ static void place(uintptr_t start, uintptr_t end)
     const struct allocation area = {.start = (char *)start,
                                     .bytes = end - start,
                                     .site = record_site_static((const void *)start)};
-    const struct admission admission = budget_admit(area.bytes, area.bytes);
+    const struct admission admission = admit_to_heap((struct heap_growth){
+        .bytes = area.bytes, .data_credit_bytes = area.bytes, .block_bytes = area.bytes});
     const bool fits = admission.placement.fits_heap;
     const bool spilled = !fits && spill(&area, &admission);
     if (!spilled) {

@@ -3,6 +3,7 @@
 #include "config/settings.h"
 #include "planner/check.h"
 #include "shim/budget/reading.h"
+#include "shim/budget/swap_footing.h"
 #include "shim/loader/blas_probe.h"
 #include "shim/loader/loader.h"
 #include "shim/os/clock.h"
@@ -57,7 +58,7 @@ static struct budget_inputs live_inputs(void)
     inputs.cgroup_available_bytes = reading.shares.cgroup_bytes;
     inputs.limit_bytes = options->limit_bytes;
     inputs.job_available_bytes = reading.shares.job_bytes;
-    inputs.promised_bytes = own_promised_bytes(&own);
+    inputs.promised_bytes = reading.can_swap ? 0 : own_promised_bytes(&own);
     inputs.leased_bytes = leased_bytes;
     return inputs;
 }
@@ -79,7 +80,7 @@ static void publish(const struct budget *budget)
     const uint64_t margin = known ? margin_of(budget) : MARGIN_BYTES;
     const uint64_t outer_bytes = min_u64(reading.shares.system_bytes, reading.shares.cgroup_bytes);
     published.margin_bytes = margin;
-    published.held_bytes = reading.claim.held_bytes;
+    published.held_bytes = reading.claim.held_bytes + reading.claim.swappable_bytes;
     published.ceiling_bytes =
         bound_less(add_u64(reading.claim.held_bytes, budget->headroom_bytes), margin);
     /* A loop maps cached pages faster than any poll, so RSS must have room for all of them. */
@@ -89,7 +90,8 @@ static void publish(const struct budget *budget)
     published.has_pinned_pages =
         reading.snapshot.pinned_bytes != 0 && reading.snapshot.pinned_bytes != UNBOUNDED;
     record_budget(budget);
-    record_gauge(GAUGE_PROMISED_BYTES, budget->inputs.promised_bytes);
+    budget_capacity_set(capacity_of(budget));
+    record_gauge(GAUGE_PROMISED_BYTES, own_promised_bytes(&own));
 }
 
 /* Unless another thread has just taken one that began after this was called. */
@@ -143,6 +145,7 @@ static bool refresh(uint64_t asked_bytes)
     lock_take(&lock);
     const uint64_t growth_bytes = add_u64(granted_since(), asked_bytes);
     const bool is_due = reading_is_older_than(READING_LIFE_NS) ||
+                        reading.can_swap != swap_footing().can_swap ||
                         (outgrows_reading(growth_bytes) && !was_claimed(growth_bytes));
     lock_release(&lock);
     if (is_due)
@@ -219,8 +222,7 @@ static void lower_to_heap_share(struct budget_inputs *inputs)
 }
 
 struct heap_request {
-    uint64_t bytes;
-    uint64_t data_credit_bytes;
+    struct heap_growth growth;
     uint64_t blas_threads;
     bool is_admitted;
     bool is_unclaimed; /* it is large, and the reading did not tell the neighbours of it */
@@ -230,28 +232,43 @@ struct heap_request {
 static struct admission decide(struct heap_request *request)
 {
     lock_take(&lock);
-    own.admitted_bytes -= request->is_admitted ? request->bytes : 0;
+    own.admitted_bytes -= request->is_admitted ? request->growth.bytes : 0;
     struct budget_inputs inputs = live_inputs();
+    const struct budget with_swap = budget_plan(&inputs);
+    if (reading.can_swap) { /* this is the rule for when nothing can be swapped */
+        budget_inputs_hold(&inputs, reading.claim.swappable_bytes);
+        inputs.promised_bytes = own_promised_bytes(&own);
+    }
     lower_to_heap_share(&inputs);
-    struct admission admission = {.budget = budget_plan(&inputs),
-                                  .snapshot = reading.snapshot,
-                                  .data_room_bytes =
-                                      data_room(request->blas_threads, request->data_credit_bytes)};
+    struct admission admission = {
+        .budget = budget_plan(&inputs),
+        .snapshot = reading.snapshot,
+        .data_room_bytes = data_room(request->blas_threads, request->growth.data_credit_bytes)};
     admission.placement =
-        placement_plan(&admission.budget, admission.data_room_bytes, request->bytes);
+        placement_plan(&admission.budget, admission.data_room_bytes, request->growth.bytes);
+    if (reading.can_swap && !admission.placement.fits_heap)
+        admission.placement.fits_heap =
+            placement_fits_with_swap(
+                &with_swap,
+                &(struct swap_demand){.block_bytes = request->growth.block_bytes,
+                                      .all_bytes = max_u64(allocation_table_totals().granted_bytes,
+                                                           reading.claim.swappable_bytes) +
+                                                   own.admitted_bytes + request->growth.bytes,
+                                      .disk_bytes = request->growth.disk_bytes}) &&
+            request->growth.bytes <= admission.data_room_bytes;
     request->is_admitted = admission.placement.fits_heap;
-    request->is_unclaimed =
-        outgrows_reading(request->bytes) && !was_claimed(granted_since() + request->bytes);
-    own.admitted_bytes += request->is_admitted ? request->bytes : 0;
+    request->is_unclaimed = outgrows_reading(request->growth.bytes) &&
+                            !was_claimed(granted_since() + request->growth.bytes);
+    own.admitted_bytes += request->is_admitted ? request->growth.bytes : 0;
     lock_release(&lock);
     return admission;
 }
 
-struct admission budget_admit(uint64_t bytes, uint64_t data_credit_bytes)
+struct admission budget_admit(struct heap_growth growth)
 {
+    const uint64_t bytes = growth.bytes;
     CHECK(lock_none_is_held());
-    struct heap_request request = {.bytes = bytes,
-                                   .data_credit_bytes = data_credit_bytes,
+    struct heap_request request = {.growth = growth,
                                    .blas_threads = blas_threads_under_data_limit()};
     refresh(bytes);
     struct admission admission = decide(&request);
@@ -288,10 +305,15 @@ void budget_spilled(void)
         take_reading();
 }
 
-struct budget_inputs budget_inputs_now(void)
+struct budget_inputs budget_inputs_now(uint64_t operand_bytes, uint64_t buffer_bytes)
 {
     lock_take(&lock);
-    const struct budget_inputs inputs = live_inputs();
+    struct budget_inputs inputs = live_inputs();
+    if (reading.can_swap)
+        budget_inputs_hold(&inputs,
+                           operand_bytes +
+                               min_u64(sub_u64(reading.claim.swappable_bytes, operand_bytes),
+                                       swap_floor_bytes(budget_capacity().bytes) + buffer_bytes));
     lock_release(&lock);
     return inputs;
 }
@@ -356,6 +378,11 @@ struct window budget_window(void)
         .keeps_page_cache = spilled_total_bytes() < published.cache_room_bytes &&
                             (distrust_ns == 0 || clock_now_ns() > distrust_ns),
     };
+}
+
+uint64_t budget_leased_bytes(void)
+{
+    return leased_bytes;
 }
 
 bool budget_saw_pinned_pages(void)

@@ -15,12 +15,18 @@ struct admission {
     uint64_t data_room_bytes;
 };
 
+struct heap_growth {
+    uint64_t bytes;
+    uint64_t data_credit_bytes; /* of those, what counts against RLIMIT_DATA already */
+    uint64_t block_bytes;       /* the whole block, if it is one that grows */
+    uint64_t disk_bytes;        /* the most that could be swapped */
+};
+
 /*
- * Decides on `bytes` more of heap. If they fit, they count from now until budget_settle(), which
- * the caller calls once the allocation is in the table, or has failed. `data_credit_bytes` of them
- * already count against RLIMIT_DATA. May ask the loader, so never under a lock.
+ * If the bytes fit, they count from now until budget_settle(), which the caller calls once the
+ * allocation is in the table, or has failed. May ask the loader, so never under a lock.
  */
-struct admission budget_admit(uint64_t bytes, uint64_t data_credit_bytes);
+struct admission budget_admit(struct heap_growth growth);
 void budget_settle(uint64_t admitted_bytes);
 void budget_heap_freed(void);
 
@@ -29,8 +35,11 @@ void budget_spilled(void);
 
 /* Calls: these six are for leases.c. The first three make no system call. */
 
-/* The planner's inputs, from the last reading. */
-struct budget_inputs budget_inputs_now(void);
+/*
+ * The planner's inputs, from the last reading. Memory that can be swapped does not count as held,
+ * but for the floor, the call's operands that it uses where they lie, and the BLAS's buffers.
+ */
+struct budget_inputs budget_inputs_now(uint64_t operand_bytes, uint64_t buffer_bytes);
 
 /* What RLIMIT_AS leaves for all workspace, once the BLAS has mapped its buffers; or UNBOUNDED. */
 uint64_t budget_address_room(uint64_t buffer_bytes);
@@ -51,8 +60,9 @@ void budget_workspace_changed(int64_t bytes);
 
 /* The governor. */
 
-/* Takes no lock. */
+/* These two take no lock. */
 struct window budget_window(void);
+uint64_t budget_leased_bytes(void);
 
 /* Reads the limits again if the last reading is old. True if the promised bytes are now exact. */
 bool budget_refresh(void);

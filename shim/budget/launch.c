@@ -89,3 +89,8 @@ struct launch launch_read(void)
     read_rank(&launch);
     return launch;
 }
+
+bool launch_has_peers(void)
+{
+    return launch_read().ranks > 0 || launcher_world_rank() > 0;
+}

@@ -2,6 +2,7 @@
 #ifndef SPILLWAY_BUDGET_LAUNCH_H
 #define SPILLWAY_BUDGET_LAUNCH_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #define LAUNCH_MOST_RANKS 1024
@@ -14,5 +15,8 @@ struct launch {
 
 /* Reads the environment, and allocates nothing. */
 struct launch launch_read(void);
+
+/* Whether a launcher started other ranks beside this one, here or elsewhere. */
+bool launch_has_peers(void);
 
 #endif

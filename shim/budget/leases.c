@@ -62,7 +62,9 @@ static uint64_t charged_already(const struct lease *lease, uint64_t held_bytes)
 /* The inputs for a call, as if no other had a lease. */
 static struct budget_inputs inputs_for_call(const struct lease *lease)
 {
-    struct budget_inputs inputs = budget_inputs_now();
+    struct budget_inputs inputs = budget_inputs_now(
+        lease->heap_bytes,
+        lease->resident_bytes + (lease->first_held_bytes ? lease->fixed_bytes : 0));
     const uint64_t resident_bytes = charged_already(lease, inputs.held_bytes);
     inputs.held_bytes -= resident_bytes;
     inputs.system_available_bytes = add_u64(inputs.system_available_bytes, resident_bytes);

@@ -12,6 +12,7 @@ struct lease {
     uint64_t resident_bytes;   /* the part that the BLAS has already taken, and so is in RSS */
     uint64_t fixed_bytes;      /* what every block is charged for the BLAS's threads */
     uint64_t first_held_bytes; /* what the process held at the first block; 0 until then */
+    uint64_t heap_bytes;       /* what the call needs resident of memory that can be swapped */
     uint64_t buffer_bytes;     /* the addresses that the BLAS maps for itself, if it has not yet */
     bool long_lived;           /* a blocked call, which can narrow to make room for another */
 };

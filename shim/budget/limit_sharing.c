@@ -16,7 +16,7 @@
 enum scope { SCOPE_SYSTEM, SCOPE_CGROUP, SCOPE_JOB };
 
 /* What the shares of all scopes are worked out from. */
-struct view {
+struct standing {
     const struct claim *claim;
     struct peer self;
     struct peers peers;
@@ -94,24 +94,24 @@ static struct sharer as_sharer(const struct peer *peer, enum scope scope)
                            elastic_bytes, peer->wanted_bytes};
 }
 
-static void seat_peers(struct table *table, const struct view *view, enum scope scope)
+static void seat_peers(struct table *table, const struct standing *standing, enum scope scope)
 {
-    const struct claim *claim = view->claim;
+    const struct claim *claim = standing->claim;
     table->sharers[0] =
         (struct sharer){add_u64(claim->held_bytes, claim->promised_bytes), 0, UNBOUNDED};
     table->count = 1;
     table->others_anonymous_bytes = 0;
-    memset(table->seat_of_rank, 0, view->self.ranks * sizeof *table->seat_of_rank);
-    for (size_t i = 0; i < view->peers.count; i++) {
-        const struct peer *peer = &view->peers.list[i];
-        if (is_other_rank(peer, &view->self))
+    memset(table->seat_of_rank, 0, standing->self.ranks * sizeof *table->seat_of_rank);
+    for (size_t i = 0; i < standing->peers.count; i++) {
+        const struct peer *peer = &standing->peers.list[i];
+        if (is_other_rank(peer, &standing->self))
             process.rank_was_seen[peer->rank] = true;
-        if (!is_in_scope(peer, &view->self, scope))
+        if (!is_in_scope(peer, &standing->self, scope))
             continue;
         table->others_anonymous_bytes += peer->anonymous_bytes;
         const struct sharer sharer = as_sharer(peer, scope);
         /* Of a wrapper and its program, the one that has spilled or holds more stands for both. */
-        if (is_other_rank(peer, &view->self)) {
+        if (is_other_rank(peer, &standing->self)) {
             uint16_t *seat = &table->seat_of_rank[peer->rank];
             const struct sharer *seated = &table->sharers[*seat];
             if (*seat == 0 || sharer.wanted_bytes != 0 ||
@@ -123,14 +123,15 @@ static void seat_peers(struct table *table, const struct view *view, enum scope 
 }
 
 /* Ranks run the same program under the same options, so each may come to want what we could. */
-static void make_ranks_want(struct table *table, const struct view *view)
+static void make_ranks_want(struct table *table, const struct standing *standing)
 {
-    for (uint32_t rank = 0; rank < view->self.ranks; rank++) {
+    for (uint32_t rank = 0; rank < standing->self.ranks; rank++) {
         if (table->seat_of_rank[rank] != 0)
-            table->sharers[table->seat_of_rank[rank]].wanted_bytes = view->ceiling_bytes;
-        else if (rank != view->self.rank && view->expects_late_ranks &&
+            table->sharers[table->seat_of_rank[rank]].wanted_bytes = standing->ceiling_bytes;
+        else if (rank != standing->self.rank && standing->expects_late_ranks &&
                  !process.rank_was_seen[rank])
-            table->sharers[table->count++] = (struct sharer){.wanted_bytes = view->ceiling_bytes};
+            table->sharers[table->count++] =
+                (struct sharer){.wanted_bytes = standing->ceiling_bytes};
     }
 }
 
@@ -138,79 +139,81 @@ static void make_ranks_want(struct table *table, const struct view *view)
  * `bytes` is the limit itself for a job, and otherwise what this process could have if it were
  * alone. Lowers `heap_bytes` to this scope's part.
  */
-static uint64_t share_in(const struct view *view, enum scope scope, uint64_t bytes,
+static uint64_t share_in(const struct standing *standing, enum scope scope, uint64_t bytes,
                          uint64_t *heap_bytes)
 {
     static struct table table;
     if (bytes == UNBOUNDED)
         return UNBOUNDED;
-    const uint64_t held_bytes = view->claim->held_bytes;
-    seat_peers(&table, view, scope);
+    const uint64_t held_bytes = standing->claim->held_bytes;
+    seat_peers(&table, standing, scope);
     if (scope != SCOPE_JOB)
         bytes = add_u64(bytes, add_u64(held_bytes, table.others_anonymous_bytes));
     const uint64_t elastic_bytes = share_with_window(bytes, table.sharers, table.count);
-    make_ranks_want(&table, view);
+    make_ranks_want(&table, standing);
     const uint64_t kept_bytes =
         min_u64(elastic_bytes, share_by_level(bytes, table.sharers, table.count));
     *heap_bytes = min_u64(*heap_bytes, bound_less(kept_bytes, held_bytes));
     return bound_less(elastic_bytes, held_bytes);
 }
 
-static struct view view_of(const struct snapshot *snapshot, const struct claim *claim)
+static struct standing standing_of(const struct snapshot *snapshot, const struct claim *claim)
 {
     const struct options *options = settings();
     read_launch_once();
-    struct view view = {.claim = claim,
-                        .self = identity(snapshot->cgroup_id),
-                        .ceiling_bytes =
-                            min_u64(min_u64(options->limit_bytes, options->job_limit_bytes),
-                                    snapshot->cgroup_limit_bytes),
-                        .expects_late_ranks = clock_now_ns() - process.started_ns < LATE_RANK_NS};
+    struct standing standing = {
+        .claim = claim,
+        .self = identity(snapshot->cgroup_id),
+        .ceiling_bytes = min_u64(min_u64(options->limit_bytes, options->job_limit_bytes),
+                                 snapshot->cgroup_limit_bytes),
+        .expects_late_ranks = clock_now_ns() - process.started_ns < LATE_RANK_NS};
     if (snapshot->rss_anonymous_bytes != UNBOUNDED)
-        view.self.anonymous_bytes = snapshot->rss_anonymous_bytes;
+        standing.self.anonymous_bytes = snapshot->rss_anonymous_bytes;
     /* At most, all of its spilled data is resident, with a copy of it in workspace. */
-    if (claim->spilled_bytes > 0)
-        view.self.wanted_bytes =
-            min_u64(view.ceiling_bytes, add_u64(add_u64(claim->held_bytes, claim->promised_bytes),
-                                                mul_u64(2, claim->spilled_bytes)));
-    view.self.promised_bytes = claim->promised_bytes;
-    view.self.workspace_bytes = claim->workspace_bytes;
-    view.self.spill_bytes = claim->spill_bytes;
-    return view;
+    if (claim->spilled_bytes + claim->demand_bytes > 0)
+        standing.self.wanted_bytes =
+            min_u64(standing.ceiling_bytes,
+                    add_u64(add_u64(claim->held_bytes, claim->promised_bytes) + claim->demand_bytes,
+                            mul_u64(2, claim->spilled_bytes)));
+    standing.self.promised_bytes = claim->promised_bytes;
+    standing.self.workspace_bytes = claim->workspace_bytes + claim->swappable_bytes;
+    standing.self.spill_bytes = claim->spill_bytes;
+    return standing;
 }
 
 void limit_sharing_post(const struct snapshot *snapshot, const struct claim *claim)
 {
     const int saved_errno = errno;
-    const struct view view = view_of(snapshot, claim);
-    peer_claims_post(&view.self);
+    const struct standing standing = standing_of(snapshot, claim);
+    peer_claims_post(&standing.self);
     errno = saved_errno;
 }
 
 struct shares limit_sharing_shares(const struct snapshot *snapshot, const struct claim *claim)
 {
     const int saved_errno = errno;
-    struct view view = view_of(snapshot, claim);
+    struct standing standing = standing_of(snapshot, claim);
     uint64_t job_limit_bytes = settings()->job_limit_bytes;
-    if (peer_claims_post(&view.self)) {
-        view.peers = peer_claims_read();
+    if (peer_claims_post(&standing.self)) {
+        standing.peers = peer_claims_read();
     } else if (job_limit_bytes != UNBOUNDED) {
         MESSAGE_ONCE("can't see the job's other processes (%s), so job_limit is split evenly among "
                      "the ranks.",
                      error_text(errno));
-        job_limit_bytes /= max_u64(1, view.self.ranks);
-        view.expects_late_ranks = false;
+        job_limit_bytes /= max_u64(1, standing.self.ranks);
+        standing.expects_late_ranks = false;
     }
 
     /* MemAvailable counts dirty file pages already, but a cgroup's allowance does not. */
     const uint64_t own_dirty_bytes = min_u64(claim->spill_bytes, snapshot->cgroup_dirty_bytes);
-    const uint64_t system_bytes = add_u64(snapshot->system_available_bytes, claim->workspace_bytes);
+    const uint64_t elastic_bytes = claim->workspace_bytes + claim->swappable_bytes;
+    const uint64_t system_bytes = add_u64(snapshot->system_available_bytes, elastic_bytes);
     const uint64_t cgroup_bytes =
-        add_u64(snapshot->cgroup_available_bytes, add_u64(claim->workspace_bytes, own_dirty_bytes));
-    struct shares shares = {.heap_bytes = UNBOUNDED, .is_alone = view.peers.count == 0};
-    shares.system_bytes = share_in(&view, SCOPE_SYSTEM, system_bytes, &shares.heap_bytes);
-    shares.cgroup_bytes = share_in(&view, SCOPE_CGROUP, cgroup_bytes, &shares.heap_bytes);
-    shares.job_bytes = share_in(&view, SCOPE_JOB, job_limit_bytes, &shares.heap_bytes);
+        add_u64(snapshot->cgroup_available_bytes, add_u64(elastic_bytes, own_dirty_bytes));
+    struct shares shares = {.heap_bytes = UNBOUNDED, .is_alone = standing.peers.count == 0};
+    shares.system_bytes = share_in(&standing, SCOPE_SYSTEM, system_bytes, &shares.heap_bytes);
+    shares.cgroup_bytes = share_in(&standing, SCOPE_CGROUP, cgroup_bytes, &shares.heap_bytes);
+    shares.job_bytes = share_in(&standing, SCOPE_JOB, job_limit_bytes, &shares.heap_bytes);
     errno = saved_errno;
     return shares;
 }

@@ -12,6 +12,9 @@ struct claim {
     uint64_t workspace_bytes; /* anonymous, but given back when the share shrinks */
     uint64_t spill_bytes;     /* resident spill pages */
     uint64_t spilled_bytes;   /* resident or not: a process with any can use more memory */
+    /* The rest is 0 unless the process can swap. `held_bytes` is then only its fixed memory. */
+    uint64_t swappable_bytes; /* anonymous and resident */
+    uint64_t demand_bytes;    /* all that it would have resident, given the room */
 };
 
 /* What this process may have beyond `held_bytes`, from each shared limit; or UNBOUNDED. */

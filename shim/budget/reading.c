@@ -1,5 +1,6 @@
 #include "shim/budget/reading.h"
 
+#include "shim/budget/swap_footing.h"
 #include "shim/os/clock.h"
 
 /* Neighbours are told of a change in our promises once it comes to this. */
@@ -28,7 +29,8 @@ uint64_t own_promised_bytes(const struct own_counts *own)
 /* To neighbours, workspace that is leased but not yet mapped is one more promise. */
 static uint64_t promised_in_claim(const struct own_counts *own)
 {
-    return own_promised_bytes(own) + sub_u64(own->long_leased_bytes, told_workspace_bytes);
+    const uint64_t heap_bytes = swap_footing().can_swap ? 0 : own_promised_bytes(own);
+    return heap_bytes + sub_u64(own->long_leased_bytes, told_workspace_bytes);
 }
 
 static uint64_t untracked_bytes(const struct own_counts *own, const struct reading *reading)
@@ -61,11 +63,29 @@ static void read_memory(const struct own_counts *own, struct reading *reading)
     survey.untracked_bytes = untracked_bytes(own, reading);
 }
 
+/* A process that is growing gets room to grow in before its neighbours hear from it again. */
+static void count_swappable(struct claim *claim, const struct snapshot *snapshot,
+                            const struct swap_footing *footing)
+{
+    const uint64_t file_bytes = sub_u64(snapshot->rss_bytes, snapshot->rss_anonymous_bytes);
+    claim->swappable_bytes = sub_u64(snapshot->rss_anonymous_bytes,
+                                     claim->workspace_bytes + footing->fixed_anonymous_bytes);
+    claim->spill_bytes = sub_u64(file_bytes, footing->fixed_file_bytes);
+    claim->held_bytes = sub_u64(snapshot->rss_bytes, claim->swappable_bytes + claim->spill_bytes +
+                                                         claim->workspace_bytes);
+    claim->demand_bytes = (claim->swappable_bytes + footing->swapped_bytes) / 2 * 3 + 16 * MIB;
+}
+
 void reading_take(const struct own_counts *own, struct reading *reading)
 {
     reading->started_ns = clock_now_ns();
     const uint64_t workspace_before = own->workspace_bytes;
+    uint64_t pauses = budget_pause_count();
     read_memory(own, reading);
+    while (pauses != budget_pause_count()) {
+        pauses = budget_pause_count();
+        snapshot_take(&reading->snapshot);
+    }
     const struct snapshot *snapshot = &reading->snapshot;
     const uint64_t rss_bytes = snapshot->rss_bytes == UNBOUNDED ? 0 : snapshot->rss_bytes;
     struct claim claim = {
@@ -77,6 +97,10 @@ void reading_take(const struct own_counts *own, struct reading *reading)
     claim.held_bytes = sub_u64(rss_bytes, claim.spill_bytes + claim.workspace_bytes);
     if (snapshot->rss_bytes == UNBOUNDED) /* all that we know of is what we granted */
         claim.held_bytes = reading->heap.granted_bytes - reading->heap.promised_bytes;
+    const struct swap_footing footing = swap_footing();
+    reading->can_swap = footing.can_swap && snapshot->rss_anonymous_bytes != UNBOUNDED;
+    if (reading->can_swap)
+        count_swappable(&claim, snapshot, &footing);
     reading->admitted_bytes = own->admitted_bytes;
     told_workspace_bytes = claim.workspace_bytes;
     told_promised_bytes = claim.promised_bytes = promised_in_claim(own);

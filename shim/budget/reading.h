@@ -13,7 +13,8 @@ struct reading {
     uint64_t started_ns;
     uint64_t taken_ns;       /* when it was complete; 0 if there is none */
     uint64_t admitted_bytes; /* what was on its way to the heap meanwhile */
-    bool is_exact;           /* the kernel was asked which of the heap's pages are resident */
+    bool can_swap;
+    bool is_exact; /* the kernel was asked which of the heap's pages are resident */
 };
 
 /* What the kernel can't tell us. Any thread changes these without a lock. */

@@ -8,6 +8,15 @@
 
 #define EXPORTED __attribute__((visibility("default")))
 
+#ifdef __clang__
+#define KEEPS_TAIL_CALLS
+#define TAIL_CALL __attribute__((musttail))
+#else
+#define KEEPS_TAIL_CALLS                                                                           \
+    __attribute__((optimize("O2", "optimize-sibling-calls"), no_sanitize_thread))
+#define TAIL_CALL
+#endif
+
 /* Allocations below this go straight to the heap. It is a low guess until the options are read. */
 extern atomic_size_t small_below_bytes __attribute__((visibility("hidden")));
 
@@ -19,8 +28,5 @@ bool shim_ready(void);
 
 /* Registers our fork handlers, if they are not registered yet. */
 void register_fork_handlers(void);
-
-/* Not at madvise()'s first call: that may come from inside an allocator, and dlsym() allocates. */
-void find_next_madvise(void);
 
 #endif

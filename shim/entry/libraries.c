@@ -8,19 +8,10 @@
 #include "shim/os/reentry_guard.h"
 #include "shim/record/record.h"
 #include "shim/spill/dma.h"
+#include "shim/swap/obstacles.h"
 
 #include <dlfcn.h>
 #include <string.h>
-
-/* The loader takes search paths from its caller, so only a tail call leaves them the program's. */
-#ifdef __clang__
-#define KEEPS_TAIL_CALLS
-#define TAIL_CALL __attribute__((musttail))
-#else
-#define KEEPS_TAIL_CALLS                                                                           \
-    __attribute__((optimize("O2", "optimize-sibling-calls"), no_sanitize_thread))
-#define TAIL_CALL
-#endif
 
 /* Not inlined, since a local whose address is taken would rule out the tail call. */
 static __attribute__((noinline)) void note_opening(const char *path, int flags)
@@ -33,6 +24,7 @@ static __attribute__((noinline)) void note_opening(const char *path, int flags)
     reentry_guard_end(guard);
 }
 
+/* The loader takes search paths from its caller, so only a tail call leaves them the program's. */
 EXPORTED KEEPS_TAIL_CALLS void *dlopen(const char *path, int flags)
 {
     static __typeof__(dlopen) *_Atomic found;
@@ -40,8 +32,10 @@ EXPORTED KEEPS_TAIL_CALLS void *dlopen(const char *path, int flags)
         found = dlsym(RTLD_NEXT, "dlopen");
     if (path && !(flags & RTLD_NOLOAD) && shim_ready())
         record_before_dlopen();
-    if ((flags & RTLD_DEEPBIND) && path)
+    if ((flags & RTLD_DEEPBIND) && path) {
         deep_binding_note(path);
+        obstacle_note(OBSTACLE_DEEP_BINDING);
+    }
     if (path && (!(flags & RTLD_NOLOAD) || (flags & RTLD_GLOBAL)))
         note_opening(path, flags);
     __typeof__(dlopen) *const real = found;

@@ -3,27 +3,19 @@
 #include "shim/alloc/allocate.h"
 #include "shim/alloc/attributes.h"
 #include "shim/entry/exported.h"
+#include "shim/entry/next.h"
 #include "shim/os/pages.h"
 #include "shim/os/reentry_guard.h"
 #include "shim/pager/pin.h"
 #include "shim/spill/dma.h"
 #include "shim/spill/pool.h"
 
-#include <dlfcn.h>
 #include <errno.h>
-
-/* RDMA libraries listen in libc's madvise(), so advice must not go straight to the kernel. */
-static __typeof__(madvise) *_Atomic next_madvise = pages_advise;
-
-void find_next_madvise(void)
-{
-    next_madvise = dlsym(RTLD_NEXT, "madvise");
-}
 
 /* Heap memory reads as zeroes afterwards. The program may have taken its rights to it away. */
 static int discard(char *start, size_t bytes)
 {
-    if (next_madvise(start, bytes, MADV_DONTNEED) != 0)
+    if (next.madvise(start, bytes, MADV_DONTNEED) != 0)
         return errno;
     const struct chunk_range chunks = chunks_under(start, bytes);
     if (chunks.first == chunks.end)
@@ -42,9 +34,7 @@ static int discard(char *start, size_t bytes)
 static int take_advice(char *start, size_t bytes, int advice)
 {
     switch (advice) {
-#ifdef MADV_DONTNEED_LOCKED
-    case MADV_DONTNEED_LOCKED:
-#endif
+    case ADVICE_DONTNEED_LOCKED:
     case MADV_DONTNEED:
         return discard(start, bytes);
     case MADV_REMOVE: /* as for the heap; here it would give up the reserved space */
@@ -65,15 +55,16 @@ static int take_advice(char *start, size_t bytes, int advice)
         return 0;
     default: /* it means the same for a file mapping */
         attributes_note_advice();
-        return next_madvise(start, bytes, advice) == 0 ? 0 : errno;
+        return next.madvise(start, bytes, advice) == 0 ? 0 : errno;
     }
 }
 
+/* RDMA libraries listen in libc's madvise(), so advice must not go straight to the kernel. */
 EXPORTED int madvise(void *start, size_t bytes, int advice)
 {
     if (!is_spilled(start, bytes) || (uintptr_t)start % page_bytes() != 0 ||
         dma_is_announcing(start))
-        return next_madvise(start, bytes, advice);
+        return anonymous_madvise(next.madvise, start, bytes, advice);
     struct reentry_guard guard = reentry_guard_begin();
     const int error = take_advice(start, bytes, advice);
     if (error)

@@ -6,6 +6,7 @@
 #include "shim/os/heap.h"
 #include "shim/os/pages.h"
 #include "shim/os/reentry_guard.h"
+#include "shim/swap/as_anonymous.h"
 
 #include <errno.h>
 #include <malloc.h>
@@ -87,7 +88,7 @@ static SLOW_PATH void *realloc_maybe_large(void *pointer, size_t bytes)
     if (is_tracked && allocation_serves(&allocation, bytes))
         return pointer;
     if (!is_tracked && (is_small(bytes) || !is_ours(bytes)))
-        return heap.realloc(pointer, bytes);
+        return anonymous_realloc(pointer, bytes);
     if (bytes == 0) {
         free_maybe_large(pointer);
         return NULL;
@@ -98,7 +99,7 @@ static SLOW_PATH void *realloc_maybe_large(void *pointer, size_t bytes)
 
 EXPORTED void *realloc(void *pointer, size_t bytes)
 {
-    if (is_small(bytes) && !allocation_table_may_hold(pointer))
+    if (bytes < REALLOC_MAY_REMAP_BYTES && is_small(bytes) && !allocation_table_may_hold(pointer))
         return heap.realloc(pointer, bytes);
     return realloc_maybe_large(pointer, bytes);
 }

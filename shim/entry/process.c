@@ -4,6 +4,7 @@
 #include "shim/os/descriptor.h"
 #include "shim/record/record.h"
 #include "shim/spill/pool.h"
+#include "shim/swap/watcher.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
@@ -84,6 +85,7 @@ EXPORTED void _exit(int status)
 {
     if (getpid() == own_pid) { /* a child of vfork() has only borrowed the record */
         pools_check_writes(true);
+        watcher_finish();
         record_finish(status);
     }
     for (;;)

@@ -7,12 +7,16 @@
 #include "shim/budget/budget.h"
 #include "shim/budget/limit_sharing.h"
 #include "shim/entry/exported.h"
+#include "shim/entry/next.h"
 #include "shim/loader/loader.h"
 #include "shim/os/message.h"
 #include "shim/os/reentry_guard.h"
 #include "shim/pager/governor.h"
+#include "shim/pager/pager.h"
 #include "shim/record/record.h"
 #include "shim/spill/pool.h"
+#include "shim/swap/swapper.h"
+#include "shim/swap/watcher.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>
@@ -28,6 +32,7 @@ static void finish(int exit_status, void *unused)
 {
     (void)unused;
     pools_check_writes(true);
+    watcher_finish();
     record_finish(exit_status);
 }
 
@@ -42,12 +47,14 @@ bool shim_ready(void)
         !atomic_compare_exchange_strong(&progress, &expected, SHIM_STARTING))
         return progress == SHIM_READY;
     const struct reentry_guard guard = reentry_guard_begin();
-    find_next_madvise();
+    find_next_functions();
     settings_load();
     tuning_load();
     dispatch_start();
     register_fork_handlers();
     governor_set_chore(regions_release_unused);
+    swapper_watch_pager(
+        (struct pager_counters){&pager.backlog.bytes, &pager.backlog.cleaned_bytes});
     record_before_samples(budget_refresh);
     record_start();
     limit_sharing_start();
@@ -80,6 +87,7 @@ __attribute__((constructor)) static void start(void)
         message("another allocator comes before us, so we can't see or spill this program's "
                 "allocations. Fix: put libspillway.so first in LD_PRELOAD. An allocator that is "
                 "built into the program can't be helped.");
+    watcher_start();
     statics_place();
     reentry_guard_end(guard);
 }

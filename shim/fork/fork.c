@@ -14,6 +14,8 @@
 #include "shim/pager/governor.h"
 #include "shim/record/record.h"
 #include "shim/spill/pool.h"
+#include "shim/swap/shared_state.h"
+#include "shim/swap/watcher.h"
 #include "shim/transfer/batch_io.h"
 
 #include <errno.h>
@@ -39,7 +41,7 @@ void fork_prepare(void)
     /* fork() takes this next, and its holder may be waiting for a thread that allocates. */
     _IO_list_lock();
     loader_before_fork();
-    regions_lock();
+    disks_lock();
     forking.has_copies = fork_copies_make();
     if (!forking.has_copies && !forking.can_refuse)
         message("this kind of fork can't be refused, so the child shares the spilled memory.");
@@ -56,7 +58,7 @@ static void unlock_all(bool in_child)
     allocation_table_unlock();
     leases_after_fork(in_child);
     budget_after_fork(in_child);
-    regions_unlock();
+    disks_unlock();
     loader_after_fork(in_child);
     (in_child ? _IO_list_resetlock : _IO_list_unlock)();
     reentry_guard_end(forking.guard);
@@ -65,6 +67,7 @@ static void unlock_all(bool in_child)
 void fork_in_parent(void)
 {
     forking.guard.saved_errno = errno; /* fork()'s own, if it failed */
+    swap_state.has_forked = true;
     record_after_fork_in_parent();
     governor_after_fork_in_parent();
     fork_copies_drop();
@@ -80,6 +83,7 @@ void fork_in_child(void)
     record_after_fork_in_child();
     governor_after_fork_in_child();
     turns_after_fork_in_child();
+    watcher_after_fork_in_child();
     fork_copies_adopt();
     limit_sharing_start();
     unlock_all(true);
@@ -90,6 +94,7 @@ void fork_resume(void)
     const struct reentry_guard guard = reentry_guard_begin();
     record_resume();
     governor_wake();
+    watcher_resume_after_fork();
     reentry_guard_end(guard);
 }
 

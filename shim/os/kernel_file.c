@@ -1,14 +1,26 @@
 #include "shim/os/kernel_file.h"
 
 #include "shim/os/private_fd_thread.h"
+#include "shim/os/raw.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 enum { LINE_BYTES = 2048 };
+
+void kernel_path_with_number(char *path, const char *start, uint64_t number)
+{
+    char digits[21] = "";
+    char *first = digits + sizeof digits - 1;
+    do {
+        *--first = (char)('0' + number % 10);
+        number /= 10;
+    } while (number > 0);
+    path[0] = '\0';
+    kernel_path_append(path, start);
+    kernel_path_append(path, first);
+}
 
 bool kernel_path_append(char *path, const char *more)
 {
@@ -27,17 +39,21 @@ static long open_file(struct kernel_file file)
     path[0] = '\0';
     if (!kernel_path_append(path, file.folder) || !kernel_path_append(path, file.name))
         return -1;
-    return syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    return RAW(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 }
 
 static long read_some(long fd, char *into, size_t bytes)
 {
-    return TEMP_FAILURE_RETRY(syscall(SYS_read, fd, into, bytes));
+    long got = 0;
+    while ((got = RAW(SYS_read, fd, into, bytes)) == -EINTR)
+        ;
+    return got;
 }
 
 static bool visit_lines(long fd, line_visitor *visit, void *context)
 {
     char buffer[LINE_BYTES + 1];
+    buffer[0] = '\0';
     size_t filled = 0;
     bool in_overflow = false; /* the buffer starts with the rest of a line that was cut off */
     for (;;) {
@@ -64,6 +80,16 @@ static bool visit_lines(long fd, line_visitor *visit, void *context)
     }
 }
 
+bool kernel_file_lines_here(struct kernel_file file, line_visitor *visit, void *context)
+{
+    const long fd = open_file(file);
+    if (fd < 0)
+        return false;
+    const bool was_read = visit_lines(fd, visit, context);
+    RAW(SYS_close, fd);
+    return was_read;
+}
+
 struct read_request {
     struct kernel_file file;
     line_visitor *visit;
@@ -74,11 +100,7 @@ struct read_request {
 static void read_lines(void *argument)
 {
     struct read_request *request = argument;
-    const long fd = open_file(request->file);
-    if (fd < 0)
-        return;
-    request->was_read = visit_lines(fd, request->visit, request->context);
-    syscall(SYS_close, fd);
+    request->was_read = kernel_file_lines_here(request->file, request->visit, request->context);
 }
 
 bool kernel_file_lines(struct kernel_file file, line_visitor *visit, void *context)

@@ -25,6 +25,9 @@ typedef bool line_visitor(char *line, void *context);
 /* False if the file can't be opened or read. */
 bool kernel_file_lines(struct kernel_file file, line_visitor *visit, void *context);
 
+/* The same, but never through another thread. It uses no thread-local variable, not even errno. */
+bool kernel_file_lines_here(struct kernel_file file, line_visitor *visit, void *context);
+
 /* The number that `text` starts with, scaled by a "kB" after it; else UNBOUNDED. */
 uint64_t kernel_number(const char *text);
 
@@ -45,6 +48,9 @@ bool kernel_file_fields(struct kernel_file file, const struct kernel_field *fiel
  * with no newline may have been cut off, and is ignored.
  */
 void kernel_text_fields(char *text, const struct kernel_field *fields);
+
+/* Makes a path of KERNEL_PATH_BYTES such as "/proc/12", without the help of stdio. */
+void kernel_path_with_number(char *path, const char *start, uint64_t number);
 
 /* Adds `more` to a path of KERNEL_PATH_BYTES. False, and no change, if it would not fit. */
 bool kernel_path_append(char *path, const char *more);

@@ -8,7 +8,7 @@
 
 /* A thread that holds one of these may take only the later ones. */
 enum lock_rank {
-    LOCK_REGIONS,
+    LOCK_DISKS,
     LOCK_READING,
     LOCK_LEASES,
     LOCK_BUDGET,

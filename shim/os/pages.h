@@ -9,6 +9,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+/* Advice that only newer headers name. Older kernels refuse it. */
+enum { ADVICE_PAGE_OUT = 21, ADVICE_DONTNEED_LOCKED = 24, ADVICE_INSTALL_GUARDS = 102 };
+
 static inline size_t page_bytes(void)
 {
     return (size_t)getpagesize();

@@ -162,3 +162,11 @@ void snapshot_take(struct snapshot *snapshot)
 {
     private_fd_run(take, snapshot); /* one trip for all its files */
 }
+
+uint64_t snapshot_cgroup_limit_bytes(void)
+{
+    struct snapshot snapshot;
+    memset(&snapshot, 0xff, sizeof snapshot);
+    read_cgroup(snapshot_root(), &snapshot);
+    return snapshot.cgroup_limit_bytes;
+}

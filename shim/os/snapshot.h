@@ -30,6 +30,9 @@ struct snapshot {
 /* Reads /proc and the cgroup files that it leads to. Any thread may call. */
 void snapshot_take(struct snapshot *snapshot);
 
+/* Only the limit of the cgroup, which costs less. Not for a thread of ours. */
+uint64_t snapshot_cgroup_limit_bytes(void);
+
 /*
  * For tests: a folder that snapshot_take() reads in place of "/". What that tree lacks of proc/self
  * is still read live. Without the variable, the root is "".

@@ -12,9 +12,26 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { STACK_BYTES = 512 * 1024, SHORT_SLICE_NS = 100000 };
+enum { STACK_BYTES = 512 * 1024, SHORT_SLICE_NS = 100000, LISTED_MOST = 256 };
 
 static atomic_long running;
+static _Atomic pid_t listed[LISTED_MOST];
+
+/* Changes the first entry that is `from`. A thread that finds no place passes for the program's. */
+static void relist(pid_t from, pid_t to)
+{
+    for (size_t i = 0; i < LISTED_MOST; i++)
+        if (atomic_compare_exchange_strong(&listed[i], &(pid_t){from}, to))
+            return;
+}
+
+bool thread_is_ours(pid_t tid)
+{
+    for (size_t i = 0; i < LISTED_MOST; i++)
+        if (listed[i] == tid)
+            return true;
+    return false;
+}
 
 /* Our threads work in short bursts. Since Linux 6.12, a short slice lets them in at once. */
 static void ask_for_short_slices(void)
@@ -37,6 +54,8 @@ static void *thread_main(void *argument)
 {
     const struct thread *thread = argument;
     atomic_fetch_add(&running, 1);
+    const pid_t tid = (pid_t)syscall(SYS_gettid);
+    relist(0, tid);
     prctl(PR_SET_NAME, thread->name);
     ask_for_short_slices();
     const bool opens_files = !thread->opens_nothing;
@@ -45,6 +64,7 @@ static void *thread_main(void *argument)
     thread->run(thread->argument);
     if (opens_files)
         private_fd_remove_user();
+    relist(tid, 0);
     atomic_fetch_sub(&running, 1);
     return NULL;
 }
@@ -98,5 +118,7 @@ bool thread_only_ours_remain(void)
 void thread_after_fork_in_child(void)
 {
     atomic_store(&running, 0);
+    for (size_t i = 0; i < LISTED_MOST; i++)
+        listed[i] = 0;
     private_fd_after_fork_in_child();
 }

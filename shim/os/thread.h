@@ -23,6 +23,9 @@ void thread_join(struct thread *thread);
  */
 bool thread_only_ours_remain(void);
 
+/* By the kernel's number for the thread. Takes no lock. */
+bool thread_is_ours(pid_t tid);
+
 void thread_after_fork_in_child(void);
 
 #endif

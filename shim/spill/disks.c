@@ -4,9 +4,11 @@
 #include "config/size.h"
 #include "config/tuning.h"
 #include "planner/placement.h"
+#include "shim/os/lock.h"
 #include "shim/record/record.h"
 #include "shim/spill/pool.h"
 
+static struct lock lock = LOCK_INITIALIZER(LOCK_DISKS);
 static struct folders folders;
 static uint64_t bandwidths[FOLDERS_MOST];
 static size_t measured; /* how many of those have been looked up */
@@ -14,6 +16,27 @@ static bool found;
 static size_t first_count; /* the folders after these replace lost ones */
 static bool was_lost[FOLDERS_MOST];
 static bool noted[FOLDERS_MOST];
+static _Atomic uint64_t swap_bytes[FOLDERS_MOST];
+
+void disks_lock(void)
+{
+    lock_take(&lock);
+}
+
+bool disks_try_lock(void)
+{
+    return lock_try(&lock);
+}
+
+void disks_unlock(void)
+{
+    lock_release(&lock);
+}
+
+void disks_set_swap_use(size_t disk, uint64_t bytes)
+{
+    swap_bytes[disk] = bytes;
+}
 
 static uint64_t used_on(dev_t device)
 {
@@ -21,6 +44,8 @@ static uint64_t used_on(dev_t device)
     for (size_t i = 0; i < pool_count(); i++)
         if (folders.list[pool_at(i)->disk].device == device)
             bytes += pool_at(i)->disk_bytes;
+    for (size_t i = 0; i < folders.count; i++)
+        bytes += folders.list[i].device == device ? swap_bytes[i] : 0;
     return bytes;
 }
 
@@ -84,6 +109,8 @@ struct disk_search disks_survey(void)
     struct disk_search search = {0};
     for (size_t i = 0; i < pool_count(); i++)
         search.used_bytes += pool_at(i)->disk_bytes;
+    for (size_t i = 0; i < folders.count; i++)
+        search.used_bytes += swap_bytes[i];
     for (size_t i = 0; i < folders.count; i++) {
         const struct folder *folder = &folders.list[i];
         search.refusals[i] = folder->unusable;

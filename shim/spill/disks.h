@@ -1,4 +1,4 @@
-/* The spill folders, and how much more each may take. Callers hold the lock of regions.c. */
+/* The spill folders, and how much more each may take. Callers hold disks_lock(). */
 #ifndef SPILLWAY_SPILL_DISKS_H
 #define SPILLWAY_SPILL_DISKS_H
 
@@ -13,6 +13,11 @@ struct disk_search {
     uint64_t used_bytes; /* by all pools */
 };
 
+/* It also guards the space in every pool. It is held over reservations, which can be slow. */
+void disks_lock(void);
+bool disks_try_lock(void);
+void disks_unlock(void);
+
 struct disk_search disks_survey(void);
 
 /* Takes a fork's copies so far from what spill_limit leaves. The free space shows them already. */
@@ -24,6 +29,9 @@ bool disks_all_have_room(const struct disk_search *search, uint64_t bytes);
 bool disks_choose(const struct disk_search *search, uint64_t bytes, size_t *disk);
 
 /* Needs no lock for the disk of a pool, since a folder keeps its place and its path. */
+/* What swap files hold in a folder. It counts against the room there, and against spill_limit. */
+void disks_set_swap_use(size_t disk, uint64_t bytes);
+
 const char *disks_path(size_t disk);
 
 /* Says, the first time, where spilled data goes and what is wrong with that place. */

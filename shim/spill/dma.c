@@ -38,12 +38,18 @@ static void conclude(const char *subject, const char *evidence)
             subject, evidence);
 }
 
-static bool take_mapping(char *line, void *found)
+const char *dma_library_in(const char *path)
 {
-    const char *slash = strrchr(line, '/');
+    const char *slash = strrchr(path, '/');
     for (size_t i = 0; slash && i < sizeof names / sizeof *names; i++)
         if (strncmp(slash + 1, names[i], strlen(names[i])) == 0)
-            *(const char **)found = names[i];
+            return names[i];
+    return NULL;
+}
+
+static bool take_mapping(char *line, void *found)
+{
+    *(const char **)found = dma_library_in(line);
     return *(const char **)found == NULL;
 }
 

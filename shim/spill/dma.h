@@ -12,6 +12,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+/* The name of such a library or device, if the path of a mapping is one; or NULL. */
+const char *dma_library_in(const char *path);
+
 /* The program is about to load a library. */
 void dma_expect_library(void);
 

@@ -1,5 +1,6 @@
 #include "shim/transfer/batch_io.h"
 
+#include "shim/os/pages.h"
 #include "shim/spill/spill_file.h"
 
 #include <errno.h>
@@ -11,11 +12,23 @@ enum { SPARE_CONTEXTS = 16 };
 
 static _Atomic aio_context_t spares[SPARE_CONTEXTS];
 
+/* The ring starts with a header as large as an event, whose second number counts the events. */
+static size_t ring_bytes(aio_context_t context)
+{
+    return (((const unsigned *)context)[1] + 1) * sizeof(struct io_event);
+}
+
 static bool has_context(struct batch *batch)
 {
     for (size_t i = 0; i < SPARE_CONTEXTS && !batch->context; i++)
         batch->context = atomic_exchange(&spares[i], 0);
-    return batch->context || syscall(SYS_io_setup, BATCH_MOST_REQUESTS, &batch->context) == 0;
+    if (batch->context)
+        return true;
+    if (syscall(SYS_io_setup, BATCH_MOST_REQUESTS, &batch->context) != 0)
+        return false;
+    /* A context is the address of its ring. This tells ours from one of the program's. */
+    pages_advise((void *)batch->context, ring_bytes(batch->context), MADV_DONTFORK);
+    return true;
 }
 
 void batch_close(struct batch *batch)

@@ -5,6 +5,7 @@
 #include "shim/os/pages.h"
 #include "shim/record/record.h"
 #include "shim/spill/writeback.h"
+#include "shim/swap/requests.h"
 #include "shim/transfer/direct_io.h"
 #include "shim/transfer/strips.h"
 
@@ -199,6 +200,25 @@ uint64_t transfer_bytes(const struct transfer *transfer)
     return whole * transfer->strip_bytes + (end - first) * outer_bytes / 2;
 }
 
+/*
+ * Memory outside the pools is reached through its mapping, since only that knows which pages the
+ * program has changed. Asking for a few MiB of strips at once keeps the disk busy.
+ */
+static void move_swappable(const struct transfer *transfer)
+{
+    for (uint64_t first = 0, end = 0; first < transfer->strips; first = end) {
+        const uint64_t ahead = max_u64(1, CHUNK_BYTES / transfer->strip_bytes);
+        end = min_u64(transfer->strips, first + ahead);
+        for (uint64_t i = first ? end : 0; i < min_u64(transfer->strips, end + ahead); i++)
+            swap_prefetch(strip_at(transfer, i).spilled, strip_at(transfer, i).bytes);
+        for (uint64_t i = first; i < end; i++)
+            copy_through_mapping(transfer->direction, strip_at(transfer, i));
+        const char *start = strip_at(transfer, first).spilled;
+        const struct strip last = strip_at(transfer, end - 1);
+        swap_release_clean(start, (uint64_t)(last.spilled + last.bytes - start));
+    }
+}
+
 void transfer_run(const struct transfer *transfer, struct transfer_tools *tools)
 {
     static const struct pool no_pool;
@@ -218,6 +238,10 @@ void transfer_run(const struct transfer *transfer, struct transfer_tools *tools)
     const uint64_t bytes = transfer_bytes(transfer);
     record_count(transfer->direction == TRANSFER_LOAD ? COUNTER_READ_BYTES : COUNTER_WRITTEN_BYTES,
                  bytes);
+    if (!pool) {
+        move_swappable(transfer);
+        return;
+    }
     if (bytes != span_bytes) {
         move_strips(transfer, &channel, tools);
         return;

@@ -2,6 +2,7 @@
 
 #include "shim/budget/budget.h"
 #include "shim/os/pages.h"
+#include "shim/swap/requests.h"
 
 static void shrink(struct workspace *workspace, size_t bytes)
 {
@@ -37,6 +38,7 @@ bool workspace_resize(struct workspace *workspace, size_t bytes)
     pages_advise(start, bytes, MADV_HUGEPAGE);
     *workspace = (struct workspace){start, bytes};
     budget_workspace_changed((int64_t)bytes);
+    swap_make_room(start, bytes);
     if (pages_advise(start, bytes, MADV_POPULATE_WRITE) != 0)
         for (size_t at = 0; at < bytes; at += page_bytes())
             ((volatile char *)start)[at] = 0;

@@ -34,8 +34,8 @@ static bool aborts_on_taking(enum lock_rank first_rank, enum lock_rank second_ra
 static void test_only_a_later_lock_may_be_taken(void **state)
 {
     (void)state;
-    for (enum lock_rank first = LOCK_REGIONS; first <= LOCK_PAGER; first++)
-        for (enum lock_rank second = LOCK_REGIONS; second <= LOCK_PAGER; second++)
+    for (enum lock_rank first = LOCK_DISKS; first <= LOCK_PAGER; first++)
+        for (enum lock_rank second = LOCK_DISKS; second <= LOCK_PAGER; second++)
             assert_int_equal(aborts_on_taking(first, second), second <= first);
 }
 

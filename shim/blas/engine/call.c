@@ -3,9 +3,11 @@
 #include "config/settings.h"
 #include "shim/blas/engine/admission.h"
 #include "shim/blas/engine/cost.h"
+#include "shim/blas/engine/heap_operands.h"
 #include "shim/os/variables.h"
 #include "shim/pager/governor.h"
 #include "shim/spill/chunk.h"
+#include "shim/swap/swapped.h"
 
 #include <stdio.h>
 
@@ -36,15 +38,14 @@ struct pin_range range_of(struct view view, bool written)
                               .written = written};
 }
 
-/* The matrices of a dry run have no gaps, and each starts a chunk. */
+/* The matrices of a dry run have no gaps, and each starts a chunk. Swapped ones count the same. */
 uint64_t call_footprint_bytes(const struct call *call, const struct pin_range *ranges,
                               unsigned count)
 {
-    if (!call->dry)
-        return pin_footprint_bytes(ranges, count);
-    uint64_t bytes = 0;
+    uint64_t bytes = call->dry ? 0 : pin_footprint_bytes(ranges, count);
     for (unsigned i = 0; i < count; i++)
-        bytes = add_u64(bytes, round_up(ranges[i].bytes, CHUNK_BYTES));
+        if (call->dry || !is_spilled(ranges[i].start, ranges[i].bytes))
+            bytes = add_u64(bytes, round_up(ranges[i].bytes, CHUNK_BYTES));
     return bytes;
 }
 
@@ -162,6 +163,7 @@ enum outcome call_begin(struct call *call, const struct binding *binding, struct
     start(call, binding, problem, NULL);
     call->mark = mark;
     mark_spilled(problem);
+    call->lease.heap_bytes = heap_operands_place(problem);
     const enum outcome outcome = decide(call, problem);
     if (outcome != OUTCOME_BLOCKED) {
         call->pins_together = true;
@@ -201,6 +203,7 @@ void call_pin(struct call *call, struct view *view)
         struct pin_range *range = &call->pinned[call->pinned_count++];
         *range = range_of(*view, false);
         pin_all(range, 1);
+        swap_note_use(range->start, range->bytes);
     }
     view->on_disk = false;
 }

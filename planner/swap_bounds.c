@@ -1,0 +1,61 @@
+#include "planner/swap_bounds.h"
+
+#include "planner/chunks.h"
+
+/* How long the helper may take to notice growth and stop the threads, on a busy machine. */
+#define REACTION_MS 4
+/* No program fills fresh memory faster than this. */
+#define FASTEST_BYTES_PER_NS 16
+
+struct capacity capacity_of(const struct budget *budget)
+{
+    const bool keeps_reserve =
+        budget->source == HEADROOM_SYSTEM || budget->inputs.guard.kind == GUARD_SIZE;
+    return (struct capacity){.bytes = add_u64(budget->inputs.held_bytes, budget->headroom_bytes),
+                             .least_margin_bytes = keeps_reserve ? budget->reserve_bytes : 0,
+                             .is_enforced = budget->source == HEADROOM_SYSTEM ||
+                                            budget->source == HEADROOM_CGROUP};
+}
+
+uint64_t swap_floor_bytes(uint64_t capacity_bytes)
+{
+    return max_u64(8 * MIB, min_u64(capacity_bytes / 32, 256 * MIB));
+}
+
+uint64_t swap_trigger_bytes(struct capacity capacity, uint64_t growth_bytes_per_ms)
+{
+    const uint64_t least_bytes =
+        min_u64(capacity.bytes / (capacity.is_enforced ? 8 : 16), 256 * MIB);
+    const uint64_t most_bytes = capacity.bytes / (capacity.is_enforced ? 4 : 8);
+    const uint64_t margin_bytes =
+        min_u64(add_u64(least_bytes, mul_u64(growth_bytes_per_ms, REACTION_MS)), most_bytes);
+    return bound_less(capacity.bytes, max_u64(margin_bytes, capacity.least_margin_bytes));
+}
+
+uint64_t swap_resident_bytes(struct capacity capacity)
+{
+    capacity.is_enforced = false;
+    return swap_trigger_bytes(capacity, FASTEST_BYTES_PER_NS * MILLISECOND_NS);
+}
+
+uint64_t swap_batch_bytes(uint64_t capacity_bytes)
+{
+    return max_u64(4 * MIB, capacity_bytes / 12);
+}
+
+uint64_t swap_poll_ns(uint64_t room_bytes)
+{
+    return min_u64(max_u64(room_bytes / FASTEST_BYTES_PER_NS, MILLISECOND_NS / 2),
+                   250 * MILLISECOND_NS);
+}
+
+uint64_t swap_window_bytes(uint64_t room_bytes, uint64_t spilled_bytes,
+                           struct recent_traffic traffic)
+{
+    /* Until a good part of the room has passed through it, the window is not short of room. */
+    const double share =
+        (double)traffic.pool_bytes /
+        ((double)traffic.pool_bytes + (double)traffic.own_bytes * 2 + (double)room_bytes / 4 + 1);
+    return min_u64(spilled_bytes,
+                   max_u64(LEAST_WINDOW_BYTES, (uint64_t)((double)room_bytes * share)));
+}

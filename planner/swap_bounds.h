@@ -1,0 +1,44 @@
+/* How much memory may be resident before the program is paused, and what a pause aims for. */
+#ifndef SPILLWAY_PLANNER_SWAP_BOUNDS_H
+#define SPILLWAY_PLANNER_SWAP_BOUNDS_H
+
+#include "planner/budget.h"
+#include "planner/durations.h"
+
+#include <stdbool.h>
+
+/* What the budget allows for all of RSS. */
+struct capacity {
+    uint64_t bytes;              /* or UNBOUNDED */
+    uint64_t least_margin_bytes; /* the reserve, where that is for other people's growth */
+    bool is_enforced;            /* by the kernel, which kills a process that passes it */
+};
+
+struct capacity capacity_of(const struct budget *budget);
+
+/* Memory that could be swapped, but stays, because no program makes progress with less. */
+uint64_t swap_floor_bytes(uint64_t capacity_bytes);
+
+/* RSS above this calls for a pause. The margin follows the rate at which RSS has been growing. */
+uint64_t swap_trigger_bytes(struct capacity capacity, uint64_t growth_bytes_per_ms);
+
+/* The most that is sure to stay resident under the option `limit`, however fast it is filled. */
+uint64_t swap_resident_bytes(struct capacity capacity);
+
+/* A pause goes this far below the trigger, so that the next does not come at once. */
+uint64_t swap_batch_bytes(uint64_t capacity_bytes);
+
+/* How long it is safe not to look, with this much room below the trigger. */
+uint64_t swap_poll_ns(uint64_t room_bytes);
+
+/* Bytes that have lately passed through the pools' window, and arrived in the program's memory. */
+struct recent_traffic {
+    uint64_t pool_bytes;
+    uint64_t own_bytes;
+};
+
+/* The part of `room_bytes` that the program's own memory leaves to the pools' window. */
+uint64_t swap_window_bytes(uint64_t room_bytes, uint64_t spilled_bytes,
+                           struct recent_traffic traffic);
+
+#endif

@@ -1,0 +1,155 @@
+#include "planner/swap_policy.h"
+
+#include "planner/bytes.h"
+
+enum {
+    UNITS_IN_CAPACITY = 256,
+    MOST_CHANCES = 3,
+    PROBE_PART = 16, /* of the victims, at least this part is kept units */
+    /* These are parts of the room. */
+    QUICK_PART = 16, /* a unit that is back within this time was in use when it left */
+    LEAST_STREAM_PART = 16,
+    MOST_STREAM_PART = 6,
+};
+
+uint64_t swap_unit_bytes(uint64_t capacity_bytes)
+{
+    uint64_t bytes = 256 * KIB;
+    while (bytes < GIB && 2 * bytes <= capacity_bytes / UNITS_IN_CAPACITY)
+        bytes *= 2;
+    return bytes;
+}
+
+static void note_return(struct swap_policy *policy, struct swap_unit *unit)
+{
+    const bool is_quick = policy->time - unit->time < policy->room_bytes / QUICK_PART;
+    if (!unit->is_streamed)
+        policy->kept_returned_bytes += unit->evicted_bytes;
+    unit->chances = (uint8_t)(is_quick ? min_u64(unit->chances + 1U, MOST_CHANCES) : 0);
+    unit->is_streamed = !is_quick;
+    unit->evicted_bytes = 0;
+}
+
+static uint64_t faded(uint64_t bytes, uint64_t elapsed, uint64_t room_bytes)
+{
+    return (uint64_t)((double)bytes * (double)room_bytes / (double)(room_bytes + elapsed + 1));
+}
+
+void swap_policy_observe(struct swap_policy *policy, struct swap_units before,
+                         struct swap_units now)
+{
+    uint64_t arrived_bytes = 0;
+    for (size_t i = 0, old = 0; i < now.count; i++) {
+        struct swap_unit *unit = &now.list[i];
+        while (old < before.count && before.list[old].start < unit->start)
+            old++;
+        const bool is_known = old < before.count && before.list[old].start == unit->start;
+        const struct swap_unit known = is_known ? before.list[old] : (struct swap_unit){0};
+        unit->is_streamed = known.is_streamed;
+        unit->chances = known.chances;
+        unit->evicted_bytes = known.evicted_bytes;
+        unit->time = known.time;
+        if (unit->resident_bytes <= known.resident_bytes)
+            continue;
+        if (unit->evicted_bytes > 0)
+            note_return(policy, unit);
+        arrived_bytes += unit->resident_bytes - known.resident_bytes;
+        unit->time = policy->time + 1;
+    }
+    policy->time += arrived_bytes + 1;
+    policy->kept_evicted_bytes =
+        faded(policy->kept_evicted_bytes, arrived_bytes, policy->room_bytes);
+    policy->kept_returned_bytes =
+        faded(policy->kept_returned_bytes, arrived_bytes, policy->room_bytes);
+}
+
+void swap_policy_note_use(const struct swap_policy *policy, struct swap_units units, uint64_t start,
+                          uint64_t end)
+{
+    for (struct swap_unit *unit = units.list; unit < units.list + units.count; unit++) {
+        if (unit->start >= start && unit->start < end && unit->resident_bytes > 0) {
+            unit->time = policy->time;
+            unit->is_streamed = false;
+        }
+    }
+}
+
+/* The resident units, oldest first. */
+struct candidates {
+    struct swap_unit *units;
+    const struct keyed *order;
+    size_t count;
+};
+
+enum source { FROM_STREAM, FROM_KEPT, FROM_UNSHARED, FROM_ANY };
+
+static uint64_t take_oldest(const struct swap_policy *policy, struct candidates candidates,
+                            enum source source, uint64_t wanted_bytes)
+{
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < candidates.count && bytes < wanted_bytes; i++) {
+        struct swap_unit *unit = &candidates.units[candidates.order[i].value];
+        if (unit->is_victim || (unit->is_shared && source != FROM_ANY) ||
+            (source <= FROM_KEPT && unit->is_streamed != (source == FROM_STREAM)))
+            continue;
+        if (source == FROM_KEPT && unit->chances > 0) {
+            unit->chances--;
+            unit->time = policy->time;
+        } else {
+            unit->is_victim = true;
+            bytes += unit->resident_bytes;
+        }
+    }
+    return bytes;
+}
+
+/* The oldest of the stream take the places of the kept units that leave. */
+static void keep_from_stream(struct candidates candidates, uint64_t wanted_bytes)
+{
+    for (size_t i = 0; i < candidates.count && wanted_bytes > 0; i++) {
+        struct swap_unit *unit = &candidates.units[candidates.order[i].value];
+        if (unit->is_streamed && !unit->is_victim) {
+            unit->is_streamed = false;
+            wanted_bytes = sub_u64(wanted_bytes, unit->resident_bytes);
+        }
+    }
+}
+
+static uint64_t wanted_from_stream(const struct swap_policy *policy, uint64_t wanted_bytes)
+{
+    const double returning =
+        (double)policy->kept_returned_bytes / (double)(policy->kept_evicted_bytes + 1);
+    return min_u64((uint64_t)((double)wanted_bytes * (returning < 1 ? returning : 1)),
+                   wanted_bytes - wanted_bytes / PROBE_PART);
+}
+
+void swap_policy_choose(struct swap_policy *policy, struct swap_units units, uint64_t wanted_bytes,
+                        struct keyed *order)
+{
+    struct candidates candidates = {units.list, order, 0};
+    uint64_t stream_bytes = 0;
+    for (size_t i = 0; i < units.count; i++) {
+        const struct swap_unit *unit = &units.list[i];
+        if (unit->resident_bytes == 0 || unit->is_barred)
+            continue;
+        order[candidates.count++] = (struct keyed){unit->time, i};
+        stream_bytes += unit->is_streamed ? unit->resident_bytes : 0;
+    }
+    sort_keyed(order, candidates.count);
+    const uint64_t spare_bytes = sub_u64(stream_bytes, policy->room_bytes / LEAST_STREAM_PART);
+    uint64_t bytes = take_oldest(policy, candidates, FROM_STREAM,
+                                 min_u64(spare_bytes, wanted_from_stream(policy, wanted_bytes)));
+    stream_bytes -= bytes;
+    for (enum source source = FROM_KEPT; source <= FROM_ANY; source++)
+        bytes += take_oldest(policy, candidates, source, sub_u64(wanted_bytes, bytes));
+    keep_from_stream(candidates, sub_u64(stream_bytes, policy->room_bytes / MOST_STREAM_PART));
+}
+
+void swap_policy_evicted(struct swap_policy *policy, struct swap_unit *unit)
+{
+    if (!unit->is_streamed)
+        policy->kept_evicted_bytes += unit->resident_bytes;
+    unit->evicted_bytes = unit->resident_bytes;
+    unit->resident_bytes = 0;
+    unit->time = policy->time;
+}

@@ -1,0 +1,13 @@
+/* Operands that are not in a pool, and so may be resident, swapped, or partly each. */
+#ifndef SPILLWAY_BLAS_ENGINE_HEAP_OPERANDS_H
+#define SPILLWAY_BLAS_ENGINE_HEAP_OPERANDS_H
+
+#include "shim/blas/abi/routine.h"
+
+/*
+ * If they can't all be resident, marks the largest as on disk, so that they pass through the call
+ * in blocks. Returns what the call needs resident of the memory that can be swapped.
+ */
+uint64_t heap_operands_place(struct problem *problem);
+
+#endif

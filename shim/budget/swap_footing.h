@@ -1,0 +1,29 @@
+/*
+ * While memory can be swapped, a process holds for good only its *fixed* memory: its libraries,
+ * and whatever else can't be swapped. The helper tells the budget how much that is, and the budget
+ * tells the helper its capacity. Nothing here takes a lock.
+ */
+#ifndef SPILLWAY_BUDGET_SWAP_FOOTING_H
+#define SPILLWAY_BUDGET_SWAP_FOOTING_H
+
+#include "planner/swap_bounds.h"
+
+struct swap_footing {
+    bool can_swap;
+    uint64_t fixed_anonymous_bytes; /* without workspace */
+    uint64_t fixed_file_bytes;
+    uint64_t swapped_bytes;
+};
+
+struct swap_footing swap_footing(void);
+void swap_footing_set(const struct swap_footing *footing);
+
+/* From the last reading. */
+struct capacity budget_capacity(void);
+void budget_capacity_set(struct capacity capacity);
+
+/* A reading that a pause has cut in two is taken again. */
+void budget_note_pause(void);
+uint64_t budget_pause_count(void);
+
+#endif

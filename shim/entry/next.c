@@ -1,0 +1,83 @@
+#include "shim/entry/next.h"
+
+#include "shim/os/raw.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <stdarg.h>
+
+static long kernel_syscall(long number, long a, long b, long c, long d, long e, long f)
+{
+    const long result = raw_syscall(number, a, b, c, d, e, f);
+    if (!raw_failed(result))
+        return result;
+    errno = (int)-result;
+    return -1;
+}
+
+int kernel_madvise(void *start, size_t bytes, int argument)
+{
+    return (int)next.syscall(SYS_madvise, (long)start, (long)bytes, argument, 0, 0, 0);
+}
+
+int kernel_mprotect(void *start, size_t bytes, int argument)
+{
+    return (int)next.syscall(SYS_mprotect, (long)start, (long)bytes, argument, 0, 0, 0);
+}
+
+void *kernel_mremap(void *start, size_t bytes, size_t new_bytes, int flags, ...)
+{
+    va_list rest;
+    va_start(rest, flags);
+    const void *target = va_arg(rest, void *);
+    va_end(rest);
+    return (void *)next.syscall(SYS_mremap, (long)start, (long)bytes, (long)new_bytes, flags,
+                                (long)target, 0);
+}
+
+static int kernel_prctl(int option, long a, long b, long c, long d)
+{
+    return (int)kernel_syscall(SYS_prctl, option, a, b, c, d, 0);
+}
+
+static ssize_t kernel_read(int fd, void *into, size_t bytes)
+{
+    return kernel_syscall(SYS_read, fd, (long)into, (long)bytes, 0, 0, 0);
+}
+
+static ssize_t kernel_pread(int fd, void *into, size_t bytes, off_t offset)
+{
+    return kernel_syscall(SYS_pread64, fd, (long)into, (long)bytes, offset, 0, 0);
+}
+
+struct next next = {kernel_madvise, kernel_mprotect, kernel_mremap, kernel_prctl,
+                    kernel_syscall, kernel_read,     kernel_pread};
+
+void find_next_functions(void)
+{
+    next.madvise = dlsym(RTLD_NEXT, "madvise");
+    next.mprotect = dlsym(RTLD_NEXT, "mprotect");
+    next.mremap = dlsym(RTLD_NEXT, "mremap");
+    next.prctl = dlsym(RTLD_NEXT, "prctl");
+    next.syscall = dlsym(RTLD_NEXT, "syscall");
+    next.read = dlsym(RTLD_NEXT, "read");
+    next.pread = dlsym(RTLD_NEXT, "pread");
+    next_fread();
+    next_pthread_getattr_np();
+}
+
+__typeof__(pthread_getattr_np) *next_pthread_getattr_np(void)
+{
+    static __typeof__(pthread_getattr_np) *_Atomic found;
+    if (!found)
+        found = dlsym(RTLD_NEXT, "pthread_getattr_np");
+    return found;
+}
+
+__typeof__(fread) *next_fread(void)
+{
+    static __typeof__(fread) *_Atomic found;
+    if (!found)
+        found = dlsym(RTLD_NEXT, "fread");
+    return found;
+}

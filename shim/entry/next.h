@@ -1,0 +1,38 @@
+/*
+ * The functions that the program would have reached without us. They are looked up before main,
+ * and not at their first call: that may come from inside an allocator, and dlsym() allocates.
+ * Until then, these go straight to the kernel.
+ */
+#ifndef SPILLWAY_ENTRY_NEXT_H
+#define SPILLWAY_ENTRY_NEXT_H
+
+#include "shim/swap/as_anonymous.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <sys/types.h>
+
+struct next {
+    range_call *_Atomic madvise;
+    range_call *_Atomic mprotect;
+    remap_call *_Atomic mremap;
+    int (*_Atomic prctl)(int option, long a, long b, long c, long d);
+    long (*_Atomic syscall)(long number, long a, long b, long c, long d, long e, long f);
+    ssize_t (*_Atomic read)(int fd, void *into, size_t bytes);
+    ssize_t (*_Atomic pread)(int fd, void *into, size_t bytes, off_t offset);
+};
+
+extern struct next next __attribute__((visibility("hidden")));
+
+void find_next_functions(void);
+
+/* These two have no system call to stand in for them, and are looked up when they are needed. */
+__typeof__(pthread_getattr_np) *next_pthread_getattr_np(void);
+__typeof__(fread) *next_fread(void);
+
+/* For a program that asked for the system call, and not for libc's function. */
+range_call kernel_madvise;
+range_call kernel_mprotect;
+remap_call kernel_mremap;
+
+#endif

@@ -1,0 +1,170 @@
+#include "shim/pause/helper.h"
+
+#include "planner/bytes.h"
+#include "shim/os/clock.h"
+#include "shim/os/kernel_file.h"
+#include "shim/os/raw.h"
+#include "shim/pause/helper_list.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#define STACK_BYTES (256 * KIB)
+#define FIRST_STACK_BYTES (32 * KIB)
+#define WAKE_SIGNAL SIGUSR1
+
+/* close_range(), which older headers lack. */
+enum { CLOSE_RANGE = 436, SIGNAL_SET_BYTES = 8 };
+
+static struct {
+    _Atomic pid_t pid;
+    pid_t program;
+    pid_t sponsor;
+    void (*run)(void);
+    char *stack;
+} helper;
+
+bool helper_list_numbers(long folder_fd, void (*visit)(long number, void *context), void *context)
+{
+    _Alignas(struct dirent64) char entries[4096] = "";
+    long bytes = RAW(SYS_lseek, folder_fd, 0, SEEK_SET);
+    while (bytes >= 0 && (bytes = RAW(SYS_getdents64, folder_fd, entries, sizeof entries)) > 0) {
+        for (long at = 0; at < bytes;) {
+            const struct dirent64 *entry = (const struct dirent64 *)(entries + at);
+            const uint64_t number = kernel_number(entry->d_name);
+            if (number != UNBOUNDED)
+                visit((long)number, context);
+            at += entry->d_reclen;
+        }
+    }
+    return bytes == 0;
+}
+
+static void close_unless(long fd, void *kept_fd)
+{
+    if (fd != *(const long *)kept_fd)
+        RAW(SYS_close, fd);
+}
+
+/* A reader of the program's pipes would otherwise wait for the helper too. */
+static bool close_everything(void)
+{
+    if (RAW(CLOSE_RANGE, 0, UINT_MAX) == 0)
+        return true;
+    RAW(SYS_close, 0); /* in case the table is full */
+    long folder = RAW(SYS_openat, AT_FDCWD, "/proc/thread-self/fd", O_RDONLY | O_DIRECTORY);
+    return helper_list_numbers(folder, close_unless, &folder) && RAW(SYS_close, folder) == 0;
+}
+
+/* The signal that comes when the sponsor dies can be refused, once the program has changed user. */
+static void leave_if_orphaned(void)
+{
+    if (RAW(SYS_tgkill, helper.program, helper.sponsor, 0) == -ESRCH)
+        RAW(SYS_exit_group, 0);
+}
+
+static int second_thread(void *unused)
+{
+    (void)unused;
+    RAW(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL);
+    leave_if_orphaned();
+    helper.run();
+    return (int)RAW(SYS_exit_group, 0);
+}
+
+/* A process whose first thread has left shows no RSS, so nobody counts our memory twice. */
+static int first_thread(void *unused)
+{
+    (void)unused;
+    const long default_action[4] = {(long)SIG_DFL};
+    RAW(SYS_prctl, PR_SET_NAME, "spillway-pause");
+    RAW(SYS_setsid);
+    RAW(SYS_setrlimit, RLIMIT_CORE, &(struct rlimit){0});
+    RAW(SYS_rt_sigaction, SIGCHLD, default_action, NULL, SIGNAL_SET_BYTES);
+    /* pthread_sigmask() has left glibc's own two signals open. */
+    RAW(SYS_rt_sigprocmask, SIG_SETMASK, &(uint64_t){UINT64_MAX}, NULL, SIGNAL_SET_BYTES);
+    if (close_everything())
+        clone(second_thread, helper.stack + STACK_BYTES,
+              CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD, NULL);
+    return 0;
+}
+
+int helper_start(void (*run)(void))
+{
+    if (!helper.stack)
+        helper.stack = helper_pages_map(STACK_BYTES);
+    if (!helper.stack)
+        return ENOMEM;
+    helper.program = (pid_t)RAW(SYS_getpid);
+    helper.sponsor = (pid_t)RAW(SYS_gettid);
+    helper.run = run;
+    const pid_t pid =
+        clone(first_thread, helper.stack + FIRST_STACK_BYTES, CLONE_VM | CLONE_UNTRACED, NULL);
+    helper.pid = pid < 0 ? 0 : pid;
+    return pid < 0 ? errno : 0;
+}
+
+/* A child that was forked behind our back has a copy of the number, but no helper. */
+static pid_t own_helper(void)
+{
+    const pid_t pid = helper.pid;
+    return pid != 0 && RAW(SYS_getpid) == helper.program ? pid : 0;
+}
+
+pid_t helper_pid(void)
+{
+    pid_t pid = own_helper();
+    if (pid == 0 || RAW(SYS_wait4, pid, NULL, __WALL | WNOHANG) == 0)
+        return pid;
+    atomic_compare_exchange_strong(&helper.pid, &pid, 0);
+    return 0;
+}
+
+void helper_wake(void)
+{
+    const pid_t pid = helper_pid();
+    if (pid != 0)
+        RAW(SYS_kill, pid, WAKE_SIGNAL);
+}
+
+void helper_stop(void)
+{
+    const pid_t pid = helper_pid();
+    if (pid == 0 || RAW(SYS_kill, pid, SIGKILL) != 0)
+        return;
+    while (RAW(SYS_wait4, pid, NULL, __WALL) == -EINTR)
+        ;
+    helper.pid = 0;
+}
+
+void helper_after_fork_in_child(void)
+{
+    helper.pid = 0;
+    helper.stack = NULL;
+}
+
+pid_t helper_program(void)
+{
+    return helper.program;
+}
+
+pid_t helper_sponsor(void)
+{
+    return helper.sponsor;
+}
+
+void helper_sleep(uint64_t most_ns)
+{
+    const uint64_t signals = UINT64_C(1) << (SIGCHLD - 1) | UINT64_C(1) << (WAKE_SIGNAL - 1);
+    const struct timespec span = clock_timespec(most_ns);
+    RAW(SYS_rt_sigtimedwait, &signals, NULL, &span, SIGNAL_SET_BYTES);
+    leave_if_orphaned();
+}

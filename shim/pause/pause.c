@@ -1,0 +1,218 @@
+#include "shim/pause/pause.h"
+
+#include "shim/os/kernel_file.h"
+#include "shim/os/raw.h"
+#include "shim/os/thread.h"
+#include "shim/pause/cut_calls.h"
+#include "shim/pause/helper.h"
+#include "shim/pause/helper_list.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/ptrace.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+enum tracee_state { TRACEE_ASKED, TRACEE_STOPPED, TRACEE_RELEASED };
+
+struct tracee {
+    pid_t tid;
+    enum tracee_state state;
+    int signal; /* that it was about to take, and gets back */
+};
+
+static struct {
+    struct helper_list tracees;
+    long threads_fd;
+    char threads_path[KERNEL_PATH_BYTES];
+    bool main_has_left; /* through pthread_exit(). It stays in the list, and never stops */
+} tracing;
+
+/* One pass over the list of threads. */
+struct attaching {
+    enum pause_scope scope;
+    bool found_new;
+    bool was_refused;
+};
+
+bool pause_prepare(void)
+{
+    tracing.tracees = (struct helper_list){0};
+    tracing.main_has_left = false;
+    kernel_path_with_number(tracing.threads_path, "/proc/", (uint64_t)helper_program());
+    kernel_path_append(tracing.threads_path, "/task/");
+    tracing.threads_fd = RAW(SYS_openat, AT_FDCWD, tracing.threads_path, O_RDONLY | O_DIRECTORY);
+    /* In another namespace's /proc, our numbers mean other processes. */
+    char self[24] = "";
+    RAW(SYS_readlinkat, AT_FDCWD, "/proc/self", self, sizeof self - 1);
+    return tracing.threads_fd >= 0 && kernel_number(self) == (uint64_t)RAW(SYS_getpid);
+}
+
+static struct tracee *tracee_at(size_t index)
+{
+    return (struct tracee *)tracing.tracees.items + index;
+}
+
+static struct tracee *find_tracee(pid_t tid)
+{
+    for (size_t i = tracing.tracees.count; i-- > 0;)
+        if (tracee_at(i)->tid == tid && tracee_at(i)->state != TRACEE_RELEASED)
+            return tracee_at(i);
+    return NULL;
+}
+
+static size_t count_tracees(enum tracee_state state)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < tracing.tracees.count; i++)
+        count += tracee_at(i)->state == state;
+    return count;
+}
+
+static bool take_state(char *line, void *is_alive)
+{
+    const char *name_end = strrchr(line, ')');
+    if (name_end && name_end[1] == ' ')
+        *(bool *)is_alive = name_end[2] != 'Z' && name_end[2] != 'X';
+    return true;
+}
+
+static bool is_alive(pid_t tid)
+{
+    char folder[KERNEL_PATH_BYTES];
+    kernel_path_with_number(folder, tracing.threads_path, (uint64_t)tid);
+    bool alive = true;
+    kernel_file_lines_here((struct kernel_file){folder, "/stat"}, take_state, &alive);
+    return alive && RAW(SYS_tgkill, helper_program(), tid, 0) != -ESRCH;
+}
+
+static void attach(pid_t tid, struct attaching *attaching)
+{
+    const bool is_main = tid == helper_program();
+    if ((is_main && tracing.main_has_left) || find_tracee(tid) ||
+        (attaching->scope == PAUSE_PROGRAM_THREADS && thread_is_ours(tid)))
+        return;
+    attaching->found_new = true;
+    const struct tracee tracee = {.tid = tid};
+    if (helper_list_reserve(&tracing.tracees, tracing.tracees.count + 1, sizeof tracee) &&
+        RAW(SYS_ptrace, PTRACE_SEIZE, tid) == 0) {
+        RAW(SYS_ptrace, PTRACE_INTERRUPT, tid);
+        helper_list_add(&tracing.tracees, &tracee, sizeof tracee);
+    } else if (is_alive(tid)) {
+        attaching->was_refused = true;
+    } else if (is_main) {
+        tracing.main_has_left = true;
+    }
+}
+
+static void attach_unless_main(long tid, void *attaching)
+{
+    if (tid != helper_program())
+        attach((pid_t)tid, attaching);
+}
+
+static void collect_stops(void)
+{
+    int status = 0;
+    for (long tid = 0; (tid = RAW(SYS_wait4, -1, &status, __WALL | WNOHANG)) > 0;) {
+        struct tracee *tracee = find_tracee((pid_t)tid);
+        if (!tracee)
+            continue;
+        tracee->state = WIFSTOPPED(status) ? TRACEE_STOPPED : TRACEE_RELEASED;
+        tracee->signal = status >> 16 == PTRACE_EVENT_STOP ? 0 : WSTOPSIG(status);
+        if (WIFSTOPPED(status))
+            cut_call_mend(tracee->tid);
+    }
+}
+
+/* We are not told when the main thread leaves before the others. */
+static void check_main_thread(void)
+{
+    struct tracee *tracee = find_tracee(helper_program());
+    if (tracee && tracee->state == TRACEE_ASKED && !is_alive(tracee->tid)) {
+        tracee->state = TRACEE_RELEASED;
+        tracing.main_has_left = true;
+    }
+}
+
+static bool await_stops(uint64_t end_ns)
+{
+    const uint64_t check_ns = raw_now_ns() + MILLISECOND_NS;
+    for (collect_stops(); count_tracees(TRACEE_ASKED) > 0; collect_stops()) {
+        const uint64_t now_ns = raw_now_ns();
+        if (now_ns > end_ns)
+            return false;
+        if (now_ns > check_ns)
+            check_main_thread();
+        helper_sleep(MILLISECOND_NS);
+    }
+    return true;
+}
+
+/* A listing can skip threads while others leave, but the folder's count of links is exact. */
+static bool holds_every_thread(void)
+{
+    struct stat folder = {0};
+    RAW(SYS_fstat, tracing.threads_fd, &folder);
+    return folder.st_nlink == 2 + count_tracees(TRACEE_STOPPED) + tracing.main_has_left;
+}
+
+/*
+ * A signal that the program ignores is still sent to a traced main thread, and may wake any other.
+ * So the main thread is the last to be attached and the first to be let go.
+ */
+enum pause_result pause_begin(enum pause_scope scope, uint64_t most_ns)
+{
+    const uint64_t end_ns = raw_now_ns() + most_ns;
+    for (;;) {
+        struct attaching attaching = {.scope = scope};
+        helper_sleep(0); /* after an exec(), these numbers would be another program's */
+        if (scope != PAUSE_SPONSOR &&
+            !helper_list_numbers(tracing.threads_fd, attach_unless_main, &attaching))
+            return PAUSE_REFUSED;
+        attach(scope == PAUSE_SPONSOR ? helper_sponsor() : helper_program(), &attaching);
+        if (attaching.was_refused)
+            return PAUSE_REFUSED;
+        if (!await_stops(end_ns))
+            return PAUSE_TIMED_OUT;
+        if (scope == PAUSE_EVERY_THREAD ? holds_every_thread() : !attaching.found_new)
+            return PAUSE_HOLDS;
+        if (raw_now_ns() > end_ns)
+            return PAUSE_TIMED_OUT;
+    }
+}
+
+static void release(struct tracee *tracee)
+{
+    if (!tracee || tracee->state != TRACEE_STOPPED)
+        return;
+    /* It fails for a thread that is being killed, whose end we then have to collect. */
+    tracee->state = RAW(SYS_ptrace, PTRACE_DETACH, tracee->tid, 0, tracee->signal) == 0
+                        ? TRACEE_RELEASED
+                        : TRACEE_ASKED;
+}
+
+void pause_end_for_ours(void)
+{
+    for (size_t i = 0; i < tracing.tracees.count; i++)
+        if (thread_is_ours(tracee_at(i)->tid))
+            release(tracee_at(i));
+}
+
+bool pause_end(void)
+{
+    if (tracing.tracees.count == 0)
+        return true;
+    collect_stops();
+    check_main_thread();
+    release(find_tracee(helper_program()));
+    size_t kept = 0;
+    for (size_t i = 0; i < tracing.tracees.count; i++) {
+        release(tracee_at(i));
+        if (tracee_at(i)->state == TRACEE_ASKED)
+            *tracee_at(kept++) = *tracee_at(i);
+    }
+    tracing.tracees.count = kept;
+    return kept == 0;
+}

@@ -1,0 +1,44 @@
+/* The process's mappings, which the kernel calls areas. Nothing here allocates or takes a lock. */
+#ifndef SPILLWAY_SWAP_AREAS_H
+#define SPILLWAY_SWAP_AREAS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct file_identity {
+    uint64_t device;
+    uint64_t inode; /* 0 for anonymous memory */
+};
+
+struct area {
+    uintptr_t start;
+    uintptr_t end;
+    uint64_t offset;
+    struct file_identity file;
+    int protection;
+    bool is_private;
+    /* Only areas_read_in_full() sets the rest. */
+    uint64_t resident_bytes;
+    uint64_t anonymous_bytes;
+    uint64_t shared_bytes;
+    bool has_attributes; /* such as a lock, which a new mapping would not have */
+    bool is_ours;        /* it is not passed to a child, as our workspace is not */
+    bool grows_down;
+};
+
+/* `name` is a path, a word such as "[heap]", or empty. False to stop. */
+typedef bool area_visitor(const struct area *area, const char *name, void *context);
+
+/* In order of address. False if /proc can't be read. The second also walks the page tables. */
+bool areas_read(area_visitor *visit, void *context);
+bool areas_read_in_full(area_visitor *visit, void *context);
+
+/* The first area that ends after `address`. It has no end if there is none. */
+bool area_after(uintptr_t address, struct area *found);
+
+static inline bool is_same_file(struct file_identity a, struct file_identity b)
+{
+    return a.inode == b.inode && a.device == b.device;
+}
+
+#endif

@@ -1,0 +1,274 @@
+#include "shim/swap/as_anonymous.h"
+
+#include "planner/bytes.h"
+#include "shim/os/heap.h"
+#include "shim/os/pages.h"
+#include "shim/os/raw.h"
+#include "shim/os/reentry_guard.h"
+#include "shim/swap/requests.h"
+#include "shim/swap/swapped.h"
+
+#include <errno.h>
+
+enum { PIECES_AT_ONCE = 32, REMAP_KEEPS_OLD = 4 /* MREMAP_DONTUNMAP, which older headers lack */ };
+
+struct piece {
+    uintptr_t start;
+    uintptr_t end;
+    int protection;
+    bool is_swapped;
+    bool is_anonymous; /* as the program sees it */
+};
+
+/* Steps through the areas in a range, cut to fit it. The caller may change those behind it. */
+struct piece_walk {
+    uintptr_t at;
+    uintptr_t end;
+    struct piece pieces[PIECES_AT_ONCE];
+    size_t count;
+    size_t taken;
+    bool has_failed; /* /proc could not be read */
+};
+
+static bool take_piece(const struct area *area, const char *name, void *argument)
+{
+    (void)name;
+    struct piece_walk *walk = argument;
+    const bool is_swapped = swapped_file_of(area) >= 0;
+    if (area->end > walk->at && area->start < walk->end) {
+        walk->pieces[walk->count++] = (struct piece){
+            max_u64(area->start, walk->at), min_u64(area->end, walk->end), area->protection,
+            is_swapped, is_swapped || (area->is_private && area->file.inode == 0)};
+        walk->at = min_u64(area->end, walk->end);
+    }
+    return area->end < walk->end && walk->count < PIECES_AT_ONCE;
+}
+
+static bool next_piece(struct piece_walk *walk, struct piece *piece)
+{
+    if (walk->taken == walk->count && walk->at < walk->end) {
+        walk->taken = walk->count = 0;
+        walk->has_failed = !areas_read(take_piece, walk);
+    }
+    if (walk->taken == walk->count)
+        return false;
+    *piece = walk->pieces[walk->taken++];
+    return true;
+}
+
+static struct piece_walk walk_over(const void *start, size_t bytes)
+{
+    return (struct piece_walk){.at = (uintptr_t)start,
+                               .end = add_u64((uintptr_t)start, round_up(bytes, page_bytes()))};
+}
+
+static long map_zeroes(uintptr_t start, uint64_t bytes, int protection, int flags)
+{
+    return RAW(SYS_mmap, start, bytes, protection, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);
+}
+
+/* 0 or an errno value. The fresh pages are made elsewhere first, so a failure leaves no hole. */
+static int zero_swapped_pieces(const void *start, size_t bytes)
+{
+    struct piece_walk walk = walk_over(start, bytes);
+    for (struct piece piece; next_piece(&walk, &piece);) {
+        const uint64_t length = piece.end - piece.start;
+        const long fresh =
+            piece.is_swapped ? map_zeroes(0, length, piece.protection, MAP_NORESERVE) : 0;
+        if (raw_failed(fresh))
+            return EAGAIN;
+        if (fresh && raw_failed(RAW(SYS_mremap, fresh, length, length,
+                                    MREMAP_MAYMOVE | MREMAP_FIXED, piece.start))) {
+            RAW(SYS_munmap, fresh, length);
+            return EAGAIN;
+        }
+    }
+    return walk.has_failed ? EAGAIN : 0;
+}
+
+static void restore(const void *start, size_t bytes)
+{
+    const struct reentry_guard guard = reentry_guard_begin();
+    swap_restore(start, bytes);
+    reentry_guard_end(guard);
+}
+
+int anonymous_madvise(range_call *next, void *start, size_t bytes, int advice)
+{
+    const bool discards =
+        advice == MADV_DONTNEED || advice == ADVICE_DONTNEED_LOCKED || advice == MADV_FREE;
+    const bool needs_anonymous = advice == MADV_WIPEONFORK || advice == ADVICE_INSTALL_GUARDS;
+    if (!discards && !needs_anonymous)
+        return next(start, bytes, advice);
+    const size_t mark = busy_begin(start, bytes);
+    const bool is_ours = (uintptr_t)start % page_bytes() == 0 && may_be_swapped(start, bytes);
+    if (is_ours && needs_anonymous)
+        restore(start, bytes);
+    /* The kernel refuses MADV_DONTNEED for locked memory, and so must we. */
+    int result = is_ours && advice == MADV_DONTNEED ? next(start, bytes, advice) : 0;
+    const int error = is_ours && discards && (result == 0 || errno == ENOMEM)
+                          ? zero_swapped_pieces(start, bytes)
+                          : 0;
+    if (error) {
+        errno = error;
+        result = -1;
+    } else if (!is_ours || advice != MADV_DONTNEED) {
+        result = next(start, bytes, advice);
+    }
+    busy_end(mark);
+    return result;
+}
+
+/* The swap file may be on a mount that allows no execution. */
+int anonymous_mprotect(range_call *next, void *start, size_t bytes, int protection)
+{
+    if (!(protection & PROT_EXEC))
+        return next(start, bytes, protection);
+    const int saved_errno = errno;
+    const size_t mark = busy_begin(start, bytes);
+    int result = next(start, bytes, protection);
+    if (result != 0 && errno == EACCES && may_be_swapped(start, bytes)) {
+        restore(start, bytes);
+        errno = saved_errno;
+        result = next(start, bytes, protection);
+    }
+    busy_end(mark);
+    return result;
+}
+
+/* The protection of a range that the program has reason to take for one anonymous mapping; or -1.
+ */
+static int protection_of(const struct remapping *remapping, bool *could_not_tell)
+{
+    struct piece_walk walk = walk_over(remapping->start, remapping->bytes);
+    struct piece last = {.end = walk.at, .protection = -1};
+    bool is_in_pieces = false;
+    for (struct piece piece; next_piece(&walk, &piece); last = piece) {
+        const bool is_first = last.protection < 0;
+        if (!piece.is_anonymous || piece.start != last.end ||
+            (!is_first && piece.protection != last.protection))
+            return -1;
+        is_in_pieces = is_in_pieces || piece.is_swapped || !is_first;
+    }
+    *could_not_tell = walk.has_failed;
+    return is_in_pieces && last.end == walk.end ? last.protection : -1;
+}
+
+/* Each move is of a whole area, so the number of areas does not grow, and none of them can fail. */
+static void move_pieces(const struct remapping *remapping, uintptr_t target)
+{
+    const uintptr_t start = (uintptr_t)remapping->start;
+    struct piece_walk walk =
+        walk_over(remapping->start, min_u64(remapping->bytes, remapping->new_bytes));
+    do {
+        for (struct piece piece; next_piece(&walk, &piece);)
+            RAW(SYS_mremap, piece.start, piece.end - piece.start, piece.end - piece.start,
+                MREMAP_MAYMOVE | MREMAP_FIXED, target + piece.start - start);
+    } while (walk.has_failed); /* another thread has the last descriptor for a moment */
+}
+
+/* The new address, or minus an errno value. */
+static long remap_in_pieces(const struct remapping *remapping, int protection)
+{
+    const uintptr_t start = (uintptr_t)remapping->start;
+    const uint64_t bytes = remapping->bytes;
+    const uint64_t new_bytes = remapping->new_bytes;
+    const bool must_move = remapping->flags & (MREMAP_FIXED | REMAP_KEEPS_OLD);
+    const long tail = must_move ? -1 : map_zeroes(start + bytes, new_bytes - bytes, protection, 0);
+    if (tail == (long)(start + bytes))
+        return (long)start;
+    if (!raw_failed(tail))
+        RAW(SYS_munmap, tail, new_bytes - bytes);
+    if (!(remapping->flags & MREMAP_MAYMOVE))
+        return -ENOMEM;
+    const bool is_fixed = remapping->flags & MREMAP_FIXED;
+    const long target = map_zeroes(is_fixed ? (uintptr_t)remapping->target : 0, new_bytes,
+                                   protection, is_fixed ? MAP_FIXED : 0);
+    if (raw_failed(target))
+        return target;
+    const size_t mark = busy_begin((const void *)target, new_bytes);
+    move_pieces(remapping, (uintptr_t)target);
+    swapped_ranges_forget();
+    busy_end(mark);
+    if (new_bytes < bytes)
+        RAW(SYS_munmap, start + new_bytes, bytes - new_bytes);
+    if (remapping->flags & REMAP_KEEPS_OLD)
+        map_zeroes(start, bytes, protection, 0);
+    return target;
+}
+
+/* The kernel refuses these, or only unmaps a tail, whatever kind of memory it is. */
+static bool is_for_the_kernel(const struct remapping *remapping)
+{
+    const uintptr_t start = (uintptr_t)remapping->start;
+    const uintptr_t target = (uintptr_t)remapping->target;
+    const int flags = remapping->flags;
+    if (start % page_bytes() != 0 || remapping->bytes == 0 || remapping->new_bytes == 0 ||
+        (flags & ~(MREMAP_MAYMOVE | MREMAP_FIXED | REMAP_KEEPS_OLD)))
+        return true;
+    if (!(flags & (MREMAP_FIXED | REMAP_KEEPS_OLD)))
+        return remapping->new_bytes <= remapping->bytes;
+    return !(flags & MREMAP_MAYMOVE) ||
+           ((flags & REMAP_KEEPS_OLD) && remapping->bytes != remapping->new_bytes) ||
+           ((flags & MREMAP_FIXED) && target < add_u64(start, remapping->bytes) &&
+            start < add_u64(target, remapping->new_bytes));
+}
+
+void *anonymous_mremap(remap_call *next, struct remapping remapping)
+{
+    const struct remapping given = remapping;
+    remapping.bytes = round_up(remapping.bytes, page_bytes());
+    remapping.new_bytes = round_up(remapping.new_bytes, page_bytes());
+    const size_t mark = busy_begin(given.start, remapping.bytes);
+    bool could_not_tell = false;
+    /* Memory that was swapped once may still be in pieces, so no range can be ruled out. */
+    const int protection = anything_was_swapped() && !is_for_the_kernel(&remapping)
+                               ? protection_of(&remapping, &could_not_tell)
+                               : -1;
+    void *start = MAP_FAILED;
+    if (protection >= 0 || (could_not_tell && may_be_swapped(given.start, remapping.bytes))) {
+        const long result = protection >= 0 ? remap_in_pieces(&remapping, protection) : -ENOMEM;
+        if (raw_failed(result))
+            errno = (int)-result;
+        else
+            start = (void *)result;
+    } else {
+        start = next(given.start, given.bytes, given.new_bytes, given.flags, given.target);
+    }
+    busy_end(mark);
+    return start;
+}
+
+/*
+ * mremap() fails on a block that is in several areas, and glibc then copies it. So the danger is
+ * only in a block that is swapped whole, which it would grow into other data's part of the file.
+ */
+void *anonymous_realloc(void *pointer, size_t bytes)
+{
+    const size_t mark = busy_begin(pointer, 1);
+    const size_t old_bytes = may_be_swapped(pointer, 1) ? heap.usable_size(pointer) : SIZE_MAX;
+    void *start = pointer;
+    if (old_bytes == SIZE_MAX || bytes < old_bytes / 4 * 3) {
+        start = heap.realloc(pointer, bytes);
+    } else if (bytes > old_bytes) { /* with room to grow, so that it is not copied at every step */
+        start = heap.malloc(max_u64(bytes, old_bytes + old_bytes / 4));
+        if (start) {
+            memcpy(start, pointer, old_bytes);
+            heap.free(pointer);
+        }
+    }
+    busy_end(mark);
+    return start;
+}
+
+void anonymous_forget(char *start, size_t bytes)
+{
+    char *first = (char *)round_up((uintptr_t)start, page_bytes());
+    const uint64_t whole_bytes =
+        round_down(sub_u64(bytes, (uint64_t)(first - start)), page_bytes());
+    if (!may_be_swapped(first, whole_bytes))
+        return;
+    const size_t mark = busy_begin(first, whole_bytes);
+    zero_swapped_pieces(first, whole_bytes);
+    busy_end(mark);
+}

@@ -1,0 +1,36 @@
+/*
+ * Swapped memory is a private mapping of a file, in several pieces. These make it answer as the
+ * anonymous memory that the program takes it for. Each has the result and errno of its namesake,
+ * and takes the function that the program would have reached.
+ */
+#ifndef SPILLWAY_SWAP_AS_ANONYMOUS_H
+#define SPILLWAY_SWAP_AS_ANONYMOUS_H
+
+#include <stddef.h>
+
+typedef int range_call(void *start, size_t bytes, int argument);
+typedef void *remap_call(void *start, size_t bytes, size_t new_bytes, int flags, ...);
+
+int anonymous_madvise(range_call *next, void *start, size_t bytes, int advice);
+int anonymous_mprotect(range_call *next, void *start, size_t bytes, int protection);
+
+struct remapping {
+    void *start;
+    size_t bytes;
+    size_t new_bytes;
+    int flags;
+    void *target;
+};
+
+void *anonymous_mremap(remap_call *next, struct remapping remapping);
+
+/* The heap's realloc(). glibc calls mremap() for a block with a mapping of its own, unseen. */
+void *anonymous_realloc(void *pointer, size_t bytes);
+
+/* Below this size, glibc never has to grow a mapping. */
+#define REALLOC_MAY_REMAP_BYTES 2048
+
+/* A block that is about to be freed need not be read back from its swap file by the next owner. */
+void anonymous_forget(char *start, size_t bytes);
+
+#endif

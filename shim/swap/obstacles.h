@@ -1,0 +1,30 @@
+/*
+ * What makes swapping unsafe. A pause stops only our process's threads, so a write by anyone else
+ * could be lost. And code that goes around our wrappers would find that swapped memory is not
+ * anonymous.
+ */
+#ifndef SPILLWAY_SWAP_OBSTACLES_H
+#define SPILLWAY_SWAP_OBSTACLES_H
+
+#include "shim/record/record.h"
+#include "shim/swap/areas.h"
+
+/* One that the program has shown us, and that stays. It is noted before the program goes on. */
+void obstacle_note(enum pause_obstacle obstacle);
+
+/* Looks at the options, the launch and the loaded libraries. Never under a lock. */
+void obstacles_look(void);
+
+/* The rest is for the helper too. The first gives what those two found, and the second adds to it
+ * what the kernel says now. */
+enum pause_obstacle obstacle_noted(void);
+enum pause_obstacle obstacle_known(void);
+enum pause_obstacle obstacle_in_area(const struct area *area, const char *name);
+
+/* A disk may have room again later. After any other obstacle, we never pause again. */
+static inline bool is_lasting(enum pause_obstacle obstacle)
+{
+    return obstacle != OBSTACLE_NONE && obstacle != OBSTACLE_DISK;
+}
+
+#endif

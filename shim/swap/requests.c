@@ -1,0 +1,68 @@
+#include "shim/swap/requests.h"
+
+#include "shim/budget/swap_footing.h"
+#include "shim/os/pages.h"
+#include "shim/os/raw.h"
+#include "shim/pause/helper.h"
+#include "shim/spill/pool.h"
+#include "shim/swap/shared_state.h"
+#include "shim/swap/swapped.h"
+#include "shim/swap/watcher.h"
+
+#define LIFE_CHECK_NS (20 * MILLISECOND_NS)
+/* The kernel reads no more than a device's read-ahead for one piece of advice. */
+#define PREFETCH_STEP_BYTES (128 * KIB)
+
+static void ask_and_wait(void)
+{
+    const uint32_t number = ++swap_state.asked;
+    helper_wake();
+    for (uint32_t answered = 0;
+         (int32_t)((answered = swap_state.answered) - number) < 0 && helper_pid() != 0;)
+        signpost_wait(&swap_state.answered, answered, LIFE_CHECK_NS);
+}
+
+void swap_make_room(void *start, uint64_t bytes)
+{
+    if (!swap_footing().can_swap || pool_touching(start, bytes) ||
+        bytes <= swap_state.room_bytes / 2)
+        return;
+    /* A buffer that is used over and over is resident already. Its middle page stands for it. */
+    unsigned char is_resident = 0;
+    RAW(SYS_mincore, round_down((uintptr_t)start + bytes / 2, page_bytes()), 1, &is_resident);
+    if (is_resident & 1U)
+        return;
+    swap_state.wanted_bytes += bytes;
+    ask_and_wait();
+}
+
+void swap_restore(const void *start, uint64_t bytes)
+{
+    if (helper_pid() == 0)
+        watcher_engage();
+    while (atomic_exchange(&swap_state.is_restoring, true))
+        signpost_wait(&swap_state.answered, swap_state.answered, MILLISECOND_NS);
+    swap_state.restore_start = (uintptr_t)start;
+    swap_state.restore_end = round_up((uintptr_t)start + bytes, page_bytes());
+    ask_and_wait();
+    swap_state.restore_end = 0;
+    swap_state.is_restoring = false;
+}
+
+void swap_prefetch(const void *start, uint64_t bytes)
+{
+    const uintptr_t end = (uintptr_t)start + bytes;
+    for (uintptr_t at = round_down((uintptr_t)start, page_bytes()); at < end;
+         at += PREFETCH_STEP_BYTES) {
+        const uint64_t step = min_u64(PREFETCH_STEP_BYTES, end - at);
+        if (may_be_swapped((const void *)at, step))
+            RAW(SYS_madvise, at, step, MADV_WILLNEED);
+    }
+}
+
+void swap_release_clean(const void *start, uint64_t bytes)
+{
+    const uintptr_t first = round_down((uintptr_t)start, page_bytes());
+    if (may_be_swapped(start, bytes))
+        RAW(SYS_madvise, first, (uintptr_t)start + bytes - first, ADVICE_PAGE_OUT);
+}

@@ -1,0 +1,24 @@
+/* What the program's threads ask of the helper. They wait for it, and leave errno alone. */
+#ifndef SPILLWAY_SWAP_REQUESTS_H
+#define SPILLWAY_SWAP_REQUESTS_H
+
+#include "planner/bytes.h"
+
+#include <stddef.h>
+
+/* A pause can't stop a thread inside a system call, and the margin covers only this much. */
+#define LEAST_ROOM_REQUEST_BYTES (2 * MIB)
+
+/* Before one system call fills the range: swaps out enough for it. Safe in a signal handler. */
+void swap_make_room(void *start, uint64_t bytes);
+
+/* Makes the swapped parts of the range anonymous again, if the program can be paused. */
+void swap_restore(const void *start, uint64_t bytes);
+
+/* Starts reading the range, if it is swapped. */
+void swap_prefetch(const void *start, uint64_t bytes);
+
+/* Lets go of the range's clean pages. That needs no pause, since the kernel picks them. */
+void swap_release_clean(const void *start, uint64_t bytes);
+
+#endif

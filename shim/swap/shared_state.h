@@ -1,0 +1,54 @@
+/* What the watcher, the program's threads and the helper share. */
+#ifndef SPILLWAY_SWAP_SHARED_STATE_H
+#define SPILLWAY_SWAP_SHARED_STATE_H
+
+#include "shim/record/record.h"
+#include "shim/spill/folders.h"
+
+#include <stdatomic.h>
+
+/* A number that threads can wait on. */
+typedef _Atomic uint32_t signpost;
+
+/* A new helper tries a pause. It may ask the watcher for leave to trace, and then try again. */
+enum proof { PROOF_PENDING, PROOF_WANTS_LEAVE, PROOF_DONE };
+
+struct swap_state {
+    /* From the watcher. */
+    const char *_Atomic folders[FOLDERS_MOST];        /* in order of preference, up to a NULL */
+    _Atomic uint64_t folder_most_bytes[FOLDERS_MOST]; /* that our file there may hold */
+    _Atomic uint64_t disk_most_bytes;                 /* that all our files may */
+    atomic_bool must_leave;
+
+    /* From any thread: requests, which are numbered. */
+    _Atomic uint64_t wanted_bytes;
+    atomic_bool is_restoring; /* whoever sets this owns the next two */
+    _Atomic uintptr_t restore_start;
+    _Atomic uintptr_t restore_end;
+    signpost asked;
+
+    /* From the helper. */
+    signpost answered;
+    signpost proof;
+    _Atomic enum pause_obstacle obstacle;
+    _Atomic uint64_t folder_used_bytes[FOLDERS_MOST];
+    _Atomic uint64_t disk_used_bytes;
+    _Atomic uint64_t room_bytes; /* below the trigger, at the last look */
+    _Atomic uint64_t swapped_bytes;
+    _Atomic uint64_t written_bytes;
+    _Atomic uint64_t evicted_bytes;
+    _Atomic uint64_t pauses;
+    _Atomic uint64_t paused_ns;
+    _Atomic uint64_t braked_ns;
+    atomic_bool has_forked; /* a child may map our files; fork() sets this too */
+    atomic_bool was_needed; /* RSS has reached the trigger; placement sets this too */
+};
+
+extern struct swap_state swap_state;
+
+void signpost_set(signpost *post, uint32_t value);
+
+/* Returns once it is no longer `value`, or after `most_ns`, or at a signal. */
+void signpost_wait(signpost *post, uint32_t value, uint64_t most_ns);
+
+#endif

@@ -1,0 +1,86 @@
+#include "shim/swap/sponsor.h"
+
+#include "shim/os/raw.h"
+#include "shim/pause/helper.h"
+#include "shim/swap/obstacles.h"
+#include "shim/swap/shared_state.h"
+#include "shim/swap/swapper.h"
+
+#include <string.h>
+#include <sys/prctl.h>
+
+struct credentials {
+    uid_t users[3];
+    gid_t groups[3];
+};
+
+static struct credentials at_start;
+static atomic_bool has_own_tracer;
+static atomic_bool has_own_filter;
+static bool was_proven;
+
+static struct credentials credentials_now(void)
+{
+    struct credentials now = {{0}, {0}};
+    RAW(SYS_getresuid, &now.users[0], &now.users[1], &now.users[2]);
+    RAW(SYS_getresgid, &now.groups[0], &now.groups[1], &now.groups[2]);
+    return now;
+}
+
+void sponsor_note_tracer(void)
+{
+    has_own_tracer = true;
+}
+
+void sponsor_note_filter(void)
+{
+    has_own_filter = true;
+}
+
+static enum pause_obstacle start_helper(void)
+{
+    swap_state.proof = PROOF_PENDING;
+    swap_state.obstacle = OBSTACLE_NONE;
+    swap_state.must_leave = false;
+    at_start = credentials_now();
+    if (has_own_filter || helper_start(swapper_run) != 0)
+        return OBSTACLE_NO_HELPER;
+    for (uint32_t proof = 0; (proof = swap_state.proof) != PROOF_DONE;) {
+        const pid_t pid = helper_pid();
+        if (pid == 0) /* seccomp may kill a process that tries to trace */
+            return swap_state.proof == PROOF_DONE ? swap_state.obstacle : OBSTACLE_PTRACE;
+        /* Under Yama, a process can trace its parent only with the parent's leave. */
+        if (proof == PROOF_WANTS_LEAVE && !has_own_tracer)
+            RAW(SYS_prctl, PR_SET_PTRACER, pid);
+        if (proof == PROOF_WANTS_LEAVE)
+            signpost_set(&swap_state.proof, PROOF_PENDING);
+        else
+            signpost_wait(&swap_state.proof, proof, 10 * MILLISECOND_NS);
+    }
+    return swap_state.obstacle;
+}
+
+enum pause_obstacle sponsor_keep_helper(void)
+{
+    const struct credentials now = credentials_now();
+    /* A helper must not keep the rights that the program has given up. */
+    if (was_proven && memcmp(&now, &at_start, sizeof now) != 0) {
+        swap_state.must_leave = true;
+        return OBSTACLE_PTRACE;
+    }
+    if (was_proven && (helper_pid() != 0 || is_lasting(swap_state.obstacle)))
+        return swap_state.obstacle;
+    obstacles_look();
+    const enum pause_obstacle obstacle = obstacle_noted();
+    was_proven = true;
+    const enum pause_obstacle result = obstacle != OBSTACLE_NONE ? obstacle : start_helper();
+    if (is_lasting(result))
+        swap_state.obstacle = result;
+    return result;
+}
+
+void sponsor_after_fork_in_child(void)
+{
+    was_proven = has_own_tracer = false;
+    helper_after_fork_in_child();
+}

@@ -1,0 +1,249 @@
+#include "shim/swap/survey.h"
+
+#include "planner/bytes.h"
+#include "shim/os/raw.h"
+#include "shim/pause/helper.h"
+#include "shim/pause/helper_list.h"
+#include "shim/spill/pool.h"
+#include "shim/swap/obstacles.h"
+#include "shim/swap/swapped.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+#define LEAST_ANONYMOUS_BYTES (64 * KIB)
+#define LEAST_LIBRARY_DATA_BYTES MIB
+#define LEAST_STACK_BYTES (4 * MIB)
+/* The stack grows from its lowest area, and its highest holds the arguments. */
+#define STACK_END_BYTES (256 * KIB)
+
+#define PAGEMAP_PRESENT (UINT64_C(1) << 63)
+#define PAGEMAP_SWAPPED (UINT64_C(1) << 62)
+#define PAGEMAP_FILE (UINT64_C(1) << 61)
+#define PAGEMAP_EXCLUSIVE (UINT64_C(1) << 56)
+
+enum { ASK_POLICY_OF_ADDRESS = 2 }; /* MPOL_F_ADDR, from libnuma's header */
+
+static struct surveyor {
+    long pagemap_fd;
+    uint64_t unit_bytes;
+    struct helper_list tracts;
+    struct helper_list units[2];
+    unsigned turn;
+} surveyor;
+
+static struct stack_extent main_stack;
+
+/* One pass over the areas. */
+struct area_walk {
+    struct survey *survey;
+    struct file_identity last_code; /* the library whose code came last */
+    uintptr_t last_end;
+    uintptr_t run_floor; /* the end of the last area before the last gap */
+    bool swaps_stack;
+    bool is_whole;
+};
+
+bool survey_prepare(uint64_t unit_bytes)
+{
+    surveyor = (struct surveyor){
+        .pagemap_fd = RAW(SYS_openat, AT_FDCWD, "/proc/thread-self/pagemap", O_RDONLY),
+        .unit_bytes = unit_bytes};
+    /* A /proc that only imitates Linux's would not know that we have just written to our stack. */
+    const unsigned char *state =
+        survey_pages(round_down((uintptr_t)__builtin_frame_address(0), SURVEY_PAGE_BYTES), 1);
+    return state && *state == PAGE_DIRTY;
+}
+
+const unsigned char *survey_pages(uintptr_t start, size_t pages)
+{
+    static uint64_t entries[SURVEY_PAGES_AT_ONCE];
+    static unsigned char states[SURVEY_PAGES_AT_ONCE];
+    const long bytes = (long)(pages * sizeof *entries);
+    if (RAW(SYS_pread64, surveyor.pagemap_fd, entries, bytes,
+            start / SURVEY_PAGE_BYTES * sizeof *entries) != bytes)
+        return NULL;
+    for (size_t i = 0; i < pages; i++) {
+        const uint64_t entry = entries[i];
+        if (!(entry & PAGEMAP_PRESENT))
+            states[i] = entry & PAGEMAP_SWAPPED ? PAGE_DIRTY_AWAY : PAGE_ABSENT;
+        else if (entry & PAGEMAP_FILE)
+            states[i] = PAGE_CLEAN;
+        else
+            states[i] = entry & PAGEMAP_EXCLUSIVE ? PAGE_DIRTY : PAGE_DIRTY_SHARED;
+    }
+    return states;
+}
+
+struct stack_extent survey_main_stack(void)
+{
+    return main_stack;
+}
+
+static bool has_numa_policy(const struct area *area)
+{
+    int mode = 0;
+    RAW(SYS_get_mempolicy, &mode, NULL, 0, area->start, ASK_POLICY_OF_ADDRESS);
+    return mode != 0;
+}
+
+/* The helper writes to our static data during a pause, so that must stay where it is. */
+static void avoid_our_data(struct area *area)
+{
+    /* The linker defines both. */
+    extern __attribute__((visibility("hidden"))) const char __ehdr_start[], _end[];
+    const uintptr_t end = round_up((uintptr_t)_end, SURVEY_PAGE_BYTES);
+    if (area->start < end && area->end > (uintptr_t)__ehdr_start)
+        area->start = min_u64(end, area->end);
+}
+
+static void keep_ends_of_stack(struct area *area, const char *name, const struct area_walk *walk)
+{
+    const bool is_highest = strcmp(name, "[stack]") == 0;
+    const bool is_lowest = area->start != walk->last_end;
+    if (!walk->swaps_stack ||
+        (is_highest && is_lowest && area->end - area->start < LEAST_STACK_BYTES)) {
+        area->start = area->end;
+        return;
+    }
+    if (is_highest && main_stack.top == 0)
+        main_stack = (struct stack_extent){walk->run_floor, area->end - STACK_END_BYTES, area->end};
+    area->start += is_lowest ? STACK_END_BYTES : 0;
+    area->end = max_u64(area->start, area->end - (is_highest ? STACK_END_BYTES : 0));
+}
+
+/* Narrows an area that is not swapped to the part that could be. False if there is none. */
+static bool narrow(struct area *area, const char *name, const struct area_walk *walk)
+{
+    const bool is_anonymous = area->file.inode == 0;
+    const int protection = area->protection & ~(area->grows_down ? PROT_EXEC : 0);
+    if (!area->is_private || area->has_attributes || protection != (PROT_READ | PROT_WRITE) ||
+        area->anonymous_bytes == 0 || !(is_anonymous || is_same_file(area->file, walk->last_code)))
+        return false;
+    if (area->grows_down)
+        keep_ends_of_stack(area, name, walk);
+    avoid_our_data(area);
+    return area->end - area->start >=
+               (is_anonymous ? LEAST_ANONYMOUS_BYTES : LEAST_LIBRARY_DATA_BYTES) &&
+           !has_numa_policy(area);
+}
+
+static bool take_area(const struct area *area, const char *name, void *argument)
+{
+    struct area_walk *walk = argument;
+    struct survey *survey = walk->survey;
+    struct tract tract = {.area = *area, .file = swapped_file_of(area)};
+    if (area->start != walk->last_end)
+        walk->run_floor = walk->last_end;
+    if (tract.file >= 0) {
+        tract.is_free =
+            !area->has_attributes && (area->protection & PROT_READ) && !has_numa_policy(area);
+        survey->swapped_bytes += area->end - area->start;
+    } else {
+        tract.is_free = narrow(&tract.area, name, walk);
+    }
+    if (tract.file >= 0 || tract.is_free)
+        walk->is_whole = helper_list_add(&surveyor.tracts, &tract, sizeof tract);
+
+    const uint64_t file_bytes = area->resident_bytes - area->anonymous_bytes;
+    if (!tract.is_free)
+        survey->fixed_anonymous_bytes += area->anonymous_bytes;
+    if (tract.file >= 0 && tract.is_free)
+        survey->clean_bytes += file_bytes;
+    else if (!area->is_private && pool_touching((const void *)area->start, 1))
+        survey->pool_bytes += file_bytes;
+    else
+        survey->fixed_file_bytes += file_bytes;
+    if (survey->obstacle == OBSTACLE_NONE)
+        survey->obstacle = obstacle_in_area(area, name);
+    if ((area->protection & PROT_EXEC) && area->file.inode != 0)
+        walk->last_code = area->file;
+    walk->last_end = area->end;
+    survey->area_count++;
+    return walk->is_whole;
+}
+
+static struct swap_unit *unit_at(struct helper_list *units, uintptr_t address)
+{
+    const struct swap_unit fresh = {.start = round_down(address, surveyor.unit_bytes)};
+    const struct swap_unit *list = units->items;
+    if ((units->count == 0 || list[units->count - 1].start != fresh.start) &&
+        !helper_list_add(units, &fresh, sizeof fresh))
+        return NULL;
+    return (struct swap_unit *)units->items + units->count - 1;
+}
+
+/* Counts pages that lie in one unit. `states` is NULL if all are dirty, or all are absent. */
+static bool count_pages(struct helper_list *units, const struct tract *tract, uintptr_t start,
+                        const unsigned char *states, size_t pages)
+{
+    size_t counts[PAGE_DIRTY_AWAY + 1] = {0};
+    if (!states)
+        counts[tract->area.resident_bytes > 0 ? PAGE_DIRTY : PAGE_ABSENT] = pages;
+    for (size_t i = 0; states && i < pages; i++)
+        counts[states[i]]++;
+    const size_t shared = tract->area.shared_bytes > 0 ? counts[PAGE_DIRTY_SHARED] : 0;
+    const size_t resident =
+        counts[PAGE_DIRTY] + shared + (tract->file >= 0 ? counts[PAGE_CLEAN] : 0);
+    if (resident == 0 && tract->file < 0)
+        return true;
+    struct swap_unit *unit = unit_at(units, start);
+    if (unit) {
+        unit->resident_bytes += (uint32_t)(resident * SURVEY_PAGE_BYTES);
+        unit->is_shared = unit->is_shared || shared > resident / 2;
+    }
+    return unit != NULL;
+}
+
+static bool count_tract(struct helper_list *units, const struct tract *tract)
+{
+    const struct area *area = &tract->area;
+    const bool is_uniform =
+        area->resident_bytes == 0 ||
+        (area->anonymous_bytes == area->end - area->start && area->shared_bytes == 0);
+    for (uintptr_t start = area->start; start < area->end;) {
+        const size_t pages = min_u64((area->end - start) / SURVEY_PAGE_BYTES, SURVEY_PAGES_AT_ONCE);
+        const unsigned char *states = is_uniform ? NULL : survey_pages(start, pages);
+        if (!is_uniform && !states)
+            return false;
+        for (size_t done = 0, step = 0; done < pages; done += step) {
+            const uint64_t left_bytes = surveyor.unit_bytes - start % surveyor.unit_bytes;
+            step = min_u64(pages - done, left_bytes / SURVEY_PAGE_BYTES);
+            if (!count_pages(units, tract, start, states ? states + done : NULL, step))
+                return false;
+            start += step * SURVEY_PAGE_BYTES;
+        }
+    }
+    return true;
+}
+
+/* A swapped piece of the stack would count against `ulimit -d`, which the stack does not. */
+static bool has_data_limit(void)
+{
+    struct rlimit data = {0};
+    RAW(SYS_prlimit64, helper_program(), RLIMIT_DATA, NULL, &data);
+    return data.rlim_cur != RLIM_INFINITY;
+}
+
+bool survey_take(struct survey *survey)
+{
+    struct survey taken = {0};
+    struct area_walk walk = {.survey = &taken, .swaps_stack = !has_data_limit(), .is_whole = true};
+    struct helper_list *units = &surveyor.units[1 - surveyor.turn];
+    surveyor.tracts.count = units->count = 0;
+    if (!areas_read_in_full(take_area, &walk) || !walk.is_whole || taken.area_count == 0)
+        return false;
+    taken.tracts = surveyor.tracts.items;
+    taken.tract_count = surveyor.tracts.count;
+    for (size_t i = 0; i < taken.tract_count; i++)
+        if (taken.tracts[i].is_free && !count_tract(units, &taken.tracts[i]))
+            return false;
+    taken.units = (struct swap_units){units->items, units->count};
+    for (size_t i = 0; i < units->count; i++)
+        taken.swappable_bytes += taken.units.list[i].resident_bytes;
+    surveyor.turn = 1 - surveyor.turn;
+    *survey = taken;
+    return true;
+}

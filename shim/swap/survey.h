@@ -1,0 +1,57 @@
+/* A survey: the helper finds out which memory is resident, and which of it could be swapped. */
+#ifndef SPILLWAY_SWAP_SURVEY_H
+#define SPILLWAY_SWAP_SURVEY_H
+
+#include "planner/swap_policy.h"
+#include "shim/record/record.h"
+#include "shim/swap/areas.h"
+
+/* An area, or the part of one, that is swapped or could be. */
+struct tract {
+    struct area area;
+    int file;     /* its swap file, or -1 */
+    bool is_free; /* it may be evicted. Every swapped area is a tract, even a locked one */
+};
+
+struct survey {
+    const struct tract *tracts; /* in order of address */
+    size_t tract_count;
+    struct swap_units units;
+    size_t area_count;
+    uint64_t swappable_bytes; /* resident, in the units */
+    uint64_t clean_bytes;     /* of those, what a swap file has too */
+    uint64_t swapped_bytes;   /* mapped from swap files, resident or not */
+    uint64_t fixed_anonymous_bytes;
+    uint64_t fixed_file_bytes; /* without the pools */
+    uint64_t pool_bytes;
+    enum pause_obstacle obstacle;
+};
+
+/* Once in each new helper. False if /proc can't give what a survey needs. */
+bool survey_prepare(uint64_t unit_bytes);
+
+/* It is exact inside a pause. The units of the survey before it stay valid until the next. */
+bool survey_take(struct survey *survey);
+
+enum page_state {
+    PAGE_ABSENT,
+    PAGE_CLEAN, /* a page of the file, or the huge page of zeroes */
+    PAGE_DIRTY,
+    PAGE_DIRTY_SHARED, /* with a forked process; or else it is the page of zeroes */
+    PAGE_DIRTY_AWAY    /* in the kernel's own swap, or being moved */
+};
+
+enum { SURVEY_PAGE_BYTES = 4096, SURVEY_PAGES_AT_ONCE = 4096 };
+
+/* The states of at most that many pages, valid until the next call. NULL if they can't be read. */
+const unsigned char *survey_pages(uintptr_t start, size_t pages);
+
+/* Where the main stack was before part of it was swapped. All are 0 until then. */
+struct stack_extent {
+    uintptr_t floor;         /* the end of the mapping below it */
+    uintptr_t highest_start; /* of the part that is never swapped */
+    uintptr_t top;
+};
+struct stack_extent survey_main_stack(void);
+
+#endif

@@ -1,0 +1,321 @@
+#include "shim/swap/swap_files.h"
+
+#include "shim/os/kernel_file.h"
+#include "shim/os/raw.h"
+#include "shim/pause/helper_list.h"
+#include "shim/swap/fork_token.h"
+#include "shim/swap/shared_state.h"
+#include "shim/swap/swapped.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+/* Shorter writes go through the page cache, so that the disk gets many of them at once. */
+#define LEAST_DIRECT_BYTES (128 * KIB)
+#define LEAST_WASTE_BYTES (32 * MIB)
+/* A mapping that is grown behind our back then finds a hole, and not the end of the file. */
+#define SPARSE_BYTES (1024 * GIB)
+/* An extent is sorted by its file's index, in the bits above its offset. */
+#define FILE_SHIFT 56
+
+struct open_file {
+    const char *folder; /* NULL unless this helper made the file */
+    long fd;
+    long direct_fd; /* -1 unless it is known to agree with the page cache */
+    uint64_t end;   /* of all that was ever allocated, and is not given back */
+    uint64_t frozen_end;
+    uint64_t next; /* where the search for free space goes on */
+    bool is_mapped;
+    bool has_overlaps; /* two areas map one extent, which only mremap() behind our back can do */
+    bool awaits_flush;
+    bool has_failed; /* in this pause */
+};
+
+static struct {
+    struct open_file list[SWAP_FILES_MOST];
+    struct helper_list extents; /* in use: each key is a file and a start, and its value the end */
+} files;
+
+void swap_files_prepare(void)
+{
+    memset(&files, 0, sizeof files);
+    fork_token_prepare();
+}
+
+static struct keyed *extents_of(int file, size_t *count)
+{
+    struct keyed *first = files.extents.items;
+    const struct keyed *end = first + files.extents.count;
+    while (first < end && first->key >> FILE_SHIFT < (uint64_t)file)
+        first++;
+    for (*count = 0; first + *count < end && first[*count].key >> FILE_SHIFT == (uint64_t)file;)
+        ++*count;
+    return first;
+}
+
+static uint64_t start_of(struct keyed extent)
+{
+    return extent.key & ((UINT64_C(1) << FILE_SHIFT) - 1);
+}
+
+static uint64_t held_bytes(const struct open_file *file)
+{
+    struct stat status = {0};
+    RAW(SYS_fstat, file->fd, &status);
+    return (uint64_t)status.st_blocks * 512;
+}
+
+static void publish_use(void)
+{
+    uint64_t all_bytes = 0;
+    for (size_t folder = 0; folder < FOLDERS_MOST && swap_state.folders[folder]; folder++) {
+        uint64_t bytes = 0;
+        for (const struct open_file *file = files.list; file < files.list + SWAP_FILES_MOST; file++)
+            bytes += file->folder == swap_state.folders[folder] ? held_bytes(file) : 0;
+        swap_state.folder_used_bytes[folder] = bytes;
+        all_bytes += bytes;
+    }
+    swap_state.disk_used_bytes = all_bytes;
+}
+
+bool swap_files_begin(const struct survey *survey)
+{
+    const enum forks forks = fork_token_renew();
+    swap_state.has_forked = forks != FORKS_NONE;
+    for (struct open_file *file = files.list; file < files.list + SWAP_FILES_MOST; file++) {
+        if (forks != FORKS_EARLIER)
+            file->frozen_end = forks == FORKS_NEW ? file->end : 0;
+        file->is_mapped = file->has_overlaps = file->has_failed = false;
+        file->next = file->frozen_end;
+    }
+    files.extents.count = 0;
+    for (size_t i = 0; i < survey->tract_count; i++) {
+        const struct tract *tract = &survey->tracts[i];
+        const struct keyed extent = {(uint64_t)tract->file << FILE_SHIFT | tract->area.offset,
+                                     tract->area.offset + tract->area.end - tract->area.start};
+        if (tract->file >= 0 && !helper_list_add(&files.extents, &extent, sizeof extent))
+            return false;
+    }
+    struct keyed *extents = files.extents.items;
+    sort_keyed(extents, files.extents.count);
+    for (size_t i = 0; i < files.extents.count; i++) {
+        struct open_file *file = &files.list[extents[i].key >> FILE_SHIFT];
+        file->has_overlaps =
+            file->has_overlaps || (file->is_mapped && start_of(extents[i]) < extents[i - 1].value);
+        file->is_mapped = true;
+        file->end = max_u64(file->end, extents[i].value);
+    }
+    return true;
+}
+
+bool swap_file_is_writable(const struct tract *tract)
+{
+    const struct open_file *file = &files.list[tract->file];
+    return file->folder && !file->has_overlaps && !file->has_failed &&
+           tract->area.offset >= file->frozen_end;
+}
+
+static long open_unlinked(const char *folder)
+{
+    long fd = RAW(SYS_openat, AT_FDCWD, folder, O_TMPFILE | O_EXCL | O_RDWR, S_IRUSR | S_IWUSR);
+    char path[KERNEL_PATH_BYTES] = "";
+    char name[KERNEL_PATH_BYTES];
+    kernel_path_with_number(name, "/.spillway-", raw_now_ns());
+    if (fd >= 0 || !kernel_path_append(path, folder) || !kernel_path_append(path, name))
+        return fd;
+    fd = RAW(SYS_openat, AT_FDCWD, path, O_CREAT | O_EXCL | O_RDWR, S_IRUSR | S_IWUSR);
+    if (fd >= 0)
+        RAW(SYS_unlinkat, AT_FDCWD, path, 0);
+    return fd;
+}
+
+/* shim/transfer/direct_io.h says why only these filesystems get direct I/O. */
+static long open_direct(long fd)
+{
+    struct statfs filesystem = {0};
+    RAW(SYS_fstatfs, fd, &filesystem);
+    if (filesystem.f_type != EXT4_SUPER_MAGIC && filesystem.f_type != XFS_SUPER_MAGIC)
+        return -1;
+    RAW(SYS_ftruncate, fd, SPARSE_BYTES);
+    char path[KERNEL_PATH_BYTES];
+    kernel_path_with_number(path, "/proc/thread-self/fd/", (uint64_t)fd);
+    return RAW(SYS_openat, AT_FDCWD, path, O_RDWR | O_DIRECT);
+}
+
+static int file_in(const char *folder)
+{
+    for (int index = 0; index < SWAP_FILES_MOST; index++)
+        if (files.list[index].folder == folder)
+            return index;
+    const long fd = open_unlinked(folder);
+    const int index = fd < 0 ? -1 : swapped_file_list(fd);
+    if (index >= 0)
+        files.list[index] =
+            (struct open_file){.folder = folder, .fd = fd, .direct_fd = open_direct(fd)};
+    else if (fd >= 0)
+        RAW(SYS_close, fd);
+    return index;
+}
+
+/* Within a pause the search only moves forward, so it never meets what it has just given out. */
+static uint64_t find_gap(int index, uint64_t bytes)
+{
+    size_t count = 0;
+    const struct keyed *extents = extents_of(index, &count);
+    uint64_t start = files.list[index].next;
+    for (size_t i = 0; i < count && start_of(extents[i]) < start + bytes; i++)
+        start = max_u64(start, extents[i].value);
+    return start;
+}
+
+static uint64_t hole_bytes(const struct open_file *file, uint64_t offset, uint64_t bytes)
+{
+    const long hole = offset < file->end ? RAW(SYS_lseek, file->fd, offset, SEEK_HOLE) : -1;
+    return hole < 0 ? bytes : sub_u64(offset + bytes, (uint64_t)hole);
+}
+
+bool swap_files_allocate(uint64_t bytes, struct swap_extent *extent)
+{
+    for (size_t folder = 0; folder < FOLDERS_MOST && swap_state.folders[folder]; folder++) {
+        const uint64_t room_bytes = min_u64(
+            sub_u64(swap_state.folder_most_bytes[folder], swap_state.folder_used_bytes[folder]),
+            sub_u64(swap_state.disk_most_bytes, swap_state.disk_used_bytes));
+        const int index = room_bytes >= bytes || swap_state.folder_used_bytes[folder] > 0
+                              ? file_in(swap_state.folders[folder])
+                              : -1;
+        if (index < 0 || files.list[index].has_failed)
+            continue;
+        struct open_file *file = &files.list[index];
+        const uint64_t offset = find_gap(index, bytes);
+        const uint64_t new_bytes = room_bytes < bytes ? hole_bytes(file, offset, bytes) : bytes;
+        if (new_bytes > room_bytes)
+            continue;
+        swap_state.folder_used_bytes[folder] += new_bytes;
+        swap_state.disk_used_bytes += new_bytes;
+        file->next = offset + bytes;
+        file->end = max_u64(file->end, file->next);
+        file->is_mapped = true;
+        *extent = (struct swap_extent){index, offset};
+        return true;
+    }
+    return false;
+}
+
+static long write_whole(long fd, uintptr_t start, uint64_t bytes, uint64_t offset)
+{
+    for (uint64_t done = 0; done < bytes;) {
+        const long written = RAW(SYS_pwrite64, fd, start + done, bytes - done, offset + done);
+        if (written <= 0)
+            return written < 0 ? written : -EIO;
+        done += (uint64_t)written;
+        swap_state.written_bytes += (uint64_t)written;
+    }
+    return 0;
+}
+
+bool swap_file_write(struct swap_extent extent, uintptr_t start, uint64_t bytes)
+{
+    struct open_file *file = &files.list[extent.file];
+    if (file->direct_fd >= 0 && bytes >= LEAST_DIRECT_BYTES &&
+        write_whole(file->direct_fd, start, bytes, extent.offset) == 0)
+        return true;
+    file->awaits_flush = true;
+    const long error = write_whole(file->fd, start, bytes, extent.offset);
+    file->has_failed = file->has_failed || (error != 0 && error != -EFAULT);
+    return error == 0;
+}
+
+bool swap_files_flush(void)
+{
+    bool is_written = true;
+    for (struct open_file *file = files.list; file < files.list + SWAP_FILES_MOST; file++) {
+        if (!file->awaits_flush)
+            continue;
+        /* The file need not survive a crash, and fdatasync() would wait for the journal. */
+        const long error = file->direct_fd < 0
+                               ? RAW(SYS_fdatasync, file->fd)
+                               : RAW(SYS_sync_file_range, file->fd, 0, 0,
+                                     SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE |
+                                         SYNC_FILE_RANGE_WAIT_AFTER);
+        file->awaits_flush = false;
+        file->has_failed = file->has_failed || error != 0;
+        is_written = is_written && error == 0;
+    }
+    publish_use();
+    return is_written;
+}
+
+uintptr_t swap_file_map(struct swap_extent extent, uint64_t bytes, int protection)
+{
+    const long start = RAW(SYS_mmap, NULL, bytes, protection, MAP_PRIVATE | MAP_NORESERVE,
+                           files.list[extent.file].fd, extent.offset);
+    return raw_failed(start) ? 0 : (uintptr_t)start;
+}
+
+bool swap_file_is_open(int file)
+{
+    return files.list[file].folder != NULL;
+}
+
+void swap_file_drop_cache(struct swap_extent extent, uint64_t bytes)
+{
+    if (swap_file_is_open(extent.file))
+        RAW(SYS_fadvise64, files.list[extent.file].fd, extent.offset, bytes, POSIX_FADV_DONTNEED);
+}
+
+void swap_files_drop_cache(void)
+{
+    for (int index = 0; index < SWAP_FILES_MOST; index++)
+        swap_file_drop_cache((struct swap_extent){index, 0}, 0);
+}
+
+bool swap_files_have_waste(const struct survey *survey)
+{
+    uint64_t mapped_bytes = 0;
+    bool is_mapped[SWAP_FILES_MOST] = {false};
+    for (const struct tract *tract = survey->tracts; tract < survey->tracts + survey->tract_count;
+         tract++) {
+        if (tract->file >= 0 && files.list[tract->file].folder)
+            mapped_bytes += tract->area.end - tract->area.start;
+        if (tract->file >= 0)
+            is_mapped[tract->file] = true;
+    }
+    for (size_t index = 0; index < SWAP_FILES_MOST; index++)
+        if (swapped_file_at(index)->anchor > 1 && !is_mapped[index] && !files.list[index].folder)
+            return true;
+    return swap_state.disk_used_bytes > mapped_bytes + mapped_bytes / 4 + LEAST_WASTE_BYTES;
+}
+
+static void punch_free_extents(int index)
+{
+    struct open_file *file = &files.list[index];
+    size_t count = 0;
+    const struct keyed *extents = extents_of(index, &count);
+    uint64_t start = file->frozen_end;
+    for (size_t i = 0; i <= count; i++) {
+        const uint64_t end = i < count ? start_of(extents[i]) : file->end;
+        if (end > start)
+            RAW(SYS_fallocate, file->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, start,
+                end - start);
+        start = i < count ? max_u64(start, extents[i].value) : start;
+    }
+    file->end = start;
+}
+
+void swap_files_give_back(void)
+{
+    for (int index = 0; index < SWAP_FILES_MOST; index++) {
+        struct listed_file *listed = swapped_file_at((size_t)index);
+        if (files.list[index].folder)
+            punch_free_extents(index);
+        else if (listed->anchor > 1 && !files.list[index].is_mapped)
+            RAW(SYS_munmap, atomic_exchange(&listed->anchor, 0), 1);
+    }
+    publish_use();
+}

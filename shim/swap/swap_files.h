@@ -1,0 +1,49 @@
+/*
+ * The helper's swap files, and the space in them. It keeps no account of that space: an *extent* of
+ * a file is in use if a survey shows it mapped, and free otherwise. An extent that a forked process
+ * may map is *frozen*, and is neither written nor freed. Files that we only inherited are all
+ * frozen.
+ */
+#ifndef SPILLWAY_SWAP_SWAP_FILES_H
+#define SPILLWAY_SWAP_SWAP_FILES_H
+
+#include "shim/swap/survey.h"
+
+struct swap_extent {
+    int file;
+    uint64_t offset;
+};
+
+/* Once in each new helper. */
+void swap_files_prepare(void);
+
+/* Inside a pause, after its survey, and before any of the next four. */
+bool swap_files_begin(const struct survey *survey);
+
+/* Whether pages that the tract has changed may be written over the ones that they hide. */
+bool swap_file_is_writable(const struct tract *tract);
+
+/* Free space, in a new file if need be. False if no folder has room. */
+bool swap_files_allocate(uint64_t bytes, struct swap_extent *extent);
+
+/* Once the second has returned true, all that was written is on the disk. */
+bool swap_file_write(struct swap_extent extent, uintptr_t start, uint64_t bytes);
+bool swap_files_flush(void);
+
+/* A private mapping of the extent, at an address of the kernel's choice; or 0. */
+uintptr_t swap_file_map(struct swap_extent extent, uint64_t bytes, int protection);
+
+bool swap_file_is_open(int file);
+
+/* These take pages that nobody maps out of the page cache, in the files that we have open. */
+void swap_file_drop_cache(struct swap_extent extent, uint64_t bytes);
+void swap_files_drop_cache(void);
+
+/* Whether the files hold much more than is mapped, or a file is no longer mapped at all. */
+bool swap_files_have_waste(const struct survey *survey);
+
+/* Gives free extents back to the disk. Call it after swap_files_begin(), with no allocation
+ * between. */
+void swap_files_give_back(void);
+
+#endif

@@ -1,0 +1,279 @@
+#include "shim/swap/swap_out.h"
+
+#include "shim/os/kernel_file.h"
+#include "shim/os/pages.h"
+#include "shim/os/raw.h"
+#include "shim/pause/helper.h"
+#include "shim/pause/helper_list.h"
+#include "shim/swap/swap_files.h"
+#include "shim/swap/swapped.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
+
+/* Memory is freed in steps of this size, so that the page cache never holds a whole batch. */
+#define STEP_BYTES (16 * MIB)
+
+enum { SPARSE_PART = 32 };
+
+/* Adjacent victims' part of one tract. */
+struct run {
+    const struct tract *tract;
+    uintptr_t start;
+    uintptr_t end;
+    struct swap_unit *first_unit;
+    struct swap_unit *last_unit;
+    bool is_written;
+    bool moves; /* to `extent`; otherwise it stays in the file that it has */
+    struct swap_extent extent;
+};
+
+static struct evictor {
+    uint64_t unit_bytes;
+    uint64_t most_areas;
+    struct helper_list runs;
+    struct helper_list ranges;
+} evictor;
+
+static bool take_number(char *line, void *number)
+{
+    *(uint64_t *)number = kernel_number(line);
+    return false;
+}
+
+void swap_out_prepare(uint64_t unit_bytes)
+{
+    uint64_t most_areas = 65530;
+    kernel_file_lines_here((struct kernel_file){"/proc/sys/vm", "/max_map_count"}, take_number,
+                           &most_areas);
+    /* The rest is left to the program. */
+    evictor = (struct evictor){.unit_bytes = unit_bytes, .most_areas = most_areas / 2};
+}
+
+void swap_out_bar(const struct survey *survey)
+{
+    for (size_t i = 0; i < survey->units.count; i++) {
+        struct swap_unit *unit = &survey->units.list[i];
+        unit->is_barred =
+            unit->resident_bytes > 0 && (unit->resident_bytes < evictor.unit_bytes / SPARSE_PART ||
+                                         is_busy(unit->start, unit->start + evictor.unit_bytes));
+    }
+}
+
+static struct run *run_at(size_t index)
+{
+    return (struct run *)evictor.runs.items + index;
+}
+
+static bool add_run(const struct tract *tract, struct swap_unit *unit)
+{
+    const struct run run = {.tract = tract,
+                            .start = max_u64(unit->start, tract->area.start),
+                            .end = min_u64(unit->start + evictor.unit_bytes, tract->area.end),
+                            .first_unit = unit,
+                            .last_unit = unit};
+    struct run *last = evictor.runs.count ? run_at(evictor.runs.count - 1) : NULL;
+    if (!last || last->tract != tract || last->end != run.start ||
+        run.end - last->start > STEP_BYTES)
+        return helper_list_add(&evictor.runs, &run, sizeof run);
+    last->end = run.end;
+    last->last_unit = unit;
+    return true;
+}
+
+static bool list_runs(const struct survey *survey)
+{
+    const struct tract *end = survey->tracts + survey->tract_count;
+    const struct tract *first = survey->tracts;
+    evictor.runs.count = 0;
+    for (size_t i = 0; i < survey->units.count; i++) {
+        struct swap_unit *unit = &survey->units.list[i];
+        while (first < end && first->area.end <= unit->start)
+            first++;
+        for (const struct tract *tract = first;
+             unit->is_victim && tract < end && tract->area.start < unit->start + evictor.unit_bytes;
+             tract++)
+            if (tract->is_free && !add_run(tract, unit))
+                return false;
+    }
+    return true;
+}
+
+static bool add_range(uintptr_t start, uintptr_t end)
+{
+    return helper_list_add(&evictor.ranges, &(struct keyed){start, end}, sizeof(struct keyed));
+}
+
+/* The wrappers have to know of a range before it is swapped. */
+static bool announce_ranges(const struct survey *survey)
+{
+    evictor.ranges.count = 0;
+    for (size_t i = 0; i < survey->tract_count; i++)
+        if (survey->tracts[i].file >= 0 &&
+            !add_range(survey->tracts[i].area.start, survey->tracts[i].area.end))
+            return false;
+    for (size_t i = 0; i < evictor.runs.count; i++)
+        if (!add_range(run_at(i)->start, run_at(i)->end))
+            return false;
+    sort_keyed(evictor.ranges.items, evictor.ranges.count);
+    swapped_ranges_set(evictor.ranges.items, evictor.ranges.count);
+    return true;
+}
+
+static struct swap_extent extent_at(const struct tract *tract, uintptr_t address)
+{
+    return (struct swap_extent){tract->file, tract->area.offset + address - tract->area.start};
+}
+
+/*
+ * Narrows `found`, which starts as the rest of a run, to its first dirty pages that lie together.
+ * It is empty if there are none. False if that can't be told.
+ */
+static bool find_dirty(struct keyed *found, struct keyed *known, const unsigned char **states)
+{
+    const uintptr_t end = found->value;
+    found->value = found->key;
+    for (uintptr_t at = found->key; at < end; at += SURVEY_PAGE_BYTES) {
+        if (at >= known->value) {
+            const size_t pages = min_u64((end - at) / SURVEY_PAGE_BYTES, SURVEY_PAGES_AT_ONCE);
+            *known = (struct keyed){at, at + pages * SURVEY_PAGE_BYTES};
+            *states = survey_pages(at, pages);
+        }
+        if (!*states)
+            return false;
+        const bool is_dirty = (*states)[(at - known->key) / SURVEY_PAGE_BYTES] >= PAGE_DIRTY;
+        if (!is_dirty && found->value > found->key)
+            break;
+        found->value = at + SURVEY_PAGE_BYTES;
+        found->key = is_dirty ? found->key : found->value;
+    }
+    return true;
+}
+
+/* Dirty pages hide their part of the file, so they are written there if nobody else can see it. */
+static void write_in_place(struct run *run, uintptr_t *first_dirty, uintptr_t *dirty_end)
+{
+    const bool is_writable = run->tract->file >= 0 && swap_file_is_writable(run->tract);
+    const unsigned char *states = NULL;
+    struct keyed known = {0};
+    *first_dirty = *dirty_end = 0;
+    for (struct keyed dirty = {0, run->start}; dirty.value < run->end;) {
+        dirty = (struct keyed){dirty.value, run->end};
+        if (!find_dirty(&dirty, &known, &states))
+            return;
+        if (dirty.value == dirty.key)
+            break;
+        if (is_writable &&
+            !swap_file_write(extent_at(run->tract, dirty.key), dirty.key, dirty.value - dirty.key))
+            return;
+        *first_dirty = *first_dirty ? *first_dirty : dirty.key;
+        *dirty_end = dirty.value;
+    }
+    run->moves = !is_writable && *first_dirty != 0;
+    run->is_written = !run->moves;
+}
+
+static void write_run(struct run *run, size_t area_count, struct swap_outcome *outcome)
+{
+    uintptr_t first_dirty = 0;
+    uintptr_t dirty_end = 0;
+    write_in_place(run, &first_dirty, &dirty_end);
+    if (!run->moves || area_count > evictor.most_areas)
+        return;
+    if (run->tract->file < 0) { /* what was never touched takes no disk */
+        run->start = first_dirty;
+        run->end = dirty_end;
+    }
+    const uint64_t bytes = run->end - run->start;
+    for (int tries = 0; tries < 2 && !run->is_written; tries++) /* the second in the next folder */
+        run->is_written = swap_files_allocate(bytes, &run->extent) &&
+                          swap_file_write(run->extent, run->start, bytes);
+    outcome->lacked_disk = outcome->lacked_disk || !run->is_written;
+}
+
+/*
+ * Whatever could refuse a mapping has had its say when `fresh` was made. A move that fails all the
+ * same may have unmapped the old pages, and the program must not go on without them.
+ */
+static bool move_over(uintptr_t fresh, uintptr_t start, uint64_t bytes)
+{
+    if (!raw_failed(RAW(SYS_mremap, fresh, bytes, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, start)))
+        return true;
+    if (RAW(SYS_msync, start, bytes, MS_ASYNC) != -ENOMEM) {
+        RAW(SYS_munmap, fresh, bytes);
+        return false;
+    }
+    if (raw_failed(RAW(SYS_mremap, fresh, bytes, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, start)))
+        RAW(SYS_kill, helper_program(), SIGKILL);
+    return true;
+}
+
+static bool free_run(const struct run *run, struct swap_outcome *outcome)
+{
+    const uint64_t bytes = run->end - run->start;
+    const struct tract *tract = run->tract;
+    if (run->moves) {
+        const uintptr_t fresh = swap_file_map(run->extent, bytes, tract->area.protection);
+        if (!fresh || !move_over(fresh, run->start, bytes))
+            return false;
+        swap_file_drop_cache(run->extent, bytes);
+        outcome->newly_swapped_bytes += tract->file < 0 ? bytes : 0;
+    }
+    if (tract->file < 0)
+        return true;
+    /* Without a descriptor, only pages that are mapped can be taken out of the page cache. */
+    if (!run->moves && !swap_file_is_open(tract->file))
+        RAW(SYS_madvise, run->start, bytes, ADVICE_PAGE_OUT);
+    if (!run->moves && RAW(SYS_madvise, run->start, bytes, MADV_DONTNEED) != 0)
+        return false;
+    swap_file_drop_cache(extent_at(tract, run->start), bytes);
+    return true;
+}
+
+struct swap_outcome swap_out(const struct survey *survey)
+{
+    struct swap_outcome outcome = {0};
+    const bool is_ready = list_runs(survey) && swap_files_begin(survey) && announce_ranges(survey);
+    const size_t count = is_ready ? evictor.runs.count : 0;
+    size_t area_count = survey->area_count;
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        for (uint64_t bytes = 0; end < count && bytes < STEP_BYTES; end++) {
+            write_run(run_at(end), area_count, &outcome);
+            bytes += run_at(end)->end - run_at(end)->start;
+            area_count += run_at(end)->moves ? 2 : 0;
+        }
+        const bool is_flushed = swap_files_flush();
+        outcome.lacked_disk = outcome.lacked_disk || !is_flushed;
+        for (const struct run *run = run_at(first); run < run_at(end); run++)
+            if (!is_flushed || !run->is_written || !free_run(run, &outcome))
+                for (struct swap_unit *unit = run->first_unit; unit <= run->last_unit; unit++)
+                    unit->is_victim = false;
+    }
+    for (size_t i = 0; i < survey->units.count; i++) {
+        struct swap_unit *unit = &survey->units.list[i];
+        unit->is_victim = unit->is_victim && is_ready;
+        outcome.evicted_bytes += unit->is_victim ? unit->resident_bytes : 0;
+    }
+    return outcome;
+}
+
+void swap_in(const struct survey *survey, uintptr_t start, uintptr_t end)
+{
+    for (size_t i = 0; i < survey->tract_count; i++) {
+        const struct area *area = &survey->tracts[i].area;
+        const uintptr_t first = max_u64(start, area->start);
+        const uint64_t bytes = sub_u64(min_u64(end, area->end), first);
+        if (survey->tracts[i].file < 0 || bytes == 0 || area->has_attributes)
+            continue;
+        const long fresh =
+            RAW(SYS_mmap, NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (raw_failed(fresh) || RAW(SYS_mprotect, first, bytes, area->protection | PROT_READ) != 0)
+            return;
+        memcpy((void *)fresh, (const void *)first, bytes);
+        RAW(SYS_mprotect, first, bytes, area->protection);
+        RAW(SYS_mprotect, fresh, bytes, area->protection);
+        move_over((uintptr_t)fresh, first, bytes);
+    }
+}

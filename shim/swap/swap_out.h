@@ -1,0 +1,29 @@
+/*
+ * Taking pages out of memory, inside a pause. The helper may die after any step, and the program
+ * then goes on. So pages are first written, and replaced or discarded only once that is known to
+ * have worked.
+ */
+#ifndef SPILLWAY_SWAP_SWAP_OUT_H
+#define SPILLWAY_SWAP_SWAP_OUT_H
+
+#include "shim/swap/survey.h"
+
+/* Once in each new helper. */
+void swap_out_prepare(uint64_t unit_bytes);
+
+/* Bars the units that a wrapper is busy with, or that are too sparse to be worth a mapping. */
+void swap_out_bar(const struct survey *survey);
+
+struct swap_outcome {
+    uint64_t evicted_bytes;
+    uint64_t newly_swapped_bytes;
+    bool lacked_disk;
+};
+
+/* Evicts the victims. Those that could not go are no longer marked as victims on return. */
+struct swap_outcome swap_out(const struct survey *survey);
+
+/* Makes what is swapped of the range anonymous again. */
+void swap_in(const struct survey *survey, uintptr_t start, uintptr_t end);
+
+#endif

@@ -1,0 +1,172 @@
+#include "shim/swap/swapped.h"
+
+#include "planner/bytes.h"
+#include "shim/os/raw.h"
+
+#include <stdatomic.h>
+#include <sys/mman.h>
+
+enum { RANGES_MOST = 4096, BUSY_MARKS = 64, USES_MOST = 64, CACHE_LINE_BYTES = 64 };
+
+/* An entry of the list of files that one thread is filling in. */
+#define ENTRY_TAKEN ((uintptr_t)1)
+
+struct range {
+    _Atomic uintptr_t start;
+    _Atomic uintptr_t end;
+};
+
+static struct listed_file files[SWAP_FILES_MOST];
+static atomic_size_t file_count; /* the most that were ever listed at once */
+
+static struct {
+    struct range list[RANGES_MOST];
+    atomic_size_t count;
+    atomic_uint version; /* odd while the list can't be trusted */
+} ranges;
+
+static struct {
+    _Alignas(CACHE_LINE_BYTES) struct range range;
+} marks[BUSY_MARKS];
+static atomic_uint unmarked_wrappers; /* for which there was no mark, so that all is busy */
+
+static struct range uses[USES_MOST];
+static atomic_size_t uses_noted;
+static size_t uses_taken;
+
+struct listed_file *swapped_file_at(size_t index)
+{
+    return &files[index];
+}
+
+int swapped_file_of(const struct area *area)
+{
+    for (size_t i = 0; i < file_count && area->is_private && area->file.inode != 0; i++)
+        if (files[i].anchor > ENTRY_TAKEN && is_same_file(files[i].identity, area->file))
+            return (int)i;
+    return -1;
+}
+
+/* On overlayfs and btrfs, fstat() and /proc name a file differently, so /proc is asked. */
+int swapped_file_list(long fd)
+{
+    const long anchor = RAW(SYS_mmap, NULL, 1, PROT_NONE, MAP_SHARED, fd, 0);
+    if (raw_failed(anchor))
+        return -1;
+    struct area area;
+    const bool is_known = area_after((uintptr_t)anchor, &area) && area.file.inode != 0;
+    for (size_t i = 0; i < SWAP_FILES_MOST && is_known; i++) {
+        if (!atomic_compare_exchange_strong(&files[i].anchor, &(uintptr_t){0}, ENTRY_TAKEN))
+            continue;
+        files[i].identity = area.file;
+        for (size_t count = file_count;
+             count <= i && !atomic_compare_exchange_weak(&file_count, &count, i + 1);)
+            ;
+        files[i].anchor = (uintptr_t)anchor;
+        return (int)i;
+    }
+    RAW(SYS_munmap, anchor, 1);
+    return -1;
+}
+
+bool anything_was_swapped(void)
+{
+    return file_count > 0;
+}
+
+bool may_be_swapped(const void *start, uint64_t bytes)
+{
+    if (!anything_was_swapped())
+        return false;
+    const unsigned version = ranges.version;
+    const size_t count = ranges.count;
+    size_t low = 0;
+    for (size_t high = count; low < high;) {
+        const size_t middle = (low + high) / 2;
+        if (ranges.list[middle].end <= (uintptr_t)start)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return (low < count && ranges.list[low].start < add_u64((uintptr_t)start, bytes)) ||
+           version % 2 == 1 || version != ranges.version;
+}
+
+void swapped_ranges_forget(void)
+{
+    ranges.version |= 1U;
+}
+
+void swapped_ranges_set(const struct keyed *sorted, size_t count)
+{
+    swapped_ranges_forget();
+    size_t used = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (used == 0 || (used < RANGES_MOST && sorted[i].key > ranges.list[used - 1].end)) {
+            ranges.list[used].start = sorted[i].key;
+            ranges.list[used++].end = 0;
+        }
+        ranges.list[used - 1].end = max_u64(ranges.list[used - 1].end, sorted[i].value);
+    }
+    ranges.count = used;
+    ranges.version++;
+}
+
+/* Threads start their search at different marks, by the addresses of their stacks. */
+size_t busy_begin(const void *start, uint64_t bytes)
+{
+    const size_t first = (uintptr_t)__builtin_frame_address(0) / MIB % (BUSY_MARKS - 3);
+    const uintptr_t end = add_u64((uintptr_t)start, max_u64(bytes, 1));
+    for (size_t i = 0; i < BUSY_MARKS; i++) {
+        struct range *range = &marks[(first + i) % BUSY_MARKS].range;
+        if (atomic_compare_exchange_strong(&range->end, &(uintptr_t){0}, end)) {
+            atomic_store_explicit(&range->start, (uintptr_t)start, memory_order_relaxed);
+            atomic_signal_fence(memory_order_seq_cst);
+            return (first + i) % BUSY_MARKS;
+        }
+    }
+    unmarked_wrappers++;
+    return BUSY_MARKS;
+}
+
+void busy_end(size_t mark)
+{
+    if (mark == BUSY_MARKS)
+        unmarked_wrappers--;
+    else
+        atomic_store_explicit(&marks[mark].range.end, 0, memory_order_release);
+}
+
+bool is_busy(uintptr_t start, uintptr_t end)
+{
+    for (size_t i = 0; i < BUSY_MARKS; i++)
+        if (start < marks[i].range.end && marks[i].range.start < end)
+            return true;
+    return unmarked_wrappers > 0;
+}
+
+void swap_note_use(const void *start, uint64_t bytes)
+{
+    struct range *use = &uses[uses_noted++ % USES_MOST];
+    atomic_store_explicit(&use->start, (uintptr_t)start, memory_order_relaxed);
+    atomic_store_explicit(&use->end, (uintptr_t)start + bytes, memory_order_relaxed);
+}
+
+bool swap_take_use(uintptr_t *start, uintptr_t *end)
+{
+    const size_t noted = uses_noted;
+    uses_taken = max_u64(uses_taken, sub_u64(noted, USES_MOST));
+    if (uses_taken >= noted)
+        return false;
+    *start = uses[uses_taken % USES_MOST].start;
+    *end = uses[uses_taken++ % USES_MOST].end;
+    return true;
+}
+
+void swapped_after_fork_in_child(void)
+{
+    for (size_t i = 0; i < BUSY_MARKS; i++)
+        if (marks[i].range.end != 0)
+            marks[i].range.end = 0;
+    unmarked_wrappers = 0;
+}

@@ -1,0 +1,57 @@
+/*
+ * What the program's threads and the helper tell each other about swapped memory. Nothing here
+ * takes a lock. A forked child inherits all of it, as it does the memory.
+ */
+#ifndef SPILLWAY_SWAP_SWAPPED_H
+#define SPILLWAY_SWAP_SWAPPED_H
+
+#include "planner/sort.h"
+#include "shim/swap/areas.h"
+
+enum { SWAP_FILES_MOST = 128 };
+
+/*
+ * A swap file that this process may have mapped. Its anchor is a shared mapping of a page, which
+ * keeps the file in being, so that no other file can take its identity while it is listed.
+ */
+struct listed_file {
+    _Atomic uintptr_t anchor; /* 0 for a free entry */
+    struct file_identity identity;
+};
+
+struct listed_file *swapped_file_at(size_t index);
+
+/* The index of the area's swap file, or -1 if the area is not swapped. */
+int swapped_file_of(const struct area *area);
+
+/* Lists the file that `fd` names. Its index, or -1. */
+int swapped_file_list(long fd);
+
+bool anything_was_swapped(void);
+
+/* Never wrongly false. It can be wrongly true, since glibc unmaps memory without telling us. */
+bool may_be_swapped(const void *start, uint64_t bytes);
+
+/* Swapped memory has moved to new addresses, so anything may be swapped until the next pause. */
+void swapped_ranges_forget(void);
+
+/* Inside a pause, before any page is replaced. Each pair is a start and an end, in order. */
+void swapped_ranges_set(const struct keyed *ranges, size_t count);
+
+/*
+ * A wrapper marks its range busy from before it asks may_be_swapped() until its system call has
+ * returned. The helper leaves that range alone, so the answer stays true even across a pause.
+ */
+size_t busy_begin(const void *start, uint64_t bytes);
+void busy_end(size_t mark);
+bool is_busy(uintptr_t start, uintptr_t end);
+
+/* Tells the helper that the range is about to be used. Only the latest few are remembered. */
+void swap_note_use(const void *start, uint64_t bytes);
+
+/* For the helper. False if there are no more. */
+bool swap_take_use(uintptr_t *start, uintptr_t *end);
+
+void swapped_after_fork_in_child(void);
+
+#endif

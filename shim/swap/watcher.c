@@ -1,0 +1,260 @@
+#include "shim/swap/watcher.h"
+
+#include "config/settings.h"
+#include "shim/budget/budget.h"
+#include "shim/budget/swap_footing.h"
+#include "shim/os/clock.h"
+#include "shim/os/message.h"
+#include "shim/os/private_fd_thread.h"
+#include "shim/os/raw.h"
+#include "shim/os/reentry_guard.h"
+#include "shim/os/thread.h"
+#include "shim/pause/helper.h"
+#include "shim/swap/obstacles.h"
+#include "shim/swap/shared_state.h"
+#include "shim/swap/sponsor.h"
+#include "shim/swap/swap_disks.h"
+#include "shim/swap/swapped.h"
+
+#include <sys/resource.h>
+
+#define ROUND_NS (50 * MILLISECOND_NS)
+#define LIFE_CHECK_NS (250 * MILLISECOND_NS)
+#define ENGAGING_NS (2 * SECOND_NS)
+/* A process that never has this much resident is left alone, and takes no readings. */
+#define LEAST_WATCHED_BYTES (12 * MIB)
+#define LEAST_WATCHED_HEAP_BYTES (256 * MIB)
+
+enum stage { STAGE_UNSTARTED, STAGE_WAITING, STAGE_ENGAGED, STAGE_OVER };
+
+static void run_watcher(void *unused);
+
+static struct {
+    struct thread thread;
+    signpost stage;
+    signpost bell;
+    atomic_bool is_wanted; /* an allocation waits for the helper */
+    atomic_bool must_end;
+    bool resumes;         /* in a forked child */
+    uint64_t limit_bytes; /* as known before main */
+    pid_t process;
+} watcher = {.thread = {.name = "spillway-watch", .run = run_watcher, .opens_nothing = true},
+             .limit_bytes = UNBOUNDED};
+
+static bool is_allowed(void)
+{
+    return settings()->pause != PAUSE_OFF && settings()->guard.kind != GUARD_OFF;
+}
+
+static void ring(void)
+{
+    signpost_set(&watcher.bell, watcher.bell + 1);
+}
+
+static void report(enum pause_obstacle obstacle)
+{
+    record_swap(&(struct swap_totals){.swapped_bytes = swap_state.swapped_bytes,
+                                      .written_bytes = swap_state.written_bytes,
+                                      .evicted_bytes = swap_state.evicted_bytes,
+                                      .pauses = swap_state.pauses,
+                                      .paused_ns = swap_state.paused_ns,
+                                      .braked_ns = swap_state.braked_ns});
+    if (!swap_state.was_needed)
+        return;
+    record_pause_obstacle(obstacle);
+    if (obstacle == OBSTACLE_DISK || (obstacle != OBSTACLE_NONE && settings()->verbose))
+        MESSAGE_ONCE("memory can't be swapped. %s", pause_obstacle_text(obstacle));
+}
+
+/* The peak needs no file to be opened. After an exec() it may be the last program's. */
+static uint64_t peak_rss_bytes(void)
+{
+    struct rusage usage = {0};
+    getrusage(RUSAGE_SELF, &usage);
+    return (uint64_t)usage.ru_maxrss * KIB;
+}
+
+static uint64_t rss_bytes(void)
+{
+    struct snapshot snapshot;
+    snapshot_take(&snapshot);
+    return snapshot.rss_bytes == UNBOUNDED ? 0 : snapshot.rss_bytes;
+}
+
+struct waiting {
+    uint64_t started_ns;
+    uint64_t first_peak_bytes;
+    bool opens_files;
+};
+
+static void begin_opening_files(struct waiting *waiting)
+{
+    if (waiting->opens_files)
+        return;
+    private_fd_add_user();
+    private_fd_serve_this_thread();
+    waiting->opens_files = true;
+}
+
+/* How long the helper can still be done without, or 0. */
+static uint64_t time_to_spare_ns(struct waiting *waiting)
+{
+    const uint64_t peak_bytes = peak_rss_bytes();
+    uint64_t capacity_bytes = min_u64(watcher.limit_bytes, GIB);
+    if (watcher.is_wanted)
+        return 0;
+    /* Most processes are small, or call exec() soon after fork(). */
+    const bool is_young = clock_now_ns() < waiting->started_ns + ROUND_NS &&
+                          peak_bytes < waiting->first_peak_bytes + LEAST_WATCHED_BYTES / 2;
+    if (peak_bytes < LEAST_WATCHED_BYTES || is_young)
+        return max_u64(swap_poll_ns(sub_u64(capacity_bytes, peak_bytes)), MILLISECOND_NS);
+    begin_opening_files(waiting);
+    budget_refresh();
+    capacity_bytes = swap_resident_bytes(budget_capacity());
+    if (peak_bytes > capacity_bytes / 2 && rss_bytes() > capacity_bytes / 2)
+        return 0;
+    return peak_bytes > capacity_bytes / 2
+               ? max_u64(swap_poll_ns(capacity_bytes / 2), 5 * MILLISECOND_NS)
+               : swap_poll_ns(capacity_bytes - peak_bytes);
+}
+
+/* Returns how long the next round can wait. */
+static uint64_t run_round(void)
+{
+    budget_refresh();
+    swap_disks_refresh();
+    const enum pause_obstacle obstacle = sponsor_keep_helper();
+    if (is_lasting(obstacle)) {
+        swap_footing_set(&(struct swap_footing){0});
+        if (!swap_state.was_needed && rss_bytes() > swap_resident_bytes(budget_capacity()))
+            swap_state.was_needed = true;
+    }
+    uint32_t waiting = STAGE_WAITING;
+    if (atomic_compare_exchange_strong(&watcher.stage, &waiting, STAGE_ENGAGED))
+        signpost_set(&watcher.stage, STAGE_ENGAGED);
+    report(obstacle);
+    return is_lasting(obstacle) ? LIFE_CHECK_NS : ROUND_NS;
+}
+
+static void run_watcher(void *unused)
+{
+    (void)unused;
+    (void)reentry_guard_begin();
+    struct waiting waiting = {.started_ns = clock_now_ns(), .first_peak_bytes = peak_rss_bytes()};
+    for (uint64_t check_ns = waiting.started_ns + LIFE_CHECK_NS;;) {
+        const uint32_t bell = watcher.bell;
+        if (watcher.must_end)
+            break;
+        uint64_t wait_ns = watcher.stage == STAGE_WAITING ? time_to_spare_ns(&waiting) : 0;
+        if (wait_ns == 0) {
+            begin_opening_files(&waiting);
+            wait_ns = run_round();
+        }
+        if (clock_now_ns() > check_ns) {
+            begin_opening_files(&waiting);
+            if (thread_only_ours_remain())
+                break;
+            check_ns = clock_now_ns() + LIFE_CHECK_NS;
+        }
+        signpost_wait(&watcher.bell, bell, wait_ns);
+    }
+    swap_footing_set(&(struct swap_footing){0});
+    helper_stop();
+    if (waiting.opens_files)
+        private_fd_remove_user();
+}
+
+static void start_thread(void)
+{
+    uint32_t unstarted = STAGE_UNSTARTED;
+    if (!is_allowed() || !atomic_compare_exchange_strong(&watcher.stage, &unstarted, STAGE_WAITING))
+        return;
+    watcher.process = (pid_t)RAW(SYS_getpid);
+    watcher.must_end = false;
+    if (!thread_start(&watcher.thread)) {
+        swap_state.obstacle = OBSTACLE_NO_HELPER;
+        signpost_set(&watcher.stage, STAGE_OVER);
+    }
+}
+
+void watcher_start(void)
+{
+    if (!is_allowed())
+        return;
+    watcher.limit_bytes = min_u64(settings()->limit_bytes, settings()->job_limit_bytes);
+    watcher.limit_bytes = min_u64(watcher.limit_bytes, snapshot_cgroup_limit_bytes());
+    if (watcher.limit_bytes != UNBOUNDED)
+        start_thread();
+}
+
+void watcher_note_heap(uint64_t granted_bytes)
+{
+    if (watcher.stage == STAGE_UNSTARTED &&
+        granted_bytes >= min_u64(LEAST_WATCHED_HEAP_BYTES, budget_capacity().bytes / 8))
+        start_thread();
+}
+
+bool watcher_engage(void)
+{
+    swap_state.was_needed = true;
+    start_thread();
+    if (watcher.stage != STAGE_WAITING || watcher.process != RAW(SYS_getpid)) {
+        if (!swap_footing().can_swap)
+            record_pause_obstacle(is_allowed() ? swap_state.obstacle : OBSTACLE_OPTION);
+        return false;
+    }
+    /* If this thread holds a lock that the watcher needs, only the first allocation waits. */
+    static _Atomic uint64_t end_ns;
+    if (!atomic_exchange(&watcher.is_wanted, true))
+        end_ns = clock_now_ns() + ENGAGING_NS;
+    ring();
+    while (watcher.stage == STAGE_WAITING && clock_now_ns() < end_ns)
+        signpost_wait(&watcher.stage, STAGE_WAITING, ROUND_NS);
+    return swap_footing().can_swap;
+}
+
+bool watcher_suspend(void)
+{
+    uint32_t stage = watcher.stage;
+    if ((stage != STAGE_WAITING && stage != STAGE_ENGAGED) || watcher.process != RAW(SYS_getpid) ||
+        !atomic_compare_exchange_strong(&watcher.stage, &stage, STAGE_OVER))
+        return false;
+    watcher.must_end = true;
+    ring();
+    thread_join(&watcher.thread);
+    return true;
+}
+
+void watcher_resume(void)
+{
+    watcher.is_wanted = false;
+    signpost_set(&watcher.stage, STAGE_UNSTARTED);
+    start_thread();
+}
+
+void watcher_finish(void)
+{
+    watcher.must_end = true;
+    if (swap_state.proof != PROOF_DONE && swap_state.obstacle == OBSTACLE_NONE)
+        return;
+    helper_stop();
+    report(swap_state.obstacle);
+}
+
+void watcher_after_fork_in_child(void)
+{
+    watcher.resumes = watcher.stage != STAGE_UNSTARTED;
+    watcher.stage = STAGE_UNSTARTED;
+    watcher.is_wanted = false;
+    swap_state = (struct swap_state){0};
+    swap_footing_set(&(struct swap_footing){0});
+    swap_disks_after_fork_in_child();
+    sponsor_after_fork_in_child();
+    swapped_after_fork_in_child();
+}
+
+void watcher_resume_after_fork(void)
+{
+    if (watcher.resumes)
+        start_thread();
+}

@@ -1,0 +1,33 @@
+/*
+ * The watcher is a thread that does little until RSS nears the limit. It then starts the helper,
+ * and keeps the helper's budget fresh. None of these may be called under a lock.
+ */
+#ifndef SPILLWAY_SWAP_WATCHER_H
+#define SPILLWAY_SWAP_WATCHER_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Before main. It starts the thread only if an option or a cgroup sets a limit. */
+void watcher_start(void);
+
+/* With no limit but the machine's, the thread starts once the heap has been granted this much. */
+void watcher_note_heap(uint64_t granted_bytes);
+
+/* Has the helper started now. True if it was not running before, and has proved that it can pause.
+ */
+bool watcher_engage(void);
+
+/* For a call that only a process with one thread may make. True if the thread ran, and has ended.
+ */
+bool watcher_suspend(void);
+void watcher_resume(void);
+
+/* At exit: ends the helper, and gives the record its last figures. */
+void watcher_finish(void);
+
+/* The second starts the child's own thread. */
+void watcher_after_fork_in_child(void);
+void watcher_resume_after_fork(void);
+
+#endif

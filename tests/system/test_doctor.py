@@ -91,6 +91,6 @@ def test_it_says_whether_yama_allows_a_pause(tmp_path, scope, allowed):
     assert ("allow a pause" in said, "ptrace_scope is 3" in said) == (allowed, not allowed)
 
 
-@pytest.mark.parametrize("flag", ["--guard=off"])
+@pytest.mark.parametrize("flag", ["--guard=off", "--pause=off"])
 def test_it_says_that_an_option_forbids_a_pause(flag):
     assert "Pause\n  The option pause=off or guard=off forbids a pause." in doctor(flag)

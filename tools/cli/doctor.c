@@ -122,7 +122,8 @@ static void print_pause(void)
     const enum pause_obstacle built_in = OBSTACLE_PROCESSOR;
 #endif
     const enum pause_obstacle obstacle =
-        settings()->guard.kind == GUARD_OFF ? OBSTACLE_OPTION : built_in;
+        settings()->guard.kind == GUARD_OFF || settings()->pause == PAUSE_OFF ? OBSTACLE_OPTION
+                                                                              : built_in;
     const uint64_t scope = kernel_file_number(
         (struct kernel_file){snapshot_root(), "/proc/sys/kernel/yama/ptrace_scope"});
     puts("\nPause");

@@ -28,8 +28,7 @@ struct placement placement_plan(const struct budget *budget, uint64_t data_room_
 bool placement_fits_with_swap(const struct budget *budget, const struct swap_demand *demand)
 {
     const struct capacity capacity = capacity_of(budget);
-    const uint64_t room_bytes =
-        bound_less(swap_resident_bytes(capacity), budget->inputs.held_bytes);
+    const uint64_t room_bytes = swap_room_bytes(capacity, budget->inputs.held_bytes);
     const uint64_t beside_bytes =
         min_u64(sub_u64(demand->all_bytes, demand->block_bytes), swap_floor_bytes(capacity.bytes));
     return add_u64(demand->block_bytes, beside_bytes) <= room_bytes &&
@@ -55,7 +54,9 @@ static bool spills_under(uint64_t limit_bytes, const void *context)
     inputs.guard = job->guard;
     inputs.limit_bytes = limit_bytes;
     const struct budget budget = budget_plan(&inputs);
-    return !placement_plan(&budget, UNBOUNDED, job->peak_bytes).fits_heap;
+    const bool is_swapped =
+        job->guard.kind != GUARD_OFF && job->peak_bytes > swap_resident_bytes(capacity_of(&budget));
+    return is_swapped || !placement_plan(&budget, UNBOUNDED, job->peak_bytes).fits_heap;
 }
 
 uint64_t placement_limit_to_fit(struct guard guard, uint64_t peak_bytes)

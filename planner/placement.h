@@ -34,7 +34,7 @@ bool placement_fits_with_swap(const struct budget *budget, const struct swap_dem
 /* What the heap must leave of RLIMIT_DATA, with this many OpenBLAS buffers still to be mapped. */
 uint64_t placement_data_kept_bytes(uint64_t blas_buffers);
 
-/* The smallest limit under which `peak_bytes` of heap never spills. */
+/* The smallest limit under which `peak_bytes` of heap never spills, with the swap or without. */
 uint64_t placement_limit_to_fit(struct guard guard, uint64_t peak_bytes);
 
 enum pool_kind { POOL_HOST, POOL_SPILL, POOL_DEVICE };

@@ -38,6 +38,18 @@ uint64_t swap_resident_bytes(struct capacity capacity)
     return swap_trigger_bytes(capacity, FASTEST_BYTES_PER_NS * MILLISECOND_NS);
 }
 
+uint64_t swap_room_bytes(struct capacity capacity, uint64_t fixed_bytes)
+{
+    return bound_less(swap_resident_bytes(capacity), fixed_bytes);
+}
+
+uint64_t swap_held_in_call_bytes(uint64_t capacity_bytes, struct swappable_memory memory)
+{
+    return add_u64(memory.operand_bytes,
+                   min_u64(sub_u64(memory.resident_bytes, memory.operand_bytes),
+                           add_u64(swap_floor_bytes(capacity_bytes), memory.buffer_bytes)));
+}
+
 uint64_t swap_batch_bytes(uint64_t capacity_bytes)
 {
     return max_u64(4 * MIB, capacity_bytes / 12);

@@ -25,6 +25,19 @@ uint64_t swap_trigger_bytes(struct capacity capacity, uint64_t growth_bytes_per_
 /* The most that is sure to stay resident under the option `limit`, however fast it is filled. */
 uint64_t swap_resident_bytes(struct capacity capacity);
 
+/* What that leaves for memory that can be swapped, beside `fixed_bytes` that can't be. */
+uint64_t swap_room_bytes(struct capacity capacity, uint64_t fixed_bytes);
+
+/* The memory that can be swapped, as a call finds it. */
+struct swappable_memory {
+    uint64_t resident_bytes; /* all of it */
+    uint64_t operand_bytes;  /* what the call needs resident */
+    uint64_t buffer_bytes;   /* the BLAS's buffers, which the call is charged for anyway */
+};
+
+/* How much of it counts as held during the call. The rest gives way, down to the floor. */
+uint64_t swap_held_in_call_bytes(uint64_t capacity_bytes, struct swappable_memory memory);
+
 /* A pause goes this far below the trigger, so that the next does not come at once. */
 uint64_t swap_batch_bytes(uint64_t capacity_bytes);
 

@@ -309,11 +309,10 @@ struct budget_inputs budget_inputs_now(uint64_t operand_bytes, uint64_t buffer_b
 {
     lock_take(&lock);
     struct budget_inputs inputs = live_inputs();
+    const struct swappable_memory memory = {reading.claim.swappable_bytes, operand_bytes,
+                                            buffer_bytes};
     if (reading.can_swap)
-        budget_inputs_hold(&inputs,
-                           operand_bytes +
-                               min_u64(sub_u64(reading.claim.swappable_bytes, operand_bytes),
-                                       swap_floor_bytes(budget_capacity().bytes) + buffer_bytes));
+        budget_inputs_hold(&inputs, swap_held_in_call_bytes(budget_capacity().bytes, memory));
     lock_release(&lock);
     return inputs;
 }

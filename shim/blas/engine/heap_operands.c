@@ -35,21 +35,17 @@ static uint64_t kept_bytes_of(const struct problem *problem, size_t *largest)
     return bytes;
 }
 
-uint64_t heap_operands_place(struct problem *problem)
+uint64_t heap_operands_choose(struct problem *problem, struct capacity capacity,
+                              uint64_t fixed_bytes)
 {
     size_t largest = 0;
     uint64_t kept_bytes = kept_bytes_of(problem, &largest);
-    const struct swap_footing footing = swap_footing();
-    if (!footing.can_swap)
-        return kept_bytes;
-    const uint64_t room_bytes =
-        bound_less(swap_resident_bytes(budget_capacity()),
-                   footing.fixed_anonymous_bytes + footing.fixed_file_bytes);
+    const uint64_t room_bytes = swap_room_bytes(capacity, fixed_bytes);
     uint64_t pool_bytes = 0;
     for (size_t i = 0; i < PROBLEM_OPERANDS; i++)
         pool_bytes += problem->operands[i].on_disk ? view_bytes(problem->operands[i]) : 0;
     const uint64_t most_bytes =
-        max_u64(room_bytes / KEPT_BESIDE_BLOCKS_PART, swap_floor_bytes(budget_capacity().bytes));
+        max_u64(room_bytes / KEPT_BESIDE_BLOCKS_PART, swap_floor_bytes(capacity.bytes));
     uint64_t passing_bytes = 0;
     if (kept_bytes + pool_bytes > room_bytes) {
         for (; kept_bytes > most_bytes; kept_bytes = kept_bytes_of(problem, &largest)) {
@@ -57,9 +53,19 @@ uint64_t heap_operands_place(struct problem *problem)
             passing_bytes = room_bytes / PASSING_PART;
         }
     }
+    return kept_bytes + passing_bytes;
+}
+
+uint64_t heap_operands_place(struct problem *problem)
+{
+    const struct swap_footing footing = swap_footing();
+    if (!footing.can_swap)
+        return kept_bytes_of(problem, &(size_t){0});
+    const uint64_t bytes = heap_operands_choose(
+        problem, budget_capacity(), footing.fixed_anonymous_bytes + footing.fixed_file_bytes);
     for (const struct view *view = problem->operands; view < problem->operands + PROBLEM_OPERANDS;
          view++)
         if (!view->on_disk && !view_is_empty(*view))
             swap_note_use(view->base, view_span_bytes(*view));
-    return kept_bytes + passing_bytes;
+    return bytes;
 }

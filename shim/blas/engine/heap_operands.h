@@ -2,12 +2,17 @@
 #ifndef SPILLWAY_BLAS_ENGINE_HEAP_OPERANDS_H
 #define SPILLWAY_BLAS_ENGINE_HEAP_OPERANDS_H
 
+#include "planner/swap_bounds.h"
 #include "shim/blas/abi/routine.h"
 
 /*
  * If they can't all be resident, marks the largest as on disk, so that they pass through the call
  * in blocks. Returns what the call needs resident of the memory that can be swapped.
  */
+uint64_t heap_operands_choose(struct problem *problem, struct capacity capacity,
+                              uint64_t fixed_bytes);
+
+/* The same for a real call, by what the process holds now. It marks none if nothing is swapped. */
 uint64_t heap_operands_place(struct problem *problem);
 
 #endif

@@ -52,7 +52,7 @@ uint64_t swap_held_in_call_bytes(uint64_t capacity_bytes, struct swappable_memor
 
 uint64_t swap_batch_bytes(uint64_t capacity_bytes)
 {
-    return max_u64(4 * MIB, capacity_bytes / 12);
+    return max_u64(4 * MIB, capacity_bytes / 9);
 }
 
 uint64_t swap_poll_ns(uint64_t room_bytes)

@@ -4,7 +4,7 @@
 
 enum {
     UNITS_IN_CAPACITY = 256,
-    MOST_CHANCES = 3,
+    CHANCES = 2,
     PROBE_PART = 16, /* of the victims, at least this part is kept units */
     /* These are parts of the room. */
     QUICK_PART = 16, /* a unit that is back within this time was in use when it left */
@@ -25,7 +25,7 @@ static void note_return(struct swap_policy *policy, struct swap_unit *unit)
     const bool is_quick = policy->time - unit->time < policy->room_bytes / QUICK_PART;
     if (!unit->is_streamed)
         policy->kept_returned_bytes += unit->evicted_bytes;
-    unit->chances = (uint8_t)(is_quick ? min_u64(unit->chances + 1U, MOST_CHANCES) : 0);
+    unit->chances = is_quick ? CHANCES : 0;
     unit->is_streamed = !is_quick;
     unit->evicted_bytes = 0;
 }
@@ -115,10 +115,11 @@ static void keep_from_stream(struct candidates candidates, uint64_t wanted_bytes
     }
 }
 
+/* A unit is back only a lap after it left, so half of them coming back counts as all. */
 static uint64_t wanted_from_stream(const struct swap_policy *policy, uint64_t wanted_bytes)
 {
     const double returning =
-        (double)policy->kept_returned_bytes / (double)(policy->kept_evicted_bytes + 1);
+        2 * (double)policy->kept_returned_bytes / (double)(policy->kept_evicted_bytes + 1);
     return min_u64((uint64_t)((double)wanted_bytes * (returning < 1 ? returning : 1)),
                    wanted_bytes - wanted_bytes / PROBE_PART);
 }

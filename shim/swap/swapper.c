@@ -19,9 +19,10 @@
 #include <string.h>
 
 #define STOP_NS (250 * MILLISECOND_NS) /* that a thread may take to stop */
-#define STALL_NS (40 * MILLISECOND_NS) /* that the pager may go without progress under the brake   \
-                                        */
-#define RETRY_NS SECOND_NS             /* after a pause that failed, or did not help */
+#define STALL_NS                                                                                   \
+    (40 * MILLISECOND_NS)  /* that the pager may go without progress under the brake               \
+                            */
+#define RETRY_NS SECOND_NS /* after a pause that failed, or did not help */
 #define FADE_NS (100 * MILLISECOND_NS)
 
 enum { REST_PER_SURVEY = 200 };
@@ -50,6 +51,7 @@ static struct swapper {
     uint64_t pool_evicted_bytes;
     uint64_t faded_ns;
     uint64_t dropped_at_bytes; /* what the program had read when the page cache was last dropped */
+    int64_t mapped_since_drop_bytes;
     uint64_t dropped_ns;
     /* After a pause that could not reach its aim, the next waits until RSS is above this. */
     uint64_t stuck_bytes;
@@ -137,6 +139,8 @@ static void follow_growth(struct usage usage, uint64_t now_ns)
         swapper.traffic.own_bytes -= swapper.traffic.own_bytes / 4;
         swapper.faded_ns = now_ns;
     }
+    const int64_t mapped_bytes = (int64_t)usage.file_bytes - (int64_t)swapper.last.file_bytes;
+    swapper.mapped_since_drop_bytes += mapped_bytes;
     swapper.last = usage;
     swapper.last_ns = now_ns;
 }
@@ -176,22 +180,33 @@ static bool take_survey(void)
     return known == OBSTACLE_NONE && swapper.survey.obstacle == OBSTACLE_NONE;
 }
 
-/* Reading ahead, and copying a page to write to it, both leave pages in the cache unmapped. */
-static void drop_unmapped_cache(const struct bounds *bounds, uint64_t now_ns)
+/* What the program has read from any disk, or UNBOUNDED. */
+static uint64_t disk_read_bytes(void)
 {
     char text[256] = "";
+    RAW(SYS_pread64, swapper.io_fd, text, sizeof text - 1, 0);
+    uint64_t bytes = UNBOUNDED;
+    kernel_text_fields(text, (const struct kernel_field[]){{"read_bytes", &bytes}, {0}});
+    return bytes;
+}
+
+/*
+ * Reading ahead, and copying a page to write to it, both leave pages in the cache that nobody maps.
+ * They come to what was read, less what was mapped. Forked children's reads are not in that count.
+ */
+static void drop_unmapped_cache(const struct bounds *bounds, uint64_t now_ns)
+{
     if (swap_state.disk_used_bytes == 0)
         return;
-    RAW(SYS_pread64, swapper.io_fd, text, sizeof text - 1, 0);
-    char *line = strstr(text, "read_bytes:");
-    if (line)
-        line[strcspn(line, "\n")] = '\0';
-    const uint64_t read_bytes = line ? number_in(line, 1) : 0;
-    /* What forked children read is not in that count. */
-    if (read_bytes > swapper.dropped_at_bytes + swap_batch_bytes(bounds->capacity_bytes) ||
-        ((!line || swap_state.has_forked) && now_ns > swapper.dropped_ns + FADE_NS / 4)) {
+    const uint64_t read_bytes = disk_read_bytes();
+    const bool is_counted = read_bytes != UNBOUNDED && !swap_state.has_forked;
+    const int64_t unmapped_bytes =
+        (int64_t)(read_bytes - swapper.dropped_at_bytes) - swapper.mapped_since_drop_bytes;
+    if (is_counted ? unmapped_bytes > (int64_t)swap_batch_bytes(bounds->capacity_bytes)
+                   : now_ns > swapper.dropped_ns + FADE_NS / 4) {
         swap_files_drop_cache();
         swapper.dropped_at_bytes = read_bytes;
+        swapper.mapped_since_drop_bytes = 0;
         swapper.dropped_ns = now_ns;
     }
 }

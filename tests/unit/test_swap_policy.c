@@ -1,0 +1,203 @@
+/* The swap's policy, against traces of access. Memory is 1 MiB units that are used whole. */
+#include "planner/placement.h"
+#include "planner/swap_bounds.h"
+#include "planner/swap_policy.h"
+#include "tests/unit/seeded.h"
+
+#include <string.h>
+
+enum { UNITS = 2048, ROOM = 256 };
+
+static struct replay {
+    struct swap_policy policy;
+    struct swap_unit surveys[2][UNITS];
+    unsigned turn;
+    bool is_resident[UNITS];
+    bool is_shared[UNITS];
+    unsigned resident;
+    unsigned misses;
+} replay;
+
+static int start(void **state)
+{
+    (void)state;
+    memset(&replay, 0, sizeof replay);
+    replay.policy.room_bytes = ROOM * MIB;
+    return 0;
+}
+
+static struct swap_units survey(void)
+{
+    const struct swap_units before = {replay.surveys[replay.turn], UNITS};
+    replay.turn = 1 - replay.turn;
+    const struct swap_units now = {replay.surveys[replay.turn], UNITS};
+    for (unsigned i = 0; i < UNITS; i++)
+        now.list[i] = (struct swap_unit){.start = i * MIB,
+                                         .resident_bytes = replay.is_resident[i] ? MIB : 0,
+                                         .is_shared = replay.is_shared[i]};
+    swap_policy_observe(&replay.policy, before, now);
+    return now;
+}
+
+static void swap_a_batch(void)
+{
+    static struct keyed order[UNITS];
+    const struct swap_units units = survey();
+    swap_policy_choose(&replay.policy, units, swap_batch_bytes(ROOM * MIB), order);
+    for (unsigned i = 0; i < UNITS; i++) {
+        if (!units.list[i].is_victim)
+            continue;
+        swap_policy_evicted(&replay.policy, &units.list[i]);
+        replay.is_resident[i] = false;
+        replay.resident--;
+    }
+}
+
+static void touch(unsigned unit)
+{
+    if (replay.is_resident[unit])
+        return;
+    if (replay.resident == ROOM)
+        swap_a_batch();
+    else if (replay.resident % 32 == 0 && replay.policy.kept_evicted_bytes == 0)
+        survey();
+    replay.is_resident[unit] = true;
+    replay.resident++;
+    replay.misses++;
+}
+
+/* Returns the misses. */
+static unsigned sweep(unsigned first, unsigned count, unsigned laps)
+{
+    const unsigned before = replay.misses;
+    for (unsigned i = 0; i < count * laps; i++)
+        touch(first + i % count);
+    return replay.misses - before;
+}
+
+static void cold_data_gives_way_to_a_loop_that_fits(void **state)
+{
+    (void)state;
+    sweep(0, 3 * ROOM, 1);
+    assert_int_equal(sweep(1000, ROOM / 2, 20), ROOM / 2);
+}
+
+/* Oldest first would miss every unit of every lap, and no policy can keep more than the room. */
+static void half_of_the_room_stays_useful_in_a_sweep_that_does_not_fit(void **state)
+{
+    for (unsigned count = ROOM * 5 / 4; count <= 3 * ROOM; count += ROOM / 4) {
+        start(state);
+        sweep(0, count, 3);
+        const unsigned misses = sweep(0, count, 10) / 10;
+        print_message("%u units: %u misses a lap\n", count, misses);
+        assert_in_range(misses, count - ROOM, count - ROOM / 2);
+    }
+}
+
+static void what_was_kept_gives_way_when_the_program_moves_on(void **state)
+{
+    (void)state;
+    sweep(1000, ROOM * 3 / 4, 1);
+    sweep(0, 2 * ROOM, 10);
+    sweep(1000, ROOM * 3 / 4, 12);
+    assert_int_equal(sweep(1000, ROOM * 3 / 4, 5), 0);
+}
+
+static void hot_units_beside_a_fill_seldom_leave(void **state)
+{
+    (void)state;
+    enum { HOT = 16, COLD = 1900 };
+    unsigned misses = 0;
+    for (unsigned unit = HOT; unit < HOT + COLD; unit++) {
+        touch(unit);
+        misses += sweep(0, HOT, 1);
+    }
+    print_message("%u hot misses\n", misses);
+    assert_in_range(misses, HOT, HOT * COLD / ROOM * 2 / 3);
+}
+
+static void units_that_a_forked_process_shares_go_last(void **state)
+{
+    (void)state;
+    memset(replay.is_shared, true, ROOM / 2);
+    sweep(0, 4 * ROOM, 1);
+    assert_int_equal(sweep(0, ROOM / 2, 1), 0);
+}
+
+static void a_noted_use_makes_old_units_young(void **state)
+{
+    (void)state;
+    sweep(0, ROOM, 1);
+    swap_policy_note_use(&replay.policy, survey(), 0, 32 * MIB);
+    sweep(ROOM, ROOM / 2, 1);
+    assert_int_equal(sweep(0, 32, 1), 0);
+    assert_int_equal(sweep(32, 32, 1), 32);
+}
+
+static void sorting_agrees_with_counting(void **state)
+{
+    (void)state;
+    struct keyed items[257];
+    for (size_t count = 0; count <= 257; count += count < 4 ? 1 : 253) {
+        for (size_t i = 0; i < count; i++)
+            items[i] =
+                (struct keyed){(count - 1 - i) * 101 % count / 2, (count - 1 - i) * 101 % count};
+        sort_keyed(items, count);
+        for (size_t i = 0; i < count; i++)
+            assert_int_equal(items[i].value, i);
+    }
+}
+
+static void the_margin_follows_growth_and_spares_a_job_at_85_percent(void **state)
+{
+    (void)state;
+    for (uint64_t bytes = 16 * MIB; bytes < 1024 * GIB; bytes *= 3) {
+        const struct capacity limit = {.bytes = bytes};
+        const struct capacity cgroup = {.bytes = bytes, .is_enforced = true};
+        assert_true(swap_trigger_bytes(limit, UNBOUNDED) > bytes / 100 * 85);
+        assert_true(swap_trigger_bytes(limit, 4 * MIB) < swap_trigger_bytes(limit, 0));
+        assert_true(swap_trigger_bytes(cgroup, 4 * MIB) <= swap_trigger_bytes(limit, 4 * MIB));
+    }
+    const struct capacity host = {.bytes = 8 * GIB, .least_margin_bytes = GIB};
+    assert_int_equal(swap_trigger_bytes(host, 0), 7 * GIB);
+}
+
+static void the_window_goes_to_whichever_side_is_short_of_room(void **state)
+{
+    (void)state;
+    const uint64_t idle = swap_window_bytes(GIB, 8 * GIB, (struct recent_traffic){0, GIB});
+    const uint64_t both = swap_window_bytes(GIB, 8 * GIB, (struct recent_traffic){GIB, GIB});
+    const uint64_t busy = swap_window_bytes(GIB, 8 * GIB, (struct recent_traffic){GIB, 0});
+    assert_true(idle < GIB / 64 && both > GIB / 8 && both < GIB / 2 && busy > GIB / 4 * 3);
+    assert_int_equal(swap_window_bytes(GIB, 20 * MIB, (struct recent_traffic){GIB, 0}), 20 * MIB);
+}
+
+static void the_heap_takes_what_could_be_resident_if_the_disk_has_room(void **state)
+{
+    (void)state;
+    struct budget_inputs inputs = budget_no_inputs();
+    inputs.limit_bytes = 400 * MIB;
+    inputs.held_bytes = 20 * MIB;
+    const struct budget budget = budget_plan(&inputs);
+    assert_true(placement_fits_with_swap(&budget, &(struct swap_demand){300 * MIB, GIB, GIB}));
+    assert_false(placement_fits_with_swap(&budget, &(struct swap_demand){380 * MIB, GIB, GIB}));
+    assert_false(placement_fits_with_swap(&budget, &(struct swap_demand){MIB, GIB, GIB / 2}));
+    assert_true(placement_fits_with_swap(&budget, &(struct swap_demand){MIB, 300 * MIB, 0}));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup(cold_data_gives_way_to_a_loop_that_fits, start),
+        cmocka_unit_test(half_of_the_room_stays_useful_in_a_sweep_that_does_not_fit),
+        cmocka_unit_test_setup(what_was_kept_gives_way_when_the_program_moves_on, start),
+        cmocka_unit_test_setup(hot_units_beside_a_fill_seldom_leave, start),
+        cmocka_unit_test_setup(units_that_a_forked_process_shares_go_last, start),
+        cmocka_unit_test_setup(a_noted_use_makes_old_units_young, start),
+        cmocka_unit_test(sorting_agrees_with_counting),
+        cmocka_unit_test(the_margin_follows_growth_and_spares_a_job_at_85_percent),
+        cmocka_unit_test(the_window_goes_to_whichever_side_is_short_of_room),
+        cmocka_unit_test(the_heap_takes_what_could_be_resident_if_the_disk_has_room),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,6 +1,10 @@
 # Spillway under a real kernel's memory limit, in an emulated guest. Not part of `make test`.
 
-KERNEL_PROGRAMS := $(BUILD)/bench/product $(BUILD)/bench/loops
+KERNEL_PROGRAMS := $(BUILD)/bench/product $(BUILD)/bench/loops $(BUILD)/kernel/habits
+
+$(BUILD)/kernel/habits: tests/kernel/habits.c
+	@mkdir -p $(@D)
+	$(COMPILE) -o $@ $<
 
 .PHONY: test-kernel
 test-kernel:

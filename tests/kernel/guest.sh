@@ -149,6 +149,52 @@ kill_is_reported() {
     check "and names the line" grep -q "product.f90:[0-9]" report
 }
 
+# Runs `habits NAME MIB` plain and then limited, and compares the answers.
+habit_finishes() {
+    /opt/habits "$1" "$2" >habit.out
+    begin "$1$2" "$3"
+    limited "$preload /opt/habits $1 $2" >out
+    check "its answer is the plain one" same_answer out habit.out
+    check "nothing is killed" [ "$(kills)" -eq 0 ]
+}
+
+swapped_jobs_finish() {
+    habit_finishes objects 240 "Small objects"
+    habit_finishes cold 48 "Cold data before hot"
+    check_written $((4 * 48))
+    habit_finishes workers 200 "Forked workers, and an array that does not fit"
+    check_written 200
+    habit_finishes workers 56 "Forked workers, and an array that fits"
+    check_written 1
+    habit_finishes rewrites 56 "A resident array that is rewritten 100 times"
+    check_written 1
+}
+
+neighbour_grows() {
+    /opt/habits idle 56 </dev/null >habit.out
+    begin neighbour "A job that fits, until a neighbour without Spillway grows"
+    : >out
+    {
+        while ! grep -q begin out; do sleep 0.1; done
+        limited "/opt/habits grows 56" >neighbour.out
+    } | limited "$preload /opt/habits idle 56" >out
+    check "its answer is the plain one" same_answer out habit.out
+    check "the neighbour finishes" grep -q answer neighbour.out
+    check "nothing is killed" [ "$(kills)" -eq 0 ]
+}
+
+yama_allows_the_pause() {
+    /opt/habits objects 160 >habit.out
+    begin yama "An ordinary user, where Yama lets only a parent trace"
+    echo 1 >/proc/sys/kernel/yama/ptrace_scope
+    mkdir -p /etc
+    echo "user:x:1000:1000::/:/bin/sh" >/etc/passwd
+    chmod 777 /var/tmp
+    echo "exec su user -c '$preload /opt/habits objects 160'" >as_user
+    limited "sh as_user" >out
+    check "its answer is the plain one" same_answer out habit.out
+}
+
 set_up
 echo "Linux $(uname -r), cgroup $CGROUP"
 $product >product.out
@@ -158,6 +204,9 @@ job_finishes
 fast_writer_finishes
 two_jobs_share
 two_small_jobs_share
+swapped_jobs_finish
+neighbour_grows
+yama_allows_the_pause
 disk_fills
 kill_is_reported
 check "no spill file is left" [ -z "$(find /var/tmp -type f ! -name record)" ]

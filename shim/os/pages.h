@@ -17,11 +17,9 @@ static inline size_t page_bytes(void)
 /* Zeroed, and resident only where touched. NULL if there is none to be had. */
 static inline void *pages_map(size_t bytes)
 {
-    void *start = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+    void *pages = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (start == MAP_FAILED)
-        return NULL;
-    return start;
+    return pages == MAP_FAILED ? NULL : pages;
 }
 
 static inline void pages_unmap(void *start, size_t bytes)

@@ -104,9 +104,11 @@ static void rows_back(void)
 static void strips(void)
 {
     const size_t count = next_number();
-    for (size_t turns = next_number(); turns > 0; turns--)
+    for (size_t turns = next_number(); turns > 0; turns--) {
         for (size_t first = 0; first + length / count <= length; first += length / count)
             write_words(first, first + WORDS_IN(32 * KIB));
+        usleep(3000); /* other work, during which evicted pages leave the page cache */
+    }
 }
 
 static void scatter(void)
@@ -141,7 +143,7 @@ int main(int argc, char **argv)
     words = argv;
     setvbuf(stdout, NULL, _IOLBF, 0);
     length = WORDS_IN(next_number() * MIB);
-    array = opaque(malloc(length * sizeof *array));
+    array = calloc(length, sizeof *array);
     CHECK(array != NULL);
     rewrite();
     report("fill");

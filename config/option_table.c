@@ -29,7 +29,8 @@ const struct option_row option_table[OPTION_COUNT] = {
      "ENOMEM"},
     {"page_cache", OPTION_CHOICE, FIELD(page_cache), "auto|drop", "auto",
      "With auto, evicted pages stay in the page cache while the system and cgroup have room, "
-     "and the limit would hold even if the program used them all at once. With drop, they never do"},
+     "and the limit would hold even if the program used them all at once. With drop, they never "
+     "do"},
     {"profile", OPTION_INPUT_FILE, FIELD(profile), "FILE", "none",
      "Profile of this host, from spillway calibrate"},
     {"config", OPTION_INPUT_FILE, FIELD(config), "FILE", "none",

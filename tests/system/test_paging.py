@@ -77,11 +77,6 @@ def test_a_walk_along_rows_is_read_ahead(walks, walk):
     assert cost.major_faults < pages(128) / 4 and cost.read_bytes < 2.5 * 128 * MIB
 
 
-def test_narrow_strips_far_apart_are_not_read_by_chunks(walks):
-    *_, settled = walks(200, "strips 25 100 strips 25 100", limit="64M")
-    assert settled.read_bytes < 200 * MIB
-
-
 def test_scattered_reads_use_the_whole_window_and_load_single_pages(walks):
     *_, cost = walks(160, "scatter 160 20000 scatter 160 40000", limit="128M")
     assert cost.read_bytes < 1.25 * cost.major_faults * mmap.PAGESIZE

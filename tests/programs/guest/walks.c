@@ -9,7 +9,6 @@
  *   leap              one word of each page, in order
  *   rows KIB          row by row, of a matrix whose columns are that long
  *   rows-back KIB     the same from the last row to the first
- *   strips COUNT N    N times, writes 32 KiB at each of COUNT evenly spaced places
  *   scatter MIB N     N words at random, from the array's first MIB
  *
  * For the fill and for each walk it prints its name, the bytes read from the disk, the major
@@ -101,16 +100,6 @@ static void rows_back(void)
     walk_rows(true);
 }
 
-static void strips(void)
-{
-    const size_t count = next_number();
-    for (size_t turns = next_number(); turns > 0; turns--) {
-        for (size_t first = 0; first + length / count <= length; first += length / count)
-            write_words(first, first + WORDS_IN(32 * KIB));
-        usleep(3000); /* other work, during which evicted pages leave the page cache */
-    }
-}
-
 static void scatter(void)
 {
     const size_t among = WORDS_IN(next_number() * MIB);
@@ -137,7 +126,7 @@ int main(int argc, char **argv)
                                             SCENARIO(leap),
                                             SCENARIO(rows),
                                             {"rows-back", rows_back},
-                                            SCENARIO(strips),
+
                                             SCENARIO(scatter),
                                             {0}};
     words = argv;

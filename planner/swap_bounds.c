@@ -24,9 +24,9 @@ uint64_t swap_floor_bytes(uint64_t capacity_bytes)
 
 uint64_t swap_trigger_bytes(struct capacity capacity, uint64_t growth_bytes_per_ms)
 {
-    const uint64_t least_bytes =
-        min_u64(capacity.bytes / (capacity.is_enforced ? 8 : 16), 256 * MIB);
-    const uint64_t most_bytes = capacity.bytes / (capacity.is_enforced ? 4 : 8);
+    const uint64_t own_bytes = bound_less(capacity.bytes, capacity.shared_bytes);
+    const uint64_t least_bytes = min_u64(own_bytes / (capacity.is_enforced ? 8 : 16), 256 * MIB);
+    const uint64_t most_bytes = own_bytes / (capacity.is_enforced ? 4 : 8);
     const uint64_t margin_bytes =
         min_u64(add_u64(least_bytes, mul_u64(growth_bytes_per_ms, REACTION_MS)), most_bytes);
     return bound_less(capacity.bytes, max_u64(margin_bytes, capacity.least_margin_bytes));

@@ -12,6 +12,7 @@ struct capacity {
     uint64_t bytes;              /* or UNBOUNDED */
     uint64_t least_margin_bytes; /* the reserve, where that is for other people's growth */
     bool is_enforced;            /* by the kernel, which kills a process that passes it */
+    uint64_t shared_bytes; /* of `bytes`, what counts for forked relatives, and needs no margin */
 };
 
 struct capacity capacity_of(const struct budget *budget);

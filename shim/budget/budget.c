@@ -90,7 +90,9 @@ static void publish(const struct budget *budget)
     published.has_pinned_pages =
         reading.snapshot.pinned_bytes != 0 && reading.snapshot.pinned_bytes != UNBOUNDED;
     record_budget(budget);
-    budget_capacity_set(capacity_of(budget));
+    struct capacity capacity = capacity_of(budget);
+    capacity.shared_bytes = budget->source == HEADROOM_LIMIT ? 0 : reading.shares.shared_bytes;
+    budget_capacity_set(capacity);
     record_gauge(GAUGE_PROMISED_BYTES, own_promised_bytes(&own));
 }
 

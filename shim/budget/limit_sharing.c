@@ -3,7 +3,7 @@
 #include "config/settings.h"
 #include "planner/share.h"
 #include "shim/budget/launch.h"
-#include "shim/budget/peer_claims.h"
+#include "shim/budget/relatives.h"
 #include "shim/os/clock.h"
 #include "shim/os/message.h"
 
@@ -81,24 +81,36 @@ static bool is_other_rank(const struct peer *peer, const struct peer *self)
     return self->ranks > 0 && peer->ranks == self->ranks && peer->rank != self->rank;
 }
 
+/* We can't tell which of a relative's pages are shared, so every kind loses the same part. */
+static uint64_t counted_part(const struct peer *peer, uint64_t bytes)
+{
+    if (peer->shared_bytes == 0)
+        return bytes;
+    const double shared = (double)peer->shared_bytes / (double)peer->rss_bytes;
+    return sub_u64(bytes, (uint64_t)((double)bytes * shared));
+}
+
 /* job_limit bounds RSS. The kernel's limits count only what it can't evict for itself. */
 static struct sharer as_sharer(const struct peer *peer, enum scope scope)
 {
-    uint64_t resident_bytes = peer->anonymous_bytes;
-    uint64_t elastic_bytes = peer->workspace_bytes;
-    if (scope == SCOPE_JOB) {
-        resident_bytes = max_u64(peer->rss_bytes, peer->anonymous_bytes + peer->spill_bytes);
-        elastic_bytes += peer->spill_bytes;
-    }
-    return (struct sharer){sub_u64(resident_bytes, elastic_bytes) + peer->promised_bytes,
-                           elastic_bytes, peer->wanted_bytes};
+    if (scope != SCOPE_JOB)
+        return (struct sharer){sub_u64(peer->anonymous_bytes, peer->workspace_bytes) +
+                                   peer->promised_bytes,
+                               peer->workspace_bytes, peer->wanted_bytes};
+    const uint64_t resident_bytes =
+        max_u64(peer->rss_bytes, peer->anonymous_bytes + peer->spill_bytes);
+    const uint64_t elastic_bytes = peer->workspace_bytes + peer->spill_bytes;
+    return (struct sharer){
+        counted_part(peer, sub_u64(resident_bytes, elastic_bytes)) + peer->promised_bytes,
+        counted_part(peer, elastic_bytes), counted_part(peer, peer->wanted_bytes)};
 }
 
 static void seat_peers(struct table *table, const struct standing *standing, enum scope scope)
 {
     const struct claim *claim = standing->claim;
-    table->sharers[0] =
-        (struct sharer){add_u64(claim->held_bytes, claim->promised_bytes), 0, UNBOUNDED};
+    const uint64_t held_bytes =
+        scope == SCOPE_JOB ? counted_part(&standing->self, claim->held_bytes) : claim->held_bytes;
+    table->sharers[0] = (struct sharer){add_u64(held_bytes, claim->promised_bytes), 0, UNBOUNDED};
     table->count = 1;
     table->others_anonymous_bytes = 0;
     memset(table->seat_of_rank, 0, standing->self.ranks * sizeof *table->seat_of_rank);
@@ -137,7 +149,8 @@ static void make_ranks_want(struct table *table, const struct standing *standing
 
 /*
  * `bytes` is the limit itself for a job, and otherwise what this process could have if it were
- * alone. Lowers `heap_bytes` to this scope's part.
+ * alone. Lowers `heap_bytes` to this scope's part. What the kernel has available counts shared
+ * pages once already.
  */
 static uint64_t share_in(const struct standing *standing, enum scope scope, uint64_t bytes,
                          uint64_t *heap_bytes)
@@ -153,8 +166,9 @@ static uint64_t share_in(const struct standing *standing, enum scope scope, uint
     make_ranks_want(&table, standing);
     const uint64_t kept_bytes =
         min_u64(elastic_bytes, share_by_level(bytes, table.sharers, table.count));
-    *heap_bytes = min_u64(*heap_bytes, bound_less(kept_bytes, held_bytes));
-    return bound_less(elastic_bytes, held_bytes);
+    const uint64_t shared_bytes = scope == SCOPE_JOB ? standing->self.shared_bytes : 0;
+    *heap_bytes = min_u64(*heap_bytes, bound_less(add_u64(kept_bytes, shared_bytes), held_bytes));
+    return bound_less(add_u64(elastic_bytes, shared_bytes), held_bytes);
 }
 
 static struct standing standing_of(const struct snapshot *snapshot, const struct claim *claim)
@@ -169,6 +183,8 @@ static struct standing standing_of(const struct snapshot *snapshot, const struct
         .expects_late_ranks = clock_now_ns() - process.started_ns < LATE_RANK_NS};
     if (snapshot->rss_anonymous_bytes != UNBOUNDED)
         standing.self.anonymous_bytes = snapshot->rss_anonymous_bytes;
+    if (snapshot->rss_bytes != UNBOUNDED)
+        standing.self.rss_bytes = snapshot->rss_bytes;
     /* At most, all of its spilled data is resident, with a copy of it in workspace. */
     if (claim->spilled_bytes + claim->demand_bytes > 0)
         standing.self.wanted_bytes =
@@ -195,7 +211,11 @@ struct shares limit_sharing_shares(const struct snapshot *snapshot, const struct
     struct standing standing = standing_of(snapshot, claim);
     uint64_t job_limit_bytes = settings()->job_limit_bytes;
     if (peer_claims_post(&standing.self)) {
-        standing.peers = peer_claims_read();
+        const struct relatives_query query = {
+            .limit_bytes = min_u64(job_limit_bytes, min_u64(snapshot->cgroup_limit_bytes,
+                                                            snapshot->system_total_bytes)),
+            .wants_peers = job_limit_bytes != UNBOUNDED};
+        standing.peers = relatives_read_peers(&standing.self, query);
     } else if (job_limit_bytes != UNBOUNDED) {
         MESSAGE_ONCE("can't see the job's other processes (%s), so job_limit is split evenly among "
                      "the ranks.",
@@ -210,7 +230,9 @@ struct shares limit_sharing_shares(const struct snapshot *snapshot, const struct
     const uint64_t system_bytes = add_u64(snapshot->system_available_bytes, elastic_bytes);
     const uint64_t cgroup_bytes =
         add_u64(snapshot->cgroup_available_bytes, add_u64(elastic_bytes, own_dirty_bytes));
-    struct shares shares = {.heap_bytes = UNBOUNDED, .is_alone = standing.peers.count == 0};
+    struct shares shares = {.heap_bytes = UNBOUNDED,
+                            .shared_bytes = standing.self.shared_bytes,
+                            .is_alone = standing.peers.count == 0};
     shares.system_bytes = share_in(&standing, SCOPE_SYSTEM, system_bytes, &shares.heap_bytes);
     shares.cgroup_bytes = share_in(&standing, SCOPE_CGROUP, cgroup_bytes, &shares.heap_bytes);
     shares.job_bytes = share_in(&standing, SCOPE_JOB, job_limit_bytes, &shares.heap_bytes);

@@ -27,7 +27,8 @@ struct shares {
      * parts to the ranks that have not asked yet.
      */
     uint64_t heap_bytes;
-    bool is_alone; /* no other process has posted a claim */
+    uint64_t shared_bytes; /* of its RSS, what counts for its forked relatives instead */
+    bool is_alone;         /* no other process has posted a claim */
 };
 
 /* Before main, and again in a forked child. Posts nothing for a lone process with no job_limit. */

@@ -61,7 +61,8 @@ static void take_claim(pid_t pid, const uint64_t numbers[CLAIM_NUMBERS])
                         .wanted_bytes = numbers[WANTED] * KIB,
                         .anonymous_bytes = posted_anonymous_bytes,
                         .workspace_bytes = numbers[WORKSPACE] * KIB,
-                        .spill_bytes = numbers[SPILL] * KIB};
+                        .spill_bytes = numbers[SPILL] * KIB,
+                        .pid = pid};
     if (!read_status(pid, &peer))
         return;
     /* A process posts nothing while it fills its arrays. What it has touched must count once. */

@@ -14,11 +14,14 @@ struct peer {
     uint64_t promised_bytes;
     uint64_t workspace_bytes;
     uint64_t spill_bytes;
-    uint64_t rss_bytes; /* not posted: the reader asks the kernel */
+    /* The rest is not posted: the reader asks the kernel. */
+    pid_t pid;
+    uint64_t rss_bytes;
+    uint64_t shared_bytes; /* of RSS, what counts for its relatives instead */
 };
 
 struct peers {
-    const struct peer *list;
+    struct peer *list;
     size_t count;
 };
 

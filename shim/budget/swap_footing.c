@@ -10,6 +10,7 @@ static struct {
     _Atomic uint64_t capacity_bytes;
     _Atomic uint64_t least_margin_bytes;
     atomic_bool is_enforced;
+    _Atomic uint64_t shared_bytes;
     _Atomic uint64_t pauses;
 } known = {.capacity_bytes = UNBOUNDED};
 
@@ -29,7 +30,8 @@ void swap_footing_set(const struct swap_footing *footing)
 
 struct capacity budget_capacity(void)
 {
-    return (struct capacity){known.capacity_bytes, known.least_margin_bytes, known.is_enforced};
+    return (struct capacity){known.capacity_bytes, known.least_margin_bytes, known.is_enforced,
+                             known.shared_bytes};
 }
 
 void budget_capacity_set(struct capacity capacity)
@@ -37,6 +39,7 @@ void budget_capacity_set(struct capacity capacity)
     known.capacity_bytes = capacity.bytes;
     known.least_margin_bytes = capacity.least_margin_bytes;
     known.is_enforced = capacity.is_enforced;
+    known.shared_bytes = capacity.shared_bytes;
 }
 
 void budget_note_pause(void)

@@ -192,12 +192,30 @@ static struct system_call next_piece(const struct system_call *call, const struc
                                  flags_of(call, traits) & ~(long)MSG_FASTOPEN}};
 }
 
+/*
+ * A signal handler ends a transfer that has begun, but SA_RESTART restarts one that has not, and a
+ * piece has not. So the waiting is done in ppoll(), which any handler ends. False if one did.
+ */
+static bool await_piece(const struct system_call *piece)
+{
+    const struct traits *traits = traits_of(piece->number);
+    int least_bytes = 1;
+    if (traits->timeout == TIMEOUT_IN)
+        RAW(SYS_getsockopt, piece->words[0], SOL_SOCKET, SO_RCVLOWAT, &least_bytes,
+            &(socklen_t){sizeof least_bytes});
+    /* In these cases ppoll() may wait for more than the call needs. */
+    if (traits->data != DATA_BUFFER || least_bytes > 1)
+        return true;
+    const long error = await_socket(piece, traits->timeout, timeout_ns(piece, traits));
+    return error != -EINTR && error != -EAGAIN;
+}
+
 static long move_the_rest(const struct system_call *call, const struct traits *traits, long done)
 {
     for (;;) {
         const struct system_call piece = next_piece(call, traits, done);
         const uint64_t length = length_of(&piece, traits_of(piece.number)->data);
-        if (length == 0)
+        if (length == 0 || !await_piece(&piece))
             return done;
         struct call_result result = make_watched_call(&piece);
         if (result.value == -EINTR && result.was_cut)

@@ -20,6 +20,7 @@
 #define STACK_BYTES (256 * KIB)
 #define FIRST_STACK_BYTES (32 * KIB)
 #define WAKE_SIGNAL SIGUSR1
+#define PUT_OFF_MOST_NS (2 * SECOND_NS)
 
 /* close_range(), which older headers lack. */
 enum { CLOSE_RANGE = 436, SIGNAL_SET_BYTES = 8 };
@@ -30,6 +31,8 @@ static struct {
     pid_t sponsor;
     void (*run)(void);
     char *stack;
+    atomic_bool must_stop;
+    atomic_bool puts_off_stop;
 } helper;
 
 bool helper_list_numbers(long folder_fd, void (*visit)(long number, void *context), void *context)
@@ -106,6 +109,7 @@ int helper_start(void (*run)(void))
     helper.program = (pid_t)RAW(SYS_getpid);
     helper.sponsor = (pid_t)RAW(SYS_gettid);
     helper.run = run;
+    helper.must_stop = helper.puts_off_stop = false;
     const pid_t pid =
         clone(first_thread, helper.stack + FIRST_STACK_BYTES, CLONE_VM | CLONE_UNTRACED, NULL);
     helper.pid = pid < 0 ? 0 : pid;
@@ -137,6 +141,13 @@ void helper_wake(void)
 
 void helper_stop(void)
 {
+    if (own_helper() == 0)
+        return;
+    const struct timespec moment = clock_timespec(MILLISECOND_NS / 10);
+    const uint64_t end_ns = raw_now_ns() + PUT_OFF_MOST_NS;
+    helper.must_stop = true;
+    while (helper.puts_off_stop && helper_pid() != 0 && raw_now_ns() < end_ns)
+        RAW(SYS_nanosleep, &moment);
     const pid_t pid = helper_pid();
     if (pid == 0 || RAW(SYS_kill, pid, SIGKILL) != 0)
         return;
@@ -149,6 +160,17 @@ void helper_after_fork_in_child(void)
 {
     helper.pid = 0;
     helper.stack = NULL;
+}
+
+bool helper_put_off_stop(void)
+{
+    helper.puts_off_stop = true;
+    return !helper.must_stop;
+}
+
+void helper_allow_stop(void)
+{
+    helper.puts_off_stop = false;
 }
 
 pid_t helper_program(void)

@@ -29,6 +29,13 @@ void helper_after_fork_in_child(void);
 
 /* The rest is for the helper itself. */
 
+/*
+ * A thread that was asked to stop would see its call cut, if the helper went before mending it. So
+ * helper_stop() waits between these two. The first is false if it is waiting already.
+ */
+bool helper_put_off_stop(void);
+void helper_allow_stop(void);
+
 pid_t helper_program(void);
 
 /* The thread that started it. */

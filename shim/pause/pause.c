@@ -112,18 +112,29 @@ static void attach_unless_main(long tid, void *attaching)
         attach((pid_t)tid, attaching);
 }
 
+/* The stop is left uncollected, so that the thread still gets its signal if the helper dies. */
+static void look_for_stop(struct tracee *tracee)
+{
+    siginfo_t news = {0};
+    const long error =
+        RAW(SYS_waitid, P_PID, tracee->tid, &news, WSTOPPED | WEXITED | WNOHANG | WNOWAIT | __WALL);
+    if (error == 0 && news.si_pid == 0)
+        return;
+    if (error == 0 && news.si_code == CLD_TRAPPED) {
+        tracee->state = TRACEE_STOPPED;
+        tracee->signal = news.si_status >> 8 == PTRACE_EVENT_STOP ? 0 : news.si_status;
+        cut_call_mend(tracee->tid);
+    } else {
+        tracee->state = TRACEE_RELEASED;
+        RAW(SYS_wait4, tracee->tid, NULL, __WALL | WNOHANG);
+    }
+}
+
 static void collect_stops(void)
 {
-    int status = 0;
-    for (long tid = 0; (tid = RAW(SYS_wait4, -1, &status, __WALL | WNOHANG)) > 0;) {
-        struct tracee *tracee = find_tracee((pid_t)tid);
-        if (!tracee)
-            continue;
-        tracee->state = WIFSTOPPED(status) ? TRACEE_STOPPED : TRACEE_RELEASED;
-        tracee->signal = status >> 16 == PTRACE_EVENT_STOP ? 0 : WSTOPSIG(status);
-        if (WIFSTOPPED(status))
-            cut_call_mend(tracee->tid);
-    }
+    for (size_t i = 0; i < tracing.tracees.count; i++)
+        if (tracee_at(i)->state == TRACEE_ASKED)
+            look_for_stop(tracee_at(i));
 }
 
 /* We are not told when the main thread leaves before the others. */
@@ -165,6 +176,8 @@ static bool holds_every_thread(void)
 enum pause_result pause_begin(enum pause_scope scope, uint64_t most_ns)
 {
     const uint64_t end_ns = raw_now_ns() + most_ns;
+    if (!helper_put_off_stop())
+        return PAUSE_TIMED_OUT;
     for (;;) {
         struct attaching attaching = {.scope = scope};
         helper_sleep(0); /* after an exec(), these numbers would be another program's */
@@ -202,8 +215,6 @@ void pause_end_for_ours(void)
 
 bool pause_end(void)
 {
-    if (tracing.tracees.count == 0)
-        return true;
     collect_stops();
     check_main_thread();
     release(find_tracee(helper_program()));
@@ -214,5 +225,7 @@ bool pause_end(void)
             *tracee_at(kept++) = *tracee_at(i);
     }
     tracing.tracees.count = kept;
+    if (kept == 0)
+        helper_allow_stop();
     return kept == 0;
 }

@@ -9,6 +9,10 @@
 #include "shim/swap/swapped.h"
 
 #include <errno.h>
+#include <stdlib.h>
+
+/* A smaller piece is cleared where it is. An area for each would soon use up vm.max_map_count. */
+#define LEAST_REPLACED_BYTES (64 * KIB)
 
 enum { PIECES_AT_ONCE = 32, REMAP_KEEPS_OLD = 4 /* MREMAP_DONTUNMAP, which older headers lack */ };
 
@@ -67,23 +71,31 @@ static long map_zeroes(uintptr_t start, uint64_t bytes, int protection, int flag
     return RAW(SYS_mmap, start, bytes, protection, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);
 }
 
-/* 0 or an errno value. The fresh pages are made elsewhere first, so a failure leaves no hole. */
-static int zero_swapped_pieces(const void *start, size_t bytes)
+/* The fresh pages are made elsewhere first, so a failure leaves no hole. */
+static bool replace_with_zeroes(const struct piece *piece)
 {
-    struct piece_walk walk = walk_over(start, bytes);
-    for (struct piece piece; next_piece(&walk, &piece);) {
-        const uint64_t length = piece.end - piece.start;
-        const long fresh =
-            piece.is_swapped ? map_zeroes(0, length, piece.protection, MAP_NORESERVE) : 0;
-        if (raw_failed(fresh))
-            return EAGAIN;
-        if (fresh && raw_failed(RAW(SYS_mremap, fresh, length, length,
-                                    MREMAP_MAYMOVE | MREMAP_FIXED, piece.start))) {
-            RAW(SYS_munmap, fresh, length);
-            return EAGAIN;
-        }
-    }
-    return walk.has_failed ? EAGAIN : 0;
+    const uint64_t bytes = piece->end - piece->start;
+    const long fresh = map_zeroes(0, bytes, piece->protection, MAP_NORESERVE);
+    if (raw_failed(fresh))
+        return false;
+    if (!raw_failed(
+            RAW(SYS_mremap, fresh, bytes, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, piece->start)))
+        return true;
+    RAW(SYS_munmap, fresh, bytes);
+    return false;
+}
+
+static bool zero_piece(const struct piece *piece)
+{
+    const uint64_t bytes = piece->end - piece->start;
+    const bool is_writable = piece->protection & PROT_WRITE;
+    if ((bytes >= LEAST_REPLACED_BYTES || !is_writable) && replace_with_zeroes(piece))
+        return true;
+    if (is_writable)
+        memset((void *)piece->start, 0, bytes);
+    else
+        errno = EAGAIN;
+    return is_writable;
 }
 
 static void restore(const void *start, size_t bytes)
@@ -91,6 +103,49 @@ static void restore(const void *start, size_t bytes)
     const struct reentry_guard guard = reentry_guard_begin();
     swap_restore(start, bytes);
     reentry_guard_end(guard);
+}
+
+/* The kernel takes this advice only for anonymous memory, which may then read as zeroes. */
+static bool frees_as_anonymous(const void *start, size_t bytes)
+{
+    const long result = RAW(SYS_madvise, start, bytes, MADV_FREE);
+    return result == 0 || result == -ENOMEM;
+}
+
+/*
+ * Swapped pages never get the kernel's MADV_DONTNEED, which would bring back what the file holds.
+ * False, with errno set, if some of the range could not be discarded.
+ */
+static bool discard_pieces(range_call *next, void *start, size_t bytes, int advice)
+{
+    struct piece_walk walk = walk_over(start, bytes);
+    bool is_done = true;
+    for (struct piece piece; is_done && next_piece(&walk, &piece);)
+        is_done = piece.is_swapped
+                      ? zero_piece(&piece)
+                      : next((void *)piece.start, piece.end - piece.start, advice) == 0;
+    if (!walk.has_failed)
+        return is_done;
+    restore(start, bytes); /* the helper has descriptors of its own, and its own root folder */
+    if (frees_as_anonymous(start, bytes))
+        return next(start, bytes, advice) == 0;
+    errno = EAGAIN;
+    return false;
+}
+
+static int discard(range_call *next, void *start, size_t bytes, int advice)
+{
+    const long state = RAW(SYS_msync, start, bytes, MS_ASYNC | MS_INVALIDATE);
+    int error = state == -ENOMEM ? ENOMEM : 0;               /* a hole does not stop the rest */
+    if (state == -EBUSY && advice != ADVICE_DONTNEED_LOCKED) /* some of it is locked */
+        error = EINVAL;
+    else if (frees_as_anonymous(start, bytes))
+        return next(start, bytes, advice);
+    else if (!discard_pieces(next, start, bytes, advice))
+        return -1;
+    if (error)
+        errno = error;
+    return error ? -1 : 0;
 }
 
 int anonymous_madvise(range_call *next, void *start, size_t bytes, int advice)
@@ -101,20 +156,12 @@ int anonymous_madvise(range_call *next, void *start, size_t bytes, int advice)
     if (!discards && !needs_anonymous)
         return next(start, bytes, advice);
     const size_t mark = busy_begin(start, bytes);
-    const bool is_ours = (uintptr_t)start % page_bytes() == 0 && may_be_swapped(start, bytes);
+    const bool is_ours = (uintptr_t)start % page_bytes() == 0 && bytes <= PTRDIFF_MAX &&
+                         may_be_swapped(start, bytes);
     if (is_ours && needs_anonymous)
         restore(start, bytes);
-    /* The kernel refuses MADV_DONTNEED for locked memory, and so must we. */
-    int result = is_ours && advice == MADV_DONTNEED ? next(start, bytes, advice) : 0;
-    const int error = is_ours && discards && (result == 0 || errno == ENOMEM)
-                          ? zero_swapped_pieces(start, bytes)
-                          : 0;
-    if (error) {
-        errno = error;
-        result = -1;
-    } else if (!is_ours || advice != MADV_DONTNEED) {
-        result = next(start, bytes, advice);
-    }
+    const int result =
+        is_ours && discards ? discard(next, start, bytes, advice) : next(start, bytes, advice);
     busy_end(mark);
     return result;
 }
@@ -136,8 +183,7 @@ int anonymous_mprotect(range_call *next, void *start, size_t bytes, int protecti
     return result;
 }
 
-/* The protection of a range that the program has reason to take for one anonymous mapping; or -1.
- */
+/* The protection of a range that the program takes for one anonymous mapping; or else -1. */
 static int protection_of(const struct remapping *remapping, bool *could_not_tell)
 {
     struct piece_walk walk = walk_over(remapping->start, remapping->bytes);
@@ -154,7 +200,21 @@ static int protection_of(const struct remapping *remapping, bool *could_not_tell
     return is_in_pieces && last.end == walk.end ? last.protection : -1;
 }
 
-/* Each move is of a whole area, so the number of areas does not grow, and none of them can fail. */
+/* A move is refused near vm.max_map_count, and by then other pieces have gone. So it is copied. */
+static void move_piece(const struct piece *piece, uintptr_t target)
+{
+    const uint64_t bytes = piece->end - piece->start;
+    if (!raw_failed(
+            RAW(SYS_mremap, piece->start, bytes, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, target)))
+        return;
+    if (RAW(SYS_mprotect, piece->start, bytes, piece->protection | PROT_READ) != 0 ||
+        RAW(SYS_mprotect, target, bytes, piece->protection | PROT_WRITE) != 0)
+        abort();
+    memcpy((void *)target, (const void *)piece->start, bytes);
+    RAW(SYS_mprotect, target, bytes, piece->protection);
+    RAW(SYS_munmap, piece->start, bytes);
+}
+
 static void move_pieces(const struct remapping *remapping, uintptr_t target)
 {
     const uintptr_t start = (uintptr_t)remapping->start;
@@ -162,8 +222,7 @@ static void move_pieces(const struct remapping *remapping, uintptr_t target)
         walk_over(remapping->start, min_u64(remapping->bytes, remapping->new_bytes));
     do {
         for (struct piece piece; next_piece(&walk, &piece);)
-            RAW(SYS_mremap, piece.start, piece.end - piece.start, piece.end - piece.start,
-                MREMAP_MAYMOVE | MREMAP_FIXED, target + piece.start - start);
+            move_piece(&piece, target + piece.start - start);
     } while (walk.has_failed); /* another thread has the last descriptor for a moment */
 }
 
@@ -234,6 +293,10 @@ void *anonymous_mremap(remap_call *next, struct remapping remapping)
             start = (void *)result;
     } else {
         start = next(given.start, given.bytes, given.new_bytes, given.flags, given.target);
+        /* Since Linux 6.17, one call can move areas that differ, and so swapped ones too. */
+        if (start != MAP_FAILED && (given.flags & MREMAP_FIXED) &&
+            may_be_swapped(given.start, remapping.bytes))
+            swapped_ranges_forget();
     }
     busy_end(mark);
     return start;
@@ -269,6 +332,9 @@ void anonymous_forget(char *start, size_t bytes)
     if (!may_be_swapped(first, whole_bytes))
         return;
     const size_t mark = busy_begin(first, whole_bytes);
-    zero_swapped_pieces(first, whole_bytes);
+    struct piece_walk walk = walk_over(first, whole_bytes);
+    for (struct piece piece; next_piece(&walk, &piece);)
+        if (piece.is_swapped && piece.end - piece.start >= LEAST_REPLACED_BYTES)
+            replace_with_zeroes(&piece);
     busy_end(mark);
 }

@@ -1,38 +1,63 @@
 /* One read can fill any amount of memory, and no pause can stop it. So room is made first. */
 #undef _FORTIFY_SOURCE /* it would define these names inline */
 
+#include "shim/budget/swap_footing.h"
 #include "shim/entry/exported.h"
 #include "shim/entry/next.h"
+#include "shim/os/raw.h"
 #include "shim/swap/requests.h"
 
+#include <errno.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-static inline void make_room(void *into, uint64_t bytes)
+/* A pipe or a socket gives a little at a time, and a file no more than it has. */
+static uint64_t most_bytes_from(int fd)
 {
-    if (bytes >= LEAST_ROOM_REQUEST_BYTES)
-        swap_make_room(into, bytes);
+    struct stat file = {0};
+    RAW(SYS_fstat, fd, &file);
+    if (S_ISREG(file.st_mode))
+        return (uint64_t)file.st_size;
+    return S_ISBLK(file.st_mode) ? UNBOUNDED : 0;
+}
+
+static inline bool may_need_room(uint64_t bytes)
+{
+    return bytes >= LEAST_ROOM_REQUEST_BYTES && swap_footing().can_swap;
+}
+
+static inline void make_room(int fd, void *into, uint64_t bytes)
+{
+    const uint64_t coming_bytes = may_need_room(bytes) ? min_u64(bytes, most_bytes_from(fd)) : 0;
+    if (coming_bytes >= LEAST_ROOM_REQUEST_BYTES)
+        swap_make_room(into, coming_bytes);
 }
 
 EXPORTED ssize_t read(int fd, void *into, size_t bytes)
 {
-    make_room(into, bytes);
+    make_room(fd, into, bytes);
     return next.read(fd, into, bytes);
 }
 
 EXPORTED ssize_t pread(int fd, void *into, size_t bytes, off_t offset)
 {
-    make_room(into, bytes);
+    make_room(fd, into, bytes);
     return next.pread(fd, into, bytes, offset);
 }
 
 EXPORTED ssize_t pread64(int fd, void *into, size_t bytes, off64_t offset)
 {
-    make_room(into, bytes);
+    make_room(fd, into, bytes);
     return next.pread(fd, into, bytes, offset);
 }
 
 EXPORTED size_t fread(void *restrict into, size_t item_bytes, size_t count, FILE *restrict stream)
 {
-    make_room(into, mul_u64(item_bytes, count));
+    const uint64_t bytes = mul_u64(item_bytes, count);
+    if (may_need_room(bytes)) {
+        const int saved_errno = errno;
+        make_room(fileno(stream), into, bytes);
+        errno = saved_errno;
+    }
     return next_fread()(into, item_bytes, count, stream);
 }

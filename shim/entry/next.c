@@ -51,7 +51,7 @@ static ssize_t kernel_pread(int fd, void *into, size_t bytes, off_t offset)
 }
 
 struct next next = {kernel_madvise, kernel_mprotect, kernel_mremap, kernel_prctl,
-                    kernel_syscall, kernel_read,     kernel_pread};
+                    kernel_syscall, kernel_read,     kernel_pread,  kernel_pread};
 
 void find_next_functions(void)
 {
@@ -62,6 +62,7 @@ void find_next_functions(void)
     next.syscall = dlsym(RTLD_NEXT, "syscall");
     next.read = dlsym(RTLD_NEXT, "read");
     next.pread = dlsym(RTLD_NEXT, "pread");
+    next.pread64 = dlsym(RTLD_NEXT, "pread64");
     next_fread();
     next_pthread_getattr_np();
 }

@@ -20,6 +20,8 @@ struct next {
     long (*_Atomic syscall)(long number, long a, long b, long c, long d, long e, long f);
     ssize_t (*_Atomic read)(int fd, void *into, size_t bytes);
     ssize_t (*_Atomic pread)(int fd, void *into, size_t bytes, off_t offset);
+    /* Kept apart, since another library's pread() may call pread64(), or the other way round. */
+    ssize_t (*_Atomic pread64)(int fd, void *into, size_t bytes, off64_t offset);
 };
 
 extern struct next next __attribute__((visibility("hidden")));

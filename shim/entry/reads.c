@@ -48,7 +48,7 @@ EXPORTED ssize_t pread(int fd, void *into, size_t bytes, off_t offset)
 EXPORTED ssize_t pread64(int fd, void *into, size_t bytes, off64_t offset)
 {
     make_room(fd, into, bytes);
-    return next.pread(fd, into, bytes, offset);
+    return next.pread64(fd, into, bytes, offset);
 }
 
 EXPORTED size_t fread(void *restrict into, size_t item_bytes, size_t count, FILE *restrict stream)

@@ -46,7 +46,7 @@ uint64_t swap_room_bytes(struct capacity capacity, uint64_t fixed_bytes)
 uint64_t swap_held_in_call_bytes(uint64_t capacity_bytes, struct swappable_memory memory)
 {
     return add_u64(memory.operand_bytes,
-                   min_u64(sub_u64(memory.resident_bytes, memory.operand_bytes),
+                   min_u64(sub_u64(memory.all_bytes, memory.operand_bytes),
                            add_u64(swap_floor_bytes(capacity_bytes), memory.buffer_bytes)));
 }
 

@@ -31,9 +31,9 @@ uint64_t swap_room_bytes(struct capacity capacity, uint64_t fixed_bytes);
 
 /* The memory that can be swapped, as a call finds it. */
 struct swappable_memory {
-    uint64_t resident_bytes; /* all of it */
-    uint64_t operand_bytes;  /* what the call needs resident */
-    uint64_t buffer_bytes;   /* the BLAS's buffers, which the call is charged for anyway */
+    uint64_t all_bytes;     /* resident or not, so that the answer does not follow the last pause */
+    uint64_t operand_bytes; /* what the call needs resident */
+    uint64_t buffer_bytes;  /* the BLAS's buffers, which the call is charged for anyway */
 };
 
 /* How much of it counts as held during the call. The rest gives way, down to the floor. */

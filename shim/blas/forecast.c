@@ -3,6 +3,7 @@
 #include "planner/placement.h"
 #include "shim/blas/dispatch.h"
 #include "shim/blas/engine/call.h"
+#include "shim/blas/engine/heap_operands.h"
 
 static_assert((int)FORECAST_OPERANDS == PROBLEM_OPERANDS, "a forecast lists every operand");
 
@@ -14,6 +15,7 @@ struct conditions conditions_under(uint64_t limit_bytes, uint64_t held_bytes, ui
     struct conditions conditions = {.inputs = budget_no_inputs(),
                                     .data_room_bytes = UNBOUNDED,
                                     .threshold_bytes = MIB,
+                                    .can_swap = true,
                                     .blas = {"OpenBLAS", .threads = threads}};
     conditions.inputs.limit_bytes = limit_bytes;
     conditions.inputs.held_bytes = held_bytes;
@@ -34,16 +36,34 @@ static double flops_of(struct call_description description)
     return scale * (double)problem.flops;
 }
 
-/*
- * Programs allocate everything first, and have filled it by the time of the call. Returns the
- * budget's inputs at that time.
- */
-static struct budget_inputs place_operands(const struct conditions *conditions,
-                                           struct problem *problem, struct forecast *forecast)
+/* The process, as it allocates the operands one after another. */
+struct process {
+    const struct conditions *conditions;
+    struct budget budget;
+    uint64_t heap_bytes; /* of operands */
+    bool needs_swap;     /* as it does from the first operand that doesn't fit beside the rest */
+};
+
+static bool stays_on_heap(struct process *process, uint64_t bytes)
 {
-    struct budget_inputs inputs = conditions->inputs;
-    const struct budget budget = budget_plan(&inputs);
-    uint64_t heap_bytes = 0;
+    const struct conditions *conditions = process->conditions;
+    const uint64_t heap_bytes = add_u64(process->heap_bytes, bytes);
+    if (placement_plan(&process->budget, conditions->data_room_bytes, heap_bytes).fits_heap)
+        return true;
+    process->needs_swap = conditions->can_swap;
+    const struct swap_demand demand = {.block_bytes = bytes,
+                                       .all_bytes =
+                                           add_u64(heap_bytes, conditions->inputs.promised_bytes),
+                                       .disk_bytes = UNBOUNDED};
+    return bytes < conditions->threshold_bytes ||
+           (conditions->can_swap && heap_bytes <= conditions->data_room_bytes &&
+            placement_fits_with_swap(&process->budget, &demand));
+}
+
+/* Programs allocate everything first, and have filled it by the time of the call. */
+static void allocate_operands(struct process *process, struct problem *problem,
+                              struct forecast *forecast)
+{
     for (size_t i = 0; i < PROBLEM_OPERANDS; i++) {
         struct view *view = &problem->operands[i];
         const uint64_t bytes = view_bytes(*view);
@@ -51,21 +71,48 @@ static struct budget_inputs place_operands(const struct conditions *conditions,
             continue;
         const char name = *view->base;
         view->base = (char *)(uintptr_t)add_u64(DRY_OPERANDS_ADDRESS, forecast->operand_bytes);
-        view->on_disk =
-            bytes >= conditions->threshold_bytes &&
-            !placement_plan(&budget, conditions->data_room_bytes, add_u64(heap_bytes, bytes))
-                 .fits_heap;
-        uint64_t *total = view->on_disk ? &forecast->spilled_bytes : &heap_bytes;
-        *total = add_u64(*total, bytes);
+        view->on_disk = !stays_on_heap(process, bytes);
+        process->heap_bytes = add_u64(process->heap_bytes, view->on_disk ? 0 : bytes);
         forecast->operand_bytes = add_u64(forecast->operand_bytes, bytes);
         forecast->operands[forecast->operand_count++] = (struct forecast_operand){
-            name, (uint64_t)view->rows, (uint64_t)view->columns, bytes, view->on_disk};
+            name, (uint64_t)view->rows, (uint64_t)view->columns, bytes, .spilled = view->on_disk};
     }
-    inputs.held_bytes = add_u64(inputs.held_bytes, heap_bytes);
-    inputs.system_available_bytes = bound_less(inputs.system_available_bytes, heap_bytes);
-    inputs.cgroup_available_bytes = bound_less(inputs.cgroup_available_bytes, heap_bytes);
-    inputs.job_available_bytes = bound_less(inputs.job_available_bytes, heap_bytes);
+}
+
+/* The budget's inputs during the call, which may take some of the heap's operands from disk. */
+static struct budget_inputs inputs_in_call(const struct process *process, struct problem *problem)
+{
+    struct budget_inputs inputs = process->conditions->inputs;
+    uint64_t bytes = process->heap_bytes;
+    if (process->needs_swap) {
+        const struct capacity capacity = capacity_of(&process->budget);
+        const struct swappable_memory memory = {
+            .all_bytes = process->heap_bytes,
+            .operand_bytes = heap_operands_choose(problem, capacity, inputs.held_bytes)};
+        bytes = swap_held_in_call_bytes(capacity.bytes, memory);
+        inputs.promised_bytes = 0;
+    }
+    budget_inputs_hold(&inputs, bytes);
     return inputs;
+}
+
+static void count_disk(const struct process *process, const struct problem *problem,
+                       struct forecast *forecast)
+{
+    struct forecast_operand *operand = forecast->operands;
+    for (size_t i = 0; i < PROBLEM_OPERANDS; i++) {
+        if (view_bytes(problem->operands[i]) == 0)
+            continue;
+        operand->swapped = problem->operands[i].on_disk && !operand->spilled;
+        operand->spilled = problem->operands[i].on_disk;
+        forecast->spilled_bytes += operand->spilled ? operand->bytes : 0;
+        operand++;
+    }
+    const uint64_t room_bytes =
+        swap_room_bytes(capacity_of(&process->budget), process->budget.inputs.held_bytes);
+    forecast->disk_bytes = process->needs_swap && forecast->operand_bytes > room_bytes
+                               ? forecast->operand_bytes
+                               : forecast->spilled_bytes;
 }
 
 static struct binding binding_of(const struct catalogue_entry *entry, struct blas_identity blas)
@@ -137,10 +184,13 @@ enum forecast_result forecast_call(const struct call_description *description,
     const struct binding binding = binding_of(description->entry, conditions->blas);
     *forecast = (struct forecast){
         .arithmetic = {binding.dialect.element->letter, flops_of(*description), problem.writes_c}};
-    struct dry_run dry = {.inputs = place_operands(conditions, &problem, forecast),
-                          .speeds = conditions->speeds};
+    struct process process = {conditions, .budget = budget_plan(&conditions->inputs)};
+    allocate_operands(&process, &problem, forecast);
     if (forecast->operand_bytes > INT64_MAX)
         return FORECAST_TOO_LARGE;
+    struct dry_run dry = {.inputs = inputs_in_call(&process, &problem),
+                          .speeds = conditions->speeds};
+    count_disk(&process, &problem, forecast);
 
     struct call call;
     forecast->whole = forecast->operand_bytes < dispatch_small_bytes() ||

@@ -13,6 +13,7 @@ struct conditions {
     struct budget_inputs inputs;
     uint64_t data_room_bytes; /* under RLIMIT_DATA, or UNBOUNDED */
     uint64_t threshold_bytes;
+    bool can_swap; /* what the process holds already is then taken to be fixed memory */
     struct blas_identity blas;
     struct machine speeds; /* the disk's if they are known, and any that replace the profile's */
 };
@@ -26,7 +27,8 @@ struct forecast_operand {
     char name;              /* the first letter of LAPACK's */
     uint64_t rows, columns; /* as stored */
     uint64_t bytes;
-    bool spilled;
+    bool spilled; /* the call takes it from the disk */
+    bool swapped; /* and it is on the heap, not in a pool */
 };
 
 struct forecast {
@@ -34,6 +36,7 @@ struct forecast {
     size_t operand_count;
     uint64_t operand_bytes;
     uint64_t spilled_bytes;
+    uint64_t disk_bytes; /* the most: any operand may be swapped while the others are filled */
     bool whole;
     struct width_plan plan; /* of the first block */
     struct tiling tiling;   /* its blocks are made even, so may be narrower than the plan's */

@@ -311,8 +311,8 @@ struct budget_inputs budget_inputs_now(uint64_t operand_bytes, uint64_t buffer_b
 {
     lock_take(&lock);
     struct budget_inputs inputs = live_inputs();
-    const struct swappable_memory memory = {reading.claim.swappable_bytes, operand_bytes,
-                                            buffer_bytes};
+    const struct swappable_memory memory = {
+        reading.claim.swappable_bytes + swap_footing().swapped_bytes, operand_bytes, buffer_bytes};
     if (reading.can_swap)
         budget_inputs_hold(&inputs, swap_held_in_call_bytes(budget_capacity().bytes, memory));
     lock_release(&lock);

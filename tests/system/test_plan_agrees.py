@@ -78,7 +78,7 @@ class Call:
 
 
 def placements(plan):
-    return [operand["placement"] for operand in plan["operands"]]
+    return [(operand["placement"], operand["swapped"]) for operand in plan["operands"]]
 
 
 def draw_call(rng, name, options, matrix_mib):
@@ -97,6 +97,7 @@ def draw_call(rng, name, options, matrix_mib):
         "block_columns": rng.choice([None, None, None, 100, 333]),
         "guard": rng.choice([None, None, None, "relaxed", "strict", "3M"]),
         "threshold": rng.choice([None, None, "64K", "8M"]),
+        "pause": rng.choice([None, None, "off"]),
     }
     return Call(precision, name, tuple(sizes), options, flags, rng.choice([1, 2]))
 
@@ -110,12 +111,18 @@ def limited(rng):
     return {"limit": rng.choice(["24M", "32M", "48M"])}, 44
 
 
+def swapping(rng):
+    """Each matrix could be resident, but not all of them."""
+    return {"limit": rng.choice(["40M", "48M"])}, rng.randint(18, 26)
+
+
 # How to draw the options and a matrix's size, and what the plan has to be like.
 KINDS = {
     "staged": (capped, lambda plan: plan["written_bytes"]),
     "whole": (capped, lambda plan: plan["whole"]),
     "any": (capped, lambda _: True),
     "limited": (limited, lambda plan: plan["written_bytes"]),
+    "swapped": (swapping, lambda plan: ("spill", True) in placements(plan)),
 }
 
 
@@ -147,6 +154,22 @@ def run_on_a_fresh_reading(shim, call, operands):
     return result, dispatch
 
 
+def plan_for_the_process(call, detail):
+    """The stats give what was held during the call, and plan takes what was held before it.
+
+    The difference is the heap's operands, or what the swap leaves resident of them. It depends a
+    little on the answer, so that is found in a few rounds.
+    """
+    held_bytes = 4 * MIB
+    for _ in range(12):
+        plan = call.plan(held_bytes, detail["promised_bytes"])
+        if plan["held_bytes"] == detail["held_bytes"]:
+            break
+        held_bytes += detail["held_bytes"] - plan["held_bytes"]
+        assert MIB <= held_bytes <= 8 * MIB, f"the program is not that size: {call}"
+    return plan
+
+
 def check_agreement(shim, call):
     """Plans again with the memory that the run held, compares the two, and returns that plan."""
     operands = call.plan(4 * MIB)["operands"]
@@ -157,9 +180,7 @@ def check_agreement(shim, call):
         assert plan["whole"] and real["outcome"] in ("small", "guard_off")
         return plan
     detail = real["plan"]
-    heap_bytes = real["operand_bytes"] - detail["spilled_operand_bytes"]
-    process = (detail["held_bytes"] - heap_bytes, detail["promised_bytes"])
-    plan = call.plan(*process)
+    plan = plan_for_the_process(call, detail)
     assert plan["spilled_bytes"] == detail["spilled_operand_bytes"], call
     assert plan["whole"] == (real["outcome"] != "blocked"), call
     if not plan["whole"]:
@@ -184,6 +205,12 @@ def test_every_routine_that_plan_lists_is_drawn():
 @pytest.mark.parametrize("name", ROUTINES)
 def test_seeded_calls(shim, name, kind, seed):
     check_agreement(shim, seeded_call(name, kind, seed))
+
+
+@pytest.mark.parametrize("name", "gemm syrk herk trsm getrs gesv potrs posv trtrs".split())
+def test_seeded_calls_on_swapped_operands(shim, name):
+    plan = check_agreement(shim, seeded_call(name, "swapped", 1))
+    assert ("spill", True) in placements(plan)
 
 
 @pytest.mark.parametrize("kind, seed", [("staged", 4), ("limited", 2), ("limited", 3)])

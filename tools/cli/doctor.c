@@ -3,7 +3,6 @@
 #include "config/settings.h"
 #include "config/size.h"
 #include "config/tuning.h"
-#include "shim/os/kernel_file.h"
 #include "shim/os/message.h"
 #include "shim/record/record.h"
 #include "shim/spill/folders.h"
@@ -12,13 +11,12 @@
 #include "tools/cli/doctor_program.h"
 #include "tools/cli/flags.h"
 #include "tools/cli/job.h"
+#include "tools/cli/pause_prospect.h"
 #include "tools/cli/preload.h"
 
-#include <linux/capability.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 static const struct usage usage = {
@@ -104,35 +102,18 @@ static void print_folders(struct obstacles *obstacles)
             "  Fix: set SPILLWAY_DIRS or --dirs to a folder that you can write, on a local disk.");
 }
 
-static bool may_trace_anything(void)
-{
-    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
-    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {0};
-    return syscall(SYS_capget, &header, sets) == 0 &&
-           (sets[CAP_TO_INDEX(CAP_SYS_PTRACE)].effective & CAP_TO_MASK(CAP_SYS_PTRACE));
-}
-
 /* Without a pause, large allocations still spill. So none of this counts as a problem. */
 static void print_pause(void)
 {
-    enum { YAMA_ADMIN_ONLY = 2, YAMA_NO_ATTACH = 3 };
-#ifdef __x86_64__
-    const enum pause_obstacle built_in = OBSTACLE_NONE;
-#else
-    const enum pause_obstacle built_in = OBSTACLE_PROCESSOR;
-#endif
-    const enum pause_obstacle obstacle =
-        settings()->guard.kind == GUARD_OFF || settings()->pause == PAUSE_OFF ? OBSTACLE_OPTION
-                                                                              : built_in;
-    const uint64_t scope = kernel_file_number(
-        (struct kernel_file){snapshot_root(), "/proc/sys/kernel/yama/ptrace_scope"});
+    const enum pause_obstacle obstacle = pause_obstacle_foreseen();
+    const int scope = pause_forbidding_yama_scope();
     puts("\nPause");
     if (obstacle != OBSTACLE_NONE)
         printf("  %s\n", pause_obstacle_text(obstacle));
-    else if (scope == YAMA_NO_ATTACH || (scope == YAMA_ADMIN_ONLY && !may_trace_anything()))
+    else if (scope != 0)
         printf("  Yama forbids a pause, since kernel.yama.ptrace_scope is %d. "
                "Fix: ask an administrator to make it 1.\n",
-               (int)scope);
+               scope);
     else
         puts("  The options, the processor and Yama allow a pause, so any memory can be swapped.\n"
              "  If something else prevents it as the job runs, the summary says what.");

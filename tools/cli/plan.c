@@ -3,6 +3,7 @@
 #include "config/settings.h"
 #include "config/tuning.h"
 #include "planner/placement.h"
+#include "planner/swap_bounds.h"
 #include "shim/blas/engine/too_little.h"
 #include "shim/budget/budget_text.h"
 #include "shim/budget/limit_sharing.h"
@@ -10,6 +11,7 @@
 #include "shim/spill/disks.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/flags.h"
+#include "tools/cli/pause_prospect.h"
 #include "tools/cli/plan_call.h"
 
 #include <stdio.h>
@@ -57,6 +59,7 @@ static struct conditions read_conditions(const struct question *question, bool n
         held_bytes = names_call ? PROGRAM_BYTES : 0;
     struct conditions conditions = conditions_under(options->limit_bytes, held_bytes, 1);
     conditions.threshold_bytes = options->threshold_bytes;
+    conditions.can_swap = pause_obstacle_foreseen() == OBSTACLE_NONE;
     struct budget_inputs *inputs = &conditions.inputs;
     inputs->guard = options->guard;
     inputs->workspace_cap_bytes = options->workspace_cap_bytes;
@@ -71,6 +74,7 @@ static struct conditions read_conditions(const struct question *question, bool n
         inputs->cgroup_available_bytes = shares.cgroup_bytes;
         inputs->job_available_bytes = shares.job_bytes;
         conditions.data_room_bytes = bound_less(snapshot->data_limit_bytes, held_bytes);
+        conditions.can_swap = conditions.can_swap && pause_forbidding_yama_scope() == 0;
     }
     return conditions;
 }
@@ -186,6 +190,9 @@ static void answer(const struct question *question, char **words, int count)
         findings.width = &width;
     }
     findings.data_room_bytes = conditions.data_room_bytes;
+    if (conditions.can_swap)
+        findings.swap_room_bytes =
+            swap_room_bytes(capacity_of(&findings.budget), conditions.inputs.held_bytes);
     (question->json ? plan_print_json : plan_print_text)(&findings);
     struct text warning = {.length = 0};
     if (findings.call && call.forecast.unmet_bytes > 0)

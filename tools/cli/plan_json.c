@@ -53,6 +53,7 @@ static void put_operands(struct json *json, const struct forecast *forecast)
         json_open(json, NULL, '{');
         json_put_text(json, "name", (const char[]){operand->name, '\0'});
         json_put_text(json, "placement", operand->spilled ? "spill" : "heap");
+        json_put_flag(json, "swapped", operand->swapped);
         PUT_FIELD(json, operand, rows);
         PUT_FIELD(json, operand, columns);
         PUT_FIELD(json, operand, bytes);
@@ -80,6 +81,7 @@ static void put_call(struct json *json, const struct planned_call *call)
     PUT_FIELD(json, &forecast->tiling, panel_depth);
     json_put_text(json, "slicing", slicing_name(forecast->tiling.slicing));
     PUT_FIELD(json, forecast, spilled_bytes);
+    PUT_FIELD(json, forecast, disk_bytes);
     PUT_FIELD(json, &forecast->disk.traffic, read_bytes);
     PUT_FIELD(json, &forecast->disk.traffic, written_bytes);
     PUT_FIELD(json, forecast, pinned_bytes);
@@ -102,6 +104,7 @@ void plan_print_json(const struct plan_findings *findings)
         placement_plan(&findings->budget, findings->data_room_bytes, 0);
     PUT_FIELD(json, &placement, heap_room_bytes);
     PUT_FIELD(json, &placement, window_bytes);
+    PUT_FIELD(json, findings, swap_room_bytes);
     if (width)
         put_width(json, width,
                   findings->call ? findings->call->forecast.tiling.columns : width->columns);

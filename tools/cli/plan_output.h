@@ -18,6 +18,7 @@ struct planned_call {
 /* The pointers are NULL for what was not asked. */
 struct plan_findings {
     struct budget budget;
+    uint64_t swap_room_bytes; /* what stays resident of memory that can be swapped; 0 if none can */
     uint64_t data_room_bytes;
     const struct snapshot *snapshot;
     const struct width_plan *width;

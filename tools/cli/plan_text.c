@@ -36,6 +36,10 @@ static void print_heap(const struct plan_findings *findings)
         placement_plan(&findings->budget, findings->data_room_bytes, 0);
     if (placement.heap_room_bytes == UNBOUNDED)
         puts("heap      takes every allocation");
+    else if (findings->swap_room_bytes > 0 && findings->swap_room_bytes < findings->data_room_bytes)
+        printf("heap      keeps up to %s more resident, and swaps the rest; a larger allocation "
+               "spills\n",
+               SIZE(findings->swap_room_bytes));
     else
         printf("heap      takes up to %s more; the rest spills, through a window of at least %s\n",
                SIZE(placement.heap_room_bytes), SIZE(placement.window_bytes));
@@ -83,7 +87,9 @@ static void print_call(const struct planned_call *call)
         const struct forecast_operand *operand = &forecast->operands[i];
         printf("%c         %" PRIu64 " x %" PRIu64 ", %s, %s\n", operand->name, operand->rows,
                operand->columns, SIZE(operand->bytes),
-               operand->spilled ? "spilled" : "on the heap");
+               operand->swapped   ? "swapped"
+               : operand->spilled ? "spilled"
+                                  : "on the heap");
     }
     print_budget(&forecast->plan.budget);
     print_blocks(forecast);
@@ -92,12 +98,13 @@ static void print_call(const struct planned_call *call)
         return;
     }
     print_workspace(&forecast->plan);
-    if (forecast->spilled_bytes == 0)
+    if (forecast->disk_bytes == 0)
         puts("disk      not used");
     else
-        printf("disk      %s of space; the call reads %s and writes %s\n"
+        printf("disk      %s%s of space; the call reads %s and writes %s\n"
                "          nothing would spill under a limit of %s\n",
-               SIZE(forecast->spilled_bytes), SIZE(forecast->disk.traffic.read_bytes),
+               forecast->disk_bytes > forecast->spilled_bytes ? "up to " : "",
+               SIZE(forecast->disk_bytes), SIZE(forecast->disk.traffic.read_bytes),
                SIZE(forecast->disk.traffic.written_bytes), SIZE(call->limit_to_fit_bytes));
     print_time(call);
 }

@@ -16,6 +16,7 @@ struct model {
     const struct record *record;
     uint64_t fixed_bytes;
     struct machine machine;
+    bool can_swap;
 };
 
 /* Arrays beyond the heap's room are written out once, and read back once. */
@@ -41,6 +42,7 @@ static double cost_in_calls(const struct model *model, const struct stored_tally
     const uint32_t threads = (uint32_t)min_u64(max_u64(base->blas[0].identity.threads, 1), 1024);
     struct conditions conditions = conditions_under(limit_bytes, model->fixed_bytes, threads);
     conditions.speeds = model->machine;
+    conditions.can_swap = model->can_swap;
     struct forecast forecast;
     if (forecast_call(&call, &conditions, &forecast) != FORECAST_MADE)
         return 0;
@@ -57,13 +59,23 @@ static double cost_of_spilling(const struct model *model, uint64_t limit_bytes)
     return seconds;
 }
 
+/* ulimit -d counts swapped memory too. A run with guard=off is advised to do without that. */
+bool base_can_swap(const struct record_base *base, uint64_t limit_bytes)
+{
+    const enum pause_obstacle obstacle = base_pause_obstacle(base);
+    return base->limits.data_bytes > limit_bytes &&
+           (obstacle == OBSTACLE_NONE ||
+            (obstacle == OBSTACLE_OPTION && base->process.guard == GUARD_OFF));
+}
+
 struct run_estimate estimate_run(const struct record *record, uint64_t limit_bytes,
                                  uint64_t fixed_bytes, uint64_t disk_bytes_per_second)
 {
     const struct record_base *base = record->base;
     const double rate = disk_bytes_per_second == UNBOUNDED ? 0 : (double)disk_bytes_per_second;
     const struct machine given = {.read_bytes_per_second = rate, .write_bytes_per_second = rate};
-    const struct model model = {record, fixed_bytes, machine_override(machine_default(), given)};
+    const struct model model = {record, fixed_bytes, machine_override(machine_default(), given),
+                                base_can_swap(base, limit_bytes)};
     const double measured = (double)base->latest.time_ns / 1e9;
     const uint64_t own_limit_bytes =
         min_u64(tightest_limit(&base->limits).bytes, base->limits.data_bytes);

@@ -9,6 +9,9 @@ struct run_estimate {
     uint64_t disk_bytes_per_second; /* that it rests on */
 };
 
+/* Whether the program could be swapped if it ran again under that limit. */
+bool base_can_swap(const struct record_base *base, uint64_t limit_bytes);
+
 /* `fixed_bytes` is what can't spill. With a disk of UNBOUNDED, it is the default machine's. */
 struct run_estimate estimate_run(const struct record *record, uint64_t limit_bytes,
                                  uint64_t fixed_bytes, uint64_t disk_bytes_per_second);

@@ -28,28 +28,19 @@ static struct guard guard_for_next_run(const struct stored_process *process)
     return (struct guard){(enum guard_kind)process->guard, process->guard_bytes};
 }
 
-static uint64_t room_under(const struct recommendation *recommendation)
+static uint64_t room_under(uint64_t limit_bytes)
 {
-    return recommendation->limit_bytes - recommendation->limit_bytes / 8;
-}
-
-/* ulimit -d counts swapped memory too. A run with guard=off is advised to do without that. */
-static bool can_swap(const struct record_base *base, uint64_t limit_bytes)
-{
-    const enum pause_obstacle obstacle = base_pause_obstacle(base);
-    return base->limits.data_bytes > limit_bytes &&
-           (obstacle == OBSTACLE_NONE ||
-            (obstacle == OBSTACLE_OPTION && base->process.guard == GUARD_OFF));
+    return limit_bytes - limit_bytes / 8;
 }
 
 static void recommend_spilling(struct recommendation *recommendation,
                                const struct record_base *base, uint64_t fixed_bytes,
                                bool is_own_limit)
 {
-    const uint64_t room_bytes = room_under(recommendation);
+    const uint64_t room_bytes = room_under(recommendation->limit_bytes);
     const struct stored_sample peak = sample_at_peak(base);
     const bool must_swap = fixed_bytes >= room_bytes;
-    if (must_swap && (!can_swap(base, recommendation->limit_bytes) ||
+    if (must_swap && (!base_can_swap(base, recommendation->limit_bytes) ||
                       sample_parts(&peak).mapped_bytes >= room_bytes)) {
         say(recommendation,
             "Spilling can't bring it under %s: %s is in small allocations, plain mmap and code. "
@@ -76,10 +67,13 @@ static void recommend_time(struct recommendation *recommendation, const struct r
                               (base->peak_spilled_bytes > 0 || recommendation->disk_bytes == 0);
     const bool can_run = recommendation->disk_bytes > 0 ||
                          recommendation->limit_bytes >= recommendation->limit_to_fit_bytes;
-    /* The model knows nothing of what swapping costs. */
-    const bool involves_swap =
-        base->gauges[GAUGE_PEAK_SWAPPED_BYTES] > 0 || fixed_bytes >= room_under(recommendation);
-    if (is_as_it_ran || !can_run || involves_swap || !(base->start.flags & RECORD_FINISHED) ||
+    /* The model prices large arrays, swapped or in a pool. Small objects follow no such pattern. */
+    const uint64_t least_limit_bytes =
+        min_u64(recommendation->limit_bytes, base->gauges[GAUGE_PEAK_SWAPPED_BYTES] > 0
+                                                 ? tightest_limit(&base->limits).bytes
+                                                 : UNBOUNDED);
+    const bool swaps_small_objects = fixed_bytes >= room_under(least_limit_bytes);
+    if (is_as_it_ran || !can_run || swaps_small_objects || !(base->start.flags & RECORD_FINISHED) ||
         base->start.epoch > 0)
         return;
     const struct run_estimate estimate = estimate_run(record, recommendation->limit_bytes,

@@ -102,6 +102,7 @@ def run_series(spill_dir, build, seed, series, report):
             page_cache="drop",
             block_columns=series.block_columns,
             stats="off",
+            pause="off",  # the injector's operands and faults are those of the pools
         ),
         **injected_variables(build),
     }

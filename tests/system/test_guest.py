@@ -178,6 +178,7 @@ def test_the_library_exports_only_what_it_replaces():
     expected = set(
         """malloc free calloc realloc reallocarray malloc_usable_size memalign aligned_alloc
         posix_memalign valloc pvalloc madvise fork daemon forkpty __register_atfork _exit _Exit
+        mremap mprotect syscall prctl pthread_getattr_np unshare setns read pread pread64 fread
         dlopen dlclose _gfortran_matmul_r4 _gfortran_matmul_r8""".split()
     )
     names = [f"{name}_" for name in LEVEL_3 + LAPACK + EIGEN]

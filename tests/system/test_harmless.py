@@ -51,19 +51,26 @@ def test_a_temporary_on_the_heap_needs_no_new_reading_each_time(shim):
 @pytest.mark.parametrize("mib", [8, 13])
 @pytest.mark.parametrize("page_cache", ["auto", "drop"])
 def test_a_spilled_temporary_keeps_its_pages(shim, mib, page_cache):
-    stats, calls = counted(shim, "temporaries", 30, mib, 100, limit="128M", page_cache=page_cache)
+    options = {"limit": "128M", "page_cache": page_cache, "pause": "off"}
+    stats, calls = counted(shim, "temporaries", 30, mib, 100, **options)
     assert stats["peak_spilled_bytes"] > (mib + 8) * MIB
     assert calls["no-punch"] < 10
 
 
+def test_temporaries_beside_cold_data_swap_it_out_once(shim):
+    stats, _ = counted(shim, "temporaries", 30, 13, 100, limit="128M")
+    assert 0 < stats["swap"]["written_bytes"] < 128 * MIB and stats["overshoot_bytes"] == 0
+
+
 def test_spilled_temporaries_of_many_sizes_share_their_pages(shim):
-    options = {"limit": "256M", "guard": "100M", "page_cache": "drop"}
+    options = {"limit": "256M", "guard": "100M", "page_cache": "drop", "pause": "off"}
     stats, calls = counted(shim, "temporaries", 8, 0, 100, **options)
     assert stats["peak_spilled_bytes"] >= 64 * MIB
     assert calls["no-punch"] < 88 / 4
 
 
-ROOMY = {"limit": "256M", "guard": "190M"}
+# Temporaries this small go to a pool only if nothing can be swapped.
+ROOMY = {"limit": "256M", "guard": "190M", "pause": "off"}
 CHURN = "alloc 24M fill free " * 3
 
 

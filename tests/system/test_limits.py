@@ -14,7 +14,7 @@ IN_CLOSE_NOWRITE = 0x10
 
 
 def test_with_no_options_the_jobs_own_limit_is_used(shim, spill_dir, tmp_path):
-    command = steps("alloc 30M fill alloc 100M fill gemm 3000 3000 2 check")
+    command = steps("alloc 30M fill alloc 100M fill gemm 3600 3600 2 check")
     host = FakeHost(tmp_path, limit_mib=96)
     variables = {**host.variables, "TMPDIR": spill_dir}
     result = shim(command, env=variables, dirs=None)
@@ -27,12 +27,18 @@ def test_with_no_options_the_jobs_own_limit_is_used(shim, spill_dir, tmp_path):
 
 def test_promised_bytes_count_once_and_come_back(shim):
     def places(script):
-        return shim(steps(script), limit="128M").stdout.split()
+        return shim(steps(script), limit="128M", pause="off").stdout.split()
 
     assert places("alloc 50M alloc 50M") == ["heap", "disk"]
     assert places("alloc 50M free alloc 50M") == ["heap", "heap"]
     assert places("alloc 50M fill alloc 20M") == ["heap", "heap"]
     assert places("alloc 50M grow 70M alloc 20M") == ["heap", "heap", "disk"]
+
+
+def test_what_could_be_resident_stays_on_the_heap_and_takes_no_disk_untouched(shim):
+    result = shim(steps("alloc 50M alloc 50M alloc 90M alloc 120M"), limit="128M")
+    assert result.stdout.split() == ["heap", "heap", "heap", "disk"]
+    assert result.stats["peak_spilled_bytes"] == 120 * MIB
 
 
 @pytest.mark.parametrize("limit_mib, threads", [(200, 1), (320, 1), (330, 2), (420, 2)])
@@ -127,11 +133,13 @@ def test_blocks_narrow_mid_call_and_the_next_call_widens(tmp_path, spill_dir):
     assert max(recovered) >= first * 0.9
 
 
-def test_the_cache_shrinks_and_grows_with_the_allowance(tmp_path, spill_dir):
+@pytest.mark.parametrize("pause, place", [("auto", "heap"), ("off", "disk")])
+def test_the_cache_shrinks_and_grows_with_the_allowance(tmp_path, spill_dir, pause, place):
     job = Neighbourhood(tmp_path, spill_dir)
+    job.variables["SPILLWAY_PAUSE"] = pause
     job.host.set_limit(160)
     with started(steps("alloc 120M fill wait check check wait"), env=job.variables) as process:
-        assert read_until_waiting(process) == ["disk"]
+        assert read_until_waiting(process) == [place]
         assert resident_mib(process) > 80
         job.change_limit(48)
         wait_until(lambda: resident_mib(process) < 48)

@@ -6,10 +6,12 @@
 #include "shim/os/lock.h"
 #include "shim/os/pagemap.h"
 #include "shim/os/pages.h"
+#include "shim/pager/governor.h"
 #include "shim/pager/read_around.h"
 #include "shim/record/record.h"
 #include "shim/spill/dma.h"
-#include "shim/spill/pool.h"
+#include "shim/spill/pool_gate.h"
+#include "shim/swap/swap_disks.h"
 
 #include <errno.h>
 #include <string.h>
@@ -17,6 +19,9 @@
 
 #define FIRST_POOL_BYTES (4 * GIB)
 #define SMALL_REGIONS_PER_POOL 16384
+
+/* A frozen region was freed, and its file may still hold the space. */
+static atomic_bool has_frozen_waste;
 
 void regions_release_unused(void)
 {
@@ -51,6 +56,14 @@ static void report_free_space(const struct pool *changed)
     record_gauge(GAUGE_POOL_FREE_BYTES, free_bytes);
     record_gauge(GAUGE_POOL_LARGEST_SPAN_BYTES, largest_span_bytes);
     record_gauge(GAUGE_POOLS, pools);
+}
+
+static void count_in(const char *start, uint64_t bytes)
+{
+    struct pool *pool = pool_touching(start, 1);
+    pool->live_bytes += bytes;
+    spilled_total_add(bytes);
+    report_free_space(pool);
 }
 
 static int carve(struct pool *pool, uint64_t bytes, uint64_t room_bytes, struct region *region)
@@ -118,13 +131,16 @@ static const char *refusal_of(int error)
                                     : error_text(error);
 }
 
-/* Spares never make a disk too full. */
+/* Neither spares nor frozen regions that were freed make a disk too full. */
 static struct disk_search survey_for(uint64_t bytes)
 {
     const struct disk_search search = disks_survey();
-    if (spares_bytes() == 0 || disks_all_have_room(&search, round_up(bytes, CHUNK_BYTES)))
+    if ((spares_bytes() == 0 && !has_frozen_waste) ||
+        disks_all_have_room(&search, round_up(bytes, CHUNK_BYTES)))
         return search;
     spares_release_all();
+    if (atomic_exchange(&has_frozen_waste, false))
+        swap_disks_reclaim();
     return disks_survey();
 }
 
@@ -161,22 +177,17 @@ bool region_take(uint64_t bytes, bool wants_zeroes, struct region *region,
         (bytes / 2 > spares_bytes() || !spares_are_resident()))
         spares_release_all();
     const bool taken = find_space(large ? POOL_FOR_LARGE : POOL_FOR_SMALL, bytes, region, search);
-    if (taken) {
-        spilled_total_add(bytes);
-        report_free_space(pool_touching(region->start, 1));
-    }
+    if (taken)
+        count_in(region->start, bytes);
     if (taken && large)
         read_around_begin(chunks_under(region->start, bytes));
     disks_unlock();
     return taken;
 }
 
-bool region_extend(struct region *region, uint64_t bytes)
+static bool extend_in(struct pool *pool, struct region *region, uint64_t bytes)
 {
-    struct pool *pool = pool_touching(region->start, 1);
     const uint64_t offset = pool_offset(pool, region->start);
-    bytes = round_up(bytes, CHUNK_BYTES);
-    disks_lock();
     bool grown = pool->use == POOL_FOR_LARGE && !pool->sealed &&
                  suballocator_resize(&pool->space, offset, bytes) == SUBALLOCATOR_OK;
     const uint64_t more_bytes = bytes - region->bytes;
@@ -187,19 +198,24 @@ bool region_extend(struct region *region, uint64_t bytes)
         grown = false;
     }
     if (grown) {
-        spilled_total_add(more_bytes);
-        report_free_space(pool);
+        count_in(region->start, more_bytes);
         region->bytes = bytes;
         read_around_begin(chunks_under(region->start, bytes));
     }
+    return grown;
+}
+
+bool region_extend(struct region *region, uint64_t bytes)
+{
+    disks_lock();
+    struct pool *pool = pool_touching(region->start, 1);
+    const bool grown = pool && extend_in(pool, region, round_up(bytes, CHUNK_BYTES));
     disks_unlock();
     return grown;
 }
 
-void region_give_back(const struct region *region)
+static void give_back_to(struct pool *pool, const struct region *region)
 {
-    CHECK(lock_none_is_held());
-    struct pool *pool = pool_touching(region->start, 1);
     const uint64_t offset = pool_offset(pool, region->start);
     const bool is_reusable = attributes_reset(region->start, region->bytes);
     dma_announce_free(region->start, region->bytes);
@@ -207,9 +223,35 @@ void region_give_back(const struct region *region)
     reservation_give_back(pool, offset, region->bytes);
     if (is_reusable)
         suballocator_free(&pool->space, offset);
+    pool->live_bytes -= region->bytes;
     spilled_total_subtract(region->bytes);
     report_free_space(pool);
     disks_unlock();
+}
+
+void region_give_back(const struct region *region)
+{
+    CHECK(lock_none_is_held());
+    pool_gate_enter(VISIT_BRIEF);
+    struct pool *pool = pool_touching(region->start, 1);
+    if (pool) {
+        give_back_to(pool, region);
+    } else {
+        pages_unmap(region->start, region->bytes);
+        record_frozen(-(int64_t)region->bytes);
+        has_frozen_waste = true;
+    }
+    pool_gate_leave(VISIT_BRIEF);
+}
+
+void regions_retire_pool(struct pool *pool)
+{
+    CHECK(lock_is_held(LOCK_DISKS) && spares_bytes() == 0);
+    governor_forget_pool(pool);
+    spilled_total_subtract(pool->live_bytes);
+    record_frozen((int64_t)pool->live_bytes);
+    pool_retire(pool);
+    report_free_space(NULL);
 }
 
 /* Only pages that were touched can hold anything. */
@@ -261,8 +303,7 @@ bool region_replace(char *start, uint64_t bytes, struct disk_search *search)
             search->refusals[disk] = refusal_of(error);
     }
     if (replaced) {
-        spilled_total_add(bytes);
-        report_free_space(pool_touching(start, 1));
+        count_in(start, bytes);
         read_around_begin(chunks_under(start, bytes));
     }
     disks_unlock();

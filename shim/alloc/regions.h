@@ -4,6 +4,7 @@
 
 #include "shim/budget/spilled.h"
 #include "shim/spill/disks.h"
+#include "shim/spill/pool.h"
 
 /* From this size up, a region has chunks and paging advice to itself. */
 #define LARGE_REGION_BYTES (UINT64_C(8) << 20)
@@ -15,7 +16,7 @@
 bool region_take(uint64_t bytes, bool wants_zeroes, struct region *region,
                  struct disk_search *search);
 
-/* Never under a lock. */
+/* These two are never called under a lock. */
 void region_give_back(const struct region *region);
 
 /* Grows a region where it lies, if it can. */
@@ -23,6 +24,12 @@ bool region_extend(struct region *region, uint64_t bytes);
 
 /* Puts a spill file under whole chunks of static memory, keeping what they hold. */
 bool region_replace(char *start, uint64_t bytes, struct disk_search *search);
+
+/*
+ * Under the lock, with the pools' gate closed, once the pool is mapped privately. Its regions are
+ * *frozen* from now on: they belong to no pool, can't grow, and are unmapped when they are freed.
+ */
+void regions_retire_pool(struct pool *pool);
 
 /* Gives back the spares that no region has taken for a while. */
 void regions_release_unused(void);

@@ -9,6 +9,7 @@
 #include "shim/pager/pin.h"
 #include "shim/spill/dma.h"
 #include "shim/spill/pool.h"
+#include "shim/spill/pool_gate.h"
 
 #include <errno.h>
 
@@ -59,16 +60,26 @@ static int take_advice(char *start, size_t bytes, int advice)
     }
 }
 
-/* RDMA libraries listen in libc's madvise(), so advice must not go straight to the kernel. */
-EXPORTED int madvise(void *start, size_t bytes, int advice)
+static int advise_pool(void *start, size_t bytes, int advice)
 {
-    if (!is_spilled(start, bytes) || (uintptr_t)start % page_bytes() != 0 ||
-        dma_is_announcing(start))
-        return anonymous_madvise(next.madvise, start, bytes, advice);
     struct reentry_guard guard = reentry_guard_begin();
     const int error = take_advice(start, bytes, advice);
     if (error)
         guard.saved_errno = error;
     reentry_guard_end(guard);
     return error ? -1 : 0;
+}
+
+/* RDMA libraries listen in libc's madvise(), so advice must not go straight to the kernel. */
+EXPORTED int madvise(void *start, size_t bytes, int advice)
+{
+    if (!is_spilled(start, bytes) || (uintptr_t)start % page_bytes() != 0 ||
+        dma_is_announcing(start))
+        return anonymous_madvise(next.madvise, start, bytes, advice);
+    pool_gate_enter(VISIT_BRIEF);
+    const int result = is_spilled(start, bytes) /* unless a fork has just frozen it */
+                           ? advise_pool(start, bytes, advice)
+                           : anonymous_madvise(next.madvise, start, bytes, advice);
+    pool_gate_leave(VISIT_BRIEF);
+    return result;
 }

@@ -5,6 +5,8 @@
 #include "shim/os/clock.h"
 #include "shim/os/pages.h"
 #include "shim/os/reentry_guard.h"
+#include "shim/spill/pool.h"
+#include "shim/spill/pool_gate.h"
 #include "shim/swap/as_anonymous.h"
 #include "shim/swap/obstacles.h"
 #include "shim/swap/sponsor.h"
@@ -31,7 +33,13 @@ EXPORTED void *mremap(void *start, size_t bytes, size_t new_bytes, int flags, ..
 
 EXPORTED int mprotect(void *start, size_t bytes, int protection)
 {
-    return anonymous_mprotect(next.mprotect, start, bytes, protection);
+    const bool is_in_pool = pool_touching(start, bytes) != NULL;
+    if (is_in_pool) /* a fork that freezes the pool goes by the protections that it has read */
+        pool_gate_enter(VISIT_BRIEF);
+    const int result = anonymous_mprotect(next.mprotect, start, bytes, protection);
+    if (is_in_pool)
+        pool_gate_leave(VISIT_BRIEF);
+    return result;
 }
 
 /* A filter may kill a process that starts another, and the program never meant to start one. */

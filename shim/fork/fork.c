@@ -7,6 +7,7 @@
 #include "shim/budget/leases.h"
 #include "shim/budget/limit_sharing.h"
 #include "shim/fork/fork_copies.h"
+#include "shim/fork/freeze.h"
 #include "shim/loader/loader.h"
 #include "shim/os/message.h"
 #include "shim/os/reentry_guard.h"
@@ -14,6 +15,7 @@
 #include "shim/pager/governor.h"
 #include "shim/record/record.h"
 #include "shim/spill/pool.h"
+#include "shim/spill/pool_gate.h"
 #include "shim/swap/shared_state.h"
 #include "shim/swap/watcher.h"
 #include "shim/transfer/batch_io.h"
@@ -41,7 +43,7 @@ void fork_prepare(void)
     /* fork() takes this next, and its holder may be waiting for a thread that allocates. */
     _IO_list_lock();
     loader_before_fork();
-    disks_lock();
+    freeze_pools_and_lock_disks();
     forking.has_copies = fork_copies_make();
     if (!forking.has_copies && !forking.can_refuse)
         message("this kind of fork can't be refused, so the child shares the spilled memory.");
@@ -79,6 +81,7 @@ void fork_in_child(void)
     if (!forking.has_copies && forking.can_refuse)
         syscall(SYS_exit_group, 0);
     thread_after_fork_in_child();
+    pool_gate_after_fork_in_child();
     batch_after_fork_in_child();
     record_after_fork_in_child();
     governor_after_fork_in_child();

@@ -1,6 +1,6 @@
 /*
- * A copy of every spill file, so that after fork() parent and child each have their own data.
- * All of these run under the lock of regions.c.
+ * A copy of every pool that is not frozen, so that after fork() parent and child each have their
+ * own data. All of these run under the lock of regions.c.
  */
 #ifndef SPILLWAY_FORK_FORK_COPIES_H
 #define SPILLWAY_FORK_FORK_COPIES_H

@@ -11,6 +11,9 @@
 #include "shim/pager/prefetch.h"
 #include "shim/pager/resident_scan.h"
 #include "shim/spill/dma.h"
+#include "shim/spill/pool_gate.h"
+
+#include <string.h>
 
 #define CHORES_NS (50 * MILLISECOND_NS)
 #define CHORES_PER_THOROUGH_CHECK 20
@@ -55,6 +58,7 @@ static struct round_observation observe(bool thorough)
 /* One look, and the evictions that it calls for. Returns how long the next one can wait. */
 static uint64_t run_round(bool thorough)
 {
+    pool_gate_enter(VISIT_BRIEF);
     lock_take(&pager.round_lock);
     struct round_observation seen = observe(thorough);
     pager_lock();
@@ -72,6 +76,7 @@ static uint64_t run_round(bool thorough)
     pager.is_behind = pace.is_behind;
     pager.in_long_call = pace.in_long_call;
     lock_release(&pager.round_lock);
+    pool_gate_leave(VISIT_BRIEF);
     if (eviction_backlog_bytes() > 0)
         wake(&pager.cleaner);
     if (prefetch_has_work())
@@ -94,11 +99,27 @@ static void run_unmapper(void *argument)
     }
 }
 
+static void within_gate(void (*run)(void))
+{
+    pool_gate_enter(VISIT_BRIEF);
+    run();
+    pool_gate_leave(VISIT_BRIEF);
+}
+
+static void check_writes(void)
+{
+    static uint64_t checks;
+    pools_check_writes(++checks % CHORES_PER_THOROUGH_CHECK == 0);
+}
+
 static void run_cleaner(void *argument)
 {
     (void)argument;
-    for (uint64_t chores_ns = 0, chores = 0; !pager.program_is_over;) {
-        if (!eviction_clean())
+    for (uint64_t chores_ns = 0; !pager.program_is_over;) {
+        pool_gate_enter(VISIT_BRIEF);
+        const bool has_cleaned = eviction_clean();
+        pool_gate_leave(VISIT_BRIEF);
+        if (!has_cleaned)
             sleep_until_woken(&pager.cleaner,
                               spilled_total_bytes() > 0 ? slowed(CHORES_NS) : LIFE_CHECK_NS);
         if (clock_now_ns() < chores_ns || spilled_total_bytes() == 0)
@@ -106,10 +127,10 @@ static void run_cleaner(void *argument)
         budget_refresh();
         if (pager.chore)
             pager.chore();
-        pools_check_writes(++chores % CHORES_PER_THOROUGH_CHECK == 0);
+        within_gate(check_writes);
         dma_look_now_and_then();
         if (atomic_exchange(&pager.has_evicted, false))
-            eviction_tidy();
+            within_gate(eviction_tidy);
         chores_ns = clock_now_ns() + slowed(CHORES_NS);
     }
 }
@@ -123,7 +144,7 @@ static void run_reader(void *argument)
         if (pager.is_behind && prefetch_has_work() && spilled_total_bytes() > 0)
             clock_sleep_ns(SHORTEST_POLL_NS);
         else
-            prefetch_next();
+            within_gate(prefetch_next);
     }
 }
 
@@ -181,7 +202,16 @@ void governor_make_room(void)
     if (spilled_total_bytes() == 0)
         return;
     run_round(true);
+    within_gate(eviction_clean_backlog);
+}
+
+void governor_forget_pool(const struct pool *pool)
+{
     eviction_clean_backlog();
+    eviction_forget((struct chunk_range){pool->chunks, pool->chunks + pool->used_chunks});
+    pager.prefetch.served = pager.prefetch.added;
+    pager.policy.keep.on_trial = NULL;
+    memset(pager.scan.frontiers, 0, sizeof pager.scan.frontiers);
 }
 
 void governor_before_fork(void)

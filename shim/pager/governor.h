@@ -6,6 +6,8 @@
 #ifndef SPILLWAY_PAGER_GOVERNOR_H
 #define SPILLWAY_PAGER_GOVERNOR_H
 
+#include "shim/spill/pool.h"
+
 /* Has the writing thread call `run` some twenty times a second. Call it before anything spills. */
 void governor_set_chore(void (*run)(void));
 
@@ -17,6 +19,9 @@ void governor_note_region(void);
 
 /* Does their work on this thread: on return, what calls have leased is really free. */
 void governor_make_room(void);
+
+/* With the pools' gate closed: afterwards the pager has no pointer to any of the pool's chunks. */
+void governor_forget_pool(const struct pool *pool);
 
 /* Taken after the table of allocations, and before the pager's lock. */
 void governor_before_fork(void);

@@ -177,6 +177,9 @@ struct swap_totals {
  */
 void record_swap(const struct swap_totals *totals);
 
+/* That much more, or less, is frozen. It counts as a spilled allocation, and not as swapped too. */
+void record_frozen(int64_t bytes);
+
 /* Stored by value: append, never renumber. */
 enum pause_obstacle {
     OBSTACLE_NONE,

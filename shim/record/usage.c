@@ -9,6 +9,7 @@
 
 static _Atomic uint64_t ceiling_bytes = UNBOUNDED;
 static atomic_bool promise_is_new;
+static _Atomic uint64_t frozen_bytes;
 /* These are guarded by the store's lock. */
 static uint64_t untracked_bytes; /* resident or swapped */
 static uint64_t most_heap_bytes; /* since the last sample */
@@ -28,6 +29,11 @@ static void raise_peak(uint64_t *peak_bytes, uint64_t bytes)
                                         __ATOMIC_RELAXED))
             return;
     }
+}
+
+void record_frozen(int64_t bytes)
+{
+    frozen_bytes += (uint64_t)bytes;
 }
 
 static void raise_peak_spilled(void)
@@ -150,8 +156,9 @@ void record_swap(const struct swap_totals *totals)
     set_counter(COUNTER_PAUSES, totals->pauses);
     set_counter(COUNTER_PAUSED_NS, totals->paused_ns);
     set_counter(COUNTER_BRAKED_NS, totals->braked_ns);
-    record_gauge(GAUGE_SWAPPED_BYTES, totals->swapped_bytes);
-    raise_peak(&store.base->gauges[GAUGE_PEAK_SWAPPED_BYTES], totals->swapped_bytes);
+    const uint64_t swapped_bytes = sub_u64(totals->swapped_bytes, frozen_bytes);
+    record_gauge(GAUGE_SWAPPED_BYTES, swapped_bytes);
+    raise_peak(&store.base->gauges[GAUGE_PEAK_SWAPPED_BYTES], swapped_bytes);
     raise_peak_spilled();
     if (totals->pauses > 0)
         stats_keep_stderr();

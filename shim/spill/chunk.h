@@ -1,6 +1,7 @@
 /*
- * What is known about the pages of spilled memory, a chunk at a time. All of it is advice: pools
- * stay mapped for the life of the process, so acting on a stale chunk costs time and never data.
+ * What is known about the pages of spilled memory, a chunk at a time. All of it is advice: a pool
+ * stays mapped while anyone is within its gate, so acting on a stale chunk costs time and never
+ * data.
  */
 #ifndef SPILLWAY_SPILL_CHUNK_H
 #define SPILLWAY_SPILL_CHUNK_H

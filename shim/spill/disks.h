@@ -28,10 +28,10 @@ bool disks_all_have_room(const struct disk_search *search, uint64_t bytes);
 /* The best folder with room that has not refused. False if there is none. */
 bool disks_choose(const struct disk_search *search, uint64_t bytes, size_t *disk);
 
-/* Needs no lock for the disk of a pool, since a folder keeps its place and its path. */
 /* What swap files hold in a folder. It counts against the room there, and against spill_limit. */
 void disks_set_swap_use(size_t disk, uint64_t bytes);
 
+/* Needs no lock for the disk of a pool, since a folder keeps its place and its path. */
 const char *disks_path(size_t disk);
 
 /* Says, the first time, where spilled data goes and what is wrong with that place. */

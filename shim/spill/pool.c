@@ -114,12 +114,31 @@ void pool_publish(struct pool *pool)
         atomic_store_explicit(&count, index + 1, memory_order_release);
 }
 
+static void vacate(struct pool *pool)
+{
+    pages_unmap(pool->chunks, chunk_table_bytes(pool));
+    pages_unmap(pool->space.extents, pool->space.extent_capacity * sizeof(struct extent));
+    *pool = (struct pool){0};
+}
+
 void pool_destroy(struct pool *pool)
 {
     atomic_store(&published[pool - storage], NULL);
     pages_unmap(pool->base, pool->bytes);
-    pages_unmap(pool->chunks, chunk_table_bytes(pool));
-    pages_unmap(pool->space.extents, pool->space.extent_capacity * sizeof(struct extent));
     spill_file_close(&pool->file);
-    *pool = (struct pool){0};
+    vacate(pool);
+}
+
+void pool_retire(struct pool *pool)
+{
+    atomic_store(&published[pool - storage], NULL);
+    uint64_t start = 0;
+    for (size_t i = 0; i <= pool->space.live_count; i++) {
+        const struct extent next =
+            i < pool->space.live_count ? pool->space.extents[i] : (struct extent){pool->bytes, 0};
+        if (next.offset > start)
+            pages_unmap(pool->base + start, next.offset - start);
+        start = next.offset + next.bytes;
+    }
+    vacate(pool);
 }

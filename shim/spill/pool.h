@@ -1,4 +1,4 @@
-/* A pool is one spill file, mapped whole and for good. Regions are carved from it. */
+/* A pool is one spill file, mapped whole until fork() freezes it. Regions are carved from it. */
 #ifndef SPILLWAY_SPILL_POOL_H
 #define SPILLWAY_SPILL_POOL_H
 
@@ -27,6 +27,7 @@ struct pool {
     struct suballocator space;
     size_t disk;
     uint64_t disk_bytes;
+    uint64_t live_bytes; /* in its regions */
     enum pool_use use;
     bool keeps_space;  /* its first `disk_bytes` stay reserved, whatever is freed */
     bool borrowed;     /* its file is also a parent process's */
@@ -34,7 +35,7 @@ struct pool {
     bool has_leftover; /* free space may hold old data */
 };
 
-/* These take no lock. A pool that a forked child gave up has no bytes. */
+/* These take no lock. A pool that is retired or destroyed has no bytes. */
 size_t pool_count(void);
 struct pool *pool_at(size_t index);
 
@@ -48,6 +49,9 @@ void pool_publish(struct pool *pool);
 
 /* Only for a pool that no other thread can know of: unpublished, or in a forked child. */
 void pool_destroy(struct pool *pool);
+
+/* With the pools' gate closed. The same, but its regions stay mapped and its file stays open. */
+void pool_retire(struct pool *pool);
 
 /*
  * Explains and aborts if a write to any pool's file has failed. Takes no lock. On overlayfs asking

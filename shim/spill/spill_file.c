@@ -188,6 +188,14 @@ int spill_file_clear(const struct spill_file *file, uint64_t offset, uint64_t by
     return error;
 }
 
+void spill_file_flush(const struct spill_file *file)
+{
+    const int fd = descriptor_get(&file->cached);
+    if (is_on_overlay(file) && fd >= 0 && fdatasync(fd) != 0)
+        writeback_require(fd, errno);
+    writeback_require(fd, writeback_and_drop(fd, 0, 0));
+}
+
 /* Shares the blocks where the filesystem can. */
 static bool reflink(int from, int to, uint64_t offset, uint64_t bytes)
 {

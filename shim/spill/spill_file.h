@@ -36,6 +36,9 @@ int spill_file_discard(const struct spill_file *file, uint64_t offset, uint64_t 
 /* Makes a range read as zeroes, and keeps its reservation. */
 int spill_file_clear(const struct spill_file *file, uint64_t offset, uint64_t bytes);
 
+/* Writes all of the file and drops it from the page cache. Aborts if any write to it has failed. */
+void spill_file_flush(const struct spill_file *file);
+
 /* Copies a range into a new file, with its space reserved, and leaves little in the page cache. */
 int spill_file_copy(const struct spill_file *from, const char *from_mapping,
                     const struct spill_file *to, uint64_t offset, uint64_t bytes);

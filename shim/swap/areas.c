@@ -8,7 +8,7 @@
 enum { NAME_BYTES = 256 };
 
 /* The flags that a new mapping has too, or that are only advice. Any other is an attribute. */
-static const char plain_flags[] = "rd wr ex mr mw me ac nr sd hg nh sr rr gd ";
+static const char plain_flags[] = "rd wr ex sh mr mw me ms ac nr sd hg nh sr rr gd ";
 
 struct area_reader {
     area_visitor *visit;

@@ -49,6 +49,12 @@ void swap_restore(const void *start, uint64_t bytes)
     swap_state.is_restoring = false;
 }
 
+void swap_tidy(void)
+{
+    swap_state.wants_tidying = true;
+    ask_and_wait();
+}
+
 void swap_prefetch(const void *start, uint64_t bytes)
 {
     const uintptr_t end = (uintptr_t)start + bytes;

@@ -15,6 +15,9 @@ void swap_make_room(void *start, uint64_t bytes);
 /* Makes the swapped parts of the range anonymous again, if the program can be paused. */
 void swap_restore(const void *start, uint64_t bytes);
 
+/* Has the helper adopt any bequest, pause the program, and give free extents back to the disk. */
+void swap_tidy(void);
+
 /* Starts reading the range, if it is swapped. */
 void swap_prefetch(const void *start, uint64_t bytes);
 

@@ -2,6 +2,7 @@
 #ifndef SPILLWAY_SWAP_SHARED_STATE_H
 #define SPILLWAY_SWAP_SHARED_STATE_H
 
+#include "shim/os/descriptor.h"
 #include "shim/record/record.h"
 #include "shim/spill/folders.h"
 
@@ -12,6 +13,15 @@ typedef _Atomic uint32_t signpost;
 
 /* A new helper tries a pause. It may ask the watcher for leave to trace, and then try again. */
 enum proof { PROOF_PENDING, PROOF_WANTS_LEAVE, PROOF_DONE };
+
+/* The file of a frozen pool, which a thread offers to the helper. */
+struct bequest {
+    int file; /* its index in the list of swap files */
+    struct descriptor descriptor;
+    size_t disk;
+    uint64_t disk_bytes;
+    uint64_t end; /* of all that was ever used */
+};
 
 struct swap_state {
     /* From the watcher. */
@@ -25,6 +35,9 @@ struct swap_state {
     atomic_bool is_restoring; /* whoever sets this owns the next two */
     _Atomic uintptr_t restore_start;
     _Atomic uintptr_t restore_end;
+    atomic_bool wants_tidying;
+    _Atomic pid_t bequeather; /* a thread, which has set the next one; or 0 */
+    struct bequest bequest;
     signpost asked;
 
     /* From the helper. */

@@ -1,8 +1,9 @@
 #include "shim/swap/swap_disks.h"
 
 #include "config/settings.h"
+#include "shim/os/raw.h"
 #include "shim/spill/disks.h"
-#include "shim/swap/shared_state.h"
+#include "shim/swap/requests.h"
 
 /* The disk of each of the helper's folders. A folder keeps its place once it has one. */
 static size_t disks[FOLDERS_MOST];
@@ -19,12 +20,8 @@ static void list_new_folders(struct disk_search search)
     }
 }
 
-void swap_disks_refresh(void)
+static void refresh(void)
 {
-    if (count == 0)
-        disks_lock();
-    else if (!disks_try_lock())
-        return;
     uint64_t used_bytes[FOLDERS_MOST] = {0};
     uint64_t all_used_bytes = 0;
     for (size_t i = 0; i < count; i++) {
@@ -43,7 +40,34 @@ void swap_disks_refresh(void)
     }
     swap_state.disk_most_bytes = min_u64(
         most_bytes, bound_less(settings()->spill_limit_bytes, search.used_bytes - all_used_bytes));
+}
+
+void swap_disks_refresh(void)
+{
+    if (count == 0)
+        disks_lock();
+    else if (!disks_try_lock())
+        return;
+    refresh();
     disks_unlock();
+}
+
+void swap_disks_reclaim(void)
+{
+    swap_tidy();
+    refresh();
+}
+
+void swap_disks_bequeath(const struct bequest *bequest)
+{
+    /* The helper may have to swap in that very pause, and the file must not take its room. */
+    for (size_t i = 0; i < count; i++)
+        swap_state.folder_most_bytes[i] += disks[i] == bequest->disk ? bequest->disk_bytes : 0;
+    swap_state.disk_most_bytes += bequest->disk_bytes;
+    swap_state.bequest = *bequest;
+    swap_state.bequeather = (pid_t)RAW(SYS_gettid);
+    swap_disks_reclaim();
+    swap_state.bequeather = 0;
 }
 
 uint64_t swap_disks_most_bytes(void)

@@ -1,11 +1,23 @@
-/* Tells the helper where it may swap to, and how much. For the watcher. */
+/* Tells the helper where it may swap to, and how much. */
 #ifndef SPILLWAY_SWAP_SWAP_DISKS_H
 #define SPILLWAY_SWAP_SWAP_DISKS_H
 
-#include <stdint.h>
+#include "shim/swap/shared_state.h"
 
-/* Does nothing while another thread is reserving space, unless it has never been done. */
+/* For the watcher. After the first time, it does nothing while another thread reserves space. */
 void swap_disks_refresh(void);
+
+/* These two are called under disks_lock(), and wait for the helper to make a pause. */
+
+/*
+ * Makes the file the helper's, before the fork that it was frozen for. The pause also has every
+ * thread that waits on a futex in it wait anew: the kernel names such a futex by the kind of
+ * mapping.
+ */
+void swap_disks_bequeath(const struct bequest *bequest);
+
+/* Gives the disk what the swap files no longer need. */
+void swap_disks_reclaim(void);
 
 /* Any thread may ask. */
 uint64_t swap_disks_most_bytes(void);

@@ -3,6 +3,7 @@
 #include "shim/os/kernel_file.h"
 #include "shim/os/raw.h"
 #include "shim/pause/helper_list.h"
+#include "shim/spill/disks.h"
 #include "shim/swap/fork_token.h"
 #include "shim/swap/shared_state.h"
 #include "shim/swap/swapped.h"
@@ -25,12 +26,13 @@
 #define FILE_SHIFT 56
 
 struct open_file {
-    const char *folder; /* NULL unless this helper made the file */
+    const char *folder; /* NULL unless this helper made or adopted the file */
     long fd;
     long direct_fd; /* -1 unless it is known to agree with the page cache */
     uint64_t end;   /* of all that was ever allocated, and is not given back */
     uint64_t frozen_end;
     uint64_t next; /* where the search for free space goes on */
+    bool is_adopted;
     bool is_mapped;
     bool has_overlaps; /* two areas map one extent, which only mremap() behind our back can do */
     bool awaits_flush;
@@ -142,16 +144,54 @@ static long open_direct(long fd)
     RAW(SYS_fstatfs, fd, &filesystem);
     if (filesystem.f_type != EXT4_SUPER_MAGIC && filesystem.f_type != XFS_SUPER_MAGIC)
         return -1;
-    RAW(SYS_ftruncate, fd, SPARSE_BYTES);
+    if (RAW(SYS_lseek, fd, 0, SEEK_END) < (long)SPARSE_BYTES)
+        RAW(SYS_ftruncate, fd, SPARSE_BYTES);
     char path[KERNEL_PATH_BYTES];
     kernel_path_with_number(path, "/proc/thread-self/fd/", (uint64_t)fd);
     return RAW(SYS_openat, AT_FDCWD, path, O_RDWR | O_DIRECT);
 }
 
+/* The thread's own name is good even if the program's first thread has left. */
+static long reopen(pid_t thread, const struct descriptor *descriptor)
+{
+    char path[KERNEL_PATH_BYTES];
+    char name[KERNEL_PATH_BYTES];
+    kernel_path_with_number(path, "/proc/", (uint64_t)thread);
+    kernel_path_with_number(name, "/fd/", (uint64_t)descriptor->number);
+    kernel_path_append(path, name);
+    const long fd = RAW(SYS_openat, AT_FDCWD, path, O_RDWR | O_NONBLOCK | O_NOCTTY);
+    struct stat status = {0};
+    if (fd < 0 || (RAW(SYS_fstat, fd, &status) == 0 && status.st_dev == descriptor->device &&
+                   status.st_ino == descriptor->inode))
+        return fd;
+    RAW(SYS_close, fd);
+    return -1;
+}
+
+void swap_files_adopt(void)
+{
+    const pid_t thread = atomic_exchange(&swap_state.bequeather, 0);
+    const struct bequest *bequest = &swap_state.bequest;
+    /* All of its regions may have been freed meanwhile, and its place given to a file of ours. */
+    if (thread == 0 || swapped_file_at((size_t)bequest->file)->anchor == 0 ||
+        swap_file_is_open(bequest->file))
+        return;
+    const long fd = reopen(thread, &bequest->descriptor);
+    if (fd < 0)
+        return;
+    files.list[bequest->file] = (struct open_file){.folder = disks_path(bequest->disk),
+                                                   .fd = fd,
+                                                   .direct_fd = open_direct(fd),
+                                                   .end = bequest->end,
+                                                   .frozen_end = bequest->end,
+                                                   .is_adopted = true};
+    publish_use();
+}
+
 static int file_in(const char *folder)
 {
     for (int index = 0; index < SWAP_FILES_MOST; index++)
-        if (files.list[index].folder == folder)
+        if (files.list[index].folder == folder && !files.list[index].is_adopted)
             return index;
     const long fd = open_unlinked(folder);
     const int index = fd < 0 ? -1 : swapped_file_list(fd);
@@ -275,6 +315,13 @@ void swap_files_drop_cache(void)
         swap_file_drop_cache((struct swap_extent){index, 0}, 0);
 }
 
+/* A file that we made stays, for the extents to come. */
+static bool leaves_when_unmapped(size_t index)
+{
+    return swapped_file_at(index)->anchor > 1 &&
+           (!files.list[index].folder || files.list[index].is_adopted);
+}
+
 bool swap_files_have_waste(const struct survey *survey)
 {
     uint64_t mapped_bytes = 0;
@@ -287,7 +334,7 @@ bool swap_files_have_waste(const struct survey *survey)
             is_mapped[tract->file] = true;
     }
     for (size_t index = 0; index < SWAP_FILES_MOST; index++)
-        if (swapped_file_at(index)->anchor > 1 && !is_mapped[index] && !files.list[index].folder)
+        if (leaves_when_unmapped(index) && !is_mapped[index])
             return true;
     return swap_state.disk_used_bytes > mapped_bytes + mapped_bytes / 4 + LEAST_WASTE_BYTES;
 }
@@ -308,14 +355,25 @@ static void punch_free_extents(int index)
     file->end = start;
 }
 
+/* A forked process that maps the file keeps it in being. */
+static void let_go(int index)
+{
+    struct open_file *file = &files.list[index];
+    if (file->folder) {
+        RAW(SYS_close, file->fd);
+        RAW(SYS_close, file->direct_fd);
+    }
+    *file = (struct open_file){0};
+    RAW(SYS_munmap, atomic_exchange(&swapped_file_at((size_t)index)->anchor, 0), 1);
+}
+
 void swap_files_give_back(void)
 {
     for (int index = 0; index < SWAP_FILES_MOST; index++) {
-        struct listed_file *listed = swapped_file_at((size_t)index);
-        if (files.list[index].folder)
+        if (leaves_when_unmapped((size_t)index) && !files.list[index].is_mapped)
+            let_go(index);
+        else if (files.list[index].folder)
             punch_free_extents(index);
-        else if (listed->anchor > 1 && !files.list[index].is_mapped)
-            RAW(SYS_munmap, atomic_exchange(&listed->anchor, 0), 1);
     }
     publish_use();
 }

@@ -2,7 +2,8 @@
  * The helper's swap files, and the space in them. It keeps no account of that space: an *extent* of
  * a file is in use if a survey shows it mapped, and free otherwise. An extent that a forked process
  * may map is *frozen*, and is neither written nor freed. Files that we only inherited are all
- * frozen.
+ * frozen. The file of a pool that fork() has frozen is *adopted*: it gets no new extents, and is
+ * closed once none of it is mapped.
  */
 #ifndef SPILLWAY_SWAP_SWAP_FILES_H
 #define SPILLWAY_SWAP_SWAP_FILES_H
@@ -16,6 +17,9 @@ struct swap_extent {
 
 /* Once in each new helper. */
 void swap_files_prepare(void);
+
+/* Takes over the bequest, if there is one. If that fails, its file counts as inherited. */
+void swap_files_adopt(void);
 
 /* Inside a pause, after its survey, and before any of the next four. */
 bool swap_files_begin(const struct survey *survey);

@@ -385,10 +385,13 @@ static uint64_t look(void)
                                   was_asked ? atomic_exchange(&swap_state.wanted_bytes, 0) : 0,
                               .brakes = now_ns > swapper.no_brake_until_ns &&
                                         brake_excess(&bounds, usage, 0) >= CHUNK_BYTES};
+    errands.tidies = was_asked && atomic_exchange(&swap_state.wants_tidying, false);
+    if (errands.tidies)
+        swap_files_adopt();
     errands.swaps = must_swap(&bounds, usage, errands.extra_bytes, now_ns);
     if (errands.swaps || errands.brakes)
         swap_state.was_needed = true;
-    if (errands.swaps || errands.brakes || errands.restores) {
+    if (errands.swaps || errands.brakes || errands.restores || errands.tidies) {
         pause_for(&bounds, errands);
     } else {
         drop_unmapped_cache(&bounds, now_ns);

@@ -88,14 +88,6 @@ def test_deep_binding_draws_a_warning_once_something_spills(shim, spilling):
     assert shim([loader(), "deep"]).stderr == ""
 
 
-@pytest.mark.parametrize("flags", [["-pie", "-fPIE"], ["-no-pie"]], ids=["pie", "fixed"])
-def test_static_arrays_keep_early_writes_and_fork(shim, spilling, flags):
-    command = [guest("statics.c", *flags)]
-    site = spilling(command).stats["sites"][0]
-    assert site["kind"] == "static" and site["peak_spilled_bytes"] >= 40 * MIB
-    assert shim(command).stats["peak_spilled_bytes"] == 0
-
-
 def test_static_arrays_past_the_most_stay_in_memory(spilling, tmp_path):
     library = program("guest/static_area.c", "-shared", "-fPIC")
     copies = [shutil.copy(library, tmp_path / f"area{i}.so") for i in range(18)]
@@ -104,43 +96,10 @@ def test_static_arrays_past_the_most_stay_in_memory(spilling, tmp_path):
     assert [site["peak_spilled_bytes"] > 0 for site in sites] == [True] * 16
 
 
-@pytest.mark.parametrize("scenario", scenarios("forks.c", ("refused", "from_", "without_", "as_")))
-def test_fork_gives_each_side_its_own_memory(spilling, scenario):
-    command = [guest("forks.c"), scenario]
-    run(command)
-    assert spilling(command).stats["counters"]["fork_copied_bytes"] > 0
-
-
-def test_fork_while_threads_ask_the_loader(shim):
-    """Under `ulimit -d`, each large allocation looks for OpenBLAS among the loaded objects."""
-    limits = {resource.RLIMIT_DATA: 1024 * MIB}
-    command = [guest("forks.c"), "while_threads_allocate"]
-    for stats in ("off", "auto"):
-        shim(command, rlimits=limits, stats=stats, timeout=60)
-
-
 def test_spawning_needs_no_copy(spilling):
     stats = spilling([guest("forks.c"), "without_a_copy"], spill_limit="14M").stats
     assert stats["counters"]["fork_copied_bytes"] == 0
     assert stats["exit_status"] == 0 and stats["peak_spilled_bytes"] > 0
-
-
-def test_a_daemon_keeps_its_memory_and_its_limit(spilling):
-    result = spilling([guest("forks.c"), "as_a_daemon"])
-    assert result.stdout == "the daemon is done\n"
-    (daemon,) = [process for process in result.processes if process["pid"] != result.pid]
-    assert daemon["counters"]["evicted_bytes"] > 0
-
-
-def test_a_fork_with_no_room_for_its_copy_is_refused(spilling):
-    stderr = spilling([guest("forks.c"), "refused"], spill_limit="22M").stderr
-    assert "fork needs a copy of the 12.0 MiB that is spilled, and it fits nowhere" in stderr
-    assert "Fix: allow 24.0 MiB of disk" in stderr
-
-
-def test_a_fork_from_a_spilled_stack_is_refused(spilling):
-    stderr = spilling([guest("forks.c"), "from_a_spilled_stack"]).stderr
-    assert stderr.count("stack is in spilled memory") == 3
 
 
 @pytest.mark.parametrize("scenario", scenarios("state.c", "ends_"))

@@ -102,7 +102,7 @@ def test_our_checks_neither_wait_for_the_loader_nor_cancel(shim, scenario):
 
 
 def test_a_fork_does_not_copy_kept_space(shim):
-    result = shim(steps("alloc 10M fill " + CHURN + "fork"), **ROOMY)
+    result = shim(steps("alloc 10M fill " + CHURN + "fork"), **{**ROOMY, "pause": "off"})
     assert result.stats["counters"]["fork_copied_bytes"] == 10 * MIB
 
 

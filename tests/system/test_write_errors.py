@@ -74,7 +74,8 @@ def test_a_reservation_does_not_swallow_the_error_of_live_data(spill_dir, tmp_pa
 
 
 def test_a_fork_whose_copy_is_not_written_fails(shim):
-    result = shim(steps("alloc 12M fill fork check"), env=failing(2, errno.EIO), **ALL_SPILLS)
+    options = {**ALL_SPILLS, "pause": "off"}
+    result = shim(steps("alloc 12M fill fork check"), env=failing(2, errno.EIO), **options)
     assert result.stdout.split() == ["disk", "refused"]
     assert "fork needs a copy" in result.stderr and "Input/output error" in result.stderr
 

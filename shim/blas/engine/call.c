@@ -7,6 +7,7 @@
 #include "shim/os/variables.h"
 #include "shim/pager/governor.h"
 #include "shim/spill/chunk.h"
+#include "shim/spill/pool_gate.h"
 #include "shim/swap/swapped.h"
 
 #include <stdio.h>
@@ -162,6 +163,7 @@ enum outcome call_begin(struct call *call, const struct binding *binding, struct
 {
     start(call, binding, problem, NULL);
     call->mark = mark;
+    pool_gate_enter(VISIT_FOR_CALL);
     mark_spilled(problem);
     call->lease.heap_bytes = heap_operands_place(problem);
     const enum outcome outcome = decide(call, problem);
@@ -231,6 +233,7 @@ void call_release_all(struct call *call)
 void call_end(struct call *call, enum outcome outcome)
 {
     call_release_all(call);
+    pool_gate_leave(VISIT_FOR_CALL);
     if (outcome == OUTCOME_BLOCKED && call->detail.spilled_operand_bytes > 0)
         governor_wake();
     if (outcome != OUTCOME_BLOCKED) {

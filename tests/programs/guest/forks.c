@@ -1,11 +1,14 @@
 /* Every way to make a process, from one that has large arrays. */
 #include "product.h"
 
+#include <linux/futex.h>
 #include <pthread.h>
 #include <pty.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdatomic.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
 
 static void *medium;
 static void *large;
@@ -24,7 +27,7 @@ static bool arrays_hold(uint64_t seed)
 /* It finds what its parent had, and may then do anything with it. */
 static void act_as_child(uint64_t seed)
 {
-    CHECK(arrays_hold(seed) && is_placed_as_expected(large));
+    CHECK(arrays_hold(seed) && is_on_disk(large) == (getenv("EXPECT_COPY") != NULL));
     set_arrays(seed + 1);
     CHECK(arrays_hold(seed + 1));
     free(large);
@@ -119,6 +122,128 @@ static void while_threads_allocate(void)
         pthread_join(threads[i], NULL);
 }
 
+/* Only one thread uses each array, so it knows what every page must hold. */
+static void *rewrite_and_discard(void *unused)
+{
+    for (uint64_t seed = 0; !finished; seed++) {
+        char *array = fill(valloc(LARGE), LARGE, seed);
+        for (uint64_t turn = seed; turn < seed + 3; turn++) {
+            CHECK(holds(array, LARGE, turn) && madvise(array, LARGE, MADV_DONTNEED) == 0);
+            CHECK(is_zero(array, LARGE));
+            fill(array, LARGE, turn + 1);
+        }
+        free(array);
+    }
+    return unused;
+}
+
+static void fork_and_wait(void)
+{
+    const pid_t child = fork();
+    if (child == 0)
+        _exit(0);
+    CHECK(succeeds(child));
+}
+
+static void while_threads_write_and_discard(void)
+{
+    pthread_t threads[2];
+    opaque(malloc(MIB));
+    for (size_t i = 0; i < 2; i++)
+        CHECK(pthread_create(&threads[i], NULL, rewrite_and_discard, NULL) == 0);
+    for (int round = 0; round < 12; round++) {
+        usleep(30000);
+        fork_and_wait();
+    }
+    finished = true;
+    for (size_t i = 0; i < 2; i++)
+        pthread_join(threads[i], NULL);
+}
+
+static void *wait_for_word(void *word)
+{
+    while (*(atomic_int *)word == 0)
+        syscall(SYS_futex, word, FUTEX_WAIT, 0, NULL);
+    return word;
+}
+
+/* pthread_join() waits in this way, on a word in the thread's stack. */
+static void while_a_thread_waits_on_a_futex(void)
+{
+    pthread_t waiter;
+    atomic_int *word = opaque(calloc(1, MEDIUM));
+    CHECK(pthread_create(&waiter, NULL, wait_for_word, word) == 0);
+    usleep(100000);
+    fork_and_wait();
+    *word = 1;
+    syscall(SYS_futex, word, FUTEX_WAKE, 1);
+    pthread_join(waiter, NULL);
+    free(word);
+}
+
+static bool is_writable(char *page)
+{
+    return syscall(SYS_getcwd, page, 4096) > 0;
+}
+
+static void arrays_still_act_as_heap(void)
+{
+    set_arrays(1);
+    char *pages = fill(valloc(LARGE), LARGE, 2);
+    CHECK(mprotect(pages + 4 * MIB, MIB, PROT_READ) == 0);
+    fork_and_wait();
+    CHECK(holds(pages, LARGE, 2) && !is_writable(pages + 4 * MIB) && is_writable(pages + 5 * MIB));
+    CHECK(madvise(pages, MIB, MADV_DONTNEED) == 0 && is_zero(pages, MIB));
+    free(pages);
+    medium = realloc(medium, LARGE);
+    large = realloc(large, 2 * LARGE);
+    CHECK(arrays_hold(1) && is_placed_as_expected(large));
+    CHECK(is_zero(calloc(1, LARGE), LARGE));
+}
+
+static void with_a_locked_page(void)
+{
+    set_arrays(1);
+    CHECK(mlock(large, 1) == 0);
+    fork_and_wait();
+    CHECK(arrays_hold(1) && is_placed_as_expected(large) && !is_on_disk(medium));
+}
+
+/* More forks than there can be pools or swap files, each with an array of its own. */
+static void for_ever(bool frees)
+{
+    static uint64_t *arrays[140];
+    for (uint64_t round = 0; round < sizeof arrays / sizeof *arrays; round++) {
+        arrays[round] = filled(64 * KIB, round);
+        CHECK(is_placed_as_expected(arrays[round]));
+        const pid_t child = fork();
+        if (child == 0)
+            _exit(!holds(arrays[round], 64 * KIB, round));
+        CHECK(succeeds(child) && (frees || holds(arrays[round / 2], 64 * KIB, round / 2)));
+        if (frees)
+            free(arrays[round]);
+    }
+}
+
+static void for_ever_and_free(void)
+{
+    for_ever(true);
+}
+
+static void for_ever_and_keep(void)
+{
+    for_ever(false);
+}
+
+/* A sweep over three times the limit. */
+static void then_rewrite(void)
+{
+    void *array = filled(96 * MIB, 1);
+    fork_and_wait();
+    CHECK(holds(fill(array, 96 * MIB, 2), 96 * MIB, 2));
+    free(array);
+}
+
 static void *flush_all(void *unused)
 {
     fflush(NULL);
@@ -127,10 +252,7 @@ static void *flush_all(void *unused)
 
 static void *fork_once(void *unused)
 {
-    const pid_t child = fork();
-    if (child == 0)
-        _exit(0);
-    CHECK(succeeds(child));
+    fork_and_wait();
     return unused;
 }
 
@@ -243,6 +365,13 @@ int main(int argc, char **argv)
                                                 SCENARIO(handlers_allocate_and_write),
                                                 SCENARIO(while_threads_allocate),
                                                 SCENARIO(while_a_locked_stream_allocates),
+                                                SCENARIO(while_threads_write_and_discard),
+                                                SCENARIO(while_a_thread_waits_on_a_futex),
+                                                SCENARIO(arrays_still_act_as_heap),
+                                                SCENARIO(with_a_locked_page),
+                                                SCENARIO(for_ever_and_free),
+                                                SCENARIO(for_ever_and_keep),
+                                                SCENARIO(then_rewrite),
                                                 SCENARIO(without_a_copy),
                                                 SCENARIO(through_forkpty),
                                                 SCENARIO(as_a_daemon),

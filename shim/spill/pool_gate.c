@@ -1,0 +1,75 @@
+#include "shim/spill/pool_gate.h"
+
+#include "shim/os/clock.h"
+#include "shim/os/raw.h"
+
+#include <limits.h>
+#include <linux/futex.h>
+#include <stdatomic.h>
+
+/* A visitor may be waiting for the disk, or for a lock that the closing thread has. */
+#define CLOSING_NS (2 * SECOND_NS)
+
+static struct {
+    _Atomic uint32_t is_closed;
+    atomic_uint visits;
+    atomic_uint calls; /* of those */
+} gate;
+
+static _Thread_local struct {
+    unsigned visits;
+    unsigned calls;
+    bool has_closed;
+} own;
+
+void pool_gate_enter(enum pool_visit visit)
+{
+    const bool may_pass = own.visits > 0 || own.has_closed;
+    for (gate.visits++; gate.is_closed && !may_pass; gate.visits++) {
+        gate.visits--;
+        RAW(SYS_futex, &gate.is_closed, FUTEX_WAIT_PRIVATE, true);
+    }
+    own.visits++;
+    if (visit == VISIT_FOR_CALL) {
+        own.calls++;
+        gate.calls++;
+    }
+}
+
+void pool_gate_leave(enum pool_visit visit)
+{
+    if (visit == VISIT_FOR_CALL) {
+        own.calls--;
+        gate.calls--;
+    }
+    own.visits--;
+    gate.visits--;
+}
+
+bool pool_gate_close(void)
+{
+    const uint64_t end_ns = clock_now_ns() + CLOSING_NS;
+    own.has_closed = true;
+    gate.is_closed = true;
+    while (gate.visits > 0) {
+        if (gate.calls > 0 || own.visits > 0 || clock_now_ns() > end_ns) {
+            pool_gate_open();
+            return false;
+        }
+        clock_sleep_ns(MILLISECOND_NS / 10);
+    }
+    return true;
+}
+
+void pool_gate_open(void)
+{
+    gate.is_closed = false;
+    own.has_closed = false;
+    RAW(SYS_futex, &gate.is_closed, FUTEX_WAKE_PRIVATE, INT_MAX);
+}
+
+void pool_gate_after_fork_in_child(void)
+{
+    gate.visits = own.visits;
+    gate.calls = own.calls;
+}

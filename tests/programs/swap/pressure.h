@@ -6,14 +6,25 @@
 
 #include <fcntl.h>
 #include <glob.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <time.h>
 
 #define PAGE (4 * KIB)
+#define READ_WRITE (PROT_READ | PROT_WRITE)
 #define BALLAST_BYTES (48 * MIB)
+
+/* The test is skipped on a machine that lacks something. */
+static inline void need(bool is_there)
+{
+    if (!is_there)
+        exit(77);
+}
 
 static inline void sleep_ms(long count)
 {
@@ -26,7 +37,7 @@ static inline void sleep_ms(long count)
 static inline char *mapped(size_t bytes)
 {
     char *start = mmap(NULL, bytes + 2 * PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    CHECK(start != MAP_FAILED && mprotect(start + PAGE, bytes, PROT_READ | PROT_WRITE) == 0);
+    CHECK(start != MAP_FAILED && mprotect(start + PAGE, bytes, READ_WRITE) == 0);
     return start + PAGE;
 }
 
@@ -112,6 +123,13 @@ static inline void handle(int signal, void (*handler)(int), int flags)
 {
     CHECK(sigaction(signal, &(struct sigaction){.sa_handler = handler, .sa_flags = flags}, NULL) ==
           0);
+}
+
+/* It binds the calling thread, and what that starts. */
+static inline void install_filter(struct sock_filter *code, unsigned short length)
+{
+    CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+    CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){length, code}) == 0);
 }
 
 /* The text is empty if the file can't be read. */

@@ -102,8 +102,7 @@ static void resize(struct worker *worker, struct region *region)
     else if (region->start)
         region->start = mremap(region->start, region->pages * PAGE, pages * PAGE, MREMAP_MAYMOVE);
     else
-        region->start =
-            mmap(NULL, pages * PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        region->start = mmap(NULL, pages * PAGE, READ_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     CHECK(region->start != NULL && region->start != MAP_FAILED);
     region->pages = pages;
     expect_zeroes(added);
@@ -136,7 +135,7 @@ static void advise(struct worker *worker, struct span span)
     } else if (way == 1) {
         CHECK(mprotect(span.region->start, span.region->pages * PAGE, PROT_READ) == 0);
         check(span);
-        CHECK(mprotect(span.region->start, span.region->pages * PAGE, PROT_READ | PROT_WRITE) == 0);
+        CHECK(mprotect(span.region->start, span.region->pages * PAGE, READ_WRITE) == 0);
     } else {
         CHECK((way == 2 ? madvise(start_of(span), bytes, MADV_DONTNEED)
                         : syscall(SYS_madvise, start_of(span), bytes, MADV_DONTNEED)) == 0);

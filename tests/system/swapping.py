@@ -1,0 +1,28 @@
+"""Runs the scenarios in tests/programs/swap/, under the limit that they are written for."""
+
+import pytest
+
+from harness import program
+
+LACKS_FEATURE = 77
+
+
+def library(*flags, name):
+    return program("swap/library.c", "-shared", "-fPIC", *flags, name=name)
+
+
+def play(shim, source, scenario, variant="none", **options):
+    command = [program(f"swap/{source}", "-fexceptions"), scenario, variant]
+    result = shim(command, **{"limit": "32M", "timeout": 90, "check": False, **options})
+    if result.returncode == LACKS_FEATURE:
+        pytest.skip(f"this machine or user can't run {scenario} {variant}")
+    assert result.returncode == 0, result.stderr
+    return result
+
+
+def was_swapped(result):
+    """Whether one of the processes was paused and swapped, with nothing in the way."""
+    return any(
+        swap["pauses"] > 0 and swap["evicted_bytes"] > 0 and swap["obstacle"] is None
+        for swap in (process["swap"] for process in result.processes)
+    )

@@ -1,9 +1,11 @@
 """Blocked calls on spilled operands agree with whole calls in a plain run, on every library."""
 
+import resource
+
 import pytest
 
 from blas_libraries import LAPACK, LEVEL_3, LIBRARIES, never_blocked
-from harness import program
+from harness import MIB, program
 
 AGAINST_PLAIN = ["bash", "-c", 'exec "$@" < <(env -u LD_PRELOAD PLAIN_RUN=1 "$@")', "-"]
 # Rounds, and KiB in the largest operand. Only large operands are blocked for want of memory.
@@ -17,9 +19,14 @@ def property_program(library, *flags):
     return program(compiled, *flags, *library.link_flags(), "-lgfortran")
 
 
+def compare(shim, command, variables, **options):
+    return shim([*AGAINST_PLAIN, *command], env=variables, timeout=600, **options).stats
+
+
 def check(shim, command, library, **options):
-    options = {"threshold": "4K", "limit": "24M", "timeout": 600, **options}
-    stats = shim([*AGAINST_PLAIN, *command], env=library.variables(), **options).stats
+    """Small operands reach the disk only in pools, and those take them only with pause=off."""
+    options = {"threshold": "4K", "limit": "24M", "pause": "off", **options}
+    stats = compare(shim, command, library.variables(), **options)
     assert stats["peak_spilled_bytes"] > 0
     return stats
 
@@ -39,16 +46,42 @@ def test_narrow_blocks_that_leave_the_page_cache(shim, columns):
     assert never_blocked(stats, LEVEL_3 + LAPACK) == []
 
 
+def blocked_in_no_precision(stats):
+    """With so few rounds, one precision of a routine may have drawn only shapes that fit."""
+    missed = never_blocked(stats, LEVEL_3 + LAPACK)
+    blocked = {name[1:] for name in LEVEL_3 + LAPACK if name not in missed}
+    return {name[1:] for name in LEVEL_3 + LAPACK} - blocked
+
+
 @pytest.mark.parametrize("page_cache, limit, seed", [("auto", "16M", 1), ("drop", "32M", 2)])
 def test_blocks_that_the_planner_chooses(shim, page_cache, limit, seed):
     library = LIBRARIES["openblas"]
     command = [property_program(library), seed, *LARGE]
     stats = check(shim, command, library, limit=limit, page_cache=page_cache)
-    # With so few rounds, one precision of a routine may have drawn only shapes that fit.
-    missed = never_blocked(stats, LEVEL_3 + LAPACK)
-    assert {name[1:] for name in LEVEL_3 + LAPACK if name not in missed} == {
-        name[1:] for name in LEVEL_3 + LAPACK
-    }
+    assert blocked_in_no_precision(stats) == set()
+
+
+def with_operands_in(shim, homes, words, **options):
+    library = LIBRARIES["openblas"]
+    variables = {**library.variables(), "HOMES": homes}
+    command = [property_program(library), *words]
+    return compare(shim, command, variables, rlimits={resource.RLIMIT_STACK: 128 * MIB}, **options)
+
+
+@pytest.mark.parametrize("homes", ["malloc,mmap,stack", "pool", "malloc,mmap,stack,pool"])
+def test_narrow_blocks_on_operands_that_stay_resident(shim, homes):
+    stats = with_operands_in(shim, homes, [3, 3, 64], limit="32M", block_columns=7)
+    assert never_blocked(stats, LEVEL_3 + LAPACK) == []
+    assert (stats["peak_spilled_bytes"] > 0) == ("pool" in homes)
+
+
+@pytest.mark.parametrize(
+    "homes, seed", [("malloc,mmap", 4), ("stack", 5), ("malloc,mmap,stack,pool", 6)]
+)
+def test_blocks_on_operands_that_are_swapped(shim, homes, seed):
+    stats = with_operands_in(shim, homes, [seed, 1, 16384], limit="20M")
+    assert blocked_in_no_precision(stats) == set()
+    assert stats["swap"]["peak_swapped_bytes"] > 8 * MIB and stats["swap"]["obstacle"] is None
 
 
 @pytest.mark.parametrize("names", [("openblas64", "reference"), ("blis", "openblas64")])
@@ -67,6 +100,6 @@ def test_two_private_libraries_with_different_integers(shim, names):
 )
 def test_matmul_in_every_layout(shim, kind, shape, options):
     binary = program("blas/matmul.f90", "-cpp", f"-DWP={kind}", "-finline-matmul-limit=0")
-    result = shim([binary, *shape], threshold="4K", limit="16M", **options)
+    result = shim([binary, *shape], threshold="4K", limit="16M", pause="off", **options)
     assert result.stdout == "all agree\n"
     assert never_blocked(result.stats, ["matmul"]) == []

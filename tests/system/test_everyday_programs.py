@@ -1,14 +1,20 @@
 """A module file preloads us into everything that a user runs. Nothing may notice."""
 
 import shutil
+from functools import partial
 
 import pytest
 
 from guests import ALL_SPILLS
 from harness import require, run
 
+
+def numbers(count):
+    return "".join(f"{i * 7919 % 100003} line {i}\n" for i in range(count))
+
+
 FILES = {
-    "numbers": "".join(f"{i * 7919 % 100003} line {i}\n" for i in range(100000)),
+    "numbers": numbers(100000),
     "Makefile": "all: a b c\n\t@cat $^ | cksum; exit 3\n"
     "BIG := $(shell cat numbers)\na b c:\n\t@echo $@ $(words $(BIG)) > $@\n",
     "hello.c": "#include <stdio.h>\n#include <stdlib.h>\n"
@@ -50,7 +56,7 @@ COMMANDS = {
         1,
     ),
     "sort": ("sort -n --parallel=2 numbers | cksum", 0),
-    "xz": ("xz -T2 -0 < numbers | tee packed | cksum && xz -d < packed | cksum", 0),
+    "xz": ("xz -T2 -${LEVEL:-0} < numbers | tee packed | cksum && xz -d < packed | cksum", 0),
     "perl": ("perl strings.pl", 7),
     "python3": ("python3 pool.py", 6),
     "java": ("java -Xshare:auto -XX:TieredStopAtLevel=1 Sum.java", 5),
@@ -58,19 +64,23 @@ COMMANDS = {
 }
 
 
+def run_afresh(folder, files, name, runner, **options):
+    require(name)
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    for file, text in files.items():
+        (folder / file).write_text(text)
+    return runner(["sh", "-c", COMMANDS[name][0]], cwd=folder, check=False, **options)
+
+
+def processes_of(name, result):
+    return [p for p in result.processes if ("cc1" if name == "gcc" else name) in p["command"]]
+
+
 @pytest.mark.parametrize("name", COMMANDS)
 def test_preloading_changes_nothing(shim, tmp_path, name):
-    require(name)
-    script, status = COMMANDS[name]
-    folder = tmp_path / "work"
-
-    def outcome(runner, **options):
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir()
-        for file, text in FILES.items():
-            (folder / file).write_text(text)
-        return runner(["sh", "-c", script], cwd=folder, check=False, **options)
-
+    outcome = partial(run_afresh, tmp_path / "work", FILES, name)
+    status = COMMANDS[name][1]
     plain = outcome(run)
     assert plain.returncode == status and plain.stdout, plain.stderr
     tight = {**ALL_SPILLS, "threshold": "128K", "page_cache": "auto"}
@@ -78,5 +88,21 @@ def test_preloading_changes_nothing(shim, tmp_path, name):
     for result in (outcome(shim, stats="off"), outcome(shim, stats="off", **tight), counted):
         assert result.returncode == status
         assert (result.stdout, result.stderr) == (plain.stdout, plain.stderr)
-    spilled = [p["command"] for p in counted.processes if p["peak_spilled_bytes"] > 0]
-    assert any(("cc1" if name == "gcc" else name) in command for command in spilled)
+    assert any(process["peak_spilled_bytes"] > 0 for process in processes_of(name, counted))
+
+
+# These three have more code than the others' limit.
+LIMITS = {"gcc": "32M", "java": "80M", "node": "64M"}
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_being_swapped_changes_nothing(shim, tmp_path, name):
+    """No allocation reaches the threshold, so all of it is on the heap."""
+    files = {**FILES, "numbers": numbers(700000)}
+    outcome = partial(run_afresh, tmp_path / "work", files, name, env={"LEVEL": 2})
+    plain = outcome(run)
+    swapped = outcome(shim, limit=LIMITS.get(name, "16M"), threshold="1G")
+    assert swapped.returncode == plain.returncode == COMMANDS[name][1]
+    assert (swapped.stdout, swapped.stderr) == (plain.stdout, plain.stderr)
+    swaps = [process["swap"] for process in processes_of(name, swapped)]
+    assert any(swap["peak_swapped_bytes"] > 0 for swap in swaps), swaps

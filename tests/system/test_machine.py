@@ -8,7 +8,8 @@ from blas_libraries import tiling_of
 from harness import COMMAND, ROOT, program, run
 
 SHAPE = (3001, 2501, 1501)
-OPTIONS = {"limit": "40M", "workspace_cap": "20M"}
+# With every operand in a pool, the cap sets the tiles whatever the program holds.
+OPTIONS = {"limit": "40M", "workspace_cap": "20M", "pause": "off"}
 SLOW = {"read_bytes_per_second": 20_000_000, "write_bytes_per_second": 20_000_000}
 
 

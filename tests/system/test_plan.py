@@ -124,10 +124,27 @@ def test_a_call_in_memory_takes_its_flops():
     assert (found["predicted_seconds"], found["read_bytes"], found["spilled_bytes"]) == (2, 0, 0)
 
 
-@pytest.mark.parametrize("call", ["dgemm 2400 2400 2400", "dgesv 3600 1", "dposv 3600 1"])
-def test_the_shim_moves_about_what_was_planned(shim, call):
-    stats = shim([program("one_call.c", "-llapack", "-lblas"), *call.split()], limit="64M").stats
-    found = planned(f"{call} --limit 64M")
+def run_and_plan(shim, call, pause, flags=""):
+    command = [program("one_call.c", "-llapack", "-lblas"), *call.split()]
+    stats = shim(command, limit="64M", pause=pause).stats
+    return stats, planned(f"{call} --limit 64M --pause {pause} {flags}")
+
+
+def test_swapped_matrices_take_at_most_the_disk_that_was_planned(shim):
+    """What stays resident from first to last is never written."""
+    stats, found = run_and_plan(shim, "dgemm 2200 2200 2200", "auto", "--held 4M")
+    assert [operand["swapped"] for operand in found["operands"]] == [True] * 3
+    assert -found["swap_room_bytes"] < stats["peak_spilled_bytes"] - found["disk_bytes"] < 2 << 20
+    for moved in ("read_bytes", "written_bytes"):
+        assert stats["counters"][moved] == pytest.approx(found[moved], rel=0.3)
+
+
+@pytest.mark.parametrize(
+    "call, pause",
+    [("dgemm 2400 2400 2400", "off"), ("dgesv 3600 1", "auto"), ("dposv 3600 1", "auto")],
+)
+def test_the_shim_moves_about_what_was_planned(shim, call, pause):
+    stats, found = run_and_plan(shim, call, pause)
     assert stats["peak_spilled_bytes"] == pytest.approx(found["spilled_bytes"], rel=0.02)
     for moved in ("read_bytes", "written_bytes"):
         assert stats["counters"][moved] == pytest.approx(found[moved], rel=0.3)

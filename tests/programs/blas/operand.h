@@ -85,9 +85,9 @@ template <class T> class Operand
         length = offset + static_cast<size_t>(leading) * runs + 3;
         const bool mapped = random.one_in(4);
         char *memory = setting.arena ? setting.arena->take(length * sizeof(T)) : nullptr;
-        origin = memory ? "arena" : mapped ? "mmap" : "malloc";
         if (!memory)
             memory = own.emplace(length * sizeof(T), mapped).start();
+        origin = own ? own->origin() : "arena";
         buffer = reinterpret_cast<T *>(memory);
         std::fill(buffer, buffer + length, T(std::numeric_limits<Real<T>>::quiet_NaN()));
         each([&](T &entry) { entry = random.value<T>(); });

@@ -8,12 +8,15 @@
 // Eigensolvers run only if ROUTINE names them, and are judged against known eigenvalues.
 // AWKWARD=1 adds skewed shapes, and operands that lie side by side in one allocation.
 // AWKWARD=tall skews every shape that it can, and gives products long, unpadded columns.
+// HOMES=malloc,mmap,stack,pool, or some of those, says where operands lie. The stack takes 96 MiB.
 // BLAS_PREFIX and BLAS_SUFFIX decorate the names; -DINTEGER=int64_t widens the integers.
 #include "fortran_matrix.h"
 #include "tests/programs/blas/spectrum.h"
 #include "tests/programs/blas/trial.h"
 
+#include <alloca.h>
 #include <array>
+#include <cstring>
 #include <numeric>
 
 using Matmul = void(FortranMatrix *result, FortranMatrix *left, FortranMatrix *right,
@@ -455,13 +458,24 @@ template <class T> int run_precision(const Plan &plan, char precision)
     return failures;
 }
 
-// Takes what the heap may have under a small limit, so that later allocations spill.
+// Takes what the heap may have under a small limit, so that later allocations go to pools
+// if nothing can be swapped.
 void crowd_the_heap()
 {
     [[maybe_unused]] static void *volatile ballast;
     for (size_t bytes = 1 << 20; bytes >= 4096; bytes /= 16)
         for (int block = 0; block < 32; block++)
             ballast = malloc(bytes);
+}
+
+void read_homes(const char *names)
+{
+    for (const auto &[name, home] : {std::pair{"malloc", Home::malloc},
+                                     {"mmap", Home::mmap},
+                                     {"stack", Home::stack},
+                                     {"pool", Home::pool}})
+        if (strstr(names, name))
+            homes.push_back(home);
 }
 
 } // namespace
@@ -472,7 +486,12 @@ int main(int argc, char **argv)
         errx(2, "usage: property SEED ROUNDS LARGEST_KIB [ROUTINE]");
     const auto number = [&](int index) { return strtoull(argv[index], nullptr, 10); };
     const Plan plan = {number(1), number(2), 1024 * number(3), argc > 4 ? argv[4] : ""};
-    if (!injector_allocate)
+    const char *home_names = getenv("HOMES");
+    stack_room.bytes = home_names && strstr(home_names, "stack") ? 96 << 20 : 0;
+    stack_room.start = static_cast<char *>(alloca(stack_room.bytes + 1));
+    if (home_names)
+        read_homes(home_names);
+    else if (!injector_allocate)
         crowd_the_heap();
     int failures = run_precision<float>(plan, 's');
     failures += run_precision<double>(plan, 'd');

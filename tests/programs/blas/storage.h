@@ -4,23 +4,35 @@
 
 #include <cstdlib>
 #include <err.h>
+#include <random>
 #include <sys/mman.h>
+#include <vector>
 
 // The library with the fault injector has these in place of the malloc family.
 extern "C" [[gnu::weak]] void *injector_allocate(size_t bytes);
 extern "C" [[gnu::weak]] void injector_free(void *start);
 
-// Memory from mmap is never spilled, so it stands for the heap.
+// A part of main's frame. It is handed out in order, and from its start again when all is back.
+struct StackRoom {
+    char *start;
+    size_t bytes, used_bytes, users;
+};
+inline StackRoom stack_room;
+
+enum class Home { malloc, mmap, stack, pool };
+
+// If there are any, each allocation draws its home from these.
+inline std::vector<Home> homes;
+
 class Allocation
 {
   public:
-    Allocation(size_t bytes, bool mapped) : bytes(bytes), mapped(mapped)
+    Allocation(size_t bytes, bool mapped) : bytes(bytes), home(mapped ? Home::mmap : Home::malloc)
     {
-        if (mapped)
-            memory =
-                mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        else
-            memory = injector_allocate ? injector_allocate(bytes) : malloc(bytes);
+        static std::minstd_rand random;
+        if (!homes.empty())
+            home = homes[random() % homes.size()];
+        memory = take();
         if (!memory || memory == MAP_FAILED)
             err(1, "%zu bytes", bytes);
     }
@@ -30,12 +42,20 @@ class Allocation
 
     ~Allocation()
     {
-        if (mapped)
+        if (home == Home::mmap)
             munmap(memory, bytes);
+        else if (home == Home::stack)
+            stack_room.used_bytes = --stack_room.users > 0 ? stack_room.used_bytes : 0;
         else if (injector_free)
             injector_free(memory);
         else
             free(memory);
+    }
+
+    const char *origin() const
+    {
+        static const char *const names[] = {"malloc", "mmap", "stack", "pool"};
+        return names[static_cast<size_t>(home)];
     }
 
     char *start() const
@@ -44,8 +64,25 @@ class Allocation
     }
 
   private:
+    // More than could be resident under the tests' limits, so that it is never left on the heap.
+    static constexpr size_t POOL_PADDING_BYTES = 32 << 20;
+
+    void *take() const
+    {
+        if (home == Home::mmap)
+            return mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (home == Home::pool)
+            return malloc(bytes + POOL_PADDING_BYTES);
+        if (home == Home::malloc)
+            return injector_allocate ? injector_allocate(bytes) : malloc(bytes);
+        char *start = stack_room.start + stack_room.used_bytes;
+        stack_room.used_bytes += (bytes + 15) / 16 * 16;
+        stack_room.users++;
+        return stack_room.used_bytes <= stack_room.bytes ? start : nullptr;
+    }
+
     size_t bytes;
-    bool mapped;
+    Home home;
     void *memory;
 };
 

@@ -1,0 +1,35 @@
+"""numpy's and scipy's own tests of linear algebra give their plain results while being swapped."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from harness import MIB, PYTHON, require, run
+
+PACKAGES = Path("/usr/lib/python3/dist-packages")
+# The files, and a limit at which the interpreter's own objects are swapped as well.
+SUITES = {
+    "numpy": (["test_linalg.py", "test_regression.py"], "56M"),
+    "scipy": (["test_basic.py", "test_decomp_cholesky.py", "test_blas.py"], "72M"),
+}
+# Their conftest.py needs packages that these files do not.
+PYTEST = "-B -m pytest -v --noconftest -p no:cacheprovider -p no:xdist -c /dev/null".split()
+
+
+def outcomes(result):
+    return re.findall(r"(?m)^(\S*::.*?) (PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS)", result.stdout)
+
+
+@pytest.mark.parametrize("package", SUITES)
+def test_a_librarys_own_tests_while_swapped(shim, tmp_path, package):
+    names, limit = SUITES[package]
+    files = [PACKAGES / package / "linalg/tests" / name for name in names]
+    require(*files)
+    command = [PYTHON, *PYTEST, "-m", "not slow", *files]
+    plain = run(command, cwd=tmp_path, check=False, timeout=300)
+    swapped = shim(command, cwd=tmp_path, check=False, timeout=600, limit=limit)
+    assert [outcome for _, outcome in outcomes(plain)].count("PASSED") > 100, plain.stdout
+    assert (swapped.returncode, outcomes(swapped)) == (plain.returncode, outcomes(plain))
+    swap = swapped.stats["swap"]
+    assert swap["peak_swapped_bytes"] > 8 * MIB and swap["obstacle"] is None

@@ -53,34 +53,3 @@ uint64_t placement_limit_to_fit(struct guard guard, uint64_t peak_bytes)
         return peak_bytes;
     return bisect_last(peak_bytes, UNBOUNDED, spills_under, &job) + 1;
 }
-
-static bool is_better(const struct pool_offer *offer, const struct pool_offer *best)
-{
-    if (offer->bytes_per_second != best->bytes_per_second)
-        return offer->bytes_per_second > best->bytes_per_second;
-    return offer->capacity_bytes > best->capacity_bytes;
-}
-
-enum pool_choice pool_choose(const struct pool_offer *offers, size_t count, enum pool_kind kind,
-                             uint64_t request_bytes, size_t *chosen)
-{
-    const struct pool_offer *first = NULL;
-    const struct pool_offer *best = NULL;
-    bool any_of_kind = false;
-    bool all_measured = true;
-    for (size_t i = 0; i < count; i++) {
-        const struct pool_offer *offer = &offers[i];
-        any_of_kind = any_of_kind || offer->kind == kind;
-        if (offer->kind != kind || offer->room_bytes < request_bytes)
-            continue;
-        all_measured = all_measured && offer->bytes_per_second != 0;
-        if (!first)
-            first = offer;
-        if (!best || is_better(offer, best))
-            best = offer;
-    }
-    if (!first)
-        return any_of_kind ? POOL_NONE_WITH_ROOM : POOL_NONE;
-    *chosen = (size_t)((all_measured ? best : first) - offers);
-    return POOL_CHOSEN;
-}

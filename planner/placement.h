@@ -1,17 +1,16 @@
-/* Where a large allocation goes: the heap, or which pool. */
+/* Where a large allocation goes: the heap, or a disk. */
 #ifndef SPILLWAY_PLANNER_PLACEMENT_H
 #define SPILLWAY_PLANNER_PLACEMENT_H
 
 #include "planner/budget.h"
 
 #include <stdbool.h>
-#include <stddef.h>
 
 struct placement {
     uint64_t window_bytes;    /* kept free for spilled data to pass through */
     uint64_t heap_room_bytes; /* the largest allocation that the heap would be given */
     bool fits_heap;
-    bool fits_heap_without_window; /* decides when there is no pool to be had */
+    bool fits_heap_without_window; /* decides when there is no disk to be had */
 };
 
 /* `data_room_bytes` is what RLIMIT_DATA leaves for the heap, or UNBOUNDED. */
@@ -23,19 +22,5 @@ uint64_t placement_data_kept_bytes(uint64_t blas_buffers);
 
 /* The smallest limit under which `peak_bytes` of heap never spills. */
 uint64_t placement_limit_to_fit(struct guard guard, uint64_t peak_bytes);
-
-enum pool_kind { POOL_HOST, POOL_SPILL, POOL_DEVICE };
-
-struct pool_offer {
-    enum pool_kind kind;
-    uint64_t room_bytes;
-    uint64_t capacity_bytes;
-    uint64_t bytes_per_second; /* 0 if not measured */
-};
-
-enum pool_choice { POOL_CHOSEN, POOL_NONE, POOL_NONE_WITH_ROOM };
-
-enum pool_choice pool_choose(const struct pool_offer *offers, size_t count, enum pool_kind kind,
-                             uint64_t request_bytes, size_t *chosen);
 
 #endif

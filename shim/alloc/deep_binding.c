@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 static char library[256];
-static atomic_flag claimed = ATOMIC_FLAG_INIT;
+static atomic_flag naming_has_begun = ATOMIC_FLAG_INIT;
 static atomic_bool named;
 
 void deep_binding_note_spill(void)
@@ -19,7 +19,7 @@ void deep_binding_note_spill(void)
 
 void deep_binding_note(const char *path)
 {
-    if (!atomic_flag_test_and_set(&claimed)) {
+    if (!atomic_flag_test_and_set(&naming_has_begun)) {
         (void)snprintf(library, sizeof library, "%s", path);
         named = true;
     }

@@ -1,4 +1,4 @@
-/* fork(), with a snapshot of spilled memory for the child and none of our locks left taken. */
+/* fork(), with a copy of spilled memory for the child and none of our locks left taken. */
 #ifndef SPILLWAY_FORK_FORK_H
 #define SPILLWAY_FORK_FORK_H
 
@@ -22,7 +22,7 @@ void fork_resume(void);
  */
 bool fork_is_unsafe(void);
 
-/* Calls the real fork(), or fails with ENOMEM if there can be no snapshot. */
+/* Calls the real fork(), or fails with ENOMEM if spilled memory can't be copied. */
 pid_t fork_with(pid_t (*real_fork)(void));
 
 #endif

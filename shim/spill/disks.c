@@ -3,7 +3,7 @@
 #include "config/settings.h"
 #include "config/size.h"
 #include "config/tuning.h"
-#include "planner/placement.h"
+#include "planner/disk_choice.h"
 #include "shim/record/record.h"
 #include "shim/spill/pool.h"
 
@@ -111,14 +111,14 @@ bool disks_all_have_room(const struct disk_search *search, uint64_t bytes)
 
 bool disks_choose(const struct disk_search *search, uint64_t bytes, size_t *disk)
 {
-    struct pool_offer offers[FOLDERS_MOST] = {0};
+    struct disk_offer offers[FOLDERS_MOST] = {0};
     for (size_t i = 0; i < folders.count; i++)
         if (!search->refusals[i])
-            offers[i] = (struct pool_offer){.kind = POOL_SPILL,
+            offers[i] = (struct disk_offer){.kind = STORAGE_SPILL,
                                             .room_bytes = search->room_bytes[i],
                                             .capacity_bytes = search->free_bytes[i],
                                             .bytes_per_second = bandwidths[i]};
-    return pool_choose(offers, folders.count, POOL_SPILL, bytes, disk) == POOL_CHOSEN;
+    return disk_offer_choose(offers, folders.count, STORAGE_SPILL, bytes, disk) == DISK_CHOSEN;
 }
 
 const char *disks_path(size_t disk)

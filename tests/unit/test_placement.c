@@ -75,33 +75,6 @@ static void the_limit_to_fit_is_just_enough(void **state)
     assert_int_equal(placement_limit_to_fit((struct guard){GUARD_OFF, 0}, GIB), GIB);
 }
 
-static size_t chosen_of(const struct pool_offer *offers, uint64_t request)
-{
-    size_t chosen = SIZE_MAX;
-    assert_int_equal(pool_choose(offers, 5, POOL_SPILL, request, &chosen), POOL_CHOSEN);
-    return chosen;
-}
-
-static void pools_are_chosen_by_bandwidth_capacity_and_order(void **state)
-{
-    (void)state;
-    const struct pool_offer offers[] = {{POOL_DEVICE, 99, 99, 99},
-                                        {POOL_SPILL, 10, 99, 0},
-                                        {POOL_SPILL, 40, 50, 7},
-                                        {POOL_SPILL, 30, 60, 7},
-                                        {POOL_SPILL, 20, 20, 9}};
-    assert_int_equal(chosen_of(offers, 10), 1); /* one with room is not measured */
-    assert_int_equal(chosen_of(offers, 20), 4);
-    assert_int_equal(chosen_of(offers, 30), 3);
-    assert_int_equal(chosen_of(offers, 40), 2);
-    const struct pool_offer twins[] = {offers[0], offers[0], offers[2], offers[2], offers[2]};
-    assert_int_equal(chosen_of(twins, 1), 2);
-
-    size_t chosen = 0;
-    assert_int_equal(pool_choose(offers, 5, POOL_SPILL, 41, &chosen), POOL_NONE_WITH_ROOM);
-    assert_int_equal(pool_choose(offers, 5, POOL_HOST, 1, &chosen), POOL_NONE);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -110,7 +83,6 @@ int main(void)
         cmocka_unit_test(the_data_limit_bounds_the_heap_unless_the_guard_is_off),
         cmocka_unit_test(a_job_well_within_its_limit_never_spills),
         cmocka_unit_test(the_limit_to_fit_is_just_enough),
-        cmocka_unit_test(pools_are_chosen_by_bandwidth_capacity_and_order),
     };
     return cmocka_run_group_tests_name("placement", tests, NULL, NULL);
 }

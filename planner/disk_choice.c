@@ -1,0 +1,34 @@
+#include "planner/disk_choice.h"
+
+#include <stdbool.h>
+
+static bool is_better(const struct disk_offer *offer, const struct disk_offer *best)
+{
+    if (offer->bytes_per_second != best->bytes_per_second)
+        return offer->bytes_per_second > best->bytes_per_second;
+    return offer->capacity_bytes > best->capacity_bytes;
+}
+
+enum disk_choice disk_offer_choose(const struct disk_offer *offers, size_t count,
+                                   enum storage_kind kind, uint64_t request_bytes, size_t *chosen)
+{
+    const struct disk_offer *first = NULL;
+    const struct disk_offer *best = NULL;
+    bool any_of_kind = false;
+    bool all_measured = true;
+    for (size_t i = 0; i < count; i++) {
+        const struct disk_offer *offer = &offers[i];
+        any_of_kind = any_of_kind || offer->kind == kind;
+        if (offer->kind != kind || offer->room_bytes < request_bytes)
+            continue;
+        all_measured = all_measured && offer->bytes_per_second != 0;
+        if (!first)
+            first = offer;
+        if (!best || is_better(offer, best))
+            best = offer;
+    }
+    if (!first)
+        return any_of_kind ? DISK_NONE_WITH_ROOM : DISK_NONE;
+    *chosen = (size_t)((all_measured ? best : first) - offers);
+    return DISK_CHOSEN;
+}

@@ -16,7 +16,8 @@ def solve(order):
 
 
 def test_later_calls_find_a_shared_operand_resident(shim):
-    binary, options = guest("shared_operands.c"), {"limit": "96M", "page_cache": "drop"}
+    """Between calls early eviction leaves a quarter of the window, which has to hold the 16 MiB."""
+    binary, options = guest("shared_operands.c"), {"limit": "128M", "page_cache": "drop"}
     once, repeated = shim([binary, "once"], **options), shim([binary, "four_times"], **options)
     assert outcomes(repeated, "dgemm") == {"fits": 4}
     assert 14 * MIB <= once.stats["counters"]["cache_loaded_bytes"] <= 18 * MIB

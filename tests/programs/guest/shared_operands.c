@@ -15,8 +15,10 @@ static void multiply_by_old_columns(int calls)
         product.b[i] = (double)(i / DEPTH % 5 + 1);
     for (long i = 0; i < (long)ROWS * WIDTH; i++)
         product.c[i] = (double)i;
-    while (product.calls < calls)
+    while (product.calls < calls) {
         product_add(&product);
+        usleep(60000); /* so that the governor always looks while A is not pinned */
+    }
     CHECK(product_is_right(&product));
     product_free(&product);
 }

@@ -1,0 +1,98 @@
+#include "shim/swap/meter.h"
+
+#include "planner/bytes.h"
+#include "shim/budget/budget.h"
+#include "shim/budget/spilled.h"
+#include "shim/budget/swap_footing.h"
+#include "shim/os/kernel_file.h"
+#include "shim/os/raw.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#define FADE_NS (100 * MILLISECOND_NS)
+
+bool meter_prepare(struct meter *meter, const struct survey *survey, struct pager_counters pager)
+{
+    *meter =
+        (struct meter){.survey = survey,
+                       .pager = pager,
+                       .statm_fd = RAW(SYS_openat, AT_FDCWD, "/proc/thread-self/statm", O_RDONLY)};
+    return meter->statm_fd >= 0;
+}
+
+/* A number in a small file of /proc, after `skipped` spaces. */
+static uint64_t number_in(const char *text, unsigned skipped)
+{
+    for (; skipped > 0 && strchr(text, ' '); skipped--)
+        text = strchr(text, ' ') + 1;
+    const uint64_t number = kernel_number(text);
+    return number == UNBOUNDED ? 0 : number;
+}
+
+struct usage meter_read(const struct meter *meter)
+{
+    char text[128] = "";
+    RAW(SYS_pread64, meter->statm_fd, text, sizeof text - 1, 0);
+    return (struct usage){number_in(text, 1) * SURVEY_PAGE_BYTES,
+                          number_in(text, 2) * SURVEY_PAGE_BYTES};
+}
+
+uint64_t meter_own_bytes(const struct meter *meter, struct usage usage)
+{
+    const struct survey *survey = meter->survey;
+    const uint64_t pool_bytes =
+        sub_u64(usage.file_bytes, survey->fixed_file_bytes + survey->clean_bytes);
+    return usage.resident_bytes - (spilled_total_bytes() > 0 ? pool_bytes : 0);
+}
+
+struct bounds meter_bounds(const struct meter *meter)
+{
+    const struct capacity capacity = budget_capacity();
+    struct bounds bounds = {.capacity_bytes = capacity.bytes,
+                            .trigger_bytes =
+                                swap_trigger_bytes(capacity, meter->growth_bytes_per_ms)};
+    bounds.own_bytes = bounds.trigger_bytes;
+    if (spilled_total_bytes() > 0) {
+        const struct window window = budget_window();
+        const uint64_t fixed_bytes =
+            meter->survey->fixed_anonymous_bytes + meter->survey->fixed_file_bytes;
+        const uint64_t ceiling_bytes =
+            min_u64(add_u64(window.ceiling_bytes, window.workspace_bytes), bounds.trigger_bytes);
+        bounds.pinned_bytes = sub_u64(budget_leased_bytes(), window.workspace_bytes);
+        bounds.own_bytes =
+            sub_u64(ceiling_bytes, swap_window_bytes(sub_u64(ceiling_bytes, fixed_bytes),
+                                                     spilled_total_bytes(), meter->traffic));
+        /* The pager aims just below its own margin, and must not set us off by that. */
+        bounds.trigger_bytes =
+            max_u64(bounds.trigger_bytes, bound_less(capacity.bytes, window.margin_bytes / 2));
+    }
+    return bounds;
+}
+
+void meter_follow(struct meter *meter)
+{
+    const uint64_t now_ns = raw_now_ns();
+    const struct usage usage = meter_read(meter);
+    const uint64_t grown_bytes = sub_u64(usage.resident_bytes, meter->last.resident_bytes);
+    const uint64_t elapsed_ns = max_u64(now_ns - meter->last_ns, MILLISECOND_NS);
+    meter->growth_bytes_per_ms =
+        max_u64(meter->growth_bytes_per_ms, grown_bytes * MILLISECOND_NS / elapsed_ns);
+    const uint64_t pool_evicted_bytes = *meter->pager.cleaned_bytes;
+    meter->traffic.pool_bytes += sub_u64(pool_evicted_bytes, meter->pool_evicted_bytes);
+    meter->pool_evicted_bytes = pool_evicted_bytes;
+    if (now_ns > meter->faded_ns + FADE_NS) {
+        meter->growth_bytes_per_ms -= meter->growth_bytes_per_ms / 4;
+        meter->traffic.pool_bytes -= meter->traffic.pool_bytes / 4;
+        meter->traffic.own_bytes -= meter->traffic.own_bytes / 4;
+        meter->faded_ns = now_ns;
+    }
+    meter->last = usage;
+    meter->last_ns = now_ns;
+}
+
+void meter_restart(struct meter *meter)
+{
+    meter->last = meter_read(meter);
+    meter->last_ns = raw_now_ns();
+}

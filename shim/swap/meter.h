@@ -1,0 +1,50 @@
+/* The helper's cheap view between surveys: RSS, how fast it grows, and how high it may go. */
+#ifndef SPILLWAY_SWAP_METER_H
+#define SPILLWAY_SWAP_METER_H
+
+#include "planner/swap_bounds.h"
+#include "shim/swap/survey.h"
+#include "shim/swap/swapper.h"
+
+struct usage {
+    uint64_t resident_bytes;
+    uint64_t file_bytes;
+};
+
+struct meter {
+    const struct survey *survey; /* the latest */
+    struct pager_counters pager;
+    long statm_fd;
+    struct usage last;
+    uint64_t last_ns;
+    uint64_t growth_bytes_per_ms;
+    struct recent_traffic traffic;
+    uint64_t pool_evicted_bytes;
+    uint64_t faded_ns;
+};
+
+/* The bounds at one moment. */
+struct bounds {
+    uint64_t capacity_bytes;
+    uint64_t trigger_bytes; /* for all of RSS */
+    uint64_t own_bytes;     /* for RSS without the pools */
+    uint64_t pinned_bytes;  /* what calls may have pinned in the pools */
+};
+
+/* Once in each new helper. False if /proc can't give RSS. */
+bool meter_prepare(struct meter *meter, const struct survey *survey, struct pager_counters pager);
+
+struct usage meter_read(const struct meter *meter);
+
+/* Sets `last`, and follows the rate of growth since the reading before it. */
+void meter_follow(struct meter *meter);
+
+/* Sets `last` alone, for the end of a pause. */
+void meter_restart(struct meter *meter);
+
+/* RSS without the pools. Clean pages that have come since the last survey pass for the pools'. */
+uint64_t meter_own_bytes(const struct meter *meter, struct usage usage);
+
+struct bounds meter_bounds(const struct meter *meter);
+
+#endif

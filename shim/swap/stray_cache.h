@@ -1,0 +1,19 @@
+/*
+ * Reading ahead, and copying a page to write to it, both leave pages of the swap files in the page
+ * cache that nobody maps. RSS does not show these *strays*, so the helper counts and drops them.
+ */
+#ifndef SPILLWAY_SWAP_STRAY_CACHE_H
+#define SPILLWAY_SWAP_STRAY_CACHE_H
+
+#include <stdint.h>
+
+/* Once in each new helper. */
+void stray_cache_prepare(void);
+
+/* The program has mapped this many more bytes of files, or fewer. */
+void stray_cache_note_mapped(int64_t bytes);
+
+/* Drops them if there may be more than `most_bytes`. */
+void stray_cache_trim(uint64_t most_bytes);
+
+#endif

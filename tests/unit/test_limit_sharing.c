@@ -153,7 +153,11 @@ static int end_host(void **state)
 static void a_lone_process_gets_its_workspace_and_dirty_pages_back(void **state)
 {
     (void)state;
-    const struct claim claim = {2 * GIB, 100 * GIB, 3 * GIB, 4 * GIB, 9 * GIB};
+    const struct claim claim = {.held_bytes = 2 * GIB,
+                                .promised_bytes = 100 * GIB,
+                                .workspace_bytes = 3 * GIB,
+                                .spill_bytes = 4 * GIB,
+                                .spilled_bytes = 9 * GIB};
     const struct shares shares = tell(start(JOB), (struct order){.claim = claim, .cgroup_id = 1});
     assert_int_equal(shares.system_bytes, 51 * GIB);
     assert_int_equal(shares.cgroup_bytes, 28 * GIB);

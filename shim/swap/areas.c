@@ -79,6 +79,8 @@ static bool take_line(char *line, void *argument)
         area->anonymous_bytes = kernel_number(value);
     else if ((value = after(line, "Shared_Clean:")) || (value = after(line, "Shared_Dirty:")))
         area->shared_bytes += kernel_number(value);
+    else if ((value = after(line, "Swap:")) != NULL)
+        area->away_bytes = kernel_number(value);
     else if ((value = after(line, "ProtectionKey:")) != NULL)
         area->has_attributes = kernel_number(value) != 0;
     else if ((value = after(line, "VmFlags:")) != NULL) { /* the last line of an area */

@@ -19,6 +19,7 @@ struct area {
     bool is_private;
     /* Only areas_read_in_full() sets the rest. */
     uint64_t resident_bytes;
+    uint64_t away_bytes; /* in the kernel's own swap */
     uint64_t anonymous_bytes;
     uint64_t shared_bytes;
     bool has_attributes; /* such as a lock, which a new mapping would not have */

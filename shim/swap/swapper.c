@@ -7,6 +7,7 @@
 #include "shim/pause/helper_list.h"
 #include "shim/pause/pause.h"
 #include "shim/swap/brake.h"
+#include "shim/swap/mapped_files.h"
 #include "shim/swap/obstacles.h"
 #include "shim/swap/shared_state.h"
 #include "shim/swap/stray_cache.h"
@@ -34,6 +35,7 @@ static struct swapper {
     uint64_t stuck_bytes;
     uint64_t stuck_until_ns;
     uint64_t no_brake_until_ns;
+    uint64_t released_ns; /* when mapped files last were */
     uint64_t tidied_ns;
     bool had_waste;
 } swapper;
@@ -119,8 +121,20 @@ struct errands {
     uint64_t extra_bytes; /* that a thread is about to fill in one system call */
 };
 
+static void release_files_if_due(const struct bounds *bounds)
+{
+    const uint64_t now_ns = raw_now_ns();
+    if (swapper.survey.fixed_file_bytes < swap_batch_bytes(bounds->capacity_bytes) ||
+        now_ns < swapper.released_ns + RETRY_NS)
+        return;
+    mapped_files_release();
+    swapper.released_ns = now_ns;
+}
+
 static void run_errands(const struct bounds *bounds, struct errands errands)
 {
+    if (errands.swaps)
+        release_files_if_due(bounds);
     if (errands.swaps || errands.tidies || errands.restores) {
         if (!take_survey())
             return;

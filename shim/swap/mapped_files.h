@@ -1,0 +1,11 @@
+/*
+ * Much of a small job's RSS is the code of libraries that it ran once, or a file that it mapped and
+ * read. Those pages need no swap file: they are unmapped, and the ones in use come straight back.
+ */
+#ifndef SPILLWAY_SWAP_MAPPED_FILES_H
+#define SPILLWAY_SWAP_MAPPED_FILES_H
+
+/* Inside a pause. It leaves every area alone in which the program has changed a page. */
+void mapped_files_release(void);
+
+#endif

@@ -25,6 +25,7 @@ static void note_return(struct swap_policy *policy, struct swap_unit *unit)
     const bool is_quick = policy->time - unit->time < policy->room_bytes / QUICK_PART;
     if (!unit->is_streamed)
         policy->kept_returned_bytes += unit->evicted_bytes;
+    policy->thrashed_bytes += is_quick ? unit->resident_bytes : 0;
     unit->chances = is_quick ? CHANCES : 0;
     unit->is_streamed = !is_quick;
     unit->evicted_bytes = 0;
@@ -46,6 +47,7 @@ void swap_policy_observe(struct swap_policy *policy, struct swap_units before,
         const bool is_known = old < before.count && before.list[old].start == unit->start;
         const struct swap_unit known = is_known ? before.list[old] : (struct swap_unit){0};
         unit->is_streamed = known.is_streamed;
+        unit->was_evicted = known.was_evicted;
         unit->chances = known.chances;
         unit->evicted_bytes = known.evicted_bytes;
         unit->time = known.time;
@@ -54,6 +56,8 @@ void swap_policy_observe(struct swap_policy *policy, struct swap_units before,
         if (unit->evicted_bytes > 0)
             note_return(policy, unit);
         arrived_bytes += unit->resident_bytes - known.resident_bytes;
+        policy->returned_bytes +=
+            unit->was_evicted ? unit->resident_bytes - known.resident_bytes : 0;
         unit->time = policy->time + 1;
     }
     policy->time += arrived_bytes + 1;
@@ -150,6 +154,7 @@ void swap_policy_evicted(struct swap_policy *policy, struct swap_unit *unit)
 {
     if (!unit->is_streamed)
         policy->kept_evicted_bytes += unit->resident_bytes;
+    unit->was_evicted = true;
     unit->evicted_bytes = unit->resident_bytes;
     unit->resident_bytes = 0;
     unit->time = policy->time;

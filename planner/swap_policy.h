@@ -23,6 +23,7 @@ struct swap_unit {
     bool is_barred; /* it can't be evicted now */
     /* What the policy remembers. */
     bool is_streamed;
+    bool was_evicted;
     bool is_victim;
     uint8_t chances;        /* it came straight back, and is passed over this many times */
     uint32_t evicted_bytes; /* 0 unless it is out */
@@ -39,6 +40,8 @@ struct swap_units {
 struct swap_policy {
     uint64_t room_bytes; /* for all resident units */
     uint64_t time;
+    uint64_t returned_bytes;     /* all that ever arrived in units that had been evicted */
+    uint64_t thrashed_bytes;     /* all that ever came straight back */
     uint64_t kept_evicted_bytes; /* these two fade with time */
     uint64_t kept_returned_bytes;
 };

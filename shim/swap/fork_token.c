@@ -37,16 +37,16 @@ void fork_token_prepare(void)
     replace_token();
 }
 
-static bool is_held(off_t first, off_t count)
+bool fork_token_is_held(uint64_t number)
 {
-    struct flock lock = {.l_type = F_WRLCK, .l_start = first, .l_len = count};
-    return RAW(SYS_fcntl, token.fd, F_OFD_GETLK, &lock) != 0 || lock.l_type != F_UNLCK;
+    struct flock lock = {.l_type = F_WRLCK, .l_start = (off_t)number, .l_len = 1};
+    return number == 0 || RAW(SYS_fcntl, token.fd, F_OFD_GETLK, &lock) != 0 ||
+           lock.l_type != F_UNLCK;
 }
 
-enum forks fork_token_renew(void)
+uint64_t fork_token_renew(void)
 {
     const off_t last = token.generation;
-    if (last == 0 || !replace_token() || is_held(last, 1))
-        return FORKS_NEW;
-    return is_held(0, last) ? FORKS_EARLIER : FORKS_NONE;
+    replace_token();
+    return (uint64_t)last;
 }

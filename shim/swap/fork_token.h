@@ -6,16 +6,16 @@
 #ifndef SPILLWAY_SWAP_FORK_TOKEN_H
 #define SPILLWAY_SWAP_FORK_TOKEN_H
 
-enum forks {
-    FORKS_NONE,    /* no other process maps what this helper has swapped */
-    FORKS_EARLIER, /* some do, but none was forked since the last look */
-    FORKS_NEW      /* also the answer if it can't be told */
-};
+#include <stdbool.h>
+#include <stdint.h>
 
 /* Once in each new helper. */
 void fork_token_prepare(void);
 
-/* Inside a pause. */
-enum forks fork_token_renew(void);
+/* Inside a pause. Returns the number of the token that children forked since the last one have. */
+uint64_t fork_token_renew(void);
+
+/* True as well if that can't be told. */
+bool fork_token_is_held(uint64_t number);
 
 #endif

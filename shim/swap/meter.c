@@ -50,6 +50,7 @@ struct bounds meter_bounds(const struct meter *meter)
 {
     const struct capacity capacity = budget_capacity();
     struct bounds bounds = {.capacity_bytes = capacity.bytes,
+                            .is_enforced = capacity.is_enforced,
                             .trigger_bytes =
                                 swap_trigger_bytes(capacity, meter->growth_bytes_per_ms)};
     bounds.own_bytes = bounds.trigger_bytes;

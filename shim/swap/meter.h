@@ -29,6 +29,7 @@ struct bounds {
     uint64_t trigger_bytes; /* for all of RSS */
     uint64_t own_bytes;     /* for RSS without the pools */
     uint64_t pinned_bytes;  /* what calls may have pinned in the pools */
+    bool is_enforced;
 };
 
 /* Once in each new helper. False if /proc can't give RSS. */

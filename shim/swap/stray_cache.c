@@ -34,8 +34,7 @@ void stray_cache_note_mapped(int64_t bytes)
     strays.mapped_since_bytes += bytes;
 }
 
-/* What the program has read from any disk, or UNBOUNDED. */
-static uint64_t disk_read_bytes(void)
+uint64_t disk_read_bytes(void)
 {
     char text[256] = "";
     RAW(SYS_pread64, strays.io_fd, text, sizeof text - 1, 0);

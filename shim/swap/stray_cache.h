@@ -10,6 +10,9 @@
 /* Once in each new helper. */
 void stray_cache_prepare(void);
 
+/* What the program has read from any disk, or UNBOUNDED. */
+uint64_t disk_read_bytes(void);
+
 /* The program has mapped this many more bytes of files, or fewer. */
 void stray_cache_note_mapped(int64_t bytes);
 

@@ -4,7 +4,7 @@
 #include "shim/os/raw.h"
 #include "shim/pause/helper_list.h"
 #include "shim/spill/disks.h"
-#include "shim/swap/fork_token.h"
+#include "shim/swap/frozen.h"
 #include "shim/swap/shared_state.h"
 #include "shim/swap/swapped.h"
 
@@ -22,7 +22,7 @@
 #define LEAST_WASTE_BYTES (32 * MIB)
 /* A mapping that is grown behind our back then finds a hole, and not the end of the file. */
 #define SPARSE_BYTES (1024 * GIB)
-/* An extent is sorted by its file's index, in the bits above its offset. */
+/* In a span, the file's index stands in the bits above the offset. */
 #define FILE_SHIFT 56
 
 struct open_file {
@@ -30,8 +30,7 @@ struct open_file {
     long fd;
     long direct_fd; /* -1 unless it is known to agree with the page cache */
     uint64_t end;   /* of all that was ever allocated, and is not given back */
-    uint64_t frozen_end;
-    uint64_t next; /* where the search for free space goes on */
+    uint64_t next;  /* where the search for free space goes on */
     bool is_adopted;
     bool is_mapped;
     bool has_overlaps; /* two areas map one extent, which only mremap() behind our back can do */
@@ -41,29 +40,37 @@ struct open_file {
 
 static struct {
     struct open_file list[SWAP_FILES_MOST];
-    struct helper_list extents; /* in use: each key is a file and a start, and its value the end */
+    struct helper_list visible; /* the spans that a child would get, if one were forked now */
+    struct helper_list taken;   /* mapped when the pause began, or frozen */
 } files;
 
 void swap_files_prepare(void)
 {
     memset(&files, 0, sizeof files);
-    fork_token_prepare();
+    frozen_prepare();
 }
 
-static struct keyed *extents_of(int file, size_t *count)
+static uint64_t place_of(int file, uint64_t offset)
 {
-    struct keyed *first = files.extents.items;
-    const struct keyed *end = first + files.extents.count;
-    while (first < end && first->key >> FILE_SHIFT < (uint64_t)file)
-        first++;
-    for (*count = 0; first + *count < end && first[*count].key >> FILE_SHIFT == (uint64_t)file;)
-        ++*count;
-    return first;
+    return (uint64_t)file << FILE_SHIFT | offset;
 }
 
-static uint64_t start_of(struct keyed extent)
+static bool add_span(struct helper_list *spans, struct swap_extent extent, uint64_t bytes)
 {
-    return extent.key & ((UINT64_C(1) << FILE_SHIFT) - 1);
+    const uint64_t start = place_of(extent.file, extent.offset);
+    return helper_list_add(spans, &(struct keyed){start, start + bytes}, sizeof(struct keyed));
+}
+
+/* The first taken span of the file that ends after `offset`, as offsets. False if there is none. */
+static bool taken_after(int file, uint64_t offset, struct keyed *found)
+{
+    const size_t index = spans_first_after(&files.taken, place_of(file, offset));
+    const struct keyed *spans = files.taken.items;
+    if (index == files.taken.count || spans[index].key >= place_of(file + 1, 0))
+        return false;
+    *found = (struct keyed){spans[index].key - place_of(file, 0),
+                            spans[index].value - place_of(file, 0)};
+    return true;
 }
 
 static uint64_t held_bytes(const struct open_file *file)
@@ -86,41 +93,55 @@ static void publish_use(void)
     swap_state.disk_used_bytes = all_bytes;
 }
 
+static void note_mapped_files(void)
+{
+    for (struct open_file *file = files.list; file < files.list + SWAP_FILES_MOST; file++) {
+        file->is_mapped = file->has_overlaps = file->has_failed = false;
+        file->next = 0;
+    }
+    struct keyed *spans = files.visible.items;
+    sort_keyed(spans, files.visible.count);
+    for (size_t i = 0; i < files.visible.count; i++) {
+        const int index = (int)(spans[i].key >> FILE_SHIFT);
+        struct open_file *file = &files.list[index];
+        file->has_overlaps = file->has_overlaps || (i > 0 && spans[i].key < spans[i - 1].value);
+        file->is_mapped = true;
+        file->end = max_u64(file->end, spans[i].value - place_of(index, 0));
+    }
+}
+
 bool swap_files_begin(const struct survey *survey)
 {
-    const enum forks forks = fork_token_renew();
-    swap_state.has_forked = forks != FORKS_NONE;
-    for (struct open_file *file = files.list; file < files.list + SWAP_FILES_MOST; file++) {
-        if (forks != FORKS_EARLIER)
-            file->frozen_end = forks == FORKS_NEW ? file->end : 0;
-        file->is_mapped = file->has_overlaps = file->has_failed = false;
-        file->next = file->frozen_end;
-    }
-    files.extents.count = 0;
-    for (size_t i = 0; i < survey->tract_count; i++) {
-        const struct tract *tract = &survey->tracts[i];
-        const struct keyed extent = {(uint64_t)tract->file << FILE_SHIFT | tract->area.offset,
-                                     tract->area.offset + tract->area.end - tract->area.start};
-        if (tract->file >= 0 && !helper_list_add(&files.extents, &extent, sizeof extent))
-            return false;
-    }
-    struct keyed *extents = files.extents.items;
-    sort_keyed(extents, files.extents.count);
-    for (size_t i = 0; i < files.extents.count; i++) {
-        struct open_file *file = &files.list[extents[i].key >> FILE_SHIFT];
-        file->has_overlaps =
-            file->has_overlaps || (file->is_mapped && start_of(extents[i]) < extents[i - 1].value);
-        file->is_mapped = true;
-        file->end = max_u64(file->end, extents[i].value);
-    }
+    if (!helper_list_reserve(&files.visible, survey->tract_count, sizeof(struct keyed)) ||
+        !frozen_update(&files.visible))
+        return false;
+    files.visible.count = files.taken.count = 0;
+    for (const struct tract *tract = survey->tracts; tract < survey->tracts + survey->tract_count;
+         tract++)
+        if (tract->file >= 0)
+            add_span(&files.visible, (struct swap_extent){tract->file, tract->area.offset},
+                     tract->area.end - tract->area.start);
+    note_mapped_files();
+    swap_state.has_forked = frozen_spans()->count > 0;
+    const struct helper_list *parts[] = {&files.visible, frozen_spans()};
+    for (size_t part = 0; part < 2; part++)
+        for (size_t i = 0; i < parts[part]->count; i++)
+            if (!helper_list_add(&files.taken, (const struct keyed *)parts[part]->items + i,
+                                 sizeof(struct keyed)))
+                return false;
+    spans_join(&files.taken);
     return true;
 }
 
-bool swap_file_is_writable(const struct tract *tract)
+bool swap_file_is_writable(struct swap_extent extent, uint64_t bytes)
 {
-    const struct open_file *file = &files.list[tract->file];
+    const struct open_file *file = &files.list[extent.file];
+    const struct helper_list *frozen = frozen_spans();
+    const uint64_t start = place_of(extent.file, extent.offset);
+    const size_t index = spans_first_after(frozen, start);
     return file->folder && !file->has_overlaps && !file->has_failed &&
-           tract->area.offset >= file->frozen_end;
+           (index == frozen->count ||
+            ((const struct keyed *)frozen->items)[index].key >= start + bytes);
 }
 
 static long open_unlinked(const char *folder)
@@ -174,7 +195,8 @@ void swap_files_adopt(void)
     const struct bequest *bequest = &swap_state.bequest;
     /* All of its regions may have been freed meanwhile, and its place given to a file of ours. */
     if (thread == 0 || swapped_file_at((size_t)bequest->file)->anchor == 0 ||
-        swap_file_is_open(bequest->file))
+        swap_file_is_open(bequest->file) ||
+        !add_span(&files.visible, (struct swap_extent){bequest->file, 0}, bequest->end))
         return;
     const long fd = reopen(thread, &bequest->descriptor);
     if (fd < 0)
@@ -183,7 +205,6 @@ void swap_files_adopt(void)
                                                    .fd = fd,
                                                    .direct_fd = open_direct(fd),
                                                    .end = bequest->end,
-                                                   .frozen_end = bequest->end,
                                                    .is_adopted = true};
     publish_use();
 }
@@ -206,11 +227,9 @@ static int file_in(const char *folder)
 /* Within a pause the search only moves forward, so it never meets what it has just given out. */
 static uint64_t find_gap(int index, uint64_t bytes)
 {
-    size_t count = 0;
-    const struct keyed *extents = extents_of(index, &count);
     uint64_t start = files.list[index].next;
-    for (size_t i = 0; i < count && start_of(extents[i]) < start + bytes; i++)
-        start = max_u64(start, extents[i].value);
+    for (struct keyed taken; taken_after(index, start, &taken) && taken.key < start + bytes;)
+        start = taken.value;
     return start;
 }
 
@@ -234,7 +253,8 @@ bool swap_files_allocate(uint64_t bytes, struct swap_extent *extent)
         struct open_file *file = &files.list[index];
         const uint64_t offset = find_gap(index, bytes);
         const uint64_t new_bytes = room_bytes < bytes ? hole_bytes(file, offset, bytes) : bytes;
-        if (new_bytes > room_bytes)
+        if (new_bytes > room_bytes ||
+            !add_span(&files.visible, (struct swap_extent){index, offset}, bytes))
             continue;
         swap_state.folder_used_bytes[folder] += new_bytes;
         swap_state.disk_used_bytes += new_bytes;
@@ -339,19 +359,20 @@ bool swap_files_have_waste(const struct survey *survey)
     return swap_state.disk_used_bytes > mapped_bytes + mapped_bytes / 4 + LEAST_WASTE_BYTES;
 }
 
+static void punch(const struct open_file *file, uint64_t start, uint64_t end)
+{
+    if (end > start)
+        RAW(SYS_fallocate, file->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, start,
+            end - start);
+}
+
 static void punch_free_extents(int index)
 {
     struct open_file *file = &files.list[index];
-    size_t count = 0;
-    const struct keyed *extents = extents_of(index, &count);
-    uint64_t start = file->frozen_end;
-    for (size_t i = 0; i <= count; i++) {
-        const uint64_t end = i < count ? start_of(extents[i]) : file->end;
-        if (end > start)
-            RAW(SYS_fallocate, file->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, start,
-                end - start);
-        start = i < count ? max_u64(start, extents[i].value) : start;
-    }
+    uint64_t start = 0;
+    for (struct keyed taken; taken_after(index, start, &taken); start = taken.value)
+        punch(file, start, taken.key);
+    punch(file, start, file->end);
     file->end = start;
 }
 

@@ -24,8 +24,8 @@ void swap_files_adopt(void);
 /* Inside a pause, after its survey, and before any of the next four. */
 bool swap_files_begin(const struct survey *survey);
 
-/* Whether pages that the tract has changed may be written over the ones that they hide. */
-bool swap_file_is_writable(const struct tract *tract);
+/* Whether changed pages that map the extent may be written over the ones that they hide. */
+bool swap_file_is_writable(struct swap_extent extent, uint64_t bytes);
 
 /* Free space, in a new file if need be. False if no folder has room. */
 bool swap_files_allocate(uint64_t bytes, struct swap_extent *extent);

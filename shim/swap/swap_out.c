@@ -33,6 +33,7 @@ struct run {
 static struct evictor {
     uint64_t unit_bytes;
     uint64_t most_areas;
+    bool reads_wide;
     struct helper_list runs;
     struct helper_list ranges;
 } evictor;
@@ -155,7 +156,9 @@ static bool find_dirty(struct keyed *found, struct keyed *known, const unsigned 
 /* Dirty pages hide their part of the file, so they are written there if nobody else can see it. */
 static void write_in_place(struct run *run, uintptr_t *first_dirty, uintptr_t *dirty_end)
 {
-    const bool is_writable = run->tract->file >= 0 && swap_file_is_writable(run->tract);
+    const bool is_writable =
+        run->tract->file >= 0 &&
+        swap_file_is_writable(extent_at(run->tract, run->start), run->end - run->start);
     const unsigned char *states = NULL;
     struct keyed known = {0};
     *first_dirty = *dirty_end = 0;
@@ -216,6 +219,8 @@ static bool free_run(const struct run *run, struct swap_outcome *outcome)
     const struct tract *tract = run->tract;
     if (run->moves) {
         const uintptr_t fresh = swap_file_map(run->extent, bytes, tract->area.protection);
+        if (fresh && evictor.reads_wide)
+            RAW(SYS_madvise, fresh, bytes, MADV_HUGEPAGE);
         if (!fresh || !move_over(fresh, run->start, bytes))
             return false;
         swap_file_drop_cache(run->extent, bytes);
@@ -230,6 +235,16 @@ static bool free_run(const struct run *run, struct swap_outcome *outcome)
         return false;
     swap_file_drop_cache(extent_at(tract, run->start), bytes);
     return true;
+}
+
+void swap_out_set_reading(const struct survey *survey, bool is_wide)
+{
+    for (const struct tract *tract = survey->tracts;
+         is_wide != evictor.reads_wide && tract < survey->tracts + survey->tract_count; tract++)
+        if (tract->file >= 0)
+            RAW(SYS_madvise, tract->area.start, tract->area.end - tract->area.start,
+                is_wide ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+    evictor.reads_wide = is_wide;
 }
 
 struct swap_outcome swap_out(const struct survey *survey)

@@ -26,4 +26,7 @@ struct swap_outcome swap_out(const struct survey *survey);
 /* Makes what is swapped of the range anonymous again. */
 void swap_in(const struct survey *survey, uintptr_t start, uintptr_t end);
 
+/* Inside a pause. It holds for what is swapped now, and later. */
+void swap_out_set_reading(const struct survey *survey, bool is_wide);
+
 #endif

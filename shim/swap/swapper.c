@@ -1,5 +1,6 @@
 #include "shim/swap/swapper.h"
 
+#include "planner/swap_reading.h"
 #include "shim/budget/budget.h"
 #include "shim/budget/swap_footing.h"
 #include "shim/os/raw.h"
@@ -27,6 +28,10 @@ static struct swapper {
     uint64_t unit_bytes;
     struct survey survey;
     struct swap_policy policy;
+    struct swap_reading reading;
+    uint64_t read_bytes; /* these two are the totals that it was last told of */
+    uint64_t returned_bytes;
+    uint64_t unheeded_bytes; /* of the policy's thrashed bytes, those that raise no floor */
     struct helper_list order;
     uint64_t surveyed_ns;
     uint64_t survey_cost_ns;
@@ -83,12 +88,36 @@ static bool take_survey(void)
 /* What may go without taking the program below the floor. */
 static uint64_t spare_bytes(const struct bounds *bounds, uint64_t swappable_bytes)
 {
-    return sub_u64(swappable_bytes, swap_floor_bytes(bounds->capacity_bytes));
+    return sub_u64(swappable_bytes, swap_floor_bytes(bounds->capacity_bytes) +
+                                        swapper.policy.thrashed_bytes - swapper.unheeded_bytes);
+}
+
+/* Under a limit that can't be kept anyway, thrashing gains nothing. What comes back then stays. */
+static void settle_floor(const struct bounds *bounds)
+{
+    const uint64_t least_bytes = swapper.survey.fixed_file_bytes +
+                                 swap_footing().fixed_anonymous_bytes +
+                                 swap_floor_bytes(bounds->capacity_bytes);
+    if (bounds->is_enforced || least_bytes <= bounds->trigger_bytes)
+        swapper.unheeded_bytes = swapper.policy.thrashed_bytes;
+}
+
+static void choose_reading(const struct bounds *bounds)
+{
+    const uint64_t read_bytes = disk_read_bytes();
+    if (read_bytes != UNBOUNDED)
+        swap_reading_observe(&swapper.reading, bounds->capacity_bytes,
+                             read_bytes - swapper.read_bytes,
+                             swapper.policy.returned_bytes - swapper.returned_bytes);
+    swapper.read_bytes = read_bytes;
+    swapper.returned_bytes = swapper.policy.returned_bytes;
+    swap_out_set_reading(&swapper.survey, swap_reading_is_wide(&swapper.reading));
 }
 
 static void evict(const struct bounds *bounds, uint64_t extra_bytes)
 {
     struct survey *survey = &swapper.survey;
+    settle_floor(bounds);
     const uint64_t used_bytes = sub_u64(swapper.surveyed_bytes, survey->pool_bytes) + extra_bytes;
     const uint64_t aim_bytes = sub_u64(bounds->own_bytes, swap_batch_bytes(bounds->capacity_bytes));
     const uint64_t wanted_bytes =
@@ -97,6 +126,7 @@ static void evict(const struct bounds *bounds, uint64_t extra_bytes)
         !helper_list_reserve(&swapper.order, survey->units.count, sizeof(struct keyed)))
         return;
     swapper.policy.room_bytes = survey->swappable_bytes;
+    choose_reading(bounds);
     swap_out_bar(survey);
     swap_policy_choose(&swapper.policy, survey->units, wanted_bytes, swapper.order.items);
     const uint64_t file_bytes = meter_read(&swapper.meter).file_bytes;
@@ -235,13 +265,14 @@ static uint64_t look(void)
     errands.tidies = was_asked && atomic_exchange(&swap_state.wants_tidying, false);
     if (errands.tidies)
         swap_files_adopt();
+    settle_floor(&bounds);
     errands.swaps = must_swap(&bounds, usage, errands.extra_bytes, now_ns);
     if (errands.swaps || errands.brakes)
         swap_state.was_needed = true;
     if (errands.swaps || errands.brakes || errands.restores || errands.tidies) {
         pause_for(&bounds, errands);
     } else {
-        stray_cache_trim(swap_batch_bytes(bounds.capacity_bytes));
+        stray_cache_trim(swap_batch_bytes(bounds.capacity_bytes) / 2);
         survey_if_due(&bounds, usage, now_ns);
     }
     if (was_asked)

@@ -147,7 +147,7 @@ def test_a_host_that_lacks_something_still_spills(shim, lack):
 def test_space_that_cannot_be_given_back_is_counted_and_used_again(shim):
     script = "alloc 24M fill free alloc 24M fill alloc 24M free calloc 12M calloc 12M fill fork"
     command = refusing(["no-punch", "fallocate+2"], steps(script))
-    result = shim(command, **ALL_SPILLS, when_full="fail")
+    result = shim(command, **ALL_SPILLS, when_full="fail", pause="off")  # so that fork copies
     assert said(result) == ["disk", "disk", "refused", "disk", "disk", "refused"]
 
 

@@ -49,7 +49,8 @@ def agrees(shim, library, seed, routine, wrappers="", env=None, **options):
     command = ["bash", "-c", both, "-", property_program(library), seed, 40, 64, routine]
     env = {**library.variables(), **(env or {}), "OPENBLAS_NUM_THREADS": 1}
     env["LD_PRELOAD"] = f"{LIBRARY}:{wrappers}"
-    return shim(command, env=env, block_columns=7, threshold="4K", limit="48M", **options)
+    options = {"threshold": "4K", "limit": "48M", "pause": "off", **options}  # so that they spill
+    return shim(command, env=env, block_columns=7, **options)
 
 
 def outcomes(result):
@@ -80,7 +81,7 @@ def test_the_tridiagonal_solver_is_a_sub_driver(shim, manner):
 )
 def test_applications(shim, command, limit):
     require(command[0])
-    result = shim(command, limit=limit, workspace_cap="30M")
+    result = shim(command, limit=limit, workspace_cap="30M", pause="off")
     assert [float(error) < THRESHOLD for error in result.stdout.split()] == [True, True]
     assert blocked_calls(result.stats, "dsyevr") == 1
 

@@ -91,8 +91,8 @@ def test_preloading_changes_nothing(shim, tmp_path, name):
     assert any(process["peak_spilled_bytes"] > 0 for process in processes_of(name, counted))
 
 
-# These three have more code than the others' limit.
-LIMITS = {"gcc": "32M", "java": "80M", "node": "64M"}
+# Three have more code than the others' limit, and git reads two copies of its file at random.
+LIMITS = {"git": "40M", "gcc": "32M", "java": "80M", "node": "64M"}
 
 
 @pytest.mark.parametrize("name", COMMANDS)

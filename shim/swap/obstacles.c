@@ -4,16 +4,24 @@
 #include "shim/budget/launch.h"
 #include "shim/loader/loader.h"
 #include "shim/os/kernel_file.h"
+#include "shim/os/raw.h"
 #include "shim/pause/cut_calls.h"
 #include "shim/spill/dma.h"
+#include "shim/swap/swapped.h"
 
 #include <stdatomic.h>
 #include <string.h>
+#include <sys/prctl.h>
 
 /* Where Go puts its heap. That shows a runtime that has been loaded since we last looked. */
 #define GO_HEAP_ADDRESS UINT64_C(0xc000000000)
 
 static _Atomic enum pause_obstacle noted;
+
+static struct {
+    _Atomic uintptr_t list[OWN_RINGS_MOST];
+    atomic_uint coming;
+} own_rings;
 
 void obstacle_note(enum pause_obstacle obstacle)
 {
@@ -24,6 +32,9 @@ void obstacles_look(void)
 {
     if (!cut_calls_can_be_mended())
         obstacle_note(OBSTACLE_PROCESSOR);
+    /* After a change of user, only root may trace the process or read its pagemap. */
+    if (RAW(SYS_prctl, PR_GET_DUMPABLE) != 1 && RAW(SYS_geteuid) != 0)
+        obstacle_note(OBSTACLE_PTRACE);
     if (settings()->pause == PAUSE_AUTO && launch_has_peers())
         obstacle_note(OBSTACLE_MPI);
     if (loader_has_note("Go") || loader_has_object("vgpreload"))
@@ -54,11 +65,47 @@ enum pause_obstacle obstacle_known(void)
     return pinned_bytes > 0 ? OBSTACLE_PINNED_PAGES : OBSTACLE_NONE;
 }
 
+/* Until it is listed, any ring passes for ours, and so nothing may be swapped. */
+uintptr_t own_ring_make(uintptr_t (*make)(void))
+{
+    const size_t mark = busy_begin(NULL, UINTPTR_MAX);
+    own_rings.coming++;
+    const uintptr_t ring = make();
+    for (size_t i = 0; i < OWN_RINGS_MOST; i++)
+        if (atomic_compare_exchange_strong(&own_rings.list[i], &(uintptr_t){0}, ring))
+            break;
+    own_rings.coming--;
+    busy_end(mark);
+    return ring;
+}
+
+void own_ring_forget(uintptr_t destroyed)
+{
+    for (size_t i = 0; i < OWN_RINGS_MOST; i++)
+        if (atomic_compare_exchange_strong(&own_rings.list[i], &(uintptr_t){destroyed}, 0))
+            break;
+}
+
+void own_rings_after_fork_in_child(void)
+{
+    for (size_t i = 0; i < OWN_RINGS_MOST; i++)
+        own_rings.list[i] = 0;
+    own_rings.coming = 0;
+}
+
+static bool is_own_ring(uintptr_t start)
+{
+    bool is_own = own_rings.coming > 0;
+    for (size_t i = 0; i < OWN_RINGS_MOST && !is_own; i++)
+        is_own = own_rings.list[i] == start;
+    return is_own;
+}
+
 enum pause_obstacle obstacle_in_area(const struct area *area, const char *name)
 {
     if (area->start == GO_HEAP_ADDRESS)
         return OBSTACLE_RAW_RUNTIME;
-    if (strstr(name, "[io_uring]") || (strstr(name, "[aio]") && !area->is_ours))
+    if (strstr(name, "[io_uring]") || (strstr(name, "[aio]") && !is_own_ring(area->start)))
         return OBSTACLE_ASYNC_IO;
     return settings()->pause == PAUSE_AUTO && dma_library_in(name) ? OBSTACLE_DEVICE
                                                                    : OBSTACLE_NONE;

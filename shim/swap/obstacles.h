@@ -18,6 +18,16 @@ void obstacles_look(void);
 /* The rest is for the helper too. The first gives what those two found, and the second adds to it
  * what the kernel says now. */
 enum pause_obstacle obstacle_noted(void);
+
+enum { OWN_RINGS_MOST = 256 };
+
+/*
+ * Calls `make`, which returns the address of a new ring for asynchronous I/O, or 0. That ring is no
+ * obstacle, since it serves only our workspace.
+ */
+uintptr_t own_ring_make(uintptr_t (*make)(void));
+void own_ring_forget(uintptr_t destroyed);
+void own_rings_after_fork_in_child(void);
 enum pause_obstacle obstacle_known(void);
 enum pause_obstacle obstacle_in_area(const struct area *area, const char *name);
 

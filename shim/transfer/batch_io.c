@@ -2,13 +2,14 @@
 
 #include "shim/os/pages.h"
 #include "shim/spill/spill_file.h"
+#include "shim/swap/obstacles.h"
 
 #include <errno.h>
 #include <stdatomic.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { SPARE_CONTEXTS = 16 };
+enum { SPARE_CONTEXTS = OWN_RINGS_MOST };
 
 static _Atomic aio_context_t spares[SPARE_CONTEXTS];
 
@@ -18,25 +19,33 @@ static size_t ring_bytes(aio_context_t context)
     return (((const unsigned *)context)[1] + 1) * sizeof(struct io_event);
 }
 
+/* A context is the address of its ring, which a child would take for one of the program's. */
+static uintptr_t make_context(void)
+{
+    aio_context_t context = 0;
+    if (syscall(SYS_io_setup, BATCH_MOST_REQUESTS, &context) != 0)
+        return 0;
+    pages_advise((void *)context, ring_bytes(context), MADV_DONTFORK);
+    return context;
+}
+
 static bool has_context(struct batch *batch)
 {
     for (size_t i = 0; i < SPARE_CONTEXTS && !batch->context; i++)
         batch->context = atomic_exchange(&spares[i], 0);
-    if (batch->context)
-        return true;
-    if (syscall(SYS_io_setup, BATCH_MOST_REQUESTS, &batch->context) != 0)
-        return false;
-    /* A context is the address of its ring. This tells ours from one of the program's. */
-    pages_advise((void *)batch->context, ring_bytes(batch->context), MADV_DONTFORK);
-    return true;
+    if (!batch->context)
+        batch->context = own_ring_make(make_context);
+    return batch->context != 0;
 }
 
 void batch_close(struct batch *batch)
 {
     for (size_t i = 0; i < SPARE_CONTEXTS && batch->context; i++)
         batch->context = atomic_exchange(&spares[i], batch->context);
-    if (batch->context)
+    if (batch->context) {
         syscall(SYS_io_destroy, batch->context);
+        own_ring_forget(batch->context);
+    }
     batch->context = 0;
 }
 
@@ -44,6 +53,7 @@ void batch_after_fork_in_child(void)
 {
     for (size_t i = 0; i < SPARE_CONTEXTS; i++)
         atomic_store(&spares[i], 0);
+    own_rings_after_fork_in_child();
 }
 
 void batch_add(struct batch *batch, enum batch_direction direction, int fd, void *buffer,
@@ -91,6 +101,7 @@ static bool collect(struct batch *batch, size_t in_flight)
             /* This waits for what is in flight, which must not land in a reused buffer. */
             while (syscall(SYS_io_destroy, batch->context) != 0 && errno != EINVAL)
                 ;
+            own_ring_forget(batch->context);
             batch->context = 0;
             return false;
         }

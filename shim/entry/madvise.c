@@ -13,10 +13,16 @@
 
 #include <errno.h>
 
-/* Heap memory reads as zeroes afterwards. The program may have taken its rights to it away. */
+/*
+ * Heap memory reads as zeroes afterwards. The program may have taken its rights to it away. The
+ * ends of a static array lie outside its pool, and may be swapped.
+ */
 static int discard(char *start, size_t bytes)
 {
-    if (next.madvise(start, bytes, MADV_DONTNEED) != 0)
+    const int result = pool_holds(start, bytes)
+                           ? next.madvise(start, bytes, MADV_DONTNEED)
+                           : anonymous_madvise(next.madvise, start, bytes, MADV_DONTNEED);
+    if (result != 0)
         return errno;
     const struct chunk_range chunks = chunks_under(start, bytes);
     if (chunks.first == chunks.end)

@@ -31,15 +31,20 @@ EXPORTED void *mremap(void *start, size_t bytes, size_t new_bytes, int flags, ..
                             (struct remapping){start, bytes, new_bytes, flags, target});
 }
 
-EXPORTED int mprotect(void *start, size_t bytes, int protection)
+static int protect(range_call *call, void *start, size_t bytes, int protection)
 {
     const bool is_in_pool = pool_touching(start, bytes) != NULL;
     if (is_in_pool) /* a fork that freezes the pool goes by the protections that it has read */
         pool_gate_enter(VISIT_BRIEF);
-    const int result = anonymous_mprotect(next.mprotect, start, bytes, protection);
+    const int result = anonymous_mprotect(call, start, bytes, protection);
     if (is_in_pool)
         pool_gate_leave(VISIT_BRIEF);
     return result;
+}
+
+EXPORTED int mprotect(void *start, size_t bytes, int protection)
+{
+    return protect(next.mprotect, start, bytes, protection);
 }
 
 /* A filter may kill a process that starts another, and the program never meant to start one. */
@@ -65,10 +70,13 @@ int exported_prctl(int option, long a, long b, long c, long d)
 static __attribute__((noinline)) long wrapped_syscall(long number, long a, long b, long c, long d,
                                                       long e)
 {
+    /* The pager evicts by this call, and its threads must not open files to look at the areas. */
+    if (number == SYS_madvise && pool_holds((void *)a, (size_t)b))
+        return kernel_madvise((void *)a, (size_t)b, (int)c);
     if (number == SYS_madvise)
         return anonymous_madvise(kernel_madvise, (void *)a, (size_t)b, (int)c);
     if (number == SYS_mprotect)
-        return anonymous_mprotect(kernel_mprotect, (void *)a, (size_t)b, (int)c);
+        return protect(kernel_mprotect, (void *)a, (size_t)b, (int)c);
     return (long)anonymous_mremap(
         kernel_mremap, (struct remapping){(void *)a, (size_t)b, (size_t)c, (int)d, (void *)e});
 }

@@ -33,6 +33,12 @@ struct pool *pool_touching(const void *start, uint64_t bytes)
     return NULL;
 }
 
+bool pool_holds(const void *start, uint64_t bytes)
+{
+    const struct pool *pool = pool_touching(start, 1);
+    return pool && add_u64(pool_offset(pool, start), bytes) <= pool->bytes;
+}
+
 struct chunk_range chunks_under(const void *start, uint64_t bytes)
 {
     const struct pool *pool = pool_touching(start, bytes);

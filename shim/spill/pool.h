@@ -42,6 +42,9 @@ struct pool *pool_at(size_t index);
 /* Static arrays are spilled in whole chunks, so a range may lie partly outside its pool. */
 struct pool *pool_touching(const void *start, uint64_t bytes);
 
+/* Whether all of the range is in one pool, so that none of it is swapped. */
+bool pool_holds(const void *start, uint64_t bytes);
+
 /* One thread at a time. 0, an errno value or POOLS_EXHAUSTED. The pool is found by others once it
  * is published. */
 int pool_create(const char *folder, uint64_t bytes, size_t most_regions, struct pool **pool);

@@ -39,6 +39,15 @@ def test_swapped_memory_acts_as_anonymous(shim, scenario):
     acts_as_anonymous(shim, scenario)
 
 
+def test_a_range_stays_while_a_wrapper_is_busy_with_it(shim):
+    slow = program("swap/slow_calls.c", "-shared", "-fPIC")
+    acts_as_anonymous(shim, "discards_slowly", env={"LD_PRELOAD": f"{LIBRARY} {slow}"})
+
+
+def test_the_swapped_ends_of_a_spilled_static_array_are_discarded_with_it(shim):
+    assert was_swapped(shim([program("swap/statics.c")], limit="32M", timeout=90))
+
+
 @pytest.mark.parametrize("call", ["fork", "_Fork"])
 def test_a_child_keeps_its_snapshot_while_the_parent_swaps(shim, call):
     acts_as_anonymous(shim, "keeps_snapshots", call)

@@ -18,6 +18,8 @@
 #define PAGE (4 * KIB)
 #define READ_WRITE (PROT_READ | PROT_WRITE)
 #define BALLAST_BYTES (48 * MIB)
+/* slow_calls.c holds up a call on a range of this size. */
+#define SLOW_CALL_BYTES (3 * MIB + PAGE)
 
 /* The test is skipped on a machine that lacks something. */
 static inline void need(bool is_there)

@@ -68,6 +68,12 @@ static void discards_single_pages(void)
         CHECK(is_zero(data + at, PAGE) && holds_from(data, at + PAGE, PAGE, 1));
 }
 
+static void discards_slowly(void)
+{
+    char *data = fill(mapped(SLOW_CALL_BYTES), SLOW_CALL_BYTES, 1);
+    CHECK(madvise(data, SLOW_CALL_BYTES, MADV_DONTNEED) == 0 && is_zero(data, SLOW_CALL_BYTES));
+}
+
 static void keeps_locked_pages(void)
 {
     char *data = swapped(BYTES, 1);
@@ -346,6 +352,7 @@ int main(int argc, char **argv)
     static const struct scenario scenarios[] = {SCENARIO(discards),
                                                 SCENARIO(discards_without_descriptors),
                                                 SCENARIO(discards_single_pages),
+                                                SCENARIO(discards_slowly),
                                                 SCENARIO(keeps_locked_pages),
                                                 SCENARIO(wipes_on_fork),
                                                 SCENARIO(remaps),

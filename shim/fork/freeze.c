@@ -4,7 +4,10 @@
 #include "shim/alloc/reservations.h"
 #include "shim/budget/swap_footing.h"
 #include "shim/fork/private_mapping.h"
+#include "shim/pause/helper.h"
 #include "shim/spill/pool_gate.h"
+#include "shim/swap/requests.h"
+#include "shim/swap/shared_state.h"
 #include "shim/swap/swap_disks.h"
 #include "shim/swap/swapped.h"
 
@@ -27,6 +30,17 @@ static bool may_freeze(void)
     struct rlimit data;
     return spilled_total_bytes() > 0 && swap_footing().can_swap &&
            getrlimit(RLIMIT_DATA, &data) == 0 && data.rlim_cur == RLIM_INFINITY;
+}
+
+/*
+ * A debugger or a device may have come since the helper last looked, and only a pause shows that.
+ * Frozen memory could then never leave, and a thread that waits on a futex in a pool would never be
+ * woken: it takes the pause after the freeze to make it wait on the new mapping.
+ */
+static bool can_still_swap(void)
+{
+    swap_tidy();
+    return helper_pid() != 0 && swap_state.obstacle == OBSTACLE_NONE;
 }
 
 static bool has_place_for_file(void)
@@ -66,7 +80,7 @@ static void settle(struct frozen_file *frozen)
 void freeze_pools_and_lock_disks(void)
 {
     static struct frozen_file frozen[POOLS_MOST];
-    const bool is_closed = may_freeze() && pool_gate_close();
+    const bool is_closed = may_freeze() && can_still_swap() && pool_gate_close();
     disks_lock();
     if (!is_closed)
         return;

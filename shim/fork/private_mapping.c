@@ -39,6 +39,12 @@ static bool take_area(const struct area *area, const char *name, void *argument)
     return layout->known_bytes < layout->bytes;
 }
 
+/* After mlockall(), its pages would be copied once it was writable, and miss any later write. */
+static bool is_locked(uintptr_t fresh)
+{
+    return RAW(SYS_msync, fresh, 1, MS_ASYNC | MS_INVALIDATE) != 0;
+}
+
 static bool protect_alike(const struct layout *layout, uintptr_t fresh)
 {
     for (const struct piece *piece = layout->pieces; piece < layout->pieces + layout->count;
@@ -87,11 +93,12 @@ int private_mapping_replace(const struct pool *pool)
     if (fd < 0 || !areas_read_in_full(take_area, &layout) || layout.known_bytes < layout.bytes)
         return -1;
     /* It is mapped before it is listed, or the helper could strike it off the list again. */
-    const long fresh = RAW(SYS_mmap, NULL, layout.bytes, PROT_READ | PROT_WRITE,
-                           MAP_PRIVATE | MAP_NORESERVE, fd, 0);
+    const long fresh =
+        RAW(SYS_mmap, NULL, layout.bytes, PROT_NONE, MAP_PRIVATE | MAP_NORESERVE, fd, 0);
     if (raw_failed(fresh))
         return -1;
-    const int index = protect_alike(&layout, (uintptr_t)fresh) ? swapped_file_list(fd) : -1;
+    const bool is_ready = !is_locked((uintptr_t)fresh) && protect_alike(&layout, (uintptr_t)fresh);
+    const int index = is_ready ? swapped_file_list(fd) : -1;
     if (index < 0 || !move_over(&layout, (uintptr_t)fresh)) {
         RAW(SYS_munmap, fresh, layout.bytes);
         return -1;

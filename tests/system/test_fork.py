@@ -1,6 +1,7 @@
 """fork: each side has its own memory, and what they share is neither copied nor counted twice."""
 
 import errno
+import os
 import resource
 import signal
 
@@ -52,6 +53,10 @@ def test_other_threads_lose_nothing(forking, scenario, pause):
     assert (copied_bytes(forking(scenario, pause)) > 0) == (pause == "off")
 
 
+def test_calls_and_realloc_in_other_threads_lose_nothing(forking):
+    assert forking("while_threads_multiply_and_resize").stats["swap"]["pauses"] > 0
+
+
 @either_way
 @pytest.mark.parametrize("flags", [["-pie", "-fPIE"], ["-no-pie"]], ids=["pie", "fixed"])
 def test_static_arrays_keep_early_writes(forking, flags, pause):
@@ -67,6 +72,16 @@ def test_static_arrays_that_fit_stay_in_memory(shim):
 
 def test_a_pool_with_a_locked_page_is_copied(forking):
     assert copied_bytes(forking("with_a_locked_page")) == 10 * MIB
+
+
+def test_pools_are_copied_when_new_mappings_are_locked(forking):
+    if os.getuid() != 0:
+        pytest.skip("only root may lock this much")
+    assert copied_bytes(forking("with_future_pages_locked")) > 0
+
+
+def test_pools_are_copied_when_a_debugger_has_just_attached(forking):
+    assert copied_bytes(forking("while_a_traced_thread_waits_on_a_futex", timeout=20)) > 0
 
 
 def test_pools_are_copied_under_a_data_limit(forking):
@@ -86,6 +101,10 @@ def test_a_frozen_array_is_rewritten_in_place_once_the_child_has_gone(forking):
     stats = forking("then_rewrite", guard=None, limit="40M", spill_limit="110M").stats
     assert stats["swap"]["written_bytes"] > 48 * MIB and not stats["swap"]["obstacle"]
     assert 96 * MIB <= stats["peak_spilled_bytes"] <= 110 * MIB
+
+
+def test_eviction_takes_no_descriptor_after_a_freeze(forking):
+    assert forking("then_count_on_descriptors").stats["counters"]["evicted_bytes"] > 0
 
 
 def test_a_lost_write_stops_the_job_before_the_child_is_born(forking):

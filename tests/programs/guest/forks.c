@@ -8,6 +8,8 @@
 #include <spawn.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/ptrace.h>
 #include <sys/syscall.h>
 
 static void *medium;
@@ -181,6 +183,51 @@ static void while_a_thread_waits_on_a_futex(void)
     free(word);
 }
 
+/* The tracer is forked first, and attaches when the first byte comes. */
+static void trace_on_request(int request, int answer)
+{
+    const pid_t parent = getpid();
+    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+    if (fork() != 0)
+        return;
+    CHECK(read(request, &(char){0}, 1) == 1);
+    while (ptrace(PTRACE_SEIZE, parent, 0, 0) != 0)
+        usleep(1000);
+    CHECK(write(answer, "", 1) == 1);
+    for (int status = 0; waitpid(parent, &status, __WALL) > 0 && WIFSTOPPED(status);)
+        ptrace(PTRACE_CONT, parent, 0, WSTOPSIG(status));
+    _exit(0);
+}
+
+static void *fork_and_wake(void *word)
+{
+    usleep(100000);
+    fork_and_wait();
+    *(atomic_int *)word = 1;
+    syscall(SYS_futex, word, FUTEX_WAKE, 1);
+    return word;
+}
+
+/* No pause can make the traced thread wait anew, so the word must stay in the same mapping. */
+static void while_a_traced_thread_waits_on_a_futex(void)
+{
+    int requests[2];
+    int answers[2];
+    pthread_t waker;
+    CHECK(pipe(requests) == 0 && pipe(answers) == 0);
+    trace_on_request(requests[0], answers[1]);
+    atomic_int *word = opaque(calloc(1, MEDIUM));
+    CHECK(write(requests[1], "", 1) == 1 && read(answers[0], &(char){0}, 1) == 1);
+    CHECK(pthread_create(&waker, NULL, fork_and_wake, word) == 0);
+    /* The tracer would hear of SIGCHLD, and that would restart the wait. */
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, NULL);
+    wait_for_word(word);
+    pthread_join(waker, NULL);
+    CHECK(is_placed_as_expected(word));
+}
+
 static bool is_writable(char *page)
 {
     return syscall(SYS_getcwd, page, 4096) > 0;
@@ -207,6 +254,67 @@ static void with_a_locked_page(void)
     CHECK(mlock(large, 1) == 0);
     fork_and_wait();
     CHECK(arrays_hold(1) && is_placed_as_expected(large) && !is_on_disk(medium));
+}
+
+/* A private mapping would be copied as it was made, and miss what threads wrote after that. */
+static void with_future_pages_locked(void)
+{
+    set_arrays(1);
+    CHECK(mlockall(MCL_FUTURE) == 0);
+    fork_and_wait();
+    CHECK(arrays_hold(1) && is_placed_as_expected(large) && is_placed_as_expected(medium));
+}
+
+static void *keep_multiplying(void *unused)
+{
+    struct product product = product_make(1000, 1000, 2, 1000);
+    while (!finished) {
+        product_add(&product);
+        CHECK(product_is_right(&product));
+    }
+    product_free(&product);
+    return unused;
+}
+
+static void *keep_resizing(void *unused)
+{
+    char *array = filled(MEDIUM, 0);
+    for (uint64_t seed = 0; !finished; seed++) {
+        array = realloc(array, seed % 2 ? MEDIUM : LARGE + seed % 3 * MEDIUM);
+        CHECK(holds(array, MEDIUM, seed));
+        fill(array, MEDIUM, seed + 1);
+    }
+    free(array);
+    return unused;
+}
+
+static void while_threads_multiply_and_resize(void)
+{
+    pthread_t threads[2];
+    opaque(malloc(MIB));
+    CHECK(pthread_create(&threads[0], NULL, keep_multiplying, NULL) == 0);
+    CHECK(pthread_create(&threads[1], NULL, keep_resizing, NULL) == 0);
+    for (int round = 0; round < 16; round++) {
+        usleep(20000);
+        fork_and_wait();
+    }
+    finished = true;
+    for (size_t i = 0; i < 2; i++)
+        pthread_join(threads[i], NULL);
+}
+
+/* Evictions go on meanwhile, and none of our threads may take the next number. */
+static void then_count_on_descriptors(void)
+{
+    set_arrays(1);
+    fork_and_wait();
+    char *array = opaque(malloc(96 * MIB));
+    const int next = dup(STDERR_FILENO);
+    for (size_t at = 0; at < 96 * MIB; at += KIB) {
+        array[at] = 1;
+        CHECK(close(next) == 0 && dup(STDERR_FILENO) == next);
+    }
+    free(opaque(array));
 }
 
 /* More forks than there can be pools or swap files, each with an array of its own. */
@@ -367,11 +475,15 @@ int main(int argc, char **argv)
                                                 SCENARIO(while_a_locked_stream_allocates),
                                                 SCENARIO(while_threads_write_and_discard),
                                                 SCENARIO(while_a_thread_waits_on_a_futex),
+                                                SCENARIO(while_a_traced_thread_waits_on_a_futex),
+                                                SCENARIO(while_threads_multiply_and_resize),
+                                                SCENARIO(with_future_pages_locked),
                                                 SCENARIO(arrays_still_act_as_heap),
                                                 SCENARIO(with_a_locked_page),
                                                 SCENARIO(for_ever_and_free),
                                                 SCENARIO(for_ever_and_keep),
                                                 SCENARIO(then_rewrite),
+                                                SCENARIO(then_count_on_descriptors),
                                                 SCENARIO(without_a_copy),
                                                 SCENARIO(through_forkpty),
                                                 SCENARIO(as_a_daemon),

@@ -5,7 +5,12 @@ import pytest
 from swapping import library, play, was_swapped
 
 WAITS = ["epoll_wait", "epoll_pwait", "poll", "recv", "sigtimedwait", "semtimedop"]
-TWO_RANKS = {"OMPI_COMM_WORLD_LOCAL_SIZE": 2, "OMPI_COMM_WORLD_SIZE": 2, "OMPI_COMM_WORLD_RANK": 0}
+TWO_RANKS = {
+    "OMPI_COMM_WORLD_LOCAL_SIZE": 2,
+    "OMPI_COMM_WORLD_LOCAL_RANK": 0,
+    "OMPI_COMM_WORLD_SIZE": 2,
+    "OMPI_COMM_WORLD_RANK": 0,
+}
 
 
 def goes_unnoticed(shim, scenario, variant="none", **options):
@@ -106,7 +111,7 @@ def test_the_pools_take_over_at_an_obstacle(shim, cause, obstacle, swaps_first):
 @pytest.mark.parametrize("swaps_first", [None, 1], ids=["early", "late"])
 def test_the_pools_take_over_after_setuid(shim, swaps_first):
     """The new user can reach no folder of the test's, so the summary stands in for the stats."""
-    options = {"env": {"SWAPS_FIRST": swaps_first}, "dirs": "/var/tmp", "stats": "stderr"}
+    options = {"env": {"SWAPS_FIRST": swaps_first}, "dirs": "/var/tmp", "stats": "auto"}
     result = play(shim, "paused.c", "meets_obstacle", "setuid", **options)
     assert "a change of user forbids ptrace" in " ".join(result.stderr.split())
 
@@ -134,10 +139,31 @@ def test_a_lone_rank_is_swapped(shim):
     goes_unnoticed(shim, "be_paused", env=alone)
 
 
-@pytest.mark.parametrize("option", ["pause", "guard"])
-def test_off_never_pauses(shim, option):
-    result = play(shim, "paused.c", "meets_obstacle", **{option: "off"})
+def test_pause_off_never_pauses(shim):
+    result = play(shim, "paused.c", "meets_obstacle", pause="off")
     assert obstacle_of(result) == "option" and result.stats["swap"]["pauses"] == 0
+
+
+def test_guard_off_never_pauses(shim):
+    stats = play(shim, "paused.c", "press", guard="off").stats
+    assert stats["swap"]["pauses"] == 0 and stats["peak_spilled_bytes"] == 0
+
+
+def test_leave_to_trace_is_not_given_where_none_is_needed(shim):
+    goes_unnoticed(shim, "watches_leave", "not_needed")
+
+
+def test_leave_to_trace_is_given_when_attaching_fails(shim):
+    play(shim, "paused.c", "watches_leave", "needed")
+
+
+def test_the_programs_own_leave_to_trace_is_not_narrowed(shim):
+    assert obstacle_of(play(shim, "paused.c", "watches_leave", "own")) == "ptrace"
+
+
+def test_the_brake_holds_a_writer_that_outruns_the_disk(shim):
+    result = play(shim, "paused.c", "outruns_the_disk", page_cache="drop")
+    assert result.stats["swap"]["braked_seconds"] > 0
 
 
 def test_a_job_that_fits_is_never_paused(shim):

@@ -10,6 +10,7 @@
 #include <sys/epoll.h>
 #include <sys/ptrace.h>
 #include <sys/random.h>
+#include <sys/resource.h>
 #include <sys/sem.h>
 #include <sys/sendfile.h>
 #include <sys/socket.h>
@@ -488,6 +489,8 @@ static void raise_obstacle(void)
 {
     if (is_variant("tracer"))
         be_traced();
+    else if (is_variant("any_tracer"))
+        prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
     else if (is_variant("setuid"))
         become_nobody();
     else if (is_variant("aio"))
@@ -531,6 +534,43 @@ static void is_sandboxed(void)
     CHECK(execl("/proc/self/exe", arguments[0], "meets_obstacle", "none", NULL) == 0);
 }
 
+/* Yama may be absent, so a filter stands in for it. It kills us if we name a single tracer. */
+static void watches_leave(void)
+{
+    struct sock_filter code[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_prctl, 0, 5),
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[0])),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, PR_SET_PTRACER, 0, 3),
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[1])),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, UINT32_MAX, 1, 0),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+    char scope[8];
+    read_text("/proc/sys/kernel/yama/ptrace_scope", scope, sizeof scope);
+    need(!is_variant("not_needed") || getuid() == 0 || scope[0] <= '0');
+    CHECK(setrlimit(RLIMIT_CORE, &(struct rlimit){0}) == 0);
+    install_filter(code, sizeof code / sizeof *code);
+    if (!is_variant("not_needed"))
+        refuse_call(SYS_ptrace, SECCOMP_RET_ERRNO | EPERM);
+    const pid_t child = is_variant("needed") ? fork() : 0;
+    if (child == 0)
+        CHECK(execl("/proc/self/exe", arguments[0],
+                    is_variant("not_needed") ? "be_paused" : "meets_obstacle",
+                    is_variant("own") ? "any_tracer" : "none", NULL) == 0);
+    int status = 0;
+    CHECK(waitpid(child, &status, 0) == child && WIFSIGNALED(status) && WTERMSIG(status) == SIGSYS);
+}
+
+static void outruns_the_disk(void)
+{
+    char *array = opaque(malloc(256 * MIB));
+    CHECK(is_on_disk(array));
+    for (size_t at = 0; at < 256 * MIB; at += PAGE)
+        array[at] = 1;
+    opaque(array);
+}
+
 /* Small reads into a large buffer need no room. */
 static void fits(void)
 {
@@ -566,6 +606,9 @@ int main(int argc, char **argv)
                                                 SCENARIO(unshares),
                                                 SCENARIO(meets_obstacle),
                                                 SCENARIO(is_sandboxed),
+                                                SCENARIO(watches_leave),
+                                                SCENARIO(outruns_the_disk),
+                                                SCENARIO(press),
                                                 SCENARIO(be_paused),
                                                 SCENARIO(fits),
                                                 {0}};

@@ -134,7 +134,7 @@ static void reallocates(void)
     press_out(blocks[BLOCKS / 2], bytes);
     for (size_t i = 0; i < BLOCKS; i += 2) {
         blocks[i] = realloc(blocks[i], 4 * bytes);
-        CHECK(holds(blocks[i], bytes, i));
+        CHECK(holds(blocks[i], bytes, i) && swapped_bytes(blocks[i] + 2 * bytes, bytes) == 0);
         fill(blocks[i], 4 * bytes, i);
     }
     press();

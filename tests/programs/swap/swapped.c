@@ -68,6 +68,12 @@ static void discards_single_pages(void)
         CHECK(is_zero(data + at, PAGE) && holds_from(data, at + PAGE, PAGE, 1));
 }
 
+static void discards_slowly(void)
+{
+    char *data = fill(mapped(SLOW_CALL_BYTES), SLOW_CALL_BYTES, 1);
+    CHECK(madvise(data, SLOW_CALL_BYTES, MADV_DONTNEED) == 0 && is_zero(data, SLOW_CALL_BYTES));
+}
+
 static void keeps_locked_pages(void)
 {
     char *data = swapped(BYTES, 1);
@@ -128,7 +134,7 @@ static void reallocates(void)
     press_out(blocks[BLOCKS / 2], bytes);
     for (size_t i = 0; i < BLOCKS; i += 2) {
         blocks[i] = realloc(blocks[i], 4 * bytes);
-        CHECK(holds(blocks[i], bytes, i));
+        CHECK(holds(blocks[i], bytes, i) && swapped_bytes(blocks[i] + 2 * bytes, bytes) == 0);
         fill(blocks[i], 4 * bytes, i);
     }
     press();
@@ -346,6 +352,7 @@ int main(int argc, char **argv)
     static const struct scenario scenarios[] = {SCENARIO(discards),
                                                 SCENARIO(discards_without_descriptors),
                                                 SCENARIO(discards_single_pages),
+                                                SCENARIO(discards_slowly),
                                                 SCENARIO(keeps_locked_pages),
                                                 SCENARIO(wipes_on_fork),
                                                 SCENARIO(remaps),

@@ -25,7 +25,7 @@ EXPORTED void *mremap(void *start, size_t bytes, size_t new_bytes, int flags, ..
 {
     va_list rest;
     va_start(rest, flags);
-    void *target = flags & ~MREMAP_MAYMOVE ? va_arg(rest, void *) : NULL;
+    void *target = (flags & ~MREMAP_MAYMOVE) ? va_arg(rest, void *) : NULL;
     va_end(rest);
     return anonymous_mremap(next.mremap,
                             (struct remapping){start, bytes, new_bytes, flags, target});
@@ -112,7 +112,7 @@ EXPORTED int pthread_getattr_np(pthread_t thread, pthread_attr_t *attributes)
         return 0;
     bytes = min_u64(round_down(sub_u64(limit.rlim_cur, stack.top - top), page_bytes()),
                     top - stack.floor);
-    pthread_attr_setstack(attributes, (void *)(top - bytes), bytes);
+    (void)pthread_attr_setstack(attributes, (void *)(top - bytes), bytes);
     return 0;
 }
 

@@ -1,4 +1,6 @@
 /* The program's advice about memory that it takes for its heap. */
+#include "shim/entry/madvise.h"
+
 #include "planner/bytes.h"
 #include "shim/alloc/allocate.h"
 #include "shim/alloc/attributes.h"
@@ -76,16 +78,21 @@ static int advise_pool(void *start, size_t bytes, int advice)
     return error ? -1 : 0;
 }
 
-/* RDMA libraries listen in libc's madvise(), so advice must not go straight to the kernel. */
-EXPORTED int madvise(void *start, size_t bytes, int advice)
+int program_madvise(range_call *call, void *start, size_t bytes, int advice)
 {
     if (!is_spilled(start, bytes) || (uintptr_t)start % page_bytes() != 0 ||
         dma_is_announcing(start))
-        return anonymous_madvise(next.madvise, start, bytes, advice);
+        return anonymous_madvise(call, start, bytes, advice);
     pool_gate_enter(VISIT_BRIEF);
     const int result = is_spilled(start, bytes) /* unless a fork has just frozen it */
                            ? advise_pool(start, bytes, advice)
-                           : anonymous_madvise(next.madvise, start, bytes, advice);
+                           : anonymous_madvise(call, start, bytes, advice);
     pool_gate_leave(VISIT_BRIEF);
     return result;
+}
+
+/* RDMA libraries listen in libc's madvise(), so advice must not go straight to the kernel. */
+EXPORTED int madvise(void *start, size_t bytes, int advice)
+{
+    return program_madvise(next.madvise, start, bytes, advice);
 }

@@ -1,10 +1,12 @@
 /* Calls that could tell swapped memory from anonymous memory, or that bear on the pause. */
 #include "planner/bytes.h"
 #include "shim/entry/exported.h"
+#include "shim/entry/madvise.h"
 #include "shim/entry/next.h"
 #include "shim/os/clock.h"
 #include "shim/os/pages.h"
 #include "shim/os/reentry_guard.h"
+#include "shim/pager/pin.h"
 #include "shim/spill/pool.h"
 #include "shim/spill/pool_gate.h"
 #include "shim/swap/as_anonymous.h"
@@ -70,7 +72,11 @@ int exported_prctl(int option, long a, long b, long c, long d)
 static __attribute__((noinline)) long wrapped_syscall(long number, long a, long b, long c, long d,
                                                       long e)
 {
-    /* The pager evicts by this call, and its threads must not open files to look at the areas. */
+    /* Under the guard, it is another library's madvise() that ours has passed the call on to. */
+    if (number == SYS_madvise && c == MADV_DONTNEED && is_spilled((void *)a, (size_t)b) &&
+        !reentry_guard_is_active())
+        return program_madvise(kernel_madvise, (void *)a, (size_t)b, (int)c);
+    /* The pager advises by this call, and its threads must not open files to look at the areas. */
     if (number == SYS_madvise && pool_holds((void *)a, (size_t)b))
         return kernel_madvise((void *)a, (size_t)b, (int)c);
     if (number == SYS_madvise)

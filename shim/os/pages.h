@@ -2,6 +2,9 @@
 #ifndef SPILLWAY_OS_PAGES_H
 #define SPILLWAY_OS_PAGES_H
 
+#include "shim/os/raw.h"
+
+#include <errno.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <string.h>
@@ -38,10 +41,15 @@ static inline bool pages_all_zero(const char *start, size_t bytes)
     return start[0] == 0 && memcmp(start, start + 1, bytes - 1) == 0;
 }
 
-/* madvise(), past our own wrapper of it. */
+/* madvise(), past our own wrappers. They would take an eviction for the program's wish for zeroes.
+ */
 static inline int pages_advise(void *start, size_t bytes, int advice)
 {
-    return (int)syscall(SYS_madvise, start, bytes, advice);
+    if (advice != MADV_DONTNEED)
+        return (int)syscall(SYS_madvise, start, bytes, advice);
+    const long error = RAW(SYS_madvise, start, bytes, advice);
+    errno = error ? (int)-error : errno;
+    return error ? -1 : 0;
 }
 
 #endif

@@ -54,7 +54,6 @@ static void read_flags(const char *flags, struct area *area)
         const char flag[] = {flags[1], flags[2], ' ', '\0'};
         area->has_attributes = area->has_attributes || !strstr(plain_flags, flag);
         area->grows_down = area->grows_down || strcmp(flag, "gd ") == 0;
-        area->is_ours = area->is_ours || strcmp(flag, "dc ") == 0;
     }
 }
 

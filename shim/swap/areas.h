@@ -23,7 +23,6 @@ struct area {
     uint64_t anonymous_bytes;
     uint64_t shared_bytes;
     bool has_attributes; /* such as a lock, which a new mapping would not have */
-    bool is_ours;        /* it is not passed to a child, as our workspace is not */
     bool grows_down;
 };
 

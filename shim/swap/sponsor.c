@@ -66,6 +66,7 @@ enum pause_obstacle sponsor_keep_helper(void)
     /* A helper must not keep the rights that the program has given up. */
     if (was_proven && memcmp(&now, &at_start, sizeof now) != 0) {
         swap_state.must_leave = true;
+        swap_state.obstacle = OBSTACLE_PTRACE;
         return OBSTACLE_PTRACE;
     }
     if (was_proven && (helper_pid() != 0 || is_lasting(swap_state.obstacle)))

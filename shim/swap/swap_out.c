@@ -274,6 +274,14 @@ struct swap_outcome swap_out(const struct survey *survey)
     return outcome;
 }
 
+void swap_tidy_up(const struct survey *survey)
+{
+    evictor.runs.count = 0;
+    announce_ranges(survey);
+    if (swap_files_begin(survey))
+        swap_files_give_back();
+}
+
 void swap_in(const struct survey *survey, uintptr_t start, uintptr_t end)
 {
     for (size_t i = 0; i < survey->tract_count; i++) {

@@ -26,6 +26,9 @@ struct swap_outcome swap_out(const struct survey *survey);
 /* Makes what is swapped of the range anonymous again. */
 void swap_in(const struct survey *survey, uintptr_t start, uintptr_t end);
 
+/* Inside a pause. Gives free space back, and tells the wrappers just what is swapped. */
+void swap_tidy_up(const struct survey *survey);
+
 /* Inside a pause. It holds for what is swapped now, and later. */
 void swap_out_set_reading(const struct survey *survey, bool is_wide);
 

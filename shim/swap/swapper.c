@@ -172,8 +172,8 @@ static void run_errands(const struct bounds *bounds, struct errands errands)
             swap_in(&swapper.survey, swap_state.restore_start, swap_state.restore_end);
         else if (errands.swaps)
             evict(bounds, errands.extra_bytes);
-        else if (swap_files_begin(&swapper.survey))
-            swap_files_give_back();
+        else
+            swap_tidy_up(&swapper.survey);
     }
     if (errands.brakes) {
         const uint64_t rest_ns = brake_hold(&swapper.meter, bounds);

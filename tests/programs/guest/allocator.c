@@ -5,6 +5,7 @@
 #include <malloc.h>
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 
 static const size_t sizes[] = {MEDIUM, LARGE, 0};
 
@@ -139,7 +140,8 @@ static void dontneed_reads_as_zeroes(void)
             fill(last, page, 2);
             const size_t between = *bytes - 2 * page;
             CHECK(mprotect(block + page, between, rights) == 0);
-            CHECK(madvise(block + page, between - 1, MADV_DONTNEED) == 0);
+            CHECK((rights == PROT_NONE ? syscall(SYS_madvise, block + page, between, MADV_DONTNEED)
+                                       : madvise(block + page, between - 1, MADV_DONTNEED)) == 0);
             CHECK(mprotect(block + page, between, PROT_READ | PROT_WRITE) == 0);
             CHECK(holds(block, page, 1) && is_zero(block + page, between) && holds(last, page, 2));
             free(block);

@@ -122,7 +122,7 @@ static const void *argument_for(const struct parameter *parameter,
         role_of(parameter, model_of(description->entry->routine)->signature);
     if (role != SIZE_ROLES)
         return &description->sizes[role];
-    if (parameter->is_matrix)
+    if (parameter->is_matrix || is(parameter, "WORK") || is(parameter, "RWORK"))
         return parameter->place;
     if (parameter->flag)
         return parameter->flag;

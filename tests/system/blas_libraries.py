@@ -9,7 +9,7 @@ from harness import SYSTEM_LIBRARIES, cached, require, run
 LEVEL_3 = [p + name for p in "sdcz" for name in ("gemm", "syrk", "trsm")] + ["cherk", "zherk"]
 SOLVERS = ("getrf", "getrs", "gesv", "getri", "potrf", "potrs", "posv", "trtrs")
 LAPACK = [p + name for p in "sdcz" for name in SOLVERS]
-EIGEN = ["ssyevr", "dsyevr", "cheevr", "zheevr"]
+EIGEN = [start + end for start in ("ssy", "dsy", "che", "zhe") for end in ("ev", "evd", "evr")]
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from blas_libraries import LIBRARIES
+from blas_libraries import EIGEN, LIBRARIES
 from harness import BUILD, ROOT, run, shim_variables
 from test_blas_property import property_program
 
@@ -39,8 +39,8 @@ CAMPAIGN = [
     Series(8, 10240, "zgemm"),
     Series(72, 16, block_columns=7),  # many calls, each of many blocks
     Series(2, 8192),  # the planner's own blocks
-    Series(36, 16, "evr", block_columns=7),
-    Series(16, 1024, "evr"),
+    Series(36, 16, "ev", block_columns=7),
+    Series(16, 1024, "ev"),
 ]
 if EVERY_FAULT:  # orders at which the swaps at the end can be stored in that way too
     CAMPAIGN += [Series(8, 32768, "zgetrf"), Series(4, 32768, "zgetri")]
@@ -56,8 +56,7 @@ OWN_FALLBACKS = {
     "getrf": ["run_whole"],
     "gesv": ["run_whole", "no_scratch"],
     "getri": ["no_scratch"],
-    "syevr": ["no_scratch", "run_whole"],
-    "heevr": ["no_scratch", "run_whole"],
+    **{name[1:]: ["no_scratch", "run_whole"] for name in EIGEN},
 }
 
 

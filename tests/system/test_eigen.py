@@ -1,4 +1,4 @@
-"""syevr and heevr, judged by their eigenvalues, residuals and orthogonality."""
+"""The symmetric and Hermitian eigensolvers, judged by their eigenvalues, residuals and orthogonality."""
 
 import json
 import re
@@ -39,14 +39,14 @@ def eigenvalues(order, rows):
     """Of the leading part of a square matrix that has `rows`."""
     binary = program("blas/any_call.c", *LIBRARIES["openblas"].link_flags())
     sizes = f"A={rows}x{rows} :N :A :L {order} A {rows}"
-    rest = f"0 0 0 0 *0 0 W NULL 1 IPIV WORK {26 * order} IWORK {10 * order} INFO"
+    rest = f"0 0 0 0 *0 0 VALUES NULL 1 IPIV WORK {26 * order} IWORK {10 * order} INFO"
     return [binary, "dsyevr_", "d", 0, *sizes.split(), *rest.split()]
 
 
-def agrees(shim, library, seed, routine, wrappers="", env=None, **options):
+def agrees(shim, library, seed, routine, wrappers="", env=None, rounds=40, **options):
     """Runs the property program against a plain run. Threads only slow such small calls down."""
     both = f'exec "$@" < <(LD_PRELOAD={wrappers} PLAIN_RUN=1 "$@")'
-    command = ["bash", "-c", both, "-", property_program(library), seed, 40, 64, routine]
+    command = ["bash", "-c", both, "-", property_program(library), seed, rounds, 64, routine]
     env = {**library.variables(), **(env or {}), "OPENBLAS_NUM_THREADS": 1}
     env["LD_PRELOAD"] = f"{LIBRARY}:{wrappers}"
     options = {"threshold": "4K", "limit": "48M", "pause": "off", **options}  # so that they spill
@@ -60,7 +60,7 @@ def outcomes(result):
 @pytest.mark.parametrize("name", LIBRARIES)
 def test_narrow_blocks_on_every_library(shim, name):
     library, seed = LIBRARIES[name], list(LIBRARIES).index(name)
-    stats = agrees(shim, library, seed, "evr").stats
+    stats = agrees(shim, library, seed, "ev", rounds=14).stats
     assert never_blocked(stats, EIGEN) == []
     assert stats["peak_spilled_bytes"] > 0
 
@@ -74,16 +74,35 @@ def test_the_tridiagonal_solver_is_a_sub_driver(shim, manner):
     assert ("dgemm: tiles of" in result.stderr) == (manner == "multiplies")
 
 
+NUMPY = SCIPY.replace("scipy.linalg.eigh(a, check_finite=False)", 'numpy.linalg.eigh(a, "L")')
+APPLICATIONS = {
+    "scipy": ([PYTHON, "-c", SCIPY], "dsyevr"),
+    "numpy": ([PYTHON, "-c", NUMPY], "dsyevd"),
+    "R": (["Rscript", "-e", R.replace("\n", ";")[1:]], "dsyevr"),
+}
+
+
 @pytest.mark.parametrize(
-    "command, limit",
-    [([PYTHON, "-c", SCIPY], "96M"), (["Rscript", "-e", R.replace("\n", ";")[1:]], "104M")],
-    ids=["scipy", "R"],
+    "name, limit, pause",
+    [("scipy", "96M", "off"), ("R", "104M", "off"), ("numpy", "96M", "off"), ("numpy", "80M", None)],
 )
-def test_applications(shim, command, limit):
+def test_applications(shim, name, limit, pause):
+    command, routine = APPLICATIONS[name]
     require(command[0])
-    result = shim(command, limit=limit, workspace_cap="30M", pause="off")
+    result = shim(command, limit=limit, workspace_cap="30M", pause=pause)
     assert [float(error) < THRESHOLD for error in result.stdout.split()] == [True, True]
-    assert blocked_calls(result.stats, "dsyevr") == 1
+    assert blocked_calls(result.stats, routine) == 1
+
+
+@pytest.mark.parametrize("entry", ["nan", "inf"])
+def test_a_matrix_that_is_not_finite_is_left_to_the_library(shim, entry):
+    script = f"""
+import numpy, scipy.linalg
+a = numpy.random.default_rng(1).random((60, 60)); a[7, 40] = numpy.{entry}
+print(scipy.linalg.lapack.dsyev(a)[::2])"""
+    result = shim([PYTHON, "-c", script], block_columns=7)
+    assert result.stats["routines"]["dsyev"]["outcomes"] == {"no_workspace": 1}
+    assert result.stdout == run([PYTHON, "-c", script]).stdout
 
 
 def test_a_call_that_fits_has_the_same_bits(shim):

@@ -13,7 +13,9 @@ from harness import COMMAND, MIB, ROOT, program, run
 ELEMENT_BYTES = {"s": 4, "d": 8, "c": 8, "z": 16}
 # The sizes that plan takes, and the arguments of any_call. Matrices come with their LD.
 SOLVE = "{m} {n} A B INFO"
-EIGEN = ":V :A :{uplo} {n} A 0 0 0 0 *0 0 W Z IPIV WORK 65536 %s IWORK 65536 INFO"
+EIGEN = ":V :A :{uplo} {n} A 0 0 0 0 *0 0 VALUES Z IPIV WORK 65536 %s IWORK 65536 INFO"
+IN_PLACE = ":V :{uplo} {n} A VALUES WORK %s INFO"
+AMPLE = 2**31 - 1
 ROUTINES = {
     "gemm": ("mnk", ":{t} :{u} {m} {n} {k} *1 A B *{beta} C"),
     "syrk": ("nk", ":{uplo} :{t} {n} {k} *1 A *{beta} C"),
@@ -27,12 +29,19 @@ ROUTINES = {
     "potrs": ("mn", ":{uplo} " + SOLVE),
     "posv": ("mn", ":{uplo} " + SOLVE),
     "trtrs": ("mn", ":{uplo} :{t} :N " + SOLVE),
+    "syev": ("n", IN_PLACE % "65536"),
+    "heev": ("n", IN_PLACE % "65536 RWORK"),
+    "syevd": ("n", IN_PLACE % f"{AMPLE} IWORK 65536"),
+    "heevd": ("n", IN_PLACE % f"{AMPLE} RWORK {AMPLE} IWORK 65536"),
     "syevr": ("n", EIGEN % ""),
     "heevr": ("n", EIGEN % "RWORK 65536"),
     "matmul": ("mnk", "@C {t}A {u}B NULL NULL NULL"),
 }
 # Any other routine has all four.
-PRECISIONS = {"herk": "cz", "syevr": "sd", "heevr": "cz", "matmul": "sd"}
+PRECISIONS = {
+    **{name: "cz" for name in ROUTINES if name.startswith("he")},
+    **{name: "sd" for name in ROUTINES if name.startswith(("syev", "matmul"))},
+}
 
 
 @dataclass

@@ -21,6 +21,10 @@
     ROW(potrs, ALL_PRECISIONS, LAPACK_NAMES, 8, 1)                                                 \
     ROW(posv, ALL_PRECISIONS, LAPACK_NAMES, 8, 1)                                                  \
     ROW(trtrs, ALL_PRECISIONS, LAPACK_NAMES, 10, 3)                                                \
+    ROW(syev, REAL_PRECISIONS, LAPACK_NAMES, 9, 2)                                                 \
+    ROW(heev, COMPLEX_PRECISIONS, LAPACK_NAMES, 10, 2)                                             \
+    ROW(syevd, REAL_PRECISIONS, LAPACK_NAMES, 11, 2)                                               \
+    ROW(heevd, COMPLEX_PRECISIONS, LAPACK_NAMES, 13, 2)                                            \
     ROW(syevr, REAL_PRECISIONS, LAPACK_NAMES, 21, 3)                                               \
     ROW(heevr, COMPLEX_PRECISIONS, LAPACK_NAMES, 23, 3)                                            \
     ROW(matmul, REAL_PRECISIONS, GFORTRAN_NAMES, 6, 0)

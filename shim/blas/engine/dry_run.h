@@ -14,6 +14,7 @@
 
 /* These lie above what a process can map, so a loop that touches an entry fails at once. */
 #define DRY_WORKSPACE_ADDRESS (UINT64_C(1) << 57)
+#define DRY_SPARES_ADDRESS (UINT64_C(3) << 56)
 #define DRY_OPERANDS_ADDRESS (UINT64_C(1) << 58)
 
 /* Blocks of full columns, and the panels beside them, are merged until there are this many. */
@@ -38,6 +39,7 @@ struct dry_run {
     struct traffic awaited; /* the part of it that no arithmetic hides */
     uint64_t pinned_bytes;
     uint64_t paged_bytes;   /* the spilled operands of sub-drivers */
+    uint64_t spare_bytes;   /* all that were taken */
     uint64_t unmet_bytes;   /* the least that blocks take, if the call runs whole for want of it */
     struct width_plan plan; /* these two are of the first block */
     struct tiling tiling;

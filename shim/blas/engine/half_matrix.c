@@ -82,21 +82,20 @@ static void copy_block(const struct half_matrix *half, struct span columns, stru
     }
 }
 
-static void move(struct call *call, const struct half_matrix *half,
+static void move(struct call *call, const struct half_matrix *half, struct view square,
                  enum transfer_direction direction)
 {
-    const struct view source = half->source;
-    struct block_needs needs = block_needs_of(source, (struct view){0});
-    needs.pinned_bytes = half_matrix_bytes(source);
+    struct block_needs needs = block_needs_of(square, (struct view){0});
+    needs.pinned_bytes = half_matrix_bytes(half->source);
     struct slot *slot = &call->stage.result.slots[0];
     const bool loads = direction == TRANSFER_LOAD;
-    for (struct span columns = {0}; next_block(call, &needs, source.columns, &columns);) {
-        if (!source.on_disk)
+    for (struct span columns = {0}; next_block(call, &needs, square.columns, &columns);) {
+        if (square.base == half->resident.base)
             continue;
         if (loads && columns.first == 0 && !call->dry)
             populate(half);
         const struct span rows = rows_of(half, columns);
-        slot_begin(&call->stage, slot, view_part(source, rows, columns), loads, PADDING_NONE);
+        slot_begin(&call->stage, slot, view_part(square, rows, columns), loads, PADDING_NONE);
         const struct view block = slot_wait(&call->stage, slot);
         if (!call->dry)
             copy_block(half, columns, block, direction);
@@ -117,14 +116,14 @@ bool half_matrix_load(struct call *call, struct view source, char uplo, struct h
     }
     if (!half->resident.base)
         return false;
-    move(call, half, TRANSFER_LOAD);
+    move(call, half, source, TRANSFER_LOAD);
     return true;
 }
 
-void half_matrix_store(struct call *call, const struct half_matrix *half)
+void half_matrix_store(struct call *call, const struct half_matrix *half, struct view target)
 {
-    if (half->source.on_disk)
-        move(call, half, TRANSFER_STORE);
+    if (target.base != half->resident.base)
+        move(call, half, target, TRANSFER_STORE);
 }
 
 void half_matrix_release(const struct call *call, const struct half_matrix *half)

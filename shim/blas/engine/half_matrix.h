@@ -19,8 +19,8 @@ uint64_t half_matrix_bytes(struct view source);
 /* False if there is no memory for it. The call has to release it before other blocks. */
 bool half_matrix_load(struct call *call, struct view source, char uplo, struct half_matrix *half);
 
-/* Copies it back. The source's other triangle is not written. */
-void half_matrix_store(struct call *call, const struct half_matrix *half);
+/* Copies it into the source, or another such square, whose other triangle is not written. */
+void half_matrix_store(struct call *call, const struct half_matrix *half, struct view target);
 
 void half_matrix_release(const struct call *call, const struct half_matrix *half);
 

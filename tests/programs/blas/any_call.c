@@ -4,10 +4,10 @@
  * Allocates and fills matrices, and makes one call, after PAUSE_MS if that variable is set. A word
  * is one of these:
  *
- *     A=ROWSxCOLUMNS   declares A, B, C or Z, and is no argument
+ *     A=ROWSxCOLUMNS   declares A, B, C or Z, or W or R for a large WORK or RWORK
  *     A                the matrix; @A is gfortran's descriptor of it, and ^A of its transpose
  *     :N  500  *2      a flag, an integer and a scalar
- *     IPIV WORK INFO   as in LAPACK, for the rows of A. So are W, RWORK and IWORK
+ *     IPIV WORK INFO   as in LAPACK, for the rows of A. So are VALUES, RWORK and IWORK
  *     NULL             a null word
  *
  * Each column has one large entry, SHIFT rows below the diagonal, so 1 makes LU swap every row.
@@ -50,11 +50,13 @@ static void set_real_part(void *element, double value)
         *(double *)element = value;
 }
 
-static struct matrix filled(const char *shape, ptrdiff_t shift)
+static struct matrix filled(const char *declaration, ptrdiff_t shift)
 {
+    const char *shape = declaration + 2;
+    const ptrdiff_t spare_columns = strchr("WR", declaration[0]) ? 5 : 0;
     char *rest = NULL;
     const ptrdiff_t rows = strtol(shape, &rest, 10), columns = strtol(rest + 1, NULL, 10);
-    char *data = calloc((size_t)(rows * columns), (size_t)element_bytes);
+    char *data = calloc((size_t)(rows * (columns + spare_columns)), (size_t)element_bytes);
     if (!data)
         err(1, "%s", shape);
     for (ptrdiff_t j = 0; j < columns; j++) {
@@ -85,11 +87,11 @@ static void *argument(char *word, union cell *cell)
         return pivots;
     }
     if (strcmp(word, "WORK") == 0)
-        return work;
-    if (strcmp(word, "W") == 0)
+        return matrices['W' - 'A'].data ? matrices['W' - 'A'].data : (char *)work;
+    if (strcmp(word, "VALUES") == 0)
         return values;
     if (strcmp(word, "RWORK") == 0)
-        return reals;
+        return matrices['R' - 'A'].data ? matrices['R' - 'A'].data : (char *)reals;
     if (strcmp(word, "IWORK") == 0)
         return integers;
     if (strcmp(word, "INFO") == 0)
@@ -120,7 +122,7 @@ int main(int argc, char **argv)
     void *w[MOST_WORDS] = {0};
     for (int i = 4, count = 0; i < argc && count < MOST_ARGUMENTS; i++) {
         if (argv[i][1] == '=') {
-            matrices[argv[i][0] - 'A'] = filled(argv[i] + 2, strtol(argv[3], NULL, 10));
+            matrices[argv[i][0] - 'A'] = filled(argv[i], strtol(argv[3], NULL, 10));
         } else {
             w[count] = argument(argv[i], &cells[count]);
             count++;

@@ -28,6 +28,10 @@ static const char *const SIGNATURES[][2] = {
     {"potrs", "Unnxlxli"},
     {"posv", "Unnxlxli"},
     {"trtrs", "UNNnnxlxli"},
+    {"syev", "VUnxlxxwi"},
+    {"heev", "VUnxlxxwxi"},
+    {"syevd", "NUnxlxxwxwi"},
+    {"heevd", "NUnxlxxwxwxwi"},
     {"syevr", "VIUnxlxxnnxxxxlxxwxwi"},
     {"heevr", "VIUnxlxxnnxxxxlxxwxwxwi"},
 };
@@ -69,7 +73,7 @@ static void call_spoiled(const char *name, const char *signature, size_t spoiled
 
 static const char *precisions_of(const char *base)
 {
-    return strncmp(base, "he", 2) == 0 ? "cz" : strcmp(base, "syevr") == 0 ? "sd" : "sdcz";
+    return strncmp(base, "he", 2) == 0 ? "cz" : strncmp(base, "syev", 4) == 0 ? "sd" : "sdcz";
 }
 
 int main(void)

@@ -11,8 +11,7 @@
 // HOMES=malloc,mmap,stack,pool, or some of those, says where operands lie. The stack takes 96 MiB.
 // BLAS_PREFIX and BLAS_SUFFIX decorate the names; -DINTEGER=int64_t widens the integers.
 #include "fortran_matrix.h"
-#include "tests/programs/blas/spectrum.h"
-#include "tests/programs/blas/trial.h"
+#include "tests/programs/blas/eigen_trials.h"
 
 #include <alloca.h>
 #include <array>
@@ -25,20 +24,6 @@ extern "C" Matmul _gfortran_matmul_r4, _gfortran_matmul_r8;
 
 namespace
 {
-
-enum { NO_TRANS = 111, UPPER = 121, NON_UNIT = 131, LEFT = 141, CONJUGATE_TRANS = 113 };
-
-Part triangle(Flag uplo, bool unit = false)
-{
-    if (uplo.is('U'))
-        return unit ? Part::above_diagonal : Part::upper;
-    return unit ? Part::below_diagonal : Part::lower;
-}
-
-template <class T> void fill_with_nan(Operand<T> &matrix)
-{
-    matrix.each([](T &entry) { entry = std::numeric_limits<Real<T>>::quiet_NaN(); });
-}
 
 // Shrinks the entries until a diagonal of 1 or more makes the matrix well conditioned.
 template <class T> void shrink(Operand<T> &matrix, Int order)
@@ -303,118 +288,6 @@ template <class T, Cholesky step> void cholesky(Trial<T> &trial)
     trial.compare(b);
 }
 
-// Which eigenvalues a call asks for, in LAPACK's arguments and as a run of the sorted ones.
-struct Selection {
-    Flag range;
-    double lower, upper;
-    Int first, last; // counted from 1
-};
-
-template <class T> Selection select(Trial<T> &trial, const std::vector<double> &values)
-{
-    const std::array<double, 5> gaps = {-2, -0.5, 0, 0.5, 2};
-    const auto n = static_cast<Int>(values.size());
-    const Int gap = trial.random().below(4);
-    Selection chosen = {trial.flag("AAVI", 0), gaps[gap],
-                        gaps[gap + 1 + trial.random().below(4 - gap)], 1, n};
-    const auto count_below = [&](double bound) {
-        return static_cast<Int>(std::lower_bound(values.begin(), values.end(), bound) -
-                                values.begin());
-    };
-    if (chosen.range.is('V')) {
-        chosen.first = count_below(chosen.lower) + 1;
-        chosen.last = count_below(chosen.upper);
-    } else if (chosen.range.is('I') && n > 0 && !trial.random().one_in(4)) {
-        chosen.first = 1 + trial.random().below(n);
-        chosen.last = chosen.first + trial.random().below(n - chosen.first + 1);
-    }
-    return chosen;
-}
-
-// Far enough from 1 that the square of an entry overflows or underflows. LAPACK's own bisection
-// is inaccurate for a tiny matrix with clusters.
-template <class T> double extreme_scale(Trial<T> &trial, bool clustered)
-{
-    const int exponent = std::numeric_limits<Real<T>>::max_exponent * 3 / 4;
-    return trial.note(std::ldexp(
-        1, std::array{0, 0, exponent, clustered ? 0 : -exponent}[trial.random().below(4)]));
-}
-
-template <class T> void eigen(Trial<T> &trial)
-{
-    Random &random = trial.random();
-    const Flag job = trial.flag("VVVN", 0), uplo = trial.flag("UL", UPPER);
-    const Int n = trial.size();
-    const bool clustered = trial.note(random.one_in(3)), diagonal = trial.note(random.one_in(8));
-    const Spectrum<T> spectrum(random, n, clustered, diagonal);
-    const std::vector<double> known = spectrum.sorted();
-    const Selection chosen = select(trial, known);
-    const Int count = trial.note(chosen.last - chosen.first + 1);
-    const double scale = extreme_scale(trial, clustered);
-    // OpenBLAS's complex gemv reads one entry past the end of a row, so there is a spare column.
-    Operand<T> a(trial.setting(), n, n + 1, false, triangle(uplo));
-    Operand<T> z(trial.result_setting(), job.is('V') ? n : 0, std::max<Int>(count, 1), false);
-    fill_with_nan(z);
-    for (Int j = 0; j < n; j++) {
-        for (Int i = uplo.is('U') ? 0 : j; i < (uplo.is('U') ? j + 1 : n); i++) {
-            if constexpr (is_complex<T>)
-                a.at(i, j) = T(scale * spectrum.at(i, j));
-            else
-                a.at(i, j) = T(scale * spectrum.at(i, j).real());
-        }
-    }
-
-    const Int mark = 7, rows = std::max<Int>(n, 1);
-    std::vector<Real<T>> w(rows), reals(24 * rows + 1, mark);
-    std::vector<T> work(1);
-    std::vector<Int> support(size_t{2} * rows, -1), integers(10 * rows + 1, mark);
-    Int found = -99, info = -99;
-    const auto solve = [&](Int length) {
-        const auto call = [&](auto... rest) {
-            trial.call({&a, &z}, {}, job, chosen.range, uplo, n, a.data(), a.ld(),
-                       Real<T>(scale * chosen.lower), Real<T>(scale * chosen.upper), chosen.first,
-                       chosen.last, Real<T>(0), &found, w.data(), z.data(), z.ld(), support.data(),
-                       work.data(), length, rest..., integers.data(), Int(10 * rows), &info);
-        };
-        if constexpr (is_complex<T>)
-            call(reals.data(), Int(24 * rows));
-        else
-            call();
-    };
-    const auto lengths = [&] {
-        return std::vector<Int>{info, Int(std::real(work[0])), Int(reals[0]), integers[0]};
-    };
-    solve(-1);
-    trial.compare("the workspace query's answer", lengths());
-    const Int length = random.one_in(2) ? Int(std::real(work[0])) : (is_complex<T> ? 2 : 26) * rows;
-    work.assign(length + rows, T(mark)); // with a spare column too
-    reals[0] = integers[0] = mark;
-    solve(length);
-    trial.compare("INFO, or a length left in a work array", lengths());
-    trial.expect("the entries past the work arrays",
-                 Int(std::real(work[length]) + reals.back()) + integers.back(), 3 * mark);
-    trial.expect("M", found, count);
-    if (trial.failed())
-        return;
-
-    // LAPACK's own tests allow as much.
-    const double allowed = 50 * static_cast<double>(rows) * std::numeric_limits<Real<T>>::epsilon();
-    std::vector<double> values(count);
-    for (Int j = 0; j < count; j++) {
-        values[j] = w[j] / scale;
-        trial.expect_below("an eigenvalue's error",
-                           std::abs(values[j] - known[chosen.first - 1 + j]), allowed);
-        trial.expect("the order of two eigenvalues", j == 0 || w[j - 1] <= w[j], true);
-    }
-    if (job.is('N'))
-        return;
-    const auto [residual, skew] = spectrum.errors(random, z, values);
-    trial.expect_below("the residual", residual, allowed);
-    trial.expect_below("the loss of orthogonality", skew, allowed);
-    if (diagonal && !clustered) // each eigenvector has one entry, so rounding can't move its ends
-        trial.compare("ISUPPZ", support);
-}
-
 struct Plan {
     uint64_t seed, rounds, largest_bytes;
     std::string only;
@@ -440,6 +313,10 @@ template <class T> int run_precision(const Plan &plan, char precision)
         {"potrs", cholesky<T, Cholesky::solve>, 1},
         {"posv", cholesky<T, Cholesky::both>, 1},
         {"trtrs", trtrs<T>, 1},
+        {is_complex<T> ? "heev" : "syev", plan.only.empty() ? nullptr : eigen_in_place<T, false>,
+         1},
+        {is_complex<T> ? "heevd" : "syevd", plan.only.empty() ? nullptr : eigen_in_place<T, true>,
+         1},
         {is_complex<T> ? "heevr" : "syevr", plan.only.empty() ? nullptr : eigen<T>, 1},
     };
     const auto largest = static_cast<Int>(std::sqrt(plan.largest_bytes / sizeof(T)));

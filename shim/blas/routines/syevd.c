@@ -1,0 +1,196 @@
+/*
+ * All eigenvalues, and eigenvectors in place of A. The reflectors wait in WORK, while the library's
+ * divide and conquer writes into A where that lies. syev does the same in work arrays of our own,
+ * because its QR iteration would pass over all the vectors again and again.
+ */
+#include "shim/blas/engine/spare.h"
+#include "shim/blas/engine/subdriver.h"
+#include "shim/blas/routines/tridiagonal.h"
+
+static const struct kernel stedc_kernel = {.name = "stedc"};
+
+/* The problem's extra. With eigenvectors, syevd's `b` is the bulk of WORK, and its `c` of RWORK. */
+enum { W };
+
+/* factor*n*n + each*n + more */
+static int64_t length_of(int64_t factor, int64_t each, int64_t more, int64_t order)
+{
+    const uint64_t length = add_u64(volume(factor, order, order), volume(each, order, 1));
+    return (int64_t)min_u64(add_u64(length, (uint64_t)more), INT64_MAX);
+}
+
+/* What syevd asks for with eigenvectors. */
+static int64_t least_length(const struct element *element, enum work_kind kind, int64_t order)
+{
+    if (kind == WORK_INTEGERS)
+        return length_of(0, 5, 3, order);
+    if (!element->is_complex)
+        return length_of(2, 6, 1, order);
+    return kind == WORK_REALS ? length_of(2, 5, 1, order) : length_of(1, 2, 0, order);
+}
+
+static struct view columns_like(struct view a, void *base, int64_t columns)
+{
+    return (struct view){base, a.rows, columns, max_i64(1, a.rows), a.element_bytes, a.on_disk};
+}
+
+static void view_work(const struct element *element, struct problem *problem)
+{
+    const int64_t order = problem->n;
+    problem->b = columns_like(problem->a, problem->work[WORK_ELEMENTS].base,
+                              element->is_complex ? order + 2 : 2 * order + 2);
+    if (element->is_complex)
+        problem->c = columns_like(problem->a, problem->work[WORK_REALS].base, order);
+}
+
+static void read_up_to_work(struct reader *reader, struct problem *problem)
+{
+    problem->job = read_choice(reader, "NV", 0);
+    problem->uplo = read_uplo(reader);
+    const int64_t order = problem->m = problem->n = read_size(reader);
+    problem->a = read_matrix(reader, order, order);
+    problem->extras[W] = read_pointer(reader);
+    problem->writes_a = true;
+    problem->k = problem->job == 'V' ? order : 0;
+    problem->unsupported = order == 1; /* which need not bring the workspace that the steps take */
+    problem->flops = eigenproblem_flops(order, problem->k);
+}
+
+static void read_divided(struct reader *reader, struct problem *problem, bool hermitian)
+{
+    read_up_to_work(reader, problem);
+    const int64_t order = reader->bad || problem->n == 1 ? 0 : problem->n;
+    const bool has_vectors = problem->job == 'V' && order > 0;
+    const struct element *element = reader->element;
+    read_work(reader, problem, WORK_ELEMENTS,
+              has_vectors ? least_length(element, WORK_ELEMENTS, order)
+                          : length_of(0, hermitian ? 1 : 2, 1, order));
+    if (hermitian)
+        read_work(reader, problem, WORK_REALS,
+                  has_vectors ? least_length(element, WORK_REALS, order) : order);
+    read_work(reader, problem, WORK_INTEGERS,
+              has_vectors ? least_length(element, WORK_INTEGERS, order) : 1);
+    problem->info = read_pointer(reader);
+    if (has_vectors)
+        view_work(element, problem);
+}
+
+static void read_iterated(struct reader *reader, struct problem *problem, bool hermitian)
+{
+    read_up_to_work(reader, problem);
+    read_work(reader, problem, WORK_ELEMENTS,
+              length_of(0, hermitian ? 2 : 3, 0, reader->bad ? 0 : problem->n) - 1);
+    if (hermitian) /* it has no length among the arguments */
+        problem->work[WORK_REALS].base = read_pointer(reader);
+    problem->info = read_pointer(reader);
+}
+
+/* WORK has tau, and then T's off-diagonal if that is not in RWORK. The reflectors follow. */
+static struct tridiagonal lay_out(const struct call *call, const struct problem *problem)
+{
+    const int64_t order = problem->n;
+    const bool is_complex = call->element->is_complex;
+    const struct view work = columns_like(problem->a, problem->work[WORK_ELEMENTS].base, 0);
+    struct tridiagonal t = {.order = order,
+                            .diagonal = problem->extras[W],
+                            .beside =
+                                is_complex ? problem->work[WORK_REALS].base : view_at(work, 0, 1),
+                            .tau = work.base,
+                            .elements = view_at(work, 0, is_complex ? 1 : 2),
+                            .element_count = 1};
+    if (problem->job == 'V') {
+        t.reflectors = view_columns(problem->b, (struct span){2, order});
+        t.elements = view_at(work, 0, is_complex ? 1 : order + 2);
+        t.element_count = order;
+    }
+    return t;
+}
+
+/* T = S*W*S', with S in place of A. Returns INFO. */
+static int64_t divide_and_conquer(struct call *call, const struct problem *problem,
+                                  struct tridiagonal *t)
+{
+    const int64_t order = t->order;
+    struct view s = problem->a;
+    void *integers = problem->work[WORK_INTEGERS].base;
+    int64_t integer_count = least_length(call->element, WORK_INTEGERS, order);
+    int64_t info = 0;
+    if (call->element->is_complex)
+        subdriver_run(call, &stedc_kernel,
+                      ARGUMENTS("I", &t->order, t->diagonal, t->beside, s.base, &s.leading,
+                                t->elements, &t->element_count,
+                                real_address(call->element, t->beside, order),
+                                INTEGER(length_of(2, 4, 1, order)), integers, &integer_count, &info,
+                                FLAG_LENGTH),
+                      (struct view[]){s, problem->c}, 2);
+    else
+        subdriver_run(call, &stedc_kernel,
+                      ARGUMENTS("I", &t->order, t->diagonal, t->beside, s.base, &s.leading,
+                                t->elements, INTEGER(length_of(1, 4, 1, order)), integers,
+                                &integer_count, &info, FLAG_LENGTH),
+                      (struct view[]){s, t->reflectors}, 2);
+    return integer_get(call, &info, 0);
+}
+
+static bool run_divided(struct call *call, const struct problem *problem)
+{
+    struct tridiagonal t = lay_out(call, problem);
+    if (!tridiagonal_reduce(call, problem, &t))
+        return false;
+    int64_t info = 0;
+    if (problem->job == 'V') {
+        info = divide_and_conquer(call, problem, &t);
+        tridiagonal_transform_back(call, &t, problem->a);
+    } else {
+        kernel_run(call, &sterf_kernel, ARGUMENTS(&t.order, t.diagonal, t.beside, &info));
+    }
+    tridiagonal_unscale(call, &t, t.diagonal, t.order);
+    integer_set(call, problem->info, 0, integer_get(call, &info, 0));
+    return true;
+}
+
+static bool run_iterated(struct call *call, const struct problem *problem)
+{
+    const int64_t order = problem->n;
+    if (problem->job != 'V')
+        return run_divided(call, problem);
+    if (!call->wide_integers && length_of(2, 6, 1, order) > INT32_MAX)
+        return false;
+    /* These hold 5*order + 3 integers of 64 bits, even in single precision. */
+    const int64_t integer_columns = 14;
+    const struct view spare =
+        spare_take(call, columns_like(problem->a, NULL, 2 * order + 7 + integer_columns));
+    if (!spare.base)
+        return false;
+    struct problem divided = *problem;
+    divided.work[WORK_INTEGERS].base = spare.base;
+    divided.work[WORK_ELEMENTS].base = view_at(spare, 0, integer_columns);
+    divided.work[WORK_REALS].base = view_at(spare, 0, integer_columns + order + 2);
+    view_work(call->element, &divided);
+    divided.b.on_disk = divided.c.on_disk = spare.on_disk;
+    const bool has_run = run_divided(call, &divided);
+    spare_release(call, spare);
+    return has_run;
+}
+
+#define DEFINE_DRIVER(routine_name, method, hermitian, after_work)                                 \
+    static void read_##routine_name(struct reader *reader, struct problem *problem)                \
+    {                                                                                              \
+        read_##method(reader, problem, hermitian);                                                 \
+    }                                                                                              \
+    DEFINE_MEASURE(routine_name)                                                                   \
+    const struct routine routine_name##_routine = {                                                \
+        .name = #routine_name,                                                                     \
+        .signature = "JOBZ=V UPLO N A LDA W WORK LWORK " after_work,                               \
+        .kernels = {TRIDIAGONAL_KERNELS, &stedc_kernel},                                           \
+        .is_lapack = true,                                                                         \
+        .is_never_optimised = true,                                                                \
+        .read = read_##routine_name,                                                               \
+        .measure = measure_##routine_name,                                                         \
+        .kept_bytes = tridiagonal_kept_bytes,                                                      \
+        .run = run_##method};
+
+DEFINE_DRIVER(syev, iterated, false, "INFO")
+DEFINE_DRIVER(heev, iterated, true, "RWORK INFO")
+DEFINE_DRIVER(syevd, divided, false, "IWORK LIWORK INFO")
+DEFINE_DRIVER(heevd, divided, true, "RWORK LRWORK IWORK LIWORK INFO")

@@ -1,0 +1,56 @@
+/*
+ * Every eigensolver for a symmetric or Hermitian matrix takes three steps:
+ *
+ *     A = Q*T*Q'   with one triangle of A resident, since each column takes a pass over it
+ *     T = S*W*S'   for the tridiagonal T, by a solver that differs from driver to driver
+ *     Z := Q*S     a block of columns at a time, while the reflectors of Q stream past
+ *
+ * These are the first and the last.
+ */
+#ifndef SPILLWAY_BLAS_ROUTINES_TRIDIAGONAL_H
+#define SPILLWAY_BLAS_ROUTINES_TRIDIAGONAL_H
+
+#include "shim/blas/engine/kernels.h"
+
+extern const struct kernel real_scal_kernel, sytrd_kernel, sterf_kernel, ormqr_kernel, ormql_kernel;
+
+/* gemm is not called here, but says which BLAS the others use. */
+#define TRIDIAGONAL_KERNELS                                                                        \
+    &real_scal_kernel, &sytrd_kernel, &sterf_kernel, &ormqr_kernel, &ormql_kernel, &gemm_kernel
+
+/* The driver finds room for all of it. Each of the three arrays has `order` entries. */
+struct tridiagonal {
+    int64_t order;
+    void *diagonal, *beside;
+    void *tau;              /* the factors of Q's reflectors */
+    struct view reflectors; /* a square, of which one triangle is written; it may be A */
+    /* Workspace for when no other can be had. With eigenvectors, it has `order` entries or more. */
+    void *elements;
+    int64_t element_count;
+    /* The reduction sets these. */
+    char uplo;
+    double scale; /* T is that of scale*A */
+};
+
+static inline uint64_t eigenproblem_flops(int64_t order, int64_t vectors)
+{
+    return add_u64(volume(order, order, order) / 3 * 4, mul_u64(2, volume(order, order, vectors)));
+}
+
+/* For `struct routine`. */
+uint64_t tridiagonal_kept_bytes(const struct problem *problem);
+
+/*
+ * Takes the problem's `a`, `uplo` and `job`. False, with nothing changed, if there is no memory or
+ * an entry is not finite. The library's drivers each have their own way with such a matrix.
+ */
+bool tridiagonal_reduce(struct call *call, const struct problem *problem, struct tridiagonal *t);
+
+/* Turns eigenvalues of T into those of A. */
+void tridiagonal_unscale(const struct call *call, const struct tridiagonal *t, void *values,
+                         int64_t count);
+
+/* Z := Q*Z */
+void tridiagonal_transform_back(struct call *call, const struct tridiagonal *t, struct view z);
+
+#endif

@@ -33,6 +33,8 @@ def test_calls_on_swapped_memory_answer_as_usual(shim, scenario, way):
         "reads_into_swapped_memory",
         "leaves_areas_to_the_program",
         "gives_disk_back",
+        "reuses_disk_among_children",
+        "unmaps_unchanged_files",
     ],
 )
 def test_swapped_memory_acts_as_anonymous(shim, scenario):
@@ -77,3 +79,8 @@ def test_the_main_stack_is_left_alone_under_a_data_limit(shim):
 
 def test_a_loaded_librarys_static_data_is_swapped(shim):
     acts_as_anonymous(shim, "keeps_library_data", library(name="libdata.so"))
+
+
+def test_a_limit_that_cannot_be_kept_does_not_make_the_program_thrash(shim):
+    swap = play(shim, "swapped.c", "touches_at_random", limit="16M").stats["swap"]
+    assert 0 < swap["evicted_bytes"] < 8 * 24 * MIB

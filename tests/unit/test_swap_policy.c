@@ -2,6 +2,7 @@
 #include "planner/placement.h"
 #include "planner/swap_bounds.h"
 #include "planner/swap_policy.h"
+#include "planner/swap_reading.h"
 #include "tests/unit/seeded.h"
 
 #include <string.h>
@@ -185,6 +186,29 @@ static void the_heap_takes_what_could_be_resident_if_the_disk_has_room(void **st
     assert_true(placement_fits_with_swap(&budget, &(struct swap_demand){MIB, 300 * MIB, 0}));
 }
 
+/* How many of 200 rounds are wide, if the program uses this part of a narrow read. */
+static unsigned wide_rounds(struct swap_reading *reading, uint64_t capacity_bytes, unsigned part)
+{
+    const uint64_t bytes = swap_batch_bytes(capacity_bytes);
+    unsigned count = 0;
+    for (unsigned round = 0; round < 200; round++) {
+        const bool is_wide = swap_reading_is_wide(reading);
+        swap_reading_observe(reading, capacity_bytes, bytes, is_wide ? bytes : bytes / part);
+        count += is_wide;
+    }
+    return count;
+}
+
+static void reads_are_wide_only_while_they_are_used(void **state)
+{
+    (void)state;
+    struct swap_reading reading = {0};
+    assert_int_equal(wide_rounds(&reading, GIB, 8), 0);
+    assert_in_range(wide_rounds(&reading, GIB, 1), 180, 199);
+    assert_in_range(wide_rounds(&reading, GIB, 8), 0, 16);
+    assert_int_equal(wide_rounds(&reading, 64 * MIB, 1), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -194,6 +218,7 @@ int main(void)
         cmocka_unit_test_setup(hot_units_beside_a_fill_seldom_leave, start),
         cmocka_unit_test_setup(units_that_a_forked_process_shares_go_last, start),
         cmocka_unit_test_setup(a_noted_use_makes_old_units_young, start),
+        cmocka_unit_test(reads_are_wide_only_while_they_are_used),
         cmocka_unit_test(sorting_agrees_with_counting),
         cmocka_unit_test(the_margin_follows_growth_and_spares_a_job_at_85_percent),
         cmocka_unit_test(the_window_goes_to_whichever_side_is_short_of_room),

@@ -336,6 +336,75 @@ static void gives_disk_back(void)
     CHECK(holds(kept, 4 * MIB, 1));
 }
 
+/* It checks its snapshot once the parent closes the descriptor that it is given. */
+static pid_t fork_waiting(char *data, uint64_t seed, int *release)
+{
+    int ends[2];
+    CHECK(pipe(ends) == 0);
+    const pid_t child = _Fork();
+    if (child == 0)
+        _exit(close(ends[1]) != 0 || read(ends[0], &(char){0}, 1) != 0 ||
+              !holds(data, BYTES, seed));
+    close(ends[0]);
+    *release = ends[1];
+    return child;
+}
+
+/* As in a server, there is always a child, but none lives long. */
+static void reuses_disk_among_children(void)
+{
+    need(geteuid() == 0);
+    char *data = mapped(BYTES), *other = mapped(BALLAST_BYTES);
+    int release = -1;
+    pid_t child = 0;
+    for (uint64_t round = 0; round < 12; round++) {
+        fill(data, BYTES, round);
+        for (size_t at = 0; at < BALLAST_BYTES; at += MIB, sleep_ms(1))
+            fill(other + at, MIB, round);
+        CHECK(!child || (close(release) == 0 && succeeds(child)));
+        child = fork_waiting(data, round, &release);
+    }
+    CHECK(close(release) == 0 && succeeds(child));
+    CHECK(disk_bytes() < 4 * (BYTES + BALLAST_BYTES));
+}
+
+static bool is_mapped_in(const char *page)
+{
+    const int pagemap = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
+    uint64_t entry = 0;
+    CHECK(pread(pagemap, &entry, 8, (off_t)((uintptr_t)page / PAGE * 8)) == 8);
+    close(pagemap);
+    return entry >> 63;
+}
+
+static void unmaps_unchanged_files(void)
+{
+    const int file = open(getenv("SPILLWAY_DIRS"), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    char *contents = fill(mapped(BYTES), BYTES, 1);
+    CHECK(write(file, contents, BYTES) == BYTES && munmap(contents, BYTES) == 0);
+    char *unchanged = mmap(NULL, BYTES, PROT_READ, MAP_PRIVATE, file, 0);
+    char *changed = fill(mmap(NULL, MIB, READ_WRITE, MAP_PRIVATE, file, 0), PAGE, 2);
+    CHECK(mprotect(changed, MIB, PROT_READ) == 0 && holds(unchanged, BYTES, 1));
+    for (int tries = 0; is_mapped_in(unchanged + MIB); tries++) {
+        CHECK(tries < 40);
+        press();
+    }
+    CHECK(holds(unchanged, BYTES, 1) && holds(changed, PAGE, 2));
+}
+
+/* Shared memory can't be swapped, and this much of it takes all of the least limit. */
+static void touches_at_random(void)
+{
+    fill(mmap(NULL, 16 * MIB, READ_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0), 16 * MIB, 2);
+    const size_t pages = 24 * MIB / PAGE;
+    char *data = fill(mapped(pages * PAGE), pages * PAGE, 1);
+    for (size_t i = 0, page = 0; i < 200000; i++, page = (page + 2741) % pages) {
+        CHECK(holds_from(data, page * PAGE, 64, 1));
+        if (i % 1000 == 0)
+            sleep_ms(2);
+    }
+}
+
 static void reads_into_swapped_memory(void)
 {
     char *data = swapped(BYTES, 1);
@@ -366,6 +435,9 @@ int main(int argc, char **argv)
                                                 SCENARIO(keeps_library_data),
                                                 SCENARIO(leaves_areas_to_the_program),
                                                 SCENARIO(gives_disk_back),
+                                                SCENARIO(reuses_disk_among_children),
+                                                SCENARIO(unmaps_unchanged_files),
+                                                SCENARIO(touches_at_random),
                                                 SCENARIO(reads_into_swapped_memory),
                                                 {0}};
     CHECK(argc == 3);

@@ -1,6 +1,6 @@
 #include "planner/swap_policy.h"
 
-#include "planner/bytes.h"
+#include "planner/swap_reading.h"
 
 enum {
     UNITS_IN_CAPACITY = 256,
@@ -14,7 +14,8 @@ enum {
 
 uint64_t swap_unit_bytes(uint64_t capacity_bytes)
 {
-    uint64_t bytes = 256 * KIB;
+    /* A huge page leaves the page cache whole or not at all. */
+    uint64_t bytes = swap_reading_can_be_wide(capacity_bytes) ? HUGE_PAGE_BYTES : 256 * KIB;
     while (bytes < GIB && 2 * bytes <= capacity_bytes / UNITS_IN_CAPACITY)
         bytes *= 2;
     return bytes;
@@ -68,12 +69,13 @@ void swap_policy_observe(struct swap_policy *policy, struct swap_units before,
 }
 
 void swap_policy_note_use(const struct swap_policy *policy, struct swap_units units, uint64_t start,
-                          uint64_t end)
+                          uint64_t end, bool is_over)
 {
     for (struct swap_unit *unit = units.list; unit < units.list + units.count; unit++) {
         if (unit->start >= start && unit->start < end && unit->resident_bytes > 0) {
             unit->time = policy->time;
             unit->is_streamed = false;
+            unit->is_in_use = unit->is_in_use || !is_over;
         }
     }
 }
@@ -85,7 +87,7 @@ struct candidates {
     size_t count;
 };
 
-enum source { FROM_STREAM, FROM_KEPT, FROM_UNSHARED, FROM_ANY };
+enum source { FROM_STREAM, FROM_KEPT, FROM_UNSHARED, FROM_UNUSED, FROM_ANY };
 
 static uint64_t take_oldest(const struct swap_policy *policy, struct candidates candidates,
                             enum source source, uint64_t wanted_bytes)
@@ -93,7 +95,8 @@ static uint64_t take_oldest(const struct swap_policy *policy, struct candidates 
     uint64_t bytes = 0;
     for (size_t i = 0; i < candidates.count && bytes < wanted_bytes; i++) {
         struct swap_unit *unit = &candidates.units[candidates.order[i].value];
-        if (unit->is_victim || (unit->is_shared && source != FROM_ANY) ||
+        if (unit->is_victim || (unit->is_shared && source < FROM_UNUSED) ||
+            (unit->is_in_use && source < FROM_ANY) ||
             (source <= FROM_KEPT && unit->is_streamed != (source == FROM_STREAM)))
             continue;
         if (source == FROM_KEPT && unit->chances > 0) {

@@ -21,6 +21,7 @@ struct swap_unit {
     uint32_t resident_bytes;
     bool is_shared; /* with a forked process, so evicting it frees nothing yet */
     bool is_barred; /* it can't be evicted now */
+    bool is_in_use; /* by a call that is running */
     /* What the policy remembers. */
     bool is_streamed;
     bool was_evicted;
@@ -52,9 +53,9 @@ uint64_t swap_unit_bytes(uint64_t capacity_bytes);
 void swap_policy_observe(struct swap_policy *policy, struct swap_units before,
                          struct swap_units now);
 
-/* The program is known to be using the units that start in this range. */
+/* A call has used the units that start in this range. Until it is over, they are the last to go. */
 void swap_policy_note_use(const struct swap_policy *policy, struct swap_units units, uint64_t start,
-                          uint64_t end);
+                          uint64_t end, bool is_over);
 
 /* Marks victims that hold `wanted_bytes`, if there are such. `order` has room for every unit. */
 void swap_policy_choose(struct swap_policy *policy, struct swap_units units, uint64_t wanted_bytes,

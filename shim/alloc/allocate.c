@@ -15,6 +15,7 @@
 #include "shim/record/record.h"
 #include "shim/swap/as_anonymous.h"
 #include "shim/swap/swapped.h"
+#include "shim/swap/uses.h"
 #include "shim/swap/watcher.h"
 
 #define COPY_STEP_BYTES (8 * MIB)

@@ -1,5 +1,6 @@
 #include "shim/swap/swap_files.h"
 
+#include "planner/swap_reading.h"
 #include "shim/os/kernel_file.h"
 #include "shim/os/raw.h"
 #include "shim/pause/helper_list.h"
@@ -225,11 +226,13 @@ static int file_in(const char *folder)
 }
 
 /* Within a pause the search only moves forward, so it never meets what it has just given out. */
-static uint64_t find_gap(int index, uint64_t bytes)
+static uint64_t find_gap(int index, uintptr_t address, uint64_t bytes)
 {
-    uint64_t start = files.list[index].next;
+    /* Huge pages of the file then fall on units. The holes that this leaves take no space. */
+    const uint64_t alignment = bytes >= HUGE_PAGE_BYTES / 2 ? HUGE_PAGE_BYTES : 1;
+    uint64_t start = files.list[index].next + (address - files.list[index].next) % alignment;
     for (struct keyed taken; taken_after(index, start, &taken) && taken.key < start + bytes;)
-        start = taken.value;
+        start = taken.value + (address - taken.value) % alignment;
     return start;
 }
 
@@ -239,7 +242,7 @@ static uint64_t hole_bytes(const struct open_file *file, uint64_t offset, uint64
     return hole < 0 ? bytes : sub_u64(offset + bytes, (uint64_t)hole);
 }
 
-bool swap_files_allocate(uint64_t bytes, struct swap_extent *extent)
+bool swap_files_allocate(uintptr_t address, uint64_t bytes, struct swap_extent *extent)
 {
     for (size_t folder = 0; folder < FOLDERS_MOST && swap_state.folders[folder]; folder++) {
         const uint64_t room_bytes = min_u64(
@@ -251,7 +254,7 @@ bool swap_files_allocate(uint64_t bytes, struct swap_extent *extent)
         if (index < 0 || files.list[index].has_failed)
             continue;
         struct open_file *file = &files.list[index];
-        const uint64_t offset = find_gap(index, bytes);
+        const uint64_t offset = find_gap(index, address, bytes);
         const uint64_t new_bytes = room_bytes < bytes ? hole_bytes(file, offset, bytes) : bytes;
         if (new_bytes > room_bytes ||
             !add_span(&files.visible, (struct swap_extent){index, offset}, bytes))
@@ -289,6 +292,14 @@ bool swap_file_write(struct swap_extent extent, uintptr_t start, uint64_t bytes)
     const long error = write_whole(file->fd, start, bytes, extent.offset);
     file->has_failed = file->has_failed || (error != 0 && error != -EFAULT);
     return error == 0;
+}
+
+bool swap_files_await_flush(void)
+{
+    bool awaits = false;
+    for (const struct open_file *file = files.list; file < files.list + SWAP_FILES_MOST; file++)
+        awaits = awaits || file->awaits_flush;
+    return awaits;
 }
 
 bool swap_files_flush(void)

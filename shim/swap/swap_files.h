@@ -27,12 +27,15 @@ bool swap_files_begin(const struct survey *survey);
 /* Whether changed pages that map the extent may be written over the ones that they hide. */
 bool swap_file_is_writable(struct swap_extent extent, uint64_t bytes);
 
-/* Free space, in a new file if need be. False if no folder has room. */
-bool swap_files_allocate(uint64_t bytes, struct swap_extent *extent);
+/* Free space for the memory at `address`, in a new file if need be. False if no folder has room. */
+bool swap_files_allocate(uintptr_t address, uint64_t bytes, struct swap_extent *extent);
 
 /* Once the second has returned true, all that was written is on the disk. */
 bool swap_file_write(struct swap_extent extent, uintptr_t start, uint64_t bytes);
 bool swap_files_flush(void);
+
+/* Whether anything has been written through the page cache since the last flush. */
+bool swap_files_await_flush(void);
 
 /* A private mapping of the extent, at an address of the kernel's choice; or 0. */
 uintptr_t swap_file_map(struct swap_extent extent, uint64_t bytes, int protection);

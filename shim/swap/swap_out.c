@@ -191,7 +191,7 @@ static void write_run(struct run *run, size_t area_count, struct swap_outcome *o
     }
     const uint64_t bytes = run->end - run->start;
     for (int tries = 0; tries < 2 && !run->is_written; tries++) /* the second in the next folder */
-        run->is_written = swap_files_allocate(bytes, &run->extent) &&
+        run->is_written = swap_files_allocate(run->start, bytes, &run->extent) &&
                           swap_file_write(run->extent, run->start, bytes);
     outcome->lacked_disk = outcome->lacked_disk || !run->is_written;
 }
@@ -223,7 +223,6 @@ static bool free_run(const struct run *run, struct swap_outcome *outcome)
             RAW(SYS_madvise, fresh, bytes, MADV_HUGEPAGE);
         if (!fresh || !move_over(fresh, run->start, bytes))
             return false;
-        swap_file_drop_cache(run->extent, bytes);
         outcome->newly_swapped_bytes += tract->file < 0 ? bytes : 0;
     }
     if (tract->file < 0)
@@ -231,10 +230,22 @@ static bool free_run(const struct run *run, struct swap_outcome *outcome)
     /* Without a descriptor, only pages that are mapped can be taken out of the page cache. */
     if (!run->moves && !swap_file_is_open(tract->file))
         RAW(SYS_madvise, run->start, bytes, ADVICE_PAGE_OUT);
-    if (!run->moves && RAW(SYS_madvise, run->start, bytes, MADV_DONTNEED) != 0)
-        return false;
-    swap_file_drop_cache(extent_at(tract, run->start), bytes);
-    return true;
+    return run->moves || RAW(SYS_madvise, run->start, bytes, MADV_DONTNEED) == 0;
+}
+
+static void drop_cache(const struct run *run)
+{
+    if (run->moves && run->is_written)
+        swap_file_drop_cache(run->extent, run->end - run->start);
+    if (run->tract->file >= 0)
+        swap_file_drop_cache(extent_at(run->tract, run->start), run->end - run->start);
+}
+
+void swap_out_finish(void)
+{
+    for (size_t i = 0; i < evictor.runs.count; i++)
+        drop_cache(run_at(i));
+    evictor.runs.count = 0;
 }
 
 void swap_out_set_reading(const struct survey *survey, bool is_wide)
@@ -259,12 +270,15 @@ struct swap_outcome swap_out(const struct survey *survey)
             bytes += run_at(end)->end - run_at(end)->start;
             area_count += run_at(end)->moves ? 2 : 0;
         }
+        const bool was_cached = swap_files_await_flush();
         const bool is_flushed = swap_files_flush();
         outcome.lacked_disk = outcome.lacked_disk || !is_flushed;
         for (const struct run *run = run_at(first); run < run_at(end); run++)
             if (!is_flushed || !run->is_written || !free_run(run, &outcome))
                 for (struct swap_unit *unit = run->first_unit; unit <= run->last_unit; unit++)
                     unit->is_victim = false;
+        for (size_t i = first; was_cached && end < count && i < end; i++)
+            drop_cache(run_at(i));
     }
     for (size_t i = 0; i < survey->units.count; i++) {
         struct swap_unit *unit = &survey->units.list[i];

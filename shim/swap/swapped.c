@@ -6,7 +6,7 @@
 #include <stdatomic.h>
 #include <sys/mman.h>
 
-enum { RANGES_MOST = 4096, BUSY_MARKS = 64, USES_MOST = 64, CACHE_LINE_BYTES = 64 };
+enum { RANGES_MOST = 4096, BUSY_MARKS = 64, CACHE_LINE_BYTES = 64 };
 
 /* An entry of the list of files that one thread is filling in. */
 #define ENTRY_TAKEN ((uintptr_t)1)
@@ -29,10 +29,6 @@ static struct {
     _Alignas(CACHE_LINE_BYTES) struct range range;
 } marks[BUSY_MARKS];
 static atomic_uint unmarked_wrappers; /* for which there was no mark, so that all is busy */
-
-static struct range uses[USES_MOST];
-static atomic_size_t uses_noted;
-static size_t uses_taken;
 
 struct listed_file *swapped_file_at(size_t index)
 {
@@ -143,24 +139,6 @@ bool is_busy(uintptr_t start, uintptr_t end)
         if (start < marks[i].range.end && marks[i].range.start < end)
             return true;
     return unmarked_wrappers > 0;
-}
-
-void swap_note_use(const void *start, uint64_t bytes)
-{
-    struct range *use = &uses[uses_noted++ % USES_MOST];
-    atomic_store_explicit(&use->start, (uintptr_t)start, memory_order_relaxed);
-    atomic_store_explicit(&use->end, (uintptr_t)start + bytes, memory_order_relaxed);
-}
-
-bool swap_take_use(uintptr_t *start, uintptr_t *end)
-{
-    const size_t noted = uses_noted;
-    uses_taken = max_u64(uses_taken, sub_u64(noted, USES_MOST));
-    if (uses_taken >= noted)
-        return false;
-    *start = uses[uses_taken % USES_MOST].start;
-    *end = uses[uses_taken++ % USES_MOST].end;
-    return true;
 }
 
 void swapped_after_fork_in_child(void)

@@ -46,12 +46,6 @@ size_t busy_begin(const void *start, uint64_t bytes);
 void busy_end(size_t mark);
 bool is_busy(uintptr_t start, uintptr_t end);
 
-/* Tells the helper that the range is about to be used. Only the latest few are remembered. */
-void swap_note_use(const void *start, uint64_t bytes);
-
-/* For the helper. False if there are no more. */
-bool swap_take_use(uintptr_t *start, uintptr_t *end);
-
 void swapped_after_fork_in_child(void);
 
 #endif

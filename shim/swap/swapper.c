@@ -14,7 +14,7 @@
 #include "shim/swap/stray_cache.h"
 #include "shim/swap/swap_files.h"
 #include "shim/swap/swap_out.h"
-#include "shim/swap/swapped.h"
+#include "shim/swap/uses.h"
 
 #define STOP_NS (250 * MILLISECOND_NS) /* that a thread may take to stop */
 #define RETRY_NS SECOND_NS             /* after a pause that failed, or did not help */
@@ -75,9 +75,7 @@ static bool take_survey(void)
     const uint64_t time = swapper.policy.time;
     swap_policy_observe(&swapper.policy, before, swapper.survey.units);
     swapper.meter.traffic.own_bytes += swapper.policy.time - time;
-    for (uintptr_t start = 0, end = 0; swap_take_use(&start, &end);)
-        swap_policy_note_use(&swapper.policy, swapper.survey.units,
-                             round_down(start, swapper.unit_bytes), end);
+    swap_uses_apply(&swapper.policy, swapper.survey.units, swapper.unit_bytes);
     const enum pause_obstacle known = obstacle_known();
     if (known != OBSTACLE_NONE || swapper.survey.obstacle != OBSTACLE_NONE)
         swap_state.obstacle = known != OBSTACLE_NONE ? known : swapper.survey.obstacle;
@@ -111,7 +109,7 @@ static void choose_reading(const struct bounds *bounds)
                              swapper.policy.returned_bytes - swapper.returned_bytes);
     swapper.read_bytes = read_bytes;
     swapper.returned_bytes = swapper.policy.returned_bytes;
-    swap_out_set_reading(&swapper.survey, swap_reading_is_wide(&swapper.reading));
+    swap_out_set_reading(&swapper.survey, swapper.reading.is_wide);
 }
 
 static void evict(const struct bounds *bounds, uint64_t extra_bytes)
@@ -196,6 +194,7 @@ static void pause_for(const struct bounds *bounds, struct errands errands)
     meter_restart(&swapper.meter);
     pause_end();
     swap_state.paused_ns += swapper.meter.last_ns - start_ns;
+    swap_out_finish();
     if (result != PAUSE_HOLDS)
         swapper.no_brake_until_ns = swapper.meter.last_ns + RETRY_NS;
     if (errands.swaps) {

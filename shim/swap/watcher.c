@@ -15,6 +15,7 @@
 #include "shim/swap/sponsor.h"
 #include "shim/swap/swap_disks.h"
 #include "shim/swap/swapped.h"
+#include "shim/swap/uses.h"
 
 #include <sys/resource.h>
 
@@ -251,6 +252,7 @@ void watcher_after_fork_in_child(void)
     swap_disks_after_fork_in_child();
     sponsor_after_fork_in_child();
     swapped_after_fork_in_child();
+    swap_uses_after_fork_in_child();
 }
 
 void watcher_resume_after_fork(void)

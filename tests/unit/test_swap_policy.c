@@ -129,10 +129,21 @@ static void a_noted_use_makes_old_units_young(void **state)
 {
     (void)state;
     sweep(0, ROOM, 1);
-    swap_policy_note_use(&replay.policy, survey(), 0, 32 * MIB);
+    swap_policy_note_use(&replay.policy, survey(), 0, 32 * MIB, true);
     sweep(ROOM, ROOM / 2, 1);
     assert_int_equal(sweep(0, 32, 1), 0);
     assert_int_equal(sweep(32, 32, 1), 32);
+}
+
+static void a_running_calls_operands_go_last(void **state)
+{
+    (void)state;
+    struct swap_unit list[] = {{.resident_bytes = MIB},
+                               {.start = MIB, .resident_bytes = MIB, .time = 5}};
+    const struct swap_units units = {list, 2};
+    swap_policy_note_use(&replay.policy, units, 0, MIB, false);
+    swap_policy_choose(&replay.policy, units, MIB, (struct keyed[2]){0});
+    assert_true(!list[0].is_victim && list[1].is_victim);
 }
 
 static void sorting_agrees_with_counting(void **state)
@@ -186,14 +197,15 @@ static void the_heap_takes_what_could_be_resident_if_the_disk_has_room(void **st
     assert_true(placement_fits_with_swap(&budget, &(struct swap_demand){MIB, 300 * MIB, 0}));
 }
 
-/* How many of 200 rounds are wide, if the program uses this part of a narrow read. */
-static unsigned wide_rounds(struct swap_reading *reading, uint64_t capacity_bytes, unsigned part)
+/* How many of 200 rounds are wide, if the program uses these parts of a narrow and a wide read. */
+static unsigned wide_rounds(struct swap_reading *reading, uint64_t capacity_bytes, unsigned part,
+                            unsigned wide_part)
 {
     const uint64_t bytes = swap_batch_bytes(capacity_bytes);
     unsigned count = 0;
     for (unsigned round = 0; round < 200; round++) {
-        const bool is_wide = swap_reading_is_wide(reading);
-        swap_reading_observe(reading, capacity_bytes, bytes, is_wide ? bytes : bytes / part);
+        const bool is_wide = reading->is_wide;
+        swap_reading_observe(reading, capacity_bytes, bytes, bytes / (is_wide ? wide_part : part));
         count += is_wide;
     }
     return count;
@@ -203,10 +215,11 @@ static void reads_are_wide_only_while_they_are_used(void **state)
 {
     (void)state;
     struct swap_reading reading = {0};
-    assert_int_equal(wide_rounds(&reading, GIB, 8), 0);
-    assert_in_range(wide_rounds(&reading, GIB, 1), 180, 199);
-    assert_in_range(wide_rounds(&reading, GIB, 8), 0, 16);
-    assert_int_equal(wide_rounds(&reading, 64 * MIB, 1), 0);
+    assert_int_equal(wide_rounds(&reading, GIB, 8, 1), 0);
+    assert_in_range(wide_rounds(&reading, GIB, 1, 1), 180, 199);
+    assert_in_range(wide_rounds(&reading, GIB, 8, 1), 0, 16);
+    assert_in_range(wide_rounds(&reading, GIB, 1, 2), 1, 20);
+    assert_int_equal(wide_rounds(&reading, 64 * MIB, 1, 1), 0);
 }
 
 int main(void)
@@ -219,6 +232,7 @@ int main(void)
         cmocka_unit_test_setup(units_that_a_forked_process_shares_go_last, start),
         cmocka_unit_test_setup(a_noted_use_makes_old_units_young, start),
         cmocka_unit_test(reads_are_wide_only_while_they_are_used),
+        cmocka_unit_test_setup(a_running_calls_operands_go_last, start),
         cmocka_unit_test(sorting_agrees_with_counting),
         cmocka_unit_test(the_margin_follows_growth_and_spares_a_job_at_85_percent),
         cmocka_unit_test(the_window_goes_to_whichever_side_is_short_of_room),

@@ -8,7 +8,7 @@
 #include "shim/pager/governor.h"
 #include "shim/spill/chunk.h"
 #include "shim/spill/pool_gate.h"
-#include "shim/swap/swapped.h"
+#include "shim/swap/uses.h"
 
 #include <stdio.h>
 
@@ -165,7 +165,7 @@ enum outcome call_begin(struct call *call, const struct binding *binding, struct
     call->mark = mark;
     pool_gate_enter(VISIT_FOR_CALL);
     mark_spilled(problem);
-    call->lease.heap_bytes = heap_operands_place(problem);
+    call->lease.heap_bytes = heap_operands_place(problem, &call->uses);
     const enum outcome outcome = decide(call, problem);
     if (outcome != OUTCOME_BLOCKED) {
         call->pins_together = true;
@@ -205,7 +205,7 @@ void call_pin(struct call *call, struct view *view)
         struct pin_range *range = &call->pinned[call->pinned_count++];
         *range = range_of(*view, false);
         pin_all(range, 1);
-        swap_note_use(range->start, range->bytes);
+        swap_begin_use(&call->uses, range->start, range->bytes);
     }
     view->on_disk = false;
 }
@@ -227,6 +227,7 @@ void call_release_all(struct call *call)
 {
     stage_close(&call->stage);
     call_unpin_all(call);
+    swap_end_uses(&call->uses);
     call_decide(call, leave, call);
 }
 

@@ -25,6 +25,7 @@ struct call {
     struct pin_range pinned[PROBLEM_OPERANDS];
     unsigned pinned_count;
     bool pins_together; /* those were held at once for a whole call, and not one by one */
+    uint64_t uses;      /* the memory that it has asked the swap to spare */
     struct stage stage;
     uint64_t pass_budget_bytes; /* when this pass began */
     uint64_t pass_columns;      /* its narrowest block; 0 before the first */

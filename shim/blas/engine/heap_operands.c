@@ -1,7 +1,7 @@
 #include "shim/blas/engine/heap_operands.h"
 
 #include "shim/budget/swap_footing.h"
-#include "shim/swap/swapped.h"
+#include "shim/swap/uses.h"
 
 /* These are parts of the room for operands. */
 enum {
@@ -56,7 +56,7 @@ uint64_t heap_operands_choose(struct problem *problem, struct capacity capacity,
     return kept_bytes + passing_bytes;
 }
 
-uint64_t heap_operands_place(struct problem *problem)
+uint64_t heap_operands_place(struct problem *problem, uint64_t *uses)
 {
     const struct swap_footing footing = swap_footing();
     if (!footing.can_swap)
@@ -66,6 +66,6 @@ uint64_t heap_operands_place(struct problem *problem)
     for (const struct view *view = problem->operands; view < problem->operands + PROBLEM_OPERANDS;
          view++)
         if (!view->on_disk && !view_is_empty(*view))
-            swap_note_use(view->base, view_span_bytes(*view));
+            swap_begin_use(uses, view->base, view_span_bytes(*view));
     return bytes;
 }

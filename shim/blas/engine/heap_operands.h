@@ -12,7 +12,8 @@
 uint64_t heap_operands_choose(struct problem *problem, struct capacity capacity,
                               uint64_t fixed_bytes);
 
-/* The same for a real call, by what the process holds now. It marks none if nothing is swapped. */
-uint64_t heap_operands_place(struct problem *problem);
+/* The same for a real call, by what the process holds now. It marks none if nothing can be swapped.
+ * Those that stay are added to `uses`, as by swap_begin_use(). */
+uint64_t heap_operands_place(struct problem *problem, uint64_t *uses);
 
 #endif

@@ -1,6 +1,7 @@
 #include "shim/swap/survey.h"
 
 #include "planner/bytes.h"
+#include "shim/os/pages.h"
 #include "shim/os/raw.h"
 #include "shim/pause/helper.h"
 #include "shim/pause/helper_list.h"
@@ -8,7 +9,9 @@
 #include "shim/swap/obstacles.h"
 #include "shim/swap/swapped.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <linux/mempolicy.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -24,7 +27,7 @@
 #define PAGEMAP_FILE (UINT64_C(1) << 61)
 #define PAGEMAP_EXCLUSIVE (UINT64_C(1) << 56)
 
-enum { ASK_POLICY_OF_ADDRESS = 2 }; /* MPOL_F_ADDR, from libnuma's header */
+enum { MOST_NODES = 1024 };
 
 static struct surveyor {
     long pagemap_fd;
@@ -82,11 +85,15 @@ struct stack_extent survey_main_stack(void)
     return main_stack;
 }
 
+/* OpenBLAS asks for the local node for its buffers, which is what any memory gets anyway. */
 static bool has_numa_policy(const struct area *area)
 {
-    int mode = 0;
-    RAW(SYS_get_mempolicy, &mode, NULL, 0, area->start, ASK_POLICY_OF_ADDRESS);
-    return mode != 0;
+    int mode = MPOL_DEFAULT;
+    char nodes[MOST_NODES / 8] = {0};
+    if (RAW(SYS_get_mempolicy, &mode, nodes, MOST_NODES, area->start, MPOL_F_ADDR) == -EINVAL)
+        return true;
+    return mode != MPOL_DEFAULT && mode != MPOL_LOCAL &&
+           !(mode == MPOL_PREFERRED && pages_all_zero(nodes, sizeof nodes));
 }
 
 /* The helper writes to our static data during a pause, so that must stay where it is. */

@@ -132,7 +132,7 @@ static uint64_t wanted_from_stream(const struct swap_policy *policy, uint64_t wa
 }
 
 void swap_policy_choose(struct swap_policy *policy, struct swap_units units, uint64_t wanted_bytes,
-                        struct keyed *order)
+                        uint64_t needed_bytes, struct keyed *order)
 {
     struct candidates candidates = {units.list, order, 0};
     uint64_t stream_bytes = 0;
@@ -148,8 +148,9 @@ void swap_policy_choose(struct swap_policy *policy, struct swap_units units, uin
     uint64_t bytes = take_oldest(policy, candidates, FROM_STREAM,
                                  min_u64(spare_bytes, wanted_from_stream(policy, wanted_bytes)));
     stream_bytes -= bytes;
-    for (enum source source = FROM_KEPT; source <= FROM_ANY; source++)
+    for (enum source source = FROM_KEPT; source < FROM_ANY; source++)
         bytes += take_oldest(policy, candidates, source, sub_u64(wanted_bytes, bytes));
+    take_oldest(policy, candidates, FROM_ANY, sub_u64(min_u64(needed_bytes, wanted_bytes), bytes));
     keep_from_stream(candidates, sub_u64(stream_bytes, policy->room_bytes / MOST_STREAM_PART));
 }
 

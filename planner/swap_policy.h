@@ -57,9 +57,12 @@ void swap_policy_observe(struct swap_policy *policy, struct swap_units before,
 void swap_policy_note_use(const struct swap_policy *policy, struct swap_units units, uint64_t start,
                           uint64_t end, bool is_over);
 
-/* Marks victims that hold `wanted_bytes`, if there are such. `order` has room for every unit. */
+/*
+ * Marks victims that hold `wanted_bytes`, if there are such. Units in use go only to make up
+ * `needed_bytes`. `order` has room for every unit.
+ */
 void swap_policy_choose(struct swap_policy *policy, struct swap_units units, uint64_t wanted_bytes,
-                        struct keyed *order);
+                        uint64_t needed_bytes, struct keyed *order);
 
 /* For each victim that did leave. */
 void swap_policy_evicted(struct swap_policy *policy, struct swap_unit *unit);

@@ -88,7 +88,7 @@ static struct budget_inputs inputs_in_call(const struct process *process, struct
         const struct capacity capacity = capacity_of(&process->budget);
         const struct swappable_memory memory = {
             .all_bytes = process->heap_bytes,
-            .operand_bytes = heap_operands_choose(problem, capacity, inputs.held_bytes)};
+            .operand_bytes = heap_operands_choose(problem, capacity, inputs.held_bytes, bytes)};
         bytes = swap_held_in_call_bytes(capacity.bytes, memory);
         inputs.promised_bytes = 0;
     }

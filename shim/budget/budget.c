@@ -307,6 +307,14 @@ void budget_spilled(void)
         take_reading();
 }
 
+uint64_t budget_swappable_bytes(void)
+{
+    lock_take(&lock);
+    const uint64_t bytes = reading.claim.swappable_bytes + swap_footing().swapped_bytes;
+    lock_release(&lock);
+    return bytes;
+}
+
 struct budget_inputs budget_inputs_now(uint64_t operand_bytes, uint64_t buffer_bytes)
 {
     lock_take(&lock);

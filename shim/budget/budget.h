@@ -64,6 +64,9 @@ void budget_workspace_changed(int64_t bytes);
 struct window budget_window(void);
 uint64_t budget_leased_bytes(void);
 
+/* All the memory that can be swapped, resident or not, by the last reading. */
+uint64_t budget_swappable_bytes(void);
+
 /* Reads the limits again if the last reading is old. True if the promised bytes are now exact. */
 bool budget_refresh(void);
 

@@ -126,7 +126,9 @@ static void evict(const struct bounds *bounds, uint64_t extra_bytes)
     swapper.policy.room_bytes = survey->swappable_bytes;
     choose_reading(bounds);
     swap_out_bar(survey);
-    swap_policy_choose(&swapper.policy, survey->units, wanted_bytes, swapper.order.items);
+    swap_policy_choose(&swapper.policy, survey->units, wanted_bytes,
+                       sub_u64(used_bytes + swapper.unit_bytes, bounds->own_bytes),
+                       swapper.order.items);
     const uint64_t file_bytes = meter_read(&swapper.meter).file_bytes;
     const struct swap_outcome outcome = swap_out(survey);
     for (size_t i = 0; i < survey->units.count; i++)
@@ -152,7 +154,8 @@ struct errands {
 static void release_files_if_due(const struct bounds *bounds)
 {
     const uint64_t now_ns = raw_now_ns();
-    if (swapper.survey.fixed_file_bytes < swap_batch_bytes(bounds->capacity_bytes) ||
+    if (swapper.survey.fixed_file_bytes < max_u64(swap_batch_bytes(bounds->capacity_bytes),
+                                                  swap_floor_bytes(bounds->capacity_bytes)) ||
         now_ns < swapper.released_ns + RETRY_NS)
         return;
     mapped_files_release();

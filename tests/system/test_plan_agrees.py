@@ -207,11 +207,15 @@ def test_every_routine_that_plan_lists_is_drawn():
     assert listed == [(PRECISIONS.get(name, "sdcz"), name) for name in ROUTINES]
 
 
+DRAWS = [("staged", 1), ("staged", 2), ("staged", 3), ("whole", 1), ("any", 1), ("limited", 1)]
+# These have one matrix. If that is too large for the heap, its triangle is too large for the caps.
+NEVER_STAGED = [("syev", "staged"), ("heev", "staged")]
+
+
 @pytest.mark.parametrize(
-    "kind, seed",
-    [("staged", 1), ("staged", 2), ("staged", 3), ("whole", 1), ("any", 1), ("limited", 1)],
+    "name, kind, seed",
+    [(name, *draw) for name in ROUTINES for draw in DRAWS if (name, draw[0]) not in NEVER_STAGED],
 )
-@pytest.mark.parametrize("name", ROUTINES)
 def test_seeded_calls(shim, name, kind, seed):
     check_agreement(shim, seeded_call(name, kind, seed))
 

@@ -33,6 +33,9 @@ JOBS = {
     "octave-solve": (jobs.script("octave", "solve", 2800, 2), 104, ["dgetrf", "dgetrs"]),
     "octave-inv": (jobs.script("octave", "inv", 2800, 2), 104, ["dgetrf", "dgetri"]),
 }
+# The matrix that these factor fits once the rest is swapped, so the call may run whole.
+FIT_BY_SWAPPING = ("scipy-cho_solve", "r-solve", "r-chol", "octave-solve", "octave-inv")
+NO_PAUSE = {"SPILLWAY_PAUSE": "off"}
 
 
 def compare(spill_dir, case, **variant):
@@ -44,17 +47,21 @@ def compare(spill_dir, case, **variant):
     return [each[0] for each in runs.values()]
 
 
-def compare_job(spill_dir, job, limit_mib=None):
-    return compare(spill_dir, job.case("test", {}), limit_bytes=limit_mib and limit_mib * MIB)
+def compare_job(spill_dir, job, limit_mib=None, variables=None):
+    limit_bytes = limit_mib and limit_mib * MIB
+    return compare(spill_dir, job.case("test", {}), limit_bytes=limit_bytes, variables=variables or {})
 
 
 @pytest.mark.parametrize("name", JOBS)
 def test_job_finishes_within_its_limit(spill_dir, name):
     job, limit_mib, routines = JOBS[name]
     plain, spilled = compare_job(spill_dir, job, limit_mib)
-    assert never_blocked(spilled.stats, routines) == []
     assert plain.peak_rss_bytes > 1.5 * limit_mib * MIB
     assert spilled.peak_rss_bytes <= limit_mib * MIB
+    if name in FIT_BY_SWAPPING:
+        _, spilled = compare_job(spill_dir, job, limit_mib, NO_PAUSE)
+        assert spilled.peak_rss_bytes <= limit_mib * MIB
+    assert never_blocked(spilled.stats, routines) == []
 
 
 @pytest.mark.parametrize(
@@ -77,8 +84,9 @@ def test_code_that_is_not_intercepted_gives_its_plain_answer(spill_dir, job, lim
     "case", [applications.calculix("hueeber4"), applications.espresso(2)], ids=lambda c: c.name
 )
 def test_application_gives_its_plain_result_with_the_default_threshold(spill_dir, case):
-    _, spilled = compare(spill_dir, case, limit_share=0.9)
+    _, spilled = compare(spill_dir, case, limit_share=0.7)
     assert spilled.peak_spilled_bytes > 0
+    assert spilled.peak_rss_bytes <= spilled.limit_bytes
 
 
 @pytest.mark.parametrize(
@@ -87,8 +95,8 @@ def test_application_gives_its_plain_result_with_the_default_threshold(spill_dir
     ids=["calculix", "espresso"],
 )
 def test_application_gives_its_plain_result_below_its_plain_peak(spill_dir, case, threshold):
-    """Both keep their data in small blocks, so they get the thresholds of docs/recipes.md."""
-    variables = {"SPILLWAY_THRESHOLD": threshold}
+    """Both keep their data in small blocks. With no pause they need docs/recipes.md's thresholds."""
+    variables = {**NO_PAUSE, "SPILLWAY_THRESHOLD": threshold}
     plain, spilled = compare(spill_dir, case, limit_share=0.9, variables=variables)
     assert spilled.peak_spilled_bytes > 0
     assert spilled.peak_rss_bytes < 0.95 * plain.peak_rss_bytes
@@ -116,8 +124,10 @@ def test_a_job_that_fits_is_bit_identical_and_touches_no_disk(spill_dir, job, li
 @pytest.mark.parametrize("trans", ["NN", "TT"])
 def test_dgemm_writes_its_result_once(spill_dir, trans):
     n, k = 3000, 1000
-    _, spilled = compare_job(spill_dir, jobs.product(n, n, k, trans), 48)
+    _, spilled = compare_job(spill_dir, jobs.product(n, n, k, trans), 48, NO_PAUSE)
     assert 0.9 <= spilled.call_written_bytes / (8 * n * n) <= 1.2
+    _, swapped = compare_job(spill_dir, jobs.product(n, n, k, trans), 48)
+    assert swapped.written_bytes / (8 * n * (n + 2 * k)) <= 1.2  # A and B may go out once too
 
 
 def test_demo():

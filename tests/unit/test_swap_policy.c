@@ -44,7 +44,8 @@ static void swap_a_batch(void)
 {
     static struct keyed order[UNITS];
     const struct swap_units units = survey();
-    swap_policy_choose(&replay.policy, units, swap_batch_bytes(ROOM * MIB), order);
+    swap_policy_choose(&replay.policy, units, swap_batch_bytes(ROOM * MIB),
+                       swap_batch_bytes(ROOM * MIB), order);
     for (unsigned i = 0; i < UNITS; i++) {
         if (!units.list[i].is_victim)
             continue;
@@ -142,7 +143,7 @@ static void a_running_calls_operands_go_last(void **state)
                                {.start = MIB, .resident_bytes = MIB, .time = 5}};
     const struct swap_units units = {list, 2};
     swap_policy_note_use(&replay.policy, units, 0, MIB, false);
-    swap_policy_choose(&replay.policy, units, MIB, (struct keyed[2]){0});
+    swap_policy_choose(&replay.policy, units, 2 * MIB, MIB, (struct keyed[2]){0});
     assert_true(!list[0].is_victim && list[1].is_victim);
 }
 

@@ -1,5 +1,6 @@
 #include "shim/blas/engine/heap_operands.h"
 
+#include "shim/budget/budget.h"
 #include "shim/budget/swap_footing.h"
 #include "shim/swap/uses.h"
 
@@ -36,7 +37,7 @@ static uint64_t kept_bytes_of(const struct problem *problem, size_t *largest)
 }
 
 uint64_t heap_operands_choose(struct problem *problem, struct capacity capacity,
-                              uint64_t fixed_bytes)
+                              uint64_t fixed_bytes, uint64_t swappable_bytes)
 {
     size_t largest = 0;
     uint64_t kept_bytes = kept_bytes_of(problem, &largest);
@@ -47,7 +48,11 @@ uint64_t heap_operands_choose(struct problem *problem, struct capacity capacity,
     const uint64_t most_bytes =
         max_u64(room_bytes / KEPT_BESIDE_BLOCKS_PART, swap_floor_bytes(capacity.bytes));
     uint64_t passing_bytes = 0;
-    if (kept_bytes + pool_bytes > room_bytes) {
+    /* The program's other memory gives way, but not all of it, and each pause leaves some room. */
+    const uint64_t other_bytes =
+        min_u64(sub_u64(swappable_bytes, kept_bytes),
+                swap_floor_bytes(capacity.bytes) + swap_batch_bytes(capacity.bytes) / 2);
+    if (kept_bytes + pool_bytes + other_bytes > room_bytes) {
         for (; kept_bytes > most_bytes; kept_bytes = kept_bytes_of(problem, &largest)) {
             problem->operands[largest].on_disk = true;
             passing_bytes = room_bytes / PASSING_PART;
@@ -62,7 +67,8 @@ uint64_t heap_operands_place(struct problem *problem, uint64_t *uses)
     if (!footing.can_swap)
         return kept_bytes_of(problem, &(size_t){0});
     const uint64_t bytes = heap_operands_choose(
-        problem, budget_capacity(), footing.fixed_anonymous_bytes + footing.fixed_file_bytes);
+        problem, budget_capacity(), footing.fixed_anonymous_bytes + footing.fixed_file_bytes,
+        budget_swappable_bytes());
     for (const struct view *view = problem->operands; view < problem->operands + PROBLEM_OPERANDS;
          view++)
         if (!view->on_disk && !view_is_empty(*view))

@@ -8,6 +8,7 @@ struct view spare_take(struct call *call, struct view shape)
 {
     struct view spare = shape;
     spare.leading = max_i64(1, shape.rows);
+    spare.on_disk = shape.on_disk || view_bytes(shape) > call_budget(call, 0).selected_bytes;
     if (call->dry) {
         spare.base = (char *)(uintptr_t)(DRY_SPARES_ADDRESS + call->dry->spare_bytes);
         call->dry->spare_bytes += view_bytes(shape);
@@ -17,7 +18,7 @@ struct view spare_take(struct call *call, struct view shape)
     /* OpenBLAS's complex gemv reads one entry past the end of a row. */
     spare.base = malloc(add_u64(view_bytes(shape), view_column_bytes(shape) + 1));
     call->guard = reentry_guard_begin();
-    spare.on_disk = shape.on_disk || (spare.base && is_spilled(spare.base, view_bytes(shape)));
+    spare.on_disk = spare.on_disk || (spare.base && is_spilled(spare.base, view_bytes(shape)));
     return spare;
 }
 

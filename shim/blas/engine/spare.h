@@ -9,7 +9,8 @@
 
 /*
  * It has the rows, columns and elements of `shape`, with no gaps. It counts as on disk if `shape`
- * does, or if it spilled. Its base is NULL if there is no room for it anywhere.
+ * does, if it is larger than the budget, or if it spilled. Its base is NULL if there is no room for
+ * it anywhere.
  */
 struct view spare_take(struct call *call, struct view shape);
 

@@ -13,13 +13,19 @@ def numbers(count):
     return "".join(f"{i * 7919 % 100003} line {i}\n" for i in range(count))
 
 
+def hello(count):
+    return (
+        "#include <stdio.h>\n#include <stdlib.h>\n"
+        f"static const int table[] = {{{','.join(map(str, range(count)))}}};\n"
+        'int main(int n, char **v) { printf("%d\\n", table[n * 777]); return 4; }\n'
+    )
+
+
 FILES = {
     "numbers": numbers(100000),
     "Makefile": "all: a b c\n\t@cat $^ | cksum; exit 3\n"
     "BIG := $(shell cat numbers)\na b c:\n\t@echo $@ $(words $(BIG)) > $@\n",
-    "hello.c": "#include <stdio.h>\n#include <stdlib.h>\n"
-    f"static const int table[] = {{{','.join(map(str, range(30000)))}}};\n"
-    'int main(int n, char **v) { printf("%d\\n", table[n * 777]); return 4; }\n',
+    "hello.c": hello(30000),
     "Sum.java": """public class Sum { public static void main(String[] a) throws Exception {
         var buffer = java.nio.ByteBuffer.allocateDirect(20 << 20); long sum = 0;
         while (buffer.hasRemaining()) buffer.putInt(buffer.position());
@@ -91,17 +97,17 @@ def test_preloading_changes_nothing(shim, tmp_path, name):
     assert any(process["peak_spilled_bytes"] > 0 for process in processes_of(name, counted))
 
 
-# Three have more code than the others' limit, and git reads two copies of its file at random.
-LIMITS = {"git": "40M", "gcc": "32M", "java": "80M", "node": "64M"}
+# Each is a half to three quarters of the program's peak. Some work at random, and thrash with less.
+LIMITS = dict(bash=48, make=18, gcc=48, git=112, sort=40, xz=36, perl=16, python3=20, java=80, node=64)
 
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_being_swapped_changes_nothing(shim, tmp_path, name):
     """No allocation reaches the threshold, so all of it is on the heap."""
-    files = {**FILES, "numbers": numbers(700000)}
+    files = {**FILES, "numbers": numbers(700000), "hello.c": hello(400000)}
     outcome = partial(run_afresh, tmp_path / "work", files, name, env={"LEVEL": 2})
     plain = outcome(run)
-    swapped = outcome(shim, limit=LIMITS.get(name, "16M"), threshold="1G")
+    swapped = outcome(shim, limit=f"{LIMITS[name]}M", threshold="1G")
     assert swapped.returncode == plain.returncode == COMMANDS[name][1]
     assert (swapped.stdout, swapped.stderr) == (plain.stdout, plain.stderr)
     swaps = [process["swap"] for process in processes_of(name, swapped)]

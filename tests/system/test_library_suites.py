@@ -11,7 +11,7 @@ PACKAGES = Path("/usr/lib/python3/dist-packages")
 # The files, and a limit at which the interpreter's own objects are swapped as well.
 SUITES = {
     "numpy": (["test_linalg.py", "test_regression.py"], "56M"),
-    "scipy": (["test_basic.py", "test_decomp_cholesky.py", "test_blas.py"], "72M"),
+    "scipy": (["test_basic.py", "test_decomp_cholesky.py", "test_blas.py"], "48M"),
 }
 # Their conftest.py needs packages that these files do not.
 PYTEST = "-B -m pytest -v --noconftest -p no:cacheprovider -p no:xdist -c /dev/null".split()

@@ -53,9 +53,9 @@ static inline bool raw_failed(long result)
 
 static inline uint64_t raw_now_ns(void)
 {
-    struct timespec now = {0};
-    RAW(SYS_clock_gettime, CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * SECOND_NS + (uint64_t)now.tv_nsec;
+    struct timespec moment = {0};
+    RAW(SYS_clock_gettime, CLOCK_MONOTONIC, &moment);
+    return (uint64_t)moment.tv_sec * SECOND_NS + (uint64_t)moment.tv_nsec;
 }
 
 #endif

@@ -71,11 +71,11 @@ const unsigned char *survey_pages(uintptr_t start, size_t pages)
     for (size_t i = 0; i < pages; i++) {
         const uint64_t entry = entries[i];
         if (!(entry & PAGEMAP_PRESENT))
-            states[i] = entry & PAGEMAP_SWAPPED ? PAGE_DIRTY_AWAY : PAGE_ABSENT;
+            states[i] = (entry & PAGEMAP_SWAPPED) ? PAGE_DIRTY_AWAY : PAGE_ABSENT;
         else if (entry & PAGEMAP_FILE)
             states[i] = PAGE_CLEAN;
         else
-            states[i] = entry & PAGEMAP_EXCLUSIVE ? PAGE_DIRTY : PAGE_DIRTY_SHARED;
+            states[i] = (entry & PAGEMAP_EXCLUSIVE) ? PAGE_DIRTY : PAGE_DIRTY_SHARED;
     }
     return states;
 }

@@ -144,6 +144,7 @@ bool is_busy(uintptr_t start, uintptr_t end)
 void swapped_after_fork_in_child(void)
 {
     for (size_t i = 0; i < BUSY_MARKS; i++)
+        // cppcheck-suppress duplicateConditionalAssign ; a store would copy the child's page
         if (marks[i].range.end != 0)
             marks[i].range.end = 0;
     unmarked_wrappers = 0;

@@ -174,6 +174,7 @@ neighbour_grows() {
     /opt/habits idle 56 </dev/null >habit.out
     begin neighbour "A job that fits, until a neighbour without Spillway grows"
     : >out
+    # shellcheck disable=SC2094 # the neighbour waits for the job's first line
     {
         while ! grep -q begin out; do sleep 0.1; done
         limited "/opt/habits grows 56" >neighbour.out

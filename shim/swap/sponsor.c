@@ -82,6 +82,7 @@ enum pause_obstacle sponsor_keep_helper(void)
 
 void sponsor_after_fork_in_child(void)
 {
-    was_proven = has_own_tracer = false;
+    was_proven = false;
+    has_own_tracer = false;
     helper_after_fork_in_child();
 }

@@ -379,7 +379,8 @@ static bool is_mapped_in(const char *page)
 
 static void unmaps_unchanged_files(void)
 {
-    const int file = open(getenv("SPILLWAY_DIRS"), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    const char *folder = getenv("SPILLWAY_DIRS");
+    const int file = open(folder ? folder : ".", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
     char *contents = fill(mapped(BYTES), BYTES, 1);
     CHECK(write(file, contents, BYTES) == BYTES && munmap(contents, BYTES) == 0);
     char *unchanged = mmap(NULL, BYTES, PROT_READ, MAP_PRIVATE, file, 0);

@@ -6,7 +6,7 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
 PROJECT_CPPFLAGS := -I. -D_GNU_SOURCE -DSPILLWAY_VERSION='"$(VERSION)"'
-PROJECT_CFLAGS := -std=c11 -fPIC -fno-plt -fvisibility=hidden -ftls-model=initial-exec \
+PROJECT_CFLAGS := -std=c11 -fPIC -fno-plt -fno-math-errno -fvisibility=hidden -ftls-model=initial-exec \
                   -ffunction-sections -fdata-sections -fasynchronous-unwind-tables -pthread $(WARNINGS)
 COMPILE = $(CC) $(PROJECT_CPPFLAGS) $(CPPFLAGS) $(PROJECT_CFLAGS) $(CFLAGS)
 

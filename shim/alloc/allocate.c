@@ -166,6 +166,12 @@ void *allocate_large(struct request request)
     return place(&(struct order){.request = request, .site = record_site_here()});
 }
 
+void *allocate_spilled(size_t bytes)
+{
+    return place_on_disk(&(struct order){.request = {.bytes = bytes}, .site = record_site_here()},
+                         &(struct disk_search){0});
+}
+
 static uint64_t usable_bytes(const struct allocation *spilled)
 {
     return (uint64_t)(spilled->region.start + spilled->region.bytes - spilled->start);

@@ -17,6 +17,9 @@ struct request {
  */
 void *allocate_large(struct request request);
 
+/* For data of our own that will only pass through transfers. Also under the re-entry guard. */
+void *allocate_spilled(size_t bytes);
+
 /* `pointer` or `bytes` is large. `bytes` is not 0. On failure the old allocation is untouched. */
 void *reallocate_large(void *pointer, size_t bytes);
 

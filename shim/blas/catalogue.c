@@ -12,6 +12,7 @@ ROUTINES(DECLARE_ROUTINE)
     {#name, &name##_routine, &element_##type, #type[0], is_intrinsic},
 #define ENTRY_FOR_BLAS_NAMES(name, type, ...) ENTRY(name, type, false)
 #define ENTRY_FOR_LAPACK_NAMES(name, type, ...) ENTRY(name, type, false)
+#define ENTRY_FOR_PLAIN_NAME(name, type, ...) ENTRY(name, type, false)
 #define ENTRY_FOR_GFORTRAN_NAMES(name, type, ...) ENTRY(name, type, true)
 #define ENTRIES(name, PRECISIONS, NAMES, ...) PRECISIONS(ENTRY_FOR_##NAMES, name, __VA_ARGS__)
 
@@ -44,22 +45,23 @@ struct parameter {
     const char *rest;
     const char *place; /* of its name in the signature */
     char name[8];
-    const char *flag;    /* what follows "=", as in JOBZ=V; or NULL */
-    bool is_matrix;      /* its leading dimension comes next */
-    bool follows_matrix; /* sizes come first, so an M after one is a result */
+    const char *value;    /* what follows "=", as in JOBZ=V or INCX=1; or NULL */
+    bool is_matrix;       /* its leading dimension comes next, or else "()" follows its name */
+    bool is_complex_only; /* its name is in brackets */
+    bool follows_n;       /* M comes before N, so one after it is a result */
 };
 
 static bool next_parameter(struct parameter *parameter)
 {
-    const char *place = parameter->place = parameter->rest;
-    const size_t length = strcspn(place, " ");
-    const char *equals = memchr(place, '=', length);
-    (void)snprintf(parameter->name, sizeof parameter->name, "%.*s", (int)strcspn(place, " ="),
-                   place);
-    parameter->flag = equals ? equals + 1 : NULL;
-    parameter->rest += length + (place[length] == ' ');
-    parameter->follows_matrix |= parameter->is_matrix;
-    parameter->is_matrix = strncmp(parameter->rest, "LD", 2) == 0;
+    const size_t length = strcspn(parameter->rest, " ");
+    parameter->is_complex_only = *parameter->rest == '[';
+    const char *place = parameter->place = parameter->rest + parameter->is_complex_only;
+    const size_t name_length = strcspn(place, " =(]");
+    parameter->follows_n |= strcmp(parameter->name, "N") == 0;
+    (void)snprintf(parameter->name, sizeof parameter->name, "%.*s", (int)name_length, place);
+    parameter->value = place[name_length] == '=' ? place + name_length + 1 : NULL;
+    parameter->rest += length + (parameter->rest[length] == ' ');
+    parameter->is_matrix = place[name_length] == '(' || strncmp(parameter->rest, "LD", 2) == 0;
     return length > 0;
 }
 
@@ -73,16 +75,15 @@ static bool starts_with(const struct parameter *parameter, const char *start)
     return strncmp(parameter->name, start, strlen(start)) == 0;
 }
 
-/* SIZE_ROLES if it is not a size. A system of order N has m rows, and n right-hand sides. */
+/* SIZE_ROLES if it is not a size. A square system of order N has m rows, and n right-hand sides. */
 static enum size_role role_of(const struct parameter *parameter, const char *signature)
 {
-    if (parameter->follows_matrix)
-        return SIZE_ROLES;
+    const bool is_square_system = strstr(signature, "NRHS") && !strstr(signature, "M N");
     if (is(parameter, "N"))
-        return strstr(signature, "NRHS") ? SIZE_M : SIZE_N;
+        return is_square_system ? SIZE_M : SIZE_N;
     if (is(parameter, "NRHS"))
-        return SIZE_N;
-    if (is(parameter, "M"))
+        return is_square_system ? SIZE_N : SIZE_K;
+    if (is(parameter, "M") && !parameter->follows_n)
         return SIZE_M;
     return is(parameter, "K") ? SIZE_K : SIZE_ROLES;
 }
@@ -104,7 +105,8 @@ struct parameters catalogue_parameters(const struct catalogue_entry *entry)
         found.has_side |= is(&parameter, "SIDE");
         found.has_beta |= is(&parameter, "BETA") && !routine->described_as;
     }
-    found.required_sizes = routine->is_lapack && found.size_count == 2 ? 1 : found.size_count;
+    found.required_sizes =
+        found.size_count - (found.has_rhs || (routine->is_lapack && found.size_count == 2));
     return found;
 }
 
@@ -116,7 +118,7 @@ static const void *flag_or(const char *flag, const char *usual)
 static const void *argument_for(const struct parameter *parameter,
                                 const struct call_description *description, const int64_t *cell)
 {
-    static const int64_t ample = INT64_MAX;
+    static const int64_t ample = INT64_MAX, one = 1;
     const struct element *element = description->entry->element;
     const enum size_role role =
         role_of(parameter, model_of(description->entry->routine)->signature);
@@ -124,8 +126,8 @@ static const void *argument_for(const struct parameter *parameter,
         return &description->sizes[role];
     if (parameter->is_matrix || is(parameter, "WORK") || is(parameter, "RWORK"))
         return parameter->place;
-    if (parameter->flag)
-        return parameter->flag;
+    if (parameter->value)
+        return *parameter->value == '1' ? (const void *)&one : parameter->value;
     if (starts_with(parameter, "TRANS"))
         return flag_or(&description->transposes[is(parameter, "TRANSB")], "N");
     if (is(parameter, "UPLO"))
@@ -134,7 +136,7 @@ static const void *argument_for(const struct parameter *parameter,
         return flag_or(&description->side, "L");
     if (is(parameter, "DIAG"))
         return "N";
-    if (is(parameter, "ALPHA"))
+    if (is(parameter, "ALPHA") || is(parameter, "ANORM") || is(parameter, "TOL"))
         return &element->one;
     if (is(parameter, "BETA"))
         return description->accumulates ? &element->one : &element->zero;
@@ -150,7 +152,8 @@ bool catalogue_read(const struct call_description *description, int64_t *cell,
     struct arguments arguments = {words, 0, NO_REALS};
     struct parameter parameter = {.rest = model->signature};
     while (arguments.count < MOST_WORDS && next_parameter(&parameter))
-        words[arguments.count++] = (void *)argument_for(&parameter, description, cell);
+        if (!parameter.is_complex_only || description->entry->element->is_complex)
+            words[arguments.count++] = (void *)argument_for(&parameter, description, cell);
     struct reader reader =
         reader_of((struct dialect){.element = description->entry->element, .wide_integers = true},
                   &arguments);

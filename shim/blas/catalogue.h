@@ -29,7 +29,7 @@ enum size_role { SIZE_M, SIZE_N, SIZE_K, SIZE_ROLES };
 /* What a caller of the routine chooses. */
 struct parameters {
     size_t size_count;
-    size_t required_sizes; /* LAPACK's second size may be left out */
+    size_t required_sizes; /* LAPACK's second size, or NRHS, may be left out */
     struct {
         char name[8];
         enum size_role role;

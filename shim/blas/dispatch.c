@@ -31,7 +31,7 @@ static bool run_blocked(struct call *call, const struct problem *problem,
                         const struct arguments *arguments)
 {
     const struct best_lengths lengths = work_query(call, problem, arguments);
-    if (!call->binding->routine->run(call, problem))
+    if (!work_is_ample(call, problem, &lengths) || !call->binding->routine->run(call, problem))
         return false;
     work_leave_lengths(call, problem, &lengths);
     return true;

@@ -49,11 +49,24 @@ void name_tables_publish(struct record_base *base)
         ROW_OF(base->folders, base->folder_count, known.folders[i]);
 }
 
+static bool is_known_routine(const char *name)
+{
+    bool is_known = false;
+    for (uint32_t i = 0; i < known.routine_count; i++)
+        is_known |= strcmp(known.routines[i], name) == 0;
+    return is_known;
+}
+
+/* The table's last row stands for all the routines that have found no other. */
 uint16_t record_routine(const char *name)
 {
     char row[sizeof *known.routines] = "";
     TEXT_COPY(row, name);
     store_lock();
+    if (known.routine_count >= RECORD_ROUTINES - 1 && !is_known_routine(name)) {
+        memset(row, 0, sizeof row);
+        TEXT_COPY(row, "others");
+    }
     const uint32_t routine = ROW_OF(known.routines, known.routine_count, row);
     name_tables_publish(store.base);
     store_unlock();

@@ -45,7 +45,9 @@ static void parse_sizes(const struct usage *usage, const struct parameters *para
         struct text names = {.length = 0};
         add_size_names(&names, parameters);
         usage_error(usage, "%s takes %s%s:%s.", call->routine,
-                    parameters->required_sizes < parameters->size_count ? "one or " : "",
+                    parameters->required_sizes == parameters->size_count ? ""
+                    : parameters->required_sizes == 1                    ? "one or "
+                                                                         : "two or ",
                     amounts[parameters->size_count], names.bytes);
     }
     uint64_t size = 1;

@@ -81,6 +81,12 @@ static inline char read_transpose(struct reader *reader)
     return read_choice(reader, "NTC", CBLAS_TRANSPOSE);
 }
 
+/* For the routines that take only N and T in a real precision, and N and C in a complex one. */
+static inline char read_adjoint(struct reader *reader)
+{
+    return read_choice(reader, reader->element->is_complex ? "NC" : "NT", 0);
+}
+
 /* A row-major matrix is a column-major one transposed, which swaps these two kinds of flag. */
 static inline char read_uplo(struct reader *reader)
 {

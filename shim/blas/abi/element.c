@@ -9,11 +9,6 @@ const struct element element_d = {ELEMENT_TRAITS_d, CONSTANTS(twice)};
 const struct element element_c = {ELEMENT_TRAITS_c, CONSTANTS(single)};
 const struct element element_z = {ELEMENT_TRAITS_z, CONSTANTS(twice)};
 
-const struct element *element_real(const struct element *element)
-{
-    return element->is_single ? &element_s : &element_d;
-}
-
 union scalar scalar_read(const struct element *element, const void *number, bool is_real)
 {
     union scalar scalar = {.twice = {0, 0}};
@@ -32,23 +27,4 @@ bool element_is_zero(const struct element *element, const void *number)
 {
     const union scalar scalar = scalar_read(element, number, false);
     return scalar_equals(element, &scalar, &element->zero);
-}
-
-void *real_address(const struct element *element, const void *array, int64_t index)
-{
-    return (char *)array + index * element_real(element)->bytes;
-}
-
-double real_get(const struct element *element, const void *array, int64_t index)
-{
-    const union scalar scalar = scalar_read(element, real_address(element, array, index), true);
-    return element->is_single ? scalar.single[0] : scalar.twice[0];
-}
-
-void real_set(const struct element *element, void *array, int64_t index, double value)
-{
-    union scalar scalar = {.twice = {value}};
-    if (element->is_single)
-        scalar.single[0] = (float)value;
-    memcpy(real_address(element, array, index), &scalar, element_real(element)->bytes);
 }

@@ -7,7 +7,10 @@
 
 #include "shim/blas/abi/words.h"
 
-/* ROW(name, its precisions, its interfaces, its arguments, how many of those are strings) */
+/*
+ * ROW(name, its precisions, its interfaces, its most arguments, how many of those are strings)
+ * R's dqrls has 13 arguments, but other libraries have a longer one of that name.
+ */
 #define ROUTINES(ROW)                                                                              \
     ROW(gemm, ALL_PRECISIONS, BLAS_NAMES, 13, 2)                                                   \
     ROW(syrk, ALL_PRECISIONS, BLAS_NAMES, 10, 2)                                                   \
@@ -27,6 +30,38 @@
     ROW(heevd, COMPLEX_PRECISIONS, LAPACK_NAMES, 13, 2)                                            \
     ROW(syevr, REAL_PRECISIONS, LAPACK_NAMES, 21, 3)                                               \
     ROW(heevr, COMPLEX_PRECISIONS, LAPACK_NAMES, 23, 3)                                            \
+    ROW(syevx, REAL_PRECISIONS, LAPACK_NAMES, 20, 3)                                               \
+    ROW(heevx, COMPLEX_PRECISIONS, LAPACK_NAMES, 21, 3)                                            \
+    ROW(sygv, REAL_PRECISIONS, LAPACK_NAMES, 12, 2)                                                \
+    ROW(hegv, COMPLEX_PRECISIONS, LAPACK_NAMES, 13, 2)                                             \
+    ROW(sygvd, REAL_PRECISIONS, LAPACK_NAMES, 14, 2)                                               \
+    ROW(hegvd, COMPLEX_PRECISIONS, LAPACK_NAMES, 16, 2)                                            \
+    ROW(sygvx, REAL_PRECISIONS, LAPACK_NAMES, 23, 3)                                               \
+    ROW(hegvx, COMPLEX_PRECISIONS, LAPACK_NAMES, 24, 3)                                            \
+    ROW(geqrf, ALL_PRECISIONS, LAPACK_NAMES, 8, 0)                                                 \
+    ROW(orgqr, REAL_PRECISIONS, LAPACK_NAMES, 9, 0)                                                \
+    ROW(ungqr, COMPLEX_PRECISIONS, LAPACK_NAMES, 9, 0)                                             \
+    ROW(ormqr, REAL_PRECISIONS, LAPACK_NAMES, 13, 2)                                               \
+    ROW(unmqr, COMPLEX_PRECISIONS, LAPACK_NAMES, 13, 2)                                            \
+    ROW(gels, ALL_PRECISIONS, LAPACK_NAMES, 11, 1)                                                 \
+    ROW(gelsd, ALL_PRECISIONS, LAPACK_NAMES, 15, 0)                                                \
+    ROW(gesdd, ALL_PRECISIONS, LAPACK_NAMES, 15, 1)                                                \
+    ROW(gesvd, ALL_PRECISIONS, LAPACK_NAMES, 15, 2)                                                \
+    ROW(qrdc2, DOUBLE_PRECISION, PLAIN_NAME, 9, 0)                                                 \
+    ROW(qrls, DOUBLE_PRECISION, PLAIN_NAME, 16, 0)                                                 \
+    ROW(gemv, ALL_PRECISIONS, BLAS_NAMES, 11, 1)                                                   \
+    ROW(symv, REAL_PRECISIONS, BLAS_NAMES, 10, 1)                                                  \
+    ROW(hemv, COMPLEX_PRECISIONS, BLAS_NAMES, 10, 1)                                               \
+    ROW(symm, ALL_PRECISIONS, BLAS_NAMES, 12, 2)                                                   \
+    ROW(hemm, COMPLEX_PRECISIONS, BLAS_NAMES, 12, 2)                                               \
+    ROW(trmm, ALL_PRECISIONS, BLAS_NAMES, 11, 4)                                                   \
+    ROW(syr2k, ALL_PRECISIONS, BLAS_NAMES, 12, 2)                                                  \
+    ROW(her2k, COMPLEX_PRECISIONS, BLAS_NAMES, 12, 2)                                              \
+    ROW(trtri, ALL_PRECISIONS, LAPACK_NAMES, 6, 2)                                                 \
+    ROW(potri, ALL_PRECISIONS, LAPACK_NAMES, 5, 1)                                                 \
+    ROW(gecon, ALL_PRECISIONS, LAPACK_NAMES, 9, 1)                                                 \
+    ROW(pocon, ALL_PRECISIONS, LAPACK_NAMES, 9, 1)                                                 \
+    ROW(trcon, ALL_PRECISIONS, LAPACK_NAMES, 10, 3)                                                \
     ROW(matmul, REAL_PRECISIONS, GFORTRAN_NAMES, 6, 0)
 
 #define ROUTINE_ROW_FITS(name, PRECISIONS, NAMES, arguments, strings)                              \
@@ -36,6 +71,7 @@ ROUTINES(ROUTINE_ROW_FITS)
 /* In these, the last arguments are the row's two counts. */
 #define REAL_PRECISIONS(NAMES, name, ...) NAMES(name, s, __VA_ARGS__) NAMES(name, d, __VA_ARGS__)
 #define COMPLEX_PRECISIONS(NAMES, name, ...) NAMES(name, c, __VA_ARGS__) NAMES(name, z, __VA_ARGS__)
+#define DOUBLE_PRECISION(NAMES, name, ...) NAMES(name, d, __VA_ARGS__)
 #define ALL_PRECISIONS(...) REAL_PRECISIONS(__VA_ARGS__) COMPLEX_PRECISIONS(__VA_ARGS__)
 
 /* The prefixes and suffixes that builds of OpenBLAS put on their names. */
@@ -53,6 +89,7 @@ ROUTINES(ROUTINE_ROW_FITS)
     ROUTINE_SYMBOL(prefix##cblas_##type##name##suffix, name, type, CBLAS, #prefix, #suffix,        \
                    arguments, 1)
 
+#define PLAIN_NAME(name, type, ...) FORTRAN_NAME(name, type, , , __VA_ARGS__)
 #define LAPACK_NAMES(...) SPELLINGS(FORTRAN_NAME, __VA_ARGS__)
 #define BLAS_NAMES(...) LAPACK_NAMES(__VA_ARGS__) SPELLINGS(CBLAS_NAME, __VA_ARGS__)
 #define GFORTRAN_NAMES(name, type, ...) GFORTRAN_NAME_##type(name, __VA_ARGS__)

@@ -49,10 +49,3 @@ void view_swap_columns(struct view view, int64_t a, int64_t b)
         memcpy(view_at(view, 0, b) + done, spare, step);
     }
 }
-
-void view_clear_below_diagonal(struct view view)
-{
-    for (int64_t column = 0; column < min_i64(view.columns, view.rows - 1); column++)
-        memset(view_at(view, column + 1, column), 0,
-               (size_t)(view.rows - column - 1) * view.element_bytes);
-}

@@ -75,6 +75,18 @@ static inline struct view view_columns(struct view view, struct span columns)
     return view_part(view, (struct span){0, view.rows}, columns);
 }
 
+/* The rows of B that a matrix on its left pairs with these of its own; or its columns. */
+static inline struct view view_paired(char side, struct view b, struct span span)
+{
+    return side == 'L' ? view_rows(b, span) : view_columns(b, span);
+}
+
+/* The rows in which these columns have a part of a triangle. With a `uplo` of '\0', all. */
+static inline struct span triangle_rows(char uplo, struct span columns, int64_t rows)
+{
+    return span_between(uplo == 'L' ? columns.first : 0, uplo == 'U' ? span_end(columns) : rows);
+}
+
 static inline bool view_is_empty(struct view view)
 {
     return view.rows == 0 || view.columns == 0;
@@ -111,9 +123,6 @@ bool view_overlaps(struct view a, struct view b);
 /* These touch the elements, so the views must be resident. */
 void view_copy(struct view to, struct view from);
 void view_swap_columns(struct view view, int64_t a, int64_t b);
-
-/* Zeroes each column below its diagonal. */
-void view_clear_below_diagonal(struct view view);
 
 /* A matrix as the BLAS applies it: `flag` is 'N', 'T' or 'C'. */
 struct operand {

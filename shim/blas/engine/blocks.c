@@ -94,6 +94,22 @@ static void shrink_lease(void *argument)
     call_set_lease(block->call, block->bytes, true);
 }
 
+static void take_lease(struct block_lease *block)
+{
+    struct call *call = block->call;
+    const uint64_t before_bytes = call->lease.bytes;
+    call_decide(call, choose_block, block);
+    const bool grew = block->bytes > before_bytes || call->detail.blocks == 0;
+    if (block->bytes < before_bytes) {
+        stage_trim(&call->stage);
+        call_decide(call, shrink_lease, block);
+    }
+    if (call->detail.blocks == 0)
+        call->lease.first_held_bytes = block->plan.budget.inputs.held_bytes;
+    if (grew && call->detail.spilled_operand_bytes > 0 && !call->dry)
+        governor_make_room();
+}
+
 int64_t lease_block(struct call *call, const struct estimate *estimate, int64_t columns_left,
                     int64_t least_columns)
 {
@@ -104,22 +120,12 @@ int64_t lease_block(struct call *call, const struct estimate *estimate, int64_t 
                                             .profile_columns = call->tuning.preferred_columns,
                                             .earlier_columns = call->pass_columns},
                                 .least_columns = (uint64_t)least_columns};
-    const uint64_t before_bytes = call->lease.bytes;
-    call_decide(call, choose_block, &block);
-    const bool grew = block.bytes > before_bytes || call->detail.blocks == 0;
-    if (block.bytes < before_bytes) {
-        stage_trim(&call->stage);
-        call_decide(call, shrink_lease, &block);
-    }
-    if (call->detail.blocks == 0)
-        call->lease.first_held_bytes = block.plan.budget.inputs.held_bytes;
+    take_lease(&block);
     const uint64_t columns = block.columns;
     note_block(call, &block.plan, columns);
     if (call->pass_columns == 0)
         call->pass_budget_bytes = block.plan.budget.selected_bytes;
     call->pass_columns = columns;
-    if (grew && call->detail.spilled_operand_bytes > 0 && !call->dry)
-        governor_make_room();
     /* By the next block, the BLAS's packing of this one will show in RSS. */
     const struct estimate packing = {.packing_bytes_per_column = estimate->packing_bytes_per_column,
                                      .packing_cap_bytes = estimate->packing_cap_bytes};
@@ -159,6 +165,19 @@ static void merge_blocks(struct dry_run *dry, int64_t columns, struct span *bloc
     dry->hides_panels = columns >= TILE_FLOOR;
 }
 
+static struct column_blocks column_blocks_of(const struct call *call,
+                                             const struct block_needs *needs, int64_t columns)
+{
+    return (struct column_blocks){.blas = call->cost,
+                                  .rows = (uint64_t)needs->rows,
+                                  .columns = (uint64_t)columns,
+                                  .element_bytes = call->element->bytes,
+                                  .bytes_per_column = needs->bytes_per_column,
+                                  .pinned_bytes = needs->pinned_bytes,
+                                  .factor_column_bytes =
+                                      needs->factor.on_disk ? view_column_bytes(needs->factor) : 0};
+}
+
 bool next_block(struct call *call, const struct block_needs *needs, int64_t columns,
                 struct span *block)
 {
@@ -169,14 +188,7 @@ bool next_block(struct call *call, const struct block_needs *needs, int64_t colu
     }
     if (first >= columns)
         return false;
-    const struct column_blocks blocks = {
-        .blas = call->cost,
-        .rows = (uint64_t)needs->rows,
-        .columns = (uint64_t)(columns - first),
-        .element_bytes = call->element->bytes,
-        .bytes_per_column = needs->bytes_per_column,
-        .pinned_bytes = needs->pinned_bytes,
-        .factor_column_bytes = needs->factor.on_disk ? view_column_bytes(needs->factor) : 0};
+    const struct column_blocks blocks = column_blocks_of(call, needs, columns - first);
     const struct budget budget = call_budget(call, 0);
     if (first == 0 || pass_is_outdated(call, &budget)) {
         call->pass_columns = 0;
@@ -193,4 +205,14 @@ bool next_block(struct call *call, const struct block_needs *needs, int64_t colu
     if (call->dry)
         merge_blocks(call->dry, columns, block);
     return true;
+}
+
+void lease_panels(struct call *call, struct view matrix)
+{
+    const struct column_blocks blocks =
+        column_blocks_of(call, &(struct block_needs){.factor = matrix}, 1);
+    stage_close(&call->stage);
+    call->panel_bytes = panel_bytes_plan(&blocks, call_budget(call, 0).selected_bytes);
+    take_lease(&(struct block_lease){
+        call, .request = {column_blocks_estimate(&blocks, call->panel_bytes), .columns_left = 1}});
 }

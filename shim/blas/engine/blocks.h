@@ -22,6 +22,9 @@ struct block_needs block_needs_of(struct view matrix, struct view factor);
 bool next_block(struct call *call, const struct block_needs *needs, int64_t columns,
                 struct span *block);
 
+/* Closes the stage, and leases only what it takes for `matrix` to stream by. It counts no block. */
+void lease_panels(struct call *call, struct view matrix);
+
 /* The most blocks from one loop over next_block() that can start in its first `columns`. */
 int64_t most_blocks(const struct call *call, int64_t columns);
 
@@ -45,5 +48,11 @@ int64_t panel_width(const struct call *call, struct view matrix);
 
 /* The widest panel, of at most `columns`, that block_columns allows. */
 int64_t panel_columns_allowed(int64_t columns);
+
+/* Of two matrices that stream past the same blocks, the one to size the panels for. */
+static inline struct view taller_on_disk(struct view a, struct view b)
+{
+    return a.on_disk && (!b.on_disk || a.rows >= b.rows) ? a : b;
+}
 
 #endif

@@ -18,8 +18,7 @@ uint64_t half_matrix_bytes(struct view source)
 /* The rows in which these columns have a part of the triangle. */
 static struct span rows_of(const struct half_matrix *half, struct span columns)
 {
-    return half->uplo == 'L' ? span_between(columns.first, half->source.rows)
-                             : span_between(0, span_end(columns));
+    return triangle_rows(half->uplo, columns, half->source.rows);
 }
 
 struct view half_matrix_column(const struct half_matrix *half, int64_t column)

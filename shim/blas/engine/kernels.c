@@ -6,6 +6,8 @@ const struct kernel gemm_kernel = {"gemm", .cblas_form = "ttiiinmiminmi"};
 const struct kernel syrk_kernel = {"syrk", .cblas_form = "utiinminmi"};
 const struct kernel herk_kernel = {"syrk", "herk", .cblas_form = "utiirmirmi"};
 const struct kernel trsm_kernel = {"trsm", .cblas_form = "sutdiinmimi"};
+const struct kernel trmm_kernel = {"trmm", .cblas_form = "sutdiinmimi"};
+const struct kernel real_scal_kernel = {"scal", .is_always_real = true};
 const struct kernel laswp_kernel = {.name = "laswp"};
 
 static void *flag_code(char flag, const char *letters, int first_code)
@@ -64,6 +66,11 @@ void kernel_run(const struct call *call, const struct kernel *kernel,
         call_with(binding->kernels[index], arguments);
 }
 
+any_function *kernel_address(const struct call *call, const struct kernel *kernel)
+{
+    return call->binding->kernels[index_of(call->binding->routine, kernel)];
+}
+
 void kernel_multiply(struct call *call, const union scalar *alpha, struct operand a,
                      struct operand b, const union scalar *beta, struct view c)
 {
@@ -83,12 +90,28 @@ void kernel_subtract(struct call *call, struct operand a, struct operand b, stru
         kernel_multiply(call, &call->element->minus_one, a, b, &call->element->one, c);
 }
 
+void kernel_add_product(struct call *call, char side, const union scalar *alpha, struct operand a,
+                        struct view b, struct view c)
+{
+    if (!view_is_empty(a.stored))
+        kernel_multiply(call, alpha, side == 'L' ? a : as_stored(b), side == 'L' ? as_stored(b) : a,
+                        &call->element->one, c);
+}
+
 void kernel_scale(struct call *call, const union scalar *beta, struct view c)
 {
     const struct span none = {0};
     if (!scalar_equals(call->element, beta, &call->element->one))
         kernel_multiply(call, &call->element->zero, as_stored(view_columns(c, none)),
                         as_stored(view_rows(c, none)), beta, c);
+}
+
+void kernel_scale_reals(const struct call *call, double factor, void *reals, int64_t count)
+{
+    union scalar by;
+    real_set(call->element, &by, 0, factor);
+    if (factor != 1)
+        kernel_run(call, &real_scal_kernel, ARGUMENTS(&count, &by, reals, INTEGER(1)));
 }
 
 void kernel_rank_update(struct call *call, const struct kernel *kernel, char uplo,
@@ -105,16 +128,28 @@ void kernel_rank_update(struct call *call, const struct kernel *kernel, char upl
     call_advance(call, volume(c.rows, c.rows, depth));
 }
 
-void kernel_solve(struct call *call, struct triangular how, const union scalar *alpha,
-                  struct view a, struct view b)
+static void apply_triangle(struct call *call, const struct kernel *kernel, struct triangular how,
+                           const union scalar *alpha, struct view a, struct view b)
 {
     if (view_is_empty(b))
         return;
-    kernel_run(call, &trsm_kernel,
+    kernel_run(call, kernel,
                ARGUMENTS(&how.side, &how.uplo, &how.transpose, &how.diagonal, &b.rows, &b.columns,
                          WORD(alpha), a.base, &a.leading, b.base, &b.leading, FLAG_LENGTH,
                          FLAG_LENGTH, FLAG_LENGTH, FLAG_LENGTH));
     call_advance(call, volume(b.rows, b.columns, a.rows));
+}
+
+void kernel_solve(struct call *call, struct triangular how, const union scalar *alpha,
+                  struct view a, struct view b)
+{
+    apply_triangle(call, &trsm_kernel, how, alpha, a, b);
+}
+
+void kernel_multiply_triangular(struct call *call, struct triangular how, struct view a,
+                                struct view b)
+{
+    apply_triangle(call, &trmm_kernel, how, &call->element->one, a, b);
 }
 
 void kernel_swap_rows(struct call *call, struct view a, const void *pivots, struct span swaps,

@@ -14,8 +14,7 @@ static struct panel panel_after(const struct call *call, const struct panel_walk
     struct panel panel = {.columns = {done, min_i64(width, matrix.columns - done)}};
     if (walk->backward)
         panel.columns = span_mirrored(panel.columns, matrix.columns);
-    panel.rows = span_between(walk->uplo == 'L' ? panel.columns.first : 0,
-                              walk->uplo == 'U' ? span_end(panel.columns) : matrix.rows);
+    panel.rows = triangle_rows(walk->uplo, panel.columns, matrix.rows);
     panel.view = view_part(matrix, panel.rows, panel.columns);
     return panel;
 }
@@ -38,41 +37,54 @@ bool next_panel(struct call *call, const struct panel_walk *walk, struct panel *
     return true;
 }
 
-/* The rows of B that a left solve pairs with these rows of A; or its columns, for a right one. */
-static struct view paired(struct triangular how, struct view b, struct span span)
+struct panel_parts panel_parts_of(const struct panel_walk *walk, const struct panel *panel)
 {
-    return how.side == 'L' ? view_rows(b, span) : view_columns(b, span);
+    const bool lower = walk->uplo == 'L';
+    const int64_t width = panel->columns.count, rest = panel->rows.count - width;
+    return (struct panel_parts){
+        .diagonal = view_rows(panel->view, (struct span){lower ? 0 : rest, width}),
+        .beside = view_rows(panel->view, (struct span){lower ? width : 0, rest}),
+        .beside_rows = {lower ? span_end(panel->columns) : 0, rest}};
 }
 
-/* target := target - A*solved, or target - solved*A */
-static void eliminate(struct call *call, struct triangular how, struct view a, struct view solved,
-                      struct view target)
+/* A stored column either carries one part of B to the rest, or gathers the rest into one. */
+static bool columns_carry(struct triangular how)
 {
-    const struct operand applied = {a, how.transpose};
-    if (how.side == 'L')
-        kernel_subtract(call, applied, as_stored(solved), target);
-    else
-        kernel_subtract(call, as_stored(solved), applied, target);
+    return (how.side == 'L') == (how.transpose == 'N');
 }
 
 void solve_streamed(struct call *call, struct triangular how, struct view a, struct view b)
 {
-    /* A stored column either carries one solved part to the rest, or gathers the rest into one. */
-    const bool carries = (how.side == 'L') == (how.transpose == 'N');
-    const bool lower = how.uplo == 'L';
-    const struct panel_walk walk = {a, how.uplo, .backward = lower != carries};
+    const bool carries = columns_carry(how);
+    const union scalar *minus = &call->element->minus_one;
+    const struct panel_walk walk = {a, how.uplo, .backward = (how.uplo == 'L') != carries};
     for (struct panel panel = {0}; next_panel(call, &walk, &panel);) {
-        const int64_t width = panel.columns.count;
-        const int64_t rest = panel.rows.count - width;
-        const struct view diagonal = view_rows(panel.view, (struct span){lower ? 0 : rest, width});
-        const struct view beside = view_rows(panel.view, (struct span){lower ? width : 0, rest});
-        const struct view own = paired(how, b, panel.columns);
-        const struct view others =
-            paired(how, b, (struct span){lower ? span_end(panel.columns) : 0, rest});
+        const struct panel_parts parts = panel_parts_of(&walk, &panel);
+        const struct operand beside = {parts.beside, how.transpose};
+        const struct view own = view_paired(how.side, b, panel.columns);
+        const struct view others = view_paired(how.side, b, parts.beside_rows);
         if (!carries)
-            eliminate(call, how, beside, others, own);
-        kernel_solve(call, how, &call->element->one, diagonal, own);
+            kernel_add_product(call, how.side, minus, beside, others, own);
+        kernel_solve(call, how, &call->element->one, parts.diagonal, own);
         if (carries)
-            eliminate(call, how, beside, own, others);
+            kernel_add_product(call, how.side, minus, beside, own, others);
+    }
+}
+
+void multiply_streamed(struct call *call, struct triangular how, struct view a, struct view b)
+{
+    const bool carries = columns_carry(how);
+    const union scalar *plus = &call->element->one;
+    const struct panel_walk walk = {a, how.uplo, .backward = (how.uplo == 'L') == carries};
+    for (struct panel panel = {0}; next_panel(call, &walk, &panel);) {
+        const struct panel_parts parts = panel_parts_of(&walk, &panel);
+        const struct operand beside = {parts.beside, how.transpose};
+        const struct view own = view_paired(how.side, b, panel.columns);
+        const struct view others = view_paired(how.side, b, parts.beside_rows);
+        if (carries)
+            kernel_add_product(call, how.side, plus, beside, own, others);
+        kernel_multiply_triangular(call, how, parts.diagonal, own);
+        if (!carries)
+            kernel_add_product(call, how.side, plus, beside, others, own);
     }
 }

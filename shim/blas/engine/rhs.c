@@ -18,8 +18,10 @@ void solve_by_blocks(struct call *call, const struct rhs *rhs)
     const struct view b = rhs->problem->b;
     struct view factor = rhs->problem->a;
     const int64_t count = rhs->in_rows ? b.rows : b.columns;
+    const uint64_t length = (uint64_t)(rhs->in_rows ? b.columns : b.rows);
     struct block_needs needs = {.rows = factor.rows,
-                                .bytes_per_column = b.on_disk ? view_column_bytes(factor) : 0,
+                                .bytes_per_column =
+                                    b.on_disk ? mul_u64(length, b.element_bytes) : 0,
                                 .factor = factor};
     const uint64_t factor_bytes = footprint_of(call, factor);
     stage_close(&call->stage);
@@ -36,4 +38,5 @@ void solve_by_blocks(struct call *call, const struct rhs *rhs)
         rhs->solve(call, rhs->problem, factor, block_load(&call->stage, source));
         block_store(&call->stage, (struct triangle){0});
     }
+    call_unpin_all(call);
 }

@@ -1,23 +1,31 @@
 #include "shim/blas/engine/spare.h"
 
+#include "shim/alloc/allocate.h"
 #include "shim/spill/chunk.h"
 
 #include <stdlib.h>
+
+/* A spare that takes more than this part of the budget would narrow the call's blocks. */
+enum { RESIDENT_PART = 16 };
 
 struct view spare_take(struct call *call, struct view shape)
 {
     struct view spare = shape;
     spare.leading = max_i64(1, shape.rows);
-    spare.on_disk = shape.on_disk || view_bytes(shape) > call_budget(call, 0).selected_bytes;
+    spare.on_disk = view_bytes(shape) > call_budget(call, 0).selected_bytes / RESIDENT_PART;
     if (call->dry) {
         spare.base = (char *)(uintptr_t)(DRY_SPARES_ADDRESS + call->dry->spare_bytes);
         call->dry->spare_bytes += view_bytes(shape);
         return spare;
     }
-    reentry_guard_end(call->guard);
     /* OpenBLAS's complex gemv reads one entry past the end of a row. */
-    spare.base = malloc(add_u64(view_bytes(shape), view_column_bytes(shape) + 1));
-    call->guard = reentry_guard_begin();
+    const uint64_t bytes = add_u64(view_bytes(shape), view_column_bytes(shape) + 1);
+    spare.base = spare.on_disk ? allocate_spilled(bytes) : NULL;
+    if (!spare.base) {
+        reentry_guard_end(call->guard);
+        spare.base = malloc(bytes);
+        call->guard = reentry_guard_begin();
+    }
     spare.on_disk = spare.on_disk || (spare.base && is_spilled(spare.base, view_bytes(shape)));
     return spare;
 }
@@ -25,7 +33,7 @@ struct view spare_take(struct call *call, struct view shape)
 void spare_release(struct call *call, struct view spare)
 {
     stage_close(&call->stage);
-    if (call->dry)
+    if (call->dry || !spare.base || release_if_large(spare.base))
         return;
     reentry_guard_end(call->guard);
     free(spare.base);

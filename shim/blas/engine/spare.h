@@ -1,6 +1,6 @@
 /*
- * A *spare* is a matrix of the call's own that may be too large for memory. It is allocated as the
- * program's arrays are, so it may be on the heap or spilled.
+ * A *spare* is a matrix of the call's own that may be too large for memory. A small one is
+ * allocated as the program's arrays are, and a large one is spilled.
  */
 #ifndef SPILLWAY_BLAS_ENGINE_SPARE_H
 #define SPILLWAY_BLAS_ENGINE_SPARE_H
@@ -8,9 +8,8 @@
 #include "shim/blas/engine/call.h"
 
 /*
- * It has the rows, columns and elements of `shape`, with no gaps. It counts as on disk if `shape`
- * does, if it is larger than the budget, or if it spilled. Its base is NULL if there is no room for
- * it anywhere.
+ * It has the rows, columns and elements of `shape`, with no gaps. Its base is NULL if there is no
+ * room for it anywhere.
  */
 struct view spare_take(struct call *call, struct view shape);
 

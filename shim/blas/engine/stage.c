@@ -155,10 +155,25 @@ void slot_store(struct stage *stage, struct slot *slot, struct span columns, str
         submit(stage, slot, TRANSFER_STORE, columns, part);
 }
 
+static struct view take_block(struct stage *stage, size_t index, struct view source, bool loads)
+{
+    slot_begin(stage, &stage->result.slots[index], source, loads, PADDING_NONE);
+    return slot_wait(stage, &stage->result.slots[index]);
+}
+
 struct view block_load(struct stage *stage, struct view source)
 {
-    slot_begin(stage, &stage->result.slots[0], source, true, PADDING_NONE);
-    return slot_wait(stage, &stage->result.slots[0]);
+    return take_block(stage, 0, source, true);
+}
+
+struct view block_blank(struct stage *stage, struct view source)
+{
+    return take_block(stage, 0, source, false);
+}
+
+struct view block_load_input(struct stage *stage, struct view source)
+{
+    return take_block(stage, 1, source, true);
 }
 
 void block_store(struct stage *stage, struct triangle part)

@@ -72,6 +72,12 @@ void slot_store(struct stage *stage, struct slot *slot, struct span columns, str
 struct view block_load(struct stage *stage, struct view source);
 void block_store(struct stage *stage, struct triangle part);
 
+/* As block_load(), for a block of which every stored entry will be written first. */
+struct view block_blank(struct stage *stage, struct view source);
+
+/* A resident copy of a second block, which is only read. */
+struct view block_load_input(struct stage *stage, struct view source);
+
 /* Room for a matrix of the call's own, shaped like `shape`. Its base is NULL if there is none. */
 struct view stage_scratch(struct stage *stage, struct view shape);
 

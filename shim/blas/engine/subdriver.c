@@ -24,12 +24,21 @@ void subdriver_run(struct call *call, const struct kernel *kernel,
                 call->dry->paged_bytes = add_u64(call->dry->paged_bytes, view_bytes(operands[i]));
         return;
     }
-    const bool has_spilled = call->detail.spilled_operand_bytes > 0;
-    call_release_all(call);
-    if (has_spilled)
-        governor_wake();
+    paging_begin(call);
     run_unguarded(call, kernel, arguments);
-    if (has_spilled) {
+    paging_end(call);
+}
+
+void paging_begin(struct call *call)
+{
+    call_release_all(call);
+    if (call->detail.spilled_operand_bytes > 0)
+        governor_wake();
+}
+
+void paging_end(struct call *call)
+{
+    if (call->detail.spilled_operand_bytes > 0) {
         admit_again(call);
         governor_make_room();
     }

@@ -23,6 +23,14 @@ struct best_lengths work_query(const struct call *call, const struct problem *pr
     return lengths;
 }
 
+bool work_is_ample(const struct call *call, const struct problem *problem,
+                   const struct best_lengths *lengths)
+{
+    const struct work_array *work = &problem->work[WORK_ELEMENTS];
+    return work->length >= work->safe_length ||
+           (double)work->length >= real_get(call->element, &lengths->of[WORK_ELEMENTS], 0);
+}
+
 void work_leave_lengths(const struct call *call, const struct problem *problem,
                         const struct best_lengths *lengths)
 {

@@ -16,6 +16,10 @@ struct best_lengths {
 struct best_lengths work_query(const struct call *call, const struct problem *problem,
                                const struct arguments *arguments);
 
+/* Whether the library is sure to accept the length of WORK. */
+bool work_is_ample(const struct call *call, const struct problem *problem,
+                   const struct best_lengths *lengths);
+
 void work_leave_lengths(const struct call *call, const struct problem *problem,
                         const struct best_lengths *lengths);
 

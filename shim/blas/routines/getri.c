@@ -5,8 +5,7 @@
 #include "shim/blas/engine/blocks.h"
 #include "shim/blas/engine/entries.h"
 #include "shim/blas/engine/panels.h"
-
-static const struct kernel trtri_kernel = {.name = "trtri"};
+#include "shim/blas/routines/triangular.h"
 
 static void read_getri(struct reader *reader, struct problem *problem)
 {
@@ -17,14 +16,6 @@ static void read_getri(struct reader *reader, struct problem *problem)
     problem->info = read_pointer(reader);
     problem->writes_a = true;
     problem->flops = volume(order, order, order) / 3 * 4;
-}
-
-static void invert_upper(struct call *call, struct view a)
-{
-    kernel_run(
-        call, &trtri_kernel,
-        ARGUMENTS("U", "N", &a.rows, a.base, &a.leading, INTEGER(0), FLAG_LENGTH, FLAG_LENGTH));
-    call_advance(call, volume(a.rows, a.rows, a.rows) / 3);
 }
 
 /*
@@ -42,7 +33,7 @@ static void invert_block(struct call *call, struct view a, struct span columns, 
 
     /* lower := [L11; L21], and X1 := [U01; U11; 0] */
     entries_copy(call, lower, bottom);
-    entries_clear_below_diagonal(call, bottom);
+    entries_clear_outside(call, 'U', bottom);
 
     /* X01 := -X01 * inverse(U11) */
     kernel_solve(call, (struct triangular){'R', 'U', 'N', 'N'}, &call->element->minus_one, diagonal,
@@ -53,7 +44,7 @@ static void invert_block(struct call *call, struct view a, struct span columns, 
                    top);
 
     /* X11 := inverse(U11), after which X1 is the block's columns of inverse(U) */
-    invert_upper(call, diagonal);
+    invert_resident_triangle(call, 'U', 'N', diagonal);
 
     /* X1 -= X2 * L21 */
     const struct panel_walk right = {.matrix = view_columns(a, after)};

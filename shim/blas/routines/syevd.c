@@ -4,29 +4,19 @@
  * because its QR iteration would pass over all the vectors again and again.
  */
 #include "shim/blas/engine/spare.h"
-#include "shim/blas/engine/subdriver.h"
 #include "shim/blas/routines/tridiagonal.h"
-
-static const struct kernel stedc_kernel = {.name = "stedc"};
 
 /* The problem's extra. With eigenvectors, syevd's `b` is the bulk of WORK, and its `c` of RWORK. */
 enum { W };
-
-/* factor*n*n + each*n + more */
-static int64_t length_of(int64_t factor, int64_t each, int64_t more, int64_t order)
-{
-    const uint64_t length = add_u64(volume(factor, order, order), volume(each, order, 1));
-    return (int64_t)min_u64(add_u64(length, (uint64_t)more), INT64_MAX);
-}
 
 /* What syevd asks for with eigenvectors. */
 static int64_t least_length(const struct element *element, enum work_kind kind, int64_t order)
 {
     if (kind == WORK_INTEGERS)
-        return length_of(0, 5, 3, order);
+        return work_length(0, 5, 3, order);
     if (!element->is_complex)
-        return length_of(2, 6, 1, order);
-    return kind == WORK_REALS ? length_of(2, 5, 1, order) : length_of(1, 2, 0, order);
+        return work_length(2, 6, 1, order);
+    return kind == WORK_REALS ? work_length(2, 5, 1, order) : work_length(1, 2, 0, order);
 }
 
 static struct view columns_like(struct view a, void *base, int64_t columns)
@@ -64,7 +54,7 @@ static void read_divided(struct reader *reader, struct problem *problem, bool he
     const struct element *element = reader->element;
     read_work(reader, problem, WORK_ELEMENTS,
               has_vectors ? least_length(element, WORK_ELEMENTS, order)
-                          : length_of(0, hermitian ? 1 : 2, 1, order));
+                          : work_length(0, hermitian ? 1 : 2, 1, order));
     if (hermitian)
         read_work(reader, problem, WORK_REALS,
                   has_vectors ? least_length(element, WORK_REALS, order) : order);
@@ -79,7 +69,7 @@ static void read_iterated(struct reader *reader, struct problem *problem, bool h
 {
     read_up_to_work(reader, problem);
     read_work(reader, problem, WORK_ELEMENTS,
-              length_of(0, hermitian ? 2 : 3, 0, reader->bad ? 0 : problem->n) - 1);
+              work_length(0, hermitian ? 2 : 3, 0, reader->bad ? 0 : problem->n) - 1);
     if (hermitian) /* it has no length among the arguments */
         problem->work[WORK_REALS].base = read_pointer(reader);
     problem->info = read_pointer(reader);
@@ -106,32 +96,6 @@ static struct tridiagonal lay_out(const struct call *call, const struct problem 
     return t;
 }
 
-/* T = S*W*S', with S in place of A. Returns INFO. */
-static int64_t divide_and_conquer(struct call *call, const struct problem *problem,
-                                  struct tridiagonal *t)
-{
-    const int64_t order = t->order;
-    struct view s = problem->a;
-    void *integers = problem->work[WORK_INTEGERS].base;
-    int64_t integer_count = least_length(call->element, WORK_INTEGERS, order);
-    int64_t info = 0;
-    if (call->element->is_complex)
-        subdriver_run(call, &stedc_kernel,
-                      ARGUMENTS("I", &t->order, t->diagonal, t->beside, s.base, &s.leading,
-                                t->elements, &t->element_count,
-                                real_address(call->element, t->beside, order),
-                                INTEGER(length_of(2, 4, 1, order)), integers, &integer_count, &info,
-                                FLAG_LENGTH),
-                      (struct view[]){s, problem->c}, 2);
-    else
-        subdriver_run(call, &stedc_kernel,
-                      ARGUMENTS("I", &t->order, t->diagonal, t->beside, s.base, &s.leading,
-                                t->elements, INTEGER(length_of(1, 4, 1, order)), integers,
-                                &integer_count, &info, FLAG_LENGTH),
-                      (struct view[]){s, t->reflectors}, 2);
-    return integer_get(call, &info, 0);
-}
-
 static bool run_divided(struct call *call, const struct problem *problem)
 {
     struct tridiagonal t = lay_out(call, problem);
@@ -139,7 +103,11 @@ static bool run_divided(struct call *call, const struct problem *problem)
         return false;
     int64_t info = 0;
     if (problem->job == 'V') {
-        info = divide_and_conquer(call, problem, &t);
+        const bool is_complex = call->element->is_complex;
+        info = tridiagonal_divide(
+            call, &t, problem->a,
+            is_complex ? real_address(call->element, t.beside, t.order) : t.elements,
+            problem->work[WORK_INTEGERS].base, is_complex ? problem->c : t.reflectors);
         tridiagonal_transform_back(call, &t, problem->a);
     } else {
         kernel_run(call, &sterf_kernel, ARGUMENTS(&t.order, t.diagonal, t.beside, &info));
@@ -154,7 +122,7 @@ static bool run_iterated(struct call *call, const struct problem *problem)
     const int64_t order = problem->n;
     if (problem->job != 'V')
         return run_divided(call, problem);
-    if (!call->wide_integers && length_of(2, 6, 1, order) > INT32_MAX)
+    if (!call->wide_integers && work_length(2, 6, 1, order) > INT32_MAX)
         return false;
     /* These hold 5*order + 3 integers of 64 bits, even in single precision. */
     const int64_t integer_columns = 14;

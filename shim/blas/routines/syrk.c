@@ -1,6 +1,6 @@
 /* One triangle of C := alpha*A*A' + beta*C, where herk's A' is conjugated and its scalars real. */
 #include "shim/blas/engine/kernels.h"
-#include "shim/blas/engine/product.h"
+#include "shim/blas/engine/product_parts.h"
 
 static void read_update(struct reader *reader, struct problem *problem, bool hermitian)
 {
@@ -19,37 +19,11 @@ static void read_update(struct reader *reader, struct problem *problem, bool her
     problem->flops = volume(n, n, k);
 }
 
-static void multiply_part(struct call *call, const struct product *step, struct span rows,
-                          struct span columns)
-{
-    const struct span depth = {0, operand_columns(step->a)};
-    kernel_multiply(call, &step->alpha, operand_part(step->a, rows, depth),
-                    operand_part(step->b, depth, columns), &step->beta,
-                    view_part(step->c, rows, columns));
-}
-
-/* The diagonal crosses a tile in one square. Beside and beyond that lie two full rectangles. */
 static void update(struct call *call, const struct product *step, int64_t diagonal_row,
                    const struct kernel *kernel)
 {
-    const struct view c = step->c;
-    const struct span all_rows = {0, c.rows};
-    const struct span band = {diagonal_row, c.columns};
-    const struct span rows = span_common(all_rows, band);
-    const struct span columns = {rows.first - diagonal_row, rows.count};
-    const bool lower = step->uplo == 'L';
-    if (rows.count > 0) {
-        kernel_rank_update(call, kernel, step->uplo, &step->alpha,
-                           operand_part(step->a, rows, (struct span){0, operand_columns(step->a)}),
-                           &step->beta, view_part(c, rows, columns));
-        multiply_part(call, step, rows,
-                      lower ? span_between(0, columns.first)
-                            : span_between(span_end(columns), c.columns));
-    }
-    multiply_part(call, step,
-                  span_common(all_rows, lower ? span_between(span_end(band), c.rows)
-                                              : span_between(0, band.first)),
-                  (struct span){0, c.columns});
+    const struct product square = product_multiply_beside_diagonal(call, step, diagonal_row);
+    kernel_rank_update(call, kernel, step->uplo, &step->alpha, square.a, &step->beta, square.c);
 }
 
 static void update_symmetric(struct call *call, const struct product *step, int64_t diagonal_row)

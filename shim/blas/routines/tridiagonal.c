@@ -1,32 +1,28 @@
 #include "shim/blas/routines/tridiagonal.h"
 
-#include "shim/blas/engine/blocks.h"
+#include "shim/blas/engine/entries.h"
 #include "shim/blas/engine/half_matrix.h"
-#include "shim/blas/engine/panels.h"
+#include "shim/blas/engine/subdriver.h"
 
 #include <math.h>
 
-const struct kernel real_scal_kernel = {"scal", .is_always_real = true};
 const struct kernel sytrd_kernel = {"sytrd", .complex_name = "hetrd"};
 const struct kernel sterf_kernel = {"sterf", .is_always_real = true};
-const struct kernel ormqr_kernel = {"ormqr", .complex_name = "unmqr"};
-const struct kernel ormql_kernel = {"ormql", .complex_name = "unmql"};
+const struct kernel stedc_kernel = {.name = "stedc"};
 
-/* The most reflectors that LAPACK applies at once. Its workspace grows with that. */
-enum { MOST_REFLECTORS = 64 };
+/* With this many entries of workspace for each row, sytrd runs at its best. */
+enum { SYTRD_WORK_PER_ROW = 64 };
 
-/* The shape of the workspace with which reflectors are applied fastest to `columns`. */
-static struct view reflector_work_shape(struct view a, int64_t columns)
+static struct view sytrd_work_shape(struct view a)
 {
-    return (struct view){.rows = (columns + MOST_REFLECTORS + 1) * MOST_REFLECTORS,
-                         .columns = 1,
-                         .element_bytes = a.element_bytes};
+    return (struct view){
+        .rows = a.rows * SYTRD_WORK_PER_ROW, .columns = 1, .element_bytes = a.element_bytes};
 }
 
 /* One column. With no memory for it, the caller's WORK serves for one reflector at a time. */
-static struct view reflector_work(struct call *call, const struct tridiagonal *t, struct view a)
+static struct view sytrd_work(struct call *call, const struct tridiagonal *t, struct view a)
 {
-    const struct view work = stage_scratch(&call->stage, reflector_work_shape(a, a.columns));
+    const struct view work = stage_scratch(&call->stage, sytrd_work_shape(a));
     return work.base ? work
                      : (struct view){.base = t->elements, .rows = t->element_count, .columns = 1};
 }
@@ -34,20 +30,7 @@ static struct view reflector_work(struct call *call, const struct tridiagonal *t
 uint64_t tridiagonal_kept_bytes(const struct problem *problem)
 {
     const struct view a = problem->a;
-    return a.on_disk ? add_u64(half_matrix_bytes(a), view_bytes(reflector_work_shape(a, a.columns)))
-                     : 0;
-}
-
-static void scale_reals(const struct call *call, void *reals, int64_t count, double factor)
-{
-    union scalar by;
-    real_set(call->element, &by, 0, factor);
-    kernel_run(call, &real_scal_kernel, ARGUMENTS(&count, &by, reals, INTEGER(1)));
-}
-
-static int64_t reals_in(const struct call *call, struct view column)
-{
-    return column.rows * (call->element->is_complex ? 2 : 1);
+    return a.on_disk ? add_u64(half_matrix_bytes(a), view_bytes(sytrd_work_shape(a))) : 0;
 }
 
 /* Of any real or imaginary part, or NaN if one is. The diagonal counts as real. */
@@ -56,13 +39,10 @@ static double largest_magnitude(const struct call *call, const struct half_matri
     double largest = 0;
     for (int64_t index = 0; index < a->resident.columns; index++) {
         const struct view column = half_matrix_column(a, index);
-        const int64_t count = reals_in(call, column);
-        const int64_t ignored = !call->element->is_complex ? -1 : a->uplo == 'L' ? 1 : count - 1;
-        for (int64_t i = 0; i < count; i++) {
-            const double magnitude = fabs(real_get(call->element, column.base, i));
-            if (i != ignored && (magnitude > largest || isnan(magnitude)))
-                largest = magnitude;
-        }
+        const struct view rest = view_rows(column, (struct span){a->uplo == 'L', column.rows - 1});
+        const double diagonal = real_get(call->element, view_at(a->resident, index, index), 0);
+        largest =
+            larger_or_nan(larger_or_nan(largest, fabs(diagonal)), entries_largest(call, rest));
     }
     return largest;
 }
@@ -80,14 +60,15 @@ static double scale_into_range(const struct call *call, const struct half_matrix
                                                         : 1;
     for (int64_t index = 0; scale != 1 && index < a->resident.columns; index++) {
         const struct view column = half_matrix_column(a, index);
-        scale_reals(call, column.base, reals_in(call, column), scale);
+        kernel_scale_reals(call, scale, column.base,
+                           column.rows * (call->element->is_complex ? 2 : 1));
     }
     return scale;
 }
 
 bool tridiagonal_reduce(struct call *call, const struct problem *problem, struct tridiagonal *t)
 {
-    const uint64_t work_bytes = view_bytes(reflector_work_shape(problem->a, t->order));
+    const uint64_t work_bytes = view_bytes(sytrd_work_shape(problem->a));
     call->cost.fixed_bytes += work_bytes;
     struct half_matrix a;
     if (!half_matrix_load(call, problem->a, problem->uplo, &a))
@@ -99,7 +80,7 @@ bool tridiagonal_reduce(struct call *call, const struct problem *problem, struct
     }
     t->uplo = problem->uplo;
     t->scale = scale_into_range(call, &a, largest);
-    struct view work = reflector_work(call, t, a.resident);
+    struct view work = sytrd_work(call, t, a.resident);
     kernel_run(call, &sytrd_kernel,
                ARGUMENTS(&a.uplo, &t->order, a.resident.base, &a.resident.leading, t->diagonal,
                          t->beside, t->tau, work.base, &work.rows, INTEGER(0), FLAG_LENGTH));
@@ -107,43 +88,41 @@ bool tridiagonal_reduce(struct call *call, const struct problem *problem, struct
     if (problem->job == 'V')
         half_matrix_store(call, &a, t->reflectors);
     half_matrix_release(call, &a);
+    call->cost.fixed_bytes -= work_bytes;
     return true;
+}
+
+int64_t tridiagonal_divide(struct call *call, struct tridiagonal *t, struct view s, void *reals,
+                           void *integers, struct view paged)
+{
+    const bool is_complex = call->element->is_complex;
+    int64_t real_count = work_length(is_complex ? 2 : 1, 4, 1, t->order);
+    int64_t integer_count = work_length(0, 5, 3, t->order), info = 0;
+    subdriver_run(call, &stedc_kernel,
+                  is_complex
+                      ? ARGUMENTS("I", &t->order, t->diagonal, t->beside, s.base, &s.leading,
+                                  t->elements, &t->element_count, reals, &real_count, integers,
+                                  &integer_count, &info, FLAG_LENGTH)
+                      : ARGUMENTS("I", &t->order, t->diagonal, t->beside, s.base, &s.leading, reals,
+                                  &real_count, integers, &integer_count, &info, FLAG_LENGTH),
+                  (struct view[]){s, paged}, 2);
+    return integer_get(call, &info, 0);
 }
 
 void tridiagonal_unscale(const struct call *call, const struct tridiagonal *t, void *values,
                          int64_t count)
 {
-    if (t->scale != 1)
-        scale_reals(call, values, count, 1 / t->scale);
+    kernel_scale_reals(call, 1 / t->scale, values, count);
 }
 
-/* block := Q*block. The reflectors lie beside the diagonal, so one row is left as it is. */
-static void apply_reflectors(struct call *call, const struct tridiagonal *t, struct view block)
-{
-    const bool lower = t->uplo == 'L';
-    const struct span rows = {lower, t->order - 1};
-    const struct span columns = {!lower, t->order - 1};
-    const struct panel_walk walk = {view_part(t->reflectors, rows, columns), t->uplo,
-                                    .backward = lower};
-    struct view work = reflector_work(call, t, block);
-    for (struct panel panel = {0}; next_panel(call, &walk, &panel);) {
-        struct view target = view_rows(view_rows(block, rows), panel.rows);
-        void *tau = (char *)t->tau + panel.columns.first * call->element->bytes;
-        kernel_run(call, lower ? &ormqr_kernel : &ormql_kernel,
-                   ARGUMENTS("L", "N", &target.rows, &target.columns, &panel.columns.count,
-                             panel.view.base, &panel.view.leading, tau, target.base,
-                             &target.leading, work.base, &work.rows, INTEGER(0), FLAG_LENGTH,
-                             FLAG_LENGTH));
-        call_advance(call, 4 * volume(target.rows, target.columns, panel.columns.count));
-    }
-}
-
+/* The reflectors lie beside the diagonal, so one row is left as it is. */
 void tridiagonal_transform_back(struct call *call, const struct tridiagonal *t, struct view z)
 {
-    const struct block_needs needs = block_needs_of(z, t->reflectors);
-    stage_open(&call->stage, z);
-    for (struct span span = {0}; next_block(call, &needs, z.columns, &span);) {
-        apply_reflectors(call, t, block_load(&call->stage, view_columns(z, span)));
-        block_store(&call->stage, (struct triangle){0});
-    }
+    const bool lower = t->uplo == 'L';
+    const struct span rows = {lower, t->order - 1}, columns = {!lower, t->order - 1};
+    reflectors_reserve(call);
+    reflect_whole_columns(call,
+                          (struct reflectors){view_part(t->reflectors, rows, columns), t->tau,
+                                              lower ? FORM_QR : FORM_QL},
+                          rows, z);
 }

@@ -10,13 +10,11 @@
 #ifndef SPILLWAY_BLAS_ROUTINES_TRIDIAGONAL_H
 #define SPILLWAY_BLAS_ROUTINES_TRIDIAGONAL_H
 
-#include "shim/blas/engine/kernels.h"
+#include "shim/blas/engine/reflectors.h"
 
-extern const struct kernel real_scal_kernel, sytrd_kernel, sterf_kernel, ormqr_kernel, ormql_kernel;
+extern const struct kernel sytrd_kernel, sterf_kernel, stedc_kernel;
 
-/* gemm is not called here, but says which BLAS the others use. */
-#define TRIDIAGONAL_KERNELS                                                                        \
-    &real_scal_kernel, &sytrd_kernel, &sterf_kernel, &ormqr_kernel, &ormql_kernel, &gemm_kernel
+#define TRIDIAGONAL_KERNELS REFLECTOR_KERNELS, &real_scal_kernel, &sytrd_kernel, &sterf_kernel
 
 /* The driver finds room for all of it. Each of the three arrays has `order` entries. */
 struct tridiagonal {
@@ -24,7 +22,7 @@ struct tridiagonal {
     void *diagonal, *beside;
     void *tau;              /* the factors of Q's reflectors */
     struct view reflectors; /* a square, of which one triangle is written; it may be A */
-    /* Workspace for when no other can be had. With eigenvectors, it has `order` entries or more. */
+    /* Workspace for when no other can be had. */
     void *elements;
     int64_t element_count;
     /* The reduction sets these. */
@@ -45,6 +43,14 @@ uint64_t tridiagonal_kept_bytes(const struct problem *problem);
  * an entry is not finite. The library's drivers each have their own way with such a matrix.
  */
 bool tridiagonal_reduce(struct call *call, const struct problem *problem, struct tridiagonal *t);
+
+/*
+ * T = S*W*S' by divide and conquer, with W in place of T's diagonal. It takes n*n + 4*n + 1
+ * `reals`, with another n*n in a complex precision, and 5*n + 3 `integers`. `paged` stands for the
+ * reals in a dry run. Returns INFO.
+ */
+int64_t tridiagonal_divide(struct call *call, struct tridiagonal *t, struct view s, void *reals,
+                           void *integers, struct view paged);
 
 /* Turns eigenvalues of T into those of A. */
 void tridiagonal_unscale(const struct call *call, const struct tridiagonal *t, void *values,

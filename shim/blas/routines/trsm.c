@@ -1,6 +1,7 @@
-/* B := alpha*inverse(A)*B, or alpha*B*inverse(A), for a triangular A */
+/* B := alpha*A*B or alpha*B*A for a triangular A. That is trmm, and trsm takes the inverse of A. */
 #include "shim/blas/engine/panels.h"
 #include "shim/blas/engine/rhs.h"
+#include "shim/blas/routines/triangular.h"
 
 static void read_trsm(struct reader *reader, struct problem *problem)
 {
@@ -18,21 +19,71 @@ static void read_trsm(struct reader *reader, struct problem *problem)
     problem->flops = volume(m, n, order);
 }
 
+/* block := alpha*block. False if that leaves nothing to do. */
+static bool scale_block(struct call *call, const struct problem *problem, struct view block)
+{
+    const union scalar alpha = scalar_read(call->element, problem->alpha, false);
+    kernel_scale(call, &alpha, block);
+    return !scalar_equals(call->element, &alpha, &call->element->zero);
+}
+
+static struct triangular flags_of(const struct problem *problem)
+{
+    return (struct triangular){problem->side, problem->uplo, problem->transpose_a,
+                               problem->diagonal};
+}
+
 static void solve(struct call *call, const struct problem *problem, struct view a,
                   struct view block)
 {
-    const union scalar alpha = scalar_read(call->element, problem->alpha, false);
-    const struct triangular how = {problem->side, problem->uplo, problem->transpose_a,
-                                   problem->diagonal};
-    kernel_scale(call, &alpha, block);
-    if (!scalar_equals(call->element, &alpha, &call->element->zero))
-        solve_streamed(call, how, a, block);
+    if (scale_block(call, problem, block))
+        solve_streamed(call, flags_of(problem), a, block);
+}
+
+static void multiply(struct call *call, const struct problem *problem, struct view a,
+                     struct view block)
+{
+    if (scale_block(call, problem, block))
+        multiply_streamed(call, flags_of(problem), a, block);
 }
 
 static bool run_trsm(struct call *call, const struct problem *problem)
 {
     solve_by_blocks(call, &(struct rhs){problem, .in_rows = problem->side == 'R', .solve = solve});
     return true;
+}
+
+static bool run_trmm(struct call *call, const struct problem *problem)
+{
+    solve_by_blocks(call,
+                    &(struct rhs){problem, .in_rows = problem->side == 'R', .solve = multiply});
+    return true;
+}
+
+static struct problem problem_of(const struct call *call, struct triangular how, struct view a,
+                                 struct view b)
+{
+    return (struct problem){.a = a,
+                            .b = b,
+                            .side = how.side,
+                            .uplo = how.uplo,
+                            .transpose_a = how.transpose,
+                            .diagonal = how.diagonal,
+                            .alpha = &call->element->one};
+}
+
+void solve_triangular_by_blocks(struct call *call, struct triangular how, struct view a,
+                                struct view b)
+{
+    const struct problem problem = problem_of(call, how, a, b);
+    run_trsm(call, &problem);
+}
+
+void multiply_triangular_by_blocks(struct call *call, struct triangular how, struct view a,
+                                   struct view b)
+{
+    const struct problem problem = problem_of(call, how, a, b);
+    run_trmm(call, &problem);
 }
 
 DEFINE_MEASURE(trsm)
@@ -43,3 +94,9 @@ const struct routine trsm_routine = {.name = "trsm",
                                      .read = read_trsm,
                                      .measure = measure_trsm,
                                      .run = run_trsm};
+const struct routine trmm_routine = {.name = "trmm",
+                                     .signature = "SIDE UPLO TRANSA DIAG M N ALPHA A LDA B LDB",
+                                     .kernels = {&trmm_kernel, &gemm_kernel},
+                                     .read = read_trsm,
+                                     .measure = measure_trsm,
+                                     .run = run_trmm};

@@ -1,0 +1,72 @@
+#include "shim/blas/routines/selection.h"
+
+#include "shim/blas/engine/subdriver.h"
+
+const struct kernel stebz_kernel = {"stebz", .is_always_real = true};
+const struct kernel stein_kernel = {.name = "stein"};
+
+bool selection_is_all(const struct call *call, const struct problem *problem)
+{
+    return problem->range == 'A' ||
+           (problem->range == 'I' && integer_get(call, problem->extras[IL], 0) == 1 &&
+            integer_get(call, problem->extras[IU], 0) == problem->n);
+}
+
+/* By selection, which moves each column at most twice. */
+static void sort_pairs(const struct element *element, void *values, struct view vectors)
+{
+    for (int64_t place = 0; place < vectors.columns; place++) {
+        const double displaced = real_get(element, values, place);
+        int64_t least = place;
+        for (int64_t i = place + 1; i < vectors.columns; i++)
+            if (real_get(element, values, i) < real_get(element, values, least))
+                least = i;
+        real_set(element, values, place, real_get(element, values, least));
+        real_set(element, values, least, displaced);
+        view_swap_columns(vectors, place, least);
+    }
+}
+
+int64_t selection_bisect(struct call *call, const struct problem *problem, struct tridiagonal *t,
+                         void *reals, void *integers, void *failures)
+{
+    const struct element *element = call->element;
+    void *const *extras = problem->extras;
+    union scalar lower = element->zero, upper = element->zero, tolerance;
+    if (problem->range == 'V') {
+        real_set(element, &lower, 0, t->scale * real_get(element, extras[VL], 0));
+        real_set(element, &upper, 0, t->scale * real_get(element, extras[VU], 0));
+    }
+    const double asked = real_get(element, extras[ABSTOL], 0);
+    real_set(element, &tolerance, 0, asked > 0 ? t->scale * asked : asked);
+    /* T falls into diagonal blocks. These say which each value belongs to, and where each ends. */
+    void *blocks = integers;
+    void *ends = integer_address(call, integers, t->order);
+    void *spare = integer_address(call, integers, 2 * t->order);
+    int64_t info = 0;
+    integer_set(call, extras[M], 0, 0);
+    kernel_run(call, &stebz_kernel,
+               ARGUMENTS(WORD(&problem->range), problem->job == 'V' ? "B" : "E", &t->order, &lower,
+                         &upper, extras[IL], extras[IU], &tolerance, t->diagonal, t->beside,
+                         extras[M], INTEGER(0), extras[W], blocks, ends, reals, spare, &info,
+                         FLAG_LENGTH, FLAG_LENGTH));
+    if (problem->job == 'V') {
+        struct view z = view_columns(problem->b, (struct span){0, integer_get(call, extras[M], 0)});
+        subdriver_run(call, &stein_kernel,
+                      ARGUMENTS(&t->order, t->diagonal, t->beside, extras[M], extras[W], blocks,
+                                ends, z.base, &z.leading, reals, spare, failures, &info),
+                      &z, 1);
+        sort_pairs(element, extras[W], z);
+    }
+    return integer_get(call, &info, 0);
+}
+
+void selection_finish(struct call *call, const struct problem *problem, const struct tridiagonal *t,
+                      int64_t info)
+{
+    const int64_t found = integer_get(call, problem->extras[M], 0);
+    tridiagonal_unscale(call, t, problem->extras[W], found);
+    if (problem->job == 'V')
+        tridiagonal_transform_back(call, t, view_columns(problem->b, (struct span){0, found}));
+    integer_set(call, problem->info, 0, info);
+}

@@ -1,0 +1,254 @@
+#include "shim/blas/routines/svd.h"
+
+#include "shim/blas/engine/blocks.h"
+#include "shim/blas/engine/copies.h"
+#include "shim/blas/engine/entries.h"
+#include "shim/blas/engine/kept_matrix.h"
+#include "shim/blas/engine/spare.h"
+#include "shim/blas/engine/subdriver.h"
+
+#include <math.h>
+
+const struct kernel gebrd_kernel = {.name = "gebrd"};
+const struct kernel bdsdc_kernel = {"bdsdc", .is_always_real = true};
+const struct kernel bdsqr_kernel = {"bdsqr", .is_always_real = true};
+const struct kernel real_laset_kernel = {"laset", .is_always_real = true};
+
+/* The columns of the small arrays. The integers are 8 of 64 bits for each row, in any precision. */
+enum {
+    TAU_Q,
+    TAU_F,
+    TAU_P,
+    DIAGONAL,
+    BESIDE,
+    BESIDE_COPY,
+    INTEGERS,
+    SMALL_COLUMNS = INTEGERS + 16
+};
+/* With this many beside R, gebrd runs at its best. */
+enum { GEBRD_WORK_COLUMNS = 64, SOLVER_WORK_COLUMNS = 4 };
+
+enum { SMALL, SQUARE, TURNED, REALS, SPARES };
+
+struct decomposition {
+    struct upright upright;
+    int64_t order;
+    struct view left, right; /* where the vectors of `tall` go */
+    /* SQUARE gets F's reflectors and TURNED gets P's. REALS has X, Y' and the solver's workspace.
+     */
+    struct view spares[SPARES];
+};
+
+static struct view square_shape(struct view a)
+{
+    const int64_t order = min_i64(a.rows, a.columns);
+    return (struct view){
+        .rows = order, .columns = order + GEBRD_WORK_COLUMNS, .element_bytes = a.element_bytes};
+}
+
+uint64_t svd_kept_bytes(const struct problem *problem)
+{
+    return problem->a.on_disk
+               ? add_u64(kept_matrix_bytes(square_shape(problem->a)), upright_kept_bytes(problem))
+               : 0;
+}
+
+static bool has_vectors(const struct decomposition *svd)
+{
+    return !view_is_empty(svd->left) || !view_is_empty(svd->right);
+}
+
+static void *small_array(const struct decomposition *svd, int64_t column)
+{
+    return view_at(svd->spares[SMALL], 0, column);
+}
+
+static struct view nth_square(struct view spare, int64_t index)
+{
+    return view_columns(spare, (struct span){index * spare.rows, spare.rows});
+}
+
+static bool take_spares(struct call *call, struct decomposition *svd)
+{
+    const int64_t order = svd->order;
+    const uint32_t bytes = call->element->bytes;
+    const struct view shapes[SPARES] = {
+        [SMALL] = {.rows = order, .columns = SMALL_COLUMNS, .element_bytes = bytes},
+        [SQUARE] = square_shape(svd->upright.tall),
+        [TURNED] = {.rows = order,
+                    .columns = view_is_empty(svd->right) ? 0 : order,
+                    .element_bytes = bytes},
+        [REALS] = {.rows = order,
+                   .columns = (has_vectors(svd) ? 5 * order : 0) + SOLVER_WORK_COLUMNS,
+                   .element_bytes = element_real(call->element)->bytes}};
+    bool has_all = true;
+    for (size_t i = 0; has_all && i < SPARES; i++) {
+        svd->spares[i] = spare_take(call, shapes[i]);
+        has_all = svd->spares[i].base != NULL;
+    }
+    return has_all;
+}
+
+/* R = F*B*P'. P's reflectors come out in rows, so they are turned to lie as F's do. */
+static void bidiagonalise(struct call *call, const struct decomposition *svd)
+{
+    const struct view tall = svd->upright.tall, square = nth_square(svd->spares[SQUARE], 0);
+    const struct view source = view_rows(tall, (struct span){0, svd->order});
+    struct kept_matrix kept = kept_matrix_take(call, svd->spares[SQUARE], source);
+    struct view r = nth_square(kept.view, 0);
+    copy_streamed(call, r, as_stored(source));
+    if (tall.rows > tall.columns)
+        entries_clear_outside(call, 'U', r);
+    kernel_run(call, &gebrd_kernel,
+               ARGUMENTS(&r.rows, &r.columns, r.base, &r.leading, small_array(svd, DIAGONAL),
+                         small_array(svd, BESIDE), small_array(svd, TAU_F), small_array(svd, TAU_P),
+                         view_at(kept.view, 0, r.columns), INTEGER(GEBRD_WORK_COLUMNS * r.rows),
+                         INTEGER(0)));
+    call_advance(call, volume(r.rows, r.rows, r.rows) / 3 * 8);
+    if (!view_is_empty(svd->left) && (call->dry ? square.on_disk : r.base != square.base))
+        copy_triangle_by_blocks(call, 'L', square, r);
+    if (!view_is_empty(svd->right))
+        copy_by_blocks(call, svd->spares[TURNED], (struct operand){r, 'C'});
+    kept_matrix_release(call, &kept);
+}
+
+/* The solvers overwrite B, so each gets a copy, with the diagonal where S goes. */
+static void *copy_bidiagonal(const struct call *call, const struct decomposition *svd, void *values)
+{
+    entries_copy_reals(call, values, small_array(svd, DIAGONAL), svd->order);
+    entries_copy_reals(call, small_array(svd, BESIDE_COPY), small_array(svd, BESIDE),
+                       svd->order - 1);
+    return small_array(svd, BESIDE_COPY);
+}
+
+/* B = X*S*Y'. If divide and conquer fails, the slower QR iteration takes over. Returns INFO. */
+static int64_t solve_bidiagonal(struct call *call, const struct decomposition *svd, void *values)
+{
+    const struct view reals = svd->spares[REALS];
+    int64_t order = svd->order, count = has_vectors(svd) ? order : 0, info = 0;
+    void *x = reals.base, *yt = view_at(reals, 0, count), *work = view_at(reals, 0, 2 * count);
+    subdriver_run(call, &bdsdc_kernel,
+                  ARGUMENTS("U", count ? "I" : "N", &order, values,
+                            copy_bidiagonal(call, svd, values), x, &order, yt, &order, work,
+                            small_array(svd, INTEGERS), work, small_array(svd, INTEGERS), &info,
+                            FLAG_LENGTH, FLAG_LENGTH),
+                  &reals, 1);
+    if (integer_get(call, &info, 0) == 0)
+        return 0;
+    const struct element *real = element_real(call->element);
+    for (size_t i = 0; i < 2; i++)
+        subdriver_run(call, &real_laset_kernel,
+                      ARGUMENTS("A", &count, &count, WORD(&real->zero), WORD(&real->one),
+                                i ? yt : x, &order, FLAG_LENGTH),
+                      &reals, 1);
+    subdriver_run(call, &bdsqr_kernel,
+                  ARGUMENTS("U", &order, &count, &count, INTEGER(0), values,
+                            copy_bidiagonal(call, svd, values), yt, &order, x, &order, work, &order,
+                            work, &info, FLAG_LENGTH),
+                  &reals, 1);
+    return integer_get(call, &info, 0);
+}
+
+/* The columns of outer*[inner*source, 0; 0, I], or their conjugates as rows. */
+struct vectors {
+    struct view target;
+    bool in_rows;
+    struct operand source;
+    struct reflectors inner; /* it acts on the last rows of the source */
+    struct reflectors outer;
+};
+
+static void form_block(struct call *call, const struct vectors *vectors, struct span span,
+                       struct view block)
+{
+    const bool in_rows = vectors->in_rows;
+    const struct reflection how = {in_rows ? 'R' : 'L', .is_adjoint = in_rows};
+    const char across = in_rows ? 'L' : 'R';
+    const struct span top = {0, vectors->source.stored.rows};
+    const struct span found = span_common(span, top);
+    entries_clear(call, block);
+    if (found.count > 0) {
+        const struct view part = view_paired(across, block, (struct span){0, found.count});
+        struct operand source = operand_part(vectors->source, top, found);
+        source.flag = (source.flag == 'N') != in_rows ? 'N' : 'T';
+        copy_streamed(call, view_paired(how.side, part, top), source);
+        const struct span reflected = span_between(top.count - vectors->inner.v.rows, top.count);
+        reflect_streamed(call, vectors->inner, how, view_paired(how.side, part, reflected));
+    }
+    const struct span added = span_between(span.first + found.count, span_end(span));
+    const struct view units = view_paired(across, block, (struct span){found.count, added.count});
+    entries_set_unit_diagonal(call, view_paired(how.side, units, added));
+    reflect_streamed(call, vectors->outer, how, block);
+}
+
+static void form_vectors(struct call *call, const struct vectors *vectors)
+{
+    const struct view target = vectors->target;
+    if (view_is_empty(target))
+        return;
+    const int64_t length = vectors->in_rows ? target.columns : target.rows;
+    const int64_t count = vectors->in_rows ? target.rows : target.columns;
+    const struct block_needs needs = {
+        .rows = length,
+        .bytes_per_column = target.on_disk ? mul_u64((uint64_t)length, target.element_bytes) : 0,
+        .factor = taller_on_disk(vectors->outer.v,
+                                 taller_on_disk(vectors->inner.v, vectors->source.stored))};
+    stage_close(&call->stage);
+    stage_open(&call->stage, target);
+    for (struct span span = {0}; next_block(call, &needs, count, &span);) {
+        const struct view part = view_paired(vectors->in_rows ? 'L' : 'R', target, span);
+        form_block(call, vectors, span, block_blank(&call->stage, part));
+        block_store(&call->stage, (struct triangle){0});
+    }
+}
+
+static int64_t decompose(struct call *call, const struct decomposition *svd, void *values)
+{
+    const struct view tall = svd->upright.tall, reals = svd->spares[REALS];
+    const struct reflectors q = tall.rows > tall.columns
+                                    ? qr_factor(call, tall, small_array(svd, TAU_Q))
+                                    : (struct reflectors){0};
+    bidiagonalise(call, svd);
+    const int64_t info = solve_bidiagonal(call, svd, values);
+    const struct reflectors f = {nth_square(svd->spares[SQUARE], 0), small_array(svd, TAU_F),
+                                 FORM_QR};
+    const struct reflectors p = {view_part(svd->spares[TURNED], span_between(1, svd->order),
+                                           (struct span){0, svd->order - 1}),
+                                 small_array(svd, TAU_P), FORM_QR};
+    const bool is_transposed = svd->upright.is_transposed;
+    /* The right vectors may take the place of Q's reflectors, so they come last. */
+    form_vectors(
+        call, &(struct vectors){svd->left, is_transposed, as_stored(nth_square(reals, 0)), f, q});
+    form_vectors(call, &(struct vectors){
+                           svd->right, !is_transposed, {nth_square(reals, 1), 'T'}, .inner = p});
+    return info;
+}
+
+bool svd_run(struct call *call, const struct problem *problem, struct svd_results results)
+{
+    const struct view a = problem->a;
+    const bool is_wide = a.rows < a.columns;
+    struct decomposition svd = {.order = min_i64(a.rows, a.columns),
+                                .left = is_wide ? results.vt : results.u,
+                                .right = is_wide ? results.u : results.vt};
+    if (has_vectors(&svd) && !call->wide_integers && work_length(3, 4, 0, svd.order) > INT32_MAX)
+        return false;
+    const double largest = largest_by_panels(call, a);
+    const bool replaces_q =
+        a.rows > a.columns && !view_is_empty(svd.left) && svd.left.base == a.base;
+    if (!isfinite(largest) || !upright_take(call, a, replaces_q, &svd.upright))
+        return false;
+    const bool can_run = take_spares(call, &svd);
+    if (can_run) {
+        /* The square root of the least normal number, divided by epsilon, as in LAPACK. */
+        const double scale = scale_into(call->element->is_single ? 0x1p-40 : 0x1p-459, largest);
+        reflectors_reserve(call);
+        upright_fill(call, &svd.upright, scale);
+        integer_set(call, problem->info, 0, decompose(call, &svd, results.values));
+        kernel_scale_reals(call, 1 / scale, results.values, svd.order);
+    }
+    for (size_t i = 0; i < SPARES; i++)
+        spare_release(call, svd.spares[i]);
+    upright_release(call, &svd.upright);
+    return can_run;
+}

@@ -1,0 +1,104 @@
+/*
+ * Some or all eigenvalues and eigenvectors. For all of them the library uses the QR iteration,
+ * which would pass over the vectors again and again, so here it is divide and conquer, in a spare.
+ */
+#include "shim/blas/engine/entries.h"
+#include "shim/blas/engine/spare.h"
+#include "shim/blas/routines/selection.h"
+
+enum { IFAIL = SELECTION_EXTRAS };
+
+/* The spare's first columns hold 5*order + 3 integers of 64 bits, even in single precision. */
+enum { INTEGER_COLUMNS = 14 };
+
+static void read_eigenproblem(struct reader *reader, struct problem *problem, bool hermitian)
+{
+    read_selection(reader, problem);
+    read_work(reader, problem, WORK_ELEMENTS, length_for_rows(hermitian ? 2 : 8, problem));
+    if (hermitian) /* these two have no length among the arguments */
+        problem->work[WORK_REALS].base = read_pointer(reader);
+    problem->work[WORK_INTEGERS].base = read_pointer(reader);
+    problem->extras[IFAIL] = read_pointer(reader);
+    problem->info = read_pointer(reader);
+}
+
+/* T = S*W*S' in full, from a copy of T, which is false if that fails. */
+static bool solve_all(struct call *call, const struct problem *problem, struct tridiagonal t,
+                      void *reals, struct view spare)
+{
+    void *const *extras = problem->extras;
+    entries_copy_reals(call, extras[W], t.diagonal, t.order);
+    entries_copy_reals(call, reals, t.beside, t.order - 1);
+    t.diagonal = extras[W];
+    t.beside = reals;
+    int64_t info = 0;
+    if (problem->job == 'V') {
+        info = tridiagonal_divide(call, &t, problem->b, view_at(spare, 0, INTEGER_COLUMNS),
+                                  spare.base, spare);
+        for (int64_t i = 0; !call->dry && i < t.order; i++)
+            integer_set(call, extras[IFAIL], i, 0);
+    } else {
+        kernel_run(call, &sterf_kernel, ARGUMENTS(&t.order, t.diagonal, t.beside, &info));
+    }
+    integer_set(call, extras[M], 0, t.order);
+    return integer_get(call, &info, 0) == 0;
+}
+
+static bool run_eigenproblem(struct call *call, const struct problem *problem)
+{
+    const struct element *element = call->element;
+    const int64_t order = problem->n;
+    const bool takes_all =
+        selection_is_all(call, problem) && real_get(element, problem->extras[ABSTOL], 0) <= 0;
+    struct view spare = {
+        .rows = order, .columns = INTEGER_COLUMNS + order + 5, .element_bytes = element->bytes};
+    if (takes_all && problem->job == 'V') {
+        if (!call->wide_integers && work_length(2, 4, 1, order) > INT32_MAX)
+            return false;
+        spare = spare_take(call, spare);
+        if (!spare.base)
+            return false;
+    }
+    char *work = call->dry ? (char *)DRY_WORKSPACE_ADDRESS : problem->work[WORK_ELEMENTS].base;
+    char *after_tau = work + view_column_bytes(problem->a);
+    void *reals = element->is_complex && !call->dry ? problem->work[WORK_REALS].base : after_tau;
+    void *free_reals = real_address(element, reals, 2 * order);
+    struct tridiagonal t = {.order = order,
+                            .tau = work,
+                            .diagonal = reals,
+                            .beside = real_address(element, reals, order),
+                            .elements = element->is_complex ? after_tau : free_reals,
+                            .element_count = order,
+                            .reflectors = problem->a};
+    const bool has_run = tridiagonal_reduce(call, problem, &t);
+    const bool solved = has_run && takes_all && solve_all(call, problem, t, free_reals, spare);
+    spare_release(call, spare);
+    if (has_run)
+        selection_finish(call, problem, &t,
+                         solved ? 0
+                                : selection_bisect(call, problem, &t, free_reals,
+                                                   problem->work[WORK_INTEGERS].base,
+                                                   problem->extras[IFAIL]));
+    return has_run;
+}
+
+#define DEFINE_DRIVER(routine_name, hermitian)                                                     \
+    static void read_##routine_name(struct reader *reader, struct problem *problem)                \
+    {                                                                                              \
+        read_eigenproblem(reader, problem, hermitian);                                             \
+    }                                                                                              \
+    DEFINE_MEASURE(routine_name)                                                                   \
+    const struct routine routine_name##_routine = {                                                \
+        .name = #routine_name,                                                                     \
+        .signature = "JOBZ=V RANGE=A UPLO N A LDA " SELECTION_ARGUMENTS                            \
+                     " WORK LWORK [RWORK] IWORK IFAIL INFO",                                       \
+        .kernels = {SELECTION_KERNELS, &stedc_kernel},                                             \
+        .is_lapack = true,                                                                         \
+        .is_never_optimised = true,                                                                \
+        .read = read_##routine_name,                                                               \
+        .measure = measure_##routine_name,                                                         \
+        .kept_bytes = tridiagonal_kept_bytes,                                                      \
+        .run = run_eigenproblem};
+
+DEFINE_DRIVER(syevx, false)
+DEFINE_DRIVER(heevx, true)

@@ -9,7 +9,32 @@ from harness import SYSTEM_LIBRARIES, cached, require, run
 LEVEL_3 = [p + name for p in "sdcz" for name in ("gemm", "syrk", "trsm")] + ["cherk", "zherk"]
 SOLVERS = ("getrf", "getrs", "gesv", "getri", "potrf", "potrs", "posv", "trtrs")
 LAPACK = [p + name for p in "sdcz" for name in SOLVERS]
-EIGEN = [start + end for start in ("ssy", "dsy", "che", "zhe") for end in ("ev", "evd", "evr")]
+EIGEN = [
+    start + end
+    for start in ("ssy", "dsy", "che", "zhe")
+    for end in ("ev", "evd", "evr", "evx", "gv", "gvd", "gvx")
+]
+
+
+def in_each_precision(names):
+    """A name such as "orgqr/ungqr" is the real one and the complex one. Either may be missing."""
+    pairs = [(name.split("/") * 2)[:2] for name in names.split()]
+    return [p + pair[p in "cz"] for p in "sdcz" for pair in pairs if pair[p in "cz"]]
+
+
+QR = in_each_precision("geqrf orgqr/ungqr ormqr/unmqr gels gelsd")
+SVD = in_each_precision("gesdd gesvd")
+LEVEL_2 = in_each_precision("gemv symv/hemv")
+MORE_LEVEL_3 = in_each_precision("symm /hemm trmm syr2k /her2k")
+AFTER_FACTORS = in_each_precision("trtri potri gecon pocon trcon")
+LINPACK = ["dqrdc2", "dqrls"]
+# What the property program runs for each value of FAMILY, beside its products and solvers.
+FAMILIES = {
+    "eigen": EIGEN,
+    "orthogonal": QR + SVD,
+    "companions": LEVEL_2 + MORE_LEVEL_3 + AFTER_FACTORS,
+}
+R_LIBRARY = Path("/usr/lib/R/lib/libR.so")
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import signal
 
 import pytest
 
-from blas_libraries import EIGEN, LAPACK, LEVEL_3
+from blas_libraries import FAMILIES, LAPACK, LEVEL_2, LEVEL_3, LINPACK, MORE_LEVEL_3
 from guests import ALL_SPILLS, EXPECT_SPILL, guest, read_until_waiting, steps
 from harness import COMMAND, LIBRARY, MIB, PROGRAMS, SYSTEM_LIBRARIES
 from harness import program, require, run, shim_variables, started
@@ -140,8 +140,9 @@ def test_the_library_exports_only_what_it_replaces():
         mremap mprotect syscall prctl pthread_getattr_np unshare setns read pread pread64 fread
         dlopen dlclose _gfortran_matmul_r4 _gfortran_matmul_r8""".split()
     )
-    names = [f"{name}_" for name in LEVEL_3 + LAPACK + EIGEN]
-    names += [f"cblas_{name}" for name in LEVEL_3]
+    expected |= {f"{name}_" for name in LINPACK}
+    names = [f"{name}_" for name in sum(FAMILIES.values(), LEVEL_3 + LAPACK)]
+    names += [f"cblas_{name}" for name in LEVEL_2 + LEVEL_3 + MORE_LEVEL_3]
     expected |= {p + name + s for name in names for p in ("", "scipy_") for s in ("", "64_")}
     assert set(run(["nm", "-D", "--defined-only", "-j", LIBRARY]).stdout.split()) == expected
 

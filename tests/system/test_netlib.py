@@ -7,25 +7,30 @@ from pathlib import Path
 
 import pytest
 
-from blas_libraries import EIGEN, LAPACK, LEVEL_3, LIBRARIES, never_blocked
+from blas_libraries import AFTER_FACTORS, EIGEN, LAPACK, LEVEL_2, LEVEL_3, MORE_LEVEL_3, QR, SVD
+from blas_libraries import LIBRARIES, never_blocked
 from harness import SYSTEM_LIBRARIES, require, run
 
 # The program, its input, and the routines that it must see blocked.
 SUITES = {
-    "blas": ("blas/xblat3{}", "blas/{}blat3.in", LEVEL_3),
-    "cblas": ("blas/x{}cblat3", "blas/{}in3", LEVEL_3),
-    "lapack": ("lapack/xlintst{}", "lapack/{}test.in", LAPACK),
-    "eigen": ("lapack/xeigtst{}", "lapack/sep.in", EIGEN),
+    "blas2": ("blas/xblat2{}", "blas/{}blat2.in", LEVEL_2),
+    "cblas2": ("blas/x{}cblat2", "blas/{}in2", LEVEL_2),
+    "blas": ("blas/xblat3{}", "blas/{}blat3.in", LEVEL_3 + MORE_LEVEL_3),
+    "cblas": ("blas/x{}cblat3", "blas/{}in3", LEVEL_3 + MORE_LEVEL_3),
+    "lapack": ("lapack/xlintst{}", "lapack/{}test.in", LAPACK + QR + AFTER_FACTORS),
+    "eigen": ("lapack/xeigtst{}", "lapack/sep.in", [name for name in EIGEN if "ev" in name]),
+    "generalised": ("lapack/xeigtst{}", "lapack/{}sg.in", [name for name in EIGEN if "gv" in name]),
+    "svd": ("lapack/xeigtst{}", "lapack/svd.in", SVD),
 }
-# CBLAS's suite reads variables that only the reference library has. Threads only slow these down.
-LIBRARY_OF = {"blas": "openblas", "cblas": "reference", "lapack": "openblas", "eigen": "openblas"}
 
 
 def verdicts(runner, suite, precision, **options):
     """The lines that say what passed and what did not, and the run's result."""
     binary, deck = (SYSTEM_LIBRARIES / name.format(precision) for name in SUITES[suite][:2])
     require(binary, deck)
-    env = {"LD_LIBRARY_PATH": LIBRARIES[LIBRARY_OF[suite]].search_path(), "OPENBLAS_NUM_THREADS": 1}
+    # CBLAS's suite reads variables that only the reference library has. Threads only slow these down.
+    library = LIBRARIES["reference" if suite.startswith("cblas") else "openblas"]
+    env = {"LD_LIBRARY_PATH": library.search_path(), "OPENBLAS_NUM_THREADS": 1}
     with tempfile.TemporaryDirectory() as folder:
         result = runner(
             [binary], input=deck.read_text(), cwd=folder, env=env, timeout=900, **options
@@ -47,7 +52,7 @@ def plain_verdicts(suite, precision):
 @pytest.mark.parametrize("suite", SUITES)
 def test_suite(shim, suite, precision, block_columns):
     plain_passed, plain_failed, _ = plain_verdicts(suite, precision)
-    assert len(plain_passed) >= (3 if suite == "eigen" else 12)
+    assert len(plain_passed) >= (2 if "xeigtst" in SUITES[suite][0] else 12)
     passed, failed, result = verdicts(shim, suite, precision, block_columns=block_columns)
     assert failed - plain_failed == set()
     assert plain_passed - passed == set()

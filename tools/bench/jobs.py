@@ -9,10 +9,11 @@ from .model import BINARIES, SOURCES, SPILLWAY, Case, Measure, Variant
 WHOLE_CALLS = "whole calls"
 PYTHON = ("/usr/bin/python3",)
 RSCRIPT = ("Rscript", "--vanilla")
+OCTAVE = ("octave-cli", "--norc", "--no-history", "--quiet")
 INTERPRETERS: dict[str, list[object]] = {
     "numpy": [*PYTHON, SOURCES / "arrays.py"],
     "r": [*RSCRIPT, SOURCES / "arrays.R"],
-    "octave": ["octave-cli", "--norc", "--no-history", "--quiet", SOURCES / "arrays.m"],
+    "octave": [*OCTAVE, SOURCES / "arrays.m"],
 }
 
 

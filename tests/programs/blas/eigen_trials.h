@@ -35,15 +35,6 @@ template <class T> Selection select(Trial<T> &trial, const std::vector<double> &
     return chosen;
 }
 
-// Far enough from 1 that the square of an entry overflows or underflows. LAPACK's own bisection
-// is inaccurate for a tiny matrix with clusters.
-template <class T> double extreme_scale(Trial<T> &trial, bool clustered)
-{
-    const int exponent = std::numeric_limits<Real<T>>::max_exponent * 3 / 4;
-    return trial.note(std::ldexp(
-        1, std::array{0, 0, exponent, clustered ? 0 : -exponent}[trial.random().below(4)]));
-}
-
 template <class T>
 void fill_triangle(Operand<T> &a, Flag uplo, Int n, const Spectrum<T> &spectrum, double scale)
 {
@@ -90,6 +81,7 @@ template <class T> void eigen(Trial<T> &trial)
     const std::vector<double> known = spectrum.sorted();
     const Selection chosen = select(trial, known);
     const Int count = trial.note(chosen.last - chosen.first + 1);
+    // LAPACK's own bisection is inaccurate for a tiny matrix with clusters.
     const double scale = extreme_scale(trial, clustered);
     // OpenBLAS's complex gemv reads one entry past the end of a row, so there is a spare column.
     Operand<T> a(trial.setting(), n, n + 1, false, triangle(uplo));
@@ -145,7 +137,7 @@ template <class T, bool divides> void eigen_in_place(Trial<T> &trial)
     const Int n = trial.size(), rows = std::max<Int>(n, 1);
     const bool clustered = trial.note(random.one_in(3)), diagonal = trial.note(random.one_in(8));
     const Spectrum<T> spectrum(random, n, clustered, diagonal);
-    const double scale = extreme_scale(trial, false);
+    const double scale = extreme_scale(trial);
     Operand<T> a(trial.setting(), n, n + 1, false, job.is('V') ? Part::whole : triangle(uplo));
     fill_with_nan(a);
     fill_triangle(a, uplo, n, spectrum, scale);

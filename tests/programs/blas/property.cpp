@@ -5,13 +5,18 @@
 //
 //     PLAIN_RUN=1 property 1 10 100 | LD_PRELOAD=libspillway.so property 1 10 100
 //
-// Eigensolvers run only if ROUTINE names them, and are judged against known eigenvalues.
+// ROUTINE is a part of the names to run. FAMILY=eigen, orthogonal, companions or linpack chooses
+// those routines in place of the products and solvers. The last needs R's library.
 // AWKWARD=1 adds skewed shapes, and operands that lie side by side in one allocation.
 // AWKWARD=tall skews every shape that it can, and gives products long, unpadded columns.
 // HOMES=malloc,mmap,stack,pool, or some of those, says where operands lie. The stack takes 96 MiB.
 // BLAS_PREFIX and BLAS_SUFFIX decorate the names; -DINTEGER=int64_t widens the integers.
 #include "fortran_matrix.h"
+#include "tests/programs/blas/companion_trials.h"
 #include "tests/programs/blas/eigen_trials.h"
+#include "tests/programs/blas/generalised_trials.h"
+#include "tests/programs/blas/qr_trials.h"
+#include "tests/programs/blas/svd_trials.h"
 
 #include <alloca.h>
 #include <array>
@@ -24,28 +29,6 @@ extern "C" Matmul _gfortran_matmul_r4, _gfortran_matmul_r8;
 
 namespace
 {
-
-// Shrinks the entries until a diagonal of 1 or more makes the matrix well conditioned.
-template <class T> void shrink(Operand<T> &matrix, Int order)
-{
-    const auto factor = static_cast<Real<T>>(1 / (3 * std::sqrt(order) + 3));
-    matrix.each([=](T &entry) { entry *= factor; });
-}
-
-template <class T> void condition(Trial<T> &trial, Operand<T> &matrix, Int order, bool real)
-{
-    shrink(matrix, order);
-    for (Int i = 0; i < order; i++) {
-        const T jitter = trial.random().template value<T>() / T(2);
-        matrix.at(i, i) = T(2) + (real ? T(std::real(jitter)) : jitter);
-    }
-}
-
-// The index at which a matrix is made to break down, or -1.
-template <class T> Int breakdown(Trial<T> &trial, Int order)
-{
-    return trial.note(order > 0 && trial.random().one_in(4) ? trial.random().below(order) : -1);
-}
 
 // Gives each column one large entry, in a random row, so that rounding can't change a pivot.
 // Returns the INFO to expect: one column may be all zero.
@@ -131,8 +114,9 @@ template <class T> void matmul(Trial<T> &trial)
     trial.compare(c);
 }
 
-// syrk, or herk if the scalars are real and the data is not.
-template <class T, class Scalar> void rank_update(Trial<T> &trial)
+// syrk, or herk if the scalars are real and the data is not; or the two with a B, whose ALPHA is
+// complex.
+template <class T, class Scalar, bool has_b = false> void rank_update(Trial<T> &trial)
 {
     const bool hermitian = !std::is_same_v<T, Scalar>;
     const Flag uplo = trial.flag("UL", UPPER);
@@ -141,17 +125,27 @@ template <class T, class Scalar> void rank_update(Trial<T> &trial)
         trans.enumerator = CONJUGATE_TRANS;
     Int n = trial.size(), k = trial.size();
     trial.skew(k, {&n}, 4);
-    const auto alpha = trial.template scalar<Scalar>(8), beta = trial.template scalar<Scalar>(3);
+    const auto alpha = trial.template scalar<std::conditional_t<has_b, T, Scalar>>(8);
+    const auto beta = trial.template scalar<Scalar>(3);
     Operand<T> a(trial.setting(), trans.is('N') ? n : k, trans.is('N') ? k : n, trial.row_major());
     Operand<T> c(trial.setting(), n, n, trial.row_major(), triangle(uplo));
     for (Int i = 0; hermitian && i < n; i++)
         c.at(i, i) = std::real(c.at(i, i));
     if (beta == Scalar(0))
         fill_with_nan(c);
-    trial.call({&c}, {&a}, uplo, trans, n, k, alpha, a.data(), a.ld(), beta, c.data(), c.ld());
-    trial.compare(c);
+    if constexpr (has_b) {
+        Operand<T> b(trial.setting(), trans.is('N') ? n : k, trans.is('N') ? k : n,
+                     trial.row_major());
+        trial.call({&c}, {&a, &b}, uplo, trans, n, k, alpha, a.data(), a.ld(), b.data(), b.ld(),
+                   beta, c.data(), c.ld());
+        trial.compare(c);
+    } else {
+        trial.call({&c}, {&a}, uplo, trans, n, k, alpha, a.data(), a.ld(), beta, c.data(), c.ld());
+        trial.compare(c);
+    }
 }
 
+// trmm too.
 template <class T> void trsm(Trial<T> &trial)
 {
     const Flag side = trial.flag("LR", LEFT), uplo = trial.flag("UL", UPPER);
@@ -293,35 +287,73 @@ struct Plan {
     std::string only;
 };
 
-template <class T> int run_precision(const Plan &plan, char precision)
+template <class T> struct Routine {
+    const char *name;
+    void (*run)(Trial<T> &); // null in a precision that it does not have
+    int entries = 1;
+};
+
+template <class T> std::vector<Routine<T>> family_of(const std::string &family)
 {
-    const struct {
-        const char *name;
-        void (*run)(Trial<T> &);
-        int entries;
-    } routines[] = {
+    const auto by_type = [](const char *real, const char *complex) {
+        return is_complex<T> ? complex : real;
+    };
+    if (family == "eigen")
+        return {{by_type("syev", "heev"), eigen_in_place<T, false>},
+                {by_type("syevd", "heevd"), eigen_in_place<T, true>},
+                {by_type("syevr", "heevr"), eigen<T>},
+                {by_type("syevx", "heevx"), eigen_selected<T, false>},
+                {by_type("sygv", "hegv"), generalised_in_place<T, false>},
+                {by_type("sygvd", "hegvd"), generalised_in_place<T, true>},
+                {by_type("sygvx", "hegvx"), eigen_selected<T, true>}};
+    if (family == "orthogonal")
+        return {{"geqrf", geqrf<T>},
+                {by_type("orgqr", "ungqr"), orgqr<T>},
+                {by_type("ormqr", "unmqr"), ormqr<T>},
+                {"gels", gels<T>},
+                {"gelsd", gelsd<T>},
+                {"gesdd", svd<T, true>},
+                {"gesvd", svd<T, false>}};
+    if (family == "companions")
+        return {{"gemv", gemv<T>, 3},
+                {by_type("symv", "hemv"), symv<T>, 3},
+                {"symm", symm<T>, 3},
+                {"hemm", is_complex<T> ? symm<T> : nullptr, 3},
+                {"trmm", trsm<T>, 3},
+                {"syr2k", rank_update<T, T, true>, 3},
+                {"her2k", is_complex<T> ? rank_update<T, Real<T>, true> : nullptr, 3},
+                {"trtri", invert_triangle<T, false>},
+                {"potri", invert_triangle<T, true>},
+                {"gecon", estimate<T, Estimate::general>},
+                {"pocon", estimate<T, Estimate::definite>},
+                {"trcon", estimate<T, Estimate::triangular>}};
+    if constexpr (std::is_same_v<T, double>)
+        if (family == "linpack")
+            return {{"qrdc2", linpack_qr<false>}, {"qrls", linpack_qr<true>}};
+    if (!family.empty())
+        return {};
+    return {
         {"gemm", gemm<T>, 3},
-        {"matmul", is_complex<T> ? nullptr : matmul<T>, 1},
+        {"matmul", is_complex<T> ? nullptr : matmul<T>},
         {"syrk", rank_update<T, T>, 3},
         {"herk", is_complex<T> ? rank_update<T, Real<T>> : nullptr, 3},
         {"trsm", trsm<T>, 3},
-        {"getrf", getrf<T>, 1},
-        {"getrs", getrs<T>, 1},
-        {"gesv", gesv<T>, 1},
-        {"getri", getri<T>, 1},
-        {"potrf", cholesky<T, Cholesky::factor>, 1},
-        {"potrs", cholesky<T, Cholesky::solve>, 1},
-        {"posv", cholesky<T, Cholesky::both>, 1},
-        {"trtrs", trtrs<T>, 1},
-        {is_complex<T> ? "heev" : "syev", plan.only.empty() ? nullptr : eigen_in_place<T, false>,
-         1},
-        {is_complex<T> ? "heevd" : "syevd", plan.only.empty() ? nullptr : eigen_in_place<T, true>,
-         1},
-        {is_complex<T> ? "heevr" : "syevr", plan.only.empty() ? nullptr : eigen<T>, 1},
+        {"getrf", getrf<T>},
+        {"getrs", getrs<T>},
+        {"gesv", gesv<T>},
+        {"getri", getri<T>},
+        {"potrf", cholesky<T, Cholesky::factor>},
+        {"potrs", cholesky<T, Cholesky::solve>},
+        {"posv", cholesky<T, Cholesky::both>},
+        {"trtrs", trtrs<T>},
     };
+}
+
+template <class T> int run_precision(const Plan &plan, char precision)
+{
     const auto largest = static_cast<Int>(std::sqrt(plan.largest_bytes / sizeof(T)));
     int failures = 0;
-    for (const auto &routine : routines) {
+    for (const Routine<T> &routine : family_of<T>(variable("FAMILY"))) {
         const std::string name = precision + std::string(routine.name);
         if (!routine.run || name.find(plan.only) == std::string::npos)
             continue;

@@ -166,6 +166,18 @@ template <class T> class Trial
             fail(std::to_string(wrong) + " entries differ; " + first.str());
     }
 
+    // Some numbers against those of the plain run, within a part of the largest.
+    template <class V>
+    void compare_numbers(const char *what, const std::vector<V> &numbers, double tolerance)
+    {
+        double largest = 0;
+        for (const V found : numbers)
+            largest = std::max<double>(largest, std::abs(found));
+        largest = exchange(largest);
+        for (const V found : numbers)
+            expect_below(what, std::abs(found - exchange(found)), tolerance * largest);
+    }
+
     void compare(const char *what, const std::vector<Int> &numbers)
     {
         for (const Int found : numbers)

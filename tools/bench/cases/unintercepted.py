@@ -7,8 +7,6 @@ from ..model import Case, Scale, Variant
 
 def cases(scale: Scale) -> list[Case]:
     chosen = {
-        "eigensolver": jobs.script("numpy", "eigh", scale.order(4000), 5),
-        "svd": jobs.script("numpy", "svd", scale.order(3000), 9),
         "sparse": jobs.script("numpy", "sparse", scale.order(700), 250),
         "stencil": jobs.loops("stencil", scale.order(8200), 5),
     }

@@ -1,0 +1,29 @@
+"""dense.py WORK ROWS COLUMNS: one decomposition of a random matrix, by numpy or scipy."""
+
+import sys
+
+import numpy
+import scipy.linalg
+
+work, rows, columns = sys.argv[1], int(sys.argv[2]), int(sys.argv[3])
+generator = numpy.random.default_rng(1)
+matrix = generator.normal(size=(rows, columns))
+if work == "eigh":
+    values, vectors = numpy.linalg.eigh(matrix)
+elif work == "scipy-eigh":
+    values, vectors = scipy.linalg.eigh(matrix)
+elif work == "scipy-eigh-b":
+    metric = generator.normal(size=(rows, rows))
+    metric[numpy.diag_indices(rows)] += 4 * rows**0.5
+    values, vectors = scipy.linalg.eigh(matrix, metric)
+elif work == "qr":
+    vectors, triangle = numpy.linalg.qr(matrix)
+    values = triangle.diagonal()
+elif work == "lstsq":
+    solution, _, _, values = numpy.linalg.lstsq(matrix, generator.normal(size=rows), rcond=None)
+    vectors = solution[:, None]
+elif work == "svd":
+    vectors, values, _ = numpy.linalg.svd(matrix, full_matrices=False)
+else:
+    sys.exit(f"there is no work called {work}")
+print("answer", numpy.abs(values).mean(), numpy.abs(vectors[:, 0]).sum())

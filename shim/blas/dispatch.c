@@ -109,25 +109,38 @@ static bool is_our_code(const void *address)
     return (uintptr_t)address >= (uintptr_t)__ehdr_start && (uintptr_t)address < (uintptr_t)_etext;
 }
 
+static bool is_inside(struct nesting outer)
+{
+    return outer.frame && (outer.inner == INNER_FORWARDED || outer.inner == INNER_PLANNED);
+}
+
+const struct binding *dispatch_binding(struct symbol *symbol, const void *caller,
+                                       struct nesting outer, struct binding *spare)
+{
+    const struct binding *binding =
+        atomic_load_explicit(&symbol->for_everyone, memory_order_acquire);
+    /* A library's tail call looks like a call of our own. */
+    return binding
+               ? binding
+               : binding_for_caller(
+                     symbol,
+                     is_inside(outer) && is_our_code(caller) ? (const void *)outer.real : caller,
+                     spare);
+}
+
 static __attribute__((noinline)) void dispatch_in_full(struct symbol *symbol,
                                                        const struct arguments *arguments,
                                                        const void *caller, const void *frame)
 {
     const struct nesting outer =
         (uintptr_t)frame < (uintptr_t)nesting.frame ? nesting : (struct nesting){0};
-    const bool inside = outer.inner == INNER_FORWARDED || outer.inner == INNER_PLANNED;
     struct binding spare;
-    const struct binding *binding =
-        atomic_load_explicit(&symbol->for_everyone, memory_order_acquire);
-    /* A library's tail call looks like a call of our own. */
-    if (!binding)
-        binding = binding_for_caller(
-            symbol, inside && is_our_code(caller) ? (const void *)outer.real : caller, &spare);
+    const struct binding *binding = dispatch_binding(symbol, caller, outer, &spare);
     if (outer.inner == INNER_FORWARDED)
         call_with(binding->real, arguments);
     else
         handle(binding, arguments, outer.inner);
-    nesting = inside ? outer : (struct nesting){0};
+    nesting = is_inside(outer) ? outer : (struct nesting){0};
 }
 
 void dispatch(struct symbol *symbol, const struct arguments *arguments, const void *caller,

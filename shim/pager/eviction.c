@@ -66,6 +66,27 @@ static void evict(struct chunk *chunk)
     unmap(chunk, finished, bytes);
 }
 
+void evict_all_but(struct chunk *chunk, struct page_set needed)
+{
+    const struct page_set staying = page_set_intersection(chunk->walk.mapped, needed);
+    const uint32_t bytes = (uint32_t)((size_t)page_set_count(&staying) * page_bytes());
+    if (bytes == 0 || bytes > chunk->range.bytes) {
+        evict_whole(chunk, (uint32_t)max_u64(chunk->range.bytes, page_bytes()));
+        return;
+    }
+    /* If the program has touched pages outside the band, we don't know which. */
+    const bool has_strays =
+        chunk->range.bytes > (size_t)page_set_count(&chunk->walk.mapped) * page_bytes();
+    const struct page_set leaving =
+        page_set_without(has_strays ? all_pages() : chunk->walk.mapped, staying);
+    const uint32_t leaving_bytes = chunk->range.bytes - bytes;
+    prefetch_forget(chunk);
+    chunk->walk = (struct column_walk){.mapped = staying, .direction = WALK_FORWARD};
+    residency_trim(&pager.cache, &chunk->range, bytes);
+    if (leaving_bytes > 0)
+        unmap(chunk, leaving, leaving_bytes);
+}
+
 bool evict_down_to(uint64_t bound_bytes)
 {
     bool any = false;
@@ -118,8 +139,22 @@ static int file_of(const struct pool *pool)
     return fd;
 }
 
+/* A column walk still needs the pages at its fronts, and those that were read ahead of them. */
+static struct page_set pages_to_drop(const struct chunk *chunk)
+{
+    const struct column_walk *walk = &chunk->walk;
+    if (walk->direction == WALK_NONE)
+        return all_pages();
+    return page_set_without(all_pages(), page_set_union(walk->mapped, walk->ahead));
+}
+
+struct leaving_pages {
+    const struct chunk *chunk;
+    struct page_set pages;
+};
+
 /* Keeps the disk busy with the chunks that come next, while the first is waited for. */
-static size_t list_unstarted(struct chunk **unstarted)
+static size_t list_unstarted(struct leaving_pages *unstarted)
 {
     size_t count = 0;
     struct chunk *chunk = pager.backlog.first;
@@ -129,18 +164,21 @@ static size_t list_unstarted(struct chunk **unstarted)
             continue;
         chunk->write_progress = WRITE_STARTED;
         if (chunk->range.pins == 0)
-            unstarted[count++] = chunk;
+            unstarted[count++] = (struct leaving_pages){chunk, pages_to_drop(chunk)};
     }
     return count;
 }
 
-static void start_writing(const struct chunk *chunk)
+static void start_writing(const struct leaving_pages *leaving)
 {
-    const int fd = file_of(chunk->pool);
-    if (is_on_overlay(&chunk->pool->file))
-        writeback_start_by_advice(fd, chunk_offset(chunk), CHUNK_BYTES);
-    else
-        writeback_require(fd, writeback_start(fd, chunk_offset(chunk), CHUNK_BYTES));
+    const int fd = file_of(leaving->chunk->pool);
+    const uint64_t offset = chunk_offset(leaving->chunk);
+    if (is_on_overlay(&leaving->chunk->pool->file)) {
+        writeback_start_by_advice(fd, offset, CHUNK_BYTES);
+        return;
+    }
+    for (struct page_run run = {0}; page_set_next_run(&leaving->pages, &run);)
+        writeback_require(fd, writeback_start(fd, offset + run_offset(run), run_bytes(run)));
 }
 
 /*
@@ -172,18 +210,9 @@ static void write_and_drop(const struct chunk *chunk, const struct page_set *pag
             fd, writeback_and_drop(fd, chunk_offset(chunk) + run_offset(run), run_bytes(run)));
 }
 
-/* A column walk still needs the pages at its fronts, and those that were read ahead of them. */
-static struct page_set pages_to_drop(const struct chunk *chunk)
-{
-    const struct column_walk *walk = &chunk->walk;
-    if (walk->direction == WALK_NONE)
-        return all_pages();
-    return page_set_without(all_pages(), page_set_union(walk->mapped, walk->ahead));
-}
-
 bool eviction_clean(void)
 {
-    struct chunk *unstarted[CHUNKS_IN_FLIGHT];
+    struct leaving_pages unstarted[CHUNKS_IN_FLIGHT];
     pager_lock();
     const size_t count = list_unstarted(unstarted);
     struct chunk *chunk = pager.backlog.first;
@@ -201,7 +230,7 @@ bool eviction_clean(void)
 
     CHECK(!lock_is_held(LOCK_PAGER));
     for (size_t i = 0; i < count; i++)
-        start_writing(unstarted[i]);
+        start_writing(&unstarted[i]);
     if (!pinned)
         write_and_drop(chunk, &pages, overlay_bytes);
     pager.backlog.bytes -= bytes;
@@ -256,6 +285,7 @@ void eviction_after_fork_in_child(void)
     pager.cache = (struct residency){0};
     pager.policy.keep = (struct keep_policy){0};
     pager.prefetch.ahead_bytes = 0;
+    pager.band = (struct band){0};
     for (size_t i = 0; i < pool_count(); i++) {
         const struct pool *pool = pool_at(i);
         for (struct chunk *chunk = pool->chunks; chunk < pool->chunks + pool->used_chunks;

@@ -13,6 +13,12 @@
  */
 bool evict_down_to(uint64_t bound_bytes);
 
+/*
+ * Under the round's lock and the pager's. Leaves an unpinned chunk of a strided walk with only
+ * those of its pages that are in `needed`.
+ */
+void evict_all_but(struct chunk *chunk, struct page_set needed);
+
 /* Unmaps every unpinned chunk, listed or not. The unlisted ones hold about `unfound_bytes`. */
 void evict_blindly(uint64_t unfound_bytes);
 

@@ -10,6 +10,7 @@
 #include "shim/pager/pager.h"
 #include "shim/pager/prefetch.h"
 #include "shim/pager/resident_scan.h"
+#include "shim/pager/strided_walk.h"
 #include "shim/spill/dma.h"
 #include "shim/spill/pool_gate.h"
 
@@ -63,7 +64,8 @@ static uint64_t run_round(bool thorough)
     struct round_observation seen = observe(thorough);
     pager_lock();
     seen.ahead_bytes = pager.prefetch.ahead_bytes;
-    const uint64_t bound_bytes = eviction_bound_bytes(&pager.policy, &pager.cache, &seen);
+    const uint64_t bound_bytes =
+        strided_walk_bound_bytes(eviction_bound_bytes(&pager.policy, &pager.cache, &seen), &seen);
     pager_unlock();
     if (evict_down_to(bound_bytes))
         pager.has_evicted = true;

@@ -2,6 +2,7 @@
 #ifndef SPILLWAY_PAGER_PAGER_H
 #define SPILLWAY_PAGER_PAGER_H
 
+#include "planner/band.h"
 #include "planner/eviction_policy.h"
 #include "planner/scan_policy.h"
 #include "shim/os/lock.h"
@@ -45,6 +46,14 @@ struct prefetch_queue {
     atomic_size_t served;
 };
 
+/* The band of the latest strided walk. */
+struct band {
+    struct strided_entries entries; /* the copy at which it starts */
+    struct band_plan plan;
+    uint64_t bytes;
+    uint64_t end_ns; /* of the walk, unless another copy comes; UINT64_MAX while the band moves */
+};
+
 struct worker {
     struct thread thread;
     sem_t wake_up;
@@ -52,11 +61,12 @@ struct worker {
 };
 
 struct pager {
-    /* For the next three and for every chunk. It is never held over I/O. */
+    /* For the next four and for every chunk. It is never held over I/O. */
     struct lock lock;
     struct residency cache;
     struct backlog backlog;
     struct prefetch_queue prefetch;
+    struct band band;
 
     /* For the next two. It is held for a whole round of the governor. */
     struct lock round_lock;

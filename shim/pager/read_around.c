@@ -55,6 +55,12 @@ void read_around_expect_pass(struct chunk *chunk)
         set_read_around(chunk->region, true);
 }
 
+void read_around_expect_walk(struct chunk *chunk)
+{
+    if (chunk->region)
+        set_read_around(chunk->region, false);
+}
+
 static uint64_t chunks_in_use(const struct chunk *region, uint64_t now_ns)
 {
     uint64_t count = 0;

@@ -16,6 +16,9 @@ void read_around_observe(struct chunk *chunk, uint32_t grown_bytes, const struct
 /* A call is about to read the chunk whole. Read-around stays off under a strided loop. */
 void read_around_expect_pass(struct chunk *chunk);
 
+/* A strided walk is about to take a few of the chunk's pages. */
+void read_around_expect_walk(struct chunk *chunk);
+
 /* Gives the kernel a region's advice again, after its mapping was replaced. */
 void read_around_restore(const struct chunk *region);
 

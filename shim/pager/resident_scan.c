@@ -9,6 +9,7 @@
 #include "shim/pager/pager.h"
 #include "shim/pager/prefetch.h"
 #include "shim/pager/read_around.h"
+#include "shim/pager/strided_walk.h"
 #include "shim/record/record.h"
 
 #include <string.h>
@@ -38,6 +39,8 @@ static bool note_pages(struct chunk *chunk, const struct page_set *mapped)
         prefetch_forget(chunk);
     if (bytes <= before_bytes)
         return false;
+    if (strided_walk_covers(chunk, clock_now_ns()))
+        return true;
     /* Small regions share chunks, and have the kernel's usual read-around. */
     const bool comes_whole = !chunk->region || chunk->region->read_around.is_on;
     if (before_bytes == 0)

@@ -58,7 +58,9 @@
     EVENT(STRIDED_STORE_BY_BUFFER, 0)                                                              \
     EVENT(PARTLY_SPILLED, 0)                                                                       \
     EVENT(RUN_WHOLE, 0)                                                                            \
-    EVENT(NO_TRIANGLE, 8)
+    EVENT(NO_TRIANGLE, 8)                                                                          \
+    EVENT(NO_SPARE, 8)                                                                             \
+    EVENT(NO_SPILLED_SPARE, 4)
 
 #define EVENT_ENUMERATOR(name, calls) EVENT_##name,
 enum event { EVENTS(EVENT_ENUMERATOR) EVENT_COUNT };

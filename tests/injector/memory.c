@@ -1,5 +1,7 @@
 #include "tests/injector/memory.h"
 
+#include "shim/alloc/allocate.h"
+#include "shim/blas/engine/spare.h"
 #include "shim/os/heap.h"
 #include "shim/os/thread.h"
 #include "shim/spill/chunk.h"
@@ -14,6 +16,8 @@
 WRAPS(workspace_resize);
 WRAPS(mmap);
 WRAPS(residency_pin);
+WRAPS(spare_take);
+WRAPS(allocate_spilled);
 WRAPS(mover_create);
 WRAPS(thread_start);
 WRAPS(pthread_create);
@@ -113,6 +117,17 @@ void watch_heap(void)
     heap.free(NULL); /* the first use replaces all the pointers */
     heap_malloc = heap.malloc;
     heap.malloc = malloc_or_refuse;
+}
+
+struct view __wrap_spare_take(struct call *call, struct view shape)
+{
+    shape.base = NULL;
+    return event_strikes(EVENT_NO_SPARE) ? shape : __real_spare_take(call, shape);
+}
+
+void *__wrap_allocate_spilled(size_t bytes)
+{
+    return event_strikes(EVENT_NO_SPILLED_SPARE) ? NULL : __real_allocate_spilled(bytes);
 }
 
 struct mover *__wrap_mover_create(void)

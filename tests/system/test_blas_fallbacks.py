@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from blas_libraries import EIGEN, LIBRARIES
+from blas_libraries import EIGEN, LIBRARIES, QR, R_LIBRARY
 from harness import BUILD, ROOT, run, shim_variables
 from test_blas_property import property_program
 
@@ -29,6 +29,7 @@ class Series:
     only: str = ""  # a part of the routines' names
     awkward: str = "1"
     block_columns: int | None = None
+    family: str = ""
 
 
 CAMPAIGN = [
@@ -39,8 +40,13 @@ CAMPAIGN = [
     Series(8, 10240, "zgemm"),
     Series(72, 16, block_columns=7),  # many calls, each of many blocks
     Series(2, 8192),  # the planner's own blocks
-    Series(36, 16, "ev", block_columns=7),
-    Series(16, 1024, "ev"),
+    Series(36, 16, block_columns=7, family="eigen"),
+    Series(16, 1024, "ev", family="eigen"),
+    Series(36, 16, block_columns=7, family="orthogonal"),
+    Series(2, 4096, "z", family="orthogonal"),
+    Series(36, 16, block_columns=7, family="companions"),
+    Series(2, 8192, "z", family="companions"),
+    Series(144, 16, block_columns=7, family="linpack"),
 ]
 if EVERY_FAULT:  # orders at which the swaps at the end can be stored in that way too
     CAMPAIGN += [Series(8, 32768, "zgetrf"), Series(4, 32768, "zgetri")]
@@ -48,7 +54,7 @@ if EVERY_FAULT:  # orders at which the swaps at the end can be stored in that wa
 # What any routine can meet.
 COMMON_FAULTS = """no_tile no_panel no_bounce no_mover no_thread no_cached_descriptor
     direct_read_fails cached_read_fails cached_write_fails""".split()
-PRODUCTS = ("gemm", "syrk", "herk", "matmul")
+PRODUCTS = ("gemm", "syrk", "herk", "syr2k", "her2k", "matmul")
 OWN_FALLBACKS = {
     "gemm": ["new_pass_for_tiles", "no_tile_beside_a_copy", "strided_store_in_place"],
     "matmul": ["no_scratch", "strided_store_by_buffer"],
@@ -56,8 +62,13 @@ OWN_FALLBACKS = {
     "getrf": ["run_whole"],
     "gesv": ["run_whole", "no_scratch"],
     "getri": ["no_scratch"],
-    **{name[1:]: ["no_scratch", "run_whole"] for name in EIGEN},
+    **{name[1:]: ["no_scratch"] for name in QR},
+    **{name[1:]: ["no_scratch", "no_triangle", "run_whole"] for name in EIGEN},
+    **{name: ["no_scratch", "no_spare", "run_whole"] for name in ("gels", "gelsd", "gesdd", "gesvd")},
 }
+# These have only a vector resident, so they store no tile and make one pass.
+STREAMING = ("gemv", "symv", "hemv", "gecon", "pocon", "trcon")
+STORING_FAULTS = ("no_tile", "cached_write_fails", "new_pass_of_columns")
 
 
 def names_in(path, macro):
@@ -92,6 +103,7 @@ def run_series(spill_dir, build, seed, series, report):
         **library.variables(),
         "OPENBLAS_NUM_THREADS": 1,
         "AWKWARD": series.awkward,
+        "FAMILY": series.family,
         "INJECTOR_SEED": seed,
         "INJECTOR_REPORT": report,
         # The limit only sets the governor to work, since the injector gives calls their budgets.
@@ -106,7 +118,8 @@ def run_series(spill_dir, build, seed, series, report):
         **injected_variables(build),
     }
     variables["PRELOAD"] = variables.pop("LD_PRELOAD")
-    command = [property_program(library), seed, series.rounds, series.largest_kib, series.only]
+    binary = property_program(library, *[R_LIBRARY] * (series.family == "linpack"))
+    command = [binary, seed, series.rounds, series.largest_kib, series.only]
     run([*AGAINST_PLAIN, *command], env=variables, timeout=900)
 
 
@@ -120,7 +133,8 @@ def missed_events(calls):
     for routine in names_in("shim/blas/abi/routines.h", "ROW"):
         new_pass = "new_pass_for_budget" if routine in PRODUCTS else "new_pass_of_columns"
         events = [*COMMON_FAULTS, new_pass, *OWN_FALLBACKS.get(routine, [])]
-        wanted += [(routine, event) for event in events]
+        spared = STORING_FAULTS if routine in STREAMING else ()
+        wanted += [(routine, event) for event in events if event not in spared]
     print("Met in the fewest calls:", sorted((seen[key], *key) for key in wanted)[:8])
     return [key for key in wanted if not seen[key]]
 

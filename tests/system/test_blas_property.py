@@ -4,8 +4,8 @@ import resource
 
 import pytest
 
-from blas_libraries import LAPACK, LEVEL_3, LIBRARIES, never_blocked
-from harness import MIB, program
+from blas_libraries import LAPACK, LEVEL_3, LIBRARIES, R_LIBRARY, never_blocked
+from harness import LIBRARY, MIB, program
 
 AGAINST_PLAIN = ["bash", "-c", 'exec "$@" < <(env -u LD_PRELOAD PLAIN_RUN=1 "$@")', "-"]
 # Rounds, and KiB in the largest operand. Only large operands are blocked for want of memory.
@@ -15,12 +15,24 @@ LARGE = (1, 8192)
 
 def property_program(library, *flags):
     integer = "-DINTEGER=int64_t" if library.wide else "-DINTEGER=int32_t"
-    compiled = program("blas/property.cpp", "-c", "-fPIC", "-g0", integer, name="property.o")
-    return program(compiled, *flags, *library.link_flags(), "-lgfortran")
+    compiled = program("blas/property.cpp", "-c", "-fPIC", "-O1", "-g0", integer, name="property.o")
+    return program(compiled, *library.link_flags(), *flags, "-lgfortran")
 
 
 def compare(shim, command, variables, **options):
     return shim([*AGAINST_PLAIN, *command], env=variables, timeout=600, **options).stats
+
+
+def agrees(
+    shim, library, seed, family, routine="", wrappers="", env=None, rounds=40, kib=64, **options
+):
+    """Runs a family of routines against a plain run. Threads only slow such small calls down."""
+    binary = property_program(library, *[R_LIBRARY] * (family == "linpack"))
+    command = [*AGAINST_PLAIN, binary, seed, rounds, kib, routine]
+    env = {**library.variables(), **(env or {}), "FAMILY": family, "OPENBLAS_NUM_THREADS": 1}
+    env["LD_PRELOAD"] = f"{LIBRARY}:{wrappers}"
+    spilling = {"threshold": "4K", "limit": "48M", "pause": "off", "block_columns": 7}
+    return shim(command, env=env, timeout=600, **{**spilling, **options})
 
 
 def check(shim, command, library, **options):

@@ -7,8 +7,8 @@ import resource
 import pytest
 
 from blas_libraries import EIGEN, LIBRARIES, blocked_calls, never_blocked
-from harness import COMMAND, LIBRARY, MIB, PYTHON, program, require, run
-from test_blas_property import property_program
+from harness import COMMAND, MIB, PYTHON, program, require, run
+from test_blas_property import agrees
 
 # The matrix takes 20 MiB, and so do its eigenvectors. It prints the two errors, in units of n*eps.
 SCIPY = """
@@ -43,16 +43,6 @@ def eigenvalues(order, rows):
     return [binary, "dsyevr_", "d", 0, *sizes.split(), *rest.split()]
 
 
-def agrees(shim, library, seed, routine, wrappers="", env=None, rounds=40, **options):
-    """Runs the property program against a plain run. Threads only slow such small calls down."""
-    both = f'exec "$@" < <(LD_PRELOAD={wrappers} PLAIN_RUN=1 "$@")'
-    command = ["bash", "-c", both, "-", property_program(library), seed, rounds, 64, routine]
-    env = {**library.variables(), **(env or {}), "OPENBLAS_NUM_THREADS": 1}
-    env["LD_PRELOAD"] = f"{LIBRARY}:{wrappers}"
-    options = {"threshold": "4K", "limit": "48M", "pause": "off", **options}  # so that they spill
-    return shim(command, env=env, block_columns=7, **options)
-
-
 def outcomes(result):
     return result.stats["routines"]["dsyevr"]["outcomes"]
 
@@ -60,7 +50,7 @@ def outcomes(result):
 @pytest.mark.parametrize("name", LIBRARIES)
 def test_narrow_blocks_on_every_library(shim, name):
     library, seed = LIBRARIES[name], list(LIBRARIES).index(name)
-    stats = agrees(shim, library, seed, "ev", rounds=14).stats
+    stats = agrees(shim, library, seed, "eigen", rounds=14).stats
     assert never_blocked(stats, EIGEN) == []
     assert stats["peak_spilled_bytes"] > 0
 
@@ -69,9 +59,17 @@ def test_narrow_blocks_on_every_library(shim, name):
 def test_the_tridiagonal_solver_is_a_sub_driver(shim, manner):
     """Bisection takes over if it fails, and its own products are planned."""
     wrapper = program("blas/stemr_wrapper.c", "-shared", "-fPIC", name="libstemr.so")
-    result = agrees(shim, LIBRARIES["reference"], 1, "dsyevr", wrapper, {"STEMR": manner}, verbose=1)
+    result = agrees(
+        shim, LIBRARIES["reference"], 1, "eigen", "dsyevr", wrapper, {"STEMR": manner}, verbose=1
+    )
     assert blocked_calls(result.stats, "dsyevr") > 0
     assert ("dgemm: tiles of" in result.stderr) == (manner == "multiplies")
+
+
+def test_bisection_takes_over_if_divide_and_conquer_fails_in_syevx(shim):
+    wrapper = program("blas/failing_solvers.c", "-shared", "-fPIC", name="libfailing.so")
+    result = agrees(shim, LIBRARIES["reference"], 1, "eigen", "dsyevx", wrapper)
+    assert blocked_calls(result.stats, "dsyevx") > 0 and "dstedc fails" in result.stderr
 
 
 NUMPY = SCIPY.replace("scipy.linalg.eigh(a, check_finite=False)", 'numpy.linalg.eigh(a, "L")')

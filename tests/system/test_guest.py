@@ -142,6 +142,7 @@ def test_the_library_exports_only_what_it_replaces():
     )
     expected |= {f"{name}_" for name in LINPACK}
     names = [f"{name}_" for name in sum(FAMILIES.values(), LEVEL_3 + LAPACK)]
+    names += [f"{p}copy_" for p in "sdcz"]
     names += [f"cblas_{name}" for name in LEVEL_2 + LEVEL_3 + MORE_LEVEL_3]
     expected |= {p + name + s for name in names for p in ("", "scipy_") for s in ("", "64_")}
     assert set(run(["nm", "-D", "--defined-only", "-j", LIBRARY]).stdout.split()) == expected

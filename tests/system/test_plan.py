@@ -159,7 +159,7 @@ def test_the_shim_moves_about_what_was_planned(shim, call, pause):
         ("--per-column nan --columns 3", "--per-column"),
         ("--fixed 1M", "needs both --per-column and --columns"),
         ("dgemm 1 2 3 --columns 3", "leave out"),
-        ("dsyev 100", 'can\'t plan "dsyev"'),
+        ("dgeev 100", 'can\'t plan "dgeev"'),
         ("dgemm 100 100", "three sizes"),
         ("dpotrf 100 1", "one size"),
         ("dgesv 1e4", '"1e4" is not a matrix size'),

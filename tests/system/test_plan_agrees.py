@@ -7,15 +7,23 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from blas_libraries import LIBRARIES, tiling_of
+from blas_libraries import LIBRARIES, R_LIBRARY, tiling_of
 from harness import COMMAND, MIB, ROOT, program, run
 
 ELEMENT_BYTES = {"s": 4, "d": 8, "c": 8, "z": 16}
-# The sizes that plan takes, and the arguments of any_call. Matrices come with their LD.
+# The sizes that plan takes, and the arguments of any_call. Matrices come with their LD, unless
+# they have an & before them. A word in brackets is for the complex precisions.
 SOLVE = "{m} {n} A B INFO"
 EIGEN = ":V :A :{uplo} {n} A 0 0 0 0 *0 0 VALUES Z IPIV WORK 65536 %s IWORK 65536 INFO"
 IN_PLACE = ":V :{uplo} {n} A VALUES WORK %s INFO"
+GENERALISED = "1 :V :{uplo} {n} A B VALUES WORK %s INFO"
+SELECTED = "%s :V :A :{uplo} {n} %s 0 0 0 0 *0 0 VALUES Z WORK 65536 %s IWORK IPIV INFO"
 AMPLE = 2**31 - 1
+SCRATCH = f"ZEROES {2**26}"
+FORM_Q = "{m} {n} {k} A ZEROES " + SCRATCH + " INFO"
+APPLY_Q = ":{side} :{t} {m} {n} {k} A ZEROES C " + SCRATCH + " INFO"
+SYMMETRIC = ":{uplo} {n} *1 A &X 1 *{beta} &Y 1"
+ESTIMATE = "*0 ZEROES ZEROES INFO"
 ROUTINES = {
     "gemm": ("mnk", ":{t} :{u} {m} {n} {k} *1 A B *{beta} C"),
     "syrk": ("nk", ":{uplo} :{t} {n} {k} *1 A *{beta} C"),
@@ -35,13 +43,48 @@ ROUTINES = {
     "heevd": ("n", IN_PLACE % f"{AMPLE} RWORK {AMPLE} IWORK 65536"),
     "syevr": ("n", EIGEN % ""),
     "heevr": ("n", EIGEN % "RWORK 65536"),
+    "syevx": ("n", SELECTED % ("", "A", "")),
+    "heevx": ("n", SELECTED % ("", "A", "RWORK")),
+    "sygv": ("n", GENERALISED % "65536"),
+    "hegv": ("n", GENERALISED % "65536 RWORK"),
+    "sygvd": ("n", GENERALISED % f"{AMPLE} IWORK 65536"),
+    "hegvd": ("n", GENERALISED % f"{AMPLE} RWORK {AMPLE} IWORK 65536"),
+    "sygvx": ("n", SELECTED % ("1", "A B", "")),
+    "hegvx": ("n", SELECTED % ("1", "A B", "RWORK")),
+    "geqrf": ("mn", "{m} {n} A ZEROES " + SCRATCH + " INFO"),
+    "orgqr": ("mnk", FORM_Q),
+    "ungqr": ("mnk", FORM_Q),
+    "ormqr": ("mnk", APPLY_Q),
+    "unmqr": ("mnk", APPLY_Q),
+    "gels": ("mnk", ":{t} {m} {n} {k} A B " + SCRATCH + " INFO"),
+    "gelsd": ("mnk", "{m} {n} {k} A B VALUES *0 0 " + SCRATCH + " [ZEROES] ZEROES INFO"),
+    "gesdd": ("mn", ":S {m} {n} A VALUES U V " + SCRATCH + " [ZEROES] IWORK INFO"),
+    "gesvd": ("mn", ":S :S {m} {n} A VALUES U V " + SCRATCH + " [ZEROES] INFO"),
+    "qrdc2": ("mn", "X {m} {n} *1e-7 0 ZEROES ZEROES ZEROES"),
+    "qrls": ("mnk", "&X {m} {n} &Y {k} *1e-7 &B &R &Q 0 ZEROES ZEROES ZEROES"),
+    "gemv": ("mn", ":{t} {m} {n} *1 A &X 1 *{beta} &Y 1"),
+    "symv": ("n", SYMMETRIC),
+    "hemv": ("n", SYMMETRIC),
+    "symm": ("mn", ":{side} :{uplo} {m} {n} *1 A B *{beta} C"),
+    "hemm": ("mn", ":{side} :{uplo} {m} {n} *1 A B *{beta} C"),
+    "trmm": ("mn", ":{side} :{uplo} :{t} :N {m} {n} *1 A B"),
+    "syr2k": ("nk", ":{uplo} :{t} {n} {k} *1 A B *{beta} C"),
+    "her2k": ("nk", ":{uplo} :{t} {n} {k} *1 A B *{beta} C"),
+    "trtri": ("n", ":{uplo} :N {n} A INFO"),
+    "potri": ("n", ":{uplo} {n} A INFO"),
+    "gecon": ("n", ":O {n} A *1 " + ESTIMATE),
+    "pocon": ("n", ":{uplo} {n} A *1 " + ESTIMATE),
+    "trcon": ("n", ":O :{uplo} :N {n} A " + ESTIMATE),
     "matmul": ("mnk", "@C {t}A {u}B NULL NULL NULL"),
 }
 # Any other routine has all four.
 PRECISIONS = {
-    **{name: "cz" for name in ROUTINES if name.startswith("he")},
-    **{name: "sd" for name in ROUTINES if name.startswith(("syev", "matmul"))},
+    **{name: "cz" for name in ROUTINES if name.startswith(("he", "un"))},
+    **{name: "sd" for name in ROUTINES if name.startswith(("syev", "sygv", "symv", "or", "matmul"))},
+    **{name: "d" for name in ROUTINES if name.startswith("qr")},
 }
+# A matrix for these is long and thin, since they keep a square of its shorter side.
+THIN = ("gelsd", "gesdd", "gesvd")
 
 
 @dataclass
@@ -81,8 +124,10 @@ class Call:
         rows = {operand["name"]: operand["rows"] for operand in operands}
         words = [f"{o['name']}={o['rows']}x{o['columns']}" for o in operands]
         for word in ROUTINES[self.name][1].format(**values).split():
-            words += [word, rows[word]] if word in rows else [word]
-        binary = program("blas/any_call.c", *LIBRARIES["openblas"].link_flags(), "-lgfortran")
+            if not word.startswith("[") or self.precision in "cz":
+                words += [word, rows[word]] if word in rows else [word.strip("&[]")]
+        libraries = [*LIBRARIES["openblas"].link_flags(), "-lgfortran"]
+        binary = program("blas/any_call.c", *libraries, *[R_LIBRARY] * self.name.startswith("qr"))
         return [binary, symbol, self.precision, int(self.name in ("getrf", "gesv")), *words]
 
 
@@ -98,7 +143,15 @@ def draw_call(rng, name, options, matrix_mib):
         sizes[rng.randrange(len(sizes))] = rng.choice([3, 40, 300])
     if name == "matmul":  # the library is slow with a transposed argument
         sizes[2] = min(sizes[2], 300)
-    transposed = "C" if name == "herk" else "T"
+    if name in THIN or (name.startswith(("geq", "gel", "qr")) and rng.random() < 0.7):
+        sizes[:2] = rng.sample([int(side * 5), int(side / 5)], 2)
+        sizes[2:] = [rng.choice([1, 30]) for _ in sizes[2:]]
+    if name in ("orgqr", "ungqr"):
+        sizes.sort(reverse=True)
+    if name in ("ormqr", "unmqr"):
+        sizes[2] = min(sizes)
+    is_conjugated = name in ("herk", "her2k", "unmqr", "gels") and precision in "cz"
+    transposed = "C" if is_conjugated else "T"
     flags = {x: rng.choice("N" + transposed) for x in "tu"}
     flags.update(uplo=rng.choice("UL"), side=rng.choice("LR"), beta=rng.choice([0, 2]))
     options = {
@@ -210,11 +263,23 @@ def test_every_routine_that_plan_lists_is_drawn():
 DRAWS = [("staged", 1), ("staged", 2), ("staged", 3), ("whole", 1), ("any", 1), ("limited", 1)]
 # These have one matrix. If that is too large for the heap, its triangle is too large for the caps.
 NEVER_STAGED = [("syev", "staged"), ("heev", "staged")]
+# The routines from syevx on are slower, and share most of their loops with those before them.
+FEW_DRAWS = [("any", 1), ("limited", 1)]
+
+
+def draws_of(name):
+    names = list(ROUTINES)
+    return DRAWS if names.index(name) < names.index("syevx") or name == "matmul" else FEW_DRAWS
 
 
 @pytest.mark.parametrize(
     "name, kind, seed",
-    [(name, *draw) for name in ROUTINES for draw in DRAWS if (name, draw[0]) not in NEVER_STAGED],
+    [
+        (name, *draw)
+        for name in ROUTINES
+        for draw in draws_of(name)
+        if (name, draw[0]) not in NEVER_STAGED
+    ],
 )
 def test_seeded_calls(shim, name, kind, seed):
     check_agreement(shim, seeded_call(name, kind, seed))

@@ -125,7 +125,7 @@ def test_the_summary_fits_one_screen_and_says_what_happened(spill_dir):
 
 
 def test_the_summary_gives_overshoot_and_shortfall(spill_dir):
-    assert "over by" in act("small 70", limit="32M").stderr
+    assert "over by" in act("small 70", limit="32M", pause="off").stderr
     cramped = act("small 40 product 900", limit="16M", dirs=spill_dir)
     assert "shortfall the smallest block of dgemm" in cramped.stderr
 

@@ -13,14 +13,19 @@ struct row {
     bool has_cblas;
 };
 
-enum { HAS_CBLAS_BLAS_NAMES = 1, HAS_CBLAS_LAPACK_NAMES = 0, HAS_CBLAS_GFORTRAN_NAMES = 0 };
+enum {
+    HAS_CBLAS_BLAS_NAMES = 1,
+    HAS_CBLAS_LAPACK_NAMES = 0,
+    HAS_CBLAS_PLAIN_NAME = 0,
+    HAS_CBLAS_GFORTRAN_NAMES = 0
+};
 
 #define ROW(name, PRECISIONS, NAMES, arguments, strings)                                           \
     {&name##_routine, arguments, strings, HAS_CBLAS_##NAMES},
 static const struct row rows[] = {ROUTINES(ROW)};
 
 struct taken {
-    size_t words, reals, flags;
+    size_t words, reals;
 };
 
 /* Every word points at a 1, which serves as a size and as a flag, if not a valid one. */
@@ -34,24 +39,31 @@ static struct taken read_call(const struct routine *routine, struct dialect dial
     struct problem problem = {0};
     struct reader reader = reader_of(dialect, &arguments);
     routine->read(&reader, &problem);
-    /* A flag that a reader fills in without reading it is an N. */
-    const char flags[] = {problem.side,        problem.uplo, problem.diagonal, problem.transpose_a,
-                          problem.transpose_b, problem.job,  problem.range};
-    struct taken taken = {(size_t)(reader.word - arguments.words),
-                          (size_t)(reader.real - arguments.reals), 0};
-    for (size_t i = 0; i < sizeof flags; i++)
-        taken.flags += flags[i] != '\0' && flags[i] != 'N';
-    return taken;
+    return (struct taken){(size_t)(reader.word - arguments.words),
+                          (size_t)(reader.real - arguments.reals)};
 }
 
+/* In a complex precision, which has as many as a real one or more. */
+static size_t most_words_of(const struct routine *routine)
+{
+    return read_call(routine, (struct dialect){.element = &element_z}).words;
+}
+
+static size_t count_in(const char *text, const char *part)
+{
+    size_t count = 0;
+    for (const char *at = text; (at = strstr(at, part)) != NULL; at++)
+        count++;
+    return count;
+}
+
+/* dqrls forwards more than it reads. */
 static void fortran_calls_have_the_declared_arguments(void **state)
 {
     (void)state;
-    for (const struct row *row = rows; row < rows + sizeof rows / sizeof *rows; row++) {
-        const struct taken taken = read_call(row->routine, (struct dialect){.element = &element_d});
-        assert_int_equal(taken.words, row->arguments);
-        assert_int_equal(taken.flags, row->strings);
-    }
+    for (const struct row *row = rows; row < rows + sizeof rows / sizeof *rows; row++)
+        assert_int_equal(most_words_of(row->routine),
+                         row->routine == &qrls_routine ? 13 : row->arguments);
 }
 
 static void cblas_calls_have_one_more(void **state)
@@ -74,11 +86,18 @@ static void signatures_name_every_argument(void **state)
     for (const struct row *row = rows; row < rows + sizeof rows / sizeof *rows; row++) {
         const char *signature = row->routine->signature;
         assert_true((signature == NULL) != (row->routine->described_as == NULL));
-        size_t names = 1;
-        for (const char *at = signature; at && *at; at++)
-            names += *at == ' ';
-        if (signature)
-            assert_int_equal(names, row->arguments);
+        if (!signature)
+            continue;
+        const size_t names = 1 + count_in(signature, " ");
+        assert_int_equal(names, most_words_of(row->routine));
+        assert_int_equal(names - count_in(signature, "["),
+                         read_call(row->routine, (struct dialect){.element = &element_d}).words);
+        static const char *const flags[] = {"JOB",  "RANGE", "UPLO", "TRANS",
+                                            "SIDE", "DIAG",  "NORM="};
+        size_t strings = 0;
+        for (size_t i = 0; i < sizeof flags / sizeof *flags; i++)
+            strings += count_in(signature, flags[i]);
+        assert_int_equal(strings, row->strings);
     }
 }
 

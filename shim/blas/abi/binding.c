@@ -76,7 +76,9 @@ static struct binding bind(const struct symbol *symbol, struct definition real)
         .real = real.address,
         .routine = symbol->routine,
         .dialect = {.element = symbol->element, .by_value = symbol->convention == CONVENTION_CBLAS},
-        .record_id = record_routine(is_intrinsic ? symbol->routine->name : name)};
+    };
+    if (symbol->routine->measure) /* the others are not recorded */
+        binding.record_id = record_routine(is_intrinsic ? symbol->routine->name : name);
     provider_keep(real);
     if (is_intrinsic) {
         binding.has_kernels = true;

@@ -31,7 +31,7 @@ static void read_matrices(struct reader *reader, struct problem *problem)
     problem->extras[S] = read_pointer(reader);
     problem->operands[U] = read_matrix(reader, has_u ? m : 0, has_u ? left : 0);
     problem->operands[VT] = read_matrix(reader, has_vt ? right : 0, has_vt ? n : 0);
-    read_work(reader, problem, WORK_ELEMENTS, 1);
+    read_work(reader, problem, WORK_ELEMENTS, reader->bad ? 0 : work_length(0, 3, 0, shorter));
     if (reader->element->is_complex)
         read_pointer(reader); /* RWORK */
     if (reader->bad)

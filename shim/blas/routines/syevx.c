@@ -82,7 +82,7 @@ static bool run_eigenproblem(struct call *call, const struct problem *problem)
     return has_run;
 }
 
-#define DEFINE_DRIVER(routine_name, hermitian)                                                     \
+#define DEFINE_DRIVER(routine_name, hermitian, after_work)                                         \
     static void read_##routine_name(struct reader *reader, struct problem *problem)                \
     {                                                                                              \
         read_eigenproblem(reader, problem, hermitian);                                             \
@@ -90,8 +90,7 @@ static bool run_eigenproblem(struct call *call, const struct problem *problem)
     DEFINE_MEASURE(routine_name)                                                                   \
     const struct routine routine_name##_routine = {                                                \
         .name = #routine_name,                                                                     \
-        .signature = "JOBZ=V RANGE=A UPLO N A LDA " SELECTION_ARGUMENTS                            \
-                     " WORK LWORK [RWORK] IWORK IFAIL INFO",                                       \
+        .signature = "JOBZ=V RANGE=A UPLO N A LDA " SELECTION_ARGUMENTS " WORK LWORK " after_work, \
         .kernels = {SELECTION_KERNELS, &stedc_kernel},                                             \
         .is_lapack = true,                                                                         \
         .is_never_optimised = true,                                                                \
@@ -100,5 +99,5 @@ static bool run_eigenproblem(struct call *call, const struct problem *problem)
         .kept_bytes = tridiagonal_kept_bytes,                                                      \
         .run = run_eigenproblem};
 
-DEFINE_DRIVER(syevx, false)
-DEFINE_DRIVER(heevx, true)
+DEFINE_DRIVER(syevx, false, "IWORK IFAIL INFO")
+DEFINE_DRIVER(heevx, true, "RWORK IWORK IFAIL INFO")

@@ -48,6 +48,7 @@ static void read_generalised(struct reader *reader, struct problem *problem,
     require(reader, !standard.bad && type >= 1 && type <= 3);
     reader->word = reader->first_word + driver->b_word;
     problem->operands[B] = read_matrix(reader, order, order);
+    reader->word = reader->first_word + driver->word_count;
     problem->writes[B] = true;
     problem->flops = add_u64(problem->flops, add_u64(volume(order, order, order) / 3 * 7,
                                                      volume(order, order, problem->k)));
@@ -141,12 +142,13 @@ static bool run_generalised(struct call *call, const struct problem *problem,
         .kept_bytes = tridiagonal_kept_bytes,                                                      \
         .run = run_##routine_name};
 
-#define SELECTED SELECTION_ARGUMENTS " WORK LWORK [RWORK] IWORK IFAIL"
+#define SELECTED SELECTION_ARGUMENTS " WORK LWORK"
 
 DEFINE_DRIVER(sygv, syev, "JOBZ=V", 6, 12, "W WORK LWORK", TRIDIAGONAL_KERNELS)
 DEFINE_DRIVER(hegv, heev, "JOBZ=V", 6, 13, "W WORK LWORK RWORK", TRIDIAGONAL_KERNELS)
 DEFINE_DRIVER(sygvd, syevd, "JOBZ=V", 6, 14, "W WORK LWORK IWORK LIWORK", TRIDIAGONAL_KERNELS)
 DEFINE_DRIVER(hegvd, heevd, "JOBZ=V", 6, 16, "W WORK LWORK RWORK LRWORK IWORK LIWORK",
               TRIDIAGONAL_KERNELS)
-DEFINE_DRIVER(sygvx, syevx, "JOBZ=V RANGE=A", 7, 23, SELECTED, SELECTION_KERNELS)
-DEFINE_DRIVER(hegvx, heevx, "JOBZ=V RANGE=A", 7, 24, SELECTED, SELECTION_KERNELS)
+DEFINE_DRIVER(sygvx, syevx, "JOBZ=V RANGE=A", 7, 23, SELECTED " IWORK IFAIL", SELECTION_KERNELS)
+DEFINE_DRIVER(hegvx, heevx, "JOBZ=V RANGE=A", 7, 24, SELECTED " RWORK IWORK IFAIL",
+              SELECTION_KERNELS)

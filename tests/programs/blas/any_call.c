@@ -4,10 +4,11 @@
  * Allocates and fills matrices, and makes one call, after PAUSE_MS if that variable is set. A word
  * is one of these:
  *
- *     A=ROWSxCOLUMNS   declares A, B, C or Z, or W or R for a large WORK or RWORK
+ *     A=ROWSxCOLUMNS   declares a matrix. W and R are also a large WORK and RWORK
  *     A                the matrix; @A is gfortran's descriptor of it, and ^A of its transpose
  *     :N  500  *2      a flag, an integer and a scalar
  *     IPIV WORK INFO   as in LAPACK, for the rows of A. So are VALUES, RWORK and IWORK
+ *     ZEROES           as many as any routine needs, which take no memory until they are used
  *     NULL             a null word
  *
  * Each column has one large entry, SHIFT rows below the diagonal, so 1 makes LU swap every row.
@@ -15,14 +16,16 @@
 #include "fortran_matrix.h"
 #include "shim/blas/abi/words.h"
 
+#include <ctype.h>
 #include <dlfcn.h>
 #include <err.h>
 #include <poll.h>
 #include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
-enum { MOST_ARGUMENTS = 23, MOST_ROWS = 1 << 16 };
+enum { MOST_ARGUMENTS = 24, MOST_ROWS = 1 << 16 };
 
 struct matrix {
     char *data;
@@ -98,7 +101,10 @@ static void *argument(char *word, union cell *cell)
         return &info;
     if (strcmp(word, "NULL") == 0)
         return NULL;
-    if (strchr("ABCZ", word[0]))
+    if (strcmp(word, "ZEROES") == 0)
+        return mmap(NULL, 1 << 30, PROT_READ | PROT_WRITE,
+                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (isupper(word[0]))
         return matrices[word[0] - 'A'].data;
     if (word[0] == ':')
         return word + 1;

@@ -9,31 +9,64 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { ORDER = 40, MOST_ARGUMENTS = 23, ELEMENTS = 2 * ORDER * ORDER };
+enum { ORDER = 40, MOST_ARGUMENTS = 24, ELEMENTS = 2 * ORDER * ORDER };
 
 /*
- * Capitals are flags; n is a size, l a leading dimension or length, w a longer length, x data,
- * p pivots, i INFO.
+ * Capitals are flags; n is a size, l a leading dimension or length, w a longer length, t an ITYPE,
+ * s an increment, x data, p pivots, i INFO. Each row ends with its precisions.
  */
-static const char *const SIGNATURES[][2] = {
-    {"gemm", "NNnnnxxlxlxxl"},
-    {"syrk", "UNnnxxlxxl"},
-    {"herk", "UNnnxxlxxl"},
-    {"trsm", "LUNNnnxxlxl"},
-    {"getrf", "nnxlpi"},
-    {"getrs", "Nnnxlpxli"},
-    {"gesv", "nnxlpxli"},
-    {"getri", "nxlpxli"},
-    {"potrf", "Unxli"},
-    {"potrs", "Unnxlxli"},
-    {"posv", "Unnxlxli"},
-    {"trtrs", "UNNnnxlxli"},
-    {"syev", "VUnxlxxwi"},
-    {"heev", "VUnxlxxwxi"},
-    {"syevd", "NUnxlxxwxwi"},
-    {"heevd", "NUnxlxxwxwxwi"},
-    {"syevr", "VIUnxlxxnnxxxxlxxwxwi"},
-    {"heevr", "VIUnxlxxnnxxxxlxxwxwxwi"},
+static const char *const SIGNATURES[][3] = {
+    {"gemm", "NNnnnxxlxlxxl", "sdcz"},
+    {"syrk", "UNnnxxlxxl", "sdcz"},
+    {"herk", "UNnnxxlxxl", "cz"},
+    {"trsm", "LUNNnnxxlxl", "sdcz"},
+    {"getrf", "nnxlpi", "sdcz"},
+    {"getrs", "Nnnxlpxli", "sdcz"},
+    {"gesv", "nnxlpxli", "sdcz"},
+    {"getri", "nxlpxli", "sdcz"},
+    {"potrf", "Unxli", "sdcz"},
+    {"potrs", "Unnxlxli", "sdcz"},
+    {"posv", "Unnxlxli", "sdcz"},
+    {"trtrs", "UNNnnxlxli", "sdcz"},
+    {"syev", "VUnxlxxwi", "sd"},
+    {"heev", "VUnxlxxwxi", "cz"},
+    {"syevd", "NUnxlxxwxwi", "sd"},
+    {"heevd", "NUnxlxxwxwxwi", "cz"},
+    {"syevr", "VIUnxlxxnnxxxxlxxwxwi", "sd"},
+    {"heevr", "VIUnxlxxnnxxxxlxxwxwxwi", "cz"},
+    {"syevx", "VIUnxlxxnnxxxxlxwxxi", "sd"},
+    {"heevx", "VIUnxlxxnnxxxxlxwxxxi", "cz"},
+    {"sygv", "tVUnxlxlxxwi", "sd"},
+    {"hegv", "tVUnxlxlxxwxi", "cz"},
+    {"sygvd", "tNUnxlxlxxwxwi", "sd"},
+    {"hegvd", "tNUnxlxlxxwxwxwi", "cz"},
+    {"sygvx", "tVIUnxlxlxxnnxxxxlxwxxi", "sd"},
+    {"hegvx", "tVIUnxlxlxxnnxxxxlxwxxxi", "cz"},
+    {"geqrf", "nnxlxxli", "sdcz"},
+    {"orgqr", "nnnxlxxli", "sd"},
+    {"ungqr", "nnnxlxxli", "cz"},
+    {"ormqr", "LNnnnxlxxlxli", "sd"},
+    {"unmqr", "LNnnnxlxxlxli", "cz"},
+    {"gels", "Nnnnxlxlxwi", "sdcz"},
+    {"gelsd", "nnnxlxlxxxxwxi", "sd"},
+    {"gelsd", "nnnxlxlxxxxwxxi", "cz"},
+    {"gesdd", "Annxlxxlxlxwxi", "sd"},
+    {"gesdd", "Annxlxxlxlxwxxi", "cz"},
+    {"gesvd", "ASnnxlxxlxlxwi", "sd"},
+    {"gesvd", "ASnnxlxxlxlxwxi", "cz"},
+    {"gemv", "Nnnxxlxsxxs", "sdcz"},
+    {"symv", "Unxxlxsxxs", "sd"},
+    {"hemv", "Unxxlxsxxs", "cz"},
+    {"symm", "LUnnxxlxlxxl", "sdcz"},
+    {"hemm", "LUnnxxlxlxxl", "cz"},
+    {"trmm", "LUNNnnxxlxl", "sdcz"},
+    {"syr2k", "UNnnxxlxlxxl", "sdcz"},
+    {"her2k", "UNnnxxlxlxxl", "cz"},
+    {"trtri", "UNnxli", "sdcz"},
+    {"potri", "Unxli", "sdcz"},
+    {"gecon", "Onxlxxxxi", "sdcz"},
+    {"pocon", "Unxlxxxxi", "sdcz"},
+    {"trcon", "OUNnxlxxxi", "sdcz"},
 };
 
 static double data[MOST_ARGUMENTS][ELEMENTS];
@@ -41,6 +74,16 @@ static double data[MOST_ARGUMENTS][ELEMENTS];
 void xerbla_(const char *name, const int *number)
 {
     printf(" xerbla(%.5s, %d)", name, *number);
+}
+
+static int sound_number(char kind)
+{
+    return kind == 'w' ? 26 * ORDER : kind == 't' || kind == 's' ? 1 : ORDER;
+}
+
+static int spoiled_number(char kind)
+{
+    return kind == 'n' ? -1 : kind == 's' ? 0 : ORDER - 1;
 }
 
 static void call_spoiled(const char *name, const char *signature, size_t spoiled)
@@ -52,7 +95,7 @@ static void call_spoiled(const char *name, const char *signature, size_t spoiled
         pivots[i] = i + 1;
     for (size_t i = 0; signature[i]; i++) {
         const char kind = signature[i];
-        numbers[i] = i != spoiled ? (kind == 'w' ? 26 : 1) * ORDER : kind == 'n' ? -1 : ORDER - 1;
+        numbers[i] = i == spoiled ? spoiled_number(kind) : sound_number(kind);
         flags[i] = (char)(i != spoiled ? kind : '?');
         at[i] = kind == 'x'   ? (void *)data[i]
                 : kind == 'p' ? (void *)pivots
@@ -71,16 +114,11 @@ static void call_spoiled(const char *name, const char *signature, size_t spoiled
     printf(" INFO %d, data %s\n", info, same ? "kept" : "changed");
 }
 
-static const char *precisions_of(const char *base)
-{
-    return strncmp(base, "he", 2) == 0 ? "cz" : strncmp(base, "syev", 4) == 0 ? "sd" : "sdcz";
-}
-
 int main(void)
 {
     for (size_t row = 0; row < sizeof SIGNATURES / sizeof *SIGNATURES; row++) {
         const char *base = SIGNATURES[row][0], *signature = SIGNATURES[row][1];
-        for (const char *precision = precisions_of(base); *precision; precision++) {
+        for (const char *precision = SIGNATURES[row][2]; *precision; precision++) {
             char name[16];
             snprintf(name, sizeof name, "%c%s_", *precision, base);
             for (size_t spoiled = 0; signature[spoiled]; spoiled++)

@@ -1,0 +1,39 @@
+#include "shim/blas/copy.h"
+
+#include "shim/blas/abi/small.h"
+#include "shim/blas/dispatch.h"
+#include "shim/os/reentry_guard.h"
+#include "shim/pager/strided_walk.h"
+
+enum { N, X, INCX, Y, INCY };
+
+/* Entries that span less than the smallest window need no help. */
+static void tell_pager(const struct binding *binding, int64_t count, void *start, int64_t increment)
+{
+    const uint64_t bytes = binding->dialect.element->bytes;
+    const struct strided_entries entries = {(uintptr_t)start, (uint64_t)count,
+                                            mul_u64((uint64_t)increment, bytes), bytes};
+    if (count < 2 || strided_span_bytes(&entries) <= LEAST_WINDOW_BYTES)
+        return;
+    const struct reentry_guard guard = reentry_guard_begin();
+    strided_walk_expect(&entries);
+    reentry_guard_end(guard);
+}
+
+const struct routine copy_routine = {.name = "copy"};
+
+void copy_dispatch(struct symbol *symbol, const struct arguments *arguments, const void *caller)
+{
+    struct binding spare;
+    const struct binding *binding = dispatch_binding(symbol, caller, nesting, &spare);
+    void *const *words = arguments->words;
+    const bool is_planned_for = nesting.frame && nesting.inner == INNER_FORWARDED;
+    if (!is_planned_for && binding->probe.identity.integer_bytes != 0) {
+        const bool wide = binding->dialect.wide_integers;
+        const int64_t from = integer_at(words[INCX], wide), to = integer_at(words[INCY], wide);
+        if (from > 1 || to > 1)
+            tell_pager(binding, integer_at(words[N], wide), words[from > to ? X : Y],
+                       max_i64(from, to));
+    }
+    call_with(binding->real, arguments);
+}

@@ -1,0 +1,165 @@
+#include "shim/pager/strided_walk.h"
+
+#include "config/size.h"
+#include "shim/budget/budget.h"
+#include "shim/os/clock.h"
+#include "shim/os/message.h"
+#include "shim/pager/eviction.h"
+#include "shim/pager/governor.h"
+#include "shim/pager/pager.h"
+#include "shim/pager/prefetch.h"
+#include "shim/pager/read_around.h"
+#include "shim/spill/pool_gate.h"
+
+/* A walk is over when no copy has come for this long. */
+#define PAUSE_NS (250 * MILLISECOND_NS)
+
+/* So many copies in a row show that it is a walk, which is worth a warning if it has no room. */
+enum { SURE_COPIES = 3 };
+
+static bool is_going_on(uint64_t now_ns)
+{
+    return now_ns < pager.band.end_ns;
+}
+
+static struct chunk_range chunks_of(const struct strided_entries *entries)
+{
+    return chunks_under((const void *)entries->first, strided_span_bytes(entries));
+}
+
+bool strided_walk_covers(const struct chunk *chunk, uint64_t now_ns)
+{
+    const struct strided_entries *entries = &pager.band.entries;
+    const uint64_t start = (uintptr_t)chunk_address(chunk);
+    return is_going_on(now_ns) && start + CHUNK_BYTES > entries->first &&
+           start < entries->first + strided_span_bytes(entries);
+}
+
+uint64_t strided_walk_bound_bytes(uint64_t usual_bytes, const struct round_observation *seen)
+{
+    if (!is_going_on(seen->now_ns))
+        return usual_bytes;
+    keep_policy_fit(&pager.policy.keep, &pager.cache, 0);
+    const struct chunk_range chunks = chunks_of(&pager.band.entries);
+    for (struct chunk *chunk = chunks.first; chunk < chunks.end; chunk++)
+        if (chunk->range.bytes > 0 && chunk->range.pins == 0)
+            residency_trim(&pager.cache, &chunk->range, chunk->range.bytes);
+    return min_u64(pager.band.bytes + pager.band.plan.passing_bytes,
+                   max_u64(seen->allowed_bytes, LEAST_WINDOW_BYTES));
+}
+
+static struct page_set pages_in(const struct chunk *chunk, const struct band *band)
+{
+    return band_pages(&band->entries, band->plan.stretch_bytes, (uintptr_t)chunk_address(chunk),
+                      page_bytes());
+}
+
+/* Read-around has left pages in units of a whole chunk, so a new walk starts with none of them. */
+static void leave_old_pages(struct band band, bool is_new)
+{
+    const struct chunk_range chunks = chunks_of(&band.entries);
+    lock_take(&pager.round_lock);
+    pager_lock();
+    for (struct chunk *chunk = chunks.first; chunk < chunks.end; chunk++) {
+        const struct page_set pages = pages_in(chunk, &band);
+        band.bytes += (uint64_t)page_set_count(&pages) * page_bytes();
+        read_around_expect_walk(chunk);
+        if (chunk->range.pins == 0)
+            evict_all_but(chunk, is_new ? (struct page_set){{0}} : pages);
+    }
+    pager.band = band;
+    pager_unlock();
+    lock_release(&pager.round_lock);
+}
+
+static void map_in(const struct chunk *chunk, uint64_t offset, uint64_t bytes)
+{
+    pages_advise(chunk_address(chunk) + offset, bytes, MADV_POPULATE_READ);
+}
+
+/* The disk is asked for all the new pages first, and only then is each waited for. */
+static void load_new_pages(const struct band *band)
+{
+    const struct chunk_range chunks = chunks_of(&band->entries);
+    for (int waits = 0; waits < 2; waits++) {
+        for (struct chunk *chunk = chunks.first; chunk < chunks.end; chunk++) {
+            const struct page_set pages = pages_in(chunk, band);
+            pager_lock();
+            const struct page_set missing = page_set_without(pages, chunk->walk.mapped);
+            pager.band.end_ns = clock_now_ns() + PAUSE_NS;
+            pager_unlock();
+            for (struct page_run run = {0}; page_set_next_run(&missing, &run);)
+                (waits ? map_in : prefetch_now)(chunk, run_offset(run), run_bytes(run));
+            if (!waits)
+                continue;
+            pager_lock();
+            chunk->walk.mapped = pages;
+            residency_observe(&pager.cache, &chunk->range,
+                              (uint32_t)((size_t)page_set_count(&pages) * page_bytes()));
+            pager_unlock();
+        }
+    }
+}
+
+static void move_band(const struct strided_entries *entries, struct band_plan plan, bool is_new)
+{
+    const struct band band = {*entries, plan, .end_ns = UINT64_MAX};
+    pool_gate_enter(VISIT_FOR_CALL);
+    leave_old_pages(band, is_new);
+    eviction_clean_backlog();
+    if (is_new)
+        governor_make_room();
+    load_new_pages(&band);
+    pager_lock();
+    pager.band.end_ns = clock_now_ns() + PAUSE_NS;
+    pager_unlock();
+    pool_gate_leave(VISIT_FOR_CALL);
+}
+
+static bool has_same_rows(const struct strided_entries *a, const struct strided_entries *b)
+{
+    return a->count == b->count && a->stride_bytes == b->stride_bytes &&
+           a->first - b->first < a->stride_bytes;
+}
+
+/* How many copies of this thread have each come right after the last, with this one. */
+static unsigned copies_in_a_row(const struct strided_entries *entries)
+{
+    static _Thread_local uint64_t next;
+    static _Thread_local unsigned copies;
+    copies = entries->first == next ? copies + 1 : 1;
+    next = entries->first + entries->entry_bytes;
+    return copies;
+}
+
+/* A walk over a whole array is taken for one from its first copy, and any other from its second. */
+void strided_walk_expect(const struct strided_entries *entries)
+{
+    const struct chunk_range chunks = chunks_of(entries);
+    const unsigned copies = copies_in_a_row(entries);
+    if (chunks.first == chunks.end)
+        return;
+    const uint64_t now_ns = clock_now_ns();
+    pager_lock();
+    struct band *band = &pager.band;
+    const bool is_own = copies > 1 && has_same_rows(entries, &band->entries);
+    const bool is_served = is_own && is_going_on(now_ns) &&
+                           entries->first < band->entries.first + band->plan.stretch_bytes;
+    const bool is_taken = !is_own && band->end_ns == UINT64_MAX;
+    const bool starts_array = chunks.first->region == chunks.first &&
+                              entries->first == (uintptr_t)chunk_address(chunks.first);
+    if (is_served)
+        band->end_ns = max_u64(band->end_ns, now_ns + PAUSE_NS);
+    pager_unlock();
+    if (is_served || is_taken || (copies == 1 && !starts_array))
+        return;
+    const struct window window = budget_window();
+    const struct band_plan plan = band_plan(entries, &window, page_bytes());
+    if (plan.stretch_bytes > 0)
+        move_band(entries, plan, !is_own);
+    else if (plan.shortfall_bytes > 0 && copies >= SURE_COPIES)
+        MESSAGE_ONCE("the program is transposing a matrix one column at a time, and memory has no "
+                     "room for a page of each row. That can be very slow.\n  Fix: give it %s more, "
+                     "or keep the matrix in Fortran order, as numpy.asfortranarray does.",
+                     SIZE(round_up(plan.shortfall_bytes + plan.shortfall_bytes / 4, 8 * MIB)));
+}

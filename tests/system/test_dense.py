@@ -1,0 +1,122 @@
+"""QR, least squares, the SVD and the routines around them, in blocks."""
+
+import json
+
+import pytest
+
+from blas_libraries import FAMILIES, LIBRARIES, LINPACK, R_LIBRARY, blocked_calls, never_blocked
+from harness import COMMAND, MIB, PYTHON, program, require, run
+from test_blas_property import agrees
+
+DENSE = ["orthogonal", "companions"]
+
+
+@pytest.mark.parametrize("family", DENSE)
+@pytest.mark.parametrize("name", LIBRARIES)
+def test_narrow_blocks_on_every_library(shim, name, family):
+    stats = agrees(shim, LIBRARIES[name], list(LIBRARIES).index(name), family, rounds=10).stats
+    assert never_blocked(stats, FAMILIES[family]) == []
+    assert stats["peak_spilled_bytes"] > 0
+
+
+@pytest.mark.parametrize("family", DENSE)
+def test_blocks_that_the_planner_chooses(shim, family):
+    options = {"block_columns": None, "limit": "40M", "pause": None, "page_cache": "drop"}
+    env = {"HOMES": "pool", "AWKWARD": "tall"}
+    result = agrees(shim, LIBRARIES["openblas"], 1, family, "d", env=env, rounds=1, kib=36000, **options)
+    wanted = ["dgeqrf", "dorgqr", "dgesdd"] if family == "orthogonal" else ["dgemv", "dsymm", "dtrmm"]
+    assert never_blocked(result.stats, wanted) == []
+
+
+@pytest.mark.parametrize("columns", [1, 7, 40])
+def test_negligible_columns_move_as_they_do_in_r(shim, columns):
+    require(R_LIBRARY)
+    result = agrees(shim, LIBRARIES["openblas"], columns, "linpack", block_columns=columns)
+    assert never_blocked(result.stats, LINPACK) == []
+
+
+def test_the_qr_iteration_takes_over_if_divide_and_conquer_fails(shim):
+    wrapper = program("blas/failing_solvers.c", "-shared", "-fPIC", name="libfailing.so")
+    result = agrees(shim, LIBRARIES["reference"], 1, "orthogonal", "dgesvd", wrapper)
+    assert blocked_calls(result.stats, "dgesvd") > 0 and "dbdsdc fails" in result.stderr
+
+
+PRELUDE = """
+import numpy, scipy.linalg, zlib
+from scipy.linalg import lapack
+a = numpy.random.default_rng(1).standard_normal((%d, %d)); b = a[:, 0] + 1
+"""
+WHOLE_CASES = {
+    "svd of a NaN": ("dgesdd", "a[7, 3] = numpy.nan; print(lapack.dgesdd(a)[-1])"),
+    "a zero matrix": ("dgels", "print(lapack.dgels(0 * a, b)[1:])"),
+    "an infinite side": ("dgels", "b[3] = numpy.inf; print(lapack.dgels(a, b)[1:])"),
+    "a short WORK": ("dgesvd", "print(lapack.dgesvd(a[:40], lwork=150)[-1])"),
+    "a singular factor": ("dgecon", "a[5, 5] = 0; print(lapack.dgecon(a[:40], 1.0))"),
+    "an inverse that overflows": ("dgecon", "a[5, 5] = 1e-305; print(lapack.dgecon(a[:40], 1.0))"),
+}
+
+
+@pytest.mark.parametrize("case", WHOLE_CASES)
+def test_what_is_left_to_the_library(shim, case):
+    routine, line = WHOLE_CASES[case]
+    command = [PYTHON, "-c", PRELUDE % (60, 40) + line]
+    result = shim(command, block_columns=7)
+    assert result.stats["routines"][routine]["outcomes"] == {"no_workspace": 1}
+    assert result.stdout == run(command).stdout
+
+
+def test_calls_that_fit_have_the_same_bits(shim):
+    results = "*numpy.linalg.svd(a, 0), *numpy.linalg.qr(a), numpy.linalg.lstsq(a, b, -1)[0], b @ a"
+    script = PRELUDE % (900, 300) + f"print([zlib.crc32(x.tobytes()) for x in ({results})])"
+    result = shim([PYTHON, "-c", script], limit="1G")
+    for routine in ("dgesdd", "dgeqrf", "dorgqr", "dgelsd", "dgemv"):
+        assert result.stats["routines"][routine]["outcomes"]["fits"] == 1
+    assert result.stdout == run([PYTHON, "-c", script]).stdout
+
+
+NUMPY = [PYTHON, "-c"]
+R = ["Rscript", "-e"]
+R_PRELUDE = "set.seed(1); x <- matrix(runif(30000 * 200), 30000); x[, 90] <- x[, 3]; y <- rnorm(30000);"
+# Each matrix takes 46 MiB.
+APPLICATIONS = {
+    "numpy lstsq": (NUMPY, PRELUDE % (30000, 200) + "print(*numpy.linalg.lstsq(a, b, -1)[0])", "dgelsd"),
+    "numpy svd": (
+        NUMPY,
+        PRELUDE % (200, 30000) + "u, s, v = numpy.linalg.svd(a, 0); print(*s, *abs(u[0]), *abs(v[:, 0]))",
+        "dgesdd",
+    ),
+    "R lm": (R, R_PRELUDE + "f <- lm.fit(x, y); cat(f$rank, f$qr$pivot, na.omit(coef(f)), resid(f)[1:9])", "dqrls"),
+    "R qr": (R, R_PRELUDE + "f <- qr(x); cat(f$rank, f$pivot, na.omit(qr.coef(f, y)))", "dqrdc2"),
+    "Octave": (
+        ["octave-cli", "--norc", "--no-history", "--eval"],
+        'rand("seed", 1); printf("%.12g ", rand(30000, 200) \\ rand(30000, 1))',
+        "dgelsd",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", APPLICATIONS)
+def test_applications(shim, name):
+    interpreter, script, routine = APPLICATIONS[name]
+    require(interpreter[0])
+    result = shim([*interpreter, script], limit="96M", workspace_cap="24M", pause="off")
+    numbers = [[float(word) for word in each.stdout.split()] for each in (result, run([*interpreter, script]))]
+    assert numbers[0] == pytest.approx(numbers[1], rel=1e-6, abs=1e-9) and len(numbers[0]) >= 200
+    assert blocked_calls(result.stats, routine) == 1
+
+
+def test_repeated_products_with_a_vector_read_only_what_does_not_fit(shim):
+    """The matrix takes 275 MiB."""
+    script = "import numpy; a = numpy.ones((6000, 6000)); x = a[0] + 0"
+    script += "; print(sum((a @ x)[9] for _ in range(12)))"
+    result = shim([PYTHON, "-c", script], limit="200M", page_cache="drop")
+    assert result.stdout == "72000.0\n"
+    calls = [call["plan"] for call in result.stats["threads"][0]["dispatches"] if "plan" in call]
+    assert len(calls) == 12 and all(75 * MIB < call["read_bytes"] < 170 * MIB for call in calls)
+    assert result.stats["peak_rss_bytes"] <= 200 * MIB
+
+
+@pytest.mark.parametrize("call", ["dgesdd 9000 6000", "dgelsd 9000 6000", "dgeqrf 9000000 9"])
+def test_plan_says_when_too_little_fits_for_blocks(call):
+    answer = run([COMMAND, "plan", "--json", "--limit=200M", *call.split()])
+    assert json.loads(answer.stdout)["whole"] and "Fix: raise the limit to" in answer.stderr

@@ -95,9 +95,9 @@ def blocked_calls(stats, routine):
 
 
 def tiling_of(result):
-    """How a run with verbose=1 cut its one blocked call, in the names that spillway plan uses."""
+    """How a run with verbose=1 cut its first blocked call, in the names that spillway plan uses."""
     line = r"tiles of (\d+) rows and (\d+) columns, panels (\d+) deep, slicing (\w+)\."
-    ((rows, columns, depth, slicing),) = re.findall(line, result.stderr)
+    rows, columns, depth, slicing = re.findall(line, result.stderr)[0]
     sizes = {"tile_rows": int(rows), "block_columns": int(columns), "panel_depth": int(depth)}
     return {**sizes, "slicing": slicing}
 

@@ -23,12 +23,11 @@ def compare(shim, command, variables, **options):
     return shim([*AGAINST_PLAIN, *command], env=variables, timeout=600, **options).stats
 
 
-def agrees(
-    shim, library, seed, family, routine="", wrappers="", env=None, rounds=40, kib=64, **options
-):
+def agrees(shim, library, seed, family, routine="", wrappers="", env=None, rounds=40, **options):
     """Runs a family of routines against a plain run. Threads only slow such small calls down."""
     binary = property_program(library, *[R_LIBRARY] * (family == "linpack"))
-    command = [*AGAINST_PLAIN, binary, seed, rounds, kib, routine]
+    both = 'exec "$@" < <(LD_PRELOAD=$PLAIN_PRELOAD PLAIN_RUN=1 "$@")'
+    command = ["bash", "-c", both, "-", binary, seed, rounds, 64, routine]
     env = {**library.variables(), **(env or {}), "FAMILY": family, "OPENBLAS_NUM_THREADS": 1}
     env["LD_PRELOAD"] = f"{LIBRARY}:{wrappers}"
     spilling = {"threshold": "4K", "limit": "48M", "pause": "off", "block_columns": 7}

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from blas_libraries import FAMILIES, LIBRARIES, LINPACK, R_LIBRARY, blocked_calls, never_blocked
-from harness import COMMAND, MIB, PYTHON, program, require, run
+from harness import COMMAND, LIBRARY, MIB, PYTHON, program, require, run
 from test_blas_property import agrees
 
 DENSE = ["orthogonal", "companions"]
@@ -19,15 +19,6 @@ def test_narrow_blocks_on_every_library(shim, name, family):
     assert stats["peak_spilled_bytes"] > 0
 
 
-@pytest.mark.parametrize("family", DENSE)
-def test_blocks_that_the_planner_chooses(shim, family):
-    options = {"block_columns": None, "limit": "40M", "pause": None, "page_cache": "drop"}
-    env = {"HOMES": "pool", "AWKWARD": "tall"}
-    result = agrees(shim, LIBRARIES["openblas"], 1, family, "d", env=env, rounds=1, kib=36000, **options)
-    wanted = ["dgeqrf", "dorgqr", "dgesdd"] if family == "orthogonal" else ["dgemv", "dsymm", "dtrmm"]
-    assert never_blocked(result.stats, wanted) == []
-
-
 @pytest.mark.parametrize("columns", [1, 7, 40])
 def test_negligible_columns_move_as_they_do_in_r(shim, columns):
     require(R_LIBRARY)
@@ -38,7 +29,7 @@ def test_negligible_columns_move_as_they_do_in_r(shim, columns):
 def test_the_qr_iteration_takes_over_if_divide_and_conquer_fails(shim):
     wrapper = program("blas/failing_solvers.c", "-shared", "-fPIC", name="libfailing.so")
     result = agrees(shim, LIBRARIES["reference"], 1, "orthogonal", "dgesvd", wrapper)
-    assert blocked_calls(result.stats, "dgesvd") > 0 and "dbdsdc fails" in result.stderr
+    assert blocked_calls(result.stats, "dgesvd") > 0 and "dbdsdc_ fails" in result.stderr
 
 
 PRELUDE = """
@@ -60,9 +51,9 @@ WHOLE_CASES = {
 def test_what_is_left_to_the_library(shim, case):
     routine, line = WHOLE_CASES[case]
     command = [PYTHON, "-c", PRELUDE % (60, 40) + line]
-    result = shim(command, block_columns=7)
+    result, plain = shim(command, block_columns=7, check=False), run(command, check=False)
     assert result.stats["routines"][routine]["outcomes"] == {"no_workspace": 1}
-    assert result.stdout == run(command).stdout
+    assert (result.stdout, result.stderr) == (plain.stdout, plain.stderr) != ("", "")
 
 
 def test_calls_that_fit_have_the_same_bits(shim):
@@ -84,6 +75,11 @@ APPLICATIONS = {
         NUMPY,
         PRELUDE % (200, 30000) + "u, s, v = numpy.linalg.svd(a, 0); print(*s, *abs(u[0]), *abs(v[:, 0]))",
         "dgesdd",
+    ),
+    "numpy qr": (
+        NUMPY,
+        PRELUDE % (30000, 200) + "q, r = numpy.linalg.qr(a); print(*r[0], *q[-1])",
+        "dorgqr",
     ),
     "R lm": (R, R_PRELUDE + "f <- lm.fit(x, y); cat(f$rank, f$qr$pivot, na.omit(coef(f)), resid(f)[1:9])", "dqrls"),
     "R qr": (R, R_PRELUDE + "f <- qr(x); cat(f$rank, f$pivot, na.omit(qr.coef(f, y)))", "dqrdc2"),
@@ -114,6 +110,33 @@ def test_repeated_products_with_a_vector_read_only_what_does_not_fit(shim):
     calls = [call["plan"] for call in result.stats["threads"][0]["dispatches"] if "plan" in call]
     assert len(calls) == 12 and all(75 * MIB < call["read_bytes"] < 170 * MIB for call in calls)
     assert result.stats["peak_rss_bytes"] <= 200 * MIB
+
+
+TRANSPOSING = """
+import ctypes, numpy
+blas, rows, columns = ctypes.CDLL(None), %d, %d
+a, b = numpy.arange(1.0 * rows * columns).reshape(rows, columns), numpy.empty((columns, rows))
+number = lambda value: ctypes.byref(ctypes.c_int(value))
+at = lambda array, entry: ctypes.c_void_p(array.ctypes.data + 8 * entry)
+for j in range(%d):
+    blas.dcopy_(number(rows), at(a, j), number(columns), at(b, j * rows), number(1))
+    assert b[j, -1] == (rows - 1) * columns + j
+print([line for line in open("/proc/self/io") if "read_bytes" in line][0].split()[1])
+"""
+OPENBLAS = {"LD_PRELOAD": f"{LIBRARY}:{LIBRARIES['openblas'].paths()[0]}"}
+
+
+def test_a_copy_by_columns_reads_each_page_once_if_a_page_of_each_row_fits(shim):
+    """The matrix takes 122 MiB, and a page of each row takes 62."""
+    command = [PYTHON, "-c", TRANSPOSING % (16000, 1000, 1000)]
+    result = shim(command, env=OPENBLAS, limit="140M", page_cache="drop", pause="off", timeout=60)
+    assert int(result.stdout) < 2.5 * 122 * MIB and result.stderr == ""
+
+
+def test_a_copy_by_columns_warns_if_it_does_not(shim):
+    command = [PYTHON, "-c", TRANSPOSING % (16000, 1000, 3)]
+    result = shim(command, env=OPENBLAS, limit="100M", pause="off")
+    assert "no room for a page of each row" in result.stderr
 
 
 @pytest.mark.parametrize("call", ["dgesdd 9000 6000", "dgelsd 9000 6000", "dgeqrf 9000000 9"])

@@ -59,9 +59,8 @@ def test_narrow_blocks_on_every_library(shim, name):
 def test_the_tridiagonal_solver_is_a_sub_driver(shim, manner):
     """Bisection takes over if it fails, and its own products are planned."""
     wrapper = program("blas/stemr_wrapper.c", "-shared", "-fPIC", name="libstemr.so")
-    result = agrees(
-        shim, LIBRARIES["reference"], 1, "eigen", "dsyevr", wrapper, {"STEMR": manner}, verbose=1
-    )
+    env = {"STEMR": manner, "PLAIN_PRELOAD": wrapper}
+    result = agrees(shim, LIBRARIES["reference"], 1, "eigen", "dsyevr", wrapper, env, verbose=1)
     assert blocked_calls(result.stats, "dsyevr") > 0
     assert ("dgemm: tiles of" in result.stderr) == (manner == "multiplies")
 
@@ -69,7 +68,7 @@ def test_the_tridiagonal_solver_is_a_sub_driver(shim, manner):
 def test_bisection_takes_over_if_divide_and_conquer_fails_in_syevx(shim):
     wrapper = program("blas/failing_solvers.c", "-shared", "-fPIC", name="libfailing.so")
     result = agrees(shim, LIBRARIES["reference"], 1, "eigen", "dsyevx", wrapper)
-    assert blocked_calls(result.stats, "dsyevx") > 0 and "dstedc fails" in result.stderr
+    assert blocked_calls(result.stats, "dsyevx") > 0 and "dstedc_ fails" in result.stderr
 
 
 NUMPY = SCIPY.replace("scipy.linalg.eigh(a, check_finite=False)", 'numpy.linalg.eigh(a, "L")')

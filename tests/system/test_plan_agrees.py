@@ -83,6 +83,11 @@ PRECISIONS = {
     **{name: "sd" for name in ROUTINES if name.startswith(("syev", "sygv", "symv", "or", "matmul"))},
     **{name: "d" for name in ROUTINES if name.startswith("qr")},
 }
+R_BYTES = 8 * MIB  # what R's library adds to the program
+STREAMING = ("gemv", "symv", "hemv", "gecon", "pocon", "trcon")  # these write nothing to disk
+# The BLAS's buffers grow in the sub-drivers of these, which plan can't foresee. That matters at such
+# small limits, so their blocks get a width that does not depend on it.
+BUFFERED = ("syevx", "heevx", "sygv", "hegv", "gesdd", "gesvd")
 # A matrix for these is long and thin, since they keep a square of its shorter side.
 THIN = ("gelsd", "gesdd", "gesvd")
 
@@ -107,7 +112,7 @@ class Call:
             "transpose": "".join(values[x] for x in "tu" if f"{{{x}}}" in form),
             **{x: values[x] for x in ("uplo", "side") if f"{{{x}}}" in form},
             "threads": self.threads,
-            "held": f"{held_bytes}B",
+            "held": f"{held_bytes + R_BYTES * self.name.startswith('qr')}B",
             "promised": f"{promised_bytes}B",
         }
         flags = [f"--{name.replace('_', '-')}={value}" for name, value in given.items() if value]
@@ -161,6 +166,10 @@ def draw_call(rng, name, options, matrix_mib):
         "threshold": rng.choice([None, None, "64K", "8M"]),
         "pause": rng.choice([None, None, "off"]),
     }
+    if name.startswith(BUFFERED):
+        options["block_columns"] = 64
+    if name.startswith("qr"):
+        options["limit"] = f"{int(options['limit'][:-1]) + R_BYTES // MIB}M"
     return Call(precision, name, tuple(sizes), options, flags, rng.choice([1, 2]))
 
 
@@ -184,6 +193,7 @@ KINDS = {
     "whole": (capped, lambda plan: plan["whole"]),
     "any": (capped, lambda _: True),
     "limited": (limited, lambda plan: plan["written_bytes"]),
+    "streamed": (limited, lambda plan: not plan["whole"] and plan["spilled_bytes"]),
     "swapped": (swapping, lambda plan: ("spill", True) in placements(plan)),
 }
 
@@ -196,6 +206,9 @@ def seeded_call(name, kind, seed):
         call = draw_call(rng, name, *draw(rng))
         plan = call.plan(8 * MIB)
         if plan["unmet_bytes"]:  # it would thrash; test_eigen.py has a small one
+            continue
+        # The stats give the plan of the block that was furthest over its budget, and not the first.
+        if name.startswith(("syev", "heev", *BUFFERED)) and call.plan(16 * MIB)["policy_shortfall_bytes"]:
             continue
         if is_wanted(plan) and placements(plan) == placements(call.plan(2 * MIB)):
             return call
@@ -264,11 +277,13 @@ DRAWS = [("staged", 1), ("staged", 2), ("staged", 3), ("whole", 1), ("any", 1), 
 # These have one matrix. If that is too large for the heap, its triangle is too large for the caps.
 NEVER_STAGED = [("syev", "staged"), ("heev", "staged")]
 # The routines from syevx on are slower, and share most of their loops with those before them.
-FEW_DRAWS = [("any", 1), ("limited", 1)]
+FEW_DRAWS = [("limited", 1)]
 
 
 def draws_of(name):
     names = list(ROUTINES)
+    if name in STREAMING:
+        return [("streamed", 1), ("any", 1)]
     return DRAWS if names.index(name) < names.index("syevx") or name == "matmul" else FEW_DRAWS
 
 

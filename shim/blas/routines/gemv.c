@@ -90,26 +90,48 @@ struct pass {
     union scalar alpha;
 };
 
-/* y(rows) += alpha*A*x(columns) for a resident A, which is a square on the diagonal if `uplo` is
- * set. */
+static void run_gemv_kernel(struct pass *pass, struct operand a, void *x, int64_t increment,
+                            struct span rows)
+{
+    kernel_run(pass->call, &gemv_kernel,
+               ARGUMENTS(&a.flag, &a.stored.rows, &a.stored.columns, &pass->alpha, a.stored.base,
+                         &a.stored.leading, x, &increment, WORD(&pass->call->element->one),
+                         address_of(pass->y, rows), &pass->y.increment, FLAG_LENGTH));
+}
+
+/* For some shapes, OpenBLAS's complex gemv reads one entry past the end of x. So it gets a copy. */
+static void add_with_copies(struct pass *pass, struct view a, struct span rows, struct span columns)
+{
+    enum { MOST_ENTRIES = 256 };
+    union scalar copy[MOST_ENTRIES + 1] = {0};
+    for (int64_t done = 0; done < columns.count; done += MOST_ENTRIES) {
+        const struct span part = {done, min_i64(MOST_ENTRIES, columns.count - done)};
+        for (int64_t i = 0; i < part.count; i++)
+            memcpy((char *)copy + i * a.element_bytes,
+                   address_of(pass->x, (struct span){columns.first + done + i, 1}),
+                   a.element_bytes);
+        run_gemv_kernel(pass, as_stored(view_columns(a, part)), copy, 1, rows);
+    }
+}
+
+/* y(rows) += alpha*A*x(columns) for a resident A. With `uplo`, it is a square on the diagonal. */
 static void add_product(struct pass *pass, struct operand a, char uplo, struct span rows,
                         struct span columns)
 {
-    struct view *stored = &a.stored;
-    void *x = address_of(pass->x, columns), *y = address_of(pass->y, rows);
-    void *one = WORD(&pass->call->element->one);
-    if (view_is_empty(*stored))
+    struct call *call = pass->call;
+    if (view_is_empty(a.stored) || call->dry)
         return;
     if (uplo)
-        kernel_run(pass->call, &symv_kernel,
-                   ARGUMENTS(&uplo, &stored->rows, &pass->alpha, stored->base, &stored->leading, x,
-                             &pass->x.increment, one, y, &pass->y.increment, FLAG_LENGTH));
+        kernel_run(call, &symv_kernel,
+                   ARGUMENTS(&uplo, &a.stored.rows, &pass->alpha, a.stored.base, &a.stored.leading,
+                             address_of(pass->x, columns), &pass->x.increment,
+                             WORD(&call->element->one), address_of(pass->y, rows),
+                             &pass->y.increment, FLAG_LENGTH));
+    else if (a.flag == 'N' && call->element->is_complex)
+        add_with_copies(pass, a.stored, rows, columns);
     else
-        kernel_run(pass->call, &gemv_kernel,
-                   ARGUMENTS(&a.flag, &stored->rows, &stored->columns, &pass->alpha, stored->base,
-                             &stored->leading, x, &pass->x.increment, one, y, &pass->y.increment,
-                             FLAG_LENGTH));
-    call_advance(pass->call, volume(stored->rows, stored->columns, 2));
+        run_gemv_kernel(pass, a, address_of(pass->x, columns), pass->x.increment, rows);
+    call_advance(call, volume(rows.count, columns.count, 2));
 }
 
 static void add_panel(struct pass *pass, const struct panel *panel)

@@ -1,25 +1,25 @@
-/* Stands in for the library's two solvers by divide and conquer, and fails as they might. */
+/* Wraps the library's two solvers by divide and conquer, and spoils their results. */
 #include "shim/blas/abi/words.h"
 
+#include <dlfcn.h>
 #include <stdio.h>
 
 enum { DIAGONAL_OF_STEDC = 2, INFO_OF_STEDC = 10, DIAGONAL_OF_BDSDC = 3, INFO_OF_BDSDC = 13 };
 
-static void fail(const char *name, double *diagonal, int *info)
+static void fail(const char *name, const struct arguments *arguments, size_t diagonal, size_t info)
 {
+    call_with((any_function *)dlsym(RTLD_NEXT, name), arguments);
     fprintf(stderr, "%s fails\n", name);
-    *diagonal = 99;
-    *info = 1;
+    *(double *)arguments->words[diagonal] = 99;
+    *(int *)arguments->words[info] = 1;
 }
 
 void dstedc_(PARAMETERS(11, 1))
 {
-    void *const *words = RECEIVED(11, 1)->words;
-    fail("dstedc", words[DIAGONAL_OF_STEDC], words[INFO_OF_STEDC]);
+    fail("dstedc_", RECEIVED(11, 1), DIAGONAL_OF_STEDC, INFO_OF_STEDC);
 }
 
 void dbdsdc_(PARAMETERS(14, 2))
 {
-    void *const *words = RECEIVED(14, 2)->words;
-    fail("dbdsdc", words[DIAGONAL_OF_BDSDC], words[INFO_OF_BDSDC]);
+    fail("dbdsdc_", RECEIVED(14, 2), DIAGONAL_OF_BDSDC, INFO_OF_BDSDC);
 }

@@ -230,6 +230,7 @@ static const struct {
     [OUTCOME_UNSUPPORTED_LAYOUT] = {"unsupported_layout", "this layout can't be blocked"},
     [OUTCOME_OVERLAPPING_OPERANDS] = {"overlapping_operands", "the operands overlap"},
     [OUTCOME_NO_WORKSPACE] = {"no_workspace", "no workspace was to be had"},
+    [OUTCOME_ABSENT_RANKS] = {"absent_ranks", "not every rank is known to take part"},
 };
 
 const char *outcome_name(unsigned outcome)

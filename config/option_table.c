@@ -33,6 +33,9 @@ const struct option_row option_table[OPTION_COUNT] = {
     {"pause", OPTION_CHOICE, FIELD(pause), "auto|on|off", "auto",
      "With auto, the program is paused to swap its memory where that is safe. With on, that is "
      "done under MPI or a GPU too"},
+    {"scalapack", OPTION_CHOICE, FIELD(scalapack), "auto|on|off", "auto",
+     "With auto, a ScaLAPACK call may be blocked if all its ranks are seen to have Spillway. With "
+     "on, you promise that they have, and a job in which one has not will hang"},
     {"profile", OPTION_INPUT_FILE, FIELD(profile), "FILE", "none",
      "Profile of this host, from spillway calibrate"},
     {"config", OPTION_INPUT_FILE, FIELD(config), "FILE", "none",

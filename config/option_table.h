@@ -7,7 +7,7 @@
 
 #include <stddef.h>
 
-#define OPTION_COUNT 16
+#define OPTION_COUNT 17
 #define VARIABLE_PREFIX "SPILLWAY_"
 
 enum option_kind {

@@ -15,7 +15,8 @@ static const char stats_words[] = "auto|off";
 
 _Static_assert(sizeof(enum when_full) == sizeof(unsigned) &&
                    sizeof(enum page_cache) == sizeof(unsigned) &&
-                   sizeof(enum pause_mode) == sizeof(unsigned),
+                   sizeof(enum pause_mode) == sizeof(unsigned) &&
+                   sizeof(enum scalapack_mode) == sizeof(unsigned),
                "choices are stored as unsigned");
 
 /* The position of `text` among words such as "try|fail", or -1. Upper-case words never match. */

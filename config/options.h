@@ -13,6 +13,7 @@
 enum when_full { WHEN_FULL_TRY, WHEN_FULL_FAIL };
 enum page_cache { PAGE_CACHE_AUTO, PAGE_CACHE_DROP };
 enum pause_mode { PAUSE_AUTO, PAUSE_ON, PAUSE_OFF };
+enum scalapack_mode { SCALAPACK_AUTO, SCALAPACK_ON, SCALAPACK_OFF };
 enum stats_mode { STATS_AUTO, STATS_OFF, STATS_FILE };
 
 /* Unset sizes are UNBOUNDED, and unset texts are empty. Paths are absolute. */
@@ -27,6 +28,7 @@ struct options {
     enum when_full when_full;
     enum page_cache page_cache;
     enum pause_mode pause;
+    enum scalapack_mode scalapack;
     enum stats_mode stats;
     unsigned verbose;
     bool record_is_temporary;     /* `record` is only for the `spillway run` that waits for us */

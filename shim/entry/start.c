@@ -14,6 +14,7 @@
 #include "shim/pager/governor.h"
 #include "shim/pager/pager.h"
 #include "shim/record/record.h"
+#include "shim/scalapack/team.h"
 #include "shim/spill/pool.h"
 #include "shim/swap/swapper.h"
 #include "shim/swap/watcher.h"
@@ -83,6 +84,7 @@ __attribute__((constructor)) static void start(void)
         return;
     const struct reentry_guard guard = reentry_guard_begin();
     loader_start();
+    teams_start();
     if (settings()->stats != STATS_OFF && !sees_allocations())
         message("another allocator comes before us, so we can't see or spill this program's "
                 "allocations. Fix: put libspillway.so first in LD_PRELOAD. An allocator that is "

@@ -143,6 +143,7 @@ def test_the_library_exports_only_what_it_replaces():
     names = [f"{name}_" for name in LEVEL_3 + LAPACK + EIGEN]
     names += [f"cblas_{name}" for name in LEVEL_3]
     expected |= {p + name + s for name in names for p in ("", "scipy_") for s in ("", "64_")}
+    expected |= {f"p{p}{name}_" for p in "sdcz" for name in ("getrf", "gesv", "potrf")}
     assert set(run(["nm", "-D", "--defined-only", "-j", LIBRARY]).stdout.split()) == expected
 
 

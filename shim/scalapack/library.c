@@ -1,0 +1,105 @@
+#include "shim/scalapack/library.h"
+
+#include "shim/blas/abi/providers.h"
+#include "shim/os/heap.h"
+#include "shim/os/message.h"
+#include "shim/os/reentry_guard.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { EXIT_SYMBOL_MISSING = 127 };
+
+struct search {
+    struct definition real;
+    char letter;
+    bool lacks_any;
+};
+
+static void *find(struct search *search, const char *name)
+{
+    void *const address = scope_find_near(search->real, name).address;
+    search->lacks_any |= address == NULL;
+    return address;
+}
+
+static void *find_kernel(struct search *search, const char *stem)
+{
+    char name[16];
+    (void)snprintf(name, sizeof name, "p%c%s_", search->letter, stem);
+    return find(search, name);
+}
+
+/* ICEIL divides and rounds up. With 64-bit integers it would see the dividend's upper half too. */
+static bool has_narrow_integers(int (*ceiling)(const int64_t *, const int64_t *))
+{
+    const int64_t dividend = (INT64_C(1) << 32) + 6;
+    const int64_t divisor = 2;
+    return ceiling(&dividend, &divisor) == 3;
+}
+
+static struct library bind(const struct library_symbol *symbol, struct definition real)
+{
+    char name[16];
+    (void)snprintf(name, sizeof name, "%.*s", (int)strlen(symbol->name) - 1, symbol->name);
+    provider_keep(real);
+    struct search search = {real, symbol->element->letter, false};
+    struct library library = {.real = real.address,
+                              .element = symbol->element,
+                              .record_id = record_routine(name),
+                              .obstacle = OUTCOME_BLOCKED};
+    library.getrf = find_kernel(&search, "getrf");
+    library.potrf = find_kernel(&search, "potrf");
+    library.gemm = find_kernel(&search, "gemm");
+    library.trsm = find_kernel(&search, "trsm");
+    library.herk = find_kernel(&search, symbol->element->is_complex ? "herk" : "syrk");
+    library.swap = find_kernel(&search, "swap");
+    library.grid_info = find(&search, "Cblacs_gridinfo");
+    library.least = find(&search, "Cigamn2d");
+    library.greatest = find(&search, "Cigamx2d");
+    library.get = find(&search, "Cblacs_get");
+    library.communicator = find(&search, "Cblacs2sys_handle");
+    library.group_of = find(&search, "MPI_Comm_group");
+    library.translate = find(&search, "MPI_Group_translate_ranks");
+    library.free_group = find(&search, "MPI_Group_free");
+    void *const ceiling = scope_find_near(real, "iceil_").address;
+    if (ceiling && !has_narrow_integers(ceiling))
+        library.obstacle = OUTCOME_UNKNOWN_INTEGERS;
+    else if (!ceiling || search.lacks_any)
+        library.obstacle = OUTCOME_MISSING_KERNEL;
+    return library;
+}
+
+static const struct library *resolve(struct library_symbol *symbol, const void *caller,
+                                     struct library *spare)
+{
+    enum audience audience = AUDIENCE_CALLER;
+    const struct definition real = scope_resolve(symbol->name, caller, &audience);
+    if (!real.address) {
+        message("the program called %s, but has loaded no library that defines it. It probably "
+                "tested for the symbol, and found ours. Fix: add ScaLAPACK to LD_PRELOAD after "
+                "libspillway.so, or run it without Spillway.",
+                symbol->name);
+        _exit(EXIT_SYMBOL_MISSING);
+    }
+    *spare = bind(symbol, real);
+    struct library *kept = audience == AUDIENCE_EVERYONE ? heap.malloc(sizeof *kept) : NULL;
+    if (kept) {
+        *kept = *spare;
+        symbol->for_everyone = kept;
+    }
+    return spare;
+}
+
+const struct library *library_for_caller(struct library_symbol *symbol, const void *caller,
+                                         struct library *spare)
+{
+    const struct library *library = symbol->for_everyone;
+    if (library)
+        return library;
+    const struct reentry_guard guard = reentry_guard_begin();
+    library = resolve(symbol, caller, spare);
+    reentry_guard_end(guard);
+    return library;
+}

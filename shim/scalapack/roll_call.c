@@ -1,0 +1,164 @@
+#include "shim/scalapack/roll_call.h"
+
+#include "config/launchers.h"
+#include "config/settings.h"
+#include "config/size.h"
+#include "shim/loader/loader.h"
+#include "shim/os/descriptor.h"
+#include "shim/os/variables.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Nobody can write to this file, and so nobody can hold a lock that refuses ours. */
+#define MARKS_FILE "/proc/version"
+
+/* A mark is one byte, whose offset is a key and then a rank. */
+enum { KEY_BITS = 40, RANK_BITS = 22 };
+enum { BLACS_DEFAULT_SYSTEM = 0, BLACS_SYSTEM_OF_GRID = 10 };
+
+/* All are set before main. */
+static struct descriptor marks;
+static uint64_t absent_key;  /* of ranks of this launch with scalapack=off; 0 if it has no name */
+static uint64_t present_key; /* of those whose calls reach us as ours do; 0 if we can't tell */
+
+/* FNV-1a */
+static uint64_t digest_of(uint64_t digest, const void *data, size_t bytes)
+{
+    for (const unsigned char *byte = data; bytes-- > 0; byte++)
+        digest = (digest ^ *byte) * UINT64_C(0x100000001b3);
+    return digest;
+}
+
+static uint64_t with_text(uint64_t digest, const char *text)
+{
+    return text ? digest_of(digest, text, strlen(text) + 1) : digest;
+}
+
+/* 0 if there is no such file. */
+static uint64_t with_file(uint64_t digest, const char *path)
+{
+    struct stat status;
+    if (digest == 0 || stat(path, &status) != 0)
+        return 0;
+    const uint64_t identity[] = {status.st_dev, status.st_ino};
+    return digest_of(digest, identity, sizeof identity);
+}
+
+/* Hydra names no launch, but each of its ranks on a host has a socket to the same process. */
+static pid_t launcher_pid(void)
+{
+    const char *text = variable_get("PMI_FD");
+    uint64_t fd = 0;
+    struct ucred peer = {0};
+    socklen_t bytes = sizeof peer;
+    const bool is_known = text && count_parse(text, &fd) == NUMBER_OK && fd <= INT_MAX &&
+                          getsockopt((int)fd, SOL_SOCKET, SO_PEERCRED, &peer, &bytes) == 0;
+    return is_known ? peer.pid : 0;
+}
+
+static uint64_t launch_digest(void)
+{
+    const char *name = launcher_launch_name();
+    const uint64_t numbers[] = {getuid(), name ? 0 : (uint64_t)launcher_pid()};
+    if (!name && numbers[1] == 0)
+        return 0;
+    return with_text(digest_of(UINT64_C(0xcbf29ce484222325), numbers, sizeof numbers), name);
+}
+
+/*
+ * Having Spillway is not enough: another program may have ScaLAPACK built in, and another library
+ * or wrapper may keep a call from us. Ranks that are the same in all of this go the same way.
+ */
+static uint64_t with_program(uint64_t digest)
+{
+    const void *routine = dlsym(RTLD_NEXT, "pdgetrf_");
+    struct object scalapack;
+    if (!routine)
+        (void)dlerror(); /* the program must not find our error */
+    if (!routine || !loader_object_at(routine, &scalapack))
+        return 0;
+    digest = with_text(with_text(digest, SPILLWAY_VERSION), variable_get("LD_PRELOAD"));
+    return with_file(with_file(digest, "/proc/self/exe"), scalapack.path);
+}
+
+static struct flock mark_of(short type, uint64_t key, int64_t rank)
+{
+    return (struct flock){.l_type = type,
+                          .l_whence = SEEK_SET,
+                          .l_start = (off_t)(key >> (64 - KEY_BITS) << RANK_BITS) + rank,
+                          .l_len = 1};
+}
+
+static bool is_rank(int64_t rank)
+{
+    return rank >= 0 && rank < 1 << RANK_BITS;
+}
+
+/* The lock belongs to the open file, so it outlasts the program's own use of that file. */
+void roll_call_start(void)
+{
+    const int32_t rank = launcher_world_rank();
+    absent_key = is_rank(rank) ? launch_digest() : 0;
+    present_key = absent_key ? with_program(absent_key) : 0;
+    if (present_key == 0)
+        return;
+    marks = descriptor_keep(open(MARKS_FILE, O_RDONLY | O_CLOEXEC));
+    const bool is_off = settings()->scalapack == SCALAPACK_OFF;
+    const struct flock mark = mark_of(F_RDLCK, is_off ? absent_key : present_key, rank);
+    (void)fcntl(descriptor_get(&marks), F_OFD_SETLK, &mark);
+}
+
+/* Asked in the process's name, this finds our own mark too. A wider lock is a stranger's. */
+static bool is_marked(int fd, uint64_t key, int rank)
+{
+    struct flock lock = mark_of(F_WRLCK, key, rank);
+    return key != 0 && is_rank(rank) && fcntl(fd, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK &&
+           lock.l_len == 1;
+}
+
+static mpi_handle group_of(const struct library *library, int context, int what)
+{
+    int system_context = 0;
+    mpi_handle group = 0;
+    library->get(context, what, &system_context);
+    library->group_of(library->communicator(system_context), &group);
+    return group;
+}
+
+/* Whether any rank of the grid has the mark, or whether any lacks it. */
+static bool any_rank(const struct library *library, struct grid grid, int fd, uint64_t key,
+                     bool marked)
+{
+    mpi_handle members = group_of(library, grid.context, BLACS_SYSTEM_OF_GRID);
+    mpi_handle world = group_of(library, grid.context, BLACS_DEFAULT_SYSTEM);
+    bool found = false;
+    for (int member = 0; !found && member < grid.rows * grid.columns; member++) {
+        int rank = -1; /* and MPI_UNDEFINED, for one from another launch, is negative too */
+        library->translate(members, 1, &member, world, &rank);
+        found = is_marked(fd, key, rank) == marked;
+    }
+    library->free_group(&members);
+    library->free_group(&world);
+    return found;
+}
+
+bool roll_call_is_complete(const struct library *library, struct grid grid)
+{
+    const enum scalapack_mode mode = settings()->scalapack;
+    if (mode == SCALAPACK_OFF || grid.rows * grid.columns == 1)
+        return mode != SCALAPACK_OFF;
+    /* If the program has closed our file, a child that it forked may still hold our mark. */
+    const int kept_fd = descriptor_get(&marks);
+    const int fd = kept_fd >= 0 ? kept_fd : open(MARKS_FILE, O_RDONLY | O_CLOEXEC);
+    const bool is_complete = mode == SCALAPACK_ON
+                                 ? !any_rank(library, grid, fd, absent_key, true)
+                                 : !any_rank(library, grid, fd, present_key, false);
+    if (fd >= 0 && fd != kept_fd)
+        close(fd);
+    return is_complete;
+}

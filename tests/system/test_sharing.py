@@ -150,7 +150,7 @@ def solve_under_mpirun(ranks, order, matrix, *options):
 
 def spilled_by_rank(folder):
     report = json.loads(run([COMMAND, "report", "--json", *folder.glob("*.record")]).stdout)
-    solvers = [process for process in report["processes"] if "dgemm" in process["routines"]]
+    solvers = [process for process in report["processes"] if "pdgesv" in process["routines"]]
     return {process["rank"]: process["peak_spilled_bytes"] for process in solvers}
 
 

@@ -21,17 +21,22 @@ def mpirun(ranks: int, *program: object) -> list[object]:
     return ["/usr/bin/python3", SOURCES / "whole_job.py", *launcher, *program]
 
 
-def within(limit: int, patience: float = 60) -> tuple[dict[str, Variant], list[Measure]]:
-    memory = together(
+def memory_of_job() -> Measure:
+    return together(
         each("plain time", "s", lambda run, _: run.wall_seconds, variant=PLAIN),
         each("plain peak RSS", "MiB", lambda run, _: run.peak_rss_bytes / MIB, variant=PLAIN),
-        each("job_limit / plain peak", "×", lambda _, plain: limit / plain.peak_rss_bytes),
+        each(
+            "job_limit / plain peak", "×", lambda run, base: run.limit_bytes / base.peak_rss_bytes
+        ),
         share("peak RSS / job_limit", lambda run: run.peak_rss_bytes, 1.0),
         share("with page cache", lambda run: run.peak_footprint_bytes, 1.15),
         each("spilled", "MiB", lambda run, _: run.peak_spilled_bytes / MIB),
     )
-    variant = Variant(limit_bytes=limit, limit_variable="SPILLWAY_JOB_LIMIT", patience=patience)
-    return {SPILLWAY: variant}, [memory, wall_ratio(), INTERCEPTED, TRAFFIC]
+
+
+def within(limit: int) -> tuple[dict[str, Variant], list[Measure]]:
+    variant = Variant(limit_bytes=limit, limit_variable="SPILLWAY_JOB_LIMIT", patience=60)
+    return {SPILLWAY: variant}, [memory_of_job(), wall_ratio(), INTERCEPTED, TRAFFIC]
 
 
 def pdgesv(order: int, ranks: int) -> Case:
@@ -46,14 +51,18 @@ def pdgesv(order: int, ranks: int) -> Case:
     )
 
 
-def pdgesv_with_swaps(order: int) -> Case:
-    """ScaLAPACK swaps one row at a time, which touches every column. So this case is small."""
+def pdgesv_random(order: int, ranks: int, grid: str) -> Case:
+    """A row swap at almost every step, in half of the plain run's memory."""
+    data_bytes = 8 * order * order
+    least_bytes = ranks * LEAST_BYTES_PER_RANK
+    half = Variant(limit_share=0.5, limit_variable="SPILLWAY_JOB_LIMIT")
     return Case(
-        "pdgesv-swaps",
-        f"ScaLAPACK pdgesv of a random matrix, order {order}, 2 ranks",
-        mpirun(2, BINARIES / "pdgesv", order, "random"),
-        *within(2 * LEAST_BYTES_PER_RANK, patience=200),
-        8 * order * order,
+        f"pdgesv-random-{grid}",
+        f"ScaLAPACK pdgesv of a random matrix, order {order}, {grid} ranks",
+        mpirun(ranks, BINARIES / "pdgesv", order, "random"),
+        {SPILLWAY: half} if data_bytes // 2 >= least_bytes else within(least_bytes)[0],
+        [memory_of_job(), wall_ratio(2.5), INTERCEPTED, TRAFFIC],
+        data_bytes,
         ONE_THREAD,
     )
 
@@ -89,5 +98,5 @@ def hpcc(order: int) -> Case:
 
 def cases(scale: Scale) -> list[Case]:
     order = scale.order(11600)
-    swaps = pdgesv_with_swaps(scale.order(2800))
-    return [pdgesv(order, 2), pdgesv(order, 4), swaps, hpcc(scale.order(8100))]
+    random = [pdgesv_random(order, 2, "1x2"), pdgesv_random(order, 4, "2x2")]
+    return [*random, pdgesv(order, 2), pdgesv(order, 4), hpcc(scale.order(8100))]

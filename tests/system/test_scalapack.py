@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import pytest
 
 from harness import COMMAND, LIBRARY, MIB, SYSTEM_LIBRARIES
-from harness import program, read_stats, require, run, shim_variables
+from harness import program, read_stats, require, run, shim_variables, started
 
 AS_ROOT = ["--allow-run-as-root"] if os.geteuid() == 0 else []
 OPEN_MPI = ["mpirun.openmpi", *AS_ROOT, "--oversubscribe", "--bind-to", "none"]
@@ -175,6 +175,20 @@ def test_a_rank_without_spillway_keeps_the_call_whole(mpirun, mpi):
     assert job.outcomes(0) == {"absent_ranks": len(cases)}
     assert job.stderr.count("set scalapack=on") == 1
     assert mpirun([FORCED] * 2, cases, mpi).outcomes(1) == {"blocked": len(cases)}
+
+
+def test_a_rank_of_another_launch_does_not_stand_in(mpirun):
+    launch = {"OMPI_COMM_WORLD_RANK": 1, "PMIX_NAMESPACE": "another", "HABITS": "wait"}
+    with started([factor()], env={**shim_variables(), **launch}) as stranger:
+        assert stranger.stdout.readline() == "started\n"
+        job = mpirun([FORCED, NO_SPILLWAY], ["pdgetrf 1x2 50 50 4 0"])
+    assert job.outcomes(0) == {"absent_ranks": 1}
+
+
+@pytest.mark.parametrize("habits, outcome", [("close", "absent_ranks"), ("fork,close", "blocked")])
+def test_ranks_agree_when_one_has_closed_our_file(mpirun, habits, outcome):
+    job = mpirun([FORCED, {**FORCED, "env": {"HABITS": habits}}], ["pdgetrf 1x2 50 50 4 0"])
+    assert job.outcomes(0) == job.outcomes(1) == {outcome: 1}
 
 
 def test_only_the_ranks_of_the_grid_count(mpirun):

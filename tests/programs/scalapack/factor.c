@@ -10,6 +10,9 @@
 #include "distributed.h"
 
 #include <dlfcn.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <unistd.h>
 
 struct trial {
     char routine[16], flaw[16];
@@ -227,8 +230,25 @@ static void run_on_grid(struct trial *trial)
     free(trial->b.base);
 }
 
+/* What $HABITS asks for, before MPI starts. */
+static void follow_habits(const char *habits)
+{
+    if (strstr(habits, "fork") && fork() == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        pause();
+    }
+    if (strstr(habits, "close"))
+        closefrom(3);
+    if (strstr(habits, "wait")) {
+        puts("started");
+        fflush(stdout);
+        exit(getchar() != EOF);
+    }
+}
+
 int main(int argc, char **argv)
 {
+    follow_habits(getenv("HABITS") ?: "");
     for (int i = 1; i < argc; i++) {
         struct trial trial = {0};
         int rows = 0, columns = 0;

@@ -17,18 +17,40 @@ struct search {
     bool lacks_any;
 };
 
-static void *find(struct search *search, const char *name)
+/* `preferred` if there is one, and otherwise the definition in the library or its dependencies. */
+static void *choose(struct search *search, struct definition preferred, const char *name)
 {
-    void *const address = scope_find_near(search->real, name).address;
-    search->lacks_any |= address == NULL;
-    return address;
+    const struct definition found =
+        preferred.address ? preferred : scope_find_near(search->real, name);
+    if (found.address)
+        provider_keep(found);
+    search->lacks_any |= found.address == NULL;
+    return found.address;
 }
 
-static void *find_kernel(struct search *search, const char *stem)
+/* The library's own calls may go to another BLACS or MPI than the one that it was linked with. */
+static void *find(struct search *search, const char *name)
+{
+    return choose(search, scope_find_called(search->real.address, name), name);
+}
+
+/* A wrapper of a routine that we export would lead back to us, so those are the library's own. */
+static void *find_kernel(struct search *search, const char *stem, bool is_exported)
 {
     char name[16];
     (void)snprintf(name, sizeof name, "p%c%s_", search->letter, stem);
-    return find(search, name);
+    return is_exported ? choose(search, (struct definition){0}, name) : find(search, name);
+}
+
+/* The library never translates ranks, so that comes from wherever its groups do. */
+static void find_mpi(struct search *search, struct library *library)
+{
+    const char *const name = "MPI_Group_translate_ranks";
+    library->group_of = find(search, "MPI_Comm_group");
+    library->free_group = find(search, "MPI_Group_free");
+    const struct definition groups = {.address = library->group_of};
+    library->translate =
+        choose(search, groups.address ? scope_find_beside(groups, name) : groups, name);
 }
 
 /* ICEIL divides and rounds up. With 64-bit integers it would see the dividend's upper half too. */
@@ -49,20 +71,18 @@ static struct library bind(const struct library_symbol *symbol, struct definitio
                               .element = symbol->element,
                               .record_id = record_routine(name),
                               .obstacle = OUTCOME_BLOCKED};
-    library.getrf = find_kernel(&search, "getrf");
-    library.potrf = find_kernel(&search, "potrf");
-    library.gemm = find_kernel(&search, "gemm");
-    library.trsm = find_kernel(&search, "trsm");
-    library.herk = find_kernel(&search, symbol->element->is_complex ? "herk" : "syrk");
-    library.swap = find_kernel(&search, "swap");
+    library.getrf = find_kernel(&search, "getrf", true);
+    library.potrf = find_kernel(&search, "potrf", true);
+    library.gemm = find_kernel(&search, "gemm", false);
+    library.trsm = find_kernel(&search, "trsm", false);
+    library.herk = find_kernel(&search, symbol->element->is_complex ? "herk" : "syrk", false);
+    library.swap = find_kernel(&search, "swap", false);
     library.grid_info = find(&search, "Cblacs_gridinfo");
     library.least = find(&search, "Cigamn2d");
     library.greatest = find(&search, "Cigamx2d");
     library.get = find(&search, "Cblacs_get");
     library.communicator = find(&search, "Cblacs2sys_handle");
-    library.group_of = find(&search, "MPI_Comm_group");
-    library.translate = find(&search, "MPI_Group_translate_ranks");
-    library.free_group = find(&search, "MPI_Group_free");
+    find_mpi(&search, &library);
     void *const ceiling = scope_find_near(real, "iceil_").address;
     if (ceiling && !has_narrow_integers(ceiling))
         library.obstacle = OUTCOME_UNKNOWN_INTEGERS;

@@ -224,6 +224,13 @@ def test_a_wrapper_on_one_rank_keeps_the_call_whole(mpirun):
     assert (job.outcomes(0), job.outcomes(1)) == ({"absent_ranks": 1}, {"missing_kernel": 1})
 
 
+def test_the_roll_call_uses_the_mpi_that_the_library_does(mpirun):
+    layer = program("scalapack/stand_in.c", "-shared", "-fPIC", "-DLAYER", name="layer.so")
+    layered = {**FORCED, "env": {"LD_PRELOAD": f"{layer} {LIBRARY}"}}
+    job = mpirun([layered] * 2, ["pdpotrfL 1x2 50 50 4 0"])
+    assert job.outcomes(0) == {"blocked": 1} and "ranks through the layer" in job.stderr
+
+
 def test_calls_that_blocks_cannot_help_run_whole(mpirun):
     job = mpirun([FORCED] * 2, ["pdgetrf 1x2 4 90 4 0", "pdgesv 1x2 50 3 4 0 overlap"])
     assert job.outcomes(0) == job.outcomes(1) == {"no_saving": 1, "overlapping_operands": 1}

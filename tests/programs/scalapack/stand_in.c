@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #if defined(WRAPPER) /* a profiler of one routine */
 void pdgesv_(void *n, void *sides, void *a, void *ia, void *ja, void *desca, void *pivots, void *b,
@@ -9,6 +10,20 @@ void pdgesv_(void *n, void *sides, void *a, void *ia, void *ja, void *desca, voi
 {
     __typeof__(pdgesv_) *real = (__typeof__(pdgesv_) *)dlsym(RTLD_NEXT, "pdgesv_");
     real(n, sides, a, ia, ja, desca, pivots, b, ib, jb, descb, info);
+}
+
+#elif defined(LAYER) /* one over MPI, such as a translator of ABIs, whose handles are its own */
+#define NEXT(name) ((__typeof__(name) *)dlsym(RTLD_NEXT, #name))
+
+int MPI_Comm_group(void *communicator, uintptr_t *group)
+{
+    return NEXT(MPI_Comm_group)(communicator, group);
+}
+
+int MPI_Group_translate_ranks(void *from, int count, void *ranks, void *to, void *translated)
+{
+    fputs("ranks through the layer\n", stderr);
+    return NEXT(MPI_Group_translate_ranks)(from, count, ranks, to, translated);
 }
 
 #elif defined(STINGY) /* an allocator with no room for 173 pivots */

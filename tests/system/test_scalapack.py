@@ -146,6 +146,11 @@ def test_blocks_keep_a_large_matrix_within_the_limit(mpirun, tmp_path):
     assert all(ran["routines"]["pdgesv"]["blocked_calls"] == 1 for ran in report["processes"])
 
 
+def test_a_lone_rank_copies_blocks_of_swapped_operands(mpirun):
+    job = mpirun([{"limit": "72M"}], ["pdgesv 1x1 2000 2000 32 0"])
+    assert job.outcomes(0) == {"blocked": 1} and job.total(0, "read_bytes") > 0
+
+
 @pytest.mark.parametrize(
     "first, second, widest",
     [

@@ -35,7 +35,7 @@ void scalapack_dispatch(struct library_symbol *symbol, enum task task,
     const struct nesting outer =
         (uintptr_t)THIS_FRAME < (uintptr_t)nesting.frame ? nesting : (struct nesting){0};
     struct library spare;
-    struct call_mark mark;
+    struct call_mark mark = {0};
     struct team team = {.library = library_for_caller(symbol, caller, &spare),
                         .mark = outer.frame ? NULL : &mark};
     enum outcome outcome = team.library->obstacle;

@@ -27,16 +27,23 @@ static uint64_t absent_key;  /* of ranks of this launch with scalapack=off; 0 if
 static uint64_t present_key; /* of those whose calls reach us as ours do; 0 if we can't tell */
 
 /* FNV-1a */
-static uint64_t digest_of(uint64_t digest, const void *data, size_t bytes)
+static uint64_t with_byte(uint64_t digest, unsigned char byte)
 {
-    for (const unsigned char *byte = data; bytes-- > 0; byte++)
-        digest = (digest ^ *byte) * UINT64_C(0x100000001b3);
+    return (digest ^ byte) * UINT64_C(0x100000001b3);
+}
+
+static uint64_t with_number(uint64_t digest, uint64_t number)
+{
+    for (unsigned shift = 0; shift < 64; shift += CHAR_BIT)
+        digest = with_byte(digest, (unsigned char)(number >> shift));
     return digest;
 }
 
 static uint64_t with_text(uint64_t digest, const char *text)
 {
-    return text ? digest_of(digest, text, strlen(text) + 1) : digest;
+    for (; text && *text; text++)
+        digest = with_byte(digest, (unsigned char)*text);
+    return with_byte(digest, 0);
 }
 
 /* 0 if there is no such file. */
@@ -45,8 +52,7 @@ static uint64_t with_file(uint64_t digest, const char *path)
     struct stat status;
     if (digest == 0 || stat(path, &status) != 0)
         return 0;
-    const uint64_t identity[] = {status.st_dev, status.st_ino};
-    return digest_of(digest, identity, sizeof identity);
+    return with_number(with_number(digest, status.st_dev), status.st_ino);
 }
 
 /* Hydra names no launch, but each of its ranks on a host has a socket to the same process. */
@@ -64,10 +70,11 @@ static pid_t launcher_pid(void)
 static uint64_t launch_digest(void)
 {
     const char *name = launcher_launch_name();
-    const uint64_t numbers[] = {getuid(), name ? 0 : (uint64_t)launcher_pid()};
-    if (!name && numbers[1] == 0)
+    const pid_t launcher = name ? 0 : launcher_pid();
+    if (!name && launcher == 0)
         return 0;
-    return with_text(digest_of(UINT64_C(0xcbf29ce484222325), numbers, sizeof numbers), name);
+    const uint64_t digest = with_number(UINT64_C(0xcbf29ce484222325), getuid());
+    return with_text(with_number(digest, (uint64_t)launcher), name);
 }
 
 /*

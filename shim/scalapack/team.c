@@ -15,6 +15,7 @@
 
 /* The PBLAS copy up to 64 columns of an operand at a time, and the BLACS may pack those again. */
 enum { BUFFER_COLUMNS = 128 };
+enum { OPERANDS = 2 };
 
 /* What keeps a call whole, if any rank says so. The first counts most, and the last is nothing. */
 static const enum outcome obstacles[] = {OUTCOME_BAD_ARGUMENT,         OUTCOME_GUARD_OFF,
@@ -75,12 +76,12 @@ void team_set_lease(struct team *team, uint64_t bytes)
 static uint64_t place_operands(struct team *team)
 {
     struct problem problem = {.a = team->request.a.local, .b = team->request.b.local};
-    struct view *const views[] = {&team->request.a.local, &team->request.b.local};
-    for (struct view *view = problem.operands; view <= &problem.b; view++)
+    struct view *const views[OPERANDS] = {&team->request.a.local, &team->request.b.local};
+    for (struct view *view = problem.operands; view < problem.operands + OPERANDS; view++)
         view->on_disk = !view_is_empty(*view) && is_spilled(view->base, view_span_bytes(*view));
     team->lease.heap_bytes = heap_operands_place(&problem, &team->uses);
     uint64_t bytes = 0;
-    for (size_t i = 0; i < sizeof views / sizeof *views; i++) {
+    for (size_t i = 0; i < OPERANDS; i++) {
         views[i]->on_disk = problem.operands[i].on_disk;
         if (!views[i]->on_disk)
             continue;

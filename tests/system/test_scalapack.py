@@ -74,10 +74,8 @@ def mpirun(tmp_path_factory, spill_dir):
 
 
 def each_routine(grid, order=50, tile=4, offset=0, precision="d", flaw=""):
-    return [
-        f"p{precision}{name} {grid} {order} {19 if name == 'gesv' else order} {tile} {offset} {flaw}"
-        for name in ROUTINES
-    ]
+    sizes = {name: f"{order} {19 if name == 'gesv' else order} {tile}" for name in ROUTINES}
+    return [f"p{precision}{name} {grid} {sizes[name]} {offset} {flaw}" for name in ROUTINES]
 
 
 @pytest.mark.parametrize("precision", "sdcz")
@@ -226,7 +224,7 @@ def test_a_wrapper_on_one_rank_keeps_the_call_whole(mpirun):
     wrapper = program("scalapack/stand_in.c", "-shared", "-fPIC", "-DWRAPPER", name="wrapper.so")
     wrapped = {**FORCED, "env": {"LD_PRELOAD": f"{LIBRARY} {wrapper}"}}
     job = mpirun([FORCED, wrapped], ["pdgesv 1x2 50 3 4 0"])
-    assert (job.outcomes(0), job.outcomes(1)) == ({"absent_ranks": 1}, {"missing_kernel": 1})
+    assert job.outcomes(0) == {"absent_ranks": 1} and job.outcomes(1) == {"missing_kernel": 1}
 
 
 def test_the_roll_call_uses_the_mpi_that_the_library_does(mpirun):
@@ -251,7 +249,8 @@ def test_a_rank_with_no_memory_for_the_pivots_keeps_the_call_whole(mpirun):
 
 def test_a_library_with_wide_integers_gets_its_calls_whole(shim):
     wide = program("scalapack/stand_in.c", "-shared", "-fPIC", "-DWIDE", name="wide.so")
-    result = shim([program("scalapack/stand_in.c", "-DCALLER", "-Wl,--no-as-needed", wide)], block_columns=1)
+    caller = program("scalapack/stand_in.c", "-DCALLER", "-Wl,--no-as-needed", wide)
+    result = shim([caller], block_columns=1)
     assert result.stats["routines"]["pdgetrf"]["outcomes"] == {"unknown_integers": 1}
 
 

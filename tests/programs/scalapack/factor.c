@@ -253,6 +253,7 @@ int main(int argc, char **argv)
         struct trial trial = {0};
         int rows = 0, columns = 0;
         current_case = argv[i];
+        /* NOLINTNEXTLINE(cert-err34-c): the tests write these numbers */
         require(sscanf(argv[i], "%15s %dx%d %d %d %d %d %15s %d", trial.routine, &rows, &columns,
                        &trial.m, &trial.n, &trial.tile, &trial.offset, trial.flaw, &trial.at) >= 7,
                 "can't read the case");

@@ -84,7 +84,9 @@ def test_scalapack_passes_its_own_tests(mpirun, tmp_path, suite, uplo, precision
     folder = SYSTEM_LIBRARIES / "scalapack" / "openmpi-tests"
     binary, deck = folder / f"x{precision}{suite}", folder / f"{suite.upper()}.dat"
     require(binary, deck)
-    (tmp_path / deck.name).write_text(re.sub(r"(?m)^'U'", f"'{uplo}'", deck.read_text()))
+    # The tests of condition estimates are left out: pslacon hangs at times, without Spillway too.
+    text = re.sub(r"(?m)^T(?=\s)", "F", deck.read_text())
+    (tmp_path / deck.name).write_text(re.sub(r"(?m)^'U'", f"'{uplo}'", text))
     job = mpirun([{"block_columns": 4, "binary": binary}] * 4, cwd=tmp_path)
     assert int(re.search(r"(\d+) tests completed and passed", job.stdout)[1]) > 200
     assert re.search(r" 0 tests completed and failed.*\s+0 tests skipped", job.stdout)

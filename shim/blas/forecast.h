@@ -43,7 +43,7 @@ struct forecast {
     uint64_t blocks;        /* in the first loop over the columns; 1 with `whole` */
     struct arithmetic arithmetic;
     struct disk_work disk;
-    uint64_t pinned_bytes; /* the part of the reads that stays resident where it lies */
+    uint64_t pinned_bytes; /* the part of the reads that is used where it lies */
     uint64_t paged_bytes;  /* the part of the reads, and of the writes, that is left to the pager */
     uint64_t unmet_bytes;  /* as in a dry run. Unless it is 0, the traffic is not known */
 };

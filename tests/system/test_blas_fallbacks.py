@@ -67,7 +67,8 @@ OWN_FALLBACKS = {
     **{name: ["no_scratch", "no_spare", "run_whole"] for name in ("gels", "gelsd", "gesdd", "gesvd")},
 }
 # These have only a vector resident, so they store no tile and make one pass.
-STREAMING = ("gemv", "symv", "hemv", "gecon", "pocon", "trcon")
+STREAMING = ("gecon", "pocon", "trcon")
+PAGED = ("gemv", "symv", "hemv")  # these move nothing themselves
 STORING_FAULTS = ("no_tile", "cached_write_fails", "new_pass_of_columns")
 
 
@@ -133,7 +134,7 @@ def missed_events(calls):
     for routine in names_in("shim/blas/abi/routines.h", "ROW"):
         new_pass = "new_pass_for_budget" if routine in PRODUCTS else "new_pass_of_columns"
         events = [*COMMON_FAULTS, new_pass, *OWN_FALLBACKS.get(routine, [])]
-        spared = STORING_FAULTS if routine in STREAMING else ()
+        spared = events if routine in PAGED else STORING_FAULTS if routine in STREAMING else ()
         wanted += [(routine, event) for event in events if event not in spared]
     print("Met in the fewest calls:", sorted((seen[key], *key) for key in wanted)[:8])
     return [key for key in wanted if not seen[key]]

@@ -159,6 +159,7 @@ def test_the_shim_moves_about_what_was_planned(shim, call, pause):
         ("--per-column nan --columns 3", "--per-column"),
         ("--fixed 1M", "needs both --per-column and --columns"),
         ("dgemm 1 2 3 --columns 3", "leave out"),
+        ("dorgqr 30 50 10", "does not take those sizes"),
         ("dgeev 100", 'can\'t plan "dgeev"'),
         ("dgemm 100 100", "three sizes"),
         ("dpotrf 100 1", "one size"),

@@ -151,6 +151,11 @@ static void plan_call(const struct question *question, struct conditions *condit
 {
     choose_blas(question, conditions);
     const enum forecast_result result = forecast_on_its_disk(question, conditions, call);
+    if (result == FORECAST_BAD_FLAGS && !question->flags.transposes)
+        usage_error(question->usage,
+                    "%s does not take those sizes.\n  Fix: give a K, and for orgqr an N, that is "
+                    "no larger than the order of Q.",
+                    call->routine);
     if (result == FORECAST_BAD_FLAGS)
         usage_error(question->usage, "%s does not take --transpose %s.", call->routine,
                     SHOWN(question->flags.transposes));

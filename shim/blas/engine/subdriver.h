@@ -15,7 +15,9 @@
 void subdriver_run(struct call *call, const struct kernel *kernel,
                    const struct arguments *arguments, const struct view *operands, size_t count);
 
-/* The same for a loop of our own that touches spilled operands where they lie, between these two.
+/*
+ * The same for a loop of our own that touches spilled operands where they lie, between these two.
+ * A call that takes no more blocks needs no end.
  */
 void paging_begin(struct call *call);
 void paging_end(struct call *call);

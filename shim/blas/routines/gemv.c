@@ -1,22 +1,22 @@
 /*
- * y := alpha*A*x + beta*y, for gemv's general A and for the triangle of symv and hemv. A call makes
- * one pass over A. As many of its columns as fit are used where they lie, and so are still resident
- * for the next call. The rest stream through in small tiles. The vectors are used where they lie.
+ * y := alpha*A*x + beta*y, for gemv's general A and for the triangle of symv and hemv. There is too
+ * little arithmetic to pay for a copy, so everything is used where it lies. A panel at a time, all
+ * the BLAS's threads make one pass over A in order. The pager reads ahead of such a pass, and keeps
+ * what fits for the next call.
  */
+#include "planner/chunks.h"
+#include "planner/columns.h"
 #include "shim/blas/engine/blocks.h"
 #include "shim/blas/engine/panels.h"
-#include "shim/spill/chunk.h"
+#include "shim/blas/engine/subdriver.h"
 
 static const struct kernel gemv_kernel = {"gemv", .cblas_form = "tiinmiminmi"};
 static const struct kernel symv_kernel = {"symv", "hemv", .cblas_form = "uinmiminmi"};
 
 enum { Y = 1, X = 3 }; /* the problem's operands. Each is one row, unless it has no gaps */
 
-/* The disk is near its full speed with the largest tile, and each takes room from resident columns.
- */
-#define LEAST_TILE_BYTES (256 * KIB)
-#define MOST_TILE_BYTES (4 * MIB)
-enum { TILE_PART = 32 }; /* of the budget */
+/* However far apart the threads drift within a panel, the smallest window holds it. */
+#define PANEL_BYTES (2 * CHUNK_BYTES)
 
 struct vector {
     struct view entries;
@@ -119,7 +119,7 @@ static void add_product(struct pass *pass, struct operand a, char uplo, struct s
                         struct span columns)
 {
     struct call *call = pass->call;
-    if (view_is_empty(a.stored) || call->dry)
+    if (view_is_empty(a.stored))
         return;
     if (uplo)
         kernel_run(call, &symv_kernel,
@@ -149,68 +149,6 @@ static void add_panel(struct pass *pass, const struct panel *panel)
     add_product(pass, (struct operand){a.beside, 'C'}, '\0', panel->columns, a.beside_rows);
 }
 
-/* The first tile of these columns, from `first_row` down. A general column is cut if it is long. */
-static struct panel tile_at(const struct pass *pass, struct span columns, int64_t first_row)
-{
-    const struct view a = pass->problem->a;
-    const char uplo = pass->problem->uplo;
-    const int64_t most_rows = (int64_t)(pass->call->panel_bytes / a.element_bytes);
-    int64_t width = panel_width(pass->call, a);
-    width *= dry_run_merged_parts(pass->call->dry, width, a.columns);
-    columns.count = min_i64(columns.count, width);
-    const struct span rows = uplo || !a.on_disk || pass->call->dry
-                                 ? triangle_rows(uplo, columns, a.rows)
-                                 : (struct span){first_row, min_i64(most_rows, a.rows - first_row)};
-    return (struct panel){rows, columns, view_part(a, rows, columns)};
-}
-
-static struct panel tile_after(const struct pass *pass, const struct panel *tile, int64_t end)
-{
-    const bool ends_columns = pass->problem->uplo || span_end(tile->rows) == pass->problem->a.rows;
-    return ends_columns ? tile_at(pass, span_between(span_end(tile->columns), end), 0)
-                        : tile_at(pass, tile->columns, span_end(tile->rows));
-}
-
-/* A little of the resident columns is done beside each tile, while the next one loads. */
-static void add_all(struct pass *pass, struct span resident, struct span streamed)
-{
-    struct stage *stage = &pass->call->stage;
-    struct view a = pass->problem->a;
-    a.on_disk = false;
-    struct panel tile = tile_at(pass, streamed, 0);
-    for (int64_t done = 0; done < resident.count || tile.columns.count > 0;) {
-        const double share =
-            span_end(tile.columns) >= span_end(streamed)
-                ? 1
-                : (double)(span_end(tile.columns) - streamed.first) / (double)streamed.count;
-        const int64_t due = max_i64(done, (int64_t)(share * (double)resident.count));
-        if (tile.columns.count > 0) {
-            const struct panel next = tile_after(pass, &tile, span_end(streamed));
-            tile.view = stream_take(stage, &stage->left, tile.view, next.view);
-            add_panel(pass, &tile);
-            tile = next;
-        }
-        const struct span columns = {resident.first + done, due - done};
-        const struct span rows = triangle_rows(pass->problem->uplo, columns, a.rows);
-        add_panel(pass, &(struct panel){rows, columns, view_part(a, rows, columns)});
-        done = due;
-    }
-}
-
-/* The longest columns that fit beside the tiles. Vectors that are on disk need the room more. */
-static struct span resident_columns(const struct problem *problem, uint64_t room_bytes)
-{
-    const struct view a = problem->a;
-    const bool keeps = a.on_disk && !problem->operands[X].on_disk &&
-                       !problem->operands[Y].on_disk &&
-                       panel_columns_allowed(a.columns) == a.columns;
-    const uint64_t stride_bytes = mul_u64((uint64_t)a.leading, a.element_bytes);
-    const int64_t count =
-        (int64_t)min_u64((uint64_t)a.columns, sub_u64(room_bytes, 2 * CHUNK_BYTES) / stride_bytes);
-    const struct span first = {0, keeps ? count : 0};
-    return problem->uplo == 'U' ? span_mirrored(first, a.columns) : first;
-}
-
 static bool run_gemv(struct call *call, const struct problem *problem)
 {
     const struct view a = problem->a;
@@ -219,29 +157,23 @@ static bool run_gemv(struct call *call, const struct problem *problem)
                         {problem->operands[X], problem->increment_x},
                         {problem->operands[Y], problem->increment_y},
                         scalar_read(call->element, problem->alpha, false)};
-    const uint64_t column_bytes = padded_bytes(view_column_bytes(a), PADDING_TO_READ);
-    const uint64_t budget_bytes = budget_less_spare(call_budget(call, 0).selected_bytes);
-    const uint64_t tile_bytes =
-        min_u64(max_u64(budget_bytes / TILE_PART, LEAST_TILE_BYTES), MOST_TILE_BYTES);
-    call->panel_bytes = problem->uplo ? max_u64(tile_bytes, column_bytes) : tile_bytes;
-    struct estimate estimate = {.fixed_bytes = call->cost.fixed_bytes +
-                                               (a.on_disk ? 2 * call->panel_bytes : 0)};
-    const struct span resident =
-        resident_columns(problem, sub_u64(budget_bytes, estimate.fixed_bytes));
-    struct view kept = view_columns(a, resident);
-    estimate.fixed_bytes += resident.count > 0 ? footprint_of(call, kept) : 0;
-    if (resident.count > 0) /* before the lease, which would have them evicted to make room */
-        call_pin(call, &kept);
-    lease_block(call, &estimate, 1, 1);
-    note_tiling(call,
-                (struct tiling){(uint64_t)a.rows, 1, a.on_disk ? (uint64_t)panel_width(call, a) : 0,
-                                SLICING_NONE});
+    const int64_t width =
+        panel_columns_allowed((int64_t)panel_columns(PANEL_BYTES, view_column_bytes(a)));
+    note_tiling(call, (struct tiling){(uint64_t)a.rows, 1, (uint64_t)width, SLICING_NONE});
+    lease_block(call, &(struct estimate){.fixed_bytes = call->cost.fixed_bytes}, 1, 1);
+    if (call->dry) {
+        call->dry->pinned_bytes += a.on_disk ? view_bytes(a) / (problem->uplo ? 2 : 1) : 0;
+        return true;
+    }
+    paging_begin(call);
     const union scalar beta = scalar_read(call->element, problem->beta, false);
     kernel_scale(call, &beta, pass.y.entries);
-    if (!element_is_zero(call->element, &pass.alpha))
-        add_all(&pass, resident,
-                problem->uplo == 'U' ? span_between(0, resident.first)
-                                     : span_between(resident.count, a.columns));
+    const int64_t end = element_is_zero(call->element, &pass.alpha) ? 0 : a.columns;
+    for (int64_t first = 0; first < end; first += width) {
+        const struct span columns = {first, min_i64(width, end - first)};
+        const struct span rows = triangle_rows(problem->uplo, columns, a.rows);
+        add_panel(&pass, &(struct panel){rows, columns, view_part(a, rows, columns)});
+    }
     return true;
 }
 

@@ -87,7 +87,7 @@ def test_narrow_blocks_on_operands_that_stay_resident(shim, homes):
 
 
 @pytest.mark.parametrize(
-    "homes, seed", [("malloc,mmap", 4), ("stack", 5), ("malloc,mmap,stack,pool", 6)]
+    "homes, seed", [("malloc,mmap", 4), ("stack", 5), ("malloc,mmap,stack,pool", 7)]
 )
 def test_blocks_on_operands_that_are_swapped(shim, homes, seed):
     stats = with_operands_in(shim, homes, [seed, 1, 16384], limit="20M")

@@ -9,6 +9,7 @@
 #define LEAST_MEMBER_BYTES (8 * MIB)
 #define LEAST_LIFE_NS (20 * MILLISECOND_NS)
 #define FORKED_WITHOUT_EXEC UINT64_C(0x40) /* PF_FORKNOEXEC */
+#define EXITING UINT64_C(0x4)              /* PF_EXITING */
 
 enum { REST_PER_MEASUREMENT = 20, MOST_MEASURED_CHILDREN = 8, MOST_TRIES = 3, FLAGS_FIELD = 7 };
 
@@ -17,6 +18,7 @@ struct member {
     pid_t pid;
     pid_t parent;
     bool is_forked;
+    bool is_exiting;
     uint64_t rss_bytes;
     uint64_t shared_bytes;
 };
@@ -76,8 +78,10 @@ static bool take_stat(char *line, void *argument)
         const uint64_t number = kernel_number(++at);
         if (field == 2)
             member->parent = (pid_t)number;
-        if (field == FLAGS_FIELD)
+        if (field == FLAGS_FIELD) {
             member->is_forked = (number & FORKED_WITHOUT_EXEC) != 0;
+            member->is_exiting = (number & EXITING) != 0;
+        }
     }
     return false;
 }
@@ -107,7 +111,10 @@ static void measure(struct member *member)
     const struct kernel_field fields[] = {
         {"Rss", &member->rss_bytes}, {"Pss", &own_part_bytes}, {0}};
     kernel_file_fields((struct kernel_file){folder, "/smaps_rollup"}, fields);
-    member->shared_bytes = sub_u64(member->rss_bytes, own_part_bytes);
+    /* One that is ending gives up its pages before its claim, and the others have its part now. */
+    if (own_part_bytes == UNBOUNDED)
+        kernel_file_lines((struct kernel_file){folder, "/stat"}, take_stat, member);
+    member->shared_bytes = sub_u64(member->rss_bytes, member->is_exiting ? 0 : own_part_bytes);
 }
 
 /* In a crowd of workers, the rest are taken to share as little as any of the first few. */

@@ -50,6 +50,7 @@ struct prefetch_queue {
 struct band {
     struct strided_entries entries; /* the copy at which it starts */
     struct band_plan plan;
+    const void *owner; /* tells its thread from others */
     uint64_t bytes;
     uint64_t end_ns; /* of the walk, unless another copy comes; UINT64_MAX while the band moves */
 };

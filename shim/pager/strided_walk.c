@@ -17,6 +17,14 @@
 /* So many copies in a row show that it is a walk, which is worth a warning if it has no room. */
 enum { SURE_COPIES = 3 };
 
+/* What this thread has copied lately. */
+static _Thread_local struct {
+    struct strided_entries last;
+    unsigned copies;    /* in a row, each one entry on from the one before */
+    bool has_guessed;   /* that the last one began a walk */
+    bool guessed_wrong; /* at any time */
+} own;
+
 static bool is_going_on(uint64_t now_ns)
 {
     return now_ns < pager.band.end_ns;
@@ -39,13 +47,18 @@ uint64_t strided_walk_bound_bytes(uint64_t usual_bytes, const struct round_obser
 {
     if (!is_going_on(seen->now_ns))
         return usual_bytes;
-    keep_policy_fit(&pager.policy.keep, &pager.cache, 0);
-    const struct chunk_range chunks = chunks_of(&pager.band.entries);
-    for (struct chunk *chunk = chunks.first; chunk < chunks.end; chunk++)
-        if (chunk->range.bytes > 0 && chunk->range.pins == 0)
+    const struct band *band = &pager.band;
+    const uint64_t room_bytes = sub_u64(seen->allowed_bytes, band->bytes);
+    keep_policy_fit(&pager.policy.keep, &pager.cache, room_bytes);
+    uint64_t bytes = max_u64(band->plan.passing_bytes, min_u64(usual_bytes, room_bytes));
+    const struct chunk_range chunks = chunks_of(&band->entries);
+    for (struct chunk *chunk = chunks.first; chunk < chunks.end; chunk++) {
+        if (chunk->range.bytes > 0 && chunk->range.pins == 0) {
             residency_trim(&pager.cache, &chunk->range, chunk->range.bytes);
-    return min_u64(pager.band.bytes + pager.band.plan.passing_bytes,
-                   max_u64(seen->allowed_bytes, LEAST_WINDOW_BYTES));
+            bytes += chunk->range.bytes;
+        }
+    }
+    return min_u64(bytes, max_u64(seen->allowed_bytes, LEAST_WINDOW_BYTES));
 }
 
 static struct page_set pages_in(const struct chunk *chunk, const struct band *band)
@@ -86,7 +99,6 @@ static void load_new_pages(const struct band *band)
             const struct page_set pages = pages_in(chunk, band);
             pager_lock();
             const struct page_set missing = page_set_without(pages, chunk->walk.mapped);
-            pager.band.end_ns = clock_now_ns() + PAUSE_NS;
             pager_unlock();
             for (struct page_run run = {0}; page_set_next_run(&missing, &run);)
                 (waits ? map_in : prefetch_now)(chunk, run_offset(run), run_bytes(run));
@@ -103,8 +115,7 @@ static void load_new_pages(const struct band *band)
 
 static void move_band(const struct strided_entries *entries, struct band_plan plan, bool is_new)
 {
-    const struct band band = {*entries, plan, .end_ns = UINT64_MAX};
-    pool_gate_enter(VISIT_FOR_CALL);
+    const struct band band = {*entries, plan, .owner = &own, .end_ns = UINT64_MAX};
     leave_old_pages(band, is_new);
     eviction_clean_backlog();
     if (is_new)
@@ -113,7 +124,6 @@ static void move_band(const struct strided_entries *entries, struct band_plan pl
     pager_lock();
     pager.band.end_ns = clock_now_ns() + PAUSE_NS;
     pager_unlock();
-    pool_gate_leave(VISIT_FOR_CALL);
 }
 
 static bool has_same_rows(const struct strided_entries *a, const struct strided_entries *b)
@@ -122,44 +132,57 @@ static bool has_same_rows(const struct strided_entries *a, const struct strided_
            a->first - b->first < a->stride_bytes;
 }
 
-/* How many copies of this thread have each come right after the last, with this one. */
-static unsigned copies_in_a_row(const struct strided_entries *entries)
+static void note_copy(const struct strided_entries *entries)
 {
-    static _Thread_local uint64_t next;
-    static _Thread_local unsigned copies;
-    copies = entries->first == next ? copies + 1 : 1;
-    next = entries->first + entries->entry_bytes;
-    return copies;
+    const bool follows = has_same_rows(entries, &own.last) &&
+                         entries->first == own.last.first + entries->entry_bytes;
+    own.copies = follows ? own.copies + 1 : 1;
+    own.guessed_wrong |= own.has_guessed && !follows;
+    own.has_guessed = false;
+    own.last = *entries;
 }
 
-/* A walk over a whole array is taken for one from its first copy, and any other from its second. */
-void strided_walk_expect(const struct strided_entries *entries)
+/* A walk shows at its second copy. But one that starts an array would spend long on its first. */
+static bool looks_like_walk(const struct strided_entries *entries, const struct chunk *first)
 {
-    const struct chunk_range chunks = chunks_of(entries);
-    const unsigned copies = copies_in_a_row(entries);
-    if (chunks.first == chunks.end)
-        return;
+    own.has_guessed = own.copies == 1 && !own.guessed_wrong && first->region == first &&
+                      entries->first == (uintptr_t)chunk_address(first);
+    return own.copies > 1 || own.has_guessed;
+}
+
+static void serve(const struct strided_entries *entries, const struct chunk *first)
+{
     const uint64_t now_ns = clock_now_ns();
     pager_lock();
     struct band *band = &pager.band;
-    const bool is_own = copies > 1 && has_same_rows(entries, &band->entries);
+    const bool is_own =
+        band->owner == &own && own.copies > 1 && has_same_rows(entries, &band->entries);
     const bool is_served = is_own && is_going_on(now_ns) &&
                            entries->first < band->entries.first + band->plan.stretch_bytes;
-    const bool is_taken = !is_own && band->end_ns == UINT64_MAX;
-    const bool starts_array = chunks.first->region == chunks.first &&
-                              entries->first == (uintptr_t)chunk_address(chunks.first);
+    const bool is_taken = band->owner != &own && is_going_on(now_ns);
+    const bool needs_band = !is_served && !is_taken && looks_like_walk(entries, first);
     if (is_served)
-        band->end_ns = max_u64(band->end_ns, now_ns + PAUSE_NS);
+        band->end_ns = now_ns + PAUSE_NS;
     pager_unlock();
-    if (is_served || is_taken || (copies == 1 && !starts_array))
+    if (!needs_band)
         return;
     const struct window window = budget_window();
     const struct band_plan plan = band_plan(entries, &window, page_bytes());
     if (plan.stretch_bytes > 0)
         move_band(entries, plan, !is_own);
-    else if (plan.shortfall_bytes > 0 && copies >= SURE_COPIES)
+    else if (plan.shortfall_bytes > 0 && own.copies >= SURE_COPIES)
         MESSAGE_ONCE("the program is transposing a matrix one column at a time, and memory has no "
                      "room for a page of each row. That can be very slow.\n  Fix: give it %s more, "
                      "or keep the matrix in Fortran order, as numpy.asfortranarray does.",
                      SIZE(round_up(plan.shortfall_bytes + plan.shortfall_bytes / 4, 8 * MIB)));
+}
+
+void strided_walk_expect(const struct strided_entries *entries)
+{
+    note_copy(entries);
+    pool_gate_enter(VISIT_BRIEF);
+    const struct chunk_range chunks = chunks_of(entries);
+    if (chunks.first != chunks.end)
+        serve(entries, chunks.first);
+    pool_gate_leave(VISIT_BRIEF);
 }

@@ -115,6 +115,13 @@ print(sums[-1][0], (sums[-1][1] - sums[5][1]) // 10)"""
     assert read_bytes < 200 * MIB
 
 
+def test_a_product_with_very_long_columns(shim):
+    script = "import numpy; a = (numpy.arange(3600000.0) % 7).reshape(3, -1)"
+    command = [PYTHON, "-c", script + "; print(a @ a[1], (a[:, 9] @ a)[::99999])"]
+    result = shim(command, block_columns=2)
+    assert result.stdout == run(command).stdout and blocked_calls(result.stats, "dgemv") == 2
+
+
 TRANSPOSING = """
 import ctypes, numpy
 blas, rows, columns = ctypes.CDLL(None), %d, %d
@@ -134,6 +141,16 @@ def test_a_copy_by_columns_reads_each_page_once_if_a_page_of_each_row_fits(shim)
     command = [PYTHON, "-c", TRANSPOSING % (16000, 1000, 1000)]
     result = shim(command, env=OPENBLAS, limit="140M", page_cache="drop", pause="off", timeout=60)
     assert int(result.stdout) < 2.5 * 122 * MIB and result.stderr == ""
+
+
+@pytest.mark.parametrize(
+    "first, count", [("j", "rows - j"), ("0", "rows")], ids=["a triangle", "one column again"]
+)
+def test_copies_that_are_no_walk_leave_the_pager_alone(shim, first, count):
+    script = (TRANSPOSING % (1000, 16000, 200)).replace("    assert", "    #")
+    script = script.replace("number(rows), at(a, j)", f"number({count}), at(a, {first})")
+    options = {"limit": "140M", "page_cache": "drop", "pause": "off", "timeout": 60}
+    assert int(shim([PYTHON, "-c", script], env=OPENBLAS, **options).stdout) < 3 * 122 * MIB
 
 
 def test_a_copy_by_columns_warns_if_it_does_not(shim):

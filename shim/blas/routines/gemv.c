@@ -169,10 +169,15 @@ static bool run_gemv(struct call *call, const struct problem *problem)
     const union scalar beta = scalar_read(call->element, problem->beta, false);
     kernel_scale(call, &beta, pass.y.entries);
     const int64_t end = element_is_zero(call->element, &pass.alpha) ? 0 : a.columns;
-    for (int64_t first = 0; first < end; first += width) {
-        const struct span columns = {first, min_i64(width, end - first)};
-        const struct span rows = triangle_rows(problem->uplo, columns, a.rows);
-        add_panel(&pass, &(struct panel){rows, columns, view_part(a, rows, columns)});
+    /* Very long columns are cut, so that the piece of the vector beside them stays resident. */
+    const int64_t height = problem->uplo ? a.rows : (int64_t)(PANEL_BYTES / a.element_bytes);
+    for (int64_t top = 0; top < a.rows; top += height) {
+        for (int64_t first = 0; first < end; first += width) {
+            const struct span columns = {first, min_i64(width, end - first)};
+            const struct span rows = span_common(triangle_rows(problem->uplo, columns, a.rows),
+                                                 (struct span){top, height});
+            add_panel(&pass, &(struct panel){rows, columns, view_part(a, rows, columns)});
+        }
     }
     return true;
 }

@@ -58,7 +58,7 @@
     EVENT(STRIDED_STORE_BY_BUFFER, 0)                                                              \
     EVENT(PARTLY_SPILLED, 0)                                                                       \
     EVENT(RUN_WHOLE, 0)                                                                            \
-    EVENT(NO_TRIANGLE, 8)                                                                          \
+    EVENT(NO_TRIANGLE, 4)                                                                          \
     EVENT(NO_SPARE, 8)                                                                             \
     EVENT(NO_SPILLED_SPARE, 4)
 

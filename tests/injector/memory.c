@@ -122,7 +122,11 @@ void watch_heap(void)
 struct view __wrap_spare_take(struct call *call, struct view shape)
 {
     shape.base = NULL;
-    return event_strikes(EVENT_NO_SPARE) ? shape : __real_spare_take(call, shape);
+    if (event_strikes(EVENT_NO_SPARE))
+        return shape;
+    struct view spare = __real_spare_take(call, shape);
+    spare.on_disk = spare.on_disk || event_below(EVENT_NO_SPARE, 2) == 0; /* small ones too */
+    return spare;
 }
 
 void *__wrap_allocate_spilled(size_t bytes)

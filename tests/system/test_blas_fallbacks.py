@@ -64,7 +64,10 @@ OWN_FALLBACKS = {
     "getri": ["no_scratch"],
     **{name[1:]: ["no_scratch"] for name in QR},
     **{name[1:]: ["no_scratch", "no_triangle", "run_whole"] for name in EIGEN},
-    **{name: ["no_scratch", "no_spare", "run_whole"] for name in ("gels", "gelsd", "gesdd", "gesvd")},
+    **{
+        name: ["no_scratch", "no_spare", "run_whole"]
+        for name in ("gels", "gelsd", "gesdd", "gesvd")
+    },
 }
 # These have only a vector resident, so they store no tile and make one pass.
 STREAMING = ("gecon", "pocon", "trcon")

@@ -67,13 +67,20 @@ def test_calls_that_fit_have_the_same_bits(shim):
 
 NUMPY = [PYTHON, "-c"]
 R = ["Rscript", "-e"]
-R_PRELUDE = "set.seed(1); x <- matrix(runif(30000 * 200), 30000); x[, 90] <- x[, 3]; y <- rnorm(30000);"
+R_PRELUDE = (
+    "set.seed(1); x <- matrix(runif(30000 * 200), 30000); x[, 90] <- x[, 3]; y <- rnorm(30000);"
+)
 # Each matrix takes 46 MiB.
 APPLICATIONS = {
-    "numpy lstsq": (NUMPY, PRELUDE % (30000, 200) + "print(*numpy.linalg.lstsq(a, b, -1)[0])", "dgelsd"),
+    "numpy lstsq": (
+        NUMPY,
+        PRELUDE % (30000, 200) + "print(*numpy.linalg.lstsq(a, b, -1)[0])",
+        "dgelsd",
+    ),
     "numpy svd": (
         NUMPY,
-        PRELUDE % (200, 30000) + "u, s, v = numpy.linalg.svd(a, 0); print(*s, *abs(u[0]), *abs(v[:, 0]))",
+        PRELUDE % (200, 30000)
+        + "u, s, v = numpy.linalg.svd(a, 0); print(*s, *abs(u[0]), *abs(v[:, 0]))",
         "dgesdd",
     ),
     "numpy qr": (
@@ -81,7 +88,11 @@ APPLICATIONS = {
         PRELUDE % (30000, 200) + "q, r = numpy.linalg.qr(a); print(*r[0], *q[-1])",
         "dorgqr",
     ),
-    "R lm": (R, R_PRELUDE + "f <- lm.fit(x, y); cat(f$rank, f$qr$pivot, na.omit(coef(f)), resid(f)[1:9])", "dqrls"),
+    "R lm": (
+        R,
+        R_PRELUDE + "f <- lm.fit(x, y); cat(f$rank, f$qr$pivot, na.omit(coef(f)), resid(f)[1:9])",
+        "dqrls",
+    ),
     "R qr": (R, R_PRELUDE + "f <- qr(x); cat(f$rank, f$pivot, na.omit(qr.coef(f, y)))", "dqrdc2"),
     "Octave": (
         ["octave-cli", "--norc", "--no-history", "--eval"],
@@ -96,7 +107,10 @@ def test_applications(shim, name):
     interpreter, script, routine = APPLICATIONS[name]
     require(interpreter[0])
     result = shim([*interpreter, script], limit="96M", workspace_cap="24M", pause="off")
-    numbers = [[float(word) for word in each.stdout.split()] for each in (result, run([*interpreter, script]))]
+    numbers = [
+        [float(word) for word in each.stdout.split()]
+        for each in (result, run([*interpreter, script]))
+    ]
     assert numbers[0] == pytest.approx(numbers[1], rel=1e-6, abs=1e-9) and len(numbers[0]) >= 200
     assert blocked_calls(result.stats, routine) == 1
 

@@ -81,7 +81,12 @@ APPLICATIONS = {
 
 @pytest.mark.parametrize(
     "name, limit, pause",
-    [("scipy", "96M", "off"), ("R", "104M", "off"), ("numpy", "96M", "off"), ("numpy", "80M", None)],
+    [
+        ("scipy", "96M", "off"),
+        ("R", "104M", "off"),
+        ("numpy", "96M", "off"),
+        ("numpy", "80M", None),
+    ],
 )
 def test_applications(shim, name, limit, pause):
     command, routine = APPLICATIONS[name]

@@ -86,6 +86,8 @@ def test_threads_allocate_fork_and_dispatch_at_once(shim, tmp_path, seed, page_c
     options = {"limit": "48M", "threshold": "64K", "page_cache": page_cache, "timeout": 900}
     options["pause"] = pause
     stats = shim(command, **options, block_columns=400, record=tmp_path / "{pid}").stats
-    assert stats["swap"]["pauses"] > 0 if pause is None else stats["counters"]["fork_copied_bytes"] > 0
+    assert (
+        stats["swap"]["pauses"] > 0 if pause is None else stats["counters"]["fork_copied_bytes"] > 0
+    )
     assert stats["routines"]["dgemm"]["blocked_calls"] > 0
     assert stats["peak_spilled_bytes"] > 0

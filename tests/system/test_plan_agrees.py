@@ -80,7 +80,9 @@ ROUTINES = {
 # Any other routine has all four.
 PRECISIONS = {
     **{name: "cz" for name in ROUTINES if name.startswith(("he", "un"))},
-    **{name: "sd" for name in ROUTINES if name.startswith(("syev", "sygv", "symv", "or", "matmul"))},
+    **{
+        name: "sd" for name in ROUTINES if name.startswith(("syev", "sygv", "symv", "or", "matmul"))
+    },
     **{name: "d" for name in ROUTINES if name.startswith("qr")},
 }
 R_BYTES = 8 * MIB  # what R's library adds to the program
@@ -208,7 +210,10 @@ def seeded_call(name, kind, seed):
         if plan["unmet_bytes"]:  # it would thrash; test_eigen.py has a small one
             continue
         # The stats give the plan of the block that was furthest over its budget, and not the first.
-        if name.startswith(("syev", "heev", *BUFFERED)) and call.plan(16 * MIB)["policy_shortfall_bytes"]:
+        if (
+            name.startswith(("syev", "heev", *BUFFERED))
+            and call.plan(16 * MIB)["policy_shortfall_bytes"]
+        ):
             continue
         if is_wanted(plan) and placements(plan) == placements(call.plan(2 * MIB)):
             return call

@@ -55,7 +55,7 @@ template <class T> double extreme_scale(Trial<T> &trial, bool only_up = false)
 template <class T, class Call> void with_work(Trial<T> &trial, Int least, Int rows, Call call)
 {
     const Int mark = 7;
-    std::vector<T> work(1);
+    std::vector<T, OperandAllocator<T>> work(1);
     call(work.data(), Int(-1));
     const auto queried = static_cast<Int>(std::real(work[0]));
     trial.compare("the workspace query's answer", {queried});

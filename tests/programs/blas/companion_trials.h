@@ -4,13 +4,25 @@
 
 #include "tests/programs/blas/choices.h"
 
-// A column, or a row whose leading dimension is the increment.
+// A column, or a row whose leading dimension is the increment. OpenBLAS's complex gemv reads one
+// entry past the end, so there is a spare one on each side.
 template <class T> class Vector : public Operand<T>
 {
   public:
     Vector(Trial<T> &trial, Int length)
         : Vector(trial, length, trial.random().one_in(2), trial.random().one_in(3))
     {
+    }
+
+    T *entries()
+    {
+        return this->data() + std::abs(increment());
+    }
+
+    void forget()
+    {
+        for (Int i = 0; i < length; i++)
+            entries()[i * std::abs(increment())] = std::numeric_limits<Real<T>>::quiet_NaN();
     }
 
     Int increment() const
@@ -20,11 +32,12 @@ template <class T> class Vector : public Operand<T>
 
   private:
     Vector(Trial<T> &trial, Int length, bool is_row, bool is_backward)
-        : Operand<T>(trial.setting(), is_row ? 1 : length, is_row ? length : 1, false),
-          is_row(is_row), is_backward(is_backward)
+        : Operand<T>(trial.setting(), is_row ? 1 : length + 2, is_row ? length + 2 : 1, false),
+          length(length), is_row(is_row), is_backward(is_backward)
     {
     }
 
+    Int length;
     bool is_row, is_backward;
 };
 
@@ -38,9 +51,9 @@ template <class T> void gemv(Trial<T> &trial)
     Operand<T> a(trial.setting(), m, n, trial.row_major());
     Vector<T> x(trial, trans.is('N') ? n : m), y(trial, trans.is('N') ? m : n);
     if (beta == T(0) && m > 0 && n > 0)
-        fill_with_nan(y);
-    trial.call({&y}, {&a, &x}, trans, m, n, alpha, a.data(), a.ld(), x.data(), x.increment(), beta,
-               y.data(), y.increment());
+        y.forget();
+    trial.call({&y}, {&a, &x}, trans, m, n, alpha, a.data(), a.ld(), x.entries(), x.increment(),
+               beta, y.entries(), y.increment());
     trial.compare(y);
 }
 
@@ -52,9 +65,9 @@ template <class T> void symv(Trial<T> &trial)
     Operand<T> a(trial.setting(), n, n, trial.row_major(), triangle(uplo));
     Vector<T> x(trial, n), y(trial, n);
     if (beta == T(0))
-        fill_with_nan(y);
-    trial.call({&y}, {&a, &x}, uplo, n, alpha, a.data(), a.ld(), x.data(), x.increment(), beta,
-               y.data(), y.increment());
+        y.forget();
+    trial.call({&y}, {&a, &x}, uplo, n, alpha, a.data(), a.ld(), x.entries(), x.increment(), beta,
+               y.entries(), y.increment());
     trial.compare(y);
 }
 

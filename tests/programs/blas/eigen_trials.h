@@ -144,7 +144,7 @@ template <class T, bool divides> void eigen_in_place(Trial<T> &trial)
 
     const Int mark = 7;
     std::vector<Real<T>> w(rows), reals(1);
-    std::vector<T> work(1);
+    std::vector<T, OperandAllocator<T>> work(1);
     std::vector<Int> integers(1);
     Int info = -99;
     const auto solve = [&](Int length, Int real_count, Int integer_count) {

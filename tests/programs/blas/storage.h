@@ -86,6 +86,27 @@ class Allocation
     void *memory;
 };
 
+// For a work array that is to be spilled, under the injector, as the operands are.
+template <class T> struct OperandAllocator {
+    using value_type = T;
+
+    static T *allocate(size_t count)
+    {
+        return static_cast<T *>(
+            (injector_allocate ? injector_allocate : malloc)(count * sizeof(T)));
+    }
+
+    static void deallocate(T *start, size_t /*count*/)
+    {
+        (injector_free ? injector_free : free)(start);
+    }
+
+    bool operator==(const OperandAllocator & /*other*/) const
+    {
+        return true;
+    }
+};
+
 // One allocation in which operands lie side by side, and so share pages.
 class Arena
 {

@@ -7,6 +7,9 @@ test-faults: all injected
 
 SANITIZED = -DSPILLWAY_CHECKS -O1 -g -fno-omit-frame-pointer -fno-sanitize-recover=all
 
+# Its hundreds of functions only forward their words, and would take minutes to instrument.
+$(BUILD)/obj/shim/entry/blas.o: override CFLAGS += -fno-sanitize=all
+
 # TSan needs a fixed address layout on kernels that randomise more bits than it knows of.
 test-sanitizers:
 	$(MAKE) -j$(JOBS) BUILD=$(BUILD)/asan CFLAGS='$(SANITIZED) -fsanitize=address,undefined' test-unit

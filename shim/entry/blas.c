@@ -7,6 +7,9 @@
 #define DECLARE_ROUTINE(name, ...) extern const struct routine name##_routine;
 ROUTINES(DECLARE_ROUTINE)
 
+#define NUMBER_ROW(name, ...) ROW_##name,
+enum { ROUTINES(NUMBER_ROW) };
+
 static inline void enter(struct symbol *symbol, const struct arguments *arguments,
                          const void *caller, const void *frame)
 {
@@ -27,7 +30,7 @@ static inline void enter(struct symbol *symbol, const struct arguments *argument
     {                                                                                              \
         static struct symbol symbol = {#exported, &name##_routine, &element_##type,                \
                                        CONVENTION_##convention, .spelling = {prefix, suffix}};     \
-        if (strcmp(#name, "gemm") != 0 ||                                                          \
+        if (ROW_##name != ROW_gemm ||                                                              \
             !forward_small_gemm(&symbol, USUAL_DIALECT(type, convention, suffix),                  \
                                 RECEIVED(declared, hidden), THIS_FRAME))                           \
             enter(&symbol, RECEIVED(declared, hidden), __builtin_return_address(0), THIS_FRAME);   \

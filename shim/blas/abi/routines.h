@@ -102,7 +102,8 @@ ROUTINES(ROUTINE_ROW_FITS)
  * Expands ROUTINE_SYMBOL(symbol, name, type, convention, prefix, suffix, declared, hidden), which
  * the user of this header defines, once for every exported symbol. The last two count its words.
  */
-#ifdef __CPPCHECK__ /* it can't paste an empty prefix */
+/* cppcheck can't paste an empty prefix, and clang-tidy would take minutes over the same code. */
+#if defined(__CPPCHECK__) || defined(__clang_analyzer__)
 #define EVERY_ROUTINE_SYMBOL ROUTINE_SYMBOL(dgemm_, gemm, d, FORTRAN, "", "", 13, 2)
 #else
 #define EVERY_ROUTINE_SYMBOL ROUTINES(ROUTINE_ROW_SYMBOLS)

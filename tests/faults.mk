@@ -1,9 +1,10 @@
-# The slow safety checks: every injected fault with a long soak, and the units under sanitizers.
+# The slow safety checks: every injected fault with a long soak, the largest forms of the tests of
+# blocked calls, and the units under sanitizers.
 
 .PHONY: test-faults test-sanitizers
 test-faults: all injected
 	EVERY_FAULT=1 BUILD=$(BUILD) $(PYTHON) -B -m pytest -q -rP --numprocesses=3 \
-	    tests/system/test_faults.py tests/system/test_blas_fallbacks.py
+	    $(patsubst %,tests/system/test_%.py,faults blas_fallbacks blas_property dense eigen netlib)
 
 SANITIZED = -DSPILLWAY_CHECKS -O1 -g -fno-omit-frame-pointer -fno-sanitize-recover=all
 

@@ -32,6 +32,8 @@ COMMAND = BUILD / "spillway"
 PROGRAMS = ROOT / "tests" / "programs"
 SYSTEM_LIBRARIES = Path("/usr/lib") / sysconfig.get_config_var("MULTIARCH")
 PYTHON = "/usr/bin/python3"
+# `make test-faults` sets this, for the largest form of tests that take minutes.
+EVERY_FAULT = bool(os.environ.get("EVERY_FAULT"))
 MIB = 1 << 20
 
 C_WARNINGS = ["-Wall", "-Wextra", "-Werror"]

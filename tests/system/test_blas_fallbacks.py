@@ -11,12 +11,11 @@ from dataclasses import dataclass
 
 import pytest
 
-from blas_libraries import EIGEN, LIBRARIES, QR, R_LIBRARY
-from harness import BUILD, ROOT, run, shim_variables
+from blas_libraries import EIGEN, FAMILIES, LIBRARIES, QR, R_LIBRARY
+from harness import BUILD, EVERY_FAULT, ROOT, run, shim_variables
 from test_blas_property import property_program
 
 INJECTED = "libspillway-injected.so"
-EVERY_FAULT = bool(os.environ.get("EVERY_FAULT"))
 SEEDS = range(1, 7 if EVERY_FAULT else 2)
 # Only the program under test gets the library, and not the shell that starts the two runs.
 AGAINST_PLAIN = ["bash", "-c", 'LD_PRELOAD=$PRELOAD exec "$@" < <(PLAIN_RUN=1 "$@")', "-"]
@@ -29,7 +28,6 @@ class Series:
     only: str = ""  # a part of the routines' names
     awkward: str = "1"
     block_columns: int | None = None
-    family: str = ""
 
 
 CAMPAIGN = [
@@ -40,16 +38,22 @@ CAMPAIGN = [
     Series(8, 10240, "zgemm"),
     Series(72, 16, block_columns=7),  # many calls, each of many blocks
     Series(2, 8192),  # the planner's own blocks
-    Series(36, 16, block_columns=7, family="eigen"),
-    Series(16, 1024, "ev", family="eigen"),
-    Series(36, 16, block_columns=7, family="orthogonal"),
-    Series(2, 4096, "z", family="orthogonal"),
-    Series(36, 16, block_columns=7, family="companions"),
-    Series(2, 8192, "z", family="companions"),
-    Series(144, 16, block_columns=7, family="linpack"),
 ]
 if EVERY_FAULT:  # orders at which the swaps at the end can be stored in that way too
     CAMPAIGN += [Series(8, 32768, "zgetrf"), Series(4, 32768, "zgetri")]
+FAMILY_CAMPAIGNS = {
+    "eigen": [Series(36, 16, block_columns=7), Series(4, 1024, "z")],
+    "orthogonal": [Series(36, 16, block_columns=7), Series(1, 4096, "z")],
+    "companions": [Series(36, 16, block_columns=7), Series(1, 8192, "z")],
+    "linpack": [Series(144, 16, block_columns=7)],
+}
+FAMILY_OF = {name[1:]: family for family, names in FAMILIES.items() for name in names}
+FAMILY_OF.update(qrdc2="linpack", qrls="linpack")
+# The families run in the build that checks more, and in both if there is time.
+RUNS = [("plain", ""), ("sanitized", "")]
+RUNS += [
+    (build, x) for x in FAMILY_CAMPAIGNS for build in ("sanitized", "plain")[: 1 + EVERY_FAULT]
+]
 
 # What any routine can meet.
 COMMON_FAULTS = """no_tile no_panel no_bounce no_mover no_thread no_cached_descriptor
@@ -71,6 +75,7 @@ OWN_FALLBACKS = {
 }
 # These have only a vector resident, so they store no tile and make one pass.
 STREAMING = ("gecon", "pocon", "trcon")
+FAMILY_EVENTS = {"no_triangle": "eigen", "no_spare": "orthogonal", "no_spilled_spare": "orthogonal"}
 PAGED = ("gemv", "symv", "hemv")  # these move nothing themselves
 STORING_FAULTS = ("no_tile", "cached_write_fails", "new_pass_of_columns")
 
@@ -101,13 +106,13 @@ def injected_variables(build):
     }
 
 
-def run_series(spill_dir, build, seed, series, report):
+def run_series(spill_dir, build, family, seed, series, report):
     library = LIBRARIES["openblas"]
     variables = {
         **library.variables(),
         "OPENBLAS_NUM_THREADS": 1,
         "AWKWARD": series.awkward,
-        "FAMILY": series.family,
+        "FAMILY": family,
         "INJECTOR_SEED": seed,
         "INJECTOR_REPORT": report,
         # The limit only sets the governor to work, since the injector gives calls their budgets.
@@ -122,19 +127,22 @@ def run_series(spill_dir, build, seed, series, report):
         **injected_variables(build),
     }
     variables["PRELOAD"] = variables.pop("LD_PRELOAD")
-    binary = property_program(library, *[R_LIBRARY] * (series.family == "linpack"))
+    binary = property_program(library, *[R_LIBRARY] * (family == "linpack"))
     command = [binary, seed, series.rounds, series.largest_kib, series.only]
     run([*AGAINST_PLAIN, *command], env=variables, timeout=900)
 
 
-def missed_events(calls):
+def missed_events(calls, family):
     """What never happened, overall or in a routine that can meet it."""
     seen = Counter()
     for call in calls:
         for event in call["events"]:
             seen.update([("any", event), (call["routine"][1:], event)])
-    wanted = [("any", event) for event in names_in("tests/injector/events.h", "EVENT")]
+    known = names_in("tests/injector/events.h", "EVENT")
+    wanted = [("any", event) for event in known if FAMILY_EVENTS.get(event, "") == family]
     for routine in names_in("shim/blas/abi/routines.h", "ROW"):
+        if FAMILY_OF.get(routine, "") != family:
+            continue
         new_pass = "new_pass_for_budget" if routine in PRODUCTS else "new_pass_of_columns"
         events = [*COMMON_FAULTS, new_pass, *OWN_FALLBACKS.get(routine, [])]
         spared = events if routine in PAGED else STORING_FAULTS if routine in STREAMING else ()
@@ -144,13 +152,13 @@ def missed_events(calls):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize("build", ["plain", "sanitized"])
-def test_every_fallback_gives_the_plain_answer(spill_dir, tmp_path, build, seed):
+@pytest.mark.parametrize("build, family", RUNS)
+def test_every_fallback_gives_the_plain_answer(spill_dir, tmp_path, build, family, seed):
     report = tmp_path / "calls.jsonl"
-    for index, series in enumerate(CAMPAIGN):
+    for index, series in enumerate(FAMILY_CAMPAIGNS.get(family, CAMPAIGN)):
         own_seed = 1000 * seed + 100 * (build == "sanitized") + index
-        run_series(spill_dir, build, own_seed, series, report)
+        run_series(spill_dir, build, family, own_seed, series, report)
     filesystem = run(["stat", "--file-system", "--format=%T", spill_dir]).stdout.strip()
     if filesystem not in ("ext2/ext3", "xfs"):  # ext4 has its forebears' number
         pytest.skip(f"the answers agree, but {filesystem} gets no direct I/O to fall back from")
-    assert missed_events(map(json.loads, report.read_text().splitlines())) == []
+    assert missed_events(map(json.loads, report.read_text().splitlines()), family) == []

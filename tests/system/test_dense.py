@@ -6,13 +6,12 @@ import pytest
 
 from blas_libraries import FAMILIES, LIBRARIES, LINPACK, R_LIBRARY, blocked_calls, never_blocked
 from harness import COMMAND, LIBRARY, MIB, PYTHON, program, require, run
-from test_blas_property import agrees
+from test_blas_property import agrees, libraries_for
 
 DENSE = ["orthogonal", "companions"]
 
 
-@pytest.mark.parametrize("family", DENSE)
-@pytest.mark.parametrize("name", LIBRARIES)
+@pytest.mark.parametrize("name, family", [(name, x) for x in DENSE for name in libraries_for(x)])
 def test_narrow_blocks_on_every_library(shim, name, family):
     stats = agrees(shim, LIBRARIES[name], list(LIBRARIES).index(name), family, rounds=10).stats
     assert never_blocked(stats, FAMILIES[family]) == []
@@ -85,7 +84,7 @@ APPLICATIONS = {
     ),
     "numpy qr": (
         NUMPY,
-        PRELUDE % (30000, 200) + "q, r = numpy.linalg.qr(a); print(*r[0], *q[-1])",
+        PRELUDE % (6000, 1000) + "q, r = numpy.linalg.qr(a); print(*r[0], *q[-1])",
         "dorgqr",
     ),
     "R lm": (

@@ -8,7 +8,7 @@ import pytest
 
 from blas_libraries import EIGEN, LIBRARIES, blocked_calls, never_blocked
 from harness import COMMAND, MIB, PYTHON, program, require, run
-from test_blas_property import agrees
+from test_blas_property import agrees, libraries_for
 
 # The matrix takes 20 MiB, and so do its eigenvectors. It prints the two errors, in units of n*eps.
 SCIPY = """
@@ -47,7 +47,7 @@ def outcomes(result):
     return result.stats["routines"]["dsyevr"]["outcomes"]
 
 
-@pytest.mark.parametrize("name", LIBRARIES)
+@pytest.mark.parametrize("name", libraries_for("eigen"))
 def test_narrow_blocks_on_every_library(shim, name):
     library, seed = LIBRARIES[name], list(LIBRARIES).index(name)
     stats = agrees(shim, library, seed, "eigen", rounds=14).stats

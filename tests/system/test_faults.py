@@ -1,6 +1,5 @@
 """Each system call fails in turn. `make test` takes a sample, and `make test-faults` all."""
 
-import os
 import shutil
 import signal
 
@@ -8,7 +7,6 @@ import pytest
 
 from guests import ALL_SPILLS, calls_seen, guest, refusing, said
 
-EVERY_FAULT = bool(os.environ.get("EVERY_FAULT"))
 SAMPLES_OF_A_KIND = 2
 SHARES = 6 if EVERY_FAULT else 1  # the job mostly waits, so several can run at once
 # Room for a few blocks, and none for the heap.

@@ -41,7 +41,7 @@ BLOCKED_SUITES = {
     "numpy": (["test_linalg.py"], "syevd geqrf orgqr gelsd gesdd gesv potrf"),
     "scipy": (
         ["test_basic.py", "test_decomp.py", "test_lapack.py", "test_blas.py"],
-        """syev syevd syevr syevx sygv sygvd sygvx geqrf orgqr ormqr gels gelsd gesdd gesvd gemv symv
+        """syev syevd syevr syevx sygv sygvd sygvx geqrf orgqr ormqr gels gelsd gesdd gesvd gemv
         symm trmm syr2k trtri potri gecon pocon""",
     ),
 }

@@ -9,7 +9,7 @@ import pytest
 
 from blas_libraries import AFTER_FACTORS, EIGEN, LAPACK, LEVEL_2, LEVEL_3, MORE_LEVEL_3, QR, SVD
 from blas_libraries import LIBRARIES, never_blocked
-from harness import SYSTEM_LIBRARIES, require, run
+from harness import EVERY_FAULT, SYSTEM_LIBRARIES, require, run
 
 # The program, its input, and the routines that it must see blocked.
 SUITES = {
@@ -24,6 +24,16 @@ SUITES = {
 }
 
 
+def input_of(deck):
+    """The SVD's suite repeats for five tunings of the library, which blocked calls hardly use."""
+    text = deck.read_text()
+    if deck.name != "svd.in" or EVERY_FAULT:
+        return text
+    text, changes = re.subn(r"(?m)^5( +Number of parameter values)", r"1\1", text)
+    assert changes == 1
+    return text
+
+
 def verdicts(runner, suite, precision, **options):
     """The lines that say what passed and what did not, and the run's result."""
     binary, deck = (SYSTEM_LIBRARIES / name.format(precision) for name in SUITES[suite][:2])
@@ -32,9 +42,7 @@ def verdicts(runner, suite, precision, **options):
     library = LIBRARIES["reference" if suite.startswith("cblas") else "openblas"]
     env = {"LD_LIBRARY_PATH": library.search_path(), "OPENBLAS_NUM_THREADS": 1}
     with tempfile.TemporaryDirectory() as folder:
-        result = runner(
-            [binary], input=deck.read_text(), cwd=folder, env=env, timeout=900, **options
-        )
+        result = runner([binary], input=input_of(deck), cwd=folder, env=env, timeout=900, **options)
         text = result.stdout + "".join(path.read_text() for path in Path(folder).glob("*.out"))
     lines = [" ".join(line.split()) for line in text.splitlines()]
     passed = {line for line in lines if re.search(r"(?i)passed", line)}
@@ -52,7 +60,7 @@ def plain_verdicts(suite, precision):
 @pytest.mark.parametrize("suite", SUITES)
 def test_suite(shim, suite, precision, block_columns):
     plain_passed, plain_failed, _ = plain_verdicts(suite, precision)
-    assert len(plain_passed) >= (2 if "xeigtst" in SUITES[suite][0] else 12)
+    assert len(plain_passed) >= {"eigen": 3, "generalised": 1, "svd": 2}.get(suite, 12)
     passed, failed, result = verdicts(shim, suite, precision, block_columns=block_columns)
     assert failed - plain_failed == set()
     assert plain_passed - passed == set()

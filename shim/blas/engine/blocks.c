@@ -63,9 +63,9 @@ void note_tiling(struct call *call, struct tiling tiling)
         call->dry->tiling = tiling;
     else if (settings()->verbose)
         message("%s: tiles of %" PRIu64 " rows and %" PRIu64 " columns, panels %" PRIu64
-                " deep, slicing %s.",
+                " deep, slicing %s. The process holds %" PRIu64 " bytes.",
                 call_name(call).text, tiling.rows, tiling.columns, tiling.panel_depth,
-                slicing_name(tiling.slicing));
+                slicing_name(tiling.slicing), call->detail.plan.budget.inputs.held_bytes);
 }
 
 struct block_lease {

@@ -159,8 +159,8 @@ static bool run_gemv(struct call *call, const struct problem *problem)
                         scalar_read(call->element, problem->alpha, false)};
     const int64_t width =
         panel_columns_allowed((int64_t)panel_columns(PANEL_BYTES, view_column_bytes(a)));
-    note_tiling(call, (struct tiling){(uint64_t)a.rows, 1, (uint64_t)width, SLICING_NONE});
     lease_block(call, &(struct estimate){.fixed_bytes = call->cost.fixed_bytes}, 1, 1);
+    note_tiling(call, (struct tiling){(uint64_t)a.rows, 1, (uint64_t)width, SLICING_NONE});
     if (call->dry) {
         call->dry->pinned_bytes += a.on_disk ? view_bytes(a) / (problem->uplo ? 2 : 1) : 0;
         return true;

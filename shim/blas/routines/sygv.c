@@ -68,10 +68,10 @@ static void reduce_side(struct call *call, const struct problem *problem, int64_
 /* Z := inverse(L')*Z, or L*Z for the third type. */
 static void transform_back(struct call *call, const struct problem *problem, int64_t type)
 {
-    const struct view z =
-        problem->range
-            ? view_columns(problem->b, (struct span){0, integer_get(call, problem->extras[M], 0)})
-            : problem->a;
+    const bool is_counted = problem->range && !call->dry;
+    const struct span found = {0,
+                               is_counted ? integer_get(call, problem->extras[M], 0) : problem->k};
+    const struct view z = view_columns(problem->range ? problem->b : problem->a, found);
     const bool is_adjoint = (type != 3) == (problem->uplo == 'L');
     (type == 3 ? multiply_triangular_by_blocks : solve_triangular_by_blocks)(
         call, (struct triangular){'L', problem->uplo, is_adjoint ? 'C' : 'N', 'N'},

@@ -139,7 +139,9 @@ def test_sixteen_threads_on_one_matrix_wait_for_room(shim, parts):
 
 @pytest.mark.parametrize("parts", ["rows", "columns"])
 @pytest.mark.parametrize(
-    "options", [{"limit": "64M", "page_cache": "drop"}, {"limit": "24M"}], ids=["drop", "inputs-spill"]
+    "options",
+    [{"limit": "64M", "page_cache": "drop"}, {"limit": "24M", "pause": "off"}],
+    ids=["drop", "inputs-spill"],
 )
 def test_a_writer_between_the_threads_parts_loses_nothing(shim, parts, options):
     command = benchmark("one_matrix.c", parts, 7, 3001, 300, "writer")

@@ -26,9 +26,9 @@ void copy_dispatch(struct symbol *symbol, const struct arguments *arguments, con
 {
     struct binding spare;
     const struct binding *binding = dispatch_binding(symbol, caller, nesting, &spare);
-    void *const *words = arguments->words;
     const bool is_planned_for = nesting.frame && nesting.inner == INNER_FORWARDED;
     if (!is_planned_for && binding->probe.identity.integer_bytes != 0) {
+        void *const *words = arguments->words;
         const bool wide = binding->dialect.wide_integers;
         const int64_t from = integer_at(words[INCX], wide), to = integer_at(words[INCY], wide);
         if (from > 1 || to > 1)

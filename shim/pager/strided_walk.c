@@ -78,7 +78,7 @@ static void leave_old_pages(struct band band, bool is_new)
         band.bytes += (uint64_t)page_set_count(&pages) * page_bytes();
         read_around_expect_walk(chunk);
         if (chunk->range.pins == 0)
-            evict_all_but(chunk, is_new ? (struct page_set){{0}} : pages);
+            evict_all_but(chunk, is_new ? page_set_first(0) : pages);
     }
     pager.band = band;
     pager_unlock();

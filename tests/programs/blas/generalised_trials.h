@@ -9,9 +9,7 @@
 // B = L*L', where L = I + f*f' is Hermitian and f has length 1, so inverse(L) = I - f*f'/2.
 // With C for the standard problem, A is L*C*L for the first type and inverse(L)*C*inverse(L) for
 // the others.
-template <class T> class Pencil
-{
-  public:
+template <class T> struct Pencil {
     Pencil(Trial<T> &trial, Int order, bool has_b)
         : spectrum(trial.random(), order, trial.note(trial.random().one_in(3)),
                    trial.note(trial.random().one_in(8))),
@@ -61,7 +59,6 @@ template <class T> class Pencil
     const Spectrum<T> spectrum;
     const Int order, type, negative;
 
-  private:
     static Wide dot(const std::vector<Wide> &x, const std::vector<Wide> &y)
     {
         Wide sum = 0;

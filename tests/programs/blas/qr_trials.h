@@ -191,7 +191,7 @@ template <bool solves> void linpack_qr(Trial<double> &trial)
     }
     std::vector<Int> pivots(n);
     std::iota(pivots.begin(), pivots.end(), 1);
-    std::vector<double> qraux(n), work(2 * n);
+    std::vector<double> qraux(n), work(size_t{2} * n);
     Int rank = -99;
     if constexpr (solves) {
         Operand<double> b(trial.setting(true), n, sides, false),

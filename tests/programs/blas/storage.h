@@ -29,7 +29,7 @@ class Allocation
   public:
     Allocation(size_t bytes, bool mapped) : bytes(bytes), home(mapped ? Home::mmap : Home::malloc)
     {
-        static std::minstd_rand random;
+        static std::minstd_rand random; // NOLINT(cert-msc32-c,cert-msc51-cpp): both runs draw alike
         if (!homes.empty())
             home = homes[random() % homes.size()];
         memory = take();

@@ -68,7 +68,8 @@ void kernel_run(const struct call *call, const struct kernel *kernel,
 
 any_function *kernel_address(const struct call *call, const struct kernel *kernel)
 {
-    return call->binding->kernels[index_of(call->binding->routine, kernel)];
+    any_function *const address = call->binding->kernels[index_of(call->binding->routine, kernel)];
+    return address;
 }
 
 void kernel_multiply(struct call *call, const union scalar *alpha, struct operand a,

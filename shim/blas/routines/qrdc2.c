@@ -57,6 +57,12 @@ static void reflect(const struct columns *x, struct span by, struct reflection h
         reflect_streamed(x->call, q, how, view_rows(c, span_between(by.first, c.rows)));
 }
 
+static double *entry_of(struct view view, int64_t row, int64_t column)
+{
+    void *address = view_at(view, row, column);
+    return address;
+}
+
 static double norm_of(const struct call *call, const double *entries, int64_t count)
 {
     typedef double nrm2(const int64_t *, const double *, const int64_t *);
@@ -91,7 +97,7 @@ static void move_back(const struct columns *x, struct span moved, int64_t end)
 static bool factor_column(const struct columns *x, int64_t column)
 {
     const int64_t row = min_i64(column, x->view.rows - 1), count = x->view.rows - row;
-    double *v = (double *)view_at(x->view, row, column - x->first);
+    double *v = entry_of(x->view, row, column - x->first);
     const double norm = norm_of(x->call, v, count);
     if (column == row && norm < x->least_norms[column])
         return false;
@@ -133,7 +139,7 @@ static int64_t factor_block(const struct columns *x, struct span span, double to
     block.view = block_load(&call->stage, part_of(x, span));
     block.first = span.first;
     for (int64_t i = 0; !call->dry && i < span.count; i++) {
-        const double norm = norm_of(call, (double *)view_at(block.view, 0, i), block.view.rows);
+        const double norm = norm_of(call, entry_of(block.view, 0, i), block.view.rows);
         x->least_norms[span.first + i] = tolerance * (norm == 0 ? 1 : norm);
     }
     const struct span earlier = {0, span.first};

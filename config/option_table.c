@@ -36,6 +36,9 @@ const struct option_row option_table[OPTION_COUNT] = {
     {"scalapack", OPTION_CHOICE, FIELD(scalapack), "auto|on|off", "auto",
      "With auto, a ScaLAPACK call may be blocked if all its ranks are seen to have Spillway. With "
      "on, you promise that they have, and a job in which one has not will hang"},
+    {"blas", OPTION_LIBRARY, FIELD(blas), "LIBRARY", "none",
+     "Shared library that serves the intercepted routines in place of the program's own, even of "
+     "a BLAS that is linked into it"},
     {"profile", OPTION_INPUT_FILE, FIELD(profile), "FILE", "none",
      "Profile of this host, from spillway calibrate"},
     {"config", OPTION_INPUT_FILE, FIELD(config), "FILE", "none",

@@ -7,7 +7,7 @@
 
 #include <stddef.h>
 
-#define OPTION_COUNT 17
+#define OPTION_COUNT 18
 #define VARIABLE_PREFIX "SPILLWAY_"
 
 enum option_kind {
@@ -19,6 +19,7 @@ enum option_kind {
     OPTION_CHOICE, /* a word of `value_name`, stored as its position there */
     OPTION_FOLDERS,
     OPTION_INPUT_FILE,
+    OPTION_LIBRARY, /* a path, or a name without a slash for the loader to look for */
     OPTION_OUTPUT_FILE,
     OPTION_STATS
 };

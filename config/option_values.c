@@ -126,8 +126,10 @@ static bool set_path(const struct option_row *row, const char *text, struct path
     const bool is_output = row->kind == OPTION_OUTPUT_FILE || row->kind == OPTION_STATS;
     if (is_output && !path_check_output(text, complaint))
         return false;
-    if (!(row->kind == OPTION_FOLDERS ? path_list_resolve : path_resolve)(text, base, path,
-                                                                          complaint))
+    if (row->kind == OPTION_LIBRARY && !strchr(text, '/'))
+        snprintf(path, sizeof path, "%s", text);
+    else if (!(row->kind == OPTION_FOLDERS ? path_list_resolve : path_resolve)(text, base, path,
+                                                                               complaint))
         return false;
     memcpy(stored, path, strlen(path) + 1);
     return true;

@@ -33,6 +33,7 @@ struct options {
     unsigned verbose;
     bool record_is_temporary;     /* `record` is only for the `spillway run` that waits for us */
     char dirs[OPTION_TEXT_BYTES]; /* colon-separated */
+    char blas[OPTION_TEXT_BYTES]; /* a path, or a name for the loader to look for */
     char profile[OPTION_TEXT_BYTES];
     char config[OPTION_TEXT_BYTES];
     char record[OPTION_TEXT_BYTES];

@@ -13,6 +13,13 @@
 
 static struct options current = OPTIONS_DEFAULTS;
 
+_Noreturn void settings_refuse(void)
+{
+    /* Not exit() or _exit(): the program has not begun, and the shim hooks both. */
+    for (;;)
+        syscall(SYS_exit_group, EXIT_BAD_CONFIGURATION);
+}
+
 static void load(const char *invoked_as, const char *executable)
 {
     struct reading reading = {.options = &current, .program_paths = {invoked_as, executable}};
@@ -22,8 +29,7 @@ static void load(const char *invoked_as, const char *executable)
     if (ok)
         return;
     message("%s", reading.error.text);
-    /* Not exit() or _exit(): the program has not begun, and the shim hooks both. */
-    syscall(SYS_exit_group, EXIT_BAD_CONFIGURATION);
+    settings_refuse();
 }
 
 static void load_for_this_process(void)

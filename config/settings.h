@@ -13,4 +13,7 @@ void settings_load_for(const char *program);
 /* The defaults until settings_load() has run. */
 const struct options *settings(void);
 
+/* Ends the process as a bad option does. The caller has said why. */
+_Noreturn void settings_refuse(void);
+
 #endif

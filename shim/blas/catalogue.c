@@ -2,18 +2,18 @@
 
 #include "shim/blas/abi/routine.h"
 #include "shim/blas/abi/routines.h"
-
-#include <stdio.h>
+#include "shim/blas/signature.h"
 
 #define DECLARE_ROUTINE(name, ...) extern const struct routine name##_routine;
 ROUTINES(DECLARE_ROUTINE)
 
-#define ENTRY(name, type, is_intrinsic)                                                            \
-    {#name, &name##_routine, &element_##type, #type[0], is_intrinsic},
-#define ENTRY_FOR_BLAS_NAMES(name, type, ...) ENTRY(name, type, false)
-#define ENTRY_FOR_LAPACK_NAMES(name, type, ...) ENTRY(name, type, false)
-#define ENTRY_FOR_PLAIN_NAME(name, type, ...) ENTRY(name, type, false)
-#define ENTRY_FOR_GFORTRAN_NAMES(name, type, ...) ENTRY(name, type, true)
+#define ENTRY(name, type, interfaces, arguments, strings, capitals)                                \
+    {#name, &name##_routine, &element_##type, #type[0], interfaces, arguments, strings},
+#define ENTRY_FOR_BLAS_NAMES(name, type, ...) ENTRY(name, type, INTERFACES_BLAS, __VA_ARGS__)
+#define ENTRY_FOR_LAPACK_NAMES(name, type, ...) ENTRY(name, type, INTERFACES_LAPACK, __VA_ARGS__)
+#define ENTRY_FOR_PLAIN_NAME(name, type, ...) ENTRY(name, type, INTERFACES_PLAIN, __VA_ARGS__)
+#define ENTRY_FOR_GFORTRAN_NAMES(name, type, ...)                                                  \
+    ENTRY(name, type, INTERFACES_GFORTRAN, __VA_ARGS__)
 #define ENTRIES(name, PRECISIONS, NAMES, ...) PRECISIONS(ENTRY_FOR_##NAMES, name, __VA_ARGS__)
 
 static const struct catalogue_entry entries[] = {ROUTINES(ENTRIES)};
@@ -29,7 +29,8 @@ const struct catalogue_entry *catalogue_find(const char *name)
     for (size_t i = 0; (entry = catalogue_at(i)) != NULL; i++) {
         if (name[0] == entry->type && strcmp(name + 1, entry->name) == 0)
             break;
-        if (entry->is_intrinsic && entry->type == 'd' && strcmp(name, entry->name) == 0)
+        if (entry->interfaces == INTERFACES_GFORTRAN && entry->type == 'd' &&
+            strcmp(name, entry->name) == 0)
             break;
     }
     return entry;
@@ -40,52 +41,17 @@ static const struct routine *model_of(const struct routine *routine)
     return routine->described_as ? routine->described_as : routine;
 }
 
-/* A walk over the names in a routine's signature. Set the first field only. */
-struct parameter {
-    const char *rest;
-    const char *place; /* of its name in the signature */
-    char name[8];
-    const char *value;    /* what follows "=", as in JOBZ=V or INCX=1; or NULL */
-    bool is_matrix;       /* its leading dimension comes next, or else "()" follows its name */
-    bool is_complex_only; /* its name is in brackets */
-    bool follows_n;       /* M comes before N, so one after it is a result */
-};
-
-static bool next_parameter(struct parameter *parameter)
-{
-    const size_t length = strcspn(parameter->rest, " ");
-    parameter->is_complex_only = *parameter->rest == '[';
-    const char *place = parameter->place = parameter->rest + parameter->is_complex_only;
-    const size_t name_length = strcspn(place, " =(]");
-    parameter->follows_n |= strcmp(parameter->name, "N") == 0;
-    (void)snprintf(parameter->name, sizeof parameter->name, "%.*s", (int)name_length, place);
-    parameter->value = place[name_length] == '=' ? place + name_length + 1 : NULL;
-    parameter->rest += length + (parameter->rest[length] == ' ');
-    parameter->is_matrix = place[name_length] == '(' || strncmp(parameter->rest, "LD", 2) == 0;
-    return length > 0;
-}
-
-static bool is(const struct parameter *parameter, const char *name)
-{
-    return strcmp(parameter->name, name) == 0;
-}
-
-static bool starts_with(const struct parameter *parameter, const char *start)
-{
-    return strncmp(parameter->name, start, strlen(start)) == 0;
-}
-
 /* SIZE_ROLES if it is not a size. A square system of order N has m rows, and n right-hand sides. */
 static enum size_role role_of(const struct parameter *parameter, const char *signature)
 {
     const bool is_square_system = strstr(signature, "NRHS") && !strstr(signature, "M N");
-    if (is(parameter, "N"))
+    if (parameter_is(parameter, "N"))
         return is_square_system ? SIZE_M : SIZE_N;
-    if (is(parameter, "NRHS"))
+    if (parameter_is(parameter, "NRHS"))
         return is_square_system ? SIZE_N : SIZE_K;
-    if (is(parameter, "M") && !parameter->follows_n)
+    if (parameter_is(parameter, "M") && !parameter->follows_n)
         return SIZE_M;
-    return is(parameter, "K") ? SIZE_K : SIZE_ROLES;
+    return parameter_is(parameter, "K") ? SIZE_K : SIZE_ROLES;
 }
 
 struct parameters catalogue_parameters(const struct catalogue_entry *entry)
@@ -93,17 +59,17 @@ struct parameters catalogue_parameters(const struct catalogue_entry *entry)
     const struct routine *routine = entry->routine;
     const char *signature = model_of(routine)->signature;
     struct parameters found = {0};
-    for (struct parameter parameter = {.rest = signature}; next_parameter(&parameter);) {
+    for (struct parameter parameter = {.rest = signature}; parameter_next(&parameter);) {
         const enum size_role role = role_of(&parameter, signature);
         if (role != SIZE_ROLES && found.size_count < SIZE_ROLES) {
             memcpy(found.sizes[found.size_count].name, parameter.name, sizeof parameter.name);
             found.sizes[found.size_count++].role = role;
         }
-        found.transpose_count += starts_with(&parameter, "TRANS");
-        found.has_rhs |= is(&parameter, "NRHS");
-        found.has_uplo |= is(&parameter, "UPLO");
-        found.has_side |= is(&parameter, "SIDE");
-        found.has_beta |= is(&parameter, "BETA") && !routine->described_as;
+        found.transpose_count += parameter_starts_with(&parameter, "TRANS");
+        found.has_rhs |= parameter_is(&parameter, "NRHS");
+        found.has_uplo |= parameter_is(&parameter, "UPLO");
+        found.has_side |= parameter_is(&parameter, "SIDE");
+        found.has_beta |= parameter_is(&parameter, "BETA") && !routine->described_as;
     }
     found.required_sizes =
         found.size_count - (found.has_rhs || (routine->is_lapack && found.size_count == 2));
@@ -124,24 +90,25 @@ static const void *argument_for(const struct parameter *parameter,
         role_of(parameter, model_of(description->entry->routine)->signature);
     if (role != SIZE_ROLES)
         return &description->sizes[role];
-    if (parameter->is_matrix || is(parameter, "WORK") || is(parameter, "RWORK"))
+    if (parameter->is_matrix || parameter_is(parameter, "WORK") || parameter_is(parameter, "RWORK"))
         return parameter->place;
     if (parameter->value)
         return *parameter->value == '1' ? (const void *)&one : parameter->value;
-    if (starts_with(parameter, "TRANS"))
-        return flag_or(&description->transposes[is(parameter, "TRANSB")], "N");
-    if (is(parameter, "UPLO"))
+    if (parameter_starts_with(parameter, "TRANS"))
+        return flag_or(&description->transposes[parameter_is(parameter, "TRANSB")], "N");
+    if (parameter_is(parameter, "UPLO"))
         return flag_or(&description->uplo, "L");
-    if (is(parameter, "SIDE"))
+    if (parameter_is(parameter, "SIDE"))
         return flag_or(&description->side, "L");
-    if (is(parameter, "DIAG"))
+    if (parameter_is(parameter, "DIAG"))
         return "N";
-    if (is(parameter, "ALPHA") || is(parameter, "ANORM") || is(parameter, "TOL"))
+    if (parameter_is(parameter, "ALPHA") || parameter_is(parameter, "ANORM") ||
+        parameter_is(parameter, "TOL"))
         return &element->one;
-    if (is(parameter, "BETA"))
+    if (parameter_is(parameter, "BETA"))
         return description->accumulates ? &element->one : &element->zero;
     /* Leading dimensions and lengths: LDA, LWORK and the like. */
-    return starts_with(parameter, "L") ? &ample : cell;
+    return parameter_starts_with(parameter, "L") ? &ample : cell;
 }
 
 bool catalogue_read(const struct call_description *description, int64_t *cell,
@@ -151,7 +118,7 @@ bool catalogue_read(const struct call_description *description, int64_t *cell,
     void *words[MOST_WORDS] = {0};
     struct arguments arguments = {words, 0, NO_REALS};
     struct parameter parameter = {.rest = model->signature};
-    while (arguments.count < MOST_WORDS && next_parameter(&parameter))
+    while (arguments.count < MOST_WORDS && parameter_next(&parameter))
         if (!parameter.is_complex_only || description->entry->element->is_complex)
             words[arguments.count++] = (void *)argument_for(&parameter, description, cell);
     struct reader reader =

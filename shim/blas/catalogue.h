@@ -8,13 +8,17 @@
 
 struct problem;
 
+/* Which kinds of name a routine has. Only the BLAS has CBLAS names, and R's have one spelling. */
+enum interfaces { INTERFACES_BLAS, INTERFACES_LAPACK, INTERFACES_PLAIN, INTERFACES_GFORTRAN };
+
 /* One routine in one precision. */
 struct catalogue_entry {
     const char *name; /* without the precision's letter */
     const struct routine *routine;
     const struct element *element;
-    char type;         /* that letter */
-    bool is_intrinsic; /* gfortran's, and not the BLAS's */
+    char type; /* that letter */
+    enum interfaces interfaces;
+    uint8_t arguments, strings; /* as in its row */
 };
 
 /* The entries in the order of the table, and NULL after the last. */

@@ -72,7 +72,8 @@ static void run_unplanned(const struct binding *binding, const struct arguments 
     struct call_mark mark;
     record_call_begin(&mark, shape, outcome != OUTCOME_UNKNOWN_INTEGERS);
     nest(binding, inner, THIS_FRAME);
-    call_with(binding->real, arguments);
+    /* Libraries differ in how they report a bad argument, and the program expects its own's way. */
+    call_with(outcome == OUTCOME_BAD_ARGUMENT ? binding->own : binding->real, arguments);
     record_call_end(&mark, outcome, NULL);
 }
 
@@ -92,7 +93,7 @@ static void handle(const struct binding *binding, const struct arguments *argume
             record_call_begin(&mark, &shape, false);
         run_planned(binding, arguments, recorded ? &mark : NULL);
     } else if (!recorded) {
-        call_with(binding->real, arguments);
+        call_with(bad ? binding->own : binding->real, arguments);
     } else if (bad) {
         run_unplanned(binding, arguments, &shape, INNER_REJECTED, OUTCOME_BAD_ARGUMENT);
     } else if (!readable) {

@@ -117,12 +117,13 @@ static void count_disk(const struct process *process, const struct problem *prob
 
 static struct binding binding_of(const struct catalogue_entry *entry, struct blas_identity blas)
 {
-    return (struct binding){
-        .routine = entry->routine,
-        .dialect = {.element = entry->element, .wide_integers = true},
-        .has_kernels = true,
-        .probe = entry->is_intrinsic ? intrinsic_probe
-                                     : (struct blas_probe){blas, .usual_threads = blas.threads}};
+    return (struct binding){.routine = entry->routine,
+                            .dialect = {.element = entry->element, .wide_integers = true},
+                            .has_kernels = true,
+                            .probe =
+                                entry->interfaces == INTERFACES_GFORTRAN
+                                    ? intrinsic_probe
+                                    : (struct blas_probe){blas, .usual_threads = blas.threads}};
 }
 
 /* Spilled operands that fit are pinned, and stay resident from when the program filled them. */

@@ -8,6 +8,7 @@
 #include "shim/budget/limit_sharing.h"
 #include "shim/entry/exported.h"
 #include "shim/entry/next.h"
+#include "shim/entry/static_blas.h"
 #include "shim/loader/loader.h"
 #include "shim/os/message.h"
 #include "shim/os/reentry_guard.h"
@@ -84,6 +85,8 @@ __attribute__((constructor)) static void start(void)
         return;
     const struct reentry_guard guard = reentry_guard_begin();
     loader_start();
+    if (*settings()->blas)
+        static_blas_redirect();
     teams_start();
     if (settings()->stats != STATS_OFF && !sees_allocations())
         message("another allocator comes before us, so we can't see or spill this program's "

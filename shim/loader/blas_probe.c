@@ -12,6 +12,9 @@
 
 enum { MOST_THREADS = 4096 };
 
+const struct spelling spellings[SPELLING_COUNT] = {
+    {"", ""}, {"", "64_"}, {"scipy_", ""}, {"scipy_", "64_"}};
+
 typedef struct definition finder(struct definition near, const char *name);
 
 static void *find_with(finder *look, struct definition library, struct spelling spelling,
@@ -190,13 +193,37 @@ static bool probe_blis(struct definition library, struct blas_probe *probe)
     return true;
 }
 
+static void probe_library(struct definition library, struct spelling spelling,
+                          struct blas_probe *probe)
+{
+    if (!probe_flexiblas(library, probe) && !probe_mkl(library, probe) &&
+        !probe_openblas(library, spelling, probe) && !probe_blis(library, probe))
+        SET_TEXT(probe->identity.implementation, "generic");
+}
+
+/* It is named for its back end, but answers for the threads itself, since that may be unloaded. */
+static bool probe_blastrampoline(struct definition library, struct spelling spelling,
+                                 struct blas_probe *probe)
+{
+    enum { PLAIN_RETURN_VALUES = 0 };
+    void *(*const back_end_of)(const char *name, int32_t integer_bits, int32_t return_values) =
+        scope_find_beside(library, "lbt_get_forward").address;
+    if (!back_end_of || probe->identity.integer_bytes == 0)
+        return false;
+    const int32_t bits = (int32_t)probe->identity.integer_bytes * 8;
+    probe_library((struct definition){.address = back_end_of("dgemm_", bits, PLAIN_RETURN_VALUES)},
+                  spelling, probe);
+    probe->count_threads = find(library, "lbt_get_num_threads");
+    probe->name_backend = NULL;
+    return true;
+}
+
 struct blas_probe blas_probe(struct definition library, struct spelling spelling)
 {
     struct blas_probe probe = {.identity = {.threading = "unknown"}, .usual_threads = 1};
     probe.identity.integer_bytes = blas_integer_bytes(library, spelling);
-    if (!probe_flexiblas(library, &probe) && !probe_mkl(library, &probe) &&
-        !probe_openblas(library, spelling, &probe) && !probe_blis(library, &probe))
-        SET_TEXT(probe.identity.implementation, "generic");
+    if (!probe_blastrampoline(library, spelling, &probe))
+        probe_library(library, spelling, &probe);
     probe.identity = blas_identity_now(&probe);
     return probe;
 }

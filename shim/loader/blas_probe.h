@@ -13,6 +13,10 @@ struct spelling {
     const char *suffix;
 };
 
+/* Those that we export. */
+enum { SPELLING_COUNT = 4 };
+extern const struct spelling spellings[SPELLING_COUNT];
+
 struct blas_probe {
     struct blas_identity identity;
     /* For what can change while the program runs. Each is NULL if the library can't say. */

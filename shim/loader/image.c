@@ -1,5 +1,8 @@
 #include "shim/loader/image.h"
 
+#include "planner/bytes.h"
+#include "shim/os/pages.h"
+
 #include <string.h>
 
 enum { VERSION_HIDDEN = 0x8000, OLDEST_VERSION = 2 };
@@ -212,7 +215,7 @@ static bool binds_at_load(const struct image *image)
            (number_of(image, DT_FLAGS_1) & DF_1_NOW);
 }
 
-/* Either one name, or all that an object defines. */
+/* One name, or all that an object defines, or else every name. */
 struct names {
     const char *only;
     struct symbols definer;
@@ -222,7 +225,21 @@ static bool includes(const struct names *names, const char *name)
 {
     if (names->only)
         return strcmp(name, names->only) == 0;
-    return find_symbol(&names->definer, &(struct reference){.name = name}) != STN_UNDEF;
+    return !names->definer.image ||
+           find_symbol(&names->definer, &(struct reference){.name = name}) != STN_UNDEF;
+}
+
+static void **slot_of(const struct image *image, const Elf64_Rela *relocation)
+{
+#ifdef __x86_64__
+    enum { CALL = R_X86_64_JUMP_SLOT, ADDRESS = R_X86_64_GLOB_DAT, POINTER = R_X86_64_64 };
+#else
+    enum { CALL = R_AARCH64_JUMP_SLOT, ADDRESS = R_AARCH64_GLOB_DAT, POINTER = R_AARCH64_ABS64 };
+#endif
+    const uint64_t type = ELF64_R_TYPE(relocation->r_info);
+    return (type == CALL || type == ADDRESS || type == POINTER) && relocation->r_addend == 0
+               ? (void **)(image->base + relocation->r_offset)
+               : NULL;
 }
 
 static bool any_reference(const struct image *image, const struct names *names,
@@ -255,7 +272,8 @@ static bool any_reference(const struct image *image, const struct names *names,
                 continue;
             const struct reference reference = {
                 symbols.strings + symbol->st_name,
-                version_name(image, version_number(&symbols, index)), true, lists[list].may_wait};
+                version_name(image, version_number(&symbols, index)), true, lists[list].may_wait,
+                slot_of(image, &lists[list].entries[i])};
             if (visit(&reference, argument))
                 return true;
         }
@@ -267,7 +285,30 @@ bool image_any_reference(const struct image *image, const struct image *definer,
                          bool (*visit)(const struct reference *reference, void *argument),
                          void *argument)
 {
-    return any_reference(image, &(struct names){.definer = symbols_of(definer)}, visit, argument);
+    const struct names names = {.definer = definer ? symbols_of(definer) : (struct symbols){0}};
+    return any_reference(image, &names, visit, argument);
+}
+
+bool image_rebind(const struct image *image, void **slot, void *address)
+{
+    const uintptr_t page = round_down((uintptr_t)slot, page_bytes());
+    bool is_data = false, is_sealed = false;
+    for (size_t i = 0; i < image->segment_count; i++) {
+        const Elf64_Phdr *segment = &image->segments[i];
+        const uintptr_t start = image->base + segment->p_vaddr;
+        const uintptr_t end = start + segment->p_memsz;
+        if ((uintptr_t)slot < start || (uintptr_t)slot >= end)
+            continue;
+        is_data |= segment->p_type == PT_LOAD && (segment->p_flags & PF_W);
+        /* The loader leaves a last, partial page writable. */
+        is_sealed |= segment->p_type == PT_GNU_RELRO && page < round_down(end, page_bytes());
+    }
+    if (!is_data || (is_sealed && RAW(SYS_mprotect, page, page_bytes(), PROT_READ | PROT_WRITE)))
+        return false;
+    *slot = address;
+    if (is_sealed)
+        RAW(SYS_mprotect, page, page_bytes(), PROT_READ);
+    return true;
 }
 
 static bool take_reference(const struct reference *reference, void *taken)

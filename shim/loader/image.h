@@ -34,9 +34,14 @@ struct reference {
     const char *version; /* may be NULL */
     bool is_relocation;
     bool may_wait; /* it is bound at its first call, if the object was loaded lazily */
+    void *
+        *slot; /* where the loader stores the symbol's address. NULL if it stores something else */
 };
 
-/* Steps through its relocations that name a symbol of `definer`, until `visit` returns true. */
+/*
+ * Steps through its relocations that name a symbol of `definer`, until `visit` returns true.
+ * With no `definer`, it visits them all.
+ */
 bool image_any_reference(const struct image *image, const struct image *definer,
                          bool (*visit)(const struct reference *reference, void *argument),
                          void *argument);
@@ -53,6 +58,9 @@ struct image_symbol {
 
 /* The definition that the loader would accept from this object. */
 struct image_symbol image_define(const struct image *image, const struct reference *reference);
+
+/* Stores `address` in the slot of one of its references, even one that is read-only by now. */
+bool image_rebind(const struct image *image, void **slot, void *address);
 
 /* Whether its constants include this string. It reads them all, so ask seldom. */
 bool image_has_text(const struct image *image, const char *text);

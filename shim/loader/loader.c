@@ -173,6 +173,12 @@ bool loader_has_note(const char *owner)
     return query.is_found;
 }
 
+void *loader_open(const char *path, int flags)
+{
+    __typeof__(dlopen) *const real = dlsym(RTLD_NEXT, "dlopen");
+    return real(path, flags);
+}
+
 int loader_close(void *handle)
 {
     static int (*_Atomic real)(void *);

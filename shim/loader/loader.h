@@ -57,7 +57,8 @@ const void *loader_address_in(const char *name);
 void loader_before_fork(void);
 void loader_after_fork(bool in_child);
 
-/* The real dlclose(). */
+/* The real dlopen() and dlclose(). */
+void *loader_open(const char *path, int flags);
 int loader_close(void *handle);
 
 #endif

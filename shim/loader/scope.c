@@ -308,6 +308,22 @@ struct definition scope_find_wrapped(const void *wrapper, const char *name)
     return ask(find_wrapped, (struct query){wrapper, .name = name});
 }
 
+static void test_definition(const struct object_list *object_list, void *argument)
+{
+    (void)object_list;
+    struct query *query = argument;
+    const struct member *library = object_list_at(query->library);
+    query->is_so =
+        library && image_define(&library->image, &(struct reference){.name = query->name}).address;
+}
+
+bool scope_defines(const void *library, const char *name)
+{
+    struct query query = {library, .name = name};
+    object_list_glance(test_definition, &query);
+    return query.is_so;
+}
+
 static void test_reference(const struct object_list *object_list, void *argument)
 {
     (void)object_list;

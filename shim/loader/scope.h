@@ -38,6 +38,7 @@ struct definition scope_find_beside(struct definition near, const char *name);
 /* If `wrapper` is preloaded and looks symbols up, what RTLD_NEXT gives it for `name`. */
 struct definition scope_find_wrapped(const void *wrapper, const char *name);
 
+bool scope_defines(const void *library, const char *name);
 bool scope_refers_to(const void *library, const char *name);
 bool scope_has_text(const void *library, const char *text);
 

@@ -1,6 +1,7 @@
 #include "tools/cli/binary.h"
 
 #include "planner/bytes.h"
+#include "shim/blas/symbol_names.h"
 #include "tools/cli/intercepted.h"
 
 #include <fcntl.h>
@@ -98,7 +99,10 @@ static void read_symbols(Elf *elf, Elf_Scn *section, const GElf_Shdr *header, st
         const bool is_defined = symbol.st_shndx != SHN_UNDEF;
         if (name && exported && is_defined && strcmp(name, "malloc") == 0)
             binary->defines_malloc = true;
-        if (name && (exported || is_defined) && is_intercepted_routine(name))
+        /* A function that is defined under one of MKL's other names may be anything. */
+        if (name && (exported || is_defined) &&
+            (is_intercepted_routine(name) ||
+             (!is_defined && symbol_from_name(name, &(struct symbol){0}))))
             add_symbol(is_defined ? &defined : &binary->called, name);
     }
     binary->exports_routines |= exported && defined.count > 0;
@@ -106,17 +110,10 @@ static void read_symbols(Elf *elf, Elf_Scn *section, const GElf_Shdr *header, st
         binary->defined = defined;
 }
 
-/* A BLAS passes its routines' names to xerbla, padded to six characters. */
-static bool has_blas_strings(Elf_Scn *section)
+static bool section_holds_text(const void *section, const char *text)
 {
-    const Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
-    char name[] = "?GEMM ";
-    for (const char *type = "DZSC"; data && data->d_buf && *type; type++) {
-        name[0] = *type;
-        if (memmem(data->d_buf, data->d_size, name, sizeof name))
-            return true;
-    }
-    return false;
+    const Elf_Data *data = section ? elf_getdata((Elf_Scn *)section, NULL) : NULL;
+    return data && data->d_buf && memmem(data->d_buf, data->d_size, text, strlen(text));
 }
 
 static void read_sections(Elf *elf, struct binary *binary)
@@ -136,7 +133,7 @@ static void read_sections(Elf *elf, struct binary *binary)
         stripped &= header.sh_type != SHT_SYMTAB;
     }
     binary->stripped_blas = stripped && binary->called.count == 0 && binary->defined.count == 0 &&
-                            has_blas_strings(constants);
+                            holds_blas_names(section_holds_text, constants);
 }
 
 /* A static program may have a dynamic section too, to relocate itself: it then says it is a PIE. */

@@ -1,8 +1,14 @@
 #include "tools/cli/obstacles.h"
 
+#include "config/settings.h"
 #include "config/size.h"
+#include "tools/cli/blas_advice.h"
 
 #include <string.h>
+
+#define UNSEEN                                                                                     \
+    "so Spillway will not see those calls. Its arrays still spill, but the calls will page "       \
+    "slowly.\n"
 
 struct complaint *obstacles_add(struct obstacles *obstacles)
 {
@@ -36,17 +42,21 @@ static void check_loading(const struct binary *binary, struct obstacles *obstacl
 static void check_symbols(const struct binary *binary, struct obstacles *obstacles)
 {
     const struct shown_text name = shown_text(binary->path);
-    const char *routine = binary->stripped_blas ? "gemm" : binary->defined.names;
-    const bool is_matmul = strstr(routine, "_gfortran_") == routine;
-    if (*routine)
+    const char *routine = binary->defined.names;
+    if (strstr(routine, "_gfortran_") == routine)
         complain(obstacles_add(obstacles),
-                 "%s %s a statically linked %s (%.*s), so Spillway will not see those "
-                 "calls. Its arrays still spill, but the calls will page slowly.\n"
-                 "  Fix: link it %s.",
-                 name.text, binary->stripped_blas ? "seems to have" : "has",
-                 is_matmul ? "MATMUL" : "BLAS or LAPACK", (int)strcspn(routine, " "), routine,
-                 is_matmul ? "without -static-libgfortran"
-                           : "with the shared libraries: -llapack -lblas");
+                 "%s has a statically linked MATMUL (%.*s), " UNSEEN
+                 "  Fix: link it without -static-libgfortran.",
+                 name.text, (int)strcspn(routine, " "), routine);
+    else if (binary->stripped_blas)
+        complain(obstacles_add(obstacles),
+                 "%s seems to have a statically linked BLAS or LAPACK (gemm), " UNSEEN
+                 "  Fix: it is stripped, so find a copy that is not, and %s.",
+                 name.text, blas_advice().text);
+    else if (*routine && !*settings()->blas)
+        complain(obstacles_add(obstacles),
+                 "%s has a statically linked BLAS or LAPACK (%.*s), " UNSEEN "  Fix: %s.",
+                 name.text, (int)strcspn(routine, " "), routine, blas_advice().text);
     if (binary->defines_malloc)
         complain(obstacles_add(obstacles),
                  "%s has its own malloc, so Spillway may not see its allocations.\n"

@@ -40,6 +40,7 @@ static void warn_of_obstacles(const char *program, const struct snapshot *snapsh
         return;
     struct binary binary;
     binary_inspect(path, &binary);
+    binary.stripped_blas &= !*settings()->blas; /* the library then says so itself */
     struct obstacles obstacles = {.count = 0};
     obstacles_find(&binary, snapshot, &obstacles);
     for (unsigned i = 0; i < obstacles.count; i++)

@@ -1,6 +1,7 @@
 #include "shim/blas/abi/binding.h"
 
 #include "shim/blas/abi/providers.h"
+#include "shim/blas/abi/substitute.h"
 #include "shim/loader/loader.h"
 #include "shim/os/heap.h"
 #include "shim/os/message.h"
@@ -69,11 +70,14 @@ static void offer_provisional(void *argument)
 
 static struct binding bind(const struct symbol *symbol, struct definition real)
 {
+    if (symbol->is_alias && !provider_has_routine(symbol, real))
+        return (struct binding){.real = real.address, .own = real.address, .is_namesake = true};
     char name[16];
     (void)snprintf(name, sizeof name, "%c%s", symbol->element->letter, symbol->routine->name);
     const bool is_intrinsic = symbol->convention == CONVENTION_GFORTRAN;
     struct binding binding = {
         .real = real.address,
+        .own = real.address,
         .routine = symbol->routine,
         .dialect = {.element = symbol->element, .by_value = symbol->convention == CONVENTION_CBLAS},
     };
@@ -93,7 +97,7 @@ static const struct binding *binding_to(const struct symbol *symbol, struct defi
                                         struct binding *spare)
 {
     for (const struct route *route = symbol->routes; route; route = route->next)
-        if (route->binding->real == real.address)
+        if (route->binding->own == real.address)
             return route->binding;
     struct binding *kept = heap.malloc(sizeof *kept);
     *(kept ? kept : spare) = bind(symbol, real);
@@ -126,8 +130,11 @@ static const struct binding *resolve(struct symbol *symbol, const void *caller,
 {
     const uint64_t now = generation;
     const uint64_t openings_so_far = openings;
-    enum audience audience = AUDIENCE_CALLER;
-    const struct definition real = scope_resolve(symbol->name, caller, &audience);
+    substitute_load(); /* a library's constructor may call before ours has run */
+    enum audience audience = AUDIENCE_EVERYONE;
+    const struct definition real = symbol->definition
+                                       ? (struct definition){.address = symbol->definition}
+                                       : scope_resolve(symbol->name, caller, &audience);
     if (!real.address) {
         message("the program called %s, but has loaded no library that defines it. It probably "
                 "tested for the symbol, and found ours. Fix: add a BLAS and LAPACK to LD_PRELOAD "

@@ -10,6 +10,10 @@
 /* One symbol in one library. It never changes or goes away, and keeps the library loaded. */
 struct binding {
     any_function *real;
+    any_function
+        *own; /* the program's definition, which is `real` unless the option `blas` is set */
+    bool is_namesake; /* `real` is some other function under an alias's name, and the rest is unset
+                       */
     const struct routine *routine;
     struct dialect dialect;
     uint16_t record_id;
@@ -30,6 +34,8 @@ struct symbol {
     const struct element *element;
     enum convention convention;
     struct spelling spelling;
+    bool is_alias;                              /* one of MKL's other names, such as DGEMM */
+    void *definition;                           /* if it stands for this one, whoever calls */
     const struct binding *_Atomic for_everyone; /* if its library came with the program */
     struct route *_Atomic routes;               /* otherwise, one for each calling object */
     struct symbol *next_provisional; /* among those whose `for_everyone` lasts until a dlopen() */

@@ -1,12 +1,9 @@
 #include "shim/blas/abi/providers.h"
 
+#include "shim/blas/abi/substitute.h"
 #include "shim/loader/loader.h"
 
 #include <stdio.h>
-
-struct name {
-    char text[48];
-};
 
 /* The real routine, and what stands behind it. */
 struct origin {
@@ -27,18 +24,36 @@ void provider_keep(struct definition definition)
 /* Whichever library has this kernel is the BLAS that does a routine's arithmetic. */
 static const struct kernel product_kernel = {.name = "gemm"};
 
-static struct name kernel_name(const struct symbol *symbol, const struct kernel *kernel,
-                               bool by_value)
+static struct symbol_name kernel_name(const struct symbol *symbol, const struct kernel *kernel,
+                                      bool by_value)
 {
     const struct element *element =
         kernel->is_always_real ? element_real(symbol->element) : symbol->element;
-    struct name name;
+    struct symbol_name name;
     (void)snprintf(name.text, sizeof name.text, "%s%s%c%s%s%s", symbol->spelling.prefix,
                    by_value ? "cblas_" : "", element->letter,
                    element->is_complex && kernel->complex_name ? kernel->complex_name
                                                                : kernel->name,
                    by_value ? "" : "_", symbol->spelling.suffix);
     return name;
+}
+
+struct symbol_name symbol_respelled(const struct symbol *symbol, struct spelling spelling)
+{
+    return kernel_name(&(struct symbol){.element = symbol->element, .spelling = spelling},
+                       &(struct kernel){.name = symbol->routine->name},
+                       symbol->convention == CONVENTION_CBLAS);
+}
+
+bool provider_has_routine(const struct symbol *alias, struct definition definition)
+{
+    const struct symbol_name fortran =
+        kernel_name(alias, &(struct kernel){.name = alias->routine->name}, false);
+    const void *usual = scope_find_beside(definition, fortran.text).address;
+    /* ACML, for one, has both names, and its dgemm takes numbers where dgemm_ takes addresses. */
+    const bool only_lacks_underscore = strncmp(alias->name, fortran.text, strlen(alias->name)) == 0;
+    return usual && (usual == definition.address || !only_lacks_underscore ||
+                     blas_names_itself(definition, alias->spelling));
 }
 
 /* What a wrapper passes its calls on to. None if `definition` is not a wrapper's. */
@@ -100,11 +115,14 @@ static struct definition find_in_wrappers(const struct origin *origin, const cha
 static struct definition find_kernel(const struct origin *origin, const struct kernel *kernel,
                                      bool by_value)
 {
-    const struct name name = kernel_name(origin->symbol, kernel, by_value);
+    const struct symbol_name name = kernel_name(origin->symbol, kernel, by_value);
     if (strcmp(name.text, origin->symbol->name) == 0 &&
         (!by_value || origin->real.address != origin->library.address))
         return origin->real;
-    struct definition found = find_in_wrappers(origin, name.text);
+    struct definition found = substitute_find(name.text);
+    if (is_usable(origin, kernel, found, name.text))
+        return found;
+    found = find_in_wrappers(origin, name.text);
     if (is_usable(origin, kernel, found, name.text))
         return found;
     if (by_value)
@@ -122,8 +140,8 @@ static struct definition find_kernel(const struct origin *origin, const struct k
 static bool wrappers_see_products(const struct origin *origin)
 {
     const struct symbol *symbol = origin->symbol;
-    const struct name fortran = kernel_name(symbol, &product_kernel, false);
-    const struct name own =
+    const struct symbol_name fortran = kernel_name(symbol, &product_kernel, false);
+    const struct symbol_name own =
         kernel_name(symbol, &product_kernel, symbol->convention == CONVENTION_CBLAS);
     for (struct definition wrapper = origin->real;
          wrapper.address && wrapper.address != origin->library.address;
@@ -160,8 +178,9 @@ static struct definition find_kernels(struct binding *binding, const struct orig
     return blas;
 }
 
-void providers_find(struct binding *binding, const struct symbol *symbol, struct definition real)
+static void find_for(struct binding *binding, const struct symbol *symbol, struct definition real)
 {
+    binding->real = real.address;
     struct origin origin = {symbol, real, behind_wrappers(real, symbol->name, symbol->spelling),
                             .integer_bytes =
                                 integer_bytes_of(real, symbol->name, symbol->spelling)};
@@ -174,4 +193,30 @@ void providers_find(struct binding *binding, const struct symbol *symbol, struct
     struct object object;
     if (loader_object_at(blas.address, &object))
         record_blas(&binding->probe.identity, object.path);
+}
+
+/* False if the option `blas` is not set, or its library can't stand in for this definition. */
+static bool find_in_substitute(struct binding *binding, const struct symbol *symbol,
+                               struct definition own)
+{
+    if (!substitute_is_loaded())
+        return false;
+    const struct spelling *spelling = substitute_spelling(
+        symbol->spelling, integer_bytes_of(own, symbol->name, symbol->spelling));
+    if (!spelling)
+        return false;
+    const struct symbol_name name = symbol_respelled(symbol, *spelling);
+    const struct definition real = substitute_find(name.text);
+    if (real.address)
+        find_for(binding,
+                 &(struct symbol){name.text, symbol->routine, symbol->element, symbol->convention,
+                                  .spelling = *spelling},
+                 real);
+    return real.address != NULL;
+}
+
+void providers_find(struct binding *binding, const struct symbol *symbol, struct definition own)
+{
+    if (!find_in_substitute(binding, symbol, own))
+        find_for(binding, symbol, own);
 }

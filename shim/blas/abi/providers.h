@@ -4,8 +4,21 @@
 
 #include "shim/blas/abi/binding.h"
 
-/* Sets the binding's kernels and probe, given the symbol's real definition, and records them. */
-void providers_find(struct binding *binding, const struct symbol *symbol, struct definition real);
+/*
+ * Given the definition that the caller would have reached, sets the binding's real routine, kernels
+ * and probe, and records them.
+ */
+void providers_find(struct binding *binding, const struct symbol *symbol, struct definition own);
+
+/* Whether an alias's definition is the routine. Any program may have a function called dgemm. */
+bool provider_has_routine(const struct symbol *alias, struct definition definition);
+
+struct symbol_name {
+    char text[48];
+};
+
+/* The usual name of the symbol's routine, in another spelling. */
+struct symbol_name symbol_respelled(const struct symbol *symbol, struct spelling spelling);
 
 /* Keeps the definition's library loaded for good. */
 void provider_keep(struct definition definition);

@@ -1,10 +1,10 @@
-/* gfortran's MATMUL on real matrices. The program may have no BLAS, so tiles go to MATMUL too. */
+/* gfortran's MATMUL on matrices. The program may have no BLAS, so tiles go to MATMUL too. */
 #include "shim/blas/engine/product.h"
 
 #include <stddef.h>
 #include <stdlib.h>
 
-enum { GFORTRAN_REAL = 3, PIECE_ORDER = 512, SPARE_PIECE_ORDER = 32 };
+enum { GFORTRAN_REAL = 3, GFORTRAN_COMPLEX = 4, PIECE_ORDER = 512, SPARE_PIECE_ORDER = 24 };
 
 /* The result is allocated here only for calls that might be blocked. */
 #define LEAST_ALLOCATED_BYTES (4 * KIB)
@@ -29,7 +29,7 @@ static int64_t extent(const struct array *array, size_t dimension)
     return max_i64(0, array->dimensions[dimension].upper - array->dimensions[dimension].lower + 1);
 }
 
-static struct array array_of(struct operand operand)
+static struct array array_of(struct operand operand, const struct element *element)
 {
     const struct view view = operand.stored;
     const bool transposed = operand.flag != 'N';
@@ -37,7 +37,7 @@ static struct array array_of(struct operand operand)
         .base = view.base,
         .element_bytes = view.element_bytes,
         .rank = 2,
-        .type = GFORTRAN_REAL,
+        .type = element->is_complex ? GFORTRAN_COMPLEX : GFORTRAN_REAL,
         .span = view.element_bytes,
         .dimensions = {{transposed ? view.leading : 1, 0, operand_rows(operand) - 1},
                        {transposed ? 1 : view.leading, 0, operand_columns(operand) - 1}}};
@@ -67,12 +67,12 @@ static bool is_matrix(const struct array *array, const struct element *element)
 }
 
 /* As the library would, which then takes the result for one that the program passed. */
-static void allocate_result(struct array *result, struct view shape)
+static void allocate_result(struct array *result, struct view shape, const struct element *element)
 {
     shape.base = malloc(view_bytes(shape));
     if (!shape.base)
         return;
-    const struct array filled = array_of(as_stored(shape));
+    const struct array filled = array_of(as_stored(shape), element);
     result->base = filled.base;
     result->offset = 0;
     memcpy(result->dimensions, filled.dimensions, sizeof filled.dimensions);
@@ -105,7 +105,7 @@ static void read_matmul(struct reader *reader, struct problem *problem)
     const struct view shape = {
         .rows = m, .columns = n, .leading = m, .element_bytes = reader->element->bytes};
     if (!result->base && !reader->bad && view_bytes(shape) >= LEAST_ALLOCATED_BYTES)
-        allocate_result(result, shape);
+        allocate_result(result, shape, reader->element);
     if (!result->base)
         return;
     struct array described = *result; /* a caller need not fill in the result's type */
@@ -118,7 +118,8 @@ static void read_matmul(struct reader *reader, struct problem *problem)
 
 static void multiply(const struct call *call, struct operand a, struct operand b, struct view c)
 {
-    struct array arrays[] = {array_of(as_stored(c)), array_of(a), array_of(b)};
+    struct array arrays[] = {array_of(as_stored(c), call->element), array_of(a, call->element),
+                             array_of(b, call->element)};
     call_with(call->binding->real, ARGUMENTS(&arrays[0], &arrays[1], &arrays[2], NULL, NULL, NULL));
 }
 
@@ -134,15 +135,16 @@ static void add_doubles(double *sums, const double *terms, int64_t count)
         sums[i] += terms[i];
 }
 
-static void add(struct view sum, struct view term, bool is_single)
+static void add(struct view sum, struct view term, const struct element *element)
 {
+    const int64_t reals = element->is_complex ? 2 * sum.rows : sum.rows;
     for (int64_t column = 0; column < sum.columns; column++) {
         void *to = view_at(sum, 0, column);
         const void *from = view_at(term, 0, column);
-        if (is_single)
-            add_floats(to, from, sum.rows);
+        if (element->is_single)
+            add_floats(to, from, reals);
         else
-            add_doubles(to, from, sum.rows);
+            add_doubles(to, from, reals);
     }
 }
 
@@ -153,7 +155,7 @@ static void update(struct call *call, const struct product *step, int64_t diagon
     const struct view c = step->c;
     const struct span depth = {0, operand_columns(step->a)};
     const bool first = scalar_equals(call->element, &step->beta, &call->element->zero);
-    double spare[SPARE_PIECE_ORDER * SPARE_PIECE_ORDER] = {0};
+    union scalar spare[SPARE_PIECE_ORDER * SPARE_PIECE_ORDER] = {0};
     struct view piece = view_part(c, (struct span){0, min_i64(c.rows, PIECE_ORDER)},
                                   (struct span){0, min_i64(c.columns, PIECE_ORDER)});
     piece = stage_scratch(&call->stage, piece);
@@ -170,7 +172,7 @@ static void update(struct call *call, const struct product *step, int64_t diagon
             if (first)
                 view_copy(view_part(c, rows, columns), piece);
             else
-                add(view_part(c, rows, columns), piece, call->element->is_single);
+                add(view_part(c, rows, columns), piece, call->element);
         }
     }
     call_advance(call, 2 * volume(c.rows, c.columns, depth.count));

@@ -22,6 +22,13 @@ $(BUILD)/bench/%: $(BENCH_PROGRAMS)/%.f90 $(BENCH_PROGRAMS)/support.inc
 	@mkdir -p $@.modules
 	gfortran -O2 -g -Wall -J$@.modules -o $@ $< -llapack -lblas
 
+STATIC_FLAGS_pie := -pie -l:libopenblas.a
+STATIC_FLAGS_no-pie := -no-pie -l:libopenblas.a
+STATIC_FLAGS_reference := -l:lapack/liblapack.a -l:blas/libblas.a
+$(BUILD)/bench/static-%: $(BENCH_PROGRAMS)/solve.f90 $(BENCH_PROGRAMS)/support.inc
+	@mkdir -p $@.modules
+	gfortran -O2 -g -Wall -J$@.modules -o $@ $< $(STATIC_FLAGS_$*) -pthread
+
 $(BUILD)/bench/map: $(BENCH_PROGRAMS)/jobs/map.cpp
 	@mkdir -p $(@D)
 	$(CXX) -O2 -g -Wall -o $@ $<

@@ -134,6 +134,17 @@ def require(*needs):
             pytest.skip(f"{need} is missing; tools/setup.sh installs it")
 
 
+def conda(package):
+    """The folder of an environment that has this package from conda-forge."""
+    folder = BUILD / "conda" / package
+    command = [ROOT / "tools/conda_env.sh", folder, package]
+    made = subprocess.run(command, capture_output=True, text=True, timeout=900)
+    if made.returncode == 3:
+        pytest.skip(made.stderr)
+    assert made.returncode == 0, made.stderr
+    return folder
+
+
 def cached(name, key, inputs, make):
     """A file under build/, made by `make(path)` if `key` is new or an input has changed."""
     folder = BUILD / "programs" / hashlib.sha256(repr(key).encode()).hexdigest()[:12]

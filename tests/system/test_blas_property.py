@@ -113,14 +113,16 @@ def test_two_private_libraries_with_different_integers(shim, names):
     assert never_blocked(stats, LEVEL_3 + LAPACK) == []
 
 
+@pytest.mark.parametrize("number", ["real", "complex"])
 @pytest.mark.parametrize("kind", [4, 8])
 @pytest.mark.parametrize(
     "shape, options",
     [((70, 90, 110, "scattered"), {"block_columns": 7}), ((700, 600, 800), {"page_cache": "drop"})],
     ids=["narrow", "planned"],
 )
-def test_matmul_in_every_layout(shim, kind, shape, options):
-    binary = program("blas/matmul.f90", "-cpp", f"-DWP={kind}", "-finline-matmul-limit=0")
+def test_matmul_in_every_layout(shim, number, kind, shape, options):
+    flags = ["-cpp", f"-DWP={kind}", f"-DNUMBER={number}", "-finline-matmul-limit=0"]
+    binary = program("blas/matmul.f90", *flags)
     result = shim([binary, *shape], threshold="4K", limit="16M", pause="off", **options)
     assert result.stdout == "all agree\n"
     assert never_blocked(result.stats, ["matmul"]) == []

@@ -28,10 +28,8 @@ static bool find_products(void *handle, struct spelling spelling, struct library
 
 bool library_load(const char *path, struct library *library)
 {
-    static const struct spelling spellings[] = {
-        {"", ""}, {"", "64_"}, {"scipy_", ""}, {"scipy_", "64_"}};
     void *handle = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
-    for (size_t i = 0; handle && i < sizeof spellings / sizeof *spellings; i++)
+    for (size_t i = 0; handle && i < SPELLING_COUNT; i++)
         if (find_products(handle, spellings[i], library))
             return true;
     message("can't use %s as a BLAS: %s.\n"

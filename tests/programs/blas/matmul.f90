@@ -1,21 +1,24 @@
 ! matmul M N K [scattered]: MATMUL with arguments laid out in each way that gfortran passes to its
 ! library. "scattered" adds sections with no contiguous dimension, which are not blocked.
-! Compile with -cpp -DWP=4 or 8.
+! Compile with -cpp -DWP=4 or 8, and -DNUMBER=complex for complex matrices.
+#ifndef NUMBER
+#define NUMBER real
+#endif
 program matmul_layouts
    implicit none
    integer, parameter :: dp = kind(1d0)
-   real(WP), parameter :: untouched = -77
-   real(WP), allocatable :: a(:, :), b(:, :), at(:, :), bt(:, :), c(:, :), fresh(:, :), v(:)
+   NUMBER(WP), parameter :: untouched = -77
+   NUMBER(WP), allocatable :: a(:, :), b(:, :), at(:, :), bt(:, :), c(:, :), fresh(:, :), v(:)
    integer :: m, n, k
 
    m = number(1)
    n = number(2)
    k = number(3)
    allocate (a(2*m, k), b(k, 2*n), at(k, m), bt(n, k), c(2*m, n + 2))
-   call random_number(a)
-   call random_number(b)
-   call random_number(at)
-   call random_number(bt)
+   call fill(a)
+   call fill(b)
+   call fill(at)
+   call fill(bt)
 
    fresh = matmul(a, b)
    call check('whole arrays', a, b, fresh)
@@ -61,16 +64,26 @@ contains
       read (text, *) number
    end function
 
+   subroutine fill(x)
+      NUMBER(WP), intent(out) :: x(:, :)
+      real(WP) :: parts(size(x, 1), 2)
+      integer :: column
+      do column = 1, size(x, 2)
+         call random_number(parts)
+         x(:, column) = cmplx(parts(:, 1), parts(:, 2)/4, WP)
+      end do
+   end subroutine
+
    subroutine multiply(x, y, z)
-      real(WP), intent(in) :: x(:, :), y(:, :)
-      real(WP), intent(out) :: z(:, :)
+      NUMBER(WP), intent(in) :: x(:, :), y(:, :)
+      NUMBER(WP), intent(out) :: z(:, :)
       z = matmul(x, y)
    end subroutine
 
    function times(matrix, vector)
-      real(WP), intent(in) :: matrix(:, :)
-      real(dp), intent(in) :: vector(:)
-      real(dp) :: times(size(matrix, 1))
+      NUMBER(WP), intent(in) :: matrix(:, :)
+      NUMBER(dp), intent(in) :: vector(:)
+      NUMBER(dp) :: times(size(matrix, 1))
       integer :: column
       times = 0
       do column = 1, size(matrix, 2)
@@ -78,14 +91,17 @@ contains
       end do
    end function
 
-   ! If Z = X Y, then Z w = X (Y w). All entries are positive, so nothing cancels.
+   ! If Z = X Y, then Z w = X (Y w). All entries are near the positive axis, so nothing cancels.
    subroutine check(label, x, y, z)
       character(*), intent(in) :: label
-      real(WP), intent(in) :: x(:, :), y(:, :), z(:, :)
-      real(dp) :: w(size(y, 2)), wanted(size(x, 1))
+      NUMBER(WP), intent(in) :: x(:, :), y(:, :), z(:, :)
+      NUMBER(dp) :: w(size(y, 2)), wanted(size(x, 1))
+      real(dp) :: weights(size(y, 2))
       if (any(shape(z) /= [size(x, 1), size(y, 2)])) error stop 'wrong shape: '//label
-      call random_number(w)
+      call random_number(weights)
+      w = weights
       wanted = times(x, times(y, w))
-      if (.not. all(abs(times(z, w) - wanted) <= 100*epsilon(z)*wanted)) error stop 'wrong: '//label
+      if (.not. all(abs(times(z, w) - wanted) <= 100*epsilon(real(1, WP))*abs(wanted))) &
+         error stop 'wrong: '//label
    end subroutine
 end program

@@ -31,6 +31,18 @@ inline std::string variable(const char *name)
     return value ? value : "";
 }
 
+// BLAS_SPELLING=bare makes dgemm_ into dgemm, and BLAS_SPELLING=capitals into DGEMM.
+inline std::string respelled(std::string name)
+{
+    const std::string spelling = variable("BLAS_SPELLING");
+    if (spelling.empty() || name.back() != '_')
+        return name;
+    name.pop_back();
+    for (char &letter : name)
+        letter = static_cast<char>(spelling == "capitals" ? toupper(letter) : letter);
+    return name;
+}
+
 template <class T> class Trial
 {
   public:
@@ -262,7 +274,7 @@ template <class T> class Trial
     template <class... Values>
     static void invoke(const std::string &plain_name, const std::tuple<Values...> &values)
     {
-        const std::string name = variable("BLAS_PREFIX") + plain_name + variable("BLAS_SUFFIX");
+        const std::string name = variable("BLAS_PREFIX") + respelled(plain_name) + variable("BLAS_SUFFIX");
         void *function = dlsym(RTLD_DEFAULT, name.c_str());
         if (!function)
             errx(1, "there is no %s", name.c_str());

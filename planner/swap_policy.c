@@ -6,6 +6,7 @@ enum {
     UNITS_IN_CAPACITY = 256,
     CHANCES = 2,
     PROBE_PART = 16, /* of the victims, at least this part is kept units */
+    STALE_ROOMS = 2, /* a streamed unit that has stayed for this many rooms of arrivals is kept */
     /* These are parts of the room. */
     QUICK_PART = 16, /* a unit that is back within this time was in use when it left */
     LEAST_STREAM_PART = 16,
@@ -137,9 +138,12 @@ void swap_policy_choose(struct swap_policy *policy, struct swap_units units, uin
     struct candidates candidates = {units.list, order, 0};
     uint64_t stream_bytes = 0;
     for (size_t i = 0; i < units.count; i++) {
-        const struct swap_unit *unit = &units.list[i];
+        struct swap_unit *unit = &units.list[i];
         if (unit->resident_bytes == 0 || unit->is_barred)
             continue;
+        /* What is left of a stream that has stopped would otherwise never be taken. */
+        if (sub_u64(policy->time, unit->time) > STALE_ROOMS * policy->room_bytes)
+            unit->is_streamed = false;
         order[candidates.count++] = (struct keyed){unit->time, i};
         stream_bytes += unit->is_streamed ? unit->resident_bytes : 0;
     }

@@ -18,6 +18,7 @@ WRAPS(mmap);
 WRAPS(residency_pin);
 WRAPS(spare_take);
 WRAPS(allocate_spilled);
+WRAPS(call_budget);
 WRAPS(mover_create);
 WRAPS(thread_start);
 WRAPS(pthread_create);
@@ -119,19 +120,31 @@ void watch_heap(void)
     heap.malloc = malloc_or_refuse;
 }
 
+/* While a spare is taken: it is too large for the budget, and the disk has no room for it. */
+static _Thread_local bool refuses_disk;
+
 struct view __wrap_spare_take(struct call *call, struct view shape)
 {
     shape.base = NULL;
     if (event_strikes(EVENT_NO_SPARE))
         return shape;
+    refuses_disk = event_strikes(EVENT_NO_SPILLED_SPARE);
     struct view spare = __real_spare_take(call, shape);
+    refuses_disk = false;
     spare.on_disk = spare.on_disk || event_below(EVENT_NO_SPARE, 2) == 0; /* small ones too */
     return spare;
 }
 
 void *__wrap_allocate_spilled(size_t bytes)
 {
-    return event_strikes(EVENT_NO_SPILLED_SPARE) ? NULL : __real_allocate_spilled(bytes);
+    return refuses_disk ? NULL : __real_allocate_spilled(bytes);
+}
+
+struct budget __wrap_call_budget(const struct call *call, uint64_t wanted_bytes)
+{
+    struct budget budget = __real_call_budget(call, wanted_bytes);
+    budget.selected_bytes = refuses_disk ? 0 : budget.selected_bytes;
+    return budget;
 }
 
 struct mover *__wrap_mover_create(void)

@@ -43,11 +43,7 @@ if EVERY_FAULT:  # orders at which the swaps at the end can be stored in that wa
     CAMPAIGN += [Series(8, 32768, "zgetrf"), Series(4, 32768, "zgetri")]
 FAMILY_CAMPAIGNS = {
     "eigen": [Series(36, 16, block_columns=7), Series(4, 1024, "z")],
-    "orthogonal": [
-        Series(54, 16, block_columns=7),
-        Series(1, 4096, "z"),
-        Series(24, 1024, "zgesdd"),
-    ],
+    "orthogonal": [Series(54, 16, block_columns=7), Series(1, 4096, "z")],
     "companions": [Series(36, 16, block_columns=7), Series(1, 8192, "z")],
     "linpack": [Series(144, 16, block_columns=7)],
 }

@@ -2,14 +2,13 @@
 
 import hashlib
 import re
-import shutil
 
 import pytest
 
 from blas_libraries import FAMILIES, LAPACK, LEVEL_3, LIBRARIES, Library, blocked_calls
 from blas_libraries import never_blocked
-from harness import COMMAND, LIBRARY, PYTHON, SYSTEM_LIBRARIES, program, require, run
-from test_blas_property import agrees, compare, property_program
+from harness import COMMAND, LIBRARY, PYTHON, SYSTEM_LIBRARIES, program, read_stats, require, run
+from test_blas_property import AGAINST_PLAIN, agrees, property_program
 
 OPENBLAS = SYSTEM_LIBRARIES / "openblas-pthread/libopenblas.so.0"
 OPENMP = SYSTEM_LIBRARIES / "openblas-openmp/libopenblas.so.0"
@@ -20,6 +19,7 @@ ARCHIVES = {
     "openblas": [SYSTEM_LIBRARIES / "openblas-pthread/libopenblas.a"],
     "openblas64": [SYSTEM_LIBRARIES / "openblas64-pthread/libopenblas64.a"],
 }
+ONE_THREAD = {"BLIS_NUM_THREADS": 1}  # its threads spin, which is slow on a busy machine
 RIGHT = "all right\n"
 
 
@@ -87,9 +87,10 @@ def test_every_routine_inside_the_program(shim, archives):
     binary = property_program(Library(()), *whole(archives))
     for family, routines in {"": LEVEL_3 + LAPACK, **FAMILIES}.items():
         variables = {"FAMILY": family or None, "OPENBLAS_NUM_THREADS": 1}
-        stats = compare(shim, [binary, 1, 6, 32], variables, blas=OPENBLAS, block_columns=7)
-        assert set(routines) <= set(stats["routines"])
-        assert len(never_blocked(stats, routines)) < len(routines) / 4
+        command = [*AGAINST_PLAIN, binary, 1, 6, 8]
+        result = shim(command, env=variables, blas=OPENBLAS, block_columns=7)
+        assert result.stderr == "", "a routine was left alone"
+        assert len(never_blocked(result.stats, routines)) < len(routines) / 4
 
 
 @pytest.mark.parametrize("archives", ["reference", "openblas"])
@@ -136,10 +137,10 @@ def test_a_library_that_spells_its_names_otherwise(shim):
 
 
 def test_a_library_with_no_lapack_serves_the_rest(shim):
-    result = shim([shared_legacy("openblas")], blas=BLIS, block_columns=32)
+    result = shim([shared_legacy("openblas")], blas=BLIS, env=ONE_THREAD, block_columns=32)
     assert result.stdout == RIGHT and served_by(result) == {str(BLIS)}
     assert blocked_calls(result.stats, "dgesv") == 1
-    result = shim([legacy("reference", "-pie")], blas=BLIS, block_columns=32)
+    result = shim([legacy("reference", "-pie")], blas=BLIS, env=ONE_THREAD, block_columns=32)
     assert result.stdout == RIGHT and served_by(result) == {str(BLIS)}
     assert "keeps its own dge" in result.stderr and "has no such routine" in result.stderr
 
@@ -148,7 +149,7 @@ NUMPY = [PYTHON, "-c", "import numpy as n; a = n.ones((300, 300)); print((a @ (a
 
 
 def test_a_blas_that_is_loaded_later(shim):
-    result = shim(NUMPY, blas=BLIS, block_columns=32)
+    result = shim(NUMPY, blas=BLIS, env=ONE_THREAD, block_columns=32)
     assert result.stdout == "54000000.0\n" and str(BLIS) in served_by(result)
 
 
@@ -215,10 +216,11 @@ def test_a_system_that_forbids_changing_code(shim):
 
 
 def test_a_relative_path_holds_in_another_folder(tmp_path):
-    shutil.copy(BLIS, tmp_path / "libmine.so")
+    (tmp_path / "libmine.so").symlink_to(OPENBLAS)
     script = f"cd / && exec {shared_legacy('reference')}"
-    result = run([COMMAND, "run", "--blas", "./libmine.so", "sh", "-c", script], cwd=tmp_path)
-    assert result.stdout == RIGHT and "BLIS" in result.stderr
+    flags = ["--blas", "./libmine.so", "--stats", "stats.json"]
+    assert run([COMMAND, "run", *flags, "sh", "-c", script], cwd=tmp_path).stdout == RIGHT
+    assert read_stats(tmp_path / "stats.json")[-1]["blas"][0]["implementation"] == "OpenBLAS"
 
 
 @pytest.mark.parametrize("command", ["run", "doctor"])

@@ -29,7 +29,8 @@ def test_mkls_other_names(shim, spelling, suffix):
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_the_other_routines_on_mkl(shim, family):
-    stats = agrees(shim, mkl(), 2, family, env={**MKL, "BLAS_SPELLING": "capitals"}).stats
+    env = {**MKL, "BLAS_SPELLING": "capitals", "LEAVES_OTHER_LENGTHS": 1}
+    stats = agrees(shim, mkl(), 2, family, env=env, limit="96M").stats
     assert never_blocked(stats, FAMILIES[family]) == []
 
 

@@ -223,12 +223,23 @@ static void reads_are_wide_only_while_they_are_used(void **state)
     assert_int_equal(wide_rounds(&reading, 64 * MIB, 1, 1), 0);
 }
 
+static void the_rest_of_a_stream_that_has_stopped_leaves(void **state)
+{
+    (void)state;
+    const unsigned swept = 3 * ROOM / 2;
+    sweep(0, swept, 3);
+    sweep(swept, UNITS - swept, 1);
+    for (unsigned i = 0; i < swept; i++)
+        assert_false(replay.is_resident[i]);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(cold_data_gives_way_to_a_loop_that_fits, start),
         cmocka_unit_test(half_of_the_room_stays_useful_in_a_sweep_that_does_not_fit),
         cmocka_unit_test_setup(what_was_kept_gives_way_when_the_program_moves_on, start),
+        cmocka_unit_test_setup(the_rest_of_a_stream_that_has_stopped_leaves, start),
         cmocka_unit_test_setup(hot_units_beside_a_fill_seldom_leave, start),
         cmocka_unit_test_setup(units_that_a_forked_process_shares_go_last, start),
         cmocka_unit_test_setup(a_noted_use_makes_old_units_young, start),

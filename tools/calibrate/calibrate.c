@@ -253,7 +253,8 @@ int command_calibrate(int argc, char **argv)
     const struct flag flags[] = {
         {"output", "FILE", "The profile to write (default: spillway-profile.json)",
          .text = &output},
-        {"blas", "LIBRARY", "The BLAS to measure (default: the record's, else libblas.so.3)",
+        {"blas", "LIBRARY",
+         "The BLAS to measure (default: the record's, the option's, or libblas.so.3)",
          .text = &blas, .given = &names_blas},
         {"quick", NULL, "Take a few seconds, and give rough figures", .given = &quick},
         {0}};
@@ -276,6 +277,8 @@ int command_calibrate(int argc, char **argv)
         return EXIT_FAILURE;
     if (!names_blas && *shapes.blas_path)
         blas = shapes.blas_path;
+    else if (!names_blas && *settings()->blas)
+        blas = settings()->blas;
     if (!profile_can_write(output) || !library_load(blas, &calibration.library) ||
         !measure(&calibration, &shapes) || !profile_write(&calibration.profile, output))
         return EXIT_FAILURE;

@@ -92,8 +92,13 @@ const struct spelling *substitute_spelling(struct spelling spelling, uint32_t in
 
 void substitute_report_to(const char *name, void *handler)
 {
-    if (handler)
-        private_library_rebind(&library, name, handler);
+    if (!handler)
+        return;
+    private_library_rebind(&library, name, handler);
+    /* MKL loads the part that reports only when it is first called. */
+    void (*const tell_mkl)(void *handler) = substitute_find("mkl_set_xerbla").address;
+    if (tell_mkl && strcmp(name, "xerbla_") == 0 && !scope_defines(handler, "mkl_set_xerbla"))
+        tell_mkl(handler);
 }
 
 /* What the program and the libraries that came with it have under one spelling. */

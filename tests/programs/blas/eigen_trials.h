@@ -115,7 +115,7 @@ template <class T> void eigen(Trial<T> &trial)
     work.assign(length + rows, T(mark)); // with a spare column too
     reals[0] = integers[0] = mark;
     solve(length);
-    trial.compare("INFO, or a length left in a work array", lengths());
+    trial.compare_ending(lengths());
     trial.expect("the entries past the work arrays",
                  Int(std::real(work[length]) + reals.back()) + integers.back(), 3 * mark);
     trial.expect("M", found, count);
@@ -181,8 +181,7 @@ template <class T, bool divides> void eigen_in_place(Trial<T> &trial)
     reals.assign(real_count + 1, mark);
     integers.assign(integer_count + 1, mark);
     solve(length, real_count, integer_count);
-    trial.compare("INFO, or a length left in a work array",
-                  {info, Int(std::real(work[0])), integers[0]});
+    trial.compare_ending({info, Int(std::real(work[0])), integers[0]});
     trial.expect("the entries past the work arrays",
                  Int(std::real(work[length]) + reals.back()) + integers.back(), 3 * mark);
     w.resize(n);

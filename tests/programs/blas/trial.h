@@ -70,6 +70,14 @@ template <class T> class Trial
         return setting(is_tall || (is_awkward && generator.one_in(2)));
     }
 
+    // INFO, then the lengths left in work arrays. MKL leaves others than it gives to a query.
+    void compare_ending(std::vector<Int> values)
+    {
+        if (!variable("LEAVES_OTHER_LENGTHS").empty())
+            values.resize(1);
+        compare("INFO, or a length left in a work array", values);
+    }
+
     bool row_major() const
     {
         return entry == Entry::row_major;

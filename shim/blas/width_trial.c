@@ -12,7 +12,8 @@
 enum {
     ORDER = 2,
     CELL_WORDS = 64,
-    FILLER = 0x3f, /* as bytes of a number, it makes an ordinary one in any precision */
+    AMPLE_LENGTH = 1 << 16, /* of a work array, which an empty problem does not use */
+    FILLER = 0x3f,          /* as bytes of a number, it makes an ordinary one in any precision */
     PATIENCE_SECONDS = 10,
     NOT_TRIED = 1
 };
@@ -94,7 +95,7 @@ static void make_up(struct made_call *call, int64_t order)
         if (it.value)
             set_integer(call, index, 1);
         else if (parameter_starts_with(&it, "L"))
-            set_integer(call, index, parameter_starts_with(&it, "LD") ? ORDER : CELL_WORDS / 2);
+            set_integer(call, index, parameter_starts_with(&it, "LD") ? ORDER : AMPLE_LENGTH);
         else if ((strchr("MNK", *it.name) && !it.name[1]) || parameter_is(&it, "NRHS"))
             set_integer(call, index, order);
     }

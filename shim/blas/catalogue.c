@@ -7,7 +7,7 @@
 #define DECLARE_ROUTINE(name, ...) extern const struct routine name##_routine;
 ROUTINES(DECLARE_ROUTINE)
 
-#define ENTRY(name, type, interfaces, arguments, strings, capitals)                                \
+#define ENTRY(name, type, interfaces, arguments, strings)                                          \
     {#name, &name##_routine, &element_##type, #type[0], interfaces, arguments, strings},
 #define ENTRY_FOR_BLAS_NAMES(name, type, ...) ENTRY(name, type, INTERFACES_BLAS, __VA_ARGS__)
 #define ENTRY_FOR_LAPACK_NAMES(name, type, ...) ENTRY(name, type, INTERFACES_LAPACK, __VA_ARGS__)

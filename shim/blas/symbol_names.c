@@ -11,7 +11,7 @@ struct form {
     bool is_wide;
 };
 
-/* As shim/entry/mkl_names.c exports them. The first two may be in capitals. */
+/* MKL's aliases, which may be in capitals. Its LAPACKE calls the last two. */
 static const struct form mkl_forms[] = {
     {"", "", CONVENTION_FORTRAN, false},
     {"", "_64", CONVENTION_FORTRAN, true},

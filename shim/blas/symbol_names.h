@@ -6,7 +6,7 @@
 #include "shim/blas/catalogue.h"
 
 /*
- * For a name of a BLAS or LAPACK routine that we export, such as dgemm_, scipy_cblas_dgemm64_ or
+ * For a name of a BLAS or LAPACK routine that we intercept, such as dgemm_, scipy_cblas_dgemm64_ or
  * DGEMM, describes the symbol and gives its entry. Otherwise NULL. The symbol keeps `name`.
  */
 const struct catalogue_entry *symbol_from_name(const char *name, struct symbol *symbol);

@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 enum {
@@ -148,7 +149,10 @@ static uint32_t try_blas(struct made_call *call)
     make_call(call);
     const bool wrote_near = !is_untouched(near + column_bytes, bytes - column_bytes);
     const bool wrote_far = !is_untouched(far, bytes);
-    if (is_untouched(near, column_bytes) || wrote_near == wrote_far)
+    /* Compiled with -fdefault-real-8, sgemm has numbers twice as long as its name says. */
+    const bool wrote_too_much =
+        !is_untouched(near + ORDER * column_bytes, bytes - ORDER * column_bytes);
+    if (is_untouched(near, column_bytes) || wrote_near == wrote_far || wrote_too_much)
         return 0;
     return wrote_far ? sizeof(int64_t) : sizeof(int32_t);
 }
@@ -182,6 +186,7 @@ static _Noreturn void try_from(struct width_trial *trial, const struct width_tri
     isolate();
     if (prepare)
         prepare();
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){0}); /* so that no trial can write to a file */
     for (; trial < end; trial++) {
         trial->integer_bytes = 0;
         struct made_call call = {.trial = trial};
@@ -205,6 +210,14 @@ static bool try_in_copy(struct width_trial *first, const struct width_trial *end
            !(WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM);
 }
 
+/* An empty problem says nothing of LAPACK's numbers, but they are those of the BLAS beside it. */
+static void distrust_lapack(struct width_trial *trials, size_t count, const struct element *element)
+{
+    for (size_t i = 0; i < count; i++)
+        if (trials[i].entry->interfaces != INTERFACES_BLAS && trials[i].entry->element == element)
+            trials[i].integer_bytes = 0;
+}
+
 void width_trials_run(struct width_trial *trials, size_t count, any_function *prepare)
 {
     for (size_t i = 0; i < count; i++)
@@ -216,4 +229,7 @@ void width_trials_run(struct width_trial *trials, size_t count, any_function *pr
         if (trials[i].integer_bytes == NOT_TRIED)
             trials[i].integer_bytes = 0;
     }
+    for (size_t i = 0; i < count; i++)
+        if (trials[i].entry->interfaces == INTERFACES_BLAS && trials[i].integer_bytes == 0)
+            distrust_lapack(trials, count, trials[i].entry->element);
 }

@@ -45,7 +45,7 @@ EXPORTED KEEPS_TAIL_CALLS void *dlopen(const char *path, int flags)
 /* For a name that we export. */
 static bool is_routine(const char *name)
 {
-#define OR_CONTAINS(routine, ...) || strcasestr(name, #routine)
+#define OR_CONTAINS(routine, ...) || strstr(name, #routine)
     return false ROUTINES(OR_CONTAINS);
 }
 

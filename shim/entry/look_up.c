@@ -1,14 +1,25 @@
 /*
  * Julia takes each routine's address from libblastrampoline with dlsym(), so its calls never pass
- * the loader. For those look-ups it gets a stub. Every other has the real dlsym()'s answer.
+ * the loader. Those look-ups get a stub, as do those of MKL's aliases. A look-up in a library is
+ * also our first sign that a dlopen() has ended, which is when aliases can be rebound.
  */
-#include "shim/blas/abi/providers.h"
+#include "shim/entry/look_up.h"
+
+#include "shim/blas/aliases.h"
+#include "shim/blas/stub.h"
 #include "shim/blas/symbol_names.h"
 #include "shim/entry/exported.h"
-#include "shim/entry/stub.h"
 #include "shim/os/reentry_guard.h"
 
 #include <dlfcn.h>
+
+static atomic_bool has_started;
+
+void look_up_start(void)
+{
+    aliases_rebind(aliases_pending());
+    has_started = true;
+}
 
 #ifdef __x86_64__
 
@@ -28,25 +39,66 @@ static UNCHECKED __attribute__((noinline)) look_up *next_dlsym(void)
     return found;
 }
 
-static __attribute__((noinline)) void *look_in_library(void *handle, const char *name)
+static bool is_trampoline(const void *address)
 {
-    void *const address = next_dlsym()(handle, name);
+    return scope_defines(address, "lbt_get_config");
+}
+
+static bool is_usual_name(const char *name)
+{
     struct symbol symbol;
-    if (!address || !symbol_from_name(name, &symbol) || symbol.is_alias || !shim_ready())
-        return address;
-    const struct reentry_guard guard = reentry_guard_begin();
-    void *const stub = scope_defines(address, "lbt_get_config") ? stub_for(name, address) : NULL;
-    if (stub)
-        provider_keep((struct definition){.address = address});
+    return symbol_from_name(name, &symbol) && !symbol.is_alias;
+}
+
+/* libblastrampoline compares addresses so as never to forward to itself, and needs the true ones.
+ */
+static __attribute__((noinline)) void *look_in_library(void *handle, const char *name,
+                                                       const void *caller)
+{
+    struct reentry_guard guard = reentry_guard_begin();
+    const uint64_t pending = aliases_pending();
+    reentry_guard_end(guard);
+    void *const address = next_dlsym()(handle, name);
+    if (!address) /* and nothing may disturb what dlerror() will say */
+        return NULL;
+    guard = reentry_guard_begin();
+    aliases_rebind(pending);
+    void *const stub = is_usual_name(name) && is_trampoline(address) && !is_trampoline(caller)
+                           ? stub_for(name, address)
+                           : NULL;
+    (void)dlerror();
     reentry_guard_end(guard);
     return stub ? stub : address;
+}
+
+/* NULL if the real dlsym() is to answer. */
+static __attribute__((noinline)) void *look_everywhere(const char *name, const void *caller)
+{
+    struct symbol symbol;
+    if (!symbol_from_name(name, &symbol))
+        return NULL;
+    const struct reentry_guard guard = reentry_guard_begin();
+    void *address = NULL;
+    if (is_trampoline(caller))
+        address = scope_find_beside((struct definition){.address = (void *)caller}, name).address;
+    else if (symbol.is_alias)
+        address = alias_stub(name, next_dlsym()(RTLD_DEFAULT, name));
+    (void)dlerror();
+    reentry_guard_end(guard);
+    return address;
 }
 
 /* The two special handles depend on who calls, so only a tail call leaves them the program's. */
 EXPORTED KEEPS_TAIL_CALLS UNCHECKED void *dlsym(void *restrict handle, const char *restrict name)
 {
-    look_up *const real =
-        handle == RTLD_NEXT || handle == RTLD_DEFAULT ? next_dlsym() : look_in_library;
+    if (handle != RTLD_NEXT && has_started && !reentry_guard_is_active()) {
+        if (handle != RTLD_DEFAULT)
+            return look_in_library(handle, name, __builtin_return_address(0));
+        void *const address = look_everywhere(name, __builtin_return_address(0));
+        if (address)
+            return address;
+    }
+    look_up *const real = next_dlsym();
     TAIL_CALL return real(handle, name);
 }
 

@@ -4,11 +4,12 @@
 #include "shim/alloc/regions.h"
 #include "shim/alloc/statics.h"
 #include "shim/blas/dispatch.h"
+#include "shim/blas/static_blas.h"
 #include "shim/budget/budget.h"
 #include "shim/budget/limit_sharing.h"
 #include "shim/entry/exported.h"
+#include "shim/entry/look_up.h"
 #include "shim/entry/next.h"
-#include "shim/entry/static_blas.h"
 #include "shim/loader/loader.h"
 #include "shim/os/message.h"
 #include "shim/os/reentry_guard.h"
@@ -87,6 +88,7 @@ __attribute__((constructor)) static void start(void)
     loader_start();
     if (*settings()->blas)
         static_blas_redirect();
+    look_up_start();
     teams_start();
     if (settings()->stats != STATS_OFF && !sees_allocations())
         message("another allocator comes before us, so we can't see or spill this program's "

@@ -21,9 +21,9 @@ def compile_with(tmp_path, source, changed, old, new):
 @pytest.mark.parametrize(
     "row, fits",
     [
-        ("other, REAL_PRECISIONS, LAPACK_NAMES, 29, 4, OTHER", True),
-        ("other, REAL_PRECISIONS, LAPACK_NAMES, 30, 4, OTHER", False),
-        ("other, REAL_PRECISIONS, BLAS_NAMES, 32, 1, OTHER", True),
+        ("other, REAL_PRECISIONS, LAPACK_NAMES, 29, 4", True),
+        ("other, REAL_PRECISIONS, LAPACK_NAMES, 30, 4", False),
+        ("other, REAL_PRECISIONS, BLAS_NAMES, 32, 1", True),
     ],
 )
 def test_a_row(tmp_path, row, fits):

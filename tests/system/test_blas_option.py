@@ -198,12 +198,29 @@ def test_other_stripped_programs_get_no_warning(shim):
     assert (result.stdout, result.stderr) == (RIGHT, "")
 
 
-def test_functions_that_only_have_the_names_are_left_alone(shim):
+def test_functions_that_only_have_the_names_are_left_alone(shim, tmp_path):
     """The real dgemm_ comes after them in the table, and is still redirected."""
     archive = ["-Wl,-u,dgemm_", ARCHIVES["reference"][1], "-lgfortran"]
-    result = shim([program("blas/namesake.c", "-DPROGRAM", *archive)], blas=OPENBLAS)
+    result = shim([program("blas/namesake.c", "-DPROGRAM", *archive)], blas=OPENBLAS, cwd=tmp_path)
+    assert not (tmp_path / "trace").exists()
     assert result.stdout == "!one\n!two\n!three\n" and len(result.processes) == 1
     assert " and 2 more, since a trial call did not show the width" in result.stderr
+
+
+@pytest.mark.parametrize("integers", [[], ["-fdefault-integer-8"]])
+def test_routines_with_longer_numbers_are_left_alone(shim, integers):
+    binary = program("blas/promoted.f90", "-fdefault-real-8", "-fno-inline", *integers)
+    result = shim([binary], blas=OPENBLAS64 if integers else OPENBLAS)
+    assert result.stdout == run([binary]).stdout and " and 1 more, since a trial" in result.stderr
+
+
+def test_the_librarys_threads_take_no_signal(shim):
+    script = """import os, signal, time
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
+os.kill(os.getpid(), signal.SIGUSR1)
+time.sleep(0.1)
+print(signal.sigwait([signal.SIGUSR1]), len(os.listdir("/proc/self/task")) > 1)"""
+    assert shim([PYTHON, "-c", script], blas=OPENBLAS).stdout == "10 True\n"
 
 
 def test_a_system_that_forbids_changing_code(shim):

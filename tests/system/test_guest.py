@@ -146,11 +146,6 @@ def test_the_library_exports_only_what_it_replaces():
     names += [f"{p}copy_" for p in "sdcz"]
     names += [f"cblas_{name}" for name in LEVEL_2 + LEVEL_3 + MORE_LEVEL_3]
     expected |= {p + name + s for name in names for p in ("", "scipy_") for s in ("", "64_")}
-    blas = LEVEL_2 + LEVEL_3 + MORE_LEVEL_3
-    routines = set(sum(FAMILIES.values(), LEVEL_3 + LAPACK))
-    expected |= {n + s for name in routines for n in (name, name.upper()) for s in ("", "_64")}
-    expected |= {f"cblas_{name}_64" for name in blas}
-    expected |= {f"mkl_lapack__{name}_{s}" for name in routines - set(blas) for s in ("", "64_")}
     expected |= {f"p{p}{name}_" for p in "sdcz" for name in ("getrf", "gesv", "potrf")}
     assert set(run(["nm", "-D", "--defined-only", "-j", LIBRARY]).stdout.split()) == expected
 

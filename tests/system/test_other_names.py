@@ -4,7 +4,7 @@ import pytest
 
 from blas_libraries import FAMILIES, LAPACK, LEVEL_3, LIBRARIES, Library, blocked_calls
 from blas_libraries import never_blocked
-from harness import BUILD, PROGRAMS, SYSTEM_LIBRARIES, conda, program, require, run
+from harness import BUILD, PROGRAMS, PYTHON, SYSTEM_LIBRARIES, conda, program, require, run
 from test_blas_property import agrees
 
 MKL = {"MKL_THREADING_LAYER": "SEQUENTIAL"}
@@ -34,10 +34,23 @@ def test_the_other_routines_on_mkl(shim, family):
     assert never_blocked(stats, FAMILIES[family]) == []
 
 
+@pytest.mark.parametrize("name", ["dgemm", "DGEMM"])
+@pytest.mark.parametrize("flags", [["-no-pie"], ["-Wl,-z,now"], ["-fPIC", "-fno-plt"], ["-fPIC", "-shared"]])
+def test_a_program_or_plugin_that_is_linked_to_those_names(shim, name, flags):
+    binary = program("inspected.c", "-DCALLS_BLAS", f"-Ddgemm_={name}", *flags, *mkl().link_flags())
+    result = shim([program("blas/host.c"), binary] if "-shared" in flags else [binary], env=MKL)
+    assert result.stdout == "9\n" and result.stats["routines"]["dgemm"]["calls"] == 1
+
+
+def test_a_search_for_the_spelling_finds_only_what_the_library_has(shim):
+    script = "import ctypes; print([hasattr(ctypes.CDLL(None), x) for x in ('dgemm', 'DGEMM')])"
+    assert shim([PYTHON, "-c", script]).stdout == "[False, False]\n"
+
+
 def test_other_functions_of_those_names_are_not_disturbed(shim):
     library = program("blas/namesake.c", "-DLIBRARY", "-shared", "-fPIC", name="libnamesake.so")
     result = shim([program("blas/namesake.c", library)], block_columns=2)
-    assert result.stdout == "385 204\n" * 2 and result.stats["routines"] == {}
+    assert result.stdout == "6 5 3\n6 5 4\n" and result.stats["routines"] == {}
 
 
 def check_lapacke(shim, *flags):
@@ -70,3 +83,13 @@ def test_julia(shim):
     result = shim(command, env={"JULIA_DEPOT_PATH": f"{BUILD}/julia:"}, block_columns=32)
     assert result.stdout == "all right\n" and names(result.stats) == {"OpenBLAS"}
     assert never_blocked(result.stats, ["dgemm", "zgemm", "dgetrf", "dgetrs", "dsyevr"]) == []
+
+
+def test_libblastrampoline_still_knows_its_own_symbols(shim):
+    """It must not forward to itself when it is given a library that depends on it."""
+    trampoline = Library((conda("julia") / "lib/julia/libblastrampoline.so.5",))
+    partial = program("blas/partial.c", "-shared", "-fPIC", *trampoline.link_flags())
+    script = f"""import ctypes
+trampoline = ctypes.CDLL("{trampoline.paths()[0]}", ctypes.RTLD_GLOBAL)
+print(trampoline.lbt_forward(b"{partial}", 0, 0, None))"""
+    assert shim([PYTHON, "-c", script]).stdout == run([PYTHON, "-c", script]).stdout != "0\n"

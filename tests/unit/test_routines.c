@@ -20,7 +20,7 @@ enum {
     HAS_CBLAS_GFORTRAN_NAMES = 0
 };
 
-#define ROW(name, PRECISIONS, NAMES, arguments, strings, capitals)                                 \
+#define ROW(name, PRECISIONS, NAMES, arguments, strings)                                           \
     {&name##_routine, arguments, strings, HAS_CBLAS_##NAMES},
 static const struct row rows[] = {ROUTINES(ROW)};
 

@@ -70,8 +70,6 @@ static void offer_provisional(void *argument)
 
 static struct binding bind(const struct symbol *symbol, struct definition real)
 {
-    if (symbol->is_alias && !provider_has_routine(symbol, real))
-        return (struct binding){.real = real.address, .own = real.address, .is_namesake = true};
     char name[16];
     (void)snprintf(name, sizeof name, "%c%s", symbol->element->letter, symbol->routine->name);
     const bool is_intrinsic = symbol->convention == CONVENTION_GFORTRAN;

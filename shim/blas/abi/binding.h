@@ -12,8 +12,6 @@ struct binding {
     any_function *real;
     any_function
         *own; /* the program's definition, which is `real` unless the option `blas` is set */
-    bool is_namesake; /* `real` is some other function under an alias's name, and the rest is unset
-                       */
     const struct routine *routine;
     struct dialect dialect;
     uint16_t record_id;

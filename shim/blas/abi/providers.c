@@ -51,9 +51,8 @@ bool provider_has_routine(const struct symbol *alias, struct definition definiti
         kernel_name(alias, &(struct kernel){.name = alias->routine->name}, false);
     const void *usual = scope_find_beside(definition, fortran.text).address;
     /* ACML, for one, has both names, and its dgemm takes numbers where dgemm_ takes addresses. */
-    const bool only_lacks_underscore = strncmp(alias->name, fortran.text, strlen(alias->name)) == 0;
-    return usual && (usual == definition.address || !only_lacks_underscore ||
-                     blas_names_itself(definition, alias->spelling));
+    return usual && (usual == definition.address ||
+                     scope_defines(definition.address, "MKL_Get_Version_String"));
 }
 
 /* What a wrapper passes its calls on to. None if `definition` is not a wrapper's. */

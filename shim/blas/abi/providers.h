@@ -13,8 +13,10 @@ void providers_find(struct binding *binding, const struct symbol *symbol, struct
 /* Whether an alias's definition is the routine. Any program may have a function called dgemm. */
 bool provider_has_routine(const struct symbol *alias, struct definition definition);
 
+enum { SYMBOL_NAME_BYTES = 32 };
+
 struct symbol_name {
-    char text[48];
+    char text[SYMBOL_NAME_BYTES];
 };
 
 /* The usual name of the symbol's routine, in another spelling. */

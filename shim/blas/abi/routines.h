@@ -8,64 +8,63 @@
 #include "shim/blas/abi/words.h"
 
 /*
- * ROW(name, its precisions, its interfaces, its most arguments, how many of those are strings,
- *     the name in capitals)
+ * ROW(name, its precisions, its interfaces, its most arguments, how many of those are strings)
  * R's dqrls has 13 arguments, but other libraries have a longer one of that name.
  */
 #define ROUTINES(ROW)                                                                              \
-    ROW(gemm, ALL_PRECISIONS, BLAS_NAMES, 13, 2, GEMM)                                             \
-    ROW(syrk, ALL_PRECISIONS, BLAS_NAMES, 10, 2, SYRK)                                             \
-    ROW(herk, COMPLEX_PRECISIONS, BLAS_NAMES, 10, 2, HERK)                                         \
-    ROW(trsm, ALL_PRECISIONS, BLAS_NAMES, 11, 4, TRSM)                                             \
-    ROW(getrf, ALL_PRECISIONS, LAPACK_NAMES, 6, 0, GETRF)                                          \
-    ROW(getrs, ALL_PRECISIONS, LAPACK_NAMES, 9, 1, GETRS)                                          \
-    ROW(gesv, ALL_PRECISIONS, LAPACK_NAMES, 8, 0, GESV)                                            \
-    ROW(getri, ALL_PRECISIONS, LAPACK_NAMES, 7, 0, GETRI)                                          \
-    ROW(potrf, ALL_PRECISIONS, LAPACK_NAMES, 5, 1, POTRF)                                          \
-    ROW(potrs, ALL_PRECISIONS, LAPACK_NAMES, 8, 1, POTRS)                                          \
-    ROW(posv, ALL_PRECISIONS, LAPACK_NAMES, 8, 1, POSV)                                            \
-    ROW(trtrs, ALL_PRECISIONS, LAPACK_NAMES, 10, 3, TRTRS)                                         \
-    ROW(syev, REAL_PRECISIONS, LAPACK_NAMES, 9, 2, SYEV)                                           \
-    ROW(heev, COMPLEX_PRECISIONS, LAPACK_NAMES, 10, 2, HEEV)                                       \
-    ROW(syevd, REAL_PRECISIONS, LAPACK_NAMES, 11, 2, SYEVD)                                        \
-    ROW(heevd, COMPLEX_PRECISIONS, LAPACK_NAMES, 13, 2, HEEVD)                                     \
-    ROW(syevr, REAL_PRECISIONS, LAPACK_NAMES, 21, 3, SYEVR)                                        \
-    ROW(heevr, COMPLEX_PRECISIONS, LAPACK_NAMES, 23, 3, HEEVR)                                     \
-    ROW(syevx, REAL_PRECISIONS, LAPACK_NAMES, 20, 3, SYEVX)                                        \
-    ROW(heevx, COMPLEX_PRECISIONS, LAPACK_NAMES, 21, 3, HEEVX)                                     \
-    ROW(sygv, REAL_PRECISIONS, LAPACK_NAMES, 12, 2, SYGV)                                          \
-    ROW(hegv, COMPLEX_PRECISIONS, LAPACK_NAMES, 13, 2, HEGV)                                       \
-    ROW(sygvd, REAL_PRECISIONS, LAPACK_NAMES, 14, 2, SYGVD)                                        \
-    ROW(hegvd, COMPLEX_PRECISIONS, LAPACK_NAMES, 16, 2, HEGVD)                                     \
-    ROW(sygvx, REAL_PRECISIONS, LAPACK_NAMES, 23, 3, SYGVX)                                        \
-    ROW(hegvx, COMPLEX_PRECISIONS, LAPACK_NAMES, 24, 3, HEGVX)                                     \
-    ROW(geqrf, ALL_PRECISIONS, LAPACK_NAMES, 8, 0, GEQRF)                                          \
-    ROW(orgqr, REAL_PRECISIONS, LAPACK_NAMES, 9, 0, ORGQR)                                         \
-    ROW(ungqr, COMPLEX_PRECISIONS, LAPACK_NAMES, 9, 0, UNGQR)                                      \
-    ROW(ormqr, REAL_PRECISIONS, LAPACK_NAMES, 13, 2, ORMQR)                                        \
-    ROW(unmqr, COMPLEX_PRECISIONS, LAPACK_NAMES, 13, 2, UNMQR)                                     \
-    ROW(gels, ALL_PRECISIONS, LAPACK_NAMES, 11, 1, GELS)                                           \
-    ROW(gelsd, ALL_PRECISIONS, LAPACK_NAMES, 15, 0, GELSD)                                         \
-    ROW(gesdd, ALL_PRECISIONS, LAPACK_NAMES, 15, 1, GESDD)                                         \
-    ROW(gesvd, ALL_PRECISIONS, LAPACK_NAMES, 15, 2, GESVD)                                         \
-    ROW(qrdc2, DOUBLE_PRECISION, PLAIN_NAME, 9, 0, QRDC2)                                          \
-    ROW(qrls, DOUBLE_PRECISION, PLAIN_NAME, 16, 0, QRLS)                                           \
-    ROW(gemv, ALL_PRECISIONS, BLAS_NAMES, 11, 1, GEMV)                                             \
-    ROW(symv, REAL_PRECISIONS, BLAS_NAMES, 10, 1, SYMV)                                            \
-    ROW(hemv, COMPLEX_PRECISIONS, BLAS_NAMES, 10, 1, HEMV)                                         \
-    ROW(symm, ALL_PRECISIONS, BLAS_NAMES, 12, 2, SYMM)                                             \
-    ROW(hemm, COMPLEX_PRECISIONS, BLAS_NAMES, 12, 2, HEMM)                                         \
-    ROW(trmm, ALL_PRECISIONS, BLAS_NAMES, 11, 4, TRMM)                                             \
-    ROW(syr2k, ALL_PRECISIONS, BLAS_NAMES, 12, 2, SYR2K)                                           \
-    ROW(her2k, COMPLEX_PRECISIONS, BLAS_NAMES, 12, 2, HER2K)                                       \
-    ROW(trtri, ALL_PRECISIONS, LAPACK_NAMES, 6, 2, TRTRI)                                          \
-    ROW(potri, ALL_PRECISIONS, LAPACK_NAMES, 5, 1, POTRI)                                          \
-    ROW(gecon, ALL_PRECISIONS, LAPACK_NAMES, 9, 1, GECON)                                          \
-    ROW(pocon, ALL_PRECISIONS, LAPACK_NAMES, 9, 1, POCON)                                          \
-    ROW(trcon, ALL_PRECISIONS, LAPACK_NAMES, 10, 3, TRCON)                                         \
-    ROW(matmul, ALL_PRECISIONS, GFORTRAN_NAMES, 6, 0, MATMUL)
+    ROW(gemm, ALL_PRECISIONS, BLAS_NAMES, 13, 2)                                                   \
+    ROW(syrk, ALL_PRECISIONS, BLAS_NAMES, 10, 2)                                                   \
+    ROW(herk, COMPLEX_PRECISIONS, BLAS_NAMES, 10, 2)                                               \
+    ROW(trsm, ALL_PRECISIONS, BLAS_NAMES, 11, 4)                                                   \
+    ROW(getrf, ALL_PRECISIONS, LAPACK_NAMES, 6, 0)                                                 \
+    ROW(getrs, ALL_PRECISIONS, LAPACK_NAMES, 9, 1)                                                 \
+    ROW(gesv, ALL_PRECISIONS, LAPACK_NAMES, 8, 0)                                                  \
+    ROW(getri, ALL_PRECISIONS, LAPACK_NAMES, 7, 0)                                                 \
+    ROW(potrf, ALL_PRECISIONS, LAPACK_NAMES, 5, 1)                                                 \
+    ROW(potrs, ALL_PRECISIONS, LAPACK_NAMES, 8, 1)                                                 \
+    ROW(posv, ALL_PRECISIONS, LAPACK_NAMES, 8, 1)                                                  \
+    ROW(trtrs, ALL_PRECISIONS, LAPACK_NAMES, 10, 3)                                                \
+    ROW(syev, REAL_PRECISIONS, LAPACK_NAMES, 9, 2)                                                 \
+    ROW(heev, COMPLEX_PRECISIONS, LAPACK_NAMES, 10, 2)                                             \
+    ROW(syevd, REAL_PRECISIONS, LAPACK_NAMES, 11, 2)                                               \
+    ROW(heevd, COMPLEX_PRECISIONS, LAPACK_NAMES, 13, 2)                                            \
+    ROW(syevr, REAL_PRECISIONS, LAPACK_NAMES, 21, 3)                                               \
+    ROW(heevr, COMPLEX_PRECISIONS, LAPACK_NAMES, 23, 3)                                            \
+    ROW(syevx, REAL_PRECISIONS, LAPACK_NAMES, 20, 3)                                               \
+    ROW(heevx, COMPLEX_PRECISIONS, LAPACK_NAMES, 21, 3)                                            \
+    ROW(sygv, REAL_PRECISIONS, LAPACK_NAMES, 12, 2)                                                \
+    ROW(hegv, COMPLEX_PRECISIONS, LAPACK_NAMES, 13, 2)                                             \
+    ROW(sygvd, REAL_PRECISIONS, LAPACK_NAMES, 14, 2)                                               \
+    ROW(hegvd, COMPLEX_PRECISIONS, LAPACK_NAMES, 16, 2)                                            \
+    ROW(sygvx, REAL_PRECISIONS, LAPACK_NAMES, 23, 3)                                               \
+    ROW(hegvx, COMPLEX_PRECISIONS, LAPACK_NAMES, 24, 3)                                            \
+    ROW(geqrf, ALL_PRECISIONS, LAPACK_NAMES, 8, 0)                                                 \
+    ROW(orgqr, REAL_PRECISIONS, LAPACK_NAMES, 9, 0)                                                \
+    ROW(ungqr, COMPLEX_PRECISIONS, LAPACK_NAMES, 9, 0)                                             \
+    ROW(ormqr, REAL_PRECISIONS, LAPACK_NAMES, 13, 2)                                               \
+    ROW(unmqr, COMPLEX_PRECISIONS, LAPACK_NAMES, 13, 2)                                            \
+    ROW(gels, ALL_PRECISIONS, LAPACK_NAMES, 11, 1)                                                 \
+    ROW(gelsd, ALL_PRECISIONS, LAPACK_NAMES, 15, 0)                                                \
+    ROW(gesdd, ALL_PRECISIONS, LAPACK_NAMES, 15, 1)                                                \
+    ROW(gesvd, ALL_PRECISIONS, LAPACK_NAMES, 15, 2)                                                \
+    ROW(qrdc2, DOUBLE_PRECISION, PLAIN_NAME, 9, 0)                                                 \
+    ROW(qrls, DOUBLE_PRECISION, PLAIN_NAME, 16, 0)                                                 \
+    ROW(gemv, ALL_PRECISIONS, BLAS_NAMES, 11, 1)                                                   \
+    ROW(symv, REAL_PRECISIONS, BLAS_NAMES, 10, 1)                                                  \
+    ROW(hemv, COMPLEX_PRECISIONS, BLAS_NAMES, 10, 1)                                               \
+    ROW(symm, ALL_PRECISIONS, BLAS_NAMES, 12, 2)                                                   \
+    ROW(hemm, COMPLEX_PRECISIONS, BLAS_NAMES, 12, 2)                                               \
+    ROW(trmm, ALL_PRECISIONS, BLAS_NAMES, 11, 4)                                                   \
+    ROW(syr2k, ALL_PRECISIONS, BLAS_NAMES, 12, 2)                                                  \
+    ROW(her2k, COMPLEX_PRECISIONS, BLAS_NAMES, 12, 2)                                              \
+    ROW(trtri, ALL_PRECISIONS, LAPACK_NAMES, 6, 2)                                                 \
+    ROW(potri, ALL_PRECISIONS, LAPACK_NAMES, 5, 1)                                                 \
+    ROW(gecon, ALL_PRECISIONS, LAPACK_NAMES, 9, 1)                                                 \
+    ROW(pocon, ALL_PRECISIONS, LAPACK_NAMES, 9, 1)                                                 \
+    ROW(trcon, ALL_PRECISIONS, LAPACK_NAMES, 10, 3)                                                \
+    ROW(matmul, ALL_PRECISIONS, GFORTRAN_NAMES, 6, 0)
 
-#define ROUTINE_ROW_FITS(name, PRECISIONS, NAMES, arguments, strings, capitals)                    \
+#define ROUTINE_ROW_FITS(name, PRECISIONS, NAMES, arguments, strings)                              \
     static_assert((arguments) + (strings) <= MOST_WORDS, #name " has more than MOST_WORDS words");
 ROUTINES(ROUTINE_ROW_FITS)
 
@@ -113,7 +112,6 @@ ROUTINES(ROUTINE_ROW_FITS)
 #else
 #define EVERY_ROUTINE_SYMBOL ROUTINES(ROUTINE_ROW_SYMBOLS)
 #endif
-#define ROUTINE_ROW_SYMBOLS(name, PRECISIONS, NAMES, arguments, strings, capitals)                 \
-    PRECISIONS(NAMES, name, arguments, strings)
+#define ROUTINE_ROW_SYMBOLS(name, PRECISIONS, NAMES, ...) PRECISIONS(NAMES, name, __VA_ARGS__)
 
 #endif

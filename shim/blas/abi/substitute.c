@@ -6,6 +6,7 @@
 #include "shim/os/message.h"
 
 #include <dlfcn.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
@@ -163,7 +164,12 @@ void substitute_load(void)
         own[i] = find_own(spellings[i]);
         has_rival |= own[i].product.address || own[i].handler;
     }
+    /* Threads that it starts inherit this mask, and so never take the program's signals. */
+    sigset_t all, mask;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &mask);
     open_or_refuse(has_rival);
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
     for (size_t i = 0; i < SPELLING_COUNT; i++) {
         const uint32_t integer_bytes = settled_width(own[i].product, spellings[i]);
         if (integer_bytes)

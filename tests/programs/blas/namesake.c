@@ -1,30 +1,31 @@
 /*
- * Functions that only have the names of routines. Built as a library, it has two of MKL's names,
- * with arguments in every kind of place. Built with -DPROGRAM, it has Fortran names, whose trials
- * print, exit and crash.
+ * Things that only have the names of routines. Built as a library, it has three of MKL's names: two
+ * functions and a variable. Built with -DPROGRAM, it has Fortran names, whose trials exit, crash
+ * and write to a file.
  */
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-double dgemm(int count, ...);
-long DGESV(long a, long b, long c, long d, long e, long f, long g, long h);
+double dgemm(double x, double y);
+long DGEMM(long a, long b);
+int count(void);
 
 #if defined(LIBRARY)
-double dgemm(int count, ...)
+int SGEMM = 3;
+
+int count(void)
 {
-    va_list numbers;
-    va_start(numbers, count);
-    double sum = 0;
-    for (int i = 1; i <= count; i++)
-        sum += i * va_arg(numbers, double);
-    va_end(numbers);
-    return sum;
+    return SGEMM++;
 }
 
-long DGESV(long a, long b, long c, long d, long e, long f, long g, long h)
+double dgemm(double x, double y)
 {
-    return a + 2 * b + 3 * c + 4 * d + 5 * e + 6 * f + 7 * g + 8 * h;
+    return x * y;
+}
+
+long DGEMM(long a, long b)
+{
+    return a + 2 * b;
 }
 
 /* As in ACML, where this is the routine and the other dgemm is a C function. */
@@ -44,7 +45,7 @@ void dgemm_(void)
     }
 NAMESAKE(dgetrf_, exit(puts("stopped")))
 NAMESAKE(dpotrf_, abort())
-NAMESAKE(dsymm_, (void)fflush(NULL))
+NAMESAKE(dsymm_, (void)fopen("trace", "w"))
 
 int main(void)
 {
@@ -57,8 +58,7 @@ int main(void)
 int main(void)
 {
     for (int i = 0; i < 2; i++)
-        printf("%g %ld\n", dgemm(10, 1., 2., 3., 4., 5., 6., 7., 8., 9., 10.),
-               DGESV(1, 2, 3, 4, 5, 6, 7, 8));
+        printf("%g %ld %d\n", dgemm(2, 3), DGEMM(1, 2), count());
     return 0;
 }
 #endif

@@ -16,12 +16,13 @@ JOBS = (
     ("python", "eigh", 5200, 5200, 5, 1.5),
     ("python", "scipy-eigh", 6600, 6600, 3, 1.5),
     ("python", "scipy-eigh-b", 4700, 4700, 3, 1.5),
-    ("r", "eigen", 5700, 5700, 3, 1.5),
+    ("r", "eigen", 6600, 6600, 3, 1.5),
     ("octave", "eig", 4700, 4700, 3, 1.5),
     ("fortran", "dsyevd", 6700, 6700, 3, 1.5),
     ("fortran", "zheevd", 4750, 4750, 3, 1.5),
     ("python", "qr", 28000, 1000, 5, 2),
     ("python", "lstsq", 48000, 1400, 5, 2),
+    ("python", "lstsq", 30000, 2250, 5, 2),
     ("python", "svd", 32000, 1000, 5, 2),
     ("python", "svd", 4100, 4100, 5, 2),
     ("r", "prcomp", 22000, 1000, 5, 2),
@@ -62,11 +63,12 @@ def power_case(scale: Scale) -> Case:
 
 
 def cases(scale: Scale) -> list[Case]:
-    found = []
+    found: list[Case] = []
     for language, work, full_rows, full_columns, parts, at_most in JOBS:
         rows, columns = scale.order(full_rows), scale.order(full_columns)
         command = [*COMMANDS[language], work, rows, columns]
         job = Job(f"{language} {work}, {rows}×{columns}", command, 5 * rows * columns)
         name = f"dense-{work}{'-tall' if rows > columns else ''}-{parts}"
+        name += f"-{full_rows}" * any(case.name == name for case in found)
         found.append(job.case(name, Variant(limit_share=1 / parts), limited(at_most), INTERCEPTED))
     return [*found, power_case(scale)]

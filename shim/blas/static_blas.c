@@ -1,11 +1,11 @@
-#include "shim/entry/static_blas.h"
+#include "shim/blas/static_blas.h"
 
 #include "config/settings.h"
 #include "shim/blas/abi/providers.h"
 #include "shim/blas/abi/substitute.h"
+#include "shim/blas/stub.h"
 #include "shim/blas/symbol_names.h"
 #include "shim/blas/width_trial.h"
-#include "shim/entry/stub.h"
 #include "shim/loader/executable.h"
 #include "shim/os/message.h"
 #include "shim/os/pages.h"
@@ -123,8 +123,8 @@ static void redirect_all(struct redirection *redirection, size_t count)
         pages_unmap(trials, bytes);
     substitute_report_to("xerbla_", executable_find(redirection->executable, "xerbla_"));
     const char *const relink = "link it with the shared libraries: -llapack -lblas";
-    warn(&redirection->unknown_width, "a trial call did not show the width of its integers",
-         relink);
+    warn(&redirection->unknown_width,
+         "a trial call did not show the width of its integers and numbers", relink);
     warn(&redirection->lacking, "the library that the option blas names has no such routine",
          "name one that includes LAPACK and CBLAS, such as libopenblas.so.0");
     warn(&redirection->unwritable, "its code can't be changed on this system, or is too short",

@@ -1,6 +1,6 @@
 /* A BLAS or LAPACK that is linked into the program. Its calls never pass the loader. */
-#ifndef SPILLWAY_ENTRY_STATIC_BLAS_H
-#define SPILLWAY_ENTRY_STATIC_BLAS_H
+#ifndef SPILLWAY_BLAS_STATIC_BLAS_H
+#define SPILLWAY_BLAS_STATIC_BLAS_H
 
 /*
  * For the option `blas`, before main: loads the substitute, and writes a stub that leads there over

@@ -20,21 +20,13 @@ is_installed() {
 }
 
 install_from_conda_forge() {
-    prefix=${XDG_CACHE_HOME:-$HOME/.cache}/spillway-conda
-    is_complete=true
-    for package in "$@"; do
-        ls "$prefix/conda-meta/$package"-[0-9]* >/dev/null 2>&1 || is_complete=false
-    done
-    if $is_complete; then
-        return
-    elif ! command -v micromamba >/dev/null; then
-        echo "setup: skipping $*, which needs micromamba. So will the benchmarks that use it." >&2
-        return
-    fi
-    echo "setup: installing $* in $prefix"
-    micromamba create --yes --quiet --prefix "$prefix" --override-channels -c conda-forge "$@" ||
-        fail "micromamba could not install the packages." \
-            "see its message above, then run this again."
+    status=0
+    "$(dirname "$0")/conda_env.sh" "${XDG_CACHE_HOME:-$HOME/.cache}/spillway-conda" "$@" || status=$?
+    case $status in
+    0) ;;
+    3) echo "setup: skipping $*. So will the benchmarks that use it." >&2 ;;
+    *) exit "$status" ;;
+    esac
 }
 
 groups=${*:-$(all_groups)}

@@ -3,14 +3,20 @@
 #include "config/ascii.h"
 #include "config/ini_lines.h"
 #include "config/option_paths.h"
+#include "planner/bytes.h"
+#include "shim/os/message.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <ini.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+/* No option's name comes near this, so a name that is cut here is still unknown. */
+enum { LONGEST_NAME_BYTES = 128 };
 
 enum section { SECTION_GENERAL, SECTION_THIS_PROGRAM, SECTION_OTHER_PROGRAM, SECTION_UNKNOWN };
 
@@ -18,7 +24,7 @@ struct parser {
     struct reading *reading;
     struct line_source source;
     enum section section;
-    struct shown_text line;
+    const char *value; /* the rest of the line, after the name that inih is given */
     unsigned line_in_section[OPTION_COUNT]; /* where this section set each option, or 0 */
     bool set_for_program[OPTION_COUNT];
 };
@@ -118,27 +124,6 @@ static bool enter_section(struct parser *parser, char *heading)
     return true;
 }
 
-/* inih's source of lines. It hands over each one whole, so that inih never splits a long one. */
-static char *next_line(char *line, int line_bytes, void *stream)
-{
-    struct parser *parser = stream;
-    const enum line_result result = line_read(&parser->source, line, (size_t)line_bytes);
-    if (result == LINE_TOO_LONG)
-        fail(parser, "this line is longer than 8192 bytes", "shorten it");
-    if (result == LINE_NOT_TEXT)
-        fail(parser, "this line holds a zero byte", "name a text file, saved as UTF-8");
-    if (result != LINE_READ)
-        return NULL;
-    char *start = line + (ascii_skip_space(line) - line);
-    parser->line = shown_text(start);
-    const bool is_heading = *start == '[';
-    if (is_heading && !enter_section(parser, start))
-        return NULL;
-    if (is_heading || parser->section == SECTION_UNKNOWN)
-        *line = '\0';
-    return line;
-}
-
 /* Names may be pasted from a script or a command line. */
 static const char *bare_name(const char *name)
 {
@@ -192,9 +177,10 @@ static bool store(struct parser *parser, const struct option_row *row, const cha
     return complain(&reading->error, "%s = \"%s\" %s", row->name, SHOWN(value), cause.text);
 }
 
-static int take_setting(void *user, const char *section, const char *name, const char *text)
+static int take_setting(void *user, const char *section, const char *name, const char *no_value)
 {
     (void)section;
+    (void)no_value;
     struct parser *parser = user;
     const struct option_row *row = option_find(bare_name(name));
     if (!row) {
@@ -207,35 +193,66 @@ static int take_setting(void *user, const char *section, const char *name, const
     if (row->offset == offsetof(struct options, config))
         return fail(parser, "one INI file can't name another", "copy its settings into this one");
     char value[INI_LONGEST_LINE_BYTES + 1];
-    if (!unwrap(text, value))
+    if (!unwrap(parser->value, value))
         return fail(parser, "the quotes do not enclose the value",
                     "put one pair round all of it, or none");
     note_line(parser, row);
     return store(parser, row, value);
 }
 
+/*
+ * Whoever builds inih fixes its longest line, usually at 200 bytes, and its comments, which it
+ * finds even inside quotes. So it gets a line only up to the value, and with nothing that it would
+ * cut.
+ */
+static bool take_setting_or_comment(struct parser *parser, const char *line)
+{
+    const char *separator = line + strcspn(line, "=:");
+    const size_t name_bytes = ascii_trimmed_length(line, (size_t)(separator - line));
+    char head[LONGEST_NAME_BYTES + sizeof "...="];
+    (void)snprintf(head, sizeof head, "%.*s%s%.1s", (int)min_u64(name_bytes, LONGEST_NAME_BYTES),
+                   line, name_bytes > LONGEST_NAME_BYTES ? "..." : "", separator);
+    for (char *semicolon = head; *head && (semicolon = strchr(semicolon + 1, ';'));)
+        *semicolon = '?';
+    parser->value = *separator ? separator + 1 : separator;
+    if (ini_parse_string(head, take_setting, parser) == 0)
+        return true;
+    if (*parser->reading->error.text)
+        return false;
+    parser->reading->error = at_line(parser);
+    return complain(&parser->reading->error,
+                    "\"%s\" is not a setting.\n"
+                    "  Fix: write name = value on one line, or start a comment with #.",
+                    SHOWN(line));
+}
+
+/* False at the end of the file, or at a fault. */
+static bool take_next_line(struct parser *parser)
+{
+    char line[INI_LONGEST_LINE_BYTES + 1];
+    const enum line_result result = line_read(&parser->source, line, sizeof line);
+    if (result == LINE_TOO_LONG)
+        return fail(parser, "this line is longer than 8192 bytes", "shorten it");
+    if (result == LINE_NOT_TEXT)
+        return fail(parser, "this line holds a zero byte", "name a text file, saved as UTF-8");
+    if (result != LINE_READ)
+        return false;
+    char *start = line + (ascii_skip_space(line) - line);
+    if (*start == '[')
+        return enter_section(parser, start);
+    return parser->section == SECTION_UNKNOWN || take_setting_or_comment(parser, start);
+}
+
 bool ini_read_bytes(struct reading *reading, const char *bytes, size_t byte_count)
 {
-    /* These are our own copy's settings: inih is linked in, and not exported. */
-    ini_max_line = INI_LONGEST_LINE_BYTES + 1;
-    ini_use_stack = true;
-    ini_allow_multiline = false;
-    ini_allow_inline_comments = false; /* it would find them inside quotes */
-    ini_stop_on_first_error = true;
-
     if (byte_count == 0) {
         struct complaint warning = {""};
         complain(&warning, "the config file %s is empty.", SHOWN(reading->options->config));
         reading_warn(reading, &warning);
     }
     struct parser parser = {.reading = reading, .source = line_source(bytes, byte_count)};
-    if (ini_parse_stream(next_line, &parser, take_setting, &parser) != 0 && !*reading->error.text) {
-        reading->error = at_line(&parser);
-        complain(&reading->error,
-                 "\"%s\" is not a setting.\n"
-                 "  Fix: write name = value on one line, or start a comment with #.",
-                 parser.line.text);
-    }
+    while (take_next_line(&parser))
+        ;
     return !*reading->error.text;
 }
 
@@ -256,7 +273,7 @@ static bool read_whole(struct reading *reading, int fd, char *bytes)
         if (got == 0)
             return ini_read_bytes(reading, bytes, length);
         if (got < 0 && errno != EINTR)
-            return refuse_file(reading, strerrordesc_np(errno));
+            return refuse_file(reading, error_text(errno));
         length += got > 0 ? (size_t)got : 0;
     }
     return refuse_file(reading, "it is larger than 256 KiB");
@@ -271,7 +288,7 @@ static bool read_descriptor(struct reading *reading, int fd)
     char *bytes = mmap(NULL, INI_LARGEST_FILE_BYTES + 1, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (bytes == MAP_FAILED)
-        return refuse_file(reading, strerrordesc_np(errno));
+        return refuse_file(reading, error_text(errno));
     const bool ok = read_whole(reading, fd, bytes);
     munmap(bytes, INI_LARGEST_FILE_BYTES + 1);
     return ok;
@@ -281,7 +298,7 @@ bool ini_read_file(struct reading *reading)
 {
     const int fd = open(reading->options->config, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
     if (fd < 0)
-        return refuse_file(reading, strerrordesc_np(errno));
+        return refuse_file(reading, error_text(errno));
     const bool ok = read_descriptor(reading, fd);
     close(fd);
     return ok;

@@ -126,6 +126,28 @@ static void long_lines_are_whole_or_refused(void **state)
     assert_int_equal(options.limit_bytes, GIB);
 }
 
+/* As it is usually built, inih cuts lines at 200 bytes and at " ;", and goes on after a fault. */
+static void the_way_that_inih_was_built_does_not_show(void **state)
+{
+    (void)state;
+    char text[2048];
+    snprintf(text, sizeof text, "%300slimit%300s=%300s1G\n; %0300d = 1\nrecord = '/a ;b'\n", "", "",
+             "", 0);
+    read_cleanly(text);
+    assert_int_equal(options.limit_bytes, GIB);
+    assert_string_equal(options.record, "/a ;b");
+
+    snprintf(text, sizeof text, "limit ; old = 2G\nlimit%300sx = 3G\n%0300d = 4G\n", "", 0);
+    assert_true(read_bytes(text, strlen(text)));
+    assert_int_equal(options.limit_bytes, ((struct options)OPTIONS_DEFAULTS).limit_bytes);
+    assert_contains(reading.warnings.text, "a.ini:1: ignoring \"limit ");
+    assert_contains(reading.warnings.text, "a.ini:3: ignoring \"000");
+
+    static const char two_faults[] = "oops\nlimit = 4X\n";
+    assert_false(read_bytes(two_faults, strlen(two_faults)));
+    assert_contains(reading.error.text, "a.ini:1: \"oops\" is not a setting");
+}
+
 static void paths_take_variables(void **state)
 {
     (void)state;
@@ -218,6 +240,7 @@ int main(void)
         cmocka_unit_test(every_way_of_typing_gives_the_clean_result),
         cmocka_unit_test(utf16_is_read_in_both_orders),
         cmocka_unit_test(long_lines_are_whole_or_refused),
+        cmocka_unit_test(the_way_that_inih_was_built_does_not_show),
         cmocka_unit_test(paths_take_variables),
         cmocka_unit_test(a_fault_names_its_line_and_cause),
         cmocka_unit_test(doubtful_lines_draw_warnings),

@@ -9,12 +9,23 @@ import pty
 import re
 import shutil
 import signal
+import socket
 import struct
 import termios
 
 import pytest
 
-from harness import COMMAND, MIB, ROOT, program, require, run, shim_variables, started
+from harness import (
+    COMMAND,
+    MIB,
+    ROOT,
+    SYSTEM_LIBRARIES,
+    program,
+    require,
+    run,
+    shim_variables,
+    started,
+)
 from records import act, actor, eventually, go_on, line_of, paused, processes, report, spillway
 
 HOSTILE = '</script><img src=x onerror="document.title=1">\x1b[2J\u202e&amp;\udcff'
@@ -76,6 +87,25 @@ def test_a_changed_binary_gives_an_offset_and_never_a_wrong_line(record, tmp_pat
     assert f"solver+{site['offset']:#x}" in spillway("report", record).stdout
     line = run(["addr2line", "-e", original, hex(site["offset"])]).stdout
     assert f"solver.f90:{line_of('solver.f90', 'site: stiffness')}" in line
+
+
+def test_no_server_is_asked_for_debug_information(record, tmp_path):
+    require(SYSTEM_LIBRARIES / "libdebuginfod.so.1")
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        url = f"http://127.0.0.1:{server.getsockname()[1]}"
+        variables = {"DEBUGINFOD_URLS": url, "DEBUGINFOD_TIMEOUT": 1, "HOME": tmp_path}
+        kill_at_peak([solver("-g0", "-Wl,--build-id"), 1000], record)
+        assert "build it with -g" in spillway("report", record, env=variables).stdout
+        server.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            server.accept()
+
+
+def test_a_separate_debug_file_gives_the_lines(record, tmp_path):
+    copy, debug = tmp_path / "solver", tmp_path / "solver.debug"
+    run(["objcopy", "--only-keep-debug", solver(), debug])
+    run(["objcopy", "--strip-debug", f"--add-gnu-debuglink={debug}", solver(), copy])
+    assert f"solver.f90:{line_of('solver.f90', 'site: loads')}" in kill_at_peak([copy, 2000], record)
 
 
 def test_the_advice_holds_when_it_is_followed(record, shim):

@@ -6,11 +6,17 @@
 
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
-#include <libiberty/demangle.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
+
+#if __has_include(<libiberty/demangle.h>)
+#include <libiberty/demangle.h>
+#else
+#include <demangle.h> /* where Red Hat's binutils-devel has it */
+#endif
 
 enum { MOST_NESTING = 200, MOST_ARRAYS = 3 };
 
@@ -54,7 +60,7 @@ const char *readable_name(const char *symbol)
     struct text name = {.length = 0};
     /* Compilers add ".constprop.0" and the like, and libraries add "@VERSION". */
     text_add(&name, "%.*s", (int)strcspn(symbol, ".@"), symbol);
-    char *demangled = cplus_demangle(name.bytes, DMGL_GNU_V3 | DMGL_ANSI);
+    char *demangled = cplus_demangle_v3(name.bytes, DMGL_ANSI);
     const char *in_module = strstr(name.bytes, "_MOD_");
     struct text readable = {.length = 0};
     if (demangled)
@@ -85,9 +91,26 @@ static bool is_the_file_that_ran(const struct debug_info *info, const struct sta
                module->modified_ns;
 }
 
+/*
+ * Many systems set DEBUGINFOD_URLS for every user. libdw would send those servers the file's build
+ * ID, and wait for them on a node with no network. It has no switch for that but the environment.
+ */
+static int find_debug_file_here(Dwfl_Module *file, void **user, const char *name, Dwarf_Addr base,
+                                const char *path, const char *link, GElf_Word link_checksum,
+                                char **found_path)
+{
+    static char *no_variables[] = {NULL};
+    char **const variables = environ;
+    environ = no_variables;
+    const int fd =
+        dwfl_standard_find_debuginfo(file, user, name, base, path, link, link_checksum, found_path);
+    environ = variables;
+    return fd;
+}
+
 static enum binary_state open_file(struct debug_info *info)
 {
-    static const Dwfl_Callbacks callbacks = {.find_debuginfo = dwfl_standard_find_debuginfo,
+    static const Dwfl_Callbacks callbacks = {.find_debuginfo = find_debug_file_here,
                                              .section_address = dwfl_offline_section_address};
     const char *path = info->module.path;
     struct stat status;

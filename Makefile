@@ -4,11 +4,22 @@ VERSION := 0.1.0
 BUILD ?= build
 
 CFLAGS ?= -O2 -g
-WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
+# A warning stops only the project's own checks, since a user's compiler may know of more.
+ifneq ($(filter test test-% check,$(MAKECMDGOALS)),)
+export WERROR ?= -Werror
+endif
+WARNINGS := -Wall -Wextra $(WERROR) -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
 PROJECT_CPPFLAGS := -I. -D_GNU_SOURCE -DSPILLWAY_VERSION='"$(VERSION)"'
 PROJECT_CFLAGS := -std=c11 -fPIC -fno-plt -fno-math-errno -fvisibility=hidden -ftls-model=initial-exec \
                   -ffunction-sections -fdata-sections -fasynchronous-unwind-tables -pthread $(WARNINGS)
 COMPILE = $(CC) $(PROJECT_CPPFLAGS) $(CPPFLAGS) $(PROJECT_CFLAGS) $(CFLAGS)
+
+# inih is linked in, so this names an archive or an object.
+INIH ?= -l:libinih.a
+# Before glibc 2.34, these parts of libc are files of their own. We look up libutil's forkpty() by
+# name, and must find it also when the program has loaded libutil for one plug-in alone.
+LIBC_PARTS := -pthread -ldl -Wl,--push-state,--no-as-needed -lutil -Wl,--pop-state
+COMMAND_LIBRARIES = $(INIH) -ldw -lelf -liberty -lm $(LIBC_PARTS)
 
 CORE_SOURCES := $(filter-out shim/entry/%,$(wildcard config/*.c planner/*.c shim/*/*.c shim/*/*/*.c))
 ENTRY_SOURCES := $(wildcard shim/entry/*.c)
@@ -36,13 +47,12 @@ $(CORE): $(call objects,$(CORE_SOURCES))
 
 # The library enters every process of a job, so it needs libc alone at load time.
 $(LIBRARY): $(call objects,$(ENTRY_SOURCES)) $(CORE) shim/entry/exports.map
-	$(CC) $(CFLAGS) $(LDFLAGS) -shared -pthread -o $@ $(filter %.o %.a,$^) -l:libinih.a \
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -o $@ $(filter %.o %.a,$^) $(INIH) $(LIBC_PARTS) \
 	    -Wl,-soname,libspillway.so,--version-script=shim/entry/exports.map \
 	    -Wl,--exclude-libs,ALL,--gc-sections,-z,defs,-z,now,-z,nodelete
 
 $(COMMAND): $(call objects,$(COMMAND_SOURCES)) $(CORE)
-	$(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^ -Wl,--gc-sections \
-	    -l:libinih.a -ldw -lelf -liberty -lm
+	$(CC) $(CFLAGS) $(LDFLAGS) $(COMMAND_LDFLAGS) -o $@ $^ -Wl,--gc-sections $(COMMAND_LIBRARIES)
 
 clean:
 	rm -rf $(BUILD)

@@ -12,5 +12,4 @@ fuzz-record:
 	cd $(BUILD)/fuzz && ./record -max_len=240 -len_control=0 -timeout=20 -max_total_time=$(FUZZ_SECONDS)
 
 $(BUILD)/record: $(call objects,$(FUZZ_RECORD_SOURCES)) $(BUILD)/libcommand.a $(CORE)
-	$(CC) $(CFLAGS) -fsanitize=fuzzer -pthread -o $@ $^ -Wl,--gc-sections \
-	    -l:libinih.a -ldw -lelf -liberty -lm
+	$(CC) $(CFLAGS) -fsanitize=fuzzer -o $@ $^ -Wl,--gc-sections $(COMMAND_LIBRARIES)

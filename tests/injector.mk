@@ -10,7 +10,7 @@ $(BUILD)/injected.map: shim/entry/exports.map
 # Every function that the injector has a wrapper for is wrapped. ASan needs malloc for itself.
 $(BUILD)/$(INJECTED): $(call objects,$(filter-out shim/entry/malloc.c,$(ENTRY_SOURCES))) \
                       $(INJECTOR_OBJECTS) $(CORE) $(BUILD)/injected.map
-	$(CC) $(CFLAGS) $(LDFLAGS) -shared -pthread -o $@ $(filter %.o %.a,$^) -l:libinih.a \
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -o $@ $(filter %.o %.a,$^) $(INIH) $(LIBC_PARTS) \
 	    $$(nm --defined-only $(INJECTOR_OBJECTS) | sed -n 's/.* __wrap_/-Wl,--wrap=/p') \
 	    -Wl,--version-script=$(BUILD)/injected.map,--undefined-version \
 	    -Wl,--exclude-libs,ALL,--gc-sections,-z,defs,-z,now,-z,nodelete

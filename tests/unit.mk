@@ -11,8 +11,7 @@ $(COMMAND_PARTS): $(call objects,$(filter-out tools/cli/main.c,$(COMMAND_SOURCES
 
 $(UNIT_TESTS): $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(UNIT_HELPERS) $(COMMAND_PARTS) $(CORE)
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^ -Wl,--gc-sections \
-	    -lcmocka -l:libinih.a -ljansson -ldw -lelf -liberty -lm
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -Wl,--gc-sections -lcmocka -ljansson $(COMMAND_LIBRARIES)
 
 .PHONY: test-unit
 test-unit: $(UNIT_TESTS)

@@ -4,9 +4,6 @@
 
 #include <stdatomic.h>
 
-/* MADV_GUARD_REMOVE, which only the newest headers have. Older kernels refuse it. */
-enum { REMOVE_GUARDS = 103 };
-
 static atomic_bool was_advised;
 
 void attributes_note_advice(void)
@@ -21,7 +18,7 @@ bool attributes_reset(char *start, size_t bytes)
     if (was_advised) {
         pages_advise(start, bytes, MADV_DOFORK);
         pages_advise(start, bytes, MADV_DODUMP);
-        pages_advise(start, bytes, REMOVE_GUARDS);
+        pages_advise(start, bytes, ADVICE_REMOVE_GUARDS);
     }
     return mprotect(start, bytes, PROT_READ | PROT_WRITE) == 0;
 }

@@ -27,10 +27,19 @@ void leases_decide(lease_decision *decision, void *context)
     budget_post_claim();
 }
 
+void leases_make_bell(pthread_cond_t *bell)
+{
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(bell, &attributes);
+    pthread_condattr_destroy(&attributes);
+}
+
 void leases_wait(pthread_cond_t *bell, uint64_t most_ns)
 {
     const struct timespec until = clock_timespec(clock_now_ns() + most_ns);
-    pthread_cond_clockwait(bell, &lock.mutex, CLOCK_MONOTONIC, &until);
+    pthread_cond_timedwait(bell, &lock.mutex, &until);
     lock_release(&lock);
     budget_refresh();
     lock_take(&lock);

@@ -33,6 +33,9 @@ void leases_decide(lease_decision *decision, void *context);
 
 /* Everything from here to the fork hooks is for use inside a decision. */
 
+/* Initialises a bell for leases_wait(). The caller destroys it. */
+void leases_make_bell(pthread_cond_t *bell);
+
 /* Lets other calls decide until the bell rings, or for `most_ns`, and renews an old reading. */
 void leases_wait(pthread_cond_t *bell, uint64_t most_ns);
 

@@ -49,8 +49,8 @@ static int take_advice(char *start, size_t bytes, int advice)
     case MADV_REMOVE: /* as for the heap; here it would give up the reserved space */
         return EINVAL;
     case MADV_FREE:
-    case MADV_COLD:
-    case MADV_PAGEOUT:
+    case ADVICE_COLD:
+    case ADVICE_PAGE_OUT:
         advise_range(start, bytes, HINT_UNCACHED);
         return 0;
     case MADV_WILLNEED:

@@ -4,6 +4,7 @@
 #include "shim/entry/madvise.h"
 #include "shim/entry/next.h"
 #include "shim/os/clock.h"
+#include "shim/os/newer_linux.h"
 #include "shim/os/pages.h"
 #include "shim/os/reentry_guard.h"
 #include "shim/pager/pin.h"
@@ -97,7 +98,7 @@ exported_syscall(long number, long a, long b, long c, long d, long e, long f)
         note_prctl(a, b);
     if (number == SYS_seccomp)
         sponsor_note_filter();
-    if (number == SYS_io_uring_setup)
+    if (number == SYSCALL_IO_URING_SETUP)
         obstacle_note(OBSTACLE_ASYNC_IO);
     TAIL_CALL return next.syscall(number, a, b, c, d, e, f);
 }

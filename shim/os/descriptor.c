@@ -1,12 +1,12 @@
 #include "shim/os/descriptor.h"
 
+#include "shim/os/newer_glibc.h"
 #include "shim/os/private_fd_thread.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <sys/resource.h>
-#include <sys/single_threaded.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -17,7 +17,7 @@ enum { PREFERRED_FLOOR = 768 };
 void descriptors_make_room(void)
 {
     const int saved_errno = errno;
-    if (__libc_single_threaded)
+    if (glibc_is_single_threaded())
         (void)dup2(INT_MAX, PREFERRED_FLOOR);
     errno = saved_errno;
 }

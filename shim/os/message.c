@@ -1,9 +1,9 @@
 #include "shim/os/message.h"
 
+#include "shim/os/newer_glibc.h"
 #include "shim/os/write_all.h"
 
 #include <errno.h>
-#include <string.h>
 #include <unistd.h>
 
 void message_write(const char *text, size_t bytes)
@@ -30,6 +30,6 @@ void message(const char *format, ...)
 const char *error_text(int error)
 {
     /* strerror() would translate, and so allocate and lock. */
-    const char *description = strerrordesc_np(error);
+    const char *description = glibc_error_description(error);
     return description ? description : "unknown error";
 }

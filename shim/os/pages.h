@@ -2,6 +2,7 @@
 #ifndef SPILLWAY_OS_PAGES_H
 #define SPILLWAY_OS_PAGES_H
 
+#include "shim/os/newer_linux.h"
 #include "shim/os/raw.h"
 
 #include <errno.h>
@@ -11,9 +12,6 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
-
-/* Advice that only newer headers name. Older kernels refuse it. */
-enum { ADVICE_PAGE_OUT = 21, ADVICE_DONTNEED_LOCKED = 24, ADVICE_INSTALL_GUARDS = 102 };
 
 static inline size_t page_bytes(void)
 {

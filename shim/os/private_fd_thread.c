@@ -1,15 +1,12 @@
 #include "shim/os/private_fd_thread.h"
 
+#include "shim/os/newer_linux.h"
 #include "shim/os/thread.h"
 
 #include <errno.h>
 #include <limits.h>
 #include <semaphore.h>
-#include <sys/syscall.h>
 #include <unistd.h>
-
-/* close_range()'s flag, which older headers lack. */
-enum { RANGE_UNSHARE = 2 };
 
 static void serve(void *unused);
 
@@ -35,10 +32,8 @@ static void wait_on(sem_t *semaphore)
 static void serve(void *unused)
 {
     (void)unused;
-#ifdef SYS_close_range
     /* Before Linux 5.9 this fails, and the table stays shared. */
-    syscall(SYS_close_range, 0, UINT_MAX, RANGE_UNSHARE);
-#endif
+    syscall(SYSCALL_CLOSE_RANGE, 0, UINT_MAX, RANGE_UNSHARE);
     for (wait_on(&mailbox.asked); mailbox.work; wait_on(&mailbox.asked)) {
         mailbox.work(mailbox.argument);
         sem_post(&mailbox.answered);

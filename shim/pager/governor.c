@@ -27,15 +27,13 @@ void governor_set_chore(void (*run)(void))
 
 static void wake(struct worker *worker)
 {
-    int posts = 0;
-    if (worker->started && sem_getvalue(&worker->wake_up, &posts) == 0 && posts == 0)
-        sem_post(&worker->wake_up);
+    if (worker->started)
+        doorbell_ring(&worker->wake_up);
 }
 
 static void sleep_until_woken(struct worker *worker, uint64_t most_ns)
 {
-    const struct timespec until = clock_timespec(clock_now_ns() + most_ns);
-    sem_clockwait(&worker->wake_up, CLOCK_MONOTONIC, &until);
+    doorbell_wait(&worker->wake_up, most_ns);
 }
 
 static uint64_t slowed(uint64_t period_ns)
@@ -154,7 +152,7 @@ static void make_worker(struct worker *worker, const char *name, void (*run)(voi
 {
     worker->thread.name = name;
     worker->thread.run = run;
-    sem_init(&worker->wake_up, 0, 0);
+    worker->wake_up.has_rung = false;
 }
 
 static void make_workers(void)

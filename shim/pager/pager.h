@@ -5,12 +5,12 @@
 #include "planner/band.h"
 #include "planner/eviction_policy.h"
 #include "planner/scan_policy.h"
+#include "shim/os/doorbell.h"
 #include "shim/os/lock.h"
 #include "shim/os/pagemap.h"
 #include "shim/os/thread.h"
 #include "shim/spill/chunk.h"
 
-#include <semaphore.h>
 #include <stdatomic.h>
 
 enum { PREFETCH_QUEUE_LENGTH = 1024 };
@@ -57,7 +57,7 @@ struct band {
 
 struct worker {
     struct thread thread;
-    sem_t wake_up;
+    struct doorbell wake_up;
     atomic_bool started;
 };
 

@@ -55,7 +55,7 @@ static void pin(const struct chunk_walk *walk, struct pending_loads *pending_loa
 /* Before Linux 5.14 this fails, and the BLAS faults the pages in as it goes. */
 static void map_in(const struct chunk *chunk, uint64_t offset, uint64_t bytes)
 {
-    pages_advise(chunk_address(chunk) + offset, bytes, MADV_POPULATE_READ);
+    pages_advise(chunk_address(chunk) + offset, bytes, ADVICE_POPULATE_READ);
 }
 
 /* Without read-around each page would be a wait for the disk, so all are asked for first. */

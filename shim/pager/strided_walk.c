@@ -85,9 +85,17 @@ static void leave_old_pages(struct band band, bool is_new)
     lock_release(&pager.round_lock);
 }
 
+/*
+ * The band counts these pages as mapped, so before Linux 5.14 each has to be touched. The kernel
+ * does that, since the program may have protected one: it reads the set, then rejects the request.
+ */
 static void map_in(const struct chunk *chunk, uint64_t offset, uint64_t bytes)
 {
-    pages_advise(chunk_address(chunk) + offset, bytes, MADV_POPULATE_READ);
+    char *start = chunk_address(chunk) + offset;
+    if (pages_advise(start, bytes, ADVICE_POPULATE_READ) == 0 || errno != EINVAL)
+        return;
+    for (uint64_t at = 0; at < bytes; at += page_bytes())
+        RAW(SYS_rt_sigprocmask, -1, start + at, NULL, sizeof(uint64_t));
 }
 
 /* The disk is asked for all the new pages first, and only then is each waited for. */

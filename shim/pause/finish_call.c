@@ -2,6 +2,7 @@
 
 #include "planner/bytes.h"
 #include "shim/os/clock.h"
+#include "shim/os/newer_linux.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -12,8 +13,8 @@
 
 #ifdef __x86_64__
 
-/* epoll_pwait2(), which older headers lack; and the major number of /dev/zero and /dev/urandom. */
-enum { EPOLL_PWAIT2 = 441, MEMORY_DEVICES = 1 };
+/* The major number of /dev/zero and /dev/urandom. */
+enum { MEMORY_DEVICES = 1 };
 
 enum timeout { TIMEOUT_NONE, TIMEOUT_MILLISECONDS, TIMEOUT_TIMESPEC, TIMEOUT_IN, TIMEOUT_OUT };
 enum data { DATA_NONE, DATA_BUFFER, DATA_VECTOR, DATA_MESSAGE, DATA_FILE, DATA_RANDOM };
@@ -43,12 +44,12 @@ static const struct traits {
     {SYS_getrandom, TIMEOUT_NONE, 0, DATA_RANDOM, 0},
     {SYS_epoll_wait, TIMEOUT_MILLISECONDS, 3, DATA_NONE, 0},
     {SYS_epoll_pwait, TIMEOUT_MILLISECONDS, 3, DATA_NONE, 0},
-    {EPOLL_PWAIT2, TIMEOUT_TIMESPEC, 3, DATA_NONE, 0},
+    {SYSCALL_EPOLL_PWAIT2, TIMEOUT_TIMESPEC, 3, DATA_NONE, 0},
     {SYS_rt_sigtimedwait, TIMEOUT_TIMESPEC, 2, DATA_NONE, 0},
     {SYS_semop, TIMEOUT_NONE, 0, DATA_NONE, 0},
     {SYS_semtimedop, TIMEOUT_TIMESPEC, 3, DATA_NONE, 0},
     {SYS_io_getevents, TIMEOUT_TIMESPEC, 4, DATA_NONE, 0},
-    {SYS_io_uring_enter, TIMEOUT_NONE, 0, DATA_NONE, 0},
+    {SYSCALL_IO_URING_ENTER, TIMEOUT_NONE, 0, DATA_NONE, 0},
 };
 
 static const struct traits *traits_of(long number)

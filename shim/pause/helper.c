@@ -3,6 +3,7 @@
 #include "planner/bytes.h"
 #include "shim/os/clock.h"
 #include "shim/os/kernel_file.h"
+#include "shim/os/newer_linux.h"
 #include "shim/os/raw.h"
 #include "shim/pause/helper_list.h"
 
@@ -22,8 +23,7 @@
 #define WAKE_SIGNAL SIGUSR1
 #define PUT_OFF_MOST_NS (2 * SECOND_NS)
 
-/* close_range(), which older headers lack. */
-enum { CLOSE_RANGE = 436, SIGNAL_SET_BYTES = 8 };
+enum { SIGNAL_SET_BYTES = 8 };
 
 static struct {
     _Atomic pid_t pid;
@@ -60,7 +60,7 @@ static void close_unless(long fd, void *kept_fd)
 /* A reader of the program's pipes would otherwise wait for the helper too. */
 static bool close_everything(void)
 {
-    if (RAW(CLOSE_RANGE, 0, UINT_MAX) == 0)
+    if (RAW(SYSCALL_CLOSE_RANGE, 0, UINT_MAX) == 0)
         return true;
     RAW(SYS_close, 0); /* in case the table is full */
     long folder = RAW(SYS_openat, AT_FDCWD, "/proc/thread-self/fd", O_RDONLY | O_DIRECTORY);

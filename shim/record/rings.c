@@ -1,5 +1,6 @@
 #include "shim/record/rings.h"
 
+#include "shim/os/raw.h"
 #include "shim/os/reentry_guard.h"
 #include "shim/record/attach.h"
 #include "shim/record/format/tally.h"
@@ -49,7 +50,7 @@ static struct stored_ring *reuse_dead_ring(uint32_t epoch)
 {
     for (uint32_t tried = 0; tried < store.ring_count; tried++) {
         struct stored_ring *ring = store.rings[oldest++ % store.ring_count];
-        if (tgkill(store.pid, (pid_t)ring->tid, 0) != 0 && errno == ESRCH) {
+        if (RAW(SYS_tgkill, store.pid, ring->tid, 0) == -ESRCH) {
             retire(ring, epoch);
             return ring;
         }
@@ -68,7 +69,7 @@ static struct stored_ring *acquire(uint32_t epoch)
         ring = reuse_dead_ring(epoch);
     if (ring) {
         ring->epoch = epoch;
-        ring->tid = (uint32_t)gettid();
+        ring->tid = (uint32_t)RAW(SYS_gettid);
         prctl(PR_GET_NAME, ring->name);
     }
     pthread_mutex_unlock(&acquiring);

@@ -13,7 +13,11 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-/* Filesystems from outside the kernel tree. */
+/* Filesystems that older headers lack, or that come from outside the kernel tree. */
+#define CIFS_MAGIC 0xff534d42
+#define SMB2_MAGIC 0xfe534d42
+#define CEPH_MAGIC 0x00c36400
+#define FUSE_MAGIC 0x65735546
 #define ZFS_MAGIC 0x2fc12fc1
 #define LUSTRE_MAGIC 0x0bd00bd0
 #define GPFS_MAGIC 0x47504653
@@ -27,12 +31,12 @@ static enum folder_kind kind_of(uint32_t magic)
     case HUGETLBFS_MAGIC:
         return FOLDER_MEMORY;
     case NFS_SUPER_MAGIC:
-    case CIFS_SUPER_MAGIC:
-    case SMB2_SUPER_MAGIC:
-    case CEPH_SUPER_MAGIC:
+    case CIFS_MAGIC:
+    case SMB2_MAGIC:
+    case CEPH_MAGIC:
     case AFS_SUPER_MAGIC:
     case V9FS_MAGIC:
-    case FUSE_SUPER_MAGIC:
+    case FUSE_MAGIC:
     case LUSTRE_MAGIC:
     case GPFS_MAGIC:
     case BEEGFS_MAGIC:

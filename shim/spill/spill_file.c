@@ -44,15 +44,14 @@ static void stop_copy_on_write(int fd)
     (void)ioctl(fd, FS_IOC_SETFLAGS, &flags);
 }
 
+/* Before Linux 6.1 the kernel does not say, and a page is enough for any disk. */
 static uint32_t direct_alignment(int fd)
 {
-#ifdef STATX_DIOALIGN
-    struct statx status;
-    if (statx(fd, "", AT_EMPTY_PATH, STATX_DIOALIGN, &status) == 0 &&
-        (status.stx_mask & STATX_DIOALIGN) && status.stx_dio_offset_align > 0 &&
-        status.stx_dio_offset_align <= page_bytes())
-        return status.stx_dio_offset_align;
-#endif
+    struct extended_status status = {0};
+    if (RAW(SYS_statx, fd, "", AT_EMPTY_PATH, STATUS_DIRECT_ALIGNMENT, &status) == 0 &&
+        (status.mask & STATUS_DIRECT_ALIGNMENT) && status.direct_offset_alignment > 0 &&
+        status.direct_offset_alignment <= page_bytes())
+        return status.direct_offset_alignment;
     return (uint32_t)page_bytes();
 }
 

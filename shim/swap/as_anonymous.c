@@ -14,7 +14,7 @@
 /* A smaller piece is cleared where it is. An area for each would soon use up vm.max_map_count. */
 #define LEAST_REPLACED_BYTES (64 * KIB)
 
-enum { PIECES_AT_ONCE = 32, REMAP_KEEPS_OLD = 4 /* MREMAP_DONTUNMAP, which older headers lack */ };
+enum { PIECES_AT_ONCE = 32 };
 
 struct piece {
     uintptr_t start;

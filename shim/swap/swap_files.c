@@ -2,6 +2,7 @@
 
 #include "planner/swap_reading.h"
 #include "shim/os/kernel_file.h"
+#include "shim/os/newer_linux.h"
 #include "shim/os/raw.h"
 #include "shim/pause/helper_list.h"
 #include "shim/spill/disks.h"

@@ -1,6 +1,7 @@
 #include "shim/transfer/direct_io.h"
 
 #include "shim/budget/budget.h"
+#include "shim/os/newer_linux.h"
 #include "shim/os/pages.h"
 #include "shim/spill/dma.h"
 

@@ -39,7 +39,7 @@ bool workspace_resize(struct workspace *workspace, size_t bytes)
     *workspace = (struct workspace){start, bytes};
     budget_workspace_changed((int64_t)bytes);
     swap_make_room(start, bytes);
-    if (pages_advise(start, bytes, MADV_POPULATE_WRITE) != 0)
+    if (pages_advise(start, bytes, ADVICE_POPULATE_WRITE) != 0)
         for (size_t at = 0; at < bytes; at += page_bytes())
             ((volatile char *)start)[at] = 0;
     return true;

@@ -39,6 +39,11 @@ def refusing(rules, command):
     return [program("guest/refuse.c", "-static"), *rules, "--", *command]
 
 
+def on_old_kernel(command):
+    """The command, without what Linux has gained since 4.18: see old_kernel.c."""
+    return [program("guest/old_kernel.c", "-static"), *command]
+
+
 def calls_seen(result):
     """For each kind of call under refusing(): how many were made, and how many of them refused."""
     lines = re.findall(r"^calls (\S+) (\d+) (\d+)$", result.stdout, re.M)

@@ -65,6 +65,15 @@ def test_a_staged_install_runs_and_uninstalls(tmp_path, name, libdir):
     assert files_in(installed) == ["bin/other"] and not list(installed.rglob("spillway"))
 
 
+@pytest.mark.parametrize("goals, stops", [([], False), (["test-unit"], True)])
+def test_a_warning_stops_only_the_projects_own_checks(tmp_path, goals, stops):
+    one_object = tmp_path / "obj/config/ini_lines.o"
+    command = ["make", f"BUILD={tmp_path}", "CFLAGS=-Wtraditional", one_object, *goals]
+    result = run(command, cwd=ROOT, check=False)
+    assert "traditional]" in result.stderr
+    assert (result.returncode != 0, one_object.exists()) == (stops, not stops)
+
+
 def test_a_tilde_that_the_shell_left_means_home(tmp_path):
     make("install", env={"HOME": tmp_path}, PREFIX="~/local")
     assert (tmp_path / "local/bin/spillway").exists()

@@ -2,6 +2,7 @@
 
 #include "shim/os/clock.h"
 #include "shim/os/kernel_file.h"
+#include "shim/os/newer_glibc.h"
 #include "shim/record/format/output.h"
 #include "shim/record/process.h"
 
@@ -106,7 +107,7 @@ struct ending ending_of(const struct record *record)
         ending.memory_kill = MEMORY_KILL_UNKNOWN;
         weigh_kill_count(record, &ending);
     }
-    const char *name = sigabbrev_np(signal);
+    const char *name = glibc_signal_name(signal);
     if (ending.memory_kill == MEMORY_KILL_YES)
         snprintf(ending.words, sizeof ending.words, "was killed for memory");
     else if (signal == 0)

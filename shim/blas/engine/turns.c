@@ -79,7 +79,7 @@ static bool is_stalled(void)
 
 void turn_wait(struct turn *turn, room_test *has_room, void *context)
 {
-    pthread_cond_init(&turn->bell, NULL);
+    leases_make_bell(&turn->bell);
     list_last(turn);
     turn->is_waiting = true;
     turn->is_forced = false;

@@ -11,15 +11,30 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#define JANSSON "libjansson.so.4"
+
 /* Doubles hold every whole number up to here. */
 #define LARGEST_COUNT 9007199254740992.0
 
 #define FIND(file, field, name)                                                                    \
     ((file)->field = (__typeof__((file)->field))dlsym((file)->library, name))
 
+/*
+ * The release tarball has a copy beside our library. It comes last, so that it never meets one that
+ * the program has loaded. The third try only makes dlerror() speak of the system's.
+ */
+static void *open_library(void)
+{
+    static const char *const paths[] = {JANSSON, "$ORIGIN/spillway/" JANSSON, JANSSON};
+    void *library = NULL;
+    for (size_t i = 0; i < sizeof paths / sizeof *paths && !library; i++)
+        library = dlopen(paths[i], RTLD_LAZY | RTLD_LOCAL);
+    return library;
+}
+
 static bool load_library(struct json_file *file)
 {
-    file->library = dlopen("libjansson.so.4", RTLD_LAZY | RTLD_LOCAL);
+    file->library = open_library();
     if (file->library && FIND(file, load, "json_loadb") && FIND(file, release, "json_delete") &&
         FIND(file, member, "json_object_get") && FIND(file, length, "json_array_size") &&
         FIND(file, element, "json_array_get") && FIND(file, text, "json_string_value") &&

@@ -9,6 +9,7 @@ PYTEST_FLAGS ?=
 test:
 	tools/setup.sh build demo check programs test
 	$(MAKE) -j$(JOBS) all injected $(UNIT_TESTS)
+	! command -v micromamba >/dev/null || $(MAKE) dist
 	$(MAKE) test-unit
 	$(MAKE) check
 	$(MAKE) test-system

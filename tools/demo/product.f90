@@ -5,14 +5,15 @@ program product
    integer, parameter :: a = 1, b = 2, c = 3
    real(dp), allocatable :: matrices(:, :, :), x(:), bx(:), abx(:), cx(:)
    character(16) :: argument
-   integer :: n, j
+   integer :: n, j, seed_words
 
    call get_command_argument(1, argument)
    read (argument, *) n
    ! One allocation, which fails whole. If part of it took the room that an OpenBLAS thread was
    ! about to ask for, that thread would retry for ever, and the failing program would never exit.
    allocate (matrices(n, n, a:c))
-   call random_init(repeatable=.true., image_distinct=.false.)
+   call random_seed(size=seed_words)
+   call random_seed(put=[(104729*j, j=1, seed_words)])
    call random_number(matrices(:, :, a:b))
 
    call dgemm('N', 'N', n, n, n, 1.0_dp, matrices(1, 1, a), n, matrices(1, 1, b), n, &

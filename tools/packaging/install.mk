@@ -1,4 +1,5 @@
-# `make install` and `make uninstall` take PREFIX, LIBDIR and DESTDIR. `make deb` builds a package.
+# `make install` and `make uninstall` take PREFIX, LIBDIR and DESTDIR. `make deb` builds a package,
+# and `make dist` a tarball for older systems.
 
 PREFIX ?= /usr/local
 LIBDIR ?= $(PREFIX)/lib
@@ -8,13 +9,13 @@ $(MANUAL): tools/packaging/spillway.1.in tools/packaging/manual.sh $(COMMAND)
 	tools/packaging/manual.sh $(COMMAND) <$< >$@.$$$$ && mv $@.$$$$ $@
 
 # Through the environment, where no character of a path needs quoting.
-install uninstall deb: export INSTALL_VERSION = $(VERSION)
-install uninstall deb: export INSTALL_BUILD = $(BUILD)
+install uninstall deb dist: export INSTALL_VERSION = $(VERSION)
+install uninstall deb dist: export INSTALL_BUILD = $(BUILD)
 install uninstall: export INSTALL_PREFIX = $(PREFIX)
 install uninstall: export INSTALL_LIBDIR = $(LIBDIR)
 install uninstall: export INSTALL_DESTDIR = $(DESTDIR)
 
-.PHONY: install uninstall deb
+.PHONY: install uninstall deb dist
 install: all $(MANUAL)
 	@tools/packaging/install.sh install
 
@@ -24,3 +25,7 @@ uninstall:
 deb: all $(MANUAL)
 	tools/setup.sh deb
 	@tools/packaging/deb.sh
+
+dist:
+	tools/setup.sh build
+	@tools/packaging/dist.sh '$(CC)' $(MAKE) -j$(JOBS)

@@ -1,5 +1,6 @@
 #!/bin/sh
 # Usage: install.sh install|uninstall, from the project's root, with the variables of install.mk.
+# With INSTALL_ANYWHERE set, the module file takes its paths from where it lies.
 set -eu
 umask 022
 
@@ -55,8 +56,14 @@ tcl_word() {
 write_module() {
     echo '#%Module1.0'
     echo "set version $INSTALL_VERSION"
-    printf 'set bindir %s\n' "$(tcl_word "$prefix/bin")"
-    printf 'set library %s\n' "$(tcl_word "$libdir/libspillway.so")"
+    if [ -n "${INSTALL_ANYWHERE:-}" ]; then
+        # shellcheck disable=SC2016 # these are Tcl's variables
+        printf '%s\n' 'set prefix [file normalize [file dirname $ModulesCurrentModulefile]/../../..]' \
+            'set bindir $prefix/bin' 'set library $prefix/lib/libspillway.so'
+    else
+        printf 'set bindir %s\n' "$(tcl_word "$prefix/bin")"
+        printf 'set library %s\n' "$(tcl_word "$libdir/libspillway.so")"
+    fi
     cat tools/packaging/module.tcl
 }
 

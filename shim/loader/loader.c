@@ -1,6 +1,7 @@
 #include "shim/loader/loader.h"
 
 #include "planner/bytes.h"
+#include "shim/loader/image.h"
 #include "shim/os/pages.h"
 
 #include <dlfcn.h>
@@ -33,12 +34,15 @@ struct query {
     struct object *found;
 };
 
-static bool matches(const struct query *query, const struct object *object, const char *path)
+/* Other objects can lie between the segments of one that the kernel mapped, such as the loader. */
+static bool matches(const struct query *query, const struct dl_phdr_info *info)
 {
+    const struct image image = image_of(info);
     if (query->address)
-        return (uintptr_t)query->address - object->start < object->end - object->start;
+        return image_holds(&image, query->address);
     if (!query->part)
         return false;
+    const char *path = info->dlpi_name;
     const char *slash = strrchr(path, '/');
     return strstr(slash ? slash : path, query->part) != NULL;
 }
@@ -57,7 +61,7 @@ static int visit_object(struct dl_phdr_info *info, size_t size, void *argument)
             object->start = info->dlpi_addr + segment->p_vaddr;
         object->end = info->dlpi_addr + segment->p_vaddr + segment->p_memsz;
     }
-    if (!matches(query, object, info->dlpi_name)) {
+    if (!matches(query, info)) {
         object->index++;
         return 0;
     }

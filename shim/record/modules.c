@@ -43,14 +43,16 @@ static void find_build_id(struct stored_module *module, const ElfW(Phdr) * segme
     }
 }
 
+/* The loader counts only as far as its code, since libraries may lie between that and its data. */
 static void read_segments(struct stored_module *module, const struct dl_phdr_info *info)
 {
+    const bool is_loader = info->dlpi_addr == _r_debug.r_ldbase;
     *module = (struct stored_module){.bias = info->dlpi_addr, .start = UINT64_MAX};
     for (const ElfW(Phdr) *segment = info->dlpi_phdr; segment < info->dlpi_phdr + info->dlpi_phnum;
          segment++) {
         if (segment->p_type == PT_NOTE)
             find_build_id(module, segment);
-        if (segment->p_type != PT_LOAD)
+        if (segment->p_type != PT_LOAD || (is_loader && (segment->p_flags & PF_W)))
             continue;
         module->start = min_u64(module->start, module->bias + segment->p_vaddr);
         module->end = max_u64(module->end, module->bias + segment->p_vaddr + segment->p_memsz);

@@ -20,6 +20,7 @@ SYSROOT = BUILD / "dist/conda" / f"{platform.machine()}-conda-linux-gnu/sysroot"
 RUNTIME = BUILD / "conda/old-runtime"
 RUNTIME_LIBRARIES = ["libgfortran.so.5", "libquadmath.so.0", "libgcc_s.so.1", "libopenblas.so.0"]
 DEMO = "share/spillway/demo/product.f90"
+SHARED = ["-shared", "-fPIC"]
 NOBODY = 65534
 
 
@@ -49,9 +50,9 @@ class Cluster:
         run([*self.as_user, "tar", "-xzf", tarball], cwd=folder)
         self.old_kernel = shutil.copy(on_old_kernel([])[0], folder)
 
-    def compile(self, source, *flags):
+    def compile(self, source, *flags, name=None):
         """A program that glibc 2.28's loader starts."""
-        output = self.folder / source.stem
+        output = self.folder / (name or source.stem)
         old = [f"--sysroot={SYSROOT}", f"-B{SYSROOT}/usr/lib64", f"-L{self.system}"]
         loading = f"-Wl,--dynamic-linker={self.loader},-rpath-link={self.system}"
         compiler = [*COMPILERS[source.suffix], *old, loading, "-O2", "-g", f"-I{ROOT}"]
@@ -143,11 +144,32 @@ def test_a_program_is_paused_and_swapped(cluster):
 
 
 def test_a_plugin_that_alone_has_libutil_can_fork(cluster):
-    flags = ["-shared", "-fPIC", "-lutil", "-ldl", "-l:libopenblas.so.0"]
+    flags = [*SHARED, "-lutil", "-ldl", "-l:libopenblas.so.0"]
     plugin = cluster.compile(PROGRAMS / "guest/forks.c", *flags)
     host = cluster.compile(PROGRAMS / "blas/host.c", "-ldl")
     stats = cluster.stats_of([host, plugin, "through_forkpty"], **ALL_SPILLS)
     assert stats["peak_spilled_bytes"] > 0
+
+
+def test_plugins_in_the_loaders_gap_each_reach_their_own_blas(cluster):
+    """This loader's code and data are 2 MiB apart, and libraries land between them every other run."""
+    plugins = []
+    for name in ("one", "two"):
+        mock = cluster.compile(PROGRAMS / "blas/mock.c", *SHARED, f'-DNAME="{name}"', name=name)
+        plugins.append(cluster.compile(PROGRAMS / "blas/caller.c", *SHARED, mock, name=f"{name}.so"))
+    command = [cluster.compile(PROGRAMS / "blas/host.c", "-ldl"), ":".join(map(str, plugins))]
+    for _ in range(20):
+        lines = cluster.run(command, env=cluster.preloading()).stdout.splitlines()
+        assert [line.split()[0] for line in lines] == ["one", "two"]
+
+
+def test_a_library_in_the_loaders_gap_has_its_lines(cluster):
+    source = PROGRAMS / "record/solver.f90"
+    library = cluster.compile(source, *SHARED, "-l:libopenblas.so.0", name="libsolver.so")
+    # The library's main() is the only one, so any source will do for the program.
+    solver = cluster.compile(PROGRAMS / "blas/mock.c", "-Ddgemm_=unused", library)
+    for _ in range(10):
+        assert "solver.f90:" in cluster.spillway("run", "--", solver, 1000, check=False).stderr
 
 
 def test_it_runs_where_it_lies_on_a_new_system_too(cluster):

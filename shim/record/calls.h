@@ -2,13 +2,12 @@
 #ifndef SPILLWAY_RECORD_CALLS_H
 #define SPILLWAY_RECORD_CALLS_H
 
+#include "planner/likely.h"
 #include "shim/record/format/tally.h"
 #include "shim/record/rings.h"
 #include "shim/record/store.h"
 
 #include <stdatomic.h>
-
-#define UNLIKELY(condition) __builtin_expect_with_probability(condition, false, 1.0)
 
 enum {
     /* The first calls of a shape pay for cold caches, so they don't stand for the others. */

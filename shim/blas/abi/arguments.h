@@ -2,6 +2,7 @@
 #ifndef SPILLWAY_BLAS_ABI_ARGUMENTS_H
 #define SPILLWAY_BLAS_ABI_ARGUMENTS_H
 
+#include "planner/likely.h"
 #include "shim/blas/abi/element.h"
 #include "shim/blas/abi/view.h"
 #include "shim/blas/abi/words.h"
@@ -46,7 +47,7 @@ static inline void *read_pointer(struct reader *reader)
 /* As a branch, which costs a tiny call less than gathering flags does. */
 static inline void require(struct reader *reader, bool condition)
 {
-    if (__builtin_expect_with_probability(condition, true, 1.0))
+    if (!UNLIKELY(!condition))
         return;
     reader->bad = true;
 }

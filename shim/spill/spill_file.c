@@ -44,6 +44,13 @@ static void stop_copy_on_write(int fd)
     (void)ioctl(fd, FS_IOC_SETFLAGS, &flags);
 }
 
+#ifdef STATX_DIOALIGN
+_Static_assert(sizeof(struct extended_status) == sizeof(struct statx) &&
+                   offsetof(struct extended_status, direct_offset_alignment) ==
+                       offsetof(struct statx, stx_dio_offset_align),
+               "struct extended_status must match the kernel's");
+#endif
+
 /* Before Linux 6.1 the kernel does not say, and a page is enough for any disk. */
 static uint32_t direct_alignment(int fd)
 {

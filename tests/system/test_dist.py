@@ -134,7 +134,7 @@ def test_a_profile_is_read_where_the_system_has_no_jansson(cluster, demo):
     profile = shutil.copy(ROOT / "tests/samples/profile-1.json", cluster.folder)
     command = [cluster.loader, "--inhibit-cache", demo, 9]
     result = cluster.run(command, env=cluster.preloading(profile=profile))
-    assert "The answer is right" in result.stdout
+    assert "The answer is right" in result.stdout and "libjansson" not in result.stderr
 
 
 def test_a_program_is_paused_and_swapped(cluster):

@@ -6,6 +6,7 @@ import signal
 import pytest
 
 from guests import ALL_SPILLS, calls_seen, guest, refusing, said
+from harness import EVERY_FAULT
 
 SAMPLES_OF_A_KIND = 2
 SHARES = 6 if EVERY_FAULT else 1  # the job mostly waits, so several can run at once

@@ -91,5 +91,6 @@ def test_libblastrampoline_still_knows_its_own_symbols(shim):
     partial = program("blas/partial.c", "-shared", "-fPIC", *trampoline.link_flags())
     script = f"""import ctypes
 trampoline = ctypes.CDLL("{trampoline.paths()[0]}", ctypes.RTLD_GLOBAL)
+trampoline.lbt_forward(b"{LIBRARIES['reference'].paths()[1]}", 1, 0, None)
 print(trampoline.lbt_forward(b"{partial}", 0, 0, None))"""
     assert shim([PYTHON, "-c", script]).stdout == run([PYTHON, "-c", script]).stdout != "0\n"

@@ -21,13 +21,20 @@
 #define MOST_BACK_OFF 2
 #define LEAST_BRAKING_BYTES (16 * MIB)
 
-static enum burst_kind kind_of(uint32_t burst_bytes, uint32_t runs)
+/*
+ * A walk along rows of about two pages takes every other page. If those fit the window, they stay
+ * for hundreds of walks, whereas whole chunks would be read again for each.
+ */
+static enum burst_kind kind_of(const struct read_around *region, uint32_t burst_bytes,
+                               const struct arrival *arrival)
 {
-    if (burst_bytes >= DENSE_BYTES ||
+    const uint32_t runs = arrival->runs;
+    const bool is_scattered = runs >= MANY_RUNS && burst_bytes < runs * SHORT_RUN_BYTES;
+    const bool would_stay = (uint64_t)burst_bytes * region->chunks <= arrival->window.spill_bytes;
+    if ((burst_bytes >= DENSE_BYTES && !(is_scattered && would_stay)) ||
         (burst_bytes >= PASS_BYTES && burst_bytes >= runs * STRIP_BYTES))
         return BURST_PASS;
-    return runs >= MANY_RUNS && burst_bytes < runs * SHORT_RUN_BYTES ? BURST_SCATTERED
-                                                                     : BURST_UNCLEAR;
+    return is_scattered ? BURST_SCATTERED : BURST_UNCLEAR;
 }
 
 static bool looks_like_pass(struct read_around *region, struct chunk_growth *chunk,
@@ -45,7 +52,7 @@ static bool looks_like_pass(struct read_around *region, struct chunk_growth *chu
     }
     chunk->burst_bytes = (uint32_t)min_u64(
         arrival->faulted_bytes + (same_burst ? chunk->burst_bytes : 0), arrival->resident_bytes);
-    chunk->burst = kind_of(chunk->burst_bytes, arrival->runs);
+    chunk->burst = kind_of(region, chunk->burst_bytes, arrival);
     chunk->last_ns = arrival->now_ns;
     region->last_sparse_ns = chunk->burst == BURST_PASS ? 0 : arrival->now_ns;
     return chunk->burst == BURST_PASS && arrival->now_ns >= region->off_until_ns;

@@ -50,8 +50,15 @@ static bool is_usual_name(const char *name)
     return symbol_from_name(name, &symbol) && !symbol.is_alias;
 }
 
-/* libblastrampoline compares addresses so as never to forward to itself, and needs the true ones.
+/*
+ * libblastrampoline compares addresses so as never to forward a routine to itself. The loader has
+ * told it that ours are its own, so it would not recognise these.
  */
+static bool finds_itself(const char *name, const void *address, const void *caller)
+{
+    return scope_defines(&has_started, name) && is_trampoline(caller) && is_trampoline(address);
+}
+
 static __attribute__((noinline)) void *look_in_library(void *handle, const char *name,
                                                        const void *caller)
 {
@@ -63,26 +70,22 @@ static __attribute__((noinline)) void *look_in_library(void *handle, const char 
         return NULL;
     guard = reentry_guard_begin();
     aliases_rebind(pending);
-    void *const stub = is_usual_name(name) && is_trampoline(address) && !is_trampoline(caller)
-                           ? stub_for(name, address)
-                           : NULL;
+    void *const stub =
+        is_usual_name(name) && is_trampoline(address) ? stub_for(name, address) : NULL;
+    const bool is_hidden = finds_itself(name, address, caller);
     (void)dlerror();
     reentry_guard_end(guard);
-    return stub ? stub : address;
+    return is_hidden ? NULL : stub ? stub : address;
 }
 
 /* NULL if the real dlsym() is to answer. */
-static __attribute__((noinline)) void *look_everywhere(const char *name, const void *caller)
+static __attribute__((noinline)) void *look_everywhere(const char *name)
 {
     struct symbol symbol;
-    if (!symbol_from_name(name, &symbol))
+    if (!symbol_from_name(name, &symbol) || !symbol.is_alias)
         return NULL;
     const struct reentry_guard guard = reentry_guard_begin();
-    void *address = NULL;
-    if (is_trampoline(caller))
-        address = scope_find_beside((struct definition){.address = (void *)caller}, name).address;
-    else if (symbol.is_alias)
-        address = alias_stub(name, next_dlsym()(RTLD_DEFAULT, name));
+    void *const address = alias_stub(name, next_dlsym()(RTLD_DEFAULT, name));
     (void)dlerror();
     reentry_guard_end(guard);
     return address;
@@ -94,7 +97,7 @@ EXPORTED KEEPS_TAIL_CALLS UNCHECKED void *dlsym(void *restrict handle, const cha
     if (handle != RTLD_NEXT && has_started && !reentry_guard_is_active()) {
         if (handle != RTLD_DEFAULT)
             return look_in_library(handle, name, __builtin_return_address(0));
-        void *const address = look_everywhere(name, __builtin_return_address(0));
+        void *const address = look_everywhere(name);
         if (address)
             return address;
     }

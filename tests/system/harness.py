@@ -70,6 +70,9 @@ def environment(extra=None):
         "LC_ALL": "C.UTF-8",
         "OPENBLAS_NUM_THREADS": "2",
         "OMP_NUM_THREADS": "2",
+        # Idle threads that spin would take the processors from the tests that run beside this one.
+        "OPENBLAS_THREAD_TIMEOUT": "16",
+        "OMP_WAIT_POLICY": "passive",
         **(extra or {}),
     }
     return {name: str(value) for name, value in variables.items() if value is not None}

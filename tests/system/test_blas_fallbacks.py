@@ -1,6 +1,6 @@
 """Blocked calls agree with a plain run while the injector of tests/injector/ makes them fall back.
 
-`make test` runs one seed in each build, and `make test-faults` more.
+`make test` runs one seed under the sanitizers, and `make test-faults` more, in the plain build too.
 """
 
 import json
@@ -49,11 +49,9 @@ FAMILY_CAMPAIGNS = {
 }
 FAMILY_OF = {name[1:]: family for family, names in FAMILIES.items() for name in names}
 FAMILY_OF.update(qrdc2="linpack", qrls="linpack")
-# The families run in the build that checks more, and in both if there is time.
-RUNS = [("plain", ""), ("sanitized", "")]
-RUNS += [
-    (build, x) for x in FAMILY_CAMPAIGNS for build in ("sanitized", "plain")[: 1 + EVERY_FAULT]
-]
+# The campaigns run in the build that checks more, and in both if there is time.
+BUILDS = ("sanitized", "plain")[: 1 + EVERY_FAULT]
+RUNS = [(build, family) for family in ("", *FAMILY_CAMPAIGNS) for build in BUILDS]
 
 # What any routine can meet.
 COMMON_FAULTS = """no_tile no_panel no_bounce no_mover no_thread no_cached_descriptor

@@ -109,7 +109,12 @@ def test_bad_arguments_get_the_response_of_the_programs_shared_library(shim):
 
 @pytest.mark.parametrize(
     "own, library",
-    [("reference", OPENBLAS), ("openblas", OPENMP), ("openblas-openmp", OPENBLAS), ("openblas", OPENBLAS)],
+    [
+        ("reference", OPENBLAS),
+        ("openblas", OPENMP),
+        ("openblas-openmp", OPENBLAS),
+        ("openblas", OPENBLAS),
+    ],
 )
 def test_a_shared_blas(shim, own, library):
     check_served(shim, [shared_legacy(own)], library)
@@ -124,7 +129,9 @@ def test_a_shared_blas_beside_another_allocator(shim):
 
 def test_the_librarys_inner_names_stay_its_own(shim):
     """The program has a dlaswp that aborts, which only a mixture of the two would call."""
-    source = program("blas/namesake.c", "-DLIBRARY", "-c", "-fPIC", "-Ddgemm_=dlaswp_", name="trap.o")
+    source = program(
+        "blas/namesake.c", "-DLIBRARY", "-c", "-fPIC", "-Ddgemm_=dlaswp_", name="trap.o"
+    )
     binary = program("blas/legacy.f90", source, "-rdynamic", *LIBRARIES["reference"].link_flags())
     assert run([binary], check=False).returncode == -6
     check_served(shim, [binary], OPENBLAS)

@@ -35,7 +35,9 @@ def test_the_other_routines_on_mkl(shim, family):
 
 
 @pytest.mark.parametrize("name", ["dgemm", "DGEMM"])
-@pytest.mark.parametrize("flags", [["-no-pie"], ["-Wl,-z,now"], ["-fPIC", "-fno-plt"], ["-fPIC", "-shared"]])
+@pytest.mark.parametrize(
+    "flags", [["-no-pie"], ["-Wl,-z,now"], ["-fPIC", "-fno-plt"], ["-fPIC", "-shared"]]
+)
 def test_a_program_or_plugin_that_is_linked_to_those_names(shim, name, flags):
     binary = program("inspected.c", "-DCALLS_BLAS", f"-Ddgemm_={name}", *flags, *mkl().link_flags())
     result = shim([program("blas/host.c"), binary] if "-shared" in flags else [binary], env=MKL)
@@ -75,7 +77,9 @@ def test_mkl_as_the_option_blas(shim):
     binary = program("blas/legacy.f90", *archives)
     result = shim([binary], env=MKL, blas=mkl().paths()[0], block_columns=32)
     assert result.stdout == "all right\n" and names(result.stats) == {"MKL"}
-    assert shim([binary, "bad"], env=MKL, blas=mkl().paths()[0]).stdout == run([binary, "bad"]).stdout
+    assert (
+        shim([binary, "bad"], env=MKL, blas=mkl().paths()[0]).stdout == run([binary, "bad"]).stdout
+    )
 
 
 def test_julia(shim):
@@ -91,6 +95,6 @@ def test_libblastrampoline_still_knows_its_own_symbols(shim):
     partial = program("blas/partial.c", "-shared", "-fPIC", *trampoline.link_flags())
     script = f"""import ctypes
 trampoline = ctypes.CDLL("{trampoline.paths()[0]}", ctypes.RTLD_GLOBAL)
-trampoline.lbt_forward(b"{LIBRARIES['reference'].paths()[1]}", 1, 0, None)
+trampoline.lbt_forward(b"{LIBRARIES["reference"].paths()[1]}", 1, 0, None)
 print(trampoline.lbt_forward(b"{partial}", 0, 0, None))"""
     assert shim([PYTHON, "-c", script]).stdout == run([PYTHON, "-c", script]).stdout != "0\n"

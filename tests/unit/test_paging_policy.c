@@ -248,6 +248,26 @@ static void test_a_writer_that_outruns_the_disk_loses_read_around(void **state)
     assert_int_equal(read_around_judge(&region, &chunk, &arrival), READ_AROUND_BRAKES);
 }
 
+static enum read_around_verdict verdict_on_half_a_chunk(uint32_t runs, uint64_t window_bytes)
+{
+    const struct arrival arrival = {.grown_bytes = CHUNK_BYTES / 2,
+                                    .faulted_bytes = CHUNK_BYTES / 2,
+                                    .resident_bytes = CHUNK_BYTES / 2,
+                                    .runs = runs,
+                                    .now_ns = SECOND_NS,
+                                    .window = {.spill_bytes = window_bytes}};
+    return read_around_judge(&(struct read_around){.chunks = 100}, &(struct chunk_growth){0},
+                             &arrival);
+}
+
+static void test_every_other_page_is_no_pass_if_those_pages_could_stay(void **state)
+{
+    (void)state;
+    assert_int_equal(verdict_on_half_a_chunk(256, 120 * MIB), READ_AROUND_STAYS_OFF);
+    assert_int_equal(verdict_on_half_a_chunk(256, 80 * MIB), READ_AROUND_SEES_PASS);
+    assert_int_equal(verdict_on_half_a_chunk(1, 120 * MIB), READ_AROUND_SEES_PASS);
+}
+
 static uint64_t bound_for(struct round_observation seen, uint64_t last_spill_bytes)
 {
     struct resident_range ranges[WINDOW_BYTES / CHUNK_BYTES] = {0};
@@ -397,6 +417,7 @@ int main(void)
         cmocka_unit_test(test_hot_data_is_seldom_reloaded_while_cold_data_streams_past),
         cmocka_unit_test(test_random_access_loads_single_pages),
         cmocka_unit_test(test_a_writer_that_outruns_the_disk_loses_read_around),
+        cmocka_unit_test(test_every_other_page_is_no_pass_if_those_pages_could_stay),
         cmocka_unit_test(test_a_backlog_or_a_leap_takes_room_from_what_is_kept),
         cmocka_unit_test(test_polling_slows_in_a_long_call_until_pages_arrive),
         cmocka_unit_test(test_what_is_kept_follows_the_program_to_other_data),

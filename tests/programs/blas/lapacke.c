@@ -26,7 +26,8 @@ static double error_in(int layout)
             b[i] += entry * j;
         }
     }
-    double error = (double)SOLVE(layout, ORDER, 1, a, ORDER, pivots, b, layout == ROW_MAJOR ? 1 : ORDER);
+    double error =
+        (double)SOLVE(layout, ORDER, 1, a, ORDER, pivots, b, layout == ROW_MAJOR ? 1 : ORDER);
     for (int i = 0; i < ORDER; i++)
         error = fabs(error) + fabs(b[i] - i);
     return error;

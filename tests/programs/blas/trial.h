@@ -282,7 +282,8 @@ template <class T> class Trial
     template <class... Values>
     static void invoke(const std::string &plain_name, const std::tuple<Values...> &values)
     {
-        const std::string name = variable("BLAS_PREFIX") + respelled(plain_name) + variable("BLAS_SUFFIX");
+        const std::string name =
+            variable("BLAS_PREFIX") + respelled(plain_name) + variable("BLAS_SUFFIX");
         void *function = dlsym(RTLD_DEFAULT, name.c_str());
         if (!function)
             errx(1, "there is no %s", name.c_str());

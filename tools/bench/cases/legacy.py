@@ -37,7 +37,9 @@ def cases(scale: Scale) -> list[Case]:
     third = Variant(limit_share=1 / 3, variables=OPENBLAS)
     return [
         *(
-            static_solve(kind, scale.order(9000)).case(f"static-{kind}", third, limited(1.5), BLOCKED)
+            static_solve(kind, scale.order(9000)).case(
+                f"static-{kind}", third, limited(1.5), BLOCKED
+            )
             for kind in ("pie", "no-pie")
         ),
         static_solve("reference", scale.order(3000)).case(

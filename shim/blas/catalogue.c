@@ -8,7 +8,7 @@
 ROUTINES(DECLARE_ROUTINE)
 
 #define ENTRY(name, type, interfaces, arguments, strings)                                          \
-    {#name, &name##_routine, &element_##type, #type[0], interfaces, arguments, strings},
+    {#name, &name##_routine, &element_##type, interfaces, #type[0], arguments, strings},
 #define ENTRY_FOR_BLAS_NAMES(name, type, ...) ENTRY(name, type, INTERFACES_BLAS, __VA_ARGS__)
 #define ENTRY_FOR_LAPACK_NAMES(name, type, ...) ENTRY(name, type, INTERFACES_LAPACK, __VA_ARGS__)
 #define ENTRY_FOR_PLAIN_NAME(name, type, ...) ENTRY(name, type, INTERFACES_PLAIN, __VA_ARGS__)

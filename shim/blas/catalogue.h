@@ -16,8 +16,8 @@ struct catalogue_entry {
     const char *name; /* without the precision's letter */
     const struct routine *routine;
     const struct element *element;
-    char type; /* that letter */
     enum interfaces interfaces;
+    char type;                  /* that letter */
     uint8_t arguments, strings; /* as in its row */
 };
 

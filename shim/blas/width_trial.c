@@ -113,7 +113,9 @@ static void make_call(struct made_call *call)
 static uint32_t try_lapack(struct made_call *call)
 {
     make_up(call, 0);
-    int64_t *info = call->words[call->count - 1];
+    if (call->count == 0)
+        return 0;
+    int64_t *info = call->cells[call->count - 1];
     *info = -1;
     make_call(call);
     if (*info == 0)

@@ -130,9 +130,9 @@ static const struct binding *resolve(struct symbol *symbol, const void *caller,
     const uint64_t openings_so_far = openings;
     substitute_load(); /* a library's constructor may call before ours has run */
     enum audience audience = AUDIENCE_EVERYONE;
-    const struct definition real = symbol->definition
-                                       ? (struct definition){.address = symbol->definition}
-                                       : scope_resolve(symbol->name, caller, &audience);
+    struct definition real = {.address = symbol->definition};
+    if (!real.address)
+        real = scope_resolve(symbol->name, caller, &audience);
     if (!real.address) {
         message("the program called %s, but has loaded no library that defines it. It probably "
                 "tested for the symbol, and found ours. Fix: add a BLAS and LAPACK to LD_PRELOAD "

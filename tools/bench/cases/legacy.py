@@ -10,7 +10,7 @@ OPENBLAS = {"SPILLWAY_BLAS": "libopenblas.so.0"}
 BLOCKED = each(
     "blocked calls",
     "",
-    lambda run, _: sum(row["blocked_calls"] for row in run.stats["routines"].values()),
+    lambda run, _: sum(int(row["blocked_calls"]) for row in run.stats["routines"].values()),
 )
 
 

@@ -37,6 +37,13 @@ struct width_plan {
 
 uint64_t estimate_bytes(const struct estimate *estimate, uint64_t columns);
 
+/*
+ * The budget for a block that follows others of its pass. Our own threads make the budget sag a
+ * little once a call has begun, and a slightly narrower block can cost a whole further pass over
+ * the disk. So the reserve lends up to 1 MiB.
+ */
+struct budget budget_for_later_block(struct budget budget);
+
 /* False if fewer than one column is left. */
 bool width_plan(const struct budget *budget, const struct width_request *request,
                 struct width_plan *plan);

@@ -117,6 +117,21 @@ static void a_plan_keeps_its_evidence(void **state)
     assert_false(width_plan(&plan.budget, &request, &none));
 }
 
+static void a_later_block_borrows_from_the_reserve_but_never_past_a_cap(void **state)
+{
+    (void)state;
+    struct budget_inputs inputs = budget_no_inputs();
+    inputs.limit_bytes = 40 * MIB;
+    const struct budget first = budget_plan(&inputs);
+    assert_int_equal(budget_for_later_block(first).selected_bytes, first.selected_bytes + MIB);
+    inputs.workspace_cap_bytes = first.selected_bytes + KIB;
+    assert_int_equal(budget_for_later_block(budget_plan(&inputs)).selected_bytes,
+                     inputs.workspace_cap_bytes);
+    inputs.held_bytes = 39 * MIB;
+    const struct budget cramped = budget_plan(&inputs);
+    assert_true(budget_for_later_block(cramped).selected_bytes < cramped.headroom_bytes);
+}
+
 static void one_column_is_planned_with_its_shortfalls(void **state)
 {
     (void)state;
@@ -267,6 +282,7 @@ int main(void)
         cmocka_unit_test(the_smallest_known_bound_is_the_headroom),
         cmocka_unit_test(a_limit_applies_when_rss_is_unknown),
         cmocka_unit_test(a_plan_keeps_its_evidence),
+        cmocka_unit_test(a_later_block_borrows_from_the_reserve_but_never_past_a_cap),
         cmocka_unit_test(one_column_is_planned_with_its_shortfalls),
         cmocka_unit_test(estimates_add_up_and_saturate),
         cmocka_unit_test(the_width_fits_and_one_more_would_not),

@@ -81,7 +81,9 @@ struct block_lease {
 static void choose_block(void *argument)
 {
     struct block_lease *block = argument;
-    const struct budget budget = call_budget_now(block->call);
+    struct budget budget = call_budget_now(block->call);
+    if (block->request.earlier_columns > 0)
+        budget = budget_for_later_block(budget);
     width_plan(&budget, &block->request, &block->plan);
     block->columns = block_width(&block->plan, block->least_columns);
     block->bytes = estimate_bytes(&block->request.estimate, block->columns);

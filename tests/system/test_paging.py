@@ -44,7 +44,8 @@ def walks(shim):
 
 @pytest.mark.parametrize("walk", ["up", "down", "halves"])
 def test_a_repeated_sweep_reads_only_what_does_not_fit(walks, walk):
-    cheapest = min(walks(256, f"{walk} " * 8, limit="192M"))
+    """The pager keeps less for a while after it has had to wait for a processor."""
+    cheapest = min(walks(256, f"{walk} " * 20, limit="192M"))
     assert (256 - 192) * MIB < cheapest.read_bytes < (256 - 192 // 2) * MIB
     assert cheapest.major_faults < pages(256) / 20
 

@@ -80,9 +80,7 @@ ROUTINES = {
 # Any other routine has all four.
 PRECISIONS = {
     **{name: "cz" for name in ROUTINES if name.startswith(("he", "un"))},
-    **{
-        name: "sd" for name in ROUTINES if name.startswith(("syev", "sygv", "symv", "or", "matmul"))
-    },
+    **{name: "sd" for name in ROUTINES if name.startswith(("syev", "sygv", "symv", "or"))},
     **{name: "d" for name in ROUTINES if name.startswith("qr")},
 }
 R_BYTES = 8 * MIB  # what R's library adds to the program
@@ -127,7 +125,8 @@ class Call:
         values, symbol = self.values(), f"{self.precision}{self.name}_"
         if self.name == "matmul":
             values.update({x: "@" if values[x] == "N" else "^" for x in "tu"})
-            symbol = f"_gfortran_matmul_r{ELEMENT_BYTES[self.precision]}"
+            kind = {"s": "r4", "d": "r8", "c": "c4", "z": "c8"}[self.precision]
+            symbol = f"_gfortran_matmul_{kind}"
         rows = {operand["name"]: operand["rows"] for operand in operands}
         words = [f"{o['name']}={o['rows']}x{o['columns']}" for o in operands]
         for word in ROUTINES[self.name][1].format(**values).split():
@@ -194,10 +193,21 @@ KINDS = {
     "staged": (capped, lambda plan: plan["written_bytes"]),
     "whole": (capped, lambda plan: plan["whole"]),
     "any": (capped, lambda _: True),
-    "limited": (limited, lambda plan: plan["written_bytes"]),
+    "limited": (limited, lambda plan: plan["written_bytes"] and plan["spilled_bytes"]),
     "streamed": (limited, lambda plan: not plan["whole"] and plan["spilled_bytes"]),
     "swapped": (swapping, lambda plan: ("spill", True) in placements(plan)),
 }
+
+
+def is_steady(call):
+    """Each loop of a routine that has several is planned afresh, from a budget that has moved.
+
+    So no plan can foresee such a call if a few hundred KiB decide its number of passes.
+    """
+    if not call.name.startswith(("syev", "heev")):
+        return True
+    reads = [call.plan(mib * MIB)["read_bytes"] for mib in (5, 8)]
+    return reads[0] == pytest.approx(reads[1], 0.05)
 
 
 def seeded_call(name, kind, seed):
@@ -209,7 +219,8 @@ def seeded_call(name, kind, seed):
         plan = call.plan(8 * MIB)
         if plan["unmet_bytes"]:  # it would thrash; test_eigen.py has a small one
             continue
-        if is_wanted(plan) and placements(plan) == placements(call.plan(2 * MIB)):
+        is_placed_alike = is_wanted(plan) and placements(plan) == placements(call.plan(2 * MIB))
+        if is_placed_alike and is_steady(call):
             return call
     pytest.fail(f"no call of {name} is {kind}")
 

@@ -14,6 +14,9 @@ test:
 	$(MAKE) check
 	$(MAKE) test-system
 
+# pytest exits with 5 if PYTEST_FLAGS leaves it no test of that kind.
+pytest = BUILD=$(BUILD) $(PYTHON) -B -m pytest -q tests/system -m '$(1)' $(2) $(PYTEST_FLAGS) || [ $$? = 5 ]
+
 test-system: all
-	BUILD=$(BUILD) $(PYTHON) -B -m pytest -q tests/system \
-	    $(if $(filter 1,$(JOBS)),,--numprocesses=2) $(PYTEST_FLAGS)
+	$(call pytest,not alone,$(if $(filter 1,$(JOBS)),,--numprocesses=2))
+	$(call pytest,alone)

@@ -84,7 +84,7 @@ APPLICATIONS = {
     ),
     "numpy qr": (
         NUMPY,
-        PRELUDE % (6000, 1000) + "q, r = numpy.linalg.qr(a); print(*r[0], *q[-1])",
+        PRELUDE % (4000, 1500) + "q, r = numpy.linalg.qr(a); print(*r[0], *q[-1])",
         "dorgqr",
     ),
     "R lm": (
@@ -114,6 +114,7 @@ def test_applications(shim, name):
     assert blocked_calls(result.stats, routine) == 1
 
 
+@pytest.mark.alone
 def test_repeated_products_with_a_vector_read_only_what_does_not_fit(shim):
     """The matrix takes 275 MiB."""
     script = """
@@ -149,6 +150,7 @@ print([line for line in open("/proc/self/io") if "read_bytes" in line][0].split(
 OPENBLAS = {"LD_PRELOAD": f"{LIBRARY}:{LIBRARIES['openblas'].paths()[0]}"}
 
 
+@pytest.mark.alone
 def test_a_copy_by_columns_reads_each_page_once_if_a_page_of_each_row_fits(shim):
     """The matrix takes 122 MiB, and a page of each row takes 62."""
     command = [PYTHON, "-c", TRANSPOSING % (16000, 1000, 1000)]

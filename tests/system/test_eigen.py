@@ -115,6 +115,7 @@ def test_a_call_that_fits_has_the_same_bits(shim):
 
 
 @pytest.mark.parametrize("rlimits", [None, {resource.RLIMIT_DATA: 1024 * MIB}], ids=["", "data"])
+@pytest.mark.alone
 def test_only_the_triangle_takes_memory(shim, rlimits):
     """The matrix alone takes 69 MiB."""
     result = shim(eigenvalues(3000, 3000), limit="68M", guard="2M", rlimits=rlimits)

@@ -57,6 +57,7 @@ def test_a_spilled_temporary_keeps_its_pages(shim, mib, page_cache):
     assert calls["no-punch"] < 10
 
 
+@pytest.mark.alone
 def test_temporaries_beside_cold_data_swap_it_out_once(shim):
     stats, _ = counted(shim, "temporaries", 30, 13, 100, limit="128M")
     assert 0 < stats["swap"]["written_bytes"] < 128 * MIB and stats["overshoot_bytes"] == 0
@@ -129,6 +130,7 @@ def test_a_corner_of_a_large_array_is_charged_its_pages(shim, leading, page_cach
 
 
 @pytest.mark.parametrize("parts", ["rows", "columns"])
+@pytest.mark.alone
 def test_sixteen_threads_on_one_matrix_wait_for_room(shim, parts):
     command = benchmark("one_matrix.c", parts, 16, 4001, 300)
     result = shim(command, env=ONE_BLAS_THREAD, limit="64M", page_cache="drop")

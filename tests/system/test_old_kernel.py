@@ -16,6 +16,7 @@ def old_shim(shim):
     return lambda command, **options: shim(on_old_kernel(command), **options)
 
 
+@pytest.mark.alone
 def test_a_blocked_call_needs_no_populating_and_no_word_on_alignment(old_shim):
     command = steps("gemm 2500 2500 2 gemm 60001 100 2", blas=OPENBLAS)
     variables = {**after_spillway("filesystem.c"), "FILESYSTEM": 0xEF53}
@@ -24,6 +25,7 @@ def test_a_blocked_call_needs_no_populating_and_no_word_on_alignment(old_shim):
     assert result.stats["peak_rss_bytes"] <= 32 * MIB
 
 
+@pytest.mark.alone
 def test_the_band_of_a_transposing_copy_is_read_once_without_populating(old_shim):
     command = [PYTHON, "-c", TRANSPOSING % (16000, 1000, 1000)]
     options = {"limit": "140M", "page_cache": "drop", "pause": "off", "timeout": 60}
@@ -31,6 +33,7 @@ def test_the_band_of_a_transposing_copy_is_read_once_without_populating(old_shim
     assert int(result.stdout) < 2.5 * 122 * MIB and result.stats["overshoot_bytes"] == 0
 
 
+@pytest.mark.alone
 def test_swapped_operands_are_blocked_without_paging_out(old_shim):
     result = old_shim(steps("gemm 2000 2000 2000", blas=OPENBLAS), limit="80M", page_cache="drop")
     assert blocked_calls(result.stats, "dgemm") == 1 and was_swapped(result)

@@ -18,6 +18,8 @@ from guests import (
 )
 from harness import MIB, PYTHON, program, require, shim_variables, started
 
+pytestmark = pytest.mark.alone
+
 OVERLAY = 0x794C7630
 
 

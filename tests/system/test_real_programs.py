@@ -53,6 +53,7 @@ def compare_job(spill_dir, job, limit_mib=None, variables=None):
 
 
 @pytest.mark.parametrize("name", JOBS)
+@pytest.mark.alone
 def test_job_finishes_within_its_limit(spill_dir, name):
     job, limit_mib, routines = JOBS[name]
     plain, spilled = compare_job(spill_dir, job, limit_mib)

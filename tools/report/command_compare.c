@@ -6,6 +6,7 @@
 #include "tools/cli/flags.h"
 #include "tools/cli/run_folder.h"
 #include "tools/report/measures.h"
+#include "tools/report/outputs.h"
 #include "tools/report/reader.h"
 
 #include <fcntl.h>
@@ -31,10 +32,12 @@ struct comparison {
     struct side rhs[2];
     uint64_t runs;
     char **program;
+    struct outputs outputs;
 };
 
 /* Through `spillway run`, which checks the options among the variables. */
-static _Noreturn void become_run(const struct side *side, char **program, const char *folder)
+static _Noreturn void become_run(const struct side *side, char **program, const char *folder,
+                                 FILE *printed)
 {
     size_t words = 0;
     while (program[words])
@@ -48,17 +51,18 @@ static _Noreturn void become_run(const struct side *side, char **program, const 
         putenv(must_copy(side->variables.values[i]));
     const int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
     dup2(nothing, STDIN_FILENO);
-    dup2(nothing, STDOUT_FILENO);
+    dup2(fileno(printed), STDOUT_FILENO);
     prctl(PR_SET_PDEATHSIG, SIGTERM);
     execv("/proc/self/exe", argv);
     _exit(EXIT_FAILURE);
 }
 
-static bool run_to_the_end(const struct side *side, char **program, const char *folder)
+static bool run_to_the_end(const struct side *side, char **program, const char *folder,
+                           FILE *printed)
 {
     const pid_t child = fork();
     if (child == 0)
-        become_run(side, program, folder);
+        become_run(side, program, folder, printed);
     /* Ctrl-C ends the program, and then this tidies up. */
     const sighandler_t before = signal(SIGINT, SIG_IGN);
     int status = 0;
@@ -73,16 +77,30 @@ static bool run_to_the_end(const struct side *side, char **program, const char *
     return has_run && status == 0;
 }
 
-static bool measure_once(struct side *side, char **program, size_t index)
+/* A file with no name, which outlasts the folder. */
+static FILE *file_for_output(const char *folder)
 {
+    char path[PATH_MAX + 32];
+    snprintf(path, sizeof path, "%s/output", folder);
+    FILE *file = fopen(path, "w+e");
+    unlink(path);
+    return file;
+}
+
+static bool measure_once(struct comparison *comparison, size_t which, size_t index)
+{
+    struct side *side = &comparison->rhs[which];
     struct run_folder folder;
-    if (!run_folder_create(&folder)) {
+    FILE *printed = run_folder_create(&folder) ? file_for_output(folder.path) : NULL;
+    if (!printed) {
+        run_folder_remove(&folder);
         message("there is no folder for the runs' records.\n  Fix: set TMPDIR to one.");
         return false;
     }
     const uint64_t start_ns = clock_now_ns();
-    const bool has_run = run_to_the_end(side, program, folder.path);
+    const bool has_run = run_to_the_end(side, comparison->program, folder.path, printed);
     const uint64_t elapsed_ns = clock_now_ns() - start_ns;
+    outputs_add(&comparison->outputs, which, printed);
     struct run run = {0};
     struct complaint ignored = {""};
     struct measures measures = {{0}};
@@ -100,11 +118,11 @@ static bool measure_once(struct side *side, char **program, size_t index)
 /* A first run warms the caches and is dropped. The order A B B A cancels a steady drift. */
 static bool measure_all(struct comparison *comparison)
 {
-    if (!measure_once(&comparison->rhs[0], comparison->program, 0))
+    if (!measure_once(comparison, 0, 0))
         return false;
     for (size_t i = 0; i < 2 * comparison->runs; i++) {
-        struct side *side = &comparison->rhs[(i + 1) / 2 % 2];
-        if (!measure_once(side, comparison->program, i / 2))
+        const struct side *side = &comparison->rhs[(i + 1) / 2 % 2];
+        if (!measure_once(comparison, (i + 1) / 2 % 2, i / 2))
             return false;
         if (isatty(STDERR_FILENO))
             message("run %zu of %" PRIu64 ", under %c: %s", i + 1, 2 * comparison->runs,
@@ -167,6 +185,7 @@ static void write_text(struct output *out, const struct comparison *comparison)
     }
     const struct finding time = finding_of(comparison, MEASURE_SECONDS);
     write_conclusion(out, &time);
+    outputs_write_text(out, &comparison->outputs);
 }
 
 static void put_measure(struct json *json, const struct comparison *comparison,
@@ -206,6 +225,7 @@ static void write_json(struct output *out, const struct comparison *comparison)
     for (enum measure measure = 0; measure < MEASURE_COUNT; measure++)
         put_measure(&json, comparison, measure);
     json_close(&json, '}');
+    outputs_put(&json, &comparison->outputs);
     json_close(&json, '}');
 }
 
@@ -240,7 +260,7 @@ int command_compare(int argc, char **argv)
         .description =
             "Runs PROGRAM under Spillway with two sets of variables, in turns, and says "
             "whether the difference is more than noise. PROGRAM gets no input, and its "
-            "standard output is dropped.\n\n"
+            "standard output is compared, and not shown.\n\n"
             "  spillway compare --a OMP_NUM_THREADS=2 --b OMP_NUM_THREADS=4 -- ./solver\n"
             "  spillway compare --b SPILLWAY_LIMIT=1G -- ./solver",
         .flags = flags,

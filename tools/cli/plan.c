@@ -1,6 +1,7 @@
 /* spillway plan: the budget here and now, a block's width, or the plan for a call. */
 #include "config/complaint.h"
 #include "config/settings.h"
+#include "config/size.h"
 #include "config/tuning.h"
 #include "planner/placement.h"
 #include "planner/swap_bounds.h"
@@ -172,6 +173,20 @@ static void plan_call(const struct question *question, struct conditions *condit
     predict_time(conditions->speeds, call);
 }
 
+/* With --headroom the question is about another machine, whose disks we can't see. */
+static void warn_if_no_disk_has_room(uint64_t disk_bytes)
+{
+    const struct disk_search search = disks_survey();
+    if (disk_bytes == 0 || disks_choose(&search, disk_bytes, &(size_t){0}))
+        return;
+    struct text text = {.length = 0};
+    disks_explain(&search, &text);
+    fflush(stdout);
+    message("no one folder has room for the %s of disk that this plan takes.\n%s"
+            "  Fix: give --dirs a local disk with more room.",
+            SIZE(disk_bytes), text.bytes);
+}
+
 static void answer(const struct question *question, char **words, int count)
 {
     struct snapshot snapshot;
@@ -209,6 +224,8 @@ static void answer(const struct question *question, char **words, int count)
         fflush(stdout);
         message("%s", warning.bytes);
     }
+    if (findings.call && findings.snapshot)
+        warn_if_no_disk_has_room(call.forecast.disk_bytes);
 }
 
 int command_plan(int argc, char **argv)

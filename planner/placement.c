@@ -44,6 +44,7 @@ uint64_t placement_data_kept_bytes(uint64_t blas_buffers)
 struct job {
     struct guard guard;
     uint64_t peak_bytes;
+    bool can_swap;
 };
 
 /* The worst case is one allocation by an empty process, whose reserve is the largest. */
@@ -56,13 +57,23 @@ static bool spills_under(uint64_t limit_bytes, const void *context)
     const struct budget budget = budget_plan(&inputs);
     const bool is_swapped =
         job->guard.kind != GUARD_OFF && job->peak_bytes > swap_resident_bytes(capacity_of(&budget));
-    return is_swapped || !placement_plan(&budget, UNBOUNDED, job->peak_bytes).fits_heap;
+    return is_swapped ||
+           !(job->can_swap || placement_plan(&budget, UNBOUNDED, job->peak_bytes).fits_heap);
+}
+
+static uint64_t limit_to_fit(struct job job)
+{
+    if (!spills_under(job.peak_bytes, &job))
+        return job.peak_bytes;
+    return bisect_last(job.peak_bytes, UNBOUNDED, spills_under, &job) + 1;
 }
 
 uint64_t placement_limit_to_fit(struct guard guard, uint64_t peak_bytes)
 {
-    const struct job job = {guard, peak_bytes};
-    if (!spills_under(peak_bytes, &job))
-        return peak_bytes;
-    return bisect_last(peak_bytes, UNBOUNDED, spills_under, &job) + 1;
+    return limit_to_fit((struct job){guard, peak_bytes, false});
+}
+
+uint64_t placement_limit_to_fit_with_swap(struct guard guard, uint64_t peak_bytes)
+{
+    return limit_to_fit((struct job){guard, peak_bytes, true});
 }

@@ -36,4 +36,7 @@ uint64_t placement_data_kept_bytes(uint64_t blas_buffers);
 /* The smallest limit under which `peak_bytes` of heap never spills, with the swap or without. */
 uint64_t placement_limit_to_fit(struct guard guard, uint64_t peak_bytes);
 
+/* The same for a process that can swap, which needs to keep no window free for spilled data. */
+uint64_t placement_limit_to_fit_with_swap(struct guard guard, uint64_t peak_bytes);
+
 #endif

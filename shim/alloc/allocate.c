@@ -46,24 +46,38 @@ void copy_within_budget(char *to, const char *from, size_t bytes)
     }
 }
 
-static enum residence residence_of(const struct allocation *allocation)
+static int64_t unused_bytes(const struct allocation *allocation)
 {
-    return allocation->region.start ? RESIDENCE_SPILL : RESIDENCE_HEAP;
+    return (int64_t)(allocation->bytes - allocation->used.bytes);
+}
+
+/* In both of these, the order keeps untouched memory from passing for a peak. */
+static void record_arrival(const struct allocation *allocation)
+{
+    record_untouched(allocation->site, unused_bytes(allocation), residence_of(allocation));
+    record_allocated(allocation->site, allocation->bytes, residence_of(allocation));
+}
+
+static void record_departure(const struct allocation *allocation)
+{
+    record_released(allocation->site, allocation->bytes, residence_of(allocation));
+    record_untouched(allocation->site, -unused_bytes(allocation), residence_of(allocation));
 }
 
 static bool track(const struct allocation *allocation)
 {
-    if (!allocation_table_add(allocation))
-        return false;
-    record_allocated(allocation->site, allocation->bytes, residence_of(allocation));
-    return true;
+    record_arrival(allocation);
+    if (allocation_table_add(allocation))
+        return true;
+    record_departure(allocation);
+    return false;
 }
 
 static bool untrack(const void *pointer, struct allocation *allocation)
 {
     if (!allocation_table_remove(pointer, allocation))
         return false;
-    record_released(allocation->site, allocation->bytes, residence_of(allocation));
+    record_departure(allocation);
     return true;
 }
 
@@ -87,7 +101,8 @@ static void *place_on_heap(const struct order *order, uint64_t admitted_bytes)
         track(&(struct allocation){.start = start,
                                    .bytes = order->request.bytes,
                                    .site = order->site,
-                                   .touched = old.touched});
+                                   .touched = old.touched,
+                                   .used = {min_u64(old.used.bytes, order->request.bytes)}});
     else if (was_tracked)
         track(&old);
     budget_settle(admitted_bytes);
@@ -132,7 +147,7 @@ static void *place_on_disk(const struct order *order, struct disk_search *search
     return allocation.start;
 }
 
-static void *place(const struct order *order)
+static void *try_to_place(const struct order *order)
 {
     const uint64_t bytes = order->request.bytes;
     const uint64_t new_bytes = sub_u64(bytes, order->kept_bytes);
@@ -159,6 +174,14 @@ static void *place(const struct order *order)
     explain_full(bytes, order->site, &admission, &search, tries);
     record_count(tries ? COUNTER_FULL_TRIED : COUNTER_FULL_REFUSED, 1);
     return tries ? place_on_heap(order, 0) : NULL;
+}
+
+static void *place(const struct order *order)
+{
+    void *start = try_to_place(order);
+    if (!start)
+        record_refused(order->site, order->request.bytes, settings()->guard.kind != GUARD_OFF);
+    return start;
 }
 
 void *allocate_large(struct request request)
@@ -191,6 +214,8 @@ static bool resize_in_place(struct allocation *allocation, size_t bytes)
     if (kept < allocation->bytes && !attributes_reset(allocation->start + kept, usable - kept))
         return false;
     resized.bytes = bytes;
+    resized.used.bytes = min_u64(
+        allocation_table_note_use(allocation, (struct touched){allocation->bytes, 0}).bytes, bytes);
     record_released(allocation->site, allocation->bytes, RESIDENCE_SPILL);
     return track(&resized); /* it replaces the old entry, so the table need not grow */
 }
@@ -222,8 +247,11 @@ static void *shrink_on_heap(struct allocation old, size_t bytes)
             old.touched.prefix_bytes, sub_u64(round_down(bytes, page_bytes()), page_bytes()));
         const struct touched touched = {
             max_u64(prefix_bytes, sub_u64(old.touched.bytes, old.bytes - bytes)), prefix_bytes};
-        old = (struct allocation){
-            .start = start, .bytes = bytes, .site = old.site, .touched = touched};
+        old = (struct allocation){.start = start,
+                                  .bytes = bytes,
+                                  .site = old.site,
+                                  .touched = touched,
+                                  .used = {min_u64(old.used.bytes, bytes)}};
     }
     if (old.bytes >= settings()->threshold_bytes)
         track(&old);

@@ -66,6 +66,7 @@ static void place(uintptr_t start, uintptr_t end)
     const bool fits = admission.placement.fits_heap;
     const bool spilled = !fits && spill(&area, &admission);
     if (!spilled) {
+        record_untouched(area.site, (int64_t)area.bytes, RESIDENCE_HEAP);
         allocation_table_add(&area); /* untouched, they are promised like any other grant */
         budget_settle(fits ? area.bytes : 0);
     }

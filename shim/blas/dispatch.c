@@ -3,6 +3,7 @@
 #include "config/settings.h"
 #include "shim/blas/abi/small.h"
 #include "shim/blas/engine/work.h"
+#include "shim/os/addresses.h"
 #include "shim/os/reentry_guard.h"
 
 /* Up to here a call is over before a plan could be made, and its operands can't matter. */
@@ -103,18 +104,6 @@ static void handle(const struct binding *binding, const struct arguments *argume
     }
 }
 
-static bool is_our_code(const void *address)
-{
-    /* The linker defines both. */
-    extern __attribute__((visibility("hidden"))) const char __ehdr_start[], _etext[];
-    return (uintptr_t)address >= (uintptr_t)__ehdr_start && (uintptr_t)address < (uintptr_t)_etext;
-}
-
-static bool is_inside(struct nesting outer)
-{
-    return outer.frame && (outer.inner == INNER_FORWARDED || outer.inner == INNER_PLANNED);
-}
-
 const struct binding *dispatch_binding(struct symbol *symbol, const void *caller,
                                        struct nesting outer, struct binding *spare)
 {
@@ -133,8 +122,7 @@ static __attribute__((noinline)) void dispatch_in_full(struct symbol *symbol,
                                                        const struct arguments *arguments,
                                                        const void *caller, const void *frame)
 {
-    const struct nesting outer =
-        (uintptr_t)frame < (uintptr_t)nesting.frame ? nesting : (struct nesting){0};
+    const struct nesting outer = nesting_around(frame);
     struct binding spare;
     const struct binding *binding = dispatch_binding(symbol, caller, outer, &spare);
     if (outer.inner == INNER_FORWARDED)

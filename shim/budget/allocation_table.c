@@ -6,14 +6,15 @@
 
 #include <pthread.h>
 
-enum { NODES_PER_SLAB = 256, PAGES_PER_QUESTION = 4096 };
+enum { NODES_PER_SLAB = 256 };
 
 /* Nodes are never unmapped, so a reader without the lock can always follow a stale link. */
 struct allocation_node {
     const void *_Atomic start;
     struct allocation_node *_Atomic next;
     struct allocation allocation;
-    struct touched touched; /* apart, since a survey writes it while the owner reads the rest */
+    struct touched touched,
+        used; /* apart, since surveys write them while the owner reads the rest */
 };
 
 struct allocation_node *_Atomic allocation_buckets[1U << ALLOCATION_BUCKET_BITS];
@@ -112,7 +113,8 @@ bool allocation_table_add(const struct allocation *allocation)
     }
     if (node) {
         node->allocation = *allocation;
-        node->allocation.touched = (struct touched){0};
+        node->allocation.touched = node->allocation.used = (struct touched){0};
+        node->used = allocation->used;
         node->touched = allocation->touched;
         count_in(node);
     }
@@ -131,6 +133,7 @@ bool allocation_table_remove(const void *start, struct allocation *removed)
     if (node) {
         *removed = node->allocation;
         removed->touched = node->touched;
+        removed->used = node->used;
         count_out(node);
         removals++;
         *link = node->next;
@@ -143,24 +146,37 @@ bool allocation_table_remove(const void *start, struct allocation *removed)
     return node != NULL;
 }
 
-static uint64_t promised_by(struct allocation_node *node)
+size_t allocation_table_unused(size_t bucket, struct allocation *found, size_t most)
 {
-    const size_t page = page_bytes();
-    const uintptr_t start = round_up((uintptr_t)node->allocation.start, page);
-    const uintptr_t end = (uintptr_t)node->allocation.start + node->allocation.bytes;
-    uint64_t absent_pages = 0;
-    for (uintptr_t at = start + node->touched.prefix_bytes; at + page <= end;) {
-        unsigned char resident[PAGES_PER_QUESTION];
-        const size_t pages = min_u64((end - at) / page, PAGES_PER_QUESTION);
-        if (mincore((void *)at, pages * page, resident) != 0)
-            return absent_pages * page + (end - at);
-        for (size_t i = 0; i < pages; i++)
-            absent_pages += !(resident[i] & 1U);
-        at += pages * page;
-        if (absent_pages == 0)
-            node->touched.prefix_bytes = at - start;
+    if (!atomic_load_explicit(&allocation_buckets[bucket], memory_order_relaxed))
+        return 0;
+    size_t count = 0;
+    allocation_table_lock();
+    for (const struct allocation_node *node = allocation_buckets[bucket]; node && count < most;
+         node = node->next) {
+        if (node->used.bytes < node->allocation.bytes) {
+            found[count] = node->allocation;
+            found[count++].used = node->used;
+        }
     }
-    return absent_pages * page;
+    allocation_table_unlock();
+    return count;
+}
+
+struct touched allocation_table_note_use(const struct allocation *allocation, struct touched used)
+{
+    allocation_table_lock();
+    struct allocation_node *node = *link_to(allocation->start);
+    struct touched before = {0};
+    if (node && node->allocation.bytes == allocation->bytes &&
+        node->allocation.site == allocation->site) {
+        before = node->used;
+        node->used = (struct touched){max_u64(before.bytes, used.bytes), used.prefix_bytes};
+        record_untouched(allocation->site, -(int64_t)(node->used.bytes - before.bytes),
+                         residence_of(&node->allocation));
+    }
+    allocation_table_unlock();
+    return before;
 }
 
 struct heap_totals allocation_table_totals(void)
@@ -176,9 +192,9 @@ struct heap_totals allocation_table_survey(void)
         for (struct allocation_node *node = allocation_buckets[bucket]; node; node = node->next) {
             if (node->allocation.region.start)
                 continue;
-            const uint64_t bytes = promised_by(node);
-            node->touched.bytes = node->allocation.bytes - bytes;
-            all_promised_bytes += bytes;
+            node->touched = touched_survey(node->allocation.start, node->allocation.bytes,
+                                           node->touched.prefix_bytes, NULL);
+            all_promised_bytes += node->allocation.bytes - node->touched.bytes;
         }
     }
     promised_bytes = all_promised_bytes;

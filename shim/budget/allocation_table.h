@@ -3,24 +3,22 @@
 #define SPILLWAY_BUDGET_ALLOCATION_TABLE_H
 
 #include "shim/budget/spilled.h"
+#include "shim/os/touched.h"
+#include "shim/record/record.h"
 
 #include <stdatomic.h>
 #include <stddef.h>
 
 #define ALLOCATION_BUCKET_BITS 12
 
-/* How much of a block on the heap was resident when the kernel was last asked. */
-struct touched {
-    uint64_t bytes;
-    uint64_t prefix_bytes; /* of those, the whole pages at its start */
-};
-
 struct allocation {
     char *start;
     uint64_t bytes;       /* as asked for, with any room to grow that realloc() added */
     struct region region; /* empty for one on the heap */
     uint32_t site;
-    struct touched touched; /* allocation_table_find() leaves it empty */
+    /* allocation_table_find() leaves these two empty. */
+    struct touched touched; /* of a block on the heap, what was resident at the last survey */
+    struct touched used;    /* the most that the record has been told is in use, wherever it lies */
 };
 
 struct allocation_node;
@@ -31,6 +29,11 @@ static inline size_t allocation_bucket(const void *start)
 {
     return (size_t)(((uintptr_t)start * UINT64_C(0x9e3779b97f4a7c15)) >>
                     (64 - ALLOCATION_BUCKET_BITS));
+}
+
+static inline enum residence residence_of(const struct allocation *allocation)
+{
+    return allocation->region.start ? RESIDENCE_SPILL : RESIDENCE_HEAP;
 }
 
 /* All that most calls of free() pay. */
@@ -57,6 +60,15 @@ struct heap_totals allocation_table_totals(void);
 
 /* Asks the kernel about every heap allocation that was not fully resident before. */
 struct heap_totals allocation_table_survey(void);
+
+/* Copies out those in one bucket that are not yet known to be all in use. Returns how many. */
+size_t allocation_table_unused(size_t bucket, struct allocation *found, size_t most);
+
+/*
+ * Raises what is in use of an allocation that is still in the table, and tells the record. Returns
+ * what it was before.
+ */
+struct touched allocation_table_note_use(const struct allocation *allocation, struct touched used);
 
 /* For fork(). Taken after the budget's lock. */
 void allocation_table_lock(void);

@@ -8,6 +8,9 @@
 
 #define EXPORTED __attribute__((visibility("default")))
 
+/* In an exported function, the address that it returns to. */
+#define CALLER __builtin_return_address(0)
+
 #ifdef __clang__
 #define KEEPS_TAIL_CALLS
 #define TAIL_CALL __attribute__((musttail))

@@ -2,11 +2,15 @@
 #include "shim/alloc/deep_binding.h"
 #include "shim/blas/abi/binding.h"
 #include "shim/blas/abi/routines.h"
+#include "shim/blas/counted.h"
 #include "shim/entry/exported.h"
+#include "shim/entry/next.h"
 #include "shim/loader/loader.h"
 #include "shim/loader/object_list.h"
+#include "shim/os/addresses.h"
 #include "shim/os/reentry_guard.h"
 #include "shim/record/record.h"
+#include "shim/record/unwind.h"
 #include "shim/spill/dma.h"
 #include "shim/swap/obstacles.h"
 
@@ -42,11 +46,20 @@ EXPORTED KEEPS_TAIL_CALLS void *dlopen(const char *path, int flags)
     TAIL_CALL return real(path, flags);
 }
 
+EXPORTED int dl_iterate_phdr(int (*visit)(struct dl_phdr_info *, size_t, void *), void *context)
+{
+    const bool is_programs = !is_our_code(CALLER) && unwind_before_walk();
+    const int result = next_dl_iterate_phdr()(visit, context);
+    if (is_programs)
+        unwind_after_walk();
+    return result;
+}
+
 /* For a name that we export. */
 static bool is_routine(const char *name)
 {
 #define OR_CONTAINS(routine, ...) || strstr(name, #routine)
-    return false ROUTINES(OR_CONTAINS);
+    return false ROUTINES(OR_CONTAINS) COUNTED_ROUTINES(OR_CONTAINS);
 }
 
 EXPORTED int dlclose(void *handle)

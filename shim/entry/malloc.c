@@ -6,6 +6,7 @@
 #include "shim/os/heap.h"
 #include "shim/os/pages.h"
 #include "shim/os/reentry_guard.h"
+#include "shim/record/small_blocks.h"
 #include "shim/swap/as_anonymous.h"
 
 #include <errno.h>
@@ -47,26 +48,47 @@ static SLOW_PATH void *allocate(struct request request)
     return leave(guard, allocate_large(request));
 }
 
+/* For a block from the heap, in the functions that can afford to look at their result. */
+static void *counted(void *block, size_t bytes, const void *caller)
+{
+    return is_small(bytes) && small_block_is_due(bytes)
+               ? small_block_allocated(block, bytes, caller)
+               : block;
+}
+
 static SLOW_PATH void *malloc_large(size_t bytes)
 {
     return is_ours(bytes) ? allocate((struct request){.bytes = bytes}) : heap.malloc(bytes);
 }
 
-EXPORTED void *malloc(size_t bytes)
+static SLOW_PATH void *malloc_due(size_t bytes, const void *caller)
 {
-    return is_small(bytes) ? heap.malloc(bytes) : malloc_large(bytes);
+    return small_block_allocated(heap.malloc(bytes), bytes, caller);
 }
 
-static SLOW_PATH void free_maybe_large(void *pointer)
+EXPORTED void *malloc(size_t bytes)
 {
+    if (!is_small(bytes))
+        return malloc_large(bytes);
+    return small_block_is_due(bytes) ? malloc_due(bytes, CALLER) : heap.malloc(bytes);
+}
+
+static inline bool may_be_known(const void *pointer)
+{
+    return UNLIKELY(allocation_table_may_hold(pointer) || small_block_may_be_sample(pointer));
+}
+
+static SLOW_PATH void free_maybe_known(void *pointer)
+{
+    small_block_forget(pointer);
     if (!release_if_large(pointer))
         heap.free(pointer);
 }
 
 EXPORTED void free(void *pointer)
 {
-    if (__builtin_expect(allocation_table_may_hold(pointer), 0))
-        free_maybe_large(pointer);
+    if (may_be_known(pointer))
+        free_maybe_known(pointer);
     else
         heap.free(pointer);
 }
@@ -75,22 +97,23 @@ EXPORTED void *calloc(size_t count, size_t element_bytes)
 {
     const size_t bytes = mul_u64(count, element_bytes);
     if (is_small(bytes) || !is_ours(bytes))
-        return heap.calloc(count, element_bytes);
+        return counted(heap.calloc(count, element_bytes), bytes, CALLER);
     return allocate((struct request){.bytes = bytes, .zeroed = true});
 }
 
-static SLOW_PATH void *realloc_maybe_large(void *pointer, size_t bytes)
+static SLOW_PATH void *realloc_maybe_known(void *pointer, size_t bytes, const void *caller)
 {
     struct allocation allocation;
     if (!pointer)
-        return malloc_large(bytes);
+        return counted(malloc_large(bytes), bytes, caller);
+    small_block_forget(pointer);
     const bool is_tracked = allocation_table_find(pointer, &allocation);
     if (is_tracked && allocation_serves(&allocation, bytes))
         return pointer;
     if (!is_tracked && (is_small(bytes) || !is_ours(bytes)))
-        return anonymous_realloc(pointer, bytes);
+        return counted(anonymous_realloc(pointer, bytes), bytes, caller);
     if (bytes == 0) {
-        free_maybe_large(pointer);
+        free_maybe_known(pointer);
         return NULL;
     }
     const struct reentry_guard guard = reentry_guard_begin();
@@ -99,9 +122,9 @@ static SLOW_PATH void *realloc_maybe_large(void *pointer, size_t bytes)
 
 EXPORTED void *realloc(void *pointer, size_t bytes)
 {
-    if (bytes < REALLOC_MAY_REMAP_BYTES && is_small(bytes) && !allocation_table_may_hold(pointer))
-        return heap.realloc(pointer, bytes);
-    return realloc_maybe_large(pointer, bytes);
+    if (bytes < REALLOC_MAY_REMAP_BYTES && is_small(bytes) && !may_be_known(pointer))
+        return counted(heap.realloc(pointer, bytes), bytes, CALLER);
+    return realloc_maybe_known(pointer, bytes, CALLER);
 }
 
 EXPORTED void *reallocarray(void *pointer, size_t count, size_t element_bytes)
@@ -109,24 +132,34 @@ EXPORTED void *reallocarray(void *pointer, size_t count, size_t element_bytes)
     return realloc(pointer, mul_u64(count, element_bytes));
 }
 
+/* A block that is refused for its alignment has not met a limit. */
+static void *counted_if_aligned(void *block, size_t bytes, const void *caller)
+{
+    return block || errno == ENOMEM ? counted(block, bytes, caller) : NULL;
+}
+
 EXPORTED void *memalign(size_t alignment, size_t bytes)
 {
     if (!is_ours_aligned(alignment, bytes))
-        return heap.memalign(alignment, bytes);
+        return counted_if_aligned(heap.memalign(alignment, bytes), bytes, CALLER);
     return allocate((struct request){.bytes = bytes, .alignment = alignment});
 }
 
 EXPORTED void *aligned_alloc(size_t alignment, size_t bytes)
 {
     if (!is_ours_aligned(alignment, bytes))
-        return heap.aligned_alloc(alignment, bytes);
+        return counted_if_aligned(heap.aligned_alloc(alignment, bytes), bytes, CALLER);
     return allocate((struct request){.bytes = bytes, .alignment = alignment});
 }
 
 EXPORTED int posix_memalign(void **pointer, size_t alignment, size_t bytes)
 {
-    if (alignment < sizeof(void *) || !is_ours_aligned(alignment, bytes))
-        return heap.posix_memalign(pointer, alignment, bytes);
+    if (alignment < sizeof(void *) || !is_ours_aligned(alignment, bytes)) {
+        const int error = heap.posix_memalign(pointer, alignment, bytes);
+        if (error != EINVAL)
+            counted(error ? NULL : *pointer, bytes, CALLER);
+        return error;
+    }
     void *start = allocate((struct request){.bytes = bytes, .alignment = alignment});
     if (!start)
         return ENOMEM;

@@ -8,6 +8,7 @@
 #include "shim/os/pages.h"
 #include "shim/os/reentry_guard.h"
 #include "shim/pager/pin.h"
+#include "shim/record/attribution.h"
 #include "shim/spill/pool.h"
 #include "shim/spill/pool_gate.h"
 #include "shim/swap/as_anonymous.h"
@@ -20,19 +21,8 @@
 #include <errno.h>
 #include <pthread.h>
 #include <sched.h>
-#include <stdarg.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-
-EXPORTED void *mremap(void *start, size_t bytes, size_t new_bytes, int flags, ...)
-{
-    va_list rest;
-    va_start(rest, flags);
-    void *target = (flags & ~MREMAP_MAYMOVE) ? va_arg(rest, void *) : NULL;
-    va_end(rest);
-    return anonymous_mremap(next.mremap,
-                            (struct remapping){start, bytes, new_bytes, flags, target});
-}
 
 static int protect(range_call *call, void *start, size_t bytes, int protection)
 {
@@ -51,12 +41,18 @@ EXPORTED int mprotect(void *start, size_t bytes, int protection)
 }
 
 /* A filter may kill a process that starts another, and the program never meant to start one. */
+static void note_filter(void)
+{
+    sponsor_note_filter();
+    attribution_stop();
+}
+
 static void note_prctl(long option, long argument)
 {
     if (option == PR_SET_PTRACER && argument != 0)
         sponsor_note_tracer();
     if (option == PR_SET_SECCOMP)
-        sponsor_note_filter();
+        note_filter();
 }
 
 /* These two take as many words as the kernel could want, however many were passed. */
@@ -97,7 +93,7 @@ exported_syscall(long number, long a, long b, long c, long d, long e, long f)
     if (number == SYS_prctl)
         note_prctl(a, b);
     if (number == SYS_seccomp)
-        sponsor_note_filter();
+        note_filter();
     if (number == SYSCALL_IO_URING_SETUP)
         obstacle_note(OBSTACLE_ASYNC_IO);
     TAIL_CALL return next.syscall(number, a, b, c, d, e, f);

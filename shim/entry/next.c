@@ -50,8 +50,31 @@ static ssize_t kernel_pread(int fd, void *into, size_t bytes, off_t offset)
     return kernel_syscall(SYS_pread64, fd, (long)into, (long)bytes, offset, 0, 0);
 }
 
-struct next next = {kernel_madvise, kernel_mprotect, kernel_mremap, kernel_prctl,
-                    kernel_syscall, kernel_read,     kernel_pread,  kernel_pread};
+static void *kernel_mmap(void *wanted, size_t bytes, int protection, int flags, int fd,
+                         off_t offset)
+{
+    return (void *)kernel_syscall(SYS_mmap, (long)wanted, (long)bytes, protection, flags, fd,
+                                  offset);
+}
+
+static int kernel_munmap(void *start, size_t bytes)
+{
+    return (int)kernel_syscall(SYS_munmap, (long)start, (long)bytes, 0, 0, 0, 0);
+}
+
+static pid_t kernel_wait4(pid_t which, int *status, int options, struct rusage *usage)
+{
+    return (pid_t)kernel_syscall(SYS_wait4, which, (long)status, options, (long)usage, 0, 0);
+}
+
+static pid_t kernel_waitpid(pid_t which, int *status, int options)
+{
+    return kernel_wait4(which, status, options, NULL);
+}
+
+struct next next = {kernel_madvise, kernel_mprotect, kernel_mremap, kernel_prctl, kernel_syscall,
+                    kernel_read,    kernel_pread,    kernel_pread,  kernel_mmap,  kernel_mmap,
+                    kernel_munmap,  kernel_wait4,    kernel_waitpid};
 
 void find_next_functions(void)
 {
@@ -63,7 +86,13 @@ void find_next_functions(void)
     next.read = dlsym(RTLD_NEXT, "read");
     next.pread = dlsym(RTLD_NEXT, "pread");
     next.pread64 = dlsym(RTLD_NEXT, "pread64");
+    next.mmap = dlsym(RTLD_NEXT, "mmap");
+    next.mmap64 = dlsym(RTLD_NEXT, "mmap64");
+    next.munmap = dlsym(RTLD_NEXT, "munmap");
+    next.wait4 = dlsym(RTLD_NEXT, "wait4");
+    next.waitpid = dlsym(RTLD_NEXT, "waitpid");
     next_fread();
+    next_dl_iterate_phdr();
     next_pthread_getattr_np();
 }
 
@@ -80,5 +109,13 @@ __typeof__(fread) *next_fread(void)
     static __typeof__(fread) *_Atomic found;
     if (!found)
         found = dlsym(RTLD_NEXT, "fread");
+    return found;
+}
+
+__typeof__(dl_iterate_phdr) *next_dl_iterate_phdr(void)
+{
+    static __typeof__(dl_iterate_phdr) *_Atomic found;
+    if (!found)
+        found = dlsym(RTLD_NEXT, "dl_iterate_phdr");
     return found;
 }

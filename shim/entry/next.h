@@ -8,9 +8,13 @@
 
 #include "shim/swap/as_anonymous.h"
 
+#include <link.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <sys/types.h>
+
+typedef void *map_call(void *wanted, size_t bytes, int protection, int flags, int fd, off_t offset);
 
 struct next {
     range_call *_Atomic madvise;
@@ -22,15 +26,21 @@ struct next {
     ssize_t (*_Atomic pread)(int fd, void *into, size_t bytes, off_t offset);
     /* Kept apart, since another library's pread() may call pread64(), or the other way round. */
     ssize_t (*_Atomic pread64)(int fd, void *into, size_t bytes, off64_t offset);
+    map_call *_Atomic mmap;
+    map_call *_Atomic mmap64;
+    int (*_Atomic munmap)(void *start, size_t bytes);
+    pid_t (*_Atomic wait4)(pid_t which, int *status, int options, struct rusage *usage);
+    pid_t (*_Atomic waitpid)(pid_t which, int *status, int options);
 };
 
 extern struct next next __attribute__((visibility("hidden")));
 
 void find_next_functions(void);
 
-/* These two have no system call to stand in for them, and are looked up when they are needed. */
+/* These three have no system call to stand in for them, and are looked up when they are needed. */
 __typeof__(pthread_getattr_np) *next_pthread_getattr_np(void);
 __typeof__(fread) *next_fread(void);
+__typeof__(dl_iterate_phdr) *next_dl_iterate_phdr(void);
 
 /* For a program that asked for the system call, and not for libc's function. */
 range_call kernel_madvise;

@@ -3,6 +3,7 @@
 #include "config/tuning.h"
 #include "shim/alloc/regions.h"
 #include "shim/alloc/statics.h"
+#include "shim/alloc/use_survey.h"
 #include "shim/blas/dispatch.h"
 #include "shim/blas/static_blas.h"
 #include "shim/budget/budget.h"
@@ -59,6 +60,7 @@ bool shim_ready(void)
     swapper_watch_pager(
         (struct pager_counters){&pager.backlog.bytes, &pager.backlog.cleaned_bytes});
     record_before_samples(budget_refresh);
+    record_set_survey(use_survey_if_due);
     record_start();
     limit_sharing_start();
     on_exit(finish, NULL);
@@ -90,7 +92,9 @@ __attribute__((constructor)) static void start(void)
         static_blas_redirect();
     look_up_start();
     teams_start();
-    if (settings()->stats != STATS_OFF && !sees_allocations())
+    const bool is_malloc_ours = sees_allocations();
+    record_start_attribution(is_malloc_ours);
+    if (settings()->stats != STATS_OFF && !is_malloc_ours)
         message("another allocator comes before us, so we can't see or spill this program's "
                 "allocations. Fix: put libspillway.so first in LD_PRELOAD. An allocator that is "
                 "built into the program can't be helped.");

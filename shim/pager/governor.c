@@ -11,6 +11,7 @@
 #include "shim/pager/prefetch.h"
 #include "shim/pager/resident_scan.h"
 #include "shim/pager/strided_walk.h"
+#include "shim/record/record.h"
 #include "shim/spill/dma.h"
 #include "shim/spill/pool_gate.h"
 
@@ -129,6 +130,7 @@ static void run_cleaner(void *argument)
             pager.chore();
         within_gate(check_writes);
         dma_look_now_and_then();
+        record_watch_for_thrashing();
         if (atomic_exchange(&pager.has_evicted, false))
             within_gate(eviction_tidy);
         chores_ns = clock_now_ns() + slowed(CHORES_NS);

@@ -9,6 +9,7 @@
 
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 static atomic_bool is_deferred;
 static pthread_mutex_t attach_lock;
@@ -31,6 +32,9 @@ static void replace_base(struct record_base *in_file)
            in_memory->module_count * sizeof *in_memory->modules);
     memcpy(in_file->sites, in_memory->sites, in_memory->site_count * sizeof *in_memory->sites);
     memcpy(in_file, in_memory, offsetof(struct record_base, retired));
+    memcpy(&in_file->script_frame_count, &in_memory->script_frame_count,
+           (size_t)((char *)(in_memory->script_frames + in_memory->script_frame_count) -
+                    (char *)&in_memory->script_frame_count));
     if (mremap(in_file, sizeof *in_file, sizeof *in_file, MREMAP_MAYMOVE | MREMAP_FIXED,
                in_memory) != in_memory)
         store.base = in_file;
@@ -47,17 +51,28 @@ static void move_to_file(void)
     else
         message("the name of the record is too long. The job runs on without one.");
     has_failed = !in_file;
+    store.wants_file = !has_failed;
     if (in_file) {
         replace_base(in_file);
         file_take_name(path);
     }
 }
 
+/* After an exec(), the last program's record would look like that of a killed process. */
+static bool follows_recorded_program(void)
+{
+    static char path[PATH_MAX];
+    return !store.base->process.forked &&
+           process_file_name(&store.base->process, settings()->record, path) &&
+           access(path, F_OK) == 0;
+}
+
 void attach_file_at_start(void)
 {
     const bool is_wanted = settings()->record[0] && !has_failed;
     attach_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    is_deferred = is_wanted && settings()->record_is_temporary;
+    store.wants_file = is_wanted;
+    is_deferred = is_wanted && settings()->record_is_temporary && !follows_recorded_program();
     if (is_wanted && !is_deferred)
         move_to_file();
 }

@@ -99,7 +99,8 @@ struct holder {
     struct record_start start;
     bool is_record, is_live;
     bool is_this_run;
-    bool is_our_prelude; /* this process before an exec, with nothing to tell */
+    bool is_us;          /* this process before an exec */
+    bool is_our_prelude; /* the same, with nothing to tell */
     int32_t pid;
 };
 
@@ -125,31 +126,34 @@ static struct holder read_holder(int fd)
     memcpy(&tracked_bytes, head.counts + offsetof(struct record_base, peak_tracked_bytes),
            sizeof tracked_bytes);
     holder.is_record = memcmp(holder.start.magic, RECORD_MAGIC, sizeof holder.start.magic) == 0;
-    const bool is_us = holder.is_record && SAME(boot_id) && SAME(pid) && SAME(start_ticks);
-    holder.is_our_prelude = is_us && rings == 0 && tracked_bytes == 0;
-    holder.is_live = !is_us && file_is_live(fd, &holder.start, holder.pid);
-    holder.is_this_run = is_us || (SAME(boot_id) && SAME(job) && SAME(group_pid));
+    holder.is_us = holder.is_record && SAME(boot_id) && SAME(pid) && SAME(start_ticks);
+    holder.is_our_prelude = holder.is_us && rings == 0 && tracked_bytes == 0;
+    holder.is_live = !holder.is_us && file_is_live(fd, &holder.start, holder.pid);
+    holder.is_this_run = holder.is_us || (SAME(boot_id) && SAME(job) && SAME(group_pid));
 #undef SAME
     return holder;
 }
 
-/* A forked child that goes on to exec would otherwise leave two records. */
-static bool is_our_prelude(const char *path)
+static struct holder holder_of(const char *path)
 {
     const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
     if (fd < 0)
-        return false;
-    const bool is_prelude = read_holder(fd).is_our_prelude;
+        return (struct holder){0};
+    const struct holder holder = read_holder(fd);
     close(fd);
-    return is_prelude;
+    return holder;
 }
 
-static int create_numbered(const char *path)
+static int create_numbered(const char *path, uint32_t *flags)
 {
     for (int attempt = 1; attempt <= MOST_NAMES && numbered(store.path, path, store.pid, attempt);
          attempt++) {
-        if (is_our_prelude(store.path))
+        const struct holder holder = holder_of(store.path);
+        /* A forked child that goes on to exec would otherwise leave two records. */
+        if (holder.is_our_prelude)
             unlink(store.path);
+        else if (holder.is_us)
+            *flags |= RECORD_FOLLOWS_EXEC;
         const int fd = open(store.path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
         if (fd >= 0 || errno != EEXIST)
             return fd;
@@ -169,7 +173,8 @@ static void ask_for_writes_in_place(int fd)
 
 struct record_base *file_create(const char *path)
 {
-    const int created = create_numbered(path);
+    uint32_t flags = 0;
+    const int created = create_numbered(path, &flags);
     int error = errno;
     struct record_base *base = NULL;
     store.file = descriptor_keep(created);
@@ -180,7 +185,8 @@ struct record_base *file_create(const char *path)
             error = errno;
     }
     if (base) {
-        base->start.flags = lock_byte(store.file.number, BYTE_OF_LIFE) ? RECORD_LOCKED : 0;
+        base->start.flags =
+            flags | (lock_byte(store.file.number, BYTE_OF_LIFE) ? RECORD_LOCKED : 0);
         return base;
     }
     if (created >= 0)
@@ -191,7 +197,7 @@ struct record_base *file_create(const char *path)
     if (!store.base->process.forked && !settings()->record_is_temporary)
         message("can't write the record %s: %s. The job runs on without one.\n"
                 "  Fix: set SPILLWAY_RECORD to a file in a folder that you can write to, with "
-                "2 MiB free.",
+                "3 MiB free.",
                 path, error_text(error));
     return NULL;
 }
@@ -215,6 +221,8 @@ static enum race_result take_name_from(int fd, const char *path)
     const struct holder holder = is_file ? read_holder(fd) : (struct holder){0};
     if (holder.is_record && (holder.is_live || holder.is_this_run))
         store.base->start.run_id = holder.start.run_id;
+    if (holder.is_us && !holder.is_our_prelude)
+        store.base->start.flags |= RECORD_FOLLOWS_EXEC;
     if (holder.is_our_prelude || (is_file && status.st_size == 0))
         return rename(store.path, path) == 0 ? RACE_WON : RACE_LOST;
     if (!holder.is_record && !store.base->process.forked)

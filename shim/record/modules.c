@@ -2,6 +2,7 @@
 
 #include "planner/bytes.h"
 #include "shim/os/clock.h"
+#include "shim/record/format/contents.h"
 #include "shim/record/store.h"
 
 #include <link.h>
@@ -157,6 +158,12 @@ void modules_mark_unwound(const struct stored_module *module)
 uint32_t modules_unwound_and_gone(void)
 {
     return modules.unwound_and_gone;
+}
+
+const struct stored_module *modules_find(uint64_t address)
+{
+    return module_at(store.base, __atomic_load_n(&store.base->module_count, __ATOMIC_ACQUIRE),
+                     address);
 }
 
 bool modules_is_ours(uint64_t address)

@@ -15,6 +15,9 @@ void modules_mark_unwound(const struct stored_module *module);
 /* How many such modules have since been unloaded, as of the last refresh. */
 uint32_t modules_unwound_and_gone(void);
 
+/* The module that held the address at the last refresh, or NULL. Takes no lock. */
+const struct stored_module *modules_find(uint64_t address);
+
 /* True for an address inside the preloaded library. */
 bool modules_is_ours(uint64_t address);
 

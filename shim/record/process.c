@@ -14,6 +14,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -156,6 +157,23 @@ static void find_kills_file(struct stored_process *process)
     process->kills_file[0] = '\0';
 }
 
+static uint64_t resource_limit(int resource)
+{
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+    getrlimit(resource, &limit);
+    return limit.rlim_cur == RLIM_INFINITY ? UNBOUNDED : limit.rlim_cur;
+}
+
+void process_read_limits(struct record_base *base)
+{
+    struct snapshot snapshot;
+    snapshot_take(&snapshot);
+    base->limits = (struct stored_limits){
+        settings()->limit_bytes,   settings()->job_limit_bytes,  snapshot.cgroup_limit_bytes,
+        snapshot.data_limit_bytes, snapshot.address_limit_bytes, snapshot.system_total_bytes};
+    base->stack_limit_bytes = resource_limit(RLIMIT_STACK);
+}
+
 void process_describe(struct record_base *base)
 {
     struct stored_process *process = &base->process;
@@ -175,11 +193,12 @@ void process_describe(struct record_base *base)
         process->start_ticks = read_start_ticks();
         find_kills_file(process);
     }
-    struct snapshot snapshot;
-    snapshot_take(&snapshot);
-    base->limits = (struct stored_limits){
-        settings()->limit_bytes,   settings()->job_limit_bytes,  snapshot.cgroup_limit_bytes,
-        snapshot.data_limit_bytes, snapshot.address_limit_bytes, snapshot.system_total_bytes};
+    process_read_limits(base);
+}
+
+bool process_has_ulimit(void)
+{
+    return resource_limit(RLIMIT_DATA) != UNBOUNDED || resource_limit(RLIMIT_AS) != UNBOUNDED;
 }
 
 bool process_file_name(const struct stored_process *process, const char *pattern,

@@ -13,6 +13,12 @@ void process_identify(struct stored_process *process, bool forked);
 /* The rest of `base->process`, and the limits. It reads several of the kernel's files. */
 void process_describe(struct record_base *base);
 
+/* Only the limits. Unlike the whole description, this is safe on a thread of ours. */
+void process_read_limits(struct record_base *base);
+
+/* Whether `ulimit -d` or `ulimit -v` is set, under which even a small allocation can fail. */
+bool process_has_ulimit(void);
+
 /* Expands {pid}, {rank}, {job} and {host}. False if the name gets too long. */
 bool process_file_name(const struct stored_process *process, const char *pattern,
                        char name[PATH_MAX]);

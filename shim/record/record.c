@@ -4,15 +4,22 @@
 #include "config/settings.h"
 #include "shim/os/clock.h"
 #include "shim/os/reentry_guard.h"
+#include "shim/os/side_stack.h"
 #include "shim/record/attach.h"
+#include "shim/record/attribution.h"
 #include "shim/record/format/contents.h"
 #include "shim/record/modules.h"
 #include "shim/record/name_tables.h"
 #include "shim/record/process.h"
 #include "shim/record/rings.h"
+#include "shim/record/run_notes.h"
 #include "shim/record/sampler.h"
+#include "shim/record/script/script.h"
+#include "shim/record/shared_pages.h"
+#include "shim/record/small_blocks.h"
 #include "shim/record/stats.h"
 #include "shim/record/store.h"
+#include "shim/record/thrashing.h"
 #include "shim/record/unwind.h"
 #include "shim/record/usage.h"
 
@@ -44,6 +51,7 @@ void record_start(void)
         return;
     const struct reentry_guard guard = reentry_guard_begin();
     stats_start();
+    run_notes_start();
     struct record_base *base = store_map_base(-1);
     store_lock();
     name_tables_publish(base);
@@ -57,11 +65,21 @@ void record_start(void)
     reentry_guard_end(guard);
 }
 
+void record_start_attribution(bool sees_allocations)
+{
+    if (store.base) {
+        script_start();
+        attribution_start(sees_allocations);
+    }
+    small_blocks_start();
+}
+
 void record_before_fork(void)
 {
     const int saved_errno = errno;
     unwind_before_fork();
     store_lock();
+    shared_pages_note_fork();
     child_base = store.base ? store_map_base(-1) : NULL;
     if (child_base)
         store_inherit(child_base, store.base);
@@ -82,6 +100,8 @@ void record_after_fork_in_child(void)
     const struct reentry_guard guard = reentry_guard_begin();
     store_unlock();
     unwind_after_fork(true);
+    side_stack_after_fork_in_child();
+    thrashing_after_fork_in_child();
     if (store.base) {
         rings_after_fork_in_child();
         sampler_after_fork_in_child();
@@ -103,6 +123,8 @@ void record_resume(void)
 /* A job's shells and helpers would bury the records that matter. */
 static bool is_worth_keeping(const struct record_base *base)
 {
+    if (base->start.flags & (RECORD_FOLLOWS_EXEC | RECORD_LEFT_SUMMARY))
+        return true;
     return !settings()->record_is_temporary &&
            (!(base->start.flags & RECORD_STEPPED_ASIDE) || base_is_notable(base) ||
             base->peak_tracked_bytes > 0);

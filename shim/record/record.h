@@ -5,12 +5,16 @@
 #include "planner/blas_identity.h"
 #include "planner/residency.h"
 #include "planner/width.h"
+#include "shim/os/touched.h"
 
 #include <stdbool.h>
 #include <stddef.h>
 
 /* Before main, after settings_load(). */
 void record_start(void);
+
+/* Later, once the loader may be asked. `sees_allocations` if the program's malloc() is ours. */
+void record_start_attribution(bool sees_allocations);
 
 /* At exit() and _exit(): marks the end, and gives the stats. Later calls do nothing. */
 void record_finish(int exit_status);
@@ -42,7 +46,8 @@ enum outcome {
     OUTCOME_UNSUPPORTED_LAYOUT,
     OUTCOME_OVERLAPPING_OPERANDS,
     OUTCOME_NO_WORKSPACE,
-    OUTCOME_ABSENT_RANKS
+    OUTCOME_ABSENT_RANKS,
+    OUTCOME_COUNTED /* no fallback: the routine is never blocked */
 };
 
 struct call_shape {
@@ -104,6 +109,23 @@ void record_site_name(uint32_t site, char *text, size_t text_bytes);
 void record_allocated(uint32_t site, uint64_t bytes, enum residence residence);
 void record_released(uint32_t site, uint64_t bytes, enum residence residence);
 
+/* That much more, or less, of a site's allocations has not been seen in use. */
+void record_untouched(uint32_t site, int64_t bytes, enum residence residence);
+
+/* An allocation has failed. Reads the kernel's files, so never under a lock. */
+void record_refused(uint32_t site, uint64_t bytes, bool has_tried_disk);
+
+/* These two are for the sampler's thread. */
+void record_survey_mappings(use_test *is_in_use);
+void record_thread_stacks(uint64_t used_bytes);
+
+/* The program has collected a child that a signal ended. Safe in a signal handler. */
+void record_child_signal(int32_t pid, int signal);
+
+/* Looks for thrashing, and says so once. For our own threads, which may call as often as they like.
+ */
+void record_watch_for_thrashing(void);
+
 /* Memory. Both enums are stored by value: append, never renumber. */
 
 enum counter {
@@ -155,6 +177,9 @@ void record_miss_reason(enum miss_reason reason);
  * It returns false if it put the work off, and is then asked again.
  */
 void record_before_samples(bool (*refresh)(void));
+
+/* It calls `survey` before every sample, to tell the record which memory has come into use. */
+void record_set_survey(void (*survey)(void));
 
 /* The budget as last read: it says which limit applies. Takes no lock. */
 void record_budget(const struct budget *budget);

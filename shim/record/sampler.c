@@ -2,12 +2,15 @@
 
 #include "shim/os/clock.h"
 #include "shim/os/kernel_file.h"
+#include "shim/os/reentry_guard.h"
 #include "shim/os/thread.h"
 #include "shim/record/format/contents.h"
+#include "shim/record/shared_pages.h"
 #include "shim/record/store.h"
 #include "shim/record/usage.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <unistd.h>
@@ -31,6 +34,7 @@ static struct {
     struct thread thread;
     struct timeline timeline;
     bool (*_Atomic refresh)(void);
+    void (*_Atomic survey)(void);
     atomic_bool has_finished;
     uint64_t recent_kills, recent_kills_ns;
     uint64_t next_refresh_ns, last_state;
@@ -42,6 +46,11 @@ static struct {
 void record_before_samples(bool (*refresh)(void))
 {
     sampler.refresh = refresh;
+}
+
+void record_set_survey(void (*survey)(void))
+{
+    sampler.survey = survey;
 }
 
 /* Leaves the file's text in `sampler.text`. */
@@ -58,7 +67,7 @@ static void read_source(struct source *source, const struct kernel_field *fields
 
 /* Which lines of /proc/PID/io and /proc/PID/status make up a reading. */
 struct reading_fields {
-    struct kernel_field io[3], status[4];
+    struct kernel_field io[3], status[8];
 };
 
 static struct reading_fields fields_of(struct reading *reading)
@@ -67,26 +76,33 @@ static struct reading_fields fields_of(struct reading *reading)
         .io = {{"read_bytes", &reading->read_bytes}, {"write_bytes", &reading->written_bytes}},
         .status = {{"VmHWM", &reading->peak_rss_bytes},
                    {"VmRSS", &reading->rss_bytes},
-                   {"RssAnon", &reading->anonymous_bytes}}};
+                   {"RssAnon", &reading->anonymous_bytes},
+                   {"RssShmem", &reading->shared_memory_bytes},
+                   {"VmStk", &reading->stack_bytes},
+                   {"VmExe", &reading->program_code_bytes},
+                   {"VmLib", &reading->library_code_bytes}}};
 }
 
 void timeline_add(struct timeline *timeline, struct record_base *base,
                   const struct stored_sample *sample)
 {
-    struct stored_sample *samples = base->samples;
+    const struct stored_sample *samples = base->samples;
+    const uint64_t shared_bytes = base->latest_parts.shared_bytes;
     uint32_t count = min_u64(base->sample_count, RECORD_SAMPLES);
     if (count > 0 && sample->time_ns < timeline->next_ns) {
         if (sample->rss_bytes > samples[count - 1].rss_bytes && count > 1)
-            samples[count - 1] = *sample;
+            timeline_put(base, count - 1, sample, shared_bytes);
         return;
     }
     if (count == RECORD_SAMPLES) {
         count /= 2;
-        for (size_t i = 1; i < count; i++)
-            samples[i] = samples[2 * i + (samples[2 * i + 1].rss_bytes > samples[2 * i].rss_bytes)];
+        for (size_t i = 1; i < count; i++) {
+            const size_t higher = 2 * i + (samples[2 * i + 1].rss_bytes > samples[2 * i].rss_bytes);
+            timeline_put(base, i, &samples[higher], base->samples_shared_bytes[higher]);
+        }
         timeline->step_ns = sample->time_ns / count;
     }
-    samples[count] = *sample;
+    timeline_put(base, count, sample, shared_bytes);
     STORE_PUBLISH(base->sample_count, count + 1);
     timeline->next_ns = sample->time_ns + timeline->step_ns;
 }
@@ -121,6 +137,14 @@ static void refresh_promises(void)
         sampler.is_settled = refresh() && is_at_rest;
 }
 
+static void note_fault_handler(struct record_base *base)
+{
+    struct sigaction action = {.sa_handler = SIG_DFL};
+    if (!(base->start.flags & RECORD_CATCHES_FAULTS) && sigaction(SIGSEGV, NULL, &action) == 0 &&
+        action.sa_handler != SIG_DFL)
+        __atomic_fetch_or(&base->start.flags, RECORD_CATCHES_FAULTS, __ATOMIC_RELAXED);
+}
+
 /* False once the program's last thread has left. */
 static bool take_sample(void)
 {
@@ -142,21 +166,28 @@ static bool take_sample(void)
     if (!sampler.has_finished) {
         usage_update(&reading);
         const struct stored_sample sample = sample_latest(base);
+        base->latest_parts.shared_bytes = shared_pages_estimate(&sample);
         timeline_add(&sampler.timeline, base, &sample);
     }
     store_unlock();
     count_kills(store_now_ns());
+    note_fault_handler(base);
     return !main_thread_has_left || !thread_only_ours_remain();
 }
 
 static void keep_sampling(void *unused)
 {
     (void)unused;
+    (void)reentry_guard_begin();
     uint64_t period_ns = GROWING_PERIOD_NS;
     for (bool goes_on = true; goes_on;) {
         clock_sleep_ns(period_ns);
         const uint64_t before_bytes = store.base->latest.anonymous_bytes;
+        void (*survey)(void) = sampler.survey;
+        if (survey)
+            survey();
         goes_on = take_sample();
+        shared_pages_measure_if_due();
         const bool grows = store.base->latest.anonymous_bytes > before_bytes + MIB;
         period_ns = grows || store_now_ns() < SECOND_NS / 4 ? GROWING_PERIOD_NS : STEADY_PERIOD_NS;
     }
@@ -180,6 +211,15 @@ static void cap_written(struct record_base *base, uint64_t written_bytes)
     base->at_peak.written_bytes = min_u64(base->at_peak.written_bytes, written_bytes);
     for (uint32_t i = 0; i < base->sample_count; i++)
         base->samples[i].written_bytes = min_u64(base->samples[i].written_bytes, written_bytes);
+}
+
+void sampler_read_once(void)
+{
+    struct reading reading = {0};
+    kernel_file_fields((struct kernel_file){"/proc/self", "/status"}, fields_of(&reading).status);
+    store_lock();
+    usage_update(&reading);
+    store_unlock();
 }
 
 void sampler_finish(void)

@@ -7,6 +7,9 @@
 /* Takes the first sample, and starts the thread. Allocates. */
 void sampler_start(void);
 
+/* One sample, for a process that has no such thread. */
+void sampler_read_once(void);
+
 /* The last sample, with or without the thread. Takes no lock. */
 void sampler_finish(void);
 

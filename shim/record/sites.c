@@ -1,9 +1,13 @@
 /* Allocation sites: one for each distinct stack. */
+#include "shim/record/sites.h"
+
 #include "shim/os/reentry_guard.h"
 #include "shim/record/attach.h"
-#include "shim/record/format/contents.h"
+#include "shim/record/format/places.h"
 #include "shim/record/modules.h"
 #include "shim/record/record.h"
+#include "shim/record/script/script.h"
+#include "shim/record/script_table.h"
 #include "shim/record/store.h"
 #include "shim/record/unwind.h"
 
@@ -13,8 +17,10 @@
 enum {
     INDEX_SLOTS = 2 * RECORD_SITES,
     MOST_OWN_FRAMES = 12,
-    /* The last quarter of the table keeps fewer callers, so that deep recursion can't fill it. */
-    CROWDED_SITES = RECORD_SITES * 3 / 4,
+    /* Large allocations have one half of the table, and estimates the other. */
+    SITES_IN_HALF = RECORD_SITES / 2,
+    /* The last quarter of each keeps fewer callers, so that deep recursion can't fill it. */
+    CROWDED_SITES = SITES_IN_HALF * 3 / 4,
     CROWDED_CALLERS = 2
 };
 
@@ -23,6 +29,12 @@ static uint16_t site_index[INDEX_SLOTS];
 /* Sites before this one may have frames in code that has gone, so they no longer match. */
 static uint32_t first_matching_site;
 static uint32_t modules_gone;
+static uint32_t estimated_count;
+
+static uint32_t count_in_half(const struct stored_site *site)
+{
+    return site_is_estimated(site) ? estimated_count : store.base->site_count - estimated_count;
+}
 
 static uint16_t *slot_for(const struct stored_site *wanted)
 {
@@ -37,7 +49,7 @@ static uint16_t *slot_for(const struct stored_site *wanted)
 
 static uint32_t find_site(struct stored_site *wanted)
 {
-    wanted->hash = record_hash(wanted->frames, wanted->frame_count * sizeof *wanted->frames);
+    wanted->hash = stored_site_hash(wanted);
     store_lock();
     if (modules_gone != modules_unwound_and_gone()) {
         modules_gone = modules_unwound_and_gone();
@@ -60,7 +72,7 @@ static bool place_frames(struct stored_site *site)
         if (!module || !module_is_runtime(module))
             site->caller = i;
     }
-    const bool is_crowded = store.base->site_count >= CROWDED_SITES;
+    const bool is_crowded = count_in_half(site) >= CROWDED_SITES;
     store_unlock();
     return is_crowded;
 }
@@ -70,7 +82,8 @@ static uint32_t add_site(const struct stored_site *site)
     store_lock();
     uint16_t *slot = slot_for(site);
     const uint32_t count = store.base->site_count;
-    if (*slot == 0 && count < RECORD_SITES) {
+    if (*slot == 0 && count_in_half(site) < SITES_IN_HALF) {
+        estimated_count += site_is_estimated(site);
         store.base->sites[count] = *site;
         STORE_PUBLISH(store.base->site_count, count + 1);
         *slot = (uint16_t)count;
@@ -83,37 +96,62 @@ static uint32_t add_site(const struct stored_site *site)
 static uint32_t site_of(struct stored_site *site)
 {
     uint32_t known = find_site(site);
-    if (known == 0 && place_frames(site) && site->caller + CROWDED_CALLERS < site->frame_count) {
-        site->frame_count = site->caller + CROWDED_CALLERS;
+    if (known == 0 && place_frames(site)) {
+        site->frame_count = (uint16_t)min_u64(site->frame_count, site->caller + CROWDED_CALLERS);
+        memset(site->script + CROWDED_CALLERS, 0,
+               sizeof site->script - CROWDED_CALLERS * sizeof *site->script);
         known = find_site(site);
     }
     return known != 0 ? known : add_site(site);
 }
 
-static void read_stack(struct stored_site *site)
+static void read_stack(struct stored_site *site, const struct site_request *request)
 {
     void *frames[MOST_OWN_FRAMES + RECORD_FRAMES];
-    const int count =
-        unwind_stack(frames, sizeof frames / sizeof *frames, modules_unwound_and_gone() > 0);
+    const int count = unwind_stack(frames, sizeof frames / sizeof *frames,
+                                   request->avoids_cache || modules_unwound_and_gone() > 0);
     for (int i = 0; i < count && site->frame_count < RECORD_FRAMES; i++) {
         if (!modules_is_ours((uintptr_t)frames[i]))
             site->frames[site->frame_count++] = (uintptr_t)frames[i];
     }
 }
 
-static uint32_t site_for(enum site_kind kind, const void *address)
+/*
+ * A script's own frames say more than its interpreter's, so the native stack then ends there. It is
+ * not inlined, so that its large frame is never on the stack beside the unwinder's.
+ */
+static __attribute__((noinline)) void read_script(struct stored_site *site)
+{
+    const struct stored_module *allocator = modules_find(site->frames[0]);
+    struct script_stack stack;
+    script_read(&stack, allocator && strstr(allocator->path, "-packages/"));
+    script_table_add(&stack, site->script);
+    const struct stored_module *interpreter = modules_find((uintptr_t)script_interpreter());
+    for (uint16_t i = 0; site->script[0] && interpreter && i < site->frame_count; i++)
+        if (interpreter->start <= site->frames[i] && site->frames[i] < interpreter->end)
+            site->frame_count = i > 0 ? i : 1;
+}
+
+uint32_t site_for(const struct site_request *request)
+{
+    struct stored_site site = {.kind = (uint16_t)request->kind};
+    if (request->unwinds)
+        read_stack(&site, request);
+    if (site.frame_count == 0 && request->address)
+        site.frames[site.frame_count++] = (uintptr_t)request->address;
+    if (site.frame_count > 0 && request->reads_script && script_interpreter())
+        read_script(&site);
+    return site.frame_count > 0 ? site_of(&site) : 0;
+}
+
+static uint32_t site_of_large(const struct site_request *request)
 {
     if (!store.base || !unwind_enter())
         return 0;
     const struct reentry_guard guard = reentry_guard_begin();
     attach_file_if_due();
     modules_refresh();
-    struct stored_site site = {.kind = (uint16_t)kind};
-    if (kind == SITE_STACK)
-        read_stack(&site);
-    else
-        site.frames[site.frame_count++] = (uintptr_t)address;
-    const uint32_t found = site.frame_count > 0 ? site_of(&site) : 0;
+    const uint32_t found = site_for(request);
     reentry_guard_end(guard);
     unwind_leave();
     return found;
@@ -131,12 +169,12 @@ void record_before_dlopen(void)
 
 uint32_t record_site_here(void)
 {
-    return site_for(SITE_STACK, NULL);
+    return site_of_large(&(struct site_request){SITE_STACK, .unwinds = true, .reads_script = true});
 }
 
 uint32_t record_site_static(const void *address)
 {
-    return site_for(SITE_STATIC, address);
+    return site_of_large(&(struct site_request){SITE_STATIC, .address = address});
 }
 
 void record_site_name(uint32_t site, char *text, size_t text_bytes)

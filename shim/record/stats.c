@@ -9,6 +9,7 @@
 #include "shim/record/format/contents_json.h"
 #include "shim/record/format/summary.h"
 #include "shim/record/process.h"
+#include "shim/record/run_notes.h"
 #include "shim/record/sampler.h"
 #include "shim/record/store.h"
 
@@ -187,6 +188,16 @@ static bool may_be_notable(void)
            (uint64_t)usage.ru_maxrss * KIB >= NOTABLE_BYTES;
 }
 
+void stats_say(const char *words)
+{
+    static struct output line; /* one thread at a time speaks, and it may be beside the summary */
+    line = (struct output){.fd = stderr_descriptor(), .raises_no_signal = true};
+    output_add(&line, "spillway: ");
+    output_shown(&line, words);
+    output_add(&line, "\n");
+    output_flush(&line);
+}
+
 void stats_write(void)
 {
     const enum stats_mode mode = settings()->stats;
@@ -198,6 +209,6 @@ void stats_write(void)
         sampler_finish();
     if (mode == STATS_FILE)
         write_to_named_file();
-    else if (base_is_notable(store.base) && stderr_descriptor() >= 0)
+    else if (base_is_notable(store.base) && !run_notes_leave_summary() && stderr_descriptor() >= 0)
         write_to_descriptor(stderr_descriptor(), false);
 }

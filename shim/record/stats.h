@@ -13,6 +13,9 @@ void stats_keep_stderr(void);
 
 void stats_after_fork_in_child(void);
 
+/* A warning that goes where the summary would. For one thread at a time. */
+void stats_say(const char *words);
+
 /* Once, at the end. Safe in a signal handler. */
 void stats_write(void);
 

@@ -22,14 +22,23 @@ static struct batch {
     struct stored_ring *rings;
 } batches[RECORD_RINGS / BATCH_RINGS];
 
+static _Thread_local volatile bool is_locked_here;
+
 void store_lock(void)
 {
+    is_locked_here = true;
     pthread_mutex_lock(&store.lock);
 }
 
 void store_unlock(void)
 {
     pthread_mutex_unlock(&store.lock);
+    is_locked_here = false;
+}
+
+bool store_is_locked_here(void)
+{
+    return is_locked_here;
 }
 
 uint64_t store_now_ns(void)
@@ -74,6 +83,7 @@ void store_inherit(struct record_base *child_base, const struct record_base *bas
     INHERIT(blas, blas_count);
     INHERIT(folders, folder_count);
     INHERIT(modules, module_count);
+    INHERIT(script_frames, script_frame_count);
     INHERIT(sites, site_count);
 #undef INHERIT
     memcpy(child_base->gauges, base->gauges, sizeof base->gauges);
@@ -82,6 +92,7 @@ void store_inherit(struct record_base *child_base, const struct record_base *bas
         site->peak_bytes = site->heap_bytes + site->spilled_bytes;
         site->peak_spilled_bytes = site->spilled_bytes;
         site->allocations = site->peak_serial = 0;
+        site->first_ms = site->last_ms = site->risen_ms = 0;
     }
     child_base->latest.heap_bytes = base->latest.heap_bytes;
     child_base->latest.spilled_bytes = base->latest.spilled_bytes;
@@ -111,7 +122,7 @@ struct stored_ring *store_add_ring(void)
     const uint32_t index = store.ring_count;
     if (index == RECORD_RINGS || (store.base->start.flags & RECORD_LOST_RINGS))
         return NULL;
-    const uint64_t offset = record_ring_offset(index);
+    const uint64_t offset = record_ring_offset(RECORD_VERSION, index);
     struct batch *batch = &batches[index / BATCH_RINGS];
     const int fd = store.path[0] ? file_descriptor() : -1;
     int error = store.path[0] ? file_reserve(fd, offset, sizeof(struct stored_ring)) : 0;

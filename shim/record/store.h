@@ -22,6 +22,8 @@ struct store {
     uint32_t ring_count;
     struct stored_ring *rings[RECORD_RINGS];
     char path[PATH_MAX]; /* empty without a file */
+    /* There is a file, or one is made when it is due. Only then is memory sampled. */
+    bool wants_file;
 };
 
 extern struct store store __attribute__((visibility("hidden")));
@@ -31,6 +33,10 @@ extern struct store store __attribute__((visibility("hidden")));
 
 void store_lock(void);
 void store_unlock(void);
+
+/* True in a signal handler that has interrupted this thread's own use of the lock. */
+bool store_is_locked_here(void);
+
 uint64_t store_now_ns(void);
 
 /* Maps a base from `fd`, or from anonymous memory if that is -1. NULL on failure. */

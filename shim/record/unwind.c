@@ -1,5 +1,6 @@
 #include "shim/record/unwind.h"
 
+#include "shim/os/addresses.h"
 #include "shim/os/clock.h"
 #include "shim/os/pages.h"
 
@@ -12,33 +13,63 @@
 #include <link.h>
 #include <stdatomic.h>
 #include <string.h>
-#include <sys/syscall.h>
 
 #define LIBUNWIND "libunwind.so.8"
 #define QUOTED(name) #name
 #define SYMBOL_OF(macro) QUOTED(macro)
 
-enum { FORK_WAIT_MS = 200 };
+#define LEAVING_WAIT_NS (200 * MILLISECOND_NS)
+#define WALK_WAIT_NS (MILLISECOND_NS / 2)
 
 typedef int tracer(void **frames, int capacity);
 
 static tracer *_Atomic chosen_tracer;
 static atomic_flag loading = ATOMIC_FLAG_INIT;
-static atomic_int threads_inside, forks_under_way;
-static atomic_bool locks_may_be_stuck;
+static atomic_int threads_inside, forks_under_way, program_walks;
+static atomic_bool locks_may_be_stuck, is_loaded;
 static _Thread_local bool is_inside;
+static _Thread_local int own_walks;
+
+/* Waits a little, since most walks of the list are over in microseconds. */
+static bool has_fallen_to_zero(const atomic_int *count, uint64_t most_ns)
+{
+    if (*count == 0)
+        return true;
+    const uint64_t start_ns = clock_now_ns();
+    for (uint64_t waited_ns = 0; *count > 0 && waited_ns < most_ns;
+         waited_ns = clock_now_ns() - start_ns)
+        RAW(SYS_nanosleep, &(struct timespec){.tv_nsec = (long)(waited_ns / 4)}, NULL);
+    return *count == 0;
+}
 
 bool unwind_enter(void)
 {
-    if (is_inside || locks_may_be_stuck)
+    if (is_inside || locks_may_be_stuck || own_walks > 0 ||
+        !has_fallen_to_zero(&program_walks, WALK_WAIT_NS))
         return false;
     threads_inside++;
-    if (forks_under_way > 0) {
+    if (forks_under_way > 0 || program_walks > 0) {
         threads_inside--;
         return false;
     }
     is_inside = true;
     return true;
+}
+
+bool unwind_before_walk(void)
+{
+    if (is_inside)
+        return false;
+    own_walks++;
+    program_walks++;
+    has_fallen_to_zero(&threads_inside, LEAVING_WAIT_NS);
+    return true;
+}
+
+void unwind_after_walk(void)
+{
+    program_walks--;
+    own_walks--;
 }
 
 void unwind_leave(void)
@@ -50,13 +81,12 @@ void unwind_leave(void)
 void unwind_before_fork(void)
 {
     forks_under_way++;
-    for (int waited = 0; threads_inside > 0 && waited < FORK_WAIT_MS; waited++)
-        clock_sleep_ns(MILLISECOND_NS);
+    has_fallen_to_zero(&threads_inside, LEAVING_WAIT_NS);
 }
 
 void unwind_after_fork(bool in_child)
 {
-    if (in_child && threads_inside > 0)
+    if (in_child && (threads_inside > 0 || program_walks > own_walks))
         locks_may_be_stuck = true;
     if (in_child)
         forks_under_way = 0;
@@ -78,9 +108,7 @@ static int access_word(unw_addr_space_t space, unw_word_t address, unw_word_t *v
         memcpy((void *)address, value, sizeof *value);
         return 0;
     }
-    /* The kernel reads the set before it rejects the request. */
-    if (address == 0 ||
-        (syscall(SYS_rt_sigprocmask, -1, address, NULL, sizeof *value) != 0 && errno == EFAULT))
+    if (!word_is_readable(address))
         return -UNW_EINVAL;
     memcpy(value, (const void *)address, sizeof *value);
     return 0;
@@ -159,16 +187,21 @@ void unwind_load_all(void)
     if (!atomic_flag_test_and_set(&loading))
         choose_tracer();
     backtrace(&frame, 1); /* libc loads its own unwinder at the first call */
+    is_loaded = true;
 }
 
-int unwind_stack(void **frames, int capacity, bool cache_is_stale)
+bool unwind_is_loaded(void)
+{
+    return is_loaded;
+}
+
+int unwind_stack(void **frames, int capacity, bool avoids_cache)
 {
     /* Nothing may be loaded from inside the loader's own allocations. */
     if (!chosen_tracer && _r_debug.r_state != RT_CONSISTENT)
         return 0;
     if (!chosen_tracer && !atomic_flag_test_and_set(&loading))
         choose_tracer();
-    /* libunwind trusts what it has learnt of an address, even if other code lies there now. */
     tracer *trace = chosen_tracer;
-    return trace && !cache_is_stale ? trace(frames, capacity) : backtrace(frames, capacity);
+    return trace && !avoids_cache ? trace(frames, capacity) : backtrace(frames, capacity);
 }

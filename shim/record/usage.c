@@ -1,6 +1,6 @@
 #include "shim/record/usage.h"
 
-#include "shim/record/format/contents.h"
+#include "shim/record/format/account.h"
 #include "shim/record/record.h"
 #include "shim/record/stats.h"
 #include "shim/record/store.h"
@@ -15,6 +15,11 @@ static uint64_t untracked_bytes; /* resident or swapped */
 static uint64_t most_heap_bytes; /* since the last sample */
 /* As of the last sample, and of the last one with nothing swapped. */
 static uint64_t sampled_swapped_bytes, mapped_before_swap_bytes;
+static uint64_t untouched_spilled_bytes;
+static uint64_t last_grant_ns;
+static bool has_news; /* a survey has changed the blame since the last reading */
+static _Atomic uint64_t estimated_bytes;
+static uint64_t read_estimated_bytes, peak_estimated_bytes; /* at the last reading, and the peak */
 
 static uint64_t gauge(enum gauge which)
 {
@@ -43,18 +48,45 @@ static void raise_peak_spilled(void)
     raise_peak(&store.base->peak_spilled_bytes, pooled_bytes + gauge(GAUGE_SWAPPED_BYTES));
 }
 
+static uint64_t unread_bytes(void)
+{
+    return sub_u64(estimated_bytes, read_estimated_bytes);
+}
+
 static uint64_t demand_bytes(void)
 {
-    return store.base->latest.heap_bytes + store.base->latest.spilled_bytes + untracked_bytes;
+    const struct stored_sample *now = &store.base->latest;
+    const uint64_t granted_bytes = now->heap_bytes + now->spilled_bytes + untracked_bytes;
+    const uint64_t touched_bytes = sub_u64(now->anonymous_bytes, now->workspace_bytes) +
+                                   sampled_swapped_bytes +
+                                   sub_u64(now->spilled_bytes, untouched_spilled_bytes);
+    return unread_bytes() +
+           (store.path[0] ? min_u64(granted_bytes, touched_bytes + FRESH_BYTES) : granted_bytes);
+}
+
+/*
+ * Small blocks that are freed stay in RSS. So a program that is tidying up would seem to be at its
+ * peak still, with nobody to blame for it.
+ */
+static bool is_tidying_up(void)
+{
+    const uint64_t peak_bytes = store.base->peak_demand_bytes;
+    return sub_u64(peak_estimated_bytes, estimated_bytes) > peak_bytes / 64 + MIB &&
+           demand_bytes() < peak_bytes + peak_bytes / 32;
 }
 
 /* Moving the peak costs nothing per site: each saves its own share when it next changes. */
 static void move_peak(uint64_t time_ns)
 {
     struct record_base *base = store.base;
+    if (is_tidying_up())
+        return;
+    peak_estimated_bytes = estimated_bytes;
     base->peak_demand_bytes = max_u64(base->peak_demand_bytes, demand_bytes());
     base->at_peak = base->latest;
     base->at_peak.time_ns = time_ns;
+    base->at_peak_parts = base->latest_parts;
+    base->at_peak_parts.unread_bytes = unread_bytes();
     record_gauge(GAUGE_AT_PEAK_SWAPPED_BYTES, sampled_swapped_bytes);
     base->peak_serial++;
 }
@@ -66,9 +98,76 @@ static struct stored_site *site_to_change(uint32_t number)
     if (site->peak_serial != base->peak_serial) {
         site->at_peak_heap_bytes = site->heap_bytes;
         site->at_peak_spilled_bytes = site->spilled_bytes;
+        site->at_peak_untouched_bytes = site->untouched_bytes;
         STORE_PUBLISH(site->peak_serial, base->peak_serial);
     }
     return site;
+}
+
+/* Returns the time. */
+static uint64_t note_growth(struct stored_site *site)
+{
+    const uint64_t now_ns = store_now_ns();
+    site->last_ms = (uint32_t)min_u64(now_ns / MILLISECOND_NS, UINT32_MAX);
+    if (site->allocations++ == 0)
+        site->first_ms = site->last_ms;
+    if (site->heap_bytes + site->spilled_bytes > site->peak_bytes) {
+        site->peak_bytes = site->heap_bytes + site->spilled_bytes;
+        site->risen_ms = site->last_ms;
+    }
+    if (demand_bytes() > store.base->peak_demand_bytes)
+        move_peak(now_ns);
+    return now_ns;
+}
+
+/* What is taken away may have been added before the record began. */
+static uint64_t changed_by(uint64_t bytes, int64_t change)
+{
+    return change < 0 ? sub_u64(bytes, (uint64_t)-change) : bytes + (uint64_t)change;
+}
+
+void usage_estimate(uint32_t site_number, int64_t bytes)
+{
+    if (!store.base || site_number == 0 || bytes == 0)
+        return;
+    struct stored_site *site = site_to_change(site_number);
+    site->heap_bytes = changed_by(site->heap_bytes, bytes);
+    estimated_bytes = changed_by(estimated_bytes, bytes);
+    if (bytes > 0)
+        note_growth(site);
+}
+
+void usage_correct_estimate(uint32_t site_number, int64_t bytes)
+{
+    read_estimated_bytes = changed_by(read_estimated_bytes, bytes);
+    has_news |= bytes != 0;
+    usage_estimate(site_number, bytes);
+}
+
+uint64_t usage_estimated_bytes(void)
+{
+    return estimated_bytes;
+}
+
+void record_untouched(uint32_t site_number, int64_t bytes, enum residence residence)
+{
+    if (!store.base || !store.wants_file || bytes == 0)
+        return;
+    store_lock();
+    struct stored_site *site = site_to_change(site_number);
+    has_news |= bytes < 0 && site->untouched_bytes <= site->heap_bytes + site->spilled_bytes;
+    site->untouched_bytes = changed_by(site->untouched_bytes, bytes);
+    if (residence == RESIDENCE_SPILL)
+        untouched_spilled_bytes = changed_by(untouched_spilled_bytes, bytes);
+    store_unlock();
+}
+
+void record_thread_stacks(uint64_t used_bytes)
+{
+    store_lock();
+    has_news |= used_bytes > store.base->latest_parts.other_stack_bytes;
+    store.base->latest_parts.other_stack_bytes = used_bytes;
+    store_unlock();
 }
 
 void record_allocated(uint32_t site_number, uint64_t bytes, enum residence residence)
@@ -87,15 +186,12 @@ void record_allocated(uint32_t site_number, uint64_t bytes, enum residence resid
         site->spilled_bytes += bytes;
         __atomic_fetch_add(&now->spilled_bytes, bytes, __ATOMIC_RELAXED);
     }
-    site->allocations++;
-    site->peak_bytes = max_u64(site->peak_bytes, site->heap_bytes + site->spilled_bytes);
     site->peak_spilled_bytes = max_u64(site->peak_spilled_bytes, site->spilled_bytes);
     most_heap_bytes = max_u64(most_heap_bytes, now->heap_bytes);
     raise_peak_spilled();
     base->peak_tracked_bytes =
         max_u64(base->peak_tracked_bytes, now->heap_bytes + now->spilled_bytes);
-    if (demand_bytes() > base->peak_demand_bytes)
-        move_peak(store_now_ns());
+    last_grant_ns = note_growth(site);
     const bool earns_summary = base->peak_tracked_bytes >= NOTABLE_BYTES / 2 || now->spilled_bytes;
     store_unlock();
     if (earns_summary)
@@ -199,6 +295,9 @@ void usage_set_latest(const struct reading *reading)
     now->anonymous_bytes = reading->anonymous_bytes;
     now->read_bytes = reading->read_bytes;
     now->written_bytes = reading->written_bytes;
+    base->latest_parts.main_stack_bytes = reading->stack_bytes;
+    base->latest_parts.code_bytes = reading->program_code_bytes + reading->library_code_bytes;
+    base->latest_parts.shared_memory_bytes = reading->shared_memory_bytes;
     now->spill_resident_bytes = gauge(GAUGE_SPILL_RESIDENT_BYTES);
     now->workspace_bytes = gauge(GAUGE_WORKSPACE_BYTES);
     add_resident_swap(now);
@@ -219,16 +318,22 @@ void usage_update(const struct reading *reading)
     untracked_bytes =
         sample_demand_bytes(&with_swap) - cautious.heap_bytes - cautious.spilled_bytes;
     most_heap_bytes = base->latest.heap_bytes;
+    read_estimated_bytes = estimated_bytes;
 
-    /* A program touches its arrays after it has allocated them all. */
+    /* A program touches its arrays after it has allocated them all, or shows that it won't. */
     const uint64_t peak_bytes = base->peak_demand_bytes;
+    const bool is_fresh =
+        last_grant_ns <= base->at_peak.time_ns && base->at_peak.time_ns < last_grant_ns + FRESH_NS;
+    const bool is_settling =
+        (has_news || is_fresh) && base->latest.rss_bytes >= base->at_peak.rss_bytes;
+    has_news = false;
     const bool is_filling = demand_bytes() >= peak_bytes - peak_bytes / 64 &&
-                            base->latest.rss_bytes > base->at_peak.rss_bytes;
+                            (base->latest.rss_bytes > base->at_peak.rss_bytes || is_settling);
     if (demand_bytes() > peak_bytes || is_filling)
         move_peak(base->latest.time_ns);
 }
 
 void usage_after_fork_in_child(void)
 {
-    untracked_bytes = most_heap_bytes = 0;
+    untracked_bytes = most_heap_bytes = last_grant_ns = peak_estimated_bytes = 0;
 }

@@ -1,6 +1,8 @@
 /*
  * Who holds how much, and who held it at the peak. The peak is that of demand: the tracked
- * allocations, wherever they lie, and the anonymous memory that they don't explain.
+ * allocations, wherever they lie, and the anonymous memory that they don't explain. With a record
+ * file, allocations count only as far as they have been touched, or may have been since the last
+ * reading.
  */
 #ifndef SPILLWAY_RECORD_USAGE_H
 #define SPILLWAY_RECORD_USAGE_H
@@ -10,6 +12,7 @@
 /* What the kernel said a moment ago. */
 struct reading {
     uint64_t rss_bytes, anonymous_bytes, peak_rss_bytes, read_bytes, written_bytes;
+    uint64_t stack_bytes, program_code_bytes, library_code_bytes, shared_memory_bytes;
 };
 
 /* Makes it the latest sample. With no lock, for the end of the process. */
@@ -17,6 +20,15 @@ void usage_set_latest(const struct reading *reading);
 
 /* The same, and moves the peak if this is a new one. Under the store's lock. */
 void usage_update(const struct reading *reading);
+
+/* A sampled site holds that much more, or less. Under the store's lock. */
+void usage_estimate(uint32_t site, int64_t bytes);
+
+/* The same for a change that the last reading had in it already. */
+void usage_correct_estimate(uint32_t site, int64_t bytes);
+
+/* What all sampled sites hold. Takes no lock. */
+uint64_t usage_estimated_bytes(void);
 
 void usage_after_fork_in_child(void);
 

@@ -194,6 +194,28 @@ int spill_file_clear(const struct spill_file *file, uint64_t offset, uint64_t by
     return error;
 }
 
+/* Space that is only reserved counts as a hole, until it is written or has a page in the cache. */
+struct touched spill_file_used(const struct spill_file *file, uint64_t offset, uint64_t bytes,
+                               uint64_t prefix_bytes)
+{
+    const int fd = descriptor_get(&file->cached);
+    const uint64_t end = offset + bytes;
+    struct touched used = {prefix_bytes, prefix_bytes};
+    for (uint64_t at = offset + prefix_bytes; at < end;) {
+        const off_t data = lseek(fd, (off_t)at, SEEK_DATA);
+        if (data < 0 ? errno == ENXIO : (uint64_t)data >= end)
+            break;
+        const off_t hole = data < 0 ? data : lseek(fd, data, SEEK_HOLE);
+        if (hole <= data)
+            return (struct touched){bytes, 0};
+        at = min_u64((uint64_t)hole, end);
+        used.bytes += at - (uint64_t)data;
+        if (used.bytes == at - offset)
+            used.prefix_bytes = used.bytes;
+    }
+    return used;
+}
+
 void spill_file_flush(const struct spill_file *file)
 {
     const int fd = descriptor_get(&file->cached);

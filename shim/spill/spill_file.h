@@ -4,6 +4,7 @@
 #define SPILLWAY_SPILL_SPILL_FILE_H
 
 #include "shim/os/descriptor.h"
+#include "shim/os/touched.h"
 
 #include <linux/magic.h>
 #include <stdint.h>
@@ -35,6 +36,13 @@ int spill_file_discard(const struct spill_file *file, uint64_t offset, uint64_t 
 
 /* Makes a range read as zeroes, and keeps its reservation. */
 int spill_file_clear(const struct spill_file *file, uint64_t offset, uint64_t bytes);
+
+/*
+ * How much of a range has been used since it was last discarded or cleared, after a prefix that is
+ * known to have been. It is all of the range if the filesystem can't tell.
+ */
+struct touched spill_file_used(const struct spill_file *file, uint64_t offset, uint64_t bytes,
+                               uint64_t prefix_bytes);
 
 /* Writes all of the file and drops it from the page cache. Aborts if any write to it has failed. */
 void spill_file_flush(const struct spill_file *file);

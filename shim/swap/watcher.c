@@ -134,6 +134,7 @@ static uint64_t run_round(void)
     if (atomic_compare_exchange_strong(&watcher.stage, &waiting, STAGE_ENGAGED))
         signpost_set(&watcher.stage, STAGE_ENGAGED);
     report(obstacle);
+    record_watch_for_thrashing();
     return is_lasting(obstacle) ? LIFE_CHECK_NS : ROUND_NS;
 }
 

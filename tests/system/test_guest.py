@@ -12,6 +12,7 @@ from blas_libraries import FAMILIES, LAPACK, LEVEL_2, LEVEL_3, LINPACK, MORE_LEV
 from guests import ALL_SPILLS, EXPECT_SPILL, guest, read_until_waiting, steps
 from harness import COMMAND, LIBRARY, MIB, PROGRAMS, SYSTEM_LIBRARIES
 from harness import program, require, run, shim_variables, started
+from test_counted import COUNTED
 
 ALLOCATORS = ["libjemalloc.so.2", "libtcmalloc_minimal.so.4"]
 
@@ -138,13 +139,14 @@ def test_the_library_exports_only_what_it_replaces():
         """malloc free calloc realloc reallocarray malloc_usable_size memalign aligned_alloc
         posix_memalign valloc pvalloc madvise fork daemon forkpty __register_atfork _exit _Exit
         mremap mprotect syscall prctl pthread_getattr_np unshare setns read pread pread64 fread
-        dlopen dlclose dlsym""".split()
+        dlopen dlclose dlsym dl_iterate_phdr mmap mmap64 munmap wait waitpid wait3 wait4""".split()
     )
     expected |= {f"_gfortran_matmul_{kind}" for kind in ("r4", "r8", "c4", "c8")}
     expected |= {f"{name}_" for name in LINPACK}
     names = [f"{name}_" for name in sum(FAMILIES.values(), LEVEL_3 + LAPACK)]
     names += [f"{p}copy_" for p in "sdcz"]
-    names += [f"cblas_{name}" for name in LEVEL_2 + LEVEL_3 + MORE_LEVEL_3]
+    names += [f"{name}_" for name in COUNTED["BLAS"] + COUNTED["LAPACK"]]
+    names += [f"cblas_{name}" for name in LEVEL_2 + LEVEL_3 + MORE_LEVEL_3 + COUNTED["BLAS"]]
     expected |= {p + name + s for name in names for p in ("", "scipy_") for s in ("", "64_")}
     expected |= {f"p{p}{name}_" for p in "sdcz" for name in ("getrf", "gesv", "potrf")}
     assert set(run(["nm", "-D", "--defined-only", "-j", LIBRARY]).stdout.split()) == expected

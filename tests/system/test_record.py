@@ -234,7 +234,7 @@ def test_a_record_that_cannot_be_written_costs_one_warning(tmp_path, name, most_
 
 
 def test_a_record_that_cannot_grow_still_counts_every_call(record):
-    result = act("calls 5 threads 9", record=record, rlimits={resource.RLIMIT_FSIZE: 1400000})
+    result = act("calls 5 threads 9", record=record, rlimits={resource.RLIMIT_FSIZE: 2700000})
     assert result.stderr.count("can't grow") == 1
     process = report(record)
     assert process["partial"] and process["routines"]["dgemm"]["calls"] == 23
@@ -344,7 +344,7 @@ def test_a_ring_that_is_read_in_full_flow_has_no_torn_entry(record):
 
 
 @pytest.mark.parametrize("readings", ["quick", "slow"])
-def test_untracked_memory_has_its_own_line_and_all_adds_up_to_rss(record, readings):
+def test_untracked_memory_is_told_apart_and_all_adds_up_to_rss(record, readings):
     slowing = program("record/slow_mincore.c", "-shared", "-fPIC")
     env = {"LD_PRELOAD": f"{LIBRARY} {slowing}"} if readings == "slow" else None
 
@@ -354,8 +354,9 @@ def test_untracked_memory_has_its_own_line_and_all_adds_up_to_rss(record, readin
 
     with paused("untouched 100 hold 40 small 20 map 30 pause", env=env, record=record):
         peak = eventually(settled)
-        text = spillway("report", record).stdout
+        eventually(lambda: "untouched 100.0 MiB more" in spillway("report", record).stdout)
+        held = report(record)["held"]
     parts = ("heap_resident", "spill_resident", "workspace", "untracked", "mapped")
     assert sum(peak[f"{part}_bytes"] for part in parts) == peak["rss_bytes"]
     assert peak["heap_bytes"] == 140 * MIB
-    assert "small allocations, stacks and plain mmap" in text and "not yet seen in memory" in text
+    assert 50 * MIB <= held["estimated_bytes"] + held["other_bytes"] < 60 * MIB

@@ -272,20 +272,45 @@ document.body.replaceChildren(Object.assign(document.createElement("pre"), {text
 </script>"""
 
 
-def test_the_page_in_a_browser(record, tmp_path):
+def probe_page(record, tmp_path, probe, width=1200):
+    """What a script finds in the record's page, once a browser has drawn it."""
     require("chromium")
-    script = "hold 100 untouched 9 threads 3 product 500 signal 9".split() + [HOSTILE]
-    run([actor(), *script], env=shim_variables(record=record, guard="off", limit="256M"), check=False)
     page = tmp_path / "page.html"
     spillway("report", "--html", page, record)
     assert not re.search(r"\b(src|href)=[\"']|url\(|@import", page.read_text())
-    page.write_text(page.read_text().replace("</body>", PROBE))
+    page.write_text(page.read_text().replace("</body>", probe))
     flags = "headless disable-gpu disable-quic no-first-run disable-background-networking"
     flags += f" disable-component-update disable-sync user-data-dir={tmp_path}/browser dump-dom"
+    flags += f" window-size={width},900"
     flags += " no-sandbox" if os.geteuid() == 0 else ""
     browser = ["chromium", *(f"--{flag}" for flag in flags.split()), page.as_uri()]
     shown = run(browser, env={"HOME": tmp_path}).stdout
-    found = json.loads(html.unescape(re.search(r"<pre>(.*)</pre>", shown, re.S)[1]))
+    return json.loads(html.unescape(re.search(r"<pre>(.*)</pre>", shown, re.S)[1]))
+
+
+JOB_PROBE = """<script>
+const labels = [...document.querySelectorAll("#job text")].map((n) => n.getBoundingClientRect());
+const overlap = (a, b) => a !== b && a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
+const found = {members: document.querySelectorAll("#job .member").length, heights: labels.map((box) => box.height),
+  overlaps: labels.some((a) => labels.some((b) => overlap(a, b))), spills: document.body.scrollWidth > innerWidth,
+  holder: document.querySelectorAll(".figures div")[1].textContent};
+document.body.replaceChildren(Object.assign(document.createElement("pre"), {textContent: JSON.stringify(found)}));
+</script>"""
+
+
+def test_the_page_of_a_job_is_readable_on_a_phone(record, tmp_path):
+    script = f"{actor()} hold 2 small 170 sleep 200 & {actor()} hold 70 sleep 300; wait"
+    spillway("run", "--record", record, "--", "sh", "-c", script)
+    found = probe_page(record, tmp_path, JOB_PROBE, width=500)
+    assert found["members"] >= 2 and min(found["heights"]) >= 11
+    assert not found["overlaps"] and not found["spills"]
+    assert re.fullmatch(r"Largest holder1\d\d.\d MiBsmall \(actor.c:\d+\), estimated", found["holder"])
+
+
+def test_the_page_in_a_browser(record, tmp_path):
+    script = "hold 100 untouched 9 threads 3 product 500 signal 9".split() + [HOSTILE]
+    run([actor(), *script], env=shim_variables(record=record, guard="off", limit="256M"), check=False)
+    found = probe_page(record, tmp_path, PROBE)
     assert "actor was killed" in found["heading"][0] and not found["broken"]
     assert "<img src=x" in found["command"][0] and found["images"] == 0
     assert (found["areas"], found["limits"], found["lanes"], len(found["calls"])) == (5, 1, 4, 7)
@@ -311,6 +336,16 @@ def test_a_version_1_record_still_reads(sample):
     assert (call["outcome"], call["plan"]["limit_bytes"]) == ("blocked", 96 * MIB)
     assert process["blas"][0]["implementation"] == "OpenBLAS" and len(process["timeline"]) > 3
     assert (process["spill_files"], process["last_cache_miss"]) == (None, None)
+
+
+def test_a_version_2_record_still_reads(record):
+    record.write_bytes(lzma.decompress((ROOT / "tests/samples/record-2.rec.xz").read_bytes()))
+    process = report(record)
+    assert not process["partial"] and process["diagnosis"]["kind"] == "refused"
+    site = next(site for site in process["sites"] if site["function"] == "load")
+    assert (site["line"], site["at_peak_touched_bytes"], site["callers"][0]["line"]) == (3, 80000000, 4)
+    assert process["sampled_sites"][0]["line"] == 6 and process["refusal"]["refused_by"] == "data_limit"
+    assert process["routines"]["dgeev"]["outcomes"] == {"counted": 2}
 
 
 @pytest.mark.parametrize(

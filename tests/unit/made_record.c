@@ -1,6 +1,8 @@
 #include "tests/unit/made_record.h"
 
 #include "config/settings.h"
+#include "shim/record/script_table.h"
+#include "shim/record/store.h"
 #include "tools/report/diff.h"
 #include "tools/report/exports.h"
 #include "tools/report/names.h"
@@ -31,6 +33,11 @@ static void act_like_a_job(void)
     record_profile_note("a note");
     record_allocated(record_site_here(), 90 * MIB, RESIDENCE_SPILL);
     record_allocated(record_site_static(&environ), 5 * MIB, RESIDENCE_HEAP);
+    record_refused(1, 7 * MIB, true);
+    store.base->thrashing = (struct stored_thrashing){1, 2, MIB, 1, 0};
+    struct script_stack script = {1, {{.line = 3, .function = "load", .file = "job.py"}}};
+    script_table_add(&script, store.base->sites[1].script);
+    store.base->sites[1].hash = stored_site_hash(&store.base->sites[1]);
     const struct call_detail detail = {3, 200, 100, .plan = {.policy_shortfall_bytes = 1}};
     for (uint64_t i = 0; i < 12; i++) {
         struct call_mark mark;
@@ -56,7 +63,7 @@ unsigned char *made_record(size_t *bytes)
     wait(NULL);
     const int fd = open(path, O_RDONLY);
     unlink(path);
-    *bytes = record_ring_offset(1);
+    *bytes = record_ring_offset(RECORD_VERSION, 1);
     unsigned char *whole = must_allocate(*bytes, 1);
     require(read(fd, whole, *bytes) == (ssize_t)*bytes);
     close(fd);
@@ -80,6 +87,9 @@ static size_t aim(const uint8_t *edit)
                  {IN_BASE(samples), 3 * sizeof(struct stored_sample)},
                  {IN_BASE(modules), 4 * sizeof(struct stored_module)},
                  {IN_BASE(sites), 3 * sizeof(struct stored_site)},
+                 {IN_BASE(script_frame_count),
+                  IN_BASE(samples_shared_bytes) - IN_BASE(script_frame_count) + 24},
+                 {IN_BASE(script_frames), 3 * sizeof(struct stored_script_frame)},
                  {IN_RING(head), offsetof(struct stored_ring, totals)},
                  {IN_RING(totals), sizeof(struct stored_totals)},
                  {IN_RING(entries), 13 * sizeof(struct stored_entry)},
@@ -100,7 +110,8 @@ static size_t spoil(unsigned char *copy, size_t bytes, const uint8_t *edit)
         for (size_t i = 0; i < 4; i++) {
             struct stored_site *site = &base->sites[i];
             base->modules[i].hash = stored_module_hash(&base->modules[i]);
-            site->hash = record_hash(site->frames, min_u64(site->frame_count, RECORD_FRAMES) * 8);
+            site->hash = site->frame_count <= RECORD_FRAMES ? stored_site_hash(site) : 0;
+            base->script_frames[i].hash = stored_script_frame_hash(&base->script_frames[i]);
         }
     } else {
         memset(copy + at, edit[4], edit[3] % 2 ? 1 : 1 + edit[5] % 64);
@@ -118,6 +129,7 @@ static void show(struct record *record, int json_fd)
     const struct run run = {&record, 1};
     names_find(record);
     report_write_text(&words, &run, AS_IT_RAN);
+    report_write_text(&words, &(struct run){(struct record *[]){record, record}, 2}, AS_IT_RAN);
     diff_write_text(&words, (struct run[]){run, run});
     report_write_json(&json, &run, (struct what_if){32 * MIB, UNBOUNDED});
     report_write_trace(&json, &run, AS_IT_RAN);

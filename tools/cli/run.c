@@ -65,11 +65,13 @@ static int run_and_follow(char **program)
     const struct options *options = settings();
     struct run_folder folder = {.path = ""};
     const bool user_named_record = *options->record && !options->record_is_temporary;
-    if (!user_named_record && options->stats != STATS_OFF && run_folder_create(&folder)) {
+    unsetenv(VARIABLE_RUN_FOLDER); /* an outer run's */
+    if ((user_named_record || options->stats != STATS_OFF) && run_folder_create(&folder)) {
         setenv(VARIABLE_RUN_FOLDER, folder.path, 1);
         settings_load_for(program[0]);
     }
-    struct follow *follow = follow_begin(options->record, options->record_is_temporary);
+    struct follow *follow =
+        follow_begin(options->record, options->record_is_temporary, folder.path);
     const pid_t child = child_start(program);
     const int status = child < 0
                            ? W_EXITCODE(EXIT_NOT_STARTED, 0)

@@ -92,11 +92,37 @@ static void check_site(struct record *record, struct stored_site *site)
 {
     const bool is_sound =
         (site->kind == SITE_UNKNOWN && site->frame_count == 0) ||
-        (site->kind <= SITE_STATIC && site->frame_count <= RECORD_FRAMES &&
+        (site->kind <= SITE_MMAP && site->frame_count <= RECORD_FRAMES &&
          site->caller < site->frame_count && site->module_count <= record->base->module_count &&
-         site->hash == record_hash(site->frames, site->frame_count * sizeof *site->frames));
+         site->hash == stored_site_hash(site));
     if (!expect(record, is_sound, "some of its sites are damaged") || site->kind == SITE_UNKNOWN)
-        site->kind = site->frame_count = site->caller = site->module_count = 0;
+        site->kind = site->frame_count = site->caller = site->module_count = site->script[0] = 0;
+    for (size_t depth = 0; depth < RECORD_SCRIPT_DEPTH && site->script[depth] != 0; depth++) {
+        const uint16_t row = site->script[depth];
+        if (!expect(record,
+                    row < record->base->script_frame_count && record->base->script_frames[row].hash,
+                    "some of its sites are damaged"))
+            site->script[0] = 0;
+    }
+}
+
+/* One that is damaged is left with a hash of 0. */
+static void check_script_frames(struct record *record)
+{
+    for (uint32_t i = 1; i < record->base->script_frame_count; i++) {
+        struct stored_script_frame *frame = &record->base->script_frames[i];
+        if (frame->hash != stored_script_frame_hash(frame))
+            *frame = (struct stored_script_frame){0};
+        END_TEXT(frame->function);
+        END_TEXT(frame->file);
+    }
+}
+
+/* In a live record, the site may have been added after we read the sites. */
+static void check_site_number(struct record *record, uint32_t *site)
+{
+    if (*site >= record->base->site_count)
+        *site = 0;
 }
 
 static void check_sites(struct record *record)
@@ -107,6 +133,8 @@ static void check_sites(struct record *record)
     for (uint32_t i = 0; i < base->site_count; i++) {
         struct stored_site *site = &record->base->sites[i];
         check_site(record, site);
+        if (site_is_estimated(site))
+            continue;
         sum_bytes = add_u64(sum_bytes, add_u64(site->heap_bytes, site->spilled_bytes));
         largest_bytes = max_u64(largest_bytes, site->peak_bytes);
     }
@@ -124,7 +152,7 @@ static void keep_samples_in_order(struct record_base *base)
         const uint64_t time_ns = base->samples[i].time_ns;
         if (time_ns <= base->latest.time_ns &&
             (kept == 0 || time_ns > base->samples[kept - 1].time_ns))
-            base->samples[kept++] = base->samples[i];
+            timeline_put(base, kept++, &base->samples[i], base->samples_shared_bytes[i]);
     }
     base->sample_count = kept;
 }
@@ -134,7 +162,8 @@ void check_base(struct record *record)
     struct record_base *base = record->base;
     bound(record, &base->ring_count, RECORD_RINGS);
     bound(record, &base->routine_count, RECORD_ROUTINES);
-    bound(record, &base->site_count, RECORD_SITES);
+    bound(record, &base->site_count, base->start.version == 1 ? VERSION_1_SITES : RECORD_SITES);
+    bound(record, &base->script_frame_count, RECORD_SCRIPT_FRAMES);
     bound(record, &base->module_count, RECORD_MODULES);
     bound(record, &base->sample_count, RECORD_SAMPLES);
     bound(record, &base->blas_count, RECORD_NAMES);
@@ -144,8 +173,13 @@ void check_base(struct record *record)
     check_name_tables(record);
     check_totals(record, &base->retired);
     check_modules(record);
+    check_script_frames(record);
     check_sites(record);
+    check_site_number(record, &base->refusal.site);
+    check_site_number(record, &base->thrashing.site);
     keep_samples_in_order(base);
+    /* An allocation can set the peak after the last reading. */
+    base->latest.time_ns = max_u64(base->latest.time_ns, base->at_peak.time_ns);
     expect(record, !(base->start.flags & RECORD_LOST_RINGS),
            "the file could not grow, so some threads' calls were only counted");
 }

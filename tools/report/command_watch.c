@@ -49,12 +49,12 @@ static void write_frame(struct output *out, const struct run *run)
     output_add(out, "\n  held      %s on the heap, %s spilled, %s in small allocations and mmap\n",
                SIZE(now.heap_bytes), SIZE(now.spilled_bytes),
                SIZE(sample_parts(&now).untracked_bytes));
-    holders_write(out, (struct record *const *)&record, 1, AT_END, MOST_ROWS);
+    records_write_holders(out, (struct record *const *)&record, 1, AT_END, MOST_ROWS);
     flights_write(out, record, MOST_ROWS);
     summary_work(out, &record->contents, MOST_ROWS);
     summary_obstacle(out, record->base);
     if (run->count > 1)
-        processes_write(out, run, AT_END);
+        processes_write(out, run, AT_END, SIZE_MAX);
     output_add(out, "\n");
 }
 

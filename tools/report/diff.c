@@ -76,7 +76,7 @@ static void write_heading(struct output *out, char letter, const struct run *run
     summary_who(out, record->base);
     output_add(out, " %s", ending_of(record).words);
     if (run->count > 1)
-        output_add(out, "; figures are sums over %zu processes", run->count);
+        output_add(out, "; figures are for all %zu processes", run->count);
     if (record->base->start.epoch > 0)
         output_add(out, "; calls count from a clear");
     if (damage_in(run))

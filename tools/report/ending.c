@@ -118,3 +118,15 @@ struct ending ending_of(const struct record *record)
         snprintf(ending.words, sizeof ending.words, "was killed by signal %d", signal);
     return ending;
 }
+
+bool ending_was_asked_for(const struct record *record)
+{
+    const uint32_t signal = record->base->exit_info.signal;
+    return signal == SIGTERM || signal == SIGINT || signal == SIGHUP || signal == SIGPIPE;
+}
+
+struct fate fate_of(const struct record *record)
+{
+    return (struct fate){ending_is_abrupt(record), ending_of(record).memory_kill == MEMORY_KILL_YES,
+                         (int)(record->base->exit_info.signal % 128)};
+}

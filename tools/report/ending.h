@@ -2,6 +2,7 @@
 #ifndef SPILLWAY_REPORT_ENDING_H
 #define SPILLWAY_REPORT_ENDING_H
 
+#include "shim/record/format/diagnosis.h"
 #include "tools/report/reader.h"
 
 enum ending_kind {
@@ -28,6 +29,11 @@ struct ending {
 
 struct ending ending_of(const struct record *record);
 bool ending_is_abrupt(const struct record *record);
+
+/* True if it was sent a signal that asks it to end, as a pool of workers does to its own. */
+bool ending_was_asked_for(const struct record *record);
+
+struct fate fate_of(const struct record *record);
 
 /* Keeps the cgroup's count in the file, since the cgroup may soon go. `signal` is 0 if unknown. */
 void ending_store_exit_info(struct record *record, int signal);

@@ -4,13 +4,19 @@
  */
 #include "tools/report/estimate.h"
 
+#include "planner/durations.h"
 #include "shim/blas/forecast.h"
+#include "shim/record/format/advice.h"
 #include "shim/record/format/tally.h"
 
 #include <math.h>
 
 /* Far above any real matrix, and it keeps a damaged record from holding up the model. */
 #define LARGEST_DIMENSION (UINT64_C(1) << 26)
+
+/* Generous figures for a program that starts, faults its arrays in, and fills them. */
+#define START_UP_NS (300 * MILLISECOND_NS)
+enum { NS_PER_NEW_BYTE = 2, FEW_PASSES = 4 };
 
 struct model {
     const struct record *record;
@@ -59,13 +65,23 @@ static double cost_of_spilling(const struct model *model, uint64_t limit_bytes)
     return seconds;
 }
 
-/* ulimit -d counts swapped memory too. A run with guard=off is advised to do without that. */
-bool base_can_swap(const struct record_base *base, uint64_t limit_bytes)
+bool estimate_applies(const struct record *record)
 {
-    const enum pause_obstacle obstacle = base_pause_obstacle(base);
-    return base->limits.data_bytes > limit_bytes &&
-           (obstacle == OBSTACLE_NONE ||
-            (obstacle == OBSTACLE_OPTION && base->process.guard == GUARD_OFF));
+    const struct record_base *base = record->base;
+    const struct contents *contents = &record->contents;
+    uint64_t modelled_ns = 0;
+    uint64_t swept_bytes = 0;
+    for (uint32_t routine = 0; routine < contents->routine_count; routine++) {
+        const struct stored_tally tally = contents_routine(contents, routine);
+        if (catalogue_find(base->routines[routine]) && tally.flops / 2 > tally.operand_bytes)
+            modelled_ns = add_u64(modelled_ns, tally_ns(&tally));
+        else
+            swept_bytes = add_u64(swept_bytes, tally.operand_bytes);
+    }
+    const uint64_t one_pass_ns =
+        add_u64(START_UP_NS, mul_u64(base->peak_tracked_bytes, NS_PER_NEW_BYTE));
+    return base->thrashing.end_ns == 0 && swept_bytes / FEW_PASSES <= base->peak_tracked_bytes &&
+           sub_u64(base->latest.time_ns, modelled_ns) <= max_u64(modelled_ns, one_pass_ns);
 }
 
 struct run_estimate estimate_run(const struct record *record, uint64_t limit_bytes,

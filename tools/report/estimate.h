@@ -9,8 +9,11 @@ struct run_estimate {
     uint64_t disk_bytes_per_second; /* that it rests on */
 };
 
-/* Whether the program could be swapped if it ran again under that limit. */
-bool base_can_swap(const struct record_base *base, uint64_t limit_bytes);
+/*
+ * The model covers the calls that it can block, and one pass of the program's own over its data.
+ * False if the run may have made many more passes than that.
+ */
+bool estimate_applies(const struct record *record);
 
 /* `fixed_bytes` is what can't spill. With a disk of UNBOUNDED, it is the default machine's. */
 struct run_estimate estimate_run(const struct record *record, uint64_t limit_bytes,

@@ -4,17 +4,15 @@
 #include "shim/os/message.h"
 #include "shim/os/variables.h"
 #include "shim/record/process.h"
+#include "tools/report/closing_words.h"
 #include "tools/report/ending.h"
-#include "tools/report/names.h"
 #include "tools/report/verdict.h"
 
 #include <glob.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #define LONG_CALL_NS (2 * SECOND_NS)
@@ -24,6 +22,7 @@
 struct follow {
     char *wildcards; /* NULL if there is no record */
     bool is_temporary;
+    const char *folder;
     uint64_t start_unix_ns;
     uint64_t next_search_ns;
     char *shown_path; /* of the record whose call is on the screen */
@@ -44,11 +43,12 @@ static char *wildcards_for(const char *pattern)
     return wildcards;
 }
 
-struct follow *follow_begin(const char *pattern, bool is_temporary)
+struct follow *follow_begin(const char *pattern, bool is_temporary, const char *folder)
 {
     struct follow *follow = must_allocate(1, sizeof *follow);
     follow->wildcards = pattern[0] ? wildcards_for(pattern) : NULL;
     follow->is_temporary = is_temporary;
+    follow->folder = folder;
     follow->start_unix_ns = unix_now_ns();
     follow->next_search_ns = clock_now_ns() + LONG_CALL_NS;
     return follow;
@@ -149,49 +149,13 @@ void follow_tick(void *context)
     }
 }
 
-static void give_verdict(const struct follow *follow, struct record *record)
-{
-    struct output out = {.fd = STDERR_FILENO};
-    names_find(record);
-    output_add(&out, "spillway: ");
-    verdict_write(&out, record, AS_IT_RAN);
-    output_add(&out, "  more      ");
-    if (follow->is_temporary) {
-        output_add(&out, "run it with --record FILE, and then: spillway report FILE");
-    } else {
-        output_add(&out, "spillway report ");
-        output_shown(&out, record->path);
-    }
-    output_add(&out, "\n");
-    output_flush(&out);
-}
-
-/* A wrapper script outlives the solver that was killed, and then fails in its turn. */
-static void explain_failure(const struct follow *follow, pid_t child, int signal)
-{
-    struct run run = find_records(follow);
-    for (size_t i = 0; i < run.count; i++) {
-        struct record *record = run.records[i];
-        const bool is_child = record->base->process.pid == child && !record->was_replaced;
-        if (is_child ? signal != 0 : ending_is_abrupt(record))
-            ending_store_exit_info(record, is_child ? signal : 0);
-    }
-    struct record *record = run.count > 0 ? run_main_record(&run) : NULL;
-    const bool was_asked_for = signal == SIGINT || signal == SIGPIPE || signal == SIGHUP;
-    if (record && !was_asked_for && ending_is_abrupt(record) &&
-        (signal == SIGKILL || base_is_notable(record->base)))
-        give_verdict(follow, record);
-    else if (signal == SIGKILL)
-        message("the program was killed by SIGKILL.\n"
-                "  To see what took its memory, run it with --record FILE.");
-    run_free(&run);
-}
-
 void follow_end(struct follow *follow, pid_t child, int wait_status)
 {
     clear_line(follow);
-    if (wait_status != 0)
-        explain_failure(follow, child, WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0);
+    struct run run = find_records(follow);
+    closing_words_write(
+        &run, &(struct run_end){follow->folder, follow->is_temporary, child, wait_status});
+    run_free(&run);
     free(follow->wildcards);
     free(follow);
 }

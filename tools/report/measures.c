@@ -3,9 +3,11 @@
 #include "config/size.h"
 #include "shim/record/format/summary.h"
 #include "shim/record/format/tally.h"
+#include "tools/report/job_memory.h"
 
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 static const struct {
     const char *key, *words;
@@ -25,13 +27,15 @@ static const struct {
 struct measures measures_of(const struct run *run)
 {
     const struct run_totals totals = run_totals(run);
+    const struct job_memory job = job_memory_of(run);
+    free(job.samples);
     return (struct measures){{
         [MEASURE_SECONDS] = (double)totals.elapsed_ns / 1e9,
         [MEASURE_BLAS_SECONDS] = (double)tally_ns(&totals.calls) / 1e9,
-        [MEASURE_GIGAFLOPS] = gigaflops(&totals.calls),
+        [MEASURE_GIGAFLOPS] = gigaflops(&totals.calls_with_flops),
         [MEASURE_PAUSED_SECONDS] = (double)totals.paused_ns / 1e9,
         [MEASURE_PAUSES] = (double)totals.pauses,
-        [MEASURE_PEAK_RSS] = (double)totals.peak_rss_bytes,
+        [MEASURE_PEAK_RSS] = (double)job.peak.rss_bytes,
         [MEASURE_PEAK_SPILLED] = (double)totals.peak_spilled_bytes,
         [MEASURE_PEAK_SWAPPED] = (double)totals.peak_swapped_bytes,
         [MEASURE_READ] = (double)totals.read_bytes,

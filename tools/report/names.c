@@ -2,27 +2,7 @@
 
 #include "tools/report/debug_info.h"
 
-#include <fnmatch.h>
-#include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
-
-enum { FUNCTION_COLUMNS = 70 };
-
-bool place_is_wrapper(const struct place *place)
-{
-    static const char *const wrappers[] = {
-        "std::*",     "__gnu_cxx::*",    "operator new*", "*::operator new*", "*::allocate",
-        "*[mc]alloc", "*[MC]alloc",      "*[mc]alloc_*",  "*[Rr]ealloc",      "*realloc_*",
-        "*memalign*", "*aligned_alloc*", "Eigen::*",      "PyMem_*",          "PyDataMem_*",
-        "Rf_alloc*",  "R_alloc"};
-    for (size_t i = 0; i < sizeof wrappers / sizeof *wrappers; i++) {
-        if (fnmatch(wrappers[i], place->function, 0) == 0)
-            return true;
-    }
-    return strncmp(place->file, "/usr/include/", strlen("/usr/include/")) == 0 ||
-           strstr(place->file, "/include/c++/");
-}
 
 static void note_missing_line(struct record *record, const struct stored_module *module)
 {
@@ -40,7 +20,7 @@ static size_t spell_out(const struct record_base *base, const struct stored_site
     places[0] = site_place(base, site, 0);
     if (site->kind == SITE_STATIC && site_module(base, site, 0))
         places[0].function = debug_info_static_arrays(debug_info_of(site_module(base, site, 0)));
-    if (site->kind != SITE_STACK)
+    if (site->kind == SITE_STATIC || site->kind == SITE_UNKNOWN)
         return 1;
     /* The C library's start-up frames say nothing. */
     size_t end = site->frame_count;
@@ -59,10 +39,44 @@ static size_t spell_out(const struct record_base *base, const struct stored_site
     return count;
 }
 
+/* Native frames come before a script's only if they are the user's own, and have source lines. */
+static size_t add_script(const struct record_base *base, const struct stored_site *site,
+                         struct place *places, size_t count)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        const char *module = path_last_part(places[i].module);
+        const bool is_interpreter = strstr(module, "python") == module ||
+                                    strstr(module, "libpython") == module ||
+                                    strcmp(module, "libR.so") == 0;
+        if (places[i].line > 0 && !is_interpreter && !path_is_in_package(places[i].module) &&
+            !place_is_wrapper(&places[i]))
+            places[kept++] = places[i];
+    }
+    for (size_t depth = 0; depth < site_script_depth(site); depth++)
+        places[kept++] = site_script_place(base, site, depth);
+    return kept;
+}
+
+static struct named_site copy_of(const struct place *places, size_t count)
+{
+    struct named_site named = {must_allocate(count, sizeof *places), count};
+    memcpy(named.places, places, count * sizeof *places);
+    return named;
+}
+
+static bool holds_much(const struct record_base *base, const struct stored_site *site)
+{
+    return site->peak_bytes >=
+           (site_is_estimated(site) ? base->peak_demand_bytes : base->peak_tracked_bytes) / 10;
+}
+
 static struct named_site name_site(struct record *record, const struct stored_site *site)
 {
-    static struct place places[RECORD_FRAMES * MOST_INLINED];
+    static struct place places[RECORD_FRAMES * MOST_INLINED + RECORD_SCRIPT_DEPTH];
     size_t count = spell_out(record->base, site, places);
+    if (site->script[0])
+        return copy_of(places, add_script(record->base, site, places, count));
     size_t first = 0;
     while (first < count && place_is_wrapper(&places[first]))
         first++;
@@ -72,12 +86,9 @@ static struct named_site name_site(struct record *record, const struct stored_si
     if (count > first + 1 && strcmp(places[count - 1].function, "main") == 0 &&
         strcasestr(path_last_part(places[count - 1].file), ".f"))
         count--;
-    if (site->kind == SITE_STACK && places[first].line == 0 &&
-        site->peak_bytes >= record->base->peak_tracked_bytes / 10)
+    if (places[first].offset != 0 && places[first].line == 0 && holds_much(record->base, site))
         note_missing_line(record, site_module(record->base, site, site->caller));
-    struct named_site named = {must_allocate(count - first, sizeof *places), count - first};
-    memcpy(named.places, places + first, named.place_count * sizeof *places);
-    return named;
+    return copy_of(places + first, count - first);
 }
 
 void names_find(struct record *record)
@@ -88,32 +99,4 @@ void names_find(struct record *record)
     for (uint32_t i = 0; i < record->contents.site_count; i++)
         names[i] = name_site(record, &record->base->sites[i]);
     record->contents.names = names;
-}
-
-bool places_are_same(const struct place *a, const struct place *b)
-{
-    if (a->line != b->line || strcmp(a->function, b->function) != 0)
-        return false;
-    return a->line > 0 ? strcmp(a->file, b->file) == 0
-                       : a->offset == b->offset && strcmp(a->module, b->module) == 0;
-}
-
-void place_write(struct output *out, const struct place *place)
-{
-    char function[FUNCTION_COLUMNS + sizeof "..."];
-    snprintf(function, sizeof function, "%.*s%s", FUNCTION_COLUMNS, place->function,
-             strlen(place->function) > FUNCTION_COLUMNS ? "..." : "");
-    if (place->line == 0 && place->offset == 0) {
-        output_shown(out, function);
-        output_add(out, "%s", place->module[0] ? ", in " : "");
-        output_shown(out, path_last_part(place->module));
-        return;
-    }
-    output_shown(out, path_last_part(place->line > 0 ? place->file : place->module));
-    if (place->line > 0)
-        output_add(out, ":%" PRIu32, place->line);
-    else
-        output_add(out, "+0x%" PRIx64, place->offset);
-    output_add(out, "%s", function[0] ? " in " : "");
-    output_shown(out, function);
 }

@@ -58,12 +58,24 @@ static bool read_at(int fd, void *into, size_t bytes, uint64_t offset)
             min_u64(mul_u64(count, sizeof *(whole)->table), sizeof(whole)->table),                 \
             (offset) + (uint64_t)((char *)(whole)->table - (char *)(whole)))
 
+/* What version 2 has after its sites. It is read after them, since they refer to it. */
+static bool read_base_end(int fd, struct record_base *base)
+{
+    const size_t start = offsetof(struct record_base, script_frame_count);
+    return read_at(fd, (char *)base + start, offsetof(struct record_base, script_frames) - start,
+                   start) &&
+           READ_ROWS(fd, base, 0, script_frames, base->script_frame_count);
+}
+
 static bool read_base(int fd, struct record_base *base)
 {
-    return read_at(fd, base, offsetof(struct record_base, samples), 0) &&
-           READ_ROWS(fd, base, 0, samples, base->sample_count) &&
+    const bool has_start = read_at(fd, base, offsetof(struct record_base, samples), 0);
+    const bool is_version_1 = base->start.version == 1;
+    return has_start && READ_ROWS(fd, base, 0, samples, base->sample_count) &&
            READ_ROWS(fd, base, 0, modules, base->module_count) &&
-           READ_ROWS(fd, base, 0, sites, base->site_count);
+           READ_ROWS(fd, base, 0, sites,
+                     min_u64(base->site_count, is_version_1 ? VERSION_1_SITES : RECORD_SITES)) &&
+           (is_version_1 || read_base_end(fd, base));
 }
 
 static bool read_ring(int fd, struct stored_ring *ring, uint64_t offset)
@@ -86,7 +98,8 @@ static void read_rings(int fd, struct record *record)
     struct contents *contents = &record->contents;
     while (contents->ring_count < record->base->ring_count) {
         struct stored_ring *ring = must_have(pages_map(sizeof *ring));
-        if (!read_ring(fd, ring, record_ring_offset(contents->ring_count))) {
+        if (!read_ring(fd, ring,
+                       record_ring_offset(record->base->start.version, contents->ring_count))) {
             pages_unmap(ring, sizeof *ring);
             record->damage = CUT_SHORT;
             return;
@@ -110,7 +123,7 @@ static bool check_start(int fd, const char *path, const struct stat *status,
         return complain(complaint,
                         "%s is %s.\n  Fix: give the file that --record, or SPILLWAY_RECORD, named.",
                         SHOWN(path), status->st_size == 0 ? "empty" : "not a Spillway record");
-    if (__builtin_bswap32(start.version) == RECORD_VERSION)
+    if (start.version != 0 && __builtin_bswap32(start.version) <= RECORD_VERSION)
         return complain(complaint,
                         "%s comes from a machine with another byte order.\n  Fix: read it there.",
                         SHOWN(path));
@@ -122,7 +135,7 @@ static bool check_start(int fd, const char *path, const struct stat *status,
     if ((size_t)status->st_size < offsetof(struct record_base, process.options))
         return complain(complaint, "%s is cut short, after %lld bytes.\n  Fix: copy it again.",
                         SHOWN(path), (long long)status->st_size);
-    return start.version == RECORD_VERSION ||
+    return start.version != 0 ||
            complain(complaint, "%s is damaged: it has no version.", SHOWN(path));
 }
 
@@ -143,11 +156,12 @@ struct record *record_read_from(int fd, const char *path, struct complaint *comp
     read_at(fd, base, offsetof(struct record_base, process.version), 0);
     const bool was_live = file_is_live(fd, &base->start, base->process.pid);
     const bool is_whole = read_base(fd, base);
-    record->is_live = was_live && !(base->start.flags & RECORD_FINISHED);
+    record->is_live =
+        was_live && !(base->start.flags & RECORD_FINISHED) && !base->exit_info.present;
     check_base(record);
     record->contents = (struct contents){.base = base, .rings = record->rings};
     read_rings(fd, record);
-    if (!is_whole || (size_t)status.st_size < sizeof *base)
+    if (!is_whole || (size_t)status.st_size < record_base_bytes(base->start.version))
         record->damage = CUT_SHORT;
     contents_add_up(&record->contents);
     return record;

@@ -1,10 +1,13 @@
 #include "tools/report/exports.h"
 
+#include "shim/record/format/account.h"
 #include "shim/record/format/contents_json.h"
 #include "tools/report/ending.h"
+#include "tools/report/job_memory.h"
 #include "tools/report/recommendation.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 static void put_ending(struct json *json, const struct record *record)
 {
@@ -28,10 +31,46 @@ static void put_ending(struct json *json, const struct record *record)
     json_close(json, '}');
 }
 
+static void put_diagnosis(struct json *json, const struct contents *contents,
+                          const struct diagnosis *diagnosis)
+{
+    json_open(json, "diagnosis", '{');
+    json_put_text(json, "kind", trouble_name(diagnosis->trouble));
+    json_open(json, "words", '[');
+    for (enum trouble trouble = 0; trouble < TROUBLE_NONE; trouble++) {
+        struct text text = {.length = 0};
+        if (trouble_evidence(&text, contents, diagnosis, trouble))
+            json_put_text(json, NULL, text.bytes);
+    }
+    json_close(json, ']');
+    json_close(json, '}');
+}
+
+static void put_account(struct json *json, const struct record_base *base)
+{
+    const struct account peak = account_at(base, AT_PEAK);
+    json_open(json, "held", '{');
+#define PUT(field) json_put_count(json, #field, peak.field)
+    PUT(large_bytes);
+    PUT(estimated_bytes);
+    PUT(other_bytes);
+    PUT(stack_bytes);
+    PUT(code_bytes);
+    PUT(file_bytes);
+    PUT(shared_memory_bytes);
+    PUT(workspace_bytes);
+    PUT(away_bytes);
+    PUT(unseen_bytes);
+    PUT(untouched_bytes);
+#undef PUT
+    json_close(json, '}');
+}
+
 static void put_recommendation(struct json *json, const struct record *record,
                                struct what_if what_if)
 {
-    const struct recommendation recommendation = recommendation_for(record, what_if);
+    const struct advice recommendation = recommendation_for(record, what_if);
+    put_diagnosis(json, &record->contents, &recommendation.diagnosis);
     json_open(json, "advice", '{');
     json_put_count(json, "need_bytes", recommendation.need_bytes);
     json_put_count(json, "limit_to_fit_bytes", recommendation.limit_to_fit_bytes);
@@ -95,6 +134,30 @@ static void put_modules(struct json *json, const struct record_base *base)
     json_close(json, ']');
 }
 
+static void put_job(struct json *json, const struct run *run)
+{
+    const struct job_memory job = job_memory_of(run);
+    struct text advice = {.length = 0};
+    job_add_advice(&advice, run, &job);
+    json_open(json, "job", '{');
+    json_put_seconds(json, "start_time", job.start_unix_ns);
+    json_put_count(json, "processes", job.process_count);
+    json_put_count(json, "peak_rss_bytes", job.peak.rss_bytes);
+    json_put_seconds(json, "peak_seconds", job.peak.time_ns);
+    json_put_text(json, "advice", advice.bytes + (advice.length > 0));
+    json_open(json, "timeline", '[');
+    for (size_t i = 0; i < job.sample_count && run->count > 1; i++) {
+        json_open(json, NULL, '{');
+        json_put_seconds(json, "seconds", job.samples[i].time_ns);
+        json_put_count(json, "rss_bytes", job.samples[i].rss_bytes);
+        json_put_count(json, "spilled_bytes", job.samples[i].spilled_bytes);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+    json_close(json, '}');
+    free(job.samples);
+}
+
 void report_write_json(struct output *out, const struct run *run, struct what_if what_if)
 {
     struct json json = {.out = out};
@@ -112,10 +175,13 @@ void report_write_json(struct output *out, const struct run *run, struct what_if
         put_recommendation(&json, record, what_if);
         const struct stored_sample at_peak = sample_at_peak(record->base);
         put_sample(&json, "at_peak", &at_peak);
+        put_account(&json, record->base);
         contents_json_members(&json, &record->contents);
         put_timeline(&json, record->base);
         put_modules(&json, record->base);
         json_close(&json, '}');
     }
-    contents_json_close(&json);
+    json_close(&json, ']');
+    put_job(&json, run);
+    json_close(&json, '}');
 }

@@ -7,6 +7,7 @@
 #include "shim/record/format/summary.h"
 #include "shim/record/format/tally.h"
 #include "tools/report/ending.h"
+#include "tools/report/job_memory.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -97,9 +98,10 @@ void work_label_write(struct output *out, const struct work_row *row)
     output_add(out, "%*s", (int)sub_u64(26, strlen(row->routine)), "");
 }
 
-void processes_write(struct output *out, const struct run *run, enum moment moment)
+void processes_write(struct output *out, const struct run *run, enum moment moment, size_t most)
 {
     size_t hidden = 0;
+    size_t shown = 0;
     output_add(out, "  %4s %8s %11s %11s %11s  %s\n", "rank", "pid",
                moment == AT_PEAK ? "peak" : "resident", "spilled", "time", "process");
     for (size_t i = 0; i < run->count; i++) {
@@ -107,6 +109,8 @@ void processes_write(struct output *out, const struct run *run, enum moment mome
         const struct record_base *base = record->base;
         const struct stored_process *process = &base->process;
         if (!run_shows(run, record) && ++hidden)
+            continue;
+        if ((!ending_is_abrupt(record) || ending_was_asked_for(record)) && ++shown > most)
             continue;
         output_add(
             out, "  %4s %8" PRId32 " %11s %11s %11s  ",
@@ -119,23 +123,37 @@ void processes_write(struct output *out, const struct run *run, enum moment mome
         output_shown(out, process->host);
         output_add(out, " %s%s\n", ending_of(record).words, record->damage ? " (PARTIAL)" : "");
     }
+    if (shown > most)
+        output_add(out, "  and %zu more\n", shown - most);
     if (hidden > 0)
         output_add(out, "  and %zu with no large allocation or BLAS call\n", hidden);
+}
+
+void job_write(struct output *out, const struct run *run)
+{
+    const struct job_memory job = job_memory_of(run);
+    struct text text = {.length = 0};
+    text_add(&text, "%zu processes peaked together at %s, %s in, with shared pages counted once.",
+             job.process_count, SIZE(job.peak.rss_bytes), DURATION(job.peak.time_ns));
+    job_add_advice(&text, run, &job);
+    summary_paragraph(out, "job", text.bytes);
+    free(job.samples);
 }
 
 void report_write_text(struct output *out, const struct run *run, struct what_if what_if)
 {
     const struct record *record = run_main_record(run);
     verdict_write(out, record, what_if);
+    if (run_shown_count(run) > 1)
+        job_write(out, run);
     output_add(out, "\n");
     write_setting(out, record->base);
     summary_work(out, &record->contents, RECORD_ROUTINES);
     if (run->count > 1) {
-        output_add(out, "\n%zu processes, whose peaks add up to %s:\n", run->count,
-                   SIZE(run_totals(run).peak_rss_bytes));
-        processes_write(out, run, AT_PEAK);
+        output_add(out, "\n%zu processes:\n", run->count);
+        processes_write(out, run, AT_PEAK, SIZE_MAX);
         output_add(out, "\n  held      by all processes, each when it needed most:\n");
-        holders_write(out, run->records, run->count, AT_PEAK, MOST_JOB_HOLDERS);
+        records_write_holders(out, run->records, run->count, AT_PEAK, MOST_JOB_HOLDERS);
     }
     write_shapes(out, run);
 }

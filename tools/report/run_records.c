@@ -115,10 +115,17 @@ static bool has_story(const struct record *record)
     return base_is_notable(record->base) || record->base->peak_tracked_bytes > 0;
 }
 
+static bool has_come_to_grief(const struct record *record)
+{
+    const struct record_base *base = record->base;
+    return ending_is_abrupt(record) ? !ending_was_asked_for(record)
+                                    : base->refusal.count > 0 && base->exit_status != 0;
+}
+
 static int standing(const struct record *record)
 {
     return 8 * has_story(record) + 2 * !record->was_replaced +
-           4 * (base_is_notable(record->base) && ending_is_abrupt(record));
+           4 * (base_is_notable(record->base) && has_come_to_grief(record));
 }
 
 struct record *run_main_record(const struct run *run)
@@ -136,6 +143,14 @@ struct record *run_main_record(const struct run *run)
 bool run_shows(const struct run *run, const struct record *record)
 {
     return has_story(record) || !has_story(run_main_record(run));
+}
+
+size_t run_shown_count(const struct run *run)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < run->count; i++)
+        count += run_shows(run, run->records[i]) && !run->records[i]->was_replaced;
+    return count;
 }
 
 const struct work_row *work_find(const struct work_row *rows, size_t count,
@@ -216,7 +231,6 @@ struct run_totals run_totals(const struct run *run)
         last_ns = max_u64(last_ns, add_u64(base->process.start_unix_ns, base->latest.time_ns));
         if (!run_shows(run, run->records[i]))
             continue;
-        totals.peak_rss_bytes = add_u64(totals.peak_rss_bytes, base->peak_rss_bytes);
         totals.peak_spilled_bytes = add_u64(totals.peak_spilled_bytes, base->peak_spilled_bytes);
         totals.peak_swapped_bytes =
             add_u64(totals.peak_swapped_bytes, base->gauges[GAUGE_PEAK_SWAPPED_BYTES]);
@@ -227,6 +241,8 @@ struct run_totals run_totals(const struct run *run)
         for (uint32_t routine = 0; routine < contents->routine_count; routine++) {
             const struct stored_tally tally = contents_routine(contents, routine);
             tally_add(&totals.calls, &tally);
+            if (tally.flops > 0)
+                tally_add(&totals.calls_with_flops, &tally);
         }
     }
     totals.elapsed_ns = sub_u64(last_ns, first_ns);

@@ -27,6 +27,7 @@ struct record *run_main_record(const struct run *run);
 
 /* Shells and helpers are left out of a run that has anything better. */
 bool run_shows(const struct run *run, const struct record *record);
+size_t run_shown_count(const struct run *run);
 
 /* The totals of one routine over all processes, or of one of its shapes. */
 struct work_row {
@@ -41,11 +42,11 @@ const struct work_row *work_find(const struct work_row *rows, size_t count,
                                  const struct work_row *like);
 
 struct run_totals {
-    uint64_t elapsed_ns;                         /* from the first start to the last end */
-    uint64_t peak_rss_bytes, peak_spilled_bytes; /* sums of the processes' peaks */
+    uint64_t elapsed_ns;         /* from the first start to the last end */
+    uint64_t peak_spilled_bytes; /* the sum of the processes' peaks */
     uint64_t read_bytes, written_bytes;
     uint64_t peak_swapped_bytes, pauses, paused_ns;
-    struct stored_tally calls;
+    struct stored_tally calls, calls_with_flops;
 };
 
 struct run_totals run_totals(const struct run *run);

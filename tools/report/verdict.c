@@ -2,102 +2,22 @@
 
 #include "config/size.h"
 #include "shim/os/clock.h"
+#include "shim/record/format/holders.h"
 #include "shim/record/format/summary.h"
 #include "tools/report/ending.h"
-#include "tools/report/names.h"
 #include "tools/report/recommendation.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
 
-enum { MOST_HOLDERS = 6, MOST_FLIGHTS = 64 };
+enum { MOST_LINES = 6, MOST_FLIGHTS = 64 };
 
-struct holder {
-    const struct place *place;
-    const struct place *caller; /* NULL unless all its stacks agree */
-    uint64_t bytes, spilled_bytes;
-};
-
-static int by_falling_bytes(const void *left, const void *right)
+void records_write_holders(struct output *out, struct record *const *records, size_t count,
+                           enum moment moment, size_t most)
 {
-    const uint64_t a = ((const struct holder *)left)->bytes;
-    const uint64_t b = ((const struct holder *)right)->bytes;
-    return (a < b) - (a > b);
-}
-
-/* The next line of the program's own, if it has line numbers. */
-static const struct place *caller_of(const struct named_site *site)
-{
-    for (size_t i = 1; i < site->place_count; i++) {
-        const struct place *place = &site->places[i];
-        if (!place_is_wrapper(place))
-            return place->line > 0 || place->function[0] ? place : NULL;
-    }
-    return NULL;
-}
-
-static void add_holder(struct holder *holders, size_t *count, const struct named_site *site,
-                       struct holding holding)
-{
-    const struct place *caller = caller_of(site);
-    struct holder *holder = holders;
-    while (holder < holders + *count && !places_are_same(holder->place, site->places))
-        holder++;
-    if (holder == holders + *count)
-        holders[(*count)++] = (struct holder){.place = site->places, .caller = caller};
-    if (holder->caller && !(caller && places_are_same(holder->caller, caller)))
-        holder->caller = NULL;
-    holder->bytes = add_u64(holder->bytes, add_u64(holding.heap_bytes, holding.spilled_bytes));
-    holder->spilled_bytes = add_u64(holder->spilled_bytes, holding.spilled_bytes);
-}
-
-static void write_holder(struct output *out, const struct holder *holder)
-{
-    output_add(out, "%*s%10s  ", LABEL_COLUMNS, "", SIZE(holder->bytes));
-    place_write(out, holder->place);
-    if (holder->caller) {
-        output_add(out, ", from ");
-        place_write(out, holder->caller);
-    }
-    if (holder->spilled_bytes == holder->bytes)
-        output_add(out, " (spilled)");
-    else if (holder->spilled_bytes > 0)
-        output_add(out, " (%s spilled)", SIZE(holder->spilled_bytes));
-    output_add(out, "\n");
-}
-
-void holders_write(struct output *out, struct record *const *records, size_t count,
-                   enum moment moment, size_t most)
-{
-    size_t site_count = 0;
+    static struct holders holders;
     for (size_t i = 0; i < count; i++)
-        site_count += records[i]->contents.site_count;
-    struct holder *holders = must_allocate(site_count, sizeof *holders);
-    size_t holder_count = 0;
-    for (size_t i = 0; i < count; i++) {
-        const struct contents *contents = &records[i]->contents;
-        for (uint32_t number = 0; number < contents->site_count; number++) {
-            const struct stored_site *site = &contents->base->sites[number];
-            const struct holding holding =
-                moment == AT_PEAK ? site_at_peak(contents->base, site)
-                                  : (struct holding){site->heap_bytes, site->spilled_bytes};
-            if (holding.heap_bytes > 0 || holding.spilled_bytes > 0)
-                add_holder(holders, &holder_count, &contents->names[number], holding);
-        }
-    }
-    qsort(holders, holder_count, sizeof *holders, by_falling_bytes);
-    uint64_t rest_bytes = 0;
-    for (size_t i = 0; i < holder_count; i++) {
-        if (i < most)
-            write_holder(out, &holders[i]);
-        else
-            rest_bytes = add_u64(rest_bytes, holders[i].bytes);
-    }
-    if (holder_count > most)
-        output_add(out, "%*s%10s  %zu more site%s\n", LABEL_COLUMNS, "", SIZE(rest_bytes),
-                   holder_count - most, plural(holder_count - most));
-    free(holders);
+        holders_add(&holders, &records[i]->contents, moment);
+    holders_write(out, &holders, most);
 }
 
 static void write_term(struct output *out, char sign, uint64_t bytes, const char *words)
@@ -108,22 +28,30 @@ static void write_term(struct output *out, char sign, uint64_t bytes, const char
 
 static void write_peak(struct output *out, const struct record *record)
 {
-    const struct stored_sample *tracked = &record->base->at_peak;
-    const struct stored_sample peak = sample_at_peak(record->base);
-    const struct parts parts = sample_parts(&peak);
-    const uint64_t untracked_bytes =
-        sub_u64(sample_demand_bytes(&peak), add_u64(tracked->heap_bytes, tracked->spilled_bytes));
+    const struct record_base *base = record->base;
+    const struct account peak = account_at(base, AT_PEAK);
+    /* Every process has a little of these two, and version 1 does not tell them from the rest. */
+    const uint64_t stack_bytes = peak.stack_bytes >= MIB ? peak.stack_bytes : 0;
+    const uint64_t shared_bytes = peak.shared_memory_bytes >= MIB ? peak.shared_memory_bytes : 0;
+    const bool is_old = base->start.version == 1;
     output_add(out, "  held      when it needed most, %s in:\n", DURATION(peak.time_ns));
-    holders_write(out, (struct record *const *)&record, 1, AT_PEAK, MOST_HOLDERS);
-    write_term(out, '+', untracked_bytes, "small allocations, stacks and plain mmap");
-    write_term(out, '+', parts.mapped_bytes, "code, mapped files and shared memory");
-    write_term(out, '+', parts.workspace_bytes, "Spillway's workspace");
-    write_term(out, '-', peak.heap_bytes - parts.heap_bytes,
-               "allocated, but not yet seen in memory");
-    write_term(out, '-', peak.spilled_bytes - parts.spill_bytes,
-               peak.spilled_bytes > tracked->spilled_bytes ? "spilled or swapped, and not in memory"
-                                                           : "spilled, and not in memory");
+    records_write_holders(out, (struct record *const *)&record, 1, AT_PEAK, MOST_LINES);
+    write_term(out, '+', peak.other_bytes + peak.stack_bytes - stack_bytes,
+               is_old ? "small allocations, stacks and plain mmap"
+                      : "other small allocations, and free space in the heap");
+    write_term(out, '+', stack_bytes, "stacks");
+    write_term(out, '+', peak.code_bytes + peak.shared_memory_bytes - shared_bytes,
+               is_old ? "code, mapped files and shared memory" : "code");
+    write_term(out, '+', peak.file_bytes, "mapped files, which the kernel can drop");
+    write_term(out, '+', shared_bytes, "shared memory");
+    write_term(out, '+', peak.workspace_bytes, "Spillway's workspace");
+    write_term(out, '-', peak.unseen_bytes, "allocated, but not yet seen in memory");
+    write_term(out, '-', peak.away_bytes,
+               base->gauges[GAUGE_AT_PEAK_SWAPPED_BYTES] > 0
+                   ? "spilled or swapped, and not in memory"
+                   : "spilled, and not in memory");
     write_term(out, '=', peak.rss_bytes, "resident");
+    summary_untouched(out, base);
 }
 
 /* A process that dies well after its peak was not killed by what it held then. */
@@ -135,7 +63,7 @@ static void write_end_if_smaller(struct output *out, const struct record *record
         sample_demand_bytes(&end) >= record->base->peak_demand_bytes / 10 * 9)
         return;
     output_add(out, "  at end    %s resident\n", SIZE(end.rss_bytes));
-    holders_write(out, (struct record *const *)&record, 1, AT_END, MOST_HOLDERS / 2);
+    records_write_holders(out, (struct record *const *)&record, 1, AT_END, MOST_LINES / 2);
 }
 
 static uint64_t flight_ns(const struct record *record, const struct stored_entry *call)
@@ -195,9 +123,8 @@ void verdict_write(struct output *out, const struct record *record, struct what_
     write_end_if_smaller(out, record);
     flights_write(out, record, MOST_FLIGHTS);
     summary_obstacle(out, record->base);
-    const struct recommendation recommendation = recommendation_for(record, what_if);
-    for (size_t i = 0; i < recommendation.sentence_count; i++)
-        summary_paragraph(out, i == 0 ? "next" : "", recommendation.sentences[i]);
+    const struct advice advice = recommendation_for(record, what_if);
+    summary_advice(out, &record->contents, &advice);
     if (record->naming_note)
         summary_paragraph(out, "note", record->naming_note);
 }

@@ -2,6 +2,7 @@
 #ifndef SPILLWAY_REPORT_VERDICT_H
 #define SPILLWAY_REPORT_VERDICT_H
 
+#include "shim/record/format/account.h"
 #include "shim/record/format/output.h"
 #include "tools/report/recommendation.h"
 #include "tools/report/run_records.h"
@@ -13,12 +14,14 @@ void verdict_write(struct output *out, const struct record *record, struct what_
 void report_write_text(struct output *out, const struct run *run, struct what_if what_if);
 
 /* What the sites of some records hold, merged by source line, largest first. */
-enum moment { AT_PEAK, AT_END };
-void holders_write(struct output *out, struct record *const *records, size_t count,
-                   enum moment moment, size_t most);
+void records_write_holders(struct output *out, struct record *const *records, size_t count,
+                           enum moment moment, size_t most);
 
-/* A table with a line for each process. */
-void processes_write(struct output *out, const struct run *run, enum moment moment);
+/* For a run of several processes: their peak together, and what to do about it. */
+void job_write(struct output *out, const struct run *run);
+
+/* A table with a line for each process, up to `most` that ended well. */
+void processes_write(struct output *out, const struct run *run, enum moment moment, size_t most);
 
 /* The first column of a table of work: a routine, or one of its shapes. */
 void work_label_write(struct output *out, const struct work_row *row);

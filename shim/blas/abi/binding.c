@@ -79,7 +79,8 @@ static struct binding bind(const struct symbol *symbol, struct definition real)
         .routine = symbol->routine,
         .dialect = {.element = symbol->element, .by_value = symbol->convention == CONVENTION_CBLAS},
     };
-    if (symbol->routine->measure) /* the others are not recorded */
+    if (symbol->routine->measure ||
+        symbol->routine->is_only_counted) /* the others are not recorded */
         binding.record_id = record_routine(is_intrinsic ? symbol->routine->name : name);
     provider_keep(real);
     if (is_intrinsic) {

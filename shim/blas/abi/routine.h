@@ -33,6 +33,7 @@ struct routine {
     const struct kernel *kernels[ROUTINE_KERNELS]; /* all that `run` may call */
     bool narrows_on_heap; /* the BLAS packs by columns, so blocks save memory even if none spills */
     bool is_lapack;
+    bool is_only_counted; /* it has a name, and none of the functions below */
     /* Even OpenBLAS has the reference code for it, which calls the BLAS by name. */
     bool is_never_optimised;
     problem_reader *read;

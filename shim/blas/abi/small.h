@@ -32,6 +32,17 @@ static inline void nest(const struct binding *binding, enum inner_calls inner, c
     nesting.real = binding->real;
 }
 
+/* The call that the function with this frame was called from inside, if any. */
+static inline struct nesting nesting_around(const void *frame)
+{
+    return (uintptr_t)frame < (uintptr_t)nesting.frame ? nesting : (struct nesting){0};
+}
+
+static inline bool is_inside(struct nesting outer)
+{
+    return outer.frame && (outer.inner == INNER_FORWARDED || outer.inner == INNER_PLANNED);
+}
+
 static inline bool is_small(enum verdict verdict, const struct call_shape *shape)
 {
     return verdict == VERDICT_NO_RESULT ||

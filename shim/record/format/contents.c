@@ -2,8 +2,6 @@
 
 #include "shim/record/format/tally.h"
 
-#include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 
 static void sort_sites(struct contents *contents)
@@ -90,9 +88,10 @@ const struct stored_detail *ring_detail(const struct stored_ring *ring, uint64_t
 
 bool base_is_notable(const struct record_base *base)
 {
+    const bool is_success = (base->start.flags & RECORD_FINISHED) && base->exit_status == 0;
     return base->ring_count > 0 || (base->start.flags & RECORD_LOST_RINGS) ||
            base->peak_spilled_bytes > 0 || base->counters[COUNTER_PAUSES] > 0 ||
-           base_pause_obstacle(base) != OBSTACLE_NONE ||
+           base_pause_obstacle(base) != OBSTACLE_NONE || (base->refusal.count > 0 && !is_success) ||
            max_u64(base->peak_rss_bytes, base->peak_tracked_bytes) >= NOTABLE_BYTES;
 }
 
@@ -157,50 +156,26 @@ uint64_t sample_demand_bytes(const struct stored_sample *sample)
 struct holding site_at_peak(const struct record_base *base, const struct stored_site *site)
 {
     if (site->peak_serial == base->peak_serial && base->peak_serial > 0)
-        return (struct holding){site->at_peak_heap_bytes, site->at_peak_spilled_bytes};
-    return (struct holding){site->heap_bytes, site->spilled_bytes};
+        return (struct holding){site->at_peak_heap_bytes, site->at_peak_spilled_bytes,
+                                site->at_peak_untouched_bytes};
+    return (struct holding){site->heap_bytes, site->spilled_bytes, site->untouched_bytes};
 }
 
-const struct stored_module *site_module(const struct record_base *base,
-                                        const struct stored_site *site, size_t frame)
+const struct stored_module *module_at(const struct record_base *base, size_t count,
+                                      uint64_t address)
 {
-    for (size_t i = site->module_count; i-- > 0;) {
+    for (size_t i = count; i-- > 0;) {
         const struct stored_module *module = &base->modules[i];
-        if (module->start <= site->frames[frame] && site->frames[frame] < module->end)
+        if (module->start <= address && address < module->end)
             return module;
     }
     return NULL;
 }
 
-struct place site_place(const struct record_base *base, const struct stored_site *site,
-                        size_t frame)
+const struct stored_module *site_module(const struct record_base *base,
+                                        const struct stored_site *site, size_t frame)
 {
-    struct place place = {.function = "", .file = "", .module = ""};
-    if (site->kind == SITE_UNKNOWN) {
-        place.function = "(unknown site)";
-        return place;
-    }
-    const struct stored_module *module = site_module(base, site, frame);
-    if (module)
-        place.module = module->path;
-    if (site->kind == SITE_STATIC) {
-        place.function = "static arrays";
-        return place;
-    }
-    /* A return address may already belong to the next line. */
-    place.offset = site->frames[frame] - 1 - (module ? module->bias : 0);
-    return place;
-}
-
-void site_label(const struct record_base *base, const struct stored_site *site, char *text,
-                size_t text_bytes)
-{
-    const struct place place = site_place(base, site, site->caller);
-    const char *module = path_last_part(place.module);
-    if (site->kind != SITE_STACK)
-        snprintf(text, text_bytes, "%s%s%s", place.function, module[0] ? " of " : "", module);
-    else
-        snprintf(text, text_bytes, "%s+0x%" PRIx64, module, place.offset);
+    return module_at(base, site->module_count, site->frames[frame]);
 }
 
 bool module_is_runtime(const struct stored_module *module)
@@ -231,7 +206,17 @@ static const struct {
     [OUTCOME_OVERLAPPING_OPERANDS] = {"overlapping_operands", "the operands overlap"},
     [OUTCOME_NO_WORKSPACE] = {"no_workspace", "no workspace was to be had"},
     [OUTCOME_ABSENT_RANKS] = {"absent_ranks", "not every rank is known to take part"},
+    [OUTCOME_COUNTED] = {"counted", "only counted"},
 };
+
+const char *refuser_name(unsigned refuser)
+{
+    static const char *const names[] = {[REFUSER_OTHER] = "other",
+                                        [REFUSER_DATA_LIMIT] = "data_limit",
+                                        [REFUSER_ADDRESS_LIMIT] = "address_limit",
+                                        [REFUSER_DISK] = "disk"};
+    return names[refuser <= REFUSER_DISK ? refuser : REFUSER_OTHER];
+}
 
 const char *outcome_name(unsigned outcome)
 {

@@ -109,26 +109,33 @@ struct stored_sample sample_with_swap(struct stored_sample sample, uint64_t swap
 struct stored_sample sample_latest(const struct record_base *base);
 struct stored_sample sample_at_peak(const struct record_base *base);
 
+static inline void timeline_put(struct record_base *base, size_t index,
+                                const struct stored_sample *sample, uint64_t shared_bytes)
+{
+    base->samples[index] = *sample;
+    base->samples_shared_bytes[index] = shared_bytes;
+}
+
 /* The tracked allocations, what is swapped, and what else is anonymous. */
 uint64_t sample_demand_bytes(const struct stored_sample *sample);
 
 struct holding {
     uint64_t heap_bytes, spilled_bytes;
+    uint64_t untouched_bytes; /* of both */
 };
 
 struct holding site_at_peak(const struct record_base *base, const struct stored_site *site);
+
+/* The latest of the first `count` modules that holds the address, or NULL. */
+const struct stored_module *module_at(const struct record_base *base, size_t count,
+                                      uint64_t address);
 const struct stored_module *site_module(const struct record_base *base,
                                         const struct stored_site *site, size_t frame);
-struct place site_place(const struct record_base *base, const struct stored_site *site,
-                        size_t frame);
-
-/* "solver+0x1a2b", or "static arrays of solver". */
-void site_label(const struct record_base *base, const struct stored_site *site, char *text,
-                size_t text_bytes);
 
 /* True for libc, and the C++ and Fortran runtimes, which allocate on the program's behalf. */
 bool module_is_runtime(const struct stored_module *module);
 
+const char *refuser_name(unsigned refuser);
 const char *outcome_name(unsigned outcome);
 const char *outcome_words(unsigned outcome);
 const char *constraint_words(unsigned constraint);

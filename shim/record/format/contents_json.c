@@ -1,5 +1,7 @@
 #include "shim/record/format/contents_json.h"
 
+#include "shim/record/format/account.h"
+#include "shim/record/format/places.h"
 #include "shim/record/format/tally.h"
 
 #include <string.h>
@@ -291,38 +293,84 @@ static void put_place(struct json *json, const struct place *place)
     json_put_count(json, "offset", place->offset);
 }
 
-static struct place place_in(const struct contents *contents, uint32_t number, size_t depth)
+static void put_site(struct json *json, const struct contents *contents, const struct account *peak,
+                     uint32_t number)
 {
-    const struct stored_site *site = &contents->base->sites[number];
-    return contents->names ? contents->names[number].places[depth]
-                           : site_place(contents->base, site, site->caller + depth);
-}
-
-static void put_site(struct json *json, const struct contents *contents, uint32_t number)
-{
-    static const char *const kinds[] = {"unknown", "allocation", "static"};
+    static const char *const kinds[] = {"unknown", "allocation", "static", "small", "mmap"};
     const struct stored_site *site = &contents->base->sites[number];
     const struct holding at_peak = site_at_peak(contents->base, site);
-    const struct place first = place_in(contents, number, 0);
+    const struct holding touched = account_site(contents->base, peak, site);
+    const struct place first = contents_place(contents, number, 0);
     json_open(json, NULL, '{');
     put_place(json, &first);
     json_put_text(json, "kind", kinds[site->kind]);
+    json_put_flag(json, "estimated", site_is_estimated(site));
     json_put_count(json, "live_bytes", add_u64(site->heap_bytes, site->spilled_bytes));
     json_put_count(json, "peak_bytes", site->peak_bytes);
     json_put_count(json, "peak_spilled_bytes", site->peak_spilled_bytes);
     json_put_count(json, "at_peak_bytes", add_u64(at_peak.heap_bytes, at_peak.spilled_bytes));
+    json_put_count(json, "at_peak_touched_bytes",
+                   add_u64(touched.heap_bytes, touched.spilled_bytes));
     json_put_count(json, "allocations", site->allocations);
     json_open(json, "callers", '[');
-    const size_t depth_count = contents->names ? contents->names[number].place_count
-                                               : sub_u64(site->frame_count, site->caller);
-    for (size_t depth = 1; depth < depth_count; depth++) {
-        const struct place caller = place_in(contents, number, depth);
+    for (size_t depth = 1; depth < contents_depth(contents, number); depth++) {
+        const struct place caller = contents_place(contents, number, depth);
         json_open(json, NULL, '{');
         put_place(json, &caller);
         json_close(json, '}');
     }
     json_close(json, ']');
     json_close(json, '}');
+}
+
+static void put_sites(struct json *json, const struct contents *contents, bool of_estimates)
+{
+    const struct account peak = account_at(contents->base, AT_PEAK);
+    json_open(json, of_estimates ? "sampled_sites" : "sites", '[');
+    for (uint32_t i = 0; i < contents->site_count; i++) {
+        const struct stored_site *site = &contents->base->sites[contents->sites_by_peak[i]];
+        if (site->peak_bytes > 0 && site_is_estimated(site) == of_estimates)
+            put_site(json, contents, &peak, contents->sites_by_peak[i]);
+    }
+    json_close(json, ']');
+}
+
+/* Opens the object with its place, or writes null and returns false. */
+static bool open_event(struct json *json, const char *key, bool has_happened,
+                       const struct contents *contents, uint32_t site)
+{
+    if (!has_happened) {
+        json_put_null(json, key);
+        return false;
+    }
+    const struct place place = contents_place(contents, site, 0);
+    json_open(json, key, '{');
+    put_place(json, &place);
+    return true;
+}
+
+static void put_events(struct json *json, const struct contents *contents)
+{
+    const struct record_base *base = contents->base;
+    const struct stored_refusal *refusal = &base->refusal;
+    if (open_event(json, "refusal", refusal->count > 0, contents, refusal->site)) {
+        json_put_count(json, "count", refusal->count);
+        json_put_seconds(json, "seconds", refusal->time_ns);
+        json_put_count(json, "bytes", refusal->bytes);
+        json_put_text(json, "refused_by", refuser_name(refusal->refuser));
+        json_put_count(json, "limit_bytes", refusal->limit_bytes);
+        json_close(json, '}');
+    }
+    const struct stored_thrashing *thrashing = &base->thrashing;
+    if (open_event(json, "thrashing", thrashing->end_ns > 0, contents, thrashing->site)) {
+        json_put_text(
+            json, "routine",
+            thrashing->routine ? base->routines[(thrashing->routine - 1) % RECORD_ROUTINES] : "");
+        json_put_seconds(json, "start_seconds", thrashing->start_ns);
+        json_put_seconds(json, "end_seconds", thrashing->end_ns);
+        json_put_count(json, "read_bytes", thrashing->read_bytes);
+        json_close(json, '}');
+    }
 }
 
 void contents_json_members(struct json *json, const struct contents *contents)
@@ -342,10 +390,7 @@ void contents_json_members(struct json *json, const struct contents *contents)
     for (uint32_t i = 0; i < contents->ring_count; i++)
         put_thread(json, contents, contents->rings[i]);
     json_close(json, ']');
-    json_open(json, "sites", '[');
-    for (uint32_t i = 0; i < contents->site_count; i++) {
-        if (base->sites[contents->sites_by_peak[i]].peak_bytes > 0)
-            put_site(json, contents, contents->sites_by_peak[i]);
-    }
-    json_close(json, ']');
+    put_sites(json, contents, false);
+    put_sites(json, contents, true);
+    put_events(json, contents);
 }

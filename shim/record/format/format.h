@@ -3,6 +3,8 @@
  * in a file and in anonymous memory. Any change to a size, an offset or a meaning needs a new
  * RECORD_VERSION, and a reader that still takes the old one.
  *
+ * Version 1 has 2,048 sites, and its base ends with them. What it lacks reads as zeroes.
+ *
  * A writer may be killed between any two stores, so an item is filled first and counted afterwards.
  * Times are nanoseconds since the record began. Texts end with a zero byte.
  */
@@ -12,21 +14,24 @@
 #include "planner/blas_identity.h"
 
 #include <assert.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 #define RECORD_MAGIC "SPILLREC"
 
 enum {
-    RECORD_VERSION = 1,
+    RECORD_VERSION = 2,
     RECORD_RINGS = 1024,
     RECORD_ENTRIES = 1024, /* in a ring */
     RECORD_DETAILS = 128,  /* in a ring */
     RECORD_SHAPES = 128,   /* in a ring */
     RECORD_ROUTINES = 128,
     RECORD_OUTCOMES = 16,
-    RECORD_SITES = 2048,
+    RECORD_SITES = 4096,
     RECORD_FRAMES = 32,
+    RECORD_SCRIPT_FRAMES = 2048,
+    RECORD_SCRIPT_DEPTH = 8, /* of those, in one site */
     RECORD_MODULES = 512,
     RECORD_SAMPLES = 1024,
     RECORD_COUNTERS = 32,
@@ -104,10 +109,17 @@ struct stored_ring {
 
 /* Allocations. */
 
-enum site_kind { SITE_UNKNOWN, SITE_STACK, SITE_STATIC };
+enum site_kind {
+    SITE_UNKNOWN,
+    SITE_STACK, /* large allocations */
+    SITE_STATIC,
+    /* The bytes of these two are estimates, kept in `heap_bytes`. They count in no total. */
+    SITE_SMALL,
+    SITE_MMAP
+};
 
 struct stored_site {
-    uint64_t hash; /* record_hash() of the frames */
+    uint64_t hash; /* stored_site_hash() */
     uint64_t heap_bytes, spilled_bytes;
     uint64_t peak_bytes, peak_spilled_bytes;
     uint64_t allocations;
@@ -117,8 +129,20 @@ struct stored_site {
     uint16_t kind, frame_count;
     uint16_t module_count; /* the modules known then; a later one may have the same addresses */
     uint16_t caller;       /* the first frame outside the language's runtime */
-    char unused[48];
+    uint64_t untouched_bytes, at_peak_untouched_bytes; /* granted, and not yet seen in use */
+    /* When it first allocated, last allocated, and last held more than ever before. */
+    uint32_t first_ms, last_ms, risen_ms;
+    uint32_t unused;
+    /* Rows of `script_frames`, innermost first, up to a 0. They called the native frames. */
+    uint16_t script[RECORD_SCRIPT_DEPTH];
     uint64_t frames[RECORD_FRAMES]; /* return addresses, innermost first; or one in the module */
+};
+
+/* A call in a Python or R script. A path that is too long keeps its end. */
+struct stored_script_frame {
+    uint64_t hash; /* record_hash() of the rest */
+    uint32_t line; /* 0 if unknown */
+    char function[68], file[176];
 };
 
 struct stored_module {
@@ -140,6 +164,33 @@ struct stored_sample {
     uint64_t promised_bytes, spill_resident_bytes, workspace_bytes;
     uint64_t allowed_bytes;             /* the limit, or less if others left less */
     uint64_t read_bytes, written_bytes; /* by the whole process, to and from disks */
+};
+
+/* More about the moment of a sample. */
+struct stored_parts {
+    uint64_t main_stack_bytes, other_stack_bytes;
+    uint64_t code_bytes; /* mapped for execution, whether or not it is resident */
+    uint64_t shared_memory_bytes;
+    uint64_t shared_bytes; /* of RSS, what other processes have mapped too */
+    uint64_t unread_bytes; /* the growth of the estimates since the kernel's figures were read */
+};
+
+enum refuser { REFUSER_OTHER, REFUSER_DATA_LIMIT, REFUSER_ADDRESS_LIMIT, REFUSER_DISK };
+
+/* The latest allocation that failed. */
+struct stored_refusal {
+    uint64_t count; /* of all that did */
+    uint64_t time_ns, bytes;
+    uint64_t limit_bytes; /* of the refuser */
+    uint32_t site, refuser;
+};
+
+/* The latest stretch of time in which the program was seen to wait for the same data repeatedly. */
+struct stored_thrashing {
+    uint64_t start_ns, end_ns; /* the end is 0 if there was none */
+    uint64_t read_bytes;
+    uint32_t site;    /* of the code that waited, or 0 */
+    uint32_t routine; /* 1 more than the number of the routine that did, or 0 */
 };
 
 /* The process. */
@@ -189,9 +240,12 @@ static_assert(sizeof(struct blas_identity) == 96, "the identity is stored as it 
 
 enum record_flag {
     RECORD_FINISHED = 1,
-    RECORD_LOCKED = 2,       /* the writer holds a lock on the first byte while it lives */
-    RECORD_LOST_RINGS = 4,   /* the file could not grow */
-    RECORD_STEPPED_ASIDE = 8 /* another process of the run has the name that was asked for */
+    RECORD_LOCKED = 2,         /* the writer holds a lock on the first byte while it lives */
+    RECORD_LOST_RINGS = 4,     /* the file could not grow */
+    RECORD_STEPPED_ASIDE = 8,  /* another process of the run has the name that was asked for */
+    RECORD_FOLLOWS_EXEC = 16,  /* the process's last program has a record too */
+    RECORD_LEFT_SUMMARY = 32,  /* for `spillway run` to give */
+    RECORD_CATCHES_FAULTS = 64 /* it has had a handler for SIGSEGV */
 };
 
 struct record_start {
@@ -229,17 +283,32 @@ struct record_base {
     struct stored_sample samples[RECORD_SAMPLES];
     struct stored_module modules[RECORD_MODULES];
     struct stored_site sites[RECORD_SITES]; /* site 0 takes what has no other */
+    uint32_t script_frame_count, unused;
+    uint64_t stack_limit_bytes;
+    struct stored_parts latest_parts, at_peak_parts;
+    struct stored_refusal refusal;
+    struct stored_thrashing thrashing;
+    uint64_t samples_shared_bytes[RECORD_SAMPLES];
+    struct stored_script_frame script_frames[RECORD_SCRIPT_FRAMES]; /* row 0 is not used */
 };
+
+enum { VERSION_1_SITES = 2048, VERSION_1_BASE_BYTES = 1220608 };
 
 static_assert(sizeof(struct stored_tally) == 128 && sizeof(struct stored_entry) == 64 &&
                   sizeof(struct stored_detail) == 320 && sizeof(struct stored_site) == 384 &&
                   sizeof(struct stored_module) == 512 && sizeof(struct stored_ring) == 159744 &&
-                  sizeof(struct record_base) == 1220608,
-              "the layout of version 1");
+                  sizeof(struct stored_script_frame) == 256 &&
+                  sizeof(struct record_base) == 2539520,
+              "the layout of version 2");
 
-static inline uint64_t record_ring_offset(uint64_t ring)
+static inline uint64_t record_base_bytes(uint32_t version)
 {
-    return sizeof(struct record_base) + ring * sizeof(struct stored_ring);
+    return version == 1 ? VERSION_1_BASE_BYTES : sizeof(struct record_base);
+}
+
+static inline uint64_t record_ring_offset(uint32_t version, uint64_t ring)
+{
+    return record_base_bytes(version) + ring * sizeof(struct stored_ring);
 }
 
 /* Tells damage and tells stacks apart; it is no defence against anyone. */
@@ -262,6 +331,23 @@ static inline uint64_t stored_module_hash(const struct stored_module *module)
 {
     const size_t skipped = sizeof module->hash;
     return record_hash((const char *)module + skipped, sizeof *module - skipped);
+}
+
+static inline uint64_t stored_script_frame_hash(const struct stored_script_frame *frame)
+{
+    const size_t skipped = sizeof frame->hash;
+    return record_hash((const char *)frame + skipped, sizeof *frame - skipped);
+}
+
+static inline uint64_t stored_site_hash(const struct stored_site *site)
+{
+    return record_hash(site->frames, site->frame_count * sizeof *site->frames) ^
+           (site->script[0] ? record_hash(site->script, sizeof site->script) : 0);
+}
+
+static inline bool site_is_estimated(const struct stored_site *site)
+{
+    return site->kind >= SITE_SMALL;
 }
 
 #endif

@@ -1,9 +1,11 @@
 #include "shim/record/format/summary.h"
 
 #include "config/size.h"
+#include "shim/record/format/holders.h"
 #include "shim/record/format/tally.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 enum { MOST_SITES = 4, MOST_ROUTINES = 6, MOST_FALLBACKS = 3, COMMAND_COLUMNS = 60 };
@@ -16,20 +18,40 @@ void summary_paragraph(struct output *out, const char *label, const char *text)
             const char *space = memrchr(text, ' ', LINE_COLUMNS - LABEL_COLUMNS);
             length = space ? (size_t)(space - text) : length;
         }
-        output_add(out, "  %-9s %.*s\n", label, (int)length, text);
+        char line[LINE_COLUMNS * 4];
+        length = min_u64(length, sizeof line - 1);
+        snprintf(line, sizeof line, "%.*s", (int)length, text);
+        output_add(out, "  %-9s ", label);
+        output_shown(out, line);
+        output_add(out, "\n");
         text += length + (text[length] == ' ');
     }
+}
+
+/* A path loses its folders, also after a flag such as --file=. */
+static void write_shortened(struct output *out, const char *word)
+{
+    const char *equals = word[0] == '-' ? strchr(word, '=') : NULL;
+    const char *name = path_last_part(word);
+    char flag[32] = "";
+    if (equals && name > equals)
+        snprintf(flag, sizeof flag, "%.*s", (int)(equals + 1 - word), word);
+    output_shown(out, flag);
+    output_shown(out, *name ? name : word);
 }
 
 void summary_who(struct output *out, const struct record_base *base)
 {
     const struct stored_process *process = &base->process;
-    output_shown(out, process->arguments);
-    for (const char *word = list_next(process->arguments);
-         word < process->arguments + process->argument_bytes; word = list_next(word)) {
-        const bool fits = list_next(word) - process->arguments <= COMMAND_COLUMNS;
-        output_add(out, " ");
-        output_shown(out, fits ? word : "...");
+    const bool is_long = process->argument_bytes > COMMAND_COLUMNS;
+    size_t columns = 0;
+    for (const char *word = process->arguments;
+         word == process->arguments || word < process->arguments + process->argument_bytes;
+         word = list_next(word)) {
+        columns += strlen(path_last_part(word)) + 1;
+        const bool fits = word == process->arguments || columns <= COMMAND_COLUMNS;
+        output_add(out, "%s", word == process->arguments ? "" : " ");
+        (is_long ? write_shortened : output_shown)(out, fits ? word : "...");
         if (!fits)
             break;
     }
@@ -73,20 +95,20 @@ static void write_sites(struct output *out, const struct contents *contents)
         output_add(out, "  heap      %s at most in large allocations; nothing spilled\n",
                    SIZE(base->peak_tracked_bytes));
     }
-    uint32_t count = 0;
-    for (uint32_t i = 0; i < contents->site_count; i++) {
-        const struct stored_site *site = &base->sites[contents->sites_by_peak[i]];
-        const uint64_t bytes = spilled ? site->peak_spilled_bytes : site->peak_bytes;
-        if (bytes == 0 || ++count > MOST_SITES)
-            continue;
-        char label[160];
-        site_label(base, site, label, sizeof label);
-        output_add(out, "            %10s  ", SIZE(bytes));
-        output_shown(out, label);
-        output_add(out, "\n");
-    }
-    if (count > MOST_SITES)
-        output_add(out, "            and %" PRIu32 " more\n", count - MOST_SITES);
+    static struct holders holders;
+    holders_add(&holders, contents, AT_PEAK);
+    if (holders.count > 0)
+        output_add(out, "  held      when it needed most:\n");
+    holders_write(out, &holders, MOST_SITES);
+    summary_untouched(out, base);
+}
+
+void summary_untouched(struct output *out, const struct record_base *base)
+{
+    const struct account peak = account_at(base, AT_PEAK);
+    if (peak.untouched_bytes > peak.large_bytes / 16)
+        output_add(out, "  untouched %s more was allocated, and took no memory\n",
+                   SIZE(peak.untouched_bytes));
 }
 
 double gigaflops(const struct stored_tally *tally)
@@ -94,15 +116,17 @@ double gigaflops(const struct stored_tally *tally)
     return tally_ns(tally) > 0 ? (double)tally->flops / (double)tally_ns(tally) : 0;
 }
 
-static void write_routine(struct output *out, const char *name, const struct stored_tally *tally)
+void summary_routine(struct output *out, const char *name, const struct stored_tally *tally)
 {
     output_add(out, "  ");
     output_shown(out, name);
     output_add(out, "%*s %" PRIu64 " call%s", (int)sub_u64(9, strlen(name)), "", tally->calls,
                plural(tally->calls));
     if (tally_ns(tally) > 0)
-        output_add(out, ", %s%s, %s GFLOP/s", tally_is_estimated(tally) ? "about " : "",
-                   DURATION(tally_ns(tally)), DECIMAL(gigaflops(tally), 1));
+        output_add(out, ", %s%s", tally_is_estimated(tally) ? "about " : "",
+                   DURATION(tally_ns(tally)));
+    if (gigaflops(tally) > 0)
+        output_add(out, ", %s GFLOP/s", DECIMAL(gigaflops(tally), 1));
     if (tally->blocked_calls > 0) {
         output_add(out, "; %" PRIu64 " blocked, ", tally->blocked_calls);
         if (tally->narrowest_columns < tally->widest_columns)
@@ -138,7 +162,7 @@ static void write_routines(struct output *out, const struct contents *contents, 
         if (left == 0 || shown == most)
             return;
         is_shown[longest.routine] = true;
-        write_routine(out, contents->base->routines[longest.routine], &longest);
+        summary_routine(out, contents->base->routines[longest.routine], &longest);
     }
 }
 
@@ -148,7 +172,7 @@ static void write_fallbacks(struct output *out, const struct contents *contents,
     for (uint32_t routine = 0; routine < contents->routine_count; routine++) {
         for (unsigned outcome = OUTCOME_NO_SAVING; outcome < RECORD_OUTCOMES; outcome++) {
             const uint64_t calls = contents->totals.outcomes[routine][outcome];
-            if (calls == 0 || ++count > most)
+            if (calls == 0 || outcome == OUTCOME_COUNTED || ++count > most)
                 continue;
             output_add(out, "  fallback  %" PRIu64 " ", calls);
             output_shown(out, contents->base->routines[routine]);
@@ -243,8 +267,22 @@ void summary_work(struct output *out, const struct contents *contents, unsigned 
     write_warnings(out, contents);
 }
 
+void summary_advice(struct output *out, const struct contents *contents,
+                    const struct advice *advice)
+{
+    for (enum trouble trouble = 0; trouble < TROUBLE_NONE; trouble++) {
+        struct text text = {.length = 0};
+        const char *label = trouble_evidence(&text, contents, &advice->diagnosis, trouble);
+        if (label)
+            summary_paragraph(out, label, text.bytes);
+    }
+    for (size_t i = 0; i < advice->sentence_count; i++)
+        summary_paragraph(out, i == 0 ? "next" : "", advice->sentences[i]);
+}
+
 void summary_write(struct output *out, const struct contents *contents, const char *record_path)
 {
+    static struct advice advice;
     output_add(out, "spillway: ");
     summary_who(out, contents->base);
     output_add(out, " ran for %s\n  memory    ", DURATION(contents->base->latest.time_ns));
@@ -253,6 +291,8 @@ void summary_write(struct output *out, const struct contents *contents, const ch
     write_sites(out, contents);
     summary_work(out, contents, MOST_ROUTINES);
     summary_obstacle(out, contents->base);
+    advise(&advice, contents, (struct fate){0}, UNBOUNDED);
+    summary_advice(out, contents, &advice);
     if (record_path[0]) {
         output_add(out, "  more      spillway report ");
         output_shown(out, record_path);

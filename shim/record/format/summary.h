@@ -2,7 +2,7 @@
 #ifndef SPILLWAY_RECORD_FORMAT_SUMMARY_H
 #define SPILLWAY_RECORD_FORMAT_SUMMARY_H
 
-#include "shim/record/format/contents.h"
+#include "shim/record/format/advice.h"
 #include "shim/record/format/output.h"
 
 /* `record_path` is empty if there is no record file. */
@@ -12,7 +12,7 @@ void summary_write(struct output *out, const struct contents *contents, const ch
 
 enum { LABEL_COLUMNS = 12, LINE_COLUMNS = 96 };
 
-/* For text of our own, which is broken at spaces. */
+/* The text is broken at spaces. */
 void summary_paragraph(struct output *out, const char *label, const char *text);
 
 /* Part of a line: "./solver 5000 (pid 4121, rank 3)". */
@@ -23,6 +23,16 @@ void summary_peak(struct output *out, const struct record_base *base);
 
 /* Time and speed by routine, for the `most` that took longest; then traffic and warnings. */
 void summary_work(struct output *out, const struct contents *contents, unsigned most);
+
+/* One routine's line of that. */
+void summary_routine(struct output *out, const char *name, const struct stored_tally *tally);
+
+/* What was allocated and never used, if that is much. */
+void summary_untouched(struct output *out, const struct record_base *base);
+
+/* The evidence for what was wrong, and the next step. */
+void summary_advice(struct output *out, const struct contents *contents,
+                    const struct advice *advice);
 
 /* Why the process could not be paused, if it needed to be. */
 void summary_obstacle(struct output *out, const struct record_base *base);

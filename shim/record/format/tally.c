@@ -2,6 +2,9 @@
 
 #include <string.h>
 
+/* A driver that is only counted has no flops. */
+#define WORK_OF(row) ((row)->flops ? (row)->flops : (row)->operand_bytes)
+
 struct stored_tally *tally_search(struct stored_totals *totals, const struct call_shape *shape)
 {
     struct stored_tally *set = tally_set(totals, shape);
@@ -9,11 +12,11 @@ struct stored_tally *tally_search(struct stored_totals *totals, const struct cal
     for (struct stored_tally *row = set; row < set + TALLY_WAYS; row++) {
         if (tally_is_for(row, shape))
             return row;
-        if (least->calls > 0 && (row->calls == 0 || row->flops < least->flops))
+        if (least->calls > 0 && (row->calls == 0 || WORK_OF(row) < WORK_OF(least)))
             least = row;
     }
     if (least->calls > 0) {
-        if (least->flops >= shape->flops)
+        if (WORK_OF(least) >= WORK_OF(shape))
             return &totals->other_shapes[shape->routine % RECORD_ROUTINES];
         tally_add(&totals->other_shapes[least->routine % RECORD_ROUTINES], least);
     }

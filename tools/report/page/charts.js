@@ -1,12 +1,21 @@
 // Memory over time, disk traffic, the lanes of calls, and the flame graph of the peak.
 
-const WIDTH = 1080, LEFT = 92, RIGHT = 24, TOP = 12, AXIS = 24;
+// Charts are drawn at the page's own width, so that their labels keep their size on a phone.
+let WIDTH = 1080;
+const LEFT = 76, RIGHT = 24, TOP = 12, AXIS = 24;
 const PARTS = [
   ["mapped_bytes", "code and mapped files", "var(--mapped)"],
   ["untracked_bytes", "small allocations and plain mmap", "var(--untracked)"],
   ["heap_resident_bytes", "large allocations", "var(--heap)"],
   ["workspace_bytes", "Spillway's workspace", "var(--workspace)"],
   ["spill_resident_bytes", "spilled, in memory", "var(--spill)"],
+];
+const OTHER_HOLDERS = [
+  ["other_bytes", "other small allocations", "var(--untracked)"],
+  ["stack_bytes", "stacks", "var(--untracked)"],
+  ["code_bytes", "code", "var(--mapped)"],
+  ["file_bytes", "mapped files", "var(--mapped)"],
+  ["shared_memory_bytes", "shared memory", "var(--mapped)"],
 ];
 const stroke = (colour) => `linear-gradient(${colour} 0 0) center / 100% 2px no-repeat`;
 const timeScale = (from, to) => (t) => LEFT + ((t - from) / (to - from || 1)) * (WIDTH - LEFT - RIGHT);
@@ -20,7 +29,7 @@ function ticks(from, to, step) {
 function timeAxis(from, to, bottom) {
   const x = timeScale(from, to);
   const unit = to - from >= 7200 ? 3600 : to - from >= 240 ? 60 : 1;
-  const rough = (to - from || 1) / 9 / unit;
+  const rough = (to - from || 1) / Math.max(2, (WIDTH - LEFT - RIGHT) / 90) / unit;
   const power = 10 ** Math.floor(Math.log10(rough));
   const step = [1, 2, 5, 10].find((m) => m * power >= rough) * power * unit;
   const label = (t) => (from > 0 ? `${t.toFixed(Math.max(0, -Math.floor(Math.log10(step))))} s` : duration(t));
@@ -46,7 +55,9 @@ function byteChart(id, label, height, seconds, mostBytes, draw) {
 
 function memoryChart(process) {
   const samples = process.timeline;
-  const demand = (s) => s.heap_bytes + s.spilled_bytes + s.untracked_bytes + s.mapped_bytes;
+  // An allocation on disk that was never touched would flatten everything else.
+  const demand = (s) => Math.min(s.rss_bytes - s.spill_resident_bytes + s.spilled_bytes,
+    Math.max(s.rss_bytes, process.advice.need_bytes));
   const most = Math.max(largest(samples, demand), process.peak_rss_bytes);
   // A limit far above would flatten everything else.
   const limit = process.limit_bytes !== null && process.limit_bytes <= 4 * most ? process.limit_bytes : 0;
@@ -66,10 +77,29 @@ function memoryChart(process) {
   });
   return [chart, legend([
     ...PARTS.filter(([key]) => samples.some((s) => s[key])).map(([, name, colour]) => [name, colour]),
-    ["all that it asked for", stroke("var(--ink)")],
+    ["all that it used, in memory or on disk", stroke("var(--ink)")],
     process.limit_bytes === null ? null
       : [`limit, ${size(process.limit_bytes)}${limit ? "" : " (far above)"}`, stroke("var(--bad)")],
     squeezed && ["what others left (dotted)", stroke("var(--bad)")],
+  ].filter(Boolean))];
+}
+
+function jobChart(job, processes) {
+  const offset = (process) => process.start_time - job.start_time;
+  const seconds = largest(processes, (process) => offset(process) + process.seconds);
+  const shared = processes.find((process) => process.limit_source !== "limit" && process.limit_bytes <= 4 * job.peak_rss_bytes);
+  const limit = shared?.limit_bytes ?? 0;
+  const chart = byteChart("job", "The job's memory over time", 260, seconds, Math.max(job.peak_rss_bytes, limit), (x, y) => [
+    svg("polygon", { class: "job", points: [`${x(0)},${y(0)}`, ...points(job.timeline, x, (s) => y(s.rss_bytes)),
+      `${x(job.timeline.at(-1)?.seconds ?? 0)},${y(0)}`].join(" ") }),
+    processes.map((process) => svg("polyline",
+      { class: "member", points: points(process.timeline, (t) => x(t + offset(process)), (s) => y(s.rss_bytes)).join(" ") },
+      svg("title", {}, `${lastPart(process.command)}, pid ${process.pid}`))),
+    limit > 0 && svg("polyline", { class: "limit", points: `${x(0)},${y(limit)} ${x(seconds)},${y(limit)}` }),
+  ]);
+  return [chart, legend([
+    ["all together, with shared pages counted once", "var(--heap)"], ["each process", stroke("var(--ink)")],
+    limit > 0 && [`limit, ${size(limit)}`, stroke("var(--bad)")],
   ].filter(Boolean))];
 }
 
@@ -131,9 +161,9 @@ function flameTree(process) {
       node.bytes += bytes;
     }
   };
-  process.sites.filter((site) => site.at_peak_bytes).forEach((site) =>
-    add([site, ...site.callers].reverse().map(placeName), site.at_peak_bytes, null));
-  PARTS.slice(0, 2).forEach(([key, name, colour]) => add([name], process.at_peak[key], colour));
+  allSites(process).filter((site) => site.at_peak_touched_bytes).forEach((site) =>
+    add([site, ...site.callers].reverse().map(placeName), site.at_peak_touched_bytes, null));
+  OTHER_HOLDERS.filter(([key]) => process.held[key]).forEach(([key, name, colour]) => add([name], process.held[key], colour));
   return root;
 }
 

@@ -1,6 +1,6 @@
 // Lays out the page for one process of the run.
 
-const processes = JSON.parse(document.getElementById("data").textContent).processes;
+const { processes, job } = JSON.parse(document.getElementById("data").textContent);
 const LIMITS = { limit: "SPILLWAY_LIMIT", job_limit: "SPILLWAY_JOB_LIMIT", cgroup: "the cgroup's limit", system: "the machine's memory" };
 const isAbrupt = (process) => ["signalled", "vanished"].includes(process.ending.kind);
 
@@ -8,7 +8,9 @@ function verdict(process) {
   const { ending, advice, swap } = process;
   const routines = Object.values(process.routines);
   const holders = new Map();
-  process.sites.forEach((site) => holders.set(placeName(site), (holders.get(placeName(site)) ?? 0) + site.at_peak_bytes));
+  const hold = (name, bytes) => holders.set(name, (holders.get(name) ?? 0) + bytes);
+  allSites(process).forEach((site) => hold(placeName(site) + (site.estimated ? ", estimated" : ""), site.at_peak_touched_bytes));
+  OTHER_HOLDERS.forEach(([key, name]) => hold(name, process.held[key]));
   const biggest = [...holders].sort((a, b) => b[1] - a[1])[0];
   const figure = (name, value, note) => html("div", {}, html("span", { class: "faint" }, name), html("b", {}, value), html("span", { class: "faint" }, note));
   const flights = process.threads.filter((thread) => thread.dispatches.at(-1)?.outcome === "unfinished");
@@ -35,6 +37,7 @@ function verdict(process) {
       flights.slice(0, 8).map(({ tid, dispatches }) =>
         html("p", {}, `In flight on thread ${tid}: ${dispatches.at(-1).routine} ${shape(dispatches.at(-1))}.`)),
       swap.obstacle !== null && html("p", {}, `No pause: ${swap.obstacle_words}`),
+      process.diagnosis.words.map((words) => html("p", { class: "bad" }, words)),
       advice.words.map((words) => html("p", {}, words)),
       process.naming_note !== "" && html("p", { class: "faint" }, `Note: ${process.naming_note}.`)),
   ];
@@ -42,7 +45,10 @@ function verdict(process) {
 
 function processTable() {
   const link = (pid, process) => html("button", { click: () => show(process) }, String(pid));
-  return processes.length > 1 && [html("h2", {}, "Processes"), table("processes", [
+  return processes.length > 1 && [
+    html("h2", {}, "The whole job"),
+    html("p", {}, `Its processes peaked together at ${size(job.peak_rss_bytes)}, ${duration(job.peak_seconds)} in. ${job.advice}`),
+    jobChart(job, processes), table("processes", [
     ["Rank", (p) => p.rank ?? -1, (rank) => (rank < 0 ? "" : String(rank))],
     ["Pid", (p) => p.pid, link],
     ["Program", (p) => lastPart(p.command)],
@@ -55,16 +61,17 @@ function processTable() {
 }
 
 function siteTable(process) {
-  return process.sites.length > 0 && [html("h2", {}, "Allocation sites"), table("sites", [
+  const marked = (bytes, site) => (site.estimated ? "≈ " : "") + size(bytes);
+  return allSites(process).length > 0 && [html("h2", {}, "Allocation sites"), table("sites", [
     ["Where", where],
     ["Function", (site) => site.function],
     ["Called from", (site) => (site.callers.length ? placeName(site.callers[0]) : "")],
-    ["At the peak", (site) => site.at_peak_bytes, size],
-    ["Its own peak", (site) => site.peak_bytes, size],
+    ["At the peak", (site) => site.at_peak_touched_bytes, marked],
+    ["Most allocated", (site) => site.peak_bytes, marked],
     ["Spilled", (site) => site.peak_spilled_bytes, size],
-    ["At the end", (site) => site.live_bytes, size],
-    ["Allocations", (site) => site.allocations, count],
-  ], process.sites)];
+    ["At the end", (site) => site.live_bytes, marked],
+    ["Allocations", (site) => site.allocations, (all, site) => (site.estimated ? "sampled" : count(all))],
+  ], allSites(process).filter((site) => !site.estimated || site.peak_bytes >= 2 ** 20).sort((a, b) => b.at_peak_touched_bytes - a.at_peak_touched_bytes))];
 }
 
 function workTable(process) {
@@ -97,10 +104,14 @@ function settingTable(process) {
 function show(process) {
   const main = document.querySelector("main");
   document.title = `${lastPart(process.command)}: Spillway report`;
+  const padding = 2 * parseFloat(getComputedStyle(main).paddingLeft);
+  const isResized = () => main.clientWidth - padding !== WIDTH;
+  WIDTH = main.clientWidth - padding;
+  window.onresize = () => isResized() && show(process);
   main.replaceChildren();
   fill(main, {}, [
     verdict(process), processTable(),
-    html("h2", {}, "Memory over time"), memoryChart(process), diskChart(process),
+    html("h2", {}, processes.length > 1 ? `Memory of pid ${process.pid} over time` : "Memory over time"), memoryChart(process), diskChart(process),
     html("h2", {}, "Calls by thread"), callLanes(process),
     html("h2", {}, `What held the memory when it needed most, ${duration(process.at_peak.seconds)} in`),
     flameGraph(process),

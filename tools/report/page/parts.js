@@ -29,13 +29,14 @@ function size(bytes) {
 function duration(seconds) {
   const units = [[7200, 3600, "h"], [120, 60, "min"], [1, 1, "s"], [1e-3, 1e-3, "ms"], [0, 1e-6, "µs"]];
   const [, unit, name] = units.find(([least]) => seconds >= least);
-  return seconds === 0 ? "0" : `${Number((seconds / unit).toPrecision(3))} ${name}`;
+  return seconds === 0 ? "0" : `${Number((seconds / unit).toPrecision(3))}\u00a0${name}`;
 }
 
 const count = (value) => value.toLocaleString("en");
 const sum = (items, value) => items.reduce((total, item) => total + value(item), 0);
 const largest = (items, value) => items.reduce((most, item) => Math.max(most, value(item)), 0);
 const lastPart = (path) => path.slice(path.lastIndexOf("/") + 1);
+const allSites = (process) => [...process.sites, ...process.sampled_sites];
 const shape = (call) => [call.m, call.n, ...(call.k ? [call.k] : [])].join("×");
 
 function where(place) {

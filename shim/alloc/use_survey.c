@@ -1,0 +1,89 @@
+#include "shim/alloc/use_survey.h"
+
+#include "shim/budget/allocation_table.h"
+#include "shim/os/pace.h"
+#include "shim/os/private_fd_thread.h"
+#include "shim/spill/pool.h"
+#include "shim/spill/pool_gate.h"
+#include "shim/swap/areas.h"
+#include "shim/swap/swapped.h"
+
+#include <sys/mman.h>
+
+#define LARGEST_GUARD_BYTES (64 * KIB)
+
+enum { MOST_IN_BUCKET = 64 };
+
+/* A pool that a fork has frozen no longer shows what the program writes. */
+static struct touched used_on_disk(const struct allocation *allocation)
+{
+    struct touched used = {allocation->bytes, 0};
+    pool_gate_enter(VISIT_BRIEF);
+    const struct pool *pool = pool_touching(allocation->start, allocation->bytes);
+    if (pool && pool_holds(allocation->start, allocation->bytes))
+        used = spill_file_used(&pool->file, pool_offset(pool, allocation->start), allocation->bytes,
+                               allocation->used.prefix_bytes);
+    pool_gate_leave(VISIT_BRIEF);
+    return used;
+}
+
+static void survey_allocations(void)
+{
+    for (size_t bucket = 0; bucket < 1U << ALLOCATION_BUCKET_BITS; bucket++) {
+        struct allocation found[MOST_IN_BUCKET];
+        const size_t count = allocation_table_unused(bucket, found, MOST_IN_BUCKET);
+        for (const struct allocation *one = found; one < found + count; one++)
+            allocation_table_note_use(
+                one, one->region.start ? used_on_disk(one)
+                                       : touched_survey(one->start, one->bytes,
+                                                        one->used.prefix_bytes, may_be_swapped));
+    }
+}
+
+static void survey_mappings(void)
+{
+    record_survey_mappings(may_be_swapped);
+}
+
+struct stack_search {
+    uintptr_t guard_end;
+    uint64_t used_bytes;
+};
+
+/* A thread's stack is anonymous memory that lies just above a few pages with no access. */
+static bool count_if_stack(const struct area *area, const char *name, void *argument)
+{
+    (void)name;
+    struct stack_search *search = argument;
+    const uint64_t bytes = area->end - area->start;
+    if (area->file.inode != 0)
+        return true;
+    if (area->protection == PROT_NONE && bytes <= LARGEST_GUARD_BYTES)
+        search->guard_end = area->end;
+    else if (area->start == search->guard_end && (area->protection & PROT_WRITE))
+        search->used_bytes += touched_survey((const char *)area->start, bytes, 0, NULL).bytes;
+    return true;
+}
+
+static void search_areas(void *search)
+{
+    areas_read(count_if_stack, search);
+}
+
+static void survey_stacks(void)
+{
+    struct stack_search search = {0};
+    private_fd_run(search_areas, &search);
+    record_thread_stacks(search.used_bytes);
+}
+
+void use_survey_if_due(void)
+{
+    static struct pace allocations = {.rest_per_work = 50, .work_clock = CLOCK_THREAD_CPUTIME_ID};
+    static struct pace mappings = {.rest_per_work = 200, .work_clock = CLOCK_THREAD_CPUTIME_ID};
+    /* Another thread reads the areas, so its cost shows only on the wall clock. */
+    static struct pace stacks = {200, SECOND_NS / 10, .work_clock = CLOCK_MONOTONIC};
+    pace_run(&allocations, survey_allocations);
+    pace_run(&mappings, survey_mappings);
+    pace_run(&stacks, survey_stacks);
+}

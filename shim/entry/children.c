@@ -1,0 +1,38 @@
+/* Only a child's parent learns which signal ended it, so these pass that on to the record. */
+#include "shim/entry/exported.h"
+#include "shim/entry/next.h"
+#include "shim/record/record.h"
+
+#include <sys/wait.h>
+
+/* The program may not have asked for the status. */
+static pid_t noted(pid_t child, const int *status)
+{
+    if (child > 0 && WIFSIGNALED(*status))
+        record_child_signal(child, WTERMSIG(*status));
+    return child;
+}
+
+EXPORTED pid_t wait4(pid_t which, int *status, int options, struct rusage *usage)
+{
+    int spare = 0;
+    int *into = status ? status : &spare;
+    return noted(next.wait4(which, into, options, usage), into);
+}
+
+EXPORTED pid_t wait3(int *status, int options, struct rusage *usage)
+{
+    return wait4(-1, status, options, usage);
+}
+
+EXPORTED pid_t waitpid(pid_t which, int *status, int options)
+{
+    int spare = 0;
+    int *into = status ? status : &spare;
+    return noted(next.waitpid(which, into, options), into);
+}
+
+EXPORTED pid_t wait(int *status)
+{
+    return waitpid(-1, status, 0);
+}

@@ -1,0 +1,65 @@
+#include "shim/record/run_notes.h"
+
+#include "shim/os/kernel_file.h"
+#include "shim/os/raw.h"
+#include "shim/os/variables.h"
+#include "shim/record/attribution.h"
+#include "shim/record/record.h"
+#include "shim/record/store.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/file.h>
+
+static char folder[KERNEL_PATH_BYTES - 32]; /* empty if there is no run */
+
+void run_notes_start(void)
+{
+    const char *path = variable_get(VARIABLE_RUN_FOLDER);
+    if (path && *path == '/' && strlen(path) < sizeof folder)
+        TEXT_COPY(folder, path);
+}
+
+/* 0, or minus an errno value. */
+static long leave_note(const char *kind, uint64_t number, const char *text)
+{
+    char stem[KERNEL_PATH_BYTES] = "";
+    char path[KERNEL_PATH_BYTES];
+    kernel_path_append(stem, folder);
+    kernel_path_append(stem, "/");
+    kernel_path_append(stem, kind);
+    kernel_path_with_number(path, stem, number);
+    return RAW(SYS_symlinkat, text, AT_FDCWD, path);
+}
+
+void record_child_signal(int32_t pid, int signal)
+{
+    const char digits[] = {(char)('0' + signal / 10 % 10), (char)('0' + signal % 10), '\0'};
+    if (folder[0] && signal != SIGPIPE && !attribution_is_stopped())
+        leave_note(NOTE_OF_SIGNAL, (uint64_t)pid, digits);
+}
+
+/* The run holds a lock on its folder for as long as it lives. */
+static bool run_is_alive(void)
+{
+    const long fd = RAW(SYS_openat, AT_FDCWD, folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    const bool is_alive = RAW(SYS_flock, fd, LOCK_SH | LOCK_NB) == -EWOULDBLOCK;
+    RAW(SYS_close, fd);
+    return is_alive;
+}
+
+bool run_notes_leave_summary(void)
+{
+    if (!folder[0] || store.path[0] != '/' || !run_is_alive())
+        return false;
+    long result = -EEXIST;
+    for (uint64_t number = 0; number < MOST_LEFT_SUMMARIES && result == -EEXIST; number++)
+        result = leave_note(NOTE_OF_SUMMARY, number, store.path);
+    if (result == 0)
+        __atomic_fetch_or(&store.base->start.flags, RECORD_LEFT_SUMMARY, __ATOMIC_RELEASE);
+    return result == 0;
+}

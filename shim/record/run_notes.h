@@ -1,0 +1,24 @@
+/*
+ * What a process tells the `spillway run` above it. Each note is a symbolic link in the run's
+ * folder, which takes one system call and no descriptor to make.
+ */
+#ifndef SPILLWAY_RECORD_RUN_NOTES_H
+#define SPILLWAY_RECORD_RUN_NOTES_H
+
+#include <stdbool.h>
+
+/* Followed by a number below MOST_LEFT_SUMMARIES. It points to a record. */
+#define NOTE_OF_SUMMARY ".summary-"
+/* Followed by a process id. It reads as the number of the signal that ended that process. */
+#define NOTE_OF_SIGNAL ".signal-"
+
+/* Each keeps a record on disk until the run ends. Further processes print their own summaries. */
+enum { MOST_LEFT_SUMMARIES = 128 };
+
+/* Before main. */
+void run_notes_start(void);
+
+/* True if `spillway run` will give this process's summary, as part of the job's. */
+bool run_notes_leave_summary(void);
+
+#endif

@@ -1,0 +1,31 @@
+/* What the reader of each interpreter provides, and what they share. */
+#ifndef SPILLWAY_RECORD_SCRIPT_INTERPRETER_H
+#define SPILLWAY_RECORD_SCRIPT_INTERPRETER_H
+
+#include "shim/record/script/script.h"
+
+#include <stdbool.h>
+
+/* Each gives an address in the interpreter's code, or NULL. */
+const void *python_find(void);
+const void *r_find(void);
+
+void python_read(struct script_stack *stack, bool by_package);
+void r_read(struct script_stack *stack, bool by_package);
+
+/* A walk gives up after this many calls, so that runaway recursion does not slow every sample. */
+enum { MOST_SCRIPT_CALLS = 256 };
+
+/* Adds a frame, if there is room. */
+void script_stack_add(struct script_stack *stack, const char *function, const char *file,
+                      int64_t line);
+
+/* Pages that one walk has found readable. It starts as all zeroes. */
+struct readable_pages {
+    uintptr_t pages[16];
+};
+
+/* Whether a structure can be read. An interpreter may have been built with another layout. */
+bool is_readable(struct readable_pages *known, const void *start, size_t bytes);
+
+#endif

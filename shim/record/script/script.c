@@ -1,0 +1,66 @@
+#include "shim/record/script/interpreter.h"
+
+#include "planner/bytes.h"
+#include "shim/os/addresses.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+enum { LEAST_PAGE_BYTES = 4096, UTF8_CONTINUATION_MASK = 0xc0, UTF8_CONTINUATION = 0x80 };
+
+static const void *interpreter;
+static void (*read_stack)(struct script_stack *stack, bool by_package);
+
+void script_start(void)
+{
+    read_stack = python_read;
+    const void *found = python_find();
+    if (!found) {
+        read_stack = r_read;
+        found = r_find();
+    }
+    dlerror(); /* the program must not find our error there */
+    __atomic_store_n(&interpreter, found, __ATOMIC_RELEASE);
+}
+
+const void *script_interpreter(void)
+{
+    return __atomic_load_n(&interpreter, __ATOMIC_ACQUIRE);
+}
+
+void script_read(struct script_stack *stack, bool by_package)
+{
+    stack->count = 0;
+    if (script_interpreter())
+        read_stack(stack, by_package);
+}
+
+void script_stack_add(struct script_stack *stack, const char *function, const char *file,
+                      int64_t line)
+{
+    if (stack->count == RECORD_SCRIPT_DEPTH)
+        return;
+    struct stored_script_frame *frame = &stack->frames[stack->count++];
+    *frame = (struct stored_script_frame){.line = line > 0 ? (uint32_t)line : 0};
+    memcpy(frame->function, function, strnlen(function, sizeof frame->function - 1));
+    file += sub_u64(strlen(file), sizeof frame->file - 1);
+    while ((*file & UTF8_CONTINUATION_MASK) == UTF8_CONTINUATION)
+        file++;
+    memcpy(frame->file, file, strlen(file) + 1);
+}
+
+bool is_readable(struct readable_pages *known, const void *start, size_t bytes)
+{
+    if ((uintptr_t)start < LEAST_PAGE_BYTES || (uintptr_t)start % sizeof(void *) != 0 ||
+        (uintptr_t)start > PTRDIFF_MAX)
+        return false;
+    for (uintptr_t page = round_down((uintptr_t)start, LEAST_PAGE_BYTES);
+         page < (uintptr_t)start + bytes; page += LEAST_PAGE_BYTES) {
+        uintptr_t *slot =
+            &known->pages[page / LEAST_PAGE_BYTES % (sizeof known->pages / sizeof *known->pages)];
+        if (*slot != page && !word_is_readable(page))
+            return false;
+        *slot = page;
+    }
+    return true;
+}

@@ -1,0 +1,169 @@
+#include "shim/record/thrashing.h"
+
+#include "planner/thrashing.h"
+#include "shim/os/clock.h"
+#include "shim/os/kernel_file.h"
+#include "shim/os/private_fd_thread.h"
+#include "shim/os/raw.h"
+#include "shim/os/reentry_guard.h"
+#include "shim/os/thread.h"
+#include "shim/record/format/advice.h"
+#include "shim/record/modules.h"
+#include "shim/record/process.h"
+#include "shim/record/sampler.h"
+#include "shim/record/sites.h"
+#include "shim/record/stats.h"
+#include "shim/record/store.h"
+#include "shim/record/unwind.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+
+enum { BLOCK_BYTES = 512, SUSPECT_SECONDS = 2 };
+
+static atomic_bool is_looking;
+/* The rest belongs to the thread that is looking. */
+static struct watch {
+    struct thrashing thrashing;
+    uint64_t next_look_ns;
+    /* The place where a thread was most often seen waiting, by majority vote. */
+    uintptr_t code;
+    unsigned votes;
+    bool has_spoken;
+} watch;
+
+static uint64_t counter(enum counter which)
+{
+    return __atomic_load_n(&store.base->counters[which], __ATOMIC_RELAXED);
+}
+
+static struct activity activity_now(void)
+{
+    struct rusage usage = {0};
+    getrusage(RUSAGE_SELF, &usage);
+    return (struct activity){store_now_ns(),
+                             (uint64_t)usage.ru_utime.tv_sec * SECOND_NS +
+                                 (uint64_t)usage.ru_utime.tv_usec * 1000,
+                             (uint64_t)usage.ru_inblock * BLOCK_BYTES,
+                             counter(COUNTER_EVICTED_BYTES) + counter(COUNTER_SWAP_EVICTED_BYTES) +
+                                 counter(COUNTER_READ_BYTES)};
+}
+
+/* A thread that waits outside any system call, as for a page, shows "-1 STACK CODE". */
+static bool vote_if_waiting(char *line, void *unused)
+{
+    (void)unused;
+    const uintptr_t code =
+        strncmp(line, "-1 ", 3) == 0 ? strtoull(strrchr(line, ' '), NULL, 16) : 0;
+    if (code != 0 && watch.votes == 0)
+        watch.code = code;
+    if (code != 0)
+        watch.votes = code == watch.code ? watch.votes + 1 : watch.votes - 1;
+    return false;
+}
+
+static void glimpse_threads(void *unused)
+{
+    (void)unused;
+    const long fd =
+        RAW(SYS_openat, AT_FDCWD, "/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    _Alignas(struct dirent64) char entries[4096] = "";
+    const long bytes = RAW(SYS_getdents64, fd, entries, sizeof entries);
+    RAW(SYS_close, fd);
+    for (long at = 0; at < bytes; at += ((const struct dirent64 *)(entries + at))->d_reclen) {
+        const uint64_t tid = kernel_number(((const struct dirent64 *)(entries + at))->d_name);
+        char folder[KERNEL_PATH_BYTES];
+        if (tid == UNBOUNDED || thread_is_ours((pid_t)tid))
+            continue;
+        kernel_path_with_number(folder, "/proc/self/task/", tid);
+        kernel_file_lines_here((struct kernel_file){folder, "/syscall"}, vote_if_waiting, NULL);
+    }
+}
+
+static uint32_t routine_in_flight(void)
+{
+    for (uint32_t i = 0; i < __atomic_load_n(&store.ring_count, __ATOMIC_ACQUIRE); i++) {
+        const struct stored_entry *call = ring_in_flight(store.rings[i]);
+        if (call)
+            return call->routine + 1U;
+    }
+    return 0;
+}
+
+static uint32_t site_of_waiting_code(void)
+{
+    if (watch.code == 0 || !unwind_enter())
+        return 0;
+    modules_refresh();
+    /* A site holds return addresses, which lie just after their instructions. */
+    const uint32_t site =
+        site_for(&(struct site_request){SITE_STACK, .address = (const void *)(watch.code + 1)});
+    unwind_leave();
+    return site;
+}
+
+static void speak(void)
+{
+    if (!store.path[0]) {
+        process_read_limits(store.base);
+        sampler_read_once();
+    }
+    struct text text = {.length = 0};
+    advice_warn_of_thrashing(&text, store.base);
+    stats_say(text.bytes);
+}
+
+static void look(void)
+{
+    struct record_base *base = store.base;
+    const struct stored_sample latest = sample_latest(base);
+    const struct activity now = activity_now();
+    const bool is_thrashing = thrashing_observe(&watch.thrashing, now, latest.spilled_bytes);
+    if (!is_thrashing)
+        return;
+    struct stored_thrashing found = base->thrashing;
+    if (found.end_ns == 0 || found.start_ns != watch.thrashing.start.time_ns) {
+        found.routine = routine_in_flight();
+        found.site = site_of_waiting_code();
+    }
+    found.start_ns = watch.thrashing.start.time_ns;
+    found.end_ns = now.time_ns;
+    found.read_bytes = thrashing_read_bytes(&watch.thrashing);
+    base->thrashing = found;
+    if (!watch.has_spoken)
+        speak();
+    watch.has_spoken = true;
+}
+
+/* Once a stretch has begun, and until it is known to be thrashing. */
+static bool is_suspect(void)
+{
+    const struct thrashing *thrashing = &watch.thrashing;
+    return thrashing->last.time_ns - thrashing->start.time_ns >= SUSPECT_SECONDS * SECOND_NS &&
+           store.base->thrashing.start_ns != thrashing->start.time_ns;
+}
+
+void record_watch_for_thrashing(void)
+{
+    if (!store.base || store.base->peak_spilled_bytes == 0 || atomic_exchange(&is_looking, true))
+        return;
+    const struct reentry_guard guard = reentry_guard_begin();
+    if (is_suspect())
+        private_fd_run(glimpse_threads, NULL);
+    if (clock_now_ns() >= watch.next_look_ns) {
+        watch.next_look_ns = clock_now_ns() + SECOND_NS;
+        look();
+    }
+    reentry_guard_end(guard);
+    is_looking = false;
+}
+
+void thrashing_after_fork_in_child(void)
+{
+    watch = (struct watch){0};
+    is_looking = false;
+}

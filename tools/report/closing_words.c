@@ -1,0 +1,169 @@
+#include "tools/report/closing_words.h"
+
+#include "shim/os/message.h"
+#include "shim/record/format/summary.h"
+#include "shim/record/run_notes.h"
+#include "tools/report/ending.h"
+#include "tools/report/names.h"
+#include "tools/report/verdict.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { MOST_PROCESSES = 6, MOST_ROUTINES = 6 };
+
+static bool read_note(const char *folder, const char *kind, long number, char text[PATH_MAX])
+{
+    char path[PATH_MAX + 32];
+    snprintf(path, sizeof path, "%s/%s%ld", folder, kind, number);
+    const ssize_t length = folder[0] ? readlink(path, text, PATH_MAX - 1) : -1;
+    text[length > 0 ? length : 0] = '\0';
+    return length > 0;
+}
+
+/* A script may have given one of its programs a record of its own. */
+static void add_noted_records(struct run *run, const char *folder)
+{
+    char path[PATH_MAX];
+    for (long number = 0; read_note(folder, NOTE_OF_SUMMARY, number, path); number++) {
+        struct record *record = record_read(path, &(struct complaint){""});
+        if (record)
+            run_add(run, record);
+    }
+}
+
+static int signal_of(const struct run_end *end, pid_t pid)
+{
+    char digits[PATH_MAX];
+    if (pid == end->child)
+        return WIFSIGNALED(end->wait_status) ? WTERMSIG(end->wait_status) : 0;
+    return read_note(end->folder, NOTE_OF_SIGNAL, pid, digits) ? (int)strtol(digits, NULL, 10) : 0;
+}
+
+static void store_endings(const struct run *run, const struct run_end *end)
+{
+    for (size_t i = 0; i < run->count; i++) {
+        struct record *record = run->records[i];
+        const pid_t pid = record->base->process.pid;
+        /* The pause helper of a killed process keeps its record locked for a moment. */
+        if (record->is_live && kill(pid, 0) != 0 && errno == ESRCH)
+            record->is_live = false;
+        const int signal = record->was_replaced || record->is_live ? 0 : signal_of(end, pid);
+        if (signal != 0 || (pid != end->child && ending_is_abrupt(record)))
+            ending_store_exit_info(record, signal);
+    }
+}
+
+/* Whoever asks a process to end knows why it did. A scheduler's SIGTERM to the job is explained. */
+static bool deserves_verdict(const struct record *record, const struct run_end *end)
+{
+    const int own_signal = signal_of(end, end->child);
+    if (!ending_is_abrupt(record) || own_signal == SIGINT || own_signal == SIGPIPE ||
+        own_signal == SIGHUP || (ending_was_asked_for(record) && end->wait_status == 0))
+        return false;
+    /* The program itself has exited, so its record only lacks an end, as after a raw exit. */
+    if (record->base->process.pid == end->child && own_signal == 0)
+        return false;
+    const uint32_t signal = record->base->exit_info.signal;
+    return signal == SIGKILL || signal == SIGSEGV || base_is_notable(record->base);
+}
+
+static const struct record *record_for_verdict(const struct run *run, const struct run_end *end)
+{
+    const struct record *found = NULL;
+    for (size_t i = 0; i < run->count; i++) {
+        const struct record *record = run->records[i];
+        if (deserves_verdict(record, end) &&
+            (!found || record->base->peak_rss_bytes > found->base->peak_rss_bytes))
+            found = record;
+    }
+    return run->count > 0 && deserves_verdict(run_main_record(run), end) ? run_main_record(run)
+                                                                         : found;
+}
+
+static const struct record *record_for_summary(const struct run *run)
+{
+    const struct record *found = NULL;
+    for (size_t i = 0; i < run->count; i++) {
+        const struct record *record = run->records[i];
+        if ((record->base->start.flags & RECORD_LEFT_SUMMARY) &&
+            (!found || record == run_main_record(run) ||
+             (found != run_main_record(run) &&
+              record->base->peak_rss_bytes > found->base->peak_rss_bytes)))
+            found = record;
+    }
+    return found;
+}
+
+static void write_job(struct output *out, const struct run *run)
+{
+    job_write(out, run);
+    processes_write(out, run, AT_PEAK, MOST_PROCESSES);
+    size_t count = 0;
+    size_t shown = 0;
+    struct work_row *rows = run_work(run, &count);
+    for (const struct work_row *row = rows; row < rows + count && shown < MOST_ROUTINES; row++) {
+        if (row->is_shape)
+            continue;
+        if (shown++ == 0)
+            output_add(out, "  calls     of all the processes:\n");
+        summary_routine(out, row->routine, &row->tally);
+    }
+    free(rows);
+}
+
+/* The record that has the name which the user gave leads to all those that stepped aside. */
+static const char *path_for_report(const struct run *run, const struct record *record)
+{
+    for (size_t i = 0; i < run->count; i++) {
+        const struct record_start *start = &run->records[i]->base->start;
+        if (start->run_id == record->base->start.run_id && !(start->flags & RECORD_STEPPED_ASIDE))
+            return run->records[i]->path;
+    }
+    return record->path;
+}
+
+/* A process that had not yet allocated much has left no record. */
+static void explain_bare_signal(int signal)
+{
+    if (signal == SIGKILL)
+        message("the program was killed by SIGKILL.\n"
+                "  To see what took its memory, run it with --record FILE.");
+    if (signal == SIGSEGV)
+        message("the program was killed by SIGSEGV, with little memory in use.\n"
+                "  If a large array overflowed its stack, run it after ulimit -s unlimited.");
+}
+
+void closing_words_write(struct run *run, const struct run_end *end)
+{
+    add_noted_records(run, end->folder);
+    store_endings(run, end);
+    const struct record *killed = record_for_verdict(run, end);
+    const struct record *record = killed ? killed : record_for_summary(run);
+    struct output out = {.fd = STDERR_FILENO};
+    if (record)
+        names_find((struct record *)record);
+    if (killed) {
+        output_add(&out, "spillway: ");
+        verdict_write(&out, killed, AS_IT_RAN);
+    } else if (record) {
+        summary_write(&out, &record->contents, "");
+    }
+    if (record && run_shown_count(run) > 1)
+        write_job(&out, run);
+    if (killed && end->is_temporary) {
+        output_add(&out, "  more      run it with --record FILE, and then: spillway report FILE\n");
+    } else if (record && !end->is_temporary) {
+        output_add(&out, "  more      spillway report ");
+        output_shown(&out, path_for_report(run, record));
+        output_add(&out, "\n");
+    }
+    output_flush(&out);
+    if (!killed)
+        explain_bare_signal(signal_of(end, end->child));
+}

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import time
 
 from harness import COMMAND, PROGRAMS, program, run, shim_variables, started
@@ -60,3 +61,34 @@ def eventually(probe, seconds=60):
         assert time.monotonic() < deadline, "it never came true"
         time.sleep(0.05)
     return answer
+
+
+def uses(*words):
+    """tests/programs/record/memory_uses.c, with its arguments."""
+    return [program("record/memory_uses.c", "-Wl,-z,now"), *words]
+
+
+def size_in(text):
+    number, unit = text.split()
+    return float(number) * 1024 ** ["B", "KiB", "MiB", "GiB", "TiB"].index(unit)
+
+
+def holders(text):
+    """The sizes in a report's table of holders, by the rest of their lines."""
+    rows = re.findall(r"(?m)^ {10}[ +]\s*~?([\d.]+ \w*B)  (.*)$", text)
+    return {words: size_in(size) for size, words in reversed(rows)}
+
+
+def held_by(text, place):
+    """What the lines that start with that place hold together."""
+    sizes = [size for words, size in holders(text).items() if re.match(rf"{place}\b", words)]
+    assert sizes, f"no line for {place} in:\n{text}"
+    return sum(sizes)
+
+
+def first_ten_lines(text):
+    return "\n".join(text.splitlines()[:10])
+
+
+def in_one_line(text):
+    return " ".join(text.split())

@@ -1,0 +1,140 @@
+"""Sites in Python and R scripts."""
+
+import signal
+
+import pytest
+
+from harness import EVERY_FAULT, MIB, PYTHON, conda, program, require, run, shim_variables
+from records import first_ten_lines, held_by, report, spillway
+
+KILL = "import os; os.kill(os.getpid(), 9)"
+PACKAGES = "/usr/lib/python3/dist-packages"
+
+
+@pytest.fixture
+def killed(tmp_path):
+    """Runs a script that ends by SIGKILL, and gives the report."""
+
+    def run_script(command, name, text, **options):
+        (tmp_path / name).write_text(text)
+        variables = shim_variables(record=tmp_path / "job.rec", **options)
+        result = run([*command, name], env=variables, cwd=tmp_path, check=False)
+        assert result.returncode == -signal.SIGKILL, result.stderr
+        return spillway("report", tmp_path / "job.rec").stdout
+
+    return run_script
+
+
+def about(mib):
+    return pytest.approx(mib * MIB, rel=0.1)
+
+
+@pytest.mark.parametrize("limit", [None, "200M"])
+def test_four_numpy_arrays_have_their_lines(killed, limit):
+    """numpy lets go of the interpreter's lock while it allocates zeroes."""
+    require(f"{PACKAGES}/numpy")
+    script = f"""import numpy
+def load(rows):
+    return numpy.ones((rows, 4096))
+a = load(3200)
+b = numpy.zeros((2560, 4096)); b += 1
+c = a[:1920] * 2
+d = numpy.random.rand(1280, 4096)
+{KILL}"""
+    text = killed([PYTHON], "job.py", script, limit=limit)
+    lines = first_ten_lines(text)
+    assert held_by(lines, "job.py:3 in load, from job.py:4") == about(100)
+    assert [held_by(lines, f"job.py:{line}") for line in (5, 6, 7)] == [
+        about(x) for x in (80, 60, 40)
+    ]
+    assert "-g" not in text
+
+
+def test_pandas_is_blamed_on_the_line_that_called_it(killed):
+    require(f"{PACKAGES}/pandas")
+    script = f"""import numpy, pandas
+table = pandas.DataFrame(numpy.ones((1310720, 10)))
+twice = pandas.concat([table, table], ignore_index=True)
+{KILL}"""
+    lines = first_ten_lines(killed([PYTHON], "job.py", script))
+    assert (held_by(lines, "job.py:2"), held_by(lines, "job.py:3")) == (about(100), about(200))
+
+
+VERSIONS = ["3.9", "3.10", "3.12", "3.13", "3.14", "3.15"] if EVERY_FAULT else ["3.9", "3.14"]
+
+
+@pytest.mark.parametrize("version", [None, *VERSIONS])
+def test_small_objects_in_each_python(killed, version):
+    """A bytes object of 223 takes 256 bytes, in arenas that Python maps for itself."""
+    python = conda(f"python={version}") / "bin/python" if version else PYTHON
+    script = f"""def größe(count):
+    kept = [None] * count
+    for i in range(count):
+        kept[i] = b"%223d" % i
+    return kept
+import threading
+def in_thread():
+    global block
+    block = b"x" * (50 << 20)
+thread = threading.Thread(target=in_thread); thread.start(); thread.join()
+objects = größe(409600)
+{KILL}"""
+    lines = first_ten_lines(killed([python], "tâche.py", script))
+    assert held_by(lines, "tâche.py:4 in größe, from tâche.py:11") == about(100)
+    assert held_by(lines, "tâche.py:9 in in_thread") == about(50) and "(estimated)" in lines
+
+
+@pytest.mark.parametrize("kind, has_lock", [("CDLL", False), ("PyDLL", True)])
+def test_a_users_library_keeps_its_own_lines(killed, tmp_path, kind, has_lock):
+    plugin = program(
+        "record/plugin.c", "-shared", "-fPIC", "-DALLOCATE=allocate1", name="plugin1.so"
+    )
+    script = f"""import ctypes
+allocate = ctypes.{kind}("{plugin}").allocate1
+allocate.restype = ctypes.c_void_p
+ctypes.memset(allocate(80 << 20), 1, 80 << 20)
+{KILL}"""
+    killed([PYTHON], "job.py", script)
+    site = report(tmp_path / "job.rec")["sites"][0]
+    assert site["file"].endswith("plugin.c") and site["peak_bytes"] >= 80 * MIB
+    assert any(caller["file"].endswith("job.py") for caller in site["callers"]) == has_lock
+
+
+def test_a_python_that_we_do_not_know_gives_native_frames(tmp_path):
+    future = program("record/future_python.c", "-rdynamic")
+    run([future], env=shim_variables(record=tmp_path / "job.rec"))
+    assert report(tmp_path / "job.rec")["sites"][0]["function"] == "main"
+
+
+def test_a_python_with_another_layout_gives_native_frames(tmp_path):
+    odd = program("record/future_python.c", "-rdynamic")
+    for version in ("3.9.1", "3.11.1", "3.13.1"):
+        run([odd], env={**shim_variables(record=tmp_path / version), "VERSION": version})
+        assert report(tmp_path / version)["sites"][0]["function"] == "main"
+
+
+R_SCRIPT = """make_grid <- function(n) {
+  grid <- matrix(1, n, n)
+  grid
+}
+a <- make_grid(3620)
+b <- runif(7864320)
+tools::pskill(Sys.getpid(), 9)
+"""
+
+
+def test_r_names_its_functions(killed, tmp_path):
+    require("Rscript")
+    text = killed(["Rscript"], "a_script_with_a_long_name.R", R_SCRIPT)
+    lines = first_ten_lines(text)
+    assert held_by(lines, "make_grid of a_script_with_a_long_name.R") == about(100)
+    assert held_by(lines, "runif") == about(60) and "-g" not in text
+    assert "--file=a_script_with_a_long_name.R" in text.splitlines()[0]
+
+
+def test_r_gives_lines_where_it_keeps_them(killed):
+    require("Rscript")
+    command = ["Rscript", "-e", "source(commandArgs(TRUE), keep.source = TRUE)"]
+    lines = first_ten_lines(killed(command, "job.R", R_SCRIPT))
+    assert held_by(lines, "job.R:2 in make_grid") == about(100)
+    assert held_by(lines, "job.R:6") == about(60)

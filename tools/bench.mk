@@ -32,6 +32,7 @@ $(BUILD)/bench/static-%: $(BENCH_PROGRAMS)/solve.f90 $(BENCH_PROGRAMS)/support.i
 $(BUILD)/bench/map: $(BENCH_PROGRAMS)/jobs/map.cpp
 	@mkdir -p $(@D)
 	$(CXX) -O2 -g -Wall -o $@ $<
+	$(CXX) -O2 -g -Wall -shared -fPIC -o $@.so $<
 
 $(BUILD)/bench/stack_arrays: $(BENCH_PROGRAMS)/jobs/stack_arrays.f90
 	@mkdir -p $(@D)

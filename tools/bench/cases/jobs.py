@@ -81,15 +81,22 @@ def r_cases(scale: Scale) -> list[Case]:
     ]
 
 
+def map_job(scale: Scale) -> Case:
+    count = scale.count(3_000_000)
+    return job(f"std::map of {count} vectors", [BINARIES / "map", count], 256 * count)
+
+
+def objects_job(scale: Scale) -> Case:
+    count = scale.count(1_300_000)
+    return python_job(f"{count} Python records", "objects.py", [count], 700 * count)
+
+
 def untracked_cases(scale: Scale) -> list[Case]:
     """Their memory does not come from large allocations."""
     n = scale.order(5300)
     command = ["prlimit", "--stack=unlimited", BINARIES / "stack_arrays", n]
     stack = job(f"dgemm on the stack, order {n}", command, 3 * WORD_BYTES * n * n)
-    count = scale.count(3_000_000)
-    tree = job(f"std::map of {count} vectors", [BINARIES / "map", count], 256 * count)
-    count = scale.count(1_300_000)
-    objects = python_job(f"{count} Python records", "objects.py", [count], 700 * count)
+    tree, objects = map_job(scale), objects_job(scale)
     return [
         case("stack-arrays", stack, THIRD, within(1.5)),
         case("map", tree, THIRD, within(3)),

@@ -4,6 +4,7 @@
 #include "planner/bytes.h"
 #include "shim/os/clock.h"
 #include "shim/os/message.h"
+#include "shim/record/format/versions.h"
 #include "shim/record/store.h"
 
 #include <errno.h>
@@ -112,15 +113,18 @@ static struct holder read_holder(int fd)
     } head;
     struct holder holder = {0};
     const ssize_t wanted = sizeof head.process;
-    if (pread(fd, head.counts, sizeof head.counts, 0) != sizeof head.counts ||
-        pread(fd, head.process, wanted, offsetof(struct record_base, process)) != wanted)
+    if (pread(fd, head.counts, sizeof head.counts, 0) != sizeof head.counts)
         return holder;
+    memcpy(&holder.start, head.counts, sizeof holder.start);
+    const size_t process_offset =
+        stored_offset(base_gaps(holder.start.version), offsetof(struct record_base, process));
+    if (pread(fd, head.process, wanted, (off_t)process_offset) != wanted)
+        return (struct holder){0};
 #define SAME(field)                                                                                \
     (memcmp(head.process + offsetof(struct stored_process, field), &store.base->process.field,     \
             sizeof store.base->process.field) == 0)
     uint32_t rings = 0;
     uint64_t tracked_bytes = 0;
-    memcpy(&holder.start, head.counts, sizeof holder.start);
     memcpy(&holder.pid, head.process + offsetof(struct stored_process, pid), sizeof holder.pid);
     memcpy(&rings, head.counts + offsetof(struct record_base, ring_count), sizeof rings);
     memcpy(&tracked_bytes, head.counts + offsetof(struct record_base, peak_tracked_bytes),

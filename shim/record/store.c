@@ -6,6 +6,7 @@
 #include "shim/os/message.h"
 #include "shim/os/pages.h"
 #include "shim/record/file.h"
+#include "shim/record/format/versions.h"
 #include "shim/record/record.h"
 
 #include <errno.h>

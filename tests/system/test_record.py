@@ -234,7 +234,7 @@ def test_a_record_that_cannot_be_written_costs_one_warning(tmp_path, name, most_
 
 
 def test_a_record_that_cannot_grow_still_counts_every_call(record):
-    result = act("calls 5 threads 9", record=record, rlimits={resource.RLIMIT_FSIZE: 2700000})
+    result = act("calls 5 threads 9", record=record, rlimits={resource.RLIMIT_FSIZE: 2800000})
     assert result.stderr.count("can't grow") == 1
     process = report(record)
     assert process["partial"] and process["routines"]["dgemm"]["calls"] == 23

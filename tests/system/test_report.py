@@ -338,6 +338,20 @@ def test_a_version_1_record_still_reads(sample):
     assert (process["spill_files"], process["last_cache_miss"]) == (None, None)
 
 
+def test_a_running_job_of_version_1_is_cleared(sample):
+    """The sample's job is revived: the note of its end is removed, and its lock is held."""
+    exit_info_offset = 768
+    with open(sample, "r+b", buffering=0) as file:
+        os.pwrite(file.fileno(), bytes(8), exit_info_offset)
+        fcntl.lockf(file, fcntl.LOCK_EX, 1)
+        before = report(sample)
+        spillway("clear", sample)
+        after = report(sample)
+    assert before["routines"] and before["disk_written_bytes"] > 0
+    assert not after["routines"] and after["disk_written_bytes"] == 0 and not after["partial"]
+    assert all(after[name] == before[name] for name in ("command", "blas", "sites"))
+
+
 def test_a_version_2_record_still_reads(record):
     record.write_bytes(lzma.decompress((ROOT / "tests/samples/record-2.rec.xz").read_bytes()))
     process = report(record)

@@ -39,8 +39,7 @@ def test_bad_arguments_are_counted_as_such(shim):
     reported = [line for line in result.stdout.splitlines() if "xerbla" in line]
     counted = [outcomes(result, name).get("bad_argument", 0) for name in result.stats["routines"]]
     assert sum(counted) == len(reported) > 200
-    # The program calls more routines than a record has names for.
-    assert len(counted) == 128 and outcomes(result, "others")["bad_argument"] > 20
+    assert len(counted) > 128 and "others" not in result.stats["routines"]
 
 
 def test_a_library_whose_integers_cannot_be_probed(shim):

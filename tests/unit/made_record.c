@@ -1,6 +1,7 @@
 #include "tests/unit/made_record.h"
 
 #include "config/settings.h"
+#include "shim/record/format/versions.h"
 #include "shim/record/script_table.h"
 #include "shim/record/store.h"
 #include "tools/report/diff.h"

@@ -85,6 +85,23 @@ static void a_call_that_never_ends_is_counted_and_harms_no_later_one(void **stat
     assert_int_equal(((struct stored_entry *)abandoned.entry)->outcome, OUTCOME_SMALL);
 }
 
+/* This fills the table of names, so it runs last. */
+static void routines_beyond_the_last_name_are_counted_together(void **state)
+{
+    (void)state;
+    const uint32_t named_count = RECORD_ROUTINES - 1 - fresh_contents()->routine_count;
+    for (uint32_t i = 0; i < named_count + 40; i++) {
+        char name[16];
+        snprintf(name, sizeof name, "r%u", i);
+        make_call(&(struct call_shape){record_routine(name), 1, 1, 1, 2, 8});
+    }
+    const struct contents *contents = fresh_contents();
+    assert_string_equal(contents->base->routines[RECORD_ROUTINES - 1], "others");
+    assert_int_equal(contents_routine(contents, RECORD_ROUTINES - 1).calls, 40);
+    assert_int_equal(contents_routine(contents, RECORD_ROUTINES - 2).calls, 1);
+    assert_string_equal(contents->base->routines[record_routine("r0")], "r0");
+}
+
 static void slow_first_calls_do_not_stand_for_the_rest(void **state)
 {
     (void)state;
@@ -226,6 +243,7 @@ int main(void)
         cmocka_unit_test(the_last_miss_is_named_only_if_it_is_known),
         cmocka_unit_test(outside_text_cannot_steer_a_terminal),
         cmocka_unit_test(times_are_short_words),
+        cmocka_unit_test(routines_beyond_the_last_name_are_counted_together),
     };
     record_start();
     return cmocka_run_group_tests(tests, NULL, NULL);

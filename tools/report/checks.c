@@ -1,4 +1,5 @@
 #include "tools/report/checks.h"
+#include "shim/record/format/versions.h"
 
 #include <string.h>
 
@@ -161,8 +162,9 @@ void check_base(struct record *record)
 {
     struct record_base *base = record->base;
     bound(record, &base->ring_count, RECORD_RINGS);
-    bound(record, &base->routine_count, RECORD_ROUTINES);
-    bound(record, &base->site_count, base->start.version == 1 ? VERSION_1_SITES : RECORD_SITES);
+    const bool is_version_1 = base->start.version == 1;
+    bound(record, &base->routine_count, is_version_1 ? VERSION_1_ROUTINES : RECORD_ROUTINES);
+    bound(record, &base->site_count, is_version_1 ? VERSION_1_SITES : RECORD_SITES);
     bound(record, &base->script_frame_count, RECORD_SCRIPT_FRAMES);
     bound(record, &base->module_count, RECORD_MODULES);
     bound(record, &base->sample_count, RECORD_SAMPLES);

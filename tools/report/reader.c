@@ -3,6 +3,7 @@
 #include "shim/os/message.h"
 #include "shim/os/pages.h"
 #include "shim/record/file.h"
+#include "shim/record/format/versions.h"
 #include "tools/report/checks.h"
 
 #include <errno.h>
@@ -52,38 +53,65 @@ static bool read_at(int fd, void *into, size_t bytes, uint64_t offset)
     return true;
 }
 
+/* A base or a ring: where it is in the file, and where it goes. */
+struct stored_struct {
+    int fd;
+    uint64_t offset;
+    const struct gap *gaps;
+    char *into;
+};
+
+static bool read_part(const struct stored_struct *whole, const void *part, size_t bytes)
+{
+    const size_t start = (size_t)((const char *)part - whole->into);
+    return read_at(whole->fd, whole->into + start, bytes,
+                   whole->offset + stored_offset(whole->gaps, start));
+}
+
+/* Reads up to `end`, and leaves the gaps as they are. */
+static bool read_head(const struct stored_struct *whole, size_t end)
+{
+    size_t start = 0;
+    for (const struct gap *gap = whole->gaps; gap->bytes > 0 && gap->start < end; gap++) {
+        if (!read_part(whole, whole->into + start, gap->start - start))
+            return false;
+        start = gap->start + gap->bytes;
+    }
+    return read_part(whole, whole->into + start, end - start);
+}
+
 /* Reads only the rows in use: most of a record is empty. */
-#define READ_ROWS(fd, whole, offset, table, count)                                                 \
-    read_at(fd, (whole)->table,                                                                    \
-            min_u64(mul_u64(count, sizeof *(whole)->table), sizeof(whole)->table),                 \
-            (offset) + (uint64_t)((char *)(whole)->table - (char *)(whole)))
+#define READ_ROWS(whole, table, count)                                                             \
+    read_part(whole, table, min_u64(mul_u64(count, sizeof *(table)), sizeof(table)))
 
 /* What version 2 has after its sites. It is read after them, since they refer to it. */
-static bool read_base_end(int fd, struct record_base *base)
+static bool read_base_end(const struct stored_struct *whole, const struct record_base *base)
 {
-    const size_t start = offsetof(struct record_base, script_frame_count);
-    return read_at(fd, (char *)base + start, offsetof(struct record_base, script_frames) - start,
-                   start) &&
-           READ_ROWS(fd, base, 0, script_frames, base->script_frame_count);
+    return read_part(whole, &base->script_frame_count,
+                     offsetof(struct record_base, script_frames) -
+                         offsetof(struct record_base, script_frame_count)) &&
+           READ_ROWS(whole, base->script_frames, base->script_frame_count);
 }
 
-static bool read_base(int fd, struct record_base *base)
+static bool read_base(const struct stored_struct *whole, const struct record_base *base)
 {
-    const bool has_start = read_at(fd, base, offsetof(struct record_base, samples), 0);
+    const bool has_start = read_head(whole, offsetof(struct record_base, samples));
     const bool is_version_1 = base->start.version == 1;
-    return has_start && READ_ROWS(fd, base, 0, samples, base->sample_count) &&
-           READ_ROWS(fd, base, 0, modules, base->module_count) &&
-           READ_ROWS(fd, base, 0, sites,
+    return has_start && READ_ROWS(whole, base->samples, base->sample_count) &&
+           READ_ROWS(whole, base->modules, base->module_count) &&
+           READ_ROWS(whole, base->sites,
                      min_u64(base->site_count, is_version_1 ? VERSION_1_SITES : RECORD_SITES)) &&
-           (is_version_1 || read_base_end(fd, base));
+           (is_version_1 || read_base_end(whole, base));
 }
 
-static bool read_ring(int fd, struct stored_ring *ring, uint64_t offset)
+static bool read_ring(int fd, struct stored_ring *ring, uint32_t version, uint32_t index)
 {
+    const uint64_t offset = record_ring_offset(version, index);
+    const struct stored_struct whole = {fd, offset, ring_gaps(version), (char *)ring};
     uint64_t later_head = 0;
-    if (!read_at(fd, ring, offsetof(struct stored_ring, entries), offset) ||
-        !READ_ROWS(fd, ring, offset, entries, ring->head) ||
-        !READ_ROWS(fd, ring, offset, details, ring->detail_head) ||
+    if (!read_head(&whole, offsetof(struct stored_ring, entries)) ||
+        !READ_ROWS(&whole, ring->entries, ring->head) ||
+        !READ_ROWS(&whole, ring->details, ring->detail_head) ||
         !read_at(fd, &later_head, sizeof later_head, offset))
         return false;
     /* A live thread may have overwritten its oldest entries while we read. */
@@ -98,8 +126,7 @@ static void read_rings(int fd, struct record *record)
     struct contents *contents = &record->contents;
     while (contents->ring_count < record->base->ring_count) {
         struct stored_ring *ring = must_have(pages_map(sizeof *ring));
-        if (!read_ring(fd, ring,
-                       record_ring_offset(record->base->start.version, contents->ring_count))) {
+        if (!read_ring(fd, ring, record->base->start.version, contents->ring_count)) {
             pages_unmap(ring, sizeof *ring);
             record->damage = CUT_SHORT;
             return;
@@ -132,7 +159,8 @@ static bool check_start(int fd, const char *path, const struct stat *status,
                         "%s is a version %" PRIu32 " record, and this Spillway reads up to %d.\n"
                         "  Fix: read it with the Spillway that wrote it.",
                         SHOWN(path), start.version, RECORD_VERSION);
-    if ((size_t)status->st_size < offsetof(struct record_base, process.options))
+    if ((size_t)status->st_size <
+        stored_offset(base_gaps(start.version), offsetof(struct record_base, process.options)))
         return complain(complaint, "%s is cut short, after %lld bytes.\n  Fix: copy it again.",
                         SHOWN(path), (long long)status->st_size);
     return start.version != 0 ||
@@ -152,10 +180,12 @@ struct record *record_read_from(int fd, const char *path, struct complaint *comp
     struct record_base *base = must_have(pages_map(sizeof *base));
     record->path = must_copy(path);
     record->base = base;
+    read_at(fd, &base->start, sizeof base->start, 0);
+    const struct stored_struct whole = {fd, 0, base_gaps(base->start.version), (char *)base};
     /* Asked first, so that a process that ends while we read is not taken for killed. */
-    read_at(fd, base, offsetof(struct record_base, process.version), 0);
+    read_head(&whole, offsetof(struct record_base, process.version));
     const bool was_live = file_is_live(fd, &base->start, base->process.pid);
-    const bool is_whole = read_base(fd, base);
+    const bool is_whole = read_base(&whole, base);
     record->is_live =
         was_live && !(base->start.flags & RECORD_FINISHED) && !base->exit_info.present;
     check_base(record);
@@ -191,9 +221,11 @@ int record_write_back(const struct record *record, const void *part, size_t byte
     /* Another run may have taken the name since. */
     struct record_start start;
     int error = ESTALE;
+    const size_t offset = stored_offset(base_gaps(record->base->start.version),
+                                        (size_t)((const char *)part - (char *)record->base));
     if (read_at(fd, &start, sizeof start, 0) &&
         start.process_hash == record->base->start.process_hash)
-        error = pwrite(fd, part, bytes, (const char *)part - (char *)record->base) < 0 ? errno : 0;
+        error = pwrite(fd, part, bytes, (off_t)offset) < 0 ? errno : 0;
     close(fd);
     return error;
 }

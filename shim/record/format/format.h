@@ -3,7 +3,7 @@
  * in a file and in anonymous memory. Any change to a size, an offset or a meaning needs a new
  * RECORD_VERSION, and a reader that still takes the old one.
  *
- * Version 1 has 2,048 sites, and its base ends with them. What it lacks reads as zeroes.
+ * versions.h says how version 1 differs. What that lacks reads as zeroes.
  *
  * A writer may be killed between any two stores, so an item is filled first and counted afterwards.
  * Times are nanoseconds since the record began. Texts end with a zero byte.
@@ -26,7 +26,7 @@ enum {
     RECORD_ENTRIES = 1024, /* in a ring */
     RECORD_DETAILS = 128,  /* in a ring */
     RECORD_SHAPES = 128,   /* in a ring */
-    RECORD_ROUTINES = 128,
+    RECORD_ROUTINES = 256,
     RECORD_OUTCOMES = 16,
     RECORD_SITES = 4096,
     RECORD_FRAMES = 32,
@@ -292,24 +292,12 @@ struct record_base {
     struct stored_script_frame script_frames[RECORD_SCRIPT_FRAMES]; /* row 0 is not used */
 };
 
-enum { VERSION_1_SITES = 2048, VERSION_1_BASE_BYTES = 1220608 };
-
 static_assert(sizeof(struct stored_tally) == 128 && sizeof(struct stored_entry) == 64 &&
                   sizeof(struct stored_detail) == 320 && sizeof(struct stored_site) == 384 &&
-                  sizeof(struct stored_module) == 512 && sizeof(struct stored_ring) == 159744 &&
+                  sizeof(struct stored_module) == 512 && sizeof(struct stored_ring) == 192512 &&
                   sizeof(struct stored_script_frame) == 256 &&
-                  sizeof(struct record_base) == 2539520,
+                  sizeof(struct record_base) == 2576384,
               "the layout of version 2");
-
-static inline uint64_t record_base_bytes(uint32_t version)
-{
-    return version == 1 ? VERSION_1_BASE_BYTES : sizeof(struct record_base);
-}
-
-static inline uint64_t record_ring_offset(uint32_t version, uint64_t ring)
-{
-    return record_base_bytes(version) + ring * sizeof(struct stored_ring);
-}
 
 /* Tells damage and tells stacks apart; it is no defence against anyone. */
 static inline uint64_t record_hash(const void *start, size_t bytes)

@@ -16,6 +16,7 @@ static struct {
     _Atomic uint64_t loader_changes;
     _Atomic uint64_t own_start, own_end;
     _Atomic uint32_t unwound_and_gone;
+    atomic_bool has_greenlet;
     /* The rest is guarded by the store's lock. */
     uint32_t last_scan;
     uint32_t seen_in_scan[RECORD_MODULES];
@@ -95,9 +96,21 @@ static bool mark_if_known(const struct stored_module *module, uint32_t scan)
     return false;
 }
 
+bool module_is_greenlet(const struct stored_module *module)
+{
+    return strstr(path_last_part(module->path), "greenlet.") != NULL;
+}
+
+bool modules_have_greenlet(void)
+{
+    return modules.has_greenlet;
+}
+
 static void add_module(struct stored_module *module, const char *name, uint32_t scan)
 {
     read_file_facts(module, name);
+    if (module_is_greenlet(module))
+        modules.has_greenlet = true;
     store_lock();
     const uint32_t count = store.base->module_count;
     if (count < RECORD_MODULES) {

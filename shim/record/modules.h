@@ -18,6 +18,10 @@ uint32_t modules_unwound_and_gone(void);
 /* The module that held the address at the last refresh, or NULL. Takes no lock. */
 const struct stored_module *modules_find(uint64_t address);
 
+/* Python's package of coroutines that take turns on one stack. */
+bool module_is_greenlet(const struct stored_module *module);
+bool modules_have_greenlet(void);
+
 /* True for an address inside the preloaded library. */
 bool modules_is_ours(uint64_t address);
 

@@ -105,11 +105,29 @@ static uint32_t site_of(struct stored_site *site)
     return known != 0 ? known : add_site(site);
 }
 
+/*
+ * Above a greenlet's own frames lies whatever the others have left there, and an unwinder that
+ * follows it crashes. So this goes one frame further each time, up to the interpreter's first.
+ */
+static int unwind_greenlet(void **frames, int capacity, bool avoids_cache)
+{
+    const struct stored_module *interpreter = modules_find((uintptr_t)script_interpreter());
+    for (int wanted = 1;; wanted++) {
+        const int count = unwind_stack(frames, wanted, avoids_cache);
+        if (count < wanted || count == capacity)
+            return count;
+        const struct stored_module *module = modules_find((uintptr_t)frames[count - 1]);
+        if (!module || module == interpreter || module_is_greenlet(module))
+            return count;
+    }
+}
+
 static void read_stack(struct stored_site *site, const struct site_request *request)
 {
     void *frames[MOST_OWN_FRAMES + RECORD_FRAMES];
-    const int count = unwind_stack(frames, sizeof frames / sizeof *frames,
-                                   request->avoids_cache || modules_unwound_and_gone() > 0);
+    const int count = (modules_have_greenlet() ? unwind_greenlet : unwind_stack)(
+        frames, sizeof frames / sizeof *frames,
+        request->avoids_cache || modules_unwound_and_gone() > 0);
     for (int i = 0; i < count && site->frame_count < RECORD_FRAMES; i++) {
         if (!modules_is_ours((uintptr_t)frames[i]))
             site->frames[site->frame_count++] = (uintptr_t)frames[i];

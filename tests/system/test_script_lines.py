@@ -138,3 +138,30 @@ def test_r_gives_lines_where_it_keeps_them(killed):
     lines = first_ten_lines(killed(command, "job.R", R_SCRIPT))
     assert held_by(lines, "job.R:2 in make_grid") == about(100)
     assert held_by(lines, "job.R:6") == about(60)
+
+
+GREENLETS = f"""import ctypes, greenlet, zlib
+class Junk(ctypes.Structure):
+    _fields_ = [("words", ctypes.c_long * 8192)]
+main, held = greenlet.getcurrent(), []
+def work():
+    main.switch()
+    held.append((zlib.compressobj(), b"x" * 500_000))
+    held.append(b"x" * (2 << 20))
+def start(depth):
+    if depth:
+        return next(map(start, [depth - 1]))
+    worker = greenlet.greenlet(work)
+    worker.switch()
+    return worker
+for worker in [start(depth) for depth in range(20, 60)]:
+    ctypes.CDLL(None).getpid(Junk((0x4141414141,) * 8192))
+    worker.switch()
+{KILL}"""
+
+
+@pytest.mark.parametrize("start", ["", "import ctypes; ctypes.CDLL('libunwind.so.8'); "])
+def test_a_greenlet_is_not_unwound_into_what_others_left_on_the_stack(killed, start):
+    """Junk is passed by value, so it overwrites the frames that started each greenlet."""
+    require(f"{PACKAGES}/greenlet")
+    assert held_by(killed([PYTHON], "job.py", start + GREENLETS), "job.py:8 in work") == about(80)

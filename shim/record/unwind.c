@@ -86,12 +86,15 @@ void unwind_before_fork(void)
 
 void unwind_after_fork(bool in_child)
 {
-    if (in_child && (threads_inside > 0 || program_walks > own_walks))
-        locks_may_be_stuck = true;
-    if (in_child)
-        forks_under_way = 0;
-    else
+    if (!in_child) {
         forks_under_way--;
+        return;
+    }
+    if (threads_inside > 0 || program_walks > own_walks)
+        locks_may_be_stuck = true;
+    threads_inside = is_inside;
+    program_walks = own_walks;
+    forks_under_way = 0;
 }
 
 /*

@@ -32,7 +32,8 @@ EXPORTED pid_t waitpid(pid_t which, int *status, int options)
     return noted(next.waitpid(which, into, options), into);
 }
 
+/* The call of another wait() is a jump, which leaves all of its arguments in place. */
 EXPORTED pid_t wait(int *status)
 {
-    return waitpid(-1, status, 0);
+    return next.other_wait ? next.other_wait(status) : waitpid(-1, status, 0);
 }

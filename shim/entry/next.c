@@ -72,9 +72,9 @@ static pid_t kernel_waitpid(pid_t which, int *status, int options)
     return kernel_wait4(which, status, options, NULL);
 }
 
-struct next next = {kernel_madvise, kernel_mprotect, kernel_mremap, kernel_prctl, kernel_syscall,
-                    kernel_read,    kernel_pread,    kernel_pread,  kernel_mmap,  kernel_mmap,
-                    kernel_munmap,  kernel_wait4,    kernel_waitpid};
+struct next next = {kernel_madvise, kernel_mprotect, kernel_mremap,  kernel_prctl, kernel_syscall,
+                    kernel_read,    kernel_pread,    kernel_pread,   kernel_mmap,  kernel_mmap,
+                    kernel_munmap,  kernel_wait4,    kernel_waitpid, NULL};
 
 void find_next_functions(void)
 {
@@ -91,6 +91,8 @@ void find_next_functions(void)
     next.munmap = dlsym(RTLD_NEXT, "munmap");
     next.wait4 = dlsym(RTLD_NEXT, "wait4");
     next.waitpid = dlsym(RTLD_NEXT, "waitpid");
+    void *found_wait = dlsym(RTLD_NEXT, "wait");
+    next.other_wait = found_wait != dlsym(RTLD_NEXT, "__wait") ? found_wait : NULL;
     next_fread();
     next_dl_iterate_phdr();
     next_pthread_getattr_np();

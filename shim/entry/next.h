@@ -31,6 +31,8 @@ struct next {
     int (*_Atomic munmap)(void *start, size_t bytes);
     pid_t (*_Atomic wait4)(pid_t which, int *status, int options, struct rusage *usage);
     pid_t (*_Atomic waitpid)(pid_t which, int *status, int options);
+    /* Null unless a library has a wait() of its own, which may take any arguments. */
+    pid_t (*_Atomic other_wait)(int *status);
 };
 
 extern struct next next __attribute__((visibility("hidden")));

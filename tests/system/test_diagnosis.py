@@ -234,3 +234,8 @@ def test_plan_warns_when_no_disk_has_room_for_it(spill_dir):
     words = ["plan", "--limit", "1G", "--dirs", spill_dir, "dgemm", 20000, 20000, 20000]
     assert "no one folder has room" in spillway(*words, "--spill-limit", "2G").stderr
     assert spillway(*words[:-3], 9000, 9000, 9000).stderr == ""
+
+
+def test_a_librarys_own_wait_is_left_to_it(shim):
+    library = program("record/own_wait.c", "-DLIBRARY", "-shared", "-fPIC", name="libwait.so")
+    assert shim([program("record/own_wait.c", library)], check=False).returncode == 42

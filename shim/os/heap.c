@@ -126,6 +126,15 @@ static size_t first_usable_size(void *pointer)
     return find_real() ? heap.usable_size(pointer) : 0;
 }
 
+bool heap_knows_sizes(void)
+{
+    Dl_info of_malloc;
+    Dl_info of_size;
+    return dladdr((const void *)real.malloc, &of_malloc) &&
+           dladdr((const void *)real.usable_size, &of_size) &&
+           of_malloc.dli_fbase == of_size.dli_fbase;
+}
+
 struct heap heap = {
     .malloc = first_malloc,
     .free = first_free,

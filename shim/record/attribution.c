@@ -43,12 +43,14 @@ void attribution_start(bool sees_allocations)
     if (process_has_ulimit())
         side_stack_prepare();
     is_malloc_ours = sees_allocations;
+    store.blocks_signals = store.wants_file && !is_stopped;
     is_started = true;
 }
 
 void attribution_stop(void)
 {
     is_stopped = true;
+    store.blocks_signals = false;
 }
 
 bool attribution_is_stopped(void)
@@ -62,12 +64,13 @@ bool attribution_is_possible(void)
            !store_is_locked_here();
 }
 
-/* The loader and gcc's unwinder allocate under locks that unwinding would take again. */
+/* The loader and the unwinders allocate under locks that unwinding would take again. */
 static bool is_unwinders_own(const struct stored_module *module)
 {
     const char *name = module ? path_last_part(module->path) : "";
     return strncmp(name, "ld-", strlen("ld-")) == 0 ||
-           strncmp(name, "libgcc_s", strlen("libgcc_s")) == 0;
+           strncmp(name, "libgcc_s", strlen("libgcc_s")) == 0 ||
+           strncmp(name, "libunwind", strlen("libunwind")) == 0;
 }
 
 /* The handler of a crash runs with its signal blocked, and the crash may have been in malloc(). */

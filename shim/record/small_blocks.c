@@ -20,6 +20,7 @@ _Thread_local int64_t bytes_until_due;
 
 static enum { NOT_STARTED, COUNTS, SEES_EVERY_BLOCK } _Atomic mode;
 static _Atomic uint64_t early_bytes;
+static bool asks_sizes;
 
 static _Thread_local struct {
     int64_t bytes_left;      /* until the next sample */
@@ -31,6 +32,7 @@ static _Thread_local struct {
 
 void small_blocks_start(void)
 {
+    asks_sizes = store.wants_file && heap_knows_sizes();
     mode = store.base && process_has_ulimit() ? SEES_EVERY_BLOCK : COUNTS;
 }
 
@@ -68,7 +70,8 @@ static uint64_t end_intervals(void)
 /* glibc's blocks have a header of 8 bytes, and other allocators' have none. This suits both. */
 static double taken_per_charged_byte(void *block, size_t bytes)
 {
-    return (double)round_up(heap.usable_size(block), 16) / (double)(bytes + BLOCK_CHARGE_BYTES);
+    const size_t usable_bytes = asks_sizes ? heap.usable_size(block) : bytes;
+    return (double)round_up(usable_bytes, 16) / (double)(bytes + BLOCK_CHARGE_BYTES);
 }
 
 static void sample(void *block, size_t bytes, const void *caller)

@@ -10,6 +10,7 @@
 #include "shim/record/record.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <string.h>
 
 enum { BATCH_RINGS = 64 };
@@ -25,16 +26,33 @@ static struct batch {
 
 static _Thread_local volatile bool is_locked_here;
 
+/* The signal mask that the lock's holder had before, if `has_blocked`. */
+static sigset_t holders_mask;
+static bool has_blocked;
+
 void store_lock(void)
 {
+    const bool blocks = store.blocks_signals;
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    if (blocks)
+        pthread_sigmask(SIG_SETMASK, &all, &before);
     is_locked_here = true;
     pthread_mutex_lock(&store.lock);
+    has_blocked = blocks;
+    if (blocks)
+        holders_mask = before;
 }
 
 void store_unlock(void)
 {
+    const bool unblocks = has_blocked;
+    const sigset_t mask = holders_mask;
     pthread_mutex_unlock(&store.lock);
     is_locked_here = false;
+    if (unblocks)
+        pthread_sigmask(SIG_SETMASK, &mask, NULL);
 }
 
 bool store_is_locked_here(void)

@@ -24,6 +24,11 @@ struct store {
     char path[PATH_MAX]; /* empty without a file */
     /* There is a file, or one is made when it is due. Only then is memory sampled. */
     bool wants_file;
+    /*
+     * Sampling takes the lock in any malloc() or munmap(). Its holder then takes no signal, since a
+     * garbage collector's handler would keep it until every other thread had stopped too.
+     */
+    _Atomic bool blocks_signals;
 };
 
 extern struct store store __attribute__((visibility("hidden")));

@@ -164,3 +164,16 @@ def test_samples_that_other_threads_free_all_leave_the_estimate(record):
     sites = process["sampled_sites"]
     assert sum(site["allocations"] for site in sites) > 10000
     assert sum(site["live_bytes"] for site in sites) < MIB
+
+
+def test_a_collector_that_stops_threads_by_signal_is_never_kept_waiting(record):
+    run([program("record/collector.c", "-pthread")], env=shim_variables(record=record), timeout=60)
+    assert sum(site["allocations"] for site in report(record)["sampled_sites"]) > 3000
+
+
+def test_an_allocator_that_cannot_tell_sizes_is_not_asked(record):
+    allocator = program("record/sizeless_malloc.c", "-shared", "-fPIC")
+    variables = {**shim_variables(record=record), "LD_PRELOAD": f"{LIBRARY} {allocator}"}
+    run(uses("probe_and_carry_on"), env=variables)
+    largest = max(site["live_bytes"] for site in report(record)["sampled_sites"])
+    assert largest == pytest.approx(70 * MIB, rel=0.1)

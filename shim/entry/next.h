@@ -32,7 +32,7 @@ struct next {
     pid_t (*_Atomic wait4)(pid_t which, int *status, int options, struct rusage *usage);
     pid_t (*_Atomic waitpid)(pid_t which, int *status, int options);
     /* Null unless a library has a wait() of its own, which may take any arguments. */
-    pid_t (*_Atomic other_wait)(int *status);
+    pid_t (*other_wait)(int *status);
 };
 
 extern struct next next __attribute__((visibility("hidden")));

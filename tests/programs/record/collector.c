@@ -14,6 +14,7 @@ static atomic_bool is_done;
 
 static void wait_for(sem_t *semaphore)
 {
+    /* NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c): it takes no lock in glibc */
     while (sem_wait(semaphore) != 0)
         ;
 }

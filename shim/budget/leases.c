@@ -16,6 +16,8 @@ static struct lock lock = LOCK_INITIALIZER(LOCK_LEASES);
 static cpu_set_t processors;
 static uint64_t leased_bytes;
 static uint64_t long_leased_bytes;
+static _Atomic uint64_t blas_bytes;
+static _Atomic uint64_t heap_bytes; /* of the latest block; each plans for its own call's alone */
 static uint64_t long_leases;
 static uint64_t waiting_calls;
 
@@ -183,8 +185,24 @@ void lease_set(struct lease *lease, uint64_t bytes, bool long_lived)
     long_leased_bytes =
         long_leased_bytes - (lease->long_lived ? lease->bytes : 0) + (long_lived ? bytes : 0);
     lease->bytes = bytes;
+    lease_set_blas_part(lease, long_lived ? lease->blas_bytes : 0);
     lease->long_lived = long_lived;
     budget_set_leased(leased_bytes, long_leased_bytes);
+}
+
+void lease_set_blas_part(struct lease *lease, uint64_t bytes)
+{
+    bytes = min_u64(bytes, lease->bytes);
+    blas_bytes += bytes - lease->blas_bytes;
+    lease->blas_bytes = bytes;
+    if (bytes > 0)
+        heap_bytes = lease->heap_bytes;
+}
+
+uint64_t leased_swappable_bytes(void)
+{
+    const uint64_t bytes = blas_bytes;
+    return bytes > 0 ? bytes + heap_bytes : 0;
 }
 
 void leases_before_fork(void)
@@ -195,6 +213,6 @@ void leases_before_fork(void)
 void leases_after_fork(bool in_child)
 {
     if (in_child)
-        leased_bytes = long_leased_bytes = long_leases = waiting_calls = 0;
+        leased_bytes = long_leased_bytes = blas_bytes = long_leases = waiting_calls = 0;
     lock_release(&lock);
 }

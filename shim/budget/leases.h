@@ -10,6 +10,7 @@
 struct lease {
     uint64_t bytes;
     uint64_t resident_bytes;   /* the part that the BLAS has already taken, and so is in RSS */
+    uint64_t blas_bytes;       /* the part of a blocked call's that is for the BLAS's buffers */
     uint64_t fixed_bytes;      /* what every block is charged for the BLAS's threads */
     uint64_t first_held_bytes; /* what the process held at the first block; 0 until then */
     uint64_t heap_bytes;       /* what the call needs resident of memory that can be swapped */
@@ -23,6 +24,9 @@ struct lease {
  */
 struct budget budget_for_call(const struct lease *lease, uint64_t wanted_bytes,
                               uint64_t profile_workspace_bytes);
+
+/* Of memory that can be swapped, what blocked calls count on having resident. Takes no lock. */
+uint64_t leased_swappable_bytes(void);
 
 /*
  * A decision runs while no other call can change its lease or its place in the queue. It is only
@@ -41,6 +45,9 @@ void leases_wait(pthread_cond_t *bell, uint64_t most_ns);
 
 struct budget lease_budget(const struct lease *lease, uint64_t profile_workspace_bytes);
 void lease_set(struct lease *lease, uint64_t bytes, bool long_lived);
+
+/* Sets the `blas_bytes` of a long-lived lease. */
+void lease_set_blas_part(struct lease *lease, uint64_t bytes);
 
 /* Whether no other call has a lease. */
 bool lease_is_alone(const struct lease *lease);

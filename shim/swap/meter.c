@@ -2,6 +2,7 @@
 
 #include "planner/bytes.h"
 #include "shim/budget/budget.h"
+#include "shim/budget/leases.h"
 #include "shim/budget/spilled.h"
 #include "shim/budget/swap_footing.h"
 #include "shim/os/kernel_file.h"
@@ -46,6 +47,17 @@ uint64_t meter_own_bytes(const struct meter *meter, struct usage usage)
     return usage.resident_bytes - (spilled_total_bytes() > 0 ? pool_bytes : 0);
 }
 
+/* Blocks were sized for this much to stay. With less, each would swap what the next one needs. */
+static uint64_t promised_to_calls(const struct bounds *bounds)
+{
+    const uint64_t leased_bytes = leased_swappable_bytes();
+    const struct swap_footing footing = swap_footing();
+    const uint64_t beside_bytes = footing.fixed_anonymous_bytes + footing.fixed_file_bytes +
+                                  budget_window().workspace_bytes +
+                                  swap_floor_bytes(bounds->capacity_bytes);
+    return leased_bytes > 0 ? min_u64(leased_bytes + beside_bytes, bounds->trigger_bytes) : 0;
+}
+
 struct bounds meter_bounds(const struct meter *meter)
 {
     const struct capacity capacity = budget_capacity();
@@ -64,6 +76,7 @@ struct bounds meter_bounds(const struct meter *meter)
         bounds.own_bytes =
             sub_u64(ceiling_bytes, swap_window_bytes(sub_u64(ceiling_bytes, fixed_bytes),
                                                      spilled_total_bytes(), meter->traffic));
+        bounds.own_bytes = max_u64(bounds.own_bytes, promised_to_calls(&bounds));
         /* The pager aims just below its own margin, and must not set us off by that. */
         bounds.trigger_bytes =
             max_u64(bounds.trigger_bytes, bound_less(capacity.bytes, window.margin_bytes / 2));

@@ -60,3 +60,11 @@ def test_a_few_sides_are_eliminated_without_reading_l_again(shim, threshold):
 def test_a_singular_matrix_leaves_a_few_sides_as_they_were(shim):
     stats = shim([exact(), "gesv", 3001, 3, 2500], page_cache="drop", **CAP).stats
     assert stats["routines"]["dgesv"]["blocked_calls"] == 1
+
+
+def test_a_factor_on_the_heap_is_not_swapped_again_for_each_block(shim):
+    """The factor takes 31 MiB, and the right-hand sides 305 MiB."""
+    command = [program("one_call.c", "-llapack", "-lblas", "-lm"), "dgesv", 2000, 20000]
+    stats = shim(command, limit="160M", page_cache="drop").stats
+    assert stats["routines"]["dgesv"]["blocked_calls"] == 1
+    assert stats["swap"]["written_bytes"] < 200 * MIB

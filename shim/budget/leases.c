@@ -212,7 +212,9 @@ void leases_before_fork(void)
 
 void leases_after_fork(bool in_child)
 {
-    if (in_child)
-        leased_bytes = long_leased_bytes = blas_bytes = long_leases = waiting_calls = 0;
+    if (in_child) {
+        leased_bytes = long_leased_bytes = long_leases = waiting_calls = 0;
+        blas_bytes = 0;
+    }
     lock_release(&lock);
 }

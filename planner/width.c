@@ -2,14 +2,18 @@
 
 #include "planner/bisect.h"
 
+uint64_t estimate_packing_bytes(const struct estimate *estimate, uint64_t columns)
+{
+    const uint64_t bytes = mul_u64(estimate->packing_bytes_per_column, columns);
+    return estimate->packing_cap_bytes != 0 ? min_u64(bytes, estimate->packing_cap_bytes) : bytes;
+}
+
 uint64_t estimate_bytes(const struct estimate *estimate, uint64_t columns)
 {
     const uint64_t per_column =
         add_u64(estimate->result_bytes_per_column,
                 add_u64(estimate->temporary_bytes_per_column, estimate->reusable_bytes_per_column));
-    uint64_t packing = mul_u64(estimate->packing_bytes_per_column, columns);
-    if (estimate->packing_cap_bytes != 0)
-        packing = min_u64(packing, estimate->packing_cap_bytes);
+    const uint64_t packing = estimate_packing_bytes(estimate, columns);
     return add_u64(estimate->fixed_bytes, add_u64(mul_u64(per_column, columns), packing));
 }
 

@@ -37,6 +37,9 @@ struct width_plan {
 
 uint64_t estimate_bytes(const struct estimate *estimate, uint64_t columns);
 
+/* The part of that which the BLAS takes for packing. */
+uint64_t estimate_packing_bytes(const struct estimate *estimate, uint64_t columns);
+
 /*
  * The budget for a block that follows others of its pass. Our own threads make the budget sag a
  * little once a call has begun, and a slightly narrower block can cost a whole further pass over

@@ -126,13 +126,9 @@ static size_t first_usable_size(void *pointer)
     return find_real() ? heap.usable_size(pointer) : 0;
 }
 
-bool heap_knows_sizes(void)
+uintptr_t heap_usable_size_address(void)
 {
-    Dl_info of_malloc;
-    Dl_info of_size;
-    return dladdr((const void *)real.malloc, &of_malloc) &&
-           dladdr((const void *)real.usable_size, &of_size) &&
-           of_malloc.dli_fbase == of_size.dli_fbase;
+    return (uintptr_t)real.usable_size;
 }
 
 struct heap heap = {

@@ -20,7 +20,7 @@ struct heap {
 
 extern struct heap heap __attribute__((visibility("hidden")));
 
-/* False if the allocator has no malloc_usable_size(), so that `usable_size` is another's. */
-bool heap_knows_sizes(void);
+/* The function that `usable_size` leads to. It is another allocator's if this one has none. */
+uintptr_t heap_usable_size_address(void);
 
 #endif

@@ -3,6 +3,7 @@
 #include "planner/bytes.h"
 #include "shim/os/heap.h"
 #include "shim/record/attribution.h"
+#include "shim/record/modules.h"
 #include "shim/record/process.h"
 #include "shim/record/sample_table.h"
 #include "shim/record/store.h"
@@ -20,7 +21,6 @@ _Thread_local int64_t bytes_until_due;
 
 static enum { NOT_STARTED, COUNTS, SEES_EVERY_BLOCK } _Atomic mode;
 static _Atomic uint64_t early_bytes;
-static bool asks_sizes;
 
 static _Thread_local struct {
     int64_t bytes_left;      /* until the next sample */
@@ -32,7 +32,6 @@ static _Thread_local struct {
 
 void small_blocks_start(void)
 {
-    asks_sizes = store.wants_file && heap_knows_sizes();
     mode = store.base && process_has_ulimit() ? SEES_EVERY_BLOCK : COUNTS;
 }
 
@@ -70,7 +69,9 @@ static uint64_t end_intervals(void)
 /* glibc's blocks have a header of 8 bytes, and other allocators' have none. This suits both. */
 static double taken_per_charged_byte(void *block, size_t bytes)
 {
-    const size_t usable_bytes = asks_sizes ? heap.usable_size(block) : bytes;
+    const bool knows_sizes =
+        modules_find(heap_usable_size_address()) == modules_find((uintptr_t)heap.malloc);
+    const size_t usable_bytes = knows_sizes ? heap.usable_size(block) : bytes;
     return (double)round_up(usable_bytes, 16) / (double)(bytes + BLOCK_CHARGE_BYTES);
 }
 

@@ -48,13 +48,12 @@ uint64_t meter_own_bytes(const struct meter *meter, struct usage usage)
 }
 
 /* Blocks were sized for this much to stay. With less, each would swap what the next one needs. */
-static uint64_t promised_to_calls(const struct bounds *bounds)
+static uint64_t promised_to_calls(const struct bounds *bounds, uint64_t workspace_bytes)
 {
     const uint64_t leased_bytes = leased_swappable_bytes();
     const struct swap_footing footing = swap_footing();
     const uint64_t beside_bytes = footing.fixed_anonymous_bytes + footing.fixed_file_bytes +
-                                  budget_window().workspace_bytes +
-                                  swap_floor_bytes(bounds->capacity_bytes);
+                                  workspace_bytes + swap_floor_bytes(bounds->capacity_bytes);
     return leased_bytes > 0 ? min_u64(leased_bytes + beside_bytes, bounds->trigger_bytes) : 0;
 }
 
@@ -76,7 +75,8 @@ struct bounds meter_bounds(const struct meter *meter)
         bounds.own_bytes =
             sub_u64(ceiling_bytes, swap_window_bytes(sub_u64(ceiling_bytes, fixed_bytes),
                                                      spilled_total_bytes(), meter->traffic));
-        bounds.own_bytes = max_u64(bounds.own_bytes, promised_to_calls(&bounds));
+        bounds.own_bytes =
+            max_u64(bounds.own_bytes, promised_to_calls(&bounds, window.workspace_bytes));
         /* The pager aims just below its own margin, and must not set us off by that. */
         bounds.trigger_bytes =
             max_u64(bounds.trigger_bytes, bound_less(capacity.bytes, window.margin_bytes / 2));

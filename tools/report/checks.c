@@ -1,4 +1,5 @@
 #include "tools/report/checks.h"
+
 #include "shim/record/format/versions.h"
 
 #include <string.h>

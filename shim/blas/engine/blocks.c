@@ -77,13 +77,6 @@ struct block_lease {
     uint64_t bytes;
 };
 
-static uint64_t packing_bytes(const struct estimate *estimate, uint64_t columns)
-{
-    const struct estimate packing = {.packing_bytes_per_column = estimate->packing_bytes_per_column,
-                                     .packing_cap_bytes = estimate->packing_cap_bytes};
-    return estimate_bytes(&packing, columns);
-}
-
 /* A lease that is to shrink stays as it is for now, since the workspace still has the memory. */
 static void choose_block(void *argument)
 {
@@ -98,7 +91,7 @@ static void choose_block(void *argument)
     if (!block->call->dry)
         lease_set_blas_part(&block->call->lease,
                             block->call->lease.fixed_bytes +
-                                packing_bytes(&block->request.estimate, block->columns));
+                                estimate_packing_bytes(&block->request.estimate, block->columns));
 }
 
 static void shrink_lease(void *argument)
@@ -140,7 +133,7 @@ int64_t lease_block(struct call *call, const struct estimate *estimate, int64_t 
         call->pass_budget_bytes = block.plan.budget.selected_bytes;
     call->pass_columns = columns;
     /* By the next block, the BLAS's packing of this one will show in RSS. */
-    call->lease.resident_bytes = packing_bytes(estimate, columns);
+    call->lease.resident_bytes = estimate_packing_bytes(estimate, columns);
     return (int64_t)columns;
 }
 

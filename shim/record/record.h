@@ -203,6 +203,9 @@ struct swap_totals {
  */
 void record_swap(const struct swap_totals *totals);
 
+/* For the helper, since a reading must not find memory in neither RSS nor swap. Takes no lock. */
+void record_swapped(uint64_t bytes);
+
 /* That much more, or less, is frozen. It counts as a spilled allocation, and not as swapped too. */
 void record_frozen(int64_t bytes);
 

@@ -243,6 +243,16 @@ static void set_counter(enum counter counter, uint64_t value)
     __atomic_store_n(&store.base->counters[counter], value, __ATOMIC_RELAXED);
 }
 
+void record_swapped(uint64_t bytes)
+{
+    if (!store.base)
+        return;
+    const uint64_t swapped_bytes = sub_u64(bytes, frozen_bytes);
+    record_gauge(GAUGE_SWAPPED_BYTES, swapped_bytes);
+    raise_peak(&store.base->gauges[GAUGE_PEAK_SWAPPED_BYTES], swapped_bytes);
+    raise_peak_spilled();
+}
+
 void record_swap(const struct swap_totals *totals)
 {
     if (!store.base)
@@ -252,10 +262,7 @@ void record_swap(const struct swap_totals *totals)
     set_counter(COUNTER_PAUSES, totals->pauses);
     set_counter(COUNTER_PAUSED_NS, totals->paused_ns);
     set_counter(COUNTER_BRAKED_NS, totals->braked_ns);
-    const uint64_t swapped_bytes = sub_u64(totals->swapped_bytes, frozen_bytes);
-    record_gauge(GAUGE_SWAPPED_BYTES, swapped_bytes);
-    raise_peak(&store.base->gauges[GAUGE_PEAK_SWAPPED_BYTES], swapped_bytes);
-    raise_peak_spilled();
+    record_swapped(totals->swapped_bytes);
     if (totals->pauses > 0)
         stats_keep_stderr();
 }

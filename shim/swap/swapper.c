@@ -7,6 +7,7 @@
 #include "shim/pause/helper.h"
 #include "shim/pause/helper_list.h"
 #include "shim/pause/pause.h"
+#include "shim/record/record.h"
 #include "shim/swap/brake.h"
 #include "shim/swap/mapped_files.h"
 #include "shim/swap/obstacles.h"
@@ -54,6 +55,7 @@ static void publish_survey(void)
 {
     const struct survey *survey = &swapper.survey;
     swap_state.swapped_bytes = survey->swapped_bytes;
+    record_swapped(survey->swapped_bytes);
     swap_footing_set(
         &(struct swap_footing){.can_swap = swap_state.obstacle == OBSTACLE_NONE,
                                .fixed_anonymous_bytes = sub_u64(survey->fixed_anonymous_bytes,

@@ -98,7 +98,8 @@ def test_killing_the_command_kills_the_program_and_the_next_run_tidies(tmp_path)
     assert not list(tmp_path.iterdir())
 
 
-HOLD_AND_DIE = [PYTHON, "-c", "import os; held = b'x' * (96 << 20); os.kill(os.getpid(), 9)"]
+# Python runs the lines of .pth files as line 1 of "<string>" too, so the allocation is on line 2.
+HOLD_AND_DIE = [PYTHON, "-c", "import os\nheld = b'x' * (96 << 20); os.kill(os.getpid(), 9)"]
 
 
 def test_a_killed_program_gets_a_verdict_and_leaves_nothing(tmp_path):

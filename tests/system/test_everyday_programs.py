@@ -38,7 +38,9 @@ def change(i):
     data[i] += 1
     return zlib.crc32(data)
 with multiprocessing.get_context("fork").Pool(2, maxtasksperchild=1) as pool:
-    print(pool.map(change, range(3), 1), zlib.crc32(data), subprocess.call("false"))
+    # First, since a worker that replaced another meanwhile would keep subprocess's pipe open.
+    status = subprocess.call("false")
+    print(pool.map(change, range(3), 1), zlib.crc32(data), status)
 sys.exit(6)""",
     "strings.pl": """my $s = "ab" x 6e6; $s .= "c" x 1000 for 1 .. 2000;
 if (!fork) { $s =~ tr/a/z/; exit 1 } wait;

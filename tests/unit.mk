@@ -15,6 +15,9 @@ $(UNIT_TESTS): $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(UNIT_HELPERS) $(CO
 
 .PHONY: test-unit
 test-unit: $(UNIT_TESTS)
-	@set -e; for unit in $^; do timeout 300 $$unit; done
+	@set -e; ulimit -t 300; for unit in $^; do \
+	    tests/log_start.sh $(BUILD) $$unit; \
+	    SPILLWAY_SPILL_LIMIT=8G setpriv --pdeathsig TERM timeout -k 5 300 $$unit; \
+	done
 
 -include $(wildcard $(BUILD)/obj/tests/unit/*.d)

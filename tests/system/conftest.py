@@ -1,11 +1,12 @@
 """Fixtures for the end-to-end tests. The functions that need no fixture are in harness.py."""
 
+import subprocess
 import tempfile
 from pathlib import Path
 
 import pytest
 
-from harness import BUILD, LIBRARY, read_stats, run, shim_variables
+from harness import BUILD, LIBRARY, ROOT, read_stats, run, shim_variables
 
 RUN_ARGUMENTS = ("input", "cwd", "rlimits", "timeout", "check")
 
@@ -39,6 +40,10 @@ def shim(tmp_path_factory, spill_dir):
         return result
 
     return run_under_shim
+
+
+def pytest_runtest_setup(item):
+    subprocess.run([ROOT / "tests/log_start.sh", BUILD, item.nodeid], check=True)
 
 
 def pytest_terminal_summary(terminalreporter):

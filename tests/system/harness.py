@@ -17,13 +17,14 @@ import os
 import resource
 import shlex
 import shutil
-import signal
 import subprocess
 import sysconfig
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import pytest
+
+import guardian
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("BUILD", "build")
@@ -35,6 +36,9 @@ PYTHON = "/usr/bin/python3"
 # `make test-faults` sets this, for the largest form of tests that take minutes.
 EVERY_FAULT = bool(os.environ.get("EVERY_FAULT"))
 MIB = 1 << 20
+# What a test may take unless it asks for more, so that one that runs away can't harm the machine.
+SPILL_LIMIT = "8G"
+PROCESSOR_SECONDS = 900
 
 C_WARNINGS = ["-Wall", "-Wextra", "-Werror"]
 COMPILERS = {
@@ -73,6 +77,7 @@ def environment(extra=None):
         # Idle threads that spin would take the processors from the tests that run beside this one.
         "OPENBLAS_THREAD_TIMEOUT": "16",
         "OMP_WAIT_POLICY": "passive",
+        "SPILLWAY_SPILL_LIMIT": SPILL_LIMIT,
         **(extra or {}),
     }
     return {name: str(value) for name, value in variables.items() if value is not None}
@@ -89,7 +94,8 @@ def started(command, *, env=None, rlimits=None, **popen):
     """A running process, for tests that talk to one. It and its children end with the block."""
 
     def set_limits():
-        for which, value in {resource.RLIMIT_CORE: 0, **(rlimits or {})}.items():
+        usual = {resource.RLIMIT_CORE: 0, resource.RLIMIT_CPU: PROCESSOR_SECONDS}
+        for which, value in {**usual, **(rlimits or {})}.items():
             resource.setrlimit(which, (value, value))
 
     pipes = {name: subprocess.PIPE for name in ("stdin", "stdout", "stderr")}
@@ -101,12 +107,8 @@ def started(command, *, env=None, rlimits=None, **popen):
         text=True,
         errors="replace",
         **{**pipes, **popen},
-    ) as process:
-        try:
-            yield process
-        finally:
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
+    ) as process, guardian.watching(process.pid):
+        yield process
 
 
 def run(command, *, env=None, input="", cwd=None, rlimits=None, timeout=120, check=True):

@@ -84,6 +84,7 @@ int main(int argc, char **argv)
     const long stride = strtol(argv[2], NULL, 10);
     const long kills = strtol(argv[3], NULL, 10);
     const pid_t program = fork();
+    CHECK(program >= 0); /* kill(-1) would reach every process of the user */
     if (program == 0)
         CHECK(execv(argv[4], argv + 4) == 0);
     for (long done = 0; done < kills; sleep_ms(2)) {

@@ -320,6 +320,7 @@ static void stops_and_continues(void)
 {
     atomic_long *count = mmap(NULL, PAGE, READ_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     const pid_t program = fork();
+    CHECK(program >= 0); /* kill(-1) would reach every process of the user */
     if (program == 0) {
         be_paused();
         start_thread(keep_pressing, NULL);

@@ -162,6 +162,12 @@ void helper_after_fork_in_child(void)
     helper.stack = NULL;
 }
 
+bool helper_is_caller(void)
+{
+    return helper.stack &&
+           (uintptr_t)__builtin_frame_address(0) - (uintptr_t)helper.stack < STACK_BYTES;
+}
+
 bool helper_put_off_stop(void)
 {
     helper.puts_off_stop = true;

@@ -27,6 +27,9 @@ void helper_stop(void);
 
 void helper_after_fork_in_child(void);
 
+/* Whether this code is running in the helper. It makes no system call. */
+bool helper_is_caller(void);
+
 /* The rest is for the helper itself. */
 
 /*

@@ -24,6 +24,8 @@ struct tracee {
 
 static struct {
     struct helper_list tracees;
+    bool holds;
+    enum pause_scope scope; /* of the pause that holds */
     long threads_fd;
     char threads_path[KERNEL_PATH_BYTES];
     bool main_has_left; /* through pthread_exit(). It stays in the list, and never stops */
@@ -39,7 +41,7 @@ struct attaching {
 bool pause_prepare(void)
 {
     tracing.tracees = (struct helper_list){0};
-    tracing.main_has_left = false;
+    tracing.holds = tracing.main_has_left = false;
     kernel_path_with_number(tracing.threads_path, "/proc/", (uint64_t)helper_program());
     kernel_path_append(tracing.threads_path, "/task/");
     tracing.threads_fd = RAW(SYS_openat, AT_FDCWD, tracing.threads_path, O_RDONLY | O_DIRECTORY);
@@ -189,11 +191,20 @@ enum pause_result pause_begin(enum pause_scope scope, uint64_t most_ns)
             return PAUSE_REFUSED;
         if (!await_stops(end_ns))
             return PAUSE_TIMED_OUT;
-        if (scope == PAUSE_EVERY_THREAD ? holds_every_thread() : !attaching.found_new)
+        if (scope == PAUSE_EVERY_THREAD ? holds_every_thread() : !attaching.found_new) {
+            tracing.holds = true;
+            tracing.scope = scope;
             return PAUSE_HOLDS;
+        }
         if (raw_now_ns() > end_ns)
             return PAUSE_TIMED_OUT;
     }
+}
+
+bool pause_holds(enum pause_scope scope)
+{
+    return helper_is_caller() && tracing.holds &&
+           (tracing.scope == scope || tracing.scope == PAUSE_EVERY_THREAD);
 }
 
 static void release(struct tracee *tracee)
@@ -208,6 +219,7 @@ static void release(struct tracee *tracee)
 
 void pause_end_for_ours(void)
 {
+    tracing.scope = PAUSE_PROGRAM_THREADS;
     for (size_t i = 0; i < tracing.tracees.count; i++)
         if (thread_is_ours(tracee_at(i)->tid))
             release(tracee_at(i));
@@ -215,6 +227,7 @@ void pause_end_for_ours(void)
 
 bool pause_end(void)
 {
+    tracing.holds = false;
     collect_stops();
     check_main_thread();
     release(find_tracee(helper_program()));

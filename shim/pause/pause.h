@@ -23,6 +23,12 @@ bool pause_prepare(void);
 /* Whatever the result, pause_end() has to follow. */
 enum pause_result pause_begin(enum pause_scope scope, uint64_t most_ns);
 
+/*
+ * For CHECKs: whether the caller is the helper, in a pause that holds at least these threads.
+ * PAUSE_EVERY_THREAD asks whether every thread is stopped now.
+ */
+bool pause_holds(enum pause_scope scope);
+
 /* Lets our own threads go, and keeps the program's. */
 void pause_end_for_ours(void);
 

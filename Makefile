@@ -16,9 +16,8 @@ COMPILE = $(CC) $(PROJECT_CPPFLAGS) $(CPPFLAGS) $(PROJECT_CFLAGS) $(CFLAGS)
 
 # inih is linked in, so this names an archive or an object.
 INIH ?= -l:libinih.a
-# Before glibc 2.34, these parts of libc are files of their own. We look up libutil's forkpty() by
-# name, and must find it also when the program has loaded libutil for one plug-in alone.
-LIBC_PARTS := -pthread -ldl -Wl,--push-state,--no-as-needed -lutil -Wl,--pop-state
+# Before glibc 2.34, these parts of libc are files of their own.
+LIBC_PARTS := -pthread -ldl -lutil
 COMMAND_LIBRARIES = $(INIH) -ldw -lelf -liberty -lm $(LIBC_PARTS)
 
 CORE_SOURCES := $(filter-out shim/entry/%,$(wildcard config/*.c planner/*.c shim/*/*.c shim/*/*/*.c))

@@ -2,7 +2,6 @@
 
 #include "config/settings.h"
 #include "shim/alloc/admit.h"
-#include "shim/alloc/attributes.h"
 #include "shim/alloc/deep_binding.h"
 #include "shim/alloc/explain.h"
 #include "shim/alloc/regions.h"
@@ -11,6 +10,7 @@
 #include "shim/os/heap.h"
 #include "shim/os/pages.h"
 #include "shim/os/reentry_guard.h"
+#include "shim/os/signal_hold.h"
 #include "shim/pager/governor.h"
 #include "shim/record/record.h"
 #include "shim/swap/as_anonymous.h"
@@ -211,7 +211,8 @@ static bool resize_in_place(struct allocation *allocation, size_t bytes)
         return false;
     /* The heap would unmap the tail, and bring it back as new if the block grew again. */
     const uint64_t kept = round_up(bytes, page_bytes());
-    if (kept < allocation->bytes && !attributes_reset(allocation->start + kept, usable - kept))
+    if (kept < allocation->bytes &&
+        !region_reset_tail(&allocation->region, allocation->start + kept))
         return false;
     resized.bytes = bytes;
     resized.used.bytes = min_u64(
@@ -293,9 +294,11 @@ void *reallocate_large(void *pointer, size_t bytes)
 bool release_if_large(void *pointer)
 {
     struct allocation allocation;
-    if (!untrack(pointer, &allocation))
+    if (!allocation_table_find(pointer, &allocation))
         return false;
+    signal_hold_begin();
     const struct reentry_guard guard = reentry_guard_begin();
+    untrack(pointer, &allocation);
     if (allocation.region.start) {
         region_give_back(&allocation.region);
     } else {
@@ -305,6 +308,7 @@ bool release_if_large(void *pointer)
         budget_heap_freed();
     }
     reentry_guard_end(guard);
+    signal_hold_end();
     return true;
 }
 

@@ -1,7 +1,7 @@
 #include "shim/alloc/regions.h"
 
 #include "planner/check.h"
-#include "shim/alloc/attributes.h"
+#include "shim/alloc/ceding.h"
 #include "shim/alloc/reservations.h"
 #include "shim/os/lock.h"
 #include "shim/os/pagemap.h"
@@ -11,6 +11,7 @@
 #include "shim/record/record.h"
 #include "shim/spill/dma.h"
 #include "shim/spill/pool_gate.h"
+#include "shim/swap/stillness.h"
 #include "shim/swap/swap_disks.h"
 
 #include <errno.h>
@@ -58,9 +59,9 @@ static void report_free_space(const struct pool *changed)
     record_gauge(GAUGE_POOLS, pools);
 }
 
-static void count_in(const char *start, uint64_t bytes)
+static void count_in(struct pool *pool, uint64_t bytes)
 {
-    struct pool *pool = pool_touching(start, 1);
+    CHECK(lock_is_held(LOCK_DISKS) && pool->live_bytes + bytes <= pool->bytes);
     pool->live_bytes += bytes;
     spilled_total_add(bytes);
     report_free_space(pool);
@@ -77,7 +78,8 @@ static int carve(struct pool *pool, uint64_t bytes, uint64_t room_bytes, struct 
         suballocator_free(&pool->space, offset);
         return error;
     }
-    *region = (struct region){.start = pool->base + offset, .bytes = bytes, .zeroed = zeroed};
+    CHECK(page_marks_in(pool, pool->base + offset, bytes) == 0);
+    *region = (struct region){pool->base + offset, bytes, pool->number, zeroed};
     return 0;
 }
 
@@ -127,6 +129,8 @@ static bool carve_from_old_pool(const size_t *disk, enum pool_use use, uint64_t 
 static const char *refusal_of(int error)
 {
     _Static_assert(POOLS_MOST == 64, "the text gives the number");
+    if (error == EBUSY)
+        return "another thread may be writing to that memory, and can't be stopped";
     return error == POOLS_EXHAUSTED ? "this process has 64 spill files, which is the most"
                                     : error_text(error);
 }
@@ -178,7 +182,7 @@ bool region_take(uint64_t bytes, bool wants_zeroes, struct region *region,
         spares_release_all();
     const bool taken = find_space(large ? POOL_FOR_LARGE : POOL_FOR_SMALL, bytes, region, search);
     if (taken)
-        count_in(region->start, bytes);
+        count_in(pool_numbered(region->pool), bytes);
     if (taken && large)
         read_around_begin(chunks_under(region->start, bytes));
     disks_unlock();
@@ -198,7 +202,7 @@ static bool extend_in(struct pool *pool, struct region *region, uint64_t bytes)
         grown = false;
     }
     if (grown) {
-        count_in(region->start, more_bytes);
+        count_in(pool, more_bytes);
         region->bytes = bytes;
         read_around_begin(chunks_under(region->start, bytes));
     }
@@ -208,7 +212,7 @@ static bool extend_in(struct pool *pool, struct region *region, uint64_t bytes)
 bool region_extend(struct region *region, uint64_t bytes)
 {
     disks_lock();
-    struct pool *pool = pool_touching(region->start, 1);
+    struct pool *pool = pool_numbered(region->pool);
     const bool grown = pool && extend_in(pool, region, round_up(bytes, CHUNK_BYTES));
     disks_unlock();
     return grown;
@@ -217,9 +221,13 @@ bool region_extend(struct region *region, uint64_t bytes)
 static void give_back_to(struct pool *pool, const struct region *region)
 {
     const uint64_t offset = pool_offset(pool, region->start);
-    const bool is_reusable = attributes_reset(region->start, region->bytes);
-    dma_announce_free(region->start, region->bytes);
+    for (struct pool_piece piece = pool_pieces(pool, region->start, region->bytes);
+         next_piece_of_pool(&piece);)
+        if (!(piece.marks & PAGE_LOST))
+            dma_announce_free(piece.start, piece.bytes);
     disks_lock();
+    CHECK(region->bytes <= pool->live_bytes);
+    const bool is_reusable = spilled_pages_reset(pool, region->start, region->bytes);
     reservation_give_back(pool, offset, region->bytes);
     if (is_reusable)
         suballocator_free(&pool->space, offset);
@@ -233,7 +241,7 @@ void region_give_back(const struct region *region)
 {
     CHECK(lock_none_is_held());
     pool_gate_enter(VISIT_BRIEF);
-    struct pool *pool = pool_touching(region->start, 1);
+    struct pool *pool = pool_numbered(region->pool);
     if (pool) {
         give_back_to(pool, region);
     } else {
@@ -242,6 +250,16 @@ void region_give_back(const struct region *region)
         has_frozen_waste = true;
     }
     pool_gate_leave(VISIT_BRIEF);
+}
+
+bool region_reset_tail(const struct region *region, char *tail)
+{
+    const uint64_t bytes = (uint64_t)(region->start + region->bytes - tail);
+    disks_lock();
+    const struct pool *pool = pool_numbered(region->pool);
+    const bool is_reset = pool ? spilled_pages_reset(pool, tail, bytes) : pages_reset(tail, bytes);
+    disks_unlock();
+    return is_reset;
 }
 
 void regions_retire_pool(struct pool *pool)
@@ -271,12 +289,19 @@ static void copy_touched_pages(char *to, const char *from, uint64_t bytes)
     pagemap_close(&pagemap);
 }
 
+/* Another thread's write between the copy and the move would be lost. */
 static int move_over(struct pool *pool, char *start)
 {
-    copy_touched_pages(pool->base, start, pool->bytes);
-    if (mremap(pool->base, pool->bytes, pool->bytes, MREMAP_MAYMOVE | MREMAP_FIXED, start) !=
-        start) {
-        const int error = errno;
+    int error = stillness_begin() ? 0 : EBUSY;
+    if (!error)
+        copy_touched_pages(pool->base, start, pool->bytes);
+    if (!error && !stillness_lasts())
+        error = EBUSY;
+    if (!error &&
+        mremap(pool->base, pool->bytes, pool->bytes, MREMAP_MAYMOVE | MREMAP_FIXED, start) != start)
+        error = errno;
+    stillness_end();
+    if (error) {
         pool_destroy(pool);
         return error;
     }
@@ -288,10 +313,10 @@ static int move_over(struct pool *pool, char *start)
 bool region_replace(char *start, uint64_t bytes, struct disk_search *search)
 {
     bool replaced = false;
+    struct pool *pool = NULL;
     disks_lock();
     *search = disks_survey();
     for (size_t disk = 0; !replaced && disks_choose(search, bytes, &disk);) {
-        struct pool *pool = NULL;
         struct region region;
         int error = carve_from_new_pool(disk, POOL_FOR_STATIC, bytes, search->room_bytes[disk],
                                         &region, &pool);
@@ -303,7 +328,7 @@ bool region_replace(char *start, uint64_t bytes, struct disk_search *search)
             search->refusals[disk] = refusal_of(error);
     }
     if (replaced) {
-        count_in(start, bytes);
+        count_in(pool, bytes);
         read_around_begin(chunks_under(start, bytes));
     }
     disks_unlock();

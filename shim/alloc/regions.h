@@ -16,11 +16,14 @@
 bool region_take(uint64_t bytes, bool wants_zeroes, struct region *region,
                  struct disk_search *search);
 
-/* These two are never called under a lock. */
+/* These three are never called under a lock. */
 void region_give_back(const struct region *region);
 
 /* Grows a region where it lies, if it can. */
 bool region_extend(struct region *region, uint64_t bytes);
+
+/* Undoes what the program did to the pages from `tail` on. False if they can't be used again. */
+bool region_reset_tail(const struct region *region, char *tail);
 
 /* Puts a spill file under whole chunks of static memory, keeping what they hold. */
 bool region_replace(char *start, uint64_t bytes, struct disk_search *search);

@@ -7,6 +7,7 @@
 #include "shim/pager/eviction.h"
 #include "shim/pager/pager.h"
 #include "shim/pager/read_around.h"
+#include "shim/spill/page_marks.h"
 
 #include <errno.h>
 
@@ -52,7 +53,7 @@ static void release(struct pool *pool, struct chunk_range chunks)
 {
     char *start = chunk_address(chunks.first);
     const uint64_t bytes = bytes_of(chunks);
-    pages_advise(start, bytes, MADV_DONTNEED);
+    own_pages_advise(pool, start, bytes, MADV_DONTNEED);
     eviction_forget(chunks);
     mark_spare(chunks, 0);
     if (pool->keeps_space) {
@@ -60,8 +61,8 @@ static void release(struct pool *pool, struct chunk_range chunks)
         return;
     }
     int error = spill_file_discard(&pool->file, chunk_offset(chunks.first), bytes);
-    if (error == EBADF && !pool->borrowed)
-        error = pages_advise(start, bytes, MADV_REMOVE) == 0 ? 0 : errno;
+    if (error == EBADF)
+        error = own_pages_advise(pool, start, bytes, MADV_REMOVE);
     if (error == EOPNOTSUPP && pool->disk_bytes == pool->used_chunks * CHUNK_BYTES)
         pool->keeps_space = true;
     else

@@ -73,6 +73,13 @@ static void place(uintptr_t start, uintptr_t end)
     record_allocated(area.site, area.bytes, spilled ? RESIDENCE_SPILL : RESIDENCE_HEAP);
 }
 
+bool statics_are_large(void)
+{
+    struct areas areas = {.count = 0};
+    dl_iterate_phdr(collect, &areas);
+    return areas.count > 0;
+}
+
 void statics_place(void)
 {
     struct areas areas = {.count = 0};

@@ -3,6 +3,7 @@
 #include "planner/bytes.h"
 #include "shim/os/lock.h"
 #include "shim/os/pages.h"
+#include "shim/os/signal_hold.h"
 
 #include <pthread.h>
 
@@ -76,9 +77,11 @@ bool allocation_table_find(const void *start, struct allocation *found)
     bool sure = false;
     const struct allocation_node *node = look_up(start, &sure);
     if (!sure) {
+        signal_hold_begin();
         allocation_table_lock();
         node = *link_to(start);
         allocation_table_unlock();
+        signal_hold_end();
     }
     if (node)
         *found = node->allocation;

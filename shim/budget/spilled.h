@@ -9,6 +9,7 @@
 struct region {
     char *start; /* a multiple of the page size */
     uint64_t bytes;
+    uint32_t pool; /* its number */
     bool zeroed;
 };
 

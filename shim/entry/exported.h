@@ -29,6 +29,12 @@ extern atomic_size_t small_below_bytes __attribute__((visibility("hidden")));
  */
 bool shim_ready(void);
 
+/*
+ * Static arrays can move to disk only while the program has one thread. If another library's
+ * constructor starts a second, this does the work of our own constructor first.
+ */
+void start_before_first_thread(void);
+
 /* Registers our fork handlers, if they are not registered yet. */
 void register_fork_handlers(void);
 

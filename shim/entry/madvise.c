@@ -3,49 +3,41 @@
 
 #include "planner/bytes.h"
 #include "shim/alloc/allocate.h"
-#include "shim/alloc/attributes.h"
+#include "shim/alloc/ceding.h"
 #include "shim/entry/exported.h"
 #include "shim/entry/next.h"
 #include "shim/os/pages.h"
 #include "shim/os/reentry_guard.h"
 #include "shim/pager/pin.h"
+#include "shim/spill/disks.h"
 #include "shim/spill/dma.h"
 #include "shim/spill/pool.h"
 #include "shim/spill/pool_gate.h"
 
 #include <errno.h>
 
-/*
- * Heap memory reads as zeroes afterwards. The program may have taken its rights to it away. The
- * ends of a static array lie outside its pool, and may be swapped.
- */
-static int discard(char *start, size_t bytes)
+/* Heap memory reads as zeroes afterwards. The program may have taken its rights to it away. */
+static int discard(const struct pool *pool, char *start, size_t bytes, int advice)
 {
-    const int result = pool_holds(start, bytes)
-                           ? next.madvise(start, bytes, MADV_DONTNEED)
-                           : anonymous_madvise(next.madvise, start, bytes, MADV_DONTNEED);
-    if (result != 0)
+    if (next.madvise(start, bytes, advice) != 0)
         return errno;
-    const struct chunk_range chunks = chunks_under(start, bytes);
-    if (chunks.first == chunks.end)
-        return 0;
-    const struct pool *pool = chunks.first->pool;
-    char *first = (char *)max_u64((uintptr_t)start, (uintptr_t)pool->base);
-    const uint64_t count = min_u64((uintptr_t)start + round_up(bytes, page_bytes()),
-                                   (uintptr_t)chunk_address(chunks.end - 1) + CHUNK_BYTES) -
-                           (uintptr_t)first;
-    if (spill_file_clear(&pool->file, pool_offset(pool, first), count) != 0)
-        copy_within_budget(first, NULL, count);
+    const uint64_t offset = pool_offset(pool, start);
+    const uint64_t used_bytes = min_u64(bytes, sub_u64(pool->used_chunks * CHUNK_BYTES, offset));
+    disks_lock(); /* a fork's copy would not notice this change */
+    const int error = used_bytes > 0 ? spill_file_clear(&pool->file, offset, used_bytes) : 0;
+    disks_unlock();
+    if (error)
+        copy_within_budget(start, NULL, used_bytes);
     return 0;
 }
 
-/* 0 or an errno value. */
-static int take_advice(char *start, size_t bytes, int advice)
+/* For pages that all belong to the pool. 0 or an errno value. */
+static int take_advice(const struct pool *pool, char *start, size_t bytes, int advice)
 {
     switch (advice) {
     case ADVICE_DONTNEED_LOCKED:
     case MADV_DONTNEED:
-        return discard(start, bytes);
+        return discard(pool, start, bytes, advice);
     case MADV_REMOVE: /* as for the heap; here it would give up the reserved space */
         return EINVAL;
     case MADV_FREE:
@@ -62,33 +54,56 @@ static int take_advice(char *start, size_t bytes, int advice)
     case MADV_HUGEPAGE:
     case MADV_NOHUGEPAGE:
         return 0;
+    case MADV_WIPEONFORK: /* the kernel takes these two only for anonymous memory */
+        return spilled_pages_mark(start, bytes, 0, PAGE_WIPED_ON_FORK) ? 0 : ENOMEM;
+    case MADV_KEEPONFORK:
+        return spilled_pages_mark(start, bytes, PAGE_WIPED_ON_FORK, 0) ? 0 : ENOMEM;
+    case ADVICE_INSTALL_GUARDS: /* they discard the data, which a file would keep */
+        return spilled_pages_make_anonymous(start, bytes) && next.madvise(start, bytes, advice) == 0
+                   ? 0
+                   : errno;
     default: /* it means the same for a file mapping */
-        attributes_note_advice();
-        return next.madvise(start, bytes, advice) == 0 ? 0 : errno;
+        return spilled_pages_mark(start, bytes, 0, PAGE_ALTERED) &&
+                       next.madvise(start, bytes, advice) == 0
+                   ? 0
+                   : errno;
     }
 }
 
-static int advise_pool(void *start, size_t bytes, int advice)
+/* Takes the advice for the start of the range, and moves `start` on. 0 or an errno value. */
+static int advise_next_piece(range_call *call, char **start, const char *end, int advice)
 {
-    struct reentry_guard guard = reentry_guard_begin();
-    const int error = take_advice(start, bytes, advice);
-    if (error)
-        guard.saved_errno = error;
+    struct pool_piece piece = {0};
+    const struct pool *pool = pool_first_piece(*start, (uint64_t)(end - *start), &piece);
+    char *first = *start;
+    if (!pool || piece.start > first) {
+        *start += (pool ? piece.start : end) - first;
+        return anonymous_madvise(call, first, (size_t)(*start - first), advice) == 0 ? 0 : errno;
+    }
+    *start += piece.bytes;
+    const struct reentry_guard guard = reentry_guard_begin();
+    const int error = take_advice(pool, piece.start, piece.bytes, advice);
     reentry_guard_end(guard);
-    return error ? -1 : 0;
+    return error;
 }
 
 int program_madvise(range_call *call, void *start, size_t bytes, int advice)
 {
-    if (!is_spilled(start, bytes) || (uintptr_t)start % page_bytes() != 0 ||
+    if (!is_spilled(start, bytes) || (uintptr_t)start % page_bytes() != 0 || bytes > PTRDIFF_MAX ||
         dma_is_announcing(start))
         return anonymous_madvise(call, start, bytes, advice);
+    const int saved_errno = errno;
+    const char *end = (char *)start + round_up(bytes, page_bytes());
+    int error = 0;
     pool_gate_enter(VISIT_BRIEF);
-    const int result = is_spilled(start, bytes) /* unless a fork has just frozen it */
-                           ? advise_pool(start, bytes, advice)
-                           : anonymous_madvise(call, start, bytes, advice);
+    for (char *at = start;
+         at < end && (error == 0 || error == ENOMEM);) { /* a hole stops nothing */
+        const int result = advise_next_piece(call, &at, end, advice);
+        error = result ? result : error;
+    }
     pool_gate_leave(VISIT_BRIEF);
-    return result;
+    errno = error ? error : saved_errno;
+    return error ? -1 : 0;
 }
 
 /* RDMA libraries listen in libc's madvise(), so advice must not go straight to the kernel. */

@@ -6,6 +6,7 @@
 #include "shim/os/heap.h"
 #include "shim/os/pages.h"
 #include "shim/os/reentry_guard.h"
+#include "shim/os/signal_hold.h"
 #include "shim/record/small_blocks.h"
 #include "shim/swap/as_anonymous.h"
 
@@ -34,17 +35,24 @@ static bool is_ours_aligned(size_t alignment, size_t bytes)
            alignment <= GIB && is_ours(bytes);
 }
 
+static struct reentry_guard enter(void)
+{
+    signal_hold_begin();
+    return reentry_guard_begin();
+}
+
 static void *leave(struct reentry_guard guard, void *result)
 {
     if (!result)
         guard.saved_errno = ENOMEM;
     reentry_guard_end(guard);
+    signal_hold_end();
     return result;
 }
 
 static SLOW_PATH void *allocate(struct request request)
 {
-    const struct reentry_guard guard = reentry_guard_begin();
+    const struct reentry_guard guard = enter();
     return leave(guard, allocate_large(request));
 }
 
@@ -116,7 +124,7 @@ static SLOW_PATH void *realloc_maybe_known(void *pointer, size_t bytes, const vo
         free_maybe_known(pointer);
         return NULL;
     }
-    const struct reentry_guard guard = reentry_guard_begin();
+    const struct reentry_guard guard = enter();
     return leave(guard, bytes <= PTRDIFF_MAX ? reallocate_large(pointer, bytes) : NULL);
 }
 

@@ -1,4 +1,5 @@
 /* Calls that could tell swapped memory from anonymous memory, or that bear on the pause. */
+#include "shim/entry/mappings.h"
 #include "planner/bytes.h"
 #include "shim/entry/exported.h"
 #include "shim/entry/madvise.h"
@@ -24,7 +25,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
-static int protect(range_call *call, void *start, size_t bytes, int protection)
+int program_mprotect(range_call *call, void *start, size_t bytes, int protection)
 {
     const bool is_in_pool = pool_touching(start, bytes) != NULL;
     if (is_in_pool) /* a fork that freezes the pool goes by the protections that it has read */
@@ -37,17 +38,25 @@ static int protect(range_call *call, void *start, size_t bytes, int protection)
 
 EXPORTED int mprotect(void *start, size_t bytes, int protection)
 {
-    return protect(next.mprotect, start, bytes, protection);
+    return program_mprotect(next.mprotect, start, bytes, protection);
+}
+
+/* glibc's does no more than this. */
+EXPORTED int pkey_mprotect(void *start, size_t bytes, int protection, int key)
+{
+    if (key == -1)
+        return program_mprotect(kernel_mprotect, start, bytes, protection);
+    return (int)syscall(SYS_pkey_mprotect, start, bytes, protection, key);
 }
 
 /* A filter may kill a process that starts another, and the program never meant to start one. */
-static void note_filter(void)
+void note_filter(void)
 {
     sponsor_note_filter();
     attribution_stop();
 }
 
-static void note_prctl(long option, long argument)
+void note_prctl(long option, long argument)
 {
     if (option == PR_SET_PTRACER && argument != 0)
         sponsor_note_tracer();
@@ -57,46 +66,11 @@ static void note_prctl(long option, long argument)
 
 /* These two take as many words as the kernel could want, however many were passed. */
 EXPORTED int exported_prctl(int option, long a, long b, long c, long d) __asm__("prctl");
-EXPORTED long exported_syscall(long number, long a, long b, long c, long d, long e,
-                               long f) __asm__("syscall");
 
 int exported_prctl(int option, long a, long b, long c, long d)
 {
     note_prctl(option, a);
     return next.prctl(option, a, b, c, d);
-}
-
-static __attribute__((noinline)) long wrapped_syscall(long number, long a, long b, long c, long d,
-                                                      long e)
-{
-    /* Under the guard, it is another library's madvise() that ours has passed the call on to. */
-    if (number == SYS_madvise && c == MADV_DONTNEED && is_spilled((void *)a, (size_t)b) &&
-        !reentry_guard_is_active())
-        return program_madvise(kernel_madvise, (void *)a, (size_t)b, (int)c);
-    /* The pager advises by this call, and its threads must not open files to look at the areas. */
-    if (number == SYS_madvise && pool_holds((void *)a, (size_t)b))
-        return kernel_madvise((void *)a, (size_t)b, (int)c);
-    if (number == SYS_madvise)
-        return anonymous_madvise(kernel_madvise, (void *)a, (size_t)b, (int)c);
-    if (number == SYS_mprotect)
-        return protect(kernel_mprotect, (void *)a, (size_t)b, (int)c);
-    return (long)anonymous_mremap(
-        kernel_mremap, (struct remapping){(void *)a, (size_t)b, (size_t)c, (int)d, (void *)e});
-}
-
-/* A tail call, since a child of clone() may come back on another stack. */
-__attribute__((no_sanitize_address)) KEEPS_TAIL_CALLS long
-exported_syscall(long number, long a, long b, long c, long d, long e, long f)
-{
-    if (number == SYS_madvise || number == SYS_mprotect || number == SYS_mremap)
-        return wrapped_syscall(number, a, b, c, d, e);
-    if (number == SYS_prctl)
-        note_prctl(a, b);
-    if (number == SYS_seccomp)
-        note_filter();
-    if (number == SYSCALL_IO_URING_SETUP)
-        obstacle_note(OBSTACLE_ASYNC_IO);
-    TAIL_CALL return next.syscall(number, a, b, c, d, e, f);
 }
 
 /* glibc takes the main stack to end where its highest area does. */

@@ -4,6 +4,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <signal.h>
 #include <stdarg.h>
 
 static long kernel_syscall(long number, long a, long b, long c, long d, long e, long f)
@@ -50,16 +51,14 @@ static ssize_t kernel_pread(int fd, void *into, size_t bytes, off_t offset)
     return kernel_syscall(SYS_pread64, fd, (long)into, (long)bytes, offset, 0, 0);
 }
 
-static void *kernel_mmap(void *wanted, size_t bytes, int protection, int flags, int fd,
-                         off_t offset)
+void *kernel_mmap(void *wanted, size_t bytes, int protection, int flags, int fd, off_t offset)
 {
-    return (void *)kernel_syscall(SYS_mmap, (long)wanted, (long)bytes, protection, flags, fd,
-                                  offset);
+    return (void *)next.syscall(SYS_mmap, (long)wanted, (long)bytes, protection, flags, fd, offset);
 }
 
-static int kernel_munmap(void *start, size_t bytes)
+int kernel_munmap(void *start, size_t bytes)
 {
-    return (int)kernel_syscall(SYS_munmap, (long)start, (long)bytes, 0, 0, 0, 0);
+    return (int)next.syscall(SYS_munmap, (long)start, (long)bytes, 0, 0, 0, 0);
 }
 
 static pid_t kernel_wait4(pid_t which, int *status, int options, struct rusage *usage)
@@ -70,6 +69,11 @@ static pid_t kernel_wait4(pid_t which, int *status, int options, struct rusage *
 static pid_t kernel_waitpid(pid_t which, int *status, int options)
 {
     return kernel_wait4(which, status, options, NULL);
+}
+
+static pid_t kernel_fork(void)
+{
+    return (pid_t)kernel_syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0, 0);
 }
 
 struct next next = {kernel_madvise, kernel_mprotect, kernel_mremap,  kernel_prctl, kernel_syscall,
@@ -94,6 +98,8 @@ void find_next_functions(void)
     void *found_wait = dlsym(RTLD_NEXT, "wait");
     next.other_wait = found_wait != dlsym(RTLD_NEXT, "__wait") ? found_wait : NULL;
     next_fread();
+    next_clone();
+    next_bare_fork();
     next_dl_iterate_phdr();
     next_pthread_getattr_np();
 }
@@ -103,6 +109,33 @@ __typeof__(pthread_getattr_np) *next_pthread_getattr_np(void)
     static __typeof__(pthread_getattr_np) *_Atomic found;
     if (!found)
         found = dlsym(RTLD_NEXT, "pthread_getattr_np");
+    return found;
+}
+
+__typeof__(pthread_create) *next_pthread_create(void)
+{
+    static __typeof__(pthread_create) *_Atomic found;
+    if (!found)
+        found = dlsym(RTLD_NEXT, "pthread_create");
+    return found;
+}
+
+__typeof__(clone) *next_clone(void)
+{
+    static __typeof__(clone) *_Atomic found;
+    if (!found)
+        found = dlsym(RTLD_NEXT, "clone");
+    return found;
+}
+
+/* A program can find our _Fork() even where glibc is too old to have one. */
+pid_t (*next_bare_fork(void))(void)
+{
+    static pid_t (*_Atomic found)(void);
+    if (!found)
+        found = dlsym(RTLD_NEXT, "_Fork");
+    if (!found)
+        found = kernel_fork;
     return found;
 }
 

@@ -10,6 +10,7 @@
 
 #include <link.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdio.h>
 #include <sys/resource.h>
 #include <sys/types.h>
@@ -39,8 +40,11 @@ extern struct next next __attribute__((visibility("hidden")));
 
 void find_next_functions(void);
 
-/* These three have no system call to stand in for them, and are looked up when they are needed. */
+/* These have no system call to stand in for them, and are looked up when they are needed. */
 __typeof__(pthread_getattr_np) *next_pthread_getattr_np(void);
+__typeof__(pthread_create) *next_pthread_create(void);
+__typeof__(clone) *next_clone(void);
+pid_t (*next_bare_fork(void))(void);
 __typeof__(fread) *next_fread(void);
 __typeof__(dl_iterate_phdr) *next_dl_iterate_phdr(void);
 
@@ -48,5 +52,7 @@ __typeof__(dl_iterate_phdr) *next_dl_iterate_phdr(void);
 range_call kernel_madvise;
 range_call kernel_mprotect;
 remap_call kernel_mremap;
+map_call kernel_mmap;
+int kernel_munmap(void *start, size_t bytes);
 
 #endif

@@ -7,11 +7,14 @@
 #include "shim/swap/watcher.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
+#include <paths.h>
 #include <pthread.h>
 #include <pty.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+#include <utmp.h>
 
 typedef void fork_handler(void);
 
@@ -21,21 +24,14 @@ EXPORTED int __register_atfork(fork_handler *prepare, fork_handler *parent, fork
 
 static __typeof__(__register_atfork) *real_register;
 static __typeof__(fork) *real_fork;
-static pid_t own_pid;
-
-static void in_child(void)
-{
-    own_pid = getpid();
-    fork_in_child();
-}
 
 static void register_ours(void)
 {
     descriptors_make_room(); /* OpenBLAS comes here just before it starts its threads */
-    own_pid = getpid();
+    fork_note_process();
     real_fork = dlsym(RTLD_NEXT, "fork");
     real_register = dlsym(RTLD_NEXT, "__register_atfork");
-    real_register(fork_prepare, fork_in_parent, in_child, NULL);
+    real_register(fork_prepare, fork_in_parent, fork_in_child, NULL);
 }
 
 void register_fork_handlers(void)
@@ -52,38 +48,60 @@ int __register_atfork(fork_handler *prepare, fork_handler *parent, fork_handler 
     return real_register(prepare, parent, child, module);
 }
 
+static pid_t call_fork(void *unused)
+{
+    (void)unused;
+    return real_fork();
+}
+
 EXPORTED pid_t fork(void)
 {
     register_fork_handlers();
-    return fork_is_unsafe() ? -1 : fork_with(real_fork);
+    return fork_with(&(struct fork_way){.call = call_fork, .runs_handlers = true});
 }
 
-/* These two fork inside libc, and their children may run for days. */
+/* libc's daemon() and forkpty() go past our fork(), which could then neither fail nor try again. */
 EXPORTED int daemon(int keeps_folder, int keeps_streams)
 {
-    if (fork_is_unsafe())
+    const pid_t child = fork();
+    if (child > 0)
+        _exit(0);
+    if (child < 0 || setsid() < 0)
         return -1;
-    __typeof__(daemon) *const real = dlsym(RTLD_NEXT, "daemon");
-    const int result = real(keeps_folder, keeps_streams);
-    fork_resume();
-    return result;
+    if (!keeps_folder)
+        (void)!chdir("/");
+    if (keeps_streams)
+        return 0;
+    const int nothing = open(_PATH_DEVNULL, O_RDWR);
+    for (int stream = STDIN_FILENO; nothing >= 0 && stream <= STDERR_FILENO; stream++)
+        dup2(nothing, stream);
+    if (nothing > STDERR_FILENO)
+        close(nothing);
+    return nothing < 0 ? -1 : 0;
 }
 
 EXPORTED int forkpty(int *terminal, char *name, const struct termios *modes,
                      const struct winsize *size)
 {
-    if (fork_is_unsafe())
+    int outer = -1;
+    int inner = -1;
+    if (openpty(&outer, &inner, name, modes, size) != 0)
         return -1;
-    __typeof__(forkpty) *const real = dlsym(RTLD_NEXT, "forkpty");
-    const int child = real(terminal, name, modes, size);
-    if (child == 0)
-        fork_resume();
+    const pid_t child = fork();
+    if (child > 0)
+        *terminal = outer;
+    else
+        close(outer);
+    if (child != 0)
+        close(inner);
+    else if (login_tty(inner) != 0)
+        _exit(EXIT_FAILURE);
     return child;
 }
 
 EXPORTED void _exit(int status)
 {
-    if (getpid() == own_pid) { /* a child of vfork() has only borrowed the record */
+    if (fork_is_own_process()) { /* a child of vfork() has only borrowed the record */
         pools_check_writes(true);
         watcher_finish();
         record_finish(status);

@@ -30,6 +30,7 @@ enum progress { SHIM_LOADED, SHIM_STARTING, SHIM_READY };
 
 atomic_size_t small_below_bytes = MIB;
 static _Atomic enum progress progress;
+static atomic_bool watches_memory;
 static _Thread_local bool was_asked;
 
 static void finish(int exit_status, void *unused)
@@ -82,16 +83,12 @@ static bool sees_allocations(void)
     return was_asked;
 }
 
-__attribute__((constructor)) static void start(void)
+/* Once, under the guard. */
+static void start_watching_memory(void)
 {
-    if (!shim_ready())
+    if (atomic_exchange(&watches_memory, true))
         return;
-    const struct reentry_guard guard = reentry_guard_begin();
     loader_start();
-    if (*settings()->blas)
-        static_blas_redirect();
-    look_up_start();
-    teams_start();
     const bool is_malloc_ours = sees_allocations();
     record_start_attribution(is_malloc_ours);
     if (settings()->stats != STATS_OFF && !is_malloc_ours)
@@ -100,5 +97,26 @@ __attribute__((constructor)) static void start(void)
                 "built into the program can't be helped.");
     watcher_start();
     statics_place();
+}
+
+void start_before_first_thread(void)
+{
+    if (watches_memory || !shim_ready() || !statics_are_large())
+        return;
+    const struct reentry_guard guard = reentry_guard_begin();
+    start_watching_memory();
+    reentry_guard_end(guard);
+}
+
+__attribute__((constructor)) static void start(void)
+{
+    if (!shim_ready())
+        return;
+    const struct reentry_guard guard = reentry_guard_begin();
+    start_watching_memory();
+    if (*settings()->blas)
+        static_blas_redirect();
+    look_up_start();
+    teams_start();
     reentry_guard_end(guard);
 }

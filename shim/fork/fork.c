@@ -1,5 +1,6 @@
 #include "shim/fork/fork.h"
 
+#include "planner/check.h"
 #include "shim/alloc/regions.h"
 #include "shim/blas/engine/turns.h"
 #include "shim/budget/allocation_table.h"
@@ -9,19 +10,24 @@
 #include "shim/fork/fork_copies.h"
 #include "shim/fork/freeze.h"
 #include "shim/loader/loader.h"
+#include "shim/os/lock.h"
 #include "shim/os/message.h"
+#include "shim/os/raw.h"
 #include "shim/os/reentry_guard.h"
+#include "shim/os/signal_hold.h"
 #include "shim/os/thread.h"
 #include "shim/pager/governor.h"
 #include "shim/record/record.h"
 #include "shim/spill/pool.h"
 #include "shim/spill/pool_gate.h"
 #include "shim/swap/shared_state.h"
+#include "shim/swap/stillness.h"
 #include "shim/swap/watcher.h"
 #include "shim/transfer/batch_io.h"
 
 #include <errno.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -31,28 +37,53 @@ void _IO_list_lock(void);
 void _IO_list_unlock(void);
 void _IO_list_resetlock(void);
 
+/*
+ * A copy that other threads keep disturbing is tried this often before the pools are frozen
+ * instead, and this often in all.
+ */
+enum { TRIES_BEFORE_FREEZING = 3, MOST_TRIES = 100 };
+
+/* What a fork may use of a stack. */
+#define STACK_DEPTH_BYTES (32 * KIB)
+
+static pid_t own_pid;
+
 static _Thread_local struct {
     struct reentry_guard guard;
-    bool can_refuse; /* it came through fork_with() */
-    bool has_copies;
+    bool is_bare; /* libc's fork() is not used, and so takes none of its locks */
+    enum copy_outcome outcome;
+    bool holds_child_signal;
+    sigset_t mask; /* from before that */
 } forking;
+
+void fork_note_process(void)
+{
+    own_pid = getpid();
+}
+
+bool fork_is_own_process(void)
+{
+    return getpid() == own_pid;
+}
 
 void fork_prepare(void)
 {
+    CHECK(lock_none_is_held());
+    signal_hold_begin();
     forking.guard = reentry_guard_begin();
     /* fork() takes this next, and its holder may be waiting for a thread that allocates. */
-    _IO_list_lock();
+    if (!forking.is_bare)
+        _IO_list_lock();
     loader_before_fork();
     freeze_pools_and_lock_disks();
-    forking.has_copies = fork_copies_make();
-    if (!forking.has_copies && !forking.can_refuse)
-        message("this kind of fork can't be refused, so the child shares the spilled memory.");
+    fork_copies_reserve();
     budget_stop_readings();
     leases_before_fork();
     budget_before_fork();
     allocation_table_lock();
     governor_before_fork();
     record_before_fork();
+    fork_copies_begin();
 }
 
 static void unlock_all(bool in_child)
@@ -60,10 +91,13 @@ static void unlock_all(bool in_child)
     allocation_table_unlock();
     leases_after_fork(in_child);
     budget_after_fork(in_child);
-    disks_unlock();
+    freeze_end();
     loader_after_fork(in_child);
-    (in_child ? _IO_list_resetlock : _IO_list_unlock)();
+    if (!forking.is_bare)
+        (in_child ? _IO_list_resetlock : _IO_list_unlock)();
+    CHECK(lock_none_is_held());
     reentry_guard_end(forking.guard);
+    signal_hold_end();
 }
 
 void fork_in_parent(void)
@@ -71,15 +105,18 @@ void fork_in_parent(void)
     forking.guard.saved_errno = errno; /* fork()'s own, if it failed */
     swap_state.has_forked = true;
     record_after_fork_in_parent();
+    forking.outcome = fork_copies_make();
     governor_after_fork_in_parent();
-    fork_copies_drop();
     unlock_all(false);
 }
 
 void fork_in_child(void)
 {
-    if (!forking.has_copies && forking.can_refuse)
-        syscall(SYS_exit_group, 0);
+    /* It comes first, since a new mapping might take addresses that a pool has left free. */
+    if (!fork_copies_adopt())
+        RAW(SYS_exit_group, EXIT_FAILURE);
+    fork_note_process();
+    stillness_after_fork_in_child();
     thread_after_fork_in_child();
     pool_gate_after_fork_in_child();
     batch_after_fork_in_child();
@@ -87,12 +124,12 @@ void fork_in_child(void)
     governor_after_fork_in_child();
     turns_after_fork_in_child();
     watcher_after_fork_in_child();
-    fork_copies_adopt();
     limit_sharing_start();
     unlock_all(true);
 }
 
-void fork_resume(void)
+/* Starts our threads in a child, once everyone's handlers have run. */
+static void resume(void)
 {
     const struct reentry_guard guard = reentry_guard_begin();
     record_resume();
@@ -101,24 +138,10 @@ void fork_resume(void)
     reentry_guard_end(guard);
 }
 
-bool fork_is_unsafe(void)
-{
-    /* A thread's own variables lie in the stack that it was given, even while it runs on another.
-     */
-    if (!pool_touching(__builtin_frame_address(0), 1) && !pool_touching(&forking, sizeof forking))
-        return false;
-    const struct reentry_guard guard = reentry_guard_begin();
-    message("can't fork from a thread whose stack is in spilled memory. Fix: raise "
-            "SPILLWAY_THRESHOLD above the size of the stack.");
-    reentry_guard_end(guard);
-    errno = ENOMEM;
-    return true;
-}
-
 /* Collects a child that left at once, so that the program never learns of it. */
 static void disown(pid_t child, const sigset_t *pending_before)
 {
-    while (waitpid(child, NULL, 0) < 0 && errno == EINTR)
+    while (RAW(SYS_wait4, child, NULL, __WALL) == -EINTR)
         ;
     sigset_t only;
     siginfo_t cause;
@@ -133,37 +156,114 @@ static void disown(pid_t child, const sigset_t *pending_before)
         kill(getpid(), SIGCHLD);
 }
 
+static bool refuse(const char *reason)
+{
+    const struct reentry_guard guard = reentry_guard_begin();
+    message("fork can't give the child its own copy of the spilled memory, because %s. Fix: raise "
+            "the limit, or SPILLWAY_THRESHOLD, so that this memory does not spill.",
+            reason);
+    reentry_guard_end(guard);
+    errno = ENOMEM;
+    return false;
+}
+
+/* Both processes would run on one stack until the child had mapped its copy. */
+static bool make_stack_private(const void *address)
+{
+    if (!address)
+        return true;
+    const char *lowest = (const char *)address - STACK_DEPTH_BYTES;
+    const struct chunk_range chunks = chunks_under(lowest, STACK_DEPTH_BYTES + 1);
+    return chunks.first == chunks.end || freeze_pools_at_any_cost(lowest, STACK_DEPTH_BYTES + 1) ||
+           refuse("a stack lies in it");
+}
+
+static void hold_child_signal(sigset_t *pending)
+{
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, SIGCHLD);
+    pthread_sigmask(SIG_BLOCK, &only, &forking.mask);
+    sigpending(pending);
+    forking.holds_child_signal = true;
+}
+
+static void release_child_signal(void)
+{
+    if (forking.holds_child_signal)
+        pthread_sigmask(SIG_SETMASK, &forking.mask, NULL);
+    forking.holds_child_signal = false;
+}
+
+void fork_finish_in_child(void)
+{
+    if (forking.is_bare)
+        fork_in_child();
+    else
+        resume();
+    forking.is_bare = false;
+    release_child_signal();
+}
+
+static pid_t fork_once(const struct fork_way *way)
+{
+    forking.is_bare = !way->runs_handlers;
+    forking.outcome = COPY_MADE;
+    if (forking.is_bare)
+        fork_prepare();
+    const pid_t child = way->call(way->argument);
+    if (child != 0 && forking.is_bare)
+        fork_in_parent();
+    if (child != 0)
+        forking.is_bare = false;
+    return child;
+}
+
 /*
  * The copy has to follow everyone else's preparations, and by then the fork can't be called off.
- * So a refused child is born, and leaves before it runs any of the program's code.
+ * So a child that gets no copy is born, and leaves before it runs any of the program's code.
  */
-pid_t fork_with(pid_t (*real_fork)(void))
+static pid_t fork_until_copied(const struct fork_way *way, const sigset_t *pending)
 {
-    sigset_t child_signal;
-    sigset_t mask;
-    sigset_t pending;
-    const bool may_refuse = spilled_total_bytes() > 0;
-    sigemptyset(&pending);
-    if (may_refuse) {
-        sigemptyset(&child_signal);
-        sigaddset(&child_signal, SIGCHLD);
-        pthread_sigmask(SIG_BLOCK, &child_signal, &mask);
-        sigpending(&pending);
+    const int saved_errno = errno;
+    for (int tries = 1;; tries++) {
+        const pid_t child = fork_once(way);
+        if (child <= 0 || forking.outcome == COPY_MADE)
+            return child;
+        disown(child, pending);
+        if (forking.outcome == COPY_DISTURBED && tries == MOST_TRIES)
+            refuse("other threads keep using it, and can't be stopped");
+        if (forking.outcome == COPY_FAILED || tries == MOST_TRIES) {
+            errno = ENOMEM;
+            return -1;
+        }
+        if (tries >= TRIES_BEFORE_FREEZING && tries % TRIES_BEFORE_FREEZING == 0)
+            freeze_pools_at_any_cost(NULL, UINTPTR_MAX);
+        errno = saved_errno;
     }
-    forking.can_refuse = forking.has_copies = true;
-    pid_t child = real_fork();
-    forking.can_refuse = false;
+}
 
-    struct reentry_guard guard = reentry_guard_begin();
-    if (child > 0 && !forking.has_copies) {
-        disown(child, &pending);
-        child = -1;
-        guard.saved_errno = ENOMEM;
-    } else if (child == 0) {
-        fork_resume();
-    }
-    reentry_guard_end(guard);
-    if (may_refuse)
-        pthread_sigmask(SIG_SETMASK, &mask, NULL);
+pid_t fork_with(const struct fork_way *way)
+{
+    /* A thread's own variables lie in the stack that it was given, even while it runs on another.
+     */
+    if (!make_stack_private(__builtin_frame_address(0)) || !make_stack_private(&forking) ||
+        !make_stack_private(way->child_stack))
+        return -1;
+    sigset_t pending;
+    sigemptyset(&pending);
+    if (spilled_total_bytes() > 0)
+        hold_child_signal(&pending);
+    const pid_t child = fork_until_copied(way, &pending);
+    if (child == 0)
+        fork_finish_in_child();
+    else
+        release_child_signal();
     return child;
+}
+
+bool fork_prepare_unattended(void)
+{
+    return freeze_pools_at_any_cost(NULL, UINTPTR_MAX) ||
+           refuse("this kind of clone leaves no time to copy it");
 }

@@ -1,4 +1,4 @@
-/* fork(), with a copy of spilled memory for the child and none of our locks left taken. */
+/* A new process gets its own spilled memory, and none of our locks left taken. */
 #ifndef SPILLWAY_FORK_FORK_H
 #define SPILLWAY_FORK_FORK_H
 
@@ -7,22 +7,35 @@
 
 /*
  * For pthread_atfork(), which must hear of these before anyone else's: the others may allocate,
- * and write to spilled memory. They also cover daemon() and forkpty(), which skip fork_with().
+ * and write to spilled memory.
  */
 void fork_prepare(void);
 void fork_in_parent(void);
 void fork_in_child(void);
 
-/* Starts our threads in a child, once everyone's handlers have run. */
-void fork_resume(void);
+/* One way to make a process. */
+struct fork_way {
+    /* It returns as fork() does. Or else its child calls fork_finish_in_child() in time. */
+    pid_t (*call)(void *argument);
+    void *argument;
+    bool runs_handlers;      /* those of pthread_atfork(). Only then may the child start threads */
+    const void *child_stack; /* an address in it, unless it is the caller's */
+};
+
+/* Makes a process, or fails with ENOMEM and a message if it can't have its own spilled memory. */
+pid_t fork_with(const struct fork_way *way);
+
+/* For a child that does not return to fork_with(), before anything else. */
+void fork_finish_in_child(void);
 
 /*
- * True, with a message and ENOMEM, if this thread's stack is spilled. Then no child may be born at
- * all: both processes would run on that one stack until the child had mapped its copy.
+ * For a child in which no code of ours can run. Afterwards, what is spilled is private memory,
+ * which the kernel keeps apart. False, with ENOMEM and a message, if it is not.
  */
-bool fork_is_unsafe(void);
+bool fork_prepare_unattended(void);
 
-/* Calls the real fork(), or fails with ENOMEM if spilled memory can't be copied. */
-pid_t fork_with(pid_t (*real_fork)(void));
+/* False in a child of vfork(), and in one that was made behind our back. */
+bool fork_is_own_process(void);
+void fork_note_process(void);
 
 #endif

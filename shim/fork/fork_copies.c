@@ -1,53 +1,80 @@
 #include "shim/fork/fork_copies.h"
 
 #include "config/size.h"
+#include "planner/check.h"
 #include "shim/alloc/regions.h"
 #include "shim/alloc/reservations.h"
+#include "shim/fork/intrusion.h"
+#include "shim/os/clock.h"
+#include "shim/os/lock.h"
 #include "shim/pager/read_around.h"
 #include "shim/record/record.h"
+#include "shim/spill/page_marks.h"
+#include "shim/swap/areas.h"
 
+#include <limits.h>
+#include <linux/futex.h>
 #include <sys/mman.h>
 #include <unistd.h>
+
+/* Between two steps, the copy is given up if it has been disturbed. */
+#define STEP_BYTES (64 * MIB)
 
 enum { EXIT_NO_COPY = 127 };
 
 static struct {
-    struct spill_file file;
-    size_t disk;
-} copies[POOLS_MOST];
+    struct {
+        struct spill_file file;
+        size_t disk;
+    } list[POOLS_MOST];
+    enum copy_outcome outcome;
+    pid_t parent;
+    _Atomic uint32_t *told; /* the outcome, in a page that the child shares */
+} copies;
 
-static int copy_pool(const struct pool *pool, const struct spill_file *to)
+static bool needs_copy(const struct pool *pool)
 {
-    if (pool->keeps_space)
-        return spill_file_copy(&pool->file, pool->base, to, 0, pool->disk_bytes);
+    return pool->space.live_count > 0;
+}
+
+/* The ranges of a pool that have disk space, in turn. False after the last. */
+static bool reserved_extent(const struct pool *pool, size_t index, struct extent *extent)
+{
+    if (index >= (pool->keeps_space ? 1 : pool->space.live_count))
+        return false;
+    *extent = pool->keeps_space ? (struct extent){0, pool->disk_bytes} : pool->space.extents[index];
+    return true;
+}
+
+static int reserve_like(const struct pool *pool, const struct spill_file *file)
+{
     int error = 0;
-    for (size_t i = 0; i < pool->space.live_count && !error; i++) {
-        const struct extent *extent = &pool->space.extents[i];
-        error = spill_file_copy(&pool->file, pool->base, to, extent->offset, extent->bytes);
-    }
+    struct extent extent;
+    for (size_t i = 0; !error && reserved_extent(pool, i, &extent); i++)
+        error = spill_file_reserve(file, extent.offset, extent.bytes, false);
     return error;
 }
 
-static bool copy_somewhere(size_t index, uint64_t copied_bytes, struct disk_search *search)
+static bool reserve_somewhere(size_t index, uint64_t copied_bytes, struct disk_search *search)
 {
     const struct pool *pool = pool_at(index);
+    struct spill_file *file = &copies.list[index].file;
     *search = disks_survey();
     disks_count_copies(search, copied_bytes);
     for (size_t disk = 0; disks_choose(search, pool->disk_bytes, &disk);) {
-        int error = spill_file_create(disks_path(disk), &copies[index].file);
-        error = error ? error : copy_pool(pool, &copies[index].file);
+        int error = spill_file_create(disks_path(disk), file);
+        error = error ? error : reserve_like(pool, file);
         if (!error) {
-            copies[index].disk = disk;
-            record_count(COUNTER_FORK_COPIED_BYTES, pool->disk_bytes);
+            copies.list[index].disk = disk;
             return true;
         }
-        spill_file_close(&copies[index].file);
+        spill_file_close(file);
         search->refusals[disk] = error_text(error);
     }
     return false;
 }
 
-static void explain_no_copy(const struct disk_search *search, uint64_t spilled_bytes)
+static void explain_no_room(const struct disk_search *search, uint64_t spilled_bytes)
 {
     struct text text = {.length = 0};
     text_add(&text, "fork needs a copy of the %s that is spilled, and it fits nowhere.\n",
@@ -59,63 +86,186 @@ static void explain_no_copy(const struct disk_search *search, uint64_t spilled_b
     message("%s", text.bytes);
 }
 
-bool fork_copies_make(void)
+static enum copy_outcome explain_failure(int error)
 {
+    message("fork can't copy the memory that is spilled: %s.", error_text(error));
+    return COPY_FAILED;
+}
+
+void fork_copies_reserve(void)
+{
+    CHECK(lock_is_held(LOCK_DISKS) && !copies.told);
     struct disk_search search = {0};
     uint64_t copied_bytes = 0;
+    copies.outcome = COPY_MADE;
     spares_release_all();
-    for (size_t i = 0; i < pool_count(); i++) {
-        if (pool_at(i)->space.live_count == 0)
+    for (size_t i = 0; i < pool_count() && copies.outcome != COPY_FAILED; i++) {
+        if (!needs_copy(pool_at(i)))
             continue;
-        if (!copy_somewhere(i, copied_bytes, &search)) {
-            fork_copies_drop();
-            explain_no_copy(&search, search.used_bytes - copied_bytes);
-            return false;
-        }
+        copies.outcome = reserve_somewhere(i, copied_bytes, &search) ? COPY_PENDING : COPY_FAILED;
+        if (copies.outcome == COPY_FAILED)
+            explain_no_room(&search, search.used_bytes - copied_bytes);
         copied_bytes += pool_at(i)->disk_bytes;
     }
-    pools_check_writes(true); /* a page that was lost would be missing from the copy too */
-    return true;
+    if (copies.outcome != COPY_PENDING)
+        return;
+    void *page =
+        mmap(NULL, page_bytes(), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (page == MAP_FAILED)
+        copies.outcome = explain_failure(errno);
+    else
+        copies.told = page;
 }
 
-void fork_copies_drop(void)
+void fork_copies_begin(void)
 {
-    for (size_t i = 0; i < pool_count(); i++)
-        spill_file_close(&copies[i].file);
+    if (!copies.told)
+        return;
+    copies.parent = getpid();
+    intrusion_watch_begin();
 }
 
-static void map_copy(struct pool *pool)
+static enum copy_outcome copy_piece(const struct pool *pool, struct pool_piece piece,
+                                    const struct spill_file *to)
 {
-    const void *mapped = mmap(pool->base, pool->bytes, PROT_READ | PROT_WRITE,
-                              MAP_SHARED | MAP_FIXED, pool->file.cached.number, 0);
-    if (mapped == MAP_FAILED) {
-        message("a forked child can't map its copy of the spilled memory, and stops here rather "
-                "than change its parent's. Fix: raise vm.max_map_count or `ulimit -v`.");
-        _exit(EXIT_NO_COPY);
+    for (uint64_t done = 0; done < piece.bytes; done += STEP_BYTES) {
+        if (intrusion_is_known())
+            return COPY_DISTURBED;
+        const int error =
+            spill_file_copy(&pool->file, pool->base, to, pool_offset(pool, piece.start) + done,
+                            min_u64(STEP_BYTES, piece.bytes - done));
+        if (error)
+            return explain_failure(error);
     }
+    return COPY_MADE;
+}
+
+static enum copy_outcome copy_pool(const struct pool *pool, const struct spill_file *to)
+{
+    enum copy_outcome outcome = COPY_MADE;
+    struct extent extent;
+    for (size_t i = 0; outcome == COPY_MADE && reserved_extent(pool, i, &extent); i++)
+        for (struct pool_piece piece = pool_pieces(pool, pool->base + extent.offset, extent.bytes);
+             outcome == COPY_MADE && next_own_piece(&piece);)
+            if (!(piece.marks & PAGE_WIPED_ON_FORK))
+                outcome = copy_piece(pool, piece, to);
+    return outcome;
+}
+
+static enum copy_outcome copy_pools(void)
+{
+    uint64_t copied_bytes = 0;
+    for (size_t i = 0; i < pool_count(); i++) {
+        if (!needs_copy(pool_at(i)))
+            continue;
+        const enum copy_outcome outcome = copy_pool(pool_at(i), &copies.list[i].file);
+        if (outcome != COPY_MADE)
+            return outcome;
+        copied_bytes += pool_at(i)->disk_bytes;
+    }
+    if (intrusion_is_possible())
+        return COPY_DISTURBED;
+    pools_check_writes(true); /* a page that was lost would be missing from the copy too */
+    record_count(COUNTER_FORK_COPIED_BYTES, copied_bytes);
+    return COPY_MADE;
+}
+
+static void forget_page(void)
+{
+    pages_unmap(copies.told, page_bytes());
+    copies.told = NULL;
+}
+
+enum copy_outcome fork_copies_make(void)
+{
+    if (copies.told) {
+        copies.outcome = copy_pools();
+        intrusion_watch_end();
+        *copies.told = copies.outcome;
+        RAW(SYS_futex, copies.told, FUTEX_WAKE, INT_MAX);
+        forget_page();
+    }
+    for (size_t i = 0; i < pool_count(); i++)
+        spill_file_close(&copies.list[i].file);
+    CHECK(copies.outcome != COPY_PENDING);
+    return copies.outcome;
+}
+
+static void map_copy(const struct pool *pool, uintptr_t start, uintptr_t end, int protection)
+{
+    if (mmap((void *)start, end - start, protection, MAP_SHARED | MAP_FIXED,
+             pool->file.cached.number, (off_t)pool_offset(pool, (void *)start)) != MAP_FAILED)
+        return;
+    message("a forked child can't map its copy of the spilled memory, and stops here rather "
+            "than change its parent's. Fix: raise vm.max_map_count or `ulimit -v`.");
+    RAW(SYS_exit_group, EXIT_NO_COPY);
+}
+
+/* The child's pass over the addresses of one pool. */
+struct adoption {
+    struct pool *pool;
+    uintptr_t at; /* all below it is done */
+};
+
+static void adopt_up_to(struct adoption *adoption, uintptr_t end, int protection)
+{
+    for (struct pool_piece piece =
+             pool_pieces(adoption->pool, (void *)adoption->at, sub_u64(end, adoption->at));
+         next_own_piece(&piece);)
+        map_copy(adoption->pool, (uintptr_t)piece.start, (uintptr_t)piece.start + piece.bytes,
+                 protection);
+    adoption->at = max_u64(adoption->at, end);
+}
+
+/* A gap before an area is memory that the program has kept from its children. */
+static bool adopt_area(const struct area *area, const char *name, void *argument)
+{
+    (void)name;
+    struct adoption *adoption = argument;
+    const struct pool *pool = adoption->pool;
+    if (area->start > adoption->at && pool->marks)
+        page_marks_change(pool, (void *)adoption->at, area->start - adoption->at, 0, PAGE_LOST);
+    adoption->at = max_u64(adoption->at, area->start);
+    adopt_up_to(adoption, area->end, area->protection);
+    return adoption->at < (uintptr_t)pool->base + pool->bytes;
+}
+
+static void adopt(struct pool *pool, size_t index)
+{
+    spill_file_close(&pool->file);
+    pool->file = copies.list[index].file;
+    pool->disk = copies.list[index].disk;
+    copies.list[index].file = (struct spill_file){0};
+    struct adoption adoption = {pool, (uintptr_t)pool->base};
+    areas_read(adopt_area, &adoption);
+    adopt_up_to(&adoption, (uintptr_t)pool->base + pool->bytes, PROT_READ | PROT_WRITE);
     for (const struct chunk *chunk = pool->chunks; chunk < pool->chunks + pool->used_chunks;
          chunk++)
         if (chunk->region == chunk)
             read_around_restore(chunk);
 }
 
-void fork_copies_adopt(void)
+/* In a new namespace of process ids, the parent has no number. */
+static bool parent_lives(void)
 {
-    for (size_t i = 0; i < pool_count(); i++) {
-        struct pool *pool = pool_at(i);
-        if (pool->bytes == 0)
-            continue;
-        if (pool->space.live_count == 0) {
-            pool_destroy(pool);
-            continue;
-        }
-        spill_file_close(&pool->file);
-        pool->file = copies[i].file;
-        copies[i].file = (struct spill_file){0};
-        pool->sealed = pool->borrowed = !pool->file.cached.open;
-        if (!pool->sealed) {
-            pool->disk = copies[i].disk;
-            map_copy(pool);
-        }
+    const pid_t parent = getppid();
+    return parent == copies.parent || parent == 0;
+}
+
+bool fork_copies_adopt(void)
+{
+    if (copies.told) {
+        const struct timespec moment = clock_timespec(SECOND_NS / 10);
+        while (*copies.told == COPY_PENDING && parent_lives())
+            RAW(SYS_futex, copies.told, FUTEX_WAIT, COPY_PENDING, &moment);
+        copies.outcome = *copies.told;
+        forget_page();
     }
+    for (size_t i = 0; i < pool_count() && copies.outcome == COPY_MADE; i++) {
+        if (needs_copy(pool_at(i)))
+            adopt(pool_at(i), i);
+        else if (pool_at(i)->bytes > 0)
+            pool_destroy(pool_at(i));
+    }
+    return copies.outcome == COPY_MADE;
 }

@@ -3,14 +3,19 @@
 #include "shim/alloc/regions.h"
 #include "shim/alloc/reservations.h"
 #include "shim/budget/swap_footing.h"
+#include "shim/fork/futex_waiters.h"
 #include "shim/fork/private_mapping.h"
+#include "shim/os/reentry_guard.h"
+#include "shim/os/signal_hold.h"
 #include "shim/pause/helper.h"
+#include "shim/spill/page_marks.h"
 #include "shim/spill/pool_gate.h"
 #include "shim/swap/requests.h"
 #include "shim/swap/shared_state.h"
 #include "shim/swap/swap_disks.h"
 #include "shim/swap/swapped.h"
 
+#include <pthread.h>
 #include <sys/resource.h>
 
 /* Each region may come to need a mapping of its own, and a process has only so many. */
@@ -22,7 +27,11 @@ enum { MOST_FROZEN_FILES = SWAP_FILES_MOST / 4 * 3 };
 struct frozen_file {
     struct spill_file file;
     struct bequest bequest;
+    uintptr_t base;
 };
+
+/* One thread at a time closes the pools' gate. It comes before disks_lock(), and goes after it. */
+static pthread_mutex_t freezing = PTHREAD_MUTEX_INITIALIZER;
 
 /* `ulimit -d` counts private mappings, and so is met only by pools. */
 static bool may_freeze(void)
@@ -53,7 +62,8 @@ static bool has_place_for_file(void)
 
 static bool freeze(struct pool *pool, struct frozen_file *frozen)
 {
-    if (pool->live_bytes == 0 || pool->space.live_count > MOST_REGIONS || pool->borrowed ||
+    if (pool->live_bytes == 0 || pool->space.live_count > MOST_REGIONS ||
+        (page_marks_in(pool, pool->base, pool->bytes) & PAGE_WIPED_ON_FORK) ||
         !has_place_for_file())
         return false;
     const int index = private_mapping_replace(pool);
@@ -64,7 +74,8 @@ static bool freeze(struct pool *pool, struct frozen_file *frozen)
                                     .descriptor = pool->file.cached,
                                     .disk = pool->disk,
                                     .disk_bytes = pool->disk_bytes,
-                                    .end = pool->used_chunks * CHUNK_BYTES}};
+                                    .end = pool->used_chunks * CHUNK_BYTES},
+                                   (uintptr_t)pool->base};
     regions_retire_pool(pool);
     return true;
 }
@@ -74,21 +85,82 @@ static void settle(struct frozen_file *frozen)
 {
     spill_file_flush(&frozen->file);
     swap_disks_bequeath(&frozen->bequest);
+    if (!swap_footing().can_swap || helper_pid() == 0) {
+        futex_waiters_wake(&frozen->file, frozen->base, frozen->bequest.end);
+        MESSAGE_ONCE(
+            "a fork could not copy the spilled memory safely, and shares it with the child "
+            "instead. With no pause, what the program writes to it now stays in memory.");
+    }
     spill_file_close(&frozen->file);
+}
+
+/* A child that is not told of the fork would carve its next region out of this pool too. */
+static void retire_empty(struct pool *pool)
+{
+    struct spill_file file = pool->file;
+    regions_retire_pool(pool);
+    spill_file_close(&file);
+}
+
+/* With the gate closed and the lock taken. It opens the gate. */
+static void freeze_range(const void *start, uint64_t bytes, bool retires_empty)
+{
+    static struct frozen_file frozen[POOLS_MOST];
+    spares_release_all();
+    size_t count = 0;
+    for (size_t i = 0; i < pool_count(); i++) {
+        struct pool_piece piece = pool_pieces(pool_at(i), start, bytes);
+        if (!next_own_piece(&piece))
+            continue;
+        if (pool_at(i)->live_bytes == 0 && retires_empty)
+            retire_empty(pool_at(i));
+        else
+            count += freeze(pool_at(i), &frozen[count]);
+    }
+    pool_gate_open();
+    for (size_t i = 0; i < count; i++)
+        settle(&frozen[i]);
 }
 
 void freeze_pools_and_lock_disks(void)
 {
-    static struct frozen_file frozen[POOLS_MOST];
-    const bool is_closed = may_freeze() && can_still_swap() && pool_gate_close();
+    pthread_mutex_lock(&freezing);
+    const bool is_closed = may_freeze() && can_still_swap() && pool_gate_close(VISIT_BRIEF);
     disks_lock();
-    if (!is_closed)
-        return;
-    spares_release_all();
-    size_t count = 0;
-    for (size_t i = 0; i < pool_count(); i++)
-        count += freeze(pool_at(i), &frozen[count]);
-    pool_gate_open();
-    for (size_t i = 0; i < count; i++)
-        settle(&frozen[i]);
+    if (is_closed)
+        freeze_range(NULL, UINTPTR_MAX, false);
+}
+
+void freeze_end(void)
+{
+    disks_unlock();
+    pthread_mutex_unlock(&freezing);
+}
+
+static bool holds_data(const void *start, uint64_t bytes)
+{
+    for (size_t i = 0; i < pool_count(); i++) {
+        struct pool_piece piece = pool_pieces(pool_at(i), start, bytes);
+        if (pool_at(i)->live_bytes > 0 && next_own_piece(&piece))
+            return true;
+    }
+    return false;
+}
+
+bool freeze_pools_at_any_cost(const void *start, uint64_t bytes)
+{
+    if (pool_count() == 0)
+        return true;
+    signal_hold_begin();
+    const struct reentry_guard guard = reentry_guard_begin();
+    pthread_mutex_lock(&freezing);
+    const bool is_closed = pool_gate_close(VISIT_FOR_CALL);
+    disks_lock();
+    if (is_closed)
+        freeze_range(start, bytes, true);
+    const bool is_frozen = !holds_data(start, bytes);
+    freeze_end();
+    reentry_guard_end(guard);
+    signal_hold_end();
+    return is_frozen;
 }

@@ -6,7 +6,20 @@
 #ifndef SPILLWAY_FORK_FREEZE_H
 #define SPILLWAY_FORK_FREEZE_H
 
-/* Takes disks_lock(), which has to follow the pools' gate, and returns with it held. */
+#include <stdbool.h>
+#include <stdint.h>
+
+/*
+ * Freezes what it can, if the memory can be swapped afterwards. It takes disks_lock(), which has to
+ * follow the pools' gate, and holds it until freeze_end().
+ */
 void freeze_pools_and_lock_disks(void);
+void freeze_end(void);
+
+/*
+ * For when no copy would be right. Freezes the pools that the range touches, even if the pages that
+ * the program writes to can then never leave memory again. False if one is left that holds data.
+ */
+bool freeze_pools_at_any_cost(const void *start, uint64_t bytes);
 
 #endif

@@ -1,7 +1,10 @@
 #include "shim/fork/private_mapping.h"
 
+#include "planner/check.h"
 #include "shim/os/message.h"
 #include "shim/os/raw.h"
+#include "shim/spill/page_marks.h"
+#include "shim/spill/pool_gate.h"
 #include "shim/swap/swapped.h"
 
 #include <signal.h>
@@ -9,8 +12,12 @@
 
 enum { PIECES_MOST = 256 };
 
-/* The part of a pool that regions have reached, in pieces that differ in their protection. */
+/*
+ * The part of a pool that regions have reached, in pieces that differ in their protection. Ceded
+ * pages are in no piece.
+ */
 struct layout {
+    const struct pool *pool;
     uintptr_t base;
     uint64_t bytes;
     uint64_t known_bytes;
@@ -22,20 +29,35 @@ struct layout {
     } pieces[PIECES_MOST];
 };
 
+static bool add_piece(struct layout *layout, struct piece piece)
+{
+    struct piece *last = layout->count > 0 ? &layout->pieces[layout->count - 1] : NULL;
+    if (last && last->protection == piece.protection && last->offset + last->bytes == piece.offset)
+        last->bytes += piece.bytes;
+    else if (layout->count < PIECES_MOST)
+        layout->pieces[layout->count++] = piece;
+    else
+        return false;
+    return true;
+}
+
+/* Stops early, with pages unknown, at a page that is not the pool's plain mapping as it should be.
+ */
 static bool take_area(const struct area *area, const char *name, void *argument)
 {
     (void)name;
     struct layout *layout = argument;
-    const uint64_t offset = layout->known_bytes;
-    if (area->end <= layout->base)
-        return true;
-    if (area->start != layout->base + offset || area->offset != offset || area->is_private ||
-        area->has_attributes || layout->count == PIECES_MOST)
-        return false;
-    if (layout->count == 0 || layout->pieces[layout->count - 1].protection != area->protection)
-        layout->pieces[layout->count++] = (struct piece){offset, 0, area->protection};
-    layout->known_bytes = min_u64(area->end - layout->base, layout->bytes);
-    layout->pieces[layout->count - 1].bytes += layout->known_bytes - offset;
+    const struct pool *pool = layout->pool;
+    const uint64_t end = min_u64(sub_u64(area->end, layout->base), layout->bytes);
+    for (struct pool_piece own =
+             pool_pieces(pool, pool->base + layout->known_bytes, sub_u64(end, layout->known_bytes));
+         next_own_piece(&own);)
+        if ((uintptr_t)own.start < area->start || area->offset != area->start - layout->base ||
+            area->is_private || area->has_attributes ||
+            !add_piece(layout,
+                       (struct piece){pool_offset(pool, own.start), own.bytes, area->protection}))
+            return false;
+    layout->known_bytes = max_u64(layout->known_bytes, end);
     return layout->known_bytes < layout->bytes;
 }
 
@@ -64,6 +86,19 @@ static void give_up(long error)
     abort();
 }
 
+/* What is left of the fresh mapping stands for ceded pages. Its moved parts may be anyone's now. */
+static void unmap_rest(const struct layout *layout, uintptr_t fresh)
+{
+    uint64_t at = 0;
+    for (size_t i = 0; i <= layout->count; i++) {
+        const struct piece piece =
+            i < layout->count ? layout->pieces[i] : (struct piece){.offset = layout->bytes};
+        if (piece.offset > at)
+            RAW(SYS_munmap, fresh + at, piece.offset - at);
+        at = piece.offset + piece.bytes;
+    }
+}
+
 /*
  * Other threads find either mapping, and both show the same pages. No move adds to the number of
  * areas, so only the first can be refused.
@@ -87,8 +122,9 @@ static bool move_over(const struct layout *layout, uintptr_t fresh)
 int private_mapping_replace(const struct pool *pool)
 {
     static struct layout layout;
-    layout =
-        (struct layout){.base = (uintptr_t)pool->base, .bytes = pool->used_chunks * CHUNK_BYTES};
+    CHECK(pool_gate_is_ours());
+    layout = (struct layout){
+        .pool = pool, .base = (uintptr_t)pool->base, .bytes = pool->used_chunks * CHUNK_BYTES};
     const int fd = descriptor_get(&pool->file.cached);
     if (fd < 0 || !areas_read_in_full(take_area, &layout) || layout.known_bytes < layout.bytes)
         return -1;
@@ -103,6 +139,7 @@ int private_mapping_replace(const struct pool *pool)
         RAW(SYS_munmap, fresh, layout.bytes);
         return -1;
     }
+    unmap_rest(&layout, (uintptr_t)fresh);
     swapped_ranges_forget();
     return index;
 }

@@ -17,6 +17,8 @@
 enum {
     SYSCALL_IO_URING_SETUP = 425,
     SYSCALL_IO_URING_ENTER = 426,
+    SYSCALL_IO_URING_REGISTER = 427,
+    SYSCALL_CLONE3 = 435,
     SYSCALL_CLOSE_RANGE = 436,
     SYSCALL_EPOLL_PWAIT2 = 441
 };
@@ -33,9 +35,15 @@ enum {
 };
 
 enum {
+    CLONE_WITH_PIDFD = 0x1000,       /* CLONE_PIDFD */
     RANGE_UNSHARE = 2,               /* CLOSE_RANGE_UNSHARE */
     REMAP_KEEPS_OLD = 4,             /* MREMAP_DONTUNMAP */
     STATUS_DIRECT_ALIGNMENT = 0x2000 /* STATX_DIOALIGN */
+};
+
+/* The start of struct clone_args, for clone3(). */
+struct clone_arguments {
+    uint64_t flags, pidfd, child_tid, parent_tid, exit_signal, stack, stack_bytes, tls;
 };
 
 /* struct statx, of which older headers have the size but not this field. */

@@ -115,6 +115,15 @@ bool thread_only_ours_remain(void)
     return count <= (uint64_t)ours + 1 && ours == atomic_load(&running);
 }
 
+bool thread_is_programs_only(void)
+{
+    uint64_t count = UINT64_MAX;
+    const long ours = atomic_load(&running);
+    kernel_file_fields((struct kernel_file){"/proc/self", "/status"},
+                       (const struct kernel_field[]){{"Threads", &count}, {0}});
+    return count <= (uint64_t)ours + 1 && ours == atomic_load(&running);
+}
+
 void thread_after_fork_in_child(void)
 {
     atomic_store(&running, 0);

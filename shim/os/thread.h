@@ -23,6 +23,9 @@ void thread_join(struct thread *thread);
  */
 bool thread_only_ours_remain(void);
 
+/* Whether the caller is the only thread that the program has. */
+bool thread_is_programs_only(void);
+
 /* By the kernel's number for the thread. Takes no lock. */
 bool thread_is_ours(pid_t tid);
 

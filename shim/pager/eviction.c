@@ -8,6 +8,8 @@
 #include "shim/pager/pager.h"
 #include "shim/pager/prefetch.h"
 #include "shim/record/record.h"
+#include "shim/spill/page_marks.h"
+#include "shim/spill/pool_gate.h"
 #include "shim/spill/writeback.h"
 
 #include <fcntl.h>
@@ -35,8 +37,9 @@ static struct page_set all_pages(void)
 /* Called under the pager's lock, which it lets go of meanwhile. `bytes` of the pages are mapped. */
 static void unmap(struct chunk *chunk, struct page_set pages, uint32_t bytes)
 {
-    CHECK(lock_is_held(LOCK_PAGER_ROUND));
+    CHECK(lock_is_held(LOCK_PAGER_ROUND) && pool_gate_is_ours());
     pager_unlock();
+    pages = own_pages_of(chunk, pages);
     for (struct page_run run = {0}; page_set_next_run(&pages, &run);)
         pages_advise(chunk_address(chunk) + run_offset(run), run_bytes(run), MADV_DONTNEED);
     record_count(COUNTER_EVICTIONS, 1);

@@ -8,14 +8,15 @@
 #include "shim/pager/eviction.h"
 #include "shim/pager/pager.h"
 #include "shim/record/record.h"
+#include "shim/spill/page_marks.h"
 
 void read_around_restore(const struct chunk *region)
 {
     char *start = chunk_address(region);
     const size_t bytes = region->read_around.chunks * CHUNK_BYTES;
     const bool read_around = region->read_around.is_on;
-    pages_advise(start, bytes, read_around ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
-    pages_advise(start, bytes, read_around ? MADV_NORMAL : MADV_RANDOM);
+    own_pages_advise(region->pool, start, bytes, read_around ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+    own_pages_advise(region->pool, start, bytes, read_around ? MADV_NORMAL : MADV_RANDOM);
 }
 
 static void set_read_around(struct chunk *region, bool on)

@@ -11,6 +11,7 @@
 #include "shim/pager/read_around.h"
 #include "shim/pager/strided_walk.h"
 #include "shim/record/record.h"
+#include "shim/spill/page_marks.h"
 
 #include <string.h>
 
@@ -26,7 +27,7 @@ static struct page_set look_at(const struct chunk *chunk)
         if (mincore(chunk_address(chunk), CHUNK_BYTES, present) != 0)
             memset(present, 1, pages);
     }
-    return page_set_of(present, (int)pages);
+    return own_pages_of(chunk, page_set_of(present, (int)pages));
 }
 
 /* Under the pager's lock. True if the chunk grew. */

@@ -225,6 +225,11 @@ void pause_end_for_ours(void)
             release(tracee_at(i));
 }
 
+void pause_end_for(pid_t tid)
+{
+    release(find_tracee(tid));
+}
+
 bool pause_end(void)
 {
     tracing.holds = false;

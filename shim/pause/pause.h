@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 enum pause_scope {
     PAUSE_EVERY_THREAD,
@@ -31,6 +32,9 @@ bool pause_holds(enum pause_scope scope);
 
 /* Lets our own threads go, and keeps the program's. */
 void pause_end_for_ours(void);
+
+/* Lets one thread go, and keeps the rest. */
+void pause_end_for(pid_t tid);
 
 /*
  * A thread that has not stopped yet can't be let go until it does. False if there is such a thread:

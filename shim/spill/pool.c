@@ -1,7 +1,10 @@
 #include "shim/spill/pool.h"
 
+#include "planner/check.h"
 #include "shim/os/pages.h"
 #include "shim/os/reentry_guard.h"
+#include "shim/spill/page_marks.h"
+#include "shim/spill/pool_gate.h"
 #include "shim/spill/writeback.h"
 
 #include <errno.h>
@@ -9,6 +12,7 @@
 static struct pool storage[POOLS_MOST];
 static struct pool *_Atomic published[POOLS_MOST];
 static atomic_size_t count;
+static uint32_t last_number;
 
 size_t pool_count(void)
 {
@@ -22,21 +26,45 @@ struct pool *pool_at(size_t index)
     return pool ? pool : &none;
 }
 
+struct pool *pool_numbered(uint32_t number)
+{
+    for (size_t i = 0; i < pool_count(); i++)
+        if (pool_at(i)->number == number && number != 0)
+            return pool_at(i);
+    return NULL;
+}
+
+static bool has_own_page_in(const struct pool *pool, const void *start, uint64_t bytes)
+{
+    if (!pool->marks)
+        return true;
+    struct pool_piece piece = pool_pieces(pool, start, bytes);
+    return next_own_piece(&piece);
+}
+
 struct pool *pool_touching(const void *start, uint64_t bytes)
 {
     for (size_t i = pool_count(); i-- > 0 && bytes > 0;) {
         struct pool *pool = pool_at(i);
         if ((uintptr_t)start < (uintptr_t)pool->base + pool->bytes &&
-            (uintptr_t)pool->base < add_u64((uintptr_t)start, bytes))
+            (uintptr_t)pool->base < add_u64((uintptr_t)start, bytes) &&
+            has_own_page_in(pool, start, bytes))
             return pool;
     }
     return NULL;
 }
 
+struct pool *pool_backing(const void *start, uint64_t bytes)
+{
+    struct pool *pool = pool_touching(start, bytes);
+    return pool && (page_marks_in(pool, start, bytes) & PAGE_CEDED) ? NULL : pool;
+}
+
 bool pool_holds(const void *start, uint64_t bytes)
 {
-    const struct pool *pool = pool_touching(start, 1);
-    return pool && add_u64(pool_offset(pool, start), bytes) <= pool->bytes;
+    const struct pool *pool = pool_backing(start, bytes);
+    return pool && (const char *)start >= pool->base &&
+           add_u64(pool_offset(pool, start), bytes) <= pool->bytes;
 }
 
 struct chunk_range chunks_under(const void *start, uint64_t bytes)
@@ -98,6 +126,7 @@ int pool_create(const char *folder, uint64_t bytes, size_t most_regions, struct 
     int error = spill_file_create(folder, &made->file);
     if (error)
         return error;
+    made->number = ++last_number;
     made->bytes = bytes;
     made->base = map_aligned(made->file.cached.number, bytes);
     error = made->base ? ENOMEM : errno;
@@ -115,13 +144,22 @@ int pool_create(const char *folder, uint64_t bytes, size_t most_regions, struct 
 void pool_publish(struct pool *pool)
 {
     const size_t index = (size_t)(pool - storage);
+    CHECK(!published[index] && (uintptr_t)pool->base % CHUNK_BYTES == 0);
     atomic_store_explicit(&published[index], pool, memory_order_release);
     if (index >= pool_count())
         atomic_store_explicit(&count, index + 1, memory_order_release);
 }
 
+static void unmap_own_pages(const struct pool *pool, uint64_t offset, uint64_t bytes)
+{
+    for (struct pool_piece piece = pool_pieces(pool, pool->base + offset, bytes);
+         next_own_piece(&piece);)
+        pages_unmap(piece.start, piece.bytes);
+}
+
 static void vacate(struct pool *pool)
 {
+    page_marks_drop(pool);
     pages_unmap(pool->chunks, chunk_table_bytes(pool));
     pages_unmap(pool->space.extents, pool->space.extent_capacity * sizeof(struct extent));
     *pool = (struct pool){0};
@@ -130,20 +168,21 @@ static void vacate(struct pool *pool)
 void pool_destroy(struct pool *pool)
 {
     atomic_store(&published[pool - storage], NULL);
-    pages_unmap(pool->base, pool->bytes);
+    unmap_own_pages(pool, 0, pool->bytes);
     spill_file_close(&pool->file);
     vacate(pool);
 }
 
 void pool_retire(struct pool *pool)
 {
+    CHECK(pool_gate_is_ours());
     atomic_store(&published[pool - storage], NULL);
     uint64_t start = 0;
     for (size_t i = 0; i <= pool->space.live_count; i++) {
         const struct extent next =
             i < pool->space.live_count ? pool->space.extents[i] : (struct extent){pool->bytes, 0};
-        if (next.offset > start)
-            pages_unmap(pool->base + start, next.offset - start);
+        CHECK(next.offset >= start);
+        unmap_own_pages(pool, start, next.offset - start);
         start = next.offset + next.bytes;
     }
     vacate(pool);

@@ -17,12 +17,16 @@ enum pool_use {
     POOL_FOR_STATIC /* one region, at the address of a module's static arrays */
 };
 
+struct page_marks;
+
 struct pool {
-    char *base; /* a multiple of CHUNK_BYTES */
+    uint32_t number; /* no other pool of this process ever has it */
+    char *base;      /* a multiple of CHUNK_BYTES */
     uint64_t bytes;
     struct spill_file file;
     struct chunk *chunks;
-    atomic_size_t used_chunks; /* the most that regions ever reached */
+    struct page_marks *_Atomic marks; /* NULL until it needs any */
+    atomic_size_t used_chunks;        /* the most that regions ever reached */
     /* The rest belongs to regions.c, under its lock. */
     struct suballocator space;
     size_t disk;
@@ -30,7 +34,6 @@ struct pool {
     uint64_t live_bytes; /* in its regions */
     enum pool_use use;
     bool keeps_space;  /* its first `disk_bytes` stay reserved, whatever is freed */
-    bool borrowed;     /* its file is also a parent process's */
     bool sealed;       /* it takes no new regions */
     bool has_leftover; /* free space may hold old data */
 };
@@ -39,10 +42,19 @@ struct pool {
 size_t pool_count(void);
 struct pool *pool_at(size_t index);
 
-/* Static arrays are spilled in whole chunks, so a range may lie partly outside its pool. */
+/* NULL once that pool is retired. */
+struct pool *pool_numbered(uint32_t number);
+
+/*
+ * A pool to which a page of the range belongs. Other pages of it may lie outside the pool, as the
+ * ends of a static array do, or be ceded (shim/spill/page_marks.h).
+ */
 struct pool *pool_touching(const void *start, uint64_t bytes);
 
-/* Whether all of the range is in one pool, so that none of it is swapped. */
+/* The same, but NULL if the pool has ceded any of the range, so that its file does not show it. */
+struct pool *pool_backing(const void *start, uint64_t bytes);
+
+/* Whether every page of the range belongs to one pool, so that none of it is swapped. */
 bool pool_holds(const void *start, uint64_t bytes);
 
 /* One thread at a time. 0, an errno value or POOLS_EXHAUSTED. The pool is found by others once it

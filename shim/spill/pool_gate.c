@@ -1,14 +1,17 @@
 #include "shim/spill/pool_gate.h"
 
+#include "planner/check.h"
 #include "shim/os/clock.h"
 #include "shim/os/raw.h"
+#include "shim/os/signal_hold.h"
 
 #include <limits.h>
 #include <linux/futex.h>
 #include <stdatomic.h>
 
 /* A visitor may be waiting for the disk, or for a lock that the closing thread has. */
-#define CLOSING_NS (2 * SECOND_NS)
+#define BRIEF_VISIT_NS (2 * SECOND_NS)
+#define CALL_VISIT_NS (20 * SECOND_NS)
 
 static struct {
     _Atomic uint32_t is_closed;
@@ -24,7 +27,9 @@ static _Thread_local struct {
 
 void pool_gate_enter(enum pool_visit visit)
 {
-    const bool may_pass = own.visits > 0 || own.has_closed;
+    if (visit == VISIT_BRIEF)
+        signal_hold_begin();
+    const bool may_pass = pool_gate_is_ours();
     for (gate.visits++; gate.is_closed && !may_pass; gate.visits++) {
         gate.visits--;
         RAW(SYS_futex, &gate.is_closed, FUTEX_WAIT_PRIVATE, true);
@@ -42,17 +47,22 @@ void pool_gate_leave(enum pool_visit visit)
         own.calls--;
         gate.calls--;
     }
+    CHECK(own.visits > 0);
     own.visits--;
     gate.visits--;
+    if (visit == VISIT_BRIEF)
+        signal_hold_end();
 }
 
-bool pool_gate_close(void)
+bool pool_gate_close(enum pool_visit longest_awaited)
 {
-    const uint64_t end_ns = clock_now_ns() + CLOSING_NS;
+    const bool awaits_calls = longest_awaited == VISIT_FOR_CALL;
+    const uint64_t end_ns = clock_now_ns() + (awaits_calls ? CALL_VISIT_NS : BRIEF_VISIT_NS);
+    CHECK(!gate.is_closed);
     own.has_closed = true;
     gate.is_closed = true;
     while (gate.visits > 0) {
-        if (gate.calls > 0 || own.visits > 0 || clock_now_ns() > end_ns) {
+        if ((gate.calls > 0 && !awaits_calls) || own.visits > 0 || clock_now_ns() > end_ns) {
             pool_gate_open();
             return false;
         }
@@ -66,6 +76,11 @@ void pool_gate_open(void)
     gate.is_closed = false;
     own.has_closed = false;
     RAW(SYS_futex, &gate.is_closed, FUTEX_WAKE_PRIVATE, INT_MAX);
+}
+
+bool pool_gate_is_ours(void)
+{
+    return own.visits > 0 || own.has_closed;
 }
 
 void pool_gate_after_fork_in_child(void)

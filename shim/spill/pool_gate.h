@@ -13,13 +13,16 @@ enum pool_visit {
     VISIT_FOR_CALL /* too long for fork() to wait for */
 };
 
-/* Visits may nest. A thread's outermost one begins under no lock. */
+/* Visits may nest. A thread's outermost one begins under no lock. A brief one holds signals. */
 void pool_gate_enter(enum pool_visit visit);
 void pool_gate_leave(enum pool_visit visit);
 
 /* One thread at a time. False, with the gate still open, if a visit goes on. */
-bool pool_gate_close(void);
+bool pool_gate_close(enum pool_visit longest_awaited);
 void pool_gate_open(void);
+
+/* Whether this thread is within the gate, or has closed it. For use in CHECK(). */
+bool pool_gate_is_ours(void);
 
 void pool_gate_after_fork_in_child(void);
 

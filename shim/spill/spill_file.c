@@ -240,7 +240,7 @@ int spill_file_copy(const struct spill_file *from, const char *from_mapping,
     const int target = descriptor_get(&to->cached);
     if (reflink(source, target, offset, bytes))
         return 0;
-    int error = spill_file_reserve(to, offset, bytes, false);
+    int error = 0;
     char *buffer = source < 0 ? NULL : pages_map(STEP_BYTES);
     for (uint64_t at = offset; at < offset + bytes && !error; at += STEP_BYTES) {
         const uint64_t step = min_u64(STEP_BYTES, offset + bytes - at);

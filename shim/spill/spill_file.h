@@ -47,7 +47,7 @@ struct touched spill_file_used(const struct spill_file *file, uint64_t offset, u
 /* Writes all of the file and drops it from the page cache. Aborts if any write to it has failed. */
 void spill_file_flush(const struct spill_file *file);
 
-/* Copies a range into a new file, with its space reserved, and leaves little in the page cache. */
+/* Copies a range into space that a new file has reserved, and leaves little in the page cache. */
 int spill_file_copy(const struct spill_file *from, const char *from_mapping,
                     const struct spill_file *to, uint64_t offset, uint64_t bytes);
 

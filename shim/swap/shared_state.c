@@ -11,6 +11,11 @@ struct swap_state swap_state;
 void signpost_set(signpost *post, uint32_t value)
 {
     *post = value;
+    signpost_wake(post);
+}
+
+void signpost_wake(signpost *post)
+{
     RAW(SYS_futex, post, FUTEX_WAKE_PRIVATE, INT_MAX);
 }
 

@@ -60,6 +60,7 @@ struct swap_state {
 extern struct swap_state swap_state;
 
 void signpost_set(signpost *post, uint32_t value);
+void signpost_wake(signpost *post);
 
 /* Returns once it is no longer `value`, or after `most_ns`, or at a signal. */
 void signpost_wait(signpost *post, uint32_t value, uint64_t most_ns);

@@ -12,6 +12,7 @@
 #include "shim/swap/mapped_files.h"
 #include "shim/swap/obstacles.h"
 #include "shim/swap/shared_state.h"
+#include "shim/swap/stillness.h"
 #include "shim/swap/stray_cache.h"
 #include "shim/swap/swap_files.h"
 #include "shim/swap/swap_out.h"
@@ -326,6 +327,7 @@ void swapper_run(void)
     swap_state.obstacle = prepare();
     signpost_set(&swap_state.proof, PROOF_DONE);
     while (!is_lasting(swap_state.obstacle) && !swap_state.must_leave) {
+        stillness_serve();
         const uint64_t wait_ns = look();
         helper_sleep(pause_end() ? wait_ns : min_u64(wait_ns, MILLISECOND_NS));
     }

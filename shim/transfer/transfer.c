@@ -224,7 +224,7 @@ void transfer_run(const struct transfer *transfer, struct transfer_tools *tools)
     static const struct pool no_pool;
     const uint64_t span_bytes =
         (transfer->strips - 1) * transfer->spilled_stride_bytes + transfer->strip_bytes;
-    const struct pool *pool = pool_touching(transfer->spilled, span_bytes);
+    const struct pool *pool = pool_backing(transfer->spilled, span_bytes);
     struct channel channel = {.pool = pool ? pool : &no_pool,
                               .writes = transfer->direction == TRANSFER_STORE,
                               .drops_cache = !budget_window().keeps_page_cache};

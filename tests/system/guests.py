@@ -5,7 +5,7 @@ import re
 import time
 from pathlib import Path
 
-from harness import LIBRARY, MIB, SYSTEM_LIBRARIES, program, require
+from harness import LIBRARY, MIB, PROGRAMS, SYSTEM_LIBRARIES, program, require
 
 # The reserve takes the whole limit, so every allocation over the threshold spills.
 ALL_SPILLS = {"limit": "32M", "guard": "32M", "page_cache": "drop"}
@@ -21,6 +21,11 @@ def guest(source, *flags, blas=GUEST_BLAS):
     library = SYSTEM_LIBRARIES / blas
     require(library)
     return program(f"guest/{source}", *flags, library, f"-Wl,-rpath,{library.parent}")
+
+
+def scenarios(source, but=()):
+    names = re.findall(r"SCENARIO\((\w+)\)", (PROGRAMS / "guest" / source).read_text())
+    return [name for name in names if not name.startswith(but)]
 
 
 def steps(script, blas=GUEST_BLAS):

@@ -7,8 +7,12 @@ import signal
 
 import pytest
 
-from guests import ALL_SPILLS, EXPECT_SPILL, after_spillway, guest, steps
+from guests import ALL_SPILLS, EXPECT_SPILL, after_spillway, guest, scenarios, steps
 from harness import MIB, program, run
+
+# With no pause, a copy that other threads keep disturbing gives way to a freeze.
+SHARED_INSTEAD = "could not copy the spilled memory safely"
+DATA_LIMIT = {resource.RLIMIT_DATA: 1024 * MIB}
 
 either_way = pytest.mark.parametrize("pause", ["auto", "off"], ids=["frozen", "copied"])
 
@@ -50,7 +54,8 @@ def test_each_side_has_its_own_memory(forking, scenario, pause):
 @either_way
 @pytest.mark.parametrize("scenario", ["while_threads_allocate", "while_threads_write_and_discard"])
 def test_other_threads_lose_nothing(forking, scenario, pause):
-    assert (copied_bytes(forking(scenario, pause)) > 0) == (pause == "off")
+    result = forking(scenario, pause)
+    assert (copied_bytes(result) > 0 or SHARED_INSTEAD in result.stderr) == (pause == "off")
 
 
 def test_calls_and_realloc_in_other_threads_lose_nothing(forking):
@@ -136,8 +141,42 @@ def test_a_fork_with_no_room_for_its_copy_is_refused(forking):
     assert "Fix: allow 24.0 MiB of disk" in stderr
 
 
-def test_a_fork_from_a_spilled_stack_is_refused(forking):
-    assert forking("from_a_spilled_stack").stderr.count("stack is in spilled memory") == 3
+def test_daemon_and_forkpty_are_refused_too(forking):
+    result = forking([guest("clones.c"), "daemon_and_forkpty_are_refused"], "off", spill_limit="16M")
+    assert result.stderr.count("it fits nowhere") == 3
+
+
+def test_a_fork_is_refused_if_a_data_limit_keeps_its_stack_spilled(forking):
+    result = forking("from_a_spilled_stack", rlimits={resource.RLIMIT_DATA: 48 * MIB})
+    assert result.stderr.count("because a stack lies in it") == 3
+
+
+@either_way
+@pytest.mark.parametrize("scenario", scenarios("clones.c", but="daemon"))
+def test_unusual_forks_give_each_side_its_own_memory(forking, scenario, pause):
+    run([guest("clones.c"), scenario])
+    assert forking([guest("clones.c"), scenario], pause, timeout=60).stats["peak_spilled_bytes"] > 0
+
+
+@pytest.mark.parametrize("suffix", ["", "_of_a_thread_that_allocates"])
+def test_other_threads_are_stopped_for_a_copy_under_a_data_limit(forking, suffix):
+    result = forking([guest("clones.c"), f"child_sees_one_moment{suffix}"], rlimits=DATA_LIMIT)
+    assert copied_bytes(result) > 0 and result.stats["swap"]["pauses"] > 0
+
+
+def test_a_fork_is_refused_if_no_copy_can_be_right(forking):
+    command = [guest("clones.c"), "child_sees_one_moment"]
+    limits = {resource.RLIMIT_DATA: 16 * MIB}
+    result = forking(command, "off", rlimits=limits, check=False)
+    assert "other threads keep using it, and can't be stopped" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "c11, pause, place", [(None, "off", "disk"), (1, "auto", "disk"), (1, "off", "memory")]
+)
+def test_static_arrays_keep_what_an_early_thread_writes(forking, c11, pause, place):
+    variables = {**after_spillway("early_thread.c"), "C11_THREAD": c11}
+    assert forking(steps(""), pause, env=variables).stdout == f"{place}\n"
 
 
 def workers(mib, access):

@@ -9,17 +9,12 @@ import signal
 import pytest
 
 from blas_libraries import FAMILIES, LAPACK, LEVEL_2, LEVEL_3, LINPACK, MORE_LEVEL_3
-from guests import ALL_SPILLS, EXPECT_SPILL, guest, read_until_waiting, steps
-from harness import COMMAND, LIBRARY, MIB, PROGRAMS, SYSTEM_LIBRARIES
+from guests import ALL_SPILLS, EXPECT_SPILL, guest, read_until_waiting, scenarios, steps
+from harness import COMMAND, LIBRARY, MIB, SYSTEM_LIBRARIES
 from harness import program, require, run, shim_variables, started
 from test_counted import COUNTED
 
 ALLOCATORS = ["libjemalloc.so.2", "libtcmalloc_minimal.so.4"]
-
-
-def scenarios(source, but=()):
-    names = re.findall(r"SCENARIO\((\w+)\)", (PROGRAMS / "guest" / source).read_text())
-    return [name for name in names if not name.startswith(but)]
 
 
 @pytest.fixture
@@ -139,7 +134,8 @@ def test_the_library_exports_only_what_it_replaces():
         """malloc free calloc realloc reallocarray malloc_usable_size memalign aligned_alloc
         posix_memalign valloc pvalloc madvise fork daemon forkpty __register_atfork _exit _Exit
         mremap mprotect syscall prctl pthread_getattr_np unshare setns read pread pread64 fread
-        dlopen dlclose dlsym dl_iterate_phdr mmap mmap64 munmap wait waitpid wait3 wait4""".split()
+        dlopen dlclose dlsym dl_iterate_phdr mmap mmap64 munmap wait waitpid wait3 wait4
+        _Fork clone shmat pkey_mprotect pthread_create""".split()
     )
     expected |= {f"_gfortran_matmul_{kind}" for kind in ("r4", "r8", "c4", "c8")}
     expected |= {f"{name}_" for name in LINPACK}

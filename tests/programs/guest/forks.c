@@ -455,13 +455,13 @@ static void *no_fork_begins(void *unused)
     return unused;
 }
 
-/* Only under Spillway. */
+/* Only under Spillway, where the stack can't be made private. */
 static void from_a_spilled_stack(void)
 {
     pthread_attr_t attributes;
     pthread_t thread;
     pthread_attr_init(&attributes);
-    pthread_attr_setstack(&attributes, valloc(MEDIUM), MEDIUM);
+    pthread_attr_setstack(&attributes, valloc(64 * MIB), 64 * MIB);
     CHECK(pthread_create(&thread, &attributes, no_fork_begins, NULL) == 0);
     pthread_join(thread, NULL);
 }

@@ -1,0 +1,81 @@
+#include "shim/alloc/fixed_buffers.h"
+
+#include "shim/alloc/ceding.h"
+#include "shim/os/addresses.h"
+#include "shim/os/thread.h"
+
+#include <sys/uio.h>
+
+/* From linux/io_uring.h, which Linux 4.18 lacks. */
+enum {
+    REGISTER_BUFFERS = 0,
+    REGISTER_BUFFERS_WITH_TAGS = 15,
+    REGISTER_BUFFERS_UPDATE = 16,
+    REGISTER_BUFFER_RING = 22,
+    RING_ENTRY_BYTES = 16
+};
+#define REGISTER_BY_RING_NUMBER (1U << 31)
+
+struct buffers_with_tags {
+    uint32_t count, flags;
+    uint64_t reserved, buffers;
+};
+
+struct buffers_update {
+    uint32_t offset, reserved;
+    uint64_t buffers, tags;
+    uint32_t count, more_reserved;
+};
+
+struct buffer_ring {
+    uint64_t start;
+    uint32_t entries, flags;
+};
+
+/* If it is not, the kernel refuses the call. */
+static bool is_readable(const void *start, size_t bytes)
+{
+    return word_is_readable((uintptr_t)start) &&
+           word_is_readable((uintptr_t)start + bytes - sizeof(uint64_t));
+}
+
+/* Older kernels pin only anonymous memory, which a range can become while nobody else runs. */
+static bool prepare_range(const void *start, uint64_t bytes)
+{
+    if (!pool_touching(start, bytes))
+        return true;
+    return (thread_is_programs_only() ? spilled_pages_make_anonymous
+                                      : spilled_pages_make_private)(start, bytes);
+}
+
+static bool prepare_list(uint64_t address, unsigned count)
+{
+    const struct iovec *buffers = (const struct iovec *)(uintptr_t)address;
+    for (unsigned i = 0; i < count && is_readable(&buffers[i], sizeof *buffers); i++)
+        if (!prepare_range(buffers[i].iov_base, buffers[i].iov_len))
+            return false;
+    return true;
+}
+
+bool fixed_buffers_prepare(unsigned operation, const void *argument, unsigned count)
+{
+    const struct buffers_with_tags *tagged = argument;
+    const struct buffers_update *update = argument;
+    const struct buffer_ring *ring = argument;
+    if (pool_count() == 0)
+        return true;
+    switch (operation & ~REGISTER_BY_RING_NUMBER) {
+    case REGISTER_BUFFERS:
+        return prepare_list((uintptr_t)argument, count);
+    case REGISTER_BUFFERS_WITH_TAGS:
+        return !is_readable(tagged, sizeof *tagged) || prepare_list(tagged->buffers, tagged->count);
+    case REGISTER_BUFFERS_UPDATE:
+        return !is_readable(update, sizeof *update) || prepare_list(update->buffers, update->count);
+    case REGISTER_BUFFER_RING:
+        return !is_readable(ring, sizeof *ring) ||
+               prepare_range((const void *)(uintptr_t)ring->start,
+                             (uint64_t)ring->entries * RING_ENTRY_BYTES);
+    default:
+        return true;
+    }
+}

@@ -1,0 +1,129 @@
+/* The ways to make a process that run no handlers of pthread_atfork(). */
+#include "shim/entry/clone.h"
+
+#include "shim/entry/exported.h"
+#include "shim/entry/next.h"
+#include "shim/fork/fork.h"
+#include "shim/os/addresses.h"
+#include "shim/os/newer_linux.h"
+
+#include <dlfcn.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdarg.h>
+
+/*
+ * With one of these, the child can't wait for its copy and then set itself up: its parent waits for
+ * it, or is not the caller, or it has the caller's descriptors, or not the caller's variables.
+ */
+#define UNATTENDED_FLAGS                                                                           \
+    (CLONE_VFORK | CLONE_PARENT | CLONE_FILES | CLONE_SETTLS | CLONE_WITH_PIDFD)
+
+/* glibc has had it since 2.34. */
+EXPORTED pid_t _Fork(void);
+
+static pid_t call_bare_fork(void *unused)
+{
+    (void)unused;
+    return next_bare_fork()();
+}
+
+pid_t _Fork(void)
+{
+    (void)shim_ready();
+    return fork_with(&(struct fork_way){.call = call_bare_fork});
+}
+
+/* The arguments of clone(). */
+struct cloning {
+    int (*run)(void *argument);
+    char *stack;
+    int flags;
+    void *argument;
+    pid_t *parent_tid;
+    void *tls;
+    pid_t *child_tid;
+};
+
+static int run_in_child(void *argument)
+{
+    const struct cloning *cloning = argument;
+    int (*const run)(void *) = cloning->run;
+    void *const its_argument = cloning->argument;
+    fork_finish_in_child();
+    return run(its_argument);
+}
+
+static pid_t clone_running(const struct cloning *cloning, int (*run)(void *), void *argument)
+{
+    return next_clone()(run, cloning->stack, cloning->flags, argument, cloning->parent_tid,
+                        cloning->tls, cloning->child_tid);
+}
+
+static pid_t call_clone(void *cloning)
+{
+    return clone_running(cloning, run_in_child, cloning);
+}
+
+EXPORTED int clone(int (*run)(void *), void *stack, int flags, void *argument, ...)
+{
+    struct cloning cloning = {run, stack, flags, argument, NULL, NULL, NULL};
+    va_list rest;
+    va_start(rest, argument);
+    cloning.parent_tid = va_arg(rest, pid_t *);
+    cloning.tls = va_arg(rest, void *);
+    cloning.child_tid = va_arg(rest, pid_t *);
+    va_end(rest);
+    if (is_our_code(CALLER) || !run || !stack)
+        return clone_running(&cloning, run, argument);
+    (void)shim_ready();
+    if (flags & CLONE_VM)
+        return clone_running(&cloning, run, argument);
+    if (flags & UNATTENDED_FLAGS)
+        return fork_prepare_unattended() ? clone_running(&cloning, run, argument) : -1;
+    return fork_with(&(struct fork_way){
+        .call = call_clone, .argument = &cloning, .child_stack = cloning.stack - 1});
+}
+
+bool is_cloning_call(long number)
+{
+#ifdef SYS_fork
+    if (number == SYS_fork)
+        return true;
+#endif
+    return number == SYS_clone || number == SYSCALL_CLONE3;
+}
+
+struct cloning_call {
+    long number;
+    const long *words;
+};
+
+static pid_t call_kernel(void *argument)
+{
+    const struct cloning_call *call = argument;
+    const long *words = call->words;
+    return (pid_t)next.syscall(call->number, words[0], words[1], words[2], words[3], words[4], 0);
+}
+
+bool cloning_syscall(long number, const long words[SYSCALL_WORDS], long *result)
+{
+    struct clone_arguments asked = {0};
+    if (number == SYS_clone)
+        asked = (struct clone_arguments){.flags = (uint32_t)words[0], .stack = (uint64_t)words[1]};
+    if (number == SYSCALL_CLONE3) {
+        if ((size_t)words[1] < sizeof asked || !word_is_readable((uintptr_t)words[0]))
+            return false; /* the kernel refuses it */
+        asked = *(const struct clone_arguments *)words[0];
+    }
+    (void)shim_ready();
+    if (asked.flags & CLONE_VM)
+        return false;
+    if (asked.stack != 0 || (asked.flags & UNATTENDED_FLAGS)) {
+        *result = -1;
+        return !fork_prepare_unattended();
+    }
+    *result = fork_with(
+        &(struct fork_way){.call = call_kernel, .argument = &(struct cloning_call){number, words}});
+    return true;
+}

@@ -1,0 +1,95 @@
+/* syscall(), through which a program can make any call that we wrap by name, and some more. */
+#include "shim/alloc/ceding.h"
+#include "shim/alloc/fixed_buffers.h"
+#include "shim/entry/clone.h"
+#include "shim/entry/exported.h"
+#include "shim/entry/madvise.h"
+#include "shim/entry/mappings.h"
+#include "shim/entry/mmap.h"
+#include "shim/os/addresses.h"
+#include "shim/os/newer_linux.h"
+#include "shim/swap/obstacles.h"
+
+/* It takes as many words as the kernel could want, however many were passed. */
+EXPORTED long exported_syscall(long number, long a, long b, long c, long d, long e,
+                               long f) __asm__("syscall");
+
+/* Whether we have made the call, or made it fail. If not, it goes to the kernel as it is. */
+struct handling {
+    long result;
+    bool is_done;
+};
+
+static struct handling done(long result)
+{
+    return (struct handling){result, true};
+}
+
+static struct handling goes_on_if(bool is_prepared)
+{
+    return (struct handling){-1, !is_prepared};
+}
+
+static struct handling advise(void *start, size_t bytes, int advice, const void *caller)
+{
+    if (!is_our_code(caller) && !reentry_guard_is_active())
+        return done(program_madvise(kernel_madvise, start, bytes, advice));
+    /* It is the pager's, or comes from another library's madvise() to which ours has passed it. */
+    if (pool_holds(start, bytes))
+        return goes_on_if(true);
+    return done(anonymous_madvise(kernel_madvise, start, bytes, advice));
+}
+
+static __attribute__((noinline)) struct handling take(long number, long a, long b, long c, long d,
+                                                      long e, long f, const void *caller)
+{
+    void *const start = (void *)a;
+    const size_t bytes = (size_t)b;
+    struct handling handling = {0};
+    switch (number) {
+    case SYS_madvise:
+        return advise(start, bytes, (int)c, caller);
+    case SYS_mprotect:
+        return done(program_mprotect(kernel_mprotect, start, bytes, (int)c));
+    case SYS_mmap:
+        return done((long)program_mmap(kernel_mmap, start, bytes, (int)c, (int)d, (int)e, f));
+    case SYS_munmap:
+        return done(program_munmap(kernel_munmap, start, bytes));
+    case SYS_mremap:
+        return done((long)program_mremap(
+            kernel_mremap, (struct remapping){start, bytes, (size_t)c, (int)d, (void *)e}));
+    case SYS_shmat:
+        return done((long)program_shmat((int)a, (const void *)b, (int)c));
+    case SYS_mbind:
+    case SYS_pkey_mprotect:
+        return goes_on_if(spilled_pages_mark(start, bytes, 0, PAGE_ALTERED));
+    case SYSCALL_IO_URING_SETUP:
+        obstacle_note(OBSTACLE_ASYNC_IO);
+        break;
+    case SYSCALL_IO_URING_REGISTER:
+        return goes_on_if(fixed_buffers_prepare((unsigned)b, (const void *)c, (unsigned)d));
+    case SYS_prctl:
+        note_prctl(a, b);
+        break;
+    case SYS_seccomp:
+        note_filter();
+        break;
+    default:
+        if (is_cloning_call(number))
+            handling.is_done =
+                cloning_syscall(number, (const long[]){a, b, c, d, e, f}, &handling.result);
+    }
+    return handling;
+}
+
+/* A tail call, since a child of clone() may come back on another stack. */
+__attribute__((no_sanitize_address)) KEEPS_TAIL_CALLS long
+exported_syscall(long number, long a, long b, long c, long d, long e, long f)
+{
+    if (number != SYS_futex) {
+        const struct handling handling = take(number, a, b, c, d, e, f, CALLER);
+        if (handling.is_done)
+            return handling.result;
+    }
+    TAIL_CALL return next.syscall(number, a, b, c, d, e, f);
+}

@@ -1,0 +1,67 @@
+#include "shim/fork/intrusion.h"
+
+#include "planner/check.h"
+#include "shim/os/clock.h"
+#include "shim/pager/pager.h"
+#include "shim/spill/page_marks.h"
+#include "shim/swap/stillness.h"
+
+enum { REST_PER_LOOK = 10 };
+
+static struct {
+    bool began_in_stillness;
+    uint64_t next_look_ns;
+} watch;
+
+static void unmap_pages(const struct pool *pool)
+{
+    const uint64_t bytes = pool->used_chunks * CHUNK_BYTES;
+    if (own_pages_advise(pool, pool->base, bytes, MADV_DONTNEED) != 0)
+        own_pages_advise(pool, pool->base, bytes, ADVICE_DONTNEED_LOCKED);
+}
+
+void intrusion_watch_begin(void)
+{
+    CHECK(lock_is_held(LOCK_PAGER_ROUND) && lock_is_held(LOCK_LEASES));
+    watch.began_in_stillness = stillness_begin();
+    watch.next_look_ns = 0;
+    for (size_t i = 0; i < pool_count() && !watch.began_in_stillness; i++)
+        unmap_pages(pool_at(i));
+}
+
+void intrusion_watch_end(void)
+{
+    stillness_end();
+}
+
+static bool may_have_mapped_page(const struct chunk *chunk)
+{
+    unsigned char present[PAGEMAP_MOST_PAGES];
+    const size_t pages = CHUNK_BYTES / page_bytes();
+    if (!pagemap_read(&pager.scan.pagemap, chunk_address(chunk), pages, present))
+        return true;
+    const struct page_set mapped = own_pages_of(chunk, page_set_of(present, (int)pages));
+    return page_set_count(&mapped) > 0;
+}
+
+bool intrusion_is_possible(void)
+{
+    if (watch.began_in_stillness)
+        return !stillness_lasts();
+    for (size_t i = 0; i < pool_count(); i++)
+        for (size_t chunk = 0; chunk < pool_at(i)->used_chunks; chunk++)
+            if (may_have_mapped_page(&pool_at(i)->chunks[chunk]))
+                return true;
+    return false;
+}
+
+bool intrusion_is_known(void)
+{
+    const uint64_t start_ns = clock_now_ns();
+    if (start_ns < watch.next_look_ns)
+        return false;
+    const bool is_possible = intrusion_is_possible();
+    const uint64_t end_ns = clock_now_ns();
+    watch.next_look_ns = end_ns + REST_PER_LOOK * (end_ns - start_ns);
+    return is_possible;
+}

@@ -1,18 +1,23 @@
 #include "shim/pause/cut_calls.h"
 
+#include "shim/os/kernel_file.h"
 #include "shim/pause/finish_call.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
 #include <sys/ptrace.h>
 #include <sys/user.h>
 
 #ifdef __x86_64__
 
 /*
- * With this result, the kernel goes back by the two bytes of a `syscall` instruction and puts the
- * call's number in rax, unless it is about to run a signal handler. So each entry below has a jump
- * in the two bytes before it, and the kernel itself tells us whether a signal should end the call.
+ * To restart a call, the kernel goes back by the two bytes of a `syscall` instruction and puts the
+ * call's number in rax, unless a signal handler that it is about to run should end the call. So
+ * each entry below has a jump in the two bytes before it, and the kernel itself tells us which it
+ * is.
  */
-enum { RESTART_UNLESS_HANDLED = -514, SYSCALL_INSTRUCTION = 0x050f };
+enum { SYSCALL_INSTRUCTION = 0x050f };
 
 /* Both entries get the call's result in rcx, and the first gets the way back in r11. */
 extern __attribute__((visibility("hidden"))) const char cut_call_entry[], cut_again_entry[],
@@ -45,6 +50,7 @@ __asm__(".pushsection .text.cut_calls, \"ax\", @progbits\n"
         "    push %r9; push %r8; push %r10; push %rdx; push %rsi; push %rdi; push %rax\n"
         "    mov %rsp, %rdi\n"
         "    mov %rcx, %rsi\n"
+        "    mov %r15, %rdx\n"
         "    sub $512, %rsp; and $-16, %rsp; fxsave64 (%rsp); cld\n"
         "    call finish_call@PLT\n"
         "    fxrstor64 (%rsp)\n"
@@ -76,16 +82,78 @@ __asm__(".pushsection .text.cut_calls, \"ax\", @progbits\n"
         ".cfi_endproc\n"
         ".popsection");
 
-static bool is_syscall_at(pid_t tid, uintptr_t address)
+/* The two bytes at an address, or -1 if they can't be read. */
+static int instruction_at(pid_t tid, uintptr_t address)
 {
     /* An aligned word never crosses into a page that is not there. */
     unsigned instruction = 0;
     for (unsigned i = 0; i < 2; i++) {
         uint64_t word = 0;
-        RAW(SYS_ptrace, PTRACE_PEEKTEXT, tid, (address + i) & ~(uintptr_t)7, &word);
+        if (RAW(SYS_ptrace, PTRACE_PEEKTEXT, tid, (address + i) & ~(uintptr_t)7, &word) != 0)
+            return -1;
         instruction |= (unsigned)(word >> (address + i) % 8 * 8 & 0xff) << i * 8;
     }
-    return instruction == SYSCALL_INSTRUCTION;
+    return (int)instruction;
+}
+
+/* Not if it used `int $0x80`, has been mended already, or is about to enter a handler. */
+static bool is_leaving_call(pid_t tid, const struct user_regs_struct *at)
+{
+    const int before = instruction_at(tid, at->rip - 2);
+    /* On all but the newest processors, the instruction leaves its way back in rcx. */
+    if (before < 0)
+        return at->rcx == at->rip;
+    /* A thread that is about to restart its call has the call's number where the result was. */
+    return before == SYSCALL_INSTRUCTION &&
+           !(at->rax == at->orig_rax && instruction_at(tid, at->rip) == SYSCALL_INSTRUCTION);
+}
+
+/* By its name, since stat() could wait for a filesystem that a stopped thread serves. */
+static bool is_terminal(pid_t tid, int fd)
+{
+    char folder[KERNEL_PATH_BYTES];
+    char path[KERNEL_PATH_BYTES];
+    char name[sizeof "/dev/tty"] = "";
+    kernel_path_with_number(folder, "/proc/", (uint64_t)tid);
+    kernel_path_append(folder, "/fd/");
+    kernel_path_with_number(path, folder, (uint64_t)fd);
+    RAW(SYS_readlinkat, AT_FDCWD, path, name, sizeof name - 1);
+    return strcmp(name, "/dev/tty") == 0 || strcmp(name, "/dev/pts") == 0;
+}
+
+/* The kernel restarts these with their whole timeout, so frequent pauses would put it off for ever.
+ */
+static bool restarts_timeout(pid_t tid, const struct system_call *call, long value)
+{
+    if (call->number == SYS_io_pgetevents)
+        return value == RESTART_UNLESS_HANDLED;
+    return (call->number == SYS_read || call->number == SYS_readv) && value == RESTART_IF_ALLOWED &&
+           is_terminal(tid, (int)call->words[0]);
+}
+
+/* False if the registers can stay as they are. */
+static bool redirect(pid_t tid, struct user_regs_struct *at)
+{
+    const struct system_call call = {
+        (long)at->orig_rax,
+        {(long)at->rdi, (long)at->rsi, (long)at->rdx, (long)at->r10, (long)at->r8, (long)at->r9}};
+    const long value = (long)at->rax;
+    /* close() has given the number up even when it fails, and another thread may have it by now. */
+    if (call.number < 0 || call.number == SYS_close)
+        return false;
+    if (!call_traits_of(call.number)) {
+        at->rax = (uint64_t)RESTART_UNLESS_HANDLED;
+        return value == -EINTR && is_leaving_call(tid, at);
+    }
+    const bool restarts = restarts_timeout(tid, &call, value);
+    if (!(restarts || call_may_be_cut(&call, value)) || !is_leaving_call(tid, at))
+        return false;
+    at->rcx = (uint64_t)(restarts ? -EINTR : value);
+    at->rax = (uint64_t)(restarts ? value : RESTART_UNLESS_HANDLED);
+    at->r11 = at->rip;
+    at->rip =
+        (uintptr_t)(at->rip == (uintptr_t)watched_call_return ? cut_again_entry : cut_call_entry);
+    return true;
 }
 
 bool cut_calls_can_be_mended(void)
@@ -93,24 +161,13 @@ bool cut_calls_can_be_mended(void)
     return true;
 }
 
-void cut_call_mend(pid_t tid)
+bool cut_call_mend(pid_t tid)
 {
     struct user_regs_struct at = {0};
-    if (RAW(SYS_ptrace, PTRACE_GETREGS, tid, 0, &at) != 0)
-        return;
-    const struct system_call call = {
-        (long)at.orig_rax,
-        {(long)at.rdi, (long)at.rsi, (long)at.rdx, (long)at.r10, (long)at.r8, (long)at.r9}};
-    /* A thread that is about to restart its call has the call's number where the result was. */
-    if (!call_may_be_cut(&call, (long)at.rax) || !is_syscall_at(tid, at.rip - 2) ||
-        (at.rax == at.orig_rax && is_syscall_at(tid, at.rip)))
-        return;
-    at.rcx = at.rax;
-    at.r11 = at.rip;
-    at.rip =
-        (uintptr_t)(at.rip == (uintptr_t)watched_call_return ? cut_again_entry : cut_call_entry);
-    at.rax = (uint64_t)RESTART_UNLESS_HANDLED;
-    RAW(SYS_ptrace, PTRACE_SETREGS, tid, 0, &at);
+    long error = RAW(SYS_ptrace, PTRACE_GETREGS, tid, 0, &at);
+    if (error == 0 && redirect(tid, &at))
+        error = RAW(SYS_ptrace, PTRACE_SETREGS, tid, 0, &at);
+    return error == 0 || error == -ESRCH; /* a thread that is being killed needs no mending */
 }
 
 #else
@@ -120,9 +177,10 @@ bool cut_calls_can_be_mended(void)
     return false;
 }
 
-void cut_call_mend(pid_t tid)
+bool cut_call_mend(pid_t tid)
 {
     (void)tid;
+    return false;
 }
 
 #endif

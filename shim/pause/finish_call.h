@@ -1,27 +1,16 @@
-/* What a thread does, on its own stack, to finish a system call that a pause has cut. */
+/* What a thread does, on its own stack, to finish a listed call that a pause has cut. */
 #ifndef SPILLWAY_PAUSE_FINISH_CALL_H
 #define SPILLWAY_PAUSE_FINISH_CALL_H
 
-#include "shim/os/raw.h"
+#include "shim/pause/listed_calls.h"
 
-/* The assembly in cut_calls.c knows the layout of both. */
-struct system_call {
-    long number;
-    long words[SYSCALL_WORDS];
-};
-
-struct call_result {
-    long value;
-    long was_cut; /* by a pause, and no signal handler has run */
-};
-
-/* Whether a call that returned `value` may have been cut. It reads none of the program's memory. */
-bool call_may_be_cut(const struct system_call *call, long value);
+/* The kernel's own results for a call that is to be restarted, which no program should see. */
+enum { RESTART_IF_ALLOWED = -512, RESTART_UNLESS_HANDLED = -514 };
 
 /* Returns what the call would have, had it not been cut at `value`. It calls nothing in libc. */
-long finish_call(const struct system_call *call, long value);
+long finish_call(const struct system_call *call, long value, uintptr_t stamp_register);
 
-/* In cut_calls.c: makes a call, and learns whether another pause has cut it. */
+/* In cut_calls.c: makes a listed call, and learns whether another pause has cut it. */
 struct call_result make_watched_call(const struct system_call *call);
 
 #endif

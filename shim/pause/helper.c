@@ -1,6 +1,7 @@
 #include "shim/pause/helper.h"
 
 #include "planner/bytes.h"
+#include "planner/check.h"
 #include "shim/os/clock.h"
 #include "shim/os/kernel_file.h"
 #include "shim/os/newer_linux.h"
@@ -88,7 +89,7 @@ static int first_thread(void *unused)
 {
     (void)unused;
     const long default_action[4] = {(long)SIG_DFL};
-    RAW(SYS_prctl, PR_SET_NAME, "spillway-pause");
+    RAW(SYS_prctl, PR_SET_NAME, HELPER_NAME);
     RAW(SYS_setsid);
     RAW(SYS_setrlimit, RLIMIT_CORE, &(struct rlimit){0});
     RAW(SYS_rt_sigaction, SIGCHLD, default_action, NULL, SIGNAL_SET_BYTES);
@@ -102,6 +103,7 @@ static int first_thread(void *unused)
 
 int helper_start(void (*run)(void))
 {
+    CHECK(!helper_is_caller());
     if (!helper.stack)
         helper.stack = helper_pages_map(STACK_BYTES);
     if (!helper.stack)
@@ -126,10 +128,22 @@ static pid_t own_helper(void)
 pid_t helper_pid(void)
 {
     pid_t pid = own_helper();
-    if (pid == 0 || RAW(SYS_wait4, pid, NULL, __WALL | WNOHANG) == 0)
+    int status = 0;
+    const long changed = pid ? RAW(SYS_wait4, pid, &status, __WALL | WNOHANG | WUNTRACED) : 0;
+    if (changed == 0)
         return pid;
+    /* A program may stop all of its children, and would then wait for this one's answer. */
+    if (changed == pid && WIFSTOPPED(status)) {
+        RAW(SYS_kill, pid, SIGCONT);
+        return pid;
+    }
     atomic_compare_exchange_strong(&helper.pid, &pid, 0);
     return 0;
+}
+
+bool helper_is(pid_t child)
+{
+    return child > 0 && child == helper.pid && child == own_helper();
 }
 
 void helper_wake(void)
@@ -191,6 +205,7 @@ pid_t helper_sponsor(void)
 
 void helper_sleep(uint64_t most_ns)
 {
+    CHECK(helper_is_caller());
     const uint64_t signals = UINT64_C(1) << (SIGCHLD - 1) | UINT64_C(1) << (WAKE_SIGNAL - 1);
     const struct timespec span = clock_timespec(most_ns);
     RAW(SYS_rt_sigtimedwait, &signals, NULL, &span, SIGNAL_SET_BYTES);

@@ -12,14 +12,19 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#define HELPER_NAME "spillway-pause"
+
 /*
  * Has a new helper call `run`. The caller is a thread of ours that blocks every signal, and the
  * helper dies with it. 0 or an errno value.
  */
 int helper_start(void (*run)(void));
 
-/* 0 if there is none. Collects one that has died. */
+/* 0 if there is none. Collects one that has died, and continues one that was sent SIGSTOP. */
 pid_t helper_pid(void);
+
+/* Whether a child that a wait has just reported is the helper. */
+bool helper_is(pid_t child);
 
 /* These two are for any thread, and a signal handler. The first ends a helper_sleep(). */
 void helper_wake(void);

@@ -1,5 +1,6 @@
 #include "shim/pause/pause.h"
 
+#include "planner/check.h"
 #include "shim/os/kernel_file.h"
 #include "shim/os/raw.h"
 #include "shim/os/thread.h"
@@ -14,6 +15,20 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+/*
+ *   IDLE --pause_begin--> STOPPING --every thread has stopped--> HOLDING
+ *    ^                      |   ^                                   |
+ *    |            pause_end |   | pause_begin                       | pause_end
+ *    |                      v   |                                   |
+ *    +--no tracee is left-- ENDING <--------------------------------+
+ *
+ * 1. Only the helper is in here, and it traces nothing while IDLE.
+ * 2. A thread is interrupted only once it is known to be the program's.
+ * 3. Its call is mended before it is let go, and helper_stop() is put off until then.
+ * 4. While HOLDING, no thread in the pause's scope runs.
+ */
+enum pause_state { PAUSE_IDLE, PAUSE_STOPPING, PAUSE_HOLDING, PAUSE_ENDING };
+
 enum tracee_state { TRACEE_ASKED, TRACEE_STOPPED, TRACEE_RELEASED };
 
 struct tracee {
@@ -24,24 +39,21 @@ struct tracee {
 
 static struct {
     struct helper_list tracees;
-    bool holds;
-    enum pause_scope scope; /* of the pause that holds */
+    enum pause_state state;
+    enum pause_scope scope;
+    bool was_refused;
+    /* A task can be detached only while it is stopped, but a tracer's end lets it go untouched. */
+    bool must_exit;
     long threads_fd;
     char threads_path[KERNEL_PATH_BYTES];
     bool main_has_left; /* through pthread_exit(). It stays in the list, and never stops */
 } tracing;
 
-/* One pass over the list of threads. */
-struct attaching {
-    enum pause_scope scope;
-    bool found_new;
-    bool was_refused;
-};
-
 bool pause_prepare(void)
 {
     tracing.tracees = (struct helper_list){0};
-    tracing.holds = tracing.main_has_left = false;
+    tracing.state = PAUSE_IDLE;
+    tracing.must_exit = tracing.main_has_left = false;
     kernel_path_with_number(tracing.threads_path, "/proc/", (uint64_t)helper_program());
     kernel_path_append(tracing.threads_path, "/task/");
     tracing.threads_fd = RAW(SYS_openat, AT_FDCWD, tracing.threads_path, O_RDONLY | O_DIRECTORY);
@@ -89,34 +101,47 @@ static bool is_alive(pid_t tid)
     return alive && RAW(SYS_tgkill, helper_program(), tid, 0) != -ESRCH;
 }
 
-static void attach(pid_t tid, struct attaching *attaching)
+/*
+ * A thread may end after it was listed, and its number go to any new task. A seized task keeps its
+ * number, so the answer stays true. After an exec() the sponsor is gone, and so is our program.
+ */
+static bool is_programs_thread(pid_t seized)
 {
+    return RAW(SYS_tgkill, helper_program(), seized, 0) != -ESRCH &&
+           RAW(SYS_tgkill, helper_program(), helper_sponsor(), 0) != -ESRCH;
+}
+
+static void attach(pid_t tid, bool *found_new)
+{
+    CHECK(tracing.state == PAUSE_STOPPING);
     const bool is_main = tid == helper_program();
-    if ((is_main && tracing.main_has_left) || find_tracee(tid) ||
-        (attaching->scope == PAUSE_PROGRAM_THREADS && thread_is_ours(tid)))
+    if (tracing.was_refused || tracing.must_exit || (is_main && tracing.main_has_left) ||
+        find_tracee(tid) || (tracing.scope == PAUSE_PROGRAM_THREADS && thread_is_ours(tid)))
         return;
-    attaching->found_new = true;
-    const struct tracee tracee = {.tid = tid};
-    if (helper_list_reserve(&tracing.tracees, tracing.tracees.count + 1, sizeof tracee) &&
-        RAW(SYS_ptrace, PTRACE_SEIZE, tid) == 0) {
-        RAW(SYS_ptrace, PTRACE_INTERRUPT, tid);
-        helper_list_add(&tracing.tracees, &tracee, sizeof tracee);
-    } else if (is_alive(tid)) {
-        attaching->was_refused = true;
-    } else if (is_main) {
-        tracing.main_has_left = true;
+    *found_new = true;
+    if (!helper_list_reserve(&tracing.tracees, tracing.tracees.count + 1, sizeof(struct tracee)) ||
+        RAW(SYS_ptrace, PTRACE_SEIZE, tid) != 0) {
+        if (is_alive(tid))
+            tracing.was_refused = true;
+        else if (is_main)
+            tracing.main_has_left = true;
+    } else if (is_programs_thread(tid) && RAW(SYS_ptrace, PTRACE_INTERRUPT, tid) == 0) {
+        *tracee_at(tracing.tracees.count++) = (struct tracee){.tid = tid, .state = TRACEE_ASKED};
+    } else {
+        tracing.must_exit = true;
     }
 }
 
-static void attach_unless_main(long tid, void *attaching)
+static void attach_unless_main(long tid, void *found_new)
 {
     if (tid != helper_program())
-        attach((pid_t)tid, attaching);
+        attach((pid_t)tid, found_new);
 }
 
 /* The stop is left uncollected, so that the thread still gets its signal if the helper dies. */
 static void look_for_stop(struct tracee *tracee)
 {
+    CHECK(tracee->state == TRACEE_ASKED && tracing.state != PAUSE_HOLDING);
     siginfo_t news = {0};
     const long error =
         RAW(SYS_waitid, P_PID, tracee->tid, &news, WSTOPPED | WEXITED | WNOHANG | WNOWAIT | __WALL);
@@ -125,7 +150,8 @@ static void look_for_stop(struct tracee *tracee)
     if (error == 0 && news.si_code == CLD_TRAPPED) {
         tracee->state = TRACEE_STOPPED;
         tracee->signal = news.si_status >> 8 == PTRACE_EVENT_STOP ? 0 : news.si_status;
-        cut_call_mend(tracee->tid);
+        if (!cut_call_mend(tracee->tid))
+            tracing.was_refused = true;
     } else {
         tracee->state = TRACEE_RELEASED;
         RAW(SYS_wait4, tracee->tid, NULL, __WALL | WNOHANG);
@@ -175,35 +201,46 @@ static bool holds_every_thread(void)
  * A signal that the program ignores is still sent to a traced main thread, and may wake any other.
  * So the main thread is the last to be attached and the first to be let go.
  */
-enum pause_result pause_begin(enum pause_scope scope, uint64_t most_ns)
+static enum pause_result stop_threads(uint64_t end_ns)
 {
-    const uint64_t end_ns = raw_now_ns() + most_ns;
-    if (!helper_put_off_stop())
-        return PAUSE_TIMED_OUT;
+    const enum pause_scope scope = tracing.scope;
     for (;;) {
-        struct attaching attaching = {.scope = scope};
+        bool found_new = false;
         helper_sleep(0); /* after an exec(), these numbers would be another program's */
         if (scope != PAUSE_SPONSOR &&
-            !helper_list_numbers(tracing.threads_fd, attach_unless_main, &attaching))
+            !helper_list_numbers(tracing.threads_fd, attach_unless_main, &found_new))
             return PAUSE_REFUSED;
-        attach(scope == PAUSE_SPONSOR ? helper_sponsor() : helper_program(), &attaching);
-        if (attaching.was_refused)
-            return PAUSE_REFUSED;
-        if (!await_stops(end_ns))
-            return PAUSE_TIMED_OUT;
-        if (scope == PAUSE_EVERY_THREAD ? holds_every_thread() : !attaching.found_new) {
-            tracing.holds = true;
-            tracing.scope = scope;
+        attach(scope == PAUSE_SPONSOR ? helper_sponsor() : helper_program(), &found_new);
+        const bool have_stopped = !tracing.was_refused && !tracing.must_exit && await_stops(end_ns);
+        if (!have_stopped || tracing.was_refused)
+            return tracing.was_refused ? PAUSE_REFUSED : PAUSE_TIMED_OUT;
+        if (scope == PAUSE_EVERY_THREAD ? holds_every_thread() : !found_new)
             return PAUSE_HOLDS;
-        }
         if (raw_now_ns() > end_ns)
             return PAUSE_TIMED_OUT;
     }
 }
 
+enum pause_result pause_begin(enum pause_scope scope, uint64_t most_ns)
+{
+    CHECK(helper_is_caller());
+    CHECK(tracing.state == PAUSE_ENDING ||
+          (tracing.state == PAUSE_IDLE && tracing.tracees.count == 0));
+    tracing.state = PAUSE_STOPPING;
+    tracing.scope = scope;
+    tracing.was_refused = false;
+    const enum pause_result result =
+        helper_put_off_stop() ? stop_threads(raw_now_ns() + most_ns) : PAUSE_TIMED_OUT;
+    if (result == PAUSE_HOLDS) {
+        CHECK(count_tracees(TRACEE_ASKED) == 0 && !tracing.must_exit);
+        tracing.state = PAUSE_HOLDING;
+    }
+    return result;
+}
+
 bool pause_holds(enum pause_scope scope)
 {
-    return helper_is_caller() && tracing.holds &&
+    return helper_is_caller() && tracing.state == PAUSE_HOLDING &&
            (tracing.scope == scope || tracing.scope == PAUSE_EVERY_THREAD);
 }
 
@@ -211,14 +248,17 @@ static void release(struct tracee *tracee)
 {
     if (!tracee || tracee->state != TRACEE_STOPPED)
         return;
-    /* It fails for a thread that is being killed, whose end we then have to collect. */
-    tracee->state = RAW(SYS_ptrace, PTRACE_DETACH, tracee->tid, 0, tracee->signal) == 0
-                        ? TRACEE_RELEASED
-                        : TRACEE_ASKED;
+    CHECK(tracing.state == PAUSE_ENDING || thread_is_ours(tracee->tid));
+    const long error = RAW(SYS_ptrace, PTRACE_DETACH, tracee->tid, 0, tracee->signal);
+    /* That error is for a thread that is being killed, whose end we then have to collect. */
+    tracee->state = error == -ESRCH ? TRACEE_ASKED : TRACEE_RELEASED;
+    if (error != 0 && error != -ESRCH)
+        tracing.must_exit = true;
 }
 
 void pause_end_for_ours(void)
 {
+    CHECK(pause_holds(PAUSE_PROGRAM_THREADS));
     tracing.scope = PAUSE_PROGRAM_THREADS;
     for (size_t i = 0; i < tracing.tracees.count; i++)
         if (thread_is_ours(tracee_at(i)->tid))
@@ -227,7 +267,8 @@ void pause_end_for_ours(void)
 
 bool pause_end(void)
 {
-    tracing.holds = false;
+    CHECK(helper_is_caller());
+    tracing.state = PAUSE_ENDING;
     collect_stops();
     check_main_thread();
     release(find_tracee(helper_program()));
@@ -238,7 +279,12 @@ bool pause_end(void)
             *tracee_at(kept++) = *tracee_at(i);
     }
     tracing.tracees.count = kept;
-    if (kept == 0)
-        helper_allow_stop();
-    return kept == 0;
+    CHECK(count_tracees(TRACEE_STOPPED) == 0);
+    if (kept > 0)
+        return false;
+    if (tracing.must_exit) /* the watcher starts another helper */
+        RAW(SYS_exit_group, 0);
+    tracing.state = PAUSE_IDLE;
+    helper_allow_stop();
+    return true;
 }

@@ -34,7 +34,8 @@ void pause_end_for_ours(void);
 
 /*
  * A thread that has not stopped yet can't be let go until it does. False if there is such a thread:
- * this must then be called again whenever helper_sleep() returns.
+ * this must then be called again whenever helper_sleep() returns. If the helper has seized a task
+ * that it can't detach, it exits here, which lets the task go.
  */
 bool pause_end(void);
 

@@ -1,0 +1,117 @@
+/* Calls whose timeout a pause would start again. These stamp them with the time (call_stamp.h). */
+#include "shim/entry/timeouts.h"
+
+#include "shim/entry/exported.h"
+#include "shim/pause/call_stamp.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <sys/socket.h>
+
+/* Each has its version in x86-64's glibc, and a test of its arguments for a timeout. */
+#define TIMED_FUNCTIONS(X)                                                                         \
+    X(epoll_wait, "2.3.2", (int)d > 0)                                                             \
+    X(epoll_pwait, "2.6", (int)d > 0)                                                              \
+    X(epoll_pwait2, "2.35", d != 0)                                                                \
+    X(sigtimedwait, "2.2.5", c != 0)                                                               \
+    X(semtimedop, "2.3.3", d != 0)                                                                 \
+    X(accept, "2.2.5", sockets_have_timeouts)                                                      \
+    X(accept4, "2.10", sockets_have_timeouts)                                                      \
+    X(connect, "2.2.5", sockets_have_timeouts)                                                     \
+    X(readv, "2.2.5", sockets_have_timeouts)                                                       \
+    X(recv, "2.2.5", sockets_have_timeouts)                                                        \
+    X(recvfrom, "2.2.5", sockets_have_timeouts)                                                    \
+    X(recvmsg, "2.2.5", sockets_have_timeouts)                                                     \
+    X(recvmmsg, "2.12", sockets_have_timeouts)                                                     \
+    X(write, "2.2.5", sockets_have_timeouts)                                                       \
+    X(writev, "2.2.5", sockets_have_timeouts)                                                      \
+    X(send, "2.2.5", sockets_have_timeouts)                                                        \
+    X(sendto, "2.2.5", sockets_have_timeouts)                                                      \
+    X(sendmsg, "2.2.5", sockets_have_timeouts)                                                     \
+    X(sendmmsg, "2.14", sockets_have_timeouts)
+
+struct timed_function {
+    const char *name;
+    const char *version;
+    any_function *_Atomic next;
+    /* Another library's function of that name may take other arguments, or make several calls. */
+    atomic_bool is_glibcs;
+};
+
+atomic_bool sockets_have_timeouts;
+
+/* glibc's own, since a library such as libfaketime would give another time than the kernel's. */
+static __typeof__(clock_gettime) *_Atomic read_clock;
+
+static long lacking(long a, long b, long c, long d, long e, long f)
+{
+    (void)a, (void)b, (void)c, (void)d, (void)e, (void)f;
+    errno = ENOSYS;
+    return -1;
+}
+
+static void find(struct timed_function *function)
+{
+    any_function *found = dlsym(RTLD_NEXT, function->name);
+    function->is_glibcs = found && found == dlvsym(RTLD_NEXT, function->name, function->version);
+    function->next = found ? found : lacking;
+    if (!function->is_glibcs)
+        (void)dlerror(); /* our failure is not for the program to find */
+}
+
+static __attribute__((noinline)) long call_slowly(struct timed_function *function, bool has_timeout,
+                                                  const long words[SYSCALL_WORDS])
+{
+    struct timespec now = {0};
+    if (!function->next)
+        find(function);
+    if (!has_timeout || !function->is_glibcs || !read_clock ||
+        read_clock(CLOCK_MONOTONIC, &now) != 0)
+        return function->next(words[0], words[1], words[2], words[3], words[4], words[5]);
+    const uint64_t start_ns = (uint64_t)now.tv_sec * SECOND_NS + (uint64_t)now.tv_nsec;
+    return call_with_stamp(function->next, words, &start_ns);
+}
+
+/* With no timeout the call is a jump, which leaves all of its arguments in place. */
+#define DEFINE(name, version, has_timeout)                                                         \
+    static struct timed_function timed_##name = {#name, "GLIBC_" version, NULL, false};            \
+    static                                                                                         \
+        __attribute__((noinline)) long slow_##name(long a, long b, long c, long d, long e, long f) \
+    {                                                                                              \
+        return call_slowly(&timed_##name, has_timeout, (const long[]){a, b, c, d, e, f});          \
+    }                                                                                              \
+    EXPORTED any_function exported_##name __asm__(#name);                                          \
+    KEEPS_TAIL_CALLS long exported_##name(long a, long b, long c, long d, long e, long f)          \
+    {                                                                                              \
+        any_function *function = timed_##name.next;                                                \
+        if (!function || ((has_timeout) && timed_##name.is_glibcs))                                \
+            function = slow_##name;                                                                \
+        TAIL_CALL return function(a, b, c, d, e, f);                                               \
+    }
+
+TIMED_FUNCTIONS(DEFINE)
+
+static struct timed_function timed_read = {"read", "GLIBC_2.2.5", NULL, false};
+static struct timed_function option_setter = {"setsockopt", "GLIBC_2.2.5", NULL, false};
+
+ssize_t stamped_read(int fd, void *into, size_t bytes)
+{
+    return call_slowly(&timed_read, true, (const long[SYSCALL_WORDS]){fd, (long)into, (long)bytes});
+}
+
+EXPORTED int setsockopt(int fd, int level, int name, const void *value, socklen_t bytes)
+{
+    if (level == SOL_SOCKET && (name == SO_RCVTIMEO || name == SO_SNDTIMEO))
+        sockets_have_timeouts = true;
+    return (int)call_slowly(&option_setter, false,
+                            (const long[SYSCALL_WORDS]){fd, level, name, (long)value, bytes});
+}
+
+void find_timed_functions(void)
+{
+#define FIND(name, version, has_timeout) find(&timed_##name);
+    TIMED_FUNCTIONS(FIND)
+    find(&timed_read);
+    find(&option_setter);
+    read_clock = dlvsym(RTLD_NEXT, "clock_gettime", "GLIBC_2.17");
+}

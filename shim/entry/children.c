@@ -1,8 +1,11 @@
 /* Only a child's parent learns which signal ended it, so these pass that on to the record. */
 #include "shim/entry/exported.h"
 #include "shim/entry/next.h"
+#include "shim/pause/helper.h"
+#include "shim/pause/unseen.h"
 #include "shim/record/record.h"
 
+#include <errno.h>
 #include <sys/wait.h>
 
 /* The program may not have asked for the status. */
@@ -13,11 +16,24 @@ static pid_t noted(pid_t child, const int *status)
     return child;
 }
 
+/* A wait with __WALL would see the pause's helper. */
+static bool lacks_children(pid_t which, int options)
+{
+    const bool lacks = which == -1 && unseen_helper_is_only_child(options);
+    if (lacks)
+        errno = ECHILD;
+    return lacks;
+}
+
 EXPORTED pid_t wait4(pid_t which, int *status, int options, struct rusage *usage)
 {
     int spare = 0;
     int *into = status ? status : &spare;
-    return noted(next.wait4(which, into, options, usage), into);
+    pid_t child = 0;
+    do
+        child = lacks_children(which, options) ? -1 : next.wait4(which, into, options, usage);
+    while (which == -1 && helper_is(child));
+    return noted(child, into);
 }
 
 EXPORTED pid_t wait3(int *status, int options, struct rusage *usage)
@@ -29,7 +45,11 @@ EXPORTED pid_t waitpid(pid_t which, int *status, int options)
 {
     int spare = 0;
     int *into = status ? status : &spare;
-    return noted(next.waitpid(which, into, options), into);
+    pid_t child = 0;
+    do
+        child = lacks_children(which, options) ? -1 : next.waitpid(which, into, options);
+    while (which == -1 && helper_is(child));
+    return noted(child, into);
 }
 
 /* The call of another wait() is a jump, which leaves all of its arguments in place. */

@@ -3,6 +3,7 @@
 #include "shim/entry/exported.h"
 #include "shim/entry/madvise.h"
 #include "shim/entry/next.h"
+#include "shim/entry/tracing.h"
 #include "shim/os/clock.h"
 #include "shim/os/newer_linux.h"
 #include "shim/os/pages.h"
@@ -90,6 +91,8 @@ exported_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
     if (number == SYS_madvise || number == SYS_mprotect || number == SYS_mremap)
         return wrapped_syscall(number, a, b, c, d, e);
+    if (number == SYS_ptrace && is_attaching(a))
+        return attach_between_pauses(a, b, c, d);
     if (number == SYS_prctl)
         note_prctl(a, b);
     if (number == SYS_seccomp)

@@ -4,6 +4,7 @@
 #include "shim/budget/swap_footing.h"
 #include "shim/entry/exported.h"
 #include "shim/entry/next.h"
+#include "shim/entry/timeouts.h"
 #include "shim/os/raw.h"
 #include "shim/swap/requests.h"
 
@@ -36,7 +37,7 @@ static inline void make_room(int fd, void *into, uint64_t bytes)
 EXPORTED ssize_t read(int fd, void *into, size_t bytes)
 {
     make_room(fd, into, bytes);
-    return next.read(fd, into, bytes);
+    return sockets_have_timeouts ? stamped_read(fd, into, bytes) : next.read(fd, into, bytes);
 }
 
 EXPORTED ssize_t pread(int fd, void *into, size_t bytes, off_t offset)

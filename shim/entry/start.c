@@ -11,11 +11,14 @@
 #include "shim/entry/exported.h"
 #include "shim/entry/look_up.h"
 #include "shim/entry/next.h"
+#include "shim/entry/timeouts.h"
+#include "shim/entry/tracing.h"
 #include "shim/loader/loader.h"
 #include "shim/os/message.h"
 #include "shim/os/reentry_guard.h"
 #include "shim/pager/governor.h"
 #include "shim/pager/pager.h"
+#include "shim/pause/unseen.h"
 #include "shim/record/record.h"
 #include "shim/scalapack/team.h"
 #include "shim/spill/pool.h"
@@ -52,6 +55,9 @@ bool shim_ready(void)
         return progress == SHIM_READY;
     const struct reentry_guard guard = reentry_guard_begin();
     find_next_functions();
+    find_timed_functions();
+    find_tracing_functions();
+    unseen_collect_old_helpers();
     settings_load();
     tuning_load();
     dispatch_start();

@@ -141,6 +141,11 @@ def test_the_library_exports_only_what_it_replaces():
         mremap mprotect syscall prctl pthread_getattr_np unshare setns read pread pread64 fread
         dlopen dlclose dlsym dl_iterate_phdr mmap mmap64 munmap wait waitpid wait3 wait4""".split()
     )
+    expected |= set(
+        """ptrace waitid epoll_wait epoll_pwait epoll_pwait2 sigtimedwait semtimedop setsockopt
+        accept accept4 connect readv recv recvfrom recvmsg recvmmsg write writev send sendto sendmsg
+        sendmmsg""".split()
+    )
     expected |= {f"_gfortran_matmul_{kind}" for kind in ("r4", "r8", "c4", "c8")}
     expected |= {f"{name}_" for name in LINPACK}
     names = [f"{name}_" for name in sum(FAMILIES.values(), LEVEL_3 + LAPACK)]

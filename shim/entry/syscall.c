@@ -6,6 +6,7 @@
 #include "shim/entry/madvise.h"
 #include "shim/entry/mappings.h"
 #include "shim/entry/mmap.h"
+#include "shim/entry/tracing.h"
 #include "shim/os/addresses.h"
 #include "shim/os/newer_linux.h"
 #include "shim/swap/obstacles.h"
@@ -68,6 +69,8 @@ static __attribute__((noinline)) struct handling take(long number, long a, long 
         break;
     case SYSCALL_IO_URING_REGISTER:
         return goes_on_if(fixed_buffers_prepare((unsigned)b, (const void *)c, (unsigned)d));
+    case SYS_ptrace:
+        return is_attaching(a) ? done(attach_between_pauses(a, b, c, d)) : handling;
     case SYS_prctl:
         note_prctl(a, b);
         break;

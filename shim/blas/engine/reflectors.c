@@ -4,6 +4,8 @@
 #include "shim/blas/engine/panels.h"
 #include "shim/blas/engine/rhs.h"
 
+#include <math.h>
+
 /* How many reflectors act at once, and on how many vectors of C. */
 struct sizes {
     int64_t group, chunk;
@@ -109,8 +111,11 @@ static struct group group_of(struct call *call, struct reflectors q, struct view
     return group;
 }
 
-/* C := C - V*T*(V'*C), or C - (C*V)*T*V' */
-static void reflect_chunk(struct call *call, const struct group *group, struct reflection how,
+/*
+ * C := C - V*T*(V'*C), or C - (C*V)*T*V'. If V has several columns and meets a number that is not
+ * finite, it returns false with C unchanged, since the zeroes in V and T would spread that as NaNs.
+ */
+static bool reflect_chunk(struct call *call, const struct group *group, struct reflection how,
                           struct view c)
 {
     const struct element *element = call->element;
@@ -130,9 +135,12 @@ static void reflect_chunk(struct call *call, const struct group *group, struct r
     kernel_multiply_triangular(
         call, (struct triangular){how.side, group->uplo, how.is_adjoint ? 'C' : 'N', 'N'}, group->t,
         w);
+    if (group->t.rows > 1 && !isfinite(entries_largest(call, w)))
+        return false;
     for (size_t i = 0; i < parts; i++)
         kernel_subtract(call, as_stored(left ? vs[i] : w),
                         left ? as_stored(w) : (struct operand){vs[i], 'C'}, cs[i]);
+    return true;
 }
 
 static bool goes_backward(struct reflectors q, struct reflection how)
@@ -140,7 +148,49 @@ static bool goes_backward(struct reflectors q, struct reflection how)
     return ((how.side == 'L') != how.is_adjoint) != (q.form == FORM_QL);
 }
 
-/* `q` is resident. A QL form may have more rows than columns here, above its diagonal. */
+/* The rows that these columns act on. A QL form may have more rows than columns here. */
+static struct span rows_of(struct reflectors q, struct span columns)
+{
+    return q.form == FORM_QL ? span_between(0, q.v.rows - q.v.columns + span_end(columns))
+                             : span_between(columns.first, q.v.rows);
+}
+
+static struct reflectors some_of(struct reflectors q, struct span rows, struct span columns)
+{
+    return (struct reflectors){view_part(q.v, rows, columns), tau_at(q, columns.first), q.form};
+}
+
+/*
+ * One reflector at a time, as LAPACK's larf applies it: not at all if tau is zero, and without the
+ * zeroes at the end of v or the zero vectors at the end of C.
+ */
+static void reflect_singly(struct call *call, struct reflectors q, struct reflection how,
+                           struct view c, char *w)
+{
+    const char across = how.side == 'L' ? 'R' : 'L';
+    union scalar squares[SQUARES];
+    const struct view work = {(char *)squares, 1, SQUARES, 1, c.element_bytes, false};
+    for (int64_t done = 0; done < q.v.columns; done++) {
+        const struct span one = {goes_backward(q, how) ? q.v.columns - 1 - done : done, 1};
+        struct span rows = rows_of(q, one);
+        if (element_is_zero(call->element, tau_at(q, one.first)))
+            continue;
+        while (q.form != FORM_QL && rows.count > 1 &&
+               element_is_zero(call->element, view_at(q.v, span_end(rows) - 1, one.first)))
+            rows.count--;
+        const struct view part = view_paired(how.side, c, rows);
+        int64_t vectors = across == 'R' ? c.columns : c.rows;
+        while (vectors > 0 &&
+               entries_largest(call, view_paired(across, part, (struct span){vectors - 1, 1})) == 0)
+            vectors--;
+        struct group group = group_of(call, some_of(q, rows, one), work);
+        group.w = w;
+        if (vectors > 0)
+            reflect_chunk(call, &group, how, view_paired(across, part, (struct span){0, vectors}));
+    }
+}
+
+/* `q` is resident. */
 static void reflect_resident(struct call *call, struct reflectors q, struct reflection how,
                              struct view c)
 {
@@ -160,17 +210,14 @@ static void reflect_resident(struct call *call, struct reflectors q, struct refl
         struct span columns = {done, min_i64(width, q.v.columns - done)};
         if (goes_backward(q, how))
             columns = span_mirrored(columns, q.v.columns);
-        const struct span rows = q.form == FORM_QL
-                                     ? span_between(0, q.v.rows - q.v.columns + span_end(columns))
-                                     : span_between(columns.first, q.v.rows);
-        const struct group group = group_of(
-            call,
-            (struct reflectors){view_part(q.v, rows, columns), tau_at(q, columns.first), q.form},
-            work);
+        const struct span rows = rows_of(q, columns);
+        const struct reflectors some = some_of(q, rows, columns);
+        const struct group group = group_of(call, some, work);
         for (int64_t first = 0; first < vectors; first += sizes.chunk) {
             const struct span chunk = {first, min_i64(sizes.chunk, vectors - first)};
-            reflect_chunk(call, &group, how,
-                          left ? view_part(c, rows, chunk) : view_part(c, chunk, rows));
+            const struct view part = left ? view_part(c, rows, chunk) : view_part(c, chunk, rows);
+            if (!reflect_chunk(call, &group, how, part))
+                reflect_singly(call, some, how, part, group.w);
         }
     }
 }

@@ -92,7 +92,7 @@ static void read_gesvd(struct reader *reader, struct problem *problem)
     read_end(reader, problem, '\0');
 }
 
-static bool run_svd(struct call *call, const struct problem *problem)
+static bool run_svd(struct call *call, const struct problem *problem, bool keeps_small_values)
 {
     const struct span first = {0, min_i64(problem->m, problem->n)};
     return svd_run(call, problem,
@@ -100,7 +100,18 @@ static bool run_svd(struct call *call, const struct problem *problem)
                                         problem->job == 'O' ? view_columns(problem->a, first)
                                                             : problem->operands[U],
                                         problem->second_job == 'O' ? view_rows(problem->a, first)
-                                                                   : problem->operands[VT]});
+                                                                   : problem->operands[VT],
+                                        keeps_small_values});
+}
+
+static bool run_gesdd(struct call *call, const struct problem *problem)
+{
+    return run_svd(call, problem, false);
+}
+
+static bool run_gesvd(struct call *call, const struct problem *problem)
+{
+    return run_svd(call, problem, true);
 }
 
 #define DEFINE_DRIVER(routine_name, jobs, after_work)                                              \
@@ -114,7 +125,7 @@ static bool run_svd(struct call *call, const struct problem *problem)
         .read = read_##routine_name,                                                               \
         .measure = measure_##routine_name,                                                         \
         .kept_bytes = svd_kept_bytes,                                                              \
-        .run = run_svd};
+        .run = run_##routine_name};
 
 DEFINE_DRIVER(gesdd, "JOBZ=S", "[RWORK] IWORK INFO")
 DEFINE_DRIVER(gesvd, "JOBU=S JOBVT=S", "[RWORK] INFO")

@@ -12,21 +12,6 @@ bool selection_is_all(const struct call *call, const struct problem *problem)
             integer_get(call, problem->extras[IU], 0) == problem->n);
 }
 
-/* By selection, which moves each column at most twice. */
-static void sort_pairs(const struct element *element, void *values, struct view vectors)
-{
-    for (int64_t place = 0; place < vectors.columns; place++) {
-        const double displaced = real_get(element, values, place);
-        int64_t least = place;
-        for (int64_t i = place + 1; i < vectors.columns; i++)
-            if (real_get(element, values, i) < real_get(element, values, least))
-                least = i;
-        real_set(element, values, place, real_get(element, values, least));
-        real_set(element, values, least, displaced);
-        view_swap_columns(vectors, place, least);
-    }
-}
-
 int64_t selection_bisect(struct call *call, const struct problem *problem, struct tridiagonal *t,
                          void *reals, void *integers, void *failures)
 {
@@ -56,7 +41,7 @@ int64_t selection_bisect(struct call *call, const struct problem *problem, struc
                       ARGUMENTS(&t->order, t->diagonal, t->beside, extras[M], extras[W], blocks,
                                 ends, z.base, &z.leading, reals, spare, failures, &info),
                       &z, 1);
-        sort_pairs(element, extras[W], z);
+        sort_eigenpairs(element, extras[W], z);
     }
     return integer_get(call, &info, 0);
 }

@@ -6,6 +6,7 @@
 #include "shim/blas/engine/kept_matrix.h"
 #include "shim/blas/engine/spare.h"
 #include "shim/blas/engine/subdriver.h"
+#include "shim/blas/routines/graded.h"
 
 #include <math.h>
 
@@ -21,6 +22,7 @@ enum {
     TAU_P,
     DIAGONAL,
     BESIDE,
+    DIAGONAL_COPY,
     BESIDE_COPY,
     INTEGERS,
     SMALL_COLUMNS = INTEGERS + 16
@@ -33,6 +35,7 @@ enum { SMALL, SQUARE, TURNED, REALS, SPARES };
 struct decomposition {
     struct upright upright;
     int64_t order;
+    bool keeps_small_values;
     struct view left, right; /* where the vectors of `tall` go */
     /* SQUARE gets F's reflectors and TURNED gets P's. REALS has X, Y' and the solver's workspace.
      */
@@ -121,8 +124,59 @@ static void *copy_bidiagonal(const struct call *call, const struct decomposition
     return small_array(svd, BESIDE_COPY);
 }
 
-/* B = X*S*Y'. If divide and conquer fails, the slower QR iteration takes over. Returns INFO. */
-static int64_t solve_bidiagonal(struct call *call, const struct decomposition *svd, void *values)
+/*
+ * S by the QR iteration, and one of X and Y', or neither if both are empty. With only one to pass
+ * over, it needs no more memory than R did. Returns INFO.
+ */
+static int64_t run_bdsqr(struct call *call, const struct decomposition *svd, void *values,
+                         struct view x, struct view yt)
+{
+    int64_t order = svd->order, info = 0;
+    void *work = small_array(svd, INTEGERS);
+    kernel_run(call, &bdsqr_kernel,
+               ARGUMENTS("U", &order, &yt.columns, &x.rows, INTEGER(0), values,
+                         copy_bidiagonal(call, svd, values), yt.base, &order, x.base, &order, work,
+                         &order, work, &info, FLAG_LENGTH));
+    return integer_get(call, &info, 0);
+}
+
+static int64_t find_values(struct call *call, const struct decomposition *svd, void *values)
+{
+    const struct view none = {.base = svd->spares[REALS].base};
+    return run_bdsqr(call, svd, values, none, none);
+}
+
+/* The iteration goes the same way for X as for Y', since only B steers it. */
+static int64_t iterate_for(struct call *call, const struct decomposition *svd, void *values,
+                           bool is_left)
+{
+    const struct element *real = element_real(call->element);
+    const struct view spare = nth_square(svd->spares[REALS], !is_left), none = {.base = spare.base};
+    struct kept_matrix kept = kept_matrix_take(call, spare, (struct view){0});
+    struct view vectors = kept.view;
+    kernel_run(call, &real_laset_kernel,
+               ARGUMENTS("A", &vectors.rows, &vectors.columns, WORD(&real->zero), WORD(&real->one),
+                         vectors.base, &vectors.leading, FLAG_LENGTH));
+    const int64_t info =
+        run_bdsqr(call, svd, values, is_left ? vectors : none, is_left ? none : vectors);
+    if (vectors.base != spare.base)
+        copy_by_blocks(call, spare, as_stored(vectors));
+    kept_matrix_release(call, &kept);
+    return info;
+}
+
+static int64_t iterate(struct call *call, const struct decomposition *svd, void *values)
+{
+    int64_t info = has_vectors(svd) ? 0 : find_values(call, svd, values);
+    if (!view_is_empty(svd->left))
+        info = iterate_for(call, svd, values, true);
+    if (!view_is_empty(svd->right))
+        info = iterate_for(call, svd, values, false);
+    return info;
+}
+
+/* False if it fails. */
+static bool divide(struct call *call, const struct decomposition *svd, void *values)
 {
     const struct view reals = svd->spares[REALS];
     int64_t order = svd->order, count = has_vectors(svd) ? order : 0, info = 0;
@@ -133,20 +187,27 @@ static int64_t solve_bidiagonal(struct call *call, const struct decomposition *s
                             small_array(svd, INTEGERS), work, small_array(svd, INTEGERS), &info,
                             FLAG_LENGTH, FLAG_LENGTH),
                   &reals, 1);
-    if (integer_get(call, &info, 0) == 0)
-        return 0;
-    const struct element *real = element_real(call->element);
-    for (size_t i = 0; i < 2; i++)
-        subdriver_run(call, &real_laset_kernel,
-                      ARGUMENTS("A", &count, &count, WORD(&real->zero), WORD(&real->one),
-                                i ? yt : x, &order, FLAG_LENGTH),
-                      &reals, 1);
-    subdriver_run(call, &bdsqr_kernel,
-                  ARGUMENTS("U", &order, &count, &count, INTEGER(0), values,
-                            copy_bidiagonal(call, svd, values), yt, &order, x, &order, work, &order,
-                            work, &info, FLAG_LENGTH),
-                  &reals, 1);
-    return integer_get(call, &info, 0);
+    return integer_get(call, &info, 0) == 0;
+}
+
+static bool has_graded_values(const struct call *call, const void *values, int64_t count)
+{
+    return !call->dry && is_graded(call->element, real_get(call->element, values, 0),
+                                   real_get(call->element, values, count - 1));
+}
+
+/* B = X*S*Y'. If divide and conquer fails or won't do, the QR iteration takes over. Returns INFO.
+ */
+static int64_t solve_bidiagonal(struct call *call, const struct decomposition *svd, void *values)
+{
+    if (!svd->keeps_small_values)
+        return divide(call, svd, values) ? 0 : iterate(call, svd, values);
+    const int64_t info = find_values(call, svd, values);
+    if (!has_vectors(svd))
+        return info;
+    const bool is_solved = info == 0 && !has_graded_values(call, values, svd->order) &&
+                           divide(call, svd, small_array(svd, DIAGONAL_COPY));
+    return is_solved ? 0 : iterate(call, svd, values);
 }
 
 /* The columns of outer*[inner*source, 0; 0, I], or their conjugates as rows. */
@@ -229,6 +290,7 @@ bool svd_run(struct call *call, const struct problem *problem, struct svd_result
     const struct view a = problem->a;
     const bool is_wide = a.rows < a.columns;
     struct decomposition svd = {.order = min_i64(a.rows, a.columns),
+                                .keeps_small_values = results.keeps_small_values,
                                 .left = is_wide ? results.vt : results.u,
                                 .right = is_wide ? results.u : results.vt};
     if (has_vectors(&svd) && !call->wide_integers && work_length(3, 4, 0, svd.order) > INT32_MAX)

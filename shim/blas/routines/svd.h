@@ -3,7 +3,8 @@
  *
  *     tall = Q*R     unless it is square
  *     R = F*B*P'     with R resident, since each column takes a pass over it. B is bidiagonal
- *     B = X*S*Y'     by the library's divide and conquer, into a spare that is paged
+ *     B = X*S*Y'     by the library's divide and conquer, into a spare that is paged;
+ *                    or by its QR iteration, where graded.h asks for that
  *     Q*F*X and P*Y  a block of vectors at a time, while the reflectors stream past
  */
 #ifndef SPILLWAY_BLAS_ROUTINES_SVD_H
@@ -23,6 +24,7 @@ uint64_t svd_kept_bytes(const struct problem *problem);
 struct svd_results {
     void *values;
     struct view u, vt;
+    bool keeps_small_values; /* to their relative accuracy, as gesvd does and gesdd does not */
 };
 
 /* False, with nothing changed, if there is no room for the spares or an entry is not finite. */

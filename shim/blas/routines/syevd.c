@@ -1,10 +1,10 @@
 /*
  * All eigenvalues, and eigenvectors in place of A. The reflectors wait in WORK, while the library's
  * divide and conquer writes into A where that lies. syev does the same in work arrays of our own,
- * because its QR iteration would pass over all the vectors again and again.
+ * because its QR iteration is far slower. It iterates only if the matrix is graded.
  */
 #include "shim/blas/engine/spare.h"
-#include "shim/blas/routines/tridiagonal.h"
+#include "shim/blas/routines/ql_iteration.h"
 
 /* The problem's extra. With eigenvectors, syevd's `b` is the bulk of WORK, and its `c` of RWORK. */
 enum { W };
@@ -96,25 +96,34 @@ static struct tridiagonal lay_out(const struct call *call, const struct problem 
     return t;
 }
 
-static bool run_divided(struct call *call, const struct problem *problem)
+/* `iteration_work` is NULL unless the library's driver would iterate for the vectors. */
+static bool solve(struct call *call, const struct problem *problem, void *iteration_work)
 {
     struct tridiagonal t = lay_out(call, problem);
     if (!tridiagonal_reduce(call, problem, &t))
         return false;
     int64_t info = 0;
-    if (problem->job == 'V') {
+    if (iteration_work && tridiagonal_is_graded(call, &t)) {
+        info = tridiagonal_iterate(call, &t, problem->a, iteration_work);
+    } else if (problem->job == 'V') {
         const bool is_complex = call->element->is_complex;
         info = tridiagonal_divide(
             call, &t, problem->a,
             is_complex ? real_address(call->element, t.beside, t.order) : t.elements,
             problem->work[WORK_INTEGERS].base, is_complex ? problem->c : t.reflectors);
-        tridiagonal_transform_back(call, &t, problem->a);
     } else {
         kernel_run(call, &sterf_kernel, ARGUMENTS(&t.order, t.diagonal, t.beside, &info));
     }
+    if (problem->job == 'V')
+        tridiagonal_transform_back(call, &t, problem->a);
     tridiagonal_unscale(call, &t, t.diagonal, t.order);
     integer_set(call, problem->info, 0, integer_get(call, &info, 0));
     return true;
+}
+
+static bool run_divided(struct call *call, const struct problem *problem)
+{
+    return solve(call, problem, NULL);
 }
 
 static bool run_iterated(struct call *call, const struct problem *problem)
@@ -136,7 +145,7 @@ static bool run_iterated(struct call *call, const struct problem *problem)
     divided.work[WORK_REALS].base = view_at(spare, 0, integer_columns + order + 2);
     view_work(call->element, &divided);
     divided.b.on_disk = divided.c.on_disk = spare.on_disk;
-    const bool has_run = run_divided(call, &divided);
+    const bool has_run = solve(call, &divided, spare.base);
     spare_release(call, spare);
     return has_run;
 }
@@ -150,7 +159,7 @@ static bool run_iterated(struct call *call, const struct problem *problem)
     const struct routine routine_name##_routine = {                                                \
         .name = #routine_name,                                                                     \
         .signature = "JOBZ=V UPLO N A LDA W WORK LWORK " after_work,                               \
-        .kernels = {TRIDIAGONAL_KERNELS, &stedc_kernel},                                           \
+        .kernels = {TRIDIAGONAL_KERNELS, &stedc_kernel, &real_rot_kernel},                         \
         .is_lapack = true,                                                                         \
         .is_never_optimised = true,                                                                \
         .read = read_##routine_name,                                                               \

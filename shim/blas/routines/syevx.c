@@ -1,9 +1,10 @@
 /*
  * Some or all eigenvalues and eigenvectors. For all of them the library uses the QR iteration,
- * which would pass over the vectors again and again, so here it is divide and conquer, in a spare.
+ * which is slow, so unless the matrix is graded it is divide and conquer here, in a spare.
  */
 #include "shim/blas/engine/entries.h"
 #include "shim/blas/engine/spare.h"
+#include "shim/blas/routines/ql_iteration.h"
 #include "shim/blas/routines/selection.h"
 
 enum { IFAIL = SELECTION_EXTRAS };
@@ -33,8 +34,11 @@ static bool solve_all(struct call *call, const struct problem *problem, struct t
     t.beside = reals;
     int64_t info = 0;
     if (problem->job == 'V') {
-        info = tridiagonal_divide(call, &t, problem->b, view_at(spare, 0, INTEGER_COLUMNS),
-                                  spare.base, spare);
+        void *aligned = spare.base;
+        info = tridiagonal_is_graded(call, &t)
+                   ? tridiagonal_iterate(call, &t, problem->b, aligned)
+                   : tridiagonal_divide(call, &t, problem->b, view_at(spare, 0, INTEGER_COLUMNS),
+                                        spare.base, spare);
         for (int64_t i = 0; !call->dry && i < t.order; i++)
             integer_set(call, extras[IFAIL], i, 0);
     } else {
@@ -91,7 +95,7 @@ static bool run_eigenproblem(struct call *call, const struct problem *problem)
     const struct routine routine_name##_routine = {                                                \
         .name = #routine_name,                                                                     \
         .signature = "JOBZ=V RANGE=A UPLO N A LDA " SELECTION_ARGUMENTS " WORK LWORK " after_work, \
-        .kernels = {SELECTION_KERNELS, &stedc_kernel},                                             \
+        .kernels = {SELECTION_KERNELS, &stedc_kernel, &real_rot_kernel},                           \
         .is_lapack = true,                                                                         \
         .is_never_optimised = true,                                                                \
         .read = read_##routine_name,                                                               \

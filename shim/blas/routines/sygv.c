@@ -7,6 +7,7 @@
 #include "shim/blas/engine/spare.h"
 #include "shim/blas/engine/subdriver.h"
 #include "shim/blas/routines/factors.h"
+#include "shim/blas/routines/ql_iteration.h"
 #include "shim/blas/routines/selection.h"
 #include "shim/blas/routines/triangular.h"
 
@@ -134,7 +135,8 @@ static bool run_generalised(struct call *call, const struct problem *problem,
     const struct routine routine_name##_routine = {                                                \
         .name = #routine_name,                                                                     \
         .signature = "ITYPE=1 " flags " UPLO N A LDA B LDB " after_b " INFO",                      \
-        .kernels = {__VA_ARGS__, &stedc_kernel, &potrf_kernel, &routine_name##_driver.kernel},     \
+        .kernels = {__VA_ARGS__, &stedc_kernel, &real_rot_kernel, &potrf_kernel,                   \
+                    &routine_name##_driver.kernel},                                                \
         .is_lapack = true,                                                                         \
         .is_never_optimised = true,                                                                \
         .read = read_##routine_name,                                                               \

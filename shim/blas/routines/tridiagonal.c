@@ -109,6 +109,21 @@ int64_t tridiagonal_divide(struct call *call, struct tridiagonal *t, struct view
     return integer_get(call, &info, 0);
 }
 
+/* By selection, which moves each column at most twice. */
+void sort_eigenpairs(const struct element *element, void *values, struct view vectors)
+{
+    for (int64_t place = 0; place < vectors.columns; place++) {
+        const double displaced = real_get(element, values, place);
+        int64_t least = place;
+        for (int64_t i = place + 1; i < vectors.columns; i++)
+            if (real_get(element, values, i) < real_get(element, values, least))
+                least = i;
+        real_set(element, values, place, real_get(element, values, least));
+        real_set(element, values, least, displaced);
+        view_swap_columns(vectors, place, least);
+    }
+}
+
 void tridiagonal_unscale(const struct call *call, const struct tridiagonal *t, void *values,
                          int64_t count)
 {

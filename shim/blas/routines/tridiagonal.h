@@ -52,6 +52,9 @@ bool tridiagonal_reduce(struct call *call, const struct problem *problem, struct
 int64_t tridiagonal_divide(struct call *call, struct tridiagonal *t, struct view s, void *reals,
                            void *integers, struct view paged);
 
+/* Puts the values in rising order, and the columns of `vectors` with them. */
+void sort_eigenpairs(const struct element *element, void *values, struct view vectors);
+
 /* Turns eigenvalues of T into those of A. */
 void tridiagonal_unscale(const struct call *call, const struct tridiagonal *t, void *values,
                          int64_t count);

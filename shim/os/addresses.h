@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <stdint.h>
+#include <sys/resource.h>
 
 static inline bool is_our_code(const void *address)
 {
@@ -18,6 +19,13 @@ static inline bool is_our_code(const void *address)
 static inline bool word_is_readable(uintptr_t address)
 {
     return address != 0 && RAW(SYS_rt_sigprocmask, -1, address, 0, sizeof(uint64_t)) != -EFAULT;
+}
+
+/* Whether `ulimit -v` counts what we map. */
+static inline bool addresses_are_limited(void)
+{
+    struct rlimit addresses;
+    return getrlimit(RLIMIT_AS, &addresses) != 0 || addresses.rlim_cur != RLIM_INFINITY;
 }
 
 #endif

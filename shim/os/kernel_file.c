@@ -80,6 +80,11 @@ static bool visit_lines(long fd, line_visitor *visit, void *context)
     }
 }
 
+bool kernel_descriptor_lines(long fd, line_visitor *visit, void *context)
+{
+    return RAW(SYS_lseek, fd, 0, SEEK_SET) == 0 && visit_lines(fd, visit, context);
+}
+
 bool kernel_file_lines_here(struct kernel_file file, line_visitor *visit, void *context)
 {
     const long fd = open_file(file);

@@ -28,6 +28,9 @@ bool kernel_file_lines(struct kernel_file file, line_visitor *visit, void *conte
 /* The same, but never through another thread. It uses no thread-local variable, not even errno. */
 bool kernel_file_lines_here(struct kernel_file file, line_visitor *visit, void *context);
 
+/* The same for a file that is open already, from its start. */
+bool kernel_descriptor_lines(long fd, line_visitor *visit, void *context);
+
 /* The number that `text` starts with, scaled by a "kB" after it; else UNBOUNDED. */
 uint64_t kernel_number(const char *text);
 

@@ -1,10 +1,15 @@
 #include "shim/os/private_fd_thread.h"
 
 #include "shim/os/newer_linux.h"
+#include "shim/os/raw.h"
+#include "shim/os/sandbox.h"
 #include "shim/os/thread.h"
 
+#include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
+#include <sched.h>
 #include <semaphore.h>
 #include <unistd.h>
 
@@ -20,7 +25,7 @@ static struct mailbox {
     void (*work)(void *argument); /* NULL tells the thread to end */
     void *argument;
     unsigned users;
-    bool is_running;
+    long status_fd; /* in the private table; negative if there is none */
 } mailbox = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static void wait_on(sem_t *semaphore)
@@ -29,11 +34,34 @@ static void wait_on(sem_t *semaphore)
         ;
 }
 
+/* Before Linux 5.9, the table is copied and then emptied. Without /proc, it stays shared. */
+static bool take_empty_table(void)
+{
+    static const char folder[] = "/proc/thread-self/fd";
+    if (RAW(SYSCALL_CLOSE_RANGE, 0, UINT_MAX, RANGE_UNSHARE) == 0)
+        return true;
+    if (sandbox_forbids(FOR_OWN_TABLE) || access(folder, R_OK) != 0 ||
+        RAW(SYS_unshare, CLONE_FILES) != 0)
+        return false;
+    RAW(SYS_close, 0); /* so that the folder gets this number */
+    RAW(SYS_openat, AT_FDCWD, folder, O_RDONLY | O_DIRECTORY);
+    _Alignas(struct dirent64) char entries[4096] = "";
+    for (long bytes = 0; (bytes = RAW(SYS_getdents64, 0, entries, sizeof entries)) > 0;) {
+        for (long at = 0; at < bytes; at += ((struct dirent64 *)(entries + at))->d_reclen) {
+            const uint64_t fd = kernel_number(((struct dirent64 *)(entries + at))->d_name);
+            if (fd != 0 && fd != UNBOUNDED)
+                RAW(SYS_close, fd);
+        }
+    }
+    RAW(SYS_close, 0);
+    return true;
+}
+
 static void serve(void *unused)
 {
     (void)unused;
-    /* Before Linux 5.9 this fails, and the table stays shared. */
-    syscall(SYSCALL_CLOSE_RANGE, 0, UINT_MAX, RANGE_UNSHARE);
+    mailbox.status_fd =
+        take_empty_table() ? RAW(SYS_openat, AT_FDCWD, "/proc/self/status", O_RDONLY) : -1;
     for (wait_on(&mailbox.asked); mailbox.work; wait_on(&mailbox.asked)) {
         mailbox.work(mailbox.argument);
         sem_post(&mailbox.answered);
@@ -59,20 +87,42 @@ bool private_fd_is_needed(void)
     return is_served;
 }
 
-void private_fd_add_user(void)
+struct status_request {
+    line_visitor *visit;
+    void *context;
+};
+
+static void read_status(void *argument)
+{
+    const struct status_request *request = argument;
+    if (thread_is_ours_here() && mailbox.status_fd >= 0)
+        kernel_descriptor_lines(mailbox.status_fd, request->visit, request->context);
+    else
+        kernel_file_lines_here((struct kernel_file){"/proc/self", "/status"}, request->visit,
+                               request->context);
+}
+
+void private_fd_status_lines(line_visitor *visit, void *context)
+{
+    private_fd_run(read_status, &(struct status_request){visit, context});
+}
+
+bool private_fd_add_user(void)
 {
     pthread_mutex_lock(&mailbox.lock);
-    if (mailbox.users++ == 0) {
+    if (mailbox.users == 0) {
         sem_init(&mailbox.asked, 0, 0);
         sem_init(&mailbox.answered, 0, 0);
-        mailbox.is_running = thread_start(&thread);
     }
+    const bool is_running = mailbox.users > 0 || thread_start(&thread);
+    mailbox.users += is_running;
     pthread_mutex_unlock(&mailbox.lock);
+    return is_running;
 }
 
 void private_fd_serve_this_thread(void)
 {
-    is_served = mailbox.is_running;
+    is_served = true;
 }
 
 /* The last thread of a process runs exit(), which must not be the one that lacks its stdout. */
@@ -80,7 +130,7 @@ void private_fd_remove_user(void)
 {
     is_served = false;
     pthread_mutex_lock(&mailbox.lock);
-    if (--mailbox.users == 0 && mailbox.is_running) {
+    if (--mailbox.users == 0) {
         mailbox.work = NULL;
         sem_post(&mailbox.asked);
         thread_join(&thread);

@@ -6,6 +6,8 @@
 #ifndef SPILLWAY_OS_PRIVATE_FD_THREAD_H
 #define SPILLWAY_OS_PRIVATE_FD_THREAD_H
 
+#include "shim/os/kernel_file.h"
+
 #include <stdbool.h>
 
 /*
@@ -17,8 +19,11 @@ void private_fd_run(void (*work)(void *argument), void *argument);
 /* Whether this is one of our threads, which must not open files itself. */
 bool private_fd_is_needed(void);
 
-/* For thread.c. That thread lives for as long as it has users. */
-void private_fd_add_user(void);
+/* Visits /proc/self/status. That thread keeps it open, so ours can read it after a chroot(). */
+void private_fd_status_lines(line_visitor *visit, void *context);
+
+/* For thread.c. That thread lives for as long as it has users. False if it can't be started. */
+bool private_fd_add_user(void);
 void private_fd_serve_this_thread(void);
 void private_fd_remove_user(void);
 void private_fd_after_fork_in_child(void);

@@ -18,4 +18,12 @@ struct reentry_guard reentry_guard_begin(void);
 void reentry_guard_end(struct reentry_guard guard);
 bool reentry_guard_is_active(void);
 
+/* Whether another of the program's threads has one. The caller must have one itself. */
+bool reentry_guard_is_active_elsewhere(void);
+
+/* For a thread of ours, which is guarded for all its life. */
+void reentry_guard_for_good(void);
+
+void reentry_guard_after_fork_in_child(void);
+
 #endif

@@ -1,8 +1,14 @@
 #include "shim/os/thread.h"
 
+#include "planner/bytes.h"
+#include "shim/os/clock.h"
 #include "shim/os/kernel_file.h"
+#include "shim/os/pages.h"
 #include "shim/os/private_fd_thread.h"
+#include "shim/os/reentry_guard.h"
+#include "shim/os/service.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdint.h>
@@ -12,9 +18,16 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { STACK_BYTES = 512 * 1024, SHORT_SLICE_NS = 100000, LISTED_MOST = 256 };
+#define FRAMES_BYTES (128 * KIB)
+/* glibc puts the program's thread-local variables at the top of every stack. */
+#define LEAST_TOP_BYTES (128 * KIB)
+#define MOST_TOP_BYTES (8 * MIB)
+#define RELEASE_NS (100 * MILLISECOND_NS)
+
+enum { SHORT_SLICE_NS = 100000, LISTED_MOST = 256 };
 
 static atomic_long running;
+static _Thread_local bool is_ours;
 static _Atomic pid_t listed[LISTED_MOST];
 
 /* Changes the first entry that is `from`. A thread that finds no place passes for the program's. */
@@ -31,6 +44,11 @@ bool thread_is_ours(pid_t tid)
         if (listed[i] == tid)
             return true;
     return false;
+}
+
+bool thread_is_ours_here(void)
+{
+    return is_ours;
 }
 
 /* Our threads work in short bursts. Since Linux 6.12, a short slice lets them in at once. */
@@ -52,39 +70,70 @@ static void ask_for_short_slices(void)
 
 static void *thread_main(void *argument)
 {
-    const struct thread *thread = argument;
+    struct thread *thread = argument;
+    is_ours = true;
+    reentry_guard_for_good();
     atomic_fetch_add(&running, 1);
-    const pid_t tid = (pid_t)syscall(SYS_gettid);
+    const pid_t tid = (pid_t)RAW(SYS_gettid);
+    thread->tid = tid;
     relist(0, tid);
-    prctl(PR_SET_NAME, thread->name);
+    RAW(SYS_prctl, PR_SET_NAME, thread->name);
     ask_for_short_slices();
-    const bool opens_files = !thread->opens_nothing;
-    if (opens_files)
+    if (!thread->opens_nothing)
         private_fd_serve_this_thread();
     thread->run(thread->argument);
-    if (opens_files)
-        private_fd_remove_user();
     relist(tid, 0);
     atomic_fetch_sub(&running, 1);
     return NULL;
+}
+
+static void drop_stack(struct thread *thread)
+{
+    pages_unmap(thread->stack, thread->stack_bytes);
+    thread->stack = NULL;
+}
+
+/*
+ * glibc is told only of the stack's top, and refuses it with EINVAL if the thread-local variables
+ * don't fit there. So our frames always have the rest. Returns 0 or an errno value.
+ */
+static int create_on_own_stack(struct thread *thread, size_t top_bytes)
+{
+    const size_t below_bytes = page_bytes() + FRAMES_BYTES;
+    drop_stack(thread); /* a forked child has its parent's */
+    thread->stack_bytes = below_bytes + top_bytes;
+    thread->stack = pages_map(thread->stack_bytes);
+    if (!thread->stack)
+        return ENOMEM;
+    RAW(SYS_mprotect, thread->stack, page_bytes(), PROT_NONE);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    int error = pthread_attr_setstack(&attributes, thread->stack + below_bytes, top_bytes);
+    error = error ? error : pthread_create(&thread->id, &attributes, thread_main, thread);
+    pthread_attr_destroy(&attributes);
+    if (error)
+        drop_stack(thread);
+    return error;
+}
+
+static bool create(struct thread *thread)
+{
+    int error = EINVAL;
+    for (size_t bytes = LEAST_TOP_BYTES; error == EINVAL && bytes <= MOST_TOP_BYTES; bytes *= 2)
+        error = create_on_own_stack(thread, bytes);
+    return error == 0 || pthread_create(&thread->id, NULL, thread_main, thread) == 0;
 }
 
 bool thread_start(struct thread *thread)
 {
     sigset_t all;
     sigset_t mask;
-    pthread_attr_t small_stack;
-    if (!thread->opens_nothing)
-        private_fd_add_user();
+    if (!thread->opens_nothing && !private_fd_add_user())
+        return false;
     sigfillset(&all);
-    pthread_attr_init(&small_stack);
-    pthread_attr_setstacksize(&small_stack, STACK_BYTES);
     pthread_sigmask(SIG_SETMASK, &all, &mask);
-    /* A program's thread-local arrays come out of every stack, and may not fit a small one. */
-    const bool started = pthread_create(&thread->id, &small_stack, thread_main, thread) == 0 ||
-                         pthread_create(&thread->id, NULL, thread_main, thread) == 0;
+    const bool started = create(thread);
     pthread_sigmask(SIG_SETMASK, &mask, NULL);
-    pthread_attr_destroy(&small_stack);
     if (!started && !thread->opens_nothing)
         private_fd_remove_user();
     return started;
@@ -93,26 +142,59 @@ bool thread_start(struct thread *thread)
 void thread_join(struct thread *thread)
 {
     pthread_join(thread->id, NULL);
+    const long pid = RAW(SYS_getpid);
+    const uint64_t end_ns = clock_now_ns() + RELEASE_NS;
+    while (RAW(SYS_tgkill, pid, thread->tid, 0) == 0 && clock_now_ns() < end_ns)
+        clock_sleep_ns(MILLISECOND_NS / 50);
+    drop_stack(thread);
+    if (!thread->opens_nothing)
+        private_fd_remove_user();
 }
 
-/* Sets the count only if the main thread has left. It then stays in the count, as a zombie. */
-static bool take_thread_count(char *line, void *count)
+void thread_leave_unjoined(const struct thread *thread)
+{
+    if (!thread->opens_nothing)
+        private_fd_remove_user();
+}
+
+struct census {
+    bool main_has_left; /* it then stays in the count, as a zombie */
+    uint64_t threads;
+};
+
+static bool take_census_line(char *line, void *argument)
 {
     static const char state[] = "State:\t";
     static const char threads[] = "Threads:";
+    struct census *census = argument;
     if (strncmp(line, state, sizeof state - 1) == 0)
-        return line[sizeof state - 1] == 'Z';
+        census->main_has_left = line[sizeof state - 1] == 'Z';
     if (strncmp(line, threads, sizeof threads - 1) == 0)
-        *(uint64_t *)count = kernel_number(line + sizeof threads - 1);
-    return true;
+        census->threads = kernel_number(line + sizeof threads - 1);
+    return census->threads == UNBOUNDED;
+}
+
+/* It may be too high, and is never too low. */
+static uint64_t programs_threads(bool *main_has_left)
+{
+    const long ours = atomic_load(&running);
+    struct census census = {.threads = UNBOUNDED};
+    private_fd_status_lines(take_census_line, &census);
+    *main_has_left = census.main_has_left;
+    return ours == atomic_load(&running)
+               ? sub_u64(census.threads, (uint64_t)ours + census.main_has_left)
+               : UNBOUNDED;
 }
 
 bool thread_only_ours_remain(void)
 {
-    const long ours = atomic_load(&running);
-    uint64_t count = UINT64_MAX;
-    kernel_file_lines((struct kernel_file){"/proc/self", "/status"}, take_thread_count, &count);
-    return count <= (uint64_t)ours + 1 && ours == atomic_load(&running);
+    bool main_has_left = false;
+    return programs_threads(&main_has_left) == 0 && main_has_left;
+}
+
+bool thread_is_programs_only(void)
+{
+    return programs_threads(&(bool){false}) == 1;
 }
 
 void thread_after_fork_in_child(void)
@@ -121,4 +203,6 @@ void thread_after_fork_in_child(void)
     for (size_t i = 0; i < LISTED_MOST; i++)
         listed[i] = 0;
     private_fd_after_fork_in_child();
+    services_after_fork_in_child();
+    reentry_guard_after_fork_in_child();
 }

@@ -3,19 +3,33 @@
 #define SPILLWAY_OS_THREAD_H
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 
 struct thread {
-    pthread_t id;
     const char *name; /* at most 15 characters */
     void (*run)(void *argument);
     void *argument;
     bool opens_nothing; /* or else it opens files through private_fd_thread.h */
+
+    /* The rest belongs to thread.c. */
+    pthread_t id;
+    _Atomic pid_t tid;
+    char *stack;
+    size_t stack_bytes;
 };
 
-/* `thread` must outlive the thread. Allocates, so never under a lock. */
+/*
+ * `thread` must outlive the thread. Both allocate, so never under a lock. Nor on a thread of ours:
+ * at its first allocation, glibc would reserve 64 MiB of addresses for it.
+ */
 bool thread_start(struct thread *thread);
+
+/* Also waits until the kernel no longer counts the thread. */
 void thread_join(struct thread *thread);
+
+/* For the last act of a thread that is never joined. */
+void thread_leave_unjoined(const struct thread *thread);
 
 /*
  * True once the program's threads have all left through pthread_exit(). A thread that is never
@@ -23,8 +37,14 @@ void thread_join(struct thread *thread);
  */
 bool thread_only_ours_remain(void);
 
+/* Whether the caller is the only thread that the program has. */
+bool thread_is_programs_only(void);
+
 /* By the kernel's number for the thread. Takes no lock. */
 bool thread_is_ours(pid_t tid);
+
+/* Whether the caller is one of our threads. */
+bool thread_is_ours_here(void);
 
 void thread_after_fork_in_child(void);
 

@@ -5,7 +5,7 @@
 #include "shim/budget/spilled.h"
 #include "shim/os/clock.h"
 #include "shim/os/message.h"
-#include "shim/os/thread.h"
+#include "shim/os/service.h"
 #include "shim/pager/eviction.h"
 #include "shim/pager/pager.h"
 #include "shim/pager/prefetch.h"
@@ -26,15 +26,9 @@ void governor_set_chore(void (*run)(void))
     pager.chore = run;
 }
 
-static void wake(struct worker *worker)
+static bool goes_on(void)
 {
-    if (worker->started)
-        doorbell_ring(&worker->wake_up);
-}
-
-static void sleep_until_woken(struct worker *worker, uint64_t most_ns)
-{
-    doorbell_wait(&worker->wake_up, most_ns);
+    return !pager.program_is_over && !service_must_leave();
 }
 
 static uint64_t slowed(uint64_t period_ns)
@@ -79,19 +73,18 @@ static uint64_t run_round(bool thorough)
     lock_release(&pager.round_lock);
     pool_gate_leave(VISIT_BRIEF);
     if (eviction_backlog_bytes() > 0)
-        wake(&pager.cleaner);
+        service_wake(&pager.cleaner);
     if (prefetch_has_work())
-        wake(&pager.reader);
+        service_wake(&pager.reader);
     return pace.wait_ns;
 }
 
-static void run_unmapper(void *argument)
+static void run_unmapper(void)
 {
-    (void)argument;
-    for (uint64_t check_ns = 0; !pager.program_is_over;) {
+    for (uint64_t check_ns = 0; goes_on();) {
         pager.is_idle = true; /* first, so that a region that is taken just now wakes us */
         pager.is_idle = spilled_total_bytes() == 0;
-        sleep_until_woken(&pager.unmapper, pager.is_idle ? LIFE_CHECK_NS : run_round(false));
+        service_sleep(&pager.unmapper, pager.is_idle ? LIFE_CHECK_NS : run_round(false));
         if (clock_now_ns() < check_ns)
             continue;
         check_ns = clock_now_ns() + LIFE_CHECK_NS;
@@ -113,16 +106,15 @@ static void check_writes(void)
     pools_check_writes(++checks % CHORES_PER_THOROUGH_CHECK == 0);
 }
 
-static void run_cleaner(void *argument)
+static void run_cleaner(void)
 {
-    (void)argument;
-    for (uint64_t chores_ns = 0; !pager.program_is_over;) {
+    for (uint64_t chores_ns = 0; goes_on();) {
         pool_gate_enter(VISIT_BRIEF);
         const bool has_cleaned = eviction_clean();
         pool_gate_leave(VISIT_BRIEF);
         if (!has_cleaned)
-            sleep_until_woken(&pager.cleaner,
-                              spilled_total_bytes() > 0 ? slowed(CHORES_NS) : LIFE_CHECK_NS);
+            service_sleep(&pager.cleaner,
+                          spilled_total_bytes() > 0 ? slowed(CHORES_NS) : LIFE_CHECK_NS);
         if (clock_now_ns() < chores_ns || spilled_total_bytes() == 0)
             continue;
         budget_refresh();
@@ -137,12 +129,11 @@ static void run_cleaner(void *argument)
     }
 }
 
-static void run_reader(void *argument)
+static void run_reader(void)
 {
-    (void)argument;
-    while (!pager.program_is_over) {
+    while (goes_on()) {
         if (!prefetch_has_work())
-            sleep_until_woken(&pager.reader, LIFE_CHECK_NS);
+            service_sleep(&pager.reader, LIFE_CHECK_NS);
         if (pager.is_behind && prefetch_has_work() && spilled_total_bytes() > 0)
             clock_sleep_ns(SHORTEST_POLL_NS);
         else
@@ -150,28 +141,26 @@ static void run_reader(void *argument)
     }
 }
 
-static void make_worker(struct worker *worker, const char *name, void (*run)(void *))
-{
-    worker->thread.name = name;
-    worker->thread.run = run;
-    worker->wake_up.has_rung = false;
-}
-
 static void make_workers(void)
 {
-    make_worker(&pager.unmapper, "spillway-evict", run_unmapper);
-    make_worker(&pager.cleaner, "spillway-write", run_cleaner);
-    make_worker(&pager.reader, "spillway-read", run_reader);
+    pager.unmapper.name = "spillway-evict";
+    pager.unmapper.run = run_unmapper;
+    pager.cleaner.name = "spillway-write";
+    pager.cleaner.run = run_cleaner;
+    pager.reader.name = "spillway-read";
+    pager.reader.run = run_reader;
 }
 
-static bool start(struct worker *worker)
+static void start_workers(void)
 {
-    if (atomic_exchange(&worker->started, true) || thread_start(&worker->thread))
-        return true;
-    MESSAGE_ONCE("can't start a thread, so only the kernel limits the spilled memory that the "
-                 "program's own loops keep resident. Raise `ulimit -u`.");
-    worker->started = false;
-    return false;
+    /* Each is asked for, so that all can start once there is room. */
+    const bool unmaps = service_start(&pager.unmapper);
+    const bool cleans = service_start(&pager.cleaner);
+    const bool reads = service_start(&pager.reader);
+    if (!(unmaps && cleans && reads) && !services_are_aside())
+        MESSAGE_ONCE("can't start a thread, so only the kernel limits the spilled memory that the "
+                     "program's own loops keep resident. Raise `ulimit -u`.");
+    service_wake(&pager.unmapper);
 }
 
 void governor_wake(void)
@@ -185,14 +174,13 @@ void governor_wake(void)
 
     budget_spilled();
     dma_look();
-    if (start(&pager.unmapper) && start(&pager.cleaner) && start(&pager.reader))
-        wake(&pager.unmapper);
+    start_workers();
 }
 
 void governor_note_region(void)
 {
     /* A temporary that comes and goes changes nothing that the next look will not see in time. */
-    if (pager.is_idle || !pager.unmapper.started ||
+    if (pager.is_idle || !service_is_running(&pager.unmapper) ||
         spilled_total_bytes() > pager.most_spilled_bytes) {
         pager.most_spilled_bytes = spilled_total_bytes();
         governor_wake();
@@ -230,9 +218,6 @@ void governor_after_fork_in_parent(void)
 
 void governor_after_fork_in_child(void)
 {
-    pager.unmapper.started = pager.cleaner.started = pager.reader.started = false;
-    if (pool_count() > 0)
-        make_workers();
     eviction_after_fork_in_child();
     resident_scan_after_fork_in_child();
     prefetch_after_fork_in_child();

@@ -2,8 +2,7 @@
 
 #include "shim/os/clock.h"
 #include "shim/os/kernel_file.h"
-#include "shim/os/reentry_guard.h"
-#include "shim/os/thread.h"
+#include "shim/os/service.h"
 #include "shim/record/format/contents.h"
 #include "shim/record/shared_pages.h"
 #include "shim/record/store.h"
@@ -31,7 +30,7 @@ struct source {
 
 static struct {
     struct source status, io, kills;
-    struct thread thread;
+    struct service service;
     struct timeline timeline;
     bool (*_Atomic refresh)(void);
     void (*_Atomic survey)(void);
@@ -175,13 +174,13 @@ static bool take_sample(void)
     return !main_thread_has_left || !thread_only_ours_remain();
 }
 
-static void keep_sampling(void *unused)
+static void keep_sampling(void)
 {
-    (void)unused;
-    (void)reentry_guard_begin();
     uint64_t period_ns = GROWING_PERIOD_NS;
     for (bool goes_on = true; goes_on;) {
-        clock_sleep_ns(period_ns);
+        service_sleep(&sampler.service, period_ns);
+        if (service_must_leave())
+            return;
         const uint64_t before_bytes = store.base->latest.anonymous_bytes;
         void (*survey)(void) = sampler.survey;
         if (survey)
@@ -195,14 +194,15 @@ static void keep_sampling(void *unused)
 
 void sampler_start(void)
 {
-    if (!store.base || !store.path[0] || sampler.thread.run)
+    if (!store.base || !store.path[0] || sampler.service.run)
         return;
     sampler.status = (struct source){.path = "/proc/self/status"};
     sampler.io = (struct source){.path = "/proc/self/io"};
     sampler.kills = (struct source){.path = store.base->process.kills_file};
-    sampler.thread = (struct thread){.name = "spillway-record", .run = keep_sampling};
+    sampler.service.name = "spillway-record";
+    sampler.service.run = keep_sampling;
     take_sample();
-    thread_start(&sampler.thread);
+    service_start(&sampler.service);
 }
 
 /* A sample that was taken after the helper had been reaped has counted its writes twice. */
@@ -238,12 +238,12 @@ void sampler_finish(void)
 void sampler_after_fork_in_child(void)
 {
     sampler.has_finished = false;
-    if (!sampler.thread.run)
+    if (!sampler.service.run)
         return;
     descriptor_close(&sampler.status.file);
     descriptor_close(&sampler.io.file);
     descriptor_close(&sampler.kills.file);
-    sampler.thread.run = NULL;
+    sampler.service.run = NULL;
     sampler.timeline = (struct timeline){0};
     sampler.recent_kills_ns = sampler.next_refresh_ns = sampler.own_written_bytes = 0;
 }

@@ -1,6 +1,7 @@
 #include "shim/swap/sponsor.h"
 
 #include "shim/os/raw.h"
+#include "shim/os/sandbox.h"
 #include "shim/pause/helper.h"
 #include "shim/swap/obstacles.h"
 #include "shim/swap/shared_state.h"
@@ -16,7 +17,6 @@ struct credentials {
 
 static struct credentials at_start;
 static atomic_bool has_own_tracer;
-static atomic_bool has_own_filter;
 static bool was_proven;
 
 static struct credentials credentials_now(void)
@@ -32,25 +32,22 @@ void sponsor_note_tracer(void)
     has_own_tracer = true;
 }
 
-void sponsor_note_filter(void)
-{
-    has_own_filter = true;
-}
-
 static enum pause_obstacle start_helper(void)
 {
     swap_state.proof = PROOF_PENDING;
     swap_state.obstacle = OBSTACLE_NONE;
     swap_state.must_leave = false;
     at_start = credentials_now();
-    if (has_own_filter || helper_start(swapper_run) != 0)
+    if (sandbox_forbids(FOR_PAUSE | FOR_PROCESS | FOR_HELPER))
+        return OBSTACLE_PTRACE;
+    if (helper_start(swapper_run) != 0)
         return OBSTACLE_NO_HELPER;
     for (uint32_t proof = 0; (proof = swap_state.proof) != PROOF_DONE;) {
         const pid_t pid = helper_pid();
         if (pid == 0) /* seccomp may kill a process that tries to trace */
             return swap_state.proof == PROOF_DONE ? swap_state.obstacle : OBSTACLE_PTRACE;
         /* Under Yama, a process can trace its parent only with the parent's leave. */
-        if (proof == PROOF_WANTS_LEAVE && !has_own_tracer)
+        if (proof == PROOF_WANTS_LEAVE && !has_own_tracer && !sandbox_forbids(FOR_TRACER))
             RAW(SYS_prctl, PR_SET_PTRACER, pid);
         if (proof == PROOF_WANTS_LEAVE)
             signpost_set(&swap_state.proof, PROOF_PENDING);
@@ -78,6 +75,12 @@ enum pause_obstacle sponsor_keep_helper(void)
     if (is_lasting(result))
         swap_state.obstacle = result;
     return result;
+}
+
+void sponsor_dismiss_helper(void)
+{
+    helper_stop();
+    was_proven = was_proven && is_lasting(swap_state.obstacle);
 }
 
 void sponsor_after_fork_in_child(void)

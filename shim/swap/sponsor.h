@@ -10,12 +10,12 @@
 /* Starts a helper unless one is running. OBSTACLE_NONE once it has proved that it can pause. */
 enum pause_obstacle sponsor_keep_helper(void);
 
+/* Ends the helper. The next one starts afresh, with the rights that its sponsor has by then. */
+void sponsor_dismiss_helper(void);
+
 void sponsor_after_fork_in_child(void);
 
 /* The program has named a process that may trace it, so we must not name ours in its place. */
 void sponsor_note_tracer(void);
-
-/* The program has set a seccomp filter, which might kill it for starting a helper. */
-void sponsor_note_filter(void);
 
 #endif

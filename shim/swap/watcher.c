@@ -2,13 +2,12 @@
 
 #include "config/settings.h"
 #include "shim/budget/budget.h"
+#include "shim/budget/claim_locks.h"
 #include "shim/budget/swap_footing.h"
 #include "shim/os/clock.h"
 #include "shim/os/message.h"
-#include "shim/os/private_fd_thread.h"
 #include "shim/os/raw.h"
-#include "shim/os/reentry_guard.h"
-#include "shim/os/thread.h"
+#include "shim/os/service.h"
 #include "shim/pause/helper.h"
 #include "shim/swap/obstacles.h"
 #include "shim/swap/shared_state.h"
@@ -26,30 +25,24 @@
 #define LEAST_WATCHED_BYTES (12 * MIB)
 #define LEAST_WATCHED_HEAP_BYTES (256 * MIB)
 
-enum stage { STAGE_UNSTARTED, STAGE_WAITING, STAGE_ENGAGED, STAGE_OVER };
+enum stage { STAGE_UNSTARTED, STAGE_WAITING, STAGE_ENGAGED };
 
-static void run_watcher(void *unused);
+static void run_watcher(void);
 
 static struct {
-    struct thread thread;
+    struct service service;
     signpost stage;
-    signpost bell;
     atomic_bool is_wanted; /* an allocation waits for the helper */
+    _Atomic uint64_t waits_until_ns;
     atomic_bool must_end;
     bool resumes;         /* in a forked child */
     uint64_t limit_bytes; /* as known before main */
     pid_t process;
-} watcher = {.thread = {.name = "spillway-watch", .run = run_watcher, .opens_nothing = true},
-             .limit_bytes = UNBOUNDED};
+} watcher = {.service = {.name = "spillway-watch", .run = run_watcher}, .limit_bytes = UNBOUNDED};
 
 static bool is_allowed(void)
 {
     return settings()->pause != PAUSE_OFF && settings()->guard.kind != GUARD_OFF;
-}
-
-static void ring(void)
-{
-    signpost_set(&watcher.bell, watcher.bell + 1);
 }
 
 static void report(enum pause_obstacle obstacle)
@@ -85,20 +78,10 @@ static uint64_t rss_bytes(void)
 struct waiting {
     uint64_t started_ns;
     uint64_t first_peak_bytes;
-    bool opens_files;
 };
 
-static void begin_opening_files(struct waiting *waiting)
-{
-    if (waiting->opens_files)
-        return;
-    private_fd_add_user();
-    private_fd_serve_this_thread();
-    waiting->opens_files = true;
-}
-
 /* How long the helper can still be done without, or 0. */
-static uint64_t time_to_spare_ns(struct waiting *waiting)
+static uint64_t time_to_spare_ns(const struct waiting *waiting)
 {
     const uint64_t peak_bytes = peak_rss_bytes();
     uint64_t capacity_bytes = min_u64(watcher.limit_bytes, GIB);
@@ -109,7 +92,6 @@ static uint64_t time_to_spare_ns(struct waiting *waiting)
                           peak_bytes < waiting->first_peak_bytes + LEAST_WATCHED_BYTES / 2;
     if (peak_bytes < LEAST_WATCHED_BYTES || is_young)
         return max_u64(swap_poll_ns(sub_u64(capacity_bytes, peak_bytes)), MILLISECOND_NS);
-    begin_opening_files(waiting);
     budget_refresh();
     capacity_bytes = swap_resident_bytes(budget_capacity());
     if (peak_bytes > capacity_bytes / 2 && rss_bytes() > capacity_bytes / 2)
@@ -138,45 +120,44 @@ static uint64_t run_round(void)
     return is_lasting(obstacle) ? LIFE_CHECK_NS : ROUND_NS;
 }
 
-static void run_watcher(void *unused)
+/* The helper dies with this thread, so it is ended in good order first. */
+static void run_watcher(void)
 {
-    (void)unused;
-    (void)reentry_guard_begin();
-    struct waiting waiting = {.started_ns = clock_now_ns(), .first_peak_bytes = peak_rss_bytes()};
-    for (uint64_t check_ns = waiting.started_ns + LIFE_CHECK_NS;;) {
-        const uint32_t bell = watcher.bell;
-        if (watcher.must_end)
-            break;
+    const struct waiting waiting = {clock_now_ns(), peak_rss_bytes()};
+    for (uint64_t check_ns = waiting.started_ns + LIFE_CHECK_NS;
+         !watcher.must_end && !service_must_leave();) {
         uint64_t wait_ns = watcher.stage == STAGE_WAITING ? time_to_spare_ns(&waiting) : 0;
-        if (wait_ns == 0) {
-            begin_opening_files(&waiting);
+        if (wait_ns == 0)
             wait_ns = run_round();
-        }
         if (clock_now_ns() > check_ns) {
-            begin_opening_files(&waiting);
             if (thread_only_ours_remain())
                 break;
             check_ns = clock_now_ns() + LIFE_CHECK_NS;
         }
-        signpost_wait(&watcher.bell, bell, wait_ns);
+        service_sleep(&watcher.service, wait_ns);
     }
+    sponsor_dismiss_helper();
     swap_footing_set(&(struct swap_footing){0});
-    helper_stop();
-    if (waiting.opens_files)
-        private_fd_remove_user();
+    if (watcher.stage == STAGE_ENGAGED)
+        report(swap_state.obstacle);
+    /* If it comes back, it goes on where it was. */
+    watcher.is_wanted = watcher.is_wanted || watcher.stage == STAGE_ENGAGED;
+    watcher.waits_until_ns = 0;
+    signpost_set(&watcher.stage, STAGE_WAITING);
 }
 
-static void start_thread(void)
+/* False if the thread is not running. */
+static bool start_thread(void)
 {
+    if (!is_allowed())
+        return false;
     uint32_t unstarted = STAGE_UNSTARTED;
-    if (!is_allowed() || !atomic_compare_exchange_strong(&watcher.stage, &unstarted, STAGE_WAITING))
-        return;
-    watcher.process = (pid_t)RAW(SYS_getpid);
-    watcher.must_end = false;
-    if (!thread_start(&watcher.thread)) {
-        swap_state.obstacle = OBSTACLE_NO_HELPER;
-        signpost_set(&watcher.stage, STAGE_OVER);
+    if (atomic_compare_exchange_strong(&watcher.stage, &unstarted, STAGE_WAITING)) {
+        watcher.process = (pid_t)RAW(SYS_getpid);
+        watcher.must_end = false;
+        claim_locks_open();
     }
+    return service_start(&watcher.service);
 }
 
 void watcher_start(void)
@@ -196,42 +177,40 @@ void watcher_note_heap(uint64_t granted_bytes)
         start_thread();
 }
 
-bool watcher_engage(void)
+static bool await_helper(void)
 {
-    swap_state.was_needed = true;
-    start_thread();
-    if (watcher.stage != STAGE_WAITING || watcher.process != RAW(SYS_getpid)) {
-        if (!swap_footing().can_swap)
-            record_pause_obstacle(is_allowed() ? swap_state.obstacle : OBSTACLE_OPTION);
+    if (!start_thread() || watcher.stage != STAGE_WAITING || watcher.process != RAW(SYS_getpid))
         return false;
-    }
     /* If this thread holds a lock that the watcher needs, only the first allocation waits. */
-    static _Atomic uint64_t end_ns;
-    if (!atomic_exchange(&watcher.is_wanted, true))
-        end_ns = clock_now_ns() + ENGAGING_NS;
-    ring();
-    while (watcher.stage == STAGE_WAITING && clock_now_ns() < end_ns)
+    atomic_compare_exchange_strong(&watcher.waits_until_ns, &(uint64_t){0},
+                                   clock_now_ns() + ENGAGING_NS);
+    watcher.is_wanted = true;
+    service_wake(&watcher.service);
+    while (watcher.stage == STAGE_WAITING && clock_now_ns() < watcher.waits_until_ns)
         signpost_wait(&watcher.stage, STAGE_WAITING, ROUND_NS);
     return swap_footing().can_swap;
 }
 
-bool watcher_suspend(void)
+bool watcher_has_helper(void)
 {
-    uint32_t stage = watcher.stage;
-    if ((stage != STAGE_WAITING && stage != STAGE_ENGAGED) || watcher.process != RAW(SYS_getpid) ||
-        !atomic_compare_exchange_strong(&watcher.stage, &stage, STAGE_OVER))
-        return false;
-    watcher.must_end = true;
-    ring();
-    thread_join(&watcher.thread);
-    return true;
+    return await_helper() || helper_pid() != 0;
 }
 
-void watcher_resume(void)
+static enum pause_obstacle obstacle_now(void)
 {
-    watcher.is_wanted = false;
-    signpost_set(&watcher.stage, STAGE_UNSTARTED);
-    start_thread();
+    if (!is_allowed())
+        return OBSTACLE_OPTION;
+    return service_is_running(&watcher.service) ? swap_state.obstacle : OBSTACLE_NO_HELPER;
+}
+
+bool watcher_engage(void)
+{
+    swap_state.was_needed = true;
+    if (await_helper())
+        return true;
+    if (!swap_footing().can_swap)
+        record_pause_obstacle(obstacle_now());
+    return false;
 }
 
 void watcher_finish(void)
@@ -248,6 +227,7 @@ void watcher_after_fork_in_child(void)
     watcher.resumes = watcher.stage != STAGE_UNSTARTED;
     watcher.stage = STAGE_UNSTARTED;
     watcher.is_wanted = false;
+    watcher.waits_until_ns = 0;
     swap_state = (struct swap_state){0};
     swap_footing_set(&(struct swap_footing){0});
     swap_disks_after_fork_in_child();

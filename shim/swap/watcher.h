@@ -18,10 +18,8 @@ void watcher_note_heap(uint64_t granted_bytes);
  */
 bool watcher_engage(void);
 
-/* For a call that only a process with one thread may make. True if the thread ran, and has ended.
- */
-bool watcher_suspend(void);
-void watcher_resume(void);
+/* Has the helper started too, but reports no obstacle. True if it is running. */
+bool watcher_has_helper(void);
 
 /* At exit: ends the helper, and gives the record its last figures. */
 void watcher_finish(void);

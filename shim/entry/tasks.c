@@ -1,0 +1,75 @@
+/*
+ * Calls that start a thread or a program. If `ulimit -u` or a cgroup refuses one, our threads and
+ * the helper may have taken the last places, so it is tried again without them.
+ */
+#include "shim/entry/exported.h"
+#include "shim/os/addresses.h"
+#include "shim/os/reentry_guard.h"
+#include "shim/os/sandbox.h"
+#include "shim/os/service.h"
+
+#include <dlfcn.h>
+#include <spawn.h>
+
+typedef __typeof__(posix_spawn) spawn_call;
+
+static __typeof__(pthread_create) *_Atomic next_create;
+static spawn_call *_Atomic next_spawn, *_Atomic next_spawnp;
+
+/* Early, since dlsym() takes the loader's lock. Another library's constructor may be earlier. */
+__attribute__((constructor)) static void find_next(void)
+{
+    if (next_create)
+        return;
+    next_spawn = dlsym(RTLD_NEXT, "posix_spawn");
+    next_spawnp = dlsym(RTLD_NEXT, "posix_spawnp");
+    next_create = dlsym(RTLD_NEXT, "pthread_create");
+}
+
+static bool may_lack_place(int error)
+{
+    return error == EAGAIN && !has_withdrawn() && !reentry_guard_is_active();
+}
+
+EXPORTED int pthread_create(pthread_t *restrict id, const pthread_attr_t *restrict attributes,
+                            void *(*run)(void *), void *restrict argument)
+{
+    find_next();
+    int error = next_create(id, attributes, run, argument);
+    if (!may_lack_place(error) || is_our_code(CALLER))
+        return error;
+    if (services_step_aside())
+        error = next_create(id, attributes, run, argument);
+    services_come_back();
+    return error;
+}
+
+static int spawn(spawn_call *call, pid_t *child, const char *path,
+                 const posix_spawn_file_actions_t *actions, const posix_spawnattr_t *attributes,
+                 char *const arguments[], char *const environment[])
+{
+    int error = call(child, path, actions, attributes, arguments, environment);
+    if (!may_lack_place(error))
+        return error;
+    if (services_step_aside())
+        error = call(child, path, actions, attributes, arguments, environment);
+    services_come_back();
+    return error;
+}
+
+EXPORTED int posix_spawn(pid_t *restrict child, const char *restrict path,
+                         const posix_spawn_file_actions_t *actions,
+                         const posix_spawnattr_t *restrict attributes,
+                         char *const arguments[restrict], char *const environment[restrict])
+{
+    find_next();
+    return spawn(next_spawn, child, path, actions, attributes, arguments, environment);
+}
+
+EXPORTED int posix_spawnp(pid_t *child, const char *name, const posix_spawn_file_actions_t *actions,
+                          const posix_spawnattr_t *attributes, char *const arguments[],
+                          char *const environment[])
+{
+    find_next();
+    return spawn(next_spawnp, child, name, actions, attributes, arguments, environment);
+}

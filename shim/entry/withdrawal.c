@@ -1,0 +1,79 @@
+#include "shim/entry/withdrawal.h"
+
+#include "shim/alloc/withdrawn.h"
+#include "shim/fork/private_mapping.h"
+#include "shim/os/clock.h"
+#include "shim/os/reentry_guard.h"
+#include "shim/os/sandbox.h"
+#include "shim/os/service.h"
+#include "shim/record/withdrawn.h"
+#include "shim/spill/pool.h"
+#include "shim/spill/pool_gate.h"
+#include "shim/swap/requests.h"
+#include "shim/swap/swapped.h"
+#include "shim/swap/watcher.h"
+
+/* Another thread's call may be waiting for this one, or have been left by a jump. */
+#define DRAINING_NS (30 * SECOND_NS)
+
+static pthread_mutex_t withdrawing = PTHREAD_MUTEX_INITIALIZER;
+static bool has_shared_pool;
+
+/* Discarding or remapping swapped memory takes calls of our own, so all of it comes back now. */
+static void end_swapping(bool restores)
+{
+    (void)busy_begin(NULL, UINTPTR_MAX);
+    if (restores && anything_was_swapped() && watcher_has_helper())
+        swap_restore(NULL, PTRDIFF_MAX);
+}
+
+/* If true, no other thread is in the middle of work of ours, and the pools' gate is closed. */
+static bool drain(void)
+{
+    const uint64_t end_ns = clock_now_ns() + DRAINING_NS;
+    while (clock_now_ns() < end_ns) {
+        if (!reentry_guard_is_active_elsewhere() && pool_gate_close()) {
+            if (!reentry_guard_is_active_elsewhere())
+                return true;
+            pool_gate_open();
+        }
+        clock_sleep_ns(MILLISECOND_NS);
+    }
+    return false;
+}
+
+/* With private mappings, a later fork() needs nothing from us. But changed pages stay in memory. */
+static void settle_pools(bool makes_private)
+{
+    for (size_t i = 0; i < pool_count(); i++) {
+        const struct pool *pool = pool_at(i);
+        if (pool->live_bytes > 0 && !(makes_private && private_mapping_replace(pool) >= 0))
+            has_shared_pool = true;
+    }
+    pools_check_writes(true);
+}
+
+void withdraw(struct filter_terms terms)
+{
+    pthread_mutex_lock(&withdrawing);
+    if (!has_withdrawn()) {
+        end_swapping(terms.may_discard);
+        sandbox_forbid(terms.forbidden);
+        services_step_aside();
+        const bool is_alone = drain();
+        settle_pools(is_alone && terms.may_fork);
+        if (is_alone)
+            pool_gate_open();
+        withdrawn_list_swapped();
+        record_withdraw();
+    }
+    pthread_mutex_unlock(&withdrawing);
+}
+
+bool withdrawn_fork_is_unsafe(void)
+{
+    pthread_mutex_lock(&withdrawing);
+    const bool is_unsafe = has_shared_pool;
+    pthread_mutex_unlock(&withdrawing);
+    return is_unsafe;
+}

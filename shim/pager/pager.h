@@ -5,10 +5,9 @@
 #include "planner/band.h"
 #include "planner/eviction_policy.h"
 #include "planner/scan_policy.h"
-#include "shim/os/doorbell.h"
 #include "shim/os/lock.h"
 #include "shim/os/pagemap.h"
-#include "shim/os/thread.h"
+#include "shim/os/service.h"
 #include "shim/spill/chunk.h"
 
 #include <stdatomic.h>
@@ -55,12 +54,6 @@ struct band {
     uint64_t end_ns; /* of the walk, unless another copy comes; UINT64_MAX while the band moves */
 };
 
-struct worker {
-    struct thread thread;
-    struct doorbell wake_up;
-    atomic_bool started;
-};
-
 struct pager {
     /* For the next four and for every chunk. It is never held over I/O. */
     struct lock lock;
@@ -74,9 +67,9 @@ struct pager {
     struct scan scan;
     struct eviction_policy policy;
 
-    struct worker unmapper;
-    struct worker cleaner;
-    struct worker reader;
+    struct service unmapper;
+    struct service cleaner;
+    struct service reader;
     pthread_once_t workers_made;
     void (*chore)(void);
 

@@ -1,7 +1,11 @@
 /* Mappings that come and go. They are passed on as they are, and the record is told of them. */
+#include "shim/alloc/withdrawn.h"
 #include "shim/entry/exported.h"
+#include "shim/entry/memory_locks.h"
 #include "shim/entry/next.h"
 #include "shim/os/addresses.h"
+#include "shim/os/own_memory.h"
+#include "shim/os/sandbox.h"
 #include "shim/record/attribution.h"
 #include "shim/record/mappings.h"
 
@@ -13,6 +17,8 @@ static inline void *map(map_call *call, const void *caller, void *wanted, size_t
                         int protection, int flags, int fd, off_t offset)
 {
     if (is_our_code(caller))
+        return map_own(call, wanted, bytes, protection, flags, fd, offset);
+    if (has_withdrawn())
         return call(wanted, bytes, protection, flags, fd, offset);
     if (flags & MAP_FIXED)
         mappings_forget(wanted, bytes);
@@ -39,7 +45,8 @@ EXPORTED void *mmap64(void *wanted, size_t bytes, int protection, int flags, int
 
 EXPORTED int munmap(void *start, size_t bytes)
 {
-    if (!is_our_code(CALLER))
+    own_memory_forget(start, bytes);
+    if (!is_our_code(CALLER) && !has_withdrawn())
         mappings_forget(start, bytes);
     return next.munmap(start, bytes);
 }
@@ -50,6 +57,10 @@ EXPORTED void *mremap(void *start, size_t bytes, size_t new_bytes, int flags, ..
     va_start(rest, flags);
     void *target = (flags & ~MREMAP_MAYMOVE) ? va_arg(rest, void *) : NULL;
     va_end(rest);
+    if (has_withdrawn())
+        return withdrawn_mremap(next.mremap,
+                                (struct remapping){start, bytes, new_bytes, flags, target});
+    own_memory_forget(start, bytes);
     const bool was_attributed = !is_our_code(CALLER) && mappings_forget(start, bytes);
     void *moved =
         anonymous_mremap(next.mremap, (struct remapping){start, bytes, new_bytes, flags, target});

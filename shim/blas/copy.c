@@ -3,6 +3,7 @@
 #include "shim/blas/abi/small.h"
 #include "shim/blas/dispatch.h"
 #include "shim/os/reentry_guard.h"
+#include "shim/os/sandbox.h"
 #include "shim/pager/strided_walk.h"
 
 enum { N, X, INCX, Y, INCY };
@@ -27,7 +28,7 @@ void copy_dispatch(struct symbol *symbol, const struct arguments *arguments, con
     struct binding spare;
     const struct binding *binding = dispatch_binding(symbol, caller, nesting, &spare);
     const bool is_planned_for = nesting.frame && nesting.inner == INNER_FORWARDED;
-    if (!is_planned_for && binding->probe.identity.integer_bytes != 0) {
+    if (!is_planned_for && !has_withdrawn() && binding->probe.identity.integer_bytes != 0) {
         void *const *words = arguments->words;
         const bool wide = binding->dialect.wide_integers;
         const int64_t from = integer_at(words[INCX], wide), to = integer_at(words[INCY], wide);

@@ -1,6 +1,7 @@
 #include "shim/blas/counted.h"
 
 #include "shim/blas/dispatch.h"
+#include "shim/os/sandbox.h"
 
 #define DEFINE_COUNTED(its_name, PRECISIONS, NAMES, arguments, strings, sizes, form, flops)        \
     const struct counted_routine its_name##_counted = {                                            \
@@ -50,7 +51,7 @@ void counted_dispatch(struct symbol *symbol, const struct arguments *arguments, 
     const struct nesting outer = nesting_around(frame);
     struct binding spare;
     const struct binding *binding = dispatch_binding(symbol, caller, outer, &spare);
-    if (is_inside(outer)) {
+    if (is_inside(outer) || has_withdrawn()) {
         call_with(binding->real, arguments);
         return;
     }

@@ -5,6 +5,7 @@
 #include "shim/blas/engine/work.h"
 #include "shim/os/addresses.h"
 #include "shim/os/reentry_guard.h"
+#include "shim/os/sandbox.h"
 
 /* Up to here a call is over before a plan could be made, and its operands can't matter. */
 #define SMALL_BYTES (512 * KIB)
@@ -125,7 +126,7 @@ static __attribute__((noinline)) void dispatch_in_full(struct symbol *symbol,
     const struct nesting outer = nesting_around(frame);
     struct binding spare;
     const struct binding *binding = dispatch_binding(symbol, caller, outer, &spare);
-    if (outer.inner == INNER_FORWARDED)
+    if (outer.inner == INNER_FORWARDED || has_withdrawn())
         call_with(binding->real, arguments);
     else
         handle(binding, arguments, outer.inner);

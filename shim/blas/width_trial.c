@@ -3,6 +3,7 @@
 #include "shim/blas/abi/routine.h"
 #include "shim/blas/signature.h"
 #include "shim/os/pages.h"
+#include "shim/os/sandbox.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -202,7 +203,7 @@ static _Noreturn void try_from(struct width_trial *trial, const struct width_tri
 static bool try_in_copy(struct width_trial *first, const struct width_trial *end,
                         any_function *prepare)
 {
-    const long child = RAW(SYS_clone, 0);
+    const long child = sandbox_forbids(FOR_PROCESS) ? -1 : RAW(SYS_clone, 0);
     if (child == 0)
         try_from(first, end, prepare);
     int status = 0;

@@ -4,10 +4,12 @@
 #include "planner/bytes.h"
 #include "shim/alloc/allocate.h"
 #include "shim/alloc/attributes.h"
+#include "shim/alloc/withdrawn.h"
 #include "shim/entry/exported.h"
 #include "shim/entry/next.h"
 #include "shim/os/pages.h"
 #include "shim/os/reentry_guard.h"
+#include "shim/os/sandbox.h"
 #include "shim/pager/pin.h"
 #include "shim/spill/dma.h"
 #include "shim/spill/pool.h"
@@ -80,6 +82,8 @@ static int advise_pool(void *start, size_t bytes, int advice)
 
 int program_madvise(range_call *call, void *start, size_t bytes, int advice)
 {
+    if (has_withdrawn() && !reentry_guard_is_active())
+        return withdrawn_madvise(call, start, bytes, advice);
     if (!is_spilled(start, bytes) || (uintptr_t)start % page_bytes() != 0 ||
         dma_is_announcing(start))
         return anonymous_madvise(call, start, bytes, advice);

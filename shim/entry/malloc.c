@@ -1,11 +1,13 @@
 /* The malloc family. Each tests for the small case, and then forwards or hands over. */
 #include "planner/bytes.h"
 #include "shim/alloc/allocate.h"
+#include "shim/alloc/withdrawn.h"
 #include "shim/budget/allocation_table.h"
 #include "shim/entry/exported.h"
 #include "shim/os/heap.h"
 #include "shim/os/pages.h"
 #include "shim/os/reentry_guard.h"
+#include "shim/os/sandbox.h"
 #include "shim/record/small_blocks.h"
 #include "shim/swap/as_anonymous.h"
 
@@ -80,6 +82,10 @@ static inline bool may_be_known(const void *pointer)
 
 static SLOW_PATH void free_maybe_known(void *pointer)
 {
+    if (has_withdrawn()) {
+        withdrawn_free(pointer);
+        return;
+    }
     small_block_forget(pointer);
     if (!release_if_large(pointer))
         heap.free(pointer);
@@ -104,6 +110,8 @@ EXPORTED void *calloc(size_t count, size_t element_bytes)
 static SLOW_PATH void *realloc_maybe_known(void *pointer, size_t bytes, const void *caller)
 {
     struct allocation allocation;
+    if (has_withdrawn())
+        return withdrawn_realloc(pointer, bytes);
     if (!pointer)
         return counted(malloc_large(bytes), bytes, caller);
     small_block_forget(pointer);

@@ -11,14 +11,15 @@
 #include "shim/entry/exported.h"
 #include "shim/entry/look_up.h"
 #include "shim/entry/next.h"
+#include "shim/entry/process.h"
 #include "shim/loader/loader.h"
 #include "shim/os/message.h"
 #include "shim/os/reentry_guard.h"
+#include "shim/os/sandbox.h"
 #include "shim/pager/governor.h"
 #include "shim/pager/pager.h"
 #include "shim/record/record.h"
 #include "shim/scalapack/team.h"
-#include "shim/spill/pool.h"
 #include "shim/swap/swapper.h"
 #include "shim/swap/watcher.h"
 
@@ -35,15 +36,13 @@ static _Thread_local bool was_asked;
 static void finish(int exit_status, void *unused)
 {
     (void)unused;
-    pools_check_writes(true);
-    watcher_finish();
-    record_finish(exit_status);
+    process_finish(exit_status);
 }
 
 bool shim_ready(void)
 {
     was_asked = true;
-    if (reentry_guard_is_active())
+    if (reentry_guard_is_active() || has_withdrawn())
         return false;
     enum progress expected = SHIM_LOADED;
     /* There is no environment until libc's own constructor has run. */
@@ -52,6 +51,10 @@ bool shim_ready(void)
         return progress == SHIM_READY;
     const struct reentry_guard guard = reentry_guard_begin();
     find_next_functions();
+    if (sandbox_inherit()) {
+        reentry_guard_end(guard);
+        return false;
+    }
     settings_load();
     tuning_load();
     dispatch_start();

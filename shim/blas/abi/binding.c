@@ -7,6 +7,7 @@
 #include "shim/os/message.h"
 #include "shim/os/pages.h"
 #include "shim/os/reentry_guard.h"
+#include "shim/os/sandbox.h"
 #include "shim/record/record.h"
 
 #include <stdio.h>
@@ -79,6 +80,8 @@ static struct binding bind(const struct symbol *symbol, struct definition real)
         .routine = symbol->routine,
         .dialect = {.element = symbol->element, .by_value = symbol->convention == CONVENTION_CBLAS},
     };
+    if (has_withdrawn()) /* its calls are only forwarded */
+        return binding;
     if (symbol->routine->measure ||
         symbol->routine->is_only_counted) /* the others are not recorded */
         binding.record_id = record_routine(is_intrinsic ? symbol->routine->name : name);

@@ -36,6 +36,10 @@ static const struct {
     [OBSTACLE_DISK] = {"disk", "No spill folder has room for what would be swapped. "
                                "Fix: set SPILLWAY_DIRS to a local disk with room, or raise "
                                "SPILLWAY_SPILL_LIMIT."},
+    [OBSTACLE_SANDBOX] =
+        {"sandbox", "Its seccomp filter might punish Spillway's system calls, so from then on "
+                    "nothing was spilled, swapped, blocked or recorded, and no limit was "
+                    "kept. Fix: turn off the program's sandbox."},
 };
 
 enum { OBSTACLE_COUNT = sizeof obstacles / sizeof *obstacles };

@@ -1,5 +1,6 @@
 /* What a program could notice of a pause, or do to prevent one. */
 #include "pressure.h"
+#include "shim/os/raw.h"
 
 #include <dlfcn.h>
 #include <linux/aio_abi.h>
@@ -551,7 +552,10 @@ static void watches_leave(void)
     read_text("/proc/sys/kernel/yama/ptrace_scope", scope, sizeof scope);
     need(!is_variant("not_needed") || getuid() == 0 || scope[0] <= '0');
     CHECK(setrlimit(RLIMIT_CORE, &(struct rlimit){0}) == 0);
-    install_filter(code, sizeof code / sizeof *code);
+    /* Past Spillway's wrappers, or it would keep to the filter. */
+    CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+    const struct sock_fprog filter = {sizeof code / sizeof *code, code};
+    CHECK(RAW(SYS_prctl, PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0);
     if (!is_variant("not_needed"))
         refuse_call(SYS_ptrace, SECCOMP_RET_ERRNO | EPERM);
     const pid_t child = is_variant("needed") ? fork() : 0;

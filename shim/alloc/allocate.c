@@ -8,7 +8,9 @@
 #include "shim/alloc/regions.h"
 #include "shim/budget/allocation_table.h"
 #include "shim/budget/budget.h"
+#include "shim/os/addresses.h"
 #include "shim/os/heap.h"
+#include "shim/os/own_memory.h"
 #include "shim/os/pages.h"
 #include "shim/os/reentry_guard.h"
 #include "shim/pager/governor.h"
@@ -124,7 +126,7 @@ static void *place_on_disk(const struct order *order, struct disk_search *search
     const size_t alignment = max_u64(request->alignment, page_bytes());
     const uint64_t bytes = add_u64(request->bytes, alignment - page_bytes());
     /* Room to grow keeps a buffer that grows in small steps from being copied at each. */
-    const uint64_t spare_bytes = order->growing ? bytes / 4 : 0;
+    const uint64_t spare_bytes = order->growing && !addresses_are_limited() ? bytes / 4 : 0;
     struct allocation allocation = {.bytes = request->bytes, .site = order->site};
     if (!(spare_bytes > 0 &&
           region_take(add_u64(bytes, spare_bytes), request->zeroed, &allocation.region, search)) &&
@@ -151,6 +153,8 @@ static void *try_to_place(const struct order *order)
 {
     const uint64_t bytes = order->request.bytes;
     const uint64_t new_bytes = sub_u64(bytes, order->kept_bytes);
+    if (future_memory_is_locked()) /* the program wants none of it on a disk */
+        return place_on_heap(order, 0);
     /* A swapped block is copied whenever it grows, but one in a pool grows where it lies. */
     const bool is_swapped =
         order->heap_block && may_be_swapped(order->heap_block, order->kept_bytes);

@@ -3,6 +3,7 @@
 #include "planner/check.h"
 #include "shim/alloc/attributes.h"
 #include "shim/alloc/reservations.h"
+#include "shim/os/addresses.h"
 #include "shim/os/lock.h"
 #include "shim/os/pagemap.h"
 #include "shim/os/pages.h"
@@ -15,7 +16,6 @@
 
 #include <errno.h>
 #include <string.h>
-#include <sys/resource.h>
 
 #define FIRST_POOL_BYTES (4 * GIB)
 #define SMALL_REGIONS_PER_POOL 16384
@@ -81,14 +81,16 @@ static int carve(struct pool *pool, uint64_t bytes, uint64_t room_bytes, struct 
     return 0;
 }
 
-/* Address space is free, so each pool has room to grow; unless `ulimit -v` counts it. */
+/*
+ * Address space is free, so each pool has room to grow. If `ulimit -v` counts it, none has until
+ * half of the pools are in use.
+ */
 static uint64_t next_pool_bytes(uint64_t region_bytes)
 {
-    struct rlimit addresses;
-    const bool counted =
-        getrlimit(RLIMIT_AS, &addresses) != 0 || addresses.rlim_cur != RLIM_INFINITY;
-    const uint64_t usual = (counted ? LARGE_REGION_BYTES : FIRST_POOL_BYTES)
-                           << min_u64(pool_count() / 2, 8);
+    const uint64_t usual = addresses_are_limited()
+                               ? LARGE_REGION_BYTES
+                                     << min_u64(sub_u64(pool_count(), POOLS_MOST / 2) / 2, 8)
+                               : FIRST_POOL_BYTES << min_u64(pool_count() / 2, 8);
     return round_up(max_u64(usual, region_bytes), CHUNK_BYTES);
 }
 
@@ -229,6 +231,30 @@ static void give_back_to(struct pool *pool, const struct region *region)
     disks_unlock();
 }
 
+static bool is_empty(const struct pool *pool)
+{
+    return pool->bytes > 0 && pool->live_bytes == 0;
+}
+
+/* While another thread is in a BLAS call, they wait for the next free(). */
+static void unmap_empty_pools(void)
+{
+    if (!pool_gate_close())
+        return;
+    disks_lock();
+    spares_release_all();
+    for (size_t i = 0; i < pool_count(); i++) {
+        struct pool *pool = pool_at(i);
+        if (!is_empty(pool))
+            continue;
+        struct spill_file file = pool->file;
+        regions_retire_pool(pool);
+        spill_file_close(&file);
+    }
+    disks_unlock();
+    pool_gate_open();
+}
+
 void region_give_back(const struct region *region)
 {
     CHECK(lock_none_is_held());
@@ -241,7 +267,10 @@ void region_give_back(const struct region *region)
         record_frozen(-(int64_t)region->bytes);
         has_frozen_waste = true;
     }
+    const bool has_emptied = pool && is_empty(pool);
     pool_gate_leave(VISIT_BRIEF);
+    if (has_emptied && addresses_are_limited())
+        unmap_empty_pools();
 }
 
 void regions_retire_pool(struct pool *pool)

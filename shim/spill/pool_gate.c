@@ -49,8 +49,9 @@ void pool_gate_leave(enum pool_visit visit)
 bool pool_gate_close(void)
 {
     const uint64_t end_ns = clock_now_ns() + CLOSING_NS;
+    if (atomic_exchange(&gate.is_closed, true))
+        return false;
     own.has_closed = true;
-    gate.is_closed = true;
     while (gate.visits > 0) {
         if (gate.calls > 0 || own.visits > 0 || clock_now_ns() > end_ns) {
             pool_gate_open();
@@ -72,4 +73,5 @@ void pool_gate_after_fork_in_child(void)
 {
     gate.visits = own.visits;
     gate.calls = own.calls;
+    gate.is_closed = false;
 }

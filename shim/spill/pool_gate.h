@@ -17,7 +17,7 @@ enum pool_visit {
 void pool_gate_enter(enum pool_visit visit);
 void pool_gate_leave(enum pool_visit visit);
 
-/* One thread at a time. False, with the gate still open, if a visit goes on. */
+/* False, with nothing changed, if a visit goes on or another thread has closed it. */
 bool pool_gate_close(void);
 void pool_gate_open(void);
 

@@ -34,21 +34,6 @@ static struct {
 } posted;
 
 /*
- * Locks belong to a table of descriptors, so this file can't be opened in a private one. A program
- * that has just closed it is probably arranging its own descriptors, so our threads wait a while.
- */
-static bool may_open_now(void)
-{
-    static uint64_t lost_ns;
-    if (lost_ns == 0)
-        lost_ns = clock_now_ns();
-    if (private_fd_is_needed() && clock_now_ns() - lost_ns < SECOND_NS)
-        return false;
-    lost_ns = 0;
-    return true;
-}
-
-/*
  * Closing any descriptor of a file drops the process's locks on it, so this is one that programs
  * never open. Nobody can write to it, and so nobody can hold a lock that refuses ours.
  */
@@ -58,7 +43,8 @@ static int lock_file_descriptor(void)
     if (fd >= 0)
         return fd;
     posted.pid = 0;
-    if (!may_open_now())
+    /* Locks belong to a table of descriptors, so this file can't be opened in a private one. */
+    if (private_fd_is_needed())
         return -1;
     int cancel_state = 0;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
@@ -67,6 +53,11 @@ static int lock_file_descriptor(void)
     lock_file = descriptor_keep(open(path, O_RDONLY | O_CLOEXEC));
     pthread_setcancelstate(cancel_state, NULL);
     return descriptor_get(&lock_file);
+}
+
+void claim_locks_open(void)
+{
+    (void)lock_file_descriptor();
 }
 
 static off_t middle_of(size_t row, pid_t pid)

@@ -28,4 +28,7 @@ typedef void claim_visitor(pid_t pid, const uint64_t numbers[CLAIM_NUMBERS]);
 /* Visits the claims of other processes, up to CLAIMS_MOST, and returns how many it met. */
 size_t claim_locks_read(claim_visitor *visit);
 
+/* Only a thread of the program's can open the file, so this comes before ours start. */
+void claim_locks_open(void);
+
 #endif

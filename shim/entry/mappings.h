@@ -5,7 +5,5 @@
 #include "shim/swap/as_anonymous.h"
 
 int program_mprotect(range_call *call, void *start, size_t bytes, int protection);
-void note_filter(void);
-void note_prctl(long option, long argument);
 
 #endif

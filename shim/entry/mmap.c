@@ -2,9 +2,13 @@
 #include "shim/entry/mmap.h"
 
 #include "shim/alloc/ceding.h"
+#include "shim/alloc/withdrawn.h"
 #include "shim/entry/exported.h"
+#include "shim/entry/memory_locks.h"
 #include "shim/entry/next.h"
 #include "shim/os/addresses.h"
+#include "shim/os/own_memory.h"
+#include "shim/os/sandbox.h"
 #include "shim/record/attribution.h"
 #include "shim/record/mappings.h"
 
@@ -59,6 +63,8 @@ static bool vacate_target(const struct remapping *remapping)
 /* A pool's pages can't move or grow, since their address is their place in its file. */
 void *program_mremap(remap_call *call, struct remapping remapping)
 {
+    if (has_withdrawn())
+        return withdrawn_mremap(call, remapping);
     char *old = remapping.start;
     const uint64_t bytes = round_up(remapping.bytes, page_bytes());
     const uint64_t new_bytes = round_up(remapping.new_bytes, page_bytes());
@@ -85,7 +91,7 @@ void *program_shmat(int id, const void *wanted, int flags)
 {
     struct cession cession = {0};
     struct shmid_ds segment;
-    if ((flags & SHM_REMAP) && shmctl(id, IPC_STAT, &segment) == 0 &&
+    if ((flags & SHM_REMAP) && !has_withdrawn() && shmctl(id, IPC_STAT, &segment) == 0 &&
         !cession_begin(&cession, (void *)round_down((uintptr_t)wanted, page_bytes()),
                        segment.shm_segsz))
         return MAP_FAILED;
@@ -99,7 +105,9 @@ static inline void *map(map_call *call, const void *caller, void *wanted, size_t
                         int protection, int flags, int fd, off_t offset)
 {
     if (is_our_code(caller))
-        return call(wanted, bytes, protection, flags, fd, offset);
+        return map_own(call, wanted, bytes, protection, flags, fd, offset);
+    if (has_withdrawn())
+        return program_mmap(call, wanted, bytes, protection, flags, fd, offset);
     if (flags & MAP_FIXED)
         mappings_forget(wanted, bytes);
     void *start = program_mmap(call, wanted, bytes, protection, flags, fd, offset);
@@ -125,9 +133,11 @@ EXPORTED void *mmap64(void *wanted, size_t bytes, int protection, int flags, int
 
 EXPORTED int munmap(void *start, size_t bytes)
 {
+    own_memory_forget(start, bytes);
     if (is_our_code(CALLER))
         return next.munmap(start, bytes);
-    mappings_forget(start, bytes);
+    if (!has_withdrawn())
+        mappings_forget(start, bytes);
     return program_munmap(next.munmap, start, bytes);
 }
 
@@ -143,6 +153,9 @@ EXPORTED void *mremap(void *start, size_t bytes, size_t new_bytes, int flags, ..
     void *target = (flags & ~MREMAP_MAYMOVE) ? va_arg(rest, void *) : NULL;
     va_end(rest);
     const struct remapping remapping = {start, bytes, new_bytes, flags, target};
+    if (has_withdrawn())
+        return program_mremap(next.mremap, remapping);
+    own_memory_forget(start, bytes);
     if (is_our_code(CALLER))
         return anonymous_mremap(next.mremap, remapping);
     const bool was_attributed = mappings_forget(start, bytes);

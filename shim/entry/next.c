@@ -112,14 +112,6 @@ __typeof__(pthread_getattr_np) *next_pthread_getattr_np(void)
     return found;
 }
 
-__typeof__(pthread_create) *next_pthread_create(void)
-{
-    static __typeof__(pthread_create) *_Atomic found;
-    if (!found)
-        found = dlsym(RTLD_NEXT, "pthread_create");
-    return found;
-}
-
 __typeof__(clone) *next_clone(void)
 {
     static __typeof__(clone) *_Atomic found;

@@ -42,7 +42,6 @@ void find_next_functions(void);
 
 /* These have no system call to stand in for them, and are looked up when they are needed. */
 __typeof__(pthread_getattr_np) *next_pthread_getattr_np(void);
-__typeof__(pthread_create) *next_pthread_create(void);
 __typeof__(clone) *next_clone(void);
 pid_t (*next_bare_fork(void))(void);
 __typeof__(fread) *next_fread(void);

@@ -2,6 +2,7 @@
 #include "shim/alloc/ceding.h"
 #include "shim/alloc/fixed_buffers.h"
 #include "shim/entry/clone.h"
+#include "shim/entry/confinement.h"
 #include "shim/entry/exported.h"
 #include "shim/entry/madvise.h"
 #include "shim/entry/mappings.h"
@@ -71,13 +72,9 @@ static __attribute__((noinline)) struct handling take(long number, long a, long 
         return goes_on_if(fixed_buffers_prepare((unsigned)b, (const void *)c, (unsigned)d));
     case SYS_ptrace:
         return is_attaching(a) ? done(attach_between_pauses(a, b, c, d)) : handling;
-    case SYS_prctl:
-        note_prctl(a, b);
-        break;
-    case SYS_seccomp:
-        note_filter();
-        break;
     default:
+        if (is_confining_call(number))
+            return done(confining_syscall(number, a, b, c, d, e));
         if (is_cloning_call(number))
             handling.is_done =
                 cloning_syscall(number, (const long[]){a, b, c, d, e, f}, &handling.result);

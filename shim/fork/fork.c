@@ -12,6 +12,7 @@
 #include "shim/loader/loader.h"
 #include "shim/os/lock.h"
 #include "shim/os/message.h"
+#include "shim/os/own_memory.h"
 #include "shim/os/raw.h"
 #include "shim/os/reentry_guard.h"
 #include "shim/os/signal_hold.h"
@@ -112,6 +113,7 @@ void fork_in_parent(void)
 
 void fork_in_child(void)
 {
+    future_memory_set_locked(false);
     /* It comes first, since a new mapping might take addresses that a pool has left free. */
     if (!fork_copies_adopt())
         RAW(SYS_exit_group, EXIT_FAILURE);

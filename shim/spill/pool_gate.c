@@ -58,9 +58,9 @@ bool pool_gate_close(enum pool_visit longest_awaited)
 {
     const bool awaits_calls = longest_awaited == VISIT_FOR_CALL;
     const uint64_t end_ns = clock_now_ns() + (awaits_calls ? CALL_VISIT_NS : BRIEF_VISIT_NS);
-    CHECK(!gate.is_closed);
+    if (atomic_exchange(&gate.is_closed, true))
+        return false;
     own.has_closed = true;
-    gate.is_closed = true;
     while (gate.visits > 0) {
         if ((gate.calls > 0 && !awaits_calls) || own.visits > 0 || clock_now_ns() > end_ns) {
             pool_gate_open();
@@ -87,4 +87,5 @@ void pool_gate_after_fork_in_child(void)
 {
     gate.visits = own.visits;
     gate.calls = own.calls;
+    gate.is_closed = false;
 }

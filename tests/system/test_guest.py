@@ -135,7 +135,8 @@ def test_the_library_exports_only_what_it_replaces():
         posix_memalign valloc pvalloc madvise fork daemon forkpty __register_atfork _exit _Exit
         mremap mprotect syscall prctl pthread_getattr_np unshare setns read pread pread64 fread
         dlopen dlclose dlsym dl_iterate_phdr mmap mmap64 munmap wait waitpid wait3 wait4
-        _Fork clone shmat pkey_mprotect pthread_create""".split()
+        _Fork clone shmat pkey_mprotect pthread_create capset mlockall munlockall posix_spawn
+        posix_spawnp""".split()
     )
     expected |= set(
         """ptrace waitid epoll_wait epoll_pwait epoll_pwait2 sigtimedwait semtimedop setsockopt

@@ -7,12 +7,15 @@
 #include "shim/record/sampler.h"
 #include "shim/record/store.h"
 
+#include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 static atomic_bool is_deferred;
 static pthread_mutex_t attach_lock;
+static _Thread_local int own_forks; /* twice, if a signal handler forks too */
+static _Thread_local bool has_locked_for_fork;
 static bool has_failed; /* a forked child need not try again */
 
 /* The file takes the old base's address, since other threads read `store.base` with no lock. */
@@ -70,7 +73,6 @@ static bool follows_recorded_program(void)
 void attach_file_at_start(void)
 {
     const bool is_wanted = settings()->record[0] && !has_failed;
-    attach_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     store.wants_file = is_wanted;
     is_deferred = is_wanted && settings()->record_is_temporary && !follows_recorded_program();
     if (is_wanted && !is_deferred)
@@ -79,8 +81,9 @@ void attach_file_at_start(void)
 
 void attach_file_if_due(void)
 {
-    if (!is_deferred)
+    if (!is_deferred || own_forks > 0)
         return;
+    const sigset_t mask = store_block_signals();
     pthread_mutex_lock(&attach_lock);
     const bool is_first = atomic_load(&is_deferred);
     if (is_first)
@@ -89,4 +92,24 @@ void attach_file_if_due(void)
     pthread_mutex_unlock(&attach_lock);
     if (is_first)
         sampler_start();
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+}
+
+void attach_before_fork(void)
+{
+    if (own_forks++ == 0 && store_is_ours() && !store_is_locked_here()) {
+        pthread_mutex_lock(&attach_lock);
+        has_locked_for_fork = true;
+    }
+}
+
+void attach_after_fork(bool in_child)
+{
+    if (--own_forks > 0)
+        return;
+    if (in_child)
+        attach_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    else if (has_locked_for_fork)
+        pthread_mutex_unlock(&attach_lock);
+    has_locked_for_fork = false;
 }

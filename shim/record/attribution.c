@@ -9,31 +9,26 @@
 #include "shim/record/process.h"
 #include "shim/record/sites.h"
 #include "shim/record/store.h"
-#include "shim/record/unwind.h"
 #include "shim/record/usage.h"
 
 #include <gnu/libc-version.h>
 #include <link.h>
 #include <stdatomic.h>
-#include <string.h>
 #include <unistd.h>
 
-enum {
-    /* A thread has to allocate this often before it is worth libunwind's cache. */
-    UNCACHED_STACKS = 16,
-    /* After so many samples in a row from libc, it is strdup() or the like, and holds no lock. */
-    LIBC_SAMPLES = 64
-};
+/* After so many samples in a row from libc, it is strdup() or the like, and holds no lock. */
+enum { LIBC_SAMPLES = 64 };
 
 static atomic_bool is_started, is_stopped;
 static bool is_malloc_ours;
-static _Thread_local uint32_t stacks_read, libc_samples;
+static _Thread_local uint32_t libc_samples;
 
 struct attribution {
     enum site_kind kind;
     const void *caller;
     uint64_t bytes;
     bool was_refused;
+    struct frame frame;
     sigset_t blocked;
     uint32_t site;
 };
@@ -60,17 +55,8 @@ bool attribution_is_stopped(void)
 
 bool attribution_is_possible(void)
 {
-    return is_started && !is_stopped && store.base && !reentry_guard_is_active() &&
+    return is_started && !is_stopped && store_is_open() && !reentry_guard_is_active() &&
            !store_is_locked_here();
-}
-
-/* The loader and the unwinders allocate under locks that unwinding would take again. */
-static bool is_unwinders_own(const struct stored_module *module)
-{
-    const char *name = module ? path_last_part(module->path) : "";
-    return strncmp(name, "ld-", strlen("ld-")) == 0 ||
-           strncmp(name, "libgcc_s", strlen("libgcc_s")) == 0 ||
-           strncmp(name, "libunwind", strlen("libunwind")) == 0;
 }
 
 /* The handler of a crash runs with its signal blocked, and the crash may have been in malloc(). */
@@ -81,45 +67,62 @@ static bool may_be_crashing(const sigset_t *blocked)
            sigismember(blocked, SIGILL);
 }
 
-/* Loading the unwinder and making the record's file take many of libc's locks. */
-static bool may_set_up(bool is_from_libc)
+enum origin { FROM_PROGRAM, FROM_LIBC, FROM_LOADER, FROM_ALLOCATOR };
+
+struct origins {
+    enum origin caller;
+    bool is_allocator_libc;
+};
+
+static struct origins find_origins(const struct attribution *asked)
 {
-    libc_samples = is_from_libc ? libc_samples + 1 : 0;
-    return (!is_from_libc || libc_samples > LIBC_SAMPLES) &&
-           (!unwind_is_loaded() || !store.path[0]) && getpid() == store.pid;
+    struct module_walk walk;
+    modules_begin_walk(&walk);
+    const struct module *from = modules_with_code(&walk, (uintptr_t)asked->caller);
+    const struct module *libc = modules_with_code(&walk, (uintptr_t)gnu_get_libc_version);
+    const struct module *allocator = modules_with_code(&walk, (uintptr_t)heap.malloc);
+    modules_with_code(&walk, heap_usable_size_address()); /* a sample asks whose that is */
+    modules_end_walk(&walk);
+    struct origins origins = {FROM_PROGRAM, allocator == libc};
+    if (from && from == allocator && asked->kind == SITE_MMAP && is_malloc_ours)
+        origins.caller = FROM_ALLOCATOR;
+    else if (from && from->start == _r_debug.r_ldbase)
+        origins.caller = FROM_LOADER;
+    else if (from && from == libc)
+        origins.caller = FROM_LIBC;
+    return origins;
+}
+
+/*
+ * The record's file comes with a thread, and starting one allocates and takes locks of libc's and
+ * the loader's. Any allocator but glibc's may hold its own lock while it maps.
+ */
+static bool may_start_thread(const struct attribution *asked, struct origins origins)
+{
+    libc_samples = origins.caller == FROM_LIBC ? libc_samples + 1 : 0;
+    return (origins.caller == FROM_PROGRAM || libc_samples > LIBC_SAMPLES) &&
+           _r_debug.r_state == RT_CONSISTENT &&
+           (asked->kind != SITE_MMAP ||
+            (is_malloc_ours && origins.is_allocator_libc && !may_be_crashing(&asked->blocked)));
 }
 
 static uint32_t find_site(const struct attribution *asked)
 {
-    modules_refresh();
-    const struct stored_module *from = modules_find((uintptr_t)asked->caller);
-    const struct stored_module *libc = modules_find((uintptr_t)gnu_get_libc_version());
-    const struct stored_module *allocator = modules_find((uintptr_t)heap.malloc);
-    const bool is_mmap = asked->kind == SITE_MMAP;
-    if (is_mmap && from == allocator && is_malloc_ours)
+    const struct origins origins = find_origins(asked);
+    if (origins.caller == FROM_ALLOCATOR)
         return 0;
-    /* Unwinding may allocate, and any allocator but glibc's may hold its lock while it maps. */
-    const bool is_safe =
-        !is_unwinders_own(from) &&
-        (!is_mmap || (is_malloc_ours && allocator == libc && !may_be_crashing(&asked->blocked)));
-    if (is_safe && may_set_up(from == libc)) {
-        unwind_load_all();
-        if (asked->was_refused || usage_estimated_bytes() + asked->bytes >= NOTABLE_BYTES / 2)
-            attach_file_if_due();
-        modules_refresh();
-    }
-    return site_for(&(struct site_request){
-        asked->kind, asked->caller, .unwinds = is_safe && unwind_is_loaded(),
-        .avoids_cache = ++stacks_read <= UNCACHED_STACKS, .reads_script = is_safe || is_mmap});
+    if (may_start_thread(asked, origins) && !store.path[0] &&
+        (asked->was_refused || usage_estimated_bytes() + asked->bytes >= NOTABLE_BYTES / 2) &&
+        getpid() == store.pid)
+        attach_file_if_due();
+    return site_for(&(struct site_request){asked->kind, asked->caller, asked->frame,
+                                           .reads_script = origins.caller != FROM_LOADER});
 }
 
 static void attribute(void *argument)
 {
     struct attribution *asked = argument;
-    if (_r_debug.r_state == RT_CONSISTENT && unwind_enter()) {
-        asked->site = find_site(asked);
-        unwind_leave();
-    }
+    asked->site = find_site(asked);
     if (asked->was_refused)
         record_refused(asked->site, asked->bytes, false);
 }
@@ -127,6 +130,7 @@ static void attribute(void *argument)
 static uint32_t attribute_aside(struct attribution *asked)
 {
     const struct reentry_guard guard = reentry_guard_begin();
+    asked->frame = unwind_here();
     side_stack_run(attribute, asked, &asked->blocked);
     reentry_guard_end(guard);
     return asked->site;

@@ -21,9 +21,11 @@ static void start_clock(struct call_mark *mark, bool is_sample)
 void record_call_begin(struct call_mark *mark, const struct call_shape *shape, bool small)
 {
     mark->ring = NULL;
-    if (!store.base)
+    if (!store_is_open())
         return;
-    struct stored_ring *ring = ring_is_ready(own_ring) ? own_ring : ring_prepare();
+    struct stored_ring *ring = own_ring;
+    if (!ring_is_ready(ring))
+        ring = ring_prepare();
     if (!ring) {
         __atomic_fetch_add(&store.base->ringless_calls[shape->routine % RECORD_ROUTINES], 1,
                            __ATOMIC_RELAXED);
@@ -39,16 +41,18 @@ void record_call_begin(struct call_mark *mark, const struct call_shape *shape, b
 
 void record_call_progress(struct call_mark *mark, double fraction_done)
 {
+    struct stored_ring *ring = mark->ring;
     if (call_is_current(mark) && fraction_done >= 0 && fraction_done <= 1)
-        own_ring->progress_ppm = (uint32_t)(fraction_done * 1e6);
+        ring->progress_ppm = (uint32_t)(fraction_done * 1e6);
 }
 
 static void stop_clock(const struct call_mark *mark)
 {
+    struct stored_ring *ring = mark->ring;
     struct stored_entry *entry = mark->entry;
     struct stored_tally *tally = mark->tally;
-    own_ring->last_timed_ns = store_now_ns();
-    entry->duration_ns = sub_u64(own_ring->last_timed_ns, entry->start_ns);
+    ring->last_timed_ns = store_now_ns();
+    entry->duration_ns = sub_u64(ring->last_timed_ns, entry->start_ns);
     if (mark->start_ns & MARK_SAMPLED) {
         tally->sampled_calls++;
         tally->sampled_ns += entry->duration_ns;
@@ -80,11 +84,12 @@ static struct stored_detail stored_form(const struct call_mark *mark,
 static void keep_detail(const struct call_mark *mark, enum outcome outcome,
                         const struct call_detail *detail)
 {
+    struct stored_ring *ring = mark->ring;
     struct stored_entry *entry = mark->entry;
     struct stored_tally *tally = mark->tally;
     const struct stored_detail stored = stored_form(mark, detail);
-    own_ring->details[own_ring->detail_head % RECORD_DETAILS] = stored;
-    STORE_PUBLISH(own_ring->detail_head, own_ring->detail_head + 1);
+    ring->details[ring->detail_head % RECORD_DETAILS] = stored;
+    STORE_PUBLISH(ring->detail_head, ring->detail_head + 1);
     entry->flags |= ENTRY_PLANNED;
     tally->read_bytes += detail->read_bytes;
     tally->written_bytes += detail->written_bytes;
@@ -119,6 +124,7 @@ void record_call_end(struct call_mark *mark, enum outcome outcome, const struct 
 {
     if (!call_is_current(mark))
         return;
+    struct stored_ring *ring = mark->ring;
     struct stored_entry *entry = mark->entry;
     struct stored_tally *tally = mark->tally;
     if (mark->start_ns != 0)
@@ -128,7 +134,7 @@ void record_call_end(struct call_mark *mark, enum outcome outcome, const struct 
     entry->outcome = (uint8_t)outcome;
     tally->blocked_calls += outcome == OUTCOME_BLOCKED;
     if (outcome != OUTCOME_SMALL)
-        own_ring->totals.outcomes[entry->routine % RECORD_ROUTINES][outcome % RECORD_OUTCOMES]++;
+        ring->totals.outcomes[entry->routine % RECORD_ROUTINES][outcome % RECORD_OUTCOMES]++;
     call_close(mark);
     if (store.logs_calls)
         log_call(entry, detail);

@@ -59,7 +59,8 @@ static inline void call_open(struct stored_ring *ring, struct stored_tally *tall
 
 static inline bool ring_is_ready(const struct stored_ring *ring)
 {
-    return ring && ring->epoch == __atomic_load_n(&store.base->start.epoch, __ATOMIC_RELAXED);
+    return ring && *store.is_ours &&
+           ring->epoch == __atomic_load_n(&store.base->start.epoch, __ATOMIC_RELAXED);
 }
 
 /* Not so in a child that was forked during the call, or once later calls have taken its entry. */
@@ -87,7 +88,7 @@ static inline bool record_untimed_begin(struct call_mark *mark, struct call_shap
     struct stored_ring *ring = own_ring;
     *mark = (struct call_mark){0};
     if (UNLIKELY(!ring_is_ready(ring)))
-        return !store.base;
+        return !store_is_open();
     struct stored_tally *tally = tally_set(&ring->totals, &shape);
     if (UNLIKELY(!tally_is_for(tally, &shape))) {
         const struct call_shape copy = shape; /* so that the shape itself can stay in registers */

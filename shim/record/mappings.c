@@ -103,7 +103,7 @@ static bool cut_out(uintptr_t start, uintptr_t end)
 
 bool mappings_forget(const void *start, size_t bytes)
 {
-    if (table.count == 0 || bytes == 0 || store_is_locked_here())
+    if (table.count == 0 || bytes == 0 || !store_is_ours() || store_is_locked_here())
         return false;
     store_lock();
     const bool has_cut =

@@ -2,63 +2,68 @@
 
 #include "planner/bytes.h"
 #include "shim/os/clock.h"
+#include "shim/os/raw.h"
 #include "shim/record/format/contents.h"
+#include "shim/record/loaded_object.h"
+#include "shim/record/record.h"
 #include "shim/record/store.h"
 
-#include <link.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-static struct {
-    _Atomic uint64_t loader_changes;
-    _Atomic uint64_t own_start, own_end;
-    _Atomic uint32_t unwound_and_gone;
-    atomic_bool has_greenlet;
-    /* The rest is guarded by the store's lock. */
-    uint32_t last_scan;
-    uint32_t seen_in_scan[RECORD_MODULES];
-    bool unwound[RECORD_MODULES];
-    bool gone[RECORD_MODULES];
-} modules;
+/* A walk takes microseconds, unless its thread has been stopped or has jumped out of a handler. */
+#define MOST_WAIT_NS SECOND_NS
 
-struct scan {
-    uint32_t number; /* 0 until the loader is seen to have changed */
-    uint64_t loader_changes;
-};
+static struct module modules[RECORD_MODULES];
+static _Atomic uint32_t gone_count;
+static atomic_int walks, closes;
+static _Thread_local int own_walks, own_closes;
 
-static void find_build_id(struct stored_module *module, const ElfW(Phdr) * segment)
+void modules_begin_walk(struct module_walk *walk)
 {
-    const uint64_t alignment = segment->p_align == 8 ? 8 : 4;
-    const char *notes = (const char *)(module->bias + segment->p_vaddr);
-    for (uint64_t at = 0; at + sizeof(ElfW(Nhdr)) <= segment->p_memsz;) {
-        const ElfW(Nhdr) *note = (const ElfW(Nhdr) *)(notes + at);
-        const uint64_t value_at = round_up(at + sizeof *note + note->n_namesz, alignment);
-        at = round_up(value_at + note->n_descsz, alignment);
-        if (at <= segment->p_memsz && note->n_type == NT_GNU_BUILD_ID && note->n_namesz == 4 &&
-            memcmp(note + 1, "GNU", 4) == 0) {
-            module->build_id_bytes = (uint8_t)min_u64(note->n_descsz, sizeof module->build_id);
-            memcpy(module->build_id, notes + value_at, module->build_id_bytes);
-        }
+    *walk = (struct module_walk){0};
+    if (closes > 0)
+        return;
+    own_walks++;
+    walks++;
+    walk->sees_all = true;
+    if (closes == 0)
+        return;
+    modules_end_walk(walk);
+    walk->sees_all = false;
+}
+
+void modules_end_walk(const struct module_walk *walk)
+{
+    if (walk->sees_all) {
+        walks--;
+        own_walks--;
     }
 }
 
-/* The loader counts only as far as its code, since libraries may lie between that and its data. */
-static void read_segments(struct stored_module *module, const struct dl_phdr_info *info)
+void record_before_dlclose(void)
 {
-    const bool is_loader = info->dlpi_addr == _r_debug.r_ldbase;
-    *module = (struct stored_module){.bias = info->dlpi_addr, .start = UINT64_MAX};
-    for (const ElfW(Phdr) *segment = info->dlpi_phdr; segment < info->dlpi_phdr + info->dlpi_phnum;
-         segment++) {
-        if (segment->p_type == PT_NOTE)
-            find_build_id(module, segment);
-        if (segment->p_type != PT_LOAD || (is_loader && (segment->p_flags & PF_W)))
-            continue;
-        module->start = min_u64(module->start, module->bias + segment->p_vaddr);
-        module->end = max_u64(module->end, module->bias + segment->p_vaddr + segment->p_memsz);
-    }
+    own_closes++;
+    closes++;
+    for (uint64_t waited_ns = 0, nap_ns = MILLISECOND_NS / 64;
+         walks > own_walks && store_is_ours() && waited_ns < MOST_WAIT_NS;
+         waited_ns += nap_ns, nap_ns += nap_ns / 4)
+        RAW(SYS_nanosleep, &(struct timespec){.tv_nsec = (long)nap_ns}, NULL);
+}
+
+void record_after_dlclose(void)
+{
+    closes--;
+    own_closes--;
+}
+
+void modules_after_fork_in_child(void)
+{
+    walks = own_walks;
+    closes = own_closes;
 }
 
 static void read_file_facts(struct stored_module *module, const char *name)
@@ -83,103 +88,119 @@ static void read_file_facts(struct stored_module *module, const char *name)
     module->hash = stored_module_hash(module);
 }
 
-static bool mark_if_known(const struct stored_module *module, uint32_t scan)
+static uint32_t module_count(void)
 {
-    for (uint32_t i = 0; i < store.base->module_count; i++) {
-        const struct stored_module *known = &store.base->modules[i];
-        if (!modules.gone[i] && known->start == module->start && known->end == module->end &&
-            memcmp(known->build_id, module->build_id, sizeof known->build_id) == 0) {
-            modules.seen_in_scan[i] = scan;
-            return true;
-        }
-    }
-    return false;
+    return __atomic_load_n(&store.base->module_count, __ATOMIC_ACQUIRE);
 }
 
-bool module_is_greenlet(const struct stored_module *module)
+static void mark_gone(struct module *module)
 {
-    return strstr(path_last_part(module->path), "greenlet.") != NULL;
+    if (!atomic_exchange(&module->is_gone, true))
+        gone_count++;
 }
 
-bool modules_have_greenlet(void)
+static const struct module *row_of(const struct module *like)
 {
-    return modules.has_greenlet;
+    for (uint32_t i = module_count(); i-- > 0;)
+        if (!modules[i].is_gone && modules[i].start == like->start &&
+            modules[i].fingerprint == like->fingerprint)
+            return &modules[i];
+    return NULL;
 }
 
-static void add_module(struct stored_module *module, const char *name, uint32_t scan)
+static const struct module *append(const struct loaded_object *object)
 {
-    read_file_facts(module, name);
-    if (module_is_greenlet(module))
-        modules.has_greenlet = true;
-    store_lock();
     const uint32_t count = store.base->module_count;
-    if (count < RECORD_MODULES) {
-        store.base->modules[count] = *module;
-        modules.seen_in_scan[count] = scan;
-        STORE_PUBLISH(store.base->module_count, count + 1);
-    }
-    store_unlock();
+    for (uint32_t i = 0; i < count; i++)
+        if (store.base->modules[i].start < object->stored.end &&
+            object->stored.start < store.base->modules[i].end && !modules[i].is_permanent)
+            mark_gone(&modules[i]);
+    if (count == RECORD_MODULES)
+        return NULL;
+    store.base->modules[count] = object->stored;
+    modules[count] = object->module;
+    modules[count].number = (uint16_t)count;
+    STORE_PUBLISH(store.base->module_count, count + 1);
+    return &modules[count];
 }
 
-/* The loader runs these one scan at a time. */
-static int scan_module(struct dl_phdr_info *info, size_t info_bytes, void *context)
+static const struct module *add(struct loaded_object *object)
 {
-    (void)info_bytes;
-    struct scan *scan = context;
-    scan->loader_changes = info->dlpi_adds + info->dlpi_subs;
-    if (scan->number == 0 && scan->loader_changes == modules.loader_changes)
-        return 1;
-    struct stored_module module;
-    read_segments(&module, info);
-    const uint64_t here = (uintptr_t)&modules;
-    if (info->dlpi_name[0] != '\0' && module.start <= here && here < module.end) {
-        modules.own_start = module.start;
-        modules.own_end = module.end;
-    }
+    const struct module *module = row_of(&object->module);
+    if (module)
+        return module;
+    read_file_facts(&object->stored, object->name);
     store_lock();
-    if (scan->number == 0)
-        scan->number = ++modules.last_scan;
-    const bool is_known = mark_if_known(&module, scan->number);
+    module = row_of(&object->module);
+    if (!module)
+        module = append(object);
     store_unlock();
-    if (!is_known)
-        add_module(&module, info->dlpi_name, scan->number);
-    return 0;
+    return module;
 }
 
-void modules_refresh(void)
+/* It is not inlined, so that its large frame is on the stack only for a new module. */
+static __attribute__((noinline)) const struct module *add_at(struct module_walk *walk,
+                                                             uintptr_t address, bool is_code)
 {
-    struct scan scan = {0};
-    dl_iterate_phdr(scan_module, &scan);
-    if (scan.number == 0)
-        return;
-    store_lock();
-    for (uint32_t i = 0; i < store.base->module_count; i++) {
-        if (!modules.gone[i] && modules.seen_in_scan[i] < scan.number) {
-            modules.gone[i] = true;
-            modules.unwound_and_gone += modules.unwound[i];
-        }
+    struct loaded_object object;
+    /* A reader takes the first module for the program. */
+    if (module_count() == 0 && loaded_object_at(walk, getauxval(AT_PHDR), false, &object))
+        add(&object);
+    return loaded_object_at(walk, address, is_code, &object) ? add(&object) : NULL;
+}
+
+static bool has_code_at(const struct module *module, uintptr_t address)
+{
+    return module && module->code_start <= address && address < module->code_end;
+}
+
+/* libc unloads some modules by itself, so we can't rely on having seen a dlclose(). */
+static const struct module *find_code(struct module_walk *walk, uintptr_t address)
+{
+    for (uint32_t i = module_count(); i-- > 0;) {
+        struct module *module = &modules[i];
+        if (!has_code_at(module, address) || module->is_gone)
+            continue;
+        if (module->is_permanent)
+            return module;
+        if (!walk->sees_all)
+            return NULL;
+        if (loaded_object_fingerprint(walk, module->start) == module->fingerprint)
+            return module;
+        mark_gone(module);
     }
-    modules.loader_changes = scan.loader_changes;
-    store_unlock();
+    return add_at(walk, address, true);
 }
 
-void modules_mark_unwound(const struct stored_module *module)
+const struct module *modules_with_code(struct module_walk *walk, uintptr_t address)
 {
-    modules.unwound[module - store.base->modules] = true;
+    if (!has_code_at(walk->last, address))
+        walk->last = find_code(walk, address);
+    return has_code_at(walk->last, address) ? walk->last : NULL;
 }
 
-uint32_t modules_unwound_and_gone(void)
+void modules_add_at(struct module_walk *walk, uintptr_t address)
 {
-    return modules.unwound_and_gone;
+    add_at(walk, address, false);
+}
+
+void modules_add_all(void)
+{
+    struct module_walk walk;
+    modules_begin_walk(&walk);
+    struct loaded_object object;
+    for (struct object_link link = {0}; loaded_object_next(&walk, &link);)
+        if (loaded_object_read(&walk, &link, &object))
+            add(&object);
+    modules_end_walk(&walk);
+}
+
+uint32_t modules_gone(void)
+{
+    return gone_count;
 }
 
 const struct stored_module *modules_find(uint64_t address)
 {
-    return module_at(store.base, __atomic_load_n(&store.base->module_count, __ATOMIC_ACQUIRE),
-                     address);
-}
-
-bool modules_is_ours(uint64_t address)
-{
-    return modules.own_start <= address && address < modules.own_end;
+    return module_at(store.base, module_count(), address);
 }

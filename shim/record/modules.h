@@ -1,28 +1,49 @@
-/* The table of loaded modules, by which a reader turns addresses into source lines. */
+/*
+ * The table of modules, by which a reader turns addresses into source lines. A module enters it
+ * when an address in it is first asked about. Nothing here takes the loader's lock.
+ */
 #ifndef SPILLWAY_RECORD_MODULES_H
 #define SPILLWAY_RECORD_MODULES_H
 
 #include "shim/record/format/format.h"
+#include "shim/record/readable.h"
 
-#include <stdbool.h>
+#include <stdatomic.h>
 
-/* Adds what was loaded since the last call. Takes the loader's lock, and then the store's. */
-void modules_refresh(void);
+/* What this process knows about a row of the table. */
+struct module {
+    uintptr_t start, code_start, code_end;
+    uintptr_t frame_index; /* its .eh_frame_hdr, or 0 */
+    uint64_t fingerprint;  /* of its headers, which tells it from a later one in the same place */
+    uint16_t number;
+    bool is_permanent;
+    atomic_bool is_gone;
+};
 
-/* Records that a stack has passed through this module. Under the store's lock. */
-void modules_mark_unwound(const struct stored_module *module);
+/* While one lasts, dlclose() waits, so the modules that it has found can be read. */
+struct module_walk {
+    struct readable_pages known;
+    const struct module *last;
+    bool sees_all; /* or else a dlclose() is under way, and only permanent modules are found */
+};
 
-/* How many such modules have since been unloaded, as of the last refresh. */
-uint32_t modules_unwound_and_gone(void);
+void modules_begin_walk(struct module_walk *walk);
+void modules_end_walk(const struct module_walk *walk);
 
-/* The module that held the address at the last refresh, or NULL. Takes no lock. */
+/* The module whose code is at that address now, or NULL. May take the store's lock. */
+const struct module *modules_with_code(struct module_walk *walk, uintptr_t address);
+
+/* Adds the module that has this address, which is known to lie in one. */
+void modules_add_at(struct module_walk *walk, uintptr_t address);
+
+void modules_add_all(void);
+
+/* How many have been found to be unloaded. */
+uint32_t modules_gone(void);
+
+/* The last module in the table that has had the address, or NULL. Takes no lock. */
 const struct stored_module *modules_find(uint64_t address);
 
-/* Python's package of coroutines that take turns on one stack. */
-bool module_is_greenlet(const struct stored_module *module);
-bool modules_have_greenlet(void);
-
-/* True for an address inside the preloaded library. */
-bool modules_is_ours(uint64_t address);
+void modules_after_fork_in_child(void);
 
 #endif

@@ -39,7 +39,7 @@ static uint32_t row_of(void *rows, size_t row_bytes, uint32_t *count, uint32_t c
 
 void name_tables_publish(struct record_base *base)
 {
-    if (!base)
+    if (!base || !store_is_ours())
         return;
     for (uint32_t i = base->routine_count; i < known.routine_count; i++)
         ROW_OF(base->routines, base->routine_count, known.routines[i]);
@@ -96,7 +96,7 @@ void record_spill_folder(const char *path)
 void record_profile_note(const char *note)
 {
     char row[sizeof *store.base->profile_notes] = "";
-    if (!store.base || note[0] == '\0')
+    if (!store_is_open() || note[0] == '\0')
         return;
     TEXT_COPY(row, note);
     store_lock();
@@ -106,6 +106,6 @@ void record_profile_note(const char *note)
 
 void record_count(enum counter counter, uint64_t amount)
 {
-    if (store.base)
+    if (store_is_open())
         __atomic_fetch_add(&store.base->counters[counter], amount, __ATOMIC_RELAXED);
 }

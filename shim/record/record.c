@@ -17,10 +17,10 @@
 #include "shim/record/script/script.h"
 #include "shim/record/shared_pages.h"
 #include "shim/record/small_blocks.h"
+#include "shim/record/stack_reader.h"
 #include "shim/record/stats.h"
 #include "shim/record/store.h"
 #include "shim/record/thrashing.h"
-#include "shim/record/unwind.h"
 #include "shim/record/usage.h"
 
 #include <errno.h>
@@ -31,15 +31,14 @@
 static struct record_base *child_base;
 static atomic_bool has_finished;
 
-static void begin(struct record_base *base, bool forked)
+static void begin(bool forked)
 {
     store.pid = getpid();
     store.origin_ns = clock_now_ns();
-    store.base = base;
-    if (!base)
+    if (!store_is_open())
         return;
-    base->site_count = (uint32_t)max_u64(base->site_count, 1);
-    process_identify(&base->process, forked);
+    store.base->site_count = (uint32_t)max_u64(store.base->site_count, 1);
+    process_identify(&store.base->process, forked);
     attach_file_at_start();
 }
 
@@ -52,15 +51,14 @@ void record_start(void)
     const struct reentry_guard guard = reentry_guard_begin();
     stats_start();
     run_notes_start();
-    struct record_base *base = store_map_base(-1);
+    stack_reader_start();
+    store_start();
     store_lock();
-    name_tables_publish(base);
+    name_tables_publish(store.base);
     store_unlock();
-    begin(base, false);
-    if (store.path[0] && unwind_enter()) {
-        modules_refresh();
-        unwind_leave();
-    }
+    begin(false);
+    if (store.path[0])
+        modules_add_all();
     sampler_start();
     reentry_guard_end(guard);
 }
@@ -77,10 +75,10 @@ void record_start_attribution(bool sees_allocations)
 void record_before_fork(void)
 {
     const int saved_errno = errno;
-    unwind_before_fork();
+    attach_before_fork();
     store_lock();
     shared_pages_note_fork();
-    child_base = store.base ? store_map_base(-1) : NULL;
+    child_base = store_is_open() && !has_finished ? store_map_base(-1) : NULL;
     if (child_base)
         store_inherit(child_base, store.base);
     errno = saved_errno;
@@ -90,26 +88,29 @@ void record_after_fork_in_parent(void)
 {
     const int saved_errno = errno;
     store_unmap_base(child_base);
+    child_base = NULL;
     store_unlock();
-    unwind_after_fork(false);
+    attach_after_fork(false);
     errno = saved_errno;
 }
 
 void record_after_fork_in_child(void)
 {
     const struct reentry_guard guard = reentry_guard_begin();
-    store_unlock();
-    unwind_after_fork(true);
+    modules_after_fork_in_child();
     side_stack_after_fork_in_child();
     thrashing_after_fork_in_child();
     if (store.base) {
+        store_replace(child_base, own_ring);
+        child_base = NULL;
         rings_after_fork_in_child();
         sampler_after_fork_in_child();
         stats_after_fork_in_child();
         usage_after_fork_in_child();
-        store_leave();
-        begin(has_finished ? NULL : child_base, true);
     }
+    store_unlock();
+    attach_after_fork(true);
+    begin(true);
     reentry_guard_end(guard);
 }
 
@@ -133,8 +134,8 @@ static bool is_worth_keeping(const struct record_base *base)
 void record_finish(int exit_status)
 {
     struct record_base *base = store.base;
-    /* The child of a raw clone() has its parent's record. */
-    if (!base || getpid() != store.pid || atomic_exchange(&has_finished, true))
+    /* A child that shares its parent's memory has its record too. */
+    if (!store_is_open() || getpid() != store.pid || atomic_exchange(&has_finished, true))
         return;
     const struct reentry_guard guard = reentry_guard_begin();
     if (store.path[0])

@@ -94,11 +94,9 @@ enum residence { RESIDENCE_HEAP, RESIDENCE_SPILL };
 /* The site of the calling stack. Unwinds, so never under a lock. Cheap when nothing records. */
 uint32_t record_site_here(void);
 
-/*
- * Loads the unwinder before the program opens a library. That library's constructor holds the
- * loader's lock, and may wait for a thread that allocates.
- */
-void record_before_dlopen(void);
+/* Around the real dlclose(), which must not unmap a library while a thread reads its tables. */
+void record_before_dlclose(void);
+void record_after_dlclose(void);
 
 /* The site that stands for the static arrays (.bss) of the module that holds `address`. */
 uint32_t record_site_static(const void *address);

@@ -26,7 +26,7 @@ static void find_refuser(struct stored_refusal *refusal, bool has_tried_disk)
 
 void record_refused(uint32_t site, uint64_t bytes, bool has_tried_disk)
 {
-    if (!store.base)
+    if (!store_is_open())
         return;
     struct stored_refusal refusal = {.time_ns = store_now_ns(), .bytes = bytes, .site = site};
     find_refuser(&refusal, has_tried_disk);

@@ -79,17 +79,20 @@ static struct stored_ring *acquire(uint32_t epoch)
 
 struct stored_ring *ring_prepare(void)
 {
-    if (!store.base || was_refused)
+    if (!store_is_open() || was_refused)
         return NULL;
     const uint32_t epoch = __atomic_load_n(&store.base->start.epoch, __ATOMIC_RELAXED);
-    if (own_ring) {
-        empty(own_ring);
-        STORE_PUBLISH(own_ring->epoch, epoch);
-    } else {
-        own_ring = acquire(epoch);
-        was_refused = !own_ring;
+    struct stored_ring *ring = own_ring;
+    if (ring) {
+        empty(ring);
+        STORE_PUBLISH(ring->epoch, epoch);
+        return ring;
     }
-    return own_ring;
+    const sigset_t mask = store_block_signals();
+    own_ring = ring = acquire(epoch);
+    was_refused = !ring;
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+    return ring;
 }
 
 void rings_after_fork_in_child(void)

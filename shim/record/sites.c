@@ -9,14 +9,12 @@
 #include "shim/record/script/script.h"
 #include "shim/record/script_table.h"
 #include "shim/record/store.h"
-#include "shim/record/unwind.h"
 
 #include <errno.h>
 #include <string.h>
 
 enum {
     INDEX_SLOTS = 2 * RECORD_SITES,
-    MOST_OWN_FRAMES = 12,
     /* Large allocations have one half of the table, and estimates the other. */
     SITES_IN_HALF = RECORD_SITES / 2,
     /* The last quarter of each keeps fewer callers, so that deep recursion can't fill it. */
@@ -28,7 +26,7 @@ enum {
 static uint16_t site_index[INDEX_SLOTS];
 /* Sites before this one may have frames in code that has gone, so they no longer match. */
 static uint32_t first_matching_site;
-static uint32_t modules_gone;
+static uint32_t known_gone_count;
 static uint32_t estimated_count;
 
 static uint32_t count_in_half(const struct stored_site *site)
@@ -51,8 +49,8 @@ static uint32_t find_site(struct stored_site *wanted)
 {
     wanted->hash = stored_site_hash(wanted);
     store_lock();
-    if (modules_gone != modules_unwound_and_gone()) {
-        modules_gone = modules_unwound_and_gone();
+    if (known_gone_count != modules_gone()) {
+        known_gone_count = modules_gone();
         first_matching_site = store.base->site_count;
     }
     const uint32_t site = *slot_for(wanted);
@@ -60,15 +58,13 @@ static uint32_t find_site(struct stored_site *wanted)
     return site;
 }
 
-/* Finds the program's own frame, and marks the modules that the unwinder has learnt about. */
+/* Finds the program's own frame. True if the table is crowded. */
 static bool place_frames(struct stored_site *site)
 {
     store_lock();
     site->module_count = (uint16_t)store.base->module_count;
     for (uint16_t i = site->frame_count; i-- > 0;) {
         const struct stored_module *module = site_module(store.base, site, i);
-        if (module)
-            modules_mark_unwound(module);
         if (!module || !module_is_runtime(module))
             site->caller = i;
     }
@@ -105,33 +101,21 @@ static uint32_t site_of(struct stored_site *site)
     return known != 0 ? known : add_site(site);
 }
 
-/*
- * Above a greenlet's own frames lies whatever the others have left there, and an unwinder that
- * follows it crashes. So this goes one frame further each time, up to the interpreter's first.
- */
-static int unwind_greenlet(void **frames, int capacity, bool avoids_cache)
-{
-    const struct stored_module *interpreter = modules_find((uintptr_t)script_interpreter());
-    for (int wanted = 1;; wanted++) {
-        const int count = unwind_stack(frames, wanted, avoids_cache);
-        if (count < wanted || count == capacity)
-            return count;
-        const struct stored_module *module = modules_find((uintptr_t)frames[count - 1]);
-        if (!module || module == interpreter || module_is_greenlet(module))
-            return count;
-    }
-}
-
 static void read_stack(struct stored_site *site, const struct site_request *request)
 {
-    void *frames[MOST_OWN_FRAMES + RECORD_FRAMES];
-    const int count = (modules_have_greenlet() ? unwind_greenlet : unwind_stack)(
-        frames, sizeof frames / sizeof *frames,
-        request->avoids_cache || modules_unwound_and_gone() > 0);
-    for (int i = 0; i < count && site->frame_count < RECORD_FRAMES; i++) {
-        if (!modules_is_ours((uintptr_t)frames[i]))
-            site->frames[site->frame_count++] = (uintptr_t)frames[i];
+    struct module_walk walk;
+    modules_begin_walk(&walk);
+    if (request->frame.pc)
+        site->frame_count =
+            (uint16_t)unwind_stack(&walk, request->frame, site->frames, RECORD_FRAMES);
+    if (site->frame_count == 0 && request->address) {
+        site->frames[site->frame_count++] = (uintptr_t)request->address;
+        if (request->kind == SITE_STATIC)
+            modules_add_at(&walk, site->frames[0]);
+        else
+            modules_with_code(&walk, site->frames[0] - 1);
     }
+    modules_end_walk(&walk);
 }
 
 /*
@@ -153,10 +137,7 @@ static __attribute__((noinline)) void read_script(struct stored_site *site)
 uint32_t site_for(const struct site_request *request)
 {
     struct stored_site site = {.kind = (uint16_t)request->kind};
-    if (request->unwinds)
-        read_stack(&site, request);
-    if (site.frame_count == 0 && request->address)
-        site.frames[site.frame_count++] = (uintptr_t)request->address;
+    read_stack(&site, request);
     if (site.frame_count > 0 && request->reads_script && script_interpreter())
         read_script(&site);
     return site.frame_count > 0 ? site_of(&site) : 0;
@@ -164,30 +145,19 @@ uint32_t site_for(const struct site_request *request)
 
 static uint32_t site_of_large(const struct site_request *request)
 {
-    if (!store.base || !unwind_enter())
+    if (!store_is_open() || store_is_locked_here())
         return 0;
     const struct reentry_guard guard = reentry_guard_begin();
     attach_file_if_due();
-    modules_refresh();
     const uint32_t found = site_for(request);
     reentry_guard_end(guard);
-    unwind_leave();
     return found;
-}
-
-void record_before_dlopen(void)
-{
-    if (!store.base || !unwind_enter())
-        return;
-    const struct reentry_guard guard = reentry_guard_begin();
-    unwind_load_all();
-    reentry_guard_end(guard);
-    unwind_leave();
 }
 
 uint32_t record_site_here(void)
 {
-    return site_of_large(&(struct site_request){SITE_STACK, .unwinds = true, .reads_script = true});
+    return site_of_large(
+        &(struct site_request){SITE_STACK, .frame = unwind_here(), .reads_script = true});
 }
 
 uint32_t record_site_static(const void *address)
@@ -198,7 +168,7 @@ uint32_t record_site_static(const void *address)
 void record_site_name(uint32_t site, char *text, size_t text_bytes)
 {
     const int saved_errno = errno;
-    if (store.base && site != 0 && site < store.base->site_count)
+    if (store_is_open() && site != 0 && site < store.base->site_count)
         site_label(store.base, &store.base->sites[site], text, text_bytes);
     else if (text_bytes > 0)
         text_copy(text, text_bytes, "an allocation");

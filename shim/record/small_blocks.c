@@ -12,7 +12,7 @@
 /* A site of 100 MiB gets 800 samples, which puts one standard deviation at 3.5% or less. */
 #define LEAST_INTERVAL_BYTES (128 * KIB)
 #define MOST_INTERVAL_BYTES (4 * MIB)
-/* A process that allocates less than this in all is spared the unwinder. */
+/* A process that allocates less than this in all takes no samples. */
 #define UNSAMPLED_BYTES (2 * MIB)
 
 enum { MOST_EVEN_SAMPLES = 32768 };
@@ -110,6 +110,6 @@ void *small_block_allocated(void *block, size_t bytes, const void *caller)
 
 void small_block_forget(const void *block)
 {
-    if (sample_table_may_hold(block) && !store_is_locked_here())
+    if (sample_table_may_hold(block) && store_is_ours() && !store_is_locked_here())
         sample_table_remove(block);
 }

@@ -10,54 +10,101 @@
 #include "shim/record/record.h"
 
 #include <errno.h>
-#include <signal.h>
+#include <linux/futex.h>
+#include <stdatomic.h>
 #include <string.h>
 
-enum { BATCH_RINGS = 64 };
+#define HAS_WAITERS 1U
 
 struct store store;
 
-/* The mappings that hold the rings. One may reach past the end of the file until it fills up. */
-static struct batch {
-    char *start;
-    size_t bytes;
-    struct stored_ring *rings;
-} batches[RECORD_RINGS / BATCH_RINGS];
+/* The word names its holder, so a signal handler can tell at any instruction if its thread is. */
+static struct {
+    _Atomic uint32_t word;
+    bool has_blocked;
+    sigset_t mask; /* that the holder had before, if `has_blocked` */
+} lock;
 
-static _Thread_local volatile bool is_locked_here;
+static _Thread_local uint32_t own_name;
+static _Thread_local volatile uint32_t extra_holds;
 
-/* The signal mask that the lock's holder had before, if `has_blocked`. */
-static sigset_t holders_mask;
-static bool has_blocked;
-
-void store_lock(void)
+void store_start(void)
 {
-    const bool blocks = store.blocks_signals;
+    bool *page = pages_map(page_bytes());
+    if (!page)
+        return;
+    RAW(SYS_madvise, page, page_bytes(), MADV_WIPEONFORK);
+    *page = true;
+    store.is_ours = page;
+    STORE_PUBLISH(store.base, store_map_base(-1));
+}
+
+sigset_t store_block_signals(void)
+{
     sigset_t all;
     sigset_t before;
     sigfillset(&all);
-    if (blocks)
-        pthread_sigmask(SIG_SETMASK, &all, &before);
-    is_locked_here = true;
-    pthread_mutex_lock(&store.lock);
-    has_blocked = blocks;
-    if (blocks)
-        holders_mask = before;
-}
-
-void store_unlock(void)
-{
-    const bool unblocks = has_blocked;
-    const sigset_t mask = holders_mask;
-    pthread_mutex_unlock(&store.lock);
-    is_locked_here = false;
-    if (unblocks)
-        pthread_sigmask(SIG_SETMASK, &mask, NULL);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    return before;
 }
 
 bool store_is_locked_here(void)
 {
-    return is_locked_here;
+    return own_name != 0 && (lock.word & ~HAS_WAITERS) == own_name;
+}
+
+static void take_word(void)
+{
+    static _Atomic uint32_t last_name;
+    while (own_name == 0)
+        own_name = last_name += 2;
+    uint32_t seen = 0;
+    for (uint32_t mine = own_name; !atomic_compare_exchange_strong(&lock.word, &seen, mine);
+         seen = 0) {
+        if (!store_is_ours()) /* a handler has called _Fork() meanwhile */
+            return;
+        if (atomic_compare_exchange_strong(&lock.word, &seen, seen | HAS_WAITERS))
+            RAW(SYS_futex, &lock.word, FUTEX_WAIT_PRIVATE, seen | HAS_WAITERS, NULL);
+        mine = own_name | HAS_WAITERS;
+    }
+}
+
+void store_lock(void)
+{
+    if (!store_is_ours())
+        return;
+    if (store_is_locked_here()) {
+        extra_holds++;
+    } else if (store.blocks_signals) {
+        const sigset_t before = store_block_signals();
+        take_word();
+        lock.mask = before;
+        lock.has_blocked = true;
+    } else {
+        take_word();
+    }
+}
+
+static void give_word(void)
+{
+    if (atomic_exchange(&lock.word, 0) & HAS_WAITERS)
+        RAW(SYS_futex, &lock.word, FUTEX_WAKE_PRIVATE, 1);
+}
+
+void store_unlock(void)
+{
+    if (!store_is_locked_here())
+        return;
+    if (extra_holds > 0) {
+        extra_holds--;
+    } else if (lock.has_blocked) {
+        const sigset_t mask = lock.mask;
+        lock.has_blocked = false;
+        give_word();
+        pthread_sigmask(SIG_SETMASK, &mask, NULL);
+    } else {
+        give_word();
+    }
 }
 
 uint64_t store_now_ns(void)
@@ -126,14 +173,12 @@ void store_inherit(struct record_base *child_base, const struct record_base *bas
     child_base->at_peak = child_base->latest;
 }
 
-static bool map_batch(struct batch *batch, int fd, uint64_t offset)
+/* Where pages are larger than the rings' alignment, a ring starts within its mapping. */
+static struct stored_ring *map_ring(int fd, uint64_t offset)
 {
     const size_t lead_bytes = offset % page_bytes();
-    const size_t bytes = lead_bytes + BATCH_RINGS * sizeof(struct stored_ring);
-    char *start = map_shared(fd, offset - lead_bytes, bytes);
-    if (start)
-        *batch = (struct batch){start, bytes, (struct stored_ring *)(start + lead_bytes)};
-    return start != NULL;
+    char *start = map_shared(fd, offset - lead_bytes, lead_bytes + sizeof(struct stored_ring));
+    return start ? (struct stored_ring *)(start + lead_bytes) : NULL;
 }
 
 struct stored_ring *store_add_ring(void)
@@ -142,10 +187,9 @@ struct stored_ring *store_add_ring(void)
     if (index == RECORD_RINGS || (store.base->start.flags & RECORD_LOST_RINGS))
         return NULL;
     const uint64_t offset = record_ring_offset(RECORD_VERSION, index);
-    struct batch *batch = &batches[index / BATCH_RINGS];
     const int fd = store.path[0] ? file_descriptor() : -1;
     int error = store.path[0] ? file_reserve(fd, offset, sizeof(struct stored_ring)) : 0;
-    if (error == 0 && !batch->start && !map_batch(batch, fd, offset))
+    if (error == 0 && !(store.rings[index] = map_ring(fd, offset)))
         error = errno;
     if (error != 0) {
         __atomic_fetch_or(&store.base->start.flags, RECORD_LOST_RINGS, __ATOMIC_RELAXED);
@@ -155,21 +199,29 @@ struct stored_ring *store_add_ring(void)
                     store.path, error_text(error));
         return NULL;
     }
-    store.rings[index] = &batch->rings[index % BATCH_RINGS];
     STORE_PUBLISH(store.ring_count, index + 1);
     STORE_PUBLISH(store.base->ring_count, index + 1);
     return store.rings[index];
 }
 
-void store_leave(void)
+static void map_zeroes_over(void *start, size_t bytes)
 {
-    for (size_t i = 0; i < sizeof batches / sizeof *batches && batches[i].start; i++) {
-        pages_unmap(batches[i].start, batches[i].bytes);
-        batches[i].start = NULL;
+    RAW(SYS_mmap, start, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED, -1);
+}
+
+void store_replace(struct record_base *child_base, struct stored_ring *own)
+{
+    for (uint32_t i = 0; i < store.ring_count; i++) {
+        const size_t lead_bytes = (uintptr_t)store.rings[i] % page_bytes();
+        (store.rings[i] == own ? map_zeroes_over : pages_unmap)((char *)store.rings[i] - lead_bytes,
+                                                                lead_bytes + sizeof *own);
     }
-    store_unmap_base(store.base);
     descriptor_close(&store.file);
-    store.base = NULL;
     store.ring_count = 0;
     store.path[0] = '\0';
+    *store.is_ours = child_base &&
+                     !raw_failed(RAW(SYS_mremap, child_base, sizeof *child_base, sizeof *child_base,
+                                     MREMAP_MAYMOVE | MREMAP_FIXED, store.base));
+    if (!store_is_ours())
+        map_zeroes_over(store.base, sizeof *store.base);
 }

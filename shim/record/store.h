@@ -9,14 +9,15 @@
 #include "shim/record/format/format.h"
 
 #include <limits.h>
-#include <pthread.h>
+#include <signal.h>
 
 struct store {
     struct record_base *base; /* NULL while nothing records */
     uint64_t origin_ns;       /* the clock when the record began */
     bool logs_calls;
-    /* Guards the base's tables. No other lock is ever taken under it. */
-    pthread_mutex_t lock;
+    /* The kernel zeroes this in every child, even one that runs no fork handlers. It is set with
+     * `base`. */
+    bool *is_ours;
     pid_t pid;
     struct descriptor file;
     uint32_t ring_count;
@@ -36,11 +37,32 @@ extern struct store store __attribute__((visibility("hidden")));
 /* Makes what was written so far visible before a count that a reader goes by. */
 #define STORE_PUBLISH(field, value) __atomic_store_n(&(field), value, __ATOMIC_RELEASE)
 
+/* False in a child that still has its parent's record mapped. It must leave that alone. */
+static inline bool store_is_ours(void)
+{
+    return !store.is_ours || *store.is_ours;
+}
+
+static inline bool store_is_open(void)
+{
+    return store.base && *store.is_ours;
+}
+
+/* Before main: sets `base`, unless there is no memory for one. */
+void store_start(void);
+
+/*
+ * Guards the base's tables. No other lock is ever taken under it. Its holder may take it again, so
+ * that a signal handler can fork. It does nothing unless store_is_ours().
+ */
 void store_lock(void);
 void store_unlock(void);
 
 /* True in a signal handler that has interrupted this thread's own use of the lock. */
 bool store_is_locked_here(void);
+
+/* Blocks every signal, for work that a handler's fork() must not split. Gives the old mask. */
+sigset_t store_block_signals(void);
 
 uint64_t store_now_ns(void);
 
@@ -54,8 +76,12 @@ void store_inherit(struct record_base *child_base, const struct record_base *bas
 /* A new, zeroed ring, or NULL. One caller at a time. */
 struct stored_ring *store_add_ring(void);
 
-/* In a forked child: lets go of the parent's record without touching it. */
-void store_leave(void);
+/*
+ * In a forked child, which holds the lock: lets go of the parent's record without touching it, and
+ * takes `child_base`, if there is one. A signal handler may have forked, and the code that it
+ * interrupted will go on with the addresses that it had, so those stay valid.
+ */
+void store_replace(struct record_base *child_base, struct stored_ring *own);
 
 /* Copies a text into an array, cutting it short if need be. */
 void text_copy(char *into, size_t into_bytes, const char *text);

@@ -8,13 +8,11 @@
 #include "shim/os/reentry_guard.h"
 #include "shim/os/thread.h"
 #include "shim/record/format/advice.h"
-#include "shim/record/modules.h"
 #include "shim/record/process.h"
 #include "shim/record/sampler.h"
 #include "shim/record/sites.h"
 #include "shim/record/stats.h"
 #include "shim/record/store.h"
-#include "shim/record/unwind.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -96,14 +94,10 @@ static uint32_t routine_in_flight(void)
 
 static uint32_t site_of_waiting_code(void)
 {
-    if (watch.code == 0 || !unwind_enter())
+    if (watch.code == 0)
         return 0;
-    modules_refresh();
     /* A site holds return addresses, which lie just after their instructions. */
-    const uint32_t site =
-        site_for(&(struct site_request){SITE_STACK, .address = (const void *)(watch.code + 1)});
-    unwind_leave();
-    return site;
+    return site_for(&(struct site_request){SITE_STACK, .address = (const void *)(watch.code + 1)});
 }
 
 static void speak(void)
@@ -149,7 +143,8 @@ static bool is_suspect(void)
 
 void record_watch_for_thrashing(void)
 {
-    if (!store.base || store.base->peak_spilled_bytes == 0 || atomic_exchange(&is_looking, true))
+    if (!store_is_open() || store.base->peak_spilled_bytes == 0 ||
+        atomic_exchange(&is_looking, true))
         return;
     const struct reentry_guard guard = reentry_guard_begin();
     if (is_suspect())

@@ -1,210 +1,113 @@
 #include "shim/record/unwind.h"
 
 #include "shim/os/addresses.h"
-#include "shim/os/clock.h"
 #include "shim/os/pages.h"
+#include "shim/record/cfi.h"
+#include "shim/record/stack_reader.h"
 
-#define UNW_LOCAL_ONLY
-#include <libunwind.h>
-
-#include <dlfcn.h>
-#include <errno.h>
-#include <execinfo.h>
-#include <link.h>
 #include <stdatomic.h>
-#include <string.h>
 
-#define LIBUNWIND "libunwind.so.8"
-#define QUOTED(name) #name
-#define SYMBOL_OF(macro) QUOTED(macro)
+enum { MOST_OWN_FRAMES = 16, CACHE_BITS = 12, MODULE_SHIFT = 52 };
 
-#define LEAVING_WAIT_NS (200 * MILLISECOND_NS)
-#define WALK_WAIT_NS (MILLISECOND_NS / 2)
+/* Threads share these with no lock. The check fails for one that two of them wrote at once. */
+struct cached_rule {
+    _Atomic uint64_t check, words[2];
+};
 
-typedef int tracer(void **frames, int capacity);
+static_assert(sizeof(struct frame_rule) == 2 * sizeof(uint64_t), "a rule fills two words");
 
-static tracer *_Atomic chosen_tracer;
-static atomic_flag loading = ATOMIC_FLAG_INIT;
-static atomic_int threads_inside, forks_under_way, program_walks;
-static atomic_bool locks_may_be_stuck, is_loaded;
-static _Thread_local bool is_inside;
-static _Thread_local int own_walks;
+static struct cached_rule *_Atomic cache;
 
-/* Waits a little, since most walks of the list are over in microseconds. */
-static bool has_fallen_to_zero(const atomic_int *count, uint64_t most_ns)
+__attribute__((noinline)) struct frame unwind_here(void)
 {
-    if (*count == 0)
-        return true;
-    const uint64_t start_ns = clock_now_ns();
-    for (uint64_t waited_ns = 0; *count > 0 && waited_ns < most_ns;
-         waited_ns = clock_now_ns() - start_ns)
-        RAW(SYS_nanosleep, &(struct timespec){.tv_nsec = (long)(waited_ns / 4)}, NULL);
-    return *count == 0;
+    const uintptr_t *own = __builtin_frame_address(0);
+#ifdef __x86_64__
+    const void *sp = own + 2;
+#else
+    const void *sp = __builtin_dwarf_cfa();
+#endif
+    return (struct frame){(uintptr_t)__builtin_return_address(0), (uintptr_t)sp, own[0]};
 }
 
-bool unwind_enter(void)
+static struct cached_rule *cache_slot(uint64_t key)
 {
-    if (is_inside || locks_may_be_stuck || own_walks > 0 ||
-        !has_fallen_to_zero(&program_walks, WALK_WAIT_NS))
+    if (!cache) {
+        struct cached_rule *none = NULL;
+        struct cached_rule *fresh = pages_map(sizeof *fresh << CACHE_BITS);
+        if (!atomic_compare_exchange_strong(&cache, &none, fresh))
+            pages_unmap(fresh, sizeof *fresh << CACHE_BITS);
+    }
+    return cache ? &cache[key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - CACHE_BITS)] : NULL;
+}
+
+static struct frame_rule rule_at(struct module_walk *walk, const struct module *module,
+                                 uintptr_t pc)
+{
+    /* Code that was built with no unwind tables may still keep a frame pointer. */
+    struct frame_rule rule = {16, -16, -8, BASE_FP, BASE_CFA, BASE_CFA, 0};
+    const uint64_t key = pc ^ (uint64_t)module->number << MODULE_SHIFT;
+    struct cached_rule *slot = cache_slot(key);
+    uint64_t words[] = {slot ? slot->words[0] : 0, slot ? slot->words[1] : 0};
+    if (slot && slot->check == (key ^ record_hash(words, sizeof words))) {
+        memcpy(&rule, words, sizeof rule);
+        return rule;
+    }
+    cfi_rule_at(&walk->known, module->frame_index, pc, &rule);
+    if (slot) {
+        memcpy(words, &rule, sizeof rule);
+        slot->words[0] = words[0];
+        slot->words[1] = words[1];
+        slot->check = key ^ record_hash(words, sizeof words);
+    }
+    return rule;
+}
+
+/* 0, which can't be read, if the base is unknown. */
+static uintptr_t address_from(const struct frame *frame, uintptr_t cfa, enum frame_base base,
+                              int32_t offset)
+{
+    const uintptr_t bases[] = {[BASE_CFA] = cfa, [BASE_SP] = frame->sp, [BASE_FP] = frame->fp};
+    return base <= BASE_FP && bases[base] ? bases[base] + (uintptr_t)offset : 0;
+}
+
+static bool step_out(struct stack_reader *stack, struct frame *frame, struct frame_rule rule)
+{
+    struct frame caller = {.sp = address_from(frame, 0, rule.cfa_base, rule.cfa_offset)};
+    if ((rule.flags & RULE_CFA_IS_SAVED) && !stack_reader_word(stack, caller.sp, &caller.sp))
         return false;
-    threads_inside++;
-    if (forks_under_way > 0 || program_walks > 0) {
-        threads_inside--;
+    if (!stack_reader_word(stack, address_from(frame, caller.sp, rule.pc_base, rule.pc_offset),
+                           &caller.pc))
+        return false;
+#ifdef __aarch64__
+    caller.pc &= (UINT64_C(1) << 48) - 1; /* the rest is a pointer's signature */
+#endif
+    if (rule.fp_base == BASE_UNCHANGED)
+        caller.fp = frame->fp;
+    else
+        stack_reader_word(stack, address_from(frame, caller.sp, rule.fp_base, rule.fp_offset),
+                          &caller.fp);
+    if (rule.flags & RULE_OF_SIGNAL) {
+        caller.pc++; /* as if the interrupted instruction were a call */
+        stack_reader_aim(stack, caller.sp, false);
+    } else if (caller.sp <= frame->sp) {
         return false;
     }
-    is_inside = true;
+    *frame = caller;
     return true;
 }
 
-bool unwind_before_walk(void)
+size_t unwind_stack(struct module_walk *walk, struct frame frame, uint64_t *frames, size_t capacity)
 {
-    if (is_inside)
-        return false;
-    own_walks++;
-    program_walks++;
-    has_fallen_to_zero(&threads_inside, LEAVING_WAIT_NS);
-    return true;
-}
-
-void unwind_after_walk(void)
-{
-    program_walks--;
-    own_walks--;
-}
-
-void unwind_leave(void)
-{
-    is_inside = false;
-    threads_inside--;
-}
-
-void unwind_before_fork(void)
-{
-    forks_under_way++;
-    has_fallen_to_zero(&threads_inside, LEAVING_WAIT_NS);
-}
-
-void unwind_after_fork(bool in_child)
-{
-    if (!in_child) {
-        forks_under_way--;
-        return;
+    struct stack_reader stack = {.known = &walk->known};
+    stack_reader_aim(&stack, frame.sp, true);
+    size_t count = 0;
+    for (size_t step = 0; step < capacity + MOST_OWN_FRAMES && count < capacity; step++) {
+        const uintptr_t call = frame.pc - 1;
+        const struct module *module = modules_with_code(walk, call);
+        if ((module || count == 0) && !is_our_code((const void *)call))
+            frames[count++] = frame.pc;
+        if (!module || !step_out(&stack, &frame, rule_at(walk, module, call)))
+            break;
     }
-    if (threads_inside > 0 || program_walks > own_walks)
-        locks_may_be_stuck = true;
-    threads_inside = is_inside;
-    program_walks = own_walks;
-    forks_under_way = 0;
-}
-
-/*
- * libunwind tests addresses by writing them to a pipe. That pipe would take two of the program's
- * low descriptors, and if the program reused them libunwind would read, write and close its files.
- * So our copy is refused the pipe, and tests addresses with this instead.
- */
-static int access_word(unw_addr_space_t space, unw_word_t address, unw_word_t *value, int write,
-                       void *argument)
-{
-    (void)space;
-    (void)argument;
-    if (write) { /* only if the program comes to use this copy for its exceptions */
-        memcpy((void *)address, value, sizeof *value);
-        return 0;
-    }
-    if (!word_is_readable(address))
-        return -UNW_EINVAL;
-    memcpy(value, (const void *)address, sizeof *value);
-    return 0;
-}
-
-static int refuse_pipe(void)
-{
-    errno = EMFILE;
-    return -1;
-}
-
-static const void *dynamic_value(const struct link_map *map, int64_t tag)
-{
-    const ElfW(Dyn) *item = map->l_ld;
-    while (item->d_tag != DT_NULL && item->d_tag != tag)
-        item++;
-    return item->d_tag == tag ? (const void *)item->d_un.d_ptr : NULL;
-}
-
-/* Points the library's own import of pipe2() at refuse_pipe(). */
-static bool deny_pipe(void *library)
-{
-    struct link_map *map = NULL;
-    if (dlinfo(library, RTLD_DI_LINKMAP, &map) != 0)
-        return false;
-    const ElfW(Rela) *imports = dynamic_value(map, DT_JMPREL);
-    const ElfW(Sym) *symbols = dynamic_value(map, DT_SYMTAB);
-    const char *names = dynamic_value(map, DT_STRTAB);
-    const size_t count = (uintptr_t)dynamic_value(map, DT_PLTRELSZ) / sizeof *imports;
-    /* On some architectures these stay offsets. */
-    if (!symbols || !names || (uintptr_t)imports < map->l_addr)
-        return false;
-    for (size_t i = 0; imports && i < count; i++) {
-        if (strcmp(names + symbols[ELF64_R_SYM(imports[i].r_info)].st_name, "pipe2") != 0)
-            continue;
-        const uintptr_t slot = map->l_addr + imports[i].r_offset;
-        if (mprotect((void *)(slot - slot % page_bytes()), page_bytes(), PROT_READ | PROT_WRITE))
-            return false;
-        *(int (**)(void))slot = refuse_pipe;
-        return true;
-    }
-    return false;
-}
-
-static tracer *load_libunwind(void)
-{
-    /* A copy that the program uses is not ours to alter. */
-    void *library = dlopen(LIBUNWIND, RTLD_LAZY | RTLD_NOLOAD);
-    if (library)
-        /* cppcheck-suppress resourceLeak ; the handle is never needed again */
-        return NULL;
-    library = dlopen(LIBUNWIND, RTLD_NOW | RTLD_LOCAL);
-    if (!library)
-        return NULL;
-    unw_accessors_t *(*accessors_of)(unw_addr_space_t) =
-        dlsym(library, SYMBOL_OF(unw_get_accessors));
-    const unw_addr_space_t *local_space = dlsym(library, SYMBOL_OF(unw_local_addr_space));
-    tracer *trace = dlsym(library, "unw_backtrace");
-    if (!accessors_of || !local_space || !trace || !deny_pipe(library))
-        return NULL;
-    accessors_of(*local_space)->access_mem = access_word;
-    return trace;
-}
-
-static void choose_tracer(void)
-{
-    tracer *trace = load_libunwind();
-    if (!trace)
-        dlerror(); /* the program must not find our error there */
-    chosen_tracer = trace ? trace : backtrace;
-}
-
-void unwind_load_all(void)
-{
-    void *frame = NULL;
-    if (!atomic_flag_test_and_set(&loading))
-        choose_tracer();
-    backtrace(&frame, 1); /* libc loads its own unwinder at the first call */
-    is_loaded = true;
-}
-
-bool unwind_is_loaded(void)
-{
-    return is_loaded;
-}
-
-int unwind_stack(void **frames, int capacity, bool avoids_cache)
-{
-    /* Nothing may be loaded from inside the loader's own allocations. */
-    if (!chosen_tracer && _r_debug.r_state != RT_CONSISTENT)
-        return 0;
-    if (!chosen_tracer && !atomic_flag_test_and_set(&loading))
-        choose_tracer();
-    tracer *trace = chosen_tracer;
-    return trace && !avoids_cache ? trace(frames, capacity) : backtrace(frames, capacity);
+    return count;
 }

@@ -1,34 +1,22 @@
-/* The calling thread's stack, by libunwind, with libc's backtrace() as the fallback. */
+/*
+ * The calling thread's stack. Other unwinders trust what they read, and take the loader's lock.
+ * This one checks every read, takes none of the program's locks and never allocates. It stops where
+ * it is in doubt, as at code that a JIT has written.
+ */
 #ifndef SPILLWAY_RECORD_UNWIND_H
 #define SPILLWAY_RECORD_UNWIND_H
 
-#include <stdbool.h>
+#include "shim/record/modules.h"
 
-/*
- * Brackets all use of the loader's locks, which a forked child could inherit in a locked state.
- * False, with no need to leave, if this thread is inside already or the moment is unsafe.
- */
-bool unwind_enter(void);
-void unwind_leave(void);
+struct frame {
+    uintptr_t pc, sp, fp;
+};
 
-/*
- * Around the program's own dl_iterate_phdr(), if the first returns true. Its callback may wait for
- * a thread that allocates, as Python's do, so no thread unwinds while it holds the loader's lock.
- */
-bool unwind_before_walk(void);
-void unwind_after_walk(void);
+/* The caller's own frame. Its callers can be found, from any stack, until it returns. */
+struct frame unwind_here(void);
 
-/*
- * Return addresses, innermost first. libunwind's cache takes 256 KiB for each thread, and trusts
- * what it has learnt of an address even if other code lies there now. Avoiding it is slower.
- */
-int unwind_stack(void **frames, int capacity, bool avoids_cache);
-
-/* Loads now what unwind_stack() would otherwise load when it first needs it. */
-void unwind_load_all(void);
-bool unwind_is_loaded(void);
-
-void unwind_before_fork(void);
-void unwind_after_fork(bool in_child);
+/* Return addresses outside our library, innermost first. Only the first can be in no module. */
+size_t unwind_stack(struct module_walk *walk, struct frame frame, uint64_t *frames,
+                    size_t capacity);
 
 #endif

@@ -128,7 +128,7 @@ static uint64_t changed_by(uint64_t bytes, int64_t change)
 
 void usage_estimate(uint32_t site_number, int64_t bytes)
 {
-    if (!store.base || site_number == 0 || bytes == 0)
+    if (!store_is_open() || site_number == 0 || bytes == 0)
         return;
     struct stored_site *site = site_to_change(site_number);
     site->heap_bytes = changed_by(site->heap_bytes, bytes);
@@ -151,7 +151,7 @@ uint64_t usage_estimated_bytes(void)
 
 void record_untouched(uint32_t site_number, int64_t bytes, enum residence residence)
 {
-    if (!store.base || !store.wants_file || bytes == 0)
+    if (!store_is_open() || !store.wants_file || bytes == 0)
         return;
     store_lock();
     struct stored_site *site = site_to_change(site_number);
@@ -173,7 +173,7 @@ void record_thread_stacks(uint64_t used_bytes)
 void record_allocated(uint32_t site_number, uint64_t bytes, enum residence residence)
 {
     struct record_base *base = store.base;
-    if (!base)
+    if (!store_is_open())
         return;
     store_lock();
     struct stored_site *site = site_to_change(site_number);
@@ -200,7 +200,7 @@ void record_allocated(uint32_t site_number, uint64_t bytes, enum residence resid
 
 void record_released(uint32_t site_number, uint64_t bytes, enum residence residence)
 {
-    if (!store.base)
+    if (!store_is_open())
         return;
     store_lock();
     struct stored_site *site = site_to_change(site_number);
@@ -227,7 +227,7 @@ void record_budget(const struct budget *budget)
 
 void record_gauge(enum gauge gauge, uint64_t value)
 {
-    if (store.base)
+    if (store_is_open())
         __atomic_store_n(&store.base->gauges[gauge], value, __ATOMIC_RELAXED);
     if (gauge == GAUGE_PROMISED_BYTES)
         promise_is_new = true;
@@ -245,7 +245,7 @@ static void set_counter(enum counter counter, uint64_t value)
 
 void record_swapped(uint64_t bytes)
 {
-    if (!store.base)
+    if (!store_is_open())
         return;
     const uint64_t swapped_bytes = sub_u64(bytes, frozen_bytes);
     record_gauge(GAUGE_SWAPPED_BYTES, swapped_bytes);
@@ -255,7 +255,7 @@ void record_swapped(uint64_t bytes)
 
 void record_swap(const struct swap_totals *totals)
 {
-    if (!store.base)
+    if (!store_is_open())
         return;
     set_counter(COUNTER_SWAP_WRITTEN_BYTES, totals->written_bytes);
     set_counter(COUNTER_SWAP_EVICTED_BYTES, totals->evicted_bytes);
@@ -270,7 +270,7 @@ void record_swap(const struct swap_totals *totals)
 void record_pause_obstacle(enum pause_obstacle obstacle)
 {
     record_gauge(GAUGE_PAUSE_OBSTACLE, obstacle);
-    if (store.base && obstacle != OBSTACLE_NONE)
+    if (store_is_open() && obstacle != OBSTACLE_NONE)
         stats_keep_stderr();
 }
 

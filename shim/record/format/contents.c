@@ -180,9 +180,9 @@ const struct stored_module *site_module(const struct record_base *base,
 
 bool module_is_runtime(const struct stored_module *module)
 {
-    static const char *const runtimes[] = {"libc.so",     "libstdc++",   "libc++",   "libgfortran",
-                                           "libifcore",   "libflang",    "libgomp",  "ld-linux",
-                                           "libjemalloc", "libtcmalloc", "libunwind"};
+    static const char *const runtimes[] = {"libc.so",     "libstdc++",  "libc++",  "libgfortran",
+                                           "libifcore",   "libflang",   "libgomp", "ld-linux",
+                                           "libjemalloc", "libtcmalloc"};
     const char *name = path_last_part(module->path);
     for (size_t i = 0; i < sizeof runtimes / sizeof *runtimes; i++) {
         if (strncmp(name, runtimes[i], strlen(runtimes[i])) == 0)

@@ -54,7 +54,9 @@ struct contents {
     const struct record_base *base;
     struct stored_ring *const *rings;
     uint32_t ring_count;
-    const struct named_site *names; /* one for each site, or NULL */
+    /* One for each site, or NULL. `name_site` fills each in when it is first needed. */
+    struct named_site *names;
+    struct named_site (*name_site)(const struct record_base *base, const struct stored_site *site);
     /* contents_add_up() fills in the rest. */
     struct stored_totals totals;
     uint32_t routine_count, site_count;

@@ -49,18 +49,25 @@ static struct place unnamed_place(const struct record_base *base, const struct s
                            : site_place(base, site, site->caller + depth);
 }
 
+static const struct named_site *named(const struct contents *contents, uint32_t site)
+{
+    if (!contents->names[site].places)
+        contents->names[site] = contents->name_site(contents->base, &contents->base->sites[site]);
+    return &contents->names[site];
+}
+
 size_t contents_depth(const struct contents *contents, uint32_t site)
 {
     const struct stored_site *stored = &contents->base->sites[site];
     if (contents->names)
-        return contents->names[site].place_count;
+        return named(contents, site)->place_count;
     return stored->script[0] ? site_script_depth(stored)
                              : max_u64(sub_u64(stored->frame_count, stored->caller), 1);
 }
 
 struct place contents_place(const struct contents *contents, uint32_t site, size_t depth)
 {
-    return contents->names ? contents->names[site].places[depth]
+    return contents->names ? named(contents, site)->places[depth]
                            : unnamed_place(contents->base, &contents->base->sites[site], depth);
 }
 

@@ -2,6 +2,7 @@
 #ifndef SPILLWAY_RECORD_SCRIPT_INTERPRETER_H
 #define SPILLWAY_RECORD_SCRIPT_INTERPRETER_H
 
+#include "shim/record/readable.h"
 #include "shim/record/script/script.h"
 
 #include <stdbool.h>
@@ -19,13 +20,5 @@ enum { MOST_SCRIPT_CALLS = 256 };
 /* Adds a frame, if there is room. */
 void script_stack_add(struct script_stack *stack, const char *function, const char *file,
                       int64_t line);
-
-/* Pages that one walk has found readable. It starts as all zeroes. */
-struct readable_pages {
-    uintptr_t pages[16];
-};
-
-/* Whether a structure can be read. An interpreter may have been built with another layout. */
-bool is_readable(struct readable_pages *known, const void *start, size_t bytes);
 
 #endif

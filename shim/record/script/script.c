@@ -1,12 +1,11 @@
 #include "shim/record/script/interpreter.h"
 
 #include "planner/bytes.h"
-#include "shim/os/addresses.h"
 
 #include <dlfcn.h>
 #include <string.h>
 
-enum { LEAST_PAGE_BYTES = 4096, UTF8_CONTINUATION_MASK = 0xc0, UTF8_CONTINUATION = 0x80 };
+enum { UTF8_CONTINUATION_MASK = 0xc0, UTF8_CONTINUATION = 0x80 };
 
 static const void *interpreter;
 static void (*read_stack)(struct script_stack *stack, bool by_package);
@@ -47,20 +46,4 @@ void script_stack_add(struct script_stack *stack, const char *function, const ch
     while ((*file & UTF8_CONTINUATION_MASK) == UTF8_CONTINUATION)
         file++;
     memcpy(frame->file, file, strlen(file) + 1);
-}
-
-bool is_readable(struct readable_pages *known, const void *start, size_t bytes)
-{
-    if ((uintptr_t)start < LEAST_PAGE_BYTES || (uintptr_t)start % sizeof(void *) != 0 ||
-        (uintptr_t)start > PTRDIFF_MAX)
-        return false;
-    for (uintptr_t page = round_down((uintptr_t)start, LEAST_PAGE_BYTES);
-         page < (uintptr_t)start + bytes; page += LEAST_PAGE_BYTES) {
-        uintptr_t *slot =
-            &known->pages[page / LEAST_PAGE_BYTES % (sizeof known->pages / sizeof *known->pages)];
-        if (*slot != page && !word_is_readable(page))
-            return false;
-        *slot = page;
-    }
-    return true;
 }

@@ -7,10 +7,8 @@
 #include "shim/entry/next.h"
 #include "shim/loader/loader.h"
 #include "shim/loader/object_list.h"
-#include "shim/os/addresses.h"
 #include "shim/os/reentry_guard.h"
 #include "shim/record/record.h"
-#include "shim/record/unwind.h"
 #include "shim/spill/dma.h"
 #include "shim/swap/obstacles.h"
 
@@ -34,8 +32,8 @@ EXPORTED KEEPS_TAIL_CALLS void *dlopen(const char *path, int flags)
     static __typeof__(dlopen) *_Atomic found;
     if (!found)
         found = dlsym(RTLD_NEXT, "dlopen");
-    if (path && !(flags & RTLD_NOLOAD) && shim_ready())
-        record_before_dlopen();
+    if (path && !(flags & RTLD_NOLOAD))
+        shim_ready();
     if ((flags & RTLD_DEEPBIND) && path) {
         deep_binding_note(path);
         obstacle_note(OBSTACLE_DEEP_BINDING);
@@ -44,15 +42,6 @@ EXPORTED KEEPS_TAIL_CALLS void *dlopen(const char *path, int flags)
         note_opening(path, flags);
     __typeof__(dlopen) *const real = found;
     TAIL_CALL return real(path, flags);
-}
-
-EXPORTED int dl_iterate_phdr(int (*visit)(struct dl_phdr_info *, size_t, void *), void *context)
-{
-    const bool is_programs = !is_our_code(CALLER) && unwind_before_walk();
-    const int result = next_dl_iterate_phdr()(visit, context);
-    if (is_programs)
-        unwind_after_walk();
-    return result;
 }
 
 /* For a name that we export. */
@@ -68,7 +57,9 @@ EXPORTED int dlclose(void *handle)
     scope_before_close(handle, is_routine);
     reentry_guard_end(guard);
     bindings_forget_callers();
+    record_before_dlclose();
     const int result = loader_close(handle);
+    record_after_dlclose();
     if (result == 0) {
         guard = reentry_guard_begin();
         scope_after_close();

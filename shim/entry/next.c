@@ -94,7 +94,6 @@ void find_next_functions(void)
     void *found_wait = dlsym(RTLD_NEXT, "wait");
     next.other_wait = found_wait != dlsym(RTLD_NEXT, "__wait") ? found_wait : NULL;
     next_fread();
-    next_dl_iterate_phdr();
     next_pthread_getattr_np();
 }
 
@@ -111,13 +110,5 @@ __typeof__(fread) *next_fread(void)
     static __typeof__(fread) *_Atomic found;
     if (!found)
         found = dlsym(RTLD_NEXT, "fread");
-    return found;
-}
-
-__typeof__(dl_iterate_phdr) *next_dl_iterate_phdr(void)
-{
-    static __typeof__(dl_iterate_phdr) *_Atomic found;
-    if (!found)
-        found = dlsym(RTLD_NEXT, "dl_iterate_phdr");
     return found;
 }

@@ -8,7 +8,6 @@
 
 #include "shim/swap/as_anonymous.h"
 
-#include <link.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <sys/resource.h>
@@ -39,10 +38,9 @@ extern struct next next __attribute__((visibility("hidden")));
 
 void find_next_functions(void);
 
-/* These three have no system call to stand in for them, and are looked up when they are needed. */
+/* These two have no system call to stand in for them, and are looked up when they are needed. */
 __typeof__(pthread_getattr_np) *next_pthread_getattr_np(void);
 __typeof__(fread) *next_fread(void);
-__typeof__(dl_iterate_phdr) *next_dl_iterate_phdr(void);
 
 /* For a program that asked for the system call, and not for libc's function. */
 range_call kernel_madvise;

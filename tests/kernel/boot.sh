@@ -51,8 +51,6 @@ build_root() {
     for file in "$@"; do
         add_with_libraries "$file" "/opt/$(basename "$file")"
     done
-    unwinder=$(ldconfig -p | sed -n 's/.*libunwind\.so\.8 .*=> //p' | head -n 1)
-    add_with_libraries "$unwinder" "$unwinder"
     add_disk_drivers
     (cd "$root" && find . | cpio --quiet -o -H newc) >"$work/initrd"
 }

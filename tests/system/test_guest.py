@@ -139,7 +139,7 @@ def test_the_library_exports_only_what_it_replaces():
         """malloc free calloc realloc reallocarray malloc_usable_size memalign aligned_alloc
         posix_memalign valloc pvalloc madvise fork daemon forkpty __register_atfork _exit _Exit
         mremap mprotect syscall prctl pthread_getattr_np unshare setns read pread pread64 fread
-        dlopen dlclose dlsym dl_iterate_phdr mmap mmap64 munmap wait waitpid wait3 wait4""".split()
+        dlopen dlclose dlsym mmap mmap64 munmap wait waitpid wait3 wait4""".split()
     )
     expected |= {f"_gfortran_matmul_{kind}" for kind in ("r4", "r8", "c4", "c8")}
     expected |= {f"{name}_" for name in LINPACK}

@@ -89,7 +89,7 @@ def test_the_deb_holds_a_working_install(tmp_path):
         listing = run(["dpkg-deb", "--contents", package]).stdout.splitlines()
     finally:
         package.unlink()
-    assert all(name in depends for name in ("libc6", "libelf1", "libjansson4", "libunwind8"))
+    assert all(name in depends for name in ("libc6", "libelf1", "libjansson4"))
     assert all(line.split()[1] == "root/root" and line[7] == "r" for line in listing)
     assert loaded_library(tmp_path / "usr/bin/spillway").startswith(f"{tmp_path}/usr/lib/")
     assert "usr/share/man/man1/spillway.1.gz" in files_in(tmp_path)

@@ -181,21 +181,21 @@ def test_a_summary_into_a_broken_pipe_leaves_the_exit_status():
 
 
 def test_the_programs_descriptors_are_its_own(record, tmp_path):
-    """libunwind would take 3 and 4 for a pipe, and then write to whatever had those numbers."""
     script = "hold 2 open close 3 open open untouched 2 threads 2"
     assert act(script, cwd=tmp_path, record=record).stdout.split() == ["3", "3", "4"]
     assert (tmp_path / "data").read_bytes() == b""
     process = report(record)
     assert [site["function"] for site in process["sites"]] == ["hold", "untouched"]
     assert len(process["threads"]) == 2, "the file grows after its descriptor was closed"
-    assert any("libunwind" in module["path"] for module in process["modules"])
 
 
-def test_nothing_unwinds_when_nothing_records():
-    for stats, loads_unwinder in (("off", False), ("auto", True)):
+def test_unwinding_loads_no_library():
+    def libraries(stats):
         with paused("hold 2 pause", stats=stats) as process:
             with open(f"/proc/{process.pid}/maps") as maps:
-                assert ("libunwind" in maps.read()) == loads_unwinder
+                return {line.split()[-1] for line in maps if ".so" in line}
+
+    assert libraries("auto") == libraries("off")
 
 
 def test_code_that_replaces_an_unloaded_library_is_named_for_itself(record, tmp_path):
@@ -307,7 +307,7 @@ def test_a_run_gives_no_thread_to_a_process_with_nothing_to_record():
         with started(command, env={"OPENBLAS_NUM_THREADS": 1}) as process:
             assert process.stdout.readline() == "ready\n"
             with open(f"/proc/{process.pid}/task/{process.pid}/children") as children:
-                tasks = Path(f"/proc/{children.read().strip()}/task")
+                tasks = Path(f"/proc/{children.read().split()[0]}/task")
             if has_sampler:
                 eventually(lambda: "spillway-record\n" in map(Path.read_text, tasks.glob("*/comm")))
             else:

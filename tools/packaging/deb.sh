@@ -42,7 +42,7 @@ Version: $INSTALL_VERSION
 Architecture: $(dpkg-architecture -qDEB_HOST_ARCH)
 Maintainer: $maintainer
 Installed-Size: $size_kib
-Depends: ${linked#shlibs:Depends=}, libjansson4, libunwind8
+Depends: ${linked#shlibs:Depends=}, libjansson4
 Recommends: $(sed -n 's/^demo://p' tools/packages.txt | xargs | sed 's/ /, /g')
 Suggests: bash-completion, environment-modules
 Section: science

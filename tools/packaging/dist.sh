@@ -29,7 +29,7 @@ fetch_sysroot() {
     platform=linux-$machine
     [ "$machine" != x86_64 ] || platform=linux-64
     CONDA_PKGS_DIRS=$conda-packages CONDA_OVERRIDE_GLIBC=$glibc \
-        tools/conda_env.sh "$conda" "sysroot_$platform=$glibc" elfutils jansson libunwind
+        tools/conda_env.sh "$conda" "sysroot_$platform=$glibc" elfutils jansson
 }
 
 # One by one, so that nothing else of this system's can stand in for what the sysroot lacks.

@@ -147,7 +147,7 @@ void closing_words_write(struct run *run, const struct run_end *end)
     const struct record *record = killed ? killed : record_for_summary(run);
     struct output out = {.fd = STDERR_FILENO};
     if (record)
-        names_find((struct record *)record);
+        names_find((struct record *)record, NAMING_BRIEF);
     if (killed) {
         output_add(&out, "spillway: ");
         verdict_write(&out, killed, AS_IT_RAN);

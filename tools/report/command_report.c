@@ -67,7 +67,7 @@ static bool write_reports(const struct request *request, const struct run *run)
     report_writer *const plain = request->as_json ? report_write_json : report_write_text;
     bool is_done = true;
     for (size_t i = 0; i < run->count; i++)
-        names_find(run->records[i]);
+        names_find(run->records[i], NAMING_FULL);
     if (!is_stdout(request->html) && !is_stdout(request->trace))
         is_done &= write_to("-", plain, run, request->what_if);
     if (request->html)

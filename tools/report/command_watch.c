@@ -104,7 +104,7 @@ int command_watch(int argc, char **argv)
         const bool has_all = run_add_paths(&run, argv + 1, (size_t)count);
         const bool goes_on = any_is_live(&run);
         for (size_t i = 0; i < run.count; i++)
-            names_find(run.records[i]);
+            names_find(run.records[i], NAMING_BRIEF);
         if (goes_on) {
             output_add(&out, "%s", is_terminal && !once ? HOME_AND_ERASE : "");
             write_frame(&out, &run);

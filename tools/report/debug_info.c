@@ -3,6 +3,7 @@
 #include "shim/os/clock.h"
 #include "shim/os/message.h"
 #include "tools/report/reader.h"
+#include "tools/report/span_index.h"
 
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
@@ -26,6 +27,9 @@ struct debug_info {
     enum binary_state state;
     Dwfl *session;
     Dwfl_Module *file;
+    /* libdw would pass over all the symbols, or all the units, for each address. */
+    struct span_index symbols, units;
+    bool has_symbols, has_units;
     void *answers; /* a search tree */
 };
 
@@ -146,17 +150,64 @@ enum binary_state debug_info_state(const struct debug_info *info)
     return info->state;
 }
 
-static Dwarf_Die *unit_at(const struct debug_info *info, uint64_t offset, Dwarf_Addr *bias)
+/* An item is a symbol's number, and above that a rank, so that a global name beats its aliases. */
+static void index_symbols(struct debug_info *info)
 {
-    Dwarf_Die *unit = dwfl_module_addrdie(info->file, offset, bias);
+    const int count = dwfl_module_getsymtab(info->file);
+    for (int i = 1; i < count; i++) {
+        GElf_Sym symbol;
+        GElf_Addr start = 0;
+        const char *name =
+            dwfl_module_getsym_info(info->file, i, &symbol, &start, NULL, NULL, NULL);
+        if (!name || symbol.st_size == 0 || symbol.st_shndx == SHN_UNDEF ||
+            GELF_ST_TYPE(symbol.st_info) == STT_TLS)
+            continue;
+        const unsigned binding = GELF_ST_BIND(symbol.st_info);
+        const uint64_t rank = binding == STB_LOCAL ? 2 : binding == STB_WEAK;
+        span_index_add(&info->symbols, (struct indexed_span){start, add_u64(start, symbol.st_size),
+                                                             rank << 32 | (uint64_t)i});
+    }
+    info->has_symbols = true;
+}
+
+static const char *function_at(struct debug_info *info, uint64_t offset)
+{
+    if (!info->has_symbols)
+        index_symbols(info);
+    const struct indexed_span *span = span_index_find(&info->symbols, offset);
+    GElf_Sym symbol;
+    return span ? readable_name(
+                      dwfl_module_getsym(info->file, (int)(span->item & INT32_MAX), &symbol, NULL))
+                : "";
+}
+
+static void index_units(struct debug_info *info)
+{
+    Dwarf_Addr bias = 0;
+    for (Dwarf_Die *unit = NULL; (unit = dwfl_module_nextcu(info->file, unit, &bias));) {
+        Dwarf_Addr base = 0;
+        Dwarf_Addr start = 0;
+        Dwarf_Addr end = 0;
+        for (ptrdiff_t at = 0; (at = dwarf_ranges(unit, at, &base, &start, &end)) > 0;)
+            if (start < end)
+                span_index_add(&info->units,
+                               (struct indexed_span){start + bias, end + bias, (uintptr_t)unit});
+    }
+    info->has_units = true;
+}
+
+static Dwarf_Die *unit_at(struct debug_info *info, uint64_t offset, Dwarf_Addr *bias)
+{
+    if (!dwfl_module_getdwarf(info->file, bias))
+        return NULL;
+    Dwarf_Die *unit = dwfl_module_addrdie(info->file, offset, &(Dwarf_Addr){0});
     if (unit && dwarf_haspc(unit, offset - *bias) > 0)
         return unit;
     /* Clang writes no index of addresses. */
-    for (unit = NULL; (unit = dwfl_module_nextcu(info->file, unit, bias));) {
-        if (dwarf_haspc(unit, offset - *bias) > 0)
-            break;
-    }
-    return unit;
+    if (!info->has_units)
+        index_units(info);
+    const struct indexed_span *span = span_index_find(&info->units, offset);
+    return span ? (Dwarf_Die *)(uintptr_t)span->item : NULL;
 }
 
 /* The function at an address, and the calls that were inlined into it, outermost first. */
@@ -212,13 +263,8 @@ static void step_out(Dwarf_Die *unit, Dwarf_Die *call, struct place *place)
     place->line = name ? (uint32_t)line : 0;
 }
 
-static size_t look_up(const struct debug_info *info, struct place place, struct place *places)
+static size_t look_up(struct debug_info *info, struct place place, struct place *places)
 {
-    GElf_Off into_symbol = 0;
-    GElf_Sym symbol;
-    const char *name =
-        dwfl_module_addrinfo(info->file, place.offset, &into_symbol, &symbol, NULL, NULL, NULL);
-    place.function = name && into_symbol < symbol.st_size ? readable_name(name) : "";
     Dwarf_Addr bias = 0;
     Dwarf_Die *unit = unit_at(info, place.offset, &bias);
     Dwarf_Line *row = unit ? dwarf_getsrc_die(unit, place.offset - bias) : NULL;
@@ -229,6 +275,8 @@ static size_t look_up(const struct debug_info *info, struct place place, struct 
         place.line = (uint32_t)line;
         find_scopes(unit, place.offset - bias, &scopes, 0);
     }
+    if (scopes.count == 0)
+        place.function = function_at(info, place.offset);
     places[0] = place;
     for (size_t i = 0; i < scopes.count; i++) {
         Dwarf_Die *call = &scopes.calls[scopes.count - 1 - i];

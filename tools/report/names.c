@@ -4,6 +4,9 @@
 
 #include <string.h>
 
+/* Text gives a site's own place and a caller or two. */
+enum { BRIEF_PLACES = 4 };
+
 static void note_missing_line(struct record *record, const struct stored_module *module)
 {
     static const char *const notes[] = {
@@ -14,8 +17,16 @@ static void note_missing_line(struct record *record, const struct stored_module 
         record->naming_note = notes[debug_info_state(debug_info_of(module))];
 }
 
+static bool is_part_of_interpreter(const char *path)
+{
+    const char *name = path_last_part(path);
+    return strstr(name, "python") == name || strstr(name, "libpython") == name ||
+           strcmp(name, "libR.so") == 0 || path_is_in_package(path);
+}
+
+/* Stops once it has `enough` places that are not wrappers. */
 static size_t spell_out(const struct record_base *base, const struct stored_site *site,
-                        struct place *places)
+                        size_t enough, struct place *places)
 {
     places[0] = site_place(base, site, 0);
     if (site->kind == SITE_STATIC && site_module(base, site, 0))
@@ -30,11 +41,16 @@ static size_t spell_out(const struct record_base *base, const struct stored_site
             end = frame;
     }
     size_t count = 0;
-    for (size_t frame = site->caller; frame < end; frame++) {
+    for (size_t frame = site->caller, found = 0; frame < end && found < enough; frame++) {
         const struct stored_module *module = site_module(base, site, frame);
+        size_t at = count;
         places[count] = site_place(base, site, frame);
-        count +=
-            module ? debug_info_places(debug_info_of(module), places[count], places + count) : 1;
+        if (module && !(site->script[0] && is_part_of_interpreter(module->path)))
+            count += debug_info_places(debug_info_of(module), places[count], places + count);
+        else
+            count++;
+        for (; enough < SIZE_MAX && at < count; at++)
+            found += (places[at].line > 0 || !site->script[0]) && !place_is_wrapper(&places[at]);
     }
     return count;
 }
@@ -45,12 +61,7 @@ static size_t add_script(const struct record_base *base, const struct stored_sit
 {
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
-        const char *module = path_last_part(places[i].module);
-        const bool is_interpreter = strstr(module, "python") == module ||
-                                    strstr(module, "libpython") == module ||
-                                    strcmp(module, "libR.so") == 0;
-        if (places[i].line > 0 && !is_interpreter && !path_is_in_package(places[i].module) &&
-            !place_is_wrapper(&places[i]))
+        if (places[i].line > 0 && !place_is_wrapper(&places[i]))
             places[kept++] = places[i];
     }
     for (size_t depth = 0; depth < site_script_depth(site); depth++)
@@ -67,16 +78,18 @@ static struct named_site copy_of(const struct place *places, size_t count)
 
 static bool holds_much(const struct record_base *base, const struct stored_site *site)
 {
-    return site->peak_bytes >=
-           (site_is_estimated(site) ? base->peak_demand_bytes : base->peak_tracked_bytes) / 10;
+    return site->peak_bytes > 0 &&
+           site->peak_bytes >=
+               (site_is_estimated(site) ? base->peak_demand_bytes : base->peak_tracked_bytes) / 10;
 }
 
-static struct named_site name_site(struct record *record, const struct stored_site *site)
+static struct named_site name_site(const struct record_base *base, const struct stored_site *site,
+                                   size_t enough)
 {
     static struct place places[RECORD_FRAMES * MOST_INLINED + RECORD_SCRIPT_DEPTH];
-    size_t count = spell_out(record->base, site, places);
+    size_t count = spell_out(base, site, enough, places);
     if (site->script[0])
-        return copy_of(places, add_script(record->base, site, places, count));
+        return copy_of(places, add_script(base, site, places, count));
     size_t first = 0;
     while (first < count && place_is_wrapper(&places[first]))
         first++;
@@ -86,17 +99,34 @@ static struct named_site name_site(struct record *record, const struct stored_si
     if (count > first + 1 && strcmp(places[count - 1].function, "main") == 0 &&
         strcasestr(path_last_part(places[count - 1].file), ".f"))
         count--;
-    if (places[first].offset != 0 && places[first].line == 0 && holds_much(record->base, site))
-        note_missing_line(record, site_module(record->base, site, site->caller));
     return copy_of(places + first, count - first);
 }
 
-void names_find(struct record *record)
+static struct named_site name_in_full(const struct record_base *base,
+                                      const struct stored_site *site)
 {
-    if (record->contents.names)
+    return name_site(base, site, SIZE_MAX);
+}
+
+static struct named_site name_briefly(const struct record_base *base,
+                                      const struct stored_site *site)
+{
+    return name_site(base, site, BRIEF_PLACES);
+}
+
+void names_find(struct record *record, enum naming naming)
+{
+    struct contents *contents = &record->contents;
+    if (contents->names)
         return;
-    struct named_site *names = must_allocate(record->contents.site_count, sizeof *names);
-    for (uint32_t i = 0; i < record->contents.site_count; i++)
-        names[i] = name_site(record, &record->base->sites[i]);
-    record->contents.names = names;
+    contents->names = must_allocate(contents->site_count, sizeof *contents->names);
+    contents->name_site = naming == NAMING_BRIEF ? name_briefly : name_in_full;
+    for (uint32_t i = 0; i < contents->site_count && !record->naming_note; i++) {
+        const struct stored_site *site = &record->base->sites[i];
+        if (site->script[0] || !holds_much(record->base, site))
+            continue;
+        const struct place place = contents_place(contents, i, 0);
+        if (place.offset != 0 && place.line == 0)
+            note_missing_line(record, site_module(record->base, site, site->caller));
+    }
 }

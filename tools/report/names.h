@@ -5,7 +5,10 @@
 #include "shim/record/format/places.h"
 #include "tools/report/reader.h"
 
-/* Fills in `record->contents.names`, and `record->naming_note`. */
-void names_find(struct record *record);
+/* A brief name ends after the first few callers. */
+enum naming { NAMING_FULL, NAMING_BRIEF };
+
+/* Sets `record->naming_note`. From here on, each site is named when it is first shown. */
+void names_find(struct record *record, enum naming naming);
 
 #endif

@@ -238,7 +238,7 @@ void record_free(struct record *record)
         pages_unmap(record->rings[i], sizeof *record->rings[i]);
     for (uint32_t i = 0; record->contents.names && i < record->contents.site_count; i++)
         free(record->contents.names[i].places);
-    free((void *)record->contents.names);
+    free(record->contents.names);
     pages_unmap(record->base, sizeof *record->base);
     free(record->path);
     free(record);

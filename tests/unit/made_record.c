@@ -128,7 +128,7 @@ static void show(struct record *record, int json_fd)
         words.fd = open("/dev/null", O_WRONLY);
     json.fd = json_fd < 0 ? words.fd : json_fd;
     const struct run run = {&record, 1};
-    names_find(record);
+    names_find(record, NAMING_FULL);
     report_write_text(&words, &run, AS_IT_RAN);
     report_write_text(&words, &(struct run){(struct record *[]){record, record}, 2}, AS_IT_RAN);
     diff_write_text(&words, (struct run[]){run, run});

@@ -58,9 +58,9 @@ static void a_damaged_address_is_never_looked_up(void **state)
         whole[offsetof(struct record_base, sites[1].frames)] ^= damaged;
         assert_int_equal(write(fd, whole, bytes), bytes);
         struct record *record = record_read_from(fd, "", &(struct complaint){""});
-        names_find(record);
+        names_find(record, NAMING_FULL);
         assert_int_equal(record->damage != NULL, damaged);
-        assert_int_equal(record->contents.names[1].places[0].offset == 0, damaged);
+        assert_int_equal(contents_place(&record->contents, 1, 0).offset == 0, damaged);
         assert_int_equal(record->base->sites[1].peak_bytes, 90 * MIB);
         record_free(record);
         close(fd);

@@ -45,7 +45,7 @@ static struct record *record_of(void (*act)(void))
     fclose(file);
     unlink(path);
     assert_null(record->damage);
-    names_find(record);
+    names_find(record, NAMING_FULL);
     return record;
 }
 

@@ -1,11 +1,16 @@
 #include "tools/cli/child.h"
 
 #include "config/complaint.h"
+#include "planner/bytes.h"
+#include "shim/os/clock.h"
 #include "shim/os/message.h"
 #include "tools/cli/binary.h"
+#include "tools/cli/relay.h"
+#include "tools/cli/witness.h"
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,7 +19,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static const struct timespec tick_period = {.tv_nsec = 250000000};
+#define TICK_NS (SECOND_NS / 4)
 
 void child_exec(char **argv)
 {
@@ -38,7 +43,7 @@ void child_exec(char **argv)
 }
 
 /* The other end must see them close when the program closes them. Files may hold our locks. */
-static void release_pipes_and_sockets(void)
+static void release_pipes_and_sockets(int kept)
 {
     DIR *entries = opendir("/proc/self/fd");
     if (!entries)
@@ -46,8 +51,8 @@ static void release_pipes_and_sockets(void)
     for (const struct dirent *entry; (entry = readdir(entries));) {
         const int fd = (int)strtol(entry->d_name, NULL, 10);
         struct stat status;
-        if (entry->d_name[0] != '.' && fd != STDERR_FILENO && fstat(fd, &status) == 0 &&
-            (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode)))
+        if (entry->d_name[0] != '.' && fd != STDERR_FILENO && fd != kept &&
+            fstat(fd, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode)))
             close(fd);
     }
     closedir(entries);
@@ -62,46 +67,33 @@ pid_t child_start(char **argv)
     /* With SIGCHLD ignored, there would be no status to wait for. */
     const sighandler_t inherited_action = signal(SIGCHLD, SIG_DFL);
     const pid_t parent = getpid();
+    /* The program waits for a byte from this, so that the witnesses miss none of its signals. */
+    int gate[2] = {-1, -1};
+    const bool has_gate = pipe2(gate, O_CLOEXEC) == 0;
     const pid_t child = fork();
     if (child == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         if (getppid() != parent)
             _exit(EXIT_NOT_STARTED);
+        close(gate[1]);
+        char byte = 0;
+        if (has_gate && read(gate[0], &byte, 1) != 1)
+            _exit(EXIT_NOT_STARTED);
+        close(gate[0]);
         signal(SIGCHLD, inherited_action);
         sigprocmask(SIG_SETMASK, &inherited_mask, NULL);
         child_exec(argv);
     }
-    if (child < 0)
+    if (child < 0) {
         message("can't start %s: %s.", SHOWN(argv[0]), error_text(errno));
-    else
-        release_pipes_and_sockets();
+        close(gate[0]);
+    } else {
+        release_pipes_and_sockets(gate[1]);
+        witnesses_start(child, argv);
+        (void)!write(gate[1], "", 1);
+    }
+    close(gate[1]);
     return child;
-}
-
-static bool is_job_control_stop(int number)
-{
-    return number == SIGTSTP || number == SIGTTIN || number == SIGTTOU;
-}
-
-/* False for a signal that the program has had already, or that our own write raised. */
-static bool is_for_child(const siginfo_t *info, pid_t child)
-{
-    const int number = info->si_signo;
-    if (info->si_code <= 0)
-        return info->si_pid != child && info->si_pid != getpid();
-    /* A terminal signals the whole process group, but hangs up on the session's leader alone. */
-    if (number == SIGHUP || number == SIGCONT)
-        return getsid(0) == getpid();
-    return !(number == SIGCHLD || number == SIGINT || number == SIGQUIT || number == SIGWINCH ||
-             is_job_control_stop(number));
-}
-
-static void pass_on(const siginfo_t *info, pid_t child)
-{
-    if (info->si_code == SI_QUEUE)
-        sigqueue(child, info->si_signo, info->si_value);
-    else
-        kill(child, info->si_signo);
 }
 
 /* Stops until continued, unless the program has moved on. A later SIGCONT cancels the stop. */
@@ -119,31 +111,48 @@ static void stop_with(pid_t child, int number)
     sigprocmask(SIG_BLOCK, &only, NULL);
 }
 
-int child_wait(pid_t child, void (*tick)(void *context), void *context)
+/* Gives the signal, or -1 if that time has come first. */
+static int take_signal(siginfo_t *info, uint64_t until_ns)
 {
     sigset_t all;
     sigfillset(&all);
+    const struct timespec span = clock_timespec(sub_u64(until_ns, clock_now_ns()));
+    return sigtimedwait(&all, info, until_ns == UINT64_MAX ? NULL : &span);
+}
+
+int child_wait(pid_t child, void (*tick)(void *context), void *context)
+{
     bool child_stopped = false;
     /* We stop only if asked to: whoever stops the program alone will continue it alone. */
     int stop_asked = 0;
-    for (;;) {
+    uint64_t stopped_ns = 0; /* until the signals that came during our last stop are all taken */
+    for (uint64_t tick_ns = tick ? clock_now_ns() + TICK_NS : UINT64_MAX;;) {
         for (int status = 0; waitpid(child, &status, WNOHANG | WUNTRACED | WCONTINUED) > 0;) {
-            if (WIFEXITED(status) || WIFSIGNALED(status))
+            if (WIFEXITED(status) || WIFSIGNALED(status)) {
+                witnesses_stop();
                 return status;
+            }
             child_stopped = WIFSTOPPED(status);
         }
         if (child_stopped && stop_asked) {
+            relay_settle(child, UINT64_MAX);
+            stopped_ns = clock_now_ns();
             stop_with(child, stop_asked);
             stop_asked = 0;
         }
         siginfo_t info;
-        const int number = sigtimedwait(&all, &info, tick ? &tick_period : NULL);
-        if (number > 0 && is_for_child(&info, child))
-            pass_on(&info, child);
+        const uint64_t due_ns = min_u64(relay_settle(child, clock_now_ns()), tick_ns);
+        const int number = take_signal(&info, stopped_ns ? 0 : due_ns);
+        if (number > 0)
+            relay_take(child, &info, stopped_ns ? stopped_ns : clock_now_ns());
+        else
+            stopped_ns = 0;
         if (is_job_control_stop(number) || number == SIGCONT)
             stop_asked = number == SIGCONT ? 0 : number;
-        if (number < 0 && tick)
+        if (tick && clock_now_ns() >= tick_ns) {
             tick(context);
+            tick_ns = clock_now_ns() + TICK_NS;
+        }
     }
 }
 

@@ -45,11 +45,12 @@ $(CORE): $(call objects,$(CORE_SOURCES))
 	@rm -f $@
 	$(AR) rcs $@ $^
 
-# The library enters every process of a job, so it needs libc alone at load time.
+# The library enters every process of a job, so it needs libc alone at load time. Sorting the
+# sections puts its small variables on a few pages, which saves each process page faults.
 $(LIBRARY): $(call objects,$(ENTRY_SOURCES)) $(CORE) shim/entry/exports.map
 	$(CC) $(CFLAGS) $(LDFLAGS) -shared -o $@ $(filter %.o %.a,$^) $(INIH) $(LIBC_PARTS) \
 	    -Wl,-soname,libspillway.so,--version-script=shim/entry/exports.map \
-	    -Wl,--exclude-libs,ALL,--gc-sections,-z,defs,-z,now,-z,nodelete
+	    -Wl,--exclude-libs,ALL,--gc-sections,--sort-section=alignment,-z,defs,-z,now,-z,nodelete
 
 $(COMMAND): $(call objects,$(COMMAND_SOURCES)) $(CORE)
 	$(CC) $(CFLAGS) $(LDFLAGS) $(COMMAND_LDFLAGS) -o $@ $^ -Wl,--gc-sections $(COMMAND_LIBRARIES)

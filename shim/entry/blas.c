@@ -2,6 +2,7 @@
 #include "shim/blas/abi/routines.h"
 #include "shim/blas/dispatch.h"
 #include "shim/blas/routines/gemm.h"
+#include "shim/entry/describe.h"
 #include "shim/entry/exported.h"
 
 #define DECLARE_ROUTINE(name, ...) extern const struct routine name##_routine;
@@ -24,16 +25,19 @@ static inline void enter(struct symbol *symbol, const struct arguments *argument
                       .by_value = CONVENTION_##convention == CONVENTION_CBLAS,                     \
                       .wide_integers = sizeof(suffix) > 1})
 
-#define ROUTINE_SYMBOL(exported, name, type, convention, prefix, suffix, declared, hidden)         \
+#define ROUTINE_SYMBOL(exported, its_name, type, convention, prefix, suffix, declared, hidden)     \
     EXPORTED void exported(PARAMETERS(declared, hidden));                                          \
     __attribute__((flatten)) void exported(PARAMETERS(declared, hidden))                           \
     {                                                                                              \
-        static struct symbol symbol = {#exported, &name##_routine, &element_##type,                \
-                                       CONVENTION_##convention, .spelling = {prefix, suffix}};     \
-        if (ROW_##name != ROW_gemm ||                                                              \
-            !forward_small_gemm(&symbol, USUAL_DIALECT(type, convention, suffix),                  \
-                                RECEIVED(declared, hidden), THIS_FRAME))                           \
-            enter(&symbol, RECEIVED(declared, hidden), __builtin_return_address(0), THIS_FRAME);   \
+        static struct symbol symbol;                                                               \
+        if (ROW_##its_name == ROW_gemm &&                                                          \
+            forward_small_gemm(&symbol, USUAL_DIALECT(type, convention, suffix),                   \
+                               RECEIVED(declared, hidden), THIS_FRAME))                            \
+            return;                                                                                \
+        if (!__atomic_load_n(&symbol.name, __ATOMIC_ACQUIRE))                                      \
+            describe_symbol(&symbol, #exported, &its_name##_routine, &element_##type,              \
+                            CONVENTION_##convention, (struct spelling){prefix, suffix});           \
+        enter(&symbol, RECEIVED(declared, hidden), __builtin_return_address(0), THIS_FRAME);       \
     }
 
 EVERY_ROUTINE_SYMBOL

@@ -2,6 +2,7 @@
 #include "shim/blas/counted.h"
 #include "shim/blas/abi/routines.h"
 #include "shim/blas/abi/small.h"
+#include "shim/entry/describe.h"
 #include "shim/entry/exported.h"
 
 static __attribute__((noinline)) void enter(struct symbol *symbol,
@@ -13,22 +14,6 @@ static __attribute__((noinline)) void enter(struct symbol *symbol,
     counted_dispatch(symbol, arguments, caller, frame);
 }
 
-/*
- * Symbols are filled in at their first call, or every process would pay for relocating them all.
- * Threads that do so at once store the same values.
- */
-static __attribute__((noinline)) void describe(struct symbol *symbol, const char *name,
-                                               const struct routine *routine,
-                                               const struct element *element,
-                                               enum convention convention, struct spelling spelling)
-{
-    symbol->routine = routine;
-    symbol->element = element;
-    symbol->convention = convention;
-    symbol->spelling = spelling;
-    __atomic_store_n(&symbol->name, name, __ATOMIC_RELEASE);
-}
-
 #define ROUTINE_SYMBOL(exported, its_name, type, convention, prefix, suffix, declared, hidden)     \
     EXPORTED void exported(PARAMETERS(declared, hidden));                                          \
     void exported(PARAMETERS(declared, hidden))                                                    \
@@ -36,8 +21,8 @@ static __attribute__((noinline)) void describe(struct symbol *symbol, const char
         static struct symbol symbol;                                                               \
         const struct arguments *arguments = RECEIVED(declared, hidden);                            \
         if (!__atomic_load_n(&symbol.name, __ATOMIC_ACQUIRE))                                      \
-            describe(&symbol, #exported, &its_name##_counted.routine, &element_##type,             \
-                     CONVENTION_##convention, (struct spelling){prefix, suffix});                  \
+            describe_symbol(&symbol, #exported, &its_name##_counted.routine, &element_##type,      \
+                            CONVENTION_##convention, (struct spelling){prefix, suffix});           \
         enter(&symbol, arguments, CALLER, THIS_FRAME);                                             \
     }
 

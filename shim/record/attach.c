@@ -4,6 +4,7 @@
 #include "shim/os/message.h"
 #include "shim/record/file.h"
 #include "shim/record/process.h"
+#include "shim/record/run_notes.h"
 #include "shim/record/sampler.h"
 #include "shim/record/store.h"
 
@@ -64,10 +65,7 @@ static void move_to_file(void)
 /* After an exec(), the last program's record would look like that of a killed process. */
 static bool follows_recorded_program(void)
 {
-    static char path[PATH_MAX];
-    return !store.base->process.forked &&
-           process_file_name(&store.base->process, settings()->record, path) &&
-           access(path, F_OK) == 0;
+    return !store.base->process.forked && run_notes_has_record(store.pid);
 }
 
 void attach_file_at_start(void)

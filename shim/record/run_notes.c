@@ -22,16 +22,28 @@ void run_notes_start(void)
         TEXT_COPY(folder, path);
 }
 
-/* 0, or minus an errno value. */
-static long leave_note(const char *kind, uint64_t number, const char *text)
+static void path_in_folder(char path[KERNEL_PATH_BYTES], const char *kind, uint64_t number)
 {
     char stem[KERNEL_PATH_BYTES] = "";
-    char path[KERNEL_PATH_BYTES];
     kernel_path_append(stem, folder);
     kernel_path_append(stem, "/");
     kernel_path_append(stem, kind);
     kernel_path_with_number(path, stem, number);
+}
+
+/* 0, or minus an errno value. */
+static long leave_note(const char *kind, uint64_t number, const char *text)
+{
+    char path[KERNEL_PATH_BYTES];
+    path_in_folder(path, kind, number);
     return RAW(SYS_symlinkat, text, AT_FDCWD, path);
+}
+
+bool run_notes_has_record(pid_t pid)
+{
+    char path[KERNEL_PATH_BYTES];
+    path_in_folder(path, "", (uint64_t)pid);
+    return folder[0] && RAW(SYS_faccessat, AT_FDCWD, path, F_OK) == 0;
 }
 
 void record_child_signal(int32_t pid, int signal)

@@ -6,6 +6,7 @@
 #define SPILLWAY_RECORD_RUN_NOTES_H
 
 #include <stdbool.h>
+#include <sys/types.h>
 
 /* Followed by a number below MOST_LEFT_SUMMARIES. It points to a record. */
 #define NOTE_OF_SUMMARY ".summary-"
@@ -17,6 +18,9 @@ enum { MOST_LEFT_SUMMARIES = 128 };
 
 /* Before main. */
 void run_notes_start(void);
+
+/* Whether the run's folder has a temporary record of that process. */
+bool run_notes_has_record(pid_t pid);
 
 /* True if `spillway run` will give this process's summary, as part of the job's. */
 bool run_notes_leave_summary(void);

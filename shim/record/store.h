@@ -21,8 +21,6 @@ struct store {
     pid_t pid;
     struct descriptor file;
     uint32_t ring_count;
-    struct stored_ring *rings[RECORD_RINGS];
-    char path[PATH_MAX]; /* empty without a file */
     /* There is a file, or one is made when it is due. Only then is memory sampled. */
     bool wants_file;
     /*
@@ -30,6 +28,9 @@ struct store {
      * garbage collector's handler would keep it until every other thread had stopped too.
      */
     _Atomic bool blocks_signals;
+    /* These come last, so that a small process touches only one page. */
+    char path[PATH_MAX]; /* empty without a file */
+    struct stored_ring *rings[RECORD_RINGS];
 };
 
 extern struct store store __attribute__((visibility("hidden")));

@@ -247,7 +247,7 @@ static bool is_empty(const struct pool *pool)
 /* While another thread is in a BLAS call, they wait for the next free(). */
 static void unmap_empty_pools(void)
 {
-    if (!pool_gate_close())
+    if (!pool_gate_close(VISIT_BRIEF))
         return;
     disks_lock();
     spares_release_all();

@@ -100,7 +100,6 @@ void find_next_functions(void)
     next_fread();
     next_clone();
     next_bare_fork();
-    next_dl_iterate_phdr();
     next_pthread_getattr_np();
 }
 
@@ -136,13 +135,5 @@ __typeof__(fread) *next_fread(void)
     static __typeof__(fread) *_Atomic found;
     if (!found)
         found = dlsym(RTLD_NEXT, "fread");
-    return found;
-}
-
-__typeof__(dl_iterate_phdr) *next_dl_iterate_phdr(void)
-{
-    static __typeof__(dl_iterate_phdr) *_Atomic found;
-    if (!found)
-        found = dlsym(RTLD_NEXT, "dl_iterate_phdr");
     return found;
 }

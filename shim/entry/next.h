@@ -8,7 +8,6 @@
 
 #include "shim/swap/as_anonymous.h"
 
-#include <link.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdio.h>
@@ -45,7 +44,6 @@ __typeof__(pthread_getattr_np) *next_pthread_getattr_np(void);
 __typeof__(clone) *next_clone(void);
 pid_t (*next_bare_fork(void))(void);
 __typeof__(fread) *next_fread(void);
-__typeof__(dl_iterate_phdr) *next_dl_iterate_phdr(void);
 
 /* For a program that asked for the system call, and not for libc's function. */
 range_call kernel_madvise;

@@ -36,6 +36,12 @@ static const struct {
     [OBSTACLE_DISK] = {"disk", "No spill folder has room for what would be swapped. "
                                "Fix: set SPILLWAY_DIRS to a local disk with room, or raise "
                                "SPILLWAY_SPILL_LIMIT."},
+    [OBSTACLE_NAMESPACE] = {"namespace",
+                            "A library that was opened with dlmopen changes mappings unseen. "
+                            "Fix: open it with dlopen, or raise the limit."},
+    [OBSTACLE_PAST_WRAPPERS] = {"past_wrappers",
+                                "It took a function straight from libc, and may change mappings "
+                                "unseen. Fix: preload no other library, or raise the limit."},
 };
 
 enum { OBSTACLE_COUNT = sizeof obstacles / sizeof *obstacles };

@@ -3,7 +3,6 @@
 #include "config/settings.h"
 #include "shim/alloc/admit.h"
 #include "shim/alloc/attributes.h"
-#include "shim/alloc/deep_binding.h"
 #include "shim/alloc/explain.h"
 #include "shim/alloc/regions.h"
 #include "shim/budget/allocation_table.h"
@@ -112,6 +111,11 @@ static void *place_on_heap(const struct order *order, uint64_t admitted_bytes)
     return start;
 }
 
+static uint64_t usable_bytes(const struct allocation *spilled)
+{
+    return (uint64_t)(spilled->region.start + spilled->region.bytes - spilled->start);
+}
+
 static void release(void *pointer)
 {
     if (!release_if_large(pointer))
@@ -137,8 +141,10 @@ static void *place_on_disk(const struct order *order, struct disk_search *search
         return NULL;
     }
     governor_note_region();
+    /* rallocx() and mi_rezalloc() take a zeroed block to be so up to its usable size. */
     if (request->zeroed && !allocation.region.zeroed)
-        copy_within_budget(allocation.start, NULL, request->bytes);
+        copy_within_budget(allocation.start, NULL,
+                           heap_kind == HEAP_OTHER ? usable_bytes(&allocation) : request->bytes);
     if (order->heap_block) {
         copy_within_budget(allocation.start, order->heap_block,
                            min_u64(request->bytes, heap.usable_size(order->heap_block)));
@@ -165,7 +171,6 @@ static void *try_to_place(const struct order *order)
     start = place_on_disk(order, &search);
     if (start) {
         explain_spill(bytes, order->site, &admission);
-        deep_binding_note_spill();
         return start;
     }
     if (placement->fits_heap_without_window && !placement->fits_heap)
@@ -193,11 +198,6 @@ void *allocate_spilled(size_t bytes)
 {
     return place_on_disk(&(struct order){.request = {.bytes = bytes}, .site = record_site_here()},
                          &(struct disk_search){0});
-}
-
-static uint64_t usable_bytes(const struct allocation *spilled)
-{
-    return (uint64_t)(spilled->region.start + spilled->region.bytes - spilled->start);
 }
 
 /* True if the region can serve as it is, or once extended. One far too large is given up. */
@@ -261,7 +261,15 @@ static void *shrink_on_heap(struct allocation old, size_t bytes)
 
 bool allocation_serves(const struct allocation *allocation, size_t bytes)
 {
-    return bytes <= allocation->bytes && allocation->bytes - bytes <= bytes / GROWTH_PART;
+    const bool is_near =
+        bytes <= allocation->bytes && allocation->bytes - bytes <= bytes / GROWTH_PART;
+    if (allocation->region.start)
+        return is_near;
+    /* The heap has the last word, in case the entry is that of an earlier block at this address. */
+    const size_t usable = heap.usable_size(allocation->start);
+    if (heap_kind == HEAP_GLIBC)
+        return is_near && bytes <= usable;
+    return allocation->bytes <= bytes && bytes <= usable;
 }
 
 /* `old` is all zeroes for a block that is not in the table. */
@@ -285,8 +293,8 @@ void *reallocate_large(void *pointer, size_t bytes)
     struct allocation old = {0};
     allocation_table_find(pointer, &old);
     const uint64_t roomy_bytes = old.bytes + old.bytes / GROWTH_PART;
-    void *start =
-        bytes > old.bytes && bytes < roomy_bytes ? resize(pointer, &old, roomy_bytes) : NULL;
+    const bool wants_room = heap_kind == HEAP_GLIBC && bytes > old.bytes && bytes < roomy_bytes;
+    void *start = wants_room ? resize(pointer, &old, roomy_bytes) : NULL;
     return start ? start : resize(pointer, &old, bytes);
 }
 
@@ -300,12 +308,19 @@ bool release_if_large(void *pointer)
         region_give_back(&allocation.region);
     } else {
         if (allocation.bytes < LEAST_OWN_MAPPING_BYTES)
-            anonymous_forget(pointer, allocation.bytes);
+            anonymous_forget(pointer, min_u64(allocation.bytes, heap.usable_size(pointer)));
         heap.free(pointer);
         budget_heap_freed();
     }
     reentry_guard_end(guard);
     return true;
+}
+
+void allocation_disown(void *pointer)
+{
+    struct allocation allocation;
+    if (untrack(pointer, &allocation))
+        budget_heap_freed();
 }
 
 size_t allocation_usable_bytes(void *pointer)

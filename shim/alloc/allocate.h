@@ -3,6 +3,7 @@
 #define SPILLWAY_ALLOC_ALLOCATE_H
 
 #include "shim/budget/allocation_table.h"
+#include "shim/record/small_blocks.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -26,8 +27,17 @@ void *reallocate_large(void *pointer, size_t bytes);
 /* Whether the block is so near to `bytes`, and no smaller, that realloc() has nothing to do. */
 bool allocation_serves(const struct allocation *allocation, size_t bytes);
 
+/* Before a block is freed or resized. If false, neither the table nor the record has it. */
+static inline bool may_be_known(const void *pointer)
+{
+    return UNLIKELY(allocation_table_may_hold(pointer) || small_block_may_be_sample(pointer));
+}
+
 /* False, having done nothing, if the pointer is not one of ours. Leaves errno alone. */
 bool release_if_large(void *pointer);
+
+/* Takes a block of the heap out of the table, before the heap changes it in a way of its own. */
+void allocation_disown(void *pointer);
 
 /* malloc_usable_size() */
 size_t allocation_usable_bytes(void *pointer);

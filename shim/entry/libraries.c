@@ -1,8 +1,8 @@
 /* Libraries that come and go. */
-#include "shim/alloc/deep_binding.h"
 #include "shim/blas/abi/binding.h"
 #include "shim/blas/abi/routines.h"
 #include "shim/blas/counted.h"
+#include "shim/entry/arrivals.h"
 #include "shim/entry/exported.h"
 #include "shim/entry/next.h"
 #include "shim/loader/loader.h"
@@ -28,22 +28,38 @@ static __attribute__((noinline)) void note_opening(const char *path, int flags)
     reentry_guard_end(guard);
 }
 
+static void prepare_opening(const char *path, int flags)
+{
+    if (!path)
+        return;
+    if (!(flags & RTLD_NOLOAD) && shim_ready())
+        record_before_dlopen();
+    if ((flags & RTLD_DEEPBIND) && !arrivals_cover_glibc())
+        obstacle_note(OBSTACLE_DEEP_BINDING);
+    if (!(flags & RTLD_NOLOAD) || (flags & RTLD_GLOBAL))
+        note_opening(path, flags);
+}
+
 /* The loader takes search paths from its caller, so only a tail call leaves them the program's. */
 EXPORTED KEEPS_TAIL_CALLS void *dlopen(const char *path, int flags)
 {
     static __typeof__(dlopen) *_Atomic found;
     if (!found)
         found = dlsym(RTLD_NEXT, "dlopen");
-    if (path && !(flags & RTLD_NOLOAD) && shim_ready())
-        record_before_dlopen();
-    if ((flags & RTLD_DEEPBIND) && path) {
-        deep_binding_note(path);
-        obstacle_note(OBSTACLE_DEEP_BINDING);
-    }
-    if (path && (!(flags & RTLD_NOLOAD) || (flags & RTLD_GLOBAL)))
-        note_opening(path, flags);
+    prepare_opening(path, flags);
     __typeof__(dlopen) *const real = found;
     TAIL_CALL return real(path, flags);
+}
+
+/* Another namespace has a libc of its own, in which nothing leads to us. */
+EXPORTED KEEPS_TAIL_CALLS void *dlmopen(Lmid_t space, const char *path, int flags)
+{
+    __typeof__(dlmopen) *const real = dlsym(RTLD_NEXT, "dlmopen");
+    if (space == LM_ID_BASE)
+        prepare_opening(path, flags);
+    else
+        obstacle_note(OBSTACLE_NAMESPACE);
+    TAIL_CALL return real(space, path, flags);
 }
 
 EXPORTED int dl_iterate_phdr(int (*visit)(struct dl_phdr_info *, size_t, void *), void *context)

@@ -1,15 +1,22 @@
 /*
+ * A look-up must find our wrapper wherever it would have found glibc's function, and must not find
+ * a routine that only we have.
+ *
  * Julia takes each routine's address from libblastrampoline with dlsym(), so its calls never pass
  * the loader. Those look-ups get a stub, as do those of MKL's aliases. A look-up in a library is
- * also our first sign that a dlopen() has ended, which is when aliases can be rebound.
+ * also a sure sign that a dlopen() has ended, which is when aliases can be rebound.
  */
 #include "shim/entry/look_up.h"
 
 #include "shim/blas/aliases.h"
 #include "shim/blas/stub.h"
 #include "shim/blas/symbol_names.h"
+#include "shim/entry/arrivals.h"
 #include "shim/entry/exported.h"
+#include "shim/loader/glibc.h"
+#include "shim/os/addresses.h"
 #include "shim/os/reentry_guard.h"
+#include "shim/swap/obstacles.h"
 
 #include <dlfcn.h>
 
@@ -17,6 +24,7 @@ static atomic_bool has_started;
 
 void look_up_start(void)
 {
+    arrivals_examine(arrivals_pending(&has_started));
     aliases_rebind(aliases_pending());
     has_started = true;
 }
@@ -37,6 +45,39 @@ static UNCHECKED __attribute__((noinline)) look_up *next_dlsym(void)
         found = in_glibc(RTLD_NEXT, "dlsym");
     }
     return found;
+}
+
+/* What follows us, even where glibc's symbol has been made to lead back to us. */
+static __attribute__((noinline)) void *look_past_us(const char *name)
+{
+    void *const address = next_dlsym()(RTLD_NEXT, name);
+    return is_our_code(address) ? glibc_original(name, address) : address;
+}
+
+static bool is_exported(const char *name)
+{
+    const struct image ours = image_of_ourselves();
+    return image_define(&ours, &(struct reference){.name = name}).address != NULL;
+}
+
+/* A wrapper that asks for the function behind its own is not going round us. */
+static bool may_go_round_us(const void *handle, const char *name, const void *caller)
+{
+    return arrivals_is_way_round(name) || (handle != RTLD_DEFAULT && is_exported(name) &&
+                                           !scope_defines(caller, name) && glibc_defines(name));
+}
+
+/* False if the look-up has to fail. */
+static __attribute__((noinline)) bool prepare(void *handle, const char *name, const void *caller)
+{
+    const struct reentry_guard guard = reentry_guard_begin();
+    const bool is_special = handle == RTLD_DEFAULT || handle == RTLD_NEXT;
+    const bool is_hidden =
+        is_special && is_exported(name) && scope_finds_only_ours(handle, name, caller);
+    if (may_go_round_us(handle, name, caller))
+        arrivals_cover_glibc();
+    reentry_guard_end(guard);
+    return !is_hidden;
 }
 
 static bool is_trampoline(const void *address)
@@ -63,15 +104,21 @@ static __attribute__((noinline)) void *look_in_library(void *handle, const char 
                                                        const void *caller)
 {
     struct reentry_guard guard = reentry_guard_begin();
-    const uint64_t pending = aliases_pending();
+    const uint64_t arrived = arrivals_pending(NULL);
+    const uint64_t pending = has_started ? aliases_pending() : 0;
     reentry_guard_end(guard);
     void *const address = next_dlsym()(handle, name);
-    if (!address) /* and nothing may disturb what dlerror() will say */
+    /* After a failure, nothing may disturb what dlerror() will say. */
+    if (!address || (is_our_code(address) && is_exported(name) && !look_past_us(name)))
         return NULL;
     guard = reentry_guard_begin();
+    arrivals_examine(arrived);
     aliases_rebind(pending);
-    void *const stub =
-        is_usual_name(name) && is_trampoline(address) ? stub_for(name, address) : NULL;
+    if (is_exported(name) && glibc_holds(address) && !scope_defines(caller, name))
+        obstacle_note(OBSTACLE_PAST_WRAPPERS);
+    void *const stub = has_started && is_usual_name(name) && is_trampoline(address)
+                           ? stub_for(name, address)
+                           : NULL;
     const bool is_hidden = finds_itself(name, address, caller);
     (void)dlerror();
     reentry_guard_end(guard);
@@ -94,10 +141,14 @@ static __attribute__((noinline)) void *look_everywhere(const char *name)
 /* The two special handles depend on who calls, so only a tail call leaves them the program's. */
 EXPORTED KEEPS_TAIL_CALLS UNCHECKED void *dlsym(void *restrict handle, const char *restrict name)
 {
-    if (handle != RTLD_NEXT && has_started && !reentry_guard_is_active()) {
-        if (handle != RTLD_DEFAULT)
-            return look_in_library(handle, name, __builtin_return_address(0));
-        void *const address = look_everywhere(name);
+    if (arrivals_have_begun && handle == RTLD_NEXT && is_our_code(CALLER))
+        return look_past_us(name);
+    if (arrivals_have_begun && !reentry_guard_is_active()) {
+        if (!prepare(handle, name, CALLER))
+            return look_past_us(name); /* which fails, and leaves dlerror() its message */
+        if (handle != RTLD_DEFAULT && handle != RTLD_NEXT)
+            return look_in_library(handle, name, CALLER);
+        void *const address = has_started && handle == RTLD_DEFAULT ? look_everywhere(name) : NULL;
         if (address)
             return address;
     }

@@ -1,6 +1,7 @@
 /* The malloc family. Each tests for the small case, and then forwards or hands over. */
 #include "planner/bytes.h"
 #include "shim/alloc/allocate.h"
+#include "shim/alloc/exits.h"
 #include "shim/budget/allocation_table.h"
 #include "shim/entry/exported.h"
 #include "shim/os/heap.h"
@@ -24,7 +25,7 @@ static inline bool is_small(size_t bytes)
 /* A size that no object can have gets the heap's own refusal. */
 static bool is_ours(size_t bytes)
 {
-    return bytes <= PTRDIFF_MAX && shim_ready() && !is_small(bytes);
+    return bytes <= PTRDIFF_MAX && shim_ready() && !is_small(bytes) && exits_allow_tracking();
 }
 
 /* So does an alignment that is not a power of two, or the heap's own rounding of it. */
@@ -71,11 +72,6 @@ EXPORTED void *malloc(size_t bytes)
     if (!is_small(bytes))
         return malloc_large(bytes);
     return small_block_is_due(bytes) ? malloc_due(bytes, CALLER) : heap.malloc(bytes);
-}
-
-static inline bool may_be_known(const void *pointer)
-{
-    return UNLIKELY(allocation_table_may_hold(pointer) || small_block_may_be_sample(pointer));
 }
 
 static SLOW_PATH void free_maybe_known(void *pointer)

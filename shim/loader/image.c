@@ -17,6 +17,20 @@ struct image image_of(const struct dl_phdr_info *info)
     return image;
 }
 
+static uintptr_t our_start(void)
+{
+    extern __attribute__((visibility("hidden"))) const char __ehdr_start[]; /* from the linker */
+    return (uintptr_t)__ehdr_start;
+}
+
+struct image image_of_ourselves(void)
+{
+    const Elf64_Ehdr *header = (const void *)our_start();
+    return image_of(&(struct dl_phdr_info){our_start(), "",
+                                           (const Elf64_Phdr *)(our_start() + header->e_phoff),
+                                           .dlpi_phnum = header->e_phnum});
+}
+
 bool image_holds(const struct image *image, const void *address)
 {
     for (size_t i = 0; i < image->segment_count; i++) {
@@ -196,17 +210,56 @@ static size_t find_symbol(const struct symbols *symbols, const struct reference 
     return search.found;
 }
 
+static struct image_symbol definition_at(const struct symbols *symbols, size_t index)
+{
+    const Elf64_Sym *symbol = &symbols->entries[index];
+    return (struct image_symbol){(void *)(symbols->image->base + symbol->st_value),
+                                 symbols->strings + symbol->st_name,
+                                 version_name(symbols->image, version_number(symbols, index)),
+                                 ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC, symbol};
+}
+
 struct image_symbol image_define(const struct image *image, const struct reference *reference)
 {
     const struct symbols symbols = symbols_of(image);
     const size_t found = find_symbol(&symbols, reference);
-    if (found == STN_UNDEF || !symbols.entries)
-        return (struct image_symbol){0};
-    const Elf64_Sym *symbol = &symbols.entries[found];
-    return (struct image_symbol){(void *)(image->base + symbol->st_value),
-                                 symbols.strings + symbol->st_name,
-                                 version_name(image, version_number(&symbols, found)),
-                                 ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC};
+    return found == STN_UNDEF || !symbols.entries ? (struct image_symbol){0}
+                                                  : definition_at(&symbols, found);
+}
+
+/* Every definition lies below this index. Only the hash tables tell where the symbols end. */
+static size_t end_of_definitions(const struct symbols *symbols)
+{
+    const uint32_t *table = symbols->gnu_table;
+    if (!table)
+        return symbols->classic_table ? symbols->classic_table[1] : 0;
+    const uint32_t *buckets = table + 4 + 2 * (size_t)table[2];
+    const uint32_t *chains = buckets + table[0];
+    size_t last = STN_UNDEF;
+    for (size_t i = 0; i < table[0]; i++)
+        last = max_u64(last, buckets[i]);
+    while (last != STN_UNDEF && !(chains[last - table[1]] & 1))
+        last++;
+    return last + 1;
+}
+
+void image_each_shared_definition(const struct image *image, const struct image *other,
+                                  void (*visit)(const struct image_symbol *symbol, void *argument),
+                                  void *argument)
+{
+    const struct symbols symbols = symbols_of(image);
+    const struct symbols others = symbols_of(other);
+    if (!symbols.entries || !symbols.strings)
+        return;
+    const size_t end = end_of_definitions(&symbols);
+    for (size_t index = STN_UNDEF + 1; index < end; index++) {
+        const struct reference name = {.name = symbols.strings + symbols.entries[index].st_name};
+        if (symbols.entries[index].st_shndx == SHN_UNDEF ||
+            find_symbol(&others, &name) == STN_UNDEF)
+            continue;
+        const struct image_symbol symbol = definition_at(&symbols, index);
+        visit(&symbol, argument);
+    }
 }
 
 static bool binds_at_load(const struct image *image)
@@ -272,8 +325,12 @@ static bool any_reference(const struct image *image, const struct names *names,
                 continue;
             const struct reference reference = {
                 symbols.strings + symbol->st_name,
-                version_name(image, version_number(&symbols, index)), true, lists[list].may_wait,
-                slot_of(image, &lists[list].entries[i])};
+                version_name(image, version_number(&symbols, index)),
+                true,
+                lists[list].may_wait,
+                slot_of(image, &lists[list].entries[i]),
+                symbol->st_shndx == SHN_UNDEF,
+                ELF64_ST_BIND(symbol->st_info) == STB_WEAK};
             if (visit(&reference, argument))
                 return true;
         }
@@ -289,26 +346,57 @@ bool image_any_reference(const struct image *image, const struct image *definer,
     return any_reference(image, &names, visit, argument);
 }
 
-bool image_rebind(const struct image *image, void **slot, void *address)
+struct place {
+    int protection; /* of its page, once the object is loaded */
+    bool is_data;   /* the loader could write to it */
+};
+
+static struct place place_of(const struct image *image, const void *address)
 {
-    const uintptr_t page = round_down((uintptr_t)slot, page_bytes());
-    bool is_data = false, is_sealed = false;
+    struct place place = {PROT_READ, false};
+    bool is_sealed = false;
     for (size_t i = 0; i < image->segment_count; i++) {
         const Elf64_Phdr *segment = &image->segments[i];
         const uintptr_t start = image->base + segment->p_vaddr;
         const uintptr_t end = start + segment->p_memsz;
-        if ((uintptr_t)slot < start || (uintptr_t)slot >= end)
+        if ((uintptr_t)address < start || (uintptr_t)address >= end)
             continue;
-        is_data |= segment->p_type == PT_LOAD && (segment->p_flags & PF_W);
+        if (segment->p_type == PT_LOAD) {
+            place.is_data = segment->p_flags & PF_W;
+            place.protection |= segment->p_flags & PF_X ? PROT_EXEC : 0;
+        }
         /* The loader leaves a last, partial page writable. */
-        is_sealed |= segment->p_type == PT_GNU_RELRO && page < round_down(end, page_bytes());
+        is_sealed |=
+            segment->p_type == PT_GNU_RELRO && (uintptr_t)address < round_down(end, page_bytes());
     }
-    if (!is_data || (is_sealed && RAW(SYS_mprotect, page, page_bytes(), PROT_READ | PROT_WRITE)))
+    place.protection |= place.is_data && !is_sealed ? PROT_WRITE : 0;
+    return place;
+}
+
+/* The page stays readable, and executable if it was, since other threads may be using it. */
+static bool store(uintptr_t *word, uintptr_t value, int protection)
+{
+    const uintptr_t page = round_down((uintptr_t)word, page_bytes());
+    const bool is_read_only = !(protection & PROT_WRITE);
+    if (is_read_only && RAW(SYS_mprotect, page, page_bytes(), protection | PROT_WRITE) != 0)
         return false;
-    *slot = address;
-    if (is_sealed)
-        RAW(SYS_mprotect, page, page_bytes(), PROT_READ);
+    *(volatile uintptr_t *)word = value;
+    if (is_read_only)
+        RAW(SYS_mprotect, page, page_bytes(), protection);
     return true;
+}
+
+bool image_rebind(const struct image *image, void **slot, void *address)
+{
+    const struct place place = place_of(image, slot);
+    return place.is_data && store((uintptr_t *)slot, (uintptr_t)address, place.protection);
+}
+
+bool image_redefine(const struct image *image, const struct image_symbol *symbol, void *address)
+{
+    uintptr_t *value = (uintptr_t *)&symbol->entry->st_value;
+    return !symbol->is_indirect &&
+           store(value, (uintptr_t)address - image->base, place_of(image, value).protection);
 }
 
 static bool take_reference(const struct reference *reference, void *taken)

@@ -17,6 +17,9 @@ struct image {
 
 struct image image_of(const struct dl_phdr_info *info);
 
+/* Spillway's own. */
+struct image image_of_ourselves(void);
+
 bool image_holds(const struct image *image, const void *address);
 
 /* Its DT_SONAME, or NULL. */
@@ -36,6 +39,8 @@ struct reference {
     bool may_wait; /* it is bound at its first call, if the object was loaded lazily */
     void *
         *slot; /* where the loader stores the symbol's address. NULL if it stores something else */
+    bool is_import; /* the object does not define the symbol itself */
+    bool is_weak;
 };
 
 /*
@@ -54,10 +59,22 @@ struct image_symbol {
     const char *name;
     const char *version; /* NULL if it has none, and so satisfies every reference */
     bool is_indirect;    /* `address` is that of a function that chooses the real one */
+    const Elf64_Sym *entry;
 };
 
 /* The definition that the loader would accept from this object. */
 struct image_symbol image_define(const struct image *image, const struct reference *reference);
+
+/* Steps through its definitions, in all versions, of the names that `other` defines too. */
+void image_each_shared_definition(const struct image *image, const struct image *other,
+                                  void (*visit)(const struct image_symbol *symbol, void *argument),
+                                  void *argument);
+
+/*
+ * Changes one of its definitions, so that the loader answers `address` from now on. References that
+ * are bound already stay as they are. False if the kernel refuses.
+ */
+bool image_redefine(const struct image *image, const struct image_symbol *symbol, void *address);
 
 /* Stores `address` in the slot of one of its references, even one that is read-only by now. */
 bool image_rebind(const struct image *image, void **slot, void *address);

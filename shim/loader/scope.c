@@ -3,6 +3,7 @@
 #include "shim/loader/loader.h"
 #include "shim/loader/object_list.h"
 #include "shim/loader/table.h"
+#include "shim/os/addresses.h"
 #include "shim/os/variables.h"
 
 #include <dlfcn.h>
@@ -306,6 +307,79 @@ static void find_wrapped(const struct object_list *object_list, void *argument)
 struct definition scope_find_wrapped(const void *wrapper, const char *name)
 {
     return ask(find_wrapped, (struct query){wrapper, .name = name});
+}
+
+struct probe {
+    const char *name;
+    const void *caller;
+    bool is_next;
+    bool is_found; /* or would not have led to us */
+};
+
+static void probe_start_objects(const struct object_list *object_list, void *argument)
+{
+    struct probe *probe = argument;
+    const struct member *caller = probe->is_next ? object_list_at(probe->caller) : NULL;
+    const struct search search = {object_list, {.name = probe->name}, ourselves(), caller};
+    probe->is_found =
+        (probe->is_next && (!caller || caller > search.ours)) || look_globally(&search, 1).provider;
+}
+
+static void probe_later_objects(const struct object_list *object_list, void *argument)
+{
+    struct probe *probe = argument;
+    struct member *caller = object_list_at(probe->caller);
+    const struct search search = {
+        object_list, {.name = probe->name}, ourselves(), probe->is_next ? caller : NULL};
+    probe->is_found =
+        look_globally(&search, ALWAYS).provider || (caller && look_for(&search, caller).provider);
+}
+
+bool scope_finds_only_ours(const void *handle, const char *name, const void *caller)
+{
+    struct probe probe = {name, caller, .is_next = handle == RTLD_NEXT};
+    object_list_glance(probe_start_objects, &probe);
+    if (!probe.is_found)
+        object_list_ask(probe_later_objects, &probe);
+    return !probe.is_found;
+}
+
+/* A reference has a version only if the object was linked with a library that defines it. */
+bool scope_may_clear(const struct reference *reference)
+{
+    return reference->is_weak && reference->is_import && !reference->version &&
+           !reference->may_wait && reference->slot && is_our_code(*reference->slot) &&
+           strcmp(reference->name, "__gmon_start__") != 0;
+}
+
+struct clearing {
+    uint64_t arrival;
+    struct member *referrer;
+    struct search search;
+};
+
+static bool clear_if_only_ours(const struct reference *reference, void *argument)
+{
+    struct clearing *clearing = argument;
+    clearing->search.reference = *reference;
+    if (scope_may_clear(reference) && !look_for(&clearing->search, clearing->referrer).provider)
+        image_rebind(&clearing->referrer->image, reference->slot, NULL);
+    return false;
+}
+
+static void clear_references(const struct object_list *object_list, void *argument)
+{
+    struct clearing *clearing = argument;
+    clearing->referrer = object_list_find(clearing->arrival);
+    clearing->search = (struct search){object_list, .ours = ourselves()};
+    if (clearing->referrer && clearing->search.ours)
+        image_any_reference(&clearing->referrer->image, &clearing->search.ours->image,
+                            clear_if_only_ours, clearing);
+}
+
+void scope_clear_weak_references(uint64_t arrival)
+{
+    object_list_ask(clear_references, &(struct clearing){.arrival = arrival});
 }
 
 static void test_definition(const struct object_list *object_list, void *argument)

@@ -5,6 +5,8 @@
 #ifndef SPILLWAY_LOADER_SCOPE_H
 #define SPILLWAY_LOADER_SCOPE_H
 
+#include "shim/loader/image.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -37,6 +39,18 @@ struct definition scope_find_beside(struct definition near, const char *name);
 
 /* If `wrapper` is preloaded and looks symbols up, what RTLD_NEXT gives it for `name`. */
 struct definition scope_find_wrapped(const void *wrapper, const char *name);
+
+/*
+ * Whether dlsym() at `caller` would have found nothing but for us. `handle` is RTLD_DEFAULT or
+ * RTLD_NEXT.
+ */
+bool scope_finds_only_ours(const void *handle, const char *name, const void *caller);
+
+/* Makes null the weak references that only we satisfy, in the object that arrived at that time. */
+void scope_clear_weak_references(uint64_t arrival);
+
+/* Whether the reference may be one of those. It asks nothing of the loader. */
+bool scope_may_clear(const struct reference *reference);
 
 bool scope_defines(const void *library, const char *name);
 bool scope_refers_to(const void *library, const char *name);

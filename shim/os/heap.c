@@ -6,12 +6,16 @@
 #include <errno.h>
 #include <stdalign.h>
 #include <string.h>
+#include <unistd.h>
 
 /* Looking up the real functions may allocate. That is served from here, and never given back. */
 static alignas(max_align_t) char arena[4096];
 static size_t arena_used;
 static bool searching;
 static struct heap real;
+static uintptr_t first_break = UINTPTR_MAX;
+
+_Atomic enum heap_kind heap_kind;
 
 static bool in_arena(const void *pointer)
 {
@@ -124,6 +128,28 @@ static int first_posix_memalign(void **pointer, size_t alignment, size_t bytes)
 static size_t first_usable_size(void *pointer)
 {
     return find_real() ? heap.usable_size(pointer) : 0;
+}
+
+/* Splitting a sizeless block takes a pause, so there it pays to rule out the data segment. */
+bool heap_may_remap(const void *block)
+{
+    if (heap_kind != HEAP_SIZELESS)
+        return heap_kind != HEAP_OTHER;
+    return (uintptr_t)block < first_break || (uintptr_t)block >= (uintptr_t)sbrk(0);
+}
+
+void heap_set_kind(enum heap_kind kind)
+{
+    if (kind == HEAP_SIZELESS)
+        first_break = (uintptr_t)sbrk(0);
+    heap_kind = kind;
+}
+
+const struct heap *heap_functions(void)
+{
+    if (!real.free)
+        find_real();
+    return &real;
 }
 
 uintptr_t heap_usable_size_address(void)

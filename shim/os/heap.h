@@ -20,6 +20,23 @@ struct heap {
 
 extern struct heap heap __attribute__((visibility("hidden")));
 
+enum heap_kind {
+    HEAP_SIZELESS, /* unknown, with no malloc_usable_size() of its own; or not looked at yet */
+    HEAP_UNKNOWN,
+    HEAP_GLIBC,
+    HEAP_OTHER /* jemalloc, tcmalloc, mimalloc or TBB's */
+};
+
+extern _Atomic enum heap_kind heap_kind __attribute__((visibility("hidden")));
+
+void heap_set_kind(enum heap_kind kind);
+
+/* Whether realloc() may give the block to glibc's own mremap(), which we don't see. */
+bool heap_may_remap(const void *block);
+
+/* The allocator's own functions, with nothing of ours in between. */
+const struct heap *heap_functions(void);
+
 /* The function that `usable_size` leads to. It is another allocator's if this one has none. */
 uintptr_t heap_usable_size_address(void);
 

@@ -135,9 +135,8 @@ static const struct binding *resolve(struct symbol *symbol, const void *caller,
     if (!real.address)
         real = scope_resolve(symbol->name, caller, &audience);
     if (!real.address) {
-        message("the program called %s, but has loaded no library that defines it. It probably "
-                "tested for the symbol, and found ours. Fix: add a BLAS and LAPACK to LD_PRELOAD "
-                "after libspillway.so, or run it without Spillway.",
+        message("the program called %s, but has loaded no library that defines it. "
+                "Fix: add a BLAS and LAPACK to LD_PRELOAD after libspillway.so.",
                 symbol->name);
         _exit(EXIT_SYMBOL_MISSING);
     }

@@ -1,0 +1,126 @@
+#include "shim/entry/arrivals.h"
+
+#include "shim/alloc/exits.h"
+#include "shim/entry/exported.h"
+#include "shim/loader/glibc.h"
+#include "shim/loader/object_list.h"
+#include "shim/loader/scope.h"
+#include "shim/os/reentry_guard.h"
+
+#include <string.h>
+
+atomic_bool arrivals_have_begun;
+
+/* An arrival in the list of objects, which guards it. */
+static uint64_t examined;
+
+struct examination {
+    const void *constructing;
+    uint64_t pending;
+    uint64_t arrival; /* of an object that needs work, or 0 */
+    bool has_weak_references, has_way_round;
+};
+
+static void find_pending(const struct object_list *object_list, void *argument)
+{
+    struct examination *examination = argument;
+    const struct member *caller =
+        examination->constructing ? object_list_at(examination->constructing) : NULL;
+    for (const struct member *member = object_list->first; member < object_list->end; member++)
+        if (member->arrival > examined &&
+            (member->came_at_start || !caller || !caller->came_at_start))
+            examination->pending = member->arrival;
+}
+
+uint64_t arrivals_pending(const void *constructing)
+{
+    struct examination examination = {.constructing = constructing};
+    object_list_glance(find_pending, &examination);
+    return examination.pending;
+}
+
+bool arrivals_is_way_round(const char *name)
+{
+    return strcmp(name, "dlvsym") == 0 || is_exit_of_glibc(name);
+}
+
+static bool examine_reference(const struct reference *reference, void *argument)
+{
+    struct examination *examination = argument;
+    examination->has_weak_references |= scope_may_clear(reference);
+    examination->has_way_round |= reference->is_import && arrivals_is_way_round(reference->name);
+    return false;
+}
+
+/* It stops at the first object that needs work, since that can't be done within a question. */
+static void examine_objects(const struct object_list *object_list, void *argument)
+{
+    struct examination *examination = argument;
+    *examination = (struct examination){.pending = examination->pending};
+    for (const struct member *member = object_list->first;
+         member < object_list->end && member->arrival <= examination->pending; member++) {
+        if (member->arrival <= examined)
+            continue;
+        examined = member->arrival;
+        if (image_holds(&member->image, &examined))
+            continue;
+        exits_rebind_if_needed(&member->image);
+        image_any_reference(&member->image, NULL, examine_reference, examination);
+        if (examination->has_weak_references || examination->has_way_round) {
+            examination->arrival = member->arrival;
+            return;
+        }
+    }
+}
+
+static void begin(void)
+{
+    if (!arrivals_have_begun)
+        exits_start();
+    arrivals_have_begun = true;
+}
+
+void arrivals_examine(uint64_t pending)
+{
+    if (!pending)
+        return;
+    begin();
+    struct examination examination = {.pending = pending};
+    for (object_list_glance(examine_objects, &examination); examination.arrival;
+         object_list_glance(examine_objects, &examination)) {
+        if (examination.has_way_round)
+            arrivals_cover_glibc();
+        if (examination.has_weak_references)
+            scope_clear_weak_references(examination.arrival);
+    }
+}
+
+bool arrivals_cover_glibc(void)
+{
+    const struct reentry_guard guard = reentry_guard_begin();
+    begin();
+    const bool is_complete = glibc_redirect();
+    exits_cover();
+    reentry_guard_end(guard);
+    return is_complete;
+}
+
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__) /* it runs before they start   \
+                                                                     */
+
+/*
+ * The C runtime's _init(), in nearly every object, calls this if anyone defines it. It is meant for
+ * gprof, and is the only call that comes between an object's relocation and its constructors. An
+ * object that makes none is examined with the next that does, or at the next dlsym().
+ */
+EXPORTED void __gmon_start__(void);
+
+void __gmon_start__(void)
+{
+    const struct reentry_guard guard = reentry_guard_begin();
+    if (!guard.nested) /* what we load for ourselves may come at any moment, and can wait */
+        arrivals_examine(arrivals_pending(CALLER));
+    reentry_guard_end(guard);
+}
+
+#endif

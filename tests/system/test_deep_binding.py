@@ -1,0 +1,88 @@
+"""Look-ups that land in libc reach our wrappers: RTLD_DEEPBIND, dlsym() on a handle, dlvsym()."""
+
+import pytest
+
+from guests import ALL_SPILLS, EXPECT_SPILL
+from harness import BUILD, LIBRARY, MIB, PROGRAMS, conda, program, require, run
+from swapping import LACKS_FEATURE, was_swapped
+
+
+def host(*flags):
+    return program("binding/host.c", "-rdynamic", *flags)
+
+
+def plugin(*flags):
+    return program("binding/plugin.c", "-shared", "-fPIC", *flags, name="plugin.so")
+
+
+def with_wrapper(*flags):
+    return {"LD_PRELOAD": f"{LIBRARY} {program('binding/wrapper.c', '-shared', '-fPIC', *flags)}"}
+
+
+@pytest.mark.parametrize("form", ["now", "lazy", "dependency", "no_start_files"])
+def test_a_plugin_frees_spilled_blocks_from_its_constructor_on(shim, form):
+    library = plugin("-nostartfiles") if form == "no_start_files" else plugin()
+    if form == "dependency":
+        library = program("binding/empty.c", "-shared", "-Wl,--no-as-needed", library)
+    env = {**EXPECT_SPILL, "LAZY": 1 if form == "lazy" else None}
+    assert shim([host(), "plugin_frees", library], env=env, **ALL_SPILLS).stderr == ""
+
+
+def test_a_plugins_free_leaves_no_stale_entry(shim):
+    sites = shim([host(), "grows_after_plugin_frees", plugin()]).stats["sites"]
+    assert sites and not any(site["live_bytes"] for site in sites)
+
+
+def test_a_plugin_keeps_its_own_malloc(shim):
+    assert shim([host(), "plugin_keeps_its_malloc", plugin("-DOWN_MALLOC")]).stderr == ""
+
+
+def test_every_export_is_reached(shim):
+    names = run(["nm", "-D", "--defined-only", "-j", LIBRARY]).stdout.split()
+    assert shim([host(), "finds_wrappers", plugin(), *names], stats="off").stderr == ""
+
+
+@pytest.mark.parametrize("scenario", ["plugin_discards", "discards_by_handle"])
+def test_swapped_memory_is_discarded(shim, scenario):
+    assert was_swapped(shim([host(), scenario, plugin()], limit="32M"))
+
+
+def test_a_look_up_by_version(shim):
+    command = [host('-DVERSION="GLIBC_2.2.5"'), "frees_by_version"]
+    assert shim(command, env=EXPECT_SPILL, **ALL_SPILLS).stderr == ""
+
+
+@pytest.mark.parametrize("flags", [[], ["-DBY_HANDLE"]], ids=["next", "handle"])
+@pytest.mark.parametrize(
+    "way, obstacle", [("wrapper", None), ("plugin", "deep_binding"), ("handle", "past_wrappers")]
+)
+def test_a_wrapper_after_us_never_gets_us_back(shim, flags, way, obstacle):
+    command = [host(), f"presses_with_{way}", plugin()]
+    assert shim(command, env=with_wrapper(*flags), limit="32M").stats["swap"]["obstacle"] == obstacle
+
+
+def test_a_libc_that_cannot_be_changed(shim):
+    result = shim([host(), "plugin_frees_with_libc_sealed", plugin()], limit="32M", check=False)
+    if result.returncode == LACKS_FEATURE:
+        pytest.skip("this kernel has no mseal()")
+    assert result.returncode == 0 and "its symbol table can't be changed" in result.stderr
+    assert result.stats["swap"]["obstacle"] == "deep_binding"
+
+
+def keeps_to(shim, command, limit_mib, env=None):
+    result = shim(command, env=env, limit=f"{limit_mib}M")
+    assert result.stdout == run(command, env=env).stdout
+    assert was_swapped(result) and result.stats["peak_rss_bytes"] <= limit_mib * MIB
+
+
+@pytest.mark.alone
+def test_php_is_swapped(shim):
+    require("php")
+    options = ["-n", "-d", "extension=mbstring", "-d", "memory_limit=-1"]
+    keeps_to(shim, ["php", *options, PROGRAMS / "binding/records.php"], 80)
+
+
+@pytest.mark.alone
+def test_julia_is_swapped(shim):
+    command = [conda("julia") / "bin/julia", "--startup-file=no", PROGRAMS / "binding/records.jl"]
+    keeps_to(shim, command, 350, env={"JULIA_DEPOT_PATH": f"{BUILD}/julia:"})

@@ -305,16 +305,22 @@ void *anonymous_mremap(remap_call *next, struct remapping remapping)
 /*
  * mremap() fails on a block that is in several areas, and glibc then copies it. So the danger is
  * only in a block that is swapped whole, which it would grow into other data's part of the file.
+ * An unknown allocator may stand on glibc's. If it can't tell sizes, its block is split instead.
  */
 void *anonymous_realloc(void *pointer, size_t bytes)
 {
     const size_t mark = busy_begin(pointer, 1);
-    const size_t old_bytes = may_be_swapped(pointer, 1) ? heap.usable_size(pointer) : SIZE_MAX;
+    const bool is_at_risk = may_be_swapped(pointer, 1) && heap_may_remap(pointer);
+    if (is_at_risk && heap_kind == HEAP_SIZELESS)
+        restore((void *)round_down((uintptr_t)pointer, page_bytes()), page_bytes());
+    const size_t old_bytes =
+        is_at_risk && heap_kind != HEAP_SIZELESS ? heap.usable_size(pointer) : SIZE_MAX;
+    const bool is_exact = heap_kind != HEAP_GLIBC; /* a sized free may follow */
     void *start = pointer;
-    if (old_bytes == SIZE_MAX || bytes < old_bytes / 4 * 3) {
+    if (old_bytes == SIZE_MAX || bytes < (is_exact ? old_bytes : old_bytes / 4 * 3)) {
         start = heap.realloc(pointer, bytes);
     } else if (bytes > old_bytes) { /* with room to grow, so that it is not copied at every step */
-        start = heap.malloc(max_u64(bytes, old_bytes + old_bytes / 4));
+        start = heap.malloc(is_exact ? bytes : max_u64(bytes, old_bytes + old_bytes / 4));
         if (start) {
             memcpy(start, pointer, old_bytes);
             heap.free(pointer);

@@ -51,12 +51,9 @@ def test_a_linked_caller_gets_the_first_library_in_the_global_scope(shim):
     assert reached(shim, [host(middle, mock("first")), middle]) == ["first"]
 
 
-def test_a_weak_reference_with_no_library_gets_a_clear_message(shim):
+def test_a_weak_reference_with_no_library_is_null(shim):
     binary = program("blas/caller.c", "-DWEAK")
-    assert run([binary]).stdout == "no BLAS\n"
-    result = shim([binary], check=False)
-    assert result.returncode not in (0, -11)
-    assert "dgemm" in result.stderr and "BLAS" in result.stderr
+    assert shim([binary]).stdout == run([binary]).stdout == "no BLAS\n"
 
 
 @pytest.mark.parametrize("name", ["openblas", "blis", "reference"])

@@ -84,9 +84,8 @@ def test_a_constructor_may_wait_for_a_thread_that_allocates(spilling):
     assert spilling([loader()], env={"BUILD_ON_A_THREAD": 1}, timeout=60).stderr == ""
 
 
-def test_deep_binding_draws_a_warning_once_something_spills(shim, spilling):
-    assert "libplugin.so was opened with RTLD_DEEPBIND" in spilling([loader(), "deep"]).stderr
-    assert shim([loader(), "deep"]).stderr == ""
+def test_deep_binding_draws_no_warning(spilling):
+    assert spilling([loader(), "deep"]).stderr == ""
 
 
 def test_static_arrays_past_the_most_stay_in_memory(spilling, tmp_path):
@@ -137,6 +136,7 @@ def test_our_advice_wins_on_spilled_memory(spill_dir):
 def test_the_library_exports_only_what_it_replaces():
     expected = set(
         """malloc free calloc realloc reallocarray malloc_usable_size memalign aligned_alloc
+        dlmopen __gmon_start__
         posix_memalign valloc pvalloc madvise fork daemon forkpty __register_atfork _exit _Exit
         mremap mprotect syscall prctl pthread_getattr_np unshare setns read pread pread64 fread
         dlopen dlclose dlsym dl_iterate_phdr mmap mmap64 munmap wait waitpid wait3 wait4""".split()

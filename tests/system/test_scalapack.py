@@ -256,6 +256,6 @@ def test_a_library_with_wide_integers_gets_its_calls_whole(shim):
     assert result.stats["routines"]["pdgetrf"]["outcomes"] == {"unknown_integers": 1}
 
 
-def test_a_program_that_only_finds_our_symbol_is_told_why_it_ends(shim):
+def test_a_program_with_no_scalapack_does_not_find_our_symbol(shim):
     result = shim([program("scalapack/stand_in.c", "-DCALLER")], check=False)
-    assert result.returncode == 127 and "add ScaLAPACK to LD_PRELOAD" in result.stderr
+    assert result.returncode == 1 and result.stderr == ""

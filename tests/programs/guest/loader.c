@@ -21,7 +21,7 @@ int main(int argc, char **argv)
     CHECK(library != NULL);
     void *(*const table_of)(void) = (void *(*)(void))dlsym(library, "plugin_table");
     void *table = table_of();
-    CHECK(holds(table, LARGE, 1) && (deep || is_placed_as_expected(table)));
+    CHECK(holds(table, LARGE, 1) && is_placed_as_expected(table));
     free(table);
     earliest = realloc(earliest, 2 * LARGE);
     CHECK(holds(earliest, LARGE, 3) && is_placed_as_expected(earliest));

@@ -244,12 +244,8 @@ static bool is_empty(const struct pool *pool)
     return pool->bytes > 0 && pool->live_bytes == 0;
 }
 
-/* While another thread is in a BLAS call, they wait for the next free(). */
-static void unmap_empty_pools(void)
+void regions_retire_empty_pools(void)
 {
-    if (!pool_gate_close(VISIT_BRIEF))
-        return;
-    disks_lock();
     spares_release_all();
     for (size_t i = 0; i < pool_count(); i++) {
         struct pool *pool = pool_at(i);
@@ -259,6 +255,15 @@ static void unmap_empty_pools(void)
         regions_retire_pool(pool);
         spill_file_close(&file);
     }
+}
+
+/* While another thread is in a BLAS call, they wait for the next free(). */
+static void unmap_empty_pools(void)
+{
+    if (!pool_gate_close(VISIT_BRIEF))
+        return;
+    disks_lock();
+    regions_retire_empty_pools();
     disks_unlock();
     pool_gate_open();
 }

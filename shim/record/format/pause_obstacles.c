@@ -40,6 +40,12 @@ static const struct {
         {"sandbox", "Its seccomp filter might punish Spillway's system calls, so from then on "
                     "nothing was spilled, swapped, blocked or recorded, and no limit was "
                     "kept. Fix: turn off the program's sandbox."},
+    [OBSTACLE_NAMESPACE] = {"namespace",
+                            "A library that was opened with dlmopen changes mappings unseen. "
+                            "Fix: open it with dlopen, or raise the limit."},
+    [OBSTACLE_PAST_WRAPPERS] = {"past_wrappers",
+                                "It took a function straight from libc, and may change mappings "
+                                "unseen. Fix: preload no other library, or raise the limit."},
 };
 
 enum { OBSTACLE_COUNT = sizeof obstacles / sizeof *obstacles };

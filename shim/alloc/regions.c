@@ -14,6 +14,7 @@
 #include "shim/spill/pool_gate.h"
 #include "shim/swap/stillness.h"
 #include "shim/swap/swap_disks.h"
+#include "shim/swap/swapped.h"
 
 #include <errno.h>
 #include <string.h>
@@ -306,14 +307,15 @@ void regions_retire_pool(struct pool *pool)
     report_free_space(NULL);
 }
 
-/* Only pages that were touched can hold anything. */
+/* Only pages that were touched can hold anything, and a swapped one may look untouched. */
 static void copy_touched_pages(char *to, const char *from, uint64_t bytes)
 {
     struct pagemap pagemap = {0};
     unsigned char touched[PAGEMAP_MOST_PAGES];
     const size_t page = page_bytes();
     for (uint64_t chunk = 0; chunk < bytes; chunk += CHUNK_BYTES) {
-        const bool known = pagemap_read(&pagemap, from + chunk, CHUNK_BYTES / page, touched);
+        const bool known = !may_be_swapped(from + chunk, CHUNK_BYTES) &&
+                           pagemap_read(&pagemap, from + chunk, CHUNK_BYTES / page, touched);
         for (size_t i = 0; i < CHUNK_BYTES / page; i++) {
             const uint64_t at = chunk + i * page;
             if ((!known || touched[i]) && !pages_all_zero(from + at, page))

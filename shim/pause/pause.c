@@ -41,6 +41,7 @@ static struct {
     struct helper_list tracees;
     enum pause_state state;
     enum pause_scope scope;
+    pid_t spared; /* the last thread that was let go by itself */
     bool was_refused;
     /* A task can be detached only while it is stopped, but a tracer's end lets it go untouched. */
     bool must_exit;
@@ -248,7 +249,8 @@ static void release(struct tracee *tracee)
 {
     if (!tracee || tracee->state != TRACEE_STOPPED)
         return;
-    CHECK(tracing.state == PAUSE_ENDING || thread_is_ours(tracee->tid));
+    CHECK(tracing.state == PAUSE_ENDING || thread_is_ours(tracee->tid) ||
+          tracee->tid == tracing.spared);
     const long error = RAW(SYS_ptrace, PTRACE_DETACH, tracee->tid, 0, tracee->signal);
     /* That error is for a thread that is being killed, whose end we then have to collect. */
     tracee->state = error == -ESRCH ? TRACEE_ASKED : TRACEE_RELEASED;
@@ -267,6 +269,8 @@ void pause_end_for_ours(void)
 
 void pause_end_for(pid_t tid)
 {
+    CHECK(pause_holds(PAUSE_PROGRAM_THREADS));
+    tracing.spared = tid;
     release(find_tracee(tid));
 }
 

@@ -6,6 +6,7 @@
 #include "shim/pause/helper.h"
 #include "shim/spill/pool.h"
 #include "shim/swap/shared_state.h"
+#include "shim/swap/stillness.h"
 #include "shim/swap/swapped.h"
 #include "shim/swap/watcher.h"
 
@@ -24,7 +25,7 @@ static void ask_and_wait(void)
 
 void swap_make_room(void *start, uint64_t bytes)
 {
-    if (!swap_footing().can_swap || pool_touching(start, bytes) ||
+    if (!swap_footing().can_swap || stillness_is_ours() || pool_touching(start, bytes) ||
         bytes <= swap_state.room_bytes / 2)
         return;
     /* A buffer that is used over and over is resident already. Its middle page stands for it. */

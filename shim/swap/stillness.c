@@ -28,6 +28,8 @@ static struct {
     bool is_alone; /* so that the helper was not asked */
 } stillness;
 
+static _Thread_local bool is_asker;
+
 static void await_helper(enum stage stage)
 {
     while (stillness.stage == stage && helper_pid() != 0)
@@ -37,7 +39,8 @@ static void await_helper(enum stage stage)
 bool stillness_begin(void)
 {
     CHECK(lock_is_held(LOCK_DISKS) && stillness.stage == STILLNESS_NONE);
-    stillness.is_alone = thread_is_programs_only();
+    is_asker = true;
+    stillness.is_alone = !thread_is_ours_here() && thread_is_programs_only();
     if (!stillness.is_alone && helper_pid() != 0) {
         stillness.asker = (pid_t)RAW(SYS_gettid);
         stillness.stage = STILLNESS_ASKED;
@@ -52,6 +55,11 @@ bool stillness_lasts(void)
     return stillness.is_alone || (stillness.stage == STILLNESS_GRANTED && helper_pid() != 0);
 }
 
+bool stillness_is_ours(void)
+{
+    return is_asker;
+}
+
 void stillness_end(void)
 {
     if (atomic_compare_exchange_strong(&stillness.stage, &(uint32_t){STILLNESS_GRANTED},
@@ -60,7 +68,7 @@ void stillness_end(void)
         await_helper(STILLNESS_ENDING);
     }
     stillness.stage = STILLNESS_NONE;
-    stillness.is_alone = false;
+    stillness.is_alone = is_asker = false;
 }
 
 static bool take_call_number(char *line, void *number)
@@ -103,5 +111,5 @@ void stillness_serve(void)
 void stillness_after_fork_in_child(void)
 {
     stillness.stage = STILLNESS_NONE;
-    stillness.is_alone = false;
+    stillness.is_alone = is_asker = false;
 }

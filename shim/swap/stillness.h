@@ -18,6 +18,9 @@ bool stillness_lasts(void);
 
 void stillness_end(void);
 
+/* Whether this thread is between those two. The helper then answers no other request. */
+bool stillness_is_ours(void);
+
 /* For the helper. If a thread has asked for stillness, this returns when that is over. */
 void stillness_serve(void);
 

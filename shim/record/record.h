@@ -223,7 +223,8 @@ enum pause_obstacle {
     OBSTACLE_ASYNC_IO, /* io_uring or AIO */
     OBSTACLE_DEEP_BINDING,
     OBSTACLE_RAW_RUNTIME, /* Go, valgrind */
-    OBSTACLE_DISK         /* no folder, a full disk, or spill_limit */
+    OBSTACLE_DISK,        /* no folder, a full disk, or spill_limit */
+    OBSTACLE_SHARER       /* a process made with CLONE_VM */
 };
 
 /* What now prevents a pause that the job needs. OBSTACLE_NONE clears it. Takes no lock. */

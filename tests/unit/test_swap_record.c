@@ -205,7 +205,7 @@ static void a_refused_pause_is_explained(void **state)
     assert_string_equal(
         json_string_value(json_object_get(json_object_get(process, "swap"), "obstacle")), "mpi");
 
-    record->base->gauges[GAUGE_PAUSE_OBSTACLE] = OBSTACLE_DISK + 1;
+    record->base->gauges[GAUGE_PAUSE_OBSTACLE] = UINT32_MAX;
     out = (struct output){.fd = -1};
     verdict_write(&out, record, AS_IT_RAN);
     assert_null(strstr(out.bytes, "no pause"));
@@ -217,7 +217,7 @@ static void a_refused_pause_is_explained(void **state)
 static void only_two_obstacles_yield_to_the_option(void **state)
 {
     (void)state;
-    for (enum pause_obstacle obstacle = OBSTACLE_OPTION; obstacle <= OBSTACLE_DISK; obstacle++) {
+    for (enum pause_obstacle obstacle = OBSTACLE_OPTION; obstacle <= OBSTACLE_SHARER; obstacle++) {
         assert_non_null(pause_obstacle_name(obstacle));
         assert_non_null(strstr(pause_obstacle_text(obstacle), ". Fix: "));
         assert_int_equal(strstr(pause_obstacle_text(obstacle), "PAUSE=on") != NULL,

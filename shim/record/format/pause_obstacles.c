@@ -31,11 +31,14 @@ static const struct {
                                "A library that was opened with RTLD_DEEPBIND changes mappings "
                                "unseen. Fix: open it without that flag, or raise the limit."},
     [OBSTACLE_RAW_RUNTIME] = {"raw_runtime",
-                              "Its runtime, such as Go's or valgrind's, changes mappings unseen. "
+                              "It has code, such as Go's, that changes or shares memory past libc. "
                               "Fix: lower SPILLWAY_THRESHOLD, or raise the limit."},
     [OBSTACLE_DISK] = {"disk", "No spill folder has room for what would be swapped. "
                                "Fix: set SPILLWAY_DIRS to a local disk with room, or raise "
                                "SPILLWAY_SPILL_LIMIT."},
+    [OBSTACLE_SHARER] = {"sharer",
+                         "A process that clone() made shares its memory, and no pause stops it. "
+                         "Fix: lower SPILLWAY_THRESHOLD, or raise the limit."},
 };
 
 enum { OBSTACLE_COUNT = sizeof obstacles / sizeof *obstacles };

@@ -14,7 +14,8 @@ void *helper_pages_map(size_t bytes)
                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (raw_failed(start))
         return NULL;
-    if (RAW(SYS_madvise, start, bytes, MADV_DONTFORK) == 0)
+    if (RAW(SYS_madvise, start, bytes, MADV_DONTFORK) == 0 &&
+        RAW(SYS_madvise, start, bytes, MADV_WIPEONFORK) == 0)
         return (void *)start;
     RAW(SYS_munmap, start, bytes);
     return NULL;

@@ -35,6 +35,7 @@ bool workspace_resize(struct workspace *workspace, size_t bytes)
     if (start == MAP_FAILED)
         return false;
     pages_advise(start, bytes, MADV_DONTFORK);
+    pages_advise(start, bytes, MADV_WIPEONFORK); /* which keeps it from being swapped */
     pages_advise(start, bytes, MADV_HUGEPAGE);
     *workspace = (struct workspace){start, bytes};
     budget_workspace_changed((int64_t)bytes);

@@ -46,6 +46,7 @@ static char *map_copy(const struct call *call, uint64_t bytes)
     if (start == MAP_FAILED)
         return NULL;
     pages_advise(start, bytes, MADV_DONTFORK);
+    pages_advise(start, bytes, MADV_WIPEONFORK); /* which keeps it from being swapped */
     pages_advise(start, bytes, MADV_NOHUGEPAGE);
     return start;
 }

@@ -1,6 +1,7 @@
 #include "shim/swap/areas.h"
 
 #include "shim/os/kernel_file.h"
+#include "shim/os/raw.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -9,6 +10,14 @@ enum { NAME_BYTES = 256 };
 
 /* The flags that a new mapping has too, or that are only advice. Any other is an attribute. */
 static const char plain_flags[] = "rd wr ex sh mr mw me ms ac nr sd hg nh sr rr gd ";
+
+/* The attributes that madvise() gives to a mapping of a file too. */
+static const struct {
+    const char *flag;
+    int advice;
+} advised[] = {{"dc ", MADV_DONTFORK}, {"dd ", MADV_DONTDUMP}, {"mg ", MADV_MERGEABLE}};
+
+enum { ADVISED_COUNT = sizeof advised / sizeof *advised };
 
 struct area_reader {
     area_visitor *visit;
@@ -48,11 +57,24 @@ static void read_heading(const char *line, struct area_reader *reader)
     memcpy(reader->name, line + cut, length - cut + 1);
 }
 
+static void read_attribute(const char *flag, struct area *area)
+{
+    area->has_attributes = true;
+    for (unsigned i = 0; i < ADVISED_COUNT; i++)
+        if (strcmp(flag, advised[i].flag) == 0) {
+            area->advice |= 1U << i;
+            return;
+        }
+    area->must_stay = true;
+}
+
 static void read_flags(const char *flags, struct area *area)
 {
     for (; flags[0] == ' ' && flags[1] && flags[2]; flags += 3) {
         const char flag[] = {flags[1], flags[2], ' ', '\0'};
-        area->has_attributes = area->has_attributes || !strstr(plain_flags, flag);
+        if (!strstr(plain_flags, flag))
+            read_attribute(flag, area);
+        area->is_soft_dirty = area->is_soft_dirty || strcmp(flag, "sd ") == 0;
         area->grows_down = area->grows_down || strcmp(flag, "gd ") == 0;
     }
 }
@@ -81,7 +103,7 @@ static bool take_line(char *line, void *argument)
     else if ((value = after(line, "Swap:")) != NULL)
         area->away_bytes = kernel_number(value);
     else if ((value = after(line, "ProtectionKey:")) != NULL)
-        area->has_attributes = kernel_number(value) != 0;
+        area->has_attributes = area->must_stay = kernel_number(value) != 0;
     else if ((value = after(line, "VmFlags:")) != NULL) { /* the last line of an area */
         read_flags(value, area);
         return reader->visit(area, reader->name, reader->context);
@@ -120,4 +142,12 @@ bool area_after(uintptr_t address, struct area *found)
 {
     *found = (struct area){.start = address};
     return areas_read(take_first_after, found);
+}
+
+bool area_advise_alike(const struct area *area, uintptr_t start, uint64_t bytes)
+{
+    for (unsigned i = 0; i < ADVISED_COUNT; i++)
+        if ((area->advice >> i & 1U) && RAW(SYS_madvise, start, bytes, advised[i].advice) != 0)
+            return false;
+    return true;
 }

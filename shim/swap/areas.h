@@ -23,7 +23,10 @@ struct area {
     uint64_t anonymous_bytes;
     uint64_t shared_bytes;
     bool has_attributes; /* such as a lock, which a new mapping would not have */
+    bool must_stay;      /* one of those can't be given to a new mapping */
+    unsigned advice;     /* those that can, for area_advise_alike() */
     bool grows_down;
+    bool is_soft_dirty; /* every page counts as written, for a program that tracks its writes */
 };
 
 /* `name` is a path, a word such as "[heap]", or empty. False to stop. */
@@ -35,6 +38,9 @@ bool areas_read_in_full(area_visitor *visit, void *context);
 
 /* The first area that ends after `address`. It has no end if there is none. */
 bool area_after(uintptr_t address, struct area *found);
+
+/* Gives the area's advice to a mapping that is to replace part of it. */
+bool area_advise_alike(const struct area *area, uintptr_t start, uint64_t bytes);
 
 static inline bool is_same_file(struct file_identity a, struct file_identity b)
 {

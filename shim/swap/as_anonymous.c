@@ -5,6 +5,8 @@
 #include "shim/os/pages.h"
 #include "shim/os/raw.h"
 #include "shim/os/reentry_guard.h"
+#include "shim/swap/area_probe.h"
+#include "shim/swap/pieces.h"
 #include "shim/swap/requests.h"
 #include "shim/swap/swapped.h"
 
@@ -13,58 +15,6 @@
 
 /* A smaller piece is cleared where it is. An area for each would soon use up vm.max_map_count. */
 #define LEAST_REPLACED_BYTES (64 * KIB)
-
-enum { PIECES_AT_ONCE = 32 };
-
-struct piece {
-    uintptr_t start;
-    uintptr_t end;
-    int protection;
-    bool is_swapped;
-    bool is_anonymous; /* as the program sees it */
-};
-
-/* Steps through the areas in a range, cut to fit it. The caller may change those behind it. */
-struct piece_walk {
-    uintptr_t at;
-    uintptr_t end;
-    struct piece pieces[PIECES_AT_ONCE];
-    size_t count;
-    size_t taken;
-    bool has_failed; /* /proc could not be read */
-};
-
-static bool take_piece(const struct area *area, const char *name, void *argument)
-{
-    (void)name;
-    struct piece_walk *walk = argument;
-    const bool is_swapped = swapped_file_of(area) >= 0;
-    if (area->end > walk->at && area->start < walk->end) {
-        walk->pieces[walk->count++] = (struct piece){
-            max_u64(area->start, walk->at), min_u64(area->end, walk->end), area->protection,
-            is_swapped, is_swapped || (area->is_private && area->file.inode == 0)};
-        walk->at = min_u64(area->end, walk->end);
-    }
-    return area->end < walk->end && walk->count < PIECES_AT_ONCE;
-}
-
-static bool next_piece(struct piece_walk *walk, struct piece *piece)
-{
-    if (walk->taken == walk->count && walk->at < walk->end) {
-        walk->taken = walk->count = 0;
-        walk->has_failed = !areas_read(take_piece, walk);
-    }
-    if (walk->taken == walk->count)
-        return false;
-    *piece = walk->pieces[walk->taken++];
-    return true;
-}
-
-static struct piece_walk walk_over(const void *start, size_t bytes)
-{
-    return (struct piece_walk){.at = (uintptr_t)start,
-                               .end = add_u64((uintptr_t)start, round_up(bytes, page_bytes()))};
-}
 
 static long map_zeroes(uintptr_t start, uint64_t bytes, int protection, int flags)
 {
@@ -114,23 +64,32 @@ static bool frees_as_anonymous(const void *start, size_t bytes)
 
 /*
  * Swapped pages never get the kernel's MADV_DONTNEED, which would bring back what the file holds.
- * False, with errno set, if some of the range could not be discarded.
+ * False, with errno set, if the piece could not be discarded.
  */
+static bool discard_piece(range_call *next, const struct piece *piece, int advice)
+{
+    void *start = (void *)piece->start;
+    const uint64_t bytes = piece->end - piece->start;
+    if (piece->is_swapped)
+        return zero_piece(piece);
+    /* The helper has descriptors of its own, and its own root folder. */
+    if (piece->is_doubtful) {
+        restore(start, bytes);
+        if (!frees_as_anonymous(start, bytes) && swapped_owner_at(piece->start) != OWNER_PROGRAM) {
+            errno = EAGAIN;
+            return false;
+        }
+    }
+    return next(start, bytes, advice) == 0;
+}
+
 static bool discard_pieces(range_call *next, void *start, size_t bytes, int advice)
 {
     struct piece_walk walk = walk_over(start, bytes);
-    bool is_done = true;
-    for (struct piece piece; is_done && next_piece(&walk, &piece);)
-        is_done = piece.is_swapped
-                      ? zero_piece(&piece)
-                      : next((void *)piece.start, piece.end - piece.start, advice) == 0;
-    if (!walk.has_failed)
-        return is_done;
-    restore(start, bytes); /* the helper has descriptors of its own, and its own root folder */
-    if (frees_as_anonymous(start, bytes))
-        return next(start, bytes, advice) == 0;
-    errno = EAGAIN;
-    return false;
+    for (struct piece piece; next_piece(&walk, &piece);)
+        if (!discard_piece(next, &piece, advice))
+            return false;
+    return true;
 }
 
 static int discard(range_call *next, void *start, size_t bytes, int advice)
@@ -148,6 +107,20 @@ static int discard(range_call *next, void *start, size_t bytes, int advice)
     return error ? -1 : 0;
 }
 
+static bool is_ours(const void *start, size_t bytes)
+{
+    return (uintptr_t)start % page_bytes() == 0 && bytes <= PTRDIFF_MAX &&
+           may_be_swapped(start, bytes);
+}
+
+size_t anonymous_begin(const void *start, size_t bytes)
+{
+    const size_t mark = busy_begin(start, bytes);
+    if (is_ours(start, bytes))
+        restore(start, bytes);
+    return mark;
+}
+
 int anonymous_madvise(range_call *next, void *start, size_t bytes, int advice)
 {
     const bool discards =
@@ -155,15 +128,27 @@ int anonymous_madvise(range_call *next, void *start, size_t bytes, int advice)
     const bool needs_anonymous = advice == MADV_WIPEONFORK || advice == ADVICE_INSTALL_GUARDS;
     if (!discards && !needs_anonymous)
         return next(start, bytes, advice);
-    const size_t mark = busy_begin(start, bytes);
-    const bool is_ours = (uintptr_t)start % page_bytes() == 0 && bytes <= PTRDIFF_MAX &&
-                         may_be_swapped(start, bytes);
-    if (is_ours && needs_anonymous)
-        restore(start, bytes);
-    const int result =
-        is_ours && discards ? discard(next, start, bytes, advice) : next(start, bytes, advice);
+    const size_t mark = discards ? busy_begin(start, bytes) : anonymous_begin(start, bytes);
+    const int result = discards && is_ours(start, bytes) ? discard(next, start, bytes, advice)
+                                                         : next(start, bytes, advice);
     busy_end(mark);
     return result;
+}
+
+/* A write gives the program a copy of its own. Pages that it can't write have to be restored. */
+void anonymous_lend(const void *start, size_t bytes)
+{
+    if (!may_be_swapped(start, bytes))
+        return;
+    const uintptr_t first = round_down((uintptr_t)start, page_bytes());
+    struct piece_walk walk = walk_over((const void *)first, (uintptr_t)start + bytes - first);
+    for (struct piece piece; next_piece(&walk, &piece);) {
+        uintptr_t at = piece.start;
+        while (piece.is_swapped && at < piece.end && word_rewrite(at))
+            at += page_bytes();
+        if (piece.is_swapped && at < piece.end)
+            restore((const void *)at, piece.end - at);
+    }
 }
 
 /* The swap file may be on a mount that allows no execution. */
@@ -173,6 +158,8 @@ int anonymous_mprotect(range_call *next, void *start, size_t bytes, int protecti
         return next(start, bytes, protection);
     const int saved_errno = errno;
     const size_t mark = busy_begin(start, bytes);
+    if (may_be_swapped(start, bytes))
+        swapped_note_code();
     int result = next(start, bytes, protection);
     if (result != 0 && errno == EACCES && may_be_swapped(start, bytes)) {
         restore(start, bytes);
@@ -190,13 +177,13 @@ static int protection_of(const struct remapping *remapping, bool *could_not_tell
     struct piece last = {.end = walk.at, .protection = -1};
     bool is_in_pieces = false;
     for (struct piece piece; next_piece(&walk, &piece); last = piece) {
+        *could_not_tell = piece.is_doubtful;
         const bool is_first = last.protection < 0;
         if (!piece.is_anonymous || piece.start != last.end ||
             (!is_first && piece.protection != last.protection))
             return -1;
         is_in_pieces = is_in_pieces || piece.is_swapped || !is_first;
     }
-    *could_not_tell = walk.has_failed;
     return is_in_pieces && last.end == walk.end ? last.protection : -1;
 }
 
@@ -220,10 +207,8 @@ static void move_pieces(const struct remapping *remapping, uintptr_t target)
     const uintptr_t start = (uintptr_t)remapping->start;
     struct piece_walk walk =
         walk_over(remapping->start, min_u64(remapping->bytes, remapping->new_bytes));
-    do {
-        for (struct piece piece; next_piece(&walk, &piece);)
-            move_piece(&piece, target + piece.start - start);
-    } while (walk.has_failed); /* another thread has the last descriptor for a moment */
+    for (struct piece piece; next_piece(&walk, &piece);)
+        move_piece(&piece, target + piece.start - start);
 }
 
 /* The new address, or minus an errno value. */
@@ -247,7 +232,7 @@ static long remap_in_pieces(const struct remapping *remapping, int protection)
         return target;
     const size_t mark = busy_begin((const void *)target, new_bytes);
     move_pieces(remapping, (uintptr_t)target);
-    swapped_ranges_forget();
+    swapped_note_owner((const void *)target, new_bytes, OWNER_SWAP);
     busy_end(mark);
     if (new_bytes < bytes)
         RAW(SYS_munmap, start + new_bytes, bytes - new_bytes);
@@ -281,11 +266,15 @@ void *anonymous_mremap(remap_call *next, struct remapping remapping)
     const size_t mark = busy_begin(given.start, remapping.bytes);
     bool could_not_tell = false;
     /* Memory that was swapped once may still be in pieces, so no range can be ruled out. */
-    const int protection = anything_was_swapped() && !is_for_the_kernel(&remapping)
-                               ? protection_of(&remapping, &could_not_tell)
-                               : -1;
+    int protection = anything_was_swapped() && !is_for_the_kernel(&remapping)
+                         ? protection_of(&remapping, &could_not_tell)
+                         : -1;
+    if (could_not_tell) {
+        restore(given.start, remapping.bytes);
+        protection = protection_of(&remapping, &could_not_tell);
+    }
     void *start = MAP_FAILED;
-    if (protection >= 0 || (could_not_tell && may_be_swapped(given.start, remapping.bytes))) {
+    if (protection >= 0 || could_not_tell) {
         const long result = protection >= 0 ? remap_in_pieces(&remapping, protection) : -ENOMEM;
         if (raw_failed(result))
             errno = (int)-result;
@@ -294,9 +283,12 @@ void *anonymous_mremap(remap_call *next, struct remapping remapping)
     } else {
         start = next(given.start, given.bytes, given.new_bytes, given.flags, given.target);
         /* Since Linux 6.17, one call can move areas that differ, and so swapped ones too. */
-        if (start != MAP_FAILED && (given.flags & MREMAP_FIXED) &&
-            may_be_swapped(given.start, remapping.bytes))
-            swapped_ranges_forget();
+        if (start != MAP_FAILED && !is_for_the_kernel(&remapping))
+            swapped_note_owner(start, remapping.new_bytes,
+                               (given.flags & MREMAP_FIXED) &&
+                                       may_be_swapped(given.start, remapping.bytes)
+                                   ? OWNER_UNKNOWN
+                                   : OWNER_PROGRAM);
     }
     busy_end(mark);
     return start;

@@ -14,6 +14,15 @@ typedef void *remap_call(void *start, size_t bytes, size_t new_bytes, int flags,
 int anonymous_madvise(range_call *next, void *start, size_t bytes, int advice);
 int anonymous_mprotect(range_call *next, void *start, size_t bytes, int protection);
 
+/* Before a call that takes only anonymous memory. The range stays so until busy_end(). */
+size_t anonymous_begin(const void *start, size_t bytes);
+
+/*
+ * The kernel is about to keep these pages, as a pipe does. They must not be the swap file's own,
+ * since its space is reused once the program has unmapped them.
+ */
+void anonymous_lend(const void *start, size_t bytes);
+
 struct remapping {
     void *start;
     size_t bytes;

@@ -7,14 +7,14 @@
 #include "shim/os/raw.h"
 #include "shim/pause/cut_calls.h"
 #include "shim/spill/dma.h"
+#include "shim/swap/devices.h"
+#include "shim/swap/raw_code.h"
+#include "shim/swap/sharers.h"
 #include "shim/swap/swapped.h"
 
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/prctl.h>
-
-/* Where Go puts its heap. That shows a runtime that has been loaded since we last looked. */
-#define GO_HEAP_ADDRESS UINT64_C(0xc000000000)
 
 static _Atomic enum pause_obstacle noted;
 
@@ -37,8 +37,9 @@ void obstacles_look(void)
         obstacle_note(OBSTACLE_PTRACE);
     if (settings()->pause == PAUSE_AUTO && launch_has_peers())
         obstacle_note(OBSTACLE_MPI);
-    if (loader_has_note("Go") || loader_has_object("vgpreload"))
+    if (loader_has_object("vgpreload")) /* valgrind makes the program's calls for it */
         obstacle_note(OBSTACLE_RAW_RUNTIME);
+    raw_code_look();
 }
 
 enum pause_obstacle obstacle_noted(void)
@@ -62,7 +63,14 @@ enum pause_obstacle obstacle_known(void)
         return noted;
     kernel_file_lines_here((struct kernel_file){"/proc/thread-self", "/status"}, take_pinned,
                            &pinned_bytes);
-    return pinned_bytes > 0 ? OBSTACLE_PINNED_PAGES : OBSTACLE_NONE;
+    if (pinned_bytes > 0)
+        return OBSTACLE_PINNED_PAGES;
+    const struct open_devices open = devices_open();
+    if (open.has_ring)
+        return OBSTACLE_ASYNC_IO;
+    if (open.has_device && settings()->pause == PAUSE_AUTO)
+        return OBSTACLE_DEVICE;
+    return sharers_remain() ? OBSTACLE_SHARER : OBSTACLE_NONE;
 }
 
 /* Until it is listed, any ring passes for ours, and so nothing may be swapped. */
@@ -103,10 +111,9 @@ static bool is_own_ring(uintptr_t start)
 
 enum pause_obstacle obstacle_in_area(const struct area *area, const char *name)
 {
-    if (area->start == GO_HEAP_ADDRESS)
-        return OBSTACLE_RAW_RUNTIME;
     if (strstr(name, "[io_uring]") || (strstr(name, "[aio]") && !is_own_ring(area->start)))
         return OBSTACLE_ASYNC_IO;
-    return settings()->pause == PAUSE_AUTO && dma_library_in(name) ? OBSTACLE_DEVICE
-                                                                   : OBSTACLE_NONE;
+    return settings()->pause == PAUSE_AUTO && (dma_library_in(name) || device_is_mapped(name))
+               ? OBSTACLE_DEVICE
+               : OBSTACLE_NONE;
 }

@@ -31,10 +31,10 @@ void own_rings_after_fork_in_child(void);
 enum pause_obstacle obstacle_known(void);
 enum pause_obstacle obstacle_in_area(const struct area *area, const char *name);
 
-/* A disk may have room again later. After any other obstacle, we never pause again. */
+/* A disk may have room again, and a sharer may leave. After any other, we never pause again. */
 static inline bool is_lasting(enum pause_obstacle obstacle)
 {
-    return obstacle != OBSTACLE_NONE && obstacle != OBSTACLE_DISK;
+    return obstacle != OBSTACLE_NONE && obstacle != OBSTACLE_DISK && obstacle != OBSTACLE_SHARER;
 }
 
 #endif

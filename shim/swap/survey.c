@@ -7,6 +7,7 @@
 #include "shim/pause/helper_list.h"
 #include "shim/spill/pool.h"
 #include "shim/swap/obstacles.h"
+#include "shim/swap/swap_files.h"
 #include "shim/swap/swapped.h"
 
 #include <errno.h>
@@ -26,6 +27,7 @@
 #define PAGEMAP_SWAPPED (UINT64_C(1) << 62)
 #define PAGEMAP_FILE (UINT64_C(1) << 61)
 #define PAGEMAP_EXCLUSIVE (UINT64_C(1) << 56)
+#define PAGEMAP_SOFT_DIRTY (UINT64_C(1) << 55)
 
 enum { MOST_NODES = 1024 };
 
@@ -35,6 +37,7 @@ static struct surveyor {
     struct helper_list tracts;
     struct helper_list units[2];
     unsigned turn;
+    bool has_soft_dirty; /* the kernel has such bits */
 } surveyor;
 
 static struct stack_extent main_stack;
@@ -70,6 +73,7 @@ const unsigned char *survey_pages(uintptr_t start, size_t pages)
         return NULL;
     for (size_t i = 0; i < pages; i++) {
         const uint64_t entry = entries[i];
+        surveyor.has_soft_dirty = surveyor.has_soft_dirty || (entry & PAGEMAP_SOFT_DIRTY);
         if (!(entry & PAGEMAP_PRESENT))
             states[i] = (entry & PAGEMAP_SWAPPED) ? PAGE_DIRTY_AWAY : PAGE_ABSENT;
         else if (entry & PAGEMAP_FILE)
@@ -125,8 +129,9 @@ static void keep_ends_of_stack(struct area *area, const char *name, const struct
 static bool narrow(struct area *area, const char *name, const struct area_walk *walk)
 {
     const bool is_anonymous = area->file.inode == 0;
-    const int protection = area->protection & ~(area->grows_down ? PROT_EXEC : 0);
-    if (!area->is_private || area->has_attributes || protection != (PROT_READ | PROT_WRITE) ||
+    const int protection = area->protection & ~PROT_EXEC;
+    if (!area->is_private || area->must_stay || protection != (PROT_READ | PROT_WRITE) ||
+        (protection != area->protection && !swap_files_can_hold_code()) ||
         area->anonymous_bytes == 0 || !(is_anonymous || is_same_file(area->file, walk->last_code)))
         return false;
     if (area->grows_down)
@@ -142,11 +147,12 @@ static bool take_area(const struct area *area, const char *name, void *argument)
     struct area_walk *walk = argument;
     struct survey *survey = walk->survey;
     struct tract tract = {.area = *area, .file = swapped_file_of(area)};
+    tract.tracks_writes = surveyor.has_soft_dirty && !area->is_soft_dirty;
     if (area->start != walk->last_end)
         walk->run_floor = walk->last_end;
     if (tract.file >= 0) {
         tract.is_free =
-            !area->has_attributes && (area->protection & PROT_READ) && !has_numa_policy(area);
+            !area->must_stay && (area->protection & PROT_READ) && !has_numa_policy(area);
         survey->swapped_bytes += area->end - area->start;
     } else {
         tract.is_free = narrow(&tract.area, name, walk);
@@ -165,7 +171,7 @@ static bool take_area(const struct area *area, const char *name, void *argument)
         survey->fixed_file_bytes += file_bytes;
     if (survey->obstacle == OBSTACLE_NONE)
         survey->obstacle = obstacle_in_area(area, name);
-    if ((area->protection & PROT_EXEC) && area->file.inode != 0)
+    if ((area->protection & (PROT_EXEC | PROT_WRITE)) == PROT_EXEC && area->file.inode != 0)
         walk->last_code = area->file;
     walk->last_end = area->end;
     survey->area_count++;

@@ -9,8 +9,9 @@
 /* An area, or the part of one, that is swapped or could be. */
 struct tract {
     struct area area;
-    int file;     /* its swap file, or -1 */
-    bool is_free; /* it may be evicted. Every swapped area is a tract, even a locked one */
+    int file;           /* its swap file, or -1 */
+    bool is_free;       /* it may be evicted. Every swapped area is a tract, even a locked one */
+    bool tracks_writes; /* the program has cleared its soft-dirty bits, and may read them */
 };
 
 struct survey {

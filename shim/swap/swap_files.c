@@ -1,10 +1,12 @@
 #include "shim/swap/swap_files.h"
 
+#include "planner/check.h"
 #include "planner/swap_reading.h"
 #include "shim/os/kernel_file.h"
 #include "shim/os/newer_linux.h"
 #include "shim/os/raw.h"
 #include "shim/pause/helper_list.h"
+#include "shim/pause/pause.h"
 #include "shim/spill/disks.h"
 #include "shim/swap/frozen.h"
 #include "shim/swap/shared_state.h"
@@ -44,6 +46,7 @@ static struct {
     struct open_file list[SWAP_FILES_MOST];
     struct helper_list visible; /* the spans that a child would get, if one were forked now */
     struct helper_list taken;   /* mapped when the pause began, or frozen */
+    bool refuses_code;
 } files;
 
 void swap_files_prepare(void)
@@ -112,8 +115,17 @@ static void note_mapped_files(void)
     }
 }
 
+static bool meets(const struct helper_list *joined, struct swap_extent extent, uint64_t bytes)
+{
+    const uint64_t start = place_of(extent.file, extent.offset);
+    const size_t index = spans_first_after(joined, start);
+    return index < joined->count &&
+           ((const struct keyed *)joined->items)[index].key < start + bytes;
+}
+
 bool swap_files_begin(const struct survey *survey)
 {
+    CHECK(pause_holds(PAUSE_EVERY_THREAD));
     if (!helper_list_reserve(&files.visible, survey->tract_count, sizeof(struct keyed)) ||
         !frozen_update(&files.visible))
         return false;
@@ -138,12 +150,8 @@ bool swap_files_begin(const struct survey *survey)
 bool swap_file_is_writable(struct swap_extent extent, uint64_t bytes)
 {
     const struct open_file *file = &files.list[extent.file];
-    const struct helper_list *frozen = frozen_spans();
-    const uint64_t start = place_of(extent.file, extent.offset);
-    const size_t index = spans_first_after(frozen, start);
     return file->folder && !file->has_overlaps && !file->has_failed &&
-           (index == frozen->count ||
-            ((const struct keyed *)frozen->items)[index].key >= start + bytes);
+           !meets(frozen_spans(), extent, bytes);
 }
 
 static long open_unlinked(const char *folder)
@@ -260,6 +268,8 @@ bool swap_files_allocate(uintptr_t address, uint64_t bytes, struct swap_extent *
         if (new_bytes > room_bytes ||
             !add_span(&files.visible, (struct swap_extent){index, offset}, bytes))
             continue;
+        CHECK(offset >= file->next && !file->is_adopted);
+        CHECK(!meets(&files.taken, (struct swap_extent){index, offset}, bytes));
         swap_state.folder_used_bytes[folder] += new_bytes;
         swap_state.disk_used_bytes += new_bytes;
         file->next = offset + bytes;
@@ -286,6 +296,8 @@ static long write_whole(long fd, uintptr_t start, uint64_t bytes, uint64_t offse
 bool swap_file_write(struct swap_extent extent, uintptr_t start, uint64_t bytes)
 {
     struct open_file *file = &files.list[extent.file];
+    CHECK(pause_holds(PAUSE_EVERY_THREAD));
+    CHECK(file->folder && !meets(frozen_spans(), extent, bytes));
     if (file->direct_fd >= 0 && bytes >= LEAST_DIRECT_BYTES &&
         write_whole(file->direct_fd, start, bytes, extent.offset) == 0)
         return true;
@@ -327,7 +339,14 @@ uintptr_t swap_file_map(struct swap_extent extent, uint64_t bytes, int protectio
 {
     const long start = RAW(SYS_mmap, NULL, bytes, protection, MAP_PRIVATE | MAP_NORESERVE,
                            files.list[extent.file].fd, extent.offset);
+    if ((start == -EPERM || start == -EACCES) && (protection & PROT_EXEC))
+        files.refuses_code = true;
     return raw_failed(start) ? 0 : (uintptr_t)start;
+}
+
+bool swap_files_can_hold_code(void)
+{
+    return !files.refuses_code;
 }
 
 bool swap_file_is_open(int file)
@@ -371,11 +390,13 @@ bool swap_files_have_waste(const struct survey *survey)
     return swap_state.disk_used_bytes > mapped_bytes + mapped_bytes / 4 + LEAST_WASTE_BYTES;
 }
 
-static void punch(const struct open_file *file, uint64_t start, uint64_t end)
+static void punch(int index, uint64_t start, uint64_t end)
 {
-    if (end > start)
-        RAW(SYS_fallocate, file->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, start,
-            end - start);
+    if (end <= start)
+        return;
+    CHECK(!meets(&files.taken, (struct swap_extent){index, start}, end - start));
+    RAW(SYS_fallocate, files.list[index].fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, start,
+        end - start);
 }
 
 static void punch_free_extents(int index)
@@ -383,8 +404,8 @@ static void punch_free_extents(int index)
     struct open_file *file = &files.list[index];
     uint64_t start = 0;
     for (struct keyed taken; taken_after(index, start, &taken); start = taken.value)
-        punch(file, start, taken.key);
-    punch(file, start, file->end);
+        punch(index, start, taken.key);
+    punch(index, start, file->end);
     file->end = start;
 }
 
@@ -402,6 +423,7 @@ static void let_go(int index)
 
 void swap_files_give_back(void)
 {
+    CHECK(pause_holds(PAUSE_EVERY_THREAD));
     for (int index = 0; index < SWAP_FILES_MOST; index++) {
         if (leaves_when_unmapped((size_t)index) && !files.list[index].is_mapped)
             let_go(index);

@@ -40,6 +40,9 @@ bool swap_files_await_flush(void);
 /* A private mapping of the extent, at an address of the kernel's choice; or 0. */
 uintptr_t swap_file_map(struct swap_extent extent, uint64_t bytes, int protection);
 
+/* True until a mount has refused a mapping that is executable. */
+bool swap_files_can_hold_code(void);
+
 bool swap_file_is_open(int file);
 
 /* These take pages that nobody maps out of the page cache, in the files that we have open. */

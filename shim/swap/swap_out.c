@@ -1,12 +1,16 @@
 #include "shim/swap/swap_out.h"
 
+#include "planner/check.h"
 #include "shim/os/kernel_file.h"
 #include "shim/os/pages.h"
 #include "shim/os/raw.h"
 #include "shim/pause/helper.h"
 #include "shim/pause/helper_list.h"
+#include "shim/pause/pause.h"
+#include "shim/swap/core_dump.h"
 #include "shim/swap/swap_files.h"
 #include "shim/swap/swapped.h"
+#include "shim/swap/write_gate.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -111,10 +115,13 @@ static bool add_range(uintptr_t start, uintptr_t end)
 static bool announce_ranges(const struct survey *survey)
 {
     evictor.ranges.count = 0;
-    for (size_t i = 0; i < survey->tract_count; i++)
-        if (survey->tracts[i].file >= 0 &&
-            !add_range(survey->tracts[i].area.start, survey->tracts[i].area.end))
+    for (size_t i = 0; i < survey->tract_count; i++) {
+        const struct area *area = &survey->tracts[i].area;
+        if (area->protection & PROT_EXEC)
+            swapped_note_code();
+        if (survey->tracts[i].file >= 0 && !add_range(area->start, area->end))
             return false;
+    }
     for (size_t i = 0; i < evictor.runs.count; i++)
         if (!add_range(run_at(i)->start, run_at(i)->end))
             return false;
@@ -153,11 +160,14 @@ static bool find_dirty(struct keyed *found, struct keyed *known, const unsigned 
     return true;
 }
 
-/* Dirty pages hide their part of the file, so they are written there if nobody else can see it. */
+/*
+ * Dirty pages hide their part of the file, so they are written there if nobody else can see it.
+ * Discarding them would lose their soft-dirty bits, while all of a new mapping counts as written.
+ */
 static void write_in_place(struct run *run, uintptr_t *first_dirty, uintptr_t *dirty_end)
 {
     const bool is_writable =
-        run->tract->file >= 0 &&
+        run->tract->file >= 0 && !run->tract->tracks_writes &&
         swap_file_is_writable(extent_at(run->tract, run->start), run->end - run->start);
     const unsigned char *states = NULL;
     struct keyed known = {0};
@@ -202,6 +212,7 @@ static void write_run(struct run *run, size_t area_count, struct swap_outcome *o
  */
 static bool move_over(uintptr_t fresh, uintptr_t start, uint64_t bytes)
 {
+    CHECK(pause_holds(PAUSE_EVERY_THREAD) && write_gate_is_shut());
     if (!raw_failed(RAW(SYS_mremap, fresh, bytes, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, start)))
         return true;
     if (RAW(SYS_msync, start, bytes, MS_ASYNC) != -ENOMEM) {
@@ -213,15 +224,45 @@ static bool move_over(uintptr_t fresh, uintptr_t start, uint64_t bytes)
     return true;
 }
 
+/* Gives `fresh` what the area has besides its protection, and puts it there, or else unmaps it. */
+static bool replace(const struct area *area, uintptr_t fresh, uintptr_t start, uint64_t bytes)
+{
+    CHECK(!area->must_stay && area->start <= start && start + bytes <= area->end);
+    if (area_advise_alike(area, fresh, bytes))
+        return move_over(fresh, start, bytes);
+    RAW(SYS_munmap, fresh, bytes);
+    return false;
+}
+
+/* A mapping that has been written to does not merge with its neighbours, so that comes last. */
+static bool map_run(const struct run *run)
+{
+    const uint64_t bytes = run->end - run->start;
+    const int protection = run->tract->area.protection;
+    const uintptr_t fresh = swap_file_map(run->extent, bytes, protection);
+    if (!fresh)
+        return false;
+    if (evictor.reads_wide)
+        RAW(SYS_madvise, fresh, bytes, MADV_HUGEPAGE);
+    if (!(protection & PROT_WRITE))
+        core_dump_include(fresh, bytes, protection);
+    if (!replace(&run->tract->area, fresh, run->start, bytes))
+        return false;
+    if (protection & PROT_WRITE)
+        core_dump_include(run->start, bytes, protection);
+    return true;
+}
+
 static bool free_run(const struct run *run, struct swap_outcome *outcome)
 {
     const uint64_t bytes = run->end - run->start;
     const struct tract *tract = run->tract;
+    CHECK(pause_holds(PAUSE_EVERY_THREAD) && write_gate_is_shut());
+    CHECK(run->is_written && !swap_files_await_flush());
+    CHECK(tract->is_free && !is_busy(run->start, run->end));
+    CHECK((!run->moves && tract->file < 0) || may_be_swapped((const void *)run->start, bytes));
     if (run->moves) {
-        const uintptr_t fresh = swap_file_map(run->extent, bytes, tract->area.protection);
-        if (fresh && evictor.reads_wide)
-            RAW(SYS_madvise, fresh, bytes, MADV_HUGEPAGE);
-        if (!fresh || !move_over(fresh, run->start, bytes))
+        if (!map_run(run))
             return false;
         outcome->newly_swapped_bytes += tract->file < 0 ? bytes : 0;
     }
@@ -296,21 +337,42 @@ void swap_tidy_up(const struct survey *survey)
         swap_files_give_back();
 }
 
+/* A page of zeroes is only read, which makes it present and takes no memory. */
+static void copy_pages(char *into, const char *from, uint64_t bytes)
+{
+    for (uint64_t at = 0; at < bytes; at += SURVEY_PAGE_BYTES)
+        if (pages_all_zero(from + at, SURVEY_PAGE_BYTES))
+            (void)*(volatile char *)(into + at);
+        else
+            memcpy(into + at, from + at, SURVEY_PAGE_BYTES);
+}
+
+static void make_anonymous(const struct tract *tract, uintptr_t start, uint64_t bytes)
+{
+    const int protection = tract->area.protection;
+    const long fresh = RAW(SYS_mmap, NULL, bytes, PROT_READ | PROT_WRITE,
+                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (raw_failed(fresh))
+        return;
+    if (RAW(SYS_mprotect, start, bytes, protection | PROT_READ) != 0) {
+        RAW(SYS_munmap, fresh, bytes);
+        return;
+    }
+    copy_pages((char *)fresh, (const char *)start, bytes);
+    RAW(SYS_mprotect, start, bytes, protection);
+    RAW(SYS_mprotect, fresh, bytes, protection);
+    if (replace(&tract->area, (uintptr_t)fresh, start, bytes))
+        swap_file_drop_cache(extent_at(tract, start), bytes);
+}
+
+/* In steps, since both copies of a step are resident for a moment. */
 void swap_in(const struct survey *survey, uintptr_t start, uintptr_t end)
 {
     for (size_t i = 0; i < survey->tract_count; i++) {
-        const struct area *area = &survey->tracts[i].area;
-        const uintptr_t first = max_u64(start, area->start);
-        const uint64_t bytes = sub_u64(min_u64(end, area->end), first);
-        if (survey->tracts[i].file < 0 || bytes == 0 || area->has_attributes)
-            continue;
-        const long fresh =
-            RAW(SYS_mmap, NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        if (raw_failed(fresh) || RAW(SYS_mprotect, first, bytes, area->protection | PROT_READ) != 0)
-            return;
-        memcpy((void *)fresh, (const void *)first, bytes);
-        RAW(SYS_mprotect, first, bytes, area->protection);
-        RAW(SYS_mprotect, fresh, bytes, area->protection);
-        move_over((uintptr_t)fresh, first, bytes);
+        const struct tract *tract = &survey->tracts[i];
+        const uintptr_t last = min_u64(end, tract->area.end);
+        for (uintptr_t at = max_u64(start, tract->area.start);
+             tract->file >= 0 && !tract->area.must_stay && at < last; at += STEP_BYTES)
+            make_anonymous(tract, at, min_u64(last - at, STEP_BYTES));
     }
 }

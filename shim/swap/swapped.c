@@ -1,12 +1,15 @@
 #include "shim/swap/swapped.h"
 
 #include "planner/bytes.h"
+#include "planner/check.h"
 #include "shim/os/raw.h"
+#include "shim/pause/pause.h"
+#include "shim/swap/sharers.h"
 
 #include <stdatomic.h>
 #include <sys/mman.h>
 
-enum { RANGES_MOST = 4096, BUSY_MARKS = 64, CACHE_LINE_BYTES = 64 };
+enum { RANGES_MOST = 4096, CHANGES_MOST = 256, BUSY_MARKS = 64, CACHE_LINE_BYTES = 64 };
 
 /* An entry of the list of files that one thread is filling in. */
 #define ENTRY_TAKEN ((uintptr_t)1)
@@ -24,6 +27,17 @@ static struct {
     atomic_size_t count;
     atomic_uint version; /* odd while the list can't be trusted */
 } ranges;
+
+/* What has been mapped or moved since the ranges were set, oldest first. */
+static struct {
+    struct {
+        struct range range; /* its end is set last, and is 0 until then */
+        _Atomic enum file_owner owner;
+    } list[CHANGES_MOST];
+    atomic_size_t count; /* above the most, these and the ranges don't tell the whole story */
+} changes;
+
+static atomic_bool may_be_code;
 
 static struct {
     _Alignas(CACHE_LINE_BYTES) struct range range;
@@ -70,31 +84,90 @@ bool anything_was_swapped(void)
     return file_count > 0;
 }
 
+static bool meets_ranges(uintptr_t start, uint64_t bytes)
+{
+    const size_t count = ranges.count;
+    size_t low = 0;
+    for (size_t high = count; low < high;) {
+        const size_t middle = (low + high) / 2;
+        if (ranges.list[middle].end <= start)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < count && ranges.list[low].start < add_u64(start, bytes);
+}
+
 bool may_be_swapped(const void *start, uint64_t bytes)
 {
     if (!anything_was_swapped())
         return false;
     const unsigned version = ranges.version;
-    const size_t count = ranges.count;
-    size_t low = 0;
-    for (size_t high = count; low < high;) {
-        const size_t middle = (low + high) / 2;
-        if (ranges.list[middle].end <= (uintptr_t)start)
-            low = middle + 1;
-        else
-            high = middle;
+    return meets_ranges((uintptr_t)start, bytes) || version % 2 == 1 || version != ranges.version;
+}
+
+/* For a range of more than a byte, OWNER_PROGRAM only if that holds for all of it. */
+static enum file_owner owner_of(uintptr_t start, uint64_t bytes)
+{
+    const uintptr_t end = add_u64(start, bytes);
+    const size_t count = changes.count;
+    if (count > CHANGES_MOST)
+        return OWNER_UNKNOWN;
+    for (size_t i = count; i-- > 0;) {
+        const struct range *range = &changes.list[i].range;
+        if (start < range->end && range->start < end &&
+            (changes.list[i].owner != OWNER_PROGRAM ||
+             (range->start <= start && end <= range->end)))
+            return changes.list[i].owner;
     }
-    return (low < count && ranges.list[low].start < add_u64((uintptr_t)start, bytes)) ||
-           version % 2 == 1 || version != ranges.version;
+    return meets_ranges(start, bytes) ? OWNER_SWAP : OWNER_PROGRAM;
+}
+
+enum file_owner swapped_owner_at(uintptr_t address)
+{
+    for (;;) {
+        const unsigned version = ranges.version;
+        const enum file_owner owner = owner_of(address, 1);
+        if (version == ranges.version)
+            return owner;
+    }
+}
+
+void swapped_note_owner(const void *start, uint64_t bytes, enum file_owner owner)
+{
+    if (owner != OWNER_PROGRAM)
+        ranges.version |= 1U;
+    else if (!anything_was_swapped() || owner_of((uintptr_t)start, bytes) == OWNER_PROGRAM)
+        return;
+    const size_t index = changes.count++;
+    if (index >= CHANGES_MOST)
+        return;
+    changes.list[index].owner = owner;
+    changes.list[index].range.start = (uintptr_t)start;
+    changes.list[index].range.end = add_u64((uintptr_t)start, bytes);
+}
+
+void swapped_note_code(void)
+{
+    may_be_code = true;
+}
+
+bool swapped_may_be_code(void)
+{
+    return may_be_code;
 }
 
 void swapped_ranges_forget(void)
 {
     ranges.version |= 1U;
+    changes.count = CHANGES_MOST + 1;
 }
 
 void swapped_ranges_set(const struct keyed *sorted, size_t count)
 {
+    CHECK(pause_holds(PAUSE_EVERY_THREAD));
+    for (size_t i = 0; i < CHANGES_MOST && i < changes.count; i++)
+        changes.list[i].range.end = 0;
     swapped_ranges_forget();
     size_t used = 0;
     for (size_t i = 0; i < count; i++) {
@@ -105,6 +178,8 @@ void swapped_ranges_set(const struct keyed *sorted, size_t count)
         ranges.list[used - 1].end = max_u64(ranges.list[used - 1].end, sorted[i].value);
     }
     ranges.count = used;
+    if (used < RANGES_MOST) /* or else the last has taken in all the rest */
+        changes.count = 0;
     ranges.version++;
 }
 
@@ -148,4 +223,5 @@ void swapped_after_fork_in_child(void)
         if (marks[i].range.end != 0)
             marks[i].range.end = 0;
     unmarked_wrappers = 0;
+    sharers_after_fork_in_child();
 }

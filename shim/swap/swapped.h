@@ -32,8 +32,19 @@ bool anything_was_swapped(void);
 /* Never wrongly false. It can be wrongly true, since glibc unmaps memory without telling us. */
 bool may_be_swapped(const void *start, uint64_t bytes);
 
-/* Swapped memory has moved to new addresses, so anything may be swapped until the next pause. */
+/* Swapped memory has come to new addresses, so anything may be swapped until the next pause. */
 void swapped_ranges_forget(void);
+
+/* Whose file a private mapping is of. These serve where /proc can't be read. */
+enum file_owner { OWNER_PROGRAM, OWNER_SWAP, OWNER_UNKNOWN };
+enum file_owner swapped_owner_at(uintptr_t address);
+
+/* Any private mapping of a file in this range is now the owner's. */
+void swapped_note_owner(const void *start, uint64_t bytes, enum file_owner owner);
+
+/* Whether any swapped memory may ever have been executable. */
+void swapped_note_code(void);
+bool swapped_may_be_code(void);
 
 /* Inside a pause, before any page is replaced. Each pair is a start and an end, in order. */
 void swapped_ranges_set(const struct keyed *ranges, size_t count);

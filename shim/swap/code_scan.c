@@ -1,0 +1,184 @@
+#include "shim/swap/code_scan.h"
+
+#include "planner/bytes.h"
+#include "shim/os/addresses.h"
+#include "shim/os/raw.h"
+#include "shim/swap/swapped.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <gnu/libc-version.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#define STEP_BYTES (64 * KIB)
+/* How far the linker may have moved libc's segments apart. It is much less than libc's size. */
+#define LIBC_GAPS_BYTES (256 * KIB)
+#define BUFFER_BYTES (RAW_CALL_LEAD_BYTES + STEP_BYTES + INSTRUCTION_READ_BYTES)
+
+enum { SCANNED_MOST = 4096, TRAP_OPCODE = 0xcc };
+
+/* The latest mappings that were scanned. Two threads may scan the same one, which does no harm. */
+static struct {
+    struct {
+        _Atomic uintptr_t start;
+        _Atomic uintptr_t end;
+        _Atomic uint64_t inode; /* set last, and 0 for a free entry */
+    } list[SCANNED_MOST];
+    atomic_size_t count;
+} scanned;
+
+static atomic_uint dangers;
+
+static struct {
+    _Atomic uintptr_t base;
+    _Atomic uint64_t inode; /* set last */
+} libc;
+
+struct pass {
+    unsigned char *buffer; /* mapped when it is first needed */
+    bool is_complete;
+};
+
+static bool was_scanned(const struct area *area)
+{
+    const size_t count = min_u64(scanned.count, SCANNED_MOST);
+    for (size_t i = 0; i < count; i++)
+        if (scanned.list[i].inode == area->file.inode && scanned.list[i].start <= area->start &&
+            area->end <= scanned.list[i].end)
+            return true;
+    return false;
+}
+
+static void note_scanned(const struct area *area)
+{
+    const size_t index = scanned.count++ % SCANNED_MOST;
+    scanned.list[index].inode = 0;
+    scanned.list[index].start = area->start;
+    scanned.list[index].end = area->end;
+    scanned.list[index].inode = area->file.inode;
+}
+
+void code_scan_forget(const void *address)
+{
+    const size_t count = min_u64(scanned.count, SCANNED_MOST);
+    for (size_t i = 0; i < count; i++)
+        if (scanned.list[i].start <= (uintptr_t)address && (uintptr_t)address < scanned.list[i].end)
+            scanned.list[i].inode = 0;
+}
+
+/* Traps stand for what lies before the first byte, and after the last. */
+static bool scan_bytes(long fd, uint64_t offset, uint64_t bytes, unsigned char *buffer)
+{
+    for (uint64_t done = 0; done < bytes; done += STEP_BYTES) {
+        const uint64_t lead_bytes = done > 0 ? RAW_CALL_LEAD_BYTES : 0;
+        unsigned char *into = buffer + RAW_CALL_LEAD_BYTES - lead_bytes;
+        memset(buffer, TRAP_OPCODE, RAW_CALL_LEAD_BYTES);
+        const long got =
+            RAW(SYS_pread64, fd, into, lead_bytes + min_u64(bytes - done, STEP_BYTES + 1),
+                offset + done - lead_bytes);
+        if (got < 0)
+            return false;
+        into[got] = TRAP_OPCODE;
+        dangers |= raw_calls_in(buffer + RAW_CALL_LEAD_BYTES,
+                                min_u64(sub_u64((uint64_t)got, lead_bytes), STEP_BYTES));
+    }
+    return true;
+}
+
+/* The name may have come to mean another file. */
+static long open_mapped(const struct area *area, const char *name)
+{
+    struct stat status = {0};
+    if (RAW(SYS_newfstatat, AT_FDCWD, name, &status, 0) != 0 || !S_ISREG(status.st_mode) ||
+        status.st_ino != area->file.inode)
+        return -1;
+    return RAW(SYS_openat, AT_FDCWD, name, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+}
+
+/* Under READ_IMPLIES_EXEC, files of data are mapped as executable too. */
+static bool is_data(long fd)
+{
+    char magic[SELFMAG] = "";
+    return RAW(SYS_pread64, fd, magic, SELFMAG, 0) >= 0 && memcmp(magic, ELFMAG, SELFMAG) != 0;
+}
+
+/* Reading the file adds nothing to RSS. One that has been deleted is read through its mapping. */
+static bool scan_area(const struct area *area, const char *name, unsigned char *buffer)
+{
+    const long file = open_mapped(area, name);
+    const long fd =
+        file >= 0 ? file : RAW(SYS_openat, AT_FDCWD, "/proc/thread-self/mem", O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    const bool is_scanned =
+        (file >= 0 && is_data(file)) ||
+        scan_bytes(fd, file >= 0 ? area->offset : area->start, area->end - area->start, buffer);
+    RAW(SYS_close, fd);
+    return is_scanned;
+}
+
+static bool starts_with(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+/*
+ * libc's calls pass our wrappers, or are for memory whose contents it does not rely on. That is not
+ * so for a second libc, which dlmopen() loads. The loader and libpthread belong to libc.
+ */
+static bool is_accounted_for(const struct area *area, const char *name)
+{
+    const char *slash = strrchr(name, '/');
+    const char *file = slash ? slash + 1 : name;
+    return is_our_code((const void *)area->start) ||
+           (area->file.inode == libc.inode &&
+            area->start - area->offset - libc.base + LIBC_GAPS_BYTES < 2 * LIBC_GAPS_BYTES) ||
+           starts_with(file, "ld-linux") || starts_with(file, "ld-2.") ||
+           starts_with(file, "libpthread.so") || starts_with(file, "libpthread-2.");
+}
+
+static bool take_area(const struct area *area, const char *name, void *argument)
+{
+    struct pass *pass = argument;
+    if (!(area->protection & PROT_EXEC) || !area->is_private || area->file.inode == 0 ||
+        is_accounted_for(area, name) || swapped_file_of(area) >= 0 || was_scanned(area))
+        return true;
+    if (!pass->buffer) {
+        const long buffer = RAW(SYS_mmap, NULL, BUFFER_BYTES, PROT_READ | PROT_WRITE,
+                                MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        pass->buffer = raw_failed(buffer) ? NULL : (unsigned char *)buffer;
+    }
+    if (pass->buffer && scan_area(area, name, pass->buffer))
+        note_scanned(area);
+    else
+        pass->is_complete = false;
+    return true;
+}
+
+/* Unlike a function's address, this text is in libc even if the program has a stub for it. */
+static bool find_libc(void)
+{
+    struct area area;
+    if (libc.inode == 0 && area_after((uintptr_t)gnu_get_libc_version(), &area)) {
+        libc.base = area.start - area.offset;
+        libc.inode = area.file.inode;
+    }
+    return libc.inode != 0;
+}
+
+bool code_scan(void)
+{
+    struct pass pass = {.is_complete = true};
+    const bool was_read = find_libc() && areas_read(take_area, &pass);
+    if (pass.buffer)
+        RAW(SYS_munmap, pass.buffer, BUFFER_BYTES);
+    return was_read && pass.is_complete;
+}
+
+unsigned code_scan_dangers(void)
+{
+    return dangers;
+}

@@ -1,0 +1,19 @@
+/*
+ * Reads the code of the program and its libraries for raw calls, once for each mapping. libc and we
+ * are left out. Any thread may call these, and so may the helper. They leave errno alone.
+ */
+#ifndef SPILLWAY_SWAP_CODE_SCAN_H
+#define SPILLWAY_SWAP_CODE_SCAN_H
+
+#include "shim/swap/raw_calls.h"
+
+/* Scans what is new. False if some of it could not be read, which is then tried again next time. */
+bool code_scan(void);
+
+/* The set of `enum raw_danger` that all scans have found. */
+unsigned code_scan_dangers(void);
+
+/* A library has been loaded here. It may have the address and the inode of one that has gone. */
+void code_scan_forget(const void *address);
+
+#endif

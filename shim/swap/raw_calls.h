@@ -1,0 +1,25 @@
+/*
+ * A *raw call* is a system call that code makes with its own instruction, and so past our wrappers.
+ * This tells from x86-64 machine code what such calls could do to swapped memory.
+ */
+#ifndef SPILLWAY_SWAP_RAW_CALLS_H
+#define SPILLWAY_SWAP_RAW_CALLS_H
+
+#include "shim/swap/instruction.h"
+
+/* A set of these is an unsigned number. */
+enum raw_danger {
+    RAW_DISCARDS = 1, /* or moves: madvise, process_madvise and mremap */
+    RAW_WRITES = 2    /* from outside a pause: clone with CLONE_VM, and process_vm_writev */
+};
+
+/* The code before a call that is read to find its arguments. */
+enum { RAW_CALL_LEAD_BYTES = 1024 };
+
+/*
+ * The dangers of the calls that start in these bytes. RAW_CALL_LEAD_BYTES before them have to be
+ * readable too, and INSTRUCTION_READ_BYTES after them.
+ */
+unsigned raw_calls_in(const unsigned char *code, size_t bytes);
+
+#endif

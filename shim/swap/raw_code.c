@@ -1,0 +1,56 @@
+#include "shim/swap/raw_code.h"
+
+#include "shim/os/reentry_guard.h"
+#include "shim/pause/helper.h"
+#include "shim/pause/pause.h"
+#include "shim/swap/code_scan.h"
+#include "shim/swap/obstacles.h"
+#include "shim/swap/requests.h"
+#include "shim/swap/shared_state.h"
+#include "shim/swap/swap_out.h"
+#include "shim/swap/swapped.h"
+#include "shim/swap/watcher.h"
+
+/* Each of these pauses may time out, after a quarter of a second. */
+enum { PAUSES_MOST = 20 };
+
+bool raw_code_may_discard(void)
+{
+    return !code_scan() || (code_scan_dangers() & RAW_DISCARDS);
+}
+
+/* If anything is swapped, the helper has to start all the same, to bring it back. */
+void raw_code_look(void)
+{
+    if (swap_state.was_needed && !anything_was_swapped() && obstacle_noted() == OBSTACLE_NONE &&
+        code_scan() && code_scan_dangers() != 0)
+        obstacle_note(OBSTACLE_RAW_RUNTIME);
+}
+
+enum pause_obstacle raw_code_obstacle(struct survey *survey)
+{
+    if (!pause_holds(PAUSE_EVERY_THREAD) || (code_scan() && code_scan_dangers() == 0))
+        return OBSTACLE_NONE;
+    if ((code_scan_dangers() & RAW_DISCARDS) && survey->swapped_bytes > 0) {
+        swap_in(survey, 0, UINTPTR_MAX);
+        if (survey_take(survey))
+            swap_tidy_up(survey);
+    }
+    obstacle_note(OBSTACLE_RAW_RUNTIME);
+    return OBSTACLE_RAW_RUNTIME;
+}
+
+void raw_code_admit(const void *library)
+{
+    code_scan_forget(library);
+    if (!anything_was_swapped() || obstacle_noted() != OBSTACLE_NONE || !raw_code_may_discard())
+        return;
+    const struct reentry_guard guard = reentry_guard_begin();
+    if (helper_pid() == 0)
+        watcher_engage();
+    int tries = 0;
+    do /* the helper may be able to read what this thread could not, and find it harmless */
+        swap_tidy();
+    while (++tries < PAUSES_MOST && obstacle_noted() == OBSTACLE_NONE && code_scan_dangers() != 0);
+    reentry_guard_end(guard);
+}

@@ -1,0 +1,30 @@
+/*
+ * Keeps other processes' writes to our memory apart from our pauses. The kernel copies such a write
+ * into a page that it looked up earlier, so no order of the swap's steps could save it.
+ *
+ * A process's gate is a lock on its /proc/PID/mem, which only those can open who may write to its
+ * memory anyway. Writers share the lock, and the helper has it alone for the length of a pause.
+ */
+#ifndef SPILLWAY_SWAP_WRITE_GATE_H
+#define SPILLWAY_SWAP_WRITE_GATE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* For a writer. The target is any of a process's threads. These two leave errno alone. */
+long write_gate_enter(pid_t target);
+void write_gate_leave(long entered);
+
+/* The rest is for the helper, and this one for each new helper. */
+void write_gate_prepare(void);
+
+/*
+ * Before any thread is stopped, since one may be inside another process's gate. False if a writer
+ * stays for longer than `most_ns`. Whatever the result, write_gate_open() has to follow.
+ */
+bool write_gate_shut(uint64_t most_ns);
+void write_gate_open(void);
+bool write_gate_is_shut(void);
+
+#endif

@@ -1,0 +1,216 @@
+/* Processes and devices that a pause does not stop, and that can write to the program's memory. */
+#include "pressure.h"
+
+#include <linux/io_uring.h>
+#include <pty.h>
+#include <sched.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+
+#define BYTES (4 * MIB)
+#define STACK_BYTES (256 * KIB)
+
+enum { PAGES = BYTES / PAGE };
+
+static const char *variant;
+
+static struct {
+    atomic_bool must_stop;
+    atomic_size_t writes;
+    _Atomic pid_t target;
+} * shared;
+
+static bool is_variant(const char *name)
+{
+    return strcmp(variant, name) == 0;
+}
+
+static char *mapped_shared(size_t bytes)
+{
+    return mmap(NULL, bytes, READ_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+}
+
+/* Each write sets a new byte, in one page after another. */
+static char *place_of(char *box, size_t write)
+{
+    return box + write % PAGES * PAGE + write / PAGES;
+}
+
+static void check_writes(char *box)
+{
+    CHECK(shared->writes > 0);
+    for (size_t write = 0; write < shared->writes; write++)
+        CHECK(*place_of(box, write) == 1);
+}
+
+static ssize_t write_byte(pid_t target, int memory, char *place)
+{
+    char one = 1;
+    const struct iovec local = {&one, 1}, remote = {place, 1};
+    if (is_variant("proc"))
+        return pwrite(memory, &one, 1, (off_t)place);
+    return is_variant("syscall") ? syscall(SYS_process_vm_writev, target, &local, 1, &remote, 1, 0)
+                                 : process_vm_writev(target, &local, 1, &remote, 1, 0);
+}
+
+static void *offer_thread(void *unused)
+{
+    shared->target = gettid();
+    while (!shared->must_stop)
+        sleep_ms(5);
+    return unused;
+}
+
+static void is_written_by_child(void)
+{
+    char *box = memset(mapped(BYTES), 0, BYTES);
+    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+    shared->target = is_variant("thread") ? 0 : getpid();
+    if (is_variant("thread"))
+        start_thread(offer_thread, NULL);
+    while (shared->target == 0)
+        sleep_ms(1);
+    const pid_t child = fork();
+    if (child == 0) {
+        char path[32];
+        snprintf(path, sizeof path, "/proc/%d/mem", shared->target);
+        const int memory = is_variant("proc") ? open(path, O_WRONLY) : -1;
+        CHECK(munmap(box, BYTES) == 0);
+        for (; !shared->must_stop && shared->writes < BYTES; shared->writes++)
+            CHECK(write_byte(shared->target, memory, place_of(box, shared->writes)) == 1 ||
+                  shared->must_stop);
+        _exit(0);
+    }
+    while (shared->writes == 0)
+        sleep_ms(1);
+    for (int i = 0; i < 3; i++)
+        press();
+    shared->must_stop = true;
+    CHECK(succeeds(child));
+    shared->writes -= is_variant("thread"); /* it may have gone before the last write */
+    check_writes(box);
+}
+
+static int write_as_sharer(void *box)
+{
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    for (; !shared->must_stop && shared->writes < BYTES; shared->writes++) {
+        *place_of(box, shared->writes) = 1;
+        if (shared->writes % 64 == 0)
+            sched_yield();
+    }
+    while (!shared->must_stop)
+        sched_yield();
+    if (is_variant("exec"))
+        execl("/bin/sleep", "sleep", "60", NULL);
+    return 0;
+}
+
+static void shares_memory(void)
+{
+    char *box = memset(mapped(BYTES), 0, BYTES);
+    const pid_t child =
+        clone(write_as_sharer, mapped_shared(STACK_BYTES) + STACK_BYTES, CLONE_VM | SIGCHLD, box);
+    CHECK(child > 0);
+    press();
+    press();
+    CHECK(swapped_bytes(box, BYTES) == 0);
+    sleep_ms(150);
+    if (is_variant("stays")) {
+        CHECK(kill(child, SIGKILL) == 0);
+        _exit(0);
+    }
+    shared->must_stop = true;
+    CHECK(!is_variant("reaped") || succeeds(child));
+    press_out(box, BYTES);
+    check_writes(box);
+    CHECK(is_variant("reaped") || kill(child, SIGKILL) == 0);
+}
+
+static int leave(void *unused)
+{
+    (void)unused;
+    return 0;
+}
+
+static void lends_memory(void)
+{
+    char *stack = mapped(STACK_BYTES) + STACK_BYTES;
+    CHECK(succeeds(clone(leave, stack, CLONE_VM | CLONE_VFORK | SIGCHLD, NULL)));
+    CHECK(clone(leave, stack, CLONE_VM | CLONE_FS | CLONE_NEWNS, NULL) == -1);
+    be_paused();
+}
+
+static void press_in_vain(void)
+{
+    char *data = fill(mapped(BALLAST_BYTES), BALLAST_BYTES, 1);
+    sleep_ms(600);
+    CHECK(swapped_bytes(data, BALLAST_BYTES) == 0);
+}
+
+static void opens_device(void)
+{
+    need(open(variant, O_RDONLY | O_CLOEXEC) >= 0);
+    if (getenv("SPILLWAY_PAUSE"))
+        be_paused();
+    else
+        press_in_vain();
+}
+
+static void opens_harmless_devices(void)
+{
+    int terminal[2];
+    CHECK(open("/dev/urandom", O_RDONLY) >= 0 && open("/dev/null", O_RDWR) >= 0);
+    CHECK(mmap(NULL, PAGE, READ_WRITE, MAP_PRIVATE, open("/dev/zero", O_RDWR), 0) != MAP_FAILED);
+    need(openpty(&terminal[0], &terminal[1], NULL, NULL, NULL) == 0);
+    be_paused();
+}
+
+/* As liburing does it, and the ring is never mapped. */
+static void sets_up_ring_unseen(void)
+{
+    struct io_uring_params parameters = {0};
+    long result = SYS_io_uring_setup;
+    __asm__ volatile("syscall" : "+a"(result) : "D"(4), "S"(&parameters) : "rcx", "r11", "memory");
+    need(result >= 0);
+    press_in_vain();
+}
+
+static void *read_directly(void *box)
+{
+    const int file = open(getenv("SPILLWAY_DIRS"), O_TMPFILE | O_RDWR | O_DIRECT, 0600);
+    need(file >= 0 && pwrite(file, fill(box, BYTES, 0), BYTES, 0) == BYTES &&
+         pwrite(file, fill(box, BYTES, 1), BYTES, BYTES) == BYTES);
+    for (uint64_t turn = 0; !shared->must_stop; turn++)
+        CHECK(pread(file, box, BYTES, (off_t)(turn % 2 * BYTES)) == BYTES &&
+              holds(box, BYTES, turn % 2));
+    return NULL;
+}
+
+/* A thread does not stop until the disk has finished with its buffer. */
+static void reads_past_the_cache(void)
+{
+    const pthread_t reader = start_thread(read_directly, mapped(BYTES));
+    be_paused();
+    be_paused();
+    shared->must_stop = true;
+    join(reader);
+}
+
+int main(int argc, char **argv)
+{
+    static const struct scenario scenarios[] = {SCENARIO(is_written_by_child),
+                                                SCENARIO(shares_memory),
+                                                SCENARIO(lends_memory),
+                                                SCENARIO(press_in_vain),
+                                                SCENARIO(be_paused),
+                                                SCENARIO(opens_device),
+                                                SCENARIO(opens_harmless_devices),
+                                                SCENARIO(sets_up_ring_unseen),
+                                                SCENARIO(reads_past_the_cache),
+                                                {0}};
+    CHECK(argc == 3);
+    variant = argv[2];
+    shared = (void *)mapped_shared(PAGE);
+    return run_scenario(scenarios, argc, argv);
+}

@@ -1,0 +1,72 @@
+"""No write is lost that comes from a process or a device which the pause does not stop."""
+
+import os
+
+import pytest
+
+from swapping import play, was_swapped
+
+BATCH_SCRIPT = {"SLURM_JOB_ID": 1, "SLURM_PROCID": 0, "SLURM_NTASKS": 4}
+STEP = {**BATCH_SCRIPT, "SLURM_STEP_ID": 0}
+
+
+def obstacle_in(shim, scenario, variant="none", **options):
+    return play(shim, "outsiders.c", scenario, variant, **options).stats["swap"]["obstacle"]
+
+
+def is_swapped_in(shim, scenario, variant="none", **options):
+    return was_swapped(play(shim, "outsiders.c", scenario, variant, **options))
+
+
+@pytest.mark.parametrize("way", ["libc", "syscall", "thread"])
+def test_another_process_may_write_while_we_swap(shim, way):
+    assert is_swapped_in(shim, "is_written_by_child", way)
+
+
+@pytest.mark.parametrize("end", ["reaped", "zombie", "exec"])
+def test_swapping_waits_until_no_process_shares_our_memory(shim, end):
+    assert is_swapped_in(shim, "shares_memory", end)
+
+
+def test_the_summary_names_a_process_that_shares_our_memory(shim):
+    assert obstacle_in(shim, "shares_memory", "stays") == "sharer"
+
+
+@pytest.mark.parametrize("scenario", ["lends_memory", "opens_harmless_devices", "reads_past_the_cache"])
+def test_what_cannot_write_during_a_pause_is_no_obstacle(shim, scenario):
+    assert is_swapped_in(shim, scenario)
+
+
+def test_an_unknown_device_is_an_obstacle_unless_pause_is_on(shim):
+    """These are merely opened, which does nothing."""
+    devices = ["/dev/loop-control", "/dev/userfaultfd", "/dev/vga_arbiter", "/dev/autofs"]
+    device = next((path for path in devices if os.access(path, os.R_OK)), "missing")
+    assert obstacle_in(shim, "opens_device", device) == "device"
+    assert is_swapped_in(shim, "opens_device", device, pause="on")
+
+
+def test_a_ring_is_found_although_it_is_not_mapped(shim):
+    assert obstacle_in(shim, "sets_up_ring_unseen") == "async_io"
+
+
+@pytest.mark.parametrize(
+    "launch",
+    [
+        {"PMIX_RANK": 0},
+        {"FLUX_TASK_RANK": 0, "FLUX_JOB_SIZE": 2},
+        {**STEP, "SLURM_STEP_NUM_TASKS": 1, "PMI_RANK": 0, "PMI_SIZE": 2},
+        {**STEP, "SLURM_STEP_NUM_TASKS": 2},
+    ],
+    ids=["no_size", "flux", "mpiexec_in_a_step", "srun"],
+)
+def test_rank_zero_has_peers(shim, launch):
+    assert obstacle_in(shim, "press_in_vain", env=launch) == "mpi"
+
+
+@pytest.mark.parametrize(
+    "launch",
+    [BATCH_SCRIPT, {**STEP, "PMIX_RANK": 0, "SLURM_STEP_NUM_TASKS": 1}],
+    ids=["batch_script", "one_task"],
+)
+def test_rank_zero_may_be_alone(shim, launch):
+    assert is_swapped_in(shim, "be_paused", env=launch)

@@ -1,0 +1,134 @@
+"""Swapped memory stays right when it is changed or used in ways that pass by the usual wrappers."""
+
+import resource
+import shutil
+from pathlib import Path
+
+import pytest
+
+from harness import MIB, PROGRAMS, cached, conda, program, require, run
+from swapping import LACKS_FEATURE, was_swapped
+
+
+def play(shim, scenario, variant="none", **options):
+    command = [program("swap/unseen.c", "-rdynamic"), scenario, variant]
+    result = shim(command, **{"limit": "32M", "timeout": 60, "check": False, **options})
+    if result.returncode == LACKS_FEATURE:
+        pytest.skip(f"this machine or user can't run {scenario} {variant}")
+    return result
+
+
+def passes(shim, scenario, variant="none", **options):
+    result = play(shim, scenario, variant, **options)
+    assert result.returncode == 0, result.stderr
+    return result
+
+
+def own_calls(*flags):
+    return program("swap/own_calls.c", "-shared", "-fPIC", *flags, name="libown.so")
+
+
+def is_left_alone(result):
+    swap = result.stats["swap"]
+    return swap["obstacle"] == "raw_runtime" and swap["evicted_bytes"] == 0
+
+
+@pytest.mark.parametrize("flags", ["-O2", "-O0", "-Oz", "-DLOOP", "-DWRAPPER"])
+def test_code_that_discards_with_its_own_instruction_is_not_swapped(shim, flags):
+    assert is_left_alone(passes(shim, "loads_first", own_calls(flags)))
+
+
+def test_code_is_read_although_its_file_is_gone(shim, tmp_path):
+    assert is_left_alone(passes(shim, "loads_deleted", shutil.copy(own_calls(), tmp_path)))
+
+
+def test_a_second_libc_is_such_code(shim):
+    assert is_left_alone(passes(shim, "loads_second_libc"))
+
+
+def test_swapped_memory_comes_back_before_such_a_library_runs(shim):
+    swap = passes(shim, "loads_late", own_calls()).stats["swap"]
+    assert swap["obstacle"] == "raw_runtime" and swap["evicted_bytes"] > 0
+
+
+def test_it_comes_back_in_a_forked_child_and_only_there(shim):
+    assert passes(shim, "loads_late_in_child", own_calls()).stats["swap"]["obstacle"] is None
+
+
+def test_harmless_calls_of_its_own_do_not_count(shim):
+    assert was_swapped(passes(shim, "loads_late", own_calls("-DHARMLESS")))
+
+
+def test_openmps_own_futex_calls_do_not_count(shim):
+    assert was_swapped(passes(shim, "is_swapped_with_library", "libgomp.so.1"))
+
+
+def test_no_code_is_read_in_a_job_that_fits(shim, tmp_path):
+    assert passes(shim, "fits", shutil.copy(own_calls(), tmp_path), stats="off").stderr == ""
+
+
+def built(name, source, command, env=None):
+    path = PROGRAMS / "swap" / source
+    return cached(
+        name, command, [path], lambda output: run([*command, "-o", output, path], env=env, timeout=600)
+    )
+
+
+def test_go_is_recognised_without_symbols_or_a_build_id(shim):
+    folder = conda("go")
+    command = [folder / "bin/go", "build", "-ldflags=-s -w -buildid="]
+    env = {"CGO_ENABLED": 1, "CC": "gcc", "GOTOOLCHAIN": "local", "GOPROXY": "off"}
+    result = shim([built("zeroes", "zeroes.go", command, env)], limit="32M", stats="auto", verbose=1)
+    assert result.stdout == "zeroes\n" and "past libc" in result.stderr
+
+
+@pytest.mark.parametrize("way", ["libc", "raw"])
+def test_rust_is_swapped_unless_it_makes_its_own_calls(shim, way):
+    require("/usr/bin/rustc")
+    command = ["/usr/bin/rustc", "-O", "--crate-name=zeroes", f"--cfg={way}"]
+    result = shim([built("zeroes", "zeroes.rs", command)], limit="32M")
+    assert result.stdout == "zeroes\n"
+    assert is_left_alone(result) if way == "raw" else was_swapped(result)
+
+
+@pytest.mark.parametrize("way", ["libc", "syscall"])
+@pytest.mark.parametrize(
+    "scenario", ["advises_own_process", "registers_for_faults", "splices_into_pipe"]
+)
+def test_calls_that_name_swapped_memory_in_a_structure(shim, scenario, way):
+    assert was_swapped(passes(shim, scenario, way))
+
+
+def test_memory_that_is_read_only_can_be_spliced(shim):
+    assert was_swapped(passes(shim, "splices_into_pipe", "read_only"))
+
+
+@pytest.mark.parametrize("loss", ["descriptors", "chroot", "descriptors_child", "chroot_child"])
+def test_mremap_and_madvise_work_without_proc(shim, loss, tmp_path):
+    """The program itself checks that its memory is swapped. It can't leave stats."""
+    assert play(shim, "works_without_proc", loss, cwd=tmp_path, stats="off").returncode == 0
+
+
+@pytest.mark.parametrize("flag", ["dc", "dd", "mg", "ex"])
+def test_memory_keeps_an_attribute_when_it_is_swapped(shim, flag):
+    assert was_swapped(passes(shim, "carries_attribute", f" {flag}"))
+
+
+def test_executable_memory_stays_if_the_spill_folder_is_noexec(shim):
+    assert was_swapped(passes(shim, "leaves_code_on_noexec"))
+
+
+@pytest.mark.parametrize("memory", ["swapped", "spilled", "frozen"])
+def test_a_core_dump_has_what_is_on_disk(shim, memory, tmp_path):
+    require("gdb")
+    if Path("/proc/sys/kernel/core_pattern").read_text() != "core\n":
+        pytest.skip("core dumps do not go to a file named core")
+    rlimits = {resource.RLIMIT_CORE: 512 * MIB}
+    result = play(shim, "dumps_core", memory, cwd=tmp_path, rlimits=rlimits)
+    assert result.stdout, result.stderr
+    places, words = zip(*map(str.split, result.stdout.splitlines()))
+    (core,) = tmp_path.glob("core*")
+    shown = run(["gdb", "-batch", "-c", core, *(f"-ex=x/gu {place}" for place in places)]).stdout
+    is_whole = core.stat().st_size < 512 * MIB
+    core.unlink()
+    assert is_whole and shown.split()[-2 * len(words) + 1 :: 2] == list(words)

@@ -90,7 +90,39 @@ struct launch launch_read(void)
     return launch;
 }
 
+/* How launchers give a process its rank, and the number of ranks in the whole job. */
+static const struct {
+    const char *rank;
+    const char *size;
+} worlds[] = {
+    {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
+    {"MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE"},
+    {VARIABLE_HYDRA_RANK, "PMI_SIZE"},
+    {"PMIX_RANK", NULL},
+    {"FLUX_TASK_RANK", "FLUX_JOB_SIZE"},
+    {"JSM_NAMESPACE_RANK", "JSM_NAMESPACE_SIZE"},
+    {"PALS_RANKID", NULL},
+    {"ALPS_APP_PE", NULL},
+    {"SLURM_STEP_ID", "SLURM_STEP_NUM_TASKS"}, /* a batch script has rank 0, but is no step */
+};
+
+/*
+ * A rank of 0 has peers unless a size says otherwise. The first size counts, since a launcher comes
+ * before those that may have started it.
+ */
+static bool world_has_peers(void)
+{
+    bool has_rank = false;
+    for (size_t i = 0; i < sizeof worlds / sizeof *worlds; i++) {
+        const uint64_t size = number_in(worlds[i].size);
+        if (size != UNBOUNDED)
+            return size > 1;
+        has_rank = has_rank || number_in(worlds[i].rank) != UNBOUNDED;
+    }
+    return has_rank;
+}
+
 bool launch_has_peers(void)
 {
-    return launch_read().ranks > 0 || launcher_world_rank() > 0;
+    return launch_read().ranks > 0 || launcher_world_rank() > 0 || world_has_peers();
 }

@@ -11,11 +11,13 @@
 #include "shim/swap/brake.h"
 #include "shim/swap/mapped_files.h"
 #include "shim/swap/obstacles.h"
+#include "shim/swap/raw_code.h"
 #include "shim/swap/shared_state.h"
 #include "shim/swap/stray_cache.h"
 #include "shim/swap/swap_files.h"
 #include "shim/swap/swap_out.h"
 #include "shim/swap/uses.h"
+#include "shim/swap/write_gate.h"
 
 #define STOP_NS (250 * MILLISECOND_NS) /* that a thread may take to stop */
 #define RETRY_NS SECOND_NS             /* after a pause that failed, or did not help */
@@ -78,7 +80,9 @@ static bool take_survey(void)
     swap_policy_observe(&swapper.policy, before, swapper.survey.units);
     swapper.meter.traffic.own_bytes += swapper.policy.time - time;
     swap_uses_apply(&swapper.policy, swapper.survey.units, swapper.unit_bytes);
-    const enum pause_obstacle known = obstacle_known();
+    enum pause_obstacle known = obstacle_known();
+    if (known == OBSTACLE_NONE && swapper.survey.obstacle == OBSTACLE_NONE)
+        known = raw_code_obstacle(&swapper.survey);
     if (known != OBSTACLE_NONE || swapper.survey.obstacle != OBSTACLE_NONE)
         swap_state.obstacle = known != OBSTACLE_NONE ? known : swapper.survey.obstacle;
     publish_survey();
@@ -189,7 +193,9 @@ static void pause_for(const struct bounds *bounds, struct errands errands)
     const uint64_t start_ns = raw_now_ns();
     const bool only_brakes = !errands.swaps && !errands.tidies && !errands.restores;
     const enum pause_result result =
-        pause_begin(only_brakes ? PAUSE_PROGRAM_THREADS : PAUSE_EVERY_THREAD, STOP_NS);
+        only_brakes || write_gate_shut(STOP_NS)
+            ? pause_begin(only_brakes ? PAUSE_PROGRAM_THREADS : PAUSE_EVERY_THREAD, STOP_NS)
+            : PAUSE_TIMED_OUT;
     swap_state.pauses++;
     budget_note_pause();
     if (result == PAUSE_HOLDS)
@@ -198,6 +204,7 @@ static void pause_for(const struct bounds *bounds, struct errands errands)
         swap_state.obstacle = OBSTACLE_PTRACE;
     meter_restart(&swapper.meter);
     pause_end();
+    write_gate_open();
     swap_state.paused_ns += swapper.meter.last_ns - start_ns;
     swap_out_finish();
     if (result != PAUSE_HOLDS)
@@ -312,6 +319,7 @@ static enum pause_obstacle prepare(void)
         if (!can_pause_sponsor())
             return OBSTACLE_PTRACE;
     }
+    write_gate_prepare();
     swap_files_prepare();
     stray_cache_prepare();
     swap_out_prepare(swapper.unit_bytes);

@@ -3,6 +3,7 @@
 #include "shim/entry/exported.h"
 #include "shim/entry/madvise.h"
 #include "shim/entry/next.h"
+#include "shim/entry/vectors.h"
 #include "shim/os/clock.h"
 #include "shim/os/newer_linux.h"
 #include "shim/os/pages.h"
@@ -90,6 +91,8 @@ exported_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
     if (number == SYS_madvise || number == SYS_mprotect || number == SYS_mremap)
         return wrapped_syscall(number, a, b, c, d, e);
+    if (is_vector_call(number))
+        return vector_syscall(number, a, b, c, d, e, f);
     if (number == SYS_prctl)
         note_prctl(a, b);
     if (number == SYS_seccomp)

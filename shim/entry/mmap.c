@@ -4,6 +4,7 @@
 #include "shim/os/addresses.h"
 #include "shim/record/attribution.h"
 #include "shim/record/mappings.h"
+#include "shim/swap/swapped.h"
 
 #include <errno.h>
 #include <stdarg.h>
@@ -17,6 +18,8 @@ static inline void *map(map_call *call, const void *caller, void *wanted, size_t
     if (flags & MAP_FIXED)
         mappings_forget(wanted, bytes);
     void *start = call(wanted, bytes, protection, flags, fd, offset);
+    if (start != MAP_FAILED && !(flags & MAP_ANONYMOUS))
+        swapped_note_owner(start, bytes, OWNER_PROGRAM);
     if (!(flags & MAP_ANONYMOUS) || !(protection & PROT_WRITE))
         return start;
     /* Programs ask for huge pages in case there are any, and are prepared to be refused. */

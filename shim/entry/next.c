@@ -72,9 +72,41 @@ static pid_t kernel_waitpid(pid_t which, int *status, int options)
     return kernel_wait4(which, status, options, NULL);
 }
 
-struct next next = {kernel_madvise, kernel_mprotect, kernel_mremap,  kernel_prctl, kernel_syscall,
-                    kernel_read,    kernel_pread,    kernel_pread,   kernel_mmap,  kernel_mmap,
-                    kernel_munmap,  kernel_wait4,    kernel_waitpid, NULL};
+int kernel_ioctl(int fd, unsigned long request, void *argument)
+{
+    return (int)next.syscall(SYS_ioctl, fd, (long)request, (long)argument, 0, 0, 0);
+}
+
+static ssize_t kernel_vmsplice(int fd, const struct iovec *ranges, size_t count, unsigned flags)
+{
+    return kernel_syscall(SYS_vmsplice, fd, (long)ranges, (long)count, flags, 0, 0);
+}
+
+static ssize_t kernel_vm_writev(pid_t target, const struct iovec *local, unsigned long local_count,
+                                const struct iovec *remote, unsigned long remote_count,
+                                unsigned long flags)
+{
+    return kernel_syscall(SYS_process_vm_writev, target, (long)local, (long)local_count,
+                          (long)remote, (long)remote_count, (long)flags);
+}
+
+struct next next = {kernel_madvise,
+                    kernel_mprotect,
+                    kernel_mremap,
+                    kernel_prctl,
+                    kernel_syscall,
+                    kernel_read,
+                    kernel_pread,
+                    kernel_pread,
+                    kernel_mmap,
+                    kernel_mmap,
+                    kernel_munmap,
+                    kernel_wait4,
+                    kernel_waitpid,
+                    kernel_ioctl,
+                    kernel_vmsplice,
+                    kernel_vm_writev,
+                    NULL};
 
 void find_next_functions(void)
 {
@@ -91,6 +123,9 @@ void find_next_functions(void)
     next.munmap = dlsym(RTLD_NEXT, "munmap");
     next.wait4 = dlsym(RTLD_NEXT, "wait4");
     next.waitpid = dlsym(RTLD_NEXT, "waitpid");
+    next.ioctl = dlsym(RTLD_NEXT, "ioctl");
+    next.vmsplice = dlsym(RTLD_NEXT, "vmsplice");
+    next.process_vm_writev = dlsym(RTLD_NEXT, "process_vm_writev");
     void *found_wait = dlsym(RTLD_NEXT, "wait");
     next.other_wait = found_wait != dlsym(RTLD_NEXT, "__wait") ? found_wait : NULL;
     next_fread();

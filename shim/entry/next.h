@@ -13,6 +13,7 @@
 #include <stdio.h>
 #include <sys/resource.h>
 #include <sys/types.h>
+#include <sys/uio.h>
 
 typedef void *map_call(void *wanted, size_t bytes, int protection, int flags, int fd, off_t offset);
 
@@ -31,6 +32,9 @@ struct next {
     int (*_Atomic munmap)(void *start, size_t bytes);
     pid_t (*_Atomic wait4)(pid_t which, int *status, int options, struct rusage *usage);
     pid_t (*_Atomic waitpid)(pid_t which, int *status, int options);
+    int (*_Atomic ioctl)(int fd, unsigned long request, void *argument);
+    ssize_t (*_Atomic vmsplice)(int fd, const struct iovec *ranges, size_t count, unsigned flags);
+    __typeof__(process_vm_writev) *_Atomic process_vm_writev;
     /* Null unless a library has a wait() of its own, which may take any arguments. */
     pid_t (*other_wait)(int *status);
 };
@@ -48,5 +52,6 @@ __typeof__(dl_iterate_phdr) *next_dl_iterate_phdr(void);
 range_call kernel_madvise;
 range_call kernel_mprotect;
 remap_call kernel_mremap;
+int kernel_ioctl(int fd, unsigned long request, void *argument);
 
 #endif

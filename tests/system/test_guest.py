@@ -141,6 +141,7 @@ def test_the_library_exports_only_what_it_replaces():
         mremap mprotect syscall prctl pthread_getattr_np unshare setns read pread pread64 fread
         dlopen dlclose dlsym dl_iterate_phdr mmap mmap64 munmap wait waitpid wait3 wait4""".split()
     )
+    expected |= {"process_madvise", "process_vm_writev", "vmsplice", "ioctl", "__gmon_start__"}
     expected |= {f"_gfortran_matmul_{kind}" for kind in ("r4", "r8", "c4", "c8")}
     expected |= {f"{name}_" for name in LINPACK}
     names = [f"{name}_" for name in sum(FAMILIES.values(), LEVEL_3 + LAPACK)]

@@ -2,6 +2,7 @@
 
 #include "shim/os/message.h"
 #include "shim/os/raw.h"
+#include "shim/swap/core_dump.h"
 #include "shim/swap/swapped.h"
 
 #include <signal.h>
@@ -97,7 +98,10 @@ int private_mapping_replace(const struct pool *pool)
         RAW(SYS_mmap, NULL, layout.bytes, PROT_NONE, MAP_PRIVATE | MAP_NORESERVE, fd, 0);
     if (raw_failed(fresh))
         return -1;
-    const bool is_ready = !is_locked((uintptr_t)fresh) && protect_alike(&layout, (uintptr_t)fresh);
+    const bool is_usable = !is_locked((uintptr_t)fresh);
+    if (is_usable)
+        core_dump_include((uintptr_t)fresh, layout.bytes, PROT_NONE);
+    const bool is_ready = is_usable && protect_alike(&layout, (uintptr_t)fresh);
     const int index = is_ready ? swapped_file_list(fd) : -1;
     if (index < 0 || !move_over(&layout, (uintptr_t)fresh)) {
         RAW(SYS_munmap, fresh, layout.bytes);

@@ -141,42 +141,6 @@ bool loader_has_object(const char *part)
     return search((struct query){.part = part, .found = &object});
 }
 
-struct note_query {
-    const char *owner;
-    bool is_found;
-};
-
-static int find_note(struct dl_phdr_info *info, size_t size, void *argument)
-{
-    (void)size;
-    struct note_query *query = argument;
-    const size_t owner_bytes = strlen(query->owner) + 1;
-    for (const ElfW(Phdr) *segment = info->dlpi_phdr; segment < info->dlpi_phdr + info->dlpi_phnum;
-         segment++) {
-        const uint64_t unit = segment->p_align == 8 ? 8 : 4;
-        for (uint64_t at = 0; segment->p_type == PT_NOTE && !query->is_found &&
-                              at + sizeof(ElfW(Nhdr)) + owner_bytes <= segment->p_filesz;) {
-            const ElfW(Nhdr) *note = (const void *)(info->dlpi_addr + segment->p_vaddr + at);
-            query->is_found =
-                note->n_namesz >= owner_bytes && memcmp(note + 1, query->owner, owner_bytes) == 0;
-            at += round_up(sizeof *note + note->n_namesz, unit) + round_up(note->n_descsz, unit);
-        }
-    }
-    return query->is_found;
-}
-
-static void search_notes(void *query)
-{
-    dl_iterate_phdr(find_note, query);
-}
-
-bool loader_has_note(const char *owner)
-{
-    struct note_query query = {owner, false};
-    loader_exclusively(search_notes, &query);
-    return query.is_found;
-}
-
 void *loader_open(const char *path, int flags)
 {
     __typeof__(dlopen) *const real = dlsym(RTLD_NEXT, "dlopen");

@@ -34,9 +34,6 @@ bool loader_object_at(const void *address, struct object *object);
 /* Whether the file name of any loaded object contains `part`. */
 bool loader_has_object(const char *part);
 
-/* Whether any object has an ELF note from this owner, such as "GNU". */
-bool loader_has_note(const char *owner);
-
 /*
  * Runs `work` while no object can join or leave the loader's list, and no other such work runs.
  * It may call dl_iterate_phdr(), but nothing else of the loader's, nor malloc.

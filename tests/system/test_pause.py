@@ -124,11 +124,6 @@ def test_the_pools_take_over_in_a_sandbox(shim, sandbox, obstacle):
     assert obstacle_of(play(shim, "paused.c", "is_sandboxed", sandbox)) == obstacle
 
 
-def test_a_program_with_go_in_it_is_left_alone(shim):
-    go = library("-DHAS_GO_NOTE", name="libgo.so")
-    assert obstacle_of(play(shim, "paused.c", "meets_obstacle", go)) == "raw_runtime"
-
-
 def test_a_rank_with_peers_is_swapped_only_with_pause_on(shim):
     assert obstacle_of(play(shim, "paused.c", "meets_obstacle", env=TWO_RANKS)) == "mpi"
     goes_unnoticed(shim, "be_paused", env=TWO_RANKS, pause="on")

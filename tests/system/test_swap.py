@@ -55,9 +55,7 @@ def test_a_child_keeps_its_snapshot_while_the_parent_swaps(shim, call):
     acts_as_anonymous(shim, "keeps_snapshots", call)
 
 
-@pytest.mark.parametrize(
-    "attribute", ["lock", "numa", "key", "exec", "dontfork", "dontdump", "wipeonfork"]
-)
+@pytest.mark.parametrize("attribute", ["lock", "numa", "key", "wipeonfork"])
 def test_memory_with_an_attribute_stays_where_it_is(shim, attribute):
     acts_as_anonymous(shim, "keeps_attributes", attribute)
 

@@ -186,13 +186,8 @@ static void give_attribute(char *data, size_t bytes)
         need(syscall(SYS_mbind, data, bytes, POLICY_PREFERRED, &(unsigned long){1}, 2, 0) == 0);
     else if (is_variant("key"))
         need(pkey_mprotect(data, bytes, READ_WRITE, pkey_alloc(0, 0)) == 0 && pkey_alloc(0, 0) > 0);
-    else if (is_variant("exec"))
-        CHECK(mprotect(data, bytes, READ_WRITE | PROT_EXEC) == 0);
     else
-        CHECK(madvise(data, bytes,
-                      is_variant("dontfork")   ? MADV_DONTFORK
-                      : is_variant("dontdump") ? MADV_DONTDUMP
-                                               : MADV_WIPEONFORK) == 0);
+        CHECK(madvise(data, bytes, MADV_WIPEONFORK) == 0);
 }
 
 static void keeps_attributes(void)

@@ -2,15 +2,16 @@
 
 #include "config/settings.h"
 #include "shim/alloc/admit.h"
-#include "shim/alloc/attributes.h"
-#include "shim/alloc/deep_binding.h"
 #include "shim/alloc/explain.h"
 #include "shim/alloc/regions.h"
 #include "shim/budget/allocation_table.h"
 #include "shim/budget/budget.h"
+#include "shim/os/addresses.h"
 #include "shim/os/heap.h"
+#include "shim/os/own_memory.h"
 #include "shim/os/pages.h"
 #include "shim/os/reentry_guard.h"
+#include "shim/os/signal_hold.h"
 #include "shim/pager/governor.h"
 #include "shim/record/record.h"
 #include "shim/swap/as_anonymous.h"
@@ -112,6 +113,11 @@ static void *place_on_heap(const struct order *order, uint64_t admitted_bytes)
     return start;
 }
 
+static uint64_t usable_bytes(const struct allocation *spilled)
+{
+    return (uint64_t)(spilled->region.start + spilled->region.bytes - spilled->start);
+}
+
 static void release(void *pointer)
 {
     if (!release_if_large(pointer))
@@ -124,7 +130,7 @@ static void *place_on_disk(const struct order *order, struct disk_search *search
     const size_t alignment = max_u64(request->alignment, page_bytes());
     const uint64_t bytes = add_u64(request->bytes, alignment - page_bytes());
     /* Room to grow keeps a buffer that grows in small steps from being copied at each. */
-    const uint64_t spare_bytes = order->growing ? bytes / 4 : 0;
+    const uint64_t spare_bytes = order->growing && !addresses_are_limited() ? bytes / 4 : 0;
     struct allocation allocation = {.bytes = request->bytes, .site = order->site};
     if (!(spare_bytes > 0 &&
           region_take(add_u64(bytes, spare_bytes), request->zeroed, &allocation.region, search)) &&
@@ -137,8 +143,10 @@ static void *place_on_disk(const struct order *order, struct disk_search *search
         return NULL;
     }
     governor_note_region();
+    /* rallocx() and mi_rezalloc() take a zeroed block to be so up to its usable size. */
     if (request->zeroed && !allocation.region.zeroed)
-        copy_within_budget(allocation.start, NULL, request->bytes);
+        copy_within_budget(allocation.start, NULL,
+                           heap_kind == HEAP_OTHER ? usable_bytes(&allocation) : request->bytes);
     if (order->heap_block) {
         copy_within_budget(allocation.start, order->heap_block,
                            min_u64(request->bytes, heap.usable_size(order->heap_block)));
@@ -151,6 +159,8 @@ static void *try_to_place(const struct order *order)
 {
     const uint64_t bytes = order->request.bytes;
     const uint64_t new_bytes = sub_u64(bytes, order->kept_bytes);
+    if (future_memory_is_locked()) /* the program wants none of it on a disk */
+        return place_on_heap(order, 0);
     /* A swapped block is copied whenever it grows, but one in a pool grows where it lies. */
     const bool is_swapped =
         order->heap_block && may_be_swapped(order->heap_block, order->kept_bytes);
@@ -165,7 +175,6 @@ static void *try_to_place(const struct order *order)
     start = place_on_disk(order, &search);
     if (start) {
         explain_spill(bytes, order->site, &admission);
-        deep_binding_note_spill();
         return start;
     }
     if (placement->fits_heap_without_window && !placement->fits_heap)
@@ -195,11 +204,6 @@ void *allocate_spilled(size_t bytes)
                          &(struct disk_search){0});
 }
 
-static uint64_t usable_bytes(const struct allocation *spilled)
-{
-    return (uint64_t)(spilled->region.start + spilled->region.bytes - spilled->start);
-}
-
 /* True if the region can serve as it is, or once extended. One far too large is given up. */
 static bool resize_in_place(struct allocation *allocation, size_t bytes)
 {
@@ -211,7 +215,8 @@ static bool resize_in_place(struct allocation *allocation, size_t bytes)
         return false;
     /* The heap would unmap the tail, and bring it back as new if the block grew again. */
     const uint64_t kept = round_up(bytes, page_bytes());
-    if (kept < allocation->bytes && !attributes_reset(allocation->start + kept, usable - kept))
+    if (kept < allocation->bytes &&
+        !region_reset_tail(&allocation->region, allocation->start + kept))
         return false;
     resized.bytes = bytes;
     resized.used.bytes = min_u64(
@@ -261,7 +266,15 @@ static void *shrink_on_heap(struct allocation old, size_t bytes)
 
 bool allocation_serves(const struct allocation *allocation, size_t bytes)
 {
-    return bytes <= allocation->bytes && allocation->bytes - bytes <= bytes / GROWTH_PART;
+    const bool is_near =
+        bytes <= allocation->bytes && allocation->bytes - bytes <= bytes / GROWTH_PART;
+    if (allocation->region.start)
+        return is_near;
+    /* The heap has the last word, in case the entry is that of an earlier block at this address. */
+    const size_t usable = heap.usable_size(allocation->start);
+    if (heap_kind == HEAP_GLIBC)
+        return is_near && bytes <= usable;
+    return allocation->bytes <= bytes && bytes <= usable;
 }
 
 /* `old` is all zeroes for a block that is not in the table. */
@@ -285,27 +298,37 @@ void *reallocate_large(void *pointer, size_t bytes)
     struct allocation old = {0};
     allocation_table_find(pointer, &old);
     const uint64_t roomy_bytes = old.bytes + old.bytes / GROWTH_PART;
-    void *start =
-        bytes > old.bytes && bytes < roomy_bytes ? resize(pointer, &old, roomy_bytes) : NULL;
+    const bool wants_room = heap_kind == HEAP_GLIBC && bytes > old.bytes && bytes < roomy_bytes;
+    void *start = wants_room ? resize(pointer, &old, roomy_bytes) : NULL;
     return start ? start : resize(pointer, &old, bytes);
 }
 
 bool release_if_large(void *pointer)
 {
     struct allocation allocation;
-    if (!untrack(pointer, &allocation))
+    if (!allocation_table_find(pointer, &allocation))
         return false;
+    signal_hold_begin();
     const struct reentry_guard guard = reentry_guard_begin();
+    untrack(pointer, &allocation);
     if (allocation.region.start) {
         region_give_back(&allocation.region);
     } else {
         if (allocation.bytes < LEAST_OWN_MAPPING_BYTES)
-            anonymous_forget(pointer, allocation.bytes);
+            anonymous_forget(pointer, min_u64(allocation.bytes, heap.usable_size(pointer)));
         heap.free(pointer);
         budget_heap_freed();
     }
     reentry_guard_end(guard);
+    signal_hold_end();
     return true;
+}
+
+void allocation_disown(void *pointer)
+{
+    struct allocation allocation;
+    if (untrack(pointer, &allocation))
+        budget_heap_freed();
 }
 
 size_t allocation_usable_bytes(void *pointer)

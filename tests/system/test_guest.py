@@ -9,17 +9,12 @@ import signal
 import pytest
 
 from blas_libraries import FAMILIES, LAPACK, LEVEL_2, LEVEL_3, LINPACK, MORE_LEVEL_3
-from guests import ALL_SPILLS, EXPECT_SPILL, guest, read_until_waiting, steps
-from harness import COMMAND, LIBRARY, MIB, PROGRAMS, SYSTEM_LIBRARIES
+from guests import ALL_SPILLS, EXPECT_SPILL, guest, read_until_waiting, scenarios, steps
+from harness import COMMAND, LIBRARY, MIB, SYSTEM_LIBRARIES
 from harness import program, require, run, shim_variables, started
 from test_counted import COUNTED
 
 ALLOCATORS = ["libjemalloc.so.2", "libtcmalloc_minimal.so.4"]
-
-
-def scenarios(source, but=()):
-    names = re.findall(r"SCENARIO\((\w+)\)", (PROGRAMS / "guest" / source).read_text())
-    return [name for name in names if not name.startswith(but)]
 
 
 @pytest.fixture
@@ -84,9 +79,8 @@ def test_a_constructor_may_wait_for_a_thread_that_allocates(spilling):
     assert spilling([loader()], env={"BUILD_ON_A_THREAD": 1}, timeout=60).stderr == ""
 
 
-def test_deep_binding_draws_a_warning_once_something_spills(shim, spilling):
-    assert "libplugin.so was opened with RTLD_DEEPBIND" in spilling([loader(), "deep"]).stderr
-    assert shim([loader(), "deep"]).stderr == ""
+def test_deep_binding_draws_no_warning(spilling):
+    assert spilling([loader(), "deep"]).stderr == ""
 
 
 def test_static_arrays_past_the_most_stay_in_memory(spilling, tmp_path):
@@ -137,9 +131,17 @@ def test_our_advice_wins_on_spilled_memory(spill_dir):
 def test_the_library_exports_only_what_it_replaces():
     expected = set(
         """malloc free calloc realloc reallocarray malloc_usable_size memalign aligned_alloc
+        dlmopen __gmon_start__
         posix_memalign valloc pvalloc madvise fork daemon forkpty __register_atfork _exit _Exit
         mremap mprotect syscall prctl pthread_getattr_np unshare setns read pread pread64 fread
-        dlopen dlclose dlsym dl_iterate_phdr mmap mmap64 munmap wait waitpid wait3 wait4""".split()
+        dlopen dlclose dlsym mmap mmap64 munmap wait waitpid wait3 wait4
+        _Fork clone shmat pkey_mprotect pthread_create capset mlockall munlockall posix_spawn
+        posix_spawnp""".split()
+    )
+    expected |= set(
+        """ptrace waitid epoll_wait epoll_pwait epoll_pwait2 sigtimedwait semtimedop setsockopt
+        accept accept4 connect readv recv recvfrom recvmsg recvmmsg write writev send sendto sendmsg
+        sendmmsg""".split()
     )
     expected |= {"process_madvise", "process_vm_writev", "vmsplice", "ioctl", "__gmon_start__"}
     expected |= {f"_gfortran_matmul_{kind}" for kind in ("r4", "r8", "c4", "c8")}

@@ -8,6 +8,7 @@
 #include "shim/entry/mappings.h"
 #include "shim/entry/mmap.h"
 #include "shim/entry/tracing.h"
+#include "shim/entry/vectors.h"
 #include "shim/os/addresses.h"
 #include "shim/os/newer_linux.h"
 #include "shim/swap/obstacles.h"
@@ -75,6 +76,8 @@ static __attribute__((noinline)) struct handling take(long number, long a, long 
     default:
         if (is_confining_call(number))
             return done(confining_syscall(number, a, b, c, d, e));
+        if (is_vector_call(number))
+            return done(vector_syscall(number, a, b, c, d, e, f));
         if (is_cloning_call(number))
             handling.is_done =
                 cloning_syscall(number, (const long[]){a, b, c, d, e, f}, &handling.result);

@@ -2,6 +2,7 @@
 
 #include "config/settings.h"
 #include "shim/os/message.h"
+#include "shim/os/signal_hold.h"
 #include "shim/record/file.h"
 #include "shim/record/process.h"
 #include "shim/record/run_notes.h"
@@ -15,7 +16,6 @@
 
 static atomic_bool is_deferred;
 static pthread_mutex_t attach_lock;
-static _Thread_local int own_forks; /* twice, if a signal handler forks too */
 static _Thread_local bool has_locked_for_fork;
 static bool has_failed; /* a forked child need not try again */
 
@@ -79,9 +79,9 @@ void attach_file_at_start(void)
 
 void attach_file_if_due(void)
 {
-    if (!is_deferred || own_forks > 0)
+    if (!is_deferred)
         return;
-    const sigset_t mask = store_block_signals();
+    signal_hold_begin();
     pthread_mutex_lock(&attach_lock);
     const bool is_first = atomic_load(&is_deferred);
     if (is_first)
@@ -90,24 +90,21 @@ void attach_file_if_due(void)
     pthread_mutex_unlock(&attach_lock);
     if (is_first)
         sampler_start();
-    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+    signal_hold_end();
 }
 
 void attach_before_fork(void)
 {
-    if (own_forks++ == 0 && store_is_ours() && !store_is_locked_here()) {
+    /* The holder of this lock may be waiting for the store's. */
+    has_locked_for_fork = store_is_ours() && !store_is_locked_here();
+    if (has_locked_for_fork)
         pthread_mutex_lock(&attach_lock);
-        has_locked_for_fork = true;
-    }
 }
 
 void attach_after_fork(bool in_child)
 {
-    if (--own_forks > 0)
-        return;
     if (in_child)
         attach_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     else if (has_locked_for_fork)
         pthread_mutex_unlock(&attach_lock);
-    has_locked_for_fork = false;
 }

@@ -88,7 +88,6 @@ void record_after_fork_in_parent(void)
 {
     const int saved_errno = errno;
     store_unmap_base(child_base);
-    child_base = NULL;
     store_unlock();
     attach_after_fork(false);
     errno = saved_errno;
@@ -102,7 +101,6 @@ void record_after_fork_in_child(void)
     thrashing_after_fork_in_child();
     if (store.base) {
         store_replace(child_base, own_ring);
-        child_base = NULL;
         rings_after_fork_in_child();
         sampler_after_fork_in_child();
         stats_after_fork_in_child();

@@ -2,6 +2,7 @@
 
 #include "shim/os/raw.h"
 #include "shim/os/reentry_guard.h"
+#include "shim/os/signal_hold.h"
 #include "shim/record/attach.h"
 #include "shim/record/format/tally.h"
 #include "shim/record/stats.h"
@@ -88,10 +89,10 @@ struct stored_ring *ring_prepare(void)
         STORE_PUBLISH(ring->epoch, epoch);
         return ring;
     }
-    const sigset_t mask = store_block_signals();
+    signal_hold_begin();
     own_ring = ring = acquire(epoch);
     was_refused = !ring;
-    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+    signal_hold_end();
     return ring;
 }
 

@@ -5,6 +5,7 @@
 #include "shim/os/clock.h"
 #include "shim/os/message.h"
 #include "shim/os/pages.h"
+#include "shim/os/signal_hold.h"
 #include "shim/record/file.h"
 #include "shim/record/format/versions.h"
 #include "shim/record/record.h"
@@ -21,8 +22,7 @@ struct store store;
 /* The word names its holder, so a signal handler can tell at any instruction if its thread is. */
 static struct {
     _Atomic uint32_t word;
-    bool has_blocked;
-    sigset_t mask; /* that the holder had before, if `has_blocked` */
+    bool holds_signals;
 } lock;
 
 static _Thread_local uint32_t own_name;
@@ -37,15 +37,6 @@ void store_start(void)
     *page = true;
     store.is_ours = page;
     STORE_PUBLISH(store.base, store_map_base(-1));
-}
-
-sigset_t store_block_signals(void)
-{
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    return before;
 }
 
 bool store_is_locked_here(void)
@@ -75,20 +66,13 @@ void store_lock(void)
         return;
     if (store_is_locked_here()) {
         extra_holds++;
-    } else if (store.blocks_signals) {
-        const sigset_t before = store_block_signals();
-        take_word();
-        lock.mask = before;
-        lock.has_blocked = true;
-    } else {
-        take_word();
+        return;
     }
-}
-
-static void give_word(void)
-{
-    if (atomic_exchange(&lock.word, 0) & HAS_WAITERS)
-        RAW(SYS_futex, &lock.word, FUTEX_WAKE_PRIVATE, 1);
+    const bool holds_signals = store.blocks_signals;
+    if (holds_signals)
+        signal_hold_begin();
+    take_word();
+    lock.holds_signals = holds_signals;
 }
 
 void store_unlock(void)
@@ -97,14 +81,13 @@ void store_unlock(void)
         return;
     if (extra_holds > 0) {
         extra_holds--;
-    } else if (lock.has_blocked) {
-        const sigset_t mask = lock.mask;
-        lock.has_blocked = false;
-        give_word();
-        pthread_sigmask(SIG_SETMASK, &mask, NULL);
-    } else {
-        give_word();
+        return;
     }
+    const bool holds_signals = lock.holds_signals;
+    if (atomic_exchange(&lock.word, 0) & HAS_WAITERS)
+        RAW(SYS_futex, &lock.word, FUTEX_WAKE_PRIVATE, 1);
+    if (holds_signals)
+        signal_hold_end();
 }
 
 uint64_t store_now_ns(void)

@@ -9,7 +9,7 @@
 #include "shim/record/format/format.h"
 
 #include <limits.h>
-#include <signal.h>
+#include <sys/types.h>
 
 struct store {
     struct record_base *base; /* NULL while nothing records */
@@ -61,9 +61,6 @@ void store_unlock(void);
 
 /* True in a signal handler that has interrupted this thread's own use of the lock. */
 bool store_is_locked_here(void);
-
-/* Blocks every signal, for work that a handler's fork() must not split. Gives the old mask. */
-sigset_t store_block_signals(void);
 
 uint64_t store_now_ns(void);
 

@@ -13,7 +13,12 @@
 enum {
     NONE = -1,
     TYPE_OFFSET = 8,
+    SIZE_OFFSET = 16,
     TEXT_STATE_OFFSET = 32,
+    TEXT_IS_COMPACT = 0x20,
+    WIDE_TEXT_HEAD_BYTES = 32, /* more than that of ASCII, at most */
+    MOST_NAME_CHARACTERS = 4096,
+    CODE_HEAD_BYTES = 128,
     TEXT_IS_COMPACT_ASCII = 0x60,
     LARGEST_STRUCTURE_BYTES = 112,
     NAME_BYTES = 512
@@ -79,10 +84,25 @@ static const char *pointer_at(const char *structure, int offset)
     return pointer;
 }
 
-static bool is_a(struct readable_pages *known, const char *object, const void *type)
+static bool is_a(struct readable_pages *known, const char *object, const void *type, size_t bytes)
 {
-    return is_readable(known, object, TYPE_OFFSET + sizeof type) &&
-           pointer_at(object, TYPE_OFFSET) == type;
+    return is_readable(known, object, bytes) && pointer_at(object, TYPE_OFFSET) == type;
+}
+
+/* Only a compact string holds its own characters. Python might allocate to read any other. */
+static bool is_name(struct readable_pages *known, const char *text)
+{
+    const size_t head_bytes = (size_t)python.layout->ascii_start;
+    if (!is_a(known, text, python.text_type, head_bytes))
+        return false;
+    const size_t length = (uintptr_t)pointer_at(text, SIZE_OFFSET);
+    const unsigned state = (unsigned char)text[TEXT_STATE_OFFSET];
+    if (length > MOST_NAME_CHARACTERS || !(state & TEXT_IS_COMPACT))
+        return false;
+    if ((state & TEXT_IS_COMPACT_ASCII) == TEXT_IS_COMPACT_ASCII)
+        return is_readable(known, text, head_bytes + length + 1) && !text[head_bytes + length];
+    const size_t character_bytes = state >> 2 & 7;
+    return is_readable(known, text, head_bytes + WIDE_TEXT_HEAD_BYTES + length * character_bytes);
 }
 
 /* Python keeps a byte of a file's name that is not UTF-8 as a surrogate. */
@@ -133,7 +153,7 @@ static int line_of(const char *frame, const char *code)
             ? (intptr_t)index * layout->step_bytes
             : (intptr_t)pointer_at(frame, layout->frame_at) - (intptr_t)(code + layout->code_start);
     /* Since 3.11, a code object's size is the number of its instructions, of two bytes each. */
-    if (layout->code_start != NONE && offset >= 2 * (intptr_t)pointer_at(code, 2 * TYPE_OFFSET))
+    if (layout->code_start != NONE && offset >= 2 * (intptr_t)pointer_at(code, SIZE_OFFSET))
         return 0;
     return python.line_at(code, offset < 0 ? -1 : (int)offset);
 }
@@ -144,11 +164,11 @@ static void add_frame(struct script_stack *stack, struct readable_pages *known, 
     /* Since 3.14, the low bits of a reference are flags. */
     const char *code =
         (const char *)((uintptr_t)pointer_at(frame, python.layout->frame_code) & ~7UL);
-    if (!is_a(known, code, python.code_type))
+    if (!is_a(known, code, python.code_type, CODE_HEAD_BYTES))
         return;
     const char *file = pointer_at(code, python.layout->code_file);
     const char *function = pointer_at(code, python.layout->code_name);
-    if (!is_a(known, file, python.text_type) || !is_a(known, function, python.text_type))
+    if (!is_name(known, file) || !is_name(known, function))
         return;
     char spares[2][NAME_BYTES];
     file = text_of(file, spares[0]);

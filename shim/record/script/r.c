@@ -10,7 +10,7 @@
 
 typedef const struct r_object *object;
 
-enum { SYMBOL = 1, ENVIRONMENT = 4, CALL = 6, INTEGERS = 13, STRINGS = 16 };
+enum { SYMBOL = 1, CLOSURE = 3, ENVIRONMENT = 4, CALL = 6, INTEGERS = 13, STRINGS = 16 };
 enum { CONTEXT_OF_FUNCTION = 4, MOST_ENCLOSURES = 64, LAST_LINE = 2 };
 
 /* How R's RCNTXT begins. */
@@ -38,7 +38,8 @@ static struct {
     object (*string_at)(object, ptrdiff_t);
     const int *(*integers)(object);
     int (*length)(object);
-    const char *script; /* from the command line */
+    int (*is_computed)(object); /* the elements of such a vector may be allocated on demand */
+    const char *script;         /* from the command line */
 } r;
 
 static bool has_missed;
@@ -83,6 +84,7 @@ const void *r_find(void)
     r.string_at = find("STRING_ELT");
     r.integers = find("INTEGER");
     r.length = find("Rf_length");
+    r.is_computed = find("ALTREP");
     r.enclosure = has_missed ? NULL : dlsym(RTLD_DEFAULT, "R_ParentEnv"); /* since R 4.5 */
     if (!r.enclosure)
         r.enclosure = find("ENCLOS");
@@ -98,9 +100,9 @@ static bool is_a(struct readable_pages *known, object value, int type)
 }
 
 /* A package's functions reach the global environment only by way of base's namespace. */
-static bool is_users_own(object environment)
+static bool is_users_own(struct readable_pages *known, object environment)
 {
-    for (int i = 0; i < MOST_ENCLOSURES && r.type(environment) == ENVIRONMENT; i++) {
+    for (int i = 0; i < MOST_ENCLOSURES && is_a(known, environment, ENVIRONMENT); i++) {
         if (environment == *r.base_namespace || environment == *r.empty_environment)
             return false;
         if (environment == *r.global_environment)
@@ -124,7 +126,8 @@ static const char *name_in(object call)
 /* R keeps these source references only with keep.source=TRUE. */
 static bool is_source(object reference)
 {
-    return reference && r.type(reference) == INTEGERS && r.length(reference) > LAST_LINE;
+    return reference && r.type(reference) == INTEGERS && !r.is_computed(reference) &&
+           r.length(reference) > LAST_LINE;
 }
 
 /* R has made both symbols by the time there is a reference, so naming them allocates nothing. */
@@ -137,7 +140,7 @@ static const char *file_name(object reference)
 {
     object file = source_file(reference);
     object name = r.type(file) == ENVIRONMENT ? r.variable(file, r.symbol("filename")) : NULL;
-    return name && r.type(name) == STRINGS && r.length(name) > 0
+    return name && r.type(name) == STRINGS && !r.is_computed(name) && r.length(name) > 0
                ? r.characters(r.string_at(name, 0))
                : r.script;
 }
@@ -180,11 +183,14 @@ void r_read(struct script_stack *stack, bool by_package)
          depth++, context = context->caller) {
         if (!(context->flags & CONTEXT_OF_FUNCTION))
             continue;
-        if (!is_a(&known, context->call, CALL) || !is_a(&known, context->environment, ENVIRONMENT))
+        if (!is_a(&known, context->call, CALL) ||
+            !is_a(&known, context->environment, ENVIRONMENT) ||
+            !is_a(&known, context->function, CLOSURE))
             continue;
         if (context->environment == *r.global_environment) /* source() evaluates there */
             is_past_script = true;
-        else if (strcmp(name_in(context->call), "eval") != 0 && is_users_own(context->environment))
+        else if (strcmp(name_in(context->call), "eval") != 0 &&
+                 is_users_own(&known, context->environment))
             add_function(stack, context);
         else if (!is_past_script)
             outermost = name_in(context->call);

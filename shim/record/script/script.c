@@ -10,8 +10,13 @@ enum { UTF8_CONTINUATION_MASK = 0xc0, UTF8_CONTINUATION = 0x80 };
 static const void *interpreter;
 static void (*read_stack)(struct script_stack *stack, bool by_package);
 
+/* A dlsym() that fails costs a small process several page faults. These cost none. */
+extern __attribute__((weak, visibility("default"))) const char Py_GetVersion[], R_GlobalContext[];
+
 void script_start(void)
 {
+    if (!Py_GetVersion && !R_GlobalContext)
+        return;
     read_stack = python_read;
     const void *found = python_find();
     if (!found) {

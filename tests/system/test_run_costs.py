@@ -1,0 +1,32 @@
+"""What `spillway run` does not do, since it would cost a job time."""
+
+import re
+
+from harness import COMMAND, program, require, run, shim_variables
+from records import actor
+
+
+def files_opened(tmp_path, *command, env=None):
+    require("strace")
+    run(["strace", "-f", "-e", "trace=openat", "-o", tmp_path / "log", *command], env=env)
+    return re.findall(r'openat\(\w+, "([^"]*)"', (tmp_path / "log").read_text())
+
+
+def test_the_cgroups_limit_is_found_once_for_a_run(tmp_path):
+    script = "/bin/true; /bin/true; /bin/true"
+    opened = files_opened(tmp_path, COMMAND, "run", "--", "sh", "-c", script)
+    assert opened.count("/proc/self/mountinfo") == 1
+
+
+def test_a_process_in_another_cgroup_finds_its_own_limit(tmp_path):
+    variables = [f"{name}={value}" for name, value in shim_variables().items()]
+    command = ["env", *variables, "SPILLWAY_CGROUP_LIMIT=0 /elsewhere", "/bin/true"]
+    assert "/proc/self/mountinfo" in files_opened(tmp_path, *command)
+
+
+def test_the_summary_opens_no_library_that_it_does_not_show(tmp_path):
+    plugin = program("record/plugin.c", "-shared", "-fPIC", "-DALLOCATE=allocate1")
+    (tmp_path / "plugin1.so").write_bytes(plugin.read_bytes())
+    script = f"cd {tmp_path}; exec {actor()} hold 100 free plugin 1"
+    opened = files_opened(tmp_path, COMMAND, "run", "--", "sh", "-c", script)
+    assert len([path for path in opened if path.endswith("plugin1.so")]) == 1, "by the loader"

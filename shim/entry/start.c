@@ -14,6 +14,8 @@
 #include "shim/entry/timeouts.h"
 #include "shim/entry/tracing.h"
 #include "shim/loader/loader.h"
+#include "shim/os/addresses.h"
+#include "shim/os/heap.h"
 #include "shim/os/message.h"
 #include "shim/os/reentry_guard.h"
 #include "shim/pager/governor.h"
@@ -82,6 +84,10 @@ static bool sees_allocations(void)
 {
     void *(*const their_malloc)(size_t) = dlsym(RTLD_DEFAULT, "malloc");
     void (*const their_free)(void *) = dlsym(RTLD_DEFAULT, "free");
+    if (is_our_code(their_malloc)) { /* a process that never allocates then needs no heap */
+        heap.free(NULL);             /* this finds the allocator */
+        return true;
+    }
     const size_t threshold_bytes = atomic_exchange(&small_below_bytes, 0);
     was_asked = false;
     their_free(their_malloc(1));

@@ -13,6 +13,8 @@
 #define VARIABLE_JOB "SPILLWAY_JOB"
 /* That run's folder, for records that nobody asked to keep. */
 #define VARIABLE_RUN_FOLDER "SPILLWAY_RUN_FOLDER"
+/* The limit of that run's cgroup when it began. */
+#define VARIABLE_CGROUP_LIMIT "SPILLWAY_CGROUP_LIMIT"
 /* Where the INI file's relative paths start. */
 #define VARIABLE_CONFIG_BASE "SPILLWAY_CONFIG_BASE"
 /* A digest of the warnings already given. */

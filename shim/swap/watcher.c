@@ -4,6 +4,7 @@
 #include "shim/budget/budget.h"
 #include "shim/budget/swap_footing.h"
 #include "shim/os/clock.h"
+#include "shim/os/known_limit.h"
 #include "shim/os/message.h"
 #include "shim/os/private_fd_thread.h"
 #include "shim/os/raw.h"
@@ -184,7 +185,7 @@ void watcher_start(void)
     if (!is_allowed())
         return;
     watcher.limit_bytes = min_u64(settings()->limit_bytes, settings()->job_limit_bytes);
-    watcher.limit_bytes = min_u64(watcher.limit_bytes, snapshot_cgroup_limit_bytes());
+    watcher.limit_bytes = min_u64(watcher.limit_bytes, known_limit_of_cgroup());
     if (watcher.limit_bytes != UNBOUNDED)
         start_thread();
 }

@@ -2,6 +2,7 @@
 #include "config/settings.h"
 #include "config/size.h"
 #include "config/tuning.h"
+#include "shim/os/known_limit.h"
 #include "shim/os/message.h"
 #include "shim/os/variables.h"
 #include "tools/cli/child.h"
@@ -93,6 +94,7 @@ int command_run(int argc, char **argv)
     struct snapshot snapshot;
     snapshot_take(&snapshot);
     join_job(&snapshot);
+    known_limit_export(&snapshot);
     if (job_speaks_for_ranks())
         warn_of_obstacles(program[0], &snapshot);
 

@@ -11,6 +11,7 @@
 
 #include <linux/fs.h>
 #include <sched.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
@@ -81,6 +82,10 @@ static const struct own_call own_calls[] = {
 
     {.number = SYS_restart_syscall, .purpose = FOR_PAUSE, .is_vital = true},
     {.number = SYS_ppoll, .purpose = FOR_PAUSE, .is_vital = true},
+    {.number = SYS_sendto, .purpose = FOR_PAUSE, .is_vital = true},
+    {.number = SYS_recvfrom, .purpose = FOR_PAUSE, .is_vital = true},
+    CALL(FOR_PAUSE, SYS_recvmsg), WITH(FOR_PAUSE, SYS_ioctl, 1, FIONREAD),
+    WITH(FOR_PAUSE, SYS_ioctl, 1, TCGETS), WITH(FOR_PAUSE, SYS_ioctl, 1, TIOCGPTN),
 
     WITH(FOR_PROCESS, SYS_clone, 0, 0), WITH(FOR_PROCESS, SYS_prctl, 0, PR_SET_DUMPABLE),
     WITH(FOR_PROCESS, SYS_clone, 0, CLONE_VM | CLONE_UNTRACED),

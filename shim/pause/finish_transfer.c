@@ -93,7 +93,7 @@ static struct iovec next_buffer(const struct transfer *transfer)
 static bool is_broken(struct channel channel)
 {
     struct pollfd watched = {channel.fd, 0, 0};
-    RAW(SYS_poll, &watched, 1, 0);
+    RAW(SYS_ppoll, &watched, 1, &(struct timespec){0});
     return (watched.revents & POLLERR) && (watched.revents & POLLHUP);
 }
 

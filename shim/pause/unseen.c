@@ -2,6 +2,7 @@
 
 #include "shim/os/kernel_file.h"
 #include "shim/os/raw.h"
+#include "shim/os/sandbox.h"
 #include "shim/pause/helper.h"
 
 #include <errno.h>
@@ -79,7 +80,7 @@ bool unseen_helper_is_only_child(int options)
 {
     /* No other wait sees a child that sends no SIGCHLD, or one of another thread. */
     struct child_search search = {.options = (unsigned)options & (__WALL | __WCLONE)};
-    if (!search.options || (options & __WNOTHREAD))
+    if (!search.options || (options & __WNOTHREAD) || has_withdrawn())
         return false;
     search.helper = helper_pid();
     /* A plain wait sees the ordinary children and every tracee, which settles most cases. */

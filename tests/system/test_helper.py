@@ -38,6 +38,10 @@ def test_a_tracer_waits_for_the_end_of_a_pause(shim, call):
     passes(shim, scenario("is_traced_by_its_child", call), stats="off")
 
 
+def test_no_call_is_stamped_in_a_strict_sandbox(shim):
+    passes(shim, scenario("confines_itself"), stats="off")
+
+
 def test_a_stranger_in_the_list_of_threads_is_let_go_unwoken():
     passes(run, scenario("lists_a_stranger"), **CONSTANTLY)
 

@@ -161,6 +161,17 @@ static void is_traced_by_its_child(void)
     CHECK(succeeds(child));
 }
 
+/* Strict mode forbids even the clock that a stamp reads. */
+static void confines_itself(void)
+{
+    int ends[2];
+    char byte = 0;
+    CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
+    set_timeouts(ends[0], LONG_MS);
+    need(prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT) == 0);
+    syscall(SYS_exit, write(ends[0], &byte, 1) != 1 || read(ends[1], &byte, 1) != 1);
+}
+
 /* Strangers */
 
 /* Its number turns up in the list of threads, as that of a thread that has just ended could. */
@@ -217,6 +228,7 @@ int main(int argc, char **argv)
                                                 SCENARIO(is_traced_by_its_child),
                                                 SCENARIO(lists_a_stranger),
                                                 SCENARIO(fails_a_check),
+                                                SCENARIO(confines_itself),
                                                 {0}};
     CHECK(argc == 3);
     arguments = argv;

@@ -1,0 +1,10 @@
+;;; SBCL's collector copies what lives, and zeroes the pages that it has left.
+(let ((rows (loop for i below 400000 collect (make-array 16 :initial-element i)))
+      (sum 0))
+  (sb-ext:gc :full t)
+  (dolist (row rows)
+    (setf (aref row 3) (list (aref row 2))))
+  (sb-ext:gc)
+  (dolist (row rows)
+    (setf sum (mod (+ (* sum 31) (first (aref row 3))) 1000000007)))
+  (format t "~d~%" sum))

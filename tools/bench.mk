@@ -5,7 +5,7 @@ BENCH_PROGRAMS := tools/bench/programs
 
 .PHONY: bench
 bench:
-	tools/setup.sh build demo programs bench conda
+	tools/setup.sh build demo programs others bench conda
 	$(MAKE) all
 	BUILD=$(BUILD) $(PYTHON) -B -m tools.bench $(BENCH_FLAGS)
 

@@ -16,7 +16,6 @@ from tools.bench.others import EVERYDAY, PROGRAMS
 EVERY_PROGRAM = bool(os.environ.get("EVERY_PROGRAM"))
 SAMPLE = {"luajit", "julia", "php", "jemalloc", "tcmalloc", "node-heap", "fio-fixedbufs"}
 CHOSEN = [each for each in PROGRAMS if EVERY_PROGRAM or each in EVERYDAY or each.name in SAMPLE]
-SUMMARY = re.compile(r"^spillway: .* ran for .*\n(  .*\n)*", re.MULTILINE)
 
 
 def as_parameter(program):
@@ -48,8 +47,11 @@ def job_of(tmp_path):
     shutil.rmtree(tmp_path)
 
 
-def outcome(result):
-    return result.returncode, result.stdout, result.stderr
+def outcome(result, allowed=""):
+    """What a user sees, less those of our messages that have the allowed words in their first line."""
+    message = rf"(?m)^spillway: .*{allowed}.*\n(  .*\n)*"
+    stderr = re.sub(message, "", result.stderr) if allowed else result.stderr
+    return result.returncode, result.stdout, stderr
 
 
 def processes_of(program, processes):
@@ -66,12 +68,11 @@ def test_it_runs_as_it_does_alone(job_of, tmp_path, spill_dir, program):
     assert plain.returncode == program.status and plain.stdout, plain.stdout + plain.stderr
 
     watched = job(COMMAND, "run", "--")
-    watched.stderr = SUMMARY.sub("", watched.stderr)
-    assert outcome(watched) == outcome(plain), "with no option"
+    assert outcome(watched, allowed=" ran for ") == outcome(plain), "with no option"
 
     flags = [f"--limit={program.limit_mib}M", f"--dirs={spill_dir}", f"--stats={tmp_path}/{{pid}}.json"]
-    flags += ["--threshold=1G"] if program.heap_only else []
-    assert outcome(job(COMMAND, "run", *flags, "--")) == outcome(plain), "under a limit"
+    limited = job(COMMAND, "run", *flags, *program.flags, "--")
+    assert outcome(limited, allowed=program.warning) == outcome(plain), "under a limit"
 
     processes = processes_of(program, read_stats(*tmp_path.glob("*.json")))
     swaps = [process["swap"] for process in processes]

@@ -13,6 +13,8 @@ from .model import BUILD, ROOT
 
 SCRIPTS = ROOT / "tests/programs/others"
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
+# For programs whose memory is a few large blocks. Those would spill, and leave nothing to swap.
+HEAP_ONLY = ["--threshold=1G"]
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,8 @@ class Program:
     needs: Sequence[str] = ()  # commands, or absolute paths, if not just the command's first word
     conda: str = ""  # its package, if that comes from conda-forge
     status: int = 0
-    heap_only: bool = False  # its few large blocks would spill, so a high threshold prevents that
+    flags: Sequence[str] = ()  # for `spillway run`, beside the limit
+    warning: str = ""  # words of the one warning that it may draw under the limit
     obstacles: Sequence[str] = ()  # it can't be swapped safely, and its stats must name one of these
     keeps_limit: bool = False
 
@@ -73,7 +76,7 @@ END"""
 
 def everyday(name: str, command: str, limit_mib: int, status: int, setup: str = "") -> Program:
     process = "cc1" if name == "gcc" else name
-    return Program(name, command, limit_mib, process, setup, status=status, heap_only=True)
+    return Program(name, command, limit_mib, process, setup, status=status, flags=HEAP_ONLY)
 
 
 def allocator(name: str, library: str) -> Program:
@@ -89,9 +92,14 @@ def java(collector: str, limit_mib: int) -> Program:
 
 
 def fio(name: str, flags: str, *obstacles: str) -> Program:
-    """The fields that are kept are the error, and the KiB that were read and written."""
+    """The fields that are kept are the error, and the KiB that were read and written.
+
+    Debian links fio with libibverbs, which would rule out the pause whatever the engine.
+    """
     command = f"fio {flags} --minimal --output=report verify.fio && cut -d';' -f5,6,47 report"
-    return Program(f"fio-{name}", command, 56, obstacles=obstacles)
+    return Program(
+        f"fio-{name}", command, 56, flags=["--pause=on"], warning="libibverbs", obstacles=obstacles
+    )
 
 
 def cpython(name: str, *modules: str) -> Program:
@@ -103,7 +111,7 @@ def cpython(name: str, *modules: str) -> Program:
 def compressor(name: str, flags: str, limit_mib: int) -> Program:
     """Higher levels search their whole window at random, and thrash."""
     command = f"{name} {flags} <long >packed && cksum packed && {name} -d <packed | cksum"
-    return Program(name, command, limit_mib, setup=LONG, heap_only=True)
+    return Program(name, command, limit_mib, setup=LONG, flags=HEAP_ONLY)
 
 
 GIT = (
@@ -190,9 +198,9 @@ DATA = [
     Program("jq", JQ, 48, setup=NUMBERS),
     Program("gawk", AWK, 64, setup=NUMBERS),
     Program("datamash", "datamash -W reverse <numbers | datamash transpose | cksum", 176, setup=NUMBERS),
-    Program("ripgrep", RIPGREP, 40, setup=LONG, heap_only=True),
+    Program("ripgrep", RIPGREP, 40, setup=LONG, flags=HEAP_ONLY),
     Program("vim", VIM, 112, setup=NUMBERS),
-    Program("imagemagick", PICTURE, 48, heap_only=True),
+    Program("imagemagick", PICTURE, 48, flags=HEAP_ONLY),
     compressor("zstd", "-1 -T2 -B16M", 48),
     compressor("brotli", "-q 1 -w 24", 16),
 ]

@@ -47,10 +47,11 @@ def job_of(tmp_path):
     shutil.rmtree(tmp_path)
 
 
-def outcome(result, allowed=""):
-    """What a user sees, less those of our messages that have the allowed words in their first line."""
-    message = rf"(?m)^spillway: .*{allowed}.*\n(  .*\n)*"
-    stderr = re.sub(message, "", result.stderr) if allowed else result.stderr
+def outcome(result, allowed=()):
+    """What a user sees, less our messages that have some allowed words in their first line."""
+    stderr = result.stderr
+    for words in allowed:
+        stderr = re.sub(rf"(?m)^spillway: .*{words}.*\n(  .*\n)*", "", stderr)
     return result.returncode, result.stdout, stderr
 
 
@@ -68,11 +69,11 @@ def test_it_runs_as_it_does_alone(job_of, tmp_path, spill_dir, program):
     assert plain.returncode == program.status and plain.stdout, plain.stdout + plain.stderr
 
     watched = job(COMMAND, "run", "--")
-    assert outcome(watched, allowed=" ran for ") == outcome(plain), "with no option"
+    assert outcome(watched, allowed=[" ran for "]) == outcome(plain), "with no option"
 
     flags = [f"--limit={program.limit_mib}M", f"--dirs={spill_dir}", f"--stats={tmp_path}/{{pid}}.json"]
     limited = job(COMMAND, "run", *flags, *program.flags, "--")
-    assert outcome(limited, allowed=program.warning) == outcome(plain), "under a limit"
+    assert outcome(limited, allowed=program.warnings) == outcome(plain), "under a limit"
 
     processes = processes_of(program, read_stats(*tmp_path.glob("*.json")))
     swaps = [process["swap"] for process in processes]

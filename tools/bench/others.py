@@ -15,6 +15,8 @@ SCRIPTS = ROOT / "tests/programs/others"
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
 # For programs whose memory is a few large blocks. Those would spill, and leave nothing to swap.
 HEAP_ONLY = ["--threshold=1G"]
+# Whether this warning comes depends on how busy the machine is.
+THRASHING = "running at the disk's speed"
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class Program:
     conda: str = ""  # its package, if that comes from conda-forge
     status: int = 0
     flags: Sequence[str] = ()  # for `spillway run`, beside the limit
-    warning: str = ""  # words of the one warning that it may draw under the limit
+    warnings: Sequence[str] = (THRASHING,)  # words of those that it may draw under the limit
     obstacles: Sequence[str] = ()  # it can't be swapped safely, and its stats must name one of these
     keeps_limit: bool = False
 
@@ -76,7 +78,9 @@ END"""
 
 def everyday(name: str, command: str, limit_mib: int, status: int, setup: str = "") -> Program:
     process = "cc1" if name == "gcc" else name
-    return Program(name, command, limit_mib, process, setup, status=status, flags=HEAP_ONLY)
+    return Program(
+        name, command, limit_mib, process, setup, status=status, flags=HEAP_ONLY, warnings=()
+    )
 
 
 def allocator(name: str, library: str) -> Program:
@@ -97,8 +101,9 @@ def fio(name: str, flags: str, *obstacles: str) -> Program:
     Debian links fio with libibverbs, which would rule out the pause whatever the engine.
     """
     command = f"fio {flags} --minimal --output=report verify.fio && cut -d';' -f5,6,47 report"
+    warnings = [THRASHING, "libibverbs is loaded"]
     return Program(
-        f"fio-{name}", command, 56, flags=["--pause=on"], warning="libibverbs", obstacles=obstacles
+        f"fio-{name}", command, 56, flags=["--pause=on"], warnings=warnings, obstacles=obstacles
     )
 
 

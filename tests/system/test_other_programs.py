@@ -16,6 +16,8 @@ from tools.bench.others import EVERYDAY, PROGRAMS
 EVERY_PROGRAM = bool(os.environ.get("EVERY_PROGRAM"))
 SAMPLE = {"luajit", "julia", "php", "jemalloc", "tcmalloc", "node-heap", "fio-fixedbufs"}
 CHOSEN = [each for each in PROGRAMS if EVERY_PROGRAM or each in EVERYDAY or each.name in SAMPLE]
+# Whether `spillway run` says this depends on how busy the machine is.
+THRASHING = "running at the disk's speed"
 
 
 def as_parameter(program):
@@ -73,7 +75,7 @@ def test_it_runs_as_it_does_alone(job_of, tmp_path, spill_dir, program):
 
     flags = [f"--limit={program.limit_mib}M", f"--dirs={spill_dir}", f"--stats={tmp_path}/{{pid}}.json"]
     limited = job(COMMAND, "run", *flags, *program.flags, "--")
-    assert outcome(limited, allowed=program.warnings) == outcome(plain), "under a limit"
+    assert outcome(limited, allowed=[THRASHING, *program.warnings]) == outcome(plain), "under a limit"
 
     processes = processes_of(program, read_stats(*tmp_path.glob("*.json")))
     swaps = [process["swap"] for process in processes]

@@ -15,8 +15,6 @@ SCRIPTS = ROOT / "tests/programs/others"
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
 # For programs whose memory is a few large blocks. Those would spill, and leave nothing to swap.
 HEAP_ONLY = ["--threshold=1G"]
-# Whether this warning comes depends on how busy the machine is.
-THRASHING = "running at the disk's speed"
 
 
 @dataclass(frozen=True)
@@ -30,9 +28,10 @@ class Program:
     conda: str = ""  # its package, if that comes from conda-forge
     status: int = 0
     flags: Sequence[str] = ()  # for `spillway run`, beside the limit
-    warnings: Sequence[str] = (THRASHING,)  # words of those that it may draw under the limit
+    warnings: Sequence[str] = ()  # words of those that it may draw under the limit
     obstacles: Sequence[str] = ()  # it can't be swapped safely, and its stats must name one of these
     keeps_limit: bool = False
+    timed_command: str = ""  # a part of the command for the benchmarks, if all of it takes too long
 
     @property
     def first_word(self) -> str:
@@ -78,9 +77,7 @@ END"""
 
 def everyday(name: str, command: str, limit_mib: int, status: int, setup: str = "") -> Program:
     process = "cc1" if name == "gcc" else name
-    return Program(
-        name, command, limit_mib, process, setup, status=status, flags=HEAP_ONLY, warnings=()
-    )
+    return Program(name, command, limit_mib, process, setup, status=status, flags=HEAP_ONLY)
 
 
 def allocator(name: str, library: str) -> Program:
@@ -101,16 +98,23 @@ def fio(name: str, flags: str, *obstacles: str) -> Program:
     Debian links fio with libibverbs, which would rule out the pause whatever the engine.
     """
     command = f"fio {flags} --minimal --output=report verify.fio && cut -d';' -f5,6,47 report"
-    warnings = [THRASHING, "libibverbs is loaded"]
+    warnings = ["libibverbs is loaded"]
     return Program(
         f"fio-{name}", command, 56, flags=["--pause=on"], warnings=warnings, obstacles=obstacles
     )
 
 
-def cpython(name: str, *modules: str) -> Program:
-    needs = ["/usr/lib/python3*/test/test_mmap.py"]
-    command = f"/usr/bin/python3 cpython.py {' '.join(modules)}"
-    return Program(f"cpython-{name}", command, 64, "python3", needs=needs)
+def cpython(name: str, modules: str, timed: str = "") -> Program:
+    """Most of these tests' time is spent asleep. As root, some start children as another user."""
+    driver = "/usr/bin/python3 cpython.py"
+    return Program(
+        f"cpython-{name}",
+        f"{driver} {modules}",
+        64,
+        needs=["/usr/lib/python3*/test/test_mmap.py"],
+        warnings=["can't write the stats"],
+        timed_command=f"{driver} {timed or modules}",
+    )
 
 
 def compressor(name: str, flags: str, limit_mib: int) -> Program:
@@ -143,8 +147,8 @@ PHP = "php -d memory_limit=1G"
 PHP_JIT = f"{PHP} -d opcache.enable_cli=1 -d opcache.jit_buffer_size=16M"
 
 RUNTIMES = [
-    Program("luajit", "luajit tables.lua", 56),
-    Program("lua", "lua5.4 tables.lua", 104),
+    Program("luajit", "luajit tables.lua", 64),
+    Program("lua", "lua5.4 tables.lua", 72),
     Program("neovim", "nvim --clean --headless -n -c 'luafile editing.lua' -c 'qall!'", 128),
     Program("sysbench", "sysbench --threads=2 --time=0 --verbosity=0 ./events.lua run", 64),
     Program("node-heap", "node objects.js", 128),
@@ -226,9 +230,9 @@ SYSTEM_CALLS = [
     fio("io_uring", "--ioengine=io_uring --direct=1 --thread", *ASYNCHRONOUS),
     fio("fixedbufs", "--ioengine=io_uring --direct=1 --fixedbufs", *ASYNCHRONOUS),
     cpython("mmap", "test_mmap"),
-    cpython("threads", "test_thread", "test_threading"),
-    cpython("signals", "test_signal"),
-    cpython("subprocess", "test_subprocess"),
+    cpython("threads", "test_thread test_threading", "test_thread.ThreadRunningTests"),
+    cpython("signals", "test_signal", "test_signal.PosixTests test_signal.WakeupFDTests"),
+    cpython("subprocess", "test_subprocess", "test_subprocess.ContextManagerTests"),
 ]
 
 PROGRAMS = [*EVERYDAY, *RUNTIMES, *ALLOCATORS, *DATA, *COMPILERS, *SYSTEM_CALLS]

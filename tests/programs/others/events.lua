@@ -3,7 +3,7 @@ local rows = {}
 
 function event()
     for _ = 1, 1000 do
-        rows[#rows + 1] = { #rows, "row " .. #rows }
+        rows[#rows + 1] = { #rows, "row " .. #rows % 1000, 3, 4, 5, 6, 7, 8, 9, 10 }
     end
     return #rows >= 300000
 end

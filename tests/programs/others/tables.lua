@@ -1,7 +1,8 @@
 -- Tables and strings, made in loops that a JIT compiles. Any Lua from 5.1 on runs this.
+-- Few of the strings differ, since Lua looks each one up at a random place, which would thrash.
 local rows = {}
-for i = 1, 500000 do
-    rows[i] = { i, i * 0.5, "row " .. i }
+for i = 1, 400000 do
+    rows[i] = { i, i * 0.5, "row " .. i % 1000, 4, 5, 6, 7, 8, 9, 10, 11, 12 }
 end
 -- Compiled code that calls malloc leaves frames on the stack that no unwinder knows.
 local has_ffi, ffi = pcall(require, "ffi")

@@ -52,7 +52,7 @@ def case(program: Program) -> Case:
     return Case(
         f"other-{program.name}",
         program.name,
-        ["sh", "-c", f"{program.command}; [ $? = {program.status} ]"],
+        ["sh", "-c", f"{program.timed_command or program.command}; [ $? = {program.status} ]"],
         NO_OPTION,
         [PLAIN_TIME, wall_ratio(), each("time / (1.1 plain + 0.1 s)", "×", share_of_allowance, 1)],
         data_bytes=program.limit_mib * MIB,

@@ -1,8 +1,9 @@
 #include "shim/alloc/regions.h"
 
 #include "planner/check.h"
-#include "shim/alloc/attributes.h"
+#include "shim/alloc/ceding.h"
 #include "shim/alloc/reservations.h"
+#include "shim/os/addresses.h"
 #include "shim/os/lock.h"
 #include "shim/os/pagemap.h"
 #include "shim/os/pages.h"
@@ -11,11 +12,11 @@
 #include "shim/record/record.h"
 #include "shim/spill/dma.h"
 #include "shim/spill/pool_gate.h"
+#include "shim/swap/stillness.h"
 #include "shim/swap/swap_disks.h"
 
 #include <errno.h>
 #include <string.h>
-#include <sys/resource.h>
 
 #define FIRST_POOL_BYTES (4 * GIB)
 #define SMALL_REGIONS_PER_POOL 16384
@@ -58,9 +59,9 @@ static void report_free_space(const struct pool *changed)
     record_gauge(GAUGE_POOLS, pools);
 }
 
-static void count_in(const char *start, uint64_t bytes)
+static void count_in(struct pool *pool, uint64_t bytes)
 {
-    struct pool *pool = pool_touching(start, 1);
+    CHECK(lock_is_held(LOCK_DISKS) && pool->live_bytes + bytes <= pool->bytes);
     pool->live_bytes += bytes;
     spilled_total_add(bytes);
     report_free_space(pool);
@@ -77,18 +78,21 @@ static int carve(struct pool *pool, uint64_t bytes, uint64_t room_bytes, struct 
         suballocator_free(&pool->space, offset);
         return error;
     }
-    *region = (struct region){.start = pool->base + offset, .bytes = bytes, .zeroed = zeroed};
+    CHECK(page_marks_in(pool, pool->base + offset, bytes) == 0);
+    *region = (struct region){pool->base + offset, bytes, pool->number, zeroed};
     return 0;
 }
 
-/* Address space is free, so each pool has room to grow; unless `ulimit -v` counts it. */
+/*
+ * Address space is free, so each pool has room to grow. If `ulimit -v` counts it, none has until
+ * half of the pools are in use.
+ */
 static uint64_t next_pool_bytes(uint64_t region_bytes)
 {
-    struct rlimit addresses;
-    const bool counted =
-        getrlimit(RLIMIT_AS, &addresses) != 0 || addresses.rlim_cur != RLIM_INFINITY;
-    const uint64_t usual = (counted ? LARGE_REGION_BYTES : FIRST_POOL_BYTES)
-                           << min_u64(pool_count() / 2, 8);
+    const uint64_t usual = addresses_are_limited()
+                               ? LARGE_REGION_BYTES
+                                     << min_u64(sub_u64(pool_count(), POOLS_MOST / 2) / 2, 8)
+                               : FIRST_POOL_BYTES << min_u64(pool_count() / 2, 8);
     return round_up(max_u64(usual, region_bytes), CHUNK_BYTES);
 }
 
@@ -127,6 +131,8 @@ static bool carve_from_old_pool(const size_t *disk, enum pool_use use, uint64_t 
 static const char *refusal_of(int error)
 {
     _Static_assert(POOLS_MOST == 64, "the text gives the number");
+    if (error == EBUSY)
+        return "another thread may be writing to that memory, and can't be stopped";
     return error == POOLS_EXHAUSTED ? "this process has 64 spill files, which is the most"
                                     : error_text(error);
 }
@@ -178,7 +184,7 @@ bool region_take(uint64_t bytes, bool wants_zeroes, struct region *region,
         spares_release_all();
     const bool taken = find_space(large ? POOL_FOR_LARGE : POOL_FOR_SMALL, bytes, region, search);
     if (taken)
-        count_in(region->start, bytes);
+        count_in(pool_numbered(region->pool), bytes);
     if (taken && large)
         read_around_begin(chunks_under(region->start, bytes));
     disks_unlock();
@@ -198,7 +204,7 @@ static bool extend_in(struct pool *pool, struct region *region, uint64_t bytes)
         grown = false;
     }
     if (grown) {
-        count_in(region->start, more_bytes);
+        count_in(pool, more_bytes);
         region->bytes = bytes;
         read_around_begin(chunks_under(region->start, bytes));
     }
@@ -208,7 +214,7 @@ static bool extend_in(struct pool *pool, struct region *region, uint64_t bytes)
 bool region_extend(struct region *region, uint64_t bytes)
 {
     disks_lock();
-    struct pool *pool = pool_touching(region->start, 1);
+    struct pool *pool = pool_numbered(region->pool);
     const bool grown = pool && extend_in(pool, region, round_up(bytes, CHUNK_BYTES));
     disks_unlock();
     return grown;
@@ -217,9 +223,13 @@ bool region_extend(struct region *region, uint64_t bytes)
 static void give_back_to(struct pool *pool, const struct region *region)
 {
     const uint64_t offset = pool_offset(pool, region->start);
-    const bool is_reusable = attributes_reset(region->start, region->bytes);
-    dma_announce_free(region->start, region->bytes);
+    for (struct pool_piece piece = pool_pieces(pool, region->start, region->bytes);
+         next_piece_of_pool(&piece);)
+        if (!(piece.marks & PAGE_LOST))
+            dma_announce_free(piece.start, piece.bytes);
     disks_lock();
+    CHECK(region->bytes <= pool->live_bytes);
+    const bool is_reusable = spilled_pages_reset(pool, region->start, region->bytes);
     reservation_give_back(pool, offset, region->bytes);
     if (is_reusable)
         suballocator_free(&pool->space, offset);
@@ -229,11 +239,40 @@ static void give_back_to(struct pool *pool, const struct region *region)
     disks_unlock();
 }
 
+static bool is_empty(const struct pool *pool)
+{
+    return pool->bytes > 0 && pool->live_bytes == 0;
+}
+
+void regions_retire_empty_pools(void)
+{
+    spares_release_all();
+    for (size_t i = 0; i < pool_count(); i++) {
+        struct pool *pool = pool_at(i);
+        if (!is_empty(pool))
+            continue;
+        struct spill_file file = pool->file;
+        regions_retire_pool(pool);
+        spill_file_close(&file);
+    }
+}
+
+/* While another thread is in a BLAS call, they wait for the next free(). */
+static void unmap_empty_pools(void)
+{
+    if (!pool_gate_close(VISIT_BRIEF))
+        return;
+    disks_lock();
+    regions_retire_empty_pools();
+    disks_unlock();
+    pool_gate_open();
+}
+
 void region_give_back(const struct region *region)
 {
     CHECK(lock_none_is_held());
     pool_gate_enter(VISIT_BRIEF);
-    struct pool *pool = pool_touching(region->start, 1);
+    struct pool *pool = pool_numbered(region->pool);
     if (pool) {
         give_back_to(pool, region);
     } else {
@@ -241,7 +280,20 @@ void region_give_back(const struct region *region)
         record_frozen(-(int64_t)region->bytes);
         has_frozen_waste = true;
     }
+    const bool has_emptied = pool && is_empty(pool);
     pool_gate_leave(VISIT_BRIEF);
+    if (has_emptied && addresses_are_limited())
+        unmap_empty_pools();
+}
+
+bool region_reset_tail(const struct region *region, char *tail)
+{
+    const uint64_t bytes = (uint64_t)(region->start + region->bytes - tail);
+    disks_lock();
+    const struct pool *pool = pool_numbered(region->pool);
+    const bool is_reset = pool ? spilled_pages_reset(pool, tail, bytes) : pages_reset(tail, bytes);
+    disks_unlock();
+    return is_reset;
 }
 
 void regions_retire_pool(struct pool *pool)
@@ -271,12 +323,19 @@ static void copy_touched_pages(char *to, const char *from, uint64_t bytes)
     pagemap_close(&pagemap);
 }
 
+/* Another thread's write between the copy and the move would be lost. */
 static int move_over(struct pool *pool, char *start)
 {
-    copy_touched_pages(pool->base, start, pool->bytes);
-    if (mremap(pool->base, pool->bytes, pool->bytes, MREMAP_MAYMOVE | MREMAP_FIXED, start) !=
-        start) {
-        const int error = errno;
+    int error = stillness_begin() ? 0 : EBUSY;
+    if (!error)
+        copy_touched_pages(pool->base, start, pool->bytes);
+    if (!error && !stillness_lasts())
+        error = EBUSY;
+    if (!error &&
+        mremap(pool->base, pool->bytes, pool->bytes, MREMAP_MAYMOVE | MREMAP_FIXED, start) != start)
+        error = errno;
+    stillness_end();
+    if (error) {
         pool_destroy(pool);
         return error;
     }
@@ -288,10 +347,10 @@ static int move_over(struct pool *pool, char *start)
 bool region_replace(char *start, uint64_t bytes, struct disk_search *search)
 {
     bool replaced = false;
+    struct pool *pool = NULL;
     disks_lock();
     *search = disks_survey();
     for (size_t disk = 0; !replaced && disks_choose(search, bytes, &disk);) {
-        struct pool *pool = NULL;
         struct region region;
         int error = carve_from_new_pool(disk, POOL_FOR_STATIC, bytes, search->room_bytes[disk],
                                         &region, &pool);
@@ -303,7 +362,7 @@ bool region_replace(char *start, uint64_t bytes, struct disk_search *search)
             search->refusals[disk] = refusal_of(error);
     }
     if (replaced) {
-        count_in(start, bytes);
+        count_in(pool, bytes);
         read_around_begin(chunks_under(start, bytes));
     }
     disks_unlock();

@@ -1,16 +1,14 @@
 /* Libraries that come and go. */
-#include "shim/alloc/deep_binding.h"
 #include "shim/blas/abi/binding.h"
 #include "shim/blas/abi/routines.h"
 #include "shim/blas/counted.h"
+#include "shim/entry/arrivals.h"
 #include "shim/entry/exported.h"
 #include "shim/entry/next.h"
 #include "shim/loader/loader.h"
 #include "shim/loader/object_list.h"
-#include "shim/os/addresses.h"
 #include "shim/os/reentry_guard.h"
 #include "shim/record/record.h"
-#include "shim/record/unwind.h"
 #include "shim/spill/dma.h"
 #include "shim/swap/obstacles.h"
 
@@ -28,31 +26,38 @@ static __attribute__((noinline)) void note_opening(const char *path, int flags)
     reentry_guard_end(guard);
 }
 
+static void prepare_opening(const char *path, int flags)
+{
+    if (!path)
+        return;
+    if (!(flags & RTLD_NOLOAD))
+        shim_ready();
+    if ((flags & RTLD_DEEPBIND) && !arrivals_cover_glibc())
+        obstacle_note(OBSTACLE_DEEP_BINDING);
+    if (!(flags & RTLD_NOLOAD) || (flags & RTLD_GLOBAL))
+        note_opening(path, flags);
+}
+
 /* The loader takes search paths from its caller, so only a tail call leaves them the program's. */
 EXPORTED KEEPS_TAIL_CALLS void *dlopen(const char *path, int flags)
 {
     static __typeof__(dlopen) *_Atomic found;
     if (!found)
         found = dlsym(RTLD_NEXT, "dlopen");
-    if (path && !(flags & RTLD_NOLOAD) && shim_ready())
-        record_before_dlopen();
-    if ((flags & RTLD_DEEPBIND) && path) {
-        deep_binding_note(path);
-        obstacle_note(OBSTACLE_DEEP_BINDING);
-    }
-    if (path && (!(flags & RTLD_NOLOAD) || (flags & RTLD_GLOBAL)))
-        note_opening(path, flags);
+    prepare_opening(path, flags);
     __typeof__(dlopen) *const real = found;
     TAIL_CALL return real(path, flags);
 }
 
-EXPORTED int dl_iterate_phdr(int (*visit)(struct dl_phdr_info *, size_t, void *), void *context)
+/* Another namespace has a libc of its own, in which nothing leads to us. */
+EXPORTED KEEPS_TAIL_CALLS void *dlmopen(Lmid_t space, const char *path, int flags)
 {
-    const bool is_programs = !is_our_code(CALLER) && unwind_before_walk();
-    const int result = next_dl_iterate_phdr()(visit, context);
-    if (is_programs)
-        unwind_after_walk();
-    return result;
+    __typeof__(dlmopen) *const real = dlsym(RTLD_NEXT, "dlmopen");
+    if (space == LM_ID_BASE)
+        prepare_opening(path, flags);
+    else
+        obstacle_note(OBSTACLE_NAMESPACE);
+    TAIL_CALL return real(space, path, flags);
 }
 
 /* For a name that we export. */
@@ -68,7 +73,9 @@ EXPORTED int dlclose(void *handle)
     scope_before_close(handle, is_routine);
     reentry_guard_end(guard);
     bindings_forget_callers();
+    record_before_dlclose();
     const int result = loader_close(handle);
+    record_after_dlclose();
     if (result == 0) {
         guard = reentry_guard_begin();
         scope_after_close();

@@ -1,11 +1,15 @@
 /* The malloc family. Each tests for the small case, and then forwards or hands over. */
 #include "planner/bytes.h"
 #include "shim/alloc/allocate.h"
+#include "shim/alloc/exits.h"
+#include "shim/alloc/withdrawn.h"
 #include "shim/budget/allocation_table.h"
 #include "shim/entry/exported.h"
 #include "shim/os/heap.h"
 #include "shim/os/pages.h"
 #include "shim/os/reentry_guard.h"
+#include "shim/os/sandbox.h"
+#include "shim/os/signal_hold.h"
 #include "shim/record/small_blocks.h"
 #include "shim/swap/as_anonymous.h"
 
@@ -24,7 +28,7 @@ static inline bool is_small(size_t bytes)
 /* A size that no object can have gets the heap's own refusal. */
 static bool is_ours(size_t bytes)
 {
-    return bytes <= PTRDIFF_MAX && shim_ready() && !is_small(bytes);
+    return bytes <= PTRDIFF_MAX && shim_ready() && !is_small(bytes) && exits_allow_tracking();
 }
 
 /* So does an alignment that is not a power of two, or the heap's own rounding of it. */
@@ -34,17 +38,24 @@ static bool is_ours_aligned(size_t alignment, size_t bytes)
            alignment <= GIB && is_ours(bytes);
 }
 
+static struct reentry_guard enter(void)
+{
+    signal_hold_begin();
+    return reentry_guard_begin();
+}
+
 static void *leave(struct reentry_guard guard, void *result)
 {
     if (!result)
         guard.saved_errno = ENOMEM;
     reentry_guard_end(guard);
+    signal_hold_end();
     return result;
 }
 
 static SLOW_PATH void *allocate(struct request request)
 {
-    const struct reentry_guard guard = reentry_guard_begin();
+    const struct reentry_guard guard = enter();
     return leave(guard, allocate_large(request));
 }
 
@@ -73,13 +84,12 @@ EXPORTED void *malloc(size_t bytes)
     return small_block_is_due(bytes) ? malloc_due(bytes, CALLER) : heap.malloc(bytes);
 }
 
-static inline bool may_be_known(const void *pointer)
-{
-    return UNLIKELY(allocation_table_may_hold(pointer) || small_block_may_be_sample(pointer));
-}
-
 static SLOW_PATH void free_maybe_known(void *pointer)
 {
+    if (has_withdrawn()) {
+        withdrawn_free(pointer);
+        return;
+    }
     small_block_forget(pointer);
     if (!release_if_large(pointer))
         heap.free(pointer);
@@ -104,6 +114,8 @@ EXPORTED void *calloc(size_t count, size_t element_bytes)
 static SLOW_PATH void *realloc_maybe_known(void *pointer, size_t bytes, const void *caller)
 {
     struct allocation allocation;
+    if (has_withdrawn())
+        return withdrawn_realloc(pointer, bytes);
     if (!pointer)
         return counted(malloc_large(bytes), bytes, caller);
     small_block_forget(pointer);
@@ -116,7 +128,7 @@ static SLOW_PATH void *realloc_maybe_known(void *pointer, size_t bytes, const vo
         free_maybe_known(pointer);
         return NULL;
     }
-    const struct reentry_guard guard = reentry_guard_begin();
+    const struct reentry_guard guard = enter();
     return leave(guard, bytes <= PTRDIFF_MAX ? reallocate_large(pointer, bytes) : NULL);
 }
 

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 enum pause_scope {
     PAUSE_EVERY_THREAD,
@@ -23,12 +24,22 @@ bool pause_prepare(void);
 /* Whatever the result, pause_end() has to follow. */
 enum pause_result pause_begin(enum pause_scope scope, uint64_t most_ns);
 
+/*
+ * For CHECKs: whether the caller is the helper, in a pause that holds at least these threads.
+ * PAUSE_EVERY_THREAD asks whether every thread is stopped now.
+ */
+bool pause_holds(enum pause_scope scope);
+
 /* Lets our own threads go, and keeps the program's. */
 void pause_end_for_ours(void);
 
+/* Lets one thread go, and keeps the rest. */
+void pause_end_for(pid_t tid);
+
 /*
  * A thread that has not stopped yet can't be let go until it does. False if there is such a thread:
- * this must then be called again whenever helper_sleep() returns.
+ * this must then be called again whenever helper_sleep() returns. If the helper has seized a task
+ * that it can't detach, it exits here, which lets the task go.
  */
 bool pause_end(void);
 

@@ -2,6 +2,7 @@
 
 #include "config/settings.h"
 #include "shim/alloc/admit.h"
+#include "shim/alloc/ceding.h"
 #include "shim/alloc/explain.h"
 #include "shim/alloc/regions.h"
 #include "shim/budget/allocation_table.h"
@@ -18,6 +19,8 @@
 #include "shim/swap/swapped.h"
 #include "shim/swap/uses.h"
 #include "shim/swap/watcher.h"
+
+#include <stdlib.h>
 
 #define COPY_STEP_BYTES (8 * MIB)
 /* From this size on, glibc always unmaps a block that is freed. */
@@ -82,6 +85,20 @@ static bool untrack(const void *pointer, struct allocation *allocation)
     return true;
 }
 
+/* For a block that was found on the heap, and that the heap is about to resize. */
+static bool untrack_for_heap(const void *pointer, struct allocation *allocation)
+{
+    if (!untrack(pointer, allocation))
+        return false;
+    if (allocation->region.start) { /* it has been overlaid since */
+        if (!spilled_pages_make_anonymous(allocation->region.start, allocation->region.bytes))
+            abort();
+        region_give_back(&allocation->region);
+        allocation->region = (struct region){0};
+    }
+    return true;
+}
+
 static void *ask_heap(const struct order *order)
 {
     const struct request *request = &order->request;
@@ -96,7 +113,7 @@ static void *place_on_heap(const struct order *order, uint64_t admitted_bytes)
 {
     /* Out of the table first: once the heap has moved the block, its address may be anyone's. */
     struct allocation old = {0};
-    const bool was_tracked = order->heap_block && untrack(order->heap_block, &old);
+    const bool was_tracked = order->heap_block && untrack_for_heap(order->heap_block, &old);
     char *start = ask_heap(order);
     if (start)
         track(&(struct allocation){.start = start,
@@ -115,6 +132,8 @@ static void *place_on_heap(const struct order *order, uint64_t admitted_bytes)
 
 static uint64_t usable_bytes(const struct allocation *spilled)
 {
+    if (spilled->region.is_overlaid)
+        return heap.usable_size(spilled->start);
     return (uint64_t)(spilled->region.start + spilled->region.bytes - spilled->start);
 }
 
@@ -227,7 +246,7 @@ static bool resize_in_place(struct allocation *allocation, size_t bytes)
 
 static void *reallocate_spilled(struct allocation *old, size_t bytes)
 {
-    if (resize_in_place(old, bytes))
+    if (!old->region.is_overlaid && resize_in_place(old, bytes))
         return old->start;
     const bool growing = bytes > usable_bytes(old);
     char *start =
@@ -244,7 +263,7 @@ static void *reallocate_spilled(struct allocation *old, size_t bytes)
 
 static void *shrink_on_heap(struct allocation old, size_t bytes)
 {
-    untrack(old.start, &old);
+    untrack_for_heap(old.start, &old);
     char *start = anonymous_realloc(old.start, bytes);
     if (start) {
         /* One page less, in case the block has moved within its pages. */
@@ -311,9 +330,9 @@ bool release_if_large(void *pointer)
     signal_hold_begin();
     const struct reentry_guard guard = reentry_guard_begin();
     untrack(pointer, &allocation);
-    if (allocation.region.start) {
+    if (allocation.region.start)
         region_give_back(&allocation.region);
-    } else {
+    if (!allocation.region.start || allocation.region.is_overlaid) {
         if (allocation.bytes < LEAST_OWN_MAPPING_BYTES)
             anonymous_forget(pointer, min_u64(allocation.bytes, heap.usable_size(pointer)));
         heap.free(pointer);
@@ -327,7 +346,7 @@ bool release_if_large(void *pointer)
 void allocation_disown(void *pointer)
 {
     struct allocation allocation;
-    if (untrack(pointer, &allocation))
+    if (untrack_for_heap(pointer, &allocation))
         budget_heap_freed();
 }
 

@@ -2,6 +2,7 @@
 
 #include "planner/check.h"
 #include "shim/alloc/ceding.h"
+#include "shim/alloc/overlay.h"
 #include "shim/alloc/reservations.h"
 #include "shim/os/addresses.h"
 #include "shim/os/lock.h"
@@ -60,7 +61,7 @@ static void report_free_space(const struct pool *changed)
     record_gauge(GAUGE_POOLS, pools);
 }
 
-static void count_in(struct pool *pool, uint64_t bytes)
+void regions_count_in(struct pool *pool, uint64_t bytes)
 {
     CHECK(lock_is_held(LOCK_DISKS) && pool->live_bytes + bytes <= pool->bytes);
     pool->live_bytes += bytes;
@@ -80,7 +81,7 @@ static int carve(struct pool *pool, uint64_t bytes, uint64_t room_bytes, struct 
         return error;
     }
     CHECK(page_marks_in(pool, pool->base + offset, bytes) == 0);
-    *region = (struct region){pool->base + offset, bytes, pool->number, zeroed};
+    *region = (struct region){pool->base + offset, bytes, pool->number, .zeroed = zeroed};
     return 0;
 }
 
@@ -103,7 +104,7 @@ static int carve_from_new_pool(size_t disk, enum pool_use use, uint64_t bytes, u
     const uint64_t pool_bytes = use == POOL_FOR_STATIC ? bytes : next_pool_bytes(bytes);
     const size_t most_regions =
         use == POOL_FOR_SMALL ? SMALL_REGIONS_PER_POOL : pool_bytes / LARGE_REGION_BYTES + 1;
-    int error = pool_create(disks_path(disk), pool_bytes, most_regions, pool);
+    int error = pool_create(disks_path(disk), NULL, pool_bytes, most_regions, pool);
     if (error)
         return error;
     (*pool)->use = use;
@@ -185,7 +186,7 @@ bool region_take(uint64_t bytes, bool wants_zeroes, struct region *region,
         spares_release_all();
     const bool taken = find_space(large ? POOL_FOR_LARGE : POOL_FOR_SMALL, bytes, region, search);
     if (taken)
-        count_in(pool_numbered(region->pool), bytes);
+        regions_count_in(pool_numbered(region->pool), bytes);
     if (taken && large)
         read_around_begin(chunks_under(region->start, bytes));
     disks_unlock();
@@ -205,7 +206,7 @@ static bool extend_in(struct pool *pool, struct region *region, uint64_t bytes)
         grown = false;
     }
     if (grown) {
-        count_in(pool, more_bytes);
+        regions_count_in(pool, more_bytes);
         region->bytes = bytes;
         read_around_begin(chunks_under(region->start, bytes));
     }
@@ -230,8 +231,12 @@ static void give_back_to(struct pool *pool, const struct region *region)
             dma_announce_free(piece.start, piece.bytes);
     disks_lock();
     CHECK(region->bytes <= pool->live_bytes);
-    const bool is_reusable = spilled_pages_reset(pool, region->start, region->bytes);
-    reservation_give_back(pool, offset, region->bytes);
+    const bool is_reusable =
+        region->is_overlaid || spilled_pages_reset(pool, region->start, region->bytes);
+    if (region->is_overlaid)
+        overlay_lift(pool, region);
+    else
+        reservation_give_back(pool, offset, region->bytes);
     if (is_reusable)
         suballocator_free(&pool->space, offset);
     pool->live_bytes -= region->bytes;
@@ -277,13 +282,16 @@ void region_give_back(const struct region *region)
     if (pool) {
         give_back_to(pool, region);
     } else {
-        pages_unmap(region->start, region->bytes);
+        if (region->is_overlaid)
+            overlay_lift(NULL, region);
+        else
+            pages_unmap(region->start, region->bytes);
         record_frozen(-(int64_t)region->bytes);
         has_frozen_waste = true;
     }
     const bool has_emptied = pool && is_empty(pool);
     pool_gate_leave(VISIT_BRIEF);
-    if (has_emptied && addresses_are_limited())
+    if (has_emptied && (region->is_overlaid || addresses_are_limited()))
         unmap_empty_pools();
 }
 
@@ -364,7 +372,7 @@ bool region_replace(char *start, uint64_t bytes, struct disk_search *search)
             search->refusals[disk] = refusal_of(error);
     }
     if (replaced) {
-        count_in(pool, bytes);
+        regions_count_in(pool, bytes);
         read_around_begin(chunks_under(start, bytes));
     }
     disks_unlock();

@@ -37,6 +37,9 @@ void regions_retire_pool(struct pool *pool);
 /* With the same held: gives up the pools that have no region, and their files. */
 void regions_retire_empty_pools(void);
 
+/* Under the lock, for a region that has just been put in the pool. */
+void regions_count_in(struct pool *pool, uint64_t bytes);
+
 /* Gives back the spares that no region has taken for a while. */
 void regions_release_unused(void);
 

@@ -1,6 +1,7 @@
 #include "shim/budget/allocation_table.h"
 
 #include "planner/bytes.h"
+#include "planner/check.h"
 #include "shim/os/lock.h"
 #include "shim/os/pages.h"
 #include "shim/os/signal_hold.h"
@@ -180,6 +181,33 @@ struct touched allocation_table_note_use(const struct allocation *allocation, st
     }
     allocation_table_unlock();
     return before;
+}
+
+void allocation_table_visit_heap(void (*visit)(const struct allocation *allocation, void *context),
+                                 void *context)
+{
+    CHECK(lock_is_held(LOCK_ALLOCATION_TABLE));
+    for (size_t bucket = 0; bucket < 1U << ALLOCATION_BUCKET_BITS; bucket++)
+        for (struct allocation_node *node = allocation_buckets[bucket]; node; node = node->next)
+            if (!node->allocation.region.start)
+                visit(&node->allocation, context);
+}
+
+void allocation_table_note_overlay(const struct allocation *allocation)
+{
+    struct allocation_node *node = *link_to(allocation->start);
+    CHECK(lock_is_held(LOCK_ALLOCATION_TABLE) && !node->allocation.region.start);
+    const int64_t unused_bytes = (int64_t)(allocation->bytes - node->used.bytes);
+    count_out(node);
+    /* An owner that reads this with no lock goes by its start, so that comes last. */
+    struct region region = allocation->region;
+    region.start = NULL;
+    node->allocation.region = region;
+    __atomic_store_n(&node->allocation.region.start, allocation->region.start, __ATOMIC_RELEASE);
+    record_released(allocation->site, allocation->bytes, RESIDENCE_HEAP);
+    record_untouched(allocation->site, -unused_bytes, RESIDENCE_HEAP);
+    record_untouched(allocation->site, unused_bytes, RESIDENCE_SPILL);
+    record_allocated(allocation->site, allocation->bytes, RESIDENCE_SPILL);
 }
 
 struct heap_totals allocation_table_totals(void)

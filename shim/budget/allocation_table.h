@@ -70,6 +70,13 @@ size_t allocation_table_unused(size_t bucket, struct allocation *found, size_t m
  */
 struct touched allocation_table_note_use(const struct allocation *allocation, struct touched used);
 
+/* Under the lock: visits the blocks that lie on the heap. */
+void allocation_table_visit_heap(void (*visit)(const struct allocation *allocation, void *context),
+                                 void *context);
+
+/* Under the lock: one of those has been given a region. The record is told too. */
+void allocation_table_note_overlay(const struct allocation *allocation);
+
 /* For fork(). Taken after the budget's lock. */
 void allocation_table_lock(void);
 void allocation_table_unlock(void);

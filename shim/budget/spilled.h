@@ -11,6 +11,7 @@ struct region {
     uint64_t bytes;
     uint32_t pool; /* its number */
     bool zeroed;
+    bool is_overlaid; /* on a block of the heap, of which it has the whole pages */
 };
 
 /* The bytes of all live regions, and of freed ones that are kept for reuse. Takes no lock. */

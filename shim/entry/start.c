@@ -1,6 +1,7 @@
 /* What happens before main. */
 #include "config/settings.h"
 #include "config/tuning.h"
+#include "shim/alloc/overlay.h"
 #include "shim/alloc/regions.h"
 #include "shim/alloc/statics.h"
 #include "shim/alloc/use_survey.h"
@@ -69,6 +70,7 @@ bool shim_ready(void)
     dispatch_start();
     register_fork_handlers();
     governor_set_chore(regions_release_unused);
+    watcher_on_end_of_swap(overlays_make);
     swapper_watch_pager(
         (struct pager_counters){&pager.backlog.bytes, &pager.backlog.cleaned_bytes});
     record_before_samples(budget_refresh);

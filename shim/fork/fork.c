@@ -18,6 +18,7 @@
 #include "shim/os/signal_hold.h"
 #include "shim/os/thread.h"
 #include "shim/pager/governor.h"
+#include "shim/pause/helper.h"
 #include "shim/record/record.h"
 #include "shim/spill/pool.h"
 #include "shim/spill/pool_gate.h"
@@ -39,10 +40,10 @@ void _IO_list_unlock(void);
 void _IO_list_resetlock(void);
 
 /*
- * A copy that other threads keep disturbing is tried this often before the pools are frozen
- * instead, and this often in all.
+ * How often a copy that other threads keep disturbing is tried: before the pools are frozen
+ * instead, the same where those threads can be stopped, and in all.
  */
-enum { TRIES_BEFORE_FREEZING = 3, MOST_TRIES = 100 };
+enum { TRIES_BEFORE_FREEZING = 3, TRIES_IN_STILLNESS = 30, MOST_TRIES = 100 };
 
 /* What a fork may use of a stack. */
 #define STACK_DEPTH_BYTES (32 * KIB)
@@ -239,7 +240,10 @@ static pid_t fork_until_copied(const struct fork_way *way, const sigset_t *pendi
             errno = ENOMEM;
             return -1;
         }
-        if (tries >= TRIES_BEFORE_FREEZING && tries % TRIES_BEFORE_FREEZING == 0)
+        const struct reentry_guard guard = reentry_guard_begin();
+        watcher_keep_helper();
+        reentry_guard_end(guard);
+        if (tries % (helper_pid() != 0 ? TRIES_IN_STILLNESS : TRIES_BEFORE_FREEZING) == 0)
             freeze_pools_at_any_cost(NULL, UINTPTR_MAX);
         errno = saved_errno;
     }

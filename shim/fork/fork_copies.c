@@ -43,6 +43,9 @@ static bool reserved_extent(const struct pool *pool, size_t index, struct extent
     if (index >= (pool->keeps_space ? 1 : pool->space.live_count))
         return false;
     *extent = pool->keeps_space ? (struct extent){0, pool->disk_bytes} : pool->space.extents[index];
+    const uint64_t end = round_up(extent->offset + extent->bytes, CHUNK_BYTES);
+    extent->offset = round_down(extent->offset, CHUNK_BYTES);
+    extent->bytes = end - extent->offset;
     return true;
 }
 

@@ -116,7 +116,8 @@ static size_t chunk_table_bytes(const struct pool *pool)
     return pool->bytes / CHUNK_BYTES * sizeof *pool->chunks;
 }
 
-int pool_create(const char *folder, uint64_t bytes, size_t most_regions, struct pool **pool)
+int pool_create(const char *folder, char *base, uint64_t bytes, size_t most_regions,
+                struct pool **pool)
 {
     struct pool *made = storage;
     while (made < storage + POOLS_MOST && made->bytes > 0)
@@ -128,15 +129,18 @@ int pool_create(const char *folder, uint64_t bytes, size_t most_regions, struct 
         return error;
     made->number = ++last_number;
     made->bytes = bytes;
-    made->base = map_aligned(made->file.cached.number, bytes);
+    made->base = base ? base : map_aligned(made->file.cached.number, bytes);
     error = made->base ? ENOMEM : errno;
     made->chunks = pages_map(chunk_table_bytes(made));
     struct extent *extents = pages_map(most_regions * sizeof *extents);
     suballocator_init(&made->space, bytes, extents, most_regions);
-    if (!made->base || !made->chunks || !extents) {
+    if (!made->base || !made->chunks || !extents || (base && !page_marks_prepare(made))) {
+        made->base = base ? NULL : made->base;
         pool_destroy(made);
         return error;
     }
+    if (base)
+        page_marks_change(made, base, bytes, 0, PAGE_LOST);
     *pool = made;
     return 0;
 }
@@ -168,7 +172,8 @@ static void vacate(struct pool *pool)
 void pool_destroy(struct pool *pool)
 {
     atomic_store(&published[pool - storage], NULL);
-    unmap_own_pages(pool, 0, pool->bytes);
+    if (pool->base)
+        unmap_own_pages(pool, 0, pool->bytes);
     spill_file_close(&pool->file);
     vacate(pool);
 }

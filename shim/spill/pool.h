@@ -12,9 +12,10 @@
 #define POOLS_EXHAUSTED (-1)
 
 enum pool_use {
-    POOL_FOR_SMALL, /* regions share chunks; the disk space is kept for the next ones */
-    POOL_FOR_LARGE, /* regions own their chunks, and give the space back */
-    POOL_FOR_STATIC /* one region, at the address of a module's static arrays */
+    POOL_FOR_SMALL,  /* regions share chunks; the disk space is kept for the next ones */
+    POOL_FOR_LARGE,  /* regions own their chunks, and give the space back */
+    POOL_FOR_STATIC, /* one region, at the address of a module's static arrays */
+    POOL_FOR_OVERLAY /* regions lie over blocks of the heap: see shim/alloc/overlay.h */
 };
 
 struct page_marks;
@@ -57,9 +58,12 @@ struct pool *pool_backing(const void *start, uint64_t bytes);
 /* Whether every page of the range belongs to one pool, so that none of it is swapped. */
 bool pool_holds(const void *start, uint64_t bytes);
 
-/* One thread at a time. 0, an errno value or POOLS_EXHAUSTED. The pool is found by others once it
- * is published. */
-int pool_create(const char *folder, uint64_t bytes, size_t most_regions, struct pool **pool);
+/*
+ * One thread at a time. 0, an errno value or POOLS_EXHAUSTED. The pool is found by others once it
+ * is published. If it is given a `base`, nothing is mapped yet, and all its pages start as lost.
+ */
+int pool_create(const char *folder, char *base, uint64_t bytes, size_t most_regions,
+                struct pool **pool);
 void pool_publish(struct pool *pool);
 
 /* Only for a pool that no other thread can know of: unpublished, or in a forked child. */

@@ -56,14 +56,19 @@ static bool take_pinned(char *line, void *bytes)
     return false;
 }
 
+static uint64_t pinned_bytes(void)
+{
+    uint64_t bytes = 0;
+    kernel_file_lines_here((struct kernel_file){"/proc/thread-self", "/status"}, take_pinned,
+                           &bytes);
+    return bytes;
+}
+
 enum pause_obstacle obstacle_known(void)
 {
-    uint64_t pinned_bytes = 0;
     if (noted != OBSTACLE_NONE)
         return noted;
-    kernel_file_lines_here((struct kernel_file){"/proc/thread-self", "/status"}, take_pinned,
-                           &pinned_bytes);
-    if (pinned_bytes > 0)
+    if (pinned_bytes() > 0)
         return OBSTACLE_PINNED_PAGES;
     const struct open_devices open = devices_open();
     if (open.has_ring)
@@ -116,4 +121,18 @@ enum pause_obstacle obstacle_in_area(const struct area *area, const char *name)
     return settings()->pause == PAUSE_AUTO && (dma_library_in(name) || device_is_mapped(name))
                ? OBSTACLE_DEVICE
                : OBSTACLE_NONE;
+}
+
+static bool stop_at_device_or_ring(const struct area *area, const char *name, void *found)
+{
+    *(bool *)found = device_is_mapped(name) || obstacle_in_area(area, name) == OBSTACLE_ASYNC_IO;
+    return !*(bool *)found;
+}
+
+bool pages_may_be_pinned(void)
+{
+    const struct open_devices open = devices_open();
+    bool is_mapped = false;
+    return open.has_device || open.has_ring || pinned_bytes() > 0 || sharers_remain() ||
+           !areas_read(stop_at_device_or_ring, &is_mapped) || is_mapped;
 }

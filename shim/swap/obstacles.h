@@ -37,4 +37,14 @@ static inline bool is_lasting(enum pause_obstacle obstacle)
     return obstacle != OBSTACLE_NONE && obstacle != OBSTACLE_DISK && obstacle != OBSTACLE_SHARER;
 }
 
+/* The others make it unsafe to replace pages, but not to stop the threads. */
+static inline bool can_stop_threads_despite(enum pause_obstacle obstacle)
+{
+    return obstacle != OBSTACLE_PROCESSOR && obstacle != OBSTACLE_NO_HELPER &&
+           obstacle != OBSTACLE_PTRACE && obstacle != OBSTACLE_PROC;
+}
+
+/* In a stillness: whether a device or the kernel may be about to write to resident pages. */
+bool pages_may_be_pinned(void);
+
 #endif

@@ -37,7 +37,6 @@ static enum pause_obstacle start_helper(void)
     swap_state.proof = PROOF_PENDING;
     swap_state.obstacle = OBSTACLE_NONE;
     swap_state.must_leave = false;
-    at_start = credentials_now();
     if (sandbox_forbids(FOR_PAUSE | FOR_PROCESS | FOR_HELPER))
         return OBSTACLE_PTRACE;
     if (helper_start(swapper_run) != 0)
@@ -57,24 +56,34 @@ static enum pause_obstacle start_helper(void)
     return swap_state.obstacle;
 }
 
-enum pause_obstacle sponsor_keep_helper(void)
+enum pause_obstacle sponsor_keep_helper(bool for_stillness)
 {
     const struct credentials now = credentials_now();
     /* A helper must not keep the rights that the program has given up. */
-    if (was_proven && memcmp(&now, &at_start, sizeof now) != 0) {
-        swap_state.must_leave = true;
-        swap_state.obstacle = OBSTACLE_PTRACE;
+    if (was_proven && memcmp(&now, &at_start, sizeof now) != 0)
         return OBSTACLE_PTRACE;
-    }
-    if (was_proven && (helper_pid() != 0 || is_lasting(swap_state.obstacle)))
-        return swap_state.obstacle;
-    obstacles_look();
-    const enum pause_obstacle obstacle = obstacle_noted();
+    const enum pause_obstacle last = swap_state.obstacle;
+    if (was_proven && helper_pid() != 0)
+        return last;
+    if (is_lasting(last))
+        obstacle_note(last);
+    else
+        obstacles_look();
+    at_start = now;
     was_proven = true;
-    const enum pause_obstacle result = obstacle != OBSTACLE_NONE ? obstacle : start_helper();
-    if (is_lasting(result))
-        swap_state.obstacle = result;
-    return result;
+    const enum pause_obstacle obstacle = is_lasting(last) ? last : obstacle_noted();
+    return obstacle == OBSTACLE_NONE || (for_stillness && can_stop_threads_despite(obstacle))
+               ? start_helper()
+               : obstacle;
+}
+
+void sponsor_end_swap(enum pause_obstacle obstacle, bool keeps_helper)
+{
+    swap_state.obstacle = obstacle;
+    if (keeps_helper && can_stop_threads_despite(obstacle))
+        return;
+    swap_state.must_leave = true;
+    helper_stop();
 }
 
 void sponsor_dismiss_helper(void)

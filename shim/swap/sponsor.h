@@ -8,7 +8,10 @@
 #include "shim/record/record.h"
 
 /* Starts a helper unless one is running. OBSTACLE_NONE once it has proved that it can pause. */
-enum pause_obstacle sponsor_keep_helper(void);
+enum pause_obstacle sponsor_keep_helper(bool for_stillness);
+
+/* After the first has returned a lasting obstacle. The helper ends, unless it is to be kept. */
+void sponsor_end_swap(enum pause_obstacle obstacle, bool keeps_helper);
 
 /* Ends the helper. The next one starts afresh, with the rights that its sponsor has by then. */
 void sponsor_dismiss_helper(void);

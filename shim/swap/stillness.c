@@ -9,6 +9,7 @@
 #include "shim/pause/helper.h"
 #include "shim/pause/pause.h"
 #include "shim/swap/shared_state.h"
+#include "shim/swap/write_gate.h"
 
 #define STOP_NS SECOND_NS /* that a thread may take to stop */
 #define LOOK_NS (2 * MILLISECOND_NS)
@@ -92,7 +93,7 @@ void stillness_serve(void)
     if (stillness.stage != STILLNESS_ASKED)
         return;
     const uint64_t start_ns = raw_now_ns();
-    if (pause_begin(PAUSE_PROGRAM_THREADS, STOP_NS) == PAUSE_HOLDS) {
+    if (write_gate_shut(STOP_NS) && pause_begin(PAUSE_PROGRAM_THREADS, STOP_NS) == PAUSE_HOLDS) {
         pause_end_for(stillness.asker);
         signpost_set(&stillness.stage, STILLNESS_GRANTED);
     }
@@ -103,6 +104,7 @@ void stillness_serve(void)
     }
     signpost_set(&stillness.stage, STILLNESS_NONE);
     pause_end();
+    write_gate_open();
     budget_note_pause();
     swap_state.pauses++;
     swap_state.paused_ns += raw_now_ns() - start_ns;

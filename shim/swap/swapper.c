@@ -18,6 +18,7 @@
 #include "shim/swap/swap_files.h"
 #include "shim/swap/swap_out.h"
 #include "shim/swap/uses.h"
+#include "shim/swap/watcher.h"
 #include "shim/swap/write_gate.h"
 
 #define STOP_NS (250 * MILLISECOND_NS) /* that a thread may take to stop */
@@ -330,13 +331,27 @@ static enum pause_obstacle prepare(void)
     return OBSTACLE_NONE;
 }
 
+/* After a lasting obstacle, the helper only makes a stillness for whoever asks. */
+static uint64_t decline_requests(void)
+{
+    const uint32_t asked = swap_state.asked;
+    if (asked != swap_state.answered)
+        signpost_set(&swap_state.answered, asked);
+    return RETRY_NS;
+}
+
 void swapper_run(void)
 {
     swap_state.obstacle = prepare();
     signpost_set(&swap_state.proof, PROOF_DONE);
-    while (!is_lasting(swap_state.obstacle) && !swap_state.must_leave) {
+    while (can_stop_threads_despite(swap_state.obstacle) && !swap_state.must_leave) {
         stillness_serve();
-        const uint64_t wait_ns = look();
+        const bool could_swap = !is_lasting(swap_state.obstacle);
+        const uint64_t wait_ns = could_swap ? look() : decline_requests();
+        if (could_swap && !is_lasting(swap_state.obstacle) && obstacle_noted() != OBSTACLE_NONE)
+            take_survey();
+        if (could_swap && is_lasting(swap_state.obstacle))
+            watcher_wake();
         helper_sleep(pause_end() ? wait_ns : min_u64(wait_ns, MILLISECOND_NS));
     }
     while (!pause_end())

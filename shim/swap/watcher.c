@@ -36,6 +36,10 @@ static struct {
     atomic_bool is_wanted; /* an allocation waits for the helper */
     _Atomic uint64_t waits_until_ns;
     atomic_bool must_end;
+    atomic_bool keeps_helper;
+    signpost rounds;
+    bool could_swap;
+    void (*on_end_of_swap)(void);
     bool resumes;         /* in a forked child */
     uint64_t limit_bytes; /* as known before main */
     pid_t process;
@@ -107,8 +111,13 @@ static uint64_t run_round(void)
 {
     budget_refresh();
     swap_disks_refresh();
-    const enum pause_obstacle obstacle = sponsor_keep_helper();
+    const bool keeps_helper = watcher.keeps_helper;
+    const enum pause_obstacle obstacle = sponsor_keep_helper(keeps_helper);
+    if (is_lasting(obstacle) && watcher.could_swap)
+        watcher.on_end_of_swap();
+    watcher.could_swap = !is_lasting(obstacle);
     if (is_lasting(obstacle)) {
+        sponsor_end_swap(obstacle, keeps_helper);
         swap_footing_set(&(struct swap_footing){0});
         if (!swap_state.was_needed && rss_bytes() > swap_resident_bytes(budget_capacity()))
             swap_state.was_needed = true;
@@ -116,6 +125,7 @@ static uint64_t run_round(void)
     uint32_t waiting = STAGE_WAITING;
     if (atomic_compare_exchange_strong(&watcher.stage, &waiting, STAGE_ENGAGED))
         signpost_set(&watcher.stage, STAGE_ENGAGED);
+    signpost_set(&watcher.rounds, watcher.rounds + 1);
     report(obstacle);
     record_watch_for_thrashing();
     return is_lasting(obstacle) ? LIFE_CHECK_NS : ROUND_NS;
@@ -197,6 +207,31 @@ bool watcher_has_helper(void)
     return await_helper() || helper_pid() != 0;
 }
 
+/* A round that is under way may have missed the wish, so it waits for the second. */
+void watcher_keep_helper(void)
+{
+    if (atomic_exchange(&watcher.keeps_helper, true) || watcher_has_helper())
+        return;
+    const uint32_t first = watcher.rounds;
+    const uint64_t end_ns = clock_now_ns() + ENGAGING_NS;
+    for (uint32_t rounds = first;
+         rounds - first < 2 && service_is_running(&watcher.service) && clock_now_ns() < end_ns;
+         rounds = watcher.rounds) {
+        watcher_wake();
+        signpost_wait(&watcher.rounds, rounds, ROUND_NS);
+    }
+}
+
+void watcher_on_end_of_swap(void (*run)(void))
+{
+    watcher.on_end_of_swap = run;
+}
+
+void watcher_wake(void)
+{
+    service_wake(&watcher.service);
+}
+
 static enum pause_obstacle obstacle_now(void)
 {
     if (!is_allowed())
@@ -227,7 +262,7 @@ void watcher_after_fork_in_child(void)
 {
     watcher.resumes = watcher.stage != STAGE_UNSTARTED;
     watcher.stage = STAGE_UNSTARTED;
-    watcher.is_wanted = false;
+    watcher.is_wanted = watcher.keeps_helper = false;
     watcher.waits_until_ns = 0;
     swap_state = (struct swap_state){0};
     swap_footing_set(&(struct swap_footing){0});

@@ -21,6 +21,18 @@ bool watcher_engage(void);
 /* Has the helper started too, but reports no obstacle. True if it is running. */
 bool watcher_has_helper(void);
 
+/*
+ * Has a helper started for stillness (shim/swap/stillness.h), even where an obstacle rules out the
+ * swap. It then stays.
+ */
+void watcher_keep_helper(void);
+
+/* Before main. The thread calls `run` once, when an obstacle ends a swap that was possible. */
+void watcher_on_end_of_swap(void (*run)(void));
+
+/* Has the thread look at once. This one is for the helper too. */
+void watcher_wake(void);
+
 /* At exit: ends the helper, and gives the record its last figures. */
 void watcher_finish(void);
 

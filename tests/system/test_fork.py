@@ -164,6 +164,13 @@ def test_other_threads_are_stopped_for_a_copy_under_a_data_limit(forking, suffix
     assert copied_bytes(result) > 0 and result.stats["swap"]["pauses"] > 0
 
 
+def test_other_threads_are_stopped_for_a_copy_in_a_rank(forking):
+    variables = {"OMPI_COMM_WORLD_RANK": 1}
+    result = forking([guest("clones.c"), "child_sees_one_moment"], env=variables)
+    assert copied_bytes(result) > 0 and SHARED_INSTEAD not in result.stderr
+    assert result.stats["swap"]["obstacle"] == "mpi"
+
+
 def test_a_fork_is_refused_if_no_copy_can_be_right(forking):
     command = [guest("clones.c"), "child_sees_one_moment"]
     limits = {resource.RLIMIT_DATA: 16 * MIB}

@@ -1,0 +1,142 @@
+/* Blocks are admitted to the heap because they can be swapped, and then an obstacle arrives. */
+#include "pressure.h"
+
+#include "../guest/product.h"
+
+#include <dlfcn.h>
+#include <linux/io_uring.h>
+#include <sys/syscall.h>
+
+enum { MOST_BLOCKS = 80 };
+
+#define ALL_BYTES (160 * MIB)
+
+static char *blocks[MOST_BLOCKS];
+static size_t block_bytes;
+static size_t count;
+
+static void load_device_library(void)
+{
+    CHECK(dlopen(getenv("DEVICE_LIBRARY"), RTLD_NOW) != NULL);
+}
+
+static void make_ring(void)
+{
+    need(syscall(SYS_io_uring_setup, 4, &(struct io_uring_params){0}) >= 0);
+}
+
+static void change_user(void)
+{
+    need(getuid() == 0);
+    CHECK(seteuid(65534) == 0 && setresuid(65534, 0, 0) == 0);
+}
+
+static void fill_slowly(char *block, size_t bytes, uint64_t seed)
+{
+    for (size_t at = 0; at < bytes; at += MIB) {
+        fill(block + at, MIB, seed + at);
+        sleep_ms(2);
+    }
+}
+
+static bool is_filled(char *block, size_t bytes, uint64_t seed)
+{
+    for (size_t at = 0; at < bytes; at += MIB)
+        if (!holds(block + at, MIB, seed + at))
+            return false;
+    return true;
+}
+
+static bool all_are_filled(void)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!is_filled(blocks[i], block_bytes, i))
+            return false;
+    return true;
+}
+
+/* The first `used` bytes are written before the obstacle comes, and the rest after it. */
+static void meet(void (*obstacle)(void), size_t bytes, size_t used_bytes)
+{
+    block_bytes = bytes;
+    count = ALL_BYTES / bytes;
+    for (size_t i = 0; i < count; i++) {
+        blocks[i] = malloc(bytes);
+        CHECK(!is_on_disk(blocks[i] + bytes / 2));
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (i == used_bytes / bytes)
+            obstacle();
+        fill_slowly(blocks[i], bytes, i);
+    }
+    CHECK(all_are_filled());
+}
+
+static void library_before_any_use(void)
+{
+    meet(load_device_library, 16 * MIB, 0);
+}
+
+static void library_after_swapping(void)
+{
+    meet(load_device_library, 16 * MIB, 96 * MIB);
+}
+
+static void library_with_many_blocks(void)
+{
+    meet(load_device_library, 2 * MIB, 0);
+}
+
+static void ring(void)
+{
+    meet(make_ring, 16 * MIB, 16 * MIB);
+}
+
+static void other_user(void)
+{
+    meet(change_user, 16 * MIB, 0);
+}
+
+static void reuse_blocks(void)
+{
+    for (size_t i = 0; i + 1 < count; i++) {
+        const size_t bytes = i % 2 ? block_bytes + MIB : block_bytes / 2;
+        char *block = realloc(blocks[i], bytes);
+        CHECK(is_filled(block, block_bytes / 2, i));
+        free(block);
+        blocks[i] = NULL;
+        block = calloc(1, block_bytes);
+        CHECK(is_zero(block, block_bytes));
+        free(block);
+    }
+    CHECK(is_filled(blocks[count - 1], block_bytes, count - 1));
+}
+
+static void blocks_still_act_as_heap(void)
+{
+    struct product product = product_make(1000, 2000, 2, 1000);
+    library_before_any_use();
+    product_add(&product);
+    CHECK(product_is_right(&product));
+    product_free(&product);
+    const pid_t child = fork();
+    if (child == 0) {
+        CHECK(all_are_filled());
+        reuse_blocks();
+        _exit(0);
+    }
+    CHECK(succeeds(child) && all_are_filled());
+    reuse_blocks();
+}
+
+int main(int argc, char **argv)
+{
+    static const struct scenario scenarios[] = {SCENARIO(library_before_any_use),
+                                                SCENARIO(library_after_swapping),
+                                                SCENARIO(library_with_many_blocks),
+                                                SCENARIO(ring),
+                                                SCENARIO(other_user),
+                                                SCENARIO(blocks_still_act_as_heap),
+                                                {0}};
+    return run_scenario(scenarios, argc, argv);
+}

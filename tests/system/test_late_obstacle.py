@@ -1,0 +1,31 @@
+"""Blocks that were admitted because they could be swapped move to a pool once they can't."""
+
+import pytest
+
+from guests import REFERENCE_BLAS
+from harness import MIB, SYSTEM_LIBRARIES, program
+from swapping import LACKS_FEATURE, library
+
+
+@pytest.mark.alone
+@pytest.mark.parametrize(
+    "scenario, obstacle",
+    [
+        ("library_before_any_use", "device"),
+        ("library_after_swapping", "device"),
+        ("library_with_many_blocks", "device"),
+        ("blocks_still_act_as_heap", "device"),
+        ("ring", "async_io"),
+        ("other_user", "ptrace"),
+    ],
+)
+def test_job_keeps_to_its_limit_and_says_why_it_was_not_swapped(shim, scenario, obstacle):
+    blas = SYSTEM_LIBRARIES / REFERENCE_BLAS
+    command = [program("swap/late_obstacle.c", blas, f"-Wl,-rpath,{blas.parent}"), scenario]
+    variables = {"DEVICE_LIBRARY": library(name="libibverbs.so.1")}
+    result = shim(command, env=variables, limit="96M", page_cache="drop", check=False)
+    if result.returncode == LACKS_FEATURE:
+        pytest.skip(f"this machine or user can't run {scenario}")
+    assert result.returncode == 0, result.stderr
+    assert result.stats["swap"]["obstacle"] == obstacle
+    assert result.stats["peak_rss_bytes"] <= 96 * MIB < result.stats["peak_spilled_bytes"]

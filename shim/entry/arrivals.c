@@ -6,6 +6,7 @@
 #include "shim/loader/object_list.h"
 #include "shim/loader/scope.h"
 #include "shim/os/reentry_guard.h"
+#include "shim/swap/raw_code.h"
 
 #include <string.h>
 
@@ -117,6 +118,7 @@ EXPORTED void __gmon_start__(void);
 
 void __gmon_start__(void)
 {
+    raw_code_admit(CALLER);
     const struct reentry_guard guard = reentry_guard_begin();
     if (!guard.nested) /* what we load for ourselves may come at any moment, and can wait */
         arrivals_examine(arrivals_pending(CALLER));

@@ -7,6 +7,7 @@
 #include "shim/os/addresses.h"
 #include "shim/os/newer_linux.h"
 #include "shim/os/sandbox.h"
+#include "shim/swap/sharers.h"
 
 #include <dlfcn.h>
 #include <sched.h>
@@ -79,8 +80,12 @@ EXPORTED int clone(int (*run)(void *), void *stack, int flags, void *argument, .
     if (is_our_code(CALLER) || !run || !stack)
         return clone_running(&cloning, run, argument);
     (void)shim_ready();
-    if (flags & CLONE_VM)
-        return clone_running(&cloning, run, argument);
+    if (flags & CLONE_VM) {
+        sharers_before_clone((unsigned)flags);
+        const pid_t child = clone_running(&cloning, run, argument);
+        sharers_after_clone((unsigned)flags, child);
+        return child;
+    }
     if (flags & UNATTENDED_FLAGS)
         return process_prepare_unattended_fork() ? clone_running(&cloning, run, argument) : -1;
     return process_fork(&(struct fork_way){
@@ -120,6 +125,7 @@ bool cloning_syscall(long number, const long words[SYSCALL_WORDS], long *result)
         asked = *(const struct clone_arguments *)words[0];
     }
     (void)shim_ready();
+    sharers_before_clone(asked.flags); /* we never learn the result */
     if (asked.flags & CLONE_VM)
         return false;
     if (asked.stack != 0 || (asked.flags & UNATTENDED_FLAGS)) {

@@ -17,6 +17,7 @@
 #include "shim/os/addresses.h"
 #include "shim/os/reentry_guard.h"
 #include "shim/swap/obstacles.h"
+#include "shim/swap/raw_code.h"
 
 #include <dlfcn.h>
 
@@ -111,6 +112,8 @@ static __attribute__((noinline)) void *look_in_library(void *handle, const char 
     /* After a failure, nothing may disturb what dlerror() will say. */
     if (!address || (is_our_code(address) && is_exported(name) && !look_past_us(name)))
         return NULL;
+    if (arrived)
+        raw_code_admit(address);
     guard = reentry_guard_begin();
     arrivals_examine(arrived);
     aliases_rebind(pending);

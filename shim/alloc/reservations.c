@@ -104,6 +104,9 @@ static int reserve_run(struct pool *pool, struct chunk_range run)
     pool->disk_bytes += bytes_of(run);
     for (struct chunk *chunk = pool->chunks + pool->used_chunks; chunk < run.end; chunk++)
         chunk->pool = pool;
+    const uint64_t used_bytes = pool->used_chunks * CHUNK_BYTES;
+    if (offset + bytes_of(run) > used_bytes)
+        pages_advise(pool->base + used_bytes, offset + bytes_of(run) - used_bytes, MADV_DODUMP);
     pool->used_chunks = max_u64(pool->used_chunks, (uint64_t)(run.end - pool->chunks));
     if (!pool->keeps_space) /* so that it is not forgotten if a later run fails */
         mark_spare(run, clock_now_ns());

@@ -137,6 +137,8 @@ int pool_create(const char *folder, uint64_t bytes, size_t most_regions, struct 
         pool_destroy(made);
         return error;
     }
+    /* A core dump would take all of it, however little is in use. */
+    pages_advise(made->base, bytes, MADV_DONTDUMP);
     *pool = made;
     return 0;
 }

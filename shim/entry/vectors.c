@@ -6,6 +6,7 @@
 #include "shim/entry/madvise.h"
 #include "shim/entry/next.h"
 #include "shim/os/addresses.h"
+#include "shim/os/sandbox.h"
 #include "shim/swap/swapped.h"
 #include "shim/swap/write_gate.h"
 
@@ -21,10 +22,12 @@ EXPORTED ssize_t exported_process_madvise(int process, const struct iovec *range
                                           int advice, unsigned flags) __asm__("process_madvise");
 EXPORTED int exported_ioctl(int fd, unsigned long request, void *argument) __asm__("ioctl");
 
-/* The kernel answers for an argument that we could not read. */
+/* The kernel answers for an argument that we could not read, or may not ask about. */
 static bool is_readable(const void *start, size_t bytes)
 {
     const uintptr_t end = (uintptr_t)start + bytes;
+    if (has_withdrawn())
+        return false;
     for (uintptr_t at = (uintptr_t)start; at < end; at = round_down(at, 4 * KIB) + 4 * KIB)
         if (!word_is_readable(round_down(at, sizeof(uint64_t))))
             return false;

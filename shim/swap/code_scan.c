@@ -14,8 +14,6 @@
 #include <sys/stat.h>
 
 #define STEP_BYTES (64 * KIB)
-/* How far the linker may have moved libc's segments apart. It is much less than libc's size. */
-#define LIBC_GAPS_BYTES (256 * KIB)
 #define BUFFER_BYTES (RAW_CALL_LEAD_BYTES + STEP_BYTES + INSTRUCTION_READ_BYTES)
 
 enum { SCANNED_MOST = 4096, TRAP_OPCODE = 0xcc };
@@ -32,10 +30,7 @@ static struct {
 
 static atomic_uint dangers;
 
-static struct {
-    _Atomic uintptr_t base;
-    _Atomic uint64_t inode; /* set last */
-} libc;
+static _Atomic uint64_t libc_inode;
 
 struct pass {
     unsigned char *buffer; /* mapped when it is first needed */
@@ -126,16 +121,15 @@ static bool starts_with(const char *text, const char *start)
 }
 
 /*
- * libc's calls pass our wrappers, or are for memory whose contents it does not rely on. That is not
- * so for a second libc, which dlmopen() loads. The loader and libpthread belong to libc.
+ * libc's calls pass our wrappers, or are for memory whose contents it does not rely on. The loader
+ * belongs to it, and so does libpthread before glibc 2.34.
  */
 static bool is_accounted_for(const struct area *area, const char *name)
 {
     const char *slash = strrchr(name, '/');
     const char *file = slash ? slash + 1 : name;
     return is_our_code((const void *)area->start) ||
-           (area->file.inode == libc.inode &&
-            area->start - area->offset - libc.base + LIBC_GAPS_BYTES < 2 * LIBC_GAPS_BYTES) ||
+           (area->file.inode == libc_inode && starts_with(file, "libc")) ||
            starts_with(file, "ld-linux") || starts_with(file, "ld-2.") ||
            starts_with(file, "libpthread.so") || starts_with(file, "libpthread-2.");
 }
@@ -162,11 +156,9 @@ static bool take_area(const struct area *area, const char *name, void *argument)
 static bool find_libc(void)
 {
     struct area area;
-    if (libc.inode == 0 && area_after((uintptr_t)gnu_get_libc_version(), &area)) {
-        libc.base = area.start - area.offset;
-        libc.inode = area.file.inode;
-    }
-    return libc.inode != 0;
+    if (libc_inode == 0 && area_after((uintptr_t)gnu_get_libc_version(), &area))
+        libc_inode = area.file.inode;
+    return libc_inode != 0;
 }
 
 bool code_scan(void)

@@ -1,6 +1,7 @@
 #include "shim/swap/raw_code.h"
 
 #include "shim/os/reentry_guard.h"
+#include "shim/os/sandbox.h"
 #include "shim/pause/helper.h"
 #include "shim/pause/pause.h"
 #include "shim/swap/code_scan.h"
@@ -43,7 +44,8 @@ enum pause_obstacle raw_code_obstacle(struct survey *survey)
 void raw_code_admit(const void *library)
 {
     code_scan_forget(library);
-    if (!anything_was_swapped() || obstacle_noted() != OBSTACLE_NONE || !raw_code_may_discard())
+    if (!anything_was_swapped() || has_withdrawn() || reentry_guard_is_active() ||
+        obstacle_noted() != OBSTACLE_NONE || !raw_code_may_discard())
         return;
     const struct reentry_guard guard = reentry_guard_begin();
     if (helper_pid() == 0)

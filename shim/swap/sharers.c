@@ -2,6 +2,7 @@
 
 #include "shim/os/kernel_file.h"
 #include "shim/os/raw.h"
+#include "shim/os/sandbox.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -71,7 +72,8 @@ void sharers_before_clone(uint64_t flags)
 {
     if (!makes_sharer(flags))
         return;
-    if (sharers.count >= LISTED_MOST / 2) /* there may be no helper yet to do this */
+    if (sharers.count >= LISTED_MOST / 2 &&
+        !has_withdrawn()) /* there may be no helper to do this */
         strike_off(is_gone);
     sharers.count++;
 }

@@ -3,6 +3,7 @@
 #include "shim/os/clock.h"
 #include "shim/os/kernel_file.h"
 #include "shim/os/raw.h"
+#include "shim/os/sandbox.h"
 #include "shim/pause/helper.h"
 
 #include <errno.h>
@@ -71,7 +72,7 @@ static bool has_notice(long fd)
 /* A pause stops a writer to its own process. A helper that dies loses its locks. */
 long write_gate_enter(pid_t target)
 {
-    if (target <= 0 || target == RAW(SYS_getpid))
+    if (has_withdrawn() || target <= 0 || target == RAW(SYS_getpid))
         return -1;
     const long fd = open_gate(process_of(target), O_RDONLY);
     while (fd >= 0 && (has_notice(fd) || lock(fd, F_OFD_SETLK, F_RDLCK, GATE_BYTE) == -EAGAIN))

@@ -42,13 +42,13 @@ def test_code_is_read_although_its_file_is_gone(shim, tmp_path):
     assert is_left_alone(passes(shim, "loads_deleted", shutil.copy(own_calls(), tmp_path)))
 
 
-def test_a_second_libc_is_such_code(shim):
-    assert is_left_alone(passes(shim, "loads_second_libc"))
-
-
 def test_swapped_memory_comes_back_before_such_a_library_runs(shim):
     swap = passes(shim, "loads_late", own_calls()).stats["swap"]
     assert swap["obstacle"] == "raw_runtime" and swap["evicted_bytes"] > 0
+
+
+def test_or_at_dlsym_if_the_library_has_no_init(shim):
+    passes(shim, "loads_late_in_child", own_calls("-nostartfiles"))
 
 
 def test_it_comes_back_in_a_forked_child_and_only_there(shim):

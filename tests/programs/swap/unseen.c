@@ -84,17 +84,6 @@ static void loads_late_in_child(void)
     CHECK(succeeds(child) && holds(data, BYTES, 1));
 }
 
-static void loads_second_libc(void)
-{
-    void *libc = dlmopen(LM_ID_NEWLM, "libc.so.6", RTLD_NOW);
-    int (*advise)(void *, size_t, int) = NULL;
-    *(void **)&advise = dlsym(libc, "madvise");
-    char *data = fill(mapped(BYTES), BYTES, 1);
-    press();
-    press();
-    CHECK(advise(data, BYTES, MADV_DONTNEED) == 0 && is_zero(data, BYTES));
-}
-
 static void is_swapped_with_library(void)
 {
     load(variant);
@@ -300,7 +289,6 @@ int main(int argc, char **argv)
                                                 SCENARIO(loads_deleted),
                                                 SCENARIO(loads_late),
                                                 SCENARIO(loads_late_in_child),
-                                                SCENARIO(loads_second_libc),
                                                 SCENARIO(is_swapped_with_library),
                                                 SCENARIO(fits),
                                                 SCENARIO(advises_own_process),

@@ -111,6 +111,26 @@ static bool is_programs_thread(pid_t seized)
            RAW(SYS_tgkill, helper_program(), helper_sponsor(), 0) != -ESRCH;
 }
 
+static bool take_dumping(char *line, void *is_dumping)
+{
+    *(bool *)is_dumping = strcmp(line, "CoreDumping:\t1") == 0;
+    return !*(bool *)is_dumping;
+}
+
+/*
+ * An interrupt would cut a core dump short. A seized thread stops before it starts one, and asking
+ * is slow, so we ask only at the first thread and at the main one, which is the last.
+ */
+static bool is_dumping_core(pid_t seized)
+{
+    char folder[KERNEL_PATH_BYTES];
+    bool is_dumping = false;
+    kernel_path_with_number(folder, tracing.threads_path, (uint64_t)seized);
+    if (tracing.tracees.count == 0 || seized == helper_program())
+        kernel_file_lines_here((struct kernel_file){folder, "/status"}, take_dumping, &is_dumping);
+    return is_dumping;
+}
+
 static void attach(pid_t tid, bool *found_new)
 {
     CHECK(tracing.state == PAUSE_STOPPING);
@@ -125,7 +145,8 @@ static void attach(pid_t tid, bool *found_new)
             tracing.was_refused = true;
         else if (is_main)
             tracing.main_has_left = true;
-    } else if (is_programs_thread(tid) && RAW(SYS_ptrace, PTRACE_INTERRUPT, tid) == 0) {
+    } else if (is_programs_thread(tid) && !is_dumping_core(tid) &&
+               RAW(SYS_ptrace, PTRACE_INTERRUPT, tid) == 0) {
         *tracee_at(tracing.tracees.count++) = (struct tracee){.tid = tid, .state = TRACEE_ASKED};
     } else {
         tracing.must_exit = true;

@@ -1,6 +1,8 @@
 /* Ways to change or use swapped memory that pass by malloc(), madvise() and /proc. */
 #include "pressure.h"
 
+#include "shim/os/raw.h"
+
 #include <dlfcn.h>
 #include <linux/userfaultfd.h>
 #include <stddef.h>
@@ -199,7 +201,7 @@ static void carries_attribute(void)
     CHECK(has_flag(data, variant) && holds(data, BYTES, 1));
 }
 
-/* The filter answers as such a mount would. It has to be there before Spillway is. */
+/* The filter answers as such a mount would. Spillway must not see it go in. */
 static void start_again_on_noexec(void)
 {
     struct sock_filter code[] = {
@@ -211,7 +213,9 @@ static void start_again_on_noexec(void)
         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, MAP_PRIVATE | MAP_NORESERVE, 0, 1),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
-    install_filter(code, sizeof code / sizeof *code);
+    const struct sock_fprog filter = {sizeof code / sizeof *code, code};
+    CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+    CHECK(RAW(SYS_prctl, PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0);
     CHECK(execl("/proc/self/exe", "unseen", "leaves_code_on_noexec", "again", NULL) == 0);
 }
 

@@ -141,6 +141,8 @@ int pool_create(const char *folder, char *base, uint64_t bytes, size_t most_regi
     }
     if (base)
         page_marks_change(made, base, bytes, 0, PAGE_LOST);
+    else /* a core dump would take all of it, however little is in use */
+        pages_advise(made->base, bytes, MADV_DONTDUMP);
     *pool = made;
     return 0;
 }

@@ -2,6 +2,7 @@
 
 #include "shim/budget/allocation_table.h"
 #include "shim/entry/exported.h"
+#include "shim/entry/thread_count.h"
 #include "shim/entry/withdrawal.h"
 #include "shim/fork/fork.h"
 #include "shim/os/descriptor.h"
@@ -109,7 +110,9 @@ static pid_t call_fork(void *unused)
 
 EXPORTED pid_t fork(void)
 {
-    return process_fork(&(struct fork_way){.call = call_fork, .runs_handlers = true});
+    const pid_t child = process_fork(&(struct fork_way){.call = call_fork, .runs_handlers = true});
+    has_just_forked = child > 0;
+    return child;
 }
 
 /* libc's daemon() and forkpty() go past our fork(), which could then neither fail nor try again. */

@@ -22,11 +22,13 @@
 /* glibc puts the program's thread-local variables at the top of every stack. */
 #define LEAST_TOP_BYTES (128 * KIB)
 #define MOST_TOP_BYTES (8 * MIB)
-#define RELEASE_NS (100 * MILLISECOND_NS)
+/* How long a thread may take to begin, or to be gone. */
+#define MOMENT_NS (100 * MILLISECOND_NS)
 
 enum { SHORT_SLICE_NS = 100000, LISTED_MOST = 256 };
 
-static atomic_long running;
+static atomic_long running; /* it never counts a thread that the kernel does not */
+static atomic_uint started_count;
 static atomic_bool program_has_started_one;
 static _Thread_local bool is_ours;
 static _Atomic pid_t listed[LISTED_MOST];
@@ -135,6 +137,7 @@ bool thread_start(struct thread *thread)
     pthread_sigmask(SIG_SETMASK, &all, &mask);
     const bool started = create(thread);
     pthread_sigmask(SIG_SETMASK, &mask, NULL);
+    started_count += started;
     if (!started && !thread->opens_nothing)
         private_fd_remove_user();
     return started;
@@ -144,9 +147,10 @@ void thread_join(struct thread *thread)
 {
     pthread_join(thread->id, NULL);
     const long pid = RAW(SYS_getpid);
-    const uint64_t end_ns = clock_now_ns() + RELEASE_NS;
+    const uint64_t end_ns = clock_now_ns() + MOMENT_NS;
     while (RAW(SYS_tgkill, pid, thread->tid, 0) == 0 && clock_now_ns() < end_ns)
         clock_sleep_ns(MILLISECOND_NS / 50);
+    started_count--;
     drop_stack(thread);
     if (!thread->opens_nothing)
         private_fd_remove_user();
@@ -193,8 +197,17 @@ bool thread_only_ours_remain(void)
     return programs_threads(&main_has_left) == 0 && main_has_left;
 }
 
+unsigned thread_started_count(void)
+{
+    return started_count;
+}
+
 bool thread_is_programs_only(void)
 {
+    /* One of ours that has only just started would pass for the program's. */
+    const uint64_t end_ns = clock_now_ns() + MOMENT_NS;
+    while (running < started_count && clock_now_ns() < end_ns)
+        clock_sleep_ns(MILLISECOND_NS / 50);
     const uint64_t count = programs_threads(&(bool){false});
     return count == 1 || (count > INT32_MAX && !program_has_started_one);
 }
@@ -207,6 +220,7 @@ void thread_note_programs(void)
 void thread_after_fork_in_child(void)
 {
     atomic_store(&running, 0);
+    started_count = 0;
     program_has_started_one = false;
     for (size_t i = 0; i < LISTED_MOST; i++)
         listed[i] = 0;

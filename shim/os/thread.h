@@ -37,6 +37,9 @@ void thread_leave_unjoined(const struct thread *thread);
  */
 bool thread_only_ours_remain(void);
 
+/* Those of ours that have been started, and not yet joined. */
+unsigned thread_started_count(void);
+
 /* Whether the caller is the only thread that the program has. Without /proc, it goes by the second.
  */
 bool thread_is_programs_only(void);

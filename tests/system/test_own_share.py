@@ -5,7 +5,7 @@ import resource
 import pytest
 
 from guests import on_old_kernel
-from harness import MIB, program, run
+from harness import MIB, conda, program, run
 from swapping import LACKS_FEATURE, was_swapped
 
 
@@ -73,3 +73,21 @@ def test_a_job_fits_ulimit_v_with_little_to_spare(play, pause):
 
 def test_threads_start_beside_large_thread_local_arrays(play):
     assert was_swapped(play(crowded("unshares", "-DTHREAD_LOCAL_BYTES=(250 * KIB)")))
+
+
+FORKS = """
+import os, sys, threading, warnings
+large = bytearray(b"x") * (60 << 20)
+for has_thread in (False, True):
+    if has_thread:
+        threading.Thread(target=threading.Event().wait, daemon=True).start()
+    with warnings.catch_warnings(record=True) as seen:
+        warnings.simplefilter("always")
+        os.waitpid(os.fork() or os._exit(0), 0)
+    print(len(seen))
+"""
+
+
+def test_python_warns_at_a_fork_only_of_its_own_threads(play):
+    command = [conda("python=3.12") / "bin/python", "-c", FORKS]
+    assert play(command).stdout.split() == ["0", "1"]

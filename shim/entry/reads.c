@@ -4,6 +4,7 @@
 #include "shim/budget/swap_footing.h"
 #include "shim/entry/exported.h"
 #include "shim/entry/next.h"
+#include "shim/entry/thread_count.h"
 #include "shim/entry/timeouts.h"
 #include "shim/os/raw.h"
 #include "shim/swap/requests.h"
@@ -60,5 +61,9 @@ EXPORTED size_t fread(void *restrict into, size_t item_bytes, size_t count, FILE
         make_room(fileno(stream), into, bytes);
         errno = saved_errno;
     }
-    return next_fread()(into, item_bytes, count, stream);
+    if (!has_just_forked)
+        return next_fread()(into, item_bytes, count, stream);
+    const size_t items = next_fread()(into, item_bytes, count, stream);
+    thread_count_correct(stream->_fileno, into, items * item_bytes);
+    return items;
 }

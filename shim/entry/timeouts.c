@@ -2,6 +2,7 @@
 #include "shim/entry/timeouts.h"
 
 #include "shim/entry/exported.h"
+#include "shim/os/sandbox.h"
 #include "shim/pause/call_stamp.h"
 
 #include <dlfcn.h>
@@ -65,7 +66,7 @@ static __attribute__((noinline)) long call_slowly(struct timed_function *functio
     struct timespec now = {0};
     if (!function->next)
         find(function);
-    if (!has_timeout || !function->is_glibcs || !read_clock ||
+    if (!has_timeout || !function->is_glibcs || !read_clock || has_withdrawn() ||
         read_clock(CLOCK_MONOTONIC, &now) != 0)
         return function->next(words[0], words[1], words[2], words[3], words[4], words[5]);
     const uint64_t start_ns = (uint64_t)now.tv_sec * SECOND_NS + (uint64_t)now.tv_nsec;

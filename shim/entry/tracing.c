@@ -4,6 +4,7 @@
 #include "shim/entry/exported.h"
 #include "shim/os/clock.h"
 #include "shim/os/raw.h"
+#include "shim/os/sandbox.h"
 #include "shim/pause/helper.h"
 #include "shim/pause/unseen.h"
 
@@ -42,7 +43,7 @@ long attach_between_pauses(long request, long tid, long address, long data)
         find_tracing_functions();
     for (int blind_tries = 0;; errno = saved_errno) {
         const long result = next_ptrace(request, (pid_t)tid, (void *)address, (void *)data);
-        if (result == 0 || errno != EPERM)
+        if (result == 0 || errno != EPERM || has_withdrawn())
             return result;
         const enum tracer tracer =
             unseen_tracer_of((pid_t)(request == PTRACE_TRACEME ? RAW(SYS_gettid) : tid));

@@ -182,6 +182,8 @@ void advise(struct advice *advice, const struct contents *contents, struct fate 
     advice->disk_bytes = 0;
     advice->estimated_ns = UNBOUNDED;
     advice->sentence_count = 0;
+    if (base_pause_obstacle(base) == OBSTACLE_SANDBOX) /* its figures end early */
+        return;
     if (advice->diagnosis.trouble == TROUBLE_REFUSED)
         advise_on_refusal(advice, base);
     else if (advice->diagnosis.trouble <= TROUBLE_CRASHED)

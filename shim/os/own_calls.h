@@ -75,12 +75,15 @@ static const struct own_call own_calls[] = {
 #ifdef __x86_64__
     ANY(SYS_stat), ANY(SYS_lstat), ANY(SYS_access), ANY(SYS_link), ANY(SYS_readlink),
     ANY(SYS_unlink), ANY(SYS_rename), ANY(SYS_dup2), ANY(SYS_getpgrp), CALL(FOR_PROCESS, SYS_alarm),
+    CALL(FOR_PAUSE, SYS_poll),
 #else
     ANY(SYS_dup3), ANY(SYS_getpgid), CALL(FOR_PROCESS, SYS_setitimer),
 #endif
 
     {.number = SYS_restart_syscall, .purpose = FOR_PAUSE, .is_vital = true},
     {.number = SYS_ppoll, .purpose = FOR_PAUSE, .is_vital = true},
+    CALL(FOR_PAUSE, SYS_sendto), CALL(FOR_PAUSE, SYS_sendmsg), CALL(FOR_PAUSE, SYS_recvfrom),
+    CALL(FOR_PAUSE, SYS_recvmsg),
 
     WITH(FOR_PROCESS, SYS_clone, 0, 0), WITH(FOR_PROCESS, SYS_prctl, 0, PR_SET_DUMPABLE),
     WITH(FOR_PROCESS, SYS_clone, 0, CLONE_VM | CLONE_UNTRACED),

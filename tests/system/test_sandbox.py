@@ -47,6 +47,7 @@ def play(shim, tmp_path):
         ("multiplies_first_inside", "prctl", "auto"),
         ("multiplies_again", "tsync", "auto"),
         ("binds_a_busy_thread", "tsync", "auto"),
+        ("loads_libraries", "tsync", "auto"),
         ("forks", "prctl", "auto"),
         ("forks", "tsync", "off"),
         ("execs", "prctl", "auto"),
@@ -72,7 +73,7 @@ def test_a_filter_against_the_pause_costs_only_the_pause(play, scenario):
 def test_the_summary_says_what_was_given_up(spill_dir):
     command = [COMMAND, "run", "--dirs", spill_dir, "--", *sandboxed("exits")]
     said = " ".join(succeeded(run(command, check=False)).stderr.split())
-    assert "seccomp filter" in said and "no limit was kept" in said
+    assert "seccomp filter" in said and "no limit was kept" in said and "--limit" not in said
 
 
 def test_a_small_sandboxed_tool_prints_no_summary(shim):
@@ -112,6 +113,7 @@ def test_every_call_in_the_sources_is_tried_on_filters():
         return set(re.findall(r"(?:RAW|syscall)\(\s*(SYS(?:CALL)?_\w+)", text))
 
     listed = set(re.findall(r"SYS\w+", (ROOT / "shim/os/own_calls.h").read_text()))
+    listed.add("SYS_process_vm_readv")  # made only where there is no filter at all
     # The exported functions also pass on calls that the program has asked for.
     sources = [path for path in ROOT.glob("shim/**/*.[ch]") if path.parent.name != "entry"]
     assert calls_in(*sources) - listed == set()

@@ -3,8 +3,10 @@
 #include "../swap/pressure.h"
 #include "shim/os/own_calls.h"
 
+#include <dlfcn.h>
 #include <stddef.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 
 #define STATUS 7
 #define LOAD(field) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, field))
@@ -78,6 +80,9 @@ static void exits_at_once(void)
 static void is_strict(void)
 {
     char *spilled = filled(40 * MIB, 1);
+    /* From now on Spillway would read the clock in write(), which strict mode forbids. */
+    CHECK(setsockopt(socket(AF_UNIX, SOCK_STREAM, 0), SOL_SOCKET, SO_RCVTIMEO,
+                     &(struct timeval){1, 0}, sizeof(struct timeval)) == 0);
     need(prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT) == 0);
     CHECK(holds(spilled, 40 * MIB, 1) && realloc(spilled, 40 * MIB) != NULL);
     spin();
@@ -165,6 +170,21 @@ static void binds_a_busy_thread(void)
     ALLOW_ONLY(BASICS, SYS_futex, SYS_mprotect, SYS_madvise);
     for (const int seen = products; products < seen + 2;)
         ;
+    succeed();
+}
+
+static void loads_libraries(void)
+{
+    be_paused();
+    ALLOW_ONLY(BASICS, SYS_openat, SYS_read, SYS_pread64, SYS_close, SYS_fstat, SYS_newfstatat,
+               SYS_mprotect, SYS_futex);
+    for (int flags = 0; flags <= RTLD_DEEPBIND; flags += RTLD_DEEPBIND) {
+        void *library = dlopen("libz.so.1", RTLD_NOW | flags);
+        CHECK(library && dlsym(library, "crc32") && !dlsym(RTLD_DEFAULT, "no_such_name"));
+        CHECK(dlclose(library) == 0);
+    }
+    char *pages = fill(mapped(8 * MIB), 8 * MIB, 1);
+    CHECK(munmap(pages, 8 * MIB) == 0);
     succeed();
 }
 
@@ -283,6 +303,7 @@ int main(int argc, char **argv)
                                                 SCENARIO(multiplies_first_inside),
                                                 SCENARIO(multiplies_again),
                                                 SCENARIO(binds_a_busy_thread),
+                                                SCENARIO(loads_libraries),
                                                 SCENARIO(forks),
                                                 SCENARIO(works),
                                                 SCENARIO(execs),

@@ -45,7 +45,8 @@ static size_t spell_out(const struct record_base *base, const struct stored_site
         const struct stored_module *module = site_module(base, site, frame);
         size_t at = count;
         places[count] = site_place(base, site, frame);
-        if (module && !(site->script[0] && is_part_of_interpreter(module->path)))
+        if (module && !(site->script[0] &&
+                        (module_is_runtime(module) || is_part_of_interpreter(module->path))))
             count += debug_info_places(debug_info_of(module), places[count], places + count);
         else
             count++;

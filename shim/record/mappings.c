@@ -9,14 +9,16 @@
 
 #include <stdatomic.h>
 
-/* Of mappings below this size, one in so many bytes is a sample, and stands for them all. */
-#define SAMPLED_BELOW_BYTES (128 * KIB)
+/* Of arenas smaller than the interval, one in so many bytes is a sample, and stands for them all.
+ */
+#define LEAST_INTERVAL_BYTES (128 * KIB)
+#define MOST_INTERVAL_BYTES (16 * MIB)
 /* One up to this size is taken to be in use at once, as an interpreter's arena is. */
 #define ARENA_BYTES MIB
 /* Asking the kernel about a larger one would hold up the timeline. */
 #define LARGEST_BYTES (256 * GIB)
 
-enum { MOST_MAPPINGS = 1 << 20, FIRST_CAPACITY = 1024 };
+enum { MOST_MAPPINGS = 1 << 20, FIRST_CAPACITY = 1024, BRIEF_SAMPLES_PER_STEP = 64 };
 
 struct mapping {
     uintptr_t start, end;
@@ -32,7 +34,11 @@ static struct {
     size_t capacity;
 } table; /* guarded by the store's lock */
 
-static _Thread_local uint64_t unsampled_bytes;
+static _Thread_local struct {
+    uint64_t unsampled_bytes;
+    uint32_t brief_samples; /* in a row */
+    uintptr_t last_sample;
+} own;
 
 /* The first mapping that starts below the address. */
 static size_t first_below(uintptr_t address)
@@ -112,6 +118,23 @@ bool mappings_forget(const void *start, size_t bytes)
     return has_cut;
 }
 
+/* Samples that are unmapped at once tell nothing, so they become rarer, until one lives on. */
+static uint64_t interval_bytes(void)
+{
+    return min_u64(LEAST_INTERVAL_BYTES * (1 + own.brief_samples / BRIEF_SAMPLES_PER_STEP),
+                   MOST_INTERVAL_BYTES);
+}
+
+static void note_sample(uintptr_t start)
+{
+    const size_t at = first_below(own.last_sample + 1);
+    const bool has_lived = at < table.count && table.all[at].start == own.last_sample;
+    own.brief_samples = has_lived ? 0 : own.brief_samples + 1;
+    own.last_sample = start;
+    if (has_lived)
+        own.unsampled_bytes %= LEAST_INTERVAL_BYTES;
+}
+
 void mappings_add(const void *start, size_t bytes, const void *caller)
 {
     if (!store.wants_file || bytes > LARGEST_BYTES || !attribution_is_possible())
@@ -119,11 +142,11 @@ void mappings_add(const void *start, size_t bytes, const void *caller)
     bytes = round_up(bytes, page_bytes());
     struct mapping mapping = {(uintptr_t)start, (uintptr_t)start + bytes,
                               .weight_bytes = bytes <= ARENA_BYTES ? bytes : 0};
-    if (bytes < SAMPLED_BELOW_BYTES) {
-        if ((unsampled_bytes += bytes) < SAMPLED_BELOW_BYTES)
+    if (bytes <= ARENA_BYTES && bytes < interval_bytes()) {
+        if ((own.unsampled_bytes += bytes) < interval_bytes())
             return;
-        unsampled_bytes -= SAMPLED_BELOW_BYTES;
-        mapping.weight_bytes = SAMPLED_BELOW_BYTES;
+        own.unsampled_bytes -= interval_bytes();
+        mapping.weight_bytes = interval_bytes();
         mapping.prefix_bytes = bytes;
     }
     mapping.site = attribution_site(SITE_MMAP, caller, bytes);
@@ -131,6 +154,8 @@ void mappings_add(const void *start, size_t bytes, const void *caller)
         return;
     store_lock();
     cut_out(mapping.start, mapping.end); /* glibc unmaps without telling us */
+    if (bytes <= ARENA_BYTES)
+        note_sample(mapping.start);
     insert(mapping);
     store_unlock();
 }

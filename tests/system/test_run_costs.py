@@ -2,8 +2,10 @@
 
 import re
 
-from harness import COMMAND, program, require, run, shim_variables
-from records import actor
+import pytest
+
+from harness import COMMAND, MIB, program, require, run, shim_variables
+from records import actor, report
 
 
 def files_opened(tmp_path, *command, env=None):
@@ -30,3 +32,10 @@ def test_the_summary_opens_no_library_that_it_does_not_show(tmp_path):
     script = f"cd {tmp_path}; exec {actor()} hold 100 free plugin 1"
     opened = files_opened(tmp_path, COMMAND, "run", "--", "sh", "-c", script)
     assert len([path for path in opened if path.endswith("plugin1.so")]) == 1, "by the loader"
+
+
+def test_brief_mappings_are_sampled_rarely_and_lasting_ones_still_count(tmp_path):
+    run([program("record/brief_mappings.c")], env=shim_variables(record=tmp_path / "job.rec"))
+    sites = {site["function"]: site for site in report(tmp_path / "job.rec")["sampled_sites"]}
+    assert sites["brief"]["allocations"] < 5000
+    assert sites["lasting"]["live_bytes"] == pytest.approx(200 * MIB, rel=0.1)

@@ -1,6 +1,7 @@
 #include "shim/alloc/ceding.h"
 
 #include "planner/check.h"
+#include "shim/os/sandbox.h"
 #include "shim/os/signal_hold.h"
 #include "shim/pager/pager.h"
 #include "shim/spill/disks.h"
@@ -125,7 +126,8 @@ void cession_end(struct cession *cession, enum cession_outcome outcome)
         return;
     const int error = outcome == CESSION_FAILED ? errno : 0;
     if (outcome == CESSION_FAILED) {
-        note_holes(cession);
+        if (!has_withdrawn())
+            note_holes(cession);
         change_marks(cession->start, cession->bytes, PAGE_CEDING, 0);
     } else {
         seal_pools_with_ceded_space(cession->start, cession->bytes);
@@ -192,7 +194,7 @@ static int protection_at_start(struct pool_piece *piece)
 
 static bool replace_pieces(const char *start, uint64_t bytes, replacement *replace)
 {
-    if (!pool_touching(start, bytes))
+    if (!pool_touching(start, bytes) || has_withdrawn())
         return true;
     bool is_done = true;
     pool_gate_enter(VISIT_BRIEF);

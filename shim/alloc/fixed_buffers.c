@@ -2,6 +2,7 @@
 
 #include "shim/alloc/ceding.h"
 #include "shim/os/addresses.h"
+#include "shim/os/sandbox.h"
 #include "shim/os/thread.h"
 
 #include <sys/uio.h>
@@ -62,7 +63,7 @@ bool fixed_buffers_prepare(unsigned operation, const void *argument, unsigned co
     const struct buffers_with_tags *tagged = argument;
     const struct buffers_update *update = argument;
     const struct buffer_ring *ring = argument;
-    if (pool_count() == 0)
+    if (pool_count() == 0 || has_withdrawn())
         return true;
     switch (operation & ~REGISTER_BY_RING_NUMBER) {
     case REGISTER_BUFFERS:

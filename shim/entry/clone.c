@@ -3,9 +3,10 @@
 
 #include "shim/entry/exported.h"
 #include "shim/entry/next.h"
-#include "shim/fork/fork.h"
+#include "shim/entry/process.h"
 #include "shim/os/addresses.h"
 #include "shim/os/newer_linux.h"
+#include "shim/os/sandbox.h"
 
 #include <dlfcn.h>
 #include <sched.h>
@@ -31,7 +32,7 @@ static pid_t call_bare_fork(void *unused)
 pid_t _Fork(void)
 {
     (void)shim_ready();
-    return fork_with(&(struct fork_way){.call = call_bare_fork});
+    return process_fork(&(struct fork_way){.call = call_bare_fork});
 }
 
 /* The arguments of clone(). */
@@ -50,7 +51,8 @@ static int run_in_child(void *argument)
     const struct cloning *cloning = argument;
     int (*const run)(void *) = cloning->run;
     void *const its_argument = cloning->argument;
-    fork_finish_in_child();
+    if (!has_withdrawn())
+        fork_finish_in_child();
     return run(its_argument);
 }
 
@@ -80,8 +82,8 @@ EXPORTED int clone(int (*run)(void *), void *stack, int flags, void *argument, .
     if (flags & CLONE_VM)
         return clone_running(&cloning, run, argument);
     if (flags & UNATTENDED_FLAGS)
-        return fork_prepare_unattended() ? clone_running(&cloning, run, argument) : -1;
-    return fork_with(&(struct fork_way){
+        return process_prepare_unattended_fork() ? clone_running(&cloning, run, argument) : -1;
+    return process_fork(&(struct fork_way){
         .call = call_clone, .argument = &cloning, .child_stack = cloning.stack - 1});
 }
 
@@ -112,7 +114,8 @@ bool cloning_syscall(long number, const long words[SYSCALL_WORDS], long *result)
     if (number == SYS_clone)
         asked = (struct clone_arguments){.flags = (uint32_t)words[0], .stack = (uint64_t)words[1]};
     if (number == SYSCALL_CLONE3) {
-        if ((size_t)words[1] < sizeof asked || !word_is_readable((uintptr_t)words[0]))
+        if ((size_t)words[1] < sizeof asked ||
+            (!has_withdrawn() && !word_is_readable((uintptr_t)words[0])))
             return false; /* the kernel refuses it */
         asked = *(const struct clone_arguments *)words[0];
     }
@@ -121,9 +124,9 @@ bool cloning_syscall(long number, const long words[SYSCALL_WORDS], long *result)
         return false;
     if (asked.stack != 0 || (asked.flags & UNATTENDED_FLAGS)) {
         *result = -1;
-        return !fork_prepare_unattended();
+        return !process_prepare_unattended_fork();
     }
-    *result = fork_with(
+    *result = process_fork(
         &(struct fork_way){.call = call_kernel, .argument = &(struct cloning_call){number, words}});
     return true;
 }

@@ -11,6 +11,7 @@
 #include "shim/entry/exported.h"
 #include "shim/entry/look_up.h"
 #include "shim/entry/next.h"
+#include "shim/entry/process.h"
 #include "shim/entry/timeouts.h"
 #include "shim/entry/tracing.h"
 #include "shim/loader/loader.h"
@@ -18,12 +19,12 @@
 #include "shim/os/heap.h"
 #include "shim/os/message.h"
 #include "shim/os/reentry_guard.h"
+#include "shim/os/sandbox.h"
 #include "shim/pager/governor.h"
 #include "shim/pager/pager.h"
 #include "shim/pause/unseen.h"
 #include "shim/record/record.h"
 #include "shim/scalapack/team.h"
-#include "shim/spill/pool.h"
 #include "shim/swap/swapper.h"
 #include "shim/swap/watcher.h"
 
@@ -41,15 +42,13 @@ static _Thread_local bool was_asked;
 static void finish(int exit_status, void *unused)
 {
     (void)unused;
-    pools_check_writes(true);
-    watcher_finish();
-    record_finish(exit_status);
+    process_finish(exit_status);
 }
 
 bool shim_ready(void)
 {
     was_asked = true;
-    if (reentry_guard_is_active())
+    if (reentry_guard_is_active() || has_withdrawn())
         return false;
     enum progress expected = SHIM_LOADED;
     /* There is no environment until libc's own constructor has run. */
@@ -60,6 +59,10 @@ bool shim_ready(void)
     find_next_functions();
     find_timed_functions();
     find_tracing_functions();
+    if (sandbox_inherit()) {
+        reentry_guard_end(guard);
+        return false;
+    }
     unseen_collect_old_helpers();
     settings_load();
     tuning_load();

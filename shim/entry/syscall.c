@@ -2,11 +2,13 @@
 #include "shim/alloc/ceding.h"
 #include "shim/alloc/fixed_buffers.h"
 #include "shim/entry/clone.h"
+#include "shim/entry/confinement.h"
 #include "shim/entry/exported.h"
 #include "shim/entry/madvise.h"
 #include "shim/entry/mappings.h"
 #include "shim/entry/mmap.h"
 #include "shim/entry/tracing.h"
+#include "shim/entry/vectors.h"
 #include "shim/os/addresses.h"
 #include "shim/os/newer_linux.h"
 #include "shim/swap/obstacles.h"
@@ -71,13 +73,11 @@ static __attribute__((noinline)) struct handling take(long number, long a, long 
         return goes_on_if(fixed_buffers_prepare((unsigned)b, (const void *)c, (unsigned)d));
     case SYS_ptrace:
         return is_attaching(a) ? done(attach_between_pauses(a, b, c, d)) : handling;
-    case SYS_prctl:
-        note_prctl(a, b);
-        break;
-    case SYS_seccomp:
-        note_filter();
-        break;
     default:
+        if (is_confining_call(number))
+            return done(confining_syscall(number, a, b, c, d, e));
+        if (is_vector_call(number))
+            return done(vector_syscall(number, a, b, c, d, e, f));
         if (is_cloning_call(number))
             handling.is_done =
                 cloning_syscall(number, (const long[]){a, b, c, d, e, f}, &handling.result);

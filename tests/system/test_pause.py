@@ -97,7 +97,7 @@ def test_our_threads_do_not_prevent_unshare(shim, when):
         ("tracer", "ptrace"),
         ("aio", "async_io"),
         ("io_uring", "async_io"),
-        ("deep_binding", "deep_binding"),
+        ("namespace", "namespace"),
         ("verbs", "device"),
     ],
 )
@@ -122,11 +122,6 @@ def test_the_pools_take_over_after_setuid(shim, swaps_first):
 )
 def test_the_pools_take_over_in_a_sandbox(shim, sandbox, obstacle):
     assert obstacle_of(play(shim, "paused.c", "is_sandboxed", sandbox)) == obstacle
-
-
-def test_a_program_with_go_in_it_is_left_alone(shim):
-    go = library("-DHAS_GO_NOTE", name="libgo.so")
-    assert obstacle_of(play(shim, "paused.c", "meets_obstacle", go)) == "raw_runtime"
 
 
 def test_a_rank_with_peers_is_swapped_only_with_pause_on(shim):

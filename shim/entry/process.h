@@ -1,0 +1,14 @@
+/* How processes begin and end. */
+#ifndef SPILLWAY_ENTRY_PROCESS_H
+#define SPILLWAY_ENTRY_PROCESS_H
+
+#include "shim/fork/fork.h"
+
+/* These are fork_with() and fork_prepare_unattended(), for when we may have withdrawn. */
+pid_t process_fork(const struct fork_way *way);
+bool process_prepare_unattended_fork(void);
+
+/* Our last work in a process that exits. */
+void process_finish(int exit_status);
+
+#endif

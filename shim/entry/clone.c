@@ -1,4 +1,4 @@
-/* The ways to make a process that run no handlers of pthread_atfork(). */
+/* clone() and its system calls, which make a process and run no handlers of pthread_atfork(). */
 #include "shim/entry/clone.h"
 
 #include "shim/entry/exported.h"
@@ -20,21 +20,6 @@
  */
 #define UNATTENDED_FLAGS                                                                           \
     (CLONE_VFORK | CLONE_PARENT | CLONE_FILES | CLONE_SETTLS | CLONE_WITH_PIDFD)
-
-/* glibc has had it since 2.34. */
-EXPORTED pid_t _Fork(void);
-
-static pid_t call_bare_fork(void *unused)
-{
-    (void)unused;
-    return next_bare_fork()();
-}
-
-pid_t _Fork(void)
-{
-    (void)shim_ready();
-    return process_fork(&(struct fork_way){.call = call_bare_fork});
-}
 
 /* The arguments of clone(). */
 struct cloning {

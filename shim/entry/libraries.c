@@ -5,6 +5,7 @@
 #include "shim/entry/arrivals.h"
 #include "shim/entry/exported.h"
 #include "shim/entry/next.h"
+#include "shim/fork/other_handlers.h"
 #include "shim/loader/loader.h"
 #include "shim/loader/object_list.h"
 #include "shim/os/reentry_guard.h"
@@ -79,6 +80,7 @@ EXPORTED int dlclose(void *handle)
     if (result == 0) {
         guard = reentry_guard_begin();
         scope_after_close();
+        other_handlers_prune();
         reentry_guard_end(guard);
     }
     bindings_forget_callers();

@@ -71,7 +71,7 @@ static pid_t kernel_waitpid(pid_t which, int *status, int options)
     return kernel_wait4(which, status, options, NULL);
 }
 
-static pid_t kernel_fork(void)
+pid_t kernel_fork(void)
 {
     return (pid_t)kernel_syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0, 0);
 }
@@ -87,14 +87,30 @@ static ssize_t kernel_vmsplice(int fd, const struct iovec *ranges, size_t count,
 }
 
 static ssize_t kernel_vm_writev(pid_t target, const struct iovec *local, unsigned long local_count,
-                                const struct iovec *remote, unsigned long remote_count, unsigned long flags)
+                                const struct iovec *remote, unsigned long remote_count,
+                                unsigned long flags)
 {
-    return kernel_syscall(SYS_process_vm_writev, target, (long)local, (long)local_count, (long)remote, (long)remote_count, (long)flags);
+    return kernel_syscall(SYS_process_vm_writev, target, (long)local, (long)local_count,
+                          (long)remote, (long)remote_count, (long)flags);
 }
 
-struct next next = {kernel_madvise, kernel_mprotect, kernel_mremap,  kernel_prctl, kernel_syscall,
-                    kernel_read,    kernel_pread,    kernel_pread,   kernel_mmap,  kernel_mmap,
-                    kernel_munmap,  kernel_wait4,    kernel_waitpid, kernel_ioctl, kernel_vmsplice, kernel_vm_writev, NULL};
+struct next next = {kernel_madvise,
+                    kernel_mprotect,
+                    kernel_mremap,
+                    kernel_prctl,
+                    kernel_syscall,
+                    kernel_read,
+                    kernel_pread,
+                    kernel_pread,
+                    kernel_mmap,
+                    kernel_mmap,
+                    kernel_munmap,
+                    kernel_wait4,
+                    kernel_waitpid,
+                    kernel_ioctl,
+                    kernel_vmsplice,
+                    kernel_vm_writev,
+                    NULL};
 
 void find_next_functions(void)
 {

@@ -54,6 +54,7 @@ range_call kernel_madvise;
 range_call kernel_mprotect;
 remap_call kernel_mremap;
 int kernel_ioctl(int fd, unsigned long request, void *argument);
+pid_t kernel_fork(void); /* glibc's record of the thread is wrong in its child */
 map_call kernel_mmap;
 int kernel_munmap(void *start, size_t bytes);
 

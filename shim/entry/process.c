@@ -2,9 +2,11 @@
 
 #include "shim/budget/allocation_table.h"
 #include "shim/entry/exported.h"
+#include "shim/entry/next.h"
 #include "shim/entry/thread_count.h"
 #include "shim/entry/withdrawal.h"
 #include "shim/fork/fork.h"
+#include "shim/fork/other_handlers.h"
 #include "shim/os/descriptor.h"
 #include "shim/os/sandbox.h"
 #include "shim/os/service.h"
@@ -23,8 +25,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 #include <utmp.h>
-
-typedef void fork_handler(void);
 
 /* What pthread_atfork() calls. No header declares it. */
 EXPORTED int __register_atfork(fork_handler *prepare, fork_handler *parent, fork_handler *child,
@@ -79,6 +79,7 @@ int __register_atfork(fork_handler *prepare, fork_handler *parent, fork_handler 
                       void *module)
 {
     register_fork_handlers();
+    other_handlers_add((fork_handler *[]){prepare, parent, child}, module);
     return real_register(prepare, parent, child, module);
 }
 
@@ -108,9 +109,37 @@ static pid_t call_fork(void *unused)
     return real_fork();
 }
 
+static pid_t call_bare_fork(void *unused)
+{
+    (void)unused;
+    return next_bare_fork()();
+}
+
+/* glibc has had it since 2.34. */
+EXPORTED pid_t _Fork(void);
+
+pid_t _Fork(void)
+{
+    (void)shim_ready();
+    return process_fork(&(struct fork_way){.call = call_bare_fork});
+}
+
+static pid_t fork_without_locks(void)
+{
+    other_handlers_run(FORK_PREPARING);
+    const pid_t child = process_fork(&(struct fork_way){.call = call_bare_fork});
+    const int saved_errno = errno;
+    other_handlers_run(child == 0 ? FORK_IN_CHILD : FORK_IN_PARENT);
+    errno = saved_errno;
+    return child;
+}
+
 EXPORTED pid_t fork(void)
 {
-    const pid_t child = process_fork(&(struct fork_way){.call = call_fork, .runs_handlers = true});
+    const pid_t child =
+        !has_withdrawn() && next_bare_fork() != kernel_fork && other_handlers_are_ours_to_run()
+            ? fork_without_locks()
+            : process_fork(&(struct fork_way){.call = call_fork, .runs_handlers = true});
     has_just_forked = child > 0;
     return child;
 }

@@ -212,6 +212,11 @@ bool thread_is_programs_only(void)
     return count == 1 || (count > INT32_MAX && !program_has_started_one);
 }
 
+bool thread_program_has_started_one(void)
+{
+    return program_has_started_one;
+}
+
 void thread_note_programs(void)
 {
     program_has_started_one = true;

@@ -40,9 +40,12 @@ bool thread_only_ours_remain(void);
 /* Those of ours that have been started, and not yet joined. */
 unsigned thread_started_count(void);
 
-/* Whether the caller is the only thread that the program has. Without /proc, it goes by the second.
+/* Whether the caller is the only thread that the program has. Without /proc, it goes by the next.
  */
 bool thread_is_programs_only(void);
+
+/* Whether the program has ever called pthread_create(), which calls the second. */
+bool thread_program_has_started_one(void);
 void thread_note_programs(void);
 
 /* By the kernel's number for the thread. Takes no lock. */

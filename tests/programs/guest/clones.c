@@ -252,6 +252,27 @@ static void in_a_handler_during_large_allocations(void)
     handle_alarms_during(use_large_blocks);
 }
 
+static volatile sig_atomic_t prepared;
+
+static void count_preparation(void)
+{
+    prepared++;
+}
+
+/* These are too large for the thread's own cache, so glibc takes its lock if it has threads. */
+static void use_small_blocks(void)
+{
+    free(opaque(malloc(4000)));
+}
+
+static void in_a_handler_during_small_allocations(void)
+{
+    array = filled(LARGE, 1);
+    pthread_atfork(count_preparation, NULL, NULL);
+    handle_alarms_during(use_small_blocks);
+    CHECK(prepared == handled);
+}
+
 /* Only with no room for a copy. */
 static void daemon_and_forkpty_are_refused(void)
 {
@@ -275,6 +296,7 @@ int main(int argc, char **argv)
         SCENARIO(beside_a_thread_on_a_large_stack),
         SCENARIO(from_a_coroutine_on_a_large_stack),
         SCENARIO(in_a_handler_during_large_allocations),
+        SCENARIO(in_a_handler_during_small_allocations),
         SCENARIO(daemon_and_forkpty_are_refused),
         {0}};
     return run_scenario(scenarios, argc, argv);

@@ -1,4 +1,5 @@
 /* Maps 20,000 arenas that it unmaps at once, and then 200 MiB of them that it keeps. */
+#include <string.h>
 #include <sys/mman.h>
 
 enum { ARENA_BYTES = 256 << 10 };
@@ -12,7 +13,7 @@ static __attribute__((noipa)) void brief(void)
 
 static __attribute__((noipa)) void lasting(void)
 {
-    *(volatile char *)ARENA = 1;
+    *(volatile char *)memset(ARENA, 1, ARENA_BYTES) = 1;
 }
 
 int main(void)

@@ -11,6 +11,7 @@
 #include "shim/os/sandbox.h"
 #include "shim/record/attribution.h"
 #include "shim/record/mappings.h"
+#include "shim/swap/swapped.h"
 
 #include <errno.h>
 #include <stdarg.h>
@@ -25,6 +26,8 @@ void *program_mmap(map_call *call, void *wanted, size_t bytes, int protection, i
         return MAP_FAILED;
     void *start = call(wanted, bytes, protection, flags, fd, offset);
     cession_end(&cession, start == MAP_FAILED ? CESSION_FAILED : CESSION_REPLACED);
+    if (start != MAP_FAILED && !(flags & MAP_ANONYMOUS))
+        swapped_note_owner(start, bytes, OWNER_PROGRAM);
     return start;
 }
 

@@ -179,16 +179,18 @@ static bool take_census_line(char *line, void *argument)
     return census->threads == UNBOUNDED;
 }
 
-/* It may be too high, and is never too low. */
+/* UNBOUNDED without /proc. Otherwise it may be too high, and is never too low. */
 static uint64_t programs_threads(bool *main_has_left)
 {
-    const long ours = atomic_load(&running);
-    struct census census = {.threads = UNBOUNDED};
-    private_fd_status_lines(take_census_line, &census);
+    struct census census;
+    long ours = 0;
+    do {
+        ours = atomic_load(&running);
+        census = (struct census){.threads = UNBOUNDED};
+        private_fd_status_lines(take_census_line, &census);
+    } while (ours != atomic_load(&running));
     *main_has_left = census.main_has_left;
-    return ours == atomic_load(&running)
-               ? sub_u64(census.threads, (uint64_t)ours + census.main_has_left)
-               : UNBOUNDED;
+    return bound_less(census.threads, (uint64_t)ours + census.main_has_left);
 }
 
 bool thread_only_ours_remain(void)
@@ -209,7 +211,7 @@ bool thread_is_programs_only(void)
     while (running < started_count && clock_now_ns() < end_ns)
         clock_sleep_ns(MILLISECOND_NS / 50);
     const uint64_t count = programs_threads(&(bool){false});
-    return count == 1 || (count > INT32_MAX && !program_has_started_one);
+    return count == 1 || (count == UNBOUNDED && !program_has_started_one);
 }
 
 void thread_note_programs(void)

@@ -11,6 +11,7 @@
 #include "shim/swap/raw_code.h"
 #include "shim/swap/sharers.h"
 #include "shim/swap/swapped.h"
+#include "shim/swap/write_gate.h"
 
 #include <stdatomic.h>
 #include <string.h>
@@ -70,7 +71,7 @@ enum pause_obstacle obstacle_known(void)
         return OBSTACLE_ASYNC_IO;
     if (open.has_device && settings()->pause == PAUSE_AUTO)
         return OBSTACLE_DEVICE;
-    return sharers_remain() ? OBSTACLE_SHARER : OBSTACLE_NONE;
+    return sharers_remain() || write_gate_is_bypassed() ? OBSTACLE_SHARER : OBSTACLE_NONE;
 }
 
 /* Until it is listed, any ring passes for ours, and so nothing may be swapped. */

@@ -18,6 +18,8 @@
  */
 #define NOTICE_BYTE INT64_C(0x5370696c6c000000)
 #define GATE_BYTE (NOTICE_BYTE + 2)
+/* From here on, each descriptor that bypasses the gate locks a byte. */
+#define BYPASS_BYTE (NOTICE_BYTE + 4)
 
 static struct gate {
     long fd;
@@ -63,10 +65,16 @@ static pid_t process_of(pid_t thread)
     return process;
 }
 
+/* No bytes means all from the first on. */
+static bool is_locked(long fd, off_t first, off_t bytes)
+{
+    struct flock found = {.l_type = F_WRLCK, .l_start = first, .l_len = bytes};
+    return RAW(SYS_fcntl, fd, F_OFD_GETLK, &found) == 0 && found.l_type != F_UNLCK;
+}
+
 static bool has_notice(long fd)
 {
-    struct flock notice = {.l_type = F_WRLCK, .l_start = NOTICE_BYTE, .l_len = 1};
-    return RAW(SYS_fcntl, fd, F_OFD_GETLK, &notice) == 0 && notice.l_type != F_UNLCK;
+    return is_locked(fd, NOTICE_BYTE, 1);
 }
 
 /* A pause stops a writer to its own process. A helper that dies loses its locks. */
@@ -87,6 +95,28 @@ void write_gate_leave(long entered)
         return;
     lock(entered, F_OFD_SETLK, F_UNLCK, GATE_BYTE);
     RAW(SYS_close, entered);
+}
+
+/* The kernel gives that lock only to a descriptor that can write. */
+void write_gate_note_file(int fd)
+{
+    char path[KERNEL_PATH_BYTES];
+    char file[32] = "";
+    if (has_withdrawn())
+        return;
+    kernel_path_with_number(path, "/proc/thread-self/fd/", (uint64_t)fd);
+    RAW(SYS_readlinkat, AT_FDCWD, path, file, sizeof file - 1);
+    const char *name = strrchr(file, '/');
+    if (strncmp(file, "/proc/", strlen("/proc/")) != 0 || !name || strcmp(name, "/mem") != 0)
+        return;
+    const long self = RAW(SYS_getpid);
+    kernel_path_with_number(path, "/proc/", (uint64_t)self);
+    kernel_path_append(path, "/mem");
+    if (strcmp(file, path) == 0 ||
+        lock(fd, F_OFD_SETLK, F_WRLCK, BYPASS_BYTE + (self << 32) + fd) == -EBADF)
+        return;
+    while (has_notice(fd))
+        rest();
 }
 
 void write_gate_prepare(void)
@@ -118,4 +148,9 @@ void write_gate_open(void)
 bool write_gate_is_shut(void)
 {
     return gate.is_shut;
+}
+
+bool write_gate_is_bypassed(void)
+{
+    return is_locked(gate.fd, BYPASS_BYTE, 0);
 }

@@ -16,6 +16,12 @@
 long write_gate_enter(pid_t target);
 void write_gate_leave(long entered);
 
+/*
+ * If the descriptor can write to another process's /proc/PID/mem, that process swaps nothing more
+ * until it is closed. It may come to be written in too many ways for each to pass the gate.
+ */
+void write_gate_note_file(int fd);
+
 /* The rest is for the helper, and this one for each new helper. */
 void write_gate_prepare(void);
 
@@ -26,5 +32,8 @@ void write_gate_prepare(void);
 bool write_gate_shut(uint64_t most_ns);
 void write_gate_open(void);
 bool write_gate_is_shut(void);
+
+/* Whether another process has such a descriptor of ours. Exact while the gate is shut. */
+bool write_gate_is_bypassed(void);
 
 #endif

@@ -18,8 +18,8 @@ def is_swapped_in(shim, scenario, variant="none", **options):
     return was_swapped(play(shim, "outsiders.c", scenario, variant, **options))
 
 
-@pytest.mark.parametrize("way", ["libc", "syscall", "thread"])
-def test_another_process_may_write_while_we_swap(shim, way):
+@pytest.mark.parametrize("way", ["libc", "syscall", "thread", "pwrite", "lseek"])
+def test_no_write_of_another_process_is_lost(shim, way):
     assert is_swapped_in(shim, "is_written_by_child", way)
 
 
@@ -32,7 +32,10 @@ def test_the_summary_names_a_process_that_shares_our_memory(shim):
     assert obstacle_in(shim, "shares_memory", "stays") == "sharer"
 
 
-@pytest.mark.parametrize("scenario", ["lends_memory", "opens_harmless_devices", "reads_past_the_cache"])
+@pytest.mark.parametrize(
+    "scenario",
+    ["lends_memory", "opens_harmless_devices", "reads_past_the_cache", "writes_to_own_file"],
+)
 def test_what_cannot_write_during_a_pause_is_no_obstacle(shim, scenario):
     assert is_swapped_in(shim, scenario)
 

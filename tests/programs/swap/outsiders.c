@@ -47,8 +47,10 @@ static ssize_t write_byte(pid_t target, int memory, char *place)
 {
     char one = 1;
     const struct iovec local = {&one, 1}, remote = {place, 1};
-    if (is_variant("proc"))
+    if (is_variant("pwrite"))
         return pwrite(memory, &one, 1, (off_t)place);
+    if (is_variant("lseek"))
+        return lseek(memory, (off_t)place, SEEK_SET) < 0 ? -1 : write(memory, &one, 1);
     return is_variant("syscall") ? syscall(SYS_process_vm_writev, target, &local, 1, &remote, 1, 0)
                                  : process_vm_writev(target, &local, 1, &remote, 1, 0);
 }
@@ -74,7 +76,7 @@ static void is_written_by_child(void)
     if (child == 0) {
         char path[32];
         snprintf(path, sizeof path, "/proc/%d/mem", shared->target);
-        const int memory = is_variant("proc") ? open(path, O_WRONLY) : -1;
+        const int memory = open(path, O_WRONLY);
         CHECK(munmap(box, BYTES) == 0);
         for (; !shared->must_stop && shared->writes < BYTES; shared->writes++)
             CHECK(write_byte(shared->target, memory, place_of(box, shared->writes)) == 1 ||
@@ -83,12 +85,23 @@ static void is_written_by_child(void)
     }
     while (shared->writes == 0)
         sleep_ms(1);
-    for (int i = 0; i < 3; i++)
+    const bool passes_gate = !is_variant("pwrite") && !is_variant("lseek");
+    for (int i = 0; i < 3 || (passes_gate && swapped_bytes(box, BYTES) == 0); i++) {
+        CHECK(i < 40);
         press();
+    }
     shared->must_stop = true;
     CHECK(succeeds(child));
     shared->writes -= is_variant("thread"); /* it may have gone before the last write */
     check_writes(box);
+    be_paused();
+}
+
+/* Julia writes its machine code in this way. */
+static void writes_to_own_file(void)
+{
+    CHECK(pwrite(open("/proc/self/mem", O_RDWR), "", 1, (off_t)mapped(PAGE)) == 1);
+    be_paused();
 }
 
 static int write_as_sharer(void *box)
@@ -200,6 +213,7 @@ static void reads_past_the_cache(void)
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {SCENARIO(is_written_by_child),
+                                                SCENARIO(writes_to_own_file),
                                                 SCENARIO(shares_memory),
                                                 SCENARIO(lends_memory),
                                                 SCENARIO(press_in_vain),

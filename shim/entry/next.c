@@ -87,14 +87,30 @@ static ssize_t kernel_vmsplice(int fd, const struct iovec *ranges, size_t count,
 }
 
 static ssize_t kernel_vm_writev(pid_t target, const struct iovec *local, unsigned long local_count,
-                                const struct iovec *remote, unsigned long remote_count, unsigned long flags)
+                                const struct iovec *remote, unsigned long remote_count,
+                                unsigned long flags)
 {
-    return kernel_syscall(SYS_process_vm_writev, target, (long)local, (long)local_count, (long)remote, (long)remote_count, (long)flags);
+    return kernel_syscall(SYS_process_vm_writev, target, (long)local, (long)local_count,
+                          (long)remote, (long)remote_count, (long)flags);
 }
 
-struct next next = {kernel_madvise, kernel_mprotect, kernel_mremap,  kernel_prctl, kernel_syscall,
-                    kernel_read,    kernel_pread,    kernel_pread,   kernel_mmap,  kernel_mmap,
-                    kernel_munmap,  kernel_wait4,    kernel_waitpid, kernel_ioctl, kernel_vmsplice, kernel_vm_writev, NULL};
+static ssize_t kernel_pwrite(int fd, const void *from, size_t bytes, off_t offset)
+{
+    return kernel_syscall(SYS_pwrite64, fd, (long)from, (long)bytes, offset, 0, 0);
+}
+
+static off_t kernel_lseek(int fd, off_t offset, int origin)
+{
+    return kernel_syscall(SYS_lseek, fd, offset, origin, 0, 0, 0);
+}
+
+struct next next = {kernel_madvise,   kernel_mprotect, kernel_mremap,
+                    kernel_prctl,     kernel_syscall,  kernel_read,
+                    kernel_pread,     kernel_pread,    kernel_mmap,
+                    kernel_mmap,      kernel_munmap,   kernel_wait4,
+                    kernel_waitpid,   kernel_ioctl,    kernel_vmsplice,
+                    kernel_vm_writev, kernel_pwrite,   kernel_pwrite,
+                    kernel_lseek,     kernel_lseek,    NULL};
 
 void find_next_functions(void)
 {
@@ -114,6 +130,10 @@ void find_next_functions(void)
     next.ioctl = dlsym(RTLD_NEXT, "ioctl");
     next.vmsplice = dlsym(RTLD_NEXT, "vmsplice");
     next.process_vm_writev = dlsym(RTLD_NEXT, "process_vm_writev");
+    next.pwrite = dlsym(RTLD_NEXT, "pwrite");
+    next.pwrite64 = dlsym(RTLD_NEXT, "pwrite64");
+    next.lseek = dlsym(RTLD_NEXT, "lseek");
+    next.lseek64 = dlsym(RTLD_NEXT, "lseek64");
     void *found_wait = dlsym(RTLD_NEXT, "wait");
     next.other_wait = found_wait != dlsym(RTLD_NEXT, "__wait") ? found_wait : NULL;
     next_fread();

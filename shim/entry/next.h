@@ -35,6 +35,10 @@ struct next {
     int (*_Atomic ioctl)(int fd, unsigned long request, void *argument);
     ssize_t (*_Atomic vmsplice)(int fd, const struct iovec *ranges, size_t count, unsigned flags);
     __typeof__(process_vm_writev) *_Atomic process_vm_writev;
+    ssize_t (*_Atomic pwrite)(int fd, const void *from, size_t bytes, off_t offset);
+    ssize_t (*_Atomic pwrite64)(int fd, const void *from, size_t bytes, off64_t offset);
+    off_t (*_Atomic lseek)(int fd, off_t offset, int origin);
+    off64_t (*_Atomic lseek64)(int fd, off64_t offset, int origin);
     /* Null unless a library has a wait() of its own, which may take any arguments. */
     pid_t (*other_wait)(int *status);
 };

@@ -220,12 +220,12 @@ enum pause_obstacle {
     OBSTACLE_PINNED_PAGES,
     OBSTACLE_ASYNC_IO, /* io_uring or AIO */
     OBSTACLE_DEEP_BINDING,
-    OBSTACLE_RAW_RUNTIME,  /* Go, valgrind */
-    OBSTACLE_DISK,         /* no folder, a full disk, or spill_limit */
-    OBSTACLE_SANDBOX,      /* we withdrew before a seccomp filter */
-    OBSTACLE_NAMESPACE,    /* dlmopen() */
+    OBSTACLE_RAW_RUNTIME,   /* Go, valgrind */
+    OBSTACLE_DISK,          /* no folder, a full disk, or spill_limit */
+    OBSTACLE_SANDBOX,       /* we withdrew before a seccomp filter */
+    OBSTACLE_NAMESPACE,     /* dlmopen() */
     OBSTACLE_PAST_WRAPPERS, /* dlsym() gave out libc's own function */
-    OBSTACLE_SHARER /* a process made with CLONE_VM */
+    OBSTACLE_SHARER         /* CLONE_VM, or /proc/PID/mem */
 };
 
 /* What now prevents a pause that the job needs. OBSTACLE_NONE clears it. Takes no lock. */

@@ -143,7 +143,8 @@ def test_the_library_exports_only_what_it_replaces():
         accept accept4 connect readv recv recvfrom recvmsg recvmmsg write writev send sendto sendmsg
         sendmmsg""".split()
     )
-    expected |= {"process_madvise", "process_vm_writev", "vmsplice", "ioctl", "__gmon_start__"}
+    expected |= {"process_madvise", "process_vm_writev", "vmsplice", "ioctl"}
+    expected |= {"pwrite", "pwrite64", "lseek", "lseek64"}
     expected |= {f"_gfortran_matmul_{kind}" for kind in ("r4", "r8", "c4", "c8")}
     expected |= {f"{name}_" for name in LINPACK}
     names = [f"{name}_" for name in sum(FAMILIES.values(), LEVEL_3 + LAPACK)]

@@ -46,8 +46,9 @@ static const struct {
     [OBSTACLE_PAST_WRAPPERS] = {"past_wrappers",
                                 "It took a function straight from libc, and may change mappings "
                                 "unseen. Fix: preload no other library, or raise the limit."},
-    [OBSTACLE_SHARER] = {"sharer", "A process that clone() made shares its memory, and no pause stops it. "
-                                   "Fix: lower SPILLWAY_THRESHOLD, or raise the limit."},
+    [OBSTACLE_SHARER] = {"sharer",
+                         "Another process shares its memory, or writes to it through /proc. "
+                         "Fix: lower SPILLWAY_THRESHOLD, or raise the limit."},
 };
 
 enum { OBSTACLE_COUNT = sizeof obstacles / sizeof *obstacles };

@@ -1,6 +1,7 @@
 /* Calls that could tell swapped memory from anonymous memory, or that bear on the pause. */
 #include "planner/bytes.h"
 #include "shim/entry/exported.h"
+#include "shim/entry/libuv.h"
 #include "shim/entry/madvise.h"
 #include "shim/entry/next.h"
 #include "shim/os/clock.h"
@@ -94,6 +95,8 @@ exported_syscall(long number, long a, long b, long c, long d, long e, long f)
         note_prctl(a, b);
     if (number == SYS_seccomp)
         note_filter();
+    if (number == SYSCALL_IO_URING_SETUP && libuv_declines_ring((unsigned)a, CALLER))
+        return -1;
     if (number == SYSCALL_IO_URING_SETUP)
         obstacle_note(OBSTACLE_ASYNC_IO);
     TAIL_CALL return next.syscall(number, a, b, c, d, e, f);

@@ -41,14 +41,14 @@ uint64_t arrivals_pending(const void *constructing)
 
 bool arrivals_is_way_round(const char *name)
 {
-    return strcmp(name, "dlvsym") == 0 || is_exit_of_glibc(name);
+    return (name[0] == 'd' && strcmp(name, "dlvsym") == 0) || is_exit_of_glibc(name);
 }
 
 static bool examine_reference(const struct reference *reference, void *argument)
 {
     struct examination *examination = argument;
     examination->has_weak_references |= scope_may_clear(reference);
-    examination->has_way_round |= reference->is_import && arrivals_is_way_round(reference->name);
+    examination->has_way_round |= arrivals_is_way_round(reference->name);
     return false;
 }
 
@@ -65,7 +65,7 @@ static void examine_objects(const struct object_list *object_list, void *argumen
         if (image_holds(&member->image, &examined))
             continue;
         exits_rebind_if_needed(&member->image);
-        image_any_reference(&member->image, NULL, examine_reference, examination);
+        image_any_import(&member->image, arrivals_is_way_round, examine_reference, examination);
         if (examination->has_weak_references || examination->has_way_round) {
             examination->arrival = member->arrival;
             return;

@@ -5,6 +5,7 @@
 #include "shim/entry/arrivals.h"
 #include "shim/entry/exported.h"
 #include "shim/entry/next.h"
+#include "shim/loader/glibc.h"
 #include "shim/loader/loader.h"
 #include "shim/loader/object_list.h"
 #include "shim/os/addresses.h"
@@ -62,9 +63,28 @@ EXPORTED KEEPS_TAIL_CALLS void *dlmopen(Lmid_t space, const char *path, int flag
     TAIL_CALL return real(space, path, flags);
 }
 
+/*
+ * Our own walks begin before any constructor, when another library's wrapper may not be ready. Only
+ * glibc's can be asked for by version.
+ */
+static __typeof__(dl_iterate_phdr) *walk_of_glibc(void)
+{
+#ifdef __x86_64__
+    static const char version[] = "GLIBC_2.2.5";
+#else
+    static const char version[] = "GLIBC_2.17";
+#endif
+    static __typeof__(dl_iterate_phdr) *_Atomic found;
+    if (!found)
+        found = glibc_original("dl_iterate_phdr", dlvsym(RTLD_NEXT, "dl_iterate_phdr", version));
+    return found;
+}
+
 EXPORTED int dl_iterate_phdr(int (*visit)(struct dl_phdr_info *, size_t, void *), void *context)
 {
-    const bool is_programs = !is_our_code(CALLER) && unwind_before_walk();
+    if (is_our_code(CALLER))
+        return walk_of_glibc()(visit, context);
+    const bool is_programs = unwind_before_walk();
     const int result = next_dl_iterate_phdr()(visit, context);
     if (is_programs)
         unwind_after_walk();

@@ -57,12 +57,17 @@ static uint64_t number_of(const struct image *image, int64_t tag)
 }
 
 /* The loader has added the base to some of these addresses, and not to others. */
-static const void *table_of(const struct image *image, int64_t tag)
+static const void *table_at(const struct image *image, const Elf64_Dyn *entry)
 {
-    const void *address = (const void *)number_of(image, tag);
+    const void *address = entry ? (const void *)entry->d_un.d_ptr : NULL;
     if (!address || image_holds(image, address))
         return address;
     return (const void *)(image->base + (uintptr_t)address);
+}
+
+static const void *table_of(const struct image *image, int64_t tag)
+{
+    return table_at(image, entry_of(image, tag));
 }
 
 static const char *string_at(const struct image *image, uint64_t offset)
@@ -102,44 +107,58 @@ static const void *follow(const void *entry, uint32_t offset)
     return offset ? (const char *)entry + offset : NULL;
 }
 
-static const char *version_name(const struct image *image, uint16_t number)
-{
-    if (number < OLDEST_VERSION)
-        return NULL;
-    for (const Elf64_Verdef *own = table_of(image, DT_VERDEF); own; own = follow(own, own->vd_next))
-        if (own->vd_ndx == number)
-            return string_at(image,
-                             ((const Elf64_Verdaux *)((const char *)own + own->vd_aux))->vda_name);
-    for (const Elf64_Verneed *file = table_of(image, DT_VERNEED); file;
-         file = follow(file, file->vn_next))
-        for (const Elf64_Vernaux *needed = follow(file, file->vn_aux); needed;
-             needed = follow(needed, needed->vna_next))
-            if ((needed->vna_other & ~VERSION_HIDDEN) == number)
-                return string_at(image, needed->vna_name);
-    return NULL;
-}
-
 struct symbols {
     const struct image *image;
     const Elf64_Sym *entries;
     const char *strings;
     const uint16_t *versions; /* may be NULL, as may the hash tables */
     const uint32_t *gnu_table, *classic_table;
+    const Elf64_Verdef *own_versions; /* these two may be NULL as well */
+    const Elf64_Verneed *needed_versions;
 };
 
 static struct symbols symbols_of(const struct image *image)
 {
-    return (struct symbols){image,
-                            table_of(image, DT_SYMTAB),
-                            table_of(image, DT_STRTAB),
-                            table_of(image, DT_VERSYM),
-                            table_of(image, DT_GNU_HASH),
-                            table_of(image, DT_HASH)};
+    struct symbols symbols = {.image = image};
+    for (const Elf64_Dyn *entry = image->dynamic; entry && entry->d_tag != DT_NULL; entry++) {
+        if (entry->d_tag == DT_SYMTAB)
+            symbols.entries = table_at(image, entry);
+        else if (entry->d_tag == DT_STRTAB)
+            symbols.strings = table_at(image, entry);
+        else if (entry->d_tag == DT_VERSYM)
+            symbols.versions = table_at(image, entry);
+        else if (entry->d_tag == DT_GNU_HASH)
+            symbols.gnu_table = table_at(image, entry);
+        else if (entry->d_tag == DT_HASH)
+            symbols.classic_table = table_at(image, entry);
+        else if (entry->d_tag == DT_VERDEF)
+            symbols.own_versions = table_at(image, entry);
+        else if (entry->d_tag == DT_VERNEED)
+            symbols.needed_versions = table_at(image, entry);
+    }
+    return symbols;
 }
 
 static uint16_t version_number(const struct symbols *symbols, size_t index)
 {
     return symbols->versions ? symbols->versions[index] & ~VERSION_HIDDEN : 0;
+}
+
+static const char *version_name(const struct symbols *symbols, uint16_t number)
+{
+    if (number < OLDEST_VERSION)
+        return NULL;
+    for (const Elf64_Verdef *own = symbols->own_versions; own; own = follow(own, own->vd_next))
+        if (own->vd_ndx == number)
+            return symbols->strings +
+                   ((const Elf64_Verdaux *)((const char *)own + own->vd_aux))->vda_name;
+    for (const Elf64_Verneed *file = symbols->needed_versions; file;
+         file = follow(file, file->vn_next))
+        for (const Elf64_Vernaux *needed = follow(file, file->vn_aux); needed;
+             needed = follow(needed, needed->vna_next))
+            if ((needed->vna_other & ~VERSION_HIDDEN) == number)
+                return symbols->strings + needed->vna_name;
+    return NULL;
 }
 
 struct search {
@@ -161,7 +180,7 @@ static bool consider(struct search *search, size_t index)
         strcmp(symbols->strings + symbol->st_name, reference->name) != 0)
         return false;
     const uint16_t number = version_number(symbols, index);
-    const char *version = version_name(symbols->image, number);
+    const char *version = version_name(symbols, number);
     const bool is_exact =
         !version || (reference->version ? strcmp(version, reference->version) == 0
                                         : reference->is_relocation && number == OLDEST_VERSION);
@@ -215,7 +234,7 @@ static struct image_symbol definition_at(const struct symbols *symbols, size_t i
     const Elf64_Sym *symbol = &symbols->entries[index];
     return (struct image_symbol){(void *)(symbols->image->base + symbol->st_value),
                                  symbols->strings + symbol->st_name,
-                                 version_name(symbols->image, version_number(symbols, index)),
+                                 version_name(symbols, version_number(symbols, index)),
                                  ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC, symbol};
 }
 
@@ -268,14 +287,18 @@ static bool binds_at_load(const struct image *image)
            (number_of(image, DT_FLAGS_1) & DF_1_NOW);
 }
 
-/* One name, or all that an object defines, or else every name. */
+/* One name, or all that an object defines, or some imports, or else every name. */
 struct names {
     const char *only;
     struct symbols definer;
+    bool (*wants_import)(const char *name);
 };
 
-static bool includes(const struct names *names, const char *name)
+static bool includes(const struct names *names, const Elf64_Sym *symbol, const char *name)
 {
+    if (names->wants_import)
+        return symbol->st_shndx == SHN_UNDEF &&
+               (ELF64_ST_BIND(symbol->st_info) == STB_WEAK || names->wants_import(name));
     if (names->only)
         return strcmp(name, names->only) == 0;
     return !names->definer.image ||
@@ -318,14 +341,14 @@ static bool any_reference(const struct image *image, const struct names *names,
         for (size_t i = lists[list].first; i < count; i++) {
             const size_t index = ELF64_R_SYM(lists[list].entries[i].r_info);
             const Elf64_Sym *symbol = &symbols.entries[index];
-            if (index == STN_UNDEF || !includes(names, symbols.strings + symbol->st_name))
+            if (index == STN_UNDEF || !includes(names, symbol, symbols.strings + symbol->st_name))
                 continue;
             if (symbol->st_shndx != SHN_UNDEF &&
                 (is_symbolic || ELF64_ST_VISIBILITY(symbol->st_other) != STV_DEFAULT))
                 continue;
             const struct reference reference = {
                 symbols.strings + symbol->st_name,
-                version_name(image, version_number(&symbols, index)),
+                version_name(&symbols, version_number(&symbols, index)),
                 true,
                 lists[list].may_wait,
                 slot_of(image, &lists[list].entries[i]),
@@ -344,6 +367,13 @@ bool image_any_reference(const struct image *image, const struct image *definer,
 {
     const struct names names = {.definer = definer ? symbols_of(definer) : (struct symbols){0}};
     return any_reference(image, &names, visit, argument);
+}
+
+bool image_any_import(const struct image *image, bool (*wants)(const char *name),
+                      bool (*visit)(const struct reference *reference, void *argument),
+                      void *argument)
+{
+    return any_reference(image, &(struct names){.wants_import = wants}, visit, argument);
 }
 
 struct place {

@@ -51,6 +51,12 @@ bool image_any_reference(const struct image *image, const struct image *definer,
                          bool (*visit)(const struct reference *reference, void *argument),
                          void *argument);
 
+/* The same at little cost, for the symbols that it lacks and that are weak or that `wants` takes.
+ */
+bool image_any_import(const struct image *image, bool (*wants)(const char *name),
+                      bool (*visit)(const struct reference *reference, void *argument),
+                      void *argument);
+
 /* How it refers to `name`. If it binds the name to itself or never uses it, as dlsym() does. */
 struct reference image_reference(const struct image *image, const char *name);
 

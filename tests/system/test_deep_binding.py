@@ -1,9 +1,11 @@
 """Look-ups that land in libc reach our wrappers: RTLD_DEEPBIND, dlsym() on a handle, dlvsym()."""
 
+import re
+
 import pytest
 
 from guests import ALL_SPILLS, EXPECT_SPILL
-from harness import BUILD, LIBRARY, MIB, PROGRAMS, conda, program, require, run
+from harness import BUILD, LIBRARY, MIB, PROGRAMS, SYSTEM_LIBRARIES, conda, program, require, run
 from swapping import LACKS_FEATURE, was_swapped
 
 
@@ -33,6 +35,12 @@ def test_a_plugins_free_leaves_no_stale_entry(shim):
     assert sites and not any(site["live_bytes"] for site in sites)
 
 
+def test_realloc_does_not_trust_a_stale_entry(shim):
+    symbols = run(["nm", "-D", SYSTEM_LIBRARIES / "libc.so.6"]).stdout
+    place = re.search(r"^(\w+) . free@", symbols, re.M)[1]
+    assert shim([host(), "grows_after_unseen_frees", place]).stats["sites"]
+
+
 def test_a_plugin_keeps_its_own_malloc(shim):
     assert shim([host(), "plugin_keeps_its_malloc", plugin("-DOWN_MALLOC")]).stderr == ""
 
@@ -58,7 +66,13 @@ def test_a_look_up_by_version(shim):
 )
 def test_a_wrapper_after_us_never_gets_us_back(shim, flags, way, obstacle):
     command = [host(), f"presses_with_{way}", plugin()]
-    assert shim(command, env=with_wrapper(*flags), limit="32M").stats["swap"]["obstacle"] == obstacle
+    result = shim(command, env=with_wrapper(*flags), limit="32M")
+    assert result.stats["swap"]["obstacle"] == obstacle
+
+
+def test_a_wrapper_is_not_called_before_its_constructor(shim):
+    wrapper = program("binding/early_wrapper.c", "-shared", "-fPIC")
+    assert shim(["echo", "ran"], env={"LD_PRELOAD": f"{LIBRARY} {wrapper}"}).stdout == "ran\n"
 
 
 def test_a_libc_that_cannot_be_changed(shim):
@@ -67,6 +81,15 @@ def test_a_libc_that_cannot_be_changed(shim):
         pytest.skip("this kernel has no mseal()")
     assert result.returncode == 0 and "its symbol table can't be changed" in result.stderr
     assert result.stats["swap"]["obstacle"] == "deep_binding"
+
+
+def test_only_libuv_goes_without_a_ring_and_only_for_the_pause(shim):
+    other, libuv = (program("binding/ring.c", "-rdynamic", *flags) for flags in ([], ["-DLIBUV"]))
+    if run([libuv]).stdout != "ring\n":
+        pytest.skip("this machine has no io_uring")
+    assert shim([libuv]).stdout == "none\n"
+    assert shim([other]).stdout == shim([libuv], pause="off").stdout == "ring\n"
+    assert shim([libuv], env={"UV_USE_IO_URING": 1}).stdout == "ring\n"
 
 
 def keeps_to(shim, command, limit_mib, env=None):

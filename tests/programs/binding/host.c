@@ -45,15 +45,27 @@ static void plugin_frees(void)
     release(start);
 }
 
-/* The heap comes to give a smaller block the address of one that the plugin has freed. */
-static void grows_after_plugin_frees(void)
+/* The heap comes to give a smaller block the address of one that has been freed. */
+static void grows_after(void (*release)(void *))
 {
-    void (*const release)(void *) = checked(dlsym(open_deeply(), "plugin_free"));
     for (size_t i = 1; i < 10; i++) {
         void *start = realloc(opaque(malloc(i * 90 * KIB)), 3 * MIB);
         CHECK(malloc_usable_size(start) >= 3 * MIB);
         release(fill(start, 3 * MIB, i));
     }
+}
+
+static void grows_after_plugin_frees(void)
+{
+    grows_after(checked(dlsym(open_deeply(), "plugin_free")));
+}
+
+/* The argument is the place of free() in libc's file, so no look-up gives it away. */
+static void grows_after_unseen_frees(void)
+{
+    const struct link_map *map = NULL;
+    CHECK(dlinfo(libc(), RTLD_DI_LINKMAP, &map) == 0);
+    grows_after((void (*)(void *))(map->l_addr + strtoull(arguments[2], NULL, 16)));
 }
 
 static void plugin_keeps_its_malloc(void)
@@ -181,6 +193,7 @@ int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {SCENARIO(plugin_frees),
                                                 SCENARIO(grows_after_plugin_frees),
+                                                SCENARIO(grows_after_unseen_frees),
                                                 SCENARIO(plugin_keeps_its_malloc),
                                                 SCENARIO(finds_wrappers),
                                                 SCENARIO(plugin_discards),

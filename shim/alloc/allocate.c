@@ -2,14 +2,16 @@
 
 #include "config/settings.h"
 #include "shim/alloc/admit.h"
-#include "shim/alloc/attributes.h"
 #include "shim/alloc/explain.h"
 #include "shim/alloc/regions.h"
 #include "shim/budget/allocation_table.h"
 #include "shim/budget/budget.h"
+#include "shim/os/addresses.h"
 #include "shim/os/heap.h"
+#include "shim/os/own_memory.h"
 #include "shim/os/pages.h"
 #include "shim/os/reentry_guard.h"
+#include "shim/os/signal_hold.h"
 #include "shim/pager/governor.h"
 #include "shim/record/record.h"
 #include "shim/swap/as_anonymous.h"
@@ -128,7 +130,7 @@ static void *place_on_disk(const struct order *order, struct disk_search *search
     const size_t alignment = max_u64(request->alignment, page_bytes());
     const uint64_t bytes = add_u64(request->bytes, alignment - page_bytes());
     /* Room to grow keeps a buffer that grows in small steps from being copied at each. */
-    const uint64_t spare_bytes = order->growing ? bytes / 4 : 0;
+    const uint64_t spare_bytes = order->growing && !addresses_are_limited() ? bytes / 4 : 0;
     struct allocation allocation = {.bytes = request->bytes, .site = order->site};
     if (!(spare_bytes > 0 &&
           region_take(add_u64(bytes, spare_bytes), request->zeroed, &allocation.region, search)) &&
@@ -157,6 +159,8 @@ static void *try_to_place(const struct order *order)
 {
     const uint64_t bytes = order->request.bytes;
     const uint64_t new_bytes = sub_u64(bytes, order->kept_bytes);
+    if (future_memory_is_locked()) /* the program wants none of it on a disk */
+        return place_on_heap(order, 0);
     /* A swapped block is copied whenever it grows, but one in a pool grows where it lies. */
     const bool is_swapped =
         order->heap_block && may_be_swapped(order->heap_block, order->kept_bytes);
@@ -211,7 +215,8 @@ static bool resize_in_place(struct allocation *allocation, size_t bytes)
         return false;
     /* The heap would unmap the tail, and bring it back as new if the block grew again. */
     const uint64_t kept = round_up(bytes, page_bytes());
-    if (kept < allocation->bytes && !attributes_reset(allocation->start + kept, usable - kept))
+    if (kept < allocation->bytes &&
+        !region_reset_tail(&allocation->region, allocation->start + kept))
         return false;
     resized.bytes = bytes;
     resized.used.bytes = min_u64(
@@ -301,9 +306,11 @@ void *reallocate_large(void *pointer, size_t bytes)
 bool release_if_large(void *pointer)
 {
     struct allocation allocation;
-    if (!untrack(pointer, &allocation))
+    if (!allocation_table_find(pointer, &allocation))
         return false;
+    signal_hold_begin();
     const struct reentry_guard guard = reentry_guard_begin();
+    untrack(pointer, &allocation);
     if (allocation.region.start) {
         region_give_back(&allocation.region);
     } else {
@@ -313,6 +320,7 @@ bool release_if_large(void *pointer)
         budget_heap_freed();
     }
     reentry_guard_end(guard);
+    signal_hold_end();
     return true;
 }
 

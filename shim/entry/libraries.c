@@ -5,13 +5,10 @@
 #include "shim/entry/arrivals.h"
 #include "shim/entry/exported.h"
 #include "shim/entry/next.h"
-#include "shim/loader/glibc.h"
 #include "shim/loader/loader.h"
 #include "shim/loader/object_list.h"
-#include "shim/os/addresses.h"
 #include "shim/os/reentry_guard.h"
 #include "shim/record/record.h"
-#include "shim/record/unwind.h"
 #include "shim/spill/dma.h"
 #include "shim/swap/obstacles.h"
 
@@ -33,8 +30,8 @@ static void prepare_opening(const char *path, int flags)
 {
     if (!path)
         return;
-    if (!(flags & RTLD_NOLOAD) && shim_ready())
-        record_before_dlopen();
+    if (!(flags & RTLD_NOLOAD))
+        shim_ready();
     if ((flags & RTLD_DEEPBIND) && !arrivals_cover_glibc())
         obstacle_note(OBSTACLE_DEEP_BINDING);
     if (!(flags & RTLD_NOLOAD) || (flags & RTLD_GLOBAL))
@@ -63,34 +60,6 @@ EXPORTED KEEPS_TAIL_CALLS void *dlmopen(Lmid_t space, const char *path, int flag
     TAIL_CALL return real(space, path, flags);
 }
 
-/*
- * Our own walks begin before any constructor, when another library's wrapper may not be ready. Only
- * glibc's can be asked for by version.
- */
-static __typeof__(dl_iterate_phdr) *walk_of_glibc(void)
-{
-#ifdef __x86_64__
-    static const char version[] = "GLIBC_2.2.5";
-#else
-    static const char version[] = "GLIBC_2.17";
-#endif
-    static __typeof__(dl_iterate_phdr) *_Atomic found;
-    if (!found)
-        found = glibc_original("dl_iterate_phdr", dlvsym(RTLD_NEXT, "dl_iterate_phdr", version));
-    return found;
-}
-
-EXPORTED int dl_iterate_phdr(int (*visit)(struct dl_phdr_info *, size_t, void *), void *context)
-{
-    if (is_our_code(CALLER))
-        return walk_of_glibc()(visit, context);
-    const bool is_programs = unwind_before_walk();
-    const int result = next_dl_iterate_phdr()(visit, context);
-    if (is_programs)
-        unwind_after_walk();
-    return result;
-}
-
 /* For a name that we export. */
 static bool is_routine(const char *name)
 {
@@ -104,7 +73,9 @@ EXPORTED int dlclose(void *handle)
     scope_before_close(handle, is_routine);
     reentry_guard_end(guard);
     bindings_forget_callers();
+    record_before_dlclose();
     const int result = loader_close(handle);
+    record_after_dlclose();
     if (result == 0) {
         guard = reentry_guard_begin();
         scope_after_close();

@@ -8,11 +8,12 @@
 
 #include "shim/swap/as_anonymous.h"
 
-#include <link.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdio.h>
 #include <sys/resource.h>
 #include <sys/types.h>
+#include <sys/uio.h>
 
 typedef void *map_call(void *wanted, size_t bytes, int protection, int flags, int fd, off_t offset);
 
@@ -31,6 +32,9 @@ struct next {
     int (*_Atomic munmap)(void *start, size_t bytes);
     pid_t (*_Atomic wait4)(pid_t which, int *status, int options, struct rusage *usage);
     pid_t (*_Atomic waitpid)(pid_t which, int *status, int options);
+    int (*_Atomic ioctl)(int fd, unsigned long request, void *argument);
+    ssize_t (*_Atomic vmsplice)(int fd, const struct iovec *ranges, size_t count, unsigned flags);
+    __typeof__(process_vm_writev) *_Atomic process_vm_writev;
     /* Null unless a library has a wait() of its own, which may take any arguments. */
     pid_t (*other_wait)(int *status);
 };
@@ -39,14 +43,18 @@ extern struct next next __attribute__((visibility("hidden")));
 
 void find_next_functions(void);
 
-/* These three have no system call to stand in for them, and are looked up when they are needed. */
+/* These have no system call to stand in for them, and are looked up when they are needed. */
 __typeof__(pthread_getattr_np) *next_pthread_getattr_np(void);
+__typeof__(clone) *next_clone(void);
+pid_t (*next_bare_fork(void))(void);
 __typeof__(fread) *next_fread(void);
-__typeof__(dl_iterate_phdr) *next_dl_iterate_phdr(void);
 
 /* For a program that asked for the system call, and not for libc's function. */
 range_call kernel_madvise;
 range_call kernel_mprotect;
 remap_call kernel_mremap;
+int kernel_ioctl(int fd, unsigned long request, void *argument);
+map_call kernel_mmap;
+int kernel_munmap(void *start, size_t bytes);
 
 #endif

@@ -1,17 +1,27 @@
-/* How processes begin and end. */
+#include "shim/entry/process.h"
+
+#include "shim/budget/allocation_table.h"
 #include "shim/entry/exported.h"
+#include "shim/entry/withdrawal.h"
 #include "shim/fork/fork.h"
 #include "shim/os/descriptor.h"
+#include "shim/os/sandbox.h"
+#include "shim/os/service.h"
 #include "shim/record/record.h"
+#include "shim/record/withdrawn.h"
 #include "shim/spill/pool.h"
 #include "shim/swap/watcher.h"
 
 #include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <paths.h>
 #include <pthread.h>
 #include <pty.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+#include <utmp.h>
 
 typedef void fork_handler(void);
 
@@ -21,21 +31,40 @@ EXPORTED int __register_atfork(fork_handler *prepare, fork_handler *parent, fork
 
 static __typeof__(__register_atfork) *real_register;
 static __typeof__(fork) *real_fork;
-static pid_t own_pid;
+
+/* We may withdraw while another thread forks, and its handlers must still match. */
+static _Thread_local bool forks_withdrawn;
+
+static void before_fork(void)
+{
+    forks_withdrawn = has_withdrawn();
+    (forks_withdrawn ? allocation_table_lock : fork_prepare)();
+}
+
+static void in_parent(void)
+{
+    (forks_withdrawn ? allocation_table_unlock : fork_in_parent)();
+}
 
 static void in_child(void)
 {
-    own_pid = getpid();
+    if (forks_withdrawn) {
+        allocation_table_unlock();
+        record_after_withdrawn_fork_in_child();
+        return;
+    }
     fork_in_child();
 }
 
 static void register_ours(void)
 {
-    descriptors_make_room(); /* OpenBLAS comes here just before it starts its threads */
-    own_pid = getpid();
+    if (!sandbox_inherit()) {
+        descriptors_make_room(); /* OpenBLAS comes here just before it starts its threads */
+        fork_note_process();
+    }
     real_fork = dlsym(RTLD_NEXT, "fork");
     real_register = dlsym(RTLD_NEXT, "__register_atfork");
-    real_register(fork_prepare, fork_in_parent, in_child, NULL);
+    real_register(before_fork, in_parent, in_child, NULL);
 }
 
 void register_fork_handlers(void)
@@ -52,42 +81,91 @@ int __register_atfork(fork_handler *prepare, fork_handler *parent, fork_handler 
     return real_register(prepare, parent, child, module);
 }
 
-EXPORTED pid_t fork(void)
+pid_t process_fork(const struct fork_way *way)
 {
     register_fork_handlers();
-    return fork_is_unsafe() ? -1 : fork_with(real_fork);
+    if (has_withdrawn())
+        return withdrawn_fork_is_safe() ? way->call(way->argument) : -1;
+    pid_t child = fork_with(way);
+    if (child >= 0 || errno != EAGAIN)
+        return child;
+    /* Our threads and the helper may have taken the last places that `ulimit -u` allows. */
+    child = services_step_aside() ? fork_with(way) : -1;
+    if (child != 0)
+        services_come_back();
+    return child;
 }
 
-/* These two fork inside libc, and their children may run for days. */
+bool process_prepare_unattended_fork(void)
+{
+    return has_withdrawn() ? withdrawn_fork_is_safe() : fork_prepare_unattended();
+}
+
+static pid_t call_fork(void *unused)
+{
+    (void)unused;
+    return real_fork();
+}
+
+EXPORTED pid_t fork(void)
+{
+    return process_fork(&(struct fork_way){.call = call_fork, .runs_handlers = true});
+}
+
+/* libc's daemon() and forkpty() go past our fork(), which could then neither fail nor try again. */
 EXPORTED int daemon(int keeps_folder, int keeps_streams)
 {
-    if (fork_is_unsafe())
+    const pid_t child = fork();
+    if (child > 0)
+        _exit(0);
+    if (child < 0 || setsid() < 0)
         return -1;
-    __typeof__(daemon) *const real = dlsym(RTLD_NEXT, "daemon");
-    const int result = real(keeps_folder, keeps_streams);
-    fork_resume();
-    return result;
+    if (!keeps_folder)
+        (void)!chdir("/");
+    if (keeps_streams)
+        return 0;
+    const int nothing = open(_PATH_DEVNULL, O_RDWR);
+    for (int stream = STDIN_FILENO; nothing >= 0 && stream <= STDERR_FILENO; stream++)
+        dup2(nothing, stream);
+    if (nothing > STDERR_FILENO)
+        close(nothing);
+    return nothing < 0 ? -1 : 0;
 }
 
 EXPORTED int forkpty(int *terminal, char *name, const struct termios *modes,
                      const struct winsize *size)
 {
-    if (fork_is_unsafe())
+    int outer = -1;
+    int inner = -1;
+    if (openpty(&outer, &inner, name, modes, size) != 0)
         return -1;
-    __typeof__(forkpty) *const real = dlsym(RTLD_NEXT, "forkpty");
-    const int child = real(terminal, name, modes, size);
-    if (child == 0)
-        fork_resume();
+    const pid_t child = fork();
+    if (child > 0)
+        *terminal = outer;
+    else
+        close(outer);
+    if (child != 0)
+        close(inner);
+    else if (login_tty(inner) != 0)
+        _exit(EXIT_FAILURE);
     return child;
+}
+
+void process_finish(int exit_status)
+{
+    if (has_withdrawn()) {
+        record_exit_after_withdrawal(exit_status);
+        return;
+    }
+    pools_check_writes(true);
+    watcher_finish();
+    record_finish(exit_status);
 }
 
 EXPORTED void _exit(int status)
 {
-    if (getpid() == own_pid) { /* a child of vfork() has only borrowed the record */
-        pools_check_writes(true);
-        watcher_finish();
-        record_finish(status);
-    }
+    if (has_withdrawn() || fork_is_own_process())
+        process_finish(status);
     for (;;)
         syscall(SYS_exit_group, status);
 }

@@ -94,11 +94,9 @@ enum residence { RESIDENCE_HEAP, RESIDENCE_SPILL };
 /* The site of the calling stack. Unwinds, so never under a lock. Cheap when nothing records. */
 uint32_t record_site_here(void);
 
-/*
- * Loads the unwinder before the program opens a library. That library's constructor holds the
- * loader's lock, and may wait for a thread that allocates.
- */
-void record_before_dlopen(void);
+/* Around the real dlclose(), which must not unmap a library while a thread reads its tables. */
+void record_before_dlclose(void);
+void record_after_dlclose(void);
 
 /* The site that stands for the static arrays (.bss) of the module that holds `address`. */
 uint32_t record_site_static(const void *address);
@@ -224,8 +222,10 @@ enum pause_obstacle {
     OBSTACLE_DEEP_BINDING,
     OBSTACLE_RAW_RUNTIME,  /* Go, valgrind */
     OBSTACLE_DISK,         /* no folder, a full disk, or spill_limit */
+    OBSTACLE_SANDBOX,      /* we withdrew before a seccomp filter */
     OBSTACLE_NAMESPACE,    /* dlmopen() */
-    OBSTACLE_PAST_WRAPPERS /* dlsym() gave out libc's own function */
+    OBSTACLE_PAST_WRAPPERS, /* dlsym() gave out libc's own function */
+    OBSTACLE_SHARER /* a process made with CLONE_VM */
 };
 
 /* What now prevents a pause that the job needs. OBSTACLE_NONE clears it. Takes no lock. */

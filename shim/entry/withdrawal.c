@@ -1,6 +1,7 @@
 #include "shim/entry/withdrawal.h"
 
 #include "shim/alloc/withdrawn.h"
+#include "shim/entry/arrivals.h"
 #include "shim/fork/private_mapping.h"
 #include "shim/os/clock.h"
 #include "shim/os/reentry_guard.h"
@@ -59,6 +60,7 @@ void withdraw(struct filter_terms terms)
 {
     pthread_mutex_lock(&withdrawing);
     if (!has_withdrawn()) {
+        arrivals_cover_glibc(); /* a later look-up could not change libc's symbols */
         end_swapping(terms.may_discard);
         sandbox_forbid(terms.forbidden);
         services_step_aside();

@@ -12,6 +12,7 @@
 #include "shim/os/own_memory.h"
 #include "shim/os/pages.h"
 #include "shim/os/reentry_guard.h"
+#include "shim/os/sandbox.h"
 #include "shim/os/signal_hold.h"
 #include "shim/pager/governor.h"
 #include "shim/record/record.h"
@@ -346,8 +347,16 @@ bool release_if_large(void *pointer)
 void allocation_disown(void *pointer)
 {
     struct allocation allocation;
-    if (untrack_for_heap(pointer, &allocation))
-        budget_heap_freed();
+    if (has_withdrawn()) {
+        allocation_table_remove(pointer, &allocation);
+        return;
+    }
+    signal_hold_begin();
+    const struct reentry_guard guard = reentry_guard_begin();
+    untrack_for_heap(pointer, &allocation);
+    budget_heap_freed();
+    reentry_guard_end(guard);
+    signal_hold_end();
 }
 
 size_t allocation_usable_bytes(void *pointer)

@@ -1,11 +1,15 @@
 #include "shim/alloc/stand_ins.h"
 
 #include "shim/alloc/allocate.h"
+#include "shim/alloc/withdrawn.h"
 #include "shim/os/heap.h"
 #include "shim/os/reentry_guard.h"
+#include "shim/os/sandbox.h"
+#include "shim/os/signal_hold.h"
 #include "shim/swap/as_anonymous.h"
 
 #include <errno.h>
+#include <string.h>
 
 enum { EXIT_WORDS = 6 };
 
@@ -36,16 +40,25 @@ static uintptr_t forward(const struct call *call)
     return call->original(words[0], words[1], words[2], words[3], words[4], words[5]);
 }
 
+static void release_tracked(void *block)
+{
+    if (has_withdrawn())
+        withdrawn_free(block);
+    else
+        release_if_large(block);
+}
+
 static void *copy_to_heap(void *spilled)
 {
     const size_t bytes = allocation_usable_bytes(spilled);
-    const struct reentry_guard guard = reentry_guard_begin();
     void *copy = heap.calloc(1, bytes);
-    if (copy)
-        copy_within_budget(copy, spilled, bytes);
+    if (!copy || has_withdrawn())
+        return copy ? memcpy(copy, spilled, bytes) : NULL;
+    signal_hold_begin();
+    const struct reentry_guard guard = reentry_guard_begin();
+    copy_within_budget(copy, spilled, bytes);
     reentry_guard_end(guard);
-    if (!copy)
-        errno = ENOMEM;
+    signal_hold_end();
     return copy;
 }
 
@@ -63,7 +76,7 @@ static uintptr_t move_spilled(struct call call, void *spilled)
                              ? (int)result == 0
                              : result || call.action == MOVES_OR_FREES || !call.words[call.at + 1];
     if (is_gone)
-        release_if_large(spilled);
+        release_tracked(spilled);
     else
         heap.free(copy);
     if (is_gone && takes_pointer)
@@ -75,27 +88,31 @@ static uintptr_t reallocate_tracked(const struct allocation *allocation, size_t 
 {
     if (allocation_serves(allocation, bytes))
         return (uintptr_t)allocation->start;
+    if (has_withdrawn())
+        return (uintptr_t)withdrawn_realloc(allocation->start, bytes);
+    signal_hold_begin();
     const struct reentry_guard guard = reentry_guard_begin();
     const void *start = bytes <= PTRDIFF_MAX ? reallocate_large(allocation->start, bytes) : NULL;
     reentry_guard_end(guard);
+    signal_hold_end();
     if (!start)
         errno = ENOMEM;
     return (uintptr_t)start;
 }
 
-static uintptr_t resize(const struct call *call, void *block)
+/* `allocation` is NULL for a block that is not in the table. */
+static uintptr_t resize(const struct call *call, void *block, const struct allocation *allocation)
 {
     const size_t bytes = call->words[call->at + 1];
     const bool is_plain = call->action == REALLOCATES ||
                           (call->action == REALLOCATES_WITH_FLAGS && (int)call->words[2] == 0);
-    struct allocation allocation;
-    if (!allocation_table_find(block, &allocation))
+    if (!allocation)
         return is_plain && block && heap_kind == HEAP_GLIBC
                    ? (uintptr_t)anonymous_realloc(block, bytes)
                    : forward(call);
     if (is_plain && bytes > 0)
-        return reallocate_tracked(&allocation, bytes);
-    if (!allocation.region.start) {
+        return reallocate_tracked(allocation, bytes);
+    if (!allocation->region.start) {
         allocation_disown(block);
         return forward(call);
     }
@@ -111,16 +128,19 @@ static __attribute__((noinline)) uintptr_t take_exit(const struct call *call)
     void *block = (void *)call->words[call->at];
     if (call->action == MOVES_POINTER && block)
         block = *(void **)block;
-    if (call->action == MEASURES) {
-        struct allocation allocation;
-        const bool is_spilled =
-            allocation_table_find(block, &allocation) && allocation.region.start;
-        return is_spilled ? allocation_usable_bytes(block) : forward(call);
-    }
-    small_block_forget(block);
-    if (call->action == FREES)
-        return release_if_large(block) ? 0 : forward(call);
-    return resize(call, block);
+    struct allocation allocation;
+    const bool is_tracked = allocation_table_find(block, &allocation);
+    if (call->action == MEASURES)
+        return is_tracked && allocation.region.start ? allocation_usable_bytes(block)
+                                                     : forward(call);
+    if (!has_withdrawn())
+        small_block_forget(block);
+    if (call->action != FREES)
+        return resize(call, block, is_tracked ? &allocation : NULL);
+    if (!is_tracked)
+        return forward(call);
+    release_tracked(block);
+    return 0;
 }
 
 #define DEFINE_STAND_IN(name, action, at)                                                          \

@@ -6,6 +6,7 @@
 #include "shim/loader/object_list.h"
 #include "shim/loader/scope.h"
 #include "shim/os/reentry_guard.h"
+#include "shim/os/sandbox.h"
 #include "shim/swap/raw_code.h"
 
 #include <string.h>
@@ -98,6 +99,8 @@ void arrivals_examine(uint64_t pending)
 
 bool arrivals_cover_glibc(void)
 {
+    if (has_withdrawn()) /* it was done beforehand, or nothing was ever spilled or swapped */
+        return true;
     const struct reentry_guard guard = reentry_guard_begin();
     begin();
     const bool is_complete = glibc_redirect();
@@ -106,8 +109,8 @@ bool arrivals_cover_glibc(void)
     return is_complete;
 }
 
-#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__) /* it runs before they start   \
-                                                                     */
+/* The hook would run before a sanitizer has started. */
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
 
 /*
  * The C runtime's _init(), in nearly every object, calls this if anyone defines it. It is meant for

@@ -1,5 +1,6 @@
 #include "shim/loader/executable.h"
 
+#include "shim/loader/loader.h"
 #include "shim/os/pages.h"
 
 #include <errno.h>
@@ -73,7 +74,7 @@ static bool find_table(struct executable *executable, uint32_t type)
 bool executable_open(struct executable *executable)
 {
     *executable = (struct executable){.is_stripped = true};
-    dl_iterate_phdr(take_first, &executable->image);
+    loader_walk(take_first, &executable->image);
     /* The first is the loader's file if the program was started as its argument. */
     if (!map_file(executable, "/proc/self/exe") && !map_file(executable, program_invocation_name))
         return false;

@@ -28,6 +28,21 @@ bool loader_keep_name(struct kept_name *kept, const char *name)
     return kept->text != NULL;
 }
 
+/* A wrapper's symbol has no version, and so is passed over. */
+int loader_walk(int (*visit)(struct dl_phdr_info *info, size_t size, void *argument),
+                void *argument)
+{
+#ifdef __x86_64__
+    static const char version[] = "GLIBC_2.2.5";
+#else
+    static const char version[] = "GLIBC_2.17";
+#endif
+    static __typeof__(dl_iterate_phdr) *_Atomic real;
+    if (!real)
+        real = dlvsym(RTLD_NEXT, "dl_iterate_phdr", version);
+    return real(visit, argument);
+}
+
 struct query {
     const void *address; /* the object that holds this, */
     const char *part;    /* or has this in its name */
@@ -74,7 +89,7 @@ static bool search(struct query query)
 {
     query.found->index = 0;
     pthread_rwlock_rdlock(&searches);
-    const bool found = dl_iterate_phdr(visit_object, &query) != 0;
+    const bool found = loader_walk(visit_object, &query) != 0;
     pthread_rwlock_unlock(&searches);
     return found;
 }
@@ -130,7 +145,7 @@ static int run_task(struct dl_phdr_info *info, size_t size, void *argument)
 void loader_exclusively(void (*work)(void *argument), void *argument)
 {
     const bool is_locked = pthread_rwlock_rdlock(&searches) == 0; /* not in our own fork() */
-    dl_iterate_phdr(run_task, &(struct task){work, argument});
+    loader_walk(run_task, &(struct task){work, argument});
     if (is_locked)
         pthread_rwlock_unlock(&searches);
 }

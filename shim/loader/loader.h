@@ -3,6 +3,7 @@
 #define SPILLWAY_LOADER_LOADER_H
 
 #include <limits.h>
+#include <link.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -23,6 +24,13 @@ struct kept_name {
 /* False, with none kept, if it is long and there is no memory. NULL releases what it holds. */
 bool loader_keep_name(struct kept_name *kept, const char *name);
 
+/*
+ * glibc's own dl_iterate_phdr(). Our walks begin before any constructor has run, when another
+ * library's wrapper of it may not be ready.
+ */
+int loader_walk(int (*visit)(struct dl_phdr_info *info, size_t size, void *argument),
+                void *argument);
+
 /* Before main: notes which objects came with the program, since every caller sees those. */
 void loader_start(void);
 
@@ -36,7 +44,7 @@ bool loader_has_object(const char *part);
 
 /*
  * Runs `work` while no object can join or leave the loader's list, and no other such work runs.
- * It may call dl_iterate_phdr(), but nothing else of the loader's, nor malloc.
+ * It may call loader_walk(), but nothing else of the loader's, nor malloc.
  */
 void loader_exclusively(void (*work)(void *argument), void *argument);
 

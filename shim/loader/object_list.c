@@ -128,10 +128,10 @@ static void call_roll(size_t at_start)
 {
     static uint64_t departures;
     const uint64_t earlier = departures;
-    dl_iterate_phdr(take_departures, &departures);
+    loader_walk(take_departures, &departures);
     struct roll_call roll = {members.count, 0, at_start, departures != earlier};
     members.count = 0;
-    dl_iterate_phdr(count_object, &roll);
+    loader_walk(count_object, &roll);
 }
 
 static void drop_dead_aliases(void)

@@ -209,7 +209,7 @@ static void resolve(const struct object_list *object_list, void *argument)
     if (query->hit.provider)
         query->audience = audience_of(search, &query->hit);
     else
-        dl_iterate_phdr(take_any_definition, query);
+        loader_walk(take_any_definition, query);
 }
 
 /* What no later library can change. Working out scopes may wait for another thread's dlopen(). */

@@ -83,6 +83,11 @@ def test_a_libc_that_cannot_be_changed(shim):
     assert result.stats["swap"]["obstacle"] == "deep_binding"
 
 
+def test_look_ups_and_frees_make_no_call_that_a_filter_forbids(shim):
+    command = [host(), "frees_in_a_sandbox"]
+    assert shim(command, env=EXPECT_SPILL, stats="off", **ALL_SPILLS).returncode == 0
+
+
 def test_only_libuv_goes_without_a_ring_and_only_for_the_pause(shim):
     other, libuv = (program("binding/ring.c", "-rdynamic", *flags) for flags in ([], ["-DLIBUV"]))
     if run([libuv]).stdout != "ring\n":

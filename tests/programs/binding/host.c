@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <link.h>
 #include <malloc.h>
+#include <stddef.h>
 #include <sys/syscall.h>
 
 void *block_for_constructor;
@@ -124,7 +125,8 @@ static void presses_with(int (*discard)(void *, size_t, int))
 {
     char *start = fill(mapped(4 * MIB), 4 * MIB, 1);
     press();
-    press();
+    for (size_t i = 0; i < 6; i++) /* the last of these do not fit, so the pause is asked for */
+        filled(LARGE, i);
     CHECK(madvise(start, PAGE, MADV_DONTNEED) == 0);
     CHECK(discard(start, 4 * MIB, MADV_DONTNEED) == 0 && is_zero(start, 4 * MIB));
 }
@@ -169,6 +171,24 @@ static void plugin_frees_with_libc_sealed(void)
     presses_with_plugin();
 }
 
+/* The filter allows only what the program itself goes on to do. */
+static void frees_in_a_sandbox(void)
+{
+    void *handle = libc();
+    void *blocks[] = {block(), block(), block()};
+    struct sock_filter code[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_exit_group, 1, 0),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+    install_filter(code, sizeof code / sizeof *code);
+    ((__typeof__(free) *)checked(dlsym(handle, "free")))(blocks[0]);
+    ((__typeof__(free) *)checked(dlsym(handle, "__libc_free")))(blocks[1]);
+    __typeof__(realloc) *const resize = checked(dlsym(handle, "__libc_realloc"));
+    CHECK(holds(resize(blocks[2], LARGE / 4), LARGE / 4, 1));
+    _exit(0);
+}
+
 /* Neighbours in a swap file must not show through a block that grows. */
 static void grows_swapped_blocks(void)
 {
@@ -205,6 +225,7 @@ int main(int argc, char **argv)
                                                 SCENARIO(presses_with_handle),
                                                 SCENARIO(presses_with_wrapper),
                                                 SCENARIO(plugin_frees_with_libc_sealed),
+                                                SCENARIO(frees_in_a_sandbox),
                                                 SCENARIO(grows_swapped_blocks),
                                                 {0}};
     arguments = argv;

@@ -1,0 +1,31 @@
+#include "shim/os/signal_hold.h"
+
+#include "planner/check.h"
+
+#include <signal.h>
+#include <stddef.h>
+
+static _Thread_local struct {
+    unsigned depth;
+    sigset_t mask; /* from before the outermost hold */
+} hold;
+
+void signal_hold_begin(void)
+{
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
+    if (hold.depth == 0) {
+        sigset_t held;
+        sigfillset(&held);
+        for (size_t i = 0; i < sizeof faults / sizeof *faults; i++)
+            sigdelset(&held, faults[i]);
+        pthread_sigmask(SIG_BLOCK, &held, &hold.mask);
+    }
+    hold.depth++;
+}
+
+void signal_hold_end(void)
+{
+    CHECK(hold.depth > 0);
+    if (--hold.depth == 0)
+        pthread_sigmask(SIG_SETMASK, &hold.mask, NULL);
+}

@@ -2,6 +2,7 @@
 
 #include "shim/os/raw.h"
 #include "shim/os/reentry_guard.h"
+#include "shim/os/signal_hold.h"
 #include "shim/record/attach.h"
 #include "shim/record/format/tally.h"
 #include "shim/record/stats.h"
@@ -60,6 +61,7 @@ static struct stored_ring *reuse_dead_ring(uint32_t epoch)
 
 static struct stored_ring *acquire(uint32_t epoch)
 {
+    signal_hold_begin();
     const struct reentry_guard guard = reentry_guard_begin();
     stats_keep_stderr();
     attach_file_if_due();
@@ -74,6 +76,7 @@ static struct stored_ring *acquire(uint32_t epoch)
     }
     pthread_mutex_unlock(&acquiring);
     reentry_guard_end(guard);
+    signal_hold_end();
     return ring;
 }
 

@@ -7,6 +7,7 @@
 #include "shim/os/message.h"
 #include "shim/os/pages.h"
 #include "shim/os/reentry_guard.h"
+#include "shim/os/signal_hold.h"
 #include "shim/record/record.h"
 
 #include <stdio.h>
@@ -161,8 +162,10 @@ const struct binding *binding_for_caller(struct symbol *symbol, const void *call
         if ((uintptr_t)caller - route->start < route->end - route->start &&
             route->generation == now)
             return route->binding;
+    signal_hold_begin();
     const struct reentry_guard guard = reentry_guard_begin();
     const struct binding *binding = resolve(symbol, caller, spare);
     reentry_guard_end(guard);
+    signal_hold_end();
     return binding;
 }

@@ -3,6 +3,7 @@
 #include "shim/blas/abi/small.h"
 #include "shim/blas/dispatch.h"
 #include "shim/os/reentry_guard.h"
+#include "shim/os/signal_hold.h"
 #include "shim/pager/strided_walk.h"
 
 enum { N, X, INCX, Y, INCY };
@@ -15,9 +16,11 @@ static void tell_pager(const struct binding *binding, int64_t count, void *start
                                             mul_u64((uint64_t)increment, bytes), bytes};
     if (count < 2 || strided_span_bytes(&entries) <= LEAST_WINDOW_BYTES)
         return;
+    signal_hold_begin();
     const struct reentry_guard guard = reentry_guard_begin();
     strided_walk_expect(&entries);
     reentry_guard_end(guard);
+    signal_hold_end();
 }
 
 const struct routine copy_routine = {.name = "copy"};

@@ -2,6 +2,7 @@
 
 #include "config/settings.h"
 #include "shim/blas/abi/small.h"
+#include "shim/blas/engine/interruption.h"
 #include "shim/blas/engine/work.h"
 #include "shim/os/addresses.h"
 #include "shim/os/reentry_guard.h"
@@ -38,32 +39,63 @@ static bool run_blocked(struct call *call, const struct problem *problem,
     return true;
 }
 
-/* `mark` is NULL for an inner call. */
+struct planned_call {
+    const struct binding *binding;
+    const struct arguments *arguments;
+    struct call_mark *mark; /* NULL for an inner call */
+    struct problem problem;
+    struct call call;
+    enum outcome outcome;
+};
+
+static void run_call(void *owner)
+{
+    struct planned_call *planned = owner;
+    const struct binding *binding = planned->binding;
+    struct call *call = &planned->call;
+    planned->outcome = call_begin(call, binding, &planned->problem, planned->mark);
+    if (planned->outcome == OUTCOME_BLOCKED) {
+        nest(binding, INNER_FORWARDED, THIS_FRAME);
+        if (!run_blocked(call, &planned->problem, planned->arguments)) {
+            planned->outcome = OUTCOME_NO_WORKSPACE;
+            call_release_all(call); /* the whole call's inner calls will need the room */
+        }
+    }
+    if (planned->outcome != OUTCOME_BLOCKED) {
+        call_guard_lift();
+        nest(binding, is_fallback(planned->outcome) ? INNER_PLANNED : INNER_FORWARDED, THIS_FRAME);
+        opening_begin(OPENING_FOR_LIBRARY);
+        call_with(binding->real, planned->arguments);
+        opening_end();
+        call_guard_restore();
+    }
+    call_end(call, planned->outcome);
+}
+
+static void abandon(void *owner, bool was_in_library)
+{
+    struct planned_call *planned = owner;
+    call_abandon(&planned->call, planned->outcome, was_in_library);
+}
+
+static void before_fork(void *owner)
+{
+    call_before_fork(&((struct planned_call *)owner)->call);
+}
+
+static void after_fork(void *owner, bool in_child)
+{
+    call_after_fork(&((struct planned_call *)owner)->call, in_child);
+}
+
 static void run_planned(const struct binding *binding, const struct arguments *arguments,
                         struct call_mark *mark)
 {
-    struct problem problem = {0};
+    static const struct interruption_hooks hooks = {run_call, abandon, before_fork, after_fork};
+    struct planned_call planned = {binding, arguments, mark, .outcome = OUTCOME_FITS};
     struct reader reader = reader_of(binding->dialect, arguments);
-    binding->routine->read(&reader, &problem);
-    struct call call;
-    const struct reentry_guard guard = reentry_guard_begin();
-    enum outcome outcome = call_begin(&call, binding, &problem, mark);
-    call.guard = guard;
-    if (outcome == OUTCOME_BLOCKED) {
-        nest(binding, INNER_FORWARDED, THIS_FRAME);
-        if (!run_blocked(&call, &problem, arguments)) {
-            outcome = OUTCOME_NO_WORKSPACE;
-            call_release_all(&call); /* the whole call's inner calls will need the room */
-        }
-    }
-    if (outcome != OUTCOME_BLOCKED) {
-        reentry_guard_end(call.guard);
-        nest(binding, is_fallback(outcome) ? INNER_PLANNED : INNER_FORWARDED, THIS_FRAME);
-        call_with(binding->real, arguments);
-        call.guard = reentry_guard_begin();
-    }
-    call_end(&call, outcome);
-    reentry_guard_end(call.guard);
+    binding->routine->read(&reader, &planned.problem);
+    interruptible_run(&hooks, &planned);
 }
 
 static void run_unplanned(const struct binding *binding, const struct arguments *arguments,
@@ -125,7 +157,8 @@ static __attribute__((noinline)) void dispatch_in_full(struct symbol *symbol,
     const struct nesting outer = nesting_around(frame);
     struct binding spare;
     const struct binding *binding = dispatch_binding(symbol, caller, outer, &spare);
-    if (outer.inner == INNER_FORWARDED)
+    /* Under the guard it comes from a signal handler, and would wait for the call under it. */
+    if (outer.inner == INNER_FORWARDED || reentry_guard_is_active())
         call_with(binding->real, arguments);
     else
         handle(binding, arguments, outer.inner);

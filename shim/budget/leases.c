@@ -4,7 +4,6 @@
 #include "planner/check.h"
 #include "planner/chunks.h"
 #include "shim/budget/spilled.h"
-#include "shim/os/clock.h"
 #include "shim/os/lock.h"
 
 #include <sched.h>
@@ -29,20 +28,10 @@ void leases_decide(lease_decision *decision, void *context)
     budget_post_claim();
 }
 
-void leases_make_bell(pthread_cond_t *bell)
+void leases_wait(void (*wait)(void *context), void *context)
 {
-    pthread_condattr_t attributes;
-    pthread_condattr_init(&attributes);
-    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-    pthread_cond_init(bell, &attributes);
-    pthread_condattr_destroy(&attributes);
-}
-
-void leases_wait(pthread_cond_t *bell, uint64_t most_ns)
-{
-    const struct timespec until = clock_timespec(clock_now_ns() + most_ns);
-    pthread_cond_timedwait(bell, &lock.mutex, &until);
     lock_release(&lock);
+    wait(context);
     budget_refresh();
     lock_take(&lock);
 }
@@ -197,6 +186,15 @@ void lease_set_blas_part(struct lease *lease, uint64_t bytes)
     lease->blas_bytes = bytes;
     if (bytes > 0)
         heap_bytes = lease->heap_bytes;
+}
+
+void lease_renew_in_child(struct lease *lease)
+{
+    const struct lease before = *lease;
+    lease->bytes = lease->blas_bytes = 0;
+    lease->long_lived = false;
+    lease_set(lease, before.bytes, before.long_lived);
+    lease_set_blas_part(lease, before.blas_bytes);
 }
 
 uint64_t leased_swappable_bytes(void)

@@ -4,8 +4,6 @@
 
 #include "shim/budget/budget.h"
 
-#include <pthread.h>
-
 /* All zeroes is no lease. */
 struct lease {
     uint64_t bytes;
@@ -37,17 +35,17 @@ void leases_decide(lease_decision *decision, void *context);
 
 /* Everything from here to the fork hooks is for use inside a decision. */
 
-/* Initialises a bell for leases_wait(). The caller destroys it. */
-void leases_make_bell(pthread_cond_t *bell);
-
-/* Lets other calls decide until the bell rings, or for `most_ns`, and renews an old reading. */
-void leases_wait(pthread_cond_t *bell, uint64_t most_ns);
+/* Lets other calls decide while `wait` runs, and then renews an old reading. */
+void leases_wait(void (*wait)(void *context), void *context);
 
 struct budget lease_budget(const struct lease *lease, uint64_t profile_workspace_bytes);
 void lease_set(struct lease *lease, uint64_t bytes, bool long_lived);
 
 /* Sets the `blas_bytes` of a long-lived lease. */
 void lease_set_blas_part(struct lease *lease, uint64_t bytes);
+
+/* A child starts with nothing leased. This is for a call that goes on there. */
+void lease_renew_in_child(struct lease *lease);
 
 /* Whether no other call has a lease. */
 bool lease_is_alone(const struct lease *lease);

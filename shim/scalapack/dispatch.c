@@ -1,7 +1,7 @@
 #include "shim/scalapack/dispatch.h"
 
 #include "shim/blas/abi/small.h"
-#include "shim/os/reentry_guard.h"
+#include "shim/blas/engine/interruption.h"
 #include "shim/scalapack/factors.h"
 
 static void run_blocked(struct team *team)
@@ -11,18 +11,48 @@ static void run_blocked(struct team *team)
     *team->request.info = routines[team->request.task](team);
 }
 
-/* Returns OUTCOME_BLOCKED if the call is done, and otherwise why it has to run whole. */
-static enum outcome try_blocks(struct team *team)
+struct attempt {
+    struct team *team;
+    enum outcome outcome;
+};
+
+static void run_attempt(void *owner)
 {
-    const struct reentry_guard guard = reentry_guard_begin();
-    const enum outcome outcome = team_begin(team);
-    if (outcome == OUTCOME_BLOCKED) {
+    struct attempt *attempt = owner;
+    struct team *team = attempt->team;
+    attempt->outcome = team_begin(team);
+    if (attempt->outcome == OUTCOME_BLOCKED) {
         nesting = (struct nesting){INNER_FORWARDED, THIS_FRAME, team->library->gemm};
         run_blocked(team);
     }
     team_end(team);
-    reentry_guard_end(guard);
-    return outcome;
+}
+
+/* A message that is on its way may still arrive in the workspace. */
+static void abandon(void *owner, bool was_in_library)
+{
+    const struct attempt *attempt = owner;
+    stage_abandon(&attempt->team->stage, was_in_library);
+    team_end(attempt->team);
+}
+
+static void before_fork(void *owner)
+{
+    team_before_fork(((const struct attempt *)owner)->team);
+}
+
+static void after_fork(void *owner, bool in_child)
+{
+    team_after_fork(((const struct attempt *)owner)->team, in_child);
+}
+
+/* Returns OUTCOME_BLOCKED if the call is done, and otherwise why it has to run whole. */
+static enum outcome try_blocks(struct team *team)
+{
+    static const struct interruption_hooks hooks = {run_attempt, abandon, before_fork, after_fork};
+    struct attempt attempt = {.team = team};
+    interruptible_run(&hooks, &attempt);
+    return attempt.outcome;
 }
 
 /*

@@ -3,6 +3,7 @@
  * blocks before it, and then factored. An earlier block is applied as it was stored, with its own
  * row swaps only; the later swaps reach it at the end. So rows are swapped only in resident blocks.
  */
+#include "shim/blas/engine/interruption.h"
 #include "shim/scalapack/blocks.h"
 #include "shim/scalapack/factors.h"
 #include "shim/scalapack/pblas.h"
@@ -59,8 +60,10 @@ static void share_pivots(struct team *team, struct span step)
         team->swaps[row] = *pivot - 1;
         *pivot += (int)request->a_first_row;
     }
+    opening_begin(OPENING_FOR_LIBRARY);
     team->library->greatest(request->grid.context, "Column", " ", (int)step.count, 1,
                             &team->swaps[step.first], (int)step.count, NULL, NULL, -1, -1, -1);
+    opening_end();
 }
 
 static struct span step_of(const struct team *team, int64_t index)

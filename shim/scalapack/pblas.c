@@ -1,6 +1,7 @@
 #include "shim/scalapack/pblas.h"
 
 #include "shim/blas/abi/routine.h"
+#include "shim/blas/engine/interruption.h"
 
 #define FLAG_LENGTH ((void *)1) /* Fortran expects one for each flag, after the other arguments */
 
@@ -27,6 +28,13 @@ static bool is_empty(struct part part)
     return part.rows.count == 0 || part.columns.count == 0;
 }
 
+static void run_routine(any_function *routine, const struct arguments *arguments)
+{
+    opening_begin(OPENING_FOR_LIBRARY);
+    call_with(routine, arguments);
+    opening_end();
+}
+
 static void advance(struct team *team, uint64_t flops)
 {
     team->flops_done += (double)flops;
@@ -42,10 +50,10 @@ void pblas_subtract(struct team *team, char flag_a, struct part a, char flag_b, 
     struct element element = *team->library->element;
     struct passed left = pass(a), right = pass(b), result = pass(c);
     int depth = flag_a == 'N' ? left.columns : left.rows;
-    call_with(team->library->gemm,
-              ARGUMENTS(&flag_a, &flag_b, &result.rows, &result.columns, &depth, &element.minus_one,
-                        SUBMATRIX(left), SUBMATRIX(right), &element.one, SUBMATRIX(result),
-                        FLAG_LENGTH, FLAG_LENGTH));
+    run_routine(team->library->gemm,
+                ARGUMENTS(&flag_a, &flag_b, &result.rows, &result.columns, &depth,
+                          &element.minus_one, SUBMATRIX(left), SUBMATRIX(right), &element.one,
+                          SUBMATRIX(result), FLAG_LENGTH, FLAG_LENGTH));
     advance(team, volume(2 * c.rows.count, c.columns.count, depth));
 }
 
@@ -56,9 +64,9 @@ void pblas_subtract_square(struct team *team, char uplo, char flag, struct part 
     struct element element = *team->library->element;
     struct passed factor = pass(a), result = pass(c);
     int depth = flag == 'N' ? factor.columns : factor.rows;
-    call_with(team->library->herk,
-              ARGUMENTS(&uplo, &flag, &result.rows, &depth, &element.minus_one, SUBMATRIX(factor),
-                        &element.one, SUBMATRIX(result), FLAG_LENGTH, FLAG_LENGTH));
+    run_routine(team->library->herk,
+                ARGUMENTS(&uplo, &flag, &result.rows, &depth, &element.minus_one, SUBMATRIX(factor),
+                          &element.one, SUBMATRIX(result), FLAG_LENGTH, FLAG_LENGTH));
     advance(team, volume(result.rows, result.rows, depth));
 }
 
@@ -69,10 +77,10 @@ void pblas_solve(struct team *team, const char flags[4], struct part a, struct p
     struct element element = *team->library->element;
     struct passed triangle = pass(a), result = pass(b);
     char side = flags[0], uplo = flags[1], transpose = flags[2], diagonal = flags[3];
-    call_with(team->library->trsm,
-              ARGUMENTS(&side, &uplo, &transpose, &diagonal, &result.rows, &result.columns,
-                        &element.one, SUBMATRIX(triangle), SUBMATRIX(result), FLAG_LENGTH,
-                        FLAG_LENGTH, FLAG_LENGTH, FLAG_LENGTH));
+    run_routine(team->library->trsm,
+                ARGUMENTS(&side, &uplo, &transpose, &diagonal, &result.rows, &result.columns,
+                          &element.one, SUBMATRIX(triangle), SUBMATRIX(result), FLAG_LENGTH,
+                          FLAG_LENGTH, FLAG_LENGTH, FLAG_LENGTH));
     advance(team, volume(result.rows, result.columns, triangle.rows));
 }
 
@@ -84,16 +92,16 @@ void pblas_swap_rows(const struct team *team, struct part a, int64_t row, int64_
     struct passed one = pass(a), other = one;
     one.first_row = (int)row + 1;
     other.first_row = (int)other_row + 1;
-    call_with(team->library->swap, ARGUMENTS(&one.columns, SUBMATRIX(one), &one.fields.rows,
-                                             SUBMATRIX(other), &other.fields.rows));
+    run_routine(team->library->swap, ARGUMENTS(&one.columns, SUBMATRIX(one), &one.fields.rows,
+                                               SUBMATRIX(other), &other.fields.rows));
 }
 
 int pblas_lu(struct team *team, struct part a, int *pivots)
 {
     struct passed matrix = pass(a);
     int info = 0;
-    call_with(team->library->getrf,
-              ARGUMENTS(&matrix.rows, &matrix.columns, SUBMATRIX(matrix), pivots, &info));
+    run_routine(team->library->getrf,
+                ARGUMENTS(&matrix.rows, &matrix.columns, SUBMATRIX(matrix), pivots, &info));
     advance(team, lu_flops(matrix.rows, matrix.columns));
     return info;
 }
@@ -102,8 +110,8 @@ int pblas_cholesky(struct team *team, char uplo, struct part a)
 {
     struct passed matrix = pass(a);
     int info = 0;
-    call_with(team->library->potrf,
-              ARGUMENTS(&uplo, &matrix.rows, SUBMATRIX(matrix), &info, FLAG_LENGTH));
+    run_routine(team->library->potrf,
+                ARGUMENTS(&uplo, &matrix.rows, SUBMATRIX(matrix), &info, FLAG_LENGTH));
     advance(team, volume(matrix.rows, matrix.rows, matrix.rows) / 3);
     return info;
 }

@@ -3,6 +3,7 @@
 #include "config/settings.h"
 #include "shim/blas/engine/call.h"
 #include "shim/blas/engine/heap_operands.h"
+#include "shim/blas/engine/interruption.h"
 #include "shim/os/heap.h"
 #include "shim/os/message.h"
 #include "shim/os/variables.h"
@@ -35,8 +36,10 @@ void teams_start(void)
 
 void team_vote(const struct team *team, int *numbers, size_t count)
 {
+    opening_begin(OPENING_FOR_LIBRARY);
     team->library->least(team->request.grid.context, "All", " ", (int)count, 1, numbers, (int)count,
                          NULL, NULL, -1, -1, -1);
+    opening_end();
 }
 
 uint64_t team_buffer_bytes(const struct team *team)
@@ -192,4 +195,24 @@ void team_end(struct team *team)
     heap.free(team->block_ends);
     team->detail.read_bytes = team->stage.read_bytes;
     team->detail.written_bytes = team->stage.written_bytes;
+}
+
+void team_before_fork(struct team *team)
+{
+    stage_before_fork(&team->stage);
+    swap_end_uses(&team->uses);
+    pool_gate_leave(VISIT_FOR_CALL);
+}
+
+static void renew_lease(void *lease)
+{
+    lease_renew_in_child(lease);
+}
+
+void team_after_fork(struct team *team, bool in_child)
+{
+    pool_gate_enter(VISIT_FOR_CALL);
+    stage_after_fork(&team->stage, in_child);
+    if (in_child)
+        leases_decide(renew_lease, &team->lease);
 }

@@ -29,11 +29,15 @@ struct team {
 void teams_start(void);
 
 /*
- * Both run under the re-entry guard. The first decides between the whole call and blocks, and is
+ * Both run inside interruptible_run(). The first decides between the whole call and blocks, and is
  * collective if the roll call is complete.
  */
 enum outcome team_begin(struct team *team);
 void team_end(struct team *team);
+
+/* The rank's part in the hooks of shim/blas/engine/interruption.h. */
+void team_before_fork(struct team *team);
+void team_after_fork(struct team *team, bool in_child);
 
 /* Collective: each number, which must not be negative, becomes the least that any rank gave. */
 void team_vote(const struct team *team, int *numbers, size_t count);

@@ -1,5 +1,8 @@
 #include "shim/transfer/mover.h"
 
+#include "planner/bytes.h"
+#include "planner/check.h"
+#include "shim/os/doorbell.h"
 #include "shim/os/heap.h"
 #include "shim/os/thread.h"
 
@@ -11,7 +14,9 @@ struct mover {
     pthread_cond_t changed;
     struct transfer queue[QUEUE_LENGTH];
     uint64_t submitted;
-    uint64_t done;
+    _Atomic uint64_t done;
+    struct doorbell has_done_more;
+    bool has_tried; /* to start the thread */
     bool running;
     bool closing;
     struct transfer_tools tools;
@@ -29,9 +34,9 @@ static void run(void *argument)
         const struct transfer *next = &mover->queue[mover->done % QUEUE_LENGTH];
         pthread_mutex_unlock(&mover->lock);
         transfer_run(next, &mover->tools);
-        pthread_mutex_lock(&mover->lock);
         mover->done++;
-        pthread_cond_broadcast(&mover->changed);
+        doorbell_ring(&mover->has_done_more);
+        pthread_mutex_lock(&mover->lock);
     }
     pthread_mutex_unlock(&mover->lock);
 }
@@ -50,15 +55,16 @@ struct mover *mover_create(void)
 
 uint64_t mover_submit(struct mover *mover, const struct transfer *transfer)
 {
-    if (mover->submitted == 0)
+    if (!mover->has_tried)
         mover->running = thread_start(&mover->thread);
+    mover->has_tried = true;
     if (!mover->running) {
         transfer_run(transfer, &mover->tools);
         return mover->done = ++mover->submitted;
     }
+    mover_wait(mover, sub_u64(mover->submitted + 1, QUEUE_LENGTH));
     pthread_mutex_lock(&mover->lock);
-    while (mover->submitted - mover->done == QUEUE_LENGTH)
-        pthread_cond_wait(&mover->changed, &mover->lock);
+    CHECK(mover->submitted - mover->done < QUEUE_LENGTH);
     mover->queue[mover->submitted % QUEUE_LENGTH] = *transfer;
     const uint64_t ticket = ++mover->submitted;
     pthread_mutex_unlock(&mover->lock);
@@ -68,13 +74,11 @@ uint64_t mover_submit(struct mover *mover, const struct transfer *transfer)
 
 void mover_wait(struct mover *mover, uint64_t ticket)
 {
-    pthread_mutex_lock(&mover->lock);
-    while (mover->done < ticket && mover->done < mover->submitted)
-        pthread_cond_wait(&mover->changed, &mover->lock);
-    pthread_mutex_unlock(&mover->lock);
+    while (mover->done < min_u64(ticket, mover->submitted))
+        doorbell_wait(&mover->has_done_more, SECOND_NS);
 }
 
-void mover_destroy(struct mover *mover)
+void mover_stop(struct mover *mover)
 {
     if (mover->running) {
         pthread_mutex_lock(&mover->lock);
@@ -83,7 +87,14 @@ void mover_destroy(struct mover *mover)
         pthread_mutex_unlock(&mover->lock);
         thread_join(&mover->thread);
     }
+    CHECK(mover->done == mover->submitted);
+    mover->has_tried = mover->running = mover->closing = false;
     transfer_tools_release(&mover->tools);
+}
+
+void mover_destroy(struct mover *mover)
+{
+    mover_stop(mover);
     pthread_cond_destroy(&mover->changed);
     pthread_mutex_destroy(&mover->lock);
     heap.free(mover);

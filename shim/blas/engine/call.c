@@ -4,6 +4,8 @@
 #include "shim/blas/engine/admission.h"
 #include "shim/blas/engine/cost.h"
 #include "shim/blas/engine/heap_operands.h"
+#include "shim/blas/engine/spare.h"
+#include "shim/os/heap.h"
 #include "shim/os/variables.h"
 #include "shim/pager/governor.h"
 #include "shim/spill/chunk.h"
@@ -168,7 +170,7 @@ enum outcome call_begin(struct call *call, const struct binding *binding, struct
     call->lease.heap_bytes = heap_operands_place(problem, &call->uses);
     const enum outcome outcome = decide(call, problem);
     if (outcome != OUTCOME_BLOCKED) {
-        call->pins_together = true;
+        call->has_pins = call->pins_together = true;
         for_pinned_groups(call, pin_all);
     } else if (call->detail.spilled_operand_bytes > 0) {
         governor_wake();
@@ -205,15 +207,26 @@ void call_pin(struct call *call, struct view *view)
         struct pin_range *range = &call->pinned[call->pinned_count++];
         *range = range_of(*view, false);
         pin_all(range, 1);
+        call->has_pins = true;
         swap_begin_use(&call->uses, range->start, range->bytes);
     }
     view->on_disk = false;
 }
 
+void call_pin_together(struct call *call, const struct pin_range *ranges, unsigned count)
+{
+    memcpy(call->pinned, ranges, count * sizeof *ranges);
+    call->pinned_count = count;
+    call->has_pins = call->pins_together = true;
+    for_pinned_groups(call, pin_all);
+}
+
 void call_unpin_all(struct call *call)
 {
-    for_pinned_groups(call, unpin_all);
+    if (call->has_pins)
+        for_pinned_groups(call, unpin_all);
     call->pinned_count = 0;
+    call->has_pins = call->pins_together = false;
 }
 
 static void leave(void *argument)
@@ -246,6 +259,42 @@ void call_end(struct call *call, enum outcome outcome)
     call->detail.written_bytes = call->stage.written_bytes;
     if (call->mark)
         record_call_end(call->mark, outcome, call->detail.plan.columns ? &call->detail : NULL);
+}
+
+/* The library's threads may go on writing to a spare, whose space must then not be used again. */
+void call_abandon(struct call *call, enum outcome outcome, bool was_in_library)
+{
+    const bool is_still_written = was_in_library && call->has_library_threads;
+    stage_abandon(&call->stage, is_still_written);
+    for (size_t i = 0; i < SPARES_MOST && !is_still_written; i++)
+        spare_release(call, (struct view){.base = call->spares[i]});
+    heap.free(call->heap_block);
+    call_end(call, outcome);
+}
+
+/* With no visit and no pins, the pools can be frozen. Operands there then count as swapped. */
+void call_before_fork(struct call *call)
+{
+    stage_before_fork(&call->stage);
+    if (call->has_pins)
+        call_unpin_all(call);
+    swap_end_uses(&call->uses);
+    pool_gate_leave(VISIT_FOR_CALL);
+}
+
+static void rejoin(void *argument)
+{
+    struct call *call = argument;
+    lease_renew_in_child(&call->lease);
+    turn_renew_in_child(&call->turn);
+}
+
+void call_after_fork(struct call *call, bool in_child)
+{
+    pool_gate_enter(VISIT_FOR_CALL);
+    stage_after_fork(&call->stage, in_child);
+    if (in_child)
+        call_decide(call, rejoin, call);
 }
 
 void call_advance(struct call *call, uint64_t flops)

@@ -9,9 +9,10 @@
 #include "shim/blas/engine/stage.h"
 #include "shim/blas/engine/turns.h"
 #include "shim/budget/leases.h"
-#include "shim/os/reentry_guard.h"
 #include "shim/pager/pin.h"
 #include "shim/record/record.h"
+
+enum { SPARES_MOST = 6 };
 
 struct call {
     const struct binding *binding;
@@ -24,15 +25,19 @@ struct call {
     struct turn turn;
     struct pin_range pinned[PROBLEM_OPERANDS];
     unsigned pinned_count;
+    bool has_pins;      /* until it has been admitted, those are only what it would pin */
     bool pins_together; /* those were held at once for a whole call, and not one by one */
     uint64_t uses;      /* the memory that it has asked the swap to spare */
     struct stage stage;
     uint64_t pass_budget_bytes; /* when this pass began */
     uint64_t pass_columns;      /* its narrowest block; 0 before the first */
     bool has_told_tiling;
-    uint64_t panel_bytes;       /* for each panel of a streamed factor */
-    struct reentry_guard guard; /* its thread's, which is lifted while the library has the call */
-    struct call_mark *mark;     /* NULL if the call is not recorded */
+    uint64_t panel_bytes; /* for each panel of a streamed factor */
+    /* What it has allocated, for when it is abandoned. */
+    void *spares[SPARES_MOST];
+    void *heap_block;
+    bool has_library_threads;
+    struct call_mark *mark; /* NULL if the call is not recorded */
     struct call_detail detail;
     double flops;
     double flops_done;
@@ -50,11 +55,16 @@ void calls_start(void);
 
 /*
  * Decides between the whole call and blocks, and marks the operands that are on disk. For a whole
- * call, they are resident on return. Both run under the re-entry guard.
+ * call, they are resident on return. Both run inside interruptible_run().
  */
 enum outcome call_begin(struct call *call, const struct binding *binding, struct problem *problem,
                         struct call_mark *mark);
 void call_end(struct call *call, enum outcome outcome);
+
+/* The call's part in the hooks of interruption.h. The first takes the place of call_end(). */
+void call_abandon(struct call *call, enum outcome outcome, bool was_in_library);
+void call_before_fork(struct call *call);
+void call_after_fork(struct call *call, bool in_child);
 
 /* The same decision for a dry run, whose views say which operands are on disk. It needs no end. */
 enum outcome call_begin_dry(struct call *call, const struct binding *binding,
@@ -84,6 +94,9 @@ uint64_t footprint_of(const struct call *call, struct view view);
 
 /* Makes a view resident where it lies. The lease has to cover it already. */
 void call_pin(struct call *call, struct view *view);
+
+/* The same for ranges, in a call that has no other pins. */
+void call_pin_together(struct call *call, const struct pin_range *ranges, unsigned count);
 void call_unpin_all(struct call *call);
 
 /* Gives back its workspace, its lease and its place among the other calls too. */

@@ -24,6 +24,7 @@ void cost_learn(struct call *call, const struct problem *problem)
 {
     const struct blas_identity blas = blas_identity_now(&call->binding->probe);
     const struct view result = problem_result(problem);
+    call->has_library_threads = blas.threads > 1;
     call->tuning = tuning_of(call->binding, &blas, problem, result);
     call->cost =
         blas_cost_for(&blas, call->tuning.workspace_bytes_per_thread, (uint64_t)result.rows);

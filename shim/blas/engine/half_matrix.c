@@ -3,8 +3,6 @@
 #include "shim/blas/engine/blocks.h"
 #include "shim/os/pages.h"
 
-#include <sys/resource.h>
-
 /* Between two columns lies a gap. On average, all of it but one page takes no memory. */
 uint64_t half_matrix_bytes(struct view source)
 {
@@ -33,33 +31,23 @@ static uint64_t mapped_bytes(struct view source)
     return add_u64(view_bytes(source), view_column_bytes(source));
 }
 
-/* `ulimit -d` would count the untouched half of a private mapping, which the BLAS may need. */
-static char *map_copy(const struct call *call, uint64_t bytes)
+static char *map_copy(struct call *call, uint64_t bytes)
 {
-    struct rlimit data = {RLIM_INFINITY, RLIM_INFINITY};
-    (void)getrlimit(RLIMIT_DATA, &data);
-    if (bytes > call_budget(call, 0).inputs.address_room_bytes)
-        return NULL;
-    const int sharing = data.rlim_cur == RLIM_INFINITY ? MAP_PRIVATE : MAP_SHARED;
-    char *start =
-        mmap(NULL, bytes, PROT_READ | PROT_WRITE, sharing | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (start == MAP_FAILED)
-        return NULL;
-    pages_advise(start, bytes, MADV_DONTFORK);
-    pages_advise(start, bytes, MADV_NOHUGEPAGE);
-    return start;
+    const bool is_mapped = bytes <= call_budget(call, 0).inputs.address_room_bytes &&
+                           workspace_map_sparse(&call->stage.kept, bytes);
+    return is_mapped ? call->stage.kept.start : NULL;
 }
 
 /* The budget takes workspace to be resident, so it hears of each column as that is touched. */
-static void populate(const struct half_matrix *half)
+static void populate(struct workspace *space, const struct half_matrix *half)
 {
     const uint64_t order = (uint64_t)half->resident.columns;
     const uint64_t entry_bytes = order * (order + 1) / 2 * half->resident.element_bytes;
     const uint64_t gap_bytes = half_matrix_bytes(half->source) - entry_bytes;
-    budget_workspace_changed((int64_t)(gap_bytes % order));
+    workspace_note_touch(space, gap_bytes % order);
     for (int64_t index = 0; index < half->resident.columns; index++) {
         const struct view column = half_matrix_column(half, index);
-        budget_workspace_changed((int64_t)(view_column_bytes(column) + gap_bytes / order));
+        workspace_note_touch(space, view_column_bytes(column) + gap_bytes / order);
         memset(column.base, 0, view_column_bytes(column));
     }
 }
@@ -92,7 +80,7 @@ static void move(struct call *call, const struct half_matrix *half, struct view 
         if (square.base == half->resident.base)
             continue;
         if (loads && columns.first == 0 && !call->dry)
-            populate(half);
+            populate(&call->stage.kept, half);
         const struct span rows = rows_of(half, columns);
         slot_begin(&call->stage, slot, view_part(square, rows, columns), loads, PADDING_NONE);
         const struct view block = slot_wait(&call->stage, slot);
@@ -125,10 +113,7 @@ void half_matrix_store(struct call *call, const struct half_matrix *half, struct
         move(call, half, target, TRANSFER_STORE);
 }
 
-void half_matrix_release(const struct call *call, const struct half_matrix *half)
+void half_matrix_release(struct call *call)
 {
-    if (!half->source.on_disk || call->dry)
-        return;
-    pages_unmap(half->resident.base, mapped_bytes(half->source));
-    budget_workspace_changed(-(int64_t)half_matrix_bytes(half->source));
+    workspace_release(&call->stage.kept);
 }

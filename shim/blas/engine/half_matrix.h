@@ -22,7 +22,7 @@ bool half_matrix_load(struct call *call, struct view source, char uplo, struct h
 /* Copies it into the source, or another such square, whose other triangle is not written. */
 void half_matrix_store(struct call *call, const struct half_matrix *half, struct view target);
 
-void half_matrix_release(const struct call *call, const struct half_matrix *half);
+void half_matrix_release(struct call *call);
 
 /* The triangle's part of a column, as one column of the resident matrix. */
 struct view half_matrix_column(const struct half_matrix *half, int64_t column);

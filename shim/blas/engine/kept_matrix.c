@@ -13,17 +13,17 @@ struct kept_matrix kept_matrix_take(struct call *call, struct view spare, struct
     struct kept_matrix kept = {spare, .leased_bytes = spare.on_disk ? kept_matrix_bytes(spare) : 0};
     call->cost.fixed_bytes += kept.leased_bytes;
     lease_panels(call, source);
-    if (spare.on_disk && !call->dry && workspace_resize(&kept.space, kept.leased_bytes))
-        kept.view.base = kept.space.start;
+    if (spare.on_disk && !call->dry && workspace_resize(&call->stage.kept, kept.leased_bytes))
+        kept.view.base = call->stage.kept.start;
     else
         call->stage.uses_mapping |= spare.on_disk;
     kept.view.on_disk = false;
     return kept;
 }
 
-void kept_matrix_release(struct call *call, struct kept_matrix *kept)
+void kept_matrix_release(struct call *call, const struct kept_matrix *kept)
 {
     stage_close(&call->stage);
-    workspace_release(&kept->space);
+    workspace_release(&call->stage.kept);
     call->cost.fixed_bytes -= kept->leased_bytes;
 }

@@ -6,7 +6,6 @@
 
 struct kept_matrix {
     struct view view;
-    struct workspace space;
     uint64_t leased_bytes;
 };
 
@@ -20,6 +19,6 @@ uint64_t kept_matrix_bytes(struct view shape);
  */
 struct kept_matrix kept_matrix_take(struct call *call, struct view spare, struct view source);
 
-void kept_matrix_release(struct call *call, struct kept_matrix *kept);
+void kept_matrix_release(struct call *call, const struct kept_matrix *kept);
 
 #endif

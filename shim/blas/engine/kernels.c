@@ -1,6 +1,7 @@
 #include "shim/blas/engine/kernels.h"
 
 #include "planner/check.h"
+#include "shim/blas/engine/interruption.h"
 
 const struct kernel gemm_kernel = {"gemm", .cblas_form = "ttiiinmiminmi"};
 const struct kernel syrk_kernel = {"syrk", .cblas_form = "utiinminmi"};
@@ -60,10 +61,12 @@ void kernel_run(const struct call *call, const struct kernel *kernel,
     const size_t index = index_of(binding->routine, kernel);
     if (call->dry)
         return;
+    opening_begin(OPENING_FOR_LIBRARY);
     if (kernel->cblas_form && (binding->kernels_by_value & 1U << index))
         call_by_value(binding->kernels[index], call->element, kernel->cblas_form, arguments);
     else
         call_with(binding->kernels[index], arguments);
+    opening_end();
 }
 
 any_function *kernel_address(const struct call *call, const struct kernel *kernel)

@@ -16,7 +16,7 @@
 void kernel_run(const struct call *call, const struct kernel *kernel,
                 const struct arguments *arguments);
 
-/* The same kernel's address, for a function that returns a value. Not for a dry run. */
+/* The same kernel's address, to be called at an opening (see interruption.h). Not for a dry run. */
 any_function *kernel_address(const struct call *call, const struct kernel *kernel);
 
 /* What the functions below call. For a real precision, herk is syrk. */

@@ -1,12 +1,24 @@
 #include "shim/blas/engine/spare.h"
 
+#include "planner/check.h"
 #include "shim/alloc/allocate.h"
+#include "shim/blas/engine/interruption.h"
 #include "shim/spill/chunk.h"
 
 #include <stdlib.h>
 
 /* A spare that takes more than this part of the budget would narrow the call's blocks. */
 enum { RESIDENT_PART = 16 };
+
+/* Changes the first of the call's spares that is `from`. */
+static void relist(struct call *call, const void *from, void *to)
+{
+    size_t index = 0;
+    while (index + 1 < SPARES_MOST && call->spares[index] != from)
+        index++;
+    CHECK(call->spares[index] == from);
+    call->spares[index] = to;
+}
 
 struct view spare_take(struct call *call, struct view shape)
 {
@@ -22,20 +34,24 @@ struct view spare_take(struct call *call, struct view shape)
     const uint64_t bytes = add_u64(view_bytes(shape), view_column_bytes(shape) + 1);
     spare.base = spare.on_disk ? allocate_spilled(bytes) : NULL;
     if (!spare.base) {
-        reentry_guard_end(call->guard);
+        call_guard_lift();
         spare.base = malloc(bytes);
-        call->guard = reentry_guard_begin();
+        call_guard_restore();
     }
     spare.on_disk = spare.on_disk || (spare.base && is_spilled(spare.base, view_bytes(shape)));
+    relist(call, NULL, spare.base);
     return spare;
 }
 
 void spare_release(struct call *call, struct view spare)
 {
     stage_close(&call->stage);
-    if (call->dry || !spare.base || release_if_large(spare.base))
+    if (call->dry || !spare.base)
         return;
-    reentry_guard_end(call->guard);
+    relist(call, spare.base, NULL);
+    if (release_if_large(spare.base))
+        return;
+    call_guard_lift();
     free(spare.base);
-    call->guard = reentry_guard_begin();
+    call_guard_restore();
 }

@@ -1,5 +1,6 @@
 #include "shim/blas/engine/stage.h"
 
+#include "shim/blas/engine/interruption.h"
 #include "shim/os/pages.h"
 
 #define SLOTS_OF(stage)                                                                            \
@@ -19,16 +20,57 @@ void stage_open(struct stage *stage, struct view result)
     stage->owned = view_is_contiguous(result) ? result : (struct view){0};
 }
 
-void stage_close(struct stage *stage)
+static void wait_for(const struct stage *stage, uint64_t ticket)
+{
+    if (!stage->mover)
+        return;
+    opening_begin(OPENING_FOR_US);
+    mover_wait(stage->mover, ticket);
+    opening_end();
+}
+
+static void close_with(struct stage *stage, void (*give_back)(struct workspace *))
 {
     if (stage->mover)
         mover_destroy(stage->mover);
     stage->mover = NULL;
     struct slot *const slots[] = SLOTS_OF(stage);
     for (size_t i = 0; i < ALL_SLOTS; i++) {
-        workspace_release(&slots[i]->space);
+        give_back(&slots[i]->space);
         *slots[i] = (struct slot){0};
     }
+}
+
+void stage_close(struct stage *stage)
+{
+    wait_for(stage, UINT64_MAX);
+    close_with(stage, workspace_release);
+}
+
+void stage_abandon(struct stage *stage, bool is_still_written)
+{
+    void (*const give_back)(struct workspace *) =
+        is_still_written ? workspace_forsake : workspace_release;
+    close_with(stage, give_back);
+    give_back(&stage->kept);
+}
+
+void stage_before_fork(struct stage *stage)
+{
+    if (stage->mover)
+        mover_stop(stage->mover);
+    struct slot *const slots[] = SLOTS_OF(stage);
+    for (size_t i = 0; i < ALL_SLOTS; i++)
+        workspace_before_fork(&slots[i]->space);
+    workspace_before_fork(&stage->kept);
+}
+
+void stage_after_fork(struct stage *stage, bool in_child)
+{
+    struct slot *const slots[] = SLOTS_OF(stage);
+    for (size_t i = 0; i < ALL_SLOTS; i++)
+        workspace_after_fork(&slots[i]->space, in_child);
+    workspace_after_fork(&stage->kept, in_child);
 }
 
 void stage_trim(struct stage *stage)
@@ -41,7 +83,7 @@ void stage_trim(struct stage *stage)
 struct view slot_wait(struct stage *stage, const struct slot *slot)
 {
     if (slot->ticket)
-        mover_wait(stage->mover, slot->ticket);
+        wait_for(stage, slot->ticket);
     return slot->local;
 }
 
@@ -103,6 +145,7 @@ static bool has_mover(struct stage *stage)
 {
     if (stage->dry)
         return true;
+    interruption_watch_exit();
     if (!stage->mover)
         stage->mover = mover_create();
     return stage->mover != NULL;
@@ -133,8 +176,7 @@ void slot_begin(struct stage *stage, struct slot *slot, struct view source, bool
     if (!has_mover(stage) || !make_room(stage, slot, view_span_bytes(local) + 2 * page_bytes())) {
         /* The caller is about to use the mapping, so earlier stores have to be in it. */
         stage->uses_mapping = true;
-        if (stage->mover)
-            mover_wait(stage->mover, UINT64_MAX);
+        wait_for(stage, UINT64_MAX);
         return;
     }
     const bool as_in_file = view_is_contiguous(source) || padding != PADDING_NONE;

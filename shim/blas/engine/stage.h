@@ -31,8 +31,9 @@ struct stage {
     struct stream left;
     struct stream right;
     struct slot scratch;
-    struct view owned; /* the call's result, if it has no padding that others might write */
-    bool uses_mapping; /* some view has had no workspace; it stays set until the call ends */
+    struct workspace kept; /* for a matrix that stays resident, even while the stage is closed */
+    struct view owned;     /* the call's result, if it has no padding that others might write */
+    bool uses_mapping;     /* some view has had no workspace; it stays set until the call ends */
     uint64_t read_bytes;
     uint64_t written_bytes;
 };
@@ -48,6 +49,14 @@ void stage_open(struct stage *stage, struct view result);
 
 /* Waits for every store, and gives the workspace back. The stage can be used again. */
 void stage_close(struct stage *stage);
+
+/*
+ * The stage's part in the hooks of interruption.h. The first finishes the stores that have begun,
+ * so that none lands later. With `is_still_written`, the library's threads may be at work in it.
+ */
+void stage_abandon(struct stage *stage, bool is_still_written);
+void stage_before_fork(struct stage *stage);
+void stage_after_fork(struct stage *stage, bool in_child);
 
 /* The plan has shrunk. */
 void stage_trim(struct stage *stage);

@@ -2,17 +2,18 @@
 
 #include "shim/blas/abi/small.h"
 #include "shim/blas/engine/admission.h"
+#include "shim/blas/engine/interruption.h"
 #include "shim/pager/governor.h"
 
 static void run_unguarded(struct call *call, const struct kernel *kernel,
                           const struct arguments *arguments)
 {
     const enum inner_calls before = nesting.inner;
-    reentry_guard_end(call->guard);
+    call_guard_lift();
     nesting.inner = INNER_PLANNED;
     kernel_run(call, kernel, arguments);
     nesting.inner = before;
-    call->guard = reentry_guard_begin();
+    call_guard_restore();
 }
 
 void subdriver_run(struct call *call, const struct kernel *kernel,

@@ -142,9 +142,9 @@ void multiply_in_sweep(struct call *call, const struct product *product, int64_t
     while (first < product->c.columns) {
         struct block block = plan_block(call, product, first, room_of(call).share_bytes);
         lease_in_turn(&block);
-        pin_all(block.pinned, PINNED_MOST);
+        call_pin_together(call, block.pinned, PINNED_MOST);
         product->update(call, &block.part, 0);
-        unpin_all(block.pinned, PINNED_MOST);
+        call_unpin_all(call);
         stage_close(&call->stage);
         first += block.part.c.columns;
     }

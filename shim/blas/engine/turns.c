@@ -1,5 +1,6 @@
 #include "shim/blas/engine/turns.h"
 
+#include "shim/blas/engine/interruption.h"
 #include "shim/budget/leases.h"
 #include "shim/os/clock.h"
 
@@ -59,7 +60,7 @@ void turns_room_changed(void)
 {
     struct turn *next = next_to_start();
     if (next)
-        pthread_cond_signal(&next->bell);
+        doorbell_ring(&next->bell);
 }
 
 void turn_made_progress(const struct turn *turn)
@@ -77,9 +78,22 @@ static bool is_stalled(void)
     return clock_now_ns() > latest_ns + STALL_NS;
 }
 
+static void wait_for_bell(void *bell)
+{
+    opening_begin(OPENING_FOR_US);
+    doorbell_wait(bell, LOOK_AGAIN_NS);
+    opening_end();
+}
+
+static void stop_waiting(struct turn *turn)
+{
+    leases_set_waiting_calls(--waiting);
+    turn->is_waiting = false;
+    turns_room_changed();
+}
+
 void turn_wait(struct turn *turn, room_test *has_room, void *context)
 {
-    leases_make_bell(&turn->bell);
     list_last(turn);
     turn->is_waiting = true;
     turn->is_forced = false;
@@ -93,13 +107,10 @@ void turn_wait(struct turn *turn, room_test *has_room, void *context)
             turn->is_forced = true;
             break;
         }
-        leases_wait(&turn->bell, LOOK_AGAIN_NS);
+        leases_wait(wait_for_bell, &turn->bell);
     }
-    leases_set_waiting_calls(--waiting);
-    turn->is_waiting = false;
-    pthread_cond_destroy(&turn->bell);
     turn_made_progress(turn);
-    turns_room_changed();
+    stop_waiting(turn);
 }
 
 void turn_wait_in_sweep(struct turn *turn, const void *position, room_test *has_room, void *context)
@@ -115,6 +126,8 @@ void turn_wait_in_sweep(struct turn *turn, const void *position, room_test *has_
 
 void turn_leave(struct turn *turn)
 {
+    if (turn->is_waiting)
+        stop_waiting(turn);
     unlist(turn);
 }
 
@@ -135,6 +148,16 @@ bool turn_shares_columns(const struct turn *turn)
             others_bytes += other->result.strip_bytes;
     return others_bytes > 0 &&
            result->strip_bytes + others_bytes >= result->stride_bytes / SHARED_PART;
+}
+
+void turn_renew_in_child(struct turn *turn)
+{
+    if (!turn->is_listed)
+        return;
+    turn->is_listed = false;
+    list_last(turn);
+    waiting += turn->is_waiting;
+    leases_set_waiting_calls(waiting);
 }
 
 void turns_after_fork_in_child(void)

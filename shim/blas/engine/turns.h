@@ -11,17 +11,16 @@
 #ifndef SPILLWAY_BLAS_ENGINE_TURNS_H
 #define SPILLWAY_BLAS_ENGINE_TURNS_H
 
+#include "shim/os/doorbell.h"
 #include "shim/pager/pin.h"
-
-#include <pthread.h>
 
 /* One call's place, on its stack. It starts as all zeroes but for `result`. */
 struct turn {
     struct pin_range result;
     struct turn *next;
-    pthread_cond_t bell; /* initialised only while it waits */
-    uint64_t sweep;      /* which shared sweep it is in; 0 if none */
-    uintptr_t position;  /* in that sweep */
+    struct doorbell bell;
+    uint64_t sweep;     /* which shared sweep it is in; 0 if none */
+    uintptr_t position; /* in that sweep */
     bool is_listed;
     bool is_waiting;
     bool is_forced; /* it started without room */
@@ -31,8 +30,8 @@ typedef bool room_test(void *context);
 
 /*
  * Returns once it is this call's turn, and `has_room` has just been asked. The caller takes its
- * lease in the same decision. It then stays listed, which only a call under the re-entry
- * guard may do.
+ * lease in the same decision. It then stays listed, which only a call that can be abandoned
+ * may do (see interruption.h).
  */
 void turn_wait(struct turn *turn, room_test *has_room, void *context);
 
@@ -52,6 +51,8 @@ bool turn_shares_columns(const struct turn *turn);
 /* The call has finished a step. Takes no lock. */
 void turn_made_progress(const struct turn *turn);
 
+/* A child starts with an empty list. A call that goes on there takes its place again. */
 void turns_after_fork_in_child(void);
+void turn_renew_in_child(struct turn *turn);
 
 #endif

@@ -1,5 +1,6 @@
 #include "shim/blas/engine/work.h"
 
+#include "shim/blas/engine/interruption.h"
 #include "shim/blas/engine/kernels.h"
 
 struct best_lengths work_query(const struct call *call, const struct problem *problem,
@@ -18,8 +19,11 @@ struct best_lengths work_query(const struct call *call, const struct problem *pr
         words[length_word] = WORD(&asking);
         has_work = true;
     }
-    if (has_work)
+    if (has_work) {
+        opening_begin(OPENING_FOR_LIBRARY);
         call_with(call->binding->real, &(struct arguments){words, arguments->count, NO_REALS});
+        opening_end();
+    }
     return lengths;
 }
 

@@ -90,7 +90,7 @@ bool factor_and_eliminate(struct call *call, const struct problem *problem, stru
 {
     const struct view a = problem->a;
     struct factorisation lu = {.a = a, .pivots = problem->pivots, .rhs = rhs};
-    lu.steps =
+    lu.steps = call->heap_block =
         heap.malloc((size_t)most_blocks(call, min_i64(a.rows, a.columns)) * sizeof *lu.steps);
     if (!lu.steps)
         return false;
@@ -108,6 +108,7 @@ bool factor_and_eliminate(struct call *call, const struct problem *problem, stru
     }
     apply_later_swaps(call, &lu, &needs);
     heap.free(lu.steps);
+    call->heap_block = NULL;
     integer_set(call, problem->info, 0, info);
     return true;
 }

@@ -2,6 +2,7 @@
 
 #include "shim/blas/engine/blocks.h"
 #include "shim/blas/engine/entries.h"
+#include "shim/blas/engine/interruption.h"
 #include "shim/blas/routines/graded.h"
 
 #include <float.h>
@@ -119,7 +120,9 @@ static void diagonalise(struct iteration *ql, int64_t top, int64_t bottom)
             first += ql->step;
             continue;
         }
+        opening_begin(OPENING_FOR_LIBRARY);
         sweep(ql, first, last);
+        opening_end();
         ql->sweeps_left--;
         call_advance(ql->call, volume(6, ql->vectors.rows, (last - first) * ql->step));
     }

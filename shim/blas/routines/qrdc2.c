@@ -1,5 +1,6 @@
 /* R's dqrdc2, left-looking over blocks of full columns. */
 #include "shim/blas/engine/blocks.h"
+#include "shim/blas/engine/interruption.h"
 #include "shim/blas/engine/subdriver.h"
 #include "shim/blas/routines/linpack_qr.h"
 
@@ -66,7 +67,10 @@ static double *entry_of(struct view view, int64_t row, int64_t column)
 static double norm_of(const struct call *call, const double *entries, int64_t count)
 {
     typedef double nrm2(const int64_t *, const double *, const int64_t *);
-    return ((nrm2 *)kernel_address(call, &nrm2_kernel))(&count, entries, INTEGER(1));
+    opening_begin(OPENING_FOR_LIBRARY);
+    const double norm = ((nrm2 *)kernel_address(call, &nrm2_kernel))(&count, entries, INTEGER(1));
+    opening_end();
+    return norm;
 }
 
 static void swap(const struct columns *x, int64_t a, int64_t b)
@@ -169,7 +173,9 @@ struct reflectors linpack_factor(struct call *call, const struct problem *proble
         const int64_t kept = factor_block(&x, span, is_tested ? tolerance : 0);
         if (kept < span.count) {
             paging_begin(call);
+            opening_begin(OPENING_FOR_US);
             move_back(&x, span_between(span.first + kept, span_end(span)), a.columns);
+            opening_end();
             paging_end(call);
         }
         candidates -= span.count - kept;

@@ -75,7 +75,7 @@ bool tridiagonal_reduce(struct call *call, const struct problem *problem, struct
         return false;
     const double largest = call->dry ? 1 : largest_magnitude(call, &a);
     if (!isfinite(largest)) {
-        half_matrix_release(call, &a);
+        half_matrix_release(call);
         return false;
     }
     t->uplo = problem->uplo;
@@ -87,7 +87,7 @@ bool tridiagonal_reduce(struct call *call, const struct problem *problem, struct
     call_advance(call, volume(t->order, t->order, t->order) / 3 * 4);
     if (problem->job == 'V')
         half_matrix_store(call, &a, t->reflectors);
-    half_matrix_release(call, &a);
+    half_matrix_release(call);
     call->cost.fixed_bytes -= work_bytes;
     return true;
 }

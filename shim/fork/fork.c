@@ -1,6 +1,7 @@
 #include "shim/fork/fork.h"
 
 #include "shim/alloc/regions.h"
+#include "shim/blas/engine/interruption.h"
 #include "shim/blas/engine/turns.h"
 #include "shim/budget/allocation_table.h"
 #include "shim/budget/budget.h"
@@ -40,6 +41,7 @@ static _Thread_local struct {
 void fork_prepare(void)
 {
     forking.guard = reentry_guard_begin();
+    interruptions_before_fork();
     /* fork() takes this next, and its holder may be waiting for a thread that allocates. */
     _IO_list_lock();
     loader_before_fork();
@@ -63,6 +65,7 @@ static void unlock_all(bool in_child)
     disks_unlock();
     loader_after_fork(in_child);
     (in_child ? _IO_list_resetlock : _IO_list_unlock)();
+    interruptions_after_fork(in_child);
     reentry_guard_end(forking.guard);
 }
 

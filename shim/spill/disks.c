@@ -8,6 +8,8 @@
 #include "shim/record/record.h"
 #include "shim/spill/pool.h"
 
+#include <sys/stat.h>
+
 static struct lock lock = LOCK_INITIALIZER(LOCK_DISKS);
 static struct folders folders;
 static uint64_t bandwidths[FOLDERS_MOST];
@@ -46,6 +48,23 @@ static uint64_t used_on(dev_t device)
             bytes += pool_at(i)->disk_bytes;
     for (size_t i = 0; i < folders.count; i++)
         bytes += folders.list[i].device == device ? swap_bytes[i] : 0;
+    return bytes;
+}
+
+/* What pools count on, but the disk still calls free because it can't reserve space. */
+static uint64_t unreserved_on(const struct folder *folder)
+{
+    enum { STAT_BLOCK_BYTES = 512 };
+    uint64_t bytes = 0;
+    for (size_t i = 0; folder->kind == FOLDER_COPY_ON_WRITE && i < pool_count(); i++) {
+        const struct pool *pool = pool_at(i);
+        struct stat status;
+        if (folders.list[pool->disk].device != folder->device)
+            continue;
+        const bool is_known = fstat(descriptor_get(&pool->file.cached), &status) == 0;
+        bytes +=
+            sub_u64(pool->disk_bytes, is_known ? (uint64_t)status.st_blocks * STAT_BLOCK_BYTES : 0);
+    }
     return bytes;
 }
 
@@ -98,7 +117,7 @@ static void check_folders(void)
         folders_add_defaults(&folders);
 }
 
-struct disk_search disks_survey(void)
+struct disk_search disks_survey_for_swap(void)
 {
     if (found)
         check_folders();
@@ -114,9 +133,18 @@ struct disk_search disks_survey(void)
     for (size_t i = 0; i < folders.count; i++) {
         const struct folder *folder = &folders.list[i];
         search.refusals[i] = folder->unusable;
-        search.free_bytes[i] = folder_free_bytes(folder);
+        search.free_bytes[i] = sub_u64(folder_free_bytes(folder), unreserved_on(folder));
         search.room_bytes[i] = room_on(folder, search.free_bytes[i], search.used_bytes);
     }
+    return search;
+}
+
+struct disk_search disks_survey(void)
+{
+    struct disk_search search = disks_survey_for_swap();
+    for (size_t i = 0; i < folders.count; i++)
+        if (!search.refusals[i])
+            search.refusals[i] = folder_pool_obstacle(&folders.list[i]);
     return search;
 }
 

@@ -18,7 +18,9 @@ void disks_lock(void);
 bool disks_try_lock(void);
 void disks_unlock(void);
 
+/* The first is for pools. The second also offers the folders that only the swap may use. */
 struct disk_search disks_survey(void);
+struct disk_search disks_survey_for_swap(void);
 
 /* Takes a fork's copies so far from what spill_limit leaves. The free space shows them already. */
 void disks_count_copies(struct disk_search *search, uint64_t copied_bytes);

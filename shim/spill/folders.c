@@ -23,9 +23,15 @@
 #define GPFS_MAGIC 0x47504653
 #define BEEGFS_MAGIC 0x19830326
 
-static enum folder_kind kind_of(uint32_t magic)
+/* An overlay reports the block size of the filesystem under it. ZFS's is the one above this. */
+#define LARGEST_BLOCK_BYTES (64 * KIB)
+
+static enum folder_kind kind_of(const struct statfs *filesystem)
 {
-    switch (magic) {
+    switch ((uint32_t)filesystem->f_type) {
+    case OVERLAYFS_SUPER_MAGIC:
+        return (uint64_t)filesystem->f_bsize > LARGEST_BLOCK_BYTES ? FOLDER_COPY_ON_WRITE
+                                                                   : FOLDER_LOCAL;
     case TMPFS_MAGIC:
     case RAMFS_MAGIC:
     case HUGETLBFS_MAGIC:
@@ -63,7 +69,7 @@ static void examine(struct folder *folder)
         return;
     }
     folder->device = status.st_dev;
-    folder->kind = kind_of((uint32_t)filesystem.f_type);
+    folder->kind = kind_of(&filesystem);
     folder->unusable = S_ISDIR(status.st_mode) ? folder_obstacle(folder) : error_text(ENOTDIR);
 }
 
@@ -72,6 +78,7 @@ static struct folder *append(struct folders *folders, const char *path, size_t l
     struct folder *folder = &folders->list[folders->count++];
     folder->kind = FOLDER_LOCAL;
     folder->device = 0;
+    folder->is_named = false;
     folder->unusable = NULL;
     (void)snprintf(folder->path, sizeof folder->path, "%.*s", (int)length, path);
     examine(folder);
@@ -126,17 +133,26 @@ void folders_find(const char *dirs, struct folders *folders)
     while (*dirs && folders->count < FOLDERS_NAMED_MOST) {
         const size_t length = strcspn(dirs, ":");
         if (length > 0)
-            append(folders, dirs, length);
+            append(folders, dirs, length)->is_named = true;
         dirs += length + (dirs[length] == ':');
     }
     folders->left_out = dirs + strspn(dirs, ":");
+}
+
+const char *folder_pool_obstacle(const struct folder *folder)
+{
+    return folder->kind == FOLDER_COPY_ON_WRITE && !folder->is_named
+               ? "its filesystem can't reserve space, so only swapped memory goes there"
+               : NULL;
 }
 
 const char *folder_warning(const struct folder *folder)
 {
     switch (folder->kind) {
     case FOLDER_COPY_ON_WRITE:
-        return "its filesystem can't reserve space, so the job fails if the disk fills";
+        return folder->is_named
+                   ? "its filesystem can't reserve space, so the job fails if the disk fills"
+                   : folder_pool_obstacle(folder);
     case FOLDER_NETWORK:
         return "it is on a network filesystem, which is slow for this";
     case FOLDER_MEMORY:

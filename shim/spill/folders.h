@@ -18,6 +18,7 @@ struct folder {
     char path[PATH_MAX];
     enum folder_kind kind;
     dev_t device;
+    bool is_named;        /* by the user, and so used whatever its kind */
     const char *unusable; /* the reason, or NULL */
 };
 
@@ -35,6 +36,12 @@ void folders_add_defaults(struct folders *folders);
 
 /* Why files can't be created in the folder now, or NULL. */
 const char *folder_obstacle(const struct folder *folder);
+
+/*
+ * Why no pool may lie there, or NULL. A write to a pool that finds the disk full is a SIGBUS. The
+ * swap needs no reservation, since it keeps each page until its write has succeeded.
+ */
+const char *folder_pool_obstacle(const struct folder *folder);
 
 /* What a user should know before spilling there, or NULL. */
 const char *folder_warning(const struct folder *folder);

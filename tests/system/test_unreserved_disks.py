@@ -1,0 +1,31 @@
+"""A filesystem that can't reserve space, where a write to a pool on a full disk is a SIGBUS."""
+
+import pytest
+from guests import after_spillway, steps
+from harness import MIB
+
+SCRIPT = "alloc 100M fill check"
+
+
+def on_zfs(shim, script, env, **options):
+    return shim(steps(script), env={**after_spillway("zfs.c"), **env}, limit="48M", **options)
+
+
+@pytest.mark.parametrize("env", [{}, {"ZFS_IS_HIDDEN": 1}], ids=["plain", "under an overlay"])
+def test_a_default_folder_takes_only_swapped_memory(shim, spill_dir, env):
+    result = on_zfs(shim, SCRIPT, {"TMPDIR": spill_dir, **env}, dirs=None)
+    assert result.stdout.split() == ["heap"]
+    assert result.stats["peak_swapped_bytes"] > 50 * MIB
+    assert "so only swapped memory goes there" in result.stderr
+
+
+def test_with_no_pause_the_memory_stays_on_the_heap(shim, spill_dir):
+    result = on_zfs(shim, SCRIPT, {"TMPDIR": spill_dir}, dirs=None, pause="off")
+    assert result.stdout.split() == ["heap"] and "can't reserve space" in result.stderr
+
+
+def test_a_named_folder_is_used_but_never_promised_twice(shim):
+    script = "alloc 100M alloc 100M alloc 100M"
+    result = on_zfs(shim, script, {"ZFS_FREE_MIB": 256}, when_full="fail")
+    assert result.stdout.split() == ["disk", "disk", "refused"]
+    assert "so the job fails if the disk fills" in result.stderr

@@ -30,7 +30,7 @@ static void refresh(void)
         if (used_bytes[i] > 0)
             disks_note_use(disks[i]);
     }
-    const struct disk_search search = disks_survey();
+    const struct disk_search search = disks_survey_for_swap();
     list_new_folders(search);
     uint64_t most_bytes = 0;
     for (size_t i = 0; i < count; i++) {

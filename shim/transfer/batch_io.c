@@ -1,5 +1,6 @@
 #include "shim/transfer/batch_io.h"
 
+#include "planner/check.h"
 #include "shim/os/pages.h"
 #include "shim/spill/spill_file.h"
 #include "shim/swap/obstacles.h"
@@ -9,7 +10,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { SPARE_CONTEXTS = OWN_RINGS_MOST };
+enum { SPARE_CONTEXTS = OWN_RINGS_MOST, LEAST_SECTOR_BYTES = 512 };
 
 static _Atomic aio_context_t spares[SPARE_CONTEXTS];
 
@@ -40,6 +41,7 @@ static bool has_context(struct batch *batch)
 
 void batch_close(struct batch *batch)
 {
+    CHECK(batch->count == 0);
     for (size_t i = 0; i < SPARE_CONTEXTS && batch->context; i++)
         batch->context = atomic_exchange(&spares[i], batch->context);
     if (batch->context) {
@@ -56,9 +58,36 @@ void batch_after_fork_in_child(void)
     own_rings_after_fork_in_child();
 }
 
+static bool overlap(uint64_t a, uint64_t a_bytes, uint64_t b, uint64_t b_bytes)
+{
+    return a < b + b_bytes && b < a + a_bytes;
+}
+
+/*
+ * Requests end in any order, so none may write where another does. The exception is two reads of
+ * one sector into one place, which happens when a strip has both its edges in that sector.
+ */
+static bool is_independent(const struct batch *batch, const struct iocb *request)
+{
+    for (const struct iocb *other = batch->requests; other < request; other++) {
+        const bool share_file = overlap((uint64_t)other->aio_offset, other->aio_nbytes,
+                                        (uint64_t)request->aio_offset, request->aio_nbytes);
+        const bool share_memory =
+            overlap(other->aio_buf, other->aio_nbytes, request->aio_buf, request->aio_nbytes);
+        const bool is_repeat =
+            other->aio_offset == request->aio_offset && other->aio_buf == request->aio_buf;
+        if (other->aio_lio_opcode != request->aio_lio_opcode ||
+            (request->aio_lio_opcode == IOCB_CMD_PWRITE ? share_file : share_memory && !is_repeat))
+            return false;
+    }
+    return true;
+}
+
 void batch_add(struct batch *batch, enum batch_direction direction, int fd, void *buffer,
                uint64_t bytes, uint64_t offset)
 {
+    CHECK(fd >= 0 && batch->count < BATCH_MOST_REQUESTS);
+    CHECK(((uintptr_t)buffer | bytes | offset) % LEAST_SECTOR_BYTES == 0);
     batch->requests[batch->count++] = (struct iocb){
         .aio_data = bytes,
         .aio_lio_opcode = direction == BATCH_READ ? IOCB_CMD_PREAD : IOCB_CMD_PWRITE,
@@ -67,6 +96,7 @@ void batch_add(struct batch *batch, enum batch_direction direction, int fd, void
         .aio_nbytes = bytes,
         .aio_offset = (int64_t)offset,
     };
+    CHECK(is_independent(batch, &batch->requests[batch->count - 1]));
 }
 
 static bool run_alone(const struct iocb *request)
@@ -107,6 +137,7 @@ static bool collect(struct batch *batch, size_t in_flight)
         }
         for (long i = 0; i < ended; i++)
             whole = whole && events[i].res == (int64_t)events[i].data;
+        CHECK((size_t)ended <= in_flight);
         in_flight -= (size_t)ended;
     }
     return whole;

@@ -1,6 +1,9 @@
 /* Direct I/O moves whole sectors, so strips that have no padding pass through a buffer. */
 #include "shim/transfer/strips.h"
 
+#include "planner/check.h"
+#include "shim/os/pages.h"
+
 #include <string.h>
 
 #define BOUNCE_BYTES TRANSFER_OVERHEAD_BYTES
@@ -18,6 +21,7 @@ static struct sectors sectors_of(const struct channel *channel, struct strip str
 {
     const uint64_t unit = channel->sector_bytes;
     const uint64_t offset = pool_offset(channel->pool, strip.spilled);
+    CHECK(unit > 0 && page_bytes() % unit == 0 && is_in_pool(channel->pool, strip));
     return (struct sectors){round_down(offset, unit), round_up(offset + strip.bytes, unit),
                             offset % unit};
 }
@@ -55,6 +59,7 @@ static bool lay_out(struct layout *layout, struct sectors sectors, uint64_t *at)
 static void add_request(struct transfer_tools *tools, enum batch_direction direction, int fd,
                         const struct layout *layout)
 {
+    CHECK(layout->request_at + layout->request.end - layout->request.offset <= tools->bounce.bytes);
     batch_add(&tools->batch, direction, fd, tools->bounce.start + layout->request_at,
               layout->request.end - layout->request.offset, layout->request.offset);
 }
@@ -126,6 +131,7 @@ static uint64_t move_in_place(const struct transfer *transfer, struct strip_rang
     for (uint64_t index = range.first; index < range.end; index++) {
         const struct strip strip = strip_at(transfer, index);
         const struct sectors sectors = sectors_of(channel, strip);
+        CHECK((uintptr_t)strip.local % channel->sector_bytes == sectors.lead_bytes);
         batch_add(&tools->batch, transfer->direction == TRANSFER_LOAD ? BATCH_READ : BATCH_WRITE,
                   channel->direct_fd, strip.local - sectors.lead_bytes,
                   sectors.end - sectors.offset, sectors.offset);
@@ -208,6 +214,9 @@ static uint64_t store_by_buffer(const struct transfer *transfer, struct strip_ra
 uint64_t direct_store_strips(const struct transfer *transfer, struct strip_range range,
                              const struct channel *channel, struct transfer_tools *tools)
 {
+    CHECK(!transfer->call_uses_mapping && channel->sector_bytes == page_bytes());
+    CHECK(strip_at(transfer, range.first).spilled >= transfer->owned);
+    CHECK(strip_at(transfer, range.end - 1).spilled <= transfer->owned + transfer->owned_bytes);
     /* Each strip needs a request of its own, since the gaps are not loaded. */
     const uint64_t least_gap_bytes = BRIDGED_GAP_BYTES + UINT64_C(2) * channel->sector_bytes;
     if (transfer->cut != STRIPS_WHOLE ||

@@ -31,6 +31,11 @@ static inline struct strip strip_at(const struct transfer *transfer, uint64_t in
                           end - start};
 }
 
+static inline bool is_in_pool(const struct pool *pool, struct strip strip)
+{
+    return strip.spilled >= pool->base && strip.spilled + strip.bytes <= pool->base + pool->bytes;
+}
+
 /* Moves one strip through the page cache, or failing that through the mapping. */
 void move_cached(enum transfer_direction direction, struct strip strip,
                  const struct channel *channel);

@@ -1,6 +1,7 @@
 /* Chooses, for each part of a transfer, between direct I/O, the page cache and the mapping. */
 #include "shim/transfer/transfer.h"
 
+#include "planner/check.h"
 #include "shim/budget/budget.h"
 #include "shim/os/pages.h"
 #include "shim/record/record.h"
@@ -48,6 +49,7 @@ static bool move_by_file(enum transfer_direction direction, struct strip strip, 
                          const struct pool *pool)
 {
     const uint64_t offset = pool_offset(pool, strip.spilled);
+    CHECK(is_in_pool(pool, strip));
     return (direction == TRANSFER_LOAD ? file_read(fd, strip.local, strip.bytes, offset)
                                        : file_write(fd, strip.local, strip.bytes, offset)) == 0;
 }
@@ -88,6 +90,8 @@ static void move_run_cached(enum transfer_direction direction, struct strip run,
 static void move_run(enum transfer_direction direction, struct strip run,
                      const struct channel *channel)
 {
+    CHECK(channel->direct_fd < 0 ||
+          ((uintptr_t)run.local ^ (uintptr_t)run.spilled) % page_bytes() == 0);
     if (channel->direct_fd >= 0 && direction == TRANSFER_LOAD) {
         const uint64_t lead = (uintptr_t)run.spilled % page_bytes();
         const struct strip pages = {run.spilled - lead, run.local - lead,
@@ -97,6 +101,7 @@ static void move_run(enum transfer_direction direction, struct strip run,
     } else if (channel->direct_fd >= 0) {
         const struct address_range writable = direct_io_writable(run.spilled, run.bytes);
         const struct strip chunks = strip_within(run, writable.start, writable.end);
+        CHECK(chunks.bytes == 0 || ((uintptr_t)chunks.spilled | chunks.bytes) % CHUNK_BYTES == 0);
         if (move_by_file(direction, chunks, channel->direct_fd, channel->pool)) {
             move_run_cached(direction, strip_before(run, chunks), channel);
             move_run_cached(direction, strip_after(run, chunks), channel);
@@ -175,6 +180,7 @@ static void move_strips(const struct transfer *transfer, const struct channel *c
                 (struct strip_range){index, index < direct.first ? min_u64(direct.first, inside.end)
                                                                  : inside.end},
                 channel);
+        CHECK(next > index && next <= inside.end);
     }
 }
 
@@ -222,6 +228,11 @@ static void move_swappable(const struct transfer *transfer)
 void transfer_run(const struct transfer *transfer, struct transfer_tools *tools)
 {
     static const struct pool no_pool;
+    CHECK(transfer->strips > 0 && transfer->strip_bytes > 0 && tools->batch.count == 0);
+    CHECK(transfer->strip_bytes <=
+              min_u64(transfer->spilled_stride_bytes, transfer->local_stride_bytes) ||
+          transfer->strips == 1);
+    CHECK(transfer->cut == STRIPS_WHOLE || transfer->edge_step_bytes > 0);
     const uint64_t span_bytes =
         (transfer->strips - 1) * transfer->spilled_stride_bytes + transfer->strip_bytes;
     const struct pool *pool = pool_touching(transfer->spilled, span_bytes);

@@ -1,5 +1,6 @@
 #include "shim/blas/engine/stage.h"
 
+#include "planner/check.h"
 #include "shim/blas/engine/interruption.h"
 #include "shim/os/pages.h"
 
@@ -136,6 +137,9 @@ static void submit(struct stage *stage, struct slot *slot, enum transfer_directi
                       slot == &stage->result.slots[0] || slot == &stage->result.slots[1]);
         return;
     }
+    CHECK(transfer.local >= slot->space.start &&
+          view_span_bytes(view_columns(slot->local, columns)) <=
+              (uint64_t)(slot->space.start + slot->space.bytes - transfer.local));
     *(direction == TRANSFER_LOAD ? &stage->read_bytes : &stage->written_bytes) +=
         transfer_bytes(&transfer);
     slot->ticket = mover_submit(stage->mover, &transfer);

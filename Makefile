@@ -16,9 +16,8 @@ COMPILE = $(CC) $(PROJECT_CPPFLAGS) $(CPPFLAGS) $(PROJECT_CFLAGS) $(CFLAGS)
 
 # inih is linked in, so this names an archive or an object.
 INIH ?= -l:libinih.a
-# Before glibc 2.34, these parts of libc are files of their own. We look up libutil's forkpty() by
-# name, and must find it also when the program has loaded libutil for one plug-in alone.
-LIBC_PARTS := -pthread -ldl -Wl,--push-state,--no-as-needed -lutil -Wl,--pop-state
+# Before glibc 2.34, these parts of libc are files of their own.
+LIBC_PARTS := -pthread -ldl -lutil
 COMMAND_LIBRARIES = $(INIH) -ldw -lelf -liberty -lm $(LIBC_PARTS)
 
 CORE_SOURCES := $(filter-out shim/entry/%,$(wildcard config/*.c planner/*.c shim/*/*.c shim/*/*/*.c))
@@ -45,11 +44,12 @@ $(CORE): $(call objects,$(CORE_SOURCES))
 	@rm -f $@
 	$(AR) rcs $@ $^
 
-# The library enters every process of a job, so it needs libc alone at load time.
+# The library enters every process of a job, so it needs libc alone at load time. Sorting the
+# sections puts its small variables on a few pages, which saves each process page faults.
 $(LIBRARY): $(call objects,$(ENTRY_SOURCES)) $(CORE) shim/entry/exports.map
 	$(CC) $(CFLAGS) $(LDFLAGS) -shared -o $@ $(filter %.o %.a,$^) $(INIH) $(LIBC_PARTS) \
 	    -Wl,-soname,libspillway.so,--version-script=shim/entry/exports.map \
-	    -Wl,--exclude-libs,ALL,--gc-sections,-z,defs,-z,now,-z,nodelete
+	    -Wl,--exclude-libs,ALL,--gc-sections,--sort-section=alignment,-z,defs,-z,now,-z,nodelete
 
 $(COMMAND): $(call objects,$(COMMAND_SOURCES)) $(CORE)
 	$(CC) $(CFLAGS) $(LDFLAGS) $(COMMAND_LDFLAGS) -o $@ $^ -Wl,--gc-sections $(COMMAND_LIBRARIES)

@@ -6,6 +6,7 @@
 #include "shim/blas/engine/work.h"
 #include "shim/os/addresses.h"
 #include "shim/os/reentry_guard.h"
+#include "shim/os/sandbox.h"
 
 /* Up to here a call is over before a plan could be made, and its operands can't matter. */
 #define SMALL_BYTES (512 * KIB)
@@ -158,7 +159,7 @@ static __attribute__((noinline)) void dispatch_in_full(struct symbol *symbol,
     struct binding spare;
     const struct binding *binding = dispatch_binding(symbol, caller, outer, &spare);
     /* Under the guard it comes from a signal handler, and would wait for the call under it. */
-    if (outer.inner == INNER_FORWARDED || reentry_guard_is_active())
+    if (outer.inner == INNER_FORWARDED || reentry_guard_is_active() || has_withdrawn())
         call_with(binding->real, arguments);
     else
         handle(binding, arguments, outer.inner);

@@ -11,14 +11,18 @@
 #include "shim/entry/exported.h"
 #include "shim/entry/look_up.h"
 #include "shim/entry/next.h"
+#include "shim/entry/process.h"
+#include "shim/entry/timeouts.h"
+#include "shim/entry/tracing.h"
 #include "shim/loader/loader.h"
 #include "shim/os/message.h"
 #include "shim/os/reentry_guard.h"
+#include "shim/os/sandbox.h"
 #include "shim/pager/governor.h"
 #include "shim/pager/pager.h"
+#include "shim/pause/unseen.h"
 #include "shim/record/record.h"
 #include "shim/scalapack/team.h"
-#include "shim/spill/pool.h"
 #include "shim/swap/swapper.h"
 #include "shim/swap/watcher.h"
 
@@ -30,20 +34,19 @@ enum progress { SHIM_LOADED, SHIM_STARTING, SHIM_READY };
 
 atomic_size_t small_below_bytes = MIB;
 static _Atomic enum progress progress;
+static atomic_bool watches_memory;
 static _Thread_local bool was_asked;
 
 static void finish(int exit_status, void *unused)
 {
     (void)unused;
-    pools_check_writes(true);
-    watcher_finish();
-    record_finish(exit_status);
+    process_finish(exit_status);
 }
 
 bool shim_ready(void)
 {
     was_asked = true;
-    if (reentry_guard_is_active())
+    if (reentry_guard_is_active() || has_withdrawn())
         return false;
     enum progress expected = SHIM_LOADED;
     /* There is no environment until libc's own constructor has run. */
@@ -52,6 +55,13 @@ bool shim_ready(void)
         return progress == SHIM_READY;
     const struct reentry_guard guard = reentry_guard_begin();
     find_next_functions();
+    find_timed_functions();
+    find_tracing_functions();
+    if (sandbox_inherit()) {
+        reentry_guard_end(guard);
+        return false;
+    }
+    unseen_collect_old_helpers();
     settings_load();
     tuning_load();
     dispatch_start();
@@ -82,16 +92,12 @@ static bool sees_allocations(void)
     return was_asked;
 }
 
-__attribute__((constructor)) static void start(void)
+/* Once, under the guard. */
+static void start_watching_memory(void)
 {
-    if (!shim_ready())
+    if (atomic_exchange(&watches_memory, true))
         return;
-    const struct reentry_guard guard = reentry_guard_begin();
     loader_start();
-    if (*settings()->blas)
-        static_blas_redirect();
-    look_up_start();
-    teams_start();
     const bool is_malloc_ours = sees_allocations();
     record_start_attribution(is_malloc_ours);
     if (settings()->stats != STATS_OFF && !is_malloc_ours)
@@ -100,5 +106,26 @@ __attribute__((constructor)) static void start(void)
                 "built into the program can't be helped.");
     watcher_start();
     statics_place();
+}
+
+void start_before_first_thread(void)
+{
+    if (watches_memory || !shim_ready() || !statics_are_large())
+        return;
+    const struct reentry_guard guard = reentry_guard_begin();
+    start_watching_memory();
+    reentry_guard_end(guard);
+}
+
+__attribute__((constructor)) static void start(void)
+{
+    if (!shim_ready())
+        return;
+    const struct reentry_guard guard = reentry_guard_begin();
+    start_watching_memory();
+    if (*settings()->blas)
+        static_blas_redirect();
+    look_up_start();
+    teams_start();
     reentry_guard_end(guard);
 }

@@ -15,7 +15,7 @@ def on_zfs(shim, script, env, **options):
 def test_a_default_folder_takes_only_swapped_memory(shim, spill_dir, env):
     result = on_zfs(shim, SCRIPT, {"TMPDIR": spill_dir, **env}, dirs=None)
     assert result.stdout.split() == ["heap"]
-    assert result.stats["peak_swapped_bytes"] > 50 * MIB
+    assert result.stats["swap"]["peak_swapped_bytes"] > 50 * MIB
     assert "so only swapped memory goes there" in result.stderr
 
 

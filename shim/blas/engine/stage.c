@@ -3,6 +3,7 @@
 #include "planner/check.h"
 #include "shim/blas/engine/interruption.h"
 #include "shim/os/pages.h"
+#include "shim/spill/pool_gate.h"
 
 #define SLOTS_OF(stage)                                                                            \
     {                                                                                              \
@@ -137,6 +138,7 @@ static void submit(struct stage *stage, struct slot *slot, enum transfer_directi
                       slot == &stage->result.slots[0] || slot == &stage->result.slots[1]);
         return;
     }
+    CHECK(pool_gate_is_ours()); /* the call's visit covers its mover */
     CHECK(transfer.local >= slot->space.start &&
           view_span_bytes(view_columns(slot->local, columns)) <=
               (uint64_t)(slot->space.start + slot->space.bytes - transfer.local));

@@ -1,0 +1,99 @@
+/*
+ * Calls that start a thread or a program. If `ulimit -u` or a cgroup refuses one, our threads and
+ * the helper may have taken the last places, so it is tried again without them.
+ */
+#include "shim/alloc/ceding.h"
+#include "shim/entry/exported.h"
+#include "shim/os/addresses.h"
+#include "shim/os/reentry_guard.h"
+#include "shim/os/sandbox.h"
+#include "shim/os/service.h"
+
+#include <dlfcn.h>
+#include <spawn.h>
+
+/* glibc keeps its record of a thread within this much of the top of the thread's stack. */
+#define THREAD_RECORD_BYTES (16 * KIB)
+
+typedef __typeof__(posix_spawn) spawn_call;
+
+static __typeof__(pthread_create) *_Atomic next_create;
+static spawn_call *_Atomic next_spawn, *_Atomic next_spawnp;
+
+/* Early, since dlsym() takes the loader's lock. Another library's constructor may be earlier. */
+__attribute__((constructor)) static void find_next(void)
+{
+    if (next_create)
+        return;
+    next_spawn = dlsym(RTLD_NEXT, "posix_spawn");
+    next_spawnp = dlsym(RTLD_NEXT, "posix_spawnp");
+    next_create = dlsym(RTLD_NEXT, "pthread_create");
+}
+
+static bool may_lack_place(int error)
+{
+    return error == EAGAIN && !has_withdrawn() && !reentry_guard_is_active();
+}
+
+/*
+ * In a forked child, glibc writes to the records of all threads before any handler of ours has run.
+ * In a pool, that would change the parent's.
+ */
+static void keep_record_private(const pthread_attr_t *attributes)
+{
+    void *lowest = NULL;
+    size_t bytes = 0;
+    if (!attributes || pthread_attr_getstack(attributes, &lowest, &bytes) != 0)
+        return;
+    const size_t top_bytes = min_u64(bytes, THREAD_RECORD_BYTES);
+    const char *top = (const char *)((uintptr_t)lowest + bytes);
+    (void)spilled_pages_make_private(top - top_bytes, top_bytes);
+}
+
+EXPORTED int pthread_create(pthread_t *restrict id, const pthread_attr_t *restrict attributes,
+                            void *(*run)(void *), void *restrict argument)
+{
+    find_next();
+    if (!is_our_code(CALLER)) {
+        start_before_first_thread();
+        keep_record_private(attributes);
+        thread_note_programs();
+    }
+    int error = next_create(id, attributes, run, argument);
+    if (!may_lack_place(error) || is_our_code(CALLER))
+        return error;
+    if (services_step_aside())
+        error = next_create(id, attributes, run, argument);
+    services_come_back();
+    return error;
+}
+
+static int spawn(spawn_call *call, pid_t *child, const char *path,
+                 const posix_spawn_file_actions_t *actions, const posix_spawnattr_t *attributes,
+                 char *const arguments[], char *const environment[])
+{
+    int error = call(child, path, actions, attributes, arguments, environment);
+    if (!may_lack_place(error))
+        return error;
+    if (services_step_aside())
+        error = call(child, path, actions, attributes, arguments, environment);
+    services_come_back();
+    return error;
+}
+
+EXPORTED int posix_spawn(pid_t *restrict child, const char *restrict path,
+                         const posix_spawn_file_actions_t *actions,
+                         const posix_spawnattr_t *restrict attributes,
+                         char *const arguments[restrict], char *const environment[restrict])
+{
+    find_next();
+    return spawn(next_spawn, child, path, actions, attributes, arguments, environment);
+}
+
+EXPORTED int posix_spawnp(pid_t *child, const char *name, const posix_spawn_file_actions_t *actions,
+                          const posix_spawnattr_t *attributes, char *const arguments[],
+                          char *const environment[])
+{
+    find_next();
+    return spawn(next_spawnp, child, name, actions, attributes, arguments, environment);
+}

@@ -27,6 +27,7 @@ def interrupt(shim, scenario, routine, **options):
         ("jumps", "dsyev"),
         ("jumps", "dgesvd"),
         ("jumps_from_another_stack", "dgemm"),
+        ("jumps_beside_other_calls", "dgemm"),
         ("throws", "dgemm"),
         ("ends_its_thread", "dgemm"),
         ("is_cancelled", "dsyev"),
@@ -36,6 +37,10 @@ def interrupt(shim, scenario, routine, **options):
 def test_a_call_that_is_left_leaves_nothing_behind(shim, scenario, routine):
     result = interrupt(shim, scenario, routine)
     assert re.findall(r"- ([^-]*) leased", result.stderr)[-1] == "0 B"
+
+
+def test_a_jump_that_glibc_hides_does_not_crash_a_later_fork_or_exit(shim):
+    interrupt(shim, "jumps_unseen", "dgemm")
 
 
 def test_exit_handlers_meet_no_transfer(shim):

@@ -246,6 +246,59 @@ void is_cancelled()
     in_threads<cancel_in_call>();
 }
 
+/* Other threads have the budget, so the call that is left is often still in the queue. */
+void jumps_beside_other_calls()
+{
+    static std::atomic<bool> is_over;
+    const auto run = [](void *) -> void * {
+        auto *c = static_cast<double *>(calloc(1, RESULT_BYTES));
+        int rounds = 0;
+        for (; !is_over; rounds++)
+            multiply(c, ORDER);
+        for (size_t i = 0; i < (size_t)ORDER * ORDER; i++)
+            CHECK(c[i] == rounds * DEPTH);
+        free(c);
+        return nullptr;
+    };
+    sigset_t alarm;
+    sigemptyset(&alarm);
+    sigaddset(&alarm, SIGALRM);
+    pthread_t threads[2];
+    pthread_sigmask(SIG_BLOCK, &alarm, nullptr);
+    for (pthread_t &thread : threads)
+        CHECK(pthread_create(&thread, nullptr, run, nullptr) == 0);
+    pthread_sigmask(SIG_UNBLOCK, &alarm, nullptr);
+    action = jump_back;
+    while (interruptions < ROUNDS) {
+        if (!sigsetjmp(back, 1)) {
+            set_timer(10000);
+            call();
+        }
+        is_in_call = false;
+    }
+    is_over = true;
+    for (const pthread_t thread : threads)
+        CHECK(pthread_join(thread, nullptr) == 0);
+    check_nothing_is_left();
+    call_and_check();
+}
+
+/* Here glibc runs no cleanup handler. The call is lost, but fork() and exit() must still work. */
+void jumps_unseen()
+{
+    const stack_t stack = {alloca(64 * KIB), 0, 64 * KIB};
+    CHECK(sigaltstack(&stack, nullptr) == 0);
+    call_and_check();
+    action = jump_back;
+    if (!sigsetjmp(back, 1))
+        start_call(4);
+    CHECK(interruptions == 1);
+    fill(alloca(256 * KIB), 256 * KIB, 1);
+    const pid_t child = fork();
+    int status = 0;
+    CHECK(child == 0 || (child > 0 && wait(&status) == child && status == 0));
+}
+
 void exits()
 {
     atexit([] {
@@ -331,6 +384,8 @@ int main(int, char **words)
     const std::map<std::string, void (*)()> scenarios = {
         {"jumps", jumps},
         {"jumps_from_another_stack", jumps_from_another_stack},
+        {"jumps_beside_other_calls", jumps_beside_other_calls},
+        {"jumps_unseen", jumps_unseen},
         {"throws", throws},
         {"ends_its_thread", ends_its_thread},
         {"is_cancelled", is_cancelled},

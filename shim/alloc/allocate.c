@@ -17,6 +17,7 @@
 #include "shim/pager/governor.h"
 #include "shim/record/record.h"
 #include "shim/swap/as_anonymous.h"
+#include "shim/swap/raw_code.h"
 #include "shim/swap/swapped.h"
 #include "shim/swap/uses.h"
 #include "shim/swap/watcher.h"
@@ -190,6 +191,8 @@ static void *try_to_place(const struct order *order)
     void *start = placement->fits_heap ? place_on_heap(order, new_bytes) : NULL;
     if (start || settings()->guard.kind == GUARD_OFF)
         return start;
+    if (!raw_code_allows_pool(order->request.alignment >= page_bytes()))
+        return place_on_heap(order, 0);
 
     struct disk_search search = {0};
     start = place_on_disk(order, &search);

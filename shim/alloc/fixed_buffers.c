@@ -7,14 +7,7 @@
 
 #include <sys/uio.h>
 
-/* From linux/io_uring.h, which Linux 4.18 lacks. */
-enum {
-    REGISTER_BUFFERS = 0,
-    REGISTER_BUFFERS_WITH_TAGS = 15,
-    REGISTER_BUFFERS_UPDATE = 16,
-    REGISTER_BUFFER_RING = 22,
-    RING_ENTRY_BYTES = 16
-};
+#define RING_ENTRY_BYTES 16
 #define REGISTER_BY_RING_NUMBER (1U << 31)
 
 struct buffers_with_tags {

@@ -7,6 +7,14 @@
 
 #include <stdbool.h>
 
+/* From linux/io_uring.h, which Linux 4.18 lacks. */
+enum {
+    REGISTER_BUFFERS = 0,
+    REGISTER_BUFFERS_WITH_TAGS = 15,
+    REGISTER_BUFFERS_UPDATE = 16,
+    REGISTER_BUFFER_RING = 22
+};
+
 /* Takes the last three arguments of io_uring_register(). False, with errno set, if it must fail. */
 bool fixed_buffers_prepare(unsigned operation, const void *argument, unsigned count);
 

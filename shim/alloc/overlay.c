@@ -6,6 +6,7 @@
 #include "shim/budget/allocation_table.h"
 #include "shim/budget/budget.h"
 #include "shim/os/pagemap.h"
+#include "shim/os/signal_hold.h"
 #include "shim/pager/eviction.h"
 #include "shim/pager/governor.h"
 #include "shim/pager/pager.h"
@@ -14,6 +15,7 @@
 #include "shim/spill/pool_gate.h"
 #include "shim/spill/writeback.h"
 #include "shim/swap/obstacles.h"
+#include "shim/swap/raw_code.h"
 #include "shim/swap/shared_state.h"
 #include "shim/swap/stillness.h"
 #include "shim/swap/swapped.h"
@@ -66,7 +68,8 @@ static void take_block(const struct allocation *allocation, void *argument)
     const uintptr_t first = round_up((uintptr_t)allocation->start, page_bytes());
     const uintptr_t end =
         round_down((uintptr_t)allocation->start + allocation->bytes, page_bytes());
-    if (moving->count == MOST_BLOCKS || first >= end || pool_touching((void *)first, end - first))
+    if (moving->count == MOST_BLOCKS || first >= end || pool_touching((void *)first, end - first) ||
+        !raw_code_allows_pool(first == (uintptr_t)allocation->start))
         return;
     moving->order[moving->count] = (struct keyed){UINT64_MAX - allocation->bytes, moving->count};
     moving->blocks[moving->count++] = (struct block){*allocation, first, end, 0};
@@ -252,7 +255,9 @@ static void move_blocks(struct moving *moving, uint64_t wanted_bytes)
 void overlays_make(void)
 {
     const uint64_t wanted_bytes = excess_bytes();
-    struct moving *moving = wanted_bytes > 0 ? pages_map(sizeof *moving) : NULL;
+    struct moving *moving =
+        wanted_bytes > 0 && raw_code_allows_pool(false) ? pages_map(sizeof *moving) : NULL;
+    signal_hold_begin();
     if (moving && pool_gate_close(VISIT_FOR_CALL)) {
         disks_lock();
         move_blocks(moving, wanted_bytes);
@@ -261,6 +266,7 @@ void overlays_make(void)
         budget_heap_freed();
         governor_wake();
     }
+    signal_hold_end();
     pages_unmap(moving, sizeof *moving);
 }
 

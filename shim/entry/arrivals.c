@@ -1,6 +1,7 @@
 #include "shim/entry/arrivals.h"
 
 #include "shim/alloc/exits.h"
+#include "shim/alloc/liburing.h"
 #include "shim/entry/exported.h"
 #include "shim/loader/glibc.h"
 #include "shim/loader/object_list.h"
@@ -67,6 +68,7 @@ static void examine_objects(const struct object_list *object_list, void *argumen
         if (image_holds(&member->image, &examined))
             continue;
         exits_rebind_if_needed(&member->image);
+        liburing_cover(&member->image, object_list);
         image_any_import(&member->image, arrivals_is_way_round, examine_reference, examination);
         if (examination->has_weak_references || examination->has_way_round) {
             examination->arrival = member->arrival;

@@ -10,6 +10,7 @@
 #include "shim/os/service.h"
 #include "shim/pause/helper.h"
 #include "shim/swap/sponsor.h"
+#include "shim/swap/watcher.h"
 
 #include <errno.h>
 #include <linux/seccomp.h>
@@ -117,6 +118,15 @@ static bool changes_capabilities(const struct asked_call *call)
     return call->number == SYS_capset || option == PR_SET_KEEPCAPS || option == PR_SET_SECUREBITS;
 }
 
+/* Only root may trace a process that is not dumpable, so no pause could come afterwards. */
+static void prepare_for_no_tracer(void)
+{
+    const struct reentry_guard guard = reentry_guard_begin();
+    if (fork_is_own_process())
+        watcher_prepare_end_of_swap();
+    reentry_guard_end(guard);
+}
+
 static long confine(const struct asked_call *call)
 {
     if (has_withdrawn() || reentry_guard_is_active())
@@ -124,6 +134,8 @@ static long confine(const struct asked_call *call)
     const bool is_prctl = call->number == SYS_prctl;
     if (is_prctl && (int)call->a == PR_SET_PTRACER && call->b != 0)
         sponsor_note_tracer();
+    if (is_prctl && (int)call->a == PR_SET_DUMPABLE && call->b == 0 && RAW(SYS_geteuid) != 0)
+        prepare_for_no_tracer();
     if (is_prctl && (int)call->a == PR_SET_SECCOMP &&
         (call->b == SECCOMP_MODE_STRICT || call->b == SECCOMP_MODE_FILTER))
         return install_filter(call, call->b == SECCOMP_MODE_STRICT);

@@ -65,7 +65,8 @@ void code_scan_forget(const void *address)
 }
 
 /* Traps stand for what lies before the first byte, and after the last. */
-static bool scan_bytes(long fd, uint64_t offset, uint64_t bytes, unsigned char *buffer)
+static bool scan_bytes(long fd, uint64_t offset, uint64_t bytes, unsigned char *buffer,
+                       unsigned covered)
 {
     for (uint64_t done = 0; done < bytes; done += STEP_BYTES) {
         const uint64_t lead_bytes = done > 0 ? RAW_CALL_LEAD_BYTES : 0;
@@ -77,8 +78,8 @@ static bool scan_bytes(long fd, uint64_t offset, uint64_t bytes, unsigned char *
         if (got < 0)
             return false;
         into[got] = TRAP_OPCODE;
-        dangers |= raw_calls_in(buffer + RAW_CALL_LEAD_BYTES,
-                                min_u64(sub_u64((uint64_t)got, lead_bytes), STEP_BYTES));
+        dangers |= ~covered & raw_calls_in(buffer + RAW_CALL_LEAD_BYTES,
+                                           min_u64(sub_u64((uint64_t)got, lead_bytes), STEP_BYTES));
     }
     return true;
 }
@@ -110,7 +111,8 @@ static bool scan_area(const struct area *area, const char *name, unsigned char *
         return false;
     const bool is_scanned =
         (file >= 0 && is_data(file)) ||
-        scan_bytes(fd, file >= 0 ? area->offset : area->start, area->end - area->start, buffer);
+        scan_bytes(fd, file >= 0 ? area->offset : area->start, area->end - area->start, buffer,
+                   strstr(name, "/" LIBURING_NAME) ? RAW_PINS : 0);
     RAW(SYS_close, fd);
     return is_scanned;
 }

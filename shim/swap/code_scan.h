@@ -7,6 +7,9 @@
 
 #include "shim/swap/raw_calls.h"
 
+/* Its registrations come through us: see shim/alloc/liburing.h. */
+#define LIBURING_NAME "liburing"
+
 /* Scans what is new. False if some of it could not be read, which is then tried again next time. */
 bool code_scan(void);
 

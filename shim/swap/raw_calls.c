@@ -11,10 +11,10 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R8, R9, REGISTERS = 16, SLOTS = 16 };
+enum { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R8, R9, R10, REGISTERS = 16, SLOTS = 16 };
 
 /* These are x86-64's numbers, whatever we are built for. */
-enum { MREMAP = 25, MADVISE = 28, CLONE = 56, PROCESS_VM_WRITEV = 311 };
+enum { MMAP = 9, MREMAP = 25, MADVISE = 28, CLONE = 56, FORK = 57, PROCESS_VM_WRITEV = 311 };
 
 /* Compilers load the registers just before the call, so we allow this many instructions. */
 enum { NEAR_INSTRUCTIONS = 24, NEAR_BYTES = 48 };
@@ -214,6 +214,20 @@ static bool is_wrapper(const struct machine *machine)
     return number.kind == GIVEN && given == 3 && (moved == 3 || comes_last);
 }
 
+/* These need a number that is certain, since the constants are common in other code. */
+static unsigned danger_to_pools(const struct value *registers)
+{
+    const int64_t number = registers[RAX].number;
+    if (number == MMAP)
+        return registers[R10].kind == CONSTANT && (registers[R10].number & MAP_FIXED)
+                   ? RAW_MAPS_OVER
+                   : 0;
+    if (number == FORK ||
+        (number == CLONE && registers[RDI].kind == CONSTANT && !(registers[RDI].number & CLONE_VM)))
+        return RAW_FORKS;
+    return number == SYSCALL_IO_URING_REGISTER ? RAW_PINS : 0;
+}
+
 static unsigned danger_of_call(const struct machine *machine)
 {
     const struct value *registers = machine->registers;
@@ -223,7 +237,7 @@ static unsigned danger_of_call(const struct machine *machine)
     if (number.kind == CONSTANT) {
         const bool is_harmless = (number.number == MADVISE && advice_is_harmless(registers[RDX])) ||
                                  (number.number == CLONE && clone_is_harmless(registers[RDI]));
-        return is_harmless ? 0 : danger_of_number(number.number);
+        return (is_harmless ? 0 : danger_of_number(number.number)) | danger_to_pools(registers);
     }
     if (number.kind == COMPUTED || machine->odd_time + NEAR_INSTRUCTIONS / 4 > number.time)
         return 0;

@@ -1,6 +1,6 @@
 /*
  * A *raw call* is a system call that code makes with its own instruction, and so past our wrappers.
- * This tells from x86-64 machine code what such calls could do to swapped memory.
+ * This tells from x86-64 machine code what such calls could do to memory that is on a disk.
  */
 #ifndef SPILLWAY_SWAP_RAW_CALLS_H
 #define SPILLWAY_SWAP_RAW_CALLS_H
@@ -10,7 +10,12 @@
 /* A set of these is an unsigned number. */
 enum raw_danger {
     RAW_DISCARDS = 1, /* or moves: madvise, process_madvise and mremap */
-    RAW_WRITES = 2    /* from outside a pause: clone with CLONE_VM, and process_vm_writev */
+    RAW_WRITES = 2,   /* from outside a pause: clone with CLONE_VM, and process_vm_writev */
+    RAW_ENDS_SWAP = RAW_DISCARDS | RAW_WRITES,
+    /* These do no harm to swapped memory, which is private, but do to a pool. */
+    RAW_MAPS_OVER = 4, /* mmap with MAP_FIXED */
+    RAW_FORKS = 8,
+    RAW_PINS = 16 /* io_uring_register */
 };
 
 /* The code before a call that is read to find its arguments. */

@@ -1,5 +1,6 @@
 #include "shim/swap/raw_code.h"
 
+#include "shim/os/message.h"
 #include "shim/os/reentry_guard.h"
 #include "shim/os/sandbox.h"
 #include "shim/pause/helper.h"
@@ -15,22 +16,38 @@
 /* Each of these pauses may time out, after a quarter of a second. */
 enum { PAUSES_MOST = 20 };
 
-bool raw_code_may_discard(void)
+/* No library has come since the last scan that was made for them. */
+static atomic_bool pools_know_code;
+
+static bool may_discard(void)
 {
     return !code_scan() || (code_scan_dangers() & RAW_DISCARDS);
+}
+
+bool raw_code_allows_pool(bool is_page_aligned)
+{
+    if (!atomic_exchange(&pools_know_code, true))
+        code_scan();
+    const unsigned by_page = is_page_aligned ? RAW_DISCARDS | RAW_MAPS_OVER : 0;
+    if (!(code_scan_dangers() & (RAW_FORKS | RAW_PINS | by_page)))
+        return true;
+    MESSAGE_ONCE("the program has code that may fork, or register or replace a block's pages, with "
+                 "its own system call instruction. Spilled memory would not follow that, so such "
+                 "blocks stay on the heap, and can only be swapped.");
+    return false;
 }
 
 /* If anything is swapped, the helper has to start all the same, to bring it back. */
 void raw_code_look(void)
 {
     if (swap_state.was_needed && !anything_was_swapped() && obstacle_noted() == OBSTACLE_NONE &&
-        code_scan() && code_scan_dangers() != 0)
+        code_scan() && (code_scan_dangers() & RAW_ENDS_SWAP))
         obstacle_note(OBSTACLE_RAW_RUNTIME);
 }
 
 enum pause_obstacle raw_code_obstacle(struct survey *survey)
 {
-    if (!pause_holds(PAUSE_EVERY_THREAD) || (code_scan() && code_scan_dangers() == 0))
+    if (!pause_holds(PAUSE_EVERY_THREAD) || (code_scan() && !(code_scan_dangers() & RAW_ENDS_SWAP)))
         return OBSTACLE_NONE;
     if ((code_scan_dangers() & RAW_DISCARDS) && survey->swapped_bytes > 0) {
         swap_in(survey, 0, UINTPTR_MAX);
@@ -44,15 +61,19 @@ enum pause_obstacle raw_code_obstacle(struct survey *survey)
 void raw_code_admit(const void *library)
 {
     code_scan_forget(library);
+    pools_know_code = false;
     if (!anything_was_swapped() || has_withdrawn() || reentry_guard_is_active() ||
-        obstacle_noted() != OBSTACLE_NONE || !raw_code_may_discard())
+        obstacle_noted() != OBSTACLE_NONE || !may_discard())
         return;
     const struct reentry_guard guard = reentry_guard_begin();
     if (helper_pid() == 0)
         watcher_engage();
+    if (code_scan_dangers() & RAW_DISCARDS) /* before all that is swapped comes back */
+        watcher_prepare_end_of_swap();
     int tries = 0;
     do /* the helper may be able to read what this thread could not, and find it harmless */
         swap_tidy();
-    while (++tries < PAUSES_MOST && obstacle_noted() == OBSTACLE_NONE && code_scan_dangers() != 0);
+    while (++tries < PAUSES_MOST && obstacle_noted() == OBSTACLE_NONE &&
+           (code_scan_dangers() & RAW_ENDS_SWAP));
     reentry_guard_end(guard);
 }

@@ -5,11 +5,10 @@
 #include "shim/swap/survey.h"
 
 /*
- * Whether the process has code that may discard or move memory past our wrappers, or code that
- * can't be read. The first call reads all code, and later ones only /proc/self/maps and what is
- * new. For a thread of the program, under no lock. It leaves errno alone.
+ * Whether a block may lie in a pool. Only one that was asked for on a page boundary is taken to be
+ * one whose pages the program may discard or replace. Under the re-entry guard.
  */
-bool raw_code_may_discard(void);
+bool raw_code_allows_pool(bool is_page_aligned);
 
 /* For the watcher, before it starts a helper. Notes the obstacle, if the job needs to know now. */
 void raw_code_look(void);

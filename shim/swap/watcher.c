@@ -227,6 +227,12 @@ void watcher_on_end_of_swap(void (*run)(void))
     watcher.on_end_of_swap = run;
 }
 
+void watcher_prepare_end_of_swap(void)
+{
+    if (swap_footing().can_swap)
+        watcher.on_end_of_swap();
+}
+
 void watcher_wake(void)
 {
     service_wake(&watcher.service);

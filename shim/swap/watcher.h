@@ -30,6 +30,9 @@ void watcher_keep_helper(void);
 /* Before main. The thread calls `run` once, when an obstacle ends a swap that was possible. */
 void watcher_on_end_of_swap(void (*run)(void));
 
+/* Calls it now, from a thread of the program's that is about to cause such an obstacle. */
+void watcher_prepare_end_of_swap(void);
+
 /* Has the thread look at once. This one is for the helper too. */
 void watcher_wake(void);
 

@@ -1,9 +1,13 @@
 """Blocks that were admitted because they could be swapped move to a pool once they can't."""
 
+import os
+import tempfile
+from pathlib import Path
+
 import pytest
 
 from guests import REFERENCE_BLAS
-from harness import MIB, SYSTEM_LIBRARIES, program
+from harness import MIB, SYSTEM_LIBRARIES, program, read_stats
 from swapping import LACKS_FEATURE, library
 
 
@@ -17,13 +21,22 @@ from swapping import LACKS_FEATURE, library
         ("blocks_still_act_as_heap", "device"),
         ("ring", "async_io"),
         ("other_user", "ptrace"),
+        ("no_tracers", "ptrace"),
+        ("raw_code_after_swapping", "raw_runtime"),
     ],
 )
 def test_job_keeps_to_its_limit_and_says_why_it_was_not_swapped(shim, scenario, obstacle):
     blas = SYSTEM_LIBRARIES / REFERENCE_BLAS
     command = [program("swap/late_obstacle.c", blas, f"-Wl,-rpath,{blas.parent}"), scenario]
-    variables = {"DEVICE_LIBRARY": library(name="libibverbs.so.1")}
-    result = shim(command, env=variables, limit="96M", page_cache="drop", check=False)
+    variables = {
+        "DEVICE_LIBRARY": library(name="libibverbs.so.1"),
+        "RAW_LIBRARY": program("guest/raw_calls.c", "-shared", "-fPIC", "-DRAW_DISCARD"),
+    }
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
+        os.chmod(folder, 0o777)
+        options = {"limit": "96M", "dirs": folder, "stats": f"{folder}/stats.json"}
+        result = shim(command, env=variables, page_cache="drop", check=False, **options)
+        result.processes = read_stats(*Path(folder).glob("stats.json"))
     if result.returncode == LACKS_FEATURE:
         pytest.skip(f"this machine or user can't run {scenario}")
     assert result.returncode == 0, result.stderr

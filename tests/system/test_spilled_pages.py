@@ -3,7 +3,7 @@
 import pytest
 
 from guests import ALL_SPILLS, EXPECT_SPILL, guest, scenarios
-from harness import run
+from harness import program, require, run
 from swapping import LACKS_FEATURE
 
 ONLY_SPILLED = ("hole_stays_its_new_owners", "mapping_beside_a_block_is_never_handed_out")
@@ -20,3 +20,25 @@ def test_spilled_pages_act_as_the_heaps_do(shim, scenario, pause):
         assert alone.returncode == 0, alone.stderr
     result = shim(command, env=EXPECT_SPILL, pause=pause, **ALL_SPILLS)
     assert result.stats["peak_spilled_bytes"] > 0
+
+
+@pytest.mark.parametrize(
+    "kind, places",
+    [
+        ("RAW_DISCARD", "disk heap"),
+        ("RAW_MAP", "disk heap"),
+        ("RAW_FORK", "heap heap"),
+        ("RAW_REGISTER", "heap heap"),
+    ],
+)
+def test_blocks_that_raw_calls_could_harm_stay_out_of_pools(shim, kind, places):
+    require("/usr/include/liburing.h")
+    result = shim([program("guest/raw_calls.c", f"-D{kind}")], **ALL_SPILLS)
+    assert result.stdout == f"{places}\n" and "stay on the heap" in result.stderr
+
+
+@pytest.mark.parametrize("binding", ["now", "lazy"])
+def test_liburing_registers_spilled_buffers(shim, binding):
+    require("/usr/include/liburing.h")
+    command = [program("guest/raw_calls.c", "-DLIBURING", "-luring", f"-Wl,-z,{binding}")]
+    assert shim(command, **ALL_SPILLS).stdout == "disk disk\n"

@@ -31,6 +31,16 @@ static void change_user(void)
     CHECK(seteuid(65534) == 0 && setresuid(65534, 0, 0) == 0);
 }
 
+static void forbid_tracers(void)
+{
+    CHECK(prctl(PR_SET_DUMPABLE, 0) == 0);
+}
+
+static void load_raw_code(void)
+{
+    CHECK(dlopen(getenv("RAW_LIBRARY"), RTLD_NOW) != NULL);
+}
+
 static void fill_slowly(char *block, size_t bytes, uint64_t seed)
 {
     for (size_t at = 0; at < bytes; at += MIB) {
@@ -97,6 +107,17 @@ static void other_user(void)
     meet(change_user, 16 * MIB, 0);
 }
 
+static void no_tracers(void)
+{
+    CHECK(getuid() != 0 || (setuid(65534) == 0 && prctl(PR_SET_DUMPABLE, 1) == 0));
+    meet(forbid_tracers, 16 * MIB, 0);
+}
+
+static void raw_code_after_swapping(void)
+{
+    meet(load_raw_code, 16 * MIB, 128 * MIB);
+}
+
 static void reuse_blocks(void)
 {
     for (size_t i = 0; i + 1 < count; i++) {
@@ -136,6 +157,8 @@ int main(int argc, char **argv)
                                                 SCENARIO(library_with_many_blocks),
                                                 SCENARIO(ring),
                                                 SCENARIO(other_user),
+                                                SCENARIO(raw_code_after_swapping),
+                                                SCENARIO(no_tracers),
                                                 SCENARIO(blocks_still_act_as_heap),
                                                 {0}};
     return run_scenario(scenarios, argc, argv);

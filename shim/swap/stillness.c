@@ -26,7 +26,7 @@ enum stage { STILLNESS_NONE, STILLNESS_ASKED, STILLNESS_GRANTED, STILLNESS_ENDIN
 static struct {
     signpost stage;
     _Atomic pid_t asker;
-    bool is_alone; /* so that the helper was not asked */
+    bool is_alone; /* so that it needs no helper */
 } stillness;
 
 static _Thread_local bool is_asker;
@@ -42,7 +42,7 @@ bool stillness_begin(void)
     CHECK(lock_is_held(LOCK_DISKS) && stillness.stage == STILLNESS_NONE);
     is_asker = true;
     stillness.is_alone = !thread_is_ours_here() && thread_is_programs_only();
-    if (!stillness.is_alone && helper_pid() != 0) {
+    if (helper_pid() != 0) { /* even when alone, since it must not swap meanwhile */
         stillness.asker = (pid_t)RAW(SYS_gettid);
         stillness.stage = STILLNESS_ASKED;
         helper_wake();

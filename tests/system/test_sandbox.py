@@ -10,12 +10,15 @@ from harness import COMMAND, PYTHON, ROOT, program, require, run
 from swapping import LACKS_FEATURE, was_swapped
 
 STATUS = 7
+OWN_CALLS = ROOT / "shim/os/own_calls.h"
 
 
 def sandboxed(scenario, how="tsync"):
     blas = SYSTEM_LIBRARIES / REFERENCE_BLAS
     require(blas)
-    return [program("confined/sandboxed.c", blas, f"-Wl,-rpath,{blas.parent}"), scenario, how]
+    # Naming the list here has the program built again when the list changes.
+    flags = ["-include", OWN_CALLS, blas, f"-Wl,-rpath,{blas.parent}"]
+    return [program("confined/sandboxed.c", *flags), scenario, how]
 
 
 def succeeded(result):
@@ -112,7 +115,7 @@ def test_every_call_in_the_sources_is_tried_on_filters():
         text = "".join(path.read_text() for path in paths)
         return set(re.findall(r"(?:RAW|syscall)\(\s*(SYS(?:CALL)?_\w+)", text))
 
-    listed = set(re.findall(r"SYS\w+", (ROOT / "shim/os/own_calls.h").read_text()))
+    listed = set(re.findall(r"SYS\w+", OWN_CALLS.read_text()))
     listed.add("SYS_process_vm_readv")  # made only where there is no filter at all
     # The exported functions also pass on calls that the program has asked for.
     sources = [path for path in ROOT.glob("shim/**/*.[ch]") if path.parent.name != "entry"]

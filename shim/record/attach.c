@@ -4,6 +4,7 @@
 #include "shim/os/message.h"
 #include "shim/os/signal_hold.h"
 #include "shim/record/file.h"
+#include "shim/record/modules.h"
 #include "shim/record/process.h"
 #include "shim/record/run_notes.h"
 #include "shim/record/sampler.h"
@@ -59,6 +60,7 @@ static void move_to_file(void)
     if (in_file) {
         replace_base(in_file);
         file_take_name(path);
+        modules_add_all(); /* a diagnosis asks which runtime the program has */
     }
 }
 

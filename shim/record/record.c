@@ -57,8 +57,6 @@ void record_start(void)
     name_tables_publish(store.base);
     store_unlock();
     begin(false);
-    if (store.path[0])
-        modules_add_all();
     sampler_start();
     reentry_guard_end(guard);
 }

@@ -104,7 +104,9 @@ size_t unwind_stack(struct module_walk *walk, struct frame frame, uint64_t *fram
     for (size_t step = 0; step < capacity + MOST_OWN_FRAMES && count < capacity; step++) {
         const uintptr_t call = frame.pc - 1;
         const struct module *module = modules_with_code(walk, call);
-        if ((module || count == 0) && !is_our_code((const void *)call))
+        /* A program that we are linked into, as a unit test is, keeps its frames. */
+        const bool is_ours = is_our_code((const void *)call) && (!module || module->number != 0);
+        if ((module || count == 0) && !is_ours)
             frames[count++] = frame.pc;
         if (!module || !step_out(&stack, &frame, rule_at(walk, module, call)))
             break;

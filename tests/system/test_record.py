@@ -105,9 +105,11 @@ def test_a_process_that_never_spills_has_no_spill_files_or_misses(outcome):
 def test_stats_and_report_share_one_shape(record, tmp_path):
     act("hold 3 product 400", record=record, stats=tmp_path / "stats.json", block_columns=100)
     (stats,), reported = read_stats(tmp_path / "stats.json"), report(record)
-    for key in stats.keys() - {"sites"}:
+    for key in stats.keys() - {"sites", "sampled_sites"}:
         assert stats[key] == reported[key], key
-    assert [site.keys() for site in stats["sites"]] == [site.keys() for site in reported["sites"]]
+    for key in ("sites", "sampled_sites"):  # only the report has their names
+        shapes = [[(s.keys(), s["peak_bytes"]) for s in one[key]] for one in (stats, reported)]
+        assert shapes[0] == shapes[1], key
     assert [site["peak_bytes"] for site in stats["sites"]] == [3 * MIB, 1280000, 1280000]
     (call,) = stats["threads"][0]["dispatches"]
     assert (call["blocks"], call["plan"]["limited_by"]) == (4, "block_columns")

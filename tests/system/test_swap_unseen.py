@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import MIB, PROGRAMS, cached, conda, program, require, run
+from harness import MIB, PROGRAMS, SYSTEM_LIBRARIES, cached, conda, program, require, run
 from swapping import LACKS_FEATURE, was_swapped
 
 
@@ -59,8 +59,10 @@ def test_harmless_calls_of_its_own_do_not_count(shim):
     assert was_swapped(passes(shim, "loads_late", own_calls("-DHARMLESS")))
 
 
-def test_openmps_own_futex_calls_do_not_count(shim):
-    assert was_swapped(passes(shim, "is_swapped_with_library", "libgomp.so.1"))
+@pytest.mark.parametrize("name", ["libgomp.so.1", "liburing.so.2"])
+def test_real_libraries_with_other_calls_of_their_own_do_not_count(shim, name):
+    require(SYSTEM_LIBRARIES / name)
+    assert was_swapped(passes(shim, "is_swapped_with_library", name))
 
 
 def test_no_code_is_read_in_a_job_that_fits(shim, tmp_path):

@@ -42,7 +42,7 @@ static void only_a_clone_that_makes_a_sharer_counts(void **state)
     (void)state;
     assert_int_equal(DANGERS(EDI("\x11\x01") EAX(CLONE) SYSCALL), RAW_WRITES);
     assert_int_equal(DANGERS(EAX(CLONE) SYSCALL), RAW_WRITES);
-    assert_int_equal(DANGERS(EDI("\x11\0") EAX(CLONE) SYSCALL), 0);
+    assert_int_equal(DANGERS(EDI("\x11\0") EAX(CLONE) SYSCALL), RAW_FORKS);
     assert_int_equal(DANGERS(EDI("\x11\x41") EAX(CLONE) SYSCALL), 0);
 }
 

@@ -2,7 +2,7 @@
 
 #include "config/settings.h"
 #include "shim/alloc/admit.h"
-#include "shim/alloc/deep_binding.h"
+#include "shim/alloc/ceding.h"
 #include "shim/alloc/explain.h"
 #include "shim/alloc/regions.h"
 #include "shim/budget/allocation_table.h"
@@ -12,6 +12,7 @@
 #include "shim/os/own_memory.h"
 #include "shim/os/pages.h"
 #include "shim/os/reentry_guard.h"
+#include "shim/os/sandbox.h"
 #include "shim/os/signal_hold.h"
 #include "shim/pager/governor.h"
 #include "shim/record/record.h"
@@ -19,6 +20,8 @@
 #include "shim/swap/swapped.h"
 #include "shim/swap/uses.h"
 #include "shim/swap/watcher.h"
+
+#include <stdlib.h>
 
 #define COPY_STEP_BYTES (8 * MIB)
 /* From this size on, glibc always unmaps a block that is freed. */
@@ -83,6 +86,20 @@ static bool untrack(const void *pointer, struct allocation *allocation)
     return true;
 }
 
+/* For a block that was found on the heap, and that the heap is about to resize. */
+static bool untrack_for_heap(const void *pointer, struct allocation *allocation)
+{
+    if (!untrack(pointer, allocation))
+        return false;
+    if (allocation->region.start) { /* it has been overlaid since */
+        if (!spilled_pages_make_anonymous(allocation->region.start, allocation->region.bytes))
+            abort();
+        region_give_back(&allocation->region);
+        allocation->region = (struct region){0};
+    }
+    return true;
+}
+
 static void *ask_heap(const struct order *order)
 {
     const struct request *request = &order->request;
@@ -97,7 +114,7 @@ static void *place_on_heap(const struct order *order, uint64_t admitted_bytes)
 {
     /* Out of the table first: once the heap has moved the block, its address may be anyone's. */
     struct allocation old = {0};
-    const bool was_tracked = order->heap_block && untrack(order->heap_block, &old);
+    const bool was_tracked = order->heap_block && untrack_for_heap(order->heap_block, &old);
     char *start = ask_heap(order);
     if (start)
         track(&(struct allocation){.start = start,
@@ -112,6 +129,13 @@ static void *place_on_heap(const struct order *order, uint64_t admitted_bytes)
         swap_note_use(start, order->request.bytes);
     watcher_note_heap(allocation_table_totals().granted_bytes);
     return start;
+}
+
+static uint64_t usable_bytes(const struct allocation *spilled)
+{
+    if (spilled->region.is_overlaid)
+        return heap.usable_size(spilled->start);
+    return (uint64_t)(spilled->region.start + spilled->region.bytes - spilled->start);
 }
 
 static void release(void *pointer)
@@ -139,8 +163,10 @@ static void *place_on_disk(const struct order *order, struct disk_search *search
         return NULL;
     }
     governor_note_region();
+    /* rallocx() and mi_rezalloc() take a zeroed block to be so up to its usable size. */
     if (request->zeroed && !allocation.region.zeroed)
-        copy_within_budget(allocation.start, NULL, request->bytes);
+        copy_within_budget(allocation.start, NULL,
+                           heap_kind == HEAP_OTHER ? usable_bytes(&allocation) : request->bytes);
     if (order->heap_block) {
         copy_within_budget(allocation.start, order->heap_block,
                            min_u64(request->bytes, heap.usable_size(order->heap_block)));
@@ -169,7 +195,6 @@ static void *try_to_place(const struct order *order)
     start = place_on_disk(order, &search);
     if (start) {
         explain_spill(bytes, order->site, &admission);
-        deep_binding_note_spill();
         return start;
     }
     if (placement->fits_heap_without_window && !placement->fits_heap)
@@ -199,11 +224,6 @@ void *allocate_spilled(size_t bytes)
                          &(struct disk_search){0});
 }
 
-static uint64_t usable_bytes(const struct allocation *spilled)
-{
-    return (uint64_t)(spilled->region.start + spilled->region.bytes - spilled->start);
-}
-
 /* True if the region can serve as it is, or once extended. One far too large is given up. */
 static bool resize_in_place(struct allocation *allocation, size_t bytes)
 {
@@ -227,7 +247,7 @@ static bool resize_in_place(struct allocation *allocation, size_t bytes)
 
 static void *reallocate_spilled(struct allocation *old, size_t bytes)
 {
-    if (resize_in_place(old, bytes))
+    if (!old->region.is_overlaid && resize_in_place(old, bytes))
         return old->start;
     const bool growing = bytes > usable_bytes(old);
     char *start =
@@ -244,7 +264,7 @@ static void *reallocate_spilled(struct allocation *old, size_t bytes)
 
 static void *shrink_on_heap(struct allocation old, size_t bytes)
 {
-    untrack(old.start, &old);
+    untrack_for_heap(old.start, &old);
     char *start = anonymous_realloc(old.start, bytes);
     if (start) {
         /* One page less, in case the block has moved within its pages. */
@@ -266,7 +286,15 @@ static void *shrink_on_heap(struct allocation old, size_t bytes)
 
 bool allocation_serves(const struct allocation *allocation, size_t bytes)
 {
-    return bytes <= allocation->bytes && allocation->bytes - bytes <= bytes / GROWTH_PART;
+    const bool is_near =
+        bytes <= allocation->bytes && allocation->bytes - bytes <= bytes / GROWTH_PART;
+    if (allocation->region.start)
+        return is_near;
+    /* The heap has the last word, in case the entry is that of an earlier block at this address. */
+    const size_t usable = heap.usable_size(allocation->start);
+    if (heap_kind == HEAP_GLIBC)
+        return is_near && bytes <= usable;
+    return allocation->bytes <= bytes && bytes <= usable;
 }
 
 /* `old` is all zeroes for a block that is not in the table. */
@@ -290,8 +318,8 @@ void *reallocate_large(void *pointer, size_t bytes)
     struct allocation old = {0};
     allocation_table_find(pointer, &old);
     const uint64_t roomy_bytes = old.bytes + old.bytes / GROWTH_PART;
-    void *start =
-        bytes > old.bytes && bytes < roomy_bytes ? resize(pointer, &old, roomy_bytes) : NULL;
+    const bool wants_room = heap_kind == HEAP_GLIBC && bytes > old.bytes && bytes < roomy_bytes;
+    void *start = wants_room ? resize(pointer, &old, roomy_bytes) : NULL;
     return start ? start : resize(pointer, &old, bytes);
 }
 
@@ -303,17 +331,32 @@ bool release_if_large(void *pointer)
     signal_hold_begin();
     const struct reentry_guard guard = reentry_guard_begin();
     untrack(pointer, &allocation);
-    if (allocation.region.start) {
+    if (allocation.region.start)
         region_give_back(&allocation.region);
-    } else {
+    if (!allocation.region.start || allocation.region.is_overlaid) {
         if (allocation.bytes < LEAST_OWN_MAPPING_BYTES)
-            anonymous_forget(pointer, allocation.bytes);
+            anonymous_forget(pointer, min_u64(allocation.bytes, heap.usable_size(pointer)));
         heap.free(pointer);
         budget_heap_freed();
     }
     reentry_guard_end(guard);
     signal_hold_end();
     return true;
+}
+
+void allocation_disown(void *pointer)
+{
+    struct allocation allocation;
+    if (has_withdrawn()) {
+        allocation_table_remove(pointer, &allocation);
+        return;
+    }
+    signal_hold_begin();
+    const struct reentry_guard guard = reentry_guard_begin();
+    untrack_for_heap(pointer, &allocation);
+    budget_heap_freed();
+    reentry_guard_end(guard);
+    signal_hold_end();
 }
 
 size_t allocation_usable_bytes(void *pointer)

@@ -1,6 +1,7 @@
 /* What happens before main. */
 #include "config/settings.h"
 #include "config/tuning.h"
+#include "shim/alloc/overlay.h"
 #include "shim/alloc/regions.h"
 #include "shim/alloc/statics.h"
 #include "shim/alloc/use_survey.h"
@@ -15,6 +16,8 @@
 #include "shim/entry/timeouts.h"
 #include "shim/entry/tracing.h"
 #include "shim/loader/loader.h"
+#include "shim/os/addresses.h"
+#include "shim/os/heap.h"
 #include "shim/os/message.h"
 #include "shim/os/reentry_guard.h"
 #include "shim/os/sandbox.h"
@@ -67,6 +70,7 @@ bool shim_ready(void)
     dispatch_start();
     register_fork_handlers();
     governor_set_chore(regions_release_unused);
+    watcher_on_end_of_swap(overlays_make);
     swapper_watch_pager(
         (struct pager_counters){&pager.backlog.bytes, &pager.backlog.cleaned_bytes});
     record_before_samples(budget_refresh);
@@ -85,6 +89,10 @@ static bool sees_allocations(void)
 {
     void *(*const their_malloc)(size_t) = dlsym(RTLD_DEFAULT, "malloc");
     void (*const their_free)(void *) = dlsym(RTLD_DEFAULT, "free");
+    if (is_our_code(their_malloc)) { /* a process that never allocates then needs no heap */
+        heap.free(NULL);             /* this finds the allocator */
+        return true;
+    }
     const size_t threshold_bytes = atomic_exchange(&small_below_bytes, 0);
     was_asked = false;
     their_free(their_malloc(1));

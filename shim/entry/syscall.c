@@ -4,10 +4,12 @@
 #include "shim/entry/clone.h"
 #include "shim/entry/confinement.h"
 #include "shim/entry/exported.h"
+#include "shim/entry/libuv.h"
 #include "shim/entry/madvise.h"
 #include "shim/entry/mappings.h"
 #include "shim/entry/mmap.h"
 #include "shim/entry/tracing.h"
+#include "shim/entry/vectors.h"
 #include "shim/os/addresses.h"
 #include "shim/os/newer_linux.h"
 #include "shim/swap/obstacles.h"
@@ -66,6 +68,8 @@ static __attribute__((noinline)) struct handling take(long number, long a, long 
     case SYS_pkey_mprotect:
         return goes_on_if(spilled_pages_mark(start, bytes, 0, PAGE_ALTERED));
     case SYSCALL_IO_URING_SETUP:
+        if (libuv_declines_ring((unsigned)a, caller))
+            return done(-1);
         obstacle_note(OBSTACLE_ASYNC_IO);
         break;
     case SYSCALL_IO_URING_REGISTER:
@@ -75,6 +79,8 @@ static __attribute__((noinline)) struct handling take(long number, long a, long 
     default:
         if (is_confining_call(number))
             return done(confining_syscall(number, a, b, c, d, e));
+        if (is_vector_call(number))
+            return done(vector_syscall(number, a, b, c, d, e, f));
         if (is_cloning_call(number))
             handling.is_done =
                 cloning_syscall(number, (const long[]){a, b, c, d, e, f}, &handling.result);

@@ -94,28 +94,15 @@ static void settle(struct frozen_file *frozen)
     spill_file_close(&frozen->file);
 }
 
-/* A child that is not told of the fork would carve its next region out of this pool too. */
-static void retire_empty(struct pool *pool)
-{
-    struct spill_file file = pool->file;
-    regions_retire_pool(pool);
-    spill_file_close(&file);
-}
-
 /* With the gate closed and the lock taken. It opens the gate. */
-static void freeze_range(const void *start, uint64_t bytes, bool retires_empty)
+static void freeze_range(const void *start, uint64_t bytes)
 {
     static struct frozen_file frozen[POOLS_MOST];
     spares_release_all();
     size_t count = 0;
     for (size_t i = 0; i < pool_count(); i++) {
         struct pool_piece piece = pool_pieces(pool_at(i), start, bytes);
-        if (!next_own_piece(&piece))
-            continue;
-        if (pool_at(i)->live_bytes == 0 && retires_empty)
-            retire_empty(pool_at(i));
-        else
-            count += freeze(pool_at(i), &frozen[count]);
+        count += next_own_piece(&piece) && freeze(pool_at(i), &frozen[count]);
     }
     pool_gate_open();
     for (size_t i = 0; i < count; i++)
@@ -128,7 +115,7 @@ void freeze_pools_and_lock_disks(void)
     const bool is_closed = may_freeze() && can_still_swap() && pool_gate_close(VISIT_BRIEF);
     disks_lock();
     if (is_closed)
-        freeze_range(NULL, UINTPTR_MAX, false);
+        freeze_range(NULL, UINTPTR_MAX);
 }
 
 void freeze_end(void)
@@ -156,8 +143,11 @@ bool freeze_pools_at_any_cost(const void *start, uint64_t bytes)
     pthread_mutex_lock(&freezing);
     const bool is_closed = pool_gate_close(VISIT_FOR_CALL);
     disks_lock();
-    if (is_closed)
-        freeze_range(start, bytes, true);
+    if (is_closed) {
+        /* A child that is not told of the fork would carve its next region out of those too. */
+        regions_retire_empty_pools();
+        freeze_range(start, bytes);
+    }
     const bool is_frozen = !holds_data(start, bytes);
     freeze_end();
     reentry_guard_end(guard);

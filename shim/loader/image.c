@@ -17,6 +17,20 @@ struct image image_of(const struct dl_phdr_info *info)
     return image;
 }
 
+static uintptr_t our_start(void)
+{
+    extern __attribute__((visibility("hidden"))) const char __ehdr_start[]; /* from the linker */
+    return (uintptr_t)__ehdr_start;
+}
+
+struct image image_of_ourselves(void)
+{
+    const Elf64_Ehdr *header = (const void *)our_start();
+    return image_of(&(struct dl_phdr_info){our_start(), "",
+                                           (const Elf64_Phdr *)(our_start() + header->e_phoff),
+                                           .dlpi_phnum = header->e_phnum});
+}
+
 bool image_holds(const struct image *image, const void *address)
 {
     for (size_t i = 0; i < image->segment_count; i++) {
@@ -43,12 +57,17 @@ static uint64_t number_of(const struct image *image, int64_t tag)
 }
 
 /* The loader has added the base to some of these addresses, and not to others. */
-static const void *table_of(const struct image *image, int64_t tag)
+static const void *table_at(const struct image *image, const Elf64_Dyn *entry)
 {
-    const void *address = (const void *)number_of(image, tag);
+    const void *address = entry ? (const void *)entry->d_un.d_ptr : NULL;
     if (!address || image_holds(image, address))
         return address;
     return (const void *)(image->base + (uintptr_t)address);
+}
+
+static const void *table_of(const struct image *image, int64_t tag)
+{
+    return table_at(image, entry_of(image, tag));
 }
 
 static const char *string_at(const struct image *image, uint64_t offset)
@@ -88,44 +107,58 @@ static const void *follow(const void *entry, uint32_t offset)
     return offset ? (const char *)entry + offset : NULL;
 }
 
-static const char *version_name(const struct image *image, uint16_t number)
-{
-    if (number < OLDEST_VERSION)
-        return NULL;
-    for (const Elf64_Verdef *own = table_of(image, DT_VERDEF); own; own = follow(own, own->vd_next))
-        if (own->vd_ndx == number)
-            return string_at(image,
-                             ((const Elf64_Verdaux *)((const char *)own + own->vd_aux))->vda_name);
-    for (const Elf64_Verneed *file = table_of(image, DT_VERNEED); file;
-         file = follow(file, file->vn_next))
-        for (const Elf64_Vernaux *needed = follow(file, file->vn_aux); needed;
-             needed = follow(needed, needed->vna_next))
-            if ((needed->vna_other & ~VERSION_HIDDEN) == number)
-                return string_at(image, needed->vna_name);
-    return NULL;
-}
-
 struct symbols {
     const struct image *image;
     const Elf64_Sym *entries;
     const char *strings;
     const uint16_t *versions; /* may be NULL, as may the hash tables */
     const uint32_t *gnu_table, *classic_table;
+    const Elf64_Verdef *own_versions; /* these two may be NULL as well */
+    const Elf64_Verneed *needed_versions;
 };
 
 static struct symbols symbols_of(const struct image *image)
 {
-    return (struct symbols){image,
-                            table_of(image, DT_SYMTAB),
-                            table_of(image, DT_STRTAB),
-                            table_of(image, DT_VERSYM),
-                            table_of(image, DT_GNU_HASH),
-                            table_of(image, DT_HASH)};
+    struct symbols symbols = {.image = image};
+    for (const Elf64_Dyn *entry = image->dynamic; entry && entry->d_tag != DT_NULL; entry++) {
+        if (entry->d_tag == DT_SYMTAB)
+            symbols.entries = table_at(image, entry);
+        else if (entry->d_tag == DT_STRTAB)
+            symbols.strings = table_at(image, entry);
+        else if (entry->d_tag == DT_VERSYM)
+            symbols.versions = table_at(image, entry);
+        else if (entry->d_tag == DT_GNU_HASH)
+            symbols.gnu_table = table_at(image, entry);
+        else if (entry->d_tag == DT_HASH)
+            symbols.classic_table = table_at(image, entry);
+        else if (entry->d_tag == DT_VERDEF)
+            symbols.own_versions = table_at(image, entry);
+        else if (entry->d_tag == DT_VERNEED)
+            symbols.needed_versions = table_at(image, entry);
+    }
+    return symbols;
 }
 
 static uint16_t version_number(const struct symbols *symbols, size_t index)
 {
     return symbols->versions ? symbols->versions[index] & ~VERSION_HIDDEN : 0;
+}
+
+static const char *version_name(const struct symbols *symbols, uint16_t number)
+{
+    if (number < OLDEST_VERSION)
+        return NULL;
+    for (const Elf64_Verdef *own = symbols->own_versions; own; own = follow(own, own->vd_next))
+        if (own->vd_ndx == number)
+            return symbols->strings +
+                   ((const Elf64_Verdaux *)((const char *)own + own->vd_aux))->vda_name;
+    for (const Elf64_Verneed *file = symbols->needed_versions; file;
+         file = follow(file, file->vn_next))
+        for (const Elf64_Vernaux *needed = follow(file, file->vn_aux); needed;
+             needed = follow(needed, needed->vna_next))
+            if ((needed->vna_other & ~VERSION_HIDDEN) == number)
+                return symbols->strings + needed->vna_name;
+    return NULL;
 }
 
 struct search {
@@ -147,7 +180,7 @@ static bool consider(struct search *search, size_t index)
         strcmp(symbols->strings + symbol->st_name, reference->name) != 0)
         return false;
     const uint16_t number = version_number(symbols, index);
-    const char *version = version_name(symbols->image, number);
+    const char *version = version_name(symbols, number);
     const bool is_exact =
         !version || (reference->version ? strcmp(version, reference->version) == 0
                                         : reference->is_relocation && number == OLDEST_VERSION);
@@ -196,17 +229,56 @@ static size_t find_symbol(const struct symbols *symbols, const struct reference 
     return search.found;
 }
 
+static struct image_symbol definition_at(const struct symbols *symbols, size_t index)
+{
+    const Elf64_Sym *symbol = &symbols->entries[index];
+    return (struct image_symbol){(void *)(symbols->image->base + symbol->st_value),
+                                 symbols->strings + symbol->st_name,
+                                 version_name(symbols, version_number(symbols, index)),
+                                 ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC, symbol};
+}
+
 struct image_symbol image_define(const struct image *image, const struct reference *reference)
 {
     const struct symbols symbols = symbols_of(image);
     const size_t found = find_symbol(&symbols, reference);
-    if (found == STN_UNDEF || !symbols.entries)
-        return (struct image_symbol){0};
-    const Elf64_Sym *symbol = &symbols.entries[found];
-    return (struct image_symbol){(void *)(image->base + symbol->st_value),
-                                 symbols.strings + symbol->st_name,
-                                 version_name(image, version_number(&symbols, found)),
-                                 ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC};
+    return found == STN_UNDEF || !symbols.entries ? (struct image_symbol){0}
+                                                  : definition_at(&symbols, found);
+}
+
+/* Every definition lies below this index. Only the hash tables tell where the symbols end. */
+static size_t end_of_definitions(const struct symbols *symbols)
+{
+    const uint32_t *table = symbols->gnu_table;
+    if (!table)
+        return symbols->classic_table ? symbols->classic_table[1] : 0;
+    const uint32_t *buckets = table + 4 + 2 * (size_t)table[2];
+    const uint32_t *chains = buckets + table[0];
+    size_t last = STN_UNDEF;
+    for (size_t i = 0; i < table[0]; i++)
+        last = max_u64(last, buckets[i]);
+    while (last != STN_UNDEF && !(chains[last - table[1]] & 1))
+        last++;
+    return last + 1;
+}
+
+void image_each_shared_definition(const struct image *image, const struct image *other,
+                                  void (*visit)(const struct image_symbol *symbol, void *argument),
+                                  void *argument)
+{
+    const struct symbols symbols = symbols_of(image);
+    const struct symbols others = symbols_of(other);
+    if (!symbols.entries || !symbols.strings)
+        return;
+    const size_t end = end_of_definitions(&symbols);
+    for (size_t index = STN_UNDEF + 1; index < end; index++) {
+        const struct reference name = {.name = symbols.strings + symbols.entries[index].st_name};
+        if (symbols.entries[index].st_shndx == SHN_UNDEF ||
+            find_symbol(&others, &name) == STN_UNDEF)
+            continue;
+        const struct image_symbol symbol = definition_at(&symbols, index);
+        visit(&symbol, argument);
+    }
 }
 
 static bool binds_at_load(const struct image *image)
@@ -215,14 +287,18 @@ static bool binds_at_load(const struct image *image)
            (number_of(image, DT_FLAGS_1) & DF_1_NOW);
 }
 
-/* One name, or all that an object defines, or else every name. */
+/* One name, or all that an object defines, or some imports, or else every name. */
 struct names {
     const char *only;
     struct symbols definer;
+    bool (*wants_import)(const char *name);
 };
 
-static bool includes(const struct names *names, const char *name)
+static bool includes(const struct names *names, const Elf64_Sym *symbol, const char *name)
 {
+    if (names->wants_import)
+        return symbol->st_shndx == SHN_UNDEF &&
+               (ELF64_ST_BIND(symbol->st_info) == STB_WEAK || names->wants_import(name));
     if (names->only)
         return strcmp(name, names->only) == 0;
     return !names->definer.image ||
@@ -265,15 +341,19 @@ static bool any_reference(const struct image *image, const struct names *names,
         for (size_t i = lists[list].first; i < count; i++) {
             const size_t index = ELF64_R_SYM(lists[list].entries[i].r_info);
             const Elf64_Sym *symbol = &symbols.entries[index];
-            if (index == STN_UNDEF || !includes(names, symbols.strings + symbol->st_name))
+            if (index == STN_UNDEF || !includes(names, symbol, symbols.strings + symbol->st_name))
                 continue;
             if (symbol->st_shndx != SHN_UNDEF &&
                 (is_symbolic || ELF64_ST_VISIBILITY(symbol->st_other) != STV_DEFAULT))
                 continue;
             const struct reference reference = {
                 symbols.strings + symbol->st_name,
-                version_name(image, version_number(&symbols, index)), true, lists[list].may_wait,
-                slot_of(image, &lists[list].entries[i])};
+                version_name(&symbols, version_number(&symbols, index)),
+                true,
+                lists[list].may_wait,
+                slot_of(image, &lists[list].entries[i]),
+                symbol->st_shndx == SHN_UNDEF,
+                ELF64_ST_BIND(symbol->st_info) == STB_WEAK};
             if (visit(&reference, argument))
                 return true;
         }
@@ -289,26 +369,64 @@ bool image_any_reference(const struct image *image, const struct image *definer,
     return any_reference(image, &names, visit, argument);
 }
 
-bool image_rebind(const struct image *image, void **slot, void *address)
+bool image_any_import(const struct image *image, bool (*wants)(const char *name),
+                      bool (*visit)(const struct reference *reference, void *argument),
+                      void *argument)
 {
-    const uintptr_t page = round_down((uintptr_t)slot, page_bytes());
-    bool is_data = false, is_sealed = false;
+    return any_reference(image, &(struct names){.wants_import = wants}, visit, argument);
+}
+
+struct place {
+    int protection; /* of its page, once the object is loaded */
+    bool is_data;   /* the loader could write to it */
+};
+
+static struct place place_of(const struct image *image, const void *address)
+{
+    struct place place = {PROT_READ, false};
+    bool is_sealed = false;
     for (size_t i = 0; i < image->segment_count; i++) {
         const Elf64_Phdr *segment = &image->segments[i];
         const uintptr_t start = image->base + segment->p_vaddr;
         const uintptr_t end = start + segment->p_memsz;
-        if ((uintptr_t)slot < start || (uintptr_t)slot >= end)
+        if ((uintptr_t)address < start || (uintptr_t)address >= end)
             continue;
-        is_data |= segment->p_type == PT_LOAD && (segment->p_flags & PF_W);
+        if (segment->p_type == PT_LOAD) {
+            place.is_data = segment->p_flags & PF_W;
+            place.protection |= segment->p_flags & PF_X ? PROT_EXEC : 0;
+        }
         /* The loader leaves a last, partial page writable. */
-        is_sealed |= segment->p_type == PT_GNU_RELRO && page < round_down(end, page_bytes());
+        is_sealed |=
+            segment->p_type == PT_GNU_RELRO && (uintptr_t)address < round_down(end, page_bytes());
     }
-    if (!is_data || (is_sealed && RAW(SYS_mprotect, page, page_bytes(), PROT_READ | PROT_WRITE)))
+    place.protection |= place.is_data && !is_sealed ? PROT_WRITE : 0;
+    return place;
+}
+
+/* The page stays readable, and executable if it was, since other threads may be using it. */
+static bool store(uintptr_t *word, uintptr_t value, int protection)
+{
+    const uintptr_t page = round_down((uintptr_t)word, page_bytes());
+    const bool is_read_only = !(protection & PROT_WRITE);
+    if (is_read_only && RAW(SYS_mprotect, page, page_bytes(), protection | PROT_WRITE) != 0)
         return false;
-    *slot = address;
-    if (is_sealed)
-        RAW(SYS_mprotect, page, page_bytes(), PROT_READ);
+    *(volatile uintptr_t *)word = value;
+    if (is_read_only)
+        RAW(SYS_mprotect, page, page_bytes(), protection);
     return true;
+}
+
+bool image_rebind(const struct image *image, void **slot, void *address)
+{
+    const struct place place = place_of(image, slot);
+    return place.is_data && store((uintptr_t *)slot, (uintptr_t)address, place.protection);
+}
+
+bool image_redefine(const struct image *image, const struct image_symbol *symbol, void *address)
+{
+    uintptr_t *value = (uintptr_t *)&symbol->entry->st_value;
+    return !symbol->is_indirect &&
+           store(value, (uintptr_t)address - image->base, place_of(image, value).protection);
 }
 
 static bool take_reference(const struct reference *reference, void *taken)

@@ -28,6 +28,21 @@ bool loader_keep_name(struct kept_name *kept, const char *name)
     return kept->text != NULL;
 }
 
+/* A wrapper's symbol has no version, and so is passed over. */
+int loader_walk(int (*visit)(struct dl_phdr_info *info, size_t size, void *argument),
+                void *argument)
+{
+#ifdef __x86_64__
+    static const char version[] = "GLIBC_2.2.5";
+#else
+    static const char version[] = "GLIBC_2.17";
+#endif
+    static __typeof__(dl_iterate_phdr) *_Atomic real;
+    if (!real)
+        real = dlvsym(RTLD_NEXT, "dl_iterate_phdr", version);
+    return real(visit, argument);
+}
+
 struct query {
     const void *address; /* the object that holds this, */
     const char *part;    /* or has this in its name */
@@ -74,7 +89,7 @@ static bool search(struct query query)
 {
     query.found->index = 0;
     pthread_rwlock_rdlock(&searches);
-    const bool found = dl_iterate_phdr(visit_object, &query) != 0;
+    const bool found = loader_walk(visit_object, &query) != 0;
     pthread_rwlock_unlock(&searches);
     return found;
 }
@@ -130,7 +145,7 @@ static int run_task(struct dl_phdr_info *info, size_t size, void *argument)
 void loader_exclusively(void (*work)(void *argument), void *argument)
 {
     const bool is_locked = pthread_rwlock_rdlock(&searches) == 0; /* not in our own fork() */
-    dl_iterate_phdr(run_task, &(struct task){work, argument});
+    loader_walk(run_task, &(struct task){work, argument});
     if (is_locked)
         pthread_rwlock_unlock(&searches);
 }
@@ -139,42 +154,6 @@ bool loader_has_object(const char *part)
 {
     struct object object;
     return search((struct query){.part = part, .found = &object});
-}
-
-struct note_query {
-    const char *owner;
-    bool is_found;
-};
-
-static int find_note(struct dl_phdr_info *info, size_t size, void *argument)
-{
-    (void)size;
-    struct note_query *query = argument;
-    const size_t owner_bytes = strlen(query->owner) + 1;
-    for (const ElfW(Phdr) *segment = info->dlpi_phdr; segment < info->dlpi_phdr + info->dlpi_phnum;
-         segment++) {
-        const uint64_t unit = segment->p_align == 8 ? 8 : 4;
-        for (uint64_t at = 0; segment->p_type == PT_NOTE && !query->is_found &&
-                              at + sizeof(ElfW(Nhdr)) + owner_bytes <= segment->p_filesz;) {
-            const ElfW(Nhdr) *note = (const void *)(info->dlpi_addr + segment->p_vaddr + at);
-            query->is_found =
-                note->n_namesz >= owner_bytes && memcmp(note + 1, query->owner, owner_bytes) == 0;
-            at += round_up(sizeof *note + note->n_namesz, unit) + round_up(note->n_descsz, unit);
-        }
-    }
-    return query->is_found;
-}
-
-static void search_notes(void *query)
-{
-    dl_iterate_phdr(find_note, query);
-}
-
-bool loader_has_note(const char *owner)
-{
-    struct note_query query = {owner, false};
-    loader_exclusively(search_notes, &query);
-    return query.is_found;
 }
 
 void *loader_open(const char *path, int flags)

@@ -91,10 +91,10 @@ struct stored_ring *ring_prepare(void)
         STORE_PUBLISH(ring->epoch, epoch);
         return ring;
     }
-    const sigset_t mask = store_block_signals();
+    signal_hold_begin();
     own_ring = ring = acquire(epoch);
     was_refused = !ring;
-    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+    signal_hold_end();
     return ring;
 }
 

@@ -31,10 +31,20 @@ void own_rings_after_fork_in_child(void);
 enum pause_obstacle obstacle_known(void);
 enum pause_obstacle obstacle_in_area(const struct area *area, const char *name);
 
-/* A disk may have room again later. After any other obstacle, we never pause again. */
+/* A disk may have room again, and a sharer may leave. After any other, we never pause again. */
 static inline bool is_lasting(enum pause_obstacle obstacle)
 {
-    return obstacle != OBSTACLE_NONE && obstacle != OBSTACLE_DISK;
+    return obstacle != OBSTACLE_NONE && obstacle != OBSTACLE_DISK && obstacle != OBSTACLE_SHARER;
 }
+
+/* The others make it unsafe to replace pages, but not to stop the threads. */
+static inline bool can_stop_threads_despite(enum pause_obstacle obstacle)
+{
+    return obstacle != OBSTACLE_PROCESSOR && obstacle != OBSTACLE_NO_HELPER &&
+           obstacle != OBSTACLE_PTRACE && obstacle != OBSTACLE_PROC;
+}
+
+/* In a stillness: whether a device or the kernel may be about to write to resident pages. */
+bool pages_may_be_pinned(void);
 
 #endif

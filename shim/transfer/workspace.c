@@ -19,6 +19,12 @@ static char *map_shared(size_t bytes, int flags)
     return start == MAP_FAILED ? NULL : start;
 }
 
+static void keep_to_ourselves(char *start, size_t bytes)
+{
+    pages_advise(start, bytes, MADV_DONTFORK);
+    pages_advise(start, bytes, MADV_WIPEONFORK); /* which keeps it from being swapped */
+}
+
 static void shrink(struct workspace *workspace, size_t bytes)
 {
     const size_t cut_bytes = workspace->bytes - bytes;
@@ -67,7 +73,7 @@ bool workspace_resize(struct workspace *workspace, size_t bytes)
         start = map_shared(bytes, 0);
     if (!start)
         return false;
-    pages_advise(start, bytes, MADV_DONTFORK);
+    keep_to_ourselves(start, bytes);
     pages_advise(start, bytes, MADV_HUGEPAGE);
     *workspace = (struct workspace){start, bytes, .is_shared = is_shared};
     budget_workspace_changed((int64_t)bytes);
@@ -88,7 +94,7 @@ bool workspace_map_sparse(struct workspace *workspace, size_t bytes)
     char *start = is_shared ? map_shared(bytes, MAP_NORESERVE) : pages_map(bytes);
     if (!start)
         return false;
-    pages_advise(start, bytes, MADV_DONTFORK);
+    keep_to_ourselves(start, bytes);
     pages_advise(start, bytes, MADV_NOHUGEPAGE);
     *workspace = (struct workspace){start, bytes, .untouched_bytes = bytes, .is_shared = is_shared};
     return true;
@@ -110,8 +116,10 @@ void workspace_before_fork(struct workspace *workspace)
     if (workspace->childs_copy)
         memcpy(workspace->childs_copy, workspace->start, workspace->bytes);
     /* A shared one only keeps the place for its copy. With no copy, the child must not have it. */
-    if (!workspace->is_shared || workspace->childs_copy)
+    if (!workspace->is_shared || workspace->childs_copy) {
+        pages_advise(workspace->start, workspace->bytes, MADV_KEEPONFORK);
         pages_advise(workspace->start, workspace->bytes, MADV_DOFORK);
+    }
 }
 
 void workspace_after_fork(struct workspace *workspace, bool in_child)
@@ -125,7 +133,7 @@ void workspace_after_fork(struct workspace *workspace, bool in_child)
     else
         pages_unmap(workspace->childs_copy, bytes);
     workspace->childs_copy = NULL;
-    pages_advise(workspace->start, bytes, MADV_DONTFORK);
+    keep_to_ourselves(workspace->start, bytes);
     if (in_child)
         budget_workspace_changed(counted_bytes(workspace));
 }

@@ -1,4 +1,5 @@
 /* Spoils asynchronous I/O. It shares syscall() with madvise, whose faults are passed on. */
+#include "shim/os/raw.h"
 #include "shim/transfer/batch_io.h"
 #include "tests/injector/events.h"
 #include "tests/injector/files.h"
@@ -13,8 +14,6 @@
 #include <unistd.h>
 
 WRAPS(syscall);
-
-enum { SYSCALL_WORDS = 6 };
 
 /* The batch in flight. */
 static _Thread_local struct {

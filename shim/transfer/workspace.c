@@ -21,8 +21,9 @@ static char *map_shared(size_t bytes, int flags)
 
 static void keep_to_ourselves(char *start, size_t bytes)
 {
+    /* This keeps it from being swapped, and brings back what was swapped during a fork. */
+    pages_advise(start, bytes, MADV_WIPEONFORK);
     pages_advise(start, bytes, MADV_DONTFORK);
-    pages_advise(start, bytes, MADV_WIPEONFORK); /* which keeps it from being swapped */
 }
 
 static void shrink(struct workspace *workspace, size_t bytes)

@@ -19,11 +19,11 @@ static char *map_shared(size_t bytes, int flags)
     return start == MAP_FAILED ? NULL : start;
 }
 
-/* The second advice also keeps it from being swapped. */
-static void keep_from_children(char *start, size_t bytes)
+static void keep_to_ourselves(char *start, size_t bytes)
 {
-    pages_advise(start, bytes, MADV_DONTFORK);
+    /* This keeps it from being swapped, and brings back what was swapped during a fork. */
     pages_advise(start, bytes, MADV_WIPEONFORK);
+    pages_advise(start, bytes, MADV_DONTFORK);
 }
 
 static void shrink(struct workspace *workspace, size_t bytes)
@@ -74,7 +74,7 @@ bool workspace_resize(struct workspace *workspace, size_t bytes)
         start = map_shared(bytes, 0);
     if (!start)
         return false;
-    keep_from_children(start, bytes);
+    keep_to_ourselves(start, bytes);
     pages_advise(start, bytes, MADV_HUGEPAGE);
     *workspace = (struct workspace){start, bytes, .is_shared = is_shared};
     budget_workspace_changed((int64_t)bytes);
@@ -95,7 +95,7 @@ bool workspace_map_sparse(struct workspace *workspace, size_t bytes)
     char *start = is_shared ? map_shared(bytes, MAP_NORESERVE) : pages_map(bytes);
     if (!start)
         return false;
-    keep_from_children(start, bytes);
+    keep_to_ourselves(start, bytes);
     pages_advise(start, bytes, MADV_NOHUGEPAGE);
     *workspace = (struct workspace){start, bytes, .untouched_bytes = bytes, .is_shared = is_shared};
     return true;
@@ -118,8 +118,8 @@ void workspace_before_fork(struct workspace *workspace)
         memcpy(workspace->childs_copy, workspace->start, workspace->bytes);
     /* A shared one only keeps the place for its copy. With no copy, the child must not have it. */
     if (!workspace->is_shared || workspace->childs_copy) {
-        pages_advise(workspace->start, workspace->bytes, MADV_DOFORK);
         pages_advise(workspace->start, workspace->bytes, MADV_KEEPONFORK);
+        pages_advise(workspace->start, workspace->bytes, MADV_DOFORK);
     }
 }
 
@@ -134,7 +134,7 @@ void workspace_after_fork(struct workspace *workspace, bool in_child)
     else
         pages_unmap(workspace->childs_copy, bytes);
     workspace->childs_copy = NULL;
-    keep_from_children(workspace->start, bytes);
+    keep_to_ourselves(workspace->start, bytes);
     if (in_child)
         budget_workspace_changed(counted_bytes(workspace));
 }

@@ -53,12 +53,12 @@ static int64_t last_coupled(const struct iteration *ql, int64_t row, int64_t end
     return row;
 }
 
-/* hypot(), which is not in libc. */
+/* hypot() is not in libc. Scaling biases the rounding, so it is only for squares out of range. */
 static double length_of(double x, double y)
 {
     const double larger = fabs(x) > fabs(y) ? fabs(x) : fabs(y);
-    if (larger == 0)
-        return 0;
+    if (larger == 0 || (larger > 0x1p-480 && larger < 0x1p480))
+        return sqrt(x * x + y * y);
     return larger * sqrt((x / larger) * (x / larger) + (y / larger) * (y / larger));
 }
 

@@ -226,8 +226,8 @@ ASYNCHRONOUS = ("async_io", "pinned_pages")
 SYSTEM_CALLS = [
     fio("psync", "--ioengine=psync --iomem=mmap --bs=64m"),
     fio("posixaio", "--ioengine=posixaio --iomem=mmap --direct=1 --thread"),
-    fio("libaio", "--ioengine=libaio --direct=1", *ASYNCHRONOUS),
-    fio("io_uring", "--ioengine=io_uring --direct=1 --thread", *ASYNCHRONOUS),
+    fio("libaio", "--ioengine=libaio --iomem=mmap --direct=1", *ASYNCHRONOUS),
+    fio("io_uring", "--ioengine=io_uring --iomem=mmap --direct=1 --thread", *ASYNCHRONOUS),
     fio("fixedbufs", "--ioengine=io_uring --direct=1 --fixedbufs", *ASYNCHRONOUS),
     cpython("mmap", "test_mmap"),
     cpython("threads", "test_thread test_threading", "test_thread.ThreadRunningTests"),

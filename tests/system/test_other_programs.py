@@ -9,6 +9,7 @@ import shutil
 
 import pytest
 
+import records
 from guests import ALL_SPILLS
 from harness import COMMAND, MIB, conda, read_stats, run
 from tools.bench.others import EVERYDAY, PROGRAMS
@@ -77,7 +78,8 @@ def test_it_runs_as_it_does_alone(job_of, tmp_path, spill_dir, program):
     limited = job(COMMAND, "run", *flags, *program.flags, "--")
     assert outcome(limited, allowed=[THRASHING, *program.warnings]) == outcome(plain), "under a limit"
 
-    processes = processes_of(program, read_stats(*tmp_path.glob("*.json")))
+    recorded = [records.report(path) for path in tmp_path.glob("work/*.record")]
+    processes = processes_of(program, read_stats(*tmp_path.glob("*.json")) + recorded)
     swaps = [process["swap"] for process in processes]
     if program.obstacles:
         assert any(swap["obstacle"] in program.obstacles for swap in swaps), swaps

@@ -169,6 +169,7 @@ RUNTIMES = [
         "slices",
         "CC=gcc CGO_ENABLED=1 GOPROXY=off GOTOOLCHAIN=local go build -ldflags=-linkmode=external slices.go",
         conda="go",
+        flags=["--record={pid}.record"],  # it ends without exit(), and so writes no stats
         obstacles=["raw_runtime"],
     ),
     Program("erlang", "erl -noshell -s processes main", 96, "beam.smp", "erlc processes.erl"),

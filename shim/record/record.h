@@ -224,7 +224,8 @@ enum pause_obstacle {
     OBSTACLE_DISK,         /* no folder, a full disk, or spill_limit */
     OBSTACLE_SANDBOX,      /* we withdrew before a seccomp filter */
     OBSTACLE_NAMESPACE,    /* dlmopen() */
-    OBSTACLE_PAST_WRAPPERS /* dlsym() gave out libc's own function */
+    OBSTACLE_PAST_WRAPPERS, /* dlsym() gave out libc's own function */
+    OBSTACLE_SHARER /* a process made with CLONE_VM */
 };
 
 /* What now prevents a pause that the job needs. OBSTACLE_NONE clears it. Takes no lock. */

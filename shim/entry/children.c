@@ -1,4 +1,4 @@
-/* Only a child's parent learns which signal ended it, so these pass that on to the record. */
+/* Only a child's parent is sure to learn how it ended, so these pass that on to the record. */
 #include "shim/entry/exported.h"
 #include "shim/entry/next.h"
 #include "shim/pause/helper.h"
@@ -13,6 +13,8 @@ static pid_t noted(pid_t child, const int *status)
 {
     if (child > 0 && WIFSIGNALED(*status))
         record_child_signal(child, WTERMSIG(*status));
+    else if (child > 0 && WIFEXITED(*status))
+        record_child_exit(child, WEXITSTATUS(*status));
     return child;
 }
 

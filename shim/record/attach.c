@@ -59,6 +59,7 @@ static void move_to_file(void)
     if (in_file) {
         replace_base(in_file);
         file_take_name(path);
+        run_notes_record_opened(store.pid);
     }
 }
 

@@ -141,6 +141,8 @@ void record_finish(int exit_status)
     base->exit_status = exit_status;
     __atomic_fetch_or(&base->start.flags, RECORD_FINISHED, __ATOMIC_RELEASE);
     stats_write();
+    if (store.path[0])
+        run_notes_record_finished(store.pid);
     if (store.path[0] && !is_worth_keeping(base))
         unlink(store.path);
     reentry_guard_end(guard);

@@ -120,6 +120,9 @@ void record_thread_stacks(uint64_t used_bytes);
 /* The program has collected a child that a signal ended. Safe in a signal handler. */
 void record_child_signal(int32_t pid, int signal);
 
+/* The same for a child that exited, which its own record lacks if it did so without libc. */
+void record_child_exit(int32_t pid, int status);
+
 /* Looks for thrashing, and says so once. For our own threads, which may call as often as they like.
  */
 void record_watch_for_thrashing(void);
@@ -220,12 +223,12 @@ enum pause_obstacle {
     OBSTACLE_PINNED_PAGES,
     OBSTACLE_ASYNC_IO, /* io_uring or AIO */
     OBSTACLE_DEEP_BINDING,
-    OBSTACLE_RAW_RUNTIME,  /* Go, valgrind */
-    OBSTACLE_DISK,         /* no folder, a full disk, or spill_limit */
-    OBSTACLE_SANDBOX,      /* we withdrew before a seccomp filter */
-    OBSTACLE_NAMESPACE,    /* dlmopen() */
+    OBSTACLE_RAW_RUNTIME,   /* Go, valgrind */
+    OBSTACLE_DISK,          /* no folder, a full disk, or spill_limit */
+    OBSTACLE_SANDBOX,       /* we withdrew before a seccomp filter */
+    OBSTACLE_NAMESPACE,     /* dlmopen() */
     OBSTACLE_PAST_WRAPPERS, /* dlsym() gave out libc's own function */
-    OBSTACLE_SHARER /* a process made with CLONE_VM */
+    OBSTACLE_SHARER         /* a process made with CLONE_VM */
 };
 
 /* What now prevents a pause that the job needs. OBSTACLE_NONE clears it. Takes no lock. */

@@ -13,6 +13,8 @@
 #include <string.h>
 #include <sys/file.h>
 
+#define NOTE_OF_OPEN_RECORD ".open-"
+
 static char folder[KERNEL_PATH_BYTES - 32]; /* empty if there is no run */
 
 void run_notes_start(void)
@@ -39,18 +41,50 @@ static long leave_note(const char *kind, uint64_t number, const char *text)
     return RAW(SYS_symlinkat, text, AT_FDCWD, path);
 }
 
-bool run_notes_has_record(pid_t pid)
+static bool is_in_folder(const char *kind, pid_t pid)
 {
     char path[KERNEL_PATH_BYTES];
-    path_in_folder(path, "", (uint64_t)pid);
+    path_in_folder(path, kind, (uint64_t)pid);
     return folder[0] && RAW(SYS_faccessat, AT_FDCWD, path, F_OK) == 0;
+}
+
+bool run_notes_has_record(pid_t pid)
+{
+    return is_in_folder("", pid);
+}
+
+void run_notes_record_opened(pid_t pid)
+{
+    /* access() follows a link, so this one points to something that exists. */
+    if (folder[0])
+        leave_note(NOTE_OF_OPEN_RECORD, (uint64_t)pid, ".");
+}
+
+void run_notes_record_finished(pid_t pid)
+{
+    char path[KERNEL_PATH_BYTES];
+    path_in_folder(path, NOTE_OF_OPEN_RECORD, (uint64_t)pid);
+    if (folder[0])
+        RAW(SYS_unlinkat, AT_FDCWD, path, 0);
+}
+
+static void leave_number(const char *kind, int32_t pid, int number)
+{
+    const char digits[] = {(char)('0' + number / 100 % 10), (char)('0' + number / 10 % 10),
+                           (char)('0' + number % 10), '\0'};
+    leave_note(kind, (uint64_t)pid, digits);
 }
 
 void record_child_signal(int32_t pid, int signal)
 {
-    const char digits[] = {(char)('0' + signal / 10 % 10), (char)('0' + signal % 10), '\0'};
     if (folder[0] && signal != SIGPIPE && !attribution_is_stopped())
-        leave_note(NOTE_OF_SIGNAL, (uint64_t)pid, digits);
+        leave_number(NOTE_OF_SIGNAL, pid, signal);
+}
+
+void record_child_exit(int32_t pid, int status)
+{
+    if (!attribution_is_stopped() && is_in_folder(NOTE_OF_OPEN_RECORD, pid))
+        leave_number(NOTE_OF_EXIT, pid, status);
 }
 
 /* The run holds a lock on its folder for as long as it lives. */

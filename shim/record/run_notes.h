@@ -12,6 +12,8 @@
 #define NOTE_OF_SUMMARY ".summary-"
 /* Followed by a process id. It reads as the number of the signal that ended that process. */
 #define NOTE_OF_SIGNAL ".signal-"
+/* Followed by the id of a process that left its record open. It reads as its exit status. */
+#define NOTE_OF_EXIT ".exit-"
 
 /* Each keeps a record on disk until the run ends. Further processes print their own summaries. */
 enum { MOST_LEFT_SUMMARIES = 128 };
@@ -21,6 +23,10 @@ void run_notes_start(void);
 
 /* Whether the run's folder has a temporary record of that process. */
 bool run_notes_has_record(pid_t pid);
+
+/* While a process's record is open, its parent notes its exit. Other exits are too many to note. */
+void run_notes_record_opened(pid_t pid);
+void run_notes_record_finished(pid_t pid);
 
 /* True if `spillway run` will give this process's summary, as part of the job's. */
 bool run_notes_leave_summary(void);

@@ -45,6 +45,20 @@ static int signal_of(const struct run_end *end, pid_t pid)
     return read_note(end->folder, NOTE_OF_SIGNAL, pid, digits) ? (int)strtol(digits, NULL, 10) : 0;
 }
 
+/* A program that exits by a system call of its own, as Go does, leaves its record unfinished. */
+static void finish_if_exited(struct record *record, const char *folder)
+{
+    char digits[PATH_MAX];
+    if (ending_is_abrupt(record) &&
+        read_note(folder, NOTE_OF_EXIT, record->base->process.pid, digits)) {
+        struct record_base *base = record->base;
+        base->exit_status = (int32_t)strtol(digits, NULL, 10);
+        base->start.flags |= RECORD_FINISHED;
+        record_write_back(record, &base->exit_status, sizeof base->exit_status);
+        record_write_back(record, &base->start.flags, sizeof base->start.flags);
+    }
+}
+
 static void store_endings(const struct run *run, const struct run_end *end)
 {
     for (size_t i = 0; i < run->count; i++) {
@@ -54,6 +68,8 @@ static void store_endings(const struct run *run, const struct run_end *end)
         if (record->is_live && kill(pid, 0) != 0 && errno == ESRCH)
             record->is_live = false;
         const int signal = record->was_replaced || record->is_live ? 0 : signal_of(end, pid);
+        if (signal == 0)
+            finish_if_exited(record, end->folder);
         if (signal != 0 || (pid != end->child && ending_is_abrupt(record)))
             ending_store_exit_info(record, signal);
     }

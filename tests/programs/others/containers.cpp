@@ -8,7 +8,8 @@
 #include <string>
 #include <vector>
 
-namespace {
+namespace
+{
 
 struct alignas(128) Line {
     uint64_t value;
@@ -71,7 +72,8 @@ int main()
         auto first = std::async(std::launch::async, fill, round);
         auto second = std::async(std::launch::async, fill, round + 7);
         const Store stores[] = {first.get(), second.get()};
-        const uint64_t sum = checksum(stores[0]) + checksum(stores[1]) + checksum_of_growing_block();
+        const uint64_t sum =
+            checksum(stores[0]) + checksum(stores[1]) + checksum_of_growing_block();
         std::puts(std::to_string(sum).c_str());
     }
     return 0;

@@ -1,0 +1,28 @@
+"""A program may exit by a system call of its own, as Go does, and so never finish its record."""
+
+import pytest
+
+import records
+from harness import COMMAND, PYTHON, run
+
+EXIT_GROUP = """
+import ctypes, platform, sys
+held = b"x" * (96 << 20)
+ctypes.CDLL(None).syscall({"x86_64": 231, "aarch64": 94}[platform.machine()], int(sys.argv[1]))
+"""
+
+
+def run_from_a_script(status, *flags):
+    script = ["sh", "-c", '"$@"; echo $?', "-", PYTHON, "-c", EXIT_GROUP, status]
+    result = run([COMMAND, "run", *flags, "--", *script])
+    assert (result.stdout, result.stderr) == (f"{status}\n", "")
+
+
+@pytest.mark.parametrize("status", [0, 203])
+def test_it_is_not_said_to_have_crashed(status):
+    run_from_a_script(status)
+
+
+def test_its_record_gets_the_status_that_its_parent_saw(tmp_path):
+    run_from_a_script(203, f"--record={tmp_path}/{{pid}}.record")
+    assert sorted(each["exit_status"] for each in records.processes(*tmp_path.iterdir())) == [0, 203]

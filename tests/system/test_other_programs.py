@@ -1,6 +1,6 @@
 """Programs that we did not write give the same output and status under Spillway as alone.
 
-They are listed in tools/bench/others.py. `make test-programs` runs them all, and `make test` a sample.
+tools/bench/others.py lists them. `make test-programs` runs them all, and `make test` a sample.
 """
 
 import os
@@ -74,9 +74,9 @@ def test_it_runs_as_it_does_alone(job_of, tmp_path, spill_dir, program):
     watched = job(COMMAND, "run", "--")
     assert outcome(watched, allowed=[" ran for "]) == outcome(plain), "with no option"
 
-    flags = [f"--limit={program.limit_mib}M", f"--dirs={spill_dir}", f"--stats={tmp_path}/{{pid}}.json"]
-    limited = job(COMMAND, "run", *flags, *program.flags, "--")
-    assert outcome(limited, allowed=[THRASHING, *program.warnings]) == outcome(plain), "under a limit"
+    places = [f"--dirs={spill_dir}", f"--stats={tmp_path}/{{pid}}.json"]
+    limited = job(COMMAND, "run", f"--limit={program.limit_mib}M", *places, *program.flags, "--")
+    assert outcome(limited, [THRASHING, *program.warnings]) == outcome(plain), "under a limit"
 
     recorded = [records.report(path) for path in tmp_path.glob("work/*.record")]
     processes = processes_of(program, read_stats(*tmp_path.glob("*.json")) + recorded)

@@ -25,4 +25,5 @@ def test_it_is_not_said_to_have_crashed(status):
 
 def test_its_record_gets_the_status_that_its_parent_saw(tmp_path):
     run_from_a_script(203, f"--record={tmp_path}/{{pid}}.record")
-    assert sorted(each["exit_status"] for each in records.processes(*tmp_path.iterdir())) == [0, 203]
+    processes = records.processes(*tmp_path.iterdir())
+    assert sorted(process["exit_status"] for process in processes) == [0, 203]

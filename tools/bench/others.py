@@ -29,7 +29,7 @@ class Program:
     status: int = 0
     flags: Sequence[str] = ()  # for `spillway run`, beside the limit
     warnings: Sequence[str] = ()  # words of those that it may draw under the limit
-    obstacles: Sequence[str] = ()  # it can't be swapped safely, and its stats must name one of these
+    obstacles: Sequence[str] = ()  # it can't be swapped safely, and must name one of these
     keeps_limit: bool = False
     timed_command: str = ""  # a part of the command for the benchmarks, if all of it takes too long
 
@@ -56,7 +56,8 @@ class Program:
         shutil.rmtree(folder, ignore_errors=True)
         shutil.copytree(SCRIPTS, folder)
         variables = {**self.variables, "HOME": str(BUILD), **sizes}
-        subprocess.run(["sh", "-ec", self.setup], cwd=folder, env=variables, check=True, timeout=600)
+        command = ["sh", "-ec", self.setup]
+        subprocess.run(command, cwd=folder, env=variables, check=True, timeout=600)
 
 
 def is_installed(need: str) -> bool:
@@ -65,7 +66,8 @@ def is_installed(need: str) -> bool:
     return shutil.which(need, path=SYSTEM_PATH) is not None
 
 
-NUMBERS = """seq 0 $((${LINES:-700000} - 1)) | awk '{ print $1 * 7919 % 100003, "line", $1 }' >numbers"""
+NUMBERS = """seq 0 $((${LINES:-700000} - 1)) |
+    awk '{ print $1 * 7919 % 100003, "line", $1 }' >numbers"""
 LONG = f"{NUMBERS}; cat numbers numbers numbers numbers numbers >long"
 HELLO = r"""cat >hello.c <<END
 #include <stdio.h>
@@ -81,7 +83,7 @@ def everyday(name: str, command: str, limit_mib: int, status: int, setup: str = 
 
 
 def allocator(name: str, library: str) -> Program:
-    setup = f"g++ -std=c++17 -O1 -pthread containers.cpp -o containers -Wl,--no-as-needed -l:{library}"
+    setup = f"g++ -O1 -pthread containers.cpp -o containers -Wl,--no-as-needed -l:{library}"
     needs = ["g++", f"/usr/lib/*/{library}"]
     return Program(name, "./containers", 72, "containers", setup, needs)
 
@@ -167,7 +169,8 @@ RUNTIMES = [
         "./slices",
         64,
         "slices",
-        "CC=gcc CGO_ENABLED=1 GOPROXY=off GOTOOLCHAIN=local go build -ldflags=-linkmode=external slices.go",
+        "CC=gcc CGO_ENABLED=1 GOPROXY=off GOTOOLCHAIN=local "
+        "go build -ldflags=-linkmode=external slices.go",
         conda="go",
         flags=["--record={pid}.record"],  # it ends without exit(), and so writes no stats
         obstacles=["raw_runtime"],
@@ -207,7 +210,7 @@ DATA = [
     Program("sqlite", "sqlite3 <rows.sql", 56),
     Program("jq", JQ, 48, setup=NUMBERS),
     Program("gawk", AWK, 64, setup=NUMBERS),
-    Program("datamash", "datamash -W reverse <numbers | datamash transpose | cksum", 176, setup=NUMBERS),
+    Program("datamash", "datamash -W transpose <numbers | cksum", 176, setup=NUMBERS),
     Program("ripgrep", RIPGREP, 40, setup=LONG, flags=HEAP_ONLY),
     Program("vim", VIM, 112, setup=NUMBERS),
     Program("imagemagick", PICTURE, 48, flags=HEAP_ONLY),

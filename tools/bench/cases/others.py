@@ -7,7 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..measures import each, wall_ratio
-from ..model import BINARIES, BUILD, MIB, PLAIN, ROOT, SPILLWAY, BenchError, Case, Run, Scale, Variant
+from ..model import BINARIES, BUILD, MIB, PLAIN, ROOT, SPILLWAY
+from ..model import BenchError, Case, Run, Scale, Variant
 from ..others import PROGRAMS, Program
 
 COMMAND = str(BUILD / "spillway")
@@ -78,7 +79,8 @@ def summary_case() -> Case:
 
 
 def brief_case(name: str, title: str, *command: object) -> Case:
-    return Case(f"other-{name}", title, command, NO_OPTION, [PLAIN_TIME, wall_ratio(1.5)], answer=None)
+    measures = [PLAIN_TIME, wall_ratio(1.5)]
+    return Case(f"other-{name}", title, command, NO_OPTION, measures, answer=None)
 
 
 def cases(_scale: Scale) -> list[Case]:
@@ -86,5 +88,5 @@ def cases(_scale: Scale) -> list[Case]:
         *map(case, PROGRAMS),
         summary_case(),
         brief_case("true", "a shell loop of /bin/true", "sh", "-c", TRUE_LOOP),
-        brief_case("short-threads", "12,000 threads that allocate once", BINARIES / "short_threads"),
+        brief_case("short-threads", "12,000 short threads", BINARIES / "short_threads"),
     ]

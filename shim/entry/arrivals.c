@@ -6,6 +6,7 @@
 #include "shim/loader/object_list.h"
 #include "shim/loader/scope.h"
 #include "shim/os/reentry_guard.h"
+#include "shim/os/sandbox.h"
 #include "shim/swap/raw_code.h"
 
 #include <string.h>
@@ -42,14 +43,14 @@ uint64_t arrivals_pending(const void *constructing)
 
 bool arrivals_is_way_round(const char *name)
 {
-    return strcmp(name, "dlvsym") == 0 || is_exit_of_glibc(name);
+    return (name[0] == 'd' && strcmp(name, "dlvsym") == 0) || is_exit_of_glibc(name);
 }
 
 static bool examine_reference(const struct reference *reference, void *argument)
 {
     struct examination *examination = argument;
     examination->has_weak_references |= scope_may_clear(reference);
-    examination->has_way_round |= reference->is_import && arrivals_is_way_round(reference->name);
+    examination->has_way_round |= arrivals_is_way_round(reference->name);
     return false;
 }
 
@@ -66,7 +67,7 @@ static void examine_objects(const struct object_list *object_list, void *argumen
         if (image_holds(&member->image, &examined))
             continue;
         exits_rebind_if_needed(&member->image);
-        image_any_reference(&member->image, NULL, examine_reference, examination);
+        image_any_import(&member->image, arrivals_is_way_round, examine_reference, examination);
         if (examination->has_weak_references || examination->has_way_round) {
             examination->arrival = member->arrival;
             return;
@@ -98,6 +99,8 @@ void arrivals_examine(uint64_t pending)
 
 bool arrivals_cover_glibc(void)
 {
+    if (has_withdrawn()) /* it was done beforehand, or nothing was ever spilled or swapped */
+        return true;
     const struct reentry_guard guard = reentry_guard_begin();
     begin();
     const bool is_complete = glibc_redirect();
@@ -106,8 +109,8 @@ bool arrivals_cover_glibc(void)
     return is_complete;
 }
 
-#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__) /* it runs before they start   \
-                                                                     */
+/* The hook would run before a sanitizer has started. */
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
 
 /*
  * The C runtime's _init(), in nearly every object, calls this if anyone defines it. It is meant for

@@ -4,6 +4,7 @@
 #include "shim/entry/clone.h"
 #include "shim/entry/confinement.h"
 #include "shim/entry/exported.h"
+#include "shim/entry/libuv.h"
 #include "shim/entry/madvise.h"
 #include "shim/entry/mappings.h"
 #include "shim/entry/mmap.h"
@@ -67,6 +68,8 @@ static __attribute__((noinline)) struct handling take(long number, long a, long 
     case SYS_pkey_mprotect:
         return goes_on_if(spilled_pages_mark(start, bytes, 0, PAGE_ALTERED));
     case SYSCALL_IO_URING_SETUP:
+        if (libuv_declines_ring((unsigned)a, caller))
+            return done(-1);
         obstacle_note(OBSTACLE_ASYNC_IO);
         break;
     case SYSCALL_IO_URING_REGISTER:

@@ -2,6 +2,7 @@
 
 #include "planner/check.h"
 #include "shim/alloc/regions.h"
+#include "shim/blas/engine/interruption.h"
 #include "shim/blas/engine/turns.h"
 #include "shim/budget/allocation_table.h"
 #include "shim/budget/budget.h"
@@ -73,6 +74,7 @@ void fork_prepare(void)
     CHECK(lock_none_is_held());
     signal_hold_begin();
     forking.guard = reentry_guard_begin();
+    interruptions_before_fork();
     /* fork() takes this next, and its holder may be waiting for a thread that allocates. */
     if (!forking.is_bare)
         _IO_list_lock();
@@ -98,6 +100,7 @@ static void unlock_all(bool in_child)
     if (!forking.is_bare)
         (in_child ? _IO_list_resetlock : _IO_list_unlock)();
     CHECK(lock_none_is_held());
+    interruptions_after_fork(in_child);
     reentry_guard_end(forking.guard);
     signal_hold_end();
 }

@@ -228,7 +228,7 @@ enum pause_obstacle {
     OBSTACLE_SANDBOX,       /* we withdrew before a seccomp filter */
     OBSTACLE_NAMESPACE,     /* dlmopen() */
     OBSTACLE_PAST_WRAPPERS, /* dlsym() gave out libc's own function */
-    OBSTACLE_SHARER         /* a process made with CLONE_VM */
+    OBSTACLE_SHARER         /* CLONE_VM, or /proc/PID/mem */
 };
 
 /* What now prevents a pause that the job needs. OBSTACLE_NONE clears it. Takes no lock. */

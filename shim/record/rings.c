@@ -61,6 +61,7 @@ static struct stored_ring *reuse_dead_ring(uint32_t epoch)
 
 static struct stored_ring *acquire(uint32_t epoch)
 {
+    signal_hold_begin();
     const struct reentry_guard guard = reentry_guard_begin();
     stats_keep_stderr();
     attach_file_if_due();
@@ -75,6 +76,7 @@ static struct stored_ring *acquire(uint32_t epoch)
     }
     pthread_mutex_unlock(&acquiring);
     reentry_guard_end(guard);
+    signal_hold_end();
     return ring;
 }
 

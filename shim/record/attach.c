@@ -4,6 +4,7 @@
 #include "shim/os/message.h"
 #include "shim/os/signal_hold.h"
 #include "shim/record/file.h"
+#include "shim/record/modules.h"
 #include "shim/record/process.h"
 #include "shim/record/run_notes.h"
 #include "shim/record/sampler.h"
@@ -60,6 +61,7 @@ static void move_to_file(void)
         replace_base(in_file);
         file_take_name(path);
         run_notes_record_opened(store.pid);
+        modules_add_all(); /* a diagnosis asks which runtime the program has */
     }
 }
 

@@ -55,7 +55,7 @@ def outcome(result, allowed=()):
     stderr = result.stderr
     for words in allowed:
         stderr = re.sub(rf"(?m)^spillway: .*{words}.*\n(  .*\n)*", "", stderr)
-    return result.returncode, result.stdout, stderr
+    return result.stdout, stderr, result.returncode
 
 
 def processes_of(program, processes):

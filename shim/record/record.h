@@ -120,6 +120,9 @@ void record_thread_stacks(uint64_t used_bytes);
 /* The program has collected a child that a signal ended. Safe in a signal handler. */
 void record_child_signal(int32_t pid, int signal);
 
+/* The same for a child that exited, which its own record lacks if it did so without libc. */
+void record_child_exit(int32_t pid, int status);
+
 /* Looks for thrashing, and says so once. For our own threads, which may call as often as they like.
  */
 void record_watch_for_thrashing(void);

@@ -1,6 +1,6 @@
 """Programs that we did not write give the same output and status under Spillway as alone.
 
-They are listed in tools/bench/others.py. `make test-programs` runs them all, and `make test` a sample.
+tools/bench/others.py lists them. `make test-programs` runs them all, and `make test` a sample.
 """
 
 import os
@@ -9,6 +9,7 @@ import shutil
 
 import pytest
 
+import records
 from guests import ALL_SPILLS
 from harness import COMMAND, MIB, conda, read_stats, run
 from tools.bench.others import EVERYDAY, PROGRAMS
@@ -54,7 +55,7 @@ def outcome(result, allowed=()):
     stderr = result.stderr
     for words in allowed:
         stderr = re.sub(rf"(?m)^spillway: .*{words}.*\n(  .*\n)*", "", stderr)
-    return result.returncode, result.stdout, stderr
+    return result.stdout, stderr, result.returncode
 
 
 def processes_of(program, processes):
@@ -73,11 +74,12 @@ def test_it_runs_as_it_does_alone(job_of, tmp_path, spill_dir, program):
     watched = job(COMMAND, "run", "--")
     assert outcome(watched, allowed=[" ran for "]) == outcome(plain), "with no option"
 
-    flags = [f"--limit={program.limit_mib}M", f"--dirs={spill_dir}", f"--stats={tmp_path}/{{pid}}.json"]
-    limited = job(COMMAND, "run", *flags, *program.flags, "--")
-    assert outcome(limited, allowed=[THRASHING, *program.warnings]) == outcome(plain), "under a limit"
+    places = [f"--dirs={spill_dir}", f"--stats={tmp_path}/{{pid}}.json"]
+    limited = job(COMMAND, "run", f"--limit={program.limit_mib}M", *places, *program.flags, "--")
+    assert outcome(limited, [THRASHING, *program.warnings]) == outcome(plain), "under a limit"
 
-    processes = processes_of(program, read_stats(*tmp_path.glob("*.json")))
+    recorded = [records.report(path) for path in tmp_path.glob("work/*.record")]
+    processes = processes_of(program, read_stats(*tmp_path.glob("*.json")) + recorded)
     swaps = [process["swap"] for process in processes]
     if program.obstacles:
         assert any(swap["obstacle"] in program.obstacles for swap in swaps), swaps

@@ -10,6 +10,8 @@
 #include "tests/injector/wrap.h"
 
 #include <err.h>
+#include <stdio.h>
+#include <stdlib.h>
 
 WRAPS(placement_plan);
 
@@ -68,4 +70,18 @@ void injector_free(void *start)
         straddling = NULL;
     else if (!release_if_large(start))
         errx(1, "%p is not an operand", start);
+}
+
+static void publish(const char *variable, uintptr_t address)
+{
+    char digits[32];
+    (void)snprintf(digits, sizeof digits, "%jx", (uintmax_t)address);
+    setenv(variable, digits, true);
+}
+
+/* The library hides its exports from a program that only tests for them, as ours has to. */
+__attribute__((constructor)) static void publish_functions(void)
+{
+    publish("INJECTOR_ALLOCATE", (uintptr_t)injector_allocate);
+    publish("INJECTOR_FREE", (uintptr_t)injector_free);
 }

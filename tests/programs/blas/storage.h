@@ -2,6 +2,7 @@
 #ifndef SPILLWAY_TESTS_BLAS_STORAGE_H
 #define SPILLWAY_TESTS_BLAS_STORAGE_H
 
+#include <cstdint>
 #include <cstdlib>
 #include <err.h>
 #include <random>
@@ -9,8 +10,14 @@
 #include <vector>
 
 // The library with the fault injector has these in place of the malloc family.
-extern "C" [[gnu::weak]] void *injector_allocate(size_t bytes);
-extern "C" [[gnu::weak]] void injector_free(void *start);
+inline uintptr_t address_in(const char *variable)
+{
+    const char *digits = getenv(variable);
+    return digits ? strtoull(digits, nullptr, 16) : 0;
+}
+
+inline const auto injector_allocate = (void *(*)(size_t))address_in("INJECTOR_ALLOCATE");
+inline const auto injector_free = (void (*)(void *))address_in("INJECTOR_FREE");
 
 // A part of main's frame. It is handed out in order, and from its start again when all is back.
 struct StackRoom {

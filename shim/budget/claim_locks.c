@@ -5,8 +5,10 @@
 #include "shim/os/private_fd_thread.h"
 #include "shim/os/snapshot.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -16,6 +18,7 @@
  * different versions meet here, so this layout is fixed.
  */
 enum { ROWS = CLAIM_NUMBERS / 2, PID_BITS = 22, CELL_BITS = 39 };
+#define LARGE_GROWTH_BYTES (16 * MIB)
 #define PID_COUNT (1 << PID_BITS)
 #define HALF_CELL ((off_t)1 << (CELL_BITS - 1))
 
@@ -25,6 +28,7 @@ struct pid_range {
 };
 
 static struct descriptor lock_file;
+static atomic_bool is_missed; /* by a thread that can't open it */
 
 /* What was last posted, so that only changes need posting. The pid is 0 if that is not known. */
 static struct {
@@ -37,6 +41,23 @@ static struct {
  * Closing any descriptor of a file drops the process's locks on it, so this is one that programs
  * never open. Nobody can write to it, and so nobody can hold a lock that refuses ours.
  */
+static void open_lock_file(void)
+{
+    static _Atomic pid_t opener; /* after a fork, it may be a thread that is gone */
+    const pid_t pid = getpid();
+    if (atomic_exchange(&opener, pid) == pid)
+        return;
+    int cancel_state = 0;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    /* A fake tree is a host of its own. */
+    const char *path = *snapshot_root() ? snapshot_root() : "/proc/execdomains";
+    if (descriptor_get(&lock_file) < 0)
+        lock_file = descriptor_keep(open(path, O_RDONLY | O_CLOEXEC));
+    pthread_setcancelstate(cancel_state, NULL);
+    is_missed = false;
+    opener = 0;
+}
+
 static int lock_file_descriptor(void)
 {
     const int fd = descriptor_get(&lock_file);
@@ -45,19 +66,19 @@ static int lock_file_descriptor(void)
     posted.pid = 0;
     /* Locks belong to a table of descriptors, so this file can't be opened in a private one. */
     if (private_fd_is_needed())
-        return -1;
-    int cancel_state = 0;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    /* A fake tree is a host of its own. */
-    const char *path = *snapshot_root() ? snapshot_root() : "/proc/execdomains";
-    lock_file = descriptor_keep(open(path, O_RDONLY | O_CLOEXEC));
-    pthread_setcancelstate(cancel_state, NULL);
+        is_missed = true;
+    else
+        open_lock_file();
     return descriptor_get(&lock_file);
 }
 
-void claim_locks_open(void)
+void claim_locks_note_growth(uint64_t bytes)
 {
-    (void)lock_file_descriptor();
+    if ((!is_missed && bytes < LARGE_GROWTH_BYTES) || private_fd_is_needed())
+        return;
+    const int saved_errno = errno;
+    open_lock_file();
+    errno = saved_errno;
 }
 
 static off_t middle_of(size_t row, pid_t pid)

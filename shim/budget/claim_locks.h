@@ -28,7 +28,11 @@ typedef void claim_visitor(pid_t pid, const uint64_t numbers[CLAIM_NUMBERS]);
 /* Visits the claims of other processes, up to CLAIMS_MOST, and returns how many it met. */
 size_t claim_locks_read(claim_visitor *visit);
 
-/* Only a thread of the program's can open the file, so this comes before ours start. */
-void claim_locks_open(void);
+/*
+ * A thread of ours can't open the file, for it would take the number that the program expects from
+ * its own next open(). So the program's threads do, as they take memory: once ours have missed it,
+ * or at once for many bytes. Any thread may call this at any time.
+ */
+void claim_locks_note_growth(uint64_t bytes);
 
 #endif

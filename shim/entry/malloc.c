@@ -12,6 +12,7 @@
 #include "shim/os/signal_hold.h"
 #include "shim/record/small_blocks.h"
 #include "shim/swap/as_anonymous.h"
+#include "shim/swap/watcher.h"
 
 #include <errno.h>
 #include <malloc.h>
@@ -59,12 +60,17 @@ static SLOW_PATH void *allocate(struct request request)
     return leave(guard, allocate_large(request));
 }
 
+static SLOW_PATH void *note_due(void *block, size_t bytes, const void *caller)
+{
+    if (!has_withdrawn())
+        watcher_note_growth(bytes);
+    return small_block_allocated(block, bytes, caller);
+}
+
 /* For a block from the heap, in the functions that can afford to look at their result. */
 static void *counted(void *block, size_t bytes, const void *caller)
 {
-    return is_small(bytes) && small_block_is_due(bytes)
-               ? small_block_allocated(block, bytes, caller)
-               : block;
+    return is_small(bytes) && small_block_is_due(bytes) ? note_due(block, bytes, caller) : block;
 }
 
 static SLOW_PATH void *malloc_large(size_t bytes)
@@ -74,7 +80,7 @@ static SLOW_PATH void *malloc_large(size_t bytes)
 
 static SLOW_PATH void *malloc_due(size_t bytes, const void *caller)
 {
-    return small_block_allocated(heap.malloc(bytes), bytes, caller);
+    return note_due(heap.malloc(bytes), bytes, caller);
 }
 
 EXPORTED void *malloc(size_t bytes)

@@ -12,6 +12,7 @@
 #include "shim/record/attribution.h"
 #include "shim/record/mappings.h"
 #include "shim/swap/swapped.h"
+#include "shim/swap/watcher.h"
 
 #include <errno.h>
 #include <stdarg.h>
@@ -119,8 +120,10 @@ static inline void *map(map_call *call, const void *caller, void *wanted, size_t
     /* Programs ask for huge pages in case there are any, and are prepared to be refused. */
     if (start == MAP_FAILED && errno == ENOMEM && !(flags & MAP_HUGETLB))
         attribution_refused(SITE_MMAP, caller, bytes);
-    else if (start != MAP_FAILED && (flags & MAP_TYPE) == MAP_PRIVATE)
-        mappings_add(start, bytes, caller);
+    if (start == MAP_FAILED || (flags & MAP_TYPE) != MAP_PRIVATE)
+        return start;
+    mappings_add(start, bytes, caller);
+    watcher_note_growth(bytes);
     return start;
 }
 

@@ -166,7 +166,6 @@ static bool start_thread(void)
     if (atomic_compare_exchange_strong(&watcher.stage, &unstarted, STAGE_WAITING)) {
         watcher.process = (pid_t)RAW(SYS_getpid);
         watcher.must_end = false;
-        claim_locks_open();
     }
     return service_start(&watcher.service);
 }
@@ -179,6 +178,12 @@ void watcher_start(void)
     watcher.limit_bytes = min_u64(watcher.limit_bytes, known_limit_of_cgroup());
     if (watcher.limit_bytes != UNBOUNDED)
         start_thread();
+}
+
+void watcher_note_growth(uint64_t bytes)
+{
+    if (watcher.stage != STAGE_UNSTARTED)
+        claim_locks_note_growth(bytes);
 }
 
 void watcher_note_heap(uint64_t granted_bytes)

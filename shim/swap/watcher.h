@@ -11,6 +11,9 @@
 /* Before main. It starts the thread only if an option or a cgroup sets a limit. */
 void watcher_start(void);
 
+/* A thread of the program's has taken memory that the budget was not asked about. */
+void watcher_note_growth(uint64_t bytes);
+
 /* With no limit but the machine's, the thread starts once the heap has been granted this much. */
 void watcher_note_heap(uint64_t granted_bytes);
 

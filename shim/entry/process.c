@@ -9,6 +9,7 @@
 #include "shim/fork/other_handlers.h"
 #include "shim/os/descriptor.h"
 #include "shim/os/sandbox.h"
+#include "shim/os/sanitizer.h"
 #include "shim/os/service.h"
 #include "shim/record/record.h"
 #include "shim/record/withdrawn.h"
@@ -71,7 +72,10 @@ static void register_ours(void)
 void register_fork_handlers(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, register_ours);
+    if (!sanitizer_is_present())
+        pthread_once(&once, register_ours);
+    else if (!real_register) /* TSan comes here as it starts, before its pthread_once() works */
+        register_ours();
 }
 
 /* Other libraries' constructors run before ours, and our handlers have to come first. */
@@ -79,7 +83,8 @@ int __register_atfork(fork_handler *prepare, fork_handler *parent, fork_handler 
                       void *module)
 {
     register_fork_handlers();
-    other_handlers_add((fork_handler *[]){prepare, parent, child}, module);
+    fork_handler *const handlers[FORK_MOMENTS] = {prepare, parent, child};
+    other_handlers_add(handlers, module);
     return real_register(prepare, parent, child, module);
 }
 

@@ -21,6 +21,8 @@
 #include "shim/os/message.h"
 #include "shim/os/reentry_guard.h"
 #include "shim/os/sandbox.h"
+#include "shim/os/sanitizer.h"
+#include "shim/os/variables.h"
 #include "shim/pager/governor.h"
 #include "shim/pager/pager.h"
 #include "shim/pause/unseen.h"
@@ -125,10 +127,32 @@ void start_before_first_thread(void)
     reentry_guard_end(guard);
 }
 
+/* GCC's ASan otherwise refuses to start if any library is preloaded. */
+EXPORTED const char *__asan_default_options(void);
+
+__attribute__((no_sanitize_address)) const char *__asan_default_options(void)
+{
+    return "verify_asan_link_order=0";
+}
+
+static void explain_sanitizer(void)
+{
+    const struct reentry_guard guard = reentry_guard_begin();
+    settings_load();
+    if (min_u64(settings()->limit_bytes, settings()->job_limit_bytes) != UNBOUNDED ||
+        variable_get(VARIABLE_RUN_FOLDER))
+        message("the program is built with a sanitizer, so nothing is spilled, swapped or "
+                "recorded, and no limit is kept. Fix: run a build that has none.");
+    reentry_guard_end(guard);
+}
+
 __attribute__((constructor)) static void start(void)
 {
-    if (!shim_ready())
+    if (!shim_ready()) {
+        if (sanitizer_is_present())
+            explain_sanitizer();
         return;
+    }
     const struct reentry_guard guard = reentry_guard_begin();
     start_watching_memory();
     if (*settings()->blas)

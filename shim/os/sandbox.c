@@ -1,6 +1,7 @@
 #include "shim/os/sandbox.h"
 
 #include "shim/os/raw.h"
+#include "shim/os/sanitizer.h"
 
 #include <stdint.h>
 #include <sys/resource.h>
@@ -42,7 +43,7 @@ bool sandbox_inherit(void)
 {
     static atomic_bool has_looked;
     if (!has_looked && !has_withdrawn()) {
-        sandbox_forbid(purposes_in(carrier().rlim_cur));
+        sandbox_forbid(sanitizer_is_present() ? FOR_ANYTHING : purposes_in(carrier().rlim_cur));
         has_looked = true;
     }
     return has_withdrawn();

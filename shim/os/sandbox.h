@@ -43,7 +43,7 @@ void sandbox_forbid(unsigned purposes);
 /* Before a filter goes in that lets the program start others. They learn what it forbids. */
 void sandbox_bequeath(unsigned purposes);
 
-/* Before our first system call. Returns has_withdrawn(). */
+/* Before our first system call. Returns has_withdrawn(), which a sanitizer also makes true. */
 bool sandbox_inherit(void);
 
 #endif

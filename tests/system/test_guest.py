@@ -131,7 +131,7 @@ def test_our_advice_wins_on_spilled_memory(spill_dir):
 def test_the_library_exports_only_what_it_replaces():
     expected = set(
         """malloc free calloc realloc reallocarray malloc_usable_size memalign aligned_alloc
-        dlmopen __gmon_start__
+        dlmopen __gmon_start__ __asan_default_options
         posix_memalign valloc pvalloc madvise fork daemon forkpty __register_atfork _exit _Exit
         mremap mprotect syscall prctl pthread_getattr_np unshare setns read pread pread64 fread
         dlopen dlclose dlsym mmap mmap64 munmap wait waitpid wait3 wait4

@@ -172,9 +172,7 @@ static bool replace_with_private_mapping(const struct pool *pool, struct pool_pi
 {
     if (!(protection & PROT_WRITE) || (piece.marks & PAGE_WIPED_ON_FORK))
         return replace_with_copy(pool, piece, protection);
-    if (mmap(piece.start, piece.bytes, protection, MAP_PRIVATE | MAP_FIXED,
-             descriptor_get(&pool->file.cached),
-             (off_t)pool_offset(pool, piece.start)) == MAP_FAILED)
+    if (!pool_map_part(pool, piece.start, piece.bytes, protection, MAP_PRIVATE))
         return false;
     for (uint64_t at = 0; at < piece.bytes; at += page_bytes())
         __atomic_fetch_add((volatile char *)piece.start + at, 0, __ATOMIC_RELAXED);
@@ -222,9 +220,7 @@ bool spilled_pages_make_private(const void *start, uint64_t bytes)
 
 static bool map_afresh(const struct pool *pool, struct pool_piece piece)
 {
-    const int fd = descriptor_get(&pool->file.cached);
-    if (fd >= 0 && mmap(piece.start, piece.bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
-                        fd, (off_t)pool_offset(pool, piece.start)) != MAP_FAILED) {
+    if (pool_map_part(pool, piece.start, piece.bytes, PROT_READ | PROT_WRITE, MAP_SHARED)) {
         page_marks_change(pool, piece.start, piece.bytes, ~0U, 0);
         return true;
     }

@@ -81,6 +81,7 @@ void liburing_cover(const struct image *image, const struct object_list *object_
             image_define(image, &(struct reference){.name = functions[i].name});
         if (!image_holds(image, symbol.address))
             continue;
+        // cppcheck-suppress AssignmentAddressToInteger ; it misreads the atomic type
         originals[i] = (registration *)symbol.address;
         image_redefine(image, &symbol, (void *)functions[i].stand_in);
     }

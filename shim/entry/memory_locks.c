@@ -23,7 +23,7 @@ static void *map_unlocked(map_call *call, void *wanted, size_t bytes, int protec
     long result = RAW(SYS_mprotect, first, first_bytes, protection);
     if (result == 0)
         result = RAW(SYS_mremap, first, first_bytes, bytes,
-                     MREMAP_MAYMOVE | (flags & MAP_FIXED ? MREMAP_FIXED : 0), wanted);
+                     MREMAP_MAYMOVE | ((flags & MAP_FIXED) ? MREMAP_FIXED : 0), wanted);
     if (!raw_failed(result))
         return (void *)result;
     RAW(SYS_munmap, first, first_bytes);

@@ -196,8 +196,7 @@ enum copy_outcome fork_copies_make(void)
 
 static void map_copy(const struct pool *pool, uintptr_t start, uintptr_t end, int protection)
 {
-    if (mmap((void *)start, end - start, protection, MAP_SHARED | MAP_FIXED,
-             pool->file.cached.number, (off_t)pool_offset(pool, (void *)start)) != MAP_FAILED)
+    if (pool_map_part(pool, (void *)start, end - start, protection, MAP_SHARED))
         return;
     message("a forked child can't map its copy of the spilled memory, and stops here rather "
             "than change its parent's. Fix: raise vm.max_map_count or `ulimit -v`.");

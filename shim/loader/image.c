@@ -242,8 +242,9 @@ struct image_symbol image_define(const struct image *image, const struct referen
 {
     const struct symbols symbols = symbols_of(image);
     const size_t found = find_symbol(&symbols, reference);
-    return found == STN_UNDEF || !symbols.entries ? (struct image_symbol){0}
-                                                  : definition_at(&symbols, found);
+    if (found == STN_UNDEF || !symbols.entries)
+        return (struct image_symbol){0};
+    return definition_at(&symbols, found);
 }
 
 /* Every definition lies below this index. Only the hash tables tell where the symbols end. */

@@ -180,6 +180,14 @@ void pool_destroy(struct pool *pool)
     vacate(pool);
 }
 
+bool pool_map_part(const struct pool *pool, void *start, uint64_t bytes, int protection,
+                   int sharing)
+{
+    const void *mapped = mmap(start, bytes, protection, sharing | MAP_FIXED,
+                              descriptor_get(&pool->file.cached), (off_t)pool_offset(pool, start));
+    return mapped == start;
+}
+
 void pool_retire(struct pool *pool)
 {
     CHECK(pool_gate_is_ours());

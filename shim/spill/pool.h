@@ -78,6 +78,11 @@ void pool_retire(struct pool *pool);
  */
 void pools_check_writes(bool thorough);
 
+/* Maps the pool's file over some of the pool's addresses. `sharing` is MAP_SHARED or MAP_PRIVATE.
+ */
+bool pool_map_part(const struct pool *pool, void *start, uint64_t bytes, int protection,
+                   int sharing);
+
 static inline uint64_t pool_offset(const struct pool *pool, const void *address)
 {
     return (uint64_t)((const char *)address - pool->base);

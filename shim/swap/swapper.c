@@ -194,10 +194,11 @@ static void pause_for(const struct bounds *bounds, struct errands errands)
 {
     const uint64_t start_ns = raw_now_ns();
     const bool only_brakes = !errands.swaps && !errands.tidies && !errands.restores;
-    const enum pause_result result =
-        only_brakes || write_gate_shut(STOP_NS)
-            ? pause_begin(only_brakes ? PAUSE_PROGRAM_THREADS : PAUSE_EVERY_THREAD, STOP_NS)
-            : PAUSE_TIMED_OUT;
+    enum pause_result result = PAUSE_TIMED_OUT;
+    if (only_brakes)
+        result = pause_begin(PAUSE_PROGRAM_THREADS, STOP_NS);
+    else if (write_gate_shut(STOP_NS))
+        result = pause_begin(PAUSE_EVERY_THREAD, STOP_NS);
     swap_state.pauses++;
     budget_note_pause();
     if (result == PAUSE_HOLDS)

@@ -16,6 +16,7 @@ static char *map_shared(size_t bytes, int flags)
 {
     char *start =
         mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | flags, -1, 0);
+    // cppcheck-suppress memleak ; MAP_FAILED is no memory
     return start == MAP_FAILED ? NULL : start;
 }
 

@@ -169,3 +169,27 @@ def test_scalapack_swaps_rows_between_spilled_ranks(spill_dir, tmp_path):
     options = ["--dirs", spill_dir, "--record", tmp_path / "{rank}.record"]
     solve_under_mpirun(4, 1200, "random", *options, "--job-limit", "1G", "--guard", "240M")
     assert min(spilled_by_rank(tmp_path).values()) > 0
+
+
+GROWER = """
+import mmap, os, sys, time
+kept = None
+if sys.argv[1] == "mapping":
+    kept = mmap.mmap(-1, 32 << 20, mmap.MAP_PRIVATE)
+for _ in range(40 if sys.argv[1] == "objects" else 0):
+    for _ in range(4000):
+        kept = (kept, bytes(200))
+    time.sleep(0.01)
+print(any(int(fd) > 100 for fd in os.listdir("/proc/self/fd")), flush=True)
+os._exit(0)
+"""
+
+
+@pytest.mark.parametrize(
+    "growth, allocator",
+    [("none", "pymalloc"), ("mapping", "pymalloc"), ("objects", "pymalloc"), ("objects", "malloc")],
+)
+def test_only_a_process_that_grows_opens_the_file_for_its_claim(shim, growth, allocator):
+    command = [PYTHON, "-S", "-c", GROWER, growth]
+    result = shim(command, env={"PYTHONMALLOC": allocator}, limit="1G", stats="off")
+    assert result.stdout == f"{growth != 'none'}\n"

@@ -15,6 +15,7 @@ extern __attribute__((weak, visibility("default"))) const char Py_GetVersion[], 
 
 void script_start(void)
 {
+    // cppcheck-suppress knownConditionTrueFalse ; they are weak
     if (!Py_GetVersion && !R_GlobalContext)
         return;
     read_stack = python_read;

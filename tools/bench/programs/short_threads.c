@@ -7,6 +7,7 @@ enum { ROUNDS = 3000, THREADS = 4, BLOCK_BYTES = 2 << 20 };
 
 static void *allocate_once(void *unused)
 {
+    // cppcheck-suppress unusedAllocatedMemory ; the call is what is timed
     void *volatile block = malloc(BLOCK_BYTES);
     free(block);
     return unused;

@@ -1,10 +1,13 @@
 /* The calls that give an address to /proc/PID/mem, through which one process can write to another.
  */
 
+#include "shim/entry/offsets.h"
+
 #include "shim/entry/exported.h"
 #include "shim/entry/next.h"
 #include "shim/swap/write_gate.h"
 
+#include <dlfcn.h>
 #include <unistd.h>
 
 /*
@@ -41,4 +44,41 @@ EXPORTED off64_t lseek64(int fd, off64_t offset, int origin)
 {
     note_offset(fd, offset);
     return next.lseek64(fd, offset, origin);
+}
+
+/* No allocator calls these, so one that comes before main can look up the next function itself. */
+#define LATE_FUNCTIONS(X)                                                                          \
+    X(int, fseek, SEEK_PARAMETERS, fileno(file), (file, offset, origin))                           \
+    X(int, fseeko, SEEK_PARAMETERS, fileno(file), (file, offset, origin))                          \
+    X(int, fseeko64, SEEK_PARAMETERS, fileno(file), (file, offset, origin))                        \
+    X(ssize_t, pwritev, (VECTOR_PARAMETERS), fd, (fd, ranges, count, offset))                      \
+    X(ssize_t, pwritev64, (VECTOR_PARAMETERS), fd, (fd, ranges, count, offset))                    \
+    X(ssize_t, pwritev2, (VECTOR_PARAMETERS, int flags), fd, (fd, ranges, count, offset, flags))   \
+    X(ssize_t, pwritev64v2, (VECTOR_PARAMETERS, int flags), fd, (fd, ranges, count, offset, flags))
+#define SEEK_PARAMETERS (FILE * file, off_t offset, int origin)
+#define VECTOR_PARAMETERS int fd, const struct iovec *ranges, int count, off_t offset
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and lists
+#define DEFINE(result, name, parameters, descriptor, arguments)                                    \
+    static __typeof__(name) *next_##name(void)                                                     \
+    {                                                                                              \
+        static __typeof__(name) *_Atomic found;                                                    \
+        if (!found)                                                                                \
+            found = dlsym(RTLD_NEXT, #name);                                                       \
+        return found;                                                                              \
+    }                                                                                              \
+    EXPORTED result name parameters                                                                \
+    {                                                                                              \
+        if (offset >= LEAST_ADDRESS)                                                               \
+            write_gate_note_file(descriptor);                                                      \
+        return next_##name() arguments;                                                            \
+    }
+// NOLINTEND(bugprone-macro-parentheses)
+
+LATE_FUNCTIONS(DEFINE)
+
+void find_offset_functions(void)
+{
+#define FIND(result, name, parameters, descriptor, arguments) next_##name();
+    LATE_FUNCTIONS(FIND)
 }

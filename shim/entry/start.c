@@ -12,6 +12,7 @@
 #include "shim/entry/exported.h"
 #include "shim/entry/look_up.h"
 #include "shim/entry/next.h"
+#include "shim/entry/offsets.h"
 #include "shim/entry/process.h"
 #include "shim/entry/timeouts.h"
 #include "shim/entry/tracing.h"
@@ -62,6 +63,7 @@ bool shim_ready(void)
     find_next_functions();
     find_timed_functions();
     find_tracing_functions();
+    find_offset_functions();
     if (sandbox_inherit()) {
         reentry_guard_end(guard);
         return false;

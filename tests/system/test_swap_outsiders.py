@@ -18,7 +18,7 @@ def is_swapped_in(shim, scenario, variant="none", **options):
     return was_swapped(play(shim, "outsiders.c", scenario, variant, **options))
 
 
-@pytest.mark.parametrize("way", ["libc", "syscall", "thread", "pwrite", "lseek"])
+@pytest.mark.parametrize("way", ["libc", "syscall", "thread", "pwrite", "pwritev", "lseek", "fseek"])
 def test_no_write_of_another_process_is_lost(shim, way):
     assert is_swapped_in(shim, "is_written_by_child", way)
 

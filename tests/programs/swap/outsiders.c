@@ -49,6 +49,14 @@ static ssize_t write_byte(pid_t target, int memory, char *place)
     const struct iovec local = {&one, 1}, remote = {place, 1};
     if (is_variant("pwrite"))
         return pwrite(memory, &one, 1, (off_t)place);
+    if (is_variant("pwritev"))
+        return pwritev(memory, &local, 1, (off_t)place);
+    if (is_variant("fseek")) {
+        static FILE *file;
+        if (!file)
+            CHECK((file = fdopen(memory, "w")) && setvbuf(file, NULL, _IONBF, 0) == 0);
+        return fseek(file, (long)place, SEEK_SET) != 0 ? -1 : (ssize_t)fwrite(&one, 1, 1, file);
+    }
     if (is_variant("lseek"))
         return lseek(memory, (off_t)place, SEEK_SET) < 0 ? -1 : write(memory, &one, 1);
     return is_variant("syscall") ? syscall(SYS_process_vm_writev, target, &local, 1, &remote, 1, 0)
@@ -85,7 +93,7 @@ static void is_written_by_child(void)
     }
     while (shared->writes == 0)
         sleep_ms(1);
-    const bool passes_gate = !is_variant("pwrite") && !is_variant("lseek");
+    const bool passes_gate = is_variant("libc") || is_variant("syscall") || is_variant("thread");
     for (int i = 0; i < 3 || (passes_gate && swapped_bytes(box, BYTES) == 0); i++) {
         CHECK(i < 40);
         press();

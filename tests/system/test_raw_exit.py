@@ -15,7 +15,8 @@ ctypes.CDLL(None).syscall({"x86_64": 231, "aarch64": 94}[platform.machine()], in
 def run_from_a_script(status, *flags):
     script = ["sh", "-c", '"$@"; echo $?', "-", PYTHON, "-c", EXIT_GROUP, status]
     result = run([COMMAND, "run", *flags, "--", *script])
-    assert (result.stdout, result.stderr) == (f"{status}\n", "")
+    assert result.stdout == f"{status}\n"
+    assert "  memory    peak" in result.stderr and "killed" not in result.stderr
 
 
 @pytest.mark.parametrize("status", [0, 203])
@@ -27,3 +28,9 @@ def test_its_record_gets_the_status_that_its_parent_saw(tmp_path):
     run_from_a_script(203, f"--record={tmp_path}/{{pid}}.record")
     processes = records.processes(*tmp_path.iterdir())
     assert sorted(process["exit_status"] for process in processes) == [0, 203]
+
+
+def test_the_program_that_was_run_gets_a_summary_too():
+    result = run([COMMAND, "run", "--", PYTHON, "-c", EXIT_GROUP, 7], check=False)
+    assert result.returncode == 7
+    assert "  memory    peak" in result.stderr and "killed" not in result.stderr

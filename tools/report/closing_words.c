@@ -1,5 +1,6 @@
 #include "tools/report/closing_words.h"
 
+#include "config/settings.h"
 #include "shim/os/message.h"
 #include "shim/record/format/summary.h"
 #include "shim/record/run_notes.h"
@@ -45,18 +46,32 @@ static int signal_of(const struct run_end *end, pid_t pid)
     return read_note(end->folder, NOTE_OF_SIGNAL, pid, digits) ? (int)strtol(digits, NULL, 10) : 0;
 }
 
-/* A program that exits by a system call of its own, as Go does, leaves its record unfinished. */
-static void finish_if_exited(struct record *record, const char *folder)
+static bool find_exit_status(const struct run_end *end, pid_t pid, int32_t *status)
 {
     char digits[PATH_MAX];
-    if (ending_is_abrupt(record) &&
-        read_note(folder, NOTE_OF_EXIT, record->base->process.pid, digits)) {
-        struct record_base *base = record->base;
-        base->exit_status = (int32_t)strtol(digits, NULL, 10);
-        base->start.flags |= RECORD_FINISHED;
-        record_write_back(record, &base->exit_status, sizeof base->exit_status);
-        record_write_back(record, &base->start.flags, sizeof base->start.flags);
-    }
+    if (pid == end->child)
+        *status = WEXITSTATUS(end->wait_status);
+    else if (read_note(end->folder, NOTE_OF_EXIT, pid, digits))
+        *status = (int32_t)strtol(digits, NULL, 10);
+    else
+        return false;
+    return true;
+}
+
+/*
+ * A program that exits by a system call of its own, as Go does, leaves its record unfinished, and
+ * its summary to us.
+ */
+static void finish_if_exited(struct record *record, const struct run_end *end)
+{
+    struct record_base *base = record->base;
+    if (!ending_is_abrupt(record) || !find_exit_status(end, base->process.pid, &base->exit_status))
+        return;
+    base->start.flags |= RECORD_FINISHED;
+    if (settings()->stats == STATS_AUTO && base_is_notable(base))
+        base->start.flags |= RECORD_LEFT_SUMMARY;
+    record_write_back(record, &base->exit_status, sizeof base->exit_status);
+    record_write_back(record, &base->start.flags, sizeof base->start.flags);
 }
 
 static void store_endings(const struct run *run, const struct run_end *end)
@@ -69,7 +84,7 @@ static void store_endings(const struct run *run, const struct run_end *end)
             record->is_live = false;
         const int signal = record->was_replaced || record->is_live ? 0 : signal_of(end, pid);
         if (signal == 0)
-            finish_if_exited(record, end->folder);
+            finish_if_exited(record, end);
         if (signal != 0 || (pid != end->child && ending_is_abrupt(record)))
             ending_store_exit_info(record, signal);
     }
@@ -81,9 +96,6 @@ static bool deserves_verdict(const struct record *record, const struct run_end *
     const int own_signal = signal_of(end, end->child);
     if (!ending_is_abrupt(record) || own_signal == SIGINT || own_signal == SIGPIPE ||
         own_signal == SIGHUP || (ending_was_asked_for(record) && end->wait_status == 0))
-        return false;
-    /* The program itself has exited, so its record only lacks an end, as after a raw exit. */
-    if (record->base->process.pid == end->child && own_signal == 0)
         return false;
     const uint32_t signal = record->base->exit_info.signal;
     return signal == SIGKILL || signal == SIGSEGV || base_is_notable(record->base);

@@ -32,8 +32,8 @@
     X(sendmmsg, "2.14", sockets_have_timeouts)
 
 struct timed_function {
-    const char *name;
-    const char *version;
+    const char *symbol;
+    const char *since; /* the version of glibc's symbol */
     any_function *_Atomic next;
     /* Another library's function of that name may take other arguments, or make several calls. */
     atomic_bool is_glibcs;
@@ -53,8 +53,8 @@ static long lacking(long a, long b, long c, long d, long e, long f)
 
 static void find(struct timed_function *function)
 {
-    any_function *found = dlsym(RTLD_NEXT, function->name);
-    function->is_glibcs = found && found == dlvsym(RTLD_NEXT, function->name, function->version);
+    any_function *found = dlsym(RTLD_NEXT, function->symbol);
+    function->is_glibcs = found && found == dlvsym(RTLD_NEXT, function->symbol, function->since);
     function->next = found ? found : lacking;
     if (!function->is_glibcs)
         (void)dlerror(); /* our failure is not for the program to find */
@@ -75,7 +75,7 @@ static __attribute__((noinline)) long call_slowly(struct timed_function *functio
 
 /* With no timeout the call is a jump, which leaves all of its arguments in place. */
 #define DEFINE(name, version, has_timeout)                                                         \
-    static struct timed_function timed_##name = {#name, "GLIBC_" version, NULL, false};            \
+    static struct timed_function timed_##name = {.symbol = #name, .since = "GLIBC_" version};      \
     static                                                                                         \
         __attribute__((noinline)) long slow_##name(long a, long b, long c, long d, long e, long f) \
     {                                                                                              \
@@ -92,8 +92,8 @@ static __attribute__((noinline)) long call_slowly(struct timed_function *functio
 
 TIMED_FUNCTIONS(DEFINE)
 
-static struct timed_function timed_read = {"read", "GLIBC_2.2.5", NULL, false};
-static struct timed_function option_setter = {"setsockopt", "GLIBC_2.2.5", NULL, false};
+static struct timed_function timed_read = {.symbol = "read", .since = "GLIBC_2.2.5"};
+static struct timed_function option_setter = {.symbol = "setsockopt", .since = "GLIBC_2.2.5"};
 
 ssize_t stamped_read(int fd, void *into, size_t bytes)
 {

@@ -394,7 +394,7 @@ static struct place place_of(const struct image *image, const void *address)
             continue;
         if (segment->p_type == PT_LOAD) {
             place.is_data = segment->p_flags & PF_W;
-            place.protection |= segment->p_flags & PF_X ? PROT_EXEC : 0;
+            place.protection |= (segment->p_flags & PF_X) ? PROT_EXEC : 0;
         }
         /* The loader leaves a last, partial page writable. */
         is_sealed |=

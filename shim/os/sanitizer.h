@@ -14,6 +14,7 @@ static inline bool sanitizer_is_present(void)
     return false; /* this build is the one that is being checked */
 #else
     extern __attribute__((weak, visibility("default"))) const char __sanitizer_get_allocated_size[];
+    // cppcheck-suppress knownConditionTrueFalse ; it is weak
     return __sanitizer_get_allocated_size != 0;
 #endif
 }

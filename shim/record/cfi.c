@@ -73,7 +73,7 @@ static uint64_t take(struct cursor *cursor, size_t bytes)
 {
     uint64_t value = 0;
     const struct cursor part = take_part(cursor, bytes);
-    if (!part.has_failed)
+    if (!part.has_failed && part.at != 0)
         memcpy(&value, (const void *)part.at, bytes);
     return value;
 }

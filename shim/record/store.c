@@ -48,7 +48,7 @@ static void take_word(void)
 {
     static _Atomic uint32_t last_name;
     while (own_name == 0)
-        own_name = last_name += 2;
+        own_name = atomic_fetch_add(&last_name, 2) + 2;
     uint32_t seen = 0;
     for (uint32_t mine = own_name; !atomic_compare_exchange_strong(&lock.word, &seen, mine);
          seen = 0) {

@@ -185,6 +185,7 @@ bool pool_map_part(const struct pool *pool, void *start, uint64_t bytes, int pro
 {
     const void *mapped = mmap(start, bytes, protection, sharing | MAP_FIXED,
                               descriptor_get(&pool->file.cached), (off_t)pool_offset(pool, start));
+    // cppcheck-suppress memleak ; it is a part of the pool
     return mapped == start;
 }
 

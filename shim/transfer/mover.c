@@ -60,7 +60,8 @@ uint64_t mover_submit(struct mover *mover, const struct transfer *transfer)
     mover->has_tried = true;
     if (!mover->running) {
         transfer_run(transfer, &mover->tools);
-        return mover->done = ++mover->submitted;
+        mover->done = ++mover->submitted;
+        return mover->submitted;
     }
     mover_wait(mover, sub_u64(mover->submitted + 1, QUEUE_LENGTH));
     pthread_mutex_lock(&mover->lock);

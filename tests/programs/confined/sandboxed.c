@@ -84,7 +84,8 @@ static void is_strict(void)
     CHECK(setsockopt(socket(AF_UNIX, SOCK_STREAM, 0), SOL_SOCKET, SO_RCVTIMEO,
                      &(struct timeval){1, 0}, sizeof(struct timeval)) == 0);
     need(prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT) == 0);
-    CHECK(holds(spilled, 40 * MIB, 1) && realloc(spilled, 40 * MIB) != NULL);
+    static char *volatile resized;
+    CHECK(holds(spilled, 40 * MIB, 1) && (resized = realloc(spilled, 40 * MIB)) != NULL);
     spin();
     CHECK(write(STDOUT_FILENO, "ok\n", 3) == 3);
     syscall(SYS_exit, STATUS);

@@ -53,7 +53,9 @@ static pid_t by_clone(void)
 
 static pid_t by_clone_on_a_large_stack(void)
 {
-    return clone(act_as_child, (char *)malloc(LARGE) + LARGE, SIGCHLD, NULL);
+    static char *stack;
+    stack = malloc(LARGE);
+    return clone(act_as_child, stack + LARGE, SIGCHLD, NULL);
 }
 
 static int only_write(void *unused)

@@ -378,7 +378,7 @@ static void wait_for_descriptor(struct caller *caller)
         BLOCK(ppoll(&watched, 1, timeout, &none));
     if (IS("select"))
         BLOCK(syscall(SYS_select, fd + 1, set, NULL, NULL,
-                      timeout ? &(struct timeval){ms / 1000, ms % 1000 * 1000} : NULL));
+                      timeout ? &(struct timeval){ms / 1000, ms % 1000 * 1000L} : NULL));
     if (IS("pselect"))
         BLOCK(syscall(SYS_pselect6, fd + 1, set, NULL, NULL, timeout, NULL));
 }

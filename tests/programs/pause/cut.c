@@ -130,8 +130,8 @@ static void copies_files(void)
         off_t offset = 0;
         CHECK(ftruncate(into, 0) == 0 && lseek(into, 0, SEEK_SET) == 0);
         const ssize_t bytes = is_variant("sendfile")
-                                  ? sendfile(into, from, &offset, 2 * BYTES)
-                                  : copy_file_range(from, &offset, into, NULL, 2 * BYTES, 0);
+                                  ? sendfile(into, from, &offset, 2UL * BYTES)
+                                  : copy_file_range(from, &offset, into, NULL, 2UL * BYTES, 0);
         CHECK(bytes == BYTES && offset == BYTES);
     }
     CHECK(holds(mmap(NULL, BYTES, PROT_READ, MAP_SHARED, into, 0), BYTES, 5));
@@ -143,8 +143,8 @@ enum { WAITED_MS = 1500 };
 
 struct waiter {
     const char *call;
-    _Atomic pid_t tid;
     _Atomic long started_ms;
+    _Atomic pid_t tid;
     int semaphore;
 };
 

@@ -122,6 +122,7 @@ static void reuse_blocks(void)
 {
     for (size_t i = 0; i + 1 < count; i++) {
         const size_t bytes = i % 2 ? block_bytes + MIB : block_bytes / 2;
+        CHECK(bytes > 0);
         char *block = realloc(blocks[i], bytes);
         CHECK(is_filled(block, block_bytes / 2, i));
         free(block);

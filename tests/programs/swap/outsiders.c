@@ -199,7 +199,9 @@ static void sets_up_ring_unseen(void)
 
 static void *read_directly(void *box)
 {
-    const int file = open(getenv("SPILLWAY_DIRS"), O_TMPFILE | O_RDWR | O_DIRECT, 0600);
+    const char *folder = getenv("SPILLWAY_DIRS");
+    CHECK(folder);
+    const int file = open(folder, O_TMPFILE | O_RDWR | O_DIRECT, 0600);
     need(file >= 0 && pwrite(file, fill(box, BYTES, 0), BYTES, 0) == BYTES &&
          pwrite(file, fill(box, BYTES, 1), BYTES, BYTES) == BYTES);
     for (uint64_t turn = 0; !shared->must_stop; turn++)

@@ -101,7 +101,7 @@ static bool untrack_for_heap(const void *pointer, struct allocation *allocation)
     return true;
 }
 
-static void *ask_heap(const struct order *order)
+static void *call_heap(const struct order *order)
 {
     const struct request *request = &order->request;
     if (order->heap_block)
@@ -109,6 +109,15 @@ static void *ask_heap(const struct order *order)
     if (request->alignment)
         return heap.memalign(request->alignment, request->bytes);
     return request->zeroed ? heap.calloc(1, request->bytes) : heap.malloc(request->bytes);
+}
+
+/* We hold no lock here, and the heap may wait for one: see signal_hold_suspend(). */
+static void *ask_heap(const struct order *order)
+{
+    const bool is_suspended = signal_hold_suspend();
+    void *start = call_heap(order);
+    signal_hold_resume(is_suspended);
+    return start;
 }
 
 static void *place_on_heap(const struct order *order, uint64_t admitted_bytes)
@@ -141,8 +150,10 @@ static uint64_t usable_bytes(const struct allocation *spilled)
 
 static void release(void *pointer)
 {
+    const bool is_suspended = signal_hold_suspend();
     if (!release_if_large(pointer))
         heap.free(pointer);
+    signal_hold_resume(is_suspended);
 }
 
 static void *place_on_disk(const struct order *order, struct disk_search *search)
@@ -255,7 +266,7 @@ static void *reallocate_spilled(struct allocation *old, size_t bytes)
     const bool growing = bytes > usable_bytes(old);
     char *start =
         bytes < settings()->threshold_bytes
-            ? heap.malloc(bytes)
+            ? ask_heap(&(struct order){.request = {.bytes = bytes}})
             : place(&(struct order){
                   .request = {.bytes = bytes}, .growing = growing, .site = record_site_here()});
     if (!start)
@@ -268,7 +279,7 @@ static void *reallocate_spilled(struct allocation *old, size_t bytes)
 static void *shrink_on_heap(struct allocation old, size_t bytes)
 {
     untrack_for_heap(old.start, &old);
-    char *start = anonymous_realloc(old.start, bytes);
+    char *start = ask_heap(&(struct order){.request = {.bytes = bytes}, .heap_block = old.start});
     if (start) {
         /* One page less, in case the block has moved within its pages. */
         const uint64_t prefix_bytes = min_u64(
@@ -308,7 +319,7 @@ static void *resize(void *pointer, struct allocation *old, size_t bytes)
     if (bytes <= old->bytes)
         return shrink_on_heap(*old, bytes);
     if (bytes < settings()->threshold_bytes)
-        return anonymous_realloc(pointer, bytes);
+        return ask_heap(&(struct order){.request = {.bytes = bytes}, .heap_block = pointer});
     return place(&(struct order){.request = {.bytes = bytes},
                                  .heap_block = pointer,
                                  .kept_bytes = old->bytes,
@@ -339,7 +350,9 @@ bool release_if_large(void *pointer)
     if (!allocation.region.start || allocation.region.is_overlaid) {
         if (allocation.bytes < LEAST_OWN_MAPPING_BYTES)
             anonymous_forget(pointer, min_u64(allocation.bytes, heap.usable_size(pointer)));
+        const bool is_suspended = signal_hold_suspend();
         heap.free(pointer);
+        signal_hold_resume(is_suspended);
         budget_heap_freed();
     }
     reentry_guard_end(guard);

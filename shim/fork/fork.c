@@ -51,7 +51,7 @@ enum { TRIES_BEFORE_FREEZING = 3, TRIES_IN_STILLNESS = 30, MOST_TRIES = 100 };
 
 static pid_t own_pid;
 
-static _Thread_local struct {
+static _Thread_local struct forking {
     struct reentry_guard guard;
     bool is_bare; /* libc's fork() is not used, and so takes none of its locks */
     enum copy_outcome outcome;
@@ -76,8 +76,11 @@ void fork_prepare(void)
     forking.guard = reentry_guard_begin();
     interruptions_before_fork();
     /* fork() takes this next, and its holder may be waiting for a thread that allocates. */
-    if (!forking.is_bare)
+    if (!forking.is_bare) {
+        const bool is_suspended = signal_hold_suspend();
         _IO_list_lock();
+        signal_hold_resume(is_suspended);
+    }
     loader_before_fork();
     freeze_pools_and_lock_disks();
     fork_copies_reserve();
@@ -123,7 +126,7 @@ void fork_in_child(void)
         RAW(SYS_exit_group, EXIT_FAILURE);
     fork_note_process();
     stillness_after_fork_in_child();
-    thread_after_fork_in_child();
+    thread_after_fork_in_child(forking.is_bare);
     pool_gate_after_fork_in_child();
     batch_after_fork_in_child();
     record_after_fork_in_child();
@@ -259,8 +262,10 @@ pid_t fork_with(const struct fork_way *way)
     if (!make_stack_private(__builtin_frame_address(0)) || !make_stack_private(&forking) ||
         !make_stack_private(way->child_stack))
         return -1;
+    const struct forking interrupted = forking; /* if this is a handler's fork */
     sigset_t pending;
     sigemptyset(&pending);
+    forking.holds_child_signal = false;
     if (spilled_total_bytes() > 0)
         hold_child_signal(&pending);
     const pid_t child = fork_until_copied(way, &pending);
@@ -268,6 +273,7 @@ pid_t fork_with(const struct fork_way *way)
         fork_finish_in_child();
     else
         release_child_signal();
+    forking = interrupted;
     return child;
 }
 

@@ -18,7 +18,7 @@ struct fork_way {
     /* It returns as fork() does. Or else its child calls fork_finish_in_child() in time. */
     pid_t (*call)(void *argument);
     void *argument;
-    bool runs_handlers;      /* those of pthread_atfork(). Only then may the child start threads */
+    bool runs_handlers; /* those of pthread_atfork(). Only then do our threads restart at once */
     const void *child_stack; /* an address in it, unless it is the caller's */
 };
 

@@ -5,6 +5,7 @@
 #include "shim/os/newer_glibc.h"
 #include "shim/os/pages.h"
 #include "shim/os/thread.h"
+#include "shim/record/unwind.h"
 
 #include <dlfcn.h>
 #include <signal.h>
@@ -60,8 +61,8 @@ static bool may_be_in_signal_handler(void)
     for (uintptr_t at = first; restorer && at < first + SEARCHED_STACK_BYTES; at += sizeof at) {
         if (at % page_bytes() == 0 && !word_is_readable(at))
             return false;
-        if (*(const uintptr_t *)at == restorer)
-            return true;
+        if (*(const uintptr_t *)at == restorer) /* an earlier signal may have left it there */
+            return !unwind_rules_out_handler();
     }
     return false;
 }

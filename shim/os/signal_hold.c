@@ -2,6 +2,7 @@
 
 #include "planner/check.h"
 #include "shim/os/sandbox.h"
+#include "shim/os/thread.h"
 
 #include <signal.h>
 #include <stddef.h>
@@ -33,4 +34,18 @@ void signal_hold_end(void)
         return;
     hold.has_mask = false;
     pthread_sigmask(SIG_SETMASK, &hold.mask, NULL);
+}
+
+bool signal_hold_suspend(void)
+{
+    if (hold.depth != 1 || !thread_program_has_started_one())
+        return false;
+    signal_hold_end();
+    return true;
+}
+
+void signal_hold_resume(bool is_suspended)
+{
+    if (is_suspended)
+        signal_hold_begin();
 }

@@ -7,7 +7,17 @@
 #ifndef SPILLWAY_OS_SIGNAL_HOLD_H
 #define SPILLWAY_OS_SIGNAL_HOLD_H
 
+#include <stdbool.h>
+
 void signal_hold_begin(void);
 void signal_hold_end(void);
+
+/*
+ * A garbage collector may stop one thread by a signal while that has a lock of libc's, and then
+ * wait for the others to take theirs. So a hold has to end before a call that needs such a lock.
+ * This ends it, unless it lies within another or the program has no other thread.
+ */
+bool signal_hold_suspend(void);
+void signal_hold_resume(bool is_suspended);
 
 #endif

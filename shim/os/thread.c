@@ -30,6 +30,8 @@ enum { SHORT_SLICE_NS = 100000, LISTED_MOST = 256 };
 static atomic_long running; /* it never counts a thread that the kernel does not */
 static atomic_uint started_count;
 static atomic_bool program_has_started_one;
+/* glibc still lists the parent's threads, by records that lie in their stacks. */
+static bool is_bare_child;
 static _Thread_local bool is_ours;
 static _Atomic pid_t listed[LISTED_MOST];
 
@@ -103,7 +105,8 @@ static void drop_stack(struct thread *thread)
 static int create_on_own_stack(struct thread *thread, size_t top_bytes)
 {
     const size_t below_bytes = page_bytes() + FRAMES_BYTES;
-    drop_stack(thread); /* a forked child has its parent's */
+    if (!is_bare_child)
+        drop_stack(thread); /* a forked child has its parent's */
     thread->stack_bytes = below_bytes + top_bytes;
     thread->stack = pages_map(thread->stack_bytes);
     if (!thread->stack)
@@ -224,8 +227,9 @@ void thread_note_programs(void)
     program_has_started_one = true;
 }
 
-void thread_after_fork_in_child(void)
+void thread_after_fork_in_child(bool is_bare)
 {
+    is_bare_child = is_bare;
     atomic_store(&running, 0);
     started_count = 0;
     program_has_started_one = false;

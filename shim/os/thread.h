@@ -54,6 +54,7 @@ bool thread_is_ours(pid_t tid);
 /* Whether the caller is one of our threads. */
 bool thread_is_ours_here(void);
 
-void thread_after_fork_in_child(void);
+/* A *bare* child is one that libc's fork() did not make. */
+void thread_after_fork_in_child(bool is_bare);
 
 #endif

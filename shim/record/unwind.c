@@ -3,6 +3,7 @@
 #include "shim/os/addresses.h"
 #include "shim/os/pages.h"
 #include "shim/record/cfi.h"
+#include "shim/record/loaded_object.h"
 #include "shim/record/stack_reader.h"
 
 #include <stdatomic.h>
@@ -112,4 +113,25 @@ size_t unwind_stack(struct module_walk *walk, struct frame frame, uint64_t *fram
             break;
     }
     return count;
+}
+
+bool unwind_rules_out_handler(void)
+{
+    struct module_walk walk;
+    struct loaded_object object;
+    struct frame frame = unwind_here();
+    struct stack_reader stack = {.known = &walk.known};
+    struct frame_rule rule;
+    bool is_outermost = false;
+    modules_begin_walk(&walk);
+    stack_reader_aim(&stack, frame.sp, true);
+    while (loaded_object_at(&walk, frame.pc - 1, true, &object) &&
+           cfi_rule_at(&walk.known, object.module.frame_index, frame.pc - 1, &rule) &&
+           !(rule.flags & RULE_OF_SIGNAL)) {
+        is_outermost = rule.pc_base == BASE_NONE;
+        if (is_outermost || !step_out(&stack, &frame, rule))
+            break;
+    }
+    modules_end_walk(&walk);
+    return is_outermost;
 }

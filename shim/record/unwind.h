@@ -19,4 +19,7 @@ struct frame unwind_here(void);
 size_t unwind_stack(struct module_walk *walk, struct frame frame, uint64_t *frames,
                     size_t capacity);
 
+/* Whether the stack can be followed to its end, and has no signal's frame. It needs no record. */
+bool unwind_rules_out_handler(void);
+
 #endif

@@ -160,3 +160,7 @@ def test_the_library_exports_only_what_it_replaces():
 def test_the_library_needs_libc_alone():
     needed = re.findall(r"\(NEEDED\).*\[(.*)\]", run(["readelf", "-d", LIBRARY]).stdout)
     assert [name for name in needed if not name.startswith("ld-linux")] == ["libc.so.6"]
+
+
+def test_a_collector_can_stop_a_thread_that_waits_for_the_heap(shim):
+    assert shim([guest("collector.c")], limit="1G", timeout=40).stdout == "collected\n"

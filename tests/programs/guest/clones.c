@@ -9,6 +9,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
 #include <ucontext.h>
@@ -275,6 +276,61 @@ static void in_a_handler_during_small_allocations(void)
     CHECK(prepared == handled);
 }
 
+static void in_a_handler_during_a_fork(void)
+{
+    array = filled(LARGE, 1);
+    handle_alarms_during(fork_and_wait);
+    sigset_t blocked;
+    pthread_sigmask(SIG_BLOCK, NULL, &blocked);
+    CHECK(!sigismember(&blocked, SIGCHLD));
+}
+
+/* setgid() walks glibc's list of threads, which in such a child still has the parent's. */
+static void bare_child_spills_and_changes_its_group(void)
+{
+    array = filled(LARGE, 1);
+    usleep(100000);
+    const pid_t child = _Fork();
+    if (child == 0) {
+        alarm(20);
+        array = filled(LARGE, 2);
+        usleep(100000);
+        _exit(setgid(getgid()));
+    }
+    CHECK(succeeds(child));
+}
+
+static void ignore(int signal)
+{
+    (void)signal;
+}
+
+/* The child of a fork in a handler can't start our threads, but this one has to. */
+static __attribute__((noinline)) void fork_below_an_old_signal_frame(void)
+{
+    char untouched[16 * KIB];
+    sigset_t only;
+    opaque(untouched);
+    sigemptyset(&only);
+    sigaddset(&only, SIGUSR1);
+    pthread_sigmask(SIG_BLOCK, &only, NULL);
+    const pid_t child = fork();
+    if (child == 0) {
+        struct stat tasks;
+        _exit(getenv("EXPECT_SPILL") &&
+              (stat("/proc/self/task", &tasks) != 0 || tasks.st_nlink <= 3));
+    }
+    CHECK(succeeds(child) && opaque(untouched));
+}
+
+static void after_a_handler_has_returned(void)
+{
+    array = filled(LARGE, 1);
+    signal(SIGUSR1, ignore);
+    raise(SIGUSR1);
+    fork_below_an_old_signal_frame();
+}
+
 /* Only with no room for a copy. */
 static void daemon_and_forkpty_are_refused(void)
 {
@@ -299,6 +355,9 @@ int main(int argc, char **argv)
         SCENARIO(from_a_coroutine_on_a_large_stack),
         SCENARIO(in_a_handler_during_large_allocations),
         SCENARIO(in_a_handler_during_small_allocations),
+        SCENARIO(in_a_handler_during_a_fork),
+        SCENARIO(bare_child_spills_and_changes_its_group),
+        SCENARIO(after_a_handler_has_returned),
         SCENARIO(daemon_and_forkpty_are_refused),
         {0}};
     return run_scenario(scenarios, argc, argv);

@@ -90,7 +90,9 @@ void fork_prepare(void)
     allocation_table_lock();
     governor_before_fork();
     record_before_fork();
-    fork_copies_begin();
+    /* A handler must not write to a pool between the fork and its copy. */
+    if (!fork_copies_begin() && !forking.is_bare)
+        signal_hold_open_fork();
 }
 
 static void unlock_all(bool in_child)
@@ -111,6 +113,7 @@ static void unlock_all(bool in_child)
 void fork_in_parent(void)
 {
     forking.guard.saved_errno = errno; /* fork()'s own, if it failed */
+    signal_hold_close_fork(false);
     swap_state.has_forked = true;
     record_after_fork_in_parent();
     forking.outcome = fork_copies_make();
@@ -120,6 +123,7 @@ void fork_in_parent(void)
 
 void fork_in_child(void)
 {
+    signal_hold_close_fork(true);
     future_memory_set_locked(false);
     /* It comes first, since a new mapping might take addresses that a pool has left free. */
     if (!fork_copies_adopt())

@@ -120,12 +120,13 @@ void fork_copies_reserve(void)
         copies.told = page;
 }
 
-void fork_copies_begin(void)
+bool fork_copies_begin(void)
 {
     if (!copies.told)
-        return;
+        return false;
     copies.parent = getpid();
     intrusion_watch_begin();
+    return true;
 }
 
 static enum copy_outcome copy_piece(const struct pool *pool, struct pool_piece piece,

@@ -20,4 +20,20 @@ void signal_hold_end(void);
 bool signal_hold_suspend(void);
 void signal_hold_resume(bool is_suspended);
 
+/*
+ * libc's fork() waits for such locks while we have all of ours. So the fork is *open*, and lets
+ * signals in, unless another thread is in a hold and so might wait for ours. New holds wait for its
+ * end before they begin. In a program with threads, no handler can fork or jump from there anyway.
+ */
+void signal_hold_open_fork(void);
+void signal_hold_close_fork(bool in_child);
+
+/* For work that a collector may do while the forking thread is stopped. False if it is to skip. */
+bool signal_hold_await_fork(void);
+
+/* For a thread that blocks signals by other means. False, and it has not joined, in an open fork.
+ */
+bool signal_holders_join(void);
+void signal_holders_leave(void);
+
 #endif

@@ -3,6 +3,7 @@
 #include "shim/os/heap.h"
 #include "shim/os/reentry_guard.h"
 #include "shim/os/side_stack.h"
+#include "shim/os/signal_hold.h"
 #include "shim/record/attach.h"
 #include "shim/record/format/contents.h"
 #include "shim/record/modules.h"
@@ -129,10 +130,13 @@ static void attribute(void *argument)
 
 static uint32_t attribute_aside(struct attribution *asked)
 {
+    if (!signal_holders_join())
+        return 0;
     const struct reentry_guard guard = reentry_guard_begin();
     asked->frame = unwind_here();
     side_stack_run(attribute, asked, &asked->blocked);
     reentry_guard_end(guard);
+    signal_holders_leave();
     return asked->site;
 }
 

@@ -2,6 +2,7 @@
 
 #include "planner/bytes.h"
 #include "shim/os/pages.h"
+#include "shim/os/signal_hold.h"
 #include "shim/record/attribution.h"
 #include "shim/record/record.h"
 #include "shim/record/store.h"
@@ -109,7 +110,8 @@ static bool cut_out(uintptr_t start, uintptr_t end)
 
 bool mappings_forget(const void *start, size_t bytes)
 {
-    if (table.count == 0 || bytes == 0 || !store_is_ours() || store_is_locked_here())
+    if (table.count == 0 || bytes == 0 || !store_is_ours() || store_is_locked_here() ||
+        !signal_hold_await_fork())
         return false;
     store_lock();
     const bool has_cut =
@@ -137,7 +139,8 @@ static void note_sample(uintptr_t start)
 
 void mappings_add(const void *start, size_t bytes, const void *caller)
 {
-    if (!store.wants_file || bytes > LARGEST_BYTES || !attribution_is_possible())
+    if (!store.wants_file || bytes > LARGEST_BYTES || !attribution_is_possible() ||
+        !signal_hold_await_fork())
         return;
     bytes = round_up(bytes, page_bytes());
     struct mapping mapping = {(uintptr_t)start, (uintptr_t)start + bytes,

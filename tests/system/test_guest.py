@@ -162,5 +162,6 @@ def test_the_library_needs_libc_alone():
     assert [name for name in needed if not name.startswith("ld-linux")] == ["libc.so.6"]
 
 
-def test_a_collector_can_stop_a_thread_that_waits_for_the_heap(shim):
-    assert shim([guest("collector.c")], limit="1G", timeout=40).stdout == "collected\n"
+@pytest.mark.parametrize("words", [[], ["fork"]], ids=["free", "fork"])
+def test_a_collector_can_stop_a_thread_that_waits_for_the_heap(shim, words):
+    assert shim([guest("collector.c"), *words], limit="1G", timeout=40).stdout == "collected\n"

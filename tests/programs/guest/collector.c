@@ -1,6 +1,7 @@
 /*
  * Stops its threads by a signal, as the Boehm collector does. One of them is often stopped inside
- * malloc(), while the other frees a large block from the same arena.
+ * malloc(), while the other frees a large block from the same arena, or forks if there is an
+ * argument. The collector maps memory meanwhile.
  */
 #include "scenario.h"
 
@@ -8,6 +9,7 @@
 #include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <sys/mman.h>
 
 enum { COLLECTIONS = 2000 };
 
@@ -43,8 +45,20 @@ static void *produce(void *unused)
 
 static void *consume(void *unused)
 {
-    for (;;)
+    for (;; usleep(20))
         free(atomic_exchange(&handed_over, NULL));
+    return unused;
+}
+
+static void *keep_forking(void *unused)
+{
+    for (;;) {
+        const pid_t child = fork();
+        if (child == 0)
+            _exit(0);
+        while (waitpid(child, NULL, 0) < 0 && errno == EINTR)
+            ;
+    }
     return unused;
 }
 
@@ -57,8 +71,9 @@ static void tell_both(const pthread_t threads[2], int signal)
     sem_wait(&answered);
 }
 
-int main(void)
+int main(int count, char **words)
 {
+    (void)words;
     struct sigaction action = {.sa_handler = stop};
     sigaddset(&action.sa_mask, SIGUSR2);
     sigaction(SIGUSR1, &action, NULL);
@@ -66,10 +81,12 @@ int main(void)
     sem_init(&answered, 0, 0);
     pthread_t threads[2];
     CHECK(pthread_create(&threads[0], NULL, produce, NULL) == 0);
-    CHECK(pthread_create(&threads[1], NULL, consume, NULL) == 0);
+    CHECK(pthread_create(&threads[1], NULL, count > 1 ? keep_forking : consume, NULL) == 0);
     for (int i = 0; i < COLLECTIONS; i++) {
         usleep(100);
         tell_both(threads, SIGUSR1);
+        if (i % 100 == 0)
+            munmap(mmap(NULL, MIB, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), MIB);
         tell_both(threads, SIGUSR2);
     }
     puts("collected");

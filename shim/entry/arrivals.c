@@ -4,6 +4,7 @@
 #include "shim/alloc/liburing.h"
 #include "shim/entry/exported.h"
 #include "shim/loader/glibc.h"
+#include "shim/loader/namesakes.h"
 #include "shim/loader/object_list.h"
 #include "shim/loader/scope.h"
 #include "shim/os/reentry_guard.h"
@@ -67,6 +68,7 @@ static void examine_objects(const struct object_list *object_list, void *argumen
         examined = member->arrival;
         if (image_holds(&member->image, &examined))
             continue;
+        namesakes_restore(&member->image, object_list);
         exits_rebind_if_needed(&member->image);
         liburing_cover(&member->image, object_list);
         image_any_import(&member->image, arrivals_is_way_round, examine_reference, examination);

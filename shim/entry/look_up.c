@@ -14,6 +14,7 @@
 #include "shim/entry/arrivals.h"
 #include "shim/entry/exported.h"
 #include "shim/loader/glibc.h"
+#include "shim/loader/namesakes.h"
 #include "shim/os/addresses.h"
 #include "shim/os/reentry_guard.h"
 #include "shim/swap/obstacles.h"
@@ -52,7 +53,8 @@ static UNCHECKED __attribute__((noinline)) look_up *next_dlsym(void)
 static __attribute__((noinline)) void *look_past_us(const char *name)
 {
     void *const address = next_dlsym()(RTLD_NEXT, name);
-    return is_our_code(address) ? glibc_original(name, address) : address;
+    return is_our_code(address) ? glibc_original(name, address)
+                                : namesakes_pass_over(name, address);
 }
 
 static bool is_exported(const char *name)

@@ -15,7 +15,7 @@ static struct {
 } originals[MOST_REDIRECTED];
 static atomic_size_t original_count;
 
-static bool is_part_of_glibc(const struct member *member)
+bool is_part_of_glibc(const struct member *member)
 {
     const char *name = member->came_at_start ? image_name(&member->image) : NULL;
     return name && (strcmp(name, LIBC_SO) == 0 || strcmp(name, LIBDL_SO) == 0 ||

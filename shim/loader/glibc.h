@@ -7,6 +7,8 @@
 #ifndef SPILLWAY_LOADER_GLIBC_H
 #define SPILLWAY_LOADER_GLIBC_H
 
+#include "shim/loader/object_list.h"
+
 #include <stdbool.h>
 
 /*
@@ -21,5 +23,8 @@ void *glibc_original(const char *name, void *otherwise);
 /* Both include libdl, libpthread and libutil, which were files of their own before glibc 2.34. */
 bool glibc_defines(const char *name);
 bool glibc_holds(const void *address);
+
+/* For a question to the list of objects. */
+bool is_part_of_glibc(const struct member *member);
 
 #endif

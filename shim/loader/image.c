@@ -306,15 +306,31 @@ static bool includes(const struct names *names, const Elf64_Sym *symbol, const c
            find_symbol(&names->definer, &(struct reference){.name = name}) != STN_UNDEF;
 }
 
+#ifdef __x86_64__
+enum {
+    CALL = R_X86_64_JUMP_SLOT,
+    ADDRESS = R_X86_64_GLOB_DAT,
+    POINTER = R_X86_64_64,
+    COPY = R_X86_64_COPY
+};
+#else
+enum {
+    CALL = R_AARCH64_JUMP_SLOT,
+    ADDRESS = R_AARCH64_GLOB_DAT,
+    POINTER = R_AARCH64_ABS64,
+    COPY = R_AARCH64_COPY
+};
+#endif
+
+static bool stores_address(const Elf64_Rela *relocation)
+{
+    const uint64_t type = ELF64_R_TYPE(relocation->r_info);
+    return type == CALL || type == ADDRESS || type == POINTER;
+}
+
 static void **slot_of(const struct image *image, const Elf64_Rela *relocation)
 {
-#ifdef __x86_64__
-    enum { CALL = R_X86_64_JUMP_SLOT, ADDRESS = R_X86_64_GLOB_DAT, POINTER = R_X86_64_64 };
-#else
-    enum { CALL = R_AARCH64_JUMP_SLOT, ADDRESS = R_AARCH64_GLOB_DAT, POINTER = R_AARCH64_ABS64 };
-#endif
-    const uint64_t type = ELF64_R_TYPE(relocation->r_info);
-    return (type == CALL || type == ADDRESS || type == POINTER) && relocation->r_addend == 0
+    return stores_address(relocation) && relocation->r_addend == 0
                ? (void **)(image->base + relocation->r_offset)
                : NULL;
 }
@@ -354,7 +370,8 @@ static bool any_reference(const struct image *image, const struct names *names,
                 lists[list].may_wait,
                 slot_of(image, &lists[list].entries[i]),
                 symbol->st_shndx == SHN_UNDEF,
-                ELF64_ST_BIND(symbol->st_info) == STB_WEAK};
+                ELF64_ST_BIND(symbol->st_info) == STB_WEAK,
+                &lists[list].entries[i]};
             if (visit(&reference, argument))
                 return true;
         }
@@ -405,15 +422,19 @@ static struct place place_of(const struct image *image, const void *address)
 }
 
 /* The page stays readable, and executable if it was, since other threads may be using it. */
+static bool set_writable(const void *start, size_t bytes, int protection, bool is_writable)
+{
+    const uintptr_t page = round_down((uintptr_t)start, page_bytes());
+    return (protection & PROT_WRITE) || RAW(SYS_mprotect, page, (uintptr_t)start + bytes - page,
+                                            protection | (is_writable ? PROT_WRITE : 0)) == 0;
+}
+
 static bool store(uintptr_t *word, uintptr_t value, int protection)
 {
-    const uintptr_t page = round_down((uintptr_t)word, page_bytes());
-    const bool is_read_only = !(protection & PROT_WRITE);
-    if (is_read_only && RAW(SYS_mprotect, page, page_bytes(), protection | PROT_WRITE) != 0)
+    if (!set_writable(word, sizeof *word, protection, true))
         return false;
     *(volatile uintptr_t *)word = value;
-    if (is_read_only)
-        RAW(SYS_mprotect, page, page_bytes(), protection);
+    set_writable(word, sizeof *word, protection, false);
     return true;
 }
 
@@ -430,6 +451,30 @@ bool image_redefine(const struct image *image, const struct image_symbol *symbol
            store(value, (uintptr_t)address - image->base, place_of(image, value).protection);
 }
 
+bool image_is_copy(const struct reference *reference)
+{
+    return ELF64_R_TYPE(reference->relocation->r_info) == COPY;
+}
+
+void image_relocate(const struct image *image, const struct reference *reference,
+                    const struct image_symbol *symbol, bool (*is_wrong)(const void *address))
+{
+    const Elf64_Rela *relocation = reference->relocation;
+    void *target = (void *)(image->base + relocation->r_offset);
+    if (stores_address(relocation) && is_wrong(*(char **)target - relocation->r_addend))
+        image_rebind(image, target, (char *)symbol->address + relocation->r_addend);
+    const Elf64_Sym *entries = table_of(image, DT_SYMTAB);
+    if (!image_is_copy(reference) || !entries)
+        return;
+    const size_t bytes =
+        min_u64(entries[ELF64_R_SYM(relocation->r_info)].st_size, symbol->entry->st_size);
+    const int protection = place_of(image, target).protection;
+    if (set_writable(target, bytes, protection, true)) {
+        memcpy(target, symbol->address, bytes);
+        set_writable(target, bytes, protection, false);
+    }
+}
+
 static bool take_reference(const struct reference *reference, void *taken)
 {
     *(struct reference *)taken = *reference;
@@ -441,6 +486,22 @@ struct reference image_reference(const struct image *image, const char *name)
     struct reference reference = {.name = name};
     any_reference(image, &(struct names){.only = name}, take_reference, &reference);
     return reference;
+}
+
+bool image_quotes(const struct image *image, const char *name)
+{
+    const uintptr_t symbol_names = (uintptr_t)table_of(image, DT_STRTAB);
+    for (size_t i = 0; i < image->segment_count; i++) {
+        const Elf64_Phdr *segment = &image->segments[i];
+        if (segment->p_type != PT_LOAD || (segment->p_flags & (PF_R | PF_W)) != PF_R)
+            continue;
+        const char *at = (const char *)(image->base + segment->p_vaddr);
+        const char *end = at + segment->p_filesz;
+        for (; (at = memmem(at, (size_t)(end - at), name, strlen(name) + 1)); at++)
+            if ((uintptr_t)at - symbol_names >= number_of(image, DT_STRSZ))
+                return true;
+    }
+    return false;
 }
 
 static bool segments_have_text(const struct image *image, uint32_t flags, const char *text,

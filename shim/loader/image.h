@@ -41,6 +41,7 @@ struct reference {
         *slot; /* where the loader stores the symbol's address. NULL if it stores something else */
     bool is_import; /* the object does not define the symbol itself */
     bool is_weak;
+    const Elf64_Rela *relocation;
 };
 
 /*
@@ -84,6 +85,20 @@ bool image_redefine(const struct image *image, const struct image_symbol *symbol
 
 /* Stores `address` in the slot of one of its references, even one that is read-only by now. */
 bool image_rebind(const struct image *image, void **slot, void *address);
+
+/*
+ * Does the reference's relocation again, with `symbol` for its definition. It is left as it is if
+ * it holds an address that `is_wrong` does not take. A copy relocation is always done.
+ */
+void image_relocate(const struct image *image, const struct reference *reference,
+                    const struct image_symbol *symbol, bool (*is_wrong)(const void *address));
+
+/* Whether the reference is a copy relocation, by which a program takes over a library's variable.
+ */
+bool image_is_copy(const struct reference *reference);
+
+/* Whether it has this name as a string of its own, and not only as that of a symbol. */
+bool image_quotes(const struct image *image, const char *name);
 
 /* Whether its constants include this string. It reads them all, so ask seldom. */
 bool image_has_text(const struct image *image, const char *text);

@@ -1,0 +1,149 @@
+#include "shim/loader/namesakes.h"
+
+#include "shim/loader/glibc.h"
+#include "shim/os/addresses.h"
+
+#include <stdatomic.h>
+#include <string.h>
+
+enum { NAMESAKES_MOST = 128 };
+
+/* All are in objects that came with the program. Rows are only ever added. */
+static struct {
+    struct image_symbol symbol;
+    void *in_glibc;
+} namesakes[NAMESAKES_MOST];
+static atomic_size_t namesake_count;
+
+/*
+ * Whoever defines one of our other functions, such as mmap(), means to replace glibc's. Or else our
+ * wrapper is a jump, which suits any arguments (shim/entry/timeouts.c).
+ */
+static bool may_be_chance(const char *name)
+{
+    static const char names[][sizeof "vmsplice"] = {
+        "capset", "clone",   "daemon",   "fork",   "forkpty", "fseek",  "ioctl",
+        "lseek",  "prctl",   "pread",    "ptrace", "pwrite",  "read",   "setns",
+        "shmat",  "unshare", "vmsplice", "wait3",  "wait4",   "waitid", "waitpid"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+        if (strncmp(name, names[i], sizeof *names) == 0)
+            return true;
+    return false;
+}
+
+/* A wrapper is preloaded, or else looks up the function behind it by name. */
+static bool is_wrapper(const struct object_list *object_list, const struct member *member,
+                       const char *name)
+{
+    return !object_list_needs(object_list->first, member) ||
+           ((image_reference(&member->image, "dlsym").is_relocation ||
+             image_reference(&member->image, "dlvsym").is_relocation) &&
+            image_quotes(&member->image, name));
+}
+
+/* What the loader would find among the objects that came with the program, but for `skipped`. */
+static struct image_symbol first_definition(const struct object_list *object_list,
+                                            const struct reference *reference,
+                                            const struct member *skipped)
+{
+    struct image_symbol symbol = {0};
+    for (const struct member *member = object_list->first;
+         member < object_list->end && member->came_at_start && !symbol.address; member++)
+        if (member != skipped &&
+            !(member == object_list->first && reference->relocation && image_is_copy(reference)))
+            symbol = image_define(&member->image, reference);
+    return symbol;
+}
+
+struct search {
+    const struct object_list *object_list;
+    const struct member *ours, *part; /* of glibc */
+};
+
+/* One that comes after glibc is still reached by references to a version of its own. */
+static void find_namesakes_of(const struct image_symbol *ours, void *argument)
+{
+    const struct search *search = argument;
+    const struct object_list *object_list = search->object_list;
+    const struct reference name = {.name = ours->name};
+    bool is_first = true;
+    for (const struct member *member = search->ours + 1;
+         member < object_list->end && member->came_at_start; member++) {
+        const struct image_symbol symbol = image_define(&member->image, &name);
+        if (!symbol.address)
+            continue;
+        const unsigned type = ELF64_ST_TYPE(symbol.entry->st_info);
+        if ((is_first || symbol.version) && namesake_count < NAMESAKES_MOST &&
+            (type == STT_OBJECT ||
+             (type == STT_FUNC && may_be_chance(ours->name) && !is_part_of_glibc(member) &&
+              !is_wrapper(object_list, member, ours->name)))) {
+            namesakes[namesake_count].symbol = symbol;
+            namesakes[namesake_count].in_glibc =
+                is_first ? image_define(&search->part->image, &name).address : NULL;
+            namesake_count++;
+            if (!symbol.version) /* for dlsym(), and for calls that are bound later */
+                image_redefine(&search->ours->image, ours, symbol.address);
+        }
+        is_first = false;
+    }
+}
+
+static void find_namesakes(const struct object_list *object_list)
+{
+    struct search search = {object_list, object_list_at(namesakes), NULL};
+    for (search.part = object_list->first; search.ours && search.part < object_list->end;
+         search.part++)
+        if (is_part_of_glibc(search.part))
+            image_each_shared_definition(&search.ours->image, &search.part->image,
+                                         find_namesakes_of, &search);
+}
+
+bool reference_leads_to_us(const struct reference *reference, const struct object_list *object_list)
+{
+    return reference->slot &&
+           (is_our_code(*reference->slot) ||
+            (reference->may_wait &&
+             is_our_code(first_definition(object_list, reference, NULL).address)));
+}
+
+struct restoration {
+    const struct object_list *object_list;
+    const struct image *referrer;
+};
+
+static bool restore_reference(const struct reference *reference, void *argument)
+{
+    const struct restoration *restoration = argument;
+    const struct object_list *object_list = restoration->object_list;
+    for (size_t i = 0; i < namesake_count; i++) {
+        const struct image_symbol *symbol = &namesakes[i].symbol;
+        if (strcmp(symbol->name, reference->name) != 0 ||
+            first_definition(object_list, reference, object_list_at(namesakes)).address !=
+                symbol->address)
+            continue;
+        if (reference->version && reference_leads_to_us(reference, object_list))
+            image_rebind(restoration->referrer, reference->slot, symbol->address);
+        else
+            image_relocate(restoration->referrer, reference, symbol, is_our_code);
+    }
+    return false;
+}
+
+void namesakes_restore(const struct image *image, const struct object_list *object_list)
+{
+    static bool has_searched;
+    if (!has_searched)
+        find_namesakes(object_list);
+    has_searched = true;
+    if (namesake_count > 0)
+        image_any_reference(image, NULL, restore_reference,
+                            &(struct restoration){object_list, image});
+}
+
+void *namesakes_pass_over(const char *name, void *otherwise)
+{
+    for (size_t i = 0; i < namesake_count; i++)
+        if (namesakes[i].in_glibc && strcmp(namesakes[i].symbol.name, name) == 0)
+            return namesakes[i].in_glibc;
+    return otherwise;
+}

@@ -7,6 +7,7 @@
 #include "shim/entry/withdrawal.h"
 #include "shim/fork/fork.h"
 #include "shim/fork/other_handlers.h"
+#include "shim/loader/loader.h"
 #include "shim/os/descriptor.h"
 #include "shim/os/sandbox.h"
 #include "shim/os/sanitizer.h"
@@ -40,18 +41,29 @@ static _Thread_local bool forks_withdrawn;
 static void before_fork(void)
 {
     forks_withdrawn = has_withdrawn();
-    (forks_withdrawn ? allocation_table_lock : fork_prepare)();
+    if (!forks_withdrawn) {
+        fork_prepare();
+        return;
+    }
+    loader_before_fork();
+    allocation_table_lock();
 }
 
 static void in_parent(void)
 {
-    (forks_withdrawn ? allocation_table_unlock : fork_in_parent)();
+    if (!forks_withdrawn) {
+        fork_in_parent();
+        return;
+    }
+    allocation_table_unlock();
+    loader_after_fork(false);
 }
 
 static void in_child(void)
 {
     if (forks_withdrawn) {
         allocation_table_unlock();
+        loader_after_fork(true);
         record_after_withdrawn_fork_in_child();
         return;
     }

@@ -2,7 +2,10 @@
 
 #include "planner/bytes.h"
 #include "shim/loader/image.h"
+#include "shim/loader/list_lock.h"
+#include "shim/os/addresses.h"
 #include "shim/os/pages.h"
+#include "shim/os/sandbox.h"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -28,6 +31,20 @@ bool loader_keep_name(struct kept_name *kept, const char *name)
     return kept->text != NULL;
 }
 
+/* The object that a dlclose() in an ancestor had unmapped, and had yet to take off the list. */
+static const char *half_closed;
+
+struct visitor {
+    int (*visit)(struct dl_phdr_info *info, size_t size, void *argument);
+    void *argument;
+};
+
+static int visit_if_mapped(struct dl_phdr_info *info, size_t size, void *argument)
+{
+    const struct visitor *visitor = argument;
+    return info->dlpi_name == half_closed ? 0 : visitor->visit(info, size, visitor->argument);
+}
+
 /* A wrapper's symbol has no version, and so is passed over. */
 int loader_walk(int (*visit)(struct dl_phdr_info *info, size_t size, void *argument),
                 void *argument)
@@ -38,9 +55,12 @@ int loader_walk(int (*visit)(struct dl_phdr_info *info, size_t size, void *argum
     static const char version[] = "GLIBC_2.17";
 #endif
     static __typeof__(dl_iterate_phdr) *_Atomic real;
-    if (!real)
+    if (!real) {
         real = dlvsym(RTLD_NEXT, "dl_iterate_phdr", version);
-    return real(visit, argument);
+        list_lock_find(real);
+    }
+    return half_closed ? real(visit_if_mapped, &(struct visitor){visit, argument})
+                       : real(visit, argument);
 }
 
 struct query {
@@ -99,12 +119,23 @@ void loader_before_fork(void)
     pthread_rwlock_wrlock(&searches);
 }
 
+static int note_if_unmapped(struct dl_phdr_info *info, size_t size, void *unused)
+{
+    (void)size, (void)unused;
+    if (!word_is_readable((uintptr_t)info->dlpi_phdr))
+        half_closed = info->dlpi_name;
+    return 0;
+}
+
 void loader_after_fork(bool in_child)
 {
-    if (in_child)
-        pthread_rwlock_init(&searches, NULL);
-    else
+    if (!in_child) {
         pthread_rwlock_unlock(&searches);
+        return;
+    }
+    pthread_rwlock_init(&searches, NULL);
+    if (list_lock_reset() && !has_withdrawn())
+        loader_walk(note_if_unmapped, NULL);
 }
 
 bool loader_object_at(const void *address, struct object *object)

@@ -58,7 +58,7 @@ void *loader_find_in(void *handle, const char *name, const char *version);
 const void *loader_address_of(void *handle);
 const void *loader_address_in(const char *name);
 
-/* A child inherits the lock on the list of objects, so none of our searches may be under way. */
+/* None of our searches may be under way at a fork. The child is freed of anyone else's. */
 void loader_before_fork(void);
 void loader_after_fork(bool in_child);
 

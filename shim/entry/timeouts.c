@@ -2,6 +2,7 @@
 #include "shim/entry/timeouts.h"
 
 #include "shim/entry/exported.h"
+#include "shim/loader/glibc.h"
 #include "shim/os/sandbox.h"
 #include "shim/pause/call_stamp.h"
 
@@ -54,7 +55,8 @@ static long lacking(long a, long b, long c, long d, long e, long f)
 static void find(struct timed_function *function)
 {
     any_function *found = dlsym(RTLD_NEXT, function->symbol);
-    function->is_glibcs = found && found == dlvsym(RTLD_NEXT, function->symbol, function->since);
+    void *const in_glibc = dlvsym(RTLD_NEXT, function->symbol, function->since);
+    function->is_glibcs = found && found == glibc_original(function->symbol, in_glibc);
     function->next = found ? found : lacking;
     if (!function->is_glibcs)
         (void)dlerror(); /* our failure is not for the program to find */

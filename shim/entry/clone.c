@@ -18,8 +18,15 @@
  * With one of these, the child can't wait for its copy and then set itself up: its parent waits for
  * it, or is not the caller, or it has the caller's descriptors, or not the caller's variables.
  */
-#define UNATTENDED_FLAGS                                                                           \
-    (CLONE_VFORK | CLONE_PARENT | CLONE_FILES | CLONE_SETTLS | CLONE_WITH_PIDFD)
+#define UNATTENDED_FLAGS (CLONE_VFORK | CLONE_PARENT | CLONE_FILES | CLONE_SETTLS)
+
+/* A copy may take several tries, each of which would leave the program a pidfd. So it needs none.
+ */
+static pid_t fork_attended(uint64_t flags, const struct fork_way *way)
+{
+    return !(flags & CLONE_WITH_PIDFD) || process_prepare_unattended_fork() ? process_fork(way)
+                                                                            : -1;
+}
 
 /* The arguments of clone(). */
 struct cloning {
@@ -53,6 +60,23 @@ static pid_t call_clone(void *cloning)
     return clone_running(cloning, run_in_child, cloning);
 }
 
+static int run_unattended(void *argument)
+{
+    const struct cloning *cloning = argument;
+    int (*const run)(void *) = cloning->run;
+    void *const its_argument = cloning->argument;
+    process_withdraw_in_child();
+    return run(its_argument);
+}
+
+/* Our code needs the caller's thread-local variables. */
+static pid_t call_clone_unattended(void *argument)
+{
+    const struct cloning *cloning = argument;
+    return (cloning->flags & CLONE_SETTLS) ? clone_running(cloning, cloning->run, cloning->argument)
+                                           : clone_running(cloning, run_unattended, argument);
+}
+
 EXPORTED int clone(int (*run)(void *), void *stack, int flags, void *argument, ...)
 {
     struct cloning cloning = {run, stack, flags, argument, NULL, NULL, NULL};
@@ -72,9 +96,10 @@ EXPORTED int clone(int (*run)(void *), void *stack, int flags, void *argument, .
         return child;
     }
     if (flags & UNATTENDED_FLAGS)
-        return process_prepare_unattended_fork() ? clone_running(&cloning, run, argument) : -1;
-    return process_fork(&(struct fork_way){
-        .call = call_clone, .argument = &cloning, .child_stack = cloning.stack - 1});
+        return process_fork_unattended(call_clone_unattended, &cloning);
+    return fork_attended((unsigned)flags, &(struct fork_way){.call = call_clone,
+                                                             .argument = &cloning,
+                                                             .child_stack = cloning.stack - 1});
 }
 
 bool is_cloning_call(long number)
@@ -113,11 +138,14 @@ bool cloning_syscall(long number, const long words[SYSCALL_WORDS], long *result)
     sharers_before_clone(asked.flags); /* we never learn the result */
     if (asked.flags & CLONE_VM)
         return false;
-    if (asked.stack != 0 || (asked.flags & UNATTENDED_FLAGS)) {
+    if (asked.stack != 0 || (asked.flags & CLONE_SETTLS)) {
         *result = -1;
         return !process_prepare_unattended_fork();
     }
-    *result = process_fork(
-        &(struct fork_way){.call = call_kernel, .argument = &(struct cloning_call){number, words}});
+    struct cloning_call call = {number, words};
+    *result = (asked.flags & UNATTENDED_FLAGS)
+                  ? process_fork_unattended(call_kernel, &call)
+                  : fork_attended(asked.flags,
+                                  &(struct fork_way){.call = call_kernel, .argument = &call});
     return true;
 }

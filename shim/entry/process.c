@@ -1,5 +1,6 @@
 #include "shim/entry/process.h"
 
+#include "shim/alloc/withdrawn.h"
 #include "shim/budget/allocation_table.h"
 #include "shim/entry/exported.h"
 #include "shim/entry/next.h"
@@ -9,9 +10,11 @@
 #include "shim/fork/other_handlers.h"
 #include "shim/loader/loader.h"
 #include "shim/os/descriptor.h"
+#include "shim/os/reentry_guard.h"
 #include "shim/os/sandbox.h"
 #include "shim/os/sanitizer.h"
 #include "shim/os/service.h"
+#include "shim/record/attribution.h"
 #include "shim/record/record.h"
 #include "shim/record/withdrawn.h"
 #include "shim/spill/pool.h"
@@ -111,6 +114,34 @@ pid_t process_fork(const struct fork_way *way)
     /* Our threads and the helper may have taken the last places that `ulimit -u` allows. */
     child = services_step_aside() ? fork_with(way) : -1;
     if (child != 0)
+        services_come_back();
+    return child;
+}
+
+void process_withdraw_in_child(void)
+{
+    loader_after_fork(true);
+    if (!has_withdrawn()) {
+        const struct reentry_guard guard = reentry_guard_begin();
+        withdrawn_list_swapped();
+        attribution_stop();
+        sandbox_forbid(FOR_ANYTHING);
+        reentry_guard_end(guard);
+    }
+    record_after_withdrawn_fork_in_child();
+}
+
+pid_t process_fork_unattended(pid_t (*call)(void *argument), void *argument)
+{
+    if (!process_prepare_unattended_fork())
+        return -1;
+    const bool has_threads = !has_withdrawn();
+    if (has_threads)
+        services_step_aside(); /* or the child might inherit a lock that one of them holds */
+    const pid_t child = call(argument);
+    if (child == 0)
+        process_withdraw_in_child();
+    else if (has_threads)
         services_come_back();
     return child;
 }

@@ -3,6 +3,7 @@
 #include "shim/alloc/exits.h"
 #include "shim/alloc/liburing.h"
 #include "shim/entry/exported.h"
+#include "shim/entry/tasks.h"
 #include "shim/loader/glibc.h"
 #include "shim/loader/namesakes.h"
 #include "shim/loader/object_list.h"
@@ -23,6 +24,8 @@ struct examination {
     uint64_t pending;
     uint64_t arrival; /* of an object that needs work, or 0 */
     bool has_weak_references, has_way_round;
+    const struct object_list *object_list;
+    const struct image *referrer;
 };
 
 static void find_pending(const struct object_list *object_list, void *argument)
@@ -48,11 +51,19 @@ bool arrivals_is_way_round(const char *name)
     return (name[0] == 'd' && strcmp(name, "dlvsym") == 0) || is_exit_of_glibc(name);
 }
 
+static bool is_of_interest(const char *name)
+{
+    return arrivals_is_way_round(name) || is_spawn(name);
+}
+
 static bool examine_reference(const struct reference *reference, void *argument)
 {
     struct examination *examination = argument;
     examination->has_weak_references |= scope_may_clear(reference);
     examination->has_way_round |= arrivals_is_way_round(reference->name);
+    void *const old_spawn = old_spawn_for(reference);
+    if (old_spawn && reference_leads_to_us(reference, examination->object_list))
+        image_rebind(examination->referrer, reference->slot, old_spawn);
     return false;
 }
 
@@ -60,7 +71,8 @@ static bool examine_reference(const struct reference *reference, void *argument)
 static void examine_objects(const struct object_list *object_list, void *argument)
 {
     struct examination *examination = argument;
-    *examination = (struct examination){.pending = examination->pending};
+    *examination =
+        (struct examination){.pending = examination->pending, .object_list = object_list};
     for (const struct member *member = object_list->first;
          member < object_list->end && member->arrival <= examination->pending; member++) {
         if (member->arrival <= examined)
@@ -71,7 +83,8 @@ static void examine_objects(const struct object_list *object_list, void *argumen
         namesakes_restore(&member->image, object_list);
         exits_rebind_if_needed(&member->image);
         liburing_cover(&member->image, object_list);
-        image_any_import(&member->image, arrivals_is_way_round, examine_reference, examination);
+        examination->referrer = &member->image;
+        image_any_import(&member->image, is_of_interest, examine_reference, examination);
         if (examination->has_weak_references || examination->has_way_round) {
             examination->arrival = member->arrival;
             return;
@@ -81,8 +94,10 @@ static void examine_objects(const struct object_list *object_list, void *argumen
 
 static void begin(void)
 {
-    if (!arrivals_have_begun)
+    if (!arrivals_have_begun) {
+        find_old_spawns();
         exits_start();
+    }
     arrivals_have_begun = true;
 }
 

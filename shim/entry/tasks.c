@@ -2,6 +2,8 @@
  * Calls that start a thread or a program. If `ulimit -u` or a cgroup refuses one, our threads and
  * the helper may have taken the last places, so it is tried again without them.
  */
+#include "shim/entry/tasks.h"
+
 #include "shim/alloc/ceding.h"
 #include "shim/entry/exported.h"
 #include "shim/os/addresses.h"
@@ -11,6 +13,7 @@
 
 #include <dlfcn.h>
 #include <spawn.h>
+#include <string.h>
 
 /* glibc keeps its record of a thread within this much of the top of the thread's stack. */
 #define THREAD_RECORD_BYTES (16 * KIB)
@@ -96,4 +99,56 @@ EXPORTED int posix_spawnp(pid_t *child, const char *name, const posix_spawn_file
 {
     find_next();
     return spawn(next_spawnp, child, name, actions, attributes, arguments, environment);
+}
+
+#define OLD_VERSION "GLIBC_2.2.5"
+#define NEW_VERSION "GLIBC_2.15"
+
+/* glibc's own. They stay null where it has only one version. */
+static struct {
+    spawn_call *_Atomic old, *_Atomic current;
+} spawns, spawnps;
+
+void find_old_spawns(void)
+{
+#ifdef __x86_64__
+    spawns.current = dlvsym(RTLD_NEXT, "posix_spawn", NEW_VERSION);
+    spawnps.current = dlvsym(RTLD_NEXT, "posix_spawnp", NEW_VERSION);
+    spawns.old = dlvsym(RTLD_NEXT, "posix_spawn", OLD_VERSION);
+    spawnps.old = dlvsym(RTLD_NEXT, "posix_spawnp", OLD_VERSION);
+#endif
+}
+
+/* Another library's wrapper would have had the call, whatever its version. */
+static int old_spawn(pid_t *child, const char *path, const posix_spawn_file_actions_t *actions,
+                     const posix_spawnattr_t *attributes, char *const arguments[],
+                     char *const environment[])
+{
+    find_next();
+    return spawn(next_spawn == spawns.current ? spawns.old : next_spawn, child, path, actions,
+                 attributes, arguments, environment);
+}
+
+static int old_spawnp(pid_t *child, const char *name, const posix_spawn_file_actions_t *actions,
+                      const posix_spawnattr_t *attributes, char *const arguments[],
+                      char *const environment[])
+{
+    find_next();
+    return spawn(next_spawnp == spawnps.current ? spawnps.old : next_spawnp, child, name, actions,
+                 attributes, arguments, environment);
+}
+
+bool is_spawn(const char *name)
+{
+    return name[0] == 'p' &&
+           (strcmp(name, "posix_spawn") == 0 || strcmp(name, "posix_spawnp") == 0);
+}
+
+/* A relocation with no version gets the oldest. */
+void *old_spawn_for(const struct reference *reference)
+{
+    if (!spawns.old || !spawnps.old || !is_spawn(reference->name) ||
+        (reference->version && strcmp(reference->version, OLD_VERSION) != 0))
+        return NULL;
+    return strcmp(reference->name, "posix_spawn") == 0 ? old_spawn : old_spawnp;
 }

@@ -12,6 +12,7 @@ enum function { BUFFERS, BUFFERS_TAGS, BUFFERS_UPDATE_TAG, BUF_RING, REGISTER, F
 typedef int registration(uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, uintptr_t e);
 
 static registration *_Atomic originals[FUNCTIONS];
+static uint64_t covered; /* the arrival of the copy that those are in */
 
 static int register_buffers(uintptr_t ring, uintptr_t list, uintptr_t count, uintptr_t d,
                             uintptr_t e)
@@ -71,12 +72,19 @@ static bool rebind_reference(const struct reference *reference, void *referrer)
     return false;
 }
 
-void liburing_cover(const struct image *image, const struct object_list *object_list)
+void liburing_cover(const struct member *library, const struct object_list *object_list)
 {
+    const struct image *image = &library->image;
     const char *name = image_name(image);
     if (!name || strncmp(name, LIBURING_NAME, strlen(LIBURING_NAME)) != 0)
         return;
+    if (object_list_find(covered)) {
+        code_scan_note(RAW_PINS);
+        return;
+    }
+    covered = library->arrival;
     for (size_t i = 0; i < FUNCTIONS; i++) {
+        originals[i] = NULL;
         const struct image_symbol symbol =
             image_define(image, &(struct reference){.name = functions[i].name});
         if (!image_holds(image, symbol.address))

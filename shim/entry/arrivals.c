@@ -82,7 +82,7 @@ static void examine_objects(const struct object_list *object_list, void *argumen
             continue;
         namesakes_restore(&member->image, object_list);
         exits_rebind_if_needed(&member->image);
-        liburing_cover(&member->image, object_list);
+        liburing_cover(member, object_list);
         examination->referrer = &member->image;
         image_any_import(&member->image, is_of_interest, examine_reference, examination);
         if (examination->has_weak_references || examination->has_way_round) {

@@ -176,3 +176,8 @@ unsigned code_scan_dangers(void)
 {
     return dangers;
 }
+
+void code_scan_note(unsigned found)
+{
+    dangers |= found;
+}

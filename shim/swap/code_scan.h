@@ -16,6 +16,9 @@ bool code_scan(void);
 /* The set of `enum raw_danger` that all scans have found. */
 unsigned code_scan_dangers(void);
 
+/* Adds to that set, for code that a scan lets pass. */
+void code_scan_note(unsigned found);
+
 /* A library has been loaded here. It may have the address and the inode of one that has gone. */
 void code_scan_forget(const void *address);
 

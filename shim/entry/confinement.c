@@ -20,11 +20,14 @@
 struct asked_call {
     long number;
     long a, b, c, d, e;
-    bool is_libc_prctl; /* another library may want to see it */
+    bool is_libc_prctl;   /* another library may want to see it */
+    plain_call *function; /* the same for the others, or NULL */
 };
 
 static long make(const struct asked_call *call)
 {
+    if (call->function)
+        return call->function(call->a, call->b);
     return call->is_libc_prctl
                ? next.prctl((int)call->a, call->b, call->c, call->d, call->e)
                : next.syscall(call->number, call->a, call->b, call->c, call->d, call->e, 0);
@@ -148,7 +151,7 @@ static long confine(const struct asked_call *call)
 
 long confining_syscall(long number, long a, long b, long c, long d, long e)
 {
-    return confine(&(struct asked_call){number, a, b, c, d, e, false});
+    return confine(&(struct asked_call){number, a, b, c, d, e, false, NULL});
 }
 
 /* It takes as many words as the kernel could want, however many were passed. */
@@ -159,20 +162,23 @@ EXPORTED int capset(void *header, const void *sets);
 
 int exported_prctl(int option, long a, long b, long c, long d)
 {
-    return (int)confine(&(struct asked_call){SYS_prctl, option, a, b, c, d, true});
+    return (int)confine(&(struct asked_call){SYS_prctl, option, a, b, c, d, true, NULL});
 }
 
 int capset(void *header, const void *sets)
 {
-    return (int)confining_syscall(SYS_capset, (long)header, (long)sets, 0, 0, 0);
+    return (int)confine(&(struct asked_call){SYS_capset, (long)header, (long)sets,
+                                             .function = next_plain(NEXT_CAPSET)});
 }
 
 EXPORTED int unshare(int flags)
 {
-    return (int)confining_syscall(SYS_unshare, flags, 0, 0, 0, 0);
+    return (int)confine(
+        &(struct asked_call){SYS_unshare, flags, .function = next_plain(NEXT_UNSHARE)});
 }
 
 EXPORTED int setns(int fd, int kind)
 {
-    return (int)confining_syscall(SYS_setns, fd, kind, 0, 0, 0);
+    return (int)confine(
+        &(struct asked_call){SYS_setns, fd, kind, .function = next_plain(NEXT_SETNS)});
 }

@@ -112,16 +112,28 @@ static void lock_if_programs(struct walk *walk, struct address_range range, bool
         RAW(SYS_mlock, range.start, bytes);
 }
 
-/* 0, or minus an errno value. */
+/* 0, or minus an errno value, as is the result of lock_current(). */
+static long lock_all(int flags)
+{
+    return next_plain(NEXT_MLOCKALL)(flags, 0) == 0 ? 0 : -errno;
+}
+
+/* Another library's mlockall() may only pretend. */
+static bool stack_is_locked(void)
+{
+    const uintptr_t page = round_down((uintptr_t)__builtin_frame_address(0), page_bytes());
+    return RAW(SYS_msync, page, page_bytes(), MS_ASYNC | MS_INVALIDATE) != 0;
+}
+
 static long lock_current(int flags)
 {
     struct walk sum = {.visit = add_up};
     struct rlimit most = {0};
     if (!walk_memory(&sum) || getrlimit(RLIMIT_MEMLOCK, &most) != 0)
-        return RAW(SYS_mlockall, flags);
+        return lock_all(flags);
     /* This has the kernel judge the flags and the caller's rights, and fills nothing. */
-    const long result = RAW(SYS_mlockall, flags | MCL_ONFAULT);
-    if (result != 0 && (result != -ENOMEM || sum.programs_bytes > most.rlim_cur))
+    const long result = lock_all(flags | MCL_ONFAULT);
+    if (result == 0 ? !stack_is_locked() : result != -ENOMEM || sum.programs_bytes > most.rlim_cur)
         return result;
     if (flags & MCL_FUTURE)
         RAW(SYS_mlockall, flags & ~MCL_CURRENT);
@@ -139,7 +151,7 @@ EXPORTED int mlockall(int flags)
     if (sorts_out)
         disks_lock();
     future_memory_set_locked(was_locked || (flags & MCL_FUTURE));
-    const long result = sorts_out ? lock_current(flags) : RAW(SYS_mlockall, flags);
+    const long result = sorts_out ? lock_current(flags) : lock_all(flags);
     future_memory_set_locked(result == 0 ? flags & MCL_FUTURE : was_locked);
     if (sorts_out)
         disks_unlock();
@@ -151,7 +163,7 @@ EXPORTED int mlockall(int flags)
 
 EXPORTED int munlockall(void)
 {
-    const long result = next.syscall(SYS_munlockall, 0, 0, 0, 0, 0, 0);
+    const long result = next_plain(NEXT_MUNLOCKALL)(0, 0);
     if (result == 0)
         future_memory_set_locked(false);
     return (int)result;

@@ -140,6 +140,18 @@ void find_next_functions(void)
     next_clone();
     next_bare_fork();
     next_pthread_getattr_np();
+    for (enum plain_function function = 0; function < PLAIN_FUNCTIONS; function++)
+        next_plain(function);
+}
+
+plain_call *next_plain(enum plain_function function)
+{
+    static const char *const names[PLAIN_FUNCTIONS] = {"capset", "unshare", "setns", "mlockall",
+                                                       "munlockall"};
+    static plain_call *_Atomic found[PLAIN_FUNCTIONS];
+    if (!found[function])
+        found[function] = dlsym(RTLD_NEXT, names[function]);
+    return found[function];
 }
 
 __typeof__(pthread_getattr_np) *next_pthread_getattr_np(void)

@@ -53,6 +53,18 @@ __typeof__(clone) *next_clone(void);
 pid_t (*next_bare_fork(void))(void);
 __typeof__(fread) *next_fread(void);
 
+/* Functions that are one system call in glibc, and that a library such as fakeroot may wrap. */
+enum plain_function {
+    NEXT_CAPSET,
+    NEXT_UNSHARE,
+    NEXT_SETNS,
+    NEXT_MLOCKALL,
+    NEXT_MUNLOCKALL,
+    PLAIN_FUNCTIONS
+};
+typedef int plain_call(long a, long b);
+plain_call *next_plain(enum plain_function function);
+
 /* For a program that asked for the system call, and not for libc's function. */
 range_call kernel_madvise;
 range_call kernel_mprotect;

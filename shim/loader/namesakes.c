@@ -3,6 +3,7 @@
 #include "shim/loader/glibc.h"
 #include "shim/os/addresses.h"
 
+#include <gnu/lib-names.h>
 #include <stdatomic.h>
 #include <string.h>
 
@@ -88,11 +89,24 @@ static void find_namesakes_of(const struct image_symbol *ours, void *argument)
     }
 }
 
+/* Most of a job's small tools have none, and are spared the search. */
+static bool has_libraries(const struct search *search)
+{
+    for (const struct member *member = search->ours + 1;
+         member < search->object_list->end && member->came_at_start; member++) {
+        const char *name = image_name(&member->image);
+        if (!is_part_of_glibc(member) && !(name && strcmp(name, LD_SO) == 0))
+            return true;
+    }
+    return false;
+}
+
 static void find_namesakes(const struct object_list *object_list)
 {
     struct search search = {object_list, object_list_at(namesakes), NULL};
-    for (search.part = object_list->first; search.ours && search.part < object_list->end;
-         search.part++)
+    if (!search.ours || !has_libraries(&search))
+        return;
+    for (search.part = object_list->first; search.part < object_list->end; search.part++)
         if (is_part_of_glibc(search.part))
             image_each_shared_definition(&search.ours->image, &search.part->image,
                                          find_namesakes_of, &search);

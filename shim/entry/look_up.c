@@ -133,6 +133,9 @@ static __attribute__((noinline)) void *look_in_library(void *handle, const char 
 /* NULL if the real dlsym() is to answer. */
 static __attribute__((noinline)) void *look_everywhere(const char *name)
 {
+    void *const namesake = namesakes_find_versioned(name);
+    if (namesake && is_our_code(next_dlsym()(RTLD_DEFAULT, name)))
+        return namesake;
     struct symbol symbol;
     if (!symbol_from_name(name, &symbol) || !symbol.is_alias)
         return NULL;

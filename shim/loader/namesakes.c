@@ -161,3 +161,12 @@ void *namesakes_pass_over(const char *name, void *otherwise)
             return namesakes[i].in_glibc;
     return otherwise;
 }
+
+void *namesakes_find_versioned(const char *name)
+{
+    for (size_t i = 0; i < namesake_count; i++)
+        if (namesakes[i].in_glibc && namesakes[i].symbol.version &&
+            strcmp(namesakes[i].symbol.name, name) == 0)
+            return namesakes[i].symbol.address;
+    return NULL;
+}

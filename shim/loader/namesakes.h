@@ -3,7 +3,7 @@
  * glibc's that we wrap, such as `int accept` or `double *clone(double *, int)`. Without us,
  * references would have reached it. So they are made to, and our own calls go to glibc's.
  *
- * All but the last of these are for questions to the list of objects.
+ * All but the last two of these are for questions to the list of objects.
  */
 #ifndef SPILLWAY_LOADER_NAMESAKES_H
 #define SPILLWAY_LOADER_NAMESAKES_H
@@ -19,5 +19,8 @@ bool reference_leads_to_us(const struct reference *reference,
 
 /* glibc's function if a namesake comes before it, and else `otherwise`. It takes no lock. */
 void *namesakes_pass_over(const char *name, void *otherwise);
+
+/* That namesake if it has a version, in which case our symbol still stands for glibc's. Or NULL. */
+void *namesakes_find_versioned(const char *name);
 
 #endif

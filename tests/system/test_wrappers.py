@@ -1,0 +1,82 @@
+"""Our wrappers of libc's functions leave a program what it would have reached without us."""
+
+import platform
+import shutil
+
+import pytest
+
+from guests import ALL_SPILLS
+from harness import LIBRARY, MIB, SYSTEM_LIBRARIES, program, require, run
+from swapping import was_swapped
+
+CLONE_FILES, CLONE_PIDFD, CLONE_VFORK = 0x400, 0x1000, 0x4000
+SHARED = ["-shared", "-fPIC"]
+
+pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="it names x86-64's versions")
+
+
+def calls(*flags):
+    return program("wrappers/calls.c", *flags)
+
+
+def children_that_spilled(result):
+    return sum(process["peak_spilled_bytes"] >= 100 * MIB for process in result.processes)
+
+
+@pytest.mark.parametrize("flags", ["-Wl,-z,lazy", "-Wl,-z,now", "-fPIC"])
+@pytest.mark.parametrize("versions", [[], ["-Wl,--default-symver"]], ids=["plain", "versioned"])
+def test_a_library_keeps_its_own_symbols_of_libcs_names(shim, flags, versions):
+    source = "wrappers/namesakes.c"
+    library = program(source, "-DLIBRARY", *SHARED, flags, *versions, name="libnamesakes.so")
+    command = [program(source, flags, library)]
+    result = shim(command, limit="64M")
+    assert result.stdout == run(command).stdout == "179 41 2 126\n"
+    assert result.stats  # it is written with glibc's write()
+
+
+def test_a_linked_wrapper_of_clone_stays_behind_ours(shim):
+    command = [calls(program("wrappers/later_wrapper.c", *SHARED)), "clones", 0]
+    result = shim(command, **ALL_SPILLS)
+    assert "clone\n" in result.stdout and children_that_spilled(result) == 2
+
+
+def test_a_later_wrapper_gets_its_calls(shim):
+    env = {"LD_PRELOAD": f"{LIBRARY} {program('wrappers/later_wrapper.c', *SHARED)}"}
+    assert shim([calls(), "calls_wrapped"], env=env).stdout == "capset\nmlockall\nmunlockall\n"
+
+
+@pytest.mark.parametrize("scenario", ["forks_during_walk", "forks_withdrawn"])
+def test_a_child_does_not_wait_for_another_threads_walk(shim, scenario):
+    assert shim([calls(), scenario], limit="64M").returncode == 0
+
+
+def test_a_timeout_holds_if_glibc_is_redirected_early(shim):
+    preloaded = f"{LIBRARY} {program('wrappers/imports_dlvsym.c', *SHARED)}"
+    result = shim([program("wrappers/long_wait.c")], env={"LD_PRELOAD": preloaded}, limit="32M")
+    assert was_swapped(result) and int(result.stdout) >= 1500  # what it slept before any pause
+
+
+@pytest.mark.parametrize("flags", [CLONE_VFORK, CLONE_VFORK | CLONE_FILES])
+def test_an_unattended_child_is_made_without_our_threads(shim, flags):
+    result = shim([calls(), "clones", flags], **ALL_SPILLS)
+    assert [process["peak_spilled_bytes"] for process in result.processes] == [40 * MIB]
+
+
+def test_a_child_with_a_pidfd_sets_itself_up(shim):
+    assert children_that_spilled(shim([calls(), "clones", CLONE_PIDFD], **ALL_SPILLS)) == 2
+
+
+@pytest.mark.parametrize("binding", ["now", "lazy"])
+def test_the_old_posix_spawn_falls_back_on_the_shell(shim, tmp_path, binding):
+    script = tmp_path / "script"
+    script.write_text("echo ran\n")
+    script.chmod(0o700)
+    assert shim([calls(f"-Wl,-z,{binding}"), "spawns", script]).stdout == "ran\nran\n"
+
+
+def test_a_second_liburing_counts_as_raw_code(shim, tmp_path):
+    first = SYSTEM_LIBRARIES / "liburing.so.2"
+    require(first)
+    second = shutil.copy(first, tmp_path / "liburing-copy.so")
+    command = [calls("-Wl,--no-as-needed", first), "opens_second_copy", second]
+    assert "stay on the heap" in shim(command, **ALL_SPILLS).stderr

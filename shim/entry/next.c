@@ -148,10 +148,12 @@ plain_call *next_plain(enum plain_function function)
 {
     static const char *const names[PLAIN_FUNCTIONS] = {"capset", "unshare", "setns", "mlockall",
                                                        "munlockall"};
-    static plain_call *_Atomic found[PLAIN_FUNCTIONS];
-    if (!found[function])
-        found[function] = dlsym(RTLD_NEXT, names[function]);
-    return found[function];
+    static struct {
+        plain_call *_Atomic address;
+    } found[PLAIN_FUNCTIONS];
+    if (!found[function].address)
+        found[function].address = dlsym(RTLD_NEXT, names[function]);
+    return found[function].address;
 }
 
 __typeof__(pthread_getattr_np) *next_pthread_getattr_np(void)

@@ -59,6 +59,6 @@ bool list_lock_reset(void)
     pthread_mutex_t *lock = list_lock;
     if (!lock || lock->__data.__lock == 0)
         return false;
-    *lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+    lock->__data = (struct __pthread_mutex_s){.__kind = PTHREAD_MUTEX_RECURSIVE};
     return true;
 }

@@ -42,15 +42,14 @@ static bool is_wrapper(const struct object_list *object_list, const struct membe
             image_quotes(&member->image, name));
 }
 
-/* What the loader would find among the objects that came with the program, but for `skipped`. */
+/* What the loader would find among the objects that came with the program. */
 static struct image_symbol first_definition(const struct object_list *object_list,
-                                            const struct reference *reference,
-                                            const struct member *skipped)
+                                            const struct reference *reference, bool skips_ours)
 {
     struct image_symbol symbol = {0};
     for (const struct member *member = object_list->first;
          member < object_list->end && member->came_at_start && !symbol.address; member++)
-        if (member != skipped &&
+        if (!(skips_ours && image_holds(&member->image, namesakes)) &&
             !(member == object_list->first && reference->relocation && image_is_copy(reference)))
             symbol = image_define(&member->image, reference);
     return symbol;
@@ -117,7 +116,7 @@ bool reference_leads_to_us(const struct reference *reference, const struct objec
     return reference->slot &&
            (is_our_code(*reference->slot) ||
             (reference->may_wait &&
-             is_our_code(first_definition(object_list, reference, NULL).address)));
+             is_our_code(first_definition(object_list, reference, false).address)));
 }
 
 struct restoration {
@@ -132,8 +131,7 @@ static bool restore_reference(const struct reference *reference, void *argument)
     for (size_t i = 0; i < namesake_count; i++) {
         const struct image_symbol *symbol = &namesakes[i].symbol;
         if (strcmp(symbol->name, reference->name) != 0 ||
-            first_definition(object_list, reference, object_list_at(namesakes)).address !=
-                symbol->address)
+            first_definition(object_list, reference, true).address != symbol->address)
             continue;
         if (reference->version && reference_leads_to_us(reference, object_list))
             image_rebind(restoration->referrer, reference->slot, symbol->address);

@@ -40,7 +40,7 @@ static int allocate_and_look_up(void *unused)
 {
     (void)unused;
     alarm(PATIENCE_SECONDS);
-    char *volatile block = malloc(100 * MIB);
+    char *volatile block = malloc(100L * MIB);
     block[0] = 1;
     return dlsym(RTLD_DEFAULT, "write") == NULL;
 }
@@ -116,7 +116,7 @@ static void clone_both_ways(int flags)
 {
     int pidfd = -1;
     cloning_flags = flags;
-    spilled = malloc(40 * MIB);
+    spilled = malloc(40L * MIB);
     spilled[MIB] = 1;
     const long child = syscall(SYS_clone, flags | SIGCHLD, 0, &pidfd, 0, 0);
     if (child == 0)
@@ -145,7 +145,7 @@ static void open_second_copy(const char *path)
     dlclose(dlopen(path, RTLD_NOW));
     int (*const enrol)(int, unsigned, void *, unsigned) = dlsym(RTLD_DEFAULT, "io_uring_register");
     assert(enrol(-1, 0, NULL, 0) < 0);
-    spilled = malloc(40 * MIB);
+    spilled = malloc(40L * MIB);
 }
 
 int main(int count, char **words)
@@ -158,7 +158,7 @@ int main(int count, char **words)
         forbid_fallocate();
         fork_beside(keep_looking_up, 100);
     } else if (strcmp(scenario, "clones") == 0) {
-        clone_both_ways(atoi(words[2]));
+        clone_both_ways((int)strtol(words[2], NULL, 10));
     } else if (strcmp(scenario, "spawns") == 0) {
         spawn_script(words[2]);
     } else if (strcmp(scenario, "opens_second_copy") == 0) {

@@ -23,14 +23,17 @@ static void *wait_long(void *unused)
 static long timeout_ms(void)
 {
     char path[64];
-    long number = -1;
-    unsigned long timeout = 0;
+    char line[256] = "";
     snprintf(path, sizeof path, "/proc/self/task/%ld/syscall", (long)waiter);
     FILE *file = fopen(path, "r");
-    const bool is_read = file && fscanf(file, "%ld %*x %*x %*x %lx", &number, &timeout) == 2;
-    if (file)
-        fclose(file);
-    return is_read && (number == SYS_epoll_wait || number == SYS_epoll_pwait) ? (long)timeout : -1;
+    if (!file)
+        return -1;
+    char *rest = fgets(line, sizeof line, file);
+    fclose(file);
+    long words[5] = {0}; /* its number, and four arguments */
+    for (size_t i = 0; rest && i < sizeof words / sizeof *words; i++)
+        words[i] = strtol(rest, &rest, 0);
+    return words[0] == SYS_epoll_wait || words[0] == SYS_epoll_pwait ? words[4] : -1;
 }
 
 int main(void)

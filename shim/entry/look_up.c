@@ -14,6 +14,7 @@
 #include "shim/entry/arrivals.h"
 #include "shim/entry/exported.h"
 #include "shim/loader/glibc.h"
+#include "shim/loader/namesakes.h"
 #include "shim/os/addresses.h"
 #include "shim/os/reentry_guard.h"
 #include "shim/swap/obstacles.h"
@@ -52,7 +53,8 @@ static UNCHECKED __attribute__((noinline)) look_up *next_dlsym(void)
 static __attribute__((noinline)) void *look_past_us(const char *name)
 {
     void *const address = next_dlsym()(RTLD_NEXT, name);
-    return is_our_code(address) ? glibc_original(name, address) : address;
+    return is_our_code(address) ? glibc_original(name, address)
+                                : namesakes_pass_over(name, address);
 }
 
 static bool is_exported(const char *name)
@@ -131,6 +133,9 @@ static __attribute__((noinline)) void *look_in_library(void *handle, const char 
 /* NULL if the real dlsym() is to answer. */
 static __attribute__((noinline)) void *look_everywhere(const char *name)
 {
+    void *const namesake = namesakes_find_versioned(name);
+    if (namesake && is_our_code(next_dlsym()(RTLD_DEFAULT, name)))
+        return namesake;
     struct symbol symbol;
     if (!symbol_from_name(name, &symbol) || !symbol.is_alias)
         return NULL;

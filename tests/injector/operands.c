@@ -8,12 +8,14 @@
 #include "shim/spill/chunk.h"
 #include "tests/injector/events.h"
 #include "tests/injector/wrap.h"
+#include "shim/swap/raw_code.h"
 
 #include <err.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 WRAPS(placement_plan);
+WRAPS(raw_code_allows_pool);
 
 EXPORTED void *injector_allocate(size_t bytes);
 EXPORTED void injector_free(void *start);
@@ -29,6 +31,13 @@ struct placement __wrap_placement_plan(const struct budget *budget, uint64_t dat
     struct placement placement = __real_placement_plan(budget, data_room_bytes, request_bytes);
     placement.fits_heap = placement.fits_heap && !must_spill;
     return placement;
+}
+
+/* ASan's runtime can fork by a raw call, though it never does here. */
+bool __wrap_raw_code_allows_pool(bool is_page_aligned)
+{
+    (void)is_page_aligned;
+    return true;
 }
 
 /* A pool with ordinary memory on both sides, which is how static arrays are spilled. */

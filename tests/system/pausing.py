@@ -14,6 +14,11 @@ def pause_program(source):
     return program([f"pause/{source}", "pause/pauser.c"], *flags)
 
 
+def swappable_program(source):
+    """For UNDER_LIBRARY."""
+    return program([f"pause/{source}", "pause/no_pauser.c"], "-lutil", "-lrt")
+
+
 def passes(runner, command, **options):
     """`runner` is harness.run or the fixture `shim`."""
     result = runner(command, check=False, timeout=40, **options)

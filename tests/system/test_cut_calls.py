@@ -3,12 +3,12 @@
 import pytest
 
 from harness import run
-from pausing import CONSTANTLY, UNDER_LIBRARY, passes, pause_program
+from pausing import CONSTANTLY, UNDER_LIBRARY, passes, pause_program, swappable_program
 from swapping import was_swapped
 
 
 def test_every_blocking_call_is_finished_while_the_program_is_swapped(shim, tmp_path):
-    command = [pause_program("blocking.c")]
+    command = [swappable_program("blocking.c")]
     paused = passes(shim, command, cwd=tmp_path, **UNDER_LIBRARY)
     assert was_swapped(paused)
     assert paused.stdout == passes(run, command, cwd=tmp_path).stdout
@@ -36,5 +36,5 @@ def test_a_copy_between_files_is_whole(call):
 
 
 def test_a_timeout_counts_from_the_start_of_its_own_call(shim):
-    result = passes(shim, [pause_program("cut.c"), "keeps_timeouts", "none"], **UNDER_LIBRARY)
+    result = passes(shim, [swappable_program("cut.c"), "keeps_timeouts", "none"], **UNDER_LIBRARY)
     assert was_swapped(result) and result.stdout == ""

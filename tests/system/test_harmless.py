@@ -123,7 +123,8 @@ def test_growth_in_small_steps_is_rarely_planned(shim, options):
 @pytest.mark.parametrize("page_cache", ["auto", "drop"])
 def test_a_corner_of_a_large_array_is_charged_its_pages(shim, leading, page_cache):
     limit = "64M" if leading > 10000 else "24M"
-    stats, _ = counted(shim, "corner", 5, leading, limit=limit, page_cache=page_cache)
+    options = {"limit": limit, "page_cache": page_cache, "spill_limit": "16G"}
+    stats, _ = counted(shim, "corner", 5, leading, **options)
     assert stats["peak_spilled_bytes"] >= 3 * 8 * leading**2
     assert stats["routines"]["dgemm"]["outcomes"] == {"fits": 55}
     assert stats["counters"]["cache_loaded_bytes"] < 8 * MIB and stats["peak_rss_bytes"] < 20 * MIB

@@ -5,32 +5,36 @@ import signal
 import pytest
 
 from harness import run
-from pausing import CONSTANTLY, UNDER_LIBRARY, passes, pause_program
+from pausing import CONSTANTLY, UNDER_LIBRARY, passes, pause_program, swappable_program
 from swapping import was_swapped
 
 
-def scenario(name, variant="none"):
-    return [pause_program("neighbours.c"), name, variant]
+def scenario(name, variant="none", build=pause_program):
+    return [build("neighbours.c"), name, variant]
+
+
+def is_swapped_in(shim, name, variant="none"):
+    return was_swapped(passes(shim, scenario(name, variant, swappable_program), **UNDER_LIBRARY))
 
 
 @pytest.mark.parametrize("call", ["execvp", "fexecve", "raw"])
 def test_exec_leaves_the_programs_own_children_and_no_helper(shim, call):
-    assert was_swapped(passes(shim, scenario("execs", call), **UNDER_LIBRARY))
+    assert is_swapped_in(shim, "execs", call)
 
 
 def test_a_failed_exec_and_a_spawn_leave_the_helper_alone(shim):
-    assert was_swapped(passes(shim, scenario("keeps_its_helper"), **UNDER_LIBRARY))
+    assert is_swapped_in(shim, "keeps_its_helper")
 
 
 @pytest.mark.parametrize("call", ["waitpid", "wait4", "waitid"])
 @pytest.mark.parametrize("name", ["waits_for_all", "outlives_its_helper"])
 def test_a_wait_for_every_kind_of_child_does_not_see_the_helper(shim, name, call):
-    assert was_swapped(passes(shim, scenario(name, call), **UNDER_LIBRARY))
+    assert is_swapped_in(shim, name, call)
 
 
 @pytest.mark.parametrize("sent", [signal.SIGTERM, signal.SIGSTOP, signal.SIGKILL], ids=lambda s: s.name)
 def test_swapping_goes_on_after_the_program_signals_its_children(shim, sent):
-    assert was_swapped(passes(shim, scenario("signals_its_children", sent.value), **UNDER_LIBRARY))
+    assert is_swapped_in(shim, "signals_its_children", sent.value)
 
 
 @pytest.mark.parametrize("call", ["attach", "seize", "syscall"])

@@ -77,7 +77,7 @@ def test_a_fork_whose_copy_is_not_written_fails(shim):
     options = {**ALL_SPILLS, "pause": "off"}
     result = shim(steps("alloc 12M fill fork check"), env=failing(2, errno.EIO), **options)
     assert result.stdout.split() == ["disk", "refused"]
-    assert "fork needs a copy" in result.stderr and "Input/output error" in result.stderr
+    assert "fork can't copy the memory" in result.stderr and "Input/output error" in result.stderr
 
 
 def test_a_write_that_was_only_put_off_loses_nothing(shim):

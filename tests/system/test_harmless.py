@@ -33,7 +33,7 @@ def counted(shim, *words, **options):
 def test_freeing_untouched_arrays_does_not_ask_about_all_the_others(shim):
     stats, calls = counted(shim, "untouched", 50, 8)
     assert stats["peak_spilled_bytes"] == 0
-    assert calls["mincore"] < 50 * 550  # asking at each free would take 250 for each array
+    assert calls.get("mincore", 0) < 50 * 550  # asking at each free would take 250 for each array
 
 
 def test_touched_arrays_do_not_count_twice_beside_untouched_ones(shim):

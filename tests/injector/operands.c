@@ -6,9 +6,9 @@
 #include "shim/os/pages.h"
 #include "shim/os/reentry_guard.h"
 #include "shim/spill/chunk.h"
+#include "shim/swap/raw_code.h"
 #include "tests/injector/events.h"
 #include "tests/injector/wrap.h"
-#include "shim/swap/raw_code.h"
 
 #include <err.h>
 #include <stdio.h>

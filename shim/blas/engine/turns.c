@@ -24,9 +24,9 @@ static _Atomic uint64_t forced_progress_ns;
 static void unlist(struct turn *turn)
 {
     struct turn **link = &first;
-    while (turn->is_listed && *link != turn)
+    while (turn->is_listed && *link && *link != turn)
         link = &(*link)->next;
-    if (turn->is_listed)
+    if (*link == turn)
         *link = turn->next;
     turn->is_listed = false;
 }

@@ -56,6 +56,13 @@ def test_a_weak_reference_with_no_library_is_null(shim):
     assert shim([binary]).stdout == run([binary]).stdout == "no BLAS\n"
 
 
+def test_a_call_with_no_library_gets_a_clear_message(shim):
+    command = [host(), plugin()]
+    result = shim(command, check=False)
+    assert result.returncode == run(command, check=False).returncode == 127
+    assert "dgemm" in result.stderr and "BLAS" in result.stderr
+
+
 @pytest.mark.parametrize("name", ["openblas", "blis", "reference"])
 def test_bad_arguments_get_the_librarys_own_response(shim, name):
     binary = program("blas/bad_arguments.c", "-rdynamic", *LIBRARIES[name].link_flags())

@@ -79,7 +79,8 @@ def test_a_constructor_may_wait_for_a_thread_that_allocates(spilling):
     assert spilling([loader()], env={"BUILD_ON_A_THREAD": 1}, timeout=60).stderr == ""
 
 
-def test_deep_binding_draws_no_warning(spilling):
+def test_deep_binding_draws_no_warning(shim, spilling):
+    assert shim([loader(), "deep"]).stderr == ""
     assert spilling([loader(), "deep"]).stderr == ""
 
 

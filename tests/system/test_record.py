@@ -110,6 +110,8 @@ def test_stats_and_report_share_one_shape(record, tmp_path):
     for key in ("sites", "sampled_sites"):  # only the report has their names
         shapes = [[(s.keys(), s["peak_bytes"]) for s in one[key]] for one in (stats, reported)]
         assert shapes[0] == shapes[1], key
+    for ours, theirs in zip(stats["sampled_sites"], reported["sampled_sites"]):
+        assert all(theirs[key] == value for key, value in ours.items() if key.endswith("_bytes"))
     assert [site["peak_bytes"] for site in stats["sites"]] == [3 * MIB, 1280000, 1280000]
     (call,) = stats["threads"][0]["dispatches"]
     assert (call["blocks"], call["plan"]["limited_by"]) == (4, "block_columns")

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from harness import COMMAND, LIBRARY, MIB, SYSTEM_LIBRARIES
+from harness import COMMAND, LIBRARY, MIB, PYTHON, SYSTEM_LIBRARIES
 from harness import program, read_stats, require, run, shim_variables, started
 
 AS_ROOT = ["--allow-run-as-root"] if os.geteuid() == 0 else []
@@ -259,3 +259,10 @@ def test_a_library_with_wide_integers_gets_its_calls_whole(shim):
 def test_a_program_with_no_scalapack_does_not_find_our_symbol(shim):
     result = shim([program("scalapack/stand_in.c", "-DCALLER")], check=False)
     assert result.returncode == 1 and result.stderr == ""
+
+
+def test_a_call_with_no_scalapack_is_told_why_it_ends(shim):
+    strong = ["-Dweak=unused", "-Wno-address", "-shared", "-fPIC"]
+    library = program("scalapack/stand_in.c", "-DCALLER", *strong, name="libcaller.so")
+    result = shim([PYTHON, "-c", f"import ctypes; ctypes.CDLL({str(library)!r}).main()"], check=False)
+    assert result.returncode == 127 and "add ScaLAPACK to LD_PRELOAD" in result.stderr

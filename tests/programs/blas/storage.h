@@ -10,7 +10,7 @@
 #include <vector>
 
 // The library with the fault injector has these in place of the malloc family.
-inline uintptr_t address_in(const char *variable)
+inline uintptr_t address_in(const char *variable) noexcept
 {
     const char *digits = getenv(variable);
     return digits ? strtoull(digits, nullptr, 16) : 0;

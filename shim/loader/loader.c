@@ -119,6 +119,11 @@ void loader_before_fork(void)
     pthread_rwlock_wrlock(&searches);
 }
 
+bool loader_try_before_fork(void)
+{
+    return pthread_rwlock_trywrlock(&searches) == 0;
+}
+
 static int note_if_unmapped(struct dl_phdr_info *info, size_t size, void *unused)
 {
     (void)size, (void)unused;

@@ -60,6 +60,7 @@ const void *loader_address_in(const char *name);
 
 /* None of our searches may be under way at a fork. The child is freed of anyone else's. */
 void loader_before_fork(void);
+bool loader_try_before_fork(void); /* the same, unless it would have to wait */
 void loader_after_fork(bool in_child);
 
 /* The real dlopen() and dlclose(). */

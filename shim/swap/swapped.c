@@ -3,6 +3,7 @@
 #include "planner/bytes.h"
 #include "planner/check.h"
 #include "shim/os/raw.h"
+#include "shim/os/sandbox.h"
 #include "shim/pause/pause.h"
 #include "shim/swap/sharers.h"
 
@@ -165,7 +166,7 @@ void swapped_ranges_forget(void)
 
 void swapped_ranges_set(const struct keyed *sorted, size_t count)
 {
-    CHECK(pause_holds(PAUSE_EVERY_THREAD));
+    CHECK(has_withdrawn() || pause_holds(PAUSE_EVERY_THREAD));
     for (size_t i = 0; i < CHANGES_MOST && i < changes.count; i++)
         changes.list[i].range.end = 0;
     swapped_ranges_forget();

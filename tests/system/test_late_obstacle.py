@@ -30,7 +30,7 @@ def test_job_keeps_to_its_limit_and_says_why_it_was_not_swapped(shim, scenario, 
     command = [program("swap/late_obstacle.c", blas, f"-Wl,-rpath,{blas.parent}"), scenario]
     variables = {
         "DEVICE_LIBRARY": library(name="libibverbs.so.1"),
-        "RAW_LIBRARY": program("guest/raw_calls.c", "-shared", "-fPIC", "-DRAW_DISCARD"),
+        "RAW_LIBRARY": program("guest/raw_calls.c", "-shared", "-fPIC", "-DRAW_GO_DISCARD"),
     }
     with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
         os.chmod(folder, 0o777)

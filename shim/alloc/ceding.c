@@ -8,6 +8,8 @@
 #include "shim/spill/pool_gate.h"
 #include "shim/swap/areas.h"
 
+#define CLEARING_STEP_BYTES (8 * MIB)
+
 bool concerns_a_pool(const void *start, uint64_t bytes)
 {
     for (size_t i = 0; i < pool_count(); i++)
@@ -164,8 +166,8 @@ static bool replace_with_copy(const struct pool *pool, struct pool_piece piece, 
 }
 
 /*
- * Writing to each page copies it, so that it no longer depends on the file. That is then cleared,
- * since a page that the program discards shows the file again.
+ * Writing to a page copies it, so that it no longer depends on the file. That is then cleared,
+ * since a page that the program discards shows the file again. So pages of zeroes need no copy.
  */
 static bool replace_with_private_mapping(const struct pool *pool, struct pool_piece piece,
                                          int protection)
@@ -174,9 +176,14 @@ static bool replace_with_private_mapping(const struct pool *pool, struct pool_pi
         return replace_with_copy(pool, piece, protection);
     if (!pool_map_part(pool, piece.start, piece.bytes, protection, MAP_PRIVATE))
         return false;
-    for (uint64_t at = 0; at < piece.bytes; at += page_bytes())
-        __atomic_fetch_add((volatile char *)piece.start + at, 0, __ATOMIC_RELAXED);
-    (void)spill_file_clear(&pool->file, pool_offset(pool, piece.start), piece.bytes);
+    for (uint64_t done = 0; done < piece.bytes; done += CLEARING_STEP_BYTES) {
+        char *start = piece.start + done;
+        const uint64_t bytes = min_u64(CLEARING_STEP_BYTES, piece.bytes - done);
+        for (uint64_t at = 0; at < bytes; at += page_bytes())
+            if (!pages_all_zero(start + at, page_bytes()))
+                __atomic_fetch_add((volatile char *)start + at, 0, __ATOMIC_RELAXED);
+        (void)spill_file_clear(&pool->file, pool_offset(pool, start), bytes);
+    }
     return true;
 }
 

@@ -7,9 +7,11 @@
 #include "shim/entry/thread_count.h"
 #include "shim/entry/withdrawal.h"
 #include "shim/fork/fork.h"
+#include "shim/fork/freeze.h"
 #include "shim/fork/other_handlers.h"
 #include "shim/loader/loader.h"
 #include "shim/os/descriptor.h"
+#include "shim/os/lock.h"
 #include "shim/os/reentry_guard.h"
 #include "shim/os/sandbox.h"
 #include "shim/os/sanitizer.h"
@@ -18,6 +20,7 @@
 #include "shim/record/record.h"
 #include "shim/record/withdrawn.h"
 #include "shim/spill/pool.h"
+#include "shim/swap/raw_code.h"
 #include "shim/swap/watcher.h"
 
 #include <dlfcn.h>
@@ -78,6 +81,8 @@ static void register_ours(void)
     if (!sandbox_inherit()) {
         descriptors_make_room(); /* OpenBLAS comes here just before it starts its threads */
         fork_note_process();
+        raw_code_on_end_of_pools(freeze_pools_for_raw_code);
+        unseen_fork_on_notice(process_withdraw_in_child);
     }
     real_fork = dlsym(RTLD_NEXT, "fork");
     real_register = dlsym(RTLD_NEXT, "__register_atfork");
@@ -120,12 +125,14 @@ pid_t process_fork(const struct fork_way *way)
 
 void process_withdraw_in_child(void)
 {
+    const bool is_first = !sandbox_forbids(FOR_ANYTHING);
+    locks_after_unseen_fork();
+    sandbox_forbid(FOR_ANYTHING);
     loader_after_fork(true);
-    if (!has_withdrawn()) {
+    if (is_first) {
         const struct reentry_guard guard = reentry_guard_begin();
         withdrawn_list_swapped();
         attribution_stop();
-        sandbox_forbid(FOR_ANYTHING);
         reentry_guard_end(guard);
     }
     record_after_withdrawn_fork_in_child();
@@ -133,16 +140,9 @@ void process_withdraw_in_child(void)
 
 pid_t process_fork_unattended(pid_t (*call)(void *argument), void *argument)
 {
-    if (!process_prepare_unattended_fork())
-        return -1;
-    const bool has_threads = !has_withdrawn();
-    if (has_threads)
-        services_step_aside(); /* or the child might inherit a lock that one of them holds */
-    const pid_t child = call(argument);
+    const pid_t child = process_prepare_unattended_fork() ? call(argument) : -1;
     if (child == 0)
         process_withdraw_in_child();
-    else if (has_threads)
-        services_come_back();
     return child;
 }
 
@@ -242,9 +242,10 @@ void process_finish(int exit_status)
     record_finish(exit_status);
 }
 
+/* has_withdrawn() may need thread-local variables, which a child of clone() can lack. */
 EXPORTED void _exit(int status)
 {
-    if (has_withdrawn() || fork_is_own_process())
+    if (sandbox_forbids(FOR_ANYTHING) || fork_is_own_process())
         process_finish(status);
     for (;;)
         syscall(SYS_exit_group, status);

@@ -18,6 +18,7 @@
 #include "shim/os/reentry_guard.h"
 #include "shim/os/signal_hold.h"
 #include "shim/os/thread.h"
+#include "shim/os/unseen_fork.h"
 #include "shim/pager/governor.h"
 #include "shim/pause/helper.h"
 #include "shim/record/record.h"
@@ -81,7 +82,8 @@ void fork_prepare(void)
         _IO_list_lock();
         signal_hold_resume(is_suspended);
     }
-    loader_before_fork();
+    if (forking.is_bare || !signal_hold_bar_others(loader_try_before_fork))
+        loader_before_fork();
     freeze_pools_and_lock_disks();
     fork_copies_reserve();
     budget_stop_readings();
@@ -90,9 +92,9 @@ void fork_prepare(void)
     allocation_table_lock();
     governor_before_fork();
     record_before_fork();
-    /* A handler must not write to a pool between the fork and its copy. */
-    if (!fork_copies_begin() && !forking.is_bare)
-        signal_hold_open_fork();
+    fork_copies_begin();
+    seen_fork_begin();
+    signal_hold_open_fork();
 }
 
 static void unlock_all(bool in_child)
@@ -114,6 +116,7 @@ void fork_in_parent(void)
 {
     forking.guard.saved_errno = errno; /* fork()'s own, if it failed */
     signal_hold_close_fork(false);
+    seen_fork_end();
     swap_state.has_forked = true;
     record_after_fork_in_parent();
     forking.outcome = fork_copies_make();
@@ -124,6 +127,7 @@ void fork_in_parent(void)
 void fork_in_child(void)
 {
     signal_hold_close_fork(true);
+    seen_fork_end();
     future_memory_set_locked(false);
     /* It comes first, since a new mapping might take addresses that a pool has left free. */
     if (!fork_copies_adopt())
@@ -283,6 +287,7 @@ pid_t fork_with(const struct fork_way *way)
 
 bool fork_prepare_unattended(void)
 {
+    unseen_fork_watch();
     return freeze_pools_at_any_cost(NULL, UINTPTR_MAX) ||
            refuse("this kind of clone leaves no time to copy it");
 }

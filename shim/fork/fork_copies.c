@@ -120,13 +120,12 @@ void fork_copies_reserve(void)
         copies.told = page;
 }
 
-bool fork_copies_begin(void)
+void fork_copies_begin(void)
 {
     if (!copies.told)
-        return false;
+        return;
     copies.parent = getpid();
     intrusion_watch_begin();
-    return true;
 }
 
 static enum copy_outcome copy_piece(const struct pool *pool, struct pool_piece piece,

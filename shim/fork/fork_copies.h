@@ -21,7 +21,7 @@ enum copy_outcome {
 void fork_copies_reserve(void);
 
 /* The last thing before the fork. */
-bool fork_copies_begin(void); /* false if no copy is to be made */
+void fork_copies_begin(void);
 
 /* In the parent: fills the files, and tells the child how that went. */
 enum copy_outcome fork_copies_make(void);

@@ -1,5 +1,6 @@
 #include "shim/fork/freeze.h"
 
+#include "shim/alloc/ceding.h"
 #include "shim/alloc/regions.h"
 #include "shim/alloc/reservations.h"
 #include "shim/budget/swap_footing.h"
@@ -87,9 +88,9 @@ static void settle(struct frozen_file *frozen)
     swap_disks_bequeath(&frozen->bequest);
     if (!swap_footing().can_swap || helper_pid() == 0) {
         futex_waiters_wake(&frozen->file, frozen->base, frozen->bequest.end);
-        MESSAGE_ONCE(
-            "a fork could not copy the spilled memory safely, and shares it with the child "
-            "instead. With no pause, what the program writes to it now stays in memory.");
+        MESSAGE_ONCE("spilled memory is now mapped privately, since nothing else would be safe "
+                     "from a fork or a raw call. With no pause, what the program writes to it "
+                     "stays in memory.");
     }
     spill_file_close(&frozen->file);
 }
@@ -153,4 +154,37 @@ bool freeze_pools_at_any_cost(const void *start, uint64_t bytes)
     reentry_guard_end(guard);
     signal_hold_end();
     return is_frozen;
+}
+
+static bool move_pools_to_memory(void)
+{
+    pthread_mutex_lock(&freezing);
+    const bool is_closed = pool_gate_close(VISIT_FOR_CALL);
+    bool are_moved = is_closed;
+    for (size_t i = 0; is_closed && i < pool_count(); i++) {
+        const struct pool *pool = pool_at(i);
+        const uint64_t bytes = pool->used_chunks * CHUNK_BYTES;
+        if (pool->live_bytes == 0)
+            continue;
+        are_moved &= spilled_pages_make_private(pool->base, bytes);
+        futex_waiters_wake(&pool->file, (uintptr_t)pool->base, bytes);
+    }
+    if (is_closed)
+        pool_gate_open();
+    pthread_mutex_unlock(&freezing);
+    return are_moved;
+}
+
+void freeze_pools_for_raw_code(bool may_discard)
+{
+    signal_hold_begin();
+    disks_lock(); /* this waits for a region that is being carved out, which is the last */
+    disks_unlock();
+    const bool is_safe =
+        (!may_discard && freeze_pools_at_any_cost(NULL, UINTPTR_MAX)) || move_pools_to_memory();
+    signal_hold_end();
+    if (!is_safe)
+        message("a library has come that may fork or discard memory with its own system call "
+                "instruction, and what has spilled can't be made private. Such a call could give "
+                "wrong data. Fix: load that library at the start, with LD_PRELOAD.");
 }

@@ -2,6 +2,7 @@
 
 #include "planner/check.h"
 #include "shim/os/clock.h"
+#include "shim/os/signal_hold.h"
 #include "shim/pager/pager.h"
 #include "shim/spill/page_marks.h"
 #include "shim/swap/stillness.h"
@@ -9,7 +10,7 @@
 enum { REST_PER_LOOK = 10 };
 
 static struct {
-    bool began_in_stillness;
+    bool trusts_stillness;
     uint64_t next_look_ns;
 } watch;
 
@@ -23,9 +24,11 @@ static void unmap_pages(const struct pool *pool)
 void intrusion_watch_begin(void)
 {
     CHECK(lock_is_held(LOCK_PAGER_ROUND) && lock_is_held(LOCK_LEASES));
-    watch.began_in_stillness = stillness_begin();
+    watch.trusts_stillness = stillness_begin() && !signal_hold_will_open();
+    if (signal_hold_will_open() && signal_hold_stop_is_pending())
+        stillness_end(); /* or the handler would wait for a collector that is stopped */
     watch.next_look_ns = 0;
-    for (size_t i = 0; i < pool_count() && !watch.began_in_stillness; i++)
+    for (size_t i = 0; i < pool_count() && !watch.trusts_stillness; i++)
         unmap_pages(pool_at(i));
 }
 
@@ -46,7 +49,7 @@ static bool may_have_mapped_page(const struct chunk *chunk)
 
 bool intrusion_is_possible(void)
 {
-    if (watch.began_in_stillness)
+    if (watch.trusts_stillness)
         return !stillness_lasts();
     for (size_t i = 0; i < pool_count(); i++)
         for (size_t chunk = 0; chunk < pool_at(i)->used_chunks; chunk++)

@@ -1,7 +1,8 @@
 /*
  * Whether another thread may have touched a pool during a fork's copy, which would give the child a
  * state that never existed. Where the other threads can be stopped, they are. Otherwise every page
- * of the pools is unmapped first, and one that is mapped afterwards shows an *intrusion*.
+ * of the pools is unmapped first, and one that is mapped afterwards shows an *intrusion*. That is
+ * also done for a fork that is open to signals, since a handler may run on the forking thread.
  *
  * The caller holds the locks that fork_prepare() takes, so the pager unmaps nothing meanwhile, and
  * no blocked call can begin or end.

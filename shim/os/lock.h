@@ -14,7 +14,8 @@ enum lock_rank {
     LOCK_BUDGET,
     LOCK_ALLOCATION_TABLE,
     LOCK_PAGER_ROUND,
-    LOCK_PAGER
+    LOCK_PAGER,
+    LOCK_RANKS
 };
 
 struct lock {
@@ -33,6 +34,9 @@ void lock_take(struct lock *lock);
 bool lock_try(struct lock *lock);
 
 void lock_release(struct lock *lock);
+
+/* Frees those that our threads may have had, in a child that has none of them. */
+void locks_after_unseen_fork(void);
 
 /* What this thread holds, for use in CHECK(). */
 bool lock_is_held(enum lock_rank rank);

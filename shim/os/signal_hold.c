@@ -13,29 +13,35 @@
 #include <stddef.h>
 
 #define FORK_PATIENCE_NS (100 * MILLISECOND_NS)
+/* A fork waits this long for the holds of others, so many times. */
+#define BAR_NS SECOND_NS
+enum { BARS_MOST = 10 };
 
 static _Thread_local struct {
     unsigned depth;
     bool has_mask;
     bool is_counted;
-    unsigned forking_depth; /* of the holds that a fork has ended, or 0 */
-    sigset_t mask;          /* from before the outermost hold */
+    bool bars_others;
+    sigset_t mask; /* from before the outermost hold */
 } hold;
 
 static atomic_uint holders; /* among the program's threads */
-static _Atomic uint32_t
-    open_fork; /* the id of the process, while one of its forks lets signals in */
 
-static bool fork_is_open(void)
+static struct {
+    _Atomic uint32_t process; /* its id, while one of its forks bars new holds */
+    sigset_t stops;           /* that this fork lets in */
+} bar;
+
+static bool is_barred(void)
 {
-    const uint32_t process = open_fork;
-    return process != 0 && hold.forking_depth == 0 && process == RAW(SYS_getpid);
+    const uint32_t process = bar.process;
+    return process != 0 && !hold.bars_others && process == RAW(SYS_getpid);
 }
 
 bool signal_holders_join(void)
 {
     holders++;
-    if (!fork_is_open())
+    if (!is_barred())
         return true;
     holders--;
     return false;
@@ -48,11 +54,11 @@ void signal_holders_leave(void)
 
 bool signal_hold_await_fork(void)
 {
-    if (!fork_is_open())
+    if (!is_barred())
         return true;
     const struct timespec span = clock_timespec(FORK_PATIENCE_NS);
-    RAW(SYS_futex, &open_fork, FUTEX_WAIT_PRIVATE, RAW(SYS_getpid), &span);
-    return !fork_is_open();
+    RAW(SYS_futex, &bar.process, FUTEX_WAIT_PRIVATE, RAW(SYS_getpid), &span);
+    return !is_barred();
 }
 
 static void block_signals(void)
@@ -105,34 +111,74 @@ void signal_hold_resume(bool is_suspended)
         signal_hold_begin();
 }
 
-static void end_open_fork(void)
+/* The others are for terminals, timers and supervisors. A new child could get those too. */
+static bool may_stop_a_thread(int signal)
 {
-    open_fork = 0;
-    RAW(SYS_futex, &open_fork, FUTEX_WAKE_PRIVATE, INT_MAX);
+    struct sigaction action;
+    return (signal == SIGUSR1 || signal == SIGUSR2 || signal == SIGURG || signal == SIGXCPU ||
+            signal == SIGXFSZ || signal == SIGPWR || signal >= SIGRTMIN) &&
+           !sigismember(&hold.mask, signal) && sigaction(signal, NULL, &action) == 0 &&
+           action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN;
 }
 
-/* A thread that joins the holders meanwhile either is counted here, or sees the open fork. */
-void signal_hold_open_fork(void)
+static void lift_bar(void)
+{
+    hold.bars_others = false;
+    bar.process = 0;
+    RAW(SYS_futex, &bar.process, FUTEX_WAKE_PRIVATE, INT_MAX);
+}
+
+/*
+ * A thread that joins the holders meanwhile either is counted here, or sees the bar. That is lifted
+ * now and then, since a holder may be waiting for a thread that is barred.
+ */
+bool signal_hold_bar_others(bool (*try_lock)(void))
 {
     if (!hold.has_mask || !thread_program_has_started_one())
-        return;
-    open_fork = (uint32_t)RAW(SYS_getpid);
-    if (holders > 1) {
-        end_open_fork();
-        return;
+        return false;
+    bool has_stops = false;
+    sigemptyset(&bar.stops);
+    for (int signal = 1; signal < NSIG; signal++)
+        has_stops |= may_stop_a_thread(signal) && sigaddset(&bar.stops, signal) == 0;
+    for (int bars = 0; has_stops && bars < BARS_MOST; bars++) {
+        hold.bars_others = true;
+        bar.process = (uint32_t)RAW(SYS_getpid);
+        for (const uint64_t end_ns = clock_now_ns() + BAR_NS; clock_now_ns() < end_ns;
+             clock_sleep_ns(MILLISECOND_NS / 20))
+            if (holders == 1 && try_lock())
+                return true;
+        lift_bar();
+        clock_sleep_ns(FORK_PATIENCE_NS);
     }
-    hold.forking_depth = hold.depth;
-    hold.depth = 1;
-    signal_hold_end();
+    return false;
+}
+
+bool signal_hold_will_open(void)
+{
+    return hold.bars_others;
+}
+
+bool signal_hold_stop_is_pending(void)
+{
+    sigset_t pending;
+    sigpending(&pending);
+    for (int signal = 1; signal < NSIG; signal++)
+        if (sigismember(&pending, signal) == 1 && sigismember(&bar.stops, signal) == 1)
+            return true;
+    return false;
+}
+
+void signal_hold_open_fork(void)
+{
+    if (hold.bars_others)
+        pthread_sigmask(SIG_UNBLOCK, &bar.stops, NULL);
 }
 
 void signal_hold_close_fork(bool in_child)
 {
-    if (hold.forking_depth > 0) {
-        signal_hold_begin();
-        hold.depth = hold.forking_depth;
-        hold.forking_depth = 0;
-        end_open_fork();
+    if (hold.bars_others) {
+        pthread_sigmask(SIG_BLOCK, &bar.stops, NULL);
+        lift_bar();
     }
     if (in_child)
         holders = hold.has_mask;

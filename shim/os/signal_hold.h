@@ -21,18 +21,27 @@ bool signal_hold_suspend(void);
 void signal_hold_resume(bool is_suspended);
 
 /*
- * libc's fork() waits for such locks while we have all of ours. So the fork is *open*, and lets
- * signals in, unless another thread is in a hold and so might wait for ours. New holds wait for its
- * end before they begin. In a program with threads, no handler can fork or jump from there anyway.
+ * libc's fork() waits for such locks while we have all of ours. So it is *open* to the signals that
+ * collectors use, if the program handles one. No other thread may then be in a hold, where it might
+ * wait for our locks. This *bars* new holds, which wait with their signals let in, until the fork
+ * closes. Once the old ones have ended, it takes a lock that a barred thread may keep taken.
+ *
+ * For one thread at a time, in a hold. If false, it has no lock, and the fork will not open.
  */
+bool signal_hold_bar_others(bool (*try_lock)(void));
+
+/* Whether this thread's fork will open, and if so, whether a handler would run at once. */
+bool signal_hold_will_open(void);
+bool signal_hold_stop_is_pending(void);
+
+/* In a program with threads, no handler can fork or jump from within fork() anyway. */
 void signal_hold_open_fork(void);
 void signal_hold_close_fork(bool in_child);
 
 /* For work that a collector may do while the forking thread is stopped. False if it is to skip. */
 bool signal_hold_await_fork(void);
 
-/* For a thread that blocks signals by other means. False, and it has not joined, in an open fork.
- */
+/* For a thread that blocks signals by other means. False, and it has not joined, if barred. */
 bool signal_holders_join(void);
 void signal_holders_leave(void);
 

@@ -250,6 +250,25 @@ static bool is_jump(unsigned opcode)
            opcode == 0xeb;
 }
 
+/*
+ * Go's own assembly takes its arguments from the stack, as no C function does. It loads rdi, rsi
+ * and rdx in these ways: in madvise(), and in the wrappers that take the call's number first.
+ */
+static bool is_gos(const unsigned char *call)
+{
+    static const char *const loads[] = {
+        "\x48\x8b\x7c\x24\x08\x48\x8b\x74\x24\x10\x8b\x54\x24\x18\x48\xc7\xc0\x1c",
+        "\x48\x8b\x7c\x24\x10\x48\x8b\x74\x24\x18\x48\x8b\x54\x24\x20"};
+    for (size_t i = 0; i < sizeof loads / sizeof *loads; i++) {
+        const unsigned char *load =
+            memmem(call - NEAR_BYTES, NEAR_BYTES, loads[i], strlen(loads[i]));
+        if (load &&
+            !memmem(load, (size_t)(call - load), call, 2)) /* or it is for an earlier call */
+            return true;
+    }
+    return false;
+}
+
 static unsigned danger_at(const unsigned char *call)
 {
     struct machine machine = {0};
@@ -267,7 +286,8 @@ static unsigned danger_at(const unsigned char *call)
         if (at == join) /* the other way here may bring other arguments */
             machine.registers[RDX].kind = machine.registers[RDI].kind = GIVEN;
     }
-    return at == 0 ? danger_of_call(&machine) | machine.carried : 0;
+    const unsigned dangers = at == 0 ? danger_of_call(&machine) | machine.carried : 0;
+    return (dangers & RAW_DISCARDS) && is_gos(call) ? dangers ^ RAW_ANY_DISCARDS : dangers;
 }
 
 unsigned raw_calls_in(const unsigned char *code, size_t bytes)

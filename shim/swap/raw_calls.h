@@ -11,11 +11,15 @@
 enum raw_danger {
     RAW_DISCARDS = 1, /* or moves: madvise, process_madvise and mremap */
     RAW_WRITES = 2,   /* from outside a pause: clone with CLONE_VM, and process_vm_writev */
-    RAW_ENDS_SWAP = RAW_DISCARDS | RAW_WRITES,
     /* These do no harm to swapped memory, which is private, but do to a pool. */
     RAW_MAPS_OVER = 4, /* mmap with MAP_FIXED */
     RAW_FORKS = 8,
-    RAW_PINS = 16 /* io_uring_register */
+    RAW_PINS = 16, /* io_uring_register */
+    /* Go's run time discards only what it has mapped itself, and so never a block from malloc(). */
+    RAW_GO_DISCARDS = 32,
+    RAW_ANY_DISCARDS = RAW_DISCARDS | RAW_GO_DISCARDS,
+    RAW_ENDS_SWAP = RAW_ANY_DISCARDS | RAW_WRITES,
+    RAW_ENDS_POOLS = RAW_DISCARDS | RAW_MAPS_OVER | RAW_FORKS | RAW_PINS
 };
 
 /* The code before a call that is read to find its arguments. */

@@ -18,23 +18,31 @@ enum { PAUSES_MOST = 20 };
 
 /* No library has come since the last scan that was made for them. */
 static atomic_bool pools_know_code;
+static atomic_bool pool_was_wanted;
+static void (*end_pools)(bool may_discard);
 
 static bool may_discard(void)
 {
-    return !code_scan() || (code_scan_dangers() & RAW_DISCARDS);
+    return !code_scan() || (code_scan_dangers() & RAW_ANY_DISCARDS);
 }
 
 bool raw_code_allows_pool(bool is_page_aligned)
 {
-    if (!atomic_exchange(&pools_know_code, true))
+    pool_was_wanted = true;
+    if (!pools_know_code)
         code_scan();
-    const unsigned by_page = is_page_aligned ? RAW_DISCARDS | RAW_MAPS_OVER : 0;
-    if (!(code_scan_dangers() & (RAW_FORKS | RAW_PINS | by_page)))
+    pools_know_code = true;
+    if (!(code_scan_dangers() & (RAW_ENDS_POOLS | (is_page_aligned ? RAW_GO_DISCARDS : 0))))
         return true;
-    MESSAGE_ONCE("the program has code that may fork, or register or replace a block's pages, with "
-                 "its own system call instruction. Spilled memory would not follow that, so such "
-                 "blocks stay on the heap, and can only be swapped.");
+    MESSAGE_ONCE("the program has code that may fork, or discard, register or replace a block's "
+                 "pages, with its own system call instruction. Spilled memory would not follow "
+                 "that, so such blocks stay on the heap, and can at most be swapped.");
     return false;
+}
+
+void raw_code_on_end_of_pools(void (*run)(bool may_discard))
+{
+    end_pools = run;
 }
 
 /* If anything is swapped, the helper has to start all the same, to bring it back. */
@@ -49,7 +57,7 @@ enum pause_obstacle raw_code_obstacle(struct survey *survey)
 {
     if (!pause_holds(PAUSE_EVERY_THREAD) || (code_scan() && !(code_scan_dangers() & RAW_ENDS_SWAP)))
         return OBSTACLE_NONE;
-    if ((code_scan_dangers() & RAW_DISCARDS) && survey->swapped_bytes > 0) {
+    if ((code_scan_dangers() & RAW_ANY_DISCARDS) && survey->swapped_bytes > 0) {
         swap_in(survey, 0, UINTPTR_MAX);
         if (survey_take(survey))
             swap_tidy_up(survey);
@@ -58,22 +66,40 @@ enum pause_obstacle raw_code_obstacle(struct survey *survey)
     return OBSTACLE_RAW_RUNTIME;
 }
 
-void raw_code_admit(const void *library)
+static void keep_pools_from_code(void)
 {
-    code_scan_forget(library);
-    pools_know_code = false;
-    if (!anything_was_swapped() || has_withdrawn() || reentry_guard_is_active() ||
-        obstacle_noted() != OBSTACLE_NONE || !may_discard())
-        return;
-    const struct reentry_guard guard = reentry_guard_begin();
+    static atomic_uint met;
+    code_scan();
+    const unsigned dangers = code_scan_dangers() & RAW_ENDS_POOLS;
+    if (dangers & ~met)
+        end_pools(dangers & RAW_DISCARDS);
+    met |= dangers;
+}
+
+static void keep_swap_from_code(void)
+{
     if (helper_pid() == 0)
         watcher_engage();
-    if (code_scan_dangers() & RAW_DISCARDS) /* before all that is swapped comes back */
+    if (code_scan_dangers() & RAW_ANY_DISCARDS) /* before all that is swapped comes back */
         watcher_prepare_end_of_swap();
     int tries = 0;
     do /* the helper may be able to read what this thread could not, and find it harmless */
         swap_tidy();
     while (++tries < PAUSES_MOST && obstacle_noted() == OBSTACLE_NONE &&
            (code_scan_dangers() & RAW_ENDS_SWAP));
+}
+
+void raw_code_admit(const void *library)
+{
+    code_scan_forget(library);
+    pools_know_code = false;
+    if ((!pool_was_wanted && !anything_was_swapped()) || has_withdrawn() ||
+        reentry_guard_is_active())
+        return;
+    const struct reentry_guard guard = reentry_guard_begin();
+    if (pool_was_wanted)
+        keep_pools_from_code();
+    if (anything_was_swapped() && obstacle_noted() == OBSTACLE_NONE && may_discard())
+        keep_swap_from_code();
     reentry_guard_end(guard);
 }

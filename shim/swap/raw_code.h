@@ -1,14 +1,17 @@
-/* Keeps swapped memory away from code that makes dangerous raw calls. */
+/* Keeps swapped and spilled memory away from code that makes dangerous raw calls. */
 #ifndef SPILLWAY_SWAP_RAW_CODE_H
 #define SPILLWAY_SWAP_RAW_CODE_H
 
 #include "shim/swap/survey.h"
 
 /*
- * Whether a block may lie in a pool. Only one that was asked for on a page boundary is taken to be
- * one whose pages the program may discard or replace. Under the re-entry guard.
+ * Whether a block may lie in a pool. A Go program is taken to discard only such blocks of C's as it
+ * asked for on a page boundary. Under the re-entry guard.
  */
 bool raw_code_allows_pool(bool is_page_aligned);
+
+/* Sets what is run if that answer changes, before the code that changed it. */
+void raw_code_on_end_of_pools(void (*run)(bool may_discard));
 
 /* For the watcher, before it starts a helper. Notes the obstacle, if the job needs to know now. */
 void raw_code_look(void);

@@ -11,7 +11,7 @@ from guests import ALL_SPILLS, EXPECT_SPILL, after_spillway, guest, scenarios, s
 from harness import MIB, program, run
 
 # With no pause, a copy that other threads keep disturbing gives way to a freeze.
-SHARED_INSTEAD = "could not copy the spilled memory safely"
+SHARED_INSTEAD = "spilled memory is now mapped privately"
 DATA_LIMIT = {resource.RLIMIT_DATA: 1024 * MIB}
 
 either_way = pytest.mark.parametrize("pause", ["auto", "off"], ids=["frozen", "copied"])

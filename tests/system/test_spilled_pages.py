@@ -25,8 +25,9 @@ def test_spilled_pages_act_as_the_heaps_do(shim, scenario, pause):
 @pytest.mark.parametrize(
     "kind, places",
     [
-        ("RAW_DISCARD", "disk heap"),
-        ("RAW_MAP", "disk heap"),
+        ("RAW_DISCARD", "heap heap"),
+        ("RAW_GO_DISCARD", "disk heap"),
+        ("RAW_MAP", "heap heap"),
         ("RAW_FORK", "heap heap"),
         ("RAW_REGISTER", "heap heap"),
     ],

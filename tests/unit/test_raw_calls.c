@@ -15,6 +15,8 @@
 #define MADVISE "\x1c\0"
 #define CLONE "\x38\0"
 #define SKIP_5_IF_EQUAL "\x74\x05"
+#define GO_MADVISE                                                                                 \
+    "\x48\x8b\x7c\x24\x08\x48\x8b\x74\x24\x10\x8b\x54\x24\x18\x48\xc7\xc0\x1c\0\0\0" SYSCALL
 
 #define DANGERS(code) dangers_of(code, sizeof(code) - 1)
 #define BYTES_OF(code) instruction_decode((const unsigned char[INSTRUCTION_READ_BYTES]){code}).bytes
@@ -63,6 +65,13 @@ static void a_wrapper_may_take_its_number_last(void **state)
     assert_int_equal(DANGERS("\x48\x89\xf8\x48\x89\xf7" SYSCALL RET), 0);
 }
 
+static void only_gos_own_code_passes_for_it(void **state)
+{
+    (void)state;
+    assert_int_equal(DANGERS(GO_MADVISE), RAW_GO_DISCARDS);
+    assert_int_equal(DANGERS(GO_MADVISE RET EAX(MADVISE) SYSCALL), RAW_GO_DISCARDS | RAW_DISCARDS);
+}
+
 static void the_bytes_inside_another_instruction_are_no_call(void **state)
 {
     (void)state;
@@ -90,6 +99,7 @@ int main(void)
         cmocka_unit_test(only_a_clone_that_makes_a_sharer_counts),
         cmocka_unit_test(every_way_to_a_call_counts),
         cmocka_unit_test(a_wrapper_may_take_its_number_last),
+        cmocka_unit_test(only_gos_own_code_passes_for_it),
         cmocka_unit_test(the_bytes_inside_another_instruction_are_no_call),
         cmocka_unit_test(instructions_have_their_lengths),
     };

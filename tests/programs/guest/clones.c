@@ -1,6 +1,8 @@
 /* Processes that are made in unusual ways, or at awkward moments, by one that has large arrays. */
 #include "scenario.h"
 
+#include <dlfcn.h>
+#include <link.h>
 #include <linux/futex.h>
 #include <linux/sched.h>
 #include <pthread.h>
@@ -332,6 +334,45 @@ static void after_a_handler_has_returned(void)
     fork_below_an_old_signal_frame();
 }
 
+static atomic_bool is_walking;
+
+static int allocate_during_walk(struct dl_phdr_info *object, size_t size, void *unused)
+{
+    (void)object, (void)size, (void)unused;
+    is_walking = true;
+    usleep(300000);
+    free(filled(MEDIUM, 2));
+    return 1;
+}
+
+static void *walk_objects(void *unused)
+{
+    dl_iterate_phdr(allocate_during_walk, NULL);
+    return unused;
+}
+
+static void *look_up_symbol(void *library)
+{
+    return dlsym(library, "puts");
+}
+
+/* With such a handler, a fork waits for the look-up, that for the walk, and that for the fork. */
+static void while_a_look_up_waits_for_a_thread_that_allocates(void)
+{
+    pthread_t walker;
+    pthread_t asker;
+    void *library = dlopen("libc.so.6", RTLD_NOW);
+    array = filled(LARGE, 1);
+    signal(SIGUSR1, ignore);
+    CHECK(pthread_create(&walker, NULL, walk_objects, NULL) == 0);
+    while (!is_walking)
+        usleep(1000);
+    CHECK(pthread_create(&asker, NULL, look_up_symbol, library) == 0);
+    usleep(100000);
+    fork_and_wait();
+    CHECK(pthread_join(walker, NULL) == 0 && pthread_join(asker, NULL) == 0);
+}
+
 /* Only with no room for a copy. */
 static void daemon_and_forkpty_are_refused(void)
 {
@@ -359,6 +400,7 @@ int main(int argc, char **argv)
         SCENARIO(in_a_handler_during_a_fork),
         SCENARIO(bare_child_spills_and_changes_its_group),
         SCENARIO(after_a_handler_has_returned),
+        SCENARIO(while_a_look_up_waits_for_a_thread_that_allocates),
         SCENARIO(daemon_and_forkpty_are_refused),
         {0}};
     return run_scenario(scenarios, argc, argv);

@@ -1,7 +1,7 @@
 /*
  * Stops its threads by a signal, as the Boehm collector does. One of them is often stopped inside
- * malloc(), while the other frees a large block from the same arena, or forks if there is an
- * argument. The collector maps memory meanwhile.
+ * malloc(), while the others do what the arguments name. With none, one frees a large block from
+ * the same arena. The collector maps memory meanwhile.
  */
 #include "scenario.h"
 
@@ -11,11 +11,16 @@
 #include <stdatomic.h>
 #include <sys/mman.h>
 
-enum { COLLECTIONS = 2000 };
+enum { COLLECTIONS = 2000, LEAST_FORKS = 20, THREADS_MOST = 4 };
 
 static sem_t answered;
 static atomic_bool world_is_stopped;
 static void *_Atomic handed_over;
+static atomic_int forks = LEAST_FORKS;
+
+/* A thread may count its stops twice: here, and in a large block. */
+static __thread volatile long stops;
+static __thread volatile long *volatile stops_in_block;
 
 static void stop(int signal)
 {
@@ -25,6 +30,10 @@ static void stop(int signal)
     sigdelset(&others, SIGUSR2);
     if (signal == SIGUSR2)
         return;
+    if (stops_in_block) {
+        ++*stops_in_block;
+        stops++;
+    }
     sem_post(&answered);
     while (world_is_stopped)
         sigsuspend(&others);
@@ -50,44 +59,92 @@ static void *consume(void *unused)
     return unused;
 }
 
-static void *keep_forking(void *unused)
+static void *keep_allocating(void *unused)
 {
-    for (;;) {
-        const pid_t child = fork();
-        if (child == 0)
-            _exit(0);
-        while (waitpid(child, NULL, 0) < 0 && errno == EINTR)
-            ;
-    }
+    for (;;)
+        free(opaque(malloc(MEDIUM)));
     return unused;
 }
 
-static void tell_both(const pthread_t threads[2], int signal)
+static void fork_and_compare(void)
+{
+    const pid_t child = fork();
+    if (child == 0)
+        _exit(stops_in_block && *stops_in_block != stops);
+    CHECK(succeeds(child));
+    forks++;
+}
+
+static void *keep_forking(void *unused)
+{
+    for (;;)
+        fork_and_compare();
+    return unused;
+}
+
+/* The block is new each time, since a fork may leave the last one private. */
+static void *keep_forking_with_block(void *counts_stops)
+{
+    for (;;) {
+        long *block = opaque(calloc(1, MEDIUM));
+        CHECK(is_placed_as_expected(block));
+        stops = 0;
+        stops_in_block = counts_stops ? block : NULL;
+        fork_and_compare();
+        stops_in_block = NULL;
+        free(block);
+    }
+    return NULL;
+}
+
+static pthread_t threads[THREADS_MOST];
+static int thread_count;
+
+static void start(void *(*run)(void *), void *argument)
+{
+    CHECK(thread_count < THREADS_MOST &&
+          pthread_create(&threads[thread_count++], NULL, run, argument) == 0);
+}
+
+static void start_named(const char *name)
+{
+    if (strcmp(name, "allocate") == 0) {
+        start(keep_allocating, NULL);
+    } else {
+        forks = 0;
+        start(strcmp(name, "fork") == 0 ? keep_forking : keep_forking_with_block,
+              strcmp(name, "fork_and_count") == 0 ? &forks : NULL);
+    }
+}
+
+static void tell_all(int signal)
 {
     world_is_stopped = signal == SIGUSR1;
-    pthread_kill(threads[0], signal);
-    pthread_kill(threads[1], signal);
-    sem_wait(&answered);
-    sem_wait(&answered);
+    for (int i = 0; i < thread_count; i++)
+        pthread_kill(threads[i], signal);
+    for (int i = 0; i < thread_count; i++)
+        sem_wait(&answered);
 }
 
 int main(int count, char **words)
 {
-    (void)words;
     struct sigaction action = {.sa_handler = stop};
     sigaddset(&action.sa_mask, SIGUSR2);
     sigaction(SIGUSR1, &action, NULL);
     sigaction(SIGUSR2, &action, NULL);
     sem_init(&answered, 0, 0);
-    pthread_t threads[2];
-    CHECK(pthread_create(&threads[0], NULL, produce, NULL) == 0);
-    CHECK(pthread_create(&threads[1], NULL, count > 1 ? keep_forking : consume, NULL) == 0);
-    for (int i = 0; i < COLLECTIONS; i++) {
+    start(produce, NULL);
+    if (count == 1)
+        start(consume, NULL);
+    for (int i = 1; i < count; i++)
+        start_named(words[i]);
+    const int collections = getenv("EXPECT_SPILL") ? COLLECTIONS / 10 : COLLECTIONS;
+    for (int i = 0; i < collections || forks < LEAST_FORKS; i++) {
         usleep(100);
-        tell_both(threads, SIGUSR1);
+        tell_all(SIGUSR1);
         if (i % 100 == 0)
             munmap(mmap(NULL, MIB, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), MIB);
-        tell_both(threads, SIGUSR2);
+        tell_all(SIGUSR2);
     }
     puts("collected");
     fflush(stdout);

@@ -1,0 +1,82 @@
+"""Forks and discards that come at awkward moments, or that no handler of ours hears of."""
+
+import resource
+
+import pytest
+
+from guests import ALL_SPILLS, EXPECT_SPILL, guest
+from harness import MIB, PROGRAMS, cached, conda, program, run
+
+COPIES = {
+    "no_pause": {"pause": "off"},
+    "in_stillness": {"rlimits": {resource.RLIMIT_DATA: 1024 * MIB}},
+}
+
+
+def collects(shim, *threads, **options):
+    result = shim([guest("collector.c"), *threads], timeout=40, **options)
+    assert result.stdout == "collected\n"
+    return result
+
+
+def test_a_collector_can_stop_a_fork_while_another_thread_is_in_our_code(shim):
+    collects(shim, "fork", "allocate", limit="1G")
+
+
+@pytest.mark.parametrize("way", COPIES)
+@pytest.mark.parametrize("thread", ["fork_with_block", "fork_and_count"])
+def test_a_collector_can_stop_a_fork_that_copies(shim, thread, way):
+    """With fork_and_count, its handler writes to what is being copied."""
+    result = collects(shim, thread, env=EXPECT_SPILL, **ALL_SPILLS, **COPIES[way])
+    assert thread == "fork_and_count" or result.stats["counters"]["fork_copied_bytes"] > 0
+
+
+@pytest.mark.parametrize("way", ["stack", "tls", "instruction"])
+def test_a_child_that_we_never_saw_inherits_no_lock(shim, way):
+    flags = ["-DOWN_INSTRUCTION"] if way == "instruction" else []
+    shim([program("guest/unseen_child.c", *flags), way], limit="4G", timeout=40)
+
+
+@pytest.mark.parametrize("way", ["stack", "tls", "blank_tls"])
+def test_such_a_child_has_its_own_spilled_memory(shim, way):
+    command = [program("guest/unseen_child.c", "-Wl,-z,now"), way]
+    assert shim(command, env=EXPECT_SPILL, timeout=40, **ALL_SPILLS).stats["peak_spilled_bytes"] > 0
+
+
+def loads_late(shim, kind, *words, **options):
+    library = program("guest/late_code.c", "-shared", "-fPIC", "-DLIBRARY", f"-D{kind}")
+    command = [program("guest/late_code.c"), library, *words]
+    return shim(command, env=EXPECT_SPILL, timeout=40, **{**ALL_SPILLS, **options})
+
+
+@pytest.mark.parametrize("pause", ["auto", "off"])
+@pytest.mark.parametrize("kind", ["RAW_FORK", "RAW_DISCARD", "RAW_MAP"])
+def test_pools_become_private_before_a_library_with_raw_calls_runs(shim, kind, pause):
+    result = loads_late(shim, kind, pause=pause)
+    assert result.stdout == "private\n"
+    assert result.stats["peak_rss_bytes"] < 200 * MIB  # the untouched block stays so
+
+
+def test_so_does_a_pool_that_cannot_be_frozen(shim):
+    assert loads_late(shim, "RAW_FORK", "locked").stdout == "private\n"
+
+
+def test_pools_stay_for_a_harmless_library(shim):
+    assert loads_late(shim, "HARMLESS").stdout == "shared\n"
+
+
+def test_the_user_is_told_if_a_data_limit_keeps_them_shared(shim):
+    limits = {resource.RLIMIT_DATA: 100 * MIB}
+    assert "can't be made private" in loads_late(shim, "RAW_FORK", rlimits=limits, check=False).stderr
+
+
+@pytest.mark.parametrize("flag, place", [("-DHARMLESS", "disk"), ("-DRAW_DISCARD", "heap")])
+def test_only_the_discards_of_gos_own_run_time_allow_a_pool(shim, flag, place):
+    source = PROGRAMS / "guest/cgo_blocks.go"
+    env = {"CGO_ENABLED": 1, "CC": "gcc", "GOTOOLCHAIN": "local", "GOPROXY": "off"}
+    env["CGO_CPPFLAGS"] = f"-D_GNU_SOURCE {flag}"
+    build = [conda("go") / "bin/go", "build", "-ldflags=-s -w", "-o"]
+    binary = cached(
+        "cgo_blocks", env, [source], lambda output: run([*build, output, source], env=env, timeout=600)
+    )
+    assert shim([binary], **ALL_SPILLS).stdout == f"{place}\n"

@@ -6,6 +6,7 @@
 #define SPILLWAY_OS_SANDBOX_H
 
 #include "planner/likely.h"
+#include "shim/os/unseen_fork.h"
 
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -35,7 +36,7 @@ static inline bool sandbox_forbids(unsigned purposes)
 /* We then make no system call of our own, and don't read the clock: strict mode forbids that. */
 static inline bool has_withdrawn(void)
 {
-    return UNLIKELY(sandbox_forbids(FOR_ANYTHING));
+    return UNLIKELY(sandbox_forbids(FOR_ANYTHING) || unseen_fork_withdraws());
 }
 
 void sandbox_forbid(unsigned purposes);

@@ -45,7 +45,7 @@ static void change_marks(const void *start, uint64_t bytes, unsigned cleared, un
 /* With the lock, no pool is frozen and no region is carved out or given back. */
 static struct reentry_guard lock_pools(void)
 {
-    signal_hold_begin();
+    signal_hold_begin_or_borrow();
     const struct reentry_guard guard = reentry_guard_begin();
     disks_lock();
     return guard;
@@ -202,6 +202,7 @@ static bool replace_pieces(const char *start, uint64_t bytes, replacement *repla
     if (!pool_touching(start, bytes) || has_withdrawn())
         return true;
     bool is_done = true;
+    signal_hold_begin_or_borrow();
     pool_gate_enter(VISIT_BRIEF);
     struct pool_piece piece;
     for (const struct pool *pool; is_done && (pool = pool_first_piece(start, bytes, &piece));) {
@@ -212,6 +213,7 @@ static bool replace_pieces(const char *start, uint64_t bytes, replacement *repla
         cession_end(&cession, is_done ? CESSION_REPLACED : CESSION_FAILED);
     }
     pool_gate_leave(VISIT_BRIEF);
+    signal_hold_end();
     return is_done;
 }
 

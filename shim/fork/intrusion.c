@@ -10,6 +10,7 @@
 enum { REST_PER_LOOK = 10 };
 
 static struct {
+    bool is_open;
     bool trusts_stillness;
     uint64_t next_look_ns;
 } watch;
@@ -24,8 +25,9 @@ static void unmap_pages(const struct pool *pool)
 void intrusion_watch_begin(void)
 {
     CHECK(lock_is_held(LOCK_PAGER_ROUND) && lock_is_held(LOCK_LEASES));
-    watch.trusts_stillness = stillness_begin() && !signal_hold_will_open();
-    if (signal_hold_will_open() && signal_hold_stop_is_pending())
+    watch.is_open = signal_hold_will_open();
+    watch.trusts_stillness = stillness_begin() && !watch.is_open;
+    if (watch.is_open && signal_hold_stop_is_pending())
         stillness_end(); /* or the handler would wait for a collector that is stopped */
     watch.next_look_ns = 0;
     for (size_t i = 0; i < pool_count() && !watch.trusts_stillness; i++)
@@ -51,6 +53,8 @@ bool intrusion_is_possible(void)
 {
     if (watch.trusts_stillness)
         return !stillness_lasts();
+    if (watch.is_open && signal_hold_fork_has_lent())
+        return true;
     for (size_t i = 0; i < pool_count(); i++)
         for (size_t chunk = 0; chunk < pool_at(i)->used_chunks; chunk++)
             if (may_have_mapped_page(&pool_at(i)->chunks[chunk]))

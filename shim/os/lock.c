@@ -1,6 +1,7 @@
 #include "shim/os/lock.h"
 
 #include "planner/check.h"
+#include "shim/os/signal_hold.h"
 #include "shim/os/thread.h"
 #include "shim/os/unseen_fork.h"
 
@@ -28,7 +29,8 @@ void lock_take(struct lock *lock)
 {
     CHECK(held_ranks >> lock->rank == 0);
     note_taker(lock);
-    pthread_mutex_lock(&lock->mutex);
+    if (!signal_hold_borrows())
+        pthread_mutex_lock(&lock->mutex);
     held_ranks |= 1U << lock->rank;
 }
 
@@ -45,7 +47,8 @@ void lock_release(struct lock *lock)
 {
     CHECK(lock_is_held(lock->rank));
     held_ranks &= ~(1U << lock->rank);
-    pthread_mutex_unlock(&lock->mutex);
+    if (!signal_hold_borrows())
+        pthread_mutex_unlock(&lock->mutex);
 }
 
 bool lock_is_held(enum lock_rank rank)

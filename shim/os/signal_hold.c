@@ -22,12 +22,17 @@ static _Thread_local struct {
     bool has_mask;
     bool is_counted;
     bool bars_others;
+    bool borrows;
     sigset_t mask; /* from before the outermost hold */
 } hold;
 
 static atomic_uint holders; /* among the program's threads */
 
+enum opening { FORK_CLOSED, FORK_OPEN, FORK_LENT };
+
 static struct {
+    _Atomic enum opening opening;
+    atomic_bool has_lent;
     _Atomic uint32_t process; /* its id, while one of its forks bars new holds */
     sigset_t stops;           /* that this fork lets in */
 } bar;
@@ -61,29 +66,58 @@ bool signal_hold_await_fork(void)
     return !is_barred();
 }
 
-static void block_signals(void)
+static bool change_opening(enum opening from, enum opening to)
+{
+    return atomic_compare_exchange_strong(&bar.opening, &from, to);
+}
+
+static void block_signals(bool may_borrow)
 {
     static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
     sigset_t held;
     sigfillset(&held);
     for (size_t i = 0; i < sizeof faults / sizeof *faults; i++)
         sigdelset(&held, faults[i]);
-    for (;;) {
+    for (bool is_overdue = bar.has_lent;; is_overdue = !signal_hold_await_fork()) {
         pthread_sigmask(SIG_BLOCK, &held, &hold.mask);
         hold.is_counted = !thread_is_ours_here();
         if (!hold.is_counted || signal_holders_join())
             break;
+        hold.borrows = may_borrow && is_overdue && change_opening(FORK_OPEN, FORK_LENT);
+        if (hold.borrows) {
+            bar.has_lent = true;
+            break;
+        }
         pthread_sigmask(SIG_SETMASK, &hold.mask, NULL);
-        signal_hold_await_fork();
     }
     hold.has_mask = true;
 }
 
-void signal_hold_begin(void)
+static void begin(bool may_borrow)
 {
     if (hold.depth == 0 && !has_withdrawn())
-        block_signals();
+        block_signals(may_borrow);
     hold.depth++;
+}
+
+void signal_hold_begin(void)
+{
+    begin(false);
+}
+
+void signal_hold_begin_or_borrow(void)
+{
+    begin(true);
+}
+
+bool signal_hold_borrows(void)
+{
+    return hold.borrows;
+}
+
+bool signal_hold_fork_has_lent(void)
+{
+    return bar.has_lent;
 }
 
 void signal_hold_end(void)
@@ -92,8 +126,11 @@ void signal_hold_end(void)
     if (--hold.depth > 0 || !hold.has_mask)
         return;
     hold.has_mask = false;
-    if (hold.is_counted)
+    if (hold.borrows)
+        bar.opening = FORK_OPEN;
+    else if (hold.is_counted)
         signal_holders_leave();
+    hold.borrows = false;
     pthread_sigmask(SIG_SETMASK, &hold.mask, NULL);
 }
 
@@ -137,6 +174,7 @@ bool signal_hold_bar_others(bool (*try_lock)(void))
     if (!hold.has_mask || !thread_program_has_started_one())
         return false;
     bool has_stops = false;
+    bar.has_lent = false;
     sigemptyset(&bar.stops);
     for (int signal = 1; signal < NSIG; signal++)
         has_stops |= may_stop_a_thread(signal) && sigaddset(&bar.stops, signal) == 0;
@@ -170,14 +208,19 @@ bool signal_hold_stop_is_pending(void)
 
 void signal_hold_open_fork(void)
 {
-    if (hold.bars_others)
-        pthread_sigmask(SIG_UNBLOCK, &bar.stops, NULL);
+    if (!hold.bars_others)
+        return;
+    bar.opening = FORK_OPEN;
+    pthread_sigmask(SIG_UNBLOCK, &bar.stops, NULL);
 }
 
 void signal_hold_close_fork(bool in_child)
 {
     if (hold.bars_others) {
         pthread_sigmask(SIG_BLOCK, &bar.stops, NULL);
+        while (!in_child && !change_opening(FORK_OPEN, FORK_CLOSED))
+            clock_sleep_ns(MILLISECOND_NS / 20);
+        bar.opening = FORK_CLOSED;
         lift_bar();
     }
     if (in_child)

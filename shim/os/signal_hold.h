@@ -38,7 +38,17 @@ bool signal_hold_stop_is_pending(void);
 void signal_hold_open_fork(void);
 void signal_hold_close_fork(bool in_child);
 
-/* For work that a collector may do while the forking thread is stopped. False if it is to skip. */
+/*
+ * A collector may protect or discard a pool's pages while the forking thread is stopped. Such a
+ * call begins its hold with the first of these, and takes no locks but those of lock.h. If an open
+ * fork is overdue, the hold *borrows* them from it. The fork's copy is then void.
+ */
+void signal_hold_begin_or_borrow(void);
+bool signal_hold_borrows(void);
+bool signal_hold_fork_has_lent(void);
+
+/* For other work that a collector may do while the forking thread is stopped. False if it is to
+ * skip. */
 bool signal_hold_await_fork(void);
 
 /* For a thread that blocks signals by other means. False, and it has not joined, if barred. */

@@ -31,6 +31,12 @@ def test_a_collector_can_stop_a_fork_that_copies(shim, thread, way):
     assert thread == "fork_and_count" or result.stats["counters"]["fork_copied_bytes"] > 0
 
 
+@pytest.mark.parametrize("way", COPIES)
+def test_a_collector_can_change_spilled_pages_while_it_has_stopped_a_fork(shim, way):
+    variables = {**EXPECT_SPILL, "CHANGES_PAGES": 1}
+    collects(shim, "fork_with_block", env=variables, **ALL_SPILLS, **COPIES[way])
+
+
 @pytest.mark.parametrize("way", ["stack", "tls", "instruction"])
 def test_a_child_that_we_never_saw_inherits_no_lock(shim, way):
     flags = ["-DOWN_INSTRUCTION"] if way == "instruction" else []

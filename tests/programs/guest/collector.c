@@ -126,6 +126,15 @@ static void tell_all(int signal)
         sem_wait(&answered);
 }
 
+/* As a collector does whose own heap is a large block. */
+static void change_pages(char *block)
+{
+    CHECK(mprotect(block, MIB, PROT_READ) == 0 &&
+          mprotect(block, MIB, PROT_READ | PROT_WRITE) == 0);
+    CHECK(madvise(fill(block, 4 * KIB, 1), 4 * KIB, MADV_DONTNEED) == 0 && is_zero(block, 4 * KIB));
+    CHECK(madvise(block, MIB, MADV_DONTDUMP) == 0);
+}
+
 int main(int count, char **words)
 {
     struct sigaction action = {.sa_handler = stop};
@@ -133,6 +142,7 @@ int main(int count, char **words)
     sigaction(SIGUSR1, &action, NULL);
     sigaction(SIGUSR2, &action, NULL);
     sem_init(&answered, 0, 0);
+    char *heap = getenv("CHANGES_PAGES") ? valloc(LARGE) : NULL;
     start(produce, NULL);
     if (count == 1)
         start(consume, NULL);
@@ -144,6 +154,8 @@ int main(int count, char **words)
         tell_all(SIGUSR1);
         if (i % 100 == 0)
             munmap(mmap(NULL, MIB, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), MIB);
+        if (heap && i % 10 == 0)
+            change_pages(heap);
         tell_all(SIGUSR2);
     }
     puts("collected");

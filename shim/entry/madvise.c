@@ -10,6 +10,7 @@
 #include "shim/os/pages.h"
 #include "shim/os/reentry_guard.h"
 #include "shim/os/sandbox.h"
+#include "shim/os/signal_hold.h"
 #include "shim/pager/pin.h"
 #include "shim/spill/disks.h"
 #include "shim/spill/dma.h"
@@ -99,6 +100,7 @@ int program_madvise(range_call *call, void *start, size_t bytes, int advice)
     const int saved_errno = errno;
     const char *end = (char *)start + round_up(bytes, page_bytes());
     int error = 0;
+    signal_hold_begin_or_borrow();
     pool_gate_enter(VISIT_BRIEF);
     for (char *at = start;
          at < end && (error == 0 || error == ENOMEM);) { /* a hole stops nothing */
@@ -106,6 +108,7 @@ int program_madvise(range_call *call, void *start, size_t bytes, int advice)
         error = result ? result : error;
     }
     pool_gate_leave(VISIT_BRIEF);
+    signal_hold_end();
     errno = error ? error : saved_errno;
     return error ? -1 : 0;
 }

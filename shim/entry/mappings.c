@@ -6,6 +6,7 @@
 #include "shim/entry/next.h"
 #include "shim/os/pages.h"
 #include "shim/os/sandbox.h"
+#include "shim/os/signal_hold.h"
 #include "shim/spill/pool.h"
 #include "shim/spill/pool_gate.h"
 #include "shim/swap/survey.h"
@@ -18,12 +19,14 @@ int program_mprotect(range_call *call, void *start, size_t bytes, int protection
 {
     if (has_withdrawn())
         return call(start, bytes, protection);
-    const bool is_in_pool = pool_touching(start, bytes) != NULL;
-    if (is_in_pool) /* a fork that freezes the pool goes by the protections that it has read */
-        pool_gate_enter(VISIT_BRIEF);
+    if (!pool_touching(start, bytes))
+        return anonymous_mprotect(call, start, bytes, protection);
+    signal_hold_begin_or_borrow();
+    pool_gate_enter(
+        VISIT_BRIEF); /* a fork that freezes the pool goes by the protections it has read */
     const int result = anonymous_mprotect(call, start, bytes, protection);
-    if (is_in_pool)
-        pool_gate_leave(VISIT_BRIEF);
+    pool_gate_leave(VISIT_BRIEF);
+    signal_hold_end();
     return result;
 }
 

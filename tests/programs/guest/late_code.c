@@ -27,7 +27,8 @@ bool harm(char *pages, size_t bytes)
         RAW(SYS_exit_group, !fill(pages, bytes, 3));
     return succeeds((pid_t)child) && holds(pages, bytes, 2);
 #elif defined(RAW_DISCARD)
-    return RAW(SYS_madvise, pages, bytes, MADV_DONTNEED) == 0 && is_zero(pages, bytes);
+    return RAW(SYS_madvise, fill(pages, bytes, 2), bytes, MADV_DONTNEED) == 0 &&
+           is_zero(pages, bytes);
 #elif defined(RAW_MAP)
     RAW(SYS_mmap, pages, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1,
         0);
@@ -81,6 +82,8 @@ int main(int count, char **words)
     CHECK(count == 2 || mlock(sparse, PAGE) == 0); /* such a pool can't be frozen */
     CHECK(pthread_create(&waiter, NULL, wait_for_word, word) == 0);
     CHECK(pthread_create(&counter, NULL, keep_counting, opaque(calloc(1, LARGE))) == 0);
+    char *shrinking = filled(LARGE, 1);
+    char *growing = filled(LARGE, 1);
     usleep(50000);
 
     void *library = dlopen(words[1], RTLD_NOW);
@@ -93,6 +96,8 @@ int main(int count, char **words)
     fflush(stdout);
 
     bool (*harm)(char *, size_t) = dlsym(library, "harm");
+    try_on(harm, realloc(growing, 2 * LARGE), 2 * LARGE);
+    try_on(harm, realloc(opaque(realloc(shrinking, LARGE - MIB)), LARGE), LARGE);
     try_on(harm, large, LARGE);
     try_on(harm, realloc(medium, 2 * MEDIUM), 2 * MEDIUM);
     try_on(harm, filled(LARGE, 1), LARGE);

@@ -1,4 +1,6 @@
 /* Only a child's parent is sure to learn how it ended, so these pass that on to the record. */
+#include "shim/entry/children.h"
+
 #include "shim/entry/exported.h"
 #include "shim/entry/next.h"
 #include "shim/pause/helper.h"
@@ -33,7 +35,7 @@ EXPORTED pid_t wait4(pid_t which, int *status, int options, struct rusage *usage
     int *into = status ? status : &spare;
     pid_t child = 0;
     do
-        child = lacks_children(which, options) ? -1 : next.wait4(which, into, options, usage);
+        child = lacks_children(which, options) ? -1 : NEXT(wait4)(which, into, options, usage);
     while (which == -1 && helper_is(child));
     return noted(child, into);
 }
@@ -49,13 +51,22 @@ EXPORTED pid_t waitpid(pid_t which, int *status, int options)
     int *into = status ? status : &spare;
     pid_t child = 0;
     do
-        child = lacks_children(which, options) ? -1 : next.waitpid(which, into, options);
+        child = lacks_children(which, options) ? -1 : NEXT(waitpid)(which, into, options);
     while (which == -1 && helper_is(child));
     return noted(child, into);
+}
+
+/* Null unless a library has a wait() of its own, which may take any arguments. */
+static pid_t (*other_wait)(int *status);
+
+void find_other_wait(void)
+{
+    const struct next_function found = next_function("wait");
+    other_wait = found.is_glibcs ? NULL : found.address;
 }
 
 /* The call of another wait() is a jump, which leaves all of its arguments in place. */
 EXPORTED pid_t wait(int *status)
 {
-    return next.other_wait ? next.other_wait(status) : waitpid(-1, status, 0);
+    return other_wait ? other_wait(status) : waitpid(-1, status, 0);
 }

@@ -51,8 +51,8 @@ static int run_in_child(void *argument)
 
 static pid_t clone_running(const struct cloning *cloning, int (*run)(void *), void *argument)
 {
-    return next_clone()(run, cloning->stack, cloning->flags, argument, cloning->parent_tid,
-                        cloning->tls, cloning->child_tid);
+    return NEXT(clone)(run, cloning->stack, cloning->flags, argument, cloning->parent_tid,
+                       cloning->tls, cloning->child_tid);
 }
 
 static pid_t call_clone(void *cloning)
@@ -120,7 +120,7 @@ static pid_t call_kernel(void *argument)
 {
     const struct cloning_call *call = argument;
     const long *words = call->words;
-    return (pid_t)next.syscall(call->number, words[0], words[1], words[2], words[3], words[4], 0);
+    return (pid_t)next_syscall(call->number, words[0], words[1], words[2], words[3], words[4], 0);
 }
 
 bool cloning_syscall(long number, const long words[SYSCALL_WORDS], long *result)

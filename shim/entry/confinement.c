@@ -29,8 +29,8 @@ static long make(const struct asked_call *call)
     if (call->function)
         return call->function(call->a, call->b);
     return call->is_libc_prctl
-               ? next.prctl((int)call->a, call->b, call->c, call->d, call->e)
-               : next.syscall(call->number, call->a, call->b, call->c, call->d, call->e, 0);
+               ? NEXT(prctl)((int)call->a, call->b, call->c, call->d, call->e)
+               : next_syscall(call->number, call->a, call->b, call->c, call->d, call->e, 0);
 }
 
 static long make_without_our_threads(const struct asked_call *call)
@@ -168,17 +168,17 @@ int exported_prctl(int option, long a, long b, long c, long d)
 int capset(void *header, const void *sets)
 {
     return (int)confine(&(struct asked_call){SYS_capset, (long)header, (long)sets,
-                                             .function = next_plain(NEXT_CAPSET)});
+                                             .function = NEXT_AS(plain_call, capset)});
 }
 
 EXPORTED int unshare(int flags)
 {
     return (int)confine(
-        &(struct asked_call){SYS_unshare, flags, .function = next_plain(NEXT_UNSHARE)});
+        &(struct asked_call){SYS_unshare, flags, .function = NEXT_AS(plain_call, unshare)});
 }
 
 EXPORTED int setns(int fd, int kind)
 {
     return (int)confine(
-        &(struct asked_call){SYS_setns, fd, kind, .function = next_plain(NEXT_SETNS)});
+        &(struct asked_call){SYS_setns, fd, kind, .function = NEXT_AS(plain_call, setns)});
 }

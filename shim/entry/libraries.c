@@ -42,18 +42,15 @@ static void prepare_opening(const char *path, int flags)
 /* The loader takes search paths from its caller, so only a tail call leaves them the program's. */
 EXPORTED KEEPS_TAIL_CALLS void *dlopen(const char *path, int flags)
 {
-    static __typeof__(dlopen) *_Atomic found;
-    if (!found)
-        found = dlsym(RTLD_NEXT, "dlopen");
     prepare_opening(path, flags);
-    __typeof__(dlopen) *const real = found;
+    __typeof__(dlopen) *const real = NEXT(dlopen);
     TAIL_CALL return real(path, flags);
 }
 
 /* Another namespace has a libc of its own, in which nothing leads to us. */
 EXPORTED KEEPS_TAIL_CALLS void *dlmopen(Lmid_t space, const char *path, int flags)
 {
-    __typeof__(dlmopen) *const real = dlsym(RTLD_NEXT, "dlmopen");
+    __typeof__(dlmopen) *const real = NEXT(dlmopen);
     if (space == LM_ID_BASE)
         prepare_opening(path, flags);
     else

@@ -21,7 +21,7 @@
 /* Heap memory reads as zeroes afterwards. The program may have taken its rights to it away. */
 static int discard(const struct pool *pool, char *start, size_t bytes, int advice)
 {
-    if (next.madvise(start, bytes, advice) != 0)
+    if (NEXT(madvise)(start, bytes, advice) != 0)
         return errno;
     const uint64_t offset = pool_offset(pool, start);
     const uint64_t used_bytes = min_u64(bytes, sub_u64(pool->used_chunks * CHUNK_BYTES, offset));
@@ -61,12 +61,13 @@ static int take_advice(const struct pool *pool, char *start, size_t bytes, int a
     case MADV_KEEPONFORK:
         return spilled_pages_mark(start, bytes, PAGE_WIPED_ON_FORK, 0) ? 0 : ENOMEM;
     case ADVICE_INSTALL_GUARDS: /* they discard the data, which a file would keep */
-        return spilled_pages_make_anonymous(start, bytes) && next.madvise(start, bytes, advice) == 0
+        return spilled_pages_make_anonymous(start, bytes) &&
+                       NEXT(madvise)(start, bytes, advice) == 0
                    ? 0
                    : errno;
     default: /* it means the same for a file mapping */
         return spilled_pages_mark(start, bytes, 0, PAGE_ALTERED) &&
-                       next.madvise(start, bytes, advice) == 0
+                       NEXT(madvise)(start, bytes, advice) == 0
                    ? 0
                    : errno;
     }
@@ -113,5 +114,5 @@ int program_madvise(range_call *call, void *start, size_t bytes, int advice)
 /* RDMA libraries listen in libc's madvise(), so advice must not go straight to the kernel. */
 EXPORTED int madvise(void *start, size_t bytes, int advice)
 {
-    return program_madvise(next.madvise, start, bytes, advice);
+    return program_madvise(NEXT(madvise), start, bytes, advice);
 }

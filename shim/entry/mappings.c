@@ -29,7 +29,7 @@ int program_mprotect(range_call *call, void *start, size_t bytes, int protection
 
 EXPORTED int mprotect(void *start, size_t bytes, int protection)
 {
-    return program_mprotect(next.mprotect, start, bytes, protection);
+    return program_mprotect(NEXT(mprotect), start, bytes, protection);
 }
 
 /* glibc's does no more than this. */
@@ -43,7 +43,7 @@ EXPORTED int pkey_mprotect(void *start, size_t bytes, int protection, int key)
 /* glibc takes the main stack to end where its highest area does. */
 EXPORTED int pthread_getattr_np(pthread_t thread, pthread_attr_t *attributes)
 {
-    const int error = next_pthread_getattr_np()(thread, attributes);
+    const int error = NEXT(pthread_getattr_np)(thread, attributes);
     const struct stack_extent stack = survey_main_stack();
     void *lowest = NULL;
     size_t bytes = 0;

@@ -10,6 +10,8 @@
 #include "shim/spill/pool.h"
 #include "shim/swap/areas.h"
 
+#include <sys/resource.h>
+
 /* A mapping that grows stays unlocked, so only its first page is ever counted or filled. */
 static void *map_unlocked(map_call *call, void *wanted, size_t bytes, int protection, int flags,
                           int fd, off_t offset)
@@ -115,7 +117,7 @@ static void lock_if_programs(struct walk *walk, struct address_range range, bool
 /* 0, or minus an errno value, as is the result of lock_current(). */
 static long lock_all(int flags)
 {
-    return next_plain(NEXT_MLOCKALL)(flags, 0) == 0 ? 0 : -errno;
+    return NEXT_AS(plain_call, mlockall)(flags, 0) == 0 ? 0 : -errno;
 }
 
 /* Another library's mlockall() may only pretend. */
@@ -163,7 +165,7 @@ EXPORTED int mlockall(int flags)
 
 EXPORTED int munlockall(void)
 {
-    const long result = next_plain(NEXT_MUNLOCKALL)(0, 0);
+    const long result = NEXT_AS(plain_call, munlockall)(0, 0);
     if (result == 0)
         future_memory_set_locked(false);
     return (int)result;

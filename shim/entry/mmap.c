@@ -60,7 +60,7 @@ static bool vacate_target(const struct remapping *remapping)
          start < add_u64(target, remapping->new_bytes)) ||
         !pool_touching(remapping->target, remapping->new_bytes))
         return true;
-    return program_mmap(next.mmap, remapping->target, remapping->new_bytes, PROT_NONE,
+    return program_mmap(NEXT(mmap), remapping->target, remapping->new_bytes, PROT_NONE,
                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED;
 }
 
@@ -78,7 +78,7 @@ void *program_mremap(remap_call *call, struct remapping remapping)
     } else if (!(remapping.flags & REMAP_KEEPS_OLD) && new_bytes > 0 && new_bytes <= bytes &&
                (uintptr_t)old % page_bytes() == 0 && pool_touching(old, bytes)) {
         return new_bytes == bytes ||
-                       program_munmap(next.munmap, old + new_bytes, bytes - new_bytes) == 0
+                       program_munmap(NEXT(munmap), old + new_bytes, bytes - new_bytes) == 0
                    ? old
                    : MAP_FAILED;
     }
@@ -99,7 +99,7 @@ void *program_shmat(int id, const void *wanted, int flags)
         !cession_begin(&cession, (void *)round_down((uintptr_t)wanted, page_bytes()),
                        segment.shm_segsz))
         return MAP_FAILED;
-    void *start = (void *)next.syscall(SYS_shmat, id, (long)wanted, flags, 0, 0, 0);
+    void *start = (void *)next_syscall(SYS_shmat, id, (long)wanted, flags, 0, 0, 0);
     /* shmdt() will leave a hole there, unseen. */
     cession_end(&cession, start == MAP_FAILED ? CESSION_FAILED : CESSION_UNMAPPED);
     return start;
@@ -129,22 +129,22 @@ static inline void *map(map_call *call, const void *caller, void *wanted, size_t
 
 EXPORTED void *mmap(void *wanted, size_t bytes, int protection, int flags, int fd, off_t offset)
 {
-    return map(next.mmap, CALLER, wanted, bytes, protection, flags, fd, offset);
+    return map(NEXT(mmap), CALLER, wanted, bytes, protection, flags, fd, offset);
 }
 
 EXPORTED void *mmap64(void *wanted, size_t bytes, int protection, int flags, int fd, off64_t offset)
 {
-    return map(next.mmap64, CALLER, wanted, bytes, protection, flags, fd, offset);
+    return map(NEXT(mmap64), CALLER, wanted, bytes, protection, flags, fd, offset);
 }
 
 EXPORTED int munmap(void *start, size_t bytes)
 {
     own_memory_forget(start, bytes);
     if (is_our_code(CALLER))
-        return next.munmap(start, bytes);
+        return NEXT(munmap)(start, bytes);
     if (!has_withdrawn())
         mappings_forget(start, bytes);
-    return program_munmap(next.munmap, start, bytes);
+    return program_munmap(NEXT(munmap), start, bytes);
 }
 
 EXPORTED void *shmat(int id, const void *wanted, int flags)
@@ -160,12 +160,12 @@ EXPORTED void *mremap(void *start, size_t bytes, size_t new_bytes, int flags, ..
     va_end(rest);
     const struct remapping remapping = {start, bytes, new_bytes, flags, target};
     if (has_withdrawn())
-        return program_mremap(next.mremap, remapping);
+        return program_mremap(NEXT(mremap), remapping);
     own_memory_forget(start, bytes);
     if (is_our_code(CALLER))
-        return anonymous_mremap(next.mremap, remapping);
+        return anonymous_mremap(NEXT(mremap), remapping);
     const bool was_attributed = mappings_forget(start, bytes);
-    void *moved = program_mremap(next.mremap, remapping);
+    void *moved = program_mremap(NEXT(mremap), remapping);
     if (was_attributed)
         mappings_add(moved == MAP_FAILED ? start : moved, moved == MAP_FAILED ? bytes : new_bytes,
                      CALLER);

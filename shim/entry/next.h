@@ -1,69 +1,43 @@
 /*
- * The functions that the program would have reached without us. They are looked up before main,
- * and not at their first call: that may come from inside an allocator, and dlsym() allocates.
- * Until then, these go straight to the kernel.
+ * The functions that the program would have reached without us. Each is looked up at its first
+ * call, which may come from inside an allocator or a signal handler. dlsym() is safe in neither, so
+ * we read the symbol tables ourselves, with no lock and no allocation.
  */
 #ifndef SPILLWAY_ENTRY_NEXT_H
 #define SPILLWAY_ENTRY_NEXT_H
 
 #include "shim/swap/as_anonymous.h"
 
-#include <pthread.h>
-#include <sched.h>
-#include <stdio.h>
-#include <sys/resource.h>
+#include <stdbool.h>
 #include <sys/types.h>
-#include <sys/uio.h>
+#include <unistd.h>
+
+struct next_function {
+    void *address; /* NULL if there is none */
+    bool is_glibcs;
+};
+
+struct next_function next_function(const char *name);
+
+/* For the macros below. It stores the address in `kept` as soon as that is final. */
+void *next_address(const char *name, void *_Atomic *kept);
+
+/* For example, NEXT(read)(fd, into, bytes). The second is for a function of another type. */
+#define NEXT(name) NEXT_AS(__typeof__(name), name)
+#define NEXT_AS(type, name)                                                                        \
+    __extension__({                                                                                \
+        static void *_Atomic kept_address;                                                         \
+        void *const known_address = kept_address;                                                  \
+        (__typeof__(type) *)(known_address ? known_address : next_address(#name, &kept_address));  \
+    })
 
 typedef void *map_call(void *wanted, size_t bytes, int protection, int flags, int fd, off_t offset);
 
-struct next {
-    range_call *_Atomic madvise;
-    range_call *_Atomic mprotect;
-    remap_call *_Atomic mremap;
-    int (*_Atomic prctl)(int option, long a, long b, long c, long d);
-    long (*_Atomic syscall)(long number, long a, long b, long c, long d, long e, long f);
-    ssize_t (*_Atomic read)(int fd, void *into, size_t bytes);
-    ssize_t (*_Atomic pread)(int fd, void *into, size_t bytes, off_t offset);
-    /* Kept apart, since another library's pread() may call pread64(), or the other way round. */
-    ssize_t (*_Atomic pread64)(int fd, void *into, size_t bytes, off64_t offset);
-    map_call *_Atomic mmap;
-    map_call *_Atomic mmap64;
-    int (*_Atomic munmap)(void *start, size_t bytes);
-    pid_t (*_Atomic wait4)(pid_t which, int *status, int options, struct rusage *usage);
-    pid_t (*_Atomic waitpid)(pid_t which, int *status, int options);
-    int (*_Atomic ioctl)(int fd, unsigned long request, void *argument);
-    ssize_t (*_Atomic vmsplice)(int fd, const struct iovec *ranges, size_t count, unsigned flags);
-    __typeof__(process_vm_writev) *_Atomic process_vm_writev;
-    ssize_t (*_Atomic pwrite)(int fd, const void *from, size_t bytes, off_t offset);
-    ssize_t (*_Atomic pwrite64)(int fd, const void *from, size_t bytes, off64_t offset);
-    off_t (*_Atomic lseek)(int fd, off_t offset, int origin);
-    off64_t (*_Atomic lseek64)(int fd, off64_t offset, int origin);
-    /* Null unless a library has a wait() of its own, which may take any arguments. */
-    pid_t (*other_wait)(int *status);
-};
-
-extern struct next next __attribute__((visibility("hidden")));
-
-void find_next_functions(void);
-
-/* These have no system call to stand in for them, and are looked up when they are needed. */
-__typeof__(pthread_getattr_np) *next_pthread_getattr_np(void);
-__typeof__(clone) *next_clone(void);
-pid_t (*next_bare_fork(void))(void);
-__typeof__(fread) *next_fread(void);
-
-/* Functions that are one system call in glibc, and that a library such as fakeroot may wrap. */
-enum plain_function {
-    NEXT_CAPSET,
-    NEXT_UNSHARE,
-    NEXT_SETNS,
-    NEXT_MLOCKALL,
-    NEXT_MUNLOCKALL,
-    PLAIN_FUNCTIONS
-};
+/* A function that is one system call in glibc, and that a library such as fakeroot may wrap. */
 typedef int plain_call(long a, long b);
-plain_call *next_plain(enum plain_function function);
+
+long next_syscall(long number, long a, long b, long c, long d, long e, long f);
+pid_t (*next_bare_fork(void))(void);
 
 /* For a program that asked for the system call, and not for libc's function. */
 range_call kernel_madvise;

@@ -1,13 +1,12 @@
 /* The calls that give an address to /proc/PID/mem, through which one process can write to another.
  */
 
-#include "shim/entry/offsets.h"
-
 #include "shim/entry/exported.h"
 #include "shim/entry/next.h"
 #include "shim/swap/write_gate.h"
 
-#include <dlfcn.h>
+#include <stdio.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 /*
@@ -25,28 +24,27 @@ static inline void note_offset(int fd, off64_t offset)
 EXPORTED ssize_t pwrite(int fd, const void *from, size_t bytes, off_t offset)
 {
     note_offset(fd, offset);
-    return next.pwrite(fd, from, bytes, offset);
+    return NEXT(pwrite)(fd, from, bytes, offset);
 }
 
 EXPORTED ssize_t pwrite64(int fd, const void *from, size_t bytes, off64_t offset)
 {
     note_offset(fd, offset);
-    return next.pwrite64(fd, from, bytes, offset);
+    return NEXT(pwrite64)(fd, from, bytes, offset);
 }
 
 EXPORTED off_t lseek(int fd, off_t offset, int origin)
 {
     note_offset(fd, offset);
-    return next.lseek(fd, offset, origin);
+    return NEXT(lseek)(fd, offset, origin);
 }
 
 EXPORTED off64_t lseek64(int fd, off64_t offset, int origin)
 {
     note_offset(fd, offset);
-    return next.lseek64(fd, offset, origin);
+    return NEXT(lseek64)(fd, offset, origin);
 }
 
-/* No allocator calls these, so one that comes before main can look up the next function itself. */
 #define LATE_FUNCTIONS(X)                                                                          \
     X(int, fseek, SEEK_PARAMETERS, fileno(file), (file, offset, origin))                           \
     X(int, fseeko, SEEK_PARAMETERS, fileno(file), (file, offset, origin))                          \
@@ -60,25 +58,12 @@ EXPORTED off64_t lseek64(int fd, off64_t offset, int origin)
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and lists
 #define DEFINE(result, name, parameters, descriptor, arguments)                                    \
-    static __typeof__(name) *next_##name(void)                                                     \
-    {                                                                                              \
-        static __typeof__(name) *_Atomic found;                                                    \
-        if (!found)                                                                                \
-            found = dlsym(RTLD_NEXT, #name);                                                       \
-        return found;                                                                              \
-    }                                                                                              \
     EXPORTED result name parameters                                                                \
     {                                                                                              \
         if (offset >= LEAST_ADDRESS)                                                               \
             write_gate_note_file(descriptor);                                                      \
-        return next_##name() arguments;                                                            \
+        return NEXT(name) arguments;                                                               \
     }
 // NOLINTEND(bugprone-macro-parentheses)
 
 LATE_FUNCTIONS(DEFINE)
-
-void find_offset_functions(void)
-{
-#define FIND(result, name, parameters, descriptor, arguments) next_##name();
-    LATE_FUNCTIONS(FIND)
-}

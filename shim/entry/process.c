@@ -20,7 +20,6 @@
 #include "shim/spill/pool.h"
 #include "shim/swap/watcher.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <paths.h>
@@ -79,8 +78,9 @@ static void register_ours(void)
         descriptors_make_room(); /* OpenBLAS comes here just before it starts its threads */
         fork_note_process();
     }
-    real_fork = dlsym(RTLD_NEXT, "fork");
-    real_register = dlsym(RTLD_NEXT, "__register_atfork");
+    real_fork = NEXT(fork);
+    real_register = NEXT(__register_atfork);
+    next_bare_fork(); /* in an old glibc, the search ends in dlsym() */
     real_register(before_fork, in_parent, in_child, NULL);
 }
 

@@ -10,6 +10,7 @@
 #include "shim/swap/requests.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -38,19 +39,19 @@ static inline void make_room(int fd, void *into, uint64_t bytes)
 EXPORTED ssize_t read(int fd, void *into, size_t bytes)
 {
     make_room(fd, into, bytes);
-    return sockets_have_timeouts ? stamped_read(fd, into, bytes) : next.read(fd, into, bytes);
+    return sockets_have_timeouts ? stamped_read(fd, into, bytes) : NEXT(read)(fd, into, bytes);
 }
 
 EXPORTED ssize_t pread(int fd, void *into, size_t bytes, off_t offset)
 {
     make_room(fd, into, bytes);
-    return next.pread(fd, into, bytes, offset);
+    return NEXT(pread)(fd, into, bytes, offset);
 }
 
 EXPORTED ssize_t pread64(int fd, void *into, size_t bytes, off64_t offset)
 {
     make_room(fd, into, bytes);
-    return next.pread64(fd, into, bytes, offset);
+    return NEXT(pread64)(fd, into, bytes, offset);
 }
 
 EXPORTED size_t fread(void *restrict into, size_t item_bytes, size_t count, FILE *restrict stream)
@@ -62,8 +63,8 @@ EXPORTED size_t fread(void *restrict into, size_t item_bytes, size_t count, FILE
         errno = saved_errno;
     }
     if (!has_just_forked)
-        return next_fread()(into, item_bytes, count, stream);
-    const size_t items = next_fread()(into, item_bytes, count, stream);
+        return NEXT(fread)(into, item_bytes, count, stream);
+    const size_t items = NEXT(fread)(into, item_bytes, count, stream);
     thread_count_correct(stream->_fileno, into, items * item_bytes);
     return items;
 }

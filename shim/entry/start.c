@@ -9,13 +9,11 @@
 #include "shim/blas/static_blas.h"
 #include "shim/budget/budget.h"
 #include "shim/budget/limit_sharing.h"
+#include "shim/entry/children.h"
 #include "shim/entry/exported.h"
 #include "shim/entry/look_up.h"
-#include "shim/entry/next.h"
-#include "shim/entry/offsets.h"
 #include "shim/entry/process.h"
 #include "shim/entry/timeouts.h"
-#include "shim/entry/tracing.h"
 #include "shim/loader/loader.h"
 #include "shim/os/addresses.h"
 #include "shim/os/heap.h"
@@ -60,10 +58,8 @@ bool shim_ready(void)
         !atomic_compare_exchange_strong(&progress, &expected, SHIM_STARTING))
         return progress == SHIM_READY;
     const struct reentry_guard guard = reentry_guard_begin();
-    find_next_functions();
     find_timed_functions();
-    find_tracing_functions();
-    find_offset_functions();
+    find_other_wait();
     if (sandbox_inherit()) {
         reentry_guard_end(guard);
         return false;

@@ -97,5 +97,5 @@ exported_syscall(long number, long a, long b, long c, long d, long e, long f)
         if (handling.is_done)
             return handling.result;
     }
-    TAIL_CALL return next.syscall(number, a, b, c, d, e, f);
+    TAIL_CALL return NEXT_AS(exported_syscall, syscall)(number, a, b, c, d, e, f);
 }

@@ -6,10 +6,12 @@
 
 #include "shim/alloc/ceding.h"
 #include "shim/entry/exported.h"
+#include "shim/entry/next.h"
 #include "shim/os/addresses.h"
 #include "shim/os/reentry_guard.h"
 #include "shim/os/sandbox.h"
 #include "shim/os/service.h"
+#include "shim/record/record.h"
 
 #include <dlfcn.h>
 #include <spawn.h>
@@ -19,19 +21,6 @@
 #define THREAD_RECORD_BYTES (16 * KIB)
 
 typedef __typeof__(posix_spawn) spawn_call;
-
-static __typeof__(pthread_create) *_Atomic next_create;
-static spawn_call *_Atomic next_spawn, *_Atomic next_spawnp;
-
-/* Early, since dlsym() takes the loader's lock. Another library's constructor may be earlier. */
-__attribute__((constructor)) static void find_next(void)
-{
-    if (next_create)
-        return;
-    next_spawn = dlsym(RTLD_NEXT, "posix_spawn");
-    next_spawnp = dlsym(RTLD_NEXT, "posix_spawnp");
-    next_create = dlsym(RTLD_NEXT, "pthread_create");
-}
 
 static bool may_lack_place(int error)
 {
@@ -56,17 +45,17 @@ static void keep_record_private(const pthread_attr_t *attributes)
 EXPORTED int pthread_create(pthread_t *restrict id, const pthread_attr_t *restrict attributes,
                             void *(*run)(void *), void *restrict argument)
 {
-    find_next();
     if (!is_our_code(CALLER)) {
         start_before_first_thread();
         keep_record_private(attributes);
         thread_note_programs();
     }
-    int error = next_create(id, attributes, run, argument);
+    record_before_thread();
+    int error = NEXT(pthread_create)(id, attributes, run, argument);
     if (!may_lack_place(error) || is_our_code(CALLER))
         return error;
     if (services_step_aside())
-        error = next_create(id, attributes, run, argument);
+        error = NEXT(pthread_create)(id, attributes, run, argument);
     services_come_back();
     return error;
 }
@@ -89,16 +78,14 @@ EXPORTED int posix_spawn(pid_t *restrict child, const char *restrict path,
                          const posix_spawnattr_t *restrict attributes,
                          char *const arguments[restrict], char *const environment[restrict])
 {
-    find_next();
-    return spawn(next_spawn, child, path, actions, attributes, arguments, environment);
+    return spawn(NEXT(posix_spawn), child, path, actions, attributes, arguments, environment);
 }
 
 EXPORTED int posix_spawnp(pid_t *child, const char *name, const posix_spawn_file_actions_t *actions,
                           const posix_spawnattr_t *attributes, char *const arguments[],
                           char *const environment[])
 {
-    find_next();
-    return spawn(next_spawnp, child, name, actions, attributes, arguments, environment);
+    return spawn(NEXT(posix_spawnp), child, name, actions, attributes, arguments, environment);
 }
 
 #define OLD_VERSION "GLIBC_2.2.5"
@@ -124,18 +111,18 @@ static int old_spawn(pid_t *child, const char *path, const posix_spawn_file_acti
                      const posix_spawnattr_t *attributes, char *const arguments[],
                      char *const environment[])
 {
-    find_next();
-    return spawn(next_spawn == spawns.current ? spawns.old : next_spawn, child, path, actions,
-                 attributes, arguments, environment);
+    spawn_call *const next = NEXT(posix_spawn);
+    return spawn(next == spawns.current ? spawns.old : next, child, path, actions, attributes,
+                 arguments, environment);
 }
 
 static int old_spawnp(pid_t *child, const char *name, const posix_spawn_file_actions_t *actions,
                       const posix_spawnattr_t *attributes, char *const arguments[],
                       char *const environment[])
 {
-    find_next();
-    return spawn(next_spawnp == spawnps.current ? spawnps.old : next_spawnp, child, name, actions,
-                 attributes, arguments, environment);
+    spawn_call *const next = NEXT(posix_spawnp);
+    return spawn(next == spawnps.current ? spawnps.old : next, child, name, actions, attributes,
+                 arguments, environment);
 }
 
 bool is_spawn(const char *name)

@@ -2,7 +2,7 @@
 #include "shim/entry/timeouts.h"
 
 #include "shim/entry/exported.h"
-#include "shim/loader/glibc.h"
+#include "shim/entry/next.h"
 #include "shim/os/sandbox.h"
 #include "shim/pause/call_stamp.h"
 
@@ -10,31 +10,30 @@
 #include <errno.h>
 #include <sys/socket.h>
 
-/* Each has its version in x86-64's glibc, and a test of its arguments for a timeout. */
+/* Each has a test of its arguments for a timeout. */
 #define TIMED_FUNCTIONS(X)                                                                         \
-    X(epoll_wait, "2.3.2", (int)d > 0)                                                             \
-    X(epoll_pwait, "2.6", (int)d > 0)                                                              \
-    X(epoll_pwait2, "2.35", d != 0)                                                                \
-    X(sigtimedwait, "2.2.5", c != 0)                                                               \
-    X(semtimedop, "2.3.3", d != 0)                                                                 \
-    X(accept, "2.2.5", sockets_have_timeouts)                                                      \
-    X(accept4, "2.10", sockets_have_timeouts)                                                      \
-    X(connect, "2.2.5", sockets_have_timeouts)                                                     \
-    X(readv, "2.2.5", sockets_have_timeouts)                                                       \
-    X(recv, "2.2.5", sockets_have_timeouts)                                                        \
-    X(recvfrom, "2.2.5", sockets_have_timeouts)                                                    \
-    X(recvmsg, "2.2.5", sockets_have_timeouts)                                                     \
-    X(recvmmsg, "2.12", sockets_have_timeouts)                                                     \
-    X(write, "2.2.5", sockets_have_timeouts)                                                       \
-    X(writev, "2.2.5", sockets_have_timeouts)                                                      \
-    X(send, "2.2.5", sockets_have_timeouts)                                                        \
-    X(sendto, "2.2.5", sockets_have_timeouts)                                                      \
-    X(sendmsg, "2.2.5", sockets_have_timeouts)                                                     \
-    X(sendmmsg, "2.14", sockets_have_timeouts)
+    X(epoll_wait, (int)d > 0)                                                                      \
+    X(epoll_pwait, (int)d > 0)                                                                     \
+    X(epoll_pwait2, d != 0)                                                                        \
+    X(sigtimedwait, c != 0)                                                                        \
+    X(semtimedop, d != 0)                                                                          \
+    X(accept, sockets_have_timeouts)                                                               \
+    X(accept4, sockets_have_timeouts)                                                              \
+    X(connect, sockets_have_timeouts)                                                              \
+    X(readv, sockets_have_timeouts)                                                                \
+    X(recv, sockets_have_timeouts)                                                                 \
+    X(recvfrom, sockets_have_timeouts)                                                             \
+    X(recvmsg, sockets_have_timeouts)                                                              \
+    X(recvmmsg, sockets_have_timeouts)                                                             \
+    X(write, sockets_have_timeouts)                                                                \
+    X(writev, sockets_have_timeouts)                                                               \
+    X(send, sockets_have_timeouts)                                                                 \
+    X(sendto, sockets_have_timeouts)                                                               \
+    X(sendmsg, sockets_have_timeouts)                                                              \
+    X(sendmmsg, sockets_have_timeouts)
 
 struct timed_function {
     const char *symbol;
-    const char *since; /* the version of glibc's symbol */
     any_function *_Atomic next;
     /* Another library's function of that name may take other arguments, or make several calls. */
     atomic_bool is_glibcs;
@@ -54,12 +53,9 @@ static long lacking(long a, long b, long c, long d, long e, long f)
 
 static void find(struct timed_function *function)
 {
-    any_function *found = dlsym(RTLD_NEXT, function->symbol);
-    void *const in_glibc = dlvsym(RTLD_NEXT, function->symbol, function->since);
-    function->is_glibcs = found && found == glibc_original(function->symbol, in_glibc);
-    function->next = found ? found : lacking;
-    if (!function->is_glibcs)
-        (void)dlerror(); /* our failure is not for the program to find */
+    const struct next_function found = next_function(function->symbol);
+    function->is_glibcs = found.is_glibcs;
+    function->next = found.address ? found.address : lacking;
 }
 
 static __attribute__((noinline)) long call_slowly(struct timed_function *function, bool has_timeout,
@@ -76,8 +72,8 @@ static __attribute__((noinline)) long call_slowly(struct timed_function *functio
 }
 
 /* With no timeout the call is a jump, which leaves all of its arguments in place. */
-#define DEFINE(name, version, has_timeout)                                                         \
-    static struct timed_function timed_##name = {.symbol = #name, .since = "GLIBC_" version};      \
+#define DEFINE(name, has_timeout)                                                                  \
+    static struct timed_function timed_##name = {.symbol = #name};                                 \
     static                                                                                         \
         __attribute__((noinline)) long slow_##name(long a, long b, long c, long d, long e, long f) \
     {                                                                                              \
@@ -94,8 +90,8 @@ static __attribute__((noinline)) long call_slowly(struct timed_function *functio
 
 TIMED_FUNCTIONS(DEFINE)
 
-static struct timed_function timed_read = {.symbol = "read", .since = "GLIBC_2.2.5"};
-static struct timed_function option_setter = {.symbol = "setsockopt", .since = "GLIBC_2.2.5"};
+static struct timed_function timed_read = {.symbol = "read"};
+static struct timed_function option_setter = {.symbol = "setsockopt"};
 
 ssize_t stamped_read(int fd, void *into, size_t bytes)
 {
@@ -112,9 +108,7 @@ EXPORTED int setsockopt(int fd, int level, int name, const void *value, socklen_
 
 void find_timed_functions(void)
 {
-#define FIND(name, version, has_timeout) find(&timed_##name);
+#define FIND(name, has_timeout) find(&timed_##name);
     TIMED_FUNCTIONS(FIND)
-    find(&timed_read);
-    find(&option_setter);
     read_clock = dlvsym(RTLD_NEXT, "clock_gettime", "GLIBC_2.17");
 }

@@ -4,7 +4,7 @@
 #include <stdatomic.h>
 #include <sys/types.h>
 
-/* Before main, since a signal handler may make the first call, and must not enter the loader. */
+/* Before main, so that even the first call of a library's own function is a jump. */
 void find_timed_functions(void);
 
 /* Until the program gives a socket a timeout, no call on a descriptor looks at the clock. */

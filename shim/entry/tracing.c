@@ -2,13 +2,13 @@
 #include "shim/entry/tracing.h"
 
 #include "shim/entry/exported.h"
+#include "shim/entry/next.h"
 #include "shim/os/clock.h"
 #include "shim/os/raw.h"
 #include "shim/os/sandbox.h"
 #include "shim/pause/helper.h"
 #include "shim/pause/unseen.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
@@ -20,15 +20,6 @@
 /* A refusal with no tracer in sight is real, unless each time a pause has only just ended. */
 enum { BLIND_TRIES = 8 };
 
-static __typeof__(ptrace) *_Atomic next_ptrace;
-static __typeof__(waitid) *_Atomic next_waitid;
-
-void find_tracing_functions(void)
-{
-    next_ptrace = dlsym(RTLD_NEXT, "ptrace");
-    next_waitid = dlsym(RTLD_NEXT, "waitid");
-}
-
 bool is_attaching(long request)
 {
     return request == PTRACE_TRACEME || request == PTRACE_ATTACH || request == PTRACE_SEIZE;
@@ -39,10 +30,8 @@ long attach_between_pauses(long request, long tid, long address, long data)
     const int saved_errno = errno;
     const struct timespec moment = clock_timespec(MILLISECOND_NS / 10);
     uint64_t end_ns = 0;
-    if (!next_ptrace)
-        find_tracing_functions();
     for (int blind_tries = 0;; errno = saved_errno) {
-        const long result = next_ptrace(request, (pid_t)tid, (void *)address, (void *)data);
+        const long result = NEXT(ptrace)(request, (pid_t)tid, (void *)address, (void *)data);
         if (result == 0 || errno != EPERM || has_withdrawn())
             return result;
         const enum tracer tracer =
@@ -63,22 +52,18 @@ long exported_ptrace(int request, pid_t tid, long address, long data)
 {
     if (is_attaching(request))
         return attach_between_pauses(request, tid, address, data);
-    if (!next_ptrace)
-        find_tracing_functions();
-    return next_ptrace(request, tid, (void *)address, (void *)data);
+    return NEXT(ptrace)(request, tid, (void *)address, (void *)data);
 }
 
 /* A tracer waits with __WALL until no child is left. children.c has the other waits. */
 EXPORTED int waitid(idtype_t kind, id_t which, siginfo_t *news, int options)
 {
-    if (!next_waitid)
-        find_tracing_functions();
     for (;;) {
         if (kind == P_ALL && unseen_helper_is_only_child(options)) {
             errno = ECHILD;
             return -1;
         }
-        const int result = next_waitid(kind, which, news, options);
+        const int result = NEXT(waitid)(kind, which, news, options);
         if (result != 0 || kind != P_ALL || !news || !helper_is(news->si_pid))
             return result;
     }

@@ -3,9 +3,6 @@
 
 #include <stdbool.h>
 
-/* Before main, since a crash handler may make the first call, and must not enter the loader. */
-void find_tracing_functions(void);
-
 /* Whether ptrace() attaches with this request, and so fails while a pause holds the thread. */
 bool is_attaching(long request);
 

@@ -47,7 +47,7 @@ ssize_t exported_process_madvise(int process, const struct iovec *ranges, size_t
                          advice != MADV_WILLNEED && advice != ADVICE_COLLAPSE &&
                          is_vector(ranges, count);
     const int saved_errno = errno;
-    ssize_t done = next.syscall(SYSCALL_PROCESS_MADVISE, process, (long)ranges,
+    ssize_t done = next_syscall(SYSCALL_PROCESS_MADVISE, process, (long)ranges,
                                 is_ours ? 0 : (long)count, advice, flags, 0);
     for (size_t i = 0; is_ours && done >= 0 && i < count; i++) {
         if (ranges[i].iov_len == 0)
@@ -67,7 +67,7 @@ EXPORTED ssize_t process_vm_writev(pid_t target, const struct iovec *local,
 {
     const long gate = write_gate_enter(target);
     const ssize_t result =
-        next.process_vm_writev(target, local, local_count, remote, remote_count, flags);
+        NEXT(process_vm_writev)(target, local, local_count, remote, remote_count, flags);
     write_gate_leave(gate);
     return result;
 }
@@ -89,7 +89,7 @@ static void lend_to_pipe(int fd, const struct iovec *ranges, size_t count)
 EXPORTED ssize_t vmsplice(int fd, const struct iovec *ranges, size_t count, unsigned flags)
 {
     lend_to_pipe(fd, ranges, count);
-    return next.vmsplice(fd, ranges, count, flags);
+    return NEXT(vmsplice)(fd, ranges, count, flags);
 }
 
 typedef int control_call(int fd, unsigned long request, void *argument);
@@ -108,7 +108,7 @@ static int control(control_call *call, int fd, unsigned long request, void *argu
 
 int exported_ioctl(int fd, unsigned long request, void *argument)
 {
-    return control(next.ioctl, fd, request, argument);
+    return control(NEXT_AS(kernel_ioctl, ioctl), fd, request, argument);
 }
 
 long vector_syscall(long number, long a, long b, long c, long d, long e, long f)
@@ -121,7 +121,7 @@ long vector_syscall(long number, long a, long b, long c, long d, long e, long f)
     if (number == SYS_vmsplice)
         lend_to_pipe((int)a, (const struct iovec *)b, (size_t)c);
     const long gate = number == SYS_process_vm_writev ? write_gate_enter((pid_t)a) : -1;
-    const long result = next.syscall(number, a, b, c, d, e, f);
+    const long result = next_syscall(number, a, b, c, d, e, f);
     write_gate_leave(gate);
     return result;
 }

@@ -15,11 +15,16 @@ static struct {
 } originals[MOST_REDIRECTED];
 static atomic_size_t original_count;
 
-bool is_part_of_glibc(const struct member *member)
+bool is_glibc(const struct image *image)
 {
-    const char *name = member->came_at_start ? image_name(&member->image) : NULL;
+    const char *name = image_name(image);
     return name && (strcmp(name, LIBC_SO) == 0 || strcmp(name, LIBDL_SO) == 0 ||
                     strcmp(name, LIBPTHREAD_SO) == 0 || strcmp(name, LIBUTIL_SO) == 0);
+}
+
+bool is_part_of_glibc(const struct member *member)
+{
+    return member->came_at_start && is_glibc(&member->image);
 }
 
 static void *address_in(const struct member *member, const char *name)

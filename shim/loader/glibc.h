@@ -24,6 +24,9 @@ void *glibc_original(const char *name, void *otherwise);
 bool glibc_defines(const char *name);
 bool glibc_holds(const void *address);
 
+/* The same for an object that is known already. It takes no lock. */
+bool is_glibc(const struct image *image);
+
 /* For a question to the list of objects. */
 bool is_part_of_glibc(const struct member *member);
 

@@ -56,13 +56,18 @@ static uint64_t number_of(const struct image *image, int64_t tag)
     return entry ? entry->d_un.d_val : 0;
 }
 
-/* The loader has added the base to some of these addresses, and not to others. */
+/*
+ * The loader has added the base to these addresses, unless the dynamic section is read-only. It
+ * never does so for the versions. A base is negative if the object lies below its linked address.
+ */
 static const void *table_at(const struct image *image, const Elf64_Dyn *entry)
 {
-    const void *address = entry ? (const void *)entry->d_un.d_ptr : NULL;
-    if (!address || image_holds(image, address))
-        return address;
-    return (const void *)(image->base + (uintptr_t)address);
+    if (!entry)
+        return NULL;
+    const uintptr_t address = entry->d_un.d_ptr;
+    const bool has_base = entry->d_tag != DT_VERDEF && entry->d_tag != DT_VERNEED &&
+                          (intptr_t)address >= (intptr_t)image->base;
+    return (const void *)(has_base ? address : image->base + address);
 }
 
 static const void *table_of(const struct image *image, int64_t tag)

@@ -9,7 +9,7 @@ static char **find_slot(const char *name)
 {
     const size_t length = strlen(name);
     for (char **slot = environ; slot && *slot; slot++) {
-        if (strncmp(*slot, name, length) == 0 && (*slot)[length] == '=')
+        if (**slot == *name && strncmp(*slot, name, length) == 0 && (*slot)[length] == '=')
             return slot;
     }
     return NULL;

@@ -65,24 +65,20 @@ static void move_to_file(void)
     }
 }
 
-/* After an exec(), the last program's record would look like that of a killed process. */
-static bool follows_recorded_program(void)
-{
-    return !store.base->process.forked && run_notes_has_record(store.pid);
-}
-
-void attach_file_at_start(void)
+void attach_file_at_start(bool forked)
 {
     const bool is_wanted = settings()->record[0] && !has_failed;
     store.wants_file = is_wanted;
-    is_deferred = is_wanted && settings()->record_is_temporary && !follows_recorded_program();
-    if (is_wanted && !is_deferred)
+    /* After an exec(), the last program's record would look like that of a killed process. */
+    is_deferred = is_wanted && settings()->record_is_temporary &&
+                  (forked || !run_notes_has_record(store.pid));
+    if (is_wanted && !is_deferred && store_is_open())
         move_to_file();
 }
 
 void attach_file_if_due(void)
 {
-    if (!is_deferred)
+    if (!is_deferred || !store_is_open())
         return;
     signal_hold_begin();
     pthread_mutex_lock(&attach_lock);

@@ -8,7 +8,7 @@
  * When a process begins. A record that only `spillway run` wants is deferred, so that the job's
  * shells and small tools get neither a file nor a second thread.
  */
-void attach_file_at_start(void);
+void attach_file_at_start(bool forked);
 
 /* Before the first site or ring: attaches the file if that was deferred. Never under a lock. */
 void attach_file_if_due(void);

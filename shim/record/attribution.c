@@ -56,7 +56,7 @@ bool attribution_is_stopped(void)
 
 bool attribution_is_possible(void)
 {
-    return is_started && !is_stopped && store_is_open() && !reentry_guard_is_active() &&
+    return is_started && !is_stopped && !reentry_guard_is_active() && store_is_open() &&
            !store_is_locked_here();
 }
 

@@ -20,20 +20,35 @@
 
 enum { FIELDS_FROM_STATE_TO_START = 19 };
 
-void process_identify(struct stored_process *process, bool forked)
+static struct {
+    uint64_t start_unix_ns;
+    int32_t parent_pid, rank;
+    bool forked;
+    char job[sizeof store.base->process.job];
+} identity;
+
+void process_identify(bool forked)
 {
     struct timespec now = {0};
     clock_gettime(CLOCK_REALTIME, &now);
-    process->start_unix_ns = (uint64_t)now.tv_sec * SECOND_NS + (uint64_t)now.tv_nsec;
-    process->pid = store.pid;
-    process->parent_pid = getppid();
-    process->rank = launcher_world_rank();
-    process->forked = forked;
+    identity.start_unix_ns = (uint64_t)now.tv_sec * SECOND_NS + (uint64_t)now.tv_nsec;
+    identity.parent_pid = getppid();
+    identity.rank = launcher_world_rank();
+    identity.forked = forked;
     const char *job = variable_get(VARIABLE_JOB);
     if (!job)
         job = variable_get(VARIABLE_SLURM_JOB);
-    if (job)
-        TEXT_COPY(process->job, job);
+    TEXT_COPY(identity.job, job ? job : "");
+}
+
+void process_copy_identity(struct stored_process *process)
+{
+    process->start_unix_ns = identity.start_unix_ns;
+    process->pid = store.pid;
+    process->parent_pid = identity.parent_pid;
+    process->rank = identity.rank;
+    process->forked = identity.forked;
+    TEXT_COPY(process->job, identity.job);
 }
 
 static size_t read_bytes(const char *path, char *into, size_t most)

@@ -7,8 +7,9 @@
 #include <limits.h>
 #include <stdbool.h>
 
-/* The little that a name needs, and that may have changed by the time the process ends. */
-void process_identify(struct stored_process *process, bool forked);
+/* Notes the little that a name needs, and that may have changed by the time there is a record. */
+void process_identify(bool forked);
+void process_copy_identity(struct stored_process *process);
 
 /* The rest of `base->process`, and the limits. It reads several of the kernel's files. */
 void process_describe(struct record_base *base);

@@ -9,7 +9,6 @@
 #include "shim/record/attribution.h"
 #include "shim/record/format/contents.h"
 #include "shim/record/modules.h"
-#include "shim/record/name_tables.h"
 #include "shim/record/process.h"
 #include "shim/record/rings.h"
 #include "shim/record/run_notes.h"
@@ -35,35 +34,41 @@ static void begin(bool forked)
 {
     store.pid = getpid();
     store.origin_ns = clock_now_ns();
-    if (!store_is_open())
+    if (!store.is_due && !store_is_open())
         return;
-    store.base->site_count = (uint32_t)max_u64(store.base->site_count, 1);
-    process_identify(&store.base->process, forked);
-    attach_file_at_start();
+    process_identify(forked);
+    if (store.base)
+        process_copy_identity(&store.base->process);
+    attach_file_at_start(forked);
 }
 
 void record_start(void)
 {
     const struct options *options = settings();
     store.logs_calls = options->verbose >= 2;
-    if (store.base || (options->stats == STATS_OFF && !options->record[0] && !store.logs_calls))
+    if (store.base || store.is_due ||
+        (options->stats == STATS_OFF && !options->record[0] && !store.logs_calls))
         return;
     const struct reentry_guard guard = reentry_guard_begin();
     stats_start();
     run_notes_start();
     stack_reader_start();
-    store_start();
-    store_lock();
-    name_tables_publish(store.base);
-    store_unlock();
+    store.is_due = true;
     begin(false);
+    if (process_has_ulimit()) /* there may be no room for it later */
+        store_open();
     sampler_start();
     reentry_guard_end(guard);
 }
 
+void record_before_thread(void)
+{
+    store_open();
+}
+
 void record_start_attribution(bool sees_allocations)
 {
-    if (store.base) {
+    if (store.base || store.is_due) {
         script_start();
         attribution_start(sees_allocations);
     }
@@ -76,7 +81,7 @@ void record_before_fork(void)
     attach_before_fork();
     store_lock();
     shared_pages_note_fork();
-    child_base = store_is_open() && !has_finished ? store_map_base(-1) : NULL;
+    child_base = store.base && store_is_ours() && !has_finished ? store_map_base(-1) : NULL;
     if (child_base)
         store_inherit(child_base, store.base);
     errno = saved_errno;
@@ -129,10 +134,11 @@ static bool is_worth_keeping(const struct record_base *base)
 
 void record_finish(int exit_status)
 {
-    struct record_base *base = store.base;
     /* A child that shares its parent's memory has its record too. */
-    if (!store_is_open() || getpid() != store.pid || atomic_exchange(&has_finished, true))
+    if ((store.is_due && !stats_may_be_due()) || !store_is_open() || getpid() != store.pid ||
+        atomic_exchange(&has_finished, true))
         return;
+    struct record_base *base = store.base;
     const struct reentry_guard guard = reentry_guard_begin();
     if (store.path[0])
         sampler_finish();

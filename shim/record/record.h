@@ -13,6 +13,10 @@
 /* Before main, after settings_load(). */
 void record_start(void);
 
+/* Before each new thread. With two, a child might inherit the lock of a record that is half made.
+ */
+void record_before_thread(void);
+
 /* Later, once the loader may be asked. `sees_allocations` if the program's malloc() is ours. */
 void record_start_attribution(bool sees_allocations);
 

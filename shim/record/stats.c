@@ -184,8 +184,14 @@ static void write_to_named_file(void)
 static bool may_be_notable(void)
 {
     struct rusage usage;
-    return base_is_notable(store.base) || getrusage(RUSAGE_SELF, &usage) != 0 ||
+    return (store.base && base_is_notable(store.base)) || getrusage(RUSAGE_SELF, &usage) != 0 ||
            (uint64_t)usage.ru_maxrss * KIB >= NOTABLE_BYTES;
+}
+
+bool stats_may_be_due(void)
+{
+    const enum stats_mode mode = settings()->stats;
+    return mode == STATS_FILE || (mode == STATS_AUTO && may_be_notable());
 }
 
 void stats_say(const char *words)
@@ -200,14 +206,13 @@ void stats_say(const char *words)
 
 void stats_write(void)
 {
-    const enum stats_mode mode = settings()->stats;
-    if (mode == STATS_OFF || (mode == STATS_AUTO && !may_be_notable()))
+    if (!stats_may_be_due())
         return;
     if (store.base->process.version[0] == '\0')
         process_describe(store.base);
     if (!store.path[0])
         sampler_finish();
-    if (mode == STATS_FILE)
+    if (settings()->stats == STATS_FILE)
         write_to_named_file();
     else if (base_is_notable(store.base) && !run_notes_leave_summary() && stderr_descriptor() >= 0)
         write_to_descriptor(stderr_descriptor(), false);

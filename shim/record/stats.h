@@ -2,6 +2,8 @@
 #ifndef SPILLWAY_RECORD_STATS_H
 #define SPILLWAY_RECORD_STATS_H
 
+#include <stdbool.h>
+
 /* Before main: remembers which file stderr is. */
 void stats_start(void);
 
@@ -15,6 +17,9 @@ void stats_after_fork_in_child(void);
 
 /* A warning that goes where the summary would. For one thread at a time. */
 void stats_say(const char *words);
+
+/* False if stats_write() would write nothing. It needs no record. */
+bool stats_may_be_due(void);
 
 /* Once, at the end. Safe in a signal handler. */
 void stats_write(void);

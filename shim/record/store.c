@@ -5,9 +5,12 @@
 #include "shim/os/clock.h"
 #include "shim/os/message.h"
 #include "shim/os/pages.h"
+#include "shim/os/reentry_guard.h"
 #include "shim/os/signal_hold.h"
 #include "shim/record/file.h"
 #include "shim/record/format/versions.h"
+#include "shim/record/name_tables.h"
+#include "shim/record/process.h"
 #include "shim/record/record.h"
 
 #include <errno.h>
@@ -28,15 +31,37 @@ static struct {
 static _Thread_local uint32_t own_name;
 static _Thread_local volatile uint32_t extra_holds;
 
-void store_start(void)
+static void open_base(void)
 {
     bool *page = pages_map(page_bytes());
-    if (!page)
+    struct record_base *base = page ? store_map_base(-1) : NULL;
+    if (!base) {
+        pages_unmap(page, page_bytes());
         return;
+    }
     RAW(SYS_madvise, page, page_bytes(), MADV_WIPEONFORK);
     *page = true;
     store.is_ours = page;
-    STORE_PUBLISH(store.base, store_map_base(-1));
+    base->site_count = 1;
+    process_copy_identity(&base->process);
+    name_tables_publish(base);
+    STORE_PUBLISH(store.base, base);
+}
+
+void store_open(void)
+{
+    /* Not in the middle of a fork, nor in a child that ran no fork handlers. */
+    if (!store.is_due || store_is_locked_here() || getpid() != store.pid)
+        return;
+    signal_hold_begin();
+    const struct reentry_guard guard = reentry_guard_begin();
+    store_lock();
+    if (store.is_due)
+        open_base();
+    store.is_due = false;
+    store_unlock();
+    reentry_guard_end(guard);
+    signal_hold_end();
 }
 
 bool store_is_locked_here(void)

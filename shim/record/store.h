@@ -5,6 +5,7 @@
 #ifndef SPILLWAY_RECORD_STORE_H
 #define SPILLWAY_RECORD_STORE_H
 
+#include "planner/likely.h"
 #include "shim/os/descriptor.h"
 #include "shim/record/format/format.h"
 
@@ -13,7 +14,9 @@
 
 struct store {
     struct record_base *base; /* NULL while nothing records */
-    uint64_t origin_ns;       /* the clock when the record began */
+    /* The base is mapped at its first use. Most of a job's processes end without one. */
+    _Atomic bool is_due;
+    uint64_t origin_ns; /* the clock when the record began */
     bool logs_calls;
     /* The kernel zeroes this in every child, even one that runs no fork handlers. It is set with
      * `base`. */
@@ -44,13 +47,15 @@ static inline bool store_is_ours(void)
     return !store.is_ours || *store.is_ours;
 }
 
+/* Sets `base` if that is due, unless there is no memory for one. It is safe in a signal handler. */
+void store_open(void);
+
 static inline bool store_is_open(void)
 {
+    if (UNLIKELY(store.is_due))
+        store_open();
     return store.base && *store.is_ours;
 }
-
-/* Before main: sets `base`, unless there is no memory for one. */
-void store_start(void);
 
 /*
  * Guards the base's tables. No other lock is ever taken under it. Its holder may take it again, so

@@ -172,9 +172,9 @@ void record_thread_stacks(uint64_t used_bytes)
 
 void record_allocated(uint32_t site_number, uint64_t bytes, enum residence residence)
 {
-    struct record_base *base = store.base;
     if (!store_is_open())
         return;
+    struct record_base *base = store.base;
     store_lock();
     struct stored_site *site = site_to_change(site_number);
     struct stored_sample *now = &base->latest;

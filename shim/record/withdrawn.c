@@ -22,6 +22,8 @@ static bool is_worth_saying(void)
 void record_withdraw(void)
 {
     attribution_stop();
+    store_open();
+    store.is_due = false;
     if (!store.base)
         return;
     sampler_read_once();
@@ -41,5 +43,6 @@ void record_exit_after_withdrawal(int exit_status)
 void record_after_withdrawn_fork_in_child(void)
 {
     rings_after_fork_in_child();
+    store.is_due = false;
     store.base = NULL;
 }

@@ -30,7 +30,7 @@ COMMAND := $(BUILD)/spillway
 # Everything but the exported symbols, for the command and the unit tests to link against.
 CORE := $(BUILD)/libcore.a
 
-.PHONY: all clean
+.PHONY: all start-layout clean
 all: $(LIBRARY) $(COMMAND)
 
 $(BUILD)/obj/%.o: %.c
@@ -44,15 +44,20 @@ $(CORE): $(call objects,$(CORE_SOURCES))
 	@rm -f $@
 	$(AR) rcs $@ $^
 
-# The library enters every process of a job, so it needs libc alone at load time. Sorting the
-# sections puts its small variables on a few pages, which saves each process page faults.
-$(LIBRARY): $(call objects,$(ENTRY_SOURCES)) $(CORE) shim/entry/exports.map
+# The library enters every process of a job, so it needs libc alone at load time.
+$(LIBRARY): $(call objects,$(ENTRY_SOURCES)) $(CORE) shim/entry/exports.map shim/entry/start.ld
 	$(CC) $(CFLAGS) $(LDFLAGS) -shared -o $@ $(filter %.o %.a,$^) $(INIH) $(LIBC_PARTS) \
-	    -Wl,-soname,libspillway.so,--version-script=shim/entry/exports.map \
+	    -Wl,-soname,libspillway.so,--version-script=shim/entry/exports.map,-T,shim/entry/start.ld \
 	    -Wl,--exclude-libs,ALL,--gc-sections,--sort-section=alignment,-z,defs,-z,now,-z,nodelete
 
 $(COMMAND): $(call objects,$(COMMAND_SOURCES)) $(CORE)
 	$(CC) $(CFLAGS) $(LDFLAGS) $(COMMAND_LDFLAGS) -o $@ $^ -Wl,--gc-sections $(COMMAND_LIBRARIES)
+
+# Run this when a small process has come to take more page faults than its test allows.
+start-layout: all
+	tools/setup.sh layout
+	$(PYTHON) tools/start_layout.py $(COMMAND) $(call objects,$(ENTRY_SOURCES)) $(CORE) > $(BUILD)/start.ld
+	cp $(BUILD)/start.ld shim/entry/start.ld
 
 clean:
 	rm -rf $(BUILD)

@@ -42,7 +42,7 @@ static bool read_variable(struct reading *reading, const char *entry)
 {
     const char *equals = strchrnul(entry, '=');
     struct shown_text variable = shown_text(entry);
-    variable.text[strcspn(variable.text, "=")] = '\0';
+    *strchrnul(variable.text, '=') = '\0';
     const char *name = variable.text + strlen(VARIABLE_PREFIX);
     const struct option_row *row = option_find(name);
     if (row && strcmp(variable.text, option_variable(row).text) == 0) {

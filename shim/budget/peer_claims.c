@@ -17,8 +17,8 @@ enum { CROWD = 16 };
 static struct {
     struct peer list[CLAIMS_MOST];
     size_t count;
-    uint64_t good_until_ns;
 } seen;
+static uint64_t seen_good_until_ns;
 
 uint64_t peer_claims_key(uint64_t number)
 {
@@ -74,10 +74,10 @@ static void take_claim(pid_t pid, const uint64_t numbers[CLAIM_NUMBERS])
 struct peers peer_claims_read(void)
 {
     const uint64_t now_ns = clock_now_ns();
-    if (now_ns >= seen.good_until_ns) {
+    if (now_ns >= seen_good_until_ns) {
         seen.count = 0;
         const size_t claims = claim_locks_read(take_claim);
-        seen.good_until_ns = claims > CROWD ? now_ns + claims * MILLISECOND_NS : 0;
+        seen_good_until_ns = claims > CROWD ? now_ns + claims * MILLISECOND_NS : 0;
         if (claims == CLAIMS_MOST)
             MESSAGE_ONCE(
                 "%d or more processes share memory on this host; the rest are not counted.",
@@ -88,5 +88,5 @@ struct peers peer_claims_read(void)
 
 void peer_claims_forget(void)
 {
-    seen.good_until_ns = 0;
+    seen_good_until_ns = 0;
 }

@@ -23,10 +23,11 @@
 enum { EXIT_NO_COPY = 127 };
 
 static struct {
-    struct {
-        struct spill_file file;
-        size_t disk;
-    } list[POOLS_MOST];
+    struct spill_file file;
+    size_t disk;
+} copy_list[POOLS_MOST];
+
+static struct {
     enum copy_outcome outcome;
     pid_t parent;
     _Atomic uint32_t *told; /* the outcome, in a page that the child shares */
@@ -61,14 +62,14 @@ static int reserve_like(const struct pool *pool, const struct spill_file *file)
 static bool reserve_somewhere(size_t index, uint64_t copied_bytes, struct disk_search *search)
 {
     const struct pool *pool = pool_at(index);
-    struct spill_file *file = &copies.list[index].file;
+    struct spill_file *file = &copy_list[index].file;
     *search = disks_survey();
     disks_count_copies(search, copied_bytes);
     for (size_t disk = 0; disks_choose(search, pool->disk_bytes, &disk);) {
         int error = spill_file_create(disks_path(disk), file);
         error = error ? error : reserve_like(pool, file);
         if (!error) {
-            copies.list[index].disk = disk;
+            copy_list[index].disk = disk;
             return true;
         }
         spill_file_close(file);
@@ -162,7 +163,7 @@ static enum copy_outcome copy_pools(void)
     for (size_t i = 0; i < pool_count(); i++) {
         if (!needs_copy(pool_at(i)))
             continue;
-        const enum copy_outcome outcome = copy_pool(pool_at(i), &copies.list[i].file);
+        const enum copy_outcome outcome = copy_pool(pool_at(i), &copy_list[i].file);
         if (outcome != COPY_MADE)
             return outcome;
         copied_bytes += pool_at(i)->disk_bytes;
@@ -190,7 +191,7 @@ enum copy_outcome fork_copies_make(void)
         forget_page();
     }
     for (size_t i = 0; i < pool_count(); i++)
-        spill_file_close(&copies.list[i].file);
+        spill_file_close(&copy_list[i].file);
     CHECK(copies.outcome != COPY_PENDING);
     return copies.outcome;
 }
@@ -236,9 +237,9 @@ static bool adopt_area(const struct area *area, const char *name, void *argument
 static void adopt(struct pool *pool, size_t index)
 {
     spill_file_close(&pool->file);
-    pool->file = copies.list[index].file;
-    pool->disk = copies.list[index].disk;
-    copies.list[index].file = (struct spill_file){0};
+    pool->file = copy_list[index].file;
+    pool->disk = copy_list[index].disk;
+    copy_list[index].file = (struct spill_file){0};
     struct adoption adoption = {pool, (uintptr_t)pool->base};
     areas_read(adopt_area, &adoption);
     adopt_up_to(&adoption, (uintptr_t)pool->base + pool->bytes, PROT_READ | PROT_WRITE);

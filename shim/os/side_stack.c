@@ -11,6 +11,7 @@ static struct side_stack {
     _Alignas(64) atomic_bool is_taken;
     char *start;
 } stacks[STACKS];
+static atomic_bool was_used;
 
 #if defined(__x86_64__) && !defined(__CPPCHECK__)
 __attribute__((visibility("hidden"))) void call_on_stack(void *argument, void (*work)(void *),
@@ -42,6 +43,8 @@ static void call_on_stack(void *argument, void (*work)(void *), const char *top)
 
 static struct side_stack *take(void)
 {
+    if (!was_used)
+        was_used = true;
     for (struct side_stack *stack = stacks; stack < stacks + STACKS; stack++) {
         if (stack->is_taken || atomic_exchange(&stack->is_taken, true))
             continue;
@@ -78,7 +81,7 @@ void side_stack_prepare(void)
 
 void side_stack_after_fork_in_child(void)
 {
-    for (size_t i = 0; i < STACKS; i++)
+    for (size_t i = 0; was_used && i < STACKS; i++)
         if (stacks[i].is_taken)
             stacks[i].is_taken = false;
 }

@@ -33,13 +33,7 @@ struct backlog {
     _Atomic uint64_t cleaned_bytes; /* all that ever left it */
 };
 
-struct prefetch_request {
-    struct chunk *chunk;
-    struct page_set pages;
-};
-
 struct prefetch_queue {
-    struct prefetch_request requests[PREFETCH_QUEUE_LENGTH];
     uint64_t ahead_bytes; /* in the walks of all chunks */
     atomic_size_t added;
     atomic_size_t served;

@@ -7,6 +7,12 @@
 
 #include <fcntl.h>
 
+/* The rows of `pager.prefetch`. */
+static struct prefetch_request {
+    struct chunk *chunk;
+    struct page_set pages;
+} requests[PREFETCH_QUEUE_LENGTH];
+
 /* The kernel cuts a longer request short, at the disk's read-ahead size, which is often this. */
 #define MOST_REQUEST_BYTES (128 * KIB)
 
@@ -25,7 +31,7 @@ static void follow(struct chunk *chunk, const struct page_set *mapped)
     chunk->region->is_walked_backward = region.goes_backward;
     if (page_set_count(&wanted) == 0)
         return;
-    pager.prefetch.requests[pager.prefetch.added % PREFETCH_QUEUE_LENGTH] =
+    requests[pager.prefetch.added % PREFETCH_QUEUE_LENGTH] =
         (struct prefetch_request){chunk, wanted};
     pager.prefetch.added++;
 }
@@ -72,7 +78,7 @@ void prefetch_next(void)
         return;
     pager_lock();
     const struct prefetch_request request =
-        pager.prefetch.requests[pager.prefetch.served++ % PREFETCH_QUEUE_LENGTH];
+        requests[pager.prefetch.served++ % PREFETCH_QUEUE_LENGTH];
     /* The program may have got there first, or the chunk may have been evicted. */
     const struct page_set pages = page_set_intersection(request.pages, request.chunk->walk.ahead);
     pager_unlock();

@@ -39,8 +39,9 @@ static struct {
     uint64_t next_refresh_ns, last_state;
     uint64_t own_written_bytes; /* without the helper's */
     bool is_settled;
-    char text[8192];
 } sampler;
+
+static char source_text[8192];
 
 void record_before_samples(bool (*refresh)(void))
 {
@@ -52,16 +53,16 @@ void record_set_survey(void (*survey)(void))
     sampler.survey = survey;
 }
 
-/* Leaves the file's text in `sampler.text`. */
+/* Leaves the file's text in `source_text`. */
 static void read_source(struct source *source, const struct kernel_field *fields)
 {
-    const ssize_t length = source->is_missing
-                               ? 0
-                               : descriptor_read(&source->file, source->path, sampler.text,
-                                                 sizeof sampler.text - 1, 0);
+    const ssize_t length =
+        source->is_missing
+            ? 0
+            : descriptor_read(&source->file, source->path, source_text, sizeof source_text - 1, 0);
     source->is_missing = length <= 0 && !source->file.open;
-    sampler.text[length > 0 ? length : 0] = '\0';
-    kernel_text_fields(sampler.text, fields);
+    source_text[length > 0 ? length : 0] = '\0';
+    kernel_text_fields(source_text, fields);
 }
 
 /* Which lines of /proc/PID/io and /proc/PID/status make up a reading. */
@@ -159,7 +160,7 @@ static bool take_sample(void)
     sampler.own_written_bytes = reading.written_bytes;
     reading.written_bytes +=
         __atomic_load_n(&base->counters[COUNTER_SWAP_WRITTEN_BYTES], __ATOMIC_RELAXED);
-    const bool main_thread_has_left = strstr(sampler.text, "\nState:\tZ") != NULL;
+    const bool main_thread_has_left = strstr(source_text, "\nState:\tZ") != NULL;
 
     store_lock();
     if (!sampler.has_finished) {

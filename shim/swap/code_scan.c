@@ -25,8 +25,8 @@ static struct {
         _Atomic uintptr_t end;
         _Atomic uint64_t inode; /* set last, and 0 for a free entry */
     } list[SCANNED_MOST];
-    atomic_size_t count;
 } scanned;
+static atomic_size_t scanned_count;
 
 static atomic_uint dangers;
 
@@ -39,7 +39,7 @@ struct pass {
 
 static bool was_scanned(const struct area *area)
 {
-    const size_t count = min_u64(scanned.count, SCANNED_MOST);
+    const size_t count = min_u64(scanned_count, SCANNED_MOST);
     for (size_t i = 0; i < count; i++)
         if (scanned.list[i].inode == area->file.inode && scanned.list[i].start <= area->start &&
             area->end <= scanned.list[i].end)
@@ -49,7 +49,7 @@ static bool was_scanned(const struct area *area)
 
 static void note_scanned(const struct area *area)
 {
-    const size_t index = scanned.count++ % SCANNED_MOST;
+    const size_t index = scanned_count++ % SCANNED_MOST;
     scanned.list[index].inode = 0;
     scanned.list[index].start = area->start;
     scanned.list[index].end = area->end;
@@ -58,7 +58,7 @@ static void note_scanned(const struct area *area)
 
 void code_scan_forget(const void *address)
 {
-    const size_t count = min_u64(scanned.count, SCANNED_MOST);
+    const size_t count = min_u64(scanned_count, SCANNED_MOST);
     for (size_t i = 0; i < count; i++)
         if (scanned.list[i].start <= (uintptr_t)address && (uintptr_t)address < scanned.list[i].end)
             scanned.list[i].inode = 0;

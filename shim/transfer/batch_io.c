@@ -13,6 +13,7 @@
 enum { SPARE_CONTEXTS = OWN_RINGS_MOST, LEAST_SECTOR_BYTES = 512 };
 
 static _Atomic aio_context_t spares[SPARE_CONTEXTS];
+static atomic_bool was_used;
 
 /* The ring starts with a header as large as an event, whose second number counts the events. */
 static size_t ring_bytes(aio_context_t context)
@@ -34,8 +35,10 @@ static bool has_context(struct batch *batch)
 {
     for (size_t i = 0; i < SPARE_CONTEXTS && !batch->context; i++)
         batch->context = atomic_exchange(&spares[i], 0);
-    if (!batch->context)
+    if (!batch->context) {
+        was_used = true;
         batch->context = own_ring_make(make_context);
+    }
     return batch->context != 0;
 }
 
@@ -53,6 +56,8 @@ void batch_close(struct batch *batch)
 
 void batch_after_fork_in_child(void)
 {
+    if (!was_used)
+        return;
     for (size_t i = 0; i < SPARE_CONTEXTS; i++)
         atomic_store(&spares[i], 0);
     own_rings_after_fork_in_child();

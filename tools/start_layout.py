@@ -107,7 +107,7 @@ def main() -> None:
     print_gathered(".text", "BEFORE .text", [exit_code, *patterns(functions), other_code])
     # The loader writes to relocated variables, and to the last page of .data, in any case.
     relocated = "        *(.data.rel.local.* .data.rel.symbol.*) *crtbeginS.o(.bss)"
-    print_gathered(".data.start", "AFTER .data", [*patterns(variables), relocated])
+    print_gathered(".data.start", "AFTER .data", [relocated, *patterns(variables)])
 
 
 if __name__ == "__main__":

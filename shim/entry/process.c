@@ -9,7 +9,6 @@
 #include "shim/fork/fork.h"
 #include "shim/fork/other_handlers.h"
 #include "shim/loader/loader.h"
-#include "shim/os/descriptor.h"
 #include "shim/os/reentry_guard.h"
 #include "shim/os/sandbox.h"
 #include "shim/os/sanitizer.h"
@@ -74,10 +73,8 @@ static void in_child(void)
 
 static void register_ours(void)
 {
-    if (!sandbox_inherit()) {
-        descriptors_make_room(); /* OpenBLAS comes here just before it starts its threads */
+    if (!sandbox_inherit())
         fork_note_process();
-    }
     real_fork = NEXT(fork);
     real_register = NEXT(__register_atfork);
     next_bare_fork(); /* in an old glibc, the search ends in dlsym() */

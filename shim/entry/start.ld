@@ -25,7 +25,7 @@ SECTIONS {
         *clone.o(.text.is_cloning_call)
         *code_scan.o(.text.code_scan_forget)
         *complaint.o(.text.shown_text)
-        *descriptor.o(.text.descriptor_close .text.descriptors_make_room)
+        *descriptor.o(.text.descriptor_close)
         *disks.o(.text.disks_lock .text.disks_unlock)
         *dispatch.o(.text.before_fork .text.dispatch_start)
         *eviction.o(.text.eviction_after_fork_in_child)
@@ -150,6 +150,7 @@ SECTIONS {
 } INSERT BEFORE .text;
 SECTIONS {
     .data.start : {
+        *(.data.rel.local.* .data.rel.symbol.*) *crtbeginS.o(.bss)
         *aliases.o(.bss.has_definer .bss.searched_for_definer .bss.searched_for_references)
         *allocation_table.o(.bss.removals .data.lock)
         *arrivals.o(.bss.arrivals_have_begun .bss.examined)
@@ -242,6 +243,5 @@ SECTIONS {
         *uses.o(.bss.lasting_set)
         *vectors.o(.bss.kept_address.*)
         *watcher.o(.data.rel.local.watcher)
-        *(.data.rel.local.* .data.rel.symbol.*) *crtbeginS.o(.bss)
     }
 } INSERT AFTER .data;

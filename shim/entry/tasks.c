@@ -8,6 +8,7 @@
 #include "shim/entry/exported.h"
 #include "shim/entry/next.h"
 #include "shim/os/addresses.h"
+#include "shim/os/descriptor.h"
 #include "shim/os/reentry_guard.h"
 #include "shim/os/sandbox.h"
 #include "shim/os/service.h"
@@ -50,6 +51,8 @@ EXPORTED int pthread_create(pthread_t *restrict id, const pthread_attr_t *restri
         keep_record_private(attributes);
         thread_note_programs();
     }
+    if (!sandbox_inherit())
+        descriptors_make_room();
     record_before_thread();
     int error = NEXT(pthread_create)(id, attributes, run, argument);
     if (!may_lack_place(error) || is_our_code(CALLER))

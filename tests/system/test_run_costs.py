@@ -26,6 +26,31 @@ def test_a_process_in_another_cgroup_finds_its_own_limit(tmp_path):
     assert "/proc/self/mountinfo" in files_opened(tmp_path, *command)
 
 
+def page_faults_of_each(shell, *prefix):
+    """For one more /bin/true in a loop, with those of the shell itself."""
+
+    def in_all(count):
+        loop = f"for i in $(seq {count}); do /bin/true; done"
+        return int(run(["/usr/bin/time", "-f", "%R", *prefix, shell, "-c", loop]).stderr)
+
+    return (in_all(220) - in_all(20)) / 200
+
+
+@pytest.mark.parametrize("shell", ["sh", "bash"])
+def test_a_small_process_takes_few_more_page_faults(shell):
+    """Without shim/entry/start.ld there are some twenty more. bash forks, and sh uses vfork."""
+    added = page_faults_of_each(shell, COMMAND, "run", "--") - page_faults_of_each(shell)
+    assert added < {"sh": 42, "bash": 70}[shell], "`make start-layout` may mend it"
+
+
+def test_a_small_process_maps_no_record(tmp_path):
+    require("strace")
+    script = "/bin/true; (:); /bin/true"
+    run(["strace", "-f", "-e", "trace=mmap", "-o", tmp_path / "log", COMMAND, "run", "bash", "-c", script])
+    log = (tmp_path / "log").read_text()
+    assert "MAP_PRIVATE" in log and "MAP_SHARED|MAP_ANONYMOUS" not in log
+
+
 def test_the_summary_opens_no_library_that_it_does_not_show(tmp_path):
     plugin = program("record/plugin.c", "-shared", "-fPIC", "-DALLOCATE=allocate1")
     (tmp_path / "plugin1.so").write_bytes(plugin.read_bytes())

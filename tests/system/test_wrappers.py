@@ -2,6 +2,7 @@
 
 import platform
 import shutil
+import sys
 
 import pytest
 
@@ -43,6 +44,22 @@ def test_a_linked_wrapper_of_clone_stays_behind_ours(shim):
 def test_a_later_wrapper_gets_its_calls(shim):
     env = {"LD_PRELOAD": f"{LIBRARY} {program('wrappers/later_wrapper.c', *SHARED)}"}
     assert shim([calls(), "calls_wrapped"], env=env).stdout == "capset\nmlockall\nmunlockall\n"
+
+
+def test_a_later_wrapper_may_be_an_indirect_function(shim):
+    wrappers = [program(f"wrappers/{kind}_wrapper.c", *SHARED) for kind in ["indirect", "later"]]
+    env = {"LD_PRELOAD": f"{LIBRARY} {wrappers[0]} {wrappers[1]}"}
+    assert shim([calls(), "calls_wrapped"], env=env).stdout == "capset\nmlockall\nchosen\n"
+
+
+def test_a_first_call_does_not_wait_for_the_loader(shim):
+    library = program("wrappers/first_calls.c", "-DLIBRARY", *SHARED, name="libstaying.so")
+    assert shim([program("wrappers/first_calls.c", "-rdynamic"), library], timeout=20).stdout == "-4\n"
+
+
+def test_a_program_may_open_the_library_itself():
+    script = f"import ctypes, os; ctypes.CDLL('{LIBRARY}'); print(os.system('exit 3') >> 8)"
+    assert run([sys.executable, "-c", script]).stdout == "3\n"
 
 
 @pytest.mark.parametrize("scenario", ["forks_during_walk", "forks_withdrawn"])

@@ -170,8 +170,10 @@ static void index_symbols(struct debug_info *info)
     info->has_symbols = true;
 }
 
-static const char *function_at(struct debug_info *info, uint64_t offset)
+const char *debug_info_function(struct debug_info *info, uint64_t offset)
 {
+    if (info->state != BINARY_SAME)
+        return "";
     if (!info->has_symbols)
         index_symbols(info);
     const struct indexed_span *span = span_index_find(&info->symbols, offset);
@@ -276,7 +278,7 @@ static size_t look_up(struct debug_info *info, struct place place, struct place 
         find_scopes(unit, place.offset - bias, &scopes, 0);
     }
     if (scopes.count == 0)
-        place.function = function_at(info, place.offset);
+        place.function = debug_info_function(info, place.offset);
     places[0] = place;
     for (size_t i = 0; i < scopes.count; i++) {
         Dwarf_Die *call = &scopes.calls[scopes.count - 1 - i];

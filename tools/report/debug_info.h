@@ -25,4 +25,7 @@ const char *debug_info_static_arrays(struct debug_info *info);
 /* A symbol as its author wrote it. */
 const char *readable_name(const char *symbol);
 
+/* From the symbols alone, which is quicker. Empty if it is not known. */
+const char *debug_info_function(struct debug_info *info, uint64_t offset);
+
 #endif

@@ -17,11 +17,34 @@ static void note_missing_line(struct record *record, const struct stored_module 
         record->naming_note = notes[debug_info_state(debug_info_of(module))];
 }
 
-static bool is_part_of_interpreter(const char *path)
+static bool holds_much(const struct record_base *base, const struct stored_site *site)
+{
+    return site->peak_bytes > 0 &&
+           site->peak_bytes >=
+               (site_is_estimated(site) ? base->peak_demand_bytes : base->peak_tracked_bytes) / 10;
+}
+
+static bool is_interpreter(const char *path)
 {
     const char *name = path_last_part(path);
     return strstr(name, "python") == name || strstr(name, "libpython") == name ||
-           strcmp(name, "libR.so") == 0 || path_is_in_package(path);
+           strcmp(name, "libR.so") == 0;
+}
+
+/*
+ * Fills in the place of one frame, and adds those that were inlined there. An interpreter's source
+ * lines take a tenth of a second to read, which a summary does not spend on a minor site.
+ */
+static size_t spell_out_frame(const struct stored_site *site, const struct stored_module *module,
+                              bool is_minor, struct place *places)
+{
+    if (!module || (site->script[0] && (module_is_runtime(module) || is_interpreter(module->path) ||
+                                        path_is_in_package(module->path))))
+        return 1;
+    if (!is_minor || !is_interpreter(module->path))
+        return debug_info_places(debug_info_of(module), places[0], places);
+    places[0].function = debug_info_function(debug_info_of(module), places[0].offset);
+    return 1;
 }
 
 /* Stops once it has `enough` places that are not wrappers. */
@@ -40,16 +63,13 @@ static size_t spell_out(const struct record_base *base, const struct stored_site
         if (module && module_is_runtime(module) && site->frame_count < RECORD_FRAMES)
             end = frame;
     }
+    const bool is_minor = enough < SIZE_MAX && !holds_much(base, site);
     size_t count = 0;
     for (size_t frame = site->caller, found = 0; frame < end && found < enough; frame++) {
         const struct stored_module *module = site_module(base, site, frame);
         size_t at = count;
         places[count] = site_place(base, site, frame);
-        if (module && !(site->script[0] &&
-                        (module_is_runtime(module) || is_part_of_interpreter(module->path))))
-            count += debug_info_places(debug_info_of(module), places[count], places + count);
-        else
-            count++;
+        count += spell_out_frame(site, module, is_minor, places + count);
         for (; enough < SIZE_MAX && at < count; at++)
             found += (places[at].line > 0 || !site->script[0]) && !place_is_wrapper(&places[at]);
     }
@@ -75,13 +95,6 @@ static struct named_site copy_of(const struct place *places, size_t count)
     struct named_site named = {must_allocate(count, sizeof *places), count};
     memcpy(named.places, places, count * sizeof *places);
     return named;
-}
-
-static bool holds_much(const struct record_base *base, const struct stored_site *site)
-{
-    return site->peak_bytes > 0 &&
-           site->peak_bytes >=
-               (site_is_estimated(site) ? base->peak_demand_bytes : base->peak_tracked_bytes) / 10;
 }
 
 static struct named_site name_site(const struct record_base *base, const struct stored_site *site,

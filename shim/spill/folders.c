@@ -54,6 +54,12 @@ static enum folder_kind kind_of(const struct statfs *filesystem)
     }
 }
 
+bool folder_can_reserve(const char *path)
+{
+    struct statfs filesystem;
+    return statfs(path, &filesystem) != 0 || kind_of(&filesystem) != FOLDER_COPY_ON_WRITE;
+}
+
 const char *folder_obstacle(const struct folder *folder)
 {
     return faccessat(AT_FDCWD, folder->path, W_OK | X_OK, AT_EACCESS) == 0 ? NULL

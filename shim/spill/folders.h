@@ -34,6 +34,9 @@ void folders_find(const char *dirs, struct folders *folders);
 /* Appends the default folders that lie on disks for which the list has no usable folder. */
 void folders_add_defaults(struct folders *folders);
 
+/* Whether space in this folder can be promised, as it must be before a file is mapped shared. */
+bool folder_can_reserve(const char *path);
+
 /* Why files can't be created in the folder now, or NULL. */
 const char *folder_obstacle(const struct folder *folder);
 

@@ -2,7 +2,7 @@
 
 import pytest
 from guests import after_spillway, steps
-from harness import MIB
+from harness import COMMAND, MIB, program, run
 
 SCRIPT = "alloc 100M fill check"
 
@@ -29,3 +29,10 @@ def test_a_named_folder_is_used_but_never_promised_twice(shim):
     result = on_zfs(shim, script, {"ZFS_FREE_MIB": 256}, when_full="fail")
     assert result.stdout.split() == ["disk", "disk", "refused"]
     assert "so the job fails if the disk fills" in result.stderr
+
+
+def test_temporary_records_keep_off_it(spill_dir):
+    """A job writes its record through a mapping, and would die of SIGBUS if the disk filled."""
+    env = {"LD_PRELOAD": program("guest/zfs.c", "-shared", "-fPIC"), "TMPDIR": spill_dir}
+    script = 'stat --file-system --format=%T "$SPILLWAY_RUN_FOLDER"'
+    assert run([COMMAND, "run", "sh", "-c", script], env=env).stdout == "tmpfs\n"

@@ -1,5 +1,7 @@
 #include "tools/cli/run_folder.h"
 
+#include "shim/spill/folders.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -96,10 +98,11 @@ static bool create_in(const char *parent, struct run_folder *folder)
 
 bool run_folder_create(struct run_folder *folder)
 {
-    const char *const parents[] = {getenv("TMPDIR"), "/tmp", "/var/tmp"};
+    const char *const parents[] = {getenv("TMPDIR"), "/tmp", "/var/tmp", "/dev/shm"};
     for (size_t i = 0; i < sizeof parents / sizeof *parents; i++) {
         char parent[PATH_MAX];
-        if (parents[i] && realpath(parents[i], parent) && create_in(parent, folder))
+        if (parents[i] && realpath(parents[i], parent) && folder_can_reserve(parent) &&
+            create_in(parent, folder))
             return true;
     }
     folder->path[0] = '\0';

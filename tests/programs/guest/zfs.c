@@ -1,5 +1,5 @@
 /*
- * Preloaded after Spillway: makes folders look as if they were on ZFS, where fallocate() only makes
+ * Preloaded after Spillway: makes disks look as if they were on ZFS, where fallocate() only makes
  * a file longer.
  *
  *   ZFS_FREE_MIB=N    the free space that statfs() shows, however much is written
@@ -20,6 +20,8 @@ int statfs(const char *path, struct statfs *filesystem)
     const char *free_mib = getenv("ZFS_FREE_MIB");
     if (syscall(SYS_statfs, path, filesystem) != 0)
         return -1;
+    if (filesystem->f_type == TMPFS_MAGIC)
+        return 0;
     filesystem->f_type = getenv("ZFS_IS_HIDDEN") ? OVERLAYFS_SUPER_MAGIC : ZFS_MAGIC;
     filesystem->f_bsize = RECORD_BYTES;
     filesystem->f_bavail = (free_mib ? strtoul(free_mib, NULL, 10) : 1024) * RECORDS_PER_MIB;

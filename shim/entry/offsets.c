@@ -1,4 +1,6 @@
-/* The calls that give an address to /proc/PID/mem, through which one process can write to another.
+/*
+ * The calls that give an address to /proc/PID/mem, through which one process can write to another,
+ * and those after which a descriptor may come to be such a file's.
  */
 
 #include "shim/entry/offsets.h"
@@ -8,18 +10,34 @@
 #include "shim/swap/write_gate.h"
 
 #include <dlfcn.h>
+#include <stdatomic.h>
 #include <unistd.h>
 
 /*
- * Hardly any file is this long, so other calls pay nothing. All memory lies above it, but for the
- * data and the first heap of a program that is not position-independent.
+ * Hardly any file is this long, so we ask about the descriptor at every such offset. Lower ones may
+ * be addresses too, as in Java or a program that is not position-independent. For those we ask
+ * once, until the descriptor is closed.
  */
-#define LEAST_ADDRESS (INT64_C(1) << 40)
+#define RARE_OFFSET (INT64_C(1) << 40)
+
+enum { REMEMBERED_DESCRIPTORS = 65536 };
+
+static _Alignas(4096) atomic_bool is_ordinary[REMEMBERED_DESCRIPTORS];
+static atomic_bool any_is_ordinary; /* most processes then never touch that table */
 
 static inline void note_offset(int fd, off64_t offset)
 {
-    if (offset >= LEAST_ADDRESS)
-        write_gate_note_file(fd);
+    const bool has_entry = (unsigned)fd < REMEMBERED_DESCRIPTORS;
+    if (offset < WRITE_GATE_LEAST_ADDRESS || (offset < RARE_OFFSET && has_entry && is_ordinary[fd]))
+        return;
+    if (write_gate_note_file(fd) && has_entry)
+        is_ordinary[fd] = any_is_ordinary = true;
+}
+
+static inline void note_closing(int fd)
+{
+    if (any_is_ordinary && (unsigned)fd < REMEMBERED_DESCRIPTORS)
+        is_ordinary[fd] = false;
 }
 
 EXPORTED ssize_t pwrite(int fd, const void *from, size_t bytes, off_t offset)
@@ -46,20 +64,28 @@ EXPORTED off64_t lseek64(int fd, off64_t offset, int origin)
     return next.lseek64(fd, offset, origin);
 }
 
-/* No allocator calls these, so one that comes before main can look up the next function itself. */
+/* A call that comes before main looks up the next function itself. */
 #define LATE_FUNCTIONS(X)                                                                          \
-    X(int, fseek, SEEK_PARAMETERS, fileno(file), (file, offset, origin))                           \
-    X(int, fseeko, SEEK_PARAMETERS, fileno(file), (file, offset, origin))                          \
-    X(int, fseeko64, SEEK_PARAMETERS, fileno(file), (file, offset, origin))                        \
-    X(ssize_t, pwritev, (VECTOR_PARAMETERS), fd, (fd, ranges, count, offset))                      \
-    X(ssize_t, pwritev64, (VECTOR_PARAMETERS), fd, (fd, ranges, count, offset))                    \
-    X(ssize_t, pwritev2, (VECTOR_PARAMETERS, int flags), fd, (fd, ranges, count, offset, flags))   \
-    X(ssize_t, pwritev64v2, (VECTOR_PARAMETERS, int flags), fd, (fd, ranges, count, offset, flags))
+    X(int, close, (int fd), note_closing(fd), (fd))                                                \
+    X(int, fclose, (FILE * file), note_closing(file->_fileno), (file))                             \
+    X(int, dup2, (int from, int fd), note_closing(fd), (from, fd))                                 \
+    X(int, dup3, (int from, int fd, int flags), note_closing(fd), (from, fd, flags))               \
+    X(int, fseek, SEEK_PARAMETERS, NOTE_SEEK, (file, offset, origin))                              \
+    X(int, fseeko, SEEK_PARAMETERS, NOTE_SEEK, (file, offset, origin))                             \
+    X(int, fseeko64, SEEK_PARAMETERS, NOTE_SEEK, (file, offset, origin))                           \
+    X(ssize_t, pwritev, (VECTOR_PARAMETERS), NOTE_WRITE, (fd, ranges, count, offset))              \
+    X(ssize_t, pwritev64, (VECTOR_PARAMETERS), NOTE_WRITE, (fd, ranges, count, offset))            \
+    X(ssize_t, pwritev2, (VECTOR_PARAMETERS, int flags), NOTE_WRITE,                               \
+      (fd, ranges, count, offset, flags))                                                          \
+    X(ssize_t, pwritev64v2, (VECTOR_PARAMETERS, int flags), NOTE_WRITE,                            \
+      (fd, ranges, count, offset, flags))
+#define NOTE_SEEK note_offset(file->_fileno, offset)
+#define NOTE_WRITE note_offset(fd, offset)
 #define SEEK_PARAMETERS (FILE * file, off_t offset, int origin)
 #define VECTOR_PARAMETERS int fd, const struct iovec *ranges, int count, off_t offset
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and lists
-#define DEFINE(result, name, parameters, descriptor, arguments)                                    \
+#define DEFINE(result, name, parameters, note, arguments)                                          \
     static __typeof__(name) *next_##name(void)                                                     \
     {                                                                                              \
         static __typeof__(name) *_Atomic found;                                                    \
@@ -69,8 +95,7 @@ EXPORTED off64_t lseek64(int fd, off64_t offset, int origin)
     }                                                                                              \
     EXPORTED result name parameters                                                                \
     {                                                                                              \
-        if (offset >= LEAST_ADDRESS)                                                               \
-            write_gate_note_file(descriptor);                                                      \
+        note;                                                                                      \
         return next_##name() arguments;                                                            \
     }
 // NOLINTEND(bugprone-macro-parentheses)

@@ -38,10 +38,10 @@ static void rest(void)
     RAW(SYS_nanosleep, &moment);
 }
 
-static long open_gate(pid_t process, int access)
+static long open_memory(const char *folder, pid_t task, int access)
 {
     char path[KERNEL_PATH_BYTES];
-    kernel_path_with_number(path, "/proc/", (uint64_t)process);
+    kernel_path_with_number(path, folder, (uint64_t)task);
     kernel_path_append(path, "/mem");
     return RAW(SYS_openat, AT_FDCWD, path, access | O_CLOEXEC);
 }
@@ -72,18 +72,14 @@ static bool is_locked(long fd, off_t first, off_t bytes)
     return RAW(SYS_fcntl, fd, F_OFD_GETLK, &found) == 0 && found.l_type != F_UNLCK;
 }
 
-static bool has_notice(long fd)
-{
-    return is_locked(fd, NOTICE_BYTE, 1);
-}
-
 /* A pause stops a writer to its own process. A helper that dies loses its locks. */
 long write_gate_enter(pid_t target)
 {
     if (has_withdrawn() || target <= 0 || target == RAW(SYS_getpid))
         return -1;
-    const long fd = open_gate(process_of(target), O_RDONLY);
-    while (fd >= 0 && (has_notice(fd) || lock(fd, F_OFD_SETLK, F_RDLCK, GATE_BYTE) == -EAGAIN))
+    const long fd = open_memory("/proc/", process_of(target), O_RDONLY);
+    while (fd >= 0 &&
+           (is_locked(fd, NOTICE_BYTE, 1) || lock(fd, F_OFD_SETLK, F_RDLCK, GATE_BYTE) == -EAGAIN))
         rest();
     return fd;
 }
@@ -97,31 +93,39 @@ void write_gate_leave(long entered)
     RAW(SYS_close, entered);
 }
 
-/* The kernel gives that lock only to a descriptor that can write. */
-void write_gate_note_file(int fd)
+/* The thread under whose folder in /proc the descriptor's file is `mem`, or 0. */
+static pid_t memory_owner(int fd)
 {
     char path[KERNEL_PATH_BYTES];
-    char file[32] = "";
-    if (has_withdrawn())
-        return;
+    char file[48] = "";
     kernel_path_with_number(path, "/proc/thread-self/fd/", (uint64_t)fd);
     RAW(SYS_readlinkat, AT_FDCWD, path, file, sizeof file - 1);
     const char *name = strrchr(file, '/');
     if (strncmp(file, "/proc/", strlen("/proc/")) != 0 || !name || strcmp(name, "/mem") != 0)
-        return;
+        return 0;
+    char *number = file + strlen("/proc/");
+    *strchrnul(number, '/') = '\0';
+    return (pid_t)kernel_number(number);
+}
+
+/* A pause that has begun may have missed the lock, so the writer then waits for its end. */
+bool write_gate_note_file(int fd)
+{
+    const long flags = has_withdrawn() ? -1 : RAW(SYS_fcntl, fd, F_GETFL);
+    const pid_t owner = flags < 0 || (flags & O_ACCMODE) == O_RDONLY ? 0 : memory_owner(fd);
+    if (owner == 0)
+        return flags >= 0;
     const long self = RAW(SYS_getpid);
-    kernel_path_with_number(path, "/proc/", (uint64_t)self);
-    kernel_path_append(path, "/mem");
-    if (strcmp(file, path) == 0 ||
-        lock(fd, F_OFD_SETLK, F_WRLCK, BYPASS_BYTE + (self << 32) + fd) == -EBADF)
-        return;
-    while (has_notice(fd))
-        rest();
+    if (process_of(owner) != self) {
+        lock(fd, F_OFD_SETLK, F_WRLCK, BYPASS_BYTE + (self << 32) + fd);
+        write_gate_leave(write_gate_enter(owner));
+    }
+    return false;
 }
 
 void write_gate_prepare(void)
 {
-    gate = (struct gate){.fd = open_gate(helper_program(), O_RDWR)};
+    gate = (struct gate){.fd = open_memory("/proc/", helper_program(), O_RDWR)};
 }
 
 /* The file can't be opened once the program's first thread has left, and there is then no gate. */
@@ -150,7 +154,35 @@ bool write_gate_is_shut(void)
     return gate.is_shut;
 }
 
+struct search {
+    char threads_path[KERNEL_PATH_BYTES];
+    bool is_bypassed;
+};
+
+/* Each thread has two more files for the same memory, with locks of their own. */
+static void take_thread(long tid, void *argument)
+{
+    struct search *search = argument;
+    const char *const folders[] = {"/proc/", search->threads_path};
+    for (size_t i = 0; i < sizeof folders / sizeof *folders && !search->is_bypassed; i++) {
+        const long fd = open_memory(folders[i], (pid_t)tid, O_RDONLY);
+        if (fd < 0)
+            continue;
+        search->is_bypassed = is_locked(fd, BYPASS_BYTE, 0);
+        RAW(SYS_close, fd);
+    }
+}
+
 bool write_gate_is_bypassed(void)
 {
-    return is_locked(gate.fd, BYPASS_BYTE, 0);
+    struct search search = {.is_bypassed = is_locked(gate.fd, BYPASS_BYTE, 0)};
+    kernel_path_with_number(search.threads_path, "/proc/", (uint64_t)helper_program());
+    kernel_path_append(search.threads_path, "/task/");
+    const long threads =
+        gate.is_shut ? RAW(SYS_openat, AT_FDCWD, search.threads_path, O_RDONLY | O_DIRECTORY) : -1;
+    if (threads >= 0) {
+        helper_list_numbers(threads, take_thread, &search);
+        RAW(SYS_close, threads);
+    }
+    return search.is_bypassed;
 }

@@ -11,7 +11,7 @@
 #include "shim/os/reentry_guard.h"
 #include "shim/record/record.h"
 #include "shim/spill/dma.h"
-#include "shim/swap/obstacles.h"
+#include "shim/swap/requests.h"
 
 #include <dlfcn.h>
 #include <string.h>
@@ -34,7 +34,7 @@ static void prepare_opening(const char *path, int flags)
     if (!(flags & RTLD_NOLOAD))
         shim_ready();
     if ((flags & RTLD_DEEPBIND) && !arrivals_cover_glibc())
-        obstacle_note(OBSTACLE_DEEP_BINDING);
+        swap_end_before_discards(OBSTACLE_DEEP_BINDING);
     if (!(flags & RTLD_NOLOAD) || (flags & RTLD_GLOBAL))
         note_opening(path, flags);
 }
@@ -57,7 +57,7 @@ EXPORTED KEEPS_TAIL_CALLS void *dlmopen(Lmid_t space, const char *path, int flag
     if (space == LM_ID_BASE)
         prepare_opening(path, flags);
     else
-        obstacle_note(OBSTACLE_NAMESPACE);
+        swap_end_before_discards(OBSTACLE_NAMESPACE);
     TAIL_CALL return real(space, path, flags);
 }
 

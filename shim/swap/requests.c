@@ -3,8 +3,12 @@
 #include "shim/budget/swap_footing.h"
 #include "shim/os/pages.h"
 #include "shim/os/raw.h"
+#include "shim/os/reentry_guard.h"
+#include "shim/os/sandbox.h"
 #include "shim/pause/helper.h"
 #include "shim/spill/pool.h"
+#include "shim/swap/code_scan.h"
+#include "shim/swap/obstacles.h"
 #include "shim/swap/shared_state.h"
 #include "shim/swap/stillness.h"
 #include "shim/swap/swapped.h"
@@ -13,6 +17,9 @@
 #define LIFE_CHECK_NS (20 * MILLISECOND_NS)
 /* The kernel reads no more than a device's read-ahead for one piece of advice. */
 #define PREFETCH_STEP_BYTES (128 * KIB)
+
+/* Each of these pauses may time out, after a quarter of a second. */
+enum { RESTORE_TRIES = 20 };
 
 static void ask_and_wait(void)
 {
@@ -45,9 +52,23 @@ void swap_restore(const void *start, uint64_t bytes)
         signpost_wait(&swap_state.answered, swap_state.answered, MILLISECOND_NS);
     swap_state.restore_start = (uintptr_t)start;
     swap_state.restore_end = round_up((uintptr_t)start + bytes, page_bytes());
-    ask_and_wait();
+    for (int tries = 0; tries < RESTORE_TRIES && swap_state.restore_end != 0; tries++)
+        ask_and_wait();
     swap_state.restore_end = 0;
     swap_state.is_restoring = false;
+}
+
+void swap_end_before_discards(enum pause_obstacle obstacle)
+{
+    const struct reentry_guard guard = reentry_guard_begin();
+    const bool may_wait = !guard.nested && !has_withdrawn();
+    code_scan_note(RAW_MAPS_OVER); /* so that no page-aligned block goes to a pool */
+    if (may_wait && may_be_swapped(NULL, PTRDIFF_MAX) && watcher_has_helper())
+        watcher_prepare_end_of_swap();
+    obstacle_note(obstacle);
+    if (may_wait && may_be_swapped(NULL, PTRDIFF_MAX))
+        swap_restore(NULL, PTRDIFF_MAX);
+    reentry_guard_end(guard);
 }
 
 void swap_tidy(void)

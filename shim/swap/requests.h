@@ -3,6 +3,7 @@
 #define SPILLWAY_SWAP_REQUESTS_H
 
 #include "planner/bytes.h"
+#include "shim/record/record.h"
 
 #include <stddef.h>
 
@@ -14,6 +15,12 @@ void swap_make_room(void *start, uint64_t bytes);
 
 /* Makes the swapped parts of the range anonymous again, if the program can be paused. */
 void swap_restore(const void *start, uint64_t bytes);
+
+/*
+ * Before the program gains a way to discard memory past our wrappers. A page of a file would not
+ * read as zeroes then, so this notes the obstacle and brings back all that is swapped.
+ */
+void swap_end_before_discards(enum pause_obstacle obstacle);
 
 /* Has the helper adopt any bequest, pause the program, and give free extents back to the disk. */
 void swap_tidy(void);

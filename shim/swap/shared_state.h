@@ -34,7 +34,7 @@ struct swap_state {
     _Atomic uint64_t wanted_bytes;
     atomic_bool is_restoring; /* whoever sets this owns the next two */
     _Atomic uintptr_t restore_start;
-    _Atomic uintptr_t restore_end;
+    _Atomic uintptr_t restore_end; /* the helper clears it once a pause has held */
     atomic_bool wants_tidying;
     _Atomic pid_t bequeather; /* a thread, which has set the next one; or 0 */
     struct bequest bequest;

@@ -8,6 +8,9 @@
 #include "shim/pause/helper_list.h"
 #include "shim/pause/pause.h"
 #include "shim/swap/core_dump.h"
+#include "shim/swap/obstacles.h"
+#include "shim/swap/shared_state.h"
+#include "shim/swap/sharers.h"
 #include "shim/swap/swap_files.h"
 #include "shim/swap/swapped.h"
 #include "shim/swap/write_gate.h"
@@ -366,13 +369,33 @@ static void make_anonymous(const struct tract *tract, uintptr_t start, uint64_t 
 }
 
 /* In steps, since both copies of a step are resident for a moment. */
-void swap_in(const struct survey *survey, uintptr_t start, uintptr_t end)
+static void swap_in_tract(const struct tract *tract, uintptr_t start, uintptr_t end,
+                          bool keeps_dirty)
 {
+    const unsigned char *states = NULL;
+    struct keyed known = {0};
+    for (struct keyed kept = {0}; start < end; start = kept.value) {
+        const uintptr_t step_end = min_u64(end, start + STEP_BYTES);
+        kept = (struct keyed){keeps_dirty ? start : step_end, step_end};
+        if (!find_dirty(&kept, &known, &states))
+            return;
+        if (kept.key > start)
+            make_anonymous(tract, start, kept.key - start);
+    }
+}
+
+/* Another process could write to any page meanwhile. A page that is pinned for a write is dirty. */
+void swap_in(struct survey *survey, uintptr_t start, uintptr_t end)
+{
+    if (sharers_remain() || write_gate_is_bypassed())
+        return;
+    const bool keeps_dirty = is_lasting(swap_state.obstacle) && pages_may_be_pinned();
     for (size_t i = 0; i < survey->tract_count; i++) {
         const struct tract *tract = &survey->tracts[i];
-        const uintptr_t last = min_u64(end, tract->area.end);
-        for (uintptr_t at = max_u64(start, tract->area.start);
-             tract->file >= 0 && !tract->area.must_stay && at < last; at += STEP_BYTES)
-            make_anonymous(tract, at, min_u64(last - at, STEP_BYTES));
+        if (tract->file >= 0 && !tract->area.must_stay)
+            swap_in_tract(tract, max_u64(start, tract->area.start), min_u64(end, tract->area.end),
+                          keeps_dirty);
     }
+    if (start == 0 && survey_take(survey))
+        swap_tidy_up(survey);
 }

@@ -23,8 +23,11 @@ struct swap_outcome {
 /* Evicts the victims. Those that could not go are no longer marked as victims on return. */
 struct swap_outcome swap_out(const struct survey *survey);
 
-/* Makes what is swapped of the range anonymous again. */
-void swap_in(const struct survey *survey, uintptr_t start, uintptr_t end);
+/*
+ * Makes what is swapped of the range anonymous again, but for pages that something which the pause
+ * does not stop may write to. A range from 0 stands for all, and the survey is then taken anew.
+ */
+void swap_in(struct survey *survey, uintptr_t start, uintptr_t end);
 
 /* After the pause, and before the next survey. Takes what left RSS out of the page cache too. */
 void swap_out_finish(void);

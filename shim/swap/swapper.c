@@ -170,16 +170,26 @@ static void release_files_if_due(const struct bounds *bounds)
     swapper.released_ns = now_ns;
 }
 
+/* No obstacle rules this out, since an obstacle may be the very reason for it. */
+static void restore(bool is_surveyed)
+{
+    if (is_surveyed || survey_take(&swapper.survey))
+        swap_in(&swapper.survey, swap_state.restore_start, swap_state.restore_end);
+    swap_state.restore_end = 0;
+    publish_survey();
+}
+
 static void run_errands(const struct bounds *bounds, struct errands errands)
 {
     if (errands.swaps)
         release_files_if_due(bounds);
     if (errands.swaps || errands.tidies || errands.restores) {
-        if (!take_survey())
-            return;
+        const bool is_clear = !is_lasting(swap_state.obstacle) && take_survey();
         if (errands.restores)
-            swap_in(&swapper.survey, swap_state.restore_start, swap_state.restore_end);
-        else if (errands.swaps)
+            restore(is_clear);
+        if (errands.restores || !is_clear)
+            return;
+        if (errands.swaps)
             evict(bounds, errands.extra_bytes);
         else
             swap_tidy_up(&swapper.survey);
@@ -332,12 +342,15 @@ static enum pause_obstacle prepare(void)
     return OBSTACLE_NONE;
 }
 
-/* After a lasting obstacle, the helper only makes a stillness for whoever asks. */
-static uint64_t decline_requests(void)
+/* After a lasting obstacle, the helper only restores memory or makes a stillness, when asked. */
+static uint64_t serve_restores(void)
 {
     const uint32_t asked = swap_state.asked;
-    if (asked != swap_state.answered)
-        signpost_set(&swap_state.answered, asked);
+    if (asked == swap_state.answered)
+        return RETRY_NS;
+    if (swap_state.restore_end != 0)
+        pause_for(&(struct bounds){0}, (struct errands){.restores = true});
+    signpost_set(&swap_state.answered, asked);
     return RETRY_NS;
 }
 
@@ -348,7 +361,7 @@ void swapper_run(void)
     while (can_stop_threads_despite(swap_state.obstacle) && !swap_state.must_leave) {
         stillness_serve();
         const bool could_swap = !is_lasting(swap_state.obstacle);
-        const uint64_t wait_ns = could_swap ? look() : decline_requests();
+        const uint64_t wait_ns = could_swap ? look() : serve_restores();
         if (could_swap && !is_lasting(swap_state.obstacle) && obstacle_noted() != OBSTACLE_NONE)
             take_survey();
         if (could_swap && is_lasting(swap_state.obstacle))

@@ -106,18 +106,23 @@ static uint64_t time_to_spare_ns(const struct waiting *waiting)
                : swap_poll_ns(capacity_bytes - peak_bytes);
 }
 
+/* What was swapped may have to come back, even after an obstacle. */
+static bool must_keep_helper(void)
+{
+    return watcher.keeps_helper || may_be_swapped(NULL, PTRDIFF_MAX);
+}
+
 /* Returns how long the next round can wait. */
 static uint64_t run_round(void)
 {
     budget_refresh();
     swap_disks_refresh();
-    const bool keeps_helper = watcher.keeps_helper;
-    const enum pause_obstacle obstacle = sponsor_keep_helper(keeps_helper);
+    const enum pause_obstacle obstacle = sponsor_keep_helper(must_keep_helper());
     if (is_lasting(obstacle) && watcher.could_swap)
         watcher.on_end_of_swap();
     watcher.could_swap = !is_lasting(obstacle);
     if (is_lasting(obstacle)) {
-        sponsor_end_swap(obstacle, keeps_helper);
+        sponsor_end_swap(obstacle, must_keep_helper());
         swap_footing_set(&(struct swap_footing){0});
         if (!swap_state.was_needed && rss_bytes() > swap_resident_bytes(budget_capacity()))
             swap_state.was_needed = true;

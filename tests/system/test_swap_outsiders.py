@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from harness import LIBRARY, program, require, run
 from swapping import play, was_swapped
 
 BATCH_SCRIPT = {"SLURM_JOB_ID": 1, "SLURM_PROCID": 0, "SLURM_NTASKS": 4}
@@ -23,9 +24,29 @@ def test_no_write_of_another_process_is_lost(shim, way):
     assert is_swapped_in(shim, "is_written_by_child", way)
 
 
+@pytest.mark.parametrize("way", ["task", "tid", "close", "fclose", "dup2", "dup3"])
+def test_swapping_waits_for_a_writer_to_a_threads_file_or_to_low_addresses(shim, way):
+    assert is_swapped_in(shim, "is_open_to_child", way)
+
+
+def test_addresses_too_low_for_a_writer_to_notice_are_not_swapped(shim):
+    assert is_swapped_in(shim, "has_lowest_addresses")
+
+
+def test_an_ordinary_file_is_asked_about_only_once(shim, tmp_path):
+    require("strace")
+    command = [program("swap/outsiders.c", "-fexceptions"), "seeks_in_long_file", "none"]
+    run(["strace", "-o", tmp_path / "calls", "-E", f"LD_PRELOAD={LIBRARY}", *command])
+    assert (tmp_path / "calls").read_text().count("/proc/thread-self/fd/") == 1
+
+
 @pytest.mark.parametrize("end", ["reaped", "zombie", "exec"])
 def test_swapping_waits_until_no_process_shares_our_memory(shim, end):
     assert is_swapped_in(shim, "shares_memory", end)
+
+
+def test_nothing_is_brought_back_while_another_process_can_write_to_it(shim):
+    assert obstacle_in(shim, "cannot_restore_beside_sharer") == "namespace"
 
 
 def test_the_summary_names_a_process_that_shares_our_memory(shim):

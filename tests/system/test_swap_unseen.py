@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import MIB, PROGRAMS, SYSTEM_LIBRARIES, cached, conda, program, require, run
-from swapping import LACKS_FEATURE, was_swapped
+from harness import LIBRARY, MIB, PROGRAMS, SYSTEM_LIBRARIES, cached, conda, program, require, run
+from swapping import LACKS_FEATURE, library, was_swapped
 
 
 def play(shim, scenario, variant="none", **options):
@@ -45,6 +45,22 @@ def test_code_is_read_although_its_file_is_gone(shim, tmp_path):
 def test_swapped_memory_comes_back_before_such_a_library_runs(shim):
     swap = passes(shim, "loads_late", own_calls()).stats["swap"]
     assert swap["obstacle"] == "raw_runtime" and swap["evicted_bytes"] > 0
+
+
+@pytest.mark.parametrize("obstacle, forks", [("verbs", None), ("verbs", 1), ("ring", None)])
+def test_it_comes_back_although_another_obstacle_came_first(shim, obstacle, forks):
+    cause = library(name="libibverbs.so.1") if obstacle == "verbs" else obstacle
+    passes(shim, "loads_after_obstacle", own_calls(), env={"OBSTACLE": cause, "FORKS": forks})
+
+
+@pytest.mark.parametrize("scenario", ["goes_round_late", "goes_round_with_aligned_block"])
+@pytest.mark.parametrize("obstacle", ["namespace", "past_wrappers", "deep_binding"])
+def test_discards_that_go_round_our_wrappers_meet_only_anonymous_memory(shim, scenario, obstacle):
+    """A wrapper that comes after ours keeps libc's madvise from being redirected."""
+    plugin = program("binding/plugin.c", "-shared", "-fPIC", name="plugin.so")
+    way = {"namespace": "namespace", "past_wrappers": "handle", "deep_binding": plugin}[obstacle]
+    env = {"LD_PRELOAD": f"{LIBRARY} {program('binding/wrapper.c', '-shared', '-fPIC')}"}
+    assert passes(shim, scenario, way, env=env).stats["swap"]["obstacle"] == obstacle
 
 
 def test_or_at_dlsym_if_the_library_has_no_init(shim):

@@ -1,6 +1,7 @@
 /* Processes and devices that a pause does not stop, and that can write to the program's memory. */
 #include "pressure.h"
 
+#include <dlfcn.h>
 #include <linux/io_uring.h>
 #include <pty.h>
 #include <sched.h>
@@ -105,6 +106,78 @@ static void is_written_by_child(void)
     be_paused();
 }
 
+static int open_memory(void)
+{
+    char path[64];
+    if (is_variant("task"))
+        snprintf(path, sizeof path, "/proc/%d/task/%d/mem", getppid(), shared->target);
+    else
+        snprintf(path, sizeof path, "/proc/%d/mem", is_variant("tid") ? shared->target : getppid());
+    return open(path, O_WRONLY);
+}
+
+/* The descriptor has first been one of a long, ordinary file. */
+static int reuse_descriptor(void)
+{
+    FILE *file = tmpfile();
+    CHECK(file && fseek(file, 8 * MIB, SEEK_SET) == 0);
+    const int fd = fileno(file);
+    if (is_variant("dup2"))
+        return dup2(open_memory(), fd);
+    if (is_variant("dup3"))
+        return dup3(open_memory(), fd, 0);
+    CHECK((is_variant("fclose") ? fclose(file) : close(fd)) == 0 && open_memory() == fd);
+    return fd;
+}
+
+/* A write can be lost only in a pause that replaces pages, so there must be none. */
+static void is_open_to_child(void)
+{
+    const bool is_high = is_variant("task") || is_variant("tid");
+    char *box = mmap(NULL, BYTES, READ_WRITE,
+                     MAP_PRIVATE | MAP_ANONYMOUS | (is_high ? 0 : MAP_32BIT), -1, 0);
+    CHECK(box != MAP_FAILED);
+    memset(box, 0, BYTES);
+    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+    start_thread(offer_thread, NULL);
+    while (shared->target == 0)
+        sleep_ms(1);
+    const pid_t child = fork();
+    if (child == 0) {
+        const int memory = reuse_descriptor();
+        CHECK(munmap(box, BYTES) == 0 && pwrite(memory, "\1", 1, (off_t)box) == 1);
+        shared->writes++;
+        offer_thread(NULL);
+        _exit(0);
+    }
+    while (shared->writes == 0)
+        sleep_ms(1);
+    press();
+    press();
+    const size_t bytes = swapped_bytes(box, BYTES);
+    shared->must_stop = true;
+    CHECK(succeeds(child) && bytes == 0);
+    press_out(box, BYTES);
+    check_writes(box);
+}
+
+static void has_lowest_addresses(void)
+{
+    char *lowest = mmap((void *)MIB, MIB, READ_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    need(lowest == (char *)MIB);
+    fill(lowest, MIB, 1);
+    be_paused();
+    be_paused();
+    CHECK(swapped_bytes(lowest, MIB) == 0);
+}
+
+static void seeks_in_long_file(void)
+{
+    const int fd = fileno(tmpfile());
+    for (int i = 0; i < 1000; i++)
+        CHECK(pwrite(fd, "", 1, 8 * MIB) == 1 && lseek(fd, 8 * MIB, SEEK_SET) > 0);
+}
+
 /* Julia writes its machine code in this way. */
 static void writes_to_own_file(void)
 {
@@ -146,6 +219,21 @@ static void shares_memory(void)
     press_out(box, BYTES);
     check_writes(box);
     CHECK(is_variant("reaped") || kill(child, SIGKILL) == 0);
+}
+
+static void cannot_restore_beside_sharer(void)
+{
+    char *box = memset(mapped(BYTES), 0, BYTES);
+    press_out(box, BYTES);
+    const pid_t child =
+        clone(write_as_sharer, mapped_shared(STACK_BYTES) + STACK_BYTES, CLONE_VM | SIGCHLD, box);
+    CHECK(child > 0);
+    while (shared->writes == 0)
+        sleep_ms(1);
+    CHECK(dlmopen(LM_ID_NEWLM, "libm.so.6", RTLD_NOW) != NULL);
+    shared->must_stop = true;
+    CHECK(succeeds(child) && swapped_bytes(box, BYTES) > 0);
+    check_writes(box);
 }
 
 static int leave(void *unused)
@@ -223,8 +311,12 @@ static void reads_past_the_cache(void)
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {SCENARIO(is_written_by_child),
+                                                SCENARIO(is_open_to_child),
+                                                SCENARIO(has_lowest_addresses),
+                                                SCENARIO(seeks_in_long_file),
                                                 SCENARIO(writes_to_own_file),
                                                 SCENARIO(shares_memory),
+                                                SCENARIO(cannot_restore_beside_sharer),
                                                 SCENARIO(lends_memory),
                                                 SCENARIO(press_in_vain),
                                                 SCENARIO(be_paused),

@@ -4,6 +4,7 @@
 #include "shim/os/raw.h"
 
 #include <dlfcn.h>
+#include <linux/io_uring.h>
 #include <linux/userfaultfd.h>
 #include <stddef.h>
 #include <sys/inotify.h>
@@ -20,6 +21,9 @@ enum { PIDFD_OPEN = 434, PROCESS_MADVISE = 440, USER_MODE_ONLY = 1 };
 /* For own_calls.c. */
 char *discarded_early;
 size_t discarded_early_bytes = BYTES;
+
+/* For binding/plugin.c. */
+void *block_for_constructor;
 
 static const char *variant;
 
@@ -73,6 +77,59 @@ static void loads_late(void)
     discard_with(library, data);
     discard_after_pressure(library);
     CHECK(holds(kept, BYTES, 1));
+}
+
+static void end_swap_first(const char *obstacle)
+{
+    if (strcmp(obstacle, "ring") == 0)
+        need(syscall(SYS_io_uring_setup, 4, &(struct io_uring_params){0}) >= 0);
+    else
+        load(obstacle);
+    for (int i = 0; i < 2; i++, sleep_ms(300))
+        press();
+}
+
+static void discard_past_wrappers(char *data)
+{
+    __typeof__(madvise) *advise = NULL;
+    if (is_variant("namespace"))
+        *(void **)&advise = dlsym(dlmopen(LM_ID_NEWLM, "libc.so.6", RTLD_NOW), "madvise");
+    else if (is_variant("handle"))
+        *(void **)&advise = dlsym(load("libc.so.6"), "madvise");
+    else
+        *(void **)&advise = dlsym(dlopen(variant, RTLD_NOW | RTLD_DEEPBIND), "plugin_discard");
+    CHECK(advise && advise(data, BYTES, MADV_DONTNEED) == 0 && is_zero(data, BYTES));
+}
+
+static void goes_round_late(void)
+{
+    char *kept = swapped(BYTES, 1);
+    discard_past_wrappers(swapped(BYTES, 2));
+    CHECK(holds(kept, BYTES, 1));
+}
+
+static void goes_round_with_aligned_block(void)
+{
+    discard_past_wrappers(mapped(BYTES));
+    discard_past_wrappers(fill(aligned_alloc(PAGE, 40 * MIB), BYTES, 1));
+}
+
+/* A ring may have pinned a page that has changed, so that one must not be replaced. */
+static void loads_after_obstacle(void)
+{
+    const char *obstacle = getenv("OBSTACLE");
+    char *kept = swapped(BYTES, 1), *data = swapped(BYTES, 2), *changed = kept;
+    while (swapped_bytes(changed, PAGE) == 0)
+        changed += PAGE;
+    CHECK(obstacle);
+    end_swap_first(obstacle);
+    fill(kept, BYTES, 3);
+    const pid_t child = getenv("FORKS") ? fork() : 0;
+    if (child != 0)
+        _exit(!succeeds(child));
+    discard_with(load(variant), data);
+    CHECK(holds(kept, BYTES, 3));
+    CHECK(swapped_bytes(changed, PAGE) == (strcmp(obstacle, "ring") == 0 ? PAGE : 0));
 }
 
 static void loads_late_in_child(void)
@@ -292,6 +349,9 @@ int main(int argc, char **argv)
     static const struct scenario scenarios[] = {SCENARIO(loads_first),
                                                 SCENARIO(loads_deleted),
                                                 SCENARIO(loads_late),
+                                                SCENARIO(goes_round_late),
+                                                SCENARIO(goes_round_with_aligned_block),
+                                                SCENARIO(loads_after_obstacle),
                                                 SCENARIO(loads_late_in_child),
                                                 SCENARIO(is_swapped_with_library),
                                                 SCENARIO(fits),

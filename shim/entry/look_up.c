@@ -17,8 +17,8 @@
 #include "shim/loader/namesakes.h"
 #include "shim/os/addresses.h"
 #include "shim/os/reentry_guard.h"
-#include "shim/swap/obstacles.h"
 #include "shim/swap/raw_code.h"
+#include "shim/swap/requests.h"
 
 #include <dlfcn.h>
 
@@ -119,14 +119,16 @@ static __attribute__((noinline)) void *look_in_library(void *handle, const char 
     guard = reentry_guard_begin();
     arrivals_examine(arrived);
     aliases_rebind(pending);
-    if (is_exported(name) && glibc_holds(address) && !scope_defines(caller, name))
-        obstacle_note(OBSTACLE_PAST_WRAPPERS);
+    const bool is_past_us =
+        is_exported(name) && glibc_holds(address) && !scope_defines(caller, name);
     void *const stub = has_started && is_usual_name(name) && is_trampoline(address)
                            ? stub_for(name, address)
                            : NULL;
     const bool is_hidden = finds_itself(name, address, caller);
     (void)dlerror();
     reentry_guard_end(guard);
+    if (is_past_us)
+        swap_end_before_discards(OBSTACLE_PAST_WRAPPERS);
     return is_hidden ? NULL : stub ? stub : address;
 }
 

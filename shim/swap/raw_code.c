@@ -3,7 +3,6 @@
 #include "shim/os/message.h"
 #include "shim/os/reentry_guard.h"
 #include "shim/os/sandbox.h"
-#include "shim/pause/helper.h"
 #include "shim/pause/pause.h"
 #include "shim/swap/code_scan.h"
 #include "shim/swap/obstacles.h"
@@ -12,9 +11,6 @@
 #include "shim/swap/swap_out.h"
 #include "shim/swap/swapped.h"
 #include "shim/swap/watcher.h"
-
-/* Each of these pauses may time out, after a quarter of a second. */
-enum { PAUSES_MOST = 20 };
 
 /* No library has come since the last scan that was made for them. */
 static atomic_bool pools_know_code;
@@ -31,8 +27,8 @@ bool raw_code_allows_pool(bool is_page_aligned)
     const unsigned by_page = is_page_aligned ? RAW_DISCARDS | RAW_MAPS_OVER : 0;
     if (!(code_scan_dangers() & (RAW_FORKS | RAW_PINS | by_page)))
         return true;
-    MESSAGE_ONCE("the program has code that may fork, or register or replace a block's pages, with "
-                 "its own system call instruction. Spilled memory would not follow that, so such "
+    MESSAGE_ONCE("the program has code that may fork, or register or replace a block's pages, past "
+                 "our wrappers. Spilled memory would not follow that, so such "
                  "blocks stay on the heap, and can only be swapped.");
     return false;
 }
@@ -49,11 +45,8 @@ enum pause_obstacle raw_code_obstacle(struct survey *survey)
 {
     if (!pause_holds(PAUSE_EVERY_THREAD) || (code_scan() && !(code_scan_dangers() & RAW_ENDS_SWAP)))
         return OBSTACLE_NONE;
-    if ((code_scan_dangers() & RAW_DISCARDS) && survey->swapped_bytes > 0) {
+    if ((code_scan_dangers() & RAW_DISCARDS) && survey->swapped_bytes > 0)
         swap_in(survey, 0, UINTPTR_MAX);
-        if (survey_take(survey))
-            swap_tidy_up(survey);
-    }
     obstacle_note(OBSTACLE_RAW_RUNTIME);
     return OBSTACLE_RAW_RUNTIME;
 }
@@ -62,18 +55,14 @@ void raw_code_admit(const void *library)
 {
     code_scan_forget(library);
     pools_know_code = false;
-    if (!anything_was_swapped() || has_withdrawn() || reentry_guard_is_active() ||
-        obstacle_noted() != OBSTACLE_NONE || !may_discard())
+    if (!may_be_swapped(NULL, PTRDIFF_MAX) || has_withdrawn() || reentry_guard_is_active() ||
+        !may_discard())
         return;
     const struct reentry_guard guard = reentry_guard_begin();
-    if (helper_pid() == 0)
-        watcher_engage();
-    if (code_scan_dangers() & RAW_DISCARDS) /* before all that is swapped comes back */
-        watcher_prepare_end_of_swap();
-    int tries = 0;
-    do /* the helper may be able to read what this thread could not, and find it harmless */
+    /* The helper may be able to read what this thread could not, and find it harmless. */
+    if (!(code_scan_dangers() & RAW_DISCARDS) && watcher_has_helper())
         swap_tidy();
-    while (++tries < PAUSES_MOST && obstacle_noted() == OBSTACLE_NONE &&
-           (code_scan_dangers() & RAW_ENDS_SWAP));
     reentry_guard_end(guard);
+    if (code_scan_dangers() & RAW_DISCARDS)
+        swap_end_before_discards(OBSTACLE_RAW_RUNTIME);
 }

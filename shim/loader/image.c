@@ -7,10 +7,26 @@
 
 enum { VERSION_HIDDEN = 0x8000, OLDEST_VERSION = 2 };
 
+uintptr_t image_thread_pointer(void)
+{
+#ifdef __x86_64__
+    uintptr_t pointer = 0;
+    __asm__ volatile("mov %%fs:0, %0" : "=r"(pointer));
+    return pointer;
+#else
+    return (uintptr_t)__builtin_thread_pointer();
+#endif
+}
+
 struct image image_of(const struct dl_phdr_info *info)
 {
-    struct image image = {info->dlpi_name, info->dlpi_addr, info->dlpi_phdr, info->dlpi_phnum,
-                          NULL};
+    struct image image = {info->dlpi_name,
+                          info->dlpi_addr,
+                          info->dlpi_phdr,
+                          info->dlpi_phnum,
+                          NULL,
+                          info->dlpi_tls_modid,
+                          (uintptr_t)info->dlpi_tls_data - image_thread_pointer()};
     for (size_t i = 0; i < image.segment_count; i++)
         if (image.segments[i].p_type == PT_DYNAMIC)
             image.dynamic = (const Elf64_Dyn *)(image.base + image.segments[i].p_vaddr);
@@ -311,14 +327,20 @@ enum {
     CALL = R_X86_64_JUMP_SLOT,
     ADDRESS = R_X86_64_GLOB_DAT,
     POINTER = R_X86_64_64,
-    COPY = R_X86_64_COPY
+    COPY = R_X86_64_COPY,
+    TLS_MODULE = R_X86_64_DTPMOD64,
+    TLS_OFFSET = R_X86_64_TPOFF64,
+    TLS_DESCRIPTOR = R_X86_64_TLSDESC
 };
 #else
 enum {
     CALL = R_AARCH64_JUMP_SLOT,
     ADDRESS = R_AARCH64_GLOB_DAT,
     POINTER = R_AARCH64_ABS64,
-    COPY = R_AARCH64_COPY
+    COPY = R_AARCH64_COPY,
+    TLS_MODULE = R_AARCH64_TLS_DTPMOD,
+    TLS_OFFSET = R_AARCH64_TLS_TPREL,
+    TLS_DESCRIPTOR = R_AARCH64_TLSDESC
 };
 #endif
 
@@ -438,6 +460,16 @@ static bool store(uintptr_t *word, uintptr_t value, int protection)
     return true;
 }
 
+static bool store_bytes(const struct image *image, void *into, const void *from, size_t bytes)
+{
+    const int protection = place_of(image, into).protection;
+    if (!set_writable(into, bytes, protection, true))
+        return false;
+    memcpy(into, from, bytes);
+    set_writable(into, bytes, protection, false);
+    return true;
+}
+
 bool image_rebind(const struct image *image, void **slot, void *address)
 {
     const struct place place = place_of(image, slot);
@@ -449,6 +481,36 @@ bool image_redefine(const struct image *image, const struct image_symbol *symbol
     uintptr_t *value = (uintptr_t *)&symbol->entry->st_value;
     return !symbol->is_indirect &&
            store(value, (uintptr_t)address - image->base, place_of(image, value).protection);
+}
+
+/* Such objects' data lies at a fixed distance from the image's own, in every thread. */
+bool image_redefine_as_tls(const struct image *image, const struct image_symbol *symbol,
+                           uintptr_t tls_offset)
+{
+    Elf64_Sym entry = *symbol->entry;
+    entry.st_info = ELF64_ST_INFO(STB_GLOBAL, STT_TLS);
+    entry.st_value = tls_offset - image->tls_offset;
+    return store_bytes(image, (void *)symbol->entry, &entry, sizeof entry);
+}
+
+/* A module's number and a descriptor's function each have the variable's offset after them. */
+void image_relocate_tls(const struct image *image, const struct reference *reference,
+                        struct tls_place wrong, struct tls_place right)
+{
+    const uint64_t type = ELF64_R_TYPE(reference->relocation->r_info);
+    const uintptr_t addend = (uintptr_t)reference->relocation->r_addend;
+    uintptr_t *word =
+        (uintptr_t *)(image->base + reference->relocation->r_offset) + (type == TLS_DESCRIPTOR);
+    if (type == TLS_MODULE && *word == wrong.module)
+        store_bytes(image, word, (uintptr_t[]){right.module, right.value}, 2 * sizeof *word);
+    else if ((type == TLS_OFFSET || type == TLS_DESCRIPTOR) && right.tls_offset != 0 &&
+             *word == wrong.tls_offset + addend)
+        image_rebind(image, (void **)word, (void *)(right.tls_offset + addend));
+}
+
+bool image_has_versions(const struct image *image)
+{
+    return entry_of(image, DT_VERDEF) != NULL;
 }
 
 bool image_is_copy(const struct reference *reference)
@@ -468,11 +530,7 @@ void image_relocate(const struct image *image, const struct reference *reference
         return;
     const size_t bytes =
         min_u64(entries[ELF64_R_SYM(relocation->r_info)].st_size, symbol->entry->st_size);
-    const int protection = place_of(image, target).protection;
-    if (set_writable(target, bytes, protection, true)) {
-        memcpy(target, symbol->address, bytes);
-        set_writable(target, bytes, protection, false);
-    }
+    store_bytes(image, target, symbol->address, bytes);
 }
 
 static bool take_reference(const struct reference *reference, void *taken)

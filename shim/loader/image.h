@@ -13,9 +13,14 @@ struct image {
     const Elf64_Phdr *segments;
     size_t segment_count;
     const Elf64_Dyn *dynamic; /* may be NULL */
+    size_t tls_module;
+    uintptr_t tls_offset; /* of its thread-local data, from the thread pointer, if that is fixed */
 };
 
 struct image image_of(const struct dl_phdr_info *info);
+
+/* The address from which this thread's own variables are reached. */
+uintptr_t image_thread_pointer(void);
 
 /* Spillway's own. */
 struct image image_of_ourselves(void);
@@ -83,6 +88,10 @@ void image_each_shared_definition(const struct image *image, const struct image 
  */
 bool image_redefine(const struct image *image, const struct image_symbol *symbol, void *address);
 
+/* The same, with a thread-local variable of an object that came with the program. */
+bool image_redefine_as_tls(const struct image *image, const struct image_symbol *symbol,
+                           uintptr_t tls_offset);
+
 /* Stores `address` in the slot of one of its references, even one that is read-only by now. */
 bool image_rebind(const struct image *image, void **slot, void *address);
 
@@ -92,6 +101,19 @@ bool image_rebind(const struct image *image, void **slot, void *address);
  */
 void image_relocate(const struct image *image, const struct reference *reference,
                     const struct image_symbol *symbol, bool (*is_wrong)(const void *address));
+
+struct tls_place {
+    size_t module;
+    uintptr_t value;      /* of its symbol */
+    uintptr_t tls_offset; /* from the thread pointer, or 0 if that is not fixed */
+};
+
+/* If the reference is to a thread-local variable, and leads to `wrong`, it gets `right`. */
+void image_relocate_tls(const struct image *image, const struct reference *reference,
+                        struct tls_place wrong, struct tls_place right);
+
+/* Whether it gives versions to its own symbols. */
+bool image_has_versions(const struct image *image);
 
 /* Whether the reference is a copy relocation, by which a program takes over a library's variable.
  */

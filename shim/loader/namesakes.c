@@ -9,10 +9,12 @@
 
 enum { NAMESAKES_MOST = 128 };
 
-/* All are in objects that came with the program. Rows are only ever added. */
+/* Rows are only ever added. One for a library that came later has just a name, since that may go.
+ */
 static struct {
     struct image_symbol symbol;
     void *in_glibc;
+    struct tls_place tls, our_tls; /* the second is what the loader makes of our function */
 } namesakes[NAMESAKES_MOST];
 static atomic_size_t namesake_count;
 
@@ -23,9 +25,9 @@ static atomic_size_t namesake_count;
 static bool may_be_chance(const char *name)
 {
     static const char names[][sizeof "vmsplice"] = {
-        "capset", "clone",   "daemon",   "fork",   "forkpty", "fseek",  "ioctl",
-        "lseek",  "prctl",   "pread",    "ptrace", "pwrite",  "read",   "setns",
-        "shmat",  "unshare", "vmsplice", "wait3",  "wait4",   "waitid", "waitpid"};
+        "capset",  "clone",    "close", "daemon", "fork",   "forkpty", "fseek", "ioctl",
+        "lseek",   "prctl",    "pread", "ptrace", "pwrite", "read",    "setns", "shmat",
+        "unshare", "vmsplice", "wait3", "wait4",  "waitid", "waitpid"};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
         if (strncmp(name, names[i], sizeof *names) == 0)
             return true;
@@ -40,6 +42,27 @@ static bool is_wrapper(const struct object_list *object_list, const struct membe
            ((image_reference(&member->image, "dlsym").is_relocation ||
              image_reference(&member->image, "dlvsym").is_relocation) &&
             image_quotes(&member->image, name));
+}
+
+static bool is_tls(const struct image_symbol *symbol)
+{
+    return symbol->entry && ELF64_ST_TYPE(symbol->entry->st_info) == STT_TLS;
+}
+
+static struct tls_place tls_place_of(const struct member *member, const struct image_symbol *symbol)
+{
+    const uintptr_t value = symbol->entry->st_value;
+    return (struct tls_place){member->image.tls_module, value,
+                              member->came_at_start ? member->image.tls_offset + value : 0};
+}
+
+static bool is_namesake(const struct object_list *object_list, const struct member *member,
+                        const struct image_symbol *symbol)
+{
+    const unsigned type = ELF64_ST_TYPE(symbol->entry->st_info);
+    return type == STT_OBJECT || type == STT_TLS ||
+           (type == STT_FUNC && may_be_chance(symbol->name) && !is_part_of_glibc(member) &&
+            !is_wrapper(object_list, member, symbol->name));
 }
 
 /* What the loader would find among the objects that came with the program. */
@@ -57,7 +80,7 @@ static struct image_symbol first_definition(const struct object_list *object_lis
 
 struct search {
     const struct object_list *object_list;
-    const struct member *ours, *part; /* of glibc */
+    const struct member *ours, *part; /* of glibc, or a library that came later */
 };
 
 /* One that comes after glibc is still reached by references to a version of its own. */
@@ -72,16 +95,18 @@ static void find_namesakes_of(const struct image_symbol *ours, void *argument)
         const struct image_symbol symbol = image_define(&member->image, &name);
         if (!symbol.address)
             continue;
-        const unsigned type = ELF64_ST_TYPE(symbol.entry->st_info);
         if ((is_first || symbol.version) && namesake_count < NAMESAKES_MOST &&
-            (type == STT_OBJECT ||
-             (type == STT_FUNC && may_be_chance(ours->name) && !is_part_of_glibc(member) &&
-              !is_wrapper(object_list, member, ours->name)))) {
+            is_namesake(object_list, member, &symbol)) {
+            const struct tls_place tls = tls_place_of(member, &symbol);
             namesakes[namesake_count].symbol = symbol;
+            namesakes[namesake_count].tls = tls;
+            namesakes[namesake_count].our_tls = tls_place_of(search->ours, ours);
             namesakes[namesake_count].in_glibc =
                 is_first ? image_define(&search->part->image, &name).address : NULL;
             namesake_count++;
-            if (!symbol.version) /* for dlsym(), and for calls that are bound later */
+            if (!symbol.version && is_tls(&symbol)) /* for dlsym(), and what is bound later */
+                image_redefine_as_tls(&search->ours->image, ours, tls.tls_offset);
+            else if (!symbol.version)
                 image_redefine(&search->ours->image, ours, symbol.address);
         }
         is_first = false;
@@ -124,32 +149,96 @@ struct restoration {
     const struct image *referrer;
 };
 
+/* glibc comes before a later library, so only a version of its own leads to that one's symbol. */
+static struct image_symbol later_definition(const struct object_list *object_list,
+                                            const struct reference *reference,
+                                            struct tls_place *tls)
+{
+    if (!reference->version || first_definition(object_list, reference, true).address)
+        return (struct image_symbol){0};
+    for (const struct member *member = object_list->first; member < object_list->end; member++) {
+        const struct image_symbol symbol = image_define(&member->image, reference);
+        if (symbol.version) {
+            *tls = tls_place_of(member, &symbol);
+            return symbol;
+        }
+    }
+    return (struct image_symbol){0};
+}
+
 static bool restore_reference(const struct reference *reference, void *argument)
 {
     const struct restoration *restoration = argument;
     const struct object_list *object_list = restoration->object_list;
     for (size_t i = 0; i < namesake_count; i++) {
-        const struct image_symbol *symbol = &namesakes[i].symbol;
-        if (strcmp(symbol->name, reference->name) != 0 ||
-            first_definition(object_list, reference, true).address != symbol->address)
+        if (strcmp(namesakes[i].symbol.name, reference->name) != 0)
             continue;
-        if (reference->version && reference_leads_to_us(reference, object_list))
-            image_rebind(restoration->referrer, reference->slot, symbol->address);
+        void *const address = namesakes[i].symbol.address;
+        struct tls_place tls = namesakes[i].tls;
+        const struct image_symbol symbol = address ? first_definition(object_list, reference, true)
+                                                   : later_definition(object_list, reference, &tls);
+        if (!symbol.address || (address && symbol.address != address))
+            continue;
+        if (is_tls(&symbol))
+            image_relocate_tls(restoration->referrer, reference, namesakes[i].our_tls, tls);
+        else if (reference->version && reference_leads_to_us(reference, object_list))
+            image_rebind(restoration->referrer, reference->slot, symbol.address);
         else
-            image_relocate(restoration->referrer, reference, symbol, is_our_code);
+            image_relocate(restoration->referrer, reference, &symbol, is_our_code);
     }
     return false;
 }
 
-void namesakes_restore(const struct image *image, const struct object_list *object_list)
+static void restore_references(const struct image *image, const struct object_list *object_list)
+{
+    if (namesake_count > 0)
+        image_any_reference(image, NULL, restore_reference,
+                            &(struct restoration){object_list, image});
+}
+
+static bool is_glibcs(const struct object_list *object_list, const char *name)
+{
+    for (const struct member *part = object_list->first; part < object_list->end; part++)
+        if (is_part_of_glibc(part) &&
+            image_define(&part->image, &(struct reference){.name = name}).address)
+            return true;
+    return false;
+}
+
+/* The libraries that need the new one come before it in the list, and so are done again. */
+static void add_later_namesake(const struct image_symbol *ours, void *argument)
+{
+    const struct search *search = argument;
+    const struct image_symbol symbol =
+        image_define(&search->part->image, &(struct reference){.name = ours->name});
+    if (!symbol.version || strncmp(symbol.version, "GLIBC_", strlen("GLIBC_")) == 0 ||
+        !is_glibcs(search->object_list, ours->name))
+        return;
+    for (size_t i = 0; i < namesake_count; i++)
+        if (namesakes[i].symbol.name == ours->name)
+            return;
+    if (namesake_count == NAMESAKES_MOST)
+        return;
+    namesakes[namesake_count].symbol.name = ours->name;
+    namesakes[namesake_count].our_tls = tls_place_of(search->ours, ours);
+    namesake_count++;
+    for (const struct member *member = search->part - 1; !member->came_at_start; member--)
+        restore_references(&member->image, search->object_list);
+}
+
+void namesakes_restore(const struct member *member, const struct object_list *object_list)
 {
     static bool has_searched;
     if (!has_searched)
         find_namesakes(object_list);
     has_searched = true;
-    if (namesake_count > 0)
-        image_any_reference(image, NULL, restore_reference,
-                            &(struct restoration){object_list, image});
+    if (!member->came_at_start && image_has_versions(&member->image)) {
+        struct search search = {object_list, object_list_at(namesakes), member};
+        if (search.ours)
+            image_each_shared_definition(&search.ours->image, &member->image, add_later_namesake,
+                                         &search);
+    }
+    restore_references(&member->image, object_list);
 }
 
 void *namesakes_pass_over(const char *name, void *otherwise)
@@ -165,6 +254,8 @@ void *namesakes_find_versioned(const char *name)
     for (size_t i = 0; i < namesake_count; i++)
         if (namesakes[i].in_glibc && namesakes[i].symbol.version &&
             strcmp(namesakes[i].symbol.name, name) == 0)
-            return namesakes[i].symbol.address;
+            return is_tls(&namesakes[i].symbol)
+                       ? (void *)(image_thread_pointer() + namesakes[i].tls.tls_offset)
+                       : namesakes[i].symbol.address;
     return NULL;
 }

@@ -11,7 +11,7 @@
 #include "shim/loader/object_list.h"
 
 /* For an object that has just arrived, before its constructors run. */
-void namesakes_restore(const struct image *image, const struct object_list *object_list);
+void namesakes_restore(const struct member *member, const struct object_list *object_list);
 
 /* Whether the loader has bound the reference to us, or will at its first call. */
 bool reference_leads_to_us(const struct reference *reference,

@@ -11,6 +11,7 @@ from swapping import was_swapped
 
 CLONE_FILES, CLONE_PIDFD, CLONE_VFORK = 0x400, 0x1000, 0x4000
 SHARED = ["-shared", "-fPIC"]
+LLD = "-fuse-ld=lld"  # GNU ld refuses a thread-local variable that has a name of libc's
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="it names x86-64's versions")
 
@@ -32,6 +33,27 @@ def test_a_library_keeps_its_own_symbols_of_libcs_names(shim, flags, versions):
     result = shim(command, limit="64M")
     assert result.stdout == run(command).stdout == "179 41 2 126\n"
     assert result.stats  # it is written with glibc's write()
+
+
+@pytest.mark.parametrize("model", ["-mtls-dialect=gnu", "-mtls-dialect=gnu2", "-ftls-model=initial-exec"])
+@pytest.mark.parametrize("versions", [[], ["-Wl,--default-symver"]], ids=["plain", "versioned"])
+def test_a_library_keeps_its_thread_local_variables_of_libcs_names(shim, model, versions):
+    require("ld.lld")
+    source = "wrappers/thread_namesakes.c"
+    library = program(source, "-DLIBRARY", *SHARED, model, *versions, name="libnamesakes.so")
+    plugin = program(source, "-DPLUGIN", *SHARED, LLD, model, library)
+    command = [program(source, LLD, library), plugin]
+    assert shim(command, limit="64M").stdout == run(command).stdout == "1 1 1 42\n" * 2
+
+
+@pytest.mark.parametrize("kind", ["", "_Thread_local"])
+def test_a_versioned_library_that_is_opened_later_keeps_its_symbols(shim, kind):
+    require("ld.lld")
+    flags = [*SHARED, f"-DKIND={kind}"]
+    source = "wrappers/later_namesakes.c"
+    library = program(source, "-DLIBRARY", *flags, "-Wl,--default-symver", name="liblater.so")
+    command = [program(source), program(source, "-DPLUGIN", *flags, LLD, library)]
+    assert shim(command).stdout == run(command).stdout == "52\n" * 2
 
 
 def test_a_linked_wrapper_of_clone_stays_behind_ours(shim):

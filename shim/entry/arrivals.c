@@ -80,7 +80,7 @@ static void examine_objects(const struct object_list *object_list, void *argumen
         examined = member->arrival;
         if (image_holds(&member->image, &examined))
             continue;
-        namesakes_restore(&member->image, object_list);
+        namesakes_restore(member, object_list);
         exits_rebind_if_needed(&member->image);
         liburing_cover(member, object_list);
         examination->referrer = &member->image;

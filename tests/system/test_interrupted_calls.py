@@ -27,6 +27,7 @@ def interrupt(shim, scenario, routine, **options):
         ("jumps", "dsyev"),
         ("jumps", "dgesvd"),
         ("jumps_from_another_stack", "dgemm"),
+        ("jumps_from_a_stack_in_a_frame", "dgemm"),
         ("jumps_beside_other_calls", "dgemm"),
         ("throws", "dgemm"),
         ("ends_its_thread", "dgemm"),

@@ -3,10 +3,12 @@
 #include "planner/check.h"
 #include "shim/blas/abi/small.h"
 #include "shim/os/lock.h"
+#include "shim/os/raw.h"
 #include "shim/os/reentry_guard.h"
 #include "shim/os/signal_hold.h"
 
 #include <pthread.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <unwind.h>
 
@@ -22,6 +24,7 @@ struct frame {
     struct _pthread_cleanup_buffer cleanup;
     struct reentry_guard guard;
     struct nesting nesting; /* as the call found it */
+    stack_t signal_stack;   /* the thread's, if it is out of use until the call ends */
     enum opening opening;
     bool watches_exit;
     bool is_abandoned;
@@ -58,10 +61,27 @@ void call_guard_restore(void)
     innermost->guard = reentry_guard_begin();
 }
 
+/*
+ * glibc runs no cleanup handler for a jump from a signal stack that lies in one of the thread's
+ * outer frames. So during the call, handlers run on the ordinary stack in place of such a one.
+ */
+static void set_signal_stack_aside(struct frame *frame)
+{
+    const uintptr_t here = (uintptr_t)frame;
+    /* Any thread but the first has its descriptor at the top of its stack. */
+    const uintptr_t top = pthread_self() > here ? pthread_self() : UINTPTR_MAX;
+    stack_t stack = {0};
+    RAW(SYS_sigaltstack, NULL, &stack);
+    if (here < (uintptr_t)stack.ss_sp && (uintptr_t)stack.ss_sp < top)
+        RAW(SYS_sigaltstack, &(stack_t){.ss_flags = SS_DISABLE}, &frame->signal_stack);
+}
+
 /* A pending signal comes in last, when the thread is as the call found it. */
 static void leave(struct frame *frame)
 {
     _pthread_cleanup_pop(&frame->cleanup, false);
+    if (frame->signal_stack.ss_sp)
+        RAW(SYS_sigaltstack, &frame->signal_stack, NULL);
     innermost = frame->outer;
     nesting = frame->nesting;
     reentry_guard_end(frame->guard);
@@ -104,9 +124,8 @@ static __attribute__((noinline)) void run_in_frame(const struct frame *frame)
 }
 
 /*
- * A jump can pass unseen: glibc empties its list, and runs no handler, if the signal's stack lies
- * in a frame of the thread's own, and some runtimes jump by means of their own. What those calls
- * held is lost, but their frames must not be believed.
+ * A jump can pass unseen, by setcontext() or a runtime's own means. What those calls held is lost,
+ * but their frames must not be believed.
  */
 static struct frame *innermost_alive(void)
 {
@@ -126,6 +145,7 @@ void interruptible_run(const struct interruption_hooks *hooks, void *owner)
     struct frame frame = {hooks, owner, innermost_alive(), .nesting = nesting};
     signal_hold_begin();
     frame.guard = reentry_guard_begin();
+    set_signal_stack_aside(&frame);
     innermost = &frame;
     _pthread_cleanup_push(&frame.cleanup, abandon, &frame);
     run_in_frame(&frame);

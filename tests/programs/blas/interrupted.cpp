@@ -17,6 +17,7 @@
 #include <string>
 #include <sys/mman.h>
 #include <sys/time.h>
+#include <ucontext.h>
 
 extern "C" {
 void dgemm_(const char *, const char *, const int *, const int *, const int *, const double *,
@@ -190,6 +191,16 @@ void jumps_from_another_stack()
     jumps();
 }
 
+/* glibc would run no cleanup handler for a jump from this stack. */
+void jumps_from_a_stack_in_a_frame()
+{
+    const stack_t stack = {alloca(64 * KIB), 0, 64 * KIB};
+    CHECK(sigaltstack(&stack, nullptr) == 0);
+    jumps();
+    stack_t after;
+    CHECK(sigaltstack(nullptr, &after) == 0 && after.ss_sp == stack.ss_sp && after.ss_flags == 0);
+}
+
 void throws()
 {
     action = [] { throw 1; };
@@ -286,11 +297,11 @@ void jumps_beside_other_calls()
 /* Here glibc runs no cleanup handler. The call is lost, but fork() and exit() must still work. */
 void jumps_unseen()
 {
-    const stack_t stack = {alloca(64 * KIB), 0, 64 * KIB};
-    CHECK(sigaltstack(&stack, nullptr) == 0);
+    static ucontext_t before;
     call_and_check();
-    action = jump_back;
-    if (!sigsetjmp(back, 1))
+    action = [] { setcontext(&before); };
+    CHECK(getcontext(&before) == 0);
+    if (interruptions == 0)
         start_call(4);
     CHECK(interruptions == 1);
     fill(alloca(256 * KIB), 256 * KIB, 1);
@@ -384,6 +395,7 @@ int main(int, char **words)
     const std::map<std::string, void (*)()> scenarios = {
         {"jumps", jumps},
         {"jumps_from_another_stack", jumps_from_another_stack},
+        {"jumps_from_a_stack_in_a_frame", jumps_from_a_stack_in_a_frame},
         {"jumps_beside_other_calls", jumps_beside_other_calls},
         {"jumps_unseen", jumps_unseen},
         {"throws", throws},

@@ -57,7 +57,7 @@ static const struct own_call own_calls[] = {
     ANY(SYS_getppid), ANY(SYS_getsid), ANY(SYS_getuid), ANY(SYS_geteuid), ANY(SYS_getresuid),
     ANY(SYS_getresgid), ANY(SYS_getrusage), ANY(SYS_prlimit64), ANY(SYS_uname), ANY(SYS_getrandom),
     ANY(SYS_rt_sigaction), ANY(SYS_rt_sigpending), ANY(SYS_rt_sigtimedwait), ANY(SYS_kill),
-    ANY(SYS_tgkill), ANY(SYS_wait4), ANY(SYS_waitid),
+    ANY(SYS_sigaltstack), ANY(SYS_tgkill), ANY(SYS_wait4), ANY(SYS_waitid),
     /* Memory. */
     VITAL(SYS_mmap), VITAL(SYS_munmap), ANY(SYS_mremap), ANY(SYS_mprotect), ANY(SYS_madvise),
     ANY(SYS_msync), ANY(SYS_mincore), ANY(SYS_munlock), ANY(SYS_brk),

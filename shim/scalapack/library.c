@@ -97,9 +97,8 @@ static const struct library *resolve(struct library_symbol *symbol, const void *
     enum audience audience = AUDIENCE_CALLER;
     const struct definition real = scope_resolve(symbol->name, caller, &audience);
     if (!real.address) {
-        message("the program called %s, but has loaded no library that defines it. It probably "
-                "tested for the symbol, and found ours. Fix: add ScaLAPACK to LD_PRELOAD after "
-                "libspillway.so, or run it without Spillway.",
+        message("the program called %s, but has loaded no library that defines it. "
+                "Fix: add ScaLAPACK to LD_PRELOAD after libspillway.so.",
                 symbol->name);
         _exit(EXIT_SYMBOL_MISSING);
     }

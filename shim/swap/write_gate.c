@@ -5,6 +5,7 @@
 #include "shim/os/raw.h"
 #include "shim/os/sandbox.h"
 #include "shim/pause/helper.h"
+#include "shim/pause/unseen.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -72,6 +73,17 @@ static bool is_locked(long fd, off_t first, off_t bytes)
     return RAW(SYS_fcntl, fd, F_OFD_GETLK, &found) == 0 && found.l_type != F_UNLCK;
 }
 
+/* The helper looks for this lock only once it has stopped the thread, so one of us sees the other.
+ */
+static long bypass_gate(pid_t thread)
+{
+    const long fd = open_memory("/proc/", thread, O_RDONLY);
+    lock(fd, F_OFD_SETLK, F_RDLCK, BYPASS_BYTE);
+    while (fd >= 0 && unseen_tracer_of(thread) == TRACER_HELPER)
+        rest();
+    return fd;
+}
+
 /* A pause stops a writer to its own process. A helper that dies loses its locks. */
 long write_gate_enter(pid_t target)
 {
@@ -81,7 +93,7 @@ long write_gate_enter(pid_t target)
     while (fd >= 0 &&
            (is_locked(fd, NOTICE_BYTE, 1) || lock(fd, F_OFD_SETLK, F_RDLCK, GATE_BYTE) == -EAGAIN))
         rest();
-    return fd;
+    return fd >= 0 ? fd : bypass_gate(target);
 }
 
 /* Closing would not be enough if another thread has forked meanwhile. */
@@ -90,6 +102,7 @@ void write_gate_leave(long entered)
     if (entered < 0)
         return;
     lock(entered, F_OFD_SETLK, F_UNLCK, GATE_BYTE);
+    lock(entered, F_OFD_SETLK, F_UNLCK, BYPASS_BYTE);
     RAW(SYS_close, entered);
 }
 
@@ -100,12 +113,11 @@ static pid_t memory_owner(int fd)
     char file[48] = "";
     kernel_path_with_number(path, "/proc/thread-self/fd/", (uint64_t)fd);
     RAW(SYS_readlinkat, AT_FDCWD, path, file, sizeof file - 1);
-    const char *name = strrchr(file, '/');
+    char *name = strrchr(file, '/');
     if (strncmp(file, "/proc/", strlen("/proc/")) != 0 || !name || strcmp(name, "/mem") != 0)
         return 0;
-    char *number = file + strlen("/proc/");
-    *strchrnul(number, '/') = '\0';
-    return (pid_t)kernel_number(number);
+    *name = '\0';
+    return (pid_t)kernel_number(strrchr(file, '/') + 1);
 }
 
 /* A pause that has begun may have missed the lock, so the writer then waits for its end. */
@@ -128,7 +140,8 @@ void write_gate_prepare(void)
     gate = (struct gate){.fd = open_memory("/proc/", helper_program(), O_RDWR)};
 }
 
-/* The file can't be opened once the program's first thread has left, and there is then no gate. */
+/* The file can't be opened once the program's first thread has left, and writers then bypass the
+ * gate. */
 bool write_gate_shut(uint64_t most_ns)
 {
     const uint64_t end_ns = raw_now_ns() + most_ns;

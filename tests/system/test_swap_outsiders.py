@@ -24,6 +24,10 @@ def test_no_write_of_another_process_is_lost(shim, way):
     assert is_swapped_in(shim, "is_written_by_child", way)
 
 
+def test_nor_once_the_first_thread_has_left(shim):
+    assert is_swapped_in(shim, "is_written_after_first_thread")
+
+
 @pytest.mark.parametrize("way", ["task", "tid", "close", "fclose", "dup2", "dup3"])
 def test_swapping_waits_for_a_writer_to_a_threads_file_or_to_low_addresses(shim, way):
     assert is_swapped_in(shim, "is_open_to_child", way)

@@ -106,6 +106,35 @@ static void is_written_by_child(void)
     be_paused();
 }
 
+static void *be_written_without_leader(void *unused)
+{
+    char *box = memset(mapped(BYTES), 0, BYTES);
+    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+    const pid_t target = gettid(), child = fork();
+    if (child == 0) {
+        CHECK(munmap(box, BYTES) == 0);
+        for (; !shared->must_stop && shared->writes < BYTES; shared->writes++)
+            CHECK(write_byte(target, -1, place_of(box, shared->writes)) == 1);
+        _exit(0);
+    }
+    while (shared->writes == 0)
+        sleep_ms(1);
+    for (int i = 0; i < 6; i++)
+        press();
+    shared->must_stop = true;
+    CHECK(succeeds(child));
+    check_writes(box);
+    be_paused();
+    exit(0);
+    return unused;
+}
+
+static void is_written_after_first_thread(void)
+{
+    start_thread(be_written_without_leader, NULL);
+    pthread_exit(NULL);
+}
+
 static int open_memory(void)
 {
     char path[64];
@@ -317,6 +346,7 @@ int main(int argc, char **argv)
                                                 SCENARIO(writes_to_own_file),
                                                 SCENARIO(shares_memory),
                                                 SCENARIO(cannot_restore_beside_sharer),
+                                                SCENARIO(is_written_after_first_thread),
                                                 SCENARIO(lends_memory),
                                                 SCENARIO(press_in_vain),
                                                 SCENARIO(be_paused),

@@ -3,14 +3,13 @@
  * and those after which a descriptor may come to be such a file's.
  */
 
-#include "shim/entry/offsets.h"
-
 #include "shim/entry/exported.h"
 #include "shim/entry/next.h"
 #include "shim/swap/write_gate.h"
 
-#include <dlfcn.h>
 #include <stdatomic.h>
+#include <stdio.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 /*
@@ -43,28 +42,27 @@ static inline void note_closing(int fd)
 EXPORTED ssize_t pwrite(int fd, const void *from, size_t bytes, off_t offset)
 {
     note_offset(fd, offset);
-    return next.pwrite(fd, from, bytes, offset);
+    return NEXT(pwrite)(fd, from, bytes, offset);
 }
 
 EXPORTED ssize_t pwrite64(int fd, const void *from, size_t bytes, off64_t offset)
 {
     note_offset(fd, offset);
-    return next.pwrite64(fd, from, bytes, offset);
+    return NEXT(pwrite64)(fd, from, bytes, offset);
 }
 
 EXPORTED off_t lseek(int fd, off_t offset, int origin)
 {
     note_offset(fd, offset);
-    return next.lseek(fd, offset, origin);
+    return NEXT(lseek)(fd, offset, origin);
 }
 
 EXPORTED off64_t lseek64(int fd, off64_t offset, int origin)
 {
     note_offset(fd, offset);
-    return next.lseek64(fd, offset, origin);
+    return NEXT(lseek64)(fd, offset, origin);
 }
 
-/* A call that comes before main looks up the next function itself. */
 #define LATE_FUNCTIONS(X)                                                                          \
     X(int, close, (int fd), note_closing(fd), (fd))                                                \
     X(int, fclose, (FILE * file), note_closing(file->_fileno), (file))                             \
@@ -86,24 +84,11 @@ EXPORTED off64_t lseek64(int fd, off64_t offset, int origin)
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and lists
 #define DEFINE(result, name, parameters, note, arguments)                                          \
-    static __typeof__(name) *next_##name(void)                                                     \
-    {                                                                                              \
-        static __typeof__(name) *_Atomic found;                                                    \
-        if (!found)                                                                                \
-            found = dlsym(RTLD_NEXT, #name);                                                       \
-        return found;                                                                              \
-    }                                                                                              \
     EXPORTED result name parameters                                                                \
     {                                                                                              \
         note;                                                                                      \
-        return next_##name() arguments;                                                            \
+        return NEXT(name) arguments;                                                               \
     }
 // NOLINTEND(bugprone-macro-parentheses)
 
 LATE_FUNCTIONS(DEFINE)
-
-void find_offset_functions(void)
-{
-#define FIND(result, name, parameters, descriptor, arguments) next_##name();
-    LATE_FUNCTIONS(FIND)
-}

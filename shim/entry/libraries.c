@@ -11,7 +11,7 @@
 #include "shim/os/reentry_guard.h"
 #include "shim/record/record.h"
 #include "shim/spill/dma.h"
-#include "shim/swap/obstacles.h"
+#include "shim/swap/requests.h"
 
 #include <dlfcn.h>
 #include <string.h>
@@ -34,7 +34,7 @@ static void prepare_opening(const char *path, int flags)
     if (!(flags & RTLD_NOLOAD))
         shim_ready();
     if ((flags & RTLD_DEEPBIND) && !arrivals_cover_glibc())
-        obstacle_note(OBSTACLE_DEEP_BINDING);
+        swap_end_before_discards(OBSTACLE_DEEP_BINDING);
     if (!(flags & RTLD_NOLOAD) || (flags & RTLD_GLOBAL))
         note_opening(path, flags);
 }
@@ -42,22 +42,19 @@ static void prepare_opening(const char *path, int flags)
 /* The loader takes search paths from its caller, so only a tail call leaves them the program's. */
 EXPORTED KEEPS_TAIL_CALLS void *dlopen(const char *path, int flags)
 {
-    static __typeof__(dlopen) *_Atomic found;
-    if (!found)
-        found = dlsym(RTLD_NEXT, "dlopen");
     prepare_opening(path, flags);
-    __typeof__(dlopen) *const real = found;
+    __typeof__(dlopen) *const real = NEXT(dlopen);
     TAIL_CALL return real(path, flags);
 }
 
 /* Another namespace has a libc of its own, in which nothing leads to us. */
 EXPORTED KEEPS_TAIL_CALLS void *dlmopen(Lmid_t space, const char *path, int flags)
 {
-    __typeof__(dlmopen) *const real = dlsym(RTLD_NEXT, "dlmopen");
+    __typeof__(dlmopen) *const real = NEXT(dlmopen);
     if (space == LM_ID_BASE)
         prepare_opening(path, flags);
     else
-        obstacle_note(OBSTACLE_NAMESPACE);
+        swap_end_before_discards(OBSTACLE_NAMESPACE);
     TAIL_CALL return real(space, path, flags);
 }
 

@@ -10,7 +10,6 @@
 #include "shim/fork/freeze.h"
 #include "shim/fork/other_handlers.h"
 #include "shim/loader/loader.h"
-#include "shim/os/descriptor.h"
 #include "shim/os/lock.h"
 #include "shim/os/reentry_guard.h"
 #include "shim/os/sandbox.h"
@@ -23,7 +22,6 @@
 #include "shim/swap/raw_code.h"
 #include "shim/swap/watcher.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <paths.h>
@@ -78,14 +76,13 @@ static void in_child(void)
 
 static void register_ours(void)
 {
-    if (!sandbox_inherit()) {
-        descriptors_make_room(); /* OpenBLAS comes here just before it starts its threads */
+    if (!sandbox_inherit())
         fork_note_process();
-        raw_code_on_end_of_pools(freeze_pools_for_raw_code);
-        unseen_fork_on_notice(process_withdraw_in_child);
-    }
-    real_fork = dlsym(RTLD_NEXT, "fork");
-    real_register = dlsym(RTLD_NEXT, "__register_atfork");
+    raw_code_on_end_of_pools(freeze_pools_for_raw_code);
+    unseen_fork_on_notice(process_withdraw_in_child);
+    real_fork = NEXT(fork);
+    real_register = NEXT(__register_atfork);
+    next_bare_fork(); /* in an old glibc, the search ends in dlsym() */
     real_register(before_fork, in_parent, in_child, NULL);
 }
 

@@ -5,8 +5,8 @@
 #include "shim/swap/survey.h"
 
 /*
- * Whether a block may lie in a pool. A Go program is taken to discard only such blocks of C's as it
- * asked for on a page boundary. Under the re-entry guard.
+ * Whether a block may lie in a pool. Go, or code that is only suspected, is taken to discard just
+ * those that were asked for on a page boundary. Under the re-entry guard.
  */
 bool raw_code_allows_pool(bool is_page_aligned);
 

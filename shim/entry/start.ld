@@ -74,6 +74,7 @@ SECTIONS {
         *next.o(.text.find .text.next_address .text.next_bare_fork .text.next_function)
         *object_list.o(.text.count_object .text.inquire .text.object_list_at
             .text.object_list_glance .text.take_departures .text.try_to_answer)
+        *offsets.o(.text.close .text.fclose)
         *option_table.o(.text.option_find)
         *other_handlers.o(.text.other_handlers_are_ours_to_run)
         *own_memory.o(.text.future_memory_set_locked)
@@ -86,7 +87,7 @@ SECTIONS {
         *process.o(.text._exit .text.before_fork .text.call_fork .text.fork .text.in_child
             .text.in_parent .text.process_finish .text.process_fork .text.process_has_ulimit
             .text.process_identify .text.register_fork_handlers .text.register_ours)
-        *raw_code.o(.text.raw_code_admit)
+        *raw_code.o(.text.raw_code_admit .text.raw_code_on_end_of_pools)
         *reads.o(.text.read)
         *record.o(.text.begin .text.record_after_fork_in_child .text.record_after_fork_in_parent
             .text.record_before_fork .text.record_finish .text.record_resume .text.record_start
@@ -108,7 +109,8 @@ SECTIONS {
         *shared_pages.o(.text.shared_pages_note_fork)
         *sharers.o(.text.sharers_after_fork_in_child)
         *side_stack.o(.text.side_stack_after_fork_in_child .text.take)
-        *signal_hold.o(.text.signal_hold_begin .text.signal_hold_close_fork .text.signal_hold_end
+        *signal_hold.o(.text.begin .text.signal_hold_bar_others .text.signal_hold_begin
+            .text.signal_hold_borrows .text.signal_hold_close_fork .text.signal_hold_end
             .text.signal_hold_open_fork .text.signal_hold_resume .text.signal_hold_suspend)
         *small_blocks.o(.text.small_block_allocated .text.small_block_forget
             .text.small_blocks_start)
@@ -125,7 +127,7 @@ SECTIONS {
         *stub.o(.text.take)
         *swap_disks.o(.text.swap_disks_after_fork_in_child)
         *swap_footing.o(.text.swap_footing_set)
-        *swapped.o(.text.anything_was_swapped .text.busy_begin .text.busy_end .text.may_be_swapped
+        *swapped.o(.text.busy_begin .text.busy_end .text.may_be_swapped
             .text.swapped_after_fork_in_child)
         *swapper.o(.text.swapper_watch_pager)
         *syscall.o(.text.syscall .text.take)
@@ -139,6 +141,7 @@ SECTIONS {
         *tuning.o(.text.tuning_load)
         *turns.o(.text.turns_after_fork_in_child)
         *unseen.o(.text.unseen_collect_old_helpers .text.unseen_helper_is_only_child)
+        *unseen_fork.o(.text.seen_fork_begin .text.seen_fork_end .text.unseen_fork_on_notice)
         *usage.o(.text.usage_estimated_bytes)
         *uses.o(.text.swap_uses_after_fork_in_child)
         *variables.o(.text.find_slot .text.variable_get)
@@ -177,12 +180,14 @@ SECTIONS {
         *limit_sharing.o(.bss.process)
         *list_lock.o(.bss.list_lock)
         *loader.o(.bss.half_closed .bss.objects_at_start .bss.real.* .bss.searches)
+        *lock.o(.bss.taken_by_ours)
         *look_up.o(.bss.found.* .bss.has_started)
         *modules.o(.bss.closes .bss.walks)
         *namesakes.o(.bss.has_searched.* .bss.namesake_count)
         *next.o(.bss.found.*)
         *object_list.o(.bss.departures.* .bss.lost_an_opening .bss.now .data.rel.local.aliases
             .data.rel.local.members .data.rel.local.openings)
+        *offsets.o(.bss.any_is_ordinary .bss.kept_address.*)
         *own_memory.o(.bss.locks_future)
         *pager.o(.data.pager)
         *peer_claims.o(.bss.seen_good_until_ns)
@@ -190,7 +195,7 @@ SECTIONS {
         *pool_gate.o(.bss.gate)
         *private_fd_thread.o(.bss.mailbox)
         *process.o(.bss.identity .bss.kept_address.* .bss.once.* .bss.real_fork .bss.real_register)
-        *raw_code.o(.bss.pools_know_code)
+        *raw_code.o(.bss.end_pools .bss.met.* .bss.pool_was_wanted .bss.pools_know_code)
         *reads.o(.bss.kept_address.*)
         *record.o(.bss.child_base .bss.has_finished)
         *reentry_guard.o(.bss.guarded_threads)
@@ -207,7 +212,7 @@ SECTIONS {
         *shared_state.o(.bss.swap_state)
         *sharers.o(.bss.sharers)
         *side_stack.o(.bss.was_used)
-        *signal_hold.o(.bss.holders .bss.open_fork)
+        *signal_hold.o(.bss.bar .bss.holders)
         *small_blocks.o(.bss.early_bytes .bss.mode)
         *snapshot.o(.bss.known.*)
         *spilled.o(.bss.total_bytes)
@@ -239,6 +244,7 @@ SECTIONS {
             .data.rel.local.timed_write .data.rel.local.timed_writev)
         *tuning.o(.bss.loaded .bss.tried.*)
         *turns.o(.bss.first .bss.waiting)
+        *unseen_fork.o(.bss.is_seen .bss.on_notice .bss.unseen_fork_mark)
         *usage.o(.bss.estimated_bytes)
         *uses.o(.bss.lasting_set)
         *vectors.o(.bss.kept_address.*)

@@ -137,9 +137,16 @@ void process_withdraw_in_child(void)
 
 pid_t process_fork_unattended(pid_t (*call)(void *argument), void *argument)
 {
-    const pid_t child = process_prepare_unattended_fork() ? call(argument) : -1;
+    if (!process_prepare_unattended_fork())
+        return -1;
+    const bool has_threads = !has_withdrawn();
+    if (has_threads)
+        services_step_aside(); /* or the child might inherit a lock that one of them holds */
+    const pid_t child = call(argument);
     if (child == 0)
         process_withdraw_in_child();
+    else if (has_threads)
+        services_come_back();
     return child;
 }
 

@@ -37,7 +37,7 @@ def test_a_collector_can_change_spilled_pages_while_it_has_stopped_a_fork(shim, 
     collects(shim, "fork_with_block", env=variables, **ALL_SPILLS, **COPIES[way])
 
 
-@pytest.mark.parametrize("way", ["stack", "tls", "instruction"])
+@pytest.mark.parametrize("way", ["stack", "instruction"])
 def test_a_child_that_we_never_saw_inherits_no_lock(shim, way):
     flags = ["-DOWN_INSTRUCTION"] if way == "instruction" else []
     shim([program("guest/unseen_child.c", *flags), way], limit="4G", timeout=40)

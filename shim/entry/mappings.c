@@ -22,8 +22,8 @@ int program_mprotect(range_call *call, void *start, size_t bytes, int protection
     if (!pool_touching(start, bytes))
         return anonymous_mprotect(call, start, bytes, protection);
     signal_hold_begin_or_borrow();
-    pool_gate_enter(
-        VISIT_BRIEF); /* a fork that freezes the pool goes by the protections it has read */
+    /* A fork that freezes the pool goes by the protections that it has read. */
+    pool_gate_enter(VISIT_BRIEF);
     const int result = anonymous_mprotect(call, start, bytes, protection);
     pool_gate_leave(VISIT_BRIEF);
     signal_hold_end();

@@ -47,8 +47,7 @@ void signal_hold_begin_or_borrow(void);
 bool signal_hold_borrows(void);
 bool signal_hold_fork_has_lent(void);
 
-/* For other work that a collector may do while the forking thread is stopped. False if it is to
- * skip. */
+/* For a collector's other calls at such a time. False if our part of them is to be skipped. */
 bool signal_hold_await_fork(void);
 
 /* For a thread that blocks signals by other means. False, and it has not joined, if barred. */

@@ -262,8 +262,7 @@ static bool is_gos(const unsigned char *call)
     for (size_t i = 0; i < sizeof loads / sizeof *loads; i++) {
         const unsigned char *load =
             memmem(call - NEAR_BYTES, NEAR_BYTES, loads[i], strlen(loads[i]));
-        if (load &&
-            !memmem(load, (size_t)(call - load), call, 2)) /* or it is for an earlier call */
+        if (load && !memmem(load, (size_t)(call - load), call, 2)) /* no other call between */
             return true;
     }
     return false;

@@ -260,9 +260,9 @@ static bool is_gos(const unsigned char *call)
         "\x48\x8b\x7c\x24\x08\x48\x8b\x74\x24\x10\x8b\x54\x24\x18\x48\xc7\xc0\x1c",
         "\x48\x8b\x7c\x24\x10\x48\x8b\x74\x24\x18\x48\x8b\x54\x24\x20"};
     for (size_t i = 0; i < sizeof loads / sizeof *loads; i++) {
-        const unsigned char *load =
+        const unsigned char *first =
             memmem(call - NEAR_BYTES, NEAR_BYTES, loads[i], strlen(loads[i]));
-        if (load && !memmem(load, (size_t)(call - load), call, 2)) /* no other call between */
+        if (first && !memmem(first, (size_t)(call - first), call, 2)) /* no other call between */
             return true;
     }
     return false;

@@ -74,6 +74,7 @@ SECTIONS {
         *next.o(.text.find .text.next_address .text.next_bare_fork .text.next_function)
         *object_list.o(.text.count_object .text.inquire .text.object_list_at
             .text.object_list_glance .text.take_departures .text.try_to_answer)
+        *offsets.o(.text.close .text.fclose)
         *option_table.o(.text.option_find)
         *other_handlers.o(.text.other_handlers_are_ours_to_run)
         *own_memory.o(.text.future_memory_set_locked)
@@ -125,7 +126,7 @@ SECTIONS {
         *stub.o(.text.take)
         *swap_disks.o(.text.swap_disks_after_fork_in_child)
         *swap_footing.o(.text.swap_footing_set)
-        *swapped.o(.text.anything_was_swapped .text.busy_begin .text.busy_end .text.may_be_swapped
+        *swapped.o(.text.busy_begin .text.busy_end .text.may_be_swapped
             .text.swapped_after_fork_in_child)
         *swapper.o(.text.swapper_watch_pager)
         *syscall.o(.text.syscall .text.take)
@@ -183,6 +184,7 @@ SECTIONS {
         *next.o(.bss.found.*)
         *object_list.o(.bss.departures.* .bss.lost_an_opening .bss.now .data.rel.local.aliases
             .data.rel.local.members .data.rel.local.openings)
+        *offsets.o(.bss.any_is_ordinary .bss.kept_address.*)
         *own_memory.o(.bss.locks_future)
         *pager.o(.data.pager)
         *peer_claims.o(.bss.seen_good_until_ns)

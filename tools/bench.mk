@@ -41,3 +41,30 @@ $(BUILD)/bench/stack_arrays: $(BENCH_PROGRAMS)/jobs/stack_arrays.f90
 $(BUILD)/bench/common-%: $(BENCH_PROGRAMS)/common.f
 	@mkdir -p $(@D)
 	gfortran -O2 -g -Wall -cpp -DORDER=$* -o $@ $< -llapack -lblas
+
+$(BUILD)/bench/mumps3d: $(BENCH_PROGRAMS)/untuned/mumps3d.f90
+	@mkdir -p $(@D)
+	gfortran -O2 -g -Wall -I/usr/include -I/usr/include/mumps_seq -o $@ $< -ldmumps_seq
+
+$(BUILD)/bench/habits: $(BENCH_PROGRAMS)/untuned/habits.c
+	@mkdir -p $(@D)
+	$(CC) -std=c11 -D_GNU_SOURCE -O2 -g $(WARNINGS) -o $@ $<
+
+$(BUILD)/bench/kmers.jar: $(BENCH_PROGRAMS)/untuned/Kmers.java
+	javac -d $@.classes $<
+	jar --create --file $@ --main-class Kmers -C $@.classes .
+
+# The floor's tracer and replayer. The unit tests replay traces too.
+FLOOR := tools/bench/floor
+
+$(BUILD)/bench/tracer.so: $(FLOOR)/tracer.c $(FLOOR)/arena.c $(wildcard $(FLOOR)/*.h)
+	@mkdir -p $(@D)
+	$(COMPILE) -fvisibility=default -fno-builtin -shared -Wl,-Bsymbolic -o $@ $(filter %.c,$^) -ldl
+
+$(BUILD)/bench/replay: $(call objects,$(FLOOR)/main.c $(FLOOR)/trace.c) $(CORE)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -Wl,--gc-sections
+
+$(UNIT_TESTS): $(call objects,$(FLOOR)/trace.c)
+
+-include $(wildcard $(BUILD)/obj/$(FLOOR)/*.d)

@@ -10,7 +10,8 @@ import sys
 from pathlib import Path
 
 from . import machine, report
-from .cases import OPT_IN_GROUPS, all_groups
+from .cases import OPT_IN_GROUPS, all_groups, untuned
+from .floors import find_floor
 from .model import BINARIES, MIB, BenchError, Case, Disk, Scale, Trial
 from .prediction import predict_seconds
 from .runner import Settings, run_case
@@ -66,7 +67,9 @@ def measure(case: Case, settings: Settings, disk: Disk) -> report.Outcome:
         return report.Outcome(case)
     try:
         predict = functools.partial(predict_seconds, settings.folder)
-        trial = Trial(run_case(case, settings), disk, predict if settings.baselines else None)
+        floor = functools.partial(find_floor, case, settings)
+        runs = run_case(case, settings)
+        trial = Trial(runs, disk, predict if settings.baselines else None, floor)
         figures = [figure for measure in case.measures for figure in measure(trial)]
         return report.Outcome(case, trial.runs, figures)
     except BenchError as error:
@@ -99,9 +102,10 @@ def main() -> int:
     outcomes: list[report.Outcome] = []
     for case in cases:
         outcomes.append(measure(case, settings, disk))
-        (given.output / "results.json").write_text(report.as_json(outcomes, setting))
-        (given.output / "results.md").write_text(report.markdown(outcomes, setting))
-    print(report.markdown(outcomes, setting), end="")
+        table = [*outcomes, *untuned.overall(outcomes)]
+        (given.output / "results.json").write_text(report.as_json(table, setting))
+        (given.output / "results.md").write_text(report.markdown(table, setting))
+    print((given.output / "results.md").read_text(), end="")
     if sweeps := [each for each in outcomes if each.case in groups["sweep"] and not each.error]:
         report.plot_sweeps(sweeps, given.output / "sweep.svg")
     return int(any(outcome.error for outcome in outcomes))

@@ -1,5 +1,6 @@
 """What a case is, and what comes of running it."""
 
+import math
 import os
 import statistics
 from collections.abc import Callable, Mapping, Sequence
@@ -35,6 +36,7 @@ class Variant:
     baseline: bool = False  # shown for comparison only, so it may run out of time
     patience: float = 20  # it is stopped after this many times the plain run's time
     limit_variable: str = "SPILLWAY_LIMIT"
+    may_be_stopped: bool = False  # that misses its targets, and is no failure of the case
 
 
 @dataclass
@@ -52,6 +54,9 @@ class Run:
     written_bytes: int
     call_read_bytes: int
     call_written_bytes: int
+    major_faults: int
+    processor_seconds: float
+    helper_seconds: float  # spillway-pause's part of the processor time
     samples: int
     limit_bytes: int = 0
     stolen_seconds: float = 0  # by the hypervisor, from all processors together
@@ -78,6 +83,17 @@ class Disk:
         return read_bytes / self.read_bytes_per_second + written_bytes / self.write_bytes_per_second
 
 
+@dataclass(frozen=True)
+class Floor:
+    """A job's disk traffic under Belady's rule and under LRU, with this room for traced memory."""
+
+    room_bytes: int
+    read_bytes: int
+    written_bytes: int
+    lru_read_bytes: int
+    lru_written_bytes: int
+
+
 @dataclass
 class Trial:
     """The runs of each variant. Those with the same index were made back to back."""
@@ -85,6 +101,7 @@ class Trial:
     runs: dict[str, list[Run]]
     disk: Disk
     predict: Callable[[Sequence[object], int], float] | None = None  # seconds, for a call and limit
+    floor: Callable[[Run, int], Floor | None] | None = None  # for a plain run and a limit
 
     def pairs(self, variant: str = SPILLWAY, base: str = PLAIN) -> list[tuple[Run, Run]]:
         return list(zip(self.runs.get(variant, []), self.runs[base]))
@@ -109,7 +126,9 @@ class Figure:
     @property
     def met(self) -> bool | None:
         if self.at_most is not None:
-            return self.value <= self.at_most
+            if self.value > self.at_most:
+                return False
+            return None if self.cut_short else True
         return None if self.at_least is None else self.value >= self.at_least
 
 
@@ -140,6 +159,7 @@ class Case:
     answer: Callable[[str, Path], list[float]] | None = printed_answer
     tolerance: float = 1e-7  # of the answer, relative to its largest number
     skip_reason: str | None = None
+    smallest_traced_bytes: int = MIB  # for the floor; smaller allocations count as resident
 
 
 @dataclass(frozen=True)
@@ -154,6 +174,10 @@ class Scale:
     def count(self, full: int) -> int:
         """Of items, which shrinks as a matrix's elements do."""
         return max(1000, round(full * self.factor**2))
+
+    def edge(self, full: int, power: int) -> int:
+        """Of a grid whose memory grows as this power of its edge."""
+        return max(8, round(full * math.pow(self.factor, 2 / power)))
 
     def limit(self, full_mib: int) -> int:
         return max(32 * MIB, round(full_mib * MIB * self.factor**2))

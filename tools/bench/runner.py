@@ -97,7 +97,8 @@ def run_once(case: Case, variant: Variant, plain: Run | None, settings: Settings
 def fault(case: Case, variant: Variant, run: Run, plain: Run) -> str | None:
     """What makes a run unfit to report, if anything."""
     if run.timed_out:
-        return None if variant.baseline else f"was stopped after {run.wall_seconds:.0f} s"
+        is_allowed = variant.baseline or variant.may_be_stopped
+        return None if is_allowed else f"was stopped after {run.wall_seconds:.0f} s"
     if run.status != 0:
         return f"ended with status {run.status}:\n{run.output[-2000:]}"
     if not case.answer:

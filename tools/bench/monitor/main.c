@@ -38,17 +38,23 @@ struct watch {
     uint64_t anonymous_before_call_bytes;
     uint64_t peak_footprint_bytes;
     uint64_t samples;
+    double helper_seconds; /* of processor time, at the last sample that saw it */
     double next_sample_seconds, next_file_count_seconds;
     char line[8];
     size_t line_length;
     bool timed_out;
 };
 
+static double seconds_of(struct timespec time)
+{
+    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+}
+
 static double seconds_on(clockid_t clock)
 {
     struct timespec time;
     clock_gettime(clock, &time);
-    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+    return seconds_of(time);
 }
 
 static double now(void)
@@ -63,6 +69,15 @@ static double next_turn(double cpu_start)
     return now() + (gap > SHORTEST_GAP_SECONDS ? gap : SHORTEST_GAP_SECONDS);
 }
 
+static void sample_helper_time(struct watch *watch)
+{
+    const pid_t helper = (pid_t)process_field(watch->subject.helper_thread, "status", "Tgid:");
+    clockid_t clock = 0;
+    struct timespec time;
+    if (helper != 0 && clock_getcpuclockid(helper, &clock) == 0 && clock_gettime(clock, &time) == 0)
+        watch->helper_seconds = seconds_of(time);
+}
+
 static void sample(struct watch *watch)
 {
     if (now() >= watch->next_file_count_seconds) {
@@ -72,6 +87,7 @@ static void sample(struct watch *watch)
     }
     const double cpu_start = seconds_on(CLOCK_THREAD_CPUTIME_ID);
     subject_find_helper(&watch->subject);
+    sample_helper_time(watch);
     const uint64_t bytes = subject_footprint_bytes(&watch->subject);
     if (bytes > watch->peak_footprint_bytes)
         watch->peak_footprint_bytes = bytes;
@@ -171,6 +187,12 @@ static struct rusage usage_of_all(void)
     return usage;
 }
 
+static double processor_seconds(const struct rusage *usage)
+{
+    return (double)(usage->ru_utime.tv_sec + usage->ru_stime.tv_sec) +
+           1e-6 * (double)(usage->ru_utime.tv_usec + usage->ru_stime.tv_usec);
+}
+
 static void finish(const struct watch *watch, const char *path, double start_seconds)
 {
     int status = 0;
@@ -199,6 +221,9 @@ static void finish(const struct watch *watch, const char *path, double start_sec
     json_put_count(&json, "written_bytes", (uint64_t)all.ru_oublock * BLOCK_BYTES);
     json_put_count(&json, "call_read_bytes", watch->call.read_bytes);
     json_put_count(&json, "call_written_bytes", watch->call.written_bytes);
+    json_put_count(&json, "major_faults", (uint64_t)all.ru_majflt);
+    json_put_decimal(&json, "processor_seconds", processor_seconds(&all));
+    json_put_decimal(&json, "helper_seconds", watch->helper_seconds);
     json_put_count(&json, "samples", watch->samples);
     json_close(&json, '}');
     if (!output_flush(&out) || close(out.fd) != 0)

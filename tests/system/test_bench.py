@@ -2,14 +2,17 @@
 
 import json
 import os
+import signal
+import struct
 from dataclasses import replace
 
 import pytest
 
 from harness import LIBRARY, MIB, PYTHON, ROOT, program, run
-from tools.bench import measures, runner
-from tools.bench.cases import jobs
-from tools.bench.model import SPILLWAY, BenchError, Case, Disk, Figure, Scale, Trial, Variant
+from tools.bench import floors, measures, runner
+from tools.bench.cases import jobs, untuned
+from tools.bench.model import BINARIES, SPILLWAY, BenchError, Case, Disk, Figure, Scale, Trial, Variant
+from tools.bench.report import Outcome, markdown
 
 MONITOR_SOURCES = sorted((ROOT / "tools/bench/monitor").glob("*.c"))
 
@@ -102,6 +105,15 @@ def test_monitor_counts_the_helpers_cache_and_writes_once(tmp_path, spill_dir, e
     assert 64 <= report["written_bytes"] / MIB < 72
 
 
+def test_monitor_tells_the_helpers_processor_time_from_the_programs(tmp_path, spill_dir):
+    burn = "def burn(seconds):\n    while time.process_time() < seconds: pass\n"
+    script = WITH_HELPER.replace("def work():\n", burn + "def work():\n    burn(0.5)\n")
+    script = script.replace("range(64)", "range(0)") + "burn(1)\n"
+    report = monitored(tmp_path, spill_dir, [PYTHON, "-c", script, spill_dir, "reaped"])
+    assert report["helper_seconds"] == pytest.approx(0.5, abs=0.2)
+    assert report["processor_seconds"] == pytest.approx(1.5, abs=0.3)
+
+
 def job_peak_mib(*command, **how):
     return [int(word) / MIB for word in run([*WHOLE_JOB, *command], **how).stdout.split()[-2:]]
 
@@ -163,3 +175,123 @@ def test_bound_is_the_larger_of_compute_and_traffic(tmp_path):
 def test_time_is_judged_by_its_median_and_memory_by_its_worst():
     assert Figure("time", "×", [1.0, 1.1, 3.0], at_most=1.5).met
     assert not Figure("memory", "×", [0.9, 0.9, 1.1], at_most=1, worst=True).met
+
+
+def test_a_stopped_run_is_reported_and_meets_no_target(tmp_path):
+    # The patience is on top of ten seconds, so this one takes most of them back.
+    slow = replace(untuned.THIRD, preload=False, variables={"NAP": "100"}, patience=-9.5)
+    case = untuned.case("nap", "", ["sh", "-c", "sleep ${NAP-0}; echo answer 1"], 0)
+    plain = replace(trial(tmp_path, "1").runs[SPILLWAY][0], wall_seconds=1)
+    stopped = runner.run_once(case, slow, plain, runner.Settings(tmp_path, 1, True, False, {}))
+    assert runner.fault(case, slow, stopped, plain) is None
+    assert "stopped" in runner.fault(case, replace(slow, may_be_stopped=False), stopped, plain)
+
+    outcome = Trial({"plain": [plain], SPILLWAY: [stopped]}, Disk(1e9, 1e9))
+    figures = [*case.measures[0](outcome), *measures.wall_ratio(1000)(outcome)]
+    table = markdown([Outcome(case, figures=figures)], "")
+    assert "STOPPED" in table
+    assert "0 targets met, 1 missed; 0 cases failed." in table
+
+
+UNIT = 64 << 10
+READ, WRITE, FREE = range(3)
+
+
+def traced(tmp_path, way, check=True, **variables):
+    runner.build([floors.TRACER, floors.REPLAY])
+    env = {
+        "LD_PRELOAD": floors.TRACER,
+        "TRACER_FILE": tmp_path / "trace",
+        "TRACER_UNIT_BYTES": UNIT,
+        "TRACER_OPEN_UNITS": 4,
+    }
+    binary = program("traced.c", "-pthread", "-fno-builtin")
+    return run([binary, way], env=env | variables, check=check)
+
+
+def events(tmp_path):
+    words = [word for (word,) in struct.iter_unpack("I", (tmp_path / "trace").read_bytes()[8:])]
+    return [(word & 3, word >> 2) for word in words]
+
+
+def over(action, units):
+    return [(action, unit) for unit in units]
+
+
+def test_the_floor_of_three_sweeps_is_as_worked_out(tmp_path):
+    traced(tmp_path, "sweeps")
+    units = range(64)
+    assert events(tmp_path) == over(WRITE, units) + 3 * over(READ, units) + over(FREE, units)
+    # In a room of 16, Belady's rule misses the other 48 in each sweep. It writes 48 while the block
+    # is filled, and one more in each sweep. LRU misses everything.
+    found = {name: size // UNIT for name, size in floors.replay(tmp_path / "trace", MIB).items()}
+    assert found == {
+        "unit": 1,
+        "peak": 64,
+        "belady_read": 3 * 48,
+        "belady_written": 48 + 3,
+        "lru_read": 3 * 64,
+        "lru_written": 64,
+    }
+
+
+def test_tracer_logs_a_write_to_an_open_unit_and_only_the_units_used(tmp_path):
+    traced(tmp_path, "update")
+    assert events(tmp_path) == [(READ, 5), (WRITE, 5), (FREE, 5)]
+
+
+@pytest.mark.parametrize("way, peak_units", [("grow", 32), ("input", 32), ("threads", 64)])
+def test_a_traced_program_keeps_its_data(tmp_path, way, peak_units):
+    traced(tmp_path, way)
+    assert floors.replay(tmp_path / "trace")["peak"] == peak_units * UNIT
+
+
+def test_small_blocks_are_traced_only_if_asked(tmp_path):
+    traced(tmp_path, "small")
+    assert not (tmp_path / "trace").exists()
+    traced(tmp_path, "small", TRACER_SMALLEST_BYTES=0)
+    assert floors.replay(tmp_path / "trace")["peak"] / UNIT == pytest.approx(16, abs=1)
+
+
+def test_a_traced_program_still_dies_of_its_own_fault(tmp_path):
+    assert traced(tmp_path, "stale", check=False).returncode == -signal.SIGSEGV
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [{"TRACER_UNIT_BYTES": 1000}, {"TRACER_OPEN_UNITS": "4k"}, {"TRACER_FILE": "/dev/null"}],
+    ids=["unit", "number", "file"],
+)
+def test_tracer_refuses_bad_settings(tmp_path, wrong):
+    result = traced(tmp_path, "sweeps", check=False, **wrong)
+    assert (result.returncode, result.stderr[:8]) == (125, "tracer: ")
+
+
+def test_a_jobs_floor_is_traced_once_in_the_room_that_its_code_leaves(tmp_path, monkeypatch):
+    monkeypatch.setattr(floors, "TRACES", tmp_path / "traces")
+    settings = runner.Settings(tmp_path, 1, True, False, {})
+    case = replace(untuned.habit("objects", 48, untuned.THIRD), variants={})
+    (plain,) = runner.run_case(case, settings)["plain"]
+    floor = floors.find_floor(case, settings, plain, 32 * MIB)
+    assert 26 * MIB < floor.room_bytes < 30 * MIB
+    # Belady's rule misses what does not fit in each of two walks, but for the open half of the room
+    # that the first begins with, which the trace does not show. LRU misses all of the second walk.
+    excess = 48 * MIB - floor.room_bytes
+    assert floor.read_bytes == pytest.approx(2 * excess - floor.room_bytes / 2, rel=0.02)
+    assert floor.lru_read_bytes == pytest.approx(excess + 48 * MIB, rel=0.02)
+
+    monkeypatch.setattr(floors, "take_trace", lambda *_: None)
+    assert floors.find_floor(case, settings, plain, 32 * MIB) == floor
+    other = replace(case, command=[BINARIES / "habits", "objects", 49])
+    assert floors.find_floor(other, settings, plain, 32 * MIB) is None
+
+
+def test_the_mean_ratio_to_the_floor_needs_all_six_jobs():
+    ratios = {"untuned-mumps3d": 64, "untuned-axes": 1000}
+    outcomes = [
+        Outcome(case, figures=[Figure(floors.RATIO, "×", [ratios.get(case.name, 1)])])
+        for case in untuned.cases(Scale(1))
+    ]
+    ((mean,),) = [outcome.figures for outcome in untuned.overall(outcomes)]
+    assert (mean.value, mean.met) == (pytest.approx(2), False)
+    assert untuned.overall(outcomes[1:]) == []

@@ -32,8 +32,8 @@ RATIO = "read and written / floor"
 
 # Any pager has to start evicting before the limit is reached.
 MARGIN_SHARE = 1 / 16
-# A job that is scaled down may have more code than its limit.
-LEAST_ROOM_SHARE = 1 / 4
+# Untraced memory can be paged too. Where there is much of it, as in R, most of it is cold.
+LEAST_ROOM_SHARE = 2 / 3
 # A walk across an array needs a unit open for each of its rows.
 FEWEST_OPEN_UNITS = 4096
 SURVEY_UNIT_BYTES, EVERY_UNIT = 64 << 10, 1 << 24
@@ -119,7 +119,7 @@ def against_floor(at_most: float) -> Measure:
             return []
         floor = trial.floor(trial.runs[PLAIN][0], trial.runs[SPILLWAY][0].limit_bytes)
         if not floor:
-            return [Figure("floors missing, for want of a trace", "", [1], 0)]
+            return [Figure("NO FLOOR: traces given up or empty", "", [1], 0)]
         sizes = {
             "room given to the floor": floor.room_bytes,
             "the floor reads": floor.read_bytes,
@@ -131,8 +131,11 @@ def against_floor(at_most: float) -> Measure:
         least = floor.read_bytes + floor.written_bytes
         if least == 0:
             return figures
-        ratio = each(RATIO, "×", lambda run, _: (run.read_bytes + run.written_bytes) / least, at_most)
-        return [*figures, *ratio(trial)]
+
+        def ratio(run: Run, _plain: Run) -> float:
+            return (run.read_bytes + run.written_bytes) / least
+
+        return [*figures, *each(RATIO, "×", ratio, at_most)(trial)]
 
     return measure
 

@@ -17,12 +17,13 @@ def each(
     at_most: float | None = None,
     variant: str = SPILLWAY,
     worst: bool = False,
+    grows: bool = True,
 ) -> Measure:
-    """A figure from `value(run, plain)`, for each repeat."""
+    """A figure from `value(run, plain)`, for each repeat. If it `grows`, a stopped run's is low."""
 
     def measure(trial: Trial) -> list[Figure]:
         pairs = trial.pairs(variant)
-        stopped = any(run.timed_out for run, _ in pairs)
+        stopped = grows and any(run.timed_out for run, _ in pairs)
         values = [value(run, plain) for run, plain in pairs]
         return [Figure(name, unit, values, at_most, None, worst, stopped)] if values else []
 
@@ -50,7 +51,7 @@ def share(name: str, held: Callable[[Run], int], at_most: float | None) -> Measu
 
 def memory(rss_at_most: float | None = 1.0, cached_at_most: float | None = 1.15) -> Measure:
     return together(
-        each("limit", "MiB", lambda run, _: run.limit_bytes / MIB),
+        each("limit", "MiB", lambda run, _: run.limit_bytes / MIB, grows=False),
         share("peak RSS / limit", lambda run: run.peak_rss_bytes, rss_at_most),
         share("with page cache / limit", lambda run: run.peak_footprint_bytes, cached_at_most),
     )

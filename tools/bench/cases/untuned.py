@@ -1,4 +1,4 @@
-"""Real jobs that nobody tuned the pager for, and plain habits of access, in a third of their peak."""
+"""Real jobs that the pager was not tuned for, and habits of access, in a third of their peak."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -39,8 +39,8 @@ def helper_percent(run: Run, _plain: Run) -> float:
 
 
 RANDOM_ACCESS = (
-    each("read for each fault", "KiB", kib_per_fault, 32),
-    each("helper / processor time", "%", helper_percent, 15),
+    each("read for each fault", "KiB", kib_per_fault, 32, grows=False),
+    each("helper / processor time", "%", helper_percent, 15, grows=False),
 )
 
 
@@ -58,11 +58,9 @@ def stopped(trial: Trial) -> list[Figure]:
     return [Figure("STOPPED unfinished after", "s", seconds, 0)] if seconds else []
 
 
-def case(
-    name: str, title: str, command: list[object], data_bytes: float, *measures: Measure
-) -> Case:
+def case(name: str, title: str, command: list[object], data_bytes: int, *measures: Measure) -> Case:
     variants = {SPILLWAY: THIRD}
-    return Case(f"untuned-{name}", title, command, variants, (stopped, *measures), round(data_bytes))
+    return Case(f"untuned-{name}", title, command, variants, (stopped, *measures), data_bytes)
 
 
 def python(script: str, *sizes: int) -> list[object]:

@@ -1,4 +1,4 @@
-# cholmod.R EDGE: a supernodal Cholesky factor of a random field's precision on a cube, and 4 solves.
+# cholmod.R EDGE: factors a random field's precision on a cube by supernodes, and solves 4 times.
 suppressPackageStartupMessages(library(Matrix))
 edge <- as.integer(commandArgs(trailingOnly = TRUE)[1])
 points <- edge^3

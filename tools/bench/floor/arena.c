@@ -42,8 +42,8 @@ static struct {
 void tracer_fail(const char *why)
 {
     const struct iovec parts[] = {{"tracer: ", 8}, {(void *)why, strlen(why)}, {"\n", 1}};
-    while (writev(STDERR_FILENO, parts, 3) < 0 && errno == EINTR)
-        continue;
+    const ssize_t written = writev(STDERR_FILENO, parts, 3);
+    (void)written;
     _exit(FAILED);
 }
 
@@ -88,10 +88,10 @@ static void log_event(enum trace_action action, size_t unit)
         write_batch();
 }
 
-static void *map_zeroes(void *address, size_t bytes, int protection)
+static void *map_zeroes(size_t bytes, int protection)
 {
-    const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (address ? MAP_FIXED : 0);
-    void *mapped = mmap(address, bytes, protection, flags, -1, 0);
+    void *mapped =
+        mmap(NULL, bytes, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (mapped == MAP_FAILED)
         tracer_fail("mmap failed. Fix: lift ulimit -v, or use smaller units.");
     return mapped;
@@ -103,10 +103,10 @@ void arena_start(const char *trace_path, size_t unit_bytes, size_t open_units)
     batch.owner = getpid();
     arena.unit_bytes = unit_bytes;
     arena.page_bytes = (size_t)sysconf(_SC_PAGESIZE);
-    arena.units = map_zeroes(NULL, MOST_UNITS * sizeof *arena.units, PROT_READ | PROT_WRITE);
-    arena.ring = map_zeroes(NULL, open_units * sizeof *arena.ring, PROT_READ | PROT_WRITE);
+    arena.units = map_zeroes(MOST_UNITS * sizeof *arena.units, PROT_READ | PROT_WRITE);
+    arena.ring = map_zeroes(open_units * sizeof *arena.ring, PROT_READ | PROT_WRITE);
     arena.ring_size = open_units;
-    arena.base = map_zeroes(NULL, MOST_UNITS * unit_bytes, PROT_NONE);
+    arena.base = map_zeroes(MOST_UNITS * unit_bytes, PROT_NONE);
 }
 
 void arena_finish(void)
@@ -256,7 +256,9 @@ void arena_release(void *block)
     if (count == 0)
         return;
     lock();
-    map_zeroes(block, count * arena.unit_bytes, PROT_NONE);
+    if (mprotect(block, count * arena.unit_bytes, PROT_NONE) != 0 ||
+        madvise(block, count * arena.unit_bytes, MADV_DONTNEED) != 0)
+        tracer_fail("a freed block can't be closed.");
     for (size_t unit = first; unit < first + count; unit++) {
         if (arena.units[unit].was_used)
             log_event(TRACE_FREE, unit);

@@ -38,8 +38,8 @@ static pthread_mutex_t freezing = PTHREAD_MUTEX_INITIALIZER;
 static bool may_freeze(void)
 {
     struct rlimit data;
-    return spilled_total_bytes() > 0 && swap_footing().can_swap &&
-           getrlimit(RLIMIT_DATA, &data) == 0 && data.rlim_cur == RLIM_INFINITY;
+    return swap_footing().can_swap && getrlimit(RLIMIT_DATA, &data) == 0 &&
+           data.rlim_cur == RLIM_INFINITY;
 }
 
 /*
@@ -113,6 +113,10 @@ static void freeze_range(const void *start, uint64_t bytes)
 void freeze_pools_and_lock_disks(void)
 {
     pthread_mutex_lock(&freezing);
+    disks_lock();
+    if (spilled_total_bytes() == 0) /* without the lock, a block could spill just after the test */
+        return;
+    disks_unlock();
     const bool is_closed = may_freeze() && can_still_swap() && pool_gate_close(VISIT_BRIEF);
     disks_lock();
     if (is_closed)

@@ -156,6 +156,7 @@ static bool take_sample(void)
                               .written_bytes = sampler.own_written_bytes};
     const struct reading_fields fields = fields_of(&reading);
     read_source(&sampler.io, fields.io);
+    reading.estimated_bytes = usage_estimated_bytes();
     read_source(&sampler.status, fields.status);
     sampler.own_written_bytes = reading.written_bytes;
     reading.written_bytes +=
@@ -216,7 +217,7 @@ static void cap_written(struct record_base *base, uint64_t written_bytes)
 
 void sampler_read_once(void)
 {
-    struct reading reading = {0};
+    struct reading reading = {.estimated_bytes = usage_estimated_bytes()};
     kernel_file_fields((struct kernel_file){"/proc/self", "/status"}, fields_of(&reading).status);
     store_lock();
     usage_update(&reading);

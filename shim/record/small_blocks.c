@@ -38,7 +38,10 @@ void small_blocks_start(void)
 /* From a half to one and a half intervals, so that no pattern of sizes can keep in step with it. */
 static int64_t next_gap_bytes(void)
 {
-    own.random = (own.random ? own.random : (uintptr_t)&own) * UINT64_C(6364136223846793005) + 1;
+    /* The first thread's seed is fixed, so that a simple job gets the same estimates every time. */
+    if (own.random == 0 && early_bytes > 0)
+        own.random = (uintptr_t)&own;
+    own.random = own.random * UINT64_C(6364136223846793005) + 1;
     return (int64_t)(own.interval_bytes / 2 + (own.random >> 24) % own.interval_bytes);
 }
 

@@ -64,15 +64,30 @@ static uint64_t demand_bytes(void)
            (store.path[0] ? min_u64(granted_bytes, touched_bytes + FRESH_BYTES) : granted_bytes);
 }
 
+static bool is_near_peak(void)
+{
+    const uint64_t peak_bytes = store.base->peak_demand_bytes;
+    return demand_bytes() < peak_bytes + peak_bytes / 32;
+}
+
 /*
  * Small blocks that are freed stay in RSS. So a program that is tidying up would seem to be at its
  * peak still, with nobody to blame for it.
  */
 static bool is_tidying_up(void)
 {
-    const uint64_t peak_bytes = store.base->peak_demand_bytes;
-    return sub_u64(peak_estimated_bytes, estimated_bytes) > peak_bytes / 64 + MIB &&
-           demand_bytes() < peak_bytes + peak_bytes / 32;
+    return sub_u64(peak_estimated_bytes, estimated_bytes) >
+               store.base->peak_demand_bytes / 64 + MIB &&
+           is_near_peak();
+}
+
+/* The first reading after the peak may come when the program has begun to free its small blocks. */
+static bool has_only_freed(void)
+{
+    const struct record_base *base = store.base;
+    return estimated_bytes < peak_estimated_bytes && !has_news &&
+           base->latest.heap_bytes == base->at_peak.heap_bytes &&
+           base->latest.spilled_bytes == base->at_peak.spilled_bytes && is_near_peak();
 }
 
 /* Moving the peak costs nothing per site: each saves its own share when it next changes. */
@@ -81,13 +96,16 @@ static void move_peak(uint64_t time_ns)
     struct record_base *base = store.base;
     if (is_tidying_up())
         return;
-    peak_estimated_bytes = estimated_bytes;
+    const bool keeps_shares = has_only_freed();
     base->peak_demand_bytes = max_u64(base->peak_demand_bytes, demand_bytes());
     base->at_peak = base->latest;
     base->at_peak.time_ns = time_ns;
     base->at_peak_parts = base->latest_parts;
     base->at_peak_parts.unread_bytes = unread_bytes();
     record_gauge(GAUGE_AT_PEAK_SWAPPED_BYTES, sampled_swapped_bytes);
+    if (keeps_shares)
+        return;
+    peak_estimated_bytes = estimated_bytes;
     base->peak_serial++;
 }
 
@@ -325,7 +343,7 @@ void usage_update(const struct reading *reading)
     untracked_bytes =
         sample_demand_bytes(&with_swap) - cautious.heap_bytes - cautious.spilled_bytes;
     most_heap_bytes = base->latest.heap_bytes;
-    read_estimated_bytes = estimated_bytes;
+    read_estimated_bytes = min_u64(reading->estimated_bytes, estimated_bytes);
 
     /* A program touches its arrays after it has allocated them all, or shows that it won't. */
     const uint64_t peak_bytes = base->peak_demand_bytes;
@@ -333,11 +351,11 @@ void usage_update(const struct reading *reading)
         last_grant_ns <= base->at_peak.time_ns && base->at_peak.time_ns < last_grant_ns + FRESH_NS;
     const bool is_settling =
         (has_news || is_fresh) && base->latest.rss_bytes >= base->at_peak.rss_bytes;
-    has_news = false;
     const bool is_filling = demand_bytes() >= peak_bytes - peak_bytes / 64 &&
                             (base->latest.rss_bytes > base->at_peak.rss_bytes || is_settling);
     if (demand_bytes() > peak_bytes || is_filling)
         move_peak(base->latest.time_ns);
+    has_news = false;
 }
 
 void usage_after_fork_in_child(void)

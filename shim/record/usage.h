@@ -13,6 +13,7 @@
 struct reading {
     uint64_t rss_bytes, anonymous_bytes, peak_rss_bytes, read_bytes, written_bytes;
     uint64_t stack_bytes, program_code_bytes, library_code_bytes, shared_memory_bytes;
+    uint64_t estimated_bytes; /* usage_estimated_bytes(), just before the kernel was asked */
 };
 
 /* Makes it the latest sample. With no lock, for the end of the process. */

@@ -73,6 +73,17 @@ def test_the_peak_stays_where_it_was_while_a_program_frees_its_objects(record):
     run(small_objects(NODES, "finish"), env=shim_variables(record=record))
     text = spillway("report", record).stdout
     assert held_by(text, place("small_objects.cpp", "map")) == pytest.approx(100 * MIB, rel=0.1)
+    largest = sorted(report(record)["sampled_sites"], key=lambda site: site["peak_bytes"])[-3:]
+    for site in largest:
+        assert site["at_peak_bytes"] == pytest.approx(site["peak_bytes"], abs=MIB)
+
+
+def test_a_simple_job_gets_the_same_estimates_every_time(tmp_path):
+    def estimates(record):
+        run(small_objects(NODES // 8, "finish"), env=shim_variables(record=record))
+        return sorted(site["peak_bytes"] for site in report(record)["sampled_sites"])
+
+    assert estimates(tmp_path / "one.rec") == estimates(tmp_path / "two.rec")
 
 
 def test_run_samples_with_no_record_named():

@@ -247,6 +247,37 @@ static void a_swapped_allocation_is_needed_once(void **state)
     record_free(record);
 }
 
+static void read_late(uint64_t read_bytes, uint64_t estimated_bytes)
+{
+    usage_update(&(struct reading){.rss_bytes = read_bytes,
+                                   .anonymous_bytes = read_bytes,
+                                   .estimated_bytes = estimated_bytes});
+}
+
+/* Small blocks grow to 300 MiB while a reading is held up, and are then freed between two more. */
+static void free_small_blocks(void)
+{
+    const uint32_t site = record_site_here();
+    store_lock();
+    usage_estimate(site, 280 * MIB);
+    read_late(250 * MIB, 250 * MIB);
+    usage_estimate(site, 20 * MIB);
+    usage_estimate(site, -4 * (int64_t)MIB);
+    read_late(302 * MIB, 296 * MIB);
+    usage_estimate(site, -50 * (int64_t)MIB);
+    read_late(303 * MIB, 246 * MIB);
+}
+
+static void readings_that_come_late_leave_the_blame_alone(void **state)
+{
+    (void)state;
+    struct record *record = record_of(free_small_blocks);
+    const struct record_base *base = record->base;
+    assert_int_equal(site_at_peak(base, &base->sites[base->site_count - 1]).heap_bytes, 300 * MIB);
+    assert_int_equal(base->at_peak.rss_bytes, 302 * MIB);
+    record_free(record);
+}
+
 static void a_forked_child_inherits_only_what_is_mapped(void **state)
 {
     (void)state;
@@ -271,6 +302,7 @@ int main(void)
         cmocka_unit_test(a_refused_pause_is_explained),
         cmocka_unit_test(only_two_obstacles_yield_to_the_option),
         cmocka_unit_test(a_swapped_allocation_is_needed_once),
+        cmocka_unit_test(readings_that_come_late_leave_the_blame_alone),
         cmocka_unit_test(a_forked_child_inherits_only_what_is_mapped),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

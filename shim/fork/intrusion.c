@@ -25,7 +25,7 @@ static void unmap_pages(const struct pool *pool)
 void intrusion_watch_begin(void)
 {
     CHECK(lock_is_held(LOCK_PAGER_ROUND) && lock_is_held(LOCK_LEASES));
-    watch.is_open = signal_hold_will_open();
+    watch.is_open = signal_hold_narrow_fork();
     watch.trusts_stillness = stillness_begin() && !watch.is_open;
     if (watch.is_open && signal_hold_stop_is_pending())
         stillness_end(); /* or the handler would wait for a collector that is stopped */

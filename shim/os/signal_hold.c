@@ -13,7 +13,7 @@
 #include <stddef.h>
 
 #define FORK_PATIENCE_NS (100 * MILLISECOND_NS)
-/* A fork waits this long for the holds of others, so many times. */
+/* A fork waits this long for the holds of others: once, or so many times beside a collector. */
 #define BAR_NS SECOND_NS
 enum { BARS_MOST = 10 };
 
@@ -71,9 +71,18 @@ static bool change_opening(enum opening from, enum opening to)
     return atomic_compare_exchange_strong(&bar.opening, &from, to);
 }
 
+static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
+
+static bool is_fault(int signal)
+{
+    for (size_t i = 0; i < sizeof faults / sizeof *faults; i++)
+        if (signal == faults[i])
+            return true;
+    return false;
+}
+
 static void block_signals(bool may_borrow)
 {
-    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
     sigset_t held;
     sigfillset(&held);
     for (size_t i = 0; i < sizeof faults / sizeof *faults; i++)
@@ -149,13 +158,18 @@ void signal_hold_resume(bool is_suspended)
 }
 
 /* The others are for terminals, timers and supervisors. A new child could get those too. */
+static bool is_usual_stop(int signal)
+{
+    return signal == SIGUSR1 || signal == SIGUSR2 || signal == SIGURG || signal == SIGXCPU ||
+           signal == SIGXFSZ || signal == SIGPWR || signal >= SIGRTMIN;
+}
+
 static bool may_stop_a_thread(int signal)
 {
     struct sigaction action;
-    return (signal == SIGUSR1 || signal == SIGUSR2 || signal == SIGURG || signal == SIGXCPU ||
-            signal == SIGXFSZ || signal == SIGPWR || signal >= SIGRTMIN) &&
-           !sigismember(&hold.mask, signal) && sigaction(signal, NULL, &action) == 0 &&
-           action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN;
+    return !is_fault(signal) && !sigismember(&hold.mask, signal) &&
+           sigaction(signal, NULL, &action) == 0 && action.sa_handler != SIG_DFL &&
+           action.sa_handler != SIG_IGN;
 }
 
 static void lift_bar(void)
@@ -173,12 +187,14 @@ bool signal_hold_bar_others(bool (*try_lock)(void))
 {
     if (!hold.has_mask || !thread_program_has_started_one())
         return false;
-    bool has_stops = false;
+    int most_bars = 0;
     bar.has_lent = false;
     sigemptyset(&bar.stops);
     for (int signal = 1; signal < NSIG; signal++)
-        has_stops |= may_stop_a_thread(signal) && sigaddset(&bar.stops, signal) == 0;
-    for (int bars = 0; has_stops && bars < BARS_MOST; bars++) {
+        if (may_stop_a_thread(signal) && sigaddset(&bar.stops, signal) == 0 &&
+            most_bars < BARS_MOST)
+            most_bars = is_usual_stop(signal) ? BARS_MOST : 1;
+    for (int bars = 0; bars < most_bars; bars++) {
         hold.bars_others = true;
         bar.process = (uint32_t)RAW(SYS_getpid);
         for (const uint64_t end_ns = clock_now_ns() + BAR_NS; clock_now_ns() < end_ns;
@@ -191,8 +207,18 @@ bool signal_hold_bar_others(bool (*try_lock)(void))
     return false;
 }
 
-bool signal_hold_will_open(void)
+bool signal_hold_narrow_fork(void)
 {
+    if (!hold.bars_others)
+        return false;
+    bool has_stops = false;
+    for (int signal = 1; signal < NSIG; signal++) {
+        if (!is_usual_stop(signal))
+            sigdelset(&bar.stops, signal);
+        has_stops |= sigismember(&bar.stops, signal) == 1;
+    }
+    if (!has_stops)
+        lift_bar();
     return hold.bars_others;
 }
 

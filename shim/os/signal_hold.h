@@ -22,7 +22,7 @@ void signal_hold_resume(bool is_suspended);
 
 /*
  * libc's fork() waits for such locks while we have all of ours. So it is *open* to the signals that
- * collectors use, if the program handles one. No other thread may then be in a hold, where it might
+ * the program handles, if there are any. No other thread may then be in a hold, where it might
  * wait for our locks. This *bars* new holds, which wait with their signals let in, until the fork
  * closes. Once the old ones have ended, it takes a lock that a barred thread may keep taken.
  *
@@ -30,8 +30,13 @@ void signal_hold_resume(bool is_suspended);
  */
 bool signal_hold_bar_others(bool (*try_lock)(void));
 
-/* Whether this thread's fork will open, and if so, whether a handler would run at once. */
-bool signal_hold_will_open(void);
+/*
+ * For a fork that copies, whose child must run no handler until it has its copy. This leaves it
+ * only the signals that collectors are known to use. False if it will not open.
+ */
+bool signal_hold_narrow_fork(void);
+
+/* Whether a handler would run as soon as the fork opened. */
 bool signal_hold_stop_is_pending(void);
 
 /* In a program with threads, no handler can fork or jump from within fork() anyway. */

@@ -23,6 +23,12 @@ def test_a_collector_can_stop_a_fork_while_another_thread_is_in_our_code(shim):
     collects(shim, "fork", "allocate", limit="1G")
 
 
+@pytest.mark.parametrize("threads", [["fork"], ["fork", "allocate"]], ids=["idle", "busy"])
+def test_a_fork_with_no_copy_lets_in_any_signal(shim, threads):
+    command = [guest("collector.c", "-DODD_SIGNALS"), *threads]
+    assert shim(command, limit="1G", timeout=15).stdout == "collected\n"
+
+
 @pytest.mark.parametrize("way", COPIES)
 @pytest.mark.parametrize("thread", ["fork_with_block", "fork_and_count"])
 def test_a_collector_can_stop_a_fork_that_copies(shim, thread, way):

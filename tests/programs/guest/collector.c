@@ -11,6 +11,12 @@
 #include <stdatomic.h>
 #include <sys/mman.h>
 
+#ifdef ODD_SIGNALS
+enum { STOP = SIGVTALRM, RESUME = SIGWINCH };
+#else
+enum { STOP = SIGUSR1, RESUME = SIGUSR2 };
+#endif
+
 enum { COLLECTIONS = 2000, LEAST_FORKS = 20, THREADS_MOST = 4 };
 
 static sem_t answered;
@@ -27,8 +33,8 @@ static void stop(int signal)
     const int saved_errno = errno;
     sigset_t others;
     sigfillset(&others);
-    sigdelset(&others, SIGUSR2);
-    if (signal == SIGUSR2)
+    sigdelset(&others, RESUME);
+    if (signal == RESUME)
         return;
     if (stops_in_block) {
         ++*stops_in_block;
@@ -119,7 +125,7 @@ static void start_named(const char *name)
 
 static void tell_all(int signal)
 {
-    world_is_stopped = signal == SIGUSR1;
+    world_is_stopped = signal == STOP;
     for (int i = 0; i < thread_count; i++)
         pthread_kill(threads[i], signal);
     for (int i = 0; i < thread_count; i++)
@@ -138,9 +144,9 @@ static void change_pages(char *block)
 int main(int count, char **words)
 {
     struct sigaction action = {.sa_handler = stop};
-    sigaddset(&action.sa_mask, SIGUSR2);
-    sigaction(SIGUSR1, &action, NULL);
-    sigaction(SIGUSR2, &action, NULL);
+    sigaddset(&action.sa_mask, RESUME);
+    sigaction(STOP, &action, NULL);
+    sigaction(RESUME, &action, NULL);
     sem_init(&answered, 0, 0);
     char *heap = getenv("CHANGES_PAGES") ? valloc(LARGE) : NULL;
     start(produce, NULL);
@@ -151,12 +157,12 @@ int main(int count, char **words)
     const int collections = getenv("EXPECT_SPILL") ? COLLECTIONS / 10 : COLLECTIONS;
     for (int i = 0; i < collections || forks < LEAST_FORKS; i++) {
         usleep(100);
-        tell_all(SIGUSR1);
+        tell_all(STOP);
         if (i % 100 == 0)
             munmap(mmap(NULL, MIB, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), MIB);
         if (heap && i % 10 == 0)
             change_pages(heap);
-        tell_all(SIGUSR2);
+        tell_all(RESUME);
     }
     puts("collected");
     fflush(stdout);

@@ -8,6 +8,7 @@
 #include "shim/entry/madvise.h"
 #include "shim/entry/mappings.h"
 #include "shim/entry/mmap.h"
+#include "shim/entry/offsets.h"
 #include "shim/entry/tracing.h"
 #include "shim/entry/vectors.h"
 #include "shim/os/addresses.h"
@@ -77,6 +78,7 @@ static __attribute__((noinline)) struct handling take(long number, long a, long 
     case SYS_ptrace:
         return is_attaching(a) ? done(attach_between_pauses(a, b, c, d)) : handling;
     default:
+        offsets_note_syscall(number, a, b, d);
         if (is_confining_call(number))
             return done(confining_syscall(number, a, b, c, d, e));
         if (is_vector_call(number))

@@ -1,6 +1,7 @@
 #include "shim/swap/write_gate.h"
 
 #include "shim/os/clock.h"
+#include "shim/os/descriptor.h"
 #include "shim/os/kernel_file.h"
 #include "shim/os/raw.h"
 #include "shim/os/sandbox.h"
@@ -9,6 +10,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <string.h>
 
 #define POLL_NS (MILLISECOND_NS / 10)
@@ -106,8 +108,13 @@ void write_gate_leave(long entered)
     RAW(SYS_close, entered);
 }
 
-/* The thread under whose folder in /proc the descriptor's file is `mem`, or 0. */
-static pid_t memory_owner(int fd)
+/* The folders in /proc that a file `mem` lies under. Both are 0 for any other file. */
+struct owner {
+    pid_t outer;
+    pid_t thread; /* the same, unless the file is under `task` */
+};
+
+static struct owner memory_owner(int fd)
 {
     char path[KERNEL_PATH_BYTES];
     char file[48] = "";
@@ -115,23 +122,45 @@ static pid_t memory_owner(int fd)
     RAW(SYS_readlinkat, AT_FDCWD, path, file, sizeof file - 1);
     char *name = strrchr(file, '/');
     if (strncmp(file, "/proc/", strlen("/proc/")) != 0 || !name || strcmp(name, "/mem") != 0)
-        return 0;
+        return (struct owner){0};
     *name = '\0';
-    return (pid_t)kernel_number(strrchr(file, '/') + 1);
+    const pid_t thread = (pid_t)kernel_number(strrchr(file, '/') + 1);
+    char *outer = file + strlen("/proc/");
+    *strchrnul(outer, '/') = '\0';
+    return (struct owner){(pid_t)kernel_number(outer), thread};
+}
+
+/*
+ * The file of a thread that has ended still works, but the helper can't open it to see a lock. So
+ * the writer also locks the process's file, and keeps that open until it ends.
+ */
+static void bypass_for_good(pid_t process, off_t byte)
+{
+    const int saved_errno = errno;
+    const long fd = open_memory("/proc/", process, O_RDONLY);
+    if (fd >= 0 && !is_locked(fd, byte, 1) && lock(fd, F_OFD_SETLK, F_RDLCK, byte) == 0)
+        descriptor_keep((int)fd);
+    else if (fd >= 0)
+        RAW(SYS_close, fd);
+    errno = saved_errno;
 }
 
 /* A pause that has begun may have missed the lock, so the writer then waits for its end. */
 bool write_gate_note_file(int fd)
 {
     const long flags = has_withdrawn() ? -1 : RAW(SYS_fcntl, fd, F_GETFL);
-    const pid_t owner = flags < 0 || (flags & O_ACCMODE) == O_RDONLY ? 0 : memory_owner(fd);
-    if (owner == 0)
+    const struct owner owner =
+        flags < 0 || (flags & O_ACCMODE) == O_RDONLY ? (struct owner){0} : memory_owner(fd);
+    if (owner.thread == 0)
         return flags >= 0;
     const long self = RAW(SYS_getpid);
-    if (process_of(owner) != self) {
-        lock(fd, F_OFD_SETLK, F_WRLCK, BYPASS_BYTE + (self << 32) + fd);
-        write_gate_leave(write_gate_enter(owner));
-    }
+    const pid_t process = process_of(owner.outer);
+    if (process == self)
+        return false;
+    lock(fd, F_OFD_SETLK, F_WRLCK, BYPASS_BYTE + (self << 32) + fd);
+    if (owner.thread != process)
+        bypass_for_good(process, BYPASS_BYTE + (self << 32) + INT_MAX);
+    write_gate_leave(write_gate_enter(owner.outer));
     return false;
 }
 

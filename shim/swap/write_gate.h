@@ -22,7 +22,8 @@ void write_gate_leave(long entered);
 /*
  * If the descriptor can write to another process's /proc/PID/mem, that process swaps nothing more
  * until it is closed. It may come to be written in too many ways for each to pass the gate. A
- * thread's file counts too. True if the descriptor is open, and is no such file of any process.
+ * thread's file counts until the writer ends. True if the descriptor is open, and is no such file
+ * of any process.
  */
 bool write_gate_note_file(int fd);
 

@@ -28,7 +28,12 @@ def test_nor_once_the_first_thread_has_left(shim):
     assert is_swapped_in(shim, "is_written_after_first_thread")
 
 
-@pytest.mark.parametrize("way", ["task", "tid", "close", "fclose", "dup2", "dup3"])
+THREAD_FILES = ["task", "tid", "ended_task", "ending_tid"]
+CLOSINGS = ["close", "fclose", "dup2", "dup3", "close_range", "closefrom", "freopen"]
+BY_SYSCALL = ["syscall_close", "syscall_dup3", "syscall_pwrite"]
+
+
+@pytest.mark.parametrize("way", THREAD_FILES + CLOSINGS + BY_SYSCALL)
 def test_swapping_waits_for_a_writer_to_a_threads_file_or_to_low_addresses(shim, way):
     assert is_swapped_in(shim, "is_open_to_child", way)
 

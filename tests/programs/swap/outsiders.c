@@ -17,6 +17,7 @@ static const char *variant;
 
 static struct {
     atomic_bool must_stop;
+    atomic_bool is_open;
     atomic_size_t writes;
     _Atomic pid_t target;
 } * shared;
@@ -138,10 +139,11 @@ static void is_written_after_first_thread(void)
 static int open_memory(void)
 {
     char path[64];
-    if (is_variant("task"))
+    if (is_variant("task") || is_variant("ended_task"))
         snprintf(path, sizeof path, "/proc/%d/task/%d/mem", getppid(), shared->target);
     else
-        snprintf(path, sizeof path, "/proc/%d/mem", is_variant("tid") ? shared->target : getppid());
+        snprintf(path, sizeof path, "/proc/%d/mem",
+                 is_variant("tid") || is_variant("ending_tid") ? shared->target : getppid());
     return open(path, O_WRONLY);
 }
 
@@ -155,8 +157,43 @@ static int reuse_descriptor(void)
         return dup2(open_memory(), fd);
     if (is_variant("dup3"))
         return dup3(open_memory(), fd, 0);
-    CHECK((is_variant("fclose") ? fclose(file) : close(fd)) == 0 && open_memory() == fd);
+    if (is_variant("syscall_dup3"))
+        return (int)syscall(SYS_dup3, open_memory(), fd, 0);
+    if (is_variant("freopen")) {
+        char path[32];
+        snprintf(path, sizeof path, "/proc/%d/mem", getppid());
+        CHECK(freopen(path, "r+", file) && fileno(file) == fd);
+        return fd;
+    }
+    if (is_variant("closefrom"))
+        closefrom(fd);
+    else if (is_variant("close_range"))
+        close_range(fd, fd, 0);
+    else if (is_variant("syscall_close"))
+        syscall(SYS_close, fd);
+    else
+        CHECK((is_variant("fclose") ? fclose(file) : close(fd)) == 0);
+    CHECK(open_memory() == fd);
     return fd;
+}
+
+static void *offer_thread_briefly(void *unused)
+{
+    shared->target = gettid();
+    while (!shared->is_open)
+        sleep_ms(1);
+    return unused;
+}
+
+/* The thread ends before the first write, or just after it. */
+static void write_through_ended_thread(int memory, char *box)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/task/%d", getppid(), shared->target);
+    CHECK(is_variant("ended_task") || pwrite(memory, "\1", 1, (off_t)box) == 1);
+    shared->is_open = true;
+    while (access(path, F_OK) == 0)
+        sleep_ms(1);
 }
 
 /* A write can be lost only in a pause that replaces pages, so there must be none. */
@@ -168,13 +205,18 @@ static void is_open_to_child(void)
     CHECK(box != MAP_FAILED);
     memset(box, 0, BYTES);
     prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
-    start_thread(offer_thread, NULL);
+    const bool thread_ends = is_variant("ended_task") || is_variant("ending_tid");
+    start_thread(thread_ends ? offer_thread_briefly : offer_thread, NULL);
     while (shared->target == 0)
         sleep_ms(1);
     const pid_t child = fork();
     if (child == 0) {
         const int memory = reuse_descriptor();
-        CHECK(munmap(box, BYTES) == 0 && pwrite(memory, "\1", 1, (off_t)box) == 1);
+        if (thread_ends)
+            write_through_ended_thread(memory, box);
+        CHECK(munmap(box, BYTES) == 0);
+        CHECK((is_variant("syscall_pwrite") ? syscall(SYS_pwrite64, memory, "\1", 1, box)
+                                            : pwrite(memory, "\1", 1, (off_t)box)) == 1);
         shared->writes++;
         offer_thread(NULL);
         _exit(0);

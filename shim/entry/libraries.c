@@ -3,6 +3,7 @@
 #include "shim/blas/abi/routines.h"
 #include "shim/blas/counted.h"
 #include "shim/entry/arrivals.h"
+#include "shim/entry/bypass.h"
 #include "shim/entry/exported.h"
 #include "shim/entry/next.h"
 #include "shim/fork/other_handlers.h"
@@ -11,7 +12,6 @@
 #include "shim/os/reentry_guard.h"
 #include "shim/record/record.h"
 #include "shim/spill/dma.h"
-#include "shim/swap/requests.h"
 
 #include <dlfcn.h>
 #include <string.h>
@@ -34,7 +34,7 @@ static void prepare_opening(const char *path, int flags)
     if (!(flags & RTLD_NOLOAD))
         shim_ready();
     if ((flags & RTLD_DEEPBIND) && !arrivals_cover_glibc())
-        swap_end_before_discards(OBSTACLE_DEEP_BINDING);
+        bypass_by_deep_binding();
     if (!(flags & RTLD_NOLOAD) || (flags & RTLD_GLOBAL))
         note_opening(path, flags);
 }
@@ -54,7 +54,7 @@ EXPORTED KEEPS_TAIL_CALLS void *dlmopen(Lmid_t space, const char *path, int flag
     if (space == LM_ID_BASE)
         prepare_opening(path, flags);
     else
-        swap_end_before_discards(OBSTACLE_NAMESPACE);
+        bypass_by_namespace();
     TAIL_CALL return real(space, path, flags);
 }
 

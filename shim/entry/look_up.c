@@ -12,13 +12,13 @@
 #include "shim/blas/stub.h"
 #include "shim/blas/symbol_names.h"
 #include "shim/entry/arrivals.h"
+#include "shim/entry/bypass.h"
 #include "shim/entry/exported.h"
 #include "shim/loader/glibc.h"
 #include "shim/loader/namesakes.h"
 #include "shim/os/addresses.h"
 #include "shim/os/reentry_guard.h"
 #include "shim/swap/raw_code.h"
-#include "shim/swap/requests.h"
 
 #include <dlfcn.h>
 
@@ -77,9 +77,10 @@ static __attribute__((noinline)) bool prepare(void *handle, const char *name, co
     const bool is_special = handle == RTLD_DEFAULT || handle == RTLD_NEXT;
     const bool is_hidden =
         is_special && is_exported(name) && scope_finds_only_ours(handle, name, caller);
-    if (may_go_round_us(handle, name, caller))
-        arrivals_cover_glibc();
+    const bool may_pass = may_go_round_us(handle, name, caller) && !arrivals_cover_glibc();
     reentry_guard_end(guard);
+    if (may_pass && handle == RTLD_NEXT)
+        bypass_if_next(name, caller);
     return !is_hidden;
 }
 
@@ -128,7 +129,7 @@ static __attribute__((noinline)) void *look_in_library(void *handle, const char 
     (void)dlerror();
     reentry_guard_end(guard);
     if (is_past_us)
-        swap_end_before_discards(OBSTACLE_PAST_WRAPPERS);
+        bypass_by_name(name);
     return is_hidden ? NULL : stub ? stub : address;
 }
 

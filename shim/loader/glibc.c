@@ -1,6 +1,7 @@
 #include "shim/loader/glibc.h"
 
 #include "shim/loader/object_list.h"
+#include "shim/os/addresses.h"
 
 #include <gnu/lib-names.h>
 #include <stdatomic.h>
@@ -129,6 +130,22 @@ bool glibc_defines(const char *name)
 {
     struct query query = {.name = name};
     object_list_glance(search_parts, &query);
+    return query.is_so;
+}
+
+static void find_way_past(const struct object_list *object_list, void *argument)
+{
+    struct query *query = argument;
+    for (const struct member *part = object_list->first; part < object_list->end; part++) {
+        const void *address = is_part_of_glibc(part) ? address_in(part, query->name) : NULL;
+        query->is_so |= address && !is_our_code(address);
+    }
+}
+
+bool glibc_leads_past_us(const char *name)
+{
+    struct query query = {.name = name};
+    object_list_glance(find_way_past, &query);
     return query.is_so;
 }
 

@@ -24,7 +24,10 @@ void *glibc_original(const char *name, void *otherwise);
 bool glibc_defines(const char *name);
 bool glibc_holds(const void *address);
 
-/* The same for an object that is known already. It takes no lock. */
+/* Whether glibc has the name, and its symbol has not been redirected. */
+bool glibc_leads_past_us(const char *name);
+
+/* Whether an object that is known already is such a part of glibc. It takes no lock. */
 bool is_glibc(const struct image *image);
 
 /* For a question to the list of objects. */

@@ -17,7 +17,6 @@ enum raw_danger {
     RAW_PINS = 16, /* io_uring_register */
     /* Go's run time discards only what it has mapped itself, and so never a block from malloc(). */
     RAW_GO_DISCARDS = 32,
-    RAW_SUSPECTED = 64, /* no call was found, but the program has a way past our wrappers */
     RAW_ANY_DISCARDS = RAW_DISCARDS | RAW_GO_DISCARDS,
     RAW_ENDS_SWAP = RAW_ANY_DISCARDS | RAW_WRITES,
     RAW_ENDS_POOLS = RAW_DISCARDS | RAW_MAPS_OVER | RAW_FORKS | RAW_PINS

@@ -15,6 +15,7 @@
 /* No library has come since the last scan that was made for them. */
 static atomic_bool pools_know_code;
 static atomic_bool pool_was_wanted;
+static atomic_uint expected; /* of code that no scan can find */
 static void (*end_pools)(bool may_discard);
 
 static bool may_discard(void)
@@ -28,8 +29,8 @@ bool raw_code_allows_pool(bool is_page_aligned)
     if (!pools_know_code)
         code_scan();
     pools_know_code = true;
-    const unsigned by_page = is_page_aligned ? RAW_GO_DISCARDS | RAW_SUSPECTED : 0;
-    if (!(code_scan_dangers() & (RAW_ENDS_POOLS | by_page)))
+    const unsigned by_page = is_page_aligned ? RAW_GO_DISCARDS : 0;
+    if (!((code_scan_dangers() | expected) & (RAW_ENDS_POOLS | by_page)))
         return true;
     MESSAGE_ONCE("the program has code that may fork, or discard, register or replace a block's "
                  "pages, past our wrappers. Spilled memory would not follow that, so such "
@@ -64,13 +65,20 @@ static void keep_pools_from_code(void)
 {
     static atomic_uint met;
     code_scan();
-    const unsigned dangers = code_scan_dangers() & RAW_ENDS_POOLS;
+    const unsigned dangers = (code_scan_dangers() | expected) & RAW_ENDS_POOLS;
     if (!(dangers & ~met))
         return;
     const struct reentry_guard guard = reentry_guard_begin();
     end_pools(dangers & RAW_DISCARDS);
     reentry_guard_end(guard);
     met |= dangers;
+}
+
+void raw_code_expect(unsigned dangers)
+{
+    expected |= dangers;
+    if (dangers && pool_was_wanted && !has_withdrawn() && !reentry_guard_is_active())
+        keep_pools_from_code();
 }
 
 void raw_code_admit(const void *library)

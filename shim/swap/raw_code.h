@@ -5,8 +5,8 @@
 #include "shim/swap/survey.h"
 
 /*
- * Whether a block may lie in a pool. Go, or code that is only suspected, is taken to discard just
- * those that were asked for on a page boundary. Under the re-entry guard.
+ * Whether a block may lie in a pool. Go is taken to discard just those that were asked for on a
+ * page boundary. Under the re-entry guard.
  */
 bool raw_code_allows_pool(bool is_page_aligned);
 
@@ -21,6 +21,9 @@ void raw_code_look(void);
  * and brings all swapped memory back if that code could discard it.
  */
 enum pause_obstacle raw_code_obstacle(struct survey *survey);
+
+/* The program is about to gain a way past our wrappers, with this set of `enum raw_danger`. */
+void raw_code_expect(unsigned dangers);
 
 /* The library at this address is about to run. It waits here until that is safe. */
 void raw_code_admit(const void *library);

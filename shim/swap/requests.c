@@ -7,7 +7,6 @@
 #include "shim/os/sandbox.h"
 #include "shim/pause/helper.h"
 #include "shim/spill/pool.h"
-#include "shim/swap/code_scan.h"
 #include "shim/swap/obstacles.h"
 #include "shim/swap/shared_state.h"
 #include "shim/swap/stillness.h"
@@ -62,7 +61,6 @@ void swap_end_before_discards(enum pause_obstacle obstacle)
 {
     const struct reentry_guard guard = reentry_guard_begin();
     const bool may_wait = !guard.nested && !has_withdrawn();
-    code_scan_note(RAW_SUSPECTED); /* so that no page-aligned block goes to a pool */
     if (may_wait && may_be_swapped(NULL, PTRDIFF_MAX) && watcher_has_helper())
         watcher_prepare_end_of_swap();
     obstacle_note(obstacle);

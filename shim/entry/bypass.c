@@ -1,0 +1,88 @@
+#include "shim/entry/bypass.h"
+
+#include "shim/loader/glibc.h"
+#include "shim/os/reentry_guard.h"
+#include "shim/swap/raw_calls.h"
+#include "shim/swap/raw_code.h"
+#include "shim/swap/requests.h"
+
+#include <string.h>
+
+static const struct {
+    char name[sizeof "process_madvise"];
+    unsigned dangers;
+} functions[] = {
+    {"fork", RAW_FORKS},         {"_Fork", RAW_FORKS},        {"clone", RAW_FORKS},
+    {"daemon", RAW_FORKS},       {"forkpty", RAW_FORKS},      {"madvise", RAW_DISCARDS},
+    {"mremap", RAW_DISCARDS},    {"mmap", RAW_MAPS_OVER},     {"mmap64", RAW_MAPS_OVER},
+    {"munmap", RAW_MAPS_OVER},   {"shmat", RAW_MAPS_OVER},    {"process_madvise", RAW_DISCARDS},
+    {"syscall", RAW_ENDS_POOLS}, {"dlmopen", RAW_ENDS_POOLS},
+};
+
+enum { FUNCTIONS = sizeof functions / sizeof *functions };
+
+static unsigned dangers_left_in_glibc(void)
+{
+    const struct reentry_guard guard = reentry_guard_begin();
+    unsigned dangers = 0;
+    for (size_t i = 0; i < FUNCTIONS; i++)
+        if (glibc_leads_past_us(functions[i].name))
+            dangers |= functions[i].dangers;
+    reentry_guard_end(guard);
+    return dangers;
+}
+
+/* The pools come first, since the end of the swap would move blocks into them. */
+static void prepare(unsigned dangers, enum pause_obstacle obstacle)
+{
+    raw_code_expect(dangers);
+    swap_end_before_discards(obstacle);
+}
+
+static unsigned dangers_of(const char *name)
+{
+    for (size_t i = 0; i < FUNCTIONS; i++)
+        if (strcmp(name, functions[i].name) == 0)
+            return functions[i].dangers;
+    return 0;
+}
+
+void bypass_by_name(const char *name)
+{
+    prepare(strcmp(name, "dlsym") == 0 ? dangers_left_in_glibc() : dangers_of(name),
+            OBSTACLE_PAST_WRAPPERS);
+}
+
+struct place {
+    const void *caller;
+    bool is_after_us;
+};
+
+static void find_place(const struct object_list *object_list, void *argument)
+{
+    (void)object_list;
+    struct place *place = argument;
+    const struct member *member = object_list_at(place->caller);
+    place->is_after_us = member && member > object_list_at(functions);
+}
+
+void bypass_if_next(const char *name, const void *caller)
+{
+    struct place place = {caller, false};
+    const struct reentry_guard guard = reentry_guard_begin();
+    if (dangers_of(name) && glibc_leads_past_us(name))
+        object_list_glance(find_place, &place);
+    reentry_guard_end(guard);
+    if (place.is_after_us)
+        bypass_by_name(name);
+}
+
+void bypass_by_deep_binding(void)
+{
+    prepare(dangers_left_in_glibc(), OBSTACLE_DEEP_BINDING);
+}
+
+void bypass_by_namespace(void)
+{
+    prepare(RAW_ENDS_POOLS, OBSTACLE_NAMESPACE);
+}

@@ -149,10 +149,11 @@ static void bypass_for_good(pid_t process, off_t byte)
 bool write_gate_note_file(int fd)
 {
     const long flags = has_withdrawn() ? -1 : RAW(SYS_fcntl, fd, F_GETFL);
-    const struct owner owner =
-        flags < 0 || (flags & O_ACCMODE) == O_RDONLY ? (struct owner){0} : memory_owner(fd);
-    if (owner.thread == 0)
+    if (flags < 0 || (flags & O_ACCMODE) == O_RDONLY)
         return flags >= 0;
+    const struct owner owner = memory_owner(fd);
+    if (owner.thread == 0)
+        return true;
     const long self = RAW(SYS_getpid);
     const pid_t process = process_of(owner.outer);
     if (process == self)

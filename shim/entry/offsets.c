@@ -7,11 +7,13 @@
 #include "shim/entry/exported.h"
 #include "shim/entry/next.h"
 #include "shim/os/newer_linux.h"
+#include "shim/os/raw.h"
 #include "shim/swap/write_gate.h"
 
 #include <limits.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -28,12 +30,19 @@ enum { REMEMBERED_DESCRIPTORS = 65536 };
 static _Alignas(4096) atomic_bool is_ordinary[REMEMBERED_DESCRIPTORS];
 static atomic_bool any_is_ordinary; /* most processes then never touch that table */
 
+/* We would not see pclose() close a pipe, or closedir() a folder. */
+static bool closing_is_seen(int fd)
+{
+    struct stat file;
+    return RAW(SYS_fstat, fd, &file) == 0 && !S_ISFIFO(file.st_mode) && !S_ISDIR(file.st_mode);
+}
+
 static inline void note_offset(int fd, off64_t offset)
 {
     const bool has_entry = (unsigned)fd < REMEMBERED_DESCRIPTORS;
     if (offset < WRITE_GATE_LEAST_ADDRESS || (offset < RARE_OFFSET && has_entry && is_ordinary[fd]))
         return;
-    if (write_gate_note_file(fd) && has_entry)
+    if (write_gate_note_file(fd) && has_entry && !is_ordinary[fd] && closing_is_seen(fd))
         is_ordinary[fd] = any_is_ordinary = true;
 }
 

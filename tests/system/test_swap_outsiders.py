@@ -29,7 +29,7 @@ def test_nor_once_the_first_thread_has_left(shim):
 
 
 THREAD_FILES = ["task", "tid", "ended_task", "ending_tid"]
-CLOSINGS = ["close", "fclose", "dup2", "dup3", "close_range", "closefrom", "freopen"]
+CLOSINGS = ["close", "fclose", "dup2", "dup3", "close_range", "closefrom", "freopen", "pclose", "closedir"]
 BY_SYSCALL = ["syscall_close", "syscall_dup3", "syscall_pwrite"]
 
 

@@ -1,6 +1,7 @@
 /* Processes and devices that a pause does not stop, and that can write to the program's memory. */
 #include "pressure.h"
 
+#include <dirent.h>
 #include <dlfcn.h>
 #include <linux/io_uring.h>
 #include <pty.h>
@@ -147,9 +148,23 @@ static int open_memory(void)
     return open(path, O_WRONLY);
 }
 
+/* libc closes these descriptors by a call within itself. */
+static int reuse_pipe_or_folder(void)
+{
+    FILE *stream = is_variant("pclose") ? popen("true", "r") : NULL;
+    DIR *folder = stream ? NULL : opendir("/");
+    CHECK(stream || folder);
+    const int fd = stream ? fileno(stream) : dirfd(folder);
+    lseek(fd, 8 * MIB, SEEK_SET);
+    CHECK((stream ? pclose(stream) : closedir(folder)) == 0 && open_memory() == fd);
+    return fd;
+}
+
 /* The descriptor has first been one of a long, ordinary file. */
 static int reuse_descriptor(void)
 {
+    if (is_variant("pclose") || is_variant("closedir"))
+        return reuse_pipe_or_folder();
     FILE *file = tmpfile();
     CHECK(file && fseek(file, 8 * MIB, SEEK_SET) == 0);
     const int fd = fileno(file);

@@ -2,6 +2,7 @@
 
 #include "shim/alloc/exits.h"
 #include "shim/alloc/liburing.h"
+#include "shim/entry/bypass.h"
 #include "shim/entry/exported.h"
 #include "shim/entry/tasks.h"
 #include "shim/loader/glibc.h"
@@ -23,7 +24,7 @@ struct examination {
     const void *constructing;
     uint64_t pending;
     uint64_t arrival; /* of an object that needs work, or 0 */
-    bool has_weak_references, has_way_round;
+    bool has_weak_references, has_way_round, has_dlvsym;
     const struct object_list *object_list;
     const struct image *referrer;
 };
@@ -46,9 +47,14 @@ uint64_t arrivals_pending(const void *constructing)
     return examination.pending;
 }
 
+bool arrivals_is_dlvsym(const char *name)
+{
+    return name[0] == 'd' && strcmp(name, "dlvsym") == 0;
+}
+
 bool arrivals_is_way_round(const char *name)
 {
-    return (name[0] == 'd' && strcmp(name, "dlvsym") == 0) || is_exit_of_glibc(name);
+    return arrivals_is_dlvsym(name) || is_exit_of_glibc(name);
 }
 
 static bool is_of_interest(const char *name)
@@ -61,6 +67,7 @@ static bool examine_reference(const struct reference *reference, void *argument)
     struct examination *examination = argument;
     examination->has_weak_references |= scope_may_clear(reference);
     examination->has_way_round |= arrivals_is_way_round(reference->name);
+    examination->has_dlvsym |= arrivals_is_dlvsym(reference->name);
     void *const old_spawn = old_spawn_for(reference);
     if (old_spawn && reference_leads_to_us(reference, examination->object_list))
         image_rebind(examination->referrer, reference->slot, old_spawn);
@@ -101,19 +108,21 @@ static void begin(void)
     arrivals_have_begun = true;
 }
 
-void arrivals_examine(uint64_t pending)
+bool arrivals_examine(uint64_t pending)
 {
     if (!pending)
-        return;
+        return false;
     begin();
+    bool may_pass = false;
     struct examination examination = {.pending = pending};
     for (object_list_glance(examine_objects, &examination); examination.arrival;
          object_list_glance(examine_objects, &examination)) {
-        if (examination.has_way_round)
-            arrivals_cover_glibc();
+        if (examination.has_way_round && !arrivals_cover_glibc())
+            may_pass |= examination.has_dlvsym;
         if (examination.has_weak_references)
             scope_clear_weak_references(examination.arrival);
     }
+    return may_pass;
 }
 
 bool arrivals_cover_glibc(void)
@@ -142,9 +151,11 @@ void __gmon_start__(void)
 {
     raw_code_admit(CALLER);
     const struct reentry_guard guard = reentry_guard_begin();
-    if (!guard.nested) /* what we load for ourselves may come at any moment, and can wait */
-        arrivals_examine(arrivals_pending(CALLER));
+    /* What we load for ourselves may come at any moment, and can wait. */
+    const bool may_pass = !guard.nested && arrivals_examine(arrivals_pending(CALLER));
     reentry_guard_end(guard);
+    if (may_pass)
+        bypass_by_version();
 }
 
 #endif

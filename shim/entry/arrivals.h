@@ -15,8 +15,13 @@ extern atomic_bool arrivals_have_begun __attribute__((visibility("hidden")));
  */
 uint64_t arrivals_pending(const void *constructing);
 
-/* The loader must have bound those objects, as it has once a later dlsym() returns. */
-void arrivals_examine(uint64_t pending);
+/*
+ * The loader must have bound those objects, as it has once a later dlsym() returns. If true, the
+ * caller has to call bypass_by_version(), once it has left the re-entry guard.
+ */
+bool arrivals_examine(uint64_t pending);
+
+bool arrivals_is_dlvsym(const char *name);
 
 /* Whether this function of glibc's, which we don't export, can lead past one that we do. */
 bool arrivals_is_way_round(const char *name);

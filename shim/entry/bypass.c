@@ -12,11 +12,21 @@ static const struct {
     char name[sizeof "process_madvise"];
     unsigned dangers;
 } functions[] = {
-    {"fork", RAW_FORKS},         {"_Fork", RAW_FORKS},        {"clone", RAW_FORKS},
-    {"daemon", RAW_FORKS},       {"forkpty", RAW_FORKS},      {"madvise", RAW_DISCARDS},
-    {"mremap", RAW_DISCARDS},    {"mmap", RAW_MAPS_OVER},     {"mmap64", RAW_MAPS_OVER},
-    {"munmap", RAW_MAPS_OVER},   {"shmat", RAW_MAPS_OVER},    {"process_madvise", RAW_DISCARDS},
-    {"syscall", RAW_ENDS_POOLS}, {"dlmopen", RAW_ENDS_POOLS},
+    {"fork", RAW_FORKS},
+    {"_Fork", RAW_FORKS},
+    {"clone", RAW_FORKS},
+    {"daemon", RAW_FORKS},
+    {"forkpty", RAW_FORKS},
+    {"madvise", RAW_DISCARDS},
+    {"mremap", RAW_DISCARDS},
+    {"mmap", RAW_MAPS_OVER},
+    {"mmap64", RAW_MAPS_OVER},
+    {"munmap", RAW_MAPS_OVER},
+    {"shmat", RAW_MAPS_OVER},
+    {"process_madvise", RAW_DISCARDS},
+    {"syscall", RAW_ENDS_POOLS},
+    {"dlmopen", RAW_ENDS_POOLS},
+    {"realloc", 0}, /* glibc's calls mremap() unseen, which harms only swapped memory */
 };
 
 enum { FUNCTIONS = sizeof functions / sizeof *functions };
@@ -39,12 +49,19 @@ static void prepare(unsigned dangers, enum pause_obstacle obstacle)
     swap_end_before_discards(obstacle);
 }
 
+/* FUNCTIONS if the name is not listed. */
+static size_t index_of(const char *name)
+{
+    size_t i = 0;
+    while (i < FUNCTIONS && strcmp(name, functions[i].name) != 0)
+        i++;
+    return i;
+}
+
 static unsigned dangers_of(const char *name)
 {
-    for (size_t i = 0; i < FUNCTIONS; i++)
-        if (strcmp(name, functions[i].name) == 0)
-            return functions[i].dangers;
-    return 0;
+    const size_t i = index_of(name);
+    return i < FUNCTIONS ? functions[i].dangers : 0;
 }
 
 void bypass_by_name(const char *name)
@@ -53,22 +70,52 @@ void bypass_by_name(const char *name)
             OBSTACLE_PAST_WRAPPERS);
 }
 
+void bypass_by_version(void)
+{
+    const struct reentry_guard guard = reentry_guard_begin();
+    bool is_open = false;
+    for (size_t i = 0; i < FUNCTIONS; i++)
+        is_open |= glibc_leads_past_us(functions[i].name);
+    reentry_guard_end(guard);
+    if (is_open)
+        prepare(dangers_left_in_glibc(), OBSTACLE_PAST_WRAPPERS);
+}
+
 struct place {
-    const void *caller;
-    bool is_after_us;
+    const void *address;
+    bool is_after_us, came_late;
 };
 
 static void find_place(const struct object_list *object_list, void *argument)
 {
     (void)object_list;
     struct place *place = argument;
-    const struct member *member = object_list_at(place->caller);
+    const struct member *member = object_list_at(place->address);
     place->is_after_us = member && member > object_list_at(functions);
+    place->came_late = member && !member->came_at_start;
+}
+
+static struct place place_if_dangerous(const char *name, const void *address)
+{
+    struct place place = {.address = address};
+    if (index_of(name) < FUNCTIONS)
+        object_list_glance(find_place, &place);
+    return place;
+}
+
+bool bypass_is_wrapper_after_us(const char *name, const void *address)
+{
+    return place_if_dangerous(name, address).is_after_us;
+}
+
+bool bypass_is_opened_wrapper(const char *name, const void *address)
+{
+    return place_if_dangerous(name, address).came_late;
 }
 
 void bypass_if_next(const char *name, const void *caller)
 {
-    struct place place = {caller, false};
+    struct place place = {.address = caller};
     const struct reentry_guard guard = reentry_guard_begin();
     if (dangers_of(name) && glibc_leads_past_us(name))
         object_list_glance(find_place, &place);

@@ -5,8 +5,23 @@
 #ifndef SPILLWAY_ENTRY_BYPASS_H
 #define SPILLWAY_ENTRY_BYPASS_H
 
-/* Before a look-up gives the program glibc's own function of this name. */
+#include <stdbool.h>
+
+/* Before a look-up gives the program glibc's own function of this name, or a later wrapper's. */
 void bypass_by_name(const char *name);
+
+/*
+ * Whether the name is a dangerous one, and the address lies in an object that comes after us; or,
+ * for the second, in one that did not come with the program. Both under the re-entry guard.
+ */
+bool bypass_is_wrapper_after_us(const char *name, const void *address);
+bool bypass_is_opened_wrapper(const char *name, const void *address);
+
+/*
+ * Before code can call dlvsym(), when not all of glibc could be redirected. We don't see what it
+ * asks for, so every dangerous name that still leads past us counts.
+ */
+void bypass_by_version(void);
 
 /* Before a look-up with RTLD_NEXT by code that is no wrapper. Only a dangerous name counts. */
 void bypass_if_next(const char *name, const void *caller);

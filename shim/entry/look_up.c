@@ -26,7 +26,8 @@ static atomic_bool has_started;
 
 void look_up_start(void)
 {
-    arrivals_examine(arrivals_pending(&has_started));
+    if (arrivals_examine(arrivals_pending(&has_started)))
+        bypass_by_version();
     aliases_rebind(aliases_pending());
     has_started = true;
 }
@@ -63,11 +64,16 @@ static bool is_exported(const char *name)
     return image_define(&ours, &(struct reference){.name = name}).address != NULL;
 }
 
-/* A wrapper that asks for the function behind its own is not going round us. */
+/*
+ * A wrapper that asks for the function behind its own is not going round us, if our calls lead to
+ * it. They never lead to one that was opened later.
+ */
 static bool may_go_round_us(const void *handle, const char *name, const void *caller)
 {
-    return arrivals_is_way_round(name) || (handle != RTLD_DEFAULT && is_exported(name) &&
-                                           !scope_defines(caller, name) && glibc_defines(name));
+    return arrivals_is_way_round(name) ||
+           (handle != RTLD_DEFAULT && is_exported(name) &&
+            (!scope_defines(caller, name) || bypass_is_opened_wrapper(name, caller)) &&
+            glibc_defines(name));
 }
 
 /* False if the look-up has to fail. */
@@ -79,7 +85,9 @@ static __attribute__((noinline)) bool prepare(void *handle, const char *name, co
         is_special && is_exported(name) && scope_finds_only_ours(handle, name, caller);
     const bool may_pass = may_go_round_us(handle, name, caller) && !arrivals_cover_glibc();
     reentry_guard_end(guard);
-    if (may_pass && handle == RTLD_NEXT)
+    if (may_pass && arrivals_is_dlvsym(name))
+        bypass_by_version();
+    else if (may_pass && handle == RTLD_NEXT)
         bypass_if_next(name, caller);
     return !is_hidden;
 }
@@ -118,16 +126,19 @@ static __attribute__((noinline)) void *look_in_library(void *handle, const char 
     if (arrived)
         raw_code_admit(address);
     guard = reentry_guard_begin();
-    arrivals_examine(arrived);
+    const bool may_pass_by_version = arrivals_examine(arrived);
     aliases_rebind(pending);
-    const bool is_past_us =
-        is_exported(name) && glibc_holds(address) && !scope_defines(caller, name);
+    const bool is_past_us = is_exported(name) &&
+                            (glibc_holds(address) || bypass_is_wrapper_after_us(name, address)) &&
+                            !scope_defines(caller, name);
     void *const stub = has_started && is_usual_name(name) && is_trampoline(address)
                            ? stub_for(name, address)
                            : NULL;
     const bool is_hidden = finds_itself(name, address, caller);
     (void)dlerror();
     reentry_guard_end(guard);
+    if (may_pass_by_version)
+        bypass_by_version();
     if (is_past_us)
         bypass_by_name(name);
     return is_hidden ? NULL : stub ? stub : address;

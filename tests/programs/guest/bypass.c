@@ -1,6 +1,6 @@
 /*
  * bypass WAY NAME PLUGIN: fills a large block, and then gets libc's own function of that name and
- * uses it on that block and a new one. With WRAPS or FINDS it is one of the libraries for that.
+ * uses it on that block and a new one. With WRAPS, FINDS or ASKS it is a library for that.
  */
 #include "scenario.h"
 
@@ -11,13 +11,27 @@
 #define QUOTED(name) #name
 #define NAME_OF(name) QUOTED(name)
 
+static inline const char *version_of(const char *name)
+{
+    return strcmp(name, "_Fork") == 0 ? "GLIBC_2.34" : "GLIBC_2.2.5";
+}
+
 #if defined(WRAPS)
 
 long wrapper(long a, long b, long c, long d, long e, long f) __asm__(NAME_OF(WRAPS));
 
+__attribute__((visibility("protected"))) __typeof__(wrapper) *behind;
+
+__attribute__((constructor)) static void find_next(void)
+{
+    behind = dlsym(RTLD_NEXT, NAME_OF(WRAPS));
+}
+
 long wrapper(long a, long b, long c, long d, long e, long f)
 {
-    return ((__typeof__(wrapper) *)dlsym(RTLD_NEXT, NAME_OF(WRAPS)))(a, b, c, d, e, f);
+    if (!behind)
+        find_next();
+    return behind(a, b, c, d, e, f);
 }
 
 #elif defined(FINDS)
@@ -30,6 +44,15 @@ __attribute__((constructor)) static void find_next(void)
     found_next = getenv("FINDS_NEXT") ? dlsym(RTLD_NEXT, NAME_OF(FINDS)) : NULL;
 }
 
+#elif defined(ASKS)
+
+void *find_version(const char *name);
+
+void *find_version(const char *name)
+{
+    return dlvsym(dlopen("libc.so.6", RTLD_NOW), name, version_of(name));
+}
+
 #else
 
 static void *find(const char *way, const char *name, const char *plugin)
@@ -38,6 +61,15 @@ static void *find(const char *way, const char *name, const char *plugin)
         return dlsym(dlmopen(LM_ID_NEWLM, "libc.so.6", RTLD_NOW), name);
     if (strcmp(way, "handle") == 0)
         return dlsym(dlopen("libc.so.6", RTLD_NOW), name);
+    if (strcmp(way, "wrapper") == 0)
+        return dlsym(dlopen(plugin, RTLD_NOW), name);
+    if (strcmp(way, "behind") == 0)
+        return *(void **)dlsym(dlopen(plugin, RTLD_NOW), "behind");
+    if (strcmp(way, "version") == 0)
+        return ((void *(*)(const char *))dlsym(dlopen(plugin, RTLD_NOW), "find_version"))(name);
+    if (strcmp(way, "found_dlvsym") == 0)
+        return ((__typeof__(dlvsym) *)dlsym(RTLD_DEFAULT, "dlvsym"))(dlopen("libc.so.6", RTLD_NOW),
+                                                                     name, version_of(name));
     if (strcmp(way, "next_from_program") == 0)
         return dlsym(RTLD_NEXT, name);
     if (strcmp(way, "next") == 0 && setenv("FINDS_NEXT", "1", 1) == 0)

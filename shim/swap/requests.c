@@ -1,6 +1,7 @@
 #include "shim/swap/requests.h"
 
 #include "shim/budget/swap_footing.h"
+#include "shim/os/message.h"
 #include "shim/os/pages.h"
 #include "shim/os/raw.h"
 #include "shim/os/reentry_guard.h"
@@ -11,6 +12,7 @@
 #include "shim/swap/shared_state.h"
 #include "shim/swap/stillness.h"
 #include "shim/swap/swapped.h"
+#include "shim/swap/thaw.h"
 #include "shim/swap/watcher.h"
 
 #define LIFE_CHECK_NS (20 * MILLISECOND_NS)
@@ -66,6 +68,10 @@ void swap_end_before_discards(enum pause_obstacle obstacle)
     obstacle_note(obstacle);
     if (may_wait && may_be_swapped(NULL, PTRDIFF_MAX))
         swap_restore(NULL, PTRDIFF_MAX);
+    if (may_wait && may_be_swapped(NULL, PTRDIFF_MAX) && helper_pid() == 0 && !thaw_all())
+        MESSAGE_ONCE("code has come that may discard memory past our wrappers, and with no pause "
+                     "what is mapped from the disk can't be brought back. Such a call could give "
+                     "wrong data. Fix: load that code at the start, with LD_PRELOAD.");
     reentry_guard_end(guard);
 }
 

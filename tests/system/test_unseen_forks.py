@@ -82,6 +82,21 @@ def test_the_user_is_told_if_a_data_limit_keeps_them_shared(shim):
     assert "can't be made private" in loads_late(shim, "RAW_FORK", rlimits=limits, check=False).stderr
 
 
+def discards_frozen_pages(shim, place, **options):
+    library = program("guest/late_code.c", "-shared", "-fPIC", "-DLIBRARY", "-DRAW_DISCARD")
+    command = [program("guest/frozen_discard.c"), library, place]
+    return shim(command, env=EXPECT_SPILL, timeout=40, **ALL_SPILLS, **options)
+
+
+@pytest.mark.parametrize("place", ["home", "stack"])
+def test_what_a_fork_froze_becomes_anonymous_with_no_pause(shim, place):
+    assert "can't be brought back" not in discards_frozen_pages(shim, place, pause="off").stderr
+
+
+def test_the_user_is_told_if_other_threads_rule_that_out(shim):
+    assert "can't be brought back" in discards_frozen_pages(shim, "thread", pause="off", check=False).stderr
+
+
 @pytest.mark.parametrize("flag, place", [("-DHARMLESS", "disk"), ("-DRAW_DISCARD", "heap")])
 def test_only_the_discards_of_gos_own_run_time_allow_a_pool(shim, flag, place):
     source = PROGRAMS / "guest/cgo_blocks.go"

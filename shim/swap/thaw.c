@@ -1,0 +1,88 @@
+#include "shim/swap/thaw.h"
+
+#include "planner/bytes.h"
+#include "shim/budget/launch.h"
+#include "shim/os/pages.h"
+#include "shim/os/side_stack.h"
+#include "shim/os/thread.h"
+#include "shim/swap/obstacles.h"
+#include "shim/swap/swapped.h"
+
+/* Both copies of a step are resident for a moment. */
+#define STEP_BYTES (8 * MIB)
+
+struct search {
+    uintptr_t from;
+    struct area found; /* it has no end if there is none */
+};
+
+static bool stop_at_swapped(const struct area *area, const char *name, void *argument)
+{
+    (void)name;
+    struct search *search = argument;
+    if (area->end <= search->from || swapped_file_of(area) < 0)
+        return true;
+    search->found = *area;
+    return false;
+}
+
+static bool thaw_step(const struct area *area, const char *start, uint64_t bytes)
+{
+    const long fresh = RAW(SYS_mmap, NULL, bytes, PROT_READ | PROT_WRITE,
+                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (raw_failed(fresh))
+        return false;
+    const bool is_readable = RAW(SYS_mprotect, start, bytes, area->protection | PROT_READ) == 0;
+    for (uint64_t at = 0; is_readable && at < bytes; at += page_bytes())
+        if (!pages_all_zero(start + at, page_bytes()))
+            memcpy((char *)fresh + at, start + at, page_bytes());
+    if (is_readable && RAW(SYS_mprotect, fresh, bytes, area->protection) == 0 &&
+        area_advise_alike(area, (uintptr_t)fresh, bytes) &&
+        !raw_failed(RAW(SYS_mremap, fresh, bytes, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, start)))
+        return true;
+    RAW(SYS_munmap, fresh, bytes);
+    RAW(SYS_mprotect, start, bytes, area->protection);
+    return false;
+}
+
+/* On some processors, the side stack is the caller's after all. */
+static bool thaw_area(const struct area *area)
+{
+    const uintptr_t frame = (uintptr_t)__builtin_frame_address(0);
+    bool is_thawed = !area->must_stay && (frame < area->start || frame >= area->end);
+    for (uintptr_t at = area->start; is_thawed && at < area->end; at += STEP_BYTES)
+        is_thawed = thaw_step(area, (const char *)at, min_u64(STEP_BYTES, area->end - at));
+    return is_thawed;
+}
+
+static bool find_swapped(struct search *search)
+{
+    search->found.end = 0;
+    return areas_read_in_full(stop_at_swapped, search);
+}
+
+static void thaw_areas(void *result)
+{
+    bool are_thawed = true;
+    struct search search = {0};
+    for (; find_swapped(&search); search.from = search.found.end) {
+        if (search.found.end == 0) {
+            *(bool *)result = are_thawed;
+            return;
+        }
+        are_thawed &= thaw_area(&search.found);
+    }
+}
+
+/* The thread's own stack may be frozen too, and no handler may write to a step that is copied. */
+bool thaw_all(void)
+{
+    struct search search = {0};
+    if (find_swapped(&search) && search.found.end == 0)
+        return true;
+    bool are_thawed = false;
+    sigset_t blocked;
+    if (thread_is_programs_only() && !pages_may_be_pinned() && !launch_has_peers())
+        side_stack_run(thaw_areas, &are_thawed, &blocked);
+    return are_thawed;
+}

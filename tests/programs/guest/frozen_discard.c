@@ -1,0 +1,55 @@
+/*
+ * frozen_discard LIBRARY PLACE: forks on a stack that has spilled, which freezes it. It then loads
+ * a library that discards with its own system call: on that stack, back on its own, or beside a
+ * second thread.
+ */
+#include "scenario.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <ucontext.h>
+
+static const char *library;
+static bool loads_on_stack;
+static char *block;
+
+static void load_and_discard(void)
+{
+    bool (*harm)(char *, size_t) = dlsym(dlopen(library, RTLD_NOW), "harm");
+    CHECK(harm && holds(block, LARGE / 2, 1));
+    CHECK(harm(block + 2 * MIB - (uintptr_t)block % (4 * KIB), MIB) && holds(block, MIB, 1));
+}
+
+static void fork_here(void)
+{
+    const pid_t child = fork();
+    if (child == 0)
+        _exit(0);
+    CHECK(succeeds(child) && !is_on_disk(block));
+    if (loads_on_stack)
+        load_and_discard();
+}
+
+static void *idle(void *unused)
+{
+    pause();
+    return unused;
+}
+
+int main(int count, char **words)
+{
+    static ucontext_t home, away;
+    block = filled(LARGE, 1);
+    CHECK(count == 3 && is_placed_as_expected(block) && getcontext(&away) == 0);
+    library = words[1];
+    loads_on_stack = strcmp(words[2], "stack") == 0;
+    away.uc_stack = (stack_t){.ss_sp = block + LARGE - MIB, .ss_size = MIB};
+    away.uc_link = &home;
+    makecontext(&away, fork_here, 0);
+    CHECK(swapcontext(&home, &away) == 0);
+    if (strcmp(words[2], "thread") == 0)
+        CHECK(pthread_create(&(pthread_t){0}, NULL, idle, NULL) == 0);
+    if (!loads_on_stack)
+        load_and_discard();
+    return 0;
+}

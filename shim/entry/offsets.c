@@ -33,7 +33,7 @@ static atomic_bool any_is_ordinary; /* most processes then never touch that tabl
 /* We would not see pclose() close a pipe, or closedir() a folder. */
 static bool closing_is_seen(int fd)
 {
-    struct stat file;
+    struct stat file = {0};
     return RAW(SYS_fstat, fd, &file) == 0 && !S_ISFIFO(file.st_mode) && !S_ISDIR(file.st_mode);
 }
 

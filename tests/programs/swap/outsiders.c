@@ -151,6 +151,7 @@ static int open_memory(void)
 /* libc closes these descriptors by a call within itself. */
 static int reuse_pipe_or_folder(void)
 {
+    // NOLINTNEXTLINE(cert-env33-c): pclose() is what is tested
     FILE *stream = is_variant("pclose") ? popen("true", "r") : NULL;
     DIR *folder = stream ? NULL : opendir("/");
     CHECK(stream || folder);

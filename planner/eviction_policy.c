@@ -2,12 +2,10 @@
 
 #include "planner/chunks.h"
 
-#define MOST_EARLY_BYTES (512 * MIB)
+#define MOST_FIRST_BACKLOG_BYTES (512 * MIB)
 /* Room that is set aside for a backlog, or for a leap, shrinks by this part of what is evicted. */
 #define BACKLOG_DECAY_PART 4
-#define LEAP_DECAY_PART 128
-/* A column walk has up to three batches mapped, and as little as a quarter of one ahead. */
-#define WALK_BYTES_PER_AHEAD 12
+#define LEAP_DECAY_PART 32
 /* No program maps pages faster than this. */
 #define FASTEST_BYTES_PER_NS 16
 #define CALL_POLL_NS (8 * MILLISECOND_NS)
@@ -35,28 +33,15 @@ bool eviction_is_due_blindly(const struct round_observation *seen)
     return seen->rss.spill_bytes - seen->rss.pinned_bytes > max_u64(room_bytes, LEAST_WINDOW_BYTES);
 }
 
-/*
- * Early eviction keeps part of the window unmapped, as room for pages that are in the page cache on
- * their way to or from the disk. We can't stop a program that writes faster than the disk, but we
- * can start to evict before the window is full. While data only passes through, as in a fill, that
- * costs nothing, so most of the window is kept free. Each refault shows that the program did want
- * an evicted chunk again, and gives some of the window back to it.
- */
-static uint64_t early_eviction_bytes(struct eviction_policy *policy, struct residency *cache,
-                                     const struct round_observation *seen)
+/* A new region is likely to be filled faster than the disk can take it, so room is made early. */
+static uint64_t expected_backlog_bytes(struct eviction_policy *policy,
+                                       const struct round_observation *seen)
 {
-    const uint64_t allowed_bytes = seen->allowed_bytes;
-    const uint64_t most_bytes = min_u64(allowed_bytes / 4 * 3, MOST_EARLY_BYTES);
-    const uint64_t credit_bytes =
-        sub_u64(policy->refault_credit_bytes + cache->refaults * 2 * CHUNK_BYTES,
-                cache->other_arrivals * CHUNK_BYTES / 2);
-    policy->refault_credit_bytes = min_u64(credit_bytes, most_bytes);
-    cache->refaults = cache->other_arrivals = 0;
-    cache->refault_distance_bytes = most_bytes;
-
-    return seen->spilled_bytes > add_u64(allowed_bytes, allowed_bytes / 8)
-               ? most_bytes - policy->refault_credit_bytes
-               : 0;
+    const bool has_grown = seen->spilled_bytes > policy->last_spilled_bytes;
+    policy->last_spilled_bytes = seen->spilled_bytes;
+    return has_grown ? max_u64(min_u64(seen->allowed_bytes / 4 * 3, MOST_FIRST_BACKLOG_BYTES),
+                               seen->backlog_bytes)
+                     : seen->backlog_bytes;
 }
 
 /* What the program has mapped since the last round, leaving out what calls pinned or unpinned. */
@@ -78,28 +63,38 @@ static uint64_t mappable_bytes(struct eviction_policy *policy, const struct resi
     policy->last_evicted_bytes = cache->evicted_bytes;
     policy->backlog_room_bytes =
         max_u64(sub_u64(policy->backlog_room_bytes, evicted_bytes / BACKLOG_DECAY_PART),
-                seen->backlog_bytes);
+                expected_backlog_bytes(policy, seen));
+    if (seen->ahead_bytes > 0) /* a walk along many columns needs the room more */
+        policy->backlog_room_bytes = seen->backlog_bytes;
     policy->leap_room_bytes =
         max_u64(sub_u64(policy->leap_room_bytes, evicted_bytes / LEAP_DECAY_PART),
                 leap_bytes(&policy->last_rss, &seen->rss));
+    if (seen->spilled_bytes <= seen->allowed_bytes)
+        return seen->allowed_bytes;
     const uint64_t excess_bytes =
         sub_u64(max_u64(policy->backlog_room_bytes, policy->leap_room_bytes),
                 seen->window.margin_bytes / 2);
     return sub_u64(seen->allowed_bytes,
-                   seen->ahead_bytes + min_u64(excess_bytes, seen->allowed_bytes / 2));
+                   seen->ahead_bytes + min_u64(excess_bytes, seen->allowed_bytes / 4 * 3));
+}
+
+/* A blocked call may plan with all the room. No loop needs a window then, unless pages arrive. */
+static uint64_t least_bytes(struct eviction_policy *policy, const struct round_observation *seen)
+{
+    const bool was_in_call = policy->is_in_call;
+    policy->is_in_call = seen->window.workspace_bytes > 0;
+    policy->has_loop = was_in_call && policy->is_in_call &&
+                       (policy->has_loop || leap_bytes(&policy->last_rss, &seen->rss) > 0);
+    return policy->is_in_call && !policy->has_loop ? 0 : LEAST_WINDOW_BYTES;
 }
 
 uint64_t eviction_bound_bytes(struct eviction_policy *policy, struct residency *cache,
                               const struct round_observation *seen)
 {
-    const uint64_t early_bytes = early_eviction_bytes(policy, cache, seen);
-    const uint64_t room_bytes = mappable_bytes(policy, cache, seen);
-    const uint64_t sweep_bytes = keep_policy_fit(&policy->keep, cache, room_bytes);
-    const uint64_t walk_bytes = min_u64(seen->ahead_bytes * WALK_BYTES_PER_AHEAD, room_bytes);
-    const uint64_t bound_bytes =
-        max_u64(sub_u64(seen->allowed_bytes, max_u64(early_bytes, seen->ahead_bytes)),
-                max_u64(sweep_bytes, walk_bytes));
-    return max_u64(sub_u64(bound_bytes, seen->rss.unfound_bytes), LEAST_WINDOW_BYTES);
+    const uint64_t bound_bytes = mappable_bytes(policy, cache, seen);
+    cache->policy.room_bytes = max_u64(bound_bytes, LEAST_WINDOW_BYTES);
+    cache->policy.unit_bytes = CHUNK_BYTES;
+    return max_u64(sub_u64(bound_bytes, seen->rss.unfound_bytes), least_bytes(policy, seen));
 }
 
 uint64_t eviction_period_ns(uint64_t usual_ns, bool in_long_call)

@@ -6,7 +6,7 @@
 #define SPILLWAY_PLANNER_EVICTION_POLICY_H
 
 #include "planner/durations.h"
-#include "planner/keep_policy.h"
+#include "planner/residency.h"
 #include "planner/window.h"
 
 #define SHORTEST_POLL_NS MILLISECOND_NS
@@ -14,8 +14,9 @@
 /* What one round leaves for the next. It starts as all zeroes. */
 struct eviction_policy {
     struct rss_parts last_rss;
-    uint64_t refault_credit_bytes; /* how much of early eviction refaults have called off */
-    struct keep_policy keep;
+    uint64_t last_spilled_bytes;
+    bool is_in_call;
+    bool has_loop;               /* pages have arrived while that blocked call ran */
     uint64_t backlog_room_bytes; /* the largest backlog of late */
     uint64_t leap_room_bytes; /* the most that the program has lately mapped between two rounds */
     uint64_t last_evicted_bytes; /* the cache's count, a round ago */
@@ -41,7 +42,7 @@ bool eviction_needs_full_scan(const struct round_observation *seen);
 /* Where no page can be found, eviction is all or nothing. Whether it is time for all. */
 bool eviction_is_due_blindly(const struct round_observation *seen);
 
-/* The bytes to evict down to. It takes, and resets, the cache's counts of arrivals. */
+/* The bytes to evict down to. It also tells the cache's policy how much room that is. */
 uint64_t eviction_bound_bytes(struct eviction_policy *policy, struct residency *cache,
                               const struct round_observation *seen);
 

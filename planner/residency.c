@@ -5,28 +5,24 @@
 
 #include <stddef.h>
 
+/* A search goes over all ranges, so it finds several: those within this part of the room of the
+ * farthest. */
+enum { CLOSE_PART = 128 };
+
 static void unlink_range(struct residency *cache, struct resident_range *range)
 {
-    struct range_list *list = range->is_kept ? &cache->kept : &cache->passing;
-    *(range->older ? &range->older->newer : &list->oldest) = range->newer;
-    *(range->newer ? &range->newer->older : &list->newest) = range->older;
+    cache->hand = cache->hand == range ? range->newer : cache->hand;
+    *(range->older ? &range->older->newer : &cache->oldest) = range->newer;
+    *(range->newer ? &range->newer->older : &cache->newest) = range->older;
     range->older = range->newer = NULL;
-    cache->kept_bytes -= range->is_kept ? range->bytes : 0;
-    range->is_kept = false;
 }
 
-static void insert(struct range_list *list, struct resident_range *range, bool as_oldest)
-{
-    range->older = as_oldest ? NULL : list->newest;
-    range->newer = as_oldest ? list->oldest : NULL;
-    *(range->older ? &range->older->newer : &list->oldest) = range;
-    *(range->newer ? &range->newer->older : &list->newest) = range;
-}
-
-/* As the newest; or, if it is not worth caching, as the oldest. */
 static void link_range(struct residency *cache, struct resident_range *range)
 {
-    insert(&cache->passing, range, range->hints.uncached);
+    range->older = cache->newest;
+    *(range->older ? &range->older->newer : &cache->oldest) = range;
+    cache->newest = range;
+    cache->hand = range->hints.uncached ? NULL : cache->hand;
 }
 
 static bool is_listed(const struct resident_range *range)
@@ -36,16 +32,10 @@ static bool is_listed(const struct resident_range *range)
 
 static void resize(struct residency *cache, struct resident_range *range, uint32_t bytes)
 {
-    if (range->bytes == 0) {
-        const bool is_refault =
-            range->absence == MISS_EVICTED &&
-            cache->evicted_bytes - range->evicted_at_bytes < cache->refault_distance_bytes;
-        ++*(is_refault ? &cache->refaults : &cache->other_arrivals);
-    }
+    if (bytes > range->bytes)
+        replacement_note_arrival(&cache->policy, &range->history, bytes - range->bytes);
     cache->entries = cache->entries - (range->bytes > 0) + (bytes > 0);
     cache->retained_bytes = cache->retained_bytes - range->bytes + bytes;
-    if (range->is_kept)
-        cache->kept_bytes = cache->kept_bytes - range->bytes + bytes;
     range->bytes = bytes;
     CHECK(cache->pinned_bytes <= cache->retained_bytes);
 }
@@ -56,8 +46,9 @@ void residency_observe(struct residency *cache, struct resident_range *range, ui
         return;
     if (bytes == 0) {
         unlink_range(cache, range);
+        replacement_note_eviction(&cache->policy, &range->history, range->bytes);
         range->absence = MISS_EVICTED;
-    } else if (bytes > range->bytes && !range->is_kept) {
+    } else if (bytes > range->bytes) {
         if (range->bytes > 0)
             unlink_range(cache, range);
         link_range(cache, range);
@@ -72,22 +63,7 @@ void residency_trim(struct residency *cache, struct resident_range *range, uint3
     unlink_range(cache, range);
     link_range(cache, range);
     resize(cache, range, left_bytes);
-}
-
-void residency_keep(struct residency *cache, struct resident_range *range)
-{
-    CHECK(is_listed(range));
-    unlink_range(cache, range);
-    insert(&cache->kept, range, false);
-    range->is_kept = true;
-    cache->kept_bytes += range->bytes;
-}
-
-void residency_release(struct residency *cache, struct resident_range *range)
-{
-    CHECK(is_listed(range));
-    unlink_range(cache, range);
-    insert(&cache->passing, range, true);
+    replacement_note_use(&cache->policy, &range->history);
 }
 
 bool residency_pin(struct residency *cache, struct resident_range *range, uint32_t bytes)
@@ -112,9 +88,6 @@ bool residency_pin(struct residency *cache, struct resident_range *range, uint32
     if (!hit) {
         cache->pinned_bytes += bytes - range->bytes;
         resize(cache, range, bytes);
-        /* Kept ranges give way to operands, which later calls are likely to share. */
-        if (cache->kept.newest)
-            residency_release(cache, cache->kept.newest);
     }
     range->pins++;
     return hit;
@@ -126,36 +99,59 @@ void residency_unpin(struct residency *cache, struct resident_range *range)
         return;
     CHECK(range->bytes <= cache->pinned_bytes);
     cache->pinned_bytes -= range->bytes;
+    replacement_note_use(&cache->policy, &range->history);
     link_range(cache, range);
 }
 
 void residency_advise(struct residency *cache, struct resident_range *range, enum hint hint)
 {
-    const bool moves = hint == HINT_UNCACHED || hint == HINT_CACHED;
-    if (hints_fold(&range->hints, hint) && moves && is_listed(range)) {
-        unlink_range(cache, range);
-        link_range(cache, range);
-    }
+    if (hints_fold(&range->hints, hint))
+        cache->hand = NULL;
+}
+
+static uint64_t distance_of(const struct residency *cache, const struct resident_range *range)
+{
+    if (range->hints.uncached)
+        return REPLACEMENT_FARTHEST;
+    const uint64_t distance = replacement_distance(&cache->policy, &range->history);
+    return range->hints.preferred && distance > REPLACEMENT_UNSHELTERED
+               ? (distance + REPLACEMENT_UNSHELTERED) / 2
+               : distance;
+}
+
+/* The newest range is passed over, unless it is not worth caching. */
+static bool may_leave(const struct resident_range *range)
+{
+    return range && (range->newer || range->hints.uncached);
+}
+
+static struct resident_range *move_hand(struct residency *cache)
+{
+    while (may_leave(cache->hand) && distance_of(cache, cache->hand) < cache->least_distance)
+        cache->hand = cache->hand->newer;
+    return may_leave(cache->hand) && cache->hand->history.arrival_time <= cache->search_time
+               ? cache->hand
+               : NULL;
 }
 
 struct resident_range *residency_victim(struct residency *cache, uint64_t bound_bytes)
 {
-    const struct range_list *passing = &cache->passing;
-    if (cache->retained_bytes - cache->pinned_bytes <= bound_bytes)
+    if (cache->retained_bytes - cache->pinned_bytes <= bound_bytes ||
+        cache->oldest == cache->newest)
         return NULL;
-    if (passing->oldest == passing->newest && cache->kept.newest)
-        residency_release(cache, cache->kept.newest);
-    if (passing->oldest == passing->newest)
-        return NULL;
-    /* A preferred range goes round once more, and loses its preference until it is pinned again. */
-    while (passing->oldest->hints.preferred) {
-        struct resident_range *spared = passing->oldest;
-        hints_fold(&spared->hints, HINT_CLEAR_PREFERRED);
-        unlink_range(cache, spared);
-        link_range(cache, spared);
-    }
-    CHECK(is_listed(passing->oldest));
-    return passing->oldest;
+    if (move_hand(cache))
+        return cache->hand;
+    uint64_t most_distance = 0;
+    for (const struct resident_range *range = cache->oldest; may_leave(range); range = range->newer)
+        most_distance = max_u64(most_distance, distance_of(cache, range));
+    cache->least_distance =
+        most_distance < REPLACEMENT_UNSHELTERED
+            ? most_distance
+            : max_u64(sub_u64(most_distance, cache->policy.room_bytes / CLOSE_PART),
+                      REPLACEMENT_UNSHELTERED);
+    cache->search_time = cache->policy.time;
+    cache->hand = cache->oldest;
+    return move_hand(cache);
 }
 
 void residency_remove(struct residency *cache, struct resident_range *range, enum miss_reason why)
@@ -164,11 +160,16 @@ void residency_remove(struct residency *cache, struct resident_range *range, enu
         return;
     if (why == MISS_EVICTED && range->bytes > 0) {
         cache->evictions++;
-        range->evicted_at_bytes = cache->evicted_bytes += range->bytes;
+        cache->evicted_bytes += range->bytes;
+    }
+    if (range->bytes > 0 && why == MISS_FREED) {
+        unlink_range(cache, range);
+        resize(cache, range, 0);
     }
     residency_observe(cache, range, 0);
     range->absence = why;
     if (why == MISS_FREED) {
+        range->history = (struct history){0};
         range->hints = (struct hints){0};
         range->pinned_before = false;
     }

@@ -6,6 +6,7 @@
 #define SPILLWAY_PLANNER_RESIDENCY_H
 
 #include "planner/hints.h"
+#include "planner/replacement.h"
 
 #include <stdint.h>
 
@@ -16,26 +17,23 @@ enum miss_reason { MISS_NEVER_LOADED, MISS_EVICTED, MISS_FREED, MISS_PARTLY_RESI
 struct resident_range {
     struct resident_range *older; /* pinned entries are off the list */
     struct resident_range *newer;
-    uint64_t evicted_at_bytes; /* the cache's `evicted_bytes` when it last went */
-    uint64_t arrived_at_bytes; /* and when the program last brought it in */
-    uint32_t bytes;            /* 0 when not resident */
+    struct history history;
+    uint32_t bytes; /* 0 when not resident */
     uint32_t pins;
     enum miss_reason absence;
     bool pinned_before;
-    bool is_kept;
     struct hints hints;
 };
 
-struct range_list {
-    struct resident_range *oldest;
-    struct resident_range *newest;
-};
-
 struct residency {
-    struct range_list passing; /* evicted oldest first */
-    struct range_list kept;    /* evicted only when nothing else is left */
-    uint64_t retained_bytes;   /* pinned and kept ones included */
-    uint64_t kept_bytes;
+    struct replacement policy;
+    struct resident_range *oldest; /* by the latest arrival or use */
+    struct resident_range *newest;
+    /* The search for victims goes on from here, and takes those that are at least so far. */
+    struct resident_range *hand;
+    uint64_t least_distance;
+    uint64_t search_time;    /* what has arrived since waits for the next search */
+    uint64_t retained_bytes; /* pinned ones included */
     uint64_t pinned_bytes;
     uint64_t entries;
     uint64_t hits;
@@ -45,10 +43,6 @@ struct residency {
     uint64_t evictions;
     uint64_t evicted_bytes;
     enum miss_reason last_miss;
-    /* A refault is an arrival that a bound larger by this distance would have spared. */
-    uint64_t refault_distance_bytes;
-    uint64_t refaults;
-    uint64_t other_arrivals;
 };
 
 /* Notes how much of a range the program has brought in. One that has grown becomes the newest. */
@@ -56,10 +50,6 @@ void residency_observe(struct residency *cache, struct resident_range *range, ui
 
 /* Part of a range that is not pinned was evicted. The rest is in use, and becomes the newest. */
 void residency_trim(struct residency *cache, struct resident_range *range, uint32_t left_bytes);
-
-/* These move a resident, unpinned range between the lists. A released one is evicted next. */
-void residency_keep(struct residency *cache, struct resident_range *range);
-void residency_release(struct residency *cache, struct resident_range *range);
 
 /* Keeps a range from eviction, counted as at least `bytes`. False if the caller has to load it. */
 bool residency_pin(struct residency *cache, struct resident_range *range, uint32_t bytes);

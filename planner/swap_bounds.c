@@ -7,6 +7,9 @@
 /* No program fills fresh memory faster than this. */
 #define FASTEST_BYTES_PER_NS 16
 
+/* The margin of a job that has stopped growing, as a part of the capacity. */
+enum { SETTLED_MARGIN_PART = 32 };
+
 struct capacity capacity_of(const struct budget *budget)
 {
     const bool keeps_reserve =
@@ -38,6 +41,14 @@ uint64_t swap_resident_bytes(struct capacity capacity)
     return swap_trigger_bytes(capacity, FASTEST_BYTES_PER_NS * MILLISECOND_NS);
 }
 
+uint64_t swap_settled_bytes(struct capacity capacity)
+{
+    if (capacity.is_enforced || capacity.bytes == UNBOUNDED)
+        return swap_resident_bytes(capacity);
+    return sub_u64(capacity.bytes,
+                   max_u64(capacity.bytes / SETTLED_MARGIN_PART, capacity.least_margin_bytes));
+}
+
 uint64_t swap_room_bytes(struct capacity capacity, uint64_t fixed_bytes)
 {
     return bound_less(swap_resident_bytes(capacity), fixed_bytes);
@@ -52,7 +63,7 @@ uint64_t swap_held_in_call_bytes(uint64_t capacity_bytes, struct swappable_memor
 
 uint64_t swap_batch_bytes(uint64_t capacity_bytes)
 {
-    return max_u64(4 * MIB, capacity_bytes / 9);
+    return max_u64(4 * MIB, capacity_bytes / 24);
 }
 
 uint64_t swap_poll_ns(uint64_t room_bytes)

@@ -29,6 +29,9 @@ uint64_t swap_resident_bytes(struct capacity capacity);
 /* What that leaves for memory that can be swapped, beside `fixed_bytes` that can't be. */
 uint64_t swap_room_bytes(struct capacity capacity, uint64_t fixed_bytes);
 
+/* The most that a job may keep resident once it has stopped growing, if that is all of it. */
+uint64_t swap_settled_bytes(struct capacity capacity);
+
 /* The memory that can be swapped, as a call finds it. */
 struct swappable_memory {
     uint64_t all_bytes;     /* resident or not, so that the answer does not follow the last pause */

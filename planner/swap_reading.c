@@ -2,11 +2,19 @@
 
 #include "planner/swap_bounds.h"
 
-enum { LEAST_ROUNDS = 2, MOST_ROUNDS = 16, LEAST_READS_IN_BATCH = 4 };
+enum { LEAST_ROUNDS = 2, MOST_ROUNDS = 16 };
+/* Wide reads are for a capacity that holds at least this many. */
+enum { LEAST_WIDE_READS = 36 };
+
+/* One touch maps this much, if it is in the page cache. Scattered touches seldom join up three. */
+#define FAULT_AROUND_BYTES (64 * KIB)
+#define LONG_RUN_BYTES (3 * FAULT_AROUND_BYTES)
+/* Even a sweep has a short run at its front. */
+enum { FRONT_RUNS = 2 };
 
 bool swap_reading_can_be_wide(uint64_t capacity_bytes)
 {
-    return swap_batch_bytes(capacity_bytes) >= LEAST_READS_IN_BATCH * (2 * HUGE_PAGE_BYTES);
+    return capacity_bytes >= LEAST_WIDE_READS * (2 * HUGE_PAGE_BYTES);
 }
 
 static uint32_t doubled(uint32_t rounds)
@@ -40,4 +48,12 @@ void swap_reading_observe(struct swap_reading *reading, uint64_t capacity_bytes,
     end_round(reading, reading->used_bytes >= reading->read_bytes / 3 * 2 &&
                            swap_reading_can_be_wide(capacity_bytes));
     reading->read_bytes = reading->used_bytes = 0;
+}
+
+bool swap_reading_is_by_page(bool was_by_page, struct returns returns)
+{
+    const bool has_short_runs =
+        returns.resident_bytes < sub_u64(returns.runs, FRONT_RUNS) * LONG_RUN_BYTES;
+    return has_short_runs ||
+           (was_by_page && returns.resident_bytes <= returns.runs * FAULT_AROUND_BYTES);
 }

@@ -4,6 +4,9 @@
  * direction, but scattered touches would waste nearly all of it. So reads are judged in *rounds*,
  * by how much of them the program used. A wide read maps more than is touched, which hides some
  * waste, so a spell of wide rounds always ends with a narrow one.
+ *
+ * Even a narrow read is mostly wasted on scattered touches. A mapping whose pages come back in
+ * short runs is therefore read *by page*, until the runs grow long again.
  */
 #ifndef SPILLWAY_PLANNER_SWAP_READING_H
 #define SPILLWAY_PLANNER_SWAP_READING_H
@@ -30,5 +33,14 @@ bool swap_reading_can_be_wide(uint64_t capacity_bytes);
 /* Since the last call, the disk has given `read_bytes`, and `used_bytes` came back into RSS. */
 void swap_reading_observe(struct swap_reading *reading, uint64_t capacity_bytes,
                           uint64_t read_bytes, uint64_t used_bytes);
+
+/* What is resident in those units of one mapping that pages have lately come back to. */
+struct returns {
+    uint64_t resident_bytes;
+    uint64_t runs; /* of neighbouring pages */
+};
+
+/* Whether that mapping is to read single pages from now on, whatever the others do. */
+bool swap_reading_is_by_page(bool was_by_page, struct returns returns);
 
 #endif

@@ -67,7 +67,8 @@ static uint64_t margin_of(const struct budget *budget)
 {
     /* Finding a new arrival takes longer the more there is to search. */
     const uint64_t wanted = max_u64(MARGIN_BYTES, spilled_total_bytes() / 256);
-    const uint64_t margin = min_u64(wanted, budget->headroom_bytes / 2);
+    /* Where the program can be paused, the brake catches what a smaller margin does not. */
+    const uint64_t margin = min_u64(wanted, budget->headroom_bytes / (reading.can_swap ? 3 : 2));
     /* The reserve is for other people's growth, which our own options don't have to allow for. */
     const bool ours = budget->source == HEADROOM_LIMIT || budget->source == HEADROOM_JOB_LIMIT;
     return ours && budget->inputs.guard.kind != GUARD_SIZE ? margin

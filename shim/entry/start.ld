@@ -74,7 +74,7 @@ SECTIONS {
         *next.o(.text.find .text.next_address .text.next_bare_fork .text.next_function)
         *object_list.o(.text.count_object .text.inquire .text.object_list_at
             .text.object_list_glance .text.take_departures .text.try_to_answer)
-        *offsets.o(.text.close .text.fclose)
+        *offsets.o(.text.close .text.fclose .text.offsets_note_syscall)
         *option_table.o(.text.option_find)
         *other_handlers.o(.text.other_handlers_are_ours_to_run)
         *own_memory.o(.text.future_memory_set_locked)
@@ -195,7 +195,7 @@ SECTIONS {
         *pool_gate.o(.bss.gate)
         *private_fd_thread.o(.bss.mailbox)
         *process.o(.bss.identity .bss.kept_address.* .bss.once.* .bss.real_fork .bss.real_register)
-        *raw_code.o(.bss.end_pools .bss.met.* .bss.pool_was_wanted .bss.pools_know_code)
+        *raw_code.o(.bss.end_pools .bss.pool_was_wanted .bss.pools_know_code)
         *reads.o(.bss.kept_address.*)
         *record.o(.bss.child_base .bss.has_finished)
         *reentry_guard.o(.bss.guarded_threads)

@@ -286,7 +286,6 @@ void eviction_after_fork_in_child(void)
     pager.backlog.first = NULL;
     pager.backlog.bytes = 0;
     pager.cache = (struct residency){0};
-    pager.policy.keep = (struct keep_policy){0};
     pager.prefetch.ahead_bytes = 0;
     pager.band = (struct band){0};
     for (size_t i = 0; i < pool_count(); i++) {

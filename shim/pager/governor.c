@@ -200,7 +200,6 @@ void governor_forget_pool(const struct pool *pool)
     eviction_clean_backlog();
     eviction_forget((struct chunk_range){pool->chunks, pool->chunks + pool->used_chunks});
     pager.prefetch.served = pager.prefetch.added;
-    pager.policy.keep.on_trial = NULL;
     memset(pager.scan.frontiers, 0, sizeof pager.scan.frontiers);
 }
 

@@ -42,10 +42,6 @@ static bool note_pages(struct chunk *chunk, const struct page_set *mapped)
         return false;
     if (strided_walk_covers(chunk, clock_now_ns()))
         return true;
-    /* Small regions share chunks, and have the kernel's usual read-around. */
-    const bool comes_whole = !chunk->region || chunk->region->read_around.is_on;
-    if (before_bytes == 0)
-        keep_policy_arrival(&pager.policy.keep, &pager.cache, &chunk->range, comes_whole);
     read_around_observe(chunk, bytes - before_bytes, mapped);
     prefetch_observe(chunk, mapped);
     return true;

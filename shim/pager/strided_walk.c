@@ -49,7 +49,6 @@ uint64_t strided_walk_bound_bytes(uint64_t usual_bytes, const struct round_obser
         return usual_bytes;
     const struct band *band = &pager.band;
     const uint64_t room_bytes = sub_u64(seen->allowed_bytes, band->bytes);
-    keep_policy_fit(&pager.policy.keep, &pager.cache, room_bytes);
     uint64_t bytes = max_u64(band->plan.passing_bytes, min_u64(usual_bytes, room_bytes));
     const struct chunk_range chunks = chunks_of(&band->entries);
     for (struct chunk *chunk = chunks.first; chunk < chunks.end; chunk++) {

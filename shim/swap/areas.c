@@ -65,7 +65,8 @@ static void read_attribute(const char *flag, struct area *area)
             area->advice |= 1U << i;
             return;
         }
-    area->must_stay = true;
+    area->must_stay =
+        area->must_stay || strcmp(flag, "gu ") != 0; /* a survey finds its guard pages */
 }
 
 static void read_flags(const char *flags, struct area *area)
@@ -75,6 +76,8 @@ static void read_flags(const char *flags, struct area *area)
         if (!strstr(plain_flags, flag))
             read_attribute(flag, area);
         area->is_soft_dirty = area->is_soft_dirty || strcmp(flag, "sd ") == 0;
+        area->reads_pages = area->reads_pages || strcmp(flag, "rr ") == 0;
+        area->reads_huge_pages = area->reads_huge_pages || strcmp(flag, "hg ") == 0;
         area->grows_down = area->grows_down || strcmp(flag, "gd ") == 0;
     }
 }

@@ -57,6 +57,17 @@ static uint64_t promised_to_calls(const struct bounds *bounds, uint64_t workspac
     return leased_bytes > 0 ? min_u64(leased_bytes + beside_bytes, bounds->trigger_bytes) : 0;
 }
 
+bool meter_note_demand(struct meter *meter, uint64_t resident_bytes)
+{
+    const struct capacity capacity = budget_capacity();
+    const uint64_t bytes = resident_bytes + meter->survey->absent_bytes;
+    meter->is_settled = spilled_total_bytes() == 0 && !capacity.is_enforced &&
+                        bytes <= swap_settled_bytes(capacity) &&
+                        bytes < meter->demand_bytes + swap_batch_bytes(capacity.bytes) / 4;
+    meter->demand_bytes = bytes;
+    return meter->is_settled;
+}
+
 struct bounds meter_bounds(const struct meter *meter)
 {
     const struct capacity capacity = budget_capacity();
@@ -64,6 +75,8 @@ struct bounds meter_bounds(const struct meter *meter)
                             .is_enforced = capacity.is_enforced,
                             .trigger_bytes =
                                 swap_trigger_bytes(capacity, meter->growth_bytes_per_ms)};
+    if (meter->is_settled && spilled_total_bytes() == 0)
+        bounds.trigger_bytes = max_u64(bounds.trigger_bytes, swap_settled_bytes(capacity));
     bounds.own_bytes = bounds.trigger_bytes;
     if (spilled_total_bytes() > 0) {
         const struct window window = budget_window();

@@ -21,6 +21,8 @@ struct meter {
     struct recent_traffic traffic;
     uint64_t pool_evicted_bytes;
     uint64_t faded_ns;
+    uint64_t demand_bytes; /* resident or swapped, at the last pause for a lack of room */
+    bool is_settled;       /* all of that fits, and it had not grown since the pause before */
 };
 
 /* The bounds at one moment. */
@@ -45,6 +47,9 @@ void meter_restart(struct meter *meter);
 
 /* RSS without the pools. Clean pages that have come since the last survey pass for the pools'. */
 uint64_t meter_own_bytes(const struct meter *meter, struct usage usage);
+
+/* Inside a pause for a lack of room, after its survey. Sets `is_settled`, and returns it. */
+bool meter_note_demand(struct meter *meter, uint64_t resident_bytes);
 
 struct bounds meter_bounds(const struct meter *meter);
 

@@ -27,6 +27,7 @@
 #define PAGEMAP_PRESENT (UINT64_C(1) << 63)
 #define PAGEMAP_SWAPPED (UINT64_C(1) << 62)
 #define PAGEMAP_FILE (UINT64_C(1) << 61)
+#define PAGEMAP_GUARD (UINT64_C(1) << 58)
 #define PAGEMAP_EXCLUSIVE (UINT64_C(1) << 56)
 #define PAGEMAP_SOFT_DIRTY (UINT64_C(1) << 55)
 
@@ -75,7 +76,9 @@ const unsigned char *survey_pages(uintptr_t start, size_t pages)
     for (size_t i = 0; i < pages; i++) {
         const uint64_t entry = entries[i];
         surveyor.has_soft_dirty = surveyor.has_soft_dirty || (entry & PAGEMAP_SOFT_DIRTY);
-        if (!(entry & PAGEMAP_PRESENT))
+        if (entry & PAGEMAP_GUARD)
+            states[i] = PAGE_GUARD;
+        else if (!(entry & PAGEMAP_PRESENT))
             states[i] = (entry & PAGEMAP_SWAPPED) ? PAGE_DIRTY_AWAY : PAGE_ABSENT;
         else if (entry & PAGEMAP_FILE)
             states[i] = PAGE_CLEAN;
@@ -156,6 +159,7 @@ static bool take_area(const struct area *area, const char *name, void *argument)
         tract.is_free =
             !area->must_stay && (area->protection & PROT_READ) && !has_numa_policy(area);
         survey->swapped_bytes += area->end - area->start;
+        survey->absent_bytes += sub_u64(area->end - area->start, area->resident_bytes);
     } else {
         tract.is_free = narrow(&tract.area, name, walk);
     }
@@ -194,19 +198,25 @@ static struct swap_unit *unit_at(struct helper_list *units, uintptr_t address)
 static bool count_pages(struct helper_list *units, const struct tract *tract, uintptr_t start,
                         const unsigned char *states, size_t pages)
 {
-    size_t counts[PAGE_DIRTY_AWAY + 1] = {0};
+    size_t counts[PAGE_GUARD + 1] = {0};
     if (!states)
         counts[tract->area.resident_bytes > 0 ? PAGE_DIRTY : PAGE_ABSENT] = pages;
-    for (size_t i = 0; states && i < pages; i++)
+    uint32_t runs = !states && tract->area.resident_bytes > 0;
+    for (size_t i = 0; states && i < pages; i++) {
         counts[states[i]]++;
+        runs += states[i] != PAGE_ABSENT && (i == 0 || states[i - 1] == PAGE_ABSENT);
+    }
     const size_t shared = tract->area.shared_bytes > 0 ? counts[PAGE_DIRTY_SHARED] : 0;
     const size_t resident =
         counts[PAGE_DIRTY] + shared + (tract->file >= 0 ? counts[PAGE_CLEAN] : 0);
-    if (resident == 0 && tract->file < 0)
+    if (resident == 0 && tract->file < 0 && counts[PAGE_GUARD] == 0)
         return true;
     struct swap_unit *unit = unit_at(units, start);
     if (unit) {
         unit->resident_bytes += (uint32_t)(resident * SURVEY_PAGE_BYTES);
+        unit->runs += runs;
+        unit->is_barred = unit->is_barred || counts[PAGE_GUARD] > 0;
+        unit->is_swapped = unit->is_swapped || tract->file >= 0;
         unit->is_shared = unit->is_shared || shared > resident / 2;
     }
     return unit != NULL;
@@ -216,7 +226,7 @@ static bool count_tract(struct helper_list *units, const struct tract *tract)
 {
     const struct area *area = &tract->area;
     const bool is_uniform =
-        area->resident_bytes == 0 ||
+        (area->resident_bytes == 0 && !area->has_attributes) ||
         (area->anonymous_bytes == area->end - area->start && area->shared_bytes == 0);
     for (uintptr_t start = area->start; start < area->end;) {
         const size_t pages = min_u64((area->end - start) / SURVEY_PAGE_BYTES, SURVEY_PAGES_AT_ONCE);

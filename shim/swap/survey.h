@@ -22,6 +22,7 @@ struct survey {
     uint64_t swappable_bytes; /* resident, in the units */
     uint64_t clean_bytes;     /* of those, what a swap file has too */
     uint64_t swapped_bytes;   /* mapped from swap files, resident or not */
+    uint64_t absent_bytes;    /* of those, what is not resident */
     uint64_t fixed_anonymous_bytes;
     uint64_t fixed_file_bytes; /* without the pools */
     uint64_t pool_bytes;
@@ -39,7 +40,8 @@ enum page_state {
     PAGE_CLEAN, /* a page of the file, or the huge page of zeroes */
     PAGE_DIRTY,
     PAGE_DIRTY_SHARED, /* with a forked process; or else it is the page of zeroes */
-    PAGE_DIRTY_AWAY    /* in the kernel's own swap, or being moved */
+    PAGE_DIRTY_AWAY,   /* in the kernel's own swap, or being moved */
+    PAGE_GUARD         /* a touch of it is a fault, which no file could keep up */
 };
 
 enum { SURVEY_PAGE_BYTES = 4096, SURVEY_PAGES_AT_ONCE = 4096 };

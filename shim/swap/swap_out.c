@@ -64,7 +64,7 @@ void swap_out_bar(const struct survey *survey)
 {
     for (size_t i = 0; i < survey->units.count; i++) {
         struct swap_unit *unit = &survey->units.list[i];
-        unit->is_barred =
+        unit->is_barred |=
             unit->resident_bytes > 0 && (unit->resident_bytes < evictor.unit_bytes / SPARSE_PART ||
                                          is_busy(unit->start, unit->start + evictor.unit_bytes));
     }
@@ -292,13 +292,8 @@ void swap_out_finish(void)
     evictor.runs.count = 0;
 }
 
-void swap_out_set_reading(const struct survey *survey, bool is_wide)
+void swap_out_set_reading(bool is_wide)
 {
-    for (const struct tract *tract = survey->tracts;
-         is_wide != evictor.reads_wide && tract < survey->tracts + survey->tract_count; tract++)
-        if (tract->file >= 0)
-            RAW(SYS_madvise, tract->area.start, tract->area.end - tract->area.start,
-                is_wide ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
     evictor.reads_wide = is_wide;
 }
 

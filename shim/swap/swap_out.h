@@ -35,7 +35,7 @@ void swap_out_finish(void);
 /* Inside a pause. Gives free space back, and tells the wrappers just what is swapped. */
 void swap_tidy_up(const struct survey *survey);
 
-/* Inside a pause. It holds for what is swapped now, and later. */
-void swap_out_set_reading(const struct survey *survey, bool is_wide);
+/* For what is swapped from now on. */
+void swap_out_set_reading(bool is_wide);
 
 #endif

@@ -1,6 +1,5 @@
 #include "shim/swap/swapper.h"
 
-#include "planner/swap_reading.h"
 #include "shim/budget/budget.h"
 #include "shim/budget/swap_footing.h"
 #include "shim/os/raw.h"
@@ -12,6 +11,7 @@
 #include "shim/swap/mapped_files.h"
 #include "shim/swap/obstacles.h"
 #include "shim/swap/raw_code.h"
+#include "shim/swap/read_size.h"
 #include "shim/swap/shared_state.h"
 #include "shim/swap/stillness.h"
 #include "shim/swap/stray_cache.h"
@@ -24,18 +24,16 @@
 #define STOP_NS (250 * MILLISECOND_NS) /* that a thread may take to stop */
 #define RETRY_NS SECOND_NS             /* after a pause that failed, or did not help */
 
-enum { REST_PER_SURVEY = 200 };
+enum { REST_PER_SURVEY = 200, REST_PER_PAUSE = 10 };
+/* Mapped files are released once they take this part of the capacity. */
+enum { RELEASED_PART = 9 };
 
 static struct pager_counters pager;
 
 static struct swapper {
     struct meter meter;
-    uint64_t unit_bytes;
     struct survey survey;
-    struct swap_policy policy;
-    struct swap_reading reading;
-    uint64_t read_bytes; /* these two are the totals that it was last told of */
-    uint64_t returned_bytes;
+    struct replacement policy;
     uint64_t unheeded_bytes; /* of the policy's thrashed bytes, those that raise no floor */
     struct helper_list order;
     uint64_t surveyed_ns;
@@ -79,14 +77,16 @@ static bool take_survey(void)
     if (!is_taken)
         return false;
     const uint64_t time = swapper.policy.time;
-    swap_policy_observe(&swapper.policy, before, swapper.survey.units);
+    read_size_note_returns(swap_policy_observe(&swapper.policy, before, swapper.survey.units));
     swapper.meter.traffic.own_bytes += swapper.policy.time - time;
-    swap_uses_apply(&swapper.policy, swapper.survey.units, swapper.unit_bytes);
+    swap_uses_apply(&swapper.policy, swapper.survey.units, swapper.policy.unit_bytes);
     enum pause_obstacle known = obstacle_known();
     if (known == OBSTACLE_NONE && swapper.survey.obstacle == OBSTACLE_NONE)
         known = raw_code_obstacle(&swapper.survey);
     if (known != OBSTACLE_NONE || swapper.survey.obstacle != OBSTACLE_NONE)
         swap_state.obstacle = known != OBSTACLE_NONE ? known : swapper.survey.obstacle;
+    if (is_lasting(swap_state.obstacle) && pause_holds(PAUSE_EVERY_THREAD))
+        read_size_reset(&swapper.survey);
     publish_survey();
     return known == OBSTACLE_NONE && swapper.survey.obstacle == OBSTACLE_NONE;
 }
@@ -108,18 +108,6 @@ static void settle_floor(const struct bounds *bounds)
         swapper.unheeded_bytes = swapper.policy.thrashed_bytes;
 }
 
-static void choose_reading(const struct bounds *bounds)
-{
-    const uint64_t read_bytes = disk_read_bytes();
-    if (read_bytes != UNBOUNDED)
-        swap_reading_observe(&swapper.reading, bounds->capacity_bytes,
-                             read_bytes - swapper.read_bytes,
-                             swapper.policy.returned_bytes - swapper.returned_bytes);
-    swapper.read_bytes = read_bytes;
-    swapper.returned_bytes = swapper.policy.returned_bytes;
-    swap_out_set_reading(&swapper.survey, swapper.reading.is_wide);
-}
-
 static void evict(const struct bounds *bounds, uint64_t extra_bytes)
 {
     struct survey *survey = &swapper.survey;
@@ -132,10 +120,9 @@ static void evict(const struct bounds *bounds, uint64_t extra_bytes)
         !helper_list_reserve(&swapper.order, survey->units.count, sizeof(struct keyed)))
         return;
     swapper.policy.room_bytes = survey->swappable_bytes;
-    choose_reading(bounds);
     swap_out_bar(survey);
     swap_policy_choose(&swapper.policy, survey->units, wanted_bytes,
-                       sub_u64(used_bytes + swapper.unit_bytes, bounds->own_bytes),
+                       sub_u64(used_bytes + swapper.policy.unit_bytes, bounds->own_bytes),
                        swapper.order.items);
     const uint64_t file_bytes = meter_read(&swapper.meter).file_bytes;
     const struct swap_outcome outcome = swap_out(survey);
@@ -156,13 +143,19 @@ struct errands {
     bool brakes;
     bool tidies;
     bool restores;
+    bool sizes_reads;
     uint64_t extra_bytes; /* that a thread is about to fill in one system call */
 };
+
+static bool needs_survey(struct errands errands)
+{
+    return errands.swaps || errands.tidies || errands.restores || errands.sizes_reads;
+}
 
 static void release_files_if_due(const struct bounds *bounds)
 {
     const uint64_t now_ns = raw_now_ns();
-    if (swapper.survey.fixed_file_bytes < max_u64(swap_batch_bytes(bounds->capacity_bytes),
+    if (swapper.survey.fixed_file_bytes < max_u64(bounds->capacity_bytes / RELEASED_PART,
                                                   swap_floor_bytes(bounds->capacity_bytes)) ||
         now_ns < swapper.released_ns + RETRY_NS)
         return;
@@ -173,8 +166,10 @@ static void release_files_if_due(const struct bounds *bounds)
 /* No obstacle rules this out, since an obstacle may be the very reason for it. */
 static void restore(bool is_surveyed)
 {
-    if (is_surveyed || survey_take(&swapper.survey))
+    if (is_surveyed || survey_take(&swapper.survey)) {
+        read_size_reset(&swapper.survey);
         swap_in(&swapper.survey, swap_state.restore_start, swap_state.restore_end);
+    }
     swap_state.restore_end = 0;
     publish_survey();
 }
@@ -183,15 +178,18 @@ static void run_errands(const struct bounds *bounds, struct errands errands)
 {
     if (errands.swaps)
         release_files_if_due(bounds);
-    if (errands.swaps || errands.tidies || errands.restores) {
+    if (needs_survey(errands)) {
         const bool is_clear = !is_lasting(swap_state.obstacle) && take_survey();
         if (errands.restores)
             restore(is_clear);
         if (errands.restores || !is_clear)
             return;
-        if (errands.swaps)
+        if (errands.swaps || errands.sizes_reads)
+            read_size_choose(&swapper.survey, swapper.policy.unit_bytes, bounds->capacity_bytes);
+        if (errands.swaps &&
+            !meter_note_demand(&swapper.meter, swapper.surveyed_bytes + errands.extra_bytes))
             evict(bounds, errands.extra_bytes);
-        else
+        else if (errands.tidies)
             swap_tidy_up(&swapper.survey);
     }
     if (errands.brakes) {
@@ -203,9 +201,8 @@ static void run_errands(const struct bounds *bounds, struct errands errands)
 static void pause_for(const struct bounds *bounds, struct errands errands)
 {
     const uint64_t start_ns = raw_now_ns();
-    const bool only_brakes = !errands.swaps && !errands.tidies && !errands.restores;
     enum pause_result result = PAUSE_TIMED_OUT;
-    if (only_brakes)
+    if (!needs_survey(errands))
         result = pause_begin(PAUSE_PROGRAM_THREADS, STOP_NS);
     else if (write_gate_shut(STOP_NS))
         result = pause_begin(PAUSE_EVERY_THREAD, STOP_NS);
@@ -242,8 +239,18 @@ static bool must_swap(const struct bounds *bounds, struct usage usage, uint64_t 
         extra_bytes;
     const uint64_t fixed_bytes = survey->fixed_file_bytes + swap_footing().fixed_anonymous_bytes;
     return bytes > bounds->own_bytes &&
-           spare_bytes(bounds, sub_u64(bytes - extra_bytes, fixed_bytes)) >= swapper.unit_bytes &&
+           spare_bytes(bounds, sub_u64(bytes - extra_bytes, fixed_bytes)) >=
+               swapper.policy.unit_bytes &&
            (bytes > swapper.stuck_bytes || now_ns > swapper.stuck_until_ns);
+}
+
+/* If RSS has not changed, the program has been reading files of its own. */
+static bool must_size_reads(const struct bounds *bounds, struct usage usage, uint64_t now_ns)
+{
+    return now_ns > swapper.surveyed_ns + REST_PER_PAUSE * swapper.survey_cost_ns &&
+           now_ns > swapper.no_brake_until_ns &&
+           usage.resident_bytes / MIB != swapper.surveyed_bytes / MIB &&
+           read_size_is_stale(bounds->capacity_bytes);
 }
 
 /* Surveys between pauses give the units their ages. The helper can't poll meanwhile. */
@@ -293,14 +300,16 @@ static uint64_t look(void)
     errands.swaps = must_swap(&bounds, usage, errands.extra_bytes, now_ns);
     if (errands.swaps || errands.brakes)
         swap_state.was_needed = true;
-    if (errands.swaps || errands.brakes || errands.restores || errands.tidies) {
+    errands.sizes_reads = must_size_reads(&bounds, usage, now_ns);
+    if (errands.brakes || needs_survey(errands)) {
         pause_for(&bounds, errands);
     } else {
-        stray_cache_trim(swap_batch_bytes(bounds.capacity_bytes) / 2);
         survey_if_due(&bounds, usage, now_ns);
     }
     if (was_asked)
         signpost_set(&swap_state.answered, asked);
+    if (!errands.swaps)
+        stray_cache_trim(swap_batch_bytes(bounds.capacity_bytes));
     const uint64_t room_bytes =
         min_u64(sub_u64(bounds.own_bytes, meter_own_bytes(&swapper.meter, swapper.meter.last)),
                 sub_u64(bounds.trigger_bytes, swapper.meter.last.resident_bytes));
@@ -320,10 +329,11 @@ static bool can_pause_sponsor(void)
 
 static enum pause_obstacle prepare(void)
 {
-    swapper = (struct swapper){.unit_bytes = swap_unit_bytes(budget_capacity().bytes),
-                               .policy = {.room_bytes = budget_capacity().bytes / 2}};
+    const uint64_t capacity_bytes = budget_capacity().bytes;
+    swapper = (struct swapper){.policy = {.room_bytes = capacity_bytes / 2,
+                                          .unit_bytes = swap_unit_bytes(capacity_bytes)}};
     if (!meter_prepare(&swapper.meter, &swapper.survey, pager) || !pause_prepare() ||
-        !survey_prepare(swapper.unit_bytes))
+        !survey_prepare(swapper.policy.unit_bytes))
         return OBSTACLE_PROC;
     if (!can_pause_sponsor()) {
         signpost_set(&swap_state.proof, PROOF_WANTS_LEAVE);
@@ -335,7 +345,8 @@ static enum pause_obstacle prepare(void)
     write_gate_prepare();
     swap_files_prepare();
     stray_cache_prepare();
-    swap_out_prepare(swapper.unit_bytes);
+    read_size_prepare();
+    swap_out_prepare(swapper.policy.unit_bytes);
     if (!take_survey())
         return swap_state.obstacle != OBSTACLE_NONE ? swap_state.obstacle : OBSTACLE_PROC;
     meter_restart(&swapper.meter);

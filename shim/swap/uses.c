@@ -49,7 +49,7 @@ void swap_end_uses(uint64_t *held)
     *held = 0;
 }
 
-void swap_uses_apply(const struct swap_policy *policy, struct swap_units units, uint64_t unit_bytes)
+void swap_uses_apply(const struct replacement *policy, struct swap_units units, uint64_t unit_bytes)
 {
     const size_t noted = brief_noted;
     for (size_t i = max_u64(brief_applied, sub_u64(noted, USES_MOST)); i < noted; i++)

@@ -12,7 +12,7 @@ void swap_begin_use(uint64_t *held, const void *start, uint64_t bytes);
 void swap_end_uses(uint64_t *held);
 
 /* For the helper, after each survey. */
-void swap_uses_apply(const struct swap_policy *policy, struct swap_units units,
+void swap_uses_apply(const struct replacement *policy, struct swap_units units,
                      uint64_t unit_bytes);
 
 void swap_uses_after_fork_in_child(void);

@@ -115,12 +115,12 @@ static void test_narrow_strips_far_apart_come_to_stay(void **state)
     end_within_the_limit(&replay);
 }
 
-static void test_a_single_pass_leaves_most_of_the_window_free(void **state)
+static void test_a_new_region_starts_to_leave_long_before_the_window_is_full(void **state)
 {
     (void)state;
     struct replay replay = replay_begin(REGION_BYTES, WINDOW_BYTES, false);
-    sweep(&replay, 0, REGION_BYTES);
-    assert_in_range(replay.peak_bytes, 1, WINDOW_BYTES / 2);
+    sweep(&replay, 0, WINDOW_BYTES);
+    assert_in_range(replay.peak_bytes, 1, WINDOW_BYTES / 4 * 3);
     replay_end(&replay);
 }
 
@@ -159,14 +159,22 @@ static void test_strides_in_either_direction_are_read_ahead(void **state)
     }
 }
 
+static uint64_t whole_chunk_bytes(const struct replay *replay)
+{
+    uint64_t bytes = 0;
+    for (uint32_t i = 0; i < replay->read_around.chunks; i++)
+        bytes += replay->chunks[i].range.bytes == CHUNK_BYTES ? CHUNK_BYTES : 0;
+    return bytes;
+}
+
 static void test_strides_take_back_what_a_sweep_kept(void **state)
 {
     (void)state;
     struct replay replay = replay_begin(REGION_BYTES, WINDOW_BYTES, false);
     settled_pass_bytes(&replay, 0, REGION_BYTES, 1);
-    assert_in_range(replay.cache.kept_bytes, WINDOW_BYTES / 2, WINDOW_BYTES);
+    assert_in_range(whole_chunk_bytes(&replay), WINDOW_BYTES / 2, WINDOW_BYTES);
     walk_rows(&replay, 32, false);
-    assert_int_equal(replay.cache.kept_bytes, 0);
+    assert_int_equal(whole_chunk_bytes(&replay), 0);
     end_within_the_limit(&replay);
 }
 
@@ -270,13 +278,9 @@ static void test_every_other_page_is_no_pass_if_those_pages_could_stay(void **st
 
 static uint64_t bound_for(struct round_observation seen, uint64_t last_spill_bytes)
 {
-    struct resident_range ranges[WINDOW_BYTES / CHUNK_BYTES] = {0};
     struct residency cache = {0};
-    for (size_t i = 0; i < WINDOW_BYTES / CHUNK_BYTES; i++) {
-        residency_observe(&cache, &ranges[i], CHUNK_BYTES);
-        residency_keep(&cache, &ranges[i]);
-    }
-    struct eviction_policy policy = {.last_rss = {.spill_bytes = last_spill_bytes}};
+    struct eviction_policy policy = {.last_rss = {.spill_bytes = last_spill_bytes},
+                                     .last_spilled_bytes = REGION_BYTES};
     seen.rss.spill_bytes = seen.allowed_bytes = WINDOW_BYTES;
     seen.spilled_bytes = REGION_BYTES;
     return eviction_bound_bytes(&policy, &cache, &seen);
@@ -290,6 +294,20 @@ static void test_a_backlog_or_a_leap_takes_room_from_what_is_kept(void **state)
     assert_int_equal(bound_for(calm, WINDOW_BYTES), WINDOW_BYTES);
     assert_int_equal(bound_for(behind, WINDOW_BYTES), WINDOW_BYTES - 16 * MIB);
     assert_int_equal(bound_for(calm, WINDOW_BYTES - 20 * MIB), WINDOW_BYTES - 20 * MIB);
+}
+
+static void test_a_blocked_call_gets_even_the_least_window_unless_a_loop_runs(void **state)
+{
+    (void)state;
+    struct eviction_policy policy = {0};
+    struct residency cache = {0};
+    struct round_observation seen = {.spilled_bytes = REGION_BYTES};
+    assert_int_equal(eviction_bound_bytes(&policy, &cache, &seen), LEAST_WINDOW_BYTES);
+    seen.window.workspace_bytes = MIB;
+    assert_int_equal(eviction_bound_bytes(&policy, &cache, &seen), 0);
+    assert_int_equal(eviction_bound_bytes(&policy, &cache, &seen), 0);
+    seen.rss.spill_bytes += CHUNK_BYTES;
+    assert_int_equal(eviction_bound_bytes(&policy, &cache, &seen), LEAST_WINDOW_BYTES);
 }
 
 static void test_polling_slows_in_a_long_call_until_pages_arrive(void **state)
@@ -409,7 +427,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_repeated_sweeps_load_only_what_does_not_fit_and_mostly_by_chunks),
-        cmocka_unit_test(test_a_single_pass_leaves_most_of_the_window_free),
+        cmocka_unit_test(test_a_new_region_starts_to_leave_long_before_the_window_is_full),
         cmocka_unit_test(test_a_region_that_fits_is_never_evicted),
         cmocka_unit_test(test_strides_load_only_their_pages),
         cmocka_unit_test(test_strides_after_a_sweep_lose_read_around),
@@ -419,6 +437,7 @@ int main(void)
         cmocka_unit_test(test_a_writer_that_outruns_the_disk_loses_read_around),
         cmocka_unit_test(test_every_other_page_is_no_pass_if_those_pages_could_stay),
         cmocka_unit_test(test_a_backlog_or_a_leap_takes_room_from_what_is_kept),
+        cmocka_unit_test(test_a_blocked_call_gets_even_the_least_window_unless_a_loop_runs),
         cmocka_unit_test(test_polling_slows_in_a_long_call_until_pages_arrive),
         cmocka_unit_test(test_what_is_kept_follows_the_program_to_other_data),
         cmocka_unit_test(test_many_streams_get_room_beside_what_is_kept),

@@ -10,10 +10,11 @@
 enum { UNITS = 2048, ROOM = 256 };
 
 static struct replay {
-    struct swap_policy policy;
+    struct replacement policy;
     struct swap_unit surveys[2][UNITS];
     unsigned turn;
     bool is_resident[UNITS];
+    bool is_swapped[UNITS];
     bool is_shared[UNITS];
     unsigned resident;
     unsigned misses;
@@ -23,7 +24,7 @@ static int start(void **state)
 {
     (void)state;
     memset(&replay, 0, sizeof replay);
-    replay.policy.room_bytes = ROOM * MIB;
+    replay.policy = (struct replacement){.room_bytes = ROOM * MIB, .unit_bytes = MIB};
     return 0;
 }
 
@@ -35,6 +36,7 @@ static struct swap_units survey(void)
     for (unsigned i = 0; i < UNITS; i++)
         now.list[i] = (struct swap_unit){.start = i * MIB,
                                          .resident_bytes = replay.is_resident[i] ? MIB : 0,
+                                         .is_swapped = replay.is_swapped[i],
                                          .is_shared = replay.is_shared[i]};
     swap_policy_observe(&replay.policy, before, now);
     return now;
@@ -51,6 +53,7 @@ static void swap_a_batch(void)
             continue;
         swap_policy_evicted(&replay.policy, &units.list[i]);
         replay.is_resident[i] = false;
+        replay.is_swapped[i] = true;
         replay.resident--;
     }
 }
@@ -61,7 +64,7 @@ static void touch(unsigned unit)
         return;
     if (replay.resident == ROOM)
         swap_a_batch();
-    else if (replay.resident % 32 == 0 && replay.policy.kept_evicted_bytes == 0)
+    else if (replay.resident % 32 == 0 && replay.policy.idle_pending_bytes == 0)
         survey();
     replay.is_resident[unit] = true;
     replay.resident++;
@@ -139,8 +142,7 @@ static void a_noted_use_makes_old_units_young(void **state)
 static void a_running_calls_operands_go_last(void **state)
 {
     (void)state;
-    struct swap_unit list[] = {{.resident_bytes = MIB},
-                               {.start = MIB, .resident_bytes = MIB, .time = 5}};
+    struct swap_unit list[] = {{.resident_bytes = MIB}, {.start = MIB, .resident_bytes = MIB}};
     const struct swap_units units = {list, 2};
     swap_policy_note_use(&replay.policy, units, 0, MIB, false);
     swap_policy_choose(&replay.policy, units, 2 * MIB, MIB, (struct keyed[2]){0});
@@ -223,6 +225,33 @@ static void reads_are_wide_only_while_they_are_used(void **state)
     assert_int_equal(wide_rounds(&reading, 64 * MIB, 1, 1), 0);
 }
 
+static void reads_go_by_page_from_short_runs_until_they_are_long(void **state)
+{
+    (void)state;
+    const struct returns sweep_front = {2 * MIB + 64 * KIB, 2};
+    const struct returns scattered = {UINT64_C(20) * 64 * KIB, 20};
+    const struct returns few_pages = {8 * KIB, 2};
+    assert_false(swap_reading_is_by_page(false, sweep_front));
+    assert_false(swap_reading_is_by_page(false, few_pages));
+    assert_true(swap_reading_is_by_page(false, scattered));
+    assert_true(swap_reading_is_by_page(true, few_pages));
+    assert_true(swap_reading_is_by_page(true, (struct returns){0}));
+    assert_false(swap_reading_is_by_page(true, sweep_front));
+}
+
+static void new_data_at_an_old_address_has_no_history(void **state)
+{
+    (void)state;
+    struct swap_unit before = {.resident_bytes = MIB};
+    swap_policy_evicted(&replay.policy, &before);
+    for (int is_swapped = 0; is_swapped <= 1; is_swapped++) {
+        struct swap_unit now = {.resident_bytes = MIB, .is_swapped = is_swapped};
+        swap_policy_observe(&replay.policy, (struct swap_units){&before, 1},
+                            (struct swap_units){&now, 1});
+        assert_int_equal(now.history.heat, is_swapped);
+    }
+}
+
 static void the_rest_of_a_stream_that_has_stopped_leaves(void **state)
 {
     (void)state;
@@ -245,6 +274,8 @@ int main(void)
         cmocka_unit_test_setup(a_noted_use_makes_old_units_young, start),
         cmocka_unit_test(reads_are_wide_only_while_they_are_used),
         cmocka_unit_test_setup(a_running_calls_operands_go_last, start),
+        cmocka_unit_test(reads_go_by_page_from_short_runs_until_they_are_long),
+        cmocka_unit_test_setup(new_data_at_an_old_address_has_no_history, start),
         cmocka_unit_test(sorting_agrees_with_counting),
         cmocka_unit_test(the_margin_follows_growth_and_spares_a_job_at_85_percent),
         cmocka_unit_test(the_window_goes_to_whichever_side_is_short_of_room),

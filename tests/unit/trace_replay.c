@@ -76,8 +76,6 @@ static void observe(struct replay *replay, struct replayed_chunk *chunk)
                                     .window = replay->window};
     chunk->changed = false;
     residency_observe(&replay->cache, &chunk->range, bytes);
-    if (arrival.grown_bytes == bytes)
-        keep_policy_arrival(&replay->policy.keep, &replay->cache, &chunk->range, region->is_on);
     const enum read_around_verdict verdict = read_around_judge(region, &chunk->growth, &arrival);
     if (verdict == READ_AROUND_SEES_PASS)
         read_around_switch(region, read_around_has_room(chunks_in_use(replay), &replay->window));

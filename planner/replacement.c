@@ -1,0 +1,103 @@
+#include "planner/replacement.h"
+
+#include "planner/bytes.h"
+
+/* `tests/unit/test_replacement.c` shows what a change to one of these costs real jobs. */
+enum {
+    /* A stream needs the unit in use and the one before it, and the kernel reads one more ahead. */
+    LEAST_SHELTERED_UNITS = 3,
+    /* Each step of heat halves a distance. With more, hot data outstays its use. */
+    MOST_HEAT = 2,
+    /* Idle units that have just left count so many times against trust, so that few go at once. */
+    PENDING_WEIGHT = 4,
+    /* The rest are parts of the room. */
+    LEAST_SHELTER_PART = 32,
+    MOST_SHELTER_PART = 2,
+    QUICK_PART = 8,  /* a unit that is back within this time was in use when it left */
+    TRIAL_PART = 32, /* so much is taken to have stayed away, so that trials never cease */
+};
+
+static uint64_t shelter_time(const struct replacement *policy)
+{
+    const uint64_t least = max_u64(policy->room_bytes / LEAST_SHELTER_PART,
+                                   LEAST_SHELTERED_UNITS * policy->unit_bytes);
+    return min_u64(max_u64(least, (uint64_t)policy->shelter_time),
+                   policy->room_bytes / MOST_SHELTER_PART);
+}
+
+static uint64_t age_of(const struct replacement *policy, const struct history *unit)
+{
+    return policy->time - unit->arrival_time;
+}
+
+/* What we have learnt fades over one lap of the program, since a unit takes that long to return. */
+static void pass_time(struct replacement *policy, uint64_t bytes)
+{
+    const double fading =
+        1 + (double)bytes / (double)(max_u64(policy->room_bytes, policy->last_gap) + 1);
+    policy->time += bytes;
+    policy->idle_evicted_bytes =
+        (policy->idle_evicted_bytes + policy->idle_pending_bytes * (1 - 1 / fading)) / fading;
+    policy->idle_pending_bytes /= fading;
+    policy->idle_returned_bytes /= fading;
+    policy->shelter_time /= fading;
+}
+
+static void note_return(struct replacement *policy, struct history *unit, uint64_t bytes)
+{
+    const uint64_t age = age_of(policy, unit);
+    const bool is_quick = policy->time - unit->eviction_time < policy->room_bytes / QUICK_PART;
+    policy->idle_returned_bytes += unit->left_idle ? unit->evicted_bytes : 0;
+    /* With many streams side by side, each stays on its unit for longer than it was sheltered. */
+    if (is_quick && !unit->left_idle && 2 * age < policy->room_bytes / MOST_SHELTER_PART)
+        policy->shelter_time = (double)max_u64(shelter_time(policy), 2 * age);
+    policy->thrashed_bytes += is_quick ? bytes : 0;
+    policy->last_gap = is_quick ? policy->last_gap : age;
+    unit->heat = is_quick ? (uint8_t)min_u64(unit->heat + 1U, MOST_HEAT) : 0;
+    unit->gap = is_quick ? 0 : age;
+    unit->evicted_bytes = 0;
+}
+
+void replacement_note_arrival(struct replacement *policy, struct history *unit, uint64_t bytes)
+{
+    if (unit->evicted_bytes > 0)
+        note_return(policy, unit, bytes);
+    pass_time(policy, bytes);
+    unit->arrival_time = policy->time;
+}
+
+void replacement_note_use(const struct replacement *policy, struct history *unit)
+{
+    unit->arrival_time = policy->time;
+    unit->gap = 0;
+}
+
+void replacement_note_eviction(struct replacement *policy, struct history *unit, uint32_t bytes)
+{
+    unit->left_idle = age_of(policy, unit) >= unit->gap;
+    unit->eviction_time = max_u64(policy->time, 1);
+    unit->evicted_bytes = bytes;
+    policy->idle_pending_bytes += unit->left_idle ? bytes : 0;
+}
+
+/* How far an idle unit's age is believed: the share of the idle units that left and stayed away. */
+static double trust(const struct replacement *policy)
+{
+    const double returned = policy->idle_returned_bytes;
+    const double stayed =
+        (policy->idle_evicted_bytes > returned ? policy->idle_evicted_bytes - returned : 0) +
+        (double)policy->room_bytes / TRIAL_PART + 1;
+    return stayed / (stayed + returned + PENDING_WEIGHT * policy->idle_pending_bytes);
+}
+
+uint64_t replacement_distance(const struct replacement *policy, const struct history *unit)
+{
+    const uint64_t age = age_of(policy, unit);
+    const uint64_t shelter = shelter_time(policy);
+    if (age < shelter)
+        return age * REPLACEMENT_UNSHELTERED / shelter;
+    const uint64_t distance =
+        age < unit->gap ? unit->gap - age : (uint64_t)((double)age * trust(policy)) >> unit->heat;
+    const bool is_likely_changed = unit->eviction_time == 0 || unit->heat > 0;
+    return REPLACEMENT_UNSHELTERED + (is_likely_changed ? distance / 2 : distance);
+}

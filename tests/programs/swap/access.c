@@ -1,0 +1,105 @@
+/* Ways to use more memory than a limit of 64 MiB allows, or nearly all of it. */
+#include "tests/programs/guest/scenario.h"
+
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+enum { PAGE = 4096, INSTALL_GUARDS = 102, LACKS_FEATURE = 77 };
+
+static char *mapped(size_t bytes)
+{
+    char *start = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK(start != MAP_FAILED);
+    return start;
+}
+
+/* Slowly enough that a busy machine does not keep the pager from following. */
+static char *fill_slowly(char *start, size_t mib)
+{
+    for (size_t i = 0; i < mib; i++) {
+        fill(start + i * MIB, MIB, i);
+        usleep(2000);
+    }
+    return start;
+}
+
+static bool is_intact(char *start, size_t mib)
+{
+    bool is_so = true;
+    for (size_t i = 0; i < mib; i++) {
+        is_so = holds(start + i * MIB, MIB, i) && is_so;
+        usleep(2000);
+    }
+    return is_so;
+}
+
+static struct rusage usage(void)
+{
+    struct rusage now;
+    getrusage(RUSAGE_SELF, &now);
+    return now;
+}
+
+static void print_cost_since(struct rusage before)
+{
+    const struct rusage now = usage();
+    printf("%ld %ld\n", (now.ru_inblock - before.ru_inblock) * 512,
+           now.ru_majflt - before.ru_majflt);
+}
+
+static size_t random_below(size_t end)
+{
+    static uint64_t state;
+    state = state * UINT64_C(6364136223846793005) + 1;
+    return (state >> 24) % end;
+}
+
+static void sweeps(void)
+{
+    CHECK(is_intact(fill_slowly(mapped(160 * MIB), 160), 160));
+}
+
+static void has_guard_pages(void)
+{
+    char *data = mapped(162 * MIB);
+    if (madvise(data, PAGE, INSTALL_GUARDS) != 0)
+        exit(LACKS_FEATURE);
+    CHECK(madvise(data + 81 * MIB, PAGE, INSTALL_GUARDS) == 0);
+    fill_slowly(data + MIB, 80);
+    fill_slowly(data + 82 * MIB, 80);
+    data = mremap(data, 162 * MIB, 162 * MIB, MREMAP_MAYMOVE | MREMAP_FIXED, mapped(162 * MIB));
+    CHECK(data != MAP_FAILED && is_intact(data + MIB, 80) && is_intact(data + 82 * MIB, 80));
+    CHECK(getcwd(data, PAGE) == NULL && getcwd(data + 81 * MIB, PAGE) == NULL);
+}
+
+static void scatters_and_then_sweeps(void)
+{
+    char *data = fill_slowly(mapped(192 * MIB), 192);
+    struct rusage before = usage();
+    for (int i = 0; i < 20000; i++)
+        (void)*(volatile char *)(data + random_below(192 * MIB));
+    print_cost_since(before);
+    before = usage();
+    CHECK(is_intact(data, 192));
+    print_cost_since(before);
+}
+
+static void settles(void)
+{
+    const size_t mib = 57;
+    char *data = fill_slowly(opaque(malloc(mib * MIB)), mib);
+    const struct rusage before = usage();
+    for (int lap = 0; lap < 10; lap++)
+        CHECK(is_intact(data, mib));
+    print_cost_since(before);
+}
+
+int main(int argc, char **argv)
+{
+    static const struct scenario scenarios[] = {SCENARIO(sweeps),
+                                                SCENARIO(has_guard_pages),
+                                                SCENARIO(scatters_and_then_sweeps),
+                                                SCENARIO(settles),
+                                                {0}};
+    return run_scenario(scenarios, argc, argv);
+}

@@ -1,0 +1,36 @@
+"""What the swap costs in resident memory and in reads, under a limit of 64 MiB."""
+
+import pytest
+
+from harness import MIB
+from swapping import play, was_swapped
+
+pytestmark = pytest.mark.alone
+
+
+def costs(shim, scenario):
+    """The bytes read and the waits for the disk, for each part that the scenario measures."""
+    result = play(shim, "access.c", scenario, limit="64M")
+    assert was_swapped(result)
+    return result, [tuple(map(int, line.split())) for line in result.stdout.splitlines()]
+
+
+def test_a_sweep_stays_within_the_limit(shim):
+    result, _ = costs(shim, "sweeps")
+    assert result.stats["peak_rss_bytes"] <= 64 * MIB
+
+
+def test_guard_pages_keep_only_their_own_units_in_memory(shim):
+    result, _ = costs(shim, "has_guard_pages")
+    assert result.stats["peak_rss_bytes"] <= 64 * MIB
+
+
+def test_scattered_touches_read_single_pages_until_a_sweep_comes(shim):
+    _, [(scattered_bytes, waits), (_, sweep_waits)] = costs(shim, "scatters_and_then_sweeps")
+    assert scattered_bytes < waits * 32 * 1024
+    assert sweep_waits < 192 * MIB / 4096 / 4
+
+
+def test_a_job_that_has_stopped_growing_may_keep_nearly_all_of_its_limit(shim):
+    result, [(read_bytes, _)] = costs(shim, "settles")
+    assert read_bytes < 32 * MIB and result.stats["peak_rss_bytes"] <= 64 * MIB

@@ -33,15 +33,18 @@ bool eviction_is_due_blindly(const struct round_observation *seen)
     return seen->rss.spill_bytes - seen->rss.pinned_bytes > max_u64(room_bytes, LEAST_WINDOW_BYTES);
 }
 
-/* A new region is likely to be filled faster than the disk can take it, so room is made early. */
+/*
+ * A new region is likely to be filled faster than the disk can take it, so room is made early. Only
+ * a new peak counts, or a temporary in a loop would keep the window small for good.
+ */
 static uint64_t expected_backlog_bytes(struct eviction_policy *policy,
                                        const struct round_observation *seen)
 {
-    const bool has_grown = seen->spilled_bytes > policy->last_spilled_bytes;
-    policy->last_spilled_bytes = seen->spilled_bytes;
-    return has_grown ? max_u64(min_u64(seen->allowed_bytes / 4 * 3, MOST_FIRST_BACKLOG_BYTES),
-                               seen->backlog_bytes)
-                     : seen->backlog_bytes;
+    const uint64_t new_bytes = sub_u64(seen->spilled_bytes, policy->most_spilled_bytes);
+    policy->most_spilled_bytes += new_bytes;
+    const uint64_t most_bytes = min_u64(seen->allowed_bytes / 4 * 3, MOST_FIRST_BACKLOG_BYTES);
+    return max_u64(min_u64(policy->backlog_room_bytes + new_bytes, new_bytes ? most_bytes : 0),
+                   seen->backlog_bytes);
 }
 
 /* What the program has mapped since the last round, leaving out what calls pinned or unpinned. */

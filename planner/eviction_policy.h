@@ -14,7 +14,7 @@
 /* What one round leaves for the next. It starts as all zeroes. */
 struct eviction_policy {
     struct rss_parts last_rss;
-    uint64_t last_spilled_bytes;
+    uint64_t most_spilled_bytes;
     bool is_in_call;
     bool has_loop;               /* pages have arrived while that blocked call ran */
     uint64_t backlog_room_bytes; /* the largest backlog of late */

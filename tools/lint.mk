@@ -8,7 +8,7 @@ LINT_LAYOUT = $(filter %.c %.cpp %.h,$(FILES))
 LINT_PRODUCT = $(filter-out tests/%,$(LINT_C))
 LINT_SHELL = $(filter %.sh %.bash .ci/run,$(FILES))
 LINT_PYTHON = $(filter-out tests/%,$(filter %.py,$(FILES)))
-LINT_PARTS := lint-format lint-layers lint-shell lint-python lint-cppcheck lint-tidy
+LINT_PARTS := lint-format lint-layers lint-shell lint-python lint-cppcheck lint-tidy lint-tidy-cxx
 
 .PHONY: lint format $(LINT_PARTS)
 lint:
@@ -46,4 +46,6 @@ SHALLOW := -Xclang -analyzer-config -Xclang mode=shallow,max-nodes=5000
 
 lint-tidy:
 	@$(call tidy,$(LINT_C),-std=c11)
+
+lint-tidy-cxx:
 	@$(call tidy,$(LINT_CXX),-std=c++17 $(SHALLOW))

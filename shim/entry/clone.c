@@ -2,6 +2,7 @@
 #include "shim/entry/clone.h"
 
 #include "shim/entry/exported.h"
+#include "shim/entry/kernel_calls.h"
 #include "shim/entry/next.h"
 #include "shim/entry/process.h"
 #include "shim/os/addresses.h"

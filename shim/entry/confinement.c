@@ -1,6 +1,7 @@
 #include "shim/entry/confinement.h"
 
 #include "shim/entry/exported.h"
+#include "shim/entry/kernel_calls.h"
 #include "shim/entry/next.h"
 #include "shim/entry/withdrawal.h"
 #include "shim/fork/fork.h"
@@ -167,18 +168,19 @@ int exported_prctl(int option, long a, long b, long c, long d)
 
 int capset(void *header, const void *sets)
 {
-    return (int)confine(&(struct asked_call){SYS_capset, (long)header, (long)sets,
-                                             .function = NEXT_AS(plain_call, capset)});
+    plain_call *const next = NEXT_AS(plain_call, capset);
+    return (int)confine(
+        &(struct asked_call){SYS_capset, (long)header, (long)sets, .function = next});
 }
 
 EXPORTED int unshare(int flags)
 {
-    return (int)confine(
-        &(struct asked_call){SYS_unshare, flags, .function = NEXT_AS(plain_call, unshare)});
+    plain_call *const next = NEXT_AS(plain_call, unshare);
+    return (int)confine(&(struct asked_call){SYS_unshare, flags, .function = next});
 }
 
 EXPORTED int setns(int fd, int kind)
 {
-    return (int)confine(
-        &(struct asked_call){SYS_setns, fd, kind, .function = NEXT_AS(plain_call, setns)});
+    plain_call *const next = NEXT_AS(plain_call, setns);
+    return (int)confine(&(struct asked_call){SYS_setns, fd, kind, .function = next});
 }

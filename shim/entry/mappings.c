@@ -3,6 +3,7 @@
 
 #include "planner/bytes.h"
 #include "shim/entry/exported.h"
+#include "shim/entry/kernel_calls.h"
 #include "shim/entry/next.h"
 #include "shim/os/pages.h"
 #include "shim/os/sandbox.h"

@@ -4,6 +4,7 @@
 #include "shim/alloc/ceding.h"
 #include "shim/alloc/withdrawn.h"
 #include "shim/entry/exported.h"
+#include "shim/entry/kernel_calls.h"
 #include "shim/entry/memory_locks.h"
 #include "shim/entry/next.h"
 #include "shim/os/addresses.h"

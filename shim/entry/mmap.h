@@ -2,7 +2,7 @@
 #ifndef SPILLWAY_ENTRY_MMAP_H
 #define SPILLWAY_ENTRY_MMAP_H
 
-#include "shim/entry/next.h"
+#include "shim/entry/kernel_calls.h"
 
 void *program_mmap(map_call *call, void *wanted, size_t bytes, int protection, int flags, int fd,
                    off_t offset);

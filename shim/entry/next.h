@@ -6,8 +6,6 @@
 #ifndef SPILLWAY_ENTRY_NEXT_H
 #define SPILLWAY_ENTRY_NEXT_H
 
-#include "shim/swap/as_anonymous.h"
-
 #include <stdbool.h>
 #include <sys/types.h>
 #include <unistd.h>
@@ -35,17 +33,5 @@ typedef void *map_call(void *wanted, size_t bytes, int protection, int flags, in
 
 /* A function that is one system call in glibc, and that a library such as fakeroot may wrap. */
 typedef int plain_call(long a, long b);
-
-long next_syscall(long number, long a, long b, long c, long d, long e, long f);
-pid_t (*next_bare_fork(void))(void);
-
-/* For a program that asked for the system call, and not for libc's function. */
-range_call kernel_madvise;
-range_call kernel_mprotect;
-remap_call kernel_mremap;
-int kernel_ioctl(int fd, unsigned long request, void *argument);
-pid_t kernel_fork(void); /* glibc's record of the thread is wrong in its child */
-map_call kernel_mmap;
-int kernel_munmap(void *start, size_t bytes);
 
 #endif

@@ -5,6 +5,7 @@
 #include "shim/entry/offsets.h"
 
 #include "shim/entry/exported.h"
+#include "shim/entry/kernel_calls.h"
 #include "shim/entry/next.h"
 #include "shim/os/newer_linux.h"
 #include "shim/os/raw.h"

@@ -3,6 +3,7 @@
 #include "shim/alloc/withdrawn.h"
 #include "shim/budget/allocation_table.h"
 #include "shim/entry/exported.h"
+#include "shim/entry/kernel_calls.h"
 #include "shim/entry/next.h"
 #include "shim/entry/thread_count.h"
 #include "shim/entry/withdrawal.h"

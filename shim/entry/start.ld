@@ -49,6 +49,7 @@ SECTIONS {
             .text.version_name)
         *interruption.o(.text.innermost_alive .text.interruptions_after_fork
             .text.interruptions_before_fork)
+        *kernel_calls.o(.text.next_bare_fork)
         *kernel_file.o(.text.kernel_file_lines .text.kernel_number .text.kernel_path_append
             .text.kernel_path_with_number .text.open_file .text.read_lines .text.visit_lines)
         *known_limit.o(.text.known_limit_of_cgroup)
@@ -71,7 +72,7 @@ SECTIONS {
         *modules.o(.text.modules_after_fork_in_child)
         *namesakes.o(.text.find_namesakes_of .text.namesakes_pass_over .text.namesakes_restore)
         *newer_glibc.o(.text.glibc_is_single_threaded)
-        *next.o(.text.find .text.next_address .text.next_bare_fork .text.next_function)
+        *next.o(.text.find .text.next_address .text.next_function)
         *object_list.o(.text.count_object .text.inquire .text.object_list_at
             .text.object_list_glance .text.take_departures .text.try_to_answer)
         *offsets.o(.text.close .text.fclose .text.offsets_note_syscall)
@@ -174,6 +175,7 @@ SECTIONS {
         *heap.o(.bss.arena_used .bss.heap_kind .bss.real .bss.searching .data.first_break
             .data.rel.local.heap)
         *helper.o(.bss.helper)
+        *kernel_calls.o(.bss.found.*)
         *leases.o(.bss.blas_bytes .bss.leased_bytes .bss.long_leased_bytes .bss.long_leases
             .bss.waiting_calls .data.lock)
         *liburing.o(.bss.covered .bss.originals)
@@ -184,7 +186,6 @@ SECTIONS {
         *look_up.o(.bss.found.* .bss.has_started)
         *modules.o(.bss.closes .bss.walks)
         *namesakes.o(.bss.has_searched.* .bss.namesake_count)
-        *next.o(.bss.found.*)
         *object_list.o(.bss.departures.* .bss.lost_an_opening .bss.now .data.rel.local.aliases
             .data.rel.local.members .data.rel.local.openings)
         *offsets.o(.bss.any_is_ordinary .bss.kept_address.*)

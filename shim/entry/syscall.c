@@ -4,6 +4,7 @@
 #include "shim/entry/clone.h"
 #include "shim/entry/confinement.h"
 #include "shim/entry/exported.h"
+#include "shim/entry/kernel_calls.h"
 #include "shim/entry/libuv.h"
 #include "shim/entry/madvise.h"
 #include "shim/entry/mappings.h"

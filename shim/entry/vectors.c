@@ -3,6 +3,7 @@
 
 #include "planner/bytes.h"
 #include "shim/entry/exported.h"
+#include "shim/entry/kernel_calls.h"
 #include "shim/entry/madvise.h"
 #include "shim/entry/next.h"
 #include "shim/os/addresses.h"

@@ -280,7 +280,7 @@ static uint64_t bound_for(struct round_observation seen, uint64_t last_spill_byt
 {
     struct residency cache = {0};
     struct eviction_policy policy = {.last_rss = {.spill_bytes = last_spill_bytes},
-                                     .last_spilled_bytes = REGION_BYTES};
+                                     .most_spilled_bytes = REGION_BYTES};
     seen.rss.spill_bytes = seen.allowed_bytes = WINDOW_BYTES;
     seen.spilled_bytes = REGION_BYTES;
     return eviction_bound_bytes(&policy, &cache, &seen);
@@ -308,6 +308,21 @@ static void test_a_blocked_call_gets_even_the_least_window_unless_a_loop_runs(vo
     assert_int_equal(eviction_bound_bytes(&policy, &cache, &seen), 0);
     seen.rss.spill_bytes += CHUNK_BYTES;
     assert_int_equal(eviction_bound_bytes(&policy, &cache, &seen), LEAST_WINDOW_BYTES);
+}
+
+static void test_a_temporary_that_comes_and_goes_takes_room_only_once(void **state)
+{
+    (void)state;
+    struct eviction_policy policy = {.most_spilled_bytes = REGION_BYTES};
+    struct residency cache = {0};
+    struct round_observation seen = {.allowed_bytes = WINDOW_BYTES};
+    for (unsigned turn = 1; turn < 20; turn++) {
+        seen.spilled_bytes = REGION_BYTES + turn % 2 * WINDOW_BYTES;
+        const uint64_t bound_bytes = eviction_bound_bytes(&policy, &cache, &seen);
+        if (turn == 1 || turn == 19)
+            assert_int_equal(bound_bytes, turn == 1 ? WINDOW_BYTES / 4 : WINDOW_BYTES);
+        cache.evicted_bytes += WINDOW_BYTES;
+    }
 }
 
 static void test_polling_slows_in_a_long_call_until_pages_arrive(void **state)
@@ -438,6 +453,7 @@ int main(void)
         cmocka_unit_test(test_every_other_page_is_no_pass_if_those_pages_could_stay),
         cmocka_unit_test(test_a_backlog_or_a_leap_takes_room_from_what_is_kept),
         cmocka_unit_test(test_a_blocked_call_gets_even_the_least_window_unless_a_loop_runs),
+        cmocka_unit_test(test_a_temporary_that_comes_and_goes_takes_room_only_once),
         cmocka_unit_test(test_polling_slows_in_a_long_call_until_pages_arrive),
         cmocka_unit_test(test_what_is_kept_follows_the_program_to_other_data),
         cmocka_unit_test(test_many_streams_get_room_beside_what_is_kept),

@@ -67,8 +67,10 @@ static uint64_t mappable_bytes(struct eviction_policy *policy, const struct resi
     policy->backlog_room_bytes =
         max_u64(sub_u64(policy->backlog_room_bytes, evicted_bytes / BACKLOG_DECAY_PART),
                 expected_backlog_bytes(policy, seen));
-    if (seen->ahead_bytes > 0) /* a walk along many columns needs the room more */
+    /* A walk along many columns needs the room more, as do pages that have come straight back. */
+    if (seen->ahead_bytes > 0 || cache->policy.thrashed_bytes != policy->last_thrashed_bytes)
         policy->backlog_room_bytes = seen->backlog_bytes;
+    policy->last_thrashed_bytes = cache->policy.thrashed_bytes;
     policy->leap_room_bytes =
         max_u64(sub_u64(policy->leap_room_bytes, evicted_bytes / LEAP_DECAY_PART),
                 leap_bytes(&policy->last_rss, &seen->rss));

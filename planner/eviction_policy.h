@@ -15,6 +15,7 @@
 struct eviction_policy {
     struct rss_parts last_rss;
     uint64_t most_spilled_bytes;
+    uint64_t last_thrashed_bytes; /* the replacement policy's count, a round ago */
     bool is_in_call;
     bool has_loop;               /* pages have arrived while that blocked call ran */
     uint64_t backlog_room_bytes; /* the largest backlog of late */

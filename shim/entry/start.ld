@@ -98,7 +98,7 @@ SECTIONS {
         *reservations.o(.text.release_spares_until .text.spares_release_all)
         *resident_scan.o(.text.resident_scan_after_fork_in_child)
         *roll_call.o(.text.roll_call_start)
-        *run_notes.o(.text.is_in_folder .text.record_child_exit .text.run_notes_has_record
+        *run_notes.o(.text.exists .text.record_child_exit .text.run_notes_has_record
             .text.run_notes_start)
         *sample_table.o(.text.sample_table_may_hold)
         *sampler.o(.text.record_before_samples .text.record_set_survey .text.sampler_start)

@@ -14,6 +14,9 @@
 #include <sys/file.h>
 
 #define NOTE_OF_OPEN_RECORD ".open-"
+/* The kernel remembers that this one name is missing, whereas each pid is a search of the folder.
+ */
+#define NOTE_OF_ANY_RECORD ".any-"
 
 static char folder[KERNEL_PATH_BYTES - 32]; /* empty if there is no run */
 
@@ -41,11 +44,16 @@ static long leave_note(const char *kind, uint64_t number, const char *text)
     return RAW(SYS_symlinkat, text, AT_FDCWD, path);
 }
 
-static bool is_in_folder(const char *kind, pid_t pid)
+static bool exists(const char *kind, uint64_t number)
 {
     char path[KERNEL_PATH_BYTES];
-    path_in_folder(path, kind, (uint64_t)pid);
-    return folder[0] && RAW(SYS_faccessat, AT_FDCWD, path, F_OK) == 0;
+    path_in_folder(path, kind, number);
+    return RAW(SYS_faccessat, AT_FDCWD, path, F_OK) == 0;
+}
+
+static bool is_in_folder(const char *kind, pid_t pid)
+{
+    return folder[0] && exists(NOTE_OF_ANY_RECORD, 0) && exists(kind, (uint64_t)pid);
 }
 
 bool run_notes_has_record(pid_t pid)
@@ -55,9 +63,11 @@ bool run_notes_has_record(pid_t pid)
 
 void run_notes_record_opened(pid_t pid)
 {
-    /* access() follows a link, so this one points to something that exists. */
-    if (folder[0])
-        leave_note(NOTE_OF_OPEN_RECORD, (uint64_t)pid, ".");
+    if (!folder[0])
+        return;
+    /* access() follows a link, so these point to something that exists. */
+    leave_note(NOTE_OF_ANY_RECORD, 0, ".");
+    leave_note(NOTE_OF_OPEN_RECORD, (uint64_t)pid, ".");
 }
 
 void run_notes_record_finished(pid_t pid)

@@ -41,7 +41,7 @@ void leases_wait(void (*wait)(void *context), void *context);
 struct budget lease_budget(const struct lease *lease, uint64_t profile_workspace_bytes);
 void lease_set(struct lease *lease, uint64_t bytes, bool long_lived);
 
-/* Sets the `blas_bytes` of a long-lived lease. */
+/* Sets the `blas_bytes` of a lease. A brief one loses them when it is next set. */
 void lease_set_blas_part(struct lease *lease, uint64_t bytes);
 
 /* A child starts with nothing leased. This is for a call that goes on there. */

@@ -3,7 +3,6 @@
 #include "planner/swap_bounds.h"
 #include "planner/swap_reading.h"
 #include "shim/os/raw.h"
-#include "shim/swap/shared_state.h"
 #include "shim/swap/stray_cache.h"
 #include "shim/swap/swap_out.h"
 
@@ -11,6 +10,8 @@
 
 /* A sweep that reads by page is slow, so it has to be noticed within this much. */
 #define MOST_BY_PAGE_BYTES MIB
+/* With less than this part of the capacity on the disk, it is quicker to read too much. */
+enum { LEAST_ABSENT_PART = 2 };
 
 static struct chooser {
     struct swap_reading reading;
@@ -29,9 +30,14 @@ void read_size_note_returns(uint64_t bytes)
     chooser.returned_bytes += bytes;
 }
 
-bool read_size_is_stale(uint64_t capacity_bytes)
+static bool can_waste_much(const struct survey *survey, uint64_t capacity_bytes)
 {
-    if (swap_state.swapped_bytes == 0)
+    return survey->absent_bytes > capacity_bytes / LEAST_ABSENT_PART;
+}
+
+bool read_size_is_stale(const struct survey *survey, uint64_t capacity_bytes)
+{
+    if (!chooser.any_is_by_page && !can_waste_much(survey, capacity_bytes))
         return false;
     const uint64_t read_bytes = disk_read_bytes();
     return read_bytes != UNBOUNDED &&
@@ -77,8 +83,10 @@ void read_size_choose(const struct survey *survey, uint64_t unit_bytes, uint64_t
         const struct tract *tract = &survey->tracts[i];
         if (tract->file < 0)
             continue;
-        const bool is_by_page = swap_reading_is_by_page(
-            tract->area.reads_pages, returns_to(tract, survey->units, &first, unit_bytes));
+        const bool is_by_page =
+            can_waste_much(survey, capacity_bytes) &&
+            swap_reading_is_by_page(tract->area.reads_pages,
+                                    returns_to(tract, survey->units, &first, unit_bytes));
         advise(&tract->area, is_by_page, chooser.reading.is_wide && !is_by_page);
         chooser.any_is_by_page = chooser.any_is_by_page || is_by_page;
     }

@@ -11,7 +11,7 @@ void read_size_prepare(void);
 void read_size_note_returns(uint64_t bytes);
 
 /* Whether so much has been read since the last choice that a pause for another is worth while. */
-bool read_size_is_stale(uint64_t capacity_bytes);
+bool read_size_is_stale(const struct survey *survey, uint64_t capacity_bytes);
 
 /* Inside a pause, after its survey. */
 void read_size_choose(const struct survey *survey, uint64_t unit_bytes, uint64_t capacity_bytes);

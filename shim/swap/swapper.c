@@ -250,7 +250,7 @@ static bool must_size_reads(const struct bounds *bounds, struct usage usage, uin
     return now_ns > swapper.surveyed_ns + REST_PER_PAUSE * swapper.survey_cost_ns &&
            now_ns > swapper.no_brake_until_ns &&
            usage.resident_bytes / MIB != swapper.surveyed_bytes / MIB &&
-           read_size_is_stale(bounds->capacity_bytes);
+           read_size_is_stale(&swapper.survey, bounds->capacity_bytes);
 }
 
 /* Surveys between pauses give the units their ages. The helper can't poll meanwhile. */

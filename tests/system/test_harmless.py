@@ -151,6 +151,13 @@ def test_a_writer_between_the_threads_parts_loses_nothing(shim, parts, options):
     assert shim(command, env=ONE_BLAS_THREAD, **options).stdout.endswith("\n0 wrong\n")
 
 
+@pytest.mark.alone
+def test_a_writer_does_not_push_a_shared_sweeps_inputs_out(shim):
+    command = benchmark("one_matrix.c", "rows", 16, 4001, 300, "writer")
+    result = shim(command, env=ONE_BLAS_THREAD, limit="64M", page_cache="drop")
+    assert result.stats["swap"]["evicted_bytes"] < 20 * (2 * 8 * 4001 * 300)
+
+
 def test_a_call_that_waits_for_a_queued_call_does_not_hang(shim):
     variables = after_spillway("helped_call.c", "-DLIBRARY", "-Wl,--no-as-needed")
     result = shim([guest("helped_call.c")], env=variables, limit="24M", timeout=60)

@@ -120,6 +120,10 @@ static void wait_and_lease(void *argument)
     call_set_lease(call, 0, false);
     turn_wait_in_sweep(&call->turn, block->part.c.base, has_room, block);
     call_set_lease(call, block->bytes, false);
+    /* The swap then leaves room for the BLAS's buffers, and for the operands on the heap. */
+    lease_set_blas_part(&call->lease, call->cost.fixed_bytes +
+                                          estimate_packing_bytes(&block->estimate,
+                                                                 (uint64_t)block->part.c.columns));
 }
 
 static void lease_in_turn(struct block *block)

@@ -70,7 +70,6 @@ static uint64_t mappable_bytes(struct eviction_policy *policy, const struct resi
     /* A walk along many columns needs the room more, as do pages that have come straight back. */
     if (seen->ahead_bytes > 0 || cache->policy.thrashed_bytes != policy->last_thrashed_bytes)
         policy->backlog_room_bytes = seen->backlog_bytes;
-    policy->last_thrashed_bytes = cache->policy.thrashed_bytes;
     policy->leap_room_bytes =
         max_u64(sub_u64(policy->leap_room_bytes, evicted_bytes / LEAP_DECAY_PART),
                 leap_bytes(&policy->last_rss, &seen->rss));
@@ -84,12 +83,15 @@ static uint64_t mappable_bytes(struct eviction_policy *policy, const struct resi
 }
 
 /* A blocked call may plan with all the room. No loop needs a window then, unless pages arrive. */
-static uint64_t least_bytes(struct eviction_policy *policy, const struct round_observation *seen)
+static uint64_t least_bytes(struct eviction_policy *policy, const struct residency *cache,
+                            const struct round_observation *seen)
 {
     const bool was_in_call = policy->is_in_call;
     policy->is_in_call = seen->window.workspace_bytes > 0;
-    policy->has_loop = was_in_call && policy->is_in_call &&
-                       (policy->has_loop || leap_bytes(&policy->last_rss, &seen->rss) > 0);
+    policy->has_loop =
+        was_in_call && policy->is_in_call &&
+        (policy->has_loop || cache->policy.thrashed_bytes != policy->last_thrashed_bytes ||
+         leap_bytes(&policy->last_rss, &seen->rss) > 0);
     return policy->is_in_call && !policy->has_loop ? 0 : LEAST_WINDOW_BYTES;
 }
 
@@ -97,9 +99,11 @@ uint64_t eviction_bound_bytes(struct eviction_policy *policy, struct residency *
                               const struct round_observation *seen)
 {
     const uint64_t bound_bytes = mappable_bytes(policy, cache, seen);
+    const uint64_t floor_bytes = least_bytes(policy, cache, seen);
+    policy->last_thrashed_bytes = cache->policy.thrashed_bytes;
     cache->policy.room_bytes = max_u64(bound_bytes, LEAST_WINDOW_BYTES);
     cache->policy.unit_bytes = CHUNK_BYTES;
-    return max_u64(sub_u64(bound_bytes, seen->rss.unfound_bytes), least_bytes(policy, seen));
+    return max_u64(sub_u64(bound_bytes, seen->rss.unfound_bytes), floor_bytes);
 }
 
 uint64_t eviction_period_ns(uint64_t usual_ns, bool in_long_call)

@@ -22,6 +22,7 @@ struct swap_demand {
     uint64_t block_bytes;
     uint64_t all_bytes;  /* the block, and all other memory that could be swapped */
     uint64_t disk_bytes; /* what the disks could take of that */
+    bool has_spilled;
 };
 
 /*

@@ -30,17 +30,24 @@ static uint64_t age_of(const struct replacement *policy, const struct history *u
     return policy->time - unit->arrival_time;
 }
 
+/* It ends at 0, since the program may have asked for a trap on underflow. */
+static double faded(double bytes, double fading)
+{
+    return bytes > 1e-6 ? bytes / fading : 0;
+}
+
 /* What we have learnt fades over one lap of the program, since a unit takes that long to return. */
 static void pass_time(struct replacement *policy, uint64_t bytes)
 {
     const double fading =
-        1 + (double)bytes / (double)(max_u64(policy->room_bytes, policy->last_gap) + 1);
+        1 + (double)bytes / ((double)max_u64(policy->room_bytes, policy->last_gap) + 1);
+    const double pending_bytes = faded(policy->idle_pending_bytes, fading);
     policy->time += bytes;
     policy->idle_evicted_bytes =
-        (policy->idle_evicted_bytes + policy->idle_pending_bytes * (1 - 1 / fading)) / fading;
-    policy->idle_pending_bytes /= fading;
-    policy->idle_returned_bytes /= fading;
-    policy->shelter_time /= fading;
+        faded(policy->idle_evicted_bytes + policy->idle_pending_bytes - pending_bytes, fading);
+    policy->idle_pending_bytes = pending_bytes;
+    policy->idle_returned_bytes = faded(policy->idle_returned_bytes, fading);
+    policy->shelter_time = faded(policy->shelter_time, fading);
 }
 
 static void note_return(struct replacement *policy, struct history *unit, uint64_t bytes)

@@ -257,7 +257,8 @@ static struct admission decide(struct heap_request *request)
                                       .all_bytes = max_u64(allocation_table_totals().granted_bytes,
                                                            reading.claim.swappable_bytes) +
                                                    own.admitted_bytes + request->growth.bytes,
-                                      .disk_bytes = request->growth.disk_bytes}) &&
+                                      .disk_bytes = request->growth.disk_bytes,
+                                      .has_spilled = spilled_total_bytes() > 0}) &&
             request->growth.bytes <= admission.data_room_bytes;
     request->is_admitted = admission.placement.fits_heap;
     request->is_unclaimed = outgrows_reading(request->growth.bytes) &&

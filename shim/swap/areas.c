@@ -65,8 +65,9 @@ static void read_attribute(const char *flag, struct area *area)
             area->advice |= 1U << i;
             return;
         }
-    area->must_stay =
-        area->must_stay || strcmp(flag, "gu ") != 0; /* a survey finds its guard pages */
+    /* The swap goes round guard pages, but nothing that copies a file's mapping does. */
+    if (strcmp(flag, "gu ") != 0 || area->file.inode != 0)
+        area->must_stay = true;
 }
 
 static void read_flags(const char *flags, struct area *area)

@@ -57,13 +57,19 @@ static uint64_t promised_to_calls(const struct bounds *bounds, uint64_t workspac
     return leased_bytes > 0 ? min_u64(leased_bytes + beside_bytes, bounds->trigger_bytes) : 0;
 }
 
+static bool may_settle(struct capacity capacity)
+{
+    return spilled_total_bytes() == 0 && !capacity.is_enforced;
+}
+
 bool meter_note_demand(struct meter *meter, uint64_t resident_bytes)
 {
     const struct capacity capacity = budget_capacity();
     const uint64_t bytes = resident_bytes + meter->survey->absent_bytes;
-    meter->is_settled = spilled_total_bytes() == 0 && !capacity.is_enforced &&
-                        bytes <= swap_settled_bytes(capacity) &&
-                        bytes < meter->demand_bytes + swap_batch_bytes(capacity.bytes) / 4;
+    const uint64_t changed_bytes =
+        max_u64(bytes, meter->demand_bytes) - min_u64(bytes, meter->demand_bytes);
+    meter->is_settled = may_settle(capacity) && bytes <= swap_settled_bytes(capacity) &&
+                        changed_bytes < swap_batch_bytes(capacity.bytes) / 4;
     meter->demand_bytes = bytes;
     return meter->is_settled;
 }
@@ -75,7 +81,7 @@ struct bounds meter_bounds(const struct meter *meter)
                             .is_enforced = capacity.is_enforced,
                             .trigger_bytes =
                                 swap_trigger_bytes(capacity, meter->growth_bytes_per_ms)};
-    if (meter->is_settled && spilled_total_bytes() == 0)
+    if (meter->is_settled && may_settle(capacity))
         bounds.trigger_bytes = max_u64(bounds.trigger_bytes, swap_settled_bytes(capacity));
     bounds.own_bytes = bounds.trigger_bytes;
     if (spilled_total_bytes() > 0) {
@@ -113,6 +119,10 @@ void meter_follow(struct meter *meter)
         meter->traffic.pool_bytes -= meter->traffic.pool_bytes / 4;
         meter->traffic.own_bytes -= meter->traffic.own_bytes / 4;
         meter->faded_ns = now_ns;
+    }
+    if (meter->is_settled && usage.resident_bytes < meter->demand_bytes / 4 * 3) {
+        meter->is_settled = false; /* it has freed much, and may fill that again at any speed */
+        meter->demand_bytes = 0;
     }
     meter->last = usage;
     meter->last_ns = now_ns;

@@ -22,7 +22,7 @@ struct meter {
     uint64_t pool_evicted_bytes;
     uint64_t faded_ns;
     uint64_t demand_bytes; /* resident or swapped, at the last pause for a lack of room */
-    bool is_settled;       /* all of that fits, and it had not grown since the pause before */
+    bool is_settled;       /* all of that fits, and it had hardly changed since the pause before */
 };
 
 /* The bounds at one moment. */

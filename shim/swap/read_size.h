@@ -16,7 +16,7 @@ bool read_size_is_stale(const struct survey *survey, uint64_t capacity_bytes);
 /* Inside a pause, after its survey. */
 void read_size_choose(const struct survey *survey, uint64_t unit_bytes, uint64_t capacity_bytes);
 
-/* The same, before memory is brought back or the swap ends. Nothing then reads by page. */
+/* After a survey, before memory is brought back or the swap ends. Nothing then reads by page. */
 void read_size_reset(const struct survey *survey);
 
 #endif

@@ -85,7 +85,7 @@ static bool take_survey(void)
         known = raw_code_obstacle(&swapper.survey);
     if (known != OBSTACLE_NONE || swapper.survey.obstacle != OBSTACLE_NONE)
         swap_state.obstacle = known != OBSTACLE_NONE ? known : swapper.survey.obstacle;
-    if (is_lasting(swap_state.obstacle) && pause_holds(PAUSE_EVERY_THREAD))
+    if (is_lasting(swap_state.obstacle))
         read_size_reset(&swapper.survey);
     publish_survey();
     return known == OBSTACLE_NONE && swapper.survey.obstacle == OBSTACLE_NONE;

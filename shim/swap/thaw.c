@@ -2,11 +2,13 @@
 
 #include "planner/bytes.h"
 #include "shim/budget/launch.h"
+#include "shim/os/own_memory.h"
 #include "shim/os/pages.h"
 #include "shim/os/side_stack.h"
 #include "shim/os/thread.h"
 #include "shim/swap/obstacles.h"
 #include "shim/swap/swapped.h"
+#include "shim/swap/write_gate.h"
 
 /* Both copies of a step are resident for a moment. */
 #define STEP_BYTES (8 * MIB)
@@ -50,8 +52,11 @@ static bool thaw_area(const struct area *area)
 {
     const uintptr_t frame = (uintptr_t)__builtin_frame_address(0);
     bool is_thawed = !area->must_stay && (frame < area->start || frame >= area->end);
-    for (uintptr_t at = area->start; is_thawed && at < area->end; at += STEP_BYTES)
-        is_thawed = thaw_step(area, (const char *)at, min_u64(STEP_BYTES, area->end - at));
+    for (uintptr_t at = area->start, end = 0; is_thawed && at < area->end; at = end) {
+        const struct address_range own = own_memory_after(at); /* our threads may write to it */
+        end = own.start <= at ? own.end : min_u64(min_u64(at + STEP_BYTES, area->end), own.start);
+        is_thawed = own.start <= at || thaw_step(area, (const char *)at, end - at);
+    }
     return is_thawed;
 }
 
@@ -82,7 +87,8 @@ bool thaw_all(void)
         return true;
     bool are_thawed = false;
     sigset_t blocked;
-    if (thread_is_programs_only() && !pages_may_be_pinned() && !launch_has_peers())
+    if (thread_is_programs_only() && !pages_may_be_pinned() && !launch_has_peers() &&
+        !write_gate_has_writer())
         side_stack_run(thaw_areas, &are_thawed, &blocked);
     return are_thawed;
 }

@@ -229,3 +229,11 @@ bool write_gate_is_bypassed(void)
     }
     return search.is_bypassed;
 }
+
+bool write_gate_has_writer(void)
+{
+    const long fd = open_memory("/proc/", (pid_t)RAW(SYS_getpid), O_RDONLY);
+    const bool has_writer = is_locked(fd, GATE_BYTE, 0);
+    RAW(SYS_close, fd);
+    return has_writer;
+}

@@ -41,4 +41,7 @@ bool write_gate_is_shut(void);
 /* Whether another process has such a descriptor of ours. Exact while the gate is shut. */
 bool write_gate_is_bypassed(void);
 
+/* The same for a thread of the program, when there is no helper. */
+bool write_gate_has_writer(void);
+
 #endif

@@ -34,3 +34,8 @@ def test_scattered_touches_read_single_pages_until_a_sweep_comes(shim):
 def test_a_job_that_has_stopped_growing_may_keep_nearly_all_of_its_limit(shim):
     result, [(read_bytes, _)] = costs(shim, "settles")
     assert read_bytes < 32 * MIB and result.stats["peak_rss_bytes"] <= 64 * MIB
+
+
+def test_a_job_that_frees_and_refills_keeps_its_margin(shim):
+    result, _ = costs(shim, "refills")
+    assert result.stats["peak_rss_bytes"] < 64 * MIB * 31 / 32

@@ -4,6 +4,7 @@
 #include "tests/unit/seeded.h"
 #include "tools/bench/floor/trace.h"
 
+#include <fenv.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -74,10 +75,25 @@ static void real_jobs_come_near_the_floor_and_beat_least_recently_used(void **st
     assert_true(mean < 1.6 && mean < 0.9 * pow(product_of_lru, 1.0 / JOBS));
 }
 
+static void no_run_is_long_enough_to_underflow(void **state)
+{
+    (void)state;
+    struct replacement policy = {.room_bytes = 4 * MIB, .unit_bytes = MIB};
+    struct history unit = {0};
+    replacement_note_eviction(&policy, &unit, MIB);
+    feclearexcept(FE_ALL_EXCEPT);
+    for (int arrival = 0; arrival < 10000; arrival++)
+        replacement_note_arrival(&policy, &unit, MIB);
+    policy.room_bytes = UNBOUNDED;
+    replacement_note_arrival(&policy, &unit, MIB);
+    assert_int_equal(fetestexcept(FE_ALL_EXCEPT & ~FE_INEXACT), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(real_jobs_come_near_the_floor_and_beat_least_recently_used),
+        cmocka_unit_test(no_run_is_long_enough_to_underflow),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -94,12 +94,16 @@ static void settles(void)
     print_cost_since(before);
 }
 
+static void refills(void)
+{
+    for (int turn = 0; turn < 3; turn++)
+        CHECK(munmap(fill_slowly(mapped(100 * MIB), 100), 100 * MIB) == 0);
+}
+
 int main(int argc, char **argv)
 {
-    static const struct scenario scenarios[] = {SCENARIO(sweeps),
-                                                SCENARIO(has_guard_pages),
-                                                SCENARIO(scatters_and_then_sweeps),
-                                                SCENARIO(settles),
-                                                {0}};
+    static const struct scenario scenarios[] = {
+        SCENARIO(sweeps),  SCENARIO(has_guard_pages), SCENARIO(scatters_and_then_sweeps),
+        SCENARIO(settles), SCENARIO(refills),         {0}};
     return run_scenario(scenarios, argc, argv);
 }

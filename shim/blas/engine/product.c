@@ -1,6 +1,7 @@
 #include "shim/blas/engine/product.h"
 
 #include "config/settings.h"
+#include "planner/width.h"
 #include "shim/blas/engine/blocks.h"
 #include "shim/blas/engine/cost.h"
 #include "shim/blas/engine/executor.h"
@@ -145,7 +146,8 @@ static bool tiles_no_longer_fit(const struct pass *pass, const struct budget *bu
     const struct call *call = pass->call;
     const uint64_t bytes =
         estimate_bytes(&pass->tiles.estimate, min_u64(call->pass_columns, (uint64_t)columns_left));
-    return bytes > budget->selected_bytes && bytes <= call->pass_budget_bytes;
+    return bytes > budget_for_later_block(*budget).selected_bytes &&
+           bytes <= call->pass_budget_bytes;
 }
 
 /* Whether the plan still serves for the columns from `first` on, if there are any. */

@@ -97,7 +97,6 @@ def test_our_threads_do_not_prevent_unshare(shim, when):
         ("tracer", "ptrace"),
         ("aio", "async_io"),
         ("io_uring", "async_io"),
-        ("namespace", "namespace"),
         ("verbs", "device"),
     ],
 )

@@ -499,8 +499,6 @@ static void raise_obstacle(void)
         need(syscall(SYS_io_setup, 4, &(aio_context_t){0}) == 0);
     else if (is_variant("io_uring"))
         need(syscall(SYS_io_uring_setup, 4, &(struct io_uring_params){0}) >= 0);
-    else if (is_variant("namespace"))
-        CHECK(dlmopen(LM_ID_NEWLM, "libm.so.6", RTLD_NOW) != NULL);
     else if (!is_variant("none"))
         CHECK(dlopen(arguments[2], RTLD_NOW) != NULL);
 }

@@ -260,7 +260,8 @@ void overlays_make(void)
     signal_hold_begin();
     if (moving && pool_gate_close(VISIT_FOR_CALL)) {
         disks_lock();
-        move_blocks(moving, wanted_bytes);
+        /* No brake will hold a fast loop from now on, so the pager needs its margin in full. */
+        move_blocks(moving, wanted_bytes + budget_window().margin_bytes);
         disks_unlock();
         pool_gate_open();
         budget_heap_freed();

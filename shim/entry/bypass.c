@@ -31,15 +31,21 @@ static const struct {
 
 enum { FUNCTIONS = sizeof functions / sizeof *functions };
 
-static unsigned dangers_left_in_glibc(void)
+/* Those of the functions above that glibc has, and that were not redirected. */
+struct leftovers {
+    bool exist;
+    unsigned dangers;
+};
+
+static struct leftovers left_in_glibc(void)
 {
     const struct reentry_guard guard = reentry_guard_begin();
-    unsigned dangers = 0;
+    struct leftovers left = {0};
     for (size_t i = 0; i < FUNCTIONS; i++)
         if (glibc_leads_past_us(functions[i].name))
-            dangers |= functions[i].dangers;
+            left = (struct leftovers){true, left.dangers | functions[i].dangers};
     reentry_guard_end(guard);
-    return dangers;
+    return left;
 }
 
 /* The pools come first, since the end of the swap would move blocks into them. */
@@ -66,19 +72,15 @@ static unsigned dangers_of(const char *name)
 
 void bypass_by_name(const char *name)
 {
-    prepare(strcmp(name, "dlsym") == 0 ? dangers_left_in_glibc() : dangers_of(name),
+    prepare(strcmp(name, "dlsym") == 0 ? left_in_glibc().dangers : dangers_of(name),
             OBSTACLE_PAST_WRAPPERS);
 }
 
 void bypass_by_version(void)
 {
-    const struct reentry_guard guard = reentry_guard_begin();
-    bool is_open = false;
-    for (size_t i = 0; i < FUNCTIONS; i++)
-        is_open |= glibc_leads_past_us(functions[i].name);
-    reentry_guard_end(guard);
-    if (is_open)
-        prepare(dangers_left_in_glibc(), OBSTACLE_PAST_WRAPPERS);
+    const struct leftovers left = left_in_glibc();
+    if (left.exist)
+        prepare(left.dangers, OBSTACLE_PAST_WRAPPERS);
 }
 
 struct place {
@@ -115,18 +117,17 @@ bool bypass_is_opened_wrapper(const char *name, const void *address)
 
 void bypass_if_next(const char *name, const void *caller)
 {
-    struct place place = {.address = caller};
     const struct reentry_guard guard = reentry_guard_begin();
-    if (dangers_of(name) && glibc_leads_past_us(name))
-        object_list_glance(find_place, &place);
+    const bool is_past_us =
+        dangers_of(name) && glibc_leads_past_us(name) && bypass_is_wrapper_after_us(name, caller);
     reentry_guard_end(guard);
-    if (place.is_after_us)
+    if (is_past_us)
         bypass_by_name(name);
 }
 
 void bypass_by_deep_binding(void)
 {
-    prepare(dangers_left_in_glibc(), OBSTACLE_DEEP_BINDING);
+    prepare(left_in_glibc().dangers, OBSTACLE_DEEP_BINDING);
 }
 
 void bypass_by_namespace(void)

@@ -14,6 +14,7 @@
 #include <sys/stat.h>
 
 #define STEP_BYTES (64 * KIB)
+#define AHEAD_BYTES (16 * STEP_BYTES)
 #define BUFFER_BYTES (RAW_CALL_LEAD_BYTES + STEP_BYTES + INSTRUCTION_READ_BYTES)
 
 enum { SCANNED_MOST = 4096, TRAP_OPCODE = 0xcc };
@@ -64,11 +65,19 @@ void code_scan_forget(const void *address)
             scanned.list[i].inode = 0;
 }
 
-/* Traps stand for what lies before the first byte, and after the last. */
+/*
+ * Traps stand for what lies before the first byte, and after the last.
+ *
+ * The kernel's own read-ahead would cache the code in pieces of up to 2 MiB. A fault maps all of
+ * such a piece, which would add megabytes to the RSS of every later user of the file.
+ */
 static bool scan_bytes(long fd, uint64_t offset, uint64_t bytes, unsigned char *buffer,
                        unsigned covered)
 {
-    for (uint64_t done = 0; done < bytes; done += STEP_BYTES) {
+    RAW(SYS_fadvise64, fd, 0, 0, POSIX_FADV_RANDOM);
+    for (uint64_t done = 0, asked = 0; done < bytes; done += STEP_BYTES) {
+        for (; asked < min_u64(bytes, done + AHEAD_BYTES); asked += STEP_BYTES)
+            RAW(SYS_fadvise64, fd, offset + asked, STEP_BYTES, POSIX_FADV_WILLNEED);
         const uint64_t lead_bytes = done > 0 ? RAW_CALL_LEAD_BYTES : 0;
         unsigned char *into = buffer + RAW_CALL_LEAD_BYTES - lead_bytes;
         memset(buffer, TRAP_OPCODE, RAW_CALL_LEAD_BYTES);

@@ -1,12 +1,13 @@
 """Fixtures for the end-to-end tests. The functions that need no fixture are in harness.py."""
 
+import os
 import subprocess
 import tempfile
 from pathlib import Path
 
 import pytest
 
-from harness import BUILD, LIBRARY, ROOT, read_stats, run, shim_variables
+from harness import BUILD, LIBRARY, MIB, ROOT, SYSTEM_LIBRARIES, read_stats, run, shim_variables
 
 RUN_ARGUMENTS = ("input", "cwd", "rlimits", "timeout", "check")
 
@@ -40,6 +41,25 @@ def shim(tmp_path_factory, spill_dir):
         return result
 
     return run_under_shim
+
+
+def cache_in_small_pieces(path):
+    with open(path, "rb", buffering=0) as file:
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_RANDOM)
+        while file.read(MIB):
+            pass
+
+
+def pytest_sessionstart(session):
+    """A file that was read in one go is cached in pieces of 2 MiB, and a fault maps a whole piece.
+
+    A BLAS would then add 3 MiB or more to a small program, depending on what ran before the tests.
+    """
+    if not hasattr(session.config, "workerinput"):
+        for pattern in ("openblas-*/*.so*", "blas/*.so*", "lapack/*.so*", "libgfortran.so*"):
+            for path in {path.resolve() for path in SYSTEM_LIBRARIES.glob(pattern)}:
+                cache_in_small_pieces(path)
 
 
 def pytest_runtest_setup(item):

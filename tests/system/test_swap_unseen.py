@@ -1,7 +1,11 @@
 """Swapped memory stays right when it is changed or used in ways that pass by the usual wrappers."""
 
+import mmap
+import os
+import re
 import resource
 import shutil
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -83,6 +87,26 @@ def test_real_libraries_with_other_calls_of_their_own_do_not_count(shim, name):
 
 def test_no_code_is_read_in_a_job_that_fits(shim, tmp_path):
     assert passes(shim, "fits", shutil.copy(own_calls(), tmp_path), stats="off").stderr == ""
+
+
+def test_reading_a_librarys_code_does_not_make_it_take_more_memory(shim, spill_dir):
+    """That depends on how the kernel has cached it. The spill folder is on a real disk."""
+    source = SYSTEM_LIBRARIES / "openblas-pthread/libopenblas.so.0"
+    require(source)
+    with tempfile.NamedTemporaryFile(dir=spill_dir) as copy:
+        copy.write(source.read_bytes())
+        copy.flush()
+        os.fsync(copy.fileno())
+        os.posix_fadvise(copy.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        assert was_swapped(passes(shim, "is_swapped_with_library", copy.name))
+        with mmap.mmap(copy.fileno(), 0, prot=mmap.PROT_READ) as code:
+            before = resident_file_bytes()
+            touched = [code[at] for at in range(8 * MIB, 24 * MIB, 2 * MIB)]
+            assert resident_file_bytes() - before < len(touched) * MIB / 4
+
+
+def resident_file_bytes():
+    return 1024 * int(re.search(r"RssFile:\s*(\d+)", Path("/proc/self/status").read_text())[1])
 
 
 def built(name, source, command, env=None):

@@ -75,7 +75,7 @@ SECTIONS {
         *next.o(.text.find .text.next_address .text.next_function)
         *object_list.o(.text.count_object .text.inquire .text.object_list_at
             .text.object_list_glance .text.take_departures .text.try_to_answer)
-        *offsets.o(.text.close .text.fclose .text.offsets_note_syscall)
+        *offsets.o(.text.offsets_note_syscall)
         *option_table.o(.text.option_find)
         *other_handlers.o(.text.other_handlers_are_ours_to_run)
         *own_memory.o(.text.future_memory_set_locked)

@@ -10,6 +10,7 @@
 #include "shim/entry/mappings.h"
 #include "shim/entry/mmap.h"
 #include "shim/entry/offsets.h"
+#include "shim/entry/opens.h"
 #include "shim/entry/tracing.h"
 #include "shim/entry/vectors.h"
 #include "shim/os/addresses.h"
@@ -82,6 +83,8 @@ static __attribute__((noinline)) struct handling take(long number, long a, long 
         offsets_note_syscall(number, a, b, d);
         if (is_confining_call(number))
             return done(confining_syscall(number, a, b, c, d, e));
+        if (is_opening_call(number) && !is_our_code(caller))
+            return done(opening_syscall(number, a, b, c, d));
         if (is_vector_call(number))
             return done(vector_syscall(number, a, b, c, d, e, f));
         if (is_cloning_call(number))

@@ -25,9 +25,9 @@ static atomic_size_t namesake_count;
 static bool may_be_chance(const char *name)
 {
     static const char names[][sizeof "vmsplice"] = {
-        "capset",  "clone",    "close", "daemon", "fork",   "forkpty", "fseek", "ioctl",
-        "lseek",   "prctl",    "pread", "ptrace", "pwrite", "read",    "setns", "shmat",
-        "unshare", "vmsplice", "wait3", "wait4",  "waitid", "waitpid"};
+        "capset", "clone",   "creat",    "daemon", "fork",   "forkpty", "fseek",  "ioctl",
+        "lseek",  "open",    "prctl",    "pread",  "ptrace", "pwrite",  "read",   "setns",
+        "shmat",  "unshare", "vmsplice", "wait3",  "wait4",  "waitid",  "waitpid"};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
         if (strncmp(name, names[i], sizeof *names) == 0)
             return true;

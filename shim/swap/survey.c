@@ -9,7 +9,6 @@
 #include "shim/swap/obstacles.h"
 #include "shim/swap/swap_files.h"
 #include "shim/swap/swapped.h"
-#include "shim/swap/write_gate.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -141,7 +140,6 @@ static bool narrow(struct area *area, const char *name, const struct area_walk *
     if (area->grows_down)
         keep_ends_of_stack(area, name, walk);
     avoid_our_data(area);
-    area->start = min_u64(max_u64(area->start, WRITE_GATE_LEAST_ADDRESS), area->end);
     return area->end - area->start >=
                (is_anonymous ? LEAST_ANONYMOUS_BYTES : LEAST_LIBRARY_DATA_BYTES) &&
            !has_numa_policy(area);

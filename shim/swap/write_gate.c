@@ -58,13 +58,15 @@ static bool take_process(char *line, void *process)
     return false;
 }
 
+/* 0 if the thread has ended. */
 static pid_t process_of(pid_t thread)
 {
-    pid_t process = thread;
+    if (RAW(SYS_tgkill, thread, thread, 0) != -ESRCH)
+        return thread;
+    pid_t process = 0;
     char folder[KERNEL_PATH_BYTES];
     kernel_path_with_number(folder, "/proc/", (uint64_t)thread);
-    if (RAW(SYS_tgkill, thread, thread, 0) == -ESRCH)
-        kernel_file_lines_here((struct kernel_file){folder, "/status"}, take_process, &process);
+    kernel_file_lines_here((struct kernel_file){folder, "/status"}, take_process, &process);
     return process;
 }
 
@@ -148,21 +150,20 @@ static void bypass_for_good(pid_t process, off_t byte)
 /* A pause that has begun may have missed the lock, so the writer then waits for its end. */
 bool write_gate_note_file(int fd)
 {
-    const long flags = has_withdrawn() ? -1 : RAW(SYS_fcntl, fd, F_GETFL);
-    if (flags < 0 || (flags & O_ACCMODE) == O_RDONLY)
-        return flags >= 0;
-    const struct owner owner = memory_owner(fd);
-    if (owner.thread == 0)
+    const struct owner owner = has_withdrawn() ? (struct owner){0} : memory_owner(fd);
+    if (owner.thread == 0 || (RAW(SYS_fcntl, fd, F_GETFL) & O_ACCMODE) == O_RDONLY)
         return true;
     const long self = RAW(SYS_getpid);
     const pid_t process = process_of(owner.outer);
     if (process == self)
-        return false;
+        return true;
     lock(fd, F_OFD_SETLK, F_WRLCK, BYPASS_BYTE + (self << 32) + fd);
+    if (process == 0)
+        return false;
     if (owner.thread != process)
         bypass_for_good(process, BYPASS_BYTE + (self << 32) + INT_MAX);
     write_gate_leave(write_gate_enter(owner.outer));
-    return false;
+    return true;
 }
 
 void write_gate_prepare(void)

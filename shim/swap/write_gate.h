@@ -12,9 +12,6 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-/* Writers take a lower offset for one in an ordinary file, so nothing below it is swapped. */
-#define WRITE_GATE_LEAST_ADDRESS (INT64_C(2) << 20)
-
 /* For a writer. The target is any of a process's threads. These two leave errno alone. */
 long write_gate_enter(pid_t target);
 void write_gate_leave(long entered);
@@ -22,8 +19,8 @@ void write_gate_leave(long entered);
 /*
  * If the descriptor can write to another process's /proc/PID/mem, that process swaps nothing more
  * until it is closed. It may come to be written in too many ways for each to pass the gate. A
- * thread's file counts until the writer ends. True if the descriptor is open, and is no such file
- * of any process.
+ * thread's file counts until the writer ends. False if it is the file of a thread that has ended,
+ * and does not show of which process.
  */
 bool write_gate_note_file(int fd);
 

@@ -28,24 +28,23 @@ def test_nor_once_the_first_thread_has_left(shim):
     assert is_swapped_in(shim, "is_written_after_first_thread")
 
 
-THREAD_FILES = ["task", "tid", "ended_task", "ending_tid"]
-CLOSINGS = ["close", "fclose", "dup2", "dup3", "close_range", "closefrom", "freopen", "pclose", "closedir"]
-BY_SYSCALL = ["syscall_close", "syscall_dup3", "syscall_pwrite"]
+FILES = ["pid", "task", "tid", "ended_task", "ended_tid", "alias"]
+OPENINGS = ["openat", "creat", "fortified", "fopen", "freopen", "syscall", "unseen"]
 
 
-@pytest.mark.parametrize("way", THREAD_FILES + CLOSINGS + BY_SYSCALL)
+@pytest.mark.parametrize("way", FILES + OPENINGS)
 def test_swapping_waits_for_a_writer_to_a_threads_file_or_to_low_addresses(shim, way):
     assert is_swapped_in(shim, "is_open_to_child", way)
 
 
-def test_addresses_too_low_for_a_writer_to_notice_are_not_swapped(shim):
+def test_the_lowest_addresses_are_swapped_too(shim):
     assert is_swapped_in(shim, "has_lowest_addresses")
 
 
-def test_an_ordinary_file_is_asked_about_only_once(shim, tmp_path):
+def test_an_ordinary_file_is_asked_about_only_when_it_is_opened_to_write(shim, tmp_path):
     require("strace")
-    command = [program("swap/outsiders.c", "-fexceptions"), "seeks_in_long_file", "none"]
-    run(["strace", "-o", tmp_path / "calls", "-E", f"LD_PRELOAD={LIBRARY}", *command])
+    command = [program("swap/outsiders.c", "-fexceptions"), "uses_ordinary_files", "none"]
+    run(["strace", "-o", "calls", "-E", f"LD_PRELOAD={LIBRARY}", *command], cwd=tmp_path)
     assert (tmp_path / "calls").read_text().count("/proc/thread-self/fd/") == 1
 
 

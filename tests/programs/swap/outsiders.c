@@ -1,7 +1,6 @@
 /* Processes and devices that a pause does not stop, and that can write to the program's memory. */
 #include "pressure.h"
 
-#include <dirent.h>
 #include <dlfcn.h>
 #include <linux/io_uring.h>
 #include <pty.h>
@@ -74,6 +73,18 @@ static void *offer_thread(void *unused)
     return unused;
 }
 
+static int open_unseen(const char *path)
+{
+    long result = SYS_open;
+    __asm__ volatile("syscall" : "+a"(result) : "D"(path), "S"(O_WRONLY) : "rcx", "r11", "memory");
+    return (int)result;
+}
+
+static bool uses_vectors(void)
+{
+    return is_variant("libc") || is_variant("syscall") || is_variant("thread");
+}
+
 static void is_written_by_child(void)
 {
     char *box = memset(mapped(BYTES), 0, BYTES);
@@ -87,7 +98,7 @@ static void is_written_by_child(void)
     if (child == 0) {
         char path[32];
         snprintf(path, sizeof path, "/proc/%d/mem", shared->target);
-        const int memory = open(path, O_WRONLY);
+        const int memory = uses_vectors() ? -1 : open_unseen(path);
         CHECK(munmap(box, BYTES) == 0);
         for (; !shared->must_stop && shared->writes < BYTES; shared->writes++)
             CHECK(write_byte(shared->target, memory, place_of(box, shared->writes)) == 1 ||
@@ -96,8 +107,7 @@ static void is_written_by_child(void)
     }
     while (shared->writes == 0)
         sleep_ms(1);
-    const bool passes_gate = is_variant("libc") || is_variant("syscall") || is_variant("thread");
-    for (int i = 0; i < 3 || (passes_gate && swapped_bytes(box, BYTES) == 0); i++) {
+    for (int i = 0; i < 3 || (uses_vectors() && swapped_bytes(box, BYTES) == 0); i++) {
         CHECK(i < 40);
         press();
     }
@@ -137,60 +147,30 @@ static void is_written_after_first_thread(void)
     pthread_exit(NULL);
 }
 
+int __open_2(const char *path, int flags);
+
+/* The thread's file, unless the variant is about another. */
 static int open_memory(void)
 {
     char path[64];
     if (is_variant("task") || is_variant("ended_task"))
         snprintf(path, sizeof path, "/proc/%d/task/%d/mem", getppid(), shared->target);
     else
-        snprintf(path, sizeof path, "/proc/%d/mem",
-                 is_variant("tid") || is_variant("ending_tid") ? shared->target : getppid());
-    return open(path, O_WRONLY);
-}
-
-/* libc closes these descriptors by a call within itself. */
-static int reuse_pipe_or_folder(void)
-{
-    // NOLINTNEXTLINE(cert-env33-c): pclose() is what is tested
-    FILE *stream = is_variant("pclose") ? popen("true", "r") : NULL;
-    DIR *folder = stream ? NULL : opendir("/");
-    CHECK(stream || folder);
-    const int fd = stream ? fileno(stream) : dirfd(folder);
-    lseek(fd, 8 * MIB, SEEK_SET);
-    CHECK((stream ? pclose(stream) : closedir(folder)) == 0 && open_memory() == fd);
-    return fd;
-}
-
-/* The descriptor has first been one of a long, ordinary file. */
-static int reuse_descriptor(void)
-{
-    if (is_variant("pclose") || is_variant("closedir"))
-        return reuse_pipe_or_folder();
-    FILE *file = tmpfile();
-    CHECK(file && fseek(file, 8 * MIB, SEEK_SET) == 0);
-    const int fd = fileno(file);
-    if (is_variant("dup2"))
-        return dup2(open_memory(), fd);
-    if (is_variant("dup3"))
-        return dup3(open_memory(), fd, 0);
-    if (is_variant("syscall_dup3"))
-        return (int)syscall(SYS_dup3, open_memory(), fd, 0);
-    if (is_variant("freopen")) {
-        char path[32];
-        snprintf(path, sizeof path, "/proc/%d/mem", getppid());
-        CHECK(freopen(path, "r+", file) && fileno(file) == fd);
-        return fd;
+        snprintf(path, sizeof path, "/proc/%d/mem", is_variant("pid") ? getppid() : shared->target);
+    if (is_variant("fopen") || is_variant("freopen")) {
+        FILE *file = is_variant("fopen") ? fopen(path, "r+") : freopen(path, "w", stdin);
+        return file ? fileno(file) : -1;
     }
-    if (is_variant("closefrom"))
-        closefrom(fd);
-    else if (is_variant("close_range"))
-        close_range(fd, fd, 0);
-    else if (is_variant("syscall_close"))
-        syscall(SYS_close, fd);
-    else
-        CHECK((is_variant("fclose") ? fclose(file) : close(fd)) == 0);
-    CHECK(open_memory() == fd);
-    return fd;
+    if (is_variant("alias")) {
+        const int place = open(path, O_PATH);
+        snprintf(path, sizeof path, "/proc/self/fd/%d", place);
+    }
+    return is_variant("openat")      ? openat(AT_FDCWD, path, O_RDWR)
+           : is_variant("creat")     ? creat(path, 0600)
+           : is_variant("fortified") ? __open_2(path, O_WRONLY)
+           : is_variant("syscall")   ? (int)syscall(SYS_openat, AT_FDCWD, path, O_WRONLY)
+           : is_variant("unseen")    ? open_unseen(path)
+                                     : open(path, O_WRONLY);
 }
 
 static void *offer_thread_briefly(void *unused)
@@ -201,12 +181,10 @@ static void *offer_thread_briefly(void *unused)
     return unused;
 }
 
-/* The thread ends before the first write, or just after it. */
-static void write_through_ended_thread(int memory, char *box)
+static void await_end_of_thread(void)
 {
     char path[64];
     snprintf(path, sizeof path, "/proc/%d/task/%d", getppid(), shared->target);
-    CHECK(is_variant("ended_task") || pwrite(memory, "\1", 1, (off_t)box) == 1);
     shared->is_open = true;
     while (access(path, F_OK) == 0)
         sleep_ms(1);
@@ -215,24 +193,24 @@ static void write_through_ended_thread(int memory, char *box)
 /* A write can be lost only in a pause that replaces pages, so there must be none. */
 static void is_open_to_child(void)
 {
-    const bool is_high = is_variant("task") || is_variant("tid");
+    const bool is_high = is_variant("unseen");
     char *box = mmap(NULL, BYTES, READ_WRITE,
                      MAP_PRIVATE | MAP_ANONYMOUS | (is_high ? 0 : MAP_32BIT), -1, 0);
     CHECK(box != MAP_FAILED);
     memset(box, 0, BYTES);
     prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
-    const bool thread_ends = is_variant("ended_task") || is_variant("ending_tid");
+    const bool thread_ends = is_variant("ended_task") || is_variant("ended_tid");
     start_thread(thread_ends ? offer_thread_briefly : offer_thread, NULL);
     while (shared->target == 0)
         sleep_ms(1);
     const pid_t child = fork();
     if (child == 0) {
-        const int memory = reuse_descriptor();
+        const int memory = open_memory();
         if (thread_ends)
-            write_through_ended_thread(memory, box);
+            await_end_of_thread();
         CHECK(munmap(box, BYTES) == 0);
-        CHECK((is_variant("syscall_pwrite") ? syscall(SYS_pwrite64, memory, "\1", 1, box)
-                                            : pwrite(memory, "\1", 1, (off_t)box)) == 1);
+        CHECK((is_high ? syscall(SYS_pwrite64, memory, "\1", 1, box)
+                       : pwrite(memory, "\1", 1, (off_t)box)) == 1);
         shared->writes++;
         offer_thread(NULL);
         _exit(0);
@@ -252,17 +230,15 @@ static void has_lowest_addresses(void)
 {
     char *lowest = mmap((void *)MIB, MIB, READ_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     need(lowest == (char *)MIB);
-    fill(lowest, MIB, 1);
-    be_paused();
-    be_paused();
-    CHECK(swapped_bytes(lowest, MIB) == 0);
+    press_out(fill(lowest, MIB, 1), MIB);
+    CHECK(holds(lowest, MIB, 1));
 }
 
-static void seeks_in_long_file(void)
+static void uses_ordinary_files(void)
 {
-    const int fd = fileno(tmpfile());
+    const int fd = open("long", O_WRONLY | O_CREAT, 0600);
     for (int i = 0; i < 1000; i++)
-        CHECK(pwrite(fd, "", 1, 8 * MIB) == 1 && lseek(fd, 8 * MIB, SEEK_SET) > 0);
+        CHECK(pwrite(fd, "", 1, 8 * MIB) == 1 && close(open("long", O_RDONLY)) == 0);
 }
 
 /* Julia writes its machine code in this way. */
@@ -400,7 +376,7 @@ int main(int argc, char **argv)
     static const struct scenario scenarios[] = {SCENARIO(is_written_by_child),
                                                 SCENARIO(is_open_to_child),
                                                 SCENARIO(has_lowest_addresses),
-                                                SCENARIO(seeks_in_long_file),
+                                                SCENARIO(uses_ordinary_files),
                                                 SCENARIO(writes_to_own_file),
                                                 SCENARIO(shares_memory),
                                                 SCENARIO(cannot_restore_beside_sharer),

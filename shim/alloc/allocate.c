@@ -203,15 +203,13 @@ static void *try_to_place(const struct order *order)
     if (start || settings()->guard.kind == GUARD_OFF)
         return start;
 
-    const bool is_page_aligned = order->request.alignment >= page_bytes();
     struct disk_search search = {0};
-    start = raw_code_allows_pool(is_page_aligned) ? place_on_disk(order, &search) : NULL;
+    start = raw_code_allows_pool() ? place_on_disk(order, &search) : NULL;
     if (start) {
         explain_spill(bytes, order->site, &admission);
         return start;
     }
-    if (!raw_code_allows_pool(is_page_aligned) ||
-        (placement->fits_heap_without_window && !placement->fits_heap))
+    if (!raw_code_allows_pool() || (placement->fits_heap_without_window && !placement->fits_heap))
         return place_on_heap(order, 0);
     const bool tries = settings()->when_full == WHEN_FULL_TRY && !placement->fits_heap;
     explain_full(bytes, order->site, &admission, &search, tries);

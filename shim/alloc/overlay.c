@@ -68,8 +68,7 @@ static void take_block(const struct allocation *allocation, void *argument)
     const uintptr_t first = round_up((uintptr_t)allocation->start, page_bytes());
     const uintptr_t end =
         round_down((uintptr_t)allocation->start + allocation->bytes, page_bytes());
-    if (moving->count == MOST_BLOCKS || first >= end || pool_touching((void *)first, end - first) ||
-        !raw_code_allows_pool(first == (uintptr_t)allocation->start))
+    if (moving->count == MOST_BLOCKS || first >= end || pool_touching((void *)first, end - first))
         return;
     moving->order[moving->count] = (struct keyed){UINT64_MAX - allocation->bytes, moving->count};
     moving->blocks[moving->count++] = (struct block){*allocation, first, end, 0};
@@ -256,7 +255,7 @@ void overlays_make(void)
 {
     const uint64_t wanted_bytes = excess_bytes();
     struct moving *moving =
-        wanted_bytes > 0 && raw_code_allows_pool(false) ? pages_map(sizeof *moving) : NULL;
+        wanted_bytes > 0 && raw_code_allows_pool() ? pages_map(sizeof *moving) : NULL;
     signal_hold_begin();
     if (moving && pool_gate_close(VISIT_FOR_CALL)) {
         disks_lock();

@@ -186,7 +186,7 @@ bool region_take(uint64_t bytes, bool wants_zeroes, struct region *region,
         (bytes / 2 > spares_bytes() || !spares_are_resident()))
         spares_release_all();
     /* Such code may have come since the caller asked. */
-    const bool taken = raw_code_allows_pool(false) &&
+    const bool taken = raw_code_allows_pool() &&
                        find_space(large ? POOL_FOR_LARGE : POOL_FOR_SMALL, bytes, region, search);
     if (taken)
         regions_count_in(pool_numbered(region->pool), bytes);
@@ -199,7 +199,7 @@ bool region_take(uint64_t bytes, bool wants_zeroes, struct region *region,
 static bool extend_in(struct pool *pool, struct region *region, uint64_t bytes)
 {
     const uint64_t offset = pool_offset(pool, region->start);
-    bool grown = pool->use == POOL_FOR_LARGE && !pool->sealed && raw_code_allows_pool(false) &&
+    bool grown = pool->use == POOL_FOR_LARGE && !pool->sealed && raw_code_allows_pool() &&
                  suballocator_resize(&pool->space, offset, bytes) == SUBALLOCATOR_OK;
     const uint64_t more_bytes = bytes - region->bytes;
     bool zeroed = false;
@@ -303,9 +303,8 @@ bool region_reset_tail(const struct region *region, char *tail)
     const uint64_t bytes = (uint64_t)(region->start + region->bytes - tail);
     disks_lock();
     const struct pool *pool = pool_numbered(region->pool);
-    const bool is_reset =
-        pool ? raw_code_allows_pool(false) && spilled_pages_reset(pool, tail, bytes)
-             : pages_reset(tail, bytes);
+    const bool is_reset = pool ? raw_code_allows_pool() && spilled_pages_reset(pool, tail, bytes)
+                               : pages_reset(tail, bytes);
     disks_unlock();
     return is_reset;
 }

@@ -65,7 +65,7 @@ static void place(uintptr_t start, uintptr_t end)
     const struct admission admission = admit_to_heap((struct heap_growth){
         .bytes = area.bytes, .data_credit_bytes = area.bytes, .block_bytes = area.bytes});
     const bool fits = admission.placement.fits_heap;
-    const bool spilled = !fits && raw_code_allows_pool(false) && spill(&area, &admission);
+    const bool spilled = !fits && raw_code_allows_pool() && spill(&area, &admission);
     if (!spilled) {
         record_untouched(area.site, (int64_t)area.bytes, RESIDENCE_HEAP);
         allocation_table_add(&area); /* untouched, they are promised like any other grant */

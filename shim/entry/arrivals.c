@@ -5,6 +5,7 @@
 #include "shim/entry/bypass.h"
 #include "shim/entry/exported.h"
 #include "shim/entry/tasks.h"
+#include "shim/entry/vetting.h"
 #include "shim/loader/glibc.h"
 #include "shim/loader/namesakes.h"
 #include "shim/loader/object_list.h"
@@ -144,18 +145,32 @@ bool arrivals_cover_glibc(void)
  * The C runtime's _init(), in nearly every object, calls this if anyone defines it. It is meant for
  * gprof, and is the only call that comes between an object's relocation and its constructors. An
  * object that makes none is examined with the next that does, or at the next dlsym().
+ *
+ * The loader also calls it to learn its address (vetting.h).
  */
-EXPORTED void __gmon_start__(void);
+EXPORTED void *__gmon_start__(void);
 
-void __gmon_start__(void)
+static void arrive(const void *library)
 {
-    raw_code_admit(CALLER);
+    if (!vetting_has_admitted(library))
+        raw_code_admit_anyway(library);
     const struct reentry_guard guard = reentry_guard_begin();
     /* What we load for ourselves may come at any moment, and can wait. */
-    const bool may_pass = !guard.nested && arrivals_examine(arrivals_pending(CALLER));
+    const bool may_pass = !guard.nested && arrivals_examine(arrivals_pending(library));
     reentry_guard_end(guard);
-    if (may_pass)
-        bypass_by_version();
+    if (may_pass && !bypass_by_version())
+        raw_code_explain(false);
 }
+
+static void *start_object(void)
+{
+    if (vetting_is_asked_by(CALLER))
+        vetting_run();
+    else
+        arrive(CALLER);
+    return start_object;
+}
+
+__typeof__(start_object) __gmon_start__ __attribute__((alias("start_object")));
 
 #endif

@@ -49,10 +49,10 @@ static struct leftovers left_in_glibc(void)
 }
 
 /* The pools come first, since the end of the swap would move blocks into them. */
-static void prepare(unsigned dangers, enum pause_obstacle obstacle)
+static bool prepare(struct leftovers left, enum pause_obstacle obstacle)
 {
-    raw_code_expect(dangers);
-    swap_end_before_discards(obstacle);
+    const bool pools_are_safe = raw_code_expect(left.dangers);
+    return (swap_end_before_discards(obstacle) || !left.exist) && pools_are_safe;
 }
 
 /* FUNCTIONS if the name is not listed. */
@@ -70,17 +70,16 @@ static unsigned dangers_of(const char *name)
     return i < FUNCTIONS ? functions[i].dangers : 0;
 }
 
-void bypass_by_name(const char *name)
+bool bypass_by_name(const char *name)
 {
-    prepare(strcmp(name, "dlsym") == 0 ? left_in_glibc().dangers : dangers_of(name),
-            OBSTACLE_PAST_WRAPPERS);
+    const struct leftovers named = {index_of(name) < FUNCTIONS, dangers_of(name)};
+    return prepare(strcmp(name, "dlsym") == 0 ? left_in_glibc() : named, OBSTACLE_PAST_WRAPPERS);
 }
 
-void bypass_by_version(void)
+bool bypass_by_version(void)
 {
     const struct leftovers left = left_in_glibc();
-    if (left.exist)
-        prepare(left.dangers, OBSTACLE_PAST_WRAPPERS);
+    return !left.exist || prepare(left, OBSTACLE_PAST_WRAPPERS);
 }
 
 struct place {
@@ -115,22 +114,21 @@ bool bypass_is_opened_wrapper(const char *name, const void *address)
     return place_if_dangerous(name, address).came_late;
 }
 
-void bypass_if_next(const char *name, const void *caller)
+bool bypass_if_next(const char *name, const void *caller)
 {
     const struct reentry_guard guard = reentry_guard_begin();
     const bool is_past_us =
         dangers_of(name) && glibc_leads_past_us(name) && bypass_is_wrapper_after_us(name, caller);
     reentry_guard_end(guard);
-    if (is_past_us)
-        bypass_by_name(name);
+    return !is_past_us || bypass_by_name(name);
 }
 
-void bypass_by_deep_binding(void)
+bool bypass_by_deep_binding(void)
 {
-    prepare(left_in_glibc().dangers, OBSTACLE_DEEP_BINDING);
+    return prepare(left_in_glibc(), OBSTACLE_DEEP_BINDING);
 }
 
-void bypass_by_namespace(void)
+bool bypass_by_namespace(void)
 {
-    prepare(RAW_ENDS_POOLS, OBSTACLE_NAMESPACE);
+    return prepare((struct leftovers){true, RAW_ENDS_POOLS}, OBSTACLE_NAMESPACE);
 }

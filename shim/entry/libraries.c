@@ -6,12 +6,14 @@
 #include "shim/entry/bypass.h"
 #include "shim/entry/exported.h"
 #include "shim/entry/next.h"
+#include "shim/entry/vetting.h"
 #include "shim/fork/other_handlers.h"
 #include "shim/loader/loader.h"
 #include "shim/loader/object_list.h"
 #include "shim/os/reentry_guard.h"
 #include "shim/record/record.h"
 #include "shim/spill/dma.h"
+#include "shim/swap/raw_code.h"
 
 #include <dlfcn.h>
 #include <string.h>
@@ -20,29 +22,43 @@
 static __attribute__((noinline)) void note_opening(const char *path, int flags)
 {
     const struct reentry_guard guard = reentry_guard_begin();
-    object_list_before_open(path, flags);
+    const bool is_vetted = !guard.nested && !(flags & RTLD_NOLOAD);
+    if (is_vetted)
+        vetting_begin();
+    const uint64_t time = object_list_before_open(path, flags);
+    if (is_vetted)
+        vetting_expect(time, flags);
     bindings_expect_callers();
     if (!guard.nested) /* and not our own unwinder */
         dma_expect_library();
     reentry_guard_end(guard);
 }
 
-static void prepare_opening(const char *path, int flags)
+/* The loader finds these flags invalid, and leaves dlerror() a message. */
+static int turn_away(void)
+{
+    raw_code_explain(true);
+    return 0;
+}
+
+/* Returns the flags to open it with. */
+static int prepare_opening(const char *path, int flags)
 {
     if (!path)
-        return;
+        return flags;
     if (!(flags & RTLD_NOLOAD))
         shim_ready();
-    if ((flags & RTLD_DEEPBIND) && !arrivals_cover_glibc())
-        bypass_by_deep_binding();
+    if ((flags & RTLD_DEEPBIND) && !arrivals_cover_glibc() && !bypass_by_deep_binding())
+        return turn_away();
     if (!(flags & RTLD_NOLOAD) || (flags & RTLD_GLOBAL))
         note_opening(path, flags);
+    return flags;
 }
 
 /* The loader takes search paths from its caller, so only a tail call leaves them the program's. */
 EXPORTED KEEPS_TAIL_CALLS void *dlopen(const char *path, int flags)
 {
-    prepare_opening(path, flags);
+    flags = prepare_opening(path, flags);
     __typeof__(dlopen) *const real = NEXT(dlopen);
     TAIL_CALL return real(path, flags);
 }
@@ -52,9 +68,9 @@ EXPORTED KEEPS_TAIL_CALLS void *dlmopen(Lmid_t space, const char *path, int flag
 {
     __typeof__(dlmopen) *const real = NEXT(dlmopen);
     if (space == LM_ID_BASE)
-        prepare_opening(path, flags);
-    else
-        bypass_by_namespace();
+        flags = prepare_opening(path, flags);
+    else if (!bypass_by_namespace())
+        flags = turn_away();
     TAIL_CALL return real(space, path, flags);
 }
 

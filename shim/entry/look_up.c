@@ -27,7 +27,7 @@ static atomic_bool has_started;
 void look_up_start(void)
 {
     if (arrivals_examine(arrivals_pending(&has_started)))
-        bypass_by_version();
+        (void)bypass_by_version(); /* nothing is on a disk yet */
     aliases_rebind(aliases_pending());
     has_started = true;
 }
@@ -76,8 +76,17 @@ static bool may_go_round_us(const void *handle, const char *name, const void *ca
             glibc_defines(name));
 }
 
-/* False if the look-up has to fail. */
-static __attribute__((noinline)) bool prepare(void *handle, const char *name, const void *caller)
+/* It leaves dlerror() a message. */
+static __attribute__((noinline)) void *turn_away(void)
+{
+    raw_code_explain(true);
+    return next_dlsym()(RTLD_DEFAULT, "(one that Spillway can't make memory on disk safe from)");
+}
+
+enum answer { ANSWER_ALLOWED, ANSWER_HIDDEN, ANSWER_UNSAFE };
+
+static __attribute__((noinline)) enum answer prepare(void *handle, const char *name,
+                                                     const void *caller)
 {
     const struct reentry_guard guard = reentry_guard_begin();
     const bool is_special = handle == RTLD_DEFAULT || handle == RTLD_NEXT;
@@ -85,11 +94,11 @@ static __attribute__((noinline)) bool prepare(void *handle, const char *name, co
         is_special && is_exported(name) && scope_finds_only_ours(handle, name, caller);
     const bool may_pass = may_go_round_us(handle, name, caller) && !arrivals_cover_glibc();
     reentry_guard_end(guard);
-    if (may_pass && arrivals_is_dlvsym(name))
-        bypass_by_version();
-    else if (may_pass && handle == RTLD_NEXT)
-        bypass_if_next(name, caller);
-    return !is_hidden;
+    if (may_pass &&
+        !(arrivals_is_dlvsym(name) ? bypass_by_version()
+                                   : handle != RTLD_NEXT || bypass_if_next(name, caller)))
+        return ANSWER_UNSAFE;
+    return is_hidden ? ANSWER_HIDDEN : ANSWER_ALLOWED;
 }
 
 static bool is_trampoline(const void *address)
@@ -124,7 +133,7 @@ static __attribute__((noinline)) void *look_in_library(void *handle, const char 
     if (!address || (is_our_code(address) && is_exported(name) && !look_past_us(name)))
         return NULL;
     if (arrived)
-        raw_code_admit(address);
+        raw_code_admit_anyway(address);
     guard = reentry_guard_begin();
     const bool may_pass_by_version = arrivals_examine(arrived);
     aliases_rebind(pending);
@@ -137,10 +146,8 @@ static __attribute__((noinline)) void *look_in_library(void *handle, const char 
     const bool is_hidden = finds_itself(name, address, caller);
     (void)dlerror();
     reentry_guard_end(guard);
-    if (may_pass_by_version)
-        bypass_by_version();
-    if (is_past_us)
-        bypass_by_name(name);
+    if ((may_pass_by_version && !bypass_by_version()) || (is_past_us && !bypass_by_name(name)))
+        return turn_away();
     return is_hidden ? NULL : stub ? stub : address;
 }
 
@@ -166,7 +173,10 @@ EXPORTED KEEPS_TAIL_CALLS UNCHECKED void *dlsym(void *restrict handle, const cha
     if (arrivals_have_begun && handle == RTLD_NEXT && is_our_code(CALLER))
         return look_past_us(name);
     if (arrivals_have_begun && !reentry_guard_is_active()) {
-        if (!prepare(handle, name, CALLER))
+        const enum answer answer = prepare(handle, name, CALLER);
+        if (answer == ANSWER_UNSAFE)
+            return turn_away();
+        if (answer == ANSWER_HIDDEN)
             return look_past_us(name); /* which fails, and leaves dlerror() its message */
         if (handle != RTLD_DEFAULT && handle != RTLD_NEXT)
             return look_in_library(handle, name, CALLER);

@@ -25,7 +25,7 @@ static void end_swapping(bool restores)
 {
     (void)busy_begin(NULL, UINTPTR_MAX);
     if (restores && anything_was_swapped() && watcher_has_helper())
-        swap_restore(NULL, PTRDIFF_MAX);
+        (void)swap_restore_all();
 }
 
 /* If true, no other thread is in the middle of work of ours, and the pools' gate is closed. */

@@ -35,11 +35,10 @@ struct frozen_file {
 static pthread_mutex_t freezing = PTHREAD_MUTEX_INITIALIZER;
 
 /* `ulimit -d` counts private mappings, and so is met only by pools. */
-static bool may_freeze(void)
+static bool data_is_limited(void)
 {
     struct rlimit data;
-    return swap_footing().can_swap && getrlimit(RLIMIT_DATA, &data) == 0 &&
-           data.rlim_cur == RLIM_INFINITY;
+    return getrlimit(RLIMIT_DATA, &data) != 0 || data.rlim_cur != RLIM_INFINITY;
 }
 
 /*
@@ -117,7 +116,8 @@ void freeze_pools_and_lock_disks(void)
     if (spilled_total_bytes() == 0) /* without the lock, a block could spill just after the test */
         return;
     disks_unlock();
-    const bool is_closed = may_freeze() && can_still_swap() && pool_gate_close(VISIT_BRIEF);
+    const bool is_closed = swap_footing().can_swap && !data_is_limited() && can_still_swap() &&
+                           pool_gate_close(VISIT_BRIEF);
     disks_lock();
     if (is_closed)
         freeze_range(NULL, UINTPTR_MAX);
@@ -179,16 +179,25 @@ static bool move_pools_to_memory(void)
     return are_moved;
 }
 
-void freeze_pools_for_raw_code(bool may_discard)
+/* A mapping that replaces another may pass `ulimit -d`, and every later one would then fail. */
+static bool has_room_for_pools(void)
+{
+    const uint64_t bytes = spilled_total_bytes();
+    if (bytes == 0 || !data_is_limited())
+        return true;
+    void *room = pages_map(bytes);
+    pages_unmap(room, bytes);
+    return room != NULL;
+}
+
+bool freeze_pools_for_raw_code(bool may_discard)
 {
     signal_hold_begin();
     disks_lock(); /* this waits for a region that is being carved out, which is the last */
     disks_unlock();
     const bool is_safe =
-        (!may_discard && freeze_pools_at_any_cost(NULL, UINTPTR_MAX)) || move_pools_to_memory();
+        has_room_for_pools() &&
+        ((!may_discard && freeze_pools_at_any_cost(NULL, UINTPTR_MAX)) || move_pools_to_memory());
     signal_hold_end();
-    if (!is_safe)
-        message("a library has come that may fork or discard memory with its own system call "
-                "instruction, and what has spilled can't be made private. Such a call could give "
-                "wrong data. Fix: load that library at the start, with LD_PRELOAD.");
+    return is_safe;
 }

@@ -25,7 +25,8 @@ bool freeze_pools_at_any_cost(const void *start, uint64_t bytes);
 /*
  * For code with raw calls that arrives after a spill. A discard would bring back a frozen page's
  * old bytes, so then the data moves to memory. It does so too where a pool can't be frozen.
+ * False if some of it is still shared.
  */
-void freeze_pools_for_raw_code(bool may_discard);
+bool freeze_pools_for_raw_code(bool may_discard);
 
 #endif

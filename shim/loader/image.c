@@ -58,6 +58,17 @@ bool image_holds(const struct image *image, const void *address)
     return false;
 }
 
+void image_each_code_segment(const struct image *image,
+                             void (*visit)(const void *start, uint64_t bytes, void *argument),
+                             void *argument)
+{
+    for (size_t i = 0; i < image->segment_count; i++) {
+        const Elf64_Phdr *segment = &image->segments[i];
+        if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X))
+            visit((const void *)(image->base + segment->p_vaddr), segment->p_memsz, argument);
+    }
+}
+
 static const Elf64_Dyn *entry_of(const struct image *image, int64_t tag)
 {
     for (const Elf64_Dyn *entry = image->dynamic; entry && entry->d_tag != DT_NULL; entry++)
@@ -186,6 +197,7 @@ struct search {
     const struct symbols *symbols;
     const struct reference *reference;
     size_t found; /* the best so far, or STN_UNDEF */
+    size_t count; /* of the definitions that it has seen */
 };
 
 /*
@@ -200,6 +212,7 @@ static bool consider(struct search *search, size_t index)
     if (symbol->st_shndx == SHN_UNDEF || ELF64_ST_BIND(symbol->st_info) == STB_LOCAL ||
         strcmp(symbols->strings + symbol->st_name, reference->name) != 0)
         return false;
+    search->count++;
     const uint16_t number = version_number(symbols, index);
     const char *version = version_name(symbols, number);
     const bool is_exact =
@@ -240,14 +253,29 @@ static void search_classic_table(struct search *search, const uint32_t *table)
         index = chains[index];
 }
 
-/* STN_UNDEF if there is none. */
-static size_t find_symbol(const struct symbols *symbols, const struct reference *reference)
+static struct search search_table(const struct symbols *symbols, const struct reference *reference)
 {
-    struct search search = {symbols, reference, STN_UNDEF};
+    struct search search = {symbols, reference, .found = STN_UNDEF};
     const uint32_t *table = symbols->gnu_table ? symbols->gnu_table : symbols->classic_table;
     if (table && table[0] > 0 && symbols->entries && symbols->strings)
         (symbols->gnu_table ? search_gnu_table : search_classic_table)(&search, table);
-    return search.found;
+    return search;
+}
+
+/* STN_UNDEF if there is none. */
+static size_t find_symbol(const struct symbols *symbols, const struct reference *reference)
+{
+    return search_table(symbols, reference).found;
+}
+
+const char *image_only_version(const struct image *image, const char *name)
+{
+    const struct symbols symbols = symbols_of(image);
+    const struct reference reference = {.name = name};
+    const struct search search = search_table(&symbols, &reference);
+    return search.count == 1 && search.found != STN_UNDEF
+               ? version_name(&symbols, version_number(&symbols, search.found))
+               : NULL;
 }
 
 static struct image_symbol definition_at(const struct symbols *symbols, size_t index)
@@ -496,6 +524,46 @@ bool image_redefine_as_tls(const struct image *image, const struct image_symbol 
     entry.st_info = ELF64_ST_INFO(STB_GLOBAL, STT_TLS);
     entry.st_value = tls_offset - image->tls_offset;
     return store_bytes(image, (void *)symbol->entry, &entry, sizeof entry);
+}
+
+bool image_make_indirect(const struct image *image, const struct image_symbol *symbol)
+{
+    const unsigned char kind = ELF64_ST_INFO(STB_GLOBAL, STT_GNU_IFUNC);
+    return store_bytes(image, (void *)&symbol->entry->st_info, &kind, sizeof kind);
+}
+
+/* 0 if the image needs no such version. */
+static uint16_t number_of_version(const struct symbols *symbols, const char *name)
+{
+    for (const Elf64_Verneed *file = symbols->needed_versions; name && file;
+         file = follow(file, file->vn_next))
+        for (const Elf64_Vernaux *needed = follow(file, file->vn_aux); needed;
+             needed = follow(needed, needed->vna_next))
+            if (strcmp(symbols->strings + needed->vna_name, name) == 0)
+                return needed->vna_other & ~VERSION_HIDDEN;
+    return 0;
+}
+
+void image_give_versions(const struct image *image,
+                         const char *(*choose)(const char *name, const void *argument),
+                         const void *argument)
+{
+    const struct symbols symbols = symbols_of(image);
+    uint16_t *versions = (uint16_t *)symbols.versions;
+    const size_t end = end_of_definitions(&symbols);
+    const int protection = place_of(image, versions).protection;
+    if (!versions || !symbols.entries || !symbols.strings ||
+        !set_writable(versions, end * sizeof *versions, protection, true))
+        return;
+    for (size_t index = STN_UNDEF + 1; index < end; index++) {
+        const Elf64_Sym *symbol = &symbols.entries[index];
+        if (symbol->st_shndx == SHN_UNDEF || versions[index] >= OLDEST_VERSION)
+            continue;
+        const uint16_t number =
+            number_of_version(&symbols, choose(symbols.strings + symbol->st_name, argument));
+        versions[index] = number ? number : versions[index];
+    }
+    set_writable(versions, end * sizeof *versions, protection, false);
 }
 
 /* A module's number and a descriptor's function each have the variable's offset after them. */

@@ -27,6 +27,10 @@ struct image image_of_ourselves(void);
 
 bool image_holds(const struct image *image, const void *address);
 
+void image_each_code_segment(const struct image *image,
+                             void (*visit)(const void *start, uint64_t bytes, void *argument),
+                             void *argument);
+
 /* Its DT_SONAME, or NULL. */
 const char *image_name(const struct image *image);
 
@@ -77,6 +81,9 @@ struct image_symbol {
 /* The definition that the loader would accept from this object. */
 struct image_symbol image_define(const struct image *image, const struct reference *reference);
 
+/* The version in which it defines the name. NULL if that is none, or more than one. */
+const char *image_only_version(const struct image *image, const char *name);
+
 /* Steps through its definitions, in all versions, of the names that `other` defines too. */
 void image_each_shared_definition(const struct image *image, const struct image *other,
                                   void (*visit)(const struct image_symbol *symbol, void *argument),
@@ -91,6 +98,17 @@ bool image_redefine(const struct image *image, const struct image_symbol *symbol
 /* The same, with a thread-local variable of an object that came with the program. */
 bool image_redefine_as_tls(const struct image *image, const struct image_symbol *symbol,
                            uintptr_t tls_offset);
+
+/* From now on, the loader calls this function to learn the address that it stands for. */
+bool image_make_indirect(const struct image *image, const struct image_symbol *symbol);
+
+/*
+ * Gives each definition that has no version the one that `choose` names, if the image knows that
+ * version. References to any other then pass it by. `choose` may give NULL.
+ */
+void image_give_versions(const struct image *image,
+                         const char *(*choose)(const char *name, const void *argument),
+                         const void *argument);
 
 /* Stores `address` in the slot of one of its references, even one that is read-only by now. */
 bool image_rebind(const struct image *image, void **slot, void *address);

@@ -211,7 +211,8 @@ static void add_later_namesake(const struct image_symbol *ours, void *argument)
     const struct search *search = argument;
     const struct image_symbol symbol =
         image_define(&search->part->image, &(struct reference){.name = ours->name});
-    if (!symbol.version || strncmp(symbol.version, "GLIBC_", strlen("GLIBC_")) == 0 ||
+    if (ours->version || !symbol.version ||
+        strncmp(symbol.version, "GLIBC_", strlen("GLIBC_")) == 0 ||
         !is_glibcs(search->object_list, ours->name))
         return;
     for (size_t i = 0; i < namesake_count; i++)
@@ -239,6 +240,56 @@ void namesakes_restore(const struct member *member, const struct object_list *ob
                                          &search);
     }
     restore_references(&member->image, object_list);
+}
+
+/* NULL unless all that came with the program and have the name in a version agree on glibc's. */
+static const char *sole_version(const char *name, const void *argument)
+{
+    const struct object_list *object_list = argument;
+    const char *sole = NULL;
+    for (const struct member *member = object_list->first;
+         member < object_list->end && member->came_at_start; member++) {
+        if (!image_define(&member->image, &(struct reference){.name = name}).version)
+            continue;
+        const char *version = image_only_version(&member->image, name);
+        if (!version || !is_part_of_glibc(member) || (sole && strcmp(sole, version) != 0))
+            return NULL;
+        sole = version;
+    }
+    return sole;
+}
+
+void namesakes_expect_later(const struct object_list *object_list)
+{
+    const struct image ours = image_of_ourselves();
+    image_give_versions(&ours, sole_version, object_list);
+}
+
+struct mistake {
+    const struct object_list *object_list;
+    const struct member *member;
+    const char *name;
+};
+
+static void note_if_mistaken(const struct image_symbol *ours, void *argument)
+{
+    struct mistake *mistake = argument;
+    const struct reference name = {.name = ours->name};
+    const struct image_symbol theirs = image_define(&mistake->member->image, &name);
+    const struct reference reference = {ours->name, .version = theirs.version};
+    if (!ours->version && theirs.version && is_tls(&theirs) &&
+        !first_definition(mistake->object_list, &reference, true).address)
+        mistake->name = theirs.name;
+}
+
+const char *namesakes_find_mistaken(const struct member *member,
+                                    const struct object_list *object_list)
+{
+    struct mistake mistake = {object_list, member, NULL};
+    const struct image ours = image_of_ourselves();
+    if (member->image.tls_module && image_has_versions(&member->image))
+        image_each_shared_definition(&ours, &member->image, note_if_mistaken, &mistake);
+    return mistake.name;
 }
 
 void *namesakes_pass_over(const char *name, void *otherwise)

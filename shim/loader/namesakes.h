@@ -13,6 +13,17 @@
 /* For an object that has just arrived, before its constructors run. */
 void namesakes_restore(const struct member *member, const struct object_list *object_list);
 
+/*
+ * Before the first dlopen(). Our functions take glibc's versions where they can, so that the loader
+ * itself passes them by for a namesake that has a version of its own.
+ */
+void namesakes_expect_later(const struct object_list *object_list);
+
+/* The name of a thread-local variable of a new object that the loader may take for ours, or NULL.
+ */
+const char *namesakes_find_mistaken(const struct member *member,
+                                    const struct object_list *object_list);
+
 /* Whether the loader has bound the reference to us, or will at its first call. */
 bool reference_leads_to_us(const struct reference *reference,
                            const struct object_list *object_list);

@@ -2,6 +2,7 @@
 
 #include "shim/loader/loader.h"
 #include "shim/loader/table.h"
+#include "shim/os/variables.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
@@ -31,6 +32,7 @@ static struct table aliases = TABLE_IN(first_aliases);
 static struct table openings = TABLE_IN(first_openings);
 static uint64_t now;
 static bool lost_an_opening;
+static _Thread_local bool is_inside_opening;
 
 static struct member *first_member(void)
 {
@@ -260,7 +262,7 @@ static bool conclude_openings(struct inquiry *inquiry)
     struct opening *rows = openings.rows;
     for (size_t i = openings.count; i-- > 0;) {
         const struct opening *opening = &rows[i];
-        const bool is_own = pthread_equal(opening->thread, pthread_self());
+        const bool is_own = pthread_equal(opening->thread, pthread_self()) && !is_inside_opening;
         struct member *opened = NULL;
         if (!is_own || !(opening->flags & RTLD_GLOBAL))
             match_name(opening->path, &opened);
@@ -348,7 +350,8 @@ static void try_to_answer(void *argument)
 
 static void inquire(object_list_question *question, void *argument, bool needs_scopes)
 {
-    struct inquiry inquiry = {question, argument, needs_scopes, .at_start = loader_first_objects()};
+    struct inquiry inquiry = {question, argument, needs_scopes, .at_start = loader_first_objects(),
+                              .gives_up_on_names = is_inside_opening};
     loader_exclusively(try_to_answer, &inquiry);
     while (!inquiry.is_answered) {
         inquiry.unknown_is_for = loader_address_in(inquiry.unknown.text);
@@ -370,23 +373,38 @@ void object_list_glance(object_list_question *question, void *argument)
 struct request {
     const char *path;
     int flags;
+    uint64_t time;
 };
 
 static void add_opening(const struct object_list *object_list, void *argument)
 {
     (void)object_list;
-    const struct request *request = argument;
+    struct request *request = argument;
+    request->time = ++now;
     struct opening *opening = table_add(&openings);
     lost_an_opening |= !opening;
     if (!opening)
         return;
     opening->thread = pthread_self();
-    opening->time = ++now;
+    opening->time = request->time;
     opening->flags = request->flags;
     (void)snprintf(opening->path, sizeof opening->path, "%s", request->path);
 }
 
-void object_list_before_open(const char *path, int flags)
+uint64_t object_list_before_open(const char *path, int flags)
 {
-    object_list_glance(add_opening, &(struct request){path, flags});
+    struct request request = {path, .flags = flags};
+    object_list_glance(add_opening, &request);
+    return request.time;
+}
+
+void object_list_note_binding(bool is_binding)
+{
+    is_inside_opening = is_binding;
+}
+
+bool object_list_binds_now(int flags)
+{
+    const char *always = variable_get("LD_BIND_NOW");
+    return (flags & RTLD_BINDING_MASK) != RTLD_LAZY || (always && *always);
 }

@@ -39,8 +39,14 @@ void object_list_ask(object_list_question *question, void *argument);
 /* The same at less cost, for a question that needs neither roots, scopes nor walks. */
 void object_list_glance(object_list_question *question, void *argument);
 
-/* Before each dlopen() that could load an object or make one global. */
-void object_list_before_open(const char *path, int flags);
+/* Before each dlopen() that could load an object or make one global. Returns the time. */
+uint64_t object_list_before_open(const char *path, int flags);
+
+/* Whether this thread is inside its dlopen(), where the loader must not be asked about a name. */
+void object_list_note_binding(bool is_binding);
+
+/* Whether a dlopen() with these flags binds every call at once. */
+bool object_list_binds_now(int flags);
 
 /* The rest are for questions. These two give NULL if there is none. */
 struct member *object_list_at(const void *address);

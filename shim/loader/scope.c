@@ -4,7 +4,6 @@
 #include "shim/loader/object_list.h"
 #include "shim/loader/table.h"
 #include "shim/os/addresses.h"
-#include "shim/os/variables.h"
 
 #include <dlfcn.h>
 
@@ -82,9 +81,7 @@ static struct hit look_globally(const struct search *search, uint64_t time)
 
 static bool is_bound_late(const struct member *referrer, const struct reference *reference)
 {
-    const char *now = variable_get("LD_BIND_NOW");
-    return reference->may_wait && (referrer->flags & RTLD_BINDING_MASK) == RTLD_LAZY &&
-           !(now && *now);
+    return reference->may_wait && !object_list_binds_now(referrer->flags);
 }
 
 /* The global scope, then that of the dlopen() that brought it in, then those of later ones. */

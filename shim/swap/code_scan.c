@@ -1,6 +1,7 @@
 #include "shim/swap/code_scan.h"
 
 #include "planner/bytes.h"
+#include "planner/suballocator.h"
 #include "shim/os/addresses.h"
 #include "shim/os/raw.h"
 #include "shim/swap/swapped.h"
@@ -34,6 +35,8 @@ static atomic_uint dangers;
 static _Atomic uint64_t libc_inode;
 
 struct pass {
+    uintptr_t start, end; /* if there is an end, it scans just this, and notes nothing */
+    unsigned dangers;
     unsigned char *buffer; /* mapped when it is first needed */
     bool is_complete;
 };
@@ -71,9 +74,11 @@ void code_scan_forget(const void *address)
  * The kernel's own read-ahead would cache the code in pieces of up to 2 MiB. A fault maps all of
  * such a piece, which would add megabytes to the RSS of every later user of the file.
  */
-static bool scan_bytes(long fd, uint64_t offset, uint64_t bytes, unsigned char *buffer,
-                       unsigned covered)
+static bool scan_bytes(long fd, struct extent code, struct pass *pass,
+                       unsigned (*find)(const unsigned char *code, size_t bytes))
 {
+    const uint64_t offset = code.offset, bytes = code.bytes;
+    unsigned char *buffer = pass->buffer;
     RAW(SYS_fadvise64, fd, 0, 0, POSIX_FADV_RANDOM);
     for (uint64_t done = 0, asked = 0; done < bytes; done += STEP_BYTES) {
         for (; asked < min_u64(bytes, done + AHEAD_BYTES); asked += STEP_BYTES)
@@ -87,8 +92,8 @@ static bool scan_bytes(long fd, uint64_t offset, uint64_t bytes, unsigned char *
         if (got < 0)
             return false;
         into[got] = TRAP_OPCODE;
-        dangers |= ~covered & raw_calls_in(buffer + RAW_CALL_LEAD_BYTES,
-                                           min_u64(sub_u64((uint64_t)got, lead_bytes), STEP_BYTES));
+        pass->dangers |= find(buffer + RAW_CALL_LEAD_BYTES,
+                              min_u64(sub_u64((uint64_t)got, lead_bytes), STEP_BYTES));
     }
     return true;
 }
@@ -111,17 +116,22 @@ static bool is_data(long fd)
 }
 
 /* Reading the file adds nothing to RSS. One that has been deleted is read through its mapping. */
-static bool scan_area(const struct area *area, const char *name, unsigned char *buffer)
+static bool scan_area(const struct area *area, const char *name, struct pass *pass)
 {
     const long file = open_mapped(area, name);
     const long fd =
         file >= 0 ? file : RAW(SYS_openat, AT_FDCWD, "/proc/thread-self/mem", O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return false;
-    const bool is_scanned =
-        (file >= 0 && is_data(file)) ||
-        scan_bytes(fd, file >= 0 ? area->offset : area->start, area->end - area->start, buffer,
-                   strstr(name, "/" LIBURING_NAME) ? RAW_PINS : 0);
+    const struct extent code = {file >= 0 ? area->offset : area->start, area->end - area->start};
+    const unsigned earlier = pass->dangers;
+    pass->dangers = 0;
+    bool is_scanned = (file >= 0 && is_data(file)) || scan_bytes(fd, code, pass, raw_calls_in);
+    if (is_scanned && (pass->dangers & RAW_GO_DISCARDS))
+        is_scanned = scan_bytes(fd, code, pass, raw_calls_asked_of_go);
+    if (strstr(name, "/" LIBURING_NAME))
+        pass->dangers &= ~(unsigned)RAW_PINS;
+    pass->dangers |= earlier;
     RAW(SYS_close, fd);
     return is_scanned;
 }
@@ -149,17 +159,19 @@ static bool take_area(const struct area *area, const char *name, void *argument)
 {
     struct pass *pass = argument;
     if (!(area->protection & PROT_EXEC) || !area->is_private || area->file.inode == 0 ||
-        is_accounted_for(area, name) || swapped_file_of(area) >= 0 || was_scanned(area))
+        is_accounted_for(area, name) || swapped_file_of(area) >= 0 ||
+        (pass->end ? area->end <= pass->start || area->start >= pass->end : was_scanned(area)))
         return true;
     if (!pass->buffer) {
         const long buffer = RAW(SYS_mmap, NULL, BUFFER_BYTES, PROT_READ | PROT_WRITE,
                                 MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         pass->buffer = raw_failed(buffer) ? NULL : (unsigned char *)buffer;
     }
-    if (pass->buffer && scan_area(area, name, pass->buffer))
+    const bool is_scanned = pass->buffer && scan_area(area, name, pass);
+    pass->is_complete &= is_scanned;
+    dangers |= pass->end ? 0 : pass->dangers;
+    if (is_scanned && !pass->end)
         note_scanned(area);
-    else
-        pass->is_complete = false;
     return true;
 }
 
@@ -172,13 +184,24 @@ static bool find_libc(void)
     return libc_inode != 0;
 }
 
+static bool run_pass(struct pass *pass)
+{
+    pass->is_complete = true;
+    const bool was_read = find_libc() && areas_read(take_area, pass);
+    if (pass->buffer)
+        RAW(SYS_munmap, pass->buffer, BUFFER_BYTES);
+    return was_read && pass->is_complete;
+}
+
 bool code_scan(void)
 {
-    struct pass pass = {.is_complete = true};
-    const bool was_read = find_libc() && areas_read(take_area, &pass);
-    if (pass.buffer)
-        RAW(SYS_munmap, pass.buffer, BUFFER_BYTES);
-    return was_read && pass.is_complete;
+    return run_pass(&(struct pass){0});
+}
+
+unsigned code_scan_range(const void *start, uint64_t bytes)
+{
+    struct pass pass = {(uintptr_t)start, .end = (uintptr_t)start + bytes};
+    return run_pass(&pass) ? pass.dangers : ~0U;
 }
 
 unsigned code_scan_dangers(void)

@@ -19,6 +19,9 @@ unsigned code_scan_dangers(void);
 /* Adds to that set, for code that a scan lets pass. */
 void code_scan_note(unsigned found);
 
+/* The dangers of just this code, or all if it can't be read. They are not added to that set. */
+unsigned code_scan_range(const void *start, uint64_t bytes);
+
 /* A library has been loaded here. It may have the address and the inode of one that has gone. */
 void code_scan_forget(const void *address);
 

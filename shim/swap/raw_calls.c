@@ -298,3 +298,31 @@ unsigned raw_calls_in(const unsigned char *code, size_t bytes)
             dangers |= danger_at(at - 1);
     return dangers;
 }
+
+static bool leads_to_call(const unsigned char *at, const unsigned char *end)
+{
+    end = end - at < 2L * NEAR_BYTES ? end : at + 2L * NEAR_BYTES;
+    while (at < end) {
+        const struct instruction step = instruction_decode(at);
+        if (step.opcode == 0xe8 || step.opcode == 0xc3)
+            return step.opcode == 0xe8;
+        at += step.bytes;
+    }
+    return false;
+}
+
+/* Go passes a first argument in rax, and before version 1.17 on the stack. */
+unsigned raw_calls_asked_of_go(const unsigned char *code, size_t bytes)
+{
+    static const struct {
+        unsigned char bytes[8];
+        size_t count;
+    } moves[] = {{{0xb8, MADVISE}, 5}, {{0x48, 0xc7, 0x04, 0x24, MADVISE}, 8}};
+    const unsigned char *end = code + bytes;
+    for (size_t i = 0; i < sizeof moves / sizeof *moves; i++)
+        for (const unsigned char *at = code - 2L * NEAR_BYTES;
+             (at = memmem(at, (size_t)(end - at), moves[i].bytes, moves[i].count)); at++)
+            if (leads_to_call(at, end))
+                return RAW_DISCARDS;
+    return 0;
+}

@@ -31,4 +31,10 @@ enum { RAW_CALL_LEAD_BYTES = 1024 };
  */
 unsigned raw_calls_in(const unsigned char *code, size_t bytes);
 
+/*
+ * For the same bytes of a Go program: RAW_DISCARDS if its own code passes the number of madvise to
+ * a function. That may discard a block from malloc(). It reads the same bytes around them.
+ */
+unsigned raw_calls_asked_of_go(const unsigned char *code, size_t bytes);
+
 #endif

@@ -16,21 +16,20 @@
 static atomic_bool pools_know_code;
 static atomic_bool pool_was_wanted;
 static atomic_uint expected; /* of code that no scan can find */
-static void (*end_pools)(bool may_discard);
+static bool (*end_pools)(bool may_discard);
 
 static bool may_discard(void)
 {
     return !code_scan() || (code_scan_dangers() & RAW_ANY_DISCARDS);
 }
 
-bool raw_code_allows_pool(bool is_page_aligned)
+bool raw_code_allows_pool(void)
 {
     pool_was_wanted = true;
     if (!pools_know_code)
         code_scan();
     pools_know_code = true;
-    const unsigned by_page = is_page_aligned ? RAW_GO_DISCARDS : 0;
-    if (!((code_scan_dangers() | expected) & (RAW_ENDS_POOLS | by_page)))
+    if (!((code_scan_dangers() | expected) & RAW_ENDS_POOLS))
         return true;
     MESSAGE_ONCE("the program has code that may fork, or discard, register or replace a block's "
                  "pages, past our wrappers. Spilled memory would not follow that, so such "
@@ -38,7 +37,7 @@ bool raw_code_allows_pool(bool is_page_aligned)
     return false;
 }
 
-void raw_code_on_end_of_pools(void (*run)(bool may_discard))
+void raw_code_on_end_of_pools(bool (*run)(bool may_discard))
 {
     end_pools = run;
 }
@@ -56,46 +55,70 @@ enum pause_obstacle raw_code_obstacle(struct survey *survey)
     if (!pause_holds(PAUSE_EVERY_THREAD) || (code_scan() && !(code_scan_dangers() & RAW_ENDS_SWAP)))
         return OBSTACLE_NONE;
     if ((code_scan_dangers() & RAW_ANY_DISCARDS) && survey->swapped_bytes > 0)
-        swap_in(survey, 0, UINTPTR_MAX);
+        (void)swap_in_all(survey);
     obstacle_note(OBSTACLE_RAW_RUNTIME);
     return OBSTACLE_RAW_RUNTIME;
 }
 
-static void keep_pools_from_code(void)
+/* Returns the dangers that the pools are still open to. */
+static unsigned keep_pools_from_code(void)
 {
     static atomic_uint met;
     code_scan();
     const unsigned dangers = (code_scan_dangers() | expected) & RAW_ENDS_POOLS;
     if (!(dangers & ~met))
-        return;
+        return 0;
     const struct reentry_guard guard = reentry_guard_begin();
-    end_pools(dangers & RAW_DISCARDS);
+    if (end_pools(dangers & RAW_DISCARDS))
+        met |= dangers;
     reentry_guard_end(guard);
-    met |= dangers;
+    return dangers & ~met;
 }
 
-void raw_code_expect(unsigned dangers)
+bool raw_code_expect(unsigned dangers)
 {
     expected |= dangers;
-    if (dangers && pool_was_wanted && !has_withdrawn() && !reentry_guard_is_active())
-        keep_pools_from_code();
+    return !dangers || !pool_was_wanted || has_withdrawn() || reentry_guard_is_active() ||
+           !(keep_pools_from_code() & dangers);
 }
 
-void raw_code_admit(const void *library)
+static unsigned keep_swap_from_code(void)
 {
-    code_scan_forget(library);
-    pools_know_code = false;
-    if (has_withdrawn() || reentry_guard_is_active())
-        return;
-    if (pool_was_wanted)
-        keep_pools_from_code();
-    if (!may_be_swapped(NULL, PTRDIFF_MAX) || !may_discard())
-        return;
+    if (!anything_may_be_swapped() || !may_discard())
+        return 0;
     const struct reentry_guard guard = reentry_guard_begin();
     /* The helper may be able to read what this thread could not, and find it harmless. */
     if (!(code_scan_dangers() & RAW_ANY_DISCARDS) && watcher_has_helper())
         swap_tidy();
     reentry_guard_end(guard);
-    if (code_scan_dangers() & RAW_ANY_DISCARDS)
-        swap_end_before_discards(OBSTACLE_RAW_RUNTIME);
+    const unsigned dangers = code_scan_dangers() & RAW_ANY_DISCARDS;
+    return !dangers || swap_end_before_discards(OBSTACLE_RAW_RUNTIME) ? 0 : dangers;
+}
+
+unsigned raw_code_admit(void)
+{
+    pools_know_code = false;
+    if (has_withdrawn() || reentry_guard_is_active())
+        return 0;
+    const unsigned to_pools = pool_was_wanted ? keep_pools_from_code() : 0;
+    return to_pools | keep_swap_from_code();
+}
+
+void raw_code_admit_anyway(const void *library)
+{
+    code_scan_forget(library);
+    const unsigned dangers = raw_code_admit();
+    if (dangers && (code_scan_range(library, 1) & dangers))
+        raw_code_explain(false);
+}
+
+void raw_code_explain(bool is_turned_away)
+{
+    const struct reentry_guard guard = reentry_guard_begin();
+    message("code has come that may fork or discard memory past our wrappers, and what is on the "
+            "disk can't be made safe from it now. %s Fix: load that code at the start, with "
+            "LD_PRELOAD, or raise the limit.",
+            is_turned_away ? "So the call that asked for it fails."
+                           : "Such a call could give wrong data.");
+    reentry_guard_end(guard);
 }

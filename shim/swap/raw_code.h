@@ -4,14 +4,12 @@
 
 #include "shim/swap/survey.h"
 
-/*
- * Whether a block may lie in a pool. Go is taken to discard just those that were asked for on a
- * page boundary. Under the re-entry guard.
- */
-bool raw_code_allows_pool(bool is_page_aligned);
+/* Whether a block may lie in a pool. Under the re-entry guard. */
+bool raw_code_allows_pool(void);
 
-/* Sets what is run if that answer changes, before the code that changed it. */
-void raw_code_on_end_of_pools(void (*run)(bool may_discard));
+/* Sets what is run if that answer changes, before the code that changed it. It is false if it
+ * fails. */
+void raw_code_on_end_of_pools(bool (*run)(bool may_discard));
 
 /* For the watcher, before it starts a helper. Notes the obstacle, if the job needs to know now. */
 void raw_code_look(void);
@@ -22,10 +20,23 @@ void raw_code_look(void);
  */
 enum pause_obstacle raw_code_obstacle(struct survey *survey);
 
-/* The program is about to gain a way past our wrappers, with this set of `enum raw_danger`. */
-void raw_code_expect(unsigned dangers);
+/*
+ * The program is about to gain a way past our wrappers, with this set of `enum raw_danger`. False
+ * if the pools can't be made safe from it.
+ */
+bool raw_code_expect(unsigned dangers);
 
-/* The library at this address is about to run. It waits here until that is safe. */
-void raw_code_admit(const void *library);
+/*
+ * New libraries are about to run, and code_scan_forget() has been told of them. This waits until
+ * memory is safe from all code that is loaded, and returns the dangers that it can't be made safe
+ * from.
+ */
+unsigned raw_code_admit(void);
+
+/* The same for the library at this address, when it is too late to turn that away. */
+void raw_code_admit_anyway(const void *library);
+
+/* Tells the user of code that memory can't be made safe from. */
+void raw_code_explain(bool is_turned_away);
 
 #endif

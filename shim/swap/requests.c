@@ -45,34 +45,45 @@ void swap_make_room(void *start, uint64_t bytes)
     ask_and_wait();
 }
 
-void swap_restore(const void *start, uint64_t bytes)
+/* A start of 0 stands for all memory, and only then does the result mean anything. */
+static bool restore(uintptr_t start, uintptr_t end)
 {
     if (helper_pid() == 0)
         watcher_engage();
     while (atomic_exchange(&swap_state.is_restoring, true))
         signpost_wait(&swap_state.answered, swap_state.answered, MILLISECOND_NS);
-    swap_state.restore_start = (uintptr_t)start;
-    swap_state.restore_end = round_up((uintptr_t)start + bytes, page_bytes());
+    swap_state.all_is_restored = false;
+    swap_state.restore_start = start;
+    swap_state.restore_end = end;
     for (int tries = 0; tries < RESTORE_TRIES && swap_state.restore_end != 0; tries++)
         ask_and_wait();
+    const bool all_is_restored = swap_state.all_is_restored;
     swap_state.restore_end = 0;
     swap_state.is_restoring = false;
+    return all_is_restored;
 }
 
-void swap_end_before_discards(enum pause_obstacle obstacle)
+void swap_restore(const void *start, uint64_t bytes)
+{
+    (void)restore((uintptr_t)start, round_up((uintptr_t)start + bytes, page_bytes()));
+}
+
+bool swap_restore_all(void)
+{
+    return restore(0, UINTPTR_MAX);
+}
+
+bool swap_end_before_discards(enum pause_obstacle obstacle)
 {
     const struct reentry_guard guard = reentry_guard_begin();
     const bool may_wait = !guard.nested && !has_withdrawn();
-    if (may_wait && may_be_swapped(NULL, PTRDIFF_MAX) && watcher_has_helper())
+    if (may_wait && anything_may_be_swapped() && watcher_has_helper())
         watcher_prepare_end_of_swap();
     obstacle_note(obstacle);
-    if (may_wait && may_be_swapped(NULL, PTRDIFF_MAX))
-        swap_restore(NULL, PTRDIFF_MAX);
-    if (may_wait && may_be_swapped(NULL, PTRDIFF_MAX) && helper_pid() == 0 && !thaw_all())
-        MESSAGE_ONCE("code has come that may discard memory past our wrappers, and with no pause "
-                     "what is mapped from the disk can't be brought back. Such a call could give "
-                     "wrong data. Fix: load that code at the start, with LD_PRELOAD.");
+    const bool is_safe = !may_wait || !anything_may_be_swapped() || swap_restore_all() ||
+                         (helper_pid() == 0 && thaw_all());
     reentry_guard_end(guard);
+    return is_safe;
 }
 
 void swap_tidy(void)

@@ -16,11 +16,15 @@ void swap_make_room(void *start, uint64_t bytes);
 /* Makes the swapped parts of the range anonymous again, if the program can be paused. */
 void swap_restore(const void *start, uint64_t bytes);
 
+/* The same for all. False if some memory is left that a discard would not make zeroes. */
+bool swap_restore_all(void);
+
 /*
  * Before the program gains a way to discard memory past our wrappers. A page of a file would not
- * read as zeroes then, so this notes the obstacle and brings back all that is swapped.
+ * read as zeroes then, so this notes the obstacle and brings back all that is swapped. False if
+ * that fails.
  */
-void swap_end_before_discards(enum pause_obstacle obstacle);
+bool swap_end_before_discards(enum pause_obstacle obstacle);
 
 /* Has the helper adopt any bequest, pause the program, and give free extents back to the disk. */
 void swap_tidy(void);

@@ -32,7 +32,8 @@ struct swap_state {
 
     /* From any thread: requests, which are numbered. */
     _Atomic uint64_t wanted_bytes;
-    atomic_bool is_restoring; /* whoever sets this owns the next two */
+    atomic_bool is_restoring; /* whoever sets this owns the next three */
+    atomic_bool all_is_restored;
     _Atomic uintptr_t restore_start;
     _Atomic uintptr_t restore_end; /* the helper clears it once a pause has held */
     atomic_bool wants_tidying;

@@ -390,13 +390,18 @@ bool swap_files_have_waste(const struct survey *survey)
     return swap_state.disk_used_bytes > mapped_bytes + mapped_bytes / 4 + LEAST_WASTE_BYTES;
 }
 
+bool swap_file_clear(struct swap_extent extent, uint64_t bytes)
+{
+    return RAW(SYS_fallocate, files.list[extent.file].fd,
+               FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, extent.offset, bytes) == 0;
+}
+
 static void punch(int index, uint64_t start, uint64_t end)
 {
     if (end <= start)
         return;
     CHECK(!meets(&files.taken, (struct swap_extent){index, start}, end - start));
-    RAW(SYS_fallocate, files.list[index].fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, start,
-        end - start);
+    (void)swap_file_clear((struct swap_extent){index, start}, end - start);
 }
 
 static void punch_free_extents(int index)

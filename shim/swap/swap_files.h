@@ -21,7 +21,7 @@ void swap_files_prepare(void);
 /* Takes over the bequest, if there is one. If that fails, its file counts as inherited. */
 void swap_files_adopt(void);
 
-/* Inside a pause, after its survey, and before any of the next four. */
+/* Inside a pause, after its survey, and before any of the next five. */
 bool swap_files_begin(const struct survey *survey);
 
 /* Whether changed pages that map the extent may be written over the ones that they hide. */
@@ -33,6 +33,9 @@ bool swap_files_allocate(uintptr_t address, uint64_t bytes, struct swap_extent *
 /* Once the second has returned true, all that was written is on the disk. */
 bool swap_file_write(struct swap_extent extent, uintptr_t start, uint64_t bytes);
 bool swap_files_flush(void);
+
+/* Makes a writable extent read as zeroes. Pages that hide it stay as they are. */
+bool swap_file_clear(struct swap_extent extent, uint64_t bytes);
 
 /* Whether anything has been written through the page cache since the last flush. */
 bool swap_files_await_flush(void);

@@ -2,6 +2,7 @@
 
 #include "planner/check.h"
 #include "shim/os/kernel_file.h"
+#include "shim/os/newer_linux.h"
 #include "shim/os/pages.h"
 #include "shim/os/raw.h"
 #include "shim/pause/helper.h"
@@ -379,10 +380,15 @@ static void swap_in_tract(const struct tract *tract, uintptr_t start, uintptr_t 
     }
 }
 
-/* Another process could write to any page meanwhile. A page that is pinned for a write is dirty. */
-void swap_in(struct survey *survey, uintptr_t start, uintptr_t end)
+static bool has_outside_writer(void)
 {
-    if (sharers_remain() || write_gate_is_bypassed())
+    return sharers_remain() || write_gate_is_bypassed();
+}
+
+/* Another process could write to any page meanwhile. A page that is pinned for a write is dirty. */
+void swap_in(const struct survey *survey, uintptr_t start, uintptr_t end)
+{
+    if (has_outside_writer())
         return;
     const bool keeps_dirty = is_lasting(swap_state.obstacle) && pages_may_be_pinned();
     for (size_t i = 0; i < survey->tract_count; i++) {
@@ -391,6 +397,29 @@ void swap_in(struct survey *survey, uintptr_t start, uintptr_t end)
             swap_in_tract(tract, max_u64(start, tract->area.start), min_u64(end, tract->area.end),
                           keeps_dirty);
     }
-    if (start == 0 && survey_take(survey))
+}
+
+/* The kernel makes each page's copy, so no write is lost. A forked process may need the file. */
+static bool detach_from_file(const struct tract *tract)
+{
+    const uint64_t bytes = tract->area.end - tract->area.start;
+    const struct swap_extent extent = extent_at(tract, tract->area.start);
+    return swap_file_is_writable(extent, bytes) && !is_busy(tract->area.start, tract->area.end) &&
+           RAW(SYS_madvise, tract->area.start, bytes, ADVICE_POPULATE_WRITE) == 0 &&
+           swap_file_clear(extent, bytes);
+}
+
+bool swap_in_all(struct survey *survey)
+{
+    swap_in(survey, 0, UINTPTR_MAX);
+    if (!survey_take(survey))
+        return false;
+    if (!has_outside_writer())
         swap_tidy_up(survey);
+    const bool knows_files = swap_files_begin(survey);
+    bool is_safe = true;
+    for (size_t i = 0; i < survey->tract_count; i++)
+        if (survey->tracts[i].file >= 0)
+            is_safe &= knows_files && detach_from_file(&survey->tracts[i]);
+    return is_safe;
 }

@@ -25,9 +25,16 @@ struct swap_outcome swap_out(const struct survey *survey);
 
 /*
  * Makes what is swapped of the range anonymous again, but for pages that something which the pause
- * does not stop may write to. A range from 0 stands for all, and the survey is then taken anew.
+ * does not stop may write to.
  */
-void swap_in(struct survey *survey, uintptr_t start, uintptr_t end);
+void swap_in(const struct survey *survey, uintptr_t start, uintptr_t end);
+
+/*
+ * The same for all, after which the survey is taken anew. Pages that have to stay where they are
+ * get copies in memory, and their part of the file is cleared. False unless every page would now
+ * read as zeroes after a discard.
+ */
+bool swap_in_all(struct survey *survey);
 
 /* After the pause, and before the next survey. Takes what left RSS out of the page cache too. */
 void swap_out_finish(void);

@@ -32,6 +32,11 @@ bool anything_was_swapped(void);
 /* Never wrongly false. It can be wrongly true, since glibc unmaps memory without telling us. */
 bool may_be_swapped(const void *start, uint64_t bytes);
 
+static inline bool anything_may_be_swapped(void)
+{
+    return may_be_swapped(NULL, PTRDIFF_MAX);
+}
+
 /* Swapped memory has come to new addresses, so anything may be swapped until the next pause. */
 void swapped_ranges_forget(void);
 

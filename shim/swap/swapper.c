@@ -168,7 +168,10 @@ static void restore(bool is_surveyed)
 {
     if (is_surveyed || survey_take(&swapper.survey)) {
         read_size_reset(&swapper.survey);
-        swap_in(&swapper.survey, swap_state.restore_start, swap_state.restore_end);
+        if (swap_state.restore_start == 0)
+            swap_state.all_is_restored = swap_in_all(&swapper.survey);
+        else
+            swap_in(&swapper.survey, swap_state.restore_start, swap_state.restore_end);
     }
     swap_state.restore_end = 0;
     publish_survey();

@@ -109,7 +109,7 @@ static uint64_t time_to_spare_ns(const struct waiting *waiting)
 /* What was swapped may have to come back, even after an obstacle. */
 static bool must_keep_helper(void)
 {
-    return watcher.keeps_helper || may_be_swapped(NULL, PTRDIFF_MAX);
+    return watcher.keeps_helper || anything_may_be_swapped();
 }
 
 /* Returns how long the next round can wait. */

@@ -56,6 +56,22 @@ def test_a_weak_reference_with_no_library_is_null(shim):
     assert shim([binary]).stdout == run([binary]).stdout == "no BLAS\n"
 
 
+@pytest.mark.parametrize("flag", ["-Wl,-z,lazy", "-Wl,-z,now", "-fno-plt"])
+@pytest.mark.parametrize("depth", ["itself", "dependency"])
+def test_a_library_that_lacks_its_blas_cannot_be_opened(shim, tmp_path, flag, depth):
+    lacking = plugin(flag, name="liblacking.so")
+    first = lacking if depth == "itself" else plugin(lacking, "-DWEAK")
+    (tmp_path / "link.so").symlink_to(plugin(mock("other")))
+    command = [program("blas/falls_back.c"), first, first, tmp_path / "link.so"]
+    assert reached(shim, command) == [f"{lacking}:", f"{lacking}:", "other"]
+
+
+def test_nor_lazily_if_it_asks_to_be_bound_at_once(shim):
+    command = [host(), plugin("-Wl,-z,now")]
+    alone, result = run(command, check=False), shim(command, check=False)
+    assert (result.returncode, result.stderr) == (1, alone.stderr)
+
+
 def test_a_call_with_no_library_gets_a_clear_message(shim):
     command = [host(), plugin()]
     result = shim(command, check=False)

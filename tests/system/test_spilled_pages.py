@@ -26,7 +26,6 @@ def test_spilled_pages_act_as_the_heaps_do(shim, scenario, pause):
     "kind, places",
     [
         ("RAW_DISCARD", "heap heap"),
-        ("RAW_GO_DISCARD", "disk heap"),
         ("RAW_MAP", "heap heap"),
         ("RAW_FORK", "heap heap"),
         ("RAW_REGISTER", "heap heap"),

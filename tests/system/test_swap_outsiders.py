@@ -53,7 +53,7 @@ def test_swapping_waits_until_no_process_shares_our_memory(shim, end):
     assert is_swapped_in(shim, "shares_memory", end)
 
 
-def test_nothing_is_brought_back_while_another_process_can_write_to_it(shim):
+def test_pages_that_another_process_can_write_to_stay_in_place_and_can_be_discarded(shim):
     assert obstacle_in(shim, "cannot_restore_beside_sharer") == "namespace"
 
 

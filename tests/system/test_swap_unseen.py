@@ -116,12 +116,35 @@ def built(name, source, command, env=None):
     )
 
 
+GO_VARIABLES = {"CGO_ENABLED": 1, "CC": "gcc", "GOTOOLCHAIN": "local", "GOPROXY": "off"}
+
+
+def go_build():
+    return [conda("go") / "bin/go", "build", "-ldflags=-s -w -buildid="]
+
+
 def test_go_is_recognised_without_symbols_or_a_build_id(shim):
-    folder = conda("go")
-    command = [folder / "bin/go", "build", "-ldflags=-s -w -buildid="]
-    env = {"CGO_ENABLED": 1, "CC": "gcc", "GOTOOLCHAIN": "local", "GOPROXY": "off"}
-    result = shim([built("zeroes", "zeroes.go", command, env)], limit="32M", stats="auto", verbose=1)
+    binary = built("zeroes", "zeroes.go", go_build(), GO_VARIABLES)
+    result = shim([binary], limit="32M", stats="auto", verbose=1)
     assert result.stdout == "zeroes\n" and "past libc" in result.stderr
+
+
+GO_DISCARDS = {
+    "function": "return syscall.Madvise(b, syscall.MADV_DONTNEED) == nil",
+    "number": "r, _, _ := syscall.Syscall(28, uintptr(unsafe.Pointer(&b[0])), uintptr(len(b)), 4)\n"
+    "return r == 0",
+    "none": "clear(b); return syscall.Getpid() > 0",
+}
+
+
+@pytest.mark.parametrize("way", GO_DISCARDS)
+def test_blocks_from_c_spill_unless_gos_own_code_discards(shim, tmp_path, way):
+    shutil.copy(PROGRAMS / "swap/c_block.go", tmp_path)
+    head = 'package main\nimport ("syscall"; "unsafe")\nvar _ unsafe.Pointer\n'
+    (tmp_path / "discard.go").write_text(head + f"func discard(b []byte) bool {{ {GO_DISCARDS[way]} }}")
+    run([*go_build(), "-o", "job", "c_block.go", "discard.go"], env=GO_VARIABLES, cwd=tmp_path, timeout=600)
+    result = shim([tmp_path / "job"], limit="32M", stats="auto", verbose=1)
+    assert result.stdout == "true\n" and ("stay on the heap" in result.stderr) == (way != "none")
 
 
 @pytest.mark.parametrize("way", ["libc", "raw"])

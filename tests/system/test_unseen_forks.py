@@ -77,9 +77,10 @@ def test_pools_stay_for_a_harmless_library(shim):
     assert loads_late(shim, "HARMLESS").stdout == "shared\n"
 
 
-def test_the_user_is_told_if_a_data_limit_keeps_them_shared(shim):
-    limits = {resource.RLIMIT_DATA: 100 * MIB}
-    assert "can't be made private" in loads_late(shim, "RAW_FORK", rlimits=limits, check=False).stderr
+def test_such_a_library_is_turned_away_if_a_data_limit_keeps_them_shared(shim):
+    result = loads_late(shim, "RAW_FORK", rlimits={resource.RLIMIT_DATA: 100 * MIB})
+    assert result.stdout.endswith("safe from it: Cannot allocate memory\n")
+    assert "LD_PRELOAD" in result.stderr
 
 
 def discards_frozen_pages(shim, place, **options):
@@ -90,11 +91,11 @@ def discards_frozen_pages(shim, place, **options):
 
 @pytest.mark.parametrize("place", ["home", "stack"])
 def test_what_a_fork_froze_becomes_anonymous_with_no_pause(shim, place):
-    assert "can't be brought back" not in discards_frozen_pages(shim, place, pause="off").stderr
+    assert discards_frozen_pages(shim, place, pause="off").stdout == ""
 
 
-def test_the_user_is_told_if_other_threads_rule_that_out(shim):
-    assert "can't be brought back" in discards_frozen_pages(shim, "thread", pause="off", check=False).stderr
+def test_the_library_is_turned_away_if_other_threads_rule_that_out(shim):
+    assert discards_frozen_pages(shim, "thread", pause="off").stdout == "turned away\n"
 
 
 @pytest.mark.parametrize("flag, place", [("-DHARMLESS", "disk"), ("-DRAW_DISCARD", "heap")])

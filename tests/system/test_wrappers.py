@@ -12,6 +12,7 @@ from swapping import was_swapped
 
 CLONE_FILES, CLONE_PIDFD, CLONE_VFORK = 0x400, 0x1000, 0x4000
 SHARED = ["-shared", "-fPIC"]
+TLS_MODELS = ["-mtls-dialect=gnu", "-mtls-dialect=gnu2", "-ftls-model=initial-exec"]
 LLD = "-fuse-ld=lld"  # GNU ld refuses a thread-local variable that has a name of libc's
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="it names x86-64's versions")
@@ -36,7 +37,7 @@ def test_a_library_keeps_its_own_symbols_of_libcs_names(shim, flags, versions):
     assert result.stats  # it is written with glibc's write()
 
 
-@pytest.mark.parametrize("model", ["-mtls-dialect=gnu", "-mtls-dialect=gnu2", "-ftls-model=initial-exec"])
+@pytest.mark.parametrize("model", TLS_MODELS)
 @pytest.mark.parametrize("versions", [[], ["-Wl,--default-symver"]], ids=["plain", "versioned"])
 def test_a_library_keeps_its_thread_local_variables_of_libcs_names(shim, model, versions):
     require("ld.lld")
@@ -47,14 +48,28 @@ def test_a_library_keeps_its_thread_local_variables_of_libcs_names(shim, model, 
     assert shim(command, limit="64M").stdout == run(command).stdout == "1 1 1 42\n" * 2
 
 
-@pytest.mark.parametrize("kind", ["", "_Thread_local"])
-def test_a_versioned_library_that_is_opened_later_keeps_its_symbols(shim, kind):
+def later_namesakes(*flags):
     require("ld.lld")
-    flags = [*SHARED, f"-DKIND={kind}"]
     source = "wrappers/later_namesakes.c"
-    library = program(source, "-DLIBRARY", *flags, "-Wl,--default-symver", name="liblater.so")
-    command = [program(source), program(source, "-DPLUGIN", *flags, LLD, library)]
+    library = program(source, "-DLIBRARY", *SHARED, *flags, "-Wl,--default-symver", name="liblater.so")
+    return [program(source), program(source, "-DPLUGIN", *SHARED, *flags, LLD, library)]
+
+
+@pytest.mark.parametrize("name", ["accept", "setns", "forkpty"])
+def test_a_versioned_library_that_is_opened_later_keeps_its_symbols(shim, name):
+    command = later_namesakes("-DKIND=", f"-Daccept={name}")
     assert shim(command).stdout == run(command).stdout == "52\n" * 2
+
+
+@pytest.mark.parametrize("model", TLS_MODELS)
+def test_and_its_thread_local_variables(shim, model):
+    command = later_namesakes("-DKIND=_Thread_local", model)
+    assert shim(command).stdout == run(command).stdout == "52\n" * 2
+
+
+def test_it_is_turned_away_if_glibc_has_that_name_in_two_versions(shim):
+    command = later_namesakes("-DKIND=_Thread_local", "-Daccept=posix_spawn", "-mtls-dialect=gnu2")
+    assert "its thread-local variable posix_spawn" in shim(command, check=False).stdout
 
 
 def test_a_linked_wrapper_of_clone_stays_behind_ours(shim):

@@ -15,7 +15,10 @@ static char *block;
 
 static void load_and_discard(void)
 {
-    bool (*harm)(char *, size_t) = dlsym(dlopen(library, RTLD_NOW), "harm");
+    void *const handle = dlopen(library, RTLD_NOW);
+    if (!handle)
+        exit(puts("turned away") == EOF);
+    bool (*harm)(char *, size_t) = dlsym(handle, "harm");
     CHECK(harm && holds(block, LARGE / 2, 1));
     CHECK(harm(block + 2 * MIB - (uintptr_t)block % (4 * KIB), MIB) && holds(block, MIB, 1));
 }

@@ -87,7 +87,12 @@ int main(int count, char **words)
     usleep(50000);
 
     void *library = dlopen(words[1], RTLD_NOW);
-    CHECK(library != NULL);
+    if (!library) { /* which must change nothing for other libraries, nor for a second try */
+        puts(dlerror());
+        CHECK(dlopen("libm.so.6", RTLD_NOW) && !dlopen(words[1], RTLD_NOW));
+        CHECK(!dlmopen(LM_ID_NEWLM, "libm.so.6", RTLD_NOW) && dlerror());
+        return !holds(large, LARGE, 1);
+    }
     is_loaded = true;
     *word = 1;
     syscall(SYS_futex, word, FUTEX_WAKE, 1);

@@ -287,13 +287,17 @@ static void shares_memory(void)
 static void cannot_restore_beside_sharer(void)
 {
     char *box = memset(mapped(BYTES), 0, BYTES);
+    char *data = swapped(BYTES, 1);
     press_out(box, BYTES);
     const pid_t child =
         clone(write_as_sharer, mapped_shared(STACK_BYTES) + STACK_BYTES, CLONE_VM | SIGCHLD, box);
     CHECK(child > 0);
     while (shared->writes == 0)
         sleep_ms(1);
-    CHECK(dlmopen(LM_ID_NEWLM, "libm.so.6", RTLD_NOW) != NULL);
+    void *library = dlmopen(LM_ID_NEWLM, "libc.so.6", RTLD_NOW);
+    CHECK(library && holds(data, BYTES, 1));
+    __typeof__(madvise) *advise = dlsym(library, "madvise");
+    CHECK(advise(data, BYTES, MADV_DONTNEED) == 0 && is_zero(data, BYTES));
     shared->must_stop = true;
     CHECK(succeeds(child) && swapped_bytes(box, BYTES) > 0);
     check_writes(box);

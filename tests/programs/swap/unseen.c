@@ -127,9 +127,11 @@ static void loads_after_obstacle(void)
     const pid_t child = getenv("FORKS") ? fork() : 0;
     if (child != 0)
         _exit(!succeeds(child));
-    discard_with(load(variant), data);
+    void *library = load(variant);
+    discard_with(library, data);
     CHECK(holds(kept, BYTES, 3));
     CHECK(swapped_bytes(changed, PAGE) == (strcmp(obstacle, "ring") == 0 ? PAGE : 0));
+    discard_with(library, kept);
 }
 
 static void loads_late_in_child(void)

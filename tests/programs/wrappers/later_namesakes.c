@@ -30,6 +30,8 @@ int main(int argc, char **argv)
 {
     for (int i = 0; i < 2; i++) {
         void *const plugin = dlopen(argv[argc - 1], RTLD_LAZY);
+        if (!plugin)
+            return puts(dlerror()) != EOF;
         printf("%g\n", ((__typeof__(&step))dlsym(plugin, "step"))());
         dlclose(plugin);
     }

@@ -4,7 +4,7 @@
 #include "shim/alloc/liburing.h"
 #include "shim/entry/bypass.h"
 #include "shim/entry/exported.h"
-#include "shim/entry/tasks.h"
+#include "shim/entry/old_versions.h"
 #include "shim/entry/vetting.h"
 #include "shim/loader/glibc.h"
 #include "shim/loader/namesakes.h"
@@ -60,7 +60,7 @@ bool arrivals_is_way_round(const char *name)
 
 static bool is_of_interest(const char *name)
 {
-    return arrivals_is_way_round(name) || is_spawn(name);
+    return arrivals_is_way_round(name) || has_old_version(name);
 }
 
 static bool examine_reference(const struct reference *reference, void *argument)
@@ -69,9 +69,9 @@ static bool examine_reference(const struct reference *reference, void *argument)
     examination->has_weak_references |= scope_may_clear(reference);
     examination->has_way_round |= arrivals_is_way_round(reference->name);
     examination->has_dlvsym |= arrivals_is_dlvsym(reference->name);
-    void *const old_spawn = old_spawn_for(reference);
-    if (old_spawn && reference_leads_to_us(reference, examination->object_list))
-        image_rebind(examination->referrer, reference->slot, old_spawn);
+    void *const old_wrapper = old_version_for(reference);
+    if (old_wrapper && reference_leads_to_us(reference, examination->object_list))
+        image_rebind(examination->referrer, reference->slot, old_wrapper);
     return false;
 }
 
@@ -103,7 +103,7 @@ static void examine_objects(const struct object_list *object_list, void *argumen
 static void begin(void)
 {
     if (!arrivals_have_begun) {
-        find_old_spawns();
+        old_versions_find();
         exits_start();
     }
     arrivals_have_begun = true;

@@ -11,6 +11,7 @@
 #include "shim/entry/mmap.h"
 #include "shim/entry/offsets.h"
 #include "shim/entry/opens.h"
+#include "shim/entry/signals.h"
 #include "shim/entry/tracing.h"
 #include "shim/entry/vectors.h"
 #include "shim/os/addresses.h"
@@ -81,6 +82,7 @@ static __attribute__((noinline)) struct handling take(long number, long a, long 
         return is_attaching(a) ? done(attach_between_pauses(a, b, c, d)) : handling;
     default:
         offsets_note_syscall(number, a, b, d);
+        signals_note_syscall(number, b, c);
         if (is_confining_call(number))
             return done(confining_syscall(number, a, b, c, d, e));
         if (is_opening_call(number) && !is_our_code(caller))

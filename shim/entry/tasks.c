@@ -14,14 +14,8 @@
 #include "shim/os/service.h"
 #include "shim/record/record.h"
 
-#include <dlfcn.h>
-#include <spawn.h>
-#include <string.h>
-
 /* glibc keeps its record of a thread within this much of the top of the thread's stack. */
 #define THREAD_RECORD_BYTES (16 * KIB)
-
-typedef __typeof__(posix_spawn) spawn_call;
 
 static bool may_lack_place(int error)
 {
@@ -63,9 +57,9 @@ EXPORTED int pthread_create(pthread_t *restrict id, const pthread_attr_t *restri
     return error;
 }
 
-static int spawn(spawn_call *call, pid_t *child, const char *path,
-                 const posix_spawn_file_actions_t *actions, const posix_spawnattr_t *attributes,
-                 char *const arguments[], char *const environment[])
+int spawn_with(spawn_call *call, pid_t *child, const char *path,
+               const posix_spawn_file_actions_t *actions, const posix_spawnattr_t *attributes,
+               char *const arguments[], char *const environment[])
 {
     int error = call(child, path, actions, attributes, arguments, environment);
     if (!may_lack_place(error))
@@ -81,64 +75,12 @@ EXPORTED int posix_spawn(pid_t *restrict child, const char *restrict path,
                          const posix_spawnattr_t *restrict attributes,
                          char *const arguments[restrict], char *const environment[restrict])
 {
-    return spawn(NEXT(posix_spawn), child, path, actions, attributes, arguments, environment);
+    return spawn_with(NEXT(posix_spawn), child, path, actions, attributes, arguments, environment);
 }
 
 EXPORTED int posix_spawnp(pid_t *child, const char *name, const posix_spawn_file_actions_t *actions,
                           const posix_spawnattr_t *attributes, char *const arguments[],
                           char *const environment[])
 {
-    return spawn(NEXT(posix_spawnp), child, name, actions, attributes, arguments, environment);
-}
-
-#define OLD_VERSION "GLIBC_2.2.5"
-#define NEW_VERSION "GLIBC_2.15"
-
-/* glibc's own. They stay null where it has only one version. */
-static struct {
-    spawn_call *_Atomic old, *_Atomic current;
-} spawns, spawnps;
-
-void find_old_spawns(void)
-{
-#ifdef __x86_64__
-    spawns.current = dlvsym(RTLD_NEXT, "posix_spawn", NEW_VERSION);
-    spawnps.current = dlvsym(RTLD_NEXT, "posix_spawnp", NEW_VERSION);
-    spawns.old = dlvsym(RTLD_NEXT, "posix_spawn", OLD_VERSION);
-    spawnps.old = dlvsym(RTLD_NEXT, "posix_spawnp", OLD_VERSION);
-#endif
-}
-
-/* Another library's wrapper would have had the call, whatever its version. */
-static int old_spawn(pid_t *child, const char *path, const posix_spawn_file_actions_t *actions,
-                     const posix_spawnattr_t *attributes, char *const arguments[],
-                     char *const environment[])
-{
-    spawn_call *const next = NEXT(posix_spawn);
-    return spawn(next == spawns.current ? spawns.old : next, child, path, actions, attributes,
-                 arguments, environment);
-}
-
-static int old_spawnp(pid_t *child, const char *name, const posix_spawn_file_actions_t *actions,
-                      const posix_spawnattr_t *attributes, char *const arguments[],
-                      char *const environment[])
-{
-    spawn_call *const next = NEXT(posix_spawnp);
-    return spawn(next == spawnps.current ? spawnps.old : next, child, name, actions, attributes,
-                 arguments, environment);
-}
-
-bool is_spawn(const char *name)
-{
-    return name[0] == 'p' &&
-           (strcmp(name, "posix_spawn") == 0 || strcmp(name, "posix_spawnp") == 0);
-}
-
-/* A relocation with no version gets the oldest. */
-void *old_spawn_for(const struct reference *reference)
-{
-    if (!spawns.old || !spawnps.old || !is_spawn(reference->name) ||
-        (reference->version && strcmp(reference->version, OLD_VERSION) != 0))
-        return NULL;
-    return strcmp(reference->name, "posix_spawn") == 0 ? old_spawn : old_spawnp;
+    return spawn_with(NEXT(posix_spawnp), child, name, actions, attributes, arguments, environment);
 }

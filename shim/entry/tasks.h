@@ -1,15 +1,14 @@
-/* posix_spawn() and posix_spawnp() from before glibc 2.15, which run /bin/sh after ENOEXEC. */
+/* Calls that start a thread or a program. */
 #ifndef SPILLWAY_ENTRY_TASKS_H
 #define SPILLWAY_ENTRY_TASKS_H
 
-#include "shim/loader/image.h"
+#include <spawn.h>
 
-/* Before glibc's symbols are redirected. */
-void find_old_spawns(void);
+typedef __typeof__(posix_spawn) spawn_call;
 
-bool is_spawn(const char *name);
-
-/* Our wrapper of the old version, if the reference asks for that. Otherwise NULL. */
-void *old_spawn_for(const struct reference *reference);
+/* posix_spawn() or posix_spawnp(), with this function behind it. */
+int spawn_with(spawn_call *call, pid_t *child, const char *path,
+               const posix_spawn_file_actions_t *actions, const posix_spawnattr_t *attributes,
+               char *const arguments[], char *const environment[]);
 
 #endif

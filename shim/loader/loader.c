@@ -6,6 +6,7 @@
 #include "shim/os/addresses.h"
 #include "shim/os/pages.h"
 #include "shim/os/sandbox.h"
+#include "shim/os/signal_hold.h"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -206,16 +207,23 @@ int loader_close(void *handle)
     return real(handle);
 }
 
+/* These wait for any other dlopen(), whose thread may be stopped, or forking in a constructor. */
 void *loader_pin(const char *path)
 {
-    return dlopen(*path ? path : NULL, RTLD_LAZY | RTLD_NOLOAD);
+    const bool is_suspended = signal_hold_suspend();
+    void *const handle = dlopen(*path ? path : NULL, RTLD_LAZY | RTLD_NOLOAD);
+    signal_hold_resume(is_suspended);
+    return handle;
 }
 
 void *loader_find_in(void *handle, const char *name, const char *version)
 {
     if (!handle)
         return NULL;
-    return version ? dlvsym(handle, name, version) : dlsym(handle, name);
+    const bool is_suspended = signal_hold_suspend();
+    void *const address = version ? dlvsym(handle, name, version) : dlsym(handle, name);
+    signal_hold_resume(is_suspended);
+    return address;
 }
 
 const void *loader_address_of(void *handle)
@@ -226,10 +234,12 @@ const void *loader_address_of(void *handle)
 
 const void *loader_address_in(const char *name)
 {
+    const bool is_suspended = signal_hold_suspend();
     void *handle = dlopen(name, RTLD_LAZY | RTLD_NOLOAD);
     const void *address = loader_address_of(handle);
     if (handle)
         loader_close(handle);
     (void)dlerror(); /* our failed look-ups are not the program's to find */
+    signal_hold_resume(is_suspended);
     return address;
 }

@@ -13,20 +13,25 @@
 #include <stddef.h>
 
 #define FORK_PATIENCE_NS (100 * MILLISECOND_NS)
-/* A fork waits this long for the holds of others: once, or so many times beside a collector. */
+/* How long a fork first waits for the holds of others, and a signal for a fork that is shut to it.
+ */
 #define BAR_NS SECOND_NS
-enum { BARS_MOST = 10 };
 
 static _Thread_local struct {
     unsigned depth;
     bool has_mask;
     bool is_counted;
     bool bars_others;
+    bool shuts_out;
     bool borrows;
     sigset_t mask; /* from before the outermost hold */
 } hold;
 
 static atomic_uint holders; /* among the program's threads */
+
+/* Sets of signals, as bits. */
+static _Atomic uint64_t sent;     /* by one thread to another */
+static _Atomic uint64_t shut_out; /* those with a handler that a fork does not let in */
 
 enum opening { FORK_CLOSED, FORK_OPEN, FORK_LENT };
 
@@ -157,11 +162,44 @@ void signal_hold_resume(bool is_suspended)
         signal_hold_begin();
 }
 
-/* The others are for terminals, timers and supervisors. A new child could get those too. */
-static bool is_usual_stop(int signal)
+static uint64_t bit_of(int signal)
 {
-    return signal == SIGUSR1 || signal == SIGUSR2 || signal == SIGURG || signal == SIGXCPU ||
-           signal == SIGXFSZ || signal == SIGPWR || signal >= SIGRTMIN;
+    return signal > 0 && signal < NSIG ? UINT64_C(1) << (signal - 1) : 0;
+}
+
+/* The sender may have interrupted code that the fork waits for, so its patience has an end. */
+void signal_hold_before_sending(int signal)
+{
+    if (!(sent & bit_of(signal)))
+        sent |= bit_of(signal);
+    if (!(shut_out & bit_of(signal)) || hold.shuts_out)
+        return;
+    const struct timespec moment = clock_timespec(MILLISECOND_NS);
+    for (uint64_t ns = 0; ns < BAR_NS && (shut_out & bit_of(signal)); ns += MILLISECOND_NS)
+        RAW(SYS_nanosleep, &moment);
+}
+
+static uint64_t stop_bits(void)
+{
+    uint64_t bits = 0;
+    for (int signal = 1; signal < NSIG; signal++)
+        bits |= sigismember(&bar.stops, signal) == 1 ? bit_of(signal) : 0;
+    return bits;
+}
+
+/*
+ * Leaves the fork only the signals that have been sent, and is true if there are any. A thread that
+ * sends another meanwhile either is seen here, or waits.
+ */
+static bool keep_sent_stops(void)
+{
+    hold.shuts_out = true;
+    shut_out |= stop_bits();
+    shut_out &= ~(sent & stop_bits());
+    for (int signal = 1; signal < NSIG; signal++)
+        if (shut_out & bit_of(signal))
+            sigdelset(&bar.stops, signal);
+    return stop_bits() != 0;
 }
 
 static bool may_stop_a_thread(int signal)
@@ -187,37 +225,28 @@ bool signal_hold_bar_others(bool (*try_lock)(void))
 {
     if (!hold.has_mask || !thread_program_has_started_one())
         return false;
-    int most_bars = 0;
     bar.has_lent = false;
     sigemptyset(&bar.stops);
     for (int signal = 1; signal < NSIG; signal++)
-        if (may_stop_a_thread(signal) && sigaddset(&bar.stops, signal) == 0 &&
-            most_bars < BARS_MOST)
-            most_bars = is_usual_stop(signal) ? BARS_MOST : 1;
-    for (int bars = 0; bars < most_bars; bars++) {
+        if (may_stop_a_thread(signal))
+            sigaddset(&bar.stops, signal);
+    for (uint64_t span_ns = BAR_NS; stop_bits() != 0; span_ns *= 2) {
         hold.bars_others = true;
         bar.process = (uint32_t)RAW(SYS_getpid);
-        for (const uint64_t end_ns = clock_now_ns() + BAR_NS; clock_now_ns() < end_ns;
+        for (const uint64_t end_ns = clock_now_ns() + span_ns; clock_now_ns() < end_ns;
              clock_sleep_ns(MILLISECOND_NS / 20))
             if (holders == 1 && try_lock())
                 return true;
         lift_bar();
-        clock_sleep_ns(FORK_PATIENCE_NS);
+        if (keep_sent_stops())
+            clock_sleep_ns(FORK_PATIENCE_NS);
     }
     return false;
 }
 
 bool signal_hold_narrow_fork(void)
 {
-    if (!hold.bars_others)
-        return false;
-    bool has_stops = false;
-    for (int signal = 1; signal < NSIG; signal++) {
-        if (!is_usual_stop(signal))
-            sigdelset(&bar.stops, signal);
-        has_stops |= sigismember(&bar.stops, signal) == 1;
-    }
-    if (!has_stops)
+    if (hold.bars_others && !keep_sent_stops())
         lift_bar();
     return hold.bars_others;
 }
@@ -249,6 +278,9 @@ void signal_hold_close_fork(bool in_child)
         bar.opening = FORK_CLOSED;
         lift_bar();
     }
+    if (hold.shuts_out || in_child)
+        shut_out = 0;
+    hold.shuts_out = false;
     if (in_child)
         holders = hold.has_mask;
 }

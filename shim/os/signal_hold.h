@@ -26,15 +26,23 @@ void signal_hold_resume(bool is_suspended);
  * wait for our locks. This *bars* new holds, which wait with their signals let in, until the fork
  * closes. Once the old ones have ended, it takes a lock that a barred thread may keep taken.
  *
- * For one thread at a time, in a hold. If false, it has no lock, and the fork will not open.
+ * For one thread at a time, in a hold. If false, it has no lock, and the fork will not open. That
+ * happens only after a long wait, and where no thread has yet sent another a signal that it
+ * handles.
  */
 bool signal_hold_bar_others(bool (*try_lock)(void));
 
 /*
  * For a fork that copies, whose child must run no handler until it has its copy. This leaves it
- * only the signals that collectors are known to use. False if it will not open.
+ * only the signals that threads have sent each other. False if it will not open.
  */
 bool signal_hold_narrow_fork(void);
+
+/*
+ * Before one thread sends another a signal. If a fork is shut to it because it is the first of its
+ * kind, this waits for that fork. It is safe in a handler.
+ */
+void signal_hold_before_sending(int signal);
 
 /* Whether a handler would run as soon as the fork opened. */
 bool signal_hold_stop_is_pending(void);

@@ -27,6 +27,8 @@ static _Thread_local uint32_t own_stack_pages; /* that are known, from the top *
 
 void stack_reader_start(void)
 {
+    if (main_stack.top)
+        return;
     main_stack.thread = pthread_self();
     main_stack.top = getauxval(AT_RANDOM); /* the kernel puts those bytes above the first frame */
 }
@@ -53,12 +55,19 @@ static bool is_on_thread_stack(uintptr_t sp, uintptr_t descriptor)
     return true;
 }
 
+bool is_on_own_stack(uintptr_t sp)
+{
+    const pthread_t self = pthread_self();
+    return pthread_equal(self, main_stack.thread) ? is_on_main_stack(sp)
+                                                  : is_on_thread_stack(sp, self);
+}
+
 void stack_reader_aim(struct stack_reader *reader, uintptr_t sp, bool is_certain)
 {
     const pthread_t self = pthread_self();
     const bool is_main = pthread_equal(self, main_stack.thread);
     reader->low = sp;
-    reader->may_copy = is_main ? !is_on_main_stack(sp) : !is_on_thread_stack(sp, self);
+    reader->may_copy = !is_on_own_stack(sp);
     if (!reader->may_copy)
         reader->high = is_main ? main_stack.top : self;
     else

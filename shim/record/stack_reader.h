@@ -21,6 +21,9 @@ struct stack_reader {
 /* Before main, on the main thread. */
 void stack_reader_start(void);
 
+/* Whether the address is on the stack that this thread started with. */
+bool is_on_own_stack(uintptr_t sp);
+
 /* Turns to the stack that `sp` points into. `is_certain` unless it was itself read from a stack. */
 void stack_reader_aim(struct stack_reader *reader, uintptr_t sp, bool is_certain);
 

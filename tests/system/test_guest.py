@@ -148,6 +148,7 @@ def test_the_library_exports_only_what_it_replaces():
     expected |= {"pwrite", "pwrite64", "lseek", "lseek64", "fseek", "fseeko", "fseeko64"}
     expected |= {"pwritev", "pwritev64", "pwritev2", "pwritev64v2"}
     expected |= {name + size for name in ("open", "openat", "creat", "fopen", "freopen") for size in ("", "64")}
+    expected |= {"pthread_kill", "pthread_sigqueue", "tgkill", "setcontext"}
     expected |= {"__open_2", "__open64_2", "__openat_2", "__openat64_2"}
     expected |= {f"_gfortran_matmul_{kind}" for kind in ("r4", "r8", "c4", "c8")}
     expected |= {f"{name}_" for name in LINPACK}

@@ -29,6 +29,8 @@ def interrupt(shim, scenario, routine, **options):
         ("jumps_from_another_stack", "dgemm"),
         ("jumps_from_a_stack_in_a_frame", "dgemm"),
         ("jumps_beside_other_calls", "dgemm"),
+        ("jumps_by_context", "dgemm"),
+        ("jumps_by_context", "dsyev"),
         ("throws", "dgemm"),
         ("ends_its_thread", "dgemm"),
         ("is_cancelled", "dsyev"),
@@ -40,7 +42,16 @@ def test_a_call_that_is_left_leaves_nothing_behind(shim, scenario, routine):
     assert re.findall(r"- ([^-]*) leased", result.stderr)[-1] == "0 B"
 
 
-def test_a_jump_that_glibc_hides_does_not_crash_a_later_fork_or_exit(shim):
+def test_setcontext_needs_no_record(shim):
+    binary = program("blas/interrupted.cpp", "-rdynamic", "-pthread", *LIBRARIES["reference"].link_flags())
+    shim([binary, "jumps_by_context", "dgemm"], limit="30M", stats="off", timeout=30)
+
+
+def test_a_call_goes_on_after_a_jump_to_a_coroutine_and_back(shim):
+    interrupt(shim, "visits_a_coroutine", "dgemm")
+
+
+def test_a_jump_that_passes_glibc_by_does_not_crash_a_later_fork_or_exit(shim):
     interrupt(shim, "jumps_unseen", "dgemm")
 
 

@@ -37,6 +37,32 @@ def test_a_collector_can_stop_a_fork_that_copies(shim, thread, way):
     assert thread == "fork_and_count" or result.stats["counters"]["fork_copied_bytes"] > 0
 
 
+@pytest.mark.parametrize("flags", [[], ["-DQUEUES_SIGNALS"]], ids=["kill", "queue"])
+def test_with_any_signal(shim, flags):
+    command = [guest("collector.c", "-DODD_SIGNALS", *flags), "fork_with_block"]
+    result = shim(command, env=EXPECT_SPILL, timeout=40, pause="off", **ALL_SPILLS)
+    assert result.stdout == "collected\n" and result.stats["counters"]["fork_copied_bytes"] > 0
+
+
+def forks_with_signals(shim, scenario, sender="none"):
+    command = [guest("fork_signals.c", "-rdynamic"), scenario, sender]
+    result = shim(command, env=EXPECT_SPILL, pause="off", **ALL_SPILLS)
+    assert result.stats["counters"]["fork_copied_bytes"] > 0
+
+
+def test_a_fork_lets_a_collector_in_however_long_it_waits_for_another_thread(shim):
+    forks_with_signals(shim, "forks_beside_slow_disk")
+
+
+@pytest.mark.parametrize("sender", ["pthread_kill", "tgkill", "syscall"])
+def test_the_first_signal_of_its_kind_waits_for_a_fork_that_is_shut_to_it(shim, sender):
+    forks_with_signals(shim, "sends_during_fork", sender)
+
+
+def test_a_signal_to_the_group_does_not_let_a_child_write_to_its_parent(shim):
+    forks_with_signals(shim, "signals_group")
+
+
 @pytest.mark.parametrize("way", COPIES)
 def test_a_collector_can_change_spilled_pages_while_it_has_stopped_a_fork(shim, way):
     variables = {**EXPECT_SPILL, "CHANGES_PAGES": 1}

@@ -128,6 +128,10 @@ def test_the_old_posix_spawn_falls_back_on_the_shell(shim, tmp_path, binding):
     assert shim([calls(f"-Wl,-z,{binding}"), "spawns", script]).stdout == "ran\nran\n"
 
 
+def test_the_old_pthread_kill_fails_for_a_thread_that_has_ended(shim):
+    assert shim([calls(), "awaits_end"], timeout=20).returncode == 0
+
+
 def test_a_second_liburing_counts_as_raw_code(shim, tmp_path):
     first = SYSTEM_LIBRARIES / "liburing.so.2"
     require(first)

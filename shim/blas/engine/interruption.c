@@ -6,6 +6,7 @@
 #include "shim/os/raw.h"
 #include "shim/os/reentry_guard.h"
 #include "shim/os/signal_hold.h"
+#include "shim/record/stack_reader.h"
 
 #include <pthread.h>
 #include <signal.h>
@@ -124,7 +125,7 @@ static __attribute__((noinline)) void run_in_frame(const struct frame *frame)
 }
 
 /*
- * A jump can pass unseen, by setcontext() or a runtime's own means. What those calls held is lost,
+ * A jump can pass unseen, by a run time's own means. What those calls held is lost,
  * but their frames must not be believed.
  */
 static struct frame *innermost_alive(void)
@@ -155,6 +156,19 @@ void interruptible_run(const struct interruption_hooks *hooks, void *owner)
 static void abandon_all(void)
 {
     while (innermost_alive())
+        abandon(innermost);
+}
+
+bool interruption_is_possible(void)
+{
+    return innermost != NULL;
+}
+
+/* After a jump to another stack, or from one, the program may come back to the call. */
+void interruption_before_jump(uintptr_t stack_pointer)
+{
+    while (innermost_alive() && (uintptr_t)innermost < stack_pointer &&
+           is_on_own_stack((uintptr_t)innermost) && is_on_own_stack(stack_pointer))
         abandon(innermost);
 }
 

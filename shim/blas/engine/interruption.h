@@ -12,6 +12,7 @@
 #define SPILLWAY_BLAS_ENGINE_INTERRUPTION_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 /* Each gets the owner, and runs under the re-entry guard with signals held. */
 struct interruption_hooks {
@@ -41,6 +42,12 @@ void call_guard_restore(void);
  * keeps 32 bytes for each call that asks, so only those that start transfers do.
  */
 void interruption_watch_exit(void);
+
+/* Whether this thread may be inside a call. */
+bool interruption_is_possible(void);
+
+/* Before a jump that runs no cleanup handlers. Abandons the calls whose frames it gives up. */
+void interruption_before_jump(uintptr_t stack_pointer);
 
 /* Both are called under the re-entry guard, with signals held and no lock. */
 void interruptions_before_fork(void);

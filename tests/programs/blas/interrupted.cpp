@@ -18,6 +18,7 @@
 #include <sys/mman.h>
 #include <sys/time.h>
 #include <ucontext.h>
+#include <utility>
 
 extern "C" {
 void dgemm_(const char *, const char *, const int *, const int *, const int *, const double *,
@@ -294,14 +295,48 @@ void jumps_beside_other_calls()
     call_and_check();
 }
 
-/* Here glibc runs no cleanup handler. The call is lost, but fork() and exit() must still work. */
-void jumps_unseen()
+void jumps_by_context()
 {
     static ucontext_t before;
-    call_and_check();
+    static bool has_started;
     action = [] { setcontext(&before); };
-    CHECK(getcontext(&before) == 0);
-    if (interruptions == 0)
+    leave_again_and_again([](int round) {
+        has_started = false;
+        CHECK(getcontext(&before) == 0);
+        if (!std::exchange(has_started, true))
+            start_call(round);
+    });
+}
+
+void goes_on_after(void (*what)());
+
+/* As a scheduler of coroutines does. This one's stack lies above the call, in the thread's own. */
+void visits_a_coroutine()
+{
+    static ucontext_t home, away;
+    static char *stack;
+    stack = static_cast<char *>(alloca(64 * KIB));
+    goes_on_after([] {
+        static bool has_left;
+        has_left = false;
+        CHECK(getcontext(&away) == 0);
+        away.uc_stack = {stack, 0, 64 * KIB};
+        away.uc_link = &home;
+        makecontext(
+            &away, [] {}, 0);
+        CHECK(getcontext(&home) == 0);
+        if (!std::exchange(has_left, true))
+            setcontext(&away);
+    });
+}
+
+/* Here none of our code runs. The call is lost, but fork() and exit() must still work. */
+void jumps_unseen()
+{
+    static void *before[5];
+    call_and_check();
+    action = [] { __builtin_longjmp(before, 1); };
+    if (__builtin_setjmp(before) == 0)
         start_call(4);
     CHECK(interruptions == 1);
     fill(alloca(256 * KIB), 256 * KIB, 1);
@@ -397,6 +432,8 @@ int main(int, char **words)
         {"jumps_from_another_stack", jumps_from_another_stack},
         {"jumps_from_a_stack_in_a_frame", jumps_from_a_stack_in_a_frame},
         {"jumps_beside_other_calls", jumps_beside_other_calls},
+        {"jumps_by_context", jumps_by_context},
+        {"visits_a_coroutine", visits_a_coroutine},
         {"jumps_unseen", jumps_unseen},
         {"throws", throws},
         {"ends_its_thread", ends_its_thread},

@@ -123,11 +123,20 @@ static void start_named(const char *name)
     }
 }
 
+static void send_to(int index, int signal)
+{
+#ifdef QUEUES_SIGNALS
+    pthread_sigqueue(threads[index], signal, (union sigval){0});
+#else
+    pthread_kill(threads[index], signal);
+#endif
+}
+
 static void tell_all(int signal)
 {
     world_is_stopped = signal == STOP;
     for (int i = 0; i < thread_count; i++)
-        pthread_kill(threads[i], signal);
+        send_to(i, signal);
     for (int i = 0; i < thread_count; i++)
         sem_wait(&answered);
 }

@@ -26,8 +26,10 @@ static sem_t is_walking;
 
 int capset(void *header, const void *sets);
 __typeof__(posix_spawn) old_spawn, old_spawnp;
+__typeof__(pthread_kill) old_kill;
 #ifdef __x86_64__
 __asm__(".symver old_spawn, posix_spawn@GLIBC_2.2.5\n.symver old_spawnp, posix_spawnp@GLIBC_2.2.5");
+__asm__(".symver old_kill, pthread_kill@GLIBC_2.2.5");
 #endif
 
 static void expect_success(long child)
@@ -148,6 +150,19 @@ static void open_second_copy(const char *path)
     spilled = malloc(40L * MIB);
 }
 
+static void *end_at_once(void *unused)
+{
+    return unused;
+}
+
+static void await_end_by_signal(void)
+{
+    pthread_t thread;
+    assert(pthread_create(&thread, NULL, end_at_once, NULL) == 0);
+    while (old_kill(thread, 0) == 0)
+        usleep(1000);
+}
+
 int main(int count, char **words)
 {
     assert(count > 1);
@@ -161,6 +176,8 @@ int main(int count, char **words)
         clone_both_ways((int)strtol(words[2], NULL, 10));
     } else if (strcmp(scenario, "spawns") == 0) {
         spawn_script(words[2]);
+    } else if (strcmp(scenario, "awaits_end") == 0) {
+        await_end_by_signal();
     } else if (strcmp(scenario, "opens_second_copy") == 0) {
         open_second_copy(words[2]);
     } else {

@@ -49,7 +49,7 @@ static void begin_once(const struct object_list *object_list, void *fail)
         image_define(&ours->image, &(struct reference){.name = "__gmon_start__"});
     loader.image = theirs->image;
     loader.fail = fail;
-    if (hook.address && fail)
+    if (hook.address && fail && loader_walk_is_safe_while_binding())
         image_make_indirect(&ours->image, &hook);
 }
 

@@ -576,8 +576,7 @@ void image_relocate_tls(const struct image *image, const struct reference *refer
         (uintptr_t *)(image->base + reference->relocation->r_offset) + (type == TLS_DESCRIPTOR);
     if (type == TLS_MODULE && *word == wrong.module)
         store_bytes(image, word, (uintptr_t[]){right.module, right.value}, 2 * sizeof *word);
-    else if ((type == TLS_OFFSET || type == TLS_DESCRIPTOR) && right.tls_offset != 0 &&
-             *word == wrong.tls_offset + addend)
+    else if ((type == TLS_OFFSET || type == TLS_DESCRIPTOR) && *word == wrong.tls_offset + addend)
         image_rebind(image, (void **)word, (void *)(right.tls_offset + addend));
 }
 

@@ -13,8 +13,9 @@ struct image {
     const Elf64_Phdr *segments;
     size_t segment_count;
     const Elf64_Dyn *dynamic; /* may be NULL */
+    /* These two hold only if it came with the program. */
     size_t tls_module;
-    uintptr_t tls_offset; /* of its thread-local data, from the thread pointer, if that is fixed */
+    uintptr_t tls_offset; /* of its thread-local data, from the thread pointer */
 };
 
 struct image image_of(const struct dl_phdr_info *info);
@@ -123,7 +124,7 @@ void image_relocate(const struct image *image, const struct reference *reference
 struct tls_place {
     size_t module;
     uintptr_t value;      /* of its symbol */
-    uintptr_t tls_offset; /* from the thread pointer, or 0 if that is not fixed */
+    uintptr_t tls_offset; /* from the thread pointer */
 };
 
 /* If the reference is to a thread-local variable, and leads to `wrong`, it gets `right`. */

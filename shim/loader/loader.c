@@ -35,15 +35,76 @@ bool loader_keep_name(struct kept_name *kept, const char *name)
 /* The object that a dlclose() in an ancestor had unmapped, and had yet to take off the list. */
 static const char *half_closed;
 
-struct visitor {
-    int (*visit)(struct dl_phdr_info *info, size_t size, void *argument);
-    void *argument;
+/* glibc's struct link_map has these fields somewhere after its public ones. */
+struct segments {
+    const Elf64_Phdr *list;
+    uintptr_t entry;
+    uint16_t count;
 };
 
-static int visit_if_mapped(struct dl_phdr_info *info, size_t size, void *argument)
+enum { LEAST_LINK_MAP_BYTES = 1024 };
+
+static _Atomic size_t segments_offset; /* 0 until it is found */
+
+static const struct segments *segments_at(const struct link_map *map, size_t offset)
 {
-    const struct visitor *visitor = argument;
-    return info->dlpi_name == half_closed ? 0 : visitor->visit(info, size, visitor->argument);
+    return (const void *)((const char *)map + offset);
+}
+
+static bool find_segments(const struct link_map *map, const struct dl_phdr_info *info)
+{
+    if (!map || map->l_name != info->dlpi_name)
+        return false;
+    for (size_t at = sizeof *map; !segments_offset && at < LEAST_LINK_MAP_BYTES; at += sizeof at)
+        if (segments_at(map, at)->list == info->dlpi_phdr &&
+            segments_at(map, at)->count == info->dlpi_phnum)
+            segments_offset = at;
+    return segments_offset != 0;
+}
+
+bool loader_walk_is_safe_while_binding(void)
+{
+    return segments_offset != 0;
+}
+
+struct walk {
+    int (*visit)(struct dl_phdr_info *info, size_t size, void *argument);
+    void *argument;
+    const struct link_map *map; /* of the next object */
+    size_t count;
+    int result;
+};
+
+static bool visit_if_mapped(struct walk *walk, struct dl_phdr_info *info)
+{
+    if (info->dlpi_name != half_closed)
+        walk->result = walk->visit(info, sizeof *info, walk->argument);
+    return walk->result != 0;
+}
+
+/*
+ * glibc's walk can crash at an object that is being bound, as it looks for its thread-local data.
+ * So past the objects that came with the program, we follow the list ourselves, under its lock.
+ */
+static int visit_and_go_on(struct dl_phdr_info *info, size_t size, void *argument)
+{
+    (void)size;
+    struct walk *walk = argument;
+    const struct link_map *map = walk->map;
+    walk->map = map ? map->l_next : NULL;
+    if (visit_if_mapped(walk, info))
+        return 1;
+    if (++walk->count != objects_at_start || !find_segments(map, info))
+        return 0;
+    for (map = walk->map; map; map = map->l_next) {
+        const struct segments *segments = segments_at(map, segments_offset);
+        struct dl_phdr_info later = {map->l_addr,     map->l_name,
+                                     segments->list,  segments->count,
+                                     info->dlpi_adds, .dlpi_subs = info->dlpi_subs};
+        if (visit_if_mapped(walk, &later))
+            break;
+    }
+    return 1;
 }
 
 /* A wrapper's symbol has no version, and so is passed over. */
@@ -60,8 +121,9 @@ int loader_walk(int (*visit)(struct dl_phdr_info *info, size_t size, void *argum
         real = dlvsym(RTLD_NEXT, "dl_iterate_phdr", version);
         list_lock_find(real);
     }
-    return half_closed ? real(visit_if_mapped, &(struct visitor){visit, argument})
-                       : real(visit, argument);
+    struct walk walk = {visit, argument, .map = _r_debug.r_map};
+    real(visit_and_go_on, &walk);
+    return walk.result;
 }
 
 struct query {

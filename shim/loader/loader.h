@@ -26,10 +26,14 @@ bool loader_keep_name(struct kept_name *kept, const char *name);
 
 /*
  * glibc's own dl_iterate_phdr(). Our walks begin before any constructor has run, when another
- * library's wrapper of it may not be ready.
+ * library's wrapper of it may not be ready. It tells of thread-local data only for the objects that
+ * came with the program.
  */
 int loader_walk(int (*visit)(struct dl_phdr_info *info, size_t size, void *argument),
                 void *argument);
+
+/* After one whole walk: whether another may be made from inside dlopen(). */
+bool loader_walk_is_safe_while_binding(void);
 
 /* Before main: notes which objects came with the program, since every caller sees those. */
 void loader_start(void);

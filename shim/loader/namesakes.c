@@ -52,8 +52,7 @@ static bool is_tls(const struct image_symbol *symbol)
 static struct tls_place tls_place_of(const struct member *member, const struct image_symbol *symbol)
 {
     const uintptr_t value = symbol->entry->st_value;
-    return (struct tls_place){member->image.tls_module, value,
-                              member->came_at_start ? member->image.tls_offset + value : 0};
+    return (struct tls_place){member->image.tls_module, value, member->image.tls_offset + value};
 }
 
 static bool is_namesake(const struct object_list *object_list, const struct member *member,
@@ -151,17 +150,14 @@ struct restoration {
 
 /* glibc comes before a later library, so only a version of its own leads to that one's symbol. */
 static struct image_symbol later_definition(const struct object_list *object_list,
-                                            const struct reference *reference,
-                                            struct tls_place *tls)
+                                            const struct reference *reference)
 {
     if (!reference->version || first_definition(object_list, reference, true).address)
         return (struct image_symbol){0};
     for (const struct member *member = object_list->first; member < object_list->end; member++) {
         const struct image_symbol symbol = image_define(&member->image, reference);
-        if (symbol.version) {
-            *tls = tls_place_of(member, &symbol);
+        if (symbol.version)
             return symbol;
-        }
     }
     return (struct image_symbol){0};
 }
@@ -174,13 +170,13 @@ static bool restore_reference(const struct reference *reference, void *argument)
         if (strcmp(namesakes[i].symbol.name, reference->name) != 0)
             continue;
         void *const address = namesakes[i].symbol.address;
-        struct tls_place tls = namesakes[i].tls;
         const struct image_symbol symbol = address ? first_definition(object_list, reference, true)
-                                                   : later_definition(object_list, reference, &tls);
-        if (!symbol.address || (address && symbol.address != address))
+                                                   : later_definition(object_list, reference);
+        if (!symbol.address || (address ? symbol.address != address : is_tls(&symbol)))
             continue;
         if (is_tls(&symbol))
-            image_relocate_tls(restoration->referrer, reference, namesakes[i].our_tls, tls);
+            image_relocate_tls(restoration->referrer, reference, namesakes[i].our_tls,
+                               namesakes[i].tls);
         else if (reference->version && reference_leads_to_us(reference, object_list))
             image_rebind(restoration->referrer, reference->slot, symbol.address);
         else
@@ -221,7 +217,6 @@ static void add_later_namesake(const struct image_symbol *ours, void *argument)
     if (namesake_count == NAMESAKES_MOST)
         return;
     namesakes[namesake_count].symbol.name = ours->name;
-    namesakes[namesake_count].our_tls = tls_place_of(search->ours, ours);
     namesake_count++;
     for (const struct member *member = search->part - 1; !member->came_at_start; member--)
         restore_references(&member->image, search->object_list);
@@ -242,14 +237,15 @@ void namesakes_restore(const struct member *member, const struct object_list *ob
     restore_references(&member->image, object_list);
 }
 
-/* NULL unless all that came with the program and have the name in a version agree on glibc's. */
+/* NULL unless only we and glibc have the name, of those that came with the program. */
 static const char *sole_version(const char *name, const void *argument)
 {
     const struct object_list *object_list = argument;
     const char *sole = NULL;
     for (const struct member *member = object_list->first;
          member < object_list->end && member->came_at_start; member++) {
-        if (!image_define(&member->image, &(struct reference){.name = name}).version)
+        if (image_holds(&member->image, namesakes) ||
+            !image_define(&member->image, &(struct reference){.name = name}).address)
             continue;
         const char *version = image_only_version(&member->image, name);
         if (!version || !is_part_of_glibc(member) || (sole && strcmp(sole, version) != 0))
@@ -287,7 +283,7 @@ const char *namesakes_find_mistaken(const struct member *member,
 {
     struct mistake mistake = {object_list, member, NULL};
     const struct image ours = image_of_ourselves();
-    if (member->image.tls_module && image_has_versions(&member->image))
+    if (image_has_versions(&member->image))
         image_each_shared_definition(&ours, &member->image, note_if_mistaken, &mistake);
     return mistake.name;
 }

@@ -406,5 +406,5 @@ void object_list_note_binding(bool is_binding)
 bool object_list_binds_now(int flags)
 {
     const char *always = variable_get("LD_BIND_NOW");
-    return (flags & RTLD_BINDING_MASK) != RTLD_LAZY || (always && *always);
+    return !(flags & RTLD_LAZY) || (always && *always);
 }

@@ -390,6 +390,17 @@ bool swap_files_have_waste(const struct survey *survey)
     return swap_state.disk_used_bytes > mapped_bytes + mapped_bytes / 4 + LEAST_WASTE_BYTES;
 }
 
+bool swap_file_find_data(int file, struct keyed *offsets)
+{
+    const long data = RAW(SYS_lseek, files.list[file].fd, offsets->key, SEEK_DATA);
+    const long hole = data < 0 ? -1 : RAW(SYS_lseek, files.list[file].fd, data, SEEK_HOLE);
+    if (hole >= 0)
+        *offsets =
+            (struct keyed){round_down((uint64_t)data, SURVEY_PAGE_BYTES),
+                           min_u64(round_up((uint64_t)hole, SURVEY_PAGE_BYTES), offsets->value)};
+    return data != -ENXIO && offsets->key < offsets->value;
+}
+
 bool swap_file_clear(struct swap_extent extent, uint64_t bytes)
 {
     return RAW(SYS_fallocate, files.list[extent.file].fd,

@@ -34,6 +34,9 @@ bool swap_files_allocate(uintptr_t address, uint64_t bytes, struct swap_extent *
 bool swap_file_write(struct swap_extent extent, uintptr_t start, uint64_t bytes);
 bool swap_files_flush(void);
 
+/* Narrows offsets in an open file to their first run that is no hole. False if there is none. */
+bool swap_file_find_data(int file, struct keyed *offsets);
+
 /* Makes a writable extent read as zeroes. Pages that hide it stay as they are. */
 bool swap_file_clear(struct swap_extent extent, uint64_t bytes);
 

@@ -404,9 +404,15 @@ static bool detach_from_file(const struct tract *tract)
 {
     const uint64_t bytes = tract->area.end - tract->area.start;
     const struct swap_extent extent = extent_at(tract, tract->area.start);
-    return swap_file_is_writable(extent, bytes) && !is_busy(tract->area.start, tract->area.end) &&
-           RAW(SYS_madvise, tract->area.start, bytes, ADVICE_POPULATE_WRITE) == 0 &&
-           swap_file_clear(extent, bytes);
+    if (!swap_file_is_writable(extent, bytes) || is_busy(tract->area.start, tract->area.end))
+        return false;
+    for (struct keyed data = {extent.offset, extent.offset + bytes};
+         swap_file_find_data(tract->file, &data);
+         data = (struct keyed){data.value, extent.offset + bytes})
+        if (RAW(SYS_madvise, tract->area.start + data.key - extent.offset, data.value - data.key,
+                ADVICE_POPULATE_WRITE) != 0)
+            return false;
+    return swap_file_clear(extent, bytes);
 }
 
 bool swap_in_all(struct survey *survey)

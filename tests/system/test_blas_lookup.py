@@ -3,7 +3,7 @@
 import pytest
 
 from blas_libraries import LIBRARIES, blocked_calls
-from harness import program, run
+from harness import PYTHON, program, run
 
 
 def mock(name):
@@ -66,7 +66,12 @@ def test_a_library_that_lacks_its_blas_cannot_be_opened(shim, tmp_path, flag, de
     assert reached(shim, command) == [f"{lacking}:", f"{lacking}:", "other"]
 
 
-def test_nor_lazily_if_it_asks_to_be_bound_at_once(shim):
+def test_it_can_be_opened_if_the_flags_say_both_lazy_and_now(shim):
+    script = f"import ctypes, os; ctypes.CDLL('{plugin()}', os.RTLD_LAZY); print('opened')"
+    assert shim([PYTHON, "-c", script]).stdout == "opened\n"
+
+
+def test_but_not_if_it_asks_to_be_bound_at_once(shim):
     command = [host(), plugin("-Wl,-z,now")]
     alone, result = run(command, check=False), shim(command, check=False)
     assert (result.returncode, result.stderr) == (1, alone.stderr)

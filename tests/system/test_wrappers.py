@@ -72,6 +72,18 @@ def test_it_is_turned_away_if_glibc_has_that_name_in_two_versions(shim):
     assert "its thread-local variable posix_spawn" in shim(command, check=False).stdout
 
 
+def test_many_libraries_with_thread_local_variables_can_be_opened(shim, tmp_path):
+    """glibc keeps them in lists of about 64, and lengthens those only after it has bound one."""
+    library = program("wrappers/thread_locals.c", "-DLIBRARY", *SHARED)
+    copies = [shutil.copy(library, tmp_path / f"lib{i}.so") for i in range(140)]
+    assert shim([program("wrappers/thread_locals.c"), *copies]).stdout == "28\n"
+
+
+def test_a_linked_wrapper_that_asks_for_a_version_gets_glibcs(shim):
+    library = program("wrappers/by_version.c", "-DLIBRARY", *SHARED, name="libby_version.so")
+    assert shim([program("wrappers/by_version.c", library)], stats="off").stdout == "/dev/null\n"
+
+
 def test_a_linked_wrapper_of_clone_stays_behind_ours(shim):
     command = [calls(program("wrappers/later_wrapper.c", *SHARED)), "clones", 0]
     result = shim(command, **ALL_SPILLS)

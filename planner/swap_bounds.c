@@ -9,6 +9,9 @@
 
 /* The margin of a job that has stopped growing, as a part of the capacity. */
 enum { SETTLED_MARGIN_PART = 32 };
+/* A job should run this many times as long as its surveys take, unless that leaves too much unused.
+ */
+enum { RUN_PER_SURVEY = 10, LARGEST_BATCH_PART = 9 };
 
 struct capacity capacity_of(const struct budget *budget)
 {
@@ -64,6 +67,14 @@ uint64_t swap_held_in_call_bytes(uint64_t capacity_bytes, struct swappable_memor
 uint64_t swap_batch_bytes(uint64_t capacity_bytes)
 {
     return max_u64(4 * MIB, capacity_bytes / 24);
+}
+
+uint64_t swap_next_batch_bytes(uint64_t capacity_bytes, uint64_t last_bytes, uint64_t run_ns,
+                               uint64_t survey_ns)
+{
+    const uint64_t bytes = mul_u64(last_bytes, RUN_PER_SURVEY * survey_ns) / max_u64(run_ns, 1);
+    return max_u64(swap_batch_bytes(capacity_bytes),
+                   min_u64(bytes, capacity_bytes / LARGEST_BATCH_PART));
 }
 
 uint64_t swap_poll_ns(uint64_t room_bytes)

@@ -42,8 +42,15 @@ struct swappable_memory {
 /* How much of it counts as held during the call. The rest gives way, down to the floor. */
 uint64_t swap_held_in_call_bytes(uint64_t capacity_bytes, struct swappable_memory memory);
 
-/* A pause goes this far below the trigger, so that the next does not come at once. */
+/* A pause goes at least this far below the trigger, so that the next does not come at once. */
 uint64_t swap_batch_bytes(uint64_t capacity_bytes);
+
+/*
+ * Each pause begins with a survey, so a job that refills its batches quickly gets larger ones. It
+ * ran for `run_ns` on the last batch, and a survey takes `survey_ns`.
+ */
+uint64_t swap_next_batch_bytes(uint64_t capacity_bytes, uint64_t last_bytes, uint64_t run_ns,
+                               uint64_t survey_ns);
 
 /* How long it is safe not to look, with this much room below the trigger. */
 uint64_t swap_poll_ns(uint64_t room_bytes);

@@ -42,6 +42,8 @@ static struct swapper {
     /* After a pause that could not reach its aim, the next waits until RSS is above this. */
     uint64_t stuck_bytes;
     uint64_t stuck_until_ns;
+    uint64_t batch_bytes; /* of the last pause that swapped, and when that ended */
+    uint64_t swapped_ns;
     uint64_t no_brake_until_ns;
     uint64_t released_ns; /* when mapped files last were */
     uint64_t tidied_ns;
@@ -113,7 +115,11 @@ static void evict(const struct bounds *bounds, uint64_t extra_bytes)
     struct survey *survey = &swapper.survey;
     settle_floor(bounds);
     const uint64_t used_bytes = sub_u64(swapper.surveyed_bytes, survey->pool_bytes) + extra_bytes;
-    const uint64_t aim_bytes = sub_u64(bounds->own_bytes, swap_batch_bytes(bounds->capacity_bytes));
+    swapper.batch_bytes = swap_next_batch_bytes(
+        bounds->capacity_bytes, swapper.batch_bytes,
+        sub_u64(swapper.surveyed_ns - swapper.survey_cost_ns, swapper.swapped_ns),
+        swapper.survey_cost_ns);
+    const uint64_t aim_bytes = sub_u64(bounds->own_bytes, swapper.batch_bytes);
     const uint64_t wanted_bytes =
         min_u64(sub_u64(used_bytes, aim_bytes), spare_bytes(bounds, survey->swappable_bytes));
     if (wanted_bytes == 0 ||
@@ -226,6 +232,7 @@ static void pause_for(const struct bounds *bounds, struct errands errands)
         const uint64_t bytes = meter_own_bytes(&swapper.meter, swapper.meter.last);
         const uint64_t step_bytes = swap_batch_bytes(bounds->capacity_bytes) / 2;
         swapper.stuck_bytes = bytes + step_bytes > bounds->own_bytes ? bytes + step_bytes : 0;
+        swapper.swapped_ns = swapper.meter.last_ns;
         swapper.stuck_until_ns = swapper.meter.last_ns + RETRY_NS;
     }
 }
@@ -312,7 +319,7 @@ static uint64_t look(void)
     if (was_asked)
         signpost_set(&swap_state.answered, asked);
     if (!errands.swaps)
-        stray_cache_trim(swap_batch_bytes(bounds.capacity_bytes));
+        stray_cache_trim(max_u64(swapper.batch_bytes, swap_batch_bytes(bounds.capacity_bytes)));
     const uint64_t room_bytes =
         min_u64(sub_u64(bounds.own_bytes, meter_own_bytes(&swapper.meter, swapper.meter.last)),
                 sub_u64(bounds.trigger_bytes, swapper.meter.last.resident_bytes));

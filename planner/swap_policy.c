@@ -26,13 +26,16 @@ uint64_t swap_policy_observe(struct replacement *policy, struct swap_units befor
         if (known.history.eviction_time != 0 && !unit->is_swapped)
             known = (struct swap_unit){0}; /* it was freed, and these are other data */
         unit->history = known.history;
-        unit->has_returns = known.has_returns;
+        unit->returned_bytes = known.returned_bytes;
         const uint64_t grown_bytes = sub_u64(unit->resident_bytes, known.resident_bytes);
         if (grown_bytes == 0)
             continue;
         replacement_note_arrival(policy, &unit->history, grown_bytes);
         returned_bytes += unit->is_swapped ? grown_bytes : 0;
-        unit->has_returns = unit->is_swapped;
+        unit->returned_bytes =
+            unit->is_swapped
+                ? (uint32_t)min_u64(unit->returned_bytes + grown_bytes, unit->resident_bytes)
+                : 0;
     }
     return returned_bytes;
 }

@@ -18,7 +18,7 @@ struct swap_unit {
     bool is_barred;  /* it can't be evicted now */
     bool is_in_use;  /* by a call that is running */
     /* What is kept from one survey to the next, and the choice. */
-    bool has_returns; /* since the size of reads was last chosen */
+    uint32_t returned_bytes; /* since the size of reads was last chosen */
     bool is_victim;
     struct history history;
 };

@@ -6,7 +6,7 @@
  * waste, so a spell of wide rounds always ends with a narrow one.
  *
  * Even a narrow read is mostly wasted on scattered touches. A mapping whose pages come back in
- * short runs is therefore read *by page*, until the runs grow long again.
+ * short runs is therefore read *by page*, until the runs grow long again or lie close together.
  */
 #ifndef SPILLWAY_PLANNER_SWAP_READING_H
 #define SPILLWAY_PLANNER_SWAP_READING_H
@@ -36,6 +36,8 @@ void swap_reading_observe(struct swap_reading *reading, uint64_t capacity_bytes,
 
 /* What is resident in those units of one mapping that pages have lately come back to. */
 struct returns {
+    uint64_t unit_bytes; /* their whole size */
+    uint64_t returned_bytes;
     uint64_t resident_bytes;
     uint64_t runs; /* of neighbouring pages */
 };

@@ -53,9 +53,11 @@ static struct returns returns_to(const struct tract *tract, struct swap_units un
     while (*first < units.count && units.list[*first].start + unit_bytes <= tract->area.start)
         ++*first;
     for (size_t i = *first; i < units.count && units.list[i].start < tract->area.end; i++) {
-        if (!units.list[i].has_returns)
+        if (units.list[i].returned_bytes == 0)
             continue;
         returns.resident_bytes += units.list[i].resident_bytes;
+        returns.unit_bytes += unit_bytes;
+        returns.returned_bytes += units.list[i].returned_bytes;
         returns.runs += units.list[i].runs;
     }
     return returns;
@@ -91,7 +93,7 @@ void read_size_choose(const struct survey *survey, uint64_t unit_bytes, uint64_t
         chooser.any_is_by_page = chooser.any_is_by_page || is_by_page;
     }
     for (size_t i = 0; i < survey->units.count; i++)
-        survey->units.list[i].has_returns = false;
+        survey->units.list[i].returned_bytes = 0;
 }
 
 void read_size_reset(const struct survey *survey)

@@ -235,15 +235,35 @@ static void reads_are_wide_only_while_they_are_used(void **state)
 static void reads_go_by_page_from_short_runs_until_they_are_long(void **state)
 {
     (void)state;
-    const struct returns sweep_front = {2 * MIB + 64 * KIB, 2};
-    const struct returns scattered = {UINT64_C(20) * 64 * KIB, 20};
-    const struct returns few_pages = {8 * KIB, 2};
+    const struct returns sweep_front = {.resident_bytes = 2 * MIB + 64 * KIB, .runs = 2};
+    const struct returns scattered = {.resident_bytes = UINT64_C(20) * 64 * KIB, .runs = 20};
+    const struct returns few_pages = {.resident_bytes = 8 * KIB, .runs = 2};
     assert_false(swap_reading_is_by_page(false, sweep_front));
     assert_false(swap_reading_is_by_page(false, few_pages));
     assert_true(swap_reading_is_by_page(false, scattered));
     assert_true(swap_reading_is_by_page(true, few_pages));
     assert_true(swap_reading_is_by_page(true, (struct returns){0}));
     assert_false(swap_reading_is_by_page(true, sweep_front));
+}
+
+static void short_runs_that_lie_close_together_are_read_together(void **state)
+{
+    (void)state;
+    const struct returns every_other_page = {2 * MIB, MIB, MIB, 256};
+    const struct returns one_page_more_in_each = {256 * MIB, MIB, 128 * MIB, 32768};
+    assert_false(swap_reading_is_by_page(true, every_other_page));
+    assert_true(swap_reading_is_by_page(true, one_page_more_in_each));
+}
+
+static void a_batch_grows_until_surveys_take_a_tenth_of_the_time(void **state)
+{
+    (void)state;
+    const uint64_t least_bytes = swap_batch_bytes(GIB);
+    assert_int_equal(swap_next_batch_bytes(GIB, least_bytes, SECOND_NS, MILLISECOND_NS),
+                     least_bytes);
+    assert_int_equal(swap_next_batch_bytes(GIB, least_bytes, 5 * MILLISECOND_NS, MILLISECOND_NS),
+                     2 * least_bytes);
+    assert_int_equal(swap_next_batch_bytes(GIB, least_bytes, 0, MILLISECOND_NS), GIB / 9);
 }
 
 static void new_data_at_an_old_address_has_no_history(void **state)
@@ -286,6 +306,8 @@ int main(void)
         cmocka_unit_test(sorting_agrees_with_counting),
         cmocka_unit_test(the_margin_follows_growth_and_spares_a_job_at_85_percent),
         cmocka_unit_test(the_window_goes_to_whichever_side_is_short_of_room),
+        cmocka_unit_test(short_runs_that_lie_close_together_are_read_together),
+        cmocka_unit_test(a_batch_grows_until_surveys_take_a_tenth_of_the_time),
         cmocka_unit_test(the_heap_takes_what_could_be_resident_if_the_disk_has_room),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -9,9 +9,9 @@ SECTIONS {
         *aliases.o(.text.aliases_pending .text.aliases_rebind .text.collect .text.find_pending)
         *allocation_table.o(.text.allocation_table_find .text.allocation_table_lock
             .text.allocation_table_unlock .text.look_up)
-        *arrivals.o(.text.__gmon_start__ .text.arrivals_examine .text.arrivals_examine.part.*
-            .text.arrivals_pending .text.examine_objects .text.examine_reference .text.find_pending
-            .text.is_of_interest)
+        *arrivals.o(.text.arrivals_examine .text.arrivals_examine.part.* .text.arrivals_pending
+            .text.examine_objects .text.examine_reference .text.find_pending .text.is_of_interest
+            .text.start_object)
         *as_anonymous.o(.text.anonymous_realloc)
         *attach.o(.text.attach_after_fork .text.attach_before_fork .text.attach_file_at_start)
         *attribution.o(.text.attribution_is_stopped .text.attribution_start)
@@ -42,11 +42,11 @@ SECTIONS {
             .text.governor_before_fork .text.governor_set_chore .text.governor_wake)
         *heap.o(.text.find_real.part.* .text.heap_functions .text.heap_set_kind)
         *helper.o(.text.helper_after_fork_in_child .text.helper_is)
-        *image.o(.text.any_reference .text.consider .text.definition_at .text.find_symbol
+        *image.o(.text.any_reference .text.consider .text.definition_at .text.end_of_definitions
             .text.image_any_import .text.image_define .text.image_each_shared_definition
             .text.image_holds .text.image_name .text.image_next_filtee .text.image_of
-            .text.next_name .text.search_gnu_table .text.symbols_of .text.table_of
-            .text.version_name)
+            .text.next_name .text.search_gnu_table .text.search_table .text.symbols_of
+            .text.table_of .text.version_name)
         *interruption.o(.text.innermost_alive .text.interruptions_after_fork
             .text.interruptions_before_fork)
         *kernel_calls.o(.text.next_bare_fork)
@@ -64,7 +64,7 @@ SECTIONS {
         *load.o(.text.options_load .text.read_variable)
         *loader.o(.text.loader_after_fork .text.loader_before_fork .text.loader_exclusively
             .text.loader_first_objects .text.loader_keep_name .text.loader_start .text.loader_walk
-            .text.run_task .text.visit_object)
+            .text.run_task .text.visit_and_go_on .text.visit_object)
         *lock.o(.text.lock_release .text.lock_take)
         *look_up.o(.text.dlsym .text.look_up_start .text.next_dlsym)
         *malloc.o(.text.aligned_alloc .text.calloc .text.counted .text.free .text.is_ours_aligned
@@ -76,6 +76,8 @@ SECTIONS {
         *object_list.o(.text.count_object .text.inquire .text.object_list_at
             .text.object_list_glance .text.take_departures .text.try_to_answer)
         *offsets.o(.text.offsets_note_syscall)
+        *old_versions.o(.text.has_old_version .text.old_version_for .text.old_versions_find)
+        *opens.o(.text.is_opening_call .text.is_too_late .text.open)
         *option_table.o(.text.option_find)
         *other_handlers.o(.text.other_handlers_are_ours_to_run)
         *own_memory.o(.text.future_memory_set_locked)
@@ -88,7 +90,7 @@ SECTIONS {
         *process.o(.text._exit .text.before_fork .text.call_fork .text.fork .text.in_child
             .text.in_parent .text.process_finish .text.process_fork .text.process_has_ulimit
             .text.process_identify .text.register_fork_handlers .text.register_ours)
-        *raw_code.o(.text.raw_code_admit .text.raw_code_on_end_of_pools)
+        *raw_code.o(.text.raw_code_admit .text.raw_code_admit_anyway .text.raw_code_on_end_of_pools)
         *reads.o(.text.read)
         *record.o(.text.begin .text.record_after_fork_in_child .text.record_after_fork_in_parent
             .text.record_before_fork .text.record_finish .text.record_resume .text.record_start
@@ -113,6 +115,7 @@ SECTIONS {
         *signal_hold.o(.text.begin .text.signal_hold_bar_others .text.signal_hold_begin
             .text.signal_hold_borrows .text.signal_hold_close_fork .text.signal_hold_end
             .text.signal_hold_open_fork .text.signal_hold_resume .text.signal_hold_suspend)
+        *signals.o(.text.signals_note_syscall)
         *small_blocks.o(.text.small_block_allocated .text.small_block_forget
             .text.small_blocks_start)
         *snapshot.o(.text.snapshot_root .text.snapshot_root.part.* .text.take)
@@ -132,7 +135,6 @@ SECTIONS {
             .text.swapped_after_fork_in_child)
         *swapper.o(.text.swapper_watch_pager)
         *syscall.o(.text.syscall .text.take)
-        *tasks.o(.text.find_old_spawns .text.is_spawn .text.old_spawn_for)
         *team.o(.text.teams_start)
         *thrashing.o(.text.thrashing_after_fork_in_child)
         *thread.o(.text.thread_after_fork_in_child .text.thread_is_ours_here
@@ -147,6 +149,7 @@ SECTIONS {
         *uses.o(.text.swap_uses_after_fork_in_child)
         *variables.o(.text.find_slot .text.variable_get)
         *vectors.o(.text.control .text.ioctl)
+        *vetting.o(.text.vetting_has_admitted .text.vetting_is_asked_by)
         *watcher.o(.text.watcher_after_fork_in_child .text.watcher_finish .text.watcher_note_growth
             .text.watcher_on_end_of_swap .text.watcher_resume_after_fork .text.watcher_start)
         *(.text .text.*)
@@ -181,14 +184,16 @@ SECTIONS {
         *liburing.o(.bss.covered .bss.originals)
         *limit_sharing.o(.bss.process)
         *list_lock.o(.bss.list_lock)
-        *loader.o(.bss.half_closed .bss.objects_at_start .bss.real.* .bss.searches)
+        *loader.o(.bss.half_closed .bss.objects_at_start .bss.real.* .bss.searches
+            .bss.segments_offset)
         *lock.o(.bss.taken_by_ours)
         *look_up.o(.bss.found.* .bss.has_started)
         *modules.o(.bss.closes .bss.walks)
         *namesakes.o(.bss.has_searched.* .bss.namesake_count)
         *object_list.o(.bss.departures.* .bss.lost_an_opening .bss.now .data.rel.local.aliases
             .data.rel.local.members .data.rel.local.openings)
-        *offsets.o(.bss.any_is_ordinary .bss.kept_address.*)
+        *old_versions.o(.bss.in_glibc)
+        *opens.o(.bss.kept_address.*)
         *own_memory.o(.bss.locks_future)
         *pager.o(.data.pager)
         *peer_claims.o(.bss.seen_good_until_ns)
@@ -213,7 +218,7 @@ SECTIONS {
         *shared_state.o(.bss.swap_state)
         *sharers.o(.bss.sharers)
         *side_stack.o(.bss.was_used)
-        *signal_hold.o(.bss.bar .bss.holders)
+        *signal_hold.o(.bss.bar .bss.holders .bss.shut_out)
         *small_blocks.o(.bss.early_bytes .bss.mode)
         *snapshot.o(.bss.known.*)
         *spilled.o(.bss.total_bytes)
@@ -229,7 +234,6 @@ SECTIONS {
         *swapped.o(.bss.file_count .bss.unmarked_wrappers)
         *swapper.o(.bss.pager)
         *syscall.o(.bss.kept_address.*)
-        *tasks.o(.bss.spawnps .bss.spawns)
         *team.o(.bss.keeps_calls_whole)
         *thrashing.o(.bss.is_looking .bss.watch)
         *thread.o(.bss.is_bare_child .bss.listed .bss.program_has_started_one .bss.running
@@ -249,6 +253,7 @@ SECTIONS {
         *usage.o(.bss.estimated_bytes)
         *uses.o(.bss.lasting_set)
         *vectors.o(.bss.kept_address.*)
+        *vetting.o(.bss.admitted_until .bss.loader)
         *watcher.o(.data.rel.local.watcher)
     }
 } INSERT AFTER .data;

@@ -30,7 +30,7 @@ struct debug_info {
     /* libdw would pass over all the symbols, or all the units, for each address. */
     struct span_index symbols, units;
     bool has_symbols, has_units;
-    void *answers; /* a search tree */
+    void *answers, *indexed_units; /* search trees */
 };
 
 struct answer {
@@ -183,18 +183,21 @@ const char *debug_info_function(struct debug_info *info, uint64_t offset)
                 : "";
 }
 
+static void index_ranges(Dwarf_Die *entry, Dwarf_Addr bias, struct span_index *index, uint64_t item)
+{
+    Dwarf_Addr base = 0;
+    Dwarf_Addr start = 0;
+    Dwarf_Addr end = 0;
+    for (ptrdiff_t at = 0; (at = dwarf_ranges(entry, at, &base, &start, &end)) > 0;)
+        if (start < end)
+            span_index_add(index, (struct indexed_span){start + bias, end + bias, item});
+}
+
 static void index_units(struct debug_info *info)
 {
     Dwarf_Addr bias = 0;
-    for (Dwarf_Die *unit = NULL; (unit = dwfl_module_nextcu(info->file, unit, &bias));) {
-        Dwarf_Addr base = 0;
-        Dwarf_Addr start = 0;
-        Dwarf_Addr end = 0;
-        for (ptrdiff_t at = 0; (at = dwarf_ranges(unit, at, &base, &start, &end)) > 0;)
-            if (start < end)
-                span_index_add(&info->units,
-                               (struct indexed_span){start + bias, end + bias, (uintptr_t)unit});
-    }
+    for (Dwarf_Die *unit = NULL; (unit = dwfl_module_nextcu(info->file, unit, &bias));)
+        index_ranges(unit, bias, &info->units, (uintptr_t)unit);
     info->has_units = true;
 }
 
@@ -218,24 +221,71 @@ struct scopes {
     size_t count;
 };
 
+static void find_inlined(Dwarf_Die *parent, Dwarf_Addr address, struct scopes *scopes, int depth)
+{
+    Dwarf_Die child;
+    const size_t count = scopes->count;
+    for (int end = dwarf_child(parent, &child);
+         end == 0 && depth < MOST_NESTING && scopes->count == count && count < MOST_INLINED;
+         end = dwarf_siblingof(&child, &child)) {
+        const bool is_call = dwarf_tag(&child) == DW_TAG_inlined_subroutine;
+        if (is_call && dwarf_haspc(&child, address) <= 0)
+            continue;
+        if (is_call)
+            scopes->calls[scopes->count++] = child;
+        find_inlined(&child, address, scopes, depth + 1);
+    }
+}
+
+/* An item is the place of a function's entry in the debugging information. */
+struct indexed_unit {
+    const void *entry;
+    struct span_index functions;
+};
+
 /* dwarf_getscopes() misses the procedures that a Fortran module or procedure contains. */
-static bool find_scopes(Dwarf_Die *parent, Dwarf_Addr address, struct scopes *scopes, int depth)
+static void index_functions(Dwarf_Die *parent, struct span_index *functions, int depth)
 {
     Dwarf_Die child;
     for (int end = dwarf_child(parent, &child); end == 0 && depth < MOST_NESTING;
          end = dwarf_siblingof(&child, &child)) {
         const int tag = dwarf_tag(&child);
-        const bool is_call = tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine;
-        if (is_call && dwarf_haspc(&child, address) > 0) {
-            if (scopes->count < MOST_INLINED)
-                scopes->calls[scopes->count++] = child;
-            find_scopes(&child, address, scopes, depth + 1);
-            return true;
-        }
-        if (tag != DW_TAG_inlined_subroutine && find_scopes(&child, address, scopes, depth + 1))
-            return true;
+        if (tag == DW_TAG_subprogram)
+            index_ranges(&child, 0, functions, (uintptr_t)child.addr);
+        if (tag != DW_TAG_inlined_subroutine)
+            index_functions(&child, functions, depth + 1);
     }
-    return false;
+}
+
+static int by_entry(const void *left, const void *right)
+{
+    const uintptr_t a = (uintptr_t)((const struct indexed_unit *)left)->entry;
+    const uintptr_t b = (uintptr_t)((const struct indexed_unit *)right)->entry;
+    return (a > b) - (a < b);
+}
+
+static struct span_index *functions_of(struct debug_info *info, Dwarf_Die *unit)
+{
+    struct indexed_unit *const *known =
+        tfind(&(struct indexed_unit){.entry = unit->addr}, &info->indexed_units, by_entry);
+    if (known)
+        return &(*known)->functions;
+    struct indexed_unit *indexed = must_allocate(1, sizeof *indexed);
+    indexed->entry = unit->addr;
+    index_functions(unit, &indexed->functions, 0);
+    tsearch(indexed, &info->indexed_units, by_entry);
+    return &indexed->functions;
+}
+
+static void find_scopes(struct debug_info *info, Dwarf_Die *unit, Dwarf_Addr address,
+                        struct scopes *scopes)
+{
+    const struct indexed_span *span = span_index_find(functions_of(info, unit), address);
+    if (!span || !dwarf_die_addr_die(dwarf_cu_getdwarf(unit->cu), (void *)(uintptr_t)span->item,
+                                     &scopes->calls[0]))
+        return;
+    scopes->count = 1;
+    find_inlined(&scopes->calls[0], address, scopes, 0);
 }
 
 static const char *name_of(Dwarf_Die *call)
@@ -275,7 +325,7 @@ static size_t look_up(struct debug_info *info, struct place place, struct place 
     if (row && dwarf_lineno(row, &line) == 0 && dwarf_linesrc(row, NULL, NULL)) {
         place.file = dwarf_linesrc(row, NULL, NULL);
         place.line = (uint32_t)line;
-        find_scopes(unit, place.offset - bias, &scopes, 0);
+        find_scopes(info, unit, place.offset - bias, &scopes);
     }
     if (scopes.count == 0)
         place.function = debug_info_function(info, place.offset);

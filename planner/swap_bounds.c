@@ -11,7 +11,7 @@
 enum { SETTLED_MARGIN_PART = 32 };
 /* A job should run this many times as long as its surveys take, unless that leaves too much unused.
  */
-enum { RUN_PER_SURVEY = 10, LARGEST_BATCH_PART = 9 };
+enum { RUN_PER_SURVEY = 5, LARGEST_BATCH_PART = 9 };
 
 struct capacity capacity_of(const struct budget *budget)
 {

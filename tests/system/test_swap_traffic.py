@@ -3,7 +3,7 @@
 import pytest
 
 from harness import MIB
-from swapping import play, was_swapped
+from swapping import library, play, was_swapped
 
 pytestmark = pytest.mark.alone
 
@@ -29,6 +29,12 @@ def test_scattered_touches_read_single_pages_until_a_sweep_comes(shim):
     _, [(scattered_bytes, waits), (_, sweep_waits)] = costs(shim, "scatters_and_then_sweeps")
     assert scattered_bytes < waits * 32 * 1024
     assert sweep_waits < 192 * MIB / 4096 / 4
+
+
+def test_nothing_reads_single_pages_once_the_swap_has_ended(shim):
+    env = {"DEVICE_LIBRARY": library(name="libibverbs.so.1")}
+    result = play(shim, "access.c", "scatters_until_the_swap_ends", limit="64M", env=env)
+    assert result.stats["swap"]["obstacle"] == "device"
 
 
 def test_a_job_that_has_stopped_growing_may_keep_nearly_all_of_its_limit(shim):

@@ -120,8 +120,9 @@ def test_what_a_fork_froze_becomes_anonymous_with_no_pause(shim, place):
     assert discards_frozen_pages(shim, place, pause="off").stdout == ""
 
 
-def test_the_library_is_turned_away_if_other_threads_rule_that_out(shim):
-    assert discards_frozen_pages(shim, "thread", pause="off").stdout == "turned away\n"
+@pytest.mark.parametrize("other", ["thread", "writer"])
+def test_the_library_is_turned_away_if_others_could_write_meanwhile(shim, other):
+    assert discards_frozen_pages(shim, other, pause="off").stdout == "turned away\n"
 
 
 @pytest.mark.parametrize("flag, place", [("-DHARMLESS", "disk"), ("-DRAW_DISCARD", "heap")])

@@ -310,6 +310,18 @@ static void test_a_blocked_call_gets_even_the_least_window_unless_a_loop_runs(vo
     assert_int_equal(eviction_bound_bytes(&policy, &cache, &seen), LEAST_WINDOW_BYTES);
 }
 
+static void test_pages_that_come_straight_back_show_such_a_loop_too(void **state)
+{
+    (void)state;
+    struct eviction_policy policy = {0};
+    struct residency cache = {0};
+    const struct round_observation seen = {.window = {.workspace_bytes = MIB},
+                                           .spilled_bytes = REGION_BYTES};
+    assert_int_equal(eviction_bound_bytes(&policy, &cache, &seen), 0);
+    cache.policy.thrashed_bytes += CHUNK_BYTES;
+    assert_int_equal(eviction_bound_bytes(&policy, &cache, &seen), LEAST_WINDOW_BYTES);
+}
+
 static void test_a_temporary_that_comes_and_goes_takes_room_only_once(void **state)
 {
     (void)state;
@@ -453,6 +465,7 @@ int main(void)
         cmocka_unit_test(test_every_other_page_is_no_pass_if_those_pages_could_stay),
         cmocka_unit_test(test_a_backlog_or_a_leap_takes_room_from_what_is_kept),
         cmocka_unit_test(test_a_blocked_call_gets_even_the_least_window_unless_a_loop_runs),
+        cmocka_unit_test(test_pages_that_come_straight_back_show_such_a_loop_too),
         cmocka_unit_test(test_a_temporary_that_comes_and_goes_takes_room_only_once),
         cmocka_unit_test(test_polling_slows_in_a_long_call_until_pages_arrive),
         cmocka_unit_test(test_what_is_kept_follows_the_program_to_other_data),

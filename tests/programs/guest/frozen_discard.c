@@ -1,12 +1,15 @@
 /*
  * frozen_discard LIBRARY PLACE: forks on a stack that has spilled, which freezes it. It then loads
- * a library that discards with its own system call: on that stack, back on its own, or beside a
- * second thread.
+ * a library that discards with its own system call: on that stack, back on its own, beside a second
+ * thread, or beside a process that can write to its memory.
  */
 #include "scenario.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <pthread.h>
+#include <signal.h>
+#include <sys/prctl.h>
 #include <ucontext.h>
 
 static const char *library;
@@ -39,6 +42,21 @@ static void *idle(void *unused)
     return unused;
 }
 
+static void start_writer(void)
+{
+    int ready[2];
+    CHECK(pipe(ready) == 0);
+    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+    if (fork() == 0) {
+        char path[32];
+        snprintf(path, sizeof path, "/proc/%d/mem", getppid());
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        CHECK(open(path, O_WRONLY) >= 0 && write(ready[1], "", 1) == 1);
+        pause();
+    }
+    CHECK(close(ready[1]) == 0 && read(ready[0], (char[1]){0}, 1) == 1);
+}
+
 int main(int count, char **words)
 {
     static ucontext_t home, away;
@@ -52,6 +70,8 @@ int main(int count, char **words)
     CHECK(swapcontext(&home, &away) == 0);
     if (strcmp(words[2], "thread") == 0)
         CHECK(pthread_create(&(pthread_t){0}, NULL, idle, NULL) == 0);
+    if (strcmp(words[2], "writer") == 0)
+        start_writer();
     if (!loads_on_stack)
         load_and_discard();
     return 0;

@@ -10,6 +10,10 @@
 #include <liburing.h>
 #endif
 
+#ifdef RAW_GO_DISCARD /* runtime.madvise */
+__asm__(".text; mov 8(%rsp), %rdi; mov 16(%rsp), %rsi; mov 24(%rsp), %edx; mov $28, %rax; syscall");
+#endif
+
 #define BLOCK (48 * MIB)
 
 int main(void)

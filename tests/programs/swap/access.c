@@ -1,6 +1,7 @@
 /* Ways to use more memory than a limit of 64 MiB allows, or nearly all of it. */
 #include "tests/programs/guest/scenario.h"
 
+#include <dlfcn.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 
@@ -84,6 +85,33 @@ static void scatters_and_then_sweeps(void)
     print_cost_since(before);
 }
 
+static bool some_mapping_reads_by_page(void)
+{
+    FILE *areas = fopen("/proc/self/smaps", "re");
+    CHECK(areas != NULL);
+    bool is_so = false;
+    for (char line[4400]; fgets(line, sizeof line, areas);)
+        is_so = is_so || (strncmp(line, "VmFlags:", 8) == 0 && strstr(line, " rr"));
+    fclose(areas);
+    return is_so;
+}
+
+/* With no more pauses, nothing would notice a sweep and change back. */
+static void scatters_until_the_swap_ends(void)
+{
+    char *data = fill_slowly(mapped(192 * MIB), 192);
+    for (int i = 0; i % 500 != 0 || !some_mapping_reads_by_page(); i++) {
+        CHECK(i < 100000);
+        (void)*(volatile char *)(data + random_below(192 * MIB));
+    }
+    CHECK(dlopen(getenv("DEVICE_LIBRARY"), RTLD_NOW) != NULL);
+    for (int tries = 0; some_mapping_reads_by_page(); tries++) {
+        CHECK(tries < 200);
+        fill_slowly(mapped(MIB), 1);
+        usleep(50000);
+    }
+}
+
 static void settles(void)
 {
     const size_t mib = 57;
@@ -102,8 +130,12 @@ static void refills(void)
 
 int main(int argc, char **argv)
 {
-    static const struct scenario scenarios[] = {
-        SCENARIO(sweeps),  SCENARIO(has_guard_pages), SCENARIO(scatters_and_then_sweeps),
-        SCENARIO(settles), SCENARIO(refills),         {0}};
+    static const struct scenario scenarios[] = {SCENARIO(sweeps),
+                                                SCENARIO(has_guard_pages),
+                                                SCENARIO(scatters_and_then_sweeps),
+                                                SCENARIO(scatters_until_the_swap_ends),
+                                                SCENARIO(settles),
+                                                SCENARIO(refills),
+                                                {0}};
     return run_scenario(scenarios, argc, argv);
 }

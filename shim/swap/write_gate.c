@@ -150,7 +150,9 @@ static void bypass_for_good(pid_t process, off_t byte)
 /* A pause that has begun may have missed the lock, so the writer then waits for its end. */
 bool write_gate_note_file(int fd)
 {
-    const struct owner owner = has_withdrawn() ? (struct owner){0} : memory_owner(fd);
+    if (has_withdrawn())
+        return true;
+    const struct owner owner = memory_owner(fd);
     if (owner.thread == 0 || (RAW(SYS_fcntl, fd, F_GETFL) & O_ACCMODE) == O_RDONLY)
         return true;
     const long self = RAW(SYS_getpid);

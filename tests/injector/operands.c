@@ -34,9 +34,8 @@ struct placement __wrap_placement_plan(const struct budget *budget, uint64_t dat
 }
 
 /* ASan's runtime can fork by a raw call, though it never does here. */
-bool __wrap_raw_code_allows_pool(bool is_page_aligned)
+bool __wrap_raw_code_allows_pool(void)
 {
-    (void)is_page_aligned;
     return true;
 }
 

@@ -328,6 +328,7 @@ void visits_a_coroutine()
         if (!std::exchange(has_left, true))
             setcontext(&away);
     });
+    stack = nullptr;
 }
 
 /* Here none of our code runs. The call is lost, but fork() and exit() must still work. */

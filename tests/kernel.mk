@@ -1,8 +1,9 @@
 # Spillway under a real kernel's memory limit, in an emulated guest. Not part of `make test`.
 
-KERNEL_PROGRAMS := $(BUILD)/bench/product $(BUILD)/bench/loops $(BUILD)/kernel/habits
+KERNEL_PROGRAMS := $(BUILD)/bench/product $(BUILD)/bench/loops $(BUILD)/bench/habits \
+                   $(BUILD)/kernel/tenants
 
-$(BUILD)/kernel/habits: tests/kernel/habits.c
+$(BUILD)/kernel/tenants: tests/kernel/tenants.c
 	@mkdir -p $(@D)
 	$(COMPILE) -o $@ $<
 

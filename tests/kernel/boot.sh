@@ -56,17 +56,19 @@ build_root() {
 }
 
 boot() {
-    rm -f "$work/large.img" "$work/small.img"
+    rm -f "$work/large.img" "$work/small.img" "$work/swap.img"
+    truncate -s 512M "$work/swap.img"
     mke2fs -q -t ext4 -b 4096 "$work/large.img" 2G >/dev/null
     mke2fs -q -t ext4 -b 4096 -m 0 "$work/small.img" 280M >/dev/null
-    timeout 900 qemu-system-x86_64 -accel tcg -cpu Nehalem -smp 2 -m 768M -nic none -no-reboot \
+    timeout 1800 qemu-system-x86_64 -accel tcg -cpu Nehalem -smp 2 -m 768M -nic none -no-reboot \
         -display none -monitor none -serial stdio \
         -kernel "$work"/linux/boot/vmlinuz-* -initrd "$work/initrd" \
         -append "console=ttyS0 loglevel=1 panic=-1 CGROUP=$1" \
         -drive "file=$work/large.img,format=raw,if=virtio,cache=unsafe" \
         -drive "file=$work/small.img,format=raw,if=virtio,cache=unsafe" \
+        -drive "file=$work/swap.img,format=raw,if=virtio,cache=unsafe" \
         </dev/null | tee "$work/$1.log"
-    rm "$work/large.img" "$work/small.img"
+    rm "$work/large.img" "$work/small.img" "$work/swap.img"
     grep -q "^$1: [1-9][0-9]* passed, 0 failed" "$work/$1.log"
 }
 

@@ -38,12 +38,18 @@ written_mib() {
     awk '{ print int($7 / 2048) }' /sys/block/vda/stat
 }
 
+# On the spill disk and the kernel's swap disk together.
+moved_mib() {
+    awk '{ sectors += $3 + $7 } END { print int(sectors / 2048) }' /sys/block/vd[ac]/stat
+}
+
 # Starts a case in a new cgroup. As under Slurm, the limit is on the parent of the job's own.
+# A third argument is another limit, in MiB.
 begin() {
     echo "== $2"
     group=/sys/fs/cgroup/$1
     mkdir -p "$group/step"
-    echo $((limit_mib * 1048576)) >"$group/$limit_file"
+    echo $((${3:-$limit_mib} * 1048576)) >"$group/$limit_file"
     sync
     written_before=$(written_mib)
 }
@@ -149,43 +155,66 @@ kill_is_reported() {
     check "and names the line" grep -q "product.f90:[0-9]" report
 }
 
-# Runs `habits NAME MIB` plain and then limited, and compares the answers.
-habit_finishes() {
-    /opt/habits "$1" "$2" >habit.out
+# Runs `tenants NAME MIB` plain and then limited, and compares the answers.
+tenant_finishes() {
+    /opt/tenants "$1" "$2" >plain.out
     begin "$1$2" "$3"
-    limited "$preload /opt/habits $1 $2" >out
-    check "its answer is the plain one" same_answer out habit.out
+    limited "$preload /opt/tenants $1 $2" >out
+    check "its answer is the plain one" same_answer out plain.out
     check "nothing is killed" [ "$(kills)" -eq 0 ]
 }
 
 swapped_jobs_finish() {
-    habit_finishes objects 240 "Small objects"
-    habit_finishes cold 48 "Cold data before hot"
+    tenant_finishes cold 48 "Cold data before hot"
     check_written $((4 * 48))
-    habit_finishes workers 200 "Forked workers, and an array that does not fit"
+    tenant_finishes workers 200 "Forked workers, and an array that does not fit"
     check_written 200
-    habit_finishes workers 56 "Forked workers, and an array that fits"
+    tenant_finishes workers 56 "Forked workers, and an array that fits"
     check_written 1
-    habit_finishes rewrites 56 "A resident array that is rewritten 100 times"
+    tenant_finishes rewrites 56 "A resident array that is rewritten 100 times"
     check_written 1
 }
 
+# Prints the MiB that a command moves to and from the disks. Its own output goes to the file `out`.
+traffic_of() {
+    before=$(moved_mib)
+    limited "$*" >out
+    sync
+    echo $(($(moved_mib) - before))
+}
+
+# The kernel's own swap is the peer. If it is stopped unfinished, its figure is too low.
+habit_moves_less_than_swap() {
+    job="/opt/habits $1 192"
+    $job >plain.out
+    begin "habit_$1" "The habit '$1' in a third of its memory" 64
+    ours=$(traffic_of "$preload $job")
+    check "its answer is the plain one" cmp out plain.out
+    check "nothing is killed" [ "$(kills)" -eq 0 ]
+    begin "swap_$1" "The same under the kernel's swap" 64
+    mkswap /dev/vdc >/dev/null && swapon /dev/vdc
+    theirs=$(traffic_of "timeout 100 $job")
+    swapoff /dev/vdc
+    cmp -s out plain.out || echo "it did not finish"
+    check "Spillway moved $ours MiB, and the kernel's swap $theirs" [ "$ours" -le "$theirs" ]
+}
+
 neighbour_grows() {
-    /opt/habits idle 56 </dev/null >habit.out
+    /opt/tenants idle 56 </dev/null >plain.out
     begin neighbour "A job that fits, until a neighbour without Spillway grows"
     : >out
     # shellcheck disable=SC2094 # the neighbour waits for the job's first line
     {
         while ! grep -q begin out; do sleep 0.1; done
-        limited "/opt/habits grows 56" >neighbour.out
-    } | limited "$preload /opt/habits idle 56" >out
-    check "its answer is the plain one" same_answer out habit.out
+        limited "/opt/tenants grows 56" >neighbour.out
+    } | limited "$preload /opt/tenants idle 56" >out
+    check "its answer is the plain one" same_answer out plain.out
     check "the neighbour finishes" grep -q answer neighbour.out
     check "nothing is killed" [ "$(kills)" -eq 0 ]
 }
 
 yama_allows_the_pause() {
-    /opt/habits objects 160 >habit.out
+    /opt/habits objects 160 >plain.out
     begin yama "An ordinary user, where Yama lets only a parent trace"
     echo 1 >/proc/sys/kernel/yama/ptrace_scope
     mkdir -p /etc
@@ -193,7 +222,7 @@ yama_allows_the_pause() {
     chmod 777 /var/tmp
     echo "exec su user -c '$preload /opt/habits objects 160'" >as_user
     limited "sh as_user" >out
-    check "its answer is the plain one" same_answer out habit.out
+    check "its answer is the plain one" cmp out plain.out
 }
 
 set_up
@@ -206,6 +235,7 @@ fast_writer_finishes
 two_jobs_share
 two_small_jobs_share
 swapped_jobs_finish
+for habit in sweeps objects fronts axes; do habit_moves_less_than_swap $habit; done
 neighbour_grows
 yama_allows_the_pause
 disk_fills

@@ -1,7 +1,10 @@
 """Real jobs that the pager was not tuned for, and habits of access, in a third of their peak."""
 
+import random
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
 from ..floors import RATIO, against_floor, mean_ratio
 from ..jobs import PYTHON, RSCRIPT
@@ -21,6 +24,7 @@ from ..model import (
     Variant,
 )
 from ..report import Outcome
+from .ranks import mpirun
 
 PROGRAMS = SOURCES / "untuned"
 THIRD = Variant(limit_share=1 / 3, patience=10, may_be_stopped=True)
@@ -169,6 +173,56 @@ def table_cases(scale: Scale) -> list[Case]:
     ]
 
 
+def conjugate_gradients(scale: Scale) -> Case:
+    """The limit is on the sum over mpirun and its ranks."""
+    edge = scale.edge(320, 3)
+    found = case(
+        "mpicg",
+        f"conjugate gradients on a {edge}³ grid, 2 ranks",
+        mpirun(2, BINARIES / "mpicg", edge),
+        32 * edge**3,
+        limited(None),
+        at_disk_speed,
+    )
+    third = replace(THIRD, limit_variable="SPILLWAY_JOB_LIMIT", patience=30)
+    return replace(found, variants={SPILLWAY: third})
+
+
+def write_sequences(bases: int, folder: Path) -> None:
+    """A genome of ten chromosomes, and reads of it in which one base in twenty is drawn anew."""
+    draw = random.Random(1)
+    chromosomes = [draw.randbytes(bases // 10).translate(b"ACGT" * 64) for _ in range(10)]
+    with open(folder / "genome.fa", "wb") as genome:
+        genome.writelines(b">%d\n%s\n" % each for each in enumerate(chromosomes))
+    length = min(5000, bases // 20)
+    with open(folder / "reads.fa", "wb") as reads:
+        for number in range(bases // 50_000 + 1):
+            start = draw.randrange(bases // 10 - length)
+            read = bytearray(draw.choice(chromosomes)[start : start + length])
+            for place in draw.sample(range(length), length // 20):
+                read[place] = draw.choice(b"ACGT")
+            reads.write(b">%d\n%s\n" % (number, read))
+
+
+def alignments(_output: str, folder: Path) -> list[float]:
+    """How many there are, and the sum of their matching bases."""
+    rows = [line.split("\t") for line in (folder / "found.paf").read_text().splitlines()]
+    return [len(rows), sum(int(row[9]) for row in rows)]
+
+
+def read_mapping(scale: Scale) -> Case:
+    bases = scale.count(150_000_000)
+    found = case(
+        "minimap2",
+        f"minimap2 on a genome of {bases} bases",
+        ["minimap2", "-t2", "-x", "map-ont", "-o", "found.paf", "genome.fa", "reads.fa"],
+        7 * bases,
+        limited(None),
+        *RANDOM_ACCESS,
+    )
+    return replace(found, prepare=partial(write_sequences, bases), answer=alignments, tolerance=0)
+
+
 def habit(name: str, mib: int, variant: Variant, *measures: Measure) -> Case:
     command: list[object] = [BINARIES / "habits", name, mib]
     found = case(name, f"the habit '{name}' on {mib} MiB", command, mib * MIB, *measures)
@@ -190,7 +244,8 @@ def habit_cases(scale: Scale) -> list[Case]:
 
 
 def cases(scale: Scale) -> list[Case]:
-    return [*sparse_cases(scale), *dense_cases(scale), *table_cases(scale), *habit_cases(scale)]
+    jobs = [*sparse_cases(scale), *dense_cases(scale), *table_cases(scale)]
+    return [*jobs, conjugate_gradients(scale), read_mapping(scale), *habit_cases(scale)]
 
 
 def overall(outcomes: Sequence[Outcome]) -> list[Outcome]:

@@ -1,6 +1,6 @@
 /*
- * Ways of using memory that only the swap can serve. Each prints "answer" and a sum.
- * Usage: habits objects|cold|idle|grows|workers|rewrites MIB
+ * Small jobs that share a cgroup with others, or that only the swap can serve. Each prints "answer"
+ * and a sum. Usage: tenants cold|idle|grows|workers|rewrites MIB
  */
 #include <stdint.h>
 #include <stdio.h>
@@ -27,29 +27,6 @@ static uint64_t sum_of(const uint64_t *words, size_t mib)
     uint64_t sum = 0;
     for (size_t i = 0; i < mib * WORDS_PER_MIB; i += 61)
         sum += words[i];
-    return sum;
-}
-
-static uint64_t objects(size_t mib)
-{
-    struct node {
-        struct node *next;
-        uint64_t values[30];
-    } *list = NULL;
-    for (size_t i = 0; i < (mib << 20) / 256; i++) {
-        struct node *node = malloc(sizeof *node);
-        if (!node)
-            exit(1);
-        *node = (struct node){.next = list, .values = {[7] = i}};
-        list = node;
-    }
-    uint64_t sum = 0;
-    while (list) {
-        struct node *next = list->next;
-        sum += list->values[7];
-        free(list);
-        list = next;
-    }
     return sum;
 }
 
@@ -119,11 +96,14 @@ int main(int count, char **words)
     static const struct {
         const char *name;
         uint64_t (*run)(size_t mib);
-    } habits[] = {{"objects", objects}, {"cold", cold},       {"idle", idle},
-                  {"grows", grows},     {"workers", workers}, {"rewrites", rewrites}};
-    for (size_t i = 0; i < sizeof habits / sizeof *habits && count == 3; i++)
-        if (strcmp(words[1], habits[i].name) == 0)
+    } tenants[] = {{"cold", cold},
+                   {"idle", idle},
+                   {"grows", grows},
+                   {"workers", workers},
+                   {"rewrites", rewrites}};
+    for (size_t i = 0; i < sizeof tenants / sizeof *tenants && count == 3; i++)
+        if (strcmp(words[1], tenants[i].name) == 0)
             return printf("answer %u\n",
-                          (unsigned)(habits[i].run(strtoul(words[2], NULL, 10)) % 1000003)) < 0;
+                          (unsigned)(tenants[i].run(strtoul(words[2], NULL, 10)) % 1000003)) < 0;
     return 2;
 }

@@ -27,10 +27,11 @@ struct eviction_policy {
 struct round_observation {
     struct rss_parts rss;
     struct window window;
-    uint64_t allowed_bytes; /* from eviction_allowed_bytes() */
-    uint64_t spilled_bytes; /* all spilled memory, resident or not */
-    uint64_t backlog_bytes; /* unmapped, but not yet written and dropped from the page cache */
-    uint64_t ahead_bytes;   /* read ahead of a column walk, and not yet mapped */
+    uint64_t allowed_bytes;   /* from eviction_allowed_bytes() */
+    uint64_t spilled_bytes;   /* all spilled memory, resident or not */
+    uint64_t backlog_bytes;   /* unmapped, but not yet written and dropped from the page cache */
+    uint64_t probation_bytes; /* unmapped, and left in the page cache in case they are in use */
+    uint64_t ahead_bytes;     /* read ahead of a column walk, and not yet mapped */
     uint64_t now_ns;
 };
 
@@ -46,6 +47,9 @@ bool eviction_is_due_blindly(const struct round_observation *seen);
 /* The bytes to evict down to. It also tells the cache's policy how much room that is. */
 uint64_t eviction_bound_bytes(struct eviction_policy *policy, struct residency *cache,
                               const struct round_observation *seen);
+
+/* How much may be on probation, beside `bound_bytes` that are mapped. */
+uint64_t eviction_most_probation_bytes(const struct round_observation *seen, uint64_t bound_bytes);
 
 struct round_pace {
     uint64_t wait_ns;  /* until the next round */

@@ -24,7 +24,7 @@ static void link_range(struct residency *cache, struct resident_range *range)
     range->older = cache->newest;
     *(range->older ? &range->older->newer : &cache->oldest) = range;
     cache->newest = range;
-    cache->hand = range->hints.uncached ? NULL : cache->hand;
+    cache->hand = range->is_cold ? NULL : cache->hand;
 }
 
 static bool is_listed(const struct resident_range *range)
@@ -84,7 +84,7 @@ bool residency_pin(struct residency *cache, struct resident_range *range, uint32
             unlink_range(cache, range);
         cache->pinned_bytes += range->bytes;
         /* What two calls wanted, a third probably will. */
-        hints_fold(&range->hints, range->pinned_before ? HINT_PREFERRED : HINT_CLEAR_PREFERRED);
+        range->is_preferred = range->pinned_before;
         range->pinned_before = true;
     }
     if (!hit) {
@@ -105,18 +105,18 @@ void residency_unpin(struct residency *cache, struct resident_range *range)
     link_range(cache, range);
 }
 
-void residency_advise(struct residency *cache, struct resident_range *range, enum hint hint)
+void residency_mark_cold(struct residency *cache, struct resident_range *range, bool is_cold)
 {
-    if (hints_fold(&range->hints, hint))
-        cache->hand = NULL;
+    cache->hand = is_cold == range->is_cold ? cache->hand : NULL;
+    range->is_cold = is_cold;
 }
 
 static uint64_t distance_of(const struct residency *cache, const struct resident_range *range)
 {
-    if (range->hints.uncached)
+    if (range->is_cold)
         return REPLACEMENT_FARTHEST;
     const uint64_t distance = replacement_distance(&cache->policy, &range->history);
-    return range->hints.preferred && distance > REPLACEMENT_UNSHELTERED
+    return range->is_preferred && distance > REPLACEMENT_UNSHELTERED
                ? (distance + REPLACEMENT_UNSHELTERED) / 2
                : distance;
 }
@@ -124,7 +124,7 @@ static uint64_t distance_of(const struct residency *cache, const struct resident
 /* The newest range is passed over, unless it is not worth caching. */
 static bool may_leave(const struct resident_range *range)
 {
-    return range && (range->newer || range->hints.uncached);
+    return range && (range->newer || range->is_cold);
 }
 
 static struct resident_range *move_hand(struct residency *cache)
@@ -172,7 +172,6 @@ void residency_remove(struct residency *cache, struct resident_range *range, enu
     range->absence = why;
     if (why == MISS_FREED) {
         range->history = (struct history){0};
-        range->hints = (struct hints){0};
-        range->pinned_before = false;
+        range->pinned_before = range->is_preferred = range->is_cold = false;
     }
 }

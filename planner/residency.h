@@ -5,7 +5,6 @@
 #ifndef SPILLWAY_PLANNER_RESIDENCY_H
 #define SPILLWAY_PLANNER_RESIDENCY_H
 
-#include "planner/hints.h"
 #include "planner/replacement.h"
 
 #include <stdint.h>
@@ -22,7 +21,8 @@ struct resident_range {
     uint32_t pins;
     enum miss_reason absence;
     bool pinned_before;
-    struct hints hints;
+    bool is_preferred; /* more than one call has used it */
+    bool is_cold;      /* the program has said so, and it is the first to leave */
 };
 
 struct residency {
@@ -55,14 +55,13 @@ void residency_trim(struct residency *cache, struct resident_range *range, uint3
 bool residency_pin(struct residency *cache, struct resident_range *range, uint32_t bytes);
 void residency_unpin(struct residency *cache, struct resident_range *range);
 
-void residency_advise(struct residency *cache, struct resident_range *range, enum hint hint);
+void residency_mark_cold(struct residency *cache, struct resident_range *range, bool is_cold);
 
 /* What to evict to bring the unpinned entries within the bound, or NULL. The newest always stays.
  */
 struct resident_range *residency_victim(struct residency *cache, uint64_t bound_bytes);
 
-/* Removes an unpinned entry. Its hints go with a freed range, so that a reused one starts afresh.
- */
+/* Removes an unpinned entry. A freed range is forgotten, so that a reused one starts afresh. */
 void residency_remove(struct residency *cache, struct resident_range *range, enum miss_reason why);
 
 #endif

@@ -11,6 +11,7 @@ struct window {
     uint64_t spill_bytes;   /* what the last reading left of that for spill pages */
     uint64_t workspace_bytes;
     bool keeps_page_cache;
+    bool is_soft; /* the limit is our own option, and the brake holds a program that outruns us */
 };
 
 /* What is resident now, to compare with the window. */

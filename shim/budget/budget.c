@@ -38,6 +38,7 @@ static struct {
     _Atomic uint64_t held_bytes;
     _Atomic uint64_t cache_room_bytes;
     atomic_bool has_pinned_pages;
+    atomic_bool is_soft;
 } published = {.ceiling_bytes = UNBOUNDED};
 
 /* How much the heap has grown since the reading, with what is on its way there. */
@@ -81,13 +82,14 @@ static void publish(const struct budget *budget)
     const uint64_t margin = known ? margin_of(budget) : MARGIN_BYTES;
     const uint64_t outer_bytes = min_u64(reading.shares.system_bytes, reading.shares.cgroup_bytes);
     published.margin_bytes = margin;
+    published.is_soft = reading.can_swap && !capacity_of(budget).is_enforced;
     published.held_bytes = reading.claim.held_bytes + reading.claim.swappable_bytes;
     published.ceiling_bytes =
         bound_less(add_u64(reading.claim.held_bytes, budget->headroom_bytes), margin);
     /* A loop maps cached pages faster than any poll, so RSS must have room for all of them. */
-    published.cache_room_bytes = settings()->page_cache == PAGE_CACHE_AUTO
-                                     ? min_u64(outer_bytes / 2, budget->headroom_bytes)
-                                     : 0;
+    const uint64_t unused_bytes = bound_less(budget->headroom_bytes, reading.claim.swappable_bytes);
+    published.cache_room_bytes =
+        settings()->page_cache == PAGE_CACHE_AUTO ? min_u64(outer_bytes / 2, unused_bytes) : 0;
     published.has_pinned_pages =
         reading.snapshot.pinned_bytes != 0 && reading.snapshot.pinned_bytes != UNBOUNDED;
     record_budget(budget);
@@ -386,6 +388,7 @@ struct window budget_window(void)
         .ceiling_bytes = ceiling_bytes,
         .spill_bytes = bound_less(ceiling_bytes, published.held_bytes),
         .workspace_bytes = own.workspace_bytes,
+        .is_soft = published.is_soft,
         .keeps_page_cache = spilled_total_bytes() < published.cache_room_bytes &&
                             (distrust_ns == 0 || clock_now_ns() > distrust_ns),
     };

@@ -46,10 +46,10 @@ static int take_advice(const struct pool *pool, char *start, size_t bytes, int a
     case MADV_FREE:
     case ADVICE_COLD:
     case ADVICE_PAGE_OUT:
-        advise_range(start, bytes, HINT_UNCACHED);
+        mark_range_cold(start, bytes, true);
         return 0;
     case MADV_WILLNEED:
-        advise_range(start, bytes, HINT_CACHED);
+        mark_range_cold(start, bytes, false);
         return 0;
     case MADV_NORMAL: /* read-around is ours to choose */
     case MADV_SEQUENTIAL:

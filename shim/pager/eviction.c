@@ -16,17 +16,59 @@
 
 enum { CHUNKS_IN_FLIGHT = 12, CHUNKS_READ_AHEAD = 4 };
 
-static void enqueue(struct chunk *chunk, uint32_t bytes)
+static void enqueue(struct chunk *chunk, uint32_t bytes, enum write_progress progress)
 {
     CHECK(lock_is_held(LOCK_PAGER));
     if (chunk->leaving_bytes > 0)
         return;
     chunk->leaving_bytes = bytes;
+    chunk->write_progress = progress;
     chunk->next_leaving = NULL;
-    chunk->write_progress = WRITE_NOT_STARTED;
-    *(pager.backlog.first ? &pager.backlog.last->next_leaving : &pager.backlog.first) = chunk;
-    pager.backlog.last = chunk;
-    pager.backlog.bytes += bytes;
+    struct leaving *list = progress == WRITE_PUT_OFF ? &pager.probation : &pager.backlog;
+    *(list->first ? &list->last->next_leaving : &list->first) = chunk;
+    list->last = chunk;
+    list->bytes += bytes;
+}
+
+static uint32_t unmapped_bytes(const struct chunk *chunk)
+{
+    return (uint32_t)sub_u64(CHUNK_BYTES, chunk->range.bytes);
+}
+
+static uint64_t count_probation(void)
+{
+    uint64_t bytes = 0;
+    for (const struct chunk *chunk = pager.probation.first; chunk; chunk = chunk->next_leaving)
+        bytes += unmapped_bytes(chunk);
+    pager.probation.bytes = bytes;
+    return bytes;
+}
+
+uint64_t eviction_probation_bytes(void)
+{
+    pager_lock();
+    const uint64_t bytes = count_probation();
+    pager_unlock();
+    return bytes;
+}
+
+void eviction_limit_probation(uint64_t most_bytes)
+{
+    pager_lock();
+    uint64_t left_bytes = count_probation();
+    struct chunk *next = pager.probation.first;
+    pager.probation.first = NULL;
+    pager.probation.bytes = 0;
+    for (struct chunk *chunk; (chunk = next);) {
+        const uint32_t bytes = unmapped_bytes(chunk);
+        const bool is_over = left_bytes > most_bytes;
+        next = chunk->next_leaving;
+        left_bytes -= bytes;
+        chunk->leaving_bytes = 0;
+        if (bytes > 0)
+            enqueue(chunk, bytes, is_over ? WRITE_NOT_STARTED : WRITE_PUT_OFF);
+    }
+    pager_unlock();
 }
 
 static struct page_set all_pages(void)
@@ -35,7 +77,7 @@ static struct page_set all_pages(void)
 }
 
 /* Called under the pager's lock, which it lets go of meanwhile. `bytes` of the pages are mapped. */
-static void unmap(struct chunk *chunk, struct page_set pages, uint32_t bytes)
+static void unmap(struct chunk *chunk, struct page_set pages, uint32_t bytes, bool is_on_probation)
 {
     CHECK(lock_is_held(LOCK_PAGER_ROUND) && pool_gate_is_ours());
     pager_unlock();
@@ -47,14 +89,22 @@ static void unmap(struct chunk *chunk, struct page_set pages, uint32_t bytes)
     const bool stays_cached = budget_window().keeps_page_cache;
     pager_lock();
     if (!stays_cached)
-        enqueue(chunk, bytes);
+        enqueue(chunk, bytes, is_on_probation ? WRITE_PUT_OFF : WRITE_NOT_STARTED);
 }
 
-static void evict_whole(struct chunk *chunk, uint32_t bytes)
+static void evict_whole(struct chunk *chunk, uint32_t bytes, bool is_on_probation)
 {
     residency_remove(&pager.cache, &chunk->range, MISS_EVICTED);
     prefetch_forget(chunk);
-    unmap(chunk, all_pages(), bytes);
+    unmap(chunk, all_pages(), bytes, is_on_probation);
+}
+
+/* A whole chunk comes back whole at one touch, which is wrong where the program wants single pages.
+ */
+static bool deserves_probation(const struct chunk *chunk)
+{
+    return chunk->range.bytes == CHUNK_BYTES && !chunk->range.is_cold &&
+           (!chunk->region || chunk->region->read_around.is_on);
 }
 
 static void evict(struct chunk *chunk)
@@ -62,11 +112,11 @@ static void evict(struct chunk *chunk)
     const struct page_set finished = column_walk_trim(&chunk->walk);
     const uint32_t bytes = (uint32_t)((size_t)page_set_count(&finished) * page_bytes());
     if (bytes == 0 || bytes >= chunk->range.bytes) {
-        evict_whole(chunk, chunk->range.bytes);
+        evict_whole(chunk, chunk->range.bytes, deserves_probation(chunk));
         return;
     }
     residency_trim(&pager.cache, &chunk->range, chunk->range.bytes - bytes);
-    unmap(chunk, finished, bytes);
+    unmap(chunk, finished, bytes, false);
 }
 
 void evict_all_but(struct chunk *chunk, struct page_set needed)
@@ -74,7 +124,7 @@ void evict_all_but(struct chunk *chunk, struct page_set needed)
     const struct page_set staying = page_set_intersection(chunk->walk.mapped, needed);
     const uint32_t bytes = (uint32_t)((size_t)page_set_count(&staying) * page_bytes());
     if (bytes == 0 || bytes > chunk->range.bytes) {
-        evict_whole(chunk, (uint32_t)max_u64(chunk->range.bytes, page_bytes()));
+        evict_whole(chunk, (uint32_t)max_u64(chunk->range.bytes, page_bytes()), false);
         return;
     }
     /* If the program has touched pages outside the band, we don't know which. */
@@ -87,7 +137,7 @@ void evict_all_but(struct chunk *chunk, struct page_set needed)
     chunk->walk = (struct column_walk){.mapped = staying, .direction = WALK_FORWARD};
     residency_trim(&pager.cache, &chunk->range, bytes);
     if (leaving_bytes > 0)
-        unmap(chunk, leaving, leaving_bytes);
+        unmap(chunk, leaving, leaving_bytes, false);
 }
 
 bool evict_down_to(uint64_t bound_bytes)
@@ -113,7 +163,7 @@ void evict_blindly(uint64_t unfound_bytes)
         const struct pool *pool = pool_at(i);
         for (struct chunk *chunk = pool->chunks; chunk < pool->chunks + pool->used_chunks; chunk++)
             if (chunk->range.pins == 0)
-                evict_whole(chunk, (uint32_t)max_u64(chunk->range.bytes, share_bytes));
+                evict_whole(chunk, (uint32_t)max_u64(chunk->range.bytes, share_bytes), false);
     }
     pager_unlock();
 }
@@ -151,6 +201,12 @@ static struct page_set pages_to_drop(const struct chunk *chunk)
     return page_set_without(all_pages(), page_set_union(walk->mapped, walk->ahead));
 }
 
+/* It has come back since it joined the backlog. */
+static bool is_in_use_again(const struct chunk *chunk)
+{
+    return chunk->range.pins > 0 || chunk->range.bytes == CHUNK_BYTES;
+}
+
 struct leaving_pages {
     const struct chunk *chunk;
     struct page_set pages;
@@ -166,7 +222,7 @@ static size_t list_unstarted(struct leaving_pages *unstarted)
         if (chunk->write_progress != WRITE_NOT_STARTED)
             continue;
         chunk->write_progress = WRITE_STARTED;
-        if (chunk->range.pins == 0)
+        if (!is_in_use_again(chunk))
             unstarted[count++] = (struct leaving_pages){chunk, pages_to_drop(chunk)};
     }
     return count;
@@ -194,7 +250,8 @@ static uint64_t claim_overlay_batch(struct chunk *first)
         return 0;
     uint64_t count = 0;
     for (struct chunk *chunk = first;
-         chunk == first + count && chunk->write_progress == WRITE_STARTED && chunk->range.pins == 0;
+         chunk == first + count && chunk->write_progress == WRITE_STARTED &&
+         !is_in_use_again(chunk);
          chunk = chunk->next_leaving) {
         chunk->write_progress = WRITE_FINISHED;
         count++;
@@ -224,7 +281,7 @@ bool eviction_clean(void)
         return false;
     }
     const uint64_t bytes = chunk->leaving_bytes;
-    const bool pinned = chunk->range.pins > 0;
+    const bool stays = is_in_use_again(chunk);
     const struct page_set pages = pages_to_drop(chunk);
     const uint64_t overlay_bytes = claim_overlay_batch(chunk);
     pager.backlog.first = chunk->next_leaving;
@@ -234,23 +291,23 @@ bool eviction_clean(void)
     CHECK(!lock_is_held(LOCK_PAGER));
     for (size_t i = 0; i < count; i++)
         start_writing(&unstarted[i]);
-    if (!pinned)
+    if (!stays)
         write_and_drop(chunk, &pages, overlay_bytes);
     pager.backlog.bytes -= bytes;
-    pager.backlog.cleaned_bytes += bytes;
+    pager.cleaned_bytes += bytes;
     return true;
 }
 
 void eviction_clean_backlog(void)
 {
-    const uint64_t before_bytes = pager.backlog.cleaned_bytes;
+    const uint64_t before_bytes = pager.cleaned_bytes;
     const uint64_t bytes = pager.backlog.bytes;
-    while (pager.backlog.bytes > 0 && pager.backlog.cleaned_bytes - before_bytes < bytes)
+    while (pager.backlog.bytes > 0 && pager.cleaned_bytes - before_bytes < bytes)
         if (!eviction_clean()) /* another thread is busy with the last of them */
             clock_sleep_ns(MILLISECOND_NS / 4);
 }
 
-/* The next run of chunks from `*index` that is clear of mapped ones and of their read-ahead. */
+/* The next run of chunks from `*index` that is neither mapped, read ahead nor on probation. */
 static size_t next_gap(const struct pool *pool, size_t *index)
 {
     const size_t used = pool->used_chunks;
@@ -258,11 +315,13 @@ static size_t next_gap(const struct pool *pool, size_t *index)
     size_t end = start;
     pager_lock();
     for (; end < used; end++) {
-        if (pool->chunks[end].range.bytes == 0)
+        const struct chunk *chunk = &pool->chunks[end];
+        const bool is_on_probation = chunk->leaving_bytes && chunk->write_progress == WRITE_PUT_OFF;
+        if (chunk->range.bytes == 0 && !is_on_probation)
             continue;
         if (end > start)
             break;
-        start = end + 1 + CHUNKS_READ_AHEAD;
+        start = max_u64(start, end + 1 + (chunk->range.bytes > 0 ? CHUNKS_READ_AHEAD : 0));
     }
     pager_unlock();
     *index = start;
@@ -283,8 +342,8 @@ void eviction_tidy(void)
 
 void eviction_after_fork_in_child(void)
 {
-    pager.backlog.first = NULL;
-    pager.backlog.bytes = 0;
+    pager.probation.first = pager.backlog.first = NULL;
+    pager.probation.bytes = pager.backlog.bytes = 0;
     pager.cache = (struct residency){0};
     pager.prefetch.ahead_bytes = 0;
     pager.band = (struct band){0};

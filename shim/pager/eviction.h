@@ -1,6 +1,10 @@
 /*
  * Taking chunks out of memory, in two steps: unmapping, which never waits for the disk, and then
  * cleaning, which writes a chunk and drops it from the page cache.
+ *
+ * Between the two, a victim that was wholly resident is on *probation*. We can't see which mapped
+ * pages are in use, so some victims are hot. Those come back from the page cache, and cost the disk
+ * neither a write nor a read.
  */
 #ifndef SPILLWAY_PAGER_EVICTION_H
 #define SPILLWAY_PAGER_EVICTION_H
@@ -24,6 +28,12 @@ void evict_blindly(uint64_t unfound_bytes);
 
 /* The chunks were freed and unmapped, so there is nothing in them to evict. */
 void eviction_forget(struct chunk_range freed);
+
+/* What is on probation, and has not come back. */
+uint64_t eviction_probation_bytes(void);
+
+/* Moves the oldest chunks on probation to the backlog, until at most so much is left. */
+void eviction_limit_probation(uint64_t most_bytes);
 
 /* What is unmapped and waits to be cleaned. */
 uint64_t eviction_backlog_bytes(void);

@@ -122,11 +122,9 @@ struct chunk_need chunk_need_of(const struct chunk_walk *walk)
     struct chunk_need need = {.is_whole = comes_whole(walk)};
     const uint32_t resident_bytes = walk->chunk->range.bytes;
     pager_unlock();
-    for (const struct pin_range *range = walk->ranges + walk->index; range < end; range++) {
-        need.written = need.written || (range->written && touches(range, walk->chunk));
+    for (const struct pin_range *range = walk->ranges + walk->index; range < end; range++)
         if (!need.is_whole)
             add_pages(&need, range, walk->chunk);
-    }
     if (need.is_whole)
         need.bytes = CHUNK_BYTES;
     else if (resident_bytes >= need.bytes)

@@ -20,7 +20,6 @@ bool next_chunk(struct chunk_walk *walk);
 struct chunk_need {
     uint32_t bytes; /* resident once the need is met */
     bool is_whole;
-    bool written;
     uint64_t pages[CHUNK_MOST_PAGES / 64]; /* a bit for each one touched, unless `is_whole` */
 };
 

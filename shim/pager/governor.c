@@ -45,6 +45,7 @@ static struct round_observation observe(bool thorough)
         seen.rss = resident_scan(true);
     seen.spilled_bytes = spilled_total_bytes();
     seen.backlog_bytes = eviction_backlog_bytes();
+    seen.probation_bytes = eviction_probation_bytes();
     seen.now_ns = clock_now_ns();
     return seen;
 }
@@ -62,6 +63,7 @@ static uint64_t run_round(bool thorough)
     pager_unlock();
     if (evict_down_to(bound_bytes))
         pager.has_evicted = true;
+    eviction_limit_probation(eviction_most_probation_bytes(&seen, bound_bytes));
     if (seen.rss.is_blind && eviction_is_due_blindly(&seen)) {
         evict_blindly(seen.rss.unfound_bytes);
         resident_scan_note_emptied();
@@ -197,6 +199,7 @@ void governor_make_room(void)
 
 void governor_forget_pool(const struct pool *pool)
 {
+    eviction_limit_probation(0);
     eviction_clean_backlog();
     eviction_forget((struct chunk_range){pool->chunks, pool->chunks + pool->used_chunks});
     pager.prefetch.served = pager.prefetch.added;

@@ -25,12 +25,11 @@ struct scan {
     uint64_t emptied_rss_bytes; /* with no spill page and no workspace; for blind eviction */
 };
 
-/* Chunks that are unmapped, and wait to be written and dropped from the page cache. */
-struct backlog {
+/* Chunks that are unmapped and still in the page cache, in the order in which they were evicted. */
+struct leaving {
     struct chunk *first;
     struct chunk *last;
     _Atomic uint64_t bytes;
-    _Atomic uint64_t cleaned_bytes; /* all that ever left it */
 };
 
 struct prefetch_queue {
@@ -49,10 +48,11 @@ struct band {
 };
 
 struct pager {
-    /* For the next four and for every chunk. It is never held over I/O. */
+    /* For the next five and for every chunk. It is never held over I/O. */
     struct lock lock;
     struct residency cache;
-    struct backlog backlog;
+    struct leaving probation; /* see eviction.h */
+    struct leaving backlog;   /* these wait to be written and dropped */
     struct prefetch_queue prefetch;
     struct band band;
 
@@ -68,8 +68,9 @@ struct pager {
     void (*chore)(void);
 
     /* What the threads tell each other. */
-    atomic_bool has_evicted; /* since the last tidying */
-    atomic_bool is_behind;   /* these two are from the last round's pace */
+    _Atomic uint64_t cleaned_bytes; /* all that ever left the backlog */
+    atomic_bool has_evicted;        /* since the last tidying */
+    atomic_bool is_behind;          /* these two are from the last round's pace */
     atomic_bool in_long_call;
     atomic_bool is_idle; /* nothing was spilled when the unmapper last looked */
     atomic_bool program_is_over;

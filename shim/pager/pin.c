@@ -1,7 +1,5 @@
 #include "shim/pager/pin.h"
 
-#include "shim/budget/budget.h"
-#include "shim/budget/spilled.h"
 #include "shim/os/pages.h"
 #include "shim/pager/footprint.h"
 #include "shim/pager/governor.h"
@@ -9,7 +7,6 @@
 #include "shim/pager/prefetch.h"
 #include "shim/pager/read_around.h"
 #include "shim/record/record.h"
-#include "shim/spill/writeback.h"
 
 bool is_spilled(const void *start, uint64_t bytes)
 {
@@ -24,13 +21,8 @@ uint64_t pin_footprint_bytes(const struct pin_range *ranges, unsigned count)
     return bytes;
 }
 
-/* What is still to be done for a range once it is pinned. */
-struct pending_loads {
-    struct chunk_range missing; /* covers every chunk that is */
-    bool newly_read_mostly;
-};
-
-static void pin(const struct chunk_walk *walk, struct pending_loads *pending_loads)
+/* `missing` grows to cover every chunk that has to be loaded. */
+static void pin(const struct chunk_walk *walk, struct chunk_range *missing)
 {
     struct chunk *chunk = walk->chunk;
     const struct chunk_need need = chunk_need_of(walk);
@@ -41,12 +33,9 @@ static void pin(const struct chunk_walk *walk, struct pending_loads *pending_loa
         record_miss_reason(pager.cache.last_miss);
     if (!hit && need.is_whole)
         read_around_expect_pass(chunk);
-    if (hints_fold(&chunk->range.hints, need.written ? HINT_CLEAR_READ_MOSTLY : HINT_READ_MOSTLY))
-        pending_loads->newly_read_mostly = !need.written && need.is_whole;
     pager_unlock();
     if (!hit)
-        pending_loads->missing = (struct chunk_range){
-            pending_loads->missing.first ? pending_loads->missing.first : chunk, chunk + 1};
+        *missing = (struct chunk_range){missing->first ? missing->first : chunk, chunk + 1};
     record_count(hit ? COUNTER_CACHE_HITS : COUNTER_CACHE_MISSES, 1);
     record_count(hit ? COUNTER_CACHE_AVOIDED_BYTES : COUNTER_CACHE_LOADED_BYTES,
                  hit ? need.bytes : loaded_bytes);
@@ -70,12 +59,12 @@ static void ask_for(const struct chunk *chunk, uint64_t offset, uint64_t bytes)
 
 typedef void run_visitor(const struct chunk *chunk, uint64_t offset, uint64_t bytes);
 
-static void visit_missing_runs(struct chunk_walk walk, const struct pending_loads *pending_loads,
+static void visit_missing_runs(struct chunk_walk walk, const struct chunk_range *all_missing,
                                run_visitor *visit)
 {
     const size_t page = page_bytes();
     while (next_chunk(&walk)) {
-        const struct chunk_range missing = pending_loads[walk.index].missing;
+        const struct chunk_range missing = all_missing[walk.index];
         if (!missing.first || walk.chunk < missing.first || walk.chunk >= missing.end)
             continue;
         const struct chunk_need need = chunk_need_of(&walk);
@@ -91,38 +80,20 @@ static void visit_missing_runs(struct chunk_walk walk, const struct pending_load
     }
 }
 
-/* Where eviction is coming, an input is written now, while the BLAS keeps the processors busy. */
-static void write_early(const struct pin_range *range)
-{
-    const struct window window = budget_window();
-    const struct chunk_range chunks = chunks_under(range->start, range->bytes);
-    /* The chunks at its ends may hold a neighbour that is still being written. */
-    if (chunks.end - chunks.first > 2 && !window.keeps_page_cache &&
-        spilled_total_bytes() / 2 > add_u64(window.spill_bytes, range->bytes)) {
-        const int fd = descriptor_get(&chunks.first->pool->file.cached);
-        writeback_require(fd,
-                          writeback_start(fd, chunk_offset(chunks.first + 1),
-                                          (uint64_t)(chunks.end - chunks.first - 2) * CHUNK_BYTES));
-    }
-}
-
 void pin_all(const struct pin_range *ranges, unsigned count)
 {
     const struct chunk_walk start = {.ranges = ranges, .count = count};
-    struct pending_loads pending_loads[PINNED_MOST] = {0};
+    struct chunk_range missing[PINNED_MOST] = {0};
     bool any_missing = false;
     for (struct chunk_walk walk = start; next_chunk(&walk);) {
-        pin(&walk, &pending_loads[walk.index]);
-        any_missing = any_missing || pending_loads[walk.index].missing.first;
+        pin(&walk, &missing[walk.index]);
+        any_missing = any_missing || missing[walk.index].first;
     }
     if (any_missing) {
         governor_make_room();
-        visit_missing_runs(start, pending_loads, ask_for);
-        visit_missing_runs(start, pending_loads, map_in);
+        visit_missing_runs(start, missing, ask_for);
+        visit_missing_runs(start, missing, map_in);
     }
-    for (unsigned i = 0; i < count; i++)
-        if (pending_loads[i].newly_read_mostly)
-            write_early(&ranges[i]);
 }
 
 void unpin_all(const struct pin_range *ranges, unsigned count)
@@ -133,11 +104,11 @@ void unpin_all(const struct pin_range *ranges, unsigned count)
     pager_unlock();
 }
 
-void advise_range(const void *start, uint64_t bytes, enum hint hint)
+void mark_range_cold(const void *start, uint64_t bytes, bool is_cold)
 {
     const struct chunk_range chunks = chunks_under(start, bytes);
     pager_lock();
     for (struct chunk *chunk = chunks.first; chunk < chunks.end; chunk++)
-        residency_advise(&pager.cache, &chunk->range, hint);
+        residency_mark_cold(&pager.cache, &chunk->range, is_cold);
     pager_unlock();
 }

@@ -2,8 +2,7 @@
 #ifndef SPILLWAY_PAGER_PIN_H
 #define SPILLWAY_PAGER_PIN_H
 
-#include "planner/hints.h"
-
+#include <stdbool.h>
 #include <stdint.h>
 
 #define PINNED_MOST 3
@@ -14,7 +13,6 @@ struct pin_range {
     uint64_t bytes; /* from the first to the last */
     uint64_t strip_bytes;
     uint64_t stride_bytes;
-    bool written;
 };
 
 /* Keeps the ranges from eviction, makes room, and loads what is missing. The caller leased them. */
@@ -32,7 +30,7 @@ uint64_t pin_footprint_bytes(const struct pin_range *ranges, unsigned count);
 /* Whether any of the bytes are spilled. Takes no lock. */
 bool is_spilled(const void *start, uint64_t bytes);
 
-/* Passes on what the program said of its own memory. */
-void advise_range(const void *start, uint64_t bytes, enum hint hint);
+/* The program has said that it is done with this memory, or has taken that back. */
+void mark_range_cold(const void *start, uint64_t bytes, bool is_cold);
 
 #endif

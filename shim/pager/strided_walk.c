@@ -124,6 +124,7 @@ static void move_band(const struct strided_entries *entries, struct band_plan pl
 {
     const struct band band = {*entries, plan, .owner = &own, .end_ns = UINT64_MAX};
     leave_old_pages(band, is_new);
+    eviction_limit_probation(0);
     eviction_clean_backlog();
     if (is_new)
         governor_make_room();

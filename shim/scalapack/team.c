@@ -88,7 +88,7 @@ static uint64_t place_operands(struct team *team)
         views[i]->on_disk = problem.operands[i].on_disk;
         if (!views[i]->on_disk)
             continue;
-        const struct pin_range range = range_of(*views[i], true);
+        const struct pin_range range = range_of(*views[i]);
         team->detail.spilled_operand_bytes += view_bytes(*views[i]);
         bytes += max_u64(view_bytes(*views[i]), pin_footprint_bytes(&range, 1));
     }

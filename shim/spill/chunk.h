@@ -13,7 +13,7 @@
 
 struct pool;
 
-enum write_progress { WRITE_NOT_STARTED, WRITE_STARTED, WRITE_FINISHED };
+enum write_progress { WRITE_PUT_OFF, WRITE_NOT_STARTED, WRITE_STARTED, WRITE_FINISHED };
 
 struct chunk {
     struct resident_range range; /* first, so that a range leads back to its chunk */

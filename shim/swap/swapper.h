@@ -6,6 +6,7 @@
 
 /* The pager's own counters, which the helper reads. */
 struct pager_counters {
+    const _Atomic uint64_t *probation_bytes;
     const _Atomic uint64_t *backlog_bytes;
     const _Atomic uint64_t *cleaned_bytes; /* all that ever left the backlog */
 };

@@ -4,6 +4,7 @@ import ctypes
 import mmap
 import re
 import statistics
+from pathlib import Path
 from typing import NamedTuple
 
 import pytest
@@ -50,6 +51,11 @@ def test_a_repeated_sweep_reads_only_what_does_not_fit(walks, walk):
     cheapest = min(walks(256, f"{walk} " * 20, limit="192M"))
     assert (256 - 192) * MIB < cheapest.read_bytes < (256 - 192 // 2) * MIB
     assert cheapest.major_faults < pages(256) / 20
+
+
+def test_hot_chunks_beside_a_fill_are_read_only_once(walks):
+    runs = [walks(800, "hot 8", limit="128M")[-1] for _ in range(2)]
+    assert min(cost.read_bytes for cost in runs) < 3 * 8 * MIB
 
 
 def test_dgemv_reads_by_chunks_and_not_by_pages(shim):
@@ -113,6 +119,19 @@ def test_on_an_overlay_evicted_chunks_are_written_and_leave_the_page_cache(spill
         (file,) = spill_files(job.pid, spill_dir)
         # Only msync() waits for a write there.
         wait_until(lambda: waited_bytes() >= (200 - 64) * MIB and cached_bytes(file) <= 64 * MIB)
+
+
+def test_evicted_pages_leave_the_cache_where_only_the_heap_keeps_them_from_fitting(spill_dir):
+    variables = shim_variables(limit="256M", dirs=spill_dir)
+    with started(steps("alloc 150M fill alloc 232M fill wait"), env=variables) as job:
+        assert read_until_waiting(job) == ["heap", "disk"]
+        (file,) = spill_files(job.pid, spill_dir)
+        status = Path(f"/proc/{job.pid}/status")
+
+        def anonymous_bytes():
+            return int(re.search(r"RssAnon:\s*(\d+)", status.read_text())[1]) * 1024
+
+        wait_until(lambda: anonymous_bytes() + cached_bytes(file) <= 1.15 * 256 * MIB)
 
 
 def test_the_limit_holds_where_rss_is_only_a_total(walks, tmp_path):

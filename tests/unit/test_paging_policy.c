@@ -296,6 +296,27 @@ static void test_a_backlog_or_a_leap_takes_room_from_what_is_kept(void **state)
     assert_int_equal(bound_for(calm, WINDOW_BYTES - 20 * MIB), WINDOW_BYTES - 20 * MIB);
 }
 
+static void test_a_soft_limit_lends_room_to_the_backlog_but_not_to_probation(void **state)
+{
+    (void)state;
+    struct round_observation seen = {.window = {.is_soft = true}, .backlog_bytes = 16 * MIB};
+    assert_int_equal(bound_for(seen, WINDOW_BYTES), WINDOW_BYTES);
+    seen.probation_bytes = 6 * MIB;
+    assert_int_equal(bound_for(seen, WINDOW_BYTES), WINDOW_BYTES - 6 * MIB);
+    seen.window.is_soft = false;
+    assert_int_equal(bound_for(seen, WINDOW_BYTES), WINDOW_BYTES - 22 * MIB);
+}
+
+static void test_probation_gets_only_room_that_nothing_else_has(void **state)
+{
+    (void)state;
+    struct round_observation seen = {.allowed_bytes = WINDOW_BYTES};
+    assert_int_equal(eviction_most_probation_bytes(&seen, WINDOW_BYTES), CHUNK_BYTES);
+    assert_in_range(eviction_most_probation_bytes(&seen, 0), 4 * CHUNK_BYTES, WINDOW_BYTES / 4);
+    seen.allowed_bytes = 0; /* a call has leased it all */
+    assert_int_equal(eviction_most_probation_bytes(&seen, 0), 0);
+}
+
 static void test_a_blocked_call_gets_even_the_least_window_unless_a_loop_runs(void **state)
 {
     (void)state;
@@ -464,6 +485,8 @@ int main(void)
         cmocka_unit_test(test_a_writer_that_outruns_the_disk_loses_read_around),
         cmocka_unit_test(test_every_other_page_is_no_pass_if_those_pages_could_stay),
         cmocka_unit_test(test_a_backlog_or_a_leap_takes_room_from_what_is_kept),
+        cmocka_unit_test(test_a_soft_limit_lends_room_to_the_backlog_but_not_to_probation),
+        cmocka_unit_test(test_probation_gets_only_room_that_nothing_else_has),
         cmocka_unit_test(test_a_blocked_call_gets_even_the_least_window_unless_a_loop_runs),
         cmocka_unit_test(test_pages_that_come_straight_back_show_such_a_loop_too),
         cmocka_unit_test(test_a_temporary_that_comes_and_goes_takes_room_only_once),

@@ -52,7 +52,7 @@ static void take_random_step(struct fixture *f, uint64_t *seed)
     else if (choice < 12)
         residency_unpin(&f->cache, range);
     else if (choice < 14)
-        residency_advise(&f->cache, range, amount < 3 ? HINT_UNCACHED : HINT_CACHED);
+        residency_mark_cold(&f->cache, range, amount < 3);
     else if (choice < 15)
         residency_remove(&f->cache, range, MISS_FREED);
     else
@@ -190,7 +190,7 @@ static void a_freed_range_starts_afresh(void **state)
     struct fixture fresh = {0};
     struct fixture reused = {0};
     use(&reused, 0);
-    residency_advise(&reused.cache, &reused.ranges[0], HINT_UNCACHED);
+    residency_mark_cold(&reused.cache, &reused.ranges[0], true);
     residency_remove(&reused.cache, &reused.ranges[0], MISS_FREED);
     touch(&fresh, RANGES - 1);
     touch(&reused, RANGES - 1);
@@ -203,33 +203,15 @@ static void what_is_not_worth_caching_goes_first_until_the_advice_is_withdrawn(v
 {
     (void)state;
     struct fixture f = {0};
-    residency_advise(&f.cache, &f.ranges[3], HINT_UNCACHED);
+    residency_mark_cold(&f.cache, &f.ranges[3], true);
     for (int range = 0; range < 4; range++)
         touch(&f, range);
     assert_int_equal(evict_one(&f), 3);
-    residency_advise(&f.cache, &f.ranges[2], HINT_UNCACHED);
+    residency_mark_cold(&f.cache, &f.ranges[2], true);
     assert_int_equal(evict_one(&f), 2);
-    residency_advise(&f.cache, &f.ranges[1], HINT_UNCACHED);
-    residency_advise(&f.cache, &f.ranges[1], HINT_CACHED);
+    residency_mark_cold(&f.cache, &f.ranges[1], true);
+    residency_mark_cold(&f.cache, &f.ranges[1], false);
     assert_int_equal(evict_one(&f), 0);
-}
-
-static void the_last_hint_of_each_kind_decides(void **state)
-{
-    (void)state;
-    static const enum hint sets[] = {HINT_READ_MOSTLY, HINT_PREFERRED, HINT_UNCACHED};
-    static const enum hint clears[] = {HINT_CLEAR_READ_MOSTLY, HINT_CLEAR_PREFERRED, HINT_CACHED};
-    struct hints hints = {0};
-    bool expected[3] = {0};
-    for (uint64_t seed = 2, step = 0; step < 1000; step++) {
-        const uint64_t kind = seeded_below(&seed, 3);
-        const bool set = seeded_below(&seed, 2);
-        assert_int_equal(hints_fold(&hints, (set ? sets : clears)[kind]), set != expected[kind]);
-        expected[kind] = set;
-        assert_int_equal(hints.read_mostly, expected[0]);
-        assert_int_equal(hints.preferred, expected[1]);
-        assert_int_equal(hints.uncached, expected[2]);
-    }
 }
 
 int main(void)
@@ -243,7 +225,6 @@ int main(void)
         cmocka_unit_test(what_two_calls_used_outlasts_a_stream_but_not_for_ever),
         cmocka_unit_test(a_freed_range_starts_afresh),
         cmocka_unit_test(what_is_not_worth_caching_goes_first_until_the_advice_is_withdrawn),
-        cmocka_unit_test(the_last_hint_of_each_kind_decides),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -29,7 +29,7 @@ void calls_start(void)
     keeps_calls_whole = variable_get(VARIABLE_WHOLE_CALLS) != NULL;
 }
 
-struct pin_range range_of(struct view view, bool written)
+struct pin_range range_of(struct view view)
 {
     if (!view.on_disk)
         return (struct pin_range){0};
@@ -37,8 +37,7 @@ struct pin_range range_of(struct view view, bool written)
     return (struct pin_range){.start = view.base,
                               .bytes = view_span_bytes(view),
                               .strip_bytes = view_column_bytes(view),
-                              .stride_bytes = mul_u64(leading, view.element_bytes),
-                              .written = written};
+                              .stride_bytes = mul_u64(leading, view.element_bytes)};
 }
 
 /* The matrices of a dry run have no gaps, and each starts a chunk. Swapped ones count the same. */
@@ -54,7 +53,7 @@ uint64_t call_footprint_bytes(const struct call *call, const struct pin_range *r
 
 uint64_t footprint_of(const struct call *call, struct view view)
 {
-    const struct pin_range range = range_of(view, false);
+    const struct pin_range range = range_of(view);
     return call_footprint_bytes(call, &range, 1);
 }
 
@@ -70,9 +69,9 @@ static void list_spilled(struct call *call, const struct problem *problem)
         if (!problem->operands[i].on_disk)
             continue;
         call->detail.spilled_operand_bytes += view_bytes(problem->operands[i]);
-        call->pinned[call->pinned_count++] = range_of(problem->operands[i], problem->writes[i]);
+        call->pinned[call->pinned_count++] = range_of(problem->operands[i]);
     }
-    call->turn.result = range_of(problem_result(problem), true);
+    call->turn.result = range_of(problem_result(problem));
 }
 
 struct budget call_budget(const struct call *call, uint64_t wanted_bytes)
@@ -205,7 +204,7 @@ void call_pin(struct call *call, struct view *view)
         call->dry->pinned_bytes += view_bytes(*view);
     } else {
         struct pin_range *range = &call->pinned[call->pinned_count++];
-        *range = range_of(*view, false);
+        *range = range_of(*view);
         pin_all(range, 1);
         call->has_pins = true;
         swap_begin_use(&call->uses, range->start, range->bytes);

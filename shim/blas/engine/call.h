@@ -83,7 +83,7 @@ struct budget call_budget_now(const struct call *call);
 void call_set_lease(struct call *call, uint64_t bytes, bool long_lived);
 
 /* The view's bytes if it is on disk, and otherwise none. */
-struct pin_range range_of(struct view view, bool written);
+struct pin_range range_of(struct view view);
 
 /* The memory that it takes to pin the ranges. */
 uint64_t call_footprint_bytes(const struct call *call, const struct pin_range *ranges,

@@ -27,9 +27,9 @@ static struct block block_of(struct call *call, const struct product *product, s
     struct block block = {.call = call, .part = *product};
     block.part.b = operand_part(product->b, (struct span){0, depth}, columns);
     block.part.c = view_columns(product->c, columns);
-    block.pinned[0] = range_of(block.part.a.stored, false);
-    block.pinned[1] = range_of(block.part.b.stored, false);
-    block.pinned[2] = range_of(block.part.c, true);
+    block.pinned[0] = range_of(block.part.a.stored);
+    block.pinned[1] = range_of(block.part.b.stored);
+    block.pinned[2] = range_of(block.part.c);
     block.pinned[2].stride_bytes = 0; /* the other calls need the rest of the columns */
     block.estimate = column_block_estimate(call->cost, (uint64_t)depth, call->element->bytes, 0,
                                            pin_footprint_bytes(block.pinned, PINNED_MOST));

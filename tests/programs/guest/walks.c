@@ -6,6 +6,7 @@
  *   up, down          every word, in order or backwards
  *   halves            the same in order, with a thread for each half
  *   rewrite           writes every word again, in order
+ *   hot MIB           rewrites the array's first MIB in turn, while it fills a new array
  *   leap              one word of each page, in order
  *   rows KIB          row by row, of a matrix whose columns are that long
  *   rows-back KIB     the same from the last row to the first
@@ -75,6 +76,19 @@ static void rewrite(void)
     write_words(0, length);
 }
 
+static void hot(void)
+{
+    const size_t hot_mib = next_number();
+    char *fresh = malloc(length * sizeof *array);
+    CHECK(fresh != NULL);
+    for (size_t mib = 0; mib < length / WORDS_IN(MIB); mib++) {
+        fill(fresh + mib * MIB, MIB, mib);
+        write_words(mib % hot_mib * WORDS_IN(MIB), (mib % hot_mib + 1) * WORDS_IN(MIB));
+        usleep(2000);
+    }
+    free(opaque(fresh));
+}
+
 static void leap(void)
 {
     for (size_t at = 0; at < length; at += WORDS_IN(4 * KIB))
@@ -119,16 +133,12 @@ static void report(const char *name)
 
 int main(int argc, char **argv)
 {
-    static const struct scenario walks[] = {SCENARIO(up),
-                                            SCENARIO(down),
-                                            SCENARIO(halves),
-                                            SCENARIO(rewrite),
-                                            SCENARIO(leap),
-                                            SCENARIO(rows),
-                                            {"rows-back", rows_back},
+    static const struct scenario walks[] = {SCENARIO(up),      SCENARIO(down),
+                                            SCENARIO(halves),  SCENARIO(rewrite),
+                                            SCENARIO(hot),     SCENARIO(leap),
+                                            SCENARIO(rows),    {"rows-back", rows_back},
 
-                                            SCENARIO(scatter),
-                                            {0}};
+                                            SCENARIO(scatter), {0}};
     words = argv;
     setvbuf(stdout, NULL, _IOLBF, 0);
     length = WORDS_IN(next_number() * MIB);

@@ -77,6 +77,11 @@ uint64_t swap_next_batch_bytes(uint64_t capacity_bytes, uint64_t last_bytes, uin
                    min_u64(bytes, capacity_bytes / LARGEST_BATCH_PART));
 }
 
+uint64_t swap_probation_bytes(uint64_t capacity_bytes)
+{
+    return capacity_bytes / 16;
+}
+
 uint64_t swap_poll_ns(uint64_t room_bytes)
 {
     return min_u64(max_u64(room_bytes / FASTEST_BYTES_PER_NS, MILLISECOND_NS / 2),

@@ -13,10 +13,10 @@ uint64_t swap_unit_bytes(uint64_t capacity_bytes)
     return bytes;
 }
 
-uint64_t swap_policy_observe(struct replacement *policy, struct swap_units before,
-                             struct swap_units now)
+struct swap_returns swap_policy_observe(struct replacement *policy, struct swap_units before,
+                                        struct swap_units now)
 {
-    uint64_t returned_bytes = 0;
+    struct swap_returns returns = {0};
     for (size_t i = 0, old = 0; i < now.count; i++) {
         struct swap_unit *unit = &now.list[i];
         while (old < before.count && before.list[old].start < unit->start)
@@ -28,16 +28,19 @@ uint64_t swap_policy_observe(struct replacement *policy, struct swap_units befor
         unit->history = known.history;
         unit->returned_bytes = known.returned_bytes;
         const uint64_t grown_bytes = sub_u64(unit->resident_bytes, known.resident_bytes);
+        const uint64_t cached_bytes = min_u64(grown_bytes, known.cached_bytes);
+        unit->cached_bytes = known.cached_bytes - (uint32_t)cached_bytes;
         if (grown_bytes == 0)
             continue;
         replacement_note_arrival(policy, &unit->history, grown_bytes);
-        returned_bytes += unit->is_swapped ? grown_bytes : 0;
+        returns.cached_bytes += cached_bytes;
+        returns.read_bytes += unit->is_swapped ? grown_bytes - cached_bytes : 0;
         unit->returned_bytes =
             unit->is_swapped
                 ? (uint32_t)min_u64(unit->returned_bytes + grown_bytes, unit->resident_bytes)
                 : 0;
     }
-    return returned_bytes;
+    return returns;
 }
 
 void swap_policy_note_use(const struct replacement *policy, struct swap_units units, uint64_t start,
@@ -58,8 +61,8 @@ static uint64_t rank_of(const struct replacement *policy, const struct swap_unit
     return tier * REPLACEMENT_FARTHEST - replacement_distance(policy, &unit->history);
 }
 
-void swap_policy_choose(const struct replacement *policy, struct swap_units units,
-                        uint64_t wanted_bytes, uint64_t needed_bytes, struct keyed *order)
+size_t swap_policy_choose(const struct replacement *policy, struct swap_units units,
+                          uint64_t wanted_bytes, uint64_t needed_bytes, struct keyed *order)
 {
     size_t count = 0;
     for (size_t i = 0; i < units.count; i++)
@@ -70,6 +73,20 @@ void swap_policy_choose(const struct replacement *policy, struct swap_units unit
         struct swap_unit *unit = &units.list[order[i].value];
         unit->is_victim = !unit->is_in_use || bytes < needed_bytes;
         bytes += unit->resident_bytes;
+    }
+    return count;
+}
+
+void swap_policy_grant_probation(struct swap_units units, const struct keyed *order, size_t count,
+                                 uint64_t most_bytes)
+{
+    for (size_t i = 0; i < units.count; i++)
+        units.list[i].cached_bytes = 0;
+    while (count-- > 0) {
+        struct swap_unit *unit = &units.list[order[count].value];
+        unit->cached_bytes =
+            unit->is_victim && unit->clean_bytes <= most_bytes ? unit->clean_bytes : 0;
+        most_bytes -= unit->cached_bytes;
     }
 }
 

@@ -5,8 +5,9 @@
 #include "shim/os/kernel_file.h"
 #include "shim/os/raw.h"
 #include "shim/pause/helper.h"
+#include "shim/swap/frozen.h"
 #include "shim/swap/shared_state.h"
-#include "shim/swap/swap_files.h"
+#include "shim/swap/swapped.h"
 
 #include <fcntl.h>
 
@@ -15,6 +16,7 @@
 
 static struct strays {
     long io_fd;
+    struct helper_list probation; /* joined spans */
     /* These date from the last drop. */
     uint64_t read_bytes;
     uint64_t dropped_ns;
@@ -43,6 +45,30 @@ uint64_t disk_read_bytes(void)
     return bytes;
 }
 
+void stray_cache_drop(struct swap_extent extent, uint64_t bytes)
+{
+    const struct keyed *kept = strays.probation.items;
+    struct keyed rest = swap_span_of(extent, bytes);
+    for (size_t i = spans_first_after(&strays.probation, rest.key);
+         i < strays.probation.count && kept[i].key < rest.value; rest.key = kept[i++].value)
+        swap_span_drop_cache((struct keyed){rest.key, kept[i].key});
+    swap_span_drop_cache(rest);
+}
+
+void stray_cache_put_on_probation(struct swap_extent extent, uint64_t bytes)
+{
+    const struct keyed span = swap_span_of(extent, bytes);
+    if (helper_list_add(&strays.probation, &span, sizeof span))
+        spans_join(&strays.probation);
+}
+
+void stray_cache_end_probation(void)
+{
+    for (size_t i = 0; i < strays.probation.count; i++)
+        swap_span_drop_cache(((const struct keyed *)strays.probation.items)[i]);
+    strays.probation.count = 0;
+}
+
 /* They come to what was read, less what was mapped. Forked children's reads are not counted. */
 void stray_cache_trim(uint64_t most_bytes)
 {
@@ -54,6 +80,9 @@ void stray_cache_trim(uint64_t most_bytes)
     const int64_t bytes = (int64_t)(read_bytes - strays.read_bytes) - strays.mapped_since_bytes;
     if (is_counted ? bytes <= (int64_t)most_bytes : now_ns <= strays.dropped_ns + BLIND_DROP_NS)
         return;
-    swap_files_drop_cache();
-    strays = (struct strays){.io_fd = strays.io_fd, .read_bytes = read_bytes, .dropped_ns = now_ns};
+    for (int file = 0; file < SWAP_FILES_MOST; file++)
+        stray_cache_drop((struct swap_extent){file, 0}, UNBOUNDED);
+    strays.read_bytes = read_bytes;
+    strays.dropped_ns = now_ns;
+    strays.mapped_since_bytes = 0;
 }

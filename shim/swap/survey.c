@@ -212,6 +212,8 @@ static bool count_pages(struct helper_list *units, const struct tract *tract, ui
     struct swap_unit *unit = unit_at(units, start);
     if (unit) {
         unit->resident_bytes += (uint32_t)(resident * SURVEY_PAGE_BYTES);
+        unit->clean_bytes +=
+            tract->file >= 0 ? (uint32_t)(counts[PAGE_CLEAN] * SURVEY_PAGE_BYTES) : 0;
         unit->runs += runs;
         unit->is_barred = unit->is_barred || counts[PAGE_GUARD] > 0;
         unit->is_swapped = unit->is_swapped || tract->file >= 0;

@@ -354,16 +354,18 @@ bool swap_file_is_open(int file)
     return files.list[file].folder != NULL;
 }
 
-void swap_file_drop_cache(struct swap_extent extent, uint64_t bytes)
+struct keyed swap_span_of(struct swap_extent extent, uint64_t bytes)
 {
-    if (swap_file_is_open(extent.file))
-        RAW(SYS_fadvise64, files.list[extent.file].fd, extent.offset, bytes, POSIX_FADV_DONTNEED);
+    const uint64_t start = place_of(extent.file, extent.offset);
+    return (struct keyed){start, start + min_u64(bytes, place_of(1, 0) - extent.offset)};
 }
 
-void swap_files_drop_cache(void)
+void swap_span_drop_cache(struct keyed span)
 {
-    for (int index = 0; index < SWAP_FILES_MOST; index++)
-        swap_file_drop_cache((struct swap_extent){index, 0}, 0);
+    const int file = (int)(span.key >> FILE_SHIFT);
+    if (span.key < span.value && swap_file_is_open(file))
+        RAW(SYS_fadvise64, files.list[file].fd, span.key - place_of(file, 0), span.value - span.key,
+            POSIX_FADV_DONTNEED);
 }
 
 /* A file that we made stays, for the extents to come. */

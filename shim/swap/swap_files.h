@@ -51,9 +51,11 @@ bool swap_files_can_hold_code(void);
 
 bool swap_file_is_open(int file);
 
-/* These take pages that nobody maps out of the page cache, in the files that we have open. */
-void swap_file_drop_cache(struct swap_extent extent, uint64_t bytes);
-void swap_files_drop_cache(void);
+/* The extent as a span, which frozen.h defines. It stops at the end of the file. */
+struct keyed swap_span_of(struct swap_extent extent, uint64_t bytes);
+
+/* Takes pages that nobody maps out of the page cache, if we have their file open. */
+void swap_span_drop_cache(struct keyed span);
 
 /* Whether the files hold much more than is mapped, or a file is no longer mapped at all. */
 bool swap_files_have_waste(const struct survey *survey);

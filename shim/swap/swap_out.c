@@ -12,6 +12,7 @@
 #include "shim/swap/obstacles.h"
 #include "shim/swap/shared_state.h"
 #include "shim/swap/sharers.h"
+#include "shim/swap/stray_cache.h"
 #include "shim/swap/swap_files.h"
 #include "shim/swap/swapped.h"
 #include "shim/swap/write_gate.h"
@@ -281,13 +282,31 @@ static bool free_run(const struct run *run, struct swap_outcome *outcome)
 static void drop_cache(const struct run *run)
 {
     if (run->moves && run->is_written)
-        swap_file_drop_cache(run->extent, run->end - run->start);
+        stray_cache_drop(run->extent, run->end - run->start);
     if (run->tract->file >= 0)
-        swap_file_drop_cache(extent_at(run->tract, run->start), run->end - run->start);
+        stray_cache_drop(extent_at(run->tract, run->start), run->end - run->start);
+}
+
+static void put_on_probation(const struct run *run)
+{
+    if (run->moves || run->tract->file < 0)
+        return;
+    for (const struct swap_unit *unit = run->first_unit; unit <= run->last_unit; unit++) {
+        const uintptr_t start = max_u64(unit->start, run->start);
+        if (unit->cached_bytes > 0)
+            stray_cache_put_on_probation(extent_at(run->tract, start),
+                                         min_u64(unit->start + evictor.unit_bytes, run->end) -
+                                             start);
+    }
 }
 
 void swap_out_finish(void)
 {
+    if (evictor.runs.count == 0)
+        return;
+    stray_cache_end_probation();
+    for (size_t i = 0; i < evictor.runs.count; i++)
+        put_on_probation(run_at(i));
     for (size_t i = 0; i < evictor.runs.count; i++)
         drop_cache(run_at(i));
     evictor.runs.count = 0;
@@ -361,7 +380,7 @@ static void make_anonymous(const struct tract *tract, uintptr_t start, uint64_t 
     RAW(SYS_mprotect, start, bytes, protection);
     RAW(SYS_mprotect, fresh, bytes, protection);
     if (replace(&tract->area, (uintptr_t)fresh, start, bytes))
-        swap_file_drop_cache(extent_at(tract, start), bytes);
+        stray_cache_drop(extent_at(tract, start), bytes);
 }
 
 /* In steps, since both copies of a step are resident for a moment. */

@@ -79,7 +79,10 @@ static bool take_survey(void)
     if (!is_taken)
         return false;
     const uint64_t time = swapper.policy.time;
-    read_size_note_returns(swap_policy_observe(&swapper.policy, before, swapper.survey.units));
+    const struct swap_returns returns =
+        swap_policy_observe(&swapper.policy, before, swapper.survey.units);
+    read_size_note_returns(returns.read_bytes);
+    stray_cache_note_mapped(-(int64_t)returns.cached_bytes); /* those were never strays */
     swapper.meter.traffic.own_bytes += swapper.policy.time - time;
     swap_uses_apply(&swapper.policy, swapper.survey.units, swapper.policy.unit_bytes);
     enum pause_obstacle known = obstacle_known();
@@ -127,9 +130,11 @@ static void evict(const struct bounds *bounds, uint64_t extra_bytes)
         return;
     swapper.policy.room_bytes = survey->swappable_bytes;
     swap_out_bar(survey);
-    swap_policy_choose(&swapper.policy, survey->units, wanted_bytes,
-                       sub_u64(used_bytes + swapper.policy.unit_bytes, bounds->own_bytes),
-                       swapper.order.items);
+    const size_t ranked = swap_policy_choose(
+        &swapper.policy, survey->units, wanted_bytes,
+        sub_u64(used_bytes + swapper.policy.unit_bytes, bounds->own_bytes), swapper.order.items);
+    swap_policy_grant_probation(survey->units, swapper.order.items, ranked,
+                                swap_probation_bytes(bounds->capacity_bytes));
     const uint64_t file_bytes = meter_read(&swapper.meter).file_bytes;
     const struct swap_outcome outcome = swap_out(survey);
     for (size_t i = 0; i < survey->units.count; i++)

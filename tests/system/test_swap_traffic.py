@@ -31,6 +31,11 @@ def test_scattered_touches_read_single_pages_until_a_sweep_comes(shim):
     assert sweep_waits < 192 * MIB / 4096 / 4
 
 
+def test_a_hot_table_beside_a_fill_is_read_only_once(shim):
+    runs = [costs(shim, "reads_a_table_beside_a_fill")[1] for _ in range(2)]
+    assert min(read_bytes for [(read_bytes, _)] in runs) < 3 * 3 * MIB
+
+
 def test_nothing_reads_single_pages_once_the_swap_has_ended(shim):
     env = {"DEVICE_LIBRARY": library(name="libibverbs.so.1")}
     result = play(shim, "access.c", "scatters_until_the_swap_ends", limit="64M", env=env)

@@ -129,6 +129,35 @@ static void units_that_a_forked_process_shares_go_last(void **state)
     assert_int_equal(sweep(0, ROOM / 2, 1), 0);
 }
 
+static void the_last_clean_victims_get_probation_and_come_back_without_a_read(void **state)
+{
+    (void)state;
+    enum { COUNT = 6, VICTIMS = 4, DIRTY = 2 };
+    struct swap_unit before[COUNT];
+    struct swap_unit now[COUNT];
+    struct keyed order[COUNT];
+    for (unsigned i = 0; i < COUNT; i++) {
+        before[i] = now[i] = (struct swap_unit){.start = i * MIB,
+                                                .resident_bytes = MIB,
+                                                .clean_bytes = i == DIRTY ? 0 : MIB,
+                                                .is_swapped = true};
+        replacement_note_arrival(&replay.policy, &before[i].history, MIB);
+    }
+    before[COUNT - 1].cached_bytes = MIB; /* from the pause before */
+    const struct swap_units units = {before, COUNT};
+    const size_t ranked = swap_policy_choose(&replay.policy, units, VICTIMS * MIB, 0, order);
+    swap_policy_grant_probation(units, order, ranked, 2 * MIB);
+    for (unsigned i = 0; i < COUNT; i++)
+        assert_int_equal(before[i].cached_bytes, i == 1 || i == 3 ? MIB : 0);
+    for (unsigned i = 0; i < VICTIMS; i++)
+        swap_policy_evicted(&replay.policy, &before[i]);
+    now[0].resident_bytes = 0;
+    const struct swap_returns returns =
+        swap_policy_observe(&replay.policy, units, (struct swap_units){now, COUNT});
+    assert_int_equal(returns.cached_bytes, 2 * MIB);
+    assert_int_equal(returns.read_bytes, MIB);
+}
+
 static void a_noted_use_makes_old_units_young(void **state)
 {
     (void)state;
@@ -299,6 +328,8 @@ int main(void)
         cmocka_unit_test_setup(the_rest_of_a_stream_that_has_stopped_leaves, start),
         cmocka_unit_test_setup(hot_units_beside_a_fill_seldom_leave, start),
         cmocka_unit_test_setup(units_that_a_forked_process_shares_go_last, start),
+        cmocka_unit_test_setup(the_last_clean_victims_get_probation_and_come_back_without_a_read,
+                               start),
         cmocka_unit_test_setup(a_noted_use_makes_old_units_young, start),
         cmocka_unit_test(reads_are_wide_only_while_they_are_used),
         cmocka_unit_test_setup(a_running_calls_operands_go_last, start),

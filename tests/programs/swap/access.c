@@ -122,6 +122,19 @@ static void settles(void)
     print_cost_since(before);
 }
 
+/* The table is hot, but a pause can't see that. Nothing else is ever read. */
+static void reads_a_table_beside_a_fill(void)
+{
+    const size_t table_mib = 3;
+    char *table = fill_slowly(mapped(table_mib * MIB), table_mib);
+    const struct rusage before = usage();
+    for (int turn = 0; turn < 600; turn++) {
+        fill_slowly(mapped(MIB), 1);
+        CHECK(holds(table + turn % table_mib * MIB, MIB, turn % table_mib));
+    }
+    print_cost_since(before);
+}
+
 static void refills(void)
 {
     for (int turn = 0; turn < 3; turn++)
@@ -135,6 +148,7 @@ int main(int argc, char **argv)
                                                 SCENARIO(scatters_and_then_sweeps),
                                                 SCENARIO(scatters_until_the_swap_ends),
                                                 SCENARIO(settles),
+                                                SCENARIO(reads_a_table_beside_a_fill),
                                                 SCENARIO(refills),
                                                 {0}};
     return run_scenario(scenarios, argc, argv);

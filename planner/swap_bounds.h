@@ -52,7 +52,7 @@ uint64_t swap_batch_bytes(uint64_t capacity_bytes);
 uint64_t swap_next_batch_bytes(uint64_t capacity_bytes, uint64_t last_bytes, uint64_t run_ns,
                                uint64_t survey_ns);
 
-/* How much of a batch may stay in the page cache. It can all be mapped again before we look. */
+/* How much of a batch may stay in the page cache. */
 uint64_t swap_probation_bytes(uint64_t capacity_bytes);
 
 /* How long it is safe not to look, with this much room below the trigger. */

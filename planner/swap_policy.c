@@ -77,17 +77,19 @@ size_t swap_policy_choose(const struct replacement *policy, struct swap_units un
     return count;
 }
 
-void swap_policy_grant_probation(struct swap_units units, const struct keyed *order, size_t count,
-                                 uint64_t most_bytes)
+uint64_t swap_policy_grant_probation(struct swap_units units, const struct keyed *order,
+                                     size_t count, uint64_t most_bytes)
 {
+    uint64_t bytes = 0;
     for (size_t i = 0; i < units.count; i++)
         units.list[i].cached_bytes = 0;
     while (count-- > 0) {
         struct swap_unit *unit = &units.list[order[count].value];
-        unit->cached_bytes =
-            unit->is_victim && unit->clean_bytes <= most_bytes ? unit->clean_bytes : 0;
-        most_bytes -= unit->cached_bytes;
+        if (unit->is_victim && bytes + unit->clean_bytes <= most_bytes)
+            unit->cached_bytes = unit->clean_bytes;
+        bytes += unit->cached_bytes;
     }
+    return bytes;
 }
 
 void swap_policy_evicted(struct replacement *policy, struct swap_unit *unit)

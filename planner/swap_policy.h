@@ -56,11 +56,11 @@ size_t swap_policy_choose(const struct replacement *policy, struct swap_units un
 
 /*
  * Ends the last victims' probation, and gives one to the clean pages of the new victims, up to
- * `most_bytes`. Those that were chosen last get it first. `order` is as swap_policy_choose() left
- * it.
+ * `most_bytes`. Those that were chosen last get it first. `order` and `count` are from
+ * swap_policy_choose(). Returns the bytes that got it.
  */
-void swap_policy_grant_probation(struct swap_units units, const struct keyed *order, size_t count,
-                                 uint64_t most_bytes);
+uint64_t swap_policy_grant_probation(struct swap_units units, const struct keyed *order,
+                                     size_t count, uint64_t most_bytes);
 
 /* For each victim that did leave. */
 void swap_policy_evicted(struct replacement *policy, struct swap_unit *unit);

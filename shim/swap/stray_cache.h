@@ -2,8 +2,8 @@
  * Reading ahead, and copying a page to write to it, both leave pages of the swap files in the page
  * cache that nobody maps. RSS does not show these *strays*, so the helper counts and drops them.
  *
- * The clean pages of the latest victims are left there on purpose, on *probation*, until the next
- * victims leave. One that is still in use then comes back without a read.
+ * The clean pages of the latest victims are left there on purpose, on *probation*, until memory is
+ * nearly full again. One that is still in use then comes back without a read.
  */
 #ifndef SPILLWAY_SWAP_STRAY_CACHE_H
 #define SPILLWAY_SWAP_STRAY_CACHE_H

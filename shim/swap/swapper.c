@@ -44,6 +44,7 @@ static struct swapper {
     uint64_t stuck_until_ns;
     uint64_t batch_bytes; /* of the last pause that swapped, and when that ended */
     uint64_t swapped_ns;
+    uint64_t probation_bytes; /* of that batch */
     uint64_t no_brake_until_ns;
     uint64_t released_ns; /* when mapped files last were */
     uint64_t tidied_ns;
@@ -133,8 +134,8 @@ static void evict(const struct bounds *bounds, uint64_t extra_bytes)
     const size_t ranked = swap_policy_choose(
         &swapper.policy, survey->units, wanted_bytes,
         sub_u64(used_bytes + swapper.policy.unit_bytes, bounds->own_bytes), swapper.order.items);
-    swap_policy_grant_probation(survey->units, swapper.order.items, ranked,
-                                swap_probation_bytes(bounds->capacity_bytes));
+    swapper.probation_bytes = swap_policy_grant_probation(
+        survey->units, swapper.order.items, ranked, swap_probation_bytes(bounds->capacity_bytes));
     const uint64_t file_bytes = meter_read(&swapper.meter).file_bytes;
     const struct swap_outcome outcome = swap_out(survey);
     for (size_t i = 0; i < survey->units.count; i++)
@@ -293,6 +294,18 @@ static void survey_if_due(const struct bounds *bounds, struct usage usage, uint6
     swapper.had_waste = has_waste && is_old;
 }
 
+/* All of it can be mapped again in an instant, which must leave half the margin for a late pause.
+ */
+static void end_probation_if_due(const struct bounds *bounds)
+{
+    if (swapper.probation_bytes == 0 ||
+        swapper.meter.last.resident_bytes + swapper.probation_bytes <=
+            bounds->trigger_bytes + (bounds->capacity_bytes - bounds->trigger_bytes) / 2)
+        return;
+    swapper.probation_bytes = swap_policy_grant_probation(swapper.survey.units, NULL, 0, 0);
+    stray_cache_end_probation();
+}
+
 /* Returns how long the next look can wait. */
 static uint64_t look(void)
 {
@@ -323,6 +336,7 @@ static uint64_t look(void)
     }
     if (was_asked)
         signpost_set(&swap_state.answered, asked);
+    end_probation_if_due(&bounds);
     if (!errands.swaps)
         stray_cache_trim(max_u64(swapper.batch_bytes, swap_batch_bytes(bounds.capacity_bytes)));
     const uint64_t room_bytes =

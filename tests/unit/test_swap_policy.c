@@ -146,7 +146,7 @@ static void the_last_clean_victims_get_probation_and_come_back_without_a_read(vo
     before[COUNT - 1].cached_bytes = MIB; /* from the pause before */
     const struct swap_units units = {before, COUNT};
     const size_t ranked = swap_policy_choose(&replay.policy, units, VICTIMS * MIB, 0, order);
-    swap_policy_grant_probation(units, order, ranked, 2 * MIB);
+    assert_int_equal(swap_policy_grant_probation(units, order, ranked, 2 * MIB), 2 * MIB);
     for (unsigned i = 0; i < COUNT; i++)
         assert_int_equal(before[i].cached_bytes, i == 1 || i == 3 ? MIB : 0);
     for (unsigned i = 0; i < VICTIMS; i++)

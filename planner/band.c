@@ -1,11 +1,6 @@
 #include "planner/band.h"
 
-enum {
-    /* Each move of the band looks at every row, so it has to go some way. */
-    LEAST_STRETCH_BYTES = 128,
-    MOST_STRETCH_PAGES = 16,
-    PASSING_PART = 16
-};
+#include "planner/paging.h"
 
 /* Rows start anywhere in their pages, so on average a stretch takes one page more than its length.
  */
@@ -24,7 +19,7 @@ struct band_plan band_plan(const struct strided_entries *entries, const struct w
     const uint64_t stretch_bytes =
         room_bytes >= span_bytes ? entries->stride_bytes : room_bytes / entries->count - page_bytes;
     return (struct band_plan){
-        round_down(min_u64(stretch_bytes, MOST_STRETCH_PAGES * page_bytes), entries->entry_bytes),
+        round_down(min_u64(stretch_bytes, PAGES_PER_FETCH * page_bytes), entries->entry_bytes),
         .passing_bytes = passing_bytes};
 }
 

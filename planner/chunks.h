@@ -10,7 +10,4 @@
 /* The pages in a chunk where they are smallest. */
 #define CHUNK_MOST_PAGES ((int)(CHUNK_BYTES / (4 * KIB)))
 
-/* However full memory is, the program's loops need a few chunks to make progress. */
-#define LEAST_WINDOW_BYTES (3 * CHUNK_BYTES)
-
 #endif

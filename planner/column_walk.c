@@ -1,20 +1,11 @@
 #include "planner/column_walk.h"
 
+#include "planner/paging.h"
+
 #include <stdlib.h>
 
-enum {
-    MOST_BATCH_PAGES = 16,
-    /* A walk's first batch is small, since its direction may be a guess. */
-    FIRST_BATCH_PAGES = 2,
-    /* A column has a batch in use, one ahead of it, and one behind that waits to be evicted. */
-    BATCHES_IN_MEMORY = 3,
-    /* The next batch is read when only this part of the last is still ahead. */
-    LEAD_PART = 4,
-    /* With fewer columns than this in a chunk, their spacing can't be judged. */
-    LEAST_SPACED_COLUMNS = 4,
-    /* A program that takes more of each column between two looks is reading strips, not rows. */
-    MOST_STEP_PAGES = 2
-};
+/* A column has a batch in use, one ahead of it, and one behind that waits to be evicted. */
+enum { BATCHES_IN_MEMORY = STREAM_UNITS };
 
 static int front_of(struct page_run run, enum walk_direction direction)
 {
@@ -38,7 +29,7 @@ static int spacing_of(const struct page_set *pages, enum walk_direction directio
         last_front += gap;
         last_gap = gap;
     }
-    const bool is_even = count >= LEAST_SPACED_COLUMNS && 4 * even_gaps >= 3 * (count - 2);
+    const bool is_even = count >= PATTERN_RUNS && 4 * even_gaps >= 3 * (count - 2);
     return is_even ? (spacing + even_gaps / 2) / even_gaps : 0;
 }
 
@@ -64,12 +55,12 @@ static void judge(struct column_walk *walk, const struct page_set *mapped,
     const int runs = page_set_count_runs(mapped);
     const enum walk_direction seen = direction_of_growth(&faulted, mapped);
     /* Random access makes a pair of pages now and then, but seldom a longer run. */
-    if (seen != WALK_NONE && runs < LEAST_SPACED_COLUMNS && page_set_count(mapped) > 2 * runs) {
+    if (seen != WALK_NONE && runs < PATTERN_RUNS && page_set_count(mapped) > 2 * runs) {
         walk->direction = seen;
         walk->columns = runs;
         return;
     }
-    if (faulted_runs < LEAST_SPACED_COLUMNS) {
+    if (faulted_runs < PATTERN_RUNS) {
         /* A stray page ends a walk, unless it is that of a column which enters the chunk. */
         if (faulted_runs > 0 && seen == WALK_NONE && runs > walk->columns + 1)
             walk->direction = WALK_NONE;
@@ -128,7 +119,7 @@ struct page_set column_walk_follow(struct column_walk *walk, const struct page_s
 
     const uint64_t columns = max_u64(region->chunks * (uint64_t)walk->columns, 1);
     walk->batch_pages = (int)min_u64(region->window_pages / (BATCHES_IN_MEMORY * columns),
-                                     direction == before ? MOST_BATCH_PAGES : FIRST_BATCH_PAGES);
+                                     direction == before ? PAGES_PER_FETCH : FIRST_BATCH_PAGES);
     for (struct page_run run = {0}; page_set_next_run(mapped, &run);)
         add_batch(&wanted, walk, front_of(run, direction));
     const struct page_set absent =

@@ -1,20 +1,5 @@
 #include "planner/eviction_policy.h"
 
-#include "planner/chunks.h"
-
-#define MOST_FIRST_BACKLOG_BYTES (512 * MIB)
-/* Room that is set aside for a backlog, or for a leap, shrinks by this part of what is evicted. */
-#define BACKLOG_DECAY_PART 4
-#define LEAP_DECAY_PART 32
-/* No program maps pages faster than this. */
-#define FASTEST_BYTES_PER_NS 16
-#define CALL_POLL_NS (8 * MILLISECOND_NS)
-#define LONGEST_POLL_NS (50 * MILLISECOND_NS)
-#define LONG_CALL_NS (500 * MILLISECOND_NS)
-#define LONG_CALL_SLOWING 4
-#define PROBATION_PART 6
-#define MOST_PROBATION_BYTES GIB
-
 uint64_t eviction_allowed_bytes(const struct window *window, const struct rss_parts *rss)
 {
     /* The ceiling leaves out every lease, and so both workspace and pinned chunks. */

@@ -5,11 +5,9 @@
 #ifndef SPILLWAY_PLANNER_EVICTION_POLICY_H
 #define SPILLWAY_PLANNER_EVICTION_POLICY_H
 
-#include "planner/durations.h"
+#include "planner/paging.h"
 #include "planner/residency.h"
 #include "planner/window.h"
-
-#define SHORTEST_POLL_NS MILLISECOND_NS
 
 /* What one round leaves for the next. It starts as all zeroes. */
 struct eviction_policy {

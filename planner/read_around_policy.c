@@ -1,26 +1,5 @@
 #include "planner/read_around_policy.h"
 
-#include "planner/durations.h"
-
-#define BURST_PAUSE_NS (20 * MILLISECOND_NS)
-/* A chunk that grew this recently is in use. */
-#define RECENT_NS (250 * MILLISECOND_NS)
-/*
- * A burst is a pass if it takes this much of a chunk in strips this long, as a blocked dgemv does.
- * Waiting for those pages one by one takes several times as long as reading the chunk.
- */
-#define PASS_BYTES (CHUNK_BYTES / 8)
-#define STRIP_BYTES (12 * KIB)
-/* A burst is scattered if it has many runs, and they are shorter than this. */
-#define SHORT_RUN_BYTES (8 * KIB)
-#define MANY_RUNS 4
-/* Read-around stays off this long at least, and this long after any sign of scattered access. */
-#define SHORTEST_PROBE_NS (3 * MILLISECOND_NS)
-#define SCATTER_MEMORY_NS (60 * MILLISECOND_NS)
-#define LONGEST_PROBE_GAP_BYTES (2 * GIB)
-#define MOST_BACK_OFF 2
-#define LEAST_BRAKING_BYTES (16 * MIB)
-
 /*
  * A walk along rows of about two pages takes every other page. If those fit the window, they stay
  * for hundreds of walks, whereas whole chunks would be read again for each.
@@ -29,7 +8,7 @@ static enum burst_kind kind_of(const struct read_around *region, uint32_t burst_
                                const struct arrival *arrival)
 {
     const uint32_t runs = arrival->runs;
-    const bool is_scattered = runs >= MANY_RUNS && burst_bytes < runs * SHORT_RUN_BYTES;
+    const bool is_scattered = runs >= PATTERN_RUNS && burst_bytes < runs * SHORT_RUN_BYTES;
     const bool would_stay = (uint64_t)burst_bytes * region->chunks <= arrival->window.spill_bytes;
     if ((burst_bytes >= DENSE_BYTES && !(is_scattered && would_stay)) ||
         (burst_bytes >= PASS_BYTES && burst_bytes >= runs * STRIP_BYTES))

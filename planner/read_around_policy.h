@@ -6,11 +6,8 @@
 #ifndef SPILLWAY_PLANNER_READ_AROUND_POLICY_H
 #define SPILLWAY_PLANNER_READ_AROUND_POLICY_H
 
-#include "planner/chunks.h"
+#include "planner/paging.h"
 #include "planner/window.h"
-
-/* A burst that takes this much of a chunk is a pass in order. */
-#define DENSE_BYTES (CHUNK_BYTES * 2 / 5)
 
 /* The state of one region. */
 struct read_around {

@@ -1,26 +1,12 @@
 #include "planner/replacement.h"
 
 #include "planner/bytes.h"
-
-/* `tests/unit/test_replacement.c` shows what a change to one of these costs real jobs. */
-enum {
-    /* A stream needs the unit in use and the one before it, and the kernel reads one more ahead. */
-    LEAST_SHELTERED_UNITS = 3,
-    /* Each step of heat halves a distance. With more, hot data outstays its use. */
-    MOST_HEAT = 2,
-    /* Idle units that have just left count so many times against trust, so that few go at once. */
-    PENDING_WEIGHT = 4,
-    /* The rest are parts of the room. */
-    LEAST_SHELTER_PART = 32,
-    MOST_SHELTER_PART = 2,
-    QUICK_PART = 8,  /* a unit that is back within this time was in use when it left */
-    TRIAL_PART = 32, /* so much is taken to have stayed away, so that trials never cease */
-};
+#include "planner/paging.h"
 
 static uint64_t shelter_time(const struct replacement *policy)
 {
-    const uint64_t least = max_u64(policy->room_bytes / LEAST_SHELTER_PART,
-                                   LEAST_SHELTERED_UNITS * policy->unit_bytes);
+    const uint64_t least =
+        max_u64(policy->room_bytes / LEAST_SHELTER_PART, STREAM_UNITS * policy->unit_bytes);
     return min_u64(max_u64(least, (uint64_t)policy->shelter_time),
                    policy->room_bytes / MOST_SHELTER_PART);
 }

@@ -2,14 +2,9 @@
 
 #include "planner/bytes.h"
 #include "planner/check.h"
+#include "planner/paging.h"
 
 #include <stddef.h>
-
-/*
- * A search goes over all ranges, so it finds several victims at once. Their distances are within
- * this part of the room of the greatest.
- */
-enum { CLOSE_PART = 128 };
 
 static void unlink_range(struct residency *cache, struct resident_range *range)
 {

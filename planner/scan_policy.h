@@ -6,17 +6,9 @@
 #ifndef SPILLWAY_PLANNER_SCAN_POLICY_H
 #define SPILLWAY_PLANNER_SCAN_POLICY_H
 
-#include "planner/chunks.h"
+#include "planner/paging.h"
 
 #include <stdbool.h>
-
-/* RSS is not exact, so a smaller difference from the residency cache means nothing. */
-#define SCAN_NOISE_BYTES (256 * KIB)
-
-/* A sweep waits until there is this much to find for each chunk that is resident in part. */
-#define PARTIAL_CHUNK_BYTES (32 * KIB)
-
-enum { SCAN_FRONTIERS = 8 };
 
 /* What the last sweep found. */
 struct sweep_yield {

@@ -1,17 +1,6 @@
 #include "planner/swap_bounds.h"
 
-#include "planner/chunks.h"
-
-/* How long the helper may take to notice growth and stop the threads, on a busy machine. */
-#define REACTION_MS 4
-/* No program fills fresh memory faster than this. */
-#define FASTEST_BYTES_PER_NS 16
-
-/* The margin of a job that has stopped growing, as a part of the capacity. */
-enum { SETTLED_MARGIN_PART = 32 };
-/* A job should run this many times as long as its surveys take, unless that leaves too much unused.
- */
-enum { RUN_PER_SURVEY = 5, LARGEST_BATCH_PART = 9 };
+#include "planner/paging.h"
 
 struct capacity capacity_of(const struct budget *budget)
 {
@@ -25,14 +14,15 @@ struct capacity capacity_of(const struct budget *budget)
 
 uint64_t swap_floor_bytes(uint64_t capacity_bytes)
 {
-    return max_u64(8 * MIB, min_u64(capacity_bytes / 32, 256 * MIB));
+    return max_u64(LEAST_FLOOR_BYTES, min_u64(capacity_bytes / FLOOR_PART, AMPLE_BYTES));
 }
 
 uint64_t swap_trigger_bytes(struct capacity capacity, uint64_t growth_bytes_per_ms)
 {
     const uint64_t own_bytes = bound_less(capacity.bytes, capacity.shared_bytes);
-    const uint64_t least_bytes = min_u64(own_bytes / (capacity.is_enforced ? 8 : 16), 256 * MIB);
-    const uint64_t most_bytes = own_bytes / (capacity.is_enforced ? 4 : 8);
+    const uint64_t part = capacity.is_enforced ? SWAP_MARGIN_PART / 2 : SWAP_MARGIN_PART;
+    const uint64_t least_bytes = min_u64(own_bytes / part, AMPLE_BYTES);
+    const uint64_t most_bytes = own_bytes / (part / 2);
     const uint64_t margin_bytes =
         min_u64(add_u64(least_bytes, mul_u64(growth_bytes_per_ms, REACTION_MS)), most_bytes);
     return bound_less(capacity.bytes, max_u64(margin_bytes, capacity.least_margin_bytes));
@@ -49,7 +39,7 @@ uint64_t swap_settled_bytes(struct capacity capacity)
     if (capacity.is_enforced || capacity.bytes == UNBOUNDED)
         return swap_resident_bytes(capacity);
     return sub_u64(capacity.bytes,
-                   max_u64(capacity.bytes / SETTLED_MARGIN_PART, capacity.least_margin_bytes));
+                   max_u64(capacity.bytes / SWAP_MARGIN_PART / 2, capacity.least_margin_bytes));
 }
 
 uint64_t swap_room_bytes(struct capacity capacity, uint64_t fixed_bytes)
@@ -66,26 +56,24 @@ uint64_t swap_held_in_call_bytes(uint64_t capacity_bytes, struct swappable_memor
 
 uint64_t swap_batch_bytes(uint64_t capacity_bytes)
 {
-    return max_u64(4 * MIB, capacity_bytes / 24);
+    return max_u64(LEAST_BATCH_BYTES, capacity_bytes / LEAST_BATCH_PART);
 }
 
 uint64_t swap_next_batch_bytes(uint64_t capacity_bytes, uint64_t last_bytes, uint64_t run_ns,
                                uint64_t survey_ns)
 {
     const uint64_t bytes = mul_u64(last_bytes, RUN_PER_SURVEY * survey_ns) / max_u64(run_ns, 1);
-    return max_u64(swap_batch_bytes(capacity_bytes),
-                   min_u64(bytes, capacity_bytes / LARGEST_BATCH_PART));
+    return max_u64(swap_batch_bytes(capacity_bytes), min_u64(bytes, capacity_bytes / IDLE_PART));
 }
 
 uint64_t swap_probation_bytes(uint64_t capacity_bytes)
 {
-    return capacity_bytes / 16;
+    return capacity_bytes / SWAP_MARGIN_PART;
 }
 
 uint64_t swap_poll_ns(uint64_t room_bytes)
 {
-    return min_u64(max_u64(room_bytes / FASTEST_BYTES_PER_NS, MILLISECOND_NS / 2),
-                   250 * MILLISECOND_NS);
+    return min_u64(max_u64(room_bytes / FASTEST_BYTES_PER_NS, SHORTEST_POLL_NS / 2), IDLE_POLL_NS);
 }
 
 uint64_t swap_window_bytes(uint64_t room_bytes, uint64_t spilled_bytes,

@@ -1,8 +1,7 @@
 #include "planner/swap_policy.h"
 
+#include "planner/paging.h"
 #include "planner/swap_reading.h"
-
-enum { UNITS_IN_CAPACITY = 256 };
 
 uint64_t swap_unit_bytes(uint64_t capacity_bytes)
 {

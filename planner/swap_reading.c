@@ -1,18 +1,13 @@
 #include "planner/swap_reading.h"
 
+#include "planner/paging.h"
 #include "planner/swap_bounds.h"
-
-enum { LEAST_ROUNDS = 2, MOST_ROUNDS = 16 };
-/* Wide reads are for a capacity that holds at least this many. */
-enum { LEAST_WIDE_READS = 36 };
 
 /* One touch maps this much, if it is in the page cache. Scattered touches seldom join up three. */
 #define FAULT_AROUND_BYTES (64 * KIB)
 #define LONG_RUN_BYTES (3 * FAULT_AROUND_BYTES)
 /* Even a sweep has a short run at its front. */
 enum { FRONT_RUNS = 2 };
-/* A disk reads about this many pages together in the time that it takes to fetch one. */
-enum { DENSE_PART = 16 };
 
 bool swap_reading_can_be_wide(uint64_t capacity_bytes)
 {
@@ -54,7 +49,7 @@ void swap_reading_observe(struct swap_reading *reading, uint64_t capacity_bytes,
 
 bool swap_reading_is_by_page(bool was_by_page, struct returns returns)
 {
-    if (was_by_page && returns.returned_bytes > returns.unit_bytes / DENSE_PART)
+    if (was_by_page && returns.returned_bytes > returns.unit_bytes / PAGES_PER_FETCH)
         return false;
     const bool has_short_runs =
         returns.resident_bytes < sub_u64(returns.runs, FRONT_RUNS) * LONG_RUN_BYTES;

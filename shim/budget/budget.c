@@ -2,6 +2,7 @@
 
 #include "config/settings.h"
 #include "planner/check.h"
+#include "planner/paging.h"
 #include "shim/budget/reading.h"
 #include "shim/budget/swap_footing.h"
 #include "shim/loader/blas_probe.h"
@@ -14,8 +15,6 @@
 
 #define READING_LIFE_NS (50 * MILLISECOND_NS)
 #define DISTRUST_NS (2 * SECOND_NS)
-/* What the program can touch between two rounds of the governor. */
-#define MARGIN_BYTES (32 * MIB)
 #define BLAS_BUFFER_BYTES (128 * MIB)
 
 /* One thread at a time takes a reading. Only those that need a new one wait for it. */
@@ -67,7 +66,7 @@ static struct budget_inputs live_inputs(void)
 static uint64_t margin_of(const struct budget *budget)
 {
     /* Finding a new arrival takes longer the more there is to search. */
-    const uint64_t wanted = max_u64(MARGIN_BYTES, spilled_total_bytes() / 256);
+    const uint64_t wanted = max_u64(POOL_MARGIN_BYTES, spilled_total_bytes() / 256);
     /* Where the program can be paused, the brake catches what a smaller margin does not. */
     const uint64_t margin = min_u64(wanted, budget->headroom_bytes / (reading.can_swap ? 3 : 2));
     /* The reserve is for other people's growth, which our own options don't have to allow for. */
@@ -79,7 +78,7 @@ static uint64_t margin_of(const struct budget *budget)
 static void publish(const struct budget *budget)
 {
     const bool known = budget->headroom_bytes != UNBOUNDED;
-    const uint64_t margin = known ? margin_of(budget) : MARGIN_BYTES;
+    const uint64_t margin = known ? margin_of(budget) : POOL_MARGIN_BYTES;
     const uint64_t outer_bytes = min_u64(reading.shares.system_bytes, reading.shares.cgroup_bytes);
     published.margin_bytes = margin;
     published.is_soft = reading.can_swap && !capacity_of(budget).is_enforced;

@@ -3,6 +3,7 @@
 #include "config/settings.h"
 #include "planner/check.h"
 #include "planner/chunks.h"
+#include "planner/paging.h"
 #include "shim/budget/spilled.h"
 #include "shim/os/lock.h"
 

@@ -17,9 +17,7 @@
 
 #include <string.h>
 
-#define CHORES_NS (50 * MILLISECOND_NS)
 #define CHORES_PER_THOROUGH_CHECK 20
-#define LIFE_CHECK_NS (250 * MILLISECOND_NS)
 
 void governor_set_chore(void (*run)(void))
 {
@@ -86,10 +84,10 @@ static void run_unmapper(void)
     for (uint64_t check_ns = 0; goes_on();) {
         pager.is_idle = true; /* first, so that a region that is taken just now wakes us */
         pager.is_idle = spilled_total_bytes() == 0;
-        service_sleep(&pager.unmapper, pager.is_idle ? LIFE_CHECK_NS : run_round(false));
+        service_sleep(&pager.unmapper, pager.is_idle ? IDLE_POLL_NS : run_round(false));
         if (clock_now_ns() < check_ns)
             continue;
-        check_ns = clock_now_ns() + LIFE_CHECK_NS;
+        check_ns = clock_now_ns() + IDLE_POLL_NS;
         pager.most_spilled_bytes = 0;
         pager.program_is_over = thread_only_ours_remain();
     }
@@ -116,7 +114,7 @@ static void run_cleaner(void)
         pool_gate_leave(VISIT_BRIEF);
         if (!has_cleaned)
             service_sleep(&pager.cleaner,
-                          spilled_total_bytes() > 0 ? slowed(CHORES_NS) : LIFE_CHECK_NS);
+                          spilled_total_bytes() > 0 ? slowed(LONGEST_POLL_NS) : IDLE_POLL_NS);
         if (clock_now_ns() < chores_ns || spilled_total_bytes() == 0)
             continue;
         budget_refresh();
@@ -127,7 +125,7 @@ static void run_cleaner(void)
         record_watch_for_thrashing();
         if (atomic_exchange(&pager.has_evicted, false))
             within_gate(eviction_tidy);
-        chores_ns = clock_now_ns() + slowed(CHORES_NS);
+        chores_ns = clock_now_ns() + slowed(LONGEST_POLL_NS);
     }
 }
 
@@ -135,7 +133,7 @@ static void run_reader(void)
 {
     while (goes_on()) {
         if (!prefetch_has_work())
-            service_sleep(&pager.reader, LIFE_CHECK_NS);
+            service_sleep(&pager.reader, IDLE_POLL_NS);
         if (pager.is_behind && prefetch_has_work() && spilled_total_bytes() > 0)
             clock_sleep_ns(SHORTEST_POLL_NS);
         else

@@ -15,8 +15,6 @@
 
 #include <string.h>
 
-enum { REST_PER_SWEEP = 4 };
-
 static struct page_set look_at(const struct chunk *chunk)
 {
     unsigned char present[PAGEMAP_MOST_PAGES];
@@ -150,7 +148,7 @@ static void sweep_if_due(bool thorough, struct resident *resident, bool rss_know
         return;
     sweep(shrunk);
     const uint64_t end_ns = clock_now_ns();
-    pager.scan.next_sweep_ns = end_ns + REST_PER_SWEEP * (end_ns - start_ns);
+    pager.scan.next_sweep_ns = end_ns + REST_PER_SEARCH * (end_ns - start_ns);
     /* Whatever a sweep can't find belongs to the program's libraries and other mapped files. */
     const uint64_t file_bytes_before = resident->file_bytes;
     if (pagemap_read_totals(&pager.scan.pagemap, resident))

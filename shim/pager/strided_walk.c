@@ -11,9 +11,6 @@
 #include "shim/pager/read_around.h"
 #include "shim/spill/pool_gate.h"
 
-/* A walk is over when no copy has come for this long. */
-#define PAUSE_NS (250 * MILLISECOND_NS)
-
 /* So many copies in a row show that it is a walk, which is worth a warning if it has no room. */
 enum { SURE_COPIES = 3 };
 
@@ -130,7 +127,7 @@ static void move_band(const struct strided_entries *entries, struct band_plan pl
         governor_make_room();
     load_new_pages(&band);
     pager_lock();
-    pager.band.end_ns = clock_now_ns() + PAUSE_NS;
+    pager.band.end_ns = clock_now_ns() + RECENT_NS;
     pager_unlock();
 }
 
@@ -170,7 +167,7 @@ static void serve(const struct strided_entries *entries, const struct chunk *fir
     const bool is_taken = band->owner != &own && is_going_on(now_ns);
     const bool needs_band = !is_served && !is_taken && looks_like_walk(entries, first);
     if (is_served)
-        band->end_ns = now_ns + PAUSE_NS;
+        band->end_ns = now_ns + RECENT_NS;
     pager_unlock();
     if (!needs_band)
         return;

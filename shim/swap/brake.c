@@ -1,19 +1,14 @@
 #include "shim/swap/brake.h"
 
-#include "planner/chunks.h"
+#include "planner/paging.h"
 #include "shim/os/raw.h"
 #include "shim/pause/helper.h"
 #include "shim/pause/pause.h"
 #include "shim/swap/shared_state.h"
 
-/* How long the pager may go without progress. */
-#define STALL_NS (40 * MILLISECOND_NS)
-
-/* The pools' page cache that nobody maps may take this part of the capacity on top of the trigger.
- */
-enum { ENFORCED_CACHE_PART = 16, SOFT_CACHE_PART = 9 };
-
-/* The brake lets go only when there are `slack_bytes` to spare, so that it is not needed at once.
+/*
+ * The pools' page cache that nobody maps may lie on top of the trigger. The brake lets go only when
+ * that has `slack_bytes` to spare, so that it is not needed again at once.
  */
 static uint64_t excess_bytes(const struct meter *meter, const struct bounds *bounds,
                              struct usage usage, uint64_t slack_bytes)
@@ -21,7 +16,7 @@ static uint64_t excess_bytes(const struct meter *meter, const struct bounds *bou
     const uint64_t backlog_bytes = *meter->pager.backlog_bytes;
     const uint64_t cached_bytes = backlog_bytes + *meter->pager.probation_bytes;
     const uint64_t cache_room_bytes =
-        bounds->capacity_bytes / (bounds->is_enforced ? ENFORCED_CACHE_PART : SOFT_CACHE_PART);
+        bounds->capacity_bytes / (bounds->is_enforced ? SWAP_MARGIN_PART : IDLE_PART);
     const uint64_t over_bytes = max_u64(sub_u64(usage.resident_bytes, bounds->trigger_bytes),
                                         sub_u64(usage.resident_bytes + cached_bytes + slack_bytes,
                                                 add_u64(bounds->trigger_bytes, cache_room_bytes)));
@@ -38,7 +33,7 @@ bool brake_is_needed(const struct meter *meter, const struct bounds *bounds)
 uint64_t brake_hold(const struct meter *meter, const struct bounds *bounds)
 {
     const uint64_t start_ns = raw_now_ns();
-    const uint64_t slack_bytes = bounds->capacity_bytes / ENFORCED_CACHE_PART;
+    const uint64_t slack_bytes = bounds->capacity_bytes / SWAP_MARGIN_PART;
     uint64_t least_bytes = UNBOUNDED;
     uint64_t now_ns = start_ns;
     pause_end_for_ours();

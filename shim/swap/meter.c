@@ -1,6 +1,7 @@
 #include "shim/swap/meter.h"
 
 #include "planner/bytes.h"
+#include "planner/paging.h"
 #include "shim/budget/budget.h"
 #include "shim/budget/leases.h"
 #include "shim/budget/spilled.h"
@@ -10,8 +11,6 @@
 
 #include <fcntl.h>
 #include <string.h>
-
-#define FADE_NS (100 * MILLISECOND_NS)
 
 bool meter_prepare(struct meter *meter, const struct survey *survey, struct pager_counters pager)
 {

@@ -1,5 +1,6 @@
 #include "shim/swap/read_size.h"
 
+#include "planner/paging.h"
 #include "planner/swap_bounds.h"
 #include "planner/swap_reading.h"
 #include "shim/os/raw.h"
@@ -7,11 +8,6 @@
 #include "shim/swap/swap_out.h"
 
 #include <sys/mman.h>
-
-/* A sweep that reads by page is slow, so it has to be noticed within this much. */
-#define MOST_BY_PAGE_BYTES MIB
-/* With less than this part of the capacity on the disk, it is quicker to read too much. */
-enum { LEAST_ABSENT_PART = 2 };
 
 static struct chooser {
     struct swap_reading reading;

@@ -1,7 +1,7 @@
 #include "shim/swap/stray_cache.h"
 
 #include "planner/bytes.h"
-#include "planner/durations.h"
+#include "planner/paging.h"
 #include "shim/os/kernel_file.h"
 #include "shim/os/raw.h"
 #include "shim/pause/helper.h"
@@ -10,9 +10,6 @@
 #include "shim/swap/swapped.h"
 
 #include <fcntl.h>
-
-/* How often they are dropped when they can't be counted. */
-#define BLIND_DROP_NS (25 * MILLISECOND_NS)
 
 static struct strays {
     long io_fd;

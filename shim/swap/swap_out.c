@@ -1,6 +1,7 @@
 #include "shim/swap/swap_out.h"
 
 #include "planner/check.h"
+#include "planner/paging.h"
 #include "shim/os/kernel_file.h"
 #include "shim/os/newer_linux.h"
 #include "shim/os/pages.h"
@@ -24,8 +25,6 @@
 
 /* Memory is freed in steps of this size, so that the page cache never holds a whole batch. */
 #define STEP_BYTES (16 * MIB)
-
-enum { SPARSE_PART = 32 };
 
 /* Adjacent victims' part of one tract. */
 struct run {

@@ -1,5 +1,6 @@
 #include "shim/swap/swapper.h"
 
+#include "planner/paging.h"
 #include "shim/budget/budget.h"
 #include "shim/budget/swap_footing.h"
 #include "shim/os/raw.h"
@@ -23,10 +24,6 @@
 
 #define STOP_NS (250 * MILLISECOND_NS) /* that a thread may take to stop */
 #define RETRY_NS SECOND_NS             /* after a pause that failed, or did not help */
-
-enum { REST_PER_SURVEY = 200, REST_PER_PAUSE = 10 };
-/* Mapped files are released once they take this part of the capacity. */
-enum { RELEASED_PART = 9 };
 
 static struct pager_counters pager;
 
@@ -167,8 +164,8 @@ static bool needs_survey(struct errands errands)
 static void release_files_if_due(const struct bounds *bounds)
 {
     const uint64_t now_ns = raw_now_ns();
-    if (swapper.survey.fixed_file_bytes < max_u64(bounds->capacity_bytes / RELEASED_PART,
-                                                  swap_floor_bytes(bounds->capacity_bytes)) ||
+    if (swapper.survey.fixed_file_bytes <
+            max_u64(bounds->capacity_bytes / IDLE_PART, swap_floor_bytes(bounds->capacity_bytes)) ||
         now_ns < swapper.released_ns + RETRY_NS)
         return;
     mapped_files_release();
@@ -276,10 +273,11 @@ static void survey_if_due(const struct bounds *bounds, struct usage usage, uint6
     const uint64_t changed_bytes = max_u64(usage.resident_bytes, swapper.surveyed_bytes) -
                                    min_u64(usage.resident_bytes, swapper.surveyed_bytes);
     const bool is_old =
-        now_ns > swapper.surveyed_ns + max_u64(RETRY_NS, REST_PER_SURVEY * swapper.survey_cost_ns);
+        now_ns >
+        swapper.surveyed_ns + max_u64(RETRY_NS, REST_PER_IDLE_SURVEY * swapper.survey_cost_ns);
     const bool has_changed =
         changed_bytes > swap_batch_bytes(bounds->capacity_bytes) &&
-        now_ns > swapper.surveyed_ns + 4 * swapper.survey_cost_ns &&
+        now_ns > swapper.surveyed_ns + REST_PER_SEARCH * swapper.survey_cost_ns &&
         swapper.meter.last.resident_bytes - meter_own_bytes(&swapper.meter, usage) <
             changed_bytes / 2;
     const uint64_t coming_bytes =

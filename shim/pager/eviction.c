@@ -99,8 +99,7 @@ static void evict_whole(struct chunk *chunk, uint32_t bytes, bool is_on_probatio
     unmap(chunk, all_pages(), bytes, is_on_probation);
 }
 
-/* A whole chunk comes back whole at one touch, which is wrong where the program wants single pages.
- */
+/* It would come back whole at one touch, which is wrong where the program wants single pages. */
 static bool deserves_probation(const struct chunk *chunk)
 {
     return chunk->range.bytes == CHUNK_BYTES && !chunk->range.is_cold &&

@@ -292,8 +292,7 @@ static void survey_if_due(const struct bounds *bounds, struct usage usage, uint6
     swapper.had_waste = has_waste && is_old;
 }
 
-/* All of it can be mapped again in an instant, which must leave half the margin for a late pause.
- */
+/* All of it can be mapped again in an instant, and half the margin must still be left then. */
 static void end_probation_if_due(const struct bounds *bounds)
 {
     if (swapper.probation_bytes == 0 ||

@@ -10,4 +10,7 @@
 /* The pages in a chunk where they are smallest. */
 #define CHUNK_MOST_PAGES ((int)(CHUNK_BYTES / (4 * KIB)))
 
+/* One touch maps this much, if it is in the page cache. */
+#define FAULT_AROUND_BYTES (64 * KIB)
+
 #endif

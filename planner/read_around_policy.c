@@ -10,6 +10,10 @@ static enum burst_kind kind_of(const struct read_around *region, uint32_t burst_
     const uint32_t runs = arrival->runs;
     const bool is_scattered = runs >= PATTERN_RUNS && burst_bytes < runs * SHORT_RUN_BYTES;
     const bool would_stay = (uint64_t)burst_bytes * region->chunks <= arrival->window.spill_bytes;
+    /* Pages that read-around left in the page cache are mapped in whole groups, like strips. */
+    if (burst_bytes < DENSE_BYTES && burst_bytes % FAULT_AROUND_BYTES == 0 &&
+        burst_bytes <= runs * 2 * FAULT_AROUND_BYTES)
+        return BURST_UNCLEAR;
     if ((burst_bytes >= DENSE_BYTES && !(is_scattered && would_stay)) ||
         (burst_bytes >= PASS_BYTES && burst_bytes >= runs * STRIP_BYTES))
         return BURST_PASS;
@@ -45,6 +49,15 @@ static bool probe_is_due(struct read_around *region, uint64_t grown_bytes)
     return region->arrived_bytes > (pass_bytes + pass_bytes / 4) << region->back_off;
 }
 
+static bool has_too_many_open(struct read_around *region, const struct arrival *arrival)
+{
+    const uint32_t before_bytes = arrival->resident_bytes - arrival->grown_bytes;
+    const bool was_open = before_bytes > 0 && before_bytes < DENSE_BYTES;
+    const bool is_open = arrival->resident_bytes < DENSE_BYTES;
+    region->open_chunks = (uint32_t)sub_u64(region->open_chunks + is_open, was_open);
+    return !read_around_has_room(region->open_chunks, &arrival->window);
+}
+
 enum read_around_verdict read_around_judge(struct read_around *region, struct chunk_growth *chunk,
                                            const struct arrival *arrival)
 {
@@ -57,8 +70,9 @@ enum read_around_verdict read_around_judge(struct read_around *region, struct ch
     if (!region->is_on)
         return looks_like_pass(region, chunk, arrival) ? READ_AROUND_SEES_PASS
                                                        : READ_AROUND_STAYS_OFF;
-    if (window->keeps_page_cache || arrival->spilled_bytes <= window->spill_bytes ||
-        !probe_is_due(region, arrival->grown_bytes))
+    if (window->keeps_page_cache || arrival->spilled_bytes <= window->spill_bytes)
+        return READ_AROUND_STAYS_ON;
+    if (!has_too_many_open(region, arrival) && !probe_is_due(region, arrival->grown_bytes))
         return READ_AROUND_STAYS_ON;
     region->back_off += region->back_off < MOST_BACK_OFF;
     region->off_until_ns = arrival->now_ns + SHORTEST_PROBE_NS;
@@ -76,7 +90,7 @@ bool read_around_switch(struct read_around *region, bool on)
     if (region->is_on == on)
         return false;
     region->is_on = on;
-    region->arrived_bytes = 0;
+    region->arrived_bytes = region->open_chunks = 0;
     return true;
 }
 

@@ -2,6 +2,9 @@
  * Whether a region has read-around, with which one touch brings in a whole chunk. That is right for
  * a pass in order, and ruinous for a transposing copy. The pages that the program really uses can
  * be seen only while it is off, so now and then it is switched off as a probe.
+ *
+ * Where the page cache has only small pages, as on ext4 before Linux 6.16, a touch still reads the
+ * chunk but maps only a little of it. Too many chunks in that state call for a probe at once.
  */
 #ifndef SPILLWAY_PLANNER_READ_AROUND_POLICY_H
 #define SPILLWAY_PLANNER_READ_AROUND_POLICY_H
@@ -15,6 +18,8 @@ struct read_around {
     uint64_t off_until_ns;
     uint64_t last_sparse_ns; /* when the program last took a few pages of a chunk; or 0 */
     uint32_t chunks;
+    uint32_t
+        open_chunks; /* that the program has begun, and taken little of, since it was switched on */
     uint8_t back_off; /* each probe that finds nothing doubles the bytes until the next */
     bool is_on;
 };

@@ -3,8 +3,7 @@
 #include "planner/paging.h"
 #include "planner/swap_bounds.h"
 
-/* One touch maps this much, if it is in the page cache. Scattered touches seldom join up three. */
-#define FAULT_AROUND_BYTES (64 * KIB)
+/* Scattered touches seldom join up three. */
 #define LONG_RUN_BYTES (3 * FAULT_AROUND_BYTES)
 /* Even a sweep has a short run at its front. */
 enum { FRONT_RUNS = 2 };

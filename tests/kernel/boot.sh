@@ -63,7 +63,7 @@ boot() {
     timeout 1800 qemu-system-x86_64 -accel tcg -cpu Nehalem -smp 2 -m 768M -nic none -no-reboot \
         -display none -monitor none -serial stdio \
         -kernel "$work"/linux/boot/vmlinuz-* -initrd "$work/initrd" \
-        -append "console=ttyS0 loglevel=1 panic=-1 CGROUP=$1" \
+        -append "console=ttyS0 loglevel=1 panic=-1 CGROUP=$1 CASES=\"${KERNEL_CASES:-}\"" \
         -drive "file=$work/large.img,format=raw,if=virtio,cache=unsafe" \
         -drive "file=$work/small.img,format=raw,if=virtio,cache=unsafe" \
         -drive "file=$work/swap.img,format=raw,if=virtio,cache=unsafe" \

@@ -229,17 +229,15 @@ set_up
 echo "Linux $(uname -r), cgroup $CGROUP"
 $product >product.out
 $writer >writer.out
-plain_job_is_killed
-job_finishes
-fast_writer_finishes
-two_jobs_share
-two_small_jobs_share
-swapped_jobs_finish
-for habit in sweeps objects fronts axes; do habit_moves_less_than_swap $habit; done
-neighbour_grows
-yama_allows_the_pause
-disk_fills
-kill_is_reported
+every_case="plain_job_is_killed job_finishes fast_writer_finishes two_jobs_share two_small_jobs_share
+    swapped_jobs_finish sweeps objects fronts axes neighbour_grows yama_allows_the_pause disk_fills
+    kill_is_reported"
+for name in ${CASES:-$every_case}; do
+    case $name in
+    sweeps | objects | fronts | axes) habit_moves_less_than_swap "$name" ;;
+    *) "$name" || [ $? -ne 127 ] || check "there is a case called $name" false ;;
+    esac
+done
 check "no spill file is left" [ -z "$(find /var/tmp -type f ! -name record)" ]
 echo "$CGROUP: $passed passed, $failed failed"
 poweroff -f

@@ -276,6 +276,42 @@ static void test_every_other_page_is_no_pass_if_those_pages_could_stay(void **st
     assert_int_equal(verdict_on_half_a_chunk(1, 120 * MIB), READ_AROUND_SEES_PASS);
 }
 
+/* One touch of a chunk that read-around has cached in small pages. */
+static enum read_around_verdict touch_cached(struct read_around *region, struct chunk_growth *chunk,
+                                             uint32_t touches)
+{
+    const struct arrival arrival = {.grown_bytes = FAULT_AROUND_BYTES,
+                                    .faulted_bytes = FAULT_AROUND_BYTES,
+                                    .resident_bytes = touches * FAULT_AROUND_BYTES,
+                                    .runs = touches,
+                                    .now_ns = SECOND_NS,
+                                    .spilled_bytes = REGION_BYTES,
+                                    .window = {.spill_bytes = WINDOW_BYTES}};
+    return read_around_judge(region, chunk, &arrival);
+}
+
+static void test_read_around_ends_soon_where_little_of_each_chunk_gets_mapped(void **state)
+{
+    (void)state;
+    struct read_around region = {.chunks = REGION_BYTES / CHUNK_BYTES, .is_on = true};
+    struct chunk_growth chunk = {0};
+    for (uint32_t touch = 0; touch < 100 * 32; touch++) /* a pass takes all of each in turn */
+        assert_int_equal(touch_cached(&region, &chunk, touch % 32 + 1), READ_AROUND_STAYS_ON);
+    uint64_t read_bytes = 0;
+    while (touch_cached(&region, &chunk, 1) == READ_AROUND_STAYS_ON)
+        read_bytes += CHUNK_BYTES;
+    assert_in_range(read_bytes, CHUNK_BYTES, WINDOW_BYTES);
+}
+
+static void test_what_read_around_left_in_the_cache_is_not_taken_for_strips(void **state)
+{
+    (void)state;
+    struct read_around region = {.chunks = REGION_BYTES / CHUNK_BYTES};
+    struct chunk_growth chunk = {0};
+    for (uint32_t touches = 1; touches <= 8; touches++)
+        assert_int_equal(touch_cached(&region, &chunk, touches), READ_AROUND_STAYS_OFF);
+}
+
 static uint64_t bound_for(struct round_observation seen, uint64_t last_spill_bytes)
 {
     struct residency cache = {0};
@@ -484,6 +520,8 @@ int main(void)
         cmocka_unit_test(test_random_access_loads_single_pages),
         cmocka_unit_test(test_a_writer_that_outruns_the_disk_loses_read_around),
         cmocka_unit_test(test_every_other_page_is_no_pass_if_those_pages_could_stay),
+        cmocka_unit_test(test_read_around_ends_soon_where_little_of_each_chunk_gets_mapped),
+        cmocka_unit_test(test_what_read_around_left_in_the_cache_is_not_taken_for_strips),
         cmocka_unit_test(test_a_backlog_or_a_leap_takes_room_from_what_is_kept),
         cmocka_unit_test(test_a_soft_limit_lends_room_to_the_backlog_but_not_to_probation),
         cmocka_unit_test(test_probation_gets_only_room_that_nothing_else_has),

@@ -13,6 +13,10 @@
 #define LARGEST_GUARD_BYTES (64 * KIB)
 
 enum { MOST_IN_BUCKET = 64 };
+/* A kill may come at any moment, so growth by this part to a new peak does not wait for the pace.
+ */
+enum { URGENT_GROWTH_PART = 8 };
+#define LEAST_URGENT_BYTES (8 * MIB)
 
 /* A pool that a fork has frozen no longer shows what the program writes. */
 static struct touched used_on_disk(const struct allocation *allocation)
@@ -77,12 +81,18 @@ static void survey_stacks(void)
     record_thread_stacks(search.used_bytes);
 }
 
-void use_survey_if_due(void)
+void use_survey_if_due(uint64_t anonymous_bytes)
 {
     static struct pace allocations = {.rest_per_work = 50, .work_clock = CLOCK_THREAD_CPUTIME_ID};
     static struct pace mappings = {.rest_per_work = 200, .work_clock = CLOCK_THREAD_CPUTIME_ID};
     /* Another thread reads the areas, so its cost shows only on the wall clock. */
     static struct pace stacks = {200, SECOND_NS / 10, .work_clock = CLOCK_MONOTONIC};
+    static uint64_t peak_bytes;
+    if (anonymous_bytes >
+        peak_bytes + max_u64(peak_bytes / URGENT_GROWTH_PART, LEAST_URGENT_BYTES)) {
+        peak_bytes = anonymous_bytes;
+        allocations.next_ns = 0;
+    }
     pace_run(&allocations, survey_allocations);
     pace_run(&mappings, survey_mappings);
     pace_run(&stacks, survey_stacks);

@@ -183,8 +183,11 @@ void record_miss_reason(enum miss_reason reason);
  */
 void record_before_samples(bool (*refresh)(void));
 
-/* It calls `survey` before every sample, to tell the record which memory has come into use. */
-void record_set_survey(void (*survey)(void));
+/*
+ * It calls `survey` before every sample, to tell the record which memory has come into use. The
+ * argument is the anonymous memory in the sample before.
+ */
+void record_set_survey(void (*survey)(uint64_t anonymous_bytes));
 
 /* The budget as last read: it says which limit applies. Takes no lock. */
 void record_budget(const struct budget *budget);

@@ -33,7 +33,7 @@ static struct {
     struct service service;
     struct timeline timeline;
     bool (*_Atomic refresh)(void);
-    void (*_Atomic survey)(void);
+    void (*_Atomic survey)(uint64_t anonymous_bytes);
     atomic_bool has_finished;
     uint64_t recent_kills, recent_kills_ns;
     uint64_t next_refresh_ns, last_state;
@@ -48,7 +48,7 @@ void record_before_samples(bool (*refresh)(void))
     sampler.refresh = refresh;
 }
 
-void record_set_survey(void (*survey)(void))
+void record_set_survey(void (*survey)(uint64_t anonymous_bytes))
 {
     sampler.survey = survey;
 }
@@ -184,9 +184,9 @@ static void keep_sampling(void)
         if (service_must_leave())
             return;
         const uint64_t before_bytes = store.base->latest.anonymous_bytes;
-        void (*survey)(void) = sampler.survey;
+        void (*survey)(uint64_t anonymous_bytes) = sampler.survey;
         if (survey)
-            survey();
+            survey(before_bytes);
         goes_on = take_sample();
         shared_pages_measure_if_due();
         const bool grows = store.base->latest.anonymous_bytes > before_bytes + MIB;

@@ -120,6 +120,15 @@ def test_an_untouched_allocation_is_neither_blamed_nor_needed(record, spill_dir,
     assert report(record)["sites"][0]["at_peak_bytes"] == 3072 * MIB
 
 
+@pytest.mark.alone
+def test_what_was_filled_just_before_a_kill_is_blamed_though_surveys_are_slow(record):
+    """Asking about so much untouched memory takes long, so the next survey is far off."""
+    script = "untouched 8000 " * 8 + "sleep 100 hold 400 sleep 200 signal 9"
+    act(script, record=record, guard="off", check=False)
+    held = report(record)["held"]
+    assert held["large_bytes"] > 4 * held["other_bytes"]
+
+
 def test_a_summary_with_no_record_does_not_blame_it_either():
     summary = run(uses("untouched_calloc"), env=shim_variables()).stderr
     assert list(holders(summary).values()) == [200 * MIB] and "untouched 3.0 GiB" in summary

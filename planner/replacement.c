@@ -44,6 +44,7 @@ static void note_return(struct replacement *policy, struct history *unit, uint64
     /* With many streams side by side, each stays on its unit for longer than it was sheltered. */
     if (is_quick && !unit->left_idle && 2 * age < policy->room_bytes / MOST_SHELTER_PART)
         policy->shelter_time = (double)max_u64(shelter_time(policy), 2 * age);
+    policy->returned_bytes += unit->evicted_bytes;
     policy->thrashed_bytes += is_quick ? bytes : 0;
     policy->last_gap = is_quick ? policy->last_gap : age;
     unit->heat = is_quick ? (uint8_t)min_u64(unit->heat + 1U, MOST_HEAT) : 0;

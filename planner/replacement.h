@@ -36,7 +36,8 @@ struct replacement {
     uint64_t room_bytes; /* for all resident units */
     uint64_t unit_bytes;
     uint64_t time;
-    uint64_t thrashed_bytes; /* all that ever came straight back */
+    uint64_t returned_bytes; /* all that ever came back */
+    uint64_t thrashed_bytes; /* of those, what came straight back */
     uint64_t last_gap;       /* of the latest unit that came back, but not straight back */
     /* These fade with time. */
     double idle_pending_bytes; /* they have left too lately to have come back yet */

@@ -79,7 +79,7 @@ uint64_t swap_poll_ns(uint64_t room_bytes)
 uint64_t swap_window_bytes(uint64_t room_bytes, uint64_t spilled_bytes,
                            struct recent_traffic traffic)
 {
-    /* Until a good part of the room has passed through it, the window is not short of room. */
+    /* Until a good part of the room has come back to it, the window is not short of room. */
     const double share =
         (double)traffic.pool_bytes /
         ((double)traffic.pool_bytes + (double)traffic.own_bytes * 2 + (double)room_bytes / 4 + 1);

@@ -58,7 +58,10 @@ uint64_t swap_probation_bytes(uint64_t capacity_bytes);
 /* How long it is safe not to look, with this much room below the trigger. */
 uint64_t swap_poll_ns(uint64_t room_bytes);
 
-/* Bytes that have lately passed through the pools' window, and arrived in the program's memory. */
+/*
+ * Bytes that have lately come back to the pools' window, and arrived in the program's memory. New
+ * spilled data does not count, since more room would not spare it a trip to the disk.
+ */
 struct recent_traffic {
     uint64_t pool_bytes;
     uint64_t own_bytes;

@@ -72,7 +72,7 @@ bool shim_ready(void)
     governor_set_chore(regions_release_unused);
     watcher_on_end_of_swap(overlays_make);
     swapper_watch_pager((struct pager_counters){&pager.probation.bytes, &pager.backlog.bytes,
-                                                &pager.cleaned_bytes});
+                                                &pager.returned_bytes});
     record_before_samples(budget_refresh);
     record_set_survey(use_survey_if_due);
     record_start();

@@ -110,9 +110,9 @@ void meter_follow(struct meter *meter)
     const uint64_t elapsed_ns = max_u64(now_ns - meter->last_ns, MILLISECOND_NS);
     meter->growth_bytes_per_ms =
         max_u64(meter->growth_bytes_per_ms, grown_bytes * MILLISECOND_NS / elapsed_ns);
-    const uint64_t pool_evicted_bytes = *meter->pager.cleaned_bytes;
-    meter->traffic.pool_bytes += sub_u64(pool_evicted_bytes, meter->pool_evicted_bytes);
-    meter->pool_evicted_bytes = pool_evicted_bytes;
+    const uint64_t pool_returned_bytes = *meter->pager.returned_bytes;
+    meter->traffic.pool_bytes += sub_u64(pool_returned_bytes, meter->pool_returned_bytes);
+    meter->pool_returned_bytes = pool_returned_bytes;
     if (now_ns > meter->faded_ns + FADE_NS) {
         meter->growth_bytes_per_ms -= meter->growth_bytes_per_ms / 4;
         meter->traffic.pool_bytes -= meter->traffic.pool_bytes / 4;

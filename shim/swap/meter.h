@@ -19,7 +19,7 @@ struct meter {
     uint64_t last_ns;
     uint64_t growth_bytes_per_ms;
     struct recent_traffic traffic;
-    uint64_t pool_evicted_bytes;
+    uint64_t pool_returned_bytes;
     uint64_t faded_ns;
     uint64_t demand_bytes; /* resident or swapped, at the last pause for a lack of room */
     bool is_settled;       /* all of that fits, and it had hardly changed since the pause before */

@@ -8,7 +8,7 @@
 struct pager_counters {
     const _Atomic uint64_t *probation_bytes;
     const _Atomic uint64_t *backlog_bytes;
-    const _Atomic uint64_t *cleaned_bytes; /* all that ever left the backlog */
+    const _Atomic uint64_t *returned_bytes; /* all that was ever evicted and came back */
 };
 
 /* Before main. */

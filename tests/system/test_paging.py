@@ -58,6 +58,11 @@ def test_hot_chunks_beside_a_fill_are_read_only_once(walks):
     assert min(cost.read_bytes for cost in runs) < 3 * 8 * MIB
 
 
+def test_filling_a_spilled_array_takes_no_room_from_a_hot_heap(walks):
+    (cost,) = walks(400, "hot-heap 64", limit="128M")
+    assert cost.read_bytes < 16 * MIB
+
+
 def test_dgemv_reads_by_chunks_and_not_by_pages(shim):
     require("/usr/lib/python3/dist-packages/numpy")
     script = """if True:

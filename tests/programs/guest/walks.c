@@ -7,6 +7,7 @@
  *   halves            the same in order, with a thread for each half
  *   rewrite           writes every word again, in order
  *   hot MIB           rewrites the array's first MIB in turn, while it fills a new array
+ *   hot-heap MIB      the same, with a new block of MIB on the heap
  *   leap              one word of each page, in order
  *   rows KIB          row by row, of a matrix whose columns are that long
  *   rows-back KIB     the same from the last row to the first
@@ -76,17 +77,33 @@ static void rewrite(void)
     write_words(0, length);
 }
 
-static void hot(void)
+/* Nothing is read from the disk for this, unless the hot memory is evicted. */
+static void fill_beside(char *hot_start, size_t hot_mib)
 {
-    const size_t hot_mib = next_number();
     char *fresh = malloc(length * sizeof *array);
     CHECK(fresh != NULL);
     for (size_t mib = 0; mib < length / WORDS_IN(MIB); mib++) {
         fill(fresh + mib * MIB, MIB, mib);
-        write_words(mib % hot_mib * WORDS_IN(MIB), (mib % hot_mib + 1) * WORDS_IN(MIB));
+        fill(hot_start + mib % hot_mib * MIB, MIB, mib);
         usleep(2000);
     }
     free(opaque(fresh));
+}
+
+static void hot(void)
+{
+    const size_t hot_mib = next_number();
+    fill_beside((char *)array, hot_mib);
+    write_words(0, WORDS_IN(hot_mib * MIB));
+}
+
+static void hot_heap(void)
+{
+    const size_t hot_mib = next_number();
+    char *block = malloc(hot_mib * MIB);
+    CHECK(block != NULL && !is_on_disk(block));
+    fill_beside(block, hot_mib);
+    free(opaque(block));
 }
 
 static void leap(void)
@@ -133,12 +150,18 @@ static void report(const char *name)
 
 int main(int argc, char **argv)
 {
-    static const struct scenario walks[] = {SCENARIO(up),      SCENARIO(down),
-                                            SCENARIO(halves),  SCENARIO(rewrite),
-                                            SCENARIO(hot),     SCENARIO(leap),
-                                            SCENARIO(rows),    {"rows-back", rows_back},
+    static const struct scenario walks[] = {SCENARIO(up),
+                                            SCENARIO(down),
+                                            SCENARIO(halves),
+                                            SCENARIO(rewrite),
+                                            SCENARIO(hot),
+                                            {"hot-heap", hot_heap},
+                                            SCENARIO(leap),
+                                            SCENARIO(rows),
+                                            {"rows-back", rows_back},
 
-                                            SCENARIO(scatter), {0}};
+                                            SCENARIO(scatter),
+                                            {0}};
     words = argv;
     setvbuf(stdout, NULL, _IOLBF, 0);
     length = WORDS_IN(next_number() * MIB);

@@ -62,11 +62,13 @@ static uint64_t mappable_bytes(struct eviction_policy *policy, const struct resi
                 leap_bytes(&policy->last_rss, &seen->rss));
     if (seen->spilled_bytes <= seen->allowed_bytes)
         return seen->allowed_bytes;
-    /* The brake bounds the backlog too, and a soft limit can lend it the room. */
-    const uint64_t cached_bytes =
-        seen->probation_bytes + (seen->window.is_soft ? 0 : policy->backlog_room_bytes);
+    /* A soft limit lends the backlog its room, and probation a part of the margin. */
+    const uint64_t lent_bytes = seen->window.margin_bytes / 2;
     const uint64_t excess_bytes =
-        sub_u64(max_u64(cached_bytes, policy->leap_room_bytes), seen->window.margin_bytes / 2);
+        seen->window.is_soft
+            ? sub_u64(max_u64(seen->probation_bytes, policy->leap_room_bytes), lent_bytes)
+            : sub_u64(max_u64(policy->backlog_room_bytes, policy->leap_room_bytes), lent_bytes) +
+                  seen->probation_bytes;
     return sub_u64(seen->allowed_bytes,
                    seen->ahead_bytes + min_u64(excess_bytes, seen->allowed_bytes / 4 * 3));
 }
@@ -98,9 +100,10 @@ uint64_t eviction_bound_bytes(struct eviction_policy *policy, struct residency *
 uint64_t eviction_most_probation_bytes(const struct round_observation *seen, uint64_t bound_bytes)
 {
     const uint64_t unused_bytes = sub_u64(seen->allowed_bytes, bound_bytes + seen->ahead_bytes);
+    const uint64_t lent_bytes = seen->window.is_soft ? seen->window.margin_bytes / 2 : 0;
     /* It can grow by a chunk beyond the room that was left for it, and so gets more next time. */
     return min_u64(min_u64(seen->allowed_bytes / PROBATION_PART, MOST_PROBATION_BYTES),
-                   add_u64(unused_bytes, seen->window.margin_bytes / 2 + CHUNK_BYTES));
+                   add_u64(unused_bytes, lent_bytes + CHUNK_BYTES));
 }
 
 uint64_t eviction_period_ns(uint64_t usual_ns, bool in_long_call)

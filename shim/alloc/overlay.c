@@ -20,7 +20,6 @@
 #include "shim/swap/stillness.h"
 #include "shim/swap/swapped.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 
 /* The pager searches a pool's gaps too, so blocks that are further apart get pools of their own. */
@@ -236,15 +235,14 @@ static void move_blocks(struct moving *moving, uint64_t wanted_bytes)
     allocation_table_lock();
     choose_blocks(moving, wanted_bytes);
     if (moving->count > 0 && stillness_begin()) {
-        /* No thread of the program's can be about to open a file now. */
-        moving->pagemap.pages = descriptor_keep(open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC));
+        moving->pagemap = pagemap_open();
         moving->may_be_pinned = pages_may_be_pinned();
         drop_altered_blocks(moving);
         for (size_t place = 0; place < moving->count && stillness_lasts();)
             place = move_neighbours(moving, place, &search);
-        pagemap_close(&moving->pagemap);
     }
     stillness_end();
+    governor_take_pagemap(moving->pagemap);
     for (size_t i = 0; i < moving->count; i++)
         if (block_at(moving, i)->allocation.region.start)
             begin_paging(&block_at(moving, i)->allocation);

@@ -2,6 +2,7 @@
 
 #include "shim/os/pages.h"
 
+#include <fcntl.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
@@ -9,6 +10,13 @@
 
 /* Opened on the program's own thread, where that can't get in its way. Our threads borrow it. */
 static const struct descriptor *_Atomic first_pages;
+
+struct pagemap pagemap_open(void)
+{
+    return (struct pagemap){
+        .totals = descriptor_keep(open("/proc/self/statm", O_RDONLY | O_CLOEXEC)),
+        .pages = descriptor_keep(open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC))};
+}
 
 bool pagemap_read_totals(struct pagemap *pagemap, struct resident *resident)
 {

@@ -22,6 +22,12 @@ struct resident {
     uint64_t file_bytes; /* mapped files and shared memory */
 };
 
+/*
+ * On a thread of ours, each read would have to open its file anew in another thread. This opens
+ * both for good, and is for when no thread of the program's can be about to open a file.
+ */
+struct pagemap pagemap_open(void);
+
 bool pagemap_read_totals(struct pagemap *pagemap, struct resident *resident);
 
 /* Sets one flag per page: whether the page is mapped, or swapped out. False if it can't be told. */

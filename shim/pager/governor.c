@@ -178,6 +178,16 @@ void governor_wake(void)
     start_workers();
 }
 
+void governor_take_pagemap(struct pagemap pagemap)
+{
+    lock_take(&pager.round_lock);
+    if (pager.scan.pagemap.pages.open || pager.scan.pagemap.totals.open)
+        pagemap_close(&pagemap);
+    else
+        pager.scan.pagemap = pagemap;
+    lock_release(&pager.round_lock);
+}
+
 void governor_note_region(void)
 {
     /* A temporary that comes and goes changes nothing that the next look will not see in time. */

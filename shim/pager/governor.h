@@ -6,6 +6,7 @@
 #ifndef SPILLWAY_PAGER_GOVERNOR_H
 #define SPILLWAY_PAGER_GOVERNOR_H
 
+#include "shim/os/pagemap.h"
 #include "shim/spill/pool.h"
 
 /* Has the writing thread call `run` some twenty times a second. Call it before anything spills. */
@@ -16,6 +17,9 @@ void governor_wake(void);
 
 /* The same for a new region, unless they have lately seen as much spilled. */
 void governor_note_region(void);
+
+/* Gives them open files, which they close if they have their own. */
+void governor_take_pagemap(struct pagemap pagemap);
 
 /* Does their work on this thread: on return, what calls have leased is really free. */
 void governor_make_room(void);

@@ -4,6 +4,7 @@
 #include "../guest/product.h"
 
 #include <dlfcn.h>
+#include <glob.h>
 #include <linux/io_uring.h>
 #include <sys/syscall.h>
 
@@ -97,9 +98,24 @@ static void library_with_many_blocks(void)
     meet(load_device_library, 2 * MIB, 0);
 }
 
+static bool keeps_pagemap_open(void)
+{
+    glob_t found = {0};
+    CHECK(glob("/proc/self/fd/*", 0, NULL, &found) == 0);
+    bool is_so = false;
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        char target[64] = "";
+        is_so |= readlink(found.gl_pathv[i], target, sizeof target - 1) > 0 &&
+                 strstr(target, "/pagemap") != NULL;
+    }
+    globfree(&found);
+    return is_so;
+}
+
 static void ring(void)
 {
     meet(make_ring, 16 * MIB, 16 * MIB);
+    CHECK(keeps_pagemap_open()); /* or the pager is too slow to hold the limit every time */
 }
 
 static void other_user(void)

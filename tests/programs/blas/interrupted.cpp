@@ -213,6 +213,8 @@ void throws()
     });
 }
 
+std::atomic<bool> call_has_returned;
+
 /* This thread has the alarm blocked, and the one that it starts does not. */
 template <void (*Stop)(pthread_t)> void in_threads()
 {
@@ -224,9 +226,11 @@ template <void (*Stop)(pthread_t)> void in_threads()
         const auto run = [](void *argument) -> void * {
             pthread_sigmask(SIG_UNBLOCK, &alarm, nullptr);
             start_call(*static_cast<int *>(argument));
+            call_has_returned = true;
             pthread_testcancel();
             return nullptr;
         };
+        call_has_returned = false;
         CHECK(pthread_create(&thread, nullptr, run, &round) == 0);
         Stop(thread);
         CHECK(pthread_join(thread, nullptr) == 0);
@@ -246,7 +250,7 @@ void ends_its_thread()
 void cancel_in_call(pthread_t thread)
 {
     static int seen;
-    while (interruptions == seen)
+    while (interruptions == seen && !call_has_returned) /* it may be over before the alarm */
         usleep(200);
     seen = interruptions;
     pthread_cancel(thread);

@@ -264,5 +264,11 @@ def test_a_program_with_no_scalapack_does_not_find_our_symbol(shim):
 def test_a_call_with_no_scalapack_is_told_why_it_ends(shim):
     strong = ["-Dweak=unused", "-Wno-address", "-shared", "-fPIC"]
     library = program("scalapack/stand_in.c", "-DCALLER", *strong, name="libcaller.so")
-    result = shim([PYTHON, "-c", f"import ctypes; ctypes.CDLL({str(library)!r}).main()"], check=False)
+    script = f"""if True:
+        import ctypes, os
+        dlopen = ctypes.CDLL(None).dlopen
+        dlopen.restype = ctypes.c_void_p
+        # ctypes itself binds at once, and would be refused the library, as it is without us.
+        ctypes.CDLL("", handle=dlopen({bytes(library)!r}, os.RTLD_LAZY)).main()"""
+    result = shim([PYTHON, "-c", script], check=False)
     assert result.returncode == 127 and "add ScaLAPACK to LD_PRELOAD" in result.stderr

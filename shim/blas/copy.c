@@ -6,11 +6,13 @@
 #include "shim/os/sandbox.h"
 #include "shim/os/signal_hold.h"
 #include "shim/pager/strided_walk.h"
+#include "shim/swap/requests.h"
 
 enum { N, X, INCX, Y, INCY };
 
 /* Entries that span less than the smallest window need no help. */
-static void tell_pager(const struct binding *binding, int64_t count, void *start, int64_t increment)
+static void tell_pager(const struct binding *binding, int64_t count, void *start, int64_t increment,
+                       bool is_written)
 {
     const uint64_t bytes = binding->dialect.element->bytes;
     const struct strided_entries entries = {(uintptr_t)start, (uint64_t)count,
@@ -19,6 +21,8 @@ static void tell_pager(const struct binding *binding, int64_t count, void *start
         return;
     signal_hold_begin();
     const struct reentry_guard guard = reentry_guard_begin();
+    if (is_written)
+        swap_expect_strided_fill(start);
     strided_walk_expect(&entries);
     reentry_guard_end(guard);
     signal_hold_end();
@@ -37,7 +41,7 @@ void copy_dispatch(struct symbol *symbol, const struct arguments *arguments, con
         const int64_t from = integer_at(words[INCX], wide), to = integer_at(words[INCY], wide);
         if (from > 1 || to > 1)
             tell_pager(binding, integer_at(words[N], wide), words[from > to ? X : Y],
-                       max_i64(from, to));
+                       max_i64(from, to), from <= to);
     }
     call_with(binding->real, arguments);
 }

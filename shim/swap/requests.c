@@ -1,5 +1,6 @@
 #include "shim/swap/requests.h"
 
+#include "shim/budget/allocation_table.h"
 #include "shim/budget/swap_footing.h"
 #include "shim/os/message.h"
 #include "shim/os/pages.h"
@@ -43,6 +44,16 @@ void swap_make_room(void *start, uint64_t bytes)
         return;
     swap_state.wanted_bytes += bytes;
     ask_and_wait();
+}
+
+void swap_expect_strided_fill(const void *start)
+{
+    struct allocation block;
+    if (!swap_footing().can_swap || !allocation_table_find(start, &block) || block.region.start ||
+        block.bytes <= swap_state.room_bytes)
+        return;
+    const uintptr_t first = round_down((uintptr_t)start, page_bytes());
+    RAW(SYS_madvise, first, (uintptr_t)start + block.bytes - first, MADV_NOHUGEPAGE);
 }
 
 /* A start of 0 stands for all memory, and only then does the result mean anything. */

@@ -13,6 +13,12 @@
 /* Before one system call fills the range: swaps out enough for it. Safe in a signal handler. */
 void swap_make_room(void *start, uint64_t bytes);
 
+/*
+ * Before a strided write that starts a large block. In huge pages, a few touches would fill all of
+ * the block before the helper could look, so it gets none if it does not fit.
+ */
+void swap_expect_strided_fill(const void *start);
+
 /* Makes the swapped parts of the range anonymous again, if the program can be paused. */
 void swap_restore(const void *start, uint64_t bytes);
 

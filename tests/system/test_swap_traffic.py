@@ -1,8 +1,8 @@
-"""What the swap costs in resident memory and in reads, under a limit of 64 MiB."""
+"""What the swap costs in resident memory and in reads, mostly under a limit of 64 MiB."""
 
 import pytest
 
-from harness import MIB
+from harness import MIB, PYTHON, require
 from swapping import library, play, was_swapped
 
 pytestmark = pytest.mark.alone
@@ -50,3 +50,22 @@ def test_a_job_that_has_stopped_growing_may_keep_nearly_all_of_its_limit(shim):
 def test_a_job_that_frees_and_refills_keeps_its_margin(shim):
     result, _ = costs(shim, "refills")
     assert result.stats["peak_rss_bytes"] < 64 * MIB * 31 / 32
+
+
+def test_a_strided_copy_does_not_fill_a_new_array_at_one_stroke(shim):
+    require("/usr/lib/python3/dist-packages/scipy")
+    script = """if True:
+        import numpy, time
+        from scipy.linalg.blas import dcopy
+        held, fresh = numpy.ones(8 << 20), numpy.empty(2800 * 2800)
+        time.sleep(0.5)
+        dcopy(numpy.ones(2800), fresh, incy=2800)
+        middle = fresh.ctypes.data + fresh.nbytes // 2
+        for line in open("/proc/self/smaps"):
+            name, *rest = line.split()
+            if not name.endswith(":"):
+                start, end = (int(each, 16) for each in name.split("-"))
+            elif name == "VmFlags:" and start <= middle < end:
+                print(*rest)"""
+    result = shim([PYTHON, "-c", script], env={"OPENBLAS_NUM_THREADS": 1}, limit="160M")
+    assert result.stdout and "hg" not in result.stdout.split()

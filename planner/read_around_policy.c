@@ -12,7 +12,7 @@ static enum burst_kind kind_of(const struct read_around *region, uint32_t burst_
     const bool would_stay = (uint64_t)burst_bytes * region->chunks <= arrival->window.spill_bytes;
     /* Pages that read-around left in the page cache are mapped in whole groups, like strips. */
     if (burst_bytes < DENSE_BYTES && burst_bytes % FAULT_AROUND_BYTES == 0 &&
-        burst_bytes <= runs * 2 * FAULT_AROUND_BYTES)
+        burst_bytes <= runs * (2 * FAULT_AROUND_BYTES))
         return BURST_UNCLEAR;
     if ((burst_bytes >= DENSE_BYTES && !(is_scattered && would_stay)) ||
         (burst_bytes >= PASS_BYTES && burst_bytes >= runs * STRIP_BYTES))

@@ -80,9 +80,10 @@ static void rewrite(void)
 /* Nothing is read from the disk for this, unless the hot memory is evicted. */
 static void fill_beside(char *hot_start, size_t hot_mib)
 {
-    char *fresh = malloc(length * sizeof *array);
+    const size_t fresh_mib = length / WORDS_IN(MIB);
+    char *fresh = malloc(fresh_mib * MIB);
     CHECK(fresh != NULL);
-    for (size_t mib = 0; mib < length / WORDS_IN(MIB); mib++) {
+    for (size_t mib = 0; mib < fresh_mib; mib++) {
         fill(fresh + mib * MIB, MIB, mib);
         fill(hot_start + mib % hot_mib * MIB, MIB, mib);
         usleep(2000);

@@ -29,7 +29,8 @@ const struct option_row option_table[OPTION_COUNT] = {
      "ENOMEM"},
     {"page_cache", OPTION_CHOICE, FIELD(page_cache), "auto|drop", "auto",
      "With auto, evicted pages stay in the page cache while the system and cgroup have room, and "
-     "the limit would hold even if the program used them all at once. With drop, they never do"},
+     "the limit would hold even if the program used them all at once. Otherwise, and always with "
+     "drop, only the few that were evicted last do"},
     {"pause", OPTION_CHOICE, FIELD(pause), "auto|on|off", "auto",
      "With auto, the program is paused to swap its memory where that is safe. With on, that is "
      "done under MPI or a GPU too"},

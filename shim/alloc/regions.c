@@ -314,7 +314,6 @@ void regions_retire_pool(struct pool *pool)
     CHECK(lock_is_held(LOCK_DISKS) && spares_bytes() == 0);
     governor_forget_pool(pool);
     spilled_total_subtract(pool->live_bytes);
-    record_frozen((int64_t)pool->live_bytes);
     pool_retire(pool);
     report_free_space(NULL);
 }

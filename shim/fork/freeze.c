@@ -9,6 +9,7 @@
 #include "shim/os/reentry_guard.h"
 #include "shim/os/signal_hold.h"
 #include "shim/pause/helper.h"
+#include "shim/record/record.h"
 #include "shim/spill/page_marks.h"
 #include "shim/spill/pool_gate.h"
 #include "shim/swap/requests.h"
@@ -66,9 +67,13 @@ static bool freeze(struct pool *pool, struct frozen_file *frozen)
         (page_marks_in(pool, pool->base, pool->bytes) & PAGE_WIPED_ON_FORK) ||
         !has_place_for_file())
         return false;
+    /* First, since the helper may see the new mapping at once, and would count it as swapped. */
+    record_frozen((int64_t)pool->live_bytes);
     const int index = private_mapping_replace(pool);
-    if (index < 0)
+    if (index < 0) {
+        record_frozen(-(int64_t)pool->live_bytes);
         return false;
+    }
     *frozen = (struct frozen_file){pool->file,
                                    {.file = index,
                                     .descriptor = pool->file.cached,

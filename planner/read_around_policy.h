@@ -18,9 +18,8 @@ struct read_around {
     uint64_t off_until_ns;
     uint64_t last_sparse_ns; /* when the program last took a few pages of a chunk; or 0 */
     uint32_t chunks;
-    uint32_t
-        open_chunks; /* that the program has begun, and taken little of, since it was switched on */
-    uint8_t back_off; /* each probe that finds nothing doubles the bytes until the next */
+    uint32_t open_chunks; /* begun since it was switched on, and still mostly unmapped */
+    uint8_t back_off;     /* each probe that finds nothing doubles the bytes until the next */
     bool is_on;
 };
 

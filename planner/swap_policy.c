@@ -76,12 +76,17 @@ size_t swap_policy_choose(const struct replacement *policy, struct swap_units un
     return count;
 }
 
+void swap_policy_end_probation(struct swap_units units)
+{
+    for (size_t i = 0; i < units.count; i++)
+        units.list[i].cached_bytes = 0;
+}
+
 uint64_t swap_policy_grant_probation(struct swap_units units, const struct keyed *order,
                                      size_t count, uint64_t most_bytes)
 {
     uint64_t bytes = 0;
-    for (size_t i = 0; i < units.count; i++)
-        units.list[i].cached_bytes = 0;
+    swap_policy_end_probation(units);
     while (count-- > 0) {
         struct swap_unit *unit = &units.list[order[count].value];
         if (unit->is_victim && bytes + unit->clean_bytes <= most_bytes)

@@ -54,6 +54,8 @@ void swap_policy_note_use(const struct replacement *policy, struct swap_units un
 size_t swap_policy_choose(const struct replacement *policy, struct swap_units units,
                           uint64_t wanted_bytes, uint64_t needed_bytes, struct keyed *order);
 
+void swap_policy_end_probation(struct swap_units units);
+
 /*
  * Ends the last victims' probation, and gives one to the clean pages of the new victims, up to
  * `most_bytes`. Those that were chosen last get it first. `order` and `count` are from

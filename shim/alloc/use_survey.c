@@ -13,8 +13,7 @@
 #define LARGEST_GUARD_BYTES (64 * KIB)
 
 enum { MOST_IN_BUCKET = 64 };
-/* A kill may come at any moment, so growth by this part to a new peak does not wait for the pace.
- */
+/* A kill may come at any moment, so growth by this part to a new peak is surveyed at once. */
 enum { URGENT_GROWTH_PART = 8 };
 #define LEAST_URGENT_BYTES (8 * MIB)
 

@@ -80,8 +80,9 @@ static void publish(const struct budget *budget)
     const bool known = budget->headroom_bytes != UNBOUNDED;
     const uint64_t margin = known ? margin_of(budget) : POOL_MARGIN_BYTES;
     const uint64_t outer_bytes = min_u64(reading.shares.system_bytes, reading.shares.cgroup_bytes);
+    struct capacity capacity = capacity_of(budget);
     published.margin_bytes = margin;
-    published.is_soft = reading.can_swap && !capacity_of(budget).is_enforced;
+    published.is_soft = reading.can_swap && !capacity.is_enforced;
     published.held_bytes = reading.claim.held_bytes + reading.claim.swappable_bytes;
     published.ceiling_bytes =
         bound_less(add_u64(reading.claim.held_bytes, budget->headroom_bytes), margin);
@@ -92,7 +93,6 @@ static void publish(const struct budget *budget)
     published.has_pinned_pages =
         reading.snapshot.pinned_bytes != 0 && reading.snapshot.pinned_bytes != UNBOUNDED;
     record_budget(budget);
-    struct capacity capacity = capacity_of(budget);
     capacity.shared_bytes = budget->source == HEADROOM_LIMIT ? 0 : reading.shares.shared_bytes;
     budget_capacity_set(capacity);
     record_gauge(GAUGE_PROMISED_BYTES, own_promised_bytes(&own));

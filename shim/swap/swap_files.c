@@ -60,10 +60,16 @@ static uint64_t place_of(int file, uint64_t offset)
     return (uint64_t)file << FILE_SHIFT | offset;
 }
 
-static bool add_span(struct helper_list *spans, struct swap_extent extent, uint64_t bytes)
+struct keyed swap_span_of(struct swap_extent extent, uint64_t bytes)
 {
     const uint64_t start = place_of(extent.file, extent.offset);
-    return helper_list_add(spans, &(struct keyed){start, start + bytes}, sizeof(struct keyed));
+    return (struct keyed){start, start + min_u64(bytes, place_of(1, 0) - extent.offset)};
+}
+
+static bool add_span(struct helper_list *spans, struct swap_extent extent, uint64_t bytes)
+{
+    const struct keyed span = swap_span_of(extent, bytes);
+    return helper_list_add(spans, &span, sizeof span);
 }
 
 /* The first taken span of the file that ends after `offset`, as offsets. False if there is none. */
@@ -352,12 +358,6 @@ bool swap_files_can_hold_code(void)
 bool swap_file_is_open(int file)
 {
     return files.list[file].folder != NULL;
-}
-
-struct keyed swap_span_of(struct swap_extent extent, uint64_t bytes)
-{
-    const uint64_t start = place_of(extent.file, extent.offset);
-    return (struct keyed){start, start + min_u64(bytes, place_of(1, 0) - extent.offset)};
 }
 
 void swap_span_drop_cache(struct keyed span)

@@ -299,7 +299,8 @@ static void end_probation_if_due(const struct bounds *bounds)
         swapper.meter.last.resident_bytes + swapper.probation_bytes <=
             bounds->trigger_bytes + (bounds->capacity_bytes - bounds->trigger_bytes) / 2)
         return;
-    swapper.probation_bytes = swap_policy_grant_probation(swapper.survey.units, NULL, 0, 0);
+    swapper.probation_bytes = 0;
+    swap_policy_end_probation(swapper.survey.units);
     stray_cache_end_probation();
 }
 

@@ -42,6 +42,13 @@ static uint64_t leap_bytes(const struct rss_parts *last, const struct rss_parts 
         sub_u64(rss->spill_bytes - rss->pinned_bytes, last->spill_bytes - last->pinned_bytes));
 }
 
+/* A soft limit lends probation most of the margin, since what comes back there was cached before.
+ */
+static uint64_t lent_bytes(const struct window *window)
+{
+    return window->is_soft ? window->margin_bytes / 4 * 3 : 0;
+}
+
 /*
  * The window, less what is cached on its way to or from the disk, and less what the program maps
  * while the governor waits for a processor. Half the margin is there for those already.
@@ -62,13 +69,13 @@ static uint64_t mappable_bytes(struct eviction_policy *policy, const struct resi
                 leap_bytes(&policy->last_rss, &seen->rss));
     if (seen->spilled_bytes <= seen->allowed_bytes)
         return seen->allowed_bytes;
-    /* A soft limit lends the backlog its room, and probation a part of the margin. */
-    const uint64_t lent_bytes = seen->window.margin_bytes / 2;
-    const uint64_t excess_bytes =
-        seen->window.is_soft
-            ? sub_u64(max_u64(seen->probation_bytes, policy->leap_room_bytes), lent_bytes)
-            : sub_u64(max_u64(policy->backlog_room_bytes, policy->leap_room_bytes), lent_bytes) +
-                  seen->probation_bytes;
+    /* Under a soft limit the backlog may lie on top of RSS. */
+    const uint64_t moving_bytes = sub_u64(
+        max_u64(seen->window.is_soft ? 0 : policy->backlog_room_bytes, policy->leap_room_bytes),
+        seen->window.margin_bytes / 2);
+    const uint64_t probation_bytes = sub_u64(seen->probation_bytes, lent_bytes(&seen->window));
+    const uint64_t excess_bytes = seen->window.is_soft ? max_u64(moving_bytes, probation_bytes)
+                                                       : moving_bytes + probation_bytes;
     return sub_u64(seen->allowed_bytes,
                    seen->ahead_bytes + min_u64(excess_bytes, seen->allowed_bytes / 4 * 3));
 }
@@ -100,10 +107,9 @@ uint64_t eviction_bound_bytes(struct eviction_policy *policy, struct residency *
 uint64_t eviction_most_probation_bytes(const struct round_observation *seen, uint64_t bound_bytes)
 {
     const uint64_t unused_bytes = sub_u64(seen->allowed_bytes, bound_bytes + seen->ahead_bytes);
-    const uint64_t lent_bytes = seen->window.is_soft ? seen->window.margin_bytes / 2 : 0;
     /* It can grow by a chunk beyond the room that was left for it, and so gets more next time. */
     return min_u64(min_u64(seen->allowed_bytes / PROBATION_PART, MOST_PROBATION_BYTES),
-                   add_u64(unused_bytes, lent_bytes + CHUNK_BYTES));
+                   add_u64(unused_bytes, lent_bytes(&seen->window) + CHUNK_BYTES));
 }
 
 uint64_t eviction_period_ns(uint64_t usual_ns, bool in_long_call)

@@ -32,7 +32,7 @@
 /* Of a unit: with less resident, evicting it is not worth a mapping of its own. */
 #define SPARSE_PART 32
 /* Of the pools' window: what may be on probation. The list is walked in every round. */
-#define PROBATION_PART 6
+#define PROBATION_PART 3
 #define MOST_PROBATION_BYTES GIB
 
 /* Watermarks. */
@@ -81,6 +81,8 @@
 #define SHORTEST_POLL_NS MILLISECOND_NS
 #define LONGEST_POLL_NS (50 * MILLISECOND_NS)
 #define IDLE_POLL_NS (250 * MILLISECOND_NS)
+/* The helper does other work for this long between two looks. */
+#define BUSY_NS (SHORTEST_POLL_NS / 4)
 /* In a blocked call nothing new is mapped as a rule, and the less so the longer that has lasted. */
 #define CALL_POLL_NS (8 * MILLISECOND_NS)
 #define LONG_CALL_NS (500 * MILLISECOND_NS)
@@ -138,10 +140,6 @@
 #define MOST_ROUNDS 16
 /* Wide reads are for a capacity that holds at least this many. */
 #define LEAST_WIDE_READS 36
-/* Of the capacity: with less on the disk, it is quicker to read too much than to read by page. */
-#define LEAST_ABSENT_PART 2
-/* A sweep that reads by page is slow, so it has to be noticed within this much. */
-#define MOST_BY_PAGE_BYTES MIB
 /* How often pages that were read and never mapped are dropped, where they can't be counted. */
 #define BLIND_DROP_NS (25 * MILLISECOND_NS)
 

@@ -66,14 +66,15 @@ uint64_t swap_next_batch_bytes(uint64_t capacity_bytes, uint64_t last_bytes, uin
     return max_u64(swap_batch_bytes(capacity_bytes), min_u64(bytes, capacity_bytes / IDLE_PART));
 }
 
-uint64_t swap_probation_bytes(uint64_t capacity_bytes)
+uint64_t swap_cache_room_bytes(uint64_t capacity_bytes, uint64_t trigger_bytes)
 {
-    return capacity_bytes / SWAP_MARGIN_PART;
+    return max_u64(sub_u64(capacity_bytes, trigger_bytes), capacity_bytes / SWAP_MARGIN_PART);
 }
 
-uint64_t swap_poll_ns(uint64_t room_bytes)
+uint64_t swap_poll_ns(uint64_t room_bytes, uint64_t growth_bytes_per_ms)
 {
-    return min_u64(max_u64(room_bytes / FASTEST_BYTES_PER_NS, SHORTEST_POLL_NS / 2), IDLE_POLL_NS);
+    const uint64_t least_ns = growth_bytes_per_ms > 2 * CHUNK_BYTES ? BUSY_NS : 2 * BUSY_NS;
+    return min_u64(max_u64(room_bytes / FASTEST_BYTES_PER_NS, least_ns), IDLE_POLL_NS);
 }
 
 uint64_t swap_window_bytes(uint64_t room_bytes, uint64_t spilled_bytes,

@@ -52,11 +52,11 @@ uint64_t swap_batch_bytes(uint64_t capacity_bytes);
 uint64_t swap_next_batch_bytes(uint64_t capacity_bytes, uint64_t last_bytes, uint64_t run_ns,
                                uint64_t survey_ns);
 
-/* How much of a batch may stay in the page cache. */
-uint64_t swap_probation_bytes(uint64_t capacity_bytes);
+/* Unmapped pages of the swap files may fill the margin, since they need no pause to be dropped. */
+uint64_t swap_cache_room_bytes(uint64_t capacity_bytes, uint64_t trigger_bytes);
 
 /* How long it is safe not to look, with this much room below the trigger. */
-uint64_t swap_poll_ns(uint64_t room_bytes);
+uint64_t swap_poll_ns(uint64_t room_bytes, uint64_t growth_bytes_per_ms);
 
 /*
  * Bytes that have lately come back to the pools' window, and arrived in the program's memory. New

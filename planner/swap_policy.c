@@ -12,34 +12,83 @@ uint64_t swap_unit_bytes(uint64_t capacity_bytes)
     return bytes;
 }
 
-struct swap_returns swap_policy_observe(struct replacement *policy, struct swap_units before,
-                                        struct swap_units now)
+/* Returns the bytes that came back from the disk. */
+static uint64_t carry_over(struct replacement *policy, const struct swap_unit *known,
+                           struct swap_unit *unit)
 {
-    struct swap_returns returns = {0};
+    const uint64_t grown_bytes = sub_u64(unit->resident_bytes, known->resident_bytes);
+    const uint64_t spared_bytes =
+        known->is_on_probation ? min_u64(grown_bytes, known->cached_bytes) : 0;
+    unit->history = known->history;
+    unit->returned_bytes = known->returned_bytes;
+    unit->stale_bytes =
+        (uint32_t)min_u64(known->stale_bytes + sub_u64(unit->changed_bytes, known->changed_bytes),
+                          unit->changed_bytes);
+    unit->is_on_probation = known->is_on_probation && grown_bytes == 0;
+    unit->may_have_cache = known->cached_bytes > 0;
+    if (grown_bytes > 0)
+        replacement_note_arrival(policy, &unit->history, grown_bytes);
+    if (grown_bytes == 0 || !unit->is_swapped)
+        return 0;
+    unit->is_near_arrival = true;
+    unit->returned_bytes =
+        (uint32_t)min_u64(unit->returned_bytes + grown_bytes, unit->resident_bytes);
+    return grown_bytes - spared_bytes;
+}
+
+/* The kernel reads on either side of a touch, and up to two huge pages ahead. */
+static void mark_neighbours(struct swap_units units, uint64_t unit_bytes)
+{
+    const uint64_t reach_bytes = max_u64(unit_bytes, 2 * HUGE_PAGE_BYTES);
+    uint64_t reach_end = 0;
+    for (struct swap_unit *unit = units.list; unit < units.list + units.count; unit++) {
+        const bool has_grown = unit->is_near_arrival;
+        if (has_grown && unit > units.list && unit[-1].start + unit_bytes == unit->start)
+            unit[-1].is_near_arrival = true;
+        unit->is_near_arrival = has_grown || unit->start < reach_end;
+        reach_end = has_grown ? unit->start + unit_bytes + reach_bytes : reach_end;
+    }
+    for (struct swap_unit *unit = units.list; unit < units.list + units.count; unit++)
+        unit->may_have_cache =
+            (unit->may_have_cache || unit->is_near_arrival) && unit->absent_bytes > 0;
+}
+
+uint64_t swap_policy_observe(struct replacement *policy, struct swap_units before,
+                             struct swap_units now)
+{
+    static const struct swap_unit unknown;
+    uint64_t read_bytes = 0;
     for (size_t i = 0, old = 0; i < now.count; i++) {
         struct swap_unit *unit = &now.list[i];
         while (old < before.count && before.list[old].start < unit->start)
             old++;
-        const bool is_known = old < before.count && before.list[old].start == unit->start;
-        struct swap_unit known = is_known ? before.list[old] : (struct swap_unit){0};
-        if (known.history.eviction_time != 0 && !unit->is_swapped)
-            known = (struct swap_unit){0}; /* it was freed, and these are other data */
-        unit->history = known.history;
-        unit->returned_bytes = known.returned_bytes;
-        const uint64_t grown_bytes = sub_u64(unit->resident_bytes, known.resident_bytes);
-        const uint64_t cached_bytes = min_u64(grown_bytes, known.cached_bytes);
-        unit->cached_bytes = known.cached_bytes - (uint32_t)cached_bytes;
-        if (grown_bytes == 0)
-            continue;
-        replacement_note_arrival(policy, &unit->history, grown_bytes);
-        returns.cached_bytes += cached_bytes;
-        returns.read_bytes += unit->is_swapped ? grown_bytes - cached_bytes : 0;
-        unit->returned_bytes =
-            unit->is_swapped
-                ? (uint32_t)min_u64(unit->returned_bytes + grown_bytes, unit->resident_bytes)
-                : 0;
+        /* One that was evicted and is no longer swapped has been freed, and these are other data.
+         */
+        const bool is_known = old < before.count && before.list[old].start == unit->start &&
+                              (unit->is_swapped || before.list[old].history.eviction_time == 0);
+        read_bytes += carry_over(policy, is_known ? &before.list[old] : &unknown, unit);
     }
-    return returns;
+    mark_neighbours(now, policy->unit_bytes);
+    return read_bytes;
+}
+
+static bool is_at_work(const struct replacement *policy, const struct swap_unit *unit)
+{
+    return !unit->is_victim && !unit->is_on_probation &&
+           (unit->is_near_arrival ||
+            replacement_distance(policy, &unit->history) < REPLACEMENT_UNSHELTERED);
+}
+
+uint64_t swap_policy_note_cache(const struct replacement *policy, struct swap_units units)
+{
+    uint64_t bytes = 0;
+    for (struct swap_unit *unit = units.list; unit < units.list + units.count; unit++) {
+        unit->cached_bytes =
+            (uint32_t)sub_u64(unit->in_core_bytes, unit->clean_bytes + unit->changed_bytes);
+        if (unit->cached_bytes > 0 && is_at_work(policy, unit))
+            bytes += unit->cached_bytes;
+    }
+    return bytes;
 }
 
 void swap_policy_note_use(const struct replacement *policy, struct swap_units units, uint64_t start,
@@ -76,28 +125,42 @@ size_t swap_policy_choose(const struct replacement *policy, struct swap_units un
     return count;
 }
 
-void swap_policy_end_probation(struct swap_units units)
+static void keep_if_room(struct swap_unit *unit, uint64_t *room_bytes)
 {
-    for (size_t i = 0; i < units.count; i++)
-        units.list[i].cached_bytes = 0;
+    if (unit->drops_cache && unit->cached_bytes > 0 && unit->cached_bytes <= *room_bytes) {
+        unit->drops_cache = false;
+        unit->drops_stale = unit->stale_bytes > 0;
+        *room_bytes -= unit->cached_bytes;
+    }
 }
 
-uint64_t swap_policy_grant_probation(struct swap_units units, const struct keyed *order,
-                                     size_t count, uint64_t most_bytes)
+void swap_policy_keep_cache(const struct replacement *policy, struct swap_units units,
+                            const struct keyed *order, size_t count, uint64_t most_bytes)
 {
-    uint64_t bytes = 0;
-    swap_policy_end_probation(units);
-    while (count-- > 0) {
-        struct swap_unit *unit = &units.list[order[count].value];
-        if (unit->is_victim && bytes + unit->clean_bytes <= most_bytes)
-            unit->cached_bytes = unit->clean_bytes;
-        bytes += unit->cached_bytes;
+    struct swap_unit *const end = units.list + units.count;
+    uint64_t room_bytes = most_bytes;
+    for (struct swap_unit *unit = units.list; unit < end; unit++) {
+        /* To drop a few pages, the kernel would have to look at all the clean ones. */
+        unit->drops_cache = unit->is_victim || unit->cached_bytes > 0 ||
+                            unit->stale_bytes > unit->clean_bytes / PAGES_PER_FETCH;
+        if (is_at_work(policy, unit))
+            keep_if_room(unit, &room_bytes);
     }
-    return bytes;
+    while (count-- > 0)
+        if (units.list[order[count].value].is_victim)
+            keep_if_room(&units.list[order[count].value], &room_bytes);
+    for (struct swap_unit *unit = units.list; unit < end; unit++) {
+        if (unit->is_on_probation)
+            keep_if_room(unit, &room_bytes);
+        unit->cached_bytes = unit->drops_cache ? 0 : unit->cached_bytes;
+        unit->stale_bytes = unit->drops_cache || unit->drops_stale ? 0 : unit->stale_bytes;
+    }
 }
 
 void swap_policy_evicted(struct replacement *policy, struct swap_unit *unit)
 {
     replacement_note_eviction(policy, &unit->history, unit->resident_bytes);
-    unit->resident_bytes = 0;
+    unit->cached_bytes += unit->clean_bytes;
+    unit->is_on_probation = true;
+    unit->resident_bytes = unit->clean_bytes = unit->changed_bytes = unit->stale_bytes = 0;
 }

@@ -12,17 +12,28 @@ struct swap_unit {
     /* What a survey finds. */
     uint64_t start;
     uint32_t resident_bytes;
-    uint32_t clean_bytes; /* of those, what a swap file has too */
-    uint32_t runs;        /* of neighbouring pages, among the resident ones */
-    bool is_swapped;      /* some of it is mapped from a swap file */
-    bool is_shared;       /* with a forked process, so evicting it frees nothing yet */
-    bool is_barred;       /* it can't be evicted now */
-    bool is_in_use;       /* by a call that is running */
-    /* What is kept from one survey to the next, and the choice. */
+    uint32_t runs; /* of neighbouring pages, among the resident ones */
+    /* The part that is mapped from swap files is made of these three. */
+    uint32_t clean_bytes;
+    uint32_t changed_bytes;
+    uint32_t absent_bytes;
+    uint32_t in_core_bytes; /* of that part, what is resident or cached; if `may_have_cache` */
+    bool is_swapped;        /* it has such a part */
+    bool is_shared;         /* with a forked process, so evicting it frees nothing yet */
+    bool is_barred;         /* it can't be evicted now */
+    bool is_in_use;         /* by a call that is running */
+    /* What is kept from one survey to the next. */
     uint32_t returned_bytes; /* since the size of reads was last chosen */
-    uint32_t cached_bytes;   /* evicted, and on probation in the page cache */
-    bool is_victim;
+    uint32_t cached_bytes;   /* absent, but in the page cache */
+    uint32_t stale_bytes;    /* cached originals of pages that have changed */
+    bool is_on_probation;    /* it was evicted, and its pages stayed cached */
     struct history history;
+    /* What the policy makes of it. */
+    bool is_near_arrival; /* pages have just arrived in it, or in a neighbour */
+    bool may_have_cache;
+    bool is_victim;
+    bool drops_cache;
+    bool drops_stale; /* and keeps the rest of its cache */
 };
 
 /* In order of address. */
@@ -33,15 +44,15 @@ struct swap_units {
 
 uint64_t swap_unit_bytes(uint64_t capacity_bytes);
 
-/* What has come back from swap files between two surveys. */
-struct swap_returns {
-    uint64_t read_bytes;
-    uint64_t cached_bytes; /* these were on probation, so the disk had no part in it */
-};
+/*
+ * Carries what is known of the units `before` over to those of a new survey. Returns the bytes that
+ * have come back from the disk in between.
+ */
+uint64_t swap_policy_observe(struct replacement *policy, struct swap_units before,
+                             struct swap_units now);
 
-/* Carries what is known of the units `before` over to those of a new survey. */
-struct swap_returns swap_policy_observe(struct replacement *policy, struct swap_units before,
-                                        struct swap_units now);
+/* Once `in_core_bytes` is known. Returns what is cached where the program is now at work. */
+uint64_t swap_policy_note_cache(const struct replacement *policy, struct swap_units units);
 
 /* A call has used the units that start in this range. Until it is over, they are the last to go. */
 void swap_policy_note_use(const struct replacement *policy, struct swap_units units, uint64_t start,
@@ -54,15 +65,13 @@ void swap_policy_note_use(const struct replacement *policy, struct swap_units un
 size_t swap_policy_choose(const struct replacement *policy, struct swap_units units,
                           uint64_t wanted_bytes, uint64_t needed_bytes, struct keyed *order);
 
-void swap_policy_end_probation(struct swap_units units);
-
 /*
- * Ends the last victims' probation, and gives one to the clean pages of the new victims, up to
- * `most_bytes`. Those that were chosen last get it first. `order` and `count` are from
- * swap_policy_choose(). Returns the bytes that got it.
+ * Chooses at most `most_bytes` that stay cached, and sets `drops_cache` for the rest. What was read
+ * ahead of the program comes first, and then the victims that were chosen last. `order` and `count`
+ * are from swap_policy_choose(), if there was a choice.
  */
-uint64_t swap_policy_grant_probation(struct swap_units units, const struct keyed *order,
-                                     size_t count, uint64_t most_bytes);
+void swap_policy_keep_cache(const struct replacement *policy, struct swap_units units,
+                            const struct keyed *order, size_t count, uint64_t most_bytes);
 
 /* For each victim that did leave. */
 void swap_policy_evicted(struct replacement *policy, struct swap_unit *unit);

@@ -46,6 +46,28 @@ void swap_reading_observe(struct swap_reading *reading, uint64_t capacity_bytes,
     reading->read_bytes = reading->used_bytes = 0;
 }
 
+void returns_add(struct returns *returns, const struct swap_unit *unit, uint64_t unit_bytes)
+{
+    if (unit->returned_bytes == 0)
+        return;
+    returns->unit_bytes += unit_bytes;
+    returns->returned_bytes += unit->returned_bytes;
+    returns->resident_bytes += unit->resident_bytes;
+    returns->runs += unit->runs;
+    returns->open_runs += unit->absent_bytes > unit->resident_bytes / 8 ? unit->runs : 0;
+    returns->mixed_bytes += unit->clean_bytes > 0 ? unit->changed_bytes : 0;
+}
+
+bool swap_reading_is_crowded(struct returns all, uint64_t capacity_bytes)
+{
+    return all.open_runs * HUGE_PAGE_BYTES > capacity_bytes / 2;
+}
+
+bool swap_reading_adds_to_crowd(struct returns returns, bool was_by_page, bool is_walked)
+{
+    return was_by_page ? is_walked : 2 * returns.open_runs > returns.runs;
+}
+
 bool swap_reading_is_by_page(bool was_by_page, struct returns returns)
 {
     if (was_by_page && returns.returned_bytes > returns.unit_bytes / PAGES_PER_FETCH)

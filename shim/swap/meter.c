@@ -97,8 +97,9 @@ struct bounds meter_bounds(const struct meter *meter)
             max_u64(bounds.own_bytes, promised_to_calls(&bounds, window.workspace_bytes));
         /* The pager aims just below its own margin, and must not set us off by that. */
         bounds.trigger_bytes =
-            max_u64(bounds.trigger_bytes, bound_less(capacity.bytes, window.margin_bytes / 2));
+            max_u64(bounds.trigger_bytes, bound_less(capacity.bytes, window.margin_bytes / 4 * 3));
     }
+    bounds.cache_bytes = swap_cache_room_bytes(capacity.bytes, bounds.trigger_bytes);
     return bounds;
 }
 

@@ -30,6 +30,7 @@ struct bounds {
     uint64_t capacity_bytes;
     uint64_t trigger_bytes; /* for all of RSS */
     uint64_t own_bytes;     /* for RSS without the pools */
+    uint64_t cache_bytes;   /* for the swap files' pages that nobody maps */
     uint64_t pinned_bytes;  /* what calls may have pinned in the pools */
     bool is_enforced;
 };

@@ -7,8 +7,8 @@
 /* Once in each new helper. */
 void read_size_prepare(void);
 
-/* A survey has found that this much came back into RSS. */
-void read_size_note_returns(uint64_t bytes);
+/* A survey has found that the program has had the use of this much that was read back. */
+void read_size_note_use(uint64_t bytes);
 
 /* Whether so much has been read since the last choice that a pause for another is worth while. */
 bool read_size_is_stale(const struct survey *survey, uint64_t capacity_bytes);

@@ -87,6 +87,27 @@ const unsigned char *survey_pages(uintptr_t start, size_t pages)
     return states;
 }
 
+bool survey_next_piece(const struct survey *survey, struct unit_piece *piece)
+{
+    struct tract *tract = piece->tract ? piece->tract : survey->tracts;
+    struct swap_unit *unit = piece->unit ? piece->unit : survey->units.list;
+    while (tract < survey->tracts + survey->tract_count &&
+           unit < survey->units.list + survey->units.count) {
+        const uintptr_t unit_end = unit->start + surveyor.unit_bytes;
+        const uintptr_t start = max_u64(unit->start, tract->area.start);
+        const uintptr_t end = min_u64(unit_end, tract->area.end);
+        if (tract->is_free && start < end && start >= piece->end) {
+            *piece = (struct unit_piece){tract, unit, start, end};
+            return true;
+        }
+        if (unit_end <= tract->area.end)
+            unit++;
+        else
+            tract++;
+    }
+    return false;
+}
+
 struct stack_extent survey_main_stack(void)
 {
     return main_stack;
@@ -212,8 +233,11 @@ static bool count_pages(struct helper_list *units, const struct tract *tract, ui
     struct swap_unit *unit = unit_at(units, start);
     if (unit) {
         unit->resident_bytes += (uint32_t)(resident * SURVEY_PAGE_BYTES);
-        unit->clean_bytes +=
-            tract->file >= 0 ? (uint32_t)(counts[PAGE_CLEAN] * SURVEY_PAGE_BYTES) : 0;
+        if (tract->file >= 0) {
+            unit->clean_bytes += (uint32_t)(counts[PAGE_CLEAN] * SURVEY_PAGE_BYTES);
+            unit->changed_bytes += (uint32_t)((resident - counts[PAGE_CLEAN]) * SURVEY_PAGE_BYTES);
+            unit->absent_bytes += (uint32_t)(counts[PAGE_ABSENT] * SURVEY_PAGE_BYTES);
+        }
         unit->runs += runs;
         unit->is_barred = unit->is_barred || counts[PAGE_GUARD] > 0;
         unit->is_swapped = unit->is_swapped || tract->file >= 0;
@@ -257,7 +281,7 @@ bool survey_take(struct survey *survey)
     struct survey taken = {0};
     struct area_walk walk = {.survey = &taken, .swaps_stack = !has_data_limit(), .is_whole = true};
     struct helper_list *units = &surveyor.units[1 - surveyor.turn];
-    surveyor.tracts.count = units->count = 0;
+    survey->tract_count = surveyor.tracts.count = units->count = 0; /* the list may move */
     if (!areas_read_in_full(take_area, &walk) || !walk.is_whole || taken.area_count == 0)
         return false;
     taken.tracts = surveyor.tracts.items;

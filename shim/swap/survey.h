@@ -2,7 +2,7 @@
 #ifndef SPILLWAY_SWAP_SURVEY_H
 #define SPILLWAY_SWAP_SURVEY_H
 
-#include "planner/swap_policy.h"
+#include "planner/swap_reading.h"
 #include "shim/record/record.h"
 #include "shim/swap/areas.h"
 
@@ -12,10 +12,11 @@ struct tract {
     int file;           /* its swap file, or -1 */
     bool is_free;       /* it may be evicted. Every swapped area is a tract, even a locked one */
     bool tracks_writes; /* the program has cleared its soft-dirty bits, and may read them */
+    struct returns returns; /* for the choice of how much to read */
 };
 
 struct survey {
-    const struct tract *tracts; /* in order of address */
+    struct tract *tracts; /* in order of address */
     size_t tract_count;
     struct swap_units units;
     size_t area_count;
@@ -34,6 +35,17 @@ bool survey_prepare(uint64_t unit_bytes);
 
 /* It is exact inside a pause. The units of the survey before it stay valid until the next. */
 bool survey_take(struct survey *survey);
+
+/* The part of a unit that lies in one tract. */
+struct unit_piece {
+    struct tract *tract;
+    struct swap_unit *unit;
+    uintptr_t start;
+    uintptr_t end;
+};
+
+/* Steps through the free tracts in order of address, from all zeroes. False after the last. */
+bool survey_next_piece(const struct survey *survey, struct unit_piece *piece);
 
 enum page_state {
     PAGE_ABSENT,

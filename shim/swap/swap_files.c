@@ -360,12 +360,17 @@ bool swap_file_is_open(int file)
     return files.list[file].folder != NULL;
 }
 
-void swap_span_drop_cache(struct keyed span)
+void swap_span_advise(struct keyed span, int advice)
 {
     const int file = (int)(span.key >> FILE_SHIFT);
     if (span.key < span.value && swap_file_is_open(file))
         RAW(SYS_fadvise64, files.list[file].fd, span.key - place_of(file, 0), span.value - span.key,
-            POSIX_FADV_DONTNEED);
+            advice);
+}
+
+void swap_span_drop_cache(struct keyed span)
+{
+    swap_span_advise(span, POSIX_FADV_DONTNEED);
 }
 
 /* A file that we made stays, for the extents to come. */

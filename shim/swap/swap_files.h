@@ -15,6 +15,12 @@ struct swap_extent {
     uint64_t offset;
 };
 
+/* For an address in a swapped tract. */
+static inline struct swap_extent swap_extent_at(const struct tract *tract, uintptr_t address)
+{
+    return (struct swap_extent){tract->file, tract->area.offset + address - tract->area.start};
+}
+
 /* Once in each new helper. */
 void swap_files_prepare(void);
 
@@ -54,7 +60,8 @@ bool swap_file_is_open(int file);
 /* The extent as a span, which frozen.h defines. It stops at the end of the file. */
 struct keyed swap_span_of(struct swap_extent extent, uint64_t bytes);
 
-/* Takes pages that nobody maps out of the page cache, if we have their file open. */
+/* posix_fadvise(), if we have the span's file open. The second drops the pages that nobody maps. */
+void swap_span_advise(struct keyed span, int advice);
 void swap_span_drop_cache(struct keyed span);
 
 /* Whether the files hold much more than is mapped, or a file is no longer mapped at all. */

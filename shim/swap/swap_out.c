@@ -13,7 +13,6 @@
 #include "shim/swap/obstacles.h"
 #include "shim/swap/shared_state.h"
 #include "shim/swap/sharers.h"
-#include "shim/swap/stray_cache.h"
 #include "shim/swap/swap_files.h"
 #include "shim/swap/swapped.h"
 #include "shim/swap/write_gate.h"
@@ -33,6 +32,7 @@ struct run {
     uintptr_t end;
     struct swap_unit *first_unit;
     struct swap_unit *last_unit;
+    bool has_changes;
     bool is_written;
     bool moves; /* to `extent`; otherwise it stays in the file that it has */
     struct swap_extent extent;
@@ -76,37 +76,25 @@ static struct run *run_at(size_t index)
     return (struct run *)evictor.runs.items + index;
 }
 
-static bool add_run(const struct tract *tract, struct swap_unit *unit)
+static bool add_run(const struct unit_piece *piece)
 {
-    const struct run run = {.tract = tract,
-                            .start = max_u64(unit->start, tract->area.start),
-                            .end = min_u64(unit->start + evictor.unit_bytes, tract->area.end),
-                            .first_unit = unit,
-                            .last_unit = unit};
+    const struct run run = {piece->tract, piece->start, piece->end, .first_unit = piece->unit,
+                            .last_unit = piece->unit};
     struct run *last = evictor.runs.count ? run_at(evictor.runs.count - 1) : NULL;
-    if (!last || last->tract != tract || last->end != run.start ||
+    if (!last || last->tract != run.tract || last->end != run.start ||
         run.end - last->start > STEP_BYTES)
         return helper_list_add(&evictor.runs, &run, sizeof run);
     last->end = run.end;
-    last->last_unit = unit;
+    last->last_unit = piece->unit;
     return true;
 }
 
 static bool list_runs(const struct survey *survey)
 {
-    const struct tract *end = survey->tracts + survey->tract_count;
-    const struct tract *first = survey->tracts;
     evictor.runs.count = 0;
-    for (size_t i = 0; i < survey->units.count; i++) {
-        struct swap_unit *unit = &survey->units.list[i];
-        while (first < end && first->area.end <= unit->start)
-            first++;
-        for (const struct tract *tract = first;
-             unit->is_victim && tract < end && tract->area.start < unit->start + evictor.unit_bytes;
-             tract++)
-            if (tract->is_free && !add_run(tract, unit))
-                return false;
-    }
+    for (struct unit_piece piece = {0}; survey_next_piece(survey, &piece);)
+        if (piece.unit->is_victim && !add_run(&piece))
+            return false;
     return true;
 }
 
@@ -132,11 +120,6 @@ static bool announce_ranges(const struct survey *survey)
     sort_keyed(evictor.ranges.items, evictor.ranges.count);
     swapped_ranges_set(evictor.ranges.items, evictor.ranges.count);
     return true;
-}
-
-static struct swap_extent extent_at(const struct tract *tract, uintptr_t address)
-{
-    return (struct swap_extent){tract->file, tract->area.offset + address - tract->area.start};
 }
 
 /*
@@ -172,7 +155,7 @@ static void write_in_place(struct run *run, uintptr_t *first_dirty, uintptr_t *d
 {
     const bool is_writable =
         run->tract->file >= 0 && !run->tract->tracks_writes &&
-        swap_file_is_writable(extent_at(run->tract, run->start), run->end - run->start);
+        swap_file_is_writable(swap_extent_at(run->tract, run->start), run->end - run->start);
     const unsigned char *states = NULL;
     struct keyed known = {0};
     *first_dirty = *dirty_end = 0;
@@ -182,13 +165,14 @@ static void write_in_place(struct run *run, uintptr_t *first_dirty, uintptr_t *d
             return;
         if (dirty.value == dirty.key)
             break;
-        if (is_writable &&
-            !swap_file_write(extent_at(run->tract, dirty.key), dirty.key, dirty.value - dirty.key))
+        if (is_writable && !swap_file_write(swap_extent_at(run->tract, dirty.key), dirty.key,
+                                            dirty.value - dirty.key))
             return;
         *first_dirty = *first_dirty ? *first_dirty : dirty.key;
         *dirty_end = dirty.value;
     }
-    run->moves = !is_writable && *first_dirty != 0;
+    run->has_changes = *first_dirty != 0;
+    run->moves = !is_writable && run->has_changes;
     run->is_written = !run->moves;
 }
 
@@ -280,35 +264,11 @@ static bool free_run(const struct run *run, struct swap_outcome *outcome)
 
 static void drop_cache(const struct run *run)
 {
+    const uint64_t bytes = run->end - run->start;
     if (run->moves && run->is_written)
-        stray_cache_drop(run->extent, run->end - run->start);
-    if (run->tract->file >= 0)
-        stray_cache_drop(extent_at(run->tract, run->start), run->end - run->start);
-}
-
-static void put_on_probation(const struct run *run)
-{
-    if (run->moves || run->tract->file < 0)
-        return;
-    for (const struct swap_unit *unit = run->first_unit; unit <= run->last_unit; unit++) {
-        const uintptr_t start = max_u64(unit->start, run->start);
-        if (unit->cached_bytes > 0)
-            stray_cache_put_on_probation(extent_at(run->tract, start),
-                                         min_u64(unit->start + evictor.unit_bytes, run->end) -
-                                             start);
-    }
-}
-
-void swap_out_finish(void)
-{
-    if (evictor.runs.count == 0)
-        return;
-    stray_cache_end_probation();
-    for (size_t i = 0; i < evictor.runs.count; i++)
-        put_on_probation(run_at(i));
-    for (size_t i = 0; i < evictor.runs.count; i++)
-        drop_cache(run_at(i));
-    evictor.runs.count = 0;
+        swap_span_drop_cache(swap_span_of(run->extent, bytes));
+    if (run->tract->file >= 0 && run->has_changes)
+        swap_span_drop_cache(swap_span_of(swap_extent_at(run->tract, run->start), bytes));
 }
 
 void swap_out_set_reading(bool is_wide)
@@ -379,7 +339,7 @@ static void make_anonymous(const struct tract *tract, uintptr_t start, uint64_t 
     RAW(SYS_mprotect, start, bytes, protection);
     RAW(SYS_mprotect, fresh, bytes, protection);
     if (replace(&tract->area, (uintptr_t)fresh, start, bytes))
-        stray_cache_drop(extent_at(tract, start), bytes);
+        swap_span_drop_cache(swap_span_of(swap_extent_at(tract, start), bytes));
 }
 
 /* In steps, since both copies of a step are resident for a moment. */
@@ -421,7 +381,7 @@ void swap_in(const struct survey *survey, uintptr_t start, uintptr_t end)
 static bool detach_from_file(const struct tract *tract)
 {
     const uint64_t bytes = tract->area.end - tract->area.start;
-    const struct swap_extent extent = extent_at(tract, tract->area.start);
+    const struct swap_extent extent = swap_extent_at(tract, tract->area.start);
     if (!swap_file_is_writable(extent, bytes) || is_busy(tract->area.start, tract->area.end))
         return false;
     for (struct keyed data = {extent.offset, extent.offset + bytes};

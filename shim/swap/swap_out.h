@@ -36,9 +36,6 @@ void swap_in(const struct survey *survey, uintptr_t start, uintptr_t end);
  */
 bool swap_in_all(struct survey *survey);
 
-/* After the pause, and before the next survey. Takes what left RSS out of the page cache too. */
-void swap_out_finish(void);
-
 /* Inside a pause. Gives free space back, and tells the wrappers just what is swapped. */
 void swap_tidy_up(const struct survey *survey);
 

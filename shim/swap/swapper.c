@@ -15,10 +15,11 @@
 #include "shim/swap/read_size.h"
 #include "shim/swap/shared_state.h"
 #include "shim/swap/stillness.h"
-#include "shim/swap/stray_cache.h"
+#include "shim/swap/swap_cache.h"
 #include "shim/swap/swap_files.h"
 #include "shim/swap/swap_out.h"
 #include "shim/swap/uses.h"
+#include "shim/swap/walks.h"
 #include "shim/swap/watcher.h"
 #include "shim/swap/write_gate.h"
 
@@ -41,7 +42,9 @@ static struct swapper {
     uint64_t stuck_until_ns;
     uint64_t batch_bytes; /* of the last pause that swapped, and when that ended */
     uint64_t swapped_ns;
-    uint64_t probation_bytes; /* of that batch */
+    size_t ranked;        /* units in `order`, since the last survey */
+    uint64_t ahead_bytes; /* cached where the program is at work, at the last survey */
+    bool is_cache_unsettled;
     uint64_t no_brake_until_ns;
     uint64_t released_ns; /* when mapped files last were */
     uint64_t tidied_ns;
@@ -77,12 +80,16 @@ static bool take_survey(void)
     if (!is_taken)
         return false;
     const uint64_t time = swapper.policy.time;
-    const struct swap_returns returns =
-        swap_policy_observe(&swapper.policy, before, swapper.survey.units);
-    read_size_note_returns(returns.read_bytes);
-    stray_cache_note_mapped(-(int64_t)returns.cached_bytes); /* those were never strays */
+    const uint64_t thrashed_bytes = swapper.policy.thrashed_bytes;
+    const uint64_t read_bytes = swap_policy_observe(&swapper.policy, before, swapper.survey.units);
+    read_size_note_use(sub_u64(read_bytes, swapper.policy.thrashed_bytes - thrashed_bytes));
     swapper.meter.traffic.own_bytes += swapper.policy.time - time;
     swap_uses_apply(&swapper.policy, swapper.survey.units, swapper.policy.unit_bytes);
+    swap_cache_measure(&swapper.survey);
+    swapper.ahead_bytes = min_u64(swap_policy_note_cache(&swapper.policy, swapper.survey.units),
+                                  swapper.survey.swappable_bytes);
+    swapper.ranked = 0;
+    swapper.is_cache_unsettled = true;
     enum pause_obstacle known = obstacle_known();
     if (known == OBSTACLE_NONE && swapper.survey.obstacle == OBSTACLE_NONE)
         known = raw_code_obstacle(&swapper.survey);
@@ -111,11 +118,38 @@ static void settle_floor(const struct bounds *bounds)
         swapper.unheeded_bytes = swapper.policy.thrashed_bytes;
 }
 
+/* Whether RSS and the unmapped cache together may be well past the capacity. */
+static bool is_cache_over(const struct bounds *bounds, struct usage usage)
+{
+    const uint64_t most_bytes =
+        add_u64(bounds->capacity_bytes, bounds->capacity_bytes / SWAP_MARGIN_PART);
+    return swap_cache_may_exceed(sub_u64(most_bytes, usage.resident_bytes + *pager.probation_bytes),
+                                 swap_batch_bytes(bounds->capacity_bytes), usage.file_bytes);
+}
+
+/* Drops cache and reads ahead, for a moment. Returns how long more of that can wait. */
+static uint64_t tend_cache(const struct bounds *bounds, bool is_over)
+{
+    const uint64_t file_bytes = swapper.meter.last.file_bytes;
+    if (swapper.is_cache_unsettled) {
+        swap_policy_keep_cache(&swapper.policy, swapper.survey.units, swapper.order.items,
+                               swapper.ranked, max_u64(swapper.ahead_bytes, bounds->cache_bytes));
+        swap_cache_drop_chosen(&swapper.survey, file_bytes);
+        walks_list(&swapper.survey, bounds->capacity_bytes / 2);
+    } else if (is_over) {
+        swap_cache_drop_unknown(&swapper.survey, file_bytes);
+    }
+    swapper.is_cache_unsettled = false;
+    const uint64_t walk_ns = walks_follow();
+    return swap_cache_drop_some() ? 0 : walk_ns;
+}
+
 static void evict(const struct bounds *bounds, uint64_t extra_bytes)
 {
     struct survey *survey = &swapper.survey;
     settle_floor(bounds);
-    const uint64_t used_bytes = sub_u64(swapper.surveyed_bytes, survey->pool_bytes) + extra_bytes;
+    const uint64_t used_bytes = sub_u64(swapper.surveyed_bytes, survey->pool_bytes) + extra_bytes +
+                                sub_u64(swapper.ahead_bytes, bounds->cache_bytes);
     swapper.batch_bytes = swap_next_batch_bytes(
         bounds->capacity_bytes, swapper.batch_bytes,
         sub_u64(swapper.surveyed_ns - swapper.survey_cost_ns, swapper.swapped_ns),
@@ -128,11 +162,9 @@ static void evict(const struct bounds *bounds, uint64_t extra_bytes)
         return;
     swapper.policy.room_bytes = survey->swappable_bytes;
     swap_out_bar(survey);
-    const size_t ranked = swap_policy_choose(
+    swapper.ranked = swap_policy_choose(
         &swapper.policy, survey->units, wanted_bytes,
         sub_u64(used_bytes + swapper.policy.unit_bytes, bounds->own_bytes), swapper.order.items);
-    swapper.probation_bytes = swap_policy_grant_probation(
-        survey->units, swapper.order.items, ranked, swap_probation_bytes(bounds->capacity_bytes));
     const uint64_t file_bytes = meter_read(&swapper.meter).file_bytes;
     const struct swap_outcome outcome = swap_out(survey);
     for (size_t i = 0; i < survey->units.count; i++)
@@ -228,7 +260,6 @@ static void pause_for(const struct bounds *bounds, struct errands errands)
     pause_end();
     write_gate_open();
     swap_state.paused_ns += swapper.meter.last_ns - start_ns;
-    swap_out_finish();
     if (result != PAUSE_HOLDS)
         swapper.no_brake_until_ns = swapper.meter.last_ns + RETRY_NS;
     if (errands.swaps) {
@@ -292,28 +323,14 @@ static void survey_if_due(const struct bounds *bounds, struct usage usage, uint6
     swapper.had_waste = has_waste && is_old;
 }
 
-/* All of it can be mapped again in an instant, and half the margin must still be left then. */
-static void end_probation_if_due(const struct bounds *bounds)
-{
-    if (swapper.probation_bytes == 0 ||
-        swapper.meter.last.resident_bytes + swapper.probation_bytes <=
-            bounds->trigger_bytes + (bounds->capacity_bytes - bounds->trigger_bytes) / 2)
-        return;
-    swapper.probation_bytes = 0;
-    swap_policy_end_probation(swapper.survey.units);
-    stray_cache_end_probation();
-}
-
 /* Returns how long the next look can wait. */
 static uint64_t look(void)
 {
     const uint32_t asked = swap_state.asked;
     const bool was_asked = asked != swap_state.answered;
-    const uint64_t file_bytes = swapper.meter.last.file_bytes;
     meter_follow(&swapper.meter);
     const uint64_t now_ns = swapper.meter.last_ns;
     const struct usage usage = swapper.meter.last;
-    stray_cache_note_mapped((int64_t)(usage.file_bytes - file_bytes));
     const struct bounds bounds = meter_bounds(&swapper.meter);
     struct errands errands = {
         .restores = was_asked && swap_state.restore_end != 0,
@@ -323,7 +340,10 @@ static uint64_t look(void)
     if (errands.tidies)
         swap_files_adopt();
     settle_floor(&bounds);
-    errands.swaps = must_swap(&bounds, usage, errands.extra_bytes, now_ns);
+    const bool is_over = is_cache_over(&bounds, usage);
+    /* What is being read ahead would only be read again, so other memory makes room for it. */
+    errands.swaps = must_swap(&bounds, usage, errands.extra_bytes, now_ns) ||
+                    (is_over && swapper.ahead_bytes > bounds.cache_bytes / 2);
     if (errands.swaps || errands.brakes)
         swap_state.was_needed = true;
     errands.sizes_reads = must_size_reads(&bounds, usage, now_ns);
@@ -334,17 +354,17 @@ static uint64_t look(void)
     }
     if (was_asked)
         signpost_set(&swap_state.answered, asked);
-    end_probation_if_due(&bounds);
-    if (!errands.swaps)
-        stray_cache_trim(max_u64(swapper.batch_bytes, swap_batch_bytes(bounds.capacity_bytes)));
+    const uint64_t cache_ns = tend_cache(&bounds, is_over);
     const uint64_t room_bytes =
         min_u64(sub_u64(bounds.own_bytes, meter_own_bytes(&swapper.meter, swapper.meter.last)),
                 sub_u64(bounds.trigger_bytes, swapper.meter.last.resident_bytes));
     swap_state.room_bytes = room_bytes;
     /* While nothing moves, the margin alone has to cover the start of a burst. */
     const bool is_quiet = swapper.meter.growth_bytes_per_ms < 16 * KIB;
-    return swap_poll_ns(room_bytes +
-                        (is_quiet ? (bounds.capacity_bytes - bounds.trigger_bytes) : 0));
+    return min_u64(
+        cache_ns,
+        swap_poll_ns(room_bytes + (is_quiet ? (bounds.capacity_bytes - bounds.trigger_bytes) : 0),
+                     swapper.meter.growth_bytes_per_ms));
 }
 
 static bool can_pause_sponsor(void)
@@ -371,7 +391,8 @@ static enum pause_obstacle prepare(void)
     }
     write_gate_prepare();
     swap_files_prepare();
-    stray_cache_prepare();
+    swap_cache_prepare();
+    walks_prepare();
     read_size_prepare();
     swap_out_prepare(swapper.policy.unit_bytes);
     if (!take_survey())

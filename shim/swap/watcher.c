@@ -96,14 +96,14 @@ static uint64_t time_to_spare_ns(const struct waiting *waiting)
     const bool is_young = clock_now_ns() < waiting->started_ns + ROUND_NS &&
                           peak_bytes < waiting->first_peak_bytes + LEAST_WATCHED_BYTES / 2;
     if (peak_bytes < LEAST_WATCHED_BYTES || is_young)
-        return max_u64(swap_poll_ns(sub_u64(capacity_bytes, peak_bytes)), MILLISECOND_NS);
+        return max_u64(swap_poll_ns(sub_u64(capacity_bytes, peak_bytes), 0), MILLISECOND_NS);
     budget_refresh();
     capacity_bytes = swap_resident_bytes(budget_capacity());
     if (peak_bytes > capacity_bytes / 2 && rss_bytes() > capacity_bytes / 2)
         return 0;
     return peak_bytes > capacity_bytes / 2
-               ? max_u64(swap_poll_ns(capacity_bytes / 2), 5 * MILLISECOND_NS)
-               : swap_poll_ns(capacity_bytes - peak_bytes);
+               ? max_u64(swap_poll_ns(capacity_bytes / 2, 0), 5 * MILLISECOND_NS)
+               : swap_poll_ns(capacity_bytes - peak_bytes, 0);
 }
 
 /* What was swapped may have to come back, even after an obstacle. */

@@ -31,6 +31,14 @@ def test_scattered_touches_read_single_pages_until_a_sweep_comes(shim):
     assert sweep_waits < 192 * MIB / 4096 / 4
 
 
+def test_a_walk_across_planes_is_read_ahead(shim):
+    result, [(_, waits)] = costs(shim, "walks_planes")
+    assert waits < 160 * MIB / 4096 / 3
+    # The walk and the check after it each go over the data once.
+    assert result.stats["disk_read_bytes"] < 2 * 160 * MIB * 1.3
+    assert result.stats["peak_rss_bytes"] <= 64 * MIB
+
+
 def test_a_hot_table_beside_a_fill_is_read_only_once(shim):
     runs = [costs(shim, "reads_a_table_beside_a_fill")[1] for _ in range(2)]
     assert min(read_bytes for [(read_bytes, _)] in runs) < 3 * 3 * MIB

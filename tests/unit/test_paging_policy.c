@@ -348,7 +348,7 @@ static void test_probation_gets_only_room_that_nothing_else_has(void **state)
     (void)state;
     struct round_observation seen = {.allowed_bytes = WINDOW_BYTES};
     assert_int_equal(eviction_most_probation_bytes(&seen, WINDOW_BYTES), CHUNK_BYTES);
-    assert_in_range(eviction_most_probation_bytes(&seen, 0), 4 * CHUNK_BYTES, WINDOW_BYTES / 4);
+    assert_in_range(eviction_most_probation_bytes(&seen, 0), 4 * CHUNK_BYTES, WINDOW_BYTES / 3);
     seen.allowed_bytes = 0; /* a call has leased it all */
     assert_int_equal(eviction_most_probation_bytes(&seen, 0), 0);
 }

@@ -143,19 +143,51 @@ static void the_last_clean_victims_get_probation_and_come_back_without_a_read(vo
                                                 .is_swapped = true};
         replacement_note_arrival(&replay.policy, &before[i].history, MIB);
     }
-    before[COUNT - 1].cached_bytes = MIB; /* from the pause before */
     const struct swap_units units = {before, COUNT};
     const size_t ranked = swap_policy_choose(&replay.policy, units, VICTIMS * MIB, 0, order);
-    assert_int_equal(swap_policy_grant_probation(units, order, ranked, 2 * MIB), 2 * MIB);
-    for (unsigned i = 0; i < COUNT; i++)
-        assert_int_equal(before[i].cached_bytes, i == 1 || i == 3 ? MIB : 0);
     for (unsigned i = 0; i < VICTIMS; i++)
         swap_policy_evicted(&replay.policy, &before[i]);
+    swap_policy_keep_cache(&replay.policy, units, order, ranked, 2 * MIB);
+    for (unsigned i = 0; i < COUNT; i++) {
+        assert_int_equal(before[i].cached_bytes, i == 1 || i == 3 ? MIB : 0);
+        assert_int_equal(before[i].drops_cache, i == 0 || i == DIRTY);
+    }
     now[0].resident_bytes = 0;
-    const struct swap_returns returns =
-        swap_policy_observe(&replay.policy, units, (struct swap_units){now, COUNT});
-    assert_int_equal(returns.cached_bytes, 2 * MIB);
-    assert_int_equal(returns.read_bytes, MIB);
+    assert_int_equal(swap_policy_observe(&replay.policy, units, (struct swap_units){now, COUNT}),
+                     MIB);
+}
+
+static void what_was_read_ahead_stays_cached_until_the_program_moves_on(void **state)
+{
+    (void)state;
+    enum { COUNT = 12, AT_WORK = 2, FAR = 10 };
+    struct swap_unit surveys[2][COUNT];
+    for (unsigned i = 0; i < COUNT; i++)
+        surveys[0][i] = surveys[1][i] =
+            (struct swap_unit){.start = i * MIB, .absent_bytes = MIB, .is_swapped = true};
+    struct swap_unit *now = surveys[0];
+    const struct swap_units first = {now, COUNT};
+    now[AT_WORK].resident_bytes = now[AT_WORK].changed_bytes = 64 * KIB;
+    replay.policy.time = GIB;
+    swap_policy_observe(&replay.policy, (struct swap_units){0}, first);
+    for (unsigned i = 0; i < COUNT; i++)
+        assert_int_equal(now[i].may_have_cache, i >= AT_WORK - 1 && i <= AT_WORK + 4);
+    now[AT_WORK].in_core_bytes = now[AT_WORK + 1].in_core_bytes = now[FAR].in_core_bytes = MIB;
+    assert_int_equal(swap_policy_note_cache(&replay.policy, first), 2 * MIB - 64 * KIB);
+    swap_policy_keep_cache(&replay.policy, first, NULL, 0, GIB);
+    assert_true(!now[AT_WORK].drops_cache && now[AT_WORK].drops_stale);
+    assert_true(!now[AT_WORK + 1].drops_cache && now[FAR].drops_cache);
+
+    now = surveys[1];
+    const struct swap_units second = {now, COUNT};
+    now[AT_WORK].resident_bytes = now[AT_WORK].changed_bytes = 64 * KIB;
+    replay.policy.time += GIB;
+    swap_policy_observe(&replay.policy, first, second);
+    assert_true(now[AT_WORK].may_have_cache && !now[FAR].may_have_cache);
+    now[AT_WORK].in_core_bytes = MIB;
+    assert_int_equal(swap_policy_note_cache(&replay.policy, second), 0);
+    swap_policy_keep_cache(&replay.policy, second, NULL, 0, GIB);
+    assert_true(now[AT_WORK].drops_cache);
 }
 
 static void a_noted_use_makes_old_units_young(void **state)
@@ -278,8 +310,8 @@ static void reads_go_by_page_from_short_runs_until_they_are_long(void **state)
 static void short_runs_that_lie_close_together_are_read_together(void **state)
 {
     (void)state;
-    const struct returns every_other_page = {2 * MIB, MIB, MIB, 256};
-    const struct returns one_page_more_in_each = {256 * MIB, MIB, 128 * MIB, 32768};
+    const struct returns every_other_page = {2 * MIB, MIB, MIB, .runs = 256};
+    const struct returns one_page_more_in_each = {256 * MIB, MIB, 128 * MIB, .runs = 32768};
     assert_false(swap_reading_is_by_page(true, every_other_page));
     assert_true(swap_reading_is_by_page(true, one_page_more_in_each));
 }
@@ -330,6 +362,7 @@ int main(void)
         cmocka_unit_test_setup(units_that_a_forked_process_shares_go_last, start),
         cmocka_unit_test_setup(the_last_clean_victims_get_probation_and_come_back_without_a_read,
                                start),
+        cmocka_unit_test_setup(what_was_read_ahead_stays_cached_until_the_program_moves_on, start),
         cmocka_unit_test_setup(a_noted_use_makes_old_units_young, start),
         cmocka_unit_test(reads_are_wide_only_while_they_are_used),
         cmocka_unit_test_setup(a_running_calls_operands_go_last, start),

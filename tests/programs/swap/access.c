@@ -85,6 +85,22 @@ static void scatters_and_then_sweeps(void)
     print_cost_since(before);
 }
 
+/* As a pass along the first axis of a cube goes: a little of every plane, and then a little more.
+ */
+static void walks_planes(void)
+{
+    const size_t planes = 200, plane_bytes = 200 * (size_t)PAGE;
+    char *data = fill_slowly(mapped(160 * MIB), 160);
+    const struct rusage before = usage();
+    for (size_t offset = 0; offset < plane_bytes; offset += PAGE / 4) {
+        for (size_t plane = 0; plane < planes; plane++)
+            (void)*(volatile char *)(data + plane * plane_bytes + offset);
+        usleep(1000);
+    }
+    print_cost_since(before);
+    CHECK(is_intact(data, 160));
+}
+
 static bool some_mapping_reads_by_page(void)
 {
     FILE *areas = fopen("/proc/self/smaps", "re");
@@ -147,6 +163,7 @@ int main(int argc, char **argv)
                                                 SCENARIO(has_guard_pages),
                                                 SCENARIO(scatters_and_then_sweeps),
                                                 SCENARIO(scatters_until_the_swap_ends),
+                                                SCENARIO(walks_planes),
                                                 SCENARIO(settles),
                                                 SCENARIO(reads_a_table_beside_a_fill),
                                                 SCENARIO(refills),

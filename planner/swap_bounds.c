@@ -28,10 +28,17 @@ uint64_t swap_trigger_bytes(struct capacity capacity, uint64_t growth_bytes_per_
     return bound_less(capacity.bytes, max_u64(margin_bytes, capacity.least_margin_bytes));
 }
 
+uint64_t swap_trigger_beside_bytes(struct capacity capacity, uint64_t growth_bytes_per_ms,
+                                   uint64_t clean_bytes)
+{
+    const uint64_t bytes = add_u64(swap_trigger_bytes(capacity, growth_bytes_per_ms), clean_bytes);
+    capacity.is_enforced = false;
+    return min_u64(bytes, swap_trigger_bytes(capacity, growth_bytes_per_ms));
+}
+
 uint64_t swap_resident_bytes(struct capacity capacity)
 {
-    capacity.is_enforced = false;
-    return swap_trigger_bytes(capacity, FASTEST_BYTES_PER_NS * MILLISECOND_NS);
+    return swap_trigger_beside_bytes(capacity, FASTEST_BYTES_PER_NS * MILLISECOND_NS, UNBOUNDED);
 }
 
 uint64_t swap_settled_bytes(struct capacity capacity)

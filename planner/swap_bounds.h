@@ -23,6 +23,13 @@ uint64_t swap_floor_bytes(uint64_t capacity_bytes);
 /* RSS above this calls for a pause. The margin follows the rate at which RSS has been growing. */
 uint64_t swap_trigger_bytes(struct capacity capacity, uint64_t growth_bytes_per_ms);
 
+/*
+ * The same when `clean_bytes` of RSS are unchanged pages of swap files. The kernel would take those
+ * before it killed the process, so they may fill the margin that an enforced limit adds.
+ */
+uint64_t swap_trigger_beside_bytes(struct capacity capacity, uint64_t growth_bytes_per_ms,
+                                   uint64_t clean_bytes);
+
 /* The most that is sure to stay resident under the option `limit`, however fast it is filled. */
 uint64_t swap_resident_bytes(struct capacity capacity);
 

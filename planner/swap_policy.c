@@ -13,44 +13,61 @@ uint64_t swap_unit_bytes(uint64_t capacity_bytes)
 }
 
 /* Returns the bytes that came back from the disk. */
-static uint64_t carry_over(struct replacement *policy, const struct swap_unit *known,
-                           struct swap_unit *unit)
+static uint64_t carry_over(const struct swap_unit *known, struct swap_unit *unit)
 {
-    const uint64_t grown_bytes = sub_u64(unit->resident_bytes, known->resident_bytes);
-    const uint64_t spared_bytes =
-        known->is_on_probation ? min_u64(grown_bytes, known->cached_bytes) : 0;
+    unit->grown_bytes = (uint32_t)sub_u64(unit->resident_bytes, known->resident_bytes);
     unit->history = known->history;
-    unit->returned_bytes = known->returned_bytes;
     unit->stale_bytes =
         (uint32_t)min_u64(known->stale_bytes + sub_u64(unit->changed_bytes, known->changed_bytes),
                           unit->changed_bytes);
-    unit->is_on_probation = known->is_on_probation && grown_bytes == 0;
+    unit->is_on_probation = known->is_on_probation && unit->grown_bytes == 0;
     unit->may_have_cache = known->cached_bytes > 0;
-    if (grown_bytes > 0)
-        replacement_note_arrival(policy, &unit->history, grown_bytes);
-    if (grown_bytes == 0 || !unit->is_swapped)
+    if (!unit->is_swapped)
         return 0;
-    unit->is_near_arrival = true;
     unit->returned_bytes =
-        (uint32_t)min_u64(unit->returned_bytes + grown_bytes, unit->resident_bytes);
-    return grown_bytes - spared_bytes;
+        (uint32_t)min_u64(known->returned_bytes + unit->grown_bytes, unit->resident_bytes);
+    return sub_u64(unit->grown_bytes, known->is_on_probation ? known->cached_bytes : 0);
+}
+
+static uint64_t latest_arrival(const struct swap_unit *one, const struct swap_unit *other)
+{
+    return max_u64(one->history.arrival_time, other->history.arrival_time);
+}
+
+/*
+ * A survey doesn't show the order of arrivals. Neighbours that have all grown are taken to have
+ * done so from the end at which the program was last seen, so that its front counts as the newest.
+ */
+static void note_arrivals(struct replacement *policy, struct swap_units units)
+{
+    for (size_t first = 0, end = 0; first < units.count; first = end + 1) {
+        for (end = first; end < units.count && units.list[end].grown_bytes > 0;)
+            end++;
+        const bool is_backward =
+            end > first &&
+            latest_arrival(&units.list[end - 1], &units.list[min_u64(end, units.count - 1)]) >
+                latest_arrival(&units.list[first], &units.list[sub_u64(first, 1)]);
+        for (size_t i = first; i < end; i++) {
+            struct swap_unit *unit = &units.list[is_backward ? end - 1 - (i - first) : i];
+            replacement_note_arrival(policy, &unit->history, unit->grown_bytes);
+        }
+    }
 }
 
 /* The kernel reads on either side of a touch, and up to two huge pages ahead. */
 static void mark_neighbours(struct swap_units units, uint64_t unit_bytes)
 {
-    const uint64_t reach_bytes = max_u64(unit_bytes, 2 * HUGE_PAGE_BYTES);
+    struct swap_unit *const end = units.list + units.count;
     uint64_t reach_end = 0;
-    for (struct swap_unit *unit = units.list; unit < units.list + units.count; unit++) {
-        const bool has_grown = unit->is_near_arrival;
-        if (has_grown && unit > units.list && unit[-1].start + unit_bytes == unit->start)
-            unit[-1].is_near_arrival = true;
-        unit->is_near_arrival = has_grown || unit->start < reach_end;
-        reach_end = has_grown ? unit->start + unit_bytes + reach_bytes : reach_end;
-    }
-    for (struct swap_unit *unit = units.list; unit < units.list + units.count; unit++)
+    for (struct swap_unit *unit = units.list; unit < end; unit++) {
+        if (unit + 1 < end && unit[1].start == unit->start + unit_bytes && unit[1].grown_bytes > 0)
+            reach_end = max_u64(reach_end, unit[1].start);
+        if (unit->grown_bytes > 0)
+            reach_end = unit->start + unit_bytes + 2 * HUGE_PAGE_BYTES;
+        unit->is_near_arrival = unit->start < reach_end;
         unit->may_have_cache =
             (unit->may_have_cache || unit->is_near_arrival) && unit->absent_bytes > 0;
+    }
 }
 
 uint64_t swap_policy_observe(struct replacement *policy, struct swap_units before,
@@ -66,8 +83,9 @@ uint64_t swap_policy_observe(struct replacement *policy, struct swap_units befor
          */
         const bool is_known = old < before.count && before.list[old].start == unit->start &&
                               (unit->is_swapped || before.list[old].history.eviction_time == 0);
-        read_bytes += carry_over(policy, is_known ? &before.list[old] : &unknown, unit);
+        read_bytes += carry_over(is_known ? &before.list[old] : &unknown, unit);
     }
+    note_arrivals(policy, now);
     mark_neighbours(now, policy->unit_bytes);
     return read_bytes;
 }

@@ -29,6 +29,7 @@ struct swap_unit {
     bool is_on_probation;    /* it was evicted, and its pages stayed cached */
     struct history history;
     /* What the policy makes of it. */
+    uint32_t grown_bytes; /* since the survey before */
     bool is_near_arrival; /* pages have just arrived in it, or in a neighbour */
     bool may_have_cache;
     bool is_victim;

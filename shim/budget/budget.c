@@ -67,8 +67,12 @@ static uint64_t margin_of(const struct budget *budget)
 {
     /* Finding a new arrival takes longer the more there is to search. */
     const uint64_t wanted = max_u64(POOL_MARGIN_BYTES, spilled_total_bytes() / 256);
-    /* Where the program can be paused, the brake catches what a smaller margin does not. */
-    const uint64_t margin = min_u64(wanted, budget->headroom_bytes / (reading.can_swap ? 3 : 2));
+    /*
+     * Where the program can be paused, the brake catches what a smaller margin does not. Where the
+     * kernel enforces the limit, it takes back spill pages itself if we are late.
+     */
+    const uint64_t part = !reading.can_swap ? 2 : capacity_of(budget).is_enforced ? 4 : 3;
+    const uint64_t margin = min_u64(wanted, budget->headroom_bytes / part);
     /* The reserve is for other people's growth, which our own options don't have to allow for. */
     const bool ours = budget->source == HEADROOM_LIMIT || budget->source == HEADROOM_JOB_LIMIT;
     return ours && budget->inputs.guard.kind != GUARD_SIZE ? margin

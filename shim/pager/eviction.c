@@ -132,8 +132,7 @@ void evict_all_but(struct chunk *chunk, struct page_set needed)
     const struct page_set leaving =
         page_set_without(has_strays ? all_pages() : chunk->walk.mapped, staying);
     const uint32_t leaving_bytes = chunk->range.bytes - bytes;
-    prefetch_forget(chunk);
-    chunk->walk = (struct column_walk){.mapped = staying, .direction = WALK_FORWARD};
+    prefetch_reset(chunk, (struct column_walk){.mapped = staying, .direction = WALK_FORWARD});
     residency_trim(&pager.cache, &chunk->range, bytes);
     if (leaving_bytes > 0)
         unmap(chunk, leaving, leaving_bytes, false);
@@ -344,7 +343,7 @@ void eviction_after_fork_in_child(void)
     pager.probation.first = pager.backlog.first = NULL;
     pager.probation.bytes = pager.backlog.bytes = 0;
     pager.cache = (struct residency){0};
-    pager.prefetch.ahead_bytes = 0;
+    pager.prefetch.ahead_bytes = pager.prefetch.walked_chunks = 0;
     pager.band = (struct band){0};
     for (size_t i = 0; i < pool_count(); i++) {
         const struct pool *pool = pool_at(i);

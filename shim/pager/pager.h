@@ -33,7 +33,8 @@ struct leaving {
 };
 
 struct prefetch_queue {
-    uint64_t ahead_bytes; /* in the walks of all chunks */
+    uint64_t ahead_bytes;   /* in the walks of all chunks */
+    uint64_t walked_chunks; /* in all regions, which share the window */
     atomic_size_t added;
     atomic_size_t served;
 };

@@ -21,12 +21,26 @@ static uint64_t ahead_bytes(const struct chunk *chunk)
     return (uint64_t)page_set_count(&chunk->walk.ahead) * page_bytes();
 }
 
+/* These two go around a change of the chunk's walk. */
+static void count_out(const struct chunk *chunk)
+{
+    pager.prefetch.ahead_bytes -= ahead_bytes(chunk);
+    pager.prefetch.walked_chunks -= chunk->walk.direction != WALK_NONE;
+}
+
+static void count_in(const struct chunk *chunk)
+{
+    pager.prefetch.ahead_bytes += ahead_bytes(chunk);
+    pager.prefetch.walked_chunks += chunk->walk.direction != WALK_NONE;
+}
+
 static void follow(struct chunk *chunk, const struct page_set *mapped)
 {
-    struct walk_region region = {.chunks = chunk->region->read_around.chunks,
-                                 .window_pages = budget_window().spill_bytes / page_bytes(),
-                                 .chunk_pages = (int)(CHUNK_BYTES / page_bytes()),
-                                 .goes_backward = chunk->region->is_walked_backward};
+    struct walk_region region = {
+        .chunks = max_u64(chunk->region->read_around.chunks, pager.prefetch.walked_chunks),
+        .window_pages = budget_window().spill_bytes / page_bytes(),
+        .chunk_pages = (int)(CHUNK_BYTES / page_bytes()),
+        .goes_backward = chunk->region->is_walked_backward};
     const struct page_set wanted = column_walk_follow(&chunk->walk, mapped, &region);
     chunk->region->is_walked_backward = region.goes_backward;
     if (page_set_count(&wanted) == 0)
@@ -39,20 +53,26 @@ static void follow(struct chunk *chunk, const struct page_set *mapped)
 void prefetch_observe(struct chunk *chunk, const struct page_set *mapped)
 {
     CHECK(lock_is_held(LOCK_PAGER));
-    pager.prefetch.ahead_bytes -= ahead_bytes(chunk);
+    count_out(chunk);
     if (!chunk->region || chunk->region->read_around.is_on ||
         pager.prefetch.added - pager.prefetch.served == PREFETCH_QUEUE_LENGTH)
         column_walk_note(&chunk->walk, mapped);
     else
         follow(chunk, mapped);
-    pager.prefetch.ahead_bytes += ahead_bytes(chunk);
+    count_in(chunk);
+}
+
+void prefetch_reset(struct chunk *chunk, struct column_walk walk)
+{
+    CHECK(lock_is_held(LOCK_PAGER));
+    count_out(chunk);
+    chunk->walk = walk;
+    count_in(chunk);
 }
 
 void prefetch_forget(struct chunk *chunk)
 {
-    CHECK(lock_is_held(LOCK_PAGER));
-    pager.prefetch.ahead_bytes -= ahead_bytes(chunk);
-    chunk->walk = (struct column_walk){0};
+    prefetch_reset(chunk, (struct column_walk){0});
 }
 
 static void request_read(int fd, uint64_t offset, uint64_t bytes)

@@ -7,8 +7,10 @@
 
 #include "shim/spill/pool.h"
 
-/* These two are called under the pager's lock. The first takes a new look at the chunk's pages. */
+/* These three are called under the pager's lock. The first takes a new look at the chunk's pages.
+ */
 void prefetch_observe(struct chunk *chunk, const struct page_set *mapped);
+void prefetch_reset(struct chunk *chunk, struct column_walk walk);
 void prefetch_forget(struct chunk *chunk);
 
 /* Starts reading part of a chunk, and does not wait. */

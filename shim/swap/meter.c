@@ -76,10 +76,14 @@ bool meter_note_demand(struct meter *meter, uint64_t resident_bytes)
 struct bounds meter_bounds(const struct meter *meter)
 {
     const struct capacity capacity = budget_capacity();
+    const uint64_t clean_bytes =
+        min_u64(meter->survey->clean_bytes,
+                sub_u64(meter->last.file_bytes,
+                        meter->survey->fixed_file_bytes + meter->survey->pool_bytes));
     struct bounds bounds = {.capacity_bytes = capacity.bytes,
                             .is_enforced = capacity.is_enforced,
-                            .trigger_bytes =
-                                swap_trigger_bytes(capacity, meter->growth_bytes_per_ms)};
+                            .trigger_bytes = swap_trigger_beside_bytes(
+                                capacity, meter->growth_bytes_per_ms, clean_bytes)};
     if (meter->is_settled && may_settle(capacity))
         bounds.trigger_bytes = max_u64(bounds.trigger_bytes, swap_settled_bytes(capacity));
     bounds.own_bytes = bounds.trigger_bytes;

@@ -190,6 +190,23 @@ static void what_was_read_ahead_stays_cached_until_the_program_moves_on(void **s
     assert_true(now[AT_WORK].drops_cache);
 }
 
+static void the_front_of_a_sweep_is_the_newest_in_either_direction(void **state)
+{
+    (void)state;
+    for (unsigned unit = 100; unit < 110; unit += 3) {
+        memset(&replay.is_resident[unit], true, 3);
+        const struct swap_unit *grown = &survey().list[unit];
+        assert_true(grown[2].history.arrival_time > grown[0].history.arrival_time);
+    }
+    replay.is_resident[200] = true;
+    survey();
+    for (unsigned unit = 197; unit > 190; unit -= 3) {
+        memset(&replay.is_resident[unit], true, 3);
+        const struct swap_unit *grown = &survey().list[unit];
+        assert_true(grown[0].history.arrival_time > grown[2].history.arrival_time);
+    }
+}
+
 static void a_noted_use_makes_old_units_young(void **state)
 {
     (void)state;
@@ -233,6 +250,8 @@ static void the_margin_follows_growth_and_spares_a_job_at_85_percent(void **stat
         assert_true(swap_trigger_bytes(limit, UNBOUNDED) > bytes / 100 * 85);
         assert_true(swap_trigger_bytes(limit, 4 * MIB) < swap_trigger_bytes(limit, 0));
         assert_true(swap_trigger_bytes(cgroup, 4 * MIB) <= swap_trigger_bytes(limit, 4 * MIB));
+        assert_int_equal(swap_trigger_beside_bytes(cgroup, 0, 0), swap_trigger_bytes(cgroup, 0));
+        assert_int_equal(swap_trigger_beside_bytes(cgroup, 0, bytes), swap_trigger_bytes(limit, 0));
     }
     const struct capacity host = {.bytes = 8 * GIB, .least_margin_bytes = GIB};
     assert_int_equal(swap_trigger_bytes(host, 0), 7 * GIB);
@@ -363,6 +382,7 @@ int main(void)
         cmocka_unit_test_setup(the_last_clean_victims_get_probation_and_come_back_without_a_read,
                                start),
         cmocka_unit_test_setup(what_was_read_ahead_stays_cached_until_the_program_moves_on, start),
+        cmocka_unit_test_setup(the_front_of_a_sweep_is_the_newest_in_either_direction, start),
         cmocka_unit_test_setup(a_noted_use_makes_old_units_young, start),
         cmocka_unit_test(reads_are_wide_only_while_they_are_used),
         cmocka_unit_test_setup(a_running_calls_operands_go_last, start),

@@ -33,7 +33,8 @@ bool placement_fits_with_swap(const struct budget *budget, const struct swap_dem
         min_u64(sub_u64(demand->all_bytes, demand->block_bytes), swap_floor_bytes(capacity.bytes));
     const bool can_settle =
         !demand->has_spilled &&
-        add_u64(demand->all_bytes, budget->inputs.held_bytes) <= swap_settled_bytes(capacity);
+        add_u64(demand->all_bytes, sub_u64(budget->inputs.held_bytes, demand->library_bytes)) <=
+            swap_settled_bytes(capacity);
     return (can_settle || add_u64(demand->block_bytes, beside_bytes) <= room_bytes) &&
            sub_u64(demand->all_bytes, room_bytes) <= demand->disk_bytes;
 }

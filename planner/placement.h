@@ -23,6 +23,7 @@ struct swap_demand {
     uint64_t all_bytes;  /* the block, and all other memory that could be swapped */
     uint64_t disk_bytes; /* what the disks could take of that */
     bool has_spilled;
+    uint64_t library_bytes; /* of what is held, mapped files, which give way to a job that fits */
 };
 
 /*

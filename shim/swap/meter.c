@@ -73,6 +73,13 @@ bool meter_note_demand(struct meter *meter, uint64_t resident_bytes)
     return meter->is_settled;
 }
 
+bool meter_settles_only_without(const struct meter *meter, uint64_t bytes)
+{
+    const struct capacity capacity = budget_capacity();
+    const uint64_t excess_bytes = sub_u64(meter->demand_bytes, swap_settled_bytes(capacity));
+    return may_settle(capacity) && excess_bytes > 0 && excess_bytes <= bytes;
+}
+
 struct bounds meter_bounds(const struct meter *meter)
 {
     const struct capacity capacity = budget_capacity();

@@ -52,6 +52,9 @@ uint64_t meter_own_bytes(const struct meter *meter, struct usage usage);
 /* Inside a pause for a lack of room, after its survey. Sets `is_settled`, and returns it. */
 bool meter_note_demand(struct meter *meter, uint64_t resident_bytes);
 
+/* By the last such pause: whether the job is too large to settle, but by at most `bytes`. */
+bool meter_settles_only_without(const struct meter *meter, uint64_t bytes);
+
 struct bounds meter_bounds(const struct meter *meter);
 
 #endif

@@ -193,11 +193,14 @@ static bool needs_survey(struct errands errands)
     return errands.swaps || errands.tidies || errands.restores || errands.sizes_reads;
 }
 
+/* Libraries give up their pages if those are many, or are all that keeps the job from fitting. */
 static void release_files_if_due(const struct bounds *bounds)
 {
     const uint64_t now_ns = raw_now_ns();
-    if (swapper.survey.fixed_file_bytes <
-            max_u64(bounds->capacity_bytes / IDLE_PART, swap_floor_bytes(bounds->capacity_bytes)) ||
+    const uint64_t bytes = swapper.survey.fixed_file_bytes;
+    const bool are_many = bytes >= max_u64(bounds->capacity_bytes / IDLE_PART,
+                                           swap_floor_bytes(bounds->capacity_bytes));
+    if (!(are_many || meter_settles_only_without(&swapper.meter, bytes)) ||
         now_ns < swapper.released_ns + RETRY_NS)
         return;
     mapped_files_release();

@@ -50,8 +50,10 @@ def test_nothing_reads_single_pages_once_the_swap_has_ended(shim):
     assert result.stats["swap"]["obstacle"] == "device"
 
 
-def test_a_job_that_has_stopped_growing_may_keep_nearly_all_of_its_limit(shim):
-    result, [(read_bytes, _)] = costs(shim, "settles")
+# The second fits only once its libraries have given up the pages that they no longer use.
+@pytest.mark.parametrize("scenario", ["settles", "settles_tightly"])
+def test_a_job_that_has_stopped_growing_may_keep_nearly_all_of_its_limit(shim, scenario):
+    result, [(read_bytes, _)] = costs(shim, scenario)
     assert read_bytes < 32 * MIB and result.stats["peak_rss_bytes"] <= 64 * MIB
 
 

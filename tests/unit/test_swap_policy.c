@@ -274,17 +274,18 @@ static void the_heap_takes_what_could_be_resident_if_the_disk_has_room(void **st
     inputs.limit_bytes = 400 * MIB;
     inputs.held_bytes = 20 * MIB;
     const struct budget budget = budget_plan(&inputs);
-    assert_true(
-        placement_fits_with_swap(&budget, &(struct swap_demand){300 * MIB, GIB, GIB, false}));
-    assert_false(
-        placement_fits_with_swap(&budget, &(struct swap_demand){380 * MIB, GIB, GIB, false}));
-    assert_false(
-        placement_fits_with_swap(&budget, &(struct swap_demand){MIB, GIB, GIB / 2, false}));
-    assert_true(
-        placement_fits_with_swap(&budget, &(struct swap_demand){360 * MIB, 360 * MIB, GIB, false}));
-    assert_false(
-        placement_fits_with_swap(&budget, &(struct swap_demand){360 * MIB, 360 * MIB, GIB, true}));
-    assert_true(placement_fits_with_swap(&budget, &(struct swap_demand){MIB, 300 * MIB, 0, false}));
+    assert_true(placement_fits_with_swap(
+        &budget, &(struct swap_demand){300 * MIB, GIB, GIB, .has_spilled = false}));
+    assert_false(placement_fits_with_swap(
+        &budget, &(struct swap_demand){380 * MIB, GIB, GIB, .has_spilled = false}));
+    assert_false(placement_fits_with_swap(
+        &budget, &(struct swap_demand){MIB, GIB, GIB / 2, .has_spilled = false}));
+    assert_true(placement_fits_with_swap(
+        &budget, &(struct swap_demand){360 * MIB, 360 * MIB, GIB, .has_spilled = false}));
+    assert_false(placement_fits_with_swap(
+        &budget, &(struct swap_demand){360 * MIB, 360 * MIB, GIB, .has_spilled = true}));
+    assert_true(placement_fits_with_swap(
+        &budget, &(struct swap_demand){MIB, 300 * MIB, 0, .has_spilled = false}));
 }
 
 /* How many of 200 rounds are wide, if the program uses these parts of a narrow and a wide read. */

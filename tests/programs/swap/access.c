@@ -128,14 +128,23 @@ static void scatters_until_the_swap_ends(void)
     }
 }
 
-static void settles(void)
+static void settle_at(size_t mib)
 {
-    const size_t mib = 57;
     char *data = fill_slowly(opaque(malloc(mib * MIB)), mib);
     const struct rusage before = usage();
     for (int lap = 0; lap < 10; lap++)
         CHECK(is_intact(data, mib));
     print_cost_since(before);
+}
+
+static void settles(void)
+{
+    settle_at(57);
+}
+
+static void settles_tightly(void)
+{
+    settle_at(60);
 }
 
 /* The table is hot, but a pause can't see that. Nothing else is ever read. */
@@ -165,6 +174,7 @@ int main(int argc, char **argv)
                                                 SCENARIO(scatters_until_the_swap_ends),
                                                 SCENARIO(walks_planes),
                                                 SCENARIO(settles),
+                                                SCENARIO(settles_tightly),
                                                 SCENARIO(reads_a_table_beside_a_fill),
                                                 SCENARIO(refills),
                                                 {0}};

@@ -5,6 +5,7 @@
 #include "shim/alloc/ceding.h"
 #include "shim/alloc/explain.h"
 #include "shim/alloc/regions.h"
+#include "shim/alloc/trial.h"
 #include "shim/budget/allocation_table.h"
 #include "shim/budget/budget.h"
 #include "shim/os/addresses.h"
@@ -84,6 +85,7 @@ static bool untrack(const void *pointer, struct allocation *allocation)
     if (!allocation_table_remove(pointer, allocation))
         return false;
     record_departure(allocation);
+    trial_end(pointer);
     return true;
 }
 
@@ -202,6 +204,14 @@ static void *try_to_place(const struct order *order)
     void *start = placement->fits_heap ? place_on_heap(order, new_bytes) : NULL;
     if (start || settings()->guard.kind == GUARD_OFF)
         return start;
+
+    const bool may_try =
+        !order->growing && !placement->fits_heap && bytes <= admission.data_room_bytes;
+    start = may_try && trial_suits(bytes) ? place_on_heap(order, 0) : NULL;
+    if (start) {
+        trial_begin(start, bytes);
+        return start;
+    }
 
     struct disk_search search = {0};
     start = raw_code_allows_pool() ? place_on_disk(order, &search) : NULL;

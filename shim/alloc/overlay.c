@@ -16,6 +16,7 @@
 #include "shim/spill/writeback.h"
 #include "shim/swap/obstacles.h"
 #include "shim/swap/raw_code.h"
+#include "shim/swap/requests.h"
 #include "shim/swap/shared_state.h"
 #include "shim/swap/stillness.h"
 #include "shim/swap/swapped.h"
@@ -38,6 +39,7 @@ struct block {
 struct moving {
     struct block blocks[MOST_BLOCKS];
     struct keyed order[MOST_BLOCKS];
+    const void *only; /* the one block that may move, or NULL */
     size_t count;
     size_t passed; /* by the pass over the areas */
     bool may_be_pinned;
@@ -67,7 +69,8 @@ static void take_block(const struct allocation *allocation, void *argument)
     const uintptr_t first = round_up((uintptr_t)allocation->start, page_bytes());
     const uintptr_t end =
         round_down((uintptr_t)allocation->start + allocation->bytes, page_bytes());
-    if (moving->count == MOST_BLOCKS || first >= end || pool_touching((void *)first, end - first))
+    if ((moving->only && moving->only != allocation->start) || moving->count == MOST_BLOCKS ||
+        first >= end || pool_touching((void *)first, end - first))
         return;
     moving->order[moving->count] = (struct keyed){UINT64_MAX - allocation->bytes, moving->count};
     moving->blocks[moving->count++] = (struct block){*allocation, first, end, 0};
@@ -136,6 +139,7 @@ static void move_pages(struct moving *moving, const struct pool *pool, char *sta
         if (file_write(fd, start, bytes, offset) != 0)
             return;
         writeback_require(fd, writeback_and_drop(fd, offset, bytes));
+        swap_release_clean(start, bytes);
     }
     const long fresh = RAW(SYS_mmap, NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, offset);
     if (raw_failed(fresh))
@@ -249,16 +253,18 @@ static void move_blocks(struct moving *moving, uint64_t wanted_bytes)
     allocation_table_unlock();
 }
 
-void overlays_make(void)
+/* False if the gate could not be closed. */
+static bool overlay_blocks(const void *only, uint64_t wanted_bytes)
 {
-    const uint64_t wanted_bytes = excess_bytes();
-    struct moving *moving =
-        wanted_bytes > 0 && raw_code_allows_pool() ? pages_map(sizeof *moving) : NULL;
+    struct moving *moving = raw_code_allows_pool() ? pages_map(sizeof *moving) : NULL;
+    if (!moving)
+        return true;
+    moving->only = only;
     signal_hold_begin();
-    if (moving && pool_gate_close(VISIT_FOR_CALL)) {
+    const bool is_closed = pool_gate_close(only ? VISIT_BRIEF : VISIT_FOR_CALL);
+    if (is_closed) {
         disks_lock();
-        /* No brake will hold a fast loop from now on, so the pager needs its margin in full. */
-        move_blocks(moving, wanted_bytes + budget_window().margin_bytes);
+        move_blocks(moving, wanted_bytes);
         disks_unlock();
         pool_gate_open();
         budget_heap_freed();
@@ -266,6 +272,20 @@ void overlays_make(void)
     }
     signal_hold_end();
     pages_unmap(moving, sizeof *moving);
+    return is_closed;
+}
+
+void overlays_make(void)
+{
+    const uint64_t bytes = excess_bytes();
+    /* No brake will hold a fast loop from now on, so the pager needs its margin in full. */
+    if (bytes > 0)
+        (void)overlay_blocks(NULL, bytes + budget_window().margin_bytes);
+}
+
+bool overlay_make(const void *block)
+{
+    return overlay_blocks(block, UNBOUNDED);
 }
 
 /* The heap will use these addresses again, and must not find a file there, or a hole. */

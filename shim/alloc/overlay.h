@@ -16,6 +16,9 @@
  */
 void overlays_make(void);
 
+/* The same for one block, while the swap goes on. False if a running call was in the way. */
+bool overlay_make(const void *block);
+
 /* Under disks_lock(), for a block that is being freed. `pool` is NULL if a fork has frozen it. */
 void overlay_lift(struct pool *pool, const struct region *region);
 

@@ -4,6 +4,7 @@
 #include "shim/alloc/overlay.h"
 #include "shim/alloc/regions.h"
 #include "shim/alloc/statics.h"
+#include "shim/alloc/trial.h"
 #include "shim/alloc/use_survey.h"
 #include "shim/blas/dispatch.h"
 #include "shim/blas/static_blas.h"
@@ -70,7 +71,8 @@ bool shim_ready(void)
     dispatch_start();
     register_fork_handlers();
     governor_set_chore(regions_release_unused);
-    watcher_on_end_of_swap(overlays_make);
+    watcher_set_hooks(
+        (struct watcher_hooks){.in_each_round = trials_review, .on_end_of_swap = overlays_make});
     swapper_watch_pager((struct pager_counters){&pager.probation.bytes, &pager.backlog.bytes,
                                                 &pager.returned_bytes});
     record_before_samples(budget_refresh);

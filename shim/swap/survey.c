@@ -246,14 +246,28 @@ static bool count_pages(struct helper_list *units, const struct tract *tract, ui
     return unit != NULL;
 }
 
+/* mincore() passes over untouched memory far faster than pagemap does. */
+static bool is_untouched(uintptr_t start, size_t pages)
+{
+    unsigned char flags[SURVEY_PAGES_AT_ONCE];
+    return RAW(SYS_mincore, start, pages * SURVEY_PAGE_BYTES, flags) == 0 &&
+           !memchr(flags, 1, pages);
+}
+
 static bool count_tract(struct helper_list *units, const struct tract *tract)
 {
     const struct area *area = &tract->area;
     const bool is_uniform =
         (area->resident_bytes == 0 && !area->has_attributes) ||
         (area->anonymous_bytes == area->end - area->start && area->shared_bytes == 0);
+    const bool is_sparse = !is_uniform && area->file.inode == 0 && !area->has_attributes &&
+                           area->resident_bytes < (area->end - area->start) / 2;
     for (uintptr_t start = area->start; start < area->end;) {
         const size_t pages = min_u64((area->end - start) / SURVEY_PAGE_BYTES, SURVEY_PAGES_AT_ONCE);
+        if (is_sparse && is_untouched(start, pages)) {
+            start += pages * SURVEY_PAGE_BYTES;
+            continue;
+        }
         const unsigned char *states = is_uniform ? NULL : survey_pages(start, pages);
         if (!is_uniform && !states)
             return false;

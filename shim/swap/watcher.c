@@ -39,7 +39,7 @@ static struct {
     atomic_bool keeps_helper;
     signpost rounds;
     bool could_swap;
-    void (*on_end_of_swap)(void);
+    struct watcher_hooks hooks;
     bool resumes;         /* in a forked child */
     uint64_t limit_bytes; /* as known before main */
     pid_t process;
@@ -119,8 +119,10 @@ static uint64_t run_round(void)
     swap_disks_refresh();
     const enum pause_obstacle obstacle = sponsor_keep_helper(must_keep_helper());
     if (is_lasting(obstacle) && watcher.could_swap)
-        watcher.on_end_of_swap();
+        watcher.hooks.on_end_of_swap();
     watcher.could_swap = !is_lasting(obstacle);
+    if (watcher.could_swap)
+        watcher.hooks.in_each_round();
     if (is_lasting(obstacle)) {
         sponsor_end_swap(obstacle, must_keep_helper());
         swap_footing_set(&(struct swap_footing){0});
@@ -232,15 +234,15 @@ void watcher_keep_helper(void)
     }
 }
 
-void watcher_on_end_of_swap(void (*run)(void))
+void watcher_set_hooks(struct watcher_hooks hooks)
 {
-    watcher.on_end_of_swap = run;
+    watcher.hooks = hooks;
 }
 
 void watcher_prepare_end_of_swap(void)
 {
     if (swap_footing().can_swap)
-        watcher.on_end_of_swap();
+        watcher.hooks.on_end_of_swap();
 }
 
 void watcher_wake(void)

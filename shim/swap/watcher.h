@@ -30,10 +30,16 @@ bool watcher_has_helper(void);
  */
 void watcher_keep_helper(void);
 
-/* Before main. The thread calls `run` once, when an obstacle ends a swap that was possible. */
-void watcher_on_end_of_swap(void (*run)(void));
+struct watcher_hooks {
+    void (*in_each_round)(void);  /* while memory can be swapped */
+    void (*on_end_of_swap)(void); /* once, when an obstacle ends a swap that was possible */
+};
 
-/* Calls it now, from a thread of the program's that is about to cause such an obstacle. */
+/* Before main. The thread calls them under the re-entry guard and no lock. */
+void watcher_set_hooks(struct watcher_hooks hooks);
+
+/* Calls `on_end_of_swap` now, from a thread of the program's that is about to cause such an
+ * obstacle. */
 void watcher_prepare_end_of_swap(void);
 
 /* Has the thread look at once. This one is for the helper too. */

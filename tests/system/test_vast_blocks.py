@@ -1,0 +1,44 @@
+"""A block that is many times the limit takes disk only for what is touched, until it is an array."""
+
+import subprocess
+
+import pytest
+
+from harness import MIB, PYTHON, require
+from swapping import play
+
+pytestmark = pytest.mark.alone
+
+
+def test_a_buffer_that_is_hardly_touched_takes_little_disk(shim):
+    stats = play(shim, "vast.c", "touches_both_ends", limit="64M").stats
+    assert 0 < stats["peak_spilled_bytes"] <= 100 * MIB
+    assert stats["peak_rss_bytes"] <= 64 * MIB
+
+
+def test_a_block_that_is_filled_moves_to_a_pool_and_loses_no_write(shim):
+    assert play(shim, "vast.c", "fills_it", limit="64M").stats["peak_rss_bytes"] <= 64 * MIB
+
+
+def test_a_calls_operand_moves_to_a_pool_at_once(shim):
+    require("/usr/lib/python3/dist-packages/numpy")
+    script = """if True:
+        import numpy
+        product, column = numpy.empty((17000, 12000)), numpy.arange(17000.0)[:, None] + [0, 0]
+        product[-1, -1] = -1
+        numpy.matmul(column, numpy.ones((2, 12000)), out=product)
+        print(*product[::4000, 7], product[-1, -1])"""
+    result = shim([PYTHON, "-c", script], env={"OPENBLAS_NUM_THREADS": 1}, limit="96M")
+    assert result.stdout.split() == [str(2.0 * row) for row in (*range(0, 17000, 4000), 16999)]
+    assert result.stats["swap"]["written_bytes"] < 64 * MIB
+
+
+def test_sort_stays_within_the_limit_and_takes_disk_for_its_input(shim, tmp_path):
+    lines = tmp_path / "lines"
+    lines.write_text("".join(f"{number * 48271 % 2147483647:048}\n" for number in range(10**6)))
+    command = ["sort", "--parallel=1", "--buffer-size=3G", lines]
+    env = {"LC_ALL": "C"}
+    result = shim(command, env=env, limit="64M")
+    assert result.stdout == subprocess.check_output(command, env=env, text=True)
+    assert 0 < result.stats["peak_spilled_bytes"] <= 3 * lines.stat().st_size
+    assert result.stats["peak_rss_bytes"] <= 64 * MIB

@@ -10,7 +10,7 @@ struct band_plan band_plan(const struct strided_entries *entries, const struct w
     const uint64_t span_bytes = strided_span_bytes(entries);
     if (span_bytes <= window->spill_bytes)
         return (struct band_plan){0};
-    const uint64_t passing_bytes = max_u64(window->spill_bytes / PASSING_PART, LEAST_WINDOW_BYTES);
+    const uint64_t passing_bytes = max_u64(window->spill_bytes / MARGIN_PART, LEAST_WINDOW_BYTES);
     const uint64_t room_bytes = sub_u64(window->spill_bytes, passing_bytes);
     const uint64_t least_bytes =
         min_u64(span_bytes, mul_u64(entries->count, page_bytes + LEAST_STRETCH_BYTES));

@@ -71,7 +71,7 @@ static void judge(struct column_walk *walk, const struct page_set *mapped,
     if (direction == WALK_NONE)
         direction = region->goes_backward ? WALK_BACKWARD : WALK_FORWARD;
     const int spacing = spacing_of(&faulted, direction);
-    const bool takes_strips = page_set_count(&faulted) > MOST_STEP_PAGES * faulted_runs;
+    const bool takes_strips = page_set_count(&faulted) > (STRIP_PAGES - 1) * faulted_runs;
     if (takes_strips || (spacing == 0 && spacing_of(mapped, direction) == 0)) {
         walk->direction = WALK_NONE;
         return;
@@ -118,8 +118,9 @@ struct page_set column_walk_follow(struct column_walk *walk, const struct page_s
         return wanted;
 
     const uint64_t columns = max_u64(region->chunks * (uint64_t)walk->columns, 1);
+    /* The first batch is small, since its direction may be a guess. */
     walk->batch_pages = (int)min_u64(region->window_pages / (BATCHES_IN_MEMORY * columns),
-                                     direction == before ? PAGES_PER_FETCH : FIRST_BATCH_PAGES);
+                                     direction == before ? PAGES_PER_FETCH : STRIP_PAGES - 1);
     for (struct page_run run = {0}; page_set_next_run(mapped, &run);)
         add_batch(&wanted, walk, front_of(run, direction));
     const struct page_set absent =

@@ -29,7 +29,7 @@ static uint64_t expected_backlog_bytes(struct eviction_policy *policy,
 {
     const uint64_t new_bytes = sub_u64(seen->spilled_bytes, policy->most_spilled_bytes);
     policy->most_spilled_bytes += new_bytes;
-    const uint64_t most_bytes = min_u64(seen->allowed_bytes / 4 * 3, MOST_FIRST_BACKLOG_BYTES);
+    const uint64_t most_bytes = min_u64(seen->allowed_bytes / 4 * 3, VAST_BYTES);
     return max_u64(min_u64(policy->backlog_room_bytes + new_bytes, new_bytes ? most_bytes : 0),
                    seen->backlog_bytes);
 }
@@ -64,9 +64,8 @@ static uint64_t mappable_bytes(struct eviction_policy *policy, const struct resi
     /* A walk along many columns needs the room more, as do pages that have come straight back. */
     if (seen->ahead_bytes > 0 || cache->policy.thrashed_bytes != policy->last_thrashed_bytes)
         policy->backlog_room_bytes = seen->backlog_bytes;
-    policy->leap_room_bytes =
-        max_u64(sub_u64(policy->leap_room_bytes, evicted_bytes / LEAP_DECAY_PART),
-                leap_bytes(&policy->last_rss, &seen->rss));
+    policy->leap_room_bytes = max_u64(sub_u64(policy->leap_room_bytes, evicted_bytes / SMALL_PART),
+                                      leap_bytes(&policy->last_rss, &seen->rss));
     if (seen->spilled_bytes <= seen->allowed_bytes)
         return seen->allowed_bytes;
     /* Under a soft limit the backlog may lie on top of RSS. */
@@ -108,13 +107,8 @@ uint64_t eviction_most_probation_bytes(const struct round_observation *seen, uin
 {
     const uint64_t unused_bytes = sub_u64(seen->allowed_bytes, bound_bytes + seen->ahead_bytes);
     /* It can grow by a chunk beyond the room that was left for it, and so gets more next time. */
-    return min_u64(min_u64(seen->allowed_bytes / PROBATION_PART, MOST_PROBATION_BYTES),
+    return min_u64(min_u64(seen->allowed_bytes / PROBATION_PART, VAST_BYTES),
                    add_u64(unused_bytes, lent_bytes(&seen->window) + CHUNK_BYTES));
-}
-
-uint64_t eviction_period_ns(uint64_t usual_ns, bool in_long_call)
-{
-    return in_long_call ? LONG_CALL_SLOWING * usual_ns : usual_ns;
 }
 
 struct round_pace eviction_pace(struct eviction_policy *policy,
@@ -127,19 +121,18 @@ struct round_pace eviction_pace(struct eviction_policy *policy,
         policy->last_active_ns = seen->now_ns;
     policy->last_rss = *rss;
 
-    const bool in_long_call = seen->now_ns - policy->last_active_ns > LONG_CALL_NS;
     const bool quiet = rss->spill_bytes == last.spill_bytes && rss->other_bytes == last.other_bytes;
     const bool crowded = seen->spilled_bytes > seen->allowed_bytes;
     const uint64_t unpinned_bytes = rss->spill_bytes - rss->pinned_bytes;
     const uint64_t room_bytes =
         add_u64(sub_u64(seen->allowed_bytes, unpinned_bytes), seen->window.margin_bytes);
     const uint64_t safe_ns = crowded && !quiet ? 0 : room_bytes / FASTEST_BYTES_PER_NS;
-    const uint64_t least_ns =
-        quiet && in_call ? eviction_period_ns(CALL_POLL_NS, in_long_call) : SHORTEST_POLL_NS;
+    /* In a blocked call nothing new is mapped as a rule, the less so the longer that has lasted. */
+    const uint64_t calm_ns = quiet ? (seen->now_ns - policy->last_active_ns) / REST_PER_PAUSE : 0;
+    const uint64_t least_ns = max_u64(calm_ns, SHORTEST_POLL_NS);
     return (struct round_pace){
-        .wait_ns = min_u64(max_u64(safe_ns, least_ns), LONGEST_POLL_NS),
+        .wait_ns = min_u64(max_u64(safe_ns, least_ns), MOMENT_NS),
         .is_behind = unpinned_bytes + seen->backlog_bytes >
                      add_u64(seen->allowed_bytes, seen->window.margin_bytes / 2),
-        .in_long_call = in_long_call,
     };
 }

@@ -50,16 +50,12 @@ uint64_t eviction_bound_bytes(struct eviction_policy *policy, struct residency *
 uint64_t eviction_most_probation_bytes(const struct round_observation *seen, uint64_t bound_bytes);
 
 struct round_pace {
-    uint64_t wait_ns;  /* until the next round */
-    bool is_behind;    /* eviction is, so reading ahead would only add to the excess */
-    bool in_long_call; /* a blocked call has run for a while, and nothing was mapped meanwhile */
+    uint64_t wait_ns; /* until the next round */
+    bool is_behind;   /* eviction is, so reading ahead would only add to the excess */
 };
 
 /* Ends the round. `seen` has the backlog as the round's evictions left it. */
 struct round_pace eviction_pace(struct eviction_policy *policy,
                                 const struct round_observation *seen);
-
-/* During a blocked call, each look takes a processor from the BLAS and rarely finds anything. */
-uint64_t eviction_period_ns(uint64_t usual_ns, bool in_long_call);
 
 #endif

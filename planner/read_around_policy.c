@@ -1,5 +1,7 @@
 #include "planner/read_around_policy.h"
 
+#define SMALLEST_PAGE_BYTES (CHUNK_BYTES / CHUNK_MOST_PAGES)
+
 /*
  * A walk along rows of about two pages takes every other page. If those fit the window, they stay
  * for hundreds of walks, whereas whole chunks would be read again for each.
@@ -8,14 +10,15 @@ static enum burst_kind kind_of(const struct read_around *region, uint32_t burst_
                                const struct arrival *arrival)
 {
     const uint32_t runs = arrival->runs;
-    const bool is_scattered = runs >= PATTERN_RUNS && burst_bytes < runs * SHORT_RUN_BYTES;
+    const bool is_scattered =
+        runs >= PATTERN_RUNS && burst_bytes < runs * SMALLEST_PAGE_BYTES * (STRIP_PAGES - 1);
     const bool would_stay = (uint64_t)burst_bytes * region->chunks <= arrival->window.spill_bytes;
     /* Pages that read-around left in the page cache are mapped in whole groups, like strips. */
     if (burst_bytes < DENSE_BYTES && burst_bytes % FAULT_AROUND_BYTES == 0 &&
         burst_bytes <= runs * (2 * FAULT_AROUND_BYTES))
         return BURST_UNCLEAR;
     if ((burst_bytes >= DENSE_BYTES && !(is_scattered && would_stay)) ||
-        (burst_bytes >= PASS_BYTES && burst_bytes >= runs * STRIP_BYTES))
+        (burst_bytes >= PASS_BYTES && burst_bytes >= runs * SMALLEST_PAGE_BYTES * STRIP_PAGES))
         return BURST_PASS;
     return is_scattered ? BURST_SCATTERED : BURST_UNCLEAR;
 }
@@ -30,7 +33,7 @@ static bool looks_like_pass(struct read_around *region, struct chunk_growth *chu
     const bool same_burst = pause_ns < BURST_PAUSE_NS;
     /* Strips that are read side by side begin as scattered pages, so only a burst's end counts. */
     if (!same_burst && pause_ns < RECENT_NS && chunk->burst == BURST_SCATTERED) {
-        region->off_until_ns = arrival->now_ns + SCATTER_MEMORY_NS;
+        region->off_until_ns = arrival->now_ns + MOMENT_NS;
         region->back_off = 0;
     }
     chunk->burst_bytes = (uint32_t)min_u64(
@@ -44,7 +47,7 @@ static bool looks_like_pass(struct read_around *region, struct chunk_growth *chu
 /* A probe is due after a little more than one pass over the region. */
 static bool probe_is_due(struct read_around *region, uint64_t grown_bytes)
 {
-    const uint64_t pass_bytes = min_u64(region->chunks * CHUNK_BYTES, LONGEST_PROBE_GAP_BYTES);
+    const uint64_t pass_bytes = min_u64(region->chunks * CHUNK_BYTES, VAST_BYTES);
     region->arrived_bytes += grown_bytes;
     return region->arrived_bytes > (pass_bytes + pass_bytes / 4) << region->back_off;
 }
@@ -63,8 +66,8 @@ enum read_around_verdict read_around_judge(struct read_around *region, struct ch
 {
     const struct window *window = &arrival->window;
     /* Page faults are the only brake on a writer that outruns the disk. Small pages take more. */
-    if (arrival->backlog_bytes > max_u64(window->spill_bytes / 8 * 5, LEAST_BRAKING_BYTES)) {
-        region->off_until_ns = arrival->now_ns + SHORTEST_PROBE_NS;
+    if (arrival->backlog_bytes > max_u64(window->spill_bytes / 8 * 5, POOL_MARGIN_BYTES / 2)) {
+        region->off_until_ns = arrival->now_ns + REACTION_MS * MILLISECOND_NS;
         return READ_AROUND_BRAKES;
     }
     if (!region->is_on)
@@ -75,7 +78,7 @@ enum read_around_verdict read_around_judge(struct read_around *region, struct ch
     if (!has_too_many_open(region, arrival) && !probe_is_due(region, arrival->grown_bytes))
         return READ_AROUND_STAYS_ON;
     region->back_off += region->back_off < MOST_BACK_OFF;
-    region->off_until_ns = arrival->now_ns + SHORTEST_PROBE_NS;
+    region->off_until_ns = arrival->now_ns + REACTION_MS * MILLISECOND_NS;
     return READ_AROUND_PROBES;
 }
 

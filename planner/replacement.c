@@ -3,12 +3,12 @@
 #include "planner/bytes.h"
 #include "planner/paging.h"
 
+/* At least half of the room is always open to choice. */
 static uint64_t shelter_time(const struct replacement *policy)
 {
     const uint64_t least =
-        max_u64(policy->room_bytes / LEAST_SHELTER_PART, STREAM_UNITS * policy->unit_bytes);
-    return min_u64(max_u64(least, (uint64_t)policy->shelter_time),
-                   policy->room_bytes / MOST_SHELTER_PART);
+        max_u64(policy->room_bytes / SMALL_PART, STREAM_UNITS * policy->unit_bytes);
+    return min_u64(max_u64(least, (uint64_t)policy->shelter_time), policy->room_bytes / 2);
 }
 
 static uint64_t age_of(const struct replacement *policy, const struct history *unit)
@@ -42,7 +42,7 @@ static void note_return(struct replacement *policy, struct history *unit, uint64
     const bool is_quick = policy->time - unit->eviction_time < policy->room_bytes / QUICK_PART;
     policy->idle_returned_bytes += unit->left_idle ? unit->evicted_bytes : 0;
     /* With many streams side by side, each stays on its unit for longer than it was sheltered. */
-    if (is_quick && !unit->left_idle && 2 * age < policy->room_bytes / MOST_SHELTER_PART)
+    if (is_quick && !unit->left_idle && 2 * age < policy->room_bytes / 2)
         policy->shelter_time = (double)max_u64(shelter_time(policy), 2 * age);
     policy->returned_bytes += unit->evicted_bytes;
     policy->thrashed_bytes += is_quick ? bytes : 0;
@@ -80,7 +80,7 @@ static double trust(const struct replacement *policy)
     const double returned = policy->idle_returned_bytes;
     const double stayed =
         (policy->idle_evicted_bytes > returned ? policy->idle_evicted_bytes - returned : 0) +
-        (double)policy->room_bytes / TRIAL_PART + 1;
+        (double)policy->room_bytes / SMALL_PART + 1;
     return stayed / (stayed + returned + PENDING_WEIGHT * policy->idle_pending_bytes);
 }
 

@@ -144,7 +144,7 @@ struct resident_range *residency_victim(struct residency *cache, uint64_t bound_
     cache->least_distance =
         most_distance < REPLACEMENT_UNSHELTERED
             ? most_distance
-            : max_u64(sub_u64(most_distance, cache->policy.room_bytes / CLOSE_PART),
+            : max_u64(sub_u64(most_distance, cache->policy.room_bytes / GRAIN_PART),
                       REPLACEMENT_UNSHELTERED);
     cache->search_time = cache->policy.time;
     cache->hand = cache->oldest;

@@ -14,13 +14,13 @@ struct capacity capacity_of(const struct budget *budget)
 
 uint64_t swap_floor_bytes(uint64_t capacity_bytes)
 {
-    return max_u64(LEAST_FLOOR_BYTES, min_u64(capacity_bytes / FLOOR_PART, AMPLE_BYTES));
+    return max_u64(LEAST_FLOOR_BYTES, min_u64(capacity_bytes / SMALL_PART, AMPLE_BYTES));
 }
 
 uint64_t swap_trigger_bytes(struct capacity capacity, uint64_t growth_bytes_per_ms)
 {
     const uint64_t own_bytes = bound_less(capacity.bytes, capacity.shared_bytes);
-    const uint64_t part = capacity.is_enforced ? SWAP_MARGIN_PART / 2 : SWAP_MARGIN_PART;
+    const uint64_t part = capacity.is_enforced ? MARGIN_PART / 2 : MARGIN_PART;
     const uint64_t least_bytes = min_u64(own_bytes / part, AMPLE_BYTES);
     const uint64_t most_bytes = own_bytes / (part / 2);
     const uint64_t margin_bytes =
@@ -46,7 +46,7 @@ uint64_t swap_settled_bytes(struct capacity capacity)
     if (capacity.is_enforced || capacity.bytes == UNBOUNDED)
         return swap_resident_bytes(capacity);
     return sub_u64(capacity.bytes,
-                   max_u64(capacity.bytes / SWAP_MARGIN_PART / 2, capacity.least_margin_bytes));
+                   max_u64(capacity.bytes / MARGIN_PART / 2, capacity.least_margin_bytes));
 }
 
 uint64_t swap_room_bytes(struct capacity capacity, uint64_t fixed_bytes)
@@ -63,25 +63,25 @@ uint64_t swap_held_in_call_bytes(uint64_t capacity_bytes, struct swappable_memor
 
 uint64_t swap_batch_bytes(uint64_t capacity_bytes)
 {
-    return max_u64(LEAST_BATCH_BYTES, capacity_bytes / LEAST_BATCH_PART);
+    return max_u64(LEAST_BATCH_BYTES, capacity_bytes / SMALL_PART);
 }
 
 uint64_t swap_next_batch_bytes(uint64_t capacity_bytes, uint64_t last_bytes, uint64_t run_ns,
                                uint64_t survey_ns)
 {
-    const uint64_t bytes = mul_u64(last_bytes, RUN_PER_SURVEY * survey_ns) / max_u64(run_ns, 1);
+    const uint64_t bytes = mul_u64(last_bytes, REST_PER_PAUSE * survey_ns) / max_u64(run_ns, 1);
     return max_u64(swap_batch_bytes(capacity_bytes), min_u64(bytes, capacity_bytes / IDLE_PART));
 }
 
 uint64_t swap_cache_room_bytes(uint64_t capacity_bytes, uint64_t trigger_bytes)
 {
-    return max_u64(sub_u64(capacity_bytes, trigger_bytes), capacity_bytes / SWAP_MARGIN_PART);
+    return max_u64(sub_u64(capacity_bytes, trigger_bytes), capacity_bytes / MARGIN_PART);
 }
 
 uint64_t swap_poll_ns(uint64_t room_bytes, uint64_t growth_bytes_per_ms)
 {
     const uint64_t least_ns = growth_bytes_per_ms > 2 * CHUNK_BYTES ? BUSY_NS : 2 * BUSY_NS;
-    return min_u64(max_u64(room_bytes / FASTEST_BYTES_PER_NS, least_ns), IDLE_POLL_NS);
+    return min_u64(max_u64(room_bytes / FASTEST_BYTES_PER_NS, least_ns), RECENT_NS);
 }
 
 uint64_t swap_window_bytes(uint64_t room_bytes, uint64_t spilled_bytes,

@@ -7,7 +7,7 @@ uint64_t swap_unit_bytes(uint64_t capacity_bytes)
 {
     /* A huge page leaves the page cache whole or not at all. */
     uint64_t bytes = swap_reading_can_be_wide(capacity_bytes) ? HUGE_PAGE_BYTES : 256 * KIB;
-    while (bytes < GIB && 2 * bytes <= capacity_bytes / UNITS_IN_CAPACITY)
+    while (bytes < GIB && 4 * bytes <= capacity_bytes / GRAIN_PART)
         bytes *= 2;
     return bytes;
 }

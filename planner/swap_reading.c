@@ -3,19 +3,14 @@
 #include "planner/paging.h"
 #include "planner/swap_bounds.h"
 
-/* Scattered touches seldom join up three. */
-#define LONG_RUN_BYTES (3 * FAULT_AROUND_BYTES)
-/* Even a sweep has a short run at its front. */
-enum { FRONT_RUNS = 2 };
-
 bool swap_reading_can_be_wide(uint64_t capacity_bytes)
 {
-    return capacity_bytes >= LEAST_WIDE_READS * (2 * HUGE_PAGE_BYTES);
+    return capacity_bytes >= SMALL_PART * (2 * HUGE_PAGE_BYTES);
 }
 
 static uint32_t doubled(uint32_t rounds)
 {
-    return (uint32_t)min_u64(max_u64(2 * (uint64_t)rounds, LEAST_ROUNDS), MOST_ROUNDS);
+    return (uint32_t)min_u64(2 * max_u64(rounds, 1), 2U << MOST_BACK_OFF);
 }
 
 static void end_round(struct swap_reading *reading, bool is_dense)
@@ -72,8 +67,9 @@ bool swap_reading_is_by_page(bool was_by_page, struct returns returns)
 {
     if (was_by_page && returns.returned_bytes > returns.unit_bytes / PAGES_PER_FETCH)
         return false;
+    /* Even a sweep has a short run at each of its two ends. */
     const bool has_short_runs =
-        returns.resident_bytes < sub_u64(returns.runs, FRONT_RUNS) * LONG_RUN_BYTES;
+        returns.resident_bytes < sub_u64(returns.runs, 2) * STRIP_PAGES * FAULT_AROUND_BYTES;
     return has_short_runs ||
            (was_by_page && returns.resident_bytes <= returns.runs * FAULT_AROUND_BYTES);
 }

@@ -14,8 +14,6 @@
 
 #include <fcntl.h>
 
-enum { CHUNKS_IN_FLIGHT = 12, CHUNKS_READ_AHEAD = 4 };
-
 static void enqueue(struct chunk *chunk, uint32_t bytes, enum write_progress progress)
 {
     CHECK(lock_is_held(LOCK_PAGER));
@@ -319,7 +317,7 @@ static size_t next_gap(const struct pool *pool, size_t *index)
             continue;
         if (end > start)
             break;
-        start = max_u64(start, end + 1 + (chunk->range.bytes > 0 ? CHUNKS_READ_AHEAD : 0));
+        start = max_u64(start, end + 1 + (chunk->range.bytes > 0 ? STREAM_UNITS : 0));
     }
     pager_unlock();
     *index = start;

@@ -29,11 +29,6 @@ static bool goes_on(void)
     return !pager.program_is_over && !service_must_leave();
 }
 
-static uint64_t slowed(uint64_t period_ns)
-{
-    return eviction_period_ns(period_ns, pager.in_long_call);
-}
-
 static struct round_observation observe(bool thorough)
 {
     struct round_observation seen = {.rss = resident_scan(thorough)};
@@ -70,7 +65,6 @@ static uint64_t run_round(bool thorough)
     seen.backlog_bytes = eviction_backlog_bytes();
     const struct round_pace pace = eviction_pace(&pager.policy, &seen);
     pager.is_behind = pace.is_behind;
-    pager.in_long_call = pace.in_long_call;
     lock_release(&pager.round_lock);
     pool_gate_leave(VISIT_BRIEF);
     if (eviction_backlog_bytes() > 0)
@@ -85,10 +79,10 @@ static void run_unmapper(void)
     for (uint64_t check_ns = 0; goes_on();) {
         pager.is_idle = true; /* first, so that a region that is taken just now wakes us */
         pager.is_idle = spilled_total_bytes() == 0;
-        service_sleep(&pager.unmapper, pager.is_idle ? IDLE_POLL_NS : run_round(false));
+        service_sleep(&pager.unmapper, pager.is_idle ? RECENT_NS : run_round(false));
         if (clock_now_ns() < check_ns)
             continue;
-        check_ns = clock_now_ns() + IDLE_POLL_NS;
+        check_ns = clock_now_ns() + RECENT_NS;
         pager.most_spilled_bytes = 0;
         pager.program_is_over = thread_only_ours_remain();
     }
@@ -114,8 +108,7 @@ static void run_cleaner(void)
         const bool has_cleaned = eviction_clean();
         pool_gate_leave(VISIT_BRIEF);
         if (!has_cleaned)
-            service_sleep(&pager.cleaner,
-                          spilled_total_bytes() > 0 ? slowed(LONGEST_POLL_NS) : IDLE_POLL_NS);
+            service_sleep(&pager.cleaner, spilled_total_bytes() > 0 ? MOMENT_NS : RECENT_NS);
         if (clock_now_ns() < chores_ns || spilled_total_bytes() == 0)
             continue;
         budget_refresh();
@@ -126,7 +119,7 @@ static void run_cleaner(void)
         record_watch_for_thrashing();
         if (atomic_exchange(&pager.has_evicted, false))
             within_gate(eviction_tidy);
-        chores_ns = clock_now_ns() + slowed(LONGEST_POLL_NS);
+        chores_ns = clock_now_ns() + MOMENT_NS;
     }
 }
 
@@ -134,7 +127,7 @@ static void run_reader(void)
 {
     while (goes_on()) {
         if (!prefetch_has_work())
-            service_sleep(&pager.reader, IDLE_POLL_NS);
+            service_sleep(&pager.reader, RECENT_NS);
         if (pager.is_behind && prefetch_has_work() && spilled_total_bytes() > 0)
             clock_sleep_ns(SHORTEST_POLL_NS);
         else

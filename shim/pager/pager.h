@@ -72,9 +72,8 @@ struct pager {
     _Atomic uint64_t cleaned_bytes;  /* all that ever left the backlog */
     _Atomic uint64_t returned_bytes; /* the replacement policy's count */
     atomic_bool has_evicted;         /* since the last tidying */
-    atomic_bool is_behind;           /* these two are from the last round's pace */
-    atomic_bool in_long_call;
-    atomic_bool is_idle; /* nothing was spilled when the unmapper last looked */
+    atomic_bool is_behind;           /* by the last round's pace */
+    atomic_bool is_idle;             /* nothing was spilled when the unmapper last looked */
     atomic_bool program_is_over;
     _Atomic uint64_t most_spilled_bytes; /* that the unmapper has been woken for lately */
 };

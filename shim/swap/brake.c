@@ -16,7 +16,7 @@ static uint64_t excess_bytes(const struct meter *meter, const struct bounds *bou
     const uint64_t backlog_bytes = *meter->pager.backlog_bytes;
     const uint64_t cached_bytes = backlog_bytes + *meter->pager.probation_bytes;
     const uint64_t cache_room_bytes =
-        bounds->capacity_bytes / (bounds->is_enforced ? SWAP_MARGIN_PART : IDLE_PART);
+        bounds->capacity_bytes / (bounds->is_enforced ? MARGIN_PART : IDLE_PART);
     const uint64_t over_bytes = max_u64(sub_u64(usage.resident_bytes, bounds->trigger_bytes),
                                         sub_u64(usage.resident_bytes + cached_bytes + slack_bytes,
                                                 add_u64(bounds->trigger_bytes, cache_room_bytes)));
@@ -33,7 +33,7 @@ bool brake_is_needed(const struct meter *meter, const struct bounds *bounds)
 uint64_t brake_hold(const struct meter *meter, const struct bounds *bounds)
 {
     const uint64_t start_ns = raw_now_ns();
-    const uint64_t slack_bytes = bounds->capacity_bytes / SWAP_MARGIN_PART;
+    const uint64_t slack_bytes = bounds->capacity_bytes / MARGIN_PART;
     uint64_t least_bytes = UNBOUNDED;
     uint64_t now_ns = start_ns;
     pause_end_for_ours();
@@ -41,10 +41,10 @@ uint64_t brake_hold(const struct meter *meter, const struct bounds *bounds)
         const uint64_t bytes = excess_bytes(meter, bounds, meter_read(meter), slack_bytes);
         progress_ns = bytes < least_bytes ? now_ns : progress_ns;
         least_bytes = min_u64(least_bytes, bytes);
-        if (bytes < CHUNK_BYTES || now_ns > progress_ns + STALL_NS)
+        if (bytes < CHUNK_BYTES || now_ns > progress_ns + MOMENT_NS)
             break;
         helper_sleep(MILLISECOND_NS / 4);
     }
     swap_state.braked_ns += now_ns - start_ns;
-    return excess_bytes(meter, bounds, meter_read(meter), 0) >= CHUNK_BYTES ? 2 * STALL_NS : 0;
+    return excess_bytes(meter, bounds, meter_read(meter), 0) >= CHUNK_BYTES ? 2 * MOMENT_NS : 0;
 }

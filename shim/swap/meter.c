@@ -125,10 +125,10 @@ void meter_follow(struct meter *meter)
     const uint64_t pool_returned_bytes = *meter->pager.returned_bytes;
     meter->traffic.pool_bytes += sub_u64(pool_returned_bytes, meter->pool_returned_bytes);
     meter->pool_returned_bytes = pool_returned_bytes;
-    if (now_ns > meter->faded_ns + FADE_NS) {
-        meter->growth_bytes_per_ms -= meter->growth_bytes_per_ms / 4;
-        meter->traffic.pool_bytes -= meter->traffic.pool_bytes / 4;
-        meter->traffic.own_bytes -= meter->traffic.own_bytes / 4;
+    if (now_ns > meter->faded_ns + MOMENT_NS) {
+        meter->growth_bytes_per_ms -= meter->growth_bytes_per_ms / FADE_PART;
+        meter->traffic.pool_bytes -= meter->traffic.pool_bytes / FADE_PART;
+        meter->traffic.own_bytes -= meter->traffic.own_bytes / FADE_PART;
         meter->faded_ns = now_ns;
     }
     if (meter->is_settled && usage.resident_bytes < meter->demand_bytes / 4 * 3) {

@@ -160,7 +160,7 @@ bool swap_cache_may_exceed(uint64_t most_bytes, uint64_t least_new_bytes, uint64
         return false;
     const uint64_t read_bytes = disk_read_bytes();
     if (read_bytes == UNBOUNDED || swap_state.has_forked)
-        return raw_now_ns() > cache.dropped_ns + BLIND_DROP_NS;
+        return raw_now_ns() > cache.dropped_ns + BURST_PAUSE_NS;
     const uint64_t new_bytes =
         sub_u64(read_bytes - cache.read_bytes + cache.file_bytes, file_bytes);
     return new_bytes > max_u64(sub_u64(most_bytes, cache.kept_bytes), least_new_bytes);

@@ -66,7 +66,7 @@ void swap_out_bar(const struct survey *survey)
     for (size_t i = 0; i < survey->units.count; i++) {
         struct swap_unit *unit = &survey->units.list[i];
         unit->is_barred |=
-            unit->resident_bytes > 0 && (unit->resident_bytes < evictor.unit_bytes / SPARSE_PART ||
+            unit->resident_bytes > 0 && (unit->resident_bytes < evictor.unit_bytes / SMALL_PART ||
                                          is_busy(unit->start, unit->start + evictor.unit_bytes));
     }
 }

@@ -122,7 +122,7 @@ static void settle_floor(const struct bounds *bounds)
 static bool is_cache_over(const struct bounds *bounds, struct usage usage)
 {
     const uint64_t most_bytes =
-        add_u64(bounds->capacity_bytes, bounds->capacity_bytes / SWAP_MARGIN_PART);
+        add_u64(bounds->capacity_bytes, bounds->capacity_bytes / MARGIN_PART);
     return swap_cache_may_exceed(sub_u64(most_bytes, usage.resident_bytes + *pager.probation_bytes),
                                  swap_batch_bytes(bounds->capacity_bytes), usage.file_bytes);
 }

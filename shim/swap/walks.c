@@ -13,7 +13,8 @@ struct walked {
     uintptr_t start;
     int pages;
     struct swap_extent extent;
-    bool is_due; /* it has not been looked at since the last survey */
+    uint64_t rest_ns; /* between two looks */
+    uint64_t due_ns;
     struct column_walk walk;
 };
 
@@ -21,8 +22,7 @@ static struct walks {
     struct helper_list lists[2]; /* the present one, in order of address, and the one before */
     struct walk_region region;
     size_t next;
-    uint64_t next_lap_ns;
-    uint64_t moved_ns; /* when anything was last read ahead */
+    uint64_t due_ns; /* the earliest of this lap so far */
 } walks;
 
 void walks_prepare(void)
@@ -38,17 +38,17 @@ static struct walked *walked_at(unsigned list, size_t index)
 static void add_chunk(const struct tract *tract, uintptr_t address, size_t *old)
 {
     const uintptr_t chunk = round_down(address, CHUNK_BYTES);
-    struct walked walked = {.start = max_u64(chunk, tract->area.start), .is_due = true};
+    struct walked walked = {.start = max_u64(chunk, tract->area.start)};
     const size_t count = walks.lists[0].count;
     if (count > 0 && walked_at(0, count - 1)->start == walked.start)
         return;
-    walked.pages =
-        (int)((min_u64(chunk + CHUNK_BYTES, tract->area.end) - walked.start) / SURVEY_PAGE_BYTES);
-    walked.extent = swap_extent_at(tract, walked.start);
     while (*old < walks.lists[1].count && walked_at(1, *old)->start < walked.start)
         ++*old;
     if (*old < walks.lists[1].count && walked_at(1, *old)->start == walked.start)
-        walked.walk = walked_at(1, *old)->walk;
+        walked = *walked_at(1, *old);
+    walked.pages =
+        (int)((min_u64(chunk + CHUNK_BYTES, tract->area.end) - walked.start) / SURVEY_PAGE_BYTES);
+    walked.extent = swap_extent_at(tract, walked.start);
     helper_list_add(&walks.lists[0], &walked, sizeof walked);
 }
 
@@ -57,7 +57,7 @@ void walks_list(const struct survey *survey, uint64_t room_bytes)
     const struct helper_list spare = walks.lists[1];
     walks.lists[1] = walks.lists[0];
     walks.lists[0] = spare;
-    walks.lists[0].count = walks.next = walks.next_lap_ns = 0;
+    walks.lists[0].count = walks.next = walks.due_ns = 0;
     size_t old = 0;
     for (struct unit_piece piece = {0}; survey_next_piece(survey, &piece);)
         for (uintptr_t at = piece.start;
@@ -69,7 +69,8 @@ void walks_list(const struct survey *survey, uint64_t room_bytes)
     walks.region.window_pages = room_bytes / SURVEY_PAGE_BYTES;
 }
 
-static void follow(struct walked *walked)
+/* A chunk is looked at the more often, the more often that finds something to read. */
+static void follow(struct walked *walked, uint64_t now_ns)
 {
     const unsigned char *states = survey_pages(walked->start, (size_t)walked->pages);
     struct page_set mapped = {{0}};
@@ -86,28 +87,30 @@ static void follow(struct walked *walked)
         extent.offset += (uint64_t)run.first * SURVEY_PAGE_BYTES;
         swap_span_advise(swap_span_of(extent, (uint64_t)(run.end - run.first) * SURVEY_PAGE_BYTES),
                          POSIX_FADV_WILLNEED);
-        walks.moved_ns = raw_now_ns();
     }
-    walked->is_due = false;
+    const uint64_t rest_ns =
+        page_set_count(&wanted) > 0 ? walked->rest_ns / 4 : walked->rest_ns / 2 * 3;
+    walked->rest_ns = min_u64(max_u64(rest_ns, 2 * SHORTEST_POLL_NS), RECENT_NS);
+    walked->due_ns = now_ns + walked->rest_ns;
 }
 
-/* Random access shows no walk, and costs only one look at each chunk after each survey. */
 uint64_t walks_follow(void)
 {
-    const uint64_t start_ns = raw_now_ns();
-    if (start_ns < walks.next_lap_ns)
-        return walks.next_lap_ns - start_ns;
-    const bool goes_on = start_ns < walks.moved_ns + RECENT_NS;
-    for (; walks.next < walks.lists[0].count; walks.next++) {
-        if (raw_now_ns() > start_ns + BUSY_NS)
+    const uint64_t now_ns = raw_now_ns();
+    if (walks.next == 0 && now_ns < walks.due_ns)
+        return walks.due_ns - now_ns;
+    walks.due_ns = walks.next == 0 ? UINT64_MAX : walks.due_ns;
+    while (walks.next < walks.lists[0].count) {
+        struct walked *walked = walked_at(0, walks.next++);
+        const bool is_due = now_ns >= walked->due_ns;
+        if (is_due)
+            follow(walked, now_ns);
+        walks.due_ns = min_u64(walks.due_ns, walked->due_ns);
+        if (is_due && raw_now_ns() > now_ns + BUSY_NS)
             return 0;
-        if (goes_on || walked_at(0, walks.next)->is_due)
-            follow(walked_at(0, walks.next));
     }
     walks.next = 0;
-    walks.next_lap_ns =
-        start_ns < walks.moved_ns + RECENT_NS ? raw_now_ns() + SHORTEST_POLL_NS : UINT64_MAX;
-    return walks.next_lap_ns - start_ns;
+    return max_u64(sub_u64(walks.due_ns, now_ns), SHORTEST_POLL_NS);
 }
 
 bool walks_cross(const struct area *area)

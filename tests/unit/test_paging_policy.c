@@ -90,11 +90,11 @@ static void test_many_streams_get_room_beside_what_is_kept(void **state)
 static void test_wide_strips_are_read_by_chunks(void **state)
 {
     (void)state;
-    enum { COLUMN_PAGES = 12, STRIP_PAGES = 4, ABREAST = 8, STEP = ABREAST * COLUMN_PAGES };
+    enum { COLUMN_PAGES = 12, PART_PAGES = 4, ABREAST = 8, STEP = ABREAST * COLUMN_PAGES };
     struct replay replay = replay_begin(REGION_BYTES, WINDOW_BYTES, false);
-    for (uint64_t top = 0; top < COLUMN_PAGES; top += STRIP_PAGES)
+    for (uint64_t top = 0; top < COLUMN_PAGES; top += PART_PAGES)
         for (uint64_t first = top; first + STEP <= PAGES_IN(REGION_BYTES); first += STEP)
-            for (uint64_t i = 0; i < (uint64_t)ABREAST * STRIP_PAGES; i++)
+            for (uint64_t i = 0; i < (uint64_t)ABREAST * PART_PAGES; i++)
                 replay_touch(&replay, first + i % ABREAST * COLUMN_PAGES + i / ABREAST);
     assert_in_range(replay.faults, 1, PAGES_IN(REGION_BYTES) / 20);
     end_within_the_limit(&replay);
@@ -404,6 +404,7 @@ static void test_polling_slows_in_a_long_call_until_pages_arrive(void **state)
                                      .spilled_bytes = REGION_BYTES,
                                      .now_ns = SECOND_NS};
     const uint64_t busy_ns = eviction_pace(&policy, &seen).wait_ns;
+    seen.now_ns += 100 * MILLISECOND_NS;
     const uint64_t quiet_ns = eviction_pace(&policy, &seen).wait_ns;
     seen.now_ns += SECOND_NS;
     const struct round_pace late = eviction_pace(&policy, &seen);

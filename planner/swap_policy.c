@@ -21,7 +21,10 @@ static uint64_t carry_over(const struct swap_unit *known, struct swap_unit *unit
         (uint32_t)min_u64(known->stale_bytes + sub_u64(unit->changed_bytes, known->changed_bytes),
                           unit->changed_bytes);
     unit->is_on_probation = known->is_on_probation && unit->grown_bytes == 0;
-    unit->may_have_cache = known->cached_bytes > 0;
+    unit->has_huge_pages =
+        (known->has_huge_pages && known->resident_bytes + known->cached_bytes > 0) ||
+        (unit->reads_huge_pages && unit->grown_bytes > 0);
+    unit->may_have_cache = known->cached_bytes > 0 || swap_unit_is_stuck(unit);
     if (!unit->is_swapped)
         return 0;
     unit->returned_bytes =
@@ -97,14 +100,12 @@ static bool is_at_work(const struct replacement *policy, const struct swap_unit 
             replacement_distance(policy, &unit->history) < REPLACEMENT_UNSHELTERED);
 }
 
-uint64_t swap_policy_note_cache(const struct replacement *policy, struct swap_units units)
+uint64_t swap_policy_needed_cache_bytes(const struct replacement *policy, struct swap_units units)
 {
     uint64_t bytes = 0;
     for (struct swap_unit *unit = units.list; unit < units.list + units.count; unit++) {
-        unit->cached_bytes =
-            (uint32_t)sub_u64(unit->in_core_bytes, unit->clean_bytes + unit->changed_bytes);
-        if (unit->cached_bytes > 0 && is_at_work(policy, unit))
-            bytes += unit->cached_bytes;
+        if (swap_unit_is_stuck(unit) || is_at_work(policy, unit))
+            bytes += swap_unit_unmapped_bytes(unit);
     }
     return bytes;
 }
@@ -157,10 +158,14 @@ void swap_policy_keep_cache(const struct replacement *policy, struct swap_units 
 {
     struct swap_unit *const end = units.list + units.count;
     uint64_t room_bytes = most_bytes;
+    for (const struct swap_unit *unit = units.list; unit < end; unit++)
+        room_bytes =
+            sub_u64(room_bytes, swap_unit_is_stuck(unit) ? swap_unit_unmapped_bytes(unit) : 0);
     for (struct swap_unit *unit = units.list; unit < end; unit++) {
         /* To drop a few pages, the kernel would have to look at all the clean ones. */
-        unit->drops_cache = unit->is_victim || unit->cached_bytes > 0 ||
-                            unit->stale_bytes > unit->clean_bytes / PAGES_PER_FETCH;
+        unit->drops_cache =
+            !swap_unit_is_stuck(unit) && (unit->is_victim || unit->cached_bytes > 0 ||
+                                          unit->stale_bytes > unit->clean_bytes / PAGES_PER_FETCH);
         if (is_at_work(policy, unit))
             keep_if_room(unit, &room_bytes);
     }

@@ -17,16 +17,17 @@ struct swap_unit {
     uint32_t clean_bytes;
     uint32_t changed_bytes;
     uint32_t absent_bytes;
-    uint32_t in_core_bytes; /* of that part, what is resident or cached; if `may_have_cache` */
-    bool is_swapped;        /* it has such a part */
-    bool is_shared;         /* with a forked process, so evicting it frees nothing yet */
-    bool is_barred;         /* it can't be evicted now */
-    bool is_in_use;         /* by a call that is running */
+    bool is_swapped; /* it has such a part */
+    bool reads_huge_pages;
+    bool is_shared; /* with a forked process, so evicting it frees nothing yet */
+    bool is_barred; /* it can't be evicted now */
+    bool is_in_use; /* by a call that is running */
     /* What is kept from one survey to the next. */
     uint32_t returned_bytes; /* since the size of reads was last chosen */
-    uint32_t cached_bytes;   /* absent, but in the page cache */
+    uint32_t cached_bytes;   /* absent, but in the page cache; measured if `may_have_cache` */
     uint32_t stale_bytes;    /* cached originals of pages that have changed */
-    bool is_on_probation;    /* it was evicted, and its pages stayed cached */
+    bool has_huge_pages;
+    bool is_on_probation; /* it was evicted, and its pages stayed cached */
     struct history history;
     /* What the policy makes of it. */
     uint32_t grown_bytes; /* since the survey before */
@@ -52,8 +53,21 @@ uint64_t swap_unit_bytes(uint64_t capacity_bytes);
 uint64_t swap_policy_observe(struct replacement *policy, struct swap_units before,
                              struct swap_units now);
 
-/* Once `in_core_bytes` is known. Returns what is cached where the program is now at work. */
-uint64_t swap_policy_note_cache(const struct replacement *policy, struct swap_units units);
+/* A huge page leaves the cache whole or not at all, so one mapped page keeps all the others. */
+static inline bool swap_unit_is_stuck(const struct swap_unit *unit)
+{
+    return unit->has_huge_pages && unit->clean_bytes > 0;
+}
+
+/* What it has in the page cache and does not map, as far as that is known. */
+static inline uint64_t swap_unit_unmapped_bytes(const struct swap_unit *unit)
+{
+    return unit->cached_bytes + (swap_unit_is_stuck(unit) ? unit->changed_bytes : 0);
+}
+
+/* The cache that other memory has to make room for: what is stuck, or lies where the program works.
+ */
+uint64_t swap_policy_needed_cache_bytes(const struct replacement *policy, struct swap_units units);
 
 /* A call has used the units that start in this range. Until it is over, they are the last to go. */
 void swap_policy_note_use(const struct replacement *policy, struct swap_units units, uint64_t start,

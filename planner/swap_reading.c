@@ -50,7 +50,7 @@ void returns_add(struct returns *returns, const struct swap_unit *unit, uint64_t
     returns->resident_bytes += unit->resident_bytes;
     returns->runs += unit->runs;
     returns->open_runs += unit->absent_bytes > unit->resident_bytes / 8 ? unit->runs : 0;
-    returns->mixed_bytes += unit->clean_bytes > 0 ? unit->changed_bytes : 0;
+    returns->cached_bytes += unit->cached_bytes;
 }
 
 bool swap_reading_is_crowded(struct returns all, uint64_t capacity_bytes)
@@ -58,9 +58,10 @@ bool swap_reading_is_crowded(struct returns all, uint64_t capacity_bytes)
     return all.open_runs * HUGE_PAGE_BYTES > capacity_bytes / 2;
 }
 
-bool swap_reading_adds_to_crowd(struct returns returns, bool was_by_page, bool is_walked)
+bool swap_reading_overflows(struct returns all, uint64_t capacity_bytes)
 {
-    return was_by_page ? is_walked : 2 * returns.open_runs > returns.runs;
+    return swap_reading_is_crowded(all, capacity_bytes) &&
+           all.cached_bytes > capacity_bytes / IDLE_PART;
 }
 
 bool swap_reading_is_by_page(bool was_by_page, struct returns returns)

@@ -40,9 +40,9 @@ struct returns {
     uint64_t unit_bytes; /* their whole size */
     uint64_t returned_bytes;
     uint64_t resident_bytes;
-    uint64_t runs;        /* of neighbouring pages */
-    uint64_t open_runs;   /* those in units that still lack many pages */
-    uint64_t mixed_bytes; /* changed, in units that have clean pages too */
+    uint64_t runs;         /* of neighbouring pages */
+    uint64_t open_runs;    /* those in units that still lack many pages */
+    uint64_t cached_bytes; /* read around them, and not mapped */
 };
 
 void returns_add(struct returns *returns, const struct swap_unit *unit, uint64_t unit_bytes);
@@ -50,8 +50,8 @@ void returns_add(struct returns *returns, const struct swap_unit *unit, uint64_t
 /* Whether all mappings together have too many open runs for there to be room around each. */
 bool swap_reading_is_crowded(struct returns all, uint64_t capacity_bytes);
 
-/* Whether one mapping is part of that. If it is read by page already, only a column walk is. */
-bool swap_reading_adds_to_crowd(struct returns returns, bool was_by_page, bool is_walked);
+/* Whether that shows already, in what the kernel has read around them. */
+bool swap_reading_overflows(struct returns all, uint64_t capacity_bytes);
 
 /* Whether that mapping is to read single pages from now on, whatever the others do. */
 bool swap_reading_is_by_page(bool was_by_page, struct returns returns);

@@ -104,6 +104,8 @@ static bool take_line(char *line, void *argument)
         area->anonymous_bytes = kernel_number(value);
     else if ((value = after(line, "Shared_Clean:")) || (value = after(line, "Shared_Dirty:")))
         area->shared_bytes += kernel_number(value);
+    else if ((value = after(line, "FilePmdMapped:")) != NULL)
+        area->huge_file_bytes = kernel_number(value);
     else if ((value = after(line, "Swap:")) != NULL)
         area->away_bytes = kernel_number(value);
     else if ((value = after(line, "ProtectionKey:")) != NULL)

@@ -22,11 +22,12 @@ struct area {
     uint64_t away_bytes; /* in the kernel's own swap */
     uint64_t anonymous_bytes;
     uint64_t shared_bytes;
-    bool has_attributes;   /* such as a lock, which a new mapping would not have */
-    bool must_stay;        /* one of those can't be given to a new mapping */
-    unsigned advice;       /* those that can, for area_advise_alike() */
-    bool reads_pages;      /* MADV_RANDOM */
-    bool reads_huge_pages; /* MADV_HUGEPAGE */
+    uint64_t huge_file_bytes; /* mapped as huge pages of its file */
+    bool has_attributes;      /* such as a lock, which a new mapping would not have */
+    bool must_stay;           /* one of those can't be given to a new mapping */
+    unsigned advice;          /* those that can, for area_advise_alike() */
+    bool reads_pages;         /* MADV_RANDOM */
+    bool reads_huge_pages;    /* MADV_HUGEPAGE */
     bool grows_down;
     bool is_soft_dirty; /* every page counts as written, for a program that tracks its writes */
 };

@@ -66,12 +66,15 @@ static struct returns count_returns(const struct survey *survey, uint64_t unit_b
     return all;
 }
 
-static bool wants_pages(const struct tract *tract, bool is_crowded)
+/* In a crowd, a mapping with open runs goes by page, and stays so if it turns out to be walked. */
+static bool wants_pages(const struct tract *tract, struct returns all, uint64_t capacity_bytes)
 {
+    const struct returns own = tract->returns;
     const bool was_by_page = tract->area.reads_pages;
-    return (is_crowded && swap_reading_adds_to_crowd(tract->returns, was_by_page,
-                                                     was_by_page && walks_cross(&tract->area))) ||
-           swap_reading_is_by_page(was_by_page, tract->returns);
+    return swap_reading_is_by_page(was_by_page, own) ||
+           (was_by_page
+                ? swap_reading_is_crowded(all, capacity_bytes) && walks_cross(&tract->area)
+                : swap_reading_overflows(all, capacity_bytes) && 2 * own.open_runs > own.runs);
 }
 
 void read_size_choose(const struct survey *survey, uint64_t unit_bytes, uint64_t capacity_bytes)
@@ -80,24 +83,25 @@ void read_size_choose(const struct survey *survey, uint64_t unit_bytes, uint64_t
     if (read_bytes == UNBOUNDED) /* nothing would prompt a change back */
         return;
     const struct returns all = count_returns(survey, unit_bytes);
-    const bool is_crowded = swap_reading_is_crowded(all, capacity_bytes);
+    const bool overflows = swap_reading_overflows(all, capacity_bytes);
     swap_reading_observe(&chooser.reading, capacity_bytes, read_bytes - chooser.read_bytes,
-                         is_crowded ? 0 : sub_u64(chooser.used_bytes, all.mixed_bytes));
+                         swap_reading_is_crowded(all, capacity_bytes) ? 0 : chooser.used_bytes);
     chooser = (struct chooser){.reading = chooser.reading, .read_bytes = read_bytes};
     swap_out_set_reading(chooser.reading.is_wide);
 
     struct tract *const end = survey->tracts + survey->tract_count;
     uint64_t votes[2] = {0};
     for (const struct tract *tract = survey->tracts; tract < end; tract++)
-        votes[wants_pages(tract, is_crowded)] += tract->returns.returned_bytes;
+        votes[wants_pages(tract, all, capacity_bytes)] += tract->returns.returned_bytes;
     for (struct tract *tract = survey->tracts; tract < end; tract++) {
         if (tract->file < 0)
             continue;
+        /* One that nothing has come back to is likely to be used as most of the others are. */
         const bool follows_others = tract->returns.returned_bytes == 0 && all.returned_bytes > 0;
         const bool is_by_page =
             can_waste_much(survey, capacity_bytes) &&
-            (follows_others ? votes[true] > votes[false] && (is_crowded || tract->area.reads_pages)
-                            : wants_pages(tract, is_crowded));
+            (follows_others ? votes[true] > votes[false] && (overflows || tract->area.reads_pages)
+                            : wants_pages(tract, all, capacity_bytes));
         advise(&tract->area, is_by_page, chooser.reading.is_wide && !is_by_page);
         chooser.any_is_by_page = chooser.any_is_by_page || is_by_page;
     }

@@ -39,6 +39,7 @@ static struct surveyor {
     struct helper_list units[2];
     unsigned turn;
     bool has_soft_dirty; /* the kernel has such bits */
+    bool has_huge_cache; /* a swap file has had huge pages in the page cache */
 } surveyor;
 
 static struct stack_extent main_stack;
@@ -177,6 +178,7 @@ static bool take_area(const struct area *area, const char *name, void *argument)
     if (tract.file >= 0) {
         tract.is_free =
             !area->must_stay && (area->protection & PROT_READ) && !has_numa_policy(area);
+        surveyor.has_huge_cache = surveyor.has_huge_cache || area->huge_file_bytes > 0;
         survey->swapped_bytes += area->end - area->start;
         survey->absent_bytes += sub_u64(area->end - area->start, area->resident_bytes);
     } else {
@@ -236,6 +238,7 @@ static bool count_pages(struct helper_list *units, const struct tract *tract, ui
         if (tract->file >= 0) {
             unit->clean_bytes += (uint32_t)(counts[PAGE_CLEAN] * SURVEY_PAGE_BYTES);
             unit->changed_bytes += (uint32_t)((resident - counts[PAGE_CLEAN]) * SURVEY_PAGE_BYTES);
+            unit->reads_huge_pages |= surveyor.has_huge_cache && tract->area.reads_huge_pages;
             unit->absent_bytes += (uint32_t)(counts[PAGE_ABSENT] * SURVEY_PAGE_BYTES);
         }
         unit->runs += runs;

@@ -58,12 +58,14 @@ static uint64_t in_core_bytes(uintptr_t start, uintptr_t end)
 
 void swap_cache_measure(const struct survey *survey)
 {
-    for (size_t i = 0; i < survey->units.count; i++)
-        survey->units.list[i].in_core_bytes = 0;
     for (struct unit_piece piece = {0}; survey_next_piece(survey, &piece);)
         if (piece.unit->may_have_cache && piece.tract->file >= 0 &&
             swap_file_is_open(piece.tract->file))
-            piece.unit->in_core_bytes += (uint32_t)in_core_bytes(piece.start, piece.end);
+            piece.unit->cached_bytes += (uint32_t)in_core_bytes(piece.start, piece.end);
+    for (struct swap_unit *unit = survey->units.list;
+         unit < survey->units.list + survey->units.count; unit++)
+        unit->cached_bytes =
+            (uint32_t)sub_u64(unit->cached_bytes, unit->clean_bytes + unit->changed_bytes);
 }
 
 static void drop_all_but_passed(void)
@@ -113,7 +115,7 @@ static void start_dropping(const struct survey *survey, uint64_t file_bytes, boo
         continue;
     cache.passed.count = cache.leaving.count = cache.next_leaving = cache.kept_bytes = 0;
     for (size_t i = 0; i < survey->units.count; i++)
-        cache.kept_bytes += survey->units.list[i].cached_bytes;
+        cache.kept_bytes += swap_unit_unmapped_bytes(&survey->units.list[i]);
     for (struct unit_piece piece = {0}; survey_next_piece(survey, &piece);) {
         const struct swap_unit *unit = piece.unit;
         if (piece.tract->file < 0 ||
@@ -122,7 +124,7 @@ static void start_dropping(const struct survey *survey, uint64_t file_bytes, boo
         const struct keyed span =
             swap_span_of(swap_extent_at(piece.tract, piece.start), piece.end - piece.start);
         helper_list_add(&cache.passed, &span, sizeof span);
-        if (unit->drops_cache || (is_everywhere && unit->cached_bytes == 0))
+        if (unit->drops_cache || (is_everywhere && swap_unit_unmapped_bytes(unit) == 0))
             add_leaving(span);
         else if (unit->drops_stale)
             add_changed_pages(&piece);
@@ -153,15 +155,19 @@ bool swap_cache_drop_some(void)
     return cache.next_leaving < cache.leaving.count;
 }
 
+uint64_t swap_cache_estimate_bytes(uint64_t file_bytes)
+{
+    return sub_u64(cache.kept_bytes + (disk_read_bytes() - cache.read_bytes) + cache.file_bytes,
+                   file_bytes);
+}
+
 /* A forked child's reads are not counted, so there it goes by the clock. */
 bool swap_cache_may_exceed(uint64_t most_bytes, uint64_t least_new_bytes, uint64_t file_bytes)
 {
     if (swap_state.disk_used_bytes == 0 || cache.next_leaving < cache.leaving.count)
         return false;
-    const uint64_t read_bytes = disk_read_bytes();
-    if (read_bytes == UNBOUNDED || swap_state.has_forked)
+    if (cache.read_bytes == UNBOUNDED || swap_state.has_forked)
         return raw_now_ns() > cache.dropped_ns + BURST_PAUSE_NS;
-    const uint64_t new_bytes =
-        sub_u64(read_bytes - cache.read_bytes + cache.file_bytes, file_bytes);
-    return new_bytes > max_u64(sub_u64(most_bytes, cache.kept_bytes), least_new_bytes);
+    return swap_cache_estimate_bytes(file_bytes) >
+           max_u64(most_bytes, cache.kept_bytes + least_new_bytes);
 }

@@ -9,17 +9,16 @@
 #include "shim/pause/pause.h"
 #include "shim/record/record.h"
 #include "shim/swap/brake.h"
+#include "shim/swap/cache_room.h"
 #include "shim/swap/mapped_files.h"
 #include "shim/swap/obstacles.h"
 #include "shim/swap/raw_code.h"
 #include "shim/swap/read_size.h"
 #include "shim/swap/shared_state.h"
 #include "shim/swap/stillness.h"
-#include "shim/swap/swap_cache.h"
 #include "shim/swap/swap_files.h"
 #include "shim/swap/swap_out.h"
 #include "shim/swap/uses.h"
-#include "shim/swap/walks.h"
 #include "shim/swap/watcher.h"
 #include "shim/swap/write_gate.h"
 
@@ -42,9 +41,6 @@ static struct swapper {
     uint64_t stuck_until_ns;
     uint64_t batch_bytes; /* of the last pause that swapped, and when that ended */
     uint64_t swapped_ns;
-    size_t ranked;        /* units in `order`, since the last survey */
-    uint64_t ahead_bytes; /* cached where the program is at work, at the last survey */
-    bool is_cache_unsettled;
     uint64_t no_brake_until_ns;
     uint64_t released_ns; /* when mapped files last were */
     uint64_t tidied_ns;
@@ -85,11 +81,7 @@ static bool take_survey(void)
     read_size_note_use(sub_u64(read_bytes, swapper.policy.thrashed_bytes - thrashed_bytes));
     swapper.meter.traffic.own_bytes += swapper.policy.time - time;
     swap_uses_apply(&swapper.policy, swapper.survey.units, swapper.policy.unit_bytes);
-    swap_cache_measure(&swapper.survey);
-    swapper.ahead_bytes = min_u64(swap_policy_note_cache(&swapper.policy, swapper.survey.units),
-                                  swapper.survey.swappable_bytes);
-    swapper.ranked = 0;
-    swapper.is_cache_unsettled = true;
+    cache_room_note_survey();
     enum pause_obstacle known = obstacle_known();
     if (known == OBSTACLE_NONE && swapper.survey.obstacle == OBSTACLE_NONE)
         known = raw_code_obstacle(&swapper.survey);
@@ -118,38 +110,12 @@ static void settle_floor(const struct bounds *bounds)
         swapper.unheeded_bytes = swapper.policy.thrashed_bytes;
 }
 
-/* Whether RSS and the unmapped cache together may be well past the capacity. */
-static bool is_cache_over(const struct bounds *bounds, struct usage usage)
-{
-    const uint64_t most_bytes =
-        add_u64(bounds->capacity_bytes, bounds->capacity_bytes / MARGIN_PART);
-    return swap_cache_may_exceed(sub_u64(most_bytes, usage.resident_bytes + *pager.probation_bytes),
-                                 swap_batch_bytes(bounds->capacity_bytes), usage.file_bytes);
-}
-
-/* Drops cache and reads ahead, for a moment. Returns how long more of that can wait. */
-static uint64_t tend_cache(const struct bounds *bounds, bool is_over)
-{
-    const uint64_t file_bytes = swapper.meter.last.file_bytes;
-    if (swapper.is_cache_unsettled) {
-        swap_policy_keep_cache(&swapper.policy, swapper.survey.units, swapper.order.items,
-                               swapper.ranked, max_u64(swapper.ahead_bytes, bounds->cache_bytes));
-        swap_cache_drop_chosen(&swapper.survey, file_bytes);
-        walks_list(&swapper.survey, bounds->capacity_bytes / 2);
-    } else if (is_over) {
-        swap_cache_drop_unknown(&swapper.survey, file_bytes);
-    }
-    swapper.is_cache_unsettled = false;
-    const uint64_t walk_ns = walks_follow();
-    return swap_cache_drop_some() ? 0 : walk_ns;
-}
-
 static void evict(const struct bounds *bounds, uint64_t extra_bytes)
 {
     struct survey *survey = &swapper.survey;
     settle_floor(bounds);
     const uint64_t used_bytes = sub_u64(swapper.surveyed_bytes, survey->pool_bytes) + extra_bytes +
-                                sub_u64(swapper.ahead_bytes, bounds->cache_bytes);
+                                cache_room_excess_bytes(bounds);
     swapper.batch_bytes = swap_next_batch_bytes(
         bounds->capacity_bytes, swapper.batch_bytes,
         sub_u64(swapper.surveyed_ns - swapper.survey_cost_ns, swapper.swapped_ns),
@@ -162,7 +128,7 @@ static void evict(const struct bounds *bounds, uint64_t extra_bytes)
         return;
     swapper.policy.room_bytes = survey->swappable_bytes;
     swap_out_bar(survey);
-    swapper.ranked = swap_policy_choose(
+    const size_t ranked = swap_policy_choose(
         &swapper.policy, survey->units, wanted_bytes,
         sub_u64(used_bytes + swapper.policy.unit_bytes, bounds->own_bytes), swapper.order.items);
     const uint64_t file_bytes = meter_read(&swapper.meter).file_bytes;
@@ -170,6 +136,7 @@ static void evict(const struct bounds *bounds, uint64_t extra_bytes)
     for (size_t i = 0; i < survey->units.count; i++)
         if (survey->units.list[i].is_victim)
             swap_policy_evicted(&swapper.policy, &survey->units.list[i]);
+    cache_room_note_eviction(swapper.order.items, ranked);
     survey->swappable_bytes -= outcome.evicted_bytes;
     survey->swapped_bytes += outcome.newly_swapped_bytes;
     survey->clean_bytes =
@@ -266,7 +233,8 @@ static void pause_for(const struct bounds *bounds, struct errands errands)
     if (result != PAUSE_HOLDS)
         swapper.no_brake_until_ns = swapper.meter.last_ns + RETRY_NS;
     if (errands.swaps) {
-        const uint64_t bytes = meter_own_bytes(&swapper.meter, swapper.meter.last);
+        const uint64_t bytes =
+            meter_own_bytes(&swapper.meter, swapper.meter.last) + cache_room_excess_bytes(bounds);
         const uint64_t step_bytes = swap_batch_bytes(bounds->capacity_bytes) / 2;
         swapper.stuck_bytes = bytes + step_bytes > bounds->own_bytes ? bytes + step_bytes : 0;
         swapper.swapped_ns = swapper.meter.last_ns;
@@ -343,10 +311,8 @@ static uint64_t look(void)
     if (errands.tidies)
         swap_files_adopt();
     settle_floor(&bounds);
-    const bool is_over = is_cache_over(&bounds, usage);
-    /* What is being read ahead would only be read again, so other memory makes room for it. */
-    errands.swaps = must_swap(&bounds, usage, errands.extra_bytes, now_ns) ||
-                    (is_over && swapper.ahead_bytes > bounds.cache_bytes / 2);
+    errands.swaps = must_swap(&bounds, usage,
+                              errands.extra_bytes + cache_room_excess_now_bytes(&bounds), now_ns);
     if (errands.swaps || errands.brakes)
         swap_state.was_needed = true;
     errands.sizes_reads = must_size_reads(&bounds, usage, now_ns);
@@ -357,7 +323,7 @@ static uint64_t look(void)
     }
     if (was_asked)
         signpost_set(&swap_state.answered, asked);
-    const uint64_t cache_ns = tend_cache(&bounds, is_over);
+    const uint64_t cache_ns = cache_room_tend(&bounds);
     const uint64_t room_bytes =
         min_u64(sub_u64(bounds.own_bytes, meter_own_bytes(&swapper.meter, swapper.meter.last)),
                 sub_u64(bounds.trigger_bytes, swapper.meter.last.resident_bytes));
@@ -394,8 +360,7 @@ static enum pause_obstacle prepare(void)
     }
     write_gate_prepare();
     swap_files_prepare();
-    swap_cache_prepare();
-    walks_prepare();
+    cache_room_prepare(&swapper.meter, &swapper.policy);
     read_size_prepare();
     swap_out_prepare(swapper.policy.unit_bytes);
     if (!take_survey())

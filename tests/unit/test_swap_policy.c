@@ -172,8 +172,9 @@ static void what_was_read_ahead_stays_cached_until_the_program_moves_on(void **s
     swap_policy_observe(&replay.policy, (struct swap_units){0}, first);
     for (unsigned i = 0; i < COUNT; i++)
         assert_int_equal(now[i].may_have_cache, i >= AT_WORK - 1 && i <= AT_WORK + 4);
-    now[AT_WORK].in_core_bytes = now[AT_WORK + 1].in_core_bytes = now[FAR].in_core_bytes = MIB;
-    assert_int_equal(swap_policy_note_cache(&replay.policy, first), 2 * MIB - 64 * KIB);
+    now[AT_WORK].cached_bytes = MIB - 64 * KIB;
+    now[AT_WORK + 1].cached_bytes = now[FAR].cached_bytes = MIB;
+    assert_int_equal(swap_policy_needed_cache_bytes(&replay.policy, first), 2 * MIB - 64 * KIB);
     swap_policy_keep_cache(&replay.policy, first, NULL, 0, GIB);
     assert_true(!now[AT_WORK].drops_cache && now[AT_WORK].drops_stale);
     assert_true(!now[AT_WORK + 1].drops_cache && now[FAR].drops_cache);
@@ -184,10 +185,31 @@ static void what_was_read_ahead_stays_cached_until_the_program_moves_on(void **s
     replay.policy.time += GIB;
     swap_policy_observe(&replay.policy, first, second);
     assert_true(now[AT_WORK].may_have_cache && !now[FAR].may_have_cache);
-    now[AT_WORK].in_core_bytes = MIB;
-    assert_int_equal(swap_policy_note_cache(&replay.policy, second), 0);
+    now[AT_WORK].cached_bytes = MIB - 64 * KIB;
+    assert_int_equal(swap_policy_needed_cache_bytes(&replay.policy, second), 0);
     swap_policy_keep_cache(&replay.policy, second, NULL, 0, GIB);
     assert_true(now[AT_WORK].drops_cache);
+}
+
+static void a_huge_page_that_is_partly_rewritten_takes_room_until_it_leaves(void **state)
+{
+    (void)state;
+    struct swap_unit unit = {.resident_bytes = 2 * MIB,
+                             .clean_bytes = MIB / 2,
+                             .changed_bytes = 3 * MIB / 2,
+                             .is_swapped = true,
+                             .reads_huge_pages = true};
+    const struct swap_units units = {&unit, 1};
+    swap_policy_observe(&replay.policy, (struct swap_units){0}, units);
+    replay.policy.time += GIB;
+    assert_int_equal(swap_policy_needed_cache_bytes(&replay.policy, units), 3 * MIB / 2);
+    swap_policy_keep_cache(&replay.policy, units, NULL, 0, 0);
+    assert_false(unit.drops_cache);
+    unit.is_victim = true;
+    swap_policy_evicted(&replay.policy, &unit);
+    assert_int_equal(swap_policy_needed_cache_bytes(&replay.policy, units), 0);
+    swap_policy_keep_cache(&replay.policy, units, NULL, 0, 0);
+    assert_true(unit.drops_cache);
 }
 
 static void the_front_of_a_sweep_is_the_newest_in_either_direction(void **state)
@@ -384,6 +406,8 @@ int main(void)
                                start),
         cmocka_unit_test_setup(what_was_read_ahead_stays_cached_until_the_program_moves_on, start),
         cmocka_unit_test_setup(the_front_of_a_sweep_is_the_newest_in_either_direction, start),
+        cmocka_unit_test_setup(a_huge_page_that_is_partly_rewritten_takes_room_until_it_leaves,
+                               start),
         cmocka_unit_test_setup(a_noted_use_makes_old_units_young, start),
         cmocka_unit_test(reads_are_wide_only_while_they_are_used),
         cmocka_unit_test_setup(a_running_calls_operands_go_last, start),

@@ -43,6 +43,8 @@ void swap_reading_observe(struct swap_reading *reading, uint64_t capacity_bytes,
 
 void returns_add(struct returns *returns, const struct swap_unit *unit, uint64_t unit_bytes)
 {
+    if (unit->is_near_arrival && !unit->is_on_probation)
+        returns->cached_bytes += unit->cached_bytes;
     if (unit->returned_bytes == 0)
         return;
     returns->unit_bytes += unit_bytes;
@@ -50,7 +52,6 @@ void returns_add(struct returns *returns, const struct swap_unit *unit, uint64_t
     returns->resident_bytes += unit->resident_bytes;
     returns->runs += unit->runs;
     returns->open_runs += unit->absent_bytes > unit->resident_bytes / 8 ? unit->runs : 0;
-    returns->cached_bytes += unit->cached_bytes;
 }
 
 bool swap_reading_is_crowded(struct returns all, uint64_t capacity_bytes)

@@ -34,8 +34,8 @@ def test_scattered_touches_read_single_pages_until_a_sweep_comes(shim):
 def test_a_walk_across_planes_is_read_ahead(shim):
     result, [(_, waits)] = costs(shim, "walks_planes")
     assert waits < 160 * MIB / 4096 / 3
-    # The walk and the check after it each go over the data once.
-    assert result.stats["disk_read_bytes"] < 2 * 160 * MIB * 1.3
+    # The walk and the check after it each go over the data once, and the walk has to be noticed.
+    assert result.stats["disk_read_bytes"] < 3 * 160 * MIB
     assert result.stats["peak_rss_bytes"] <= 64 * MIB
 
 

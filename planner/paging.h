@@ -61,7 +61,7 @@
 #define LEAST_BATCH_BYTES (4 * MIB)
 /*
  * Of the capacity: the most that one kind of memory may take without serving the program. That
- * bounds a batch, mapped files, and the pools' unmapped pages under a limit of our own.
+ * bounds a batch, mapped files, and what the kernel reads around scattered touches.
  */
 #define IDLE_PART 9
 /* Of what is evicted: how much the room for a backlog shrinks meanwhile. */

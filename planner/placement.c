@@ -31,9 +31,10 @@ bool placement_fits_with_swap(const struct budget *budget, const struct swap_dem
     const uint64_t room_bytes = swap_room_bytes(capacity, budget->inputs.held_bytes);
     const uint64_t beside_bytes =
         min_u64(sub_u64(demand->all_bytes, demand->block_bytes), swap_floor_bytes(capacity.bytes));
+    const uint64_t library_bytes = capacity.is_enforced ? 0 : demand->library_bytes;
     const bool can_settle =
         !demand->has_spilled &&
-        add_u64(demand->all_bytes, sub_u64(budget->inputs.held_bytes, demand->library_bytes)) <=
+        add_u64(demand->all_bytes, sub_u64(budget->inputs.held_bytes, library_bytes)) <=
             swap_settled_bytes(capacity);
     return (can_settle || add_u64(demand->block_bytes, beside_bytes) <= room_bytes) &&
            sub_u64(demand->all_bytes, room_bytes) <= demand->disk_bytes;

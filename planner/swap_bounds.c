@@ -78,6 +78,20 @@ uint64_t swap_cache_room_bytes(uint64_t capacity_bytes, uint64_t trigger_bytes)
     return max_u64(sub_u64(capacity_bytes, trigger_bytes), capacity_bytes / MARGIN_PART);
 }
 
+/* The pools' unmapped cache may lie on top of the trigger, or of a limit of our own. */
+uint64_t swap_braking_bytes(const struct brake_reading *reading)
+{
+    const uint64_t margin_bytes = reading->capacity_bytes / MARGIN_PART;
+    const uint64_t held_bytes = reading->resident_bytes + reading->probation_bytes +
+                                reading->backlog_bytes + (reading->is_holding ? margin_bytes : 0);
+    const uint64_t most_held_bytes = add_u64(
+        reading->is_enforced ? reading->trigger_bytes : reading->capacity_bytes, margin_bytes);
+    const uint64_t mapped_bytes = min_u64(sub_u64(reading->resident_bytes, reading->trigger_bytes),
+                                          sub_u64(reading->unpinned_bytes, LEAST_WINDOW_BYTES));
+    return max_u64(mapped_bytes,
+                   min_u64(sub_u64(held_bytes, most_held_bytes), reading->backlog_bytes));
+}
+
 uint64_t swap_poll_ns(uint64_t room_bytes, uint64_t growth_bytes_per_ms)
 {
     const uint64_t least_ns = growth_bytes_per_ms > 2 * CHUNK_BYTES ? BUSY_NS : 2 * BUSY_NS;

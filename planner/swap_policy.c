@@ -100,14 +100,20 @@ static bool is_at_work(const struct replacement *policy, const struct swap_unit 
             replacement_distance(policy, &unit->history) < REPLACEMENT_UNSHELTERED);
 }
 
+/* What was read ahead may displace at most as much as stays resident. */
 uint64_t swap_policy_needed_cache_bytes(const struct replacement *policy, struct swap_units units)
 {
-    uint64_t bytes = 0;
-    for (struct swap_unit *unit = units.list; unit < units.list + units.count; unit++) {
-        if (swap_unit_is_stuck(unit) || is_at_work(policy, unit))
-            bytes += swap_unit_unmapped_bytes(unit);
+    uint64_t stuck_bytes = 0;
+    uint64_t ahead_bytes = 0;
+    uint64_t resident_bytes = 0;
+    for (const struct swap_unit *unit = units.list; unit < units.list + units.count; unit++) {
+        resident_bytes += unit->resident_bytes;
+        if (swap_unit_is_stuck(unit))
+            stuck_bytes += swap_unit_unmapped_bytes(unit);
+        else if (is_at_work(policy, unit))
+            ahead_bytes += unit->cached_bytes;
     }
-    return bytes;
+    return stuck_bytes + min_u64(ahead_bytes, resident_bytes);
 }
 
 void swap_policy_note_use(const struct replacement *policy, struct swap_units units, uint64_t start,

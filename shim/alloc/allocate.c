@@ -85,7 +85,7 @@ static bool untrack(const void *pointer, struct allocation *allocation)
     if (!allocation_table_remove(pointer, allocation))
         return false;
     record_departure(allocation);
-    trial_end(pointer);
+    trials_end_in(pointer, 1);
     return true;
 }
 

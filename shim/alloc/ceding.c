@@ -1,6 +1,7 @@
 #include "shim/alloc/ceding.h"
 
 #include "planner/check.h"
+#include "shim/alloc/trial.h"
 #include "shim/os/sandbox.h"
 #include "shim/os/signal_hold.h"
 #include "shim/pager/pager.h"
@@ -74,6 +75,7 @@ bool spilled_pages_mark(const void *start, uint64_t bytes, unsigned cleared, uns
 bool cession_begin(struct cession *cession, void *start, uint64_t bytes)
 {
     *cession = (struct cession){.start = start};
+    trials_end_in(start, bytes);
     if (!concerns_a_pool(start, bytes))
         return true;
     cession->guard = lock_pools();
@@ -199,6 +201,7 @@ static int protection_at_start(struct pool_piece *piece)
 
 static bool replace_pieces(const char *start, uint64_t bytes, replacement *replace)
 {
+    trials_end_in(start, bytes);
     if (!pool_touching(start, bytes) || has_withdrawn())
         return true;
     bool is_done = true;

@@ -40,6 +40,7 @@ struct moving {
     struct block blocks[MOST_BLOCKS];
     struct keyed order[MOST_BLOCKS];
     const void *only; /* the one block that may move, or NULL */
+    bool (*is_wanted)(const void *block);
     size_t count;
     size_t passed; /* by the pass over the areas */
     bool may_be_pinned;
@@ -238,7 +239,8 @@ static void move_blocks(struct moving *moving, uint64_t wanted_bytes)
     struct disk_search search = disks_survey();
     allocation_table_lock();
     choose_blocks(moving, wanted_bytes);
-    if (moving->count > 0 && stillness_begin()) {
+    if (moving->count > 0 && stillness_begin() &&
+        (!moving->only || moving->is_wanted(moving->only))) {
         moving->pagemap = pagemap_open();
         moving->may_be_pinned = pages_may_be_pinned();
         drop_altered_blocks(moving);
@@ -253,26 +255,43 @@ static void move_blocks(struct moving *moving, uint64_t wanted_bytes)
     allocation_table_unlock();
 }
 
-/* False if the gate could not be closed. */
-static bool overlay_blocks(const void *only, uint64_t wanted_bytes)
+/* A fork may hold the lock until a collector has passed the gate, so a trial does not wait for it.
+ */
+static bool lock_for(const struct moving *moving)
+{
+    if (!pool_gate_close(moving->only ? VISIT_BRIEF : VISIT_FOR_CALL))
+        return false;
+    if (!moving->only)
+        disks_lock();
+    else if (!disks_try_lock()) {
+        pool_gate_open();
+        return false;
+    }
+    return true;
+}
+
+/* With `only`, the result says whether that block has moved. */
+static bool overlay_blocks(const void *only, bool (*is_wanted)(const void *block),
+                           uint64_t wanted_bytes)
 {
     struct moving *moving = raw_code_allows_pool() ? pages_map(sizeof *moving) : NULL;
     if (!moving)
-        return true;
+        return false;
     moving->only = only;
+    moving->is_wanted = is_wanted;
     signal_hold_begin();
-    const bool is_closed = pool_gate_close(only ? VISIT_BRIEF : VISIT_FOR_CALL);
-    if (is_closed) {
-        disks_lock();
-        move_blocks(moving, wanted_bytes);
+    if (lock_for(moving)) {
+        if (raw_code_allows_pool()) /* such code may have come meanwhile */
+            move_blocks(moving, wanted_bytes);
         disks_unlock();
         pool_gate_open();
         budget_heap_freed();
         governor_wake();
     }
     signal_hold_end();
+    const bool has_moved = moving->blocks[0].allocation.region.start != NULL;
     pages_unmap(moving, sizeof *moving);
-    return is_closed;
+    return has_moved;
 }
 
 void overlays_make(void)
@@ -280,19 +299,19 @@ void overlays_make(void)
     const uint64_t bytes = excess_bytes();
     /* No brake will hold a fast loop from now on, so the pager needs its margin in full. */
     if (bytes > 0)
-        (void)overlay_blocks(NULL, bytes + budget_window().margin_bytes);
+        (void)overlay_blocks(NULL, NULL, bytes + budget_window().margin_bytes);
 }
 
-bool overlay_make(const void *block)
+bool overlay_make(const void *block, bool (*is_wanted)(const void *block))
 {
-    return overlay_blocks(block, UNBOUNDED);
+    return overlay_blocks(block, is_wanted, UNBOUNDED);
 }
 
 /* The heap will use these addresses again, and must not find a file there, or a hole. */
 static void map_zeroes(char *start, uint64_t bytes)
 {
     if (!raw_failed(RAW(SYS_mmap, start, bytes, PROT_READ | PROT_WRITE,
-                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0)))
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0)))
         return;
     message("a freed block can't be given back to the heap, and the program stops here rather than "
             "lose data. Fix: raise vm.max_map_count.");

@@ -16,8 +16,11 @@
  */
 void overlays_make(void);
 
-/* The same for one block, while the swap goes on. False if a running call was in the way. */
-bool overlay_make(const void *block);
+/*
+ * The same for one block, while the swap goes on. `is_wanted` has the last word, once the program's
+ * other threads have stopped. False if the block has no overlay afterwards.
+ */
+bool overlay_make(const void *block, bool (*is_wanted)(const void *block));
 
 /* Under disks_lock(), for a block that is being freed. `pool` is NULL if a fork has frozen it. */
 void overlay_lift(struct pool *pool, const struct region *region);

@@ -264,7 +264,7 @@ static struct admission decide(struct heap_request *request)
                                                    own.admitted_bytes + request->growth.bytes,
                                       .disk_bytes = request->growth.disk_bytes,
                                       .has_spilled = spilled_total_bytes() > 0,
-                                      .library_bytes = swap_footing().fixed_file_bytes}) &&
+                                      .library_bytes = swap_footing().library_bytes}) &&
             request->growth.bytes <= admission.data_room_bytes;
     request->is_admitted = admission.placement.fits_heap;
     request->is_unclaimed = outgrows_reading(request->growth.bytes) &&

@@ -7,6 +7,7 @@ static struct {
     _Atomic uint64_t fixed_anonymous_bytes;
     _Atomic uint64_t fixed_file_bytes;
     _Atomic uint64_t swapped_bytes;
+    _Atomic uint64_t library_bytes;
     _Atomic uint64_t capacity_bytes;
     _Atomic uint64_t least_margin_bytes;
     atomic_bool is_enforced;
@@ -17,7 +18,7 @@ static struct {
 struct swap_footing swap_footing(void)
 {
     return (struct swap_footing){known.can_swap, known.fixed_anonymous_bytes,
-                                 known.fixed_file_bytes, known.swapped_bytes};
+                                 known.fixed_file_bytes, known.swapped_bytes, known.library_bytes};
 }
 
 void swap_footing_set(const struct swap_footing *footing)
@@ -25,6 +26,7 @@ void swap_footing_set(const struct swap_footing *footing)
     known.fixed_anonymous_bytes = footing->fixed_anonymous_bytes;
     known.fixed_file_bytes = footing->fixed_file_bytes;
     known.swapped_bytes = footing->swapped_bytes;
+    known.library_bytes = footing->library_bytes;
     known.can_swap = footing->can_swap;
 }
 

@@ -13,6 +13,7 @@ struct swap_footing {
     uint64_t fixed_anonymous_bytes; /* without workspace */
     uint64_t fixed_file_bytes;
     uint64_t swapped_bytes;
+    uint64_t library_bytes; /* of the fixed files, what can be unmapped */
 };
 
 struct swap_footing swap_footing(void);

@@ -4,6 +4,7 @@
 #include "planner/bytes.h"
 #include "shim/alloc/allocate.h"
 #include "shim/alloc/ceding.h"
+#include "shim/alloc/trial.h"
 #include "shim/alloc/withdrawn.h"
 #include "shim/entry/exported.h"
 #include "shim/entry/next.h"
@@ -95,6 +96,8 @@ int program_madvise(range_call *call, void *start, size_t bytes, int advice)
 {
     if (has_withdrawn() && !reentry_guard_is_active())
         return withdrawn_madvise(call, start, bytes, advice);
+    if (advice != MADV_HUGEPAGE) /* numpy gives that to every array, and it suits a pool too */
+        trials_end_in(start, bytes);
     if (!is_spilled(start, bytes) || (uintptr_t)start % page_bytes() != 0 || bytes > PTRDIFF_MAX ||
         dma_is_announcing(start))
         return anonymous_madvise(call, start, bytes, advice);

@@ -1,12 +1,15 @@
 /* One read can fill any amount of memory, and no pause can stop it. So room is made first. */
 #undef _FORTIFY_SOURCE /* it would define these names inline */
 
+#include "shim/alloc/trial.h"
 #include "shim/budget/swap_footing.h"
 #include "shim/entry/exported.h"
 #include "shim/entry/next.h"
 #include "shim/entry/thread_count.h"
 #include "shim/entry/timeouts.h"
 #include "shim/os/raw.h"
+#include "shim/os/reentry_guard.h"
+#include "shim/os/sandbox.h"
 #include "shim/swap/requests.h"
 
 #include <errno.h>
@@ -32,8 +35,13 @@ static inline bool may_need_room(uint64_t bytes)
 static inline void make_room(int fd, void *into, uint64_t bytes)
 {
     const uint64_t coming_bytes = may_need_room(bytes) ? min_u64(bytes, most_bytes_from(fd)) : 0;
-    if (coming_bytes >= LEAST_ROOM_REQUEST_BYTES)
-        swap_make_room(into, coming_bytes);
+    if (coming_bytes < LEAST_ROOM_REQUEST_BYTES)
+        return;
+    const struct reentry_guard guard = reentry_guard_begin();
+    if (!guard.nested && !has_withdrawn())
+        trial_note_use(into, coming_bytes);
+    reentry_guard_end(guard);
+    swap_make_room(into, coming_bytes);
 }
 
 EXPORTED ssize_t read(int fd, void *into, size_t bytes)
@@ -67,4 +75,19 @@ EXPORTED size_t fread(void *restrict into, size_t item_bytes, size_t count, FILE
     const size_t items = NEXT(fread)(into, item_bytes, count, stream);
     thread_count_correct(stream->_fileno, into, items * item_bytes);
     return items;
+}
+
+/* The caller has the stream to itself, so it can't tell if that is read in steps between pauses. */
+EXPORTED size_t(fread_unlocked)(void *restrict into, size_t item_bytes, size_t count,
+                                FILE *restrict stream)
+{
+    const uint64_t bytes = mul_u64(item_bytes, count);
+    if (!may_need_room(bytes) || bytes == UNBOUNDED)
+        return NEXT(fread_unlocked)(into, item_bytes, count, stream);
+    size_t done = 0;
+    for (size_t step = 0, got = 0; done < bytes && got == step; done += got) {
+        step = min_u64(bytes - done, LEAST_ROOM_REQUEST_BYTES);
+        got = NEXT(fread_unlocked)((char *)into + done, 1, step, stream);
+    }
+    return done / item_bytes;
 }

@@ -2,6 +2,7 @@
 
 #include "planner/check.h"
 #include "shim/alloc/regions.h"
+#include "shim/alloc/trial.h"
 #include "shim/blas/engine/interruption.h"
 #include "shim/blas/engine/turns.h"
 #include "shim/budget/allocation_table.h"
@@ -287,6 +288,7 @@ pid_t fork_with(const struct fork_way *way)
 
 bool fork_prepare_unattended(void)
 {
+    trials_end_in(NULL, UINTPTR_MAX);
     unseen_fork_watch();
     return freeze_pools_at_any_cost(NULL, UINTPTR_MAX) ||
            refuse("this kind of clone leaves no time to copy it");

@@ -10,6 +10,7 @@ static struct cache_room {
     const struct keyed *order;
     size_t ranked;
     uint64_t needed_bytes;
+    uint64_t rest_until_ns;
     bool has_new_survey;
 } room;
 
@@ -24,16 +25,14 @@ void cache_room_note_survey(void)
 {
     const struct survey *survey = room.meter->survey;
     swap_cache_measure(survey);
-    room.needed_bytes = min_u64(swap_policy_needed_cache_bytes(room.policy, survey->units),
-                                survey->swappable_bytes);
+    room.needed_bytes = swap_policy_needed_cache_bytes(room.policy, survey->units);
     room.ranked = 0;
     room.has_new_survey = true;
 }
 
 void cache_room_note_eviction(const struct keyed *order, size_t count)
 {
-    room.needed_bytes = min_u64(
-        room.needed_bytes, swap_policy_needed_cache_bytes(room.policy, room.meter->survey->units));
+    room.needed_bytes = swap_policy_needed_cache_bytes(room.policy, room.meter->survey->units);
     room.order = order;
     room.ranked = count;
 }
@@ -46,10 +45,14 @@ uint64_t cache_room_excess_bytes(const struct bounds *bounds)
 /* With little needed, the estimate may be of the program's own files, and a drop costs nothing. */
 uint64_t cache_room_excess_now_bytes(const struct bounds *bounds)
 {
-    return room.needed_bytes > bounds->cache_bytes / 2
-               ? sub_u64(swap_cache_estimate_bytes(room.meter->last.file_bytes),
-                         bounds->cache_bytes)
-               : 0;
+    if (room.needed_bytes <= bounds->cache_bytes / 2 || room.meter->last_ns < room.rest_until_ns)
+        return 0;
+    return sub_u64(swap_cache_estimate_bytes(room.meter->last.file_bytes), bounds->cache_bytes);
+}
+
+void cache_room_rest_until(uint64_t time_ns)
+{
+    room.rest_until_ns = time_ns;
 }
 
 static bool may_be_overfull(const struct bounds *bounds)

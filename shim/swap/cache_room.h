@@ -21,6 +21,9 @@ void cache_room_note_eviction(const struct keyed *order, size_t count);
 uint64_t cache_room_excess_bytes(const struct bounds *bounds);
 uint64_t cache_room_excess_now_bytes(const struct bounds *bounds);
 
+/* Until then the second is 0, since a pause for it has found nothing to evict. */
+void cache_room_rest_until(uint64_t time_ns);
+
 /* Outside a pause: drops cache and reads ahead, for a moment. Returns how long the rest can wait.
  */
 uint64_t cache_room_tend(const struct bounds *bounds);

@@ -54,8 +54,9 @@ struct swap_state {
     _Atomic uint64_t pauses;
     _Atomic uint64_t paused_ns;
     _Atomic uint64_t braked_ns;
-    atomic_bool has_forked; /* a child may map our files; fork() sets this too */
-    atomic_bool was_needed; /* RSS has reached the trigger; placement sets this too */
+    atomic_bool falls_short; /* the last pause for a lack of room left RSS above the trigger */
+    atomic_bool has_forked;  /* a child may map our files; fork() sets this too */
+    atomic_bool was_needed;  /* RSS has reached the trigger; placement sets this too */
 };
 
 extern struct swap_state swap_state;

@@ -6,6 +6,7 @@
 #include "shim/pause/helper.h"
 #include "shim/pause/helper_list.h"
 #include "shim/spill/pool.h"
+#include "shim/swap/mapped_files.h"
 #include "shim/swap/obstacles.h"
 #include "shim/swap/swap_files.h"
 #include "shim/swap/swapped.h"
@@ -196,6 +197,8 @@ static bool take_area(const struct area *area, const char *name, void *argument)
         survey->pool_bytes += file_bytes;
     else
         survey->fixed_file_bytes += file_bytes;
+    if (tract.file < 0 && mapped_file_can_be_released(area))
+        survey->library_bytes += file_bytes;
     if (survey->obstacle == OBSTACLE_NONE)
         survey->obstacle = obstacle_in_area(area, name);
     if ((area->protection & (PROT_EXEC | PROT_WRITE)) == PROT_EXEC && area->file.inode != 0)
@@ -263,10 +266,14 @@ static bool count_tract(struct helper_list *units, const struct tract *tract)
     const bool is_uniform =
         (area->resident_bytes == 0 && !area->has_attributes) ||
         (area->anonymous_bytes == area->end - area->start && area->shared_bytes == 0);
-    const bool is_sparse = !is_uniform && area->file.inode == 0 && !area->has_attributes &&
+    /* A unit is passed over whole or not at all, since mincore() does not show guard pages. */
+    const uint64_t window_bytes = (uint64_t)SURVEY_PAGES_AT_ONCE * SURVEY_PAGE_BYTES;
+    const bool is_sparse = !is_uniform && surveyor.unit_bytes <= window_bytes &&
+                           area->file.inode == 0 && !area->has_attributes &&
                            area->resident_bytes < (area->end - area->start) / 2;
     for (uintptr_t start = area->start; start < area->end;) {
-        const size_t pages = min_u64((area->end - start) / SURVEY_PAGE_BYTES, SURVEY_PAGES_AT_ONCE);
+        const size_t pages =
+            min_u64(area->end - start, window_bytes - start % window_bytes) / SURVEY_PAGE_BYTES;
         if (is_sparse && is_untouched(start, pages)) {
             start += pages * SURVEY_PAGE_BYTES;
             continue;

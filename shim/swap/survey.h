@@ -26,6 +26,7 @@ struct survey {
     uint64_t absent_bytes;    /* of those, what is not resident */
     uint64_t fixed_anonymous_bytes;
     uint64_t fixed_file_bytes; /* without the pools */
+    uint64_t library_bytes;    /* of those, what mapped_files_release() would unmap */
     uint64_t pool_bytes;
     enum pause_obstacle obstacle;
 };

@@ -62,6 +62,7 @@ static void publish_survey(void)
                                .fixed_anonymous_bytes = sub_u64(survey->fixed_anonymous_bytes,
                                                                 budget_window().workspace_bytes),
                                .fixed_file_bytes = survey->fixed_file_bytes,
+                               .library_bytes = survey->library_bytes,
                                .swapped_bytes = survey->swapped_bytes});
 }
 
@@ -167,7 +168,7 @@ static void release_files_if_due(const struct bounds *bounds)
     const uint64_t bytes = swapper.survey.fixed_file_bytes;
     const bool are_many = bytes >= max_u64(bounds->capacity_bytes / IDLE_PART,
                                            swap_floor_bytes(bounds->capacity_bytes));
-    if (!(are_many || meter_settles_only_without(&swapper.meter, bytes)) ||
+    if (!(are_many || meter_settles_only_without(&swapper.meter, swapper.survey.library_bytes)) ||
         now_ns < swapper.released_ns + RETRY_NS)
         return;
     mapped_files_release();
@@ -212,9 +213,27 @@ static void run_errands(const struct bounds *bounds, struct errands errands)
     }
 }
 
+/* After a pause for a lack of room. One that did not help is not repeated at once. */
+static void judge_swap(const struct bounds *bounds, enum pause_result result, bool has_evicted)
+{
+    const uint64_t bytes =
+        meter_own_bytes(&swapper.meter, swapper.meter.last) + cache_room_excess_bytes(bounds);
+    const uint64_t step_bytes = swap_batch_bytes(bounds->capacity_bytes) / 2;
+    swapper.stuck_bytes = bytes + step_bytes > bounds->own_bytes ? bytes + step_bytes : 0;
+    swap_state.falls_short =
+        result == PAUSE_HOLDS && swapper.meter.last.resident_bytes > bounds->trigger_bytes;
+    if (!has_evicted)
+        cache_room_rest_until(swapper.meter.last_ns + (result == PAUSE_HOLDS
+                                                           ? REST_PER_PAUSE * swapper.survey_cost_ns
+                                                           : RETRY_NS));
+    swapper.swapped_ns = swapper.meter.last_ns;
+    swapper.stuck_until_ns = swapper.meter.last_ns + RETRY_NS;
+}
+
 static void pause_for(const struct bounds *bounds, struct errands errands)
 {
     const uint64_t start_ns = raw_now_ns();
+    const uint64_t evicted_bytes = swap_state.evicted_bytes;
     enum pause_result result = PAUSE_TIMED_OUT;
     if (!needs_survey(errands))
         result = pause_begin(PAUSE_PROGRAM_THREADS, STOP_NS);
@@ -232,14 +251,8 @@ static void pause_for(const struct bounds *bounds, struct errands errands)
     swap_state.paused_ns += swapper.meter.last_ns - start_ns;
     if (result != PAUSE_HOLDS)
         swapper.no_brake_until_ns = swapper.meter.last_ns + RETRY_NS;
-    if (errands.swaps) {
-        const uint64_t bytes =
-            meter_own_bytes(&swapper.meter, swapper.meter.last) + cache_room_excess_bytes(bounds);
-        const uint64_t step_bytes = swap_batch_bytes(bounds->capacity_bytes) / 2;
-        swapper.stuck_bytes = bytes + step_bytes > bounds->own_bytes ? bytes + step_bytes : 0;
-        swapper.swapped_ns = swapper.meter.last_ns;
-        swapper.stuck_until_ns = swapper.meter.last_ns + RETRY_NS;
-    }
+    if (errands.swaps)
+        judge_swap(bounds, result, swap_state.evicted_bytes > evicted_bytes);
 }
 
 static bool must_swap(const struct bounds *bounds, struct usage usage, uint64_t extra_bytes,

@@ -20,6 +20,20 @@ def test_a_block_that_is_filled_moves_to_a_pool_and_loses_no_write(shim):
     assert play(shim, "vast.c", "fills_it", limit="64M").stats["peak_rss_bytes"] <= 64 * MIB
 
 
+@pytest.mark.parametrize("scenario", ["reads_into_it", "reads_a_stream_into_it", "discards_part_of_it"])
+def test_a_block_on_trial_stays_within_the_limit(shim, scenario):
+    assert play(shim, "vast.c", scenario, limit="64M").stats["peak_rss_bytes"] <= 64 * MIB
+
+
+def test_a_block_that_is_too_thinly_touched_to_be_swapped_moves_to_a_pool(shim):
+    assert play(shim, "vast.c", "touches_it_thinly").stats["peak_spilled_bytes"] > 2048 * MIB
+
+
+def test_under_an_address_limit_a_vast_block_is_spilled_at_once(shim):
+    command = ["sh", "-c", 'ulimit -v 99000000 && exec "$0" -c "bytes(1100 << 20)"', PYTHON]
+    assert shim(command, limit="64M").stats["peak_spilled_bytes"] >= 1100 * MIB
+
+
 def test_a_calls_operand_moves_to_a_pool_at_once(shim):
     require("/usr/lib/python3/dist-packages/numpy")
     script = """if True:

@@ -174,6 +174,8 @@ static void what_was_read_ahead_stays_cached_until_the_program_moves_on(void **s
         assert_int_equal(now[i].may_have_cache, i >= AT_WORK - 1 && i <= AT_WORK + 4);
     now[AT_WORK].cached_bytes = MIB - 64 * KIB;
     now[AT_WORK + 1].cached_bytes = now[FAR].cached_bytes = MIB;
+    assert_int_equal(swap_policy_needed_cache_bytes(&replay.policy, first), 64 * KIB);
+    now[0].resident_bytes = 4 * MIB;
     assert_int_equal(swap_policy_needed_cache_bytes(&replay.policy, first), 2 * MIB - 64 * KIB);
     swap_policy_keep_cache(&replay.policy, first, NULL, 0, GIB);
     assert_true(!now[AT_WORK].drops_cache && now[AT_WORK].drops_stale);
@@ -210,6 +212,28 @@ static void a_huge_page_that_is_partly_rewritten_takes_room_until_it_leaves(void
     assert_int_equal(swap_policy_needed_cache_bytes(&replay.policy, units), 0);
     swap_policy_keep_cache(&replay.policy, units, NULL, 0, 0);
     assert_true(unit.drops_cache);
+}
+
+static void the_brake_waits_only_for_what_the_pager_will_free(void **state)
+{
+    (void)state;
+    struct brake_reading reading = {.capacity_bytes = 256 * MIB,
+                                    .trigger_bytes = 232 * MIB,
+                                    .resident_bytes = 176 * MIB,
+                                    .unpinned_bytes = 170 * MIB,
+                                    .probation_bytes = 90 * MIB,
+                                    .is_holding = true};
+    assert_int_equal(swap_braking_bytes(&reading), 0);
+    reading.probation_bytes = 70 * MIB;
+    reading.backlog_bytes = 40 * MIB;
+    assert_int_equal(swap_braking_bytes(&reading), 30 * MIB);
+    reading.is_holding = false;
+    assert_int_equal(swap_braking_bytes(&reading), 14 * MIB);
+    reading.backlog_bytes = reading.probation_bytes = 0;
+    reading.resident_bytes = 240 * MIB;
+    assert_int_equal(swap_braking_bytes(&reading), 8 * MIB);
+    reading.unpinned_bytes = 0;
+    assert_int_equal(swap_braking_bytes(&reading), 0);
 }
 
 static void the_front_of_a_sweep_is_the_newest_in_either_direction(void **state)
@@ -408,6 +432,7 @@ int main(void)
         cmocka_unit_test_setup(the_front_of_a_sweep_is_the_newest_in_either_direction, start),
         cmocka_unit_test_setup(a_huge_page_that_is_partly_rewritten_takes_room_until_it_leaves,
                                start),
+        cmocka_unit_test(the_brake_waits_only_for_what_the_pager_will_free),
         cmocka_unit_test_setup(a_noted_use_makes_old_units_young, start),
         cmocka_unit_test(reads_are_wide_only_while_they_are_used),
         cmocka_unit_test_setup(a_running_calls_operands_go_last, start),

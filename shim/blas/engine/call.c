@@ -166,7 +166,7 @@ enum outcome call_begin(struct call *call, const struct binding *binding, struct
     start(call, binding, problem, NULL);
     call->mark = mark;
     for (size_t i = 0; i < PROBLEM_OPERANDS; i++)
-        trial_note_operand(problem->operands[i].base, view_bytes(problem->operands[i]));
+        trial_note_use(problem->operands[i].base, view_bytes(problem->operands[i]));
     pool_gate_enter(VISIT_FOR_CALL);
     mark_spilled(problem);
     call->lease.heap_bytes = heap_operands_place(problem, &call->uses);

@@ -68,13 +68,18 @@ static uint64_t mappable_bytes(struct eviction_policy *policy, const struct resi
                                       leap_bytes(&policy->last_rss, &seen->rss));
     if (seen->spilled_bytes <= seen->allowed_bytes)
         return seen->allowed_bytes;
-    /* Under a soft limit the backlog may lie on top of RSS. */
+    /* Under a soft limit the brake bounds the backlog, so it needs no room in advance, and little.
+     */
     const uint64_t moving_bytes = sub_u64(
         max_u64(seen->window.is_soft ? 0 : policy->backlog_room_bytes, policy->leap_room_bytes),
         seen->window.margin_bytes / 2);
-    const uint64_t probation_bytes = sub_u64(seen->probation_bytes, lent_bytes(&seen->window));
-    const uint64_t excess_bytes = seen->window.is_soft ? max_u64(moving_bytes, probation_bytes)
-                                                       : moving_bytes + probation_bytes;
+    const uint64_t cached_bytes =
+        min_u64(seen->probation_bytes + seen->backlog_bytes,
+                seen->allowed_bytes / PROBATION_PART + seen->window.margin_bytes / 2);
+    const uint64_t excess_bytes =
+        seen->window.is_soft
+            ? max_u64(moving_bytes, sub_u64(cached_bytes, lent_bytes(&seen->window)))
+            : moving_bytes + seen->probation_bytes;
     return sub_u64(seen->allowed_bytes,
                    seen->ahead_bytes + min_u64(excess_bytes, seen->allowed_bytes / 4 * 3));
 }
@@ -106,8 +111,12 @@ uint64_t eviction_bound_bytes(struct eviction_policy *policy, struct residency *
 uint64_t eviction_most_probation_bytes(const struct round_observation *seen, uint64_t bound_bytes)
 {
     const uint64_t unused_bytes = sub_u64(seen->allowed_bytes, bound_bytes + seen->ahead_bytes);
+    const uint64_t share_bytes =
+        seen->allowed_bytes / PROBATION_PART / (seen->window.is_soft ? 1 : 2);
+    if (seen->ahead_bytes > 0) /* a walk along many columns needs the room more */
+        return 0;
     /* It can grow by a chunk beyond the room that was left for it, and so gets more next time. */
-    return min_u64(min_u64(seen->allowed_bytes / PROBATION_PART, VAST_BYTES),
+    return min_u64(min_u64(share_bytes, VAST_BYTES),
                    add_u64(unused_bytes, lent_bytes(&seen->window) + CHUNK_BYTES));
 }
 

@@ -38,7 +38,7 @@
 #define PENDING_WEIGHT 4
 /* Of the room: a unit that is back within this time was in use when it left. */
 #define QUICK_PART 8
-/* Of the pools' window: what may be on probation. With more, a sweep finds too little mapped. */
+/* Of the pools' window: what may be on probation, or half that unless the limit is soft. */
 #define PROBATION_PART 3
 
 /* Watermarks. */

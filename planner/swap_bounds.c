@@ -78,14 +78,15 @@ uint64_t swap_cache_room_bytes(uint64_t capacity_bytes, uint64_t trigger_bytes)
     return max_u64(sub_u64(capacity_bytes, trigger_bytes), capacity_bytes / MARGIN_PART);
 }
 
-/* The pools' unmapped cache may lie on top of the trigger, or of a limit of our own. */
+/* A strided loop can map all of the pools' cache in an instant, so that has to fit beside RSS. */
 uint64_t swap_braking_bytes(const struct brake_reading *reading)
 {
     const uint64_t margin_bytes = reading->capacity_bytes / MARGIN_PART;
     const uint64_t held_bytes = reading->resident_bytes + reading->probation_bytes +
                                 reading->backlog_bytes + (reading->is_holding ? margin_bytes : 0);
-    const uint64_t most_held_bytes = add_u64(
-        reading->is_enforced ? reading->trigger_bytes : reading->capacity_bytes, margin_bytes);
+    const uint64_t most_held_bytes = reading->is_enforced
+                                         ? add_u64(reading->trigger_bytes, margin_bytes)
+                                         : sub_u64(reading->capacity_bytes, CHUNK_BYTES);
     const uint64_t mapped_bytes = min_u64(sub_u64(reading->resident_bytes, reading->trigger_bytes),
                                           sub_u64(reading->unpinned_bytes, LEAST_WINDOW_BYTES));
     return max_u64(mapped_bytes,

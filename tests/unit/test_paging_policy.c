@@ -332,15 +332,16 @@ static void test_a_backlog_or_a_leap_takes_room_from_what_is_kept(void **state)
     assert_int_equal(bound_for(calm, WINDOW_BYTES - 20 * MIB), WINDOW_BYTES - 20 * MIB);
 }
 
-static void test_a_soft_limit_lends_room_to_the_backlog_but_not_to_probation(void **state)
+static void test_a_soft_limit_lends_most_of_its_margin_to_unmapped_pages(void **state)
 {
     (void)state;
-    struct round_observation seen = {.window = {.is_soft = true}, .backlog_bytes = 16 * MIB};
+    struct round_observation seen = {.window = {.margin_bytes = 16 * MIB, .is_soft = true},
+                                     .backlog_bytes = 12 * MIB};
     assert_int_equal(bound_for(seen, WINDOW_BYTES), WINDOW_BYTES);
     seen.probation_bytes = 6 * MIB;
     assert_int_equal(bound_for(seen, WINDOW_BYTES), WINDOW_BYTES - 6 * MIB);
     seen.window.is_soft = false;
-    assert_int_equal(bound_for(seen, WINDOW_BYTES), WINDOW_BYTES - 22 * MIB);
+    assert_int_equal(bound_for(seen, WINDOW_BYTES), WINDOW_BYTES - 10 * MIB);
 }
 
 static void test_probation_gets_only_room_that_nothing_else_has(void **state)
@@ -348,7 +349,12 @@ static void test_probation_gets_only_room_that_nothing_else_has(void **state)
     (void)state;
     struct round_observation seen = {.allowed_bytes = WINDOW_BYTES};
     assert_int_equal(eviction_most_probation_bytes(&seen, WINDOW_BYTES), CHUNK_BYTES);
-    assert_in_range(eviction_most_probation_bytes(&seen, 0), 4 * CHUNK_BYTES, WINDOW_BYTES / 3);
+    assert_in_range(eviction_most_probation_bytes(&seen, 0), 4 * CHUNK_BYTES, WINDOW_BYTES / 4);
+    seen.window.is_soft = true;
+    assert_int_equal(eviction_most_probation_bytes(&seen, 0), WINDOW_BYTES / 3);
+    seen.ahead_bytes = MIB;
+    assert_int_equal(eviction_most_probation_bytes(&seen, 0), 0);
+    seen.ahead_bytes = 0;
     seen.allowed_bytes = 0; /* a call has leased it all */
     assert_int_equal(eviction_most_probation_bytes(&seen, 0), 0);
 }
@@ -524,7 +530,7 @@ int main(void)
         cmocka_unit_test(test_read_around_ends_soon_where_little_of_each_chunk_gets_mapped),
         cmocka_unit_test(test_what_read_around_left_in_the_cache_is_not_taken_for_strips),
         cmocka_unit_test(test_a_backlog_or_a_leap_takes_room_from_what_is_kept),
-        cmocka_unit_test(test_a_soft_limit_lends_room_to_the_backlog_but_not_to_probation),
+        cmocka_unit_test(test_a_soft_limit_lends_most_of_its_margin_to_unmapped_pages),
         cmocka_unit_test(test_probation_gets_only_room_that_nothing_else_has),
         cmocka_unit_test(test_a_blocked_call_gets_even_the_least_window_unless_a_loop_runs),
         cmocka_unit_test(test_pages_that_come_straight_back_show_such_a_loop_too),

@@ -225,8 +225,8 @@ static void the_brake_waits_only_for_what_the_pager_will_free(void **state)
                                     .is_holding = true};
     assert_int_equal(swap_braking_bytes(&reading), 0);
     reading.probation_bytes = 70 * MIB;
-    reading.backlog_bytes = 40 * MIB;
-    assert_int_equal(swap_braking_bytes(&reading), 30 * MIB);
+    reading.backlog_bytes = 22 * MIB;
+    assert_int_equal(swap_braking_bytes(&reading), 22 * MIB);
     reading.is_holding = false;
     assert_int_equal(swap_braking_bytes(&reading), 14 * MIB);
     reading.backlog_bytes = reading.probation_bytes = 0;

@@ -124,6 +124,8 @@ def test_growth_in_small_steps_is_rarely_planned(shim, options):
 def test_a_corner_of_a_large_array_is_charged_its_pages(shim, leading, page_cache):
     limit = "64M" if leading > 10000 else "24M"
     options = {"limit": limit, "page_cache": page_cache, "spill_limit": "16G"}
+    if leading > 10000:  # or such arrays would start on the heap
+        options["pause"] = "off"
     stats, _ = counted(shim, "corner", 5, leading, **options)
     assert stats["peak_spilled_bytes"] >= 3 * 8 * leading**2
     assert stats["routines"]["dgemm"]["outcomes"] == {"fits": 55}

@@ -135,6 +135,7 @@ def test_the_library_exports_only_what_it_replaces():
         dlmopen __gmon_start__ __asan_default_options
         posix_memalign valloc pvalloc madvise fork daemon forkpty __register_atfork _exit _Exit
         mremap mprotect syscall prctl pthread_getattr_np unshare setns read pread pread64 fread
+        fread_unlocked
         dlopen dlclose dlsym mmap mmap64 munmap wait waitpid wait3 wait4
         _Fork clone shmat pkey_mprotect pthread_create capset mlockall munlockall posix_spawn
         posix_spawnp""".split()

@@ -1,6 +1,7 @@
 #include "planner/placement.h"
 
 #include "planner/bisect.h"
+#include "planner/paging.h"
 #include "planner/swap_bounds.h"
 
 static uint64_t window_of(uint64_t total_bytes)
@@ -31,7 +32,9 @@ bool placement_fits_with_swap(const struct budget *budget, const struct swap_dem
     const uint64_t room_bytes = swap_room_bytes(capacity, budget->inputs.held_bytes);
     const uint64_t beside_bytes =
         min_u64(sub_u64(demand->all_bytes, demand->block_bytes), swap_floor_bytes(capacity.bytes));
-    const uint64_t library_bytes = capacity.is_enforced ? 0 : demand->library_bytes;
+    /* Most of their pages may be in use, so only a little is counted on. */
+    const uint64_t library_bytes =
+        capacity.is_enforced ? 0 : min_u64(demand->library_bytes, capacity.bytes / SMALL_PART);
     const bool can_settle =
         !demand->has_spilled &&
         add_u64(demand->all_bytes, sub_u64(budget->inputs.held_bytes, library_bytes)) <=

@@ -189,6 +189,12 @@ static void restore(bool is_surveyed)
     publish_survey();
 }
 
+static bool must_brake(const struct bounds *bounds)
+{
+    return swapper.meter.last_ns > swapper.no_brake_until_ns &&
+           brake_is_needed(&swapper.meter, bounds);
+}
+
 static void run_errands(const struct bounds *bounds, struct errands errands)
 {
     if (errands.swaps)
@@ -207,7 +213,9 @@ static void run_errands(const struct bounds *bounds, struct errands errands)
         else if (errands.tidies)
             swap_tidy_up(&swapper.survey);
     }
-    if (errands.brakes) {
+    /* The program may have run far between the look and the stop. */
+    meter_restart(&swapper.meter);
+    if (errands.brakes || must_brake(bounds)) {
         const uint64_t rest_ns = brake_hold(&swapper.meter, bounds);
         swapper.no_brake_until_ns = raw_now_ns() + rest_ns;
     }
@@ -295,8 +303,9 @@ static void survey_if_due(const struct bounds *bounds, struct usage usage, uint6
         now_ns > swapper.surveyed_ns + REST_PER_SEARCH * swapper.survey_cost_ns &&
         swapper.meter.last.resident_bytes - meter_own_bytes(&swapper.meter, usage) <
             changed_bytes / 2;
+    /* With room for the growth to double. */
     const uint64_t coming_bytes =
-        swapper.meter.growth_bytes_per_ms * divide_up(swapper.survey_cost_ns, MILLISECOND_NS);
+        2 * swapper.meter.growth_bytes_per_ms * divide_up(swapper.survey_cost_ns, MILLISECOND_NS);
     if ((!is_old && !has_changed) || coming_bytes > room_bytes || !take_survey())
         return;
     const bool has_waste = swap_files_have_waste(&swapper.survey);
@@ -316,10 +325,10 @@ static uint64_t look(void)
     const uint64_t now_ns = swapper.meter.last_ns;
     const struct usage usage = swapper.meter.last;
     const struct bounds bounds = meter_bounds(&swapper.meter);
-    struct errands errands = {
-        .restores = was_asked && swap_state.restore_end != 0,
-        .extra_bytes = was_asked ? atomic_exchange(&swap_state.wanted_bytes, 0) : 0,
-        .brakes = now_ns > swapper.no_brake_until_ns && brake_is_needed(&swapper.meter, &bounds)};
+    struct errands errands = {.restores = was_asked && swap_state.restore_end != 0,
+                              .extra_bytes =
+                                  was_asked ? atomic_exchange(&swap_state.wanted_bytes, 0) : 0,
+                              .brakes = must_brake(&bounds)};
     errands.tidies = was_asked && atomic_exchange(&swap_state.wants_tidying, false);
     if (errands.tidies)
         swap_files_adopt();

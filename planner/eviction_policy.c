@@ -68,8 +68,7 @@ static uint64_t mappable_bytes(struct eviction_policy *policy, const struct resi
                                       leap_bytes(&policy->last_rss, &seen->rss));
     if (seen->spilled_bytes <= seen->allowed_bytes)
         return seen->allowed_bytes;
-    /* Under a soft limit the brake bounds the backlog, so it needs no room in advance, and little.
-     */
+    /* Under a soft limit the brake bounds the backlog, so it needs no room in advance. */
     const uint64_t moving_bytes = sub_u64(
         max_u64(seen->window.is_soft ? 0 : policy->backlog_room_bytes, policy->leap_room_bytes),
         seen->window.margin_bytes / 2);

@@ -93,6 +93,8 @@ void read_size_choose(const struct survey *survey, uint64_t unit_bytes, uint64_t
     uint64_t votes[2] = {0};
     for (const struct tract *tract = survey->tracts; tract < end; tract++)
         votes[wants_pages(tract, all, capacity_bytes)] += tract->returns.returned_bytes;
+    /* It is touches that count, and one that is read with its neighbours brings in many pages. */
+    const bool are_most_by_page = votes[true] * PAGES_PER_FETCH > votes[false];
     for (struct tract *tract = survey->tracts; tract < end; tract++) {
         if (tract->file < 0)
             continue;
@@ -100,7 +102,7 @@ void read_size_choose(const struct survey *survey, uint64_t unit_bytes, uint64_t
         const bool follows_others = tract->returns.returned_bytes == 0 && all.returned_bytes > 0;
         const bool is_by_page =
             can_waste_much(survey, capacity_bytes) &&
-            (follows_others ? votes[true] > votes[false] && (overflows || tract->area.reads_pages)
+            (follows_others ? are_most_by_page && (overflows || tract->area.reads_pages)
                             : wants_pages(tract, all, capacity_bytes));
         advise(&tract->area, is_by_page, chooser.reading.is_wide && !is_by_page);
         chooser.any_is_by_page = chooser.any_is_by_page || is_by_page;

@@ -9,30 +9,33 @@
 #include "planner/sort.h"
 
 struct swap_unit {
-    /* What a survey finds. */
     uint64_t start;
+    struct history history; /* this is kept from one survey to the next */
+    /* What a survey finds. */
     uint32_t resident_bytes;
     uint32_t runs; /* of neighbouring pages, among the resident ones */
-    /* The part that is mapped from swap files is made of these three. */
+    /* The pages that are mapped from swap files: resident as they were, resident and changed, or
+     * not. */
     uint32_t clean_bytes;
     uint32_t changed_bytes;
     uint32_t absent_bytes;
-    bool is_swapped; /* it has such a part */
-    bool reads_huge_pages;
-    bool is_shared; /* with a forked process, so evicting it frees nothing yet */
-    bool is_barred; /* it can't be evicted now */
-    bool is_in_use; /* by a call that is running */
-    /* What is kept from one survey to the next. */
+    /* What the surveys show together. */
+    uint32_t grown_bytes;    /* since the survey before */
     uint32_t returned_bytes; /* since the size of reads was last chosen */
     uint32_t cached_bytes;   /* absent, but in the page cache; measured if `may_have_cache` */
     uint32_t stale_bytes;    /* cached originals of pages that have changed */
+    /* From a survey. */
+    bool is_swapped;       /* some of it is mapped from a swap file */
+    bool reads_huge_pages; /* a touch would bring a huge page into the page cache */
+    bool is_shared;        /* with a forked process, so evicting it frees nothing yet */
+    bool is_barred;        /* it can't be evicted now */
+    bool is_in_use;        /* by a call that is running */
+    /* From its past. */
     bool has_huge_pages;
     bool is_on_probation; /* it was evicted, and its pages stayed cached */
-    struct history history;
-    /* What the policy makes of it. */
-    uint32_t grown_bytes; /* since the survey before */
     bool is_near_arrival; /* pages have just arrived in it, or in a neighbour */
     bool may_have_cache;
+    /* The policy's choices. */
     bool is_victim;
     bool drops_cache;
     bool drops_stale; /* and keeps the rest of its cache */

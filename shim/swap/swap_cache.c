@@ -44,7 +44,7 @@ uint64_t disk_read_bytes(void)
 /* mincore() reports the pages that are mapped or cached. */
 static uint64_t in_core_bytes(uintptr_t start, uintptr_t end)
 {
-    unsigned char flags[SURVEY_PAGES_AT_ONCE];
+    unsigned char flags[SURVEY_PAGES_AT_ONCE] = {0};
     uint64_t count = 0;
     for (size_t pages = 0; start < end; start += pages * SURVEY_PAGE_BYTES) {
         pages = min_u64((end - start) / SURVEY_PAGE_BYTES, sizeof flags);
@@ -111,8 +111,8 @@ static void add_changed_pages(const struct unit_piece *piece)
  */
 static void start_dropping(const struct survey *survey, uint64_t file_bytes, bool is_everywhere)
 {
-    while (swap_cache_drop_some())
-        continue;
+    for (bool has_more = true; has_more;)
+        has_more = swap_cache_drop_some();
     cache.passed.count = cache.leaving.count = cache.next_leaving = cache.kept_bytes = 0;
     for (size_t i = 0; i < survey->units.count; i++)
         cache.kept_bytes += swap_unit_unmapped_bytes(&survey->units.list[i]);

@@ -121,7 +121,7 @@ static uint64_t run_round(void)
     if (is_lasting(obstacle) && watcher.could_swap)
         watcher.hooks.on_end_of_swap();
     watcher.could_swap = !is_lasting(obstacle);
-    if (watcher.could_swap)
+    if (watcher.could_swap && watcher.hooks.in_each_round)
         watcher.hooks.in_each_round();
     if (is_lasting(obstacle)) {
         sponsor_end_swap(obstacle, must_keep_helper());

@@ -31,7 +31,7 @@ bool watcher_has_helper(void);
 void watcher_keep_helper(void);
 
 struct watcher_hooks {
-    void (*in_each_round)(void);  /* while memory can be swapped */
+    void (*in_each_round)(void);  /* while memory can be swapped; or NULL */
     void (*on_end_of_swap)(void); /* once, when an obstacle ends a swap that was possible */
 };
 

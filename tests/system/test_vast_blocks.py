@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 
+from guests import FakeHost
 from harness import MIB, PYTHON, require
 from swapping import play
 
@@ -32,6 +33,11 @@ def test_a_block_that_is_too_thinly_touched_to_be_swapped_moves_to_a_pool(shim):
 def test_under_an_address_limit_a_vast_block_is_spilled_at_once(shim):
     command = ["sh", "-c", 'ulimit -v 99000000 && exec "$0" -c "bytes(1100 << 20)"', PYTHON]
     assert shim(command, limit="64M").stats["peak_spilled_bytes"] >= 1100 * MIB
+
+
+def test_under_a_cgroup_a_vast_block_is_spilled_at_once(shim, tmp_path):
+    result = shim([PYTHON, "-c", "bytes(1100 << 20)"], env=FakeHost(tmp_path, limit_mib=64).variables)
+    assert result.stats["peak_spilled_bytes"] >= 1100 * MIB
 
 
 def test_a_calls_operand_moves_to_a_pool_at_once(shim):

@@ -382,14 +382,14 @@ static void short_runs_that_lie_close_together_are_read_together(void **state)
     assert_true(swap_reading_is_by_page(true, one_page_more_in_each));
 }
 
-static void a_batch_grows_until_the_job_runs_five_times_as_long_as_a_survey(void **state)
+static void a_batch_grows_until_the_job_runs_ten_times_as_long_as_a_survey(void **state)
 {
     (void)state;
     const uint64_t least_bytes = swap_batch_bytes(GIB);
     assert_int_equal(swap_next_batch_bytes(GIB, least_bytes, SECOND_NS, MILLISECOND_NS),
                      least_bytes);
     assert_int_equal(
-        swap_next_batch_bytes(GIB, least_bytes, 5 * MILLISECOND_NS, 2 * MILLISECOND_NS),
+        swap_next_batch_bytes(GIB, least_bytes, 10 * MILLISECOND_NS, 2 * MILLISECOND_NS),
         2 * least_bytes);
     assert_int_equal(swap_next_batch_bytes(GIB, least_bytes, 0, MILLISECOND_NS), GIB / 9);
 }
@@ -442,7 +442,7 @@ int main(void)
         cmocka_unit_test(the_margin_follows_growth_and_spares_a_job_at_85_percent),
         cmocka_unit_test(the_window_goes_to_whichever_side_is_short_of_room),
         cmocka_unit_test(short_runs_that_lie_close_together_are_read_together),
-        cmocka_unit_test(a_batch_grows_until_the_job_runs_five_times_as_long_as_a_survey),
+        cmocka_unit_test(a_batch_grows_until_the_job_runs_ten_times_as_long_as_a_survey),
         cmocka_unit_test(the_heap_takes_what_could_be_resident_if_the_disk_has_room),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -107,8 +107,6 @@
 /* Large reads hide what is used, so they are probed. The gap doubles so many times, all being well.
  */
 #define MOST_BACK_OFF 2
-/* The longest spell of wide or of narrow reads of swapped memory. */
-#define MOST_ROUNDS 16
 /* Of a walk's batch: the next is read when only this much is still ahead. */
 #define LEAD_PART 4
 /* Each move of the band looks at every row, so it has to go some way. */

@@ -10,7 +10,7 @@ bool swap_reading_can_be_wide(uint64_t capacity_bytes)
 
 static uint32_t doubled(uint32_t rounds)
 {
-    return (uint32_t)min_u64(2 * max_u64(rounds, 1), MOST_ROUNDS);
+    return (uint32_t)min_u64(2 * max_u64(rounds, 1), 2U << MOST_BACK_OFF);
 }
 
 static void end_round(struct swap_reading *reading, bool is_dense)

@@ -353,7 +353,7 @@ static void reads_are_wide_only_while_they_are_used(void **state)
     (void)state;
     struct swap_reading reading = {0};
     assert_int_equal(wide_rounds(&reading, GIB, 8, 1), 0);
-    assert_in_range(wide_rounds(&reading, GIB, 1, 1), 180, 199);
+    assert_in_range(wide_rounds(&reading, GIB, 1, 1), 170, 199); /* one round in nine is a probe */
     assert_in_range(wide_rounds(&reading, GIB, 8, 1), 0, 16);
     assert_in_range(wide_rounds(&reading, GIB, 1, 2), 1, 20);
     assert_int_equal(wide_rounds(&reading, 64 * MIB, 1, 1), 0);

@@ -8,24 +8,26 @@ bool swap_reading_can_be_wide(uint64_t capacity_bytes)
     return capacity_bytes >= SMALL_PART * (2 * HUGE_PAGE_BYTES);
 }
 
-static uint32_t doubled(uint32_t rounds)
+static uint32_t doubled(uint32_t rounds, unsigned most_doublings)
 {
-    return (uint32_t)min_u64(2 * max_u64(rounds, 1), 2U << MOST_BACK_OFF);
+    return (uint32_t)min_u64(2 * max_u64(rounds, 1), 2U << most_doublings);
 }
 
+/* A wrong wide round costs more than a wrong narrow one, so narrow spells grow longer. */
 static void end_round(struct swap_reading *reading, bool is_dense)
 {
     reading->rounds_left -= reading->rounds_left > 0;
     if (reading->is_wide && !is_dense) {
         reading->is_wide = false;
         reading->wide_rounds = 0;
-        reading->rounds_left = reading->narrow_rounds = doubled(reading->narrow_rounds);
+        reading->rounds_left = reading->narrow_rounds =
+            doubled(reading->narrow_rounds, MOST_BACK_OFF + 1);
     } else if (reading->is_wide && reading->rounds_left == 0) {
         reading->is_wide = false;
         reading->narrow_rounds /= 2;
     } else if (reading->rounds_left == 0 && is_dense) {
         reading->is_wide = true;
-        reading->rounds_left = reading->wide_rounds = doubled(reading->wide_rounds);
+        reading->rounds_left = reading->wide_rounds = doubled(reading->wide_rounds, MOST_BACK_OFF);
     }
 }
 

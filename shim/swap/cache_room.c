@@ -45,7 +45,8 @@ uint64_t cache_room_excess_bytes(const struct bounds *bounds)
 /* With little needed, the estimate may be of the program's own files, and a drop costs nothing. */
 uint64_t cache_room_excess_now_bytes(const struct bounds *bounds)
 {
-    if (room.needed_bytes <= bounds->cache_bytes / 2 || room.meter->last_ns < room.rest_until_ns)
+    if (room.has_new_survey || room.needed_bytes <= bounds->cache_bytes / 2 ||
+        room.meter->last_ns < room.rest_until_ns)
         return 0;
     return sub_u64(swap_cache_estimate_bytes(room.meter->last.file_bytes), bounds->cache_bytes);
 }

@@ -338,14 +338,20 @@ static uint64_t look(void)
     if (errands.swaps || errands.brakes)
         swap_state.was_needed = true;
     errands.sizes_reads = must_size_reads(&bounds, usage, now_ns);
-    if (errands.brakes || needs_survey(errands)) {
+    const bool pauses = errands.brakes || needs_survey(errands);
+    if (pauses) {
         pause_for(&bounds, errands);
     } else {
         survey_if_due(&bounds, usage, now_ns);
     }
     if (was_asked)
         signpost_set(&swap_state.answered, asked);
-    const uint64_t cache_ns = cache_room_tend(&bounds);
+    /*
+     * Threads that were just let go may wait for this very processor, and would then keep it for a
+     * whole tick. So the helper sleeps first, as it does between steps, and wakes where there is
+     * room.
+     */
+    const uint64_t cache_ns = max_u64(pauses ? 0 : cache_room_tend(&bounds), BUSY_NS / 4);
     const uint64_t room_bytes =
         min_u64(sub_u64(bounds.own_bytes, meter_own_bytes(&swapper.meter, swapper.meter.last)),
                 sub_u64(bounds.trigger_bytes, swapper.meter.last.resident_bytes));

@@ -36,7 +36,8 @@ def test_under_an_address_limit_a_vast_block_is_spilled_at_once(shim):
 
 
 def test_under_a_cgroup_a_vast_block_is_spilled_at_once(shim, tmp_path):
-    result = shim([PYTHON, "-c", "bytes(1100 << 20)"], env=FakeHost(tmp_path, limit_mib=64).variables)
+    script = "import time; held = b'x' * (40 << 20); time.sleep(0.3); bytes(1100 << 20)"
+    result = shim([PYTHON, "-c", script], env=FakeHost(tmp_path, limit_mib=64).variables)
     assert result.stats["peak_spilled_bytes"] >= 1100 * MIB
 
 

@@ -50,8 +50,10 @@ static void fills_it(void)
     uintptr_t *counter = (uintptr_t *)(block + (MIBS - 1) * MIB);
     pthread_t thread;
     CHECK(block != NULL && pthread_create(&thread, NULL, count_up, counter) == 0);
-    for (size_t i = 0; i < FILLED_MIBS; i++)
+    for (size_t i = 0; i < FILLED_MIBS; i++) {
         fill(block + i * MIB, MIB, i);
+        usleep(2000); /* or the two threads would leave the helper no processor */
+    }
     await_pool(counter);
     is_over = true;
     void *turns = NULL;

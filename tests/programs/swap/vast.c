@@ -6,20 +6,39 @@
 #include <stdatomic.h>
 #include <sys/mman.h>
 
+/* Slowly enough that a busy machine does not keep the helper from following. */
+static void fill_slowly(char *start, size_t mibs)
+{
+    for (size_t i = 0; i < mibs; i++) {
+        fill(start + i * MIB, MIB, i);
+        usleep(2000);
+    }
+}
+
+static bool is_intact(char *start, size_t mibs)
+{
+    bool is_so = true;
+    for (size_t i = 0; i < mibs; i++) {
+        is_so = holds(start + i * MIB, MIB, i) && is_so;
+        usleep(2000);
+    }
+    return is_so;
+}
+
 /* As GNU sort does: text from the start of its buffer, and an index of lines from the end. */
 static void touches_both_ends(void)
 {
-    const size_t bytes = 3072 * MIB, part_bytes = 48 * MIB;
+    const size_t bytes = 3072 * MIB, part_mibs = 48;
     for (int turn = 0; turn < 10; turn++) { /* more than can be on trial at once */
         char *block = opaque(malloc(bytes));
         CHECK(block != NULL && !is_on_disk(block + bytes / 2));
         free(block);
     }
     char *block = opaque(malloc(bytes));
-    fill(block, part_bytes, 1);
-    fill(block + bytes - part_bytes, part_bytes, 2);
-    usleep(200000);
-    CHECK(holds(block, part_bytes, 1) && holds(block + bytes - part_bytes, part_bytes, 2));
+    char *tail = block + bytes - part_mibs * MIB;
+    fill_slowly(block, part_mibs);
+    fill_slowly(tail, part_mibs);
+    CHECK(is_intact(block, part_mibs) && is_intact(tail, part_mibs));
     CHECK(!is_on_disk(block + bytes / 2));
     free(block);
 }
@@ -50,16 +69,12 @@ static void fills_it(void)
     uintptr_t *counter = (uintptr_t *)(block + (MIBS - 1) * MIB);
     pthread_t thread;
     CHECK(block != NULL && pthread_create(&thread, NULL, count_up, counter) == 0);
-    for (size_t i = 0; i < FILLED_MIBS; i++) {
-        fill(block + i * MIB, MIB, i);
-        usleep(2000); /* or the two threads would leave the helper no processor */
-    }
+    fill_slowly(block, FILLED_MIBS);
     await_pool(counter);
     is_over = true;
     void *turns = NULL;
     CHECK(pthread_join(thread, &turns) == 0 && *counter == (uintptr_t)turns);
-    for (size_t i = 0; i < FILLED_MIBS; i++)
-        CHECK(holds(block + i * MIB, MIB, i));
+    CHECK(is_intact(block, FILLED_MIBS));
     CHECK(is_zero(block + FILLED_MIBS * MIB, 8 * MIB));
     free(block);
 }

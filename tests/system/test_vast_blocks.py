@@ -37,9 +37,9 @@ def test_under_an_address_limit_a_vast_block_is_spilled_at_once(shim):
 
 
 def test_under_a_cgroup_a_vast_block_is_spilled_at_once(shim, tmp_path):
-    script = "import time; held = b'x' * (40 << 20); time.sleep(0.3); bytes(1100 << 20)"
+    script = "import time; held = b'x' * (40 << 20); time.sleep(0.3); bytes(3000 << 20)"
     result = shim([PYTHON, "-c", script], env=FakeHost(tmp_path, limit_mib=64).variables)
-    assert result.stats["peak_spilled_bytes"] >= 1100 * MIB
+    assert result.stats["peak_spilled_bytes"] >= 3000 * MIB
 
 
 def test_a_calls_operand_moves_to_a_pool_at_once(shim):

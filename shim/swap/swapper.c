@@ -45,6 +45,7 @@ static struct swapper {
     uint64_t released_ns; /* when mapped files last were */
     uint64_t tidied_ns;
     bool had_waste;
+    bool puts_off_tending;
 } swapper;
 
 void swapper_watch_pager(struct pager_counters counters)
@@ -316,6 +317,17 @@ static void survey_if_due(const struct bounds *bounds, struct usage usage, uint6
     swapper.had_waste = has_waste && is_old;
 }
 
+/*
+ * Threads that were just let go may wait for this very processor, and would then keep it for a
+ * whole tick. So after a pause the helper sleeps first, as it does between steps, unless pauses
+ * follow each other. Returns how long the rest can wait.
+ */
+static uint64_t tend_cache(const struct bounds *bounds, bool has_paused)
+{
+    swapper.puts_off_tending = has_paused && !swapper.puts_off_tending;
+    return max_u64(swapper.puts_off_tending ? 0 : cache_room_tend(bounds), BUSY_NS / 4);
+}
+
 /* Returns how long the next look can wait. */
 static uint64_t look(void)
 {
@@ -346,12 +358,7 @@ static uint64_t look(void)
     }
     if (was_asked)
         signpost_set(&swap_state.answered, asked);
-    /*
-     * Threads that were just let go may wait for this very processor, and would then keep it for a
-     * whole tick. So the helper sleeps first, as it does between steps, and wakes where there is
-     * room.
-     */
-    const uint64_t cache_ns = max_u64(pauses ? 0 : cache_room_tend(&bounds), BUSY_NS / 4);
+    const uint64_t cache_ns = tend_cache(&bounds, pauses);
     const uint64_t room_bytes =
         min_u64(sub_u64(bounds.own_bytes, meter_own_bytes(&swapper.meter, swapper.meter.last)),
                 sub_u64(bounds.trigger_bytes, swapper.meter.last.resident_bytes));

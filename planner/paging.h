@@ -79,6 +79,11 @@
 #define BUSY_NS (SHORTEST_POLL_NS / 4)
 /* RSS is not exact, so a smaller difference from the residency cache means nothing. */
 #define SCAN_NOISE_BYTES (256 * KIB)
+/*
+ * A sweep waits until there is this much to find for each chunk that is resident in part. With
+ * more, a walk along rows can look like strips, and get read-around.
+ */
+#define PARTIAL_CHUNK_BYTES (32 * KIB)
 /* So many streams are followed from where they last were. */
 #define SCAN_FRONTIERS 8
 /* A search of all memory rests this many times its cost: after a change, and if nothing moves. */

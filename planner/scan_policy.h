@@ -28,7 +28,7 @@ static inline uint64_t scan_least_to_sweep_for(const struct sweep_yield *last,
 {
     /* Looking at a chunk takes about as long as the program does to fault in a KiB. */
     const uint64_t bytes =
-        max_u64(spilled_bytes / CHUNK_BYTES * KIB, last->partial_chunks * FAULT_AROUND_BYTES);
+        max_u64(spilled_bytes / CHUNK_BYTES * KIB, last->partial_chunks * PARTIAL_CHUNK_BYTES);
     return max_u64(SCAN_NOISE_BYTES, min_u64(bytes, margin_bytes / 4));
 }
 

@@ -38,7 +38,8 @@ uint64_t swap_trigger_beside_bytes(struct capacity capacity, uint64_t growth_byt
 
 uint64_t swap_resident_bytes(struct capacity capacity)
 {
-    return swap_trigger_beside_bytes(capacity, FASTEST_BYTES_PER_NS * MILLISECOND_NS, UNBOUNDED);
+    capacity.is_enforced = false;
+    return swap_trigger_bytes(capacity, FASTEST_BYTES_PER_NS * MILLISECOND_NS);
 }
 
 uint64_t swap_settled_bytes(struct capacity capacity)

@@ -342,6 +342,9 @@ static void test_a_soft_limit_lends_most_of_its_margin_to_unmapped_pages(void **
     assert_int_equal(bound_for(seen, WINDOW_BYTES), WINDOW_BYTES - 6 * MIB);
     seen.window.is_soft = false;
     assert_int_equal(bound_for(seen, WINDOW_BYTES), WINDOW_BYTES - 10 * MIB);
+    seen.window.margin_bytes = 0;
+    seen.backlog_bytes = 16 * MIB;
+    assert_int_equal(bound_for(seen, WINDOW_BYTES), WINDOW_BYTES - 22 * MIB);
 }
 
 static void test_probation_gets_only_room_that_nothing_else_has(void **state)

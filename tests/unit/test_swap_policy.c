@@ -143,6 +143,8 @@ static void the_last_clean_victims_get_probation_and_come_back_without_a_read(vo
                                                 .is_swapped = true};
         replacement_note_arrival(&replay.policy, &before[i].history, MIB);
     }
+    before[COUNT - 1].cached_bytes = MIB; /* from the pause before */
+    before[COUNT - 1].is_on_probation = true;
     const struct swap_units units = {before, COUNT};
     const size_t ranked = swap_policy_choose(&replay.policy, units, VICTIMS * MIB, 0, order);
     for (unsigned i = 0; i < VICTIMS; i++)
@@ -150,7 +152,7 @@ static void the_last_clean_victims_get_probation_and_come_back_without_a_read(vo
     swap_policy_keep_cache(&replay.policy, units, order, ranked, 2 * MIB);
     for (unsigned i = 0; i < COUNT; i++) {
         assert_int_equal(before[i].cached_bytes, i == 1 || i == 3 ? MIB : 0);
-        assert_int_equal(before[i].drops_cache, i == 0 || i == DIRTY);
+        assert_int_equal(before[i].drops_cache, i == 0 || i == DIRTY || i == COUNT - 1);
     }
     now[0].resident_bytes = 0;
     assert_int_equal(swap_policy_observe(&replay.policy, units, (struct swap_units){now, COUNT}),

@@ -1,5 +1,5 @@
 /* Ways to use more memory than a limit of 64 MiB allows, or nearly all of it. */
-#include "tests/programs/guest/scenario.h"
+#include "tests/programs/swap/paced.h"
 
 #include <dlfcn.h>
 #include <sys/mman.h>
@@ -12,26 +12,6 @@ static char *mapped(size_t bytes)
     char *start = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     CHECK(start != MAP_FAILED);
     return start;
-}
-
-/* Slowly enough that a busy machine does not keep the pager from following. */
-static char *fill_slowly(char *start, size_t mib)
-{
-    for (size_t i = 0; i < mib; i++) {
-        fill(start + i * MIB, MIB, i);
-        usleep(2000);
-    }
-    return start;
-}
-
-static bool is_intact(char *start, size_t mib)
-{
-    bool is_so = true;
-    for (size_t i = 0; i < mib; i++) {
-        is_so = holds(start + i * MIB, MIB, i) && is_so;
-        usleep(2000);
-    }
-    return is_so;
 }
 
 static struct rusage usage(void)

@@ -1,29 +1,10 @@
 /* Blocks that are many times the limit. */
-#include "tests/programs/guest/scenario.h"
+#include "tests/programs/swap/paced.h"
 
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
-
-/* Slowly enough that a busy machine does not keep the helper from following. */
-static void fill_slowly(char *start, size_t mibs)
-{
-    for (size_t i = 0; i < mibs; i++) {
-        fill(start + i * MIB, MIB, i);
-        usleep(2000);
-    }
-}
-
-static bool is_intact(char *start, size_t mibs)
-{
-    bool is_so = true;
-    for (size_t i = 0; i < mibs; i++) {
-        is_so = holds(start + i * MIB, MIB, i) && is_so;
-        usleep(2000);
-    }
-    return is_so;
-}
 
 /* As GNU sort does: text from the start of its buffer, and an index of lines from the end. */
 static void touches_both_ends(void)

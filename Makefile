@@ -22,7 +22,7 @@ COMMAND_LIBRARIES = $(INIH) -ldw -lelf -liberty -lm $(LIBC_PARTS)
 
 CORE_SOURCES := $(filter-out shim/entry/%,$(wildcard config/*.c planner/*.c shim/*/*.c shim/*/*/*.c))
 ENTRY_SOURCES := $(wildcard shim/entry/*.c)
-COMMAND_SOURCES := $(wildcard tools/cli/*.c tools/report/*.c tools/calibrate/*.c)
+COMMAND_SOURCES := $(wildcard tools/cli/*.c tools/report/*.c tools/plan/*.c tools/calibrate/*.c)
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 
 LIBRARY := $(BUILD)/libspillway.so

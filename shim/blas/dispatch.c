@@ -2,8 +2,8 @@
 
 #include "config/settings.h"
 #include "shim/blas/abi/small.h"
-#include "shim/blas/engine/interruption.h"
-#include "shim/blas/engine/work.h"
+#include "shim/blas/kernels/work.h"
+#include "shim/blas/schedule/interruption.h"
 #include "shim/os/addresses.h"
 #include "shim/os/reentry_guard.h"
 #include "shim/os/sandbox.h"

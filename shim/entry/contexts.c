@@ -1,6 +1,6 @@
 /* setcontext() can jump out of a blocked call, and runs none of the handlers that longjmp() does.
  */
-#include "shim/blas/engine/interruption.h"
+#include "shim/blas/schedule/interruption.h"
 #include "shim/entry/exported.h"
 #include "shim/entry/next.h"
 

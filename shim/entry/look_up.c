@@ -8,9 +8,9 @@
  */
 #include "shim/entry/look_up.h"
 
-#include "shim/blas/aliases.h"
-#include "shim/blas/stub.h"
-#include "shim/blas/symbol_names.h"
+#include "shim/blas/link/aliases.h"
+#include "shim/blas/link/stub.h"
+#include "shim/blas/link/symbol_names.h"
 #include "shim/entry/arrivals.h"
 #include "shim/entry/bypass.h"
 #include "shim/entry/exported.h"

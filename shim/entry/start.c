@@ -7,7 +7,7 @@
 #include "shim/alloc/trial.h"
 #include "shim/alloc/use_survey.h"
 #include "shim/blas/dispatch.h"
-#include "shim/blas/static_blas.h"
+#include "shim/blas/link/static_blas.h"
 #include "shim/budget/budget.h"
 #include "shim/budget/limit_sharing.h"
 #include "shim/entry/children.h"

@@ -1,7 +1,7 @@
 #include "shim/scalapack/dispatch.h"
 
 #include "shim/blas/abi/small.h"
-#include "shim/blas/engine/interruption.h"
+#include "shim/blas/schedule/interruption.h"
 #include "shim/scalapack/factors.h"
 
 static void run_blocked(struct team *team)

@@ -1,7 +1,7 @@
 #include "shim/scalapack/pblas.h"
 
 #include "shim/blas/abi/routine.h"
-#include "shim/blas/engine/interruption.h"
+#include "shim/blas/schedule/interruption.h"
 
 #define FLAG_LENGTH ((void *)1) /* Fortran expects one for each flag, after the other arguments */
 

@@ -1,9 +1,9 @@
 #include "shim/scalapack/team.h"
 
 #include "config/settings.h"
-#include "shim/blas/engine/call.h"
-#include "shim/blas/engine/heap_operands.h"
-#include "shim/blas/engine/interruption.h"
+#include "shim/blas/schedule/call.h"
+#include "shim/blas/schedule/heap_operands.h"
+#include "shim/blas/schedule/interruption.h"
 #include "shim/os/heap.h"
 #include "shim/os/message.h"
 #include "shim/os/variables.h"

@@ -5,7 +5,7 @@
 #ifndef SPILLWAY_SCALAPACK_TEAM_H
 #define SPILLWAY_SCALAPACK_TEAM_H
 
-#include "shim/blas/engine/stage.h"
+#include "shim/blas/schedule/stage.h"
 #include "shim/budget/leases.h"
 #include "shim/scalapack/request.h"
 
@@ -35,7 +35,7 @@ void teams_start(void);
 enum outcome team_begin(struct team *team);
 void team_end(struct team *team);
 
-/* The rank's part in the hooks of shim/blas/engine/interruption.h. */
+/* The rank's part in the hooks of shim/blas/schedule/interruption.h. */
 void team_before_fork(struct team *team);
 void team_after_fork(struct team *team, bool in_child);
 

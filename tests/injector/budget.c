@@ -1,8 +1,8 @@
 #include "tests/injector/budget.h"
 
 #include "planner/columns.h"
-#include "shim/blas/engine/blocks.h"
-#include "shim/blas/engine/least_memory.h"
+#include "shim/blas/schedule/blocks.h"
+#include "shim/blas/schedule/least_memory.h"
 #include "tests/injector/events.h"
 #include "tests/injector/scope.h"
 #include "tests/injector/wrap.h"

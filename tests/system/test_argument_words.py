@@ -34,6 +34,6 @@ def test_a_row(tmp_path, row, fits):
 
 @pytest.mark.parametrize("extra, fits", [(18, True), (19, False)])
 def test_a_kernel(tmp_path, extra, fits):
-    kernels = "shim/blas/engine/kernels.c"
+    kernels = "shim/blas/kernels/kernels.c"
     result = compile_with(tmp_path, kernels, kernels, "&a.flag, &b.flag", extra * "NULL, ")
     assert (result.returncode == 0, "is negative" in result.stderr) == (fits, not fits)

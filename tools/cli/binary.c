@@ -1,7 +1,7 @@
 #include "tools/cli/binary.h"
 
 #include "planner/bytes.h"
-#include "shim/blas/symbol_names.h"
+#include "shim/blas/link/symbol_names.h"
 #include "tools/cli/intercepted.h"
 
 #include <fcntl.h>

@@ -5,9 +5,9 @@
 #include "tools/report/estimate.h"
 
 #include "planner/durations.h"
-#include "shim/blas/forecast.h"
 #include "shim/record/format/advice.h"
 #include "shim/record/format/tally.h"
+#include "tools/plan/forecast.h"
 
 #include <math.h>
 

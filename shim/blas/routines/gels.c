@@ -1,6 +1,6 @@
 /* Least squares, or the least solution, for an A of full rank. A wide A's LQ is the QR of A'. */
-#include "shim/blas/engine/copies.h"
-#include "shim/blas/engine/entries.h"
+#include "shim/blas/kernels/entries.h"
+#include "shim/blas/loops/copies.h"
 #include "shim/blas/routines/least_squares.h"
 #include "shim/blas/routines/triangular.h"
 

@@ -1,8 +1,8 @@
 /* C := alpha*A*B + beta*C */
 #include "shim/blas/routines/gemm.h"
 
-#include "shim/blas/engine/kernels.h"
-#include "shim/blas/engine/product.h"
+#include "shim/blas/kernels/kernels.h"
+#include "shim/blas/loops/product.h"
 
 static void update(struct call *call, const struct product *step, int64_t diagonal_row)
 {

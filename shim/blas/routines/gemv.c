@@ -6,9 +6,9 @@
  */
 #include "planner/chunks.h"
 #include "planner/columns.h"
-#include "shim/blas/engine/blocks.h"
-#include "shim/blas/engine/panels.h"
-#include "shim/blas/engine/subdriver.h"
+#include "shim/blas/kernels/subdriver.h"
+#include "shim/blas/loops/panels.h"
+#include "shim/blas/schedule/blocks.h"
 
 static const struct kernel gemv_kernel = {"gemv", .cblas_form = "tiinmiminmi"};
 static const struct kernel symv_kernel = {"symv", "hemv", .cblas_form = "uinmiminmi"};

@@ -1,9 +1,9 @@
 /* getrf, and then getrs unless the matrix is singular. */
 #include "planner/columns.h"
-#include "shim/blas/engine/blocks.h"
-#include "shim/blas/engine/entries.h"
-#include "shim/blas/engine/panels.h"
+#include "shim/blas/kernels/entries.h"
+#include "shim/blas/loops/panels.h"
 #include "shim/blas/routines/factors.h"
+#include "shim/blas/schedule/blocks.h"
 
 static void read_gesv(struct reader *reader, struct problem *problem)
 {

@@ -3,10 +3,10 @@
  * blocks before it, and then factored, so pivots are chosen over whole columns. An earlier block
  * is applied as it was stored, with its own row swaps only; the later swaps reach it at the end.
  */
-#include "shim/blas/engine/blocks.h"
-#include "shim/blas/engine/entries.h"
-#include "shim/blas/engine/panels.h"
+#include "shim/blas/kernels/entries.h"
+#include "shim/blas/loops/panels.h"
 #include "shim/blas/routines/factors.h"
+#include "shim/blas/schedule/blocks.h"
 #include "shim/os/heap.h"
 
 const struct kernel getrf_kernel = {.name = "getrf"};

@@ -1,8 +1,8 @@
 /* Solves with the factors from getrf. */
-#include "shim/blas/engine/blocks.h"
-#include "shim/blas/engine/panels.h"
-#include "shim/blas/engine/rhs.h"
+#include "shim/blas/loops/panels.h"
+#include "shim/blas/loops/rhs.h"
 #include "shim/blas/routines/factors.h"
+#include "shim/blas/schedule/blocks.h"
 
 const struct kernel getrs_kernel = {.name = "getrs"};
 

@@ -1,6 +1,6 @@
 #include "shim/blas/routines/least_squares.h"
 
-#include "shim/blas/engine/copies.h"
+#include "shim/blas/loops/copies.h"
 
 #include <float.h>
 #include <math.h>

@@ -1,5 +1,5 @@
 /* gfortran's MATMUL on matrices. The program may have no BLAS, so tiles go to MATMUL too. */
-#include "shim/blas/engine/product.h"
+#include "shim/blas/loops/product.h"
 
 #include <stddef.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* Solves with the factor from potrf. */
-#include "shim/blas/engine/panels.h"
-#include "shim/blas/engine/rhs.h"
+#include "shim/blas/loops/panels.h"
+#include "shim/blas/loops/rhs.h"
 #include "shim/blas/routines/factors.h"
 
 static void read_potrs(struct reader *reader, struct problem *problem)

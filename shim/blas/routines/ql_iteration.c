@@ -1,9 +1,9 @@
 #include "shim/blas/routines/ql_iteration.h"
 
-#include "shim/blas/engine/blocks.h"
-#include "shim/blas/engine/entries.h"
-#include "shim/blas/engine/interruption.h"
+#include "shim/blas/kernels/entries.h"
 #include "shim/blas/routines/graded.h"
+#include "shim/blas/schedule/blocks.h"
+#include "shim/blas/schedule/interruption.h"
 
 #include <float.h>
 #include <math.h>

@@ -2,7 +2,7 @@
 #ifndef SPILLWAY_BLAS_ROUTINES_QR_H
 #define SPILLWAY_BLAS_ROUTINES_QR_H
 
-#include "shim/blas/engine/reflectors.h"
+#include "shim/blas/loops/reflectors.h"
 
 extern const struct kernel geqrf_kernel;
 

@@ -1,8 +1,8 @@
 /* R's dqrdc2, left-looking over blocks of full columns. */
-#include "shim/blas/engine/blocks.h"
-#include "shim/blas/engine/interruption.h"
-#include "shim/blas/engine/subdriver.h"
+#include "shim/blas/kernels/subdriver.h"
 #include "shim/blas/routines/linpack_qr.h"
+#include "shim/blas/schedule/blocks.h"
+#include "shim/blas/schedule/interruption.h"
 
 #include <math.h>
 

@@ -1,5 +1,5 @@
 /* R's dqrls, which lm and glm call: dqrdc2, and then the coefficients and residuals for each Y. */
-#include "shim/blas/engine/copies.h"
+#include "shim/blas/loops/copies.h"
 #include "shim/blas/routines/linpack_qr.h"
 #include "shim/blas/routines/triangular.h"
 

@@ -1,6 +1,6 @@
 #include "shim/blas/routines/selection.h"
 
-#include "shim/blas/engine/subdriver.h"
+#include "shim/blas/kernels/subdriver.h"
 
 const struct kernel stebz_kernel = {"stebz", .is_always_real = true};
 const struct kernel stein_kernel = {.name = "stein"};

@@ -1,12 +1,12 @@
 #include "shim/blas/routines/svd.h"
 
-#include "shim/blas/engine/blocks.h"
-#include "shim/blas/engine/copies.h"
-#include "shim/blas/engine/entries.h"
-#include "shim/blas/engine/kept_matrix.h"
-#include "shim/blas/engine/spare.h"
-#include "shim/blas/engine/subdriver.h"
+#include "shim/blas/kernels/entries.h"
+#include "shim/blas/kernels/subdriver.h"
+#include "shim/blas/loops/copies.h"
 #include "shim/blas/routines/graded.h"
+#include "shim/blas/schedule/blocks.h"
+#include "shim/blas/schedule/kept_matrix.h"
+#include "shim/blas/schedule/spare.h"
 
 #include <math.h>
 

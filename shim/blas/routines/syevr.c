@@ -1,7 +1,7 @@
 /* Some or all eigenvalues and eigenvectors. The tridiagonal solver writes into Z where that lies.
  */
-#include "shim/blas/engine/entries.h"
-#include "shim/blas/engine/subdriver.h"
+#include "shim/blas/kernels/entries.h"
+#include "shim/blas/kernels/subdriver.h"
 #include "shim/blas/routines/selection.h"
 
 #include <float.h>

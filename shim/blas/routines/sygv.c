@@ -3,13 +3,13 @@
  * to 3. B's Cholesky factor turns each into a standard problem. Without ITYPE, B and LDB, the
  * arguments are those of the standard driver.
  */
-#include "shim/blas/engine/copies.h"
-#include "shim/blas/engine/spare.h"
-#include "shim/blas/engine/subdriver.h"
+#include "shim/blas/kernels/subdriver.h"
+#include "shim/blas/loops/copies.h"
 #include "shim/blas/routines/factors.h"
 #include "shim/blas/routines/ql_iteration.h"
 #include "shim/blas/routines/selection.h"
 #include "shim/blas/routines/triangular.h"
+#include "shim/blas/schedule/spare.h"
 
 enum { B = 3 };                      /* the problem's operand */
 enum { ITYPE = PROBLEM_EXTRAS - 1 }; /* its extra */

@@ -2,7 +2,7 @@
 #ifndef SPILLWAY_BLAS_ROUTINES_TRIANGULAR_H
 #define SPILLWAY_BLAS_ROUTINES_TRIANGULAR_H
 
-#include "shim/blas/engine/kernels.h"
+#include "shim/blas/kernels/kernels.h"
 
 extern const struct kernel trtri_kernel;
 

@@ -1,8 +1,8 @@
 #include "shim/blas/routines/tridiagonal.h"
 
-#include "shim/blas/engine/entries.h"
-#include "shim/blas/engine/half_matrix.h"
-#include "shim/blas/engine/subdriver.h"
+#include "shim/blas/kernels/entries.h"
+#include "shim/blas/kernels/subdriver.h"
+#include "shim/blas/loops/half_matrix.h"
 
 #include <math.h>
 

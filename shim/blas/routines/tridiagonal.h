@@ -10,7 +10,7 @@
 #ifndef SPILLWAY_BLAS_ROUTINES_TRIDIAGONAL_H
 #define SPILLWAY_BLAS_ROUTINES_TRIDIAGONAL_H
 
-#include "shim/blas/engine/reflectors.h"
+#include "shim/blas/loops/reflectors.h"
 
 extern const struct kernel sytrd_kernel, sterf_kernel, stedc_kernel;
 

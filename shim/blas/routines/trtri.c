@@ -2,10 +2,10 @@
  * The inverse of a triangle, and potri's inverse from a Cholesky factor. In each loop, a block of
  * columns needs only itself and the columns that are still as they were given.
  */
-#include "shim/blas/engine/blocks.h"
-#include "shim/blas/engine/entries.h"
-#include "shim/blas/engine/panels.h"
+#include "shim/blas/kernels/entries.h"
+#include "shim/blas/loops/panels.h"
 #include "shim/blas/routines/triangular.h"
+#include "shim/blas/schedule/blocks.h"
 
 const struct kernel trtri_kernel = {.name = "trtri"};
 

@@ -1,7 +1,7 @@
 /* B := inverse(A)*B for a triangular A, unless A has a zero on its diagonal. */
-#include "shim/blas/engine/entries.h"
-#include "shim/blas/engine/panels.h"
-#include "shim/blas/engine/rhs.h"
+#include "shim/blas/kernels/entries.h"
+#include "shim/blas/loops/panels.h"
+#include "shim/blas/loops/rhs.h"
 #include "shim/blas/routines/factors.h"
 
 static bool next_flag_is_lower_case(const struct reader *reader)

@@ -1,7 +1,7 @@
 #include "shim/blas/routines/upright.h"
 
-#include "shim/blas/engine/copies.h"
-#include "shim/blas/engine/spare.h"
+#include "shim/blas/loops/copies.h"
+#include "shim/blas/schedule/spare.h"
 
 uint64_t upright_kept_bytes(const struct problem *problem)
 {

@@ -1,0 +1,42 @@
+#include "shim/blas/loops/rhs.h"
+
+#include "shim/blas/schedule/blocks.h"
+
+/* Holding the factor saves reading it for each block, if it leaves room for blocks worth having. */
+static bool can_pin(struct call *call, const struct block_needs *needs, uint64_t factor_bytes,
+                    int64_t count)
+{
+    const struct estimate estimate =
+        column_block_estimate(call->cost, (uint64_t)needs->rows, call->element->bytes,
+                              needs->bytes_per_column, factor_bytes);
+    const struct budget budget = call_budget(call, 0);
+    return estimate_bytes(&estimate, min_u64((uint64_t)count, TILE_FLOOR)) <= budget.selected_bytes;
+}
+
+void solve_by_blocks(struct call *call, const struct rhs *rhs)
+{
+    const struct view b = rhs->problem->b;
+    struct view factor = rhs->problem->a;
+    const int64_t count = rhs->in_rows ? b.rows : b.columns;
+    const uint64_t length = (uint64_t)(rhs->in_rows ? b.columns : b.rows);
+    struct block_needs needs = {.rows = factor.rows,
+                                .bytes_per_column =
+                                    b.on_disk ? mul_u64(length, b.element_bytes) : 0,
+                                .factor = factor};
+    const uint64_t factor_bytes = footprint_of(call, factor);
+    stage_close(&call->stage);
+    stage_open(&call->stage, b);
+    const bool pins = factor.on_disk && can_pin(call, &needs, factor_bytes, count);
+    if (pins) {
+        needs.pinned_bytes = factor_bytes;
+        needs.factor.on_disk = false;
+    }
+    for (struct span span = {0}; next_block(call, &needs, count, &span);) {
+        if (pins && factor.on_disk)
+            call_pin(call, &factor);
+        const struct view source = rhs->in_rows ? view_rows(b, span) : view_columns(b, span);
+        rhs->solve(call, rhs->problem, factor, block_load(&call->stage, source));
+        block_store(&call->stage, (struct triangle){0});
+    }
+    call_unpin_all(call);
+}

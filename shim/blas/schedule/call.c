@@ -1,0 +1,309 @@
+#include "shim/blas/schedule/call.h"
+
+#include "config/settings.h"
+#include "shim/alloc/trial.h"
+#include "shim/blas/schedule/admission.h"
+#include "shim/blas/schedule/cost.h"
+#include "shim/blas/schedule/heap_operands.h"
+#include "shim/blas/schedule/spare.h"
+#include "shim/os/heap.h"
+#include "shim/os/variables.h"
+#include "shim/pager/governor.h"
+#include "shim/spill/chunk.h"
+#include "shim/spill/pool_gate.h"
+#include "shim/swap/uses.h"
+
+#include <stdio.h>
+
+static bool keeps_calls_whole;
+
+struct call_name call_name(const struct call *call)
+{
+    struct call_name name;
+    (void)snprintf(name.text, sizeof name.text, "%c%s", call->element->letter,
+                   call->binding->routine->name);
+    return name;
+}
+
+void calls_start(void)
+{
+    keeps_calls_whole = variable_get(VARIABLE_WHOLE_CALLS) != NULL;
+}
+
+struct pin_range range_of(struct view view)
+{
+    if (!view.on_disk)
+        return (struct pin_range){0};
+    const uint64_t leading = view_is_contiguous(view) ? 0 : (uint64_t)view.leading;
+    return (struct pin_range){.start = view.base,
+                              .bytes = view_span_bytes(view),
+                              .strip_bytes = view_column_bytes(view),
+                              .stride_bytes = mul_u64(leading, view.element_bytes)};
+}
+
+/* The matrices of a dry run have no gaps, and each starts a chunk. Swapped ones count the same. */
+uint64_t call_footprint_bytes(const struct call *call, const struct pin_range *ranges,
+                              unsigned count)
+{
+    uint64_t bytes = call->dry ? 0 : pin_footprint_bytes(ranges, count);
+    for (unsigned i = 0; i < count; i++)
+        if (call->dry || !is_spilled(ranges[i].start, ranges[i].bytes))
+            bytes = add_u64(bytes, round_up(ranges[i].bytes, CHUNK_BYTES));
+    return bytes;
+}
+
+uint64_t footprint_of(const struct call *call, struct view view)
+{
+    const struct pin_range range = range_of(view);
+    return call_footprint_bytes(call, &range, 1);
+}
+
+static void mark_spilled(struct problem *problem)
+{
+    for (struct view *view = problem->operands; view < problem->operands + PROBLEM_OPERANDS; view++)
+        view->on_disk = !view_is_empty(*view) && is_spilled(view->base, view_span_bytes(*view));
+}
+
+static void list_spilled(struct call *call, const struct problem *problem)
+{
+    for (size_t i = 0; i < PROBLEM_OPERANDS; i++) {
+        if (!problem->operands[i].on_disk)
+            continue;
+        call->detail.spilled_operand_bytes += view_bytes(problem->operands[i]);
+        call->pinned[call->pinned_count++] = range_of(problem->operands[i]);
+    }
+    call->turn.result = range_of(problem_result(problem));
+}
+
+struct budget call_budget(const struct call *call, uint64_t wanted_bytes)
+{
+    if (!call->dry)
+        return budget_for_call(&call->lease, wanted_bytes, call->tuning.preferred_workspace_bytes);
+    struct budget_inputs inputs = call->dry->inputs;
+    inputs.profile_workspace_bytes = call->tuning.preferred_workspace_bytes;
+    return budget_plan(&inputs);
+}
+
+struct budget call_budget_now(const struct call *call)
+{
+    return call->dry ? call_budget(call, 0)
+                     : lease_budget(&call->lease, call->tuning.preferred_workspace_bytes);
+}
+
+void call_decide(const struct call *call, lease_decision *decision, void *context)
+{
+    if (call->dry)
+        decision(context);
+    else
+        leases_decide(decision, context);
+}
+
+void call_set_lease(struct call *call, uint64_t bytes, bool long_lived)
+{
+    if (call->dry) {
+        call->lease.bytes = bytes;
+        return;
+    }
+    const bool gives_back = bytes < call->lease.bytes || long_lived < call->lease.long_lived;
+    lease_set(&call->lease, bytes, long_lived);
+    if (gives_back)
+        turns_room_changed();
+}
+
+static void start(struct call *call, const struct binding *binding, const struct problem *problem,
+                  struct dry_run *dry)
+{
+    *call = (struct call){.binding = binding,
+                          .dry = dry,
+                          .element = binding->dialect.element,
+                          .wide_integers = binding->dialect.wide_integers,
+                          .stage = {.dry = dry},
+                          .flops = (double)problem->flops};
+}
+
+static void learn_cost(struct call *call, const struct problem *problem)
+{
+    cost_learn(call, problem);
+    call->lease.fixed_bytes = call->cost.fixed_bytes;
+    call->lease.buffer_bytes = call->cost.packing_depth ? call->cost.packing_cap_bytes : 0;
+    /* A profile's preferences were measured on the heap. */
+    if (call->detail.spilled_operand_bytes > 0) {
+        call->tuning.preferred_columns = 0;
+        call->tuning.preferred_workspace_bytes = UNBOUNDED;
+    }
+}
+
+/* Whole or blocked, for a real call and a dry run alike. */
+static enum outcome decide(struct call *call, const struct problem *problem)
+{
+    if (settings()->guard.kind == GUARD_OFF)
+        return OUTCOME_GUARD_OFF;
+    list_spilled(call, problem);
+    const uint64_t spilled_bytes = call->detail.spilled_operand_bytes;
+    if (spilled_bytes > 0 && keeps_calls_whole) {
+        call->pinned_count = 0;
+        return OUTCOME_NO_SAVING;
+    }
+    learn_cost(call, problem);
+    const enum outcome outcome = admit_call(call, problem);
+    if (outcome == OUTCOME_BLOCKED && spilled_bytes > 0)
+        call->cost.fixed_bytes += TRANSFER_OVERHEAD_BYTES;
+    return outcome;
+}
+
+/* Ranges have to be unpinned in the groups that they were pinned in. */
+static void for_pinned_groups(const struct call *call,
+                              void (*visit)(const struct pin_range *ranges, unsigned count))
+{
+    const unsigned most = call->pins_together ? PINNED_MOST : 1;
+    for (unsigned i = 0; i < call->pinned_count; i += most)
+        visit(&call->pinned[i], (unsigned)min_u64(most, call->pinned_count - i));
+}
+
+enum outcome call_begin(struct call *call, const struct binding *binding, struct problem *problem,
+                        struct call_mark *mark)
+{
+    start(call, binding, problem, NULL);
+    call->mark = mark;
+    for (size_t i = 0; i < PROBLEM_OPERANDS; i++)
+        trial_note_use(problem->operands[i].base, view_bytes(problem->operands[i]));
+    pool_gate_enter(VISIT_FOR_CALL);
+    mark_spilled(problem);
+    call->lease.heap_bytes = heap_operands_place(problem, &call->uses);
+    const enum outcome outcome = decide(call, problem);
+    if (outcome != OUTCOME_BLOCKED) {
+        call->has_pins = call->pins_together = true;
+        for_pinned_groups(call, pin_all);
+    } else if (call->detail.spilled_operand_bytes > 0) {
+        governor_wake();
+    }
+    return outcome;
+}
+
+enum outcome call_begin_dry(struct call *call, const struct binding *binding,
+                            const struct problem *problem, struct dry_run *dry)
+{
+    start(call, binding, problem, dry);
+    return decide(call, problem);
+}
+
+struct width_plan call_plan_whole(const struct binding *binding, const struct problem *problem,
+                                  struct dry_run *dry)
+{
+    struct call call;
+    start(&call, binding, problem, dry);
+    list_spilled(&call, problem);
+    learn_cost(&call, problem);
+    const struct budget budget = call_budget(&call, 0);
+    const struct width_request request = whole_call_request(&call, problem);
+    struct width_plan plan = {0};
+    width_plan(&budget, &request, &plan);
+    return plan;
+}
+
+void call_pin(struct call *call, struct view *view)
+{
+    if (call->dry) {
+        call->dry->pinned_bytes += view_bytes(*view);
+    } else {
+        struct pin_range *range = &call->pinned[call->pinned_count++];
+        *range = range_of(*view);
+        pin_all(range, 1);
+        call->has_pins = true;
+        swap_begin_use(&call->uses, range->start, range->bytes);
+    }
+    view->on_disk = false;
+}
+
+void call_pin_together(struct call *call, const struct pin_range *ranges, unsigned count)
+{
+    memcpy(call->pinned, ranges, count * sizeof *ranges);
+    call->pinned_count = count;
+    call->has_pins = call->pins_together = true;
+    for_pinned_groups(call, pin_all);
+}
+
+void call_unpin_all(struct call *call)
+{
+    if (call->has_pins)
+        for_pinned_groups(call, unpin_all);
+    call->pinned_count = 0;
+    call->has_pins = call->pins_together = false;
+}
+
+static void leave(void *argument)
+{
+    struct call *call = argument;
+    turn_leave(&call->turn);
+    call_set_lease(call, 0, false);
+}
+
+void call_release_all(struct call *call)
+{
+    stage_close(&call->stage);
+    call_unpin_all(call);
+    swap_end_uses(&call->uses);
+    call_decide(call, leave, call);
+}
+
+void call_end(struct call *call, enum outcome outcome)
+{
+    call_release_all(call);
+    pool_gate_leave(VISIT_FOR_CALL);
+    if (outcome == OUTCOME_BLOCKED && call->detail.spilled_operand_bytes > 0)
+        governor_wake();
+    if (outcome != OUTCOME_BLOCKED) {
+        call->detail.blocks = 1;
+        call->detail.widest_columns = call->detail.narrowest_columns =
+            call->detail.plan.request.columns_left;
+    }
+    call->detail.read_bytes = call->stage.read_bytes;
+    call->detail.written_bytes = call->stage.written_bytes;
+    if (call->mark)
+        record_call_end(call->mark, outcome, call->detail.plan.columns ? &call->detail : NULL);
+}
+
+/* The library's threads may go on writing to a spare, whose space must then not be used again. */
+void call_abandon(struct call *call, enum outcome outcome, bool was_in_library)
+{
+    const bool is_still_written = was_in_library && call->has_library_threads;
+    stage_abandon(&call->stage, is_still_written);
+    for (size_t i = 0; i < SPARES_MOST && !is_still_written; i++)
+        spare_release(call, (struct view){.base = call->spares[i]});
+    heap.free(call->heap_block);
+    call_end(call, outcome);
+}
+
+/* With no visit and no pins, the pools can be frozen. Operands there then count as swapped. */
+void call_before_fork(struct call *call)
+{
+    stage_before_fork(&call->stage);
+    if (call->has_pins)
+        call_unpin_all(call);
+    swap_end_uses(&call->uses);
+    pool_gate_leave(VISIT_FOR_CALL);
+}
+
+static void rejoin(void *argument)
+{
+    struct call *call = argument;
+    lease_renew_in_child(&call->lease);
+    turn_renew_in_child(&call->turn);
+}
+
+void call_after_fork(struct call *call, bool in_child)
+{
+    pool_gate_enter(VISIT_FOR_CALL);
+    stage_after_fork(&call->stage, in_child);
+    if (in_child)
+        call_decide(call, rejoin, call);
+}
+
+void call_advance(struct call *call, uint64_t flops)
+{
+    call->flops_done += (double)flops;
+    if (call->turn.is_listed)
+        turn_made_progress(&call->turn);
+    if (call->mark && call->flops_done < call->flops)
+        record_call_progress(call->mark, call->flops_done / call->flops);
+}

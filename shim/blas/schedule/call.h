@@ -1,0 +1,108 @@
+/* A call that is large enough to plan for: its lease, its blocks and the room they are staged in.
+ */
+#ifndef SPILLWAY_BLAS_SCHEDULE_CALL_H
+#define SPILLWAY_BLAS_SCHEDULE_CALL_H
+
+#include "config/tuning.h"
+#include "planner/tiles.h"
+#include "shim/blas/abi/binding.h"
+#include "shim/blas/schedule/stage.h"
+#include "shim/blas/schedule/turns.h"
+#include "shim/budget/leases.h"
+#include "shim/pager/pin.h"
+#include "shim/record/record.h"
+
+enum { SPARES_MOST = 6 };
+
+struct call {
+    const struct binding *binding;
+    struct dry_run *dry; /* NULL for a real call */
+    const struct element *element;
+    bool wide_integers;
+    struct blas_cost cost;
+    struct tuning tuning;
+    struct lease lease;
+    struct turn turn;
+    struct pin_range pinned[PROBLEM_OPERANDS];
+    unsigned pinned_count;
+    bool has_pins;      /* until it has been admitted, those are only what it would pin */
+    bool pins_together; /* those were held at once for a whole call, and not one by one */
+    uint64_t uses;      /* the memory that it has asked the swap to spare */
+    struct stage stage;
+    uint64_t pass_budget_bytes; /* when this pass began */
+    uint64_t pass_columns;      /* its narrowest block; 0 before the first */
+    bool has_told_tiling;
+    uint64_t panel_bytes; /* for each panel of a streamed factor */
+    /* What it has allocated, for when it is abandoned. */
+    void *spares[SPARES_MOST];
+    void *heap_block;
+    bool has_library_threads;
+    struct call_mark *mark; /* NULL if the call is not recorded */
+    struct call_detail detail;
+    double flops;
+    double flops_done;
+};
+
+/* Such as "dgemm". */
+struct call_name {
+    char text[16];
+};
+
+struct call_name call_name(const struct call *call);
+
+/* Before main. */
+void calls_start(void);
+
+/*
+ * Decides between the whole call and blocks, and marks the operands that are on disk. For a whole
+ * call, they are resident on return. Both run inside interruptible_run().
+ */
+enum outcome call_begin(struct call *call, const struct binding *binding, struct problem *problem,
+                        struct call_mark *mark);
+void call_end(struct call *call, enum outcome outcome);
+
+/* The call's part in the hooks of interruption.h. The first takes the place of call_end(). */
+void call_abandon(struct call *call, enum outcome outcome, bool was_in_library);
+void call_before_fork(struct call *call);
+void call_after_fork(struct call *call, bool in_child);
+
+/* The same decision for a dry run, whose views say which operands are on disk. It needs no end. */
+enum outcome call_begin_dry(struct call *call, const struct binding *binding,
+                            const struct problem *problem, struct dry_run *dry);
+
+/* What the call of a dry run would take if it ran whole, for whatever reason. */
+struct width_plan call_plan_whole(const struct binding *binding, const struct problem *problem,
+                                  struct dry_run *dry);
+
+/* What the call may have, with `wanted_bytes` as in budget_for_call(). Not inside a decision. */
+struct budget call_budget(const struct call *call, uint64_t wanted_bytes);
+
+/* As leases_decide(), and the next two are for use inside it. A dry run involves no other call. */
+void call_decide(const struct call *call, lease_decision *decision, void *context);
+struct budget call_budget_now(const struct call *call);
+void call_set_lease(struct call *call, uint64_t bytes, bool long_lived);
+
+/* The view's bytes if it is on disk, and otherwise none. */
+struct pin_range range_of(struct view view);
+
+/* The memory that it takes to pin the ranges. */
+uint64_t call_footprint_bytes(const struct call *call, const struct pin_range *ranges,
+                              unsigned count);
+
+/* What call_pin() takes for the view. */
+uint64_t footprint_of(const struct call *call, struct view view);
+
+/* Makes a view resident where it lies. The lease has to cover it already. */
+void call_pin(struct call *call, struct view *view);
+
+/* The same for ranges, in a call that has no other pins. */
+void call_pin_together(struct call *call, const struct pin_range *ranges, unsigned count);
+void call_unpin_all(struct call *call);
+
+/* Gives back its workspace, its lease and its place among the other calls too. */
+void call_release_all(struct call *call);
+
+/* Counts real arithmetic done, for those who watch the call's progress. */
+void call_advance(struct call *call, uint64_t flops);
+
+#endif

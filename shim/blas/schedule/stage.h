@@ -1,0 +1,101 @@
+/*
+ * Brings parts of operands on disk into workspace, and takes results back. A view that is not on
+ * disk is used where it lies, and so is one for which no workspace can be had.
+ */
+#ifndef SPILLWAY_BLAS_SCHEDULE_STAGE_H
+#define SPILLWAY_BLAS_SCHEDULE_STAGE_H
+
+#include "shim/blas/abi/view.h"
+#include "shim/blas/schedule/dry_run.h"
+#include "shim/transfer/mover.h"
+
+struct slot {
+    struct workspace space;
+    struct view source; /* empty if the slot holds nothing */
+    struct view local;
+    enum padding_unit padding; /* of `local` */
+    uint64_t ticket;           /* of its last transfer */
+    bool oversized;            /* by the present plan; it is cut to size when next used */
+};
+
+/* Two slots that take turns, so that one fills while the BLAS reads the other. */
+struct stream {
+    struct slot slots[2];
+};
+
+/* All zeroes is a closed stage. */
+struct stage {
+    struct dry_run *dry; /* if set, transfers are only counted, and no workspace is taken */
+    struct mover *mover;
+    struct stream result;
+    struct stream left;
+    struct stream right;
+    struct slot scratch;
+    struct workspace kept; /* for a matrix that stays resident, even while the stage is closed */
+    struct view owned;     /* the call's result, if it has no padding that others might write */
+    bool uses_mapping;     /* some view has had no workspace; it stays set until the call ends */
+    uint64_t read_bytes;
+    uint64_t written_bytes;
+};
+
+/* The part of a block that is stored: all of it ('\0'), or one side of a diagonal ('L' or 'U'). */
+struct triangle {
+    char uplo;
+    int64_t diagonal_row; /* where the diagonal crosses the first column that is stored */
+};
+
+/* Names what the next stores go to. Until then, they all take the way that suits any result. */
+void stage_open(struct stage *stage, struct view result);
+
+/* Waits for every store, and gives the workspace back. The stage can be used again. */
+void stage_close(struct stage *stage);
+
+/*
+ * The stage's part in the hooks of interruption.h. The first finishes the stores that have begun,
+ * so that none lands later. With `is_still_written`, the library's threads may be at work in it.
+ */
+void stage_abandon(struct stage *stage, bool is_still_written);
+void stage_before_fork(struct stage *stage);
+void stage_after_fork(struct stage *stage, bool in_child);
+
+/* The plan has shrunk. */
+void stage_trim(struct stage *stage);
+
+/*
+ * Gives `source` a place in the slot, and starts loading it unless it will only be written.
+ * The lease has to cover padded_bytes() for each column; streams use PADDING_TO_READ.
+ */
+void slot_begin(struct stage *stage, struct slot *slot, struct view source, bool loads,
+                enum padding_unit padding);
+
+/* The slot's view, once its transfers are done. */
+struct view slot_wait(struct stage *stage, const struct slot *slot);
+
+/*
+ * Starts copying some of the slot's columns back to its source; the others can still be worked on.
+ * Later loads see the new contents.
+ */
+void slot_store(struct stage *stage, struct slot *slot, struct span columns, struct triangle part);
+
+/* A resident copy of a block that will be updated, and the storing of it. */
+struct view block_load(struct stage *stage, struct view source);
+void block_store(struct stage *stage, struct triangle part);
+
+/* As block_load(), for a block of which every stored entry will be written first. */
+struct view block_blank(struct stage *stage, struct view source);
+
+/* A resident copy of a second block, which is only read. */
+struct view block_load_input(struct stage *stage, struct view source);
+
+/* Room for a matrix of the call's own, shaped like `shape`. Its base is NULL if there is none. */
+struct view stage_scratch(struct stage *stage, struct view shape);
+
+/* Starts loading `wanted` unless the stream has it, sparing `next` if it can. */
+struct slot *stream_fetch(struct stage *stage, struct stream *stream, struct view wanted,
+                          struct view next);
+
+/* A resident copy of `wanted`, valid until the next take. Starts on `next`, which may be empty. */
+struct view stream_take(struct stage *stage, struct stream *stream, struct view wanted,
+                        struct view next);
+
+#endif

@@ -1,0 +1,53 @@
+#include "shim/blas/schedule/too_little.h"
+
+#include "config/size.h"
+#include "planner/bisect.h"
+#include "shim/budget/budget_text.h"
+
+/* What the process holds differs a little from run to run, and sizes are shown rounded. */
+static uint64_t with_margin(uint64_t bytes)
+{
+    return round_up(add_u64(bytes, bytes / 16), MIB);
+}
+
+struct need {
+    struct guard guard;
+    uint64_t bytes;
+};
+
+static bool is_too_little(uint64_t headroom_bytes, const void *context)
+{
+    const struct need *need = context;
+    return sub_u64(headroom_bytes, budget_reserve(need->guard, headroom_bytes)) < need->bytes;
+}
+
+static void add_fix(struct text *text, uint64_t least_bytes, const struct budget *budget)
+{
+    const struct budget_inputs *inputs = &budget->inputs;
+    const struct need need = {
+        inputs->guard, add_u64(least_bytes, add_u64(inputs->promised_bytes, inputs->leased_bytes))};
+    const uint64_t headroom_bytes = with_margin(bisect_last(0, UNBOUNDED, is_too_little, &need));
+    if (budget->constraint == CONSTRAINT_WORKSPACE_CAP)
+        text_add(text, "raise workspace_cap to %s", SIZE(with_margin(least_bytes)));
+    else if (budget->constraint == CONSTRAINT_ADDRESS_SPACE)
+        text_add(text, "raise `ulimit -v`");
+    else if (budget->source == HEADROOM_LIMIT)
+        text_add(text, "raise the limit to %s",
+                 SIZE(round_up(add_u64(headroom_bytes, inputs->held_bytes), MIB)));
+    else
+        text_add(text, "give the process %s more memory",
+                 SIZE(sub_u64(headroom_bytes, budget->headroom_bytes)));
+}
+
+void describe_too_little(struct text *text, const char *routine, uint64_t least_bytes,
+                         const struct budget *budget)
+{
+    text_add(text,
+             "%s needs %s to run in blocks, so it runs whole and is paged, which can be very "
+             "slow.\n  memory    ",
+             routine, SIZE(least_bytes));
+    describe_budget(text, budget);
+    text_add(text, "\n  Fix: ");
+    add_fix(text, least_bytes, budget);
+    text_add(text, ".");
+}

@@ -27,6 +27,8 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 
 LIBRARY := $(BUILD)/libspillway.so
 COMMAND := $(BUILD)/spillway
+# The benchmarks' baseline, which blocks no call. See tools/bench.mk.
+WHOLE_LIBRARY := $(BUILD)/libspillway-whole.so
 # Everything but the exported symbols, for the command and the unit tests to link against.
 CORE := $(BUILD)/libcore.a
 
@@ -45,7 +47,8 @@ $(CORE): $(call objects,$(CORE_SOURCES))
 	$(AR) rcs $@ $^
 
 # The library enters every process of a job, so it needs libc alone at load time.
-$(LIBRARY): $(call objects,$(ENTRY_SOURCES)) $(CORE) shim/entry/exports.map shim/entry/start.ld
+$(LIBRARY) $(WHOLE_LIBRARY): $(call objects,$(ENTRY_SOURCES)) $(CORE) shim/entry/exports.map \
+                             shim/entry/start.ld
 	$(CC) $(CFLAGS) $(LDFLAGS) -shared -o $@ $(filter %.o %.a,$^) $(INIH) $(LIBC_PARTS) \
 	    -Wl,-soname,libspillway.so,--version-script=shim/entry/exports.map,-T,shim/entry/start.ld \
 	    -Wl,--exclude-libs,ALL,--gc-sections,--sort-section=alignment,-z,defs,-z,now,-z,nodelete

@@ -11,9 +11,9 @@
 static bool is_internal(const char *variable)
 {
     /* The last is for tests, which give the snapshot reader a tree of their own. */
-    static const char *const names[] = {
-        VARIABLE_JOB,         VARIABLE_CONFIG_BASE,  VARIABLE_RUN_FOLDER, VARIABLE_WARNED,
-        VARIABLE_WHOLE_CALLS, VARIABLE_CGROUP_LIMIT, "SPILLWAY_PROC_ROOT"};
+    static const char *const names[] = {VARIABLE_JOB,          VARIABLE_CONFIG_BASE,
+                                        VARIABLE_RUN_FOLDER,   VARIABLE_WARNED,
+                                        VARIABLE_CGROUP_LIMIT, "SPILLWAY_PROC_ROOT"};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
         if (strcmp(variable, names[i]) == 0)
             return true;

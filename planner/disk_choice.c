@@ -1,7 +1,5 @@
 #include "planner/disk_choice.h"
 
-#include <stdbool.h>
-
 static bool is_better(const struct disk_offer *offer, const struct disk_offer *best)
 {
     if (offer->bytes_per_second != best->bytes_per_second)
@@ -9,17 +7,15 @@ static bool is_better(const struct disk_offer *offer, const struct disk_offer *b
     return offer->capacity_bytes > best->capacity_bytes;
 }
 
-enum disk_choice disk_offer_choose(const struct disk_offer *offers, size_t count,
-                                   enum storage_kind kind, uint64_t request_bytes, size_t *chosen)
+bool disk_offer_choose(const struct disk_offer *offers, size_t count, uint64_t request_bytes,
+                       size_t *chosen)
 {
     const struct disk_offer *first = NULL;
     const struct disk_offer *best = NULL;
-    bool any_of_kind = false;
     bool all_measured = true;
     for (size_t i = 0; i < count; i++) {
         const struct disk_offer *offer = &offers[i];
-        any_of_kind = any_of_kind || offer->kind == kind;
-        if (offer->kind != kind || offer->room_bytes < request_bytes)
+        if (!offer->is_usable || offer->room_bytes < request_bytes)
             continue;
         all_measured = all_measured && offer->bytes_per_second != 0;
         if (!first)
@@ -28,7 +24,7 @@ enum disk_choice disk_offer_choose(const struct disk_offer *offers, size_t count
             best = offer;
     }
     if (!first)
-        return any_of_kind ? DISK_NONE_WITH_ROOM : DISK_NONE;
+        return false;
     *chosen = (size_t)((all_measured ? best : first) - offers);
-    return DISK_CHOSEN;
+    return true;
 }

@@ -10,6 +10,9 @@ bench:
 	BUILD=$(BUILD) $(PYTHON) -B -m tools.bench $(BENCH_FLAGS)
 
 # The benchmarks ask for these by name.
+$(WHOLE_LIBRARY): private override LDFLAGS += -Wl,--wrap=admit_call
+$(WHOLE_LIBRARY): $(call objects,tools/bench/whole_calls.c)
+
 $(BUILD)/bench/monitor: $(wildcard tools/bench/monitor/*) $(CORE)
 	@mkdir -p $(@D)
 	$(COMPILE) -o $@ $(filter %.c %.a,$^) -Wl,--gc-sections
@@ -67,4 +70,4 @@ $(BUILD)/bench/replay: $(call objects,$(FLOOR)/main.c $(FLOOR)/trace.c) $(CORE)
 
 $(UNIT_TESTS): $(call objects,$(FLOOR)/trace.c)
 
--include $(wildcard $(BUILD)/obj/$(FLOOR)/*.d)
+-include $(wildcard $(BUILD)/obj/$(FLOOR)/*.d $(BUILD)/obj/tools/bench/*.d)

@@ -22,7 +22,6 @@ uint64_t dispatch_small_bytes(void)
 void dispatch_start(void)
 {
     small_call_bytes = dispatch_small_bytes();
-    calls_start();
 }
 
 static bool is_fallback(enum outcome outcome)

@@ -27,7 +27,7 @@
 #include "shim/pager/pager.h"
 #include "shim/pause/unseen.h"
 #include "shim/record/record.h"
-#include "shim/scalapack/team.h"
+#include "shim/scalapack/roll_call.h"
 #include "shim/swap/swapper.h"
 #include "shim/swap/watcher.h"
 
@@ -158,6 +158,6 @@ __attribute__((constructor)) static void start(void)
     if (*settings()->blas)
         static_blas_redirect();
     look_up_start();
-    teams_start();
+    roll_call_start();
     reentry_guard_end(guard);
 }

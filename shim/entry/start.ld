@@ -17,7 +17,6 @@ SECTIONS {
         *attribution.o(.text.attribution_is_stopped .text.attribution_start)
         *batch_io.o(.text.batch_after_fork_in_child .text.collect)
         *budget.o(.text.budget_after_fork .text.budget_before_fork .text.budget_stop_readings)
-        *call.o(.text.calls_start)
         *cfi.o(.text.take)
         *cgroup_place.o(.text.cgroup_read_membership .text.take_membership)
         *children.o(.text.find_other_wait .text.noted.part.0.isra.* .text.wait3 .text.wait4
@@ -135,7 +134,6 @@ SECTIONS {
             .text.swapped_after_fork_in_child)
         *swapper.o(.text.swapper_watch_pager)
         *syscall.o(.text.syscall .text.take)
-        *team.o(.text.teams_start)
         *thrashing.o(.text.thrashing_after_fork_in_child)
         *thread.o(.text.thread_after_fork_in_child .text.thread_is_ours_here
             .text.thread_program_has_started_one)
@@ -165,7 +163,6 @@ SECTIONS {
         *attribution.o(.bss.is_malloc_ours .bss.is_started .bss.is_stopped)
         *batch_io.o(.bss.was_used)
         *budget.o(.bss.leased_bytes .bss.reading .data.lock .data.own .data.reading_lock)
-        *call.o(.bss.keeps_calls_whole)
         *children.o(.bss.kept_address.* .bss.other_wait)
         *code_scan.o(.bss.scanned_count)
         *disks.o(.bss.lock)
@@ -234,7 +231,6 @@ SECTIONS {
         *swapped.o(.bss.file_count .bss.unmarked_wrappers)
         *swapper.o(.bss.pager)
         *syscall.o(.bss.kept_address.*)
-        *team.o(.bss.keeps_calls_whole)
         *thrashing.o(.bss.is_looking .bss.watch)
         *thread.o(.bss.is_bare_child .bss.listed .bss.program_has_started_one .bss.running
             .bss.started_count)

@@ -20,9 +20,6 @@
 /* A digest of the warnings already given. */
 #define VARIABLE_WARNED "SPILLWAY_WARNED"
 
-/* The benchmarks' baseline: spilled memory under whole calls, which is what swap would give. */
-#define VARIABLE_WHOLE_CALLS "SPILLWAY_WHOLE_CALLS"
-
 const char *variable_get(const char *name);
 
 /* Not while other threads read the environment. Makes small allocations, and false means one

@@ -6,7 +6,6 @@
 #include "shim/blas/schedule/interruption.h"
 #include "shim/os/heap.h"
 #include "shim/os/message.h"
-#include "shim/os/variables.h"
 #include "shim/pager/governor.h"
 #include "shim/scalapack/roll_call.h"
 #include "shim/spill/pool_gate.h"
@@ -25,14 +24,6 @@ static const enum outcome obstacles[] = {OUTCOME_BAD_ARGUMENT,         OUTCOME_G
 
 /* The library's numbers follow these, and then their complements, which give the greatest. */
 enum { VOTE_OBSTACLE, VOTE_FITS, VOTE_NUMBERS, VOTE_COUNT = VOTE_NUMBERS + 2 * REQUEST_NUMBERS };
-
-static bool keeps_calls_whole;
-
-void teams_start(void)
-{
-    keeps_calls_whole = variable_get(VARIABLE_WHOLE_CALLS) != NULL;
-    roll_call_start();
-}
 
 void team_vote(const struct team *team, int *numbers, size_t count)
 {
@@ -125,7 +116,7 @@ static enum outcome own_obstacle(struct team *team)
         return OUTCOME_GUARD_OFF;
     if (sides_overlap_matrix(request))
         return OUTCOME_OVERLAPPING_OPERANDS;
-    if (steps <= request->a.columns.tile || keeps_calls_whole)
+    if (steps <= request->a.columns.tile)
         return OUTCOME_NO_SAVING;
     if (request->task == TASK_potrf)
         return OUTCOME_BLOCKED;

@@ -25,9 +25,6 @@ struct team {
     double flops_done;
 };
 
-/* Before main. */
-void teams_start(void);
-
 /*
  * Both run inside interruptible_run(). The first decides between the whole call and blocks, and is
  * collective if the roll call is complete.

@@ -169,11 +169,11 @@ bool disks_choose(const struct disk_search *search, uint64_t bytes, size_t *disk
     struct disk_offer offers[FOLDERS_MOST] = {0};
     for (size_t i = 0; i < folders.count; i++)
         if (!search->refusals[i])
-            offers[i] = (struct disk_offer){.kind = STORAGE_SPILL,
+            offers[i] = (struct disk_offer){.is_usable = true,
                                             .room_bytes = search->room_bytes[i],
                                             .capacity_bytes = search->free_bytes[i],
                                             .bytes_per_second = bandwidths[i]};
-    return disk_offer_choose(offers, folders.count, STORAGE_SPILL, bytes, disk) == DISK_CHOSEN;
+    return disk_offer_choose(offers, folders.count, bytes, disk);
 }
 
 const char *disks_path(size_t disk)

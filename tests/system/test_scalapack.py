@@ -207,7 +207,6 @@ def test_only_the_ranks_of_the_grid_count(mpirun):
         ({}, {"scalapack": "off"}, "absent_ranks"),
         ({"scalapack": "on"}, {"scalapack": "off"}, "absent_ranks"),
         ({}, {"guard": "off"}, "guard_off"),
-        ({}, {"env": {"SPILLWAY_WHOLE_CALLS": 1}}, "no_saving"),
     ],
 )
 def test_one_rank_can_keep_the_call_whole(mpirun, first, second, outcome):

@@ -4,18 +4,18 @@
 static size_t chosen_of(const struct disk_offer *offers, uint64_t request)
 {
     size_t chosen = SIZE_MAX;
-    assert_int_equal(disk_offer_choose(offers, 5, STORAGE_SPILL, request, &chosen), DISK_CHOSEN);
+    assert_true(disk_offer_choose(offers, 5, request, &chosen));
     return chosen;
 }
 
 static void disks_are_chosen_by_bandwidth_capacity_and_order(void **state)
 {
     (void)state;
-    const struct disk_offer offers[] = {{STORAGE_DEVICE, 99, 99, 99},
-                                        {STORAGE_SPILL, 10, 99, 0},
-                                        {STORAGE_SPILL, 40, 50, 7},
-                                        {STORAGE_SPILL, 30, 60, 7},
-                                        {STORAGE_SPILL, 20, 20, 9}};
+    const struct disk_offer offers[] = {{false, 99, 99, 99},
+                                        {true, 10, 99, 0},
+                                        {true, 40, 50, 7},
+                                        {true, 30, 60, 7},
+                                        {true, 20, 20, 9}};
     assert_int_equal(chosen_of(offers, 10), 1); /* one with room is not measured */
     assert_int_equal(chosen_of(offers, 20), 4);
     assert_int_equal(chosen_of(offers, 30), 3);
@@ -24,8 +24,8 @@ static void disks_are_chosen_by_bandwidth_capacity_and_order(void **state)
     assert_int_equal(chosen_of(twins, 1), 2);
 
     size_t chosen = 0;
-    assert_int_equal(disk_offer_choose(offers, 5, STORAGE_SPILL, 41, &chosen), DISK_NONE_WITH_ROOM);
-    assert_int_equal(disk_offer_choose(offers, 5, STORAGE_HOST, 1, &chosen), DISK_NONE);
+    assert_false(disk_offer_choose(offers, 5, 41, &chosen));
+    assert_false(disk_offer_choose(offers, 1, 0, &chosen));
 }
 
 int main(void)

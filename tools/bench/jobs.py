@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from .measures import WORD_BYTES
-from .model import BINARIES, SOURCES, SPILLWAY, Case, Measure, Variant
+from .model import BINARIES, SOURCES, SPILLWAY, WHOLE_LIBRARY, Case, Measure, Variant
 
 WHOLE_CALLS = "whole calls"
 PYTHON = ("/usr/bin/python3",)
@@ -54,7 +54,7 @@ def with_whole_calls(
     limit_bytes: int | None = None, share: float | None = None
 ) -> dict[str, Variant]:
     """Beside Spillway, what swap would give: the same spilled memory, but no call is blocked."""
-    whole = {"SPILLWAY_WHOLE_CALLS": "1"}
+    whole = {"LD_PRELOAD": str(WHOLE_LIBRARY)}
     return {
         SPILLWAY: Variant(True, limit_bytes, share),
         WHOLE_CALLS: Variant(True, limit_bytes, share, whole, baseline=True, patience=4),

@@ -11,6 +11,7 @@ from typing import Any
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("BUILD", "build")
 BINARIES = BUILD / "bench"
+WHOLE_LIBRARY = BUILD / "libspillway-whole.so"
 SOURCES = ROOT / "tools" / "bench" / "programs"
 # Where tools/setup.sh installs the group "conda".
 CONDA = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "spillway-conda"

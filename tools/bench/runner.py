@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import machine
-from .model import BINARIES, BUILD, MIB, PLAIN, ROOT, BenchError, Case, Run, Variant, words_after
+from .model import BINARIES, BUILD, MIB, PLAIN, ROOT, WHOLE_LIBRARY
+from .model import BenchError, Case, Run, Variant, words_after
 
 MONITOR = BINARIES / "monitor"
 PLAIN_TIMEOUT_SECONDS = 3600.0
@@ -27,7 +28,7 @@ class Settings:
 
 def build(command: Sequence[object]) -> None:
     paths = [word for word in (MONITOR, *command) if isinstance(word, Path)]
-    targets = [str(path) for path in paths if path.parent == BINARIES]
+    targets = [str(WHOLE_LIBRARY), *(str(path) for path in paths if path.parent == BINARIES)]
     if subprocess.run(["make", "-s", "-C", str(ROOT), f"BUILD={BUILD}", *targets]).returncode != 0:
         raise BenchError("its programs did not build")
 

@@ -7,7 +7,6 @@
 #include "shim/blas/schedule/heap_operands.h"
 #include "shim/blas/schedule/spare.h"
 #include "shim/os/heap.h"
-#include "shim/os/variables.h"
 #include "shim/pager/governor.h"
 #include "shim/spill/chunk.h"
 #include "shim/spill/pool_gate.h"
@@ -15,19 +14,12 @@
 
 #include <stdio.h>
 
-static bool keeps_calls_whole;
-
 struct call_name call_name(const struct call *call)
 {
     struct call_name name;
     (void)snprintf(name.text, sizeof name.text, "%c%s", call->element->letter,
                    call->binding->routine->name);
     return name;
-}
-
-void calls_start(void)
-{
-    keeps_calls_whole = variable_get(VARIABLE_WHOLE_CALLS) != NULL;
 }
 
 struct pin_range range_of(struct view view)
@@ -139,14 +131,9 @@ static enum outcome decide(struct call *call, const struct problem *problem)
     if (settings()->guard.kind == GUARD_OFF)
         return OUTCOME_GUARD_OFF;
     list_spilled(call, problem);
-    const uint64_t spilled_bytes = call->detail.spilled_operand_bytes;
-    if (spilled_bytes > 0 && keeps_calls_whole) {
-        call->pinned_count = 0;
-        return OUTCOME_NO_SAVING;
-    }
     learn_cost(call, problem);
     const enum outcome outcome = admit_call(call, problem);
-    if (outcome == OUTCOME_BLOCKED && spilled_bytes > 0)
+    if (outcome == OUTCOME_BLOCKED && call->detail.spilled_operand_bytes > 0)
         call->cost.fixed_bytes += TRANSFER_OVERHEAD_BYTES;
     return outcome;
 }

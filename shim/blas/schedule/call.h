@@ -50,9 +50,6 @@ struct call_name {
 
 struct call_name call_name(const struct call *call);
 
-/* Before main. */
-void calls_start(void);
-
 /*
  * Decides between the whole call and blocks, and marks the operands that are on disk. For a whole
  * call, they are resident on return. Both run inside interruptible_run().

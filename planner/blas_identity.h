@@ -5,9 +5,9 @@
 #include <stdint.h>
 
 struct blas_identity {
-    char implementation[24]; /* OpenBLAS, BLIS, FlexiBLAS, MKL, libgfortran or generic */
+    char implementation[24]; /* a vendor's name, or libgfortran */
     char version[24];
-    char architecture[24]; /* for FlexiBLAS, the name of its back end */
+    char architecture[24]; /* or the name of a back end that the program chooses */
     char threading[16];    /* "pthread", "openmp", "serial" or "unknown" */
     uint32_t threads;
     uint32_t integer_bytes; /* 4 or 8; 0 if it could not be told */

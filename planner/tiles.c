@@ -3,18 +3,6 @@
 #include "planner/element.h"
 
 #include <stddef.h>
-#include <string.h>
-
-/* OpenBLAS packs this many elements of every column of B, into one buffer per thread. */
-#define PACKING_DEPTH 384
-#define PACKING_BYTES_PER_THREAD (128 * MIB)
-
-/*
- * Each team of BLIS's threads packs a panel of this size: from B or from A, as its kernel prefers.
- * A team may be a single thread.
- */
-#define BLIS_PACKING_DEPTH 256
-#define BLIS_PACKING_LENGTH 4080
 
 /* What the BLAS does besides multiplying, as the flops of a dgemm that would take as long. */
 #define PACKING_FLOPS 5.0 /* for a byte of A or B, each time that the BLAS packs it */
@@ -32,45 +20,15 @@
 
 #define SPARE_BYTES (4 * MIB)
 
-struct blas_cost blas_cost_of(uint64_t threads, uint64_t workspace_bytes_per_thread)
+struct blas_cost blas_cost_of(struct blas_packing packing, uint64_t threads,
+                              uint64_t workspace_bytes_per_thread, uint64_t rows)
 {
-    return (struct blas_cost){
-        .fixed_bytes = mul_u64(threads, workspace_bytes_per_thread),
-        .packing_depth = PACKING_DEPTH,
-        .packing_cap_bytes = mul_u64(threads, PACKING_BYTES_PER_THREAD),
-    };
-}
-
-enum packing { PACKING_NONE, PACKING_AS_OPENBLAS, PACKING_AS_BLIS };
-
-/* A site names its FlexiBLAS back ends as it likes. An unknown one is taken to pack the most. */
-static enum packing packing_of(const struct blas_identity *blas)
-{
-    if (strcmp(blas->implementation, "FlexiBLAS") == 0) {
-        const char *backend = blas->architecture;
-        if (strcasestr(backend, "blis") || strcasestr(backend, "aocl"))
-            return PACKING_AS_BLIS;
-        return strcasestr(backend, "netlib") ? PACKING_NONE : PACKING_AS_OPENBLAS;
-    }
-    if (strcmp(blas->implementation, "BLIS") == 0)
-        return PACKING_AS_BLIS;
-    return strcmp(blas->implementation, "OpenBLAS") == 0 ? PACKING_AS_OPENBLAS : PACKING_NONE;
-}
-
-struct blas_cost blas_cost_for(const struct blas_identity *blas,
-                               uint64_t workspace_bytes_per_thread, uint64_t rows)
-{
-    struct blas_cost cost = blas_cost_of(blas->threads, workspace_bytes_per_thread);
-    const enum packing packing = packing_of(blas);
-    if (packing == PACKING_NONE)
-        cost.packing_depth = 0;
-    if (packing == PACKING_AS_BLIS) {
-        cost.packing_depth = BLIS_PACKING_DEPTH;
-        cost.packing_cap_bytes = 0;
-        cost.packed_columns = mul_u64(blas->threads, BLIS_PACKING_LENGTH);
-        cost.packed_rows = min_u64(rows, cost.packed_columns);
-    }
-    return cost;
+    const uint64_t length = mul_u64(threads, packing.length_per_thread);
+    return (struct blas_cost){.fixed_bytes = mul_u64(threads, workspace_bytes_per_thread),
+                              .packing_depth = packing.depth,
+                              .packing_cap_bytes = mul_u64(threads, packing.bytes_per_thread),
+                              .packed_columns = length,
+                              .packed_rows = min_u64(rows, length)};
 }
 
 uint64_t budget_less_spare(uint64_t budget_bytes)

@@ -2,7 +2,6 @@
 #ifndef SPILLWAY_PLANNER_TILES_H
 #define SPILLWAY_PLANNER_TILES_H
 
-#include "planner/blas_identity.h"
 #include "planner/machine.h"
 #include "planner/padding.h"
 #include "planner/width.h"
@@ -13,6 +12,14 @@
 /* Smaller blocks would read what streams past them again for almost no work. */
 #define LEAST_BLOCK_BYTES (4 * MIB)
 
+/* How a BLAS copies its operands before it multiplies. All zeroes if it takes no memory for that.
+ */
+struct blas_packing {
+    uint64_t depth;             /* elements of each column of B */
+    uint64_t bytes_per_thread;  /* if it packs every column, into buffers of this size */
+    uint64_t length_per_thread; /* if it packs panels of this length, from B or from A */
+};
+
 /* What a BLAS takes for itself. */
 struct blas_cost {
     uint64_t fixed_bytes;
@@ -22,12 +29,9 @@ struct blas_cost {
     uint64_t packed_rows;       /* it may pack this many rows of A, to the same depth */
 };
 
-/* For OpenBLAS, which is assumed where the library is not known. */
-struct blas_cost blas_cost_of(uint64_t threads, uint64_t workspace_bytes_per_thread);
-
-/* For that library, and a result with at most `rows` rows. */
-struct blas_cost blas_cost_for(const struct blas_identity *blas,
-                               uint64_t workspace_bytes_per_thread, uint64_t rows);
+/* For a result with at most `rows` rows. */
+struct blas_cost blas_cost_of(struct blas_packing packing, uint64_t threads,
+                              uint64_t workspace_bytes_per_thread, uint64_t rows);
 
 /* With nothing to spare, the least growth in RSS would narrow the blocks and add a pass. */
 uint64_t budget_less_spare(uint64_t budget_bytes);

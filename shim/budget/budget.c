@@ -5,8 +5,7 @@
 #include "planner/paging.h"
 #include "shim/budget/reading.h"
 #include "shim/budget/swap_footing.h"
-#include "shim/loader/blas_probe.h"
-#include "shim/loader/loader.h"
+#include "shim/loader/blas_vendors.h"
 #include "shim/os/clock.h"
 #include "shim/os/lock.h"
 #include "shim/record/record.h"
@@ -199,7 +198,7 @@ static uint64_t buffers_mapped(uint64_t data_bytes)
     return sub_u64(data_bytes, reading.heap.granted_bytes) / BLAS_BUFFER_BYTES;
 }
 
-/* OpenBLAS maps its buffers when it first needs them, and retries for ever if it can't. */
+/* A BLAS may map its buffers when it first needs them, and retry for ever if it can't. */
 static uint64_t data_room(uint64_t blas_threads, uint64_t credit_bytes)
 {
     const struct snapshot *snapshot = &reading.snapshot;
@@ -216,7 +215,7 @@ static uint64_t blas_threads_under_data_limit(void)
     struct rlimit data;
     if (getrlimit(RLIMIT_DATA, &data) != 0 || data.rlim_cur == RLIM_INFINITY)
         return 0;
-    return loader_has_object("openblas") ? blas_expected_threads() : 0;
+    return blas_late_buffers();
 }
 
 static void lower_to_heap_share(struct budget_inputs *inputs)

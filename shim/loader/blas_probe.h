@@ -17,6 +17,13 @@ struct spelling {
 enum { SPELLING_COUNT = 4 };
 extern const struct spelling spellings[SPELLING_COUNT];
 
+typedef struct definition symbol_search(struct definition near, const char *name);
+
+/* The address that `look` finds for the decorated name, or NULL. */
+void *find_spelled(symbol_search *look, struct definition library, struct spelling spelling,
+                   const char *name);
+
+/* What blas_probe() finds out: see blas_vendors.h. */
 struct blas_probe {
     struct blas_identity identity;
     /* For what can change while the program runs. Each is NULL if the library can't say. */
@@ -25,20 +32,11 @@ struct blas_probe {
     uint32_t usual_threads; /* when it gives no count */
 };
 
-/* Its dependencies are searched too. */
-struct blas_probe blas_probe(struct definition library, struct spelling spelling);
-
 /* The identity as it is now. It asks nothing of the loader. */
 struct blas_identity blas_identity_now(const struct blas_probe *probe);
 
 /* 4 or 8, or 0 if it can't be told: from that object alone, or from its dependencies too. */
 uint32_t blas_own_integer_bytes(struct definition library, struct spelling spelling);
 uint32_t blas_integer_bytes(struct definition library, struct spelling spelling);
-
-/* Whether that very object is OpenBLAS, MKL, FlexiBLAS or libblastrampoline. */
-bool blas_names_itself(struct definition library, struct spelling spelling);
-
-/* The threads that OpenBLAS would start in this environment, before any library is loaded. */
-uint32_t blas_expected_threads(void);
 
 #endif

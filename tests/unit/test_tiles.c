@@ -3,10 +3,17 @@
 
 #include "planner/columns.h"
 #include "planner/element.h"
+#include "shim/loader/blas_vendors.h"
 
 #include <math.h>
 
 enum { ROUNDS = 1500, LARGE_ROUNDS = 500 };
+
+static struct blas_cost usual_cost(void)
+{
+    const struct blas_identity blas = blas_usual_identity(2);
+    return blas_cost_of(blas_packing_of(&blas), blas.threads, 2 * MIB, UNBOUNDED);
+}
 
 static struct operand_traits any_operand(uint64_t *seed, uint64_t bytes)
 {
@@ -34,7 +41,7 @@ static struct product_shape any_shape(uint64_t *seed)
 static struct product_tiles plan_on(struct machine machine, const struct product_shape *shape,
                                     uint64_t budget_bytes, uint64_t widest)
 {
-    return product_tiles_plan(shape, blas_cost_of(2, 2 * MIB), &machine, budget_bytes, widest);
+    return product_tiles_plan(shape, usual_cost(), &machine, budget_bytes, widest);
 }
 
 static struct product_tiles plan(const struct product_shape *shape, uint64_t budget_bytes,
@@ -333,7 +340,7 @@ static void panels_give_way_only_to_save_a_block(void **state)
     unsigned saved = 0;
     for (uint64_t seed = 15, round = 0; round < ROUNDS; round++) {
         const uint64_t order = 5000 + seeded_below(&seed, 50000);
-        const struct column_blocks blocks = {.blas = blas_cost_of(2, 2 * MIB),
+        const struct column_blocks blocks = {.blas = usual_cost(),
                                              .rows = order,
                                              .columns = order,
                                              .element_bytes = 8,

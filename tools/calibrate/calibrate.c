@@ -4,6 +4,7 @@
 #include "config/size.h"
 #include "planner/element.h"
 #include "planner/tiles.h"
+#include "shim/loader/blas_vendors.h"
 #include "shim/os/message.h"
 #include "shim/os/snapshot.h"
 #include "shim/spill/folders.h"
@@ -64,7 +65,8 @@ static uint64_t planned_bytes(const struct profile *profile, const struct profil
                               uint64_t columns)
 {
     const struct blas_cost blas =
-        blas_cost_for(&profile->blas, profile->workspace_bytes_per_thread, shape->rows);
+        blas_cost_of(blas_packing_of(&profile->blas), profile->blas.threads,
+                     profile->workspace_bytes_per_thread, shape->rows);
     const struct estimate estimate =
         column_block_estimate(blas, shape->inner, type_bytes(shape->type), 0, 0);
     return estimate_bytes(&estimate, columns);

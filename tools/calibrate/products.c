@@ -2,7 +2,7 @@
 
 #include "config/complaint.h"
 #include "planner/element.h"
-#include "shim/loader/blas_probe.h"
+#include "shim/loader/blas_vendors.h"
 #include "shim/os/clock.h"
 #include "shim/os/message.h"
 #include "shim/os/pages.h"

@@ -1,5 +1,7 @@
 #include "tools/cli/blas_advice.h"
 
+#include "shim/loader/blas_vendors.h"
+
 #include <dlfcn.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -18,12 +20,12 @@ static bool can_load(const char *library)
 
 struct blas_advice blas_advice(void)
 {
-    static const char *const libraries[] = {"libopenblas.so.0", "libflexiblas.so.3", "libmkl_rt.so",
-                                            "liblapack.so.3"};
-    struct blas_advice advice = {"install OpenBLAS, and add --blas libopenblas.so.0"};
-    for (size_t i = 0; i < sizeof libraries / sizeof *libraries; i++) {
-        if (can_load(libraries[i])) {
-            snprintf(advice.text, sizeof advice.text, "add --blas %s", libraries[i]);
+    struct blas_advice advice;
+    snprintf(advice.text, sizeof advice.text, "install %s, and add --blas %s",
+             blas_usual_identity(1).implementation, blas_advised_library(1));
+    for (unsigned rank = 1; blas_advised_library(rank); rank++) {
+        if (can_load(blas_advised_library(rank))) {
+            snprintf(advice.text, sizeof advice.text, "add --blas %s", blas_advised_library(rank));
             break;
         }
     }

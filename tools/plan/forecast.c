@@ -16,7 +16,7 @@ struct conditions conditions_under(uint64_t limit_bytes, uint64_t held_bytes, ui
                                     .data_room_bytes = UNBOUNDED,
                                     .threshold_bytes = MIB,
                                     .can_swap = true,
-                                    .blas = {"OpenBLAS", .threads = threads}};
+                                    .blas = blas_usual_identity(threads)};
     conditions.inputs.limit_bytes = limit_bytes;
     conditions.inputs.held_bytes = held_bytes;
     return conditions;

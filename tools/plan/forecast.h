@@ -5,6 +5,7 @@
 #ifndef SPILLWAY_PLAN_FORECAST_H
 #define SPILLWAY_PLAN_FORECAST_H
 
+#include "planner/blas_identity.h"
 #include "shim/blas/catalogue.h"
 #include "shim/blas/schedule/dry_run.h"
 
@@ -18,7 +19,7 @@ struct conditions {
     struct machine speeds; /* the disk's if they are known, and any that replace the profile's */
 };
 
-/* OpenBLAS and the defaults of every option, under `limit_bytes`. */
+/* The usual BLAS and the defaults of every option, under `limit_bytes`. */
 struct conditions conditions_under(uint64_t limit_bytes, uint64_t held_bytes, uint32_t threads);
 
 enum { FORECAST_OPERANDS = 6 };

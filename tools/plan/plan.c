@@ -8,7 +8,7 @@
 #include "shim/blas/schedule/too_little.h"
 #include "shim/budget/budget_text.h"
 #include "shim/budget/limit_sharing.h"
-#include "shim/loader/blas_probe.h"
+#include "shim/loader/blas_vendors.h"
 #include "shim/spill/disks.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/flags.h"

@@ -3,7 +3,7 @@
 #define SPILLWAY_BLAS_ABI_BINDING_H
 
 #include "shim/blas/abi/routine.h"
-#include "shim/loader/blas_probe.h"
+#include "shim/loader/blas_vendors.h"
 
 #include <stdatomic.h>
 

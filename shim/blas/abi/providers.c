@@ -51,8 +51,7 @@ bool provider_has_routine(const struct symbol *alias, struct definition definiti
         kernel_name(alias, &(struct kernel){.name = alias->routine->name}, false);
     const void *usual = scope_find_beside(definition, fortran.text).address;
     /* ACML, for one, has both names, and its dgemm takes numbers where dgemm_ takes addresses. */
-    return usual && (usual == definition.address ||
-                     scope_defines(definition.address, "MKL_Get_Version_String"));
+    return usual && (usual == definition.address || blas_has_aliases(definition.address));
 }
 
 /* What a wrapper passes its calls on to. None if `definition` is not a wrapper's. */
@@ -83,9 +82,7 @@ static bool calls_by_name(const struct symbol *symbol, struct definition library
 {
     if (!symbol->routine->is_lapack && symbol->convention != CONVENTION_CBLAS)
         return false;
-    const bool is_part_of_openblas = scope_refers_to(library.address, "blas_memory_alloc");
-    return symbol->routine->is_never_optimised ||
-           !(is_part_of_openblas || blas_names_itself(library, symbol->spelling));
+    return symbol->routine->is_never_optimised || !blas_is_optimised(library, symbol->spelling);
 }
 
 /* The BLAS can read our sizes at either width, but LAPACK also has arrays of pivots. */

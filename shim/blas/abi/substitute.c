@@ -1,6 +1,7 @@
 #include "shim/blas/abi/substitute.h"
 
 #include "config/settings.h"
+#include "shim/loader/blas_vendors.h"
 #include "shim/loader/loader.h"
 #include "shim/loader/private_library.h"
 #include "shim/os/message.h"
@@ -96,10 +97,8 @@ void substitute_report_to(const char *name, void *handler)
     if (!handler)
         return;
     private_library_rebind(&library, name, handler);
-    /* MKL loads the part that reports only when it is first called. */
-    void (*const tell_mkl)(void *handler) = substitute_find("mkl_set_xerbla").address;
-    if (tell_mkl && strcmp(name, "xerbla_") == 0 && !scope_defines(handler, "mkl_set_xerbla"))
-        tell_mkl(handler);
+    if (strcmp(name, "xerbla_") == 0)
+        blas_tell_of_xerbla(substitute_find, handler);
 }
 
 /* What the program and the libraries that came with it have under one spelling. */
@@ -145,10 +144,10 @@ static void open_or_refuse(bool has_rival)
     inside = address;
 }
 
-/* MKL's libmkl_rt lets the program choose its integers, until the first call. */
+/* The width of the library's integers, or 0 if the program may yet choose it. */
 static uint32_t settled_width(struct definition product, struct spelling spelling)
 {
-    return product.address && !scope_defines(product.address, "MKL_Set_Interface_Layer")
+    return product.address && !blas_chooses_integers(product.address)
                ? blas_integer_bytes(product, spelling)
                : 0;
 }

@@ -26,8 +26,8 @@ void cost_learn(struct call *call, const struct problem *problem)
     const struct view result = problem_result(problem);
     call->has_library_threads = blas.threads > 1;
     call->tuning = tuning_of(call->binding, &blas, problem, result);
-    call->cost =
-        blas_cost_for(&blas, call->tuning.workspace_bytes_per_thread, (uint64_t)result.rows);
+    call->cost = blas_cost_of(blas_packing_of(&blas), blas.threads,
+                              call->tuning.workspace_bytes_per_thread, (uint64_t)result.rows);
     if (*call->tuning.note && !call->dry)
         record_profile_note(call->tuning.note);
 }

@@ -1,6 +1,7 @@
 #include "shim/scalapack/dispatch.h"
 
 #include "shim/blas/abi/small.h"
+#include "shim/blas/schedule/backend.h"
 #include "shim/blas/schedule/interruption.h"
 #include "shim/scalapack/factors.h"
 
@@ -67,6 +68,7 @@ void scalapack_dispatch(struct library_symbol *symbol, enum task task,
     struct library spare;
     struct call_mark mark = {0};
     struct team team = {.library = library_for_caller(symbol, caller, &spare),
+                        .stage = {&live_backend},
                         .mark = outer.frame ? NULL : &mark};
     enum outcome outcome = team.library->obstacle;
     if (outcome == OUTCOME_BLOCKED)

@@ -2,7 +2,6 @@
 
 #include "planner/columns.h"
 #include "shim/blas/schedule/blocks.h"
-#include "shim/blas/schedule/least_memory.h"
 #include "tests/injector/events.h"
 #include "tests/injector/scope.h"
 #include "tests/injector/wrap.h"

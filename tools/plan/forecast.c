@@ -2,7 +2,7 @@
 
 #include "planner/placement.h"
 #include "shim/blas/dispatch.h"
-#include "shim/blas/schedule/call.h"
+#include "shim/blas/schedule/admission.h"
 #include "shim/blas/schedule/heap_operands.h"
 
 static_assert((int)FORECAST_OPERANDS == PROBLEM_OPERANDS, "a forecast lists every operand");
@@ -26,9 +26,9 @@ struct conditions conditions_under(uint64_t limit_bytes, uint64_t held_bytes, ui
 static double flops_of(struct call_description description)
 {
     double scale = 1;
-    int64_t cell = 0;
+    struct cells cells = {0};
     struct problem problem;
-    while (catalogue_read(&description, &cell, &problem) && problem.flops > MOST_EXACT_FLOPS) {
+    while (description_read(&description, &cells, &problem) && problem.flops > MOST_EXACT_FLOPS) {
         for (size_t i = 0; i < SIZE_ROLES; i++)
             description.sizes[i] = divide_up(description.sizes[i], 2);
         scale *= 8;
@@ -119,7 +119,6 @@ static struct binding binding_of(const struct catalogue_entry *entry, struct bla
 {
     return (struct binding){.routine = entry->routine,
                             .dialect = {.element = entry->element, .wide_integers = true},
-                            .has_kernels = true,
                             .probe =
                                 entry->interfaces == INTERFACES_GFORTRAN
                                     ? intrinsic_probe
@@ -127,11 +126,14 @@ static struct binding binding_of(const struct catalogue_entry *entry, struct bla
 }
 
 /* Spilled operands that fit are pinned, and stay resident from when the program filled them. */
-static void describe_whole(const struct problem *problem, struct width_plan plan,
+static void describe_whole(struct call *call, const struct problem *problem,
                            struct forecast *forecast)
 {
     const struct view result = problem_result(problem);
-    forecast->plan = plan;
+    call_survey(call, problem);
+    const struct budget budget = call_budget(call, 0);
+    const struct width_request request = whole_call_request(call, problem);
+    width_plan(&budget, &request, &forecast->plan);
     forecast->tiling =
         (struct tiling){.rows = (uint64_t)result.rows, .columns = (uint64_t)result.columns};
     forecast->blocks = 1;
@@ -178,9 +180,9 @@ static void take_waits_from(const struct product_tiles *tiles, struct disk_work 
 enum forecast_result forecast_call(const struct call_description *description,
                                    const struct conditions *conditions, struct forecast *forecast)
 {
-    int64_t cell = 0;
+    struct cells cells = {0};
     struct problem problem;
-    if (!catalogue_read(description, &cell, &problem))
+    if (!description_read(description, &cells, &problem))
         return FORECAST_BAD_FLAGS;
     const struct binding binding = binding_of(description->entry, conditions->blas);
     *forecast = (struct forecast){
@@ -193,18 +195,19 @@ enum forecast_result forecast_call(const struct call_description *description,
                           .speeds = conditions->speeds};
     count_disk(&process, &problem, forecast);
 
-    struct call call;
+    dry_run_start(&dry, binding, &problem);
     forecast->whole = forecast->operand_bytes < dispatch_small_bytes() ||
-                      call_begin_dry(&call, &binding, &problem, &dry) != OUTCOME_BLOCKED;
+                      call_admit(&dry.call, &problem) != OUTCOME_BLOCKED;
     if (forecast->whole) {
         forecast->unmet_bytes = dry.unmet_bytes;
-        describe_whole(&problem, call_plan_whole(&binding, &problem, &dry), forecast);
+        dry_run_start(&dry, binding, &problem);
+        describe_whole(&dry.call, &problem, forecast);
         return FORECAST_MADE;
     }
-    if (!binding.routine->run(&call, &problem))
+    if (!binding.routine->run(&dry.call, &problem))
         return FORECAST_NO_MEMORY;
     describe_blocks(&dry, forecast);
-    if (dry.product.rows > 0)
-        take_waits_from(&dry.product, &forecast->disk);
+    if (dry.call.tiles.rows > 0)
+        take_waits_from(&dry.call.tiles, &forecast->disk);
     return FORECAST_MADE;
 }

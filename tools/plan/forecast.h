@@ -5,9 +5,8 @@
 #ifndef SPILLWAY_PLAN_FORECAST_H
 #define SPILLWAY_PLAN_FORECAST_H
 
-#include "planner/blas_identity.h"
-#include "shim/blas/catalogue.h"
-#include "shim/blas/schedule/dry_run.h"
+#include "tools/plan/description.h"
+#include "tools/plan/dry_run.h"
 
 /* The process, before it allocates the operands. block_columns and the profile are settings(). */
 struct conditions {

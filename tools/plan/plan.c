@@ -5,7 +5,7 @@
 #include "config/tuning.h"
 #include "planner/placement.h"
 #include "planner/swap_bounds.h"
-#include "shim/blas/schedule/too_little.h"
+#include "shim/blas/schedule/explain.h"
 #include "shim/budget/budget_text.h"
 #include "shim/budget/limit_sharing.h"
 #include "shim/loader/blas_vendors.h"

@@ -21,7 +21,7 @@ void plan_list_routines(struct text *text)
         for (size_t n = 0; n < 4 && catalogue_at(i) && catalogue_at(i)->routine == first->routine;
              n++)
             letters[n] = catalogue_at(i++)->type;
-        const struct parameters parameters = catalogue_parameters(first);
+        const struct parameters parameters = parameters_of(first);
         text_add(text, "\n  %-4s %s", letters, first->name);
         add_size_names(text, &parameters);
     }
@@ -92,7 +92,7 @@ void plan_read_call(const struct usage *usage, const struct routine_flags *flags
                     "can't plan \"%s\".\n  Fix: give s, d, c or z, and then a routine that "
                     "spillway plan --help lists, as in dgemm.",
                     SHOWN(words[0]));
-    const struct parameters parameters = catalogue_parameters(description->entry);
+    const struct parameters parameters = parameters_of(description->entry);
     parse_sizes(usage, &parameters, words + 1, (size_t)count - 1, call);
     const struct letter_flag letter_flags[] = {
         {"transpose", flags->transposes, "NTCntc",

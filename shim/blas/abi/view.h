@@ -5,6 +5,7 @@
 #include "planner/bytes.h"
 
 #include <stdbool.h>
+#include <stddef.h>
 
 struct view {
     char *base;
@@ -63,6 +64,12 @@ static inline struct view view_part(struct view view, struct span rows, struct s
     view.rows = rows.count;
     view.columns = columns.count;
     return view;
+}
+
+/* An array as one column. */
+static inline struct view view_of_array(const void *array, int64_t count, size_t element_bytes)
+{
+    return (struct view){(char *)array, count, 1, count, (uint32_t)element_bytes, false};
 }
 
 static inline struct view view_rows(struct view view, struct span rows)

@@ -1,23 +1,30 @@
 #include "shim/blas/kernels/entries.h"
 
-#include "shim/blas/kernels/kernels.h"
-
-void entries_copy(const struct call *call, struct view to, struct view from)
+static void clear(struct call *call, struct view a, void *unused)
 {
-    if (!call->dry)
-        view_copy(to, from);
-}
-
-void entries_copy_reals(const struct call *call, void *to, const void *from, int64_t count)
-{
-    if (!call->dry)
-        memcpy(to, from, (size_t)count * element_real(call->element)->bytes);
-}
-
-void entries_clear(const struct call *call, struct view a)
-{
-    for (int64_t column = 0; !call->dry && column < a.columns; column++)
+    (void)call, (void)unused;
+    for (int64_t column = 0; column < a.columns; column++)
         memset(view_at(a, 0, column), 0, view_column_bytes(a));
+}
+
+void entries_clear(struct call *call, struct view a)
+{
+    compute(call, clear, a, NULL);
+}
+
+static void clear_outside(struct call *call, struct view a, void *uplo)
+{
+    const bool keeps_upper = *(char *)uplo == 'U';
+    for (int64_t column = 0; column < a.columns; column++) {
+        const struct span rows =
+            keeps_upper ? span_between(column + 1, a.rows) : span_between(0, column);
+        clear(call, view_part(a, rows, (struct span){column, 1}), NULL);
+    }
+}
+
+void entries_clear_outside(struct call *call, char uplo, struct view a)
+{
+    compute(call, clear_outside, a, &uplo);
 }
 
 /* A tile's columns on both sides stay in the processor's cache while it is transposed. */
@@ -45,14 +52,13 @@ static void conjugate(const struct element *element, struct view a)
     }
 }
 
-void entries_convert(const struct call *call, struct view to, struct operand from)
+static void copy(struct call *call, struct view to, void *source)
 {
+    const struct operand from = *(struct operand *)source;
     const size_t bytes = from.stored.element_bytes;
     const bool widens = bytes < to.element_bytes;
-    if (call->dry)
-        return;
     if (widens)
-        entries_clear(call, to);
+        clear(call, to, NULL);
     if (from.flag == 'N' && !widens)
         view_copy(to, from.stored);
     else if (bytes == sizeof(float))
@@ -65,39 +71,89 @@ void entries_convert(const struct call *call, struct view to, struct operand fro
         conjugate(call->element, to);
 }
 
-void entries_copy_triangle(const struct call *call, struct triangle part, struct view to,
-                           struct view from)
+void entries_copy(struct call *call, struct view to, struct operand from)
 {
-    for (int64_t column = 0; !call->dry && column < to.columns; column++) {
-        const struct span one = {column, 1};
-        const struct span rows = span_common(
-            triangle_rows(part.uplo, (struct span){part.diagonal_row + column, 1}, to.rows),
-            (struct span){0, to.rows});
-        view_copy(view_part(to, rows, one), view_part(from, rows, one));
+    compute(call, copy, to, &from);
+}
+
+void entries_copy_reals(struct call *call, void *to, const void *from, int64_t count)
+{
+    const size_t bytes = element_real(call->element)->bytes;
+    entries_copy(call, view_of_array(to, count, bytes),
+                 as_stored(view_of_array(from, count, bytes)));
+}
+
+struct triangle_source {
+    struct triangle part;
+    struct view view;
+};
+
+static void copy_triangle(struct call *call, struct view to, void *source)
+{
+    (void)call;
+    const struct triangle_source *from = source;
+    for (int64_t column = 0; column < to.columns; column++) {
+        const struct span one = {column, 1}, level = {from->part.diagonal_row + column, 1};
+        const struct span rows =
+            span_common(triangle_rows(from->part.uplo, level, to.rows), (struct span){0, to.rows});
+        view_copy(view_part(to, rows, one), view_part(from->view, rows, one));
     }
 }
 
-void entries_mirror(const struct call *call, char uplo, struct view a)
+void entries_copy_triangle(struct call *call, struct triangle part, struct view to,
+                           struct view from)
 {
-    if (call->dry)
-        return;
+    compute(call, copy_triangle, to, &(struct triangle_source){part, from});
+}
+
+static void mirror(struct call *call, struct view a, void *uplo)
+{
     if (a.rows == 1) {
         if (call->element->is_complex)
             real_set(call->element, a.base, 1, 0);
         return;
     }
+    const bool lower = *(char *)uplo == 'L';
     const struct span first = {0, a.rows / 2}, second = span_between(first.count, a.rows);
     const struct view below = view_part(a, second, first), above = view_part(a, first, second);
-    entries_convert(call, uplo == 'L' ? above : below,
-                    (struct operand){uplo == 'L' ? below : above, 'C'});
-    entries_mirror(call, uplo, view_part(a, first, first));
-    entries_mirror(call, uplo, view_part(a, second, second));
+    copy(call, lower ? above : below, &(struct operand){lower ? below : above, 'C'});
+    mirror(call, view_part(a, first, first), uplo);
+    mirror(call, view_part(a, second, second), uplo);
 }
 
-void entries_set_unit_diagonal(const struct call *call, struct view a)
+void entries_mirror(struct call *call, char uplo, struct view a)
 {
-    for (int64_t i = 0; !call->dry && i < a.columns; i++)
-        memcpy(view_at(a, i, i), &call->element->one, a.element_bytes);
+    compute(call, mirror, a, &uplo);
+}
+
+/* As one row. */
+static struct view diagonal_of(struct view a)
+{
+    a.rows = 1;
+    a.leading++;
+    return a;
+}
+
+void entries_set_unit_diagonal(struct call *call, struct view a)
+{
+    /* With a leading dimension of 0, every column is the same number. */
+    const struct view ones = {WORD(&call->element->one), 1, a.columns, 0, a.element_bytes, false};
+    entries_copy(call, diagonal_of(a), as_stored(ones));
+}
+
+static void find_zero(struct call *call, struct view row, void *place)
+{
+    int64_t *first = place;
+    for (int64_t i = 0; i < row.columns && *first == 0; i++)
+        if (element_is_zero(call->element, view_at(row, 0, i)))
+            *first = i + 1;
+}
+
+int64_t entries_find_zero_on_diagonal(struct call *call, struct view a)
+{
+    int64_t place = 0;
+    compute(call, find_zero, block_load(&call->stage, diagonal_of(a)), &place);
+    return place;
 }
 
 /* Without its sign, a number's bits rise with its magnitude, and those of a NaN are the highest. */
@@ -116,51 +172,42 @@ static inline uint64_t highest_bits(struct view a, size_t bytes)
     return highest;
 }
 
-double entries_largest(const struct call *call, struct view a)
+static void find_largest(struct call *call, struct view a, void *largest)
 {
-    if (call->dry)
-        return 1;
     const uint64_t bits =
         call->element->is_single ? highest_bits(a, sizeof(float)) : highest_bits(a, sizeof(double));
-    return real_get(call->element, &bits, 0);
+    *(double *)largest = real_get(call->element, &bits, 0);
 }
 
-void entries_clear_outside(const struct call *call, char uplo, struct view a)
+double entries_largest(struct call *call, struct view a)
 {
-    for (int64_t column = 0; !call->dry && column < a.columns; column++)
-        entries_clear(
-            call,
-            view_part(a, uplo == 'U' ? span_between(column + 1, a.rows) : span_between(0, column),
-                      (struct span){column, 1}));
+    double largest = 1;
+    compute(call, find_largest, a, &largest);
+    return largest;
 }
 
-void entries_swap_columns(const struct call *call, struct view a, const void *pivots, int64_t count)
+static void shift(struct call *call, struct view pivots, void *rows)
 {
-    for (int64_t column = count - 1; !call->dry && column >= 0; column--)
-        view_swap_columns(a, column, integer_get(call, pivots, column) - 1);
+    for (int64_t i = 0; i < pivots.rows; i++)
+        integer_set(call, pivots.base, i, integer_get(call, pivots.base, i) + *(int64_t *)rows);
 }
 
-int64_t entries_find_zero_on_diagonal(struct call *call, struct view a)
+void pivots_shift(struct call *call, void *pivots, struct span which, int64_t rows)
 {
-    struct view diagonal = view_rows(a, (struct span){0, 1});
-    diagonal.leading++;
-    diagonal = block_load(&call->stage, diagonal);
-    for (int64_t i = 0; !call->dry && i < diagonal.columns; i++)
-        if (element_is_zero(call->element, view_at(diagonal, 0, i)))
-            return i + 1;
-    return 0;
+    const void *first = integer_address(call, pivots, which.first);
+    compute(call, shift, view_of_array(first, which.count, integer_bytes(call)), &rows);
 }
 
-void pivots_shift(const struct call *call, void *pivots, struct span which, int64_t rows)
+static void skip_idle_pivots(struct call *call, struct view pivots, void *index)
 {
-    for (int64_t i = which.first; !call->dry && i < span_end(which); i++)
-        integer_set(call, pivots, i, integer_get(call, pivots, i) + rows);
+    int64_t *last = index;
+    while (*last >= 0 && integer_get(call, pivots.base, *last) == *last + 1)
+        --*last;
 }
 
-int64_t pivots_last_swap(const struct call *call, const void *pivots, int64_t count)
+int64_t pivots_last_swap(struct call *call, const void *pivots, int64_t count)
 {
     int64_t last = count - 1;
-    while (!call->dry && last >= 0 && integer_get(call, pivots, last) == last + 1)
-        last--;
+    compute(call, skip_idle_pivots, view_of_array(pivots, count, integer_bytes(call)), &last);
     return last;
 }

@@ -1,6 +1,7 @@
 #include "shim/blas/kernels/kernels.h"
 
 #include "planner/check.h"
+#include "shim/blas/abi/small.h"
 #include "shim/blas/schedule/interruption.h"
 
 const struct kernel gemm_kernel = {"gemm", .cblas_form = "ttiiinmiminmi"};
@@ -59,8 +60,6 @@ void kernel_run(const struct call *call, const struct kernel *kernel,
 {
     const struct binding *binding = call->binding;
     const size_t index = index_of(binding->routine, kernel);
-    if (call->dry)
-        return;
     opening_begin(OPENING_FOR_LIBRARY);
     if (kernel->cblas_form && (binding->kernels_by_value & 1U << index))
         call_by_value(binding->kernels[index], call->element, kernel->cblas_form, arguments);
@@ -73,6 +72,34 @@ any_function *kernel_address(const struct call *call, const struct kernel *kerne
 {
     any_function *const address = call->binding->kernels[index_of(call->binding->routine, kernel)];
     return address;
+}
+
+struct subdriver {
+    const struct kernel *kernel;
+    const struct arguments *arguments;
+};
+
+static void run_unguarded(struct call *call, struct view unused, void *context)
+{
+    (void)unused;
+    const struct subdriver *subdriver = context;
+    const enum inner_calls before = nesting.inner;
+    call_guard_lift();
+    nesting.inner = INNER_PLANNED;
+    kernel_run(call, subdriver->kernel, subdriver->arguments);
+    nesting.inner = before;
+    call_guard_restore();
+}
+
+void subdriver_run(struct call *call, const struct kernel *kernel,
+                   const struct arguments *arguments, const struct view *operands, size_t count)
+{
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < count; i++)
+        bytes = add_u64(bytes, operands[i].on_disk ? view_bytes(operands[i]) : 0);
+    call->backend->begin_paging(call, 0, bytes);
+    compute(call, run_unguarded, (struct view){0}, &(struct subdriver){kernel, arguments});
+    call->backend->end_paging(call);
 }
 
 void kernel_multiply(struct call *call, const union scalar *alpha, struct operand a,

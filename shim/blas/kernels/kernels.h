@@ -1,7 +1,4 @@
-/*
- * The real library's routines, on resident views. Each does nothing for an empty result, or in a
- * dry run.
- */
+/* The real library's routines, on resident views. Each does nothing for an empty result. */
 #ifndef SPILLWAY_BLAS_KERNELS_KERNELS_H
 #define SPILLWAY_BLAS_KERNELS_KERNELS_H
 
@@ -16,8 +13,23 @@
 void kernel_run(const struct call *call, const struct kernel *kernel,
                 const struct arguments *arguments);
 
-/* The same kernel's address, to be called at an opening (see interruption.h). Not for a dry run. */
+/* The same kernel's address, to be called at an opening (see interruption.h). */
 any_function *kernel_address(const struct call *call, const struct kernel *kernel);
+
+/*
+ * As kernel_run(), for a *sub-driver*: a real routine that has no blocked form, and updates spilled
+ * `operands` where they lie. It runs as the program's own code does: the pager has the whole budget
+ * for it, what it allocates may spill, and each intercepted routine that it calls is planned by
+ * itself. So the caller must hold no memory but its stage and its lease, which this gives up.
+ */
+void subdriver_run(struct call *call, const struct kernel *kernel,
+                   const struct arguments *arguments, const struct view *operands, size_t count);
+
+/* For our own work on entries: see `compute` in struct backend. */
+static inline void compute(struct call *call, entry_work *work, struct view matrix, void *context)
+{
+    call->backend->compute(call, work, matrix, context);
+}
 
 /* What the functions below call. For a real precision, herk is syrk. */
 extern const struct kernel gemm_kernel, syrk_kernel, herk_kernel, trsm_kernel, trmm_kernel,

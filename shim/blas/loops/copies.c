@@ -8,7 +8,7 @@ void copy_streamed(struct call *call, struct view to, struct operand from)
 {
     const struct panel_walk walk = {.matrix = from.stored};
     for (struct panel panel = {0}; !view_is_empty(to) && next_panel(call, &walk, &panel);)
-        entries_convert(
+        entries_copy(
             call, from.flag == 'N' ? view_columns(to, panel.columns) : view_rows(to, panel.columns),
             (struct operand){panel.view, from.flag});
 }

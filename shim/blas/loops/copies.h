@@ -24,7 +24,7 @@ void clear_by_blocks(struct call *call, struct view a);
 /* A := factor*A. It makes no pass for a factor of 1. */
 void scale_by_blocks(struct call *call, double factor, struct view a);
 
-/* Of any real or imaginary part, or NaN if one is. It is 1 in a dry run. */
+/* Of any real or imaginary part, or NaN if one is. */
 double largest_by_panels(struct call *call, struct view a);
 
 /* The factor that brings `largest` to between `least` and its inverse. It is 1 for 0. */

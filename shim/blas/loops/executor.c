@@ -1,5 +1,7 @@
 #include "shim/blas/loops/executor.h"
 
+#include "shim/blas/kernels/kernels.h"
+
 /* These two are empty if there is no term, or the term has no rows. */
 static struct operand part_of_a(const struct product *product, const struct term *term)
 {
@@ -38,7 +40,7 @@ static void take_operands(const struct executor *executor, const struct step *st
     struct stage *stage = &executor->call->stage;
     const struct term *next_slice = next ? &next->slice : NULL;
     const struct term *next_panel = next && step->ends_panel ? &next->panel : &step->next_panel;
-    const bool slices_a = executor->tiles->slicing == SLICING_A_BY_DEPTH;
+    const bool slices_a = executor->call->tiles.slicing == SLICING_A_BY_DEPTH;
     const struct term *a_term = slices_a ? &step->slice : &step->panel;
     const struct term *b_term = slices_a ? &step->panel : &step->slice;
     struct feed a = {&stage->left, part_of_a(product, a_term),
@@ -61,7 +63,7 @@ static void take_operands(const struct executor *executor, const struct step *st
 
 static struct slot *slot_of(const struct executor *executor, unsigned tile)
 {
-    return &executor->call->stage.result.slots[executor->tiles->overlaps_c ? tile % 2 : 0];
+    return &executor->call->stage.result.slots[executor->call->tiles.overlaps_c ? tile % 2 : 0];
 }
 
 static void begin_tile(const struct executor *executor, unsigned tile, const struct step *step)
@@ -69,7 +71,14 @@ static void begin_tile(const struct executor *executor, unsigned tile, const str
     const struct product *product = executor->product;
     slot_begin(&executor->call->stage, slot_of(executor, tile),
                view_part(product->c, step->panel.rows, step->panel.columns),
-               product_reads_c(executor->call, product), executor->tiles->c_padding);
+               product_reads_c(executor->call, product), executor->call->tiles.c_padding);
+}
+
+static void update_tile(struct call *call, struct view tile, void *step)
+{
+    (void)tile;
+    const struct product *update = step;
+    update->update(call, update);
 }
 
 /* `next` is NULL for the last step. */
@@ -78,25 +87,24 @@ static void run_step(struct executor *executor, const struct step *step, const s
     struct call *call = executor->call;
     struct slot *tile = slot_of(executor, executor->tiles_done);
     const bool changes_tile = next && next->starts_tile;
-    const int64_t diagonal_row = step->slice.columns.first - step->slice.rows.first;
     const struct span columns = inside(step->slice.columns, step->panel.columns);
     struct product update = *executor->product;
 
-    if (call->dry)
-        call->dry->block_repeats = call->dry->panel_repeats = step->repeats;
+    call->stage.block_repeats = call->stage.panel_repeats = step->repeats;
     take_operands(executor, step, next, &update);
-    if (changes_tile && executor->tiles->overlaps_c)
+    if (changes_tile && call->tiles.overlaps_c)
         begin_tile(executor, executor->tiles_done + 1, next);
     if (step->starts_tile)
         slot_wait(&call->stage, tile);
     update.c = view_columns(tile->local, columns);
     if (!step->is_first_update)
         update.beta = call->element->one;
-    if (!call->dry)
-        executor->product->update(call, &update, diagonal_row);
+    update.diagonal_row = step->slice.columns.first - step->slice.rows.first;
+    compute(call, update_tile, update.c, &update);
     if (step->is_last_update)
-        slot_store(&call->stage, tile, columns, (struct triangle){update.uplo, diagonal_row});
-    if (changes_tile && !executor->tiles->overlaps_c)
+        slot_store(&call->stage, tile, columns,
+                   (struct triangle){update.uplo, update.diagonal_row});
+    if (changes_tile && !call->tiles.overlaps_c)
         begin_tile(executor, executor->tiles_done + 1, next);
     executor->tiles_done += changes_tile;
 }

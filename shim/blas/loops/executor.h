@@ -21,14 +21,13 @@ struct step {
     bool ends_panel;
     bool is_first_update; /* of the slice's part of C, which it therefore scales by beta */
     bool is_last_update;  /* so that part can be written back */
-    uint64_t repeats;     /* how many other steps it stands for in a dry run */
+    uint64_t repeats;     /* how many other steps it stands for */
 };
 
-/* Set the first three, and leave the rest zero. */
+/* Set `call` and `product`, and leave the rest zero. */
 struct executor {
     struct call *call;
     const struct product *product;
-    const struct product_tiles *tiles;
     struct step pending;
     bool has_pending;
     unsigned tiles_done;

@@ -1,5 +1,6 @@
 #include "shim/blas/loops/half_matrix.h"
 
+#include "shim/blas/kernels/entries.h"
 #include "shim/blas/schedule/blocks.h"
 #include "shim/os/pages.h"
 
@@ -34,42 +35,27 @@ static uint64_t mapped_bytes(struct view source)
 static char *map_copy(struct call *call, uint64_t bytes)
 {
     const bool is_mapped = bytes <= call_budget(call, 0).inputs.address_room_bytes &&
-                           workspace_map_sparse(&call->stage.kept, bytes);
+                           call->backend->map_sparse(&call->stage.kept, bytes);
     return is_mapped ? call->stage.kept.start : NULL;
 }
 
 /* The budget takes workspace to be resident, so it hears of each column as that is touched. */
-static void populate(struct workspace *space, const struct half_matrix *half)
+static void populate(struct call *call, struct view square, void *context)
 {
-    const uint64_t order = (uint64_t)half->resident.columns;
-    const uint64_t entry_bytes = order * (order + 1) / 2 * half->resident.element_bytes;
+    struct workspace *space = &call->stage.kept;
+    const struct half_matrix *half = context;
+    const uint64_t order = (uint64_t)square.columns;
+    const uint64_t entry_bytes = order * (order + 1) / 2 * square.element_bytes;
     const uint64_t gap_bytes = half_matrix_bytes(half->source) - entry_bytes;
     workspace_note_touch(space, gap_bytes % order);
-    for (int64_t index = 0; index < half->resident.columns; index++) {
+    for (int64_t index = 0; index < square.columns; index++) {
         const struct view column = half_matrix_column(half, index);
         workspace_note_touch(space, view_column_bytes(column) + gap_bytes / order);
         memset(column.base, 0, view_column_bytes(column));
     }
 }
 
-/* `block` has the source's rows_of() these columns. */
-static void copy_block(const struct half_matrix *half, struct span columns, struct view block,
-                       enum transfer_direction direction)
-{
-    const int64_t first_row = rows_of(half, columns).first;
-    for (int64_t i = 0; i < columns.count; i++) {
-        struct span rows = rows_of(half, (struct span){columns.first + i, 1});
-        rows.first -= first_row;
-        const struct view staged = view_part(block, rows, (struct span){i, 1});
-        const struct view own = half_matrix_column(half, columns.first + i);
-        if (direction == TRANSFER_LOAD)
-            view_copy(own, staged);
-        else
-            view_copy(staged, own);
-    }
-}
-
-static void move(struct call *call, const struct half_matrix *half, struct view square,
+static void move(struct call *call, struct half_matrix *half, struct view square,
                  enum transfer_direction direction)
 {
     struct block_needs needs = block_needs_of(square, (struct view){0});
@@ -79,15 +65,16 @@ static void move(struct call *call, const struct half_matrix *half, struct view 
     for (struct span columns = {0}; next_block(call, &needs, square.columns, &columns);) {
         if (square.base == half->resident.base)
             continue;
-        if (loads && columns.first == 0 && !call->dry)
-            populate(&call->stage.kept, half);
+        if (loads && columns.first == 0)
+            compute(call, populate, half->resident, half);
         const struct span rows = rows_of(half, columns);
         slot_begin(&call->stage, slot, view_part(square, rows, columns), loads, PADDING_NONE);
         const struct view block = slot_wait(&call->stage, slot);
-        if (!call->dry)
-            copy_block(half, columns, block, direction);
+        const struct triangle part = {half->uplo, columns.first - rows.first};
+        const struct view own = view_part(half->resident, rows, columns);
+        entries_copy_triangle(call, part, loads ? own : block, loads ? block : own);
         if (!loads)
-            block_store(&call->stage, (struct triangle){half->uplo, columns.first - rows.first});
+            block_store(&call->stage, part);
     }
     stage_close(&call->stage);
 }
@@ -96,8 +83,7 @@ bool half_matrix_load(struct call *call, struct view source, char uplo, struct h
 {
     *half = (struct half_matrix){source, source, uplo};
     if (source.on_disk) {
-        half->resident.base =
-            call->dry ? (char *)DRY_WORKSPACE_ADDRESS : map_copy(call, mapped_bytes(source));
+        half->resident.base = map_copy(call, mapped_bytes(source));
         half->resident.leading = source.rows;
         half->resident.on_disk = false;
     }
@@ -107,7 +93,7 @@ bool half_matrix_load(struct call *call, struct view source, char uplo, struct h
     return true;
 }
 
-void half_matrix_store(struct call *call, const struct half_matrix *half, struct view target)
+void half_matrix_store(struct call *call, struct half_matrix *half, struct view target)
 {
     if (target.base != half->resident.base)
         move(call, half, target, TRANSFER_STORE);

@@ -20,7 +20,7 @@ uint64_t half_matrix_bytes(struct view source);
 bool half_matrix_load(struct call *call, struct view source, char uplo, struct half_matrix *half);
 
 /* Copies it into the source, or another such square, whose other triangle is not written. */
-void half_matrix_store(struct call *call, const struct half_matrix *half, struct view target);
+void half_matrix_store(struct call *call, struct half_matrix *half, struct view target);
 
 void half_matrix_release(struct call *call);
 

@@ -9,8 +9,8 @@ static struct panel panel_after(const struct call *call, const struct panel_walk
     const struct view matrix = walk->matrix;
     if (done == matrix.columns)
         return (struct panel){0};
-    int64_t width = panel_width(call, matrix);
-    width *= dry_run_merged_parts(call->dry, width, max_i64(matrix.rows, matrix.columns));
+    const int64_t width =
+        merged_width(call, panel_width(call, matrix), max_i64(matrix.rows, matrix.columns));
     struct panel panel = {.columns = {done, min_i64(width, matrix.columns - done)}};
     if (walk->backward)
         panel.columns = span_mirrored(panel.columns, matrix.columns);

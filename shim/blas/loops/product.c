@@ -7,7 +7,7 @@
 #include "shim/blas/schedule/blocks.h"
 #include "shim/blas/schedule/cost.h"
 
-/* The rounds of each loop that a dry run makes. Those that a triangle makes unequal need more. */
+/* The rounds that are enough to count a loop by. Those that a triangle makes unequal need more. */
 enum { BLOCK_SAMPLES = 64, ROW_SAMPLES = 12, EQUAL_SAMPLES = 1 };
 
 /* A span in the fewest equal parts, in the order that a loop visits them. An empty one has one. */
@@ -39,14 +39,13 @@ static struct span cut_at(struct cuts cuts, int64_t index)
 struct pass {
     struct call *call;
     struct product product;
-    struct product_tiles tiles;
     struct executor executor;
     int64_t tiles_done;
 };
 
 /*
  * A round of a loop stands for `stride` rounds, and together with the loops around it for `weight`.
- * Both are 1 except in a dry run.
+ * Both are 1 on the live back end.
  */
 struct round {
     int64_t index;
@@ -57,7 +56,7 @@ struct round {
 static struct round round_at(const struct pass *pass, int64_t index, int64_t rounds,
                              int64_t samples, uint64_t outer_weight)
 {
-    const int64_t stride = dry_run_stride(pass->call->dry, index, rounds, samples);
+    const int64_t stride = pass->call->backend->stride(index, rounds, samples);
     return (struct round){index, stride, mul_u64(outer_weight, (uint64_t)stride)};
 }
 
@@ -82,8 +81,9 @@ static void issue_panel(struct pass *pass, const struct tile *tile, struct cuts 
             ? (struct term){tile->next_rows, tile->columns, depth}
             : (struct term){tile->rows, tile->columns, cut_at(panels, panel.index + panel.stride)};
     const struct term whole = {tile->rows, tile->columns, depth};
-    const bool by_columns = pass->tiles.slicing == SLICING_B_BY_COLUMNS;
-    const uint64_t most = pass->tiles.slicing == SLICING_NONE ? UNBOUNDED : pass->tiles.slice;
+    const bool by_columns = pass->call->tiles.slicing == SLICING_B_BY_COLUMNS;
+    const uint64_t most =
+        pass->call->tiles.slicing == SLICING_NONE ? UNBOUNDED : pass->call->tiles.slice;
     const struct cuts slices =
         cuts_of(by_columns ? whole.columns : whole.depth, most, tile->backward);
 
@@ -108,7 +108,7 @@ static void issue_panel(struct pass *pass, const struct tile *tile, struct cuts 
 static void issue_tile(struct pass *pass, const struct tile *tile)
 {
     const struct span depth = {0, operand_columns(pass->product.a)};
-    const struct cuts panels = cuts_of(depth, pass->tiles.depth, tile->backward);
+    const struct cuts panels = cuts_of(depth, pass->call->tiles.depth, tile->backward);
     for (int64_t p = 0; p < panels.count;) {
         const struct round panel = round_at(pass, p, panels.count, EQUAL_SAMPLES, tile->weight);
         issue_panel(pass, tile, panels, panel);
@@ -126,7 +126,7 @@ static void issue_block(struct pass *pass, struct span columns, struct round blo
     const struct span wanted_rows =
         span_between(product->uplo == 'L' ? columns.first : 0,
                      product->uplo == 'U' ? span_end(columns) : product->c.rows);
-    const struct cuts rows = cuts_of(wanted_rows, pass->tiles.rows, block.index % 2);
+    const struct cuts rows = cuts_of(wanted_rows, pass->call->tiles.rows, block.index % 2);
     for (int64_t i = 0; i < rows.count;) {
         const struct round row = round_at(pass, i, rows.count, ROW_SAMPLES, block.weight);
         issue_tile(pass, &(struct tile){.rows = cut_at(rows, i),
@@ -145,7 +145,7 @@ static bool tiles_no_longer_fit(const struct pass *pass, const struct budget *bu
 {
     const struct call *call = pass->call;
     const uint64_t bytes =
-        estimate_bytes(&pass->tiles.estimate, min_u64(call->pass_columns, (uint64_t)columns_left));
+        estimate_bytes(&call->tiles.estimate, min_u64(call->pass_columns, (uint64_t)columns_left));
     return bytes > budget_for_later_block(*budget).selected_bytes &&
            bytes <= call->pass_budget_bytes;
 }
@@ -163,16 +163,16 @@ static bool pass_goes_on(const struct pass *pass, int64_t first)
 
 static struct span lease_columns(const struct pass *pass, int64_t first)
 {
-    return (struct span){first, lease_block(pass->call, &pass->tiles.estimate,
+    return (struct span){first, lease_block(pass->call, &pass->call->tiles.estimate,
                                             pass->product.c.columns - first, TILE_FLOOR)};
 }
 
-static struct operand_traits traits_of(const struct call *call, struct operand operand)
+static struct operand_traits traits_of(struct operand operand)
 {
     const struct view view = operand.stored;
     return (struct operand_traits){.spilled = view.on_disk && !view_is_empty(view),
                                    .transposed = operand.flag != 'N',
-                                   .span_bytes = footprint_of(call, view)};
+                                   .span_bytes = footprint_of(view)};
 }
 
 /* Plans the columns from `first` on, and leases their first block. */
@@ -184,30 +184,28 @@ static struct span start_pass(struct pass *pass, int64_t first)
                                         .n = (uint64_t)(product->c.columns - first),
                                         .k = (uint64_t)operand_columns(product->a),
                                         .type = call->element->letter,
-                                        .a = traits_of(call, product->a),
-                                        .b = traits_of(call, product->b),
-                                        .c = traits_of(call, as_stored(product->c)),
+                                        .a = traits_of(product->a),
+                                        .b = traits_of(product->b),
+                                        .c = traits_of(as_stored(product->c)),
                                         .reads_c = product_reads_c(call, product)};
     const struct view views[] = {product->a.stored, product->b.stored, product->c};
     const struct machine machine = cost_machine(call, views, sizeof views / sizeof *views);
     call->pass_columns = 0;
     const struct budget budget = call_budget(call, 0);
-    pass->tiles =
+    call->tiles =
         product_tiles_plan(&shape, call->cost, &machine, budget_less_spare(budget.selected_bytes),
                            settings()->block_columns);
     const struct span columns = lease_columns(pass, first);
-    call->detail.tile_rows = pass->tiles.rows;
+    call->detail.tile_rows = call->tiles.rows;
     const bool has_panels = shape.a.spilled || shape.b.spilled || shape.c.spilled;
-    note_tiling(call, (struct tiling){even_part(shape.m, pass->tiles.rows), (uint64_t)columns.count,
-                                      has_panels ? even_part(shape.k, pass->tiles.depth) : 0,
-                                      pass->tiles.slicing});
-    if (call->dry)
-        call->dry->product = pass->tiles;
-    if (pass->tiles.pins_a)
+    note_tiling(call, (struct tiling){even_part(shape.m, call->tiles.rows), (uint64_t)columns.count,
+                                      has_panels ? even_part(shape.k, call->tiles.depth) : 0,
+                                      call->tiles.slicing});
+    if (call->tiles.pins_a)
         call_pin(call, &product->a.stored);
-    if (pass->tiles.pins_b)
+    if (call->tiles.pins_b)
         call_pin(call, &product->b.stored);
-    pass->executor = (struct executor){.call = call, .product = product, .tiles = &pass->tiles};
+    pass->executor = (struct executor){.call = call, .product = product};
     return columns;
 }
 

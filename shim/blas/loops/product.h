@@ -9,11 +9,10 @@ struct product {
     struct view c;
     union scalar alpha, beta;
     char uplo; /* for a square C of which one triangle is wanted; else '\0' */
-    /*
-     * Does the arithmetic for one step, on resident views. The diagonal of the whole C crosses the
-     * step's first column at `diagonal_row`.
-     */
-    void (*update)(struct call *call, const struct product *step, int64_t diagonal_row);
+    /* Does the arithmetic for one step, on resident views. */
+    void (*update)(struct call *call, const struct product *step);
+    int64_t
+        diagonal_row; /* in a step: where the diagonal of the whole C crosses its first column */
 };
 
 static inline bool product_reads_c(const struct call *call, const struct product *product)

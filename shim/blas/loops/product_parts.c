@@ -19,14 +19,13 @@ void product_multiply_part(struct call *call, const struct product *step, struct
     kernel_multiply(call, &part.alpha, part.a, part.b, &part.beta, part.c);
 }
 
-struct product product_multiply_beside_diagonal(struct call *call, const struct product *step,
-                                                int64_t diagonal_row)
+struct product product_multiply_beside_diagonal(struct call *call, const struct product *step)
 {
     const struct view c = step->c;
     const struct span all_rows = {0, c.rows};
-    const struct span band = {diagonal_row, c.columns};
+    const struct span band = {step->diagonal_row, c.columns};
     const struct span rows = span_common(all_rows, band);
-    const struct span columns = {rows.first - diagonal_row, rows.count};
+    const struct span columns = {rows.first - step->diagonal_row, rows.count};
     const bool lower = step->uplo == 'L';
     if (rows.count > 0)
         product_multiply_part(call, step, rows,

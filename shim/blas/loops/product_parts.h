@@ -14,7 +14,6 @@ void product_multiply_part(struct call *call, const struct product *step, struct
  * The diagonal crosses a tile of a triangle in one square, which may be empty. This computes the
  * two full rectangles that lie beside and beyond that square, and returns the square.
  */
-struct product product_multiply_beside_diagonal(struct call *call, const struct product *step,
-                                                int64_t diagonal_row);
+struct product product_multiply_beside_diagonal(struct call *call, const struct product *step);
 
 #endif

@@ -66,7 +66,7 @@ static struct view square_of(struct view work, int64_t index, int64_t order)
 }
 
 /* Gives `head` the entries that the form leaves out, and sets T := diag(tau). */
-static void spell_out(const struct call *call, struct reflectors q, const struct group *group)
+static void spell_out(struct call *call, struct reflectors q, const struct group *group)
 {
     const struct element *element = call->element;
     entries_clear(call, group->head);
@@ -190,10 +190,19 @@ static void reflect_singly(struct call *call, struct reflectors q, struct reflec
     }
 }
 
-/* `q` is resident. */
-static void reflect_resident(struct call *call, struct reflectors q, struct reflection how,
-                             struct view c)
+struct application {
+    struct reflectors q;
+    struct reflection how;
+    struct span paired; /* the rows or columns of C that Q acts on */
+};
+
+/* For an application whose `q` is resident. */
+static void reflect_resident(struct call *call, struct view whole, void *application)
 {
+    const struct application *applied = application;
+    const struct reflectors q = applied->q;
+    const struct reflection how = applied->how;
+    const struct view c = view_paired(how.side, whole, applied->paired);
     const bool left = how.side == 'L';
     const int64_t vectors = left ? c.columns : c.rows;
     union scalar on_stack[STACK_GROUP * (SQUARES * STACK_GROUP + STACK_CHUNK)];
@@ -226,18 +235,10 @@ void reflect_streamed(struct call *call, struct reflectors q, struct reflection 
 {
     const struct panel_walk walk = {q.v, q.form == FORM_QL ? 'U' : 'L', goes_backward(q, how)};
     for (struct panel panel = {0}; !view_is_empty(c) && next_panel(call, &walk, &panel);)
-        if (!call->dry)
-            reflect_resident(
-                call, (struct reflectors){panel.view, tau_at(q, panel.columns.first), q.form}, how,
-                view_paired(how.side, c, panel.rows));
+        compute(call, reflect_resident, c,
+                &(struct application){
+                    {panel.view, tau_at(q, panel.columns.first), q.form}, how, panel.rows});
 }
-
-/* What the problem that is given to solve_by_blocks() has as its extra. */
-struct application {
-    struct reflectors q;
-    struct reflection how;
-    struct span paired; /* the rows or columns of C that Q acts on */
-};
 
 static void reflect_block(struct call *call, const struct problem *problem, struct view v,
                           struct view block)

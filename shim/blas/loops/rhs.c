@@ -23,7 +23,7 @@ void solve_by_blocks(struct call *call, const struct rhs *rhs)
                                 .bytes_per_column =
                                     b.on_disk ? mul_u64(length, b.element_bytes) : 0,
                                 .factor = factor};
-    const uint64_t factor_bytes = footprint_of(call, factor);
+    const uint64_t factor_bytes = footprint_of(factor);
     stage_close(&call->stage);
     stage_open(&call->stage, b);
     const bool pins = factor.on_disk && can_pin(call, &needs, factor_bytes, count);

@@ -69,7 +69,7 @@ static void look_around(void *argument)
 static struct company company_of(const struct call *call)
 {
     struct company company = {.call = call};
-    call_decide(call, look_around, &company);
+    call->backend->decide(look_around, &company);
     return company;
 }
 
@@ -109,7 +109,7 @@ bool sweep_is_worthwhile(struct call *call, const struct product *product, int64
 static bool has_room(void *argument)
 {
     struct block *block = argument;
-    block->budget = call_budget_now(block->call);
+    block->budget = block->call->backend->budget_now(block->call);
     return block->bytes <= block->budget.selected_bytes || lease_is_alone(&block->call->lease);
 }
 
@@ -117,9 +117,9 @@ static void wait_and_lease(void *argument)
 {
     struct block *block = argument;
     struct call *call = block->call;
-    call_set_lease(call, 0, false);
+    call->backend->set_lease(&call->lease, 0, false);
     turn_wait_in_sweep(&call->turn, block->part.c.base, has_room, block);
-    call_set_lease(call, block->bytes, false);
+    call->backend->set_lease(&call->lease, block->bytes, false);
     /* The swap then leaves room for the BLAS's buffers, and for the operands on the heap. */
     lease_set_blas_part(&call->lease, call->cost.fixed_bytes +
                                           estimate_packing_bytes(&block->estimate,
@@ -130,7 +130,7 @@ static void lease_in_turn(struct block *block)
 {
     struct call *call = block->call;
     budget_refresh();
-    call_decide(call, wait_and_lease, block);
+    call->backend->decide(wait_and_lease, block);
     const struct width_request request = {.estimate = block->estimate,
                                           .columns_left = (uint64_t)block->part.c.columns};
     struct width_plan plan;
@@ -147,7 +147,7 @@ void multiply_in_sweep(struct call *call, const struct product *product, int64_t
         struct block block = plan_block(call, product, first, room_of(call).share_bytes);
         lease_in_turn(&block);
         call_pin_together(call, block.pinned, PINNED_MOST);
-        product->update(call, &block.part, 0);
+        product->update(call, &block.part);
         call_unpin_all(call);
         stage_close(&call->stage);
         first += block.part.c.columns;

@@ -79,23 +79,40 @@ static void solve(struct call *call, struct view a, struct factors factors, bool
     }
 }
 
+/* lacn2's state between its requests for solves. */
+struct estimator {
+    void *signs;
+    union scalar norm;
+    int64_t request, state[3];
+    bool is_done;
+};
+
+/* The column after x is lacn2's too. */
+static void ask_estimator(struct call *call, struct view x, void *estimator)
+{
+    struct estimator *own = estimator;
+    void *v = view_at(x, 0, 1);
+    kernel_run(
+        call, &lacn2_kernel,
+        call->element->is_complex
+            ? ARGUMENTS(&x.rows, v, x.base, &own->norm, &own->request, own->state)
+            : ARGUMENTS(&x.rows, v, x.base, own->signs, &own->norm, &own->request, own->state));
+    own->is_done = own->request == 0;
+}
+
 /* Of the inverse, or 0 if the library has to judge. */
 static double estimate_norm(struct call *call, const struct problem *problem,
                             struct factors factors)
 {
     const struct view a = problem->a;
-    struct view x = {problem->work[WORK_ELEMENTS].base, a.rows, 1, a.rows, a.element_bytes, false};
-    void *v = view_at(x, 0, 1), *signs = problem->work[WORK_INTEGERS].base;
-    union scalar norm = call->element->one;
-    int64_t request = 0, state[3] = {0};
+    const struct view x = view_of_array(problem->work[WORK_ELEMENTS].base, a.rows, a.element_bytes);
+    struct estimator estimator = {problem->work[WORK_INTEGERS].base, .norm = call->element->one};
     for (int64_t solves = 0;; solves++) {
-        kernel_run(call, &lacn2_kernel,
-                   call->element->is_complex
-                       ? ARGUMENTS(&x.rows, v, x.base, &norm, &request, state)
-                       : ARGUMENTS(&x.rows, v, x.base, signs, &norm, &request, state));
-        if (call->dry ? solves == USUAL_SOLVES : request == 0)
-            return real_get(call->element, &norm, 0);
-        solve(call, a, factors, (request == 1) == (problem->job == 'I'), x);
+        estimator.is_done = solves == USUAL_SOLVES;
+        compute(call, ask_estimator, x, &estimator);
+        if (estimator.is_done)
+            return real_get(call->element, &estimator.norm, 0);
+        solve(call, a, factors, (estimator.request == 1) == (problem->job == 'I'), x);
         if (!(entries_largest(call, x) < (call->element->is_single ? 0x1p90 : 0x1p900)))
             return 0;
     }
@@ -112,31 +129,40 @@ static double magnitude_of(const struct element *element, const void *entry)
     return larger * sqrt(1 + ratio * ratio);
 }
 
+struct summand {
+    const struct problem *problem;
+    struct panel panel;
+};
+
+/* Adds a panel's magnitudes to the sums of their columns or rows. The first panel starts those. */
+static void add_magnitudes(struct call *call, struct view sums, void *summand)
+{
+    const struct problem *problem = ((struct summand *)summand)->problem;
+    const struct panel panel = ((struct summand *)summand)->panel;
+    const bool is_unit = problem->diagonal == 'U';
+    const struct element *element = call->element;
+    for (int64_t i = 0; panel.columns.first == 0 && i < sums.rows; i++)
+        real_set(element, sums.base, i, is_unit);
+    for (int64_t j = panel.columns.first; j < span_end(panel.columns); j++) {
+        const struct span rows = triangle_rows(problem->uplo, (struct span){j, 1}, sums.rows);
+        for (int64_t i = rows.first; i < span_end(rows); i++) {
+            void *sum = view_at(sums, problem->job == 'I' ? i : j, 0);
+            const void *entry = view_at(panel.view, i - panel.rows.first, j - panel.columns.first);
+            if (!is_unit || i != j)
+                real_set(element, sum, 0, real_get(element, sum, 0) + magnitude_of(element, entry));
+        }
+    }
+}
+
 /* The largest sum of magnitudes in a column or a row. The sums are gathered in WORK. */
 static double triangle_norm(struct call *call, const struct problem *problem)
 {
-    const struct view a = problem->a;
-    const bool is_unit = problem->diagonal == 'U';
-    const struct element *element = call->element;
-    void *sums = problem->work[WORK_ELEMENTS].base;
-    for (int64_t i = 0; !call->dry && i < a.rows; i++)
-        real_set(element, sums, i, is_unit);
-    const struct panel_walk walk = {a, problem->uplo, false};
-    for (struct panel panel = {0}; next_panel(call, &walk, &panel);) {
-        for (int64_t j = panel.columns.first; !call->dry && j < span_end(panel.columns); j++) {
-            const struct span rows = triangle_rows(walk.uplo, (struct span){j, 1}, a.rows);
-            for (int64_t i = rows.first; i < span_end(rows); i++) {
-                const int64_t line = problem->job == 'I' ? i : j;
-                const void *entry =
-                    view_at(panel.view, i - panel.rows.first, j - panel.columns.first);
-                if (!is_unit || i != j)
-                    real_set(element, sums, line,
-                             real_get(element, sums, line) + magnitude_of(element, entry));
-            }
-        }
-    }
-    return entries_largest(
-        call, (struct view){sums, a.rows, 1, a.rows, element_real(element)->bytes, false});
+    const struct view sums = view_of_array(problem->work[WORK_ELEMENTS].base, problem->a.rows,
+                                           element_real(call->element)->bytes);
+    const struct panel_walk walk = {problem->a, problem->uplo, false};
+    for (struct panel panel = {0}; next_panel(call, &walk, &panel);)
+        compute(call, add_magnitudes, sums, &(struct summand){problem, panel});
+    return entries_largest(call, sums);
 }
 
 static bool run_estimate(struct call *call, const struct problem *problem, struct factors factors)

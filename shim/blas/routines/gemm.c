@@ -4,9 +4,8 @@
 #include "shim/blas/kernels/kernels.h"
 #include "shim/blas/loops/product.h"
 
-static void update(struct call *call, const struct product *step, int64_t diagonal_row)
+static void update(struct call *call, const struct product *step)
 {
-    (void)diagonal_row;
     kernel_multiply(call, &step->alpha, step->a, step->b, &step->beta, step->c);
 }
 

@@ -6,7 +6,6 @@
  */
 #include "planner/chunks.h"
 #include "planner/columns.h"
-#include "shim/blas/kernels/subdriver.h"
 #include "shim/blas/loops/panels.h"
 #include "shim/blas/schedule/blocks.h"
 
@@ -149,6 +148,31 @@ static void add_panel(struct pass *pass, const struct panel *panel)
     add_product(pass, (struct operand){a.beside, 'C'}, '\0', panel->columns, a.beside_rows);
 }
 
+static int64_t width_of_panels(struct view a)
+{
+    return panel_columns_allowed((int64_t)panel_columns(PANEL_BYTES, view_column_bytes(a)));
+}
+
+static void multiply_in_place(struct call *call, struct view a, void *context)
+{
+    struct pass *pass = context;
+    const char uplo = pass->problem->uplo;
+    const union scalar beta = scalar_read(call->element, pass->problem->beta, false);
+    kernel_scale(call, &beta, pass->y.entries);
+    const int64_t end = element_is_zero(call->element, &pass->alpha) ? 0 : a.columns;
+    const int64_t width = width_of_panels(a);
+    /* Very long columns are split, so that the piece of the vector beside them stays resident. */
+    const int64_t height = uplo ? a.rows : (int64_t)(PANEL_BYTES / a.element_bytes);
+    for (int64_t top = 0; top < a.rows; top += height) {
+        for (int64_t first = 0; first < end; first += width) {
+            const struct span columns = {first, min_i64(width, end - first)};
+            const struct span rows =
+                span_common(triangle_rows(uplo, columns, a.rows), (struct span){top, height});
+            add_panel(pass, &(struct panel){rows, columns, view_part(a, rows, columns)});
+        }
+    }
+}
+
 static bool run_gemv(struct call *call, const struct problem *problem)
 {
     const struct view a = problem->a;
@@ -157,28 +181,11 @@ static bool run_gemv(struct call *call, const struct problem *problem)
                         {problem->operands[X], problem->increment_x},
                         {problem->operands[Y], problem->increment_y},
                         scalar_read(call->element, problem->alpha, false)};
-    const int64_t width =
-        panel_columns_allowed((int64_t)panel_columns(PANEL_BYTES, view_column_bytes(a)));
     lease_block(call, &(struct estimate){.fixed_bytes = call->cost.fixed_bytes}, 1, 1);
-    note_tiling(call, (struct tiling){(uint64_t)a.rows, 1, (uint64_t)width, SLICING_NONE});
-    if (call->dry) {
-        call->dry->pinned_bytes += a.on_disk ? view_bytes(a) / (problem->uplo ? 2 : 1) : 0;
-        return true;
-    }
-    paging_begin(call);
-    const union scalar beta = scalar_read(call->element, problem->beta, false);
-    kernel_scale(call, &beta, pass.y.entries);
-    const int64_t end = element_is_zero(call->element, &pass.alpha) ? 0 : a.columns;
-    /* Very long columns are cut, so that the piece of the vector beside them stays resident. */
-    const int64_t height = problem->uplo ? a.rows : (int64_t)(PANEL_BYTES / a.element_bytes);
-    for (int64_t top = 0; top < a.rows; top += height) {
-        for (int64_t first = 0; first < end; first += width) {
-            const struct span columns = {first, min_i64(width, end - first)};
-            const struct span rows = span_common(triangle_rows(problem->uplo, columns, a.rows),
-                                                 (struct span){top, height});
-            add_panel(&pass, &(struct panel){rows, columns, view_part(a, rows, columns)});
-        }
-    }
+    note_tiling(call,
+                (struct tiling){(uint64_t)a.rows, 1, (uint64_t)width_of_panels(a), SLICING_NONE});
+    call->backend->begin_paging(call, a.on_disk ? view_bytes(a) / (problem->uplo ? 2 : 1) : 0, 0);
+    compute(call, multiply_in_place, a, &pass);
     return true;
 }
 

@@ -26,7 +26,7 @@ uint64_t qr_kept_bytes(const struct problem *problem)
 }
 
 /* By halves, so that nearly all the work is in products. */
-static void factor_resident(struct call *call, struct view a, char *tau)
+static void factor_resident(struct call *call, struct view a, void *tau)
 {
     if (a.columns <= UNBLOCKED_COLUMNS) {
         union scalar work[UNBLOCKED_COLUMNS];
@@ -43,7 +43,7 @@ static void factor_resident(struct call *call, struct view a, char *tau)
     reflect_streamed(call, (struct reflectors){left, tau, FORM_QR}, adjoint_from_left, right);
     if (half < a.rows)
         factor_resident(call, view_rows(right, span_between(half, a.rows)),
-                        tau + half * a.element_bytes);
+                        (char *)tau + half * a.element_bytes);
 }
 
 struct reflectors qr_factor(struct call *call, struct view a, void *tau)
@@ -56,9 +56,9 @@ struct reflectors qr_factor(struct call *call, struct view a, void *tau)
         const struct view block = block_load(&call->stage, view_columns(a, span));
         reflect_streamed(call, reflectors_part(q, (struct span){0, min_i64(span.first, a.rows)}),
                          adjoint_from_left, block);
-        if (span.first < a.rows && !call->dry)
-            factor_resident(call, view_rows(block, span_between(span.first, a.rows)),
-                            (char *)tau + span.first * a.element_bytes);
+        if (span.first < a.rows)
+            compute(call, factor_resident, view_rows(block, span_between(span.first, a.rows)),
+                    (char *)tau + span.first * a.element_bytes);
         block_store(&call->stage, (struct triangle){0});
     }
     return q;

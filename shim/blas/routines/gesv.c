@@ -27,14 +27,14 @@ static struct view room_for_rhs(struct call *call, const struct problem *problem
 /* B is not touched until the end, since a singular matrix has to leave it as it was. */
 static bool solve_while_factoring(struct call *call, const struct problem *problem, struct view rhs)
 {
-    entries_copy(call, rhs, block_load(&call->stage, problem->b));
+    entries_copy(call, rhs, as_stored(block_load(&call->stage, problem->b)));
     if (!factor_and_eliminate(call, problem, rhs))
         return false;
     if (integer_get(call, problem->info, 0) != 0)
         return true;
     solve_streamed(call, (struct triangular){'L', 'U', 'N', 'N'}, problem->a, rhs);
     stage_open(&call->stage, problem->b);
-    entries_copy(call, block_load(&call->stage, problem->b), rhs);
+    entries_copy(call, block_load(&call->stage, problem->b), as_stored(rhs));
     block_store(&call->stage, (struct triangle){0});
     return true;
 }

@@ -32,7 +32,7 @@ static void invert_block(struct call *call, struct view a, struct span columns, 
     const struct view bottom = view_rows(block, span_between(columns.first, a.rows));
 
     /* lower := [L11; L21], and X1 := [U01; U11; 0] */
-    entries_copy(call, lower, bottom);
+    entries_copy(call, lower, as_stored(bottom));
     entries_clear_outside(call, 'U', bottom);
 
     /* X01 := -X01 * inverse(U11) */
@@ -76,13 +76,22 @@ static void invert_by_blocks(struct call *call, const struct problem *problem)
     stage_close(&call->stage);
 }
 
+/* Makes the swaps of columns that a view of pivots calls for, from the last to the first. */
+static void swap_resident(struct call *call, struct view block, void *pivots)
+{
+    const struct view *swaps = pivots;
+    for (int64_t column = swaps->rows - 1; column >= 0; column--)
+        view_swap_columns(block, column, integer_get(call, swaps->base, column) - 1);
+}
+
 /* inverse(A) := X * P', a block of rows at a time */
 static void swap_columns(struct call *call, struct view a, const void *pivots)
 {
     const int64_t last = pivots_last_swap(call, pivots, a.columns - 1);
+    struct view swaps = view_of_array(pivots, last + 1, integer_bytes(call));
     const struct block_needs needs = block_needs_of(a, (struct view){0});
     for (struct span rows = {0}; last >= 0 && next_block(call, &needs, a.rows, &rows);) {
-        entries_swap_columns(call, block_load(&call->stage, view_rows(a, rows)), pivots, last + 1);
+        compute(call, swap_resident, block_load(&call->stage, view_rows(a, rows)), &swaps);
         block_store(&call->stage, (struct triangle){0});
     }
 }

@@ -149,9 +149,8 @@ static void add(struct view sum, struct view term, const struct element *element
 }
 
 /* MATMUL can't accumulate, and clears its result's padding; so it fills pieces of our own. */
-static void update(struct call *call, const struct product *step, int64_t diagonal_row)
+static void update(struct call *call, const struct product *step)
 {
-    (void)diagonal_row;
     const struct view c = step->c;
     const struct span depth = {0, operand_columns(step->a)};
     const bool first = scalar_equals(call->element, &step->beta, &call->element->zero);

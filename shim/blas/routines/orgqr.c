@@ -26,7 +26,7 @@ static void read_orgqr(struct reader *reader, struct problem *problem)
     problem->flops = reader->bad ? 0 : add_u64(qr_flops(m, k), reflection_flops(m, k, n - k));
 }
 
-static void form_resident(struct call *call, struct reflectors q, struct view a);
+static entry_work form_resident;
 
 /* `block` is resident, and has the columns of the matrix from `first` on. */
 static void form_block(struct call *call, struct reflectors q, int64_t first, struct view block)
@@ -35,15 +35,15 @@ static void form_block(struct call *call, struct reflectors q, int64_t first, st
     const int64_t earlier = min_i64(first, q.v.columns);
     struct reflectors own = reflectors_part(q, span_between(earlier, q.v.columns));
     own.v = view_columns(below, (struct span){0, min_i64(own.v.columns, below.columns)});
-    if (!call->dry)
-        form_resident(call, own, below);
+    compute(call, form_resident, below, &own);
     entries_clear(call, view_rows(block, (struct span){0, first}));
     reflect_streamed(call, reflectors_part(q, (struct span){0, earlier}), from_left, block);
 }
 
-/* `q` lies in the first columns of `a`. */
-static void form_resident(struct call *call, struct reflectors q, struct view a)
+/* The reflectors lie in the first columns of `a`. */
+static void form_resident(struct call *call, struct view a, void *reflectors)
 {
+    struct reflectors q = *(struct reflectors *)reflectors;
     if (a.columns <= UNBLOCKED_COLUMNS) {
         union scalar work[UNBLOCKED_COLUMNS];
         kernel_run(call, &orgqr_kernel,

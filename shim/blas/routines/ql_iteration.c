@@ -12,17 +12,33 @@ const struct kernel real_rot_kernel = {"rot", .is_always_real = true};
 
 enum { MOST_SWEEPS_PER_ROW = 30 }; /* as in LAPACK */
 
-bool tridiagonal_is_graded(const struct call *call, const struct tridiagonal *t)
+struct grading {
+    const struct tridiagonal *t;
+    bool is_graded;
+};
+
+/* Compares the largest sum of magnitudes in a row with the least that is not zero. */
+static void compare_rows(struct call *call, struct view unused, void *context)
 {
+    (void)unused;
+    struct grading *grading = context;
+    const struct tridiagonal *t = grading->t;
     double largest = 0, least = INFINITY, before = 0;
-    for (int64_t i = 0; !call->dry && i < t->order; i++) {
+    for (int64_t i = 0; i < t->order; i++) {
         const double after = i + 1 < t->order ? fabs(real_get(call->element, t->beside, i)) : 0;
         const double row = before + fabs(real_get(call->element, t->diagonal, i)) + after;
         largest = row > largest ? row : largest;
         least = row > 0 && row < least ? row : least;
         before = after;
     }
-    return is_graded(call->element, largest, least);
+    grading->is_graded = is_graded(call->element, largest, least);
+}
+
+bool tridiagonal_is_graded(struct call *call, const struct tridiagonal *t)
+{
+    struct grading grading = {t, .is_graded = false};
+    compute(call, compare_rows, (struct view){0}, &grading);
+    return grading.is_graded;
 }
 
 /* T is held in double precision, whatever the call's. */

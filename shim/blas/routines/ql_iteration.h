@@ -11,8 +11,8 @@
 
 extern const struct kernel real_rot_kernel;
 
-/* See graded.h. It is false in a dry run. */
-bool tridiagonal_is_graded(const struct call *call, const struct tridiagonal *t);
+/* See graded.h. */
+bool tridiagonal_is_graded(struct call *call, const struct tridiagonal *t);
 
 /* T = S*W*S', with W in place of T's diagonal. `work` has 2*n doubles. Returns INFO. */
 int64_t tridiagonal_iterate(struct call *call, const struct tridiagonal *t, struct view s,

@@ -1,5 +1,4 @@
 /* R's dqrdc2, left-looking over blocks of full columns. */
-#include "shim/blas/kernels/subdriver.h"
 #include "shim/blas/routines/linpack_qr.h"
 #include "shim/blas/schedule/blocks.h"
 #include "shim/blas/schedule/interruption.h"
@@ -135,22 +134,43 @@ static int64_t factor_resident(const struct columns *x, struct span span)
     return kept.count + also_kept.count;
 }
 
+/* A resident block, and how many of its columns are not negligible. */
+struct block {
+    struct columns x;
+    double tolerance;
+    int64_t kept;
+};
+
+static void set_least_norms(struct call *call, struct view view, void *context)
+{
+    const struct block *block = context;
+    for (int64_t i = 0; i < view.columns; i++) {
+        const double norm = norm_of(call, entry_of(view, 0, i), view.rows);
+        block->x.least_norms[block->x.first + i] = block->tolerance * (norm == 0 ? 1 : norm);
+    }
+}
+
+static void factor_and_count(struct call *call, struct view view, void *context)
+{
+    (void)call;
+    struct block *block = context;
+    block->kept = factor_resident(&block->x, (struct span){block->x.first, view.columns});
+}
+
 /* Returns how many columns it factored. The negligible ones follow those, as they were given. */
 static int64_t factor_block(const struct columns *x, struct span span, double tolerance)
 {
     struct call *call = x->call;
-    struct columns block = *x;
-    block.view = block_load(&call->stage, part_of(x, span));
-    block.first = span.first;
-    for (int64_t i = 0; !call->dry && i < span.count; i++) {
-        const double norm = norm_of(call, entry_of(block.view, 0, i), block.view.rows);
-        x->least_norms[span.first + i] = tolerance * (norm == 0 ? 1 : norm);
-    }
+    struct block block = {*x, tolerance, .kept = span.count};
+    block.x.view = block_load(&call->stage, part_of(x, span));
+    block.x.first = span.first;
+    compute(call, set_least_norms, block.x.view, &block);
     const struct span earlier = {0, span.first};
-    reflect(x, earlier, adjoint_from_left, block.view);
-    const struct span kept = {span.first, call->dry ? span.count : factor_resident(&block, span)};
-    const struct view dropped = part_of(&block, span_between(span_end(kept), span_end(span)));
-    reflect(&block, kept, (struct reflection){.side = 'L'}, dropped);
+    reflect(x, earlier, adjoint_from_left, block.x.view);
+    compute(call, factor_and_count, block.x.view, &block);
+    const struct span kept = {span.first, block.kept};
+    const struct view dropped = part_of(&block.x, span_between(span_end(kept), span_end(span)));
+    reflect(&block.x, kept, (struct reflection){.side = 'L'}, dropped);
     reflect(x, earlier, (struct reflection){.side = 'L'}, dropped);
     block_store(&call->stage, (struct triangle){0});
     return kept.count;
@@ -172,11 +192,11 @@ struct reflectors linpack_factor(struct call *call, const struct problem *proble
             span = span_common(span, (struct span){0, candidates});
         const int64_t kept = factor_block(&x, span, is_tested ? tolerance : 0);
         if (kept < span.count) {
-            paging_begin(call);
+            call->backend->begin_paging(call, 0, 0);
             opening_begin(OPENING_FOR_US);
             move_back(&x, span_between(span.first + kept, span_end(span)), a.columns);
             opening_end();
-            paging_end(call);
+            call->backend->end_paging(call);
         }
         candidates -= span.count - kept;
         span.count = kept;

@@ -1,7 +1,5 @@
 #include "shim/blas/routines/selection.h"
 
-#include "shim/blas/kernels/subdriver.h"
-
 const struct kernel stebz_kernel = {"stebz", .is_always_real = true};
 const struct kernel stein_kernel = {.name = "stein"};
 
@@ -10,6 +8,25 @@ bool selection_is_all(const struct call *call, const struct problem *problem)
     return problem->range == 'A' ||
            (problem->range == 'I' && integer_get(call, problem->extras[IL], 0) == 1 &&
             integer_get(call, problem->extras[IU], 0) == problem->n);
+}
+
+struct tridiagonal selection_lay_out(const struct call *call, const struct problem *problem,
+                                     int64_t reals_per_row)
+{
+    const struct element *element = call->element;
+    const int64_t order = problem->n;
+    char *work = problem->work[WORK_ELEMENTS].base;
+    char *after_tau = work + view_column_bytes(problem->a);
+    void *reals = element->is_complex ? problem->work[WORK_REALS].base : after_tau;
+    return (struct tridiagonal){
+        .order = order,
+        .tau = work,
+        .diagonal = reals,
+        .beside = real_address(element, reals, order),
+        .elements =
+            element->is_complex ? after_tau : real_address(element, reals, reals_per_row * order),
+        .element_count = order,
+        .reflectors = problem->a};
 }
 
 int64_t selection_bisect(struct call *call, const struct problem *problem, struct tridiagonal *t,

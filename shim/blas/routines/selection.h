@@ -57,6 +57,10 @@ static inline int64_t length_for_rows(int64_t factor, const struct problem *prob
 
 bool selection_is_all(const struct call *call, const struct problem *problem);
 
+/* Places T in the caller's work arrays. From its diagonal on, `reals_per_row` are left alone. */
+struct tridiagonal selection_lay_out(const struct call *call, const struct problem *problem,
+                                     int64_t reals_per_row);
+
 /*
  * The selected part of T = S*W*S', by bisection and inverse iteration. For each row it takes 5
  * `reals`, 5 `integers` and one of `failures`. Returns INFO.

@@ -1,7 +1,6 @@
 #include "shim/blas/routines/svd.h"
 
 #include "shim/blas/kernels/entries.h"
-#include "shim/blas/kernels/subdriver.h"
 #include "shim/blas/loops/copies.h"
 #include "shim/blas/routines/graded.h"
 #include "shim/blas/schedule/blocks.h"
@@ -108,7 +107,7 @@ static void bidiagonalise(struct call *call, const struct decomposition *svd)
                          view_at(kept.view, 0, r.columns), INTEGER(GEBRD_WORK_COLUMNS * r.rows),
                          INTEGER(0)));
     call_advance(call, volume(r.rows, r.rows, r.rows) / 3 * 8);
-    if (!view_is_empty(svd->left) && (call->dry ? square.on_disk : r.base != square.base))
+    if (!view_is_empty(svd->left) && r.base != square.base)
         copy_triangle_by_blocks(call, 'L', square, r);
     if (!view_is_empty(svd->right))
         copy_by_blocks(call, svd->spares[TURNED], (struct operand){r, 'C'});
@@ -116,7 +115,7 @@ static void bidiagonalise(struct call *call, const struct decomposition *svd)
 }
 
 /* The solvers overwrite B, so each gets a copy, with the diagonal where S goes. */
-static void *copy_bidiagonal(const struct call *call, const struct decomposition *svd, void *values)
+static void *copy_bidiagonal(struct call *call, const struct decomposition *svd, void *values)
 {
     entries_copy_reals(call, values, small_array(svd, DIAGONAL), svd->order);
     entries_copy_reals(call, small_array(svd, BESIDE_COPY), small_array(svd, BESIDE),
@@ -190,10 +189,12 @@ static bool divide(struct call *call, const struct decomposition *svd, void *val
     return integer_get(call, &info, 0) == 0;
 }
 
-static bool has_graded_values(const struct call *call, const void *values, int64_t count)
+/* The values are in falling order. */
+static bool has_graded_values(struct call *call, const void *values, int64_t count)
 {
-    return !call->dry && is_graded(call->element, real_get(call->element, values, 0),
-                                   real_get(call->element, values, count - 1));
+    const struct view all = view_of_array(values, count, element_real(call->element)->bytes);
+    return is_graded(call->element, entries_largest(call, view_rows(all, (struct span){0, 1})),
+                     entries_largest(call, view_rows(all, (struct span){count - 1, 1})));
 }
 
 /* B = X*S*Y'. If divide and conquer fails or won't do, the QR iteration takes over. Returns INFO.

@@ -1,7 +1,6 @@
 /* Some or all eigenvalues and eigenvectors. The tridiagonal solver writes into Z where that lies.
  */
 #include "shim/blas/kernels/entries.h"
-#include "shim/blas/kernels/subdriver.h"
 #include "shim/blas/routines/selection.h"
 
 #include <float.h>
@@ -33,20 +32,10 @@ static struct solver lay_out(const struct call *call, const struct problem *prob
 {
     const struct element *element = call->element;
     const int64_t order = problem->n;
-    char *work = call->dry ? (char *)DRY_WORKSPACE_ADDRESS : problem->work[WORK_ELEMENTS].base;
-    char *after_tau = work + view_column_bytes(problem->a);
-    void *reals = element->is_complex && !call->dry ? problem->work[WORK_REALS].base : after_tau;
-    void *spare = real_address(element, reals, 4 * order);
-    return (struct solver){.t = {.order = order,
-                                 .tau = work,
-                                 .diagonal = reals,
-                                 .beside = real_address(element, reals, order),
-                                 .elements = element->is_complex ? after_tau : spare,
-                                 .element_count = order,
-                                 .reflectors = problem->a},
-                           .diagonal_copy = real_address(element, reals, 2 * order),
-                           .beside_copy = real_address(element, reals, 3 * order),
-                           .reals = spare,
+    const struct tridiagonal t = selection_lay_out(call, problem, 4);
+    return (struct solver){t, .diagonal_copy = real_address(element, t.diagonal, 2 * order),
+                           .beside_copy = real_address(element, t.diagonal, 3 * order),
+                           .reals = real_address(element, t.diagonal, 4 * order),
                            .integers = problem->work[WORK_INTEGERS].base};
 }
 

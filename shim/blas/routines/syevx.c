@@ -39,8 +39,7 @@ static bool solve_all(struct call *call, const struct problem *problem, struct t
                    ? tridiagonal_iterate(call, &t, problem->b, aligned)
                    : tridiagonal_divide(call, &t, problem->b, view_at(spare, 0, INTEGER_COLUMNS),
                                         spare.base, spare);
-        for (int64_t i = 0; !call->dry && i < t.order; i++)
-            integer_set(call, extras[IFAIL], i, 0);
+        entries_clear(call, view_of_array(extras[IFAIL], t.order, integer_bytes(call)));
     } else {
         kernel_run(call, &sterf_kernel, ARGUMENTS(&t.order, t.diagonal, t.beside, &info));
     }
@@ -63,17 +62,8 @@ static bool run_eigenproblem(struct call *call, const struct problem *problem)
         if (!spare.base)
             return false;
     }
-    char *work = call->dry ? (char *)DRY_WORKSPACE_ADDRESS : problem->work[WORK_ELEMENTS].base;
-    char *after_tau = work + view_column_bytes(problem->a);
-    void *reals = element->is_complex && !call->dry ? problem->work[WORK_REALS].base : after_tau;
-    void *free_reals = real_address(element, reals, 2 * order);
-    struct tridiagonal t = {.order = order,
-                            .tau = work,
-                            .diagonal = reals,
-                            .beside = real_address(element, reals, order),
-                            .elements = element->is_complex ? after_tau : free_reals,
-                            .element_count = order,
-                            .reflectors = problem->a};
+    struct tridiagonal t = selection_lay_out(call, problem, 2);
+    void *free_reals = real_address(element, t.diagonal, 2 * order);
     const bool has_run = tridiagonal_reduce(call, problem, &t);
     const bool solved = has_run && takes_all && solve_all(call, problem, t, free_reals, spare);
     spare_release(call, spare);

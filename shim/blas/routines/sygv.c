@@ -3,7 +3,6 @@
  * to 3. B's Cholesky factor turns each into a standard problem. Without ITYPE, B and LDB, the
  * arguments are those of the standard driver.
  */
-#include "shim/blas/kernels/subdriver.h"
 #include "shim/blas/loops/copies.h"
 #include "shim/blas/routines/factors.h"
 #include "shim/blas/routines/ql_iteration.h"
@@ -69,9 +68,8 @@ static void reduce_side(struct call *call, const struct problem *problem, int64_
 /* Z := inverse(L')*Z, or L*Z for the third type. */
 static void transform_back(struct call *call, const struct problem *problem, int64_t type)
 {
-    const bool is_counted = problem->range && !call->dry;
-    const struct span found = {0,
-                               is_counted ? integer_get(call, problem->extras[M], 0) : problem->k};
+    const struct span found = {0, problem->range ? integer_get(call, problem->extras[M], 0)
+                                                 : problem->k};
     const struct view z = view_columns(problem->range ? problem->b : problem->a, found);
     const bool is_adjoint = (type != 3) == (problem->uplo == 'L');
     (type == 3 ? multiply_triangular_by_blocks : solve_triangular_by_blocks)(

@@ -53,27 +53,26 @@ static void update_square(struct call *call, const struct product *square,
     }
 }
 
-static void update(struct call *call, const struct product *step, int64_t diagonal_row,
-                   const struct kernel *kernel)
+static void update(struct call *call, const struct product *step, const struct kernel *kernel)
 {
-    const struct product square = product_multiply_beside_diagonal(call, step, diagonal_row);
+    const struct product square = product_multiply_beside_diagonal(call, step);
     if (!view_is_empty(square.c))
         update_square(call, &square, kernel);
 }
 
-static void update_symmetric(struct call *call, const struct product *step, int64_t diagonal_row)
+static void update_symmetric(struct call *call, const struct product *step)
 {
-    update(call, step, diagonal_row, &syr2k_kernel);
+    update(call, step, &syr2k_kernel);
 }
 
-static void update_hermitian(struct call *call, const struct product *step, int64_t diagonal_row)
+static void update_hermitian(struct call *call, const struct product *step)
 {
-    update(call, step, diagonal_row, &her2k_kernel);
+    update(call, step, &her2k_kernel);
 }
 
-static void update_off_diagonal(struct call *call, const struct product *step, int64_t diagonal_row)
+static void update_off_diagonal(struct call *call, const struct product *step)
 {
-    update(call, step, diagonal_row, NULL);
+    update(call, step, NULL);
 }
 
 static bool run_update(struct call *call, const struct problem *problem, bool hermitian)

@@ -19,21 +19,20 @@ static void read_update(struct reader *reader, struct problem *problem, bool her
     problem->flops = volume(n, n, k);
 }
 
-static void update(struct call *call, const struct product *step, int64_t diagonal_row,
-                   const struct kernel *kernel)
+static void update(struct call *call, const struct product *step, const struct kernel *kernel)
 {
-    const struct product square = product_multiply_beside_diagonal(call, step, diagonal_row);
+    const struct product square = product_multiply_beside_diagonal(call, step);
     kernel_rank_update(call, kernel, step->uplo, &step->alpha, square.a, &step->beta, square.c);
 }
 
-static void update_symmetric(struct call *call, const struct product *step, int64_t diagonal_row)
+static void update_symmetric(struct call *call, const struct product *step)
 {
-    update(call, step, diagonal_row, &syrk_kernel);
+    update(call, step, &syrk_kernel);
 }
 
-static void update_hermitian(struct call *call, const struct product *step, int64_t diagonal_row)
+static void update_hermitian(struct call *call, const struct product *step)
 {
-    update(call, step, diagonal_row, &herk_kernel);
+    update(call, step, &herk_kernel);
 }
 
 static bool run_update(struct call *call, const struct problem *problem, bool hermitian)

@@ -1,7 +1,6 @@
 #include "shim/blas/routines/tridiagonal.h"
 
 #include "shim/blas/kernels/entries.h"
-#include "shim/blas/kernels/subdriver.h"
 #include "shim/blas/loops/half_matrix.h"
 
 #include <math.h>
@@ -33,18 +32,24 @@ uint64_t tridiagonal_kept_bytes(const struct problem *problem)
     return a.on_disk ? add_u64(half_matrix_bytes(a), view_bytes(sytrd_work_shape(a))) : 0;
 }
 
-/* Of any real or imaginary part, or NaN if one is. The diagonal counts as real. */
-static double largest_magnitude(const struct call *call, const struct half_matrix *a)
+struct extreme {
+    const struct half_matrix *a;
+    double largest; /* of any real or imaginary part, or NaN if one is */
+};
+
+/* The diagonal counts as real. */
+static void find_largest(struct call *call, struct view square, void *extreme)
 {
-    double largest = 0;
-    for (int64_t index = 0; index < a->resident.columns; index++) {
-        const struct view column = half_matrix_column(a, index);
-        const struct view rest = view_rows(column, (struct span){a->uplo == 'L', column.rows - 1});
-        const double diagonal = real_get(call->element, view_at(a->resident, index, index), 0);
-        largest =
-            larger_or_nan(larger_or_nan(largest, fabs(diagonal)), entries_largest(call, rest));
+    struct extreme *found = extreme;
+    found->largest = 0;
+    for (int64_t index = 0; index < square.columns; index++) {
+        const struct view column = half_matrix_column(found->a, index);
+        const struct view rest =
+            view_rows(column, (struct span){found->a->uplo == 'L', column.rows - 1});
+        const double diagonal = real_get(call->element, view_at(square, index, index), 0);
+        found->largest = larger_or_nan(larger_or_nan(found->largest, fabs(diagonal)),
+                                       entries_largest(call, rest));
     }
-    return largest;
 }
 
 /*
@@ -73,13 +78,14 @@ bool tridiagonal_reduce(struct call *call, const struct problem *problem, struct
     struct half_matrix a;
     if (!half_matrix_load(call, problem->a, problem->uplo, &a))
         return false;
-    const double largest = call->dry ? 1 : largest_magnitude(call, &a);
-    if (!isfinite(largest)) {
+    struct extreme found = {&a, .largest = 1};
+    compute(call, find_largest, a.resident, &found);
+    if (!isfinite(found.largest)) {
         half_matrix_release(call);
         return false;
     }
     t->uplo = problem->uplo;
-    t->scale = scale_into_range(call, &a, largest);
+    t->scale = scale_into_range(call, &a, found.largest);
     struct view work = sytrd_work(call, t, a.resident);
     kernel_run(call, &sytrd_kernel,
                ARGUMENTS(&a.uplo, &t->order, a.resident.base, &a.resident.leading, t->diagonal,

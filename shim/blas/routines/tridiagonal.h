@@ -46,8 +46,8 @@ bool tridiagonal_reduce(struct call *call, const struct problem *problem, struct
 
 /*
  * T = S*W*S' by divide and conquer, with W in place of T's diagonal. It takes n*n + 4*n + 1
- * `reals`, with another n*n in a complex precision, and 5*n + 3 `integers`. `paged` stands for the
- * reals in a dry run. Returns INFO.
+ * `reals`, with another n*n in a complex precision, and 5*n + 3 `integers`. `paged` is the matrix
+ * that the reals lie in. Returns INFO.
  */
 int64_t tridiagonal_divide(struct call *call, struct tridiagonal *t, struct view s, void *reals,
                            void *integers, struct view paged);

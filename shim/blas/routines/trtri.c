@@ -90,24 +90,25 @@ static bool run_trtri(struct call *call, const struct problem *problem)
 }
 
 /* OpenBLAS's complex lauum reads one column past its matrix, so a square is done by halves. */
-static void square_resident(struct call *call, char uplo, struct view a)
+static void square_resident(struct call *call, struct view a, void *flag)
 {
+    const char uplo = *(const char *)flag;
     const union scalar *one = &call->element->one;
     if (a.rows == 1) {
         union scalar entry = scalar_read(call->element, a.base, false);
-        const struct view copy = {(char *)&entry, 1, 1, 1, a.element_bytes, false};
+        const struct view copy = view_of_array(&entry, 1, a.element_bytes);
         kernel_rank_update(call, &herk_kernel, uplo, one, as_stored(copy), &call->element->zero, a);
         return;
     }
     const bool lower = uplo == 'L';
     const struct span first = {0, a.rows / 2}, second = span_between(first.count, a.rows);
     const struct view corner = lower ? view_part(a, second, first) : view_part(a, first, second);
-    square_resident(call, uplo, view_part(a, first, first));
+    square_resident(call, view_part(a, first, first), flag);
     kernel_rank_update(call, &herk_kernel, uplo, one, (struct operand){corner, lower ? 'C' : 'N'},
                        one, view_part(a, first, first));
     kernel_multiply_triangular(call, (struct triangular){lower ? 'L' : 'R', uplo, 'C', 'N'},
                                view_part(a, second, second), corner);
-    square_resident(call, uplo, view_part(a, second, second));
+    square_resident(call, view_part(a, second, second), flag);
 }
 
 /* The block's part of L'*L. */
@@ -116,8 +117,7 @@ static void square_lower_block(struct call *call, const struct problem *problem,
 {
     (void)columns;
     const union scalar *one = &call->element->one;
-    if (!call->dry)
-        square_resident(call, 'L', block.diagonal);
+    compute(call, square_resident, block.diagonal, "L");
     kernel_rank_update(call, &herk_kernel, 'L', one, (struct operand){block.beside, 'C'}, one,
                        block.diagonal);
     multiply_streamed(call, (struct triangular){'L', 'L', 'C', 'N'},
@@ -132,8 +132,7 @@ static void square_upper_block(struct call *call, const struct problem *problem,
     const struct view a = problem->a;
     kernel_multiply_triangular(call, (struct triangular){'R', 'U', 'C', 'N'}, block.diagonal,
                                block.beside);
-    if (!call->dry)
-        square_resident(call, 'U', block.diagonal);
+    compute(call, square_resident, block.diagonal, "U");
     const struct panel_walk right = {.matrix =
                                          view_part(a, (struct span){0, span_end(columns)},
                                                    span_between(span_end(columns), a.columns))};

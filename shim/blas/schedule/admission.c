@@ -1,17 +1,12 @@
 #include "shim/blas/schedule/admission.h"
 
 #include "config/settings.h"
-#include "shim/blas/schedule/least_memory.h"
-#include "shim/blas/schedule/too_little.h"
-#include "shim/os/message.h"
+#include "shim/blas/schedule/blocks.h"
 
 /* Narrowing a call on the heap slows it a little, so it has to save at least this much. */
 #define LEAST_SAVING_BYTES (8 * MIB)
 /* A blocked call starts beside others only if it can have this much. */
 #define LEAST_START_BYTES (8 * MIB)
-
-/* The BLAS keeps its buffers, so a call needs only what it takes beyond earlier ones. */
-static _Atomic uint64_t blas_high_water_bytes;
 
 /* The BLAS forbids this, and the answer then depends on the order of the work. */
 static bool result_overlaps_operand(const struct problem *problem)
@@ -66,8 +61,7 @@ static struct whole_plan measure_whole(struct call *call, const struct problem *
     const uint64_t depth = (uint64_t)(problem->writes_c ? problem->k : result.rows);
     struct whole_plan plan = {.call = call,
                               .problem = problem,
-                              .footprint_bytes =
-                                  call_footprint_bytes(call, call->pinned, call->pinned_count)};
+                              .footprint_bytes = footprint_bytes(call->pinned, call->pinned_count)};
     uint64_t span_bytes = 0;
     for (unsigned i = 0; i < call->pinned_count; i++)
         span_bytes = add_u64(span_bytes, call->pinned[i].bytes);
@@ -82,10 +76,10 @@ static struct whole_plan measure_whole(struct call *call, const struct problem *
     plan.least_bytes = least_memory_bytes(call, problem);
     const uint64_t narrow_bytes =
         estimate_bytes(&plan.request.estimate, TILE_FLOOR) - spilled_bytes;
-    plan.blocks_save =
-        call->pinned_count > 0 ||
-        (call->binding->routine->narrows_on_heap &&
-         plan.blas_bytes > max_u64(narrow_bytes, blas_high_water_bytes) + LEAST_SAVING_BYTES);
+    plan.blocks_save = call->pinned_count > 0 ||
+                       (call->binding->routine->narrows_on_heap &&
+                        plan.blas_bytes > max_u64(narrow_bytes, *call->blas_high_water_bytes) +
+                                              LEAST_SAVING_BYTES);
     return plan;
 }
 
@@ -134,15 +128,15 @@ static bool choose_outcome(void *argument)
     /* Calls that run at once each get a buffer of their own from the BLAS. */
     const bool reuses_buffer = call->pinned_count == 0 || lease_is_alone(&call->lease);
     call->lease.resident_bytes =
-        reuses_buffer ? min_u64(plan->blas_bytes, blas_high_water_bytes) : 0;
-    plan->budget = call_budget_now(call);
+        reuses_buffer ? min_u64(plan->blas_bytes, *call->blas_high_water_bytes) : 0;
+    plan->budget = call->backend->budget_now(call);
     const bool fits = fits_whole(plan);
     plan->outcome = fits ? OUTCOME_FITS : OUTCOME_NO_SAVING;
     if ((!fits && plan->blocks_save) || is_asked_to_narrow(call, plan->problem))
         plan->outcome = obstacle(call, plan->problem);
     if (plan->outcome == OUTCOME_BLOCKED && plan->least_bytes > plan->budget.selected_bytes) {
         plan->outcome = fits ? OUTCOME_FITS : OUTCOME_NO_WORKSPACE;
-        return fits || call->dry || !would_fit_alone(call, plan->least_bytes);
+        return fits || !would_fit_alone(call, plan->least_bytes);
     }
     if (plan->outcome != OUTCOME_BLOCKED || fits || lease_is_alone(&call->lease))
         return true;
@@ -167,50 +161,37 @@ static void choose_and_lease(void *argument)
     struct whole_plan *plan = argument;
     struct call *call = plan->call;
     const bool has_spilled = call->pinned_count > 0;
-    if (!has_spilled || call->dry)
+    if (!has_spilled)
         choose_outcome(plan);
     else if (!passes_the_queue(plan))
-        turn_wait(&call->turn, choose_outcome, plan);
+        call->backend->wait_turn(&call->turn, choose_outcome, plan);
     plan->pins = plan->outcome != OUTCOME_BLOCKED && plan->bytes <= plan->budget.selected_bytes;
     if (plan->outcome != OUTCOME_BLOCKED) {
         turn_leave(&call->turn);
         const uint64_t pinned_bytes = plan->pins ? plan->footprint_bytes : 0;
         /* A call that is paged leaves the budget to the calls that it makes. */
         if (plan->pins || plan->outcome != OUTCOME_NO_WORKSPACE)
-            call_set_lease(call, pinned_bytes + plan->blas_bytes - call->lease.resident_bytes,
-                           false);
-        if (!call->dry)
-            blas_high_water_bytes = max_u64(blas_high_water_bytes, plan->blas_bytes);
+            call->backend->set_lease(
+                &call->lease, pinned_bytes + plan->blas_bytes - call->lease.resident_bytes, false);
+        *call->blas_high_water_bytes = max_u64(*call->blas_high_water_bytes, plan->blas_bytes);
     } else if (has_spilled) { /* so that the next in the queue does not count on the same room */
-        call_set_lease(call, max_u64(start_bytes(), plan->least_bytes), true);
+        call->backend->set_lease(&call->lease, max_u64(start_bytes(), plan->least_bytes), true);
     }
-}
-
-static void tell_of_too_little(const struct whole_plan *plan)
-{
-    struct call *call = plan->call;
-    if (call->dry) {
-        call->dry->unmet_bytes = plan->least_bytes;
-        return;
-    }
-    struct text text = {.length = 0};
-    describe_too_little(&text, call_name(call).text, plan->least_bytes, &plan->budget);
-    MESSAGE_ONCE("%s", text.bytes);
 }
 
 enum outcome admit_call(struct call *call, const struct problem *problem)
 {
     struct whole_plan plan = measure_whole(call, problem);
     /* The decision goes by the last reading, so that one must not be an old refusal. */
-    call->lease.resident_bytes = min_u64(plan.blas_bytes, blas_high_water_bytes);
+    call->lease.resident_bytes = min_u64(plan.blas_bytes, *call->blas_high_water_bytes);
     call_budget(call, plan.blocks_save ? plan.bytes : 0);
-    call_decide(call, choose_and_lease, &plan);
+    call->backend->decide(choose_and_lease, &plan);
     call->lease.resident_bytes = 0;
     call->pinned_count = plan.pins ? call->pinned_count : 0;
     if (plan.outcome != OUTCOME_BLOCKED)
         width_plan(&plan.budget, &plan.request, &call->detail.plan);
     if (plan.outcome == OUTCOME_NO_WORKSPACE)
-        tell_of_too_little(&plan);
+        call->backend->explain_shortage(call, plan.least_bytes, &plan.budget);
     return plan.outcome;
 }
 
@@ -219,18 +200,18 @@ static bool has_room_to_go_on(void *argument)
     const struct call *call = argument;
     return lease_is_alone(&call->lease) ||
            (lease_room(&call->lease).has_free_share &&
-            call_budget_now(call).automatic_bytes >= LEAST_START_BYTES);
+            call->backend->budget_now(call).automatic_bytes >= LEAST_START_BYTES);
 }
 
 static void wait_and_lease(void *argument)
 {
     struct call *call = argument;
-    turn_wait(&call->turn, has_room_to_go_on, call);
-    call_set_lease(call, start_bytes(), true);
+    call->backend->wait_turn(&call->turn, has_room_to_go_on, call);
+    call->backend->set_lease(&call->lease, start_bytes(), true);
 }
 
 void admit_again(struct call *call)
 {
     call_budget(call, LEAST_START_BYTES);
-    call_decide(call, wait_and_lease, call);
+    call->backend->decide(wait_and_lease, call);
 }

@@ -11,7 +11,7 @@
  */
 enum outcome admit_call(struct call *call, const struct problem *problem);
 
-/* For a real blocked call on spilled operands that has released all: waits until it may go on. */
+/* For a blocked call on spilled operands that has released all: waits until it may go on. */
 void admit_again(struct call *call);
 
 /* What running whole takes, for a call whose `pinned` list has its spilled operands. */

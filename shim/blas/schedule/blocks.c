@@ -2,10 +2,6 @@
 
 #include "config/settings.h"
 #include "planner/columns.h"
-#include "shim/budget/budget_text.h"
-#include "shim/pager/governor.h"
-
-#include <inttypes.h>
 
 struct block_needs block_needs_of(struct view matrix, struct view factor)
 {
@@ -20,23 +16,6 @@ int64_t panel_columns_allowed(int64_t columns)
     return widest ? (int64_t)min_u64((uint64_t)columns, widest) : columns;
 }
 
-static void explain(const struct call *call, const struct width_plan *plan, uint64_t columns)
-{
-    const struct call_name name = call_name(call);
-    if (plan->policy_shortfall_bytes > 0) {
-        struct text text = {.length = 0};
-        describe_shortfall(&text, name.text, plan);
-        MESSAGE_ONCE("%s", text.bytes);
-    } else if (settings()->verbose && columns != call->pass_columns) {
-        struct text text = {.length = 0};
-        describe_budget(&text, &plan->budget);
-        message("%s: a block of %" PRIu64 " columns out of %" PRIu64
-                ", limited by %s.\n  memory    %s",
-                name.text, columns, plan->request.columns_left,
-                describe_constraint(plan->limited_by), text.bytes);
-    }
-}
-
 void note_block(struct call *call, struct width_plan *plan, uint64_t columns)
 {
     plan->policy_shortfall_bytes =
@@ -47,25 +26,15 @@ void note_block(struct call *call, struct width_plan *plan, uint64_t columns)
     detail->widest_columns = max_u64(detail->widest_columns, columns);
     detail->narrowest_columns =
         detail->blocks ? min_u64(detail->narrowest_columns, columns) : columns;
-    if (!call->dry)
-        explain(call, plan, columns);
-    else if (detail->blocks == 0)
-        call->dry->plan = *plan;
+    call->backend->explain_block(call, plan, columns);
     detail->blocks++;
 }
 
 void note_tiling(struct call *call, struct tiling tiling)
 {
-    if (call->has_told_tiling)
-        return;
+    if (!call->has_told_tiling)
+        call->backend->explain_tiling(call, tiling);
     call->has_told_tiling = true;
-    if (call->dry)
-        call->dry->tiling = tiling;
-    else if (settings()->verbose)
-        message("%s: tiles of %" PRIu64 " rows and %" PRIu64 " columns, panels %" PRIu64
-                " deep, slicing %s. The process holds %" PRIu64 " bytes.",
-                call_name(call).text, tiling.rows, tiling.columns, tiling.panel_depth,
-                slicing_name(tiling.slicing), call->detail.plan.budget.inputs.held_bytes);
 }
 
 struct block_lease {
@@ -81,39 +50,39 @@ struct block_lease {
 static void choose_block(void *argument)
 {
     struct block_lease *block = argument;
-    struct budget budget = call_budget_now(block->call);
+    struct call *call = block->call;
+    struct budget budget = call->backend->budget_now(call);
     if (block->request.earlier_columns > 0)
         budget = budget_for_later_block(budget);
     width_plan(&budget, &block->request, &block->plan);
     block->columns = block_width(&block->plan, block->least_columns);
     block->bytes = estimate_bytes(&block->request.estimate, block->columns);
-    call_set_lease(block->call, max_u64(block->bytes, block->call->lease.bytes), true);
-    if (!block->call->dry)
-        lease_set_blas_part(&block->call->lease,
-                            block->call->lease.fixed_bytes +
-                                estimate_packing_bytes(&block->request.estimate, block->columns));
+    call->backend->set_lease(&call->lease, max_u64(block->bytes, call->lease.bytes), true);
+    call->backend->set_blas_part(
+        &call->lease,
+        call->lease.fixed_bytes + estimate_packing_bytes(&block->request.estimate, block->columns));
 }
 
 static void shrink_lease(void *argument)
 {
     const struct block_lease *block = argument;
-    call_set_lease(block->call, block->bytes, true);
+    block->call->backend->set_lease(&block->call->lease, block->bytes, true);
 }
 
 static void take_lease(struct block_lease *block)
 {
     struct call *call = block->call;
     const uint64_t before_bytes = call->lease.bytes;
-    call_decide(call, choose_block, block);
+    call->backend->decide(choose_block, block);
     const bool grew = block->bytes > before_bytes || call->detail.blocks == 0;
     if (block->bytes < before_bytes) {
         stage_trim(&call->stage);
-        call_decide(call, shrink_lease, block);
+        call->backend->decide(shrink_lease, block);
     }
     if (call->detail.blocks == 0)
         call->lease.first_held_bytes = block->plan.budget.inputs.held_bytes;
-    if (grew && call->detail.spilled_operand_bytes > 0 && !call->dry)
-        governor_make_room();
+    if (grew && call->detail.spilled_operand_bytes > 0)
+        call->backend->make_room();
 }
 
 int64_t lease_block(struct call *call, const struct estimate *estimate, int64_t columns_left,
@@ -156,17 +125,22 @@ int64_t panel_width(const struct call *call, struct view matrix)
 
 int64_t most_blocks(const struct call *call, int64_t columns)
 {
-    return call->dry ? DRY_MOST_PARTS : columns;
+    return (int64_t)min_u64((uint64_t)columns, call->backend->most_parts);
 }
 
-/* A dry run takes several blocks as one, and counts what streams past it once for each. */
-static void merge_blocks(struct dry_run *dry, int64_t columns, struct span *block)
+int64_t merged_width(const struct call *call, int64_t width, int64_t total)
+{
+    return width *
+           (int64_t)divide_up((uint64_t)total, mul_u64((uint64_t)width, call->backend->most_parts));
+}
+
+/* Where several blocks are taken as one, what streams past it counts once for each. */
+static void merge_blocks(struct call *call, int64_t columns, struct span *block)
 {
     const int64_t width = block->count;
-    block->count =
-        min_i64(width * dry_run_merged_parts(dry, width, columns), columns - block->first);
-    dry->panel_repeats = divide_up((uint64_t)block->count, (uint64_t)width) - 1;
-    dry->hides_panels = columns >= TILE_FLOOR;
+    block->count = min_i64(merged_width(call, width, columns), columns - block->first);
+    call->stage.panel_repeats = divide_up((uint64_t)block->count, (uint64_t)width) - 1;
+    call->stage.hides_panels = columns >= TILE_FLOOR;
 }
 
 static struct column_blocks column_blocks_of(const struct call *call,
@@ -186,10 +160,8 @@ bool next_block(struct call *call, const struct block_needs *needs, int64_t colu
                 struct span *block)
 {
     const int64_t first = span_end(*block);
-    if (call->dry) {
-        call->dry->panel_repeats = 0;
-        call->dry->hides_panels = false;
-    }
+    call->stage.panel_repeats = 0;
+    call->stage.hides_panels = false;
     if (first >= columns)
         return false;
     const struct column_blocks blocks = column_blocks_of(call, needs, columns - first);
@@ -206,9 +178,24 @@ bool next_block(struct call *call, const struct block_needs *needs, int64_t colu
     const int64_t depth = needs->factor.on_disk ? panel_width(call, needs->factor) : 0;
     note_tiling(
         call, (struct tiling){blocks.rows, (uint64_t)block->count, (uint64_t)depth, SLICING_NONE});
-    if (call->dry)
-        merge_blocks(call->dry, columns, block);
+    merge_blocks(call, columns, block);
     return true;
+}
+
+uint64_t least_memory_bytes(const struct call *call, const struct problem *problem)
+{
+    const struct routine *routine = call->binding->routine;
+    const uint64_t kept_bytes = routine->kept_bytes ? routine->kept_bytes(problem) : 0;
+    if (kept_bytes == 0)
+        return 0;
+    const struct column_blocks blocks = {.blas = call->cost,
+                                         .rows = (uint64_t)problem->a.rows,
+                                         .element_bytes = call->element->bytes,
+                                         .bytes_per_column = view_column_bytes(problem->a),
+                                         .pinned_bytes =
+                                             add_u64(kept_bytes, TRANSFER_OVERHEAD_BYTES)};
+    const struct estimate estimate = column_blocks_estimate(&blocks, 0);
+    return estimate_bytes(&estimate, least_block_columns(&blocks));
 }
 
 void lease_panels(struct call *call, struct view matrix)

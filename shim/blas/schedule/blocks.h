@@ -28,7 +28,11 @@ void lease_panels(struct call *call, struct view matrix);
 /* The most blocks from one loop over next_block() that can start in its first `columns`. */
 int64_t most_blocks(const struct call *call, int64_t columns);
 
-/* The two halves of that, for a routine with an estimate of its own. */
+/* The width to take for parts of `width` out of `total`, if the back end is to have few enough. */
+int64_t merged_width(const struct call *call, int64_t width, int64_t total);
+
+/* What the routine keeps in memory, with its narrowest block. It is 0 if it keeps nothing. */
+uint64_t least_memory_bytes(const struct call *call, const struct problem *problem);
 
 /* Whether the budget has doubled, or halved, since the pass began. */
 bool pass_is_outdated(const struct call *call, const struct budget *budget);
@@ -40,7 +44,7 @@ int64_t lease_block(struct call *call, const struct estimate *estimate, int64_t 
 /* Counts a block of `columns` for the record, and warns if it is over the budget of its plan. */
 void note_block(struct call *call, struct width_plan *plan, uint64_t columns);
 
-/* Keeps the call's first tiling for a dry run, or logs it for a verbose one. */
+/* Has the tiling explained, if it is the call's first. */
 void note_tiling(struct call *call, struct tiling tiling);
 
 /* The widest panel of `matrix` that may stream past the present block. */

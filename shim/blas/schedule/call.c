@@ -33,21 +33,20 @@ struct pin_range range_of(struct view view)
                               .stride_bytes = mul_u64(leading, view.element_bytes)};
 }
 
-/* The matrices of a dry run have no gaps, and each starts a chunk. Swapped ones count the same. */
-uint64_t call_footprint_bytes(const struct call *call, const struct pin_range *ranges,
-                              unsigned count)
+/* A range outside the pools counts as if it had no gaps, and started a chunk. */
+uint64_t footprint_bytes(const struct pin_range *ranges, unsigned count)
 {
-    uint64_t bytes = call->dry ? 0 : pin_footprint_bytes(ranges, count);
+    uint64_t bytes = pin_footprint_bytes(ranges, count);
     for (unsigned i = 0; i < count; i++)
-        if (call->dry || !is_spilled(ranges[i].start, ranges[i].bytes))
+        if (!is_spilled(ranges[i].start, ranges[i].bytes))
             bytes = add_u64(bytes, round_up(ranges[i].bytes, CHUNK_BYTES));
     return bytes;
 }
 
-uint64_t footprint_of(const struct call *call, struct view view)
+uint64_t footprint_of(struct view view)
 {
     const struct pin_range range = range_of(view);
-    return call_footprint_bytes(call, &range, 1);
+    return footprint_bytes(&range, 1);
 }
 
 static void mark_spilled(struct problem *problem)
@@ -69,52 +68,23 @@ static void list_spilled(struct call *call, const struct problem *problem)
 
 struct budget call_budget(const struct call *call, uint64_t wanted_bytes)
 {
-    if (!call->dry)
-        return budget_for_call(&call->lease, wanted_bytes, call->tuning.preferred_workspace_bytes);
-    struct budget_inputs inputs = call->dry->inputs;
-    inputs.profile_workspace_bytes = call->tuning.preferred_workspace_bytes;
-    return budget_plan(&inputs);
+    return call->backend->budget(call, wanted_bytes);
 }
 
-struct budget call_budget_now(const struct call *call)
+void call_init(struct call *call, const struct backend *backend, const struct binding *binding,
+               const struct problem *problem)
 {
-    return call->dry ? call_budget(call, 0)
-                     : lease_budget(&call->lease, call->tuning.preferred_workspace_bytes);
-}
-
-void call_decide(const struct call *call, lease_decision *decision, void *context)
-{
-    if (call->dry)
-        decision(context);
-    else
-        leases_decide(decision, context);
-}
-
-void call_set_lease(struct call *call, uint64_t bytes, bool long_lived)
-{
-    if (call->dry) {
-        call->lease.bytes = bytes;
-        return;
-    }
-    const bool gives_back = bytes < call->lease.bytes || long_lived < call->lease.long_lived;
-    lease_set(&call->lease, bytes, long_lived);
-    if (gives_back)
-        turns_room_changed();
-}
-
-static void start(struct call *call, const struct binding *binding, const struct problem *problem,
-                  struct dry_run *dry)
-{
-    *call = (struct call){.binding = binding,
-                          .dry = dry,
+    *call = (struct call){.backend = backend,
+                          .binding = binding,
                           .element = binding->dialect.element,
                           .wide_integers = binding->dialect.wide_integers,
-                          .stage = {.dry = dry},
+                          .stage = {backend},
                           .flops = (double)problem->flops};
 }
 
-static void learn_cost(struct call *call, const struct problem *problem)
+void call_survey(struct call *call, const struct problem *problem)
 {
+    list_spilled(call, problem);
     cost_learn(call, problem);
     call->lease.fixed_bytes = call->cost.fixed_bytes;
     call->lease.buffer_bytes = call->cost.packing_depth ? call->cost.packing_cap_bytes : 0;
@@ -125,13 +95,11 @@ static void learn_cost(struct call *call, const struct problem *problem)
     }
 }
 
-/* Whole or blocked, for a real call and a dry run alike. */
-static enum outcome decide(struct call *call, const struct problem *problem)
+enum outcome call_admit(struct call *call, const struct problem *problem)
 {
     if (settings()->guard.kind == GUARD_OFF)
         return OUTCOME_GUARD_OFF;
-    list_spilled(call, problem);
-    learn_cost(call, problem);
+    call_survey(call, problem);
     const enum outcome outcome = admit_call(call, problem);
     if (outcome == OUTCOME_BLOCKED && call->detail.spilled_operand_bytes > 0)
         call->cost.fixed_bytes += TRANSFER_OVERHEAD_BYTES;
@@ -150,14 +118,18 @@ static void for_pinned_groups(const struct call *call,
 enum outcome call_begin(struct call *call, const struct binding *binding, struct problem *problem,
                         struct call_mark *mark)
 {
-    start(call, binding, problem, NULL);
+    static _Atomic uint64_t blas_high_water_bytes;
+    call_init(call, &live_backend, binding, problem);
+    call->blas_high_water_bytes = &blas_high_water_bytes;
     call->mark = mark;
     for (size_t i = 0; i < PROBLEM_OPERANDS; i++)
         trial_note_use(problem->operands[i].base, view_bytes(problem->operands[i]));
     pool_gate_enter(VISIT_FOR_CALL);
     mark_spilled(problem);
     call->lease.heap_bytes = heap_operands_place(problem, &call->uses);
-    const enum outcome outcome = decide(call, problem);
+    const enum outcome outcome = call_admit(call, problem);
+    if (*call->tuning.note)
+        record_profile_note(call->tuning.note);
     if (outcome != OUTCOME_BLOCKED) {
         call->has_pins = call->pins_together = true;
         for_pinned_groups(call, pin_all);
@@ -167,38 +139,9 @@ enum outcome call_begin(struct call *call, const struct binding *binding, struct
     return outcome;
 }
 
-enum outcome call_begin_dry(struct call *call, const struct binding *binding,
-                            const struct problem *problem, struct dry_run *dry)
-{
-    start(call, binding, problem, dry);
-    return decide(call, problem);
-}
-
-struct width_plan call_plan_whole(const struct binding *binding, const struct problem *problem,
-                                  struct dry_run *dry)
-{
-    struct call call;
-    start(&call, binding, problem, dry);
-    list_spilled(&call, problem);
-    learn_cost(&call, problem);
-    const struct budget budget = call_budget(&call, 0);
-    const struct width_request request = whole_call_request(&call, problem);
-    struct width_plan plan = {0};
-    width_plan(&budget, &request, &plan);
-    return plan;
-}
-
 void call_pin(struct call *call, struct view *view)
 {
-    if (call->dry) {
-        call->dry->pinned_bytes += view_bytes(*view);
-    } else {
-        struct pin_range *range = &call->pinned[call->pinned_count++];
-        *range = range_of(*view);
-        pin_all(range, 1);
-        call->has_pins = true;
-        swap_begin_use(&call->uses, range->start, range->bytes);
-    }
+    call->backend->pin(call, *view);
     view->on_disk = false;
 }
 
@@ -222,7 +165,7 @@ static void leave(void *argument)
 {
     struct call *call = argument;
     turn_leave(&call->turn);
-    call_set_lease(call, 0, false);
+    call->backend->set_lease(&call->lease, 0, false);
 }
 
 void call_release_all(struct call *call)
@@ -230,7 +173,7 @@ void call_release_all(struct call *call)
     stage_close(&call->stage);
     call_unpin_all(call);
     swap_end_uses(&call->uses);
-    call_decide(call, leave, call);
+    call->backend->decide(leave, call);
 }
 
 void call_end(struct call *call, enum outcome outcome)
@@ -283,7 +226,7 @@ void call_after_fork(struct call *call, bool in_child)
     pool_gate_enter(VISIT_FOR_CALL);
     stage_after_fork(&call->stage, in_child);
     if (in_child)
-        call_decide(call, rejoin, call);
+        call->backend->decide(rejoin, call);
 }
 
 void call_advance(struct call *call, uint64_t flops)

@@ -1,26 +1,25 @@
-/* A call that is large enough to plan for: its lease, its blocks and the room they are staged in.
- */
+/* A call that is large enough to plan for: its lease, its blocks and its stage. */
 #ifndef SPILLWAY_BLAS_SCHEDULE_CALL_H
 #define SPILLWAY_BLAS_SCHEDULE_CALL_H
 
 #include "config/tuning.h"
-#include "planner/tiles.h"
 #include "shim/blas/abi/binding.h"
-#include "shim/blas/schedule/stage.h"
-#include "shim/blas/schedule/turns.h"
-#include "shim/budget/leases.h"
+#include "shim/blas/schedule/backend.h"
 #include "shim/pager/pin.h"
 #include "shim/record/record.h"
 
 enum { SPARES_MOST = 6 };
 
 struct call {
+    const struct backend *backend;
     const struct binding *binding;
-    struct dry_run *dry; /* NULL for a real call */
     const struct element *element;
     bool wide_integers;
     struct blas_cost cost;
     struct tuning tuning;
+    struct machine given_speeds; /* any that replace the profile's */
+    /* The BLAS keeps its buffers, so a call needs only what it takes beyond earlier ones. */
+    _Atomic uint64_t *blas_high_water_bytes;
     struct lease lease;
     struct turn turn;
     struct pin_range pinned[PROBLEM_OPERANDS];
@@ -31,6 +30,7 @@ struct call {
     struct stage stage;
     uint64_t pass_budget_bytes; /* when this pass began */
     uint64_t pass_columns;      /* its narrowest block; 0 before the first */
+    struct product_tiles tiles; /* of the latest pass, if it is that of a product */
     bool has_told_tiling;
     uint64_t panel_bytes; /* for each panel of a streamed factor */
     /* What it has allocated, for when it is abandoned. */
@@ -63,31 +63,26 @@ void call_abandon(struct call *call, enum outcome outcome, bool was_in_library);
 void call_before_fork(struct call *call);
 void call_after_fork(struct call *call, bool in_child);
 
-/* The same decision for a dry run, whose views say which operands are on disk. It needs no end. */
-enum outcome call_begin_dry(struct call *call, const struct binding *binding,
-                            const struct problem *problem, struct dry_run *dry);
-
-/* What the call of a dry run would take if it ran whole, for whatever reason. */
-struct width_plan call_plan_whole(const struct binding *binding, const struct problem *problem,
-                                  struct dry_run *dry);
+/*
+ * The steps of call_begin() that serve any back end. call_survey() lists the operands that are on
+ * disk and learns the library's costs, and call_admit() does that and then decides.
+ */
+void call_init(struct call *call, const struct backend *backend, const struct binding *binding,
+               const struct problem *problem);
+void call_survey(struct call *call, const struct problem *problem);
+enum outcome call_admit(struct call *call, const struct problem *problem);
 
 /* What the call may have, with `wanted_bytes` as in budget_for_call(). Not inside a decision. */
 struct budget call_budget(const struct call *call, uint64_t wanted_bytes);
-
-/* As leases_decide(), and the next two are for use inside it. A dry run involves no other call. */
-void call_decide(const struct call *call, lease_decision *decision, void *context);
-struct budget call_budget_now(const struct call *call);
-void call_set_lease(struct call *call, uint64_t bytes, bool long_lived);
 
 /* The view's bytes if it is on disk, and otherwise none. */
 struct pin_range range_of(struct view view);
 
 /* The memory that it takes to pin the ranges. */
-uint64_t call_footprint_bytes(const struct call *call, const struct pin_range *ranges,
-                              unsigned count);
+uint64_t footprint_bytes(const struct pin_range *ranges, unsigned count);
 
 /* What call_pin() takes for the view. */
-uint64_t footprint_of(const struct call *call, struct view view);
+uint64_t footprint_of(struct view view);
 
 /* Makes a view resident where it lies. The lease has to cover it already. */
 void call_pin(struct call *call, struct view *view);

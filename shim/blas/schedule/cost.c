@@ -28,8 +28,6 @@ void cost_learn(struct call *call, const struct problem *problem)
     call->tuning = tuning_of(call->binding, &blas, problem, result);
     call->cost = blas_cost_of(blas_packing_of(&blas), blas.threads,
                               call->tuning.workspace_bytes_per_thread, (uint64_t)result.rows);
-    if (*call->tuning.note && !call->dry)
-        record_profile_note(call->tuning.note);
 }
 
 /* NULL if the profile has measured none of the disks under the views. */
@@ -49,7 +47,7 @@ static const struct profile_disk *slowest_disk(const struct view *views, size_t 
 struct machine cost_machine(const struct call *call, const struct view *views, size_t count)
 {
     const struct machine blas = {.flops_per_second = (double)call->tuning.flops_per_second};
-    return machine_override(machine_override(machine_default(), blas),
-                            call->dry ? call->dry->speeds
-                                      : profile_disk_speeds(slowest_disk(views, count)));
+    const struct machine disk = profile_disk_speeds(slowest_disk(views, count));
+    return machine_override(machine_override(machine_override(machine_default(), blas), disk),
+                            call->given_speeds);
 }

@@ -13,7 +13,7 @@ struct kept_matrix kept_matrix_take(struct call *call, struct view spare, struct
     struct kept_matrix kept = {spare, .leased_bytes = spare.on_disk ? kept_matrix_bytes(spare) : 0};
     call->cost.fixed_bytes += kept.leased_bytes;
     lease_panels(call, source);
-    if (spare.on_disk && !call->dry && workspace_resize(&call->stage.kept, kept.leased_bytes))
+    if (spare.on_disk && call->backend->resize(&call->stage.kept, kept.leased_bytes))
         kept.view.base = call->stage.kept.start;
     else
         call->stage.uses_mapping |= spare.on_disk;

@@ -1,9 +1,8 @@
 #include "shim/blas/schedule/stage.h"
 
-#include "planner/check.h"
+#include "shim/blas/schedule/backend.h"
 #include "shim/blas/schedule/interruption.h"
 #include "shim/os/pages.h"
-#include "shim/spill/pool_gate.h"
 
 #define SLOTS_OF(stage)                                                                            \
     {                                                                                              \
@@ -91,15 +90,11 @@ struct view slot_wait(struct stage *stage, const struct slot *slot)
 
 static bool make_room(struct stage *stage, struct slot *slot, uint64_t bytes)
 {
-    if (stage->dry) {
-        slot->space.start = (char *)DRY_WORKSPACE_ADDRESS;
-        return true;
-    }
     if (bytes <= slot->space.bytes && !slot->oversized)
         return true;
     slot_wait(stage, slot);
     slot->oversized = false;
-    return workspace_resize(&slot->space, bytes);
+    return stage->backend->resize(&slot->space, bytes);
 }
 
 static struct view packed_like(struct view shape, char *base)
@@ -133,28 +128,7 @@ static void submit(struct stage *stage, struct slot *slot, enum transfer_directi
         .owned_bytes = view_bytes(stage->owned),
         .call_uses_mapping = stage->uses_mapping,
     };
-    if (stage->dry) {
-        dry_run_count(stage->dry, &transfer,
-                      slot == &stage->result.slots[0] || slot == &stage->result.slots[1]);
-        return;
-    }
-    CHECK(pool_gate_is_ours()); /* the call's visit covers its mover */
-    CHECK(transfer.local >= slot->space.start &&
-          view_span_bytes(view_columns(slot->local, columns)) <=
-              (uint64_t)(slot->space.start + slot->space.bytes - transfer.local));
-    *(direction == TRANSFER_LOAD ? &stage->read_bytes : &stage->written_bytes) +=
-        transfer_bytes(&transfer);
-    slot->ticket = mover_submit(stage->mover, &transfer);
-}
-
-static bool has_mover(struct stage *stage)
-{
-    if (stage->dry)
-        return true;
-    interruption_watch_exit();
-    if (!stage->mover)
-        stage->mover = mover_create();
-    return stage->mover != NULL;
+    stage->backend->move(stage, slot, &transfer);
 }
 
 /* The shape of a copy, without its base. Clears `padding` if the copy has none. */
@@ -179,7 +153,8 @@ void slot_begin(struct stage *stage, struct slot *slot, struct view source, bool
     if (!source.on_disk || view_is_empty(source))
         return;
     const struct view local = laid_out(source, &padding);
-    if (!has_mover(stage) || !make_room(stage, slot, view_span_bytes(local) + 2 * page_bytes())) {
+    if (!stage->backend->can_move(stage) ||
+        !make_room(stage, slot, view_span_bytes(local) + 2 * page_bytes())) {
         /* The caller is about to use the mapping, so earlier stores have to be in it. */
         stage->uses_mapping = true;
         wait_for(stage, UINT64_MAX);

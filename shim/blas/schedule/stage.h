@@ -5,8 +5,8 @@
 #ifndef SPILLWAY_BLAS_SCHEDULE_STAGE_H
 #define SPILLWAY_BLAS_SCHEDULE_STAGE_H
 
+#include "planner/padding.h"
 #include "shim/blas/abi/view.h"
-#include "shim/blas/schedule/dry_run.h"
 #include "shim/transfer/mover.h"
 
 struct slot {
@@ -23,9 +23,9 @@ struct stream {
     struct slot slots[2];
 };
 
-/* All zeroes is a closed stage. */
+/* With a back end and the rest all zeroes, it is closed. */
 struct stage {
-    struct dry_run *dry; /* if set, transfers are only counted, and no workspace is taken */
+    const struct backend *backend;
     struct mover *mover;
     struct stream result;
     struct stream left;
@@ -34,6 +34,9 @@ struct stage {
     struct workspace kept; /* for a matrix that stays resident, even while the stage is closed */
     struct view owned;     /* the call's result, if it has no padding that others might write */
     bool uses_mapping;     /* some view has had no workspace; it stays set until the call ends */
+    /* For a back end that counts: how many more times each transfer would be made. */
+    uint64_t block_repeats, panel_repeats;
+    bool hides_panels; /* the block has enough arithmetic to outlast their loading */
     uint64_t read_bytes;
     uint64_t written_bytes;
 };

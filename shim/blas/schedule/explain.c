@@ -1,8 +1,38 @@
-#include "shim/blas/schedule/too_little.h"
+#include "shim/blas/schedule/explain.h"
 
+#include "config/settings.h"
 #include "config/size.h"
 #include "planner/bisect.h"
 #include "shim/budget/budget_text.h"
+#include "shim/os/message.h"
+
+#include <inttypes.h>
+
+void explain_block(struct call *call, const struct width_plan *plan, uint64_t columns)
+{
+    const struct call_name name = call_name(call);
+    if (plan->policy_shortfall_bytes > 0) {
+        struct text text = {.length = 0};
+        describe_shortfall(&text, name.text, plan);
+        MESSAGE_ONCE("%s", text.bytes);
+    } else if (settings()->verbose && columns != call->pass_columns) {
+        struct text text = {.length = 0};
+        describe_budget(&text, &plan->budget);
+        message("%s: a block of %" PRIu64 " columns out of %" PRIu64
+                ", limited by %s.\n  memory    %s",
+                name.text, columns, plan->request.columns_left,
+                describe_constraint(plan->limited_by), text.bytes);
+    }
+}
+
+void explain_tiling(struct call *call, struct tiling tiling)
+{
+    if (settings()->verbose)
+        message("%s: tiles of %" PRIu64 " rows and %" PRIu64 " columns, panels %" PRIu64
+                " deep, slicing %s. The process holds %" PRIu64 " bytes.",
+                call_name(call).text, tiling.rows, tiling.columns, tiling.panel_depth,
+                slicing_name(tiling.slicing), call->detail.plan.budget.inputs.held_bytes);
+}
 
 /* What the process holds differs a little from run to run, and sizes are shown rounded. */
 static uint64_t with_margin(uint64_t bytes)
@@ -50,4 +80,11 @@ void describe_too_little(struct text *text, const char *routine, uint64_t least_
     text_add(text, "\n  Fix: ");
     add_fix(text, least_bytes, budget);
     text_add(text, ".");
+}
+
+void explain_shortage(struct call *call, uint64_t least_bytes, const struct budget *budget)
+{
+    struct text text = {.length = 0};
+    describe_too_little(&text, call_name(call).text, least_bytes, budget);
+    MESSAGE_ONCE("%s", text.bytes);
 }

@@ -20,7 +20,7 @@ static uint64_t round_of(struct axis columns)
 static uint64_t bytes_per_column(const struct matrix *matrix, enum padding_unit padding)
 {
     const uint64_t bytes = padded_bytes(view_column_bytes(matrix->local), padding);
-    return matrix->local.on_disk ? divide_up(bytes, (uint64_t)matrix->columns.ranks) : 0;
+    return matrix->local.is_staged ? divide_up(bytes, (uint64_t)matrix->columns.ranks) : 0;
 }
 
 static uint64_t panel_columns_within(const struct matrix *a, uint64_t budget_bytes)
@@ -114,7 +114,7 @@ static struct matrix source_of(const struct team *team, const struct matrix *mat
                                struct span rows, struct span columns)
 {
     struct matrix source = matrix_cut(matrix, rows, columns);
-    source.local.on_disk &= !team->works_in_place;
+    source.local.is_staged &= !team->works_in_place;
     return source;
 }
 
@@ -122,7 +122,7 @@ struct matrix team_load(struct team *team, const struct matrix *matrix, struct s
                         struct span columns)
 {
     struct matrix block = source_of(team, matrix, rows, columns);
-    block.local = block_load(&team->stage, block.local);
+    block.local = slot_take(&team->stage, &team->stage.result.slots[0], block.local, true);
     return block;
 }
 

@@ -66,18 +66,16 @@ void team_set_lease(struct team *team, uint64_t bytes)
         leases_decide(change_lease, &(struct lease_change){&team->lease, bytes});
 }
 
-/* Marks the operands that are on disk, and returns what it takes to have those resident. */
+/* Marks the operands that are staged, and returns what it takes to have those resident. */
 static uint64_t place_operands(struct team *team)
 {
     struct problem problem = {.a = team->request.a.local, .b = team->request.b.local};
     struct view *const views[OPERANDS] = {&team->request.a.local, &team->request.b.local};
-    for (struct view *view = problem.operands; view < problem.operands + OPERANDS; view++)
-        view->on_disk = !view_is_empty(*view) && is_spilled(view->base, view_span_bytes(*view));
     team->lease.heap_bytes = heap_operands_place(&problem, &team->uses);
     uint64_t bytes = 0;
     for (size_t i = 0; i < OPERANDS; i++) {
-        views[i]->on_disk = problem.operands[i].on_disk;
-        if (!views[i]->on_disk)
+        views[i]->is_staged = problem.operands[i].is_staged;
+        if (!views[i]->is_staged)
             continue;
         const struct pin_range range = range_of(*views[i]);
         team->detail.spilled_operand_bytes += view_bytes(*views[i]);

@@ -131,7 +131,7 @@ struct view __wrap_spare_take(struct call *call, struct view shape)
     refuses_disk = event_strikes(EVENT_NO_SPILLED_SPARE);
     struct view spare = __real_spare_take(call, shape);
     refuses_disk = false;
-    spare.on_disk = spare.on_disk || event_below(EVENT_NO_SPARE, 2) == 0; /* small ones too */
+    spare.is_staged = spare.is_staged || event_below(EVENT_NO_SPARE, 2) == 0; /* small ones too */
     return spare;
 }
 

@@ -71,11 +71,11 @@ static void allocate_operands(struct process *process, struct problem *problem,
             continue;
         const char name = *view->base;
         view->base = (char *)(uintptr_t)add_u64(DRY_OPERANDS_ADDRESS, forecast->operand_bytes);
-        view->on_disk = !stays_on_heap(process, bytes);
-        process->heap_bytes = add_u64(process->heap_bytes, view->on_disk ? 0 : bytes);
+        view->is_staged = !stays_on_heap(process, bytes);
+        process->heap_bytes = add_u64(process->heap_bytes, view->is_staged ? 0 : bytes);
         forecast->operand_bytes = add_u64(forecast->operand_bytes, bytes);
         forecast->operands[forecast->operand_count++] = (struct forecast_operand){
-            name, (uint64_t)view->rows, (uint64_t)view->columns, bytes, .spilled = view->on_disk};
+            name, (uint64_t)view->rows, (uint64_t)view->columns, bytes, .spilled = view->is_staged};
     }
 }
 
@@ -103,8 +103,8 @@ static void count_disk(const struct process *process, const struct problem *prob
     for (size_t i = 0; i < PROBLEM_OPERANDS; i++) {
         if (view_bytes(problem->operands[i]) == 0)
             continue;
-        operand->swapped = problem->operands[i].on_disk && !operand->spilled;
-        operand->spilled = problem->operands[i].on_disk;
+        operand->swapped = problem->operands[i].is_staged && !operand->spilled;
+        operand->spilled = problem->operands[i].is_staged;
         forecast->spilled_bytes += operand->spilled ? operand->bytes : 0;
         operand++;
     }

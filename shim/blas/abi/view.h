@@ -13,7 +13,7 @@ struct view {
     int64_t columns;
     int64_t leading;
     uint32_t element_bytes;
-    bool on_disk; /* spilled and not held, so it has to be staged before the BLAS sees it */
+    bool is_staged; /* the BLAS may be given it only once it has been made resident */
 };
 
 /* A run of rows or columns. */
@@ -70,6 +70,12 @@ static inline struct view view_part(struct view view, struct span rows, struct s
 static inline struct view view_of_array(const void *array, int64_t count, size_t element_bytes)
 {
     return (struct view){(char *)array, count, 1, count, (uint32_t)element_bytes, false};
+}
+
+/* The same shape in memory at `base`, with no gaps. */
+static inline struct view view_packed(struct view shape, void *base)
+{
+    return (struct view){base, shape.rows, shape.columns, shape.rows, shape.element_bytes, false};
 }
 
 static inline struct view view_rows(struct view view, struct span rows)

@@ -152,7 +152,7 @@ static void find_zero(struct call *call, struct view row, void *place)
 int64_t entries_find_zero_on_diagonal(struct call *call, struct view a)
 {
     int64_t place = 0;
-    compute(call, find_zero, block_load(&call->stage, diagonal_of(a)), &place);
+    compute(call, find_zero, resident(call, diagonal_of(a), USE_UPDATE), &place);
     return place;
 }
 

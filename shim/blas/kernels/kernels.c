@@ -96,7 +96,7 @@ void subdriver_run(struct call *call, const struct kernel *kernel,
 {
     uint64_t bytes = 0;
     for (size_t i = 0; i < count; i++)
-        bytes = add_u64(bytes, operands[i].on_disk ? view_bytes(operands[i]) : 0);
+        bytes = add_u64(bytes, operands[i].is_staged ? view_bytes(operands[i]) : 0);
     call->backend->begin_paging(call, 0, bytes);
     compute(call, run_unguarded, (struct view){0}, &(struct subdriver){kernel, arguments});
     call->backend->end_paging(call);

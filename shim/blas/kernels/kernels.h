@@ -2,7 +2,7 @@
 #ifndef SPILLWAY_BLAS_KERNELS_KERNELS_H
 #define SPILLWAY_BLAS_KERNELS_KERNELS_H
 
-#include "shim/blas/schedule/call.h"
+#include "shim/blas/schedule/resident.h"
 
 /* For ARGUMENTS(). An integer is passed as 64 bits, whose start is also the 32-bit value. */
 #define WORD(pointer) ((void *)(pointer))

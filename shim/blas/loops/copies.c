@@ -20,16 +20,15 @@ void copy_by_blocks(struct call *call, struct view to, struct operand from)
     const struct span all = {0, in_rows ? to.columns : to.rows};
     const struct block_needs needs = {
         .rows = all.count,
-        .bytes_per_column = to.on_disk ? mul_u64((uint64_t)all.count, to.element_bytes) : 0,
+        .bytes_per_column = to.is_staged ? mul_u64((uint64_t)all.count, to.element_bytes) : 0,
         .factor = from.stored};
-    stage_close(&call->stage);
-    stage_open(&call->stage, to);
+    stage_reopen(&call->stage, to);
     for (struct span span = {0};
          all.count > 0 && next_block(call, &needs, in_rows ? to.rows : to.columns, &span);) {
         const struct span rows = in_rows ? span : all, columns = in_rows ? all : span;
-        copy_streamed(call, block_blank(&call->stage, view_part(to, rows, columns)),
+        copy_streamed(call, resident(call, view_part(to, rows, columns), USE_OVERWRITE),
                       operand_part(from, rows, columns));
-        block_store(&call->stage, (struct triangle){0});
+        block_store(call);
     }
 }
 
@@ -47,24 +46,22 @@ static void copy_triangle_streamed(struct call *call, struct triangle part, stru
 void copy_triangle_by_blocks(struct call *call, char uplo, struct view to, struct view from)
 {
     const struct block_needs needs = block_needs_of(to, from);
-    stage_close(&call->stage);
-    stage_open(&call->stage, (struct view){0});
+    stage_reopen(&call->stage, (struct view){0});
     for (struct span span = {0}; next_block(call, &needs, to.columns, &span);) {
         const struct span rows = triangle_rows(uplo, span, to.rows);
         const struct triangle part = {uplo, span.first - rows.first};
-        copy_triangle_streamed(call, part, block_blank(&call->stage, view_part(to, rows, span)),
+        copy_triangle_streamed(call, part, resident(call, view_part(to, rows, span), USE_OVERWRITE),
                                view_part(from, rows, span));
-        block_store(&call->stage, part);
+        block_store_triangle(call, part);
     }
 }
 
 void fill_hermitian_by_blocks(struct call *call, char uplo, struct view to, struct view from)
 {
     const struct block_needs needs = block_needs_of(to, from);
-    stage_close(&call->stage);
-    stage_open(&call->stage, to);
+    stage_reopen(&call->stage, to);
     for (struct span span = {0}; next_block(call, &needs, to.columns, &span);) {
-        const struct view block = block_blank(&call->stage, view_columns(to, span));
+        const struct view block = resident(call, view_columns(to, span), USE_OVERWRITE);
         const struct span stored = triangle_rows(uplo, span, to.rows);
         const struct span mirrored =
             uplo == 'L' ? span_between(0, span.first) : span_between(span_end(span), to.rows);
@@ -72,18 +69,17 @@ void fill_hermitian_by_blocks(struct call *call, char uplo, struct view to, stru
         entries_mirror(call, uplo, view_rows(block, span));
         copy_streamed(call, view_rows(block, mirrored),
                       (struct operand){view_part(from, span, mirrored), 'C'});
-        block_store(&call->stage, (struct triangle){0});
+        block_store(call);
     }
 }
 
 void clear_by_blocks(struct call *call, struct view a)
 {
     const struct block_needs needs = block_needs_of(a, (struct view){0});
-    stage_close(&call->stage);
-    stage_open(&call->stage, a);
+    stage_reopen(&call->stage, a);
     for (struct span span = {0}; a.rows > 0 && next_block(call, &needs, a.columns, &span);) {
-        entries_clear(call, block_blank(&call->stage, view_columns(a, span)));
-        block_store(&call->stage, (struct triangle){0});
+        entries_clear(call, resident(call, view_columns(a, span), USE_OVERWRITE));
+        block_store(call);
     }
 }
 
@@ -94,11 +90,10 @@ void scale_by_blocks(struct call *call, double factor, struct view a)
     const struct block_needs needs = block_needs_of(a, (struct view){0});
     union scalar by = call->element->zero;
     real_set(call->element, &by, 0, factor);
-    stage_close(&call->stage);
-    stage_open(&call->stage, a);
+    stage_reopen(&call->stage, a);
     for (struct span span = {0}; next_block(call, &needs, a.columns, &span);) {
-        kernel_scale(call, &by, block_load(&call->stage, view_columns(a, span)));
-        block_store(&call->stage, (struct triangle){0});
+        kernel_scale(call, &by, resident(call, view_columns(a, span), USE_UPDATE));
+        block_store(call);
     }
 }
 

@@ -1,4 +1,4 @@
-/* Passes over a whole matrix that may be on disk, to copy it, scale it or measure it. */
+/* Passes over a whole matrix that may be staged, to copy it, scale it or measure it. */
 #ifndef SPILLWAY_BLAS_LOOPS_COPIES_H
 #define SPILLWAY_BLAS_LOOPS_COPIES_H
 
@@ -10,7 +10,7 @@
  */
 void copy_streamed(struct call *call, struct view to, struct operand from);
 
-/* to := from, where either may be on disk. */
+/* to := from, where either may be staged. */
 void copy_by_blocks(struct call *call, struct view to, struct operand from);
 
 /* The same for one triangle of a square. The other is not written. */

@@ -9,20 +9,18 @@
 
 struct half_matrix {
     struct view source;
-    struct view resident; /* the source itself, unless that is on disk */
+    struct view resident; /* the source itself, unless that is staged */
     char uplo;
 };
 
-/* The memory that the copy takes. It is 0 for a matrix that is not on disk. */
+/* The memory that the copy takes. It is 0 for a matrix that is not staged. */
 uint64_t half_matrix_bytes(struct view source);
 
-/* False if there is no memory for it. The call has to release it before other blocks. */
+/* False if there is no memory for it. kept_release() has to come before other blocks. */
 bool half_matrix_load(struct call *call, struct view source, char uplo, struct half_matrix *half);
 
 /* Copies it into the source, or another such square, whose other triangle is not written. */
 void half_matrix_store(struct call *call, struct half_matrix *half, struct view target);
-
-void half_matrix_release(struct call *call);
 
 /* The triangle's part of a column, as one column of the resident matrix. */
 struct view half_matrix_column(const struct half_matrix *half, int64_t column);

@@ -6,6 +6,7 @@
 #include "shim/blas/loops/sweep.h"
 #include "shim/blas/schedule/blocks.h"
 #include "shim/blas/schedule/cost.h"
+#include "shim/blas/schedule/resident.h"
 
 /* The rounds that are enough to count a loop by. Those that a triangle makes unequal need more. */
 enum { BLOCK_SAMPLES = 64, ROW_SAMPLES = 12, EQUAL_SAMPLES = 1 };
@@ -170,7 +171,7 @@ static struct span lease_columns(const struct pass *pass, int64_t first)
 static struct operand_traits traits_of(struct operand operand)
 {
     const struct view view = operand.stored;
-    return (struct operand_traits){.spilled = view.on_disk && !view_is_empty(view),
+    return (struct operand_traits){.spilled = view.is_staged && !view_is_empty(view),
                                    .transposed = operand.flag != 'N',
                                    .span_bytes = footprint_of(view)};
 }
@@ -202,9 +203,9 @@ static struct span start_pass(struct pass *pass, int64_t first)
                                       has_panels ? even_part(shape.k, call->tiles.depth) : 0,
                                       call->tiles.slicing});
     if (call->tiles.pins_a)
-        call_pin(call, &product->a.stored);
+        product->a.stored = resident(call, product->a.stored, USE_IN_PLACE);
     if (call->tiles.pins_b)
-        call_pin(call, &product->b.stored);
+        product->b.stored = resident(call, product->b.stored, USE_IN_PLACE);
     pass->executor = (struct executor){.call = call, .product = product};
     return columns;
 }

@@ -38,7 +38,7 @@ void reflectors_reserve(struct call *call)
 
 uint64_t reflectors_kept_bytes(struct view v)
 {
-    return v.on_disk ? add_u64(work_bytes(v.element_bytes), mul_u64(2, view_column_bytes(v))) : 0;
+    return v.is_staged ? add_u64(work_bytes(v.element_bytes), mul_u64(2, view_column_bytes(v))) : 0;
 }
 
 static const void *tau_at(struct reflectors q, int64_t column)
@@ -207,7 +207,7 @@ static void reflect_resident(struct call *call, struct view whole, void *applica
     const int64_t vectors = left ? c.columns : c.rows;
     union scalar on_stack[STACK_GROUP * (SQUARES * STACK_GROUP + STACK_CHUNK)];
     struct sizes sizes = {WIDEST_GROUP, WIDEST_CHUNK};
-    struct view work = stage_scratch(&call->stage, work_shape(sizes, c.element_bytes));
+    struct view work = resident(call, work_shape(sizes, c.element_bytes), USE_SCRATCH);
     if (!work.base) {
         sizes = (struct sizes){STACK_GROUP, STACK_CHUNK};
         work = work_shape(sizes, c.element_bytes);

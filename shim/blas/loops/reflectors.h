@@ -40,7 +40,7 @@ uint64_t reflectors_kept_bytes(struct view v);
 /* For a resident C. It takes the stage's scratch. */
 void reflect_streamed(struct call *call, struct reflectors q, struct reflection how, struct view c);
 
-/* For a C that may be on disk. */
+/* For a C that may be staged. */
 void reflect_by_blocks(struct call *call, struct reflectors q, struct reflection how,
                        struct view c);
 

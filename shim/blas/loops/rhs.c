@@ -1,6 +1,7 @@
 #include "shim/blas/loops/rhs.h"
 
 #include "shim/blas/schedule/blocks.h"
+#include "shim/blas/schedule/resident.h"
 
 /* Holding the factor saves reading it for each block, if it leaves room for blocks worth having. */
 static bool can_pin(struct call *call, const struct block_needs *needs, uint64_t factor_bytes,
@@ -21,22 +22,21 @@ void solve_by_blocks(struct call *call, const struct rhs *rhs)
     const uint64_t length = (uint64_t)(rhs->in_rows ? b.columns : b.rows);
     struct block_needs needs = {.rows = factor.rows,
                                 .bytes_per_column =
-                                    b.on_disk ? mul_u64(length, b.element_bytes) : 0,
+                                    b.is_staged ? mul_u64(length, b.element_bytes) : 0,
                                 .factor = factor};
     const uint64_t factor_bytes = footprint_of(factor);
-    stage_close(&call->stage);
-    stage_open(&call->stage, b);
-    const bool pins = factor.on_disk && can_pin(call, &needs, factor_bytes, count);
+    stage_reopen(&call->stage, b);
+    const bool pins = factor.is_staged && can_pin(call, &needs, factor_bytes, count);
     if (pins) {
         needs.pinned_bytes = factor_bytes;
-        needs.factor.on_disk = false;
+        needs.factor = (struct view){0};
     }
     for (struct span span = {0}; next_block(call, &needs, count, &span);) {
-        if (pins && factor.on_disk)
-            call_pin(call, &factor);
+        if (pins)
+            factor = resident(call, factor, USE_IN_PLACE);
         const struct view source = rhs->in_rows ? view_rows(b, span) : view_columns(b, span);
-        rhs->solve(call, rhs->problem, factor, block_load(&call->stage, source));
-        block_store(&call->stage, (struct triangle){0});
+        rhs->solve(call, rhs->problem, factor, resident(call, source, USE_UPDATE));
+        block_store(call);
     }
     call_unpin_all(call);
 }

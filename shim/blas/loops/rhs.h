@@ -7,7 +7,7 @@
 struct rhs {
     const struct problem *problem; /* `a` is the factor, and `b` the right-hand sides */
     bool in_rows;                  /* each row of b is one, not each column */
-    /* `factor` is on disk unless there was room to hold it. */
+    /* `factor` is staged unless there was room to hold it. */
     void (*solve)(struct call *call, const struct problem *problem, struct view factor,
                   struct view block);
 };

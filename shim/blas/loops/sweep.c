@@ -83,7 +83,7 @@ static struct call_room room_of(const struct call *call)
 
 static bool could_sweep(const struct product *product)
 {
-    return product->c.on_disk && !view_is_contiguous(product->c) && !product->uplo &&
+    return product->c.is_staged && !view_is_contiguous(product->c) && !product->uplo &&
            !settings()->block_columns;
 }
 

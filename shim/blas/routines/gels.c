@@ -50,7 +50,7 @@ static bool run_gels(struct call *call, const struct problem *problem)
     }
     if (upright.is_transposed)
         copy_by_blocks(call, problem->a, (struct operand){upright.tall, 'C'});
-    upright_release(call, &upright);
+    spares_release(call);
     integer_set(call, problem->info, 0, info);
     return true;
 }

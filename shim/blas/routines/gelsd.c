@@ -6,8 +6,6 @@
 #include "shim/blas/loops/copies.h"
 #include "shim/blas/routines/least_squares.h"
 #include "shim/blas/schedule/blocks.h"
-#include "shim/blas/schedule/kept_matrix.h"
-#include "shim/blas/schedule/spare.h"
 
 static const struct kernel gelsd_kernel = {.name = "gelsd"};
 
@@ -53,8 +51,8 @@ static uint64_t gelsd_kept_bytes(const struct problem *problem)
 {
     struct view shape = square_problem_shape(problem);
     shape.columns += problem->k;
-    return problem->a.on_disk || problem->b.on_disk
-               ? add_u64(kept_matrix_bytes(shape), upright_kept_bytes(problem))
+    return problem->a.is_staged || problem->b.is_staged
+               ? add_u64(own_matrix_bytes(shape), upright_kept_bytes(problem))
                : 0;
 }
 
@@ -64,9 +62,10 @@ static void solve_square(struct call *call, const struct problem *problem, struc
 {
     const int64_t order = spare.rows;
     const struct view top = view_rows(problem->b, (struct span){0, order});
-    struct kept_matrix kept = kept_matrix_take(call, spare, taller_on_disk(matrix.stored, top));
-    struct view b = view_columns(kept.view, (struct span){0, top.columns});
-    struct view a = view_columns(kept.view, (struct span){top.columns, order});
+    kept_lease(call, spare, taller_staged(matrix.stored, top));
+    const struct view kept = resident(call, spare, USE_KEPT);
+    struct view b = view_columns(kept, (struct span){0, top.columns});
+    struct view a = view_columns(kept, (struct span){top.columns, order});
     copy_streamed(call, b, as_stored(top));
     copy_streamed(call, a, matrix);
     if (is_triangle)
@@ -83,7 +82,7 @@ static void solve_square(struct call *call, const struct problem *problem, struc
                          is_complex ? integers : problem->info, problem->info));
     call_advance(call, volume(order, order, order) / 3 * 8);
     copy_by_blocks(call, top, as_stored(b));
-    kept_matrix_release(call, &kept);
+    kept_release(call);
 }
 
 static void solve(struct call *call, const struct problem *problem, const struct upright *upright,
@@ -125,9 +124,7 @@ static bool run_gelsd(struct call *call, const struct problem *problem)
         system_scales_undo(call, scales, view_rows(problem->b, (struct span){0, problem->n}));
         kernel_scale_reals(call, 1 / scales.a, problem->extras[S], shape.rows);
     }
-    spare_release(call, tau);
-    spare_release(call, spare);
-    upright_release(call, &upright);
+    spares_release(call);
     return can_run;
 }
 

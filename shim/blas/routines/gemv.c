@@ -184,7 +184,7 @@ static bool run_gemv(struct call *call, const struct problem *problem)
     lease_block(call, &(struct estimate){.fixed_bytes = call->cost.fixed_bytes}, 1, 1);
     note_tiling(call,
                 (struct tiling){(uint64_t)a.rows, 1, (uint64_t)width_of_panels(a), SLICING_NONE});
-    call->backend->begin_paging(call, a.on_disk ? view_bytes(a) / (problem->uplo ? 2 : 1) : 0, 0);
+    call->backend->begin_paging(call, a.is_staged ? view_bytes(a) / (problem->uplo ? 2 : 1) : 0, 0);
     compute(call, multiply_in_place, a, &pass);
     return true;
 }

@@ -53,13 +53,13 @@ struct reflectors qr_factor(struct call *call, struct view a, void *tau)
     const struct block_needs needs = block_needs_of(a, a);
     stage_open(&call->stage, a);
     for (struct span span = {0}; next_block(call, &needs, a.columns, &span);) {
-        const struct view block = block_load(&call->stage, view_columns(a, span));
+        const struct view block = resident(call, view_columns(a, span), USE_UPDATE);
         reflect_streamed(call, reflectors_part(q, (struct span){0, min_i64(span.first, a.rows)}),
                          adjoint_from_left, block);
         if (span.first < a.rows)
             compute(call, factor_resident, view_rows(block, span_between(span.first, a.rows)),
                     (char *)tau + span.first * a.element_bytes);
-        block_store(&call->stage, (struct triangle){0});
+        block_store(call);
     }
     return q;
 }

@@ -17,25 +17,25 @@ static void read_gesv(struct reader *reader, struct problem *problem)
 static struct view room_for_rhs(struct call *call, const struct problem *problem)
 {
     const struct view b = problem->b;
-    if (!problem->a.on_disk || view_is_empty(b) || panel_columns_allowed(b.columns) < b.columns)
+    if (!problem->a.is_staged || view_is_empty(b) || panel_columns_allowed(b.columns) < b.columns)
         return (struct view){0};
     const struct budget budget = call_budget(call, 0);
-    return rhs_stay_resident(view_bytes(b), budget.selected_bytes) ? stage_scratch(&call->stage, b)
+    return rhs_stay_resident(view_bytes(b), budget.selected_bytes) ? resident(call, b, USE_SCRATCH)
                                                                    : (struct view){0};
 }
 
 /* B is not touched until the end, since a singular matrix has to leave it as it was. */
 static bool solve_while_factoring(struct call *call, const struct problem *problem, struct view rhs)
 {
-    entries_copy(call, rhs, as_stored(block_load(&call->stage, problem->b)));
+    entries_copy(call, rhs, as_stored(resident(call, problem->b, USE_UPDATE)));
     if (!factor_and_eliminate(call, problem, rhs))
         return false;
     if (integer_get(call, problem->info, 0) != 0)
         return true;
     solve_streamed(call, (struct triangular){'L', 'U', 'N', 'N'}, problem->a, rhs);
     stage_open(&call->stage, problem->b);
-    entries_copy(call, block_load(&call->stage, problem->b), as_stored(rhs));
-    block_store(&call->stage, (struct triangle){0});
+    entries_copy(call, resident(call, problem->b, USE_UPDATE), as_stored(rhs));
+    block_store(call);
     return true;
 }
 

@@ -77,10 +77,10 @@ static void apply_later_swaps(struct call *call, const struct factorisation *lu,
         const struct view below = view_part(lu->a, span_between(swaps.first, lu->a.rows), *step);
         pivots_shift(call, lu->pivots, swaps, -swaps.first);
         for (struct span span = {0}; next_block(call, needs, below.columns, &span);) {
-            kernel_swap_rows(call, block_load(&call->stage, view_columns(below, span)),
+            kernel_swap_rows(call, resident(call, view_columns(below, span), USE_UPDATE),
                              integer_address(call, lu->pivots, swaps.first),
                              (struct span){0, swaps.count}, false);
-            block_store(&call->stage, (struct triangle){0});
+            block_store(call);
         }
         pivots_shift(call, lu->pivots, swaps, swaps.first);
     }
@@ -99,12 +99,12 @@ bool factor_and_eliminate(struct call *call, const struct problem *problem, stru
     needs.pinned_bytes = view_bytes(rhs);
     int64_t info = 0;
     for (struct span span = {0}; next_block(call, &needs, a.columns, &span);) {
-        const struct view block = block_load(&call->stage, view_columns(a, span));
+        const struct view block = resident(call, view_columns(a, span), USE_UPDATE);
         for (const struct span *step = lu.steps; step < lu.steps + lu.step_count; step++)
             apply_step(call, &lu, *step, view_columns(a, *step), block);
         const int64_t singular_at = factor_block(call, &lu, span, block);
         info = info ? info : singular_at;
-        block_store(&call->stage, (struct triangle){0});
+        block_store(call);
     }
     apply_later_swaps(call, &lu, &needs);
     heap.free(lu.steps);

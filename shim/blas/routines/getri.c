@@ -26,7 +26,7 @@ static void invert_block(struct call *call, struct view a, struct span columns, 
 {
     const struct span before = {0, columns.first};
     const struct span after = span_between(span_end(columns), a.columns);
-    const struct view block = block_load(&call->stage, view_columns(a, columns));
+    const struct view block = resident(call, view_columns(a, columns), USE_UPDATE);
     const struct view top = view_rows(block, before);
     const struct view diagonal = view_rows(block, columns);
     const struct view bottom = view_rows(block, span_between(columns.first, a.rows));
@@ -56,7 +56,7 @@ static void invert_block(struct call *call, struct view a, struct span columns, 
     /* X1 := X1 * inverse(L11) */
     kernel_solve(call, (struct triangular){'R', 'L', 'N', 'U'}, &call->element->one,
                  view_rows(lower, (struct span){0, columns.count}), block);
-    block_store(&call->stage, (struct triangle){0});
+    block_store(call);
 }
 
 static void invert_by_blocks(struct call *call, const struct problem *problem)
@@ -65,7 +65,7 @@ static void invert_by_blocks(struct call *call, const struct problem *problem)
     struct block_needs needs = block_needs_of(a, a);
     needs.bytes_per_column += view_column_bytes(a);
     for (struct span span = {0}; next_block(call, &needs, a.columns, &span);) {
-        struct view lower = stage_scratch(&call->stage, view_columns(a, span));
+        struct view lower = resident(call, view_columns(a, span), USE_SCRATCH);
         if (!lower.base) { /* the caller's work space always holds one column */
             lower.base = problem->work[WORK_ELEMENTS].base;
             lower.columns = span.count = 1;
@@ -91,8 +91,8 @@ static void swap_columns(struct call *call, struct view a, const void *pivots)
     struct view swaps = view_of_array(pivots, last + 1, integer_bytes(call));
     const struct block_needs needs = block_needs_of(a, (struct view){0});
     for (struct span rows = {0}; last >= 0 && next_block(call, &needs, a.rows, &rows);) {
-        compute(call, swap_resident, block_load(&call->stage, view_rows(a, rows)), &swaps);
-        block_store(&call->stage, (struct triangle){0});
+        compute(call, swap_resident, resident(call, view_rows(a, rows), USE_UPDATE), &swaps);
+        block_store(call);
     }
 }
 

@@ -28,7 +28,7 @@ static void solve(struct call *call, const struct problem *problem, struct view 
     const struct span swaps = {0, factors.rows};
     const struct triangular lower = {'L', 'L', transpose, 'U'};
     const struct triangular upper = {'L', 'U', transpose, 'N'};
-    if (!factors.on_disk && panel_columns_allowed(factors.columns) == factors.columns) {
+    if (!factors.is_staged && panel_columns_allowed(factors.columns) == factors.columns) {
         solve_resident(call, transpose, factors, problem->pivots, block);
     } else if (transpose == 'N') {
         kernel_swap_rows(call, block, problem->pivots, swaps, false);

@@ -1,5 +1,6 @@
 /* gfortran's MATMUL on matrices. The program may have no BLAS, so tiles go to MATMUL too. */
 #include "shim/blas/loops/product.h"
+#include "shim/blas/schedule/resident.h"
 
 #include <stddef.h>
 #include <stdlib.h>
@@ -157,7 +158,7 @@ static void update(struct call *call, const struct product *step)
     union scalar spare[SPARE_PIECE_ORDER * SPARE_PIECE_ORDER] = {0};
     struct view piece = view_part(c, (struct span){0, min_i64(c.rows, PIECE_ORDER)},
                                   (struct span){0, min_i64(c.columns, PIECE_ORDER)});
-    piece = stage_scratch(&call->stage, piece);
+    piece = resident(call, piece, USE_SCRATCH);
     const int64_t order = piece.base ? PIECE_ORDER : SPARE_PIECE_ORDER;
     piece.base = piece.base ? piece.base : (char *)spare;
     for (int64_t column = 0; column < c.columns; column += order) {

@@ -68,8 +68,8 @@ static bool run_orgqr(struct call *call, const struct problem *problem)
         const struct span columns = span_mirrored(span, a.columns);
         const struct view source = view_columns(a, columns);
         form_block(call, q, columns.first,
-                   (columns.first < problem->k ? block_load : block_blank)(&call->stage, source));
-        block_store(&call->stage, (struct triangle){0});
+                   resident(call, source, columns.first < problem->k ? USE_UPDATE : USE_OVERWRITE));
+        block_store(call);
     }
     integer_set(call, problem->info, 0, 0);
     return true;

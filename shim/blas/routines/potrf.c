@@ -38,7 +38,7 @@ static int64_t factor_lower(struct call *call, struct view a, struct span column
     const struct span rows = span_between(columns.first, a.rows);
     const struct span top = {0, columns.count};
     const struct span rest = span_between(columns.count, rows.count);
-    const struct view block = block_load(&call->stage, view_part(a, rows, columns));
+    const struct view block = resident(call, view_part(a, rows, columns), USE_UPDATE);
     const struct panel_walk left = {.matrix = view_part(a, rows, (struct span){0, columns.first})};
     for (struct panel panel = {0}; next_panel(call, &left, &panel);) {
         const struct view level = view_rows(panel.view, top);
@@ -50,7 +50,7 @@ static int64_t factor_lower(struct call *call, struct view a, struct span column
     if (info == 0)
         kernel_solve(call, (struct triangular){'R', 'L', 'C', 'N'}, &call->element->one,
                      view_rows(block, top), view_rows(block, rest));
-    block_store(&call->stage, (struct triangle){'L', 0});
+    block_store_triangle(call, (struct triangle){'L', 0});
     return info;
 }
 
@@ -59,13 +59,13 @@ static int64_t factor_upper(struct call *call, struct view a, struct span column
 {
     const struct span done = {0, columns.first};
     const struct view block =
-        block_load(&call->stage, view_part(a, (struct span){0, span_end(columns)}, columns));
+        resident(call, view_part(a, (struct span){0, span_end(columns)}, columns), USE_UPDATE);
     solve_streamed(call, (struct triangular){'L', 'U', 'C', 'N'}, view_part(a, done, done),
                    view_rows(block, done));
     subtract_square(call, 'U', (struct operand){view_rows(block, done), 'C'},
                     view_rows(block, columns));
     const int64_t info = factor_resident(call, 'U', view_rows(block, columns));
-    block_store(&call->stage, (struct triangle){'U', columns.first});
+    block_store_triangle(call, (struct triangle){'U', columns.first});
     return info;
 }
 

@@ -166,11 +166,10 @@ int64_t tridiagonal_iterate(struct call *call, const struct tridiagonal *t, stru
     const int64_t order = t->order;
     const struct block_needs needs = block_needs_of(s, (struct view){0});
     int64_t info = 0;
-    stage_close(&call->stage);
-    stage_open(&call->stage, s);
+    stage_reopen(&call->stage, s);
     for (struct span rows = {0}; next_block(call, &needs, order, &rows);) {
         struct iteration ql = {call, work, work + order,
-                               block_blank(&call->stage, view_rows(s, rows)),
+                               resident(call, view_rows(s, rows), USE_OVERWRITE),
                                .sweeps_left = MOST_SWEEPS_PER_ROW * order};
         for (int64_t i = 0; i < order; i++) {
             ql.diagonal[i] = real_get(call->element, t->diagonal, i);
@@ -179,7 +178,7 @@ int64_t tridiagonal_iterate(struct call *call, const struct tridiagonal *t, stru
         entries_clear(call, ql.vectors);
         entries_set_unit_diagonal(call, view_columns(ql.vectors, rows));
         info = iterate(&ql);
-        block_store(&call->stage, (struct triangle){0});
+        block_store(call);
     }
     for (int64_t i = 0; i < order; i++)
         real_set(call->element, t->diagonal, i, work[i]);

@@ -162,7 +162,7 @@ static int64_t factor_block(const struct columns *x, struct span span, double to
 {
     struct call *call = x->call;
     struct block block = {*x, tolerance, .kept = span.count};
-    block.x.view = block_load(&call->stage, part_of(x, span));
+    block.x.view = resident(call, part_of(x, span), USE_UPDATE);
     block.x.first = span.first;
     compute(call, set_least_norms, block.x.view, &block);
     const struct span earlier = {0, span.first};
@@ -172,7 +172,7 @@ static int64_t factor_block(const struct columns *x, struct span span, double to
     const struct view dropped = part_of(&block.x, span_between(span_end(kept), span_end(span)));
     reflect(&block.x, kept, (struct reflection){.side = 'L'}, dropped);
     reflect(x, earlier, (struct reflection){.side = 'L'}, dropped);
-    block_store(&call->stage, (struct triangle){0});
+    block_store(call);
     return kept.count;
 }
 

@@ -4,8 +4,6 @@
 #include "shim/blas/loops/copies.h"
 #include "shim/blas/routines/graded.h"
 #include "shim/blas/schedule/blocks.h"
-#include "shim/blas/schedule/kept_matrix.h"
-#include "shim/blas/schedule/spare.h"
 
 #include <math.h>
 
@@ -50,8 +48,8 @@ static struct view square_shape(struct view a)
 
 uint64_t svd_kept_bytes(const struct problem *problem)
 {
-    return problem->a.on_disk
-               ? add_u64(kept_matrix_bytes(square_shape(problem->a)), upright_kept_bytes(problem))
+    return problem->a.is_staged
+               ? add_u64(own_matrix_bytes(square_shape(problem->a)), upright_kept_bytes(problem))
                : 0;
 }
 
@@ -96,22 +94,23 @@ static void bidiagonalise(struct call *call, const struct decomposition *svd)
 {
     const struct view tall = svd->upright.tall, square = nth_square(svd->spares[SQUARE], 0);
     const struct view source = view_rows(tall, (struct span){0, svd->order});
-    struct kept_matrix kept = kept_matrix_take(call, svd->spares[SQUARE], source);
-    struct view r = nth_square(kept.view, 0);
+    kept_lease(call, svd->spares[SQUARE], source);
+    const struct view kept = resident(call, svd->spares[SQUARE], USE_KEPT);
+    struct view r = nth_square(kept, 0);
     copy_streamed(call, r, as_stored(source));
     if (tall.rows > tall.columns)
         entries_clear_outside(call, 'U', r);
     kernel_run(call, &gebrd_kernel,
                ARGUMENTS(&r.rows, &r.columns, r.base, &r.leading, small_array(svd, DIAGONAL),
                          small_array(svd, BESIDE), small_array(svd, TAU_F), small_array(svd, TAU_P),
-                         view_at(kept.view, 0, r.columns), INTEGER(GEBRD_WORK_COLUMNS * r.rows),
+                         view_at(kept, 0, r.columns), INTEGER(GEBRD_WORK_COLUMNS * r.rows),
                          INTEGER(0)));
     call_advance(call, volume(r.rows, r.rows, r.rows) / 3 * 8);
     if (!view_is_empty(svd->left) && r.base != square.base)
         copy_triangle_by_blocks(call, 'L', square, r);
     if (!view_is_empty(svd->right))
         copy_by_blocks(call, svd->spares[TURNED], (struct operand){r, 'C'});
-    kept_matrix_release(call, &kept);
+    kept_release(call);
 }
 
 /* The solvers overwrite B, so each gets a copy, with the diagonal where S goes. */
@@ -151,8 +150,8 @@ static int64_t iterate_for(struct call *call, const struct decomposition *svd, v
 {
     const struct element *real = element_real(call->element);
     const struct view spare = nth_square(svd->spares[REALS], !is_left), none = {.base = spare.base};
-    struct kept_matrix kept = kept_matrix_take(call, spare, (struct view){0});
-    struct view vectors = kept.view;
+    kept_lease(call, spare, (struct view){0});
+    struct view vectors = resident(call, spare, USE_KEPT);
     kernel_run(call, &real_laset_kernel,
                ARGUMENTS("A", &vectors.rows, &vectors.columns, WORD(&real->zero), WORD(&real->one),
                          vectors.base, &vectors.leading, FLAG_LENGTH));
@@ -160,7 +159,7 @@ static int64_t iterate_for(struct call *call, const struct decomposition *svd, v
         run_bdsqr(call, svd, values, is_left ? vectors : none, is_left ? none : vectors);
     if (vectors.base != spare.base)
         copy_by_blocks(call, spare, as_stored(vectors));
-    kept_matrix_release(call, &kept);
+    kept_release(call);
     return info;
 }
 
@@ -252,15 +251,14 @@ static void form_vectors(struct call *call, const struct vectors *vectors)
     const int64_t count = vectors->in_rows ? target.rows : target.columns;
     const struct block_needs needs = {
         .rows = length,
-        .bytes_per_column = target.on_disk ? mul_u64((uint64_t)length, target.element_bytes) : 0,
-        .factor = taller_on_disk(vectors->outer.v,
-                                 taller_on_disk(vectors->inner.v, vectors->source.stored))};
-    stage_close(&call->stage);
-    stage_open(&call->stage, target);
+        .bytes_per_column = target.is_staged ? mul_u64((uint64_t)length, target.element_bytes) : 0,
+        .factor = taller_staged(vectors->outer.v,
+                                taller_staged(vectors->inner.v, vectors->source.stored))};
+    stage_reopen(&call->stage, target);
     for (struct span span = {0}; next_block(call, &needs, count, &span);) {
         const struct view part = view_paired(vectors->in_rows ? 'L' : 'R', target, span);
-        form_block(call, vectors, span, block_blank(&call->stage, part));
-        block_store(&call->stage, (struct triangle){0});
+        form_block(call, vectors, span, resident(call, part, USE_OVERWRITE));
+        block_store(call);
     }
 }
 
@@ -310,8 +308,6 @@ bool svd_run(struct call *call, const struct problem *problem, struct svd_result
         integer_set(call, problem->info, 0, decompose(call, &svd, results.values));
         kernel_scale_reals(call, 1 / scale, results.values, svd.order);
     }
-    for (size_t i = 0; i < SPARES; i++)
-        spare_release(call, svd.spares[i]);
-    upright_release(call, &svd.upright);
+    spares_release(call);
     return can_run;
 }

@@ -21,7 +21,7 @@ static int64_t least_length(const struct element *element, enum work_kind kind, 
 
 static struct view columns_like(struct view a, void *base, int64_t columns)
 {
-    return (struct view){base, a.rows, columns, max_i64(1, a.rows), a.element_bytes, a.on_disk};
+    return (struct view){base, a.rows, columns, max_i64(1, a.rows), a.element_bytes, a.is_staged};
 }
 
 static void view_work(const struct element *element, struct problem *problem)
@@ -144,9 +144,9 @@ static bool run_iterated(struct call *call, const struct problem *problem)
     divided.work[WORK_ELEMENTS].base = view_at(spare, 0, integer_columns);
     divided.work[WORK_REALS].base = view_at(spare, 0, integer_columns + order + 2);
     view_work(call->element, &divided);
-    divided.b.on_disk = divided.c.on_disk = spare.on_disk;
+    divided.b.is_staged = divided.c.is_staged = spare.is_staged;
     const bool has_run = solve(call, &divided, spare.base);
-    spare_release(call, spare);
+    spares_release(call);
     return has_run;
 }
 

@@ -104,7 +104,7 @@ static bool run_generalised(struct call *call, const struct problem *problem,
         reduce_side(call, problem, type, 'R', full);
         copy_triangle_by_blocks(call, problem->uplo, problem->a, full);
     }
-    spare_release(call, full);
+    spares_release(call);
     if (failed_at != 0) {
         if (problem->range)
             integer_set(call, problem->extras[M], 0, 0);

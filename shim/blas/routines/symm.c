@@ -59,18 +59,18 @@ static bool run_product(struct call *call, const struct problem *problem,
     const char across = problem->side == 'L' ? 'R' : 'L';
     const struct block_needs needs = {
         .rows = a.rows,
-        .bytes_per_column = mul_u64((uint64_t)b.on_disk + c.on_disk, view_column_bytes(a)),
+        .bytes_per_column = mul_u64((uint64_t)b.is_staged + c.is_staged, view_column_bytes(a)),
         .factor = a};
     stage_open(&call->stage, c);
     for (struct span span = {0};
          next_block(call, &needs, across == 'R' ? c.columns : c.rows, &span);) {
         const struct view block =
-            (reads_c ? block_load : block_blank)(&call->stage, view_paired(across, c, span));
+            resident(call, view_paired(across, c, span), reads_c ? USE_UPDATE : USE_OVERWRITE);
         kernel_scale(call, &beta, block);
         if (!element_is_zero(call->element, problem->alpha))
             add_streamed(call, problem, kernel,
-                         block_load_input(&call->stage, view_paired(across, b, span)), block);
-        block_store(&call->stage, (struct triangle){0});
+                         resident(call, view_paired(across, b, span), USE_READ), block);
+        block_store(call);
     }
     return true;
 }

@@ -21,7 +21,7 @@ static struct view sytrd_work_shape(struct view a)
 /* One column. With no memory for it, the caller's WORK serves for one reflector at a time. */
 static struct view sytrd_work(struct call *call, const struct tridiagonal *t, struct view a)
 {
-    const struct view work = stage_scratch(&call->stage, sytrd_work_shape(a));
+    const struct view work = resident(call, sytrd_work_shape(a), USE_SCRATCH);
     return work.base ? work
                      : (struct view){.base = t->elements, .rows = t->element_count, .columns = 1};
 }
@@ -29,7 +29,7 @@ static struct view sytrd_work(struct call *call, const struct tridiagonal *t, st
 uint64_t tridiagonal_kept_bytes(const struct problem *problem)
 {
     const struct view a = problem->a;
-    return a.on_disk ? add_u64(half_matrix_bytes(a), view_bytes(sytrd_work_shape(a))) : 0;
+    return a.is_staged ? add_u64(half_matrix_bytes(a), view_bytes(sytrd_work_shape(a))) : 0;
 }
 
 struct extreme {
@@ -81,7 +81,7 @@ bool tridiagonal_reduce(struct call *call, const struct problem *problem, struct
     struct extreme found = {&a, .largest = 1};
     compute(call, find_largest, a.resident, &found);
     if (!isfinite(found.largest)) {
-        half_matrix_release(call);
+        kept_release(call);
         return false;
     }
     t->uplo = problem->uplo;
@@ -93,7 +93,7 @@ bool tridiagonal_reduce(struct call *call, const struct problem *problem, struct
     call_advance(call, volume(t->order, t->order, t->order) / 3 * 4);
     if (problem->job == 'V')
         half_matrix_store(call, &a, t->reflectors);
-    half_matrix_release(call);
+    kept_release(call);
     call->cost.fixed_bytes -= work_bytes;
     return true;
 }

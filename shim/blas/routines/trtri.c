@@ -61,8 +61,8 @@ static void for_each_block(struct call *call, const struct problem *problem, boo
         const struct span columns = backward ? span_mirrored(span, a.columns) : span;
         const struct span rows = triangle_rows(uplo, columns, a.rows);
         step(call, problem, columns,
-             parts_of(uplo, a, columns, block_load(&call->stage, view_part(a, rows, columns))));
-        block_store(&call->stage, (struct triangle){uplo, columns.first - rows.first});
+             parts_of(uplo, a, columns, resident(call, view_part(a, rows, columns), USE_UPDATE)));
+        block_store_triangle(call, (struct triangle){uplo, columns.first - rows.first});
     }
 }
 

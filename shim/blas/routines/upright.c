@@ -1,13 +1,12 @@
 #include "shim/blas/routines/upright.h"
 
 #include "shim/blas/loops/copies.h"
-#include "shim/blas/schedule/spare.h"
 
 uint64_t upright_kept_bytes(const struct problem *problem)
 {
     const struct view a = problem->a, tall = upright_shape(a);
     return add_u64(reflectors_kept_bytes(tall),
-                   a.on_disk && a.rows < a.columns ? view_column_bytes(tall) : 0);
+                   a.is_staged && a.rows < a.columns ? view_column_bytes(tall) : 0);
 }
 
 bool upright_take(struct call *call, struct view a, bool is_copied, struct upright *upright)
@@ -24,10 +23,4 @@ void upright_fill(struct call *call, const struct upright *upright, double scale
         copy_by_blocks(call, upright->tall,
                        (struct operand){upright->source, upright->is_transposed ? 'C' : 'N'});
     scale_by_blocks(call, scale, upright->tall);
-}
-
-void upright_release(struct call *call, const struct upright *upright)
-{
-    if (upright->tall.base != upright->source.base)
-        spare_release(call, upright->tall);
 }

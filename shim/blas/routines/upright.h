@@ -6,6 +6,7 @@
 #define SPILLWAY_BLAS_ROUTINES_UPRIGHT_H
 
 #include "shim/blas/routines/qr.h"
+#include "shim/blas/schedule/spare.h"
 
 struct upright {
     struct view source;
@@ -29,7 +30,5 @@ bool upright_take(struct call *call, struct view a, bool is_copied, struct uprig
 
 /* tall := scale*A, or scale*A' */
 void upright_fill(struct call *call, const struct upright *upright, double scale);
-
-void upright_release(struct call *call, const struct upright *upright);
 
 #endif

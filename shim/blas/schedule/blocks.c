@@ -6,7 +6,8 @@
 struct block_needs block_needs_of(struct view matrix, struct view factor)
 {
     return (struct block_needs){.rows = matrix.rows,
-                                .bytes_per_column = matrix.on_disk ? view_column_bytes(matrix) : 0,
+                                .bytes_per_column =
+                                    matrix.is_staged ? view_column_bytes(matrix) : 0,
                                 .factor = factor};
 }
 
@@ -118,7 +119,7 @@ int64_t panel_width(const struct call *call, struct view matrix)
 {
     const uint64_t columns = (uint64_t)matrix.columns;
     return panel_columns_allowed((
-        int64_t)(matrix.on_disk
+        int64_t)(matrix.is_staged
                      ? min_u64(columns, panel_columns(call->panel_bytes, view_column_bytes(matrix)))
                      : columns));
 }
@@ -146,14 +147,14 @@ static void merge_blocks(struct call *call, int64_t columns, struct span *block)
 static struct column_blocks column_blocks_of(const struct call *call,
                                              const struct block_needs *needs, int64_t columns)
 {
-    return (struct column_blocks){.blas = call->cost,
-                                  .rows = (uint64_t)needs->rows,
-                                  .columns = (uint64_t)columns,
-                                  .element_bytes = call->element->bytes,
-                                  .bytes_per_column = needs->bytes_per_column,
-                                  .pinned_bytes = needs->pinned_bytes,
-                                  .factor_column_bytes =
-                                      needs->factor.on_disk ? view_column_bytes(needs->factor) : 0};
+    return (struct column_blocks){
+        .blas = call->cost,
+        .rows = (uint64_t)needs->rows,
+        .columns = (uint64_t)columns,
+        .element_bytes = call->element->bytes,
+        .bytes_per_column = needs->bytes_per_column,
+        .pinned_bytes = needs->pinned_bytes,
+        .factor_column_bytes = needs->factor.is_staged ? view_column_bytes(needs->factor) : 0};
 }
 
 bool next_block(struct call *call, const struct block_needs *needs, int64_t columns,
@@ -175,7 +176,7 @@ bool next_block(struct call *call, const struct block_needs *needs, int64_t colu
     call->detail.tile_rows = blocks.rows;
     *block = (struct span){first, lease_block(call, &estimate, columns - first,
                                               (int64_t)least_block_columns(&blocks))};
-    const int64_t depth = needs->factor.on_disk ? panel_width(call, needs->factor) : 0;
+    const int64_t depth = needs->factor.is_staged ? panel_width(call, needs->factor) : 0;
     note_tiling(
         call, (struct tiling){blocks.rows, (uint64_t)block->count, (uint64_t)depth, SLICING_NONE});
     merge_blocks(call, columns, block);

@@ -8,7 +8,7 @@
 struct block_needs {
     int64_t rows;
     uint64_t bytes_per_column;
-    struct view factor; /* streamed past each block if it is on disk */
+    struct view factor; /* streamed past each block if it is staged */
     uint64_t pinned_bytes;
 };
 
@@ -54,9 +54,9 @@ int64_t panel_width(const struct call *call, struct view matrix);
 int64_t panel_columns_allowed(int64_t columns);
 
 /* Of two matrices that stream past the same blocks, the one to size the panels for. */
-static inline struct view taller_on_disk(struct view a, struct view b)
+static inline struct view taller_staged(struct view a, struct view b)
 {
-    return a.on_disk && (!b.on_disk || a.rows >= b.rows) ? a : b;
+    return a.is_staged && (!b.is_staged || a.rows >= b.rows) ? a : b;
 }
 
 #endif

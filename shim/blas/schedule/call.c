@@ -24,7 +24,7 @@ struct call_name call_name(const struct call *call)
 
 struct pin_range range_of(struct view view)
 {
-    if (!view.on_disk)
+    if (!view.is_staged)
         return (struct pin_range){0};
     const uint64_t leading = view_is_contiguous(view) ? 0 : (uint64_t)view.leading;
     return (struct pin_range){.start = view.base,
@@ -49,16 +49,10 @@ uint64_t footprint_of(struct view view)
     return footprint_bytes(&range, 1);
 }
 
-static void mark_spilled(struct problem *problem)
-{
-    for (struct view *view = problem->operands; view < problem->operands + PROBLEM_OPERANDS; view++)
-        view->on_disk = !view_is_empty(*view) && is_spilled(view->base, view_span_bytes(*view));
-}
-
 static void list_spilled(struct call *call, const struct problem *problem)
 {
     for (size_t i = 0; i < PROBLEM_OPERANDS; i++) {
-        if (!problem->operands[i].on_disk)
+        if (!problem->operands[i].is_staged)
             continue;
         call->detail.spilled_operand_bytes += view_bytes(problem->operands[i]);
         call->pinned[call->pinned_count++] = range_of(problem->operands[i]);
@@ -125,7 +119,6 @@ enum outcome call_begin(struct call *call, const struct binding *binding, struct
     for (size_t i = 0; i < PROBLEM_OPERANDS; i++)
         trial_note_use(problem->operands[i].base, view_bytes(problem->operands[i]));
     pool_gate_enter(VISIT_FOR_CALL);
-    mark_spilled(problem);
     call->lease.heap_bytes = heap_operands_place(problem, &call->uses);
     const enum outcome outcome = call_admit(call, problem);
     if (*call->tuning.note)
@@ -137,12 +130,6 @@ enum outcome call_begin(struct call *call, const struct binding *binding, struct
         governor_wake();
     }
     return outcome;
-}
-
-void call_pin(struct call *call, struct view *view)
-{
-    call->backend->pin(call, *view);
-    view->on_disk = false;
 }
 
 void call_pin_together(struct call *call, const struct pin_range *ranges, unsigned count)
@@ -198,8 +185,8 @@ void call_abandon(struct call *call, enum outcome outcome, bool was_in_library)
 {
     const bool is_still_written = was_in_library && call->has_library_threads;
     stage_abandon(&call->stage, is_still_written);
-    for (size_t i = 0; i < SPARES_MOST && !is_still_written; i++)
-        spare_release(call, (struct view){.base = call->spares[i]});
+    if (!is_still_written)
+        spares_release(call);
     heap.free(call->heap_block);
     call_end(call, outcome);
 }

@@ -33,8 +33,10 @@ struct call {
     struct product_tiles tiles; /* of the latest pass, if it is that of a product */
     bool has_told_tiling;
     uint64_t panel_bytes; /* for each panel of a streamed factor */
+    uint64_t kept_bytes;  /* the part of `cost` that is for a kept matrix */
     /* What it has allocated, for when it is abandoned. */
     void *spares[SPARES_MOST];
+    size_t spare_count;
     void *heap_block;
     bool has_library_threads;
     struct call_mark *mark; /* NULL if the call is not recorded */
@@ -51,7 +53,7 @@ struct call_name {
 struct call_name call_name(const struct call *call);
 
 /*
- * Decides between the whole call and blocks, and marks the operands that are on disk. For a whole
+ * Decides between the whole call and blocks, and marks the operands that are staged. For a whole
  * call, they are resident on return. Both run inside interruptible_run().
  */
 enum outcome call_begin(struct call *call, const struct binding *binding, struct problem *problem,
@@ -64,8 +66,8 @@ void call_before_fork(struct call *call);
 void call_after_fork(struct call *call, bool in_child);
 
 /*
- * The steps of call_begin() that serve any back end. call_survey() lists the operands that are on
- * disk and learns the library's costs, and call_admit() does that and then decides.
+ * The steps of call_begin() that serve any back end. call_survey() lists the operands that are
+ * staged and learns the library's costs, and call_admit() does that and then decides.
  */
 void call_init(struct call *call, const struct backend *backend, const struct binding *binding,
                const struct problem *problem);
@@ -75,19 +77,16 @@ enum outcome call_admit(struct call *call, const struct problem *problem);
 /* What the call may have, with `wanted_bytes` as in budget_for_call(). Not inside a decision. */
 struct budget call_budget(const struct call *call, uint64_t wanted_bytes);
 
-/* The view's bytes if it is on disk, and otherwise none. */
+/* The view's bytes if it is staged, and otherwise none. */
 struct pin_range range_of(struct view view);
 
 /* The memory that it takes to pin the ranges. */
 uint64_t footprint_bytes(const struct pin_range *ranges, unsigned count);
 
-/* What call_pin() takes for the view. */
+/* The same for a view. */
 uint64_t footprint_of(struct view view);
 
-/* Makes a view resident where it lies. The lease has to cover it already. */
-void call_pin(struct call *call, struct view *view);
-
-/* The same for ranges, in a call that has no other pins. */
+/* Pins ranges that the lease covers, in a call that has no other pins. */
 void call_pin_together(struct call *call, const struct pin_range *ranges, unsigned count);
 void call_unpin_all(struct call *call);
 

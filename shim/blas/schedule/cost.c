@@ -36,7 +36,7 @@ static const struct profile_disk *slowest_disk(const struct view *views, size_t 
     const struct profile_disk *slowest = NULL;
     for (size_t i = 0; i < count; i++) {
         const struct pool *pool =
-            views[i].on_disk ? pool_touching(views[i].base, view_span_bytes(views[i])) : NULL;
+            views[i].is_staged ? pool_touching(views[i].base, view_span_bytes(views[i])) : NULL;
         const struct profile_disk *disk = pool ? tuning_disk(disks_path(pool->disk)) : NULL;
         if (disk && (!slowest || disk->read_bytes_per_second < slowest->read_bytes_per_second))
             slowest = disk;

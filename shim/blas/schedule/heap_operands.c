@@ -2,6 +2,7 @@
 
 #include "shim/budget/budget.h"
 #include "shim/budget/swap_footing.h"
+#include "shim/pager/pin.h"
 #include "shim/swap/uses.h"
 
 /* These are parts of the room for operands. */
@@ -24,10 +25,10 @@ static uint64_t kept_bytes_of(const struct problem *problem, size_t *largest)
     uint64_t most_bytes = 0;
     for (size_t i = 0; i < PROBLEM_OPERANDS; i++) {
         const struct view view = problem->operands[i];
-        bool counts = !view.on_disk && !view_is_empty(view);
+        bool counts = !view.is_staged && !view_is_empty(view);
         for (size_t j = 0; j < i; j++)
-            counts =
-                counts && (problem->operands[j].base != view.base || problem->operands[j].on_disk);
+            counts = counts &&
+                     (problem->operands[j].base != view.base || problem->operands[j].is_staged);
         const uint64_t own_bytes = counts ? resident_bytes_of(view) : 0;
         *largest = own_bytes > most_bytes ? i : *largest;
         most_bytes = max_u64(most_bytes, own_bytes);
@@ -44,7 +45,7 @@ uint64_t heap_operands_choose(struct problem *problem, struct capacity capacity,
     const uint64_t room_bytes = swap_room_bytes(capacity, fixed_bytes);
     uint64_t pool_bytes = 0;
     for (size_t i = 0; i < PROBLEM_OPERANDS; i++)
-        pool_bytes += problem->operands[i].on_disk ? view_bytes(problem->operands[i]) : 0;
+        pool_bytes += problem->operands[i].is_staged ? view_bytes(problem->operands[i]) : 0;
     const uint64_t most_bytes =
         max_u64(room_bytes / KEPT_BESIDE_BLOCKS_PART, swap_floor_bytes(capacity.bytes));
     uint64_t passing_bytes = 0;
@@ -54,7 +55,7 @@ uint64_t heap_operands_choose(struct problem *problem, struct capacity capacity,
                 swap_floor_bytes(capacity.bytes) + swap_batch_bytes(capacity.bytes) / 2);
     if (kept_bytes + pool_bytes + other_bytes > room_bytes) {
         for (; kept_bytes > most_bytes; kept_bytes = kept_bytes_of(problem, &largest)) {
-            problem->operands[largest].on_disk = true;
+            problem->operands[largest].is_staged = true;
             passing_bytes = room_bytes / PASSING_PART;
         }
     }
@@ -63,6 +64,8 @@ uint64_t heap_operands_choose(struct problem *problem, struct capacity capacity,
 
 uint64_t heap_operands_place(struct problem *problem, uint64_t *uses)
 {
+    for (struct view *view = problem->operands; view < problem->operands + PROBLEM_OPERANDS; view++)
+        view->is_staged = !view_is_empty(*view) && is_spilled(view->base, view_span_bytes(*view));
     const struct swap_footing footing = swap_footing();
     if (!footing.can_swap)
         return kept_bytes_of(problem, &(size_t){0});
@@ -71,7 +74,7 @@ uint64_t heap_operands_place(struct problem *problem, uint64_t *uses)
         budget_swappable_bytes());
     for (const struct view *view = problem->operands; view < problem->operands + PROBLEM_OPERANDS;
          view++)
-        if (!view->on_disk && !view_is_empty(*view))
+        if (!view->is_staged && !view_is_empty(*view))
             swap_begin_use(uses, view->base, view_span_bytes(*view));
     return bytes;
 }

@@ -13,7 +13,7 @@
  */
 struct view spare_take(struct call *call, struct view shape);
 
-/* Closes the stage first, since a transfer may still be using it. Any base will do that it gave. */
-void spare_release(struct call *call, struct view spare);
+/* Releases all that the call has. It closes the stage first, since a transfer may be using one. */
+void spares_release(struct call *call);
 
 #endif

@@ -48,6 +48,12 @@ void stage_close(struct stage *stage)
     close_with(stage, workspace_release);
 }
 
+void stage_reopen(struct stage *stage, struct view result)
+{
+    stage_close(stage);
+    stage_open(stage, result);
+}
+
 void stage_abandon(struct stage *stage, bool is_still_written)
 {
     void (*const give_back)(struct workspace *) =
@@ -97,14 +103,6 @@ static bool make_room(struct stage *stage, struct slot *slot, uint64_t bytes)
     return stage->backend->resize(&slot->space, bytes);
 }
 
-static struct view packed_like(struct view shape, char *base)
-{
-    shape.base = base;
-    shape.leading = shape.rows;
-    shape.on_disk = false;
-    return shape;
-}
-
 static void submit(struct stage *stage, struct slot *slot, enum transfer_direction direction,
                    struct span columns, struct triangle part)
 {
@@ -134,7 +132,7 @@ static void submit(struct stage *stage, struct slot *slot, enum transfer_directi
 /* The shape of a copy, without its base. Clears `padding` if the copy has none. */
 static struct view laid_out(struct view source, enum padding_unit *padding)
 {
-    struct view local = packed_like(source, NULL);
+    struct view local = view_packed(source, NULL);
     const uint64_t column_bytes = view_column_bytes(source);
     const uint64_t stride_bytes = (uint64_t)source.leading * source.element_bytes;
     if (!view_is_contiguous(source) && stride_bytes - column_bytes >= LEAST_PADDED_GAP_BYTES &&
@@ -150,7 +148,7 @@ void slot_begin(struct stage *stage, struct slot *slot, struct view source, bool
                 enum padding_unit padding)
 {
     slot->source = slot->local = source;
-    if (!source.on_disk || view_is_empty(source))
+    if (!source.is_staged || view_is_empty(source))
         return;
     const struct view local = laid_out(source, &padding);
     if (!stage->backend->can_move(stage) ||
@@ -178,37 +176,16 @@ void slot_store(struct stage *stage, struct slot *slot, struct span columns, str
         submit(stage, slot, TRANSFER_STORE, columns, part);
 }
 
-static struct view take_block(struct stage *stage, size_t index, struct view source, bool loads)
+struct view slot_take(struct stage *stage, struct slot *slot, struct view source, bool loads)
 {
-    slot_begin(stage, &stage->result.slots[index], source, loads, PADDING_NONE);
-    return slot_wait(stage, &stage->result.slots[index]);
-}
-
-struct view block_load(struct stage *stage, struct view source)
-{
-    return take_block(stage, 0, source, true);
-}
-
-struct view block_blank(struct stage *stage, struct view source)
-{
-    return take_block(stage, 0, source, false);
-}
-
-struct view block_load_input(struct stage *stage, struct view source)
-{
-    return take_block(stage, 1, source, true);
-}
-
-void block_store(struct stage *stage, struct triangle part)
-{
-    struct slot *slot = &stage->result.slots[0];
-    slot_store(stage, slot, (struct span){0, slot->source.columns}, part);
+    slot_begin(stage, slot, source, loads, PADDING_NONE);
+    return slot_wait(stage, slot);
 }
 
 struct view stage_scratch(struct stage *stage, struct view shape)
 {
     const bool made = make_room(stage, &stage->scratch, view_bytes(shape));
-    return packed_like(shape, made ? stage->scratch.space.start : NULL);
+    return view_packed(shape, made ? stage->scratch.space.start : NULL);
 }
 
 struct slot *stream_fetch(struct stage *stage, struct stream *stream, struct view wanted,
@@ -226,7 +203,7 @@ struct slot *stream_fetch(struct stage *stage, struct stream *stream, struct vie
 struct view stream_take(struct stage *stage, struct stream *stream, struct view wanted,
                         struct view next)
 {
-    if (!wanted.on_disk || view_is_empty(wanted))
+    if (!wanted.is_staged || view_is_empty(wanted))
         return wanted;
     const struct slot *slot = stream_fetch(stage, stream, wanted, next);
     struct slot *other = &stream->slots[slot == stream->slots];

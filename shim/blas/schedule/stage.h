@@ -1,6 +1,7 @@
 /*
- * Brings parts of operands on disk into workspace, and takes results back. A view that is not on
- * disk is used where it lies, and so is one for which no workspace can be had.
+ * Brings parts of staged operands into workspace, and takes results back. A view that is not
+ * staged is used where it lies, and so is one for which no workspace can be had. Routines ask
+ * through resident.h.
  */
 #ifndef SPILLWAY_BLAS_SCHEDULE_STAGE_H
 #define SPILLWAY_BLAS_SCHEDULE_STAGE_H
@@ -53,6 +54,9 @@ void stage_open(struct stage *stage, struct view result);
 /* Waits for every store, and gives the workspace back. The stage can be used again. */
 void stage_close(struct stage *stage);
 
+/* Closes it, and opens it for another result. */
+void stage_reopen(struct stage *stage, struct view result);
+
 /*
  * The stage's part in the hooks of interruption.h. The first finishes the stores that have begun,
  * so that none lands later. With `is_still_written`, the library's threads may be at work in it.
@@ -74,21 +78,14 @@ void slot_begin(struct stage *stage, struct slot *slot, struct view source, bool
 /* The slot's view, once its transfers are done. */
 struct view slot_wait(struct stage *stage, const struct slot *slot);
 
+/* slot_begin() with no padding, and then slot_wait(). */
+struct view slot_take(struct stage *stage, struct slot *slot, struct view source, bool loads);
+
 /*
  * Starts copying some of the slot's columns back to its source; the others can still be worked on.
  * Later loads see the new contents.
  */
 void slot_store(struct stage *stage, struct slot *slot, struct span columns, struct triangle part);
-
-/* A resident copy of a block that will be updated, and the storing of it. */
-struct view block_load(struct stage *stage, struct view source);
-void block_store(struct stage *stage, struct triangle part);
-
-/* As block_load(), for a block of which every stored entry will be written first. */
-struct view block_blank(struct stage *stage, struct view source);
-
-/* A resident copy of a second block, which is only read. */
-struct view block_load_input(struct stage *stage, struct view source);
 
 /* Room for a matrix of the call's own, shaped like `shape`. Its base is NULL if there is none. */
 struct view stage_scratch(struct stage *stage, struct view shape);

@@ -34,10 +34,10 @@ struct routine {
     bool narrows_on_heap; /* the BLAS packs by columns, so blocks save memory even if none spills */
     bool is_lapack;
     bool is_only_counted; /* it has a name, and none of the functions below */
-    /* Even OpenBLAS has the reference code for it, which calls the BLAS by name. */
+    /* Even a vendor's library has the reference code for it, which calls the BLAS by name. */
     bool is_never_optimised;
     problem_reader *read;
-    /* All that a small call needs of `read`: see DEFINE_MEASURE. */
+    /* All that a small call needs of `read`: see DEFINE_ROUTINE. */
     enum verdict (*measure)(const struct dialect *dialect, const struct arguments *arguments,
                             struct call_shape *shape);
     /*
@@ -78,19 +78,25 @@ static inline enum verdict measure_with(problem_reader *read, struct dialect dia
 }
 
 /*
- * Defines measure_NAME from read_NAME. Compiled as one piece, the problem is never built, which
- * halves what a tiny call pays. The commonest dialect gets a copy with no tests for the others.
+ * Defines NAME_routine, with the given fields, and with a `measure` that is made from its reader.
+ * Compiled as one piece, the problem is never built, which halves what a tiny call pays. The
+ * commonest dialect gets a copy with no tests for the others.
  */
-#define DEFINE_MEASURE(name)                                                                       \
-    static __attribute__((flatten)) enum verdict measure_##name(const struct dialect *dialect,     \
-                                                                const struct arguments *arguments, \
-                                                                struct call_shape *shape)          \
+#define DEFINE_ROUTINE(own_name, reader, runner, ...)                                              \
+    static __attribute__((flatten)) enum verdict measure_##own_name(                               \
+        const struct dialect *dialect, const struct arguments *arguments,                          \
+        struct call_shape *shape)                                                                  \
     {                                                                                              \
         if (dialect->by_value || dialect->wide_integers)                                           \
-            return measure_with(read_##name, *dialect, arguments, shape);                          \
-        return measure_with(read_##name, (struct dialect){.element = dialect->element}, arguments, \
+            return measure_with(reader, *dialect, arguments, shape);                               \
+        return measure_with(reader, (struct dialect){.element = dialect->element}, arguments,      \
                             shape);                                                                \
-    }
+    }                                                                                              \
+    const struct routine own_name##_routine = {.name = #own_name,                                  \
+                                               .read = reader,                                     \
+                                               .measure = measure_##own_name,                      \
+                                               .run = runner,                                      \
+                                               __VA_ARGS__}
 
 static inline uint64_t volume(int64_t a, int64_t b, int64_t c)
 {

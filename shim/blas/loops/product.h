@@ -11,6 +11,7 @@ struct product {
     char uplo; /* for a square C of which one triangle is wanted; else '\0' */
     /* Does the arithmetic for one step, on resident views. */
     void (*update)(struct call *call, const struct product *step);
+    const struct kernel *kernel; /* for `update`, if that serves several */
     int64_t
         diagonal_row; /* in a step: where the diagonal of the whole C crosses its first column */
 };

@@ -203,16 +203,10 @@ static bool run_trcon(struct call *call, const struct problem *problem)
 }
 
 #define DEFINE_ESTIMATOR(routine_name, up_to_rcond)                                                \
-    DEFINE_MEASURE(routine_name)                                                                   \
-    const struct routine routine_name##_routine = {                                                \
-        .name = #routine_name,                                                                     \
-        .signature = up_to_rcond " RCOND WORK IWORK INFO",                                         \
-        .kernels = {&lacn2_kernel, &trsm_kernel, &gemm_kernel},                                    \
-        .is_lapack = true,                                                                         \
-        .is_never_optimised = true,                                                                \
-        .read = read_##routine_name,                                                               \
-        .measure = measure_##routine_name,                                                         \
-        .run = run_##routine_name};
+    DEFINE_ROUTINE(routine_name, read_##routine_name, run_##routine_name,                          \
+                   .signature = up_to_rcond " RCOND WORK IWORK INFO",                              \
+                   .kernels = {&lacn2_kernel, &trsm_kernel, &gemm_kernel}, .is_lapack = true,      \
+                   .is_never_optimised = true);
 
 DEFINE_ESTIMATOR(gecon, "NORM=O N A LDA ANORM")
 DEFINE_ESTIMATOR(pocon, "UPLO N A LDA ANORM")

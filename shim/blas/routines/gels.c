@@ -55,14 +55,6 @@ static bool run_gels(struct call *call, const struct problem *problem)
     return true;
 }
 
-DEFINE_MEASURE(gels)
-
-const struct routine gels_routine = {.name = "gels",
-                                     .signature = "TRANS M N NRHS A LDA B LDB WORK LWORK INFO",
-                                     .kernels = {QR_KERNELS},
-                                     .is_lapack = true,
-                                     .is_never_optimised = true,
-                                     .read = read_gels,
-                                     .measure = measure_gels,
-                                     .kept_bytes = upright_kept_bytes,
-                                     .run = run_gels};
+DEFINE_ROUTINE(gels, read_gels, run_gels, .signature = "TRANS M N NRHS A LDA B LDB WORK LWORK INFO",
+               .kernels = {QR_KERNELS}, .is_lapack = true, .is_never_optimised = true,
+               .kept_bytes = upright_kept_bytes);

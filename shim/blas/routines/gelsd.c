@@ -128,15 +128,7 @@ static bool run_gelsd(struct call *call, const struct problem *problem)
     return can_run;
 }
 
-DEFINE_MEASURE(gelsd)
-
-const struct routine gelsd_routine = {
-    .name = "gelsd",
-    .signature = "M N NRHS A LDA B LDB S RCOND RANK WORK LWORK [RWORK] IWORK INFO",
-    .kernels = {QR_KERNELS, &gelsd_kernel, &real_scal_kernel},
-    .is_lapack = true,
-    .is_never_optimised = true,
-    .read = read_gelsd,
-    .measure = measure_gelsd,
-    .kept_bytes = gelsd_kept_bytes,
-    .run = run_gelsd};
+DEFINE_ROUTINE(gelsd, read_gelsd, run_gelsd,
+               .signature = "M N NRHS A LDA B LDB S RCOND RANK WORK LWORK [RWORK] IWORK INFO",
+               .kernels = {QR_KERNELS, &gelsd_kernel, &real_scal_kernel}, .is_lapack = true,
+               .is_never_optimised = true, .kept_bytes = gelsd_kept_bytes);

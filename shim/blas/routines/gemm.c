@@ -21,13 +21,6 @@ static bool run_gemm(struct call *call, const struct problem *problem)
     return true;
 }
 
-DEFINE_MEASURE(gemm)
-
-const struct routine gemm_routine = {.name = "gemm",
-                                     .signature =
-                                         "TRANSA TRANSB M N K ALPHA A LDA B LDB BETA C LDC",
-                                     .kernels = {&gemm_kernel},
-                                     .narrows_on_heap = true,
-                                     .read = read_gemm,
-                                     .measure = measure_gemm,
-                                     .run = run_gemm};
+DEFINE_ROUTINE(gemm, read_gemm, run_gemm,
+               .signature = "TRANSA TRANSB M N K ALPHA A LDA B LDB BETA C LDC",
+               .kernels = {&gemm_kernel}, .narrows_on_heap = true);

@@ -189,25 +189,14 @@ static bool run_gemv(struct call *call, const struct problem *problem)
     return true;
 }
 
-DEFINE_MEASURE(gemv)
-DEFINE_MEASURE(symv)
-
-const struct routine gemv_routine = {.name = "gemv",
-                                     .signature =
-                                         "TRANS M N ALPHA A LDA X() INCX=1 BETA Y() INCY=1",
-                                     .kernels = {&gemv_kernel, &gemm_kernel},
-                                     .read = read_gemv,
-                                     .measure = measure_gemv,
-                                     .run = run_gemv};
+DEFINE_ROUTINE(gemv, read_gemv, run_gemv,
+               .signature = "TRANS M N ALPHA A LDA X() INCX=1 BETA Y() INCY=1",
+               .kernels = {&gemv_kernel, &gemm_kernel});
 
 #define DEFINE_SYMMETRIC(routine_name)                                                             \
-    const struct routine routine_name##_routine = {                                                \
-        .name = #routine_name,                                                                     \
-        .signature = "UPLO N ALPHA A LDA X() INCX=1 BETA Y() INCY=1",                              \
-        .kernels = {&symv_kernel, &gemv_kernel, &gemm_kernel},                                     \
-        .read = read_symv,                                                                         \
-        .measure = measure_symv,                                                                   \
-        .run = run_gemv};
+    DEFINE_ROUTINE(routine_name, read_symv, run_gemv,                                              \
+                   .signature = "UPLO N ALPHA A LDA X() INCX=1 BETA Y() INCY=1",                   \
+                   .kernels = {&symv_kernel, &gemv_kernel, &gemm_kernel});
 
 DEFINE_SYMMETRIC(symv)
 DEFINE_SYMMETRIC(hemv)

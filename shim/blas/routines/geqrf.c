@@ -72,14 +72,6 @@ static bool run_geqrf(struct call *call, const struct problem *problem)
     return true;
 }
 
-DEFINE_MEASURE(geqrf)
-
-const struct routine geqrf_routine = {.name = "geqrf",
-                                      .signature = "M N A LDA TAU WORK LWORK INFO",
-                                      .kernels = {QR_KERNELS},
-                                      .is_lapack = true,
-                                      .is_never_optimised = true,
-                                      .read = read_geqrf,
-                                      .measure = measure_geqrf,
-                                      .kept_bytes = qr_kept_bytes,
-                                      .run = run_geqrf};
+DEFINE_ROUTINE(geqrf, read_geqrf, run_geqrf, .signature = "M N A LDA TAU WORK LWORK INFO",
+               .kernels = {QR_KERNELS}, .is_lapack = true, .is_never_optimised = true,
+               .kept_bytes = qr_kept_bytes);

@@ -115,17 +115,10 @@ static bool run_gesvd(struct call *call, const struct problem *problem)
 }
 
 #define DEFINE_DRIVER(routine_name, jobs, after_work)                                              \
-    DEFINE_MEASURE(routine_name)                                                                   \
-    const struct routine routine_name##_routine = {                                                \
-        .name = #routine_name,                                                                     \
-        .signature = jobs " M N A LDA S U LDU VT LDVT WORK LWORK " after_work,                     \
-        .kernels = {SVD_KERNELS},                                                                  \
-        .is_lapack = true,                                                                         \
-        .is_never_optimised = true,                                                                \
-        .read = read_##routine_name,                                                               \
-        .measure = measure_##routine_name,                                                         \
-        .kept_bytes = svd_kept_bytes,                                                              \
-        .run = run_##routine_name};
+    DEFINE_ROUTINE(routine_name, read_##routine_name, run_##routine_name,                          \
+                   .signature = jobs " M N A LDA S U LDU VT LDVT WORK LWORK " after_work,          \
+                   .kernels = {SVD_KERNELS}, .is_lapack = true, .is_never_optimised = true,        \
+                   .kept_bytes = svd_kept_bytes);
 
 DEFINE_DRIVER(gesdd, "JOBZ=S", "[RWORK] IWORK INFO")
 DEFINE_DRIVER(gesvd, "JOBU=S JOBVT=S", "[RWORK] INFO")

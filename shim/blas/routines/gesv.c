@@ -48,12 +48,5 @@ static bool run_gesv(struct call *call, const struct problem *problem)
            (integer_get(call, problem->info, 0) != 0 || run_getrs(call, problem));
 }
 
-DEFINE_MEASURE(gesv)
-
-const struct routine gesv_routine = {.name = "gesv",
-                                     .signature = "N NRHS A LDA IPIV B LDB INFO",
-                                     .kernels = {GETRF_KERNELS, &getrs_kernel},
-                                     .is_lapack = true,
-                                     .read = read_gesv,
-                                     .measure = measure_gesv,
-                                     .run = run_gesv};
+DEFINE_ROUTINE(gesv, read_gesv, run_gesv, .signature = "N NRHS A LDA IPIV B LDB INFO",
+               .kernels = {GETRF_KERNELS, &getrs_kernel}, .is_lapack = true);

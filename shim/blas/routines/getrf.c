@@ -118,12 +118,5 @@ bool run_getrf(struct call *call, const struct problem *problem)
     return factor_and_eliminate(call, problem, (struct view){0});
 }
 
-DEFINE_MEASURE(getrf)
-
-const struct routine getrf_routine = {.name = "getrf",
-                                      .signature = "M N A LDA IPIV INFO",
-                                      .kernels = {GETRF_KERNELS},
-                                      .is_lapack = true,
-                                      .read = read_getrf,
-                                      .measure = measure_getrf,
-                                      .run = run_getrf};
+DEFINE_ROUTINE(getrf, read_getrf, run_getrf, .signature = "M N A LDA IPIV INFO",
+               .kernels = {GETRF_KERNELS}, .is_lapack = true);

@@ -108,13 +108,6 @@ static bool run_getri(struct call *call, const struct problem *problem)
     return true;
 }
 
-DEFINE_MEASURE(getri)
-
-const struct routine getri_routine = {.name = "getri",
-                                      .signature = "N A LDA IPIV WORK LWORK INFO",
-                                      .kernels = {&trtri_kernel, &trsm_kernel, &gemm_kernel},
-                                      .is_lapack = true,
-                                      .is_never_optimised = true,
-                                      .read = read_getri,
-                                      .measure = measure_getri,
-                                      .run = run_getri};
+DEFINE_ROUTINE(getri, read_getri, run_getri, .signature = "N A LDA IPIV WORK LWORK INFO",
+               .kernels = {&trtri_kernel, &trsm_kernel, &gemm_kernel}, .is_lapack = true,
+               .is_never_optimised = true);

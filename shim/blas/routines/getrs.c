@@ -48,12 +48,5 @@ bool run_getrs(struct call *call, const struct problem *problem)
     return true;
 }
 
-DEFINE_MEASURE(getrs)
-
-const struct routine getrs_routine = {.name = "getrs",
-                                      .signature = "TRANS N NRHS A LDA IPIV B LDB INFO",
-                                      .kernels = {GETRS_KERNELS},
-                                      .is_lapack = true,
-                                      .read = read_getrs,
-                                      .measure = measure_getrs,
-                                      .run = run_getrs};
+DEFINE_ROUTINE(getrs, read_getrs, run_getrs, .signature = "TRANS N NRHS A LDA IPIV B LDB INFO",
+               .kernels = {GETRS_KERNELS}, .is_lapack = true);

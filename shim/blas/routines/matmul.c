@@ -190,12 +190,6 @@ static bool run_matmul(struct call *call, const struct problem *problem)
     return true;
 }
 
-DEFINE_MEASURE(matmul)
-
 extern const struct routine gemm_routine;
 
-const struct routine matmul_routine = {.name = "matmul",
-                                       .described_as = &gemm_routine,
-                                       .read = read_matmul,
-                                       .measure = measure_matmul,
-                                       .run = run_matmul};
+DEFINE_ROUTINE(matmul, read_matmul, run_matmul, .described_as = &gemm_routine);

@@ -75,18 +75,11 @@ static bool run_orgqr(struct call *call, const struct problem *problem)
     return true;
 }
 
-DEFINE_MEASURE(orgqr)
-
 #define DEFINE_FORMER(routine_name)                                                                \
-    const struct routine routine_name##_routine = {.name = #routine_name,                          \
-                                                   .signature = "M N K A LDA TAU WORK LWORK INFO", \
-                                                   .kernels = {REFLECTOR_KERNELS, &orgqr_kernel},  \
-                                                   .is_lapack = true,                              \
-                                                   .is_never_optimised = true,                     \
-                                                   .read = read_orgqr,                             \
-                                                   .measure = measure_orgqr,                       \
-                                                   .kept_bytes = qr_kept_bytes,                    \
-                                                   .run = run_orgqr};
+    DEFINE_ROUTINE(routine_name, read_orgqr, run_orgqr,                                            \
+                   .signature = "M N K A LDA TAU WORK LWORK INFO",                                 \
+                   .kernels = {REFLECTOR_KERNELS, &orgqr_kernel}, .is_lapack = true,               \
+                   .is_never_optimised = true, .kept_bytes = qr_kept_bytes);
 
 DEFINE_FORMER(orgqr)
 DEFINE_FORMER(ungqr)

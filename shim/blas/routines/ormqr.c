@@ -31,19 +31,11 @@ static bool run_ormqr(struct call *call, const struct problem *problem)
     return true;
 }
 
-DEFINE_MEASURE(ormqr)
-
 #define DEFINE_MULTIPLIER(routine_name)                                                            \
-    const struct routine routine_name##_routine = {                                                \
-        .name = #routine_name,                                                                     \
-        .signature = "SIDE TRANS M N K A LDA TAU C LDC WORK LWORK INFO",                           \
-        .kernels = {REFLECTOR_KERNELS},                                                            \
-        .is_lapack = true,                                                                         \
-        .is_never_optimised = true,                                                                \
-        .read = read_ormqr,                                                                        \
-        .measure = measure_ormqr,                                                                  \
-        .kept_bytes = qr_kept_bytes,                                                               \
-        .run = run_ormqr};
+    DEFINE_ROUTINE(routine_name, read_ormqr, run_ormqr,                                            \
+                   .signature = "SIDE TRANS M N K A LDA TAU C LDC WORK LWORK INFO",                \
+                   .kernels = {REFLECTOR_KERNELS}, .is_lapack = true, .is_never_optimised = true,  \
+                   .kept_bytes = qr_kept_bytes);
 
 DEFINE_MULTIPLIER(ormqr)
 DEFINE_MULTIPLIER(unmqr)

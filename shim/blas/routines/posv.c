@@ -16,13 +16,5 @@ static bool run_posv(struct call *call, const struct problem *problem)
            (integer_get(call, problem->info, 0) != 0 || run_potrs(call, problem));
 }
 
-DEFINE_MEASURE(posv)
-
-const struct routine posv_routine = {.name = "posv",
-                                     .signature = "UPLO N NRHS A LDA B LDB INFO",
-                                     .kernels = {POTRF_KERNELS},
-                                     .is_lapack = true,
-                                     .is_never_optimised = true,
-                                     .read = read_posv,
-                                     .measure = measure_posv,
-                                     .run = run_posv};
+DEFINE_ROUTINE(posv, read_posv, run_posv, .signature = "UPLO N NRHS A LDA B LDB INFO",
+               .kernels = {POTRF_KERNELS}, .is_lapack = true, .is_never_optimised = true);

@@ -82,12 +82,5 @@ bool run_potrf(struct call *call, const struct problem *problem)
     return true;
 }
 
-DEFINE_MEASURE(potrf)
-
-const struct routine potrf_routine = {.name = "potrf",
-                                      .signature = "UPLO N A LDA INFO",
-                                      .kernels = {POTRF_KERNELS},
-                                      .is_lapack = true,
-                                      .read = read_potrf,
-                                      .measure = measure_potrf,
-                                      .run = run_potrf};
+DEFINE_ROUTINE(potrf, read_potrf, run_potrf, .signature = "UPLO N A LDA INFO",
+               .kernels = {POTRF_KERNELS}, .is_lapack = true);

@@ -26,13 +26,5 @@ bool run_potrs(struct call *call, const struct problem *problem)
     return true;
 }
 
-DEFINE_MEASURE(potrs)
-
-const struct routine potrs_routine = {.name = "potrs",
-                                      .signature = "UPLO N NRHS A LDA B LDB INFO",
-                                      .kernels = {POTRS_KERNELS},
-                                      .is_lapack = true,
-                                      .is_never_optimised = true,
-                                      .read = read_potrs,
-                                      .measure = measure_potrs,
-                                      .run = run_potrs};
+DEFINE_ROUTINE(potrs, read_potrs, run_potrs, .signature = "UPLO N NRHS A LDA B LDB INFO",
+               .kernels = {POTRS_KERNELS}, .is_lapack = true, .is_never_optimised = true);

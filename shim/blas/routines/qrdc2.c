@@ -212,14 +212,6 @@ static bool run_qrdc2(struct call *call, const struct problem *problem)
     return true;
 }
 
-DEFINE_MEASURE(qrdc2)
-
-const struct routine qrdc2_routine = {.name = "qrdc2",
-                                      .signature = "X LDX M N TOL RANK QRAUX JPVT WORK",
-                                      .kernels = {LINPACK_QR_KERNELS},
-                                      .is_lapack = true,
-                                      .is_never_optimised = true,
-                                      .read = read_qrdc2,
-                                      .measure = measure_qrdc2,
-                                      .kept_bytes = qr_kept_bytes,
-                                      .run = run_qrdc2};
+DEFINE_ROUTINE(qrdc2, read_qrdc2, run_qrdc2, .signature = "X LDX M N TOL RANK QRAUX JPVT WORK",
+               .kernels = {LINPACK_QR_KERNELS}, .is_lapack = true, .is_never_optimised = true,
+               .kept_bytes = qr_kept_bytes);

@@ -66,15 +66,7 @@ static bool run_qrls(struct call *call, const struct problem *problem)
     return true;
 }
 
-DEFINE_MEASURE(qrls)
-
-const struct routine qrls_routine = {
-    .name = "qrls",
-    .signature = "X() M N Y() NRHS TOL B() RSD() QTY() RANK JPVT QRAUX WORK",
-    .kernels = {LINPACK_QR_KERNELS, &qrdc2_kernel},
-    .is_lapack = true,
-    .is_never_optimised = true,
-    .read = read_qrls,
-    .measure = measure_qrls,
-    .kept_bytes = qr_kept_bytes,
-    .run = run_qrls};
+DEFINE_ROUTINE(qrls, read_qrls, run_qrls,
+               .signature = "X() M N Y() NRHS TOL B() RSD() QTY() RANK JPVT QRAUX WORK",
+               .kernels = {LINPACK_QR_KERNELS, &qrdc2_kernel}, .is_lapack = true,
+               .is_never_optimised = true, .kept_bytes = qr_kept_bytes);

@@ -46,8 +46,9 @@ static void read_up_to_work(struct reader *reader, struct problem *problem)
     problem->flops = eigenproblem_flops(order, problem->k);
 }
 
-static void read_divided(struct reader *reader, struct problem *problem, bool hermitian)
+static void read_divided(struct reader *reader, struct problem *problem)
 {
+    const bool hermitian = reader->element->is_complex;
     read_up_to_work(reader, problem);
     const int64_t order = reader->bad || problem->n == 1 ? 0 : problem->n;
     const bool has_vectors = problem->job == 'V' && order > 0;
@@ -65,8 +66,9 @@ static void read_divided(struct reader *reader, struct problem *problem, bool he
         view_work(element, problem);
 }
 
-static void read_iterated(struct reader *reader, struct problem *problem, bool hermitian)
+static void read_iterated(struct reader *reader, struct problem *problem)
 {
+    const bool hermitian = reader->element->is_complex;
     read_up_to_work(reader, problem);
     read_work(reader, problem, WORK_ELEMENTS,
               work_length(0, hermitian ? 2 : 3, 0, reader->bad ? 0 : problem->n) - 1);
@@ -150,24 +152,14 @@ static bool run_iterated(struct call *call, const struct problem *problem)
     return has_run;
 }
 
-#define DEFINE_DRIVER(routine_name, method, hermitian, after_work)                                 \
-    static void read_##routine_name(struct reader *reader, struct problem *problem)                \
-    {                                                                                              \
-        read_##method(reader, problem, hermitian);                                                 \
-    }                                                                                              \
-    DEFINE_MEASURE(routine_name)                                                                   \
-    const struct routine routine_name##_routine = {                                                \
-        .name = #routine_name,                                                                     \
-        .signature = "JOBZ=V UPLO N A LDA W WORK LWORK " after_work,                               \
-        .kernels = {TRIDIAGONAL_KERNELS, &stedc_kernel, &real_rot_kernel},                         \
-        .is_lapack = true,                                                                         \
-        .is_never_optimised = true,                                                                \
-        .read = read_##routine_name,                                                               \
-        .measure = measure_##routine_name,                                                         \
-        .kept_bytes = tridiagonal_kept_bytes,                                                      \
-        .run = run_##method};
+#define DEFINE_DRIVER(routine_name, method, after_work)                                            \
+    DEFINE_ROUTINE(routine_name, read_##method, run_##method,                                      \
+                   .signature = "JOBZ=V UPLO N A LDA W WORK LWORK " after_work,                    \
+                   .kernels = {TRIDIAGONAL_KERNELS, &stedc_kernel, &real_rot_kernel},              \
+                   .is_lapack = true, .is_never_optimised = true,                                  \
+                   .kept_bytes = tridiagonal_kept_bytes);
 
-DEFINE_DRIVER(syev, iterated, false, "INFO")
-DEFINE_DRIVER(heev, iterated, true, "RWORK INFO")
-DEFINE_DRIVER(syevd, divided, false, "IWORK LIWORK INFO")
-DEFINE_DRIVER(heevd, divided, true, "RWORK LRWORK IWORK LIWORK INFO")
+DEFINE_DRIVER(syev, iterated, "INFO")
+DEFINE_DRIVER(heev, iterated, "RWORK INFO")
+DEFINE_DRIVER(syevd, divided, "IWORK LIWORK INFO")
+DEFINE_DRIVER(heevd, divided, "RWORK LRWORK IWORK LIWORK INFO")

@@ -9,8 +9,9 @@ static const struct kernel stemr_kernel = {.name = "stemr"};
 
 enum { ISUPPZ = SELECTION_EXTRAS };
 
-static void read_eigenproblem(struct reader *reader, struct problem *problem, bool hermitian)
+static void read_eigenproblem(struct reader *reader, struct problem *problem)
 {
+    const bool hermitian = reader->element->is_complex;
     read_selection(reader, problem);
     problem->extras[ISUPPZ] = read_pointer(reader);
     read_work(reader, problem, WORK_ELEMENTS, length_for_rows(hermitian ? 2 : 26, problem));
@@ -83,37 +84,12 @@ static bool run_eigenproblem(struct call *call, const struct problem *problem)
     return true;
 }
 
-static void read_syevr(struct reader *reader, struct problem *problem)
-{
-    read_eigenproblem(reader, problem, false);
-}
+#define DEFINE_DRIVER(routine_name, after_work)                                                    \
+    DEFINE_ROUTINE(routine_name, read_eigenproblem, run_eigenproblem,                              \
+                   .signature = "JOBZ=V RANGE=A UPLO N A LDA " SELECTION_ARGUMENTS                 \
+                                " ISUPPZ WORK LWORK " after_work,                                  \
+                   .kernels = {SELECTION_KERNELS, &stemr_kernel}, .is_lapack = true,               \
+                   .is_never_optimised = true, .kept_bytes = tridiagonal_kept_bytes);
 
-static void read_heevr(struct reader *reader, struct problem *problem)
-{
-    read_eigenproblem(reader, problem, true);
-}
-
-DEFINE_MEASURE(syevr)
-DEFINE_MEASURE(heevr)
-
-#define UP_TO_WORK "JOBZ=V RANGE=A UPLO N A LDA " SELECTION_ARGUMENTS " ISUPPZ WORK LWORK"
-#define KERNELS SELECTION_KERNELS, &stemr_kernel
-
-const struct routine syevr_routine = {.name = "syevr",
-                                      .signature = UP_TO_WORK " IWORK LIWORK INFO",
-                                      .kernels = {KERNELS},
-                                      .is_lapack = true,
-                                      .is_never_optimised = true,
-                                      .read = read_syevr,
-                                      .measure = measure_syevr,
-                                      .kept_bytes = tridiagonal_kept_bytes,
-                                      .run = run_eigenproblem};
-const struct routine heevr_routine = {.name = "heevr",
-                                      .signature = UP_TO_WORK " RWORK LRWORK IWORK LIWORK INFO",
-                                      .kernels = {KERNELS},
-                                      .is_lapack = true,
-                                      .is_never_optimised = true,
-                                      .read = read_heevr,
-                                      .measure = measure_heevr,
-                                      .kept_bytes = tridiagonal_kept_bytes,
-                                      .run = run_eigenproblem};
+DEFINE_DRIVER(syevr, "IWORK LIWORK INFO")
+DEFINE_DRIVER(heevr, "RWORK LRWORK IWORK LIWORK INFO")

@@ -12,8 +12,9 @@ enum { IFAIL = SELECTION_EXTRAS };
 /* The spare's first columns hold 5*order + 3 integers of 64 bits, even in single precision. */
 enum { INTEGER_COLUMNS = 14 };
 
-static void read_eigenproblem(struct reader *reader, struct problem *problem, bool hermitian)
+static void read_eigenproblem(struct reader *reader, struct problem *problem)
 {
+    const bool hermitian = reader->element->is_complex;
     read_selection(reader, problem);
     read_work(reader, problem, WORK_ELEMENTS, length_for_rows(hermitian ? 2 : 8, problem));
     if (hermitian) /* these two have no length among the arguments */
@@ -76,22 +77,12 @@ static bool run_eigenproblem(struct call *call, const struct problem *problem)
     return has_run;
 }
 
-#define DEFINE_DRIVER(routine_name, hermitian, after_work)                                         \
-    static void read_##routine_name(struct reader *reader, struct problem *problem)                \
-    {                                                                                              \
-        read_eigenproblem(reader, problem, hermitian);                                             \
-    }                                                                                              \
-    DEFINE_MEASURE(routine_name)                                                                   \
-    const struct routine routine_name##_routine = {                                                \
-        .name = #routine_name,                                                                     \
+#define DEFINE_DRIVER(routine_name, after_work)                                                    \
+    DEFINE_ROUTINE(                                                                                \
+        routine_name, read_eigenproblem, run_eigenproblem,                                         \
         .signature = "JOBZ=V RANGE=A UPLO N A LDA " SELECTION_ARGUMENTS " WORK LWORK " after_work, \
-        .kernels = {SELECTION_KERNELS, &stedc_kernel, &real_rot_kernel},                           \
-        .is_lapack = true,                                                                         \
-        .is_never_optimised = true,                                                                \
-        .read = read_##routine_name,                                                               \
-        .measure = measure_##routine_name,                                                         \
-        .kept_bytes = tridiagonal_kept_bytes,                                                      \
-        .run = run_eigenproblem};
+        .kernels = {SELECTION_KERNELS, &stedc_kernel, &real_rot_kernel}, .is_lapack = true,        \
+        .is_never_optimised = true, .kept_bytes = tridiagonal_kept_bytes);
 
-DEFINE_DRIVER(syevx, false, "IWORK IFAIL INFO")
-DEFINE_DRIVER(heevx, true, "RWORK IWORK IFAIL INFO")
+DEFINE_DRIVER(syevx, "IWORK IFAIL INFO")
+DEFINE_DRIVER(heevx, "RWORK IWORK IFAIL INFO")

@@ -129,18 +129,12 @@ static bool run_generalised(struct call *call, const struct problem *problem,
     {                                                                                              \
         return run_generalised(call, problem, &routine_name##_driver);                             \
     }                                                                                              \
-    DEFINE_MEASURE(routine_name)                                                                   \
-    const struct routine routine_name##_routine = {                                                \
-        .name = #routine_name,                                                                     \
-        .signature = "ITYPE=1 " flags " UPLO N A LDA B LDB " after_b " INFO",                      \
-        .kernels = {__VA_ARGS__, &stedc_kernel, &real_rot_kernel, &potrf_kernel,                   \
-                    &routine_name##_driver.kernel},                                                \
-        .is_lapack = true,                                                                         \
-        .is_never_optimised = true,                                                                \
-        .read = read_##routine_name,                                                               \
-        .measure = measure_##routine_name,                                                         \
-        .kept_bytes = tridiagonal_kept_bytes,                                                      \
-        .run = run_##routine_name};
+    DEFINE_ROUTINE(routine_name, read_##routine_name, run_##routine_name,                          \
+                   .signature = "ITYPE=1 " flags " UPLO N A LDA B LDB " after_b " INFO",           \
+                   .kernels = {__VA_ARGS__, &stedc_kernel, &real_rot_kernel, &potrf_kernel,        \
+                               &routine_name##_driver.kernel},                                     \
+                   .is_lapack = true, .is_never_optimised = true,                                  \
+                   .kept_bytes = tridiagonal_kept_bytes);
 
 #define SELECTED SELECTION_ARGUMENTS " WORK LWORK"
 

@@ -75,20 +75,14 @@ static bool run_product(struct call *call, const struct problem *problem,
     return true;
 }
 
-DEFINE_MEASURE(symm)
-
 #define DEFINE_PRODUCT(routine_name)                                                               \
     static bool run_##routine_name(struct call *call, const struct problem *problem)               \
     {                                                                                              \
         return run_product(call, problem, &routine_name##_kernel);                                 \
     }                                                                                              \
-    const struct routine routine_name##_routine = {                                                \
-        .name = #routine_name,                                                                     \
-        .signature = "SIDE UPLO M N ALPHA A LDA B LDB BETA C LDC",                                 \
-        .kernels = {&routine_name##_kernel, &gemm_kernel},                                         \
-        .read = read_symm,                                                                         \
-        .measure = measure_symm,                                                                   \
-        .run = run_##routine_name};
+    DEFINE_ROUTINE(routine_name, read_symm, run_##routine_name,                                    \
+                   .signature = "SIDE UPLO M N ALPHA A LDA B LDB BETA C LDC",                      \
+                   .kernels = {&routine_name##_kernel, &gemm_kernel});
 
 DEFINE_PRODUCT(symm)
 DEFINE_PRODUCT(hemm)

@@ -53,26 +53,11 @@ static void update_square(struct call *call, const struct product *square,
     }
 }
 
-static void update(struct call *call, const struct product *step, const struct kernel *kernel)
+static void update(struct call *call, const struct product *step)
 {
     const struct product square = product_multiply_beside_diagonal(call, step);
     if (!view_is_empty(square.c))
-        update_square(call, &square, kernel);
-}
-
-static void update_symmetric(struct call *call, const struct product *step)
-{
-    update(call, step, &syr2k_kernel);
-}
-
-static void update_hermitian(struct call *call, const struct product *step)
-{
-    update(call, step, &her2k_kernel);
-}
-
-static void update_off_diagonal(struct call *call, const struct product *step)
-{
-    update(call, step, NULL);
+        update_square(call, &square, step->kernel);
 }
 
 static bool run_update(struct call *call, const struct problem *problem, bool hermitian)
@@ -86,7 +71,8 @@ static bool run_update(struct call *call, const struct problem *problem, bool he
                            .alpha = scalar_read(element, problem->alpha, false),
                            .beta = scalar_read(element, problem->beta, hermitian),
                            .uplo = problem->uplo,
-                           .update = hermitian ? update_hermitian : update_symmetric};
+                           .update = update,
+                           .kernel = hermitian ? &her2k_kernel : &syr2k_kernel};
     multiply_by_tiles(call, &term);
     if (problem->k == 0 || element_is_zero(element, &term.alpha))
         return true;
@@ -95,7 +81,7 @@ static bool run_update(struct call *call, const struct problem *problem, bool he
     if (hermitian)
         real_set(element, &term.alpha, 1, -real_get(element, &term.alpha, 1));
     term.beta = element->one;
-    term.update = update_off_diagonal;
+    term.kernel = NULL;
     multiply_by_tiles(call, &term);
     return true;
 }
@@ -109,14 +95,9 @@ static bool run_update(struct call *call, const struct problem *problem, bool he
     {                                                                                              \
         return run_update(call, problem, hermitian);                                               \
     }                                                                                              \
-    DEFINE_MEASURE(routine_name)                                                                   \
-    const struct routine routine_name##_routine = {                                                \
-        .name = #routine_name,                                                                     \
-        .signature = "UPLO TRANS N K ALPHA A LDA B LDB BETA C LDC",                                \
-        .kernels = {&routine_name##_kernel, &gemm_kernel},                                         \
-        .read = read_##routine_name,                                                               \
-        .measure = measure_##routine_name,                                                         \
-        .run = run_##routine_name};
+    DEFINE_ROUTINE(routine_name, read_##routine_name, run_##routine_name,                          \
+                   .signature = "UPLO TRANS N K ALPHA A LDA B LDB BETA C LDC",                     \
+                   .kernels = {&routine_name##_kernel, &gemm_kernel});
 
 DEFINE_UPDATE(syr2k, false)
 DEFINE_UPDATE(her2k, true)

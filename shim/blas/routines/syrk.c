@@ -19,20 +19,11 @@ static void read_update(struct reader *reader, struct problem *problem, bool her
     problem->flops = volume(n, n, k);
 }
 
-static void update(struct call *call, const struct product *step, const struct kernel *kernel)
+static void update(struct call *call, const struct product *step)
 {
     const struct product square = product_multiply_beside_diagonal(call, step);
-    kernel_rank_update(call, kernel, step->uplo, &step->alpha, square.a, &step->beta, square.c);
-}
-
-static void update_symmetric(struct call *call, const struct product *step)
-{
-    update(call, step, &syrk_kernel);
-}
-
-static void update_hermitian(struct call *call, const struct product *step)
-{
-    update(call, step, &herk_kernel);
+    kernel_rank_update(call, step->kernel, step->uplo, &step->alpha, square.a, &step->beta,
+                       square.c);
 }
 
 static bool run_update(struct call *call, const struct problem *problem, bool hermitian)
@@ -46,7 +37,8 @@ static bool run_update(struct call *call, const struct problem *problem, bool he
                           .alpha = scalar_read(call->element, problem->alpha, hermitian),
                           .beta = scalar_read(call->element, problem->beta, hermitian),
                           .uplo = problem->uplo,
-                          .update = hermitian ? update_hermitian : update_symmetric});
+                          .update = update,
+                          .kernel = hermitian ? &herk_kernel : &syrk_kernel});
     return true;
 }
 
@@ -70,18 +62,7 @@ static bool run_herk(struct call *call, const struct problem *problem)
     return run_update(call, problem, true);
 }
 
-DEFINE_MEASURE(syrk)
-DEFINE_MEASURE(herk)
-
-const struct routine syrk_routine = {.name = "syrk",
-                                     .signature = "UPLO TRANS N K ALPHA A LDA BETA C LDC",
-                                     .kernels = {&syrk_kernel, &gemm_kernel},
-                                     .read = read_syrk,
-                                     .measure = measure_syrk,
-                                     .run = run_syrk};
-const struct routine herk_routine = {.name = "herk",
-                                     .signature = "UPLO TRANS N K ALPHA A LDA BETA C LDC",
-                                     .kernels = {&herk_kernel, &gemm_kernel},
-                                     .read = read_herk,
-                                     .measure = measure_herk,
-                                     .run = run_herk};
+DEFINE_ROUTINE(syrk, read_syrk, run_syrk, .signature = "UPLO TRANS N K ALPHA A LDA BETA C LDC",
+               .kernels = {&syrk_kernel, &gemm_kernel});
+DEFINE_ROUTINE(herk, read_herk, run_herk, .signature = "UPLO TRANS N K ALPHA A LDA BETA C LDC",
+               .kernels = {&herk_kernel, &gemm_kernel});

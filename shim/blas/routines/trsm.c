@@ -86,17 +86,9 @@ void multiply_triangular_by_blocks(struct call *call, struct triangular how, str
     run_trmm(call, &problem);
 }
 
-DEFINE_MEASURE(trsm)
-
-const struct routine trsm_routine = {.name = "trsm",
-                                     .signature = "SIDE UPLO TRANSA DIAG M N ALPHA A LDA B LDB",
-                                     .kernels = {&trsm_kernel, &gemm_kernel},
-                                     .read = read_trsm,
-                                     .measure = measure_trsm,
-                                     .run = run_trsm};
-const struct routine trmm_routine = {.name = "trmm",
-                                     .signature = "SIDE UPLO TRANSA DIAG M N ALPHA A LDA B LDB",
-                                     .kernels = {&trmm_kernel, &gemm_kernel},
-                                     .read = read_trsm,
-                                     .measure = measure_trsm,
-                                     .run = run_trmm};
+DEFINE_ROUTINE(trsm, read_trsm, run_trsm,
+               .signature = "SIDE UPLO TRANSA DIAG M N ALPHA A LDA B LDB",
+               .kernels = {&trsm_kernel, &gemm_kernel});
+DEFINE_ROUTINE(trmm, read_trsm, run_trmm,
+               .signature = "SIDE UPLO TRANSA DIAG M N ALPHA A LDA B LDB",
+               .kernels = {&trmm_kernel, &gemm_kernel});

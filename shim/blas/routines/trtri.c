@@ -153,21 +153,8 @@ static bool run_potri(struct call *call, const struct problem *problem)
     return true;
 }
 
-DEFINE_MEASURE(trtri)
-DEFINE_MEASURE(potri)
-
-const struct routine trtri_routine = {.name = "trtri",
-                                      .signature = "UPLO DIAG N A LDA INFO",
-                                      .kernels = {&trtri_kernel, &trsm_kernel, &gemm_kernel},
-                                      .is_lapack = true,
-                                      .read = read_trtri,
-                                      .measure = measure_trtri,
-                                      .run = run_trtri};
-const struct routine potri_routine = {
-    .name = "potri",
-    .signature = "UPLO N A LDA INFO",
-    .kernels = {&trtri_kernel, &trsm_kernel, &trmm_kernel, &herk_kernel, &gemm_kernel},
-    .is_lapack = true,
-    .read = read_potri,
-    .measure = measure_potri,
-    .run = run_potri};
+DEFINE_ROUTINE(trtri, read_trtri, run_trtri, .signature = "UPLO DIAG N A LDA INFO",
+               .kernels = {&trtri_kernel, &trsm_kernel, &gemm_kernel}, .is_lapack = true);
+DEFINE_ROUTINE(potri, read_potri, run_potri, .signature = "UPLO N A LDA INFO",
+               .kernels = {&trtri_kernel, &trsm_kernel, &trmm_kernel, &herk_kernel, &gemm_kernel},
+               .is_lapack = true);

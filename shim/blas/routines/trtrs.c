@@ -38,12 +38,5 @@ static bool run_trtrs(struct call *call, const struct problem *problem)
     return true;
 }
 
-DEFINE_MEASURE(trtrs)
-
-const struct routine trtrs_routine = {.name = "trtrs",
-                                      .signature = "UPLO TRANS DIAG N NRHS A LDA B LDB INFO",
-                                      .kernels = {&trsm_kernel, &gemm_kernel},
-                                      .is_lapack = true,
-                                      .read = read_trtrs,
-                                      .measure = measure_trtrs,
-                                      .run = run_trtrs};
+DEFINE_ROUTINE(trtrs, read_trtrs, run_trtrs, .signature = "UPLO TRANS DIAG N NRHS A LDA B LDB INFO",
+               .kernels = {&trsm_kernel, &gemm_kernel}, .is_lapack = true);

@@ -40,11 +40,11 @@ static bool run_blocked(struct call *call, const struct problem *problem,
 }
 
 struct planned_call {
+    struct call call;
     const struct binding *binding;
     const struct arguments *arguments;
     struct call_mark *mark; /* NULL for an inner call */
     struct problem problem;
-    struct call call;
     enum outcome outcome;
 };
 
@@ -78,21 +78,13 @@ static void abandon(void *owner, bool was_in_library)
     call_abandon(&planned->call, planned->outcome, was_in_library);
 }
 
-static void before_fork(void *owner)
-{
-    call_before_fork(&((struct planned_call *)owner)->call);
-}
-
-static void after_fork(void *owner, bool in_child)
-{
-    call_after_fork(&((struct planned_call *)owner)->call, in_child);
-}
-
 static void run_planned(const struct binding *binding, const struct arguments *arguments,
                         struct call_mark *mark)
 {
-    static const struct interruption_hooks hooks = {run_call, abandon, before_fork, after_fork};
-    struct planned_call planned = {binding, arguments, mark, .outcome = OUTCOME_FITS};
+    static const struct interruption_hooks hooks = {run_call, abandon, call_before_fork,
+                                                    call_after_fork};
+    struct planned_call planned = {
+        .binding = binding, .arguments = arguments, .mark = mark, .outcome = OUTCOME_FITS};
     struct reader reader = reader_of(binding->dialect, arguments);
     binding->routine->read(&reader, &planned.problem);
     interruptible_run(&hooks, &planned);

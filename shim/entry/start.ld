@@ -26,7 +26,7 @@ SECTIONS {
         *complaint.o(.text.shown_text)
         *descriptor.o(.text.descriptor_close)
         *disks.o(.text.disks_lock .text.disks_unlock)
-        *dispatch.o(.text.before_fork .text.dispatch_start)
+        *dispatch.o(.text.dispatch_start)
         *eviction.o(.text.eviction_after_fork_in_child)
         *exits.o(.text.exits_rebind_if_needed .text.exits_start .text.identify
             .text.is_exit_of_glibc)

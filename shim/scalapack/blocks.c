@@ -38,12 +38,13 @@ static struct width_plan plan_block(struct team *team, const struct matrix *matr
 {
     const struct matrix *a = &team->request.a;
     const uint64_t round = round_of(matrix->columns);
-    const uint64_t wanted_bytes = team->detail.spilled_operand_bytes > 0 ? UNBOUNDED : 0;
-    const struct budget budget = budget_for_call(&team->lease, wanted_bytes, UNBOUNDED);
+    const uint64_t wanted_bytes = team->call.detail.spilled_operand_bytes > 0 ? UNBOUNDED : 0;
+    const struct budget budget = budget_for_call(&team->call.lease, wanted_bytes, UNBOUNDED);
     *panel_columns = panel_columns_within(a, budget.selected_bytes);
     const uint64_t panel_bytes = mul_u64(*panel_columns, bytes_per_column(a, PADDING_TO_READ));
     const struct width_request request = {
-        .estimate = {.fixed_bytes = add_u64(team->lease.fixed_bytes, PANEL_SLOTS * panel_bytes),
+        .estimate = {.fixed_bytes =
+                         add_u64(team->call.lease.fixed_bytes, PANEL_SLOTS * panel_bytes),
                      .result_bytes_per_column = bytes_per_column(matrix, PADDING_NONE)},
         .columns_left = divide_up((uint64_t)columns_left, round) * round,
         .block_columns = divide_up(min_u64(settings()->block_columns, INT_MAX), round) * round};
@@ -56,13 +57,13 @@ static struct width_plan plan_block(struct team *team, const struct matrix *matr
 
 static void note_block(struct team *team, const struct width_plan *plan, uint64_t columns)
 {
-    struct call_detail *detail = &team->detail;
+    struct call_detail *detail = &team->call.detail;
     if (detail->blocks == 0) {
         detail->plan = *plan;
         detail->plan.columns = detail->narrowest_columns = columns;
         detail->plan.policy_shortfall_bytes = detail->plan.hard_shortfall_bytes = 0;
         detail->tile_rows = (uint64_t)team->request.a.local.rows;
-        team->lease.first_held_bytes = plan->budget.inputs.held_bytes;
+        team->call.lease.first_held_bytes = plan->budget.inputs.held_bytes;
     }
     detail->widest_columns = max_u64(detail->widest_columns, columns);
     detail->narrowest_columns = min_u64(detail->narrowest_columns, columns);
@@ -71,15 +72,15 @@ static void note_block(struct team *team, const struct width_plan *plan, uint64_
 
 static void make_room(struct team *team, uint64_t bytes)
 {
-    const uint64_t before_bytes = team->lease.bytes;
+    const uint64_t before_bytes = team->call.lease.bytes;
     /* The mapping is about to be used, so earlier stores have to be in it. */
     if (team->works_in_place) {
-        stage_close(&team->stage);
-        team->stage.uses_mapping = true;
+        stage_close(&team->call.stage);
+        team->call.stage.uses_mapping = true;
     }
-    stage_trim(&team->stage);
+    stage_trim(&team->call.stage);
     team_set_lease(team, bytes);
-    if (bytes > before_bytes && team->detail.spilled_operand_bytes > 0) {
+    if (bytes > before_bytes && team->call.detail.spilled_operand_bytes > 0) {
         governor_wake();
         governor_make_room();
     }
@@ -91,7 +92,7 @@ bool team_next_block(struct team *team, const struct matrix *matrix, struct span
     if (left.count == 0)
         return false;
     const uint64_t round = round_of(matrix->columns);
-    team->lease.fixed_bytes = team_buffer_bytes(team);
+    team->call.lease.fixed_bytes = team_buffer_bytes(team);
     uint64_t panel_columns = 0;
     const struct width_plan plan = plan_block(team, matrix, left.count, &panel_columns);
     int offers[OFFER_COUNT] = {
@@ -105,7 +106,7 @@ bool team_next_block(struct team *team, const struct matrix *matrix, struct span
     team->works_in_place = plan.columns == 0;
     note_block(team, &plan, (uint64_t)block->count);
     const uint64_t paid_columns = divide_up((uint64_t)block->count, round) * round;
-    make_room(team, team->works_in_place ? team->lease.fixed_bytes
+    make_room(team, team->works_in_place ? team->call.lease.fixed_bytes
                                          : estimate_bytes(&plan.request.estimate, paid_columns));
     return true;
 }
@@ -122,7 +123,8 @@ struct matrix team_load(struct team *team, const struct matrix *matrix, struct s
                         struct span columns)
 {
     struct matrix block = source_of(team, matrix, rows, columns);
-    block.local = slot_take(&team->stage, &team->stage.result.slots[0], block.local, true);
+    block.local =
+        slot_take(&team->call.stage, &team->call.stage.result.slots[0], block.local, true);
     return block;
 }
 
@@ -130,13 +132,13 @@ struct matrix team_load(struct team *team, const struct matrix *matrix, struct s
 static void store_entries(struct team *team, struct span rows, struct span columns,
                           struct triangle side)
 {
-    struct slot *slot = &team->stage.result.slots[0];
+    struct slot *slot = &team->call.stage.result.slots[0];
     struct slot part = *slot;
     if (rows.count == 0 || columns.count == 0)
         return;
     part.source = view_part(slot->source, rows, columns);
     part.local = view_part(slot->local, rows, columns);
-    slot_store(&team->stage, &part, (struct span){0, columns.count}, side);
+    slot_store(&team->call.stage, &part, (struct span){0, columns.count}, side);
     slot->ticket = part.ticket;
 }
 
@@ -191,6 +193,6 @@ bool team_next_panel(struct team *team, const struct team_walk *walk, struct tea
         return false;
     const struct team_panel ahead = panel_after(team, walk, panel->columns);
     panel->copy.local =
-        stream_take(&team->stage, &team->stage.left, panel->copy.local, ahead.copy.local);
+        stream_take(&team->call.stage, &team->call.stage.left, panel->copy.local, ahead.copy.local);
     return true;
 }

@@ -1,7 +1,6 @@
 #include "shim/scalapack/dispatch.h"
 
 #include "shim/blas/abi/small.h"
-#include "shim/blas/schedule/backend.h"
 #include "shim/blas/schedule/interruption.h"
 #include "shim/scalapack/factors.h"
 
@@ -12,17 +11,11 @@ static void run_blocked(struct team *team)
     *team->request.info = routines[team->request.task](team);
 }
 
-struct attempt {
-    struct team *team;
-    enum outcome outcome;
-};
-
 static void run_attempt(void *owner)
 {
-    struct attempt *attempt = owner;
-    struct team *team = attempt->team;
-    attempt->outcome = team_begin(team);
-    if (attempt->outcome == OUTCOME_BLOCKED) {
+    struct team *team = owner;
+    team->outcome = team_begin(team);
+    if (team->outcome == OUTCOME_BLOCKED) {
         nesting = (struct nesting){INNER_FORWARDED, THIS_FRAME, team->library->gemm};
         run_blocked(team);
     }
@@ -32,28 +25,18 @@ static void run_attempt(void *owner)
 /* A message that is on its way may still arrive in the workspace. */
 static void abandon(void *owner, bool was_in_library)
 {
-    const struct attempt *attempt = owner;
-    stage_abandon(&attempt->team->stage, was_in_library);
-    team_end(attempt->team);
-}
-
-static void before_fork(void *owner)
-{
-    team_before_fork(((const struct attempt *)owner)->team);
-}
-
-static void after_fork(void *owner, bool in_child)
-{
-    team_after_fork(((const struct attempt *)owner)->team, in_child);
+    struct team *team = owner;
+    stage_abandon(&team->call.stage, was_in_library);
+    team_end(team);
 }
 
 /* Returns OUTCOME_BLOCKED if the call is done, and otherwise why it has to run whole. */
 static enum outcome try_blocks(struct team *team)
 {
-    static const struct interruption_hooks hooks = {run_attempt, abandon, before_fork, after_fork};
-    struct attempt attempt = {.team = team};
-    interruptible_run(&hooks, &attempt);
-    return attempt.outcome;
+    static const struct interruption_hooks hooks = {run_attempt, abandon, call_before_fork,
+                                                    call_after_fork};
+    interruptible_run(&hooks, team);
+    return team->outcome;
 }
 
 /*
@@ -67,16 +50,16 @@ void scalapack_dispatch(struct library_symbol *symbol, enum task task,
         (uintptr_t)THIS_FRAME < (uintptr_t)nesting.frame ? nesting : (struct nesting){0};
     struct library spare;
     struct call_mark mark = {0};
-    struct team team = {.library = library_for_caller(symbol, caller, &spare),
-                        .stage = {&live_backend},
-                        .mark = outer.frame ? NULL : &mark};
+    struct team team = {
+        .library = library_for_caller(symbol, caller, &spare),
+        .call = {&live_backend, .stage = {&live_backend}, .mark = outer.frame ? NULL : &mark}};
     enum outcome outcome = team.library->obstacle;
     if (outcome == OUTCOME_BLOCKED)
         team.request = request_read(team.library, task, arguments);
     const struct call_shape shape = request_shape(team.library, &team.request);
-    team.flops = (double)shape.flops * team.request.grid.rows * team.request.grid.columns /
-                 (symbol->element->is_complex ? 4 : 1);
-    if (team.mark)
+    team.call.flops = (double)shape.flops * team.request.grid.rows * team.request.grid.columns /
+                      (symbol->element->is_complex ? 4 : 1);
+    if (team.call.mark)
         record_call_begin(&mark, &shape, false);
     if (outcome == OUTCOME_BLOCKED)
         outcome = try_blocks(&team);
@@ -86,6 +69,6 @@ void scalapack_dispatch(struct library_symbol *symbol, enum task task,
         call_with(team.library->real, arguments);
     }
     nesting = outer;
-    if (team.mark)
-        record_call_end(&mark, outcome, outcome == OUTCOME_BLOCKED ? &team.detail : NULL);
+    if (team.call.mark)
+        record_call_end(&mark, outcome, outcome == OUTCOME_BLOCKED ? &team.call.detail : NULL);
 }

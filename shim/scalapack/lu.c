@@ -95,7 +95,7 @@ int team_getrf(struct team *team)
     const struct matrix *a = &team->request.a;
     int64_t step_count = 0;
     int info = 0;
-    stage_open(&team->stage, a->local);
+    stage_open(&team->call.stage, a->local);
     for (struct span span = {0}; team_next_block(team, a, &span);) {
         const struct matrix block = team_load(team, a, axis_all(a->rows), span);
         const struct part all = part_rows(&block, axis_all(a->rows));
@@ -124,7 +124,7 @@ int team_gesv(struct team *team)
     const struct matrix *b = &team->request.b;
     const struct span rows = axis_all(b->rows);
     const int info = team_getrf(team);
-    stage_open(&team->stage, (struct view){0});
+    stage_open(&team->call.stage, (struct view){0});
     for (struct span span = {0}; info == 0 && team_next_block(team, b, &span);) {
         const struct matrix block = team_load(team, b, rows, span);
         const int64_t first = span.first == 0 ? team->request.b_first_column : 0;

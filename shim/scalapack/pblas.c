@@ -35,13 +35,6 @@ static void run_routine(any_function *routine, const struct arguments *arguments
     opening_end();
 }
 
-static void advance(struct team *team, uint64_t flops)
-{
-    team->flops_done += (double)flops;
-    if (team->mark && team->flops_done < team->flops)
-        record_call_progress(team->mark, team->flops_done / team->flops);
-}
-
 void pblas_subtract(struct team *team, char flag_a, struct part a, char flag_b, struct part b,
                     struct part c)
 {
@@ -54,7 +47,7 @@ void pblas_subtract(struct team *team, char flag_a, struct part a, char flag_b, 
                 ARGUMENTS(&flag_a, &flag_b, &result.rows, &result.columns, &depth,
                           &element.minus_one, SUBMATRIX(left), SUBMATRIX(right), &element.one,
                           SUBMATRIX(result), FLAG_LENGTH, FLAG_LENGTH));
-    advance(team, volume(2 * c.rows.count, c.columns.count, depth));
+    call_advance(&team->call, volume(2 * c.rows.count, c.columns.count, depth));
 }
 
 void pblas_subtract_square(struct team *team, char uplo, char flag, struct part a, struct part c)
@@ -67,7 +60,7 @@ void pblas_subtract_square(struct team *team, char uplo, char flag, struct part 
     run_routine(team->library->herk,
                 ARGUMENTS(&uplo, &flag, &result.rows, &depth, &element.minus_one, SUBMATRIX(factor),
                           &element.one, SUBMATRIX(result), FLAG_LENGTH, FLAG_LENGTH));
-    advance(team, volume(result.rows, result.rows, depth));
+    call_advance(&team->call, volume(result.rows, result.rows, depth));
 }
 
 void pblas_solve(struct team *team, const char flags[4], struct part a, struct part b)
@@ -81,7 +74,7 @@ void pblas_solve(struct team *team, const char flags[4], struct part a, struct p
                 ARGUMENTS(&side, &uplo, &transpose, &diagonal, &result.rows, &result.columns,
                           &element.one, SUBMATRIX(triangle), SUBMATRIX(result), FLAG_LENGTH,
                           FLAG_LENGTH, FLAG_LENGTH, FLAG_LENGTH));
-    advance(team, volume(result.rows, result.columns, triangle.rows));
+    call_advance(&team->call, volume(result.rows, result.columns, triangle.rows));
 }
 
 /* A vector whose increment is the matrix's height is a row. */
@@ -102,7 +95,7 @@ int pblas_lu(struct team *team, struct part a, int *pivots)
     int info = 0;
     run_routine(team->library->getrf,
                 ARGUMENTS(&matrix.rows, &matrix.columns, SUBMATRIX(matrix), pivots, &info));
-    advance(team, lu_flops(matrix.rows, matrix.columns));
+    call_advance(&team->call, lu_flops(matrix.rows, matrix.columns));
     return info;
 }
 
@@ -112,6 +105,6 @@ int pblas_cholesky(struct team *team, char uplo, struct part a)
     int info = 0;
     run_routine(team->library->potrf,
                 ARGUMENTS(&uplo, &matrix.rows, SUBMATRIX(matrix), &info, FLAG_LENGTH));
-    advance(team, volume(matrix.rows, matrix.rows, matrix.rows) / 3);
+    call_advance(&team->call, volume(matrix.rows, matrix.rows, matrix.rows) / 3);
     return info;
 }

@@ -1,7 +1,6 @@
 #include "shim/scalapack/team.h"
 
 #include "config/settings.h"
-#include "shim/blas/schedule/call.h"
 #include "shim/blas/schedule/heap_operands.h"
 #include "shim/blas/schedule/interruption.h"
 #include "shim/os/heap.h"
@@ -54,16 +53,13 @@ struct lease_change {
 static void change_lease(void *argument)
 {
     const struct lease_change *change = argument;
-    const bool gives_back = change->bytes < change->lease->bytes;
-    lease_set(change->lease, change->bytes, change->bytes > 0);
-    if (gives_back)
-        turns_room_changed();
+    live_backend.set_lease(change->lease, change->bytes, change->bytes > 0);
 }
 
 void team_set_lease(struct team *team, uint64_t bytes)
 {
-    if (bytes != team->lease.bytes)
-        leases_decide(change_lease, &(struct lease_change){&team->lease, bytes});
+    if (bytes != team->call.lease.bytes)
+        leases_decide(change_lease, &(struct lease_change){&team->call.lease, bytes});
 }
 
 /* Marks the operands that are staged, and returns what it takes to have those resident. */
@@ -71,14 +67,14 @@ static uint64_t place_operands(struct team *team)
 {
     struct problem problem = {.a = team->request.a.local, .b = team->request.b.local};
     struct view *const views[OPERANDS] = {&team->request.a.local, &team->request.b.local};
-    team->lease.heap_bytes = heap_operands_place(&problem, &team->uses);
+    team->call.lease.heap_bytes = heap_operands_place(&problem, &team->call.uses);
     uint64_t bytes = 0;
     for (size_t i = 0; i < OPERANDS; i++) {
         views[i]->is_staged = problem.operands[i].is_staged;
         if (!views[i]->is_staged)
             continue;
         const struct pin_range range = range_of(*views[i]);
-        team->detail.spilled_operand_bytes += view_bytes(*views[i]);
+        team->call.detail.spilled_operand_bytes += view_bytes(*views[i]);
         bytes += max_u64(view_bytes(*views[i]), pin_footprint_bytes(&range, 1));
     }
     return bytes;
@@ -90,7 +86,8 @@ static bool fits_whole(struct team *team)
     const uint64_t bytes = place_operands(team);
     if (team_columns_allowed(columns) < columns.count)
         return false;
-    return bytes == 0 || bytes <= budget_for_call(&team->lease, bytes, UNBOUNDED).selected_bytes;
+    return bytes == 0 ||
+           bytes <= budget_for_call(&team->call.lease, bytes, UNBOUNDED).selected_bytes;
 }
 
 static bool sides_overlap_matrix(const struct request *request)
@@ -174,34 +171,14 @@ enum outcome team_begin(struct team *team)
 
 void team_end(struct team *team)
 {
-    stage_close(&team->stage);
+    stage_close(&team->call.stage);
     team_set_lease(team, 0);
-    swap_end_uses(&team->uses);
+    swap_end_uses(&team->call.uses);
     pool_gate_leave(VISIT_FOR_CALL);
-    if (team->detail.blocks > 0 && team->detail.spilled_operand_bytes > 0)
+    if (team->call.detail.blocks > 0 && team->call.detail.spilled_operand_bytes > 0)
         governor_wake();
     heap.free(team->swaps);
     heap.free(team->block_ends);
-    team->detail.read_bytes = team->stage.read_bytes;
-    team->detail.written_bytes = team->stage.written_bytes;
-}
-
-void team_before_fork(struct team *team)
-{
-    stage_before_fork(&team->stage);
-    swap_end_uses(&team->uses);
-    pool_gate_leave(VISIT_FOR_CALL);
-}
-
-static void renew_lease(void *lease)
-{
-    lease_renew_in_child(lease);
-}
-
-void team_after_fork(struct team *team, bool in_child)
-{
-    pool_gate_enter(VISIT_FOR_CALL);
-    stage_after_fork(&team->stage, in_child);
-    if (in_child)
-        leases_decide(renew_lease, &team->lease);
+    team->call.detail.read_bytes = team->call.stage.read_bytes;
+    team->call.detail.written_bytes = team->call.stage.written_bytes;
 }

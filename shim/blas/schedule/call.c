@@ -192,8 +192,9 @@ void call_abandon(struct call *call, enum outcome outcome, bool was_in_library)
 }
 
 /* With no visit and no pins, the pools can be frozen. Operands there then count as swapped. */
-void call_before_fork(struct call *call)
+void call_before_fork(void *owner)
 {
+    struct call *call = owner;
     stage_before_fork(&call->stage);
     if (call->has_pins)
         call_unpin_all(call);
@@ -208,8 +209,9 @@ static void rejoin(void *argument)
     turn_renew_in_child(&call->turn);
 }
 
-void call_after_fork(struct call *call, bool in_child)
+void call_after_fork(void *owner, bool in_child)
 {
+    struct call *call = owner;
     pool_gate_enter(VISIT_FOR_CALL);
     stage_after_fork(&call->stage, in_child);
     if (in_child)

@@ -60,10 +60,12 @@ enum outcome call_begin(struct call *call, const struct binding *binding, struct
                         struct call_mark *mark);
 void call_end(struct call *call, enum outcome outcome);
 
-/* The call's part in the hooks of interruption.h. The first takes the place of call_end(). */
+/* The call's part in the hook `abandon` of interruption.h. It takes the place of call_end(). */
 void call_abandon(struct call *call, enum outcome outcome, bool was_in_library);
-void call_before_fork(struct call *call);
-void call_after_fork(struct call *call, bool in_child);
+
+/* The other hooks themselves, for an owner whose first member is the call. */
+void call_before_fork(void *owner);
+void call_after_fork(void *owner, bool in_child);
 
 /*
  * The steps of call_begin() that serve any back end. call_survey() lists the operands that are

@@ -4,17 +4,8 @@
 #include "shim/blas/schedule/interruption.h"
 #include "shim/os/pages.h"
 
-#define SLOTS_OF(stage)                                                                            \
-    {                                                                                              \
-        &(stage)->left.slots[0], &(stage)->left.slots[1], &(stage)->right.slots[0],                \
-            &(stage)->right.slots[1], &(stage)->result.slots[0], &(stage)->result.slots[1],        \
-            &(stage)->scratch                                                                      \
-    }
-
 /* Columns that lie closer in the file are moved together, through a buffer. */
 #define LEAST_PADDED_GAP_BYTES (8 * KIB)
-
-enum { INPUT_SLOTS = 4, ALL_SLOTS = 7 };
 
 void stage_open(struct stage *stage, struct view result)
 {
@@ -35,10 +26,9 @@ static void close_with(struct stage *stage, void (*give_back)(struct workspace *
     if (stage->mover)
         mover_destroy(stage->mover);
     stage->mover = NULL;
-    struct slot *const slots[] = SLOTS_OF(stage);
     for (size_t i = 0; i < ALL_SLOTS; i++) {
-        give_back(&slots[i]->space);
-        *slots[i] = (struct slot){0};
+        give_back(&stage->slots[i].space);
+        stage->slots[i] = (struct slot){0};
     }
 }
 
@@ -66,25 +56,22 @@ void stage_before_fork(struct stage *stage)
 {
     if (stage->mover)
         mover_stop(stage->mover);
-    struct slot *const slots[] = SLOTS_OF(stage);
     for (size_t i = 0; i < ALL_SLOTS; i++)
-        workspace_before_fork(&slots[i]->space);
+        workspace_before_fork(&stage->slots[i].space);
     workspace_before_fork(&stage->kept);
 }
 
 void stage_after_fork(struct stage *stage, bool in_child)
 {
-    struct slot *const slots[] = SLOTS_OF(stage);
     for (size_t i = 0; i < ALL_SLOTS; i++)
-        workspace_after_fork(&slots[i]->space, in_child);
+        workspace_after_fork(&stage->slots[i].space, in_child);
     workspace_after_fork(&stage->kept, in_child);
 }
 
 void stage_trim(struct stage *stage)
 {
-    struct slot *const slots[] = SLOTS_OF(stage);
     for (size_t i = 0; i < ALL_SLOTS; i++)
-        slots[i]->oversized = true;
+        stage->slots[i].oversized = true;
 }
 
 struct view slot_wait(struct stage *stage, const struct slot *slot)
@@ -168,10 +155,9 @@ void slot_begin(struct stage *stage, struct slot *slot, struct view source, bool
 
 void slot_store(struct stage *stage, struct slot *slot, struct span columns, struct triangle part)
 {
-    struct slot *const slots[] = SLOTS_OF(stage);
     for (size_t i = 0; i < INPUT_SLOTS; i++)
-        if (view_overlaps(slots[i]->source, slot->source))
-            slots[i]->source = (struct view){0};
+        if (view_overlaps(stage->slots[i].source, slot->source))
+            stage->slots[i].source = (struct view){0};
     if (slot->local.base != slot->source.base)
         submit(stage, slot, TRANSFER_STORE, columns, part);
 }

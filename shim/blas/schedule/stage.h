@@ -24,14 +24,19 @@ struct stream {
     struct slot slots[2];
 };
 
+enum { INPUT_SLOTS = 4, ALL_SLOTS = 7 };
+
 /* With a back end and the rest all zeroes, it is closed. */
 struct stage {
     const struct backend *backend;
     struct mover *mover;
-    struct stream result;
-    struct stream left;
-    struct stream right;
-    struct slot scratch;
+    union {
+        struct slot slots[ALL_SLOTS]; /* the inputs' come first */
+        struct {
+            struct stream left, right, result;
+            struct slot scratch;
+        };
+    };
     struct workspace kept; /* for a matrix that stays resident, even while the stage is closed */
     struct view owned;     /* the call's result, if it has no padding that others might write */
     bool uses_mapping;     /* some view has had no workspace; it stays set until the call ends */

@@ -240,10 +240,9 @@ void reflect_streamed(struct call *call, struct reflectors q, struct reflection 
                     {panel.view, tau_at(q, panel.columns.first), q.form}, how, panel.rows});
 }
 
-static void reflect_block(struct call *call, const struct problem *problem, struct view v,
-                          struct view block)
+static void reflect_block(struct call *call, const void *context, struct view v, struct view block)
 {
-    struct application applied = *(const struct application *)problem->extras[0];
+    struct application applied = *(const struct application *)context;
     applied.q.v = v;
     reflect_streamed(call, applied.q, applied.how,
                      view_paired(applied.how.side, block, applied.paired));
@@ -251,10 +250,8 @@ static void reflect_block(struct call *call, const struct problem *problem, stru
 
 static void apply_by_blocks(struct call *call, struct application applied, struct view c)
 {
-    const struct problem problem = {.a = applied.q.v, .b = c, .extras = {&applied}};
     if (!view_is_empty(applied.q.v))
-        solve_by_blocks(call, &(struct rhs){&problem, .in_rows = applied.how.side == 'R',
-                                            .solve = reflect_block});
+        solve_by_blocks(call, applied.how.side, applied.q.v, c, reflect_block, &applied);
 }
 
 void reflect_by_blocks(struct call *call, struct reflectors q, struct reflection how, struct view c)

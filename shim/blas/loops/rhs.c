@@ -14,12 +14,12 @@ static bool can_pin(struct call *call, const struct block_needs *needs, uint64_t
     return estimate_bytes(&estimate, min_u64((uint64_t)count, TILE_FLOOR)) <= budget.selected_bytes;
 }
 
-void solve_by_blocks(struct call *call, const struct rhs *rhs)
+void solve_by_blocks(struct call *call, char side, struct view factor, struct view b,
+                     rhs_step *step, const void *context)
 {
-    const struct view b = rhs->problem->b;
-    struct view factor = rhs->problem->a;
-    const int64_t count = rhs->in_rows ? b.rows : b.columns;
-    const uint64_t length = (uint64_t)(rhs->in_rows ? b.columns : b.rows);
+    const bool in_rows = side == 'R';
+    const int64_t count = in_rows ? b.rows : b.columns;
+    const uint64_t length = (uint64_t)(in_rows ? b.columns : b.rows);
     struct block_needs needs = {.rows = factor.rows,
                                 .bytes_per_column =
                                     b.is_staged ? mul_u64(length, b.element_bytes) : 0,
@@ -34,8 +34,8 @@ void solve_by_blocks(struct call *call, const struct rhs *rhs)
     for (struct span span = {0}; next_block(call, &needs, count, &span);) {
         if (pins)
             factor = resident(call, factor, USE_IN_PLACE);
-        const struct view source = rhs->in_rows ? view_rows(b, span) : view_columns(b, span);
-        rhs->solve(call, rhs->problem, factor, resident(call, source, USE_UPDATE));
+        const struct view source = in_rows ? view_rows(b, span) : view_columns(b, span);
+        step(call, context, factor, resident(call, source, USE_UPDATE));
         block_store(call);
     }
     call_unpin_all(call);

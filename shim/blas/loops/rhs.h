@@ -4,14 +4,13 @@
 
 #include "shim/blas/schedule/call.h"
 
-struct rhs {
-    const struct problem *problem; /* `a` is the factor, and `b` the right-hand sides */
-    bool in_rows;                  /* each row of b is one, not each column */
-    /* `factor` is staged unless there was room to hold it. */
-    void (*solve)(struct call *call, const struct problem *problem, struct view factor,
-                  struct view block);
-};
+/* `factor` is staged unless there was room to hold it. */
+typedef void rhs_step(struct call *call, const void *context, struct view factor,
+                      struct view block);
 
-void solve_by_blocks(struct call *call, const struct rhs *rhs);
+/* The factor acts from `side`. So the right-hand sides are B's columns for 'L', and else its rows.
+ */
+void solve_by_blocks(struct call *call, char side, struct view factor, struct view b,
+                     rhs_step *step, const void *context);
 
 #endif

@@ -21,9 +21,9 @@ static void solve_resident(struct call *call, char transpose, struct view factor
     call_advance(call, 2 * volume(b.rows, b.rows, b.columns));
 }
 
-static void solve(struct call *call, const struct problem *problem, struct view factors,
-                  struct view block)
+static void solve(struct call *call, const void *context, struct view factors, struct view block)
 {
+    const struct problem *problem = context;
     const char transpose = problem->transpose_a;
     const struct span swaps = {0, factors.rows};
     const struct triangular lower = {'L', 'L', transpose, 'U'};
@@ -43,7 +43,7 @@ static void solve(struct call *call, const struct problem *problem, struct view 
 
 bool run_getrs(struct call *call, const struct problem *problem)
 {
-    solve_by_blocks(call, &(struct rhs){problem, .solve = solve});
+    solve_by_blocks(call, 'L', problem->a, problem->b, solve, problem);
     integer_set(call, problem->info, 0, 0);
     return true;
 }

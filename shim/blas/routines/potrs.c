@@ -9,9 +9,9 @@ static void read_potrs(struct reader *reader, struct problem *problem)
     read_system(reader, problem, false);
 }
 
-static void solve(struct call *call, const struct problem *problem, struct view factor,
-                  struct view block)
+static void solve(struct call *call, const void *context, struct view factor, struct view block)
 {
+    const struct problem *problem = context;
     const char uplo = problem->uplo;
     solve_streamed(call, (struct triangular){'L', uplo, uplo == 'L' ? 'N' : 'C', 'N'}, factor,
                    block);
@@ -21,7 +21,7 @@ static void solve(struct call *call, const struct problem *problem, struct view 
 
 bool run_potrs(struct call *call, const struct problem *problem)
 {
-    solve_by_blocks(call, &(struct rhs){problem, .solve = solve});
+    solve_by_blocks(call, 'L', problem->a, problem->b, solve, problem);
     integer_set(call, problem->info, 0, 0);
     return true;
 }

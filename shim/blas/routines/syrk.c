@@ -42,27 +42,18 @@ static bool run_update(struct call *call, const struct problem *problem, bool he
     return true;
 }
 
-static void read_syrk(struct reader *reader, struct problem *problem)
-{
-    read_update(reader, problem, false);
-}
+#define DEFINE_UPDATE(routine_name, hermitian)                                                     \
+    static void read_##routine_name(struct reader *reader, struct problem *problem)                \
+    {                                                                                              \
+        read_update(reader, problem, hermitian);                                                   \
+    }                                                                                              \
+    static bool run_##routine_name(struct call *call, const struct problem *problem)               \
+    {                                                                                              \
+        return run_update(call, problem, hermitian);                                               \
+    }                                                                                              \
+    DEFINE_ROUTINE(routine_name, read_##routine_name, run_##routine_name,                          \
+                   .signature = "UPLO TRANS N K ALPHA A LDA BETA C LDC",                           \
+                   .kernels = {&routine_name##_kernel, &gemm_kernel});
 
-static bool run_syrk(struct call *call, const struct problem *problem)
-{
-    return run_update(call, problem, false);
-}
-
-static void read_herk(struct reader *reader, struct problem *problem)
-{
-    read_update(reader, problem, true);
-}
-
-static bool run_herk(struct call *call, const struct problem *problem)
-{
-    return run_update(call, problem, true);
-}
-
-DEFINE_ROUTINE(syrk, read_syrk, run_syrk, .signature = "UPLO TRANS N K ALPHA A LDA BETA C LDC",
-               .kernels = {&syrk_kernel, &gemm_kernel});
-DEFINE_ROUTINE(herk, read_herk, run_herk, .signature = "UPLO TRANS N K ALPHA A LDA BETA C LDC",
-               .kernels = {&herk_kernel, &gemm_kernel});
+DEFINE_UPDATE(syrk, false)
+DEFINE_UPDATE(herk, true)

@@ -19,71 +19,52 @@ static void read_trsm(struct reader *reader, struct problem *problem)
     problem->flops = volume(m, n, order);
 }
 
-/* block := alpha*block. False if that leaves nothing to do. */
-static bool scale_block(struct call *call, const struct problem *problem, struct view block)
-{
-    const union scalar alpha = scalar_read(call->element, problem->alpha, false);
-    kernel_scale(call, &alpha, block);
-    return !scalar_equals(call->element, &alpha, &call->element->zero);
-}
+struct application {
+    struct triangular how;
+    union scalar alpha;
+    bool inverts;
+};
 
-static struct triangular flags_of(const struct problem *problem)
+static void apply_to_block(struct call *call, const void *context, struct view a, struct view block)
 {
-    return (struct triangular){problem->side, problem->uplo, problem->transpose_a,
-                               problem->diagonal};
-}
-
-static void solve(struct call *call, const struct problem *problem, struct view a,
-                  struct view block)
-{
-    if (scale_block(call, problem, block))
-        solve_streamed(call, flags_of(problem), a, block);
-}
-
-static void multiply(struct call *call, const struct problem *problem, struct view a,
-                     struct view block)
-{
-    if (scale_block(call, problem, block))
-        multiply_streamed(call, flags_of(problem), a, block);
-}
-
-static bool run_trsm(struct call *call, const struct problem *problem)
-{
-    solve_by_blocks(call, &(struct rhs){problem, .in_rows = problem->side == 'R', .solve = solve});
-    return true;
-}
-
-static bool run_trmm(struct call *call, const struct problem *problem)
-{
-    solve_by_blocks(call,
-                    &(struct rhs){problem, .in_rows = problem->side == 'R', .solve = multiply});
-    return true;
-}
-
-static struct problem problem_of(const struct call *call, struct triangular how, struct view a,
-                                 struct view b)
-{
-    return (struct problem){.a = a,
-                            .b = b,
-                            .side = how.side,
-                            .uplo = how.uplo,
-                            .transpose_a = how.transpose,
-                            .diagonal = how.diagonal,
-                            .alpha = &call->element->one};
+    const struct application *applied = context;
+    kernel_scale(call, &applied->alpha, block);
+    if (!element_is_zero(call->element, &applied->alpha))
+        (applied->inverts ? solve_streamed : multiply_streamed)(call, applied->how, a, block);
 }
 
 void solve_triangular_by_blocks(struct call *call, struct triangular how, struct view a,
                                 struct view b)
 {
-    const struct problem problem = problem_of(call, how, a, b);
-    run_trsm(call, &problem);
+    solve_by_blocks(call, how.side, a, b, apply_to_block,
+                    &(struct application){how, call->element->one, .inverts = true});
 }
 
 void multiply_triangular_by_blocks(struct call *call, struct triangular how, struct view a,
                                    struct view b)
 {
-    const struct problem problem = problem_of(call, how, a, b);
-    run_trmm(call, &problem);
+    solve_by_blocks(call, how.side, a, b, apply_to_block,
+                    &(struct application){how, call->element->one, .inverts = false});
+}
+
+static bool run_product(struct call *call, const struct problem *problem, bool inverts)
+{
+    const struct application applied = {
+        {problem->side, problem->uplo, problem->transpose_a, problem->diagonal},
+        scalar_read(call->element, problem->alpha, false),
+        inverts};
+    solve_by_blocks(call, problem->side, problem->a, problem->b, apply_to_block, &applied);
+    return true;
+}
+
+static bool run_trsm(struct call *call, const struct problem *problem)
+{
+    return run_product(call, problem, true);
+}
+
+static bool run_trmm(struct call *call, const struct problem *problem)
+{
+    return run_product(call, problem, false);
 }
 
 DEFINE_ROUTINE(trsm, read_trsm, run_trsm,

@@ -1,8 +1,7 @@
 /* B := inverse(A)*B for a triangular A, unless A has a zero on its diagonal. */
 #include "shim/blas/kernels/entries.h"
-#include "shim/blas/loops/panels.h"
-#include "shim/blas/loops/rhs.h"
 #include "shim/blas/routines/factors.h"
+#include "shim/blas/routines/triangular.h"
 
 static bool next_flag_is_lower_case(const struct reader *reader)
 {
@@ -21,19 +20,13 @@ static void read_trtrs(struct reader *reader, struct problem *problem)
     problem->flops = volume(problem->m, problem->m, problem->n);
 }
 
-static void solve(struct call *call, const struct problem *problem, struct view a,
-                  struct view block)
-{
-    const struct triangular how = {'L', problem->uplo, problem->transpose_a, problem->diagonal};
-    solve_streamed(call, how, a, block);
-}
-
 static bool run_trtrs(struct call *call, const struct problem *problem)
 {
     const int64_t info =
         problem->diagonal == 'N' ? entries_find_zero_on_diagonal(call, problem->a) : 0;
+    const struct triangular how = {'L', problem->uplo, problem->transpose_a, problem->diagonal};
     if (info == 0)
-        solve_by_blocks(call, &(struct rhs){problem, .solve = solve});
+        solve_triangular_by_blocks(call, how, problem->a, problem->b);
     integer_set(call, problem->info, 0, info);
     return true;
 }

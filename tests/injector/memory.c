@@ -1,7 +1,7 @@
 #include "tests/injector/memory.h"
 
 #include "shim/alloc/allocate.h"
-#include "shim/blas/schedule/spare.h"
+#include "shim/blas/schedule/temporary.h"
 #include "shim/os/heap.h"
 #include "shim/os/thread.h"
 #include "shim/spill/chunk.h"

@@ -22,40 +22,39 @@
 #define PROGRAM_BYTES (12 * MIB)
 
 /* The flags' values. Those that may not be 0 are UNBOUNDED unless given. */
-struct question {
+struct parsed_flags {
     const struct usage *usage;
     uint64_t headroom_bytes, held_bytes, promised_bytes;
     uint64_t fixed_bytes, per_column_bytes, columns;
     uint64_t threads, gflops, disk_bytes_per_second;
-    struct routine_flags flags;
+    struct routine_flags call;
     bool has_fixed, json;
 };
 
-static void check_flags(const struct question *question, bool names_call)
+static void check_flags(const struct parsed_flags *parsed, bool names_call)
 {
-    for (const struct flag *flag = question->usage->flags; flag->name; flag++) {
+    for (const struct flag *flag = parsed->usage->flags; flag->name; flag++) {
         const uint64_t *value = flag->size_bytes ? flag->size_bytes : flag->count;
-        const bool may_be_zero = value == &question->held_bytes ||
-                                 value == &question->promised_bytes ||
-                                 value == &question->fixed_bytes;
+        const bool may_be_zero = value == &parsed->held_bytes || value == &parsed->promised_bytes ||
+                                 value == &parsed->fixed_bytes;
         if (value && *value == 0 && !may_be_zero)
-            usage_error(question->usage, "--%s must be more than 0.", flag->name);
+            usage_error(parsed->usage, "--%s must be more than 0.", flag->name);
     }
-    const bool has_cost = question->per_column_bytes != UNBOUNDED;
-    const bool has_columns = question->columns != UNBOUNDED;
-    const bool asks_width = has_cost || has_columns || question->has_fixed;
+    const bool has_cost = parsed->per_column_bytes != UNBOUNDED;
+    const bool has_columns = parsed->columns != UNBOUNDED;
+    const bool asks_width = has_cost || has_columns || parsed->has_fixed;
     if (asks_width && names_call)
-        usage_error(question->usage,
+        usage_error(parsed->usage,
                     "a routine has its own costs: leave out --fixed, --per-column and --columns.");
     if (asks_width && !(has_cost && has_columns))
-        usage_error(question->usage, "a block's width needs both --per-column and --columns.");
+        usage_error(parsed->usage, "a block's width needs both --per-column and --columns.");
 }
 
-static struct conditions read_conditions(const struct question *question, bool names_call,
+static struct conditions read_conditions(const struct parsed_flags *parsed, bool names_call,
                                          struct snapshot *snapshot)
 {
     const struct options *options = settings();
-    uint64_t held_bytes = question->held_bytes;
+    uint64_t held_bytes = parsed->held_bytes;
     if (held_bytes == UNBOUNDED)
         held_bytes = names_call ? PROGRAM_BYTES : 0;
     struct conditions conditions = conditions_under(options->limit_bytes, held_bytes, 1);
@@ -64,10 +63,10 @@ static struct conditions read_conditions(const struct question *question, bool n
     struct budget_inputs *inputs = &conditions.inputs;
     inputs->guard = options->guard;
     inputs->workspace_cap_bytes = options->workspace_cap_bytes;
-    inputs->promised_bytes = question->promised_bytes;
-    inputs->system_available_bytes = question->headroom_bytes;
+    inputs->promised_bytes = parsed->promised_bytes;
+    inputs->system_available_bytes = parsed->headroom_bytes;
     inputs->job_available_bytes = bound_less(options->job_limit_bytes, held_bytes);
-    if (question->headroom_bytes == UNBOUNDED) {
+    if (parsed->headroom_bytes == UNBOUNDED) {
         snapshot_take(snapshot);
         const struct shares shares =
             limit_sharing_shares(snapshot, &(struct claim){.held_bytes = held_bytes});
@@ -81,15 +80,15 @@ static struct conditions read_conditions(const struct question *question, bool n
 }
 
 /* No BLAS is loaded here, so the profile is taken to be for the one that the job will use. */
-static void choose_blas(const struct question *question, struct conditions *conditions)
+static void choose_blas(const struct parsed_flags *parsed, struct conditions *conditions)
 {
     const struct profile *profile = tuning_profile();
     if (profile)
         conditions->blas = profile->blas;
     else
         conditions->blas.threads = blas_expected_threads();
-    if (question->threads != UNBOUNDED)
-        conditions->blas.threads = (uint32_t)min_u64(question->threads, UINT32_MAX);
+    if (parsed->threads != UNBOUNDED)
+        conditions->blas.threads = (uint32_t)min_u64(parsed->threads, UINT32_MAX);
     conditions->data_room_bytes = bound_less(conditions->data_room_bytes,
                                              placement_data_kept_bytes(conditions->blas.threads));
 }
@@ -106,23 +105,23 @@ static const struct profile_disk *measured_disk(uint64_t spilled_bytes)
     return tuning_disk(disks_path(chosen));
 }
 
-static struct machine speeds_given(const struct question *question)
+static struct machine speeds_given(const struct parsed_flags *parsed)
 {
     struct machine given = {0};
-    if (question->disk_bytes_per_second != UNBOUNDED)
+    if (parsed->disk_bytes_per_second != UNBOUNDED)
         given.read_bytes_per_second = given.write_bytes_per_second =
-            (double)question->disk_bytes_per_second;
-    if (question->gflops != UNBOUNDED)
-        given.flops_per_second = 1e9 * (double)question->gflops;
+            (double)parsed->disk_bytes_per_second;
+    if (parsed->gflops != UNBOUNDED)
+        given.flops_per_second = 1e9 * (double)parsed->gflops;
     return given;
 }
 
 /* The tiles depend on the disk, and a first forecast shows how much that disk has to hold. */
-static enum forecast_result forecast_on_its_disk(const struct question *question,
+static enum forecast_result forecast_on_its_disk(const struct parsed_flags *parsed,
                                                  struct conditions *conditions,
                                                  struct planned_call *call)
 {
-    conditions->speeds = speeds_given(question);
+    conditions->speeds = speeds_given(parsed);
     const enum forecast_result result =
         forecast_call(&call->description, conditions, &call->forecast);
     const struct profile_disk *disk =
@@ -147,19 +146,19 @@ static void predict_time(struct machine speeds, struct planned_call *call)
     call->seconds = predict_seconds(&machine, &call->forecast.disk, call->seconds_in_memory);
 }
 
-static void plan_call(const struct question *question, struct conditions *conditions,
+static void plan_call(const struct parsed_flags *parsed, struct conditions *conditions,
                       struct planned_call *call)
 {
-    choose_blas(question, conditions);
-    const enum forecast_result result = forecast_on_its_disk(question, conditions, call);
-    if (result == FORECAST_BAD_FLAGS && !question->flags.transposes)
-        usage_error(question->usage,
+    choose_blas(parsed, conditions);
+    const enum forecast_result result = forecast_on_its_disk(parsed, conditions, call);
+    if (result == FORECAST_BAD_FLAGS && !parsed->call.transposes)
+        usage_error(parsed->usage,
                     "%s does not take those sizes.\n  Fix: give a K, and for orgqr an N, that is "
                     "no larger than the order of Q.",
                     call->routine);
     if (result == FORECAST_BAD_FLAGS)
-        usage_error(question->usage, "%s does not take --transpose %s.", call->routine,
-                    SHOWN(question->flags.transposes));
+        usage_error(parsed->usage, "%s does not take --transpose %s.", call->routine,
+                    SHOWN(parsed->call.transposes));
     if (result == FORECAST_NO_MEMORY) {
         message("there is not enough memory to plan %s.", call->routine);
         exit(EXIT_FAILURE);
@@ -168,12 +167,12 @@ static void plan_call(const struct question *question, struct conditions *condit
         add_u64(add_u64(conditions->inputs.held_bytes, conditions->inputs.promised_bytes),
                 call->forecast.operand_bytes);
     if (result == FORECAST_TOO_LARGE || peak_bytes > INT64_MAX)
-        usage_error(question->usage, "these matrices are larger than a process can address.");
+        usage_error(parsed->usage, "these matrices are larger than a process can address.");
     call->limit_to_fit_bytes = placement_limit_to_fit(conditions->inputs.guard, peak_bytes);
     predict_time(conditions->speeds, call);
 }
 
-/* With --headroom the question is about another machine, whose disks we can't see. */
+/* With --headroom the plan is for another machine, whose disks we can't see. */
 static void warn_if_no_disk_has_room(uint64_t disk_bytes)
 {
     const struct disk_search search = disks_survey();
@@ -187,37 +186,37 @@ static void warn_if_no_disk_has_room(uint64_t disk_bytes)
             SIZE(disk_bytes), text.bytes);
 }
 
-static void answer(const struct question *question, char **words, int count)
+static void answer(const struct parsed_flags *parsed, char **words, int count)
 {
     struct snapshot snapshot;
     struct planned_call call = {0};
     struct width_plan width;
-    struct conditions conditions = read_conditions(question, count > 0, &snapshot);
+    struct conditions conditions = read_conditions(parsed, count > 0, &snapshot);
     struct plan_findings findings = {.budget = budget_plan(&conditions.inputs),
                                      .snapshot =
-                                         question->headroom_bytes == UNBOUNDED ? &snapshot : NULL};
+                                         parsed->headroom_bytes == UNBOUNDED ? &snapshot : NULL};
     const struct width_request request = {
-        .estimate = {.fixed_bytes = question->fixed_bytes,
-                     .result_bytes_per_column = question->per_column_bytes},
-        .columns_left = question->columns,
+        .estimate = {.fixed_bytes = parsed->fixed_bytes,
+                     .result_bytes_per_column = parsed->per_column_bytes},
+        .columns_left = parsed->columns,
         .block_columns = settings()->block_columns};
     if (count > 0) {
-        plan_read_call(question->usage, &question->flags, words, count, &call);
-        plan_call(question, &conditions, &call);
+        plan_read_call(parsed->usage, &parsed->call, words, count, &call);
+        plan_call(parsed, &conditions, &call);
         findings.call = &call;
         findings.width = &call.forecast.plan;
-    } else if (question->columns != UNBOUNDED && width_plan(&findings.budget, &request, &width)) {
+    } else if (parsed->columns != UNBOUNDED && width_plan(&findings.budget, &request, &width)) {
         findings.width = &width;
     }
     findings.data_room_bytes = conditions.data_room_bytes;
     if (conditions.can_swap)
         findings.swap_room_bytes =
             swap_room_bytes(capacity_of(&findings.budget), conditions.inputs.held_bytes);
-    (question->json ? plan_print_json : plan_print_text)(&findings);
+    (parsed->json ? plan_print_json : plan_print_text)(&findings);
     struct text warning = {.length = 0};
     if (findings.call && call.forecast.unmet_bytes > 0)
-        describe_too_little(&warning, call.routine, call.forecast.unmet_bytes,
-                            &call.forecast.plan.budget);
+        describe_shortage(&warning, call.routine, call.forecast.unmet_bytes,
+                          &call.forecast.plan.budget);
     else if (findings.width && findings.width->policy_shortfall_bytes > 0)
         describe_shortfall(&warning, count > 0 ? call.routine : "this plan", findings.width);
     if (warning.length > 0) {
@@ -230,41 +229,40 @@ static void answer(const struct question *question, char **words, int count)
 
 int command_plan(int argc, char **argv)
 {
-    struct question question = {.headroom_bytes = UNBOUNDED,
-                                .held_bytes = UNBOUNDED,
-                                .per_column_bytes = UNBOUNDED,
-                                .columns = UNBOUNDED,
-                                .threads = UNBOUNDED,
-                                .gflops = UNBOUNDED,
-                                .disk_bytes_per_second = UNBOUNDED};
+    struct parsed_flags parsed = {.headroom_bytes = UNBOUNDED,
+                                  .held_bytes = UNBOUNDED,
+                                  .per_column_bytes = UNBOUNDED,
+                                  .columns = UNBOUNDED,
+                                  .threads = UNBOUNDED,
+                                  .gflops = UNBOUNDED,
+                                  .disk_bytes_per_second = UNBOUNDED};
     const struct flag flags[] = {
-        {"json", NULL, "Print JSON", .given = &question.json},
+        {"json", NULL, "Print JSON", .given = &parsed.json},
         {"headroom", "SIZE", "Take this as the system's available memory, and read no limits",
-         .size_bytes = &question.headroom_bytes},
+         .size_bytes = &parsed.headroom_bytes},
         {"held", "SIZE",
          "Memory that the process holds already (default: 12M with a routine, else 0)",
-         .size_bytes = &question.held_bytes},
+         .size_bytes = &parsed.held_bytes},
         {"promised", "SIZE", "Heap granted but not yet touched (default: 0)",
-         .size_bytes = &question.promised_bytes},
-        {"fixed", "SIZE", "A block's fixed cost (default: 0)", .size_bytes = &question.fixed_bytes,
-         .given = &question.has_fixed},
+         .size_bytes = &parsed.promised_bytes},
+        {"fixed", "SIZE", "A block's fixed cost (default: 0)", .size_bytes = &parsed.fixed_bytes,
+         .given = &parsed.has_fixed},
         {"per-column", "SIZE", "A block's cost for each column",
-         .size_bytes = &question.per_column_bytes},
-        {"columns", "COUNT", "The columns to cut into blocks", .count = &question.columns},
+         .size_bytes = &parsed.per_column_bytes},
+        {"columns", "COUNT", "The columns to cut into blocks", .count = &parsed.columns},
         {"transpose", "XY", "N, T or C for each matrix that has such a flag (default: N)",
-         .text = &question.flags.transposes},
-        {"uplo", "X", "U or L: the triangle that is used (default: L)",
-         .text = &question.flags.uplo},
+         .text = &parsed.call.transposes},
+        {"uplo", "X", "U or L: the triangle that is used (default: L)", .text = &parsed.call.uplo},
         {"side", "X", "L or R: the side that a triangle is applied from (default: L)",
-         .text = &question.flags.side},
+         .text = &parsed.call.side},
         {"accumulate", NULL, "For a product: beta is not 0, so C is read too",
-         .given = &question.flags.accumulates},
+         .given = &parsed.call.accumulates},
         {"threads", "COUNT", "BLAS threads (default: the profile's, else as OpenBLAS would choose)",
-         .count = &question.threads},
+         .count = &parsed.threads},
         {"gflops", "COUNT", "The speed of dgemm in memory (default: the profile's)",
-         .count = &question.gflops},
+         .count = &parsed.gflops},
         {"disk-rate", "SIZE", "Bytes that the disk moves a second (default: the profile's)",
-         .size_bytes = &question.disk_bytes_per_second},
+         .size_bytes = &parsed.disk_bytes_per_second},
         {0}};
     struct text about = {.length = 0};
     text_add(&about,
@@ -277,10 +275,10 @@ int command_plan(int argc, char **argv)
     plan_list_routines(&about);
     const struct usage usage = {"plan", "[ROUTINE SIZE...]", about.bytes, flags,
                                 .takes_options = true};
-    question.usage = &usage;
+    parsed.usage = &usage;
     const int count = flags_parse(&usage, argc, argv);
-    check_flags(&question, count > 0);
+    check_flags(&parsed, count > 0);
     tuning_load();
-    answer(&question, argv + 1, count);
+    answer(&parsed, argv + 1, count);
     return EXIT_SUCCESS;
 }

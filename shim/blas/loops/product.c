@@ -3,7 +3,7 @@
 #include "config/settings.h"
 #include "planner/width.h"
 #include "shim/blas/loops/executor.h"
-#include "shim/blas/loops/sweep.h"
+#include "shim/blas/loops/lockstep.h"
 #include "shim/blas/schedule/blocks.h"
 #include "shim/blas/schedule/cost.h"
 #include "shim/blas/schedule/resident.h"

@@ -35,21 +35,21 @@ static bool run_gels(struct call *call, const struct problem *problem)
     const struct span given = {0, is_plain ? problem->m : problem->n};
     const struct span solved = {0, is_plain ? problem->n : problem->m};
     struct system_scales scales;
-    struct upright upright;
+    struct tall_form form;
     if (!system_scales_measure(call, problem, given.count, &scales) ||
-        !upright_take(call, problem->a, false, &upright))
+        !tall_form_take(call, problem->a, false, &form))
         return false;
     reflectors_reserve(call);
-    upright_fill(call, &upright, scales.a);
+    tall_form_fill(call, &form, scales.a);
     scale_by_blocks(call, scales.b, view_rows(problem->b, given));
-    const struct reflectors q = qr_factor(call, upright.tall, problem->work[WORK_ELEMENTS].base);
+    const struct reflectors q = qr_factor(call, form.tall, problem->work[WORK_ELEMENTS].base);
     const int64_t info = entries_find_zero_on_diagonal(call, q.v);
     if (info == 0) {
-        solve(call, q, is_plain != upright.is_transposed, problem->b);
+        solve(call, q, is_plain != form.is_transposed, problem->b);
         system_scales_undo(call, scales, view_rows(problem->b, solved));
     }
-    if (upright.is_transposed)
-        copy_by_blocks(call, problem->a, (struct operand){upright.tall, 'C'});
+    if (form.is_transposed)
+        copy_by_blocks(call, problem->a, (struct operand){form.tall, 'C'});
     spares_release(call);
     integer_set(call, problem->info, 0, info);
     return true;
@@ -57,4 +57,4 @@ static bool run_gels(struct call *call, const struct problem *problem)
 
 DEFINE_ROUTINE(gels, read_gels, run_gels, .signature = "TRANS M N NRHS A LDA B LDB WORK LWORK INFO",
                .kernels = {QR_KERNELS}, .is_lapack = true, .is_never_optimised = true,
-               .kept_bytes = upright_kept_bytes);
+               .kept_bytes = tall_form_kept_bytes);

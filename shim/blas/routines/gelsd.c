@@ -52,7 +52,7 @@ static uint64_t gelsd_kept_bytes(const struct problem *problem)
     struct view shape = square_problem_shape(problem);
     shape.columns += problem->k;
     return problem->a.is_staged || problem->b.is_staged
-               ? add_u64(own_matrix_bytes(shape), upright_kept_bytes(problem))
+               ? add_u64(own_matrix_bytes(shape), tall_form_kept_bytes(problem))
                : 0;
 }
 
@@ -85,21 +85,20 @@ static void solve_square(struct call *call, const struct problem *problem, struc
     kept_release(call);
 }
 
-static void solve(struct call *call, const struct problem *problem, const struct upright *upright,
+static void solve(struct call *call, const struct problem *problem, const struct tall_form *form,
                   void *tau, struct view spare)
 {
-    const struct view tall = upright->tall, b = problem->b;
+    const struct view tall = form->tall, b = problem->b;
     if (tall.rows == tall.columns) {
         solve_square(call, problem, as_stored(tall), false, spare);
         return;
     }
     const struct reflectors q = qr_factor(call, tall, tau);
     const struct view r = view_rows(tall, (struct span){0, tall.columns});
-    if (!upright->is_transposed)
+    if (!form->is_transposed)
         reflect_by_blocks(call, q, (struct reflection){'L', .is_adjoint = true}, b);
-    solve_square(call, problem, (struct operand){r, upright->is_transposed ? 'C' : 'N'}, true,
-                 spare);
-    if (upright->is_transposed) {
+    solve_square(call, problem, (struct operand){r, form->is_transposed ? 'C' : 'N'}, true, spare);
+    if (form->is_transposed) {
         clear_by_blocks(call, view_rows(b, span_between(tall.columns, b.rows)));
         reflect_by_blocks(call, q, (struct reflection){.side = 'L'}, b);
     }
@@ -108,9 +107,9 @@ static void solve(struct call *call, const struct problem *problem, const struct
 static bool run_gelsd(struct call *call, const struct problem *problem)
 {
     struct system_scales scales;
-    struct upright upright;
+    struct tall_form form;
     if (!system_scales_measure(call, problem, problem->m, &scales) ||
-        !upright_take(call, problem->a, false, &upright))
+        !tall_form_take(call, problem->a, false, &form))
         return false;
     const struct view shape = square_problem_shape(problem);
     const struct view spare = spare_take(call, shape);
@@ -118,9 +117,9 @@ static bool run_gelsd(struct call *call, const struct problem *problem)
     const bool can_run = spare.base && tau.base;
     if (can_run) {
         reflectors_reserve(call);
-        upright_fill(call, &upright, scales.a);
+        tall_form_fill(call, &form, scales.a);
         scale_by_blocks(call, scales.b, view_rows(problem->b, (struct span){0, problem->m}));
-        solve(call, problem, &upright, tau.base, spare);
+        solve(call, problem, &form, tau.base, spare);
         system_scales_undo(call, scales, view_rows(problem->b, (struct span){0, problem->n}));
         kernel_scale_reals(call, 1 / scales.a, problem->extras[S], shape.rows);
     }

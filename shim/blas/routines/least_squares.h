@@ -3,7 +3,7 @@
 #ifndef SPILLWAY_BLAS_ROUTINES_LEAST_SQUARES_H
 #define SPILLWAY_BLAS_ROUTINES_LEAST_SQUARES_H
 
-#include "shim/blas/routines/upright.h"
+#include "shim/blas/routines/tall_form.h"
 
 /* M, N, NRHS, A, LDA, B and LDB. The record's k is NRHS. */
 static inline void read_least_squares(struct reader *reader, struct problem *problem)

@@ -30,7 +30,7 @@ enum { GEBRD_WORK_COLUMNS = 64, SOLVER_WORK_COLUMNS = 4 };
 enum { SMALL, SQUARE, TURNED, REALS, SPARES };
 
 struct decomposition {
-    struct upright upright;
+    struct tall_form form;
     int64_t order;
     bool keeps_small_values;
     struct view left, right; /* where the vectors of `tall` go */
@@ -49,7 +49,7 @@ static struct view square_shape(struct view a)
 uint64_t svd_kept_bytes(const struct problem *problem)
 {
     return problem->a.is_staged
-               ? add_u64(own_matrix_bytes(square_shape(problem->a)), upright_kept_bytes(problem))
+               ? add_u64(own_matrix_bytes(square_shape(problem->a)), tall_form_kept_bytes(problem))
                : 0;
 }
 
@@ -74,7 +74,7 @@ static bool take_spares(struct call *call, struct decomposition *svd)
     const uint32_t bytes = call->element->bytes;
     const struct view shapes[SPARES] = {
         [SMALL] = {.rows = order, .columns = SMALL_COLUMNS, .element_bytes = bytes},
-        [SQUARE] = square_shape(svd->upright.tall),
+        [SQUARE] = square_shape(svd->form.tall),
         [TURNED] = {.rows = order,
                     .columns = view_is_empty(svd->right) ? 0 : order,
                     .element_bytes = bytes},
@@ -92,7 +92,7 @@ static bool take_spares(struct call *call, struct decomposition *svd)
 /* R = F*B*P'. P's reflectors come out in rows, so they are turned to lie as F's do. */
 static void bidiagonalise(struct call *call, const struct decomposition *svd)
 {
-    const struct view tall = svd->upright.tall, square = nth_square(svd->spares[SQUARE], 0);
+    const struct view tall = svd->form.tall, square = nth_square(svd->spares[SQUARE], 0);
     const struct view source = view_rows(tall, (struct span){0, svd->order});
     kept_lease(call, svd->spares[SQUARE], source);
     const struct view kept = resident(call, svd->spares[SQUARE], USE_KEPT);
@@ -264,7 +264,7 @@ static void form_vectors(struct call *call, const struct vectors *vectors)
 
 static int64_t decompose(struct call *call, const struct decomposition *svd, void *values)
 {
-    const struct view tall = svd->upright.tall, reals = svd->spares[REALS];
+    const struct view tall = svd->form.tall, reals = svd->spares[REALS];
     const struct reflectors q = tall.rows > tall.columns
                                     ? qr_factor(call, tall, small_array(svd, TAU_Q))
                                     : (struct reflectors){0};
@@ -275,7 +275,7 @@ static int64_t decompose(struct call *call, const struct decomposition *svd, voi
     const struct reflectors p = {view_part(svd->spares[TURNED], span_between(1, svd->order),
                                            (struct span){0, svd->order - 1}),
                                  small_array(svd, TAU_P), FORM_QR};
-    const bool is_transposed = svd->upright.is_transposed;
+    const bool is_transposed = svd->form.is_transposed;
     /* The right vectors may take the place of Q's reflectors, so they come last. */
     form_vectors(
         call, &(struct vectors){svd->left, is_transposed, as_stored(nth_square(reals, 0)), f, q});
@@ -297,14 +297,14 @@ bool svd_run(struct call *call, const struct problem *problem, struct svd_result
     const double largest = largest_by_panels(call, a);
     const bool replaces_q =
         a.rows > a.columns && !view_is_empty(svd.left) && svd.left.base == a.base;
-    if (!isfinite(largest) || !upright_take(call, a, replaces_q, &svd.upright))
+    if (!isfinite(largest) || !tall_form_take(call, a, replaces_q, &svd.form))
         return false;
     const bool can_run = take_spares(call, &svd);
     if (can_run) {
         /* The square root of the least normal number, divided by epsilon, as in LAPACK. */
         const double scale = scale_into(call->element->is_single ? 0x1p-40 : 0x1p-459, largest);
         reflectors_reserve(call);
-        upright_fill(call, &svd.upright, scale);
+        tall_form_fill(call, &svd.form, scale);
         integer_set(call, problem->info, 0, decompose(call, &svd, results.values));
         kernel_scale_reals(call, 1 / scale, results.values, svd.order);
     }

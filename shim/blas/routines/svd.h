@@ -10,7 +10,7 @@
 #ifndef SPILLWAY_BLAS_ROUTINES_SVD_H
 #define SPILLWAY_BLAS_ROUTINES_SVD_H
 
-#include "shim/blas/routines/upright.h"
+#include "shim/blas/routines/tall_form.h"
 
 extern const struct kernel gebrd_kernel, bdsdc_kernel, bdsqr_kernel, real_laset_kernel;
 

@@ -4,7 +4,7 @@
  * because its QR iteration is far slower. It iterates only if the matrix is graded.
  */
 #include "shim/blas/routines/ql_iteration.h"
-#include "shim/blas/schedule/spare.h"
+#include "shim/blas/schedule/temporary.h"
 
 /* The problem's extra. With eigenvectors, syevd's `b` is the bulk of WORK, and its `c` of RWORK. */
 enum { W };

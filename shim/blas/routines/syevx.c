@@ -5,7 +5,7 @@
 #include "shim/blas/kernels/entries.h"
 #include "shim/blas/routines/ql_iteration.h"
 #include "shim/blas/routines/selection.h"
-#include "shim/blas/schedule/spare.h"
+#include "shim/blas/schedule/temporary.h"
 
 enum { IFAIL = SELECTION_EXTRAS };
 

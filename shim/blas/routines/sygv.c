@@ -8,7 +8,7 @@
 #include "shim/blas/routines/ql_iteration.h"
 #include "shim/blas/routines/selection.h"
 #include "shim/blas/routines/triangular.h"
-#include "shim/blas/schedule/spare.h"
+#include "shim/blas/schedule/temporary.h"
 
 enum { B = 3 };                      /* the problem's operand */
 enum { ITYPE = PROBLEM_EXTRAS - 1 }; /* its extra */

@@ -5,7 +5,7 @@
 #include "shim/blas/schedule/admission.h"
 #include "shim/blas/schedule/cost.h"
 #include "shim/blas/schedule/heap_operands.h"
-#include "shim/blas/schedule/spare.h"
+#include "shim/blas/schedule/temporary.h"
 #include "shim/os/heap.h"
 #include "shim/pager/governor.h"
 #include "shim/spill/chunk.h"

@@ -45,7 +45,7 @@ struct need {
     uint64_t bytes;
 };
 
-static bool is_too_little(uint64_t headroom_bytes, const void *context)
+static bool falls_short(uint64_t headroom_bytes, const void *context)
 {
     const struct need *need = context;
     return sub_u64(headroom_bytes, budget_reserve(need->guard, headroom_bytes)) < need->bytes;
@@ -56,7 +56,7 @@ static void add_fix(struct text *text, uint64_t least_bytes, const struct budget
     const struct budget_inputs *inputs = &budget->inputs;
     const struct need need = {
         inputs->guard, add_u64(least_bytes, add_u64(inputs->promised_bytes, inputs->leased_bytes))};
-    const uint64_t headroom_bytes = with_margin(bisect_last(0, UNBOUNDED, is_too_little, &need));
+    const uint64_t headroom_bytes = with_margin(bisect_last(0, UNBOUNDED, falls_short, &need));
     if (budget->constraint == CONSTRAINT_WORKSPACE_CAP)
         text_add(text, "raise workspace_cap to %s", SIZE(with_margin(least_bytes)));
     else if (budget->constraint == CONSTRAINT_ADDRESS_SPACE)
@@ -69,8 +69,8 @@ static void add_fix(struct text *text, uint64_t least_bytes, const struct budget
                  SIZE(sub_u64(headroom_bytes, budget->headroom_bytes)));
 }
 
-void describe_too_little(struct text *text, const char *routine, uint64_t least_bytes,
-                         const struct budget *budget)
+void describe_shortage(struct text *text, const char *routine, uint64_t least_bytes,
+                       const struct budget *budget)
 {
     text_add(text,
              "%s needs %s to run in blocks, so it runs whole and is paged, which can be very "
@@ -85,6 +85,6 @@ void describe_too_little(struct text *text, const char *routine, uint64_t least_
 void explain_shortage(struct call *call, uint64_t least_bytes, const struct budget *budget)
 {
     struct text text = {.length = 0};
-    describe_too_little(&text, call_name(call).text, least_bytes, budget);
+    describe_shortage(&text, call_name(call).text, least_bytes, budget);
     MESSAGE_ONCE("%s", text.bytes);
 }

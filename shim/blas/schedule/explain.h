@@ -15,7 +15,7 @@ void explain_tiling(struct call *call, struct tiling tiling);
 void explain_shortage(struct call *call, uint64_t least_bytes, const struct budget *budget);
 
 /* The text of that warning. `routine` is a name such as "dsyevr". */
-void describe_too_little(struct text *text, const char *routine, uint64_t least_bytes,
-                         const struct budget *budget);
+void describe_shortage(struct text *text, const char *routine, uint64_t least_bytes,
+                       const struct budget *budget);
 
 #endif

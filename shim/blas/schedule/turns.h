@@ -2,7 +2,7 @@
  * The queue for calls on spilled memory, for when several threads make them at once and the budget
  * can't pay for all. Without it each would take its smallest block, and together they would pass
  * the limit. Calls start in order of arrival, except that those in a shared sweep (see
- * shim/blas/loops/sweep.h) go in order of address. All but turn_made_progress() run inside
+ * shim/blas/loops/lockstep.h) go in order of address. All but turn_made_progress() run inside
  * leases_decide().
  *
  * A running call may itself be waiting for one in the queue: its library's worker threads can call

@@ -2,8 +2,8 @@
  * A *spare* is a matrix of the call's own that may be too large for memory. A small one is
  * allocated as the program's arrays are, and a large one is spilled.
  */
-#ifndef SPILLWAY_BLAS_SCHEDULE_SPARE_H
-#define SPILLWAY_BLAS_SCHEDULE_SPARE_H
+#ifndef SPILLWAY_BLAS_SCHEDULE_TEMPORARY_H
+#define SPILLWAY_BLAS_SCHEDULE_TEMPORARY_H
 
 #include "shim/blas/schedule/call.h"
 

@@ -6,8 +6,8 @@
  * together instead. A few columns are made resident where they lie, every call does its part of
  * them, and then all move on. So the matrix is read and written once, in order.
  */
-#ifndef SPILLWAY_BLAS_LOOPS_SWEEP_H
-#define SPILLWAY_BLAS_LOOPS_SWEEP_H
+#ifndef SPILLWAY_BLAS_LOOPS_LOCKSTEP_H
+#define SPILLWAY_BLAS_LOOPS_LOCKSTEP_H
 
 #include "shim/blas/loops/product.h"
 

@@ -1,4 +1,4 @@
-#include "shim/blas/loops/sweep.h"
+#include "shim/blas/loops/lockstep.h"
 
 #include "config/settings.h"
 #include "shim/blas/schedule/blocks.h"

@@ -1,4 +1,4 @@
-#include "shim/blas/schedule/spare.h"
+#include "shim/blas/schedule/temporary.h"
 
 #include "planner/check.h"
 #include "shim/blas/schedule/resident.h"

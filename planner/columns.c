@@ -23,7 +23,7 @@ uint64_t panel_bytes_plan(const struct column_blocks *blocks, uint64_t budget_by
                 column_bytes);
     const uint64_t least_bytes = min_u64(
         most_bytes, max_u64(mul_u64(column_bytes, NARROW_PANEL_COLUMNS), budget_bytes / 16));
-    const struct budget budget = budget_of_bytes(budget_less_spare(budget_bytes));
+    const struct budget budget = budget_of_bytes(budget_less_slack(budget_bytes));
     const struct width_request request = {.estimate = column_blocks_estimate(blocks, least_bytes),
                                           .columns_left = blocks->columns};
     struct width_plan plan = {0};

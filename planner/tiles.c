@@ -18,7 +18,7 @@
 #define REQUESTS_PER_REWRITE 5
 #define REQUESTS_PER_SLICED_REWRITE 1
 
-#define SPARE_BYTES (4 * MIB)
+#define SLACK_BYTES (4 * MIB)
 
 struct blas_cost blas_cost_of(struct blas_packing packing, uint64_t threads,
                               uint64_t workspace_bytes_per_thread, uint64_t rows)
@@ -31,9 +31,9 @@ struct blas_cost blas_cost_of(struct blas_packing packing, uint64_t threads,
                               .packed_rows = min_u64(rows, length)};
 }
 
-uint64_t budget_less_spare(uint64_t budget_bytes)
+uint64_t budget_less_slack(uint64_t budget_bytes)
 {
-    return budget_bytes - min_u64(budget_bytes / 64, SPARE_BYTES);
+    return budget_bytes - min_u64(budget_bytes / 64, SLACK_BYTES);
 }
 
 struct budget budget_of_bytes(uint64_t bytes)

@@ -33,8 +33,8 @@ struct blas_cost {
 struct blas_cost blas_cost_of(struct blas_packing packing, uint64_t threads,
                               uint64_t workspace_bytes_per_thread, uint64_t rows);
 
-/* With nothing to spare, the least growth in RSS would narrow the blocks and add a pass. */
-uint64_t budget_less_spare(uint64_t budget_bytes);
+/* With no slack, the least growth in RSS would narrow the blocks and add a pass. */
+uint64_t budget_less_slack(uint64_t budget_bytes);
 
 /* A budget that is just a number. */
 struct budget budget_of_bytes(uint64_t bytes);

@@ -51,8 +51,8 @@ struct budget budget_for_later_block(struct budget budget)
 {
     if (budget.constraint != CONSTRAINT_AUTOMATIC)
         return budget;
-    const uint64_t spare_bytes = bound_less(budget.headroom_bytes, budget.selected_bytes);
-    const uint64_t lent_bytes = min_u64(min_u64(budget.reserve_bytes, spare_bytes) / 2, MIB);
+    const uint64_t unselected_bytes = bound_less(budget.headroom_bytes, budget.selected_bytes);
+    const uint64_t lent_bytes = min_u64(min_u64(budget.reserve_bytes, unselected_bytes) / 2, MIB);
     budget.selected_bytes =
         min_u64(add_u64(budget.selected_bytes, lent_bytes),
                 min_u64(budget.inputs.workspace_cap_bytes, budget.inputs.profile_workspace_bytes));

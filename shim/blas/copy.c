@@ -32,8 +32,8 @@ const struct routine copy_routine = {.name = "copy"};
 
 void copy_dispatch(struct symbol *symbol, const struct arguments *arguments, const void *caller)
 {
-    struct binding spare;
-    const struct binding *binding = dispatch_binding(symbol, caller, nesting, &spare);
+    struct binding fallback;
+    const struct binding *binding = dispatch_binding(symbol, caller, nesting, &fallback);
     const bool is_planned_for = nesting.frame && nesting.inner == INNER_FORWARDED;
     if (!is_planned_for && !has_withdrawn() && binding->probe.identity.integer_bytes != 0) {
         void *const *words = arguments->words;

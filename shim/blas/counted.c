@@ -49,8 +49,8 @@ void counted_dispatch(struct symbol *symbol, const struct arguments *arguments, 
                       const void *frame)
 {
     const struct nesting outer = nesting_around(frame);
-    struct binding spare;
-    const struct binding *binding = dispatch_binding(symbol, caller, outer, &spare);
+    struct binding fallback;
+    const struct binding *binding = dispatch_binding(symbol, caller, outer, &fallback);
     if (is_inside(outer) || has_withdrawn()) {
         call_with(binding->real, arguments);
         return;

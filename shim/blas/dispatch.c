@@ -129,7 +129,7 @@ static void handle(const struct binding *binding, const struct arguments *argume
 }
 
 const struct binding *dispatch_binding(struct symbol *symbol, const void *caller,
-                                       struct nesting outer, struct binding *spare)
+                                       struct nesting outer, struct binding *fallback)
 {
     const struct binding *binding =
         atomic_load_explicit(&symbol->for_everyone, memory_order_acquire);
@@ -139,7 +139,7 @@ const struct binding *dispatch_binding(struct symbol *symbol, const void *caller
                : binding_for_caller(
                      symbol,
                      is_inside(outer) && is_our_code(caller) ? (const void *)outer.real : caller,
-                     spare);
+                     fallback);
 }
 
 static __attribute__((noinline)) void dispatch_in_full(struct symbol *symbol,
@@ -147,8 +147,8 @@ static __attribute__((noinline)) void dispatch_in_full(struct symbol *symbol,
                                                        const void *caller, const void *frame)
 {
     const struct nesting outer = nesting_around(frame);
-    struct binding spare;
-    const struct binding *binding = dispatch_binding(symbol, caller, outer, &spare);
+    struct binding fallback;
+    const struct binding *binding = dispatch_binding(symbol, caller, outer, &fallback);
     /* Under the guard it comes from a signal handler, and would wait for the call under it. */
     if (outer.inner == INNER_FORWARDED || reentry_guard_is_active() || has_withdrawn())
         call_with(binding->real, arguments);

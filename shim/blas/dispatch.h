@@ -10,9 +10,9 @@ void dispatch_start(void);
 /* A call whose operands have fewer bytes than this is forwarded without a plan. */
 uint64_t dispatch_small_bytes(void);
 
-/* For a call that is made inside `outer`. `spare` is as in binding_for_caller(). */
+/* For a call that is made inside `outer`. `fallback` is as in binding_for_caller(). */
 const struct binding *dispatch_binding(struct symbol *symbol, const void *caller,
-                                       struct nesting outer, struct binding *spare);
+                                       struct nesting outer, struct binding *fallback);
 
 /* `frame` is that of the exported function. */
 void dispatch(struct symbol *symbol, const struct arguments *arguments, const void *caller,

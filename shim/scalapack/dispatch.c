@@ -48,10 +48,10 @@ void scalapack_dispatch(struct library_symbol *symbol, enum task task,
 {
     const struct nesting outer =
         (uintptr_t)THIS_FRAME < (uintptr_t)nesting.frame ? nesting : (struct nesting){0};
-    struct library spare;
+    struct library fallback;
     struct call_mark mark = {0};
     struct team team = {
-        .library = library_for_caller(symbol, caller, &spare),
+        .library = library_for_caller(symbol, caller, &fallback),
         .call = {&live_backend, .stage = {&live_backend}, .mark = outer.frame ? NULL : &mark}};
     enum outcome outcome = team.library->obstacle;
     if (outcome == OUTCOME_BLOCKED)

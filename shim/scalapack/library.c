@@ -92,7 +92,7 @@ static struct library bind(const struct library_symbol *symbol, struct definitio
 }
 
 static const struct library *resolve(struct library_symbol *symbol, const void *caller,
-                                     struct library *spare)
+                                     struct library *fallback)
 {
     enum audience audience = AUDIENCE_CALLER;
     const struct definition real = scope_resolve(symbol->name, caller, &audience);
@@ -102,23 +102,23 @@ static const struct library *resolve(struct library_symbol *symbol, const void *
                 symbol->name);
         _exit(EXIT_SYMBOL_MISSING);
     }
-    *spare = bind(symbol, real);
+    *fallback = bind(symbol, real);
     struct library *kept = audience == AUDIENCE_EVERYONE ? heap.malloc(sizeof *kept) : NULL;
     if (kept) {
-        *kept = *spare;
+        *kept = *fallback;
         symbol->for_everyone = kept;
     }
-    return spare;
+    return fallback;
 }
 
 const struct library *library_for_caller(struct library_symbol *symbol, const void *caller,
-                                         struct library *spare)
+                                         struct library *fallback)
 {
     const struct library *library = symbol->for_everyone;
     if (library)
         return library;
     const struct reentry_guard guard = reentry_guard_begin();
-    library = resolve(symbol, caller, spare);
+    library = resolve(symbol, caller, fallback);
     reentry_guard_end(guard);
     return library;
 }

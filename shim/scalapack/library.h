@@ -39,9 +39,9 @@ struct library_symbol {
 
 /*
  * What the caller would have reached without us. If no library has the symbol, it explains and
- * exits, as the loader would have. `spare` holds an answer that is not kept.
+ * exits, as the loader would have. `fallback` holds an answer that is not kept.
  */
 const struct library *library_for_caller(struct library_symbol *symbol, const void *caller,
-                                         struct library *spare);
+                                         struct library *fallback);
 
 #endif

@@ -10,9 +10,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { SPARE_CONTEXTS = OWN_RINGS_MOST, LEAST_SECTOR_BYTES = 512 };
+enum { IDLE_CONTEXTS = OWN_RINGS_MOST, LEAST_SECTOR_BYTES = 512 };
 
-static _Atomic aio_context_t spares[SPARE_CONTEXTS];
+static _Atomic aio_context_t idle_contexts[IDLE_CONTEXTS];
 static atomic_bool was_used;
 
 /* The ring starts with a header as large as an event, whose second number counts the events. */
@@ -33,8 +33,8 @@ static uintptr_t make_context(void)
 
 static bool has_context(struct batch *batch)
 {
-    for (size_t i = 0; i < SPARE_CONTEXTS && !batch->context; i++)
-        batch->context = atomic_exchange(&spares[i], 0);
+    for (size_t i = 0; i < IDLE_CONTEXTS && !batch->context; i++)
+        batch->context = atomic_exchange(&idle_contexts[i], 0);
     if (!batch->context) {
         was_used = true;
         batch->context = own_ring_make(make_context);
@@ -45,8 +45,8 @@ static bool has_context(struct batch *batch)
 void batch_close(struct batch *batch)
 {
     CHECK(batch->count == 0);
-    for (size_t i = 0; i < SPARE_CONTEXTS && batch->context; i++)
-        batch->context = atomic_exchange(&spares[i], batch->context);
+    for (size_t i = 0; i < IDLE_CONTEXTS && batch->context; i++)
+        batch->context = atomic_exchange(&idle_contexts[i], batch->context);
     if (batch->context) {
         syscall(SYS_io_destroy, batch->context);
         own_ring_forget(batch->context);
@@ -58,8 +58,8 @@ void batch_after_fork_in_child(void)
 {
     if (!was_used)
         return;
-    for (size_t i = 0; i < SPARE_CONTEXTS; i++)
-        atomic_store(&spares[i], 0);
+    for (size_t i = 0; i < IDLE_CONTEXTS; i++)
+        atomic_store(&idle_contexts[i], 0);
     own_rings_after_fork_in_child();
 }
 

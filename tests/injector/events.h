@@ -59,8 +59,8 @@
     EVENT(PARTLY_SPILLED, 0)                                                                       \
     EVENT(RUN_WHOLE, 0)                                                                            \
     EVENT(NO_TRIANGLE, 4)                                                                          \
-    EVENT(NO_SPARE, 8)                                                                             \
-    EVENT(NO_SPILLED_SPARE, 4)
+    EVENT(NO_TEMPORARY, 8)                                                                         \
+    EVENT(NO_SPILLED_TEMPORARY, 4)
 
 #define EVENT_ENUMERATOR(name, calls) EVENT_##name,
 enum event { EVENTS(EVENT_ENUMERATOR) EVENT_COUNT };

@@ -16,7 +16,7 @@
 WRAPS(workspace_resize);
 WRAPS(mmap);
 WRAPS(residency_pin);
-WRAPS(spare_take);
+WRAPS(temporary_take);
 WRAPS(allocate_spilled);
 WRAPS(call_budget);
 WRAPS(mover_create);
@@ -120,19 +120,20 @@ void watch_heap(void)
     heap.malloc = malloc_or_refuse;
 }
 
-/* While a spare is taken: it is too large for the budget, and the disk has no room for it. */
+/* While a temporary is taken: it is too large for the budget, and the disk has no room for it. */
 static _Thread_local bool refuses_disk;
 
-struct view __wrap_spare_take(struct call *call, struct view shape)
+struct view __wrap_temporary_take(struct call *call, struct view shape)
 {
     shape.base = NULL;
-    if (event_strikes(EVENT_NO_SPARE))
+    if (event_strikes(EVENT_NO_TEMPORARY))
         return shape;
-    refuses_disk = event_strikes(EVENT_NO_SPILLED_SPARE);
-    struct view spare = __real_spare_take(call, shape);
+    refuses_disk = event_strikes(EVENT_NO_SPILLED_TEMPORARY);
+    struct view temporary = __real_temporary_take(call, shape);
     refuses_disk = false;
-    spare.is_staged = spare.is_staged || event_below(EVENT_NO_SPARE, 2) == 0; /* small ones too */
-    return spare;
+    temporary.is_staged =
+        temporary.is_staged || event_below(EVENT_NO_TEMPORARY, 2) == 0; /* small ones too */
+    return temporary;
 }
 
 void *__wrap_allocate_spilled(size_t bytes)

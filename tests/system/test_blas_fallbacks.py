@@ -67,13 +67,17 @@ OWN_FALLBACKS = {
     **{name[1:]: ["no_scratch"] for name in QR},
     **{name[1:]: ["no_scratch", "no_triangle", "run_whole"] for name in EIGEN},
     **{
-        name: ["no_scratch", "no_spare", "run_whole"]
+        name: ["no_scratch", "no_temporary", "run_whole"]
         for name in ("gels", "gelsd", "gesdd", "gesvd")
     },
 }
 # These have only a vector resident, so they store no tile and make one pass.
 STREAMING = ("gecon", "pocon", "trcon")
-FAMILY_EVENTS = {"no_triangle": "eigen", "no_spare": "orthogonal", "no_spilled_spare": "orthogonal"}
+FAMILY_EVENTS = {
+    "no_triangle": "eigen",
+    "no_temporary": "orthogonal",
+    "no_spilled_temporary": "orthogonal",
+}
 PAGED = ("gemv", "symv", "hemv")  # these move nothing themselves
 STORING_FAULTS = ("no_tile", "cached_write_fails", "new_pass_of_columns")
 

@@ -349,7 +349,7 @@ static void panels_give_way_only_to_save_a_block(void **state)
         /* A tenth of it is a panel that is neither the narrowest nor the widest allowed. */
         const uint64_t budget_bytes = 10 * (140 + seeded_below(&seed, 240)) * 8 * order;
         const uint64_t panel_bytes = panel_bytes_plan(&blocks, budget_bytes);
-        const uint64_t usable_bytes = budget_less_spare(budget_bytes);
+        const uint64_t usable_bytes = budget_less_slack(budget_bytes);
         const bool saves = blocks_with(&blocks, panel_bytes, usable_bytes) <
                            blocks_with(&blocks, budget_bytes / 10, usable_bytes);
         assert_int_equal(saves, panel_bytes < budget_bytes / 10);

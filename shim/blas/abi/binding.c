@@ -97,14 +97,14 @@ static struct binding bind(const struct symbol *symbol, struct definition real)
 }
 
 static const struct binding *binding_to(const struct symbol *symbol, struct definition real,
-                                        struct binding *spare)
+                                        struct binding *fallback)
 {
     for (const struct route *route = symbol->routes; route; route = route->next)
         if (route->binding->own == real.address)
             return route->binding;
     struct binding *kept = heap.malloc(sizeof *kept);
-    *(kept ? kept : spare) = bind(symbol, real);
-    return kept ? kept : spare;
+    *(kept ? kept : fallback) = bind(symbol, real);
+    return kept ? kept : fallback;
 }
 
 static void remember(struct symbol *symbol, const void *caller, const struct binding *binding,
@@ -129,7 +129,7 @@ static void remember(struct symbol *symbol, const void *caller, const struct bin
 }
 
 static const struct binding *resolve(struct symbol *symbol, const void *caller,
-                                     struct binding *spare)
+                                     struct binding *fallback)
 {
     const uint64_t now = generation;
     const uint64_t openings_so_far = openings;
@@ -144,8 +144,8 @@ static const struct binding *resolve(struct symbol *symbol, const void *caller,
                 symbol->name);
         _exit(EXIT_SYMBOL_MISSING);
     }
-    const struct binding *binding = binding_to(symbol, real, spare);
-    if (binding == spare)
+    const struct binding *binding = binding_to(symbol, real, fallback);
+    if (binding == fallback)
         return binding;
     if (audience == AUDIENCE_EVERYONE)
         symbol->for_everyone = binding;
@@ -157,7 +157,7 @@ static const struct binding *resolve(struct symbol *symbol, const void *caller,
 }
 
 const struct binding *binding_for_caller(struct symbol *symbol, const void *caller,
-                                         struct binding *spare)
+                                         struct binding *fallback)
 {
     const uint64_t now = generation;
     for (const struct route *route = symbol->routes; route; route = route->next)
@@ -166,7 +166,7 @@ const struct binding *binding_for_caller(struct symbol *symbol, const void *call
             return route->binding;
     signal_hold_begin();
     const struct reentry_guard guard = reentry_guard_begin();
-    const struct binding *binding = resolve(symbol, caller, spare);
+    const struct binding *binding = resolve(symbol, caller, fallback);
     reentry_guard_end(guard);
     signal_hold_end();
     return binding;

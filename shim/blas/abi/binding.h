@@ -41,10 +41,10 @@ struct symbol {
 
 /*
  * Takes no lock once the caller is known. If no library has the symbol, it explains and exits, as
- * the loader would have. `spare` holds the answer if there is no memory to keep it in.
+ * the loader would have. `fallback` holds the answer if there is no memory to keep it in.
  */
 const struct binding *binding_for_caller(struct symbol *symbol, const void *caller,
-                                         struct binding *spare);
+                                         struct binding *fallback);
 
 /* An object was unloaded, so another may come to have its addresses. */
 void bindings_forget_callers(void);

@@ -107,7 +107,8 @@ static struct definition find_in_wrappers(const struct origin *origin, const cha
     return found;
 }
 
-/* A wrapper that is spared the whole call has to see its parts. Otherwise the library chooses. */
+/* A wrapper that does not get the whole call has to see its parts. Otherwise the library chooses.
+ */
 static struct definition find_kernel(const struct origin *origin, const struct kernel *kernel,
                                      bool by_value)
 {

@@ -40,12 +40,12 @@ void view_copy(struct view to, struct view from)
 
 void view_swap_columns(struct view view, int64_t a, int64_t b)
 {
-    char spare[1024];
+    char buffer[1024];
     const uint64_t bytes = a == b ? 0 : view_column_bytes(view);
-    for (uint64_t done = 0; done < bytes; done += sizeof spare) {
-        const uint64_t step = min_u64(sizeof spare, bytes - done);
-        memcpy(spare, view_at(view, 0, a) + done, step);
+    for (uint64_t done = 0; done < bytes; done += sizeof buffer) {
+        const uint64_t step = min_u64(sizeof buffer, bytes - done);
+        memcpy(buffer, view_at(view, 0, a) + done, step);
         memcpy(view_at(view, 0, a) + done, view_at(view, 0, b) + done, step);
-        memcpy(view_at(view, 0, b) + done, spare, step);
+        memcpy(view_at(view, 0, b) + done, buffer, step);
     }
 }

@@ -194,7 +194,7 @@ static struct span start_pass(struct pass *pass, int64_t first)
     call->pass_columns = 0;
     const struct budget budget = call_budget(call, 0);
     call->tiles =
-        product_tiles_plan(&shape, call->cost, &machine, budget_less_spare(budget.selected_bytes),
+        product_tiles_plan(&shape, call->cost, &machine, budget_less_slack(budget.selected_bytes),
                            settings()->block_columns);
     const struct span columns = lease_columns(pass, first);
     call->detail.tile_rows = call->tiles.rows;

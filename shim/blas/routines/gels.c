@@ -50,7 +50,7 @@ static bool run_gels(struct call *call, const struct problem *problem)
     }
     if (form.is_transposed)
         copy_by_blocks(call, problem->a, (struct operand){form.tall, 'C'});
-    spares_release(call);
+    temporaries_release(call);
     integer_set(call, problem->info, 0, info);
     return true;
 }

@@ -58,12 +58,12 @@ static uint64_t gelsd_kept_bytes(const struct problem *problem)
 
 /* Solves `matrix`*X = B in place of B, where only the matrix's upper triangle may count. */
 static void solve_square(struct call *call, const struct problem *problem, struct operand matrix,
-                         bool is_triangle, struct view spare)
+                         bool is_triangle, struct view temporary)
 {
-    const int64_t order = spare.rows;
+    const int64_t order = temporary.rows;
     const struct view top = view_rows(problem->b, (struct span){0, order});
-    kept_lease(call, spare, taller_staged(matrix.stored, top));
-    const struct view kept = resident(call, spare, USE_KEPT);
+    kept_lease(call, temporary, taller_staged(matrix.stored, top));
+    const struct view kept = resident(call, temporary, USE_KEPT);
     struct view b = view_columns(kept, (struct span){0, top.columns});
     struct view a = view_columns(kept, (struct span){top.columns, order});
     copy_streamed(call, b, as_stored(top));
@@ -86,18 +86,19 @@ static void solve_square(struct call *call, const struct problem *problem, struc
 }
 
 static void solve(struct call *call, const struct problem *problem, const struct tall_form *form,
-                  void *tau, struct view spare)
+                  void *tau, struct view temporary)
 {
     const struct view tall = form->tall, b = problem->b;
     if (tall.rows == tall.columns) {
-        solve_square(call, problem, as_stored(tall), false, spare);
+        solve_square(call, problem, as_stored(tall), false, temporary);
         return;
     }
     const struct reflectors q = qr_factor(call, tall, tau);
     const struct view r = view_rows(tall, (struct span){0, tall.columns});
     if (!form->is_transposed)
         reflect_by_blocks(call, q, (struct reflection){'L', .is_adjoint = true}, b);
-    solve_square(call, problem, (struct operand){r, form->is_transposed ? 'C' : 'N'}, true, spare);
+    solve_square(call, problem, (struct operand){r, form->is_transposed ? 'C' : 'N'}, true,
+                 temporary);
     if (form->is_transposed) {
         clear_by_blocks(call, view_rows(b, span_between(tall.columns, b.rows)));
         reflect_by_blocks(call, q, (struct reflection){.side = 'L'}, b);
@@ -112,18 +113,18 @@ static bool run_gelsd(struct call *call, const struct problem *problem)
         !tall_form_take(call, problem->a, false, &form))
         return false;
     const struct view shape = square_problem_shape(problem);
-    const struct view spare = spare_take(call, shape);
-    const struct view tau = spare_take(call, view_columns(shape, (struct span){0, 1}));
-    const bool can_run = spare.base && tau.base;
+    const struct view temporary = temporary_take(call, shape);
+    const struct view tau = temporary_take(call, view_columns(shape, (struct span){0, 1}));
+    const bool can_run = temporary.base && tau.base;
     if (can_run) {
         reflectors_reserve(call);
         tall_form_fill(call, &form, scales.a);
         scale_by_blocks(call, scales.b, view_rows(problem->b, (struct span){0, problem->m}));
-        solve(call, problem, &form, tau.base, spare);
+        solve(call, problem, &form, tau.base, temporary);
         system_scales_undo(call, scales, view_rows(problem->b, (struct span){0, problem->n}));
         kernel_scale_reals(call, 1 / scales.a, problem->extras[S], shape.rows);
     }
-    spares_release(call);
+    temporaries_release(call);
     return can_run;
 }
 

@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdlib.h>
 
-enum { GFORTRAN_REAL = 3, GFORTRAN_COMPLEX = 4, PIECE_ORDER = 512, SPARE_PIECE_ORDER = 24 };
+enum { GFORTRAN_REAL = 3, GFORTRAN_COMPLEX = 4, PIECE_ORDER = 512, STACK_PIECE_ORDER = 24 };
 
 /* The result is allocated here only for calls that might be blocked. */
 #define LEAST_ALLOCATED_BYTES (4 * KIB)
@@ -155,12 +155,12 @@ static void update(struct call *call, const struct product *step)
     const struct view c = step->c;
     const struct span depth = {0, operand_columns(step->a)};
     const bool first = scalar_equals(call->element, &step->beta, &call->element->zero);
-    union scalar spare[SPARE_PIECE_ORDER * SPARE_PIECE_ORDER] = {0};
+    union scalar on_stack[STACK_PIECE_ORDER * STACK_PIECE_ORDER] = {0};
     struct view piece = view_part(c, (struct span){0, min_i64(c.rows, PIECE_ORDER)},
                                   (struct span){0, min_i64(c.columns, PIECE_ORDER)});
     piece = resident(call, piece, USE_SCRATCH);
-    const int64_t order = piece.base ? PIECE_ORDER : SPARE_PIECE_ORDER;
-    piece.base = piece.base ? piece.base : (char *)spare;
+    const int64_t order = piece.base ? PIECE_ORDER : STACK_PIECE_ORDER;
+    piece.base = piece.base ? piece.base : (char *)on_stack;
     for (int64_t column = 0; column < c.columns; column += order) {
         for (int64_t row = 0; row < c.rows; row += order) {
             const struct span rows = {row,

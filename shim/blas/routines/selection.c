@@ -44,19 +44,19 @@ int64_t selection_bisect(struct call *call, const struct problem *problem, struc
     /* T falls into diagonal blocks. These say which each value belongs to, and where each ends. */
     void *blocks = integers;
     void *ends = integer_address(call, integers, t->order);
-    void *spare = integer_address(call, integers, 2 * t->order);
+    void *other_integers = integer_address(call, integers, 2 * t->order);
     int64_t info = 0;
     integer_set(call, extras[M], 0, 0);
     kernel_run(call, &stebz_kernel,
                ARGUMENTS(WORD(&problem->range), problem->job == 'V' ? "B" : "E", &t->order, &lower,
                          &upper, extras[IL], extras[IU], &tolerance, t->diagonal, t->beside,
-                         extras[M], INTEGER(0), extras[W], blocks, ends, reals, spare, &info,
-                         FLAG_LENGTH, FLAG_LENGTH));
+                         extras[M], INTEGER(0), extras[W], blocks, ends, reals, other_integers,
+                         &info, FLAG_LENGTH, FLAG_LENGTH));
     if (problem->job == 'V') {
         struct view z = view_columns(problem->b, (struct span){0, integer_get(call, extras[M], 0)});
         subdriver_run(call, &stein_kernel,
                       ARGUMENTS(&t->order, t->diagonal, t->beside, extras[M], extras[W], blocks,
-                                ends, z.base, &z.leading, reals, spare, failures, &info),
+                                ends, z.base, &z.leading, reals, other_integers, failures, &info),
                       &z, 1);
         sort_eigenpairs(element, extras[W], z);
     }

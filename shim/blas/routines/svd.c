@@ -27,7 +27,7 @@ enum {
 /* With this many beside R, gebrd runs at its best. */
 enum { GEBRD_WORK_COLUMNS = 64, SOLVER_WORK_COLUMNS = 4 };
 
-enum { SMALL, SQUARE, TURNED, REALS, SPARES };
+enum { SMALL, SQUARE, TURNED, REALS, TEMPORARIES };
 
 struct decomposition {
     struct tall_form form;
@@ -36,7 +36,7 @@ struct decomposition {
     struct view left, right; /* where the vectors of `tall` go */
     /* SQUARE gets F's reflectors and TURNED gets P's. REALS has X, Y' and the solver's workspace.
      */
-    struct view spares[SPARES];
+    struct view temporaries[TEMPORARIES];
 };
 
 static struct view square_shape(struct view a)
@@ -60,19 +60,19 @@ static bool has_vectors(const struct decomposition *svd)
 
 static void *small_array(const struct decomposition *svd, int64_t column)
 {
-    return view_at(svd->spares[SMALL], 0, column);
+    return view_at(svd->temporaries[SMALL], 0, column);
 }
 
-static struct view nth_square(struct view spare, int64_t index)
+static struct view nth_square(struct view temporary, int64_t index)
 {
-    return view_columns(spare, (struct span){index * spare.rows, spare.rows});
+    return view_columns(temporary, (struct span){index * temporary.rows, temporary.rows});
 }
 
-static bool take_spares(struct call *call, struct decomposition *svd)
+static bool take_temporaries(struct call *call, struct decomposition *svd)
 {
     const int64_t order = svd->order;
     const uint32_t bytes = call->element->bytes;
-    const struct view shapes[SPARES] = {
+    const struct view shapes[TEMPORARIES] = {
         [SMALL] = {.rows = order, .columns = SMALL_COLUMNS, .element_bytes = bytes},
         [SQUARE] = square_shape(svd->form.tall),
         [TURNED] = {.rows = order,
@@ -82,9 +82,9 @@ static bool take_spares(struct call *call, struct decomposition *svd)
                    .columns = (has_vectors(svd) ? 5 * order : 0) + SOLVER_WORK_COLUMNS,
                    .element_bytes = element_real(call->element)->bytes}};
     bool has_all = true;
-    for (size_t i = 0; has_all && i < SPARES; i++) {
-        svd->spares[i] = spare_take(call, shapes[i]);
-        has_all = svd->spares[i].base != NULL;
+    for (size_t i = 0; has_all && i < TEMPORARIES; i++) {
+        svd->temporaries[i] = temporary_take(call, shapes[i]);
+        has_all = svd->temporaries[i].base != NULL;
     }
     return has_all;
 }
@@ -92,10 +92,10 @@ static bool take_spares(struct call *call, struct decomposition *svd)
 /* R = F*B*P'. P's reflectors come out in rows, so they are turned to lie as F's do. */
 static void bidiagonalise(struct call *call, const struct decomposition *svd)
 {
-    const struct view tall = svd->form.tall, square = nth_square(svd->spares[SQUARE], 0);
+    const struct view tall = svd->form.tall, square = nth_square(svd->temporaries[SQUARE], 0);
     const struct view source = view_rows(tall, (struct span){0, svd->order});
-    kept_lease(call, svd->spares[SQUARE], source);
-    const struct view kept = resident(call, svd->spares[SQUARE], USE_KEPT);
+    kept_lease(call, svd->temporaries[SQUARE], source);
+    const struct view kept = resident(call, svd->temporaries[SQUARE], USE_KEPT);
     struct view r = nth_square(kept, 0);
     copy_streamed(call, r, as_stored(source));
     if (tall.rows > tall.columns)
@@ -109,7 +109,7 @@ static void bidiagonalise(struct call *call, const struct decomposition *svd)
     if (!view_is_empty(svd->left) && r.base != square.base)
         copy_triangle_by_blocks(call, 'L', square, r);
     if (!view_is_empty(svd->right))
-        copy_by_blocks(call, svd->spares[TURNED], (struct operand){r, 'C'});
+        copy_by_blocks(call, svd->temporaries[TURNED], (struct operand){r, 'C'});
     kept_release(call);
 }
 
@@ -140,7 +140,7 @@ static int64_t run_bdsqr(struct call *call, const struct decomposition *svd, voi
 
 static int64_t find_values(struct call *call, const struct decomposition *svd, void *values)
 {
-    const struct view none = {.base = svd->spares[REALS].base};
+    const struct view none = {.base = svd->temporaries[REALS].base};
     return run_bdsqr(call, svd, values, none, none);
 }
 
@@ -149,16 +149,17 @@ static int64_t iterate_for(struct call *call, const struct decomposition *svd, v
                            bool is_left)
 {
     const struct element *real = element_real(call->element);
-    const struct view spare = nth_square(svd->spares[REALS], !is_left), none = {.base = spare.base};
-    kept_lease(call, spare, (struct view){0});
-    struct view vectors = resident(call, spare, USE_KEPT);
+    const struct view temporary = nth_square(svd->temporaries[REALS], !is_left),
+                      none = {.base = temporary.base};
+    kept_lease(call, temporary, (struct view){0});
+    struct view vectors = resident(call, temporary, USE_KEPT);
     kernel_run(call, &real_laset_kernel,
                ARGUMENTS("A", &vectors.rows, &vectors.columns, WORD(&real->zero), WORD(&real->one),
                          vectors.base, &vectors.leading, FLAG_LENGTH));
     const int64_t info =
         run_bdsqr(call, svd, values, is_left ? vectors : none, is_left ? none : vectors);
-    if (vectors.base != spare.base)
-        copy_by_blocks(call, spare, as_stored(vectors));
+    if (vectors.base != temporary.base)
+        copy_by_blocks(call, temporary, as_stored(vectors));
     kept_release(call);
     return info;
 }
@@ -176,7 +177,7 @@ static int64_t iterate(struct call *call, const struct decomposition *svd, void 
 /* False if it fails. */
 static bool divide(struct call *call, const struct decomposition *svd, void *values)
 {
-    const struct view reals = svd->spares[REALS];
+    const struct view reals = svd->temporaries[REALS];
     int64_t order = svd->order, count = has_vectors(svd) ? order : 0, info = 0;
     void *x = reals.base, *yt = view_at(reals, 0, count), *work = view_at(reals, 0, 2 * count);
     subdriver_run(call, &bdsdc_kernel,
@@ -264,15 +265,15 @@ static void form_vectors(struct call *call, const struct vectors *vectors)
 
 static int64_t decompose(struct call *call, const struct decomposition *svd, void *values)
 {
-    const struct view tall = svd->form.tall, reals = svd->spares[REALS];
+    const struct view tall = svd->form.tall, reals = svd->temporaries[REALS];
     const struct reflectors q = tall.rows > tall.columns
                                     ? qr_factor(call, tall, small_array(svd, TAU_Q))
                                     : (struct reflectors){0};
     bidiagonalise(call, svd);
     const int64_t info = solve_bidiagonal(call, svd, values);
-    const struct reflectors f = {nth_square(svd->spares[SQUARE], 0), small_array(svd, TAU_F),
+    const struct reflectors f = {nth_square(svd->temporaries[SQUARE], 0), small_array(svd, TAU_F),
                                  FORM_QR};
-    const struct reflectors p = {view_part(svd->spares[TURNED], span_between(1, svd->order),
+    const struct reflectors p = {view_part(svd->temporaries[TURNED], span_between(1, svd->order),
                                            (struct span){0, svd->order - 1}),
                                  small_array(svd, TAU_P), FORM_QR};
     const bool is_transposed = svd->form.is_transposed;
@@ -299,7 +300,7 @@ bool svd_run(struct call *call, const struct problem *problem, struct svd_result
         a.rows > a.columns && !view_is_empty(svd.left) && svd.left.base == a.base;
     if (!isfinite(largest) || !tall_form_take(call, a, replaces_q, &svd.form))
         return false;
-    const bool can_run = take_spares(call, &svd);
+    const bool can_run = take_temporaries(call, &svd);
     if (can_run) {
         /* The square root of the least normal number, divided by epsilon, as in LAPACK. */
         const double scale = scale_into(call->element->is_single ? 0x1p-40 : 0x1p-459, largest);
@@ -308,6 +309,6 @@ bool svd_run(struct call *call, const struct problem *problem, struct svd_result
         integer_set(call, problem->info, 0, decompose(call, &svd, results.values));
         kernel_scale_reals(call, 1 / scale, results.values, svd.order);
     }
-    spares_release(call);
+    temporaries_release(call);
     return can_run;
 }

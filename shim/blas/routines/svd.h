@@ -3,7 +3,7 @@
  *
  *     tall = Q*R     unless it is square
  *     R = F*B*P'     with R resident, since each column takes a pass over it. B is bidiagonal
- *     B = X*S*Y'     by the library's divide and conquer, into a spare that is paged;
+ *     B = X*S*Y'     by the library's divide and conquer, into a temporary that is paged;
  *                    or by its QR iteration, where graded.h asks for that
  *     Q*F*X and P*Y  a block of vectors at a time, while the reflectors stream past
  */
@@ -27,7 +27,8 @@ struct svd_results {
     bool keeps_small_values; /* to their relative accuracy, as gesvd does and gesdd does not */
 };
 
-/* False, with nothing changed, if there is no room for the spares or an entry is not finite. */
+/* False, with nothing changed, if there is no room for the temporaries or an entry is not finite.
+ */
 bool svd_run(struct call *call, const struct problem *problem, struct svd_results results);
 
 #endif

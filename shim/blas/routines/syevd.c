@@ -137,18 +137,18 @@ static bool run_iterated(struct call *call, const struct problem *problem)
         return false;
     /* These hold 5*order + 3 integers of 64 bits, even in single precision. */
     const int64_t integer_columns = 14;
-    const struct view spare =
-        spare_take(call, columns_like(problem->a, NULL, 2 * order + 7 + integer_columns));
-    if (!spare.base)
+    const struct view temporary =
+        temporary_take(call, columns_like(problem->a, NULL, 2 * order + 7 + integer_columns));
+    if (!temporary.base)
         return false;
     struct problem divided = *problem;
-    divided.work[WORK_INTEGERS].base = spare.base;
-    divided.work[WORK_ELEMENTS].base = view_at(spare, 0, integer_columns);
-    divided.work[WORK_REALS].base = view_at(spare, 0, integer_columns + order + 2);
+    divided.work[WORK_INTEGERS].base = temporary.base;
+    divided.work[WORK_ELEMENTS].base = view_at(temporary, 0, integer_columns);
+    divided.work[WORK_REALS].base = view_at(temporary, 0, integer_columns + order + 2);
     view_work(call->element, &divided);
-    divided.b.is_staged = divided.c.is_staged = spare.is_staged;
-    const bool has_run = solve(call, &divided, spare.base);
-    spares_release(call);
+    divided.b.is_staged = divided.c.is_staged = temporary.is_staged;
+    const bool has_run = solve(call, &divided, temporary.base);
+    temporaries_release(call);
     return has_run;
 }
 

@@ -1,6 +1,6 @@
 /*
  * Some or all eigenvalues and eigenvectors. For all of them the library uses the QR iteration,
- * which is slow, so unless the matrix is graded it is divide and conquer here, in a spare.
+ * which is slow, so unless the matrix is graded it is divide and conquer here, in a temporary.
  */
 #include "shim/blas/kernels/entries.h"
 #include "shim/blas/routines/ql_iteration.h"
@@ -9,7 +9,7 @@
 
 enum { IFAIL = SELECTION_EXTRAS };
 
-/* The spare's first columns hold 5*order + 3 integers of 64 bits, even in single precision. */
+/* The temporary's first columns hold 5*order + 3 integers of 64 bits, even in single precision. */
 enum { INTEGER_COLUMNS = 14 };
 
 static void read_eigenproblem(struct reader *reader, struct problem *problem)
@@ -26,7 +26,7 @@ static void read_eigenproblem(struct reader *reader, struct problem *problem)
 
 /* T = S*W*S' in full, from a copy of T, which is false if that fails. */
 static bool solve_all(struct call *call, const struct problem *problem, struct tridiagonal t,
-                      void *reals, struct view spare)
+                      void *reals, struct view temporary)
 {
     void *const *extras = problem->extras;
     entries_copy_reals(call, extras[W], t.diagonal, t.order);
@@ -35,11 +35,12 @@ static bool solve_all(struct call *call, const struct problem *problem, struct t
     t.beside = reals;
     int64_t info = 0;
     if (problem->job == 'V') {
-        void *aligned = spare.base;
-        info = tridiagonal_is_graded(call, &t)
-                   ? tridiagonal_iterate(call, &t, problem->b, aligned)
-                   : tridiagonal_divide(call, &t, problem->b, view_at(spare, 0, INTEGER_COLUMNS),
-                                        spare.base, spare);
+        void *aligned = temporary.base;
+        info =
+            tridiagonal_is_graded(call, &t)
+                ? tridiagonal_iterate(call, &t, problem->b, aligned)
+                : tridiagonal_divide(call, &t, problem->b, view_at(temporary, 0, INTEGER_COLUMNS),
+                                     temporary.base, temporary);
         entries_clear(call, view_of_array(extras[IFAIL], t.order, integer_bytes(call)));
     } else {
         kernel_run(call, &sterf_kernel, ARGUMENTS(&t.order, t.diagonal, t.beside, &info));
@@ -54,20 +55,20 @@ static bool run_eigenproblem(struct call *call, const struct problem *problem)
     const int64_t order = problem->n;
     const bool takes_all =
         selection_is_all(call, problem) && real_get(element, problem->extras[ABSTOL], 0) <= 0;
-    struct view spare = {
+    struct view temporary = {
         .rows = order, .columns = INTEGER_COLUMNS + order + 5, .element_bytes = element->bytes};
     if (takes_all && problem->job == 'V') {
         if (!call->wide_integers && work_length(2, 4, 1, order) > INT32_MAX)
             return false;
-        spare = spare_take(call, spare);
-        if (!spare.base)
+        temporary = temporary_take(call, temporary);
+        if (!temporary.base)
             return false;
     }
     struct tridiagonal t = selection_lay_out(call, problem, 2);
     void *free_reals = real_address(element, t.diagonal, 2 * order);
     const bool has_run = tridiagonal_reduce(call, problem, &t);
-    const bool solved = has_run && takes_all && solve_all(call, problem, t, free_reals, spare);
-    spares_release(call);
+    const bool solved = has_run && takes_all && solve_all(call, problem, t, free_reals, temporary);
+    temporaries_release(call);
     if (has_run)
         selection_finish(call, problem, &t,
                          solved ? 0

@@ -92,7 +92,7 @@ static bool run_generalised(struct call *call, const struct problem *problem,
                             const struct driver *driver)
 {
     const int64_t type = integer_get(call, problem->extras[ITYPE], 0);
-    const struct view full = spare_take(call, problem->a);
+    const struct view full = temporary_take(call, problem->a);
     if (!full.base)
         return false;
     run_potrf(call, &(struct problem){
@@ -104,7 +104,7 @@ static bool run_generalised(struct call *call, const struct problem *problem,
         reduce_side(call, problem, type, 'R', full);
         copy_triangle_by_blocks(call, problem->uplo, problem->a, full);
     }
-    spares_release(call);
+    temporaries_release(call);
     if (failed_at != 0) {
         if (problem->range)
             integer_set(call, problem->extras[M], 0, 0);

@@ -13,7 +13,7 @@ bool tall_form_take(struct call *call, struct view a, bool is_copied, struct tal
 {
     *form = (struct tall_form){a, a, .is_transposed = a.rows < a.columns};
     if (form->is_transposed || is_copied)
-        form->tall = spare_take(call, tall_shape(a));
+        form->tall = temporary_take(call, tall_shape(a));
     return form->tall.base != NULL;
 }
 

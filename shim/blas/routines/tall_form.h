@@ -10,7 +10,7 @@
 
 struct tall_form {
     struct view source;
-    struct view tall; /* the source itself, or a spare */
+    struct view tall; /* the source itself, or a temporary */
     bool is_transposed;
 };
 
@@ -22,10 +22,11 @@ static inline struct view tall_shape(struct view a)
     return tall;
 }
 
-/* For `struct routine`: what QR keeps, and a column of the spare if that has longer ones than A. */
+/* For `struct routine`: what QR keeps, and a column of the temporary if that has longer ones than
+ * A. */
 uint64_t tall_form_kept_bytes(const struct problem *problem);
 
-/* It takes a spare if A is wide, or if `is_copied`. False if there is no room for that. */
+/* It takes a temporary if A is wide, or if `is_copied`. False if there is no room for that. */
 bool tall_form_take(struct call *call, struct view a, bool is_copied, struct tall_form *form);
 
 /* tall := scale*A, or scale*A' */

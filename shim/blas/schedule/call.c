@@ -180,13 +180,14 @@ void call_end(struct call *call, enum outcome outcome)
         record_call_end(call->mark, outcome, call->detail.plan.columns ? &call->detail : NULL);
 }
 
-/* The library's threads may go on writing to a spare, whose space must then not be used again. */
+/* The library's threads may go on writing to a temporary, whose space must then not be used again.
+ */
 void call_abandon(struct call *call, enum outcome outcome, bool was_in_library)
 {
     const bool is_still_written = was_in_library && call->has_library_threads;
     stage_abandon(&call->stage, is_still_written);
     if (!is_still_written)
-        spares_release(call);
+        temporaries_release(call);
     heap.free(call->heap_block);
     call_end(call, outcome);
 }

@@ -8,7 +8,7 @@
 #include "shim/pager/pin.h"
 #include "shim/record/record.h"
 
-enum { SPARES_MOST = 6 };
+enum { TEMPORARIES_MOST = 6 };
 
 struct call {
     const struct backend *backend;
@@ -26,7 +26,7 @@ struct call {
     unsigned pinned_count;
     bool has_pins;      /* until it has been admitted, those are only what it would pin */
     bool pins_together; /* those were held at once for a whole call, and not one by one */
-    uint64_t uses;      /* the memory that it has asked the swap to spare */
+    uint64_t uses;      /* the memory that it has asked the swap to keep resident */
     struct stage stage;
     uint64_t pass_budget_bytes; /* when this pass began */
     uint64_t pass_columns;      /* its narrowest block; 0 before the first */
@@ -35,8 +35,8 @@ struct call {
     uint64_t panel_bytes; /* for each panel of a streamed factor */
     uint64_t kept_bytes;  /* the part of `cost` that is for a kept matrix */
     /* What it has allocated, for when it is abandoned. */
-    void *spares[SPARES_MOST];
-    size_t spare_count;
+    void *temporaries[TEMPORARIES_MOST];
+    size_t temporary_count;
     void *heap_block;
     bool has_library_threads;
     struct call_mark *mark; /* NULL if the call is not recorded */

@@ -16,7 +16,7 @@ struct slot {
     struct view local;
     enum padding_unit padding; /* of `local` */
     uint64_t ticket;           /* of its last transfer */
-    bool oversized;            /* by the present plan; it is cut to size when next used */
+    bool oversized;            /* by the present plan; it is shrunk when next used */
 };
 
 /* Two slots that take turns, so that one fills while the BLAS reads the other. */
@@ -95,7 +95,7 @@ void slot_store(struct stage *stage, struct slot *slot, struct span columns, str
 /* Room for a matrix of the call's own, shaped like `shape`. Its base is NULL if there is none. */
 struct view stage_scratch(struct stage *stage, struct view shape);
 
-/* Starts loading `wanted` unless the stream has it, sparing `next` if it can. */
+/* Starts loading `wanted` unless the stream has it, keeping `next` if it can. */
 struct slot *stream_fetch(struct stage *stage, struct stream *stream, struct view wanted,
                           struct view next);
 

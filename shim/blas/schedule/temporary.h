@@ -1,5 +1,5 @@
 /*
- * A *spare* is a matrix of the call's own that may be too large for memory. A small one is
+ * A *temporary* is a matrix of the call's own that may be too large for memory. A small one is
  * allocated as the program's arrays are, and a large one is spilled.
  */
 #ifndef SPILLWAY_BLAS_SCHEDULE_TEMPORARY_H
@@ -11,9 +11,9 @@
  * It has the rows, columns and elements of `shape`, with no gaps. Its base is NULL if there is no
  * room for it anywhere.
  */
-struct view spare_take(struct call *call, struct view shape);
+struct view temporary_take(struct call *call, struct view shape);
 
 /* Releases all that the call has. It closes the stage first, since a transfer may be using one. */
-void spares_release(struct call *call);
+void temporaries_release(struct call *call);
 
 #endif

@@ -107,7 +107,7 @@ static uint64_t pinned_bytes(const struct product_shape *shape, const struct pro
                    tiles->pins_b ? shape->b.span_bytes : 0);
 }
 
-/* The depth of what is loaded at once, for the operand that `slicing` would cut. */
+/* The depth of what is loaded at once, for the operand that `slicing` would split. */
 static uint64_t depth_of(const struct product_tiles *tiles, enum slicing slicing)
 {
     return tiles->slicing == slicing ? tiles->slice : tiles->depth;
@@ -158,22 +158,22 @@ static struct estimate estimate_of(const struct product_shape *shape, struct bla
     return estimate;
 }
 
-/* A stored matrix that is moved `passes` times, with each of its columns in `cuts` pieces. */
-struct sweeps {
-    uint64_t bytes, columns, cuts, passes;
+/* A stored matrix that is moved `passes` times, with each of its columns in `parts` pieces. */
+struct movement {
+    uint64_t bytes, columns, parts, passes;
 };
 
 /* Adds them to the requests and to `moved_bytes`. */
-static void count_sweeps(struct product_tiles *tiles, uint64_t *moved_bytes, struct sweeps sweeps,
-                         uint64_t requests_per_piece)
+static void count_movement(struct product_tiles *tiles, uint64_t *moved_bytes,
+                           struct movement movement, uint64_t requests_per_piece)
 {
-    const uint64_t pieces = sweeps.cuts > 1 ? mul_u64(sweeps.columns, sweeps.cuts) : 0;
-    const uint64_t requests = mul_u64(mul_u64(pieces, sweeps.passes), requests_per_piece);
-    *moved_bytes = add_u64(*moved_bytes, mul_u64(sweeps.bytes, sweeps.passes));
+    const uint64_t pieces = movement.parts > 1 ? mul_u64(movement.columns, movement.parts) : 0;
+    const uint64_t requests = mul_u64(mul_u64(pieces, movement.passes), requests_per_piece);
+    *moved_bytes = add_u64(*moved_bytes, mul_u64(movement.bytes, movement.passes));
     tiles->requests = add_u64(tiles->requests, requests);
 }
 
-static uint64_t cuts_of(uint64_t total, uint64_t part)
+static uint64_t parts_in(uint64_t total, uint64_t part)
 {
     return part ? divide_up(total, part) : 1;
 }
@@ -198,42 +198,42 @@ static void count_waits(const struct product_shape *shape, struct product_tiles 
         c_bytes = bytes_of(shape, tiles->rows, tiles->columns);
     tiles->awaited_read_bytes = add_u64(bytes, shape->reads_c ? c_bytes : 0);
     /* Each slice of columns leaves as soon as it is done. */
-    tiles->awaited_written_bytes = c_bytes / cuts_of(tiles->columns, slice_columns(tiles));
+    tiles->awaited_written_bytes = c_bytes / parts_in(tiles->columns, slice_columns(tiles));
 }
 
 /* The calls of the BLAS that it takes to cross the columns of C. */
 static uint64_t count_slices(const struct product_shape *shape, const struct product_tiles *tiles)
 {
-    return cuts_of(shape->n, tiles->columns) * cuts_of(tiles->columns, slice_columns(tiles));
+    return parts_in(shape->n, tiles->columns) * parts_in(tiles->columns, slice_columns(tiles));
 }
 
 static void count_traffic(const struct product_shape *shape, struct product_tiles *tiles)
 {
     const uint64_t a_depth = depth_of(tiles, SLICING_A_BY_DEPTH);
     const uint64_t b_depth = depth_of(tiles, SLICING_B_BY_DEPTH);
-    const uint64_t row_cuts = cuts_of(shape->m, tiles->rows);
-    const uint64_t column_cuts = cuts_of(shape->n, tiles->columns);
+    const uint64_t row_parts = parts_in(shape->m, tiles->rows);
+    const uint64_t column_parts = parts_in(shape->n, tiles->columns);
     const uint64_t slices = count_slices(shape, tiles);
-    const uint64_t a_cuts = cuts_of(shape->k, a_depth);
-    const uint64_t b_cuts = cuts_of(shape->k, b_depth);
-    const struct sweeps a = {
+    const uint64_t a_parts = parts_in(shape->k, a_depth);
+    const uint64_t b_parts = parts_in(shape->k, b_depth);
+    const struct movement a = {
         bytes_of(shape, shape->m, shape->k), shape->a.transposed ? shape->m : shape->k,
-        shape->a.transposed ? a_cuts : row_cuts, row_cuts * a_cuts == 1 ? 1 : column_cuts};
-    const struct sweeps b = {bytes_of(shape, shape->k, shape->n),
-                             shape->b.transposed ? shape->k : shape->n,
-                             shape->b.transposed ? slices : b_cuts, b_cuts == 1 ? 1 : row_cuts};
-    const struct sweeps c = {bytes_of(shape, shape->m, shape->n), shape->n, row_cuts, 1};
+        shape->a.transposed ? a_parts : row_parts, row_parts * a_parts == 1 ? 1 : column_parts};
+    const struct movement b = {
+        bytes_of(shape, shape->k, shape->n), shape->b.transposed ? shape->k : shape->n,
+        shape->b.transposed ? slices : b_parts, b_parts == 1 ? 1 : row_parts};
+    const struct movement c = {bytes_of(shape, shape->m, shape->n), shape->n, row_parts, 1};
 
     tiles->requests = tiles->written_bytes = 0;
     tiles->read_bytes = pinned_bytes(shape, tiles);
     if (streams_a(shape, tiles))
-        count_sweeps(tiles, &tiles->read_bytes, a, 1);
+        count_movement(tiles, &tiles->read_bytes, a, 1);
     if (streams_b(shape, tiles))
-        count_sweeps(tiles, &tiles->read_bytes, b, 1);
+        count_movement(tiles, &tiles->read_bytes, b, 1);
     if (shape->c.spilled)
-        count_sweeps(tiles, &tiles->written_bytes, c, REQUESTS_PER_WRITE);
+        count_movement(tiles, &tiles->written_bytes, c, REQUESTS_PER_WRITE);
     if (shape->c.spilled && shape->reads_c)
-        count_sweeps(tiles, &tiles->read_bytes, c, 1);
+        count_movement(tiles, &tiles->read_bytes, c, 1);
     count_waits(shape, tiles);
 }
 
@@ -254,10 +254,10 @@ static double handling_seconds(const struct machine *machine, const struct produ
 {
     const double packed_bytes =
         (double)bytes_of(shape, shape->m, shape->k) * (double)count_slices(shape, tiles) +
-        (double)bytes_of(shape, shape->k, shape->n) * (double)cuts_of(shape->m, tiles->rows);
+        (double)bytes_of(shape, shape->k, shape->n) * (double)parts_in(shape->m, tiles->rows);
     const double updated_bytes =
         (double)bytes_of(shape, shape->m, shape->n) *
-        (double)cuts_of(shape->k, min_u64(step_depth(tiles), UPDATE_DEPTH));
+        (double)parts_in(shape->k, min_u64(step_depth(tiles), UPDATE_DEPTH));
     return (PACKING_FLOPS * packed_bytes + UPDATE_FLOPS * updated_bytes) /
            machine->flops_per_second;
 }
@@ -267,7 +267,7 @@ static double rewriting_seconds(const struct machine *machine, const struct prod
 {
     if (!shape->c.spilled || tiles->rows >= shape->m)
         return 0;
-    const uint64_t pieces = mul_u64(shape->n, cuts_of(shape->m, tiles->rows));
+    const uint64_t pieces = mul_u64(shape->n, parts_in(shape->m, tiles->rows));
     const uint64_t requests =
         slice_columns(tiles) < tiles->columns ? REQUESTS_PER_SLICED_REWRITE : REQUESTS_PER_REWRITE;
     return machine_request_seconds(machine, mul_u64(pieces, requests));
@@ -292,13 +292,13 @@ static double stall_seconds(const struct machine *machine, const struct product_
 static double stalling_seconds(const struct machine *machine, const struct product_shape *shape,
                                const struct product_tiles *tiles)
 {
-    const double panels = (double)cuts_of(shape->m, tiles->rows) *
-                          (double)cuts_of(shape->n, tiles->columns) *
-                          (double)cuts_of(shape->k, tiles->depth);
-    const double reading =
+    const double panels = (double)parts_in(shape->m, tiles->rows) *
+                          (double)parts_in(shape->n, tiles->columns) *
+                          (double)parts_in(shape->k, tiles->depth);
+    const double read_seconds =
         machine_transfer_seconds(machine, (struct traffic){.read_bytes = tiles->read_bytes});
     return excess(panels * stall_seconds(machine, shape, tiles),
-                  excess(reading, arithmetic_seconds(machine, shape)));
+                  excess(read_seconds, arithmetic_seconds(machine, shape)));
 }
 
 /*
@@ -406,16 +406,16 @@ static void consider_slices(struct search *search, struct product_tiles tiles)
     }
 }
 
-static void consider_cuts(struct search *search, struct product_tiles tiles)
+static void consider_heights(struct search *search, struct product_tiles tiles)
 {
     static const uint64_t depths[] = {UNBOUNDED, 6144, 3072, 2048, 1536, 1280,
                                       1024,      768,  512,  384,  256};
     const struct product_shape *shape = search->shape;
-    for (uint64_t cuts = 1;; cuts += 1 + cuts / 8) {
-        tiles.rows = divide_up(shape->m, cuts);
-        if (cuts > 1 && tiles.rows < TILE_FLOOR)
+    for (uint64_t parts = 1;; parts += 1 + parts / 8) {
+        tiles.rows = divide_up(shape->m, parts);
+        if (parts > 1 && tiles.rows < TILE_FLOOR)
             return;
-        tiles.c_padding = cuts > 1 ? PADDING_TO_WRITE : PADDING_NONE;
+        tiles.c_padding = parts > 1 ? PADDING_TO_WRITE : PADDING_NONE;
         uint64_t last_depth = UNBOUNDED;
         for (size_t i = 0; i < sizeof depths / sizeof *depths; i++) {
             tiles.depth = even_part(shape->k, capped(search, depths[i]));
@@ -462,7 +462,7 @@ struct product_tiles product_tiles_plan(const struct product_shape *shape, struc
             .pins_a = choice & 4U, .pins_b = choice & 2U, .overlaps_c = choice & 1U};
         if ((shape->a.spilled || !tiles.pins_a) && (shape->b.spilled || !tiles.pins_b) &&
             (shape->c.spilled || !tiles.overlaps_c))
-            consider_cuts(&search, tiles);
+            consider_heights(&search, tiles);
     }
     return search.found ? search.best : fixed_tiles(&search, TILE_FLOOR, TILE_FLOOR);
 }

@@ -35,7 +35,7 @@ static bool run_blocked(struct call *call, const struct problem *problem,
     const struct best_lengths lengths = work_query(call, problem, arguments);
     if (!work_is_ample(call, problem, &lengths) || !call->binding->routine->run(call, problem))
         return false;
-    work_leave_lengths(call, problem, &lengths);
+    work_store_lengths(call, problem, &lengths);
     return true;
 }
 

@@ -114,7 +114,7 @@ bool team_next_block(struct team *team, const struct matrix *matrix, struct span
 static struct matrix source_of(const struct team *team, const struct matrix *matrix,
                                struct span rows, struct span columns)
 {
-    struct matrix source = matrix_cut(matrix, rows, columns);
+    struct matrix source = matrix_part(matrix, rows, columns);
     source.local.is_staged &= !team->works_in_place;
     return source;
 }

@@ -81,7 +81,7 @@ static void apply_later_swaps(struct team *team, int64_t step_count)
     for (int64_t index = 0; team->block_ends[index] < end; index++) {
         const struct span swaps = span_between(team->block_ends[index], end);
         const struct matrix below =
-            matrix_cut(a, axis_from(a->rows, swaps.first), step_of(team, index));
+            matrix_part(a, axis_from(a->rows, swaps.first), step_of(team, index));
         for (struct span span = {0}; team_next_block(team, &below, &span);) {
             const struct matrix block = team_load(team, &below, axis_all(below.rows), span);
             swap_rows(team, swaps, part_rows(&block, axis_all(block.rows)), swaps.first);

@@ -53,17 +53,17 @@ static struct span local_span(struct axis axis, struct span span)
     return span_between(axis_local(axis, span.first), axis_local(axis, span_end(span)));
 }
 
-static struct axis axis_cut(struct axis axis, struct span span)
+static struct axis axis_part(struct axis axis, struct span span)
 {
     axis.first_owner = owner_of(axis, span.first);
     axis.count = span.count;
     return axis;
 }
 
-struct matrix matrix_cut(const struct matrix *matrix, struct span rows, struct span columns)
+struct matrix matrix_part(const struct matrix *matrix, struct span rows, struct span columns)
 {
-    return (struct matrix){matrix->context, axis_cut(matrix->rows, rows),
-                           axis_cut(matrix->columns, columns),
+    return (struct matrix){matrix->context, axis_part(matrix->rows, rows),
+                           axis_part(matrix->columns, columns),
                            view_part(matrix->local, local_span(matrix->rows, rows),
                                      local_span(matrix->columns, columns))};
 }

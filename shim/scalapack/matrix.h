@@ -53,7 +53,7 @@ struct matrix matrix_of(const struct descriptor_fields *fields, struct grid grid
 struct descriptor_fields matrix_describe(const struct matrix *matrix);
 
 /* A matrix in its own right. Both spans have to start a tile. */
-struct matrix matrix_cut(const struct matrix *matrix, struct span rows, struct span columns);
+struct matrix matrix_part(const struct matrix *matrix, struct span rows, struct span columns);
 
 /* Any rectangle of a matrix, as the PBLAS take their operands. */
 struct part {

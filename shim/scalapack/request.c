@@ -47,8 +47,8 @@ static bool is_well_described(struct grid grid, struct submatrix sub)
 }
 
 /* Widens the submatrix to the left, to the start of a tile. False if the library would object. */
-static bool cut_out(const struct library *library, struct grid grid, struct submatrix sub,
-                    int64_t rows, int64_t columns, struct matrix *cut)
+static bool locate(const struct library *library, struct grid grid, struct submatrix sub,
+                   int64_t rows, int64_t columns, struct matrix *part)
 {
     if (!is_well_described(grid, sub))
         return false;
@@ -56,8 +56,8 @@ static bool cut_out(const struct library *library, struct grid grid, struct subm
     const bool is_empty = rows == 0 || columns == 0;
     const int64_t first_column = sub.first_column - sub.first_column % all.columns.tile;
     const int64_t end_column = is_empty ? first_column : sub.first_column + columns;
-    *cut = matrix_cut(&all, (struct span){sub.first_row, rows},
-                      span_between(first_column, end_column));
+    *part = matrix_part(&all, (struct span){sub.first_row, rows},
+                        span_between(first_column, end_column));
     return (all.local.leading >= all.local.rows || all.local.columns == 0) &&
            (is_empty ||
             (sub.first_row + rows <= all.rows.count && end_column <= all.columns.count));
@@ -71,7 +71,7 @@ static void read_a(const struct library *library, struct request *request, void 
     grid->context = a.fields->context;
     library->grid_info(grid->context, &grid->rows, &grid->columns, &grid->row, &grid->column);
     request->is_valid = request->is_valid && grid->rows > 0 &&
-                        cut_out(library, *grid, a, rows, columns, &request->a) &&
+                        locate(library, *grid, a, rows, columns, &request->a) &&
                         a.fields->tile_rows == a.fields->tile_columns &&
                         a.first_column % a.fields->tile_columns == 0;
     request->a_first_row = a.first_row;
@@ -103,7 +103,7 @@ static void read_gesv(const struct library *library, struct request *request, vo
     read_pivots(request, &words[2]);
     const struct submatrix b = read_submatrix(request, &words[7]);
     request->is_valid = request->is_valid &&
-                        cut_out(library, request->grid, b, order, columns, &request->b) &&
+                        locate(library, request->grid, b, order, columns, &request->b) &&
                         request->b.rows.tile == request->a.rows.tile &&
                         request->b.rows.first_owner == request->a.rows.first_owner;
     request->b_first_column = max_i64(0, request->b.columns.count - columns);

@@ -120,7 +120,7 @@ static void run_writes(const struct channel *channel, struct batch *batch)
 
 static bool moves_in_place(const struct transfer *transfer, const struct channel *channel)
 {
-    return transfer->padding >= channel->sector_bytes && transfer->cut == STRIPS_WHOLE;
+    return transfer->padding >= channel->sector_bytes && transfer->extent == STRIPS_WHOLE;
 }
 
 /* One batch, straight to or from the padded strips. */
@@ -219,7 +219,7 @@ uint64_t direct_store_strips(const struct transfer *transfer, struct strip_range
     CHECK(strip_at(transfer, range.end - 1).spilled <= transfer->owned + transfer->owned_bytes);
     /* Each strip needs a request of its own, since the gaps are not loaded. */
     const uint64_t least_gap_bytes = BRIDGED_GAP_BYTES + UINT64_C(2) * channel->sector_bytes;
-    if (transfer->cut != STRIPS_WHOLE ||
+    if (transfer->extent != STRIPS_WHOLE ||
         transfer->spilled_stride_bytes - transfer->strip_bytes <= least_gap_bytes ||
         !has_bounce(tools))
         return range.first;

@@ -23,9 +23,9 @@ struct channel {
 static inline struct strip strip_at(const struct transfer *transfer, uint64_t index)
 {
     const int64_t edge = transfer->edge_bytes + (int64_t)index * transfer->edge_step_bytes;
-    const uint64_t cut = min_u64(edge > 0 ? (uint64_t)edge : 0, transfer->strip_bytes);
-    const uint64_t start = transfer->cut == STRIPS_FROM_EDGE ? cut : 0;
-    const uint64_t end = transfer->cut == STRIPS_TO_EDGE ? cut : transfer->strip_bytes;
+    const uint64_t within = min_u64(edge > 0 ? (uint64_t)edge : 0, transfer->strip_bytes);
+    const uint64_t start = transfer->extent == STRIPS_FROM_EDGE ? within : 0;
+    const uint64_t end = transfer->extent == STRIPS_TO_EDGE ? within : transfer->strip_bytes;
     return (struct strip){transfer->spilled + index * transfer->spilled_stride_bytes + start,
                           transfer->local + index * transfer->local_stride_bytes + start,
                           end - start};

@@ -185,7 +185,7 @@ static void move_strips(const struct transfer *transfer, const struct channel *c
 }
 
 /* How many of the strips have their edge before `bytes`. */
-static uint64_t strips_cut_before(const struct transfer *transfer, int64_t bytes)
+static uint64_t edges_before(const struct transfer *transfer, int64_t bytes)
 {
     if (bytes <= transfer->edge_bytes)
         return 0;
@@ -196,11 +196,11 @@ static uint64_t strips_cut_before(const struct transfer *transfer, int64_t bytes
 /* The lengths of the strips that the edge crosses form an arithmetic series. */
 uint64_t transfer_bytes(const struct transfer *transfer)
 {
-    if (transfer->cut == STRIPS_WHOLE)
+    if (transfer->extent == STRIPS_WHOLE)
         return transfer->strips * transfer->strip_bytes;
-    const uint64_t first = strips_cut_before(transfer, 0);
-    const uint64_t end = strips_cut_before(transfer, (int64_t)transfer->strip_bytes);
-    const uint64_t whole = transfer->cut == STRIPS_FROM_EDGE ? first : transfer->strips - end;
+    const uint64_t first = edges_before(transfer, 0);
+    const uint64_t end = edges_before(transfer, (int64_t)transfer->strip_bytes);
+    const uint64_t whole = transfer->extent == STRIPS_FROM_EDGE ? first : transfer->strips - end;
     const uint64_t outer_bytes =
         first < end ? strip_at(transfer, first).bytes + strip_at(transfer, end - 1).bytes : 0;
     return whole * transfer->strip_bytes + (end - first) * outer_bytes / 2;
@@ -232,7 +232,7 @@ void transfer_run(const struct transfer *transfer, struct transfer_tools *tools)
     CHECK(transfer->strip_bytes <=
               min_u64(transfer->spilled_stride_bytes, transfer->local_stride_bytes) ||
           transfer->strips == 1);
-    CHECK(transfer->cut == STRIPS_WHOLE || transfer->edge_step_bytes > 0);
+    CHECK(transfer->extent == STRIPS_WHOLE || transfer->edge_step_bytes > 0);
     const uint64_t span_bytes =
         (transfer->strips - 1) * transfer->spilled_stride_bytes + transfer->strip_bytes;
     const struct pool *pool = pool_backing(transfer->spilled, span_bytes);

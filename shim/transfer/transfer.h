@@ -15,7 +15,7 @@
 enum transfer_direction { TRANSFER_LOAD, TRANSFER_STORE };
 
 /* Strip i covers only the bytes on one side of `edge_bytes + i * edge_step_bytes`. */
-enum strip_cut { STRIPS_WHOLE, STRIPS_FROM_EDGE, STRIPS_TO_EDGE };
+enum strip_extent { STRIPS_WHOLE, STRIPS_FROM_EDGE, STRIPS_TO_EDGE };
 
 /*
  * Evenly spaced strips. If there are no gaps between them, `local` must have the same offset in
@@ -32,9 +32,9 @@ struct transfer {
     /* If set, `local` is laid out as padding.h says, and the rest of its units may be overwritten.
      */
     enum padding_unit padding;
-    enum strip_cut cut;
+    enum strip_extent extent;
     int64_t edge_bytes;
-    int64_t edge_step_bytes; /* above 0 if the strips are cut */
+    int64_t edge_step_bytes; /* above 0 unless the strips are whole */
     /* Memory around the strips that nothing but this call's transfers touches; may be empty. */
     const char *owned;
     uint64_t owned_bytes;

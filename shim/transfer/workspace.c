@@ -29,12 +29,12 @@ static void keep_to_ourselves(char *start, size_t bytes)
 
 static void shrink(struct workspace *workspace, size_t bytes)
 {
-    const size_t cut_bytes = workspace->bytes - bytes;
+    const size_t excess_bytes = workspace->bytes - bytes;
     CHECK(workspace->untouched_bytes == 0);
-    if (cut_bytes == 0)
+    if (excess_bytes == 0)
         return;
-    munmap(workspace->start + bytes, cut_bytes);
-    budget_workspace_changed(-(int64_t)cut_bytes);
+    munmap(workspace->start + bytes, excess_bytes);
+    budget_workspace_changed(-(int64_t)excess_bytes);
     workspace->bytes = bytes;
 }
 

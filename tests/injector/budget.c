@@ -99,7 +99,7 @@ struct product_tiles __wrap_product_tiles_plan(const struct product_shape *shape
     return __real_product_tiles_plan(shape, blas, machine, budget_bytes, widest);
 }
 
-/* Each sweep starts with a plan. One for the columns that the last block left is a new pass. */
+/* Each loop starts with a plan. One for the columns that the last block left is a new pass. */
 uint64_t __wrap_panel_bytes_plan(const struct column_blocks *blocks, uint64_t budget_bytes)
 {
     if (blocks->columns + now.block_columns == now.columns_left)

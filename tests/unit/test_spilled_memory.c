@@ -57,7 +57,7 @@ static struct transfer any_transfer(uint64_t *seed, char *arena, uint64_t bytes,
     transfer.spilled = arena + offset;
     transfer.local = local + offset % page_bytes();
     if (seeded_below(seed, 3) == 0) {
-        transfer.cut = seeded_below(seed, 2) ? STRIPS_FROM_EDGE : STRIPS_TO_EDGE;
+        transfer.extent = seeded_below(seed, 2) ? STRIPS_FROM_EDGE : STRIPS_TO_EDGE;
         transfer.edge_step_bytes = 4 << seeded_below(seed, 3);
         transfer.edge_bytes = 4 * ((int64_t)seeded_below(seed, transfer.strip_bytes / 4 + 40) - 20);
     }
@@ -82,8 +82,8 @@ static bool imitate(const struct transfer *transfer, char *spilled_copy, char *l
     for (uint64_t i = 0; i < transfer->strips; i++) {
         int64_t edge = transfer->edge_bytes + (int64_t)i * transfer->edge_step_bytes;
         edge = edge < 0 ? 0 : edge > bytes ? bytes : edge;
-        const int64_t start = transfer->cut == STRIPS_FROM_EDGE ? edge : 0;
-        const int64_t end = transfer->cut == STRIPS_TO_EDGE ? edge : bytes;
+        const int64_t start = transfer->extent == STRIPS_FROM_EDGE ? edge : 0;
+        const int64_t end = transfer->extent == STRIPS_TO_EDGE ? edge : bytes;
         char *far = spilled_copy + i * transfer->spilled_stride_bytes + start;
         char *near = local_copy + i * transfer->local_stride_bytes + start;
         const bool loads = transfer->direction == TRANSFER_LOAD;

@@ -176,15 +176,15 @@ static void every_layout_reads_little_more_than_any_schedule_must(void **state)
     assert_true(mean_ratio <= 2);
 }
 
-/* A cut through a column of C falls inside a page, which is then written twice. */
-static void cuts_rewrite_little_of_c(void **state)
+/* A split through a column of C falls inside a page, which is then written twice. */
+static void splits_rewrite_little_of_c(void **state)
 {
     (void)state;
     double mean_share = 0;
     for (uint64_t seed = 8, round = 0; round < LARGE_ROUNDS; round++) {
         const struct large_product product = any_large_product(&seed);
-        const uint64_t cuts = divide_up(product.shape.m, product.tiles.rows) - 1;
-        const double share = (double)(cuts * 4 * KIB) / (double)(product.shape.m * 8);
+        const uint64_t splits = divide_up(product.shape.m, product.tiles.rows) - 1;
+        const double share = (double)(splits * 4 * KIB) / (double)(product.shape.m * 8);
         assert_true(share <= 0.3);
         mean_share += share / LARGE_ROUNDS;
     }
@@ -192,7 +192,7 @@ static void cuts_rewrite_little_of_c(void **state)
 }
 
 /* An operand is sliced by depth to leave room for the other, whose columns run along the depth. */
-static void slices_never_cut_the_columns_of_an_operand_that_needs_deep_panels(void **state)
+static void slices_never_split_the_columns_of_an_operand_that_needs_deep_panels(void **state)
 {
     (void)state;
     unsigned chosen[SLICING_B_BY_COLUMNS + 1] = {0};
@@ -381,8 +381,8 @@ int main(void)
         cmocka_unit_test(more_budget_never_moves_much_more),
         cmocka_unit_test(every_layout_is_moved_in_long_pieces),
         cmocka_unit_test(every_layout_reads_little_more_than_any_schedule_must),
-        cmocka_unit_test(cuts_rewrite_little_of_c),
-        cmocka_unit_test(slices_never_cut_the_columns_of_an_operand_that_needs_deep_panels),
+        cmocka_unit_test(splits_rewrite_little_of_c),
+        cmocka_unit_test(slices_never_split_the_columns_of_an_operand_that_needs_deep_panels),
         cmocka_unit_test(slices_too_short_to_hide_a_panel_are_not_chosen),
         cmocka_unit_test(a_slow_disk_gets_tiles_that_move_fewer_bytes),
         cmocka_unit_test(a_disk_that_takes_all_the_time_gets_the_least_traffic),

@@ -35,7 +35,7 @@ bool work_is_ample(const struct call *call, const struct problem *problem,
            (double)work->length >= real_get(call->element, &lengths->of[WORK_ELEMENTS], 0);
 }
 
-void work_leave_lengths(const struct call *call, const struct problem *problem,
+void work_store_lengths(const struct call *call, const struct problem *problem,
                         const struct best_lengths *lengths)
 {
     const size_t entry_bytes[WORK_KINDS] = {[WORK_ELEMENTS] = call->element->bytes,

@@ -20,7 +20,7 @@ struct best_lengths work_query(const struct call *call, const struct problem *pr
 bool work_is_ample(const struct call *call, const struct problem *problem,
                    const struct best_lengths *lengths);
 
-void work_leave_lengths(const struct call *call, const struct problem *problem,
+void work_store_lengths(const struct call *call, const struct problem *problem,
                         const struct best_lengths *lengths);
 
 #endif

@@ -15,7 +15,7 @@
 #define CONSEQUENCE "Those calls can't be blocked, and may page slowly."
 
 /* The routines that were left alone for one reason. */
-struct left_alone {
+struct skipped {
     const char *first;
     size_t count;
 };
@@ -24,7 +24,7 @@ struct redirection {
     const struct executable *executable;
     /* Netlib's CBLAS calls the Fortran routines, and has its own way to report bad arguments. */
     bool keeps_cblas;
-    struct left_alone unknown_width, lacking, unwritable;
+    struct skipped unknown_width, lacking, unwritable;
 };
 
 struct linked_routine {
@@ -47,7 +47,7 @@ static bool next_routine(const struct redirection *redirection, size_t *place,
     return false;
 }
 
-static void leave_alone(struct left_alone *list, const struct linked_routine *routine)
+static void skip_routine(struct skipped *list, const struct linked_routine *routine)
 {
     if (list->count++ == 0)
         list->first = routine->place.name;
@@ -57,19 +57,19 @@ static void redirect(struct redirection *redirection, const struct linked_routin
                      uint32_t integer_bytes)
 {
     if (integer_bytes == 0) {
-        leave_alone(&redirection->unknown_width, routine);
+        skip_routine(&redirection->unknown_width, routine);
         return;
     }
     const struct spelling *spelling = substitute_require(routine->symbol.spelling, integer_bytes);
     const struct symbol_name name = symbol_respelled(&routine->symbol, *spelling);
     void *const definition = substitute_find(name.text).address;
     if (!definition)
-        leave_alone(&redirection->lacking, routine);
+        skip_routine(&redirection->lacking, routine);
     else if (!stub_overwrite(routine->place.address, routine->place.bytes, name.text, definition))
-        leave_alone(&redirection->unwritable, routine);
+        skip_routine(&redirection->unwritable, routine);
 }
 
-static void warn(const struct left_alone *list, const char *reason, const char *fix)
+static void warn(const struct skipped *list, const char *reason, const char *fix)
 {
     char others[48] = "";
     if (list->count > 1)

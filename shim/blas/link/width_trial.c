@@ -160,7 +160,7 @@ static uint32_t try_blas(struct made_call *call)
     return wrote_far ? sizeof(int64_t) : sizeof(int32_t);
 }
 
-static _Noreturn void leave(void)
+static _Noreturn void exit_trial(void)
 {
     for (;;)
         RAW(SYS_exit_group, 0);
@@ -169,8 +169,8 @@ static _Noreturn void leave(void)
 /* A trial may print, stop or crash. None of that may show, and no exit handler may run. */
 static void isolate(void)
 {
-    if (atexit(leave) != 0)
-        leave();
+    if (atexit(exit_trial) != 0)
+        exit_trial();
     RAW(SYS_prctl, PR_SET_DUMPABLE, 0);
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         RAW(SYS_close, fd);
@@ -196,7 +196,7 @@ static _Noreturn void try_from(struct width_trial *trial, const struct width_tri
         trial->integer_bytes =
             trial->entry->interfaces == INTERFACES_BLAS ? try_blas(&call) : try_lapack(&call);
     }
-    leave();
+    exit_trial();
 }
 
 /* False if another copy would get no further. Its end sends no signal, and no fork handler runs. */

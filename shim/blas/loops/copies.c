@@ -13,7 +13,7 @@ void copy_streamed(struct call *call, struct view to, struct operand from)
             (struct operand){panel.view, from.flag});
 }
 
-/* A transposed copy is cut across its longer side, so that neither end moves in slivers. */
+/* A transposed copy is split across its longer side, so that neither end moves in slivers. */
 void copy_by_blocks(struct call *call, struct view to, struct operand from)
 {
     const bool in_rows = from.flag != 'N' && to.rows > to.columns;

@@ -81,16 +81,16 @@ static struct call_room room_of(const struct call *call)
     return room;
 }
 
-static bool could_sweep(const struct product *product)
+static bool suits_lockstep(const struct product *product)
 {
     return product->c.is_staged && !view_is_contiguous(product->c) && !product->uplo &&
            !settings()->block_columns;
 }
 
-void sweep_gather(const struct call *call, const struct product *product)
+void lockstep_gather(const struct call *call, const struct product *product)
 {
     static _Thread_local bool worked_alone;
-    if (!could_sweep(product) || product->c.rows > product->c.leading / 2)
+    if (!suits_lockstep(product) || product->c.rows > product->c.leading / 2)
         return;
     bool is_alone = !company_of(call).shares_columns;
     if (is_alone && !worked_alone) {
@@ -100,9 +100,9 @@ void sweep_gather(const struct call *call, const struct product *product)
     worked_alone = is_alone;
 }
 
-bool sweep_is_worthwhile(struct call *call, const struct product *product, int64_t first)
+bool lockstep_is_worthwhile(struct call *call, const struct product *product, int64_t first)
 {
-    return could_sweep(product) && company_of(call).shares_columns &&
+    return suits_lockstep(product) && company_of(call).shares_columns &&
            plan_block(call, product, first, 0).bytes <= room_of(call).all_bytes;
 }
 
@@ -118,7 +118,7 @@ static void wait_and_lease(void *argument)
     struct block *block = argument;
     struct call *call = block->call;
     call->backend->set_lease(&call->lease, 0, false);
-    turn_wait_in_sweep(&call->turn, block->part.c.base, has_room, block);
+    turn_wait_in_lockstep(&call->turn, block->part.c.base, has_room, block);
     call->backend->set_lease(&call->lease, block->bytes, false);
     /* The swap then leaves room for the BLAS's buffers, and for the operands on the heap. */
     lease_set_blas_part(&call->lease, call->cost.fixed_bytes +
@@ -138,7 +138,7 @@ static void lease_in_turn(struct block *block)
     note_block(call, &plan, request.columns_left);
 }
 
-void multiply_in_sweep(struct call *call, const struct product *product, int64_t first)
+void multiply_in_lockstep(struct call *call, const struct product *product, int64_t first)
 {
     call->cost.fixed_bytes -= TRANSFER_OVERHEAD_BYTES;
     call->lease.resident_bytes = 0;

@@ -1,8 +1,8 @@
 /*
- * A shared sweep: several threads each multiply into their own rows of one spilled matrix.
+ * Calls in *lockstep*: several threads each multiply into their own rows of one spilled matrix.
  *
  * Their pieces of a column lie in the same pages. Calls that staged their own tiles would each read
- * and write those pages, one small request at a time. In a sweep the calls cross the matrix
+ * and write those pages, one small request at a time. In lockstep the calls cross the matrix
  * together instead. A few columns are made resident where they lie, every call does its part of
  * them, and then all move on. So the matrix is read and written once, in order.
  */
@@ -12,12 +12,12 @@
 #include "shim/blas/loops/product.h"
 
 /* The first call to arrive waits a moment for the others, unless none came for its last one. */
-void sweep_gather(const struct call *call, const struct product *product);
+void lockstep_gather(const struct call *call, const struct product *product);
 
-/* Whether the product's columns from `first` on should join a sweep. */
-bool sweep_is_worthwhile(struct call *call, const struct product *product, int64_t first);
+/* Whether the product's columns from `first` on should be done in lockstep. */
+bool lockstep_is_worthwhile(struct call *call, const struct product *product, int64_t first);
 
 /* Does all of those columns. The call's stage must be closed, and it must hold nothing. */
-void multiply_in_sweep(struct call *call, const struct product *product, int64_t first);
+void multiply_in_lockstep(struct call *call, const struct product *product, int64_t first);
 
 #endif

@@ -12,28 +12,29 @@
 enum { BLOCK_SAMPLES = 64, ROW_SAMPLES = 12, EQUAL_SAMPLES = 1 };
 
 /* A span in the fewest equal parts, in the order that a loop visits them. An empty one has one. */
-struct cuts {
+struct partition {
     struct span whole;
     int64_t size;
     int64_t count;
     bool backward;
 };
 
-static struct cuts cuts_of(struct span whole, uint64_t most, bool backward)
+static struct partition partition_of(struct span whole, uint64_t most, bool backward)
 {
     const uint64_t size = even_part((uint64_t)whole.count, most);
     const uint64_t count = size ? divide_up((uint64_t)whole.count, size) : 1;
-    return (struct cuts){whole, (int64_t)size, (int64_t)count, backward};
+    return (struct partition){whole, (int64_t)size, (int64_t)count, backward};
 }
 
 /* Past the last, it is empty. */
-static struct span cut_at(struct cuts cuts, int64_t index)
+static struct span part_at(struct partition partition, int64_t index)
 {
-    if (index >= cuts.count)
+    if (index >= partition.count)
         return (struct span){0};
     const int64_t first =
-        cuts.whole.first + cuts.size * (cuts.backward ? cuts.count - 1 - index : index);
-    return span_between(first, min_i64(first + cuts.size, span_end(cuts.whole)));
+        partition.whole.first +
+        partition.size * (partition.backward ? partition.count - 1 - index : index);
+    return span_between(first, min_i64(first + partition.size, span_end(partition.whole)));
 }
 
 /* A run of column blocks under one plan. */
@@ -70,23 +71,23 @@ struct tile {
 };
 
 /* C(I,J) += alpha * A(I,P) * B(P,J) for one panel P, a slice of P or of J at a time. */
-static void issue_panel(struct pass *pass, const struct tile *tile, struct cuts panels,
+static void issue_panel(struct pass *pass, const struct tile *tile, struct partition panels,
                         struct round panel)
 {
     const bool is_first = panel.index == 0;
     const bool is_last = panel.index == panels.count - 1;
-    const struct span depth = cut_at(panels, panel.index);
+    const struct span depth = part_at(panels, panel.index);
     /* The next tile starts at the depth where this one ends. */
     const struct term next_panel =
         is_last
             ? (struct term){tile->next_rows, tile->columns, depth}
-            : (struct term){tile->rows, tile->columns, cut_at(panels, panel.index + panel.stride)};
+            : (struct term){tile->rows, tile->columns, part_at(panels, panel.index + panel.stride)};
     const struct term whole = {tile->rows, tile->columns, depth};
     const bool by_columns = pass->call->tiles.slicing == SLICING_B_BY_COLUMNS;
     const uint64_t most =
         pass->call->tiles.slicing == SLICING_NONE ? UNBOUNDED : pass->call->tiles.slice;
-    const struct cuts slices =
-        cuts_of(by_columns ? whole.columns : whole.depth, most, tile->backward);
+    const struct partition slices =
+        partition_of(by_columns ? whole.columns : whole.depth, most, tile->backward);
 
     for (int64_t s = 0; s < slices.count;) {
         const struct round slice = round_at(pass, s, slices.count, EQUAL_SAMPLES, panel.weight);
@@ -99,7 +100,7 @@ static void issue_panel(struct pass *pass, const struct tile *tile, struct cuts 
                             .is_first_update = is_first && (by_columns || s == 0),
                             .is_last_update = is_last && (by_columns || ends_panel),
                             .repeats = slice.weight - 1};
-        *(by_columns ? &step.slice.columns : &step.slice.depth) = cut_at(slices, s);
+        *(by_columns ? &step.slice.columns : &step.slice.depth) = part_at(slices, s);
         executor_issue(&pass->executor, &step);
         s += slice.stride;
     }
@@ -109,7 +110,7 @@ static void issue_panel(struct pass *pass, const struct tile *tile, struct cuts 
 static void issue_tile(struct pass *pass, const struct tile *tile)
 {
     const struct span depth = {0, operand_columns(pass->product.a)};
-    const struct cuts panels = cuts_of(depth, pass->call->tiles.depth, tile->backward);
+    const struct partition panels = partition_of(depth, pass->call->tiles.depth, tile->backward);
     for (int64_t p = 0; p < panels.count;) {
         const struct round panel = round_at(pass, p, panels.count, EQUAL_SAMPLES, tile->weight);
         issue_panel(pass, tile, panels, panel);
@@ -119,7 +120,7 @@ static void issue_tile(struct pass *pass, const struct tile *tile)
 
 /*
  * C(:,J) := alpha * A * B(:,J) + beta * C(:,J), a tile of rows I at a time. Rows and panels run
- * back and forth, so that what one sweep loaded last is what the next needs first.
+ * back and forth, so that what one run loaded last is what the next needs first.
  */
 static void issue_block(struct pass *pass, struct span columns, struct round block)
 {
@@ -127,12 +128,13 @@ static void issue_block(struct pass *pass, struct span columns, struct round blo
     const struct span wanted_rows =
         span_between(product->uplo == 'L' ? columns.first : 0,
                      product->uplo == 'U' ? span_end(columns) : product->c.rows);
-    const struct cuts rows = cuts_of(wanted_rows, pass->call->tiles.rows, block.index % 2);
+    const struct partition rows =
+        partition_of(wanted_rows, pass->call->tiles.rows, block.index % 2);
     for (int64_t i = 0; i < rows.count;) {
         const struct round row = round_at(pass, i, rows.count, ROW_SAMPLES, block.weight);
-        issue_tile(pass, &(struct tile){.rows = cut_at(rows, i),
+        issue_tile(pass, &(struct tile){.rows = part_at(rows, i),
                                         .columns = columns,
-                                        .next_rows = cut_at(rows, i + row.stride),
+                                        .next_rows = part_at(rows, i + row.stride),
                                         .backward = pass->tiles_done % 2,
                                         .weight = row.weight});
         pass->tiles_done++;
@@ -155,7 +157,7 @@ static bool tiles_no_longer_fit(const struct pass *pass, const struct budget *bu
 static bool pass_goes_on(const struct pass *pass, int64_t first)
 {
     const int64_t columns_left = pass->product.c.columns - first;
-    if (columns_left == 0 || sweep_is_worthwhile(pass->call, &pass->product, first))
+    if (columns_left == 0 || lockstep_is_worthwhile(pass->call, &pass->product, first))
         return false;
     const struct budget budget = call_budget(pass->call, 0);
     return !pass_is_outdated(pass->call, &budget) &&
@@ -247,10 +249,10 @@ void multiply_by_tiles(struct call *call, const struct product *whole)
         product.alpha = call->element->zero;
     if (!product.uplo)
         stage_open(&call->stage, product.c);
-    sweep_gather(call, &product);
+    lockstep_gather(call, &product);
     int64_t first = 0;
-    while (first < product.c.columns && !sweep_is_worthwhile(call, &product, first))
+    while (first < product.c.columns && !lockstep_is_worthwhile(call, &product, first))
         first = run_pass(call, &product, first);
     if (first < product.c.columns)
-        multiply_in_sweep(call, &product, first);
+        multiply_in_lockstep(call, &product, first);
 }

@@ -10,7 +10,7 @@
 
 const struct kernel real_rot_kernel = {"rot", .is_always_real = true};
 
-enum { MOST_SWEEPS_PER_ROW = 30 }; /* as in LAPACK */
+enum { MOST_STEPS_PER_ROW = 30 }; /* as in LAPACK */
 
 struct grading {
     const struct tridiagonal *t;
@@ -46,7 +46,7 @@ struct iteration {
     struct call *call;
     double *diagonal, *beside;
     struct view vectors; /* some rows of S */
-    int64_t sweeps_left;
+    int64_t steps_left;
     int64_t step; /* 1 or -1: the way from the end at which eigenvalues appear, to the other */
 };
 
@@ -97,7 +97,7 @@ static void rotate(const struct iteration *ql, int64_t column, struct rotation b
 }
 
 /* One step with Wilkinson's shift, which chases a bulge from `last` back to `first`. */
-static void sweep(const struct iteration *ql, int64_t first, int64_t last)
+static void chase_bulge(const struct iteration *ql, int64_t first, int64_t last)
 {
     double *diagonal = ql->diagonal;
     const int64_t step = ql->step;
@@ -130,16 +130,16 @@ static void diagonalise(struct iteration *ql, int64_t top, int64_t bottom)
 {
     ql->step = fabs(ql->diagonal[bottom]) < fabs(ql->diagonal[top]) ? -1 : 1;
     const int64_t end = ql->step > 0 ? bottom : top;
-    for (int64_t first = ql->step > 0 ? top : bottom; first != end && ql->sweeps_left > 0;) {
+    for (int64_t first = ql->step > 0 ? top : bottom; first != end && ql->steps_left > 0;) {
         const int64_t last = last_coupled(ql, first, end);
         if (last == first) {
             first += ql->step;
             continue;
         }
         opening_begin(OPENING_FOR_LIBRARY);
-        sweep(ql, first, last);
+        chase_bulge(ql, first, last);
         opening_end();
-        ql->sweeps_left--;
+        ql->steps_left--;
         call_advance(ql->call, volume(6, ql->vectors.rows, (last - first) * ql->step));
     }
 }
@@ -170,7 +170,7 @@ int64_t tridiagonal_iterate(struct call *call, const struct tridiagonal *t, stru
     for (struct span rows = {0}; next_block(call, &needs, order, &rows);) {
         struct iteration ql = {call, work, work + order,
                                resident(call, view_rows(s, rows), USE_OVERWRITE),
-                               .sweeps_left = MOST_SWEEPS_PER_ROW * order};
+                               .steps_left = MOST_STEPS_PER_ROW * order};
         for (int64_t i = 0; i < order; i++) {
             ql.diagonal[i] = real_get(call->element, t->diagonal, i);
             ql.beside[i] = i + 1 < order ? real_get(call->element, t->beside, i) : 0;

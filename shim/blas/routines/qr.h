@@ -8,7 +8,7 @@ extern const struct kernel geqrf_kernel;
 
 #define QR_KERNELS REFLECTOR_KERNELS, &geqrf_kernel
 
-/* The library works on this few columns one at a time, and wider parts are cut in halves. */
+/* The library works on this few columns one at a time, and wider parts are split in halves. */
 enum { UNBLOCKED_COLUMNS = 8 };
 
 static inline uint64_t qr_flops(int64_t rows, int64_t columns)

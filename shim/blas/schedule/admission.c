@@ -167,7 +167,7 @@ static void choose_and_lease(void *argument)
         call->backend->wait_turn(&call->turn, choose_outcome, plan);
     plan->pins = plan->outcome != OUTCOME_BLOCKED && plan->bytes <= plan->budget.selected_bytes;
     if (plan->outcome != OUTCOME_BLOCKED) {
-        turn_leave(&call->turn);
+        turn_end(&call->turn);
         const uint64_t pinned_bytes = plan->pins ? plan->footprint_bytes : 0;
         /* A call that is paged leaves the budget to the calls that it makes. */
         if (plan->pins || plan->outcome != OUTCOME_NO_WORKSPACE)

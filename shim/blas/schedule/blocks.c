@@ -109,7 +109,7 @@ int64_t lease_block(struct call *call, const struct estimate *estimate, int64_t 
 
 bool pass_is_outdated(const struct call *call, const struct budget *budget)
 {
-    /* Below a few tiles' worth, there is no other way to cut the work. */
+    /* Below a few tiles' worth, there is no other way to partition the work. */
     const uint64_t then = max_u64(call->pass_budget_bytes, LEAST_BLOCK_BYTES);
     const uint64_t now = max_u64(budget->selected_bytes, LEAST_BLOCK_BYTES);
     return call->pass_columns > 0 && (now / 2 >= then || now <= then / 2);

@@ -1,4 +1,4 @@
-/* Cuts a call into column blocks, asking the planner again before each. */
+/* Partitions a call into column blocks, asking the planner again before each. */
 #ifndef SPILLWAY_BLAS_SCHEDULE_BLOCKS_H
 #define SPILLWAY_BLAS_SCHEDULE_BLOCKS_H
 

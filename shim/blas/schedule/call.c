@@ -148,10 +148,10 @@ void call_unpin_all(struct call *call)
     call->has_pins = call->pins_together = false;
 }
 
-static void leave(void *argument)
+static void give_up_lease(void *argument)
 {
     struct call *call = argument;
-    turn_leave(&call->turn);
+    turn_end(&call->turn);
     call->backend->set_lease(&call->lease, 0, false);
 }
 
@@ -160,7 +160,7 @@ void call_release_all(struct call *call)
     stage_close(&call->stage);
     call_unpin_all(call);
     swap_end_uses(&call->uses);
-    call->backend->decide(leave, call);
+    call->backend->decide(give_up_lease, call);
 }
 
 void call_end(struct call *call, enum outcome outcome)

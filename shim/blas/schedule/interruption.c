@@ -78,7 +78,7 @@ static void set_signal_stack_aside(struct frame *frame)
 }
 
 /* A pending signal comes in last, when the thread is as the call found it. */
-static void leave(struct frame *frame)
+static void end_frame(struct frame *frame)
 {
     _pthread_cleanup_pop(&frame->cleanup, false);
     if (frame->signal_stack.ss_sp)
@@ -101,7 +101,7 @@ static void abandon(void *argument)
         frame->is_abandoned = true;
         frame->hooks->abandon(frame->owner, frame->opening == OPENING_FOR_LIBRARY);
     }
-    leave(frame);
+    end_frame(frame);
 }
 
 /* The unwinder calls this as an exception or pthread_exit() passes run_in_frame(). */
@@ -150,7 +150,7 @@ void interruptible_run(const struct interruption_hooks *hooks, void *owner)
     innermost = &frame;
     _pthread_cleanup_push(&frame.cleanup, abandon, &frame);
     run_in_frame(&frame);
-    leave(&frame);
+    end_frame(&frame);
 }
 
 static void abandon_all(void)

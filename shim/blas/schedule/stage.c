@@ -104,9 +104,9 @@ static void submit(struct stage *stage, struct slot *slot, enum transfer_directi
         .strip_bytes = view_column_bytes(source),
         .strips = (uint64_t)source.columns,
         .padding = slot->padding,
-        .cut = !part.uplo         ? STRIPS_WHOLE
-               : part.uplo == 'L' ? STRIPS_FROM_EDGE
-                                  : STRIPS_TO_EDGE,
+        .extent = !part.uplo         ? STRIPS_WHOLE
+                  : part.uplo == 'L' ? STRIPS_FROM_EDGE
+                                     : STRIPS_TO_EDGE,
         .edge_bytes = (part.diagonal_row + (part.uplo == 'U')) * element_bytes,
         .edge_step_bytes = element_bytes,
         .owned = stage->owned.base,

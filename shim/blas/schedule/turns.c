@@ -10,13 +10,13 @@
 #define STALL_NS (2 * SECOND_NS)
 /* Room can also come from outside the process, and nobody rings for that. */
 #define LOOK_AGAIN_NS (100 * MILLISECOND_NS)
-/* A sweep moves whole columns, so it is worth it once the calls use this part of them. */
+/* Lockstep moves whole columns, so it is worth it once the calls use this part of them. */
 #define SHARED_PART 4
-/* A call that comes within this part of a sweep catches up. A later one waits for the next. */
+/* A call that comes within this part of a crossing catches up. A later one waits for the next. */
 #define OPEN_PART 8
 
 static struct turn *first; /* those that wait are in order of arrival */
-static uint64_t open_sweep = 1;
+static uint64_t open_crossing = 1;
 static uint64_t waiting;
 static _Atomic uint64_t progress_ns;
 static _Atomic uint64_t forced_progress_ns;
@@ -42,16 +42,16 @@ static void list_last(struct turn *turn)
     turn->is_listed = true;
 }
 
-static bool sweeps_before(const struct turn *a, const struct turn *b)
+static bool crosses_before(const struct turn *a, const struct turn *b)
 {
-    return a->sweep < b->sweep || (a->sweep == b->sweep && a->position < b->position);
+    return a->crossing < b->crossing || (a->crossing == b->crossing && a->position < b->position);
 }
 
 static struct turn *next_to_start(void)
 {
     struct turn *chosen = NULL;
     for (struct turn *turn = first; turn; turn = turn->next)
-        if (turn->is_waiting && (!chosen || (turn->sweep && sweeps_before(turn, chosen))))
+        if (turn->is_waiting && (!chosen || (turn->crossing && crosses_before(turn, chosen))))
             chosen = turn;
     return chosen;
 }
@@ -113,18 +113,19 @@ void turn_wait(struct turn *turn, room_test *has_room, void *context)
     stop_waiting(turn);
 }
 
-void turn_wait_in_sweep(struct turn *turn, const void *position, room_test *has_room, void *context)
+void turn_wait_in_lockstep(struct turn *turn, const void *position, room_test *has_room,
+                           void *context)
 {
-    if (turn->sweep == 0)
-        turn->sweep = open_sweep;
+    if (turn->crossing == 0)
+        turn->crossing = open_crossing;
     turn->position = (uintptr_t)position;
     turn_wait(turn, has_room, context);
     const uint64_t done_bytes = turn->position - (uintptr_t)turn->result.start;
-    if (turn->sweep == open_sweep && done_bytes > turn->result.bytes / OPEN_PART)
-        open_sweep++;
+    if (turn->crossing == open_crossing && done_bytes > turn->result.bytes / OPEN_PART)
+        open_crossing++;
 }
 
-void turn_leave(struct turn *turn)
+void turn_end(struct turn *turn)
 {
     if (turn->is_waiting)
         stop_waiting(turn);

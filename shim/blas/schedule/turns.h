@@ -1,7 +1,7 @@
 /*
  * The queue for calls on spilled memory, for when several threads make them at once and the budget
  * can't pay for all. Without it each would take its smallest block, and together they would pass
- * the limit. Calls start in order of arrival, except that those in a shared sweep (see
+ * the limit. Calls start in order of arrival, except that those in lockstep (see
  * shim/blas/loops/lockstep.h) go in order of address. All but turn_made_progress() run inside
  * leases_decide().
  *
@@ -19,8 +19,8 @@ struct turn {
     struct pin_range result;
     struct turn *next;
     struct doorbell bell;
-    uint64_t sweep;     /* which shared sweep it is in; 0 if none */
-    uintptr_t position; /* in that sweep */
+    uint64_t crossing;  /* which crossing of the matrix it is in, in lockstep; 0 if none */
+    uintptr_t position; /* in that crossing */
     bool is_listed;
     bool is_waiting;
     bool is_forced; /* it started without room */
@@ -35,12 +35,12 @@ typedef bool room_test(void *context);
  */
 void turn_wait(struct turn *turn, room_test *has_room, void *context);
 
-/* The same for the part of a shared sweep that starts at `position`. */
-void turn_wait_in_sweep(struct turn *turn, const void *position, room_test *has_room,
-                        void *context);
+/* The same for a call in lockstep, whose next block starts at `position`. */
+void turn_wait_in_lockstep(struct turn *turn, const void *position, room_test *has_room,
+                           void *context);
 
 /* Takes the call off the list, if it is there. */
-void turn_leave(struct turn *turn);
+void turn_end(struct turn *turn);
 
 /* A lease has shrunk, so the first in the queue should look again. */
 void turns_room_changed(void);

@@ -14,7 +14,7 @@ uint64_t mover_submit(struct mover *mover, const struct transfer *transfer);
 
 /*
  * Until that transfer, and so every earlier one, is done. UINT64_MAX waits for all. It takes no
- * lock, so a signal handler may interrupt it, and call either of the next two.
+ * lock, so a signal handler may interrupt it, and call mover_stop() or mover_destroy().
  */
 void mover_wait(struct mover *mover, uint64_t ticket);
 

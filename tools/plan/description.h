@@ -5,7 +5,7 @@
 #include "shim/blas/abi/routine.h"
 #include "shim/blas/catalogue.h"
 
-/* A record and a `struct problem` give a call's sizes under these three names. */
+/* A record and a `struct problem` give a call's sizes under the names m, n and k. */
 enum size_role { SIZE_M, SIZE_N, SIZE_K, SIZE_ROLES };
 
 /* What a caller of the routine chooses. */

@@ -45,7 +45,7 @@ struct forecast {
     struct disk_work disk;
     uint64_t pinned_bytes; /* the part of the reads that is used where it lies */
     uint64_t paged_bytes;  /* the part of the reads, and of the writes, that is left to the pager */
-    uint64_t unmet_bytes;  /* as in a dry run. Unless it is 0, the traffic is not known */
+    uint64_t unmet_bytes; /* the least that blocks take. Unless it is 0, the traffic is not known */
 };
 
 enum forecast_result { FORECAST_MADE, FORECAST_BAD_FLAGS, FORECAST_TOO_LARGE, FORECAST_NO_MEMORY };

@@ -2,7 +2,7 @@
 
 #include "shim/blas/kernels/kernels.h"
 
-/* These two are empty if there is no term, or the term has no rows. */
+/* A part of A or B is empty if there is no term, or the term has no rows. */
 static struct operand part_of_a(const struct product *product, const struct term *term)
 {
     return term && term->rows.count ? operand_part(product->a, term->rows, term->depth)

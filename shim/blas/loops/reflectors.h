@@ -31,7 +31,7 @@ struct reflection {
     bool is_adjoint;
 };
 
-/* Adds the workspace of the two functions below to every block that the call leases from now on. */
+/* Adds the workspace for reflecting to every block that the call leases from now on. */
 void reflectors_reserve(struct call *call);
 
 /* The least that a call keeps beside one column of `v`: that workspace, and two panels. */

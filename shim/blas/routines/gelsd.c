@@ -31,7 +31,7 @@ static void read_gelsd(struct reader *reader, struct problem *problem)
     read_work(reader, problem, WORK_ELEMENTS, work_length(0, 2, 0, shorter));
     problem->work[WORK_ELEMENTS].safe_length =
         reader->bad ? 0 : safe_length(problem, reader->element->is_complex);
-    if (reader->element->is_complex) /* these two have no length among the arguments */
+    if (reader->element->is_complex) /* RWORK and IWORK have no length among the arguments */
         problem->work[WORK_REALS].base = read_pointer(reader);
     problem->work[WORK_INTEGERS].base = read_pointer(reader);
     problem->info = read_pointer(reader);

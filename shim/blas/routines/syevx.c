@@ -17,7 +17,7 @@ static void read_eigenproblem(struct reader *reader, struct problem *problem)
     const bool hermitian = reader->element->is_complex;
     read_selection(reader, problem);
     read_work(reader, problem, WORK_ELEMENTS, length_for_rows(hermitian ? 2 : 8, problem));
-    if (hermitian) /* these two have no length among the arguments */
+    if (hermitian) /* RWORK and IWORK have no length among the arguments */
         problem->work[WORK_REALS].base = read_pointer(reader);
     problem->work[WORK_INTEGERS].base = read_pointer(reader);
     problem->extras[IFAIL] = read_pointer(reader);

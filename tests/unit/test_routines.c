@@ -11,6 +11,7 @@ struct row {
     const struct routine *routine;
     size_t arguments, strings;
     bool has_cblas;
+    const struct element *elements[4]; /* the precisions that it has, the real ones first */
 };
 
 enum {
@@ -20,8 +21,9 @@ enum {
     HAS_CBLAS_GFORTRAN_NAMES = 0
 };
 
+#define ELEMENT_OF(name, type, ...) &element_##type,
 #define ROW(name, PRECISIONS, NAMES, arguments, strings)                                           \
-    {&name##_routine, arguments, strings, HAS_CBLAS_##NAMES},
+    {&name##_routine, arguments, strings, HAS_CBLAS_##NAMES, {PRECISIONS(ELEMENT_OF, name, 0)}},
 static const struct row rows[] = {ROUTINES(ROW)};
 
 struct taken {
@@ -43,10 +45,13 @@ static struct taken read_call(const struct routine *routine, struct dialect dial
                           (size_t)(reader.real - arguments.reals)};
 }
 
-/* In a complex precision, which has as many as a real one or more. */
-static size_t most_words_of(const struct routine *routine)
+/* In its last precision, since a complex one has as many as a real one or more. */
+static size_t most_words_of(const struct row *row)
 {
-    return read_call(routine, (struct dialect){.element = &element_z}).words;
+    size_t last = 3;
+    while (!row->elements[last])
+        last--;
+    return read_call(row->routine, (struct dialect){.element = row->elements[last]}).words;
 }
 
 static size_t count_in(const char *text, const char *part)
@@ -62,8 +67,7 @@ static void fortran_calls_have_the_declared_arguments(void **state)
 {
     (void)state;
     for (const struct row *row = rows; row < rows + sizeof rows / sizeof *rows; row++)
-        assert_int_equal(most_words_of(row->routine),
-                         row->routine == &qrls_routine ? 13 : row->arguments);
+        assert_int_equal(most_words_of(row), row->routine == &qrls_routine ? 13 : row->arguments);
 }
 
 static void cblas_calls_have_one_more(void **state)
@@ -89,9 +93,10 @@ static void signatures_name_every_argument(void **state)
         if (!signature)
             continue;
         const size_t names = 1 + count_in(signature, " ");
-        assert_int_equal(names, most_words_of(row->routine));
-        assert_int_equal(names - count_in(signature, "["),
-                         read_call(row->routine, (struct dialect){.element = &element_d}).words);
+        assert_int_equal(names, most_words_of(row));
+        assert_int_equal(
+            names - count_in(signature, "["),
+            read_call(row->routine, (struct dialect){.element = row->elements[0]}).words);
         static const char *const flags[] = {"JOB",  "RANGE", "UPLO", "TRANS",
                                             "SIDE", "DIAG",  "NORM="};
         size_t strings = 0;

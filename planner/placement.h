@@ -32,8 +32,7 @@ struct swap_demand {
  */
 bool placement_fits_with_swap(const struct budget *budget, const struct swap_demand *demand);
 
-/* What the heap must leave of RLIMIT_DATA, with this many of the BLAS's buffers still to be mapped.
- */
+/* What the heap must leave of RLIMIT_DATA, with this many BLAS buffers still to be mapped. */
 uint64_t placement_data_kept_bytes(uint64_t blas_buffers);
 
 /* The smallest limit under which `peak_bytes` of heap never spills, with the swap or without. */

@@ -12,8 +12,7 @@
 /* Smaller blocks would read what streams past them again for almost no work. */
 #define LEAST_BLOCK_BYTES (4 * MIB)
 
-/* How a BLAS copies its operands before it multiplies. All zeroes if it takes no memory for that.
- */
+/* How a BLAS copies its operands before it multiplies. All zeroes if that takes no memory. */
 struct blas_packing {
     uint64_t depth;             /* elements of each column of B */
     uint64_t bytes_per_thread;  /* if it packs every column, into buffers of this size */

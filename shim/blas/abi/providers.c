@@ -107,8 +107,7 @@ static struct definition find_in_wrappers(const struct origin *origin, const cha
     return found;
 }
 
-/* A wrapper that does not get the whole call has to see its parts. Otherwise the library chooses.
- */
+/* A wrapper that misses the whole call has to see its parts. Otherwise the library chooses. */
 static struct definition find_kernel(const struct origin *origin, const struct kernel *kernel,
                                      bool by_value)
 {

@@ -8,8 +8,7 @@
 typedef void rhs_step(struct call *call, const void *context, struct view factor,
                       struct view block);
 
-/* The factor acts from `side`. So the right-hand sides are B's columns for 'L', and else its rows.
- */
+/* The factor acts from `side`. The right-hand sides are B's columns for 'L', or its rows. */
 void solve_by_blocks(struct call *call, char side, struct view factor, struct view b,
                      rhs_step *step, const void *context);
 

@@ -27,8 +27,7 @@ struct svd_results {
     bool keeps_small_values; /* to their relative accuracy, as gesvd does and gesdd does not */
 };
 
-/* False, with nothing changed, if there is no room for the temporaries or an entry is not finite.
- */
+/* False, with nothing changed, if there is no room for temporaries or an entry is not finite. */
 bool svd_run(struct call *call, const struct problem *problem, struct svd_results results);
 
 #endif

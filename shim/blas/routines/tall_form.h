@@ -22,8 +22,7 @@ static inline struct view tall_shape(struct view a)
     return tall;
 }
 
-/* For `struct routine`: what QR keeps, and a column of the temporary if that has longer ones than
- * A. */
+/* For `struct routine`: what QR keeps, and for a wide A, a column of the temporary. */
 uint64_t tall_form_kept_bytes(const struct problem *problem);
 
 /* It takes a temporary if A is wide, or if `is_copied`. False if there is no room for that. */

@@ -180,8 +180,7 @@ void call_end(struct call *call, enum outcome outcome)
         record_call_end(call->mark, outcome, call->detail.plan.columns ? &call->detail : NULL);
 }
 
-/* The library's threads may go on writing to a temporary, whose space must then not be used again.
- */
+/* The library's threads may go on writing to a temporary, whose space is then not used again. */
 void call_abandon(struct call *call, enum outcome outcome, bool was_in_library)
 {
     const bool is_still_written = was_in_library && call->has_library_threads;

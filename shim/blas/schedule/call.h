@@ -34,7 +34,7 @@ struct call {
     bool has_told_tiling;
     uint64_t panel_bytes; /* for each panel of a streamed factor */
     uint64_t kept_bytes;  /* the part of `cost` that is for a kept matrix */
-    /* What it has allocated, for when it is abandoned. */
+    /* What it has allocated, so that it can be given back wherever the call ends. */
     void *temporaries[TEMPORARIES_MOST];
     size_t temporary_count;
     void *heap_block;

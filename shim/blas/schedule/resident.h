@@ -25,8 +25,7 @@ struct view resident(struct call *call, struct view matrix, enum use use);
 void block_store(struct call *call);
 void block_store_triangle(struct call *call, struct triangle part);
 
-/* Makes room for a kept `matrix` in every lease until its release, and for `source` to stream by.
- */
+/* Adds a kept `matrix` to every lease until its release, and leases for `source` to stream by. */
 void kept_lease(struct call *call, struct view matrix, struct view source);
 
 /* Closes the stage too. */

@@ -2,7 +2,6 @@
 
 #include "planner/check.h"
 #include "shim/blas/schedule/resident.h"
-#include "shim/spill/chunk.h"
 
 /* A temporary that takes more than this part of the budget would narrow the call's blocks. */
 enum { RESIDENT_PART = 16 };

@@ -8,6 +8,7 @@
 #include "shim/record/format/contents.h"
 #include "shim/record/modules.h"
 #include "shim/record/process.h"
+#include "shim/record/record.h"
 #include "shim/record/sites.h"
 #include "shim/record/store.h"
 #include "shim/record/usage.h"

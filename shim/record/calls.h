@@ -4,6 +4,7 @@
 
 #include "planner/likely.h"
 #include "shim/record/format/tally.h"
+#include "shim/record/record.h"
 #include "shim/record/rings.h"
 #include "shim/record/store.h"
 

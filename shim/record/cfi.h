@@ -2,7 +2,7 @@
 #ifndef SPILLWAY_RECORD_CFI_H
 #define SPILLWAY_RECORD_CFI_H
 
-#include "shim/record/readable.h"
+#include "shim/os/readable.h"
 
 /* What an address is counted from. The canonical frame address is the caller's stack pointer. */
 enum frame_base { BASE_NONE, BASE_UNCHANGED, BASE_CFA, BASE_SP, BASE_FP };

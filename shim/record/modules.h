@@ -5,8 +5,8 @@
 #ifndef SPILLWAY_RECORD_MODULES_H
 #define SPILLWAY_RECORD_MODULES_H
 
+#include "shim/os/readable.h"
 #include "shim/record/format/format.h"
-#include "shim/record/readable.h"
 
 #include <stdatomic.h>
 

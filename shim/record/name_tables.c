@@ -6,9 +6,6 @@
 
 #include <string.h>
 
-static_assert((int)COUNTER_COUNT <= RECORD_COUNTERS && (int)GAUGE_COUNT <= RECORD_GAUGES,
-              "the format has room for them");
-
 /* Another library's constructor may make a call before the record has started. */
 static struct {
     char routines[RECORD_ROUTINES][sizeof store.base->routines[0]];

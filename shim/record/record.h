@@ -6,6 +6,7 @@
 #include "planner/residency.h"
 #include "planner/width.h"
 #include "shim/os/touched.h"
+#include "shim/record/format/codes.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -35,31 +36,6 @@ void record_resume(void);
 uint16_t record_routine(const char *name);
 void record_blas(const struct blas_identity *identity, const char *path);
 void record_profile_note(const char *note);
-
-/* Stored by value: append, never renumber. */
-enum outcome {
-    OUTCOME_SMALL, /* too small to plan for */
-    OUTCOME_FITS,
-    OUTCOME_BLOCKED,
-    OUTCOME_GUARD_OFF,
-    OUTCOME_NO_SAVING, /* over budget, but blocks would take no less */
-    /* Fallbacks: forwarded whole because of ... */
-    OUTCOME_BAD_ARGUMENT,
-    OUTCOME_UNKNOWN_INTEGERS,
-    OUTCOME_MISSING_KERNEL,
-    OUTCOME_UNSUPPORTED_LAYOUT,
-    OUTCOME_OVERLAPPING_OPERANDS,
-    OUTCOME_NO_WORKSPACE,
-    OUTCOME_ABSENT_RANKS,
-    OUTCOME_COUNTED /* no fallback: the routine is never blocked */
-};
-
-struct call_shape {
-    uint16_t routine;
-    uint64_t m, n, k;
-    uint64_t flops;
-    uint64_t operand_bytes;
-};
 
 /* How a planned call went. */
 struct call_detail {
@@ -131,46 +107,7 @@ void record_child_exit(int32_t pid, int status);
  */
 void record_watch_for_thrashing(void);
 
-/* Memory. Both enums are stored by value: append, never renumber. */
-
-enum counter {
-    COUNTER_READ_BYTES,    /* from spill files, by blocked calls */
-    COUNTER_WRITTEN_BYTES, /* to them */
-    COUNTER_EVICTED_BYTES,
-    COUNTER_EVICTIONS,
-    COUNTER_CACHE_HITS,
-    COUNTER_CACHE_MISSES,
-    COUNTER_CACHE_LOADED_BYTES,
-    COUNTER_CACHE_AVOIDED_BYTES,
-    COUNTER_THRASH_SWITCHES, /* regions taken off read-around */
-    COUNTER_FULL_TRIED,      /* allocations that fitted nowhere and went to the heap */
-    COUNTER_FULL_REFUSED,
-    COUNTER_FORK_COPIED_BYTES,
-    /* record_swap() sets these five. */
-    COUNTER_SWAP_WRITTEN_BYTES,
-    COUNTER_SWAP_EVICTED_BYTES,
-    COUNTER_PAUSES,
-    COUNTER_PAUSED_NS,
-    COUNTER_BRAKED_NS,
-    COUNTER_COUNT
-};
-
-enum gauge {
-    GAUGE_SPILL_RESIDENT_BYTES,
-    GAUGE_PROMISED_BYTES,
-    GAUGE_WORKSPACE_BYTES,
-    GAUGE_CACHE_ENTRIES,
-    GAUGE_LAST_MISS, /* 1 more than an `enum miss_reason`; 0 if none is known */
-    GAUGE_POOLS,
-    GAUGE_POOL_FREE_BYTES,         /* of all pools together */
-    GAUGE_POOL_LARGEST_SPAN_BYTES, /* the longest free range in any one */
-    /* The record sets these four. */
-    GAUGE_SWAPPED_BYTES,
-    GAUGE_PEAK_SWAPPED_BYTES,
-    GAUGE_AT_PEAK_SWAPPED_BYTES, /* when the process needed most */
-    GAUGE_PAUSE_OBSTACLE,
-    GAUGE_COUNT
-};
+/* Memory. */
 
 void record_count(enum counter counter, uint64_t amount);
 void record_gauge(enum gauge gauge, uint64_t value);
@@ -217,31 +154,7 @@ void record_swapped(uint64_t bytes);
 /* That much more, or less, is frozen. It counts as a spilled allocation, and not as swapped too. */
 void record_frozen(int64_t bytes);
 
-/* Stored by value: append, never renumber. */
-enum pause_obstacle {
-    OBSTACLE_NONE,
-    OBSTACLE_OPTION,    /* pause=off or guard=off */
-    OBSTACLE_PROCESSOR, /* not x86-64 */
-    OBSTACLE_NO_HELPER, /* no process or thread could be started */
-    OBSTACLE_PTRACE,    /* a debugger, seccomp, Yama or a change of user */
-    OBSTACLE_PROC,      /* /proc lacks smaps or pagemap */
-    OBSTACLE_MPI,
-    OBSTACLE_DEVICE, /* an RDMA or GPU library */
-    OBSTACLE_PINNED_PAGES,
-    OBSTACLE_ASYNC_IO, /* io_uring or AIO */
-    OBSTACLE_DEEP_BINDING,
-    OBSTACLE_RAW_RUNTIME,   /* Go, valgrind */
-    OBSTACLE_DISK,          /* no folder, a full disk, or spill_limit */
-    OBSTACLE_SANDBOX,       /* we withdrew before a seccomp filter */
-    OBSTACLE_NAMESPACE,     /* dlmopen() */
-    OBSTACLE_PAST_WRAPPERS, /* dlsym() gave out libc's own function */
-    OBSTACLE_SHARER         /* CLONE_VM, or /proc/PID/mem */
-};
-
 /* What now prevents a pause that the job needs. OBSTACLE_NONE clears it. Takes no lock. */
 void record_pause_obstacle(enum pause_obstacle obstacle);
-
-/* The cause and the fix, a sentence each, on one line. */
-const char *pause_obstacle_text(enum pause_obstacle obstacle);
 
 #endif

@@ -4,6 +4,7 @@
 #include "shim/os/kernel_file.h"
 #include "shim/os/service.h"
 #include "shim/record/format/contents.h"
+#include "shim/record/record.h"
 #include "shim/record/shared_pages.h"
 #include "shim/record/store.h"
 #include "shim/record/usage.h"

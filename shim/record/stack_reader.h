@@ -2,7 +2,7 @@
 #ifndef SPILLWAY_RECORD_STACK_READER_H
 #define SPILLWAY_RECORD_STACK_READER_H
 
-#include "shim/record/readable.h"
+#include "shim/os/readable.h"
 
 #include <sys/types.h>
 

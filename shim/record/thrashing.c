@@ -9,6 +9,7 @@
 #include "shim/os/thread.h"
 #include "shim/record/format/advice.h"
 #include "shim/record/process.h"
+#include "shim/record/record.h"
 #include "shim/record/sampler.h"
 #include "shim/record/sites.h"
 #include "shim/record/stats.h"

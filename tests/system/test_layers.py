@@ -9,7 +9,8 @@ from harness import ROOT, run
     "source, header, complaint",
     [
         ("shim/pager/a.c", "shim/budget/budget.h", None),
-        ("shim/record/format/a.h", "shim/record/record.h", None),
+        ("shim/record/a.h", "shim/record/format/format.h", None),
+        ("shim/record/format/a.h", "shim/record/record.h", "may not include shim/record/record.h"),
         ("shim/budget/a.c", "shim/pager/pin.h", "may not include shim/pager/pin.h"),
         ("shim/entry/a.c", "tools/cli/flags.h", "may not include tools/cli/flags.h"),
         ("shim/new/a.c", "planner/bytes.h", "shim/new is in no layer"),

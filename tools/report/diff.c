@@ -1,12 +1,9 @@
 #include "tools/report/diff.h"
 
 #include "config/size.h"
-#include "shim/os/message.h"
 #include "shim/record/format/contents_json.h"
 #include "shim/record/format/summary.h"
 #include "shim/record/format/tally.h"
-#include "tools/cli/commands.h"
-#include "tools/cli/flags.h"
 #include "tools/report/differences.h"
 #include "tools/report/ending.h"
 #include "tools/report/measures.h"
@@ -15,7 +12,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { MOST_SHAPES = 8 };
 
@@ -222,30 +218,4 @@ void diff_write_json(struct output *out, const struct run runs[2])
     put_pairs(&json, pairs, count, true);
     json_close(&json, '}');
     free(pairs);
-}
-
-int command_diff(int argc, char **argv)
-{
-    bool as_json = false;
-    const struct flag flags[] = {{"json", NULL, "Print JSON instead of text", .given = &as_json},
-                                 {0}};
-    const struct usage usage = {
-        .name = "diff",
-        .operands = "A B",
-        .description =
-            "Compares two runs from their records: what differed in the settings, and "
-            "then time, GFLOP/s, peak memory and disk traffic, by routine and shape. For "
-            "a job with a record for each rank, give their folder.",
-        .flags = flags};
-    if (flags_parse(&usage, argc, argv) != 2)
-        usage_error(&usage, "diff needs two records.\n  Fix: spillway diff before.rec after.rec");
-    struct run runs[2] = {{0}};
-    struct output out = {.fd = STDOUT_FILENO};
-    const bool has_both =
-        run_add_paths(&runs[0], argv + 1, 1) && run_add_paths(&runs[1], argv + 2, 1);
-    if (has_both)
-        (as_json ? diff_write_json : diff_write_text)(&out, runs);
-    run_free(&runs[0]);
-    run_free(&runs[1]);
-    return output_finish(&out) && has_both ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -5,11 +5,8 @@
 #ifndef SPILLWAY_RECORD_FORMAT_CONTENTS_H
 #define SPILLWAY_RECORD_FORMAT_CONTENTS_H
 
+#include "planner/width.h"
 #include "shim/record/format/format.h"
-#include "shim/record/record.h"
-
-static_assert((int)COUNTER_COUNT <= RECORD_COUNTERS && (int)GAUGE_COUNT <= RECORD_GAUGES,
-              "each has a slot, which is 0 in a record from before it was added");
 
 /* A process that held this much gets a summary, even with no BLAS call and no spill. */
 #define NOTABLE_BYTES (64 * MIB)

@@ -1,5 +1,6 @@
 #include "shim/record/format/contents_json.h"
 
+#include "planner/residency.h"
 #include "shim/record/format/account.h"
 #include "shim/record/format/places.h"
 #include "shim/record/format/tally.h"
@@ -105,21 +106,26 @@ static void put_swap(struct json *json, const struct contents *contents)
     json_close(json, '}');
 }
 
+static void put_counters(struct json *json, const struct contents *contents)
+{
+#define KEY_OF(code, key) key,
+    static const char *const counters[] = {COUNTERS(KEY_OF)};
+    static const char *const gauges[] = {GAUGES(KEY_OF)};
+#undef KEY_OF
+    json_open(json, "counters", '{');
+    for (enum counter counter = 0; counter < COUNTER_COUNT; counter++) {
+        if (counters[counter])
+            json_put_count(json, counters[counter], contents_counter(contents, counter));
+    }
+    for (enum gauge gauge = 0; gauge < GAUGE_COUNT; gauge++) {
+        if (gauges[gauge])
+            json_put_count(json, gauges[gauge], contents->base->gauges[gauge]);
+    }
+    json_close(json, '}');
+}
+
 static void put_memory(struct json *json, const struct contents *contents)
 {
-    static const char *const counters[COUNTER_COUNT] = {
-        [COUNTER_READ_BYTES] = "read_bytes",
-        [COUNTER_WRITTEN_BYTES] = "written_bytes",
-        [COUNTER_EVICTED_BYTES] = "evicted_bytes",
-        [COUNTER_EVICTIONS] = "evictions",
-        [COUNTER_CACHE_HITS] = "cache_hits",
-        [COUNTER_CACHE_MISSES] = "cache_misses",
-        [COUNTER_CACHE_LOADED_BYTES] = "cache_loaded_bytes",
-        [COUNTER_CACHE_AVOIDED_BYTES] = "cache_avoided_bytes",
-        [COUNTER_THRASH_SWITCHES] = "thrash_switches",
-        [COUNTER_FULL_TRIED] = "full_tried",
-        [COUNTER_FULL_REFUSED] = "full_refused",
-        [COUNTER_FORK_COPIED_BYTES] = "fork_copied_bytes"};
     const struct record_base *base = contents->base;
     const struct limit limit = tightest_limit(&base->limits);
     json_put_count(json, "peak_rss_bytes", base->peak_rss_bytes);
@@ -133,13 +139,7 @@ static void put_memory(struct json *json, const struct contents *contents)
     json_put_count(json, "hard_shortfall_bytes", base->worst_shortfall.hard_shortfall_bytes);
     json_put_count(json, "disk_read_bytes", contents_read_bytes(contents));
     json_put_count(json, "disk_written_bytes", contents_written_bytes(contents));
-    json_open(json, "counters", '{');
-    for (enum counter counter = 0; counter < COUNTER_COUNT; counter++) {
-        if (counters[counter])
-            json_put_count(json, counters[counter], contents_counter(contents, counter));
-    }
-    json_put_count(json, "cache_entries", base->gauges[GAUGE_CACHE_ENTRIES]);
-    json_close(json, '}');
+    put_counters(json, contents);
     put_last_miss(json, contents);
     put_spill_files(json, base->gauges);
     put_swap(json, contents);

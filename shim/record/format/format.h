@@ -12,6 +12,7 @@
 #define SPILLWAY_RECORD_FORMAT_FORMAT_H
 
 #include "planner/blas_identity.h"
+#include "shim/record/format/codes.h"
 
 #include <assert.h>
 #include <stdbool.h>
@@ -39,6 +40,9 @@ enum {
     RECORD_NAMES = 4,       /* of each kind: BLAS libraries, profile notes, spill folders */
     RECORD_ALIGNMENT = 4096 /* of the rings in the file */
 };
+
+static_assert((int)COUNTER_COUNT <= RECORD_COUNTERS && (int)GAUGE_COUNT <= RECORD_GAUGES,
+              "raise the room, which needs no new version");
 
 /* Dispatches. */
 

@@ -2,7 +2,7 @@
 #ifndef SPILLWAY_RECORD_SCRIPT_INTERPRETER_H
 #define SPILLWAY_RECORD_SCRIPT_INTERPRETER_H
 
-#include "shim/record/readable.h"
+#include "shim/os/readable.h"
 #include "shim/record/script/script.h"
 
 #include <stdbool.h>

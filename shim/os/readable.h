@@ -2,8 +2,8 @@
  * Asks the kernel whether memory can be read, once for each page. The answer holds only while
  * nobody unmaps that memory, so the caller needs its own reason to believe that nobody will.
  */
-#ifndef SPILLWAY_RECORD_READABLE_H
-#define SPILLWAY_RECORD_READABLE_H
+#ifndef SPILLWAY_OS_READABLE_H
+#define SPILLWAY_OS_READABLE_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,7 +1,8 @@
-/* spillway report and spillway clear. */
+/* spillway report, spillway diff and spillway clear. */
 #include "shim/os/message.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/flags.h"
+#include "tools/report/diff.h"
 #include "tools/report/exports.h"
 #include "tools/report/names.h"
 #include "tools/report/verdict.h"
@@ -114,6 +115,32 @@ int command_report(int argc, char **argv)
     is_done &= write_reports(&request, &run);
     run_free(&run);
     return is_done ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+int command_diff(int argc, char **argv)
+{
+    bool as_json = false;
+    const struct flag flags[] = {{"json", NULL, "Print JSON instead of text", .given = &as_json},
+                                 {0}};
+    const struct usage usage = {
+        .name = "diff",
+        .operands = "A B",
+        .description =
+            "Compares two runs from their records: what differed in the settings, and "
+            "then time, GFLOP/s, peak memory and disk traffic, by routine and shape. For "
+            "a job with a record for each rank, give their folder.",
+        .flags = flags};
+    if (flags_parse(&usage, argc, argv) != 2)
+        usage_error(&usage, "diff needs two records.\n  Fix: spillway diff before.rec after.rec");
+    struct run runs[2] = {{0}};
+    struct output out = {.fd = STDOUT_FILENO};
+    const bool has_both =
+        run_add_paths(&runs[0], argv + 1, 1) && run_add_paths(&runs[1], argv + 2, 1);
+    if (has_both)
+        (as_json ? diff_write_json : diff_write_text)(&out, runs);
+    run_free(&runs[0]);
+    run_free(&runs[1]);
+    return output_finish(&out) && has_both ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 /* Each thread sees the new epoch at its next call, and empties its own ring. */

@@ -1,4 +1,4 @@
-#include "shim/record/readable.h"
+#include "shim/os/readable.h"
 
 #include "planner/bytes.h"
 #include "shim/os/addresses.h"

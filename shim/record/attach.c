@@ -4,6 +4,7 @@
 #include "shim/os/message.h"
 #include "shim/os/signal_hold.h"
 #include "shim/record/file.h"
+#include "shim/record/format/sections.h"
 #include "shim/record/modules.h"
 #include "shim/record/process.h"
 #include "shim/record/run_notes.h"
@@ -29,17 +30,17 @@ static void replace_base(struct record_base *in_file)
         .magic = RECORD_MAGIC,
         .version = RECORD_VERSION,
         .flags = in_file->start.flags,
-        .process_hash = record_hash(&in_memory->process, sizeof in_memory->process),
+        .process_hash = stored_process_hash(&in_memory->process),
     };
     in_memory->start.run_id = in_memory->start.process_hash;
+    layout_describe(&in_memory->layout);
     in_memory->oom_kills = UNBOUNDED;
     memcpy(in_file->modules, in_memory->modules,
            in_memory->module_count * sizeof *in_memory->modules);
     memcpy(in_file->sites, in_memory->sites, in_memory->site_count * sizeof *in_memory->sites);
+    memcpy(in_file->script_frames, in_memory->script_frames,
+           in_memory->script_frame_count * sizeof *in_memory->script_frames);
     memcpy(in_file, in_memory, offsetof(struct record_base, retired));
-    memcpy(&in_file->script_frame_count, &in_memory->script_frame_count,
-           (size_t)((char *)(in_memory->script_frames + in_memory->script_frame_count) -
-                    (char *)&in_memory->script_frame_count));
     if (mremap(in_file, sizeof *in_file, sizeof *in_file, MREMAP_MAYMOVE | MREMAP_FIXED,
                in_memory) != in_memory)
         store.base = in_file;

@@ -4,7 +4,7 @@
 #include "planner/bytes.h"
 #include "shim/os/clock.h"
 #include "shim/os/message.h"
-#include "shim/record/format/versions.h"
+#include "shim/record/format/sections.h"
 #include "shim/record/store.h"
 
 #include <errno.h>
@@ -107,34 +107,29 @@ struct holder {
 
 static struct holder read_holder(int fd)
 {
-    static struct {
-        char counts[offsetof(struct record_base, counters)];
-        char process[offsetof(struct stored_process, kills_file)];
-    } head;
+    static struct stored_layout layout;
+    char process[offsetof(struct stored_process, kills_file)];
     struct holder holder = {0};
-    const ssize_t wanted = sizeof head.process;
-    if (pread(fd, head.counts, sizeof head.counts, 0) != sizeof head.counts)
-        return holder;
-    memcpy(&holder.start, head.counts, sizeof holder.start);
-    const size_t process_offset =
-        stored_offset(base_gaps(holder.start.version), offsetof(struct record_base, process));
-    if (pread(fd, head.process, wanted, (off_t)process_offset) != wanted)
-        return (struct holder){0};
-#define SAME(field)                                                                                \
-    (memcmp(head.process + offsetof(struct stored_process, field), &store.base->process.field,     \
-            sizeof store.base->process.field) == 0)
     uint32_t rings = 0;
     uint64_t tracked_bytes = 0;
-    memcpy(&holder.pid, head.process + offsetof(struct stored_process, pid), sizeof holder.pid);
-    memcpy(&rings, head.counts + offsetof(struct record_base, ring_count), sizeof rings);
-    memcpy(&tracked_bytes, head.counts + offsetof(struct record_base, peak_tracked_bytes),
-           sizeof tracked_bytes);
-    holder.is_record = memcmp(holder.start.magic, RECORD_MAGIC, sizeof holder.start.magic) == 0;
-    holder.is_us = holder.is_record && SAME(boot_id) && SAME(pid) && SAME(start_ticks);
+#define READ(field, into)                                                                          \
+    layout_read_fields(&layout, fd, offsetof(struct record_base, field), &(into), sizeof(into))
+#define SAME(field)                                                                                \
+    (memcmp(process + offsetof(struct stored_process, field), &store.base->process.field,          \
+            sizeof store.base->process.field) == 0)
+    holder.is_record = pread(fd, &holder.start, sizeof holder.start, 0) == sizeof holder.start &&
+                       memcmp(holder.start.magic, RECORD_MAGIC, sizeof holder.start.magic) == 0 &&
+                       layout_read(&layout, fd, holder.start.version) && READ(process, process) &&
+                       READ(process.pid, holder.pid) && READ(ring_count, rings) &&
+                       READ(peak_tracked_bytes, tracked_bytes);
+    if (!holder.is_record)
+        return holder;
+    holder.is_us = SAME(boot_id) && SAME(pid) && SAME(start_ticks);
     holder.is_our_prelude = holder.is_us && rings == 0 && tracked_bytes == 0;
     holder.is_live = !holder.is_us && file_is_live(fd, &holder.start, holder.pid);
     holder.is_this_run = holder.is_us || (SAME(boot_id) && SAME(job) && SAME(group_pid));
 #undef SAME
+#undef READ
     return holder;
 }
 

@@ -8,7 +8,6 @@
 #include "shim/os/reentry_guard.h"
 #include "shim/os/signal_hold.h"
 #include "shim/record/file.h"
-#include "shim/record/format/versions.h"
 #include "shim/record/name_tables.h"
 #include "shim/record/process.h"
 #include "shim/record/record.h"
@@ -194,7 +193,7 @@ struct stored_ring *store_add_ring(void)
     const uint32_t index = store.ring_count;
     if (index == RECORD_RINGS || (store.base->start.flags & RECORD_LOST_RINGS))
         return NULL;
-    const uint64_t offset = record_ring_offset(RECORD_VERSION, index);
+    const uint64_t offset = sizeof *store.base + index * sizeof(struct stored_ring);
     const int fd = store.path[0] ? file_descriptor() : -1;
     int error = store.path[0] ? file_reserve(fd, offset, sizeof(struct stored_ring)) : 0;
     if (error == 0 && !(store.rings[index] = map_ring(fd, offset)))

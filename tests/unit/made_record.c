@@ -1,7 +1,7 @@
 #include "tests/unit/made_record.h"
 
 #include "config/settings.h"
-#include "shim/record/format/versions.h"
+#include "shim/record/record.h"
 #include "shim/record/script_table.h"
 #include "shim/record/store.h"
 #include "tools/report/diff.h"
@@ -64,7 +64,7 @@ unsigned char *made_record(size_t *bytes)
     wait(NULL);
     const int fd = open(path, O_RDONLY);
     unlink(path);
-    *bytes = record_ring_offset(RECORD_VERSION, 1);
+    *bytes = sizeof(struct record_base) + sizeof(struct stored_ring);
     unsigned char *whole = must_allocate(*bytes, 1);
     require(read(fd, whole, *bytes) == (ssize_t)*bytes);
     close(fd);
@@ -78,8 +78,10 @@ static size_t aim(const uint8_t *edit)
 #define IN_RING(table) sizeof(struct record_base) + offsetof(struct stored_ring, table)
     static const struct {
         size_t offset, bytes;
-    } parts[] = {{0, 160},
-                 {0, IN_BASE(process)},
+    } parts[] = {{0, sizeof(struct record_start)},
+                 {IN_BASE(exit_status), IN_BASE(counters) - IN_BASE(exit_status)},
+                 {IN_BASE(exit_status), IN_BASE(process) - IN_BASE(exit_status)},
+                 {IN_BASE(layout), 40 * sizeof(struct stored_section)},
                  {IN_BASE(limits), IN_BASE(clear) - IN_BASE(limits)},
                  {IN_BASE(routines), 48},
                  {IN_BASE(process), offsetof(struct stored_process, kills_file)},
@@ -88,8 +90,8 @@ static size_t aim(const uint8_t *edit)
                  {IN_BASE(samples), 3 * sizeof(struct stored_sample)},
                  {IN_BASE(modules), 4 * sizeof(struct stored_module)},
                  {IN_BASE(sites), 3 * sizeof(struct stored_site)},
-                 {IN_BASE(script_frame_count),
-                  IN_BASE(samples_shared_bytes) - IN_BASE(script_frame_count) + 24},
+                 {IN_BASE(script_frame_count), IN_BASE(clear) - IN_BASE(script_frame_count)},
+                 {IN_BASE(samples_shared_bytes), 24},
                  {IN_BASE(script_frames), 3 * sizeof(struct stored_script_frame)},
                  {IN_RING(head), offsetof(struct stored_ring, totals)},
                  {IN_RING(totals), sizeof(struct stored_totals)},
@@ -107,7 +109,7 @@ static size_t spoil(unsigned char *copy, size_t bytes, const uint8_t *edit)
     if (edit[3] == 255)
         return min_u64(bytes, at);
     if (edit[3] == 254) { /* as a forger would, to reach what lies behind the hashes */
-        base->start.process_hash = record_hash(&base->process, sizeof base->process);
+        base->start.process_hash = stored_process_hash(&base->process);
         for (size_t i = 0; i < 4; i++) {
             struct stored_site *site = &base->sites[i];
             base->modules[i].hash = stored_module_hash(&base->modules[i]);
@@ -117,6 +119,8 @@ static size_t spoil(unsigned char *copy, size_t bytes, const uint8_t *edit)
     } else {
         memset(copy + at, edit[4], edit[3] % 2 ? 1 : 1 + edit[5] % 64);
     }
+    /* A layout that fails its hash is refused outright, which would leave the reader untried. */
+    base->layout.hash = RECORD_HASH_BETWEEN(&base->layout, base_bytes, sections);
     return bytes;
 }
 

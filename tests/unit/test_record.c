@@ -1,8 +1,10 @@
 /* The record's bookkeeping, against simple models. */
 #include "shim/os/clock.h"
 #include "shim/record/format/contents_json.h"
+#include "shim/record/format/sections.h"
 #include "shim/record/format/summary.h"
 #include "shim/record/format/tally.h"
+#include "shim/record/record.h"
 #include "shim/record/sampler.h"
 #include "shim/record/store.h"
 #include "tests/unit/seeded.h"
@@ -215,6 +217,28 @@ static void the_last_miss_is_named_only_if_it_is_known(void **state)
     expect_last_miss(NULL);
 }
 
+static void expect_every_byte_in_a_section(enum section_home home, size_t start, size_t end)
+{
+    struct stored_layout layout = {0};
+    layout_describe(&layout);
+    for (size_t offset = start; offset < end;) {
+        const struct stored_range range = layout_find(&layout, home, offset);
+        if (range.offset != offset || range.bytes == 0)
+            fail_msg("byte %zu is in no section. Fix: add a row to sections.c.", offset);
+        offset += range.bytes;
+    }
+}
+
+static void every_field_is_in_a_section(void **state)
+{
+    (void)state;
+    expect_every_byte_in_a_section(IN_BASE, offsetof(struct record_base, exit_status),
+                                   offsetof(struct record_base, script_frames) +
+                                       sizeof store.base->script_frames);
+    expect_every_byte_in_a_section(
+        IN_RING, 0, offsetof(struct stored_ring, details) + sizeof store.rings[0]->details);
+}
+
 static void outside_text_cannot_steer_a_terminal(void **state)
 {
     (void)state;
@@ -242,6 +266,7 @@ int main(void)
         cmocka_unit_test(sites_know_what_they_held_at_the_peak),
         cmocka_unit_test(a_timeline_covers_any_run_and_keeps_its_spike),
         cmocka_unit_test(the_last_miss_is_named_only_if_it_is_known),
+        cmocka_unit_test(every_field_is_in_a_section),
         cmocka_unit_test(outside_text_cannot_steer_a_terminal),
         cmocka_unit_test(times_are_short_words),
         cmocka_unit_test(routines_beyond_the_last_name_are_counted_together),

@@ -2,6 +2,7 @@
 #include "config/settings.h"
 #include "shim/os/clock.h"
 #include "shim/record/format/summary.h"
+#include "shim/record/record.h"
 #include "shim/record/store.h"
 #include "shim/record/usage.h"
 #include "tests/unit/seeded.h"

@@ -153,13 +153,7 @@ static int clear(struct record *record)
     memcpy(base->clear.counters, base->counters, sizeof base->counters);
     memcpy(base->clear.ringless_calls, base->ringless_calls, sizeof base->ringless_calls);
     base->start.epoch++;
-    /* In two parts, since an older record has fewer rows for routines. */
-    const size_t head_bytes = offsetof(struct stored_clear, ringless_calls) +
-                              base->routine_count * sizeof *base->clear.ringless_calls;
-    const size_t tail_bytes = sizeof base->clear - offsetof(struct stored_clear, read_bytes);
-    int error = record_write_back(record, &base->clear, head_bytes);
-    if (error == 0)
-        error = record_write_back(record, &base->clear.read_bytes, tail_bytes);
+    const int error = record_write_back(record, &base->clear, sizeof base->clear);
     return error ? error : record_write_back(record, &base->start.epoch, sizeof base->start.epoch);
 }
 

@@ -1,6 +1,6 @@
 #include "tools/report/checks.h"
 
-#include "shim/record/format/versions.h"
+#include "shim/record/format/sections.h"
 
 #include <string.h>
 
@@ -26,10 +26,22 @@ static void bound(struct record *record, uint32_t *count, uint32_t most)
         *count = most;
 }
 
+/* A table may share its count with another, so one that the file lacks says nothing of that. */
+static void bound_counts(struct record *record)
+{
+    for (size_t i = 0; i < section_count; i++) {
+        const struct section *section = &sections[i];
+        const uint32_t stored_rows = record->base->layout.sections[i].rows;
+        if (section->home == IN_BASE && section->count_bytes > 0)
+            bound(record, (uint32_t *)((char *)record->base + section->count_offset),
+                  (uint32_t)min_u64(section->place.rows, stored_rows ? stored_rows : UNBOUNDED));
+    }
+}
+
 static void check_process(struct record *record)
 {
     struct stored_process *process = &record->base->process;
-    if (!expect(record, record_hash(process, sizeof *process) == record->base->start.process_hash,
+    if (!expect(record, stored_process_hash(process) == record->base->start.process_hash,
                 "its description of the process is damaged"))
         process->kills_file[0] = '\0';
     END_TEXT(process->version);
@@ -163,15 +175,7 @@ void check_base(struct record *record)
 {
     struct record_base *base = record->base;
     bound(record, &base->ring_count, RECORD_RINGS);
-    const bool is_version_1 = base->start.version == 1;
-    bound(record, &base->routine_count, is_version_1 ? VERSION_1_ROUTINES : RECORD_ROUTINES);
-    bound(record, &base->site_count, is_version_1 ? VERSION_1_SITES : RECORD_SITES);
-    bound(record, &base->script_frame_count, RECORD_SCRIPT_FRAMES);
-    bound(record, &base->module_count, RECORD_MODULES);
-    bound(record, &base->sample_count, RECORD_SAMPLES);
-    bound(record, &base->blas_count, RECORD_NAMES);
-    bound(record, &base->profile_note_count, RECORD_NAMES);
-    bound(record, &base->folder_count, RECORD_NAMES);
+    bound_counts(record);
     check_process(record);
     check_name_tables(record);
     check_totals(record, &base->retired);

@@ -3,7 +3,7 @@
 #include "shim/os/message.h"
 #include "shim/os/pages.h"
 #include "shim/record/file.h"
-#include "shim/record/format/versions.h"
+#include "shim/record/format/sections.h"
 #include "tools/report/checks.h"
 
 #include <errno.h>
@@ -53,66 +53,53 @@ static bool read_at(int fd, void *into, size_t bytes, uint64_t offset)
     return true;
 }
 
-/* A base or a ring: where it is in the file, and where it goes. */
-struct stored_struct {
-    int fd;
-    uint64_t offset;
-    const struct gap *gaps;
-    char *into;
-};
-
-static bool read_part(const struct stored_struct *whole, const void *part, size_t bytes)
+static uint64_t rows_in_use(const struct section *section, const char *home)
 {
-    const size_t start = (size_t)((const char *)part - whole->into);
-    return read_at(whole->fd, whole->into + start, bytes,
-                   whole->offset + stored_offset(whole->gaps, start));
+    const void *count = home + section->count_offset;
+    if (section->count_bytes == 0)
+        return section->place.rows;
+    return min_u64(section->place.rows, section->count_bytes == sizeof(uint32_t)
+                                            ? *(const uint32_t *)count
+                                            : *(const uint64_t *)count);
 }
 
-/* Reads up to `end`, and leaves the gaps as they are. */
-static bool read_head(const struct stored_struct *whole, size_t end)
+/* Reads only the rows in use: most of a record is empty. `offset` is that of its base or ring. */
+static bool read_section(int fd, uint64_t offset, const struct stored_section *stored,
+                         const struct section *section, char *home)
 {
-    size_t start = 0;
-    for (const struct gap *gap = whole->gaps; gap->bytes > 0 && gap->start < end; gap++) {
-        if (!read_part(whole, whole->into + start, gap->start - start))
+    const struct stored_section *own = &section->place;
+    const uint64_t rows = min_u64(rows_in_use(section, home), stored->rows);
+    const uint64_t rows_at_once = stored->row_bytes == own->row_bytes ? rows : 1;
+    for (uint64_t row = 0; row < rows; row += rows_at_once) {
+        if (!read_at(fd, home + own->offset + row * own->row_bytes,
+                     rows_at_once * min_u64(stored->row_bytes, own->row_bytes),
+                     offset + stored->offset + row * stored->row_bytes))
             return false;
-        start = gap->start + gap->bytes;
     }
-    return read_part(whole, whole->into + start, end - start);
+    return true;
 }
 
-/* Reads only the rows in use: most of a record is empty. */
-#define READ_ROWS(whole, table, count)                                                             \
-    read_part(whole, table, min_u64(mul_u64(count, sizeof *(table)), sizeof(table)))
-
-/* What version 2 has after its sites. It is read after them, since they refer to it. */
-static bool read_base_end(const struct stored_struct *whole, const struct record_base *base)
+/* Fills a base or a ring as far as it can. False if the file is cut short. */
+static bool read_sections(int fd, uint64_t offset, const struct stored_layout *layout,
+                          enum section_home home, void *into)
 {
-    return read_part(whole, &base->script_frame_count,
-                     offsetof(struct record_base, script_frames) -
-                         offsetof(struct record_base, script_frame_count)) &&
-           READ_ROWS(whole, base->script_frames, base->script_frame_count);
+    bool is_whole = true;
+    for (size_t i = 0; i < section_count; i++) {
+        if (sections[i].home == home)
+            is_whole &= read_section(fd, offset, &layout->sections[i], &sections[i], into);
+    }
+    return is_whole;
 }
 
-static bool read_base(const struct stored_struct *whole, const struct record_base *base)
+static bool read_ring(int fd, const struct stored_layout *layout, uint64_t index,
+                      struct stored_ring *ring)
 {
-    const bool has_start = read_head(whole, offsetof(struct record_base, samples));
-    const bool is_version_1 = base->start.version == 1;
-    return has_start && READ_ROWS(whole, base->samples, base->sample_count) &&
-           READ_ROWS(whole, base->modules, base->module_count) &&
-           READ_ROWS(whole, base->sites,
-                     min_u64(base->site_count, is_version_1 ? VERSION_1_SITES : RECORD_SITES)) &&
-           (is_version_1 || read_base_end(whole, base));
-}
-
-static bool read_ring(int fd, struct stored_ring *ring, uint32_t version, uint32_t index)
-{
-    const uint64_t offset = record_ring_offset(version, index);
-    const struct stored_struct whole = {fd, offset, ring_gaps(version), (char *)ring};
+    const uint64_t offset = layout->base_bytes + index * layout->ring_bytes;
+    const struct stored_range head =
+        layout_find(layout, IN_RING, offsetof(struct stored_ring, head));
     uint64_t later_head = 0;
-    if (!read_head(&whole, offsetof(struct stored_ring, entries)) ||
-        !READ_ROWS(&whole, ring->entries, ring->head) ||
-        !READ_ROWS(&whole, ring->details, ring->detail_head) ||
-        !read_at(fd, &later_head, sizeof later_head, offset))
+    if (!read_sections(fd, offset, layout, IN_RING, ring) ||
+        !read_at(fd, &later_head, sizeof later_head, offset + head.offset))
         return false;
     /* A live thread may have overwritten its oldest entries while we read. */
     const uint64_t newer = min_u64(sub_u64(later_head, ring->head), RECORD_ENTRIES);
@@ -126,7 +113,7 @@ static void read_rings(int fd, struct record *record)
     struct contents *contents = &record->contents;
     while (contents->ring_count < record->base->ring_count) {
         struct stored_ring *ring = must_have(pages_map(sizeof *ring));
-        if (!read_ring(fd, ring, record->base->start.version, contents->ring_count)) {
+        if (!read_ring(fd, &record->base->layout, contents->ring_count, ring)) {
             pages_unmap(ring, sizeof *ring);
             record->damage = CUT_SHORT;
             return;
@@ -136,34 +123,42 @@ static void read_rings(int fd, struct record *record)
     }
 }
 
-static bool check_start(int fd, const char *path, const struct stat *status,
-                        struct complaint *complaint)
+/* Reads what says whose record this is, and where the rest lies. */
+static bool read_front(int fd, const char *path, off_t file_bytes, struct record_base *base,
+                       struct complaint *complaint)
 {
-    struct record_start start = {0};
-    read_at(fd, &start, sizeof start, 0);
-    if (start.magic[0] == '{')
+    const struct record_start *start = &base->start;
+    read_at(fd, &base->start, sizeof base->start, 0);
+    if (start->magic[0] == '{')
         return complain(complaint,
                         "%s looks like JSON stats, not a record.\n  Fix: run the job with "
                         "--record FILE, or SPILLWAY_RECORD=FILE, and give that file.",
                         SHOWN(path));
-    if (memcmp(start.magic, RECORD_MAGIC, sizeof start.magic) != 0)
+    if (memcmp(start->magic, RECORD_MAGIC, sizeof start->magic) != 0)
         return complain(complaint,
                         "%s is %s.\n  Fix: give the file that --record, or SPILLWAY_RECORD, named.",
-                        SHOWN(path), status->st_size == 0 ? "empty" : "not a Spillway record");
-    if (start.version != 0 && __builtin_bswap32(start.version) <= RECORD_VERSION)
+                        SHOWN(path), file_bytes == 0 ? "empty" : "not a Spillway record");
+    if (start->version != 0 && __builtin_bswap32(start->version) <= RECORD_VERSION)
         return complain(complaint,
                         "%s comes from a machine with another byte order.\n  Fix: read it there.",
                         SHOWN(path));
-    if (start.version > RECORD_VERSION)
+    if (start->version > RECORD_VERSION)
         return complain(complaint,
                         "%s is a version %" PRIu32 " record, and this Spillway reads up to %d.\n"
                         "  Fix: read it with the Spillway that wrote it.",
-                        SHOWN(path), start.version, RECORD_VERSION);
-    if ((size_t)status->st_size <
-        stored_offset(base_gaps(start.version), offsetof(struct record_base, process.options)))
+                        SHOWN(path), start->version, RECORD_VERSION);
+    const bool has_layout = layout_read(&base->layout, fd, start->version);
+    if (!has_layout && (size_t)file_bytes >= sizeof base->start + sizeof base->layout)
+        return complain(complaint,
+                        "%s is damaged: its list of sections is not as it was written.\n"
+                        "  Fix: copy it again.",
+                        SHOWN(path));
+    if (!has_layout ||
+        !layout_read_fields(&base->layout, fd, offsetof(struct record_base, process),
+                            &base->process, offsetof(struct stored_process, options)))
         return complain(complaint, "%s is cut short, after %lld bytes.\n  Fix: copy it again.",
-                        SHOWN(path), (long long)status->st_size);
-    return start.version != 0 ||
+                        SHOWN(path), (long long)file_bytes);
+    return start->version != 0 ||
            complain(complaint, "%s is damaged: it has no version.", SHOWN(path));
 }
 
@@ -174,24 +169,23 @@ struct record *record_read_from(int fd, const char *path, struct complaint *comp
         complain(complaint, "%s is not a plain file, so it is no record.", SHOWN(path));
         return NULL;
     }
-    if (!check_start(fd, path, &status, complaint))
-        return NULL;
-    struct record *record = must_allocate(1, sizeof *record);
     struct record_base *base = must_have(pages_map(sizeof *base));
+    if (!read_front(fd, path, status.st_size, base, complaint)) {
+        pages_unmap(base, sizeof *base);
+        return NULL;
+    }
+    struct record *record = must_allocate(1, sizeof *record);
     record->path = must_copy(path);
     record->base = base;
-    read_at(fd, &base->start, sizeof base->start, 0);
-    const struct stored_struct whole = {fd, 0, base_gaps(base->start.version), (char *)base};
     /* Asked first, so that a process that ends while we read is not taken for killed. */
-    read_head(&whole, offsetof(struct record_base, process.version));
     const bool was_live = file_is_live(fd, &base->start, base->process.pid);
-    const bool is_whole = read_base(&whole, base);
+    const bool is_whole = read_sections(fd, 0, &base->layout, IN_BASE, base);
     record->is_live =
         was_live && !(base->start.flags & RECORD_FINISHED) && !base->exit_info.present;
     check_base(record);
     record->contents = (struct contents){.base = base, .rings = record->rings};
     read_rings(fd, record);
-    if (!is_whole || (size_t)status.st_size < record_base_bytes(base->start.version))
+    if (!is_whole || status.st_size < base->layout.base_bytes)
         record->damage = CUT_SHORT;
     contents_add_up(&record->contents);
     return record;
@@ -220,12 +214,18 @@ int record_write_back(const struct record *record, const void *part, size_t byte
         return errno;
     /* Another run may have taken the name since. */
     struct record_start start;
-    int error = ESTALE;
-    const size_t offset = stored_offset(base_gaps(record->base->start.version),
-                                        (size_t)((const char *)part - (char *)record->base));
-    if (read_at(fd, &start, sizeof start, 0) &&
-        start.process_hash == record->base->start.process_hash)
-        error = pwrite(fd, part, bytes, (off_t)offset) < 0 ? errno : 0;
+    const bool is_same = read_at(fd, &start, sizeof start, 0) &&
+                         start.process_hash == record->base->start.process_hash;
+    int error = is_same ? 0 : ESTALE;
+    const char *base = (const char *)record->base;
+    for (const char *at = part, *end = at + bytes; at < end && error == 0;) {
+        const struct stored_range range =
+            layout_find(&record->base->layout, IN_BASE, (size_t)(at - base));
+        const size_t stored_bytes = min_u64(range.bytes, (size_t)(end - at));
+        if (stored_bytes > 0 && pwrite(fd, at, stored_bytes, (off_t)range.offset) < 0)
+            error = errno;
+        at += max_u64(stored_bytes, 1);
+    }
     close(fd);
     return error;
 }

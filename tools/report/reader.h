@@ -26,7 +26,7 @@ struct record *record_read_from(int fd, const char *path, struct complaint *comp
 
 void record_free(struct record *record);
 
-/* Writes back a part of `record->base` that spans no gap. Returns 0 or an errno value. */
+/* Writes back a part of `record->base`, as far as the file has it. Returns 0 or an errno value. */
 int record_write_back(const struct record *record, const void *part, size_t bytes);
 
 /* The command can't go on without memory, so these end it instead of failing. */

@@ -47,9 +47,9 @@ static void put_process(struct json *json, const struct record_base *base)
     json_close(json, ']');
     json_put_count(json, "parent_pid", (uint32_t)process->parent_pid);
     json_put_count(json, "rank", process->rank < 0 ? UNBOUNDED : (uint64_t)process->rank);
-    json_put_text(json, "host", process->host);
-    json_put_text(json, "job", process->job);
-    json_put_text(json, "version", process->version);
+    JSON_PUT_STORED_TEXT(json, "host", process->host);
+    JSON_PUT_STORED_TEXT(json, "job", process->job);
+    JSON_PUT_STORED_TEXT(json, "version", process->version);
     json_put_seconds(json, "start_time", process->start_unix_ns);
     json_put_seconds(json, "seconds", base->latest.time_ns);
     json_put_seconds(json, "cleared_at_seconds", base->clear.time_ns);

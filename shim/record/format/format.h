@@ -1,9 +1,13 @@
 /*
- * The layout of a record: one `struct record_base`, then up to RECORD_RINGS rings. It is the same
- * in a file and in anonymous memory. Any change to a size, an offset or a meaning needs a new
- * RECORD_VERSION, and a reader that still takes the old one.
+ * What a record holds: one `struct record_base`, then up to RECORD_RINGS rings. It is the same in a
+ * file and in anonymous memory. The file says where its sections lie (sections.h), so these structs
+ * can grow with no new RECORD_VERSION.
  *
- * versions.h says how version 1 differs. What that lacks reads as zeroes.
+ * To add a counter or a gauge, add its row in codes.h. To add any other field, put it at the end of
+ * its struct, with no padding around it, and show it in contents_json.c. It reads as 0 in a record
+ * from before it was added. A new struct or table in the base also needs a row in sections.c.
+ * To move or remove a field, or change its meaning or the number of a ring's rows, takes a new
+ * version, and a reader that still takes the old ones.
  *
  * A writer may be killed between any two stores, so an item is filled first and counted afterwards.
  * Times are nanoseconds since the record began. Texts end with a zero byte.
@@ -22,7 +26,8 @@
 #define RECORD_MAGIC "SPILLREC"
 
 enum {
-    RECORD_VERSION = 2,
+    RECORD_VERSION = 3,
+    RECORD_SECTIONS = 128,
     RECORD_RINGS = 1024,
     RECORD_ENTRIES = 1024, /* in a ring */
     RECORD_DETAILS = 128,  /* in a ring */
@@ -144,13 +149,13 @@ struct stored_site {
 
 /* A call in a Python or R script. A path that is too long keeps its end. */
 struct stored_script_frame {
-    uint64_t hash; /* record_hash() of the rest */
+    uint64_t hash; /* stored_script_frame_hash() */
     uint32_t line; /* 0 if unknown */
     char function[68], file[176];
 };
 
 struct stored_module {
-    uint64_t hash; /* record_hash() of the rest */
+    uint64_t hash; /* stored_module_hash() */
     uint64_t bias, start, end;
     uint64_t file_bytes, modified_ns; /* stand in for a missing build id */
     uint8_t build_id_bytes, build_id[31];
@@ -227,7 +232,7 @@ struct stored_exit_info {
     uint64_t unix_ns;
 };
 
-/* What `spillway clear` writes: all of this, and then the base's epoch. */
+/* What `spillway clear` writes: all of this, and then the start's epoch. */
 struct stored_clear {
     uint64_t time_ns;
     uint64_t counters[RECORD_COUNTERS];
@@ -261,8 +266,20 @@ struct record_start {
     uint32_t unused[7];
 };
 
+/* `offset` counts from the start of the base, or of a ring. One with no rows is absent. */
+struct stored_section {
+    uint32_t offset, row_bytes, rows;
+};
+
+struct stored_layout {
+    uint64_t hash; /* of the rest */
+    uint32_t base_bytes, ring_bytes;
+    struct stored_section sections[RECORD_SECTIONS];
+};
+
 struct record_base {
     _Alignas(RECORD_ALIGNMENT) struct record_start start;
+    struct stored_layout layout; /* that of its file; all zeroes without one */
     int32_t exit_status;
     uint32_t ring_count, routine_count, site_count, module_count, sample_count;
     uint32_t blas_count, profile_note_count, folder_count;
@@ -272,36 +289,34 @@ struct record_base {
     uint64_t peak_demand_bytes; /* tracked allocations, and what else is anonymous */
     uint64_t peak_serial;
     uint64_t oom_kills; /* the cgroup's count, a second or two before the latest sample */
+    /* A new number about the whole process goes here. */
     uint64_t counters[RECORD_COUNTERS], gauges[RECORD_GAUGES];
     struct stored_limits limits;
     struct stored_sample latest, at_peak;
     struct stored_exit_info exit_info;
     struct stored_detail worst_shortfall;
+    uint32_t script_frame_count, unused;
+    uint64_t stack_limit_bytes;
+    struct stored_parts latest_parts, at_peak_parts;
+    struct stored_refusal refusal;
+    struct stored_thrashing thrashing;
     struct stored_clear clear;
     uint64_t ringless_calls[RECORD_ROUTINES]; /* by threads for which there was no ring */
     char routines[RECORD_ROUTINES][16];
     struct stored_blas blas[RECORD_NAMES];
     char profile_notes[RECORD_NAMES][256], folders[RECORD_NAMES][256];
     struct stored_process process;
+    /* When a record moves to its file, the tables from here on are not copied whole. */
     struct stored_totals retired; /* of threads whose rings were reused */
     struct stored_sample samples[RECORD_SAMPLES];
     struct stored_module modules[RECORD_MODULES];
     struct stored_site sites[RECORD_SITES]; /* site 0 takes what has no other */
-    uint32_t script_frame_count, unused;
-    uint64_t stack_limit_bytes;
-    struct stored_parts latest_parts, at_peak_parts;
-    struct stored_refusal refusal;
-    struct stored_thrashing thrashing;
     uint64_t samples_shared_bytes[RECORD_SAMPLES];
     struct stored_script_frame script_frames[RECORD_SCRIPT_FRAMES]; /* row 0 is not used */
 };
 
-static_assert(sizeof(struct stored_tally) == 128 && sizeof(struct stored_entry) == 64 &&
-                  sizeof(struct stored_detail) == 320 && sizeof(struct stored_site) == 384 &&
-                  sizeof(struct stored_module) == 512 && sizeof(struct stored_ring) == 192512 &&
-                  sizeof(struct stored_script_frame) == 256 &&
-                  sizeof(struct record_base) == 2576384,
-              "the layout of version 2");
+static_assert(offsetof(struct record_base, exit_status) == 1616,
+              "every reader looks for the start and the layout here");
 
 /* Tells damage and tells stacks apart; it is no defence against anyone. */
 static inline uint64_t record_hash(const void *start, size_t bytes)
@@ -319,16 +334,25 @@ static inline uint64_t record_hash(const void *start, size_t bytes)
     return hash;
 }
 
+/* Of the fields from `first` to the array `last`. One that is added later must not change it. */
+#define RECORD_HASH_BETWEEN(row, first, last)                                                      \
+    record_hash((const char *)(row) + offsetof(__typeof__(*(row)), first),                         \
+                offsetof(__typeof__(*(row)), last) + sizeof(row)->last -                           \
+                    offsetof(__typeof__(*(row)), first))
+
+static inline uint64_t stored_process_hash(const struct stored_process *process)
+{
+    return RECORD_HASH_BETWEEN(process, start_unix_ns, environment);
+}
+
 static inline uint64_t stored_module_hash(const struct stored_module *module)
 {
-    const size_t skipped = sizeof module->hash;
-    return record_hash((const char *)module + skipped, sizeof *module - skipped);
+    return RECORD_HASH_BETWEEN(module, bias, path);
 }
 
 static inline uint64_t stored_script_frame_hash(const struct stored_script_frame *frame)
 {
-    const size_t skipped = sizeof frame->hash;
-    return record_hash((const char *)frame + skipped, sizeof *frame - skipped);
+    return RECORD_HASH_BETWEEN(frame, line, file);
 }
 
 static inline uint64_t stored_site_hash(const struct stored_site *site)

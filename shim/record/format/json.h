@@ -7,6 +7,8 @@
 
 #include "shim/record/format/output.h"
 
+#include <string.h>
+
 struct json {
     struct output *out;
     unsigned depth;
@@ -18,6 +20,9 @@ void json_open(struct json *json, const char *key, char bracket);
 void json_close(struct json *json, char bracket);
 
 void json_put_text(struct json *json, const char *key, const char *text);
+/* For an array in a record, which damage may have left with no end. */
+#define JSON_PUT_STORED_TEXT(json, key, array)                                                     \
+    json_put_text(json, key, memchr(array, '\0', sizeof(array)) ? (array) : "")
 void json_put_flag(struct json *json, const char *key, bool flag);
 void json_put_null(struct json *json, const char *key);
 

@@ -87,9 +87,10 @@ static void weigh_kill_count(const struct record *record, struct ending *ending)
 static struct ending orderly_ending(const struct record *record)
 {
     if (record->is_live)
-        return (struct ending){ENDING_RUNNING, MEMORY_KILL_NO, "is still running", ""};
+        return (struct ending){ENDING_RUNNING, MEMORY_KILL_NO, .words = "is still running"};
     if (record->was_replaced)
-        return (struct ending){ENDING_REPLACED, MEMORY_KILL_NO, "went on as another program", ""};
+        return (struct ending){ENDING_REPLACED, MEMORY_KILL_NO,
+                               .words = "went on as another program"};
     struct ending ending = {.kind = ENDING_EXITED, .memory_kill = MEMORY_KILL_NO};
     snprintf(ending.words, sizeof ending.words, "exited with status %d",
              (uint8_t)record->base->exit_status);
@@ -99,7 +100,7 @@ static struct ending orderly_ending(const struct record *record)
 struct ending ending_of(const struct record *record)
 {
     const int signal = (int)(record->base->exit_info.signal % 128);
-    struct ending ending = {.memory_kill = MEMORY_KILL_NO};
+    struct ending ending = {.memory_kill = MEMORY_KILL_NO, .signal = signal};
     if (!ending_is_abrupt(record))
         return orderly_ending(record);
     ending.kind = signal != 0 ? ENDING_SIGNALLED : ENDING_VANISHED;
@@ -123,10 +124,4 @@ bool ending_was_asked_for(const struct record *record)
 {
     const uint32_t signal = record->base->exit_info.signal;
     return signal == SIGTERM || signal == SIGINT || signal == SIGHUP || signal == SIGPIPE;
-}
-
-struct fate fate_of(const struct record *record)
-{
-    return (struct fate){ending_is_abrupt(record), ending_of(record).memory_kill == MEMORY_KILL_YES,
-                         (int)(record->base->exit_info.signal % 128)};
 }

@@ -2,7 +2,6 @@
 #ifndef SPILLWAY_REPORT_ENDING_H
 #define SPILLWAY_REPORT_ENDING_H
 
-#include "shim/record/format/diagnosis.h"
 #include "tools/report/reader.h"
 
 enum ending_kind {
@@ -25,6 +24,7 @@ struct ending {
     enum memory_kill memory_kill;
     char words[96];     /* "was killed for memory" */
     char evidence[256]; /* a sentence, or empty */
+    int signal;         /* 0 if there was none, or it is unknown */
 };
 
 struct ending ending_of(const struct record *record);
@@ -32,8 +32,6 @@ bool ending_is_abrupt(const struct record *record);
 
 /* True if it was sent a signal that asks it to end, as a pool of workers does to its own. */
 bool ending_was_asked_for(const struct record *record);
-
-struct fate fate_of(const struct record *record);
 
 /* Keeps the cgroup's count in the file, since the cgroup may soon go. `signal` is 0 if unknown. */
 void ending_store_exit_info(struct record *record, int signal);

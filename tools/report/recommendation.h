@@ -14,6 +14,12 @@ struct what_if {
 
 #define AS_IT_RAN ((struct what_if){UNBOUNDED, UNBOUNDED})
 
-struct advice recommendation_for(const struct record *record, struct what_if what_if);
+struct recommendation {
+    struct advice advice;
+    const char *kind;      /* the chief trouble, as JSON has it: "refused" and so on, or "fine" */
+    uint64_t estimated_ns; /* the run time under the advice's limit, or UNBOUNDED */
+};
+
+struct recommendation recommendation_for(const struct record *record, struct what_if what_if);
 
 #endif

@@ -31,16 +31,14 @@ static void put_ending(struct json *json, const struct record *record)
     json_close(json, '}');
 }
 
-static void put_diagnosis(struct json *json, const struct contents *contents,
-                          const struct diagnosis *diagnosis)
+static void put_diagnosis(struct json *json, const char *kind, const struct diagnosis *diagnosis)
 {
     json_open(json, "diagnosis", '{');
-    json_put_text(json, "kind", trouble_name(diagnosis->trouble));
+    json_put_text(json, "kind", kind);
     json_open(json, "words", '[');
-    for (enum trouble trouble = 0; trouble < TROUBLE_NONE; trouble++) {
-        struct text text = {.length = 0};
-        if (trouble_evidence(&text, contents, diagnosis, trouble))
-            json_put_text(json, NULL, text.bytes);
+    for (enum trouble trouble = 0; trouble < TROUBLE_COUNT; trouble++) {
+        if (diagnosis_has(diagnosis, trouble))
+            json_put_text(json, NULL, diagnosis->evidence[trouble].bytes);
     }
     json_close(json, ']');
     json_close(json, '}');
@@ -69,20 +67,23 @@ static void put_account(struct json *json, const struct record_base *base)
 static void put_recommendation(struct json *json, const struct record *record,
                                struct what_if what_if)
 {
-    const struct advice recommendation = recommendation_for(record, what_if);
-    put_diagnosis(json, &record->contents, &recommendation.diagnosis);
+    const struct recommendation recommendation = recommendation_for(record, what_if);
+    const struct advice *advice = &recommendation.advice;
+    put_diagnosis(json, recommendation.kind, &advice->diagnosis);
     json_open(json, "advice", '{');
-    json_put_count(json, "need_bytes", recommendation.need_bytes);
-    json_put_count(json, "limit_to_fit_bytes", recommendation.limit_to_fit_bytes);
-    json_put_count(json, "limit_bytes", recommendation.limit_bytes);
-    json_put_count(json, "disk_bytes", recommendation.disk_bytes);
+    json_put_count(json, "need_bytes", advice->need_bytes);
+    json_put_count(json, "limit_to_fit_bytes", advice->limit_to_fit_bytes);
+    json_put_count(json, "limit_bytes", advice->limit_bytes);
+    json_put_count(json, "disk_bytes", advice->disk_bytes);
     if (recommendation.estimated_ns == UNBOUNDED)
         json_put_null(json, "estimated_seconds");
     else
         json_put_seconds(json, "estimated_seconds", recommendation.estimated_ns);
     json_open(json, "words", '[');
-    for (size_t i = 0; i < recommendation.sentence_count; i++)
-        json_put_text(json, NULL, recommendation.sentences[i]);
+    for (enum topic topic = 0; topic < TOPIC_COUNT; topic++) {
+        if (advice->sentences[topic][0])
+            json_put_text(json, NULL, advice->sentences[topic]);
+    }
     json_close(json, ']');
     json_close(json, '}');
 }

@@ -123,8 +123,8 @@ void verdict_write(struct output *out, const struct record *record, struct what_
     write_end_if_smaller(out, record);
     flights_write(out, record, MOST_FLIGHTS);
     summary_obstacle(out, record->base);
-    const struct advice advice = recommendation_for(record, what_if);
-    summary_advice(out, &record->contents, &advice);
+    const struct recommendation recommendation = recommendation_for(record, what_if);
+    summary_advice(out, &recommendation.advice);
     if (record->naming_note)
         summary_paragraph(out, "note", record->naming_note);
 }

@@ -9,14 +9,11 @@
 #define LIMIT_STEP_BYTES (16 * MIB)
 #define EXACT(bytes) (size_exact_text(bytes).text)
 
-void advice_say(struct advice *advice, const char *format, ...)
+void advice_say(struct advice *advice, enum topic topic, const char *format, ...)
 {
-    if (advice->sentence_count == MOST_SENTENCES)
-        return;
     va_list arguments;
     va_start(arguments, format);
-    format_append(advice->sentences[advice->sentence_count++], sizeof *advice->sentences, 0, format,
-                  arguments);
+    format_append(advice->sentences[topic], sizeof *advice->sentences, 0, format, arguments);
     va_end(arguments);
 }
 
@@ -29,8 +26,11 @@ bool base_can_swap(const struct record_base *base, uint64_t limit_bytes)
             (obstacle == OBSTACLE_OPTION && base->process.guard == GUARD_OFF));
 }
 
-/* A process that needed no pause has not tried one, and a rank of an MPI job will be refused. */
-uint64_t base_limit_to_fit(const struct record_base *base, uint64_t need_bytes)
+/*
+ * The least limit, rounded up, under which a job like this one keeps that much in memory. A process
+ * that needed no pause has not tried one, and a rank of an MPI job will be refused.
+ */
+static uint64_t base_limit_to_fit(const struct record_base *base, uint64_t need_bytes)
 {
     const struct stored_process *process = &base->process;
     const struct guard guard =
@@ -45,8 +45,7 @@ uint64_t base_limit_to_fit(const struct record_base *base, uint64_t need_bytes)
         LIMIT_STEP_BYTES);
 }
 
-/* The flag that sets the limit which applied, with its value. */
-static void add_limit(struct text *text, const struct record_base *base, uint64_t bytes)
+void advice_add_limit(struct text *text, const struct record_base *base, uint64_t bytes)
 {
     const struct stored_limits *limits = &base->limits;
     text_add(text, "--limit %s", EXACT(bytes));
@@ -65,7 +64,7 @@ static void advise_on_refusal(struct advice *advice, const struct record_base *b
     const struct stored_refusal *refusal = &base->refusal;
     if (refusal->refuser == REFUSER_DATA_LIMIT || refusal->refuser == REFUSER_ADDRESS_LIMIT)
         advice_say(
-            advice,
+            advice, TOPIC_CAUSE,
             "Run it with ulimit -%c unlimited, and use --limit %s in its place%s. Memory over "
             "that limit goes to disk, and is not refused.",
             refusal->refuser == REFUSER_DATA_LIMIT ? 'd' : 'v',
@@ -73,43 +72,28 @@ static void advise_on_refusal(struct advice *advice, const struct record_base *b
             base->process.guard == GUARD_OFF ? ", without guard=off" : "");
     else if (refusal->refuser == REFUSER_DISK)
         advice_say(
-            advice,
+            advice, TOPIC_CAUSE,
             "If that size is intended, give --dirs a local disk with over %s free, and set no "
             "--spill-limit below that.",
             SIZE(add_u64(add_u64(refusal->bytes, refusal->bytes / 8), base->peak_spilled_bytes)));
     else
-        advice_say(advice, "If that size is intended, %s.",
+        advice_say(advice, TOPIC_CAUSE, "If that size is intended, %s.",
                    base->process.guard == GUARD_OFF ? "run it without guard=off"
                                                     : "it needs a machine with that much memory");
 }
 
-static void advise_on_stack(struct advice *advice, const struct record_base *base)
-{
-    advice_say(
-        advice,
-        "%s OpenMP's threads have stacks of their own, so set OMP_STACKSIZE=1G for those. If "
-        "it still crashes, the cause is in the program, and no memory limit will help.",
-        base->stack_limit_bytes == UNBOUNDED ? "The main stack had no limit."
-                                             : "Run it after ulimit -s unlimited.");
-}
-
 static void say_need(struct advice *advice, const struct record_base *base)
 {
-    const bool *applies = advice->diagnosis.applies;
     struct text limit = {.length = 0};
-    add_limit(&limit, base, advice->limit_to_fit_bytes);
-    if (applies[TROUBLE_THRASHING])
-        advice_say(advice, "%s would stop the thrashing: it holds the %s that were in use.",
-                   limit.bytes, SIZE(advice->need_bytes));
-    else if (base->start.flags & RECORD_FINISHED)
-        advice_say(advice, "In memory it needs %s%s, which %s holds without spilling.",
+    advice_add_limit(&limit, base, advice->limit_to_fit_bytes);
+    if (diagnosis_has(&advice->diagnosis, TROUBLE_THRASHING))
+        advice_say(advice, TOPIC_NEED,
+                   "%s would stop the thrashing: it holds the %s that were in use.", limit.bytes,
+                   SIZE(advice->need_bytes));
+    else
+        advice_say(advice, TOPIC_NEED, "In memory it needs %s%s, which %s holds without spilling.",
                    base_need_is_bound(base) ? "at most " : "", SIZE(advice->need_bytes),
                    limit.bytes);
-    else
-        advice_say(advice,
-                   "In memory it needs at least %s, which %s holds without spilling. It may have "
-                   "gone on to need more.",
-                   SIZE(advice->need_bytes), limit.bytes);
 }
 
 static void advise_on_spilling(struct advice *advice, const struct record_base *base,
@@ -120,7 +104,7 @@ static void advise_on_spilling(struct advice *advice, const struct record_base *
     const bool must_swap = advice->fixed_bytes >= room_bytes;
     if (must_swap && (!base_can_swap(base, advice->limit_bytes) ||
                       add_u64(peak.code_bytes, peak.shared_memory_bytes) >= room_bytes)) {
-        advice_say(advice,
+        advice_say(advice, TOPIC_CANNOT_SPILL,
                    "Spilling can't bring it under %s: %s is in small allocations, plain mmap and "
                    "code. A lower --threshold reaches allocations that are not tiny.",
                    SIZE(advice->limit_bytes), SIZE(advice->fixed_bytes));
@@ -132,64 +116,49 @@ static void advise_on_spilling(struct advice *advice, const struct record_base *
         has_spilled_here ? base->peak_spilled_bytes
                          : add_u64(base->peak_tracked_bytes,
                                    must_swap ? sub_u64(advice->fixed_bytes, peak.code_bytes) : 0);
-    if (is_own_limit && advice->diagnosis.applies[TROUBLE_THRASHING])
-        return;
-    if (is_own_limit && advice->diagnosis.applies[TROUBLE_KILLED_FOR_MEMORY] &&
-        base->process.guard != GUARD_OFF)
-        advice_say(advice, "Spillway did not keep it alive under %s, so give it more memory.",
-                   SIZE(advice->limit_bytes));
-    else
-        advice_say(advice, "Under %s, that takes %s%s of local disk (--dirs)%s.",
+    if (!is_own_limit || !diagnosis_has(&advice->diagnosis, TROUBLE_THRASHING))
+        advice_say(advice, TOPIC_LIMIT, "Under %s, that takes %s%s of local disk (--dirs)%s.",
                    SIZE(advice->limit_bytes), has_spilled_here ? "" : "up to ",
                    SIZE(advice->disk_bytes),
                    base->process.guard == GUARD_OFF ? ", without guard=off" : "");
 }
 
-static void advise_on_limit(struct advice *advice, const struct record_base *base, struct fate fate,
+static void advise_on_limit(struct advice *advice, const struct record_base *base,
                             bool is_own_limit)
 {
-    if (advice->diagnosis.applies[TROUBLE_GROWING])
-        advice_say(advice,
+    if (diagnosis_has(&advice->diagnosis, TROUBLE_GROWING))
+        advice_say(advice, TOPIC_CAUSE,
                    "If that is a leak, fix it: a longer run outgrows any limit. Until then, "
                    "--limit keeps it in bounds by moving the old data to disk.");
     say_need(advice, base);
-    const bool was_within = base->peak_rss_bytes < advice->limit_bytes / 4 * 3;
-    if (advice->limit_bytes < advice->limit_to_fit_bytes ||
-        (is_own_limit && base->peak_spilled_bytes > 0))
+    advice->must_spill = advice->limit_bytes < advice->limit_to_fit_bytes ||
+                         (is_own_limit && base->peak_spilled_bytes > 0);
+    if (advice->must_spill)
         advise_on_spilling(advice, base, is_own_limit);
-    else if (fate.was_killed_for_memory)
-        advice_say(advice, "It was within its limit, so other processes took the rest. Give it a "
-                           "--limit, or its job a --job-limit, that leaves them room.");
-    if (fate.is_abrupt && fate.signal == 0 && !fate.was_killed_for_memory && was_within)
-        advice_say(advice,
-                   "If it ended with a segmentation fault, try ulimit -s unlimited instead.");
     if (base->limits.address_bytes < advice->limit_to_fit_bytes)
-        advice_say(advice, "ulimit -v counts spilled memory too, so raise it.");
+        advice_say(advice, TOPIC_ADDRESS_LIMIT,
+                   "ulimit -v counts spilled memory too, so raise it.");
 }
 
-void advise(struct advice *advice, const struct contents *contents, struct fate fate,
+void advise(struct advice *advice, const struct contents *contents, bool may_have_failed,
             uint64_t other_limit_bytes)
 {
     const struct record_base *base = contents->base;
     const bool is_own_limit = other_limit_bytes == UNBOUNDED;
-    advice->diagnosis = diagnose(contents, fate);
+    memset(advice, 0, sizeof *advice);
+    diagnose(&advice->diagnosis, contents, may_have_failed);
     advice->need_bytes = base_need_bytes(base);
     advice->fixed_bytes = sub_u64(advice->need_bytes, account_at(base, AT_PEAK).large_bytes);
     advice->limit_to_fit_bytes = base_limit_to_fit(base, advice->need_bytes);
     advice->limit_bytes =
         is_own_limit ? min_u64(tightest_limit(&base->limits).bytes, base->limits.data_bytes)
                      : other_limit_bytes;
-    advice->disk_bytes = 0;
-    advice->estimated_ns = UNBOUNDED;
-    advice->sentence_count = 0;
     if (base_pause_obstacle(base) == OBSTACLE_SANDBOX) /* its figures end early */
         return;
-    if (advice->diagnosis.trouble == TROUBLE_REFUSED)
+    if (diagnosis_has(&advice->diagnosis, TROUBLE_REFUSED))
         advise_on_refusal(advice, base);
-    else if (advice->diagnosis.trouble <= TROUBLE_CRASHED)
-        advise_on_stack(advice, base);
     else
-        advise_on_limit(advice, base, fate, is_own_limit);
+        advise_on_limit(advice, base, is_own_limit);
 }
 
 void advice_warn_of_thrashing(struct text *text, const struct record_base *base)
@@ -197,10 +166,9 @@ void advice_warn_of_thrashing(struct text *text, const struct record_base *base)
     static struct contents contents; /* one thread at a time warns */
     contents.base = base;
     contents.site_count = base->site_count;
-    const struct diagnosis diagnosis = {TROUBLE_THRASHING, .applies[TROUBLE_THRASHING] = true};
     text_add(text, "this job is running at the disk's speed. ");
-    trouble_evidence(text, &contents, &diagnosis, TROUBLE_THRASHING);
+    diagnosis_add_thrashing(text, &contents);
     text_add(text, " Fix: ");
-    add_limit(text, base, base_limit_to_fit(base, base_need_bytes(base)));
+    advice_add_limit(text, base, base_limit_to_fit(base, base_need_bytes(base)));
     text_add(text, " would stop that.");
 }

@@ -1,10 +1,23 @@
-/* What to do next, given the diagnosis. Nothing here allocates. */
+/*
+ * What to do next, as far as a process can say at its own exit. Nothing here allocates.
+ * tools/report/recommendation.h amends it for a process that was killed, or is still running.
+ */
 #ifndef SPILLWAY_RECORD_FORMAT_ADVICE_H
 #define SPILLWAY_RECORD_FORMAT_ADVICE_H
 
 #include "shim/record/format/diagnosis.h"
 
-enum { MOST_SENTENCES = 6 };
+/* In the order in which they are said. */
+enum topic {
+    TOPIC_CAUSE,
+    TOPIC_NEED,
+    TOPIC_CANNOT_SPILL,
+    TOPIC_LIMIT,
+    TOPIC_OTHER_CAUSE,
+    TOPIC_ADDRESS_LIMIT,
+    TOPIC_TIME,
+    TOPIC_COUNT
+};
 
 struct advice {
     struct diagnosis diagnosis;
@@ -12,24 +25,24 @@ struct advice {
     uint64_t fixed_bytes;        /* of that, what is not in large allocations */
     uint64_t limit_to_fit_bytes; /* the least under which Spillway spills nothing */
     uint64_t limit_bytes;        /* the one that the rest is about */
+    bool must_spill;
     uint64_t disk_bytes;
-    uint64_t estimated_ns; /* the run time there, or UNBOUNDED */
-    char sentences[MOST_SENTENCES][256];
-    size_t sentence_count;
+    char sentences[TOPIC_COUNT][256]; /* empty where there is nothing to say */
 };
 
 /* `other_limit_bytes` is a limit that the user asks about, or UNBOUNDED. */
-void advise(struct advice *advice, const struct contents *contents, struct fate fate,
+void advise(struct advice *advice, const struct contents *contents, bool may_have_failed,
             uint64_t other_limit_bytes);
 
-void advice_say(struct advice *advice, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
+/* Replaces what was said on that topic. */
+void advice_say(struct advice *advice, enum topic topic, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* Adds the flag that sets such a limit, and what else would have to give way to it. */
+void advice_add_limit(struct text *text, const struct record_base *base, uint64_t bytes);
 
 /* Whether the program could be swapped if it ran again under that limit. */
 bool base_can_swap(const struct record_base *base, uint64_t limit_bytes);
-
-/* The least limit, rounded up, under which a job like this one keeps that much in memory. */
-uint64_t base_limit_to_fit(const struct record_base *base, uint64_t need_bytes);
 
 /* What a limit leaves for a program's own data. */
 static inline uint64_t room_under(uint64_t limit_bytes)

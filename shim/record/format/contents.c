@@ -88,10 +88,10 @@ const struct stored_detail *ring_detail(const struct stored_ring *ring, uint64_t
 
 bool base_is_notable(const struct record_base *base)
 {
-    const bool is_success = (base->start.flags & RECORD_FINISHED) && base->exit_status == 0;
     return base->ring_count > 0 || (base->start.flags & RECORD_LOST_RINGS) ||
            base->peak_spilled_bytes > 0 || base->counters[COUNTER_PAUSES] > 0 ||
-           base_pause_obstacle(base) != OBSTACLE_NONE || (base->refusal.count > 0 && !is_success) ||
+           base_pause_obstacle(base) != OBSTACLE_NONE ||
+           (base->refusal.count > 0 && !base_has_succeeded(base)) ||
            max_u64(base->peak_rss_bytes, base->peak_tracked_bytes) >= NOTABLE_BYTES;
 }
 

@@ -75,6 +75,11 @@ uint64_t ring_oldest(const struct contents *contents, const struct stored_ring *
 const struct stored_entry *ring_in_flight(const struct stored_ring *ring);
 const struct stored_detail *ring_detail(const struct stored_ring *ring, uint64_t sequence);
 
+static inline bool base_has_succeeded(const struct record_base *base)
+{
+    return (base->start.flags & RECORD_FINISHED) && base->exit_status == 0;
+}
+
 bool base_is_notable(const struct record_base *base);
 
 enum pause_obstacle base_pause_obstacle(const struct record_base *base);

@@ -1,12 +1,9 @@
 #include "shim/record/format/diagnosis.h"
 
 #include "config/size.h"
-#include "shim/record/format/account.h"
+#include "planner/durations.h"
 #include "shim/record/format/output.h"
 #include "shim/record/format/places.h"
-
-#include <signal.h>
-#include <string.h>
 
 /* A program may take this long to print its traceback and tidy up. */
 #define DYING_NS (5 * SECOND_NS)
@@ -16,38 +13,10 @@
 enum { STEPS = 8, LEAST_GROWING_ALLOCATIONS = 4, MOST_CALLERS = 3 };
 
 /* Programs also ask for more than they can have, and carry on. */
-static bool ended_of_refusal(const struct record_base *base, struct fate fate)
+static bool ended_soon_after_refusal(const struct record_base *base)
 {
-    const bool has_failed = fate.is_abrupt
-                                ? !fate.was_killed_for_memory
-                                : !(base->start.flags & RECORD_FINISHED) || base->exit_status;
     const uint64_t since_ns = sub_u64(base->latest.time_ns, base->refusal.time_ns);
-    return base->refusal.count > 0 && has_failed &&
-           since_ns <= max_u64(DYING_NS, base->latest.time_ns / 10);
-}
-
-static bool has_stack_limit(const struct record_base *base)
-{
-    return base->stack_limit_bytes > 0 && base->stack_limit_bytes != UNBOUNDED;
-}
-
-static bool stack_was_full(const struct record_base *base)
-{
-    return has_stack_limit(base) &&
-           base->latest_parts.main_stack_bytes >= base->stack_limit_bytes / 4 * 3;
-}
-
-/* The BLAS loads these runtimes too, but only for a Fortran main program do they catch faults. */
-static bool is_fortran(const struct record_base *base)
-{
-    if (!(base->start.flags & RECORD_CATCHES_FAULTS))
-        return false;
-    for (uint32_t i = 0; i < base->module_count && base->script_frame_count == 0; i++) {
-        const char *name = path_last_part(base->modules[i].path);
-        if (strstr(name, "libgfortran") || strstr(name, "libifcore") || strstr(name, "libflang"))
-            return true;
-    }
-    return false;
+    return base->refusal.count > 0 && since_ns <= max_u64(DYING_NS, base->latest.time_ns / 10);
 }
 
 static uint64_t used_bytes(const struct stored_sample *sample)
@@ -106,50 +75,6 @@ static uint32_t growing_site(const struct contents *contents, uint64_t rise_byte
     return found;
 }
 
-static void look_for_growth(struct diagnosis *diagnosis, const struct contents *contents)
-{
-    const uint64_t rise_bytes = steady_rise_bytes(contents->base);
-    if (rise_bytes == 0)
-        return;
-    diagnosis->growing_site = growing_site(contents, rise_bytes);
-    diagnosis->growth_bytes_per_minute =
-        mul_u64(rise_bytes / (contents->base->latest.time_ns / MILLISECOND_NS / 2), 60000);
-    /* A program that has finished may only have been filling its arrays. */
-    diagnosis->applies[TROUBLE_GROWING] =
-        diagnosis->growing_site != 0 || !(contents->base->start.flags & RECORD_FINISHED);
-}
-
-struct diagnosis diagnose(const struct contents *contents, struct fate fate)
-{
-    const struct record_base *base = contents->base;
-    struct diagnosis diagnosis = {0};
-    bool *applies = diagnosis.applies;
-    applies[TROUBLE_REFUSED] = ended_of_refusal(base, fate);
-    const bool has_faulted = fate.signal == SIGSEGV && !applies[TROUBLE_REFUSED];
-    applies[TROUBLE_STACK_OVERFLOW] =
-        (has_faulted && has_stack_limit(base) && is_fortran(base)) ||
-        ((has_faulted || (fate.is_abrupt && fate.signal == 0 && !fate.was_killed_for_memory)) &&
-         stack_was_full(base));
-    applies[TROUBLE_CRASHED] = has_faulted && !applies[TROUBLE_STACK_OVERFLOW];
-    applies[TROUBLE_KILLED_FOR_MEMORY] = fate.was_killed_for_memory;
-    applies[TROUBLE_THRASHING] = base->thrashing.end_ns > 0;
-    applies[TROUBLE_KILLED] = fate.is_abrupt;
-    look_for_growth(&diagnosis, contents);
-    while (diagnosis.trouble < TROUBLE_NONE && !applies[diagnosis.trouble])
-        diagnosis.trouble++;
-    return diagnosis;
-}
-
-const char *trouble_name(enum trouble trouble)
-{
-    static const char *const names[] = {
-        [TROUBLE_REFUSED] = "refused",     [TROUBLE_STACK_OVERFLOW] = "stack_overflow",
-        [TROUBLE_CRASHED] = "crashed",     [TROUBLE_KILLED_FOR_MEMORY] = "killed_for_memory",
-        [TROUBLE_THRASHING] = "thrashing", [TROUBLE_GROWING] = "growing",
-        [TROUBLE_KILLED] = "killed",       [TROUBLE_NONE] = "fine"};
-    return names[trouble];
-}
-
 static void add_refusal(struct text *text, const struct contents *contents)
 {
     const struct stored_refusal *refusal = &contents->base->refusal;
@@ -167,23 +92,7 @@ static void add_refusal(struct text *text, const struct contents *contents)
         text_add(text, " was refused by the kernel.");
 }
 
-static void add_stack(struct text *text, const struct record_base *base, enum trouble trouble)
-{
-    if (stack_was_full(base))
-        text_add(text, "Its stack had grown to %s, and ulimit -s is %s.",
-                 SIZE(base->latest_parts.main_stack_bytes), SIZE(base->stack_limit_bytes));
-    else if (trouble == TROUBLE_STACK_OVERFLOW)
-        text_add(text,
-                 "A likely cause is an automatic array that overflowed the stack, which ulimit -s "
-                 "keeps to %s. From outside, that looks the same as a bad pointer.",
-                 SIZE(base->stack_limit_bytes));
-    else
-        text_add(text,
-                 "A stack overflow and a bad pointer look the same from outside. ulimit -s is %s.",
-                 base->stack_limit_bytes ? SIZE(base->stack_limit_bytes) : "not known");
-}
-
-static void add_thrashing(struct text *text, const struct contents *contents)
+void diagnosis_add_thrashing(struct text *text, const struct contents *contents)
 {
     const struct record_base *base = contents->base;
     const struct stored_thrashing *thrashing = &base->thrashing;
@@ -208,38 +117,30 @@ static void add_thrashing(struct text *text, const struct contents *contents)
     }
 }
 
-static void add_growth(struct text *text, const struct contents *contents,
-                       const struct diagnosis *diagnosis)
+static void add_growth_if_any(struct text *text, const struct contents *contents)
 {
+    const struct record_base *base = contents->base;
+    const uint64_t rise_bytes = steady_rise_bytes(base);
+    if (rise_bytes == 0)
+        return;
+    const uint32_t site = growing_site(contents, rise_bytes);
+    /* A program that has finished may only have been filling its arrays. */
+    if (site == 0 && (base->start.flags & RECORD_FINISHED))
+        return;
     text_add(text, "Memory was still rising, by %s a minute",
-             SIZE(diagnosis->growth_bytes_per_minute));
-    if (diagnosis->growing_site != 0) {
+             SIZE(mul_u64(rise_bytes / (base->latest.time_ns / MILLISECOND_NS / 2), 60000)));
+    if (site != 0) {
         text_add(text, ", most of all at ");
-        site_add(text, contents, diagnosis->growing_site, MOST_CALLERS);
+        site_add(text, contents, site, MOST_CALLERS);
     }
     text_add(text, ".");
 }
 
-const char *trouble_evidence(struct text *text, const struct contents *contents,
-                             const struct diagnosis *diagnosis, enum trouble trouble)
+void diagnose(struct diagnosis *diagnosis, const struct contents *contents, bool may_have_failed)
 {
-    if (!diagnosis->applies[trouble])
-        return NULL;
-    switch (trouble) {
-    case TROUBLE_REFUSED:
-        add_refusal(text, contents);
-        return "refused";
-    case TROUBLE_STACK_OVERFLOW:
-    case TROUBLE_CRASHED:
-        add_stack(text, contents->base, trouble);
-        return "stack";
-    case TROUBLE_THRASHING:
-        add_thrashing(text, contents);
-        return "thrashing";
-    case TROUBLE_GROWING:
-        add_growth(text, contents, diagnosis);
-        return "growing";
-    default:
-        return NULL;
-    }
+    if (may_have_failed && ended_soon_after_refusal(contents->base))
+        add_refusal(&diagnosis->evidence[TROUBLE_REFUSED], contents);
+    if (contents->base->thrashing.end_ns > 0)
+        diagnosis_add_thrashing(&diagnosis->evidence[TROUBLE_THRASHING], contents);
+    add_growth_if_any(&diagnosis->evidence[TROUBLE_GROWING], contents);
 }

@@ -267,17 +267,19 @@ void summary_work(struct output *out, const struct contents *contents, unsigned 
     write_warnings(out, contents);
 }
 
-void summary_advice(struct output *out, const struct contents *contents,
-                    const struct advice *advice)
+void summary_advice(struct output *out, const struct advice *advice)
 {
-    for (enum trouble trouble = 0; trouble < TROUBLE_NONE; trouble++) {
-        struct text text = {.length = 0};
-        const char *label = trouble_evidence(&text, contents, &advice->diagnosis, trouble);
-        if (label)
-            summary_paragraph(out, label, text.bytes);
+    static const char *const labels[] = {[TROUBLE_REFUSED] = "refused",
+                                         [TROUBLE_STACK] = "stack",
+                                         [TROUBLE_THRASHING] = "thrashing",
+                                         [TROUBLE_GROWING] = "growing"};
+    for (enum trouble trouble = 0; trouble < TROUBLE_COUNT; trouble++)
+        summary_paragraph(out, labels[trouble], advice->diagnosis.evidence[trouble].bytes);
+    const char *label = "next";
+    for (enum topic topic = 0; topic < TOPIC_COUNT; topic++) {
+        summary_paragraph(out, label, advice->sentences[topic]);
+        label = advice->sentences[topic][0] ? "" : label;
     }
-    for (size_t i = 0; i < advice->sentence_count; i++)
-        summary_paragraph(out, i == 0 ? "next" : "", advice->sentences[i]);
 }
 
 void summary_write(struct output *out, const struct contents *contents, const char *record_path)
@@ -291,8 +293,8 @@ void summary_write(struct output *out, const struct contents *contents, const ch
     write_sites(out, contents);
     summary_work(out, contents, MOST_ROUTINES);
     summary_obstacle(out, contents->base);
-    advise(&advice, contents, (struct fate){0}, UNBOUNDED);
-    summary_advice(out, contents, &advice);
+    advise(&advice, contents, !base_has_succeeded(contents->base), UNBOUNDED);
+    summary_advice(out, &advice);
     if (record_path[0]) {
         output_add(out, "  more      spillway report ");
         output_shown(out, record_path);

@@ -12,7 +12,7 @@ void summary_write(struct output *out, const struct contents *contents, const ch
 
 enum { LABEL_COLUMNS = 12, LINE_COLUMNS = 96 };
 
-/* The text is broken at spaces. */
+/* The text is broken at spaces. An empty one writes nothing. */
 void summary_paragraph(struct output *out, const char *label, const char *text);
 
 /* Part of a line: "./solver 5000 (pid 4121, rank 3)". */
@@ -31,8 +31,7 @@ void summary_routine(struct output *out, const char *name, const struct stored_t
 void summary_untouched(struct output *out, const struct record_base *base);
 
 /* The evidence for what was wrong, and the next step. */
-void summary_advice(struct output *out, const struct contents *contents,
-                    const struct advice *advice);
+void summary_advice(struct output *out, const struct advice *advice);
 
 /* Why the process could not be paused, if it needed to be. */
 void summary_obstacle(struct output *out, const struct record_base *base);

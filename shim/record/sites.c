@@ -65,7 +65,7 @@ static bool place_frames(struct stored_site *site)
     site->module_count = (uint16_t)store.base->module_count;
     for (uint16_t i = site->frame_count; i-- > 0;) {
         const struct stored_module *module = site_module(store.base, site, i);
-        if (!module || !module_is_runtime(module))
+        if (!module || !module_has(module, LIBRARY_ALLOCATES_FOR_CALLER))
             site->caller = i;
     }
     const bool is_crowded = count_in_half(site) >= CROWDED_SITES;
@@ -126,7 +126,7 @@ static __attribute__((noinline)) void read_script(struct stored_site *site)
 {
     const struct stored_module *allocator = modules_find(site->frames[0]);
     struct script_stack stack;
-    script_read(&stack, allocator && strstr(allocator->path, "-packages/"));
+    script_read(&stack, allocator && runtime_has(PATH_ALLOCATES_UNLOCKED, allocator->path));
     script_table_add(&stack, site->script);
     const struct stored_module *interpreter = modules_find((uintptr_t)script_interpreter());
     for (uint16_t i = 0; site->script[0] && interpreter && i < site->frame_count; i++)

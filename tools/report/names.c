@@ -24,13 +24,6 @@ static bool holds_much(const struct record_base *base, const struct stored_site 
                (site_is_estimated(site) ? base->peak_demand_bytes : base->peak_tracked_bytes) / 10;
 }
 
-static bool is_interpreter(const char *path)
-{
-    const char *name = path_last_part(path);
-    return strstr(name, "python") == name || strstr(name, "libpython") == name ||
-           strcmp(name, "libR.so") == 0;
-}
-
 /*
  * Fills in the place of one frame, and adds those that were inlined there. An interpreter's source
  * lines take a tenth of a second to read, which a summary does not spend on a minor site.
@@ -38,10 +31,11 @@ static bool is_interpreter(const char *path)
 static size_t spell_out_frame(const struct stored_site *site, const struct stored_module *module,
                               bool is_minor, struct place *places)
 {
-    if (!module || (site->script[0] && (module_is_runtime(module) || is_interpreter(module->path) ||
-                                        path_is_in_package(module->path))))
+    if (!module || (site->script[0] && (module_has(module, LIBRARY_ALLOCATES_FOR_CALLER) ||
+                                        module_has(module, LIBRARY_IS_INTERPRETER) ||
+                                        runtime_has(PATH_IS_INSTALLED, module->path))))
         return 1;
-    if (!is_minor || !is_interpreter(module->path))
+    if (!is_minor || !module_has(module, LIBRARY_IS_INTERPRETER))
         return debug_info_places(debug_info_of(module), places[0], places);
     places[0].function = debug_info_function(debug_info_of(module), places[0].offset);
     return 1;
@@ -60,7 +54,8 @@ static size_t spell_out(const struct record_base *base, const struct stored_site
     size_t end = site->frame_count;
     for (size_t frame = end; frame-- > site->caller + 1U && frame + 3 >= site->frame_count;) {
         const struct stored_module *module = site_module(base, site, frame);
-        if (module && module_is_runtime(module) && site->frame_count < RECORD_FRAMES)
+        if (module && module_has(module, LIBRARY_ALLOCATES_FOR_CALLER) &&
+            site->frame_count < RECORD_FRAMES)
             end = frame;
     }
     const bool is_minor = enough < SIZE_MAX && !holds_much(base, site);

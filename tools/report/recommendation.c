@@ -20,13 +20,12 @@ static bool stack_was_full(const struct record_base *base)
 }
 
 /* The BLAS loads these runtimes too, but only for a Fortran main program do they catch faults. */
-static bool is_fortran(const struct record_base *base)
+static bool has_automatic_arrays(const struct record_base *base)
 {
     if (!(base->start.flags & RECORD_CATCHES_FAULTS))
         return false;
     for (uint32_t i = 0; i < base->module_count && base->script_frame_count == 0; i++) {
-        const char *name = path_last_part(base->modules[i].path);
-        if (strstr(name, "libgfortran") || strstr(name, "libifcore") || strstr(name, "libflang"))
+        if (module_has(&base->modules[i], LIBRARY_PUTS_ARRAYS_ON_STACK))
             return true;
     }
     return false;
@@ -49,7 +48,7 @@ static bool diagnose_stack(struct diagnosis *diagnosis, const struct record_base
                  SIZE(base->latest_parts.main_stack_bytes), SIZE(base->stack_limit_bytes));
         return true;
     }
-    if (has_faulted && has_stack_limit(base) && is_fortran(base)) {
+    if (has_faulted && has_stack_limit(base) && has_automatic_arrays(base)) {
         text_add(text,
                  "A likely cause is an automatic array that overflowed the stack, which ulimit -s "
                  "keeps to %s. From outside, that looks the same as a bad pointer.",

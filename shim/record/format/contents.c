@@ -178,17 +178,9 @@ const struct stored_module *site_module(const struct record_base *base,
     return module_at(base, site->module_count, site->frames[frame]);
 }
 
-bool module_is_runtime(const struct stored_module *module)
+bool module_has(const struct stored_module *module, enum runtime_trait trait)
 {
-    static const char *const runtimes[] = {"libc.so",     "libstdc++",  "libc++",  "libgfortran",
-                                           "libifcore",   "libflang",   "libgomp", "ld-linux",
-                                           "libjemalloc", "libtcmalloc"};
-    const char *name = path_last_part(module->path);
-    for (size_t i = 0; i < sizeof runtimes / sizeof *runtimes; i++) {
-        if (strncmp(name, runtimes[i], strlen(runtimes[i])) == 0)
-            return true;
-    }
-    return false;
+    return runtime_has(trait, path_last_part(module->path));
 }
 
 static const struct {

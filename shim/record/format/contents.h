@@ -5,6 +5,7 @@
 #ifndef SPILLWAY_RECORD_FORMAT_CONTENTS_H
 #define SPILLWAY_RECORD_FORMAT_CONTENTS_H
 
+#include "config/runtimes.h"
 #include "planner/width.h"
 #include "shim/record/format/format.h"
 
@@ -136,8 +137,7 @@ const struct stored_module *module_at(const struct record_base *base, size_t cou
 const struct stored_module *site_module(const struct record_base *base,
                                         const struct stored_site *site, size_t frame);
 
-/* True for libc, and the C++ and Fortran runtimes, which allocate on the program's behalf. */
-bool module_is_runtime(const struct stored_module *module);
+bool module_has(const struct stored_module *module, enum runtime_trait trait);
 
 const char *refuser_name(unsigned refuser);
 const char *outcome_name(unsigned outcome);

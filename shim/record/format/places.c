@@ -85,28 +85,15 @@ size_t contents_caller_after(const struct contents *contents, uint32_t site, siz
 
 bool place_is_wrapper(const struct place *place)
 {
-    static const char *const wrappers[] = {
-        "std::*",     "__gnu_cxx::*",    "operator new*", "*::operator new*", "*::allocate",
-        "*[mc]alloc", "*[MC]alloc",      "*[mc]alloc_*",  "*[Rr]ealloc",      "*realloc_*",
-        "*memalign*", "*aligned_alloc*", "Eigen::*",      "PyMem_*",          "PyDataMem_*",
-        "Rf_alloc*",  "R_alloc"};
+    static const char *const wrappers[] = {"*::allocate",  "*[mc]alloc",     "*[MC]alloc",
+                                           "*[mc]alloc_*", "*[Rr]ealloc",    "*realloc_*",
+                                           "*memalign*",   "*aligned_alloc*"};
     for (size_t i = 0; i < sizeof wrappers / sizeof *wrappers; i++) {
         if (fnmatch(wrappers[i], place->function, 0) == 0)
             return true;
     }
-    return strncmp(place->file, "/usr/include/", strlen("/usr/include/")) == 0 ||
-           strstr(place->file, "/include/c++/");
-}
-
-bool path_is_in_package(const char *path)
-{
-    static const char *const marks[] = {"/site-packages/", "/dist-packages/", "/lib/python3",
-                                        "/lib64/python3",  "/R/library/",     "/site-library/"};
-    for (size_t i = 0; i < sizeof marks / sizeof *marks; i++) {
-        if (strstr(path, marks[i]))
-            return true;
-    }
-    return false;
+    return runtime_has(FUNCTION_ALLOCATES_FOR_CALLER, place->function) ||
+           runtime_has(PATH_ALLOCATES_FOR_CALLER, place->file);
 }
 
 bool places_are_same(const struct place *a, const struct place *b)

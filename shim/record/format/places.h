@@ -23,9 +23,6 @@ size_t contents_caller_after(const struct contents *contents, uint32_t site, siz
 /* True for a frame that only allocates on its caller's behalf. */
 bool place_is_wrapper(const struct place *place);
 
-/* True for a file of Python's or R's own, or of a package that is installed there. */
-bool path_is_in_package(const char *path);
-
 bool places_are_same(const struct place *a, const struct place *b);
 
 /* "solver.f90:41 in assemble", or else "solver+0x1a2b". The names in it come from outside. */

@@ -2,7 +2,7 @@
  * CPython's frames. Its own functions for walking them make objects, which can't be done from
  * inside its allocator, so the frames are read by their offsets in each version.
  */
-#include "shim/record/format/places.h"
+#include "config/runtimes.h"
 #include "shim/record/script/interpreter.h"
 
 #include <dlfcn.h>
@@ -140,7 +140,7 @@ static bool is_users_own(const char *file, const char *function)
         return strncmp(function, "__", 2) != 0 && strcmp(function, "<lambda>") != 0;
     if (file[0] == '<')
         return strncmp(file, "<stdin", strlen("<stdin")) == 0 || strstr(file, "python-input-");
-    return !path_is_in_package(file);
+    return !runtime_has(PATH_IS_INSTALLED, file);
 }
 
 static int line_of(const char *frame, const char *code)

@@ -29,9 +29,7 @@ static struct {
 
 void process_identify(bool forked)
 {
-    struct timespec now = {0};
-    clock_gettime(CLOCK_REALTIME, &now);
-    identity.start_unix_ns = (uint64_t)now.tv_sec * SECOND_NS + (uint64_t)now.tv_nsec;
+    identity.start_unix_ns = unix_now_ns();
     identity.parent_pid = getppid();
     identity.rank = launcher_world_rank();
     identity.forked = forked;

@@ -2,10 +2,18 @@
 #ifndef SPILLWAY_RECORD_PROCESS_H
 #define SPILLWAY_RECORD_PROCESS_H
 
+#include "shim/os/clock.h"
 #include "shim/record/format/format.h"
 
 #include <limits.h>
 #include <stdbool.h>
+
+static inline uint64_t unix_now_ns(void)
+{
+    struct timespec now = {0};
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (uint64_t)now.tv_sec * SECOND_NS + (uint64_t)now.tv_nsec;
+}
 
 /* Notes the little that a name needs, and that may have changed by the time there is a record. */
 void process_identify(bool forked);

@@ -94,9 +94,12 @@ static void write_to_descriptor(int fd, bool as_json)
         json_open(&json, NULL, '{');
         contents_json_members(&json, &contents);
         json_close(&json, '}');
-        contents_json_close(&json);
+        json_close(&json, ']');
+        json_close(&json, '}');
     } else {
-        summary_write(&out, &contents, settings()->record_is_temporary ? "" : store.path);
+        summary_write(&out, &contents);
+        if (store.path[0] && !settings()->record_is_temporary)
+            summary_more(&out, store.path);
     }
     output_flush(&out);
 }

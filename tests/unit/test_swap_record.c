@@ -157,7 +157,7 @@ static void the_report_and_the_diff_show_the_swap(void **state)
     assert_int_equal(count_in(json_object_get(diff, "b"), "peak_swapped_bytes"), 300 * MIB);
     assert_true(base_is_notable(swapped->base));
     out = (struct output){.fd = -1};
-    summary_write(&out, &idle->contents, "");
+    summary_write(&out, &idle->contents);
     assert_null(strstr(out.bytes, "pause"));
     json_decref(diff);
     record_free(swapped);
@@ -196,7 +196,7 @@ static void a_refused_pause_is_explained(void **state)
     (void)state;
     struct record *record = record_of(meet_an_obstacle);
     struct output out = {.fd = -1};
-    summary_write(&out, &record->contents, "");
+    summary_write(&out, &record->contents);
     expect_words(&out, "  no pause  Another MPI rank");
     out = (struct output){.fd = -1};
     verdict_write(&out, record, AS_IT_RAN);

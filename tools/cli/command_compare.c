@@ -102,10 +102,9 @@ static bool measure_once(struct comparison *comparison, size_t which, size_t ind
     const uint64_t elapsed_ns = clock_now_ns() - start_ns;
     outputs_add(&comparison->outputs, which, printed);
     struct run run = {0};
-    struct complaint ignored = {""};
     struct measures measures = {{0}};
     /* A static program leaves no record, and still has a time. */
-    if (run_add_path(&run, folder.path, &ignored))
+    if (run_add_path(&run, folder.path, &(struct complaint){""}))
         measures = measures_of(&run);
     measures.values[MEASURE_SECONDS] = (double)elapsed_ns / 1e9;
     for (enum measure measure = 0; measure < MEASURE_COUNT; measure++)
@@ -176,7 +175,7 @@ static void write_text(struct output *out, const struct comparison *comparison)
     for (enum measure measure = 0; measure < MEASURE_COUNT; measure++) {
         const struct finding finding = finding_of(comparison, measure);
         const struct spread *spreads = finding.spreads;
-        output_add(out, "  %-20s", measure_words(measure));
+        output_add(out, "  %-20s", measure_names[measure].words);
         for (size_t side = 0; side < 2; side++)
             output_add(out, " %11s %11s", measure_text(measure, spreads[side].mean).text,
                        measure_text(measure, sqrt(spreads[side].variance)).text);
@@ -192,7 +191,7 @@ static void put_measure(struct json *json, const struct comparison *comparison,
                         enum measure measure)
 {
     const struct finding finding = finding_of(comparison, measure);
-    json_open(json, measure_key(measure), '{');
+    json_open(json, measure_names[measure].key, '{');
     for (size_t side = 0; side < 2; side++) {
         json_open(json, side == 0 ? "a" : "b", '{');
         measure_put(json, "mean", measure, finding.spreads[side].mean);

@@ -19,8 +19,7 @@ typedef void report_writer(struct output *out, const struct run *run, struct wha
 /* `spillway report --html a.rec b.rec` is an easy slip. */
 static bool is_a_record(const char *path)
 {
-    struct complaint ignored = {""};
-    struct record *record = record_read(path, &ignored);
+    struct record *record = record_read(path, &(struct complaint){""});
     const bool is_one = record != NULL;
     record_free(record);
     return is_one;

@@ -17,15 +17,7 @@
 
 enum { MOST_ROWS = 5 };
 
-static bool any_is_live(const struct run *run)
-{
-    for (size_t i = 0; i < run->count; i++) {
-        if (run->records[i]->is_live)
-            return true;
-    }
-    return false;
-}
-
+/* NULL if none is running. */
 static const struct record *busiest(const struct run *run)
 {
     const struct record *best = NULL;
@@ -102,7 +94,7 @@ int command_watch(int argc, char **argv)
         struct run run = {0};
         struct output out = {.fd = STDOUT_FILENO};
         const bool has_all = run_add_paths(&run, argv + 1, (size_t)count);
-        const bool goes_on = any_is_live(&run);
+        const bool goes_on = busiest(&run) != NULL;
         for (size_t i = 0; i < run.count; i++)
             names_find(run.records[i], NAMING_BRIEF);
         if (goes_on) {

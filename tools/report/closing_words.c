@@ -101,31 +101,24 @@ static bool deserves_verdict(const struct record *record, const struct run_end *
     return signal == SIGKILL || signal == SIGSEGV || base_is_notable(record->base);
 }
 
-static const struct record *record_for_verdict(const struct run *run, const struct run_end *end)
+static bool awaits_summary(const struct record *record, const struct run_end *end)
 {
-    const struct record *found = NULL;
+    (void)end;
+    return record->base->start.flags & RECORD_LEFT_SUMMARY;
+}
+
+/* The main record if it qualifies, and else the largest that does. NULL if none does. */
+static struct record *choose(const struct run *run, const struct run_end *end,
+                             bool (*qualifies)(const struct record *, const struct run_end *))
+{
+    struct record *found = NULL;
     for (size_t i = 0; i < run->count; i++) {
-        const struct record *record = run->records[i];
-        if (deserves_verdict(record, end) &&
+        struct record *record = run->records[i];
+        if (qualifies(record, end) &&
             (!found || record->base->peak_rss_bytes > found->base->peak_rss_bytes))
             found = record;
     }
-    return run->count > 0 && deserves_verdict(run_main_record(run), end) ? run_main_record(run)
-                                                                         : found;
-}
-
-static const struct record *record_for_summary(const struct run *run)
-{
-    const struct record *found = NULL;
-    for (size_t i = 0; i < run->count; i++) {
-        const struct record *record = run->records[i];
-        if ((record->base->start.flags & RECORD_LEFT_SUMMARY) &&
-            (!found || record == run_main_record(run) ||
-             (found != run_main_record(run) &&
-              record->base->peak_rss_bytes > found->base->peak_rss_bytes)))
-            found = record;
-    }
-    return found;
+    return found && qualifies(run_main_record(run), end) ? run_main_record(run) : found;
 }
 
 static void write_job(struct output *out, const struct run *run)
@@ -171,26 +164,23 @@ void closing_words_write(struct run *run, const struct run_end *end)
 {
     add_noted_records(run, end->folder);
     store_endings(run, end);
-    const struct record *killed = record_for_verdict(run, end);
-    const struct record *record = killed ? killed : record_for_summary(run);
+    struct record *killed = choose(run, end, deserves_verdict);
+    struct record *record = killed ? killed : choose(run, end, awaits_summary);
     struct output out = {.fd = STDERR_FILENO};
     if (record)
-        names_find((struct record *)record, NAMING_BRIEF);
+        names_find(record, NAMING_BRIEF);
     if (killed) {
         output_add(&out, "spillway: ");
         verdict_write(&out, killed, AS_IT_RAN);
     } else if (record) {
-        summary_write(&out, &record->contents, "");
+        summary_write(&out, &record->contents);
     }
     if (record && run_shown_count(run) > 1)
         write_job(&out, run);
-    if (killed && end->is_temporary) {
+    if (killed && end->is_temporary)
         output_add(&out, "  more      run it with --record FILE, and then: spillway report FILE\n");
-    } else if (record && !end->is_temporary) {
-        output_add(&out, "  more      spillway report ");
-        output_shown(&out, path_for_report(run, record));
-        output_add(&out, "\n");
-    }
+    else if (record && !end->is_temporary)
+        summary_more(&out, path_for_report(run, record));
     output_flush(&out);
     if (!killed)
         explain_bare_signal(signal_of(end, end->child));

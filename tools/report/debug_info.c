@@ -239,7 +239,7 @@ static void find_inlined(Dwarf_Die *parent, Dwarf_Addr address, struct scopes *s
 
 /* An item is the place of a function's entry in the debugging information. */
 struct indexed_unit {
-    const void *entry;
+    uint64_t entry;
     struct span_index functions;
 };
 
@@ -257,23 +257,17 @@ static void index_functions(Dwarf_Die *parent, struct span_index *functions, int
     }
 }
 
-static int by_entry(const void *left, const void *right)
-{
-    const uintptr_t a = (uintptr_t)((const struct indexed_unit *)left)->entry;
-    const uintptr_t b = (uintptr_t)((const struct indexed_unit *)right)->entry;
-    return (a > b) - (a < b);
-}
-
 static struct span_index *functions_of(struct debug_info *info, Dwarf_Die *unit)
 {
     struct indexed_unit *const *known =
-        tfind(&(struct indexed_unit){.entry = unit->addr}, &info->indexed_units, by_entry);
+        tfind(&(struct indexed_unit){.entry = (uintptr_t)unit->addr}, &info->indexed_units,
+              by_first_number);
     if (known)
         return &(*known)->functions;
     struct indexed_unit *indexed = must_allocate(1, sizeof *indexed);
-    indexed->entry = unit->addr;
+    indexed->entry = (uintptr_t)unit->addr;
     index_functions(unit, &indexed->functions, 0);
-    tsearch(indexed, &info->indexed_units, by_entry);
+    tsearch(indexed, &info->indexed_units, by_first_number);
     return &indexed->functions;
 }
 
@@ -339,13 +333,6 @@ static size_t look_up(struct debug_info *info, struct place place, struct place 
     return max_u64(scopes.count, 1);
 }
 
-static int by_offset(const void *left, const void *right)
-{
-    const uint64_t a = ((const struct answer *)left)->offset;
-    const uint64_t b = ((const struct answer *)right)->offset;
-    return (a > b) - (a < b);
-}
-
 size_t debug_info_places(struct debug_info *info, struct place frame,
                          struct place places[MOST_INLINED])
 {
@@ -354,7 +341,7 @@ size_t debug_info_places(struct debug_info *info, struct place frame,
         return 1;
     }
     struct answer *const *known =
-        tfind(&(struct answer){.offset = frame.offset}, &info->answers, by_offset);
+        tfind(&(struct answer){.offset = frame.offset}, &info->answers, by_first_number);
     if (known) {
         memcpy(places, (*known)->places, (*known)->count * sizeof *places);
         return (*known)->count;
@@ -365,7 +352,7 @@ size_t debug_info_places(struct debug_info *info, struct place frame,
     answer->offset = frame.offset;
     answer->count = count;
     memcpy(answer->places, places, count * sizeof *places);
-    tsearch(answer, &info->answers, by_offset);
+    tsearch(answer, &info->answers, by_first_number);
     return count;
 }
 

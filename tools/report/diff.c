@@ -102,7 +102,7 @@ static void write_measures(struct output *out, const struct run runs[2])
     const struct measures b = measures_of(&runs[1]);
     output_add(out, "\n  %-26s %11s %11s %9s\n", "", "A", "B", "change");
     for (enum measure measure = 0; measure < MEASURE_COUNT; measure++)
-        output_add(out, "  %-26s %11s %11s %9s\n", measure_words(measure),
+        output_add(out, "  %-26s %11s %11s %9s\n", measure_names[measure].words,
                    measure_text(measure, a.values[measure]).text,
                    measure_text(measure, b.values[measure]).text,
                    change_text(a.values[measure], b.values[measure]).text);
@@ -158,12 +158,8 @@ static void put_settings(struct json *json, const struct run runs[2])
         json_open(json, NULL, '{');
         json_put_text(json, "kind", item->kind);
         json_put_text(json, "name", item->name);
-        for (size_t side = 0; side < 2; side++) {
-            if (item->values[side])
-                json_put_text(json, side_keys[side], item->values[side]);
-            else
-                json_put_null(json, side_keys[side]);
-        }
+        for (size_t side = 0; side < 2; side++)
+            json_put_text(json, side_keys[side], item->values[side]);
         json_close(json, '}');
     }
     json_close(json, ']');
@@ -179,7 +175,7 @@ static void put_run(struct json *json, const char *key, const struct run *run)
     json_put_count(json, "processes", run->count);
     json_put_flag(json, "partial", damage_in(run) != NULL);
     for (enum measure measure = 0; measure < MEASURE_COUNT; measure++)
-        measure_put(json, measure_key(measure), measure, measures.values[measure]);
+        measure_put(json, measure_names[measure].key, measure, measures.values[measure]);
     json_close(json, '}');
 }
 

@@ -15,13 +15,6 @@
 /* A count that is read later than this may include the kill of some other process. */
 #define SOON_NS (60 * SECOND_NS)
 
-uint64_t unix_now_ns(void)
-{
-    struct timespec now = {0};
-    clock_gettime(CLOCK_REALTIME, &now);
-    return (uint64_t)now.tv_sec * SECOND_NS + (uint64_t)now.tv_nsec;
-}
-
 /* UNBOUNDED unless that very cgroup is still here. */
 static uint64_t kills_now(const struct stored_process *process)
 {

@@ -36,6 +36,4 @@ bool ending_was_asked_for(const struct record *record);
 /* Keeps the cgroup's count in the file, since the cgroup may soon go. `signal` is 0 if unknown. */
 void ending_store_exit_info(struct record *record, int signal);
 
-uint64_t unix_now_ns(void);
-
 #endif

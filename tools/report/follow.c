@@ -5,7 +5,6 @@
 #include "shim/os/variables.h"
 #include "shim/record/process.h"
 #include "tools/report/closing_words.h"
-#include "tools/report/ending.h"
 #include "tools/report/verdict.h"
 
 #include <glob.h>
@@ -70,13 +69,12 @@ static struct run find_records(const struct follow *follow)
     if (follow->wildcards)
         glob(follow->wildcards, GLOB_NOSORT, NULL, &found);
     for (size_t i = 0; i < found.gl_pathc; i++) {
-        struct complaint ignored = {""};
         struct stat status;
         /* A folder may hold many earlier runs' records. File servers' clocks may be off. */
         if (stat(found.gl_pathv[i], &status) != 0 ||
             (uint64_t)status.st_mtime + 3600 < follow->start_unix_ns / SECOND_NS)
             continue;
-        struct record *record = record_read(found.gl_pathv[i], &ignored);
+        struct record *record = record_read(found.gl_pathv[i], &(struct complaint){""});
         if (record && is_of_this_run(follow, &record->base->process))
             run_add(&run, record);
         else
@@ -132,8 +130,7 @@ void follow_tick(void *context)
     if (foreground > 0 && foreground != getpgrp())
         return;
     if (follow->shown_path) {
-        struct complaint ignored = {""};
-        struct record *record = record_read(follow->shown_path, &ignored);
+        struct record *record = record_read(follow->shown_path, &(struct complaint){""});
         if (!record || !show_progress(follow, record))
             clear_line(follow);
         record_free(record);

@@ -79,13 +79,6 @@ static struct job_sample sample_at(struct member *members, size_t count, uint64_
     return sum;
 }
 
-static int by_time(const void *left, const void *right)
-{
-    const uint64_t a = ((const struct job_sample *)left)->time_ns;
-    const uint64_t b = ((const struct job_sample *)right)->time_ns;
-    return (a > b) - (a < b);
-}
-
 /* The times of the members' samples, and always that of each one's highest. */
 static void choose_moments(struct job_memory *job, const struct member *members, size_t count)
 {
@@ -107,16 +100,14 @@ static void choose_moments(struct job_memory *job, const struct member *members,
         if (stride > 1)
             job->samples[job->sample_count++].time_ns = add_u64(member->start_ns, highest->time_ns);
     }
-    qsort(job->samples, job->sample_count, sizeof *job->samples, by_time);
+    qsort(job->samples, job->sample_count, sizeof *job->samples, by_first_number);
 }
 
 struct job_memory job_memory_of(const struct run *run)
 {
-    struct job_memory job = {.start_unix_ns = UINT64_MAX, .process_count = run_shown_count(run)};
+    struct job_memory job = {.start_unix_ns = run_start_unix_ns(run),
+                             .process_count = run_shown_count(run)};
     struct member *members = must_allocate(run->count, sizeof *members);
-    for (size_t i = 0; i < run->count; i++)
-        job.start_unix_ns =
-            min_u64(job.start_unix_ns, run->records[i]->base->process.start_unix_ns);
     for (size_t i = 0; i < run->count; i++) {
         const struct record_base *base = run->records[i]->base;
         members[i] =

@@ -9,9 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static const struct {
-    const char *key, *words;
-} names[MEASURE_COUNT] = {
+const struct measure_name measure_names[MEASURE_COUNT] = {
     [MEASURE_SECONDS] = {"seconds", "time"},
     [MEASURE_BLAS_SECONDS] = {"blas_seconds", "time in BLAS calls"},
     [MEASURE_GIGAFLOPS] = {"gflops", "GFLOP/s in them"},
@@ -24,33 +22,40 @@ static const struct {
     [MEASURE_WRITTEN] = {"disk_written_bytes", "written to disk"},
 };
 
+/* Its peaks on disk are the sums of its processes' peaks. */
 struct measures measures_of(const struct run *run)
 {
-    const struct run_totals totals = run_totals(run);
     const struct job_memory job = job_memory_of(run);
     free(job.samples);
-    return (struct measures){{
-        [MEASURE_SECONDS] = (double)totals.elapsed_ns / 1e9,
-        [MEASURE_BLAS_SECONDS] = (double)tally_ns(&totals.calls) / 1e9,
-        [MEASURE_GIGAFLOPS] = gigaflops(&totals.calls_with_flops),
-        [MEASURE_PAUSED_SECONDS] = (double)totals.paused_ns / 1e9,
-        [MEASURE_PAUSES] = (double)totals.pauses,
-        [MEASURE_PEAK_RSS] = (double)job.peak.rss_bytes,
-        [MEASURE_PEAK_SPILLED] = (double)totals.peak_spilled_bytes,
-        [MEASURE_PEAK_SWAPPED] = (double)totals.peak_swapped_bytes,
-        [MEASURE_READ] = (double)totals.read_bytes,
-        [MEASURE_WRITTEN] = (double)totals.written_bytes,
-    }};
-}
-
-const char *measure_key(enum measure measure)
-{
-    return names[measure].key;
-}
-
-const char *measure_words(enum measure measure)
-{
-    return names[measure].words;
+    struct measures sums = {{[MEASURE_PEAK_RSS] = (double)job.peak.rss_bytes}};
+    struct stored_tally calls = {0};
+    struct stored_tally calls_with_flops = {0};
+    uint64_t end_unix_ns = 0;
+    for (size_t i = 0; i < run->count; i++) {
+        const struct contents *contents = &run->records[i]->contents;
+        const struct record_base *base = contents->base;
+        end_unix_ns =
+            max_u64(end_unix_ns, add_u64(base->process.start_unix_ns, base->latest.time_ns));
+        if (!run_shows(run, run->records[i]))
+            continue;
+        sums.values[MEASURE_PEAK_SPILLED] += (double)base->peak_spilled_bytes;
+        sums.values[MEASURE_PEAK_SWAPPED] += (double)base->gauges[GAUGE_PEAK_SWAPPED_BYTES];
+        sums.values[MEASURE_PAUSES] += (double)contents_counter(contents, COUNTER_PAUSES);
+        sums.values[MEASURE_PAUSED_SECONDS] +=
+            (double)contents_counter(contents, COUNTER_PAUSED_NS) / 1e9;
+        sums.values[MEASURE_READ] += (double)contents_read_bytes(contents);
+        sums.values[MEASURE_WRITTEN] += (double)contents_written_bytes(contents);
+        for (uint32_t routine = 0; routine < contents->routine_count; routine++) {
+            const struct stored_tally tally = contents_routine(contents, routine);
+            tally_add(&calls, &tally);
+            if (tally.flops > 0)
+                tally_add(&calls_with_flops, &tally);
+        }
+    }
+    sums.values[MEASURE_SECONDS] = (double)sub_u64(end_unix_ns, job.start_unix_ns) / 1e9;
+    sums.values[MEASURE_BLAS_SECONDS] = (double)tally_ns(&calls) / 1e9;
+    sums.values[MEASURE_GIGAFLOPS] = gigaflops(&calls_with_flops);
+    return sums;
 }
 
 struct short_text measure_text(enum measure measure, double value)

@@ -25,8 +25,10 @@ struct measures {
 
 struct measures measures_of(const struct run *run);
 
-const char *measure_key(enum measure measure);
-const char *measure_words(enum measure measure);
+extern const struct measure_name {
+    const char *key, *words;
+} measure_names[MEASURE_COUNT];
+
 struct short_text measure_text(enum measure measure, double value);
 void measure_put(struct json *json, const char *key, enum measure measure, double value);
 

@@ -34,4 +34,12 @@ void *must_allocate(size_t count, size_t item_bytes) __attribute__((returns_nonn
 void *must_grow(void *items, size_t count, size_t item_bytes) __attribute__((returns_nonnull));
 char *must_copy(const char *text) __attribute__((returns_nonnull));
 
+/* For qsort() and tsearch(), on structs that begin with a uint64_t. */
+static inline int by_first_number(const void *left, const void *right)
+{
+    const uint64_t a = *(const uint64_t *)left;
+    const uint64_t b = *(const uint64_t *)right;
+    return (a > b) - (a < b);
+}
+
 #endif

@@ -20,12 +20,9 @@ static bool is_default(const char *setting)
 {
     for (const struct option_row *row = option_table; row < option_table + OPTION_COUNT; row++) {
         const size_t length = strlen(row->name);
-        if (strncmp(setting, row->name, length) != 0 || setting[length] != '=')
-            continue;
-        static const struct options defaults = OPTIONS_DEFAULTS;
-        char text[64];
-        option_text(&defaults, row, text, sizeof text);
-        return strcmp(setting + length + 1, text) == 0 || strcmp(row->name, "record") == 0;
+        if (strncmp(setting, row->name, length) == 0 && setting[length] == '=')
+            return strcmp(setting + length + 1, row->default_text) == 0 ||
+                   strcmp(row->name, "record") == 0;
     }
     return false;
 }

@@ -102,9 +102,7 @@ void report_write_trace(struct output *out, const struct run *run, struct what_i
 {
     (void)what_if;
     struct trace trace = {.json = {.out = out}};
-    uint64_t first_ns = UINT64_MAX;
-    for (size_t i = 0; i < run->count; i++)
-        first_ns = min_u64(first_ns, run->records[i]->base->process.start_unix_ns);
+    const uint64_t first_ns = run_start_unix_ns(run);
     json_open(&trace.json, NULL, '{');
     json_open(&trace.json, "traceEvents", '[');
     for (size_t i = 0; i < run->count; i++) {

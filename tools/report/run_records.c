@@ -61,11 +61,10 @@ static size_t add_from_folder(struct run *run, const char *folder, const char *s
     DIR *listing = opendir(folder[0] ? folder : ".");
     for (const struct dirent *item = NULL; listing && (item = readdir(listing));) {
         char path[PATH_MAX];
-        struct complaint ignored = {""};
         if ((stem && !is_numbered(item->d_name, stem)) ||
             snprintf(path, sizeof path, "%s%s", folder, item->d_name) >= (int)sizeof path)
             continue;
-        struct record *record = record_read(path, &ignored);
+        struct record *record = record_read(path, &(struct complaint){""});
         if (record && (!stem || record->base->start.run_id == run_id)) {
             run_add(run, record);
             added++;
@@ -219,34 +218,12 @@ struct work_row *run_work(const struct run *run, size_t *count)
     return grouped;
 }
 
-struct run_totals run_totals(const struct run *run)
+uint64_t run_start_unix_ns(const struct run *run)
 {
-    struct run_totals totals = {0};
     uint64_t first_ns = UINT64_MAX;
-    uint64_t last_ns = 0;
-    for (size_t i = 0; i < run->count; i++) {
-        const struct contents *contents = &run->records[i]->contents;
-        const struct record_base *base = contents->base;
-        first_ns = min_u64(first_ns, base->process.start_unix_ns);
-        last_ns = max_u64(last_ns, add_u64(base->process.start_unix_ns, base->latest.time_ns));
-        if (!run_shows(run, run->records[i]))
-            continue;
-        totals.peak_spilled_bytes = add_u64(totals.peak_spilled_bytes, base->peak_spilled_bytes);
-        totals.peak_swapped_bytes =
-            add_u64(totals.peak_swapped_bytes, base->gauges[GAUGE_PEAK_SWAPPED_BYTES]);
-        totals.pauses = add_u64(totals.pauses, contents_counter(contents, COUNTER_PAUSES));
-        totals.paused_ns = add_u64(totals.paused_ns, contents_counter(contents, COUNTER_PAUSED_NS));
-        totals.read_bytes = add_u64(totals.read_bytes, contents_read_bytes(contents));
-        totals.written_bytes = add_u64(totals.written_bytes, contents_written_bytes(contents));
-        for (uint32_t routine = 0; routine < contents->routine_count; routine++) {
-            const struct stored_tally tally = contents_routine(contents, routine);
-            tally_add(&totals.calls, &tally);
-            if (tally.flops > 0)
-                tally_add(&totals.calls_with_flops, &tally);
-        }
-    }
-    totals.elapsed_ns = sub_u64(last_ns, first_ns);
-    return totals;
+    for (size_t i = 0; i < run->count; i++)
+        first_ns = min_u64(first_ns, run->records[i]->base->process.start_unix_ns);
+    return first_ns;
 }
 
 void run_free(struct run *run)

@@ -41,15 +41,7 @@ struct work_row *run_work(const struct run *run, size_t *count);
 const struct work_row *work_find(const struct work_row *rows, size_t count,
                                  const struct work_row *like);
 
-struct run_totals {
-    uint64_t elapsed_ns;         /* from the first start to the last end */
-    uint64_t peak_spilled_bytes; /* the sum of the processes' peaks */
-    uint64_t read_bytes, written_bytes;
-    uint64_t peak_swapped_bytes, pauses, paused_ns;
-    struct stored_tally calls, calls_with_flops;
-};
-
-struct run_totals run_totals(const struct run *run);
+uint64_t run_start_unix_ns(const struct run *run);
 
 void run_free(struct run *run);
 

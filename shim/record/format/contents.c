@@ -97,11 +97,11 @@ bool base_is_notable(const struct record_base *base)
 
 struct limit tightest_limit(const struct stored_limits *limits)
 {
-    const struct limit all[] = {{limits->option_bytes, "limit"},
-                                {limits->job_bytes, "job_limit"},
-                                {limits->cgroup_bytes, "cgroup"},
-                                {limits->system_bytes, "system"}};
-    struct limit tightest = {UNBOUNDED, "none"};
+    const struct limit all[] = {{limits->option_bytes, "limit", "SPILLWAY_LIMIT"},
+                                {limits->job_bytes, "job_limit", "SPILLWAY_JOB_LIMIT"},
+                                {limits->cgroup_bytes, "cgroup", "the cgroup's limit"},
+                                {limits->system_bytes, "system", "the machine's memory"}};
+    struct limit tightest = {UNBOUNDED, "none", ""};
     for (size_t i = 0; i < sizeof all / sizeof *all; i++) {
         if (all[i].bytes < tightest.bytes)
             tightest = all[i];

@@ -91,6 +91,7 @@ const char *pause_obstacle_name(enum pause_obstacle obstacle);
 struct limit {
     uint64_t bytes;
     const char *source; /* "limit", "job_limit", "cgroup", "system" or "none" */
+    const char *words;  /* the same for people */
 };
 
 /* Of those on resident memory. */

@@ -16,12 +16,6 @@ void contents_json_open(struct json *json)
     json_open(json, "processes", '[');
 }
 
-void contents_json_close(struct json *json)
-{
-    json_close(json, ']');
-    json_close(json, '}');
-}
-
 static void put_settings(struct json *json, const char *key, const char *list)
 {
     json_open(json, key, '{');
@@ -96,13 +90,9 @@ static void put_swap(struct json *json, const struct contents *contents)
     json_put_count(json, "pauses", contents_counter(contents, COUNTER_PAUSES));
     json_put_seconds(json, "paused_seconds", contents_counter(contents, COUNTER_PAUSED_NS));
     json_put_seconds(json, "braked_seconds", contents_counter(contents, COUNTER_BRAKED_NS));
-    if (obstacle == OBSTACLE_NONE) {
-        json_put_null(json, "obstacle");
-        json_put_null(json, "obstacle_words");
-    } else {
-        json_put_text(json, "obstacle", pause_obstacle_name(obstacle));
-        json_put_text(json, "obstacle_words", pause_obstacle_text(obstacle));
-    }
+    json_put_text(json, "obstacle", pause_obstacle_name(obstacle));
+    json_put_text(json, "obstacle_words",
+                  obstacle == OBSTACLE_NONE ? NULL : pause_obstacle_text(obstacle));
     json_close(json, '}');
 }
 

@@ -5,9 +5,8 @@
 #include "shim/record/format/contents.h"
 #include "shim/record/format/json.h"
 
-/* Opens the document and its "processes". */
+/* Opens the document and its "processes". The caller closes both. */
 void contents_json_open(struct json *json);
-void contents_json_close(struct json *json);
 
 /* The members of one process. The caller opens and closes the object, and may add more. */
 void contents_json_members(struct json *json, const struct contents *contents);

@@ -61,8 +61,9 @@ static void put_word(struct json *json, const char *key, const char *word)
 
 void json_put_text(struct json *json, const char *key, const char *text)
 {
-    start_value(json, key, false);
-    put_string(json->out, text);
+    put_word(json, key, text ? "" : "null");
+    if (text)
+        put_string(json->out, text);
 }
 
 void json_put_flag(struct json *json, const char *key, bool flag)

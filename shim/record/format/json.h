@@ -19,6 +19,7 @@ struct json {
 void json_open(struct json *json, const char *key, char bracket);
 void json_close(struct json *json, char bracket);
 
+/* A `text` of NULL becomes null. */
 void json_put_text(struct json *json, const char *key, const char *text);
 /* For an array in a record, which damage may have left with no end. */
 #define JSON_PUT_STORED_TEXT(json, key, array)                                                     \

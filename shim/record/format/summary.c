@@ -67,11 +67,7 @@ void summary_peak(struct output *out, const struct record_base *base)
     const uint64_t limit_bytes = tightest_limit(limits).bytes;
     output_add(out, "peak %s", SIZE(base->peak_rss_bytes));
     if (limit_bytes != UNBOUNDED)
-        output_add(out, " of %s (%s)", SIZE(limit_bytes),
-                   limit_bytes == limits->option_bytes   ? "SPILLWAY_LIMIT"
-                   : limit_bytes == limits->job_bytes    ? "SPILLWAY_JOB_LIMIT"
-                   : limit_bytes == limits->cgroup_bytes ? "the cgroup's limit"
-                                                         : "the machine's memory");
+        output_add(out, " of %s (%s)", SIZE(limit_bytes), tightest_limit(limits).words);
     if (overshoot_bytes(base) > 0)
         output_add(out, ", over by %s", SIZE(overshoot_bytes(base)));
     if (limits->data_bytes < limit_bytes)
@@ -282,7 +278,7 @@ void summary_advice(struct output *out, const struct advice *advice)
     }
 }
 
-void summary_write(struct output *out, const struct contents *contents, const char *record_path)
+void summary_write(struct output *out, const struct contents *contents)
 {
     static struct advice advice;
     output_add(out, "spillway: ");
@@ -295,9 +291,11 @@ void summary_write(struct output *out, const struct contents *contents, const ch
     summary_obstacle(out, contents->base);
     advise(&advice, contents, !base_has_succeeded(contents->base), UNBOUNDED);
     summary_advice(out, &advice);
-    if (record_path[0]) {
-        output_add(out, "  more      spillway report ");
-        output_shown(out, record_path);
-        output_add(out, "\n");
-    }
+}
+
+void summary_more(struct output *out, const char *record_path)
+{
+    output_add(out, "  more      spillway report ");
+    output_shown(out, record_path);
+    output_add(out, "\n");
 }

@@ -5,8 +5,8 @@
 #include "shim/record/format/advice.h"
 #include "shim/record/format/output.h"
 
-/* `record_path` is empty if there is no record file. */
-void summary_write(struct output *out, const struct contents *contents, const char *record_path);
+void summary_write(struct output *out, const struct contents *contents);
+void summary_more(struct output *out, const char *record_path);
 
 /* The parts that the report shares. Each is whole lines, unless it says otherwise. */
 

@@ -20,7 +20,7 @@ enum {
     MARK_SAMPLED = 1
 };
 
-/* These two are asked before the call is counted. */
+/* This, like sample_is_due(), is asked before the call is counted. */
 static inline bool must_be_timed(const struct stored_tally *tally, const struct call_shape *shape)
 {
     return shape->flops >= ALWAYS_TIMED_FLOPS || tally->calls < FIRST_CALLS || store.logs_calls;
@@ -81,8 +81,8 @@ static inline void call_close(const struct call_mark *mark)
 }
 
 /*
- * These two do what record_call_begin() and record_call_end() do for OUTCOME_SMALL. The first
- * returns false, and leaves the call to those, if it has to be timed or the ring is not ready.
+ * With record_untimed_end(), does what record_call_begin() and record_call_end() do for
+ * OUTCOME_SMALL. False if the call needs those, since it has to be timed or the ring is not ready.
  */
 static inline bool record_untimed_begin(struct call_mark *mark, struct call_shape shape)
 {

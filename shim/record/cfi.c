@@ -45,7 +45,7 @@ enum {
     CFA_VAL_EXPRESSION,
     CFA_NEGATE_RA_STATE = 0x2d,
     CFA_GNU_ARGS_SIZE,
-    /* These three have an operand in their low bits. */
+    /* From here on, each has an operand in its low bits. */
     CFA_ADVANCE_LOC = 0x40,
     CFA_OFFSET = 0x80,
     CFA_RESTORE = 0xc0,

@@ -7,7 +7,7 @@
 /* What an address is counted from. The canonical frame address is the caller's stack pointer. */
 enum frame_base { BASE_NONE, BASE_UNCHANGED, BASE_CFA, BASE_SP, BASE_FP };
 
-/* How to get from a frame to its caller's. Only these three registers are followed. */
+/* How to get from a frame to its caller's. Only pc, sp and fp are followed. */
 struct frame_rule {
     int32_t cfa_offset, fp_offset, pc_offset;
     uint8_t cfa_base, fp_base, pc_base;

@@ -13,7 +13,7 @@
 struct object_link {
     struct link_map map;
     size_t count;        /* of objects so far */
-    bool is_past_loader; /* those up to the loader came with the program, and never leave */
+    bool is_past_loader; /* those up to the loader came with the program, and stay */
 };
 
 struct loaded_object {

@@ -94,18 +94,18 @@ static void keep_part(const struct mapping *whole, uintptr_t start, uintptr_t en
         min_u64(sub_u64(whole->start + whole->prefix_bytes, start), end - start), whole->site});
 }
 
-static bool cut_out(uintptr_t start, uintptr_t end)
+static bool remove_range(uintptr_t start, uintptr_t end)
 {
-    bool has_cut = false;
+    bool has_removed = false;
     for (size_t at = 0; (at = first_below(end)) < table.count && table.all[at].end > start;) {
         const struct mapping whole = table.all[at];
         memmove(table.all + at, table.all + at + 1, (--table.count - at) * sizeof whole);
         usage_estimate(whole.site, -(int64_t)whole.weight_bytes);
         keep_part(&whole, end, whole.end);
         keep_part(&whole, whole.start, start);
-        has_cut = true;
+        has_removed = true;
     }
-    return has_cut;
+    return has_removed;
 }
 
 bool mappings_forget(const void *start, size_t bytes)
@@ -114,10 +114,10 @@ bool mappings_forget(const void *start, size_t bytes)
         !signal_hold_await_fork())
         return false;
     store_lock();
-    const bool has_cut =
-        cut_out((uintptr_t)start, add_u64((uintptr_t)start, round_up(bytes, page_bytes())));
+    const bool has_removed =
+        remove_range((uintptr_t)start, add_u64((uintptr_t)start, round_up(bytes, page_bytes())));
     store_unlock();
-    return has_cut;
+    return has_removed;
 }
 
 /* Samples that are unmapped at once tell nothing, so they become rarer, until one lives on. */
@@ -156,7 +156,7 @@ void mappings_add(const void *start, size_t bytes, const void *caller)
     if (mapping.site == 0)
         return;
     store_lock();
-    cut_out(mapping.start, mapping.end); /* glibc unmaps without telling us */
+    remove_range(mapping.start, mapping.end); /* glibc unmaps without telling us */
     if (bytes <= ARENA_BYTES)
         note_sample(mapping.start);
     insert(mapping);

@@ -125,7 +125,7 @@ void record_resume(void)
 /* A job's shells and helpers would bury the records that matter. */
 static bool is_worth_keeping(const struct record_base *base)
 {
-    if (base->start.flags & (RECORD_FOLLOWS_EXEC | RECORD_LEFT_SUMMARY))
+    if (base->start.flags & (RECORD_FOLLOWS_EXEC | RECORD_HANDED_SUMMARY))
         return true;
     return !settings()->record_is_temporary &&
            (!(base->start.flags & RECORD_STEPPED_ASIDE) || base_is_notable(base) ||

@@ -93,7 +93,7 @@ void record_untouched(uint32_t site, int64_t bytes, enum residence residence);
 /* An allocation has failed. Reads the kernel's files, so never under a lock. */
 void record_refused(uint32_t site, uint64_t bytes, bool has_tried_disk);
 
-/* These two are for the sampler's thread. */
+/* For the sampler's thread. */
 void record_survey_mappings(use_test *is_in_use);
 void record_thread_stacks(uint64_t used_bytes);
 
@@ -148,7 +148,7 @@ struct swap_totals {
  */
 void record_swap(const struct swap_totals *totals);
 
-/* For the helper, since a reading must not find memory in neither RSS nor swap. Takes no lock. */
+/* For the helper, since a sample must not find memory in neither RSS nor swap. Takes no lock. */
 void record_swapped(uint64_t bytes);
 
 /* That much more, or less, is frozen. It counts as a spilled allocation, and not as swapped too. */

@@ -37,7 +37,7 @@ static void path_in_folder(char path[KERNEL_PATH_BYTES], const char *kind, uint6
 }
 
 /* 0, or minus an errno value. */
-static long leave_note(const char *kind, uint64_t number, const char *text)
+static long write_note(const char *kind, uint64_t number, const char *text)
 {
     char path[KERNEL_PATH_BYTES];
     path_in_folder(path, kind, number);
@@ -66,8 +66,8 @@ void run_notes_record_opened(pid_t pid)
     if (!folder[0])
         return;
     /* access() follows a link, so these point to something that exists. */
-    leave_note(NOTE_OF_ANY_RECORD, 0, ".");
-    leave_note(NOTE_OF_OPEN_RECORD, (uint64_t)pid, ".");
+    write_note(NOTE_OF_ANY_RECORD, 0, ".");
+    write_note(NOTE_OF_OPEN_RECORD, (uint64_t)pid, ".");
 }
 
 void run_notes_record_finished(pid_t pid)
@@ -78,23 +78,23 @@ void run_notes_record_finished(pid_t pid)
         RAW(SYS_unlinkat, AT_FDCWD, path, 0);
 }
 
-static void leave_number(const char *kind, int32_t pid, int number)
+static void write_number(const char *kind, int32_t pid, int number)
 {
     const char digits[] = {(char)('0' + number / 100 % 10), (char)('0' + number / 10 % 10),
                            (char)('0' + number % 10), '\0'};
-    leave_note(kind, (uint64_t)pid, digits);
+    write_note(kind, (uint64_t)pid, digits);
 }
 
 void record_child_signal(int32_t pid, int signal)
 {
     if (folder[0] && signal != SIGPIPE && !attribution_is_stopped())
-        leave_number(NOTE_OF_SIGNAL, pid, signal);
+        write_number(NOTE_OF_SIGNAL, pid, signal);
 }
 
 void record_child_exit(int32_t pid, int status)
 {
     if (!attribution_is_stopped() && is_in_folder(NOTE_OF_OPEN_RECORD, pid))
-        leave_number(NOTE_OF_EXIT, pid, status);
+        write_number(NOTE_OF_EXIT, pid, status);
 }
 
 /* The run holds a lock on its folder for as long as it lives. */
@@ -108,14 +108,14 @@ static bool run_is_alive(void)
     return is_alive;
 }
 
-bool run_notes_leave_summary(void)
+bool run_notes_hand_over_summary(void)
 {
     if (!folder[0] || store.path[0] != '/' || !run_is_alive())
         return false;
     long result = -EEXIST;
-    for (uint64_t number = 0; number < MOST_LEFT_SUMMARIES && result == -EEXIST; number++)
-        result = leave_note(NOTE_OF_SUMMARY, number, store.path);
+    for (uint64_t number = 0; number < MOST_HANDED_SUMMARIES && result == -EEXIST; number++)
+        result = write_note(NOTE_OF_SUMMARY, number, store.path);
     if (result == 0)
-        __atomic_fetch_or(&store.base->start.flags, RECORD_LEFT_SUMMARY, __ATOMIC_RELEASE);
+        __atomic_fetch_or(&store.base->start.flags, RECORD_HANDED_SUMMARY, __ATOMIC_RELEASE);
     return result == 0;
 }

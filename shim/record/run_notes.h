@@ -8,7 +8,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-/* Followed by a number below MOST_LEFT_SUMMARIES. It points to a record. */
+/* Followed by a number below MOST_HANDED_SUMMARIES. It points to a record. */
 #define NOTE_OF_SUMMARY ".summary-"
 /* Followed by a process id. It reads as the number of the signal that ended that process. */
 #define NOTE_OF_SIGNAL ".signal-"
@@ -16,7 +16,7 @@
 #define NOTE_OF_EXIT ".exit-"
 
 /* Each keeps a record on disk until the run ends. Further processes print their own summaries. */
-enum { MOST_LEFT_SUMMARIES = 128 };
+enum { MOST_HANDED_SUMMARIES = 128 };
 
 /* Before main. */
 void run_notes_start(void);
@@ -29,6 +29,6 @@ void run_notes_record_opened(pid_t pid);
 void run_notes_record_finished(pid_t pid);
 
 /* True if `spillway run` will give this process's summary, as part of the job's. */
-bool run_notes_leave_summary(void);
+bool run_notes_hand_over_summary(void);
 
 #endif

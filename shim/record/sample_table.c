@@ -19,7 +19,7 @@ _Atomic size_t sample_slot_mask;
 
 /* Guarded by the store's lock. All the samples of one slot are in one bucket. */
 static struct sample *buckets[BUCKETS];
-static struct sample *spares;
+static struct sample *free_samples;
 
 static uint8_t tag_of(const void *block)
 {
@@ -52,16 +52,16 @@ static void take_out(const void *block)
         return;
     usage_estimate(sample->site, -(int64_t)sample->weight_bytes);
     *link = sample->next;
-    sample->next = spares;
-    spares = sample;
+    sample->next = free_samples;
+    free_samples = sample;
 }
 
-static void add_spares(void)
+static void add_free_samples(void)
 {
     const int saved_errno = errno;
-    spares = pages_map(SAMPLES_PER_SLAB * sizeof *spares);
-    for (size_t i = 0; spares && i + 1 < SAMPLES_PER_SLAB; i++)
-        spares[i].next = &spares[i + 1];
+    free_samples = pages_map(SAMPLES_PER_SLAB * sizeof *free_samples);
+    for (size_t i = 0; free_samples && i + 1 < SAMPLES_PER_SLAB; i++)
+        free_samples[i].next = &free_samples[i + 1];
     errno = saved_errno;
 }
 
@@ -71,12 +71,12 @@ void sample_table_add(const void *block, uint32_t site, uint64_t weight_bytes)
     if (sample_slot_mask == 0)
         sample_slot_mask = (1U << SAMPLE_SLOT_BITS) - 1;
     take_out(block); /* its last owner may have freed it behind our back */
-    if (!spares)
-        add_spares();
-    struct sample *sample = spares;
+    if (!free_samples)
+        add_free_samples();
+    struct sample *sample = free_samples;
     if (sample) {
         struct sample **bucket = &buckets[sample_slot(block) % BUCKETS];
-        spares = sample->next;
+        free_samples = sample->next;
         *sample = (struct sample){block, *bucket, weight_bytes, site};
         *bucket = sample;
         usage_estimate(site, (int64_t)weight_bytes);

@@ -8,7 +8,7 @@
 /* Takes no lock, and is hardly ever wrongly true. */
 bool sample_table_may_hold(const void *block);
 
-/* These two take the store's lock. Without memory for the table, a sample is dropped. */
+/* Adding and removing take the store's lock. With no memory for it, a sample is dropped. */
 void sample_table_add(const void *block, uint32_t site, uint64_t weight_bytes);
 void sample_table_remove(const void *block);
 

@@ -54,7 +54,7 @@ void record_set_survey(void (*survey)(uint64_t anonymous_bytes))
     sampler.survey = survey;
 }
 
-/* Leaves the file's text in `source_text`. */
+/* The file's text stays in `source_text`. */
 static void read_source(struct source *source, const struct kernel_field *fields)
 {
     const ssize_t length =
@@ -66,22 +66,22 @@ static void read_source(struct source *source, const struct kernel_field *fields
     kernel_text_fields(source_text, fields);
 }
 
-/* Which lines of /proc/PID/io and /proc/PID/status make up a reading. */
-struct reading_fields {
+/* Which lines of /proc/PID/io and /proc/PID/status give the figures. */
+struct figure_fields {
     struct kernel_field io[3], status[8];
 };
 
-static struct reading_fields fields_of(struct reading *reading)
+static struct figure_fields fields_of(struct kernel_figures *figures)
 {
-    return (struct reading_fields){
-        .io = {{"read_bytes", &reading->read_bytes}, {"write_bytes", &reading->written_bytes}},
-        .status = {{"VmHWM", &reading->peak_rss_bytes},
-                   {"VmRSS", &reading->rss_bytes},
-                   {"RssAnon", &reading->anonymous_bytes},
-                   {"RssShmem", &reading->shared_memory_bytes},
-                   {"VmStk", &reading->stack_bytes},
-                   {"VmExe", &reading->program_code_bytes},
-                   {"VmLib", &reading->library_code_bytes}}};
+    return (struct figure_fields){
+        .io = {{"read_bytes", &figures->read_bytes}, {"write_bytes", &figures->written_bytes}},
+        .status = {{"VmHWM", &figures->peak_rss_bytes},
+                   {"VmRSS", &figures->rss_bytes},
+                   {"RssAnon", &figures->anonymous_bytes},
+                   {"RssShmem", &figures->shared_memory_bytes},
+                   {"VmStk", &figures->stack_bytes},
+                   {"VmExe", &figures->program_code_bytes},
+                   {"VmLib", &figures->library_code_bytes}}};
 }
 
 void timeline_add(struct timeline *timeline, struct record_base *base,
@@ -146,27 +146,27 @@ static void note_fault_handler(struct record_base *base)
         __atomic_fetch_or(&base->start.flags, RECORD_CATCHES_FAULTS, __ATOMIC_RELAXED);
 }
 
-/* False once the program's last thread has left. */
+/* False once the program's last thread has ended. */
 static bool take_sample(void)
 {
     struct record_base *base = store.base;
     refresh_promises();
-    struct reading reading = {.rss_bytes = base->latest.rss_bytes,
-                              .anonymous_bytes = base->latest.anonymous_bytes,
-                              .read_bytes = base->latest.read_bytes,
-                              .written_bytes = sampler.own_written_bytes};
-    const struct reading_fields fields = fields_of(&reading);
+    struct kernel_figures figures = {.rss_bytes = base->latest.rss_bytes,
+                                     .anonymous_bytes = base->latest.anonymous_bytes,
+                                     .read_bytes = base->latest.read_bytes,
+                                     .written_bytes = sampler.own_written_bytes};
+    const struct figure_fields fields = fields_of(&figures);
     read_source(&sampler.io, fields.io);
-    reading.estimated_bytes = usage_estimated_bytes();
+    figures.estimated_bytes = usage_estimated_bytes();
     read_source(&sampler.status, fields.status);
-    sampler.own_written_bytes = reading.written_bytes;
-    reading.written_bytes +=
+    sampler.own_written_bytes = figures.written_bytes;
+    figures.written_bytes +=
         __atomic_load_n(&base->counters[COUNTER_SWAP_WRITTEN_BYTES], __ATOMIC_RELAXED);
-    const bool main_thread_has_left = strstr(source_text, "\nState:\tZ") != NULL;
+    const bool main_thread_has_ended = strstr(source_text, "\nState:\tZ") != NULL;
 
     store_lock();
     if (!sampler.has_finished) {
-        usage_update(&reading);
+        usage_update(&figures);
         const struct stored_sample sample = sample_latest(base);
         base->latest_parts.shared_bytes = shared_pages_estimate(&sample);
         timeline_add(&sampler.timeline, base, &sample);
@@ -174,7 +174,7 @@ static bool take_sample(void)
     store_unlock();
     count_kills(store_now_ns());
     note_fault_handler(base);
-    return !main_thread_has_left || !thread_only_ours_remain();
+    return !main_thread_has_ended || !thread_only_ours_remain();
 }
 
 static void keep_sampling(void)
@@ -218,24 +218,24 @@ static void cap_written(struct record_base *base, uint64_t written_bytes)
 
 void sampler_read_once(void)
 {
-    struct reading reading = {.estimated_bytes = usage_estimated_bytes()};
-    kernel_file_fields((struct kernel_file){"/proc/self", "/status"}, fields_of(&reading).status);
+    struct kernel_figures figures = {.estimated_bytes = usage_estimated_bytes()};
+    kernel_file_fields((struct kernel_file){"/proc/self", "/status"}, fields_of(&figures).status);
     store_lock();
-    usage_update(&reading);
+    usage_update(&figures);
     store_unlock();
 }
 
 void sampler_finish(void)
 {
     const struct stored_sample *latest = &store.base->latest;
-    struct reading reading = {.read_bytes = latest->read_bytes,
-                              .written_bytes = latest->written_bytes};
-    const struct reading_fields fields = fields_of(&reading);
+    struct kernel_figures figures = {.read_bytes = latest->read_bytes,
+                                     .written_bytes = latest->written_bytes};
+    const struct figure_fields fields = fields_of(&figures);
     sampler.has_finished = true;
     kernel_file_fields((struct kernel_file){"/proc/thread-self", "/status"}, fields.status);
     kernel_file_fields((struct kernel_file){"/proc/self", "/io"}, fields.io);
-    usage_set_latest(&reading);
-    cap_written(store.base, reading.written_bytes);
+    usage_set_latest(&figures);
+    cap_written(store.base, figures.written_bytes);
 }
 
 void sampler_after_fork_in_child(void)

@@ -104,7 +104,8 @@ void *small_block_allocated(void *block, size_t bytes, const void *caller)
     if (mode == NOT_STARTED)
         own.bytes_left = 0;
     else if (!store.wants_file)
-        own.bytes_left = MOST_INTERVAL_BYTES; /* the watcher still wants to hear of growth */
+        own.bytes_left =
+            MOST_INTERVAL_BYTES; /* the helper's parent still wants to hear of growth */
     else if (block && own.bytes_left < 0)
         sample(block, bytes, caller);
     own.lent_bytes = bytes_until_due = mode == COUNTS ? own.bytes_left : 0;

@@ -121,7 +121,7 @@ static int open_ready_made(const char *name)
     return -1;
 }
 
-/* Returns 0 or an errno value, as do the next two. */
+/* Returns 0 or an errno value, as do take_name() and write_file(). */
 static int write_and_close(int fd, const char *name)
 {
     const char *dot = strrchr(name, '.');
@@ -217,6 +217,7 @@ void stats_write(void)
         sampler_finish();
     if (settings()->stats == STATS_FILE)
         write_to_named_file();
-    else if (base_is_notable(store.base) && !run_notes_leave_summary() && stderr_descriptor() >= 0)
+    else if (base_is_notable(store.base) && !run_notes_hand_over_summary() &&
+             stderr_descriptor() >= 0)
         write_to_descriptor(stderr_descriptor(), false);
 }

@@ -17,9 +17,9 @@ static uint64_t most_heap_bytes; /* since the last sample */
 static uint64_t sampled_swapped_bytes, mapped_before_swap_bytes;
 static uint64_t untouched_spilled_bytes;
 static uint64_t last_grant_ns;
-static bool has_news; /* a survey has changed the blame since the last reading */
+static bool has_news; /* a survey has changed the blame since the last sample */
 static _Atomic uint64_t estimated_bytes;
-static uint64_t read_estimated_bytes, peak_estimated_bytes; /* at the last reading, and the peak */
+static uint64_t read_estimated_bytes, peak_estimated_bytes; /* at the last sample, and the peak */
 
 static uint64_t gauge(enum gauge which)
 {
@@ -81,7 +81,7 @@ static bool is_tidying_up(void)
            is_near_peak();
 }
 
-/* The first reading after the peak may come when the program has begun to free its small blocks. */
+/* The first sample after the peak may come when the program has begun to free its small blocks. */
 static bool has_only_freed(void)
 {
     const struct record_base *base = store.base;
@@ -304,38 +304,38 @@ static void add_resident_swap(struct stored_sample *now)
             min_u64(sampled_swapped_bytes, sub_u64(parts.mapped_bytes, mapped_before_swap_bytes));
 }
 
-void usage_set_latest(const struct reading *reading)
+void usage_set_latest(const struct kernel_figures *figures)
 {
     struct record_base *base = store.base;
     struct stored_sample *now = &base->latest;
-    /* The gauge is older than the reading, so any growth is first taken to be promises kept. */
+    /* The gauge is older than the figures, so any growth is first taken to be promises kept. */
     if (atomic_exchange(&promise_is_new, false))
         now->promised_bytes = gauge(GAUGE_PROMISED_BYTES);
     const uint64_t touched_before_bytes = now->anonymous_bytes + sampled_swapped_bytes;
     sampled_swapped_bytes = gauge(GAUGE_SWAPPED_BYTES);
     now->promised_bytes =
         sub_u64(min_u64(now->promised_bytes, now->heap_bytes),
-                sub_u64(reading->anonymous_bytes + sampled_swapped_bytes, touched_before_bytes));
-    now->rss_bytes = reading->rss_bytes;
-    now->anonymous_bytes = reading->anonymous_bytes;
-    now->read_bytes = reading->read_bytes;
-    now->written_bytes = reading->written_bytes;
-    base->latest_parts.main_stack_bytes = reading->stack_bytes;
-    base->latest_parts.code_bytes = reading->program_code_bytes + reading->library_code_bytes;
-    base->latest_parts.shared_memory_bytes = reading->shared_memory_bytes;
+                sub_u64(figures->anonymous_bytes + sampled_swapped_bytes, touched_before_bytes));
+    now->rss_bytes = figures->rss_bytes;
+    now->anonymous_bytes = figures->anonymous_bytes;
+    now->read_bytes = figures->read_bytes;
+    now->written_bytes = figures->written_bytes;
+    base->latest_parts.main_stack_bytes = figures->stack_bytes;
+    base->latest_parts.code_bytes = figures->program_code_bytes + figures->library_code_bytes;
+    base->latest_parts.shared_memory_bytes = figures->shared_memory_bytes;
     now->spill_resident_bytes = gauge(GAUGE_SPILL_RESIDENT_BYTES);
     now->workspace_bytes = gauge(GAUGE_WORKSPACE_BYTES);
     add_resident_swap(now);
     now->allowed_bytes = min_u64(ceiling_bytes, tightest_limit(&base->limits).bytes);
     now->time_ns = store_now_ns();
     base->peak_rss_bytes =
-        max_u64(base->peak_rss_bytes, max_u64(reading->peak_rss_bytes, reading->rss_bytes));
+        max_u64(base->peak_rss_bytes, max_u64(figures->peak_rss_bytes, figures->rss_bytes));
 }
 
-void usage_update(const struct reading *reading)
+void usage_update(const struct kernel_figures *figures)
 {
     const struct record_base *base = store.base;
-    usage_set_latest(reading);
+    usage_set_latest(figures);
     /* What was freed since the last sample may still have been resident in this one. */
     struct stored_sample cautious = base->latest;
     cautious.heap_bytes = max_u64(most_heap_bytes, cautious.heap_bytes);
@@ -343,7 +343,7 @@ void usage_update(const struct reading *reading)
     untracked_bytes =
         sample_demand_bytes(&with_swap) - cautious.heap_bytes - cautious.spilled_bytes;
     most_heap_bytes = base->latest.heap_bytes;
-    read_estimated_bytes = min_u64(reading->estimated_bytes, estimated_bytes);
+    read_estimated_bytes = min_u64(figures->estimated_bytes, estimated_bytes);
 
     /* A program touches its arrays after it has allocated them all, or shows that it won't. */
     const uint64_t peak_bytes = base->peak_demand_bytes;

@@ -2,10 +2,10 @@
 #ifndef SPILLWAY_RECORD_WITHDRAWN_H
 #define SPILLWAY_RECORD_WITHDRAWN_H
 
-/* Finishes the record, and writes or leaves its summary, while that can still be done. */
+/* Finishes the record, and writes or hands over its summary, while that can still be done. */
 void record_withdraw(void);
 
-/* These two make no system call. */
+/* After the withdrawal, with no system call. */
 void record_exit_after_withdrawal(int exit_status);
 void record_after_withdrawn_fork_in_child(void);
 

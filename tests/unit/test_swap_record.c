@@ -188,7 +188,7 @@ static void meet_an_obstacle(void)
     record_pause_obstacle(OBSTACLE_DISK);
     record_pause_obstacle(OBSTACLE_MPI);
     store_lock();
-    usage_update(&(struct reading){.rss_bytes = 200 * MIB, .anonymous_bytes = 195 * MIB});
+    usage_update(&(struct kernel_figures){.rss_bytes = 200 * MIB, .anonymous_bytes = 195 * MIB});
 }
 
 static void a_refused_pause_is_explained(void **state)
@@ -231,9 +231,9 @@ static void swap_a_large_allocation(void)
 {
     record_allocated(record_site_here(), 400 * MIB, RESIDENCE_HEAP);
     store_lock();
-    usage_update(&(struct reading){.rss_bytes = 55 * MIB, .anonymous_bytes = 50 * MIB});
+    usage_update(&(struct kernel_figures){.rss_bytes = 55 * MIB, .anonymous_bytes = 50 * MIB});
     record_swap(&(struct swap_totals){.swapped_bytes = 350 * MIB});
-    usage_update(&(struct reading){.rss_bytes = 85 * MIB, .anonymous_bytes = 60 * MIB});
+    usage_update(&(struct kernel_figures){.rss_bytes = 85 * MIB, .anonymous_bytes = 60 * MIB});
 }
 
 static void a_swapped_allocation_is_needed_once(void **state)
@@ -250,12 +250,12 @@ static void a_swapped_allocation_is_needed_once(void **state)
 
 static void read_late(uint64_t read_bytes, uint64_t estimated_bytes)
 {
-    usage_update(&(struct reading){.rss_bytes = read_bytes,
-                                   .anonymous_bytes = read_bytes,
-                                   .estimated_bytes = estimated_bytes});
+    usage_update(&(struct kernel_figures){.rss_bytes = read_bytes,
+                                          .anonymous_bytes = read_bytes,
+                                          .estimated_bytes = estimated_bytes});
 }
 
-/* Small blocks grow to 300 MiB while a reading is held up, and are then freed between two more. */
+/* Small blocks grow to 300 MiB while a sample is held up, and are then freed between two more. */
 static void free_small_blocks(void)
 {
     const uint32_t site = record_site_here();
@@ -269,7 +269,7 @@ static void free_small_blocks(void)
     read_late(303 * MIB, 246 * MIB);
 }
 
-static void readings_that_come_late_leave_the_blame_alone(void **state)
+static void samples_that_come_late_leave_the_blame_alone(void **state)
 {
     (void)state;
     struct record *record = record_of(free_small_blocks);
@@ -303,7 +303,7 @@ int main(void)
         cmocka_unit_test(a_refused_pause_is_explained),
         cmocka_unit_test(only_two_obstacles_yield_to_the_option),
         cmocka_unit_test(a_swapped_allocation_is_needed_once),
-        cmocka_unit_test(readings_that_come_late_leave_the_blame_alone),
+        cmocka_unit_test(samples_that_come_late_leave_the_blame_alone),
         cmocka_unit_test(a_forked_child_inherits_only_what_is_mapped),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

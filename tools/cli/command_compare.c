@@ -29,7 +29,7 @@ struct side {
 };
 
 struct comparison {
-    struct side rhs[2];
+    struct side sides[2];
     uint64_t runs;
     char **program;
     struct outputs outputs;
@@ -89,7 +89,7 @@ static FILE *file_for_output(const char *folder)
 
 static bool measure_once(struct comparison *comparison, size_t which, size_t index)
 {
-    struct side *side = &comparison->rhs[which];
+    struct side *side = &comparison->sides[which];
     struct run_folder folder;
     FILE *printed = run_folder_create(&folder) ? file_for_output(folder.path) : NULL;
     if (!printed) {
@@ -120,7 +120,7 @@ static bool measure_all(struct comparison *comparison)
     if (!measure_once(comparison, 0, 0))
         return false;
     for (size_t i = 0; i < 2 * comparison->runs; i++) {
-        const struct side *side = &comparison->rhs[(i + 1) / 2 % 2];
+        const struct side *side = &comparison->sides[(i + 1) / 2 % 2];
         if (!measure_once(comparison, (i + 1) / 2 % 2, i / 2))
             return false;
         if (isatty(STDERR_FILENO))
@@ -139,8 +139,8 @@ struct finding {
 
 static struct finding finding_of(const struct comparison *comparison, enum measure measure)
 {
-    const struct spread a = spread_of(comparison->rhs[0].values[measure], comparison->runs);
-    const struct spread b = spread_of(comparison->rhs[1].values[measure], comparison->runs);
+    const struct spread a = spread_of(comparison->sides[0].values[measure], comparison->runs);
+    const struct spread b = spread_of(comparison->sides[1].values[measure], comparison->runs);
     const double noise = noise_between(a, b);
     return (struct finding){{a, b}, noise, fabs(a.mean - b.mean) <= noise};
 }
@@ -162,7 +162,7 @@ static void write_conclusion(struct output *out, const struct finding *time)
 
 static void write_text(struct output *out, const struct comparison *comparison)
 {
-    for (const struct side *side = comparison->rhs; side < comparison->rhs + 2; side++) {
+    for (const struct side *side = comparison->sides; side < comparison->sides + 2; side++) {
         output_add(out, "%c:%s", side->letter, side->variables.count ? "" : " as it is");
         for (size_t i = 0; i < side->variables.count; i++) {
             output_add(out, " ");
@@ -198,7 +198,7 @@ static void put_measure(struct json *json, const struct comparison *comparison,
         measure_put(json, "deviation", measure, sqrt(finding.spreads[side].variance));
         json_open(json, "values", '[');
         for (size_t i = 0; i < comparison->runs; i++)
-            measure_put(json, NULL, measure, comparison->rhs[side].values[measure][i]);
+            measure_put(json, NULL, measure, comparison->sides[side].values[measure][i]);
         json_close(json, ']');
         json_close(json, '}');
     }
@@ -214,7 +214,7 @@ static void write_json(struct output *out, const struct comparison *comparison)
     json_put_count(&json, "format", 1);
     json_put_count(&json, "runs", comparison->runs);
     for (size_t side = 0; side < 2; side++) {
-        const struct flag_list *variables = &comparison->rhs[side].variables;
+        const struct flag_list *variables = &comparison->sides[side].variables;
         json_open(&json, side == 0 ? "a" : "b", '[');
         for (size_t i = 0; i < variables->count; i++)
             json_put_text(&json, NULL, variables->values[i]);
@@ -242,14 +242,14 @@ static void check_variables(const struct usage *usage, const struct flag_list *v
 int command_compare(int argc, char **argv)
 {
     static struct comparison comparison;
-    struct side *rhs = comparison.rhs;
+    struct side *sides = comparison.sides;
     bool as_json = false;
-    rhs[0].letter = 'A';
-    rhs[1].letter = 'B';
+    sides[0].letter = 'A';
+    sides[1].letter = 'B';
     comparison.runs = 5;
     const struct flag flags[] = {
-        {"a", "NAME=VALUE", "A variable for side A; repeat for more", .list = &rhs[0].variables},
-        {"b", "NAME=VALUE", "A variable for side B; repeat for more", .list = &rhs[1].variables},
+        {"a", "NAME=VALUE", "A variable for side A; repeat for more", .list = &sides[0].variables},
+        {"b", "NAME=VALUE", "A variable for side B; repeat for more", .list = &sides[1].variables},
         {"runs", "N", "Runs of each side (default 5)", .count = &comparison.runs},
         {"json", NULL, "Print JSON instead of text", .given = &as_json},
         {0}};
@@ -269,8 +269,8 @@ int command_compare(int argc, char **argv)
                             "  Fix: spillway compare --b OMP_NUM_THREADS=4 -- ./solver");
     if (comparison.runs < 2 || comparison.runs > MOST_RUNS)
         usage_error(&usage, "--runs must be from 2 to %d: noise takes two runs to see.", MOST_RUNS);
-    check_variables(&usage, &rhs[0].variables);
-    check_variables(&usage, &rhs[1].variables);
+    check_variables(&usage, &sides[0].variables);
+    check_variables(&usage, &sides[1].variables);
     comparison.program = argv + 1;
     if (!measure_all(&comparison))
         return EXIT_FAILURE;

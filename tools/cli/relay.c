@@ -57,8 +57,8 @@ static void settle_oldest(pid_t program)
     const int number = oldest.info.si_signo;
     drop(0);
     if (oldest.info.si_code <= 0 &&
-        witnesses_saw(program, (struct witness_question){sub_u64(oldest.earliest_ns, LEAD_NS),
-                                                         number, !has_another(number)}))
+        witnesses_saw(program, (struct received_signal){sub_u64(oldest.earliest_ns, LEAD_NS),
+                                                        number, !has_another(number)}))
         return;
     if (oldest.info.si_code == SI_QUEUE)
         sigqueue(program, number, oldest.info.si_value);

@@ -49,7 +49,7 @@ static void remove_if_abandoned(const char *path)
         close(fd);
 }
 
-static void sweep(const char *parent, const char *stem)
+static void remove_abandoned(const char *parent, const char *stem)
 {
     DIR *entries = opendir(parent);
     if (!entries)
@@ -64,13 +64,13 @@ static void sweep(const char *parent, const char *stem)
     closedir(entries);
 }
 
-/* Fails if another run's sweep came between making the folder and locking it. */
+/* Fails if another run removed the folder before we had locked it. */
 static bool lock(struct run_folder *folder)
 {
     folder->lock_fd = open_folder(folder->path);
     if (folder->lock_fd < 0)
         return false;
-    /* Where locks don't work, no sweep can take one either. */
+    /* Where locks don't work, no other run can take one either. */
     const bool taken = flock(folder->lock_fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
     if (!taken && access(folder->path, F_OK) == 0)
         return true;
@@ -85,7 +85,7 @@ static bool create_in(const char *parent, struct run_folder *folder)
     uname(&host);
     char stem[sizeof host.nodename + 16];
     snprintf(stem, sizeof stem, "spillway-run-%s-", host.nodename);
-    sweep(parent, stem);
+    remove_abandoned(parent, stem);
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
         if (snprintf(folder->path, PATH_MAX, "%s/%s" RANDOM_PART, parent, stem) >= PATH_MAX ||
             !mkdtemp(folder->path))

@@ -59,10 +59,10 @@ static void close_all_but(int kept)
         closedir(entries);
 }
 
-static bool answer(struct sighting *seen, const struct witness_question *question)
+static bool answer(struct sighting *seen, const struct received_signal *received)
 {
-    const bool has_seen = seen->count > 0 && seen->last_ns >= question->since_ns;
-    const bool may_be_merged = question->is_last && question->number < SIGRTMIN;
+    const bool has_seen = seen->count > 0 && seen->last_ns >= received->since_ns;
+    const bool may_be_merged = received->is_last && received->number < SIGRTMIN;
     seen->count = has_seen && !may_be_merged ? seen->count - 1 : 0;
     return has_seen;
 }
@@ -83,12 +83,12 @@ static _Noreturn void keep_watch(int socket, pid_t program)
             *seen =
                 (struct sighting){now_ns - seen->last_ns < SECOND_NS ? seen->count + 1 : 1, now_ns};
         }
-        struct witness_question question;
+        struct received_signal received;
         if (!sources[0].revents)
             continue;
-        if (read(socket, &question, sizeof question) != sizeof question)
+        if (read(socket, &received, sizeof received) != sizeof received)
             break;
-        const bool has_seen = answer(&sightings[question.number % NSIG], &question);
+        const bool has_seen = answer(&sightings[received.number % NSIG], &received);
         send(socket, &has_seen, sizeof has_seen, MSG_NOSIGNAL);
     }
     _exit(0);
@@ -125,7 +125,7 @@ void witnesses_start(pid_t program, char *const *arguments)
         setpgid(witnesses[OUTSIDE_GROUP].pid, 0);
 }
 
-bool witnesses_saw(pid_t program, struct witness_question question)
+bool witnesses_saw(pid_t program, struct received_signal received)
 {
     struct witness *witness =
         &witnesses[getpgid(program) == getpgrp() ? INSIDE_GROUP : OUTSIDE_GROUP];
@@ -135,7 +135,7 @@ bool witnesses_saw(pid_t program, struct witness_question question)
     /* The whole job was stopped, and then perhaps only this process was continued. */
     if (waitid(P_PID, (id_t)witness->pid, &stop, WSTOPPED | WNOHANG) == 0 && stop.si_signo != 0)
         kill(witness->pid, SIGCONT);
-    if (send(witness->socket, &question, sizeof question, MSG_NOSIGNAL | MSG_DONTWAIT) < 0)
+    if (send(witness->socket, &received, sizeof received, MSG_NOSIGNAL | MSG_DONTWAIT) < 0)
         return false;
     bool has_seen = false;
     for (witness->unanswered++; witness->unanswered > 0; witness->unanswered--)

@@ -13,15 +13,14 @@
 /* All signals must be blocked. `arguments` are the last of this process's own. */
 void witnesses_start(pid_t program, char *const *arguments);
 
-struct witness_question {
+struct received_signal {
     uint64_t since_ns;
     int number;
     bool is_last; /* we have had no more of this signal, so further ones were merged with it */
 };
 
-/* Whether the program must have had that signal from its sender. One sighting answers one question.
- */
-bool witnesses_saw(pid_t program, struct witness_question question);
+/* Whether the program must have had that signal from its sender. A sighting counts only once. */
+bool witnesses_saw(pid_t program, struct received_signal received);
 
 void witnesses_stop(void);
 

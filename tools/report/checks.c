@@ -185,7 +185,7 @@ void check_base(struct record *record)
     check_site_number(record, &base->refusal.site);
     check_site_number(record, &base->thrashing.site);
     keep_samples_in_order(base);
-    /* An allocation can set the peak after the last reading. */
+    /* An allocation can set the peak after the last sample. */
     base->latest.time_ns = max_u64(base->latest.time_ns, base->at_peak.time_ns);
     expect(record, !(base->start.flags & RECORD_LOST_RINGS),
            "the file could not grow, so some threads' calls were only counted");

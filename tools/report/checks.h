@@ -5,7 +5,7 @@
 
 #include "tools/report/reader.h"
 
-/* Both set `record->damage` if they have to change anything. The base comes first. */
+/* Each sets `record->damage` if it has to change anything. The base comes first. */
 void check_base(struct record *record);
 void check_ring(struct record *record, struct stored_ring *ring);
 

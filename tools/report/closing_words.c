@@ -69,7 +69,7 @@ static void finish_if_exited(struct record *record, const struct run_end *end)
         return;
     base->start.flags |= RECORD_FINISHED;
     if (settings()->stats == STATS_AUTO && base_is_notable(base))
-        base->start.flags |= RECORD_LEFT_SUMMARY;
+        base->start.flags |= RECORD_HANDED_SUMMARY;
     record_write_back(record, &base->exit_status, sizeof base->exit_status);
     record_write_back(record, &base->start.flags, sizeof base->start.flags);
 }
@@ -104,7 +104,7 @@ static bool deserves_verdict(const struct record *record, const struct run_end *
 static bool awaits_summary(const struct record *record, const struct run_end *end)
 {
     (void)end;
-    return record->base->start.flags & RECORD_LEFT_SUMMARY;
+    return record->base->start.flags & RECORD_HANDED_SUMMARY;
 }
 
 /* The main record if it qualifies, and else the largest that does. NULL if none does. */

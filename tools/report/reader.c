@@ -13,7 +13,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#define CUT_SHORT "the file is cut short"
+#define TRUNCATED "the file is cut short"
 
 static void *must_have(void *memory)
 {
@@ -115,7 +115,7 @@ static void read_rings(int fd, struct record *record)
         struct stored_ring *ring = must_have(pages_map(sizeof *ring));
         if (!read_ring(fd, &record->base->layout, contents->ring_count, ring)) {
             pages_unmap(ring, sizeof *ring);
-            record->damage = CUT_SHORT;
+            record->damage = TRUNCATED;
             return;
         }
         check_ring(record, ring);
@@ -186,7 +186,7 @@ struct record *record_read_from(int fd, const char *path, struct complaint *comp
     record->contents = (struct contents){.base = base, .rings = record->rings};
     read_rings(fd, record);
     if (!is_whole || status.st_size < base->layout.base_bytes)
-        record->damage = CUT_SHORT;
+        record->damage = TRUNCATED;
     contents_add_up(&record->contents);
     return record;
 }

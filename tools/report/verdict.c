@@ -30,10 +30,10 @@ static void write_peak(struct output *out, const struct record *record)
 {
     const struct record_base *base = record->base;
     const struct account peak = account_at(base, AT_PEAK);
-    /* Every process has a little of these two, and version 1 does not tell them from the rest. */
+    /* Stacks and shared memory get a line only from 1 MiB, since every process has a little. */
     const uint64_t stack_bytes = peak.stack_bytes >= MIB ? peak.stack_bytes : 0;
     const uint64_t shared_bytes = peak.shared_memory_bytes >= MIB ? peak.shared_memory_bytes : 0;
-    const bool is_old = base->start.version == 1;
+    const bool is_old = base->start.version == 1; /* it does not tell them from the rest */
     output_add(out, "  held      when it needed most, %s in:\n", DURATION(peak.time_ns));
     records_write_holders(out, (struct record *const *)&record, 1, AT_PEAK, MOST_LINES);
     write_term(out, '+', peak.other_bytes + peak.stack_bytes - stack_bytes,

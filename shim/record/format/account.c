@@ -136,7 +136,7 @@ bool base_need_is_bound(const struct record_base *base)
     return base->sample_count == 0 && base->peak_spilled_bytes > 0;
 }
 
-/* The kernel's own peak also covers what came and went between two readings. */
+/* The kernel's own peak also covers what came and went between two samples. */
 uint64_t base_need_bytes(const struct record_base *base)
 {
     const struct account peak = account_at(base, AT_PEAK);

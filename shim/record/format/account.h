@@ -6,7 +6,7 @@
 #include "shim/record/format/contents.h"
 
 /*
- * A program can touch about this much between two readings. So up to this much of an allocation
+ * A program can touch about this much between two samples. So up to this much of an allocation
  * that is this young counts as touched, although nobody has seen that yet.
  */
 #define FRESH_BYTES (64 * MIB)
@@ -17,13 +17,13 @@ enum moment { AT_PEAK, AT_END };
 struct account {
     enum moment moment;
     uint64_t time_ns;
-    /* These, less the two after them, add up to RSS. */
+    /* The holders add up to RSS, once `away_bytes` and `unseen_bytes` are taken off. */
     uint64_t large_bytes;     /* in large allocations, and touched */
     uint64_t estimated_bytes; /* in small allocations and mappings that have a site */
     uint64_t other_bytes;     /* the rest of the anonymous memory */
     uint64_t stack_bytes, code_bytes, file_bytes, shared_memory_bytes, workspace_bytes;
     uint64_t away_bytes;   /* spilled or swapped, and not in memory */
-    uint64_t unseen_bytes; /* taken to be touched, but not in the last reading */
+    uint64_t unseen_bytes; /* taken to be touched, but not in the last sample */
     uint64_t rss_bytes;
 
     uint64_t untouched_bytes; /* in large allocations, which counts in none of the above */

@@ -122,7 +122,7 @@ enum site_kind {
     SITE_UNKNOWN,
     SITE_STACK, /* large allocations */
     SITE_STATIC,
-    /* The bytes of these two are estimates, kept in `heap_bytes`. They count in no total. */
+    /* From here on, the bytes are estimates, kept in `heap_bytes`. They count in no total. */
     SITE_SMALL,
     SITE_MMAP
 };
@@ -249,12 +249,12 @@ static_assert(sizeof(struct blas_identity) == 96, "the identity is stored as it 
 
 enum record_flag {
     RECORD_FINISHED = 1,
-    RECORD_LOCKED = 2,         /* the writer holds a lock on the first byte while it lives */
-    RECORD_LOST_RINGS = 4,     /* the file could not grow */
-    RECORD_STEPPED_ASIDE = 8,  /* another process of the run has the name that was asked for */
-    RECORD_FOLLOWS_EXEC = 16,  /* the process's last program has a record too */
-    RECORD_LEFT_SUMMARY = 32,  /* for `spillway run` to give */
-    RECORD_CATCHES_FAULTS = 64 /* it has had a handler for SIGSEGV */
+    RECORD_LOCKED = 2,          /* the writer holds a lock on the first byte while it lives */
+    RECORD_LOST_RINGS = 4,      /* the file could not grow */
+    RECORD_STEPPED_ASIDE = 8,   /* another process of the run has the name that was asked for */
+    RECORD_FOLLOWS_EXEC = 16,   /* the process's last program has a record too */
+    RECORD_HANDED_SUMMARY = 32, /* for `spillway run` to give */
+    RECORD_CATCHES_FAULTS = 64  /* it has had a handler for SIGSEGV */
 };
 
 struct record_start {

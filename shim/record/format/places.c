@@ -106,9 +106,9 @@ bool places_are_same(const struct place *a, const struct place *b)
 
 void place_add(struct text *text, const struct place *place)
 {
-    const char *cut = strlen(place->function) > FUNCTION_COLUMNS ? "..." : "";
+    const char *ellipsis = strlen(place->function) > FUNCTION_COLUMNS ? "..." : "";
     if (place->line == 0 && place->offset == 0) {
-        text_add(text, "%.*s%s%s%s", FUNCTION_COLUMNS, place->function, cut,
+        text_add(text, "%.*s%s%s%s", FUNCTION_COLUMNS, place->function, ellipsis,
                  place->module[0] ? " of " : "", path_last_part(place->module));
         return;
     }
@@ -117,7 +117,7 @@ void place_add(struct text *text, const struct place *place)
     else
         text_add(text, "%s+0x%" PRIx64, path_last_part(place->module), place->offset);
     text_add(text, "%s%.*s%s", place->function[0] ? " in " : "", FUNCTION_COLUMNS, place->function,
-             cut);
+             ellipsis);
 }
 
 void site_add(struct text *text, const struct contents *contents, uint32_t site,

@@ -119,18 +119,18 @@ static char *put_utf8(char *end, uint32_t character)
     return end;
 }
 
-/* The string's own bytes, or its end in `spare`. PyUnicode_AsUTF8() would allocate. */
-static const char *text_of(const char *text, char spare[NAME_BYTES])
+/* The string's own bytes, or its end in `buffer`. PyUnicode_AsUTF8() would allocate. */
+static const char *text_of(const char *text, char buffer[NAME_BYTES])
 {
     if ((text[TEXT_STATE_OFFSET] & TEXT_IS_COMPACT_ASCII) == TEXT_IS_COMPACT_ASCII)
         return text + python.layout->ascii_start;
     const ssize_t length = python.text_length(text);
     const ssize_t most = NAME_BYTES / 4 - 1;
-    char *end = spare;
+    char *end = buffer;
     for (ssize_t i = length > most ? length - most : 0; i < length; i++)
         end = put_utf8(end, python.text_character(text, i));
     *end = '\0';
-    return spare;
+    return buffer;
 }
 
 /* "<string>" is the file of `python -c`, and also of the methods that Python generates. */
@@ -170,9 +170,9 @@ static void add_frame(struct script_stack *stack, struct readable_pages *known, 
     const char *function = pointer_at(code, python.layout->code_name);
     if (!is_name(known, file) || !is_name(known, function))
         return;
-    char spares[2][NAME_BYTES];
-    file = text_of(file, spares[0]);
-    function = text_of(function, spares[1]);
+    char buffers[2][NAME_BYTES];
+    file = text_of(file, buffers[0]);
+    function = text_of(function, buffers[1]);
     if (wants_packages ? file[0] != '<' : is_users_own(file, function))
         script_stack_add(stack, function, file, line_of(frame, code));
 }

@@ -52,7 +52,8 @@ def record_of(sections):
 
 
 def lengthened(sections):
-    return sections[:1] + [[row + b"\xff" * 8 for row in rows] for rows in sections[1:]]
+    """The zeroes stand for fields that have been added since the sample was made."""
+    return sections[:1] + [[row + bytes(256) + b"\xff" * 8 for row in rows] for rows in sections[1:]]
 
 
 @pytest.fixture

@@ -236,7 +236,8 @@ void record_free(struct record *record)
         return;
     for (uint32_t i = 0; i < record->contents.ring_count; i++)
         pages_unmap(record->rings[i], sizeof *record->rings[i]);
-    for (uint32_t i = 0; record->contents.names && i < record->contents.site_count; i++)
+    /* Site 0 may have been named even if damage has left no sites. */
+    for (uint32_t i = 0; record->contents.names && i < max_u64(record->contents.site_count, 1); i++)
         free(record->contents.names[i].places);
     free(record->contents.names);
     pages_unmap(record->base, sizeof *record->base);

@@ -22,8 +22,7 @@ static inline bool diagnosis_has(const struct diagnosis *diagnosis, enum trouble
     return diagnosis->evidence[trouble].length > 0;
 }
 
-/* `diagnosis` starts as all zeroes. A refusal counts only if the process `may_have_failed` of it.
- */
+/* `diagnosis` starts as all zeroes. A refusal counts only if the process `may_have_failed`. */
 void diagnose(struct diagnosis *diagnosis, const struct contents *contents, bool may_have_failed);
 
 void diagnosis_add_thrashing(struct text *text, const struct contents *contents);

@@ -13,8 +13,7 @@ enum section_home { IN_BASE, IN_RING };
 struct section {
     enum section_home home;
     struct stored_section place; /* in this release's struct */
-    /* The field that counts the rows in use, which in the base is a uint32_t. 0 bytes if all are.
-     */
+    /* The field that counts the rows in use (a uint32_t in the base). 0 bytes if all are. */
     uint32_t count_offset, count_bytes;
     /* Versions 1 and 2 stored no layout. Their sections lay end to end, and had these lengths. */
     uint32_t old_row_bytes, old_rows[2];

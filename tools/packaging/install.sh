@@ -25,7 +25,7 @@ for_each_file() {
     $1 644 "$INSTALL_BUILD/spillway.1" "$share/man/man1/spillway.1"
     $1 644 tools/packaging/completion.bash "$share/bash-completion/completions/spillway"
     $1 644 "$module" "$share/modulefiles/spillway/$INSTALL_VERSION"
-    for file in README.md docs/* tools/demo/*; do
+    for file in README.md docs/* docs/contributing/* tools/demo/*; do
         [ -f "$file" ] || continue
         case $file in
         tools/demo/*.mk) ;;
@@ -85,7 +85,8 @@ uninstall)
     for_each_file remove
     rm -f "$stage$library_link"
     # Only the folders that are ours alone, and only if nothing else was put there.
-    for folder in lib/spillway share/spillway/demo share/spillway share/doc/spillway/docs \
+    for folder in lib/spillway share/spillway/demo share/spillway \
+        share/doc/spillway/docs/contributing share/doc/spillway/docs \
         share/doc/spillway share/modulefiles/spillway; do
         [ ! -d "$stage$prefix/$folder" ] || rmdir --ignore-fail-on-non-empty "$stage$prefix/$folder"
     done

@@ -212,7 +212,7 @@ SECTIONS {
         *service.o(.bss.services)
         *settings.o(.bss.loaded.*)
         *shared_pages.o(.bss.known)
-        *shared_state.o(.bss.swap_state)
+        *watcher.o(.bss.swap_state)
         *sharers.o(.bss.sharers)
         *side_stack.o(.bss.was_used)
         *signal_hold.o(.bss.bar .bss.holders .bss.shut_out)

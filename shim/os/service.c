@@ -3,7 +3,6 @@
 #include "shim/os/addresses.h"
 #include "shim/os/reentry_guard.h"
 
-#include <limits.h>
 #include <sys/resource.h>
 
 /* A service may be waiting for the disk, or for a lock that the asking thread has. */
@@ -45,13 +44,13 @@ bool service_must_leave(void)
 
 void service_wake(struct service *service)
 {
-    doorbell_ring(&service->bell);
+    futex_notify(&service->is_notified);
 }
 
 void service_sleep(struct service *service, uint64_t most_ns)
 {
     if (!service_must_leave())
-        doorbell_wait(&service->bell, most_ns);
+        futex_sleep(&service->is_notified, most_ns);
 }
 
 /* It runs again if the asker has tired of waiting. */
@@ -63,7 +62,7 @@ static void serve(void *argument)
         was_told_to_leave = false;
         service->run();
         if (change(service, STATE_ASKED, STATE_LEFT)) {
-            RAW(SYS_futex, &service->state, FUTEX_WAKE_PRIVATE, INT_MAX);
+            futex_wake(&service->state);
             return;
         }
     } while (was_told_to_leave || !(change(service, STATE_STARTING, STATE_OVER) ||
@@ -127,11 +126,8 @@ bool service_start(struct service *service)
 
 static bool has_left_by(struct service *service, uint64_t end_ns)
 {
-    for (uint64_t now_ns = 0;
-         service->state == STATE_ASKED && (now_ns = clock_now_ns()) < end_ns;) {
-        const struct timespec span = clock_timespec(end_ns - now_ns);
-        RAW(SYS_futex, &service->state, FUTEX_WAIT_PRIVATE, STATE_ASKED, &span);
-    }
+    for (uint64_t now_ns = 0; service->state == STATE_ASKED && (now_ns = clock_now_ns()) < end_ns;)
+        futex_wait(&service->state, STATE_ASKED, end_ns - now_ns);
     if (change(service, STATE_ASKED, STATE_RUNNING) || service->state != STATE_LEFT)
         return false;
     thread_join(&service->thread);

@@ -7,7 +7,7 @@
 #ifndef SPILLWAY_OS_SERVICE_H
 #define SPILLWAY_OS_SERVICE_H
 
-#include "shim/os/doorbell.h"
+#include "shim/os/futex.h"
 #include "shim/os/thread.h"
 
 struct service {
@@ -17,8 +17,8 @@ struct service {
 
     /* The rest belongs to service.c. */
     struct thread thread;
-    struct doorbell bell;
-    _Atomic uint32_t state;
+    futex is_notified;
+    futex state;
     atomic_bool is_listed;
     struct service *next;
 };

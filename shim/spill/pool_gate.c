@@ -1,20 +1,15 @@
 #include "shim/spill/pool_gate.h"
 
 #include "planner/check.h"
-#include "shim/os/clock.h"
-#include "shim/os/raw.h"
+#include "shim/os/futex.h"
 #include "shim/os/signal_hold.h"
-
-#include <limits.h>
-#include <linux/futex.h>
-#include <stdatomic.h>
 
 /* A visitor may be waiting for the disk, or for a lock that the closing thread has. */
 #define BRIEF_VISIT_NS (2 * SECOND_NS)
 #define CALL_VISIT_NS (20 * SECOND_NS)
 
 static struct {
-    _Atomic uint32_t is_closed;
+    futex is_closed;
     atomic_uint visits;
     atomic_uint calls; /* of those */
 } gate;
@@ -32,7 +27,7 @@ void pool_gate_enter(enum pool_visit visit)
     const bool may_pass = pool_gate_is_ours();
     for (gate.visits++; gate.is_closed && !may_pass; gate.visits++) {
         gate.visits--;
-        RAW(SYS_futex, &gate.is_closed, FUTEX_WAIT_PRIVATE, true);
+        futex_wait(&gate.is_closed, true, CALL_VISIT_NS);
     }
     own.visits++;
     if (visit == VISIT_FOR_CALL) {
@@ -75,7 +70,7 @@ void pool_gate_open(void)
 {
     gate.is_closed = false;
     own.has_closed = false;
-    RAW(SYS_futex, &gate.is_closed, FUTEX_WAKE_PRIVATE, INT_MAX);
+    futex_wake(&gate.is_closed);
 }
 
 bool pool_gate_is_ours(void)

@@ -29,7 +29,7 @@ static void ask_and_wait(void)
     helper_wake();
     for (uint32_t answered = 0;
          (int32_t)((answered = swap_state.answered) - number) < 0 && helper_pid() != 0;)
-        signpost_wait(&swap_state.answered, answered, LIFE_CHECK_NS);
+        futex_wait(&swap_state.answered, answered, LIFE_CHECK_NS);
 }
 
 void swap_make_room(void *start, uint64_t bytes)
@@ -62,7 +62,7 @@ static bool restore(uintptr_t start, uintptr_t end)
     if (helper_pid() == 0)
         watcher_engage();
     while (atomic_exchange(&swap_state.is_restoring, true))
-        signpost_wait(&swap_state.answered, swap_state.answered, MILLISECOND_NS);
+        futex_wait(&swap_state.answered, swap_state.answered, MILLISECOND_NS);
     swap_state.all_is_restored = false;
     swap_state.restore_start = start;
     swap_state.restore_end = end;

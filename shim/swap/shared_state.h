@@ -3,13 +3,11 @@
 #define SPILLWAY_SWAP_SHARED_STATE_H
 
 #include "shim/os/descriptor.h"
+#include "shim/os/futex.h"
 #include "shim/record/record.h"
 #include "shim/spill/folders.h"
 
 #include <stdatomic.h>
-
-/* A number that threads can wait on. */
-typedef _Atomic uint32_t signpost;
 
 /* A new helper tries a pause. It may ask the watcher for leave to trace, and then try again. */
 enum proof { PROOF_PENDING, PROOF_WANTS_LEAVE, PROOF_DONE };
@@ -39,11 +37,11 @@ struct swap_state {
     atomic_bool wants_tidying;
     _Atomic pid_t bequeather; /* a thread, which has set the next one; or 0 */
     struct bequest bequest;
-    signpost asked;
+    futex asked;
 
     /* From the helper. */
-    signpost answered;
-    signpost proof;
+    futex answered;
+    futex proof;
     _Atomic enum pause_obstacle obstacle;
     _Atomic uint64_t folder_used_bytes[FOLDERS_MOST];
     _Atomic uint64_t disk_used_bytes;
@@ -60,11 +58,5 @@ struct swap_state {
 };
 
 extern struct swap_state swap_state;
-
-void signpost_set(signpost *post, uint32_t value);
-void signpost_wake(signpost *post);
-
-/* Returns once it is no longer `value`, or after `most_ns`, or at a signal. */
-void signpost_wait(signpost *post, uint32_t value, uint64_t most_ns);
 
 #endif

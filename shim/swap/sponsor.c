@@ -49,9 +49,9 @@ static enum pause_obstacle start_helper(void)
         if (proof == PROOF_WANTS_LEAVE && !has_own_tracer && !sandbox_forbids(FOR_TRACER))
             RAW(SYS_prctl, PR_SET_PTRACER, pid);
         if (proof == PROOF_WANTS_LEAVE)
-            signpost_set(&swap_state.proof, PROOF_PENDING);
+            futex_set(&swap_state.proof, PROOF_PENDING);
         else
-            signpost_wait(&swap_state.proof, proof, 10 * MILLISECOND_NS);
+            futex_wait(&swap_state.proof, proof, 10 * MILLISECOND_NS);
     }
     return swap_state.obstacle;
 }

@@ -24,7 +24,7 @@ enum { MOST_LOOKS_AT_A_LOCK = 3 };
 enum stage { STILLNESS_NONE, STILLNESS_ASKED, STILLNESS_GRANTED, STILLNESS_ENDING };
 
 static struct {
-    signpost stage;
+    futex stage;
     _Atomic pid_t asker;
     bool is_alone; /* so that it needs no helper */
 } stillness;
@@ -34,7 +34,7 @@ static _Thread_local bool is_asker;
 static void await_helper(enum stage stage)
 {
     while (stillness.stage == stage && helper_pid() != 0)
-        signpost_wait(&stillness.stage, stage, 10 * LOOK_NS);
+        futex_wait(&stillness.stage, stage, 10 * LOOK_NS);
 }
 
 bool stillness_begin(void)
@@ -65,7 +65,7 @@ void stillness_end(void)
 {
     if (atomic_compare_exchange_strong(&stillness.stage, &(uint32_t){STILLNESS_GRANTED},
                                        STILLNESS_ENDING)) {
-        signpost_wake(&stillness.stage);
+        futex_wake(&stillness.stage);
         await_helper(STILLNESS_ENDING);
     }
     stillness.stage = STILLNESS_NONE;
@@ -95,14 +95,14 @@ void stillness_serve(void)
     const uint64_t start_ns = raw_now_ns();
     if (write_gate_shut(STOP_NS) && pause_begin(PAUSE_PROGRAM_THREADS, STOP_NS) == PAUSE_HOLDS) {
         pause_end_for(stillness.asker);
-        signpost_set(&stillness.stage, STILLNESS_GRANTED);
+        futex_set(&stillness.stage, STILLNESS_GRANTED);
     }
     for (unsigned looks = 0;
          stillness.stage == STILLNESS_GRANTED && looks < MOST_LOOKS_AT_A_LOCK;) {
-        signpost_wait(&stillness.stage, STILLNESS_GRANTED, LOOK_NS);
+        futex_wait(&stillness.stage, STILLNESS_GRANTED, LOOK_NS);
         looks = asker_waits_for_lock() ? looks + 1 : 0;
     }
-    signpost_set(&stillness.stage, STILLNESS_NONE);
+    futex_set(&stillness.stage, STILLNESS_NONE);
     pause_end();
     write_gate_open();
     budget_note_pause();

@@ -357,7 +357,7 @@ static uint64_t look(void)
         survey_if_due(&bounds, usage, now_ns);
     }
     if (was_asked)
-        signpost_set(&swap_state.answered, asked);
+        futex_set(&swap_state.answered, asked);
     const uint64_t cache_ns = tend_cache(&bounds, pauses);
     const uint64_t room_bytes =
         min_u64(sub_u64(bounds.own_bytes, meter_own_bytes(&swapper.meter, swapper.meter.last)),
@@ -387,9 +387,9 @@ static enum pause_obstacle prepare(void)
         !survey_prepare(swapper.policy.unit_bytes))
         return OBSTACLE_PROC;
     if (!can_pause_sponsor()) {
-        signpost_set(&swap_state.proof, PROOF_WANTS_LEAVE);
+        futex_set(&swap_state.proof, PROOF_WANTS_LEAVE);
         while (swap_state.proof == PROOF_WANTS_LEAVE)
-            signpost_wait(&swap_state.proof, PROOF_WANTS_LEAVE, RETRY_NS);
+            futex_wait(&swap_state.proof, PROOF_WANTS_LEAVE, RETRY_NS);
         if (!can_pause_sponsor())
             return OBSTACLE_PTRACE;
     }
@@ -412,14 +412,14 @@ static uint64_t serve_restores(void)
         return RETRY_NS;
     if (swap_state.restore_end != 0)
         pause_for(&(struct bounds){0}, (struct errands){.restores = true});
-    signpost_set(&swap_state.answered, asked);
+    futex_set(&swap_state.answered, asked);
     return RETRY_NS;
 }
 
 void swapper_run(void)
 {
     swap_state.obstacle = prepare();
-    signpost_set(&swap_state.proof, PROOF_DONE);
+    futex_set(&swap_state.proof, PROOF_DONE);
     while (can_stop_threads_despite(swap_state.obstacle) && !swap_state.must_leave) {
         stillness_serve();
         const bool could_swap = !is_lasting(swap_state.obstacle);

@@ -30,14 +30,16 @@ enum stage { STAGE_UNSTARTED, STAGE_WAITING, STAGE_ENGAGED };
 
 static void run_watcher(void);
 
+struct swap_state swap_state;
+
 static struct {
     struct service service;
-    signpost stage;
+    futex stage;
     atomic_bool is_wanted; /* an allocation waits for the helper */
     _Atomic uint64_t waits_until_ns;
     atomic_bool must_end;
     atomic_bool keeps_helper;
-    signpost rounds;
+    futex rounds;
     bool could_swap;
     struct watcher_hooks hooks;
     bool resumes;         /* in a forked child */
@@ -131,8 +133,8 @@ static uint64_t run_round(void)
     }
     uint32_t waiting = STAGE_WAITING;
     if (atomic_compare_exchange_strong(&watcher.stage, &waiting, STAGE_ENGAGED))
-        signpost_set(&watcher.stage, STAGE_ENGAGED);
-    signpost_set(&watcher.rounds, watcher.rounds + 1);
+        futex_set(&watcher.stage, STAGE_ENGAGED);
+    futex_set(&watcher.rounds, watcher.rounds + 1);
     report(obstacle);
     record_watch_for_thrashing();
     return is_lasting(obstacle) ? LIFE_CHECK_NS : ROUND_NS;
@@ -161,7 +163,7 @@ static void run_watcher(void)
     /* If it comes back, it goes on where it was. */
     watcher.is_wanted = watcher.is_wanted || watcher.stage == STAGE_ENGAGED;
     watcher.waits_until_ns = 0;
-    signpost_set(&watcher.stage, STAGE_WAITING);
+    futex_set(&watcher.stage, STAGE_WAITING);
 }
 
 /* False if the thread is not running. */
@@ -210,7 +212,7 @@ static bool await_helper(void)
     watcher.is_wanted = true;
     service_wake(&watcher.service);
     while (watcher.stage == STAGE_WAITING && clock_now_ns() < watcher.waits_until_ns)
-        signpost_wait(&watcher.stage, STAGE_WAITING, ROUND_NS);
+        futex_wait(&watcher.stage, STAGE_WAITING, ROUND_NS);
     return swap_footing().can_swap;
 }
 
@@ -230,7 +232,7 @@ void watcher_keep_helper(void)
          rounds - first < 2 && service_is_running(&watcher.service) && clock_now_ns() < end_ns;
          rounds = watcher.rounds) {
         watcher_wake();
-        signpost_wait(&watcher.rounds, rounds, ROUND_NS);
+        futex_wait(&watcher.rounds, rounds, ROUND_NS);
     }
 }
 

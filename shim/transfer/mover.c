@@ -2,7 +2,7 @@
 
 #include "planner/bytes.h"
 #include "planner/check.h"
-#include "shim/os/doorbell.h"
+#include "shim/os/futex.h"
 #include "shim/os/heap.h"
 #include "shim/os/thread.h"
 
@@ -15,7 +15,7 @@ struct mover {
     struct transfer queue[QUEUE_LENGTH];
     uint64_t submitted;
     _Atomic uint64_t done;
-    struct doorbell has_done_more;
+    futex has_done_more;
     bool has_tried; /* to start the thread */
     bool running;
     bool closing;
@@ -35,7 +35,7 @@ static void run(void *argument)
         pthread_mutex_unlock(&mover->lock);
         transfer_run(next, &mover->tools);
         mover->done++;
-        doorbell_ring(&mover->has_done_more);
+        futex_notify(&mover->has_done_more);
         pthread_mutex_lock(&mover->lock);
     }
     pthread_mutex_unlock(&mover->lock);
@@ -76,7 +76,7 @@ uint64_t mover_submit(struct mover *mover, const struct transfer *transfer)
 void mover_wait(struct mover *mover, uint64_t ticket)
 {
     while (mover->done < min_u64(ticket, mover->submitted))
-        doorbell_wait(&mover->has_done_more, SECOND_NS);
+        futex_sleep(&mover->has_done_more, SECOND_NS);
 }
 
 void mover_stop(struct mover *mover)

@@ -60,7 +60,7 @@ void turns_room_changed(void)
 {
     struct turn *next = next_to_start();
     if (next)
-        doorbell_ring(&next->bell);
+        futex_notify(&next->is_notified);
 }
 
 void turn_made_progress(const struct turn *turn)
@@ -78,10 +78,10 @@ static bool is_stalled(void)
     return clock_now_ns() > latest_ns + STALL_NS;
 }
 
-static void wait_for_bell(void *bell)
+static void wait_for_bell(void *is_notified)
 {
     opening_begin(OPENING_FOR_US);
-    doorbell_wait(bell, LOOK_AGAIN_NS);
+    futex_sleep(is_notified, LOOK_AGAIN_NS);
     opening_end();
 }
 
@@ -107,7 +107,7 @@ void turn_wait(struct turn *turn, room_test *has_room, void *context)
             turn->is_forced = true;
             break;
         }
-        leases_wait(wait_for_bell, &turn->bell);
+        leases_wait(wait_for_bell, &turn->is_notified);
     }
     turn_made_progress(turn);
     stop_waiting(turn);

@@ -11,14 +11,14 @@
 #ifndef SPILLWAY_BLAS_SCHEDULE_TURNS_H
 #define SPILLWAY_BLAS_SCHEDULE_TURNS_H
 
-#include "shim/os/doorbell.h"
+#include "shim/os/futex.h"
 #include "shim/pager/pin.h"
 
 /* One call's place, on its stack. It starts as all zeroes but for `result`. */
 struct turn {
     struct pin_range result;
     struct turn *next;
-    struct doorbell bell;
+    futex is_notified;
     uint64_t crossing;  /* which crossing of the matrix it is in, in lockstep; 0 if none */
     uintptr_t position; /* in that crossing */
     bool is_listed;

@@ -8,10 +8,8 @@
 
 #define LEAST_MEMBER_BYTES (8 * MIB)
 #define LEAST_LIFE_NS (20 * MILLISECOND_NS)
-#define FORKED_WITHOUT_EXEC UINT64_C(0x40) /* PF_FORKNOEXEC */
-#define EXITING UINT64_C(0x4)              /* PF_EXITING */
 
-enum { REST_PER_MEASUREMENT = 20, MOST_MEASURED_CHILDREN = 8, MOST_TRIES = 3, FLAGS_FIELD = 7 };
+enum { REST_PER_MEASUREMENT = 20, MOST_MEASURED_CHILDREN = 8, MOST_TRIES = 3 };
 
 /* A process of this job that is large enough to matter. */
 struct member {
@@ -69,21 +67,15 @@ static bool has_same_members(const struct roll *roll)
     return roll->count == known.count;
 }
 
-/* "12 (a name) S 11 12 12 0 -1 4194368 ..." */
-static bool take_stat(char *line, void *argument)
+static void read_stat(const char *folder, struct member *member)
 {
-    struct member *member = argument;
-    const char *at = strrchr(line, ')');
-    for (int field = 1; field <= FLAGS_FIELD && at && (at = strchr(at, ' ')) != NULL; field++) {
-        const uint64_t number = kernel_number(++at);
-        if (field == 2)
-            member->parent = (pid_t)number;
-        if (field == FLAGS_FIELD) {
-            member->is_forked = (number & FORKED_WITHOUT_EXEC) != 0;
-            member->is_exiting = (number & EXITING) != 0;
-        }
-    }
-    return false;
+    struct task_stat stat = {0};
+    kernel_file_lines((struct kernel_file){folder, "/stat"}, kernel_take_stat, &stat);
+    if (stat.state == '\0')
+        return;
+    member->parent = (pid_t)stat.parent;
+    member->is_forked = (stat.flags & TASK_HAS_NOT_EXECUTED) != 0;
+    member->is_exiting = (stat.flags & TASK_IS_EXITING) != 0;
 }
 
 static struct member member_of(const struct peer *peer)
@@ -91,7 +83,7 @@ static struct member member_of(const struct peer *peer)
     char folder[KERNEL_PATH_BYTES];
     kernel_path_with_number(folder, "/proc/", (uint64_t)peer->pid);
     struct member member = {.pid = peer->pid, .rss_bytes = peer->rss_bytes};
-    kernel_file_lines((struct kernel_file){folder, "/stat"}, take_stat, &member);
+    read_stat(folder, &member);
     return member;
 }
 
@@ -113,7 +105,7 @@ static void measure(struct member *member)
     kernel_file_fields((struct kernel_file){folder, "/smaps_rollup"}, fields);
     /* One that is ending gives up its pages before its claim, and the others have its part now. */
     if (own_part_bytes == UNBOUNDED)
-        kernel_file_lines((struct kernel_file){folder, "/stat"}, take_stat, member);
+        read_stat(folder, member);
     member->shared_bytes = sub_u64(member->rss_bytes, member->is_exiting ? 0 : own_part_bytes);
 }
 

@@ -47,8 +47,8 @@ void futex_waiters_wake(const struct spill_file *file, uintptr_t base, uint64_t 
     struct old_mapping old = {descriptor_get(&file->cached), base, bytes};
     const long threads =
         RAW(SYS_openat, AT_FDCWD, "/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    helper_list_numbers(threads, visit_thread, &old);
+    kernel_folder_numbers(threads, visit_thread, &old);
     clock_sleep_ns(20 * MILLISECOND_NS);
-    helper_list_numbers(threads, visit_thread, &old);
+    kernel_folder_numbers(threads, visit_thread, &old);
     RAW(SYS_close, threads);
 }

@@ -3,6 +3,7 @@
 #include "shim/os/private_fd_thread.h"
 #include "shim/os/raw.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -115,6 +116,35 @@ bool kernel_file_lines(struct kernel_file file, line_visitor *visit, void *conte
     return request.was_read;
 }
 
+bool kernel_folder_numbers(long folder_fd, void (*visit)(long number, void *context), void *context)
+{
+    _Alignas(struct dirent64) char entries[4096] = "";
+    long bytes = RAW(SYS_lseek, folder_fd, 0, SEEK_SET);
+    while (bytes >= 0 && (bytes = RAW(SYS_getdents64, folder_fd, entries, sizeof entries)) > 0) {
+        for (long at = 0; at < bytes;) {
+            const struct dirent64 *entry = (const struct dirent64 *)(entries + at);
+            const uint64_t number = kernel_number(entry->d_name);
+            if (number != UNBOUNDED)
+                visit((long)number, context);
+            at += entry->d_reclen;
+        }
+    }
+    return bytes == 0;
+}
+
+static void close_unless(long fd, void *kept_fd)
+{
+    if (fd != *(const long *)kept_fd)
+        RAW(SYS_close, fd);
+}
+
+bool kernel_close_each_descriptor(void)
+{
+    RAW(SYS_close, 0); /* in case the table is full */
+    long folder = RAW(SYS_openat, AT_FDCWD, "/proc/thread-self/fd", O_RDONLY | O_DIRECTORY);
+    return kernel_folder_numbers(folder, close_unless, &folder) && RAW(SYS_close, folder) == 0;
+}
+
 uint64_t kernel_number(const char *text)
 {
     text += strspn(text, " \t");
@@ -128,7 +158,28 @@ uint64_t kernel_number(const char *text)
     return strcmp(text, " kB") == 0 ? mul_u64(value, KIB) : value;
 }
 
-static bool take_number(char *line, void *value)
+uint64_t kernel_number_after(const char *text, unsigned skipped)
+{
+    for (; skipped > 0 && text; skipped--)
+        text = strchr(text + 1, ' ');
+    return text ? kernel_number(text) : UNBOUNDED;
+}
+
+/* "12 (a name) S 11 12 12 0 -1 4194368 ...". The name may hold brackets and newlines. */
+bool kernel_take_stat(char *line, void *stat)
+{
+    const char *name_end = strrchr(line, ')');
+    if (name_end && name_end[1] == ' ')
+        *(struct task_stat *)stat =
+            (struct task_stat){.state = name_end[2],
+                               .parent = kernel_number_after(name_end, 2),
+                               .flags = kernel_number_after(name_end, 7),
+                               .threads = kernel_number_after(name_end, 18),
+                               .start_ticks = kernel_number_after(name_end, 20)};
+    return true;
+}
+
+bool kernel_take_number(char *line, void *value)
 {
     *(uint64_t *)value = kernel_number(line);
     return false;
@@ -137,7 +188,7 @@ static bool take_number(char *line, void *value)
 uint64_t kernel_file_number(struct kernel_file file)
 {
     uint64_t value = UNBOUNDED;
-    kernel_file_lines(file, take_number, &value);
+    kernel_file_lines(file, kernel_take_number, &value);
     return value;
 }
 

@@ -34,6 +34,34 @@ bool kernel_descriptor_lines(long fd, line_visitor *visit, void *context);
 /* The number that `text` starts with, scaled by a "kB" after it; else UNBOUNDED. */
 uint64_t kernel_number(const char *text);
 
+/* The same for the word that follows `skipped` spaces. */
+uint64_t kernel_number_after(const char *text, unsigned skipped);
+
+/* A visitor that sets a uint64_t to the number on the first line. */
+line_visitor kernel_take_number;
+
+/* Some fields of /proc/PID/stat. A number that is missing there is UNBOUNDED. */
+struct task_stat {
+    char state; /* such as 'R' or 'Z' */
+    uint64_t parent;
+    uint64_t flags;
+    uint64_t threads;
+    uint64_t start_ticks;
+};
+
+/* The kernel's PF_EXITING and PF_FORKNOEXEC. exec() clears the second. */
+enum { TASK_IS_EXITING = 0x4, TASK_HAS_NOT_EXECUTED = 0x40 };
+
+/* A visitor that sets a `struct task_stat`. */
+line_visitor kernel_take_stat;
+
+/* Visits the numbers in a folder such as /proc/PID/task. False if it can't be read. */
+bool kernel_folder_numbers(long folder_fd, void (*visit)(long number, void *context),
+                           void *context);
+
+/* What close_range() does since Linux 5.9. False if /proc can't list them. */
+bool kernel_close_each_descriptor(void);
+
 /* The number that is the whole file. UNBOUNDED if there is none, as for "max". */
 uint64_t kernel_file_number(struct kernel_file file);
 

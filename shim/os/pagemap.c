@@ -1,10 +1,10 @@
 #include "shim/os/pagemap.h"
 
+#include "shim/os/kernel_file.h"
 #include "shim/os/pages.h"
 
 #include <fcntl.h>
 #include <stdatomic.h>
-#include <stdlib.h>
 
 #define PAGE_PRESENT_OR_SWAPPED (UINT64_C(3) << 62)
 
@@ -16,6 +16,15 @@ struct pagemap pagemap_open(void)
     return (struct pagemap){
         .totals = descriptor_keep(open("/proc/self/statm", O_RDONLY | O_CLOEXEC)),
         .pages = descriptor_keep(open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC))};
+}
+
+struct resident resident_in_statm(const char *text)
+{
+    const uint64_t total_pages = kernel_number_after(text, 1);
+    const uint64_t file_pages = kernel_number_after(text, 2);
+    if (total_pages == UNBOUNDED || file_pages == UNBOUNDED)
+        return (struct resident){0};
+    return (struct resident){total_pages * page_bytes(), file_pages * page_bytes()};
 }
 
 bool pagemap_read_totals(struct pagemap *pagemap, struct resident *resident)
@@ -30,10 +39,7 @@ bool pagemap_read_totals(struct pagemap *pagemap, struct resident *resident)
     if (length <= 0)
         return false;
     line[length] = '\0';
-    char *field = line;
-    (void)strtoull(field, &field, 10); /* the size of the address space */
-    resident->total_bytes = strtoull(field, &field, 10) * page_bytes();
-    resident->file_bytes = strtoull(field, &field, 10) * page_bytes();
+    *resident = resident_in_statm(line);
     return resident->total_bytes > 0;
 }
 

@@ -22,6 +22,9 @@ struct resident {
     uint64_t file_bytes; /* mapped files and shared memory */
 };
 
+/* From the text of /proc/PID/statm. All zeroes if that is something else. */
+struct resident resident_in_statm(const char *text);
+
 /*
  * On a thread of ours, each read would have to open its file anew in another thread. This opens
  * both for good, and is for when no thread of the program's can be about to open a file.

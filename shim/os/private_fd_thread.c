@@ -5,7 +5,6 @@
 #include "shim/os/sandbox.h"
 #include "shim/os/thread.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -37,24 +36,9 @@ static void wait_on(sem_t *semaphore)
 /* Before Linux 5.9, the table is copied and then emptied. Without /proc, it stays shared. */
 static bool take_empty_table(void)
 {
-    static const char folder[] = "/proc/thread-self/fd";
-    if (RAW(SYSCALL_CLOSE_RANGE, 0, UINT_MAX, RANGE_UNSHARE) == 0)
-        return true;
-    if (sandbox_forbids(FOR_OWN_TABLE) || access(folder, R_OK) != 0 ||
-        RAW(SYS_unshare, CLONE_FILES) != 0)
-        return false;
-    RAW(SYS_close, 0); /* so that the folder gets this number */
-    RAW(SYS_openat, AT_FDCWD, folder, O_RDONLY | O_DIRECTORY);
-    _Alignas(struct dirent64) char entries[4096] = "";
-    for (long bytes = 0; (bytes = RAW(SYS_getdents64, 0, entries, sizeof entries)) > 0;) {
-        for (long at = 0; at < bytes; at += ((struct dirent64 *)(entries + at))->d_reclen) {
-            const uint64_t fd = kernel_number(((struct dirent64 *)(entries + at))->d_name);
-            if (fd != 0 && fd != UNBOUNDED)
-                RAW(SYS_close, fd);
-        }
-    }
-    RAW(SYS_close, 0);
-    return true;
+    return RAW(SYSCALL_CLOSE_RANGE, 0, UINT_MAX, RANGE_UNSHARE) == 0 ||
+           (!sandbox_forbids(FOR_OWN_TABLE) && access("/proc/thread-self/fd", R_OK) == 0 &&
+            RAW(SYS_unshare, CLONE_FILES) == 0 && kernel_close_each_descriptor());
 }
 
 static void serve(void *unused)

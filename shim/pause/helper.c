@@ -8,7 +8,6 @@
 #include "shim/os/raw.h"
 #include "shim/pause/helper_list.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -36,36 +35,10 @@ static struct {
     atomic_bool puts_off_stop;
 } helper;
 
-bool helper_list_numbers(long folder_fd, void (*visit)(long number, void *context), void *context)
-{
-    _Alignas(struct dirent64) char entries[4096] = "";
-    long bytes = RAW(SYS_lseek, folder_fd, 0, SEEK_SET);
-    while (bytes >= 0 && (bytes = RAW(SYS_getdents64, folder_fd, entries, sizeof entries)) > 0) {
-        for (long at = 0; at < bytes;) {
-            const struct dirent64 *entry = (const struct dirent64 *)(entries + at);
-            const uint64_t number = kernel_number(entry->d_name);
-            if (number != UNBOUNDED)
-                visit((long)number, context);
-            at += entry->d_reclen;
-        }
-    }
-    return bytes == 0;
-}
-
-static void close_unless(long fd, void *kept_fd)
-{
-    if (fd != *(const long *)kept_fd)
-        RAW(SYS_close, fd);
-}
-
 /* A reader of the program's pipes would otherwise wait for the helper too. */
 static bool close_everything(void)
 {
-    if (RAW(SYSCALL_CLOSE_RANGE, 0, UINT_MAX) == 0)
-        return true;
-    RAW(SYS_close, 0); /* in case the table is full */
-    long folder = RAW(SYS_openat, AT_FDCWD, "/proc/thread-self/fd", O_RDONLY | O_DIRECTORY);
-    return helper_list_numbers(folder, close_unless, &folder) && RAW(SYS_close, folder) == 0;
+    return RAW(SYSCALL_CLOSE_RANGE, 0, UINT_MAX) == 0 || kernel_close_each_descriptor();
 }
 
 /* The signal that comes when the sponsor dies can be refused, once the program has changed user. */

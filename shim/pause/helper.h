@@ -52,7 +52,4 @@ pid_t helper_sponsor(void);
 /* Also ends when a traced thread stops. If the program has ended, so does the helper. */
 void helper_sleep(uint64_t most_ns);
 
-/* Visits the numbers in a folder such as /proc/PID/task. False if it can't be read. */
-bool helper_list_numbers(long folder_fd, void (*visit)(long number, void *context), void *context);
-
 #endif

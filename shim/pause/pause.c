@@ -85,21 +85,14 @@ static size_t count_tracees(enum tracee_state state)
     return count;
 }
 
-static bool take_state(char *line, void *is_alive)
-{
-    const char *name_end = strrchr(line, ')');
-    if (name_end && name_end[1] == ' ')
-        *(bool *)is_alive = name_end[2] != 'Z' && name_end[2] != 'X';
-    return true;
-}
-
 static bool is_alive(pid_t tid)
 {
     char folder[KERNEL_PATH_BYTES];
     kernel_path_with_number(folder, tracing.threads_path, (uint64_t)tid);
-    bool alive = true;
-    kernel_file_lines_here((struct kernel_file){folder, "/stat"}, take_state, &alive);
-    return alive && RAW(SYS_tgkill, helper_program(), tid, 0) != -ESRCH;
+    struct task_stat stat = {0};
+    kernel_file_lines_here((struct kernel_file){folder, "/stat"}, kernel_take_stat, &stat);
+    return stat.state != 'Z' && stat.state != 'X' &&
+           RAW(SYS_tgkill, helper_program(), tid, 0) != -ESRCH;
 }
 
 /*
@@ -230,7 +223,7 @@ static enum pause_result stop_threads(uint64_t end_ns)
         bool found_new = false;
         helper_sleep(0); /* after an exec(), these numbers would be another program's */
         if (scope != PAUSE_SPONSOR &&
-            !helper_list_numbers(tracing.threads_fd, attach_unless_main, &found_new))
+            !kernel_folder_numbers(tracing.threads_fd, attach_unless_main, &found_new))
             return PAUSE_REFUSED;
         attach(scope == PAUSE_SPONSOR ? helper_sponsor() : helper_program(), &found_new);
         const bool have_stopped = !tracing.was_refused && !tracing.must_exit && await_stops(end_ns);

@@ -24,7 +24,7 @@ static bool visit_processes(void (*visit)(long pid, void *context), void *contex
     const long folder = RAW(SYS_openat, AT_FDCWD, "/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder < 0)
         return false;
-    const bool is_listed = helper_list_numbers(folder, visit, context);
+    const bool is_listed = kernel_folder_numbers(folder, visit, context);
     RAW(SYS_close, folder);
     return is_listed;
 }

@@ -7,13 +7,13 @@
 #include "shim/swap/shared_state.h"
 
 static uint64_t excess_bytes(const struct meter *meter, const struct bounds *bounds,
-                             struct usage usage, bool is_holding)
+                             struct resident rss, bool is_holding)
 {
-    const uint64_t pool_bytes = usage.resident_bytes - meter_own_bytes(meter, usage);
+    const uint64_t pool_bytes = rss.total_bytes - meter_own_bytes(meter, rss);
     return swap_braking_bytes(
         &(struct brake_reading){.capacity_bytes = bounds->capacity_bytes,
                                 .trigger_bytes = bounds->trigger_bytes,
-                                .resident_bytes = usage.resident_bytes,
+                                .resident_bytes = rss.total_bytes,
                                 .unpinned_bytes = sub_u64(pool_bytes, bounds->pinned_bytes),
                                 .probation_bytes = *meter->pager.probation_bytes,
                                 .backlog_bytes = *meter->pager.backlog_bytes,

@@ -62,7 +62,7 @@ static bool may_be_overfull(const struct bounds *bounds)
     const uint64_t most_bytes =
         add_u64(bounds->capacity_bytes, bounds->capacity_bytes / MARGIN_PART);
     return swap_cache_may_exceed(
-        sub_u64(most_bytes, meter->last.resident_bytes + *meter->pager.probation_bytes),
+        sub_u64(most_bytes, meter->last.total_bytes + *meter->pager.probation_bytes),
         swap_batch_bytes(bounds->capacity_bytes), meter->last.file_bytes);
 }
 

@@ -102,7 +102,7 @@ static void take_thread(long tid, void *argument)
     search->folder_fd = RAW(SYS_openat, AT_FDCWD, path, O_RDONLY | O_DIRECTORY);
     if (search->folder_fd < 0)
         return;
-    helper_list_numbers(search->folder_fd, take_descriptor, search);
+    kernel_folder_numbers(search->folder_fd, take_descriptor, search);
     RAW(SYS_close, search->folder_fd);
 }
 
@@ -113,7 +113,7 @@ struct open_devices devices_open(void)
     kernel_path_append(search.threads_path, "/task/");
     const long threads = RAW(SYS_openat, AT_FDCWD, search.threads_path, O_RDONLY | O_DIRECTORY);
     if (threads >= 0) {
-        helper_list_numbers(threads, take_thread, &search);
+        kernel_folder_numbers(threads, take_thread, &search);
         RAW(SYS_close, threads);
     }
     return search.found;

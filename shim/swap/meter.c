@@ -6,11 +6,9 @@
 #include "shim/budget/leases.h"
 #include "shim/budget/spilled.h"
 #include "shim/budget/swap_footing.h"
-#include "shim/os/kernel_file.h"
 #include "shim/os/raw.h"
 
 #include <fcntl.h>
-#include <string.h>
 
 bool meter_prepare(struct meter *meter, const struct survey *survey, struct pager_counters pager)
 {
@@ -21,29 +19,19 @@ bool meter_prepare(struct meter *meter, const struct survey *survey, struct page
     return meter->statm_fd >= 0;
 }
 
-/* A number in a small file of /proc, after `skipped` spaces. */
-static uint64_t number_in(const char *text, unsigned skipped)
-{
-    for (; skipped > 0 && strchr(text, ' '); skipped--)
-        text = strchr(text, ' ') + 1;
-    const uint64_t number = kernel_number(text);
-    return number == UNBOUNDED ? 0 : number;
-}
-
-struct usage meter_read(const struct meter *meter)
+struct resident meter_read(const struct meter *meter)
 {
     char text[128] = "";
     RAW(SYS_pread64, meter->statm_fd, text, sizeof text - 1, 0);
-    return (struct usage){number_in(text, 1) * SURVEY_PAGE_BYTES,
-                          number_in(text, 2) * SURVEY_PAGE_BYTES};
+    return resident_in_statm(text);
 }
 
-uint64_t meter_own_bytes(const struct meter *meter, struct usage usage)
+uint64_t meter_own_bytes(const struct meter *meter, struct resident rss)
 {
     const struct survey *survey = meter->survey;
     const uint64_t pool_bytes =
-        sub_u64(usage.file_bytes, survey->fixed_file_bytes + survey->clean_bytes);
-    return usage.resident_bytes - (spilled_total_bytes() > 0 ? pool_bytes : 0);
+        sub_u64(rss.file_bytes, survey->fixed_file_bytes + survey->clean_bytes);
+    return rss.total_bytes - (spilled_total_bytes() > 0 ? pool_bytes : 0);
 }
 
 /* Blocks were sized for this much to stay. With less, each would swap what the next one needs. */
@@ -117,8 +105,8 @@ struct bounds meter_bounds(const struct meter *meter)
 void meter_follow(struct meter *meter)
 {
     const uint64_t now_ns = raw_now_ns();
-    const struct usage usage = meter_read(meter);
-    const uint64_t grown_bytes = sub_u64(usage.resident_bytes, meter->last.resident_bytes);
+    const struct resident rss = meter_read(meter);
+    const uint64_t grown_bytes = sub_u64(rss.total_bytes, meter->last.total_bytes);
     const uint64_t elapsed_ns = max_u64(now_ns - meter->last_ns, MILLISECOND_NS);
     meter->growth_bytes_per_ms =
         max_u64(meter->growth_bytes_per_ms, grown_bytes * MILLISECOND_NS / elapsed_ns);
@@ -131,11 +119,11 @@ void meter_follow(struct meter *meter)
         meter->traffic.own_bytes -= meter->traffic.own_bytes / FADE_PART;
         meter->faded_ns = now_ns;
     }
-    if (meter->is_settled && usage.resident_bytes < meter->demand_bytes / 4 * 3) {
+    if (meter->is_settled && rss.total_bytes < meter->demand_bytes / 4 * 3) {
         meter->is_settled = false; /* it has freed much, and may fill that again at any speed */
         meter->demand_bytes = 0;
     }
-    meter->last = usage;
+    meter->last = rss;
     meter->last_ns = now_ns;
 }
 

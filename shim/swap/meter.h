@@ -3,19 +3,15 @@
 #define SPILLWAY_SWAP_METER_H
 
 #include "planner/swap_bounds.h"
+#include "shim/os/pagemap.h"
 #include "shim/swap/survey.h"
 #include "shim/swap/swapper.h"
-
-struct usage {
-    uint64_t resident_bytes;
-    uint64_t file_bytes;
-};
 
 struct meter {
     const struct survey *survey; /* the latest */
     struct pager_counters pager;
     long statm_fd;
-    struct usage last;
+    struct resident last;
     uint64_t last_ns;
     uint64_t growth_bytes_per_ms;
     struct recent_traffic traffic;
@@ -38,7 +34,7 @@ struct bounds {
 /* Once in each new helper. False if /proc can't give RSS. */
 bool meter_prepare(struct meter *meter, const struct survey *survey, struct pager_counters pager);
 
-struct usage meter_read(const struct meter *meter);
+struct resident meter_read(const struct meter *meter);
 
 /* Sets `last`, and follows the rate of growth since the reading before it. */
 void meter_follow(struct meter *meter);
@@ -47,7 +43,7 @@ void meter_follow(struct meter *meter);
 void meter_restart(struct meter *meter);
 
 /* RSS without the pools. Clean pages that have come since the last survey pass for the pools'. */
-uint64_t meter_own_bytes(const struct meter *meter, struct usage usage);
+uint64_t meter_own_bytes(const struct meter *meter, struct resident rss);
 
 /* Inside a pause for a lack of room, after its survey. Sets `is_settled`, and returns it. */
 bool meter_note_demand(struct meter *meter, uint64_t resident_bytes);

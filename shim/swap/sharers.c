@@ -7,15 +7,8 @@
 #include <errno.h>
 #include <sched.h>
 #include <stdatomic.h>
-#include <string.h>
 
 enum { LISTED_MOST = 256 };
-
-/* Fields of /proc/PID/stat, counted from the state. */
-enum { FIELD_FLAGS = 6, FIELD_THREADS = 17 };
-
-/* PF_FORKNOEXEC, which exec() clears once the process has memory of its own. */
-enum { HAS_NOT_EXECUTED = 0x40 };
 
 static struct {
     _Atomic pid_t list[LISTED_MOST];
@@ -28,22 +21,6 @@ static bool makes_sharer(uint64_t flags)
     return (flags & (CLONE_VM | CLONE_THREAD | CLONE_VFORK)) == CLONE_VM;
 }
 
-static uint64_t field_of(const char *fields, int index)
-{
-    for (; index > 0 && fields; index--)
-        fields = strchr(fields + 1, ' ');
-    return fields ? kernel_number(fields) : UNBOUNDED;
-}
-
-static bool take_status(char *line, void *has_left)
-{
-    const char *name_end = strrchr(line, ')');
-    if (name_end && name_end[1] == ' ')
-        *(bool *)has_left = !(field_of(name_end + 1, FIELD_FLAGS) & HAS_NOT_EXECUTED) ||
-                            (name_end[2] == 'Z' && field_of(name_end + 1, FIELD_THREADS) == 1);
-    return true;
-}
-
 static bool is_gone(pid_t sharer)
 {
     return RAW(SYS_kill, sharer, 0) == -ESRCH;
@@ -52,10 +29,11 @@ static bool is_gone(pid_t sharer)
 static bool has_left(pid_t sharer)
 {
     char folder[KERNEL_PATH_BYTES];
-    bool result = false;
+    struct task_stat stat = {.flags = TASK_HAS_NOT_EXECUTED};
     kernel_path_with_number(folder, "/proc/", (uint64_t)sharer);
-    kernel_file_lines_here((struct kernel_file){folder, "/stat"}, take_status, &result);
-    return result || is_gone(sharer);
+    kernel_file_lines_here((struct kernel_file){folder, "/stat"}, kernel_take_stat, &stat);
+    return !(stat.flags & TASK_HAS_NOT_EXECUTED) || (stat.state == 'Z' && stat.threads == 1) ||
+           is_gone(sharer);
 }
 
 static void strike_off(bool (*is_over)(pid_t sharer))

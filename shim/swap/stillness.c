@@ -72,19 +72,13 @@ void stillness_end(void)
     stillness.is_alone = is_asker = false;
 }
 
-static bool take_call_number(char *line, void *number)
-{
-    *(uint64_t *)number = kernel_number(line);
-    return false;
-}
-
 /* True as well if that can't be told. */
 static bool asker_waits_for_lock(void)
 {
     char folder[KERNEL_PATH_BYTES];
     uint64_t number = SYS_futex;
     kernel_path_with_number(folder, "/proc/", (uint64_t)stillness.asker);
-    kernel_file_lines_here((struct kernel_file){folder, "/syscall"}, take_call_number, &number);
+    kernel_file_lines_here((struct kernel_file){folder, "/syscall"}, kernel_take_number, &number);
     return number == SYS_futex;
 }
 

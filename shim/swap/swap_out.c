@@ -46,17 +46,11 @@ static struct evictor {
     struct helper_list ranges;
 } evictor;
 
-static bool take_number(char *line, void *number)
-{
-    *(uint64_t *)number = kernel_number(line);
-    return false;
-}
-
 void swap_out_prepare(uint64_t unit_bytes)
 {
     uint64_t most_areas = 65530;
-    kernel_file_lines_here((struct kernel_file){"/proc/sys/vm", "/max_map_count"}, take_number,
-                           &most_areas);
+    kernel_file_lines_here((struct kernel_file){"/proc/sys/vm", "/max_map_count"},
+                           kernel_take_number, &most_areas);
     /* The rest is left to the program. */
     evictor = (struct evictor){.unit_bytes = unit_bytes, .most_areas = most_areas / 2};
 }

@@ -74,7 +74,7 @@ static bool take_survey(void)
     const bool is_taken = survey_take(&swapper.survey);
     swapper.surveyed_ns = raw_now_ns();
     swapper.survey_cost_ns = swapper.surveyed_ns - start_ns;
-    swapper.surveyed_bytes = meter_read(&swapper.meter).resident_bytes;
+    swapper.surveyed_bytes = meter_read(&swapper.meter).total_bytes;
     if (!is_taken)
         return false;
     const uint64_t time = swapper.policy.time;
@@ -230,7 +230,7 @@ static void judge_swap(const struct bounds *bounds, enum pause_result result, bo
     const uint64_t step_bytes = swap_batch_bytes(bounds->capacity_bytes) / 2;
     swapper.stuck_bytes = bytes + step_bytes > bounds->own_bytes ? bytes + step_bytes : 0;
     swap_state.falls_short =
-        result == PAUSE_HOLDS && swapper.meter.last.resident_bytes > bounds->trigger_bytes;
+        result == PAUSE_HOLDS && swapper.meter.last.total_bytes > bounds->trigger_bytes;
     if (!has_evicted)
         cache_room_rest_until(swapper.meter.last_ns + (result == PAUSE_HOLDS
                                                            ? REST_PER_PAUSE * swapper.survey_cost_ns
@@ -264,16 +264,14 @@ static void pause_for(const struct bounds *bounds, struct errands errands)
         judge_swap(bounds, result, swap_state.evicted_bytes > evicted_bytes);
 }
 
-static bool must_swap(const struct bounds *bounds, struct usage usage, uint64_t extra_bytes,
+static bool must_swap(const struct bounds *bounds, struct resident rss, uint64_t extra_bytes,
                       uint64_t now_ns)
 {
     const struct survey *survey = &swapper.survey;
     /* Clean pages of a swap file can't be told from the pools' without a survey. */
-    const bool may_be_clean =
-        survey->swapped_bytes > 0 && usage.resident_bytes > bounds->trigger_bytes;
+    const bool may_be_clean = survey->swapped_bytes > 0 && rss.total_bytes > bounds->trigger_bytes;
     const uint64_t bytes =
-        (may_be_clean ? usage.resident_bytes : meter_own_bytes(&swapper.meter, usage)) +
-        extra_bytes;
+        (may_be_clean ? rss.total_bytes : meter_own_bytes(&swapper.meter, rss)) + extra_bytes;
     const uint64_t fixed_bytes = survey->fixed_file_bytes + swap_footing().fixed_anonymous_bytes;
     return bytes > bounds->own_bytes &&
            spare_bytes(bounds, sub_u64(bytes - extra_bytes, fixed_bytes)) >=
@@ -282,28 +280,27 @@ static bool must_swap(const struct bounds *bounds, struct usage usage, uint64_t 
 }
 
 /* If RSS has not changed, the program has been reading files of its own. */
-static bool must_size_reads(const struct bounds *bounds, struct usage usage, uint64_t now_ns)
+static bool must_size_reads(const struct bounds *bounds, struct resident rss, uint64_t now_ns)
 {
     return now_ns > swapper.surveyed_ns + REST_PER_PAUSE * swapper.survey_cost_ns &&
            now_ns > swapper.no_brake_until_ns &&
-           usage.resident_bytes / MIB != swapper.surveyed_bytes / MIB &&
+           rss.total_bytes / MIB != swapper.surveyed_bytes / MIB &&
            read_size_is_stale(&swapper.survey, bounds->capacity_bytes);
 }
 
 /* Surveys between pauses give the units their ages. The helper can't poll meanwhile. */
-static void survey_if_due(const struct bounds *bounds, struct usage usage, uint64_t now_ns)
+static void survey_if_due(const struct bounds *bounds, struct resident rss, uint64_t now_ns)
 {
-    const uint64_t room_bytes = sub_u64(bounds->own_bytes, meter_own_bytes(&swapper.meter, usage));
-    const uint64_t changed_bytes = max_u64(usage.resident_bytes, swapper.surveyed_bytes) -
-                                   min_u64(usage.resident_bytes, swapper.surveyed_bytes);
+    const uint64_t room_bytes = sub_u64(bounds->own_bytes, meter_own_bytes(&swapper.meter, rss));
+    const uint64_t changed_bytes = max_u64(rss.total_bytes, swapper.surveyed_bytes) -
+                                   min_u64(rss.total_bytes, swapper.surveyed_bytes);
     const bool is_old =
         now_ns >
         swapper.surveyed_ns + max_u64(RETRY_NS, REST_PER_IDLE_SURVEY * swapper.survey_cost_ns);
     const bool has_changed =
         changed_bytes > swap_batch_bytes(bounds->capacity_bytes) &&
         now_ns > swapper.surveyed_ns + REST_PER_SEARCH * swapper.survey_cost_ns &&
-        swapper.meter.last.resident_bytes - meter_own_bytes(&swapper.meter, usage) <
-            changed_bytes / 2;
+        swapper.meter.last.total_bytes - meter_own_bytes(&swapper.meter, rss) < changed_bytes / 2;
     /* With room for the growth to double. */
     const uint64_t coming_bytes =
         2 * swapper.meter.growth_bytes_per_ms * divide_up(swapper.survey_cost_ns, MILLISECOND_NS);
@@ -335,7 +332,7 @@ static uint64_t look(void)
     const bool was_asked = asked != swap_state.answered;
     meter_follow(&swapper.meter);
     const uint64_t now_ns = swapper.meter.last_ns;
-    const struct usage usage = swapper.meter.last;
+    const struct resident rss = swapper.meter.last;
     const struct bounds bounds = meter_bounds(&swapper.meter);
     struct errands errands = {.restores = was_asked && swap_state.restore_end != 0,
                               .extra_bytes =
@@ -345,23 +342,23 @@ static uint64_t look(void)
     if (errands.tidies)
         swap_files_adopt();
     settle_floor(&bounds);
-    errands.swaps = must_swap(&bounds, usage,
-                              errands.extra_bytes + cache_room_excess_now_bytes(&bounds), now_ns);
+    errands.swaps =
+        must_swap(&bounds, rss, errands.extra_bytes + cache_room_excess_now_bytes(&bounds), now_ns);
     if (errands.swaps || errands.brakes)
         swap_state.was_needed = true;
-    errands.sizes_reads = must_size_reads(&bounds, usage, now_ns);
+    errands.sizes_reads = must_size_reads(&bounds, rss, now_ns);
     const bool pauses = errands.brakes || needs_survey(errands);
     if (pauses) {
         pause_for(&bounds, errands);
     } else {
-        survey_if_due(&bounds, usage, now_ns);
+        survey_if_due(&bounds, rss, now_ns);
     }
     if (was_asked)
         futex_set(&swap_state.answered, asked);
     const uint64_t cache_ns = tend_cache(&bounds, pauses);
     const uint64_t room_bytes =
         min_u64(sub_u64(bounds.own_bytes, meter_own_bytes(&swapper.meter, swapper.meter.last)),
-                sub_u64(bounds.trigger_bytes, swapper.meter.last.resident_bytes));
+                sub_u64(bounds.trigger_bytes, swapper.meter.last.total_bytes));
     swap_state.room_bytes = room_bytes;
     /* While nothing moves, the margin alone has to cover the start of a burst. */
     const bool is_quiet = swapper.meter.growth_bytes_per_ms < 16 * KIB;

@@ -227,7 +227,7 @@ bool write_gate_is_bypassed(void)
     const long threads =
         gate.is_shut ? RAW(SYS_openat, AT_FDCWD, search.threads_path, O_RDONLY | O_DIRECTORY) : -1;
     if (threads >= 0) {
-        helper_list_numbers(threads, take_thread, &search);
+        kernel_folder_numbers(threads, take_thread, &search);
         RAW(SYS_close, threads);
     }
     return search.is_bypassed;

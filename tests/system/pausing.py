@@ -10,7 +10,7 @@ CONSTANTLY = {"env": {"PAUSES": "constant"}}
 
 
 def pause_program(source):
-    flags = [BUILD / "libcore.a", "-Wl,--gc-sections,--wrap=helper_list_numbers", "-lutil", "-lrt"]
+    flags = [BUILD / "libcore.a", "-Wl,--gc-sections,--wrap=kernel_folder_numbers", "-lutil", "-lrt"]
     return program([f"pause/{source}", "pause/pauser.c"], *flags)
 
 

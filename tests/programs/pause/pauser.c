@@ -1,10 +1,11 @@
-/* Link with libcore.a and --wrap=helper_list_numbers. */
+/* Link with libcore.a and --wrap=kernel_folder_numbers. */
 #define SPILLWAY_CHECKS 1
 
 #include "pauser.h"
 
 #include "planner/check.h"
 #include "shim/os/clock.h"
+#include "shim/os/kernel_file.h"
 #include "shim/os/raw.h"
 #include "shim/pause/helper.h"
 #include "shim/pause/pause.h"
@@ -13,12 +14,12 @@
 
 struct pauser pauser;
 
-__typeof__(helper_list_numbers) __real_helper_list_numbers, __wrap_helper_list_numbers;
+__typeof__(kernel_folder_numbers) __real_kernel_folder_numbers, __wrap_kernel_folder_numbers;
 
-bool __wrap_helper_list_numbers(long folder_fd, void (*visit)(long number, void *context),
-                                void *context)
+bool __wrap_kernel_folder_numbers(long folder_fd, void (*visit)(long number, void *context),
+                                  void *context)
 {
-    const bool is_listed = __real_helper_list_numbers(folder_fd, visit, context);
+    const bool is_listed = __real_kernel_folder_numbers(folder_fd, visit, context);
     const pid_t stranger = atomic_exchange(&pauser.stranger, 0);
     if (stranger)
         visit(stranger, context);

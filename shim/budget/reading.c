@@ -63,17 +63,19 @@ static void read_memory(const struct own_counts *own, struct reading *reading)
     survey.untracked_bytes = untracked_bytes(own, reading);
 }
 
-/* A process that is growing gets room to grow in before its neighbours hear from it again. */
-static void count_swappable(struct claim *claim, const struct snapshot *snapshot,
-                            const struct swap_footing *footing)
+/*
+ * Divides RSS into what is fixed, and what the swap or the pools' pager can take. With no pause,
+ * all private memory is fixed.
+ */
+static void count_resident(struct claim *claim, const struct snapshot *snapshot,
+                           uint64_t fixed_anonymous_bytes, uint64_t fixed_file_bytes)
 {
     const uint64_t file_bytes = sub_u64(snapshot->rss_bytes, snapshot->rss_anonymous_bytes);
     claim->swappable_bytes = sub_u64(snapshot->rss_anonymous_bytes,
-                                     claim->workspace_bytes + footing->fixed_anonymous_bytes);
-    claim->spill_bytes = sub_u64(file_bytes, footing->fixed_file_bytes);
+                                     add_u64(claim->workspace_bytes, fixed_anonymous_bytes));
+    claim->spill_bytes = sub_u64(file_bytes, fixed_file_bytes);
     claim->held_bytes = sub_u64(snapshot->rss_bytes, claim->swappable_bytes + claim->spill_bytes +
                                                          claim->workspace_bytes);
-    claim->demand_bytes = (claim->swappable_bytes + footing->swapped_bytes) / 2 * 3 + 16 * MIB;
 }
 
 void reading_take(const struct own_counts *own, struct reading *reading)
@@ -87,20 +89,18 @@ void reading_take(const struct own_counts *own, struct reading *reading)
         snapshot_take(&reading->snapshot);
     }
     const struct snapshot *snapshot = &reading->snapshot;
-    const uint64_t rss_bytes = snapshot->rss_bytes == UNBOUNDED ? 0 : snapshot->rss_bytes;
-    struct claim claim = {
-        .workspace_bytes = min_u64(workspace_before, own->workspace_bytes),
-        .spill_bytes =
-            sub_u64(sub_u64(rss_bytes, snapshot->rss_anonymous_bytes), own->other_file_bytes),
-        .spilled_bytes = spilled_total_bytes(),
-    };
-    claim.held_bytes = sub_u64(rss_bytes, claim.spill_bytes + claim.workspace_bytes);
+    struct claim claim = {.workspace_bytes = min_u64(workspace_before, own->workspace_bytes),
+                          .spilled_bytes = spilled_total_bytes()};
+    const struct swap_footing swap = swap_footing();
+    reading->can_swap = swap.can_swap && snapshot->rss_anonymous_bytes != UNBOUNDED;
     if (snapshot->rss_bytes == UNBOUNDED) /* all that we know of is what we granted */
         claim.held_bytes = reading->heap.granted_bytes - reading->heap.promised_bytes;
-    const struct swap_footing footing = swap_footing();
-    reading->can_swap = footing.can_swap && snapshot->rss_anonymous_bytes != UNBOUNDED;
+    else
+        count_resident(&claim, snapshot, reading->can_swap ? swap.fixed_anonymous_bytes : UNBOUNDED,
+                       reading->can_swap ? swap.fixed_file_bytes : own->other_file_bytes);
+    /* A process that is growing gets room to grow in before its neighbours hear from it again. */
     if (reading->can_swap)
-        count_swappable(&claim, snapshot, &footing);
+        claim.demand_bytes = (claim.swappable_bytes + swap.swapped_bytes) / 2 * 3 + 16 * MIB;
     reading->admitted_bytes = own->admitted_bytes;
     told_workspace_bytes = claim.workspace_bytes;
     told_promised_bytes = claim.promised_bytes = promised_in_claim(own);

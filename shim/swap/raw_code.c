@@ -8,7 +8,7 @@
 #include "shim/swap/obstacles.h"
 #include "shim/swap/requests.h"
 #include "shim/swap/shared_state.h"
-#include "shim/swap/swap_out.h"
+#include "shim/swap/swap_in.h"
 #include "shim/swap/swapped.h"
 #include "shim/swap/watcher.h"
 

@@ -89,6 +89,28 @@ const unsigned char *survey_pages(uintptr_t start, size_t pages)
     return states;
 }
 
+bool survey_find_dirty(struct dirty_search *search, struct keyed *found)
+{
+    const uintptr_t end = found->value;
+    found->value = found->key;
+    for (uintptr_t at = found->key; at < end; at += SURVEY_PAGE_BYTES) {
+        if (at >= search->end) {
+            const size_t pages = min_u64((end - at) / SURVEY_PAGE_BYTES, SURVEY_PAGES_AT_ONCE);
+            *search =
+                (struct dirty_search){at, at + pages * SURVEY_PAGE_BYTES, survey_pages(at, pages)};
+        }
+        if (!search->states)
+            return false;
+        const bool is_dirty =
+            search->states[(at - search->start) / SURVEY_PAGE_BYTES] >= PAGE_DIRTY;
+        if (!is_dirty && found->value > found->key)
+            break;
+        found->value = at + SURVEY_PAGE_BYTES;
+        found->key = is_dirty ? found->key : found->value;
+    }
+    return true;
+}
+
 bool survey_next_piece(const struct survey *survey, struct unit_piece *piece)
 {
     struct tract *tract = piece->tract ? piece->tract : survey->tracts;

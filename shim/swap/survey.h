@@ -62,6 +62,19 @@ enum { SURVEY_PAGE_BYTES = 4096, SURVEY_PAGES_AT_ONCE = 4096 };
 /* The states of at most that many pages, valid until the next call. NULL if they can't be read. */
 const unsigned char *survey_pages(uintptr_t start, size_t pages);
 
+/* The pages whose states a search has read. It starts as all zeroes, and only goes forward. */
+struct dirty_search {
+    uintptr_t start;
+    uintptr_t end;
+    const unsigned char *states;
+};
+
+/*
+ * Narrows `found`, a start and an end, to its first dirty pages that lie together. It is empty if
+ * there are none. False if that can't be told.
+ */
+bool survey_find_dirty(struct dirty_search *search, struct keyed *found);
+
 /* Where the main stack was before part of it was swapped. All are 0 until then. */
 struct stack_extent {
     uintptr_t floor;         /* the end of the mapping below it */

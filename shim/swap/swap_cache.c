@@ -93,16 +93,11 @@ static void add_leaving(struct keyed span)
 
 static void add_changed_pages(const struct unit_piece *piece)
 {
-    for (uintptr_t start = piece->start, pages = 0; start < piece->end;
-         start += pages * SURVEY_PAGE_BYTES) {
-        pages = min_u64((piece->end - start) / SURVEY_PAGE_BYTES, SURVEY_PAGES_AT_ONCE);
-        const unsigned char *states = survey_pages(start, pages);
-        for (size_t i = 0; states && i < pages; i++)
-            if (states[i] >= PAGE_DIRTY)
-                add_leaving(
-                    swap_span_of(swap_extent_at(piece->tract, start + i * SURVEY_PAGE_BYTES),
-                                 SURVEY_PAGE_BYTES));
-    }
+    struct dirty_search search = {0};
+    for (struct keyed dirty = {piece->start, piece->end};
+         survey_find_dirty(&search, &dirty) && dirty.key < dirty.value;
+         dirty = (struct keyed){dirty.value, piece->end})
+        add_leaving(swap_span_of(swap_extent_at(piece->tract, dirty.key), dirty.value - dirty.key));
 }
 
 /*

@@ -10,16 +10,13 @@
 #include "shim/pause/helper_list.h"
 #include "shim/pause/pause.h"
 #include "shim/swap/core_dump.h"
-#include "shim/swap/obstacles.h"
 #include "shim/swap/shared_state.h"
-#include "shim/swap/sharers.h"
 #include "shim/swap/swap_files.h"
 #include "shim/swap/swapped.h"
 #include "shim/swap/write_gate.h"
 
 #include <errno.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/mman.h>
 
 /* Memory is freed in steps of this size, so that the page cache never holds a whole batch. */
@@ -117,31 +114,6 @@ static bool announce_ranges(const struct survey *survey)
 }
 
 /*
- * Narrows `found`, which starts as the rest of a run, to its first dirty pages that lie together.
- * It is empty if there are none. False if that can't be told.
- */
-static bool find_dirty(struct keyed *found, struct keyed *known, const unsigned char **states)
-{
-    const uintptr_t end = found->value;
-    found->value = found->key;
-    for (uintptr_t at = found->key; at < end; at += SURVEY_PAGE_BYTES) {
-        if (at >= known->value) {
-            const size_t pages = min_u64((end - at) / SURVEY_PAGE_BYTES, SURVEY_PAGES_AT_ONCE);
-            *known = (struct keyed){at, at + pages * SURVEY_PAGE_BYTES};
-            *states = survey_pages(at, pages);
-        }
-        if (!*states)
-            return false;
-        const bool is_dirty = (*states)[(at - known->key) / SURVEY_PAGE_BYTES] >= PAGE_DIRTY;
-        if (!is_dirty && found->value > found->key)
-            break;
-        found->value = at + SURVEY_PAGE_BYTES;
-        found->key = is_dirty ? found->key : found->value;
-    }
-    return true;
-}
-
-/*
  * Dirty pages hide their part of the file, so they are written there if nobody else can see it.
  * Discarding them would lose their soft-dirty bits, while all of a new mapping counts as written.
  */
@@ -150,12 +122,11 @@ static void write_in_place(struct run *run, uintptr_t *first_dirty, uintptr_t *d
     const bool is_writable =
         run->tract->file >= 0 && !run->tract->tracks_writes &&
         swap_file_is_writable(swap_extent_at(run->tract, run->start), run->end - run->start);
-    const unsigned char *states = NULL;
-    struct keyed known = {0};
+    struct dirty_search search = {0};
     *first_dirty = *dirty_end = 0;
     for (struct keyed dirty = {0, run->start}; dirty.value < run->end;) {
         dirty = (struct keyed){dirty.value, run->end};
-        if (!find_dirty(&dirty, &known, &states))
+        if (!survey_find_dirty(&search, &dirty))
             return;
         if (dirty.value == dirty.key)
             break;
@@ -206,8 +177,7 @@ static bool move_over(uintptr_t fresh, uintptr_t start, uint64_t bytes)
     return true;
 }
 
-/* Gives `fresh` what the area has besides its protection, and puts it there, or else unmaps it. */
-static bool replace(const struct area *area, uintptr_t fresh, uintptr_t start, uint64_t bytes)
+bool swap_replace(const struct area *area, uintptr_t fresh, uintptr_t start, uint64_t bytes)
 {
     CHECK(!area->must_stay && area->start <= start && start + bytes <= area->end);
     if (area_advise_alike(area, fresh, bytes))
@@ -228,7 +198,7 @@ static bool map_run(const struct run *run)
         RAW(SYS_madvise, fresh, bytes, MADV_HUGEPAGE);
     if (!(protection & PROT_WRITE))
         core_dump_include(fresh, bytes, protection);
-    if (!replace(&run->tract->area, fresh, run->start, bytes))
+    if (!swap_replace(&run->tract->area, fresh, run->start, bytes))
         return false;
     if (protection & PROT_WRITE)
         core_dump_include(run->start, bytes, protection);
@@ -306,98 +276,4 @@ void swap_tidy_up(const struct survey *survey)
     announce_ranges(survey);
     if (swap_files_begin(survey))
         swap_files_give_back();
-}
-
-/* A page of zeroes is only read, which makes it present and takes no memory. */
-static void copy_pages(char *into, const char *from, uint64_t bytes)
-{
-    for (uint64_t at = 0; at < bytes; at += SURVEY_PAGE_BYTES)
-        if (pages_all_zero(from + at, SURVEY_PAGE_BYTES))
-            (void)*(volatile char *)(into + at);
-        else
-            memcpy(into + at, from + at, SURVEY_PAGE_BYTES);
-}
-
-static void make_anonymous(const struct tract *tract, uintptr_t start, uint64_t bytes)
-{
-    const int protection = tract->area.protection;
-    const long fresh = RAW(SYS_mmap, NULL, bytes, PROT_READ | PROT_WRITE,
-                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (raw_failed(fresh))
-        return;
-    if (RAW(SYS_mprotect, start, bytes, protection | PROT_READ) != 0) {
-        RAW(SYS_munmap, fresh, bytes);
-        return;
-    }
-    copy_pages((char *)fresh, (const char *)start, bytes);
-    RAW(SYS_mprotect, start, bytes, protection);
-    RAW(SYS_mprotect, fresh, bytes, protection);
-    if (replace(&tract->area, (uintptr_t)fresh, start, bytes))
-        swap_span_drop_cache(swap_span_of(swap_extent_at(tract, start), bytes));
-}
-
-/* In steps, since both copies of a step are resident for a moment. */
-static void swap_in_tract(const struct tract *tract, uintptr_t start, uintptr_t end,
-                          bool keeps_dirty)
-{
-    const unsigned char *states = NULL;
-    struct keyed known = {0};
-    for (struct keyed kept = {0}; start < end; start = kept.value) {
-        const uintptr_t step_end = min_u64(end, start + STEP_BYTES);
-        kept = (struct keyed){keeps_dirty ? start : step_end, step_end};
-        if (!find_dirty(&kept, &known, &states))
-            return;
-        if (kept.key > start)
-            make_anonymous(tract, start, kept.key - start);
-    }
-}
-
-static bool has_outside_writer(void)
-{
-    return sharers_remain() || write_gate_is_bypassed();
-}
-
-/* Another process could write to any page meanwhile. A page that is pinned for a write is dirty. */
-void swap_in(const struct survey *survey, uintptr_t start, uintptr_t end)
-{
-    if (has_outside_writer())
-        return;
-    const bool keeps_dirty = is_lasting(swap_state.obstacle) && pages_may_be_pinned();
-    for (size_t i = 0; i < survey->tract_count; i++) {
-        const struct tract *tract = &survey->tracts[i];
-        if (tract->file >= 0 && !tract->area.must_stay)
-            swap_in_tract(tract, max_u64(start, tract->area.start), min_u64(end, tract->area.end),
-                          keeps_dirty);
-    }
-}
-
-/* The kernel makes each page's copy, so no write is lost. A forked process may need the file. */
-static bool detach_from_file(const struct tract *tract)
-{
-    const uint64_t bytes = tract->area.end - tract->area.start;
-    const struct swap_extent extent = swap_extent_at(tract, tract->area.start);
-    if (!swap_file_is_writable(extent, bytes) || is_busy(tract->area.start, tract->area.end))
-        return false;
-    for (struct keyed data = {extent.offset, extent.offset + bytes};
-         swap_file_find_data(tract->file, &data);
-         data = (struct keyed){data.value, extent.offset + bytes})
-        if (RAW(SYS_madvise, tract->area.start + data.key - extent.offset, data.value - data.key,
-                ADVICE_POPULATE_WRITE) != 0)
-            return false;
-    return swap_file_clear(extent, bytes);
-}
-
-bool swap_in_all(struct survey *survey)
-{
-    swap_in(survey, 0, UINTPTR_MAX);
-    if (!survey_take(survey))
-        return false;
-    if (!has_outside_writer())
-        swap_tidy_up(survey);
-    const bool knows_files = swap_files_begin(survey);
-    bool is_safe = true;
-    for (size_t i = 0; i < survey->tract_count; i++)
-        if (survey->tracts[i].file >= 0)
-            is_safe &= knows_files && detach_from_file(&survey->tracts[i]);
-    return is_safe;
 }

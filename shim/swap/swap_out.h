@@ -23,18 +23,8 @@ struct swap_outcome {
 /* Evicts the victims. Those that could not go are no longer marked as victims on return. */
 struct swap_outcome swap_out(const struct survey *survey);
 
-/*
- * Makes what is swapped of the range anonymous again, but for pages that something which the pause
- * does not stop may write to.
- */
-void swap_in(const struct survey *survey, uintptr_t start, uintptr_t end);
-
-/*
- * The same for all, after which the survey is taken anew. Pages that have to stay where they are
- * get copies in memory, and their part of the file is cleared. False unless every page would now
- * read as zeroes after a discard.
- */
-bool swap_in_all(struct survey *survey);
+/* Gives `fresh` the area's advice, and moves it over part of the area. Unmaps it if that fails. */
+bool swap_replace(const struct area *area, uintptr_t fresh, uintptr_t start, uint64_t bytes);
 
 /* Inside a pause. Gives free space back, and tells the wrappers just what is swapped. */
 void swap_tidy_up(const struct survey *survey);

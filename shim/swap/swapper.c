@@ -17,6 +17,7 @@
 #include "shim/swap/shared_state.h"
 #include "shim/swap/stillness.h"
 #include "shim/swap/swap_files.h"
+#include "shim/swap/swap_in.h"
 #include "shim/swap/swap_out.h"
 #include "shim/swap/uses.h"
 #include "shim/swap/watcher.h"

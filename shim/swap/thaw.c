@@ -7,11 +7,9 @@
 #include "shim/os/side_stack.h"
 #include "shim/os/thread.h"
 #include "shim/swap/obstacles.h"
+#include "shim/swap/swap_in.h"
 #include "shim/swap/swapped.h"
 #include "shim/swap/write_gate.h"
-
-/* Both copies of a step are resident for a moment. */
-#define STEP_BYTES (8 * MIB)
 
 struct search {
     uintptr_t from;
@@ -28,22 +26,15 @@ static bool stop_at_swapped(const struct area *area, const char *name, void *arg
     return false;
 }
 
-static bool thaw_step(const struct area *area, const char *start, uint64_t bytes)
+static bool thaw_step(const struct area *area, uintptr_t start, uint64_t bytes)
 {
-    const long fresh = RAW(SYS_mmap, NULL, bytes, PROT_READ | PROT_WRITE,
-                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (raw_failed(fresh))
+    const uintptr_t fresh = swap_in_copy(start, bytes, area->protection);
+    if (!fresh)
         return false;
-    const bool is_readable = RAW(SYS_mprotect, start, bytes, area->protection | PROT_READ) == 0;
-    for (uint64_t at = 0; is_readable && at < bytes; at += page_bytes())
-        if (!pages_all_zero(start + at, page_bytes()))
-            memcpy((char *)fresh + at, start + at, page_bytes());
-    if (is_readable && RAW(SYS_mprotect, fresh, bytes, area->protection) == 0 &&
-        area_advise_alike(area, (uintptr_t)fresh, bytes) &&
+    if (area_advise_alike(area, fresh, bytes) &&
         !raw_failed(RAW(SYS_mremap, fresh, bytes, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, start)))
         return true;
     RAW(SYS_munmap, fresh, bytes);
-    RAW(SYS_mprotect, start, bytes, area->protection);
     return false;
 }
 
@@ -54,8 +45,9 @@ static bool thaw_area(const struct area *area)
     bool is_thawed = !area->must_stay && (frame < area->start || frame >= area->end);
     for (uintptr_t at = area->start, end = 0; is_thawed && at < area->end; at = end) {
         const struct address_range own = own_memory_after(at); /* our threads may write to it */
-        end = own.start <= at ? own.end : min_u64(min_u64(at + STEP_BYTES, area->end), own.start);
-        is_thawed = own.start <= at || thaw_step(area, (const char *)at, end - at);
+        end = own.start <= at ? own.end
+                              : min_u64(min_u64(at + SWAP_IN_STEP_BYTES, area->end), own.start);
+        is_thawed = own.start <= at || thaw_step(area, at, end - at);
     }
     return is_thawed;
 }

@@ -78,7 +78,7 @@ static bool is_stalled(void)
     return clock_now_ns() > latest_ns + STALL_NS;
 }
 
-static void wait_for_bell(void *is_notified)
+static void sleep_until_notified(void *is_notified)
 {
     opening_begin(OPENING_FOR_US);
     futex_sleep(is_notified, LOOK_AGAIN_NS);
@@ -107,7 +107,7 @@ void turn_wait(struct turn *turn, room_test *has_room, void *context)
             turn->is_forced = true;
             break;
         }
-        leases_wait(wait_for_bell, &turn->is_notified);
+        leases_wait(sleep_until_notified, &turn->is_notified);
     }
     turn_made_progress(turn);
     stop_waiting(turn);

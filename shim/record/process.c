@@ -18,8 +18,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { FIELDS_FROM_STATE_TO_START = 19 };
-
 static struct {
     uint64_t start_unix_ns;
     int32_t parent_pid, rank;
@@ -67,10 +65,9 @@ static uint64_t read_start_ticks(void)
 {
     char line[512];
     line[read_bytes("/proc/self/stat", line, sizeof line - 1)] = '\0';
-    const char *field = strrchr(line, ')');
-    for (int skipped = 0; field && skipped <= FIELDS_FROM_STATE_TO_START; skipped++)
-        field = strchr(field + 1, ' ');
-    return field ? kernel_number(field) : 0;
+    struct task_stat stat = {0};
+    kernel_take_stat(line, &stat);
+    return stat.start_ticks;
 }
 
 static void read_arguments(struct stored_process *process)

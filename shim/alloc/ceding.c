@@ -7,7 +7,7 @@
 #include "shim/pager/pager.h"
 #include "shim/spill/disks.h"
 #include "shim/spill/pool_gate.h"
-#include "shim/swap/areas.h"
+#include "shim/swap/maps.h"
 
 #define CLEARING_STEP_BYTES (8 * MIB)
 
@@ -192,11 +192,11 @@ static bool replace_with_private_mapping(const struct pool *pool, struct pool_pi
 /* Cuts the piece short where its protection changes. Without /proc, it is taken to be the usual. */
 static int protection_at_start(struct pool_piece *piece)
 {
-    struct area area;
-    if (!area_after((uintptr_t)piece->start, &area) || area.end <= (uintptr_t)piece->start)
+    struct mapping mapping;
+    if (!mapping_after((uintptr_t)piece->start, &mapping) || mapping.end <= (uintptr_t)piece->start)
         return PROT_READ | PROT_WRITE;
-    piece->bytes = min_u64(piece->bytes, area.end - (uintptr_t)piece->start);
-    return area.protection;
+    piece->bytes = min_u64(piece->bytes, mapping.end - (uintptr_t)piece->start);
+    return mapping.protection;
 }
 
 static bool replace_pieces(const char *start, uint64_t bytes, replacement *replace)

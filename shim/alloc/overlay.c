@@ -42,7 +42,7 @@ struct moving {
     const void *only; /* the one block that may move, or NULL */
     bool (*is_wanted)(const void *block);
     size_t count;
-    size_t passed; /* by the pass over the areas */
+    size_t passed; /* by the pass over the mappings */
     bool may_be_pinned;
     struct pagemap pagemap;
 };
@@ -77,20 +77,22 @@ static void take_block(const struct allocation *allocation, void *argument)
     moving->blocks[moving->count++] = (struct block){*allocation, first, end, 0};
 }
 
-static bool count_plain_pages(const struct area *area, const char *name, void *argument)
+static bool count_plain_pages(const struct mapping *mapping, const char *name, void *argument)
 {
     (void)name;
     struct moving *moving = argument;
-    const bool is_plain = area->is_private && !area->has_attributes &&
-                          area->protection == (PROT_READ | PROT_WRITE) &&
-                          (area->file.inode == 0 || swapped_file_of(area) >= 0);
-    while (moving->passed < moving->count && block_at(moving, moving->passed)->end <= area->start)
+    const bool is_plain = mapping->is_private && !mapping->has_attributes &&
+                          mapping->protection == (PROT_READ | PROT_WRITE) &&
+                          (mapping->file.inode == 0 || swapped_file_of(mapping) >= 0);
+    while (moving->passed < moving->count &&
+           block_at(moving, moving->passed)->end <= mapping->start)
         moving->passed++;
     for (size_t i = moving->passed; is_plain && i < moving->count; i++) {
         struct block *block = block_at(moving, i);
-        if (block->first >= area->end)
+        if (block->first >= mapping->end)
             break;
-        block->plain_bytes += min_u64(block->end, area->end) - max_u64(block->first, area->start);
+        block->plain_bytes +=
+            min_u64(block->end, mapping->end) - max_u64(block->first, mapping->start);
     }
     return true;
 }
@@ -113,7 +115,7 @@ static void choose_blocks(struct moving *moving, uint64_t wanted_bytes)
 static void drop_altered_blocks(struct moving *moving)
 {
     size_t kept = 0;
-    areas_read_in_full(count_plain_pages, moving);
+    mappings_read_in_full(count_plain_pages, moving);
     for (size_t i = 0; i < moving->count; i++)
         if (block_at(moving, i)->plain_bytes ==
             block_at(moving, i)->end - block_at(moving, i)->first)

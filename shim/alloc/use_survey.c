@@ -5,7 +5,7 @@
 #include "shim/os/private_fd_thread.h"
 #include "shim/spill/pool.h"
 #include "shim/spill/pool_gate.h"
-#include "shim/swap/areas.h"
+#include "shim/swap/maps.h"
 #include "shim/swap/swapped.h"
 
 #include <sys/mman.h>
@@ -54,29 +54,29 @@ struct stack_search {
 };
 
 /* A thread's stack is anonymous memory that lies just above a few pages with no access. */
-static bool count_if_stack(const struct area *area, const char *name, void *argument)
+static bool count_if_stack(const struct mapping *mapping, const char *name, void *argument)
 {
     (void)name;
     struct stack_search *search = argument;
-    const uint64_t bytes = area->end - area->start;
-    if (area->file.inode != 0)
+    const uint64_t bytes = mapping->end - mapping->start;
+    if (mapping->file.inode != 0)
         return true;
-    if (area->protection == PROT_NONE && bytes <= LARGEST_GUARD_BYTES)
-        search->guard_end = area->end;
-    else if (area->start == search->guard_end && (area->protection & PROT_WRITE))
-        search->used_bytes += touched_survey((const char *)area->start, bytes, 0, NULL).bytes;
+    if (mapping->protection == PROT_NONE && bytes <= LARGEST_GUARD_BYTES)
+        search->guard_end = mapping->end;
+    else if (mapping->start == search->guard_end && (mapping->protection & PROT_WRITE))
+        search->used_bytes += touched_survey((const char *)mapping->start, bytes, 0, NULL).bytes;
     return true;
 }
 
-static void search_areas(void *search)
+static void search_mappings(void *search)
 {
-    areas_read(count_if_stack, search);
+    mappings_read(count_if_stack, search);
 }
 
 static void survey_stacks(void)
 {
     struct stack_search search = {0};
-    private_fd_run(search_areas, &search);
+    private_fd_run(search_mappings, &search);
     record_thread_stacks(search.used_bytes);
 }
 
@@ -84,7 +84,7 @@ void use_survey_if_due(uint64_t anonymous_bytes)
 {
     static struct pace allocations = {.rest_per_work = 50, .work_clock = CLOCK_THREAD_CPUTIME_ID};
     static struct pace mappings = {.rest_per_work = 200, .work_clock = CLOCK_THREAD_CPUTIME_ID};
-    /* Another thread reads the areas, so its cost shows only on the wall clock. */
+    /* Another thread reads the mappings, so its cost shows only on the wall clock. */
     static struct pace stacks = {200, SECOND_NS / 10, .work_clock = CLOCK_MONOTONIC};
     static uint64_t peak_bytes;
     if (anonymous_bytes >

@@ -15,12 +15,12 @@ struct listing {
     size_t count;
 };
 
-static bool take_if_swapped(const struct area *area, const char *name, void *argument)
+static bool take_if_swapped(const struct mapping *mapping, const char *name, void *argument)
 {
     (void)name;
     struct listing *listing = argument;
-    if (swapped_file_of(area) >= 0 && (area->protection & PROT_WRITE))
-        listing->ranges[listing->count++] = (struct keyed){area->start, area->end};
+    if (swapped_file_of(mapping) >= 0 && (mapping->protection & PROT_WRITE))
+        listing->ranges[listing->count++] = (struct keyed){mapping->start, mapping->end};
     return listing->count < RANGES_MOST;
 }
 
@@ -29,7 +29,7 @@ void withdrawn_list_swapped(void)
     if (!anything_was_swapped())
         return;
     struct listing listing = {pages_map(RANGES_MOST * sizeof *listing.ranges), 0};
-    if (listing.ranges && areas_read(take_if_swapped, &listing) && listing.count < RANGES_MOST)
+    if (listing.ranges && mappings_read(take_if_swapped, &listing) && listing.count < RANGES_MOST)
         swapped_ranges_set(listing.ranges, listing.count);
     pages_unmap(listing.ranges, RANGES_MOST * sizeof *listing.ranges);
 }
@@ -80,8 +80,8 @@ int withdrawn_madvise(range_call *call, void *start, size_t bytes, int advice)
     return 0;
 }
 
-/* The kernel moves one area at a time. A range that it refuses is halved until it is in one. */
-static void move_by_areas(remap_call *call, char *start, size_t bytes, char *target)
+/* The kernel moves one mapping at a time. A range that it refuses is halved until it is in one. */
+static void move_by_mappings(remap_call *call, char *start, size_t bytes, char *target)
 {
     for (size_t done = 0, step = bytes; done < bytes;) {
         step = min_u64(step, bytes - done);
@@ -96,7 +96,7 @@ static void move_by_areas(remap_call *call, char *start, size_t bytes, char *tar
     }
 }
 
-/* Memory that was swapped once is in several areas, though the program takes it for one. */
+/* Memory that was swapped once is in several mappings, though the program takes it for one. */
 void *withdrawn_mremap(remap_call *call, struct remapping asked)
 {
     const int saved_errno = errno;
@@ -116,8 +116,8 @@ void *withdrawn_mremap(remap_call *call, struct remapping asked)
     moved = call(asked.start, page, asked.new_bytes, asked.flags, asked.target);
     if (moved == MAP_FAILED)
         return moved;
-    move_by_areas(call, (char *)asked.start + page,
-                  round_up(min_u64(asked.bytes, asked.new_bytes), page) - page, moved + page);
+    move_by_mappings(call, (char *)asked.start + page,
+                     round_up(min_u64(asked.bytes, asked.new_bytes), page) - page, moved + page);
     errno = saved_errno;
     return moved;
 }

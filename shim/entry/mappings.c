@@ -44,7 +44,7 @@ EXPORTED int pkey_mprotect(void *start, size_t bytes, int protection, int key)
     return (int)syscall(SYS_pkey_mprotect, start, bytes, protection, key);
 }
 
-/* glibc takes the main stack to end where its highest area does. */
+/* glibc takes the main stack to end where its highest mapping does. */
 EXPORTED int pthread_getattr_np(pthread_t thread, pthread_attr_t *attributes)
 {
     const int error = NEXT(pthread_getattr_np)(thread, attributes);

@@ -8,7 +8,7 @@
 #include "shim/os/sandbox.h"
 #include "shim/spill/disks.h"
 #include "shim/spill/pool.h"
-#include "shim/swap/areas.h"
+#include "shim/swap/maps.h"
 
 #include <sys/resource.h>
 
@@ -49,7 +49,7 @@ void *map_own(map_call *call, void *wanted, size_t bytes, int protection, int fl
 
 struct walk {
     void (*visit)(struct walk *walk, struct address_range range, bool is_programs);
-    uintptr_t done; /* areas merge as they are locked, and may then be read twice */
+    uintptr_t done; /* mappings merge as they are locked, and may then be read twice */
     uint64_t programs_bytes;
     bool waits_for_faults;
 };
@@ -67,15 +67,15 @@ static struct address_range ours_after(uintptr_t address)
     return lowest;
 }
 
-static bool visit_area(const struct area *area, const char *name, void *argument)
+static bool visit_mapping(const struct mapping *mapping, const char *name, void *argument)
 {
     struct walk *walk = argument;
     if (strcmp(name, "[vsyscall]") == 0)
         return true;
-    for (uintptr_t at = max_u64(area->start, walk->done); at < area->end; at = walk->done) {
+    for (uintptr_t at = max_u64(mapping->start, walk->done); at < mapping->end; at = walk->done) {
         const struct address_range ours = ours_after(at);
         const bool is_programs = at < ours.start;
-        walk->done = min_u64(area->end, is_programs ? ours.start : ours.end);
+        walk->done = min_u64(mapping->end, is_programs ? ours.start : ours.end);
         walk->visit(walk, (struct address_range){at, walk->done}, is_programs);
     }
     return true;
@@ -84,7 +84,7 @@ static bool visit_area(const struct area *area, const char *name, void *argument
 /* False if /proc can't be read. */
 static bool walk_memory(struct walk *walk)
 {
-    if (!areas_read(visit_area, walk))
+    if (!mappings_read(visit_mapping, walk))
         return false;
     for (size_t i = 0; i < pool_count(); i++) {
         const struct pool *pool = pool_at(i);

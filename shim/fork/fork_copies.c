@@ -10,7 +10,7 @@
 #include "shim/pager/read_around.h"
 #include "shim/record/record.h"
 #include "shim/spill/page_marks.h"
-#include "shim/swap/areas.h"
+#include "shim/swap/maps.h"
 
 #include <limits.h>
 #include <linux/futex.h>
@@ -220,16 +220,16 @@ static void adopt_up_to(struct adoption *adoption, uintptr_t end, int protection
     adoption->at = max_u64(adoption->at, end);
 }
 
-/* A gap before an area is memory that the program has kept from its children. */
-static bool adopt_area(const struct area *area, const char *name, void *argument)
+/* A gap before a mapping is memory that the program has kept from its children. */
+static bool adopt_mapping(const struct mapping *mapping, const char *name, void *argument)
 {
     (void)name;
     struct adoption *adoption = argument;
     const struct pool *pool = adoption->pool;
-    if (area->start > adoption->at && pool->marks)
-        page_marks_change(pool, (void *)adoption->at, area->start - adoption->at, 0, PAGE_LOST);
-    adoption->at = max_u64(adoption->at, area->start);
-    adopt_up_to(adoption, area->end, area->protection);
+    if (mapping->start > adoption->at && pool->marks)
+        page_marks_change(pool, (void *)adoption->at, mapping->start - adoption->at, 0, PAGE_LOST);
+    adoption->at = max_u64(adoption->at, mapping->start);
+    adopt_up_to(adoption, mapping->end, mapping->protection);
     return adoption->at < (uintptr_t)pool->base + pool->bytes;
 }
 
@@ -240,7 +240,7 @@ static void adopt(struct pool *pool, size_t index)
     pool->disk = copy_list[index].disk;
     copy_list[index].file = (struct spill_file){0};
     struct adoption adoption = {pool, (uintptr_t)pool->base};
-    areas_read(adopt_area, &adoption);
+    mappings_read(adopt_mapping, &adoption);
     adopt_up_to(&adoption, (uintptr_t)pool->base + pool->bytes, PROT_READ | PROT_WRITE);
     for (const struct chunk *chunk = pool->chunks; chunk < pool->chunks + pool->used_chunks;
          chunk++)

@@ -44,19 +44,20 @@ static bool add_piece(struct layout *layout, struct piece piece)
 
 /* Stops early, with pages unknown, at a page that is not the pool's plain mapping as it should be.
  */
-static bool take_area(const struct area *area, const char *name, void *argument)
+static bool take_mapping(const struct mapping *mapping, const char *name, void *argument)
 {
     (void)name;
     struct layout *layout = argument;
     const struct pool *pool = layout->pool;
-    const uint64_t end = min_u64(sub_u64(area->end, layout->base), layout->bytes);
+    const uint64_t end = min_u64(sub_u64(mapping->end, layout->base), layout->bytes);
     for (struct pool_piece own =
              pool_pieces(pool, pool->base + layout->known_bytes, sub_u64(end, layout->known_bytes));
          next_own_piece(&own);)
-        if ((uintptr_t)own.start < area->start || area->offset != area->start - layout->base ||
-            area->is_private || area->has_attributes ||
-            !add_piece(layout,
-                       (struct piece){pool_offset(pool, own.start), own.bytes, area->protection}))
+        if ((uintptr_t)own.start < mapping->start ||
+            mapping->offset != mapping->start - layout->base || mapping->is_private ||
+            mapping->has_attributes ||
+            !add_piece(layout, (struct piece){pool_offset(pool, own.start), own.bytes,
+                                              mapping->protection}))
             return false;
     layout->known_bytes = max_u64(layout->known_bytes, end);
     return layout->known_bytes < layout->bytes;
@@ -102,7 +103,7 @@ static void unmap_rest(const struct layout *layout, uintptr_t fresh)
 
 /*
  * Other threads find either mapping, and both show the same pages. No move adds to the number of
- * areas, so only the first can be refused.
+ * mappings, so only the first can be refused.
  */
 static bool move_over(const struct layout *layout, uintptr_t fresh)
 {
@@ -127,7 +128,8 @@ int private_mapping_replace(const struct pool *pool)
     layout = (struct layout){
         .pool = pool, .base = (uintptr_t)pool->base, .bytes = pool->used_chunks * CHUNK_BYTES};
     const int fd = descriptor_get(&pool->file.cached);
-    if (fd < 0 || !areas_read_in_full(take_area, &layout) || layout.known_bytes < layout.bytes)
+    if (fd < 0 || !mappings_read_in_full(take_mapping, &layout) ||
+        layout.known_bytes < layout.bytes)
         return -1;
     /* It is mapped before it is listed, or the helper could strike it off the list again. */
     const long fresh =

@@ -5,7 +5,7 @@
 #include "shim/os/pages.h"
 #include "shim/os/raw.h"
 #include "shim/os/reentry_guard.h"
-#include "shim/swap/area_probe.h"
+#include "shim/swap/mapping_probe.h"
 #include "shim/swap/pieces.h"
 #include "shim/swap/requests.h"
 #include "shim/swap/swapped.h"
@@ -13,7 +13,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-/* A smaller piece is cleared where it is. An area for each would soon use up vm.max_map_count. */
+/* A smaller piece is cleared where it is. A mapping for each would soon use up vm.max_map_count. */
 #define LEAST_REPLACED_BYTES (64 * KIB)
 
 static long map_zeroes(uintptr_t start, uint64_t bytes, int protection, int flags)
@@ -282,7 +282,7 @@ void *anonymous_mremap(remap_call *next, struct remapping remapping)
             start = (void *)result;
     } else {
         start = next(given.start, given.bytes, given.new_bytes, given.flags, given.target);
-        /* Since Linux 6.17, one call can move areas that differ, and so swapped ones too. */
+        /* Since Linux 6.17, one call can move mappings that differ, and so swapped ones too. */
         if (start != MAP_FAILED && !is_for_the_kernel(&remapping))
             swapped_note_owner(start, remapping.new_bytes,
                                (given.flags & MREMAP_FIXED) &&
@@ -295,7 +295,7 @@ void *anonymous_mremap(remap_call *next, struct remapping remapping)
 }
 
 /*
- * mremap() fails on a block that is in several areas, and glibc then copies it. So the danger is
+ * mremap() fails on a block that is in several mappings, and glibc then copies it. So the danger is
  * only in a block that is swapped whole, which it would grow into other data's part of the file.
  * An unknown allocator may stand on glibc's. If it can't tell sizes, its block is split instead.
  */

@@ -41,23 +41,23 @@ struct pass {
     bool is_complete;
 };
 
-static bool was_scanned(const struct area *area)
+static bool was_scanned(const struct mapping *mapping)
 {
     const size_t count = min_u64(scanned_count, SCANNED_MOST);
     for (size_t i = 0; i < count; i++)
-        if (scanned.list[i].inode == area->file.inode && scanned.list[i].start <= area->start &&
-            area->end <= scanned.list[i].end)
+        if (scanned.list[i].inode == mapping->file.inode &&
+            scanned.list[i].start <= mapping->start && mapping->end <= scanned.list[i].end)
             return true;
     return false;
 }
 
-static void note_scanned(const struct area *area)
+static void note_scanned(const struct mapping *mapping)
 {
     const size_t index = scanned_count++ % SCANNED_MOST;
     scanned.list[index].inode = 0;
-    scanned.list[index].start = area->start;
-    scanned.list[index].end = area->end;
-    scanned.list[index].inode = area->file.inode;
+    scanned.list[index].start = mapping->start;
+    scanned.list[index].end = mapping->end;
+    scanned.list[index].inode = mapping->file.inode;
 }
 
 void code_scan_forget(const void *address)
@@ -99,11 +99,11 @@ static bool scan_bytes(long fd, struct extent code, struct pass *pass,
 }
 
 /* The name may have come to mean another file. */
-static long open_mapped(const struct area *area, const char *name)
+static long open_mapped(const struct mapping *mapping, const char *name)
 {
     struct stat status = {0};
     if (RAW(SYS_newfstatat, AT_FDCWD, name, &status, 0) != 0 || !S_ISREG(status.st_mode) ||
-        status.st_ino != area->file.inode)
+        status.st_ino != mapping->file.inode)
         return -1;
     return RAW(SYS_openat, AT_FDCWD, name, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
 }
@@ -116,14 +116,15 @@ static bool is_data(long fd)
 }
 
 /* Reading the file adds nothing to RSS. One that has been deleted is read through its mapping. */
-static bool scan_area(const struct area *area, const char *name, struct pass *pass)
+static bool scan_mapping(const struct mapping *mapping, const char *name, struct pass *pass)
 {
-    const long file = open_mapped(area, name);
+    const long file = open_mapped(mapping, name);
     const long fd =
         file >= 0 ? file : RAW(SYS_openat, AT_FDCWD, "/proc/thread-self/mem", O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return false;
-    const struct extent code = {file >= 0 ? area->offset : area->start, area->end - area->start};
+    const struct extent code = {file >= 0 ? mapping->offset : mapping->start,
+                                mapping->end - mapping->start};
     const unsigned earlier = pass->dangers;
     pass->dangers = 0;
     bool is_scanned = (file >= 0 && is_data(file)) || scan_bytes(fd, code, pass, raw_calls_in);
@@ -145,49 +146,50 @@ static bool starts_with(const char *text, const char *start)
  * libc's calls pass our wrappers, or are for memory whose contents it does not rely on. The loader
  * belongs to it, and so does libpthread before glibc 2.34.
  */
-static bool is_accounted_for(const struct area *area, const char *name)
+static bool is_accounted_for(const struct mapping *mapping, const char *name)
 {
     const char *slash = strrchr(name, '/');
     const char *file = slash ? slash + 1 : name;
-    return is_our_code((const void *)area->start) ||
-           (area->file.inode == libc_inode && starts_with(file, "libc")) ||
+    return is_our_code((const void *)mapping->start) ||
+           (mapping->file.inode == libc_inode && starts_with(file, "libc")) ||
            starts_with(file, "ld-linux") || starts_with(file, "ld-2.") ||
            starts_with(file, "libpthread.so") || starts_with(file, "libpthread-2.");
 }
 
-static bool take_area(const struct area *area, const char *name, void *argument)
+static bool take_mapping(const struct mapping *mapping, const char *name, void *argument)
 {
     struct pass *pass = argument;
-    if (!(area->protection & PROT_EXEC) || !area->is_private || area->file.inode == 0 ||
-        is_accounted_for(area, name) || swapped_file_of(area) >= 0 ||
-        (pass->end ? area->end <= pass->start || area->start >= pass->end : was_scanned(area)))
+    if (!(mapping->protection & PROT_EXEC) || !mapping->is_private || mapping->file.inode == 0 ||
+        is_accounted_for(mapping, name) || swapped_file_of(mapping) >= 0 ||
+        (pass->end ? mapping->end <= pass->start || mapping->start >= pass->end
+                   : was_scanned(mapping)))
         return true;
     if (!pass->buffer) {
         const long buffer = RAW(SYS_mmap, NULL, BUFFER_BYTES, PROT_READ | PROT_WRITE,
                                 MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         pass->buffer = raw_failed(buffer) ? NULL : (unsigned char *)buffer;
     }
-    const bool is_scanned = pass->buffer && scan_area(area, name, pass);
+    const bool is_scanned = pass->buffer && scan_mapping(mapping, name, pass);
     pass->is_complete &= is_scanned;
     dangers |= pass->end ? 0 : pass->dangers;
     if (is_scanned && !pass->end)
-        note_scanned(area);
+        note_scanned(mapping);
     return true;
 }
 
 /* Unlike a function's address, this text is in libc even if the program has a stub for it. */
 static bool find_libc(void)
 {
-    struct area area;
-    if (libc_inode == 0 && area_after((uintptr_t)gnu_get_libc_version(), &area))
-        libc_inode = area.file.inode;
+    struct mapping mapping;
+    if (libc_inode == 0 && mapping_after((uintptr_t)gnu_get_libc_version(), &mapping))
+        libc_inode = mapping.file.inode;
     return libc_inode != 0;
 }
 
 static bool run_pass(struct pass *pass)
 {
     pass->is_complete = true;
-    const bool was_read = find_libc() && areas_read(take_area, pass);
+    const bool was_read = find_libc() && mappings_read(take_mapping, pass);
     if (pass->buffer)
         RAW(SYS_munmap, pass->buffer, BUFFER_BYTES);
     return was_read && pass->is_complete;

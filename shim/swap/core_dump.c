@@ -1,7 +1,7 @@
 #include "shim/swap/core_dump.h"
 
 #include "shim/os/raw.h"
-#include "shim/swap/area_probe.h"
+#include "shim/swap/mapping_probe.h"
 
 #include <sys/mman.h>
 

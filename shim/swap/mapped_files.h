@@ -5,12 +5,12 @@
 #ifndef SPILLWAY_SWAP_MAPPED_FILES_H
 #define SPILLWAY_SWAP_MAPPED_FILES_H
 
-#include "shim/swap/areas.h"
+#include "shim/swap/maps.h"
 
-/* Inside a pause. It leaves every area alone in which the program has changed a page. */
+/* Inside a pause. It leaves every mapping alone in which the program has changed a page. */
 void mapped_files_release(void);
 
-/* For an area that was read in full, and is not swapped. */
-bool mapped_file_can_be_released(const struct area *area);
+/* For a mapping that was read in full, and is not swapped. */
+bool mapped_file_can_be_released(const struct mapping *mapping);
 
 #endif

@@ -115,18 +115,19 @@ static bool is_own_ring(uintptr_t start)
     return is_own;
 }
 
-enum pause_obstacle obstacle_in_area(const struct area *area, const char *name)
+enum pause_obstacle obstacle_in_mapping(const struct mapping *mapping, const char *name)
 {
-    if (strstr(name, "[io_uring]") || (strstr(name, "[aio]") && !is_own_ring(area->start)))
+    if (strstr(name, "[io_uring]") || (strstr(name, "[aio]") && !is_own_ring(mapping->start)))
         return OBSTACLE_ASYNC_IO;
     return settings()->pause == PAUSE_AUTO && (dma_library_in(name) || device_is_mapped(name))
                ? OBSTACLE_DEVICE
                : OBSTACLE_NONE;
 }
 
-static bool stop_at_device_or_ring(const struct area *area, const char *name, void *found)
+static bool stop_at_device_or_ring(const struct mapping *mapping, const char *name, void *found)
 {
-    *(bool *)found = device_is_mapped(name) || obstacle_in_area(area, name) == OBSTACLE_ASYNC_IO;
+    *(bool *)found =
+        device_is_mapped(name) || obstacle_in_mapping(mapping, name) == OBSTACLE_ASYNC_IO;
     return !*(bool *)found;
 }
 
@@ -135,5 +136,5 @@ bool pages_may_be_pinned(void)
     const struct open_devices open = devices_open();
     bool is_mapped = false;
     return open.has_device || open.has_ring || pinned_bytes() > 0 || sharers_remain() ||
-           !areas_read(stop_at_device_or_ring, &is_mapped) || is_mapped;
+           !mappings_read(stop_at_device_or_ring, &is_mapped) || is_mapped;
 }

@@ -7,7 +7,7 @@
 #define SPILLWAY_SWAP_OBSTACLES_H
 
 #include "shim/record/record.h"
-#include "shim/swap/areas.h"
+#include "shim/swap/maps.h"
 
 /* One that the program has shown us, and that stays. It is noted before the program goes on. */
 void obstacle_note(enum pause_obstacle obstacle);
@@ -29,7 +29,7 @@ uintptr_t own_ring_make(uintptr_t (*make)(void));
 void own_ring_forget(uintptr_t destroyed);
 void own_rings_after_fork_in_child(void);
 enum pause_obstacle obstacle_known(void);
-enum pause_obstacle obstacle_in_area(const struct area *area, const char *name);
+enum pause_obstacle obstacle_in_mapping(const struct mapping *mapping, const char *name);
 
 /* A disk may have room again, and a sharer may leave. After any other, we never pause again. */
 static inline bool is_lasting(enum pause_obstacle obstacle)

@@ -2,7 +2,7 @@
 
 #include "planner/bytes.h"
 #include "shim/os/pages.h"
-#include "shim/swap/area_probe.h"
+#include "shim/swap/mapping_probe.h"
 #include "shim/swap/swapped.h"
 
 struct piece_walk walk_over(const void *start, size_t bytes)
@@ -17,39 +17,40 @@ static void add_piece(struct piece_walk *walk, struct piece piece)
     walk->at = piece.end;
 }
 
-static bool take_area(const struct area *area, const char *name, void *argument)
+static bool take_mapping(const struct mapping *mapping, const char *name, void *argument)
 {
     (void)name;
     struct piece_walk *walk = argument;
-    const bool is_swapped = swapped_file_of(area) >= 0;
-    if (area->end > walk->at && area->start < walk->end)
-        add_piece(walk, (struct piece){.start = max_u64(area->start, walk->at),
-                                       .end = min_u64(area->end, walk->end),
-                                       .protection = area->protection,
+    const bool is_swapped = swapped_file_of(mapping) >= 0;
+    if (mapping->end > walk->at && mapping->start < walk->end)
+        add_piece(walk, (struct piece){.start = max_u64(mapping->start, walk->at),
+                                       .end = min_u64(mapping->end, walk->end),
+                                       .protection = mapping->protection,
                                        .is_swapped = is_swapped,
-                                       .is_anonymous = is_swapped || (area->is_private &&
-                                                                      area->file.inode == 0)});
-    return area->end < walk->end && walk->count < PIECES_AT_ONCE;
+                                       .is_anonymous = is_swapped || (mapping->is_private &&
+                                                                      mapping->file.inode == 0)});
+    return mapping->end < walk->end && walk->count < PIECES_AT_ONCE;
 }
 
 static void probe_for_piece(struct piece_walk *walk)
 {
-    struct probed_area area = area_probe(walk->at, walk->end);
-    for (; area.kind == AREA_HOLE; area = area_probe(walk->at, walk->end)) {
-        walk->at = area.end;
+    struct probed_mapping mapping = mapping_probe(walk->at, walk->end);
+    for (; mapping.kind == MAPPING_HOLE; mapping = mapping_probe(walk->at, walk->end)) {
+        walk->at = mapping.end;
         if (walk->at >= walk->end)
             return;
     }
-    const enum file_owner owner = area.kind == AREA_ANONYMOUS || area.kind == AREA_SHARED
-                                      ? OWNER_PROGRAM
-                                      : swapped_owner_at(walk->at);
-    const bool is_swapped = area.kind == AREA_PRIVATE_FILE && owner == OWNER_SWAP;
-    const bool may_run = area.protection != PROT_NONE && swapped_may_be_code();
+    const enum file_owner owner =
+        mapping.kind == MAPPING_ANONYMOUS || mapping.kind == MAPPING_SHARED
+            ? OWNER_PROGRAM
+            : swapped_owner_at(walk->at);
+    const bool is_swapped = mapping.kind == MAPPING_PRIVATE_FILE && owner == OWNER_SWAP;
+    const bool may_run = mapping.protection != PROT_NONE && swapped_may_be_code();
     add_piece(walk, (struct piece){.start = walk->at,
-                                   .end = area.end,
-                                   .protection = area.protection | (may_run ? PROT_EXEC : 0),
+                                   .end = mapping.end,
+                                   .protection = mapping.protection | (may_run ? PROT_EXEC : 0),
                                    .is_swapped = is_swapped,
-                                   .is_anonymous = is_swapped || area.kind == AREA_ANONYMOUS,
+                                   .is_anonymous = is_swapped || mapping.kind == MAPPING_ANONYMOUS,
                                    .is_doubtful = !is_swapped && owner != OWNER_PROGRAM});
 }
 
@@ -57,7 +58,7 @@ bool next_piece(struct piece_walk *walk, struct piece *piece)
 {
     if (walk->taken == walk->count && walk->at < walk->end) {
         walk->taken = walk->count = 0;
-        walk->lacks_proc = walk->lacks_proc || !areas_read(take_area, walk);
+        walk->lacks_proc = walk->lacks_proc || !mappings_read(take_mapping, walk);
         if (walk->lacks_proc && walk->count == 0)
             probe_for_piece(walk);
     }

@@ -1,4 +1,4 @@
-/* Steps through the areas in a range, cut to fit it. The caller may change those behind it. */
+/* Steps through the mappings in a range, cut to fit it. The caller may change those behind it. */
 #ifndef SPILLWAY_SWAP_PIECES_H
 #define SPILLWAY_SWAP_PIECES_H
 

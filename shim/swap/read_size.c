@@ -42,23 +42,23 @@ bool read_size_is_stale(const struct survey *survey, uint64_t capacity_bytes)
                (chooser.any_is_by_page ? CHUNK_BYTES / 2 : 2 * swap_batch_bytes(capacity_bytes));
 }
 
-static void advise(struct area *area, bool is_by_page, bool is_wide)
+static void advise(struct mapping *mapping, bool is_by_page, bool is_wide)
 {
-    const uint64_t bytes = area->end - area->start;
-    if (is_by_page != area->reads_pages)
-        RAW(SYS_madvise, area->start, bytes, is_by_page ? MADV_RANDOM : MADV_NORMAL);
-    if (is_wide != area->reads_huge_pages)
-        RAW(SYS_madvise, area->start, bytes, is_wide ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
-    area->reads_pages = is_by_page;
-    area->reads_huge_pages = is_wide;
+    const uint64_t bytes = mapping->end - mapping->start;
+    if (is_by_page != mapping->reads_pages)
+        RAW(SYS_madvise, mapping->start, bytes, is_by_page ? MADV_RANDOM : MADV_NORMAL);
+    if (is_wide != mapping->reads_huge_pages)
+        RAW(SYS_madvise, mapping->start, bytes, is_wide ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+    mapping->reads_pages = is_by_page;
+    mapping->reads_huge_pages = is_wide;
 }
 
-/* Sets each tract's `returns`, and gives those of all units. */
+/* Sets each candidate's `returns`, and gives those of all units. */
 static struct returns count_returns(const struct survey *survey, uint64_t unit_bytes)
 {
     struct returns all = {0};
     for (struct unit_piece piece = {0}; survey_next_piece(survey, &piece);)
-        returns_add(&piece.tract->returns, piece.unit, unit_bytes);
+        returns_add(&piece.candidate->returns, piece.unit, unit_bytes);
     for (size_t i = 0; i < survey->units.count; i++) {
         returns_add(&all, &survey->units.list[i], unit_bytes);
         survey->units.list[i].returned_bytes = 0;
@@ -67,13 +67,14 @@ static struct returns count_returns(const struct survey *survey, uint64_t unit_b
 }
 
 /* In a crowd, a mapping with open runs goes by page, and stays so if it turns out to be walked. */
-static bool wants_pages(const struct tract *tract, struct returns all, uint64_t capacity_bytes)
+static bool wants_pages(const struct candidate *candidate, struct returns all,
+                        uint64_t capacity_bytes)
 {
-    const struct returns own = tract->returns;
-    const bool was_by_page = tract->area.reads_pages;
+    const struct returns own = candidate->returns;
+    const bool was_by_page = candidate->mapping.reads_pages;
     return swap_reading_is_by_page(was_by_page, own) ||
            (was_by_page
-                ? swap_reading_is_crowded(all, capacity_bytes) && walks_cross(&tract->area)
+                ? swap_reading_is_crowded(all, capacity_bytes) && walks_cross(&candidate->mapping)
                 : swap_reading_overflows(all, capacity_bytes) && 2 * own.open_runs > own.runs);
 }
 
@@ -89,29 +90,30 @@ void read_size_choose(const struct survey *survey, uint64_t unit_bytes, uint64_t
     chooser = (struct chooser){.reading = chooser.reading, .read_bytes = read_bytes};
     swap_out_set_reading(chooser.reading.is_wide);
 
-    struct tract *const end = survey->tracts + survey->tract_count;
+    struct candidate *const end = survey->candidates + survey->candidate_count;
     uint64_t votes[2] = {0};
-    for (const struct tract *tract = survey->tracts; tract < end; tract++)
-        votes[wants_pages(tract, all, capacity_bytes)] += tract->returns.returned_bytes;
+    for (const struct candidate *candidate = survey->candidates; candidate < end; candidate++)
+        votes[wants_pages(candidate, all, capacity_bytes)] += candidate->returns.returned_bytes;
     /* It is touches that count, and one that is read with its neighbours brings in many pages. */
     const bool are_most_by_page = votes[true] * PAGES_PER_FETCH > votes[false];
-    for (struct tract *tract = survey->tracts; tract < end; tract++) {
-        if (tract->file < 0)
+    for (struct candidate *candidate = survey->candidates; candidate < end; candidate++) {
+        if (candidate->file < 0)
             continue;
         /* One that nothing has come back to is likely to be used as most of the others are. */
-        const bool follows_others = tract->returns.returned_bytes == 0 && all.returned_bytes > 0;
+        const bool follows_others =
+            candidate->returns.returned_bytes == 0 && all.returned_bytes > 0;
         const bool is_by_page =
             can_waste_much(survey, capacity_bytes) &&
-            (follows_others ? are_most_by_page && (overflows || tract->area.reads_pages)
-                            : wants_pages(tract, all, capacity_bytes));
-        advise(&tract->area, is_by_page, chooser.reading.is_wide && !is_by_page);
+            (follows_others ? are_most_by_page && (overflows || candidate->mapping.reads_pages)
+                            : wants_pages(candidate, all, capacity_bytes));
+        advise(&candidate->mapping, is_by_page, chooser.reading.is_wide && !is_by_page);
         chooser.any_is_by_page = chooser.any_is_by_page || is_by_page;
     }
 }
 
 void read_size_reset(const struct survey *survey)
 {
-    for (size_t i = 0; i < survey->tract_count; i++)
-        if (survey->tracts[i].file >= 0 && survey->tracts[i].area.reads_pages)
-            advise(&survey->tracts[i].area, false, false);
+    for (size_t i = 0; i < survey->candidate_count; i++)
+        if (survey->candidates[i].file >= 0 && survey->candidates[i].mapping.reads_pages)
+            advise(&survey->candidates[i].mapping, false, false);
 }

@@ -21,7 +21,7 @@
 #define LEAST_ANONYMOUS_BYTES (64 * KIB)
 #define LEAST_LIBRARY_DATA_BYTES MIB
 #define LEAST_STACK_BYTES (4 * MIB)
-/* The stack grows from its lowest area, and its highest holds the arguments. */
+/* The stack grows from its lowest mapping, and its highest holds the arguments. */
 #define STACK_END_BYTES (256 * KIB)
 
 #define PAGEMAP_PRESENT (UINT64_C(1) << 63)
@@ -36,7 +36,7 @@ enum { MOST_NODES = 1024 };
 static struct surveyor {
     long pagemap_fd;
     uint64_t unit_bytes;
-    struct helper_list tracts;
+    struct helper_list candidates;
     struct helper_list units[2];
     unsigned turn;
     bool has_soft_dirty; /* the kernel has such bits */
@@ -45,12 +45,12 @@ static struct surveyor {
 
 static struct stack_extent main_stack;
 
-/* One pass over the areas. */
-struct area_walk {
+/* One pass over the mappings. */
+struct mapping_walk {
     struct survey *survey;
     struct file_identity last_code; /* the library whose code came last */
     uintptr_t last_end;
-    uintptr_t run_floor; /* the end of the last area before the last gap */
+    uintptr_t run_floor; /* the end of the last mapping before the last gap */
     bool swaps_stack;
     bool is_whole;
 };
@@ -113,21 +113,21 @@ bool survey_find_dirty(struct dirty_search *search, struct keyed *found)
 
 bool survey_next_piece(const struct survey *survey, struct unit_piece *piece)
 {
-    struct tract *tract = piece->tract ? piece->tract : survey->tracts;
+    struct candidate *candidate = piece->candidate ? piece->candidate : survey->candidates;
     struct swap_unit *unit = piece->unit ? piece->unit : survey->units.list;
-    while (tract < survey->tracts + survey->tract_count &&
+    while (candidate < survey->candidates + survey->candidate_count &&
            unit < survey->units.list + survey->units.count) {
         const uintptr_t unit_end = unit->start + surveyor.unit_bytes;
-        const uintptr_t start = max_u64(unit->start, tract->area.start);
-        const uintptr_t end = min_u64(unit_end, tract->area.end);
-        if (tract->is_free && start < end && start >= piece->end) {
-            *piece = (struct unit_piece){tract, unit, start, end};
+        const uintptr_t start = max_u64(unit->start, candidate->mapping.start);
+        const uintptr_t end = min_u64(unit_end, candidate->mapping.end);
+        if (candidate->is_free && start < end && start >= piece->end) {
+            *piece = (struct unit_piece){candidate, unit, start, end};
             return true;
         }
-        if (unit_end <= tract->area.end)
+        if (unit_end <= candidate->mapping.end)
             unit++;
         else
-            tract++;
+            candidate++;
     }
     return false;
 }
@@ -138,95 +138,98 @@ struct stack_extent survey_main_stack(void)
 }
 
 /* OpenBLAS asks for the local node for its buffers, which is what any memory gets anyway. */
-static bool has_numa_policy(const struct area *area)
+static bool has_numa_policy(const struct mapping *mapping)
 {
     int mode = MPOL_DEFAULT;
     char nodes[MOST_NODES / 8] = {0};
-    if (RAW(SYS_get_mempolicy, &mode, nodes, MOST_NODES, area->start, MPOL_F_ADDR) == -EINVAL)
+    if (RAW(SYS_get_mempolicy, &mode, nodes, MOST_NODES, mapping->start, MPOL_F_ADDR) == -EINVAL)
         return true;
     return mode != MPOL_DEFAULT && mode != MPOL_LOCAL &&
            !(mode == MPOL_PREFERRED && pages_all_zero(nodes, sizeof nodes));
 }
 
 /* The helper writes to our static data during a pause, so that must stay where it is. */
-static void avoid_our_data(struct area *area)
+static void avoid_our_data(struct mapping *mapping)
 {
     /* The linker defines both. */
     extern __attribute__((visibility("hidden"))) const char __ehdr_start[], _end[];
     const uintptr_t end = round_up((uintptr_t)_end, SURVEY_PAGE_BYTES);
-    if (area->start < end && area->end > (uintptr_t)__ehdr_start)
-        area->start = min_u64(end, area->end);
+    if (mapping->start < end && mapping->end > (uintptr_t)__ehdr_start)
+        mapping->start = min_u64(end, mapping->end);
 }
 
-static void keep_ends_of_stack(struct area *area, const char *name, const struct area_walk *walk)
+static void keep_ends_of_stack(struct mapping *mapping, const char *name,
+                               const struct mapping_walk *walk)
 {
     const bool is_highest = strcmp(name, "[stack]") == 0;
-    const bool is_lowest = area->start != walk->last_end;
+    const bool is_lowest = mapping->start != walk->last_end;
     if (!walk->swaps_stack ||
-        (is_highest && is_lowest && area->end - area->start < LEAST_STACK_BYTES)) {
-        area->start = area->end;
+        (is_highest && is_lowest && mapping->end - mapping->start < LEAST_STACK_BYTES)) {
+        mapping->start = mapping->end;
         return;
     }
     if (is_highest && main_stack.top == 0)
-        main_stack = (struct stack_extent){walk->run_floor, area->end - STACK_END_BYTES, area->end};
-    area->start += is_lowest ? STACK_END_BYTES : 0;
-    area->end = max_u64(area->start, area->end - (is_highest ? STACK_END_BYTES : 0));
+        main_stack =
+            (struct stack_extent){walk->run_floor, mapping->end - STACK_END_BYTES, mapping->end};
+    mapping->start += is_lowest ? STACK_END_BYTES : 0;
+    mapping->end = max_u64(mapping->start, mapping->end - (is_highest ? STACK_END_BYTES : 0));
 }
 
-/* Narrows an area that is not swapped to the part that could be. False if there is none. */
-static bool narrow(struct area *area, const char *name, const struct area_walk *walk)
+/* Narrows a mapping that is not swapped to the part that could be. False if there is none. */
+static bool narrow(struct mapping *mapping, const char *name, const struct mapping_walk *walk)
 {
-    const bool is_anonymous = area->file.inode == 0;
-    const int protection = area->protection & ~PROT_EXEC;
-    if (!area->is_private || area->must_stay || protection != (PROT_READ | PROT_WRITE) ||
-        (protection != area->protection && !swap_files_can_hold_code()) ||
-        area->anonymous_bytes == 0 || !(is_anonymous || is_same_file(area->file, walk->last_code)))
+    const bool is_anonymous = mapping->file.inode == 0;
+    const int protection = mapping->protection & ~PROT_EXEC;
+    if (!mapping->is_private || mapping->must_stay || protection != (PROT_READ | PROT_WRITE) ||
+        (protection != mapping->protection && !swap_files_can_hold_code()) ||
+        mapping->anonymous_bytes == 0 ||
+        !(is_anonymous || is_same_file(mapping->file, walk->last_code)))
         return false;
-    if (area->grows_down)
-        keep_ends_of_stack(area, name, walk);
-    avoid_our_data(area);
-    return area->end - area->start >=
+    if (mapping->grows_down)
+        keep_ends_of_stack(mapping, name, walk);
+    avoid_our_data(mapping);
+    return mapping->end - mapping->start >=
                (is_anonymous ? LEAST_ANONYMOUS_BYTES : LEAST_LIBRARY_DATA_BYTES) &&
-           !has_numa_policy(area);
+           !has_numa_policy(mapping);
 }
 
-static bool take_area(const struct area *area, const char *name, void *argument)
+static bool take_mapping(const struct mapping *mapping, const char *name, void *argument)
 {
-    struct area_walk *walk = argument;
+    struct mapping_walk *walk = argument;
     struct survey *survey = walk->survey;
-    struct tract tract = {.area = *area, .file = swapped_file_of(area)};
-    tract.tracks_writes = surveyor.has_soft_dirty && !area->is_soft_dirty;
-    if (area->start != walk->last_end)
+    struct candidate candidate = {.mapping = *mapping, .file = swapped_file_of(mapping)};
+    candidate.tracks_writes = surveyor.has_soft_dirty && !mapping->is_soft_dirty;
+    if (mapping->start != walk->last_end)
         walk->run_floor = walk->last_end;
-    if (tract.file >= 0) {
-        tract.is_free =
-            !area->must_stay && (area->protection & PROT_READ) && !has_numa_policy(area);
-        surveyor.has_huge_cache = surveyor.has_huge_cache || area->huge_file_bytes > 0;
-        survey->swapped_bytes += area->end - area->start;
-        survey->absent_bytes += sub_u64(area->end - area->start, area->resident_bytes);
+    if (candidate.file >= 0) {
+        candidate.is_free =
+            !mapping->must_stay && (mapping->protection & PROT_READ) && !has_numa_policy(mapping);
+        surveyor.has_huge_cache = surveyor.has_huge_cache || mapping->huge_file_bytes > 0;
+        survey->swapped_bytes += mapping->end - mapping->start;
+        survey->absent_bytes += sub_u64(mapping->end - mapping->start, mapping->resident_bytes);
     } else {
-        tract.is_free = narrow(&tract.area, name, walk);
+        candidate.is_free = narrow(&candidate.mapping, name, walk);
     }
-    if (tract.file >= 0 || tract.is_free)
-        walk->is_whole = helper_list_add(&surveyor.tracts, &tract, sizeof tract);
+    if (candidate.file >= 0 || candidate.is_free)
+        walk->is_whole = helper_list_add(&surveyor.candidates, &candidate, sizeof candidate);
 
-    const uint64_t file_bytes = area->resident_bytes - area->anonymous_bytes;
-    if (!tract.is_free)
-        survey->fixed_anonymous_bytes += area->anonymous_bytes;
-    if (tract.file >= 0 && tract.is_free)
+    const uint64_t file_bytes = mapping->resident_bytes - mapping->anonymous_bytes;
+    if (!candidate.is_free)
+        survey->fixed_anonymous_bytes += mapping->anonymous_bytes;
+    if (candidate.file >= 0 && candidate.is_free)
         survey->clean_bytes += file_bytes;
-    else if (!area->is_private && pool_touching((const void *)area->start, 1))
+    else if (!mapping->is_private && pool_touching((const void *)mapping->start, 1))
         survey->pool_bytes += file_bytes;
     else
         survey->fixed_file_bytes += file_bytes;
-    if (tract.file < 0 && mapped_file_can_be_released(area))
+    if (candidate.file < 0 && mapped_file_can_be_released(mapping))
         survey->library_bytes += file_bytes;
     if (survey->obstacle == OBSTACLE_NONE)
-        survey->obstacle = obstacle_in_area(area, name);
-    if ((area->protection & (PROT_EXEC | PROT_WRITE)) == PROT_EXEC && area->file.inode != 0)
-        walk->last_code = area->file;
-    walk->last_end = area->end;
-    survey->area_count++;
+        survey->obstacle = obstacle_in_mapping(mapping, name);
+    if ((mapping->protection & (PROT_EXEC | PROT_WRITE)) == PROT_EXEC && mapping->file.inode != 0)
+        walk->last_code = mapping->file;
+    walk->last_end = mapping->end;
+    survey->mapping_count++;
     return walk->is_whole;
 }
 
@@ -241,34 +244,35 @@ static struct swap_unit *unit_at(struct helper_list *units, uintptr_t address)
 }
 
 /* Counts pages that lie in one unit. `states` is NULL if all are dirty, or all are absent. */
-static bool count_pages(struct helper_list *units, const struct tract *tract, uintptr_t start,
-                        const unsigned char *states, size_t pages)
+static bool count_pages(struct helper_list *units, const struct candidate *candidate,
+                        uintptr_t start, const unsigned char *states, size_t pages)
 {
     size_t counts[PAGE_GUARD + 1] = {0};
     if (!states)
-        counts[tract->area.resident_bytes > 0 ? PAGE_DIRTY : PAGE_ABSENT] = pages;
-    uint32_t runs = !states && tract->area.resident_bytes > 0;
+        counts[candidate->mapping.resident_bytes > 0 ? PAGE_DIRTY : PAGE_ABSENT] = pages;
+    uint32_t runs = !states && candidate->mapping.resident_bytes > 0;
     for (size_t i = 0; states && i < pages; i++) {
         counts[states[i]]++;
         runs += states[i] != PAGE_ABSENT && (i == 0 || states[i - 1] == PAGE_ABSENT);
     }
-    const size_t shared = tract->area.shared_bytes > 0 ? counts[PAGE_DIRTY_SHARED] : 0;
+    const size_t shared = candidate->mapping.shared_bytes > 0 ? counts[PAGE_DIRTY_SHARED] : 0;
     const size_t resident =
-        counts[PAGE_DIRTY] + shared + (tract->file >= 0 ? counts[PAGE_CLEAN] : 0);
-    if (resident == 0 && tract->file < 0 && counts[PAGE_GUARD] == 0)
+        counts[PAGE_DIRTY] + shared + (candidate->file >= 0 ? counts[PAGE_CLEAN] : 0);
+    if (resident == 0 && candidate->file < 0 && counts[PAGE_GUARD] == 0)
         return true;
     struct swap_unit *unit = unit_at(units, start);
     if (unit) {
         unit->resident_bytes += (uint32_t)(resident * SURVEY_PAGE_BYTES);
-        if (tract->file >= 0) {
+        if (candidate->file >= 0) {
             unit->clean_bytes += (uint32_t)(counts[PAGE_CLEAN] * SURVEY_PAGE_BYTES);
             unit->changed_bytes += (uint32_t)((resident - counts[PAGE_CLEAN]) * SURVEY_PAGE_BYTES);
-            unit->reads_huge_pages |= surveyor.has_huge_cache && tract->area.reads_huge_pages;
+            unit->reads_huge_pages |=
+                surveyor.has_huge_cache && candidate->mapping.reads_huge_pages;
             unit->absent_bytes += (uint32_t)(counts[PAGE_ABSENT] * SURVEY_PAGE_BYTES);
         }
         unit->runs += runs;
         unit->is_barred = unit->is_barred || counts[PAGE_GUARD] > 0;
-        unit->is_swapped = unit->is_swapped || tract->file >= 0;
+        unit->is_swapped = unit->is_swapped || candidate->file >= 0;
         unit->is_shared = unit->is_shared || shared > resident / 2;
     }
     return unit != NULL;
@@ -282,20 +286,20 @@ static bool is_untouched(uintptr_t start, size_t pages)
            !memchr(flags, 1, pages);
 }
 
-static bool count_tract(struct helper_list *units, const struct tract *tract)
+static bool count_candidate(struct helper_list *units, const struct candidate *candidate)
 {
-    const struct area *area = &tract->area;
+    const struct mapping *mapping = &candidate->mapping;
     const bool is_uniform =
-        (area->resident_bytes == 0 && !area->has_attributes) ||
-        (area->anonymous_bytes == area->end - area->start && area->shared_bytes == 0);
+        (mapping->resident_bytes == 0 && !mapping->has_attributes) ||
+        (mapping->anonymous_bytes == mapping->end - mapping->start && mapping->shared_bytes == 0);
     /* A unit is passed over whole or not at all, since mincore() does not show guard pages. */
     const uint64_t window_bytes = (uint64_t)SURVEY_PAGES_AT_ONCE * SURVEY_PAGE_BYTES;
     const bool is_sparse = !is_uniform && surveyor.unit_bytes <= window_bytes &&
-                           area->file.inode == 0 && !area->has_attributes &&
-                           area->resident_bytes < (area->end - area->start) / 2;
-    for (uintptr_t start = area->start; start < area->end;) {
+                           mapping->file.inode == 0 && !mapping->has_attributes &&
+                           mapping->resident_bytes < (mapping->end - mapping->start) / 2;
+    for (uintptr_t start = mapping->start; start < mapping->end;) {
         const size_t pages =
-            min_u64(area->end - start, window_bytes - start % window_bytes) / SURVEY_PAGE_BYTES;
+            min_u64(mapping->end - start, window_bytes - start % window_bytes) / SURVEY_PAGE_BYTES;
         if (is_sparse && is_untouched(start, pages)) {
             start += pages * SURVEY_PAGE_BYTES;
             continue;
@@ -306,7 +310,7 @@ static bool count_tract(struct helper_list *units, const struct tract *tract)
         for (size_t done = 0, step = 0; done < pages; done += step) {
             const uint64_t left_bytes = surveyor.unit_bytes - start % surveyor.unit_bytes;
             step = min_u64(pages - done, left_bytes / SURVEY_PAGE_BYTES);
-            if (!count_pages(units, tract, start, states ? states + done : NULL, step))
+            if (!count_pages(units, candidate, start, states ? states + done : NULL, step))
                 return false;
             start += step * SURVEY_PAGE_BYTES;
         }
@@ -325,15 +329,16 @@ static bool has_data_limit(void)
 bool survey_take(struct survey *survey)
 {
     struct survey taken = {0};
-    struct area_walk walk = {.survey = &taken, .swaps_stack = !has_data_limit(), .is_whole = true};
+    struct mapping_walk walk = {
+        .survey = &taken, .swaps_stack = !has_data_limit(), .is_whole = true};
     struct helper_list *units = &surveyor.units[1 - surveyor.turn];
-    survey->tract_count = surveyor.tracts.count = units->count = 0; /* the list may move */
-    if (!areas_read_in_full(take_area, &walk) || !walk.is_whole || taken.area_count == 0)
+    survey->candidate_count = surveyor.candidates.count = units->count = 0; /* the list may move */
+    if (!mappings_read_in_full(take_mapping, &walk) || !walk.is_whole || taken.mapping_count == 0)
         return false;
-    taken.tracts = surveyor.tracts.items;
-    taken.tract_count = surveyor.tracts.count;
-    for (size_t i = 0; i < taken.tract_count; i++)
-        if (taken.tracts[i].is_free && !count_tract(units, &taken.tracts[i]))
+    taken.candidates = surveyor.candidates.items;
+    taken.candidate_count = surveyor.candidates.count;
+    for (size_t i = 0; i < taken.candidate_count; i++)
+        if (taken.candidates[i].is_free && !count_candidate(units, &taken.candidates[i]))
             return false;
     taken.units = (struct swap_units){units->items, units->count};
     for (size_t i = 0; i < units->count; i++)

@@ -4,22 +4,22 @@
 
 #include "planner/swap_reading.h"
 #include "shim/record/record.h"
-#include "shim/swap/areas.h"
+#include "shim/swap/maps.h"
 
-/* An area, or the part of one, that is swapped or could be. */
-struct tract {
-    struct area area;
-    int file;           /* its swap file, or -1 */
-    bool is_free;       /* it may be evicted. Every swapped area is a tract, even a locked one */
-    bool tracks_writes; /* the program has cleared its soft-dirty bits, and may read them */
+/* A mapping, or the part of one, that is swapped or could be. */
+struct candidate {
+    struct mapping mapping;
+    int file;     /* its swap file, or -1 */
+    bool is_free; /* it may be evicted. Every swapped mapping is a candidate, even a locked one */
+    bool tracks_writes;     /* the program has cleared its soft-dirty bits, and may read them */
     struct returns returns; /* for the choice of how much to read */
 };
 
 struct survey {
-    struct tract *tracts; /* in order of address */
-    size_t tract_count;
+    struct candidate *candidates; /* in order of address */
+    size_t candidate_count;
     struct swap_units units;
-    size_t area_count;
+    size_t mapping_count;
     uint64_t swappable_bytes; /* resident, in the units */
     uint64_t clean_bytes;     /* of those, what a swap file has too */
     uint64_t swapped_bytes;   /* mapped from swap files, resident or not */
@@ -37,15 +37,15 @@ bool survey_prepare(uint64_t unit_bytes);
 /* It is exact inside a pause. The units of the survey before it stay valid until the next. */
 bool survey_take(struct survey *survey);
 
-/* The part of a unit that lies in one tract. */
+/* The part of a unit that lies in one candidate. */
 struct unit_piece {
-    struct tract *tract;
+    struct candidate *candidate;
     struct swap_unit *unit;
     uintptr_t start;
     uintptr_t end;
 };
 
-/* Steps through the free tracts in order of address, from all zeroes. False after the last. */
+/* Steps through the free candidates in order of address, from all zeroes. False after the last. */
 bool survey_next_piece(const struct survey *survey, struct unit_piece *piece);
 
 enum page_state {

@@ -59,8 +59,8 @@ static uint64_t in_core_bytes(uintptr_t start, uintptr_t end)
 void swap_cache_measure(const struct survey *survey)
 {
     for (struct unit_piece piece = {0}; survey_next_piece(survey, &piece);)
-        if (piece.unit->may_have_cache && piece.tract->file >= 0 &&
-            swap_file_is_open(piece.tract->file))
+        if (piece.unit->may_have_cache && piece.candidate->file >= 0 &&
+            swap_file_is_open(piece.candidate->file))
             piece.unit->cached_bytes += (uint32_t)in_core_bytes(piece.start, piece.end);
     for (struct swap_unit *unit = survey->units.list;
          unit < survey->units.list + survey->units.count; unit++)
@@ -97,7 +97,8 @@ static void add_changed_pages(const struct unit_piece *piece)
     for (struct keyed dirty = {piece->start, piece->end};
          survey_find_dirty(&search, &dirty) && dirty.key < dirty.value;
          dirty = (struct keyed){dirty.value, piece->end})
-        add_leaving(swap_span_of(swap_extent_at(piece->tract, dirty.key), dirty.value - dirty.key));
+        add_leaving(
+            swap_span_of(swap_extent_at(piece->candidate, dirty.key), dirty.value - dirty.key));
 }
 
 /*
@@ -113,11 +114,11 @@ static void start_dropping(const struct survey *survey, uint64_t file_bytes, boo
         cache.kept_bytes += swap_unit_unmapped_bytes(&survey->units.list[i]);
     for (struct unit_piece piece = {0}; survey_next_piece(survey, &piece);) {
         const struct swap_unit *unit = piece.unit;
-        if (piece.tract->file < 0 ||
+        if (piece.candidate->file < 0 ||
             (unit->resident_bytes == 0 && unit->cached_bytes == 0 && !unit->drops_cache))
             continue;
         const struct keyed span =
-            swap_span_of(swap_extent_at(piece.tract, piece.start), piece.end - piece.start);
+            swap_span_of(swap_extent_at(piece.candidate, piece.start), piece.end - piece.start);
         helper_list_add(&cache.passed, &span, sizeof span);
         if (unit->drops_cache || (is_everywhere && swap_unit_unmapped_bytes(unit) == 0))
             add_leaving(span);

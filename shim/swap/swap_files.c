@@ -37,7 +37,7 @@ struct open_file {
     uint64_t next;  /* where the search for free space goes on */
     bool is_adopted;
     bool is_mapped;
-    bool has_overlaps; /* two areas map one extent, which only mremap() behind our back can do */
+    bool has_overlaps; /* two mappings map one extent, which only mremap() behind our back can do */
     bool awaits_flush;
     bool has_failed; /* in this pause */
 };
@@ -132,15 +132,16 @@ static bool meets(const struct helper_list *joined, struct swap_extent extent, u
 bool swap_files_begin(const struct survey *survey)
 {
     CHECK(pause_holds(PAUSE_EVERY_THREAD));
-    if (!helper_list_reserve(&files.visible, survey->tract_count, sizeof(struct keyed)) ||
+    if (!helper_list_reserve(&files.visible, survey->candidate_count, sizeof(struct keyed)) ||
         !frozen_update(&files.visible))
         return false;
     files.visible.count = files.taken.count = 0;
-    for (const struct tract *tract = survey->tracts; tract < survey->tracts + survey->tract_count;
-         tract++)
-        if (tract->file >= 0)
-            add_span(&files.visible, (struct swap_extent){tract->file, tract->area.offset},
-                     tract->area.end - tract->area.start);
+    for (const struct candidate *candidate = survey->candidates;
+         candidate < survey->candidates + survey->candidate_count; candidate++)
+        if (candidate->file >= 0)
+            add_span(&files.visible,
+                     (struct swap_extent){candidate->file, candidate->mapping.offset},
+                     candidate->mapping.end - candidate->mapping.start);
     note_mapped_files();
     swap_state.has_forked = frozen_spans()->count > 0;
     const struct helper_list *parts[] = {&files.visible, frozen_spans()};
@@ -384,12 +385,12 @@ bool swap_files_have_waste(const struct survey *survey)
 {
     uint64_t mapped_bytes = 0;
     bool is_mapped[SWAP_FILES_MOST] = {false};
-    for (const struct tract *tract = survey->tracts; tract < survey->tracts + survey->tract_count;
-         tract++) {
-        if (tract->file >= 0 && files.list[tract->file].folder)
-            mapped_bytes += tract->area.end - tract->area.start;
-        if (tract->file >= 0)
-            is_mapped[tract->file] = true;
+    for (const struct candidate *candidate = survey->candidates;
+         candidate < survey->candidates + survey->candidate_count; candidate++) {
+        if (candidate->file >= 0 && files.list[candidate->file].folder)
+            mapped_bytes += candidate->mapping.end - candidate->mapping.start;
+        if (candidate->file >= 0)
+            is_mapped[candidate->file] = true;
     }
     for (size_t index = 0; index < SWAP_FILES_MOST; index++)
         if (leaves_when_unmapped(index) && !is_mapped[index])

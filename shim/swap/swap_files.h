@@ -15,10 +15,12 @@ struct swap_extent {
     uint64_t offset;
 };
 
-/* For an address in a swapped tract. */
-static inline struct swap_extent swap_extent_at(const struct tract *tract, uintptr_t address)
+/* For an address in a swapped candidate. */
+static inline struct swap_extent swap_extent_at(const struct candidate *candidate,
+                                                uintptr_t address)
 {
-    return (struct swap_extent){tract->file, tract->area.offset + address - tract->area.start};
+    return (struct swap_extent){candidate->file,
+                                candidate->mapping.offset + address - candidate->mapping.start};
 }
 
 /* Once in each new helper. */

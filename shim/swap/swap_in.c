@@ -35,15 +35,15 @@ uintptr_t swap_in_copy(uintptr_t start, uint64_t bytes, int protection)
     return 0;
 }
 
-static void make_anonymous(const struct tract *tract, uintptr_t start, uint64_t bytes)
+static void make_anonymous(const struct candidate *candidate, uintptr_t start, uint64_t bytes)
 {
-    const uintptr_t fresh = swap_in_copy(start, bytes, tract->area.protection);
-    if (fresh && swap_replace(&tract->area, fresh, start, bytes))
-        swap_span_drop_cache(swap_span_of(swap_extent_at(tract, start), bytes));
+    const uintptr_t fresh = swap_in_copy(start, bytes, candidate->mapping.protection);
+    if (fresh && swap_replace(&candidate->mapping, fresh, start, bytes))
+        swap_span_drop_cache(swap_span_of(swap_extent_at(candidate, start), bytes));
 }
 
-static void swap_in_tract(const struct tract *tract, uintptr_t start, uintptr_t end,
-                          bool keeps_dirty)
+static void swap_in_candidate(const struct candidate *candidate, uintptr_t start, uintptr_t end,
+                              bool keeps_dirty)
 {
     struct dirty_search search = {0};
     for (struct keyed kept = {0}; start < end; start = kept.value) {
@@ -52,7 +52,7 @@ static void swap_in_tract(const struct tract *tract, uintptr_t start, uintptr_t 
         if (!survey_find_dirty(&search, &kept))
             return;
         if (kept.key > start)
-            make_anonymous(tract, start, kept.key - start);
+            make_anonymous(candidate, start, kept.key - start);
     }
 }
 
@@ -67,26 +67,27 @@ void swap_in(const struct survey *survey, uintptr_t start, uintptr_t end)
     if (has_outside_writer())
         return;
     const bool keeps_dirty = is_lasting(swap_state.obstacle) && pages_may_be_pinned();
-    for (size_t i = 0; i < survey->tract_count; i++) {
-        const struct tract *tract = &survey->tracts[i];
-        if (tract->file >= 0 && !tract->area.must_stay)
-            swap_in_tract(tract, max_u64(start, tract->area.start), min_u64(end, tract->area.end),
-                          keeps_dirty);
+    for (size_t i = 0; i < survey->candidate_count; i++) {
+        const struct candidate *candidate = &survey->candidates[i];
+        if (candidate->file >= 0 && !candidate->mapping.must_stay)
+            swap_in_candidate(candidate, max_u64(start, candidate->mapping.start),
+                              min_u64(end, candidate->mapping.end), keeps_dirty);
     }
 }
 
 /* The kernel makes each page's copy, so no write is lost. A forked process may need the file. */
-static bool detach_from_file(const struct tract *tract)
+static bool detach_from_file(const struct candidate *candidate)
 {
-    const uint64_t bytes = tract->area.end - tract->area.start;
-    const struct swap_extent extent = swap_extent_at(tract, tract->area.start);
-    if (!swap_file_is_writable(extent, bytes) || is_busy(tract->area.start, tract->area.end))
+    const uint64_t bytes = candidate->mapping.end - candidate->mapping.start;
+    const struct swap_extent extent = swap_extent_at(candidate, candidate->mapping.start);
+    if (!swap_file_is_writable(extent, bytes) ||
+        is_busy(candidate->mapping.start, candidate->mapping.end))
         return false;
     for (struct keyed data = {extent.offset, extent.offset + bytes};
-         swap_file_find_data(tract->file, &data);
+         swap_file_find_data(candidate->file, &data);
          data = (struct keyed){data.value, extent.offset + bytes})
-        if (RAW(SYS_madvise, tract->area.start + data.key - extent.offset, data.value - data.key,
-                ADVICE_POPULATE_WRITE) != 0)
+        if (RAW(SYS_madvise, candidate->mapping.start + data.key - extent.offset,
+                data.value - data.key, ADVICE_POPULATE_WRITE) != 0)
             return false;
     return swap_file_clear(extent, bytes);
 }
@@ -100,8 +101,8 @@ bool swap_in_all(struct survey *survey)
         swap_tidy_up(survey);
     const bool knows_files = swap_files_begin(survey);
     bool is_safe = true;
-    for (size_t i = 0; i < survey->tract_count; i++)
-        if (survey->tracts[i].file >= 0)
-            is_safe &= knows_files && detach_from_file(&survey->tracts[i]);
+    for (size_t i = 0; i < survey->candidate_count; i++)
+        if (survey->candidates[i].file >= 0)
+            is_safe &= knows_files && detach_from_file(&survey->candidates[i]);
     return is_safe;
 }

@@ -22,9 +22,9 @@
 /* Memory is freed in steps of this size, so that the page cache never holds a whole batch. */
 #define STEP_BYTES (16 * MIB)
 
-/* Adjacent victims' part of one tract. */
+/* Adjacent victims' part of one candidate. */
 struct run {
-    const struct tract *tract;
+    const struct candidate *candidate;
     uintptr_t start;
     uintptr_t end;
     struct swap_unit *first_unit;
@@ -37,7 +37,7 @@ struct run {
 
 static struct evictor {
     uint64_t unit_bytes;
-    uint64_t most_areas;
+    uint64_t most_mappings;
     bool reads_wide;
     struct helper_list runs;
     struct helper_list ranges;
@@ -45,11 +45,11 @@ static struct evictor {
 
 void swap_out_prepare(uint64_t unit_bytes)
 {
-    uint64_t most_areas = 65530;
+    uint64_t most_mappings = 65530;
     kernel_file_lines_here((struct kernel_file){"/proc/sys/vm", "/max_map_count"},
-                           kernel_take_number, &most_areas);
+                           kernel_take_number, &most_mappings);
     /* The rest is left to the program. */
-    evictor = (struct evictor){.unit_bytes = unit_bytes, .most_areas = most_areas / 2};
+    evictor = (struct evictor){.unit_bytes = unit_bytes, .most_mappings = most_mappings / 2};
 }
 
 void swap_out_bar(const struct survey *survey)
@@ -69,10 +69,10 @@ static struct run *run_at(size_t index)
 
 static bool add_run(const struct unit_piece *piece)
 {
-    const struct run run = {piece->tract, piece->start, piece->end, .first_unit = piece->unit,
+    const struct run run = {piece->candidate, piece->start, piece->end, .first_unit = piece->unit,
                             .last_unit = piece->unit};
     struct run *last = evictor.runs.count ? run_at(evictor.runs.count - 1) : NULL;
-    if (!last || last->tract != run.tract || last->end != run.start ||
+    if (!last || last->candidate != run.candidate || last->end != run.start ||
         run.end - last->start > STEP_BYTES)
         return helper_list_add(&evictor.runs, &run, sizeof run);
     last->end = run.end;
@@ -98,11 +98,11 @@ static bool add_range(uintptr_t start, uintptr_t end)
 static bool announce_ranges(const struct survey *survey)
 {
     evictor.ranges.count = 0;
-    for (size_t i = 0; i < survey->tract_count; i++) {
-        const struct area *area = &survey->tracts[i].area;
-        if (area->protection & PROT_EXEC)
+    for (size_t i = 0; i < survey->candidate_count; i++) {
+        const struct mapping *mapping = &survey->candidates[i].mapping;
+        if (mapping->protection & PROT_EXEC)
             swapped_note_code();
-        if (survey->tracts[i].file >= 0 && !add_range(area->start, area->end))
+        if (survey->candidates[i].file >= 0 && !add_range(mapping->start, mapping->end))
             return false;
     }
     for (size_t i = 0; i < evictor.runs.count; i++)
@@ -120,8 +120,8 @@ static bool announce_ranges(const struct survey *survey)
 static void write_in_place(struct run *run, uintptr_t *first_dirty, uintptr_t *dirty_end)
 {
     const bool is_writable =
-        run->tract->file >= 0 && !run->tract->tracks_writes &&
-        swap_file_is_writable(swap_extent_at(run->tract, run->start), run->end - run->start);
+        run->candidate->file >= 0 && !run->candidate->tracks_writes &&
+        swap_file_is_writable(swap_extent_at(run->candidate, run->start), run->end - run->start);
     struct dirty_search search = {0};
     *first_dirty = *dirty_end = 0;
     for (struct keyed dirty = {0, run->start}; dirty.value < run->end;) {
@@ -130,7 +130,7 @@ static void write_in_place(struct run *run, uintptr_t *first_dirty, uintptr_t *d
             return;
         if (dirty.value == dirty.key)
             break;
-        if (is_writable && !swap_file_write(swap_extent_at(run->tract, dirty.key), dirty.key,
+        if (is_writable && !swap_file_write(swap_extent_at(run->candidate, dirty.key), dirty.key,
                                             dirty.value - dirty.key))
             return;
         *first_dirty = *first_dirty ? *first_dirty : dirty.key;
@@ -141,14 +141,14 @@ static void write_in_place(struct run *run, uintptr_t *first_dirty, uintptr_t *d
     run->is_written = !run->moves;
 }
 
-static void write_run(struct run *run, size_t area_count, struct swap_outcome *outcome)
+static void write_run(struct run *run, size_t mapping_count, struct swap_outcome *outcome)
 {
     uintptr_t first_dirty = 0;
     uintptr_t dirty_end = 0;
     write_in_place(run, &first_dirty, &dirty_end);
-    if (!run->moves || area_count > evictor.most_areas)
+    if (!run->moves || mapping_count > evictor.most_mappings)
         return;
-    if (run->tract->file < 0) { /* what was never touched takes no disk */
+    if (run->candidate->file < 0) { /* what was never touched takes no disk */
         run->start = first_dirty;
         run->end = dirty_end;
     }
@@ -177,10 +177,10 @@ static bool move_over(uintptr_t fresh, uintptr_t start, uint64_t bytes)
     return true;
 }
 
-bool swap_replace(const struct area *area, uintptr_t fresh, uintptr_t start, uint64_t bytes)
+bool swap_replace(const struct mapping *mapping, uintptr_t fresh, uintptr_t start, uint64_t bytes)
 {
-    CHECK(!area->must_stay && area->start <= start && start + bytes <= area->end);
-    if (area_advise_alike(area, fresh, bytes))
+    CHECK(!mapping->must_stay && mapping->start <= start && start + bytes <= mapping->end);
+    if (mapping_advise_alike(mapping, fresh, bytes))
         return move_over(fresh, start, bytes);
     RAW(SYS_munmap, fresh, bytes);
     return false;
@@ -190,7 +190,7 @@ bool swap_replace(const struct area *area, uintptr_t fresh, uintptr_t start, uin
 static bool map_run(const struct run *run)
 {
     const uint64_t bytes = run->end - run->start;
-    const int protection = run->tract->area.protection;
+    const int protection = run->candidate->mapping.protection;
     const uintptr_t fresh = swap_file_map(run->extent, bytes, protection);
     if (!fresh)
         return false;
@@ -198,7 +198,7 @@ static bool map_run(const struct run *run)
         RAW(SYS_madvise, fresh, bytes, MADV_HUGEPAGE);
     if (!(protection & PROT_WRITE))
         core_dump_include(fresh, bytes, protection);
-    if (!swap_replace(&run->tract->area, fresh, run->start, bytes))
+    if (!swap_replace(&run->candidate->mapping, fresh, run->start, bytes))
         return false;
     if (protection & PROT_WRITE)
         core_dump_include(run->start, bytes, protection);
@@ -208,20 +208,20 @@ static bool map_run(const struct run *run)
 static bool free_run(const struct run *run, struct swap_outcome *outcome)
 {
     const uint64_t bytes = run->end - run->start;
-    const struct tract *tract = run->tract;
+    const struct candidate *candidate = run->candidate;
     CHECK(pause_holds(PAUSE_EVERY_THREAD) && write_gate_is_shut());
     CHECK(run->is_written && !swap_files_await_flush());
-    CHECK(tract->is_free && !is_busy(run->start, run->end));
-    CHECK((!run->moves && tract->file < 0) || may_be_swapped((const void *)run->start, bytes));
+    CHECK(candidate->is_free && !is_busy(run->start, run->end));
+    CHECK((!run->moves && candidate->file < 0) || may_be_swapped((const void *)run->start, bytes));
     if (run->moves) {
         if (!map_run(run))
             return false;
-        outcome->newly_swapped_bytes += tract->file < 0 ? bytes : 0;
+        outcome->newly_swapped_bytes += candidate->file < 0 ? bytes : 0;
     }
-    if (tract->file < 0)
+    if (candidate->file < 0)
         return true;
     /* Without a descriptor, only pages that are mapped can be taken out of the page cache. */
-    if (!run->moves && !swap_file_is_open(tract->file))
+    if (!run->moves && !swap_file_is_open(candidate->file))
         RAW(SYS_madvise, run->start, bytes, ADVICE_PAGE_OUT);
     return run->moves || RAW(SYS_madvise, run->start, bytes, MADV_DONTNEED) == 0;
 }
@@ -231,8 +231,8 @@ static void drop_cache(const struct run *run)
     const uint64_t bytes = run->end - run->start;
     if (run->moves && run->is_written)
         swap_span_drop_cache(swap_span_of(run->extent, bytes));
-    if (run->tract->file >= 0 && run->has_changes)
-        swap_span_drop_cache(swap_span_of(swap_extent_at(run->tract, run->start), bytes));
+    if (run->candidate->file >= 0 && run->has_changes)
+        swap_span_drop_cache(swap_span_of(swap_extent_at(run->candidate, run->start), bytes));
 }
 
 void swap_out_set_reading(bool is_wide)
@@ -245,12 +245,12 @@ struct swap_outcome swap_out(const struct survey *survey)
     struct swap_outcome outcome = {0};
     const bool is_ready = list_runs(survey) && swap_files_begin(survey) && announce_ranges(survey);
     const size_t count = is_ready ? evictor.runs.count : 0;
-    size_t area_count = survey->area_count;
+    size_t mapping_count = survey->mapping_count;
     for (size_t first = 0, end = 0; first < count; first = end) {
         for (uint64_t bytes = 0; end < count && bytes < STEP_BYTES; end++) {
-            write_run(run_at(end), area_count, &outcome);
+            write_run(run_at(end), mapping_count, &outcome);
             bytes += run_at(end)->end - run_at(end)->start;
-            area_count += run_at(end)->moves ? 2 : 0;
+            mapping_count += run_at(end)->moves ? 2 : 0;
         }
         const bool was_cached = swap_files_await_flush();
         const bool is_flushed = swap_files_flush();

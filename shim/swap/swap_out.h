@@ -23,8 +23,9 @@ struct swap_outcome {
 /* Evicts the victims. Those that could not go are no longer marked as victims on return. */
 struct swap_outcome swap_out(const struct survey *survey);
 
-/* Gives `fresh` the area's advice, and moves it over part of the area. Unmaps it if that fails. */
-bool swap_replace(const struct area *area, uintptr_t fresh, uintptr_t start, uint64_t bytes);
+/* Gives `fresh` the mapping's advice, and moves it over part of the mapping. Unmaps it if that
+ * fails. */
+bool swap_replace(const struct mapping *mapping, uintptr_t fresh, uintptr_t start, uint64_t bytes);
 
 /* Inside a pause. Gives free space back, and tells the wrappers just what is swapped. */
 void swap_tidy_up(const struct survey *survey);

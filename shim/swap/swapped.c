@@ -50,10 +50,10 @@ struct listed_file *swapped_file_at(size_t index)
     return &files[index];
 }
 
-int swapped_file_of(const struct area *area)
+int swapped_file_of(const struct mapping *mapping)
 {
-    for (size_t i = 0; i < file_count && area->is_private && area->file.inode != 0; i++)
-        if (files[i].anchor > ENTRY_TAKEN && is_same_file(files[i].identity, area->file))
+    for (size_t i = 0; i < file_count && mapping->is_private && mapping->file.inode != 0; i++)
+        if (files[i].anchor > ENTRY_TAKEN && is_same_file(files[i].identity, mapping->file))
             return (int)i;
     return -1;
 }
@@ -64,12 +64,12 @@ int swapped_file_list(long fd)
     const long anchor = RAW(SYS_mmap, NULL, 1, PROT_NONE, MAP_SHARED, fd, 0);
     if (raw_failed(anchor))
         return -1;
-    struct area area;
-    const bool is_known = area_after((uintptr_t)anchor, &area) && area.file.inode != 0;
+    struct mapping mapping;
+    const bool is_known = mapping_after((uintptr_t)anchor, &mapping) && mapping.file.inode != 0;
     for (size_t i = 0; i < SWAP_FILES_MOST && is_known; i++) {
         if (!atomic_compare_exchange_strong(&files[i].anchor, &(uintptr_t){0}, ENTRY_TAKEN))
             continue;
-        files[i].identity = area.file;
+        files[i].identity = mapping.file;
         for (size_t count = file_count;
              count <= i && !atomic_compare_exchange_weak(&file_count, &count, i + 1);)
             ;

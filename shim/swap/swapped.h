@@ -6,7 +6,7 @@
 #define SPILLWAY_SWAP_SWAPPED_H
 
 #include "planner/sort.h"
-#include "shim/swap/areas.h"
+#include "shim/swap/maps.h"
 
 enum { SWAP_FILES_MOST = 128 };
 
@@ -21,8 +21,8 @@ struct listed_file {
 
 struct listed_file *swapped_file_at(size_t index);
 
-/* The index of the area's swap file, or -1 if the area is not swapped. */
-int swapped_file_of(const struct area *area);
+/* The index of the mapping's swap file, or -1 if the mapping is not swapped. */
+int swapped_file_of(const struct mapping *mapping);
 
 /* Lists the file that `fd` names. Its index, or -1. */
 int swapped_file_list(long fd);

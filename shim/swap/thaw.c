@@ -13,25 +13,25 @@
 
 struct search {
     uintptr_t from;
-    struct area found; /* it has no end if there is none */
+    struct mapping found; /* it has no end if there is none */
 };
 
-static bool stop_at_swapped(const struct area *area, const char *name, void *argument)
+static bool stop_at_swapped(const struct mapping *mapping, const char *name, void *argument)
 {
     (void)name;
     struct search *search = argument;
-    if (area->end <= search->from || swapped_file_of(area) < 0)
+    if (mapping->end <= search->from || swapped_file_of(mapping) < 0)
         return true;
-    search->found = *area;
+    search->found = *mapping;
     return false;
 }
 
-static bool thaw_step(const struct area *area, uintptr_t start, uint64_t bytes)
+static bool thaw_step(const struct mapping *mapping, uintptr_t start, uint64_t bytes)
 {
-    const uintptr_t fresh = swap_in_copy(start, bytes, area->protection);
+    const uintptr_t fresh = swap_in_copy(start, bytes, mapping->protection);
     if (!fresh)
         return false;
-    if (area_advise_alike(area, fresh, bytes) &&
+    if (mapping_advise_alike(mapping, fresh, bytes) &&
         !raw_failed(RAW(SYS_mremap, fresh, bytes, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, start)))
         return true;
     RAW(SYS_munmap, fresh, bytes);
@@ -39,15 +39,15 @@ static bool thaw_step(const struct area *area, uintptr_t start, uint64_t bytes)
 }
 
 /* On some processors, the side stack is the caller's after all. */
-static bool thaw_area(const struct area *area)
+static bool thaw_mapping(const struct mapping *mapping)
 {
     const uintptr_t frame = (uintptr_t)__builtin_frame_address(0);
-    bool is_thawed = !area->must_stay && (frame < area->start || frame >= area->end);
-    for (uintptr_t at = area->start, end = 0; is_thawed && at < area->end; at = end) {
+    bool is_thawed = !mapping->must_stay && (frame < mapping->start || frame >= mapping->end);
+    for (uintptr_t at = mapping->start, end = 0; is_thawed && at < mapping->end; at = end) {
         const struct address_range own = own_memory_after(at); /* our threads may write to it */
         end = own.start <= at ? own.end
-                              : min_u64(min_u64(at + SWAP_IN_STEP_BYTES, area->end), own.start);
-        is_thawed = own.start <= at || thaw_step(area, at, end - at);
+                              : min_u64(min_u64(at + SWAP_IN_STEP_BYTES, mapping->end), own.start);
+        is_thawed = own.start <= at || thaw_step(mapping, at, end - at);
     }
     return is_thawed;
 }
@@ -55,10 +55,10 @@ static bool thaw_area(const struct area *area)
 static bool find_swapped(struct search *search)
 {
     search->found.end = 0;
-    return areas_read_in_full(stop_at_swapped, search);
+    return mappings_read_in_full(stop_at_swapped, search);
 }
 
-static void thaw_areas(void *result)
+static void thaw_mappings(void *result)
 {
     bool are_thawed = true;
     struct search search = {0};
@@ -67,7 +67,7 @@ static void thaw_areas(void *result)
             *(bool *)result = are_thawed;
             return;
         }
-        are_thawed &= thaw_area(&search.found);
+        are_thawed &= thaw_mapping(&search.found);
     }
 }
 
@@ -81,6 +81,6 @@ bool thaw_all(void)
     sigset_t blocked;
     if (thread_is_programs_only() && !pages_may_be_pinned() && !launch_has_peers() &&
         !write_gate_has_writer())
-        side_stack_run(thaw_areas, &are_thawed, &blocked);
+        side_stack_run(thaw_mappings, &are_thawed, &blocked);
     return are_thawed;
 }

@@ -8,7 +8,7 @@
 
 #include <fcntl.h>
 
-/* A chunk of a swapped tract, or the part of one that the tract has. */
+/* A chunk of a swapped candidate, or the part of one that the candidate has. */
 struct walked {
     uintptr_t start;
     int pages;
@@ -35,10 +35,10 @@ static struct walked *walked_at(unsigned list, size_t index)
     return (struct walked *)walks.lists[list].items + index;
 }
 
-static void add_chunk(const struct tract *tract, uintptr_t address, size_t *old)
+static void add_chunk(const struct candidate *candidate, uintptr_t address, size_t *old)
 {
     const uintptr_t chunk = round_down(address, CHUNK_BYTES);
-    struct walked walked = {.start = max_u64(chunk, tract->area.start)};
+    struct walked walked = {.start = max_u64(chunk, candidate->mapping.start)};
     const size_t count = walks.lists[0].count;
     if (count > 0 && walked_at(0, count - 1)->start == walked.start)
         return;
@@ -46,9 +46,9 @@ static void add_chunk(const struct tract *tract, uintptr_t address, size_t *old)
         ++*old;
     if (*old < walks.lists[1].count && walked_at(1, *old)->start == walked.start)
         walked = *walked_at(1, *old);
-    walked.pages =
-        (int)((min_u64(chunk + CHUNK_BYTES, tract->area.end) - walked.start) / SURVEY_PAGE_BYTES);
-    walked.extent = swap_extent_at(tract, walked.start);
+    walked.pages = (int)((min_u64(chunk + CHUNK_BYTES, candidate->mapping.end) - walked.start) /
+                         SURVEY_PAGE_BYTES);
+    walked.extent = swap_extent_at(candidate, walked.start);
     helper_list_add(&walks.lists[0], &walked, sizeof walked);
 }
 
@@ -61,10 +61,10 @@ void walks_list(const struct survey *survey, uint64_t room_bytes)
     size_t old = 0;
     for (struct unit_piece piece = {0}; survey_next_piece(survey, &piece);)
         for (uintptr_t at = piece.start;
-             at < piece.end && piece.tract->file >= 0 && piece.tract->area.reads_pages &&
+             at < piece.end && piece.candidate->file >= 0 && piece.candidate->mapping.reads_pages &&
              (piece.unit->is_near_arrival || piece.unit->cached_bytes > 0);
              at = round_down(at, CHUNK_BYTES) + CHUNK_BYTES)
-            add_chunk(piece.tract, at, &old);
+            add_chunk(piece.candidate, at, &old);
     walks.region.chunks = walks.lists[0].count;
     walks.region.window_pages = room_bytes / SURVEY_PAGE_BYTES;
 }
@@ -113,12 +113,12 @@ uint64_t walks_follow(void)
     return max_u64(sub_u64(walks.due_ns, now_ns), SHORTEST_POLL_NS);
 }
 
-bool walks_cross(const struct area *area)
+bool walks_cross(const struct mapping *mapping)
 {
     for (size_t i = 0; i < walks.lists[0].count; i++) {
         const struct walked *walked = walked_at(0, i);
-        if (walked->walk.direction != WALK_NONE && walked->start >= area->start &&
-            walked->start < area->end)
+        if (walked->walk.direction != WALK_NONE && walked->start >= mapping->start &&
+            walked->start < mapping->end)
             return true;
     }
     return false;

@@ -16,7 +16,7 @@ void walks_list(const struct survey *survey, uint64_t room_bytes);
 /* Looks at a few of them, and starts their reads. Returns how long the next look can wait. */
 uint64_t walks_follow(void);
 
-/* Whether a walk is going on in any part of the area. */
-bool walks_cross(const struct area *area);
+/* Whether a walk is going on in any part of the mapping. */
+bool walks_cross(const struct mapping *mapping);
 
 #endif

@@ -45,10 +45,10 @@ static char *static_pool(void)
     static char *pool;
     if (pool)
         return pool;
-    const char *area = pages_map(3 * MOST_STRADDLING_BYTES + CHUNK_BYTES);
-    pool = (char *)round_up((uintptr_t)area + MOST_STRADDLING_BYTES, CHUNK_BYTES);
+    const char *mapping = pages_map(3 * MOST_STRADDLING_BYTES + CHUNK_BYTES);
+    pool = (char *)round_up((uintptr_t)mapping + MOST_STRADDLING_BYTES, CHUNK_BYTES);
     struct disk_search search;
-    if (!area || !region_replace(pool, MOST_STRADDLING_BYTES, &search))
+    if (!mapping || !region_replace(pool, MOST_STRADDLING_BYTES, &search))
         errx(1, "there is no room for a static pool");
     return pool;
 }

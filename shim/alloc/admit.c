@@ -1,13 +1,13 @@
 #include "shim/alloc/admit.h"
 
+#include "shim/swap/supervisor.h"
 #include "shim/swap/swap_disks.h"
-#include "shim/swap/watcher.h"
 
 struct admission admit_to_heap(struct heap_growth growth)
 {
     growth.disk_bytes = swap_disks_most_bytes();
     const struct admission admission = budget_admit(growth);
-    if (admission.placement.fits_heap || !watcher_engage())
+    if (admission.placement.fits_heap || !supervisor_engage())
         return admission;
     growth.disk_bytes = swap_disks_most_bytes();
     return budget_admit(growth);

@@ -19,9 +19,9 @@
 #include "shim/record/record.h"
 #include "shim/swap/as_anonymous.h"
 #include "shim/swap/raw_code.h"
+#include "shim/swap/supervisor.h"
 #include "shim/swap/swapped.h"
 #include "shim/swap/uses.h"
-#include "shim/swap/watcher.h"
 
 #include <stdlib.h>
 
@@ -139,7 +139,7 @@ static void *place_on_heap(const struct order *order, uint64_t admitted_bytes)
     budget_settle(admitted_bytes);
     if (start)
         swap_note_use(start, order->request.bytes);
-    watcher_note_heap(allocation_table_totals().granted_bytes);
+    supervisor_note_heap(allocation_table_totals().granted_bytes);
     return start;
 }
 

@@ -10,8 +10,8 @@
 #include "shim/os/sandbox.h"
 #include "shim/os/service.h"
 #include "shim/pause/helper.h"
-#include "shim/swap/sponsor.h"
-#include "shim/swap/watcher.h"
+#include "shim/swap/helper_life.h"
+#include "shim/swap/supervisor.h"
 
 #include <errno.h>
 #include <linux/seccomp.h>
@@ -127,7 +127,7 @@ static void prepare_for_no_tracer(void)
 {
     const struct reentry_guard guard = reentry_guard_begin();
     if (fork_is_own_process())
-        watcher_prepare_end_of_swap();
+        supervisor_prepare_end_of_swap();
     reentry_guard_end(guard);
 }
 
@@ -137,7 +137,7 @@ static long confine(const struct asked_call *call)
         return make(call);
     const bool is_prctl = call->number == SYS_prctl;
     if (is_prctl && (int)call->a == PR_SET_PTRACER && call->b != 0)
-        sponsor_note_tracer();
+        helper_note_other_tracer();
     if (is_prctl && (int)call->a == PR_SET_DUMPABLE && call->b == 0 && RAW(SYS_geteuid) != 0)
         prepare_for_no_tracer();
     if (is_prctl && (int)call->a == PR_SET_SECCOMP &&

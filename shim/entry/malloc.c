@@ -12,7 +12,7 @@
 #include "shim/os/signal_hold.h"
 #include "shim/record/small_blocks.h"
 #include "shim/swap/as_anonymous.h"
-#include "shim/swap/watcher.h"
+#include "shim/swap/supervisor.h"
 
 #include <errno.h>
 #include <malloc.h>
@@ -63,7 +63,7 @@ static SLOW_PATH void *allocate(struct request request)
 static SLOW_PATH void *note_due(void *block, size_t bytes, const void *caller)
 {
     if (!has_withdrawn())
-        watcher_note_growth(bytes);
+        supervisor_note_growth(bytes);
     return small_block_allocated(block, bytes, caller);
 }
 

@@ -12,8 +12,8 @@
 #include "shim/os/sandbox.h"
 #include "shim/record/attribution.h"
 #include "shim/record/mappings.h"
+#include "shim/swap/supervisor.h"
 #include "shim/swap/swapped.h"
-#include "shim/swap/watcher.h"
 
 #include <errno.h>
 #include <stdarg.h>
@@ -124,7 +124,7 @@ static inline void *map(map_call *call, const void *caller, void *wanted, size_t
     if (start == MAP_FAILED || (flags & MAP_TYPE) != MAP_PRIVATE)
         return start;
     mappings_add(start, bytes, caller);
-    watcher_note_growth(bytes);
+    supervisor_note_growth(bytes);
     return start;
 }
 

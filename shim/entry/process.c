@@ -21,7 +21,7 @@
 #include "shim/record/withdrawn.h"
 #include "shim/spill/pool.h"
 #include "shim/swap/raw_code.h"
-#include "shim/swap/watcher.h"
+#include "shim/swap/supervisor.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -243,7 +243,7 @@ void process_finish(int exit_status)
         return;
     }
     pools_check_writes(true);
-    watcher_finish();
+    supervisor_finish();
     record_finish(exit_status);
 }
 

@@ -28,8 +28,8 @@
 #include "shim/pause/unseen.h"
 #include "shim/record/record.h"
 #include "shim/scalapack/roll_call.h"
+#include "shim/swap/supervisor.h"
 #include "shim/swap/swapper.h"
-#include "shim/swap/watcher.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>
@@ -71,8 +71,8 @@ bool shim_ready(void)
     dispatch_start();
     register_fork_handlers();
     governor_set_chore(regions_release_unused);
-    watcher_set_hooks(
-        (struct watcher_hooks){.in_each_round = trials_review, .on_end_of_swap = overlays_make});
+    supervisor_set_hooks(
+        (struct supervisor_hooks){.in_each_round = trials_review, .on_end_of_swap = overlays_make});
     swapper_watch_pager((struct pager_counters){&pager.probation.bytes, &pager.backlog.bytes,
                                                 &pager.returned_bytes});
     record_before_samples(budget_refresh);
@@ -114,7 +114,7 @@ static void start_watching_memory(void)
         message("another allocator comes before us, so we can't see or spill this program's "
                 "allocations. Fix: put libspillway.so first in LD_PRELOAD. An allocator that is "
                 "built into the program can't be helped.");
-    watcher_start();
+    supervisor_start();
     statics_place();
 }
 

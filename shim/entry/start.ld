@@ -119,7 +119,7 @@ SECTIONS {
             .text.small_blocks_start)
         *snapshot.o(.text.snapshot_root .text.snapshot_root.part.* .text.take)
         *spilled.o(.text.spilled_total_bytes)
-        *sponsor.o(.text.sponsor_after_fork_in_child)
+        *helper_life.o(.text.helper_life_after_fork_in_child)
         *stack_reader.o(.text.stack_reader_start)
         *start.o(.text.finish .text.shim_ready .text.start_watching_memory .text.startup.start)
         *statics.o(.text.collect .text.statics_place)
@@ -148,8 +148,8 @@ SECTIONS {
         *variables.o(.text.find_slot .text.variable_get)
         *vectors.o(.text.control .text.ioctl)
         *vetting.o(.text.vetting_has_admitted .text.vetting_is_asked_by)
-        *watcher.o(.text.watcher_after_fork_in_child .text.watcher_finish .text.watcher_note_growth
-            .text.watcher_on_end_of_swap .text.watcher_resume_after_fork .text.watcher_start)
+        *supervisor.o(.text.supervisor_after_fork_in_child .text.supervisor_finish .text.supervisor_note_growth
+            .text.supervisor_on_end_of_swap .text.supervisor_resume_after_fork .text.supervisor_start)
         *(.text .text.*)
     }
 } INSERT BEFORE .text;
@@ -212,14 +212,14 @@ SECTIONS {
         *service.o(.bss.services)
         *settings.o(.bss.loaded.*)
         *shared_pages.o(.bss.known)
-        *watcher.o(.bss.swap_state)
+        *supervisor.o(.bss.swap_state)
         *sharers.o(.bss.sharers)
         *side_stack.o(.bss.was_used)
         *signal_hold.o(.bss.bar .bss.holders .bss.shut_out)
         *small_blocks.o(.bss.early_bytes .bss.mode)
         *snapshot.o(.bss.known.*)
         *spilled.o(.bss.total_bytes)
-        *sponsor.o(.bss.has_own_tracer .bss.was_proven)
+        *helper_life.o(.bss.has_own_tracer .bss.was_proven)
         *stack_reader.o(.bss.main_stack)
         *start.o(.bss.progress .bss.watches_memory .data.small_below_bytes)
         *stats.o(.bss.first_stderr)
@@ -250,6 +250,6 @@ SECTIONS {
         *uses.o(.bss.lasting_set)
         *vectors.o(.bss.kept_address.*)
         *vetting.o(.bss.admitted_until .bss.loader)
-        *watcher.o(.data.rel.local.watcher)
+        *supervisor.o(.data.rel.local.supervisor)
     }
 } INSERT AFTER .data;

@@ -11,8 +11,8 @@
 #include "shim/spill/page_marks.h"
 #include "shim/spill/pool_gate.h"
 #include "shim/swap/requests.h"
+#include "shim/swap/supervisor.h"
 #include "shim/swap/swapped.h"
-#include "shim/swap/watcher.h"
 
 /* Another thread's call may be waiting for this one, or have been left by a jump. */
 #define DRAINING_NS (30 * SECOND_NS)
@@ -24,7 +24,7 @@ static bool has_shared_pool;
 static void end_swapping(bool restores)
 {
     (void)busy_begin(NULL, UINTPTR_MAX);
-    if (restores && anything_was_swapped() && watcher_has_helper())
+    if (restores && anything_was_swapped() && supervisor_has_helper())
         (void)swap_restore_all();
 }
 

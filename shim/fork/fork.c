@@ -27,7 +27,7 @@
 #include "shim/spill/pool_gate.h"
 #include "shim/swap/shared_state.h"
 #include "shim/swap/stillness.h"
-#include "shim/swap/watcher.h"
+#include "shim/swap/supervisor.h"
 #include "shim/transfer/batch_io.h"
 
 #include <errno.h>
@@ -141,7 +141,7 @@ void fork_in_child(void)
     record_after_fork_in_child();
     governor_after_fork_in_child();
     turns_after_fork_in_child();
-    watcher_after_fork_in_child();
+    supervisor_after_fork_in_child();
     limit_sharing_start();
     unlock_all(true);
 }
@@ -152,7 +152,7 @@ static void resume(void)
     const struct reentry_guard guard = reentry_guard_begin();
     record_resume();
     governor_wake();
-    watcher_resume_after_fork();
+    supervisor_resume_after_fork();
     reentry_guard_end(guard);
 }
 
@@ -256,7 +256,7 @@ static pid_t fork_until_copied(const struct fork_way *way, const sigset_t *pendi
             return -1;
         }
         const struct reentry_guard guard = reentry_guard_begin();
-        watcher_keep_helper();
+        supervisor_keep_helper();
         reentry_guard_end(guard);
         if (tries % (helper_pid() != 0 ? TRIES_IN_STILLNESS : TRIES_BEFORE_FREEZING) == 0)
             freeze_pools_at_any_cost(NULL, UINTPTR_MAX);

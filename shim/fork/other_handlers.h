@@ -19,7 +19,7 @@ void other_handlers_add(fork_handler *const handlers[FORK_MOMENTS], const void *
 /* After a dlclose(). */
 void other_handlers_prune(void);
 
-/* Whether this fork() has to be such a one. If in doubt it is, and the child gets no watcher. */
+/* Whether this fork() has to be such a one. If in doubt it is, and the child gets no supervisor. */
 bool other_handlers_are_ours_to_run(void);
 
 void other_handlers_run(enum fork_moment moment);

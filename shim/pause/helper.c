@@ -28,7 +28,7 @@ enum { SIGNAL_SET_BYTES = 8 };
 static struct {
     _Atomic pid_t pid;
     pid_t program;
-    pid_t sponsor;
+    pid_t parent;
     void (*run)(void);
     char *stack;
     atomic_bool must_stop;
@@ -41,10 +41,11 @@ static bool close_everything(void)
     return RAW(SYSCALL_CLOSE_RANGE, 0, UINT_MAX) == 0 || kernel_close_each_descriptor();
 }
 
-/* The signal that comes when the sponsor dies can be refused, once the program has changed user. */
+/* The signal that comes when the supervisor dies can be refused, once the program has changed user.
+ */
 static void leave_if_orphaned(void)
 {
-    if (RAW(SYS_tgkill, helper.program, helper.sponsor, 0) == -ESRCH)
+    if (RAW(SYS_tgkill, helper.program, helper.parent, 0) == -ESRCH)
         RAW(SYS_exit_group, 0);
 }
 
@@ -82,7 +83,7 @@ int helper_start(void (*run)(void))
     if (!helper.stack)
         return ENOMEM;
     helper.program = (pid_t)RAW(SYS_getpid);
-    helper.sponsor = (pid_t)RAW(SYS_gettid);
+    helper.parent = (pid_t)RAW(SYS_gettid);
     helper.run = run;
     helper.must_stop = helper.puts_off_stop = false;
     const pid_t pid =
@@ -171,9 +172,9 @@ pid_t helper_program(void)
     return helper.program;
 }
 
-pid_t helper_sponsor(void)
+pid_t helper_parent(void)
 {
-    return helper.sponsor;
+    return helper.parent;
 }
 
 void helper_sleep(uint64_t most_ns)

@@ -47,7 +47,7 @@ void helper_allow_stop(void);
 pid_t helper_program(void);
 
 /* The thread that started it. */
-pid_t helper_sponsor(void);
+pid_t helper_parent(void);
 
 /* Also ends when a traced thread stops. If the program has ended, so does the helper. */
 void helper_sleep(uint64_t most_ns);

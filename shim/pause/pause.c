@@ -97,12 +97,12 @@ static bool is_alive(pid_t tid)
 
 /*
  * A thread may end after it was listed, and its number go to any new task. A seized task keeps its
- * number, so the answer stays true. After an exec() the sponsor is gone, and so is our program.
+ * number, so the answer stays true. After an exec() the supervisor is gone, and so is our program.
  */
 static bool is_programs_thread(pid_t seized)
 {
     return RAW(SYS_tgkill, helper_program(), seized, 0) != -ESRCH &&
-           RAW(SYS_tgkill, helper_program(), helper_sponsor(), 0) != -ESRCH;
+           RAW(SYS_tgkill, helper_program(), helper_parent(), 0) != -ESRCH;
 }
 
 static bool take_dumping(char *line, void *is_dumping)
@@ -222,10 +222,10 @@ static enum pause_result stop_threads(uint64_t end_ns)
     for (;;) {
         bool found_new = false;
         helper_sleep(0); /* after an exec(), these numbers would be another program's */
-        if (scope != PAUSE_SPONSOR &&
+        if (scope != PAUSE_PARENT &&
             !kernel_folder_numbers(tracing.threads_fd, attach_unless_main, &found_new))
             return PAUSE_REFUSED;
-        attach(scope == PAUSE_SPONSOR ? helper_sponsor() : helper_program(), &found_new);
+        attach(scope == PAUSE_PARENT ? helper_parent() : helper_program(), &found_new);
         const bool have_stopped = !tracing.was_refused && !tracing.must_exit && await_stops(end_ns);
         if (!have_stopped || tracing.was_refused)
             return tracing.was_refused ? PAUSE_REFUSED : PAUSE_TIMED_OUT;
@@ -305,7 +305,7 @@ bool pause_end(void)
     CHECK(count_tracees(TRACEE_STOPPED) == 0);
     if (kept > 0)
         return false;
-    if (tracing.must_exit) /* the watcher starts another helper */
+    if (tracing.must_exit) /* the supervisor starts another helper */
         RAW(SYS_exit_group, 0);
     tracing.state = PAUSE_IDLE;
     helper_allow_stop();

@@ -9,7 +9,7 @@
 enum pause_scope {
     PAUSE_EVERY_THREAD,
     PAUSE_PROGRAM_THREADS, /* ours go on, so that they can catch up */
-    PAUSE_SPONSOR          /* proves that a pause would work, and the program notices nothing */
+    PAUSE_PARENT           /* proves that a pause would work, and the program notices nothing */
 };
 
 enum pause_result {

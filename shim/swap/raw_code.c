@@ -8,9 +8,9 @@
 #include "shim/swap/obstacles.h"
 #include "shim/swap/requests.h"
 #include "shim/swap/shared_state.h"
+#include "shim/swap/supervisor.h"
 #include "shim/swap/swap_in.h"
 #include "shim/swap/swapped.h"
-#include "shim/swap/watcher.h"
 
 /* No library has come since the last scan that was made for them. */
 static atomic_bool pools_know_code;
@@ -88,7 +88,7 @@ static unsigned keep_swap_from_code(void)
         return 0;
     const struct reentry_guard guard = reentry_guard_begin();
     /* The helper may be able to read what this thread could not, and find it harmless. */
-    if (!(code_scan_dangers() & RAW_ANY_DISCARDS) && watcher_has_helper())
+    if (!(code_scan_dangers() & RAW_ANY_DISCARDS) && supervisor_has_helper())
         swap_tidy();
     reentry_guard_end(guard);
     const unsigned dangers = code_scan_dangers() & RAW_ANY_DISCARDS;

@@ -11,7 +11,8 @@ bool raw_code_allows_pool(void);
  * fails. */
 void raw_code_on_end_of_pools(bool (*run)(bool may_discard));
 
-/* For the watcher, before it starts a helper. Notes the obstacle, if the job needs to know now. */
+/* For the supervisor, before it starts a helper. Notes the obstacle, if the job needs to know now.
+ */
 void raw_code_look(void);
 
 /*

@@ -12,9 +12,9 @@
 #include "shim/swap/obstacles.h"
 #include "shim/swap/shared_state.h"
 #include "shim/swap/stillness.h"
+#include "shim/swap/supervisor.h"
 #include "shim/swap/swapped.h"
 #include "shim/swap/thaw.h"
-#include "shim/swap/watcher.h"
 
 #define LIFE_CHECK_NS (20 * MILLISECOND_NS)
 /* The kernel reads no more than a device's read-ahead for one piece of advice. */
@@ -60,7 +60,7 @@ void swap_expect_strided_fill(const void *start)
 static bool restore(uintptr_t start, uintptr_t end)
 {
     if (helper_pid() == 0)
-        watcher_engage();
+        supervisor_engage();
     while (atomic_exchange(&swap_state.is_restoring, true))
         futex_wait(&swap_state.answered, swap_state.answered, MILLISECOND_NS);
     swap_state.all_is_restored = false;
@@ -88,8 +88,8 @@ bool swap_end_before_discards(enum pause_obstacle obstacle)
 {
     const struct reentry_guard guard = reentry_guard_begin();
     const bool may_wait = !guard.nested && !has_withdrawn();
-    if (may_wait && anything_may_be_swapped() && watcher_has_helper())
-        watcher_prepare_end_of_swap();
+    if (may_wait && anything_may_be_swapped() && supervisor_has_helper())
+        supervisor_prepare_end_of_swap();
     obstacle_note(obstacle);
     const bool is_safe = !may_wait || !anything_may_be_swapped() || swap_restore_all() ||
                          (helper_pid() == 0 && thaw_all());

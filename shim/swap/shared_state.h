@@ -1,4 +1,4 @@
-/* What the watcher, the program's threads and the helper share. */
+/* What the supervisor, the program's threads and the helper share. */
 #ifndef SPILLWAY_SWAP_SHARED_STATE_H
 #define SPILLWAY_SWAP_SHARED_STATE_H
 
@@ -9,7 +9,7 @@
 
 #include <stdatomic.h>
 
-/* A new helper tries a pause. It may ask the watcher for leave to trace, and then try again. */
+/* A new helper tries a pause. It may ask the supervisor for leave to trace, and then try again. */
 enum proof { PROOF_PENDING, PROOF_WANTS_LEAVE, PROOF_DONE };
 
 /* The file of a frozen pool, which a thread offers to the helper. */
@@ -22,7 +22,7 @@ struct bequest {
 };
 
 struct swap_state {
-    /* From the watcher. */
+    /* From the supervisor. */
     const char *_Atomic folders[FOLDERS_MOST];        /* in order of preference, up to a NULL */
     _Atomic uint64_t folder_most_bytes[FOLDERS_MOST]; /* that our file there may hold */
     _Atomic uint64_t disk_most_bytes;                 /* that all our files may */

@@ -4,7 +4,7 @@
 
 #include "shim/swap/shared_state.h"
 
-/* For the watcher. After the first time, it does nothing while another thread reserves space. */
+/* For the supervisor. After the first time, it does nothing while another thread reserves space. */
 void swap_disks_refresh(void);
 
 /* These two are called under disks_lock(), and wait for the helper to make a pause. */

@@ -16,11 +16,11 @@
 #include "shim/swap/read_size.h"
 #include "shim/swap/shared_state.h"
 #include "shim/swap/stillness.h"
+#include "shim/swap/supervisor.h"
 #include "shim/swap/swap_files.h"
 #include "shim/swap/swap_in.h"
 #include "shim/swap/swap_out.h"
 #include "shim/swap/uses.h"
-#include "shim/swap/watcher.h"
 #include "shim/swap/write_gate.h"
 
 #define STOP_NS (250 * MILLISECOND_NS) /* that a thread may take to stop */
@@ -369,9 +369,9 @@ static uint64_t look(void)
                      swapper.meter.growth_bytes_per_ms));
 }
 
-static bool can_pause_sponsor(void)
+static bool can_pause_parent(void)
 {
-    const enum pause_result result = pause_begin(PAUSE_SPONSOR, RETRY_NS);
+    const enum pause_result result = pause_begin(PAUSE_PARENT, RETRY_NS);
     pause_end();
     return result == PAUSE_HOLDS;
 }
@@ -384,11 +384,11 @@ static enum pause_obstacle prepare(void)
     if (!meter_prepare(&swapper.meter, &swapper.survey, pager) || !pause_prepare() ||
         !survey_prepare(swapper.policy.unit_bytes))
         return OBSTACLE_PROC;
-    if (!can_pause_sponsor()) {
+    if (!can_pause_parent()) {
         futex_set(&swap_state.proof, PROOF_WANTS_LEAVE);
         while (swap_state.proof == PROOF_WANTS_LEAVE)
             futex_wait(&swap_state.proof, PROOF_WANTS_LEAVE, RETRY_NS);
-        if (!can_pause_sponsor())
+        if (!can_pause_parent())
             return OBSTACLE_PTRACE;
     }
     write_gate_prepare();
@@ -425,7 +425,7 @@ void swapper_run(void)
         if (could_swap && !is_lasting(swap_state.obstacle) && obstacle_noted() != OBSTACLE_NONE)
             take_survey();
         if (could_swap && is_lasting(swap_state.obstacle))
-            watcher_wake();
+            supervisor_wake();
         helper_sleep(pause_end() ? wait_ns : min_u64(wait_ns, MILLISECOND_NS));
     }
     while (!pause_end())

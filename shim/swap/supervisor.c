@@ -1,4 +1,4 @@
-#include "shim/swap/watcher.h"
+#include "shim/swap/supervisor.h"
 
 #include "config/settings.h"
 #include "shim/budget/budget.h"
@@ -10,9 +10,9 @@
 #include "shim/os/raw.h"
 #include "shim/os/service.h"
 #include "shim/pause/helper.h"
+#include "shim/swap/helper_life.h"
 #include "shim/swap/obstacles.h"
 #include "shim/swap/shared_state.h"
-#include "shim/swap/sponsor.h"
 #include "shim/swap/swap_disks.h"
 #include "shim/swap/swapped.h"
 #include "shim/swap/uses.h"
@@ -28,7 +28,7 @@
 
 enum stage { STAGE_UNSTARTED, STAGE_WAITING, STAGE_ENGAGED };
 
-static void run_watcher(void);
+static void run_supervisor(void);
 
 struct swap_state swap_state;
 
@@ -41,11 +41,12 @@ static struct {
     atomic_bool keeps_helper;
     futex rounds;
     bool could_swap;
-    struct watcher_hooks hooks;
+    struct supervisor_hooks hooks;
     bool resumes;         /* in a forked child */
     uint64_t limit_bytes; /* as known before main */
     pid_t process;
-} watcher = {.service = {.name = "spillway-watch", .run = run_watcher}, .limit_bytes = UNBOUNDED};
+} supervisor = {.service = {.name = "spillway-watch", .run = run_supervisor},
+                .limit_bytes = UNBOUNDED};
 
 static bool is_allowed(void)
 {
@@ -91,8 +92,8 @@ struct waiting {
 static uint64_t time_to_spare_ns(const struct waiting *waiting)
 {
     const uint64_t peak_bytes = peak_rss_bytes();
-    uint64_t capacity_bytes = min_u64(watcher.limit_bytes, GIB);
-    if (watcher.is_wanted)
+    uint64_t capacity_bytes = min_u64(supervisor.limit_bytes, GIB);
+    if (supervisor.is_wanted)
         return 0;
     /* Most processes are small, or call exec() soon after fork(). */
     const bool is_young = clock_now_ns() < waiting->started_ns + ROUND_NS &&
@@ -111,7 +112,7 @@ static uint64_t time_to_spare_ns(const struct waiting *waiting)
 /* What was swapped may have to come back, even after an obstacle. */
 static bool must_keep_helper(void)
 {
-    return watcher.keeps_helper || anything_may_be_swapped();
+    return supervisor.keeps_helper || anything_may_be_swapped();
 }
 
 /* Returns how long the next round can wait. */
@@ -119,34 +120,34 @@ static uint64_t run_round(void)
 {
     budget_refresh();
     swap_disks_refresh();
-    const enum pause_obstacle obstacle = sponsor_keep_helper(must_keep_helper());
-    if (is_lasting(obstacle) && watcher.could_swap)
-        watcher.hooks.on_end_of_swap();
-    watcher.could_swap = !is_lasting(obstacle);
-    if (watcher.could_swap && watcher.hooks.in_each_round)
-        watcher.hooks.in_each_round();
+    const enum pause_obstacle obstacle = helper_ensure(must_keep_helper());
+    if (is_lasting(obstacle) && supervisor.could_swap)
+        supervisor.hooks.on_end_of_swap();
+    supervisor.could_swap = !is_lasting(obstacle);
+    if (supervisor.could_swap && supervisor.hooks.in_each_round)
+        supervisor.hooks.in_each_round();
     if (is_lasting(obstacle)) {
-        sponsor_end_swap(obstacle, must_keep_helper());
+        helper_end_swap(obstacle, must_keep_helper());
         swap_footing_set(&(struct swap_footing){0});
         if (!swap_state.was_needed && rss_bytes() > swap_resident_bytes(budget_capacity()))
             swap_state.was_needed = true;
     }
     uint32_t waiting = STAGE_WAITING;
-    if (atomic_compare_exchange_strong(&watcher.stage, &waiting, STAGE_ENGAGED))
-        futex_set(&watcher.stage, STAGE_ENGAGED);
-    futex_set(&watcher.rounds, watcher.rounds + 1);
+    if (atomic_compare_exchange_strong(&supervisor.stage, &waiting, STAGE_ENGAGED))
+        futex_set(&supervisor.stage, STAGE_ENGAGED);
+    futex_set(&supervisor.rounds, supervisor.rounds + 1);
     report(obstacle);
     record_watch_for_thrashing();
     return is_lasting(obstacle) ? LIFE_CHECK_NS : ROUND_NS;
 }
 
 /* The helper dies with this thread, so it is ended in good order first. */
-static void run_watcher(void)
+static void run_supervisor(void)
 {
     const struct waiting waiting = {clock_now_ns(), peak_rss_bytes()};
     for (uint64_t check_ns = waiting.started_ns + LIFE_CHECK_NS;
-         !watcher.must_end && !service_must_leave();) {
-        uint64_t wait_ns = watcher.stage == STAGE_WAITING ? time_to_spare_ns(&waiting) : 0;
+         !supervisor.must_end && !service_must_leave();) {
+        uint64_t wait_ns = supervisor.stage == STAGE_WAITING ? time_to_spare_ns(&waiting) : 0;
         if (wait_ns == 0)
             wait_ns = run_round();
         if (clock_now_ns() > check_ns) {
@@ -154,16 +155,16 @@ static void run_watcher(void)
                 break;
             check_ns = clock_now_ns() + LIFE_CHECK_NS;
         }
-        service_sleep(&watcher.service, wait_ns);
+        service_sleep(&supervisor.service, wait_ns);
     }
-    sponsor_dismiss_helper();
+    helper_dismiss();
     swap_footing_set(&(struct swap_footing){0});
-    if (watcher.stage == STAGE_ENGAGED)
+    if (supervisor.stage == STAGE_ENGAGED)
         report(swap_state.obstacle);
     /* If it comes back, it goes on where it was. */
-    watcher.is_wanted = watcher.is_wanted || watcher.stage == STAGE_ENGAGED;
-    watcher.waits_until_ns = 0;
-    futex_set(&watcher.stage, STAGE_WAITING);
+    supervisor.is_wanted = supervisor.is_wanted || supervisor.stage == STAGE_ENGAGED;
+    supervisor.waits_until_ns = 0;
+    futex_set(&supervisor.stage, STAGE_WAITING);
 }
 
 /* False if the thread is not running. */
@@ -172,94 +173,95 @@ static bool start_thread(void)
     if (!is_allowed())
         return false;
     uint32_t unstarted = STAGE_UNSTARTED;
-    if (atomic_compare_exchange_strong(&watcher.stage, &unstarted, STAGE_WAITING)) {
-        watcher.process = (pid_t)RAW(SYS_getpid);
-        watcher.must_end = false;
+    if (atomic_compare_exchange_strong(&supervisor.stage, &unstarted, STAGE_WAITING)) {
+        supervisor.process = (pid_t)RAW(SYS_getpid);
+        supervisor.must_end = false;
     }
-    return service_start(&watcher.service);
+    return service_start(&supervisor.service);
 }
 
-void watcher_start(void)
+void supervisor_start(void)
 {
     if (!is_allowed())
         return;
-    watcher.limit_bytes = min_u64(settings()->limit_bytes, settings()->job_limit_bytes);
-    watcher.limit_bytes = min_u64(watcher.limit_bytes, known_limit_of_cgroup());
-    if (watcher.limit_bytes != UNBOUNDED)
+    supervisor.limit_bytes = min_u64(settings()->limit_bytes, settings()->job_limit_bytes);
+    supervisor.limit_bytes = min_u64(supervisor.limit_bytes, known_limit_of_cgroup());
+    if (supervisor.limit_bytes != UNBOUNDED)
         start_thread();
 }
 
-void watcher_note_growth(uint64_t bytes)
+void supervisor_note_growth(uint64_t bytes)
 {
-    if (watcher.stage != STAGE_UNSTARTED)
+    if (supervisor.stage != STAGE_UNSTARTED)
         claim_locks_note_growth(bytes);
 }
 
-void watcher_note_heap(uint64_t granted_bytes)
+void supervisor_note_heap(uint64_t granted_bytes)
 {
-    if (watcher.stage == STAGE_UNSTARTED &&
+    if (supervisor.stage == STAGE_UNSTARTED &&
         granted_bytes >= min_u64(LEAST_WATCHED_HEAP_BYTES, budget_capacity().bytes / 8))
         start_thread();
 }
 
 static bool await_helper(void)
 {
-    if (!start_thread() || watcher.stage != STAGE_WAITING || watcher.process != RAW(SYS_getpid))
+    if (!start_thread() || supervisor.stage != STAGE_WAITING ||
+        supervisor.process != RAW(SYS_getpid))
         return false;
-    /* If this thread holds a lock that the watcher needs, only the first allocation waits. */
-    atomic_compare_exchange_strong(&watcher.waits_until_ns, &(uint64_t){0},
+    /* If this thread holds a lock that the supervisor needs, only the first allocation waits. */
+    atomic_compare_exchange_strong(&supervisor.waits_until_ns, &(uint64_t){0},
                                    clock_now_ns() + ENGAGING_NS);
-    watcher.is_wanted = true;
-    service_wake(&watcher.service);
-    while (watcher.stage == STAGE_WAITING && clock_now_ns() < watcher.waits_until_ns)
-        futex_wait(&watcher.stage, STAGE_WAITING, ROUND_NS);
+    supervisor.is_wanted = true;
+    service_wake(&supervisor.service);
+    while (supervisor.stage == STAGE_WAITING && clock_now_ns() < supervisor.waits_until_ns)
+        futex_wait(&supervisor.stage, STAGE_WAITING, ROUND_NS);
     return swap_footing().can_swap;
 }
 
-bool watcher_has_helper(void)
+bool supervisor_has_helper(void)
 {
     return await_helper() || helper_pid() != 0;
 }
 
 /* A round that is under way may have missed the wish, so it waits for the second. */
-void watcher_keep_helper(void)
+void supervisor_keep_helper(void)
 {
-    if (atomic_exchange(&watcher.keeps_helper, true) || watcher_has_helper())
+    if (atomic_exchange(&supervisor.keeps_helper, true) || supervisor_has_helper())
         return;
-    const uint32_t first = watcher.rounds;
+    const uint32_t first = supervisor.rounds;
     const uint64_t end_ns = clock_now_ns() + ENGAGING_NS;
     for (uint32_t rounds = first;
-         rounds - first < 2 && service_is_running(&watcher.service) && clock_now_ns() < end_ns;
-         rounds = watcher.rounds) {
-        watcher_wake();
-        futex_wait(&watcher.rounds, rounds, ROUND_NS);
+         rounds - first < 2 && service_is_running(&supervisor.service) && clock_now_ns() < end_ns;
+         rounds = supervisor.rounds) {
+        supervisor_wake();
+        futex_wait(&supervisor.rounds, rounds, ROUND_NS);
     }
 }
 
-void watcher_set_hooks(struct watcher_hooks hooks)
+void supervisor_set_hooks(struct supervisor_hooks hooks)
 {
-    watcher.hooks = hooks;
+    supervisor.hooks = hooks;
 }
 
-void watcher_prepare_end_of_swap(void)
+void supervisor_prepare_end_of_swap(void)
 {
     if (swap_footing().can_swap)
-        watcher.hooks.on_end_of_swap();
+        supervisor.hooks.on_end_of_swap();
 }
 
-void watcher_wake(void)
+void supervisor_wake(void)
 {
-    service_wake(&watcher.service);
+    service_wake(&supervisor.service);
 }
 
 static enum pause_obstacle obstacle_now(void)
 {
     if (!is_allowed())
         return OBSTACLE_OPTION;
-    return service_is_running(&watcher.service) ? swap_state.obstacle : OBSTACLE_NO_HELPER;
+    return service_is_running(&supervisor.service) ? swap_state.obstacle : OBSTACLE_NO_HELPER;
 }
 
-bool watcher_engage(void)
+bool supervisor_engage(void)
 {
     swap_state.was_needed = true;
     if (await_helper())
@@ -269,31 +271,31 @@ bool watcher_engage(void)
     return false;
 }
 
-void watcher_finish(void)
+void supervisor_finish(void)
 {
-    watcher.must_end = true;
+    supervisor.must_end = true;
     if (swap_state.proof != PROOF_DONE && swap_state.obstacle == OBSTACLE_NONE)
         return;
     helper_stop();
     report(swap_state.obstacle);
 }
 
-void watcher_after_fork_in_child(void)
+void supervisor_after_fork_in_child(void)
 {
-    watcher.resumes = watcher.stage != STAGE_UNSTARTED;
-    watcher.stage = STAGE_UNSTARTED;
-    watcher.is_wanted = watcher.keeps_helper = false;
-    watcher.waits_until_ns = 0;
+    supervisor.resumes = supervisor.stage != STAGE_UNSTARTED;
+    supervisor.stage = STAGE_UNSTARTED;
+    supervisor.is_wanted = supervisor.keeps_helper = false;
+    supervisor.waits_until_ns = 0;
     swap_state = (struct swap_state){0};
     swap_footing_set(&(struct swap_footing){0});
     swap_disks_after_fork_in_child();
-    sponsor_after_fork_in_child();
+    helper_life_after_fork_in_child();
     swapped_after_fork_in_child();
     swap_uses_after_fork_in_child();
 }
 
-void watcher_resume_after_fork(void)
+void supervisor_resume_after_fork(void)
 {
-    if (watcher.resumes)
+    if (supervisor.resumes)
         start_thread();
 }

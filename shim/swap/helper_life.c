@@ -1,4 +1,4 @@
-#include "shim/swap/sponsor.h"
+#include "shim/swap/helper_life.h"
 
 #include "shim/os/raw.h"
 #include "shim/os/sandbox.h"
@@ -27,7 +27,7 @@ static struct credentials credentials_now(void)
     return now;
 }
 
-void sponsor_note_tracer(void)
+void helper_note_other_tracer(void)
 {
     has_own_tracer = true;
 }
@@ -56,7 +56,7 @@ static enum pause_obstacle start_helper(void)
     return swap_state.obstacle;
 }
 
-enum pause_obstacle sponsor_keep_helper(bool for_stillness)
+enum pause_obstacle helper_ensure(bool for_stillness)
 {
     const struct credentials now = credentials_now();
     /* A helper must not keep the rights that the program has given up. */
@@ -77,7 +77,7 @@ enum pause_obstacle sponsor_keep_helper(bool for_stillness)
                : obstacle;
 }
 
-void sponsor_end_swap(enum pause_obstacle obstacle, bool keeps_helper)
+void helper_end_swap(enum pause_obstacle obstacle, bool keeps_helper)
 {
     swap_state.obstacle = obstacle;
     if (keeps_helper && can_stop_threads_despite(obstacle))
@@ -86,13 +86,13 @@ void sponsor_end_swap(enum pause_obstacle obstacle, bool keeps_helper)
     helper_stop();
 }
 
-void sponsor_dismiss_helper(void)
+void helper_dismiss(void)
 {
     helper_stop();
     was_proven = was_proven && is_lasting(swap_state.obstacle);
 }
 
-void sponsor_after_fork_in_child(void)
+void helper_life_after_fork_in_child(void)
 {
     was_proven = false;
     has_own_tracer = false;

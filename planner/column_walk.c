@@ -61,7 +61,7 @@ static void judge(struct column_walk *walk, const struct page_set *mapped,
         return;
     }
     if (faulted_runs < PATTERN_RUNS) {
-        /* A stray page ends a walk, unless it is that of a column which enters the chunk. */
+        /* An odd page ends a walk, unless it is that of a column which enters the chunk. */
         if (faulted_runs > 0 && seen == WALK_NONE && runs > walk->columns + 1)
             walk->direction = WALK_NONE;
         return;

@@ -35,7 +35,7 @@ static uint64_t expected_backlog_bytes(struct eviction_policy *policy,
 }
 
 /* What the program has mapped since the last round, leaving out what calls pinned or unpinned. */
-static uint64_t leap_bytes(const struct rss_parts *last, const struct rss_parts *rss)
+static uint64_t growth_bytes(const struct rss_parts *last, const struct rss_parts *rss)
 {
     return min_u64(
         sub_u64(rss->spill_bytes, last->spill_bytes),
@@ -64,13 +64,14 @@ static uint64_t mappable_bytes(struct eviction_policy *policy, const struct resi
     /* A walk along many columns needs the room more, as do pages that have come straight back. */
     if (seen->ahead_bytes > 0 || cache->policy.thrashed_bytes != policy->last_thrashed_bytes)
         policy->backlog_room_bytes = seen->backlog_bytes;
-    policy->leap_room_bytes = max_u64(sub_u64(policy->leap_room_bytes, evicted_bytes / SMALL_PART),
-                                      leap_bytes(&policy->last_rss, &seen->rss));
+    policy->growth_room_bytes =
+        max_u64(sub_u64(policy->growth_room_bytes, evicted_bytes / SMALL_PART),
+                growth_bytes(&policy->last_rss, &seen->rss));
     if (seen->spilled_bytes <= seen->allowed_bytes)
         return seen->allowed_bytes;
     /* Under a soft limit the brake bounds the backlog, so it needs no room in advance. */
     const uint64_t moving_bytes = sub_u64(
-        max_u64(seen->window.is_soft ? 0 : policy->backlog_room_bytes, policy->leap_room_bytes),
+        max_u64(seen->window.is_soft ? 0 : policy->backlog_room_bytes, policy->growth_room_bytes),
         seen->window.margin_bytes / 2);
     const uint64_t cached_bytes =
         min_u64(seen->probation_bytes + seen->backlog_bytes,
@@ -92,7 +93,7 @@ static uint64_t least_bytes(struct eviction_policy *policy, const struct residen
     policy->has_loop =
         was_in_call && policy->is_in_call &&
         (policy->has_loop || cache->policy.thrashed_bytes != policy->last_thrashed_bytes ||
-         leap_bytes(&policy->last_rss, &seen->rss) > 0);
+         growth_bytes(&policy->last_rss, &seen->rss) > 0);
     return policy->is_in_call && !policy->has_loop ? 0 : LEAST_WINDOW_BYTES;
 }
 

@@ -17,7 +17,7 @@ struct eviction_policy {
     bool is_in_call;
     bool has_loop;               /* pages have arrived while that blocked call ran */
     uint64_t backlog_room_bytes; /* the largest backlog of late */
-    uint64_t leap_room_bytes; /* the most that the program has lately mapped between two rounds */
+    uint64_t growth_room_bytes; /* the most that the program has lately mapped between two rounds */
     uint64_t last_evicted_bytes; /* the cache's count, a round ago */
     uint64_t last_active_ns;     /* when pages last arrived, or no blocked call ran */
 };

@@ -25,7 +25,7 @@
 #define SMALL_REGIONS_PER_POOL 16384
 
 /* A frozen region was freed, and its file may still hold the space. */
-static atomic_bool has_frozen_waste;
+static atomic_bool has_freed_frozen_regions;
 
 void regions_release_unused(void)
 {
@@ -144,11 +144,11 @@ static const char *refusal_of(int error)
 static struct disk_search survey_for(uint64_t bytes)
 {
     const struct disk_search search = disks_survey();
-    if ((spares_bytes() == 0 && !has_frozen_waste) ||
+    if ((spares_bytes() == 0 && !has_freed_frozen_regions) ||
         disks_all_have_room(&search, round_up(bytes, CHUNK_BYTES)))
         return search;
     spares_release_all();
-    if (atomic_exchange(&has_frozen_waste, false))
+    if (atomic_exchange(&has_freed_frozen_regions, false))
         swap_disks_reclaim();
     return disks_survey();
 }
@@ -290,7 +290,7 @@ void region_give_back(const struct region *region)
         else
             pages_unmap(region->start, region->bytes);
         record_frozen(-(int64_t)region->bytes);
-        has_frozen_waste = true;
+        has_freed_frozen_regions = true;
     }
     const bool has_emptied = pool && is_empty(pool);
     pool_gate_leave(VISIT_BRIEF);

@@ -1,7 +1,7 @@
 #include "shim/alloc/trial.h"
 
 #include "shim/alloc/overlay.h"
-#include "shim/budget/swap_footing.h"
+#include "shim/budget/swap_summary.h"
 #include "shim/os/addresses.h"
 #include "shim/os/clock.h"
 #include "shim/os/kernel_file.h"
@@ -56,7 +56,7 @@ bool trial_suits(uint64_t bytes)
         has_place = has_place || trial->bytes == 0;
         all_bytes = add_u64(all_bytes, trial->bytes);
     }
-    return has_place && swap_footing().can_swap && !capacity.is_enforced &&
+    return has_place && swap_summary().can_swap && !capacity.is_enforced &&
            all_bytes <= swap_disks_most_bytes() && !addresses_are_limited() &&
            !overcommit_is_strict();
 }
@@ -112,7 +112,7 @@ static void convert(const char *block)
 void trials_review(void)
 {
     for (const struct trial *trial = trials; trial < trials + TRIALS_MOST; trial++)
-        if (swap_state.falls_short || swap_footing().swapped_bytes > trial->bytes / PROVING_PART)
+        if (swap_state.falls_short || swap_summary().swapped_bytes > trial->bytes / PROVING_PART)
             convert(trial->start);
 }
 

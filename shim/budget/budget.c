@@ -4,7 +4,7 @@
 #include "planner/check.h"
 #include "planner/paging.h"
 #include "shim/budget/reading.h"
-#include "shim/budget/swap_footing.h"
+#include "shim/budget/swap_summary.h"
 #include "shim/loader/blas_vendors.h"
 #include "shim/os/clock.h"
 #include "shim/os/lock.h"
@@ -152,7 +152,7 @@ static bool refresh(uint64_t asked_bytes)
     lock_take(&lock);
     const uint64_t growth_bytes = add_u64(granted_since(), asked_bytes);
     const bool is_due = reading_is_older_than(READING_LIFE_NS) ||
-                        reading.can_swap != swap_footing().can_swap ||
+                        reading.can_swap != swap_summary().can_swap ||
                         (outgrows_reading(growth_bytes) && !was_claimed(growth_bytes));
     lock_release(&lock);
     if (is_due)
@@ -263,7 +263,7 @@ static struct admission decide(struct heap_request *request)
                                                    own.admitted_bytes + request->growth.bytes,
                                       .disk_bytes = request->growth.disk_bytes,
                                       .has_spilled = spilled_total_bytes() > 0,
-                                      .library_bytes = swap_footing().library_bytes}) &&
+                                      .library_bytes = swap_summary().library_bytes}) &&
             request->growth.bytes <= admission.data_room_bytes;
     request->is_admitted = admission.placement.fits_heap;
     request->is_unclaimed = outgrows_reading(request->growth.bytes) &&
@@ -317,7 +317,7 @@ void budget_spilled(void)
 uint64_t budget_swappable_bytes(void)
 {
     lock_take(&lock);
-    const uint64_t bytes = reading.claim.swappable_bytes + swap_footing().swapped_bytes;
+    const uint64_t bytes = reading.claim.swappable_bytes + swap_summary().swapped_bytes;
     lock_release(&lock);
     return bytes;
 }
@@ -327,7 +327,7 @@ struct budget_inputs budget_inputs_now(uint64_t operand_bytes, uint64_t buffer_b
     lock_take(&lock);
     struct budget_inputs inputs = live_inputs();
     const struct swappable_memory memory = {
-        reading.claim.swappable_bytes + swap_footing().swapped_bytes, operand_bytes, buffer_bytes};
+        reading.claim.swappable_bytes + swap_summary().swapped_bytes, operand_bytes, buffer_bytes};
     if (reading.can_swap)
         budget_inputs_hold(&inputs, swap_held_in_call_bytes(budget_capacity().bytes, memory));
     lock_release(&lock);

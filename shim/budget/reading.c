@@ -1,6 +1,6 @@
 #include "shim/budget/reading.h"
 
-#include "shim/budget/swap_footing.h"
+#include "shim/budget/swap_summary.h"
 #include "shim/os/clock.h"
 
 /* Neighbours are told of a change in our promises once it comes to this. */
@@ -29,7 +29,7 @@ uint64_t own_promised_bytes(const struct own_counts *own)
 /* To neighbours, workspace that is leased but not yet mapped is one more promise. */
 static uint64_t promised_in_claim(const struct own_counts *own)
 {
-    const uint64_t heap_bytes = swap_footing().can_swap ? 0 : own_promised_bytes(own);
+    const uint64_t heap_bytes = swap_summary().can_swap ? 0 : own_promised_bytes(own);
     return heap_bytes + sub_u64(own->long_leased_bytes, told_workspace_bytes);
 }
 
@@ -91,7 +91,7 @@ void reading_take(const struct own_counts *own, struct reading *reading)
     const struct snapshot *snapshot = &reading->snapshot;
     struct claim claim = {.workspace_bytes = min_u64(workspace_before, own->workspace_bytes),
                           .spilled_bytes = spilled_total_bytes()};
-    const struct swap_footing swap = swap_footing();
+    const struct swap_summary swap = swap_summary();
     reading->can_swap = swap.can_swap && snapshot->rss_anonymous_bytes != UNBOUNDED;
     if (snapshot->rss_bytes == UNBOUNDED) /* all that we know of is what we granted */
         claim.held_bytes = reading->heap.granted_bytes - reading->heap.promised_bytes;

@@ -107,7 +107,7 @@ static long install_filter(const struct asked_call *call, bool is_strict)
     if (terms.forbidden && fork_is_own_process())
         prepare_for(terms);
     if (terms.forbidden && terms.may_exec)
-        sandbox_bequeath(terms.forbidden);
+        sandbox_pass_on(terms.forbidden);
     reentry_guard_end(guard);
     return make(call);
 }

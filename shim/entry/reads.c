@@ -2,7 +2,7 @@
 #undef _FORTIFY_SOURCE /* it would define these names inline */
 
 #include "shim/alloc/trial.h"
-#include "shim/budget/swap_footing.h"
+#include "shim/budget/swap_summary.h"
 #include "shim/entry/exported.h"
 #include "shim/entry/next.h"
 #include "shim/entry/thread_count.h"
@@ -29,7 +29,7 @@ static uint64_t most_bytes_from(int fd)
 
 static inline bool may_need_room(uint64_t bytes)
 {
-    return bytes >= LEAST_ROOM_REQUEST_BYTES && swap_footing().can_swap;
+    return bytes >= LEAST_ROOM_REQUEST_BYTES && swap_summary().can_swap;
 }
 
 static inline void make_room(int fd, void *into, uint64_t bytes)

@@ -70,7 +70,7 @@ bool shim_ready(void)
     tuning_load();
     dispatch_start();
     register_fork_handlers();
-    governor_set_chore(regions_release_unused);
+    governor_set_periodic_task(regions_release_unused);
     supervisor_set_hooks(
         (struct supervisor_hooks){.in_each_round = trials_review, .on_end_of_swap = overlays_make});
     swapper_watch_pager((struct pager_counters){&pager.probation.bytes, &pager.backlog.bytes,

@@ -38,7 +38,7 @@ SECTIONS {
         *freeze.o(.text.freeze_end .text.freeze_pools_and_lock_disks)
         *glibc.o(.text.is_glibc .text.is_part_of_glibc)
         *governor.o(.text.governor_after_fork_in_child .text.governor_after_fork_in_parent
-            .text.governor_before_fork .text.governor_set_chore .text.governor_wake)
+            .text.governor_before_fork .text.governor_set_periodic_task .text.governor_wake)
         *heap.o(.text.find_real.part.* .text.heap_functions .text.heap_set_kind)
         *helper.o(.text.helper_after_fork_in_child .text.helper_is)
         *image.o(.text.any_reference .text.consider .text.definition_at .text.end_of_definitions
@@ -129,7 +129,7 @@ SECTIONS {
             .text.store_unmap_base .text.text_copy)
         *stub.o(.text.take)
         *swap_disks.o(.text.swap_disks_after_fork_in_child)
-        *swap_footing.o(.text.swap_footing_set)
+        *swap_summary.o(.text.swap_summary_set)
         *swapped.o(.text.busy_begin .text.busy_end .text.may_be_swapped
             .text.swapped_after_fork_in_child)
         *swapper.o(.text.swapper_watch_pager)
@@ -227,7 +227,7 @@ SECTIONS {
         *store.o(.bss.last_name.* .bss.lock)
         *stub.o(.bss.taken.*)
         *swap_disks.o(.bss.count .bss.disks)
-        *swap_footing.o(.data.known)
+        *swap_summary.o(.data.known)
         *swapped.o(.bss.file_count .bss.unmarked_wrappers)
         *swapper.o(.bss.pager)
         *syscall.o(.bss.kept_address.*)

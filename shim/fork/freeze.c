@@ -3,7 +3,7 @@
 #include "shim/alloc/ceding.h"
 #include "shim/alloc/regions.h"
 #include "shim/alloc/reservations.h"
-#include "shim/budget/swap_footing.h"
+#include "shim/budget/swap_summary.h"
 #include "shim/fork/futex_waiters.h"
 #include "shim/fork/private_mapping.h"
 #include "shim/os/reentry_guard.h"
@@ -28,7 +28,7 @@ enum { MOST_FROZEN_FILES = SWAP_FILES_MOST / 4 * 3 };
 
 struct frozen_file {
     struct spill_file file;
-    struct bequest bequest;
+    struct handover handover;
     uintptr_t base;
 };
 
@@ -89,9 +89,9 @@ static bool freeze(struct pool *pool, struct frozen_file *frozen)
 static void settle(struct frozen_file *frozen)
 {
     spill_file_flush(&frozen->file);
-    swap_disks_bequeath(&frozen->bequest);
-    if (!swap_footing().can_swap || helper_pid() == 0) {
-        futex_waiters_wake(&frozen->file, frozen->base, frozen->bequest.end);
+    swap_disks_hand_over(&frozen->handover);
+    if (!swap_summary().can_swap || helper_pid() == 0) {
+        futex_waiters_wake(&frozen->file, frozen->base, frozen->handover.end);
         MESSAGE_ONCE("spilled memory is now mapped privately, since nothing else would be safe "
                      "from a fork or a raw call. With no pause, what the program writes to it "
                      "stays in memory.");
@@ -121,7 +121,7 @@ void freeze_pools_and_lock_disks(void)
     if (spilled_total_bytes() == 0) /* without the lock, a block could spill just after the test */
         return;
     disks_unlock();
-    const bool is_closed = swap_footing().can_swap && !data_is_limited() && can_still_swap() &&
+    const bool is_closed = swap_summary().can_swap && !data_is_limited() && can_still_swap() &&
                            pool_gate_close(VISIT_BRIEF);
     disks_lock();
     if (is_closed)

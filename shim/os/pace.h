@@ -1,4 +1,4 @@
-/* Spaces out a chore so that it takes only a set part of the time, however long it runs. */
+/* Spaces out a periodic task so that it takes only a set part of the time, however long it runs. */
 #ifndef SPILLWAY_OS_PACE_H
 #define SPILLWAY_OS_PACE_H
 
@@ -20,12 +20,12 @@ static inline uint64_t pace_work_ns(const struct pace *pace)
     return (uint64_t)now.tv_sec * SECOND_NS + (uint64_t)now.tv_nsec;
 }
 
-static inline void pace_run(struct pace *pace, void (*chore)(void))
+static inline void pace_run(struct pace *pace, void (*task)(void))
 {
     if (clock_now_ns() < pace->next_ns)
         return;
     const uint64_t before_ns = pace_work_ns(pace);
-    chore();
+    task();
     pace->next_ns = clock_now_ns() + pace->least_rest_ns +
                     (pace_work_ns(pace) - before_ns) * pace->rest_per_work;
 }

@@ -32,7 +32,7 @@ static unsigned purposes_in(uint64_t value)
     return (value & ~(uint64_t)EVERY_PURPOSE) == MARK ? value & EVERY_PURPOSE : 0;
 }
 
-void sandbox_bequeath(unsigned purposes)
+void sandbox_pass_on(unsigned purposes)
 {
     const struct rlimit64 old = carrier();
     const struct rlimit64 marked = {MARK | purposes_in(old.rlim_cur) | purposes, old.rlim_max};

@@ -42,7 +42,7 @@ static inline bool has_withdrawn(void)
 void sandbox_forbid(unsigned purposes);
 
 /* Before a filter goes in that lets the program start others. They learn what it forbids. */
-void sandbox_bequeath(unsigned purposes);
+void sandbox_pass_on(unsigned purposes);
 
 /* Before our first system call. Returns has_withdrawn(), which a sanitizer also makes true. */
 bool sandbox_inherit(void);

@@ -125,10 +125,10 @@ void evict_all_but(struct chunk *chunk, struct page_set needed)
         return;
     }
     /* If the program has touched pages outside the band, we don't know which. */
-    const bool has_strays =
+    const bool has_outside_pages =
         chunk->range.bytes > (size_t)page_set_count(&chunk->walk.mapped) * page_bytes();
     const struct page_set leaving =
-        page_set_without(has_strays ? all_pages() : chunk->walk.mapped, staying);
+        page_set_without(has_outside_pages ? all_pages() : chunk->walk.mapped, staying);
     const uint32_t leaving_bytes = chunk->range.bytes - bytes;
     prefetch_reset(chunk, (struct column_walk){.mapped = staying, .direction = WALK_FORWARD});
     residency_trim(&pager.cache, &chunk->range, bytes);

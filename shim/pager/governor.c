@@ -17,11 +17,11 @@
 
 #include <string.h>
 
-#define CHORES_PER_THOROUGH_CHECK 20
+#define CHECKS_PER_THOROUGH_CHECK 20
 
-void governor_set_chore(void (*run)(void))
+void governor_set_periodic_task(void (*run)(void))
 {
-    pager.chore = run;
+    pager.periodic_task = run;
 }
 
 static bool goes_on(void)
@@ -98,28 +98,28 @@ static void within_gate(void (*run)(void))
 static void check_writes(void)
 {
     static uint64_t checks;
-    pools_check_writes(++checks % CHORES_PER_THOROUGH_CHECK == 0);
+    pools_check_writes(++checks % CHECKS_PER_THOROUGH_CHECK == 0);
 }
 
 static void run_cleaner(void)
 {
-    for (uint64_t chores_ns = 0; goes_on();) {
+    for (uint64_t tasks_ns = 0; goes_on();) {
         pool_gate_enter(VISIT_BRIEF);
         const bool has_cleaned = eviction_clean();
         pool_gate_leave(VISIT_BRIEF);
         if (!has_cleaned)
             service_sleep(&pager.cleaner, spilled_total_bytes() > 0 ? MOMENT_NS : RECENT_NS);
-        if (clock_now_ns() < chores_ns || spilled_total_bytes() == 0)
+        if (clock_now_ns() < tasks_ns || spilled_total_bytes() == 0)
             continue;
         budget_refresh();
-        if (pager.chore)
-            pager.chore();
+        if (pager.periodic_task)
+            pager.periodic_task();
         within_gate(check_writes);
         dma_look_now_and_then();
         record_watch_for_thrashing();
         if (atomic_exchange(&pager.has_evicted, false))
             within_gate(eviction_tidy);
-        chores_ns = clock_now_ns() + MOMENT_NS;
+        tasks_ns = clock_now_ns() + MOMENT_NS;
     }
 }
 

@@ -10,7 +10,7 @@
 #include "shim/spill/pool.h"
 
 /* Has the writing thread call `run` some twenty times a second. Call it before anything spills. */
-void governor_set_chore(void (*run)(void));
+void governor_set_periodic_task(void (*run)(void));
 
 /* Starts the threads if anything is spilled, or has them look again. Never under a lock. */
 void governor_wake(void);

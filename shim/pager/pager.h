@@ -66,7 +66,7 @@ struct pager {
     struct service cleaner;
     struct service reader;
     pthread_once_t workers_made;
-    void (*chore)(void);
+    void (*periodic_task)(void);
 
     /* What the threads tell each other. */
     _Atomic uint64_t cleaned_bytes;  /* all that ever left the backlog */

@@ -5,7 +5,7 @@
 #include "shim/budget/budget.h"
 #include "shim/budget/leases.h"
 #include "shim/budget/spilled.h"
-#include "shim/budget/swap_footing.h"
+#include "shim/budget/swap_summary.h"
 #include "shim/os/raw.h"
 
 #include <fcntl.h>
@@ -38,8 +38,8 @@ uint64_t meter_own_bytes(const struct meter *meter, struct resident rss)
 static uint64_t promised_to_calls(const struct bounds *bounds, uint64_t workspace_bytes)
 {
     const uint64_t leased_bytes = leased_swappable_bytes();
-    const struct swap_footing footing = swap_footing();
-    const uint64_t beside_bytes = footing.fixed_anonymous_bytes + footing.fixed_file_bytes +
+    const struct swap_summary summary = swap_summary();
+    const uint64_t beside_bytes = summary.fixed_anonymous_bytes + summary.fixed_file_bytes +
                                   workspace_bytes + swap_floor_bytes(bounds->capacity_bytes);
     return leased_bytes > 0 ? min_u64(leased_bytes + beside_bytes, bounds->trigger_bytes) : 0;
 }

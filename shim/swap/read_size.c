@@ -27,14 +27,14 @@ void read_size_note_use(uint64_t bytes)
     chooser.used_bytes += bytes;
 }
 
-static bool can_waste_much(const struct survey *survey, uint64_t capacity_bytes)
+static bool has_much_on_disk(const struct survey *survey, uint64_t capacity_bytes)
 {
     return survey->absent_bytes > capacity_bytes / 2;
 }
 
 bool read_size_is_stale(const struct survey *survey, uint64_t capacity_bytes)
 {
-    if (!chooser.any_is_by_page && !can_waste_much(survey, capacity_bytes))
+    if (!chooser.any_is_by_page && !has_much_on_disk(survey, capacity_bytes))
         return false;
     const uint64_t read_bytes = disk_read_bytes();
     return read_bytes != UNBOUNDED &&
@@ -103,7 +103,7 @@ void read_size_choose(const struct survey *survey, uint64_t unit_bytes, uint64_t
         const bool follows_others =
             candidate->returns.returned_bytes == 0 && all.returned_bytes > 0;
         const bool is_by_page =
-            can_waste_much(survey, capacity_bytes) &&
+            has_much_on_disk(survey, capacity_bytes) &&
             (follows_others ? are_most_by_page && (overflows || candidate->mapping.reads_pages)
                             : wants_pages(candidate, all, capacity_bytes));
         advise(&candidate->mapping, is_by_page, chooser.reading.is_wide && !is_by_page);

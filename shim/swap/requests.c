@@ -1,7 +1,7 @@
 #include "shim/swap/requests.h"
 
 #include "shim/budget/allocation_table.h"
-#include "shim/budget/swap_footing.h"
+#include "shim/budget/swap_summary.h"
 #include "shim/os/message.h"
 #include "shim/os/pages.h"
 #include "shim/os/raw.h"
@@ -34,7 +34,7 @@ static void ask_and_wait(void)
 
 void swap_make_room(void *start, uint64_t bytes)
 {
-    if (!swap_footing().can_swap || stillness_is_ours() || pool_touching(start, bytes) ||
+    if (!swap_summary().can_swap || stillness_is_ours() || pool_touching(start, bytes) ||
         bytes <= swap_state.room_bytes / 2)
         return;
     /* A buffer that is used over and over is resident already. Its middle page stands for it. */
@@ -49,7 +49,7 @@ void swap_make_room(void *start, uint64_t bytes)
 void swap_expect_strided_fill(const void *start)
 {
     struct allocation block;
-    if (!swap_footing().can_swap || !allocation_table_find(start, &block) || block.region.start ||
+    if (!swap_summary().can_swap || !allocation_table_find(start, &block) || block.region.start ||
         block.bytes <= swap_state.room_bytes)
         return;
     const uintptr_t first = round_down((uintptr_t)start, page_bytes());

@@ -32,7 +32,7 @@ bool swap_restore_all(void);
  */
 bool swap_end_before_discards(enum pause_obstacle obstacle);
 
-/* Has the helper adopt any bequest, pause the program, and give free extents back to the disk. */
+/* Has the helper adopt any handover, pause the program, and give free extents back to the disk. */
 void swap_tidy(void);
 
 /* Starts reading the range, if it is swapped. */

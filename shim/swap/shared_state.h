@@ -13,7 +13,7 @@
 enum proof { PROOF_PENDING, PROOF_WANTS_LEAVE, PROOF_DONE };
 
 /* The file of a frozen pool, which a thread offers to the helper. */
-struct bequest {
+struct handover {
     int file; /* its index in the list of swap files */
     struct descriptor descriptor;
     size_t disk;
@@ -35,8 +35,8 @@ struct swap_state {
     _Atomic uintptr_t restore_start;
     _Atomic uintptr_t restore_end; /* the helper clears it once a pause has held */
     atomic_bool wants_tidying;
-    _Atomic pid_t bequeather; /* a thread, which has set the next one; or 0 */
-    struct bequest bequest;
+    _Atomic pid_t handover_thread; /* a thread, which has set the next one; or 0 */
+    struct handover handover;
     futex asked;
 
     /* From the helper. */

@@ -1,7 +1,7 @@
 #include "shim/swap/stillness.h"
 
 #include "planner/check.h"
-#include "shim/budget/swap_footing.h"
+#include "shim/budget/swap_summary.h"
 #include "shim/os/kernel_file.h"
 #include "shim/os/lock.h"
 #include "shim/os/raw.h"

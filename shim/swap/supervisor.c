@@ -3,7 +3,7 @@
 #include "config/settings.h"
 #include "shim/budget/budget.h"
 #include "shim/budget/claim_locks.h"
-#include "shim/budget/swap_footing.h"
+#include "shim/budget/swap_summary.h"
 #include "shim/os/clock.h"
 #include "shim/os/known_limit.h"
 #include "shim/os/message.h"
@@ -128,7 +128,7 @@ static uint64_t run_round(void)
         supervisor.hooks.in_each_round();
     if (is_lasting(obstacle)) {
         helper_end_swap(obstacle, must_keep_helper());
-        swap_footing_set(&(struct swap_footing){0});
+        swap_summary_set(&(struct swap_summary){0});
         if (!swap_state.was_needed && rss_bytes() > swap_resident_bytes(budget_capacity()))
             swap_state.was_needed = true;
     }
@@ -158,7 +158,7 @@ static void run_supervisor(void)
         service_sleep(&supervisor.service, wait_ns);
     }
     helper_dismiss();
-    swap_footing_set(&(struct swap_footing){0});
+    swap_summary_set(&(struct swap_summary){0});
     if (supervisor.stage == STAGE_ENGAGED)
         report(swap_state.obstacle);
     /* If it comes back, it goes on where it was. */
@@ -215,7 +215,7 @@ static bool await_helper(void)
     service_wake(&supervisor.service);
     while (supervisor.stage == STAGE_WAITING && clock_now_ns() < supervisor.waits_until_ns)
         futex_wait(&supervisor.stage, STAGE_WAITING, ROUND_NS);
-    return swap_footing().can_swap;
+    return swap_summary().can_swap;
 }
 
 bool supervisor_has_helper(void)
@@ -245,7 +245,7 @@ void supervisor_set_hooks(struct supervisor_hooks hooks)
 
 void supervisor_prepare_end_of_swap(void)
 {
-    if (swap_footing().can_swap)
+    if (swap_summary().can_swap)
         supervisor.hooks.on_end_of_swap();
 }
 
@@ -266,7 +266,7 @@ bool supervisor_engage(void)
     swap_state.was_needed = true;
     if (await_helper())
         return true;
-    if (!swap_footing().can_swap)
+    if (!swap_summary().can_swap)
         record_pause_obstacle(obstacle_now());
     return false;
 }
@@ -287,7 +287,7 @@ void supervisor_after_fork_in_child(void)
     supervisor.is_wanted = supervisor.keeps_helper = false;
     supervisor.waits_until_ns = 0;
     swap_state = (struct swap_state){0};
-    swap_footing_set(&(struct swap_footing){0});
+    swap_summary_set(&(struct swap_summary){0});
     swap_disks_after_fork_in_child();
     helper_life_after_fork_in_child();
     swapped_after_fork_in_child();

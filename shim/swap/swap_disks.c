@@ -58,16 +58,16 @@ void swap_disks_reclaim(void)
     refresh();
 }
 
-void swap_disks_bequeath(const struct bequest *bequest)
+void swap_disks_hand_over(const struct handover *handover)
 {
     /* The helper may have to swap in that very pause, and the file must not take its room. */
     for (size_t i = 0; i < count; i++)
-        swap_state.folder_most_bytes[i] += disks[i] == bequest->disk ? bequest->disk_bytes : 0;
-    swap_state.disk_most_bytes += bequest->disk_bytes;
-    swap_state.bequest = *bequest;
-    swap_state.bequeather = (pid_t)RAW(SYS_gettid);
+        swap_state.folder_most_bytes[i] += disks[i] == handover->disk ? handover->disk_bytes : 0;
+    swap_state.disk_most_bytes += handover->disk_bytes;
+    swap_state.handover = *handover;
+    swap_state.handover_thread = (pid_t)RAW(SYS_gettid);
     swap_disks_reclaim();
-    swap_state.bequeather = 0;
+    swap_state.handover_thread = 0;
 }
 
 uint64_t swap_disks_most_bytes(void)

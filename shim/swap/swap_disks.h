@@ -14,7 +14,7 @@ void swap_disks_refresh(void);
  * thread that waits on a futex in it wait anew: the kernel names such a futex by the kind of
  * mapping.
  */
-void swap_disks_bequeath(const struct bequest *bequest);
+void swap_disks_hand_over(const struct handover *handover);
 
 /* Gives the disk what the swap files no longer need. */
 void swap_disks_reclaim(void);

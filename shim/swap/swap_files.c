@@ -23,7 +23,7 @@
 
 /* Shorter writes go through the page cache, so that the disk gets many of them at once. */
 #define LEAST_DIRECT_BYTES (128 * KIB)
-#define LEAST_WASTE_BYTES (32 * MIB)
+#define LEAST_UNUSED_BYTES (32 * MIB)
 /* A mapping that is grown behind our back then finds a hole, and not the end of the file. */
 #define SPARSE_BYTES (1024 * GIB)
 /* In a span, the file's index stands in the bits above the offset. */
@@ -208,21 +208,21 @@ static long reopen(pid_t thread, const struct descriptor *descriptor)
 
 void swap_files_adopt(void)
 {
-    const pid_t thread = atomic_exchange(&swap_state.bequeather, 0);
-    const struct bequest *bequest = &swap_state.bequest;
+    const pid_t thread = atomic_exchange(&swap_state.handover_thread, 0);
+    const struct handover *handover = &swap_state.handover;
     /* All of its regions may have been freed meanwhile, and its place given to a file of ours. */
-    if (thread == 0 || swapped_file_at((size_t)bequest->file)->anchor == 0 ||
-        swap_file_is_open(bequest->file) ||
-        !add_span(&files.visible, (struct swap_extent){bequest->file, 0}, bequest->end))
+    if (thread == 0 || swapped_file_at((size_t)handover->file)->anchor == 0 ||
+        swap_file_is_open(handover->file) ||
+        !add_span(&files.visible, (struct swap_extent){handover->file, 0}, handover->end))
         return;
-    const long fd = reopen(thread, &bequest->descriptor);
+    const long fd = reopen(thread, &handover->descriptor);
     if (fd < 0)
         return;
-    files.list[bequest->file] = (struct open_file){.folder = disks_path(bequest->disk),
-                                                   .fd = fd,
-                                                   .direct_fd = open_direct(fd),
-                                                   .end = bequest->end,
-                                                   .is_adopted = true};
+    files.list[handover->file] = (struct open_file){.folder = disks_path(handover->disk),
+                                                    .fd = fd,
+                                                    .direct_fd = open_direct(fd),
+                                                    .end = handover->end,
+                                                    .is_adopted = true};
     publish_use();
 }
 
@@ -381,7 +381,7 @@ static bool leaves_when_unmapped(size_t index)
            (!files.list[index].folder || files.list[index].is_adopted);
 }
 
-bool swap_files_have_waste(const struct survey *survey)
+bool swap_files_have_unused_space(const struct survey *survey)
 {
     uint64_t mapped_bytes = 0;
     bool is_mapped[SWAP_FILES_MOST] = {false};
@@ -395,7 +395,7 @@ bool swap_files_have_waste(const struct survey *survey)
     for (size_t index = 0; index < SWAP_FILES_MOST; index++)
         if (leaves_when_unmapped(index) && !is_mapped[index])
             return true;
-    return swap_state.disk_used_bytes > mapped_bytes + mapped_bytes / 4 + LEAST_WASTE_BYTES;
+    return swap_state.disk_used_bytes > mapped_bytes + mapped_bytes / 4 + LEAST_UNUSED_BYTES;
 }
 
 bool swap_file_find_data(int file, struct keyed *offsets)

@@ -26,7 +26,7 @@ static inline struct swap_extent swap_extent_at(const struct candidate *candidat
 /* Once in each new helper. */
 void swap_files_prepare(void);
 
-/* Takes over the bequest, if there is one. If that fails, its file counts as inherited. */
+/* Takes over the handover, if there is one. If that fails, its file counts as inherited. */
 void swap_files_adopt(void);
 
 /* Inside a pause, after its survey, and before any of the next five. */
@@ -67,7 +67,7 @@ void swap_span_advise(struct keyed span, int advice);
 void swap_span_drop_cache(struct keyed span);
 
 /* Whether the files hold much more than is mapped, or a file is no longer mapped at all. */
-bool swap_files_have_waste(const struct survey *survey);
+bool swap_files_have_unused_space(const struct survey *survey);
 
 /* Gives free extents back to the disk. Call it after swap_files_begin(), with no allocation
  * between. */

@@ -2,7 +2,7 @@
 
 #include "planner/paging.h"
 #include "shim/budget/budget.h"
-#include "shim/budget/swap_footing.h"
+#include "shim/budget/swap_summary.h"
 #include "shim/os/raw.h"
 #include "shim/pause/helper.h"
 #include "shim/pause/helper_list.h"
@@ -32,7 +32,7 @@ static struct swapper {
     struct meter meter;
     struct survey survey;
     struct replacement policy;
-    uint64_t unheeded_bytes; /* of the policy's thrashed bytes, those that raise no floor */
+    uint64_t ignored_thrashed_bytes; /* of the policy's thrashed bytes, those that raise no floor */
     struct helper_list order;
     uint64_t surveyed_ns;
     uint64_t survey_cost_ns;
@@ -45,7 +45,7 @@ static struct swapper {
     uint64_t no_brake_until_ns;
     uint64_t released_ns; /* when mapped files last were */
     uint64_t tidied_ns;
-    bool had_waste;
+    bool had_unused_space;
     bool puts_off_tending;
 } swapper;
 
@@ -59,8 +59,8 @@ static void publish_survey(void)
     const struct survey *survey = &swapper.survey;
     swap_state.swapped_bytes = survey->swapped_bytes;
     record_swapped(survey->swapped_bytes);
-    swap_footing_set(
-        &(struct swap_footing){.can_swap = swap_state.obstacle == OBSTACLE_NONE,
+    swap_summary_set(
+        &(struct swap_summary){.can_swap = swap_state.obstacle == OBSTACLE_NONE,
                                .fixed_anonymous_bytes = sub_u64(survey->fixed_anonymous_bytes,
                                                                 budget_window().workspace_bytes),
                                .fixed_file_bytes = survey->fixed_file_bytes,
@@ -100,17 +100,18 @@ static bool take_survey(void)
 static uint64_t spare_bytes(const struct bounds *bounds, uint64_t swappable_bytes)
 {
     return sub_u64(swappable_bytes, swap_floor_bytes(bounds->capacity_bytes) +
-                                        swapper.policy.thrashed_bytes - swapper.unheeded_bytes);
+                                        swapper.policy.thrashed_bytes -
+                                        swapper.ignored_thrashed_bytes);
 }
 
 /* Under a limit that can't be kept anyway, thrashing gains nothing. What comes back then stays. */
 static void settle_floor(const struct bounds *bounds)
 {
     const uint64_t least_bytes = swapper.survey.fixed_file_bytes +
-                                 swap_footing().fixed_anonymous_bytes +
+                                 swap_summary().fixed_anonymous_bytes +
                                  swap_floor_bytes(bounds->capacity_bytes);
     if (bounds->is_enforced || least_bytes <= bounds->trigger_bytes)
-        swapper.unheeded_bytes = swapper.policy.thrashed_bytes;
+        swapper.ignored_thrashed_bytes = swapper.policy.thrashed_bytes;
 }
 
 static void evict(const struct bounds *bounds, uint64_t extra_bytes)
@@ -149,7 +150,7 @@ static void evict(const struct bounds *bounds, uint64_t extra_bytes)
     publish_survey();
 }
 
-struct errands {
+struct pause_work {
     bool swaps;
     bool brakes;
     bool tidies;
@@ -158,9 +159,9 @@ struct errands {
     uint64_t extra_bytes; /* that a thread is about to fill in one system call */
 };
 
-static bool needs_survey(struct errands errands)
+static bool needs_survey(struct pause_work work)
 {
-    return errands.swaps || errands.tidies || errands.restores || errands.sizes_reads;
+    return work.swaps || work.tidies || work.restores || work.sizes_reads;
 }
 
 /* Libraries give up their pages if those are many, or are all that keeps the job from fitting. */
@@ -197,27 +198,27 @@ static bool must_brake(const struct bounds *bounds)
            brake_is_needed(&swapper.meter, bounds);
 }
 
-static void run_errands(const struct bounds *bounds, struct errands errands)
+static void do_work(const struct bounds *bounds, struct pause_work work)
 {
-    if (errands.swaps)
+    if (work.swaps)
         release_files_if_due(bounds);
-    if (needs_survey(errands)) {
+    if (needs_survey(work)) {
         const bool is_clear = !is_lasting(swap_state.obstacle) && take_survey();
-        if (errands.restores)
+        if (work.restores)
             restore(is_clear);
-        if (errands.restores || !is_clear)
+        if (work.restores || !is_clear)
             return;
-        if (errands.swaps || errands.sizes_reads)
+        if (work.swaps || work.sizes_reads)
             read_size_choose(&swapper.survey, swapper.policy.unit_bytes, bounds->capacity_bytes);
-        if (errands.swaps &&
-            !meter_note_demand(&swapper.meter, swapper.surveyed_bytes + errands.extra_bytes))
-            evict(bounds, errands.extra_bytes);
-        else if (errands.tidies)
+        if (work.swaps &&
+            !meter_note_demand(&swapper.meter, swapper.surveyed_bytes + work.extra_bytes))
+            evict(bounds, work.extra_bytes);
+        else if (work.tidies)
             swap_tidy_up(&swapper.survey);
     }
     /* The program may have run far between the look and the stop. */
     meter_restart(&swapper.meter);
-    if (errands.brakes || must_brake(bounds)) {
+    if (work.brakes || must_brake(bounds)) {
         const uint64_t rest_ns = brake_hold(&swapper.meter, bounds);
         swapper.no_brake_until_ns = raw_now_ns() + rest_ns;
     }
@@ -240,19 +241,19 @@ static void judge_swap(const struct bounds *bounds, enum pause_result result, bo
     swapper.stuck_until_ns = swapper.meter.last_ns + RETRY_NS;
 }
 
-static void pause_for(const struct bounds *bounds, struct errands errands)
+static void pause_for(const struct bounds *bounds, struct pause_work work)
 {
     const uint64_t start_ns = raw_now_ns();
     const uint64_t evicted_bytes = swap_state.evicted_bytes;
     enum pause_result result = PAUSE_TIMED_OUT;
-    if (!needs_survey(errands))
+    if (!needs_survey(work))
         result = pause_begin(PAUSE_PROGRAM_THREADS, STOP_NS);
     else if (write_gate_shut(STOP_NS))
         result = pause_begin(PAUSE_EVERY_THREAD, STOP_NS);
     swap_state.pauses++;
     budget_note_pause();
     if (result == PAUSE_HOLDS)
-        run_errands(bounds, errands);
+        do_work(bounds, work);
     if (result == PAUSE_REFUSED)
         swap_state.obstacle = OBSTACLE_PTRACE;
     meter_restart(&swapper.meter);
@@ -261,7 +262,7 @@ static void pause_for(const struct bounds *bounds, struct errands errands)
     swap_state.paused_ns += swapper.meter.last_ns - start_ns;
     if (result != PAUSE_HOLDS)
         swapper.no_brake_until_ns = swapper.meter.last_ns + RETRY_NS;
-    if (errands.swaps)
+    if (work.swaps)
         judge_swap(bounds, result, swap_state.evicted_bytes > evicted_bytes);
 }
 
@@ -273,7 +274,7 @@ static bool must_swap(const struct bounds *bounds, struct resident rss, uint64_t
     const bool may_be_clean = survey->swapped_bytes > 0 && rss.total_bytes > bounds->trigger_bytes;
     const uint64_t bytes =
         (may_be_clean ? rss.total_bytes : meter_own_bytes(&swapper.meter, rss)) + extra_bytes;
-    const uint64_t fixed_bytes = survey->fixed_file_bytes + swap_footing().fixed_anonymous_bytes;
+    const uint64_t fixed_bytes = survey->fixed_file_bytes + swap_summary().fixed_anonymous_bytes;
     return bytes > bounds->own_bytes &&
            spare_bytes(bounds, sub_u64(bytes - extra_bytes, fixed_bytes)) >=
                swapper.policy.unit_bytes &&
@@ -307,12 +308,12 @@ static void survey_if_due(const struct bounds *bounds, struct resident rss, uint
         2 * swapper.meter.growth_bytes_per_ms * divide_up(swapper.survey_cost_ns, MILLISECOND_NS);
     if ((!is_old && !has_changed) || coming_bytes > room_bytes || !take_survey())
         return;
-    const bool has_waste = swap_files_have_waste(&swapper.survey);
-    if (has_waste && swapper.had_waste && now_ns > swapper.tidied_ns + 4 * RETRY_NS) {
+    const bool has_unused_space = swap_files_have_unused_space(&swapper.survey);
+    if (has_unused_space && swapper.had_unused_space && now_ns > swapper.tidied_ns + 4 * RETRY_NS) {
         swapper.tidied_ns = now_ns;
-        pause_for(bounds, (struct errands){.tidies = true});
+        pause_for(bounds, (struct pause_work){.tidies = true});
     }
-    swapper.had_waste = has_waste && is_old;
+    swapper.had_unused_space = has_unused_space && is_old;
 }
 
 /*
@@ -335,22 +336,22 @@ static uint64_t look(void)
     const uint64_t now_ns = swapper.meter.last_ns;
     const struct resident rss = swapper.meter.last;
     const struct bounds bounds = meter_bounds(&swapper.meter);
-    struct errands errands = {.restores = was_asked && swap_state.restore_end != 0,
+    struct pause_work work = {.restores = was_asked && swap_state.restore_end != 0,
                               .extra_bytes =
                                   was_asked ? atomic_exchange(&swap_state.wanted_bytes, 0) : 0,
                               .brakes = must_brake(&bounds)};
-    errands.tidies = was_asked && atomic_exchange(&swap_state.wants_tidying, false);
-    if (errands.tidies)
+    work.tidies = was_asked && atomic_exchange(&swap_state.wants_tidying, false);
+    if (work.tidies)
         swap_files_adopt();
     settle_floor(&bounds);
-    errands.swaps =
-        must_swap(&bounds, rss, errands.extra_bytes + cache_room_excess_now_bytes(&bounds), now_ns);
-    if (errands.swaps || errands.brakes)
+    work.swaps =
+        must_swap(&bounds, rss, work.extra_bytes + cache_room_excess_now_bytes(&bounds), now_ns);
+    if (work.swaps || work.brakes)
         swap_state.was_needed = true;
-    errands.sizes_reads = must_size_reads(&bounds, rss, now_ns);
-    const bool pauses = errands.brakes || needs_survey(errands);
+    work.sizes_reads = must_size_reads(&bounds, rss, now_ns);
+    const bool pauses = work.brakes || needs_survey(work);
     if (pauses) {
-        pause_for(&bounds, errands);
+        pause_for(&bounds, work);
     } else {
         survey_if_due(&bounds, rss, now_ns);
     }
@@ -409,7 +410,7 @@ static uint64_t serve_restores(void)
     if (asked == swap_state.answered)
         return RETRY_NS;
     if (swap_state.restore_end != 0)
-        pause_for(&(struct bounds){0}, (struct errands){.restores = true});
+        pause_for(&(struct bounds){0}, (struct pause_work){.restores = true});
     futex_set(&swap_state.answered, asked);
     return RETRY_NS;
 }

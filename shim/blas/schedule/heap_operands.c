@@ -1,7 +1,7 @@
 #include "shim/blas/schedule/heap_operands.h"
 
 #include "shim/budget/budget.h"
-#include "shim/budget/swap_footing.h"
+#include "shim/budget/swap_summary.h"
 #include "shim/pager/pin.h"
 #include "shim/swap/uses.h"
 
@@ -66,11 +66,11 @@ uint64_t heap_operands_place(struct problem *problem, uint64_t *uses)
 {
     for (struct view *view = problem->operands; view < problem->operands + PROBLEM_OPERANDS; view++)
         view->is_staged = !view_is_empty(*view) && is_spilled(view->base, view_span_bytes(*view));
-    const struct swap_footing footing = swap_footing();
-    if (!footing.can_swap)
+    const struct swap_summary summary = swap_summary();
+    if (!summary.can_swap)
         return kept_bytes_of(problem, &(size_t){0});
     const uint64_t bytes = heap_operands_choose(
-        problem, budget_capacity(), footing.fixed_anonymous_bytes + footing.fixed_file_bytes,
+        problem, budget_capacity(), summary.fixed_anonymous_bytes + summary.fixed_file_bytes,
         budget_swappable_bytes());
     for (const struct view *view = problem->operands; view < problem->operands + PROBLEM_OPERANDS;
          view++)

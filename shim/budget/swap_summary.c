@@ -1,4 +1,4 @@
-#include "shim/budget/swap_footing.h"
+#include "shim/budget/swap_summary.h"
 
 #include <stdatomic.h>
 
@@ -15,19 +15,19 @@ static struct {
     _Atomic uint64_t pauses;
 } known = {.capacity_bytes = UNBOUNDED};
 
-struct swap_footing swap_footing(void)
+struct swap_summary swap_summary(void)
 {
-    return (struct swap_footing){known.can_swap, known.fixed_anonymous_bytes,
+    return (struct swap_summary){known.can_swap, known.fixed_anonymous_bytes,
                                  known.fixed_file_bytes, known.swapped_bytes, known.library_bytes};
 }
 
-void swap_footing_set(const struct swap_footing *footing)
+void swap_summary_set(const struct swap_summary *summary)
 {
-    known.fixed_anonymous_bytes = footing->fixed_anonymous_bytes;
-    known.fixed_file_bytes = footing->fixed_file_bytes;
-    known.swapped_bytes = footing->swapped_bytes;
-    known.library_bytes = footing->library_bytes;
-    known.can_swap = footing->can_swap;
+    known.fixed_anonymous_bytes = summary->fixed_anonymous_bytes;
+    known.fixed_file_bytes = summary->fixed_file_bytes;
+    known.swapped_bytes = summary->swapped_bytes;
+    known.library_bytes = summary->library_bytes;
+    known.can_swap = summary->can_swap;
 }
 
 struct capacity budget_capacity(void)

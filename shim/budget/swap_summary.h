@@ -3,12 +3,12 @@
  * and whatever else can't be swapped. The helper tells the budget how much that is, and the budget
  * tells the helper its capacity. Nothing here takes a lock.
  */
-#ifndef SPILLWAY_BUDGET_SWAP_FOOTING_H
-#define SPILLWAY_BUDGET_SWAP_FOOTING_H
+#ifndef SPILLWAY_BUDGET_SWAP_SUMMARY_H
+#define SPILLWAY_BUDGET_SWAP_SUMMARY_H
 
 #include "planner/swap_bounds.h"
 
-struct swap_footing {
+struct swap_summary {
     bool can_swap;
     uint64_t fixed_anonymous_bytes; /* without workspace */
     uint64_t fixed_file_bytes;
@@ -16,8 +16,8 @@ struct swap_footing {
     uint64_t library_bytes; /* of the fixed files, what can be unmapped */
 };
 
-struct swap_footing swap_footing(void);
-void swap_footing_set(const struct swap_footing *footing);
+struct swap_summary swap_summary(void);
+void swap_summary_set(const struct swap_summary *summary);
 
 /* From the last reading. */
 struct capacity budget_capacity(void);

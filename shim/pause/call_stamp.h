@@ -1,6 +1,6 @@
 /*
- * The kernel does not say how long a cut call had waited, so our wrappers of calls with a timeout
- * leave a *stamp* of the time on the stack.
+ * The kernel does not say how long an interrupted call had waited, so our wrappers of calls with a
+ * timeout leave a *stamp* of the time on the stack.
  *
  * A stamp that was taken for another call's would end a wait early. So it is found through a
  * register that callees must preserve, and not a variable: longjmp() and exceptions then withdraw
@@ -18,8 +18,8 @@ long call_with_stamp(any_function *function, const long words[SYSCALL_WORDS],
                      const uint64_t *start_ns);
 
 /*
- * When a cut call began, or else the present time. `call` is the copy that lies just below the
- * call's own stack, and `stamp_register` is what the register held.
+ * When an interrupted call began, or else the present time. `call` is the copy that lies just below
+ * the call's own stack, and `stamp_register` is what the register held.
  */
 uint64_t call_start_ns(const struct system_call *call, uintptr_t stamp_register);
 

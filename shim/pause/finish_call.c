@@ -55,7 +55,7 @@ static long finish_messages(const struct system_call *call, long done)
         rest.words[3] |= sends ? MSG_NOSIGNAL : 0;
         const struct call_result result = repeat_call(rest, raw_now_ns());
         done += result.value > 0 ? result.value : 0;
-        goes_on = result.value > 0 && result.was_cut;
+        goes_on = result.value > 0 && result.was_interrupted;
     }
     return done;
 }
@@ -69,7 +69,7 @@ static long finish_events(const struct system_call *call, long done, uint64_t st
         rest.words[3] += done * (long)sizeof(struct io_event);
         const struct call_result result = repeat_call(rest, start_ns);
         done += result.value > 0 ? result.value : 0;
-        goes_on = result.value > 0 && result.was_cut;
+        goes_on = result.value > 0 && result.was_interrupted;
     }
     return done;
 }
@@ -78,17 +78,17 @@ static long finish_events(const struct system_call *call, long done, uint64_t st
 static void await_completions(struct system_call call)
 {
     call.words[1] = 0;
-    while (make_watched_call(&call).was_cut)
+    while (make_watched_call(&call).was_interrupted)
         ;
 }
 
 long finish_call(const struct system_call *call, long value, uintptr_t stamp_register)
 {
-    CHECK(call_traits_of(call->number) && call_may_be_cut(call, value));
+    CHECK(call_traits_of(call->number) && call_may_be_interrupted(call, value));
     const uint64_t start_ns = call_start_ns(call, stamp_register);
     const struct call_result result =
         value == -EINTR ? repeat_call(*call, start_ns) : (struct call_result){value, true};
-    if (!result.was_cut)
+    if (!result.was_interrupted)
         return result.value;
     switch (call_traits_of(call->number)->data) {
     case DATA_MESSAGES:

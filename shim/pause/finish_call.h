@@ -1,4 +1,4 @@
-/* What a thread does, on its own stack, to finish a listed call that a pause has cut. */
+/* What a thread does, on its own stack, to finish a listed call that a pause has interrupted. */
 #ifndef SPILLWAY_PAUSE_FINISH_CALL_H
 #define SPILLWAY_PAUSE_FINISH_CALL_H
 
@@ -7,10 +7,11 @@
 /* The kernel's own results for a call that is to be restarted, which no program should see. */
 enum { RESTART_IF_ALLOWED = -512, RESTART_UNLESS_HANDLED = -514 };
 
-/* Returns what the call would have, had it not been cut at `value`. It calls nothing in libc. */
+/* Returns what the call would have, had it not been interrupted at `value`. It calls nothing in
+ * libc. */
 long finish_call(const struct system_call *call, long value, uintptr_t stamp_register);
 
-/* In cut_calls.c: makes a listed call, and learns whether another pause has cut it. */
+/* In restart.c: makes a listed call, and learns whether another pause has interrupted it. */
 struct call_result make_watched_call(const struct system_call *call);
 
 #endif

@@ -128,8 +128,8 @@ static long move_without_waiting(const struct transfer *transfer)
 /* A peek takes nothing out of the socket, so it starts again. */
 static void peek_again(struct transfer *transfer, uint64_t least_bytes)
 {
-    struct call_result result = {.was_cut = true};
-    while (result.was_cut && transfer->done < least_bytes) {
+    struct call_result result = {.was_interrupted = true};
+    while (result.was_interrupted && transfer->done < least_bytes) {
         result = repeat_call(*transfer->call, raw_now_ns());
         if (result.value > 0)
             transfer->done = (uint64_t)result.value;
@@ -137,8 +137,8 @@ static void peek_again(struct transfer *transfer, uint64_t least_bytes)
 }
 
 /*
- * TCP wakes nobody until it holds SO_RCVLOWAT bytes, and the cut has taken some out that would have
- * counted. So such a socket is tried again now and then. False if the call should end.
+ * TCP wakes nobody until it holds SO_RCVLOWAT bytes, and the interruption has taken some out that
+ * would have counted. So such a socket is tried again now and then. False if the call should end.
  */
 static bool await_stream(struct channel channel, uint64_t end_ns)
 {
@@ -205,7 +205,7 @@ static bool move_piece(struct transfer *transfer, uint64_t most_bytes)
         return false;
     transfer->done += (uint64_t)result.value;
     return transfer->done < transfer->length &&
-           (result.was_cut || (uint64_t)result.value == buffer.iov_len);
+           (result.was_interrupted || (uint64_t)result.value == buffer.iov_len);
 }
 
 static void move_every_piece(struct transfer *transfer)
@@ -252,8 +252,8 @@ static void finish_on_terminal(struct transfer *transfer)
 }
 
 /*
- * A signal can cut a copy, and any transfer on FUSE or CIFS. But a write past the limit on a file's
- * size raises SIGXFSZ, and a read past the size of a file in /proc may wait for ever.
+ * A signal can interrupt a copy, and any transfer on FUSE or CIFS. But a write past the limit on a
+ * file's size raises SIGXFSZ, and a read past the size of a file in /proc may wait for ever.
  */
 static bool has_room_in_file(const struct transfer *transfer, uint64_t file_bytes)
 {

@@ -38,8 +38,9 @@ bool helper_is_caller(void);
 /* The rest is for the helper itself. */
 
 /*
- * A thread that was asked to stop would see its call cut, if the helper went before mending it. So
- * helper_stop() waits between these two. The first is false if it is waiting already.
+ * A thread that was asked to stop would see its call interrupted, if the helper went before
+ * arranging its restart. So helper_stop() waits between these two. The first is false if it is
+ * waiting already.
  */
 bool helper_put_off_stop(void);
 void helper_allow_stop(void);

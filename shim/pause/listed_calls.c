@@ -52,7 +52,7 @@ const struct call_traits *call_traits_of(long number)
     return NULL;
 }
 
-bool call_may_be_cut(const struct system_call *call, long value)
+bool call_may_be_interrupted(const struct system_call *call, long value)
 {
     const struct call_traits *traits = call_traits_of(call->number);
     if (value < 0 || traits->data == DATA_NONE)

@@ -7,7 +7,7 @@
 
 #include "shim/os/raw.h"
 
-/* The assembly in cut_calls.c knows the layout of both. */
+/* The assembly in restart.c knows the layout of both. */
 struct system_call {
     long number;
     long words[SYSCALL_WORDS];
@@ -15,7 +15,7 @@ struct system_call {
 
 struct call_result {
     long value;
-    long was_cut; /* by a pause, and no signal handler has run */
+    long was_interrupted; /* by a pause, and no signal handler has run */
 };
 
 /* The last two are a descriptor's own, for receiving and for sending. */
@@ -48,8 +48,9 @@ struct call_traits {
 /* NULL for a call that is not listed. */
 const struct call_traits *call_traits_of(long number);
 
-/* Whether a listed call that gave `value` may have been cut. It reads none of the program's memory.
+/* Whether a listed call that gave `value` may have been interrupted. It reads none of the program's
+ * memory.
  */
-bool call_may_be_cut(const struct system_call *call, long value);
+bool call_may_be_interrupted(const struct system_call *call, long value);
 
 #endif

@@ -4,9 +4,9 @@
 #include "shim/os/kernel_file.h"
 #include "shim/os/raw.h"
 #include "shim/os/thread.h"
-#include "shim/pause/cut_calls.h"
 #include "shim/pause/helper.h"
 #include "shim/pause/helper_list.h"
+#include "shim/pause/restart.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -24,7 +24,7 @@
  *
  * 1. Only the helper is in here, and it traces nothing while IDLE.
  * 2. A thread is interrupted only once it is known to be the program's.
- * 3. Its call is mended before it is let go, and helper_stop() is put off until then.
+ * 3. Its call's restart is arranged before it is let go, and helper_stop() is put off until then.
  * 4. While HOLDING, no thread in the pause's scope runs.
  */
 enum pause_state { PAUSE_IDLE, PAUSE_STOPPING, PAUSE_HOLDING, PAUSE_ENDING };
@@ -41,7 +41,7 @@ static struct {
     struct helper_list tracees;
     enum pause_state state;
     enum pause_scope scope;
-    pid_t spared; /* the last thread that was let go by itself */
+    pid_t released; /* the last thread that was let go by itself */
     bool was_refused;
     /* A task can be detached only while it is stopped, but a tracer's end lets it go untouched. */
     bool must_exit;
@@ -112,7 +112,7 @@ static bool take_dumping(char *line, void *is_dumping)
 }
 
 /*
- * An interrupt would cut a core dump short. A seized thread stops before it starts one, and asking
+ * An interrupt would end a core dump early. A seized thread stops before it starts one, and asking
  * is slow, so we ask only at the first thread and at the main one, which is the last.
  */
 static bool is_dumping_core(pid_t seized)
@@ -165,7 +165,7 @@ static void look_for_stop(struct tracee *tracee)
     if (error == 0 && news.si_code == CLD_TRAPPED) {
         tracee->state = TRACEE_STOPPED;
         tracee->signal = news.si_status >> 8 == PTRACE_EVENT_STOP ? 0 : news.si_status;
-        if (!cut_call_mend(tracee->tid))
+        if (!restart_arrange(tracee->tid))
             tracing.was_refused = true;
     } else {
         tracee->state = TRACEE_RELEASED;
@@ -264,7 +264,7 @@ static void release(struct tracee *tracee)
     if (!tracee || tracee->state != TRACEE_STOPPED)
         return;
     CHECK(tracing.state == PAUSE_ENDING || thread_is_ours(tracee->tid) ||
-          tracee->tid == tracing.spared);
+          tracee->tid == tracing.released);
     const long error = RAW(SYS_ptrace, PTRACE_DETACH, tracee->tid, 0, tracee->signal);
     /* That error is for a thread that is being killed, whose end we then have to collect. */
     tracee->state = error == -ESRCH ? TRACEE_ASKED : TRACEE_RELEASED;
@@ -284,7 +284,7 @@ void pause_end_for_ours(void)
 void pause_end_for(pid_t tid)
 {
     CHECK(pause_holds(PAUSE_PROGRAM_THREADS));
-    tracing.spared = tid;
+    tracing.released = tid;
     release(find_tracee(tid));
 }
 

@@ -95,18 +95,19 @@ static struct call_result repeat_with_less_time(struct system_call call, uint64_
             *word = traits->timeout == TIMEOUT_TIMESPEC ? (long)&left
                                                         : (long)divide_up(left_ns, MILLISECOND_NS);
         const struct call_result result = make_watched_call(&call);
-        if (result.value != -EINTR || !result.was_cut)
+        if (result.value != -EINTR || !result.was_interrupted)
             return result;
     }
 }
 
-/* A descriptor's timeout starts again at each call, so the first cut past the deadline ends it. */
+/* A descriptor's timeout starts again at each call, so the first interruption past the deadline
+ * ends it. */
 static struct call_result repeat_until(const struct system_call *call, uint64_t end_ns,
                                        long timed_out)
 {
     for (;;) {
         const struct call_result result = make_watched_call(call);
-        if (result.value != -EINTR || !result.was_cut)
+        if (result.value != -EINTR || !result.was_interrupted)
             return result;
         if (raw_now_ns() >= end_ns)
             return (struct call_result){.value = timed_out};

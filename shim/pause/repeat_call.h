@@ -1,4 +1,4 @@
-/* Waiting again after a cut, for no longer than the call's timeout has left. */
+/* Waiting again after an interruption, for no longer than the call's timeout has left. */
 #ifndef SPILLWAY_PAUSE_REPEAT_CALL_H
 #define SPILLWAY_PAUSE_REPEAT_CALL_H
 
@@ -29,7 +29,8 @@ struct terminal_wait {
 
 struct terminal_wait channel_terminal_wait(struct channel channel);
 
-/* Makes a call until it is not cut with nothing done. Its timeout counts from `start_ns`. */
+/* Makes a call until it is not interrupted with nothing done. Its timeout counts from `start_ns`.
+ */
 struct call_result repeat_call(struct system_call call, uint64_t start_ns);
 
 #endif

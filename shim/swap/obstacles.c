@@ -5,7 +5,7 @@
 #include "shim/loader/loader.h"
 #include "shim/os/kernel_file.h"
 #include "shim/os/raw.h"
-#include "shim/pause/cut_calls.h"
+#include "shim/pause/restart.h"
 #include "shim/spill/dma.h"
 #include "shim/swap/devices.h"
 #include "shim/swap/raw_code.h"
@@ -31,7 +31,7 @@ void obstacle_note(enum pause_obstacle obstacle)
 
 void obstacles_look(void)
 {
-    if (!cut_calls_can_be_mended())
+    if (!restart_is_supported())
         obstacle_note(OBSTACLE_PROCESSOR);
     /* After a change of user, only root may trace the process or read its pagemap. */
     if (RAW(SYS_prctl, PR_GET_DUMPABLE) != 1 && RAW(SYS_geteuid) != 0)

@@ -3,7 +3,7 @@
 #include "config/settings.h"
 #include "shim/os/kernel_file.h"
 #include "shim/os/snapshot.h"
-#include "shim/pause/cut_calls.h"
+#include "shim/pause/restart.h"
 
 #include <linux/capability.h>
 #include <sys/syscall.h>
@@ -15,7 +15,7 @@ enum pause_obstacle pause_obstacle_foreseen(void)
 {
     if (settings()->guard.kind == GUARD_OFF || settings()->pause == PAUSE_OFF)
         return OBSTACLE_OPTION;
-    return cut_calls_can_be_mended() ? OBSTACLE_NONE : OBSTACLE_PROCESSOR;
+    return restart_is_supported() ? OBSTACLE_NONE : OBSTACLE_PROCESSOR;
 }
 
 static bool may_trace_anything(void)

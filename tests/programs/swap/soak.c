@@ -36,7 +36,7 @@ static struct worker {
 } workers[WORKERS];
 
 static long steps;
-static bool calls_may_be_cut;
+static bool calls_may_be_interrupted;
 static atomic_bool must_end;
 static atomic_int workers_done;
 static atomic_long signals_taken;
@@ -188,7 +188,7 @@ static void move_all(struct transfer transfer, bool sends)
         char *rest = transfer.start + done;
         const ssize_t moved = sends ? write(transfer.fd, rest, transfer.bytes - done)
                                     : recv(transfer.fd, rest, transfer.bytes - done, MSG_WAITALL);
-        CHECK(moved == (ssize_t)transfer.bytes || (calls_may_be_cut && moved > 0));
+        CHECK(moved == (ssize_t)transfer.bytes || (calls_may_be_interrupted && moved > 0));
         done += (size_t)moved;
     }
 }
@@ -199,7 +199,7 @@ static void *receive(void *argument)
     const int poller = epoll_create1(0);
     struct epoll_event event = {.events = EPOLLIN};
     CHECK(epoll_ctl(poller, EPOLL_CTL_ADD, transfer->fd, &event) == 0);
-    CHECK(epoll_wait(poller, &event, 1, -1) == 1 || calls_may_be_cut);
+    CHECK(epoll_wait(poller, &event, 1, -1) == 1 || calls_may_be_interrupted);
     close(poller);
     sleep_ms(2);
     move_all(*transfer, false);
@@ -284,7 +284,7 @@ int main(int argc, char **argv)
 {
     CHECK(argc == 3);
     steps = strtol(argv[2], NULL, 10);
-    calls_may_be_cut = getenv("CALLS_MAY_BE_CUT") != NULL;
+    calls_may_be_interrupted = getenv("CALLS_MAY_BE_CUT") != NULL;
     handle(SIGRTMIN, take_signal, SA_RESTART);
     handle(SIGTERM, take_signal, SA_RESTART);
     for (size_t i = 0; i < WORKERS; i++) {

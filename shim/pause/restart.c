@@ -1,4 +1,4 @@
-#include "shim/pause/cut_calls.h"
+#include "shim/pause/restart.h"
 
 #include "shim/os/kernel_file.h"
 #include "shim/pause/finish_call.h"
@@ -20,19 +20,19 @@
 enum { SYSCALL_INSTRUCTION = 0x050f };
 
 /* Both entries get the call's result in rcx, and the first gets the way back in r11. */
-extern __attribute__((visibility("hidden"))) const char cut_call_entry[], cut_again_entry[],
+extern __attribute__((visibility("hidden"))) const char restart_entry[], restart_again_entry[],
     watched_call_return[];
 
 /* A system call keeps every register but rax, rcx and r11, and the 128 bytes below the stack. */
-__asm__(".pushsection .text.cut_calls, \"ax\", @progbits\n"
-        ".globl cut_call_entry, cut_again_entry, watched_call_return, make_watched_call\n"
-        ".hidden cut_call_entry, cut_again_entry, watched_call_return, make_watched_call\n"
+__asm__(".pushsection .text.restart, \"ax\", @progbits\n"
+        ".globl restart_entry, restart_again_entry, watched_call_return, make_watched_call\n"
+        ".hidden restart_entry, restart_again_entry, watched_call_return, make_watched_call\n"
         ".cfi_startproc\n"
         ".cfi_def_cfa rsp, 0\n"
         ".cfi_register rip, r11\n"
         "    int3; int3\n"
         "    jmp 1f\n"
-        "cut_call_entry:\n"
+        "restart_entry:\n"
         "    mov %rcx, %rax\n"
         "    jmp *%r11\n"
         "1:  lea -128(%rsp), %rsp\n"
@@ -76,7 +76,7 @@ __asm__(".pushsection .text.cut_calls, \"ax\", @progbits\n"
         "watched_call_return:\n"
         "    xor %edx, %edx; ret\n"
         "    jmp 2f\n"
-        "cut_again_entry:\n"
+        "restart_again_entry:\n"
         "    mov %rcx, %rax; xor %edx, %edx; ret\n"
         "2:  mov %rcx, %rax; mov $1, %edx; ret\n"
         ".cfi_endproc\n"
@@ -96,8 +96,8 @@ static int instruction_at(pid_t tid, uintptr_t address)
     return (int)instruction;
 }
 
-/* Not if it used `int $0x80`, has been mended already, or is about to enter a handler. */
-static bool is_leaving_call(pid_t tid, const struct user_regs_struct *at)
+/* Not if it used `int $0x80`, is set to restart already, or is about to enter a handler. */
+static bool is_returning_from_call(pid_t tid, const struct user_regs_struct *at)
 {
     const int before = instruction_at(tid, at->rip - 2);
     /* On all but the newest processors, the instruction leaves its way back in rcx. */
@@ -143,41 +143,41 @@ static bool redirect(pid_t tid, struct user_regs_struct *at)
         return false;
     if (!call_traits_of(call.number)) {
         at->rax = (uint64_t)RESTART_UNLESS_HANDLED;
-        return value == -EINTR && is_leaving_call(tid, at);
+        return value == -EINTR && is_returning_from_call(tid, at);
     }
     const bool restarts = restarts_timeout(tid, &call, value);
-    if (!(restarts || call_may_be_cut(&call, value)) || !is_leaving_call(tid, at))
+    if (!(restarts || call_may_be_interrupted(&call, value)) || !is_returning_from_call(tid, at))
         return false;
     at->rcx = (uint64_t)(restarts ? -EINTR : value);
     at->rax = (uint64_t)(restarts ? value : RESTART_UNLESS_HANDLED);
     at->r11 = at->rip;
-    at->rip =
-        (uintptr_t)(at->rip == (uintptr_t)watched_call_return ? cut_again_entry : cut_call_entry);
+    at->rip = (uintptr_t)(at->rip == (uintptr_t)watched_call_return ? restart_again_entry
+                                                                    : restart_entry);
     return true;
 }
 
-bool cut_calls_can_be_mended(void)
+bool restart_is_supported(void)
 {
     return true;
 }
 
-bool cut_call_mend(pid_t tid)
+bool restart_arrange(pid_t tid)
 {
     struct user_regs_struct at = {0};
     long error = RAW(SYS_ptrace, PTRACE_GETREGS, tid, 0, &at);
     if (error == 0 && redirect(tid, &at))
         error = RAW(SYS_ptrace, PTRACE_SETREGS, tid, 0, &at);
-    return error == 0 || error == -ESRCH; /* a thread that is being killed needs no mending */
+    return error == 0 || error == -ESRCH; /* a thread that is being killed needs no restart */
 }
 
 #else
 
-bool cut_calls_can_be_mended(void)
+bool restart_is_supported(void)
 {
     return false;
 }
 
-bool cut_call_mend(pid_t tid)
+bool restart_arrange(pid_t tid)
 {
     (void)tid;
     return false;

@@ -27,14 +27,14 @@ def test_every_blocking_call_is_finished_and_times_out_under_constant_pauses(tmp
     "call", ["open", "stat", "mkdir", "fsync", "close", "pread", "preadv", "pwrite", "pwritev"]
 )
 def test_a_call_that_a_file_server_cuts_is_finished_unless_it_is_close(call, tmp_path):
-    passes(run, [pause_program("cut.c"), "is_served_by_another", call], cwd=tmp_path, **CONSTANTLY)
+    passes(run, [pause_program("restarts.c"), "is_served_by_another", call], cwd=tmp_path, **CONSTANTLY)
 
 
 @pytest.mark.parametrize("call", ["sendfile", "copy_file_range"])
 def test_a_copy_between_files_is_whole(call):
-    passes(run, [pause_program("cut.c"), "copies_files", call], **CONSTANTLY)
+    passes(run, [pause_program("restarts.c"), "copies_files", call], **CONSTANTLY)
 
 
 def test_a_timeout_counts_from_the_start_of_its_own_call(shim):
-    result = passes(shim, [swappable_program("cut.c"), "keeps_timeouts", "none"], **UNDER_LIBRARY)
+    result = passes(shim, [swappable_program("restarts.c"), "keeps_timeouts", "none"], **UNDER_LIBRARY)
     assert was_swapped(result) and result.stdout == ""

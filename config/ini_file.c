@@ -21,7 +21,7 @@ enum { LONGEST_NAME_BYTES = 128 };
 enum section { SECTION_GENERAL, SECTION_THIS_PROGRAM, SECTION_OTHER_PROGRAM, SECTION_UNKNOWN };
 
 struct parser {
-    struct reading *reading;
+    struct loading *loading;
     struct line_source source;
     enum section section;
     const char *value; /* the rest of the line, after the name that inih is given */
@@ -29,25 +29,25 @@ struct parser {
     bool set_for_program[OPTION_COUNT];
 };
 
-void reading_warn(struct reading *reading, const struct complaint *warning)
+void loading_warn(struct loading *loading, const struct complaint *warning)
 {
-    if (strlen(reading->warnings.text) + strlen(warning->text) + 1 < sizeof reading->warnings.text)
-        complain(&reading->warnings, "%s\n", warning->text);
+    if (strlen(loading->warnings.text) + strlen(warning->text) + 1 < sizeof loading->warnings.text)
+        complain(&loading->warnings, "%s\n", warning->text);
 }
 
 /* A complaint that so far has the file's name and the line's number. */
 static struct complaint at_line(const struct parser *parser)
 {
     struct complaint complaint = {""};
-    complain(&complaint, "%s:%u: ", SHOWN(parser->reading->options->config),
+    complain(&complaint, "%s:%u: ", SHOWN(parser->loading->options->config),
              parser->source.line_number);
     return complaint;
 }
 
 static bool fail(struct parser *parser, const char *cause, const char *fix)
 {
-    parser->reading->error = at_line(parser);
-    return complain(&parser->reading->error, "%s.\n  Fix: %s.", cause, fix);
+    parser->loading->error = at_line(parser);
+    return complain(&parser->loading->error, "%s.\n  Fix: %s.", cause, fix);
 }
 
 static bool is_comment_or_end(const char *text)
@@ -94,7 +94,7 @@ static bool enter_program_section(struct parser *parser, const char *text)
                     "write it as [program solver]");
     parser->section = SECTION_OTHER_PROGRAM;
     for (size_t i = 0; i < 2; i++) {
-        const char *path = parser->reading->program_paths[i];
+        const char *path = parser->loading->program_paths[i];
         if (path && strcmp(last_part(path), name) == 0)
             parser->section = SECTION_THIS_PROGRAM;
     }
@@ -119,7 +119,7 @@ static bool enter_section(struct parser *parser, char *heading)
         struct complaint warning = at_line(parser);
         complain(&warning, "ignoring the section [%s]. Did you mean [spillway] or [program NAME]?",
                  SHOWN(name));
-        reading_warn(parser->reading, &warning);
+        loading_warn(parser->loading, &warning);
     }
     return true;
 }
@@ -142,7 +142,7 @@ static void note_line(struct parser *parser, const struct option_row *row)
         struct complaint warning = at_line(parser);
         complain(&warning, "%s was already set on line %u. Using this later value.", row->name,
                  *line_number);
-        reading_warn(parser->reading, &warning);
+        loading_warn(parser->loading, &warning);
     }
     *line_number = parser->source.line_number;
 }
@@ -151,7 +151,7 @@ static void note_line(struct parser *parser, const struct option_row *row)
 static bool takes_effect(struct parser *parser, const struct option_row *row)
 {
     const size_t index = (size_t)(row - option_table);
-    if (parser->reading->overridden[index] || parser->section == SECTION_OTHER_PROGRAM)
+    if (parser->loading->overridden[index] || parser->section == SECTION_OTHER_PROGRAM)
         return false;
     if (parser->section == SECTION_GENERAL)
         return !parser->set_for_program[index];
@@ -162,19 +162,19 @@ static bool takes_effect(struct parser *parser, const struct option_row *row)
 /* Values that don't take effect are checked too, so that the job's first process finds a fault. */
 static bool store(struct parser *parser, const struct option_row *row, const char *value)
 {
-    struct reading *reading = parser->reading;
+    struct loading *loading = parser->loading;
     struct options unused;
     struct complaint cause = {""};
     char expanded[OPTION_TEXT_BYTES];
     const bool expands = row->kind >= OPTION_FOLDERS && strchr(value, '$');
     if (!expands || path_expand_variables(value, row->kind == OPTION_FOLDERS, expanded, &cause)) {
         const char *text = expands ? expanded : value;
-        if (option_set(takes_effect(parser, row) ? reading->options : &unused, row,
-                       *text ? text : row->default_text, &reading->base, &cause))
+        if (option_set(takes_effect(parser, row) ? loading->options : &unused, row,
+                       *text ? text : row->default_text, &loading->base, &cause))
             return true;
     }
-    reading->error = at_line(parser);
-    return complain(&reading->error, "%s = \"%s\" %s", row->name, SHOWN(value), cause.text);
+    loading->error = at_line(parser);
+    return complain(&loading->error, "%s = \"%s\" %s", row->name, SHOWN(value), cause.text);
 }
 
 static int take_setting(void *user, const char *section, const char *name, const char *no_value)
@@ -187,7 +187,7 @@ static int take_setting(void *user, const char *section, const char *name, const
         struct complaint warning = at_line(parser);
         complain(&warning, "ignoring \"%s\", which is not an option. Did you mean %s?", SHOWN(name),
                  option_nearest(bare_name(name))->name);
-        reading_warn(parser->reading, &warning);
+        loading_warn(parser->loading, &warning);
         return true;
     }
     if (row->offset == offsetof(struct options, config))
@@ -217,10 +217,10 @@ static bool take_setting_or_comment(struct parser *parser, const char *line)
     parser->value = *separator ? separator + 1 : separator;
     if (ini_parse_string(head, take_setting, parser) == 0)
         return true;
-    if (*parser->reading->error.text)
+    if (*parser->loading->error.text)
         return false;
-    parser->reading->error = at_line(parser);
-    return complain(&parser->reading->error,
+    parser->loading->error = at_line(parser);
+    return complain(&parser->loading->error,
                     "\"%s\" is not a setting.\n"
                     "  Fix: write name = value on one line, or start a comment with #.",
                     SHOWN(line));
@@ -243,63 +243,63 @@ static bool take_next_line(struct parser *parser)
     return parser->section == SECTION_UNKNOWN || take_setting_or_comment(parser, start);
 }
 
-bool ini_read_bytes(struct reading *reading, const char *bytes, size_t byte_count)
+bool ini_read_bytes(struct loading *loading, const char *bytes, size_t byte_count)
 {
     if (byte_count == 0) {
         struct complaint warning = {""};
-        complain(&warning, "the config file %s is empty.", SHOWN(reading->options->config));
-        reading_warn(reading, &warning);
+        complain(&warning, "the config file %s is empty.", SHOWN(loading->options->config));
+        loading_warn(loading, &warning);
     }
-    struct parser parser = {.reading = reading, .source = line_source(bytes, byte_count)};
+    struct parser parser = {.loading = loading, .source = line_source(bytes, byte_count)};
     while (take_next_line(&parser))
         ;
-    return !*reading->error.text;
+    return !*loading->error.text;
 }
 
-static bool refuse_file(struct reading *reading, const char *cause)
+static bool refuse_file(struct loading *loading, const char *cause)
 {
-    return complain(&reading->error,
+    return complain(&loading->error,
                     "can't read the config file %s: %s.\n"
                     "  Fix: set SPILLWAY_CONFIG or --config to an INI file, or to none.",
-                    SHOWN(reading->options->config), cause);
+                    SHOWN(loading->options->config), cause);
 }
 
 /* Reads into `bytes`, which has room for one byte more than the largest file. */
-static bool read_whole(struct reading *reading, int fd, char *bytes)
+static bool read_whole(struct loading *loading, int fd, char *bytes)
 {
     size_t length = 0;
     while (length <= INI_LARGEST_FILE_BYTES) {
         const ssize_t got = read(fd, bytes + length, INI_LARGEST_FILE_BYTES + 1 - length);
         if (got == 0)
-            return ini_read_bytes(reading, bytes, length);
+            return ini_read_bytes(loading, bytes, length);
         if (got < 0 && errno != EINTR)
-            return refuse_file(reading, error_text(errno));
+            return refuse_file(loading, error_text(errno));
         length += got > 0 ? (size_t)got : 0;
     }
-    return refuse_file(reading, "it is larger than 256 KiB");
+    return refuse_file(loading, "it is larger than 256 KiB");
 }
 
-static bool read_descriptor(struct reading *reading, int fd)
+static bool read_descriptor(struct loading *loading, int fd)
 {
     struct stat status;
     if (fstat(fd, &status) == 0 && S_ISFIFO(status.st_mode))
-        return refuse_file(reading, "it is a pipe, and every process of the job must read it");
+        return refuse_file(loading, "it is a pipe, and every process of the job must read it");
     /* Not malloc, which may be what called us. */
     char *bytes = mmap(NULL, INI_LARGEST_FILE_BYTES + 1, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (bytes == MAP_FAILED)
-        return refuse_file(reading, error_text(errno));
-    const bool ok = read_whole(reading, fd, bytes);
+        return refuse_file(loading, error_text(errno));
+    const bool ok = read_whole(loading, fd, bytes);
     munmap(bytes, INI_LARGEST_FILE_BYTES + 1);
     return ok;
 }
 
-bool ini_read_file(struct reading *reading)
+bool ini_read_file(struct loading *loading)
 {
-    const int fd = open(reading->options->config, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+    const int fd = open(loading->options->config, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
     if (fd < 0)
-        return refuse_file(reading, error_text(errno));
-    const bool ok = read_descriptor(reading, fd);
+        return refuse_file(loading, error_text(errno));
+    const bool ok = read_descriptor(loading, fd);
     close(fd);
     return ok;
 }

@@ -8,7 +8,7 @@
 #define INI_LONGEST_LINE_BYTES 8192
 
 /* What one reading of the configuration needs, and what it has to say. */
-struct reading {
+struct loading {
     struct options *options;
     const char *program_paths[2];  /* [program NAME] applies if NAME ends either; or NULL */
     bool overridden[OPTION_COUNT]; /* the environment sets these, so the file does not */
@@ -18,12 +18,12 @@ struct reading {
 };
 
 /* Reads the file that `options->config` names. On false, `error` has its name, line and cause. */
-bool ini_read_file(struct reading *reading);
+bool ini_read_file(struct loading *loading);
 
 /* The same for that file's bytes. */
-bool ini_read_bytes(struct reading *reading, const char *bytes, size_t byte_count);
+bool ini_read_bytes(struct loading *loading, const char *bytes, size_t byte_count);
 
 /* Adds a line to the warnings, if there is room for all of it. */
-void reading_warn(struct reading *reading, const struct complaint *warning);
+void loading_warn(struct loading *loading, const struct complaint *warning);
 
 #endif

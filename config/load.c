@@ -21,24 +21,24 @@ static bool is_internal(const char *variable)
     return false;
 }
 
-static bool read_value(struct reading *reading, const struct option_row *row, const char *value)
+static bool read_value(struct loading *loading, const struct option_row *row, const char *value)
 {
     struct path_base base = {.folder = NULL};
     struct complaint cause;
     cause.text[0] = '\0';
-    if (!option_set(reading->options, row, value, &base, &cause))
-        return complain(&reading->error, "%s=\"%s\" %s", option_variable(row).text, SHOWN(value),
+    if (!option_set(loading->options, row, value, &base, &cause))
+        return complain(&loading->error, "%s=\"%s\" %s", option_variable(row).text, SHOWN(value),
                         cause.text);
-    reading->overridden[row - option_table] = true;
+    loading->overridden[row - option_table] = true;
     if (base.was_needed) {
         char absolute[OPTION_TEXT_BYTES];
-        option_text(reading->options, row, absolute, sizeof absolute);
+        option_text(loading->options, row, absolute, sizeof absolute);
         variable_set(option_variable(row).text, absolute);
     }
     return true;
 }
 
-static bool read_variable(struct reading *reading, const char *entry)
+static bool read_variable(struct loading *loading, const char *entry)
 {
     const char *equals = strchrnul(entry, '=');
     struct shown_text variable = shown_text(entry);
@@ -48,13 +48,13 @@ static bool read_variable(struct reading *reading, const char *entry)
     if (row && strcmp(variable.text, option_variable(row).text) == 0) {
         /* Empty means unset, and of two entries for one name the first counts, as for getenv. */
         return !*equals || !*ascii_skip_space(equals + 1) ||
-               reading->overridden[row - option_table] || read_value(reading, row, equals + 1);
+               loading->overridden[row - option_table] || read_value(loading, row, equals + 1);
     }
     if (!is_internal(variable.text)) {
         struct complaint warning = {""};
         complain(&warning, "ignoring %s, which is not an option. Did you mean %s?", variable.text,
                  option_variable(option_nearest(name)).text);
-        reading_warn(reading, &warning);
+        loading_warn(loading, &warning);
     }
     return true;
 }
@@ -69,13 +69,13 @@ static const char *inherited_base(const char *config)
     return stored + length + 1;
 }
 
-static bool read_config(struct reading *reading)
+static bool read_config(struct loading *loading)
 {
-    const char *config = reading->options->config;
-    reading->base = (struct path_base){.folder = inherited_base(config)};
-    if (!ini_read_file(reading))
+    const char *config = loading->options->config;
+    loading->base = (struct path_base){.folder = inherited_base(config)};
+    if (!ini_read_file(loading))
         return false;
-    if (reading->base.was_needed && !reading->base.folder) {
+    if (loading->base.was_needed && !loading->base.folder) {
         char stored[2 * OPTION_TEXT_BYTES];
         const int length = snprintf(stored, sizeof stored, "%s:", config);
         if (getcwd(stored + length, OPTION_TEXT_BYTES))
@@ -119,19 +119,19 @@ static void drop_repeated_warnings(struct complaint *warnings)
         variable_set(VARIABLE_WARNED, digest);
 }
 
-bool options_load(struct reading *reading)
+bool options_load(struct loading *loading)
 {
     for (char **entry = environ; entry && *entry; entry++) {
         if (**entry == VARIABLE_PREFIX[0] &&
             strncmp(*entry, VARIABLE_PREFIX, strlen(VARIABLE_PREFIX)) == 0 &&
-            !read_variable(reading, *entry))
+            !read_variable(loading, *entry))
             return false;
     }
-    if (*reading->options->config && !read_config(reading))
+    if (*loading->options->config && !read_config(loading))
         return false;
-    if (!*reading->options->record && reading->options->stats != STATS_OFF)
-        take_temporary_record(reading->options);
-    if (*reading->warnings.text)
-        drop_repeated_warnings(&reading->warnings);
+    if (!*loading->options->record && loading->options->stats != STATS_OFF)
+        take_temporary_record(loading->options);
+    if (*loading->warnings.text)
+        drop_repeated_warnings(&loading->warnings);
     return true;
 }

@@ -9,6 +9,6 @@
  * take relative paths from the same folder, and repeat no warning. If no SPILLWAY_ name is set,
  * this only scans the environment.
  */
-bool options_load(struct reading *reading);
+bool options_load(struct loading *loading);
 
 #endif

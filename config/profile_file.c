@@ -75,8 +75,7 @@ static bool read_preference(const struct json_place *place, size_t index, void *
            READ_TEXT(place, preference, source);
 }
 
-enum profile_reading profile_read(const char *path, struct profile *profile,
-                                  struct complaint *cause)
+enum profile_result profile_read(const char *path, struct profile *profile, struct complaint *cause)
 {
     struct json_file file = {.cause = cause};
     struct json_place top;
@@ -88,7 +87,7 @@ enum profile_reading profile_read(const char *path, struct profile *profile,
         READ_COUNT(&top, profile, flops_per_second) &&
         json_read_list(&top, "disks", PROFILE_MOST_DISKS, read_disk, profile) &&
         json_read_list(&top, "preferences", PROFILE_MOST_PREFERENCES, read_preference, profile);
-    const enum profile_reading failure = file.library ? PROFILE_FAULTY : PROFILE_NO_READER;
+    const enum profile_result failure = file.library ? PROFILE_FAULTY : PROFILE_NO_READER;
     json_file_close(&file);
     return complete ? PROFILE_READ : failure;
 }

@@ -5,14 +5,14 @@
 #include "config/complaint.h"
 #include "planner/profile.h"
 
-enum profile_reading {
+enum profile_result {
     PROFILE_READ,
     PROFILE_FAULTY,
     PROFILE_NO_READER /* libjansson is missing, which is no fault of the file */
 };
 
 /* Unless it was read, `cause` gets the rest of a sentence about the file: "does not exist". */
-enum profile_reading profile_read(const char *path, struct profile *profile,
-                                  struct complaint *cause);
+enum profile_result profile_read(const char *path, struct profile *profile,
+                                 struct complaint *cause);
 
 #endif

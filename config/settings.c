@@ -22,13 +22,13 @@ _Noreturn void settings_refuse(void)
 
 static void load(const char *invoked_as, const char *executable)
 {
-    struct reading reading = {.options = &current, .program_paths = {invoked_as, executable}};
-    const bool ok = options_load(&reading);
-    for (const char *line = reading.warnings.text; *line; line += strcspn(line, "\n") + 1)
+    struct loading loading = {.options = &current, .program_paths = {invoked_as, executable}};
+    const bool ok = options_load(&loading);
+    for (const char *line = loading.warnings.text; *line; line += strcspn(line, "\n") + 1)
         message("%.*s", (int)strcspn(line, "\n"), line);
     if (ok)
         return;
-    message("%s", reading.error.text);
+    message("%s", loading.error.text);
     settings_refuse();
 }
 

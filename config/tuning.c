@@ -25,10 +25,10 @@ void tuning_load(void)
         return;
     const int saved_errno = errno;
     struct complaint cause = {""};
-    const enum profile_reading reading = profile_read(path, &profile, &cause);
-    if (reading == PROFILE_READ) {
+    const enum profile_result result = profile_read(path, &profile, &cause);
+    if (result == PROFILE_READ) {
         loaded = &profile;
-    } else if (reading == PROFILE_NO_READER) {
+    } else if (result == PROFILE_NO_READER) {
         message("the profile %s %s, and is not used.", SHOWN(path), cause.text);
     } else {
         message("the profile %s %s.\n"

@@ -80,7 +80,7 @@
 /* RSS is not exact, so a smaller difference from the residency cache means nothing. */
 #define SCAN_NOISE_BYTES (256 * KIB)
 /*
- * A sweep waits until there is this much to find for each chunk that is resident in part. With
+ * A full scan waits until there is this much to find for each chunk that is resident in part. With
  * more, a walk along rows can look like strips, and get read-around.
  */
 #define PARTIAL_CHUNK_BYTES (32 * KIB)

@@ -10,21 +10,21 @@
 
 #include <stdbool.h>
 
-/* What the last sweep found. */
-struct sweep_yield {
-    uint64_t partial_chunks; /* resident in part, so that each sweep must read their pages */
+/* What the last full scan found. */
+struct scan_yield {
+    uint64_t partial_chunks; /* resident in part, so that each full scan must read their pages */
     uint64_t growing_chunks; /* of those, the ones that had grown */
 };
 
 /* Whether the places of the latest arrivals are likely to have the next ones. */
-static inline bool scan_follows_frontiers(const struct sweep_yield *last)
+static inline bool scan_follows_frontiers(const struct scan_yield *last)
 {
     return last->growing_chunks <= (uint64_t)2 * SCAN_FRONTIERS;
 }
 
-/* How much must be missing from the residency cache for a sweep to be worth its time. */
-static inline uint64_t scan_least_to_sweep_for(const struct sweep_yield *last,
-                                               uint64_t spilled_bytes, uint64_t margin_bytes)
+/* How much must be missing from the residency cache for a full scan to be worth its time. */
+static inline uint64_t scan_least_for_full_scan(const struct scan_yield *last,
+                                                uint64_t spilled_bytes, uint64_t margin_bytes)
 {
     /* Looking at a chunk takes about as long as the program does to fault in a KiB. */
     const uint64_t bytes =

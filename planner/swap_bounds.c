@@ -80,18 +80,18 @@ uint64_t swap_cache_room_bytes(uint64_t capacity_bytes, uint64_t trigger_bytes)
 }
 
 /* A strided loop can map all of the pools' cache in an instant, so that has to fit beside RSS. */
-uint64_t swap_braking_bytes(const struct brake_reading *reading)
+uint64_t swap_braking_bytes(const struct brake_inputs *inputs)
 {
-    const uint64_t margin_bytes = reading->capacity_bytes / MARGIN_PART;
-    const uint64_t held_bytes = reading->resident_bytes + reading->probation_bytes +
-                                reading->backlog_bytes + (reading->is_holding ? margin_bytes : 0);
-    const uint64_t most_held_bytes = reading->is_enforced
-                                         ? add_u64(reading->trigger_bytes, margin_bytes)
-                                         : sub_u64(reading->capacity_bytes, CHUNK_BYTES);
-    const uint64_t mapped_bytes = min_u64(sub_u64(reading->resident_bytes, reading->trigger_bytes),
-                                          sub_u64(reading->unpinned_bytes, LEAST_WINDOW_BYTES));
+    const uint64_t margin_bytes = inputs->capacity_bytes / MARGIN_PART;
+    const uint64_t held_bytes = inputs->resident_bytes + inputs->probation_bytes +
+                                inputs->backlog_bytes + (inputs->is_holding ? margin_bytes : 0);
+    const uint64_t most_held_bytes = inputs->is_enforced
+                                         ? add_u64(inputs->trigger_bytes, margin_bytes)
+                                         : sub_u64(inputs->capacity_bytes, CHUNK_BYTES);
+    const uint64_t mapped_bytes = min_u64(sub_u64(inputs->resident_bytes, inputs->trigger_bytes),
+                                          sub_u64(inputs->unpinned_bytes, LEAST_WINDOW_BYTES));
     return max_u64(mapped_bytes,
-                   min_u64(sub_u64(held_bytes, most_held_bytes), reading->backlog_bytes));
+                   min_u64(sub_u64(held_bytes, most_held_bytes), inputs->backlog_bytes));
 }
 
 uint64_t swap_poll_ns(uint64_t room_bytes, uint64_t growth_bytes_per_ms)

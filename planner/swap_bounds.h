@@ -62,7 +62,7 @@ uint64_t swap_next_batch_bytes(uint64_t capacity_bytes, uint64_t last_bytes, uin
 /* Unmapped pages of the swap files may fill the margin, since they need no pause to be dropped. */
 uint64_t swap_cache_room_bytes(uint64_t capacity_bytes, uint64_t trigger_bytes);
 
-struct brake_reading {
+struct brake_inputs {
     uint64_t capacity_bytes;
     uint64_t trigger_bytes;
     uint64_t resident_bytes;
@@ -75,7 +75,7 @@ struct brake_reading {
 };
 
 /* What the pools' pager has to free before the program may go on. It is never more than it will. */
-uint64_t swap_braking_bytes(const struct brake_reading *reading);
+uint64_t swap_braking_bytes(const struct brake_inputs *inputs);
 
 /* How long it is safe not to look, with this much room below the trigger. */
 uint64_t swap_poll_ns(uint64_t room_bytes, uint64_t growth_bytes_per_ms);

@@ -1,12 +1,12 @@
 #include "planner/swap_policy.h"
 
 #include "planner/paging.h"
-#include "planner/swap_reading.h"
+#include "planner/swap_reads.h"
 
 uint64_t swap_unit_bytes(uint64_t capacity_bytes)
 {
     /* A huge page leaves the page cache whole or not at all. */
-    uint64_t bytes = swap_reading_can_be_wide(capacity_bytes) ? HUGE_PAGE_BYTES : 256 * KIB;
+    uint64_t bytes = swap_reads_can_be_wide(capacity_bytes) ? HUGE_PAGE_BYTES : 256 * KIB;
     while (bytes < GIB && 4 * bytes <= capacity_bytes / GRAIN_PART)
         bytes *= 2;
     return bytes;

@@ -164,10 +164,10 @@ static void *place_on_disk(const struct order *order, struct disk_search *search
     const size_t alignment = max_u64(request->alignment, page_bytes());
     const uint64_t bytes = add_u64(request->bytes, alignment - page_bytes());
     /* Room to grow keeps a buffer that grows in small steps from being copied at each. */
-    const uint64_t spare_bytes = order->growing && !addresses_are_limited() ? bytes / 4 : 0;
+    const uint64_t growth_bytes = order->growing && !addresses_are_limited() ? bytes / 4 : 0;
     struct allocation allocation = {.bytes = request->bytes, .site = order->site};
-    if (!(spare_bytes > 0 &&
-          region_take(add_u64(bytes, spare_bytes), request->zeroed, &allocation.region, search)) &&
+    if (!(growth_bytes > 0 &&
+          region_take(add_u64(bytes, growth_bytes), request->zeroed, &allocation.region, search)) &&
         !region_take(bytes, request->zeroed, &allocation.region, search))
         return NULL;
     allocation.start =

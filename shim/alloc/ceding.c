@@ -215,7 +215,7 @@ static bool replace_pieces(const char *start, uint64_t bytes, replacement *repla
         is_done = is_done && replace(pool, piece, protection);
         cession_end(&cession, is_done ? CESSION_REPLACED : CESSION_FAILED);
     }
-    pool_gate_leave(VISIT_BRIEF);
+    pool_gate_exit(VISIT_BRIEF);
     signal_hold_end();
     return is_done;
 }

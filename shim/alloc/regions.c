@@ -293,7 +293,7 @@ void region_give_back(const struct region *region)
         has_freed_frozen_regions = true;
     }
     const bool has_emptied = pool && is_empty(pool);
-    pool_gate_leave(VISIT_BRIEF);
+    pool_gate_exit(VISIT_BRIEF);
     if (has_emptied && (region->is_overlaid || addresses_are_limited()))
         unmap_empty_pools();
 }

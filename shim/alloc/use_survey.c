@@ -26,7 +26,7 @@ static struct touched used_on_disk(const struct allocation *allocation)
     if (pool && pool_holds(allocation->start, allocation->bytes))
         used = spill_file_used(&pool->file, pool_offset(pool, allocation->start), allocation->bytes,
                                allocation->used.prefix_bytes);
-    pool_gate_leave(VISIT_BRIEF);
+    pool_gate_exit(VISIT_BRIEF);
     return used;
 }
 

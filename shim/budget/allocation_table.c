@@ -22,7 +22,7 @@ struct allocation_node {
 struct allocation_node *_Atomic allocation_buckets[1U << ALLOCATION_BUCKET_BITS];
 
 static struct lock lock = LOCK_INITIALIZER(LOCK_ALLOCATION_TABLE);
-static struct allocation_node *spare_nodes;
+static struct allocation_node *free_nodes;
 static _Atomic uint64_t granted_bytes;
 static _Atomic uint64_t promised_bytes;
 static atomic_uint removals; /* odd while one is under way */
@@ -91,14 +91,14 @@ bool allocation_table_find(const void *start, struct allocation *found)
 
 static struct allocation_node *new_node(void)
 {
-    if (!spare_nodes) {
-        spare_nodes = pages_map(NODES_PER_SLAB * sizeof *spare_nodes);
-        for (size_t i = 0; spare_nodes && i + 1 < NODES_PER_SLAB; i++)
-            spare_nodes[i].next = &spare_nodes[i + 1];
+    if (!free_nodes) {
+        free_nodes = pages_map(NODES_PER_SLAB * sizeof *free_nodes);
+        for (size_t i = 0; free_nodes && i + 1 < NODES_PER_SLAB; i++)
+            free_nodes[i].next = &free_nodes[i + 1];
     }
-    struct allocation_node *node = spare_nodes;
+    struct allocation_node *node = free_nodes;
     if (node)
-        spare_nodes = node->next;
+        free_nodes = node->next;
     return node;
 }
 
@@ -142,8 +142,8 @@ bool allocation_table_remove(const void *start, struct allocation *removed)
         removals++;
         *link = node->next;
         node->start = NULL;
-        node->next = spare_nodes;
-        spare_nodes = node;
+        node->next = free_nodes;
+        free_nodes = node;
         removals++;
     }
     allocation_table_unlock();

@@ -97,8 +97,8 @@ struct call_room lease_room(const struct lease *lease)
     return (struct call_room){
         .all_bytes = all_bytes,
         .share_bytes = most_calls > 1 ? (all_bytes - LEAST_WINDOW_BYTES) / most_calls : all_bytes,
-        .spare_bytes = sub_u64(add_u64(all_bytes, budget.reserve_bytes),
-                               leased_bytes - lease->bytes + LEAST_WINDOW_BYTES),
+        .unleased_bytes = sub_u64(add_u64(all_bytes, budget.reserve_bytes),
+                                  leased_bytes - lease->bytes + LEAST_WINDOW_BYTES),
         .is_beside_blocks = long_leases > lease->long_lived,
         .has_free_share = long_leases - lease->long_lived < most_calls};
 }

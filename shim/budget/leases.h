@@ -52,11 +52,11 @@ bool lease_is_alone(const struct lease *lease);
 
 /* How the budget divides among calls that run at once. */
 struct call_room {
-    uint64_t all_bytes;    /* what this call could have if it were the only one */
-    uint64_t share_bytes;  /* and if as many ran as are worth running */
-    uint64_t spare_bytes;  /* what the other calls leave now, with the reserve */
-    bool is_beside_blocks; /* another call is running in blocks */
-    bool has_free_share;   /* fewer blocked calls are running than there are shares */
+    uint64_t all_bytes;      /* what this call could have if it were the only one */
+    uint64_t share_bytes;    /* and if as many ran as are worth running */
+    uint64_t unleased_bytes; /* what the other calls leave now, with the reserve */
+    bool is_beside_blocks;   /* another call is running in blocks */
+    bool has_free_share;     /* fewer blocked calls are running than there are shares */
 };
 
 /* Blocked calls narrow for those that wait, as far as there are shares. */

@@ -31,8 +31,8 @@ static bool lacks_children(pid_t which, int options)
 
 EXPORTED pid_t wait4(pid_t which, int *status, int options, struct rusage *usage)
 {
-    int spare = 0;
-    int *into = status ? status : &spare;
+    int own_status = 0;
+    int *into = status ? status : &own_status;
     pid_t child = 0;
     do
         child = lacks_children(which, options) ? -1 : NEXT(wait4)(which, into, options, usage);
@@ -47,8 +47,8 @@ EXPORTED pid_t wait3(int *status, int options, struct rusage *usage)
 
 EXPORTED pid_t waitpid(pid_t which, int *status, int options)
 {
-    int spare = 0;
-    int *into = status ? status : &spare;
+    int own_status = 0;
+    int *into = status ? status : &own_status;
     pid_t child = 0;
     do
         child = lacks_children(which, options) ? -1 : NEXT(waitpid)(which, into, options);

@@ -111,7 +111,7 @@ int program_madvise(range_call *call, void *start, size_t bytes, int advice)
         const int result = advise_next_piece(call, &at, end, advice);
         error = result ? result : error;
     }
-    pool_gate_leave(VISIT_BRIEF);
+    pool_gate_exit(VISIT_BRIEF);
     signal_hold_end();
     errno = error ? error : saved_errno;
     return error ? -1 : 0;

@@ -45,7 +45,7 @@ static struct reentry_guard enter(void)
     return reentry_guard_begin();
 }
 
-static void *leave(struct reentry_guard guard, void *result)
+static void *end_guard(struct reentry_guard guard, void *result)
 {
     if (!result)
         guard.saved_errno = ENOMEM;
@@ -57,7 +57,7 @@ static void *leave(struct reentry_guard guard, void *result)
 static SLOW_PATH void *allocate(struct request request)
 {
     const struct reentry_guard guard = enter();
-    return leave(guard, allocate_large(request));
+    return end_guard(guard, allocate_large(request));
 }
 
 static SLOW_PATH void *note_due(void *block, size_t bytes, const void *caller)
@@ -135,7 +135,7 @@ static SLOW_PATH void *realloc_maybe_known(void *pointer, size_t bytes, const vo
         return NULL;
     }
     const struct reentry_guard guard = enter();
-    return leave(guard, bytes <= PTRDIFF_MAX ? reallocate_large(pointer, bytes) : NULL);
+    return end_guard(guard, bytes <= PTRDIFF_MAX ? reallocate_large(pointer, bytes) : NULL);
 }
 
 EXPORTED void *realloc(void *pointer, size_t bytes)

@@ -26,7 +26,7 @@ int program_mprotect(range_call *call, void *start, size_t bytes, int protection
     /* A fork that freezes the pool goes by the protections that it has read. */
     pool_gate_enter(VISIT_BRIEF);
     const int result = anonymous_mprotect(call, start, bytes, protection);
-    pool_gate_leave(VISIT_BRIEF);
+    pool_gate_exit(VISIT_BRIEF);
     signal_hold_end();
     return result;
 }

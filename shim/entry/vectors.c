@@ -69,7 +69,7 @@ EXPORTED ssize_t process_vm_writev(pid_t target, const struct iovec *local,
     const long gate = write_gate_enter(target);
     const ssize_t result =
         NEXT(process_vm_writev)(target, local, local_count, remote, remote_count, flags);
-    write_gate_leave(gate);
+    write_gate_exit(gate);
     return result;
 }
 
@@ -123,6 +123,6 @@ long vector_syscall(long number, long a, long b, long c, long d, long e, long f)
         lend_to_pipe((int)a, (const struct iovec *)b, (size_t)c);
     const long gate = number == SYS_process_vm_writev ? write_gate_enter((pid_t)a) : -1;
     const long result = next_syscall(number, a, b, c, d, e, f);
-    write_gate_leave(gate);
+    write_gate_exit(gate);
     return result;
 }

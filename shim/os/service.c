@@ -6,7 +6,7 @@
 #include <sys/resource.h>
 
 /* A service may be waiting for the disk, or for a lock that the asking thread has. */
-#define LEAVING_NS (5 * SECOND_NS)
+#define ENDING_NS (5 * SECOND_NS)
 
 enum { LEAST_PLACES = 64 };
 
@@ -15,8 +15,8 @@ enum state {
     STATE_WANTED, /* and has no thread */
     STATE_STARTING,
     STATE_RUNNING,
-    STATE_ASKED, /* to leave */
-    STATE_LEFT,  /* and has yet to be joined */
+    STATE_ASKED, /* to end */
+    STATE_ENDED, /* and has yet to be joined */
     STATE_OVER   /* it has ended with the program */
 };
 
@@ -29,17 +29,17 @@ static struct {
 } services = {.asking = PTHREAD_MUTEX_INITIALIZER};
 
 static _Thread_local struct service *own_service;
-static _Thread_local bool was_told_to_leave;
+static _Thread_local bool was_told_to_end;
 
 static bool change(struct service *service, uint32_t from, enum state to)
 {
     return atomic_compare_exchange_strong(&service->state, &from, to);
 }
 
-bool service_must_leave(void)
+bool service_must_end(void)
 {
-    was_told_to_leave = was_told_to_leave || own_service->state == STATE_ASKED;
-    return was_told_to_leave;
+    was_told_to_end = was_told_to_end || own_service->state == STATE_ASKED;
+    return was_told_to_end;
 }
 
 void service_wake(struct service *service)
@@ -49,7 +49,7 @@ void service_wake(struct service *service)
 
 void service_sleep(struct service *service, uint64_t most_ns)
 {
-    if (!service_must_leave())
+    if (!service_must_end())
         futex_sleep(&service->is_notified, most_ns);
 }
 
@@ -59,15 +59,15 @@ static void serve(void *argument)
     struct service *service = argument;
     own_service = service;
     do {
-        was_told_to_leave = false;
+        was_told_to_end = false;
         service->run();
-        if (change(service, STATE_ASKED, STATE_LEFT)) {
+        if (change(service, STATE_ASKED, STATE_ENDED)) {
             futex_wake(&service->state);
             return;
         }
-    } while (was_told_to_leave || !(change(service, STATE_STARTING, STATE_OVER) ||
-                                    change(service, STATE_RUNNING, STATE_OVER)));
-    thread_leave_unjoined(&service->thread);
+    } while (was_told_to_end || !(change(service, STATE_STARTING, STATE_OVER) ||
+                                  change(service, STATE_RUNNING, STATE_OVER)));
+    thread_abandon(&service->thread);
 }
 
 /* A thread of ours that started another would cost the program 64 MiB of its `ulimit -v`. */
@@ -124,11 +124,11 @@ bool service_start(struct service *service)
     return service_is_running(service);
 }
 
-static bool has_left_by(struct service *service, uint64_t end_ns)
+static bool has_ended_by(struct service *service, uint64_t end_ns)
 {
     for (uint64_t now_ns = 0; service->state == STATE_ASKED && (now_ns = clock_now_ns()) < end_ns;)
         futex_wait(&service->state, STATE_ASKED, end_ns - now_ns);
-    if (change(service, STATE_ASKED, STATE_RUNNING) || service->state != STATE_LEFT)
+    if (change(service, STATE_ASKED, STATE_RUNNING) || service->state != STATE_ENDED)
         return false;
     thread_join(&service->thread);
     service->state = STATE_WANTED;
@@ -146,7 +146,7 @@ bool services_step_aside(void)
     if (is_other_process())
         return false;
     const struct reentry_guard guard = reentry_guard_begin();
-    const uint64_t end_ns = clock_now_ns() + LEAVING_NS;
+    const uint64_t end_ns = clock_now_ns() + ENDING_NS;
     services.askers++;
     while (services.starters > 0 && clock_now_ns() < end_ns)
         clock_sleep_ns(MILLISECOND_NS / 10);
@@ -156,7 +156,7 @@ bool services_step_aside(void)
             service_wake(service);
     bool has_ended_one = false;
     for (struct service *service = services.first; service; service = service->next)
-        has_ended_one = has_left_by(service, end_ns) || has_ended_one;
+        has_ended_one = has_ended_by(service, end_ns) || has_ended_one;
     pthread_mutex_unlock(&services.asking);
     reentry_guard_end(guard);
     return has_ended_one;

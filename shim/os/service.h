@@ -12,7 +12,7 @@
 
 struct service {
     const char *name; /* at most 15 characters */
-    /* It returns when the program is over, or soon after service_must_leave() is true. */
+    /* It returns when the program is over, or soon after service_must_end() is true. */
     void (*run)(void);
 
     /* The rest belongs to service.c. */
@@ -32,9 +32,9 @@ bool service_is_running(const struct service *service);
 
 void service_wake(struct service *service);
 
-/* These two are for the service's own thread. The sleep ends when it is woken, or has to leave. */
+/* These two are for the service's own thread. The sleep ends when it is woken, or has to end. */
 void service_sleep(struct service *service, uint64_t most_ns);
-bool service_must_leave(void);
+bool service_must_end(void);
 
 /*
  * For a thread of the program's, under no lock. The first waits a few seconds at most, and is true

@@ -57,7 +57,7 @@ bool signal_holders_join(void)
     return false;
 }
 
-void signal_holders_leave(void)
+void signal_holders_exit(void)
 {
     holders--;
 }
@@ -143,7 +143,7 @@ void signal_hold_end(void)
     if (hold.borrows)
         bar.opening = FORK_OPEN;
     else if (hold.is_counted)
-        signal_holders_leave();
+        signal_holders_exit();
     hold.borrows = false;
     pthread_sigmask(SIG_SETMASK, &hold.mask, NULL);
 }

@@ -65,6 +65,6 @@ bool signal_hold_await_fork(void);
 
 /* For a thread that blocks signals by other means. False, and it has not joined, if barred. */
 bool signal_holders_join(void);
-void signal_holders_leave(void);
+void signal_holders_exit(void);
 
 #endif

@@ -159,7 +159,7 @@ void thread_join(struct thread *thread)
         private_fd_remove_user();
 }
 
-void thread_leave_unjoined(const struct thread *thread)
+void thread_abandon(const struct thread *thread)
 {
     if (!thread->opens_nothing)
         private_fd_remove_user();

@@ -29,7 +29,7 @@ bool thread_start(struct thread *thread);
 void thread_join(struct thread *thread);
 
 /* For the last act of a thread that is never joined. */
-void thread_leave_unjoined(const struct thread *thread);
+void thread_abandon(const struct thread *thread);
 
 /*
  * True once the program's threads have all left through pthread_exit(). A thread that is never

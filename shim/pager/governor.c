@@ -26,7 +26,7 @@ void governor_set_periodic_task(void (*run)(void))
 
 static bool goes_on(void)
 {
-    return !pager.program_is_over && !service_must_leave();
+    return !pager.program_is_over && !service_must_end();
 }
 
 static struct round_observation observe(bool thorough)
@@ -66,7 +66,7 @@ static uint64_t run_round(bool thorough)
     const struct round_pace pace = eviction_pace(&pager.policy, &seen);
     pager.is_behind = pace.is_behind;
     lock_release(&pager.round_lock);
-    pool_gate_leave(VISIT_BRIEF);
+    pool_gate_exit(VISIT_BRIEF);
     if (eviction_backlog_bytes() > 0)
         service_wake(&pager.cleaner);
     if (prefetch_has_work())
@@ -92,7 +92,7 @@ static void within_gate(void (*run)(void))
 {
     pool_gate_enter(VISIT_BRIEF);
     run();
-    pool_gate_leave(VISIT_BRIEF);
+    pool_gate_exit(VISIT_BRIEF);
 }
 
 static void check_writes(void)
@@ -106,7 +106,7 @@ static void run_cleaner(void)
     for (uint64_t tasks_ns = 0; goes_on();) {
         pool_gate_enter(VISIT_BRIEF);
         const bool has_cleaned = eviction_clean();
-        pool_gate_leave(VISIT_BRIEF);
+        pool_gate_exit(VISIT_BRIEF);
         if (!has_cleaned)
             service_sleep(&pager.cleaner, spilled_total_bytes() > 0 ? MOMENT_NS : RECENT_NS);
         if (clock_now_ns() < tasks_ns || spilled_total_bytes() == 0)

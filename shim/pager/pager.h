@@ -19,9 +19,9 @@ struct scan {
     struct pagemap pagemap;
     struct chunk *frontiers[SCAN_FRONTIERS]; /* where the latest arrivals were */
     size_t next_frontier;
-    uint64_t next_sweep_ns;
+    uint64_t next_full_scan_ns;
     uint64_t fruitless_file_bytes; /* in RSS when the frontiers last had nothing new; or 0 */
-    struct sweep_yield last_sweep;
+    struct scan_yield last_full_scan;
     uint64_t emptied_rss_bytes; /* with no spill page and no workspace; for blind eviction */
 };
 

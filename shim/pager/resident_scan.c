@@ -88,13 +88,13 @@ static void count_yield(const struct chunk *chunk, bool grew)
     pager_lock();
     const bool is_partial = chunk->range.bytes > 0 && chunk->range.bytes < CHUNK_BYTES;
     pager_unlock();
-    pager.scan.last_sweep.partial_chunks += is_partial;
-    pager.scan.last_sweep.growing_chunks += is_partial && grew;
+    pager.scan.last_full_scan.partial_chunks += is_partial;
+    pager.scan.last_full_scan.growing_chunks += is_partial && grew;
 }
 
-static void sweep(bool even_if_full)
+static void scan_all(bool even_if_full)
 {
-    pager.scan.last_sweep = (struct sweep_yield){0};
+    pager.scan.last_full_scan = (struct scan_yield){0};
     for (size_t i = 0; i < pool_count(); i++) {
         const struct pool *pool = pool_at(i);
         bool in_run = false;
@@ -118,7 +118,7 @@ static struct residency listed(void)
     return cache;
 }
 
-/* The mapped files in RSS, less what the list and the last sweep account for. */
+/* The mapped files in RSS, less what the list and the last full scan account for. */
 static int64_t surplus_bytes(const struct resident *resident)
 {
     return (int64_t)resident->file_bytes - (int64_t)budget_other_file_bytes() -
@@ -136,20 +136,20 @@ static void follow_if_due(const struct resident *resident)
     pager.scan.fruitless_file_bytes = surplus_bytes(resident) == surplus ? resident->file_bytes : 0;
 }
 
-static void sweep_if_due(bool thorough, struct resident *resident, bool rss_known)
+static void scan_all_if_due(bool thorough, struct resident *resident, bool rss_known)
 {
     const int64_t surplus = rss_known ? surplus_bytes(resident) : -(int64_t)CHUNK_BYTES;
     const bool shrunk = surplus <= -(int64_t)CHUNK_BYTES; /* the kernel evicts too */
     const uint64_t start_ns = clock_now_ns();
-    const uint64_t least_bytes = scan_least_to_sweep_for(
-        &pager.scan.last_sweep, spilled_total_bytes(), budget_window().margin_bytes);
+    const uint64_t least_bytes = scan_least_for_full_scan(
+        &pager.scan.last_full_scan, spilled_total_bytes(), budget_window().margin_bytes);
     if ((surplus < (int64_t)least_bytes && !shrunk) ||
-        (start_ns < pager.scan.next_sweep_ns && !thorough))
+        (start_ns < pager.scan.next_full_scan_ns && !thorough))
         return;
-    sweep(shrunk);
+    scan_all(shrunk);
     const uint64_t end_ns = clock_now_ns();
-    pager.scan.next_sweep_ns = end_ns + REST_PER_SEARCH * (end_ns - start_ns);
-    /* Whatever a sweep can't find belongs to the program's libraries and other mapped files. */
+    pager.scan.next_full_scan_ns = end_ns + REST_PER_SEARCH * (end_ns - start_ns);
+    /* Whatever a full scan can't find belongs to the program's libraries and other mapped files. */
     const uint64_t file_bytes_before = resident->file_bytes;
     if (pagemap_read_totals(&pager.scan.pagemap, resident))
         budget_set_other_file_bytes(
@@ -199,9 +199,9 @@ struct rss_parts resident_scan(bool thorough)
         return scan_blindly(&resident);
     if (rss_known && budget_other_file_bytes() == UNBOUNDED)
         budget_set_other_file_bytes(sub_u64(resident.file_bytes, listed().retained_bytes));
-    if (rss_known && scan_follows_frontiers(&pager.scan.last_sweep))
+    if (rss_known && scan_follows_frontiers(&pager.scan.last_full_scan))
         follow_if_due(&resident);
-    sweep_if_due(thorough, &resident, rss_known);
+    scan_all_if_due(thorough, &resident, rss_known);
 
     const struct residency cache = listed();
     const uint64_t spill_bytes =

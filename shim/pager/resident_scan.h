@@ -1,14 +1,14 @@
 /*
  * Finds the spill pages that the program has touched, since we can't see it touch them. RSS says
- * how much there is to find. The search starts beside the last arrivals, and sweeps only if needed.
- * The caller holds the lock of the governor's round.
+ * how much there is to find. The search starts beside the last arrivals, and scans all only if
+ * needed. The caller holds the lock of the governor's round.
  */
 #ifndef SPILLWAY_PAGER_RESIDENT_SCAN_H
 #define SPILLWAY_PAGER_RESIDENT_SCAN_H
 
 #include "planner/window.h"
 
-/* A `thorough` search sweeps however recently the last one did. */
+/* A `thorough` search scans all however recently the last one did. */
 struct rss_parts resident_scan(bool thorough);
 
 /* No spill page is mapped just now, except pinned ones. A blind search counts from here. */

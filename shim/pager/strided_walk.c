@@ -64,7 +64,7 @@ static struct page_set pages_in(const struct chunk *chunk, const struct band *ba
 }
 
 /* Read-around has left pages in units of a whole chunk, so a new walk starts with none of them. */
-static void leave_old_pages(struct band band, bool is_new)
+static void evict_old_pages(struct band band, bool is_new)
 {
     const struct chunk_range chunks = chunks_of(&band.entries);
     lock_take(&pager.round_lock);
@@ -120,7 +120,7 @@ static void load_new_pages(const struct band *band)
 static void move_band(const struct strided_entries *entries, struct band_plan plan, bool is_new)
 {
     const struct band band = {*entries, plan, .owner = &own, .end_ns = UINT64_MAX};
-    leave_old_pages(band, is_new);
+    evict_old_pages(band, is_new);
     eviction_limit_probation(0);
     eviction_clean_backlog();
     if (is_new)
@@ -189,5 +189,5 @@ void strided_walk_expect(const struct strided_entries *entries)
     const struct chunk_range chunks = chunks_of(entries);
     if (chunks.first != chunks.end)
         serve(entries, chunks.first);
-    pool_gate_leave(VISIT_BRIEF);
+    pool_gate_exit(VISIT_BRIEF);
 }

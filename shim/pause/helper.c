@@ -43,7 +43,7 @@ static bool close_everything(void)
 
 /* The signal that comes when the supervisor dies can be refused, once the program has changed user.
  */
-static void leave_if_orphaned(void)
+static void exit_if_orphaned(void)
 {
     if (RAW(SYS_tgkill, helper.program, helper.parent, 0) == -ESRCH)
         RAW(SYS_exit_group, 0);
@@ -53,7 +53,7 @@ static int second_thread(void *unused)
 {
     (void)unused;
     RAW(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL);
-    leave_if_orphaned();
+    exit_if_orphaned();
     helper.run();
     return (int)RAW(SYS_exit_group, 0);
 }
@@ -183,5 +183,5 @@ void helper_sleep(uint64_t most_ns)
     const uint64_t signals = UINT64_C(1) << (SIGCHLD - 1) | UINT64_C(1) << (WAKE_SIGNAL - 1);
     const struct timespec span = clock_timespec(most_ns);
     RAW(SYS_rt_sigtimedwait, &signals, NULL, &span, SIGNAL_SET_BYTES);
-    leave_if_orphaned();
+    exit_if_orphaned();
 }

@@ -137,7 +137,7 @@ static uint32_t attribute_aside(struct attribution *asked)
     asked->frame = unwind_here();
     side_stack_run(attribute, asked, &asked->blocked);
     reentry_guard_end(guard);
-    signal_holders_leave();
+    signal_holders_exit();
     return asked->site;
 }
 

@@ -182,7 +182,7 @@ static void keep_sampling(void)
     uint64_t period_ns = GROWING_PERIOD_NS;
     for (bool goes_on = true; goes_on;) {
         service_sleep(&sampler.service, period_ns);
-        if (service_must_leave())
+        if (service_must_end())
             return;
         const uint64_t before_bytes = store.base->latest.anonymous_bytes;
         void (*survey)(uint64_t anonymous_bytes) = sampler.survey;

@@ -174,7 +174,7 @@ void team_end(struct team *team)
     stage_close(&team->call.stage);
     team_set_lease(team, 0);
     swap_end_uses(&team->call.uses);
-    pool_gate_leave(VISIT_FOR_CALL);
+    pool_gate_exit(VISIT_FOR_CALL);
     if (team->call.detail.blocks > 0 && team->call.detail.spilled_operand_bytes > 0)
         governor_wake();
     heap.free(team->swaps);

@@ -36,7 +36,7 @@ void pool_gate_enter(enum pool_visit visit)
     }
 }
 
-void pool_gate_leave(enum pool_visit visit)
+void pool_gate_exit(enum pool_visit visit)
 {
     if (visit == VISIT_FOR_CALL) {
         own.calls--;

@@ -15,7 +15,7 @@ enum pool_visit {
 
 /* Visits may nest. A thread's outermost one begins under no lock. A brief one holds signals. */
 void pool_gate_enter(enum pool_visit visit);
-void pool_gate_leave(enum pool_visit visit);
+void pool_gate_exit(enum pool_visit visit);
 
 /* False, with nothing changed, if a visit goes on or another thread has closed it. */
 bool pool_gate_close(enum pool_visit longest_awaited);

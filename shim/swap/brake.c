@@ -11,14 +11,14 @@ static uint64_t excess_bytes(const struct meter *meter, const struct bounds *bou
 {
     const uint64_t pool_bytes = rss.total_bytes - meter_own_bytes(meter, rss);
     return swap_braking_bytes(
-        &(struct brake_reading){.capacity_bytes = bounds->capacity_bytes,
-                                .trigger_bytes = bounds->trigger_bytes,
-                                .resident_bytes = rss.total_bytes,
-                                .unpinned_bytes = sub_u64(pool_bytes, bounds->pinned_bytes),
-                                .probation_bytes = *meter->pager.probation_bytes,
-                                .backlog_bytes = *meter->pager.backlog_bytes,
-                                .is_enforced = bounds->is_enforced,
-                                .is_holding = is_holding});
+        &(struct brake_inputs){.capacity_bytes = bounds->capacity_bytes,
+                               .trigger_bytes = bounds->trigger_bytes,
+                               .resident_bytes = rss.total_bytes,
+                               .unpinned_bytes = sub_u64(pool_bytes, bounds->pinned_bytes),
+                               .probation_bytes = *meter->pager.probation_bytes,
+                               .backlog_bytes = *meter->pager.backlog_bytes,
+                               .is_enforced = bounds->is_enforced,
+                               .is_holding = is_holding});
 }
 
 bool brake_is_needed(const struct meter *meter, const struct bounds *bounds)

@@ -36,7 +36,7 @@ static enum pause_obstacle start_helper(void)
 {
     swap_state.proof = PROOF_PENDING;
     swap_state.obstacle = OBSTACLE_NONE;
-    swap_state.must_leave = false;
+    swap_state.must_exit = false;
     if (sandbox_forbids(FOR_PAUSE | FOR_PROCESS | FOR_HELPER))
         return OBSTACLE_PTRACE;
     if (helper_start(swapper_run) != 0)
@@ -45,10 +45,10 @@ static enum pause_obstacle start_helper(void)
         const pid_t pid = helper_pid();
         if (pid == 0) /* seccomp may kill a process that tries to trace */
             return swap_state.proof == PROOF_DONE ? swap_state.obstacle : OBSTACLE_PTRACE;
-        /* Under Yama, a process can trace its parent only with the parent's leave. */
-        if (proof == PROOF_WANTS_LEAVE && !has_own_tracer && !sandbox_forbids(FOR_TRACER))
+        /* Under Yama, a process can trace its parent only with the parent's permission. */
+        if (proof == PROOF_WANTS_PERMISSION && !has_own_tracer && !sandbox_forbids(FOR_TRACER))
             RAW(SYS_prctl, PR_SET_PTRACER, pid);
-        if (proof == PROOF_WANTS_LEAVE)
+        if (proof == PROOF_WANTS_PERMISSION)
             futex_set(&swap_state.proof, PROOF_PENDING);
         else
             futex_wait(&swap_state.proof, proof, 10 * MILLISECOND_NS);
@@ -82,7 +82,7 @@ void helper_end_swap(enum pause_obstacle obstacle, bool keeps_helper)
     swap_state.obstacle = obstacle;
     if (keeps_helper && can_stop_threads_despite(obstacle))
         return;
-    swap_state.must_leave = true;
+    swap_state.must_exit = true;
     helper_stop();
 }
 

@@ -2,7 +2,7 @@
 
 #include "planner/paging.h"
 #include "planner/swap_bounds.h"
-#include "planner/swap_reading.h"
+#include "planner/swap_reads.h"
 #include "shim/os/raw.h"
 #include "shim/swap/swap_cache.h"
 #include "shim/swap/swap_out.h"
@@ -11,7 +11,7 @@
 #include <sys/mman.h>
 
 static struct chooser {
-    struct swap_reading reading;
+    struct swap_reads reads;
     uint64_t read_bytes; /* by the program, at the last choice */
     uint64_t used_bytes; /* since then */
     bool any_is_by_page;
@@ -72,10 +72,10 @@ static bool wants_pages(const struct candidate *candidate, struct returns all,
 {
     const struct returns own = candidate->returns;
     const bool was_by_page = candidate->mapping.reads_pages;
-    return swap_reading_is_by_page(was_by_page, own) ||
+    return swap_reads_is_by_page(was_by_page, own) ||
            (was_by_page
-                ? swap_reading_is_crowded(all, capacity_bytes) && walks_cross(&candidate->mapping)
-                : swap_reading_overflows(all, capacity_bytes) && 2 * own.open_runs > own.runs);
+                ? swap_reads_is_crowded(all, capacity_bytes) && walks_cross(&candidate->mapping)
+                : swap_reads_overflows(all, capacity_bytes) && 2 * own.open_runs > own.runs);
 }
 
 void read_size_choose(const struct survey *survey, uint64_t unit_bytes, uint64_t capacity_bytes)
@@ -84,11 +84,11 @@ void read_size_choose(const struct survey *survey, uint64_t unit_bytes, uint64_t
     if (read_bytes == UNBOUNDED) /* nothing would prompt a change back */
         return;
     const struct returns all = count_returns(survey, unit_bytes);
-    const bool overflows = swap_reading_overflows(all, capacity_bytes);
-    swap_reading_observe(&chooser.reading, capacity_bytes, read_bytes - chooser.read_bytes,
-                         swap_reading_is_crowded(all, capacity_bytes) ? 0 : chooser.used_bytes);
-    chooser = (struct chooser){.reading = chooser.reading, .read_bytes = read_bytes};
-    swap_out_set_reading(chooser.reading.is_wide);
+    const bool overflows = swap_reads_overflows(all, capacity_bytes);
+    swap_reads_observe(&chooser.reads, capacity_bytes, read_bytes - chooser.read_bytes,
+                       swap_reads_is_crowded(all, capacity_bytes) ? 0 : chooser.used_bytes);
+    chooser = (struct chooser){.reads = chooser.reads, .read_bytes = read_bytes};
+    swap_out_set_wide_reads(chooser.reads.is_wide);
 
     struct candidate *const end = survey->candidates + survey->candidate_count;
     uint64_t votes[2] = {0};
@@ -106,7 +106,7 @@ void read_size_choose(const struct survey *survey, uint64_t unit_bytes, uint64_t
             has_much_on_disk(survey, capacity_bytes) &&
             (follows_others ? are_most_by_page && (overflows || candidate->mapping.reads_pages)
                             : wants_pages(candidate, all, capacity_bytes));
-        advise(&candidate->mapping, is_by_page, chooser.reading.is_wide && !is_by_page);
+        advise(&candidate->mapping, is_by_page, chooser.reads.is_wide && !is_by_page);
         chooser.any_is_by_page = chooser.any_is_by_page || is_by_page;
     }
 }

@@ -1,4 +1,4 @@
-/* Tells the kernel how much to read at a touch of swapped memory: see planner/swap_reading.h. */
+/* Tells the kernel how much to read at a touch of swapped memory: see planner/swap_reads.h. */
 #ifndef SPILLWAY_SWAP_READ_SIZE_H
 #define SPILLWAY_SWAP_READ_SIZE_H
 

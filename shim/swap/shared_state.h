@@ -9,8 +9,9 @@
 
 #include <stdatomic.h>
 
-/* A new helper tries a pause. It may ask the supervisor for leave to trace, and then try again. */
-enum proof { PROOF_PENDING, PROOF_WANTS_LEAVE, PROOF_DONE };
+/* A new helper tries a pause. It may ask the supervisor for permission to trace, and then try
+ * again. */
+enum proof { PROOF_PENDING, PROOF_WANTS_PERMISSION, PROOF_DONE };
 
 /* The file of a frozen pool, which a thread offers to the helper. */
 struct handover {
@@ -26,7 +27,7 @@ struct swap_state {
     const char *_Atomic folders[FOLDERS_MOST];        /* in order of preference, up to a NULL */
     _Atomic uint64_t folder_most_bytes[FOLDERS_MOST]; /* that our file there may hold */
     _Atomic uint64_t disk_most_bytes;                 /* that all our files may */
-    atomic_bool must_leave;
+    atomic_bool must_exit;
 
     /* From any thread: requests, which are numbered. */
     _Atomic uint64_t wanted_bytes;

@@ -89,7 +89,7 @@ struct waiting {
 };
 
 /* How long the helper can still be done without, or 0. */
-static uint64_t time_to_spare_ns(const struct waiting *waiting)
+static uint64_t time_without_helper_ns(const struct waiting *waiting)
 {
     const uint64_t peak_bytes = peak_rss_bytes();
     uint64_t capacity_bytes = min_u64(supervisor.limit_bytes, GIB);
@@ -146,8 +146,8 @@ static void run_supervisor(void)
 {
     const struct waiting waiting = {clock_now_ns(), peak_rss_bytes()};
     for (uint64_t check_ns = waiting.started_ns + LIFE_CHECK_NS;
-         !supervisor.must_end && !service_must_leave();) {
-        uint64_t wait_ns = supervisor.stage == STAGE_WAITING ? time_to_spare_ns(&waiting) : 0;
+         !supervisor.must_end && !service_must_end();) {
+        uint64_t wait_ns = supervisor.stage == STAGE_WAITING ? time_without_helper_ns(&waiting) : 0;
         if (wait_ns == 0)
             wait_ns = run_round();
         if (clock_now_ns() > check_ns) {

@@ -2,7 +2,7 @@
 #ifndef SPILLWAY_SWAP_SURVEY_H
 #define SPILLWAY_SWAP_SURVEY_H
 
-#include "planner/swap_reading.h"
+#include "planner/swap_reads.h"
 #include "shim/record/record.h"
 #include "shim/swap/maps.h"
 

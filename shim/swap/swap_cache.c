@@ -5,7 +5,7 @@
 #include "shim/os/kernel_file.h"
 #include "shim/os/raw.h"
 #include "shim/pause/helper.h"
-#include "shim/swap/frozen.h"
+#include "shim/swap/forked_spans.h"
 #include "shim/swap/shared_state.h"
 #include "shim/swap/swap_files.h"
 #include "shim/swap/swapped.h"

@@ -1,14 +1,14 @@
 #include "shim/swap/swap_files.h"
 
 #include "planner/check.h"
-#include "planner/swap_reading.h"
+#include "planner/swap_reads.h"
 #include "shim/os/kernel_file.h"
 #include "shim/os/newer_linux.h"
 #include "shim/os/raw.h"
 #include "shim/pause/helper_list.h"
 #include "shim/pause/pause.h"
 #include "shim/spill/disks.h"
-#include "shim/swap/frozen.h"
+#include "shim/swap/forked_spans.h"
 #include "shim/swap/shared_state.h"
 #include "shim/swap/swapped.h"
 
@@ -45,14 +45,14 @@ struct open_file {
 static struct {
     struct open_file list[SWAP_FILES_MOST];
     struct helper_list visible; /* the spans that a child would get, if one were forked now */
-    struct helper_list taken;   /* mapped when the pause began, or frozen */
+    struct helper_list taken;   /* mapped when the pause began, or forked */
     bool refuses_code;
 } files;
 
 void swap_files_prepare(void)
 {
     memset(&files, 0, sizeof files);
-    frozen_prepare();
+    forked_spans_prepare();
 }
 
 static uint64_t place_of(int file, uint64_t offset)
@@ -133,7 +133,7 @@ bool swap_files_begin(const struct survey *survey)
 {
     CHECK(pause_holds(PAUSE_EVERY_THREAD));
     if (!helper_list_reserve(&files.visible, survey->candidate_count, sizeof(struct keyed)) ||
-        !frozen_update(&files.visible))
+        !forked_spans_update(&files.visible))
         return false;
     files.visible.count = files.taken.count = 0;
     for (const struct candidate *candidate = survey->candidates;
@@ -143,8 +143,8 @@ bool swap_files_begin(const struct survey *survey)
                      (struct swap_extent){candidate->file, candidate->mapping.offset},
                      candidate->mapping.end - candidate->mapping.start);
     note_mapped_files();
-    swap_state.has_forked = frozen_spans()->count > 0;
-    const struct helper_list *parts[] = {&files.visible, frozen_spans()};
+    swap_state.has_forked = forked_spans()->count > 0;
+    const struct helper_list *parts[] = {&files.visible, forked_spans()};
     for (size_t part = 0; part < 2; part++)
         for (size_t i = 0; i < parts[part]->count; i++)
             if (!helper_list_add(&files.taken, (const struct keyed *)parts[part]->items + i,
@@ -158,7 +158,7 @@ bool swap_file_is_writable(struct swap_extent extent, uint64_t bytes)
 {
     const struct open_file *file = &files.list[extent.file];
     return file->folder && !file->has_overlaps && !file->has_failed &&
-           !meets(frozen_spans(), extent, bytes);
+           !meets(forked_spans(), extent, bytes);
 }
 
 static long open_unlinked(const char *folder)
@@ -304,7 +304,7 @@ bool swap_file_write(struct swap_extent extent, uintptr_t start, uint64_t bytes)
 {
     struct open_file *file = &files.list[extent.file];
     CHECK(pause_holds(PAUSE_EVERY_THREAD));
-    CHECK(file->folder && !meets(frozen_spans(), extent, bytes));
+    CHECK(file->folder && !meets(forked_spans(), extent, bytes));
     if (file->direct_fd >= 0 && bytes >= LEAST_DIRECT_BYTES &&
         write_whole(file->direct_fd, start, bytes, extent.offset) == 0)
         return true;
@@ -375,7 +375,7 @@ void swap_span_drop_cache(struct keyed span)
 }
 
 /* A file that we made stays, for the extents to come. */
-static bool leaves_when_unmapped(size_t index)
+static bool closes_when_unmapped(size_t index)
 {
     return swapped_file_at(index)->anchor > 1 &&
            (!files.list[index].folder || files.list[index].is_adopted);
@@ -393,7 +393,7 @@ bool swap_files_have_unused_space(const struct survey *survey)
             is_mapped[candidate->file] = true;
     }
     for (size_t index = 0; index < SWAP_FILES_MOST; index++)
-        if (leaves_when_unmapped(index) && !is_mapped[index])
+        if (closes_when_unmapped(index) && !is_mapped[index])
             return true;
     return swap_state.disk_used_bytes > mapped_bytes + mapped_bytes / 4 + LEAST_UNUSED_BYTES;
 }
@@ -449,7 +449,7 @@ void swap_files_give_back(void)
 {
     CHECK(pause_holds(PAUSE_EVERY_THREAD));
     for (int index = 0; index < SWAP_FILES_MOST; index++) {
-        if (leaves_when_unmapped((size_t)index) && !files.list[index].is_mapped)
+        if (closes_when_unmapped((size_t)index) && !files.list[index].is_mapped)
             let_go(index);
         else if (files.list[index].folder)
             punch_free_extents(index);

@@ -1,8 +1,8 @@
 /*
  * The helper's swap files, and the space in them. It keeps no account of that space: an *extent* of
  * a file is in use if a survey shows it mapped, and free otherwise. An extent that a forked process
- * may map is *frozen*, and is neither written nor freed. Files that we only inherited are all
- * frozen. The file of a pool that fork() has frozen is *adopted*: it gets no new extents, and is
+ * may map is *forked*, and is neither written nor freed. Files that we only inherited are all
+ * forked. The file of a pool that fork() has frozen is *adopted*: it gets no new extents, and is
  * closed once none of it is mapped.
  */
 #ifndef SPILLWAY_SWAP_SWAP_FILES_H
@@ -59,7 +59,7 @@ bool swap_files_can_hold_code(void);
 
 bool swap_file_is_open(int file);
 
-/* The extent as a span, which frozen.h defines. It stops at the end of the file. */
+/* The extent as a span, which forked_spans.h defines. It stops at the end of the file. */
 struct keyed swap_span_of(struct swap_extent extent, uint64_t bytes);
 
 /* posix_fadvise(), if we have the span's file open. The second drops the pages that nobody maps. */

@@ -235,7 +235,7 @@ static void drop_cache(const struct run *run)
         swap_span_drop_cache(swap_span_of(swap_extent_at(run->candidate, run->start), bytes));
 }
 
-void swap_out_set_reading(bool is_wide)
+void swap_out_set_wide_reads(bool is_wide)
 {
     evictor.reads_wide = is_wide;
 }

@@ -31,6 +31,6 @@ bool swap_replace(const struct mapping *mapping, uintptr_t fresh, uintptr_t star
 void swap_tidy_up(const struct survey *survey);
 
 /* For what is swapped from now on. */
-void swap_out_set_reading(bool is_wide);
+void swap_out_set_wide_reads(bool is_wide);
 
 #endif

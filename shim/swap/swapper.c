@@ -97,7 +97,7 @@ static bool take_survey(void)
 }
 
 /* What may go without taking the program below the floor. */
-static uint64_t spare_bytes(const struct bounds *bounds, uint64_t swappable_bytes)
+static uint64_t evictable_bytes(const struct bounds *bounds, uint64_t swappable_bytes)
 {
     return sub_u64(swappable_bytes, swap_floor_bytes(bounds->capacity_bytes) +
                                         swapper.policy.thrashed_bytes -
@@ -126,7 +126,7 @@ static void evict(const struct bounds *bounds, uint64_t extra_bytes)
         swapper.survey_cost_ns);
     const uint64_t aim_bytes = sub_u64(bounds->own_bytes, swapper.batch_bytes);
     const uint64_t wanted_bytes =
-        min_u64(sub_u64(used_bytes, aim_bytes), spare_bytes(bounds, survey->swappable_bytes));
+        min_u64(sub_u64(used_bytes, aim_bytes), evictable_bytes(bounds, survey->swappable_bytes));
     if (wanted_bytes == 0 ||
         !helper_list_reserve(&swapper.order, survey->units.count, sizeof(struct keyed)))
         return;
@@ -276,7 +276,7 @@ static bool must_swap(const struct bounds *bounds, struct resident rss, uint64_t
         (may_be_clean ? rss.total_bytes : meter_own_bytes(&swapper.meter, rss)) + extra_bytes;
     const uint64_t fixed_bytes = survey->fixed_file_bytes + swap_summary().fixed_anonymous_bytes;
     return bytes > bounds->own_bytes &&
-           spare_bytes(bounds, sub_u64(bytes - extra_bytes, fixed_bytes)) >=
+           evictable_bytes(bounds, sub_u64(bytes - extra_bytes, fixed_bytes)) >=
                swapper.policy.unit_bytes &&
            (bytes > swapper.stuck_bytes || now_ns > swapper.stuck_until_ns);
 }
@@ -386,9 +386,9 @@ static enum pause_obstacle prepare(void)
         !survey_prepare(swapper.policy.unit_bytes))
         return OBSTACLE_PROC;
     if (!can_pause_parent()) {
-        futex_set(&swap_state.proof, PROOF_WANTS_LEAVE);
-        while (swap_state.proof == PROOF_WANTS_LEAVE)
-            futex_wait(&swap_state.proof, PROOF_WANTS_LEAVE, RETRY_NS);
+        futex_set(&swap_state.proof, PROOF_WANTS_PERMISSION);
+        while (swap_state.proof == PROOF_WANTS_PERMISSION)
+            futex_wait(&swap_state.proof, PROOF_WANTS_PERMISSION, RETRY_NS);
         if (!can_pause_parent())
             return OBSTACLE_PTRACE;
     }
@@ -419,7 +419,7 @@ void swapper_run(void)
 {
     swap_state.obstacle = prepare();
     futex_set(&swap_state.proof, PROOF_DONE);
-    while (can_stop_threads_despite(swap_state.obstacle) && !swap_state.must_leave) {
+    while (can_stop_threads_despite(swap_state.obstacle) && !swap_state.must_exit) {
         stillness_serve();
         const bool could_swap = !is_lasting(swap_state.obstacle);
         const uint64_t wait_ns = could_swap ? look() : serve_restores();

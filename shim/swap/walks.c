@@ -54,9 +54,9 @@ static void add_chunk(const struct candidate *candidate, uintptr_t address, size
 
 void walks_list(const struct survey *survey, uint64_t room_bytes)
 {
-    const struct helper_list spare = walks.lists[1];
+    const struct helper_list unused = walks.lists[1];
     walks.lists[1] = walks.lists[0];
-    walks.lists[0] = spare;
+    walks.lists[0] = unused;
     walks.lists[0].count = walks.next = walks.due_ns = 0;
     size_t old = 0;
     for (struct unit_piece piece = {0}; survey_next_piece(survey, &piece);)

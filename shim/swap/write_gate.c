@@ -101,7 +101,7 @@ long write_gate_enter(pid_t target)
 }
 
 /* Closing would not be enough if another thread has forked meanwhile. */
-void write_gate_leave(long entered)
+void write_gate_exit(long entered)
 {
     if (entered < 0)
         return;
@@ -164,7 +164,7 @@ bool write_gate_note_file(int fd)
         return false;
     if (owner.thread != process)
         bypass_for_good(process, BYPASS_BYTE + (self << 32) + INT_MAX);
-    write_gate_leave(write_gate_enter(owner.outer));
+    write_gate_exit(write_gate_enter(owner.outer));
     return true;
 }
 

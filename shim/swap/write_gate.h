@@ -14,7 +14,7 @@
 
 /* For a writer. The target is any of a process's threads. These two leave errno alone. */
 long write_gate_enter(pid_t target);
-void write_gate_leave(long entered);
+void write_gate_exit(long entered);
 
 /*
  * If the descriptor can write to another process's /proc/PID/mem, that process swaps nothing more

@@ -10,26 +10,26 @@
 #define SAMPLE "tests/samples/options.ini"
 
 static struct options options;
-static struct reading reading;
+static struct loading loading;
 
 static void begin(const char *config, const char *program)
 {
     options = (struct options)OPTIONS_DEFAULTS;
     snprintf(options.config, sizeof options.config, "%s", config);
-    reading =
-        (struct reading){.options = &options, .program_paths = {program}, .base.folder = "/base"};
+    loading =
+        (struct loading){.options = &options, .program_paths = {program}, .base.folder = "/base"};
 }
 
 static bool read_bytes(const char *bytes, size_t byte_count)
 {
     begin("a.ini", "/bin/solver");
-    return ini_read_bytes(&reading, bytes, byte_count);
+    return ini_read_bytes(&loading, bytes, byte_count);
 }
 
 static void read_cleanly(const char *text)
 {
-    if (!read_bytes(text, strlen(text)) || *reading.warnings.text)
-        fail_msg("%s\ngave: %s%s", text, reading.error.text, reading.warnings.text);
+    if (!read_bytes(text, strlen(text)) || *loading.warnings.text)
+        fail_msg("%s\ngave: %s%s", text, loading.error.text, loading.warnings.text);
 }
 
 static void assert_contains(const char *text, const char *part)
@@ -42,8 +42,8 @@ static void the_sample_sets_every_option(void **state)
 {
     (void)state;
     begin(SAMPLE, "other");
-    assert_true(ini_read_file(&reading));
-    assert_string_equal(reading.warnings.text, "");
+    assert_true(ini_read_file(&loading));
+    assert_string_equal(loading.warnings.text, "");
     assert_int_equal(options.limit_bytes, 4 * GIB);
     assert_int_equal(options.job_limit_bytes, 64 * GIB);
     assert_int_equal(options.guard.kind, GUARD_STRICT);
@@ -60,7 +60,7 @@ static void the_sample_sets_every_option(void **state)
     assert_string_equal(options.stats_file, "/scratch/stats/{host}-{pid}.json");
 
     begin(SAMPLE, "./solver");
-    assert_true(ini_read_file(&reading));
+    assert_true(ini_read_file(&loading));
     assert_int_equal(options.limit_bytes, 12 * GIB);
     assert_int_equal(options.guard.size_bytes, 768 * MIB);
 }
@@ -116,13 +116,13 @@ static void long_lines_are_whole_or_refused(void **state)
     assert_int_equal(strlen(options.dirs), 3001);
     snprintf(text, sizeof text, "\n#%0*d limit = 1G\n", INI_LONGEST_LINE_BYTES, 0);
     assert_false(read_bytes(text, strlen(text)));
-    assert_contains(reading.error.text, "a.ini:2: this line is longer than 8192");
+    assert_contains(loading.error.text, "a.ini:2: this line is longer than 8192");
 
     char name[101];
     snprintf(name, sizeof name, "%0100d", 1);
     snprintf(text, sizeof text, "[program %s]\nlimit=1G\n[program %0100d]\nlimit=2G", name, 2);
     begin("a.ini", name);
-    assert_true(ini_read_bytes(&reading, text, strlen(text)));
+    assert_true(ini_read_bytes(&loading, text, strlen(text)));
     assert_int_equal(options.limit_bytes, GIB);
 }
 
@@ -140,12 +140,12 @@ static void the_way_that_inih_was_built_does_not_show(void **state)
     snprintf(text, sizeof text, "limit ; old = 2G\nlimit%300sx = 3G\n%0300d = 4G\n", "", 0);
     assert_true(read_bytes(text, strlen(text)));
     assert_int_equal(options.limit_bytes, ((struct options)OPTIONS_DEFAULTS).limit_bytes);
-    assert_contains(reading.warnings.text, "a.ini:1: ignoring \"limit ");
-    assert_contains(reading.warnings.text, "a.ini:3: ignoring \"000");
+    assert_contains(loading.warnings.text, "a.ini:1: ignoring \"limit ");
+    assert_contains(loading.warnings.text, "a.ini:3: ignoring \"000");
 
     static const char two_faults[] = "oops\nlimit = 4X\n";
     assert_false(read_bytes(two_faults, strlen(two_faults)));
-    assert_contains(reading.error.text, "a.ini:1: \"oops\" is not a setting");
+    assert_contains(loading.error.text, "a.ini:1: \"oops\" is not a setting");
 }
 
 static void paths_take_variables(void **state)
@@ -176,11 +176,11 @@ static void a_fault_names_its_line_and_cause(void **state)
     };
     for (size_t i = 0; i < COUNT(cases); i++) {
         assert_false(read_bytes(cases[i][0], strlen(cases[i][0])));
-        assert_contains(reading.error.text, cases[i][1]);
-        assert_contains(reading.error.text, "\n  Fix: ");
+        assert_contains(loading.error.text, cases[i][1]);
+        assert_contains(loading.error.text, "\n  Fix: ");
     }
     assert_false(read_bytes("limit = 1G\0B", 12));
-    assert_contains(reading.error.text, "a.ini:1: this line holds a zero byte");
+    assert_contains(loading.error.text, "a.ini:1: this line holds a zero byte");
 }
 
 static void doubtful_lines_draw_warnings(void **state)
@@ -189,12 +189,12 @@ static void doubtful_lines_draw_warnings(void **state)
     static const char text[] = "limt = 1G\nlimit = 2G\nlimit = 3G\n[spilway]\nlimit = 4G\n";
     assert_true(read_bytes(text, strlen(text)));
     assert_int_equal(options.limit_bytes, 3 * GIB);
-    assert_contains(reading.warnings.text, "a.ini:1: ignoring \"limt\"");
-    assert_contains(reading.warnings.text, "Did you mean limit?");
-    assert_contains(reading.warnings.text, "a.ini:3: limit was already set on line 2");
-    assert_contains(reading.warnings.text, "a.ini:4: ignoring the section [spilway]");
+    assert_contains(loading.warnings.text, "a.ini:1: ignoring \"limt\"");
+    assert_contains(loading.warnings.text, "Did you mean limit?");
+    assert_contains(loading.warnings.text, "a.ini:3: limit was already set on line 2");
+    assert_contains(loading.warnings.text, "a.ini:4: ignoring the section [spilway]");
     assert_true(read_bytes("", 0));
-    assert_contains(reading.warnings.text, "a.ini is empty");
+    assert_contains(loading.warnings.text, "a.ini is empty");
 }
 
 static void assert_values_read_back(void)
@@ -202,8 +202,8 @@ static void assert_values_read_back(void)
     for (const struct option_row *row = option_table; row < option_table + OPTION_COUNT; row++) {
         char text[OPTION_TEXT_BYTES];
         option_text(&options, row, text, sizeof text);
-        if (!option_set(&options, row, text, &reading.base, &reading.error))
-            fail_msg("%s = %s %s", row->name, text, reading.error.text);
+        if (!option_set(&options, row, text, &loading.base, &loading.error))
+            fail_msg("%s = %s %s", row->name, text, loading.error.text);
     }
 }
 
@@ -227,7 +227,7 @@ static void damaged_files_give_valid_options_or_a_line(void **state)
             assert_values_read_back();
             accepted++;
         } else {
-            assert_contains(reading.error.text, "a.ini:");
+            assert_contains(loading.error.text, "a.ini:");
         }
     }
     assert_in_range(accepted, 1000, 9000);

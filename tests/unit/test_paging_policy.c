@@ -509,12 +509,12 @@ static void test_page_sets_agree_with_their_flags(void **state)
 static void test_scattered_growth_is_searched_for_less_often(void **state)
 {
     (void)state;
-    const struct sweep_yield streams = {.partial_chunks = 2, .growing_chunks = 2};
-    const struct sweep_yield scattered = {.partial_chunks = 256, .growing_chunks = 200};
+    const struct scan_yield streams = {.partial_chunks = 2, .growing_chunks = 2};
+    const struct scan_yield scattered = {.partial_chunks = 256, .growing_chunks = 200};
     assert_true(scan_follows_frontiers(&streams));
     assert_false(scan_follows_frontiers(&scattered));
-    assert_int_equal(scan_least_to_sweep_for(&streams, REGION_BYTES, 32 * MIB), SCAN_NOISE_BYTES);
-    assert_in_range(scan_least_to_sweep_for(&scattered, REGION_BYTES, 16 * MIB), MIB, 4 * MIB);
+    assert_int_equal(scan_least_for_full_scan(&streams, REGION_BYTES, 32 * MIB), SCAN_NOISE_BYTES);
+    assert_in_range(scan_least_for_full_scan(&scattered, REGION_BYTES, 16 * MIB), MIB, 4 * MIB);
 }
 
 int main(void)

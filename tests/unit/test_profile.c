@@ -137,7 +137,7 @@ static void a_written_profile_reads_back_except_for_names_that_are_not_utf8(void
     char path[] = "/tmp/spillway-profile-XXXXXX";
     close(mkstemp(path));
     assert_true(profile_write(&written, path));
-    const enum profile_reading reading = profile_read(path, &found, &cause);
+    const enum profile_result reading = profile_read(path, &found, &cause);
     unlink(path);
 
     assert_int_equal(reading, PROFILE_READ);

@@ -2,7 +2,7 @@
 #include "planner/placement.h"
 #include "planner/swap_bounds.h"
 #include "planner/swap_policy.h"
-#include "planner/swap_reading.h"
+#include "planner/swap_reads.h"
 #include "tests/unit/seeded.h"
 
 #include <string.h>
@@ -219,12 +219,12 @@ static void a_huge_page_that_is_partly_rewritten_takes_room_until_it_leaves(void
 static void the_brake_waits_only_for_what_the_pager_will_free(void **state)
 {
     (void)state;
-    struct brake_reading reading = {.capacity_bytes = 256 * MIB,
-                                    .trigger_bytes = 232 * MIB,
-                                    .resident_bytes = 176 * MIB,
-                                    .unpinned_bytes = 170 * MIB,
-                                    .probation_bytes = 90 * MIB,
-                                    .is_holding = true};
+    struct brake_inputs reading = {.capacity_bytes = 256 * MIB,
+                                   .trigger_bytes = 232 * MIB,
+                                   .resident_bytes = 176 * MIB,
+                                   .unpinned_bytes = 170 * MIB,
+                                   .probation_bytes = 90 * MIB,
+                                   .is_holding = true};
     assert_int_equal(swap_braking_bytes(&reading), 0);
     reading.probation_bytes = 70 * MIB;
     reading.backlog_bytes = 22 * MIB;
@@ -337,14 +337,14 @@ static void the_heap_takes_what_could_be_resident_if_the_disk_has_room(void **st
 }
 
 /* How many of 200 rounds are wide, if the program uses these parts of a narrow and a wide read. */
-static unsigned wide_rounds(struct swap_reading *reading, uint64_t capacity_bytes, unsigned part,
+static unsigned wide_rounds(struct swap_reads *reading, uint64_t capacity_bytes, unsigned part,
                             unsigned wide_part)
 {
     const uint64_t bytes = swap_batch_bytes(capacity_bytes);
     unsigned count = 0;
     for (unsigned round = 0; round < 200; round++) {
         const bool is_wide = reading->is_wide;
-        swap_reading_observe(reading, capacity_bytes, bytes, bytes / (is_wide ? wide_part : part));
+        swap_reads_observe(reading, capacity_bytes, bytes, bytes / (is_wide ? wide_part : part));
         count += is_wide;
     }
     return count;
@@ -353,7 +353,7 @@ static unsigned wide_rounds(struct swap_reading *reading, uint64_t capacity_byte
 static void reads_are_wide_only_while_they_are_used(void **state)
 {
     (void)state;
-    struct swap_reading reading = {0};
+    struct swap_reads reading = {0};
     assert_int_equal(wide_rounds(&reading, GIB, 8, 1), 0);
     assert_in_range(wide_rounds(&reading, GIB, 1, 1), 170, 199); /* one round in nine is a probe */
     assert_in_range(wide_rounds(&reading, GIB, 8, 1), 0, 16);
@@ -367,12 +367,12 @@ static void reads_go_by_page_from_short_runs_until_they_are_long(void **state)
     const struct returns sweep_front = {.resident_bytes = 2 * MIB + 64 * KIB, .runs = 2};
     const struct returns scattered = {.resident_bytes = UINT64_C(20) * 64 * KIB, .runs = 20};
     const struct returns few_pages = {.resident_bytes = 8 * KIB, .runs = 2};
-    assert_false(swap_reading_is_by_page(false, sweep_front));
-    assert_false(swap_reading_is_by_page(false, few_pages));
-    assert_true(swap_reading_is_by_page(false, scattered));
-    assert_true(swap_reading_is_by_page(true, few_pages));
-    assert_true(swap_reading_is_by_page(true, (struct returns){0}));
-    assert_false(swap_reading_is_by_page(true, sweep_front));
+    assert_false(swap_reads_is_by_page(false, sweep_front));
+    assert_false(swap_reads_is_by_page(false, few_pages));
+    assert_true(swap_reads_is_by_page(false, scattered));
+    assert_true(swap_reads_is_by_page(true, few_pages));
+    assert_true(swap_reads_is_by_page(true, (struct returns){0}));
+    assert_false(swap_reads_is_by_page(true, sweep_front));
 }
 
 static void short_runs_that_lie_close_together_are_read_together(void **state)
@@ -380,8 +380,8 @@ static void short_runs_that_lie_close_together_are_read_together(void **state)
     (void)state;
     const struct returns every_other_page = {2 * MIB, MIB, MIB, .runs = 256};
     const struct returns one_page_more_in_each = {256 * MIB, MIB, 128 * MIB, .runs = 32768};
-    assert_false(swap_reading_is_by_page(true, every_other_page));
-    assert_true(swap_reading_is_by_page(true, one_page_more_in_each));
+    assert_false(swap_reads_is_by_page(true, every_other_page));
+    assert_true(swap_reads_is_by_page(true, one_page_more_in_each));
 }
 
 static void a_batch_grows_until_the_job_runs_ten_times_as_long_as_a_survey(void **state)

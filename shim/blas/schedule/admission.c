@@ -110,7 +110,7 @@ static bool has_room_for_blocks(const struct whole_plan *plan)
     /* A block can last for minutes. Until it ends, a large reserve can lend a small one's room. */
     return (room.has_free_share || is_short) &&
            (plan->budget.automatic_bytes >= LEAST_START_BYTES ||
-            (room.is_beside_blocks && room.spare_bytes >= LEAST_START_BYTES));
+            (room.is_beside_blocks && room.unleased_bytes >= LEAST_START_BYTES));
 }
 
 /* Whether it is only other calls that leave this one less than `bytes`. */

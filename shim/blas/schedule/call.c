@@ -166,7 +166,7 @@ void call_release_all(struct call *call)
 void call_end(struct call *call, enum outcome outcome)
 {
     call_release_all(call);
-    pool_gate_leave(VISIT_FOR_CALL);
+    pool_gate_exit(VISIT_FOR_CALL);
     if (outcome == OUTCOME_BLOCKED && call->detail.spilled_operand_bytes > 0)
         governor_wake();
     if (outcome != OUTCOME_BLOCKED) {
@@ -199,7 +199,7 @@ void call_before_fork(void *owner)
     if (call->has_pins)
         call_unpin_all(call);
     swap_end_uses(&call->uses);
-    pool_gate_leave(VISIT_FOR_CALL);
+    pool_gate_exit(VISIT_FOR_CALL);
 }
 
 static void rejoin(void *argument)

@@ -1,21 +1,21 @@
-#include "shim/swap/frozen.h"
+#include "shim/swap/forked_spans.h"
 
 #include "planner/bytes.h"
 #include "shim/swap/fork_token.h"
 
-struct frozen_span {
+struct forked_span {
     struct keyed span;
     uint64_t token; /* that the children who can see it hold */
 };
 
-static struct frozen {
+static struct forked {
     struct helper_list by_token;
     struct helper_list spans;
-} frozen;
+} forked;
 
-void frozen_prepare(void)
+void forked_spans_prepare(void)
 {
-    frozen = (struct frozen){0};
+    forked = (struct forked){0};
     fork_token_prepare();
 }
 
@@ -47,42 +47,42 @@ size_t spans_first_after(const struct helper_list *spans, uint64_t place)
     return low;
 }
 
-static void thaw_for_children_gone(void)
+static void forget_children_gone(void)
 {
-    struct frozen_span *list = frozen.by_token.items;
+    struct forked_span *list = forked.by_token.items;
     size_t kept = 0;
     uint64_t token = UNBOUNDED;
     bool is_held = false;
-    for (size_t i = 0; i < frozen.by_token.count; i++) {
+    for (size_t i = 0; i < forked.by_token.count; i++) {
         is_held = list[i].token == token ? is_held : fork_token_is_held(list[i].token);
         token = list[i].token;
         if (is_held)
             list[kept++] = list[i];
     }
-    frozen.by_token.count = kept;
+    forked.by_token.count = kept;
 }
 
-bool frozen_update(struct helper_list *visible)
+bool forked_spans_update(struct helper_list *visible)
 {
     spans_join(visible);
-    const size_t most = frozen.by_token.count + visible->count + 1;
-    if (!helper_list_reserve(&frozen.by_token, most, sizeof(struct frozen_span)) ||
-        !helper_list_reserve(&frozen.spans, most, sizeof(struct keyed)))
+    const size_t most = forked.by_token.count + visible->count + 1;
+    if (!helper_list_reserve(&forked.by_token, most, sizeof(struct forked_span)) ||
+        !helper_list_reserve(&forked.spans, most, sizeof(struct keyed)))
         return false;
-    struct frozen_span *list = frozen.by_token.items;
+    struct forked_span *list = forked.by_token.items;
     const uint64_t token = fork_token_renew();
     for (size_t i = 0; i < visible->count; i++)
-        list[frozen.by_token.count++] =
-            (struct frozen_span){((const struct keyed *)visible->items)[i], token};
-    thaw_for_children_gone();
-    for (size_t i = 0; i < frozen.by_token.count; i++)
-        ((struct keyed *)frozen.spans.items)[i] = list[i].span;
-    frozen.spans.count = frozen.by_token.count;
-    spans_join(&frozen.spans);
+        list[forked.by_token.count++] =
+            (struct forked_span){((const struct keyed *)visible->items)[i], token};
+    forget_children_gone();
+    for (size_t i = 0; i < forked.by_token.count; i++)
+        ((struct keyed *)forked.spans.items)[i] = list[i].span;
+    forked.spans.count = forked.by_token.count;
+    spans_join(&forked.spans);
     return true;
 }
 
-const struct helper_list *frozen_spans(void)
+const struct helper_list *forked_spans(void)
 {
-    return &frozen.spans;
+    return &forked.spans;
 }

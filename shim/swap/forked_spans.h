@@ -1,25 +1,25 @@
 /*
  * The parts of the swap files that forked processes may map. A child sees only what was mapped when
- * it was forked, so those parts are frozen for as long as it lives, and no others. A *span* is a
+ * it was forked, so those parts are *forked* for as long as it lives, and no others. A *span* is a
  * pair of a start and an end. All files are numbered as one, so that spans can be sorted.
  */
-#ifndef SPILLWAY_SWAP_FROZEN_H
-#define SPILLWAY_SWAP_FROZEN_H
+#ifndef SPILLWAY_SWAP_FORKED_SPANS_H
+#define SPILLWAY_SWAP_FORKED_SPANS_H
 
 #include "planner/sort.h"
 #include "shim/pause/helper_list.h"
 
 /* Once in each new helper. */
-void frozen_prepare(void);
+void forked_spans_prepare(void);
 
 /*
  * Inside a pause. `visible` has every span that was mapped at any time since the last call that
  * succeeded. False if there is no memory, and nothing may then be written or freed.
  */
-bool frozen_update(struct helper_list *visible);
+bool forked_spans_update(struct helper_list *visible);
 
 /* Sorted, and apart from each other. */
-const struct helper_list *frozen_spans(void);
+const struct helper_list *forked_spans(void);
 
 /* Sorts spans, and joins the ones that touch. */
 void spans_join(struct helper_list *spans);

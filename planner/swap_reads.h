@@ -8,8 +8,8 @@
  * Even a narrow read is mostly wasted on scattered touches. A mapping whose pages come back in
  * short runs is therefore read *by page*, until the runs grow long again or lie close together.
  */
-#ifndef SPILLWAY_PLANNER_SWAP_READING_H
-#define SPILLWAY_PLANNER_SWAP_READING_H
+#ifndef SPILLWAY_PLANNER_SWAP_READS_H
+#define SPILLWAY_PLANNER_SWAP_READS_H
 
 #include "planner/bytes.h"
 #include "planner/swap_policy.h"
@@ -19,7 +19,7 @@
 #define HUGE_PAGE_BYTES (2 * MIB)
 
 /* It starts as all zeroes, which is narrow. */
-struct swap_reading {
+struct swap_reads {
     bool is_wide;
     uint32_t rounds_left;   /* before it may change, unless a wide round is wasteful */
     uint32_t wide_rounds;   /* the length of the last wide spell, or 0 if that was wasteful */
@@ -29,11 +29,11 @@ struct swap_reading {
 };
 
 /* Whether there is room enough for wide reads ever to be used. */
-bool swap_reading_can_be_wide(uint64_t capacity_bytes);
+bool swap_reads_can_be_wide(uint64_t capacity_bytes);
 
 /* Since the last call, the disk has given `read_bytes`, and `used_bytes` came back into RSS. */
-void swap_reading_observe(struct swap_reading *reading, uint64_t capacity_bytes,
-                          uint64_t read_bytes, uint64_t used_bytes);
+void swap_reads_observe(struct swap_reads *reads, uint64_t capacity_bytes, uint64_t read_bytes,
+                        uint64_t used_bytes);
 
 /* What is resident in those units of one mapping that pages have lately come back to. */
 struct returns {
@@ -48,12 +48,12 @@ struct returns {
 void returns_add(struct returns *returns, const struct swap_unit *unit, uint64_t unit_bytes);
 
 /* Whether all mappings together have too many open runs for there to be room around each. */
-bool swap_reading_is_crowded(struct returns all, uint64_t capacity_bytes);
+bool swap_reads_is_crowded(struct returns all, uint64_t capacity_bytes);
 
 /* Whether that shows already, in what the kernel has read around them. */
-bool swap_reading_overflows(struct returns all, uint64_t capacity_bytes);
+bool swap_reads_overflows(struct returns all, uint64_t capacity_bytes);
 
 /* Whether that mapping is to read single pages from now on, whatever the others do. */
-bool swap_reading_is_by_page(bool was_by_page, struct returns returns);
+bool swap_reads_is_by_page(bool was_by_page, struct returns returns);
 
 #endif

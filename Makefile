@@ -20,7 +20,7 @@ INIH ?= -l:libinih.a
 LIBC_PARTS := -pthread -ldl -lutil
 COMMAND_LIBRARIES = $(INIH) -ldw -lelf -liberty -lm $(LIBC_PARTS)
 
-CORE_SOURCES := $(filter-out shim/entry/%,$(wildcard config/*.c planner/*.c shim/*/*.c shim/*/*/*.c))
+CORE_SOURCES := $(filter-out shim/entry/%,$(wildcard config/*.c planner/*/*.c shim/*/*.c shim/*/*/*.c))
 ENTRY_SOURCES := $(wildcard shim/entry/*.c)
 COMMAND_SOURCES := $(wildcard tools/cli/*.c tools/report/*.c tools/plan/*.c tools/calibrate/*.c)
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))

@@ -3,7 +3,7 @@
 #include "config/ascii.h"
 #include "config/ini_lines.h"
 #include "config/option_paths.h"
-#include "planner/bytes.h"
+#include "planner/common/bytes.h"
 #include "shim/os/message.h"
 
 #include <errno.h>

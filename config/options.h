@@ -2,8 +2,8 @@
 #ifndef SPILLWAY_CONFIG_OPTIONS_H
 #define SPILLWAY_CONFIG_OPTIONS_H
 
-#include "planner/bytes.h"
-#include "planner/guard.h"
+#include "planner/budget/guard.h"
+#include "planner/common/bytes.h"
 
 #include <stdbool.h>
 

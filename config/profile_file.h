@@ -3,7 +3,7 @@
 #define SPILLWAY_CONFIG_PROFILE_FILE_H
 
 #include "config/complaint.h"
-#include "planner/profile.h"
+#include "planner/blocking/profile.h"
 
 enum profile_result {
     PROFILE_READ,

@@ -1,7 +1,7 @@
 #include "config/size.h"
 
 #include "config/ascii.h"
-#include "planner/bytes.h"
+#include "planner/common/bytes.h"
 
 #include <inttypes.h>
 #include <stdio.h>

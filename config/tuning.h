@@ -2,7 +2,7 @@
 #ifndef SPILLWAY_CONFIG_TUNING_H
 #define SPILLWAY_CONFIG_TUNING_H
 
-#include "planner/profile.h"
+#include "planner/blocking/profile.h"
 
 #include <stdbool.h>
 

@@ -7,7 +7,7 @@
 #ifndef SPILLWAY_ALLOC_CEDING_H
 #define SPILLWAY_ALLOC_CEDING_H
 
-#include "shim/os/reentry_guard.h"
+#include "shim/os/threads/reentry_guard.h"
 #include "shim/spill/page_marks.h"
 
 struct cession {

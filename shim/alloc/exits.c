@@ -3,7 +3,7 @@
 #include "config/settings.h"
 #include "shim/alloc/stand_ins.h"
 #include "shim/loader/object_list.h"
-#include "shim/os/heap.h"
+#include "shim/os/memory/heap.h"
 #include "shim/os/message.h"
 
 #include <gnu/libc-version.h>

@@ -2,8 +2,8 @@
 
 #include "shim/alloc/ceding.h"
 #include "shim/os/addresses.h"
-#include "shim/os/sandbox.h"
-#include "shim/os/thread.h"
+#include "shim/os/sandbox/sandbox.h"
+#include "shim/os/threads/thread.h"
 
 #include <sys/uio.h>
 

@@ -1,7 +1,7 @@
 #include "shim/alloc/liburing.h"
 
 #include "shim/alloc/fixed_buffers.h"
-#include "shim/swap/code_scan.h"
+#include "shim/swap/obstacles/code_scan.h"
 
 #include <errno.h>
 #include <string.h>

@@ -2,10 +2,10 @@
 
 #include "shim/alloc/allocate.h"
 #include "shim/alloc/withdrawn.h"
-#include "shim/os/heap.h"
-#include "shim/os/reentry_guard.h"
-#include "shim/os/sandbox.h"
-#include "shim/os/signal_hold.h"
+#include "shim/os/memory/heap.h"
+#include "shim/os/sandbox/sandbox.h"
+#include "shim/os/threads/reentry_guard.h"
+#include "shim/os/threads/signal_hold.h"
 #include "shim/swap/as_anonymous.h"
 
 #include <errno.h>

@@ -8,7 +8,7 @@
 #include "shim/pager/governor.h"
 #include "shim/record/record.h"
 #include "shim/spill/chunk.h"
-#include "shim/swap/raw_code.h"
+#include "shim/swap/obstacles/raw_code.h"
 
 #include <link.h>
 

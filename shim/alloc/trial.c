@@ -4,7 +4,7 @@
 #include "shim/budget/swap_summary.h"
 #include "shim/os/addresses.h"
 #include "shim/os/clock.h"
-#include "shim/os/kernel_file.h"
+#include "shim/os/proc/kernel_file.h"
 #include "shim/swap/shared_state.h"
 #include "shim/swap/swap_disks.h"
 

@@ -2,11 +2,11 @@
 
 #include "shim/budget/allocation_table.h"
 #include "shim/os/pace.h"
-#include "shim/os/private_fd_thread.h"
+#include "shim/os/threads/private_fd_thread.h"
 #include "shim/spill/pool.h"
 #include "shim/spill/pool_gate.h"
-#include "shim/swap/maps.h"
-#include "shim/swap/swapped.h"
+#include "shim/swap/maps/maps.h"
+#include "shim/swap/maps/swapped.h"
 
 #include <sys/mman.h>
 

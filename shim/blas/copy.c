@@ -2,9 +2,9 @@
 
 #include "shim/blas/abi/small.h"
 #include "shim/blas/dispatch.h"
-#include "shim/os/reentry_guard.h"
-#include "shim/os/sandbox.h"
-#include "shim/os/signal_hold.h"
+#include "shim/os/sandbox/sandbox.h"
+#include "shim/os/threads/reentry_guard.h"
+#include "shim/os/threads/signal_hold.h"
 #include "shim/pager/strided_walk.h"
 #include "shim/swap/requests.h"
 

@@ -1,7 +1,7 @@
 #include "shim/blas/counted.h"
 
 #include "shim/blas/dispatch.h"
-#include "shim/os/sandbox.h"
+#include "shim/os/sandbox/sandbox.h"
 
 #define DEFINE_COUNTED(its_name, PRECISIONS, NAMES, arguments, strings, sizes, form, flops)        \
     const struct counted_routine its_name##_counted = {                                            \

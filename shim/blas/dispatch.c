@@ -5,8 +5,8 @@
 #include "shim/blas/kernels/work.h"
 #include "shim/blas/schedule/interruption.h"
 #include "shim/os/addresses.h"
-#include "shim/os/reentry_guard.h"
-#include "shim/os/sandbox.h"
+#include "shim/os/sandbox/sandbox.h"
+#include "shim/os/threads/reentry_guard.h"
 
 /* Up to here a call is over before a plan could be made, and its operands can't matter. */
 #define SMALL_BYTES (512 * KIB)

@@ -1,10 +1,10 @@
 #include "shim/budget/allocation_table.h"
 
-#include "planner/bytes.h"
-#include "planner/check.h"
-#include "shim/os/lock.h"
+#include "planner/common/bytes.h"
+#include "planner/common/check.h"
 #include "shim/os/pages.h"
-#include "shim/os/signal_hold.h"
+#include "shim/os/threads/lock.h"
+#include "shim/os/threads/signal_hold.h"
 
 #include <pthread.h>
 

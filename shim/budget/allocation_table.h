@@ -3,7 +3,7 @@
 #define SPILLWAY_BUDGET_ALLOCATION_TABLE_H
 
 #include "shim/budget/spilled.h"
-#include "shim/os/touched.h"
+#include "shim/os/memory/touched.h"
 #include "shim/record/record.h"
 
 #include <stdatomic.h>

@@ -1,13 +1,13 @@
 #include "shim/budget/budget.h"
 
 #include "config/settings.h"
-#include "planner/check.h"
-#include "planner/paging.h"
+#include "planner/common/check.h"
+#include "planner/paging/constants.h"
 #include "shim/budget/reading.h"
 #include "shim/budget/swap_summary.h"
 #include "shim/loader/blas_vendors.h"
 #include "shim/os/clock.h"
-#include "shim/os/lock.h"
+#include "shim/os/threads/lock.h"
 #include "shim/record/record.h"
 
 #include <sys/resource.h>

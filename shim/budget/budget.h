@@ -2,9 +2,9 @@
 #ifndef SPILLWAY_BUDGET_BUDGET_H
 #define SPILLWAY_BUDGET_BUDGET_H
 
-#include "planner/placement.h"
-#include "planner/window.h"
-#include "shim/os/snapshot.h"
+#include "planner/paging/window.h"
+#include "planner/placement/placement.h"
+#include "shim/os/proc/snapshot.h"
 
 /* Allocations. */
 

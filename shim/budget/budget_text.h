@@ -2,7 +2,7 @@
 #ifndef SPILLWAY_BUDGET_BUDGET_TEXT_H
 #define SPILLWAY_BUDGET_BUDGET_TEXT_H
 
-#include "planner/width.h"
+#include "planner/blocking/width.h"
 #include "shim/os/message.h"
 
 /* "1.2 GiB usable = 1.9 GiB headroom (cgroup) - 243.2 MiB reserve - ...", with no newline. */

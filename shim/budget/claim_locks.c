@@ -1,9 +1,9 @@
 #include "shim/budget/claim_locks.h"
 
 #include "shim/os/clock.h"
-#include "shim/os/descriptor.h"
-#include "shim/os/private_fd_thread.h"
-#include "shim/os/snapshot.h"
+#include "shim/os/proc/descriptor.h"
+#include "shim/os/proc/snapshot.h"
+#include "shim/os/threads/private_fd_thread.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 #include "shim/budget/launch.h"
 
 #include "config/launchers.h"
-#include "planner/bytes.h"
+#include "planner/common/bytes.h"
 #include "shim/os/variables.h"
 
 #include <stdlib.h>

@@ -1,11 +1,11 @@
 #include "shim/budget/leases.h"
 
 #include "config/settings.h"
-#include "planner/check.h"
-#include "planner/chunks.h"
-#include "planner/paging.h"
+#include "planner/common/check.h"
+#include "planner/paging/chunks.h"
+#include "planner/paging/constants.h"
 #include "shim/budget/spilled.h"
-#include "shim/os/lock.h"
+#include "shim/os/threads/lock.h"
 
 #include <sched.h>
 

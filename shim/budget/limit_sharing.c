@@ -1,7 +1,7 @@
 #include "shim/budget/limit_sharing.h"
 
 #include "config/settings.h"
-#include "planner/share.h"
+#include "planner/budget/share.h"
 #include "shim/budget/launch.h"
 #include "shim/budget/relatives.h"
 #include "shim/os/clock.h"

@@ -2,7 +2,7 @@
 #ifndef SPILLWAY_BUDGET_LIMIT_SHARING_H
 #define SPILLWAY_BUDGET_LIMIT_SHARING_H
 
-#include "shim/os/snapshot.h"
+#include "shim/os/proc/snapshot.h"
 
 #include <stdbool.h>
 

@@ -2,8 +2,8 @@
 
 #include "shim/budget/launch.h"
 #include "shim/os/clock.h"
-#include "shim/os/kernel_file.h"
 #include "shim/os/message.h"
+#include "shim/os/proc/kernel_file.h"
 
 #include <stdio.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 #include "shim/budget/relatives.h"
 
 #include "shim/os/clock.h"
-#include "shim/os/kernel_file.h"
+#include "shim/os/proc/kernel_file.h"
 
 #include <string.h>
 #include <unistd.h>

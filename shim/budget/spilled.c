@@ -1,6 +1,6 @@
 #include "shim/budget/spilled.h"
 
-#include "planner/check.h"
+#include "planner/common/check.h"
 
 #include <stdatomic.h>
 

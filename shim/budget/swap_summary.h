@@ -6,7 +6,7 @@
 #ifndef SPILLWAY_BUDGET_SWAP_SUMMARY_H
 #define SPILLWAY_BUDGET_SWAP_SUMMARY_H
 
-#include "planner/swap_bounds.h"
+#include "planner/paging/swap_bounds.h"
 
 struct swap_summary {
     bool can_swap;

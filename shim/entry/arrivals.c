@@ -10,9 +10,9 @@
 #include "shim/loader/namesakes.h"
 #include "shim/loader/object_list.h"
 #include "shim/loader/scope.h"
-#include "shim/os/reentry_guard.h"
-#include "shim/os/sandbox.h"
-#include "shim/swap/raw_code.h"
+#include "shim/os/sandbox/sandbox.h"
+#include "shim/os/threads/reentry_guard.h"
+#include "shim/swap/obstacles/raw_code.h"
 
 #include <string.h>
 

@@ -1,9 +1,9 @@
 #include "shim/entry/bypass.h"
 
 #include "shim/loader/glibc.h"
-#include "shim/os/reentry_guard.h"
-#include "shim/swap/raw_calls.h"
-#include "shim/swap/raw_code.h"
+#include "shim/os/threads/reentry_guard.h"
+#include "shim/swap/obstacles/raw_calls.h"
+#include "shim/swap/obstacles/raw_code.h"
 #include "shim/swap/requests.h"
 
 #include <string.h>

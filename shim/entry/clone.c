@@ -7,8 +7,8 @@
 #include "shim/entry/process.h"
 #include "shim/os/addresses.h"
 #include "shim/os/newer_linux.h"
-#include "shim/os/sandbox.h"
-#include "shim/swap/sharers.h"
+#include "shim/os/sandbox/sandbox.h"
+#include "shim/swap/obstacles/sharers.h"
 
 #include <dlfcn.h>
 #include <sched.h>

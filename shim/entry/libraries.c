@@ -10,10 +10,10 @@
 #include "shim/fork/other_handlers.h"
 #include "shim/loader/loader.h"
 #include "shim/loader/object_list.h"
-#include "shim/os/reentry_guard.h"
+#include "shim/os/threads/reentry_guard.h"
 #include "shim/record/record.h"
 #include "shim/spill/dma.h"
-#include "shim/swap/raw_code.h"
+#include "shim/swap/obstacles/raw_code.h"
 
 #include <dlfcn.h>
 #include <string.h>

@@ -3,9 +3,9 @@
 #include "config/settings.h"
 #include "shim/entry/exported.h"
 #include "shim/loader/scope.h"
-#include "shim/os/reentry_guard.h"
+#include "shim/os/threads/reentry_guard.h"
 #include "shim/os/variables.h"
-#include "shim/swap/obstacles.h"
+#include "shim/swap/obstacles/obstacles.h"
 
 #include <errno.h>
 

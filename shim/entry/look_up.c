@@ -17,8 +17,8 @@
 #include "shim/loader/glibc.h"
 #include "shim/loader/namesakes.h"
 #include "shim/os/addresses.h"
-#include "shim/os/reentry_guard.h"
-#include "shim/swap/raw_code.h"
+#include "shim/os/threads/reentry_guard.h"
+#include "shim/swap/obstacles/raw_code.h"
 
 #include <dlfcn.h>
 

@@ -1,7 +1,7 @@
 /* The program's advice about memory that it takes for its heap. */
 #include "shim/entry/madvise.h"
 
-#include "planner/bytes.h"
+#include "planner/common/bytes.h"
 #include "shim/alloc/allocate.h"
 #include "shim/alloc/ceding.h"
 #include "shim/alloc/trial.h"
@@ -9,9 +9,9 @@
 #include "shim/entry/exported.h"
 #include "shim/entry/next.h"
 #include "shim/os/pages.h"
-#include "shim/os/reentry_guard.h"
-#include "shim/os/sandbox.h"
-#include "shim/os/signal_hold.h"
+#include "shim/os/sandbox/sandbox.h"
+#include "shim/os/threads/reentry_guard.h"
+#include "shim/os/threads/signal_hold.h"
 #include "shim/pager/pin.h"
 #include "shim/spill/disks.h"
 #include "shim/spill/dma.h"

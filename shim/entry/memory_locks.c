@@ -1,14 +1,14 @@
 #include "shim/entry/memory_locks.h"
 
-#include "planner/bytes.h"
+#include "planner/common/bytes.h"
 #include "shim/entry/exported.h"
-#include "shim/os/own_memory.h"
+#include "shim/os/memory/own_memory.h"
 #include "shim/os/pages.h"
-#include "shim/os/reentry_guard.h"
-#include "shim/os/sandbox.h"
+#include "shim/os/sandbox/sandbox.h"
+#include "shim/os/threads/reentry_guard.h"
 #include "shim/spill/disks.h"
 #include "shim/spill/pool.h"
-#include "shim/swap/maps.h"
+#include "shim/swap/maps/maps.h"
 
 #include <sys/resource.h>
 

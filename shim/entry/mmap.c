@@ -8,12 +8,12 @@
 #include "shim/entry/memory_locks.h"
 #include "shim/entry/next.h"
 #include "shim/os/addresses.h"
-#include "shim/os/own_memory.h"
-#include "shim/os/sandbox.h"
+#include "shim/os/memory/own_memory.h"
+#include "shim/os/sandbox/sandbox.h"
 #include "shim/record/attribution.h"
 #include "shim/record/mappings.h"
+#include "shim/swap/maps/swapped.h"
 #include "shim/swap/supervisor.h"
-#include "shim/swap/swapped.h"
 
 #include <errno.h>
 #include <stdarg.h>

@@ -6,7 +6,7 @@
 
 #include "shim/entry/exported.h"
 #include "shim/entry/next.h"
-#include "shim/swap/write_gate.h"
+#include "shim/swap/obstacles/write_gate.h"
 
 #include <stdio.h>
 #include <sys/syscall.h>

@@ -7,7 +7,7 @@
 #include "shim/os/addresses.h"
 #include "shim/os/newer_linux.h"
 #include "shim/os/raw.h"
-#include "shim/swap/write_gate.h"
+#include "shim/swap/obstacles/write_gate.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -8,8 +8,8 @@
 #include "shim/entry/thread_count.h"
 #include "shim/entry/timeouts.h"
 #include "shim/os/raw.h"
-#include "shim/os/reentry_guard.h"
-#include "shim/os/sandbox.h"
+#include "shim/os/sandbox/sandbox.h"
+#include "shim/os/threads/reentry_guard.h"
 #include "shim/swap/requests.h"
 
 #include <errno.h>

@@ -3,7 +3,7 @@
 #include "shim/entry/exported.h"
 #include "shim/entry/kernel_calls.h"
 #include "shim/entry/next.h"
-#include "shim/os/signal_hold.h"
+#include "shim/os/threads/signal_hold.h"
 
 #include <pthread.h>
 #include <sys/syscall.h>

@@ -17,19 +17,19 @@
 #include "shim/entry/timeouts.h"
 #include "shim/loader/loader.h"
 #include "shim/os/addresses.h"
-#include "shim/os/heap.h"
+#include "shim/os/memory/heap.h"
 #include "shim/os/message.h"
-#include "shim/os/reentry_guard.h"
-#include "shim/os/sandbox.h"
+#include "shim/os/sandbox/sandbox.h"
 #include "shim/os/sanitizer.h"
+#include "shim/os/threads/reentry_guard.h"
 #include "shim/os/variables.h"
 #include "shim/pager/governor.h"
 #include "shim/pager/pager.h"
 #include "shim/pause/unseen.h"
 #include "shim/record/record.h"
 #include "shim/scalapack/roll_call.h"
+#include "shim/swap/helper/swapper.h"
 #include "shim/swap/supervisor.h"
-#include "shim/swap/swapper.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>

@@ -16,7 +16,7 @@
 #include "shim/entry/vectors.h"
 #include "shim/os/addresses.h"
 #include "shim/os/newer_linux.h"
-#include "shim/swap/obstacles.h"
+#include "shim/swap/obstacles/obstacles.h"
 
 /* It takes as many words as the kernel could want, however many were passed. */
 EXPORTED long exported_syscall(long number, long a, long b, long c, long d, long e,

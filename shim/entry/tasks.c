@@ -8,10 +8,10 @@
 #include "shim/entry/exported.h"
 #include "shim/entry/next.h"
 #include "shim/os/addresses.h"
-#include "shim/os/descriptor.h"
-#include "shim/os/reentry_guard.h"
-#include "shim/os/sandbox.h"
-#include "shim/os/service.h"
+#include "shim/os/proc/descriptor.h"
+#include "shim/os/sandbox/sandbox.h"
+#include "shim/os/threads/reentry_guard.h"
+#include "shim/os/threads/service.h"
 #include "shim/record/record.h"
 
 /* glibc keeps its record of a thread within this much of the top of the thread's stack. */

@@ -1,8 +1,8 @@
 #include "shim/entry/thread_count.h"
 
 #include "shim/os/raw.h"
-#include "shim/os/sandbox.h"
-#include "shim/os/thread.h"
+#include "shim/os/sandbox/sandbox.h"
+#include "shim/os/threads/thread.h"
 
 #include <fcntl.h>
 #include <string.h>

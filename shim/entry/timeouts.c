@@ -3,7 +3,7 @@
 
 #include "shim/entry/exported.h"
 #include "shim/entry/next.h"
-#include "shim/os/sandbox.h"
+#include "shim/os/sandbox/sandbox.h"
 #include "shim/pause/call_stamp.h"
 
 #include <dlfcn.h>

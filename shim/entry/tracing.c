@@ -5,7 +5,7 @@
 #include "shim/entry/next.h"
 #include "shim/os/clock.h"
 #include "shim/os/raw.h"
-#include "shim/os/sandbox.h"
+#include "shim/os/sandbox/sandbox.h"
 #include "shim/pause/helper.h"
 #include "shim/pause/unseen.h"
 

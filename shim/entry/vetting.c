@@ -6,10 +6,10 @@
 #include "shim/loader/loader.h"
 #include "shim/loader/namesakes.h"
 #include "shim/os/addresses.h"
-#include "shim/os/reentry_guard.h"
 #include "shim/os/text.h"
-#include "shim/swap/code_scan.h"
-#include "shim/swap/raw_code.h"
+#include "shim/os/threads/reentry_guard.h"
+#include "shim/swap/obstacles/code_scan.h"
+#include "shim/swap/obstacles/raw_code.h"
 
 #include <dlfcn.h>
 #include <errno.h>

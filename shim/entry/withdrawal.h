@@ -6,7 +6,7 @@
 #ifndef SPILLWAY_ENTRY_WITHDRAWAL_H
 #define SPILLWAY_ENTRY_WITHDRAWAL_H
 
-#include "shim/os/filter.h"
+#include "shim/os/sandbox/filter.h"
 
 /* Under a re-entry guard, and no lock. */
 void withdraw(struct filter_terms terms);

@@ -1,16 +1,16 @@
 #include "shim/fork/fork_copies.h"
 
 #include "config/size.h"
-#include "planner/check.h"
+#include "planner/common/check.h"
 #include "shim/alloc/regions.h"
 #include "shim/alloc/reservations.h"
 #include "shim/fork/intrusion.h"
 #include "shim/os/clock.h"
-#include "shim/os/lock.h"
+#include "shim/os/threads/lock.h"
 #include "shim/pager/read_around.h"
 #include "shim/record/record.h"
 #include "shim/spill/page_marks.h"
-#include "shim/swap/maps.h"
+#include "shim/swap/maps/maps.h"
 
 #include <limits.h>
 #include <linux/futex.h>

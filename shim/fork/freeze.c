@@ -6,16 +6,16 @@
 #include "shim/budget/swap_summary.h"
 #include "shim/fork/futex_waiters.h"
 #include "shim/fork/private_mapping.h"
-#include "shim/os/reentry_guard.h"
-#include "shim/os/signal_hold.h"
+#include "shim/os/threads/reentry_guard.h"
+#include "shim/os/threads/signal_hold.h"
 #include "shim/pause/helper.h"
 #include "shim/record/record.h"
 #include "shim/spill/page_marks.h"
 #include "shim/spill/pool_gate.h"
+#include "shim/swap/maps/swapped.h"
 #include "shim/swap/requests.h"
 #include "shim/swap/shared_state.h"
 #include "shim/swap/swap_disks.h"
-#include "shim/swap/swapped.h"
 
 #include <pthread.h>
 #include <sys/resource.h>

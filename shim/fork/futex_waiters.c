@@ -1,8 +1,8 @@
 #include "shim/fork/futex_waiters.h"
 
 #include "shim/os/clock.h"
-#include "shim/os/kernel_file.h"
 #include "shim/os/pages.h"
+#include "shim/os/proc/kernel_file.h"
 #include "shim/pause/helper.h"
 
 #include <fcntl.h>

@@ -1,8 +1,8 @@
 #include "shim/fork/intrusion.h"
 
-#include "planner/check.h"
+#include "planner/common/check.h"
 #include "shim/os/clock.h"
-#include "shim/os/signal_hold.h"
+#include "shim/os/threads/signal_hold.h"
 #include "shim/pager/pager.h"
 #include "shim/spill/page_marks.h"
 #include "shim/swap/stillness.h"

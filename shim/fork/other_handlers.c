@@ -1,10 +1,10 @@
 #include "shim/fork/other_handlers.h"
 
-#include "planner/bytes.h"
+#include "planner/common/bytes.h"
 #include "shim/os/addresses.h"
 #include "shim/os/newer_glibc.h"
 #include "shim/os/pages.h"
-#include "shim/os/thread.h"
+#include "shim/os/threads/thread.h"
 #include "shim/record/unwind.h"
 
 #include <dlfcn.h>

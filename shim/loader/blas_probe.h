@@ -2,7 +2,7 @@
 #ifndef SPILLWAY_LOADER_BLAS_PROBE_H
 #define SPILLWAY_LOADER_BLAS_PROBE_H
 
-#include "planner/blas_identity.h"
+#include "planner/blocking/blas_identity.h"
 #include "shim/loader/scope.h"
 
 #include <stddef.h>

@@ -5,7 +5,7 @@
 #ifndef SPILLWAY_LOADER_BLAS_VENDORS_H
 #define SPILLWAY_LOADER_BLAS_VENDORS_H
 
-#include "planner/tiles.h"
+#include "planner/blocking/tiles.h"
 #include "shim/loader/blas_probe.h"
 
 /* Asks each vendor in turn whether the library, or a dependency, is its own. */

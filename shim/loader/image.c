@@ -1,6 +1,6 @@
 #include "shim/loader/image.h"
 
-#include "planner/bytes.h"
+#include "planner/common/bytes.h"
 #include "shim/os/pages.h"
 
 #include <string.h>

@@ -3,7 +3,7 @@
 #include "shim/loader/image.h"
 #include "shim/loader/loader.h"
 #include "shim/loader/object_list.h"
-#include "shim/os/heap.h"
+#include "shim/os/memory/heap.h"
 
 #include <dlfcn.h>
 #include <gnu/libc-version.h>

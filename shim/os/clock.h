@@ -1,7 +1,7 @@
 #ifndef SPILLWAY_OS_CLOCK_H
 #define SPILLWAY_OS_CLOCK_H
 
-#include "planner/durations.h"
+#include "planner/common/durations.h"
 
 #include <time.h>
 

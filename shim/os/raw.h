@@ -5,7 +5,7 @@
 #ifndef SPILLWAY_OS_RAW_H
 #define SPILLWAY_OS_RAW_H
 
-#include "planner/durations.h"
+#include "planner/common/durations.h"
 
 #include <stdbool.h>
 #include <sys/syscall.h>

@@ -1,6 +1,6 @@
 #include "shim/os/readable.h"
 
-#include "planner/bytes.h"
+#include "planner/common/bytes.h"
 #include "shim/os/addresses.h"
 
 bool bytes_are_readable(struct readable_pages *known, uintptr_t start, size_t bytes)

@@ -1,6 +1,6 @@
 #include "shim/pager/eviction.h"
 
-#include "planner/check.h"
+#include "planner/common/check.h"
 #include "shim/budget/budget.h"
 #include "shim/os/clock.h"
 #include "shim/os/message.h"

@@ -1,11 +1,11 @@
 #include "shim/pager/governor.h"
 
-#include "planner/check.h"
+#include "planner/common/check.h"
 #include "shim/budget/budget.h"
 #include "shim/budget/spilled.h"
 #include "shim/os/clock.h"
 #include "shim/os/message.h"
-#include "shim/os/service.h"
+#include "shim/os/threads/service.h"
 #include "shim/pager/eviction.h"
 #include "shim/pager/pager.h"
 #include "shim/pager/prefetch.h"

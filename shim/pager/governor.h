@@ -6,7 +6,7 @@
 #ifndef SPILLWAY_PAGER_GOVERNOR_H
 #define SPILLWAY_PAGER_GOVERNOR_H
 
-#include "shim/os/pagemap.h"
+#include "shim/os/proc/pagemap.h"
 #include "shim/spill/pool.h"
 
 /* Has the writing thread call `run` some twenty times a second. Call it before anything spills. */

@@ -2,12 +2,12 @@
 #ifndef SPILLWAY_PAGER_PAGER_H
 #define SPILLWAY_PAGER_PAGER_H
 
-#include "planner/band.h"
-#include "planner/eviction_policy.h"
-#include "planner/scan_policy.h"
-#include "shim/os/lock.h"
-#include "shim/os/pagemap.h"
-#include "shim/os/service.h"
+#include "planner/pools/band.h"
+#include "planner/pools/eviction_policy.h"
+#include "planner/pools/scan_policy.h"
+#include "shim/os/proc/pagemap.h"
+#include "shim/os/threads/lock.h"
+#include "shim/os/threads/service.h"
 #include "shim/spill/chunk.h"
 
 #include <stdatomic.h>

@@ -1,6 +1,6 @@
 #include "shim/pager/prefetch.h"
 
-#include "planner/check.h"
+#include "planner/common/check.h"
 #include "shim/budget/budget.h"
 #include "shim/os/pages.h"
 #include "shim/pager/pager.h"

@@ -1,6 +1,6 @@
 #include "shim/pager/read_around.h"
 
-#include "planner/check.h"
+#include "planner/common/check.h"
 #include "shim/budget/budget.h"
 #include "shim/budget/spilled.h"
 #include "shim/os/clock.h"

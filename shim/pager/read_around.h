@@ -1,4 +1,4 @@
-/* Gives the kernel the advice that planner/read_around_policy.h chooses for each region. */
+/* Gives the kernel the advice that planner/pools/read_around_policy.h chooses for each region. */
 #ifndef SPILLWAY_PAGER_READ_AROUND_H
 #define SPILLWAY_PAGER_READ_AROUND_H
 

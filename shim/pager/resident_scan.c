@@ -1,11 +1,11 @@
 #include "shim/pager/resident_scan.h"
 
-#include "planner/check.h"
+#include "planner/common/check.h"
 #include "shim/budget/budget.h"
 #include "shim/budget/spilled.h"
 #include "shim/os/clock.h"
-#include "shim/os/pagemap.h"
 #include "shim/os/pages.h"
+#include "shim/os/proc/pagemap.h"
 #include "shim/pager/pager.h"
 #include "shim/pager/prefetch.h"
 #include "shim/pager/read_around.h"

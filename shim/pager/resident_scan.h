@@ -6,7 +6,7 @@
 #ifndef SPILLWAY_PAGER_RESIDENT_SCAN_H
 #define SPILLWAY_PAGER_RESIDENT_SCAN_H
 
-#include "planner/window.h"
+#include "planner/paging/window.h"
 
 /* A `thorough` search scans all however recently the last one did. */
 struct rss_parts resident_scan(bool thorough);

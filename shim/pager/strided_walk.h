@@ -1,9 +1,10 @@
-/* Keeps the band of a strided walk in memory, as planner/band.h describes. All of it is advice. */
+/* Keeps the band of a strided walk in memory, as planner/pools/band.h describes. All of it is
+ * advice. */
 #ifndef SPILLWAY_PAGER_STRIDED_WALK_H
 #define SPILLWAY_PAGER_STRIDED_WALK_H
 
-#include "planner/band.h"
-#include "planner/eviction_policy.h"
+#include "planner/pools/band.h"
+#include "planner/pools/eviction_policy.h"
 #include "shim/spill/pool.h"
 
 /* The thread is about to copy these entries. Under the re-entry guard, and no lock. */

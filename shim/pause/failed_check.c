@@ -1,6 +1,6 @@
 /* What a false CHECK() does. It takes no lock and uses no thread-local variable until it aborts. */
-#include "planner/check.h"
-#include "shim/os/kernel_file.h"
+#include "planner/common/check.h"
+#include "shim/os/proc/kernel_file.h"
 #include "shim/os/raw.h"
 #include "shim/pause/helper.h"
 

@@ -1,7 +1,7 @@
 #include "shim/pause/finish_call.h"
 
-#include "planner/bytes.h"
-#include "planner/check.h"
+#include "planner/common/bytes.h"
+#include "planner/common/check.h"
 #include "shim/pause/call_stamp.h"
 #include "shim/pause/finish_transfer.h"
 #include "shim/pause/repeat_call.h"

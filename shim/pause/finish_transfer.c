@@ -1,6 +1,6 @@
 #include "shim/pause/finish_transfer.h"
 
-#include "planner/bytes.h"
+#include "planner/common/bytes.h"
 #include "shim/pause/repeat_call.h"
 
 #include <errno.h>

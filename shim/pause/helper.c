@@ -1,10 +1,10 @@
 #include "shim/pause/helper.h"
 
-#include "planner/bytes.h"
-#include "planner/check.h"
+#include "planner/common/bytes.h"
+#include "planner/common/check.h"
 #include "shim/os/clock.h"
-#include "shim/os/kernel_file.h"
 #include "shim/os/newer_linux.h"
+#include "shim/os/proc/kernel_file.h"
 #include "shim/os/raw.h"
 #include "shim/pause/helper_list.h"
 

@@ -1,6 +1,6 @@
 #include "shim/pause/helper_list.h"
 
-#include "planner/bytes.h"
+#include "planner/common/bytes.h"
 #include "shim/os/raw.h"
 
 #include <string.h>

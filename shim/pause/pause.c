@@ -1,9 +1,9 @@
 #include "shim/pause/pause.h"
 
-#include "planner/check.h"
-#include "shim/os/kernel_file.h"
+#include "planner/common/check.h"
+#include "shim/os/proc/kernel_file.h"
 #include "shim/os/raw.h"
-#include "shim/os/thread.h"
+#include "shim/os/threads/thread.h"
 #include "shim/pause/helper.h"
 #include "shim/pause/helper_list.h"
 #include "shim/pause/restart.h"

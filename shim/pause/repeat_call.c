@@ -1,6 +1,6 @@
 #include "shim/pause/repeat_call.h"
 
-#include "planner/bytes.h"
+#include "planner/common/bytes.h"
 #include "shim/os/clock.h"
 #include "shim/pause/finish_call.h"
 

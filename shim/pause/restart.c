@@ -1,6 +1,6 @@
 #include "shim/pause/restart.h"
 
-#include "shim/os/kernel_file.h"
+#include "shim/os/proc/kernel_file.h"
 #include "shim/pause/finish_call.h"
 
 #include <errno.h>

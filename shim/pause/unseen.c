@@ -1,8 +1,8 @@
 #include "shim/pause/unseen.h"
 
-#include "shim/os/kernel_file.h"
+#include "shim/os/proc/kernel_file.h"
 #include "shim/os/raw.h"
-#include "shim/os/sandbox.h"
+#include "shim/os/sandbox/sandbox.h"
 #include "shim/pause/helper.h"
 
 #include <errno.h>

@@ -2,7 +2,7 @@
 
 #include "config/settings.h"
 #include "shim/os/message.h"
-#include "shim/os/signal_hold.h"
+#include "shim/os/threads/signal_hold.h"
 #include "shim/record/file.h"
 #include "shim/record/format/sections.h"
 #include "shim/record/modules.h"

@@ -1,9 +1,9 @@
 #include "shim/record/attribution.h"
 
-#include "shim/os/heap.h"
-#include "shim/os/reentry_guard.h"
-#include "shim/os/side_stack.h"
-#include "shim/os/signal_hold.h"
+#include "shim/os/memory/heap.h"
+#include "shim/os/threads/reentry_guard.h"
+#include "shim/os/threads/side_stack.h"
+#include "shim/os/threads/signal_hold.h"
 #include "shim/record/attach.h"
 #include "shim/record/format/contents.h"
 #include "shim/record/modules.h"

@@ -6,7 +6,7 @@
 #ifndef SPILLWAY_RECORD_ATTRIBUTION_H
 #define SPILLWAY_RECORD_ATTRIBUTION_H
 
-#include "shim/record/format/format.h"
+#include "shim/record/format/layout.h"
 
 #include <stdbool.h>
 

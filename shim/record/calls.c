@@ -4,7 +4,7 @@
 #include "config/size.h"
 #include "shim/os/message.h"
 #include "shim/record/format/contents.h"
-#include "shim/record/format/output.h"
+#include "shim/record/summary/output.h"
 
 #include <inttypes.h>
 

@@ -2,7 +2,7 @@
 #ifndef SPILLWAY_RECORD_CALLS_H
 #define SPILLWAY_RECORD_CALLS_H
 
-#include "planner/likely.h"
+#include "planner/common/likely.h"
 #include "shim/record/format/tally.h"
 #include "shim/record/record.h"
 #include "shim/record/rings.h"

@@ -1,7 +1,7 @@
 #include "shim/record/file.h"
 
 #include "config/settings.h"
-#include "planner/bytes.h"
+#include "planner/common/bytes.h"
 #include "shim/os/clock.h"
 #include "shim/os/message.h"
 #include "shim/record/format/sections.h"

@@ -2,7 +2,7 @@
 #ifndef SPILLWAY_RECORD_FILE_H
 #define SPILLWAY_RECORD_FILE_H
 
-#include "shim/record/format/format.h"
+#include "shim/record/format/layout.h"
 
 #include <stdbool.h>
 

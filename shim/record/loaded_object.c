@@ -1,6 +1,6 @@
 #include "shim/record/loaded_object.h"
 
-#include "planner/bytes.h"
+#include "planner/common/bytes.h"
 
 #include <string.h>
 #include <sys/auxv.h>

@@ -1,8 +1,8 @@
 #include "shim/record/mappings.h"
 
-#include "planner/bytes.h"
+#include "planner/common/bytes.h"
 #include "shim/os/pages.h"
-#include "shim/os/signal_hold.h"
+#include "shim/os/threads/signal_hold.h"
 #include "shim/record/attribution.h"
 #include "shim/record/record.h"
 #include "shim/record/store.h"

@@ -1,6 +1,6 @@
 #include "shim/record/modules.h"
 
-#include "planner/bytes.h"
+#include "planner/common/bytes.h"
 #include "shim/os/clock.h"
 #include "shim/os/raw.h"
 #include "shim/record/format/contents.h"

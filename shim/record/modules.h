@@ -6,7 +6,7 @@
 #define SPILLWAY_RECORD_MODULES_H
 
 #include "shim/os/readable.h"
-#include "shim/record/format/format.h"
+#include "shim/record/format/layout.h"
 
 #include <stdatomic.h>
 

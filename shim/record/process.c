@@ -3,9 +3,9 @@
 #include "config/launchers.h"
 #include "config/option_table.h"
 #include "config/settings.h"
-#include "shim/os/cgroup_place.h"
 #include "shim/os/clock.h"
-#include "shim/os/snapshot.h"
+#include "shim/os/proc/cgroup_place.h"
+#include "shim/os/proc/snapshot.h"
 #include "shim/os/variables.h"
 #include "shim/record/store.h"
 

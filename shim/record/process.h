@@ -3,7 +3,7 @@
 #define SPILLWAY_RECORD_PROCESS_H
 
 #include "shim/os/clock.h"
-#include "shim/record/format/format.h"
+#include "shim/record/format/layout.h"
 
 #include <limits.h>
 #include <stdbool.h>

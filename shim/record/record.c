@@ -3,8 +3,8 @@
 
 #include "config/settings.h"
 #include "shim/os/clock.h"
-#include "shim/os/reentry_guard.h"
-#include "shim/os/side_stack.h"
+#include "shim/os/threads/reentry_guard.h"
+#include "shim/os/threads/side_stack.h"
 #include "shim/record/attach.h"
 #include "shim/record/attribution.h"
 #include "shim/record/format/contents.h"

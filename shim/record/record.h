@@ -2,10 +2,10 @@
 #ifndef SPILLWAY_RECORD_RECORD_H
 #define SPILLWAY_RECORD_RECORD_H
 
-#include "planner/blas_identity.h"
-#include "planner/residency.h"
-#include "planner/width.h"
-#include "shim/os/touched.h"
+#include "planner/blocking/blas_identity.h"
+#include "planner/blocking/width.h"
+#include "planner/pools/residency.h"
+#include "shim/os/memory/touched.h"
 #include "shim/record/format/codes.h"
 
 #include <stdbool.h>

@@ -1,5 +1,5 @@
 /* Allocations that failed, and which limit was to blame. */
-#include "shim/os/snapshot.h"
+#include "shim/os/proc/snapshot.h"
 #include "shim/record/record.h"
 #include "shim/record/stats.h"
 #include "shim/record/store.h"

@@ -1,8 +1,8 @@
 #include "shim/record/rings.h"
 
 #include "shim/os/raw.h"
-#include "shim/os/reentry_guard.h"
-#include "shim/os/signal_hold.h"
+#include "shim/os/threads/reentry_guard.h"
+#include "shim/os/threads/signal_hold.h"
 #include "shim/record/attach.h"
 #include "shim/record/format/tally.h"
 #include "shim/record/stats.h"

@@ -2,7 +2,7 @@
 #ifndef SPILLWAY_RECORD_RINGS_H
 #define SPILLWAY_RECORD_RINGS_H
 
-#include "shim/record/format/format.h"
+#include "shim/record/format/layout.h"
 
 /* A plain pointer with no destructor, so that it still works while the thread's own run. */
 extern _Thread_local struct stored_ring *own_ring;

@@ -1,6 +1,6 @@
 #include "shim/record/run_notes.h"
 
-#include "shim/os/kernel_file.h"
+#include "shim/os/proc/kernel_file.h"
 #include "shim/os/raw.h"
 #include "shim/os/variables.h"
 #include "shim/record/attribution.h"

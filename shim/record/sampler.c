@@ -1,8 +1,8 @@
 #include "shim/record/sampler.h"
 
 #include "shim/os/clock.h"
-#include "shim/os/kernel_file.h"
-#include "shim/os/service.h"
+#include "shim/os/proc/kernel_file.h"
+#include "shim/os/threads/service.h"
 #include "shim/record/format/contents.h"
 #include "shim/record/record.h"
 #include "shim/record/shared_pages.h"

@@ -2,7 +2,7 @@
 #ifndef SPILLWAY_RECORD_SAMPLER_H
 #define SPILLWAY_RECORD_SAMPLER_H
 
-#include "shim/record/format/format.h"
+#include "shim/record/format/layout.h"
 
 /* Takes the first sample, and starts the thread. Allocates. */
 void sampler_start(void);

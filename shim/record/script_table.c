@@ -1,6 +1,6 @@
 #include "shim/record/script_table.h"
 
-#include "planner/bytes.h"
+#include "planner/common/bytes.h"
 #include "shim/record/store.h"
 
 enum { INDEX_SLOTS = 2 * RECORD_SCRIPT_FRAMES };

@@ -1,7 +1,7 @@
 #include "shim/record/shared_pages.h"
 
-#include "shim/os/kernel_file.h"
 #include "shim/os/pace.h"
+#include "shim/os/proc/kernel_file.h"
 #include "shim/record/format/contents.h"
 #include "shim/record/store.h"
 

@@ -6,7 +6,7 @@
 #ifndef SPILLWAY_RECORD_SHARED_PAGES_H
 #define SPILLWAY_RECORD_SHARED_PAGES_H
 
-#include "shim/record/format/format.h"
+#include "shim/record/format/layout.h"
 
 /* Under the store's lock, as is the next. */
 uint64_t shared_pages_estimate(const struct stored_sample *sample);

@@ -1,7 +1,7 @@
 #include "shim/record/small_blocks.h"
 
-#include "planner/bytes.h"
-#include "shim/os/heap.h"
+#include "planner/common/bytes.h"
+#include "shim/os/memory/heap.h"
 #include "shim/record/attribution.h"
 #include "shim/record/modules.h"
 #include "shim/record/process.h"

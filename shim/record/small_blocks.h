@@ -6,7 +6,7 @@
 #ifndef SPILLWAY_RECORD_SMALL_BLOCKS_H
 #define SPILLWAY_RECORD_SMALL_BLOCKS_H
 
-#include "planner/likely.h"
+#include "planner/common/likely.h"
 
 #include <stdatomic.h>
 #include <stdbool.h>

@@ -1,6 +1,6 @@
 #include "shim/record/stack_reader.h"
 
-#include "planner/bytes.h"
+#include "planner/common/bytes.h"
 #include "shim/os/addresses.h"
 #include "shim/record/attribution.h"
 

@@ -3,15 +3,15 @@
 #include "config/ascii.h"
 #include "config/settings.h"
 #include "shim/os/message.h"
-#include "shim/os/private_fd_thread.h"
-#include "shim/os/reentry_guard.h"
+#include "shim/os/threads/private_fd_thread.h"
+#include "shim/os/threads/reentry_guard.h"
 #include "shim/record/file.h"
-#include "shim/record/format/contents_json.h"
-#include "shim/record/format/summary.h"
 #include "shim/record/process.h"
 #include "shim/record/run_notes.h"
 #include "shim/record/sampler.h"
 #include "shim/record/store.h"
+#include "shim/record/summary/contents_json.h"
+#include "shim/record/summary/summary.h"
 
 #include <errno.h>
 #include <fcntl.h>

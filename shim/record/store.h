@@ -5,9 +5,9 @@
 #ifndef SPILLWAY_RECORD_STORE_H
 #define SPILLWAY_RECORD_STORE_H
 
-#include "planner/likely.h"
-#include "shim/os/descriptor.h"
-#include "shim/record/format/format.h"
+#include "planner/common/likely.h"
+#include "shim/os/proc/descriptor.h"
+#include "shim/record/format/layout.h"
 
 #include <limits.h>
 #include <sys/types.h>

@@ -1,9 +1,9 @@
 #include "shim/record/usage.h"
 
-#include "shim/record/format/account.h"
 #include "shim/record/record.h"
 #include "shim/record/stats.h"
 #include "shim/record/store.h"
+#include "shim/record/summary/account.h"
 
 #include <stdatomic.h>
 

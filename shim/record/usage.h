@@ -7,7 +7,7 @@
 #ifndef SPILLWAY_RECORD_USAGE_H
 #define SPILLWAY_RECORD_USAGE_H
 
-#include "shim/record/format/format.h"
+#include "shim/record/format/layout.h"
 
 /* What the kernel said a moment ago. */
 struct kernel_figures {

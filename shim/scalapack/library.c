@@ -1,9 +1,9 @@
 #include "shim/scalapack/library.h"
 
 #include "shim/blas/abi/providers.h"
-#include "shim/os/heap.h"
+#include "shim/os/memory/heap.h"
 #include "shim/os/message.h"
-#include "shim/os/reentry_guard.h"
+#include "shim/os/threads/reentry_guard.h"
 
 #include <stdio.h>
 #include <string.h>

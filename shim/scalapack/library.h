@@ -2,8 +2,8 @@
 #ifndef SPILLWAY_SCALAPACK_LIBRARY_H
 #define SPILLWAY_SCALAPACK_LIBRARY_H
 
-#include "shim/blas/abi/element.h"
 #include "shim/blas/abi/words.h"
+#include "shim/blas/matrix/element.h"
 #include "shim/record/record.h"
 
 #include <stdatomic.h>

@@ -2,7 +2,7 @@
 #ifndef SPILLWAY_SCALAPACK_MATRIX_H
 #define SPILLWAY_SCALAPACK_MATRIX_H
 
-#include "shim/blas/abi/view.h"
+#include "shim/blas/matrix/view.h"
 
 /* ScaLAPACK's own layout. */
 struct descriptor_fields {

@@ -4,7 +4,7 @@
 #include "config/settings.h"
 #include "config/size.h"
 #include "shim/loader/loader.h"
-#include "shim/os/descriptor.h"
+#include "shim/os/proc/descriptor.h"
 #include "shim/os/variables.h"
 
 #include <dlfcn.h>

@@ -3,7 +3,7 @@
 #include "config/settings.h"
 #include "shim/blas/schedule/heap_operands.h"
 #include "shim/blas/schedule/interruption.h"
-#include "shim/os/heap.h"
+#include "shim/os/memory/heap.h"
 #include "shim/os/message.h"
 #include "shim/pager/governor.h"
 #include "shim/scalapack/roll_call.h"

@@ -6,9 +6,9 @@
 #ifndef SPILLWAY_SPILL_CHUNK_H
 #define SPILLWAY_SPILL_CHUNK_H
 
-#include "planner/column_walk.h"
-#include "planner/read_around_policy.h"
-#include "planner/residency.h"
+#include "planner/paging/column_walk.h"
+#include "planner/pools/read_around_policy.h"
+#include "planner/pools/residency.h"
 #include "shim/os/pages.h"
 
 struct pool;

@@ -3,8 +3,8 @@
 #include "config/settings.h"
 #include "config/size.h"
 #include "config/tuning.h"
-#include "planner/disk_choice.h"
-#include "shim/os/lock.h"
+#include "planner/placement/disk_choice.h"
+#include "shim/os/threads/lock.h"
 #include "shim/record/record.h"
 #include "shim/spill/pool.h"
 

@@ -2,8 +2,8 @@
 
 #include "shim/budget/budget.h"
 #include "shim/os/clock.h"
-#include "shim/os/kernel_file.h"
 #include "shim/os/message.h"
+#include "shim/os/proc/kernel_file.h"
 
 #include <string.h>
 #include <sys/mman.h>

@@ -1,6 +1,6 @@
 #include "shim/spill/folders.h"
 
-#include "planner/bytes.h"
+#include "planner/common/bytes.h"
 #include "shim/os/message.h"
 
 #include <errno.h>

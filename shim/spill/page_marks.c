@@ -1,6 +1,6 @@
 #include "shim/spill/page_marks.h"
 
-#include "planner/check.h"
+#include "planner/common/check.h"
 #include "shim/os/pages.h"
 
 /* It names its own addresses, since a reader may meet it just as its pool goes away. */

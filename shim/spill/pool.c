@@ -1,8 +1,8 @@
 #include "shim/spill/pool.h"
 
-#include "planner/check.h"
+#include "planner/common/check.h"
 #include "shim/os/pages.h"
-#include "shim/os/reentry_guard.h"
+#include "shim/os/threads/reentry_guard.h"
 #include "shim/spill/page_marks.h"
 #include "shim/spill/pool_gate.h"
 #include "shim/spill/writeback.h"

@@ -2,7 +2,7 @@
 #ifndef SPILLWAY_SPILL_POOL_H
 #define SPILLWAY_SPILL_POOL_H
 
-#include "planner/suballocator.h"
+#include "planner/placement/suballocator.h"
 #include "shim/spill/chunk.h"
 #include "shim/spill/spill_file.h"
 

@@ -1,6 +1,6 @@
 #include "shim/spill/spill_file.h"
 
-#include "planner/bytes.h"
+#include "planner/common/bytes.h"
 #include "shim/os/pages.h"
 #include "shim/spill/writeback.h"
 

@@ -3,8 +3,8 @@
 #ifndef SPILLWAY_SPILL_SPILL_FILE_H
 #define SPILLWAY_SPILL_SPILL_FILE_H
 
-#include "shim/os/descriptor.h"
-#include "shim/os/touched.h"
+#include "shim/os/memory/touched.h"
+#include "shim/os/proc/descriptor.h"
 
 #include <linux/magic.h>
 #include <stdint.h>

@@ -1,14 +1,14 @@
 #include "shim/swap/as_anonymous.h"
 
-#include "planner/bytes.h"
-#include "shim/os/heap.h"
+#include "planner/common/bytes.h"
+#include "shim/os/memory/heap.h"
 #include "shim/os/pages.h"
 #include "shim/os/raw.h"
-#include "shim/os/reentry_guard.h"
-#include "shim/swap/mapping_probe.h"
-#include "shim/swap/pieces.h"
+#include "shim/os/threads/reentry_guard.h"
+#include "shim/swap/maps/mapping_probe.h"
+#include "shim/swap/maps/pieces.h"
+#include "shim/swap/maps/swapped.h"
 #include "shim/swap/requests.h"
-#include "shim/swap/swapped.h"
 
 #include <errno.h>
 #include <stdlib.h>

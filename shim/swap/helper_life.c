@@ -1,11 +1,11 @@
 #include "shim/swap/helper_life.h"
 
 #include "shim/os/raw.h"
-#include "shim/os/sandbox.h"
+#include "shim/os/sandbox/sandbox.h"
 #include "shim/pause/helper.h"
-#include "shim/swap/obstacles.h"
+#include "shim/swap/helper/swapper.h"
+#include "shim/swap/obstacles/obstacles.h"
 #include "shim/swap/shared_state.h"
-#include "shim/swap/swapper.h"
 
 #include <string.h>
 #include <sys/prctl.h>

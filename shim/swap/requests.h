@@ -2,7 +2,7 @@
 #ifndef SPILLWAY_SWAP_REQUESTS_H
 #define SPILLWAY_SWAP_REQUESTS_H
 
-#include "planner/bytes.h"
+#include "planner/common/bytes.h"
 #include "shim/record/record.h"
 
 #include <stddef.h>

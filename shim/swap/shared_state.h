@@ -2,8 +2,8 @@
 #ifndef SPILLWAY_SWAP_SHARED_STATE_H
 #define SPILLWAY_SWAP_SHARED_STATE_H
 
-#include "shim/os/descriptor.h"
 #include "shim/os/futex.h"
+#include "shim/os/proc/descriptor.h"
 #include "shim/record/record.h"
 #include "shim/spill/folders.h"
 

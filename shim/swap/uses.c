@@ -1,6 +1,6 @@
 #include "shim/swap/uses.h"
 
-#include "planner/bytes.h"
+#include "planner/common/bytes.h"
 
 #include <stdatomic.h>
 

@@ -2,7 +2,7 @@
 #ifndef SPILLWAY_SWAP_USES_H
 #define SPILLWAY_SWAP_USES_H
 
-#include "planner/swap_policy.h"
+#include "planner/swap/swap_policy.h"
 
 /* The range is about to be used. Only the latest few are remembered. */
 void swap_note_use(const void *start, uint64_t bytes);

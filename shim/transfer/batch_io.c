@@ -1,9 +1,9 @@
 #include "shim/transfer/batch_io.h"
 
-#include "planner/check.h"
+#include "planner/common/check.h"
 #include "shim/os/pages.h"
 #include "shim/spill/spill_file.h"
-#include "shim/swap/obstacles.h"
+#include "shim/swap/obstacles/obstacles.h"
 
 #include <errno.h>
 #include <stdatomic.h>

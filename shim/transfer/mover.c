@@ -1,10 +1,10 @@
 #include "shim/transfer/mover.h"
 
-#include "planner/bytes.h"
-#include "planner/check.h"
+#include "planner/common/bytes.h"
+#include "planner/common/check.h"
 #include "shim/os/futex.h"
-#include "shim/os/heap.h"
-#include "shim/os/thread.h"
+#include "shim/os/memory/heap.h"
+#include "shim/os/threads/thread.h"
 
 enum { QUEUE_LENGTH = 8 };
 

@@ -1,7 +1,7 @@
 /* Direct I/O moves whole sectors, so strips that have no padding pass through a buffer. */
 #include "shim/transfer/strips.h"
 
-#include "planner/check.h"
+#include "planner/common/check.h"
 #include "shim/os/pages.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 /* Chooses, for each part of a transfer, between direct I/O, the page cache and the mapping. */
 #include "shim/transfer/transfer.h"
 
-#include "planner/check.h"
+#include "planner/common/check.h"
 #include "shim/budget/budget.h"
 #include "shim/os/pages.h"
 #include "shim/record/record.h"

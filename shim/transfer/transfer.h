@@ -5,7 +5,7 @@
 #ifndef SPILLWAY_TRANSFER_TRANSFER_H
 #define SPILLWAY_TRANSFER_TRANSFER_H
 
-#include "planner/padding.h"
+#include "planner/blocking/padding.h"
 #include "shim/transfer/batch_io.h"
 #include "shim/transfer/workspace.h"
 

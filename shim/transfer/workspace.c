@@ -1,6 +1,6 @@
 #include "shim/transfer/workspace.h"
 
-#include "planner/check.h"
+#include "planner/common/check.h"
 #include "shim/budget/budget.h"
 #include "shim/os/pages.h"
 #include "shim/swap/requests.h"

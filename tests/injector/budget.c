@@ -1,6 +1,6 @@
 #include "tests/injector/budget.h"
 
-#include "planner/columns.h"
+#include "planner/blocking/columns.h"
 #include "shim/blas/schedule/blocks.h"
 #include "tests/injector/events.h"
 #include "tests/injector/scope.h"

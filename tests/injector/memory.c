@@ -2,8 +2,8 @@
 
 #include "shim/alloc/allocate.h"
 #include "shim/blas/schedule/temporary.h"
-#include "shim/os/heap.h"
-#include "shim/os/thread.h"
+#include "shim/os/memory/heap.h"
+#include "shim/os/threads/thread.h"
 #include "shim/spill/chunk.h"
 #include "tests/injector/events.h"
 #include "tests/injector/scope.h"

@@ -1,12 +1,12 @@
 /* Spilled memory for the test program. The malloc family is left to libc, or to ASan. */
-#include "planner/placement.h"
+#include "planner/placement/placement.h"
 #include "shim/alloc/allocate.h"
 #include "shim/alloc/regions.h"
 #include "shim/entry/exported.h"
 #include "shim/os/pages.h"
-#include "shim/os/reentry_guard.h"
+#include "shim/os/threads/reentry_guard.h"
 #include "shim/spill/chunk.h"
-#include "shim/swap/raw_code.h"
+#include "shim/swap/obstacles/raw_code.h"
 #include "tests/injector/events.h"
 #include "tests/injector/wrap.h"
 

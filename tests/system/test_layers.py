@@ -13,7 +13,7 @@ from harness import ROOT, run
         ("shim/record/format/a.h", "shim/record/record.h", "may not include shim/record/record.h"),
         ("shim/budget/a.c", "shim/pager/pin.h", "may not include shim/pager/pin.h"),
         ("shim/entry/a.c", "tools/cli/flags.h", "may not include tools/cli/flags.h"),
-        ("shim/new/a.c", "planner/bytes.h", "shim/new is in no layer"),
+        ("shim/new/a.c", "planner/common/bytes.h", "shim/new is in no layer"),
     ],
 )
 def test_a_file_may_include_only_what_is_below_it(tmp_path, source, header, complaint):

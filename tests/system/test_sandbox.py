@@ -10,7 +10,7 @@ from harness import COMMAND, PYTHON, ROOT, program, require, run
 from swapping import LACKS_FEATURE, was_swapped
 
 STATUS = 7
-OWN_CALLS = ROOT / "shim/os/own_calls.h"
+OWN_CALLS = ROOT / "shim/os/sandbox/own_calls.h"
 
 
 def sandboxed(scenario, how="tsync"):

@@ -1,7 +1,7 @@
 /* The table of large allocations. */
 #include "tests/unit/seeded.h"
 
-#include "planner/bytes.h"
+#include "planner/common/bytes.h"
 #include "shim/budget/allocation_table.h"
 #include "shim/os/pages.h"
 

@@ -1,4 +1,4 @@
-#include "planner/width.h"
+#include "planner/blocking/width.h"
 #include "tests/unit/seeded.h"
 
 enum { ROUNDS = 20000 };

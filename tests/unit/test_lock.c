@@ -2,7 +2,7 @@
 #ifndef SPILLWAY_CHECKS
 #define SPILLWAY_CHECKS
 #endif
-#include "shim/os/lock.c" /* NOLINT(bugprone-suspicious-include) */
+#include "shim/os/threads/lock.c" /* NOLINT(bugprone-suspicious-include) */
 
 #include "tests/unit/seeded.h"
 

@@ -1,4 +1,4 @@
-#include "planner/placement.h"
+#include "planner/placement/placement.h"
 #include "tests/unit/seeded.h"
 
 static struct placement placed(enum guard_kind guard, uint64_t limit, uint64_t held,

@@ -1,12 +1,12 @@
 /* The record's bookkeeping, against simple models. */
 #include "shim/os/clock.h"
-#include "shim/record/format/contents_json.h"
 #include "shim/record/format/sections.h"
-#include "shim/record/format/summary.h"
 #include "shim/record/format/tally.h"
 #include "shim/record/record.h"
 #include "shim/record/sampler.h"
 #include "shim/record/store.h"
+#include "shim/record/summary/contents_json.h"
+#include "shim/record/summary/summary.h"
 #include "tests/unit/seeded.h"
 
 #include <errno.h>

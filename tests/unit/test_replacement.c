@@ -1,6 +1,6 @@
 /* The replacement policy, judged by what it makes the traces of real jobs cost. */
-#include "planner/bytes.h"
-#include "planner/residency.h"
+#include "planner/common/bytes.h"
+#include "planner/pools/residency.h"
 #include "tests/unit/seeded.h"
 #include "tools/bench/floor/trace.h"
 

@@ -1,7 +1,7 @@
 /* What the residency cache promises: what it keeps, what goes first, and what a reuse saves. */
 #include "tests/unit/seeded.h"
 
-#include "planner/residency.h"
+#include "planner/pools/residency.h"
 
 enum { RANGES = 12, FULL_BYTES = 8, STEPS = 100000 };
 

@@ -1,4 +1,4 @@
-#include "planner/share.h"
+#include "planner/budget/share.h"
 #include "tests/unit/seeded.h"
 
 enum { MOST = 8, ROUNDS = 5000 };

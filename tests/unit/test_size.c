@@ -1,6 +1,6 @@
 #include "config/size.h"
 
-#include "planner/bytes.h"
+#include "planner/common/bytes.h"
 #include "tests/unit/seeded.h"
 
 #include <stdio.h>

@@ -1,5 +1,5 @@
-#include "shim/os/kernel_file.h"
-#include "shim/os/snapshot.h"
+#include "shim/os/proc/kernel_file.h"
+#include "shim/os/proc/snapshot.h"
 #include "tests/unit/seeded.h"
 
 #include <errno.h>

@@ -5,7 +5,7 @@
 #include "shim/alloc/allocate.h"
 #include "shim/budget/budget.h"
 #include "shim/os/pages.h"
-#include "shim/os/reentry_guard.h"
+#include "shim/os/threads/reentry_guard.h"
 #include "shim/pager/governor.h"
 #include "shim/pager/pin.h"
 #include "shim/transfer/mover.h"

@@ -1,4 +1,4 @@
-#include "planner/suballocator.h"
+#include "planner/placement/suballocator.h"
 #include "tests/unit/seeded.h"
 
 #include <stdbool.h>

@@ -1,9 +1,9 @@
 /* What the record and its reports say about a process that was paused and swapped. */
 #include "config/settings.h"
 #include "shim/os/clock.h"
-#include "shim/record/format/summary.h"
 #include "shim/record/record.h"
 #include "shim/record/store.h"
+#include "shim/record/summary/summary.h"
 #include "shim/record/usage.h"
 #include "tests/unit/seeded.h"
 #include "tools/report/diff.h"

@@ -1,6 +1,6 @@
-#include "planner/bytes.h"
-#include "planner/durations.h"
-#include "planner/thrashing.h"
+#include "planner/common/bytes.h"
+#include "planner/common/durations.h"
+#include "planner/paging/thrashing.h"
 #include "tests/unit/seeded.h"
 
 enum { NEVER = 0, LONGEST_SECONDS = 300 };

@@ -1,8 +1,8 @@
 /* Tiles for products on disk, and panels for factors. */
 #include "tests/unit/seeded.h"
 
-#include "planner/columns.h"
-#include "planner/element.h"
+#include "planner/blocking/columns.h"
+#include "planner/blocking/element.h"
 #include "shim/loader/blas_vendors.h"
 
 #include <math.h>

@@ -1,7 +1,7 @@
 /* Matrix views, against sets of elements. */
 #include "tests/unit/seeded.h"
 
-#include "shim/blas/abi/view.h"
+#include "shim/blas/matrix/view.h"
 
 #include <string.h>
 

@@ -6,9 +6,9 @@
 #ifndef SPILLWAY_TESTS_UNIT_TRACE_REPLAY_H
 #define SPILLWAY_TESTS_UNIT_TRACE_REPLAY_H
 
-#include "planner/column_walk.h"
-#include "planner/eviction_policy.h"
-#include "planner/read_around_policy.h"
+#include "planner/paging/column_walk.h"
+#include "planner/pools/eviction_policy.h"
+#include "planner/pools/read_around_policy.h"
 
 #define REPLAY_PAGE_BYTES (CHUNK_BYTES / CHUNK_MOST_PAGES)
 

@@ -2,7 +2,7 @@
 #ifndef SPILLWAY_CALIBRATE_DISK_H
 #define SPILLWAY_CALIBRATE_DISK_H
 
-#include "planner/profile.h"
+#include "planner/blocking/profile.h"
 
 /*
  * Writes an unlinked file past the page cache, for `seconds` or up to `most_bytes`, and reads it

@@ -1,7 +1,7 @@
 #include "tools/calibrate/products.h"
 
 #include "config/complaint.h"
-#include "planner/element.h"
+#include "planner/blocking/element.h"
 #include "shim/loader/blas_vendors.h"
 #include "shim/os/clock.h"
 #include "shim/os/message.h"

@@ -2,7 +2,7 @@
 
 #include "config/complaint.h"
 #include "shim/os/message.h"
-#include "shim/record/format/json.h"
+#include "shim/record/summary/json.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,7 +2,7 @@
 #ifndef SPILLWAY_CALIBRATE_PROFILE_WRITER_H
 #define SPILLWAY_CALIBRATE_PROFILE_WRITER_H
 
-#include "planner/profile.h"
+#include "planner/blocking/profile.h"
 
 #include <stdbool.h>
 

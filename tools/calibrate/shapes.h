@@ -2,7 +2,7 @@
 #ifndef SPILLWAY_CALIBRATE_SHAPES_H
 #define SPILLWAY_CALIBRATE_SHAPES_H
 
-#include "planner/profile.h"
+#include "planner/blocking/profile.h"
 
 #include <stdbool.h>
 

@@ -1,6 +1,6 @@
 #include "tools/cli/binary.h"
 
-#include "planner/bytes.h"
+#include "planner/common/bytes.h"
 #include "shim/blas/link/symbol_names.h"
 #include "tools/cli/intercepted.h"
 

@@ -1,7 +1,7 @@
 #include "tools/cli/child.h"
 
 #include "config/complaint.h"
-#include "planner/bytes.h"
+#include "planner/common/bytes.h"
 #include "shim/os/clock.h"
 #include "shim/os/message.h"
 #include "tools/cli/binary.h"

@@ -2,7 +2,7 @@
 #include "config/size.h"
 #include "shim/os/clock.h"
 #include "shim/os/message.h"
-#include "shim/record/format/summary.h"
+#include "shim/record/summary/summary.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/flags.h"
 #include "tools/report/names.h"

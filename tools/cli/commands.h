@@ -4,8 +4,6 @@
 
 int command_run(int argc, char **argv);
 int command_doctor(int argc, char **argv);
-int command_plan(int argc, char **argv);
-int command_calibrate(int argc, char **argv);
 int command_report(int argc, char **argv);
 int command_diff(int argc, char **argv);
 int command_compare(int argc, char **argv);

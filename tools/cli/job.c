@@ -4,7 +4,7 @@
 #include "config/launchers.h"
 #include "config/settings.h"
 #include "config/size.h"
-#include "shim/os/kernel_file.h"
+#include "shim/os/proc/kernel_file.h"
 #include "shim/os/variables.h"
 
 #include <inttypes.h>

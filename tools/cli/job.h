@@ -2,7 +2,7 @@
 #ifndef SPILLWAY_CLI_JOB_H
 #define SPILLWAY_CLI_JOB_H
 
-#include "shim/os/snapshot.h"
+#include "shim/os/proc/snapshot.h"
 
 #include <stdbool.h>
 

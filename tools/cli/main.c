@@ -1,8 +1,10 @@
 /* The spillway command: picks a subcommand. */
 #include "config/complaint.h"
 #include "shim/os/message.h"
+#include "tools/calibrate/command.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/flags.h"
+#include "tools/plan/command.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -3,7 +3,7 @@
 #define SPILLWAY_CLI_OBSTACLES_H
 
 #include "config/complaint.h"
-#include "shim/os/snapshot.h"
+#include "shim/os/proc/snapshot.h"
 #include "tools/cli/binary.h"
 
 /* Each has a cause, and a fix on its second line. */

@@ -1,8 +1,8 @@
 #include "tools/cli/pause_prospect.h"
 
 #include "config/settings.h"
-#include "shim/os/kernel_file.h"
-#include "shim/os/snapshot.h"
+#include "shim/os/proc/kernel_file.h"
+#include "shim/os/proc/snapshot.h"
 #include "shim/pause/restart.h"
 
 #include <linux/capability.h>

@@ -1,6 +1,6 @@
 #include "tools/cli/relay.h"
 
-#include "planner/bytes.h"
+#include "planner/common/bytes.h"
 #include "shim/os/clock.h"
 #include "tools/cli/witness.h"
 

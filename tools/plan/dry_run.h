@@ -6,7 +6,7 @@
 #ifndef SPILLWAY_PLAN_DRY_RUN_H
 #define SPILLWAY_PLAN_DRY_RUN_H
 
-#include "planner/predict.h"
+#include "planner/blocking/predict.h"
 #include "shim/blas/schedule/call.h"
 
 /* Its addresses lie above what a process can map, so a loop that touches an entry fails at once. */

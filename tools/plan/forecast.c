@@ -1,6 +1,6 @@
 #include "tools/plan/forecast.h"
 
-#include "planner/placement.h"
+#include "planner/placement/placement.h"
 #include "shim/blas/dispatch.h"
 #include "shim/blas/schedule/admission.h"
 #include "shim/blas/schedule/heap_operands.h"

@@ -1,7 +1,7 @@
 #include "tools/plan/plan_output.h"
 
-#include "planner/placement.h"
-#include "shim/record/format/json.h"
+#include "planner/placement/placement.h"
+#include "shim/record/summary/json.h"
 
 #include <stdlib.h>
 #include <unistd.h>

@@ -2,7 +2,7 @@
 #ifndef SPILLWAY_PLAN_PLAN_OUTPUT_H
 #define SPILLWAY_PLAN_PLAN_OUTPUT_H
 
-#include "shim/os/snapshot.h"
+#include "shim/os/proc/snapshot.h"
 #include "tools/plan/forecast.h"
 
 struct planned_call {

@@ -1,7 +1,7 @@
 #include "tools/plan/plan_output.h"
 
 #include "config/size.h"
-#include "planner/placement.h"
+#include "planner/placement/placement.h"
 #include "shim/budget/budget_text.h"
 
 #include <inttypes.h>

@@ -2,8 +2,8 @@
 
 #include "config/settings.h"
 #include "shim/os/message.h"
-#include "shim/record/format/summary.h"
 #include "shim/record/run_notes.h"
+#include "shim/record/summary/summary.h"
 #include "tools/report/ending.h"
 #include "tools/report/names.h"
 #include "tools/report/verdict.h"

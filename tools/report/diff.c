@@ -1,9 +1,9 @@
 #include "tools/report/diff.h"
 
 #include "config/size.h"
-#include "shim/record/format/contents_json.h"
-#include "shim/record/format/summary.h"
 #include "shim/record/format/tally.h"
+#include "shim/record/summary/contents_json.h"
+#include "shim/record/summary/summary.h"
 #include "tools/report/differences.h"
 #include "tools/report/ending.h"
 #include "tools/report/measures.h"

@@ -2,7 +2,7 @@
 #ifndef SPILLWAY_REPORT_DIFF_H
 #define SPILLWAY_REPORT_DIFF_H
 
-#include "shim/record/format/output.h"
+#include "shim/record/summary/output.h"
 #include "tools/report/run_records.h"
 
 void diff_write_text(struct output *out, const struct run runs[2]);

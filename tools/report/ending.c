@@ -1,10 +1,10 @@
 #include "tools/report/ending.h"
 
 #include "shim/os/clock.h"
-#include "shim/os/kernel_file.h"
 #include "shim/os/newer_glibc.h"
-#include "shim/record/format/output.h"
+#include "shim/os/proc/kernel_file.h"
 #include "shim/record/process.h"
+#include "shim/record/summary/output.h"
 
 #include <inttypes.h>
 #include <signal.h>

@@ -4,9 +4,9 @@
  */
 #include "tools/report/estimate.h"
 
-#include "planner/durations.h"
-#include "shim/record/format/advice.h"
+#include "planner/common/durations.h"
 #include "shim/record/format/tally.h"
+#include "shim/record/summary/advice.h"
 #include "tools/plan/forecast.h"
 
 #include <math.h>

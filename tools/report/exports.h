@@ -2,7 +2,7 @@
 #ifndef SPILLWAY_REPORT_EXPORTS_H
 #define SPILLWAY_REPORT_EXPORTS_H
 
-#include "shim/record/format/output.h"
+#include "shim/record/summary/output.h"
 #include "tools/report/recommendation.h"
 #include "tools/report/run_records.h"
 

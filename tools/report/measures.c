@@ -1,8 +1,8 @@
 #include "tools/report/measures.h"
 
 #include "config/size.h"
-#include "shim/record/format/summary.h"
 #include "shim/record/format/tally.h"
+#include "shim/record/summary/summary.h"
 #include "tools/report/job_memory.h"
 
 #include <math.h>

@@ -2,7 +2,7 @@
 #ifndef SPILLWAY_REPORT_MEASURES_H
 #define SPILLWAY_REPORT_MEASURES_H
 
-#include "shim/record/format/json.h"
+#include "shim/record/summary/json.h"
 #include "tools/report/run_records.h"
 
 enum measure {

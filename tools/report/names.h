@@ -2,7 +2,7 @@
 #ifndef SPILLWAY_REPORT_NAMES_H
 #define SPILLWAY_REPORT_NAMES_H
 
-#include "shim/record/format/places.h"
+#include "shim/record/summary/places.h"
 #include "tools/report/reader.h"
 
 /* A brief name ends after the first few callers. */

@@ -2,7 +2,7 @@
 #ifndef SPILLWAY_REPORT_OUTPUTS_H
 #define SPILLWAY_REPORT_OUTPUTS_H
 
-#include "shim/record/format/json.h"
+#include "shim/record/summary/json.h"
 
 #include <stdio.h>
 

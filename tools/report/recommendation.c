@@ -1,7 +1,7 @@
 #include "tools/report/recommendation.h"
 
 #include "config/size.h"
-#include "shim/record/format/output.h"
+#include "shim/record/summary/output.h"
 #include "tools/report/ending.h"
 #include "tools/report/estimate.h"
 

@@ -3,7 +3,7 @@
 #ifndef SPILLWAY_REPORT_RECOMMENDATION_H
 #define SPILLWAY_REPORT_RECOMMENDATION_H
 
-#include "shim/record/format/advice.h"
+#include "shim/record/summary/advice.h"
 #include "tools/report/reader.h"
 
 /* Each is UNBOUNDED unless the user asks about another. */

@@ -1,7 +1,7 @@
 #include "tools/report/exports.h"
 
-#include "shim/record/format/account.h"
-#include "shim/record/format/contents_json.h"
+#include "shim/record/summary/account.h"
+#include "shim/record/summary/contents_json.h"
 #include "tools/report/ending.h"
 #include "tools/report/job_memory.h"
 #include "tools/report/recommendation.h"

@@ -4,8 +4,8 @@
 #include "config/option_table.h"
 #include "config/size.h"
 #include "shim/os/clock.h"
-#include "shim/record/format/summary.h"
 #include "shim/record/format/tally.h"
+#include "shim/record/summary/summary.h"
 #include "tools/report/ending.h"
 #include "tools/report/job_memory.h"
 

@@ -1,6 +1,6 @@
 #include "tools/report/exports.h"
 
-#include "shim/record/format/json.h"
+#include "shim/record/summary/json.h"
 
 struct trace {
     struct json json;

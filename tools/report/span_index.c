@@ -1,6 +1,6 @@
 #include "tools/report/span_index.h"
 
-#include "planner/bytes.h"
+#include "planner/common/bytes.h"
 #include "tools/report/reader.h"
 
 #include <stdlib.h>

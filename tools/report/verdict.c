@@ -2,8 +2,8 @@
 
 #include "config/size.h"
 #include "shim/os/clock.h"
-#include "shim/record/format/holders.h"
-#include "shim/record/format/summary.h"
+#include "shim/record/summary/holders.h"
+#include "shim/record/summary/summary.h"
 #include "tools/report/ending.h"
 #include "tools/report/recommendation.h"
 

@@ -2,8 +2,8 @@
 #ifndef SPILLWAY_REPORT_VERDICT_H
 #define SPILLWAY_REPORT_VERDICT_H
 
-#include "shim/record/format/account.h"
-#include "shim/record/format/output.h"
+#include "shim/record/summary/account.h"
+#include "shim/record/summary/output.h"
 #include "tools/report/recommendation.h"
 #include "tools/report/run_records.h"
 

@@ -2,10 +2,10 @@
 #ifndef SPILLWAY_BLAS_ABI_ARGUMENTS_H
 #define SPILLWAY_BLAS_ABI_ARGUMENTS_H
 
-#include "planner/likely.h"
-#include "shim/blas/abi/element.h"
-#include "shim/blas/abi/view.h"
+#include "planner/common/likely.h"
 #include "shim/blas/abi/words.h"
+#include "shim/blas/matrix/element.h"
+#include "shim/blas/matrix/view.h"
 
 #include <string.h>
 

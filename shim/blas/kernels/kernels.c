@@ -1,6 +1,6 @@
 #include "shim/blas/kernels/kernels.h"
 
-#include "planner/check.h"
+#include "planner/common/check.h"
 #include "shim/blas/abi/small.h"
 #include "shim/blas/schedule/interruption.h"
 

@@ -1,13 +1,13 @@
 #include "shim/blas/link/stub.h"
 
-#ifdef __x86_64__
-
 #include "shim/blas/abi/providers.h"
 #include "shim/blas/dispatch.h"
 #include "shim/blas/link/symbol_names.h"
 #include "shim/os/pages.h"
 
 #include <stdio.h>
+
+#ifdef __x86_64__
 
 /* Enough for every symbol of one library, and for those of a program. */
 #define STUB_COUNT 1024

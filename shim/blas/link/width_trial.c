@@ -3,7 +3,7 @@
 #include "shim/blas/abi/routine.h"
 #include "shim/blas/signature.h"
 #include "shim/os/pages.h"
-#include "shim/os/sandbox.h"
+#include "shim/os/sandbox/sandbox.h"
 
 #include <signal.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "shim/blas/loops/product.h"
 
 #include "config/settings.h"
-#include "planner/width.h"
+#include "planner/blocking/width.h"
 #include "shim/blas/loops/executor.h"
 #include "shim/blas/loops/lockstep.h"
 #include "shim/blas/schedule/blocks.h"

@@ -4,8 +4,8 @@
  * the BLAS's threads make one pass over A in order. The pager reads ahead of such a pass, and keeps
  * what fits for the next call.
  */
-#include "planner/chunks.h"
-#include "planner/columns.h"
+#include "planner/blocking/columns.h"
+#include "planner/paging/chunks.h"
 #include "shim/blas/loops/panels.h"
 #include "shim/blas/schedule/blocks.h"
 

@@ -1,5 +1,5 @@
 /* getrf, and then getrs unless the matrix is singular. */
-#include "planner/columns.h"
+#include "planner/blocking/columns.h"
 #include "shim/blas/kernels/entries.h"
 #include "shim/blas/loops/panels.h"
 #include "shim/blas/routines/factors.h"

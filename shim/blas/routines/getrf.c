@@ -7,7 +7,7 @@
 #include "shim/blas/loops/panels.h"
 #include "shim/blas/routines/factors.h"
 #include "shim/blas/schedule/blocks.h"
-#include "shim/os/heap.h"
+#include "shim/os/memory/heap.h"
 
 const struct kernel getrf_kernel = {.name = "getrf"};
 

@@ -6,7 +6,7 @@
 #ifndef SPILLWAY_BLAS_ROUTINES_GRADED_H
 #define SPILLWAY_BLAS_ROUTINES_GRADED_H
 
-#include "shim/blas/abi/element.h"
+#include "shim/blas/matrix/element.h"
 
 /* The ratio is what divide and conquer can lose. Those of large random matrices stay below it. */
 static inline bool is_graded(const struct element *element, double largest, double least)

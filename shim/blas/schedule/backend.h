@@ -7,7 +7,7 @@
 #ifndef SPILLWAY_BLAS_SCHEDULE_BACKEND_H
 #define SPILLWAY_BLAS_SCHEDULE_BACKEND_H
 
-#include "planner/tiles.h"
+#include "planner/blocking/tiles.h"
 #include "shim/blas/schedule/stage.h"
 #include "shim/blas/schedule/turns.h"
 #include "shim/budget/leases.h"

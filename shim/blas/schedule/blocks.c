@@ -1,7 +1,7 @@
 #include "shim/blas/schedule/blocks.h"
 
 #include "config/settings.h"
-#include "planner/columns.h"
+#include "planner/blocking/columns.h"
 
 struct block_needs block_needs_of(struct view matrix, struct view factor)
 {

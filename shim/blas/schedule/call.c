@@ -6,7 +6,7 @@
 #include "shim/blas/schedule/cost.h"
 #include "shim/blas/schedule/heap_operands.h"
 #include "shim/blas/schedule/temporary.h"
-#include "shim/os/heap.h"
+#include "shim/os/memory/heap.h"
 #include "shim/pager/governor.h"
 #include "shim/spill/chunk.h"
 #include "shim/spill/pool_gate.h"

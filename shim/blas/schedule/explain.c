@@ -2,7 +2,7 @@
 
 #include "config/settings.h"
 #include "config/size.h"
-#include "planner/bisect.h"
+#include "planner/common/bisect.h"
 #include "shim/budget/budget_text.h"
 #include "shim/os/message.h"
 

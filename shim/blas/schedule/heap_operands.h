@@ -2,7 +2,7 @@
 #ifndef SPILLWAY_BLAS_SCHEDULE_HEAP_OPERANDS_H
 #define SPILLWAY_BLAS_SCHEDULE_HEAP_OPERANDS_H
 
-#include "planner/swap_bounds.h"
+#include "planner/paging/swap_bounds.h"
 #include "shim/blas/abi/routine.h"
 
 /*

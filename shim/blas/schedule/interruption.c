@@ -1,11 +1,11 @@
 #include "shim/blas/schedule/interruption.h"
 
-#include "planner/check.h"
+#include "planner/common/check.h"
 #include "shim/blas/abi/small.h"
-#include "shim/os/lock.h"
 #include "shim/os/raw.h"
-#include "shim/os/reentry_guard.h"
-#include "shim/os/signal_hold.h"
+#include "shim/os/threads/lock.h"
+#include "shim/os/threads/reentry_guard.h"
+#include "shim/os/threads/signal_hold.h"
 #include "shim/record/stack_reader.h"
 
 #include <pthread.h>

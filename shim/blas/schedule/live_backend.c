@@ -1,6 +1,6 @@
 #include "shim/blas/schedule/backend.h"
 
-#include "planner/check.h"
+#include "planner/common/check.h"
 #include "shim/alloc/allocate.h"
 #include "shim/blas/schedule/admission.h"
 #include "shim/blas/schedule/explain.h"

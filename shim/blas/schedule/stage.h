@@ -6,8 +6,8 @@
 #ifndef SPILLWAY_BLAS_SCHEDULE_STAGE_H
 #define SPILLWAY_BLAS_SCHEDULE_STAGE_H
 
-#include "planner/padding.h"
-#include "shim/blas/abi/view.h"
+#include "planner/blocking/padding.h"
+#include "shim/blas/matrix/view.h"
 #include "shim/transfer/mover.h"
 
 struct slot {

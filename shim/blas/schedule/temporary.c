@@ -1,6 +1,6 @@
 #include "shim/blas/schedule/temporary.h"
 
-#include "planner/check.h"
+#include "planner/common/check.h"
 #include "shim/blas/schedule/resident.h"
 
 /* A temporary that takes more than this part of the budget would narrow the call's blocks. */

@@ -6,8 +6,8 @@
 #define SPILLWAY_RECORD_FORMAT_CONTENTS_H
 
 #include "config/runtimes.h"
-#include "planner/width.h"
-#include "shim/record/format/format.h"
+#include "planner/blocking/width.h"
+#include "shim/record/format/layout.h"
 
 /* A process that held this much gets a summary, even with no BLAS call and no spill. */
 #define NOTABLE_BYTES (64 * MIB)

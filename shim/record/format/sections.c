@@ -1,6 +1,6 @@
 #include "shim/record/format/sections.h"
 
-#include "planner/bytes.h"
+#include "planner/common/bytes.h"
 
 #include <errno.h>
 #include <unistd.h>

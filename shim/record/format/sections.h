@@ -6,7 +6,7 @@
 #ifndef SPILLWAY_RECORD_FORMAT_SECTIONS_H
 #define SPILLWAY_RECORD_FORMAT_SECTIONS_H
 
-#include "shim/record/format/format.h"
+#include "shim/record/format/layout.h"
 
 enum section_home { IN_BASE, IN_RING };
 

@@ -2,8 +2,8 @@
 #ifndef SPILLWAY_RECORD_FORMAT_TALLY_H
 #define SPILLWAY_RECORD_FORMAT_TALLY_H
 
-#include "planner/bytes.h"
-#include "shim/record/format/format.h"
+#include "planner/common/bytes.h"
+#include "shim/record/format/layout.h"
 
 enum { TALLY_WAYS = 4 };
 

@@ -1,6 +1,6 @@
 #include "shim/record/script/interpreter.h"
 
-#include "planner/bytes.h"
+#include "planner/common/bytes.h"
 
 #include <dlfcn.h>
 #include <string.h>

@@ -5,7 +5,7 @@
 #ifndef SPILLWAY_RECORD_SCRIPT_SCRIPT_H
 #define SPILLWAY_RECORD_SCRIPT_SCRIPT_H
 
-#include "shim/record/format/format.h"
+#include "shim/record/format/layout.h"
 
 #include <stdbool.h>
 

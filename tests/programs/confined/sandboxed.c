@@ -1,7 +1,7 @@
 /* sandboxed SCENARIO HOW: programs that install a seccomp filter, under a limit of 32M. */
 #include "../guest/product.h"
 #include "../swap/pressure.h"
-#include "shim/os/own_calls.h"
+#include "shim/os/sandbox/own_calls.h"
 
 #include <dlfcn.h>
 #include <stddef.h>

@@ -3,9 +3,9 @@
 
 #include "pauser.h"
 
-#include "planner/check.h"
+#include "planner/common/check.h"
 #include "shim/os/clock.h"
-#include "shim/os/kernel_file.h"
+#include "shim/os/proc/kernel_file.h"
 #include "shim/os/raw.h"
 #include "shim/pause/helper.h"
 #include "shim/pause/pause.h"

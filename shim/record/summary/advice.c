@@ -1,0 +1,174 @@
+#include "shim/record/summary/advice.h"
+
+#include "config/size.h"
+#include "planner/placement/placement.h"
+#include "shim/record/summary/account.h"
+
+#include <string.h>
+
+#define LIMIT_STEP_BYTES (16 * MIB)
+#define EXACT(bytes) (size_exact_text(bytes).text)
+
+void advice_say(struct advice *advice, enum topic topic, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    format_append(advice->sentences[topic], sizeof *advice->sentences, 0, format, arguments);
+    va_end(arguments);
+}
+
+/* ulimit -d counts swapped memory too. A run with guard=off is advised to do without that. */
+bool base_can_swap(const struct record_base *base, uint64_t limit_bytes)
+{
+    const enum pause_obstacle obstacle = base_pause_obstacle(base);
+    return base->limits.data_bytes > limit_bytes &&
+           (obstacle == OBSTACLE_NONE ||
+            (obstacle == OBSTACLE_OPTION && base->process.guard == GUARD_OFF));
+}
+
+/*
+ * The least limit, rounded up, under which a job like this one keeps that much in memory. A process
+ * that needed no pause has not tried one, and a rank of an MPI job will be refused.
+ */
+static uint64_t base_limit_to_fit(const struct record_base *base, uint64_t need_bytes)
+{
+    const struct stored_process *process = &base->process;
+    const struct guard guard =
+        process->guard == GUARD_OFF
+            ? (struct guard){GUARD_BALANCED, 0}
+            : (struct guard){(enum guard_kind)process->guard, process->guard_bytes};
+    bool swaps = base_can_swap(base, need_bytes) && process->rank < 0;
+    for (const char *option = process->options; *option; option = list_next(option))
+        swaps = swaps && strcmp(option, "pause=off") != 0;
+    return round_up(
+        (swaps ? placement_limit_to_fit_with_swap : placement_limit_to_fit)(guard, need_bytes),
+        LIMIT_STEP_BYTES);
+}
+
+void advice_add_limit(struct text *text, const struct record_base *base, uint64_t bytes)
+{
+    const struct stored_limits *limits = &base->limits;
+    text_add(text, "--limit %s", EXACT(bytes));
+    if (limits->job_bytes < bytes)
+        text_add(text, ", with as much more in --job-limit,");
+    else if (limits->cgroup_bytes < bytes)
+        text_add(text, ", in a cgroup or batch job of at least that size,");
+    else if (limits->system_bytes < bytes)
+        text_add(text, ", on a machine with that much memory,");
+    else if (limits->data_bytes < bytes)
+        text_add(text, ", with ulimit -d unlimited,");
+}
+
+static void advise_on_refusal(struct advice *advice, const struct record_base *base)
+{
+    const struct stored_refusal *refusal = &base->refusal;
+    if (refusal->refuser == REFUSER_DATA_LIMIT || refusal->refuser == REFUSER_ADDRESS_LIMIT)
+        advice_say(
+            advice, TOPIC_CAUSE,
+            "Run it with ulimit -%c unlimited, and use --limit %s in its place%s. Memory over "
+            "that limit goes to disk, and is not refused.",
+            refusal->refuser == REFUSER_DATA_LIMIT ? 'd' : 'v',
+            EXACT(max_u64(round_down(refusal->limit_bytes, MIB), LIMIT_STEP_BYTES)),
+            base->process.guard == GUARD_OFF ? ", without guard=off" : "");
+    else if (refusal->refuser == REFUSER_DISK)
+        advice_say(
+            advice, TOPIC_CAUSE,
+            "If that size is intended, give --dirs a local disk with over %s free, and set no "
+            "--spill-limit below that.",
+            SIZE(add_u64(add_u64(refusal->bytes, refusal->bytes / 8), base->peak_spilled_bytes)));
+    else
+        advice_say(advice, TOPIC_CAUSE, "If that size is intended, %s.",
+                   base->process.guard == GUARD_OFF ? "run it without guard=off"
+                                                    : "it needs a machine with that much memory");
+}
+
+static void say_need(struct advice *advice, const struct record_base *base)
+{
+    struct text limit = {.length = 0};
+    advice_add_limit(&limit, base, advice->limit_to_fit_bytes);
+    if (diagnosis_has(&advice->diagnosis, TROUBLE_THRASHING))
+        advice_say(advice, TOPIC_NEED,
+                   "%s would stop the thrashing: it holds the %s that were in use.", limit.bytes,
+                   SIZE(advice->need_bytes));
+    else
+        advice_say(advice, TOPIC_NEED, "In memory it needs %s%s, which %s holds without spilling.",
+                   base_need_is_bound(base) ? "at most " : "", SIZE(advice->need_bytes),
+                   limit.bytes);
+}
+
+static void advise_on_spilling(struct advice *advice, const struct record_base *base,
+                               bool is_own_limit)
+{
+    const uint64_t room_bytes = room_under(advice->limit_bytes);
+    const struct account peak = account_at(base, AT_PEAK);
+    const bool must_swap = advice->fixed_bytes >= room_bytes;
+    if (must_swap && (!base_can_swap(base, advice->limit_bytes) ||
+                      add_u64(peak.code_bytes, peak.shared_memory_bytes) >= room_bytes)) {
+        advice_say(advice, TOPIC_CANNOT_SPILL,
+                   "Spilling can't bring it under %s: %s is in small allocations, plain mmap and "
+                   "code. A lower --threshold reaches allocations that are not tiny.",
+                   SIZE(advice->limit_bytes), SIZE(advice->fixed_bytes));
+        return;
+    }
+    const bool has_spilled_here = is_own_limit && base->peak_spilled_bytes > 0;
+    /* Allocations spill whole, and which ones do depends on their order. */
+    advice->disk_bytes =
+        has_spilled_here ? base->peak_spilled_bytes
+                         : add_u64(base->peak_tracked_bytes,
+                                   must_swap ? sub_u64(advice->fixed_bytes, peak.code_bytes) : 0);
+    if (!is_own_limit || !diagnosis_has(&advice->diagnosis, TROUBLE_THRASHING))
+        advice_say(advice, TOPIC_LIMIT, "Under %s, that takes %s%s of local disk (--dirs)%s.",
+                   SIZE(advice->limit_bytes), has_spilled_here ? "" : "up to ",
+                   SIZE(advice->disk_bytes),
+                   base->process.guard == GUARD_OFF ? ", without guard=off" : "");
+}
+
+static void advise_on_limit(struct advice *advice, const struct record_base *base,
+                            bool is_own_limit)
+{
+    if (diagnosis_has(&advice->diagnosis, TROUBLE_GROWING))
+        advice_say(advice, TOPIC_CAUSE,
+                   "If that is a leak, fix it: a longer run outgrows any limit. Until then, "
+                   "--limit keeps it in bounds by moving the old data to disk.");
+    say_need(advice, base);
+    advice->must_spill = advice->limit_bytes < advice->limit_to_fit_bytes ||
+                         (is_own_limit && base->peak_spilled_bytes > 0);
+    if (advice->must_spill)
+        advise_on_spilling(advice, base, is_own_limit);
+    if (base->limits.address_bytes < advice->limit_to_fit_bytes)
+        advice_say(advice, TOPIC_ADDRESS_LIMIT,
+                   "ulimit -v counts spilled memory too, so raise it.");
+}
+
+void advise(struct advice *advice, const struct contents *contents, bool may_have_failed,
+            uint64_t other_limit_bytes)
+{
+    const struct record_base *base = contents->base;
+    const bool is_own_limit = other_limit_bytes == UNBOUNDED;
+    memset(advice, 0, sizeof *advice);
+    diagnose(&advice->diagnosis, contents, may_have_failed);
+    advice->need_bytes = base_need_bytes(base);
+    advice->fixed_bytes = sub_u64(advice->need_bytes, account_at(base, AT_PEAK).large_bytes);
+    advice->limit_to_fit_bytes = base_limit_to_fit(base, advice->need_bytes);
+    advice->limit_bytes =
+        is_own_limit ? min_u64(tightest_limit(&base->limits).bytes, base->limits.data_bytes)
+                     : other_limit_bytes;
+    if (base_pause_obstacle(base) == OBSTACLE_SANDBOX) /* its figures end early */
+        return;
+    if (diagnosis_has(&advice->diagnosis, TROUBLE_REFUSED))
+        advise_on_refusal(advice, base);
+    else
+        advise_on_limit(advice, base, is_own_limit);
+}
+
+void advice_warn_of_thrashing(struct text *text, const struct record_base *base)
+{
+    static struct contents contents; /* one thread at a time warns */
+    contents.base = base;
+    contents.site_count = base->site_count;
+    text_add(text, "this job is running at the disk's speed. ");
+    diagnosis_add_thrashing(text, &contents);
+    text_add(text, " Fix: ");
+    advice_add_limit(text, base, base_limit_to_fit(base, base_need_bytes(base)));
+    text_add(text, " would stop that.");
+}

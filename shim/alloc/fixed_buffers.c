@@ -27,7 +27,7 @@ struct buffer_ring {
 };
 
 /* If it is not, the kernel refuses the call. */
-static bool is_readable(const void *start, size_t bytes)
+static bool can_be_read(const void *start, size_t bytes)
 {
     return word_is_readable((uintptr_t)start) &&
            word_is_readable((uintptr_t)start + bytes - sizeof(uint64_t));
@@ -45,7 +45,7 @@ static bool prepare_range(const void *start, uint64_t bytes)
 static bool prepare_list(uint64_t address, unsigned count)
 {
     const struct iovec *buffers = (const struct iovec *)(uintptr_t)address;
-    for (unsigned i = 0; i < count && is_readable(&buffers[i], sizeof *buffers); i++)
+    for (unsigned i = 0; i < count && can_be_read(&buffers[i], sizeof *buffers); i++)
         if (!prepare_range(buffers[i].iov_base, buffers[i].iov_len))
             return false;
     return true;
@@ -62,11 +62,11 @@ bool fixed_buffers_prepare(unsigned operation, const void *argument, unsigned co
     case REGISTER_BUFFERS:
         return prepare_list((uintptr_t)argument, count);
     case REGISTER_BUFFERS_WITH_TAGS:
-        return !is_readable(tagged, sizeof *tagged) || prepare_list(tagged->buffers, tagged->count);
+        return !can_be_read(tagged, sizeof *tagged) || prepare_list(tagged->buffers, tagged->count);
     case REGISTER_BUFFERS_UPDATE:
-        return !is_readable(update, sizeof *update) || prepare_list(update->buffers, update->count);
+        return !can_be_read(update, sizeof *update) || prepare_list(update->buffers, update->count);
     case REGISTER_BUFFER_RING:
-        return !is_readable(ring, sizeof *ring) ||
+        return !can_be_read(ring, sizeof *ring) ||
                prepare_range((const void *)(uintptr_t)ring->start,
                              (uint64_t)ring->entries * RING_ENTRY_BYTES);
     default:

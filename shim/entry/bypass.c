@@ -82,7 +82,7 @@ bool bypass_by_version(void)
     return !left.exist || prepare(left, OBSTACLE_PAST_WRAPPERS);
 }
 
-struct place {
+struct definition_place {
     const void *address;
     bool is_after_us, came_late;
 };
@@ -90,15 +90,15 @@ struct place {
 static void find_place(const struct object_list *object_list, void *argument)
 {
     (void)object_list;
-    struct place *place = argument;
+    struct definition_place *place = argument;
     const struct member *member = object_list_at(place->address);
     place->is_after_us = member && member > object_list_at(functions);
     place->came_late = member && !member->came_at_start;
 }
 
-static struct place place_if_dangerous(const char *name, const void *address)
+static struct definition_place place_if_dangerous(const char *name, const void *address)
 {
-    struct place place = {.address = address};
+    struct definition_place place = {.address = address};
     if (index_of(name) < FUNCTIONS)
         object_list_glance(find_place, &place);
     return place;

@@ -20,7 +20,7 @@
 
 #define SLOW_PATH __attribute__((noinline))
 
-static inline bool is_small(size_t bytes)
+static inline bool is_below_threshold(size_t bytes)
 {
     return __builtin_expect(bytes < atomic_load_explicit(&small_below_bytes, memory_order_relaxed),
                             1);
@@ -29,13 +29,14 @@ static inline bool is_small(size_t bytes)
 /* A size that no object can have gets the heap's own refusal. */
 static bool is_ours(size_t bytes)
 {
-    return bytes <= PTRDIFF_MAX && shim_ready() && !is_small(bytes) && exits_allow_tracking();
+    return bytes <= PTRDIFF_MAX && shim_ready() && !is_below_threshold(bytes) &&
+           exits_allow_tracking();
 }
 
 /* So does an alignment that is not a power of two, or the heap's own rounding of it. */
 static bool is_ours_aligned(size_t alignment, size_t bytes)
 {
-    return !is_small(bytes) && alignment > 0 && (alignment & (alignment - 1)) == 0 &&
+    return !is_below_threshold(bytes) && alignment > 0 && (alignment & (alignment - 1)) == 0 &&
            alignment <= GIB && is_ours(bytes);
 }
 
@@ -70,7 +71,8 @@ static SLOW_PATH void *note_due(void *block, size_t bytes, const void *caller)
 /* For a block from the heap, in the functions that can afford to look at their result. */
 static void *counted(void *block, size_t bytes, const void *caller)
 {
-    return is_small(bytes) && small_block_is_due(bytes) ? note_due(block, bytes, caller) : block;
+    return is_below_threshold(bytes) && small_block_is_due(bytes) ? note_due(block, bytes, caller)
+                                                                  : block;
 }
 
 static SLOW_PATH void *malloc_large(size_t bytes)
@@ -85,7 +87,7 @@ static SLOW_PATH void *malloc_due(size_t bytes, const void *caller)
 
 EXPORTED void *malloc(size_t bytes)
 {
-    if (!is_small(bytes))
+    if (!is_below_threshold(bytes))
         return malloc_large(bytes);
     return small_block_is_due(bytes) ? malloc_due(bytes, CALLER) : heap.malloc(bytes);
 }
@@ -112,7 +114,7 @@ EXPORTED void free(void *pointer)
 EXPORTED void *calloc(size_t count, size_t element_bytes)
 {
     const size_t bytes = mul_u64(count, element_bytes);
-    if (is_small(bytes) || !is_ours(bytes))
+    if (is_below_threshold(bytes) || !is_ours(bytes))
         return counted(heap.calloc(count, element_bytes), bytes, CALLER);
     return allocate((struct request){.bytes = bytes, .zeroed = true});
 }
@@ -128,7 +130,7 @@ static SLOW_PATH void *realloc_maybe_known(void *pointer, size_t bytes, const vo
     const bool is_tracked = allocation_table_find(pointer, &allocation);
     if (is_tracked && allocation_serves(&allocation, bytes))
         return pointer;
-    if (!is_tracked && (is_small(bytes) || !is_ours(bytes)))
+    if (!is_tracked && (is_below_threshold(bytes) || !is_ours(bytes)))
         return counted(anonymous_realloc(pointer, bytes), bytes, caller);
     if (bytes == 0) {
         free_maybe_known(pointer);
@@ -140,7 +142,7 @@ static SLOW_PATH void *realloc_maybe_known(void *pointer, size_t bytes, const vo
 
 EXPORTED void *realloc(void *pointer, size_t bytes)
 {
-    if (bytes < REALLOC_MAY_REMAP_BYTES && is_small(bytes) && !may_be_known(pointer))
+    if (bytes < REALLOC_MAY_REMAP_BYTES && is_below_threshold(bytes) && !may_be_known(pointer))
         return counted(heap.realloc(pointer, bytes), bytes, CALLER);
     return realloc_maybe_known(pointer, bytes, CALLER);
 }

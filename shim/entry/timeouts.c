@@ -34,7 +34,7 @@
 
 struct timed_function {
     const char *symbol;
-    any_function *_Atomic next;
+    timed_call *_Atomic next;
     /* Another library's function of that name may take other arguments, or make several calls. */
     atomic_bool is_glibcs;
 };
@@ -79,10 +79,10 @@ static __attribute__((noinline)) long call_slowly(struct timed_function *functio
     {                                                                                              \
         return call_slowly(&timed_##name, has_timeout, (const long[]){a, b, c, d, e, f});          \
     }                                                                                              \
-    EXPORTED any_function exported_##name __asm__(#name);                                          \
+    EXPORTED timed_call exported_##name __asm__(#name);                                            \
     KEEPS_TAIL_CALLS long exported_##name(long a, long b, long c, long d, long e, long f)          \
     {                                                                                              \
-        any_function *function = timed_##name.next;                                                \
+        timed_call *function = timed_##name.next;                                                  \
         if (!function || ((has_timeout) && timed_##name.is_glibcs))                                \
             function = slow_##name;                                                                \
         TAIL_CALL return function(a, b, c, d, e, f);                                               \

@@ -24,7 +24,7 @@ EXPORTED ssize_t exported_process_madvise(int process, const struct iovec *range
 EXPORTED int exported_ioctl(int fd, unsigned long request, void *argument) __asm__("ioctl");
 
 /* The kernel answers for an argument that we could not read, or may not ask about. */
-static bool is_readable(const void *start, size_t bytes)
+static bool can_be_read(const void *start, size_t bytes)
 {
     const uintptr_t end = (uintptr_t)start + bytes;
     if (has_withdrawn())
@@ -37,7 +37,7 @@ static bool is_readable(const void *start, size_t bytes)
 
 static bool is_vector(const struct iovec *ranges, size_t count)
 {
-    return count <= IOV_MAX && is_readable(ranges, count * sizeof *ranges);
+    return count <= IOV_MAX && can_be_read(ranges, count * sizeof *ranges);
 }
 
 /* The kernel takes any other advice only from the process itself, and checks that with no range. */
@@ -99,7 +99,7 @@ typedef int control_call(int fd, unsigned long request, void *argument);
 static int control(control_call *call, int fd, unsigned long request, void *argument)
 {
     const struct uffdio_register *wish = argument;
-    if ((unsigned)request != (unsigned)UFFDIO_REGISTER || !is_readable(wish, sizeof *wish))
+    if ((unsigned)request != (unsigned)UFFDIO_REGISTER || !can_be_read(wish, sizeof *wish))
         return call(fd, request, argument);
     const size_t mark = anonymous_begin((const void *)wish->range.start, wish->range.len);
     const int result = call(fd, request, argument);

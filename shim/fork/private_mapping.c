@@ -23,16 +23,16 @@ struct layout {
     uint64_t bytes;
     uint64_t known_bytes;
     size_t count;
-    struct piece {
+    struct saved_piece {
         uint64_t offset;
         uint64_t bytes;
         int protection;
     } pieces[PIECES_MOST];
 };
 
-static bool add_piece(struct layout *layout, struct piece piece)
+static bool add_piece(struct layout *layout, struct saved_piece piece)
 {
-    struct piece *last = layout->count > 0 ? &layout->pieces[layout->count - 1] : NULL;
+    struct saved_piece *last = layout->count > 0 ? &layout->pieces[layout->count - 1] : NULL;
     if (last && last->protection == piece.protection && last->offset + last->bytes == piece.offset)
         last->bytes += piece.bytes;
     else if (layout->count < PIECES_MOST)
@@ -56,8 +56,8 @@ static bool take_mapping(const struct mapping *mapping, const char *name, void *
         if ((uintptr_t)own.start < mapping->start ||
             mapping->offset != mapping->start - layout->base || mapping->is_private ||
             mapping->has_attributes ||
-            !add_piece(layout, (struct piece){pool_offset(pool, own.start), own.bytes,
-                                              mapping->protection}))
+            !add_piece(layout, (struct saved_piece){pool_offset(pool, own.start), own.bytes,
+                                                    mapping->protection}))
             return false;
     layout->known_bytes = max_u64(layout->known_bytes, end);
     return layout->known_bytes < layout->bytes;
@@ -71,7 +71,7 @@ static bool is_locked(uintptr_t fresh)
 
 static bool protect_alike(const struct layout *layout, uintptr_t fresh)
 {
-    for (const struct piece *piece = layout->pieces; piece < layout->pieces + layout->count;
+    for (const struct saved_piece *piece = layout->pieces; piece < layout->pieces + layout->count;
          piece++)
         if (RAW(SYS_mprotect, fresh + piece->offset, piece->bytes, piece->protection) != 0)
             return false;
@@ -93,8 +93,8 @@ static void unmap_rest(const struct layout *layout, uintptr_t fresh)
 {
     uint64_t at = 0;
     for (size_t i = 0; i <= layout->count; i++) {
-        const struct piece piece =
-            i < layout->count ? layout->pieces[i] : (struct piece){.offset = layout->bytes};
+        const struct saved_piece piece =
+            i < layout->count ? layout->pieces[i] : (struct saved_piece){.offset = layout->bytes};
         if (piece.offset > at)
             RAW(SYS_munmap, fresh + at, piece.offset - at);
         at = piece.offset + piece.bytes;
@@ -107,7 +107,7 @@ static void unmap_rest(const struct layout *layout, uintptr_t fresh)
  */
 static bool move_over(const struct layout *layout, uintptr_t fresh)
 {
-    for (const struct piece *piece = layout->pieces; piece < layout->pieces + layout->count;
+    for (const struct saved_piece *piece = layout->pieces; piece < layout->pieces + layout->count;
          piece++) {
         const uintptr_t target = layout->base + piece->offset;
         const long result = RAW(SYS_mremap, fresh + piece->offset, piece->bytes, piece->bytes,

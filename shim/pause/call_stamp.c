@@ -8,7 +8,7 @@
 /* More than libc's frames and the red zone take, and less than the frame of a signal. */
 enum { NEAR_BYTES = 768 };
 
-__attribute__((visibility("hidden"))) long call_with_r15(any_function *function, const long *words,
+__attribute__((visibility("hidden"))) long call_with_r15(timed_call *function, const long *words,
                                                          uintptr_t r15);
 
 __asm__(".pushsection .text.call_with_r15, \"ax\", @progbits\n"
@@ -30,7 +30,7 @@ __asm__(".pushsection .text.call_with_r15, \"ax\", @progbits\n"
         ".cfi_endproc\n"
         ".popsection");
 
-long call_with_stamp(any_function *function, const long words[SYSCALL_WORDS],
+long call_with_stamp(timed_call *function, const long words[SYSCALL_WORDS],
                      const uint64_t *start_ns)
 {
     return call_with_r15(function, words, (uintptr_t)start_ns ^ SEAL);
@@ -44,7 +44,7 @@ uint64_t call_start_ns(const struct system_call *call, uintptr_t stamp_register)
 
 #else
 
-long call_with_stamp(any_function *function, const long words[SYSCALL_WORDS],
+long call_with_stamp(timed_call *function, const long words[SYSCALL_WORDS],
                      const uint64_t *start_ns)
 {
     (void)start_ns;

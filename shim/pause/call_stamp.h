@@ -11,10 +11,10 @@
 
 #include "shim/pause/listed_calls.h"
 
-typedef long any_function(long a, long b, long c, long d, long e, long f);
+typedef long timed_call(long a, long b, long c, long d, long e, long f);
 
 /* `function` makes one system call, and `start_ns` is a local variable of the caller. */
-long call_with_stamp(any_function *function, const long words[SYSCALL_WORDS],
+long call_with_stamp(timed_call *function, const long words[SYSCALL_WORDS],
                      const uint64_t *start_ns);
 
 /*

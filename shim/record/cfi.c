@@ -157,7 +157,7 @@ static uintptr_t search_index(struct readable_pages *known, uintptr_t index, uin
 }
 
 /* What a CIE says, and the state of the instructions that build a rule. */
-struct machine {
+struct cfi_state {
     uint64_t code_factor, data_factor, pc_column;
     unsigned pointer_encoding;
     bool has_augmentation;
@@ -168,7 +168,7 @@ struct machine {
 };
 
 /* Leaves the cursor at the instructions. */
-static void read_cie(struct machine *machine, struct cursor *cie)
+static void read_cie(struct cfi_state *machine, struct cursor *cie)
 {
     const uint64_t id = take(cie, 4);
     const uint64_t version = take(cie, 1);
@@ -228,7 +228,7 @@ static void set_cfa(struct frame_rule *rule, struct location location)
     rule->flags = (rule->flags & RULE_OF_SIGNAL) | (location.is_saved ? RULE_CFA_IS_SAVED : 0);
 }
 
-static void set_column(struct machine *machine, uint64_t column, struct location location)
+static void set_column(struct cfi_state *machine, uint64_t column, struct location location)
 {
     const uint8_t base = location.is_saved ? BASE_NONE : (uint8_t)location.base;
     if (column == DWARF_FP) {
@@ -240,7 +240,7 @@ static void set_column(struct machine *machine, uint64_t column, struct location
     }
 }
 
-static void restore_column(struct machine *machine, uint64_t column)
+static void restore_column(struct cfi_state *machine, uint64_t column)
 {
     const struct frame_rule *rule = &machine->initial;
     set_column(machine, column,
@@ -248,14 +248,14 @@ static void restore_column(struct machine *machine, uint64_t column)
                                   : (struct location){rule->pc_base, .offset = rule->pc_offset});
 }
 
-static void advance(struct machine *machine, uint64_t steps)
+static void advance(struct cfi_state *machine, uint64_t steps)
 {
     machine->is_past_pc = steps * machine->code_factor > machine->bytes_to_pc;
     machine->bytes_to_pc -= steps * machine->code_factor;
 }
 
 /* An instruction that says where a register is kept. False for one that we don't know. */
-static bool run_on_column(struct machine *machine, struct cursor *code, unsigned operation,
+static bool run_on_column(struct cfi_state *machine, struct cursor *code, unsigned operation,
                           uint64_t column)
 {
     struct location location = {.base = BASE_NONE};
@@ -292,7 +292,7 @@ static bool run_on_column(struct machine *machine, struct cursor *code, unsigned
     return true;
 }
 
-static bool run_instruction(struct machine *machine, struct cursor *code, unsigned operation)
+static bool run_instruction(struct cfi_state *machine, struct cursor *code, unsigned operation)
 {
     struct frame_rule *rule = &machine->rule;
     struct location cfa = {rule->cfa_base, .offset = rule->cfa_offset};
@@ -345,7 +345,7 @@ static bool run_instruction(struct machine *machine, struct cursor *code, unsign
     return true;
 }
 
-static bool run(struct machine *machine, struct cursor code)
+static bool run(struct cfi_state *machine, struct cursor code)
 {
     bool is_understood = true;
     while (is_understood && code.at < code.end && !machine->is_past_pc) {
@@ -368,7 +368,7 @@ bool cfi_rule_at(struct readable_pages *known, uintptr_t index, uintptr_t pc,
     struct cursor fde = entry_at(known, search_index(known, index, pc));
     const uintptr_t cie_is_counted_from = fde.at;
     struct cursor cie = entry_at(known, cie_is_counted_from - take(&fde, 4));
-    struct machine machine = {.rule.fp_base = BASE_UNCHANGED};
+    struct cfi_state machine = {.rule.fp_base = BASE_UNCHANGED};
     read_cie(&machine, &cie);
     machine.bytes_to_pc = pc - take_pointer(&fde, machine.pointer_encoding);
     if (machine.bytes_to_pc >= take_pointer(&fde, machine.pointer_encoding & PE_FORMAT) ||

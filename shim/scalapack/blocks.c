@@ -55,7 +55,7 @@ static struct width_plan plan_block(struct team *team, const struct matrix *matr
     return plan;
 }
 
-static void note_block(struct team *team, const struct width_plan *plan, uint64_t columns)
+static void note_team_block(struct team *team, const struct width_plan *plan, uint64_t columns)
 {
     struct call_detail *detail = &team->call.detail;
     if (detail->blocks == 0) {
@@ -104,7 +104,7 @@ bool team_next_block(struct team *team, const struct matrix *matrix, struct span
     *block = (struct span){left.first, min_i64(offers[OFFER_BLOCK], left.count)};
     team->panel_columns = offers[OFFER_PANEL];
     team->works_in_place = plan.columns == 0;
-    note_block(team, &plan, (uint64_t)block->count);
+    note_team_block(team, &plan, (uint64_t)block->count);
     const uint64_t paid_columns = divide_up((uint64_t)block->count, round) * round;
     make_room(team, team->works_in_place ? team->call.lease.fixed_bytes
                                          : estimate_bytes(&plan.request.estimate, paid_columns));

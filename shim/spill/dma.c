@@ -13,7 +13,7 @@
 #define LOADING_NS (100 * MILLISECOND_NS)
 /* Searches that nothing calls for come this far apart, or take this part of the time. */
 #define REST_NS SECOND_NS
-#define REST_PER_SEARCH 1000
+#define REST_PER_LOOK 1000
 
 /* How the file names of the libraries start, and of the devices that they map. */
 static const char *const names[] = {"libibverbs",       "libuct",       "libucp",  "libfabric",
@@ -84,7 +84,7 @@ void dma_look_now_and_then(void)
     const uint64_t start_ns = clock_now_ns();
     if (!was_found && start_ns >= next_ns) {
         search();
-        next_ns = start_ns + max_u64(REST_NS, REST_PER_SEARCH * (clock_now_ns() - start_ns));
+        next_ns = start_ns + max_u64(REST_NS, REST_PER_LOOK * (clock_now_ns() - start_ns));
     }
     dma_look();
 }

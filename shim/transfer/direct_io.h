@@ -25,16 +25,12 @@
 #ifndef SPILLWAY_TRANSFER_DIRECT_IO_H
 #define SPILLWAY_TRANSFER_DIRECT_IO_H
 
+#include "shim/os/memory/own_memory.h"
 #include "shim/spill/pool.h"
 #include "shim/transfer/transfer.h"
 
 /* Rules 1 to 5: the descriptor for this transfer's direct I/O, or -1. */
 int direct_io_descriptor(const struct pool *pool, const struct transfer *transfer);
-
-struct address_range {
-    uintptr_t start;
-    uintptr_t end;
-};
 
 /* Rule 6: the part of a result's bytes that may be written directly. It may be empty. */
 struct address_range direct_io_writable(const char *result, uint64_t bytes);

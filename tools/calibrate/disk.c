@@ -12,12 +12,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define CHUNK_BYTES (8 * MIB)
+#define STEP_BYTES (8 * MIB)
 
 /* Like the panel of a matrix: a short piece of each of many long columns. */
 #define PIECE_BYTES (8 * KIB)
 #define COLUMN_BYTES (128 * KIB)
-static_assert(BATCH_MOST_REQUESTS * PIECE_BYTES <= CHUNK_BYTES, "a batch is read into one chunk");
+static_assert(BATCH_MOST_REQUESTS * PIECE_BYTES <= STEP_BYTES, "a batch is read into one chunk");
 
 static uint64_t rate_since(uint64_t start_ns, uint64_t bytes)
 {
@@ -65,16 +65,16 @@ static int write_and_read(const struct spill_file *file, void *chunk, uint64_t m
     uint64_t start_ns = clock_now_ns();
     const uint64_t deadline_ns = ns_after(start_ns, seconds);
     do {
-        error = file_write(fd, chunk, CHUNK_BYTES, bytes);
+        error = file_write(fd, chunk, STEP_BYTES, bytes);
         if (!error) /* for a filesystem with no O_DIRECT */
-            error = writeback_and_drop(fd, bytes, CHUNK_BYTES);
-        bytes += CHUNK_BYTES;
+            error = writeback_and_drop(fd, bytes, STEP_BYTES);
+        bytes += STEP_BYTES;
     } while (!error && bytes < most_bytes && clock_now_ns() < deadline_ns);
     disk->write_bytes_per_second = rate_since(start_ns, bytes);
 
     start_ns = clock_now_ns();
-    for (uint64_t offset = 0; !error && offset < bytes; offset += CHUNK_BYTES)
-        error = file_read(fd, chunk, CHUNK_BYTES, offset);
+    for (uint64_t offset = 0; !error && offset < bytes; offset += STEP_BYTES)
+        error = file_read(fd, chunk, STEP_BYTES, offset);
     disk->read_bytes_per_second = rate_since(start_ns, bytes);
 
     /* Without direct I/O, the pieces would come from the page cache. */
@@ -86,14 +86,14 @@ static int measure_file(const struct spill_file *file, uint64_t most_bytes, doub
                         struct profile_disk *disk)
 {
     const int error = spill_file_reserve(file, 0, most_bytes, false);
-    long *chunk = error ? NULL : pages_map(CHUNK_BYTES);
+    long *chunk = error ? NULL : pages_map(STEP_BYTES);
     if (!chunk)
         return error ? error : ENOMEM;
     /* A filesystem that compresses would make light work of a pattern. */
-    for (size_t i = 0; i < CHUNK_BYTES / sizeof *chunk; i++)
+    for (size_t i = 0; i < STEP_BYTES / sizeof *chunk; i++)
         chunk[i] = (long)((uint64_t)mrand48() << 32) ^ mrand48();
     const int outcome = write_and_read(file, chunk, most_bytes, seconds, disk);
-    pages_unmap(chunk, CHUNK_BYTES);
+    pages_unmap(chunk, STEP_BYTES);
     return outcome;
 }
 
@@ -101,13 +101,13 @@ int disk_measure(const char *folder, uint64_t most_bytes, double seconds, struct
 {
     if (strlen(folder) >= sizeof disk->folder)
         return ENAMETOOLONG;
-    if (most_bytes < CHUNK_BYTES)
+    if (most_bytes < STEP_BYTES)
         return ENOSPC;
     snprintf(disk->folder, sizeof disk->folder, "%s", folder);
     struct spill_file file;
     int error = spill_file_create(folder, &file);
     if (!error) {
-        error = measure_file(&file, round_down(most_bytes, CHUNK_BYTES), seconds, disk);
+        error = measure_file(&file, round_down(most_bytes, STEP_BYTES), seconds, disk);
         spill_file_close(&file);
     }
     return error;

@@ -18,7 +18,7 @@
 #define DEEPEST_SCRIPT_CHAIN 4
 
 /* The linker's name for this command's own header. */
-extern const ElfW(Ehdr) __ehdr_start;
+extern const char __ehdr_start[];
 
 static bool is_file(const char *path)
 {
@@ -170,12 +170,13 @@ static void read_segments(Elf *elf, const GElf_Ehdr *header, struct binary *bina
 
 static void read_elf(Elf *elf, struct binary *binary)
 {
+    const ElfW(Ehdr) *own = (const void *)__ehdr_start;
     GElf_Ehdr header;
     if (!elf || !gelf_getehdr(elf, &header) ||
         (header.e_type != ET_EXEC && header.e_type != ET_DYN)) {
         binary->kind = BINARY_NOT_ELF;
-    } else if (header.e_machine != __ehdr_start.e_machine ||
-               header.e_ident[EI_CLASS] != __ehdr_start.e_ident[EI_CLASS]) {
+    } else if (header.e_machine != own->e_machine ||
+               header.e_ident[EI_CLASS] != own->e_ident[EI_CLASS]) {
         binary->kind = BINARY_FOREIGN;
     } else {
         read_segments(elf, &header, binary);

@@ -34,7 +34,7 @@ static const struct usage usage = {
     .runs_program = true,
 };
 
-struct limit {
+struct shown_limit {
     const char *name;
     uint64_t total_bytes;
     uint64_t free_bytes;
@@ -45,7 +45,7 @@ static void print_limits(const struct snapshot *snapshot)
 {
     const struct options *options = settings();
     const struct slurm_limit slurm = job_slurm_limit(snapshot);
-    const struct limit limits[] = {
+    const struct shown_limit limits[] = {
         {"limit", options->limit_bytes, options->limit_bytes, "for each process"},
         {"job_limit", options->job_limit_bytes, options->job_limit_bytes, "for the job"},
         {"Slurm", slurm.bytes, slurm.bytes, "which spillway run takes as job_limit"},
@@ -54,9 +54,9 @@ static void print_limits(const struct snapshot *snapshot)
         {"cgroup", snapshot->cgroup_limit_bytes, snapshot->cgroup_available_bytes, NULL},
         {"system", snapshot->system_total_bytes, snapshot->system_available_bytes, NULL},
     };
-    const struct limit *tightest = limits;
+    const struct shown_limit *tightest = limits;
     puts("Limits");
-    for (const struct limit *limit = limits; limit < limits + sizeof limits / sizeof *limits;
+    for (const struct shown_limit *limit = limits; limit < limits + sizeof limits / sizeof *limits;
          limit++) {
         if (limit->free_bytes == UNBOUNDED)
             continue;

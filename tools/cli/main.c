@@ -48,7 +48,7 @@ static void print_overview(FILE *stream)
           stream);
 }
 
-static int dispatch(int argc, char **argv)
+static int run_subcommand(int argc, char **argv)
 {
     const struct subcommand *nearest = subcommands;
     for (size_t i = 0; i < SUBCOMMAND_COUNT; i++) {
@@ -71,7 +71,7 @@ static int command_help(int argc, char **argv)
 {
     if (argc > 1 && argv[1][0] != '-') {
         char flag[] = "--help";
-        return dispatch(2, (char *[]){argv[1], flag, NULL});
+        return run_subcommand(2, (char *[]){argv[1], flag, NULL});
     }
     print_overview(stdout);
     return EXIT_SUCCESS;
@@ -88,7 +88,7 @@ static int answer(int argc, char **argv)
         return EXIT_SUCCESS;
     }
     const bool wants_help = strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0;
-    return (wants_help ? command_help : dispatch)(argc - 1, argv + 1);
+    return (wants_help ? command_help : run_subcommand)(argc - 1, argv + 1);
 }
 
 int main(int argc, char **argv)

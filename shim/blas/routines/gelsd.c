@@ -9,7 +9,7 @@
 
 static const struct kernel gelsd_kernel = {.name = "gelsd"};
 
-enum { S, RCOND, RANK }; /* the problem's extras */
+enum { S, RCOND, FOUND_RANK }; /* the problem's extras */
 
 /* The documented length of WORK. The solver halves a problem until its parts are of order 25. */
 static int64_t safe_length(const struct problem *problem, bool is_complex)
@@ -25,7 +25,7 @@ static int64_t safe_length(const struct problem *problem, bool is_complex)
 static void read_gelsd(struct reader *reader, struct problem *problem)
 {
     read_least_squares(reader, problem);
-    for (size_t i = S; i <= RANK; i++)
+    for (size_t i = S; i <= FOUND_RANK; i++)
         problem->extras[i] = read_pointer(reader);
     const int64_t shorter = reader->bad ? 0 : min_i64(problem->m, problem->n);
     read_work(reader, problem, WORK_ELEMENTS, work_length(0, 2, 0, shorter));
@@ -76,7 +76,7 @@ static void solve_square(struct call *call, const struct problem *problem, struc
     const bool is_complex = call->element->is_complex;
     kernel_run(call, &gelsd_kernel,
                ARGUMENTS(&a.rows, &a.columns, &b.columns, a.base, &a.leading, b.base, &b.leading,
-                         extras[S], extras[RCOND], extras[RANK], work[WORK_ELEMENTS].base,
+                         extras[S], extras[RCOND], extras[FOUND_RANK], work[WORK_ELEMENTS].base,
                          WORD(&work[WORK_ELEMENTS].length),
                          is_complex ? work[WORK_REALS].base : integers,
                          is_complex ? integers : problem->info, problem->info));

@@ -23,7 +23,7 @@
 #define LEAST_TOP_BYTES (128 * KIB)
 #define MOST_TOP_BYTES (8 * MIB)
 /* How long a thread may take to begin, or to be gone. */
-#define MOMENT_NS (100 * MILLISECOND_NS)
+#define SETTLING_NS (100 * MILLISECOND_NS)
 
 enum { SHORT_SLICE_NS = 100000, LISTED_MOST = 256 };
 
@@ -150,7 +150,7 @@ void thread_join(struct thread *thread)
 {
     pthread_join(thread->id, NULL);
     const long pid = RAW(SYS_getpid);
-    const uint64_t end_ns = clock_now_ns() + MOMENT_NS;
+    const uint64_t end_ns = clock_now_ns() + SETTLING_NS;
     while (RAW(SYS_tgkill, pid, thread->tid, 0) == 0 && clock_now_ns() < end_ns)
         clock_sleep_ns(MILLISECOND_NS / 50);
     started_count--;
@@ -210,7 +210,7 @@ unsigned thread_started_count(void)
 bool thread_is_programs_only(void)
 {
     /* One of ours that has only just started would pass for the program's. */
-    const uint64_t end_ns = clock_now_ns() + MOMENT_NS;
+    const uint64_t end_ns = clock_now_ns() + SETTLING_NS;
     while (running < started_count && clock_now_ns() < end_ns)
         clock_sleep_ns(MILLISECOND_NS / 50);
     const uint64_t count = programs_threads(&(bool){false});

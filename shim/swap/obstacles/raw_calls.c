@@ -30,7 +30,7 @@ struct value {
     size_t time;    /* when it was moved here, in instructions; or 0 */
 };
 
-struct machine {
+struct emulation {
     struct value registers[REGISTERS];
     struct slot {
         unsigned base;
@@ -54,19 +54,19 @@ static unsigned danger_of_number(int64_t number)
                                                                                       : 0;
 }
 
-static struct value constant(struct machine *machine, int64_t number)
+static struct value constant(struct emulation *machine, int64_t number)
 {
     machine->named |= danger_of_number(number);
     return (struct value){.kind = CONSTANT, .number = number};
 }
 
-static void set(struct machine *machine, unsigned reg, struct value value)
+static void set(struct emulation *machine, unsigned reg, struct value value)
 {
     value.time = machine->time;
     machine->registers[reg] = value;
 }
 
-static struct value load(const struct machine *machine, const struct instruction *from)
+static struct value load(const struct emulation *machine, const struct instruction *from)
 {
     if (!from->is_memory)
         return machine->registers[from->rm];
@@ -78,7 +78,7 @@ static struct value load(const struct machine *machine, const struct instruction
     return (struct value){.kind = GIVEN};
 }
 
-static void store(struct machine *machine, const struct instruction *into, struct value value)
+static void store(struct emulation *machine, const struct instruction *into, struct value value)
 {
     if (into->is_memory)
         machine->slots[machine->stores++ % SLOTS] =
@@ -87,14 +87,14 @@ static void store(struct machine *machine, const struct instruction *into, struc
         set(machine, into->rm, value);
 }
 
-static void push(struct machine *machine, struct value value)
+static void push(struct emulation *machine, struct value value)
 {
     machine->pushed = value;
     machine->pushed.time = machine->time;
 }
 
 /* Straight after a push it is a move. Any other is on a way out of the function. */
-static void pop(struct machine *machine, unsigned reg)
+static void pop(struct emulation *machine, unsigned reg)
 {
     if (machine->pushed.time + 1 == machine->time)
         set(machine, reg, machine->pushed);
@@ -104,7 +104,7 @@ static void pop(struct machine *machine, unsigned reg)
  * What follows is a new function, or more of this one. A compiler may keep a call's number in a
  * register for a whole function, but not in those that the call's first arguments need.
  */
-static void end_straight_code(struct machine *machine)
+static void end_straight_code(struct emulation *machine)
 {
     for (unsigned reg = 0; reg < REGISTERS; reg++)
         if (reg <= RDX || reg == RSI || reg == RDI)
@@ -125,7 +125,7 @@ static bool is_odd(unsigned opcode)
 }
 
 /* Arithmetic, and the like. Only the usual ways to change a register matter. */
-static void compute(struct machine *machine, const struct instruction *step)
+static void compute(struct emulation *machine, const struct instruction *step)
 {
     const unsigned opcode = step->opcode;
     const bool is_arithmetic = opcode < 0x38;
@@ -144,7 +144,7 @@ static void compute(struct machine *machine, const struct instruction *step)
         set(machine, step->reg, (struct value){.kind = GIVEN});
 }
 
-static void execute(struct machine *machine, const struct instruction *step)
+static void execute(struct emulation *machine, const struct instruction *step)
 {
     const unsigned opcode = step->opcode;
     const bool is_indirect = opcode == 0xff;
@@ -179,7 +179,7 @@ static void execute(struct machine *machine, const struct instruction *step)
         compute(machine, step);
 }
 
-static bool is_fresh(const struct machine *machine, unsigned reg)
+static bool is_fresh(const struct emulation *machine, unsigned reg)
 {
     const size_t time = machine->registers[reg].time;
     return time > machine->straight_since && time + NEAR_INSTRUCTIONS > machine->time;
@@ -200,7 +200,7 @@ static bool clone_is_harmless(struct value flags)
 }
 
 /* A wrapper like libc's syscall() passes on whatever it is given, moved up or in its place. */
-static bool is_wrapper(const struct machine *machine)
+static bool is_wrapper(const struct emulation *machine)
 {
     static const unsigned arguments[] = {RDI, RSI, RDX};
     size_t given = 0;
@@ -228,7 +228,7 @@ static unsigned danger_to_pools(const struct value *registers)
     return number == SYSCALL_IO_URING_REGISTER ? RAW_PINS : 0;
 }
 
-static unsigned danger_of_call(const struct machine *machine)
+static unsigned danger_of_call(const struct emulation *machine)
 {
     const struct value *registers = machine->registers;
     const struct value number = registers[RAX];
@@ -270,7 +270,7 @@ static bool is_gos(const unsigned char *call)
 
 static unsigned danger_at(const unsigned char *call)
 {
-    struct machine machine = {0};
+    struct emulation machine = {0};
     const struct value *number = &machine.registers[RAX];
     int64_t join = INT64_MIN; /* the last place that a jump leads to */
     int64_t at = -RAW_CALL_LEAD_BYTES;

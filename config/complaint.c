@@ -1,7 +1,6 @@
-#include "config/complaint.h"
+#include "config/config.h"
 
-#include "config/ascii.h"
-#include "shim/os/text.h"
+#include "shim/os/os.h"
 
 #include <string.h>
 

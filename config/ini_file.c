@@ -1,10 +1,6 @@
-#include "config/ini_file.h"
+#include "config/internal.h"
 
-#include "config/ascii.h"
-#include "config/ini_lines.h"
-#include "config/option_paths.h"
-#include "planner/common/bytes.h"
-#include "shim/os/message.h"
+#include "shim/os/os.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "config/ini_lines.h"
+#include "config/internal.h"
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -1,7 +1,6 @@
-#include "config/json_file.h"
+#include "config/internal.h"
 
-#include "shim/os/message.h"
-#include "shim/os/pages.h"
+#include "shim/os/os.h"
 
 #include <dlfcn.h>
 #include <errno.h>

@@ -1,7 +1,6 @@
-#include "config/launchers.h"
+#include "config/config.h"
 
-#include "config/size.h"
-#include "shim/os/variables.h"
+#include "shim/os/os.h"
 
 #include <stddef.h>
 

@@ -1,7 +1,6 @@
-#include "config/load.h"
+#include "config/internal.h"
 
-#include "config/ascii.h"
-#include "shim/os/variables.h"
+#include "shim/os/os.h"
 
 #include <inttypes.h>
 #include <stdio.h>

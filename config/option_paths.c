@@ -1,7 +1,6 @@
-#include "config/option_paths.h"
+#include "config/internal.h"
 
-#include "config/ascii.h"
-#include "shim/os/variables.h"
+#include "shim/os/os.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,6 +1,4 @@
-#include "config/option_table.h"
-
-#include "config/ascii.h"
+#include "config/config.h"
 
 #include <string.h>
 

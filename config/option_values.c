@@ -1,9 +1,5 @@
 /* Each kind of option, from text and back. */
-#include "config/option_table.h"
-
-#include "config/ascii.h"
-#include "config/option_paths.h"
-#include "config/size.h"
+#include "config/internal.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,6 +1,4 @@
-#include "config/profile_file.h"
-
-#include "config/json_file.h"
+#include "config/internal.h"
 
 #include <inttypes.h>
 #include <string.h>

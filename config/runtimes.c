@@ -1,4 +1,4 @@
-#include "config/runtimes.h"
+#include "config/config.h"
 
 #include <string.h>
 

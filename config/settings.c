@@ -1,7 +1,6 @@
-#include "config/settings.h"
+#include "config/internal.h"
 
-#include "config/load.h"
-#include "shim/os/message.h"
+#include "shim/os/os.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,7 +1,4 @@
-#include "config/size.h"
-
-#include "config/ascii.h"
-#include "planner/common/bytes.h"
+#include "config/internal.h"
 
 #include <inttypes.h>
 #include <stdio.h>

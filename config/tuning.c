@@ -1,8 +1,6 @@
-#include "config/tuning.h"
+#include "config/internal.h"
 
-#include "config/profile_file.h"
-#include "config/settings.h"
-#include "shim/os/message.h"
+#include "shim/os/os.h"
 
 #include <errno.h>
 #include <inttypes.h>

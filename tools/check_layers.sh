@@ -1,9 +1,11 @@
 #!/bin/sh
-# Fails if one of the given C files includes a header from a higher layer in layers.txt.
+# Fails if one of the given C files includes a header from a higher layer in layers.txt, or reaches
+# past another folder's public header, which is the one that has the folder's name.
 set -eu
 
 awk '
     function folder(path) { sub("/[^/]*$", "", path); return path }
+    function public_header(path, name) { name = path; sub(".*/", "", name); return path "/" name ".h" }
     function complain(text) { print FILENAME ":" FNR ": " text > "/dev/stderr"; failed = 1 }
 
     NR == FNR { if (!/^#/) for (i = 1; i <= NF; i++) depth[$i] = NR; next }
@@ -20,6 +22,10 @@ awk '
         if (!(used in depth) || depth[used] < depth[own])
             complain(own " may not include " parts[2] ", which is not in a layer below it. " \
                      "Fix: move what both need into the lower one.")
+        else if (used != own && parts[2] != public_header(used))
+            complain(parts[2] " is private to its folder. Fix: include " public_header(used) ".")
+        else if (FILENAME == public_header(own) && parts[2] == own "/internal.h")
+            complain("a public header may not pass on " parts[2] ". Fix: move what it needs here.")
     }
 
     END { exit failed }

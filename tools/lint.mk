@@ -22,7 +22,8 @@ lint-format:
 	@echo $(LINT_LAYOUT) | xargs -r clang-format --dry-run --Werror
 
 lint-layers:
-	@tools/check_layers.sh $(filter shim/% config/% planner/%,$(LINT_LAYOUT))
+	@tools/check_layers.sh $(filter shim/% config/% planner/% tools/cli/% tools/report/% tools/plan/% \
+	                                tools/calibrate/%,$(LINT_LAYOUT))
 
 lint-shell:
 	@echo $(LINT_SHELL) | xargs -r shellcheck

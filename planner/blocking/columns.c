@@ -1,4 +1,4 @@
-#include "planner/blocking/columns.h"
+#include "planner/blocking/blocking.h"
 
 enum {
     /* Widths that the BLAS's register tiles divide. */

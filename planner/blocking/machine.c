@@ -1,7 +1,4 @@
-#include "planner/blocking/machine.h"
-
-#include "planner/blocking/element.h"
-#include "planner/common/bytes.h"
+#include "planner/blocking/blocking.h"
 
 struct machine machine_default(void)
 {

@@ -1,4 +1,4 @@
-#include "planner/blocking/predict.h"
+#include "planner/blocking/blocking.h"
 
 /* Factoring and solving reach this part of the speed of a product. */
 #define TRIANGULAR_EFFICIENCY 0.8

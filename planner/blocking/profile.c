@@ -1,6 +1,4 @@
-#include "planner/blocking/profile.h"
-
-#include "planner/common/durations.h"
+#include "planner/blocking/blocking.h"
 
 #include <stdbool.h>
 #include <string.h>

@@ -1,6 +1,4 @@
-#include "planner/blocking/tiles.h"
-
-#include "planner/blocking/element.h"
+#include "planner/blocking/blocking.h"
 
 #include <stddef.h>
 

@@ -1,6 +1,4 @@
-#include "planner/blocking/width.h"
-
-#include "planner/common/bisect.h"
+#include "planner/blocking/blocking.h"
 
 uint64_t estimate_packing_bytes(const struct estimate *estimate, uint64_t columns)
 {

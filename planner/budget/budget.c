@@ -1,5 +1,7 @@
 #include "planner/budget/budget.h"
 
+#include "planner/common/common.h"
+
 /* A reserve is the larger of `floor_bytes` and 1/`share` of the headroom, but at most 1/`most`. */
 struct reserve_rule {
     uint64_t floor_bytes;

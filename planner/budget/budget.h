@@ -1,9 +1,26 @@
-/* How much memory a call or an allocation may take, with every term kept as evidence. */
-#ifndef SPILLWAY_PLANNER_BUDGET_H
-#define SPILLWAY_PLANNER_BUDGET_H
+/*
+ * How much memory a process may take, and how a limit is divided among processes. These are pure
+ * functions, which make no system call and read no clock. The caller owns all state, and any thread
+ * may call them.
+ */
+#ifndef SPILLWAY_PLANNER_BUDGET_BUDGET_H
+#define SPILLWAY_PLANNER_BUDGET_BUDGET_H
 
-#include "planner/budget/guard.h"
-#include "planner/common/bytes.h"
+#include <stddef.h>
+#include <stdint.h>
+
+/* ---- guard ---- */
+/* The reserve policy: the one type that the options and the planner share. */
+
+enum guard_kind { GUARD_BALANCED, GUARD_RELAXED, GUARD_STRICT, GUARD_SIZE, GUARD_OFF };
+
+struct guard {
+    enum guard_kind kind;
+    uint64_t size_bytes; /* for GUARD_SIZE */
+};
+
+/* ---- budget.c ---- */
+/* How much memory a call or an allocation may take, with every term kept as evidence. */
 
 /* Records store these two enums by value: append, never renumber. */
 enum headroom_source {
@@ -61,5 +78,27 @@ uint64_t budget_reserve(struct guard guard, uint64_t headroom_bytes);
 
 const char *headroom_source_name(enum headroom_source source);
 const char *constraint_name(enum constraint constraint);
+
+/* ---- share.c ---- */
+/* How processes that draw on one limit split it. */
+
+struct sharer {
+    uint64_t kept_bytes;    /* held or promised: it can't give these back */
+    uint64_t elastic_bytes; /* in use now, but given back when its share shrinks */
+    uint64_t wanted_bytes;  /* the most that it could use in all; 0 if it has what it needs */
+};
+
+/*
+ * What sharers[0] may have in all, of `total_bytes`. Those that want more are filled to one level,
+ * from the poorest up, and what one can't use goes to the rest. Bytes that another still uses are
+ * not handed out until it has given them back.
+ */
+uint64_t share_by_level(uint64_t total_bytes, const struct sharer *sharers, size_t count);
+
+/*
+ * The same, but a quarter of what nobody keeps is first split evenly among those that want more,
+ * so that one whose heap is above the level still has a window for its spilled data.
+ */
+uint64_t share_with_window(uint64_t total_bytes, const struct sharer *sharers, size_t count);
 
 #endif

@@ -1,6 +1,6 @@
-#include "planner/budget/share.h"
+#include "planner/budget/budget.h"
 
-#include "planner/common/bisect.h"
+#include "planner/common/common.h"
 
 struct split {
     uint64_t total_bytes;

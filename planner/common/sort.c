@@ -1,4 +1,4 @@
-#include "planner/common/sort.h"
+#include "planner/common/common.h"
 
 #include <stdbool.h>
 

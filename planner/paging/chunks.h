@@ -1,8 +1,8 @@
 /* Spilled memory is tracked, loaded and evicted in chunks of one size. */
-#ifndef SPILLWAY_PLANNER_CHUNKS_H
-#define SPILLWAY_PLANNER_CHUNKS_H
+#ifndef SPILLWAY_PLANNER_PAGING_CHUNKS_H
+#define SPILLWAY_PLANNER_PAGING_CHUNKS_H
 
-#include "planner/common/bytes.h"
+#include "planner/common/common.h"
 
 /* The kernel's largest unit of page cache, so none of its units straddles two chunks. */
 #define CHUNK_BYTES (2 * MIB)

@@ -1,6 +1,4 @@
-#include "planner/paging/column_walk.h"
-
-#include "planner/paging/constants.h"
+#include "planner/paging/paging.h"
 
 #include <stdlib.h>
 

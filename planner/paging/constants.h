@@ -2,10 +2,9 @@
  * The constants that tune paging, for the pools and the swap alike. A name that ends in PART is a
  * divisor: 16 means a sixteenth. After a change, run the benchmark groups `untuned` and `jobs`.
  */
-#ifndef SPILLWAY_PLANNER_PAGING_H
-#define SPILLWAY_PLANNER_PAGING_H
+#ifndef SPILLWAY_PLANNER_PAGING_CONSTANTS_H
+#define SPILLWAY_PLANNER_PAGING_CONSTANTS_H
 
-#include "planner/common/durations.h"
 #include "planner/paging/chunks.h"
 
 /* Scales, which several rules share. */

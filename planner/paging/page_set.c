@@ -1,4 +1,4 @@
-#include "planner/paging/page_set.h"
+#include "planner/paging/paging.h"
 
 struct page_set page_set_of(const unsigned char *flags, int pages)
 {

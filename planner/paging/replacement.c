@@ -1,7 +1,4 @@
-#include "planner/paging/replacement.h"
-
-#include "planner/common/bytes.h"
-#include "planner/paging/constants.h"
+#include "planner/paging/paging.h"
 
 /* At least half of the room is always open to choice. */
 static uint64_t shelter_time(const struct replacement *policy)

@@ -1,6 +1,4 @@
-#include "planner/paging/swap_bounds.h"
-
-#include "planner/paging/constants.h"
+#include "planner/paging/paging.h"
 
 struct capacity capacity_of(const struct budget *budget)
 {

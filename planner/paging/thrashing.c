@@ -1,7 +1,4 @@
-#include "planner/paging/thrashing.h"
-
-#include "planner/common/bytes.h"
-#include "planner/common/durations.h"
+#include "planner/paging/paging.h"
 
 #define LEAST_STRETCH_NS (5 * SECOND_NS)
 /* Scattered reads of a large heap may take hours to cover it even once. */

@@ -1,4 +1,4 @@
-#include "planner/placement/disk_choice.h"
+#include "planner/placement/placement.h"
 
 static bool is_better(const struct disk_offer *offer, const struct disk_offer *best)
 {

@@ -1,8 +1,6 @@
 #include "planner/placement/placement.h"
 
-#include "planner/common/bisect.h"
-#include "planner/paging/constants.h"
-#include "planner/paging/swap_bounds.h"
+#include "planner/paging/paging.h"
 
 static uint64_t window_of(uint64_t total_bytes)
 {

@@ -1,10 +1,31 @@
-/* Where a large allocation goes: the heap, or a disk. */
-#ifndef SPILLWAY_PLANNER_PLACEMENT_H
-#define SPILLWAY_PLANNER_PLACEMENT_H
+/*
+ * Where an allocation goes: the heap or a disk, which disk, and where in a spill file. These are
+ * pure functions, which make no system call and read no clock. The caller owns all state, and any
+ * thread may call them.
+ */
+#ifndef SPILLWAY_PLANNER_PLACEMENT_PLACEMENT_H
+#define SPILLWAY_PLANNER_PLACEMENT_PLACEMENT_H
 
 #include "planner/budget/budget.h"
 
 #include <stdbool.h>
+
+/* ---- disk_choice.c ---- */
+/* Which disk a spilled allocation goes to. */
+
+struct disk_offer {
+    bool is_usable;
+    uint64_t room_bytes;
+    uint64_t capacity_bytes;
+    uint64_t bytes_per_second; /* 0 if not measured */
+};
+
+/* False if no usable disk has room. */
+bool disk_offer_choose(const struct disk_offer *offers, size_t count, uint64_t request_bytes,
+                       size_t *chosen);
+
+/* ---- placement.c ---- */
+/* Where a large allocation goes: the heap, or a disk. */
 
 struct placement {
     uint64_t window_bytes;    /* kept free for spilled data to pass through */
@@ -40,5 +61,48 @@ uint64_t placement_limit_to_fit(struct guard guard, uint64_t peak_bytes);
 
 /* The same for a process that can swap, which needs to keep no window free for spilled data. */
 uint64_t placement_limit_to_fit_with_swap(struct guard guard, uint64_t peak_bytes);
+
+/* ---- suballocator.c ---- */
+/* First fit over one block, in offsets. The caller owns the storage and any locking. */
+
+#define SUBALLOCATOR_DEFAULT_ALIGNMENT 64
+
+/* A live allocation. Free space is whatever lies between two of them. */
+struct extent {
+    uint64_t offset;
+    uint64_t bytes;
+};
+
+struct suballocator {
+    struct extent *extents; /* sorted by offset */
+    size_t live_count;
+    size_t extent_capacity;
+    uint64_t block_bytes;
+};
+
+enum suballocator_status {
+    SUBALLOCATOR_OK,
+    SUBALLOCATOR_ZERO_SIZE,
+    SUBALLOCATOR_BAD_ALIGNMENT,
+    SUBALLOCATOR_NO_ROOM,
+    SUBALLOCATOR_TOO_MANY,
+    SUBALLOCATOR_UNKNOWN_OFFSET, /* outside the block, or inside a live allocation */
+    SUBALLOCATOR_ALREADY_FREE
+};
+
+void suballocator_init(struct suballocator *block, uint64_t block_bytes, struct extent *storage,
+                       size_t extent_capacity);
+
+/* An alignment of 0 means the default. */
+enum suballocator_status suballocator_take(struct suballocator *block, uint64_t bytes,
+                                           uint64_t alignment, uint64_t *offset);
+
+/* Grows or shrinks a live allocation where it lies. */
+enum suballocator_status suballocator_resize(struct suballocator *block, uint64_t offset,
+                                             uint64_t bytes);
+enum suballocator_status suballocator_free(struct suballocator *block, uint64_t offset);
+
+uint64_t suballocator_free_bytes(const struct suballocator *block);
+uint64_t suballocator_largest_span(const struct suballocator *block);
 
 #endif

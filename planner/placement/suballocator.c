@@ -1,6 +1,6 @@
-#include "planner/placement/suballocator.h"
+#include "planner/placement/placement.h"
 
-#include "planner/common/bytes.h"
+#include "planner/common/common.h"
 
 #include <string.h>
 

@@ -1,6 +1,4 @@
-#include "planner/pools/band.h"
-
-#include "planner/paging/constants.h"
+#include "planner/pools/pools.h"
 
 /* Rows start anywhere in their pages, so on average a stretch takes one page more than its length.
  */

@@ -1,4 +1,4 @@
-#include "planner/pools/eviction_policy.h"
+#include "planner/pools/pools.h"
 
 uint64_t eviction_allowed_bytes(const struct window *window, const struct rss_parts *rss)
 {

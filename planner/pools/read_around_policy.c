@@ -1,4 +1,4 @@
-#include "planner/pools/read_around_policy.h"
+#include "planner/pools/pools.h"
 
 #define SMALLEST_PAGE_BYTES (CHUNK_BYTES / CHUNK_MOST_PAGES)
 

@@ -1,8 +1,4 @@
-#include "planner/pools/residency.h"
-
-#include "planner/common/bytes.h"
-#include "planner/common/check.h"
-#include "planner/paging/constants.h"
+#include "planner/pools/pools.h"
 
 #include <stddef.h>
 

@@ -1,7 +1,4 @@
-#include "planner/swap/swap_policy.h"
-
-#include "planner/paging/constants.h"
-#include "planner/swap/swap_reads.h"
+#include "planner/swap/swap.h"
 
 uint64_t swap_unit_bytes(uint64_t capacity_bytes)
 {

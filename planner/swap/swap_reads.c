@@ -1,7 +1,4 @@
-#include "planner/swap/swap_reads.h"
-
-#include "planner/paging/constants.h"
-#include "planner/paging/swap_bounds.h"
+#include "planner/swap/swap.h"
 
 bool swap_reads_can_be_wide(uint64_t capacity_bytes)
 {

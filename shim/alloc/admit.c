@@ -1,7 +1,4 @@
-#include "shim/alloc/admit.h"
-
-#include "shim/swap/supervisor.h"
-#include "shim/swap/swap_disks.h"
+#include "shim/alloc/internal.h"
 
 struct admission admit_to_heap(struct heap_growth growth)
 {

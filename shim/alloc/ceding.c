@@ -1,12 +1,7 @@
-#include "shim/alloc/ceding.h"
+#include "shim/alloc/internal.h"
 
-#include "planner/common/check.h"
-#include "shim/alloc/trial.h"
 #include "shim/os/sandbox/sandbox.h"
-#include "shim/os/threads/signal_hold.h"
 #include "shim/pager/pager.h"
-#include "shim/spill/disks.h"
-#include "shim/spill/pool_gate.h"
 #include "shim/swap/maps/maps.h"
 
 #define CLEARING_STEP_BYTES (8 * MIB)

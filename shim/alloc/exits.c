@@ -1,10 +1,4 @@
-#include "shim/alloc/exits.h"
-
-#include "config/settings.h"
 #include "shim/alloc/stand_ins.h"
-#include "shim/loader/object_list.h"
-#include "shim/os/memory/heap.h"
-#include "shim/os/message.h"
 
 #include <gnu/libc-version.h>
 #include <string.h>

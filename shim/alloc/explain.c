@@ -1,9 +1,4 @@
-#include "shim/alloc/explain.h"
-
-#include "config/settings.h"
-#include "config/size.h"
-#include "shim/budget/budget_text.h"
-#include "shim/record/record.h"
+#include "shim/alloc/internal.h"
 
 /* A program that retries in a loop must not flood its log. The stats count every time. */
 enum { FULL_WARNINGS_MOST = 3 };

@@ -1,9 +1,6 @@
-#include "shim/alloc/fixed_buffers.h"
+#include "shim/alloc/internal.h"
 
-#include "shim/alloc/ceding.h"
-#include "shim/os/addresses.h"
 #include "shim/os/sandbox/sandbox.h"
-#include "shim/os/threads/thread.h"
 
 #include <sys/uio.h>
 

@@ -1,7 +1,6 @@
-#include "shim/alloc/liburing.h"
+#include "shim/alloc/internal.h"
 
-#include "shim/alloc/fixed_buffers.h"
-#include "shim/swap/obstacles/code_scan.h"
+#include "shim/swap/obstacles/obstacles.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,25 +1,7 @@
-#include "shim/alloc/overlay.h"
+#include "shim/alloc/internal.h"
 
-#include "planner/common/check.h"
-#include "planner/common/sort.h"
-#include "shim/alloc/regions.h"
-#include "shim/budget/allocation_table.h"
-#include "shim/budget/budget.h"
-#include "shim/os/proc/pagemap.h"
-#include "shim/os/threads/signal_hold.h"
-#include "shim/pager/eviction.h"
-#include "shim/pager/governor.h"
 #include "shim/pager/pager.h"
-#include "shim/pager/read_around.h"
-#include "shim/spill/page_marks.h"
-#include "shim/spill/pool_gate.h"
-#include "shim/spill/writeback.h"
-#include "shim/swap/maps/swapped.h"
 #include "shim/swap/obstacles/obstacles.h"
-#include "shim/swap/obstacles/raw_code.h"
-#include "shim/swap/requests.h"
-#include "shim/swap/shared_state.h"
-#include "shim/swap/stillness.h"
 
 #include <stdlib.h>
 

@@ -1,22 +1,7 @@
-#include "shim/alloc/regions.h"
+#include "shim/alloc/internal.h"
 
-#include "planner/common/check.h"
-#include "shim/alloc/ceding.h"
-#include "shim/alloc/overlay.h"
-#include "shim/alloc/reservations.h"
-#include "shim/os/addresses.h"
-#include "shim/os/pages.h"
-#include "shim/os/proc/pagemap.h"
-#include "shim/os/threads/lock.h"
-#include "shim/pager/governor.h"
-#include "shim/pager/read_around.h"
-#include "shim/record/record.h"
-#include "shim/spill/dma.h"
-#include "shim/spill/pool_gate.h"
-#include "shim/swap/maps/swapped.h"
-#include "shim/swap/obstacles/raw_code.h"
-#include "shim/swap/stillness.h"
-#include "shim/swap/swap_disks.h"
+#include "shim/pager/pager.h"
+#include "shim/swap/obstacles/obstacles.h"
 
 #include <errno.h>
 #include <string.h>

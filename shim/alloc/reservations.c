@@ -1,13 +1,6 @@
-#include "shim/alloc/reservations.h"
+#include "shim/alloc/internal.h"
 
-#include "shim/budget/budget.h"
-#include "shim/budget/spilled.h"
-#include "shim/os/clock.h"
-#include "shim/os/pages.h"
-#include "shim/pager/eviction.h"
 #include "shim/pager/pager.h"
-#include "shim/pager/read_around.h"
-#include "shim/spill/page_marks.h"
 
 #include <errno.h>
 

@@ -1,12 +1,7 @@
-#include "shim/alloc/stand_ins.h"
+#include "shim/alloc/internal.h"
 
-#include "shim/alloc/allocate.h"
-#include "shim/alloc/withdrawn.h"
-#include "shim/os/memory/heap.h"
+#include "shim/alloc/stand_ins.h"
 #include "shim/os/sandbox/sandbox.h"
-#include "shim/os/threads/reentry_guard.h"
-#include "shim/os/threads/signal_hold.h"
-#include "shim/swap/as_anonymous.h"
 
 #include <errno.h>
 #include <string.h>

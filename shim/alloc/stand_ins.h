@@ -1,9 +1,9 @@
-/* The exits of the allocators that we know, and the functions that stand in for them: see exits.h.
+/* The exits of the allocators that we know, and the functions that stand in for them: see exits.c.
  */
 #ifndef SPILLWAY_ALLOC_STAND_INS_H
 #define SPILLWAY_ALLOC_STAND_INS_H
 
-#include <stdint.h>
+#include "shim/alloc/alloc.h"
 
 /* Each row has a name, what the function does, and which of its arguments is the block. */
 /* clang-format off */

@@ -1,14 +1,7 @@
-#include "shim/alloc/statics.h"
+#include "shim/alloc/internal.h"
 
-#include "config/settings.h"
-#include "shim/alloc/admit.h"
-#include "shim/alloc/explain.h"
-#include "shim/alloc/regions.h"
-#include "shim/budget/allocation_table.h"
-#include "shim/pager/governor.h"
-#include "shim/record/record.h"
-#include "shim/spill/chunk.h"
-#include "shim/swap/obstacles/raw_code.h"
+#include "shim/pager/pager.h"
+#include "shim/swap/obstacles/obstacles.h"
 
 #include <link.h>
 

@@ -1,12 +1,4 @@
-#include "shim/alloc/trial.h"
-
-#include "shim/alloc/overlay.h"
-#include "shim/budget/swap_summary.h"
-#include "shim/os/addresses.h"
-#include "shim/os/clock.h"
-#include "shim/os/proc/kernel_file.h"
-#include "shim/swap/shared_state.h"
-#include "shim/swap/swap_disks.h"
+#include "shim/alloc/internal.h"
 
 /* Up to this many times the capacity, or this size, a block that is reserved whole wastes little.
  */

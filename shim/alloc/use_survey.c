@@ -1,12 +1,6 @@
-#include "shim/alloc/use_survey.h"
+#include "shim/alloc/alloc.h"
 
-#include "shim/budget/allocation_table.h"
-#include "shim/os/pace.h"
-#include "shim/os/threads/private_fd_thread.h"
-#include "shim/spill/pool.h"
-#include "shim/spill/pool_gate.h"
 #include "shim/swap/maps/maps.h"
-#include "shim/swap/maps/swapped.h"
 
 #include <sys/mman.h>
 

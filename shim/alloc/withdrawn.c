@@ -1,12 +1,6 @@
-#include "shim/alloc/withdrawn.h"
+#include "shim/alloc/alloc.h"
 
-#include "planner/common/bytes.h"
-#include "shim/alloc/allocate.h"
-#include "shim/budget/allocation_table.h"
-#include "shim/os/memory/heap.h"
-#include "shim/os/pages.h"
-#include "shim/spill/pool.h"
-#include "shim/swap/maps/swapped.h"
+#include "shim/swap/maps/maps.h"
 
 enum { RANGES_MOST = 4096 };
 

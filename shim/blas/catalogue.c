@@ -1,7 +1,4 @@
-#include "shim/blas/catalogue.h"
-
-#include "shim/blas/abi/routine.h"
-#include "shim/blas/abi/routines.h"
+#include "shim/blas/blas.h"
 
 #define DECLARE_ROUTINE(name, ...) extern const struct routine name##_routine;
 ROUTINES(DECLARE_ROUTINE)

@@ -1,12 +1,8 @@
-#include "shim/blas/copy.h"
+#include "shim/blas/blas.h"
 
-#include "shim/blas/abi/small.h"
-#include "shim/blas/dispatch.h"
 #include "shim/os/sandbox/sandbox.h"
-#include "shim/os/threads/reentry_guard.h"
-#include "shim/os/threads/signal_hold.h"
-#include "shim/pager/strided_walk.h"
-#include "shim/swap/requests.h"
+#include "shim/pager/pager.h"
+#include "shim/swap/swap.h"
 
 enum { N, X, INCX, Y, INCY };
 

@@ -1,6 +1,5 @@
-#include "shim/blas/counted.h"
+#include "shim/blas/blas.h"
 
-#include "shim/blas/dispatch.h"
 #include "shim/os/sandbox/sandbox.h"
 
 #define DEFINE_COUNTED(its_name, PRECISIONS, NAMES, arguments, strings, sizes, form, flops)        \

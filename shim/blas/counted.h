@@ -5,7 +5,7 @@
 #ifndef SPILLWAY_BLAS_COUNTED_H
 #define SPILLWAY_BLAS_COUNTED_H
 
-#include "shim/blas/abi/binding.h"
+#include "shim/blas/abi/abi.h"
 
 /*
  * ROW(name, its precisions, its interfaces, its most arguments, how many of those are strings,

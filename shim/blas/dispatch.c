@@ -1,12 +1,7 @@
-#include "shim/blas/dispatch.h"
+#include "shim/blas/blas.h"
 
-#include "config/settings.h"
-#include "shim/blas/abi/small.h"
-#include "shim/blas/kernels/work.h"
-#include "shim/blas/schedule/interruption.h"
-#include "shim/os/addresses.h"
+#include "shim/blas/kernels/kernels.h"
 #include "shim/os/sandbox/sandbox.h"
-#include "shim/os/threads/reentry_guard.h"
 
 /* Up to here a call is over before a plan could be made, and its operands can't matter. */
 #define SMALL_BYTES (512 * KIB)

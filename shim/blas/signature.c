@@ -1,4 +1,4 @@
-#include "shim/blas/signature.h"
+#include "shim/blas/blas.h"
 
 #include <stdio.h>
 #include <string.h>

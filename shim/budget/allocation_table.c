@@ -1,10 +1,6 @@
-#include "shim/budget/allocation_table.h"
+#include "shim/budget/internal.h"
 
-#include "planner/common/bytes.h"
-#include "planner/common/check.h"
-#include "shim/os/pages.h"
-#include "shim/os/threads/lock.h"
-#include "shim/os/threads/signal_hold.h"
+#include "shim/os/threads/threads.h"
 
 #include <pthread.h>
 

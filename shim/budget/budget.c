@@ -1,14 +1,7 @@
-#include "shim/budget/budget.h"
+#include "shim/budget/internal.h"
 
-#include "config/settings.h"
-#include "planner/common/check.h"
-#include "planner/paging/constants.h"
-#include "shim/budget/reading.h"
-#include "shim/budget/swap_summary.h"
-#include "shim/loader/blas_vendors.h"
-#include "shim/os/clock.h"
-#include "shim/os/threads/lock.h"
-#include "shim/record/record.h"
+#include "shim/loader/loader.h"
+#include "shim/os/threads/threads.h"
 
 #include <sys/resource.h>
 

@@ -1,10 +1,18 @@
-/* The live budget: the planner's arithmetic, fed with readings, grants and leases. */
+/*
+ * The live budget: readings of the limits, the table of large allocations, calls' leases, and
+ * sharing a limit with other processes. This folder owns those and their locks. Anything that may
+ * take a reading can wait and ask the loader, so it is called under no lock. The helper may call
+ * only what says that it takes no lock.
+ */
 #ifndef SPILLWAY_BUDGET_BUDGET_H
 #define SPILLWAY_BUDGET_BUDGET_H
 
-#include "planner/paging/window.h"
 #include "planner/placement/placement.h"
-#include "shim/os/proc/snapshot.h"
+#include "shim/os/os.h"
+#include "shim/record/record.h"
+
+/* ---- budget.c ---- */
+/* The live budget: the planner's arithmetic, fed with readings, grants and leases. */
 
 /* Allocations. */
 
@@ -35,26 +43,6 @@ void budget_spilled(void);
 
 /* Calls: these six are for leases.c. The first three make no system call. */
 
-/*
- * The planner's inputs, from the last reading. Memory that can be swapped does not count as held,
- * but for the floor, the call's operands that it uses where they lie, and the BLAS's buffers.
- */
-struct budget_inputs budget_inputs_now(uint64_t operand_bytes, uint64_t buffer_bytes);
-
-/* What RLIMIT_AS leaves for all workspace, once the BLAS has mapped its buffers; or UNBOUNDED. */
-uint64_t budget_address_room(uint64_t buffer_bytes);
-
-void budget_set_leased(uint64_t all_bytes, uint64_t long_lived_bytes);
-
-/* Before a call is told that it can't have `wanted_bytes`. True if a new reading was taken. */
-bool budget_read_again(uint64_t wanted_bytes);
-
-/* Takes a new reading if budget_address_room() needs one. */
-void budget_refresh_addresses(void);
-
-/* Tells the neighbours of our promises and leases, if those have changed much. */
-void budget_post_claim(void);
-
 /* Anonymous workspace is both leased and resident, and must count once. Takes no lock. */
 void budget_workspace_changed(int64_t bytes);
 
@@ -84,5 +72,257 @@ void budget_distrust_page_cache(void);
 void budget_stop_readings(void);
 void budget_before_fork(void);
 void budget_after_fork(bool in_child);
+
+/* ---- spilled.c ---- */
+/* Spilled memory as the budget sees it: what one allocation has, and how much there is in all. */
+
+/* A piece of a spill file's mapping. */
+struct region {
+    char *start; /* a multiple of the page size */
+    uint64_t bytes;
+    uint32_t pool; /* its number */
+    bool zeroed;
+    bool is_overlaid; /* on a block of the heap, of which it has the whole pages */
+};
+
+/* The bytes of all live regions, and of freed ones that are kept for reuse. Takes no lock. */
+uint64_t spilled_total_bytes(void);
+
+void spilled_total_add(uint64_t bytes);
+void spilled_total_subtract(uint64_t bytes);
+
+/* ---- allocation_table.c ---- */
+/* The table of large allocations, by address. A look-up hardly ever takes a lock. */
+
+#define ALLOCATION_BUCKET_BITS 12
+
+struct allocation {
+    char *start;
+    uint64_t bytes;       /* as asked for, with any room to grow that realloc() added */
+    struct region region; /* empty for one on the heap */
+    uint32_t site;
+    /* allocation_table_find() leaves these two empty. */
+    struct touched touched; /* of a block on the heap, what was resident at the last survey */
+    struct touched used;    /* the most that the record has been told is in use, wherever it lies */
+};
+
+struct allocation_node;
+extern struct allocation_node *_Atomic allocation_buckets[1U << ALLOCATION_BUCKET_BITS]
+    __attribute__((visibility("hidden")));
+
+static inline size_t allocation_bucket(const void *start)
+{
+    return (size_t)(((uintptr_t)start * UINT64_C(0x9e3779b97f4a7c15)) >>
+                    (64 - ALLOCATION_BUCKET_BITS));
+}
+
+static inline enum residence residence_of(const struct allocation *allocation)
+{
+    return allocation->region.start ? RESIDENCE_SPILL : RESIDENCE_HEAP;
+}
+
+/* All that most calls of free() pay. */
+static inline bool allocation_table_may_hold(const void *start)
+{
+    return atomic_load_explicit(&allocation_buckets[allocation_bucket(start)],
+                                memory_order_relaxed) != NULL;
+}
+
+/* Only for the thread that owns `start`, as the caller of free() or realloc() does. */
+bool allocation_table_find(const void *start, struct allocation *found);
+
+/* False if the table can't grow. */
+bool allocation_table_add(const struct allocation *allocation);
+bool allocation_table_remove(const void *start, struct allocation *removed);
+
+struct heap_totals {
+    uint64_t granted_bytes;
+    uint64_t promised_bytes; /* granted, but not yet resident */
+};
+
+/* Takes no lock. Pages that were touched since the last survey still count as promised. */
+struct heap_totals allocation_table_totals(void);
+
+/* Copies out those in one bucket that are not yet known to be all in use. Returns how many. */
+size_t allocation_table_unused(size_t bucket, struct allocation *found, size_t most);
+
+/*
+ * Raises what is in use of an allocation that is still in the table, and tells the record. Returns
+ * what it was before.
+ */
+struct touched allocation_table_note_use(const struct allocation *allocation, struct touched used);
+
+/* Under the lock: visits the blocks that lie on the heap. */
+void allocation_table_visit_heap(void (*visit)(const struct allocation *allocation, void *context),
+                                 void *context);
+
+/* Under the lock: one of those has been given a region. The record is told too. */
+void allocation_table_note_overlay(const struct allocation *allocation);
+
+/* For fork(). Taken after the budget's lock. */
+void allocation_table_lock(void);
+void allocation_table_unlock(void);
+
+/* ---- budget_text.c ---- */
+/* A plan's arithmetic in words, with the values that were really used. Nothing here allocates. */
+
+/* "1.2 GiB usable = 1.9 GiB headroom (cgroup) - 243.2 MiB reserve - ...", with no newline. */
+void describe_budget(struct text *text, const struct budget *budget);
+
+/* The whole warning for a plan with a policy shortfall. `subject` is what it is for: "dgemm". */
+void describe_shortfall(struct text *text, const char *subject, const struct width_plan *plan);
+
+/* Why the block is no wider, to follow "limited by". */
+const char *describe_constraint(enum constraint constraint);
+
+/* ---- claim_locks.c ---- */
+/*
+ * How the processes of one host tell each other what memory they use. A process posts its claim as
+ * a few read locks on a file that is already there, and the locks' ranges encode the numbers. So
+ * nothing is created, no process ever waits for another, and the kernel removes a claim when its
+ * owner exits, is killed or execs. Anyone can post one, so the reader must check whose process it
+ * is. Only one thread may use these functions at a time.
+ */
+
+/*
+ * A thread of ours can't open the file, for it would take the number that the program expects from
+ * its own next open(). So the program's threads do, as they take memory: once ours have missed it,
+ * or at once for many bytes. Any thread may call this at any time.
+ */
+void claim_locks_note_growth(uint64_t bytes);
+
+/* ---- launch.c ---- */
+/* The job that this process belongs to, and its place among the ranks on this host. */
+
+/* Whether a launcher started other ranks beside this one, here or elsewhere. */
+bool launch_has_peers(void);
+
+/* ---- leases.c ---- */
+/* How the budget is divided among the calls that run at once. */
+
+/* All zeroes is no lease. */
+struct lease {
+    uint64_t bytes;
+    uint64_t resident_bytes;   /* the part that the BLAS has already taken, and so is in RSS */
+    uint64_t blas_bytes;       /* the part of a blocked call's that is for the BLAS's buffers */
+    uint64_t fixed_bytes;      /* what every block is charged for the BLAS's threads */
+    uint64_t first_held_bytes; /* what the process held at the first block; 0 until then */
+    uint64_t heap_bytes;       /* what the call needs resident of memory that can be swapped */
+    uint64_t buffer_bytes;     /* the addresses that the BLAS maps for itself, if it has not yet */
+    bool long_lived;           /* a blocked call, which can narrow to make room for another */
+};
+
+/*
+ * What the lease's call may have. A reading is reused for a while, unless it leaves less than
+ * `wanted_bytes`. Never inside a decision, since it may read /proc.
+ */
+struct budget budget_for_call(const struct lease *lease, uint64_t wanted_bytes,
+                              uint64_t profile_workspace_bytes);
+
+/* Of memory that can be swapped, what blocked calls count on having resident. Takes no lock. */
+uint64_t leased_swappable_bytes(void);
+
+/*
+ * A decision runs while no other call can change its lease or its place in the queue. It is only
+ * arithmetic: it goes by the last reading, and makes no system call that could wait.
+ */
+typedef void lease_decision(void *context);
+void leases_decide(lease_decision *decision, void *context);
+
+/* Everything from here to the fork hooks is for use inside a decision. */
+
+/* Lets other calls decide while `wait` runs, and then renews an old reading. */
+void leases_wait(void (*wait)(void *context), void *context);
+
+struct budget lease_budget(const struct lease *lease, uint64_t profile_workspace_bytes);
+void lease_set(struct lease *lease, uint64_t bytes, bool long_lived);
+
+/* Sets the `blas_bytes` of a lease. A brief one loses them when it is next set. */
+void lease_set_blas_part(struct lease *lease, uint64_t bytes);
+
+/* A child starts with nothing leased. This is for a call that goes on there. */
+void lease_renew_in_child(struct lease *lease);
+
+/* Whether no other call has a lease. */
+bool lease_is_alone(const struct lease *lease);
+
+/* How the budget divides among calls that run at once. */
+struct call_room {
+    uint64_t all_bytes;      /* what this call could have if it were the only one */
+    uint64_t share_bytes;    /* and if as many ran as are worth running */
+    uint64_t unleased_bytes; /* what the other calls leave now, with the reserve */
+    bool is_beside_blocks;   /* another call is running in blocks */
+    bool has_free_share;     /* fewer blocked calls are running than there are shares */
+};
+
+/* Blocked calls narrow for those that wait, as far as there are shares. */
+struct call_room lease_room(const struct lease *lease);
+void leases_set_waiting_calls(uint64_t count);
+
+void leases_before_fork(void);
+void leases_after_fork(bool in_child);
+
+/* ---- limit_sharing.c ---- */
+/* Processes that draw on one limit tell each other what they hold, and take fair parts of it. */
+
+struct claim {
+    uint64_t held_bytes;      /* resident, and ours to keep */
+    uint64_t promised_bytes;  /* heap granted but not yet resident */
+    uint64_t workspace_bytes; /* anonymous, but given back when the share shrinks */
+    uint64_t spill_bytes;     /* resident spill pages */
+    uint64_t spilled_bytes;   /* resident or not: a process with any can use more memory */
+    /* The rest is 0 unless the process can swap. `held_bytes` is then only its fixed memory. */
+    uint64_t swappable_bytes; /* anonymous and resident */
+    uint64_t demand_bytes;    /* all that it would have resident, given the room */
+};
+
+/* What this process may have beyond `held_bytes`, from each shared limit; or UNBOUNDED. */
+struct shares {
+    uint64_t system_bytes;
+    uint64_t cgroup_bytes;
+    uint64_t job_bytes;
+    /*
+     * The same for heap placement, over all three. Heap never comes back, so it also leaves their
+     * parts to the ranks that have not asked yet.
+     */
+    uint64_t heap_bytes;
+    uint64_t shared_bytes; /* of its RSS, what counts for its forked relatives instead */
+    bool is_alone;         /* no other process has posted a claim */
+};
+
+/* Before main, and again in a forked child. Posts nothing for a lone process with no job_limit. */
+void limit_sharing_start(void);
+
+/*
+ * Publishes the claim, and then reads the others', so of two that promise at once at least one
+ * sees both. Never allocates or waits for another process. One thread at a time.
+ */
+struct shares limit_sharing_shares(const struct snapshot *snapshot, const struct claim *claim);
+
+/* ---- swap_summary.c ---- */
+/*
+ * While memory can be swapped, a process holds for good only its *fixed* memory: its libraries,
+ * and whatever else can't be swapped. The helper tells the budget how much that is, and the budget
+ * tells the helper its capacity. Nothing here takes a lock.
+ */
+
+struct swap_summary {
+    bool can_swap;
+    uint64_t fixed_anonymous_bytes; /* without workspace */
+    uint64_t fixed_file_bytes;
+    uint64_t swapped_bytes;
+    uint64_t library_bytes; /* of the fixed files, what can be unmapped */
+};
+
+struct swap_summary swap_summary(void);
+void swap_summary_set(const struct swap_summary *summary);
+
+/* From the last reading. */
+struct capacity budget_capacity(void);
+void budget_capacity_set(struct capacity capacity);
+
+/* A reading that a pause has cut in two is taken again. */
+void budget_note_pause(void);
+uint64_t budget_pause_count(void);
 
 #endif

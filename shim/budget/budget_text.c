@@ -1,6 +1,4 @@
-#include "shim/budget/budget_text.h"
-
-#include "config/size.h"
+#include "shim/budget/budget.h"
 
 static void add_headroom(struct text *text, const struct budget *budget)
 {

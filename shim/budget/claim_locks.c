@@ -1,9 +1,6 @@
-#include "shim/budget/claim_locks.h"
+#include "shim/budget/internal.h"
 
-#include "shim/os/clock.h"
-#include "shim/os/proc/descriptor.h"
-#include "shim/os/proc/snapshot.h"
-#include "shim/os/threads/private_fd_thread.h"
+#include "shim/os/threads/threads.h"
 
 #include <errno.h>
 #include <fcntl.h>

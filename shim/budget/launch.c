@@ -1,8 +1,4 @@
-#include "shim/budget/launch.h"
-
-#include "config/launchers.h"
-#include "planner/common/bytes.h"
-#include "shim/os/variables.h"
+#include "shim/budget/internal.h"
 
 #include <stdlib.h>
 #include <string.h>

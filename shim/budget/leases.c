@@ -1,11 +1,6 @@
-#include "shim/budget/leases.h"
+#include "shim/budget/internal.h"
 
-#include "config/settings.h"
-#include "planner/common/check.h"
-#include "planner/paging/chunks.h"
-#include "planner/paging/constants.h"
-#include "shim/budget/spilled.h"
-#include "shim/os/threads/lock.h"
+#include "shim/os/threads/threads.h"
 
 #include <sched.h>
 

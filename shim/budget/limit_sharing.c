@@ -1,11 +1,4 @@
-#include "shim/budget/limit_sharing.h"
-
-#include "config/settings.h"
-#include "planner/budget/share.h"
-#include "shim/budget/launch.h"
-#include "shim/budget/relatives.h"
-#include "shim/os/clock.h"
-#include "shim/os/message.h"
+#include "shim/budget/internal.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,9 +1,4 @@
-#include "shim/budget/peer_claims.h"
-
-#include "shim/budget/launch.h"
-#include "shim/os/clock.h"
-#include "shim/os/message.h"
-#include "shim/os/proc/kernel_file.h"
+#include "shim/budget/internal.h"
 
 #include <stdio.h>
 #include <unistd.h>

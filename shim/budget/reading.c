@@ -1,7 +1,4 @@
-#include "shim/budget/reading.h"
-
-#include "shim/budget/swap_summary.h"
-#include "shim/os/clock.h"
+#include "shim/budget/internal.h"
 
 /* Neighbours are told of a change in our promises once it comes to this. */
 #define CLAIM_STEP_BYTES (8 * MIB)

@@ -1,7 +1,4 @@
-#include "shim/budget/relatives.h"
-
-#include "shim/os/clock.h"
-#include "shim/os/proc/kernel_file.h"
+#include "shim/budget/internal.h"
 
 #include <string.h>
 #include <unistd.h>

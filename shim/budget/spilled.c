@@ -1,6 +1,4 @@
-#include "shim/budget/spilled.h"
-
-#include "planner/common/check.h"
+#include "shim/budget/budget.h"
 
 #include <stdatomic.h>
 

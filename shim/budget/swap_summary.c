@@ -1,4 +1,4 @@
-#include "shim/budget/swap_summary.h"
+#include "shim/budget/budget.h"
 
 #include <stdatomic.h>
 

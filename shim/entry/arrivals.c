@@ -1,18 +1,7 @@
-#include "shim/entry/arrivals.h"
+#include "shim/entry/internal.h"
 
-#include "shim/alloc/exits.h"
-#include "shim/alloc/liburing.h"
-#include "shim/entry/bypass.h"
-#include "shim/entry/exported.h"
-#include "shim/entry/old_versions.h"
-#include "shim/entry/vetting.h"
-#include "shim/loader/glibc.h"
-#include "shim/loader/namesakes.h"
-#include "shim/loader/object_list.h"
-#include "shim/loader/scope.h"
-#include "shim/os/sandbox/sandbox.h"
-#include "shim/os/threads/reentry_guard.h"
-#include "shim/swap/obstacles/raw_code.h"
+#include "shim/alloc/alloc.h"
+#include "shim/swap/obstacles/obstacles.h"
 
 #include <string.h>
 
@@ -146,7 +135,7 @@ bool arrivals_cover_glibc(void)
  * gprof, and is the only call that comes between an object's relocation and its constructors. An
  * object that makes none is examined with the next that does, or at the next dlsym().
  *
- * The loader also calls it to learn its address (vetting.h).
+ * The loader also calls it to learn its address (vetting.c).
  */
 EXPORTED void *__gmon_start__(void);
 

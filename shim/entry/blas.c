@@ -1,9 +1,8 @@
 /* One exported function for every symbol in the table of routines. */
-#include "shim/blas/abi/routines.h"
-#include "shim/blas/dispatch.h"
-#include "shim/blas/routines/gemm.h"
 #include "shim/entry/describe.h"
-#include "shim/entry/exported.h"
+
+#include "shim/blas/blas.h"
+#include "shim/blas/routines/routines.h"
 
 #define DECLARE_ROUTINE(name, ...) extern const struct routine name##_routine;
 ROUTINES(DECLARE_ROUTINE)

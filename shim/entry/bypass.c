@@ -1,10 +1,7 @@
-#include "shim/entry/bypass.h"
+#include "shim/entry/internal.h"
 
-#include "shim/loader/glibc.h"
-#include "shim/os/threads/reentry_guard.h"
-#include "shim/swap/obstacles/raw_calls.h"
-#include "shim/swap/obstacles/raw_code.h"
-#include "shim/swap/requests.h"
+#include "shim/os/threads/threads.h"
+#include "shim/swap/obstacles/obstacles.h"
 
 #include <string.h>
 

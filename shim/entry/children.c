@@ -1,11 +1,7 @@
 /* Only a child's parent is sure to learn how it ended, so these pass that on to the record. */
-#include "shim/entry/children.h"
+#include "shim/entry/internal.h"
 
-#include "shim/entry/exported.h"
-#include "shim/entry/next.h"
-#include "shim/pause/helper.h"
-#include "shim/pause/unseen.h"
-#include "shim/record/record.h"
+#include "shim/pause/pause.h"
 
 #include <errno.h>
 #include <sys/wait.h>

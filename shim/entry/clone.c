@@ -1,14 +1,7 @@
 /* clone() and its system calls, which make a process and run no handlers of pthread_atfork(). */
-#include "shim/entry/clone.h"
+#include "shim/entry/internal.h"
 
-#include "shim/entry/exported.h"
-#include "shim/entry/kernel_calls.h"
-#include "shim/entry/next.h"
-#include "shim/entry/process.h"
-#include "shim/os/addresses.h"
-#include "shim/os/newer_linux.h"
-#include "shim/os/sandbox/sandbox.h"
-#include "shim/swap/obstacles/sharers.h"
+#include "shim/swap/obstacles/obstacles.h"
 
 #include <dlfcn.h>
 #include <sched.h>

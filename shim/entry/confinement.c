@@ -1,17 +1,7 @@
-#include "shim/entry/confinement.h"
+#include "shim/entry/internal.h"
 
-#include "shim/entry/exported.h"
-#include "shim/entry/kernel_calls.h"
-#include "shim/entry/next.h"
-#include "shim/entry/withdrawal.h"
-#include "shim/fork/fork.h"
-#include "shim/os/sandbox/filter.h"
-#include "shim/os/sandbox/sandbox.h"
-#include "shim/os/threads/reentry_guard.h"
-#include "shim/os/threads/service.h"
-#include "shim/pause/helper.h"
-#include "shim/swap/helper_life.h"
-#include "shim/swap/supervisor.h"
+#include "shim/os/threads/threads.h"
+#include "shim/pause/pause.h"
 
 #include <errno.h>
 #include <linux/seccomp.h>

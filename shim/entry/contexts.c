@@ -1,8 +1,8 @@
 /* setcontext() can jump out of a blocked call, and runs none of the handlers that longjmp() does.
  */
-#include "shim/blas/schedule/interruption.h"
-#include "shim/entry/exported.h"
-#include "shim/entry/next.h"
+#include "shim/entry/internal.h"
+
+#include "shim/blas/schedule/schedule.h"
 
 #include <ucontext.h>
 

@@ -1,7 +1,7 @@
 /* The exported symbols of the BLAS's copy. */
-#include "shim/blas/copy.h"
-#include "shim/blas/abi/routines.h"
-#include "shim/entry/exported.h"
+#include "shim/entry/internal.h"
+
+#include "shim/blas/blas.h"
 
 #define ROUTINE_SYMBOL(exported, name, type, convention, prefix, suffix, declared, hidden)         \
     EXPORTED void exported(PARAMETERS(declared, hidden));                                          \

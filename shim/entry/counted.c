@@ -1,9 +1,7 @@
 /* One exported function for every symbol in the table of counted routines. */
-#include "shim/blas/counted.h"
-#include "shim/blas/abi/routines.h"
-#include "shim/blas/abi/small.h"
 #include "shim/entry/describe.h"
-#include "shim/entry/exported.h"
+
+#include "shim/blas/blas.h"
 
 static __attribute__((noinline)) void enter(struct symbol *symbol,
                                             const struct arguments *arguments, const void *caller,

@@ -1,7 +1,7 @@
 #ifndef SPILLWAY_ENTRY_DESCRIBE_H
 #define SPILLWAY_ENTRY_DESCRIBE_H
 
-#include "shim/blas/abi/binding.h"
+#include "shim/entry/internal.h"
 
 /*
  * Symbols are filled in at their first call, or every process would pay for relocating them all.

@@ -1,6 +1,4 @@
-#include "shim/entry/kernel_calls.h"
-
-#include "shim/os/raw.h"
+#include "shim/entry/internal.h"
 
 #include <errno.h>
 #include <signal.h>

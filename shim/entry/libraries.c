@@ -1,19 +1,9 @@
 /* Libraries that come and go. */
-#include "shim/blas/abi/binding.h"
-#include "shim/blas/abi/routines.h"
-#include "shim/blas/counted.h"
-#include "shim/entry/arrivals.h"
-#include "shim/entry/bypass.h"
-#include "shim/entry/exported.h"
-#include "shim/entry/next.h"
-#include "shim/entry/vetting.h"
-#include "shim/fork/other_handlers.h"
-#include "shim/loader/loader.h"
-#include "shim/loader/object_list.h"
-#include "shim/os/threads/reentry_guard.h"
-#include "shim/record/record.h"
-#include "shim/spill/dma.h"
-#include "shim/swap/obstacles/raw_code.h"
+#include "shim/entry/internal.h"
+
+#include "shim/blas/blas.h"
+#include "shim/os/threads/threads.h"
+#include "shim/swap/obstacles/obstacles.h"
 
 #include <dlfcn.h>
 #include <string.h>

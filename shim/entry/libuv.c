@@ -1,10 +1,6 @@
-#include "shim/entry/libuv.h"
+#include "shim/entry/internal.h"
 
-#include "config/settings.h"
-#include "shim/entry/exported.h"
-#include "shim/loader/scope.h"
-#include "shim/os/threads/reentry_guard.h"
-#include "shim/os/variables.h"
+#include "shim/os/threads/threads.h"
 #include "shim/swap/obstacles/obstacles.h"
 
 #include <errno.h>

@@ -6,19 +6,11 @@
  * the loader. Those look-ups get a stub, as do those of MKL's aliases. A look-up in a library is
  * also a sure sign that a dlopen() has ended, which is when aliases can be rebound.
  */
-#include "shim/entry/look_up.h"
+#include "shim/entry/internal.h"
 
-#include "shim/blas/link/aliases.h"
-#include "shim/blas/link/stub.h"
-#include "shim/blas/link/symbol_names.h"
-#include "shim/entry/arrivals.h"
-#include "shim/entry/bypass.h"
-#include "shim/entry/exported.h"
-#include "shim/loader/glibc.h"
-#include "shim/loader/namesakes.h"
-#include "shim/os/addresses.h"
-#include "shim/os/threads/reentry_guard.h"
-#include "shim/swap/obstacles/raw_code.h"
+#include "shim/blas/link/link.h"
+#include "shim/os/threads/threads.h"
+#include "shim/swap/obstacles/obstacles.h"
 
 #include <dlfcn.h>
 

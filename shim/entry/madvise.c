@@ -1,22 +1,8 @@
 /* The program's advice about memory that it takes for its heap. */
-#include "shim/entry/madvise.h"
+#include "shim/entry/internal.h"
 
-#include "planner/common/bytes.h"
-#include "shim/alloc/allocate.h"
-#include "shim/alloc/ceding.h"
-#include "shim/alloc/trial.h"
-#include "shim/alloc/withdrawn.h"
-#include "shim/entry/exported.h"
-#include "shim/entry/next.h"
-#include "shim/os/pages.h"
-#include "shim/os/sandbox/sandbox.h"
-#include "shim/os/threads/reentry_guard.h"
-#include "shim/os/threads/signal_hold.h"
-#include "shim/pager/pin.h"
-#include "shim/spill/disks.h"
-#include "shim/spill/dma.h"
-#include "shim/spill/pool.h"
-#include "shim/spill/pool_gate.h"
+#include "shim/alloc/alloc.h"
+#include "shim/pager/pager.h"
 
 #include <errno.h>
 

@@ -1,18 +1,7 @@
 /* The malloc family. Each tests for the small case, and then forwards or hands over. */
-#include "planner/common/bytes.h"
-#include "shim/alloc/allocate.h"
-#include "shim/alloc/exits.h"
-#include "shim/alloc/withdrawn.h"
-#include "shim/budget/allocation_table.h"
-#include "shim/entry/exported.h"
-#include "shim/os/memory/heap.h"
-#include "shim/os/pages.h"
-#include "shim/os/sandbox/sandbox.h"
-#include "shim/os/threads/reentry_guard.h"
-#include "shim/os/threads/signal_hold.h"
-#include "shim/record/small_blocks.h"
-#include "shim/swap/as_anonymous.h"
-#include "shim/swap/supervisor.h"
+#include "shim/entry/internal.h"
+
+#include "shim/alloc/alloc.h"
 
 #include <errno.h>
 #include <malloc.h>

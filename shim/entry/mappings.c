@@ -1,17 +1,8 @@
 /* Calls that could tell swapped memory from anonymous memory. */
-#include "shim/entry/mappings.h"
+#include "shim/entry/internal.h"
 
-#include "planner/common/bytes.h"
-#include "shim/entry/exported.h"
-#include "shim/entry/kernel_calls.h"
-#include "shim/entry/next.h"
-#include "shim/os/pages.h"
-#include "shim/os/sandbox/sandbox.h"
-#include "shim/os/threads/signal_hold.h"
-#include "shim/spill/pool.h"
-#include "shim/spill/pool_gate.h"
-#include "shim/swap/helper/survey.h"
-#include "shim/swap/maps/swapped.h"
+#include "shim/os/threads/threads.h"
+#include "shim/swap/helper/helper.h"
 
 #include <pthread.h>
 #include <sys/resource.h>

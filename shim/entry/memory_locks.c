@@ -1,13 +1,6 @@
-#include "shim/entry/memory_locks.h"
+#include "shim/entry/internal.h"
 
-#include "planner/common/bytes.h"
-#include "shim/entry/exported.h"
-#include "shim/os/memory/own_memory.h"
-#include "shim/os/pages.h"
-#include "shim/os/sandbox/sandbox.h"
-#include "shim/os/threads/reentry_guard.h"
-#include "shim/spill/disks.h"
-#include "shim/spill/pool.h"
+#include "shim/os/threads/threads.h"
 #include "shim/swap/maps/maps.h"
 
 #include <sys/resource.h>

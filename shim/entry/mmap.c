@@ -1,19 +1,8 @@
 /* Mappings that come and go. The record is told of them, and so is any pool that they replace. */
-#include "shim/entry/mmap.h"
+#include "shim/entry/internal.h"
 
-#include "shim/alloc/ceding.h"
-#include "shim/alloc/withdrawn.h"
-#include "shim/entry/exported.h"
-#include "shim/entry/kernel_calls.h"
-#include "shim/entry/memory_locks.h"
-#include "shim/entry/next.h"
-#include "shim/os/addresses.h"
-#include "shim/os/memory/own_memory.h"
-#include "shim/os/sandbox/sandbox.h"
-#include "shim/record/attribution.h"
-#include "shim/record/mappings.h"
-#include "shim/swap/maps/swapped.h"
-#include "shim/swap/supervisor.h"
+#include "shim/alloc/alloc.h"
+#include "shim/swap/maps/maps.h"
 
 #include <errno.h>
 #include <stdarg.h>

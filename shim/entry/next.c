@@ -1,10 +1,4 @@
-#include "shim/entry/next.h"
-
-#include "shim/entry/arrivals.h"
-#include "shim/loader/glibc.h"
-#include "shim/loader/loader.h"
-#include "shim/loader/namesakes.h"
-#include "shim/os/addresses.h"
+#include "shim/entry/internal.h"
 
 #include <dlfcn.h>
 #include <sys/auxv.h>

@@ -2,11 +2,9 @@
  * The calls that give an address to /proc/PID/mem. They reveal such a file even if we did not see
  * it opened (opens.c), as when a process without Spillway has handed it over.
  */
-#include "shim/entry/offsets.h"
+#include "shim/entry/internal.h"
 
-#include "shim/entry/exported.h"
-#include "shim/entry/next.h"
-#include "shim/swap/obstacles/write_gate.h"
+#include "shim/swap/obstacles/obstacles.h"
 
 #include <stdio.h>
 #include <sys/syscall.h>

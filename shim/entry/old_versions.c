@@ -1,8 +1,4 @@
-#include "shim/entry/old_versions.h"
-
-#include "shim/entry/next.h"
-#include "shim/entry/signals.h"
-#include "shim/entry/tasks.h"
+#include "shim/entry/internal.h"
 
 #include <dlfcn.h>
 #include <string.h>

@@ -1,13 +1,7 @@
 /* The calls that can open /proc/PID/mem, through which one process writes to another. */
-#include "shim/entry/opens.h"
+#include "shim/entry/internal.h"
 
-#include "shim/entry/exported.h"
-#include "shim/entry/kernel_calls.h"
-#include "shim/entry/next.h"
-#include "shim/os/addresses.h"
-#include "shim/os/newer_linux.h"
-#include "shim/os/raw.h"
-#include "shim/swap/obstacles/write_gate.h"
+#include "shim/swap/obstacles/obstacles.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -1,16 +1,9 @@
 /* One read can fill any amount of memory, and no pause can stop it. So room is made first. */
 #undef _FORTIFY_SOURCE /* it would define these names inline */
 
-#include "shim/alloc/trial.h"
-#include "shim/budget/swap_summary.h"
-#include "shim/entry/exported.h"
-#include "shim/entry/next.h"
-#include "shim/entry/thread_count.h"
-#include "shim/entry/timeouts.h"
-#include "shim/os/raw.h"
-#include "shim/os/sandbox/sandbox.h"
-#include "shim/os/threads/reentry_guard.h"
-#include "shim/swap/requests.h"
+#include "shim/entry/internal.h"
+
+#include "shim/alloc/alloc.h"
 
 #include <errno.h>
 #include <stdio.h>

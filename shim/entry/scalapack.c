@@ -1,6 +1,7 @@
 /* ScaLAPACK's LU, linear solve and Cholesky, in each precision. */
-#include "shim/entry/exported.h"
-#include "shim/scalapack/dispatch.h"
+#include "shim/entry/internal.h"
+
+#include "shim/scalapack/scalapack.h"
 
 /* The numbers count its arguments, and those of them that are strings. */
 #define SCALAPACK_SYMBOL(type, task, declared, hidden)                                             \

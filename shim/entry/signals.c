@@ -1,9 +1,6 @@
-#include "shim/entry/signals.h"
+#include "shim/entry/internal.h"
 
-#include "shim/entry/exported.h"
-#include "shim/entry/kernel_calls.h"
-#include "shim/entry/next.h"
-#include "shim/os/threads/signal_hold.h"
+#include "shim/os/threads/threads.h"
 
 #include <pthread.h>
 #include <sys/syscall.h>

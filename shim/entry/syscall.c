@@ -1,21 +1,7 @@
 /* syscall(), through which a program can make any call that we wrap by name, and some more. */
-#include "shim/alloc/ceding.h"
-#include "shim/alloc/fixed_buffers.h"
-#include "shim/entry/clone.h"
-#include "shim/entry/confinement.h"
-#include "shim/entry/exported.h"
-#include "shim/entry/kernel_calls.h"
-#include "shim/entry/libuv.h"
-#include "shim/entry/madvise.h"
-#include "shim/entry/mappings.h"
-#include "shim/entry/mmap.h"
-#include "shim/entry/offsets.h"
-#include "shim/entry/opens.h"
-#include "shim/entry/signals.h"
-#include "shim/entry/tracing.h"
-#include "shim/entry/vectors.h"
-#include "shim/os/addresses.h"
-#include "shim/os/newer_linux.h"
+#include "shim/entry/internal.h"
+
+#include "shim/alloc/alloc.h"
 #include "shim/swap/obstacles/obstacles.h"
 
 /* It takes as many words as the kernel could want, however many were passed. */

@@ -2,17 +2,9 @@
  * Calls that start a thread or a program. If `ulimit -u` or a cgroup refuses one, our threads and
  * the helper may have taken the last places, so it is tried again without them.
  */
-#include "shim/entry/tasks.h"
+#include "shim/entry/internal.h"
 
-#include "shim/alloc/ceding.h"
-#include "shim/entry/exported.h"
-#include "shim/entry/next.h"
-#include "shim/os/addresses.h"
-#include "shim/os/proc/descriptor.h"
-#include "shim/os/sandbox/sandbox.h"
-#include "shim/os/threads/reentry_guard.h"
-#include "shim/os/threads/service.h"
-#include "shim/record/record.h"
+#include "shim/alloc/alloc.h"
 
 /* glibc keeps its record of a thread within this much of the top of the thread's stack. */
 #define THREAD_RECORD_BYTES (16 * KIB)

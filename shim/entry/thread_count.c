@@ -1,8 +1,6 @@
-#include "shim/entry/thread_count.h"
+#include "shim/entry/internal.h"
 
-#include "shim/os/raw.h"
-#include "shim/os/sandbox/sandbox.h"
-#include "shim/os/threads/thread.h"
+#include "shim/os/threads/threads.h"
 
 #include <fcntl.h>
 #include <string.h>

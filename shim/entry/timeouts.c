@@ -1,10 +1,8 @@
-/* Calls whose timeout a pause would start again. These stamp them with the time (call_stamp.h). */
-#include "shim/entry/timeouts.h"
+/* Calls whose timeout a pause would start again. These stamp them with the time
+ * (shim/pause/call_stamp.c). */
+#include "shim/entry/internal.h"
 
-#include "shim/entry/exported.h"
-#include "shim/entry/next.h"
-#include "shim/os/sandbox/sandbox.h"
-#include "shim/pause/call_stamp.h"
+#include "shim/pause/pause.h"
 
 #include <dlfcn.h>
 #include <errno.h>

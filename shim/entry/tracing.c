@@ -1,13 +1,7 @@
 /* What debuggers and crash handlers call. A thread has one tracer, and in a pause that is ours. */
-#include "shim/entry/tracing.h"
+#include "shim/entry/internal.h"
 
-#include "shim/entry/exported.h"
-#include "shim/entry/next.h"
-#include "shim/os/clock.h"
-#include "shim/os/raw.h"
-#include "shim/os/sandbox/sandbox.h"
-#include "shim/pause/helper.h"
-#include "shim/pause/unseen.h"
+#include "shim/pause/pause.h"
 
 #include <errno.h>
 #include <sys/ptrace.h>

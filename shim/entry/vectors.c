@@ -1,15 +1,7 @@
 /* Calls that name memory in a vector or another structure, and that the swap has to know of. */
-#include "shim/entry/vectors.h"
+#include "shim/entry/internal.h"
 
-#include "planner/common/bytes.h"
-#include "shim/entry/exported.h"
-#include "shim/entry/kernel_calls.h"
-#include "shim/entry/madvise.h"
-#include "shim/entry/next.h"
-#include "shim/os/addresses.h"
-#include "shim/os/sandbox/sandbox.h"
-#include "shim/swap/maps/swapped.h"
-#include "shim/swap/obstacles/write_gate.h"
+#include "shim/swap/obstacles/obstacles.h"
 
 #include <fcntl.h>
 #include <limits.h>

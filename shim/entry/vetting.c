@@ -1,15 +1,7 @@
-#include "shim/entry/vetting.h"
+#include "shim/entry/internal.h"
 
-#include "shim/entry/arrivals.h"
-#include "shim/entry/bypass.h"
-#include "shim/entry/next.h"
-#include "shim/loader/loader.h"
-#include "shim/loader/namesakes.h"
-#include "shim/os/addresses.h"
-#include "shim/os/text.h"
-#include "shim/os/threads/reentry_guard.h"
-#include "shim/swap/obstacles/code_scan.h"
-#include "shim/swap/obstacles/raw_code.h"
+#include "shim/os/threads/threads.h"
+#include "shim/swap/obstacles/obstacles.h"
 
 #include <dlfcn.h>
 #include <errno.h>

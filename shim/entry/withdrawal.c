@@ -1,18 +1,7 @@
-#include "shim/entry/withdrawal.h"
+#include "shim/entry/internal.h"
 
-#include "shim/alloc/withdrawn.h"
-#include "shim/entry/arrivals.h"
-#include "shim/fork/private_mapping.h"
-#include "shim/os/clock.h"
-#include "shim/os/sandbox/sandbox.h"
-#include "shim/os/threads/reentry_guard.h"
-#include "shim/os/threads/service.h"
-#include "shim/record/withdrawn.h"
-#include "shim/spill/page_marks.h"
-#include "shim/spill/pool_gate.h"
-#include "shim/swap/maps/swapped.h"
-#include "shim/swap/requests.h"
-#include "shim/swap/supervisor.h"
+#include "shim/alloc/alloc.h"
+#include "shim/swap/maps/maps.h"
 
 /* Another thread's call may be waiting for this one, or have been left by a jump. */
 #define DRAINING_NS (30 * SECOND_NS)

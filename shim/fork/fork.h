@@ -1,9 +1,14 @@
-/* A new process gets its own spilled memory, and none of our locks left taken. */
+/*
+ * Keeps Spillway right across fork() and clone(): it stops our work, and gives the child spilled
+ * memory of its own. The thread that forks calls it, and has all of our locks meanwhile.
+ */
 #ifndef SPILLWAY_FORK_FORK_H
 #define SPILLWAY_FORK_FORK_H
 
-#include <stdbool.h>
-#include <sys/types.h>
+#include "shim/spill/spill.h"
+
+/* ---- fork.c ---- */
+/* A new process gets its own spilled memory, and none of our locks left taken. */
 
 /*
  * For pthread_atfork(), which must hear of these before anyone else's: the others may allocate,
@@ -37,5 +42,52 @@ bool fork_prepare_unattended(void);
 /* False in a child of vfork(), and in one that was made behind our back. */
 bool fork_is_own_process(void);
 void fork_note_process(void);
+
+/* ---- freeze.c ---- */
+/*
+ * fork() without a copy. A pool is *frozen* by mapping its regions privately from the same file.
+ * They are then swapped memory, which parent and child share until one of them writes, and the pool
+ * is retired. Whatever can't be frozen stays a pool, and is copied.
+ */
+
+/*
+ * For code with raw calls that arrives after a spill. A discard would bring back a frozen page's
+ * old bytes, so then the data moves to memory. It does so too where a pool can't be frozen.
+ * False if some of it is still shared.
+ */
+bool freeze_pools_for_raw_code(bool may_discard);
+
+/* ---- other_handlers.c ---- */
+/*
+ * Once a process has a second thread, glibc's fork() takes the allocator's locks. Our threads count
+ * too. So a program with one thread of its own would hang if a signal handler forked in the middle
+ * of malloc(). Such a fork goes by _Fork(), and we run the handlers of pthread_atfork() ourselves.
+ */
+
+typedef void fork_handler(void);
+
+enum fork_moment { FORK_PREPARING, FORK_IN_PARENT, FORK_IN_CHILD, FORK_MOMENTS };
+
+/* As __register_atfork() is given them. `module` is an address in the library that they leave with.
+ */
+void other_handlers_add(fork_handler *const handlers[FORK_MOMENTS], const void *module);
+
+/* After a dlclose(). */
+void other_handlers_prune(void);
+
+/* Whether this fork() has to be such a one. If in doubt it is, and the child gets no supervisor. */
+bool other_handlers_are_ours_to_run(void);
+
+void other_handlers_run(enum fork_moment moment);
+
+/* ---- private_mapping.c ---- */
+/* Turns a pool's shared mapping into a private one of the same file, while other threads run. */
+
+/*
+ * With the pools' gate closed. Returns the index at which the file is now listed as a swap file.
+ * Or it changes nothing and returns -1, as it does if the program has set more on the pages than a
+ * protection.
+ */
+int private_mapping_replace(const struct pool *pool);
 
 #endif

@@ -1,15 +1,7 @@
-#include "shim/fork/fork_copies.h"
+#include "shim/fork/internal.h"
 
-#include "config/size.h"
-#include "planner/common/check.h"
-#include "shim/alloc/regions.h"
-#include "shim/alloc/reservations.h"
-#include "shim/fork/intrusion.h"
-#include "shim/os/clock.h"
-#include "shim/os/threads/lock.h"
-#include "shim/pager/read_around.h"
-#include "shim/record/record.h"
-#include "shim/spill/page_marks.h"
+#include "shim/alloc/alloc.h"
+#include "shim/pager/pager.h"
 #include "shim/swap/maps/maps.h"
 
 #include <limits.h>

@@ -1,21 +1,8 @@
-#include "shim/fork/freeze.h"
+#include "shim/fork/internal.h"
 
-#include "shim/alloc/ceding.h"
-#include "shim/alloc/regions.h"
-#include "shim/alloc/reservations.h"
-#include "shim/budget/swap_summary.h"
-#include "shim/fork/futex_waiters.h"
-#include "shim/fork/private_mapping.h"
-#include "shim/os/threads/reentry_guard.h"
-#include "shim/os/threads/signal_hold.h"
-#include "shim/pause/helper.h"
-#include "shim/record/record.h"
-#include "shim/spill/page_marks.h"
-#include "shim/spill/pool_gate.h"
-#include "shim/swap/maps/swapped.h"
-#include "shim/swap/requests.h"
-#include "shim/swap/shared_state.h"
-#include "shim/swap/swap_disks.h"
+#include "shim/alloc/alloc.h"
+#include "shim/pause/pause.h"
+#include "shim/swap/maps/maps.h"
 
 #include <pthread.h>
 #include <sys/resource.h>

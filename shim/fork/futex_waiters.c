@@ -1,9 +1,4 @@
-#include "shim/fork/futex_waiters.h"
-
-#include "shim/os/clock.h"
-#include "shim/os/pages.h"
-#include "shim/os/proc/kernel_file.h"
-#include "shim/pause/helper.h"
+#include "shim/fork/internal.h"
 
 #include <fcntl.h>
 #include <limits.h>

@@ -1,11 +1,7 @@
-#include "shim/fork/intrusion.h"
+#include "shim/fork/internal.h"
 
-#include "planner/common/check.h"
-#include "shim/os/clock.h"
-#include "shim/os/threads/signal_hold.h"
 #include "shim/pager/pager.h"
-#include "shim/spill/page_marks.h"
-#include "shim/swap/stillness.h"
+#include "shim/swap/swap.h"
 
 enum { REST_PER_LOOK = 10 };
 

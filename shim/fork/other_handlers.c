@@ -1,11 +1,7 @@
-#include "shim/fork/other_handlers.h"
+#include "shim/fork/fork.h"
 
-#include "planner/common/bytes.h"
-#include "shim/os/addresses.h"
-#include "shim/os/newer_glibc.h"
-#include "shim/os/pages.h"
-#include "shim/os/threads/thread.h"
-#include "shim/record/unwind.h"
+#include "shim/os/threads/threads.h"
+#include "shim/record/record.h"
 
 #include <dlfcn.h>
 #include <signal.h>

@@ -1,12 +1,6 @@
-#include "shim/fork/private_mapping.h"
+#include "shim/fork/fork.h"
 
-#include "planner/common/check.h"
-#include "shim/os/message.h"
-#include "shim/os/raw.h"
-#include "shim/spill/page_marks.h"
-#include "shim/spill/pool_gate.h"
-#include "shim/swap/maps/core_dump.h"
-#include "shim/swap/maps/swapped.h"
+#include "shim/swap/maps/maps.h"
 
 #include <signal.h>
 #include <stdlib.h>

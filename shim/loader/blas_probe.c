@@ -1,4 +1,4 @@
-#include "shim/loader/blas_probe.h"
+#include "shim/loader/internal.h"
 
 #include <stdio.h>
 #include <string.h>

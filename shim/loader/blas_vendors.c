@@ -1,7 +1,4 @@
-#include "shim/loader/blas_vendors.h"
-
-#include "shim/loader/loader.h"
-#include "shim/os/variables.h"
+#include "shim/loader/internal.h"
 
 #include <sched.h>
 #include <stdio.h>

@@ -1,7 +1,6 @@
-#include "shim/loader/executable.h"
+#include "shim/loader/image.h"
 
-#include "shim/loader/loader.h"
-#include "shim/os/pages.h"
+#include "shim/loader/internal.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,8 +1,5 @@
 #include "shim/loader/image.h"
 
-#include "planner/common/bytes.h"
-#include "shim/os/pages.h"
-
 #include <string.h>
 
 enum { VERSION_HIDDEN = 0x8000, OLDEST_VERSION = 2 };

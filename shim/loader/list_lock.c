@@ -1,6 +1,6 @@
-#include "shim/loader/list_lock.h"
-
 #include "shim/loader/image.h"
+
+#include "shim/loader/internal.h"
 
 #include <pthread.h>
 #include <stdalign.h>

@@ -1,12 +1,8 @@
-#include "shim/loader/loader.h"
-
-#include "planner/common/bytes.h"
 #include "shim/loader/image.h"
-#include "shim/loader/list_lock.h"
-#include "shim/os/addresses.h"
-#include "shim/os/pages.h"
+
+#include "shim/loader/internal.h"
 #include "shim/os/sandbox/sandbox.h"
-#include "shim/os/threads/signal_hold.h"
+#include "shim/os/threads/threads.h"
 
 #include <dlfcn.h>
 #include <link.h>

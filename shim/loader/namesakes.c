@@ -1,7 +1,6 @@
-#include "shim/loader/namesakes.h"
+#include "shim/loader/image.h"
 
-#include "shim/loader/glibc.h"
-#include "shim/os/addresses.h"
+#include "shim/loader/internal.h"
 
 #include <gnu/lib-names.h>
 #include <stdatomic.h>

@@ -1,8 +1,6 @@
-#include "shim/loader/object_list.h"
+#include "shim/loader/image.h"
 
-#include "shim/loader/loader.h"
-#include "shim/loader/table.h"
-#include "shim/os/variables.h"
+#include "shim/loader/internal.h"
 
 #include <dlfcn.h>
 #include <pthread.h>

@@ -1,9 +1,6 @@
-#include "shim/loader/private_library.h"
-
-#include "shim/loader/image.h"
 #include "shim/loader/loader.h"
-#include "shim/loader/object_list.h"
-#include "shim/os/memory/heap.h"
+
+#include "shim/os/memory/memory.h"
 
 #include <dlfcn.h>
 #include <gnu/libc-version.h>

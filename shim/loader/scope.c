@@ -1,9 +1,6 @@
-#include "shim/loader/scope.h"
+#include "shim/loader/image.h"
 
-#include "shim/loader/loader.h"
-#include "shim/loader/object_list.h"
-#include "shim/loader/table.h"
-#include "shim/os/addresses.h"
+#include "shim/loader/internal.h"
 
 #include <dlfcn.h>
 

@@ -1,7 +1,4 @@
-#include "shim/os/message.h"
-
-#include "shim/os/newer_glibc.h"
-#include "shim/os/write_all.h"
+#include "shim/os/internal.h"
 
 #include <errno.h>
 #include <unistd.h>

@@ -1,4 +1,4 @@
-#include "shim/os/newer_glibc.h"
+#include "shim/os/internal.h"
 
 #include <signal.h>
 #include <stdio.h>

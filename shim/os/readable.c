@@ -1,7 +1,4 @@
-#include "shim/os/readable.h"
-
-#include "planner/common/bytes.h"
-#include "shim/os/addresses.h"
+#include "shim/os/os.h"
 
 bool bytes_are_readable(struct readable_pages *known, uintptr_t start, size_t bytes)
 {

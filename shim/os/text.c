@@ -1,4 +1,4 @@
-#include "shim/os/text.h"
+#include "shim/os/os.h"
 
 #include <stdio.h>
 

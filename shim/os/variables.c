@@ -1,4 +1,4 @@
-#include "shim/os/variables.h"
+#include "shim/os/os.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "shim/os/write_all.h"
+#include "shim/os/os.h"
 
 #include <errno.h>
 #include <pthread.h>

@@ -1,16 +1,6 @@
-#include "shim/pager/eviction.h"
+#include "shim/pager/internal.h"
 
-#include "planner/common/check.h"
 #include "shim/budget/budget.h"
-#include "shim/os/clock.h"
-#include "shim/os/message.h"
-#include "shim/os/pages.h"
-#include "shim/pager/pager.h"
-#include "shim/pager/prefetch.h"
-#include "shim/record/record.h"
-#include "shim/spill/page_marks.h"
-#include "shim/spill/pool_gate.h"
-#include "shim/spill/writeback.h"
 
 #include <fcntl.h>
 

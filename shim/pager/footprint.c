@@ -1,8 +1,4 @@
-#include "shim/pager/footprint.h"
-
-#include "shim/os/pages.h"
-#include "shim/pager/pager.h"
-#include "shim/pager/read_around.h"
+#include "shim/pager/internal.h"
 
 /* The range's strips that end after the chunk's start, and begin before its end. */
 struct strips {

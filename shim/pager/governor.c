@@ -1,19 +1,6 @@
-#include "shim/pager/governor.h"
+#include "shim/pager/internal.h"
 
-#include "planner/common/check.h"
 #include "shim/budget/budget.h"
-#include "shim/budget/spilled.h"
-#include "shim/os/clock.h"
-#include "shim/os/message.h"
-#include "shim/os/threads/service.h"
-#include "shim/pager/eviction.h"
-#include "shim/pager/pager.h"
-#include "shim/pager/prefetch.h"
-#include "shim/pager/resident_scan.h"
-#include "shim/pager/strided_walk.h"
-#include "shim/record/record.h"
-#include "shim/spill/dma.h"
-#include "shim/spill/pool_gate.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "shim/pager/pager.h"
+#include "shim/pager/internal.h"
 
 struct pager pager = {
     .lock = LOCK_INITIALIZER(LOCK_PAGER),

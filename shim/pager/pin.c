@@ -1,11 +1,5 @@
-#include "shim/pager/pin.h"
+#include "shim/pager/internal.h"
 
-#include "shim/os/pages.h"
-#include "shim/pager/footprint.h"
-#include "shim/pager/governor.h"
-#include "shim/pager/pager.h"
-#include "shim/pager/prefetch.h"
-#include "shim/pager/read_around.h"
 #include "shim/record/record.h"
 
 bool is_spilled(const void *start, uint64_t bytes)

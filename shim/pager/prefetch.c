@@ -1,9 +1,6 @@
-#include "shim/pager/prefetch.h"
+#include "shim/pager/internal.h"
 
-#include "planner/common/check.h"
 #include "shim/budget/budget.h"
-#include "shim/os/pages.h"
-#include "shim/pager/pager.h"
 
 #include <fcntl.h>
 

@@ -1,14 +1,6 @@
-#include "shim/pager/read_around.h"
+#include "shim/pager/internal.h"
 
-#include "planner/common/check.h"
 #include "shim/budget/budget.h"
-#include "shim/budget/spilled.h"
-#include "shim/os/clock.h"
-#include "shim/os/pages.h"
-#include "shim/pager/eviction.h"
-#include "shim/pager/pager.h"
-#include "shim/record/record.h"
-#include "shim/spill/page_marks.h"
 
 void read_around_restore(const struct chunk *region)
 {

@@ -1,17 +1,6 @@
-#include "shim/pager/resident_scan.h"
+#include "shim/pager/internal.h"
 
-#include "planner/common/check.h"
 #include "shim/budget/budget.h"
-#include "shim/budget/spilled.h"
-#include "shim/os/clock.h"
-#include "shim/os/pages.h"
-#include "shim/os/proc/pagemap.h"
-#include "shim/pager/pager.h"
-#include "shim/pager/prefetch.h"
-#include "shim/pager/read_around.h"
-#include "shim/pager/strided_walk.h"
-#include "shim/record/record.h"
-#include "shim/spill/page_marks.h"
 
 #include <string.h>
 

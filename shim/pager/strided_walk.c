@@ -1,15 +1,6 @@
-#include "shim/pager/strided_walk.h"
+#include "shim/pager/internal.h"
 
-#include "config/size.h"
 #include "shim/budget/budget.h"
-#include "shim/os/clock.h"
-#include "shim/os/message.h"
-#include "shim/pager/eviction.h"
-#include "shim/pager/governor.h"
-#include "shim/pager/pager.h"
-#include "shim/pager/prefetch.h"
-#include "shim/pager/read_around.h"
-#include "shim/spill/pool_gate.h"
 
 /* So many copies in a row show that it is a walk, which is worth a warning if it has no room. */
 enum { SURE_COPIES = 3 };

@@ -1,4 +1,4 @@
-#include "shim/pause/call_stamp.h"
+#include "shim/pause/internal.h"
 
 #ifdef __x86_64__
 

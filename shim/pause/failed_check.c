@@ -1,8 +1,7 @@
 /* What a false CHECK() does. It takes no lock and uses no thread-local variable until it aborts. */
-#include "planner/common/check.h"
-#include "shim/os/proc/kernel_file.h"
-#include "shim/os/raw.h"
-#include "shim/pause/helper.h"
+#include "shim/pause/internal.h"
+
+#include "shim/os/proc/proc.h"
 
 #include <fcntl.h>
 #include <signal.h>

@@ -1,10 +1,4 @@
-#include "shim/pause/finish_call.h"
-
-#include "planner/common/bytes.h"
-#include "planner/common/check.h"
-#include "shim/pause/call_stamp.h"
-#include "shim/pause/finish_transfer.h"
-#include "shim/pause/repeat_call.h"
+#include "shim/pause/internal.h"
 
 #include <errno.h>
 #include <linux/aio_abi.h>

@@ -1,7 +1,4 @@
-#include "shim/pause/finish_transfer.h"
-
-#include "planner/common/bytes.h"
-#include "shim/pause/repeat_call.h"
+#include "shim/pause/internal.h"
 
 #include <errno.h>
 #include <fcntl.h>

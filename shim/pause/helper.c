@@ -1,12 +1,6 @@
-#include "shim/pause/helper.h"
+#include "shim/pause/internal.h"
 
-#include "planner/common/bytes.h"
-#include "planner/common/check.h"
-#include "shim/os/clock.h"
-#include "shim/os/newer_linux.h"
-#include "shim/os/proc/kernel_file.h"
-#include "shim/os/raw.h"
-#include "shim/pause/helper_list.h"
+#include "shim/os/proc/proc.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,4 @@
-#include "shim/pause/helper_list.h"
-
-#include "planner/common/bytes.h"
-#include "shim/os/raw.h"
+#include "shim/pause/internal.h"
 
 #include <string.h>
 #include <sys/mman.h>

@@ -1,6 +1,4 @@
-#include "shim/pause/listed_calls.h"
-
-#include "shim/os/newer_linux.h"
+#include "shim/pause/internal.h"
 
 #include <errno.h>
 #include <stddef.h>

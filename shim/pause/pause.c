@@ -1,12 +1,6 @@
-#include "shim/pause/pause.h"
+#include "shim/pause/internal.h"
 
-#include "planner/common/check.h"
-#include "shim/os/proc/kernel_file.h"
-#include "shim/os/raw.h"
-#include "shim/os/threads/thread.h"
-#include "shim/pause/helper.h"
-#include "shim/pause/helper_list.h"
-#include "shim/pause/restart.h"
+#include "shim/os/threads/threads.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,8 +1,4 @@
-#include "shim/pause/repeat_call.h"
-
-#include "planner/common/bytes.h"
-#include "shim/os/clock.h"
-#include "shim/pause/finish_call.h"
+#include "shim/pause/internal.h"
 
 #include <errno.h>
 #include <poll.h>

@@ -1,7 +1,6 @@
-#include "shim/pause/restart.h"
+#include "shim/pause/internal.h"
 
-#include "shim/os/proc/kernel_file.h"
-#include "shim/pause/finish_call.h"
+#include "shim/os/proc/proc.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,9 +1,7 @@
-#include "shim/pause/unseen.h"
+#include "shim/pause/internal.h"
 
-#include "shim/os/proc/kernel_file.h"
-#include "shim/os/raw.h"
+#include "shim/os/proc/proc.h"
 #include "shim/os/sandbox/sandbox.h"
-#include "shim/pause/helper.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,15 +1,6 @@
-#include "shim/record/attach.h"
+#include "shim/record/internal.h"
 
-#include "config/settings.h"
-#include "shim/os/message.h"
-#include "shim/os/threads/signal_hold.h"
-#include "shim/record/file.h"
-#include "shim/record/format/sections.h"
-#include "shim/record/modules.h"
-#include "shim/record/process.h"
-#include "shim/record/run_notes.h"
-#include "shim/record/sampler.h"
-#include "shim/record/store.h"
+#include "shim/os/threads/threads.h"
 
 #include <pthread.h>
 #include <string.h>

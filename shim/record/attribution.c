@@ -1,17 +1,6 @@
-#include "shim/record/attribution.h"
+#include "shim/record/internal.h"
 
-#include "shim/os/memory/heap.h"
-#include "shim/os/threads/reentry_guard.h"
-#include "shim/os/threads/side_stack.h"
-#include "shim/os/threads/signal_hold.h"
-#include "shim/record/attach.h"
-#include "shim/record/format/contents.h"
-#include "shim/record/modules.h"
-#include "shim/record/process.h"
-#include "shim/record/record.h"
-#include "shim/record/sites.h"
-#include "shim/record/store.h"
-#include "shim/record/usage.h"
+#include "shim/os/threads/threads.h"
 
 #include <gnu/libc-version.h>
 #include <link.h>

@@ -1,10 +1,7 @@
-/* Dispatches, beyond the inline path in calls.h. */
-#include "shim/record/calls.h"
+/* Dispatches, beyond the inline path in calls.c. */
+#include "shim/record/internal.h"
 
-#include "config/size.h"
-#include "shim/os/message.h"
-#include "shim/record/format/contents.h"
-#include "shim/record/summary/output.h"
+#include "shim/record/summary/summary.h"
 
 #include <inttypes.h>
 

@@ -1,4 +1,4 @@
-#include "shim/record/cfi.h"
+#include "shim/record/internal.h"
 
 #include <string.h>
 

@@ -1,11 +1,4 @@
-#include "shim/record/file.h"
-
-#include "config/settings.h"
-#include "planner/common/bytes.h"
-#include "shim/os/clock.h"
-#include "shim/os/message.h"
-#include "shim/record/format/sections.h"
-#include "shim/record/store.h"
+#include "shim/record/internal.h"
 
 #include <errno.h>
 #include <fcntl.h>

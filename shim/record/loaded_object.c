@@ -1,6 +1,4 @@
-#include "shim/record/loaded_object.h"
-
-#include "planner/common/bytes.h"
+#include "shim/record/internal.h"
 
 #include <string.h>
 #include <sys/auxv.h>

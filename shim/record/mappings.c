@@ -1,12 +1,6 @@
-#include "shim/record/mappings.h"
+#include "shim/record/internal.h"
 
-#include "planner/common/bytes.h"
-#include "shim/os/pages.h"
-#include "shim/os/threads/signal_hold.h"
-#include "shim/record/attribution.h"
-#include "shim/record/record.h"
-#include "shim/record/store.h"
-#include "shim/record/usage.h"
+#include "shim/os/threads/threads.h"
 
 #include <stdatomic.h>
 

@@ -1,12 +1,4 @@
-#include "shim/record/modules.h"
-
-#include "planner/common/bytes.h"
-#include "shim/os/clock.h"
-#include "shim/os/raw.h"
-#include "shim/record/format/contents.h"
-#include "shim/record/loaded_object.h"
-#include "shim/record/record.h"
-#include "shim/record/store.h"
+#include "shim/record/internal.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,8 +1,5 @@
 /* The small tables of a record: routine names, libraries, folders, profile notes, counters. */
-#include "shim/record/name_tables.h"
-
-#include "shim/record/record.h"
-#include "shim/record/store.h"
+#include "shim/record/internal.h"
 
 #include <string.h>
 

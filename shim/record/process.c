@@ -1,13 +1,4 @@
-#include "shim/record/process.h"
-
-#include "config/launchers.h"
-#include "config/option_table.h"
-#include "config/settings.h"
-#include "shim/os/clock.h"
-#include "shim/os/proc/cgroup_place.h"
-#include "shim/os/proc/snapshot.h"
-#include "shim/os/variables.h"
-#include "shim/record/store.h"
+#include "shim/record/internal.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,26 +1,7 @@
 /* The life of a process's record: start, fork and finish. */
-#include "shim/record/record.h"
+#include "shim/record/internal.h"
 
-#include "config/settings.h"
-#include "shim/os/clock.h"
-#include "shim/os/threads/reentry_guard.h"
-#include "shim/os/threads/side_stack.h"
-#include "shim/record/attach.h"
-#include "shim/record/attribution.h"
-#include "shim/record/format/contents.h"
-#include "shim/record/modules.h"
-#include "shim/record/process.h"
-#include "shim/record/rings.h"
-#include "shim/record/run_notes.h"
-#include "shim/record/sampler.h"
-#include "shim/record/script/script.h"
-#include "shim/record/shared_pages.h"
-#include "shim/record/small_blocks.h"
-#include "shim/record/stack_reader.h"
-#include "shim/record/stats.h"
-#include "shim/record/store.h"
-#include "shim/record/thrashing.h"
-#include "shim/record/usage.h"
+#include "shim/os/threads/threads.h"
 
 #include <errno.h>
 #include <stdatomic.h>

@@ -1,15 +1,21 @@
-/* What the rest of the shim tells the record. Any thread may call; errno is left as it was. */
+/*
+ * Writes the record while the program runs. This folder owns the record's memory and its sampling
+ * thread. The record's lock comes after all others, so any thread may report to it from anywhere,
+ * and errno is left as it was.
+ */
 #ifndef SPILLWAY_RECORD_RECORD_H
 #define SPILLWAY_RECORD_RECORD_H
 
-#include "planner/blocking/blas_identity.h"
-#include "planner/blocking/width.h"
-#include "planner/pools/residency.h"
-#include "shim/os/memory/touched.h"
-#include "shim/record/format/codes.h"
+#include "planner/pools/pools.h"
+#include "shim/os/memory/memory.h"
+#include "shim/os/proc/proc.h"
+#include "shim/record/format/format.h"
 
-#include <stdbool.h>
-#include <stddef.h>
+#include <limits.h>
+#include <stdatomic.h>
+
+/* ---- record.c ---- */
+/* What the rest of the shim tells the record. Any thread may call; errno is left as it was. */
 
 /* Before main, after settings_load(). */
 void record_start(void);
@@ -156,5 +162,280 @@ void record_frozen(int64_t bytes);
 
 /* What now prevents a pause that the job needs. OBSTACLE_NONE clears it. Takes no lock. */
 void record_pause_obstacle(enum pause_obstacle obstacle);
+
+/* ---- attribution.c ---- */
+/*
+ * Finds the site of a small allocation or a mapping. Unlike a large allocation, these are made
+ * from everywhere: inside the loader, the unwinder and other allocators, on tiny stacks, and in the
+ * handlers of crashes. So this does only what is safe where it is called.
+ */
+
+/* The program has installed a seccomp filter, which may kill it for a system call of ours. */
+void attribution_stop(void);
+bool attribution_is_stopped(void);
+
+/* Records that such a call has failed for lack of memory. */
+void attribution_refused(enum site_kind kind, const void *caller, uint64_t bytes);
+
+/* ---- rings.c ---- */
+/* Gives each thread a ring. */
+
+/* A plain pointer with no destructor, so that it still works while the thread's own run. */
+extern _Thread_local struct stored_ring *own_ring;
+
+/* ---- store.c ---- */
+/*
+ * Where this process's record lives: a shared mapping of the record file, or of anonymous memory.
+ * Neither counts against RLIMIT_DATA, and neither is resident until it is touched.
+ */
+
+struct store {
+    struct record_base *base; /* NULL while nothing records */
+    /* The base is mapped at its first use. Most of a job's processes end without one. */
+    _Atomic bool is_due;
+    uint64_t origin_ns; /* the clock when the record began */
+    bool logs_calls;
+    /* The kernel zeroes this in every child, even one that runs no fork handlers. It is set with
+     * `base`. */
+    bool *is_ours;
+    pid_t pid;
+    struct descriptor file;
+    uint32_t ring_count;
+    /* There is a file, or one is made when it is due. Only then is memory sampled. */
+    bool wants_file;
+    /*
+     * Sampling takes the lock in any malloc() or munmap(). Its holder then takes no signal, since a
+     * garbage collector's handler would keep it until every other thread had stopped too.
+     */
+    _Atomic bool blocks_signals;
+    /* These come last, so that a small process touches only one page. */
+    char path[PATH_MAX]; /* empty without a file */
+    struct stored_ring *rings[RECORD_RINGS];
+};
+
+extern struct store store __attribute__((visibility("hidden")));
+
+/* Makes what was written so far visible before a count that a reader goes by. */
+#define STORE_PUBLISH(field, value) __atomic_store_n(&(field), value, __ATOMIC_RELEASE)
+
+/* Sets `base` if that is due, unless there is no memory for one. It is safe in a signal handler. */
+void store_open(void);
+
+static inline bool store_is_open(void)
+{
+    if (UNLIKELY(store.is_due))
+        store_open();
+    return store.base && *store.is_ours;
+}
+
+/* ---- calls.c ---- */
+/* What every small call does to the record. It is inline because nanoseconds count here. */
+
+enum {
+    /* The first calls of a shape pay for cold caches, so they don't stand for the others. */
+    FIRST_CALLS = 4,
+    SAMPLE_PERIOD = 64,
+    /* From here on, reading the clock is under 1% of a call. */
+    ALWAYS_TIMED_FLOPS = 1 << 20,
+    /* Only in a call's mark, never in its entry. */
+    MARK_SAMPLED = 1
+};
+
+/* This, like sample_is_due(), is asked before the call is counted. */
+static inline bool must_be_timed(const struct stored_tally *tally, const struct call_shape *shape)
+{
+    return shape->flops >= ALWAYS_TIMED_FLOPS || tally->calls < FIRST_CALLS || store.logs_calls;
+}
+
+static inline bool sample_is_due(const struct stored_tally *tally)
+{
+    return tally->calls % SAMPLE_PERIOD == FIRST_CALLS;
+}
+
+/* Begins an entry that is not timed. */
+static inline void call_open(struct stored_ring *ring, struct stored_tally *tally,
+                             struct call_mark *mark, const struct call_shape *shape)
+{
+    const uint64_t sequence = ring->head;
+    tally->calls++;
+    struct stored_entry *entry = &ring->entries[sequence % RECORD_ENTRIES];
+    STORE_PUBLISH(entry->state, ENTRY_EMPTY);
+    STORE_PUBLISH(ring->head, sequence + 1);
+    atomic_signal_fence(memory_order_seq_cst);
+    entry->m = shape->m;
+    entry->n = shape->n;
+    entry->k = shape->k;
+    entry->flops = shape->flops;
+    entry->operand_bytes = shape->operand_bytes;
+    entry->start_ns = ring->last_timed_ns;
+    entry->duration_ns = 0;
+    entry->blocks = 1;
+    entry->routine = (uint8_t)shape->routine;
+    entry->outcome = OUTCOME_SMALL;
+    entry->flags = 0;
+    STORE_PUBLISH(entry->state, ENTRY_RUNNING);
+    /* By its turn an entry has left the cache, and the BLAS's first lock would wait for it. */
+    __builtin_prefetch(&ring->entries[(sequence + 2) % RECORD_ENTRIES], 1);
+    *mark = (struct call_mark){ring, entry, 0, tally, sequence};
+}
+
+static inline bool ring_is_ready(const struct stored_ring *ring)
+{
+    return ring && *store.is_ours &&
+           ring->epoch == __atomic_load_n(&store.base->start.epoch, __ATOMIC_RELAXED);
+}
+
+/* Not so in a child that was forked during the call, or once later calls have taken its entry. */
+static inline bool call_is_current(const struct call_mark *mark)
+{
+    const struct stored_ring *ring = mark->ring;
+    return ring && ring == own_ring && ring->head - 1 - mark->sequence < RECORD_ENTRIES;
+}
+
+static inline void call_close(const struct call_mark *mark)
+{
+    struct stored_entry *entry = mark->entry;
+    struct stored_tally *tally = mark->tally;
+    tally->flops += entry->flops;
+    tally->operand_bytes += entry->operand_bytes;
+    STORE_PUBLISH(entry->state, ENTRY_DONE);
+}
+
+/*
+ * With record_untimed_end(), does what record_call_begin() and record_call_end() do for
+ * OUTCOME_SMALL. False if the call needs those, since it has to be timed or the ring is not ready.
+ */
+static inline bool record_untimed_begin(struct call_mark *mark, struct call_shape shape)
+{
+    struct stored_ring *ring = own_ring;
+    *mark = (struct call_mark){0};
+    if (UNLIKELY(!ring_is_ready(ring)))
+        return !store_is_open();
+    struct stored_tally *tally = tally_set(&ring->totals, &shape);
+    if (UNLIKELY(!tally_is_for(tally, &shape))) {
+        const struct call_shape copy = shape; /* so that the shape itself can stay in registers */
+        tally = tally_search(&ring->totals, &copy);
+    }
+    if (UNLIKELY(must_be_timed(tally, &shape) || sample_is_due(tally)))
+        return false;
+    call_open(ring, tally, mark, &shape);
+    return true;
+}
+
+static inline void record_untimed_end(const struct call_mark *mark)
+{
+    if (!UNLIKELY(!call_is_current(mark)))
+        call_close(mark);
+}
+
+/* ---- file.c ---- */
+/* The record file: its disk space, and a name that costs no other process its own record. */
+
+/* True if the process that writes this record still does. */
+bool file_is_live(int fd, const struct record_start *start, int32_t pid);
+
+/* ---- mappings.c ---- */
+/* Attributes the anonymous memory that the program maps for itself, as far as it touches it. */
+
+/* After mmap() or mremap() has made a writable anonymous mapping. */
+void mappings_add(const void *start, size_t bytes, const void *caller);
+
+/* Before the range is unmapped, moved or mapped over. True if any of it was attributed. */
+bool mappings_forget(const void *start, size_t bytes);
+
+/* ---- process.c ---- */
+/* What a record says about its process. Nothing here allocates or takes a lock. */
+
+static inline uint64_t unix_now_ns(void)
+{
+    struct timespec now = {0};
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (uint64_t)now.tv_sec * SECOND_NS + (uint64_t)now.tv_nsec;
+}
+
+/* Each leaves "" or 0 for what it can't tell. */
+void read_boot_id(char id[40]);
+uint64_t folder_inode_of(const char *file);
+
+/* ---- run_notes.c ---- */
+/*
+ * What a process tells the `spillway run` above it. Each note is a symbolic link in the run's
+ * folder, which takes one system call and no descriptor to make.
+ */
+
+/* Followed by a number below MOST_HANDED_SUMMARIES. It points to a record. */
+#define NOTE_OF_SUMMARY ".summary-"
+/* Followed by a process id. It reads as the number of the signal that ended that process. */
+#define NOTE_OF_SIGNAL ".signal-"
+/* Followed by the id of a process that left its record open. It reads as its exit status. */
+#define NOTE_OF_EXIT ".exit-"
+
+/* ---- unwind.c ---- */
+/*
+ * The calling thread's stack. Other unwinders trust what they read, and take the loader's lock.
+ * This one checks every read, takes none of the program's locks and never allocates. It stops where
+ * it is in doubt, as at code that a JIT has written.
+ */
+
+/* Whether the stack can be followed to its end, and has no signal's frame. It needs no record. */
+bool unwind_rules_out_handler(void);
+
+/* ---- small_blocks.c ---- */
+/*
+ * Attributes small allocations by sampling bytes. Each thread counts down the bytes that it
+ * allocates, and the block in which the count runs out is a *sample*: it stands for all the bytes
+ * of one interval, until it is freed. The two tests here are all that other blocks pay.
+ */
+
+enum {
+    /* Added to each block's size, so that even the tiniest count for about what they take. */
+    BLOCK_CHARGE_BYTES = 16,
+    SAMPLE_SLOT_BITS = 18
+};
+
+extern _Thread_local int64_t bytes_until_due __attribute__((visibility("hidden")));
+/* For each slot, 0 if no live sample has it. The mask is 0 until there has been a sample. */
+extern _Atomic uint8_t sample_tags[1U << SAMPLE_SLOT_BITS] __attribute__((visibility("hidden")));
+extern _Atomic size_t sample_slot_mask __attribute__((visibility("hidden")));
+
+/* Before a small allocation. If true, its result goes to small_block_allocated(). */
+static inline bool small_block_is_due(size_t bytes)
+{
+    bytes_until_due -= (int64_t)bytes + BLOCK_CHARGE_BYTES;
+    return UNLIKELY(bytes_until_due < 0);
+}
+
+/* Neighbouring blocks have neighbouring slots, so that free() seldom misses the cache for them. */
+static inline size_t sample_slot(const void *block)
+{
+    return ((uintptr_t)block >> 4 ^ (uintptr_t)block >> (4 + SAMPLE_SLOT_BITS)) &
+           atomic_load_explicit(&sample_slot_mask, memory_order_relaxed);
+}
+
+/* Before a block is freed or resized. If true, it goes to small_block_forget(). */
+static inline bool small_block_may_be_sample(const void *block)
+{
+    return atomic_load_explicit(&sample_tags[sample_slot(block)], memory_order_relaxed) != 0;
+}
+
+/* `block` is NULL if the heap refused. `caller` is the call's return address. Returns `block`. */
+void *small_block_allocated(void *block, size_t bytes, const void *caller);
+void small_block_forget(const void *block);
+
+/* ---- stack_reader.c ---- */
+/* Reads words of the calling thread's stack, at addresses that may be nonsense. */
+
+/* Whether the address is on the stack that this thread started with. */
+bool is_on_own_stack(uintptr_t sp);
+
+/* ---- withdrawn.c ---- */
+/* The record of a process from which we withdraw (shim/entry/withdrawal.c). */
+
+/* Finishes the record, and writes or hands over its summary, while that can still be done. */
+void record_withdraw(void);
+
+/* After the withdrawal, with no system call. */
+void record_exit_after_withdrawal(int exit_status);
+void record_after_withdrawn_fork_in_child(void);
 
 #endif

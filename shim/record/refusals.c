@@ -1,8 +1,5 @@
 /* Allocations that failed, and which limit was to blame. */
-#include "shim/os/proc/snapshot.h"
-#include "shim/record/record.h"
-#include "shim/record/stats.h"
-#include "shim/record/store.h"
+#include "shim/record/internal.h"
 
 /* To serve a small request, an allocator may ask the kernel for this much more. */
 #define ALLOCATOR_STEP_BYTES (128 * MIB)

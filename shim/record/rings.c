@@ -1,12 +1,6 @@
-#include "shim/record/rings.h"
+#include "shim/record/internal.h"
 
-#include "shim/os/raw.h"
-#include "shim/os/threads/reentry_guard.h"
-#include "shim/os/threads/signal_hold.h"
-#include "shim/record/attach.h"
-#include "shim/record/format/tally.h"
-#include "shim/record/stats.h"
-#include "shim/record/store.h"
+#include "shim/os/threads/threads.h"
 
 #include <errno.h>
 #include <pthread.h>

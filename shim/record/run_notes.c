@@ -1,11 +1,4 @@
-#include "shim/record/run_notes.h"
-
-#include "shim/os/proc/kernel_file.h"
-#include "shim/os/raw.h"
-#include "shim/os/variables.h"
-#include "shim/record/attribution.h"
-#include "shim/record/record.h"
-#include "shim/record/store.h"
+#include "shim/record/internal.h"
 
 #include <errno.h>
 #include <fcntl.h>

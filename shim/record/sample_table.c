@@ -1,9 +1,4 @@
-#include "shim/record/sample_table.h"
-
-#include "shim/os/pages.h"
-#include "shim/record/small_blocks.h"
-#include "shim/record/store.h"
-#include "shim/record/usage.h"
+#include "shim/record/internal.h"
 
 enum { BUCKETS = 8192, SAMPLES_PER_SLAB = 2048, TAG_OF_SEVERAL = 255 };
 

@@ -1,13 +1,6 @@
-#include "shim/record/sampler.h"
+#include "shim/record/internal.h"
 
-#include "shim/os/clock.h"
-#include "shim/os/proc/kernel_file.h"
-#include "shim/os/threads/service.h"
-#include "shim/record/format/contents.h"
-#include "shim/record/record.h"
-#include "shim/record/shared_pages.h"
-#include "shim/record/store.h"
-#include "shim/record/usage.h"
+#include "shim/os/threads/threads.h"
 
 #include <fcntl.h>
 #include <signal.h>

@@ -1,7 +1,4 @@
-#include "shim/record/script_table.h"
-
-#include "planner/common/bytes.h"
-#include "shim/record/store.h"
+#include "shim/record/internal.h"
 
 enum { INDEX_SLOTS = 2 * RECORD_SCRIPT_FRAMES };
 

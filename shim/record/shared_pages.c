@@ -1,9 +1,4 @@
-#include "shim/record/shared_pages.h"
-
-#include "shim/os/pace.h"
-#include "shim/os/proc/kernel_file.h"
-#include "shim/record/format/contents.h"
-#include "shim/record/store.h"
+#include "shim/record/internal.h"
 
 /* The libraries of an interpreter come to about this much, and are shared if anything is. */
 #define LEAST_MEASURED_BYTES (32 * MIB)

@@ -1,14 +1,8 @@
 /* Allocation sites: one for each distinct stack. */
-#include "shim/record/sites.h"
+#include "shim/record/internal.h"
 
-#include "shim/os/threads/reentry_guard.h"
-#include "shim/record/attach.h"
-#include "shim/record/modules.h"
-#include "shim/record/record.h"
-#include "shim/record/script/script.h"
-#include "shim/record/script_table.h"
-#include "shim/record/store.h"
-#include "shim/record/summary/places.h"
+#include "shim/os/threads/threads.h"
+#include "shim/record/summary/summary.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,13 +1,4 @@
-#include "shim/record/small_blocks.h"
-
-#include "planner/common/bytes.h"
-#include "shim/os/memory/heap.h"
-#include "shim/record/attribution.h"
-#include "shim/record/modules.h"
-#include "shim/record/process.h"
-#include "shim/record/sample_table.h"
-#include "shim/record/store.h"
-#include "shim/record/usage.h"
+#include "shim/record/internal.h"
 
 /* A site of 100 MiB gets 800 samples, which puts one standard deviation at 3.5% or less. */
 #define LEAST_INTERVAL_BYTES (128 * KIB)

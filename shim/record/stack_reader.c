@@ -1,8 +1,4 @@
-#include "shim/record/stack_reader.h"
-
-#include "planner/common/bytes.h"
-#include "shim/os/addresses.h"
-#include "shim/record/attribution.h"
+#include "shim/record/internal.h"
 
 #include <pthread.h>
 #include <sys/auxv.h>

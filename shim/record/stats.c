@@ -1,16 +1,6 @@
-#include "shim/record/stats.h"
+#include "shim/record/internal.h"
 
-#include "config/ascii.h"
-#include "config/settings.h"
-#include "shim/os/message.h"
-#include "shim/os/threads/private_fd_thread.h"
-#include "shim/os/threads/reentry_guard.h"
-#include "shim/record/file.h"
-#include "shim/record/process.h"
-#include "shim/record/run_notes.h"
-#include "shim/record/sampler.h"
-#include "shim/record/store.h"
-#include "shim/record/summary/contents_json.h"
+#include "shim/os/threads/threads.h"
 #include "shim/record/summary/summary.h"
 
 #include <errno.h>

@@ -1,16 +1,6 @@
-#include "shim/record/store.h"
+#include "shim/record/internal.h"
 
-#include "config/settings.h"
-#include "planner/common/bytes.h"
-#include "shim/os/clock.h"
-#include "shim/os/message.h"
-#include "shim/os/pages.h"
-#include "shim/os/threads/reentry_guard.h"
-#include "shim/os/threads/signal_hold.h"
-#include "shim/record/file.h"
-#include "shim/record/name_tables.h"
-#include "shim/record/process.h"
-#include "shim/record/record.h"
+#include "shim/os/threads/threads.h"
 
 #include <errno.h>
 #include <linux/futex.h>

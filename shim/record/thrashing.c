@@ -1,19 +1,7 @@
-#include "shim/record/thrashing.h"
+#include "shim/record/internal.h"
 
-#include "planner/paging/thrashing.h"
-#include "shim/os/clock.h"
-#include "shim/os/proc/kernel_file.h"
-#include "shim/os/raw.h"
-#include "shim/os/threads/private_fd_thread.h"
-#include "shim/os/threads/reentry_guard.h"
-#include "shim/os/threads/thread.h"
-#include "shim/record/process.h"
-#include "shim/record/record.h"
-#include "shim/record/sampler.h"
-#include "shim/record/sites.h"
-#include "shim/record/stats.h"
-#include "shim/record/store.h"
-#include "shim/record/summary/advice.h"
+#include "shim/os/threads/threads.h"
+#include "shim/record/summary/summary.h"
 
 #include <dirent.h>
 #include <fcntl.h>

@@ -1,10 +1,4 @@
-#include "shim/record/unwind.h"
-
-#include "shim/os/addresses.h"
-#include "shim/os/pages.h"
-#include "shim/record/cfi.h"
-#include "shim/record/loaded_object.h"
-#include "shim/record/stack_reader.h"
+#include "shim/record/internal.h"
 
 #include <stdatomic.h>
 

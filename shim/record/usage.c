@@ -1,9 +1,6 @@
-#include "shim/record/usage.h"
+#include "shim/record/internal.h"
 
-#include "shim/record/record.h"
-#include "shim/record/stats.h"
-#include "shim/record/store.h"
-#include "shim/record/summary/account.h"
+#include "shim/record/summary/summary.h"
 
 #include <stdatomic.h>
 

@@ -1,14 +1,4 @@
-#include "shim/record/withdrawn.h"
-
-#include "config/settings.h"
-#include "shim/os/variables.h"
-#include "shim/record/attach.h"
-#include "shim/record/attribution.h"
-#include "shim/record/format/contents.h"
-#include "shim/record/record.h"
-#include "shim/record/rings.h"
-#include "shim/record/sampler.h"
-#include "shim/record/store.h"
+#include "shim/record/internal.h"
 
 /* Where a site preloads us into everything, each small sandboxed tool must not print a summary. */
 static bool is_worth_saying(void)

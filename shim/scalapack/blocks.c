@@ -1,7 +1,4 @@
-#include "shim/scalapack/blocks.h"
-
-#include "config/settings.h"
-#include "shim/pager/governor.h"
+#include "shim/scalapack/internal.h"
 
 #include <limits.h>
 

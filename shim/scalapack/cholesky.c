@@ -1,7 +1,5 @@
 /* Cholesky, left-looking over column blocks. The other triangle is never written. */
-#include "shim/scalapack/blocks.h"
-#include "shim/scalapack/factors.h"
-#include "shim/scalapack/pblas.h"
+#include "shim/scalapack/internal.h"
 
 /* A = L*L'. The block is the columns from their diagonal down. */
 static int factor_lower(struct team *team, struct span columns)

@@ -1,8 +1,4 @@
-#include "shim/scalapack/dispatch.h"
-
-#include "shim/blas/abi/small.h"
-#include "shim/blas/schedule/interruption.h"
-#include "shim/scalapack/factors.h"
+#include "shim/scalapack/internal.h"
 
 static void run_blocked(struct team *team)
 {

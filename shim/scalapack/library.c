@@ -1,9 +1,4 @@
-#include "shim/scalapack/library.h"
-
-#include "shim/blas/abi/providers.h"
-#include "shim/os/memory/heap.h"
-#include "shim/os/message.h"
-#include "shim/os/threads/reentry_guard.h"
+#include "shim/scalapack/internal.h"
 
 #include <stdio.h>
 #include <string.h>

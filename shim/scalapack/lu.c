@@ -3,10 +3,7 @@
  * blocks before it, and then factored. An earlier block is applied as it was stored, with its own
  * row swaps only; the later swaps reach it at the end. So rows are swapped only in resident blocks.
  */
-#include "shim/blas/schedule/interruption.h"
-#include "shim/scalapack/blocks.h"
-#include "shim/scalapack/factors.h"
-#include "shim/scalapack/pblas.h"
+#include "shim/scalapack/internal.h"
 
 /* `target` starts at `first_row` of A. */
 static void swap_rows(const struct team *team, struct span swaps, struct part target,

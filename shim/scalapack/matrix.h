@@ -2,7 +2,7 @@
 #ifndef SPILLWAY_SCALAPACK_MATRIX_H
 #define SPILLWAY_SCALAPACK_MATRIX_H
 
-#include "shim/blas/matrix/view.h"
+#include "shim/scalapack/scalapack.h"
 
 /* ScaLAPACK's own layout. */
 struct descriptor_fields {

@@ -1,7 +1,4 @@
-#include "shim/scalapack/pblas.h"
-
-#include "shim/blas/abi/routine.h"
-#include "shim/blas/schedule/interruption.h"
+#include "shim/scalapack/internal.h"
 
 #define FLAG_LENGTH ((void *)1) /* Fortran expects one for each flag, after the other arguments */
 

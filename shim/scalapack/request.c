@@ -1,7 +1,4 @@
-#include "shim/scalapack/request.h"
-
-#include "config/ascii.h"
-#include "shim/blas/abi/routine.h"
+#include "shim/scalapack/internal.h"
 
 /* Four arguments in a row: the array, its first row and column counted from 1, its descriptor. */
 struct submatrix {

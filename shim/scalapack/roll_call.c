@@ -1,11 +1,4 @@
-#include "shim/scalapack/roll_call.h"
-
-#include "config/launchers.h"
-#include "config/settings.h"
-#include "config/size.h"
-#include "shim/loader/loader.h"
-#include "shim/os/proc/descriptor.h"
-#include "shim/os/variables.h"
+#include "shim/scalapack/internal.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>

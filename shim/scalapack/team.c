@@ -1,14 +1,6 @@
-#include "shim/scalapack/team.h"
+#include "shim/scalapack/internal.h"
 
-#include "config/settings.h"
-#include "shim/blas/schedule/heap_operands.h"
-#include "shim/blas/schedule/interruption.h"
-#include "shim/os/memory/heap.h"
-#include "shim/os/message.h"
-#include "shim/pager/governor.h"
-#include "shim/scalapack/roll_call.h"
-#include "shim/spill/pool_gate.h"
-#include "shim/swap/uses.h"
+#include "shim/swap/swap.h"
 
 #include <limits.h>
 

@@ -1,12 +1,7 @@
-#include "shim/spill/disks.h"
+#include "shim/spill/internal.h"
 
-#include "config/settings.h"
-#include "config/size.h"
-#include "config/tuning.h"
-#include "planner/placement/disk_choice.h"
-#include "shim/os/threads/lock.h"
+#include "shim/os/threads/threads.h"
 #include "shim/record/record.h"
-#include "shim/spill/pool.h"
 
 #include <sys/stat.h>
 

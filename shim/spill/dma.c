@@ -1,9 +1,6 @@
-#include "shim/spill/dma.h"
+#include "shim/spill/spill.h"
 
 #include "shim/budget/budget.h"
-#include "shim/os/clock.h"
-#include "shim/os/message.h"
-#include "shim/os/proc/kernel_file.h"
 
 #include <string.h>
 #include <sys/mman.h>

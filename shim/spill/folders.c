@@ -1,7 +1,4 @@
-#include "shim/spill/folders.h"
-
-#include "planner/common/bytes.h"
-#include "shim/os/message.h"
+#include "shim/spill/internal.h"
 
 #include <errno.h>
 #include <fcntl.h>

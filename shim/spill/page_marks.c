@@ -1,7 +1,4 @@
-#include "shim/spill/page_marks.h"
-
-#include "planner/common/check.h"
-#include "shim/os/pages.h"
+#include "shim/spill/internal.h"
 
 /* It names its own addresses, since a reader may meet it just as its pool goes away. */
 struct page_marks {

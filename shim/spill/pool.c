@@ -1,11 +1,6 @@
-#include "shim/spill/pool.h"
+#include "shim/spill/internal.h"
 
-#include "planner/common/check.h"
-#include "shim/os/pages.h"
-#include "shim/os/threads/reentry_guard.h"
-#include "shim/spill/page_marks.h"
-#include "shim/spill/pool_gate.h"
-#include "shim/spill/writeback.h"
+#include "shim/os/threads/threads.h"
 
 #include <errno.h>
 

@@ -1,8 +1,6 @@
-#include "shim/spill/pool_gate.h"
+#include "shim/spill/spill.h"
 
-#include "planner/common/check.h"
-#include "shim/os/futex.h"
-#include "shim/os/threads/signal_hold.h"
+#include "shim/os/threads/threads.h"
 
 /* A visitor may be waiting for the disk, or for a lock that the closing thread has. */
 #define BRIEF_VISIT_NS (2 * SECOND_NS)

@@ -1,8 +1,4 @@
-#include "shim/spill/spill_file.h"
-
-#include "planner/common/bytes.h"
-#include "shim/os/pages.h"
-#include "shim/spill/writeback.h"
+#include "shim/spill/internal.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,6 +1,4 @@
-#include "shim/spill/writeback.h"
-
-#include "shim/os/message.h"
+#include "shim/spill/internal.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,14 +1,7 @@
-#include "shim/swap/as_anonymous.h"
+#include "shim/swap/internal.h"
 
-#include "planner/common/bytes.h"
-#include "shim/os/memory/heap.h"
-#include "shim/os/pages.h"
-#include "shim/os/raw.h"
-#include "shim/os/threads/reentry_guard.h"
-#include "shim/swap/maps/mapping_probe.h"
-#include "shim/swap/maps/pieces.h"
-#include "shim/swap/maps/swapped.h"
-#include "shim/swap/requests.h"
+#include "shim/os/threads/threads.h"
+#include "shim/swap/maps/maps.h"
 
 #include <errno.h>
 #include <stdlib.h>

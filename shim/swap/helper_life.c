@@ -1,11 +1,8 @@
-#include "shim/swap/helper_life.h"
+#include "shim/swap/internal.h"
 
-#include "shim/os/raw.h"
 #include "shim/os/sandbox/sandbox.h"
-#include "shim/pause/helper.h"
-#include "shim/swap/helper/swapper.h"
+#include "shim/pause/pause.h"
 #include "shim/swap/obstacles/obstacles.h"
-#include "shim/swap/shared_state.h"
 
 #include <string.h>
 #include <sys/prctl.h>

@@ -1,20 +1,10 @@
-#include "shim/swap/requests.h"
+#include "shim/swap/internal.h"
 
-#include "shim/budget/allocation_table.h"
-#include "shim/budget/swap_summary.h"
-#include "shim/os/message.h"
-#include "shim/os/pages.h"
-#include "shim/os/raw.h"
+#include "shim/budget/budget.h"
 #include "shim/os/sandbox/sandbox.h"
-#include "shim/os/threads/reentry_guard.h"
-#include "shim/pause/helper.h"
-#include "shim/spill/pool.h"
-#include "shim/swap/maps/swapped.h"
+#include "shim/os/threads/threads.h"
+#include "shim/pause/pause.h"
 #include "shim/swap/obstacles/obstacles.h"
-#include "shim/swap/shared_state.h"
-#include "shim/swap/stillness.h"
-#include "shim/swap/supervisor.h"
-#include "shim/swap/thaw.h"
 
 #define LIFE_CHECK_NS (20 * MILLISECOND_NS)
 /* The kernel reads no more than a device's read-ahead for one piece of advice. */

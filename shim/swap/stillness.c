@@ -1,15 +1,9 @@
-#include "shim/swap/stillness.h"
+#include "shim/swap/internal.h"
 
-#include "planner/common/check.h"
-#include "shim/budget/swap_summary.h"
-#include "shim/os/proc/kernel_file.h"
-#include "shim/os/raw.h"
-#include "shim/os/threads/lock.h"
-#include "shim/os/threads/thread.h"
-#include "shim/pause/helper.h"
+#include "shim/budget/budget.h"
+#include "shim/os/threads/threads.h"
 #include "shim/pause/pause.h"
-#include "shim/swap/obstacles/write_gate.h"
-#include "shim/swap/shared_state.h"
+#include "shim/swap/obstacles/obstacles.h"
 
 #define STOP_NS SECOND_NS /* that a thread may take to stop */
 #define LOOK_NS (2 * MILLISECOND_NS)

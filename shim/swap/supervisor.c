@@ -1,21 +1,9 @@
-#include "shim/swap/supervisor.h"
+#include "shim/swap/internal.h"
 
-#include "config/settings.h"
 #include "shim/budget/budget.h"
-#include "shim/budget/claim_locks.h"
-#include "shim/budget/swap_summary.h"
-#include "shim/os/clock.h"
-#include "shim/os/message.h"
-#include "shim/os/proc/known_limit.h"
-#include "shim/os/raw.h"
-#include "shim/os/threads/service.h"
-#include "shim/pause/helper.h"
-#include "shim/swap/helper_life.h"
-#include "shim/swap/maps/swapped.h"
+#include "shim/os/threads/threads.h"
+#include "shim/pause/pause.h"
 #include "shim/swap/obstacles/obstacles.h"
-#include "shim/swap/shared_state.h"
-#include "shim/swap/swap_disks.h"
-#include "shim/swap/uses.h"
 
 #include <sys/resource.h>
 

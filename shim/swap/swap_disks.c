@@ -1,9 +1,4 @@
-#include "shim/swap/swap_disks.h"
-
-#include "config/settings.h"
-#include "shim/os/raw.h"
-#include "shim/spill/disks.h"
-#include "shim/swap/requests.h"
+#include "shim/swap/internal.h"
 
 /* The disk of each of the helper's folders. A folder keeps its place once it has one. */
 static size_t disks[FOLDERS_MOST];

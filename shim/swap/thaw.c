@@ -1,15 +1,8 @@
-#include "shim/swap/thaw.h"
+#include "shim/swap/internal.h"
 
-#include "planner/common/bytes.h"
-#include "shim/budget/launch.h"
-#include "shim/os/memory/own_memory.h"
-#include "shim/os/pages.h"
-#include "shim/os/threads/side_stack.h"
-#include "shim/os/threads/thread.h"
-#include "shim/swap/helper/swap_in.h"
-#include "shim/swap/maps/swapped.h"
+#include "shim/budget/budget.h"
+#include "shim/os/threads/threads.h"
 #include "shim/swap/obstacles/obstacles.h"
-#include "shim/swap/obstacles/write_gate.h"
 
 struct search {
     uintptr_t from;

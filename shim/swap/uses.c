@@ -1,6 +1,4 @@
-#include "shim/swap/uses.h"
-
-#include "planner/common/bytes.h"
+#include "shim/swap/internal.h"
 
 #include <stdatomic.h>
 

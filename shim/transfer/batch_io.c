@@ -1,8 +1,6 @@
-#include "shim/transfer/batch_io.h"
+#include "shim/transfer/transfer.h"
 
-#include "planner/common/check.h"
-#include "shim/os/pages.h"
-#include "shim/spill/spill_file.h"
+#include "shim/spill/spill.h"
 #include "shim/swap/obstacles/obstacles.h"
 
 #include <errno.h>

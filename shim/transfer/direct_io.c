@@ -1,9 +1,6 @@
-#include "shim/transfer/direct_io.h"
+#include "shim/transfer/internal.h"
 
 #include "shim/budget/budget.h"
-#include "shim/os/newer_linux.h"
-#include "shim/os/pages.h"
-#include "shim/spill/dma.h"
 
 #include <linux/magic.h>
 

@@ -1,10 +1,7 @@
-#include "shim/transfer/mover.h"
+#include "shim/transfer/transfer.h"
 
-#include "planner/common/bytes.h"
-#include "planner/common/check.h"
-#include "shim/os/futex.h"
-#include "shim/os/memory/heap.h"
-#include "shim/os/threads/thread.h"
+#include "shim/os/memory/memory.h"
+#include "shim/os/threads/threads.h"
 
 enum { QUEUE_LENGTH = 8 };
 

@@ -1,9 +1,6 @@
 /* Direct I/O moves whole sectors, so strips that have no padding pass through a buffer. */
 #include "shim/transfer/strips.h"
 
-#include "planner/common/check.h"
-#include "shim/os/pages.h"
-
 #include <string.h>
 
 #define BOUNCE_BYTES TRANSFER_OVERHEAD_BYTES

@@ -2,7 +2,7 @@
 #ifndef SPILLWAY_TRANSFER_STRIPS_H
 #define SPILLWAY_TRANSFER_STRIPS_H
 
-#include "shim/spill/pool.h"
+#include "shim/spill/spill.h"
 #include "shim/transfer/transfer.h"
 
 struct strip {
@@ -14,7 +14,7 @@ struct strip {
 struct channel {
     const struct pool *pool;
     int cached_fd;
-    int direct_fd;         /* -1 unless direct_io.h allows it */
+    int direct_fd;         /* -1 unless direct_io.c allows it */
     uint32_t sector_bytes; /* the unit of direct I/O */
     bool writes;
     bool drops_cache;

@@ -1,13 +1,8 @@
 /* Chooses, for each part of a transfer, between direct I/O, the page cache and the mapping. */
-#include "shim/transfer/transfer.h"
+#include "shim/transfer/internal.h"
 
-#include "planner/common/check.h"
 #include "shim/budget/budget.h"
-#include "shim/os/pages.h"
-#include "shim/record/record.h"
-#include "shim/spill/writeback.h"
-#include "shim/swap/requests.h"
-#include "shim/transfer/direct_io.h"
+#include "shim/swap/swap.h"
 #include "shim/transfer/strips.h"
 
 #include <fcntl.h>

@@ -1,9 +1,7 @@
-#include "shim/transfer/workspace.h"
+#include "shim/transfer/transfer.h"
 
-#include "planner/common/check.h"
 #include "shim/budget/budget.h"
-#include "shim/os/pages.h"
-#include "shim/swap/requests.h"
+#include "shim/swap/swap.h"
 
 #include <sys/resource.h>
 

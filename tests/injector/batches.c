@@ -1,6 +1,5 @@
 /* Spoils asynchronous I/O. It shares syscall() with madvise, whose faults are passed on. */
-#include "shim/os/raw.h"
-#include "shim/transfer/batch_io.h"
+#include "shim/os/os.h"
 #include "tests/injector/events.h"
 #include "tests/injector/files.h"
 #include "tests/injector/memory.h"

@@ -1,7 +1,5 @@
 #include "tests/injector/budget.h"
-
-#include "planner/blocking/columns.h"
-#include "shim/blas/schedule/blocks.h"
+#include "shim/blas/schedule/internal.h"
 #include "tests/injector/events.h"
 #include "tests/injector/scope.h"
 #include "tests/injector/wrap.h"

@@ -1,6 +1,5 @@
 #include "tests/injector/files.h"
-
-#include "shim/os/pages.h"
+#include "shim/budget/budget.h"
 #include "shim/transfer/strips.h"
 #include "tests/injector/events.h"
 #include "tests/injector/scope.h"

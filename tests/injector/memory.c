@@ -1,10 +1,6 @@
 #include "tests/injector/memory.h"
-
-#include "shim/alloc/allocate.h"
-#include "shim/blas/schedule/temporary.h"
-#include "shim/os/memory/heap.h"
-#include "shim/os/threads/thread.h"
-#include "shim/spill/chunk.h"
+#include "shim/alloc/alloc.h"
+#include "shim/blas/schedule/schedule.h"
 #include "tests/injector/events.h"
 #include "tests/injector/scope.h"
 #include "tests/injector/wrap.h"

@@ -1,12 +1,7 @@
 /* Spilled memory for the test program. The malloc family is left to libc, or to ASan. */
-#include "planner/placement/placement.h"
-#include "shim/alloc/allocate.h"
-#include "shim/alloc/regions.h"
-#include "shim/entry/exported.h"
-#include "shim/os/pages.h"
-#include "shim/os/threads/reentry_guard.h"
-#include "shim/spill/chunk.h"
-#include "shim/swap/obstacles/raw_code.h"
+#include "shim/alloc/internal.h"
+#include "shim/entry/internal.h"
+#include "shim/swap/obstacles/obstacles.h"
 #include "tests/injector/events.h"
 #include "tests/injector/wrap.h"
 

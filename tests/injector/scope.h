@@ -2,7 +2,7 @@
 #ifndef SPILLWAY_TESTS_INJECTOR_SCOPE_H
 #define SPILLWAY_TESTS_INJECTOR_SCOPE_H
 
-#include "shim/blas/schedule/call.h"
+#include "shim/blas/schedule/schedule.h"
 
 /* The blocked call that this thread is making, or NULL. */
 const struct call *scope_call(void);

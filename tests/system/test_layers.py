@@ -1,4 +1,4 @@
-"""The lint that keeps includes going one way."""
+"""The lint that keeps includes going one way, and through public headers."""
 
 import pytest
 
@@ -11,9 +11,13 @@ from harness import ROOT, run
         ("shim/pager/a.c", "shim/budget/budget.h", None),
         ("shim/record/a.h", "shim/record/format/format.h", None),
         ("shim/record/format/a.h", "shim/record/record.h", "may not include shim/record/record.h"),
-        ("shim/budget/a.c", "shim/pager/pin.h", "may not include shim/pager/pin.h"),
-        ("shim/entry/a.c", "tools/cli/flags.h", "may not include tools/cli/flags.h"),
-        ("shim/new/a.c", "planner/common/bytes.h", "shim/new is in no layer"),
+        ("shim/budget/a.c", "shim/pager/pager.h", "may not include shim/pager/pager.h"),
+        ("shim/entry/a.c", "tools/cli/cli.h", "may not include tools/cli/cli.h"),
+        ("shim/pager/a.c", "shim/pager/internal.h", None),
+        ("shim/pager/a.c", "shim/budget/internal.h", "shim/budget/internal.h is private"),
+        ("shim/swap/a.c", "shim/swap/helper/swap_files.h", "include shim/swap/helper/helper.h"),
+        ("shim/pager/pager.h", "shim/pager/internal.h", "may not pass on"),
+        ("shim/new/a.c", "planner/common/common.h", "shim/new is in no layer"),
     ],
 )
 def test_a_file_may_include_only_what_is_below_it(tmp_path, source, header, complaint):

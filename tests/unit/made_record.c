@@ -1,13 +1,6 @@
 #include "tests/unit/made_record.h"
-
-#include "config/settings.h"
-#include "shim/record/record.h"
-#include "shim/record/script_table.h"
-#include "shim/record/store.h"
-#include "tools/report/diff.h"
-#include "tools/report/exports.h"
-#include "tools/report/names.h"
-#include "tools/report/verdict.h"
+#include "shim/record/internal.h"
+#include "tools/report/internal.h"
 
 #include <fcntl.h>
 #include <stdio.h>

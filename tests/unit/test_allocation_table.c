@@ -1,9 +1,6 @@
 /* The table of large allocations. */
+#include "shim/budget/internal.h"
 #include "tests/unit/seeded.h"
-
-#include "planner/common/bytes.h"
-#include "shim/budget/allocation_table.h"
-#include "shim/os/pages.h"
 
 #include <pthread.h>
 #include <stdlib.h>

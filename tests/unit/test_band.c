@@ -1,6 +1,5 @@
 /* The band of a strided walk, against a count of the pages that its entries lie in. */
-#include "planner/paging/chunks.h"
-#include "planner/pools/band.h"
+#include "planner/pools/pools.h"
 #include "tests/unit/seeded.h"
 
 enum { PAGE = 4096 };

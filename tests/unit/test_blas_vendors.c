@@ -1,4 +1,4 @@
-#include "shim/loader/blas_vendors.h"
+#include "shim/loader/loader.h"
 #include "tests/unit/seeded.h"
 
 static void a_library_packs_as_its_vendor_or_its_back_end(void **state)

@@ -1,4 +1,4 @@
-#include "planner/blocking/width.h"
+#include "planner/blocking/blocking.h"
 #include "tests/unit/seeded.h"
 
 enum { ROUNDS = 20000 };

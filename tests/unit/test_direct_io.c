@@ -1,8 +1,6 @@
-/* The rules of direct_io.h that a host of one kind can't show from outside. */
+/* The rules of shim/transfer/direct_io.c that a host of one kind can't show from outside. */
+#include "shim/transfer/internal.h"
 #include "tests/unit/seeded.h"
-
-#include "shim/spill/dma.h"
-#include "shim/transfer/direct_io.h"
 
 #include <fcntl.h>
 #include <linux/magic.h>

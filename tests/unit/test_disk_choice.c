@@ -1,4 +1,4 @@
-#include "planner/placement/disk_choice.h"
+#include "planner/placement/placement.h"
 #include "tests/unit/seeded.h"
 
 static size_t chosen_of(const struct disk_offer *offers, uint64_t request)

@@ -1,7 +1,6 @@
 /* Which folders spill files go to. */
+#include "shim/spill/spill.h"
 #include "tests/unit/seeded.h"
-
-#include "shim/spill/folders.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,5 +1,4 @@
-#include "config/ini_file.h"
-
+#include "config/internal.h"
 #include "tests/unit/seeded.h"
 
 #include <stdio.h>

@@ -1,7 +1,5 @@
 /* Each neighbour is a real process, which answers claims over a socket. */
-#include "config/settings.h"
-#include "shim/budget/launch.h"
-#include "shim/budget/limit_sharing.h"
+#include "shim/budget/internal.h"
 #include "tests/unit/seeded.h"
 
 #include <fcntl.h>

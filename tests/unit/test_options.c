@@ -1,5 +1,4 @@
-#include "config/option_table.h"
-
+#include "config/internal.h"
 #include "tests/unit/seeded.h"
 
 #include <stdlib.h>

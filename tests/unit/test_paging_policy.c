@@ -1,5 +1,5 @@
 /* The paging policy, judged by what it makes access traces cost. */
-#include "planner/pools/scan_policy.h"
+#include "planner/pools/pools.h"
 #include "tests/unit/seeded.h"
 #include "tests/unit/trace_replay.h"
 

@@ -1,3 +1,4 @@
+#include "planner/common/common.h"
 #include "planner/placement/placement.h"
 #include "tests/unit/seeded.h"
 

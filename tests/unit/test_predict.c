@@ -1,7 +1,6 @@
 /* The time of a call on a machine. */
+#include "planner/blocking/blocking.h"
 #include "tests/unit/seeded.h"
-
-#include "planner/blocking/predict.h"
 
 static const struct machine disk = {.read_bytes_per_second = 100e6,
                                     .write_bytes_per_second = 50e6,

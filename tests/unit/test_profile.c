@@ -1,9 +1,6 @@
-#include "config/profile_file.h"
-#include "config/settings.h"
-#include "config/tuning.h"
+#include "config/internal.h"
 #include "tests/unit/seeded.h"
-#include "tools/calibrate/profile_writer.h"
-#include "tools/calibrate/widths.h"
+#include "tools/calibrate/internal.h"
 
 #include <stdlib.h>
 #include <string.h>

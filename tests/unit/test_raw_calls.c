@@ -1,5 +1,5 @@
 /* Machine code that compilers seldom give us, and so that the end-to-end tests don't have. */
-#include "shim/swap/obstacles/raw_calls.h"
+#include "shim/swap/obstacles/internal.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,11 +1,5 @@
 /* The record's bookkeeping, against simple models. */
-#include "shim/os/clock.h"
-#include "shim/record/format/sections.h"
-#include "shim/record/format/tally.h"
-#include "shim/record/record.h"
-#include "shim/record/sampler.h"
-#include "shim/record/store.h"
-#include "shim/record/summary/contents_json.h"
+#include "shim/record/internal.h"
 #include "shim/record/summary/summary.h"
 #include "tests/unit/seeded.h"
 

@@ -1,6 +1,5 @@
 /* The replacement policy, judged by what it makes the traces of real jobs cost. */
-#include "planner/common/bytes.h"
-#include "planner/pools/residency.h"
+#include "planner/pools/pools.h"
 #include "tests/unit/seeded.h"
 #include "tools/bench/floor/trace.h"
 

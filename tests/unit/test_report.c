@@ -1,12 +1,7 @@
 /* The reader on damaged records, and the arithmetic of reports. */
 #include "tests/unit/made_record.h"
 #include "tests/unit/seeded.h"
-#include "tools/report/debug_info.h"
-#include "tools/report/ending.h"
-#include "tools/report/measures.h"
-#include "tools/report/names.h"
-
-#include "shim/os/clock.h"
+#include "tools/report/internal.h"
 
 #include <jansson.h>
 #include <stdlib.h>

@@ -1,7 +1,6 @@
 /* What the residency cache promises: what it keeps, what goes first, and what a reuse saves. */
+#include "planner/pools/pools.h"
 #include "tests/unit/seeded.h"
-
-#include "planner/pools/residency.h"
 
 enum { RANGES = 12, FULL_BYTES = 8, STEPS = 100000 };
 

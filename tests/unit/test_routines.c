@@ -1,8 +1,6 @@
 /* Each row of the table of routines, against what its reader takes from a call. */
+#include "shim/blas/abi/abi.h"
 #include "tests/unit/seeded.h"
-
-#include "shim/blas/abi/routine.h"
-#include "shim/blas/abi/routines.h"
 
 #define DECLARE(name, ...) extern const struct routine name##_routine;
 ROUTINES(DECLARE)

@@ -1,4 +1,5 @@
-#include "planner/budget/share.h"
+#include "planner/budget/budget.h"
+#include "planner/common/common.h"
 #include "tests/unit/seeded.h"
 
 enum { MOST = 8, ROUNDS = 5000 };

@@ -1,6 +1,4 @@
-#include "config/size.h"
-
-#include "planner/common/bytes.h"
+#include "config/config.h"
 #include "tests/unit/seeded.h"
 
 #include <stdio.h>

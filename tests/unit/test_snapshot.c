@@ -1,5 +1,4 @@
-#include "shim/os/proc/kernel_file.h"
-#include "shim/os/proc/snapshot.h"
+#include "shim/os/proc/proc.h"
 #include "tests/unit/seeded.h"
 
 #include <errno.h>

@@ -1,6 +1,6 @@
 /* Finding the range that has an address. */
 #include "tests/unit/seeded.h"
-#include "tools/report/span_index.h"
+#include "tools/report/internal.h"
 
 #include <stdlib.h>
 

@@ -1,14 +1,8 @@
 /* Real spilled memory, through the internal interfaces: transfers, and many threads at once. */
+#include "shim/alloc/alloc.h"
+#include "shim/pager/pager.h"
+#include "shim/transfer/transfer.h"
 #include "tests/unit/seeded.h"
-
-#include "config/settings.h"
-#include "shim/alloc/allocate.h"
-#include "shim/budget/budget.h"
-#include "shim/os/pages.h"
-#include "shim/os/threads/reentry_guard.h"
-#include "shim/pager/governor.h"
-#include "shim/pager/pin.h"
-#include "shim/transfer/mover.h"
 
 #include <pthread.h>
 #include <stdlib.h>

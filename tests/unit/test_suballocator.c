@@ -1,4 +1,4 @@
-#include "planner/placement/suballocator.h"
+#include "planner/placement/placement.h"
 #include "tests/unit/seeded.h"
 
 #include <stdbool.h>

@@ -1,8 +1,6 @@
 /* The swap's policy, against traces of access. Memory is 1 MiB units that are used whole. */
-#include "planner/paging/swap_bounds.h"
 #include "planner/placement/placement.h"
-#include "planner/swap/swap_policy.h"
-#include "planner/swap/swap_reads.h"
+#include "planner/swap/swap.h"
 #include "tests/unit/seeded.h"
 
 #include <string.h>

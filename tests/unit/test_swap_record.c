@@ -1,15 +1,7 @@
 /* What the record and its reports say about a process that was paused and swapped. */
-#include "config/settings.h"
-#include "shim/os/clock.h"
-#include "shim/record/record.h"
-#include "shim/record/store.h"
-#include "shim/record/summary/summary.h"
-#include "shim/record/usage.h"
+#include "shim/record/internal.h"
 #include "tests/unit/seeded.h"
-#include "tools/report/diff.h"
-#include "tools/report/exports.h"
-#include "tools/report/names.h"
-#include "tools/report/verdict.h"
+#include "tools/report/internal.h"
 
 #include <jansson.h>
 #include <signal.h>

@@ -1,6 +1,4 @@
-#include "planner/common/bytes.h"
-#include "planner/common/durations.h"
-#include "planner/paging/thrashing.h"
+#include "planner/paging/paging.h"
 #include "tests/unit/seeded.h"
 
 enum { NEVER = 0, LONGEST_SECONDS = 300 };

@@ -1,9 +1,6 @@
 /* Tiles for products on disk, and panels for factors. */
+#include "shim/loader/loader.h"
 #include "tests/unit/seeded.h"
-
-#include "planner/blocking/columns.h"
-#include "planner/blocking/element.h"
-#include "shim/loader/blas_vendors.h"
 
 #include <math.h>
 

@@ -1,7 +1,6 @@
 /* Matrix views, against sets of elements. */
+#include "shim/blas/matrix/matrix.h"
 #include "tests/unit/seeded.h"
-
-#include "shim/blas/matrix/view.h"
 
 #include <string.h>
 

@@ -6,9 +6,7 @@
 #ifndef SPILLWAY_TESTS_UNIT_TRACE_REPLAY_H
 #define SPILLWAY_TESTS_UNIT_TRACE_REPLAY_H
 
-#include "planner/paging/column_walk.h"
-#include "planner/pools/eviction_policy.h"
-#include "planner/pools/read_around_policy.h"
+#include "planner/pools/pools.h"
 
 #define REPLAY_PAGE_BYTES (CHUNK_BYTES / CHUNK_MOST_PAGES)
 

@@ -2,7 +2,7 @@
  * Linked into a copy of the library, this makes the benchmarks' baseline: the same spilled memory
  * under whole calls, which is what swap would give.
  */
-#include "shim/blas/schedule/admission.h"
+#include "shim/blas/schedule/internal.h"
 #include "tests/injector/wrap.h"
 
 WRAPS(admit_call);

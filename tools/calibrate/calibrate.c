@@ -1,20 +1,9 @@
 /* spillway calibrate: measures this host, and writes a profile. */
-#include "config/complaint.h"
-#include "config/settings.h"
-#include "config/size.h"
-#include "planner/blocking/element.h"
-#include "planner/blocking/tiles.h"
-#include "shim/loader/blas_vendors.h"
-#include "shim/os/message.h"
-#include "shim/os/proc/snapshot.h"
-#include "shim/spill/folders.h"
-#include "tools/calibrate/command.h"
-#include "tools/calibrate/disk.h"
-#include "tools/calibrate/products.h"
-#include "tools/calibrate/profile_writer.h"
-#include "tools/calibrate/shapes.h"
-#include "tools/calibrate/widths.h"
-#include "tools/cli/flags.h"
+#include "tools/calibrate/internal.h"
+
+#include "shim/loader/loader.h"
+#include "shim/spill/spill.h"
+#include "tools/cli/cli.h"
 
 #include <inttypes.h>
 #include <math.h>

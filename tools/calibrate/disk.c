@@ -1,10 +1,7 @@
-#include "tools/calibrate/disk.h"
+#include "tools/calibrate/internal.h"
 
-#include "shim/os/clock.h"
-#include "shim/os/pages.h"
-#include "shim/spill/spill_file.h"
-#include "shim/spill/writeback.h"
-#include "shim/transfer/batch_io.h"
+#include "shim/spill/spill.h"
+#include "shim/transfer/transfer.h"
 
 #include <assert.h>
 #include <errno.h>

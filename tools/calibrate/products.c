@@ -1,11 +1,7 @@
-#include "tools/calibrate/products.h"
+#include "tools/calibrate/internal.h"
 
-#include "config/complaint.h"
-#include "planner/blocking/element.h"
-#include "shim/loader/blas_vendors.h"
-#include "shim/os/clock.h"
-#include "shim/os/message.h"
-#include "shim/os/pages.h"
+#include "config/config.h"
+#include "shim/loader/loader.h"
 
 #include <dlfcn.h>
 #include <stdio.h>

@@ -1,8 +1,6 @@
-#include "tools/calibrate/profile_writer.h"
+#include "tools/calibrate/internal.h"
 
-#include "config/complaint.h"
-#include "shim/os/message.h"
-#include "shim/record/summary/json.h"
+#include "shim/record/summary/summary.h"
 
 #include <errno.h>
 #include <fcntl.h>

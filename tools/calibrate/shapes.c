@@ -1,8 +1,7 @@
-#include "tools/calibrate/shapes.h"
+#include "tools/calibrate/internal.h"
 
-#include "shim/blas/catalogue.h"
-#include "shim/os/message.h"
-#include "tools/report/run_records.h"
+#include "shim/blas/blas.h"
+#include "tools/report/report.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "tools/calibrate/widths.h"
+#include "tools/calibrate/internal.h"
 
 #include <math.h>
 

@@ -1,8 +1,6 @@
-#include "tools/cli/binary.h"
+#include "tools/cli/internal.h"
 
-#include "planner/common/bytes.h"
-#include "shim/blas/link/symbol_names.h"
-#include "tools/cli/intercepted.h"
+#include "shim/blas/link/link.h"
 
 #include <fcntl.h>
 #include <gelf.h>

@@ -1,6 +1,6 @@
-#include "tools/cli/blas_advice.h"
+#include "tools/cli/internal.h"
 
-#include "shim/loader/blas_vendors.h"
+#include "shim/loader/loader.h"
 
 #include <dlfcn.h>
 #include <stdbool.h>

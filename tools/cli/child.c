@@ -1,12 +1,6 @@
-#include "tools/cli/child.h"
+#include "tools/cli/internal.h"
 
-#include "config/complaint.h"
-#include "planner/common/bytes.h"
-#include "shim/os/clock.h"
-#include "shim/os/message.h"
-#include "tools/cli/binary.h"
-#include "tools/cli/relay.h"
-#include "tools/cli/witness.h"
+#include "shim/os/os.h"
 
 #include <dirent.h>
 #include <errno.h>

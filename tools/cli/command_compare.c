@@ -1,13 +1,7 @@
 /* spillway compare: runs a command under two sets of variables, and weighs the difference. */
-#include "shim/os/clock.h"
-#include "shim/os/message.h"
-#include "shim/record/summary/json.h"
-#include "tools/cli/commands.h"
-#include "tools/cli/flags.h"
-#include "tools/cli/run_folder.h"
-#include "tools/report/measures.h"
-#include "tools/report/outputs.h"
-#include "tools/report/reader.h"
+#include "tools/cli/internal.h"
+
+#include "tools/report/report.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

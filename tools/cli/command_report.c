@@ -1,11 +1,7 @@
 /* spillway report, spillway diff and spillway clear. */
-#include "shim/os/message.h"
-#include "tools/cli/commands.h"
-#include "tools/cli/flags.h"
-#include "tools/report/diff.h"
-#include "tools/report/exports.h"
-#include "tools/report/names.h"
-#include "tools/report/verdict.h"
+#include "tools/cli/internal.h"
+
+#include "tools/report/report.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,12 +1,7 @@
 /* spillway watch: a screen that is redrawn on a terminal, and else a paragraph at a time. */
-#include "config/size.h"
-#include "shim/os/clock.h"
-#include "shim/os/message.h"
-#include "shim/record/summary/summary.h"
-#include "tools/cli/commands.h"
-#include "tools/cli/flags.h"
-#include "tools/report/names.h"
-#include "tools/report/verdict.h"
+#include "tools/cli/internal.h"
+
+#include "tools/report/report.h"
 
 #include <stdlib.h>
 #include <unistd.h>

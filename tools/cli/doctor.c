@@ -1,18 +1,7 @@
 /* spillway doctor: what Spillway would see in a program, which limit applies, where it spills. */
-#include "config/option_table.h"
-#include "config/settings.h"
-#include "config/size.h"
-#include "config/tuning.h"
-#include "shim/os/message.h"
-#include "shim/record/record.h"
-#include "shim/spill/folders.h"
-#include "tools/cli/child.h"
-#include "tools/cli/commands.h"
-#include "tools/cli/doctor_program.h"
-#include "tools/cli/flags.h"
-#include "tools/cli/job.h"
-#include "tools/cli/pause_prospect.h"
-#include "tools/cli/preload.h"
+#include "tools/cli/internal.h"
+
+#include "shim/spill/spill.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,7 +1,4 @@
-#include "tools/cli/doctor_program.h"
-
-#include "config/settings.h"
-#include "config/size.h"
+#include "tools/cli/internal.h"
 
 #include <fcntl.h>
 #include <spawn.h>

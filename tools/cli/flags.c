@@ -1,9 +1,6 @@
-#include "tools/cli/flags.h"
+#include "tools/cli/internal.h"
 
-#include "config/option_table.h"
-#include "config/settings.h"
-#include "config/size.h"
-#include "shim/os/message.h"
+#include "shim/os/os.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -1,7 +1,5 @@
 /* --help and --version. */
-#include "tools/cli/flags.h"
-
-#include "config/option_table.h"
+#include "tools/cli/internal.h"
 
 #include <stdio.h>
 #include <string.h>

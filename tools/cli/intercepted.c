@@ -1,6 +1,6 @@
-#include "tools/cli/intercepted.h"
+#include "tools/cli/internal.h"
 
-#include "shim/blas/abi/routines.h"
+#include "shim/blas/abi/abi.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,11 +1,6 @@
-#include "tools/cli/job.h"
+#include "tools/cli/internal.h"
 
-#include "config/ascii.h"
-#include "config/launchers.h"
-#include "config/settings.h"
-#include "config/size.h"
-#include "shim/os/proc/kernel_file.h"
-#include "shim/os/variables.h"
+#include "shim/os/os.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,10 +1,8 @@
 /* The spillway command: picks a subcommand. */
-#include "config/complaint.h"
-#include "shim/os/message.h"
-#include "tools/calibrate/command.h"
-#include "tools/cli/commands.h"
-#include "tools/cli/flags.h"
-#include "tools/plan/command.h"
+#include "tools/cli/internal.h"
+
+#include "tools/calibrate/calibrate.h"
+#include "tools/plan/plan.h"
 
 #include <errno.h>
 #include <stdio.h>

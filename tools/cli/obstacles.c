@@ -1,8 +1,4 @@
-#include "tools/cli/obstacles.h"
-
-#include "config/settings.h"
-#include "config/size.h"
-#include "tools/cli/blas_advice.h"
+#include "tools/cli/internal.h"
 
 #include <string.h>
 

@@ -1,9 +1,7 @@
-#include "tools/cli/pause_prospect.h"
+#include "tools/cli/cli.h"
 
-#include "config/settings.h"
-#include "shim/os/proc/kernel_file.h"
-#include "shim/os/proc/snapshot.h"
-#include "shim/pause/restart.h"
+#include "shim/os/proc/proc.h"
+#include "shim/pause/pause.h"
 
 #include <linux/capability.h>
 #include <sys/syscall.h>

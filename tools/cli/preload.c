@@ -1,6 +1,6 @@
-#include "tools/cli/preload.h"
+#include "tools/cli/internal.h"
 
-#include "shim/os/message.h"
+#include "shim/os/os.h"
 
 #include <errno.h>
 #include <fcntl.h>

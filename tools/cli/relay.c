@@ -1,8 +1,6 @@
-#include "tools/cli/relay.h"
+#include "tools/cli/internal.h"
 
-#include "planner/common/bytes.h"
-#include "shim/os/clock.h"
-#include "tools/cli/witness.h"
+#include "shim/os/os.h"
 
 #include <string.h>
 #include <unistd.h>

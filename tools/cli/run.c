@@ -1,18 +1,7 @@
 /* spillway run: preloads the library into a program, and stands in for that program. */
-#include "config/settings.h"
-#include "config/size.h"
-#include "config/tuning.h"
-#include "shim/os/message.h"
-#include "shim/os/proc/known_limit.h"
-#include "shim/os/variables.h"
-#include "tools/cli/child.h"
-#include "tools/cli/commands.h"
-#include "tools/cli/flags.h"
-#include "tools/cli/job.h"
-#include "tools/cli/obstacles.h"
-#include "tools/cli/preload.h"
-#include "tools/cli/run_folder.h"
-#include "tools/report/follow.h"
+#include "tools/cli/internal.h"
+
+#include "tools/report/report.h"
 
 #include <stdlib.h>
 #include <sys/wait.h>

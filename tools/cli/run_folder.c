@@ -1,6 +1,6 @@
-#include "tools/cli/run_folder.h"
+#include "tools/cli/internal.h"
 
-#include "shim/spill/folders.h"
+#include "shim/spill/spill.h"
 
 #include <dirent.h>
 #include <errno.h>

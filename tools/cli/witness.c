@@ -1,6 +1,6 @@
-#include "tools/cli/witness.h"
+#include "tools/cli/internal.h"
 
-#include "shim/os/clock.h"
+#include "shim/os/os.h"
 
 #include <dirent.h>
 #include <errno.h>

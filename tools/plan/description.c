@@ -1,6 +1,4 @@
-#include "tools/plan/description.h"
-
-#include "shim/blas/signature.h"
+#include "tools/plan/internal.h"
 
 static const struct routine *model_of(const struct routine *routine)
 {

@@ -1,4 +1,4 @@
-#include "tools/plan/dry_run.h"
+#include "tools/plan/internal.h"
 
 #define WORKSPACE_ADDRESS (UINT64_C(1) << 57)
 #define ALLOCATIONS_ADDRESS (UINT64_C(3) << 56)

@@ -1,9 +1,4 @@
-#include "tools/plan/forecast.h"
-
-#include "planner/placement/placement.h"
-#include "shim/blas/dispatch.h"
-#include "shim/blas/schedule/admission.h"
-#include "shim/blas/schedule/heap_operands.h"
+#include "tools/plan/internal.h"
 
 static_assert((int)FORECAST_OPERANDS == PROBLEM_OPERANDS, "a forecast lists every operand");
 

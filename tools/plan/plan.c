@@ -1,19 +1,5 @@
 /* spillway plan: the budget here and now, a block's width, or the plan for a call. */
-#include "config/complaint.h"
-#include "config/settings.h"
-#include "config/size.h"
-#include "config/tuning.h"
-#include "planner/paging/swap_bounds.h"
-#include "planner/placement/placement.h"
-#include "shim/blas/schedule/explain.h"
-#include "shim/budget/budget_text.h"
-#include "shim/budget/limit_sharing.h"
-#include "shim/loader/blas_vendors.h"
-#include "shim/spill/disks.h"
-#include "tools/cli/flags.h"
-#include "tools/cli/pause_prospect.h"
-#include "tools/plan/command.h"
-#include "tools/plan/plan_call.h"
+#include "tools/plan/internal.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,7 +1,4 @@
-#include "tools/plan/plan_call.h"
-
-#include "config/complaint.h"
-#include "config/size.h"
+#include "tools/plan/internal.h"
 
 #include <ctype.h>
 #include <string.h>

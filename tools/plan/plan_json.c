@@ -1,7 +1,6 @@
-#include "tools/plan/plan_output.h"
+#include "tools/plan/internal.h"
 
-#include "planner/placement/placement.h"
-#include "shim/record/summary/json.h"
+#include "shim/record/summary/summary.h"
 
 #include <stdlib.h>
 #include <unistd.h>

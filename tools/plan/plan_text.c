@@ -1,8 +1,4 @@
-#include "tools/plan/plan_output.h"
-
-#include "config/size.h"
-#include "planner/placement/placement.h"
-#include "shim/budget/budget_text.h"
+#include "tools/plan/internal.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,6 +1,4 @@
-#include "tools/report/checks.h"
-
-#include "shim/record/format/sections.h"
+#include "tools/report/internal.h"
 
 #include <string.h>
 

@@ -1,12 +1,6 @@
-#include "tools/report/closing_words.h"
+#include "tools/report/internal.h"
 
-#include "config/settings.h"
-#include "shim/os/message.h"
-#include "shim/record/run_notes.h"
-#include "shim/record/summary/summary.h"
-#include "tools/report/ending.h"
-#include "tools/report/names.h"
-#include "tools/report/verdict.h"
+#include "shim/record/record.h"
 
 #include <errno.h>
 #include <limits.h>

@@ -1,9 +1,4 @@
-#include "tools/report/debug_info.h"
-
-#include "shim/os/clock.h"
-#include "shim/os/message.h"
-#include "tools/report/reader.h"
-#include "tools/report/span_index.h"
+#include "tools/report/internal.h"
 
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>

@@ -1,13 +1,4 @@
-#include "tools/report/diff.h"
-
-#include "config/size.h"
-#include "shim/record/format/tally.h"
-#include "shim/record/summary/contents_json.h"
-#include "shim/record/summary/summary.h"
-#include "tools/report/differences.h"
-#include "tools/report/ending.h"
-#include "tools/report/measures.h"
-#include "tools/report/verdict.h"
+#include "tools/report/internal.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

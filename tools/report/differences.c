@@ -1,8 +1,4 @@
-#include "tools/report/differences.h"
-
-#include "config/size.h"
-#include "shim/os/message.h"
-#include "tools/report/verdict.h"
+#include "tools/report/internal.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>

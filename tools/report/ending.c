@@ -1,10 +1,6 @@
-#include "tools/report/ending.h"
+#include "tools/report/internal.h"
 
-#include "shim/os/clock.h"
-#include "shim/os/newer_glibc.h"
-#include "shim/os/proc/kernel_file.h"
-#include "shim/record/process.h"
-#include "shim/record/summary/output.h"
+#include "shim/record/record.h"
 
 #include <inttypes.h>
 #include <signal.h>

@@ -2,12 +2,9 @@
  * The measured time, less what the model says spilling cost under the run's own limit, plus what
  * it would cost under the other.
  */
-#include "tools/report/estimate.h"
+#include "tools/report/internal.h"
 
-#include "planner/common/durations.h"
-#include "shim/record/format/tally.h"
-#include "shim/record/summary/advice.h"
-#include "tools/plan/forecast.h"
+#include "tools/plan/plan.h"
 
 #include <math.h>
 

@@ -1,11 +1,6 @@
-#include "tools/report/follow.h"
+#include "tools/report/internal.h"
 
-#include "shim/os/clock.h"
-#include "shim/os/message.h"
-#include "shim/os/variables.h"
-#include "shim/record/process.h"
-#include "tools/report/closing_words.h"
-#include "tools/report/verdict.h"
+#include "shim/record/record.h"
 
 #include <glob.h>
 #include <stdlib.h>

@@ -3,9 +3,7 @@
  * from one another are taken to share one set of pages, as large as the most that any of them
  * shares. So are the other processes of each host, whose set may lie within the first.
  */
-#include "tools/report/job_memory.h"
-
-#include "config/size.h"
+#include "tools/report/internal.h"
 
 #include <stdlib.h>
 #include <string.h>

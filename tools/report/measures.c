@@ -1,9 +1,4 @@
-#include "tools/report/measures.h"
-
-#include "config/size.h"
-#include "shim/record/format/tally.h"
-#include "shim/record/summary/summary.h"
-#include "tools/report/job_memory.h"
+#include "tools/report/internal.h"
 
 #include <math.h>
 #include <stdio.h>

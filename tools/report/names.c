@@ -1,6 +1,4 @@
-#include "tools/report/names.h"
-
-#include "tools/report/debug_info.h"
+#include "tools/report/internal.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "tools/report/outputs.h"
+#include "tools/report/report.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

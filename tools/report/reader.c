@@ -1,10 +1,6 @@
-#include "tools/report/reader.h"
+#include "tools/report/internal.h"
 
-#include "shim/os/message.h"
-#include "shim/os/pages.h"
-#include "shim/record/file.h"
-#include "shim/record/format/sections.h"
-#include "tools/report/checks.h"
+#include "shim/record/record.h"
 
 #include <errno.h>
 #include <fcntl.h>

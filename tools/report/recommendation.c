@@ -1,9 +1,4 @@
-#include "tools/report/recommendation.h"
-
-#include "config/size.h"
-#include "shim/record/summary/output.h"
-#include "tools/report/ending.h"
-#include "tools/report/estimate.h"
+#include "tools/report/internal.h"
 
 #include <signal.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* The page is the JSON report, and a script that draws it. Names reach the page only as data. */
-#include "tools/report/exports.h"
+#include "tools/report/report.h"
 
 #include <string.h>
 

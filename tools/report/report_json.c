@@ -1,10 +1,4 @@
-#include "tools/report/exports.h"
-
-#include "shim/record/summary/account.h"
-#include "shim/record/summary/contents_json.h"
-#include "tools/report/ending.h"
-#include "tools/report/job_memory.h"
-#include "tools/report/recommendation.h"
+#include "tools/report/internal.h"
 
 #include <stdio.h>
 #include <stdlib.h>

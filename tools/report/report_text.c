@@ -1,13 +1,5 @@
 /* What follows the verdict: the work that was done, the setting, and the run's other processes. */
-#include "tools/report/verdict.h"
-
-#include "config/option_table.h"
-#include "config/size.h"
-#include "shim/os/clock.h"
-#include "shim/record/format/tally.h"
-#include "shim/record/summary/summary.h"
-#include "tools/report/ending.h"
-#include "tools/report/job_memory.h"
+#include "tools/report/internal.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,6 +1,4 @@
-#include "tools/report/exports.h"
-
-#include "shim/record/summary/json.h"
+#include "tools/report/internal.h"
 
 struct trace {
     struct json json;

@@ -1,9 +1,4 @@
-#include "tools/report/run_records.h"
-
-#include "config/ascii.h"
-#include "shim/os/message.h"
-#include "shim/record/format/tally.h"
-#include "tools/report/ending.h"
+#include "tools/report/internal.h"
 
 #include <dirent.h>
 #include <limits.h>

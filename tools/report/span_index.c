@@ -1,7 +1,4 @@
-#include "tools/report/span_index.h"
-
-#include "planner/common/bytes.h"
-#include "tools/report/reader.h"
+#include "tools/report/internal.h"
 
 #include <stdlib.h>
 

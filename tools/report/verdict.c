@@ -1,11 +1,4 @@
-#include "tools/report/verdict.h"
-
-#include "config/size.h"
-#include "shim/os/clock.h"
-#include "shim/record/summary/holders.h"
-#include "shim/record/summary/summary.h"
-#include "tools/report/ending.h"
-#include "tools/report/recommendation.h"
+#include "tools/report/internal.h"
 
 #include <inttypes.h>
 

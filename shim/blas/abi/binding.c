@@ -1,15 +1,7 @@
-#include "shim/blas/abi/binding.h"
+#include "shim/blas/abi/internal.h"
 
-#include "shim/blas/abi/providers.h"
-#include "shim/blas/abi/substitute.h"
-#include "shim/loader/loader.h"
-#include "shim/os/memory/heap.h"
-#include "shim/os/message.h"
-#include "shim/os/pages.h"
 #include "shim/os/sandbox/sandbox.h"
-#include "shim/os/threads/reentry_guard.h"
-#include "shim/os/threads/signal_hold.h"
-#include "shim/record/record.h"
+#include "shim/os/threads/threads.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,4 @@
-#include "shim/blas/abi/providers.h"
-
-#include "shim/blas/abi/substitute.h"
-#include "shim/loader/loader.h"
+#include "shim/blas/abi/internal.h"
 
 #include <stdio.h>
 

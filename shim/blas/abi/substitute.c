@@ -1,10 +1,4 @@
-#include "shim/blas/abi/substitute.h"
-
-#include "config/settings.h"
-#include "shim/loader/blas_vendors.h"
-#include "shim/loader/loader.h"
-#include "shim/loader/private_library.h"
-#include "shim/os/message.h"
+#include "shim/blas/abi/abi.h"
 
 #include <dlfcn.h>
 #include <signal.h>

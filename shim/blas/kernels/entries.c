@@ -1,4 +1,4 @@
-#include "shim/blas/kernels/entries.h"
+#include "shim/blas/kernels/kernels.h"
 
 static void clear(struct call *call, struct view a, void *unused)
 {

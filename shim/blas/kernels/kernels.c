@@ -1,9 +1,5 @@
 #include "shim/blas/kernels/kernels.h"
 
-#include "planner/common/check.h"
-#include "shim/blas/abi/small.h"
-#include "shim/blas/schedule/interruption.h"
-
 const struct kernel gemm_kernel = {"gemm", .cblas_form = "ttiiinmiminmi"};
 const struct kernel syrk_kernel = {"syrk", .cblas_form = "utiinminmi"};
 const struct kernel herk_kernel = {"syrk", "herk", .cblas_form = "utiirmirmi"};

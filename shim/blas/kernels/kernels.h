@@ -1,8 +1,14 @@
-/* The real library's routines, on resident views. Each does nothing for an empty result. */
+/*
+ * The arithmetic of a blocked call, on views that are resident already. The caller's own library
+ * does it. These run on the call's thread, and own no memory beyond the call.
+ */
 #ifndef SPILLWAY_BLAS_KERNELS_KERNELS_H
 #define SPILLWAY_BLAS_KERNELS_KERNELS_H
 
-#include "shim/blas/schedule/resident.h"
+#include "shim/blas/schedule/schedule.h"
+
+/* ---- kernels.c ---- */
+/* The real library's routines, on resident views. Each does nothing for an empty result. */
 
 /* For ARGUMENTS(). An integer is passed as 64 bits, whose start is also the 32-bit value. */
 #define WORD(pointer) ((void *)(pointer))
@@ -13,7 +19,7 @@
 void kernel_run(const struct call *call, const struct kernel *kernel,
                 const struct arguments *arguments);
 
-/* The same kernel's address, to be called at an opening (see interruption.h). */
+/* The same kernel's address, to be called at an opening (see shim/blas/schedule/interruption.c). */
 any_function *kernel_address(const struct call *call, const struct kernel *kernel);
 
 /*
@@ -79,5 +85,64 @@ size_t integer_bytes(const struct call *call);
 void *integer_address(const struct call *call, const void *array, int64_t index);
 int64_t integer_get(const struct call *call, const void *array, int64_t index);
 void integer_set(const struct call *call, void *array, int64_t index, int64_t value);
+
+/* ---- entries.c ---- */
+/* The work on the entries of resident views, and on pivots, that no kernel does. */
+
+void entries_copy_reals(struct call *call, void *to, const void *from, int64_t count);
+void entries_clear(struct call *call, struct view a);
+
+/* Zeroes what is not in one triangle. For 'U' the matrix may be tall. */
+void entries_clear_outside(struct call *call, char uplo, struct view a);
+
+/* to := from, which may be transposed or conjugated by its flag, and real where `to` is complex. */
+void entries_copy(struct call *call, struct view to, struct operand from);
+
+void entries_copy_triangle(struct call *call, struct triangle part, struct view to,
+                           struct view from);
+
+/* Makes a square Hermitian from the triangle that it has. */
+void entries_mirror(struct call *call, char uplo, struct view a);
+
+void entries_set_unit_diagonal(struct call *call, struct view a);
+
+/* The largest magnitude of a real or imaginary part, or NaN if one is. */
+double entries_largest(struct call *call, struct view a);
+
+static inline double larger_or_nan(double a, double b)
+{
+    return b > a || __builtin_isnan(b) ? b : a;
+}
+
+/* Loads the diagonal, and gives its first zero, counted from 1; or 0. */
+int64_t entries_find_zero_on_diagonal(struct call *call, struct view a);
+
+/* Adds `rows` to each of these pivots. */
+void pivots_shift(struct call *call, void *pivots, struct span which, int64_t rows);
+
+/* The last of the first `count` pivots that swaps two rows, or -1. */
+int64_t pivots_last_swap(struct call *call, const void *pivots, int64_t count);
+
+/* ---- work.c ---- */
+/*
+ * LAPACK leaves the best length of each work array in its first entry. A blocked call does not run
+ * the code that would, so it asks the library with a workspace query and leaves that answer.
+ */
+
+/* Each is stored as the first entry of its array would be. */
+struct best_lengths {
+    union scalar of[WORK_KINDS];
+};
+
+/* `problem` was read from `arguments`. It calls nothing for a routine that has no work array. */
+struct best_lengths work_query(const struct call *call, const struct problem *problem,
+                               const struct arguments *arguments);
+
+/* Whether the library is sure to accept the length of WORK. */
+bool work_is_ample(const struct call *call, const struct problem *problem,
+                   const struct best_lengths *lengths);
+
+void work_store_lengths(const struct call *call, const struct problem *problem,
+                        const struct best_lengths *lengths);
 
 #endif

@@ -1,7 +1,4 @@
-#include "shim/blas/kernels/work.h"
-
 #include "shim/blas/kernels/kernels.h"
-#include "shim/blas/schedule/interruption.h"
 
 struct best_lengths work_query(const struct call *call, const struct problem *problem,
                                const struct arguments *arguments)

@@ -1,10 +1,4 @@
-#include "shim/blas/link/aliases.h"
-
-#include "shim/blas/abi/providers.h"
-#include "shim/blas/link/stub.h"
-#include "shim/blas/link/symbol_names.h"
-#include "shim/loader/object_list.h"
-#include "shim/loader/table.h"
+#include "shim/blas/link/link.h"
 
 #include <stdio.h>
 

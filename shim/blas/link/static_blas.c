@@ -1,14 +1,4 @@
-#include "shim/blas/link/static_blas.h"
-
-#include "config/settings.h"
-#include "shim/blas/abi/providers.h"
-#include "shim/blas/abi/substitute.h"
-#include "shim/blas/link/stub.h"
-#include "shim/blas/link/symbol_names.h"
-#include "shim/blas/link/width_trial.h"
-#include "shim/loader/executable.h"
-#include "shim/os/message.h"
-#include "shim/os/pages.h"
+#include "shim/blas/link/link.h"
 
 #include <stdio.h>
 

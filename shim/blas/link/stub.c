@@ -1,9 +1,4 @@
-#include "shim/blas/link/stub.h"
-
-#include "shim/blas/abi/providers.h"
-#include "shim/blas/dispatch.h"
-#include "shim/blas/link/symbol_names.h"
-#include "shim/os/pages.h"
+#include "shim/blas/link/link.h"
 
 #include <stdio.h>
 

@@ -1,6 +1,4 @@
-#include "shim/blas/link/symbol_names.h"
-
-#include "config/ascii.h"
+#include "shim/blas/link/link.h"
 
 enum { LONGEST_STEM = 7 };
 

@@ -1,8 +1,5 @@
-#include "shim/blas/link/width_trial.h"
+#include "shim/blas/link/link.h"
 
-#include "shim/blas/abi/routine.h"
-#include "shim/blas/signature.h"
-#include "shim/os/pages.h"
 #include "shim/os/sandbox/sandbox.h"
 
 #include <signal.h>

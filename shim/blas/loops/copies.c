@@ -1,8 +1,4 @@
-#include "shim/blas/loops/copies.h"
-
-#include "shim/blas/kernels/entries.h"
-#include "shim/blas/loops/panels.h"
-#include "shim/blas/schedule/blocks.h"
+#include "shim/blas/loops/loops.h"
 
 void copy_streamed(struct call *call, struct view to, struct operand from)
 {

@@ -1,6 +1,4 @@
-#include "shim/blas/loops/executor.h"
-
-#include "shim/blas/kernels/kernels.h"
+#include "shim/blas/loops/internal.h"
 
 /* A part of A or B is empty if there is no term, or the term has no rows. */
 static struct operand part_of_a(const struct product *product, const struct term *term)

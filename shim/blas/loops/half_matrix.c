@@ -1,8 +1,4 @@
-#include "shim/blas/loops/half_matrix.h"
-
-#include "shim/blas/kernels/entries.h"
-#include "shim/blas/schedule/blocks.h"
-#include "shim/os/pages.h"
+#include "shim/blas/loops/loops.h"
 
 /* Between two columns lies a gap. On average, all of it but one page takes no memory. */
 uint64_t half_matrix_bytes(struct view source)

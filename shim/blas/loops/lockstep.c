@@ -1,8 +1,4 @@
-#include "shim/blas/loops/lockstep.h"
-
-#include "config/settings.h"
-#include "shim/blas/schedule/blocks.h"
-#include "shim/os/clock.h"
+#include "shim/blas/loops/internal.h"
 
 /* With fewer columns at a time, the BLAS spends its time packing A again. */
 #define LEAST_COLUMNS 32

@@ -1,6 +1,4 @@
-#include "shim/blas/loops/panels.h"
-
-#include "shim/blas/schedule/blocks.h"
+#include "shim/blas/loops/loops.h"
 
 /* The panel that follows `done` columns of the walk. */
 static struct panel panel_after(const struct call *call, const struct panel_walk *walk,

@@ -1,12 +1,4 @@
-#include "shim/blas/loops/product.h"
-
-#include "config/settings.h"
-#include "planner/blocking/width.h"
-#include "shim/blas/loops/executor.h"
-#include "shim/blas/loops/lockstep.h"
-#include "shim/blas/schedule/blocks.h"
-#include "shim/blas/schedule/cost.h"
-#include "shim/blas/schedule/resident.h"
+#include "shim/blas/loops/internal.h"
 
 /* The rounds that are enough to count a loop by. Those that a triangle makes unequal need more. */
 enum { BLOCK_SAMPLES = 64, ROW_SAMPLES = 12, EQUAL_SAMPLES = 1 };

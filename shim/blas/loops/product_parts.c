@@ -1,6 +1,4 @@
-#include "shim/blas/loops/product_parts.h"
-
-#include "shim/blas/kernels/kernels.h"
+#include "shim/blas/loops/loops.h"
 
 struct product product_part(const struct product *step, struct span rows, struct span columns)
 {

@@ -1,8 +1,4 @@
-#include "shim/blas/loops/reflectors.h"
-
-#include "shim/blas/kernels/entries.h"
-#include "shim/blas/loops/panels.h"
-#include "shim/blas/loops/rhs.h"
+#include "shim/blas/loops/loops.h"
 
 #include <math.h>
 

@@ -1,7 +1,4 @@
-#include "shim/blas/loops/rhs.h"
-
-#include "shim/blas/schedule/blocks.h"
-#include "shim/blas/schedule/resident.h"
+#include "shim/blas/loops/loops.h"
 
 /* Holding the factor saves reading it for each block, if it leaves room for blocks worth having. */
 static bool can_pin(struct call *call, const struct block_needs *needs, uint64_t factor_bytes,

@@ -1,4 +1,4 @@
-#include "shim/blas/matrix/element.h"
+#include "shim/blas/matrix/matrix.h"
 
 #include <string.h>
 

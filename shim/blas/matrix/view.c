@@ -1,4 +1,4 @@
-#include "shim/blas/matrix/view.h"
+#include "shim/blas/matrix/matrix.h"
 
 #include <string.h>
 

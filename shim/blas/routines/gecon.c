@@ -3,9 +3,7 @@
  * norm of the inverse from a few solves, in each of which the factors stream past one vector. The
  * library guards its solves against overflow, so a matrix that comes near that is left to it.
  */
-#include "shim/blas/kernels/entries.h"
-#include "shim/blas/loops/panels.h"
-#include "shim/blas/schedule/blocks.h"
+#include "shim/blas/loops/loops.h"
 
 #include <math.h>
 

@@ -1,8 +1,5 @@
 /* Least squares, or the least solution, for an A of full rank. A wide A's LQ is the QR of A'. */
-#include "shim/blas/kernels/entries.h"
-#include "shim/blas/loops/copies.h"
-#include "shim/blas/routines/least_squares.h"
-#include "shim/blas/routines/triangular.h"
+#include "shim/blas/routines/internal.h"
 
 static void read_gels(struct reader *reader, struct problem *problem)
 {

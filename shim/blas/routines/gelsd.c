@@ -2,10 +2,7 @@
  * Least squares for an A of any rank. QR reduces it to a square problem with the same singular
  * values, which the library's own gelsd solves in memory.
  */
-#include "shim/blas/kernels/entries.h"
-#include "shim/blas/loops/copies.h"
-#include "shim/blas/routines/least_squares.h"
-#include "shim/blas/schedule/blocks.h"
+#include "shim/blas/routines/internal.h"
 
 static const struct kernel gelsd_kernel = {.name = "gelsd"};
 

@@ -1,8 +1,7 @@
 /* C := alpha*A*B + beta*C */
-#include "shim/blas/routines/gemm.h"
+#include "shim/blas/routines/routines.h"
 
-#include "shim/blas/kernels/kernels.h"
-#include "shim/blas/loops/product.h"
+#include "shim/blas/loops/loops.h"
 
 static void update(struct call *call, const struct product *step)
 {

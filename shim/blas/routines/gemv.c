@@ -4,10 +4,7 @@
  * the BLAS's threads make one pass over A in order. The pager reads ahead of such a pass, and keeps
  * what fits for the next call.
  */
-#include "planner/blocking/columns.h"
-#include "planner/paging/chunks.h"
-#include "shim/blas/loops/panels.h"
-#include "shim/blas/schedule/blocks.h"
+#include "shim/blas/loops/loops.h"
 
 static const struct kernel gemv_kernel = {"gemv", .cblas_form = "tiinmiminmi"};
 static const struct kernel symv_kernel = {"symv", "hemv", .cblas_form = "uinmiminmi"};

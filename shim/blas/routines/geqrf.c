@@ -1,6 +1,5 @@
 /* QR, left-looking: each block of full columns meets the reflectors before it, and is factored. */
-#include "shim/blas/routines/qr.h"
-#include "shim/blas/schedule/blocks.h"
+#include "shim/blas/routines/internal.h"
 
 const struct kernel geqrf_kernel = {.name = "geqrf"};
 

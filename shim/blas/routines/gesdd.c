@@ -1,5 +1,5 @@
 /* The arguments of the two drivers for the SVD, which run alike in blocks. */
-#include "shim/blas/routines/svd.h"
+#include "shim/blas/routines/internal.h"
 
 enum { S };             /* the problem's extra */
 enum { U = 1, VT = 3 }; /* among its operands */

@@ -1,9 +1,5 @@
 /* getrf, and then getrs unless the matrix is singular. */
-#include "planner/blocking/columns.h"
-#include "shim/blas/kernels/entries.h"
-#include "shim/blas/loops/panels.h"
-#include "shim/blas/routines/factors.h"
-#include "shim/blas/schedule/blocks.h"
+#include "shim/blas/routines/internal.h"
 
 static void read_gesv(struct reader *reader, struct problem *problem)
 {

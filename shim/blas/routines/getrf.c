@@ -3,11 +3,7 @@
  * blocks before it, and then factored, so pivots are chosen over whole columns. An earlier block
  * is applied as it was stored, with its own row swaps only; the later swaps reach it at the end.
  */
-#include "shim/blas/kernels/entries.h"
-#include "shim/blas/loops/panels.h"
-#include "shim/blas/routines/factors.h"
-#include "shim/blas/schedule/blocks.h"
-#include "shim/os/memory/heap.h"
+#include "shim/blas/routines/internal.h"
 
 const struct kernel getrf_kernel = {.name = "getrf"};
 

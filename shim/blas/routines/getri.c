@@ -2,10 +2,7 @@
  * The inverse from getrf's factors: solves X*L = inverse(U), and then swaps columns. Going from
  * right to left, a block needs only the factor U to its left and the finished X to its right.
  */
-#include "shim/blas/kernels/entries.h"
-#include "shim/blas/loops/panels.h"
-#include "shim/blas/routines/triangular.h"
-#include "shim/blas/schedule/blocks.h"
+#include "shim/blas/routines/internal.h"
 
 static void read_getri(struct reader *reader, struct problem *problem)
 {

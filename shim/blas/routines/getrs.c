@@ -1,8 +1,5 @@
 /* Solves with the factors from getrf. */
-#include "shim/blas/loops/panels.h"
-#include "shim/blas/loops/rhs.h"
-#include "shim/blas/routines/factors.h"
-#include "shim/blas/schedule/blocks.h"
+#include "shim/blas/routines/internal.h"
 
 const struct kernel getrs_kernel = {.name = "getrs"};
 

@@ -1,6 +1,4 @@
-#include "shim/blas/routines/least_squares.h"
-
-#include "shim/blas/loops/copies.h"
+#include "shim/blas/routines/internal.h"
 
 #include <float.h>
 #include <math.h>

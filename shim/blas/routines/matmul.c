@@ -1,6 +1,5 @@
 /* gfortran's MATMUL on matrices. The program may have no BLAS, so tiles go to MATMUL too. */
-#include "shim/blas/loops/product.h"
-#include "shim/blas/schedule/resident.h"
+#include "shim/blas/loops/loops.h"
 
 #include <stddef.h>
 #include <stdlib.h>

@@ -2,9 +2,7 @@
  * The first columns of Q, in place of its reflectors. A column needs only the reflectors up to its
  * own, so the blocks go from right to left.
  */
-#include "shim/blas/kernels/entries.h"
-#include "shim/blas/routines/qr.h"
-#include "shim/blas/schedule/blocks.h"
+#include "shim/blas/routines/internal.h"
 
 static const struct kernel orgqr_kernel = {"orgqr", .complex_name = "ungqr"};
 

@@ -1,5 +1,5 @@
 /* C := Q*C, Q'*C, C*Q or C*Q', with the reflectors from geqrf. The problem's `b` is C. */
-#include "shim/blas/routines/qr.h"
+#include "shim/blas/routines/internal.h"
 
 enum { TAU }; /* the problem's extra */
 

@@ -1,6 +1,5 @@
 /* potrf, and then potrs unless the matrix is indefinite. */
-#include "shim/blas/kernels/kernels.h"
-#include "shim/blas/routines/factors.h"
+#include "shim/blas/routines/internal.h"
 
 static void read_posv(struct reader *reader, struct problem *problem)
 {

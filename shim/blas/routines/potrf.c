@@ -1,7 +1,5 @@
 /* Cholesky, left-looking over column blocks. The other triangle is never written. */
-#include "shim/blas/loops/panels.h"
-#include "shim/blas/routines/factors.h"
-#include "shim/blas/schedule/blocks.h"
+#include "shim/blas/routines/internal.h"
 
 const struct kernel potrf_kernel = {.name = "potrf"};
 

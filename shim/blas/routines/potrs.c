@@ -1,7 +1,5 @@
 /* Solves with the factor from potrf. */
-#include "shim/blas/loops/panels.h"
-#include "shim/blas/loops/rhs.h"
-#include "shim/blas/routines/factors.h"
+#include "shim/blas/routines/internal.h"
 
 static void read_potrs(struct reader *reader, struct problem *problem)
 {

@@ -1,9 +1,4 @@
-#include "shim/blas/routines/ql_iteration.h"
-
-#include "shim/blas/kernels/entries.h"
-#include "shim/blas/routines/graded.h"
-#include "shim/blas/schedule/blocks.h"
-#include "shim/blas/schedule/interruption.h"
+#include "shim/blas/routines/internal.h"
 
 #include <float.h>
 #include <math.h>

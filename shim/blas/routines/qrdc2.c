@@ -1,7 +1,5 @@
 /* R's dqrdc2, left-looking over blocks of full columns. */
-#include "shim/blas/routines/linpack_qr.h"
-#include "shim/blas/schedule/blocks.h"
-#include "shim/blas/schedule/interruption.h"
+#include "shim/blas/routines/internal.h"
 
 #include <math.h>
 

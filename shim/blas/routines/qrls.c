@@ -1,7 +1,5 @@
 /* R's dqrls, which lm and glm call: dqrdc2, and then the coefficients and residuals for each Y. */
-#include "shim/blas/loops/copies.h"
-#include "shim/blas/routines/linpack_qr.h"
-#include "shim/blas/routines/triangular.h"
+#include "shim/blas/routines/internal.h"
 
 /* It is never called. Other libraries have a dqrls with other arguments, and none has this too. */
 static const struct kernel qrdc2_kernel = {.name = "qrdc2"};

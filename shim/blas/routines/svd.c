@@ -1,9 +1,4 @@
-#include "shim/blas/routines/svd.h"
-
-#include "shim/blas/kernels/entries.h"
-#include "shim/blas/loops/copies.h"
-#include "shim/blas/routines/graded.h"
-#include "shim/blas/schedule/blocks.h"
+#include "shim/blas/routines/internal.h"
 
 #include <math.h>
 

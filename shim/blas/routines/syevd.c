@@ -3,8 +3,7 @@
  * divide and conquer writes into A where that lies. syev does the same in work arrays of our own,
  * because its QR iteration is far slower. It iterates only if the matrix is graded.
  */
-#include "shim/blas/routines/ql_iteration.h"
-#include "shim/blas/schedule/temporary.h"
+#include "shim/blas/routines/internal.h"
 
 /* The problem's extra. With eigenvectors, syevd's `b` is the bulk of WORK, and its `c` of RWORK. */
 enum { W };

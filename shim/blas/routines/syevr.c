@@ -1,6 +1,5 @@
 /* Some or all eigenvalues and eigenvectors. The tridiagonal solver writes into Z where that lies.
  */
-#include "shim/blas/kernels/entries.h"
 #include "shim/blas/routines/selection.h"
 
 #include <float.h>

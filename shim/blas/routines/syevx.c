@@ -2,10 +2,9 @@
  * Some or all eigenvalues and eigenvectors. For all of them the library uses the QR iteration,
  * which is slow, so unless the matrix is graded it is divide and conquer here, in a temporary.
  */
-#include "shim/blas/kernels/entries.h"
-#include "shim/blas/routines/ql_iteration.h"
+#include "shim/blas/routines/internal.h"
+
 #include "shim/blas/routines/selection.h"
-#include "shim/blas/schedule/temporary.h"
 
 enum { IFAIL = SELECTION_EXTRAS };
 

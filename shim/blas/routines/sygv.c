@@ -3,12 +3,9 @@
  * to 3. B's Cholesky factor turns each into a standard problem. Without ITYPE, B and LDB, the
  * arguments are those of the standard driver.
  */
-#include "shim/blas/loops/copies.h"
-#include "shim/blas/routines/factors.h"
-#include "shim/blas/routines/ql_iteration.h"
+#include "shim/blas/routines/internal.h"
+
 #include "shim/blas/routines/selection.h"
-#include "shim/blas/routines/triangular.h"
-#include "shim/blas/schedule/temporary.h"
 
 enum { B = 3 };                      /* the problem's operand */
 enum { ITYPE = PROBLEM_EXTRAS - 1 }; /* its extra */

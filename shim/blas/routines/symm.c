@@ -2,8 +2,7 @@
  * C := alpha*A*B + beta*C or alpha*B*A + beta*C, where A is symmetric, or Hermitian for hemm. A
  * block of B and the same block of C are resident, and A's triangle streams past them once.
  */
-#include "shim/blas/loops/panels.h"
-#include "shim/blas/schedule/blocks.h"
+#include "shim/blas/loops/loops.h"
 
 static const struct kernel symm_kernel = {"symm", .cblas_form = "suiinmiminmi"};
 static const struct kernel hemm_kernel = {"hemm", .cblas_form = "suiinmiminmi"};

@@ -3,8 +3,7 @@
  * alpha are conjugated, and beta is real. Each term is a product of its own, by tiles. The diagonal
  * gets both terms with the first, since only their sum is real.
  */
-#include "shim/blas/kernels/kernels.h"
-#include "shim/blas/loops/product_parts.h"
+#include "shim/blas/loops/loops.h"
 
 static const struct kernel syr2k_kernel = {"syr2k", .cblas_form = "utiinmiminmi"};
 static const struct kernel her2k_kernel = {"her2k", .cblas_form = "utiinmimirmi"};

@@ -1,6 +1,5 @@
 /* One triangle of C := alpha*A*A' + beta*C, where herk's A' is conjugated and its scalars real. */
-#include "shim/blas/kernels/kernels.h"
-#include "shim/blas/loops/product_parts.h"
+#include "shim/blas/loops/loops.h"
 
 static void read_update(struct reader *reader, struct problem *problem, bool hermitian)
 {

@@ -1,6 +1,4 @@
-#include "shim/blas/routines/tall_form.h"
-
-#include "shim/blas/loops/copies.h"
+#include "shim/blas/routines/internal.h"
 
 uint64_t tall_form_kept_bytes(const struct problem *problem)
 {

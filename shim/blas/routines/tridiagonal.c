@@ -1,8 +1,5 @@
 #include "shim/blas/routines/tridiagonal.h"
 
-#include "shim/blas/kernels/entries.h"
-#include "shim/blas/loops/half_matrix.h"
-
 #include <math.h>
 
 const struct kernel sytrd_kernel = {"sytrd", .complex_name = "hetrd"};

@@ -10,7 +10,8 @@
 #ifndef SPILLWAY_BLAS_ROUTINES_TRIDIAGONAL_H
 #define SPILLWAY_BLAS_ROUTINES_TRIDIAGONAL_H
 
-#include "shim/blas/loops/reflectors.h"
+#include "shim/blas/loops/loops.h"
+#include "shim/blas/routines/routines.h"
 
 extern const struct kernel sytrd_kernel, sterf_kernel, stedc_kernel;
 

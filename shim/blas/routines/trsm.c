@@ -1,7 +1,5 @@
 /* B := alpha*A*B or alpha*B*A for a triangular A. That is trmm, and trsm takes the inverse of A. */
-#include "shim/blas/loops/panels.h"
-#include "shim/blas/loops/rhs.h"
-#include "shim/blas/routines/triangular.h"
+#include "shim/blas/routines/internal.h"
 
 static void read_trsm(struct reader *reader, struct problem *problem)
 {

@@ -2,10 +2,7 @@
  * The inverse of a triangle, and potri's inverse from a Cholesky factor. In each loop, a block of
  * columns needs only itself and the columns that are still as they were given.
  */
-#include "shim/blas/kernels/entries.h"
-#include "shim/blas/loops/panels.h"
-#include "shim/blas/routines/triangular.h"
-#include "shim/blas/schedule/blocks.h"
+#include "shim/blas/routines/internal.h"
 
 const struct kernel trtri_kernel = {.name = "trtri"};
 

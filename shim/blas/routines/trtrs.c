@@ -1,7 +1,5 @@
 /* B := inverse(A)*B for a triangular A, unless A has a zero on its diagonal. */
-#include "shim/blas/kernels/entries.h"
-#include "shim/blas/routines/factors.h"
-#include "shim/blas/routines/triangular.h"
+#include "shim/blas/routines/internal.h"
 
 static bool next_flag_is_lower_case(const struct reader *reader)
 {

@@ -1,7 +1,4 @@
-#include "shim/blas/schedule/admission.h"
-
-#include "config/settings.h"
-#include "shim/blas/schedule/blocks.h"
+#include "shim/blas/schedule/internal.h"
 
 /* Narrowing a call on the heap slows it a little, so it has to save at least this much. */
 #define LEAST_SAVING_BYTES (8 * MIB)

@@ -1,7 +1,4 @@
-#include "shim/blas/schedule/blocks.h"
-
-#include "config/settings.h"
-#include "planner/blocking/columns.h"
+#include "shim/blas/schedule/internal.h"
 
 struct block_needs block_needs_of(struct view matrix, struct view factor)
 {

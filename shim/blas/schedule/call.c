@@ -1,16 +1,6 @@
-#include "shim/blas/schedule/call.h"
+#include "shim/blas/schedule/internal.h"
 
-#include "config/settings.h"
-#include "shim/alloc/trial.h"
-#include "shim/blas/schedule/admission.h"
-#include "shim/blas/schedule/cost.h"
-#include "shim/blas/schedule/heap_operands.h"
-#include "shim/blas/schedule/temporary.h"
-#include "shim/os/memory/heap.h"
-#include "shim/pager/governor.h"
-#include "shim/spill/chunk.h"
-#include "shim/spill/pool_gate.h"
-#include "shim/swap/uses.h"
+#include "shim/alloc/alloc.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,4 @@
-#include "shim/blas/schedule/cost.h"
-
-#include "shim/spill/disks.h"
-#include "shim/spill/pool.h"
+#include "shim/blas/schedule/internal.h"
 
 static struct tuning tuning_of(const struct binding *binding, const struct blas_identity *blas,
                                const struct problem *problem, struct view result)

@@ -1,10 +1,4 @@
-#include "shim/blas/schedule/explain.h"
-
-#include "config/settings.h"
-#include "config/size.h"
-#include "planner/common/bisect.h"
-#include "shim/budget/budget_text.h"
-#include "shim/os/message.h"
+#include "shim/blas/schedule/internal.h"
 
 #include <inttypes.h>
 

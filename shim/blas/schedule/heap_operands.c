@@ -1,9 +1,6 @@
-#include "shim/blas/schedule/heap_operands.h"
+#include "shim/blas/schedule/schedule.h"
 
-#include "shim/budget/budget.h"
-#include "shim/budget/swap_summary.h"
-#include "shim/pager/pin.h"
-#include "shim/swap/uses.h"
+#include "shim/swap/swap.h"
 
 /* These are parts of the room for operands. */
 enum {

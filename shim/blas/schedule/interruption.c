@@ -1,12 +1,4 @@
-#include "shim/blas/schedule/interruption.h"
-
-#include "planner/common/check.h"
-#include "shim/blas/abi/small.h"
-#include "shim/os/raw.h"
-#include "shim/os/threads/lock.h"
-#include "shim/os/threads/reentry_guard.h"
-#include "shim/os/threads/signal_hold.h"
-#include "shim/record/stack_reader.h"
+#include "shim/blas/schedule/internal.h"
 
 #include <pthread.h>
 #include <signal.h>

@@ -1,13 +1,6 @@
-#include "shim/blas/schedule/backend.h"
+#include "shim/blas/schedule/internal.h"
 
-#include "planner/common/check.h"
-#include "shim/alloc/allocate.h"
-#include "shim/blas/schedule/admission.h"
-#include "shim/blas/schedule/explain.h"
-#include "shim/blas/schedule/interruption.h"
-#include "shim/pager/governor.h"
-#include "shim/spill/pool_gate.h"
-#include "shim/swap/uses.h"
+#include "shim/alloc/alloc.h"
 
 #include <stdlib.h>
 

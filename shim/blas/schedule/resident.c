@@ -1,6 +1,4 @@
-#include "shim/blas/schedule/resident.h"
-
-#include "shim/blas/schedule/blocks.h"
+#include "shim/blas/schedule/internal.h"
 
 static struct view keep(struct call *call, struct view matrix)
 {

@@ -1,8 +1,4 @@
-#include "shim/blas/schedule/stage.h"
-
-#include "shim/blas/schedule/backend.h"
-#include "shim/blas/schedule/interruption.h"
-#include "shim/os/pages.h"
+#include "shim/blas/schedule/internal.h"
 
 /* Columns that lie closer in the file are moved together, through a buffer. */
 #define LEAST_PADDED_GAP_BYTES (8 * KIB)

@@ -1,7 +1,4 @@
-#include "shim/blas/schedule/temporary.h"
-
-#include "planner/common/check.h"
-#include "shim/blas/schedule/resident.h"
+#include "shim/blas/schedule/schedule.h"
 
 /* A temporary that takes more than this part of the budget would narrow the call's blocks. */
 enum { RESIDENT_PART = 16 };

@@ -1,8 +1,4 @@
-#include "shim/blas/schedule/turns.h"
-
-#include "shim/blas/schedule/interruption.h"
-#include "shim/budget/leases.h"
-#include "shim/os/clock.h"
+#include "shim/blas/schedule/internal.h"
 
 #include <stdatomic.h>
 

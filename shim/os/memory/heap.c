@@ -1,6 +1,6 @@
-#include "shim/os/memory/heap.h"
+#include "shim/os/memory/memory.h"
 
-#include "planner/common/bytes.h"
+#include "planner/common/common.h"
 
 #include <dlfcn.h>
 #include <errno.h>

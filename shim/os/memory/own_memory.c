@@ -1,7 +1,6 @@
-#include "shim/os/memory/own_memory.h"
+#include "shim/os/memory/memory.h"
 
-#include "planner/common/bytes.h"
-#include "shim/os/pages.h"
+#include "shim/os/os.h"
 
 #include <stdatomic.h>
 

@@ -1,7 +1,6 @@
-#include "shim/os/memory/touched.h"
+#include "shim/os/memory/memory.h"
 
-#include "planner/common/bytes.h"
-#include "shim/os/pages.h"
+#include "shim/os/os.h"
 
 enum { PAGES_PER_QUESTION = 4096, PAGES_PER_TEST = 256 };
 

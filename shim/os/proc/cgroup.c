@@ -1,4 +1,4 @@
-#include "shim/os/proc/cgroup.h"
+#include "shim/os/proc/proc.h"
 
 #include <string.h>
 #include <sys/stat.h>

@@ -1,4 +1,4 @@
-#include "shim/os/proc/cgroup_place.h"
+#include "shim/os/proc/proc.h"
 
 #include <string.h>
 

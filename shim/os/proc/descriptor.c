@@ -1,7 +1,6 @@
-#include "shim/os/proc/descriptor.h"
+#include "shim/os/proc/proc.h"
 
-#include "shim/os/newer_glibc.h"
-#include "shim/os/threads/private_fd_thread.h"
+#include "shim/os/threads/threads.h"
 
 #include <errno.h>
 #include <fcntl.h>

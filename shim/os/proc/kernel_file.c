@@ -1,7 +1,6 @@
-#include "shim/os/proc/kernel_file.h"
+#include "shim/os/proc/proc.h"
 
-#include "shim/os/raw.h"
-#include "shim/os/threads/private_fd_thread.h"
+#include "shim/os/threads/threads.h"
 
 #include <dirent.h>
 #include <errno.h>

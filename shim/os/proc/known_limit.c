@@ -1,7 +1,6 @@
-#include "shim/os/proc/known_limit.h"
+#include "shim/os/proc/proc.h"
 
-#include "shim/os/proc/cgroup_place.h"
-#include "shim/os/variables.h"
+#include "shim/os/os.h"
 
 #include <inttypes.h>
 #include <stdio.h>

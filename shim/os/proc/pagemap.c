@@ -1,7 +1,6 @@
-#include "shim/os/proc/pagemap.h"
+#include "shim/os/proc/proc.h"
 
-#include "shim/os/pages.h"
-#include "shim/os/proc/kernel_file.h"
+#include "shim/os/os.h"
 
 #include <fcntl.h>
 #include <stdatomic.h>

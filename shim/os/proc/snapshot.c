@@ -1,8 +1,6 @@
-#include "shim/os/proc/snapshot.h"
+#include "shim/os/proc/proc.h"
 
-#include "shim/os/proc/cgroup.h"
-#include "shim/os/threads/private_fd_thread.h"
-#include "shim/os/variables.h"
+#include "shim/os/threads/threads.h"
 
 #include <errno.h>
 #include <stdatomic.h>

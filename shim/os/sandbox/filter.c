@@ -1,7 +1,3 @@
-#include "shim/os/sandbox/filter.h"
-
-#include "shim/os/addresses.h"
-#include "shim/os/pages.h"
 #include "shim/os/sandbox/own_calls.h"
 
 #include <linux/audit.h>

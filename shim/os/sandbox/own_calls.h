@@ -3,10 +3,10 @@
  * these, so one that is missing here could get the program killed. A test compares them with the
  * sources, and runs jobs under a filter that allows nothing else.
  */
-#ifndef SPILLWAY_OS_OWN_CALLS_H
-#define SPILLWAY_OS_OWN_CALLS_H
+#ifndef SPILLWAY_OS_SANDBOX_OWN_CALLS_H
+#define SPILLWAY_OS_SANDBOX_OWN_CALLS_H
 
-#include "shim/os/newer_linux.h"
+#include "shim/os/os.h"
 #include "shim/os/sandbox/sandbox.h"
 
 #include <linux/fs.h>

@@ -1,7 +1,6 @@
 #include "shim/os/sandbox/sandbox.h"
 
-#include "shim/os/raw.h"
-#include "shim/os/sanitizer.h"
+#include "shim/os/os.h"
 
 #include <stdint.h>
 #include <sys/resource.h>

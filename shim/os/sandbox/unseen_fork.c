@@ -1,6 +1,6 @@
-#include "shim/os/sandbox/unseen_fork.h"
+#include "shim/os/sandbox/sandbox.h"
 
-#include "shim/os/pages.h"
+#include "shim/os/os.h"
 
 #include <pthread.h>
 

@@ -1,9 +1,6 @@
-#include "shim/os/threads/lock.h"
+#include "shim/os/threads/threads.h"
 
-#include "planner/common/check.h"
-#include "shim/os/sandbox/unseen_fork.h"
-#include "shim/os/threads/signal_hold.h"
-#include "shim/os/threads/thread.h"
+#include "shim/os/sandbox/sandbox.h"
 
 static _Thread_local unsigned held_ranks; /* a bit for each */
 

@@ -1,9 +1,6 @@
-#include "shim/os/threads/private_fd_thread.h"
+#include "shim/os/threads/threads.h"
 
-#include "shim/os/newer_linux.h"
-#include "shim/os/raw.h"
 #include "shim/os/sandbox/sandbox.h"
-#include "shim/os/threads/thread.h"
 
 #include <errno.h>
 #include <fcntl.h>

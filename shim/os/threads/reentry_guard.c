@@ -1,4 +1,4 @@
-#include "shim/os/threads/reentry_guard.h"
+#include "shim/os/threads/threads.h"
 
 #include <errno.h>
 #include <pthread.h>

@@ -1,7 +1,4 @@
-#include "shim/os/threads/service.h"
-
-#include "shim/os/addresses.h"
-#include "shim/os/threads/reentry_guard.h"
+#include "shim/os/threads/threads.h"
 
 #include <sys/resource.h>
 

@@ -1,6 +1,4 @@
-#include "shim/os/threads/side_stack.h"
-
-#include "shim/os/pages.h"
+#include "shim/os/threads/threads.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

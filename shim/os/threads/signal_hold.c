@@ -1,10 +1,6 @@
-#include "shim/os/threads/signal_hold.h"
+#include "shim/os/threads/threads.h"
 
-#include "planner/common/check.h"
-#include "shim/os/clock.h"
-#include "shim/os/raw.h"
 #include "shim/os/sandbox/sandbox.h"
-#include "shim/os/threads/thread.h"
 
 #include <limits.h>
 #include <linux/futex.h>

@@ -1,12 +1,4 @@
-#include "shim/os/threads/thread.h"
-
-#include "planner/common/bytes.h"
-#include "shim/os/clock.h"
-#include "shim/os/pages.h"
-#include "shim/os/proc/kernel_file.h"
-#include "shim/os/threads/private_fd_thread.h"
-#include "shim/os/threads/reentry_guard.h"
-#include "shim/os/threads/service.h"
+#include "shim/os/threads/threads.h"
 
 #include <errno.h>
 #include <signal.h>

@@ -1,6 +1,4 @@
-#include "shim/record/format/contents.h"
-
-#include "shim/record/format/tally.h"
+#include "shim/record/format/format.h"
 
 #include <string.h>
 

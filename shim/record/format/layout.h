@@ -1,6 +1,6 @@
 /*
  * What a record holds: one `struct record_base`, then up to RECORD_RINGS rings. It is the same in a
- * file and in anonymous memory. The file says where its sections lie (sections.h), so these structs
+ * file and in anonymous memory. The file says where its sections lie (sections.c), so these structs
  * can grow with no new RECORD_VERSION.
  *
  * To add a counter or a gauge, add its row in codes.h. To add any other field, put it at the end of
@@ -12,11 +12,10 @@
  * A writer may be killed between any two stores, so an item is filled first and counted afterwards.
  * Times are nanoseconds since the record began. Texts end with a zero byte.
  */
-#ifndef SPILLWAY_RECORD_FORMAT_FORMAT_H
-#define SPILLWAY_RECORD_FORMAT_FORMAT_H
+#ifndef SPILLWAY_RECORD_FORMAT_LAYOUT_H
+#define SPILLWAY_RECORD_FORMAT_LAYOUT_H
 
-#include "planner/blocking/blas_identity.h"
-#include "shim/record/format/codes.h"
+#include "planner/blocking/blocking.h"
 
 #include <assert.h>
 #include <stdbool.h>

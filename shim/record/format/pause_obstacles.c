@@ -1,5 +1,5 @@
 /* The names and the words for what can stand in the way of a pause. */
-#include "shim/record/format/contents.h"
+#include "shim/record/format/format.h"
 
 static const struct {
     const char *name, *text;

@@ -1,6 +1,4 @@
-#include "shim/record/format/sections.h"
-
-#include "planner/common/bytes.h"
+#include "shim/record/format/format.h"
 
 #include <errno.h>
 #include <unistd.h>

@@ -1,4 +1,4 @@
-#include "shim/record/format/tally.h"
+#include "shim/record/format/format.h"
 
 #include <string.h>
 

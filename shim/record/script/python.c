@@ -2,8 +2,9 @@
  * CPython's frames. Its own functions for walking them make objects, which can't be done from
  * inside its allocator, so the frames are read by their offsets in each version.
  */
-#include "config/runtimes.h"
-#include "shim/record/script/interpreter.h"
+#include "shim/record/script/script.h"
+
+#include "shim/os/os.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>

@@ -1,7 +1,8 @@
 /* R's calls, from its list of contexts. Only those of R's functions that can't allocate are used.
  */
-#include "shim/os/raw.h"
-#include "shim/record/script/interpreter.h"
+#include "shim/record/script/script.h"
+
+#include "shim/os/os.h"
 
 #include <dlfcn.h>
 #include <errno.h>

@@ -1,6 +1,4 @@
-#include "shim/record/script/interpreter.h"
-
-#include "planner/common/bytes.h"
+#include "shim/record/script/script.h"
 
 #include <dlfcn.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "shim/record/summary/account.h"
+#include "shim/record/summary/internal.h"
 
 static uint64_t time_of(const struct record_base *base, enum moment moment)
 {

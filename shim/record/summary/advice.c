@@ -1,8 +1,6 @@
-#include "shim/record/summary/advice.h"
+#include "shim/record/summary/internal.h"
 
-#include "config/size.h"
 #include "planner/placement/placement.h"
-#include "shim/record/summary/account.h"
 
 #include <string.h>
 

@@ -1,9 +1,6 @@
-#include "shim/record/summary/contents_json.h"
+#include "shim/record/summary/internal.h"
 
-#include "planner/pools/residency.h"
-#include "shim/record/format/tally.h"
-#include "shim/record/summary/account.h"
-#include "shim/record/summary/places.h"
+#include "planner/pools/pools.h"
 
 #include <string.h>
 

@@ -1,9 +1,4 @@
-#include "shim/record/summary/diagnosis.h"
-
-#include "config/size.h"
-#include "planner/common/durations.h"
-#include "shim/record/summary/output.h"
-#include "shim/record/summary/places.h"
+#include "shim/record/summary/internal.h"
 
 /* A program may take this long to print its traceback and tidy up. */
 #define DYING_NS (5 * SECOND_NS)

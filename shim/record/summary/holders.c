@@ -1,8 +1,4 @@
-#include "shim/record/summary/holders.h"
-
-#include "config/size.h"
-#include "shim/record/summary/places.h"
-#include "shim/record/summary/summary.h"
+#include "shim/record/summary/internal.h"
 
 #include <stdio.h>
 

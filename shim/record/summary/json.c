@@ -1,7 +1,4 @@
-#include "shim/record/summary/json.h"
-
-#include "planner/common/bytes.h"
-#include "shim/os/clock.h"
+#include "shim/record/summary/summary.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,8 +1,4 @@
-#include "shim/record/summary/output.h"
-
-#include "shim/os/clock.h"
-#include "shim/os/message.h"
-#include "shim/os/write_all.h"
+#include "shim/record/summary/summary.h"
 
 #include <inttypes.h>
 #include <stdarg.h>

@@ -1,4 +1,4 @@
-#include "shim/record/summary/places.h"
+#include "shim/record/summary/internal.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>

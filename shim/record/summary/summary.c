@@ -1,9 +1,5 @@
 #include "shim/record/summary/summary.h"
 
-#include "config/size.h"
-#include "shim/record/format/tally.h"
-#include "shim/record/summary/holders.h"
-
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>

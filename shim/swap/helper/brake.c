@@ -1,10 +1,6 @@
-#include "shim/swap/helper/brake.h"
+#include "shim/swap/helper/internal.h"
 
-#include "planner/paging/constants.h"
-#include "shim/os/raw.h"
-#include "shim/pause/helper.h"
-#include "shim/pause/pause.h"
-#include "shim/swap/shared_state.h"
+#include "shim/swap/swap.h"
 
 static uint64_t excess_bytes(const struct meter *meter, const struct bounds *bounds,
                              struct resident rss, bool is_holding)

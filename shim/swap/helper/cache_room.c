@@ -1,8 +1,4 @@
-#include "shim/swap/helper/cache_room.h"
-
-#include "planner/paging/constants.h"
-#include "shim/swap/helper/swap_cache.h"
-#include "shim/swap/helper/walks.h"
+#include "shim/swap/helper/internal.h"
 
 static struct cache_room {
     const struct meter *meter;

@@ -1,7 +1,4 @@
-#include "shim/swap/helper/fork_token.h"
-
-#include "shim/os/proc/kernel_file.h"
-#include "shim/os/raw.h"
+#include "shim/swap/helper/internal.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>

@@ -1,7 +1,4 @@
-#include "shim/swap/helper/forked_spans.h"
-
-#include "planner/common/bytes.h"
-#include "shim/swap/helper/fork_token.h"
+#include "shim/swap/helper/internal.h"
 
 struct forked_span {
     struct keyed span;

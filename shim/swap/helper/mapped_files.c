@@ -1,7 +1,4 @@
-#include "shim/swap/helper/mapped_files.h"
-
-#include "shim/os/raw.h"
-#include "shim/swap/maps/swapped.h"
+#include "shim/swap/helper/internal.h"
 
 #include <sys/mman.h>
 

@@ -1,12 +1,6 @@
-#include "shim/swap/helper/meter.h"
+#include "shim/swap/helper/internal.h"
 
-#include "planner/common/bytes.h"
-#include "planner/paging/constants.h"
 #include "shim/budget/budget.h"
-#include "shim/budget/leases.h"
-#include "shim/budget/spilled.h"
-#include "shim/budget/swap_summary.h"
-#include "shim/os/raw.h"
 
 #include <fcntl.h>
 

@@ -1,12 +1,4 @@
-#include "shim/swap/helper/read_size.h"
-
-#include "planner/paging/constants.h"
-#include "planner/paging/swap_bounds.h"
-#include "planner/swap/swap_reads.h"
-#include "shim/os/raw.h"
-#include "shim/swap/helper/swap_cache.h"
-#include "shim/swap/helper/swap_out.h"
-#include "shim/swap/helper/walks.h"
+#include "shim/swap/helper/internal.h"
 
 #include <sys/mman.h>
 

@@ -1,14 +1,7 @@
-#include "shim/swap/helper/survey.h"
+#include "shim/swap/helper/internal.h"
 
-#include "planner/common/bytes.h"
-#include "shim/os/pages.h"
-#include "shim/os/raw.h"
-#include "shim/pause/helper.h"
-#include "shim/pause/helper_list.h"
-#include "shim/spill/pool.h"
-#include "shim/swap/helper/mapped_files.h"
+#include "shim/spill/spill.h"
 #include "shim/swap/helper/swap_files.h"
-#include "shim/swap/maps/swapped.h"
 #include "shim/swap/obstacles/obstacles.h"
 
 #include <errno.h>

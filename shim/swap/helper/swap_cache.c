@@ -1,14 +1,7 @@
-#include "shim/swap/helper/swap_cache.h"
+#include "shim/swap/helper/internal.h"
 
-#include "planner/common/bytes.h"
-#include "planner/paging/constants.h"
-#include "shim/os/proc/kernel_file.h"
-#include "shim/os/raw.h"
-#include "shim/pause/helper.h"
-#include "shim/swap/helper/forked_spans.h"
 #include "shim/swap/helper/swap_files.h"
-#include "shim/swap/maps/swapped.h"
-#include "shim/swap/shared_state.h"
+#include "shim/swap/swap.h"
 
 #include <fcntl.h>
 

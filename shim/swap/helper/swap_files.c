@@ -1,16 +1,7 @@
-#include "shim/swap/helper/swap_files.h"
+#include "shim/swap/helper/internal.h"
 
-#include "planner/common/check.h"
-#include "planner/swap/swap_reads.h"
-#include "shim/os/newer_linux.h"
-#include "shim/os/proc/kernel_file.h"
-#include "shim/os/raw.h"
-#include "shim/pause/helper_list.h"
-#include "shim/pause/pause.h"
-#include "shim/spill/disks.h"
-#include "shim/swap/helper/forked_spans.h"
-#include "shim/swap/maps/swapped.h"
-#include "shim/swap/shared_state.h"
+#include "shim/swap/helper/swap_files.h"
+#include "shim/swap/swap.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -175,7 +166,7 @@ static long open_unlinked(const char *folder)
     return fd;
 }
 
-/* shim/transfer/direct_io.h says why only these filesystems get direct I/O. */
+/* shim/transfer/direct_io.c says why only these filesystems get direct I/O. */
 static long open_direct(long fd)
 {
     struct statfs filesystem = {0};

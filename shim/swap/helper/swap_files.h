@@ -5,10 +5,10 @@
  * forked. The file of a pool that fork() has frozen is *adopted*: it gets no new extents, and is
  * closed once none of it is mapped.
  */
-#ifndef SPILLWAY_SWAP_SWAP_FILES_H
-#define SPILLWAY_SWAP_SWAP_FILES_H
+#ifndef SPILLWAY_SWAP_HELPER_SWAP_FILES_H
+#define SPILLWAY_SWAP_HELPER_SWAP_FILES_H
 
-#include "shim/swap/helper/survey.h"
+#include "shim/swap/helper/helper.h"
 
 struct swap_extent {
     int file;
@@ -59,7 +59,7 @@ bool swap_files_can_hold_code(void);
 
 bool swap_file_is_open(int file);
 
-/* The extent as a span, which forked_spans.h defines. It stops at the end of the file. */
+/* The extent as a span, which forked_spans.c defines. It stops at the end of the file. */
 struct keyed swap_span_of(struct swap_extent extent, uint64_t bytes);
 
 /* posix_fadvise(), if we have the span's file open. The second drops the pages that nobody maps. */

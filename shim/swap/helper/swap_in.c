@@ -1,13 +1,8 @@
-#include "shim/swap/helper/swap_in.h"
+#include "shim/swap/helper/internal.h"
 
-#include "shim/os/pages.h"
 #include "shim/swap/helper/swap_files.h"
-#include "shim/swap/helper/swap_out.h"
-#include "shim/swap/maps/swapped.h"
 #include "shim/swap/obstacles/obstacles.h"
-#include "shim/swap/obstacles/sharers.h"
-#include "shim/swap/obstacles/write_gate.h"
-#include "shim/swap/shared_state.h"
+#include "shim/swap/swap.h"
 
 /* A page of zeroes is only read, which makes it present and takes no memory. */
 static void copy_pages(char *into, const char *from, uint64_t bytes)

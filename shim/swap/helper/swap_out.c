@@ -1,19 +1,7 @@
-#include "shim/swap/helper/swap_out.h"
+#include "shim/swap/helper/internal.h"
 
-#include "planner/common/check.h"
-#include "planner/paging/constants.h"
-#include "shim/os/newer_linux.h"
-#include "shim/os/pages.h"
-#include "shim/os/proc/kernel_file.h"
-#include "shim/os/raw.h"
-#include "shim/pause/helper.h"
-#include "shim/pause/helper_list.h"
-#include "shim/pause/pause.h"
 #include "shim/swap/helper/swap_files.h"
-#include "shim/swap/maps/core_dump.h"
-#include "shim/swap/maps/swapped.h"
-#include "shim/swap/obstacles/write_gate.h"
-#include "shim/swap/shared_state.h"
+#include "shim/swap/obstacles/obstacles.h"
 
 #include <errno.h>
 #include <signal.h>

@@ -1,9 +1,5 @@
-#include "shim/swap/helper/walks.h"
+#include "shim/swap/helper/internal.h"
 
-#include "planner/paging/column_walk.h"
-#include "planner/paging/constants.h"
-#include "shim/os/raw.h"
-#include "shim/pause/helper_list.h"
 #include "shim/swap/helper/swap_files.h"
 
 #include <fcntl.h>

@@ -1,7 +1,6 @@
-#include "shim/swap/maps/core_dump.h"
+#include "shim/swap/maps/maps.h"
 
-#include "shim/os/raw.h"
-#include "shim/swap/maps/mapping_probe.h"
+#include "shim/os/os.h"
 
 #include <sys/mman.h>
 

@@ -1,8 +1,6 @@
-#include "shim/swap/maps/mapping_probe.h"
+#include "shim/swap/maps/internal.h"
 
-#include "planner/common/bytes.h"
-#include "shim/os/addresses.h"
-#include "shim/os/pages.h"
+#include "shim/os/os.h"
 
 #include <linux/futex.h>
 

@@ -1,7 +1,7 @@
 #include "shim/swap/maps/maps.h"
 
-#include "shim/os/proc/kernel_file.h"
-#include "shim/os/raw.h"
+#include "shim/os/os.h"
+#include "shim/os/proc/proc.h"
 
 #include <string.h>
 #include <sys/mman.h>

@@ -1,9 +1,33 @@
-/* The process's mappings. Nothing here allocates or takes a lock. */
-#ifndef SPILLWAY_SWAP_MAPS_H
-#define SPILLWAY_SWAP_MAPS_H
+/*
+ * The process's mappings, and which of them are swapped. The helper writes the list of swapped
+ * ranges inside a pause, and the wrappers read it. Nothing here allocates or takes a lock, so both
+ * may call it at any time.
+ */
+#ifndef SPILLWAY_SWAP_MAPS_MAPS_H
+#define SPILLWAY_SWAP_MAPS_MAPS_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "planner/common/common.h"
+
+/* ---- core_dump.c ---- */
+/* Keeps swapped memory in a core dump, with no change to the process's coredump_filter. */
+
+/*
+ * For a private mapping of a file, whose first page is unchanged and which nobody else can write to
+ * meanwhile. It lasts through mremap(), mprotect() and fork().
+ */
+void core_dump_include(uintptr_t start, uint64_t bytes, int protection);
+
+/* ---- mapping_probe.c ---- */
+/*
+ * Finds out about a mapping without /proc, for a process that has no free descriptor or has left
+ * its root folder. It makes calls that have to fail, and goes by how they do.
+ */
+
+/* Has the kernel add 0 to the word, atomically. False if it can't be written. */
+bool word_rewrite(uintptr_t address);
+
+/* ---- maps.c ---- */
+/* The process's mappings. Nothing here allocates or takes a lock. */
 
 struct file_identity {
     uint64_t device;
@@ -49,5 +73,94 @@ static inline bool is_same_file(struct file_identity a, struct file_identity b)
 {
     return a.inode == b.inode && a.device == b.device;
 }
+
+/* ---- pieces.c ---- */
+/* Steps through the mappings in a range, cut to fit it. The caller may change those behind it. */
+
+struct piece {
+    uintptr_t start;
+    uintptr_t end;
+    int protection;
+    bool is_swapped;
+    bool is_anonymous; /* as the program sees it */
+    bool is_doubtful;  /* it may be swapped, and only /proc could tell */
+};
+
+enum { PIECES_AT_ONCE = 32 };
+
+struct piece_walk {
+    uintptr_t at;
+    uintptr_t end;
+    struct piece pieces[PIECES_AT_ONCE];
+    size_t count;
+    size_t taken;
+    bool lacks_proc;
+};
+
+/* The range starts at a page, and should be marked busy. */
+struct piece_walk walk_over(const void *start, size_t bytes);
+bool next_piece(struct piece_walk *walk, struct piece *piece);
+
+/* ---- swapped.c ---- */
+/*
+ * What the program's threads and the helper tell each other about swapped memory. Nothing here
+ * takes a lock. A forked child inherits all of it, as it does the memory.
+ */
+
+enum { SWAP_FILES_MOST = 128 };
+
+/*
+ * A swap file that this process may have mapped. Its anchor is a shared mapping of a page, which
+ * keeps the file in being, so that no other file can take its identity while it is listed.
+ */
+struct listed_file {
+    _Atomic uintptr_t anchor; /* 0 for a free entry */
+    struct file_identity identity;
+};
+
+struct listed_file *swapped_file_at(size_t index);
+
+/* The index of the mapping's swap file, or -1 if the mapping is not swapped. */
+int swapped_file_of(const struct mapping *mapping);
+
+/* Lists the file that `fd` names. Its index, or -1. */
+int swapped_file_list(long fd);
+
+bool anything_was_swapped(void);
+
+/* Never wrongly false. It can be wrongly true, since glibc unmaps memory without telling us. */
+bool may_be_swapped(const void *start, uint64_t bytes);
+
+static inline bool anything_may_be_swapped(void)
+{
+    return may_be_swapped(NULL, PTRDIFF_MAX);
+}
+
+/* Swapped memory has come to new addresses, so anything may be swapped until the next pause. */
+void swapped_ranges_forget(void);
+
+/* Whose file a private mapping is of. These serve where /proc can't be read. */
+enum file_owner { OWNER_PROGRAM, OWNER_SWAP, OWNER_UNKNOWN };
+enum file_owner swapped_owner_at(uintptr_t address);
+
+/* Any private mapping of a file in this range is now the owner's. */
+void swapped_note_owner(const void *start, uint64_t bytes, enum file_owner owner);
+
+/* Whether any swapped memory may ever have been executable. */
+void swapped_note_code(void);
+bool swapped_may_be_code(void);
+
+/* Inside a pause, before any page is replaced. Each pair is a start and an end, in order. */
+void swapped_ranges_set(const struct keyed *ranges, size_t count);
+
+/*
+ * A wrapper marks its range busy from before it asks may_be_swapped() until its system call has
+ * returned. The helper leaves that range alone, so the answer stays true even across a pause.
+ */
+size_t busy_begin(const void *start, uint64_t bytes);
+void busy_end(size_t mark);
+bool is_busy(uintptr_t start, uintptr_t end);
+
+void swapped_after_fork_in_child(void);
 
 #endif

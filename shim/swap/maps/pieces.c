@@ -1,9 +1,6 @@
-#include "shim/swap/maps/pieces.h"
+#include "shim/swap/maps/internal.h"
 
-#include "planner/common/bytes.h"
-#include "shim/os/pages.h"
-#include "shim/swap/maps/mapping_probe.h"
-#include "shim/swap/maps/swapped.h"
+#include "shim/os/os.h"
 
 struct piece_walk walk_over(const void *start, size_t bytes)
 {

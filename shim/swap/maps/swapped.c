@@ -1,11 +1,8 @@
-#include "shim/swap/maps/swapped.h"
+#include "shim/swap/maps/maps.h"
 
-#include "planner/common/bytes.h"
-#include "planner/common/check.h"
-#include "shim/os/raw.h"
 #include "shim/os/sandbox/sandbox.h"
 #include "shim/pause/pause.h"
-#include "shim/swap/obstacles/sharers.h"
+#include "shim/swap/obstacles/obstacles.h"
 
 #include <stdatomic.h>
 #include <sys/mman.h>

@@ -1,10 +1,7 @@
-#include "shim/swap/obstacles/code_scan.h"
+#include "shim/swap/obstacles/internal.h"
 
-#include "planner/common/bytes.h"
-#include "planner/placement/suballocator.h"
-#include "shim/os/addresses.h"
-#include "shim/os/raw.h"
-#include "shim/swap/maps/swapped.h"
+#include "planner/placement/placement.h"
+#include "shim/os/os.h"
 
 #include <elf.h>
 #include <fcntl.h>

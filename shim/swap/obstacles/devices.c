@@ -1,9 +1,7 @@
-#include "shim/swap/obstacles/devices.h"
+#include "shim/swap/obstacles/internal.h"
 
-#include "shim/os/proc/kernel_file.h"
-#include "shim/os/raw.h"
-#include "shim/os/threads/thread.h"
-#include "shim/pause/helper.h"
+#include "shim/os/threads/threads.h"
+#include "shim/pause/pause.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "shim/swap/obstacles/instruction.h"
+#include "shim/swap/obstacles/internal.h"
 
 #include <string.h>
 

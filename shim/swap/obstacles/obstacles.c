@@ -1,17 +1,9 @@
-#include "shim/swap/obstacles/obstacles.h"
+#include "shim/swap/obstacles/internal.h"
 
-#include "config/settings.h"
-#include "shim/budget/launch.h"
+#include "shim/budget/budget.h"
 #include "shim/loader/loader.h"
-#include "shim/os/proc/kernel_file.h"
-#include "shim/os/raw.h"
-#include "shim/pause/restart.h"
-#include "shim/spill/dma.h"
-#include "shim/swap/maps/swapped.h"
-#include "shim/swap/obstacles/devices.h"
-#include "shim/swap/obstacles/raw_code.h"
-#include "shim/swap/obstacles/sharers.h"
-#include "shim/swap/obstacles/write_gate.h"
+#include "shim/pause/pause.h"
+#include "shim/spill/spill.h"
 
 #include <stdatomic.h>
 #include <string.h>

@@ -1,13 +1,21 @@
 /*
+ * Whether it is safe to swap: who else could write to our memory, and what code could go round our
+ * wrappers. The program's threads note what they see, and the helper looks again in each pause. The
+ * notes belong to the whole process, and take no lock.
+ */
+#ifndef SPILLWAY_SWAP_OBSTACLES_OBSTACLES_H
+#define SPILLWAY_SWAP_OBSTACLES_OBSTACLES_H
+
+#include "shim/swap/helper/helper.h"
+
+#include <sys/types.h>
+
+/* ---- obstacles.c ---- */
+/*
  * What makes swapping unsafe. A pause stops only our process's threads, so a write by anyone else
  * could be lost. And code that goes around our wrappers would find that swapped memory is not
  * anonymous.
  */
-#ifndef SPILLWAY_SWAP_OBSTACLES_H
-#define SPILLWAY_SWAP_OBSTACLES_H
-
-#include "shim/record/record.h"
-#include "shim/swap/maps/maps.h"
 
 /* One that the program has shown us, and that stays. It is noted before the program goes on. */
 void obstacle_note(enum pause_obstacle obstacle);
@@ -46,5 +54,135 @@ static inline bool can_stop_threads_despite(enum pause_obstacle obstacle)
 
 /* In a stillness: whether a device or the kernel may be about to write to resident pages. */
 bool pages_may_be_pinned(void);
+
+/* ---- raw_calls.c ---- */
+/*
+ * A *raw call* is a system call that code makes with its own instruction, and so past our wrappers.
+ * This tells from x86-64 machine code what such calls could do to memory that is on a disk.
+ */
+
+/* A set of these is an unsigned number. */
+enum raw_danger {
+    RAW_DISCARDS = 1, /* or moves: madvise, process_madvise and mremap */
+    RAW_WRITES = 2,   /* from outside a pause: clone with CLONE_VM, and process_vm_writev */
+    /* These do no harm to swapped memory, which is private, but do to a pool. */
+    RAW_MAPS_OVER = 4, /* mmap with MAP_FIXED */
+    RAW_FORKS = 8,
+    RAW_PINS = 16, /* io_uring_register */
+    /* Go's run time discards only what it has mapped itself, and so never a block from malloc(). */
+    RAW_GO_DISCARDS = 32,
+    RAW_ANY_DISCARDS = RAW_DISCARDS | RAW_GO_DISCARDS,
+    RAW_ENDS_SWAP = RAW_ANY_DISCARDS | RAW_WRITES,
+    RAW_ENDS_POOLS = RAW_DISCARDS | RAW_MAPS_OVER | RAW_FORKS | RAW_PINS
+};
+
+/* ---- code_scan.c ---- */
+/*
+ * Reads the code of the program and its libraries for raw calls, once for each mapping. libc and we
+ * are left out. Any thread may call these, and so may the helper. They leave errno alone.
+ */
+
+/* Its registrations come through us: see shim/alloc/liburing.c. */
+#define LIBURING_NAME "liburing"
+
+/* Adds to that set, for code that a scan lets pass. */
+void code_scan_note(unsigned found);
+
+/* The dangers of just this code, or all if it can't be read. They are not added to that set. */
+unsigned code_scan_range(const void *start, uint64_t bytes);
+
+/* A library has been loaded here. It may have the address and the inode of one that has gone. */
+void code_scan_forget(const void *address);
+
+/* ---- raw_code.c ---- */
+/* Keeps swapped and spilled memory away from code that makes dangerous raw calls. */
+
+/* Whether a block may lie in a pool. Under the re-entry guard. */
+bool raw_code_allows_pool(void);
+
+/* Sets what is run if that answer changes, before the code that changed it. It is false if it
+ * fails. */
+void raw_code_on_end_of_pools(bool (*run)(bool may_discard));
+
+/*
+ * For the helper, after a survey that met no other obstacle. Inside a pause it scans what is new,
+ * and brings all swapped memory back if that code could discard it.
+ */
+enum pause_obstacle raw_code_obstacle(struct survey *survey);
+
+/*
+ * The program is about to gain a way past our wrappers, with this set of `enum raw_danger`. False
+ * if the pools can't be made safe from it.
+ */
+bool raw_code_expect(unsigned dangers);
+
+/*
+ * New libraries are about to run, and code_scan_forget() has been told of them. This waits until
+ * memory is safe from all code that is loaded, and returns the dangers that it can't be made safe
+ * from.
+ */
+unsigned raw_code_admit(void);
+
+/* The same for the library at this address, when it is too late to turn that away. */
+void raw_code_admit_anyway(const void *library);
+
+/* Tells the user of code that memory can't be made safe from. */
+void raw_code_explain(bool is_turned_away);
+
+/* ---- sharers.c ---- */
+/*
+ * A *sharer* is a process that clone() has given our memory, and that is none of our threads. No
+ * pause stops it, so nothing is swapped until it has ended or called exec(). Nothing here takes a
+ * lock or changes errno.
+ */
+
+/* Before any clone(). If it makes a sharer, and the next is never called, that counts for good. */
+void sharers_before_clone(uint64_t flags);
+
+/* In the parent, with the same flags and the result. */
+void sharers_after_clone(uint64_t flags, pid_t child);
+
+/* For the helper. It is exact inside a pause, or else wrongly true. */
+bool sharers_remain(void);
+
+void sharers_after_fork_in_child(void);
+
+/* ---- write_gate.c ---- */
+/*
+ * Keeps other processes' writes to our memory apart from our pauses. The kernel copies such a write
+ * into a page that it looked up earlier, so no order of the swap's steps could save it.
+ *
+ * A process's gate is a lock on its /proc/PID/mem, which only those can open who may write to its
+ * memory anyway. Writers share the lock, and the helper has it alone for the length of a pause.
+ */
+
+/* For a writer. The target is any of a process's threads. These two leave errno alone. */
+long write_gate_enter(pid_t target);
+void write_gate_exit(long entered);
+
+/*
+ * If the descriptor can write to another process's /proc/PID/mem, that process swaps nothing more
+ * until it is closed. It may come to be written in too many ways for each to pass the gate. A
+ * thread's file counts until the writer ends. False if it is the file of a thread that has ended,
+ * and does not show of which process.
+ */
+bool write_gate_note_file(int fd);
+
+/* The rest is for the helper, and this one for each new helper. */
+void write_gate_prepare(void);
+
+/*
+ * Before any thread is stopped, since one may be inside another process's gate. False if a writer
+ * stays for longer than `most_ns`. Whatever the result, write_gate_open() has to follow.
+ */
+bool write_gate_shut(uint64_t most_ns);
+void write_gate_open(void);
+bool write_gate_is_shut(void);
+
+/* Whether another process has such a descriptor of ours. Exact while the gate is shut. */
+bool write_gate_is_bypassed(void);
+
+/* The same for a thread of the program, when there is no helper. */
+bool write_gate_has_writer(void);
 
 #endif

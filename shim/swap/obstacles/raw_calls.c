@@ -3,9 +3,9 @@
  * code that leads up to them, which falls into step within a few instructions, and follow the moves
  * that it makes. They are a call if the decoding arrives at them, with a number moved into rax.
  */
-#include "shim/swap/obstacles/raw_calls.h"
+#include "shim/swap/obstacles/internal.h"
 
-#include "shim/os/newer_linux.h"
+#include "shim/os/os.h"
 
 #include <sched.h>
 #include <string.h>

@@ -1,16 +1,9 @@
-#include "shim/swap/obstacles/raw_code.h"
+#include "shim/swap/obstacles/internal.h"
 
-#include "shim/os/message.h"
 #include "shim/os/sandbox/sandbox.h"
-#include "shim/os/threads/reentry_guard.h"
+#include "shim/os/threads/threads.h"
 #include "shim/pause/pause.h"
-#include "shim/swap/helper/swap_in.h"
-#include "shim/swap/maps/swapped.h"
-#include "shim/swap/obstacles/code_scan.h"
-#include "shim/swap/obstacles/obstacles.h"
-#include "shim/swap/requests.h"
-#include "shim/swap/shared_state.h"
-#include "shim/swap/supervisor.h"
+#include "shim/swap/swap.h"
 
 /* No library has come since the last scan that was made for them. */
 static atomic_bool pools_know_code;

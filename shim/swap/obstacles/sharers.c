@@ -1,7 +1,7 @@
-#include "shim/swap/obstacles/sharers.h"
+#include "shim/swap/obstacles/obstacles.h"
 
-#include "shim/os/proc/kernel_file.h"
-#include "shim/os/raw.h"
+#include "shim/os/os.h"
+#include "shim/os/proc/proc.h"
 #include "shim/os/sandbox/sandbox.h"
 
 #include <errno.h>

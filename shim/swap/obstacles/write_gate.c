@@ -1,12 +1,8 @@
-#include "shim/swap/obstacles/write_gate.h"
+#include "shim/swap/obstacles/obstacles.h"
 
-#include "shim/os/clock.h"
-#include "shim/os/proc/descriptor.h"
-#include "shim/os/proc/kernel_file.h"
-#include "shim/os/raw.h"
+#include "shim/os/proc/proc.h"
 #include "shim/os/sandbox/sandbox.h"
-#include "shim/pause/helper.h"
-#include "shim/pause/unseen.h"
+#include "shim/pause/pause.h"
 
 #include <errno.h>
 #include <fcntl.h>

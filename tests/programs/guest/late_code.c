@@ -13,7 +13,7 @@
 
 #ifdef LIBRARY
 
-#include "shim/os/raw.h"
+#include "shim/os/os.h"
 
 bool harm(char *pages, size_t bytes);
 

@@ -54,7 +54,7 @@ static pid_t with_blank_thread_pointer(void)
 }
 
 #ifdef OWN_INSTRUCTION
-#include "shim/os/raw.h"
+#include "shim/os/os.h"
 #endif
 
 static pid_t by_own_instruction(void)

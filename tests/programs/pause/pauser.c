@@ -2,12 +2,7 @@
 #define SPILLWAY_CHECKS 1
 
 #include "pauser.h"
-
-#include "planner/common/check.h"
-#include "shim/os/clock.h"
-#include "shim/os/proc/kernel_file.h"
-#include "shim/os/raw.h"
-#include "shim/pause/helper.h"
+#include "shim/os/proc/proc.h"
 #include "shim/pause/pause.h"
 
 #include <stdlib.h>

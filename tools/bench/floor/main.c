@@ -4,7 +4,7 @@
  * Prints a trace's unit and its peak. Given the memory that its units may fill, such as 320M, it
  * also prints what Belady's rule and LRU would read and write. All figures are in bytes.
  */
-#include "config/size.h"
+#include "config/config.h"
 #include "tools/bench/floor/trace.h"
 
 #include <err.h>

@@ -4,7 +4,7 @@
  * Runs a command, measures it from outside, and writes the figures to REPORT as JSON. The command's
  * output is passed on. Lines "begin" and "end" in it mark "the call", which is measured apart.
  */
-#include "shim/record/summary/json.h"
+#include "shim/record/summary/summary.h"
 #include "tools/bench/monitor/footprint.h"
 
 #include <err.h>

@@ -1,0 +1,78 @@
+/*
+ * Where every intercepted call is decided: it is forwarded whole, or run in blocks. The exported
+ * symbols and the stubs call this on the program's own threads. A small call takes no shared lock,
+ * and makes no system call or allocation.
+ */
+#ifndef SPILLWAY_BLAS_BLAS_H
+#define SPILLWAY_BLAS_BLAS_H
+
+#include "shim/blas/counted.h"
+
+/* ---- dispatch.c ---- */
+/* Every intercepted call comes here: it is forwarded whole or run in blocks, and recorded. */
+
+/* Before main, once the options are read. */
+void dispatch_start(void);
+
+/* A call whose operands have fewer bytes than this is forwarded without a plan. */
+uint64_t dispatch_small_bytes(void);
+
+/* For a call that is made inside `outer`. `fallback` is as in binding_for_caller(). */
+const struct binding *dispatch_binding(struct symbol *symbol, const void *caller,
+                                       struct nesting outer, struct binding *fallback);
+
+/* `frame` is that of the exported function. */
+void dispatch(struct symbol *symbol, const struct arguments *arguments, const void *caller,
+              const void *frame);
+
+/* ---- catalogue.c ---- */
+/* The table of routines, looked up by name. */
+
+/* Which kinds of name a routine has. Only the BLAS has CBLAS names, and R's have one spelling. */
+enum interfaces { INTERFACES_BLAS, INTERFACES_LAPACK, INTERFACES_PLAIN, INTERFACES_GFORTRAN };
+
+/* One routine in one precision. */
+struct catalogue_entry {
+    const char *name; /* without the precision's letter */
+    const struct routine *routine;
+    const struct element *element;
+    enum interfaces interfaces;
+    char type;                  /* that letter */
+    uint8_t arguments, strings; /* as in its row */
+};
+
+/* The entries in the order of the table, and NULL after the last. */
+const struct catalogue_entry *catalogue_at(size_t index);
+
+/* For a name such as "dgemm". A record's "matmul" is taken to be "dmatmul". NULL if unknown. */
+const struct catalogue_entry *catalogue_find(const char *name);
+
+/* ---- copy.c ---- */
+/* The BLAS's copy of a vector. It is never blocked or recorded, but tells the pager of a long
+ * stride. */
+
+extern const struct routine copy_routine;
+
+void copy_dispatch(struct symbol *symbol, const struct arguments *arguments, const void *caller);
+
+/* ---- signature.c ---- */
+/* Reads a routine's signature, such as "UPLO N A LDA INFO". */
+
+/* A walk over the names in a routine's signature. Set the first field only. */
+struct parameter {
+    const char *rest;
+    const char *place; /* of its name in the signature */
+    char name[8];
+    const char *value;    /* what follows "=", as in JOBZ=V or INCX=1; or NULL */
+    bool is_matrix;       /* its leading dimension comes next, or else "()" follows its name */
+    bool is_complex_only; /* its name is in brackets */
+    bool follows_n;       /* M comes before N, so one after it is a result */
+};
+
+/* Moves on to the next name. False at the end. */
+bool parameter_next(struct parameter *parameter);
+
+bool parameter_is(const struct parameter *parameter, const char *name);
+bool parameter_starts_with(const struct parameter *parameter, const char *start);
+
+#endif

@@ -1,0 +1,52 @@
+/* What the files of shim/swap share. Nothing outside the folder may include this. */
+#ifndef SPILLWAY_SWAP_INTERNAL_H
+#define SPILLWAY_SWAP_INTERNAL_H
+
+#include "shim/swap/swap.h"
+
+/* ---- requests.c ---- */
+
+/* Makes the swapped parts of the range anonymous again, if the program can be paused. */
+void swap_restore(const void *start, uint64_t bytes);
+
+/* ---- helper_life.c ---- */
+
+/* Starts a helper unless one is running. OBSTACLE_NONE once it has proved that it can pause. */
+enum pause_obstacle helper_ensure(bool for_stillness);
+
+/* After the first has returned a lasting obstacle. The helper ends, unless it is to be kept. */
+void helper_end_swap(enum pause_obstacle obstacle, bool keeps_helper);
+
+/* Ends the helper. The next one starts afresh, with the rights that the supervisor has by then. */
+void helper_dismiss(void);
+
+void helper_life_after_fork_in_child(void);
+
+/* ---- stillness.c ---- */
+
+/* Whether this thread is between those two. The helper then answers no other request. */
+bool stillness_is_ours(void);
+
+/* ---- swap_disks.c ---- */
+
+/* For the supervisor. After the first time, it does nothing while another thread reserves space. */
+void swap_disks_refresh(void);
+
+/* These two are called under disks_lock(), and wait for the helper to make a pause. */
+
+void swap_disks_after_fork_in_child(void);
+
+/* ---- thaw.c ---- */
+/* Brings back what a fork has frozen, in a process that has no helper to do it. */
+
+/*
+ * Replaces all swapped memory with anonymous copies. False if some is left, as all is if another
+ * thread, process or device could write to it meanwhile. Under the re-entry guard.
+ */
+bool thaw_all(void);
+
+/* ---- uses.c ---- */
+
+void swap_uses_after_fork_in_child(void);
+
+#endif

@@ -45,7 +45,6 @@ struct options {
 };
 
 /* ---- settings.c ---- */
-/* This process's options. */
 
 /* Reads the options, once, before main. A malformed one is explained and exits with code 2. */
 void settings_load(void);
@@ -99,7 +98,7 @@ static inline bool ascii_is_word(const char *text, const char *lower_word)
 }
 
 /* ---- complaint.c ---- */
-/* What is wrong with some configuration. The caller prints it: nothing in config/ does. */
+/* What is wrong with some configuration. Whoever began the loading prints it. */
 
 struct complaint {
     char text[1024];

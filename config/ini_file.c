@@ -97,7 +97,7 @@ static bool enter_program_section(struct parser *parser, const char *text)
     return true;
 }
 
-/* inih cuts a section's name at 49 bytes and does not say on which line it was. */
+/* Reads a heading. inih would truncate its name at 49 bytes, and not say on which line it was. */
 static bool enter_section(struct parser *parser, char *heading)
 {
     char *closing = strchr(heading, ']');
@@ -120,7 +120,7 @@ static bool enter_section(struct parser *parser, char *heading)
     return true;
 }
 
-/* Names may be pasted from a script or a command line. */
+/* Strips the prefixes that a name has when it is pasted from a script or a command line. */
 static const char *bare_name(const char *name)
 {
     static const char *const prefixes[] = {"export ", "spillway_", "--"};
@@ -155,7 +155,7 @@ static bool takes_effect(struct parser *parser, const struct option_row *row)
     return true;
 }
 
-/* Values that don't take effect are checked too, so that the job's first process finds a fault. */
+/* Sets an option. An overridden one is only checked, so that the first process finds a fault. */
 static bool store(struct parser *parser, const struct option_row *row, const char *value)
 {
     struct loading *loading = parser->loading;

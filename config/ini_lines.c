@@ -40,9 +40,10 @@ static uint32_t take(struct line_source *source)
 }
 
 /*
- * No library call can do this. Options are read inside the first malloc(), whose caller may be the
- * loader or iconv_open() itself, with its lock held. iconv() takes that lock and loads a module for
- * UTF-16, and c16rtomb() gives UTF-8 only in a locale that the program has not yet chosen.
+ * Writes a character as UTF-8. No library call can do this. Options are read inside the first
+ * malloc(), whose caller may be the loader or iconv_open() itself, with its lock held. iconv()
+ * takes that lock and loads a module for UTF-16, and c16rtomb() gives UTF-8 only in a locale that
+ * the program has not yet chosen.
  */
 static size_t put_character(struct line_source *source, uint32_t code, char *text)
 {

@@ -43,7 +43,7 @@ static inline size_t ascii_trimmed_length(const char *text, size_t length)
 #define INI_LARGEST_FILE_BYTES (256 * KIB)
 #define INI_LONGEST_LINE_BYTES 8192
 
-/* What one reading of the configuration needs, and what it has to say. */
+/* What one loading of the configuration needs, and what it has to say. */
 struct loading {
     struct options *options;
     const char *program_paths[2];  /* [program NAME] applies if NAME ends either; or NULL */
@@ -87,7 +87,8 @@ enum line_result line_read(struct line_source *source, char *line, size_t line_b
 /* ---- json_file.c ---- */
 /*
  * Typed fields from a JSON file that a person may have edited. libjansson is loaded for the time
- * that a file is open, and stays out of the program's global scope. Allocates.
+ * that a file is open, and stays out of the program's global scope. Allocates. Opening or reading
+ * that fails adds to the cause, and returns false.
  */
 
 #define JSON_FILE_MOST_BYTES (1 << 20)
@@ -114,7 +115,7 @@ struct json_place {
 
 bool json_has_field(const struct json_place *place, const char *key);
 
-/* All of these return false after adding to the cause. Close the file either way. */
+/* Close the file whatever the result. */
 bool json_file_open(struct json_file *file, const char *path, struct json_place *top);
 void json_file_close(struct json_file *file);
 
@@ -153,8 +154,7 @@ bool path_list_resolve(const char *text, struct path_base *base, char *list,
 /* Checks that a name for output is a file's, and that each {placeholder} in it is known. */
 bool path_check_output(const char *text, struct complaint *complaint);
 
-/* Replaces $NAME and ${NAME}. One that is unset drops its entry from a list, and else is a fault.
- */
+/* Replaces $NAME and ${NAME}. An unset one drops its entry from a list, or else is a fault. */
 bool path_expand_variables(const char *text, bool is_list, char *expanded,
                            struct complaint *complaint);
 

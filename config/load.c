@@ -9,7 +9,7 @@
 
 static bool is_internal(const char *variable)
 {
-    /* The last is for tests, which give the snapshot reader a tree of their own. */
+    /* SPILLWAY_PROC_ROOT is for tests, which give the snapshot reader a tree of their own. */
     static const char *const names[] = {VARIABLE_JOB,          VARIABLE_CONFIG_BASE,
                                         VARIABLE_RUN_FOLDER,   VARIABLE_WARNED,
                                         VARIABLE_CGROUP_LIMIT, "SPILLWAY_PROC_ROOT"};

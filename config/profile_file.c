@@ -39,7 +39,7 @@ static bool read_disk(const struct json_place *place, size_t index, void *contex
            (!json_has_field(place, "request_ns") || READ_COUNT(place, disk, request_ns));
 }
 
-/* A misspelt word would match no call, and nobody would know why. */
+/* Refuses any other letter, since a misspelt word would match no call and nobody would know why. */
 static bool check_letters(const struct json_place *place, const char *key, const char *text,
                           const char *letters)
 {

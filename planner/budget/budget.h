@@ -22,7 +22,7 @@ struct guard {
 /* ---- budget.c ---- */
 /* How much memory a call or an allocation may take, with every term kept as evidence. */
 
-/* Records store these two enums by value: append, never renumber. */
+/* Records store it by value: append, never renumber. */
 enum headroom_source {
     HEADROOM_UNKNOWN,
     HEADROOM_SYSTEM,
@@ -31,6 +31,7 @@ enum headroom_source {
     HEADROOM_JOB_LIMIT
 };
 
+/* Records store it by value too. */
 enum constraint {
     CONSTRAINT_NONE,      /* nothing is known, or the guard is off */
     CONSTRAINT_AUTOMATIC, /* headroom less reserve, promises and leases */
@@ -80,7 +81,6 @@ const char *headroom_source_name(enum headroom_source source);
 const char *constraint_name(enum constraint constraint);
 
 /* ---- share.c ---- */
-/* How processes that draw on one limit split it. */
 
 struct sharer {
     uint64_t kept_bytes;    /* held or promised: it can't give these back */

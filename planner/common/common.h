@@ -71,8 +71,7 @@ static inline uint64_t round_up(uint64_t value, uint64_t unit)
 
 typedef bool bisect_test(uint64_t value, const void *context);
 
-/* The last value that passes, given that `passing` does and `failing` does not. Neither is tried.
- */
+/* The last value that passes. `passing` does and `failing` does not, and neither is tried. */
 static inline uint64_t bisect_last(uint64_t passing, uint64_t failing, bisect_test *passes,
                                    const void *context)
 {
@@ -122,7 +121,7 @@ __attribute__((noreturn)) void check_failed(const char *message);
 #endif
 
 /* ---- sort.c ---- */
-/* qsort() may allocate, so code that must not has this. */
+/* Sorting that never allocates, as qsort() may. */
 
 struct keyed {
     uint64_t key;

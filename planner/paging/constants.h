@@ -108,8 +108,7 @@
  * one takes several times as long as reading the chunk.
  */
 #define PASS_BYTES (CHUNK_BYTES / 8)
-/* Large reads hide what is used, so they are probed. The gap doubles so many times, all being well.
- */
+/* Large reads hide what is used, so they are probed. The gap doubles at most so many times. */
 #define MOST_BACK_OFF 2
 /* Of a walk's batch: the next is read when only this much is still ahead. */
 #define LEAD_PART 4

@@ -39,7 +39,7 @@ struct history {
     bool left_idle;
 };
 
-/* It starts as all zeroes but for the first two fields, which the owner keeps up to date. */
+/* It starts as all zeroes, but its owner keeps `room_bytes` and `unit_bytes` up to date. */
 struct replacement {
     uint64_t room_bytes; /* for all resident units */
     uint64_t unit_bytes;
@@ -47,7 +47,7 @@ struct replacement {
     uint64_t returned_bytes; /* all that ever came back */
     uint64_t thrashed_bytes; /* of those, what came straight back */
     uint64_t last_gap;       /* of the latest unit that came back, but not straight back */
-    /* These fade with time. */
+    /* What has been learnt, which fades with time. */
     double idle_pending_bytes; /* they have left too lately to have come back yet */
     double idle_evicted_bytes; /* what is no longer pending */
     double idle_returned_bytes;
@@ -63,7 +63,7 @@ void replacement_note_use(const struct replacement *policy, struct history *unit
 /* A unit has left, and it held this much. */
 void replacement_note_eviction(struct replacement *policy, struct history *unit, uint32_t bytes);
 
-/* It is below REPLACEMENT_FARTHEST. Only a sheltered unit's is below REPLACEMENT_UNSHELTERED. */
+/* Always below REPLACEMENT_FARTHEST. Only a sheltered unit's is below REPLACEMENT_UNSHELTERED. */
 uint64_t replacement_distance(const struct replacement *policy, const struct history *unit);
 
 #define REPLACEMENT_UNSHELTERED (UINT64_C(1) << 10)
@@ -219,8 +219,7 @@ struct brake_inputs {
     uint64_t probation_bytes;
     uint64_t backlog_bytes;
     bool is_enforced;
-    bool
-        is_holding; /* it lets go only with room to spare, so that it is not needed again at once */
+    bool is_holding; /* it lets go only with room left, or it would be needed again at once */
 };
 
 /* What the pools' pager has to free before the program may go on. It is never more than it will. */
@@ -231,7 +230,7 @@ uint64_t swap_poll_ns(uint64_t room_bytes, uint64_t growth_bytes_per_ms);
 
 /*
  * Bytes that have lately come back to the pools' window, and arrived in the program's memory. New
- * spilled data does not count, since more room would not spare it a trip to the disk.
+ * spilled data does not count, since more room would not save it a trip to the disk.
  */
 struct recent_traffic {
     uint64_t pool_bytes;

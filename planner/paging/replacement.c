@@ -1,6 +1,6 @@
 #include "planner/paging/paging.h"
 
-/* At least half of the room is always open to choice. */
+/* How long a new unit is sheltered. At least half of the room is always open to choice. */
 static uint64_t shelter_time(const struct replacement *policy)
 {
     const uint64_t least =
@@ -13,13 +13,13 @@ static uint64_t age_of(const struct replacement *policy, const struct history *u
     return policy->time - unit->arrival_time;
 }
 
-/* It ends at 0, since the program may have asked for a trap on underflow. */
+/* Divides, but ends at 0, since the program may have asked for a trap on underflow. */
 static double faded(double bytes, double fading)
 {
     return bytes > 1e-6 ? bytes / fading : 0;
 }
 
-/* What we have learnt fades over one lap of the program, since a unit takes that long to return. */
+/* Moves time on. What we have learnt fades over one lap, since a unit takes that long to return. */
 static void pass_time(struct replacement *policy, uint64_t bytes)
 {
     const double fading =

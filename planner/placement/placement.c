@@ -41,7 +41,7 @@ bool placement_fits_with_swap(const struct budget *budget, const struct swap_dem
            sub_u64(demand->all_bytes, room_bytes) <= demand->disk_bytes;
 }
 
-/* The first term is for small allocations and stacks. */
+/* 48 MiB are for small allocations and stacks. */
 uint64_t placement_data_kept_bytes(uint64_t blas_buffers)
 {
     return add_u64(48 * MIB, mul_u64(blas_buffers, 136 * MIB));
@@ -53,7 +53,7 @@ struct job {
     bool can_swap;
 };
 
-/* The worst case is one allocation by an empty process, whose reserve is the largest. */
+/* Tries the worst case: one allocation by an empty process, whose reserve is the largest. */
 static bool spills_under(uint64_t limit_bytes, const void *context)
 {
     const struct job *job = context;

@@ -11,7 +11,6 @@
 #include <stdbool.h>
 
 /* ---- disk_choice.c ---- */
-/* Which disk a spilled allocation goes to. */
 
 struct disk_offer {
     bool is_usable;
@@ -25,7 +24,6 @@ bool disk_offer_choose(const struct disk_offer *offers, size_t count, uint64_t r
                        size_t *chosen);
 
 /* ---- placement.c ---- */
-/* Where a large allocation goes: the heap, or a disk. */
 
 struct placement {
     uint64_t window_bytes;    /* kept free for spilled data to pass through */

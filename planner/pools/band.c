@@ -1,7 +1,6 @@
 #include "planner/pools/pools.h"
 
-/* Rows start anywhere in their pages, so on average a stretch takes one page more than its length.
- */
+/* A row starts anywhere in a page, so on average a stretch takes a page more than its length. */
 struct band_plan band_plan(const struct strided_entries *entries, const struct window *window,
                            uint64_t page_bytes)
 {

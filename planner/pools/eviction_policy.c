@@ -21,8 +21,9 @@ bool eviction_is_due_blindly(const struct round_observation *seen)
 }
 
 /*
- * A new region is likely to be filled faster than the disk can take it, so room is made early. Only
- * a new peak counts, or a temporary in a loop would keep the window small for good.
+ * The room to keep for pages that wait to be written. A new region is likely to be filled faster
+ * than the disk can take it, so room is made early. Only a new peak counts, or a temporary in a
+ * loop would keep the window small for good.
  */
 static uint64_t expected_backlog_bytes(struct eviction_policy *policy,
                                        const struct round_observation *seen)
@@ -42,8 +43,7 @@ static uint64_t growth_bytes(const struct rss_parts *last, const struct rss_part
         sub_u64(rss->spill_bytes - rss->pinned_bytes, last->spill_bytes - last->pinned_bytes));
 }
 
-/* A soft limit lends probation most of the margin, since what comes back there was cached before.
- */
+/* What a soft limit lends probation of the margin. What comes back there was cached before. */
 static uint64_t lent_bytes(const struct window *window)
 {
     return window->is_soft ? window->margin_bytes / 4 * 3 : 0;
@@ -84,7 +84,7 @@ static uint64_t mappable_bytes(struct eviction_policy *policy, const struct resi
                    seen->ahead_bytes + min_u64(excess_bytes, seen->allowed_bytes / 4 * 3));
 }
 
-/* A blocked call may plan with all the room. No loop needs a window then, unless pages arrive. */
+/* The smallest window. A blocked call may plan with all the room, so it is 0 until pages arrive. */
 static uint64_t least_bytes(struct eviction_policy *policy, const struct residency *cache,
                             const struct round_observation *seen)
 {

@@ -96,8 +96,7 @@ void residency_unpin(struct residency *cache, struct resident_range *range);
 
 void residency_mark_cold(struct residency *cache, struct resident_range *range, bool is_cold);
 
-/* What to evict to bring the unpinned entries within the bound, or NULL. The newest always stays.
- */
+/* What to evict to bring unpinned entries within the bound, or NULL. The newest always stays. */
 struct resident_range *residency_victim(struct residency *cache, uint64_t bound_bytes);
 
 /* Removes an unpinned entry. A freed range is forgotten, so that a reused one starts afresh. */
@@ -106,7 +105,7 @@ void residency_remove(struct residency *cache, struct resident_range *range, enu
 /* ---- eviction_policy.c ---- */
 /*
  * How much spilled memory may stay mapped, and when to look again. The governor calls these once in
- * each round, with what it has observed. They read no clock and make no system call.
+ * each round, with what it has observed.
  */
 
 /* What one round leaves for the next. It starts as all zeroes. */
@@ -196,7 +195,8 @@ struct arrival {
     uint32_t resident_bytes; /* in the chunk, with those */
     uint32_t runs;           /* of neighbouring pages, among the resident ones */
     uint64_t now_ns;
-    uint64_t spilled_bytes; /* these three are of the whole process */
+    /* Of the whole process. */
+    uint64_t spilled_bytes;
     uint64_t backlog_bytes;
     struct window window;
 };

@@ -3,8 +3,9 @@
 #define SMALLEST_PAGE_BYTES (CHUNK_BYTES / CHUNK_MOST_PAGES)
 
 /*
- * A walk along rows of about two pages takes every other page. If those fit the window, they stay
- * for hundreds of walks, whereas whole chunks would be read again for each.
+ * Tells a pass from scattered touches. A walk along rows of about two pages takes every other page.
+ * If those fit the window, they stay for hundreds of walks, whereas whole chunks would be read
+ * again for each.
  */
 static enum burst_kind kind_of(const struct read_around *region, uint32_t burst_bytes,
                                const struct arrival *arrival)

@@ -20,8 +20,7 @@ struct swap_unit {
     /* What a survey finds. */
     uint32_t resident_bytes;
     uint32_t runs; /* of neighbouring pages, among the resident ones */
-    /* The pages that are mapped from swap files: resident as they were, resident and changed, or
-     * not. */
+    /* Of pages mapped from swap files: resident and unchanged, resident and changed, or out. */
     uint32_t clean_bytes;
     uint32_t changed_bytes;
     uint32_t absent_bytes;
@@ -74,8 +73,7 @@ static inline uint64_t swap_unit_unmapped_bytes(const struct swap_unit *unit)
     return unit->cached_bytes + (swap_unit_is_stuck(unit) ? unit->changed_bytes : 0);
 }
 
-/* The cache that other memory has to make room for: what is stuck, or lies where the program works.
- */
+/* The cache that other memory must make room for: what is stuck, or where the program works. */
 uint64_t swap_policy_needed_cache_bytes(const struct replacement *policy, struct swap_units units);
 
 /* A call has used the units that start in this range. Until it is over, they are the last to go. */
@@ -105,8 +103,8 @@ void swap_policy_evicted(struct replacement *policy, struct swap_unit *unit);
  * How much a touch of swapped memory reads. The kernel's usual read is *narrow*, at most the disk's
  * read-ahead. A *wide* read takes two huge pages. That halves the wait of a sweep in either
  * direction, but scattered touches would waste nearly all of it. So reads are judged in *rounds*,
- * by how much of them the program used. A wide read maps more than is touched, which hides some
- * waste, so a spell of wide rounds always ends with a narrow one.
+ * by how much of them the program used. A wide read maps more than is touched, which hides some of
+ * the loss, so a spell of wide rounds always ends with a narrow one.
  *
  * Even a narrow read is mostly wasted on scattered touches. A mapping whose pages come back in
  * short runs is therefore read *by page*, until the runs grow long again or lie close together.
@@ -120,8 +118,8 @@ struct swap_reads {
     uint32_t rounds_left;   /* before it may change, unless a wide round is wasteful */
     uint32_t wide_rounds;   /* the length of the last wide spell, or 0 if that was wasteful */
     uint32_t narrow_rounds; /* the length of the wait after the last wasteful one */
-    uint64_t read_bytes;    /* these two count the present round */
-    uint64_t used_bytes;
+    uint64_t read_bytes;    /* in the present round */
+    uint64_t used_bytes;    /* of those */
 };
 
 /* Whether there is room enough for wide reads ever to be used. */

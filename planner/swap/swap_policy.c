@@ -54,7 +54,7 @@ static void note_arrivals(struct replacement *policy, struct swap_units units)
     }
 }
 
-/* The kernel reads on either side of a touch, and up to two huge pages ahead. */
+/* Marks the units that a touch may have read: on either side, and up to two huge pages ahead. */
 static void mark_neighbours(struct swap_units units, uint64_t unit_bytes)
 {
     struct swap_unit *const end = units.list + units.count;
@@ -79,8 +79,7 @@ uint64_t swap_policy_observe(struct replacement *policy, struct swap_units befor
         struct swap_unit *unit = &now.list[i];
         while (old < before.count && before.list[old].start < unit->start)
             old++;
-        /* One that was evicted and is no longer swapped has been freed, and these are other data.
-         */
+        /* One that was evicted and is no longer swapped was freed, and these are other data. */
         const bool is_known = old < before.count && before.list[old].start == unit->start &&
                               (unit->is_swapped || before.list[old].history.eviction_time == 0);
         read_bytes += carry_over(is_known ? &before.list[old] : &unknown, unit);

@@ -10,7 +10,7 @@ static uint32_t doubled(uint32_t rounds, unsigned most_doublings)
     return (uint32_t)min_u64(2 * max_u64(rounds, 1), 2U << most_doublings);
 }
 
-/* A wrong wide round costs more than a wrong narrow one, so narrow spells grow longer. */
+/* Chooses the next round's size. A wrong wide one costs more, so narrow spells grow longer. */
 static void end_round(struct swap_reads *reads, bool is_dense)
 {
     reads->rounds_left -= reads->rounds_left > 0;

@@ -1,7 +1,7 @@
 /*
  * Puts large allocations and static arrays on the heap or on disk, and keeps them right when the
- * program remaps or frees them. This folder owns the regions of the pools. It is called by the
- * wrappers in shim/entry and by fork, under the re-entry guard unless a part says otherwise.
+ * program remaps or frees them. This folder owns the regions of the pools, which disks_lock()
+ * guards. Its code runs on any thread, ours too, and never in the helper.
  */
 #ifndef SPILLWAY_ALLOC_ALLOC_H
 #define SPILLWAY_ALLOC_ALLOC_H
@@ -20,11 +20,10 @@ struct request {
     bool zeroed;
 };
 
-/* These two are called under the re-entry guard, and return NULL if there is no memory to be had.
- */
+/* Under the re-entry guard. NULL if there is no memory to be had. */
 void *allocate_large(struct request request);
 
-/* For data of our own that will only pass through transfers. Also under the re-entry guard. */
+/* The same for data of our own that will only pass through transfers. */
 void *allocate_spilled(size_t bytes);
 
 /* `pointer` or `bytes` is large. `bytes` is not 0. On failure the old allocation is untouched. */
@@ -65,8 +64,8 @@ struct cession {
 enum cession_outcome { CESSION_FAILED, CESSION_REPLACED, CESSION_UNMAPPED };
 
 /*
- * These two go around a system call that maps over the range or unmaps it. If the first returns
- * false, with errno set, the call must not be made. The second keeps the call's errno.
+ * A cession goes around a system call that maps over the range or unmaps it. If it can't begin,
+ * errno is set and the call must not be made. Its end keeps the call's errno.
  */
 bool cession_begin(struct cession *cession, void *start, uint64_t bytes);
 void cession_end(struct cession *cession, enum cession_outcome outcome);
@@ -94,15 +93,14 @@ bool spilled_pages_make_private(const void *start, uint64_t bytes);
  * which allocator they have. So the allocator's own symbols are made to lead to *stand-ins*.
  */
 
-/* Sets `heap_kind`, and covers the exits of any allocator but glibc's. It takes the loader's locks.
- */
+/* Sets `heap_kind`, and covers any allocator's exits but glibc's. Takes the loader's locks. */
 void exits_start(void);
 
 /* Few programs use glibc's exits, so those wait for this call. It takes the loader's locks too. */
 void exits_cover(void);
 bool is_exit_of_glibc(const char *name);
 
-/* For an object that has just arrived, within a question to the list of objects. */
+/* For an object that has just arrived, while the list of objects is being visited. */
 void exits_rebind_if_needed(const struct image *image);
 
 /* Whether a new block may be spilled or enter the table. If not, it says why, once. */
@@ -114,7 +112,7 @@ bool exits_allow_tracking(void);
  * shared mapping of a file for long. So such buffers leave their pool first.
  */
 
-/* Takes the last three arguments of io_uring_register(). False, with errno set, if it must fail. */
+/* Takes io_uring_register()'s arguments after the ring. False, with errno set, if it must fail. */
 bool fixed_buffers_prepare(unsigned operation, const void *argument, unsigned count);
 
 /* ---- liburing.c ---- */
@@ -124,29 +122,24 @@ bool fixed_buffers_prepare(unsigned operation, const void *argument, unsigned co
  * the library at a time, and another counts as any code does that makes the call itself.
  */
 
-/* For an object that has just arrived, within a question to the list of objects. */
+/* For an object that has just arrived, while the list of objects is being visited. */
 void liburing_cover(const struct member *library, const struct object_list *object_list);
 
 /* ---- overlay.c ---- */
-/*
- * A block is admitted to a full heap because it can be swapped. If an obstacle then ends the swap
- * for good, such blocks move to disk where they lie: an *overlay* is a pool that is mapped over the
- * whole pages of some neighbouring blocks, and has ceded all between them. The blocks stay the
- * heap's, and get anonymous pages back before the heap sees them again.
- */
 
 /*
- * Moves what the heap would not have been given with no pause. If a device or the kernel may be
- * writing to resident pages, those stay. Under the re-entry guard and no lock.
+ * Once the swap has ended, moves to disk, where it lies, what the heap would not have been given
+ * with no pause. If a device or the kernel may be writing to resident pages, those stay. Under the
+ * re-entry guard and no lock.
  */
 void overlays_make(void);
 
 /* ---- regions.c ---- */
-/* Spilled memory, handed out in regions whose disk space is already reserved. */
 
 /*
- * Under the lock, with the pools' gate closed, once the pool is mapped privately. Its regions are
- * *frozen* from now on: they belong to no pool, can't grow, and are unmapped when they are freed.
+ * Under disks_lock(), with the pools' gate closed, once the pool is mapped privately. Its regions
+ * are *frozen* from now on: they belong to no pool, can't grow, and are unmapped when they are
+ * freed.
  */
 void regions_retire_pool(struct pool *pool);
 
@@ -157,16 +150,9 @@ void regions_retire_empty_pools(void);
 void regions_release_unused(void);
 
 /* ---- reservations.c ---- */
-/*
- * The disk space under a pool's regions. Callers hold the lock of regions.c.
- *
- * Giving a large region's space back and taking it again costs far more than the heap's malloc()
- * and free(). So while a program keeps replacing large allocations, the chunks of a freed one stay
- * reserved and resident for a moment, and the next region takes them over. These are called spares.
- */
 
+/* Under disks_lock(): gives back the freed chunks that are kept for reuse, called spares. */
 void spares_release_all(void);
-void spares_release_unused(void);
 
 /* ---- statics.c ---- */
 /* Static arrays (.bss), where FORTRAN 77 keeps its matrices, placed like allocations. */
@@ -174,8 +160,7 @@ void spares_release_unused(void);
 /* Whether there are any that are large enough to be placed. */
 bool statics_are_large(void);
 
-/* Once, under the re-entry guard before main, for the program and the libraries that came with it.
- */
+/* Once before main, under the re-entry guard, for the program and the libraries it links. */
 void statics_place(void);
 
 /* ---- trial.c ---- */
@@ -183,7 +168,8 @@ void statics_place(void);
  * Some programs ask for a vast buffer and touch little of it, as GNU sort does. A pool would
  * reserve disk for all of it. So where memory can be swapped, such a block starts on the heap, *on
  * trial*, and takes disk only for what it touches. Once it turns out to be a real array, it is
- * *converted*: it gets an overlay (overlay.c), and is spilled like any other.
+ * *converted*: it gets an overlay, which is a pool that is mapped over it, and is spilled like any
+ * other.
  */
 
 /*
@@ -193,26 +179,24 @@ void statics_place(void);
  */
 void trials_end_in(const void *start, uint64_t bytes);
 
-/* The next two are called under the re-entry guard and no lock. */
-
-/* Converts each block of which a good part may have been swapped, or all if swapping falls short.
+/*
+ * Both under the re-entry guard and no lock. A review converts each block of which a good part may
+ * have been swapped, or all if swapping falls short. One call's use of some bytes converts their
+ * block if they can't be resident.
  */
 void trials_review(void);
-
-/* One call is about to use these bytes. Their block is converted if they can't be resident. */
 void trial_note_use(const void *start, uint64_t bytes);
 
 /* ---- use_survey.c ---- */
-/* Finds out how much of the memory that was granted is in use, so that the record blames only that.
- */
+/* Finds out how much of the granted memory is in use, so that the record blames only that. */
 
 /* For the sampler's thread, which may call it as often as it likes. */
 void use_survey_if_due(uint64_t anonymous_bytes);
 
 /* ---- withdrawn.c ---- */
 /*
- * What becomes of the program's memory once we have withdrawn (shim/entry/withdrawal.c). These make
- * no system call but the one that the program asked for, and those of its own allocator.
+ * What becomes of the program's memory once we have withdrawn (see shim/entry/internal.h). These
+ * make no system call but the one that the program asked for, and those of its own allocator.
  */
 
 /* Before the filter goes in: notes what is still swapped. */

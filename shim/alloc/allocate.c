@@ -39,7 +39,7 @@ static int64_t unused_bytes(const struct allocation *allocation)
     return (int64_t)(allocation->bytes - allocation->used.bytes);
 }
 
-/* In both of these, the order keeps untouched memory from passing for a peak. */
+/* Here and at a departure, the order keeps untouched memory from passing for a peak. */
 static void record_arrival(const struct allocation *allocation)
 {
     record_untouched(allocation->site, unused_bytes(allocation), residence_of(allocation));
@@ -94,7 +94,7 @@ static void *call_heap(const struct order *order)
     return request->zeroed ? heap.calloc(1, request->bytes) : heap.malloc(request->bytes);
 }
 
-/* We hold no lock here, and the heap may wait for one: see signal_hold_suspend(). */
+/* Calls the heap with signals let in, since it may wait for a lock: see signal_hold_suspend(). */
 static void *ask_heap(const struct order *order)
 {
     const bool is_suspended = signal_hold_suspend();

@@ -38,7 +38,7 @@ static void change_marks(const void *start, uint64_t bytes, unsigned cleared, un
             page_marks_change(pool_at(i), start, bytes, cleared, set);
 }
 
-/* With the lock, no pool is frozen and no region is carved out or given back. */
+/* Takes disks_lock(), so that no pool is frozen and no region is carved out or given back. */
 static struct reentry_guard lock_pools(void)
 {
     signal_hold_begin_or_borrow();
@@ -79,10 +79,9 @@ bool cession_begin(struct cession *cession, void *start, uint64_t bytes)
         return false;
     }
     cession->bytes = bytes;
-    /* An eviction that has already chosen its pages ends before this lock is free. */
-    lock_take(&pager.round_lock);
+    pager_lock_round();
     change_marks(start, bytes, 0, PAGE_CEDING);
-    lock_release(&pager.round_lock);
+    pager_unlock_round();
     return true;
 }
 
@@ -96,7 +95,7 @@ static bool is_within_one_region(const struct pool *pool, struct pool_piece rang
     return false;
 }
 
-/* No free() will give back what the program took outside its blocks, so it must not be reused. */
+/* Seals a pool if the program took pages outside its blocks, since no free() gives those back. */
 static void seal_pools_with_ceded_space(const void *start, uint64_t bytes)
 {
     for (size_t i = 0; i < pool_count(); i++) {
@@ -107,7 +106,7 @@ static void seal_pools_with_ceded_space(const void *start, uint64_t bytes)
     }
 }
 
-/* Before Linux 6.12, a mapping that fails may have unmapped what it was to replace. */
+/* Marks unmapped pages as lost. Before Linux 6.12, a mapping that fails may leave such holes. */
 static void note_holes(const struct cession *cession)
 {
     for (size_t i = 0; i < pool_count(); i++)
@@ -184,7 +183,7 @@ static bool replace_with_private_mapping(const struct pool *pool, struct pool_pi
     return true;
 }
 
-/* Cuts the piece short where its protection changes. Without /proc, it is taken to be the usual. */
+/* Ends the piece where its protection changes. Without /proc, it is taken to be the usual. */
 static int protection_at_start(struct pool_piece *piece)
 {
     struct mapping mapping;
@@ -231,9 +230,9 @@ static bool map_afresh(const struct pool *pool, struct pool_piece piece)
         page_marks_change(pool, piece.start, piece.bytes, ~0U, 0);
         return true;
     }
-    lock_take(&pager.round_lock);
+    pager_lock_round();
     page_marks_change(pool, piece.start, piece.bytes, ~0U, PAGE_LOST);
-    lock_release(&pager.round_lock);
+    pager_unlock_round();
     pages_unmap(piece.start, piece.bytes);
     return false;
 }
@@ -248,7 +247,7 @@ bool spilled_pages_reset(const struct pool *pool, char *start, uint64_t bytes)
     return is_reusable;
 }
 
-/* We don't note locks or protections, but undoing them costs little where they were not used. */
+/* Undoes locks and protections. We don't note those, but this costs little where there are none. */
 bool pages_reset(char *start, uint64_t bytes)
 {
     (void)munlock(start, bytes);

@@ -23,14 +23,14 @@ struct buffer_ring {
     uint32_t entries, flags;
 };
 
-/* If it is not, the kernel refuses the call. */
+/* Tries both ends. An argument that can't be read is left for the kernel to refuse. */
 static bool can_be_read(const void *start, size_t bytes)
 {
     return word_is_readable((uintptr_t)start) &&
            word_is_readable((uintptr_t)start + bytes - sizeof(uint64_t));
 }
 
-/* Older kernels pin only anonymous memory, which a range can become while nobody else runs. */
+/* Makes it anonymous, as older kernels need, if nobody else runs. Otherwise makes it private. */
 static bool prepare_range(const void *start, uint64_t bytes)
 {
     if (!pool_touching(start, bytes))

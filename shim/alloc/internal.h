@@ -49,10 +49,17 @@ enum {
 };
 
 /* ---- overlay.c ---- */
+/*
+ * A block is admitted to a full heap because it can be swapped. If an obstacle then ends the swap
+ * for good, such blocks move to disk where they lie: an *overlay* is a pool that is mapped over the
+ * whole pages of some neighbouring blocks, and has ceded all between them. The blocks stay the
+ * heap's, and get anonymous pages back before the heap sees them again.
+ */
 
 /*
- * The same for one block, while the swap goes on. `is_wanted` has the last word, once the program's
- * other threads have stopped. False if the block has no overlay afterwards.
+ * Gives one block an overlay, while the swap goes on. `is_wanted` has the last word, once the
+ * program's other threads have stopped. False if it has none afterwards. Under the re-entry guard
+ * and no lock.
  */
 bool overlay_make(const void *block, bool (*is_wanted)(const void *block));
 
@@ -60,6 +67,7 @@ bool overlay_make(const void *block, bool (*is_wanted)(const void *block));
 void overlay_lift(struct pool *pool, const struct region *region);
 
 /* ---- regions.c ---- */
+/* Spilled memory, handed out in regions whose disk space is already reserved. */
 
 /* From this size up, a region has chunks and paging advice to itself. */
 #define LARGE_REGION_BYTES (UINT64_C(8) << 20)
@@ -71,22 +79,29 @@ void overlay_lift(struct pool *pool, const struct region *region);
 bool region_take(uint64_t bytes, bool wants_zeroes, struct region *region,
                  struct disk_search *search);
 
-/* These three are never called under a lock. */
+/* Never under a lock. */
 void region_give_back(const struct region *region);
 
-/* Grows a region where it lies, if it can. */
+/* Grows a region where it lies, if it can. Never under a lock. */
 bool region_extend(struct region *region, uint64_t bytes);
 
-/* Undoes what the program did to the pages from `tail` on. False if they can't be used again. */
+/* Undoes the program's changes from `tail` on. False if those pages are unusable. Under no lock. */
 bool region_reset_tail(const struct region *region, char *tail);
 
 /* Puts a spill file under whole chunks of static memory, keeping what they hold. */
 bool region_replace(char *start, uint64_t bytes, struct disk_search *search);
 
-/* Under the lock, for a region that has just been put in the pool. */
+/* Under disks_lock(), for a region that has just been put in the pool. */
 void regions_count_in(struct pool *pool, uint64_t bytes);
 
 /* ---- reservations.c ---- */
+/*
+ * The disk space under a pool's regions. Callers hold disks_lock().
+ *
+ * Giving a large region's space back and taking it again costs far more than the heap's malloc()
+ * and free(). So while a program keeps replacing large allocations, the chunks of a freed one stay
+ * reserved and resident for a moment, and the next region takes them over. These are called spares.
+ */
 
 /*
  * Makes sure of the space under a range, taking at most `room_bytes` more of the disk. Returns 0 or
@@ -97,6 +112,9 @@ int reservation_take(struct pool *pool, uint64_t offset, uint64_t bytes, uint64_
 
 /* The range has been freed. Its space goes back to the disk, or becomes spare. */
 void reservation_give_back(struct pool *pool, uint64_t offset, uint64_t bytes);
+
+/* Gives back the spares that no region has taken for a while. */
+void spares_release_unused(void);
 
 /* Takes no lock. */
 uint64_t spares_bytes(void);

@@ -198,7 +198,7 @@ static size_t move_neighbours(struct moving *moving, size_t place, struct disk_s
     return end;
 }
 
-/* A block shares its first and last chunk with its neighbours. */
+/* The chunks that lie wholly in a block. It shares its first and last with its neighbours. */
 static struct chunk_range own_chunks(const struct pool *pool, const struct region *region)
 {
     const uint64_t offset = pool_offset(pool, region->start);
@@ -239,7 +239,9 @@ static void move_blocks(struct moving *moving, uint64_t wanted_bytes)
     allocation_table_unlock();
 }
 
-/* A fork may hold the lock until a collector has passed the gate, so a trial does not wait for it.
+/*
+ * Closes the gate and takes disks_lock(). A fork may hold that until a collector has passed the
+ * gate, so a trial does not wait for it.
  */
 static bool lock_for(const struct moving *moving)
 {
@@ -291,7 +293,7 @@ bool overlay_make(const void *block, bool (*is_wanted)(const void *block))
     return overlay_blocks(block, is_wanted, UNBOUNDED);
 }
 
-/* The heap will use these addresses again, and must not find a file there, or a hole. */
+/* Maps anonymous pages, or aborts: the heap must find neither a file nor a hole there. */
 static void map_zeroes(char *start, uint64_t bytes)
 {
     if (!raw_failed(RAW(SYS_mmap, start, bytes, PROT_READ | PROT_WRITE,
@@ -309,12 +311,12 @@ void overlay_lift(struct pool *pool, const struct region *region)
         return;
     }
     CHECK(lock_is_held(LOCK_DISKS) && pool->use == POOL_FOR_OVERLAY);
-    lock_take(&pager.round_lock);
+    pager_lock_round();
     for (struct pool_piece piece = pool_pieces(pool, region->start, region->bytes);
          next_own_piece(&piece);)
         map_zeroes(piece.start, piece.bytes);
     page_marks_change(pool, region->start, region->bytes, ~0U, PAGE_LOST);
-    lock_release(&pager.round_lock);
+    pager_unlock_round();
     const struct chunk_range chunks = own_chunks(pool, region);
     const uint64_t bytes = (uint64_t)(chunks.end - chunks.first) * CHUNK_BYTES;
     read_around_end(chunks);

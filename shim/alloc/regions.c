@@ -125,7 +125,7 @@ static const char *refusal_of(int error)
                                     : error_text(error);
 }
 
-/* Neither spares nor frozen regions that were freed make a disk too full. */
+/* Surveys the disks. If one lacks room, it first frees spares and freed frozen regions. */
 static struct disk_search survey_for(uint64_t bytes)
 {
     const struct disk_search search = disks_survey();
@@ -251,7 +251,7 @@ void regions_retire_empty_pools(void)
     }
 }
 
-/* While another thread is in a BLAS call, they wait for the next free(). */
+/* Retires them now. While another thread is in a BLAS call, they wait for the next free(). */
 static void unmap_empty_pools(void)
 {
     if (!pool_gate_close(VISIT_BRIEF))
@@ -303,7 +303,7 @@ void regions_retire_pool(struct pool *pool)
     report_free_space(NULL);
 }
 
-/* Only pages that were touched can hold anything, and a swapped one may look untouched. */
+/* Skips untouched pages, which hold nothing, except where a swapped one may look untouched. */
 static void copy_touched_pages(char *to, const char *from, uint64_t bytes)
 {
     struct pagemap pagemap = {0};
@@ -321,7 +321,7 @@ static void copy_touched_pages(char *to, const char *from, uint64_t bytes)
     pagemap_close(&pagemap);
 }
 
-/* Another thread's write between the copy and the move would be lost. */
+/* Copies the range and moves the pool over it, in stillness, or another's write would be lost. */
 static int move_over(struct pool *pool, char *start)
 {
     int error = stillness_begin() ? 0 : EBUSY;

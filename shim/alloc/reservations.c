@@ -41,7 +41,7 @@ static void mark_spare(struct chunk_range chunks, uint64_t since_ns)
     }
 }
 
-/* Punching a hole also cancels the writing of whatever is still dirty. */
+/* Unmaps chunks and gives their space back. The hole also cancels the writing of dirty pages. */
 static void release(struct pool *pool, struct chunk_range chunks)
 {
     char *start = chunk_address(chunks.first);
@@ -136,16 +136,7 @@ int reservation_take(struct pool *pool, uint64_t offset, uint64_t bytes, uint64_
 
 bool spares_are_resident(void)
 {
-    uint64_t resident_bytes = 0;
-    pager_lock();
-    for (size_t i = 0; i < pool_count(); i++) {
-        const struct pool *pool = pool_at(i);
-        for (size_t index = 0; index < pool->used_chunks; index++)
-            if (pool->chunks[index].spare_since_ns > 0)
-                resident_bytes += pool->chunks[index].range.bytes;
-    }
-    pager_unlock();
-    return resident_bytes >= spare_bytes / 2;
+    return pager_resident_spare_bytes() >= spare_bytes / 2;
 }
 
 static void release_spares_until(uint64_t latest_ns)

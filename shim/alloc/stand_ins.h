@@ -1,5 +1,4 @@
-/* The exits of the allocators that we know, and the functions that stand in for them: see exits.c.
- */
+/* The exits of the allocators that we know, and their stand-ins. alloc.h explains both. */
 #ifndef SPILLWAY_ALLOC_STAND_INS_H
 #define SPILLWAY_ALLOC_STAND_INS_H
 

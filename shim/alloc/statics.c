@@ -34,7 +34,7 @@ static int collect(struct dl_phdr_info *info, size_t size, void *argument)
     return 0;
 }
 
-/* They exist already and can't be refused, so with no disk they stay as they are. */
+/* Moves static arrays to disk. They can't be refused, so with no disk they stay as they are. */
 static bool spill(const struct allocation *mapping, const struct admission *admission)
 {
     const uintptr_t first = round_up((uintptr_t)mapping->start, CHUNK_BYTES);

@@ -1,7 +1,6 @@
 #include "shim/alloc/internal.h"
 
-/* Up to this many times the capacity, or this size, a block that is reserved whole wastes little.
- */
+/* Up to this many times the capacity, or this size, reserving a whole block costs little. */
 #define USUAL_CAPACITIES 16
 #define USUAL_BYTES GIB
 /* What was swapped has to be copied, so this part of a block is proof enough. */
@@ -24,7 +23,7 @@ static bool take_is_strict(char *line, void *is_strict)
     return false;
 }
 
-/* The kernel could then refuse the pages that a converted block has to get back at free(). */
+/* If it is, the kernel could refuse the pages that a converted block has to get back at free(). */
 static bool overcommit_is_strict(void)
 {
     bool is_strict = false;
@@ -34,8 +33,8 @@ static bool overcommit_is_strict(void)
 }
 
 /*
- * One system call can fill more of such a block than fits, which is fatal where the kernel enforces
- * the limit. Under `ulimit -v`, our own threads may not start the pager's.
+ * There is no trial where the kernel enforces the limit, since one system call can fill more of the
+ * block than fits. Nor under `ulimit -v`, where our own threads may not start the pager's.
  */
 bool trial_suits(uint64_t bytes)
 {

@@ -11,7 +11,7 @@ enum { MOST_IN_BUCKET = 64 };
 enum { URGENT_GROWTH_PART = 8 };
 #define LEAST_URGENT_BYTES (8 * MIB)
 
-/* A pool that a fork has frozen no longer shows what the program writes. */
+/* Asks the block's file. All counts as used once a fork has frozen it, since writes don't show. */
 static struct touched used_on_disk(const struct allocation *allocation)
 {
     struct touched used = {allocation->bytes, 0};

@@ -115,7 +115,7 @@ static void take_reading(void)
     lock_release(&reading_lock);
 }
 
-/* However slow readings are, they take at most a twentieth of the time. */
+/* A slow reading counts as fresh for longer, so readings take at most a twentieth of the time. */
 static bool reading_is_older_than(uint64_t age_ns)
 {
     const uint64_t cost_ns = reading.taken_ns - reading.started_ns;
@@ -153,7 +153,7 @@ static bool refresh(uint64_t asked_bytes)
     return is_due;
 }
 
-/* A process that allocates no more takes no more readings, and its last word would stand. */
+/* It posts with no new reading, since a process that allocates no more takes none. */
 void budget_post_claim(void)
 {
     if (!reading_claim_is_outdated(&own))
@@ -163,7 +163,7 @@ void budget_post_claim(void)
     lock_release(&reading_lock);
 }
 
-/* A large call is about to lease all that there is, so it must know of every neighbour. */
+/* It reads at the least doubt: a call that leases all there is must know of every neighbour. */
 bool budget_read_again(uint64_t wanted_bytes)
 {
     lock_take(&lock);
@@ -191,7 +191,7 @@ static uint64_t buffers_mapped(uint64_t data_bytes)
     return sub_u64(data_bytes, reading.heap.granted_bytes) / BLAS_BUFFER_BYTES;
 }
 
-/* A BLAS may map its buffers when it first needs them, and retry for ever if it can't. */
+/* What RLIMIT_DATA leaves, less the buffers that a BLAS may map late, and retry for ever. */
 static uint64_t data_room(uint64_t blas_threads, uint64_t credit_bytes)
 {
     const struct snapshot *snapshot = &reading.snapshot;

@@ -1,8 +1,8 @@
 /*
  * The live budget: readings of the limits, the table of large allocations, calls' leases, and
  * sharing a limit with other processes. This folder owns those and their locks. Anything that may
- * take a reading can wait and ask the loader, so it is called under no lock. The helper may call
- * only what says that it takes no lock.
+ * take a reading opens files in /proc, and can wait for another thread that is taking one. The
+ * helper may call only what says that it takes no lock.
  */
 #ifndef SPILLWAY_BUDGET_BUDGET_H
 #define SPILLWAY_BUDGET_BUDGET_H
@@ -12,9 +12,7 @@
 #include "shim/record/record.h"
 
 /* ---- budget.c ---- */
-/* The live budget: the planner's arithmetic, fed with readings, grants and leases. */
-
-/* Allocations. */
+/* The planner's arithmetic, fed with readings, grants and leases. */
 
 struct admission {
     struct budget budget;
@@ -41,14 +39,10 @@ void budget_heap_freed(void);
 /* Something went to disk: neighbours should now count on us to want our share. */
 void budget_spilled(void);
 
-/* Calls: these six are for leases.c. The first three make no system call. */
-
 /* Anonymous workspace is both leased and resident, and must count once. Takes no lock. */
 void budget_workspace_changed(int64_t bytes);
 
-/* The governor. */
-
-/* These two take no lock. */
+/* For the governor. Neither takes a lock. */
 struct window budget_window(void);
 uint64_t budget_leased_bytes(void);
 
@@ -68,7 +62,7 @@ uint64_t budget_other_file_bytes(void);
 /* Cached pages can't be told from mapped ones just now: stop caching them for a while. */
 void budget_distrust_page_cache(void);
 
-/* For fork(), in this order, with leases_before_fork() between the first two. */
+/* For fork(), in this order. leases_before_fork() comes once the readings have stopped. */
 void budget_stop_readings(void);
 void budget_before_fork(void);
 void budget_after_fork(bool in_child);
@@ -101,7 +95,7 @@ struct allocation {
     uint64_t bytes;       /* as asked for, with any room to grow that realloc() added */
     struct region region; /* empty for one on the heap */
     uint32_t site;
-    /* allocation_table_find() leaves these two empty. */
+    /* allocation_table_find() leaves `touched` and `used` empty. */
     struct touched touched; /* of a block on the heap, what was resident at the last survey */
     struct touched used;    /* the most that the record has been told is in use, wherever it lies */
 };
@@ -176,23 +170,15 @@ void describe_shortfall(struct text *text, const char *subject, const struct wid
 const char *describe_constraint(enum constraint constraint);
 
 /* ---- claim_locks.c ---- */
-/*
- * How the processes of one host tell each other what memory they use. A process posts its claim as
- * a few read locks on a file that is already there, and the locks' ranges encode the numbers. So
- * nothing is created, no process ever waits for another, and the kernel removes a claim when its
- * owner exits, is killed or execs. Anyone can post one, so the reader must check whose process it
- * is. Only one thread may use these functions at a time.
- */
 
 /*
- * A thread of ours can't open the file, for it would take the number that the program expects from
- * its own next open(). So the program's threads do, as they take memory: once ours have missed it,
- * or at once for many bytes. Any thread may call this at any time.
+ * Opens the file on which claims are posted, if that is due: once our threads have missed it, or at
+ * once for many bytes. One of ours would take the number that the program expects from its own next
+ * open(), so the program's threads do it as they take memory. Any thread, at any time.
  */
 void claim_locks_note_growth(uint64_t bytes);
 
 /* ---- launch.c ---- */
-/* The job that this process belongs to, and its place among the ranks on this host. */
 
 /* Whether a launcher started other ranks beside this one, here or elsewhere. */
 bool launch_has_peers(void);
@@ -229,21 +215,20 @@ uint64_t leased_swappable_bytes(void);
 typedef void lease_decision(void *context);
 void leases_decide(lease_decision *decision, void *context);
 
-/* Everything from here to the fork hooks is for use inside a decision. */
-
-/* Lets other calls decide while `wait` runs, and then renews an old reading. */
+/* In a decision: lets other calls decide while `wait` runs, and then renews an old reading. */
 void leases_wait(void (*wait)(void *context), void *context);
 
+/* Both in a decision. */
 struct budget lease_budget(const struct lease *lease, uint64_t profile_workspace_bytes);
 void lease_set(struct lease *lease, uint64_t bytes, bool long_lived);
 
-/* Sets the `blas_bytes` of a lease. A brief one loses them when it is next set. */
+/* In a decision: sets a lease's `blas_bytes`. A brief one loses them when it is next set. */
 void lease_set_blas_part(struct lease *lease, uint64_t bytes);
 
-/* A child starts with nothing leased. This is for a call that goes on there. */
+/* In a decision, for a call that goes on in a child, which starts with nothing leased. */
 void lease_renew_in_child(struct lease *lease);
 
-/* Whether no other call has a lease. */
+/* In a decision: whether no other call has a lease. */
 bool lease_is_alone(const struct lease *lease);
 
 /* How the budget divides among calls that run at once. */
@@ -255,7 +240,7 @@ struct call_room {
     bool has_free_share;     /* fewer blocked calls are running than there are shares */
 };
 
-/* Blocked calls narrow for those that wait, as far as there are shares. */
+/* Both in a decision. Blocked calls narrow for those that wait, as far as there are shares. */
 struct call_room lease_room(const struct lease *lease);
 void leases_set_waiting_calls(uint64_t count);
 
@@ -321,7 +306,7 @@ void swap_summary_set(const struct swap_summary *summary);
 struct capacity budget_capacity(void);
 void budget_capacity_set(struct capacity capacity);
 
-/* A reading that a pause has cut in two is taken again. */
+/* A reading that a pause has interrupted is taken again. */
 void budget_note_pause(void);
 uint64_t budget_pause_count(void);
 

@@ -5,8 +5,7 @@
 #include "shim/budget/budget.h"
 
 /* ---- budget.c ---- */
-
-/* Calls: these six are for leases.c. The first three make no system call. */
+/* For leases.c. Getting the inputs or the address room, or setting leases, makes no system call. */
 
 /*
  * The planner's inputs, from the last reading. Memory that can be swapped does not count as held,
@@ -34,6 +33,13 @@ void budget_post_claim(void);
 struct heap_totals allocation_table_survey(void);
 
 /* ---- claim_locks.c ---- */
+/*
+ * How the processes of one host tell each other what memory they use. A process posts its claim as
+ * a few read locks on a file that is already there, and the locks' ranges encode the numbers. So
+ * nothing is created, no process ever waits for another, and the kernel removes a claim when its
+ * owner exits, is killed or execs. Anyone can post one, so the reader must check whose process it
+ * is. Only one thread may post or read at a time.
+ */
 
 #define CLAIM_NUMBERS 8
 #define CLAIM_NUMBER_MAX ((UINT64_C(1) << 38) - 2)
@@ -51,6 +57,7 @@ typedef void claim_visitor(pid_t pid, const uint64_t numbers[CLAIM_NUMBERS]);
 size_t claim_locks_read(claim_visitor *visit);
 
 /* ---- launch.c ---- */
+/* The job that this process belongs to, and its place among the ranks on this host. */
 
 #define LAUNCH_MOST_RANKS 1024
 
@@ -65,7 +72,7 @@ struct launch launch_read(void);
 
 /* ---- limit_sharing.c ---- */
 
-/* Only publishes, which costs far less. The claim's promises date from the snapshot. */
+/* Only publishes the claim, which costs far less. Its promises date from the snapshot. */
 void limit_sharing_post(const struct snapshot *snapshot, const struct claim *claim);
 
 /* ---- peer_claims.c ---- */
@@ -133,7 +140,7 @@ uint64_t own_promised_bytes(const struct own_counts *own);
 /* Whether our promises have changed enough that the neighbours should hear of it. */
 bool reading_claim_is_outdated(const struct own_counts *own);
 
-/* These two read /proc and post our claim, so one thread at a time may call them. */
+/* Both read /proc and post our claim, so one thread at a time may call them. */
 void reading_take(const struct own_counts *own, struct reading *reading);
 void reading_post_claim(const struct own_counts *own, const struct reading *reading);
 

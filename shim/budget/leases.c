@@ -32,7 +32,7 @@ void leases_wait(void (*wait)(void *context), void *context)
     lock_take(&lock);
 }
 
-/* OpenMP may bind each thread to one processor, so these are gathered from all that call. */
+/* Gathers the processors of all threads that call, since OpenMP may bind each to just one. */
 static uint64_t count_processors(void)
 {
     static _Thread_local bool was_asked;
@@ -71,7 +71,7 @@ static struct budget_inputs inputs_for_call(const struct lease *lease)
     return inputs;
 }
 
-/* More calls than processors would only make every tile smaller. Two hide each other's waits. */
+/* At most one for each processor, since more only shrink the tiles. Two hide each other's waits. */
 static uint64_t most_calls_in(uint64_t bytes)
 {
     return max_u64(1, min_u64(sub_u64(bytes, LEAST_WINDOW_BYTES) / LEAST_SHARE_BYTES,

@@ -74,7 +74,7 @@ static bool is_other_rank(const struct peer *peer, const struct peer *self)
     return self->ranks > 0 && peer->ranks == self->ranks && peer->rank != self->rank;
 }
 
-/* We can't tell which of a relative's pages are shared, so every kind loses the same part. */
+/* Takes off a relative's shared part. We can't tell which pages those are, so all kinds lose it. */
 static uint64_t counted_part(const struct peer *peer, uint64_t bytes)
 {
     if (peer->shared_bytes == 0)
@@ -127,7 +127,7 @@ static void seat_peers(struct table *table, const struct standing *standing, enu
     }
 }
 
-/* Ranks run the same program under the same options, so each may come to want what we could. */
+/* Has every rank want what we could, since they run the same program under the same options. */
 static void make_ranks_want(struct table *table, const struct standing *standing)
 {
     for (uint32_t rank = 0; rank < standing->self.ranks; rank++) {

@@ -38,8 +38,9 @@ static uint64_t untracked_bytes(const struct own_counts *own, const struct readi
 }
 
 /*
- * A survey takes time for every page that is still promised, so it waits until it is cheap against
- * the time since the last, or until the program may have touched a part of them that matters.
+ * Takes a snapshot, and surveys the heap if that is due. A survey takes time for every page that is
+ * still promised, so it waits until it is cheap against the time since the last, or until the
+ * program may have touched a part of them that matters.
  */
 static void read_memory(const struct own_counts *own, struct reading *reading)
 {

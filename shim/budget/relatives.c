@@ -55,7 +55,7 @@ static const struct member *member_with(pid_t pid)
     return NULL;
 }
 
-/* Each process that comes or goes changes the part of every other. */
+/* Compares with the last measurement, since one that comes or goes changes every other's part. */
 static bool has_same_members(const struct roll *roll)
 {
     for (size_t i = 0; i < roll->count; i++)

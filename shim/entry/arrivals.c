@@ -64,7 +64,7 @@ static bool examine_reference(const struct reference *reference, void *argument)
     return false;
 }
 
-/* It stops at the first object that needs work, since that can't be done within a question. */
+/* It stops at the first object that needs work, which can't be done during a visit to the list. */
 static void examine_objects(const struct object_list *object_list, void *argument)
 {
     struct examination *examination = argument;

@@ -45,7 +45,7 @@ static struct leftovers left_in_glibc(void)
     return left;
 }
 
-/* The pools come first, since the end of the swap would move blocks into them. */
+/* Makes memory safe: the pools first, since the end of the swap would move blocks into them. */
 static bool prepare(struct leftovers left, enum pause_obstacle obstacle)
 {
     const bool pools_are_safe = raw_code_expect(left.dangers);

@@ -6,7 +6,7 @@
 #include <errno.h>
 #include <sys/wait.h>
 
-/* The program may not have asked for the status. */
+/* Tells the record how a child ended, even if the program has not asked for the status. */
 static pid_t noted(pid_t child, const int *status)
 {
     if (child > 0 && WIFSIGNALED(*status))
@@ -16,7 +16,7 @@ static pid_t noted(pid_t child, const int *status)
     return child;
 }
 
-/* A wait with __WALL would see the pause's helper. */
+/* True, with ECHILD, if the only child is the helper, which a wait with __WALL would see. */
 static bool lacks_children(pid_t which, int options)
 {
     const bool lacks = which == -1 && unseen_helper_is_only_child(options);

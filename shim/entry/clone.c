@@ -14,8 +14,7 @@
  */
 #define UNATTENDED_FLAGS (CLONE_VFORK | CLONE_PARENT | CLONE_FILES | CLONE_SETTLS)
 
-/* A copy may take several tries, each of which would leave the program a pidfd. So it needs none.
- */
+/* With a pidfd, it first makes a copy needless, since each try would leave the program one. */
 static pid_t fork_attended(uint64_t flags, const struct fork_way *way)
 {
     return !(flags & CLONE_WITH_PIDFD) || process_prepare_unattended_fork() ? process_fork(way)
@@ -63,7 +62,7 @@ static int run_unattended(void *argument)
     return run(its_argument);
 }
 
-/* Our code needs the caller's thread-local variables. */
+/* The child runs our code first, unless it lacks the caller's thread-local variables. */
 static pid_t call_clone_unattended(void *argument)
 {
     const struct cloning *cloning = argument;

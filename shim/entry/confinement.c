@@ -32,7 +32,7 @@ static long make_without_our_threads(const struct asked_call *call)
     return result;
 }
 
-/* The kernel refuses some namespaces to a process with several threads, and ours must not count. */
+/* Retries without our threads, since the kernel refuses some namespaces to a threaded process. */
 static long change_namespace(const struct asked_call *call)
 {
     /* With the old table, our threads would hold open what the program goes on to close. */
@@ -112,7 +112,7 @@ static bool changes_capabilities(const struct asked_call *call)
     return call->number == SYS_capset || option == PR_SET_KEEPCAPS || option == PR_SET_SECUREBITS;
 }
 
-/* Only root may trace a process that is not dumpable, so no pause could come afterwards. */
+/* Prepares for the end of the swap, since only root may trace a process that is not dumpable. */
 static void prepare_for_no_tracer(void)
 {
     const struct reentry_guard guard = reentry_guard_begin();

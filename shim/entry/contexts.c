@@ -1,5 +1,4 @@
-/* setcontext() can jump out of a blocked call, and runs none of the handlers that longjmp() does.
- */
+/* setcontext() can jump out of a blocked call, and runs none of longjmp()'s handlers. */
 #include "shim/entry/internal.h"
 
 #include "shim/blas/schedule/schedule.h"

@@ -4,7 +4,7 @@
 #include "shim/entry/internal.h"
 
 /*
- * Symbols are filled in at their first call, or every process would pay for relocating them all.
+ * Fills in a symbol at its first call, or else every process would pay for relocating them all.
  * Threads that do so at once store the same values.
  */
 static __attribute__((noinline)) void

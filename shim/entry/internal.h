@@ -49,8 +49,8 @@ bool arrivals_cover_glibc(void);
 bool bypass_by_name(const char *name);
 
 /*
- * Whether the name is a dangerous one, and the address lies in an object that comes after us; or,
- * for the second, in one that did not come with the program. Both under the re-entry guard.
+ * Whether the name is a dangerous one, and the address lies in an object that comes after us; or in
+ * an *opened* one, which did not come with the program. Both under the re-entry guard.
  */
 bool bypass_is_wrapper_after_us(const char *name, const void *address);
 bool bypass_is_opened_wrapper(const char *name, const void *address);
@@ -99,7 +99,6 @@ static inline bool is_confining_call(long number)
 long confining_syscall(long number, long a, long b, long c, long d, long e);
 
 /* ---- exported ---- */
-/* What the exported symbols share. */
 
 #define EXPORTED __attribute__((visibility("default")))
 
@@ -147,10 +146,10 @@ struct next_function {
 
 struct next_function next_function(const char *name);
 
-/* For the macros below. It stores the address in `kept` as soon as that is final. */
+/* For NEXT(). It stores the address in `kept` as soon as that is final. */
 void *next_address(const char *name, void *_Atomic *kept);
 
-/* For example, NEXT(read)(fd, into, bytes). The second is for a function of another type. */
+/* For example, NEXT(read)(fd, into, bytes). NEXT_AS is for a function of another type. */
 #define NEXT(name) NEXT_AS(__typeof__(name), name)
 #define NEXT_AS(type, name)                                                                        \
     __extension__({                                                                                \
@@ -190,9 +189,8 @@ int kernel_munmap(void *start, size_t bytes);
 bool libuv_declines_ring(unsigned entries, const void *caller);
 
 /* ---- look_up.c ---- */
-/* Our dlsym(). */
 
-/* From our constructor. Until then, no look-up is given a stub. */
+/* From our constructor. Until then, our dlsym() gives no look-up a stub. */
 void look_up_start(void);
 
 /* ---- madvise.c ---- */
@@ -223,7 +221,7 @@ void *program_mremap(remap_call *call, struct remapping remapping);
 void *program_shmat(int id, const void *wanted, int flags);
 
 /* ---- offsets.c ---- */
-/* The calls of offsets.c, when the program makes them through syscall(). */
+/* Calls that give an address to /proc/PID/mem, when they are made through syscall(). */
 
 /* Before any system call, with its first, second and fourth arguments. */
 void offsets_note_syscall(long number, long a, long b, long d);
@@ -244,13 +242,12 @@ bool has_old_version(const char *name);
 void *old_version_for(const struct reference *reference);
 
 /* ---- opens.c ---- */
-/* The calls of opens.c, when the program makes them through syscall(). */
+/* Calls that open a file, when they are made through syscall(). */
 
 bool is_opening_call(long number);
 long opening_syscall(long number, long a, long b, long c, long d);
 
 /* ---- process.c ---- */
-/* How processes begin and end. */
 
 /* These are fork_with() and fork_prepare_unattended(), for when we may have withdrawn. */
 pid_t process_fork(const struct fork_way *way);
@@ -258,7 +255,8 @@ bool process_prepare_unattended_fork(void);
 
 /*
  * For a child that can't set itself up. We withdraw from it, so that it leaves its parent's record
- * and files alone. `call` returns as fork() does, or else its child calls the second of these.
+ * and files alone. `call` returns as fork() does, or else its child calls
+ * process_withdraw_in_child().
  */
 pid_t process_fork_unattended(pid_t (*call)(void *argument), void *argument);
 void process_withdraw_in_child(void);
@@ -276,7 +274,6 @@ void signals_note_syscall(long number, long b, long c);
 int signals_send(__typeof__(pthread_kill) *next, pthread_t thread, int signal);
 
 /* ---- tasks.c ---- */
-/* Calls that start a thread or a program. */
 
 typedef __typeof__(posix_spawn) spawn_call;
 

@@ -6,7 +6,7 @@
 
 #include <errno.h>
 
-/* Heap memory reads as zeroes afterwards. The program may have taken its rights to it away. */
+/* Makes pages read as zeroes, as the heap's would. The program may have protected them. */
 static int discard(const struct pool *pool, char *start, size_t bytes, int advice)
 {
     if (NEXT(madvise)(start, bytes, advice) != 0)
@@ -44,7 +44,7 @@ static int take_advice(const struct pool *pool, char *start, size_t bytes, int a
     case MADV_HUGEPAGE:
     case MADV_NOHUGEPAGE:
         return 0;
-    case MADV_WIPEONFORK: /* the kernel takes these two only for anonymous memory */
+    case MADV_WIPEONFORK: /* the kernel takes this pair only for anonymous memory */
         return spilled_pages_mark(start, bytes, 0, PAGE_WIPED_ON_FORK) ? 0 : ENOMEM;
     case MADV_KEEPONFORK:
         return spilled_pages_mark(start, bytes, PAGE_WIPED_ON_FORK, 0) ? 0 : ENOMEM;

@@ -6,7 +6,6 @@
 #include "shim/pager/pager.h"
 #include "shim/pause/pause.h"
 #include "shim/scalapack/scalapack.h"
-#include "shim/swap/helper/helper.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>
@@ -50,8 +49,7 @@ bool shim_ready(void)
     governor_set_periodic_task(regions_release_unused);
     supervisor_set_hooks(
         (struct supervisor_hooks){.in_each_round = trials_review, .on_end_of_swap = overlays_make});
-    swapper_watch_pager((struct pager_counters){&pager.probation.bytes, &pager.backlog.bytes,
-                                                &pager.returned_bytes});
+    pager_share_counters();
     record_before_samples(budget_refresh);
     record_set_survey(use_survey_if_due);
     record_start();

@@ -81,6 +81,7 @@ SECTIONS {
         *other_handlers.o(.text.other_handlers_are_ours_to_run)
         *own_memory.o(.text.future_memory_set_locked)
         *pagemap.o(.text.pagemap_close)
+        *pager.o(.text.pager_share_counters)
         *peer_claims.o(.text.peer_claims_forget)
         *pool.o(.text.chunks_under .text.pool_count .text.pool_touching .text.pools_check_writes)
         *pool_gate.o(.text.pool_gate_after_fork_in_child)

@@ -15,8 +15,8 @@ static bool may_lack_place(int error)
 }
 
 /*
- * In a forked child, glibc writes to the records of all threads before any handler of ours has run.
- * In a pool, that would change the parent's.
+ * Takes glibc's record of a thread, at the top of a given stack, out of its pool. A forked child
+ * writes to those before any handler of ours has run, which would change the parent's.
  */
 static void keep_record_private(const pthread_attr_t *attributes)
 {

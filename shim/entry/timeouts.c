@@ -1,5 +1,4 @@
-/* Calls whose timeout a pause would start again. These stamp them with the time
- * (shim/pause/call_stamp.c). */
+/* Calls whose timeout a pause would start again. call_with_stamp() notes when each began. */
 #include "shim/entry/internal.h"
 
 #include "shim/pause/pause.h"

@@ -7,8 +7,7 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
-/* A pause can't let go of a thread that is in vfork(), and the caller may be that thread's child.
- */
+/* A pause can't let go of a thread in vfork(), and the caller may be that thread's child. */
 #define PATIENCE_NS (20 * SECOND_NS)
 
 /* A refusal with no tracer in sight is real, unless each time a pause has only just ended. */

@@ -10,12 +10,12 @@
 #include <sys/mman.h>
 #include <sys/uio.h>
 
-/* Older headers lack the first, and the second takes one word, however many were passed. */
+/* Older headers lack process_madvise(), and ioctl() takes one word, however many were passed. */
 EXPORTED ssize_t exported_process_madvise(int process, const struct iovec *ranges, size_t count,
                                           int advice, unsigned flags) __asm__("process_madvise");
 EXPORTED int exported_ioctl(int fd, unsigned long request, void *argument) __asm__("ioctl");
 
-/* The kernel answers for an argument that we could not read, or may not ask about. */
+/* If false, the kernel is left to answer: we could not read the argument, or may not ask. */
 static bool can_be_read(const void *start, size_t bytes)
 {
     const uintptr_t end = (uintptr_t)start + bytes;
@@ -65,7 +65,7 @@ EXPORTED ssize_t process_vm_writev(pid_t target, const struct iovec *local,
     return result;
 }
 
-/* A pipe takes no more pages than it has room for. */
+/* Lends only as many pages as the pipe has room for, since it takes no more. */
 static void lend_to_pipe(int fd, const struct iovec *ranges, size_t count)
 {
     if (!anything_was_swapped() || !is_vector(ranges, count))
@@ -87,7 +87,7 @@ EXPORTED ssize_t vmsplice(int fd, const struct iovec *ranges, size_t count, unsi
 
 typedef int control_call(int fd, unsigned long request, void *argument);
 
-/* userfaultfd takes only anonymous memory. Once it is registered, that is never swapped. */
+/* ioctl(). userfaultfd takes only anonymous memory, which is never swapped once registered. */
 static int control(control_call *call, int fd, unsigned long request, void *argument)
 {
     const struct uffdio_register *wish = argument;

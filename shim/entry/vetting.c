@@ -21,12 +21,13 @@ static _Thread_local struct opening {
     int flags;
 } opening;
 
-/* The arrivals after the first of these, up to the second. The loader's lock guards them. */
+/* The times between which the admitted libraries arrived. The loader's lock guards them. */
 static uint64_t admitted_after, admitted_until;
 
 /*
- * Nearly every object refers to __gmon_start__. If that is an indirect function, the loader calls
- * it while it binds the object. It can't be one from the start, when others are bound before us.
+ * Makes our __gmon_start__ an indirect function. Nearly every object refers to it, so the loader
+ * then calls it while it binds the object. It can't be one from the start, when others are bound
+ * before us.
  */
 static void begin_once(const struct object_list *object_list, void *fail)
 {
@@ -144,7 +145,7 @@ static void vet_segment(const void *start, uint64_t bytes, void *argument)
         vetting->path = vetting->member->image.path;
 }
 
-/* The dangers may all be those of a library that was turned away before. */
+/* Vets only the new libraries, since the known dangers may all be those of one turned away. */
 static void vet_code(const struct object_list *object_list, void *argument)
 {
     struct vetting *vetting = argument;

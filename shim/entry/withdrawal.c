@@ -9,7 +9,7 @@
 static pthread_mutex_t withdrawing = PTHREAD_MUTEX_INITIALIZER;
 static bool has_shared_pool;
 
-/* Discarding or remapping swapped memory takes calls of our own, so all of it comes back now. */
+/* Stops the swap and may restore all of it, since discarding or remapping takes calls of ours. */
 static void end_swapping(bool restores)
 {
     (void)busy_begin(NULL, UINTPTR_MAX);
@@ -32,7 +32,7 @@ static bool drain(void)
     return false;
 }
 
-/* With private mappings, a later fork() needs nothing from us. But changed pages stay in memory. */
+/* May map pools privately, so that a fork() needs nothing from us. Changed pages stay in memory. */
 static void settle_pools(bool makes_private)
 {
     for (size_t i = 0; i < pool_count(); i++) {

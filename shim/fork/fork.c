@@ -160,7 +160,7 @@ static bool refuse(const char *reason)
     return false;
 }
 
-/* Both processes would run on one stack until the child had mapped its copy. */
+/* Freezes a spilled stack, which both processes would share until the child had its copy. */
 static bool make_stack_private(const void *address)
 {
     if (!address)
@@ -241,8 +241,7 @@ static pid_t fork_until_copied(const struct fork_way *way, const sigset_t *pendi
 
 pid_t fork_with(const struct fork_way *way)
 {
-    /* A thread's own variables lie in the stack that it was given, even while it runs on another.
-     */
+    /* A thread's variables lie in the stack that it was given, even while it runs on another. */
     if (!make_stack_private(__builtin_frame_address(0)) || !make_stack_private(&forking) ||
         !make_stack_private(way->child_stack))
         return -1;

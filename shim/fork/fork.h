@@ -1,6 +1,7 @@
 /*
  * Keeps Spillway right across fork() and clone(): it stops our work, and gives the child spilled
- * memory of its own. The thread that forks calls it, and has all of our locks meanwhile.
+ * memory of its own. It runs on the thread that forks, which has all of our locks during the fork
+ * itself. Raw code and withdrawal also use it, to make pools private.
  */
 #ifndef SPILLWAY_FORK_FORK_H
 #define SPILLWAY_FORK_FORK_H
@@ -8,7 +9,6 @@
 #include "shim/spill/spill.h"
 
 /* ---- fork.c ---- */
-/* A new process gets its own spilled memory, and none of our locks left taken. */
 
 /*
  * For pthread_atfork(), which must hear of these before anyone else's: the others may allocate,
@@ -44,16 +44,11 @@ bool fork_is_own_process(void);
 void fork_note_process(void);
 
 /* ---- freeze.c ---- */
-/*
- * fork() without a copy. A pool is *frozen* by mapping its regions privately from the same file.
- * They are then swapped memory, which parent and child share until one of them writes, and the pool
- * is retired. Whatever can't be frozen stays a pool, and is copied.
- */
 
 /*
- * For code with raw calls that arrives after a spill. A discard would bring back a frozen page's
- * old bytes, so then the data moves to memory. It does so too where a pool can't be frozen.
- * False if some of it is still shared.
+ * Freezes the pools, for code with raw calls that arrives after a spill. If that may discard, the
+ * data moves to memory, since a discard would bring back a frozen page's old bytes. It does so too
+ * where a pool can't be frozen. False if some of it is still shared.
  */
 bool freeze_pools_for_raw_code(bool may_discard);
 
@@ -68,8 +63,7 @@ typedef void fork_handler(void);
 
 enum fork_moment { FORK_PREPARING, FORK_IN_PARENT, FORK_IN_CHILD, FORK_MOMENTS };
 
-/* As __register_atfork() is given them. `module` is an address in the library that they leave with.
- */
+/* As __register_atfork() is given them. `module` is an address in the library that owns them. */
 void other_handlers_add(fork_handler *const handlers[FORK_MOMENTS], const void *module);
 
 /* After a dlclose(). */

@@ -72,7 +72,7 @@ static bool freeze(struct pool *pool, struct frozen_file *frozen)
     return true;
 }
 
-/* No page of the file can become dirty any more, so no write can fail after this one. */
+/* Flushes the file and hands it over. No page can become dirty now, so no later write can fail. */
 static void settle(struct frozen_file *frozen)
 {
     spill_file_flush(&frozen->file);
@@ -171,7 +171,7 @@ static bool move_pools_to_memory(void)
     return are_moved;
 }
 
-/* A mapping that replaces another may pass `ulimit -d`, and every later one would then fail. */
+/* Tries a new mapping. One that replaces another may pass `ulimit -d`, and later ones then fail. */
 static bool has_room_for_pools(void)
 {
     const uint64_t bytes = spilled_total_bytes();

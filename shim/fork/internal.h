@@ -8,9 +8,9 @@
 /*
  * A copy of every pool that is not frozen, so that after fork() parent and child each have their
  * own data. The parent makes it just after the fork, while the child waits. It is good only if no
- * other thread has touched a pool since the fork: see shim/fork/intrusion.c.
+ * other thread has touched a pool since the fork, which would be an intrusion (below).
  *
- * All of these run with the locks that fork_prepare() takes.
+ * All but fork_copies_reserve() run with the locks that fork_prepare() takes.
  */
 
 enum copy_outcome {
@@ -33,6 +33,11 @@ enum copy_outcome fork_copies_make(void);
 bool fork_copies_adopt(void);
 
 /* ---- freeze.c ---- */
+/*
+ * fork() without a copy. A pool is *frozen* by mapping its regions privately from the same file.
+ * They are then swapped memory, which parent and child share until one of them writes, and the pool
+ * is retired. Whatever can't be frozen stays a pool, and is copied.
+ */
 
 /*
  * Freezes what it can, if the memory can be swapped afterwards. It takes disks_lock(), which has to

@@ -35,16 +35,6 @@ void intrusion_watch_end(void)
     stillness_end();
 }
 
-static bool may_have_mapped_page(const struct chunk *chunk)
-{
-    unsigned char present[PAGEMAP_MOST_PAGES];
-    const size_t pages = CHUNK_BYTES / page_bytes();
-    if (!pagemap_read(&pager.scan.pagemap, chunk_address(chunk), pages, present))
-        return true;
-    const struct page_set mapped = own_pages_of(chunk, page_set_of(present, (int)pages));
-    return page_set_count(&mapped) > 0;
-}
-
 bool intrusion_is_possible(void)
 {
     if (watch.trusts_stillness)
@@ -53,7 +43,7 @@ bool intrusion_is_possible(void)
         return true;
     for (size_t i = 0; i < pool_count(); i++)
         for (size_t chunk = 0; chunk < pool_at(i)->used_chunks; chunk++)
-            if (may_have_mapped_page(&pool_at(i)->chunks[chunk]))
+            if (chunk_may_be_mapped(&pool_at(i)->chunks[chunk]))
                 return true;
     return false;
 }

@@ -36,8 +36,7 @@ static bool add_piece(struct layout *layout, struct saved_piece piece)
     return true;
 }
 
-/* Stops early, with pages unknown, at a page that is not the pool's plain mapping as it should be.
- */
+/* Stops early, with pages unknown, at a page that is not the pool's plain mapping. */
 static bool take_mapping(const struct mapping *mapping, const char *name, void *argument)
 {
     (void)name;
@@ -57,7 +56,7 @@ static bool take_mapping(const struct mapping *mapping, const char *name, void *
     return layout->known_bytes < layout->bytes;
 }
 
-/* After mlockall(), its pages would be copied once it was writable, and miss any later write. */
+/* If mlockall() has locked it, its pages would be copied once writable, and miss later writes. */
 static bool is_locked(uintptr_t fresh)
 {
     return RAW(SYS_msync, fresh, 1, MS_ASYNC | MS_INVALIDATE) != 0;
@@ -72,7 +71,7 @@ static bool protect_alike(const struct layout *layout, uintptr_t fresh)
     return true;
 }
 
-/* Half of a pool can't be frozen: eviction would erase what the program wrote to that half. */
+/* Aborts, since in a pool that is half frozen, eviction would erase what the program wrote. */
 static void give_up(long error)
 {
     message("fork can't remap the spilled memory (%s), and the program stops here rather than lose "
@@ -82,7 +81,7 @@ static void give_up(long error)
     abort();
 }
 
-/* What is left of the fresh mapping stands for ceded pages. Its moved parts may be anyone's now. */
+/* Unmaps the fresh mapping where it stands for ceded pages. Its moved parts may be anyone's now. */
 static void unmap_rest(const struct layout *layout, uintptr_t fresh)
 {
     uint64_t at = 0;

@@ -1,4 +1,4 @@
-#include "shim/os/internal.h"
+#include "shim/os/os.h"
 
 #include <errno.h>
 #include <unistd.h>

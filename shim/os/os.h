@@ -1,7 +1,7 @@
 /*
  * The lowest layer of the library: system calls, clocks, futexes, pages and messages. Nothing here
- * takes a lock of ours or calls malloc. The helper may use only what goes through RAW(), since it
- * has no errno of its own.
+ * takes a lock of ours, and only variable_set() calls malloc. The helper may use only what goes
+ * through RAW(), since it has no errno of its own.
  */
 #ifndef SPILLWAY_OS_OS_H
 #define SPILLWAY_OS_OS_H
@@ -75,7 +75,7 @@ static inline uint64_t raw_now_ns(void)
 }
 
 /* ---- addresses ---- */
-/* Questions about an address that need neither the loader nor a lock. */
+/* What can be told of an address with neither the loader nor a lock. */
 
 static inline bool is_our_code(const void *address)
 {
@@ -84,7 +84,7 @@ static inline bool is_our_code(const void *address)
     return (uintptr_t)address >= (uintptr_t)__ehdr_start && (uintptr_t)address < (uintptr_t)_etext;
 }
 
-/* The kernel reads the set of signals before it rejects the request. */
+/* Has the kernel read the word as a set of signals, which it does before it rejects the call. */
 static inline bool word_is_readable(uintptr_t address)
 {
     return address != 0 && RAW(SYS_rt_sigprocmask, -1, address, 0, sizeof(uint64_t)) != -EFAULT;
@@ -160,7 +160,7 @@ static inline void futex_sleep(futex *is_notified, uint64_t most_ns)
 }
 
 /* ---- text.c ---- */
-/* Formatting into a fixed buffer. Nothing here allocates or takes a lock. */
+/* Formatting into a fixed buffer. */
 
 /*
  * Appends to the `length` bytes in `buffer`, cuts off what does not fit, and returns the new
@@ -178,7 +178,7 @@ struct text {
 void text_add(struct text *text, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* ---- message.c ---- */
-/* Messages on stderr. They take no lock, allocate nothing and leave errno and signals alone. */
+/* Messages on stderr. They leave errno and signals alone. */
 
 /* Writes "spillway: ", the text and a newline, in one write. */
 void message(const char *format, ...) __attribute__((format(printf, 1, 2)));
@@ -197,11 +197,13 @@ void message_write(const char *text, size_t bytes);
 const char *error_text(int error);
 
 /* ---- newer_glibc.c ---- */
-/* What glibc has gained since 2.28, the oldest that we build with. None of it locks or allocates.
- */
+/* What glibc has gained since 2.28, the oldest that we build with. */
 
 /* "KILL" for SIGKILL. NULL if the signal has no name. */
 const char *glibc_signal_name(int signal);
+
+/* In English, whatever the locale. NULL if the number has no meaning. */
+const char *glibc_error_description(int error);
 
 /* False if the process has a second thread, or if that can't be told. It may change errno. */
 bool glibc_is_single_threaded(void);
@@ -318,8 +320,7 @@ static inline bool pages_all_zero(const char *start, size_t bytes)
     return start[0] == 0 && memcmp(start, start + 1, bytes - 1) == 0;
 }
 
-/* madvise(), past our own wrappers. They would take an eviction for the program's wish for zeroes.
- */
+/* madvise() past our wrappers, which would take an eviction for the program's wish for zeroes. */
 static inline int pages_advise(void *start, size_t bytes, int advice)
 {
     if (advice != MADV_DONTNEED)
@@ -386,8 +387,7 @@ static inline bool sanitizer_is_present(void)
 
 const char *variable_get(const char *name);
 
-/* Not while other threads read the environment. Makes small allocations, and false means one
- * failed. */
+/* Not while other threads read the environment. False if one of its small allocations failed. */
 bool variable_set(const char *name, const char *value);
 
 /* ---- write_all.c ---- */

@@ -87,7 +87,7 @@ static void evict_whole(struct chunk *chunk, uint32_t bytes, bool is_on_probatio
     unmap(chunk, all_pages(), bytes, is_on_probation);
 }
 
-/* It would come back whole at one touch, which is wrong where the program wants single pages. */
+/* Only whole chunks under read-around do, since one touch would bring all of it back. */
 static bool deserves_probation(const struct chunk *chunk)
 {
     return chunk->range.bytes == CHUNK_BYTES && !chunk->range.is_cold &&
@@ -178,7 +178,7 @@ static int file_of(const struct pool *pool)
     return fd;
 }
 
-/* A column walk still needs the pages at its fronts, and those that were read ahead of them. */
+/* All but what a column walk still needs: its fronts, and what was read ahead of them. */
 static struct page_set pages_to_drop(const struct chunk *chunk)
 {
     const struct column_walk *walk = &chunk->walk;

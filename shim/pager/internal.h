@@ -4,7 +4,94 @@
 
 #include "shim/pager/pager.h"
 
+/* ---- pager.c ---- */
+/* All of the pager's state. The policy that acts on it is in planner/. */
+
+/* The search for resident pages. */
+struct scan {
+    struct pagemap pagemap;
+    struct chunk *frontiers[SCAN_FRONTIERS]; /* where the latest arrivals were */
+    size_t next_frontier;
+    uint64_t next_full_scan_ns;
+    uint64_t fruitless_file_bytes; /* in RSS when the frontiers last had nothing new; or 0 */
+    struct scan_yield last_full_scan;
+    uint64_t emptied_rss_bytes; /* with no spill page and no workspace; for blind eviction */
+};
+
+/* Chunks that are unmapped and still in the page cache, in the order in which they were evicted. */
+struct leaving {
+    struct chunk *first;
+    struct chunk *last;
+    _Atomic uint64_t bytes;
+};
+
+struct prefetch_queue {
+    uint64_t ahead_bytes;   /* in the walks of all chunks */
+    uint64_t walked_chunks; /* in all regions, which share the window */
+    atomic_size_t added;
+    atomic_size_t served;
+};
+
+/* The band of the latest strided walk. */
+struct band {
+    struct strided_entries entries; /* the copy at which it starts */
+    struct band_plan plan;
+    const void *owner; /* tells its thread from others */
+    uint64_t bytes;
+    uint64_t end_ns; /* of the walk, unless another copy comes; UINT64_MAX while the band moves */
+};
+
+struct pager {
+    /* It guards the fields in this group, and every chunk. It is never held over I/O. */
+    struct lock lock;
+    struct residency cache;
+    struct leaving probation; /* these may still come back */
+    struct leaving backlog;   /* these wait to be written and dropped */
+    struct prefetch_queue prefetch;
+    struct band band;
+
+    /* It guards `scan` and `policy`, and is held for a whole round of the governor. */
+    struct lock round_lock;
+    struct scan scan;
+    struct eviction_policy policy;
+
+    struct service unmapper;
+    struct service cleaner;
+    struct service reader;
+    pthread_once_t workers_made;
+    void (*periodic_task)(void);
+
+    /* What the threads tell each other. */
+    _Atomic uint64_t cleaned_bytes;  /* all that ever left the backlog */
+    _Atomic uint64_t returned_bytes; /* the replacement policy's count */
+    atomic_bool has_evicted;         /* since the last tidying */
+    atomic_bool is_behind;           /* by the last round's pace */
+    atomic_bool is_idle;             /* nothing was spilled when the unmapper last looked */
+    atomic_bool program_is_over;
+    _Atomic uint64_t most_spilled_bytes; /* that the unmapper has been woken for lately */
+};
+
+extern struct pager pager;
+
+static inline void pager_lock(void)
+{
+    lock_take(&pager.lock);
+}
+
+static inline void pager_unlock(void)
+{
+    lock_release(&pager.lock);
+}
+
 /* ---- eviction.c ---- */
+/*
+ * Taking chunks out of memory, in two steps: unmapping, which never waits for the disk, and then
+ * cleaning, which writes a chunk and drops it from the page cache.
+ *
+ * Between the two, a victim that was wholly resident is on *probation*. We can't see which mapped
+ * pages are in use, so some victims are hot. Those come back from the page cache, and cost the disk
+ * neither a write nor a read.
+ */
 
 /*
  * Unmaps the oldest chunks until the unpinned ones are within the bound. One in a column walk first
@@ -45,7 +132,7 @@ void eviction_after_fork_in_child(void);
 /* ---- footprint.c ---- */
 /* The memory that it takes to have some matrices resident where they lie, a chunk at a time. */
 
-/* Visits each chunk that any of the ranges touches, once. Set the first two fields only. */
+/* Visits each chunk that any of the ranges touches, once. Set only `ranges` and `count`. */
 struct chunk_walk {
     const struct pin_range *ranges;
     unsigned count;
@@ -71,18 +158,13 @@ static inline bool needs_page(const struct chunk_need *need, size_t page)
     return need->pages[page / 64] >> page % 64 & 1U;
 }
 
-/* ---- pager.c ---- */
-
-enum { PREFETCH_QUEUE_LENGTH = 1024 };
-
 /* ---- prefetch.c ---- */
 /*
  * Reads ahead of a program that walks many columns at once, as a transposing copy does. Without
  * read-around it would wait for the disk once for every page.
  */
 
-/* These three are called under the pager's lock. The first takes a new look at the chunk's pages.
- */
+/* Each is called under the pager's lock. Observing takes a new look at the chunk's pages. */
 void prefetch_observe(struct chunk *chunk, const struct page_set *mapped);
 void prefetch_reset(struct chunk *chunk, struct column_walk walk);
 void prefetch_forget(struct chunk *chunk);
@@ -98,8 +180,7 @@ void prefetch_next(void);
 void prefetch_after_fork_in_child(void);
 
 /* ---- read_around.c ---- */
-
-/* The rest are called under it. */
+/* The caller holds the pager's lock. */
 
 /* The program brought in more of this chunk. Its walk has not been told yet. */
 void read_around_observe(struct chunk *chunk, uint32_t grown_bytes, const struct page_set *mapped);
@@ -126,8 +207,7 @@ void resident_scan_note_emptied(void);
 void resident_scan_after_fork_in_child(void);
 
 /* ---- strided_walk.c ---- */
-
-/* The next two are called under the pager's lock. */
+/* The caller holds the pager's lock. */
 
 /* Whether the chunk is part of a walk that is going on, so that its pages need no judging. */
 bool strided_walk_covers(const struct chunk *chunk, uint64_t now_ns);

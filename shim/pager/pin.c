@@ -35,13 +35,13 @@ static void pin(const struct chunk_walk *walk, struct chunk_range *missing)
                  hit ? need.bytes : loaded_bytes);
 }
 
-/* Before Linux 5.14 this fails, and the BLAS faults the pages in as it goes. */
+/* Maps the pages. Before Linux 5.14 this fails, and the BLAS faults them in as it goes. */
 static void map_in(const struct chunk *chunk, uint64_t offset, uint64_t bytes)
 {
     pages_advise(chunk_address(chunk) + offset, bytes, ADVICE_POPULATE_READ);
 }
 
-/* Without read-around each page would be a wait for the disk, so all are asked for first. */
+/* Starts the reads early, since without read-around each page would be a wait for the disk. */
 static void ask_for(const struct chunk *chunk, uint64_t offset, uint64_t bytes)
 {
     pager_lock();

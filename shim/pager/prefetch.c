@@ -4,6 +4,8 @@
 
 #include <fcntl.h>
 
+enum { PREFETCH_QUEUE_LENGTH = 1024 };
+
 /* The rows of `pager.prefetch`. */
 static struct prefetch_request {
     struct chunk *chunk;
@@ -18,7 +20,7 @@ static uint64_t ahead_bytes(const struct chunk *chunk)
     return (uint64_t)page_set_count(&chunk->walk.ahead) * page_bytes();
 }
 
-/* These two go around a change of the chunk's walk. */
+/* It comes before a change of the chunk's walk, and count_in() after. */
 static void count_out(const struct chunk *chunk)
 {
     pager.prefetch.ahead_bytes -= ahead_bytes(chunk);

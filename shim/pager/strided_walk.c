@@ -54,7 +54,7 @@ static struct page_set pages_in(const struct chunk *chunk, const struct band *ba
                       page_bytes());
 }
 
-/* Read-around has left pages in units of a whole chunk, so a new walk starts with none of them. */
+/* Evicts all but the band. A new walk keeps nothing, since read-around left it whole chunks. */
 static void evict_old_pages(struct band band, bool is_new)
 {
     const struct chunk_range chunks = chunks_of(&band.entries);

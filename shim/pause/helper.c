@@ -29,14 +29,13 @@ static struct {
     atomic_bool puts_off_stop;
 } helper;
 
-/* A reader of the program's pipes would otherwise wait for the helper too. */
+/* Closes every descriptor, or a reader of the program's pipes would wait for the helper too. */
 static bool close_everything(void)
 {
     return RAW(SYSCALL_CLOSE_RANGE, 0, UINT_MAX) == 0 || kernel_close_each_descriptor();
 }
 
-/* The signal that comes when the supervisor dies can be refused, once the program has changed user.
- */
+/* Looks for the supervisor, since after a change of user its death may send us no signal. */
 static void exit_if_orphaned(void)
 {
     if (RAW(SYS_tgkill, helper.program, helper.parent, 0) == -ESRCH)
@@ -52,7 +51,7 @@ static int second_thread(void *unused)
     return (int)RAW(SYS_exit_group, 0);
 }
 
-/* A process whose first thread has left shows no RSS, so nobody counts our memory twice. */
+/* Starts a second thread and exits. The process then shows no RSS, so none is counted twice. */
 static int first_thread(void *unused)
 {
     (void)unused;

@@ -11,17 +11,15 @@
 /* Whether this code is running in the helper. It makes no system call. */
 bool helper_is_caller(void);
 
-/* The rest is for the helper itself. */
-
 /*
- * A thread that was asked to stop would see its call interrupted, if the helper went before
- * arranging its restart. So helper_stop() waits between these two. The first is false if it is
- * waiting already.
+ * For the helper itself. helper_stop() waits from the putting off until the allowing, since a
+ * thread that was asked to stop would see its call interrupted if the helper went before arranging
+ * its restart. False if helper_stop() is waiting already.
  */
 bool helper_put_off_stop(void);
 void helper_allow_stop(void);
 
-/* The thread that started it. */
+/* For the helper itself: the thread that started it. */
 pid_t helper_parent(void);
 
 /* ---- listed_calls.c ---- */
@@ -30,7 +28,7 @@ pid_t helper_parent(void);
  * start, and those that can return with part of their work done.
  */
 
-/* The assembly in restart.c knows the layout of both. */
+/* The assembly in restart.c knows its layout, and that of `struct call_result`. */
 struct system_call {
     long number;
     long words[SYSCALL_WORDS];
@@ -41,7 +39,7 @@ struct call_result {
     long was_interrupted; /* by a pause, and no signal handler has run */
 };
 
-/* The last two are a descriptor's own, for receiving and for sending. */
+/* TIMEOUT_IN and TIMEOUT_OUT are a descriptor's own, for receiving and for sending. */
 enum timeout { TIMEOUT_NONE, TIMEOUT_MILLISECONDS, TIMEOUT_TIMESPEC, TIMEOUT_IN, TIMEOUT_OUT };
 
 /* What the call's result counts. */
@@ -71,9 +69,7 @@ struct call_traits {
 /* NULL for a call that is not listed. */
 const struct call_traits *call_traits_of(long number);
 
-/* Whether a listed call that gave `value` may have been interrupted. It reads none of the program's
- * memory.
- */
+/* Whether a listed call that gave `value` may have been interrupted. It follows no pointer. */
 bool call_may_be_interrupted(const struct system_call *call, long value);
 
 /* ---- call_stamp.c ---- */
@@ -90,8 +86,7 @@ uint64_t call_start_ns(const struct system_call *call, uintptr_t stamp_register)
 /* The kernel's own results for a call that is to be restarted, which no program should see. */
 enum { RESTART_IF_ALLOWED = -512, RESTART_UNLESS_HANDLED = -514 };
 
-/* Returns what the call would have, had it not been interrupted at `value`. It calls nothing in
- * libc. */
+/* Returns what the call would have, had it not been interrupted at `value`. Uses no libc. */
 long finish_call(const struct system_call *call, long value, uintptr_t stamp_register);
 
 /* In restart.c: makes a listed call, and learns whether another pause has interrupted it. */
@@ -116,7 +111,7 @@ long finish_transfer(const struct system_call *call, long done, uint64_t start_n
 
 /* ---- helper_list.c ---- */
 
-/* NULL if there is none to be had. */
+/* Memory of the helper's kind, outside any list. NULL if there is none to be had. */
 void *helper_pages_map(size_t bytes);
 
 /* ---- repeat_call.c ---- */
@@ -147,13 +142,22 @@ struct terminal_wait {
 
 struct terminal_wait channel_terminal_wait(struct channel channel);
 
-/* Makes a call until it is not interrupted with nothing done. Its timeout counts from `start_ns`.
- */
+/* Repeats a call while it is interrupted with nothing done. Its timeout runs from `start_ns`. */
 struct call_result repeat_call(struct system_call call, uint64_t start_ns);
 
 /* ---- restart.c ---- */
+/*
+ * Stopping a thread wakes it from its system call. The kernel restarts most calls, but some fail
+ * with EINTR, and a transfer that has begun returns short. We call those *interrupted*, and the
+ * program must never see one.
+ *
+ * Any call that failed with EINTR is restarted, except close(). If it has a timeout, or has done
+ * part of its work (a *listed* call), the thread is sent through a routine of ours, which finishes
+ * the call and returns where it would have. Either way takes one change of registers, and no helper
+ * afterwards.
+ */
 
-/* For a thread that the caller traces, and that has just stopped. False if ptrace refuses. */
+/* In the helper, for a thread that it traces and that has just stopped. False if refused. */
 bool restart_arrange(pid_t tid);
 
 #endif

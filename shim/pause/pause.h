@@ -1,7 +1,7 @@
 /*
  * Stops and resumes the program's threads with ptrace, and hides that from the program. It holds no
- * policy: shim/swap decides when to pause. This folder owns the helper process. Each part below
- * says whether it runs there, or on a thread of the program's.
+ * policy: shim/swap decides when to pause. This folder owns the helper process. Pauses are made
+ * there, and the rest runs in the program's process unless it says otherwise.
  */
 #ifndef SPILLWAY_PAUSE_PAUSE_H
 #define SPILLWAY_PAUSE_PAUSE_H
@@ -31,21 +31,20 @@ pid_t helper_pid(void);
 /* Whether a child that a wait has just reported is the helper. */
 bool helper_is(pid_t child);
 
-/* These two are for any thread, and a signal handler. The first ends a helper_sleep(). */
+/* Both are for any thread, and a signal handler. Waking ends a helper_sleep(). */
 void helper_wake(void);
 void helper_stop(void);
 
 void helper_after_fork_in_child(void);
 
-/* The rest is for the helper itself. */
-
+/* For the helper itself. */
 pid_t helper_program(void);
 
-/* Also ends when a traced thread stops. If the program has ended, so does the helper. */
+/* In the helper. Also ends when a traced thread stops, and exits if the program has ended. */
 void helper_sleep(uint64_t most_ns);
 
 /* ---- pause.c ---- */
-/* Stopping the program's threads with ptrace, and letting them go. All of it runs in the helper. */
+/* All of this runs in the helper. */
 
 enum pause_scope {
     PAUSE_EVERY_THREAD,
@@ -101,7 +100,7 @@ long call_with_stamp(timed_call *function, const long words[SYSCALL_WORDS],
                      const uint64_t *start_ns);
 
 /* ---- helper_list.c ---- */
-/* The helper's memory. It is marked so that it is never swapped, and a forked child has none. */
+/* The helper's memory, for its own use. It is never swapped, and a forked child has none. */
 
 /* An array that grows. All zeroes is an empty one. */
 struct helper_list {
@@ -117,18 +116,8 @@ bool helper_list_reserve(struct helper_list *list, size_t count, size_t item_byt
 bool helper_list_add(struct helper_list *list, const void *item, size_t item_bytes);
 
 /* ---- restart.c ---- */
-/*
- * Stopping a thread wakes it from its system call. The kernel restarts most calls, but some fail
- * with EINTR, and a transfer that has begun returns short. We call those *interrupted*, and the
- * program must never see one.
- *
- * Any call that failed with EINTR is restarted, except close(). If it has a timeout, or has done
- * part of its work (listed_calls.c), the thread is sent through a routine of ours, which finishes
- * the call and returns where it would have. Either way takes one change of registers, and no helper
- * afterwards.
- */
 
-/* False on a processor for which the routine has not been written. */
+/* Whether a system call that a pause interrupts can be restarted on this processor. */
 bool restart_is_supported(void);
 
 /* ---- unseen.c ---- */

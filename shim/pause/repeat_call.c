@@ -96,8 +96,7 @@ static struct call_result repeat_with_less_time(struct system_call call, uint64_
     }
 }
 
-/* A descriptor's timeout starts again at each call, so the first interruption past the deadline
- * ends it. */
+/* A descriptor's timeout restarts with each call, so an interruption past `end_ns` ends it. */
 static struct call_result repeat_until(const struct system_call *call, uint64_t end_ns,
                                        long timed_out)
 {

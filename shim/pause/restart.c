@@ -18,7 +18,7 @@
  */
 enum { SYSCALL_INSTRUCTION = 0x050f };
 
-/* Both entries get the call's result in rcx, and the first gets the way back in r11. */
+/* Both entries get the call's result in rcx, and restart_entry the way back in r11. */
 extern __attribute__((visibility("hidden"))) const char restart_entry[], restart_again_entry[],
     watched_call_return[];
 
@@ -120,8 +120,7 @@ static bool is_terminal(pid_t tid, int fd)
     return strcmp(name, "/dev/tty") == 0 || strcmp(name, "/dev/pts") == 0;
 }
 
-/* The kernel restarts these with their whole timeout, so frequent pauses would put it off for ever.
- */
+/* Whether the kernel would restart it with its whole timeout, which pauses could do for ever. */
 static bool restarts_timeout(pid_t tid, const struct system_call *call, long value)
 {
     if (call->number == SYS_io_pgetevents)

@@ -5,8 +5,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-/* We hear of a dlopen() before it loads anything, so a search this soon after may come too early.
- */
+/* We hear of a dlopen() before it loads anything, so a search this soon may come too early. */
 #define LOADING_NS (100 * MILLISECOND_NS)
 /* Searches that nothing calls for come this far apart, or take this part of the time. */
 #define REST_NS SECOND_NS

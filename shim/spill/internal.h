@@ -24,14 +24,15 @@ const char *folder_pool_obstacle(const struct folder *folder);
 void page_marks_drop(struct pool *pool);
 
 /* ---- writeback.c ---- */
+/* As spill.h explains, no caller may ignore an error from these. */
 
 /* Only asks whether any write has failed, including those that the kernel began by itself. */
 MUST_CHECK int writeback_error(int fd);
 
 /*
- * Between these two, the caller takes new space in the file by writing to it. A full disk is then
- * that reservation's failure, whichever thread hears of it. The second takes the error that the
- * caller heard itself, and returns the reservation's. One reservation at a time.
+ * From the beginning to the end, the caller takes new space in the file by writing to it. A full
+ * disk is then that reservation's failure, whichever thread hears of it. The end takes the error
+ * that the caller heard itself, and returns the reservation's. One reservation at a time.
  */
 void writeback_reservation_begin(int fd);
 MUST_CHECK int writeback_reservation_end(int fd, int error, bool file_holds_data);

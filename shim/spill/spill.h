@@ -1,7 +1,7 @@
 /*
  * Where spilled data lies: folders, files, and the pools that map them. This folder owns the files
- * and the mappings. disks_lock() guards their space, and whoever works on a pool's pages first
- * enters the pools' gate, so that fork() can't retire it meanwhile.
+ * and the mappings. disks_lock() guards their space, and whoever works on a pool without that lock
+ * first enters the pools' gate, so that fork() can't retire it meanwhile.
  */
 #ifndef SPILLWAY_SPILL_SPILL_H
 #define SPILLWAY_SPILL_SPILL_H
@@ -30,10 +30,10 @@ struct chunk {
     struct chunk *next_leaving;
     uint32_t leaving_bytes; /* unmapped, but maybe still in the page cache */
     struct chunk_growth growth;
-    uint64_t spare_since_ns;            /* 0 unless it is spare. This belongs to reservations.c */
+    uint64_t spare_since_ns;            /* 0 unless it is spare. shim/alloc keeps this */
     enum write_progress write_progress; /* while it is leaving */
     struct column_walk walk;
-    /* These two are of the region, in its first chunk. */
+    /* Of the whole region, and kept in its first chunk. */
     struct read_around read_around;
     bool is_walked_backward;
 };
@@ -106,7 +106,7 @@ void disks_lock(void);
 bool disks_try_lock(void);
 void disks_unlock(void);
 
-/* The first is for pools. The second also offers the folders that only the swap may use. */
+/* What the folders offer to pools; or to the swap, which may use some that pools may not. */
 struct disk_search disks_survey(void);
 struct disk_search disks_survey_for_swap(void);
 
@@ -165,8 +165,7 @@ void dma_announce_free(char *start, size_t bytes);
 bool dma_is_announcing(const void *start);
 
 /* ---- spill_file.c ---- */
-/* An unlinked file that backs spilled memory. Functions that return int give 0 or an errno value.
- */
+/* An unlinked file that backs spilled memory. A result of type int is 0 or an errno value. */
 
 struct spill_file {
     struct descriptor cached;
@@ -224,7 +223,7 @@ enum pool_use {
     POOL_FOR_SMALL,  /* regions share chunks; the disk space is kept for the next ones */
     POOL_FOR_LARGE,  /* regions own their chunks, and give the space back */
     POOL_FOR_STATIC, /* one region, at the address of a module's static arrays */
-    POOL_FOR_OVERLAY /* regions lie over blocks of the heap: see shim/alloc/overlay.c */
+    POOL_FOR_OVERLAY /* regions lie over blocks of the heap: see shim/alloc/internal.h */
 };
 
 struct page_marks;
@@ -237,7 +236,7 @@ struct pool {
     struct chunk *chunks;
     struct page_marks *_Atomic marks; /* NULL until it needs any */
     atomic_size_t used_chunks;        /* the most that regions ever reached */
-    /* The rest belongs to regions.c, under its lock. */
+    /* The rest belongs to shim/alloc/regions.c, under disks_lock(). */
     struct suballocator space;
     size_t disk;
     uint64_t disk_bytes;
@@ -248,7 +247,7 @@ struct pool {
     bool has_leftover; /* free space may hold old data */
 };
 
-/* These take no lock. A pool that is retired or destroyed has no bytes. */
+/* No look-up of a pool takes a lock. A pool that is retired or destroyed has no bytes. */
 size_t pool_count(void);
 struct pool *pool_at(size_t index);
 
@@ -257,7 +256,7 @@ struct pool *pool_numbered(uint32_t number);
 
 /*
  * A pool to which a page of the range belongs. Other pages of it may lie outside the pool, as the
- * ends of a static array do, or be ceded (shim/spill/page_marks.c).
+ * ends of a static array do, or be ceded (`enum page_mark`).
  */
 struct pool *pool_touching(const void *start, uint64_t bytes);
 
@@ -287,8 +286,7 @@ void pool_retire(struct pool *pool);
  */
 void pools_check_writes(bool thorough);
 
-/* Maps the pool's file over some of the pool's addresses. `sharing` is MAP_SHARED or MAP_PRIVATE.
- */
+/* Maps the pool's file over some of its addresses. `sharing` is MAP_SHARED or MAP_PRIVATE. */
 bool pool_map_part(const struct pool *pool, void *start, uint64_t bytes, int protection,
                    int sharing);
 
@@ -330,8 +328,7 @@ enum page_mark {
     PAGE_LOST = 1 << 2,
     /* A forked child is to find zeroes there. */
     PAGE_WIPED_ON_FORK = 1 << 3,
-    /* Its mapping has an attribute that only a new mapping is sure to lack, such as a NUMA policy.
-     */
+    /* Its mapping has an attribute that only a new one is sure to lack, such as a NUMA policy. */
     PAGE_ALTERED = 1 << 4,
     /* With any of these, the page is *ceded*: its address no longer shows the pool's file. */
     PAGE_CEDED = PAGE_CEDING | PAGE_REPLACED | PAGE_LOST
@@ -420,8 +417,9 @@ MUST_CHECK int writeback_start(int fd, uint64_t offset, uint64_t bytes);
 MUST_CHECK int writeback_and_drop(int fd, uint64_t offset, uint64_t bytes);
 
 /*
- * On overlayfs the three above reach no page and hear no error. This does both, through a shared
- * mapping of the file, but costs a flush of the disk's cache.
+ * On overlayfs, writeback_start(), writeback_and_drop() and writeback_error() reach no page and
+ * hear no error. This does both, through a shared mapping of the file, but costs a flush of the
+ * disk's cache.
  */
 MUST_CHECK int writeback_through_mapping(char *start, uint64_t bytes);
 

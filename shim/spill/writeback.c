@@ -24,7 +24,7 @@ static bool is_unsupported(int error)
            error == ESPIPE;
 }
 
-/* Any other error leaves the pages dirty, so nothing is lost. */
+/* The error, or 0 for one that leaves the pages dirty and so loses nothing. */
 static int loss_in(int error)
 {
     const bool is_harmless =

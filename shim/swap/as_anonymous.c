@@ -14,7 +14,7 @@ static long map_zeroes(uintptr_t start, uint64_t bytes, int protection, int flag
     return RAW(SYS_mmap, start, bytes, protection, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);
 }
 
-/* The fresh pages are made elsewhere first, so a failure leaves no hole. */
+/* It maps fresh pages elsewhere and moves them over, so that a failure leaves no hole. */
 static bool replace_with_zeroes(const struct piece *piece)
 {
     const uint64_t bytes = piece->end - piece->start;
@@ -48,7 +48,7 @@ static void restore(const void *start, size_t bytes)
     reentry_guard_end(guard);
 }
 
-/* The kernel takes this advice only for anonymous memory, which may then read as zeroes. */
+/* Tries MADV_FREE, which the kernel takes only for anonymous memory. That may then be zeroes. */
 static bool frees_as_anonymous(const void *start, size_t bytes)
 {
     const long result = RAW(SYS_madvise, start, bytes, MADV_FREE);

@@ -6,15 +6,16 @@
 
 /* ---- requests.c ---- */
 
-/* Makes the swapped parts of the range anonymous again, if the program can be paused. */
+/* Waits for the helper to make the range anonymous again, if it can pause. Leaves errno alone. */
 void swap_restore(const void *start, uint64_t bytes);
 
 /* ---- helper_life.c ---- */
+/* Starts the helper, and keeps it alive. Only the supervisor starts or ends one. */
 
 /* Starts a helper unless one is running. OBSTACLE_NONE once it has proved that it can pause. */
 enum pause_obstacle helper_ensure(bool for_stillness);
 
-/* After the first has returned a lasting obstacle. The helper ends, unless it is to be kept. */
+/* After helper_ensure() has returned a lasting obstacle. The helper ends, unless it is kept. */
 void helper_end_swap(enum pause_obstacle obstacle, bool keeps_helper);
 
 /* Ends the helper. The next one starts afresh, with the rights that the supervisor has by then. */
@@ -24,15 +25,13 @@ void helper_life_after_fork_in_child(void);
 
 /* ---- stillness.c ---- */
 
-/* Whether this thread is between those two. The helper then answers no other request. */
+/* Whether this thread has begun a stillness. Until it ends, no other request is answered. */
 bool stillness_is_ours(void);
 
 /* ---- swap_disks.c ---- */
 
 /* For the supervisor. After the first time, it does nothing while another thread reserves space. */
 void swap_disks_refresh(void);
-
-/* These two are called under disks_lock(), and wait for the helper to make a pause. */
 
 void swap_disks_after_fork_in_child(void);
 

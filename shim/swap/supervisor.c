@@ -211,7 +211,7 @@ bool supervisor_has_helper(void)
     return await_helper() || helper_pid() != 0;
 }
 
-/* A round that is under way may have missed the wish, so it waits for the second. */
+/* It waits for two rounds, since one that is under way may have missed the wish. */
 void supervisor_keep_helper(void)
 {
     if (atomic_exchange(&supervisor.keeps_helper, true) || supervisor_has_helper())

@@ -25,17 +25,13 @@ void supervisor_note_growth(uint64_t bytes);
 /* With no limit but the machine's, the thread starts once the heap has been granted this much. */
 void supervisor_note_heap(uint64_t granted_bytes);
 
-/* Has the helper started now. True if it was not running before, and has proved that it can pause.
- */
+/* Has the helper start now. True if it was not running, and has proved that it can pause. */
 bool supervisor_engage(void);
 
-/* Has the helper started too, but reports no obstacle. True if it is running. */
+/* Has the helper start too, but reports no obstacle. True if it is running. */
 bool supervisor_has_helper(void);
 
-/*
- * Has a helper started for stillness (shim/swap/stillness.c), even where an obstacle rules out the
- * swap. It then stays.
- */
+/* Has a helper start for stillness, even where an obstacle rules out the swap. It then stays. */
 void supervisor_keep_helper(void);
 
 struct supervisor_hooks {
@@ -46,17 +42,16 @@ struct supervisor_hooks {
 /* Before main. The thread calls them under the re-entry guard and no lock. */
 void supervisor_set_hooks(struct supervisor_hooks hooks);
 
-/* Calls `on_end_of_swap` now, from a thread of the program's that is about to cause such an
- * obstacle. */
+/* Calls `on_end_of_swap` now, on a thread of the program's that will cause such an obstacle. */
 void supervisor_prepare_end_of_swap(void);
 
-/* Has the thread look at once. This one is for the helper too. */
+/* Has the thread look at once. The helper may call this too. */
 void supervisor_wake(void);
 
 /* At exit: ends the helper, and gives the record its last figures. */
 void supervisor_finish(void);
 
-/* The second starts the child's own thread. */
+/* Resuming starts the child's own thread. */
 void supervisor_after_fork_in_child(void);
 void supervisor_resume_after_fork(void);
 
@@ -75,7 +70,7 @@ void swap_make_room(void *start, uint64_t bytes);
  */
 void swap_expect_strided_fill(const void *start);
 
-/* The same for all. False if some memory is left that a discard would not make zeroes. */
+/* Makes all swapped memory anonymous. False if some is left that a discard would not zero. */
 bool swap_restore_all(void);
 
 /*
@@ -136,9 +131,6 @@ void *anonymous_realloc(void *pointer, size_t bytes);
 void anonymous_forget(char *start, size_t bytes);
 
 /* ---- helper_life.c ---- */
-/*
- * Starts the helper, and keeps it alive. All but the last two functions are for the supervisor.
- */
 
 /* The program has named a process that may trace it, so we must not name ours in its place. */
 void helper_note_other_tracer(void);
@@ -146,8 +138,7 @@ void helper_note_other_tracer(void);
 /* ---- shared state ---- */
 /* What the supervisor, the program's threads and the helper share. */
 
-/* A new helper tries a pause. It may ask the supervisor for permission to trace, and then try
- * again. */
+/* A new helper tries a pause. It may ask the supervisor for permission to trace, and retry. */
 enum proof { PROOF_PENDING, PROOF_WANTS_PERMISSION, PROOF_DONE };
 
 /* The file of a frozen pool, which a thread offers to the helper. */
@@ -168,12 +159,12 @@ struct swap_state {
 
     /* From any thread: requests, which are numbered. */
     _Atomic uint64_t wanted_bytes;
-    atomic_bool is_restoring; /* whoever sets this owns the next three */
+    atomic_bool is_restoring; /* whoever sets this owns `all_is_restored` and the range */
     atomic_bool all_is_restored;
     _Atomic uintptr_t restore_start;
     _Atomic uintptr_t restore_end; /* the helper clears it once a pause has held */
     atomic_bool wants_tidying;
-    _Atomic pid_t handover_thread; /* a thread, which has set the next one; or 0 */
+    _Atomic pid_t handover_thread; /* a thread, which has set `handover`; or 0 */
     struct handover handover;
     futex asked;
 
@@ -222,19 +213,17 @@ void stillness_after_fork_in_child(void);
 /* ---- swap_disks.c ---- */
 /* Tells the helper where it may swap to, and how much. */
 
-/* These two are called under disks_lock(), and wait for the helper to make a pause. */
-
 /*
- * Makes the file the helper's, before the fork that it was frozen for. The pause also has every
- * thread that waits on a futex in it wait anew: the kernel names such a futex by the kind of
- * mapping.
+ * Under disks_lock(). Makes the file the helper's, before the fork that it was frozen for, and
+ * waits for a pause. That also has every thread that waits on a futex in the file wait anew: the
+ * kernel names such a futex by the kind of mapping.
  */
 void swap_disks_hand_over(const struct handover *handover);
 
-/* Gives the disk what the swap files no longer need. */
+/* Under disks_lock(). Waits for a pause, which frees what the swap files no longer need. */
 void swap_disks_reclaim(void);
 
-/* Any thread may ask. */
+/* What all swap files may hold. Any thread may ask. */
 uint64_t swap_disks_most_bytes(void);
 
 /* ---- uses.c ---- */

@@ -31,7 +31,7 @@ static bool thaw_step(const struct mapping *mapping, uintptr_t start, uint64_t b
     return false;
 }
 
-/* On some processors, the side stack is the caller's after all. */
+/* It passes over the stack that it runs on, which on some processors is the caller's. */
 static bool thaw_mapping(const struct mapping *mapping)
 {
     const uintptr_t frame = (uintptr_t)__builtin_frame_address(0);

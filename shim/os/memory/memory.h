@@ -49,7 +49,7 @@ uintptr_t heap_usable_size_address(void);
 /* ---- own_memory.c ---- */
 /*
  * Which mappings are ours, so that the program's mlockall() neither counts nor fills them. The
- * wrappers of mmap() keep the list. Nothing here takes a lock.
+ * wrappers of mmap() keep the list.
  */
 
 struct address_range {
@@ -63,8 +63,10 @@ void own_memory_add(const void *start, size_t bytes);
 /* Strikes off every mapping that the range touches. */
 void own_memory_forget(const void *start, size_t bytes);
 
-/* The lowest of ours that ends after the address, this library included. It is empty, and at the
- * highest address, if there is none. */
+/*
+ * The lowest of ours that ends after the address, this library included. It is empty, and at the
+ * highest address, if there is none.
+ */
 struct address_range own_memory_after(uintptr_t address);
 
 /* Whether the program has asked for all its new mappings to be locked. */
@@ -72,7 +74,6 @@ void future_memory_set_locked(bool is_locked);
 bool future_memory_is_locked(void);
 
 /* ---- touched.c ---- */
-/* How much of a range of anonymous memory is in use. */
 
 struct touched {
     uint64_t bytes;
@@ -83,8 +84,9 @@ struct touched {
 typedef bool use_test(const void *start, uint64_t bytes);
 
 /*
- * Asks the kernel which pages are resident, after the prefix that is known to be. The odd ends of
- * the range count as touched. `is_in_use` may be NULL. The range may have been unmapped meanwhile.
+ * Asks the kernel which anonymous pages are resident, after the prefix that is known to be. The odd
+ * ends of the range count as touched. `is_in_use` may be NULL. The range may have been unmapped
+ * meanwhile.
  */
 struct touched touched_survey(const char *start, uint64_t bytes, uint64_t prefix_bytes,
                               use_test *is_in_use);

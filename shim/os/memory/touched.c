@@ -2,7 +2,7 @@
 
 #include "shim/os/os.h"
 
-enum { PAGES_PER_QUESTION = 4096, PAGES_PER_TEST = 256 };
+enum { PAGES_PER_MINCORE = 4096, PAGES_PER_TEST = 256 };
 
 static uint64_t count_absent(const unsigned char *resident, size_t pages, uintptr_t start,
                              use_test *is_in_use)
@@ -28,8 +28,8 @@ struct touched touched_survey(const char *start, uint64_t bytes, uint64_t prefix
     const uintptr_t end = (uintptr_t)start + bytes;
     struct touched touched = {bytes, prefix_bytes};
     for (uintptr_t at = first + prefix_bytes; at + page <= end;) {
-        unsigned char resident[PAGES_PER_QUESTION];
-        const size_t pages = min_u64((end - at) / page, PAGES_PER_QUESTION);
+        unsigned char resident[PAGES_PER_MINCORE];
+        const size_t pages = min_u64((end - at) / page, PAGES_PER_MINCORE);
         if (mincore((void *)at, pages * page, resident) != 0) {
             touched.bytes -= end - at;
             break;

@@ -30,7 +30,7 @@ static bool copy_path(char *into, size_t capacity, const char *path)
     return true;
 }
 
-/* "4:cpu,memory:/path" or "0::/path". On a hybrid host both appear, and the first has the limit. */
+/* "4:cpu,memory:/path" or "0::/path". A hybrid host has both, and its limit is in v1. */
 static bool take_membership(char *line, void *context)
 {
     struct cgroup_membership *membership = context;
@@ -61,8 +61,8 @@ static const char *path_below(const char *path, const char *ancestor)
         return NULL;
     const char *below = path + length;
     /* A cgroup outside our cgroup namespace is given as "/../name". */
-    const bool leaves = strncmp(below, "/../", 4) == 0 || strcmp(below, "/..") == 0;
-    return leaves ? NULL : below;
+    const bool is_outside = strncmp(below, "/../", 4) == 0 || strcmp(below, "/..") == 0;
+    return is_outside ? NULL : below;
 }
 
 const char *cgroup_below_mount(const struct cgroup_membership *membership,

@@ -1,6 +1,7 @@
 /*
  * What /proc and the cgroups say about this process, and the descriptors that we keep open. The
- * caller owns what is read. None of it calls malloc, so it can be used from inside malloc.
+ * caller owns what is read. Only known_limit_export() calls malloc, so the rest can be used from
+ * inside malloc. On a thread of ours, a read may wait for another that opens the file.
  */
 #ifndef SPILLWAY_OS_PROC_PROC_H
 #define SPILLWAY_OS_PROC_PROC_H
@@ -54,7 +55,7 @@ struct task_stat {
     uint64_t start_ticks;
 };
 
-/* The kernel's PF_EXITING and PF_FORKNOEXEC. exec() clears the second. */
+/* The kernel's PF_EXITING, and PF_FORKNOEXEC, which exec() clears. */
 enum { TASK_IS_EXITING = 0x4, TASK_HAS_NOT_EXECUTED = 0x40 };
 
 /* A visitor that sets a `struct task_stat`. */
@@ -120,8 +121,8 @@ const char *cgroup_below_mount(const struct cgroup_membership *membership,
 
 /* ---- snapshot.c ---- */
 /*
- * What the kernel says about this process's memory and its limits. Nothing here allocates, and
- * no descriptor stays open. A value that could not be read is UNBOUNDED, never an error or zero.
+ * What the kernel says about this process's memory and its limits. No descriptor stays open. A
+ * value that could not be read is UNBOUNDED, never an error or zero.
  */
 
 struct snapshot {
@@ -158,11 +159,10 @@ uint64_t snapshot_cgroup_limit_bytes(void);
 const char *snapshot_root(void);
 
 /* ---- cgroup.c ---- */
-/* What a memory cgroup and its ancestors still allow. */
 
 /*
- * Fills in the cgroup fields of a snapshot that has the process's own, from the cgroup `below` the
- * mount point under `root`.
+ * Adds what a memory cgroup and its ancestors still allow to a snapshot that has the process's own
+ * fields, from the cgroup `below` the mount point under `root`.
  */
 void cgroup_read(const char *root, const struct cgroup_mount *mount, const char *below,
                  struct snapshot *snapshot);

@@ -63,8 +63,7 @@ static inline bool unseen_fork_withdraws(void)
  * only of those that were installed through us: by this program, or by one that started it.
  */
 
-/* What we make system calls for. These are passed on to other programs, so they keep their values.
- */
+/* What we make system calls for. Other programs are told these values, so they never change. */
 enum purpose {
     FOR_ANYTHING = 1,
     FOR_PAUSE = 2,      /* the calls that a paused thread makes to finish its own */

@@ -6,7 +6,7 @@ static _Thread_local unsigned held_ranks; /* a bit for each */
 
 static struct lock *_Atomic taken_by_ours[LOCK_RANKS];
 
-/* A child that we don't see may inherit it while a thread of ours has it. */
+/* Lists a lock that a thread of ours takes, since a child that we don't see may inherit it. */
 static void note_taker(struct lock *lock)
 {
     if (taken_by_ours[lock->rank] || !thread_is_ours_here())

@@ -50,7 +50,7 @@ void service_sleep(struct service *service, uint64_t most_ns)
         futex_sleep(&service->is_notified, most_ns);
 }
 
-/* It runs again if the asker has tired of waiting. */
+/* Runs the service, and runs it again if whoever asked it to end has tired of waiting. */
 static void serve(void *argument)
 {
     struct service *service = argument;

@@ -9,8 +9,7 @@
 #include <stddef.h>
 
 #define FORK_PATIENCE_NS (100 * MILLISECOND_NS)
-/* How long a fork first waits for the holds of others, and a signal for a fork that is shut to it.
- */
+/* How long a fork first waits for others' holds, and a signal for a fork that is shut to it. */
 #define BAR_NS SECOND_NS
 
 static _Thread_local struct {

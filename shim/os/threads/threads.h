@@ -13,8 +13,7 @@
 #include <signal.h>
 
 /* ---- lock.c ---- */
-/* The mutexes that nest. A build with SPILLWAY_CHECKS aborts if a thread takes them out of order.
- */
+/* The mutexes that nest. A build with SPILLWAY_CHECKS aborts if they are taken out of order. */
 
 /* A thread that holds one of these may take only the later ones. */
 enum lock_rank {
@@ -71,7 +70,7 @@ bool private_fd_is_needed(void);
 /* Visits /proc/self/status. That thread keeps it open, so ours can read it after a chroot(). */
 void private_fd_status_lines(line_visitor *visit, void *context);
 
-/* For thread.c. That thread lives for as long as it has users. False if it can't be started. */
+/* For thread.c. The opening thread lives while it has users. False if it can't be started. */
 bool private_fd_add_user(void);
 void private_fd_serve_this_thread(void);
 void private_fd_remove_user(void);
@@ -119,8 +118,8 @@ struct thread {
 };
 
 /*
- * `thread` must outlive the thread. Both allocate, so never under a lock. Nor on a thread of ours:
- * at its first allocation, glibc would reserve 64 MiB of addresses for it.
+ * `thread` must outlive the thread. This and thread_join() allocate, so never under a lock. Nor on
+ * a thread of ours: at its first allocation, glibc would reserve 64 MiB of addresses for it.
  */
 bool thread_start(struct thread *thread);
 
@@ -139,11 +138,10 @@ bool thread_only_ours_remain(void);
 /* Those of ours that have been started, and not yet joined. */
 unsigned thread_started_count(void);
 
-/* Whether the caller is the only thread that the program has. Without /proc, it goes by the next.
- */
+/* Whether the caller is the program's only thread. Without /proc, whether it has started none. */
 bool thread_is_programs_only(void);
 
-/* Whether the program has ever called pthread_create(), which calls the second. */
+/* Whether the program has ever called pthread_create(), which calls thread_note_programs(). */
 bool thread_program_has_started_one(void);
 void thread_note_programs(void);
 
@@ -186,13 +184,13 @@ bool service_is_running(const struct service *service);
 
 void service_wake(struct service *service);
 
-/* These two are for the service's own thread. The sleep ends when it is woken, or has to end. */
+/* Both are for the service's own thread. The sleep ends when it is woken, or has to end. */
 void service_sleep(struct service *service, uint64_t most_ns);
 bool service_must_end(void);
 
 /*
- * For a thread of the program's, under no lock. The first waits a few seconds at most, and is true
- * if a thread has ended for it. The pair may overlap with other threads' pairs.
+ * For a thread of the program's, under no lock. Stepping aside waits a few seconds at most, and is
+ * true if a thread has ended for it. The pair may overlap with other threads' pairs.
  */
 bool services_step_aside(void);
 void services_come_back(void);
@@ -270,8 +268,9 @@ void signal_hold_close_fork(bool in_child);
 
 /*
  * A collector may protect or discard a pool's pages while the forking thread is stopped. Such a
- * call begins its hold with the first of these, and takes no locks but those of lock.c. If an open
- * fork is overdue, the hold *borrows* them from it. The fork's copy is then void.
+ * call begins its hold with signal_hold_begin_or_borrow(), and takes no locks but those of `enum
+ * lock_rank`. If an open fork is overdue, the hold *borrows* them from it. The fork's copy is then
+ * void.
  */
 void signal_hold_begin_or_borrow(void);
 bool signal_hold_borrows(void);

@@ -1,7 +1,8 @@
 /*
  * The swap's work, which runs in the helper process: it polls RSS, surveys memory, and swaps or
  * brakes inside a pause. This folder owns the swap files. It takes no lock and makes only RAW()
- * calls (shim/pause/pause.h says why). The program's threads reach it through shim/swap/swap.h.
+ * calls (shim/pause/pause.h says why). The program's threads make their requests through
+ * shim/swap/swap.h, and call only what says so here.
  */
 #ifndef SPILLWAY_SWAP_HELPER_HELPER_H
 #define SPILLWAY_SWAP_HELPER_HELPER_H
@@ -44,10 +45,11 @@ struct stack_extent {
     uintptr_t highest_start; /* of the part that is never swapped */
     uintptr_t top;
 };
+
+/* Any thread may ask. */
 struct stack_extent survey_main_stack(void);
 
 /* ---- swapper.c ---- */
-/* The helper's main loop: it polls RSS, and pauses the program to swap or to brake it. */
 
 /* The pager's own counters, which the helper reads. */
 struct pager_counters {
@@ -56,25 +58,25 @@ struct pager_counters {
     const _Atomic uint64_t *returned_bytes; /* all that was ever evicted and came back */
 };
 
-/* Before main. */
+/* Before main, on a thread of the program's. */
 void swapper_watch_pager(struct pager_counters counters);
 
-/* It returns only if it can never pause. */
+/* The helper's main loop. It returns only if it can never pause. */
 void swapper_run(void);
 
 /* ---- swap_in.c ---- */
-/* Making swapped memory anonymous again. All but the first of these run inside a pause. */
+/* Making swapped memory anonymous again. */
 
 /* Memory comes back in steps, since both copies of a step are resident for a moment. */
 #define SWAP_IN_STEP_BYTES (8 * MIB)
 
-/* An anonymous copy of a range that has this protection, at a new address; or 0. */
+/* An anonymous copy of a range that has this protection, at a new address; or 0. Any thread. */
 uintptr_t swap_in_copy(uintptr_t start, uint64_t bytes, int protection);
 
 /*
- * The same for all, after which the survey is taken anew. Pages that have to stay where they are
- * get copies in memory, and their part of the file is cleared. False unless every page would now
- * read as zeroes after a discard.
+ * Inside a pause, makes all that is swapped anonymous again, and takes the survey anew. Pages that
+ * have to stay where they are get copies in memory, and their part of the file is cleared. False
+ * unless every page would now read as zeroes after a discard.
  */
 bool swap_in_all(struct survey *survey);
 

@@ -114,30 +114,29 @@ bool brake_is_needed(const struct meter *meter, const struct bounds *bounds);
 uint64_t brake_hold(const struct meter *meter, const struct bounds *bounds);
 
 /* ---- cache_room.c ---- */
-/* Keeps RSS and the swap files' unmapped cache (swap_cache.c) together near the capacity. */
+/* Keeps RSS and the swap files' unmapped page cache together near the capacity. */
 
-/* Once in each new helper. The meter's survey is the one that all of these act on. */
+/* Once in each new helper. The meter's survey is the one that every cache_room function acts on. */
 void cache_room_prepare(const struct meter *meter, const struct replacement *policy);
 
 /* After each survey, once the policy has observed it. */
 void cache_room_note_survey(void);
 
-/* After an eviction. `order` and `count` are from swap_policy_choose(), and stay until it is
- * tended. */
+/* After an eviction. `order` and `count`, from swap_policy_choose(), must last until tending. */
 void cache_room_note_eviction(const struct keyed *order, size_t count);
 
 /*
  * Cache that is needed can't just be dropped, so what it takes beyond its own room counts as if it
- * were in RSS. The first goes by the last survey, and the second by what has been read since too.
+ * were in RSS. That excess is by the last survey, and the excess *now* adds what has been read
+ * since.
  */
 uint64_t cache_room_excess_bytes(const struct bounds *bounds);
 uint64_t cache_room_excess_now_bytes(const struct bounds *bounds);
 
-/* Until then the second is 0, since a pause for it has found nothing to evict. */
+/* Until then the excess now is 0, since a pause for it has found nothing to evict. */
 void cache_room_rest_until(uint64_t time_ns);
 
-/* Outside a pause: drops cache and reads ahead, for a moment. Returns how long the rest can wait.
- */
+/* Outside a pause: briefly drops cache and reads ahead. Returns how long the rest can wait. */
 uint64_t cache_room_tend(const struct bounds *bounds);
 
 /* ---- fork_token.c ---- */
@@ -194,7 +193,7 @@ void mapped_files_release(void);
 bool mapped_file_can_be_released(const struct mapping *mapping);
 
 /* ---- read_size.c ---- */
-/* Tells the kernel how much to read at a touch of swapped memory: see planner/swap/swap_reads.c. */
+/* Tells the kernel how much to read at a touch of swapped memory: see planner/swap/swap.h. */
 
 /* Once in each new helper. */
 void read_size_prepare(void);
@@ -239,15 +238,14 @@ bool swap_cache_drop_some(void);
 /* How much there may be by now: what was kept, and what has been read since and not mapped. */
 uint64_t swap_cache_estimate_bytes(uint64_t file_bytes);
 
-/* Whether there may be over `most_bytes`, of which `least_new_bytes` have come since the last drop.
- */
+/* Whether there may be over `most_bytes`, with `least_new_bytes` new since the last drop. */
 bool swap_cache_may_exceed(uint64_t most_bytes, uint64_t least_new_bytes, uint64_t file_bytes);
 
 /* ---- swap_in.c ---- */
 
 /*
- * Makes what is swapped of the range anonymous again, but for pages that something which the pause
- * does not stop may write to.
+ * Inside a pause, makes what is swapped of the range anonymous again, but for pages that something
+ * which the pause does not stop may write to.
  */
 void swap_in(const struct survey *survey, uintptr_t start, uintptr_t end);
 
@@ -273,8 +271,7 @@ struct swap_outcome {
 /* Evicts the victims. Those that could not go are no longer marked as victims on return. */
 struct swap_outcome swap_out(const struct survey *survey);
 
-/* Gives `fresh` the mapping's advice, and moves it over part of the mapping. Unmaps it if that
- * fails. */
+/* Gives `fresh` the mapping's advice and moves it over part of the mapping, or else unmaps it. */
 bool swap_replace(const struct mapping *mapping, uintptr_t fresh, uintptr_t start, uint64_t bytes);
 
 /* Inside a pause. Gives free space back, and tells the wrappers just what is swapped. */

@@ -28,7 +28,7 @@ uint64_t meter_own_bytes(const struct meter *meter, struct resident rss)
     return rss.total_bytes - (spilled_total_bytes() > 0 ? pool_bytes : 0);
 }
 
-/* Blocks were sized for this much to stay. With less, each would swap what the next one needs. */
+/* The RSS that blocks were sized for. With less, each would swap what the next one needs. */
 static uint64_t promised_to_calls(const struct bounds *bounds, uint64_t workspace_bytes)
 {
     const uint64_t leased_bytes = leased_swappable_bytes();

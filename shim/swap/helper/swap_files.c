@@ -180,7 +180,7 @@ static long open_direct(long fd)
     return RAW(SYS_openat, AT_FDCWD, path, O_RDWR | O_DIRECT);
 }
 
-/* The thread's own name is good even if the program's first thread has left. */
+/* Opens a thread's descriptor by the thread's own number, since the first thread may have left. */
 static long reopen(pid_t thread, const struct descriptor *descriptor)
 {
     char path[KERNEL_PATH_BYTES];
@@ -424,7 +424,7 @@ static void punch_free_extents(int index)
     file->end = start;
 }
 
-/* A forked process that maps the file keeps it in being. */
+/* Closes the file and strikes it off. A forked process that maps it keeps it in being. */
 static void let_go(int index)
 {
     struct open_file *file = &files.list[index];

@@ -29,7 +29,10 @@ void swap_files_prepare(void);
 /* Takes over the handover, if there is one. If that fails, its file counts as inherited. */
 void swap_files_adopt(void);
 
-/* Inside a pause, after its survey, and before any of the next five. */
+/*
+ * Inside a pause, after its survey. It comes before swap_file_is_writable(), swap_files_allocate(),
+ * swap_file_write(), swap_files_flush(), swap_file_find_data() and swap_file_clear().
+ */
 bool swap_files_begin(const struct survey *survey);
 
 /* Whether changed pages that map the extent may be written over the ones that they hide. */
@@ -38,7 +41,7 @@ bool swap_file_is_writable(struct swap_extent extent, uint64_t bytes);
 /* Free space for the memory at `address`, in a new file if need be. False if no folder has room. */
 bool swap_files_allocate(uintptr_t address, uint64_t bytes, struct swap_extent *extent);
 
-/* Once the second has returned true, all that was written is on the disk. */
+/* Once the flush has returned true, all that was written is on the disk. */
 bool swap_file_write(struct swap_extent extent, uintptr_t start, uint64_t bytes);
 bool swap_files_flush(void);
 
@@ -59,18 +62,17 @@ bool swap_files_can_hold_code(void);
 
 bool swap_file_is_open(int file);
 
-/* The extent as a span, which forked_spans.c defines. It stops at the end of the file. */
+/* The extent as a span, which internal.h defines. It stops at the end of the file. */
 struct keyed swap_span_of(struct swap_extent extent, uint64_t bytes);
 
-/* posix_fadvise(), if we have the span's file open. The second drops the pages that nobody maps. */
+/* posix_fadvise(), if we have the span's file open. A drop skips the pages that are mapped. */
 void swap_span_advise(struct keyed span, int advice);
 void swap_span_drop_cache(struct keyed span);
 
 /* Whether the files hold much more than is mapped, or a file is no longer mapped at all. */
 bool swap_files_have_unused_space(const struct survey *survey);
 
-/* Gives free extents back to the disk. Call it after swap_files_begin(), with no allocation
- * between. */
+/* Gives free extents back to the disk. It follows swap_files_begin(), before any allocation. */
 void swap_files_give_back(void);
 
 #endif

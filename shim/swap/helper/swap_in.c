@@ -70,7 +70,7 @@ void swap_in(const struct survey *survey, uintptr_t start, uintptr_t end)
     }
 }
 
-/* The kernel makes each page's copy, so no write is lost. A forked process may need the file. */
+/* Has the kernel copy each page, so no write is lost. Not if a forked process may need the file. */
 static bool detach_from_file(const struct candidate *candidate)
 {
     const uint64_t bytes = candidate->mapping.end - candidate->mapping.start;

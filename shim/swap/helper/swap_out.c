@@ -82,7 +82,7 @@ static bool add_range(uintptr_t start, uintptr_t end)
     return helper_list_add(&evictor.ranges, &(struct keyed){start, end}, sizeof(struct keyed));
 }
 
-/* The wrappers have to know of a range before it is swapped. */
+/* Lists what is swapped and what is about to be, since the wrappers have to know beforehand. */
 static bool announce_ranges(const struct survey *survey)
 {
     evictor.ranges.count = 0;
@@ -174,7 +174,7 @@ bool swap_replace(const struct mapping *mapping, uintptr_t fresh, uintptr_t star
     return false;
 }
 
-/* A mapping that has been written to does not merge with its neighbours, so that comes last. */
+/* Maps a run from its file. core_dump_include() comes last, since its write prevents merging. */
 static bool map_run(const struct run *run)
 {
     const uint64_t bytes = run->end - run->start;

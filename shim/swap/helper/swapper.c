@@ -86,7 +86,10 @@ static uint64_t evictable_bytes(const struct bounds *bounds, uint64_t swappable_
                                         swapper.ignored_thrashed_bytes);
 }
 
-/* Under a limit that can't be kept anyway, thrashing gains nothing. What comes back then stays. */
+/*
+ * Drops what thrashing has added to the floor, unless the limit can't be kept anyway. Evicting
+ * would then gain nothing, so what comes back stays.
+ */
 static void settle_floor(const struct bounds *bounds)
 {
     const uint64_t least_bytes = swapper.survey.fixed_file_bytes +
@@ -160,7 +163,7 @@ static void release_files_if_due(const struct bounds *bounds)
     swapper.released_ns = now_ns;
 }
 
-/* No obstacle rules this out, since an obstacle may be the very reason for it. */
+/* Brings back what was asked for. No obstacle rules this out, since one may be the reason. */
 static void restore(bool is_surveyed)
 {
     if (is_surveyed || survey_take(&swapper.survey)) {
@@ -263,7 +266,7 @@ static bool must_swap(const struct bounds *bounds, struct resident rss, uint64_t
            (bytes > swapper.stuck_bytes || now_ns > swapper.stuck_until_ns);
 }
 
-/* If RSS has not changed, the program has been reading files of its own. */
+/* Whether to pause for that. If RSS is unchanged, the program has been reading its own files. */
 static bool must_size_reads(const struct bounds *bounds, struct resident rss, uint64_t now_ns)
 {
     return now_ns > swapper.surveyed_ns + REST_PER_PAUSE * swapper.survey_cost_ns &&

@@ -5,6 +5,10 @@
 #include "shim/swap/maps/maps.h"
 
 /* ---- mapping_probe.c ---- */
+/*
+ * Finds out about a mapping without /proc, for a process that has no free descriptor or has left
+ * its root folder. It makes calls that have to fail, and goes by how they do.
+ */
 
 enum mapping_kind {
     MAPPING_HOLE,

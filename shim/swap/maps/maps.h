@@ -1,7 +1,7 @@
 /*
  * The process's mappings, and which of them are swapped. The helper writes the list of swapped
- * ranges inside a pause, and the wrappers read it. Nothing here allocates or takes a lock, so both
- * may call it at any time.
+ * ranges inside a pause, as does a thread that withdraws, and the wrappers read it. Nothing here
+ * calls malloc or takes a lock, so it serves the helper and the wrappers alike.
  */
 #ifndef SPILLWAY_SWAP_MAPS_MAPS_H
 #define SPILLWAY_SWAP_MAPS_MAPS_H
@@ -18,16 +18,11 @@
 void core_dump_include(uintptr_t start, uint64_t bytes, int protection);
 
 /* ---- mapping_probe.c ---- */
-/*
- * Finds out about a mapping without /proc, for a process that has no free descriptor or has left
- * its root folder. It makes calls that have to fail, and goes by how they do.
- */
 
 /* Has the kernel add 0 to the word, atomically. False if it can't be written. */
 bool word_rewrite(uintptr_t address);
 
 /* ---- maps.c ---- */
-/* The process's mappings. Nothing here allocates or takes a lock. */
 
 struct file_identity {
     uint64_t device;
@@ -59,7 +54,7 @@ struct mapping {
 /* `name` is a path, a word such as "[heap]", or empty. False to stop. */
 typedef bool mapping_visitor(const struct mapping *mapping, const char *name, void *context);
 
-/* In order of address. False if /proc can't be read. The second also walks the page tables. */
+/* In order of address. False if /proc can't be read. A full read also walks the page tables. */
 bool mappings_read(mapping_visitor *visit, void *context);
 bool mappings_read_in_full(mapping_visitor *visit, void *context);
 
@@ -75,7 +70,7 @@ static inline bool is_same_file(struct file_identity a, struct file_identity b)
 }
 
 /* ---- pieces.c ---- */
-/* Steps through the mappings in a range, cut to fit it. The caller may change those behind it. */
+/* Steps through the mappings in a range, clipped to it. The caller may change those behind it. */
 
 struct piece {
     uintptr_t start;
@@ -103,8 +98,8 @@ bool next_piece(struct piece_walk *walk, struct piece *piece);
 
 /* ---- swapped.c ---- */
 /*
- * What the program's threads and the helper tell each other about swapped memory. Nothing here
- * takes a lock. A forked child inherits all of it, as it does the memory.
+ * What the program's threads and the helper tell each other about swapped memory. A forked child
+ * inherits all of it, as it does the memory.
  */
 
 enum { SWAP_FILES_MOST = 128 };
@@ -139,7 +134,7 @@ static inline bool anything_may_be_swapped(void)
 /* Swapped memory has come to new addresses, so anything may be swapped until the next pause. */
 void swapped_ranges_forget(void);
 
-/* Whose file a private mapping is of. These serve where /proc can't be read. */
+/* Whose file a private mapping is of. It is asked where /proc can't be read. */
 enum file_owner { OWNER_PROGRAM, OWNER_SWAP, OWNER_UNKNOWN };
 enum file_owner swapped_owner_at(uintptr_t address);
 

@@ -95,7 +95,7 @@ static bool scan_bytes(long fd, struct extent code, struct pass *pass,
     return true;
 }
 
-/* The name may have come to mean another file. */
+/* Opens a mapping's file, or gives -1 if the name has come to mean another. */
 static long open_mapped(const struct mapping *mapping, const char *name)
 {
     struct stat status = {0};

@@ -44,6 +44,7 @@ unsigned raw_calls_in(const unsigned char *code, size_t bytes);
 unsigned raw_calls_asked_of_go(const unsigned char *code, size_t bytes);
 
 /* ---- code_scan.c ---- */
+/* Any thread may call these, and so may the helper. They leave errno alone. */
 
 /* Scans what is new. False if some of it could not be read, which is then tried again next time. */
 bool code_scan(void);
@@ -67,8 +68,7 @@ bool device_is_mapped(const char *name);
 
 /* ---- raw_code.c ---- */
 
-/* For the supervisor, before it starts a helper. Notes the obstacle, if the job needs to know now.
- */
+/* For the supervisor, before it starts a helper. Notes the obstacle, if that can't wait. */
 void raw_code_look(void);
 
 #endif

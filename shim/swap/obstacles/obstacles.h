@@ -23,9 +23,12 @@ void obstacle_note(enum pause_obstacle obstacle);
 /* Looks at the options, the launch and the loaded libraries. Never under a lock. */
 void obstacles_look(void);
 
-/* The rest is for the helper too. The first gives what those two found, and the second adds to it
- * what the kernel says now. */
+/* What obstacle_note() and obstacles_look() have found. The helper may ask too. */
 enum pause_obstacle obstacle_noted(void);
+
+/* For the helper too: that and what the kernel says now; and what one mapping shows. */
+enum pause_obstacle obstacle_known(void);
+enum pause_obstacle obstacle_in_mapping(const struct mapping *mapping, const char *name);
 
 enum { OWN_RINGS_MOST = 256 };
 
@@ -36,8 +39,6 @@ enum { OWN_RINGS_MOST = 256 };
 uintptr_t own_ring_make(uintptr_t (*make)(void));
 void own_ring_forget(uintptr_t destroyed);
 void own_rings_after_fork_in_child(void);
-enum pause_obstacle obstacle_known(void);
-enum pause_obstacle obstacle_in_mapping(const struct mapping *mapping, const char *name);
 
 /* A disk may have room again, and a sharer may leave. After any other, we never pause again. */
 static inline bool is_lasting(enum pause_obstacle obstacle)
@@ -45,7 +46,7 @@ static inline bool is_lasting(enum pause_obstacle obstacle)
     return obstacle != OBSTACLE_NONE && obstacle != OBSTACLE_DISK && obstacle != OBSTACLE_SHARER;
 }
 
-/* The others make it unsafe to replace pages, but not to stop the threads. */
+/* Most obstacles make it unsafe to replace pages, but not to stop the threads. */
 static inline bool can_stop_threads_despite(enum pause_obstacle obstacle)
 {
     return obstacle != OBSTACLE_PROCESSOR && obstacle != OBSTACLE_NO_HELPER &&
@@ -82,13 +83,13 @@ enum raw_danger {
  * are left out. Any thread may call these, and so may the helper. They leave errno alone.
  */
 
-/* Its registrations come through us: see shim/alloc/liburing.c. */
+/* Its registrations come through us: see liburing_cover(). */
 #define LIBURING_NAME "liburing"
 
-/* Adds to that set, for code that a scan lets pass. */
+/* Adds to the dangers that all scans have found, for code that a scan lets pass. */
 void code_scan_note(unsigned found);
 
-/* The dangers of just this code, or all if it can't be read. They are not added to that set. */
+/* The dangers of just this code, or all if it can't be read. They are not added to those. */
 unsigned code_scan_range(const void *start, uint64_t bytes);
 
 /* A library has been loaded here. It may have the address and the inode of one that has gone. */
@@ -100,8 +101,7 @@ void code_scan_forget(const void *address);
 /* Whether a block may lie in a pool. Under the re-entry guard. */
 bool raw_code_allows_pool(void);
 
-/* Sets what is run if that answer changes, before the code that changed it. It is false if it
- * fails. */
+/* Sets what is run if that answer changes, before the new code. `run` is false if it fails. */
 void raw_code_on_end_of_pools(bool (*run)(bool may_discard));
 
 /*
@@ -132,11 +132,11 @@ void raw_code_explain(bool is_turned_away);
 /* ---- sharers.c ---- */
 /*
  * A *sharer* is a process that clone() has given our memory, and that is none of our threads. No
- * pause stops it, so nothing is swapped until it has ended or called exec(). Nothing here takes a
- * lock or changes errno.
+ * pause stops it, so nothing is swapped until it has ended or called exec(). These leave errno
+ * alone.
  */
 
-/* Before any clone(). If it makes a sharer, and the next is never called, that counts for good. */
+/* Before any clone(). A sharer counts for good unless sharers_after_clone() follows. */
 void sharers_before_clone(uint64_t flags);
 
 /* In the parent, with the same flags and the result. */
@@ -156,7 +156,7 @@ void sharers_after_fork_in_child(void);
  * memory anyway. Writers share the lock, and the helper has it alone for the length of a pause.
  */
 
-/* For a writer. The target is any of a process's threads. These two leave errno alone. */
+/* For a writer. The target is any of a process's threads. Both leave errno alone. */
 long write_gate_enter(pid_t target);
 void write_gate_exit(long entered);
 
@@ -168,18 +168,19 @@ void write_gate_exit(long entered);
  */
 bool write_gate_note_file(int fd);
 
-/* The rest is for the helper, and this one for each new helper. */
+/* Once in each new helper. */
 void write_gate_prepare(void);
 
 /*
- * Before any thread is stopped, since one may be inside another process's gate. False if a writer
- * stays for longer than `most_ns`. Whatever the result, write_gate_open() has to follow.
+ * For the helper, before any thread is stopped, since one may be inside another process's gate.
+ * False if a writer stays for longer than `most_ns`. Whatever the result, write_gate_open() has to
+ * follow.
  */
 bool write_gate_shut(uint64_t most_ns);
 void write_gate_open(void);
 bool write_gate_is_shut(void);
 
-/* Whether another process has such a descriptor of ours. Exact while the gate is shut. */
+/* For the helper: whether another process has such a descriptor. Exact while the gate is shut. */
 bool write_gate_is_bypassed(void);
 
 /* The same for a thread of the program, when there is no helper. */

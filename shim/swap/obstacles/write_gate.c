@@ -73,7 +73,9 @@ static bool is_locked(long fd, off_t first, off_t bytes)
     return RAW(SYS_fcntl, fd, F_OFD_GETLK, &found) == 0 && found.l_type != F_UNLCK;
 }
 
-/* The helper looks for this lock only once it has stopped the thread, so one of us sees the other.
+/*
+ * Takes the bypass lock, and waits out any pause. The helper looks for the lock only once it has
+ * stopped the thread, so one of us sees the other.
  */
 static long bypass_gate(pid_t thread)
 {
@@ -169,8 +171,7 @@ void write_gate_prepare(void)
     gate = (struct gate){.fd = open_memory("/proc/", helper_program(), O_RDWR)};
 }
 
-/* The file can't be opened once the program's first thread has left, and writers then bypass the
- * gate. */
+/* Writers bypass the gate once the program's first thread has left, as its file won't open. */
 bool write_gate_shut(uint64_t most_ns)
 {
     const uint64_t end_ns = raw_now_ns() + most_ns;

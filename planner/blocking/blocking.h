@@ -208,7 +208,7 @@ struct product_tiles {
     uint64_t columns;         /* the width that the traffic below assumes */
     uint64_t read_bytes;
     uint64_t written_bytes;
-    uint64_t awaited_read_bytes; /* of those two, what no arithmetic hides */
+    uint64_t awaited_read_bytes; /* of the reads and the writes, what no arithmetic hides */
     uint64_t awaited_written_bytes;
     uint64_t requests; /* for pieces of columns; long runs are not counted */
 };
@@ -298,7 +298,7 @@ struct disk_work {
 
 double predict_seconds_in_memory(const struct machine *machine, struct arithmetic arithmetic);
 
-/* `seconds_in_memory` may come from the function above, or from a measurement. */
+/* `seconds_in_memory` may come from predict_seconds_in_memory(), or from a measurement. */
 double predict_seconds(const struct machine *machine, const struct disk_work *work,
                        double seconds_in_memory);
 
@@ -335,7 +335,7 @@ struct profile_disk {
     uint64_t request_ns; /* 0 if it was not measured */
 };
 
-/* What that says of the machine. A disk of NULL says nothing. */
+/* What a disk's measurements say of the machine. NULL says nothing. */
 struct machine profile_disk_speeds(const struct profile_disk *disk);
 
 struct profile {

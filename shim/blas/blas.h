@@ -1,7 +1,7 @@
 /*
- * Where every intercepted call is decided: it is forwarded whole, or run in blocks. The exported
- * symbols and the stubs call this on the program's own threads. A small call takes no shared lock,
- * and makes no system call or allocation.
+ * Where every intercepted call is decided: it is forwarded whole or run in blocks, and recorded.
+ * The exported symbols and the stubs call this on the program's own threads. Once its binding is
+ * known, a small call takes no shared lock, and makes no system call or allocation.
  */
 #ifndef SPILLWAY_BLAS_BLAS_H
 #define SPILLWAY_BLAS_BLAS_H
@@ -9,7 +9,6 @@
 #include "shim/blas/counted.h"
 
 /* ---- dispatch.c ---- */
-/* Every intercepted call comes here: it is forwarded whole or run in blocks, and recorded. */
 
 /* Before main, once the options are read. */
 void dispatch_start(void);
@@ -48,8 +47,7 @@ const struct catalogue_entry *catalogue_at(size_t index);
 const struct catalogue_entry *catalogue_find(const char *name);
 
 /* ---- copy.c ---- */
-/* The BLAS's copy of a vector. It is never blocked or recorded, but tells the pager of a long
- * stride. */
+/* The BLAS's copy of a vector. It only tells the pager of a long stride, and is not recorded. */
 
 extern const struct routine copy_routine;
 

@@ -13,7 +13,7 @@ enum { MOST_THREADS = 4096, BACKEND_NAMES = 2 };
 typedef bool vendor_probe(struct definition library, struct spelling spelling,
                           struct blas_probe *probe);
 
-/* A property that a vendor lacks is left out. */
+/* A property that a vendor lacks is left out. `has_aliases` needs a `mark`. */
 struct vendor {
     const char *name; /* in records and profiles */
     vendor_probe *probe;
@@ -27,8 +27,8 @@ struct vendor {
     const char *integer_chooser, *xerbla_setter;
     /* Part of its file's name, if it maps a buffer for each thread late and waits until it can. */
     const char *late_buffer_file;
-    const char *library; /* to suggest, and how soon */
-    unsigned advice_rank;
+    const char *library;  /* to suggest for the option `blas` */
+    unsigned advice_rank; /* of `library`: from 1, with no gaps */
 };
 
 static vendor_probe probe_blastrampoline, probe_flexiblas, probe_mkl, probe_openblas, probe_blis;

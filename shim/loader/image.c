@@ -142,7 +142,7 @@ struct symbols {
     const char *strings;
     const uint16_t *versions; /* may be NULL, as may the hash tables */
     const uint32_t *gnu_table, *classic_table;
-    const Elf64_Verdef *own_versions; /* these two may be NULL as well */
+    const Elf64_Verdef *own_versions; /* may be NULL, as may `needed_versions` */
     const Elf64_Verneed *needed_versions;
 };
 

@@ -1,4 +1,4 @@
-/* The private part of image.c. loader.h says what it is for. */
+/* What only shim/loader asks of a loaded object's dynamic tables. It must stay loaded meanwhile. */
 #ifndef SPILLWAY_LOADER_IMAGE_H
 #define SPILLWAY_LOADER_IMAGE_H
 
@@ -26,7 +26,7 @@ void image_each_shared_definition(const struct image *image, const struct image 
                                   void (*visit)(const struct image_symbol *symbol, void *argument),
                                   void *argument);
 
-/* The same, with a thread-local variable of an object that came with the program. */
+/* As image_redefine(), with a thread-local variable of an object that came with the program. */
 bool image_redefine_as_tls(const struct image *image, const struct image_symbol *symbol,
                            uintptr_t tls_offset);
 
@@ -58,8 +58,7 @@ void image_relocate_tls(const struct image *image, const struct reference *refer
 /* Whether it gives versions to its own symbols. */
 bool image_has_versions(const struct image *image);
 
-/* Whether the reference is a copy relocation, by which a program takes over a library's variable.
- */
+/* Whether it is a copy relocation, by which a program takes over a library's variable. */
 bool image_is_copy(const struct reference *reference);
 
 /* Whether it has this name as a string of its own, and not only as that of a symbol. */

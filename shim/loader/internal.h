@@ -36,21 +36,21 @@ void *find_spelled(symbol_search *look, struct definition library, struct spelli
 
 /* ---- object_list.c ---- */
 
-/* Brings the list up to date, and asks. The question may call neither the loader nor malloc. */
-void object_list_ask(object_list_question *question, void *argument);
+/* As object_list_glance(), at more cost, for a callback that needs roots, scopes or walks. */
+void object_list_ask(object_list_callback *callback, void *argument);
 
 /*
- * Links `root` and all that it needs through `next`, in the order of search, until the next walk.
- * It returns the first, which is `root` unless that is a filter.
+ * Only inside a callback. Links `root` and all that it needs through `next`, in the order of
+ * search, until the next walk. It returns the first, which is `root` unless that is a filter.
  */
 struct member *object_list_walk(struct member *root);
 
-/* Whether a walk from `root` reaches `member`. */
+/* Only inside a callback. Whether a walk from `root` reaches `member`. */
 bool object_list_needs(struct member *root, const struct member *member);
 
 /* ---- glibc.c ---- */
 
-/* For a question to the list of objects. */
+/* Only inside a callback of the list of objects. */
 bool is_part_of_glibc(const struct member *member);
 
 /* ---- list_lock.c ---- */
@@ -64,13 +64,5 @@ void list_lock_find(__typeof__(dl_iterate_phdr) *walk);
 
 /* Frees it, in a child that has one thread. True if it was taken. */
 bool list_lock_reset(void);
-
-/* ---- table ---- */
-
-/* The last row takes its place. */
-static inline void table_remove(struct table *table, void *row)
-{
-    memmove(row, (char *)table->rows + --table->count * table->row_bytes, table->row_bytes);
-}
 
 #endif

@@ -265,7 +265,10 @@ int loader_close(void *handle)
     return real(handle);
 }
 
-/* These wait for any other dlopen(), whose thread may be stopped, or forking in a constructor. */
+/*
+ * dlopen() and dlsym() wait for any other dlopen(), whose thread may be stopped, or forking in a
+ * constructor. So signals are let in around them.
+ */
 void *loader_pin(const char *path)
 {
     const bool is_suspended = signal_hold_suspend();

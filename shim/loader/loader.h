@@ -1,7 +1,8 @@
 /*
  * Which libraries are loaded, what they define, and which definition a caller would reach. This
  * folder owns our list of loaded objects, which the dynamic loader's own lock protects. So never
- * ask it anything under a lock of ours, or from the helper.
+ * call it under a lock of ours, or from the helper. The exceptions are the functions of image.c,
+ * and those that say that they take no lock or ask nothing of the loader.
  */
 #ifndef SPILLWAY_LOADER_LOADER_H
 #define SPILLWAY_LOADER_LOADER_H
@@ -12,7 +13,7 @@
 #include <link.h>
 
 /* ---- loader.c ---- */
-/* Questions for the dynamic loader. All take its lock, so never ask under one of ours. */
+/* What the dynamic loader itself tells us. Asking it takes its lock. */
 
 struct object {
     size_t index; /* in load order */
@@ -27,7 +28,7 @@ bool loader_walk_is_safe_while_binding(void);
 /* Before main: notes which objects came with the program, since every caller sees those. */
 void loader_start(void);
 
-/* How many those are. If a constructor asks before loader_start(), they are counted then. */
+/* How many came with it. If a constructor asks before loader_start(), they are counted then. */
 size_t loader_first_objects(void);
 
 bool loader_object_at(const void *address, struct object *object);
@@ -66,9 +67,9 @@ struct image {
     const Elf64_Phdr *segments;
     size_t segment_count;
     const Elf64_Dyn *dynamic; /* may be NULL */
-    /* These two hold only if it came with the program. */
+    /* The place of its thread-local data, which holds only if it came with the program. */
     size_t tls_module;
-    uintptr_t tls_offset; /* of its thread-local data, from the thread pointer */
+    uintptr_t tls_offset; /* from the thread pointer */
 };
 
 /* Spillway's own. */
@@ -89,8 +90,8 @@ struct reference {
     const char *version; /* may be NULL */
     bool is_relocation;
     bool may_wait; /* it is bound at its first call, if the object was loaded lazily */
-    void *
-        *slot; /* where the loader stores the symbol's address. NULL if it stores something else */
+    void **
+        slot; /* where the loader stores the symbol's address, or NULL if it stores another thing */
     bool is_import; /* the object does not define the symbol itself */
     bool is_weak;
     const Elf64_Rela *relocation;
@@ -104,8 +105,7 @@ bool image_any_reference(const struct image *image, const struct image *definer,
                          bool (*visit)(const struct reference *reference, void *argument),
                          void *argument);
 
-/* The same at little cost, for the symbols that it lacks and that are weak or that `wants` takes.
- */
+/* The same at little cost, for the symbols that it lacks, if they are weak or `wants` them. */
 bool image_any_import(const struct image *image, bool (*wants)(const char *name),
                       bool (*visit)(const struct reference *reference, void *argument),
                       void *argument);
@@ -137,10 +137,7 @@ bool image_rebind(const struct image *image, void **slot, void *address);
 bool image_has_text(const struct image *image, const char *text);
 
 /* ---- scope.c ---- */
-/*
- * Finds symbols as the loader would have without us. A library is named by any address in it.
- * All of these take the loader's locks, so never ask under one of ours.
- */
+/* Finds symbols as the loader would have without us. A library is named by any address in it. */
 
 struct definition {
     void *address;       /* NULL if there is none */
@@ -208,7 +205,7 @@ struct spelling {
 enum { SPELLING_COUNT = 4 };
 extern const struct spelling spellings[SPELLING_COUNT];
 
-/* What blas_probe() finds out: see blas_vendors.c. */
+/* What blas_probe() finds out. */
 struct blas_probe {
     struct blas_identity identity;
     /* For what can change while the program runs. Each is NULL if the library can't say. */
@@ -225,10 +222,7 @@ uint32_t blas_own_integer_bytes(struct definition library, struct spelling spell
 uint32_t blas_integer_bytes(struct definition library, struct spelling spelling);
 
 /* ---- blas_vendors.c ---- */
-/*
- * What we know of each BLAS, as properties. To add a vendor, add a row to the table in
- * blas_vendors.c, with the function that recognises it.
- */
+/* What we know of each BLAS, as properties. A vendor is a row in that file's table, and a probe. */
 
 /* Asks each vendor in turn whether the library, or a dependency, is its own. */
 struct blas_probe blas_probe(struct definition library, struct spelling spelling);
@@ -312,7 +306,7 @@ struct member {
     bool is_examined; /* for scope.c to set */
     struct member *next;
 
-    /* The rest is the list's own. */
+    /* The fields below are the list's own. */
     uint64_t path_hash, file_hash, name_hash;
     uint64_t promotion; /* when it was opened with RTLD_GLOBAL, until its dependencies follow it */
     uint64_t walk;
@@ -323,10 +317,11 @@ struct object_list {
     bool is_loading;            /* another thread's dlopen() may be about to add to them */
 };
 
-typedef void object_list_question(const struct object_list *object_list, void *argument);
+/* It runs inside loader_exclusively(), and so may call neither the loader nor malloc. */
+typedef void object_list_callback(const struct object_list *object_list, void *argument);
 
-/* The same at less cost, for a question that needs neither roots, scopes nor walks. */
-void object_list_glance(object_list_question *question, void *argument);
+/* Brings the list up to date and runs `callback`, which may not use roots, scopes or walks. */
+void object_list_glance(object_list_callback *callback, void *argument);
 
 /* Before each dlopen() that could load an object or make one global. Returns the time. */
 uint64_t object_list_before_open(const char *path, int flags);
@@ -337,7 +332,7 @@ void object_list_note_binding(bool is_binding);
 /* Whether a dlopen() with these flags binds every call at once. */
 bool object_list_binds_now(int flags);
 
-/* The rest are for questions. These two give NULL if there is none. */
+/* Each may be called only inside a callback, and gives NULL if there is none. */
 struct member *object_list_at(const void *address);
 struct member *object_list_find(uint64_t arrival);
 
@@ -346,7 +341,7 @@ struct member *object_list_find(uint64_t arrival);
  * Some look-ups land in glibc without passing us: those of a library that was opened with
  * RTLD_DEEPBIND, dlsym() on a handle, and dlvsym(). So on first need, glibc's own symbol table is
  * changed to give our function for each name that we export. The loader then does the rest, for any
- * library and at any time. All but glibc_original() take the loader's locks.
+ * library and at any time.
  */
 
 /*
@@ -355,10 +350,10 @@ struct member *object_list_find(uint64_t arrival);
  */
 bool glibc_redirect(void);
 
-/* What glibc's symbol led to before it was redirected, or `otherwise` if it was not. */
+/* What glibc's symbol led to before it was redirected, or else `otherwise`. It takes no lock. */
 void *glibc_original(const char *name, void *otherwise);
 
-/* Both include libdl, libpthread and libutil, which were files of their own before glibc 2.34. */
+/* Here glibc includes libdl, libpthread and libutil, which were separate before glibc 2.34. */
 bool glibc_defines(const char *name);
 bool glibc_holds(const void *address);
 
@@ -374,7 +369,7 @@ bool is_glibc(const struct image *image);
  * glibc's that we wrap, such as `int accept` or `double *clone(double *, int)`. Without us,
  * references would have reached it. So they are made to, and our own calls go to glibc's.
  *
- * All but the last two of these are for questions to the list of objects.
+ * A function that takes the list of objects may be called only inside a callback of that list.
  */
 
 /* For an object that has just arrived, before its constructors run. */
@@ -386,8 +381,7 @@ void namesakes_restore(const struct member *member, const struct object_list *ob
  */
 void namesakes_expect_later(const struct object_list *object_list);
 
-/* The name of a thread-local variable of a new object that the loader may take for ours, or NULL.
- */
+/* The name of a new object's thread-local variable that the loader may take for ours, or NULL. */
 const char *namesakes_find_mistaken(const struct member *member,
                                     const struct object_list *object_list);
 
@@ -398,7 +392,10 @@ bool reference_leads_to_us(const struct reference *reference,
 /* glibc's function if a namesake comes before it, and else `otherwise`. It takes no lock. */
 void *namesakes_pass_over(const char *name, void *otherwise);
 
-/* That namesake if it has a version, in which case our symbol still stands for glibc's. Or NULL. */
+/*
+ * That namesake if it has a version, in which case our symbol still stands for glibc's. Or NULL. It
+ * takes no lock.
+ */
 void *namesakes_find_versioned(const char *name);
 
 /* ---- private_library.c ---- */
@@ -449,6 +446,12 @@ static inline void *table_add(struct table *table)
         *table = (struct table){rows, table->row_bytes, 2 * table->capacity, table->count, true};
     }
     return (char *)table->rows + table->count++ * table->row_bytes;
+}
+
+/* The last row takes its place. */
+static inline void table_remove(struct table *table, void *row)
+{
+    memmove(row, (char *)table->rows + --table->count * table->row_bytes, table->row_bytes);
 }
 
 #endif

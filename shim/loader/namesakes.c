@@ -8,8 +8,7 @@
 
 enum { NAMESAKES_MOST = 128 };
 
-/* Rows are only ever added. One for a library that came later has just a name, since that may go.
- */
+/* Rows are only added. One for a library that came later has just a name, since that may go. */
 static struct {
     struct image_symbol symbol;
     void *in_glibc;

@@ -223,7 +223,7 @@ bool object_list_needs(struct member *root, const struct member *member)
 }
 
 struct inquiry {
-    object_list_question *question;
+    object_list_callback *callback;
     void *argument;
     bool needs_scopes;
     size_t at_start;
@@ -342,13 +342,13 @@ static void try_to_answer(void *argument)
     }
     const struct object_list object_list = {first_member(), end_of_members(),
                                             openings.count > 0 || lost_an_opening};
-    inquiry->question(&object_list, inquiry->argument);
+    inquiry->callback(&object_list, inquiry->argument);
     inquiry->is_answered = true;
 }
 
-static void inquire(object_list_question *question, void *argument, bool needs_scopes)
+static void inquire(object_list_callback *callback, void *argument, bool needs_scopes)
 {
-    struct inquiry inquiry = {question, argument, needs_scopes, .at_start = loader_first_objects(),
+    struct inquiry inquiry = {callback, argument, needs_scopes, .at_start = loader_first_objects(),
                               .gives_up_on_names = is_inside_opening};
     loader_exclusively(try_to_answer, &inquiry);
     while (!inquiry.is_answered) {
@@ -358,14 +358,14 @@ static void inquire(object_list_question *question, void *argument, bool needs_s
     loader_keep_name(&inquiry.unknown, NULL);
 }
 
-void object_list_ask(object_list_question *question, void *argument)
+void object_list_ask(object_list_callback *callback, void *argument)
 {
-    inquire(question, argument, true);
+    inquire(callback, argument, true);
 }
 
-void object_list_glance(object_list_question *question, void *argument)
+void object_list_glance(object_list_callback *callback, void *argument)
 {
-    inquire(question, argument, false);
+    inquire(callback, argument, false);
 }
 
 struct request {

@@ -10,7 +10,7 @@ enum { USUAL_BONDS = 64 };
 
 struct hit {
     struct image_symbol symbol;
-    struct member *provider; /* NULL if there is none. Valid only within a question */
+    struct member *provider; /* NULL if there is none. Valid only within a callback */
     bool came_at_start;
 };
 
@@ -167,9 +167,9 @@ static struct definition definition_of(const struct hit *hit)
     return definition;
 }
 
-static struct definition ask(object_list_question *question, struct query query)
+static struct definition ask(object_list_callback *callback, struct query query)
 {
-    object_list_ask(question, &query);
+    object_list_ask(callback, &query);
     return definition_of(&query.hit);
 }
 

@@ -1,4 +1,4 @@
-/* Dispatches, beyond the inline path in calls.c. */
+/* Records BLAS calls, beyond the inline path in record.h. */
 #include "shim/record/internal.h"
 
 #include "shim/record/summary/summary.h"

@@ -20,7 +20,7 @@ void attach_file_at_start(bool forked);
 /* Before the first site or ring: attaches the file if that was deferred. Never under a lock. */
 void attach_file_if_due(void);
 
-/* A child must not inherit a file that is half made. These bracket the store's lock. */
+/* Around fork(), outside the store's lock: a child must not inherit a file that is half made. */
 void attach_before_fork(void);
 void attach_after_fork(bool in_child);
 
@@ -39,6 +39,7 @@ bool attribution_is_possible(void);
 uint32_t attribution_site(enum site_kind kind, const void *caller, uint64_t bytes);
 
 /* ---- rings.c ---- */
+/* Gives each thread a ring. */
 
 /* The calling thread's ring, emptied if there has been a clear. NULL if it can't have one. */
 struct stored_ring *ring_prepare(void);
@@ -112,6 +113,7 @@ bool cfi_rule_at(struct readable_pages *known, uintptr_t index, uintptr_t pc,
                  struct frame_rule *rule);
 
 /* ---- file.c ---- */
+/* The record file: its disk space, and a name that costs no other process its own record. */
 
 /* Creates PATH.PID with room for a base, and maps it. Warns and returns NULL if it can't. */
 struct record_base *file_create(const char *path);
@@ -208,11 +210,11 @@ uint64_t loaded_object_fingerprint(struct module_walk *walk, uintptr_t start);
 
 /* ---- name_tables.c ---- */
 
-/* Brings a base, if there is one, up to date with the names known so far. Under the store's lock.
- */
+/* Brings a base, if there is one, up to date with the names known. Under the store's lock. */
 void name_tables_publish(struct record_base *base);
 
 /* ---- process.c ---- */
+/* What a record says about its process. Nothing here allocates or takes a lock. */
 
 /* Notes the little that a name needs, and that may have changed by the time there is a record. */
 void process_identify(bool forked);
@@ -295,16 +297,21 @@ void script_table_add(const struct script_stack *stack, uint16_t rows[RECORD_SCR
  * taken to be the process's own, and any other growth to be shared.
  */
 
-/* Under the store's lock, as is the next. */
+/* Under the store's lock. */
 uint64_t shared_pages_estimate(const struct stored_sample *sample);
 
-/* Just before a fork, after which both processes share everything. */
+/* Just before a fork, after which both processes share everything. Under the store's lock. */
 void shared_pages_note_fork(void);
 
 /* For the sampler's thread. */
 void shared_pages_measure_if_due(void);
 
 /* ---- unwind.c ---- */
+/*
+ * The calling thread's stack. Other unwinders trust what they read, and take the loader's lock.
+ * This one checks every read, takes none of the program's locks and never allocates. It stops where
+ * it is in doubt, as at code that a JIT has written.
+ */
 
 struct frame {
     uintptr_t pc, sp, fp;
@@ -327,8 +334,7 @@ struct site_request {
     bool reads_script;
 };
 
-/* The site's number, or 0 if the table has no room for it. It is called under the re-entry guard.
- */
+/* The site's number, or 0 if the table has no room for it. Only under the re-entry guard. */
 uint32_t site_for(const struct site_request *request);
 
 /* ---- small_blocks.c ---- */
@@ -337,6 +343,7 @@ uint32_t site_for(const struct site_request *request);
 void small_blocks_start(void);
 
 /* ---- stack_reader.c ---- */
+/* Reads words of the calling thread's stack, at addresses that may be nonsense. */
 
 enum { STACK_COPY_WORDS = 64 };
 
@@ -410,7 +417,7 @@ void usage_update(const struct kernel_figures *figures);
 /* A sampled site holds that much more, or less. Under the store's lock. */
 void usage_estimate(uint32_t site, int64_t bytes);
 
-/* The same for a change that the last sample had in it already. */
+/* The same, under that lock too, for a change that the last sample had in it already. */
 void usage_correct_estimate(uint32_t site, int64_t bytes);
 
 /* What all sampled sites hold. Takes no lock. */

@@ -51,8 +51,7 @@ static void read_segment(struct module_walk *walk, const ElfW(Phdr) * segment,
     if (segment->p_type == PT_NOTE && segment->p_memsz <= MOST_NOTE_BYTES &&
         bytes_are_readable(&walk->known, start, segment->p_memsz))
         find_build_id(stored, segment);
-    /* The loader counts only as far as its code, since libraries may lie between that and its data.
-     */
+    /* The loader counts only as far as its code: libraries may lie between that and its data. */
     if (segment->p_type != PT_LOAD ||
         (stored->bias == _r_debug.r_ldbase && (segment->p_flags & PF_W)))
         return;

@@ -4,8 +4,7 @@
 
 #include <stdatomic.h>
 
-/* Of arenas smaller than the interval, one in so many bytes is a sample, and stands for them all.
- */
+/* Of arenas smaller than the interval, one in so many bytes is a sample, and stands for all. */
 #define LEAST_INTERVAL_BYTES (128 * KIB)
 #define MOST_INTERVAL_BYTES (16 * MIB)
 /* One up to this size is taken to be in use at once, as an interpreter's arena is. */

@@ -1,7 +1,8 @@
 /*
  * Writes the record while the program runs. This folder owns the record's memory and its sampling
- * thread. The record's lock comes after all others, so any thread may report to it from anywhere,
- * and errno is left as it was.
+ * thread. Any thread may call the record_*() functions, which leave errno as it was. The record's
+ * lock comes after all others, so a figure may be reported under any of them. Finding a site or
+ * beginning a call may create the file, and so is never done under a lock.
  */
 #ifndef SPILLWAY_RECORD_RECORD_H
 #define SPILLWAY_RECORD_RECORD_H
@@ -15,13 +16,11 @@
 #include <stdatomic.h>
 
 /* ---- record.c ---- */
-/* What the rest of the shim tells the record. Any thread may call; errno is left as it was. */
 
 /* Before main, after settings_load(). */
 void record_start(void);
 
-/* Before each new thread. With two, a child might inherit the lock of a record that is half made.
- */
+/* Before each new thread. With two, a child might inherit the lock of a half-made record. */
 void record_before_thread(void);
 
 /* Later, once the loader may be asked. `sees_allocations` if the program's malloc() is ours. */
@@ -36,7 +35,7 @@ void record_after_fork_in_parent(void);
 void record_after_fork_in_child(void);
 void record_resume(void);
 
-/* Dispatches. */
+/* ---- BLAS calls ---- */
 
 /* The number for a plain routine name such as "dgemm". Takes a lock: keep the answer. */
 uint16_t record_routine(const char *name);
@@ -65,7 +64,7 @@ struct call_mark {
 };
 
 /*
- * For a `small` call these take no shared lock, make no system call and read the clock only for
+ * Recording a `small` call takes no shared lock, makes no system call and reads the clock only for
  * a sample. A call may never end, since xerbla may not return. `detail` is NULL without a plan.
  */
 void record_call_begin(struct call_mark *mark, const struct call_shape *shape, bool small);
@@ -73,7 +72,7 @@ void record_call_progress(struct call_mark *mark, double fraction_done);
 void record_call_end(struct call_mark *mark, enum outcome outcome,
                      const struct call_detail *detail);
 
-/* Allocations. */
+/* ---- allocations ---- */
 
 enum residence { RESIDENCE_HEAP, RESIDENCE_SPILL };
 
@@ -103,17 +102,15 @@ void record_refused(uint32_t site, uint64_t bytes, bool has_tried_disk);
 void record_survey_mappings(use_test *is_in_use);
 void record_thread_stacks(uint64_t used_bytes);
 
+/* ---- children ---- */
+
 /* The program has collected a child that a signal ended. Safe in a signal handler. */
 void record_child_signal(int32_t pid, int signal);
 
 /* The same for a child that exited, which its own record lacks if it did so without libc. */
 void record_child_exit(int32_t pid, int status);
 
-/* Looks for thrashing, and says so once. For our own threads, which may call as often as they like.
- */
-void record_watch_for_thrashing(void);
-
-/* Memory. */
+/* ---- memory ---- */
 
 void record_count(enum counter counter, uint64_t amount);
 void record_gauge(enum gauge gauge, uint64_t value);
@@ -127,16 +124,19 @@ void record_miss_reason(enum miss_reason reason);
 void record_before_samples(bool (*refresh)(void));
 
 /*
- * It calls `survey` before every sample, to tell the record which memory has come into use. The
- * argument is the anonymous memory in the sample before.
+ * The sampler thread calls `survey` before every sample, to tell the record which memory has come
+ * into use. The argument is the anonymous memory in the sample before.
  */
 void record_set_survey(void (*survey)(uint64_t anonymous_bytes));
+
+/* Looks for thrashing, and says so once. Only our own threads call it, as often as they like. */
+void record_watch_for_thrashing(void);
 
 /* The budget as last read: it says which limit applies. Takes no lock. */
 void record_budget(const struct budget *budget);
 void record_spill_folder(const char *path);
 
-/* The pause and the swap. */
+/* ---- the pause and the swap ---- */
 
 /* Cumulative for this process. A forked child starts from zero, but for what it has mapped. */
 struct swap_totals {
@@ -174,11 +174,10 @@ void record_pause_obstacle(enum pause_obstacle obstacle);
 void attribution_stop(void);
 bool attribution_is_stopped(void);
 
-/* Records that such a call has failed for lack of memory. */
+/* Records that a small allocation or a mapping has failed for lack of memory. */
 void attribution_refused(enum site_kind kind, const void *caller, uint64_t bytes);
 
 /* ---- rings.c ---- */
-/* Gives each thread a ring. */
 
 /* A plain pointer with no destructor, so that it still works while the thread's own run. */
 extern _Thread_local struct stored_ring *own_ring;
@@ -195,8 +194,7 @@ struct store {
     _Atomic bool is_due;
     uint64_t origin_ns; /* the clock when the record began */
     bool logs_calls;
-    /* The kernel zeroes this in every child, even one that runs no fork handlers. It is set with
-     * `base`. */
+    /* Set with `base`. The kernel zeroes it in every child, even one that runs no fork handlers. */
     bool *is_ours;
     pid_t pid;
     struct descriptor file;
@@ -208,7 +206,7 @@ struct store {
      * garbage collector's handler would keep it until every other thread had stopped too.
      */
     _Atomic bool blocks_signals;
-    /* These come last, so that a small process touches only one page. */
+    /* The arrays come last, so that a small process touches only one page. */
     char path[PATH_MAX]; /* empty without a file */
     struct stored_ring *rings[RECORD_RINGS];
 };
@@ -329,7 +327,6 @@ static inline void record_untimed_end(const struct call_mark *mark)
 }
 
 /* ---- file.c ---- */
-/* The record file: its disk space, and a name that costs no other process its own record. */
 
 /* True if the process that writes this record still does. */
 bool file_is_live(int fd, const struct record_start *start, int32_t pid);
@@ -344,7 +341,7 @@ void mappings_add(const void *start, size_t bytes, const void *caller);
 bool mappings_forget(const void *start, size_t bytes);
 
 /* ---- process.c ---- */
-/* What a record says about its process. Nothing here allocates or takes a lock. */
+/* Nothing here allocates or takes a lock. */
 
 static inline uint64_t unix_now_ns(void)
 {
@@ -371,11 +368,6 @@ uint64_t folder_inode_of(const char *file);
 #define NOTE_OF_EXIT ".exit-"
 
 /* ---- unwind.c ---- */
-/*
- * The calling thread's stack. Other unwinders trust what they read, and take the loader's lock.
- * This one checks every read, takes none of the program's locks and never allocates. It stops where
- * it is in doubt, as at code that a JIT has written.
- */
 
 /* Whether the stack can be followed to its end, and has no signal's frame. It needs no record. */
 bool unwind_rules_out_handler(void);
@@ -384,7 +376,7 @@ bool unwind_rules_out_handler(void);
 /*
  * Attributes small allocations by sampling bytes. Each thread counts down the bytes that it
  * allocates, and the block in which the count runs out is a *sample*: it stands for all the bytes
- * of one interval, until it is freed. The two tests here are all that other blocks pay.
+ * of one interval, until it is freed. The inline tests here are all that other blocks pay.
  */
 
 enum {
@@ -423,7 +415,6 @@ void *small_block_allocated(void *block, size_t bytes, const void *caller);
 void small_block_forget(const void *block);
 
 /* ---- stack_reader.c ---- */
-/* Reads words of the calling thread's stack, at addresses that may be nonsense. */
 
 /* Whether the address is on the stack that this thread started with. */
 bool is_on_own_stack(uintptr_t sp);

@@ -7,8 +7,7 @@
 #include <sys/file.h>
 
 #define NOTE_OF_OPEN_RECORD ".open-"
-/* The kernel remembers that this one name is missing, whereas each pid is a search of the folder.
- */
+/* The kernel remembers that this one name is missing, but searches the folder for each pid. */
 #define NOTE_OF_ANY_RECORD ".any-"
 
 static char folder[KERNEL_PATH_BYTES - 32]; /* empty if there is no run */

@@ -31,8 +31,7 @@ void shared_pages_note_fork(void)
 {
     known.has_just_forked = true;
     known.forks++;
-    /* The last sample stands for this process until the next, and the child will be there sooner.
-     */
+    /* The last sample stands for this process until the next, and the child will come sooner. */
     struct record_base *base = store.base;
     if (base && base->sample_count > 0)
         base->samples_shared_bytes[base->sample_count - 1] =

@@ -7,7 +7,7 @@
 static _Atomic uint64_t ceiling_bytes = UNBOUNDED;
 static atomic_bool promise_is_new;
 static _Atomic uint64_t frozen_bytes;
-/* These are guarded by the store's lock. */
+/* The store's lock guards each variable below that is not atomic. */
 static uint64_t untracked_bytes; /* resident or swapped */
 static uint64_t most_heap_bytes; /* since the last sample */
 /* As of the last sample, and of the last one with nothing swapped. */

@@ -6,6 +6,30 @@
 #include "shim/scalapack/matrix.h"
 
 /* ---- library.c ---- */
+/* The real ScaLAPACK behind an exported symbol, with the BLACS and the MPI under it. */
+
+/* A handle is an int in MPICH and a pointer in Open MPI. Either fits a word that starts as 0. */
+typedef uintptr_t mpi_handle;
+
+typedef void blacs_combine(int context, const char *scope, const char *topology, int rows,
+                           int columns, int *values, int leading, int *row_of, int *column_of,
+                           int of_leading, int to_row, int to_column);
+
+/* One symbol in one library, which stays loaded. */
+struct library {
+    any_function *real;
+    const struct element *element;
+    uint16_t record_id;
+    enum outcome obstacle; /* OUTCOME_BLOCKED if all that follows can be used */
+    any_function *getrf, *potrf, *gemm, *trsm, *herk, *swap;
+    void (*grid_info)(int context, int *rows, int *columns, int *row, int *column);
+    blacs_combine *least, *greatest; /* both by magnitude */
+    void (*get)(int context, int what, int *value);
+    mpi_handle (*communicator)(int system_context);
+    int (*group_of)(mpi_handle communicator, mpi_handle *group);
+    int (*translate)(mpi_handle from, int count, const int *ranks, mpi_handle to, int *translated);
+    int (*free_group)(mpi_handle *group);
+};
 
 /*
  * What the caller would have reached without us. If no library has the symbol, it explains and
@@ -15,6 +39,7 @@ const struct library *library_for_caller(struct library_symbol *symbol, const vo
                                          struct library *fallback);
 
 /* ---- request.c ---- */
+/* A call's arguments, checked as the library checks them, and the submatrices that they name. */
 
 enum { REQUEST_NUMBERS = 24 };
 
@@ -59,8 +84,8 @@ struct team {
 };
 
 /*
- * Both run inside interruptible_run(). The first decides between the whole call and blocks, and is
- * collective if the roll call is complete.
+ * Each runs inside interruptible_run(). team_begin() decides between the whole call and blocks, and
+ * is collective if the roll call is complete.
  */
 enum outcome team_begin(struct team *team);
 void team_end(struct team *team);
@@ -114,7 +139,7 @@ struct team_panel {
 
 bool team_next_panel(struct team *team, const struct team_walk *walk, struct team_panel *panel);
 
-/* ---- factors ---- */
+/* ---- lu.c and cholesky.c ---- */
 /* The blocked routines. Each is collective, and returns INFO. */
 
 int team_getrf(struct team *team);
@@ -137,7 +162,7 @@ void pblas_solve(struct team *team, const char flags[4], struct part a, struct p
 /* Swaps two rows, in the columns of `a`. */
 void pblas_swap_rows(const struct team *team, struct part a, int64_t row, int64_t other_row);
 
-/* Both return INFO. The pivots are tied to the whole of `a.matrix`. */
+/* Each returns INFO. The pivots are tied to the whole of `a.matrix`. */
 int pblas_lu(struct team *team, struct part a, int *pivots);
 int pblas_cholesky(struct team *team, char uplo, struct part a);
 

@@ -5,6 +5,17 @@
 #include "shim/spill/spill.h"
 #include "shim/transfer/transfer.h"
 
+/* ---- transfer.c ---- */
+
+/* Starts as all zeroes, and serves one thread at a time. */
+struct transfer_tools {
+    struct workspace bounce;
+    struct batch batch;
+};
+
+void transfer_run(const struct transfer *transfer, struct transfer_tools *tools);
+void transfer_tools_release(struct transfer_tools *tools);
+
 /* ---- direct_io.c ---- */
 /*
  * When a transfer may bypass the page cache. This is the only place that decides it.
@@ -19,7 +30,7 @@
  *    and forget its cached pages after a direct write. NFS and CephFS, for example, write dirty
  *    pages only when a file switches to direct I/O, so a later read would get old data.
  * 3. No device can be using the process's memory (see shim/spill/dma.c). What a device writes does
- * not make a page dirty, and a page that leaves the cache is still the one that the device uses.
+ *    not make a page dirty, and a page that leaves the cache is still the one that it uses.
  *
  * A direct write also needs these, because a cached page that became dirty meanwhile would later be
  * written over it:

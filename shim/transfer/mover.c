@@ -1,4 +1,4 @@
-#include "shim/transfer/transfer.h"
+#include "shim/transfer/internal.h"
 
 #include "shim/os/memory/memory.h"
 #include "shim/os/threads/threads.h"

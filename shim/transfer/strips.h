@@ -2,8 +2,7 @@
 #ifndef SPILLWAY_TRANSFER_STRIPS_H
 #define SPILLWAY_TRANSFER_STRIPS_H
 
-#include "shim/spill/spill.h"
-#include "shim/transfer/transfer.h"
+#include "shim/transfer/internal.h"
 
 struct strip {
     char *spilled;
@@ -14,7 +13,7 @@ struct strip {
 struct channel {
     const struct pool *pool;
     int cached_fd;
-    int direct_fd;         /* -1 unless direct_io.c allows it */
+    int direct_fd;         /* -1 unless direct_io_descriptor() gives one */
     uint32_t sector_bytes; /* the unit of direct I/O */
     bool writes;
     bool drops_cache;
@@ -49,7 +48,7 @@ struct strip_range {
     uint64_t end;
 };
 
-/* These move a leading part of the range, and return where they stopped. */
+/* Each moves a leading part of the range, and returns where it stopped. */
 uint64_t direct_load_strips(const struct transfer *transfer, struct strip_range range,
                             const struct channel *channel, struct transfer_tools *tools);
 uint64_t direct_store_strips(const struct transfer *transfer, struct strip_range range,

@@ -1,6 +1,7 @@
 /*
  * Moves tiles between spill files and anonymous workspace, for blocked calls. A call owns its
- * workspace and its mover, and uses them from its own thread while it is inside the pools' gate.
+ * workspace and its mover, and only the call's thread may use them. That thread must be inside the
+ * pools' gate for as long as a transfer is in flight, which covers the mover's own thread too.
  */
 #ifndef SPILLWAY_TRANSFER_TRANSFER_H
 #define SPILLWAY_TRANSFER_TRANSFER_H
@@ -32,8 +33,7 @@ void batch_add(struct batch *batch, enum batch_direction direction, int fd, void
  */
 bool batch_run(struct batch *batch);
 
-/* Keeps the kernel's context for the next batch, since destroying one takes tens of milliseconds.
- */
+/* Keeps the kernel's context for the next batch, as destroying one takes tens of milliseconds. */
 void batch_close(struct batch *batch);
 
 void batch_after_fork_in_child(void);
@@ -61,7 +61,7 @@ void workspace_note_touch(struct workspace *workspace, size_t bytes);
 /* Gives back its memory, but never its addresses, to which some thread may yet write. */
 void workspace_forsake(struct workspace *workspace);
 
-/* A child gets no workspace but that for which these are called. No transfer may be in flight. */
+/* A child gets only the workspace that is passed to both. No transfer may be in flight. */
 void workspace_before_fork(struct workspace *workspace);
 void workspace_after_fork(struct workspace *workspace, bool in_child);
 
@@ -91,9 +91,7 @@ struct transfer {
     uint64_t local_stride_bytes;
     uint64_t strip_bytes;
     uint64_t strips;
-    /* If set, `local` is laid out as planner/blocking/blocking.h says, and the rest of its units
-     * may be overwritten.
-     */
+    /* If set, `local` has padded_stride_bytes(), and the rest of its units may be overwritten. */
     enum padding_unit padding;
     enum strip_extent extent;
     int64_t edge_bytes;
@@ -104,15 +102,7 @@ struct transfer {
     bool call_uses_mapping; /* its BLAS may be working on spilled memory meanwhile */
 };
 
-/* Starts as all zeroes, and serves one thread at a time. */
-struct transfer_tools {
-    struct workspace bounce;
-    struct batch batch;
-};
-
 uint64_t transfer_bytes(const struct transfer *transfer);
-void transfer_run(const struct transfer *transfer, struct transfer_tools *tools);
-void transfer_tools_release(struct transfer_tools *tools);
 
 /* ---- mover.c ---- */
 /* Runs one call's transfers in order on a thread of its own, so that they overlap the BLAS. */

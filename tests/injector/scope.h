@@ -3,6 +3,7 @@
 #define SPILLWAY_TESTS_INJECTOR_SCOPE_H
 
 #include "shim/blas/schedule/schedule.h"
+#include "shim/transfer/internal.h"
 
 /* The blocked call that this thread is making, or NULL. */
 const struct call *scope_call(void);

@@ -5,8 +5,6 @@
 #ifndef SPILLWAY_CALIBRATE_CALIBRATE_H
 #define SPILLWAY_CALIBRATE_CALIBRATE_H
 
-/* ---- command ---- */
-
 /* The subcommand. It gets its own name as argv[0], and returns the exit status. */
 int command_calibrate(int argc, char **argv);
 

@@ -45,8 +45,7 @@ static int time_requests(int fd, char *chunk, uint64_t file_bytes, double second
     } while (is_whole && offset < file_bytes && clock_now_ns() < ns_after(start_ns, seconds));
     const uint64_t piece_ns = (clock_now_ns() - start_ns) / max_u64(requests, 1);
     batch_close(&batch);
-    /* The processor time that the BLAS loses to a request does not show here, so it is the least.
-     */
+    /* This is the least, since it lacks the processor time that the BLAS loses to a request. */
     const uint64_t least_ns = (uint64_t)(machine_default().request_seconds * (double)SECOND_NS);
     const uint64_t bytes_ns = PIECE_BYTES * SECOND_NS / disk->read_bytes_per_second;
     disk->request_ns = max_u64(least_ns, sub_u64(piece_ns, bytes_ns));

@@ -50,7 +50,7 @@ void operands_free(struct operands *operands);
 double operands_multiply_seconds(const struct operands *operands, uint64_t width);
 
 /* ---- profile_writer.c ---- */
-/* Writes a profile as JSON. Both functions explain a failure. */
+/* Writes a profile as JSON. Each function explains a failure. */
 
 /* To be asked before measuring, so that a bad path does not cost a minute. */
 bool profile_can_write(const char *path);

@@ -18,7 +18,7 @@ static void add_shape(struct shapes *shapes, struct profile_shape shape, const c
     snprintf(added->source, sizeof added->source, "%s", source);
 }
 
-/* Blocks pay where B is far larger than A. Between them, the first three cover 32 to 2048 rows. */
+/* Blocks pay where B is far larger than A. The real NN shapes cover 32 to 2048 rows. */
 void shapes_built_in(struct shapes *shapes)
 {
     static const struct profile_shape wide[] = {

@@ -167,8 +167,7 @@ bool is_job_control_stop(int number);
 /* A signal that this process has taken. It was sent at `earliest_ns` or later. */
 void relay_take(pid_t program, const siginfo_t *info, uint64_t earliest_ns);
 
-/* Deals with those that are due by that time. Gives the time at which the next is, or UINT64_MAX.
- */
+/* Deals with those that are due by that time. Gives the time of the next, or UINT64_MAX. */
 uint64_t relay_settle(pid_t program, uint64_t until_ns);
 
 /* ---- run_folder.c ---- */

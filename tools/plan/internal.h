@@ -66,7 +66,7 @@ struct dry_run {
 /* Makes `call` a fresh one, to a library with kernels that do nothing. It needs no end. */
 void dry_run_start(struct dry_run *dry, struct binding binding, const struct problem *problem);
 
-/* ---- plan output ---- */
+/* ---- plan_text.c and plan_json.c ---- */
 /* What `spillway plan` found, in words or as JSON. */
 
 struct planned_call {

@@ -1,6 +1,7 @@
 /*
- * `spillway plan`: predicts a call by running the library's own decision and loops on a back end
- * that only counts. It runs in the command, on one thread, and touches no matrix.
+ * Predicts a call, for `spillway plan` and for a report's estimate, by running the library's own
+ * decision and loops on a back end that only counts. It runs in the command, on one thread, and
+ * touches no matrix.
  */
 #ifndef SPILLWAY_PLAN_PLAN_H
 #define SPILLWAY_PLAN_PLAN_H
@@ -8,7 +9,7 @@
 #include "shim/blas/blas.h"
 #include "shim/blas/schedule/schedule.h"
 
-/* ---- command ---- */
+/* ---- plan.c ---- */
 
 /* The subcommand. It gets its own name as argv[0], and returns the exit status. */
 int command_plan(int argc, char **argv);

@@ -6,7 +6,7 @@
 
 /* ---- reader.c ---- */
 
-/* The same for an open file, which stays open. */
+/* As record_read(), for an open file, which stays open. */
 struct record *record_read_from(int fd, const char *path, struct complaint *complaint);
 
 /* For qsort() and tsearch(), on structs that begin with a uint64_t. */
@@ -18,8 +18,7 @@ static inline int by_first_number(const void *left, const void *right)
 }
 
 /* ---- checks.c ---- */
-/* Makes a copy of a record safe to use: ends its texts, bounds its counts, drops what is damaged.
- */
+/* Makes a record's copy safe to use: ends its texts, bounds its counts, drops what is damaged. */
 
 /* Each sets `record->damage` if it has to change anything. The base comes first. */
 void check_base(struct record *record);
@@ -147,6 +146,7 @@ struct run_estimate estimate_run(const struct record *record, uint64_t limit_byt
                                  uint64_t fixed_bytes, uint64_t disk_bytes_per_second);
 
 /* ---- recommendation.c ---- */
+/* The advice, with what only a reader can add: how it ended, and its time under a limit. */
 
 struct recommendation {
     struct advice advice;
@@ -200,7 +200,8 @@ void span_index_add(struct span_index *index, struct indexed_span span);
 /* The span that starts nearest below the address, of those that have it; or NULL. */
 const struct indexed_span *span_index_find(struct span_index *index, uint64_t address);
 
-/* ---- verdict.c ---- */
+/* ---- verdict.c and report_text.c ---- */
+/* Every record given here needs names_find() first. */
 
 /* How it ended, what held the memory, what was in flight and what to do next. */
 void verdict_write(struct output *out, const struct record *record, struct what_if what_if);

@@ -1,6 +1,6 @@
 /*
  * Reads records after or during a run, and turns them into reports. It runs in the command and
- * never in a job's process. What a function here opens or reads, its caller frees.
+ * never in a job's process. The caller owns each record and run, and frees it.
  */
 #ifndef SPILLWAY_REPORT_REPORT_H
 #define SPILLWAY_REPORT_REPORT_H
@@ -11,20 +11,17 @@
 #include <sys/types.h>
 
 /* ---- reader.c ---- */
-/* Reads a record file into a private copy, checked so that everything in
- * shim/record/format/contents.c is safe on it.
- */
+/* Reads a record file into a private copy, checked so that all of format.h is safe on it. */
 
 struct record {
     char *path;
     struct record_base *base;
     struct stored_ring *rings[RECORD_RINGS];
-    struct contents
-        contents;       /* already added up: contents.totals.shapes has the shapes of its calls */
-    bool is_live;       /* its process is still running */
-    bool was_replaced;  /* by an exec, as another record of the run shows */
-    const char *damage; /* why the record is partial, or NULL */
-    const char *naming_note; /* why some sites have no source line, or NULL; see names.c */
+    struct contents contents; /* added up, so its `totals.shapes` has the shapes of its calls */
+    bool is_live;             /* its process is still running */
+    bool was_replaced;        /* by an exec, as another record of the run shows */
+    const char *damage;       /* why the record is partial, or NULL */
+    const char *naming_note;  /* from names_find(): why some sites have no source line, or NULL */
 };
 
 /* NULL, and a whole sentence with the fix, if nothing can be made of the file. */
@@ -35,7 +32,7 @@ void record_free(struct record *record);
 /* Writes back a part of `record->base`, as far as the file has it. Returns 0 or an errno value. */
 int record_write_back(const struct record *record, const void *part, size_t bytes);
 
-/* The command can't go on without memory, so these end it instead of failing. */
+/* The command can't go on without memory, so each ends it instead of failing. */
 void *must_allocate(size_t count, size_t item_bytes) __attribute__((returns_nonnull));
 void *must_grow(void *items, size_t count, size_t item_bytes) __attribute__((returns_nonnull));
 char *must_copy(const char *text) __attribute__((returns_nonnull));
@@ -82,10 +79,8 @@ void diff_write_text(struct output *out, const struct run runs[2]);
 void diff_write_json(struct output *out, const struct run runs[2]);
 
 /* ---- recommendation.c ---- */
-/* The advice, with what only a reader can add: how the process ended, and its time under a limit.
- */
 
-/* Each is UNBOUNDED unless the user asks about another. */
+/* What to advise and estimate for. Each is UNBOUNDED unless the user asks about another. */
 struct what_if {
     uint64_t limit_bytes;
     uint64_t disk_bytes_per_second;
@@ -190,7 +185,7 @@ void outputs_add(struct outputs *outputs, size_t side, FILE *printed);
 void outputs_write_text(struct output *out, const struct outputs *outputs);
 void outputs_put(struct json *json, const struct outputs *outputs);
 
-/* ---- verdict.c ---- */
+/* ---- verdict.c and report_text.c ---- */
 /* The report in words. Every record given here needs names_find() first. */
 
 /* The verdict on the run's main process, and then the rest. */

@@ -93,7 +93,7 @@ static inline char read_adjoint(struct reader *reader)
     return read_choice(reader, reader->element->is_complex ? "NC" : "NT", 0);
 }
 
-/* A row-major matrix is a column-major one transposed, which swaps these two kinds of flag. */
+/* A row-major matrix is a column-major one transposed, which swaps UPLO, and SIDE too. */
 static inline char read_uplo(struct reader *reader)
 {
     return read_choice(reader, reader->row_major ? "LU" : "UL", CBLAS_UPLO);
@@ -163,7 +163,7 @@ static inline struct view read_operand(struct reader *reader, char flag, int64_t
 /* ---- problem ---- */
 /* The column-major problem that a routine reads a call into. */
 
-/* Raise these as routines need. A small call does not pay for the places that it leaves empty. */
+/* Raise either as routines need. A small call does not pay for the places that it leaves empty. */
 enum { PROBLEM_OPERANDS = 6, PROBLEM_EXTRAS = 10 };
 
 /* LAPACK's WORK, RWORK and IWORK, which hold elements, real numbers and integers. */
@@ -369,8 +369,7 @@ static inline uint64_t lu_flops(int64_t rows, int64_t columns)
 /* One symbol in one library. It never changes or goes away, and keeps the library loaded. */
 struct binding {
     any_function *real;
-    any_function
-        *own; /* the program's definition, which is `real` unless the option `blas` is set */
+    any_function *own; /* the program's definition: `real`, unless the option `blas` is set */
     const struct routine *routine;
     struct dialect dialect;
     uint16_t record_id;
@@ -429,7 +428,7 @@ struct symbol_name symbol_respelled(const struct symbol *symbol, struct spelling
 /* Keeps the definition's library loaded for good. */
 void provider_keep(struct definition definition);
 
-/* ---- small ---- */
+/* ---- small calls ---- */
 /* The short way through for a call that is too small to plan. It is inline: nanoseconds count. */
 
 /* What becomes of the calls that a real routine makes back into us. None of them is recorded. */
@@ -448,7 +447,7 @@ struct nesting {
 
 #define THIS_FRAME __builtin_frame_address(0)
 
-/* Both belong to dispatch.c. */
+/* shim/blas/dispatch.c defines `nesting` and `small_call_bytes`. */
 extern __attribute__((visibility("hidden"))) _Thread_local struct nesting nesting;
 extern __attribute__((visibility("hidden"))) uint64_t small_call_bytes;
 
@@ -510,9 +509,9 @@ bool substitute_is_loaded(void);
 struct definition substitute_find(const char *name);
 
 /*
- * How it spells the routines that can stand in for those of this spelling and width of integers.
- * The first is for use before main, and ends the process if it has none. The second warns once and
- * gives NULL, as it does for a width of 0, which is an unknown one.
+ * How it spells the routines that can stand in for those of this spelling and width of integers. If
+ * it has none, substitute_require(), which is for use before main, ends the process.
+ * substitute_spelling() warns once and gives NULL, as it does for a width of 0, an unknown one.
  */
 const struct spelling *substitute_require(struct spelling spelling, uint32_t integer_bytes);
 const struct spelling *substitute_spelling(struct spelling spelling, uint32_t integer_bytes);

@@ -68,7 +68,7 @@
     static_assert((arguments) + (strings) <= MOST_WORDS, #name " has more than MOST_WORDS words");
 ROUTINES(ROUTINE_ROW_FITS)
 
-/* In these, the last arguments are the row's two counts. */
+/* Each of a row's precisions gets its names. The `...` are the row's counts. */
 #define REAL_PRECISIONS(NAMES, name, ...) NAMES(name, s, __VA_ARGS__) NAMES(name, d, __VA_ARGS__)
 #define COMPLEX_PRECISIONS(NAMES, name, ...) NAMES(name, c, __VA_ARGS__) NAMES(name, z, __VA_ARGS__)
 #define DOUBLE_PRECISION(NAMES, name, ...) NAMES(name, d, __VA_ARGS__)
@@ -104,7 +104,7 @@ ROUTINES(ROUTINE_ROW_FITS)
 
 /*
  * Expands ROUTINE_SYMBOL(symbol, name, type, convention, prefix, suffix, declared, hidden), which
- * the user of this header defines, once for every exported symbol. The last two count its words.
+ * the includer defines, once for every exported symbol. `declared` and `hidden` count its words.
  */
 /* cppcheck can't paste an empty prefix, and clang-tidy would take minutes over the same code. */
 #if defined(__CPPCHECK__) || defined(__clang_analyzer__)

@@ -1,6 +1,7 @@
 /*
- * The arithmetic of a blocked call, on views that are resident already. The caller's own library
- * does it. These run on the call's thread, and own no memory beyond the call.
+ * The arithmetic of a blocked call: the real library's routines, and the little that we do to
+ * entries ourselves. Views must be resident, unless a comment says otherwise. All of it runs on the
+ * call's thread, and keeps no memory beyond the call.
  */
 #ifndef SPILLWAY_BLAS_KERNELS_KERNELS_H
 #define SPILLWAY_BLAS_KERNELS_KERNELS_H
@@ -19,7 +20,7 @@
 void kernel_run(const struct call *call, const struct kernel *kernel,
                 const struct arguments *arguments);
 
-/* The same kernel's address, to be called at an opening (see shim/blas/schedule/interruption.c). */
+/* Such a kernel's address, to be called between opening_begin() and opening_end(). */
 any_function *kernel_address(const struct call *call, const struct kernel *kernel);
 
 /*
@@ -37,7 +38,7 @@ static inline void compute(struct call *call, entry_work *work, struct view matr
     call->backend->compute(call, work, matrix, context);
 }
 
-/* What the functions below call. For a real precision, herk is syrk. */
+/* What the kernel_*() functions call. For a real precision, herk is syrk. */
 extern const struct kernel gemm_kernel, syrk_kernel, herk_kernel, trsm_kernel, trmm_kernel,
     laswp_kernel, real_scal_kernel;
 

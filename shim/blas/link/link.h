@@ -38,14 +38,11 @@ void static_blas_redirect(void);
  * A stub is a few instructions that lead a call to one definition of a routine, through dispatch().
  * It serves where no exported function of ours can: under one of MKL's other names, at the start of
  * a routine that is linked into the program, and in an address that the program looked up. Only
- * x86-64 has stubs. In both functions, `name` is one that symbol_from_name() knows.
+ * x86-64 has stubs. A stub's `name` must be one that symbol_from_name() knows.
  */
 
 /* The address of a stub, or NULL if there are no more. The definition's library stays loaded. */
 void *stub_for(const char *name, void *definition);
-
-/* Writes a stub over the start of a function that no thread is in. False if it can't be done. */
-bool stub_overwrite(char *function, size_t function_bytes, const char *name, void *definition);
 
 /* ---- symbol_names.c ---- */
 /* Which routine a symbol's name stands for. */
@@ -56,27 +53,7 @@ bool stub_overwrite(char *function, size_t function_bytes, const char *name, voi
  */
 const struct catalogue_entry *symbol_from_name(const char *name, struct symbol *symbol);
 
-/* How many words a call passes, the hidden ones included. */
-size_t symbol_words(const struct symbol *symbol, const struct catalogue_entry *entry);
-
 /* A BLAS gives xerbla its routines' names, padded to six characters. They outlast `strip`. */
 bool holds_blas_names(bool (*holds_text)(const void *where, const char *text), const void *where);
-
-/* ---- width_trial.c ---- */
-/*
- * Finds the width of a routine's integers by calling it. A program holds only the routines that it
- * uses, so there may be no isamax to ask. The calls are made in a copy of the process, where a
- * function that merely has a routine's name can crash without harm.
- */
-
-struct width_trial {
-    const struct catalogue_entry *entry;
-    enum convention convention;
-    any_function *function;
-    uint32_t integer_bytes; /* the result: 4 or 8, or 0 if it did not behave as the routine does */
-};
-
-/* `trials` must be in shared memory. `prepare`, unless it is NULL, runs in the copy first. */
-void width_trials_run(struct width_trial *trials, size_t count, any_function *prepare);
 
 #endif

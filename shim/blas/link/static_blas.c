@@ -1,4 +1,4 @@
-#include "shim/blas/link/link.h"
+#include "shim/blas/link/internal.h"
 
 #include <stdio.h>
 
@@ -23,8 +23,7 @@ struct linked_routine {
     const struct catalogue_entry *entry;
 };
 
-/* A function under one of MKL's other names may be anything, and MKL's own has the usual one too.
- */
+/* A function under one of MKL's aliases may be anything, and MKL's own has the usual name too. */
 static bool next_routine(const struct redirection *redirection, size_t *place,
                          struct linked_routine *routine)
 {

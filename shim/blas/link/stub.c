@@ -1,4 +1,4 @@
-#include "shim/blas/link/link.h"
+#include "shim/blas/link/internal.h"
 
 #include <stdio.h>
 
@@ -41,7 +41,7 @@ struct stack {
     void *words[];
 };
 
-/* Both are for the code below. */
+/* The assembly code below uses stub_called() and `stubs`. */
 void stub_called(struct stub *stub, const struct registers *registers, const struct stack *stack);
 __attribute__((used)) static struct stub stubs[STUB_COUNT];
 

@@ -1,4 +1,4 @@
-#include "shim/blas/link/link.h"
+#include "shim/blas/link/internal.h"
 
 enum { LONGEST_STEM = 7 };
 
@@ -9,7 +9,7 @@ struct form {
     bool is_wide;
 };
 
-/* MKL's aliases, which may be in capitals. Its LAPACKE calls the last two. */
+/* MKL's aliases, which may be in capitals. Its LAPACKE calls those that start with mkl_lapack__. */
 static const struct form mkl_forms[] = {
     {"", "", CONVENTION_FORTRAN, false},
     {"", "_64", CONVENTION_FORTRAN, true},

@@ -1,4 +1,4 @@
-#include "shim/blas/link/link.h"
+#include "shim/blas/link/internal.h"
 
 #include "shim/os/sandbox/sandbox.h"
 

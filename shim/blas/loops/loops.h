@@ -52,8 +52,7 @@ struct product {
     /* Does the arithmetic for one step, on resident views. */
     void (*update)(struct call *call, const struct product *step);
     const struct kernel *kernel; /* for `update`, if that serves several */
-    int64_t
-        diagonal_row; /* in a step: where the diagonal of the whole C crosses its first column */
+    int64_t diagonal_row; /* in a step: where the whole C's diagonal crosses its first column */
 };
 
 void multiply_by_tiles(struct call *call, const struct product *whole);
@@ -175,8 +174,7 @@ void reflect_streamed(struct call *call, struct reflectors q, struct reflection 
 void reflect_by_blocks(struct call *call, struct reflectors q, struct reflection how,
                        struct view c);
 
-/* Q*C in some of C's rows. The others are loaded and stored too, since a C without gaps moves
- * faster. */
+/* Q*C in some of C's rows. The others move too, since a C without gaps moves faster. */
 void reflect_whole_columns(struct call *call, struct reflectors q, struct span rows, struct view c);
 
 /* ---- rhs.c ---- */

@@ -7,8 +7,7 @@ struct sizes {
     int64_t group, chunk;
 };
 
-/* A wider group makes faster products, but its T costs as much as applying it to a quarter of it.
- */
+/* A wider group multiplies faster, but its T costs as much as applying it to a quarter of it. */
 enum { WIDEST_GROUP = 96, NARROWEST_GROUP = 16, WIDEST_CHUNK = 1024 };
 /* With no workspace to be had, these fit on the stack. */
 enum { STACK_GROUP = 4, STACK_CHUNK = 16, SQUARES = 3 };

@@ -201,7 +201,7 @@ bool view_same(struct view a, struct view b);
 /* Whether they share an element. With different leading dimensions, whether they might. */
 bool view_overlaps(struct view a, struct view b);
 
-/* These touch the elements, so the views must be resident. */
+/* A copy or a swap touches the elements, so its views must be resident. */
 void view_copy(struct view to, struct view from);
 void view_swap_columns(struct view view, int64_t a, int64_t b);
 

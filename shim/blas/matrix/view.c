@@ -25,8 +25,7 @@ bool view_overlaps(struct view a, struct view b)
         return false;
     if (a.leading != b.leading || distance % a.element_bytes != 0)
         return true;
-    /* In a's grid, b starts here; its columns may run off the bottom and into the next one's top.
-     */
+    /* In a's grid, b starts here. Its columns may run off the bottom, into the next one's top. */
     const int64_t row = (int64_t)(distance / a.element_bytes) % a.leading;
     const int64_t column = (int64_t)(distance / a.element_bytes) / a.leading;
     return row < a.rows || (row + b.rows > a.leading && column + 1 < a.columns);

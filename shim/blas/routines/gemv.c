@@ -46,8 +46,7 @@ static void read_vectors(struct reader *reader, struct problem *problem)
     problem->flops = volume(a.rows, a.columns, 2);
 }
 
-/* A row-major call can ask for the conjugate of the stored matrix, which Fortran's BLAS can't
- * apply. */
+/* A row-major call can ask for the stored matrix's conjugate, which Fortran's BLAS can't apply. */
 static void read_gemv(struct reader *reader, struct problem *problem)
 {
     const char flag = read_transpose(reader);

@@ -4,7 +4,7 @@
 
 #include "shim/blas/routines/tridiagonal.h"
 
-/* ---- factors ---- */
+/* ---- LU and Cholesky ---- */
 /* The two halves that the drivers gesv and posv are made of. Each sets the problem's INFO. */
 
 extern const struct kernel getrf_kernel, getrs_kernel, potrf_kernel;
@@ -19,7 +19,7 @@ bool run_getrs(struct call *call, const struct problem *problem);
 bool run_potrf(struct call *call, const struct problem *problem);
 bool run_potrs(struct call *call, const struct problem *problem);
 
-/* run_getrf(), which also takes `sides`, in the stage's scratch, through the row swaps and L. */
+/* run_getrf(), which also takes `rhs`, in the stage's scratch, through the row swaps and L. */
 bool factor_and_eliminate(struct call *call, const struct problem *problem, struct view rhs);
 
 /* N, NRHS, A, LDA, IPIV if `pivoted`, B, LDB and INFO. */
@@ -35,7 +35,7 @@ static inline void read_system(struct reader *reader, struct problem *problem, b
     problem->flops = mul_u64(2, volume(order, order, problem->n));
 }
 
-/* ---- graded ---- */
+/* ---- graded matrices ---- */
 /*
  * Divide and conquer is accurate relative to the largest value only. The QR iteration also keeps
  * the small values of a *graded* matrix, whose parts differ greatly in size, and their vectors. So
@@ -48,7 +48,7 @@ static inline bool is_graded(const struct element *element, double largest, doub
     return largest > least * (element->is_single ? 0x1p12 : 0x1p20);
 }
 
-/* ---- qr ---- */
+/* ---- QR ---- */
 /* A = Q*R by Householder reflectors, for the routines that are built on it. */
 
 extern const struct kernel geqrf_kernel;
@@ -106,8 +106,7 @@ bool tall_form_take(struct call *call, struct view a, bool is_copied, struct tal
 void tall_form_fill(struct call *call, const struct tall_form *form, double scale);
 
 /* ---- least_squares.c ---- */
-/* What gels and gelsd share. B has the right-hand sides at its top, and gets the solutions there.
- */
+/* What gels and gelsd share. B's top rows hold the right-hand sides, and then the solutions. */
 
 /* M, N, NRHS, A, LDA, B and LDB. The record's k is NRHS. */
 static inline void read_least_squares(struct reader *reader, struct problem *problem)
@@ -135,7 +134,7 @@ bool system_scales_measure(struct call *call, const struct problem *problem, int
 /* Turns the solutions of the scaled system into those of the given one. */
 void system_scales_undo(struct call *call, struct system_scales scales, struct view x);
 
-/* ---- linpack qr ---- */
+/* ---- LINPACK's QR ---- */
 /*
  * The QR that R uses, in LINPACK's form. A column is *negligible* if what the columns before it
  * leave of its length is below a tolerance. Each such column moves to the end, and is factored
@@ -162,7 +161,7 @@ struct reflectors linpack_factor(struct call *call, const struct problem *proble
 
 extern const struct kernel real_rot_kernel;
 
-/* See internal.h. */
+/* Whether T's rows differ enough in size for is_graded(). */
 bool tridiagonal_is_graded(struct call *call, const struct tridiagonal *t);
 
 /* T = S*W*S', with W in place of T's diagonal. `work` has 2*n doubles. Returns INFO. */
@@ -176,7 +175,7 @@ int64_t tridiagonal_iterate(struct call *call, const struct tridiagonal *t, stru
  *     tall = Q*R     unless it is square
  *     R = F*B*P'     with R resident, since each column takes a pass over it. B is bidiagonal
  *     B = X*S*Y'     by the library's divide and conquer, into a temporary that is paged;
- *                    or by its QR iteration, where internal.h asks for that
+ *                    or by its QR iteration, where is_graded() asks for that
  *     Q*F*X and P*Y  a block of vectors at a time, while the reflectors stream past
  */
 
@@ -198,7 +197,7 @@ struct svd_results {
 /* False, with nothing changed, if there is no room for temporaries or an entry is not finite. */
 bool svd_run(struct call *call, const struct problem *problem, struct svd_results results);
 
-/* ---- triangular ---- */
+/* ---- triangular matrices ---- */
 /* trsm, trmm and trtri, for the routines that are built on them. */
 
 extern const struct kernel trtri_kernel;

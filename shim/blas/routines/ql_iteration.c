@@ -119,8 +119,7 @@ static void chase_bulge(const struct iteration *ql, int64_t first, int64_t last)
     *coupling(ql, first) = pivot;
 }
 
-/* The eigenvalues have to appear at the smaller end, or the shifts would swamp the small entries.
- */
+/* The eigenvalues must appear at the smaller end, or the shifts would swamp the small entries. */
 static void diagonalise(struct iteration *ql, int64_t top, int64_t bottom)
 {
     ql->step = fabs(ql->diagonal[bottom]) < fabs(ql->diagonal[top]) ? -1 : 1;

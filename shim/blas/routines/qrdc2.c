@@ -7,8 +7,7 @@ const struct kernel nrm2_kernel = {.name = "nrm2"};
 
 static const struct reflection adjoint_from_left = {'L', .is_adjoint = true};
 
-/* Some of X's columns, which start at `first`, and the arrays that have an entry for every column.
- */
+/* Some of X's columns, from `first` on, and the arrays that have an entry for every column. */
 struct columns {
     struct call *call;
     struct view view;

@@ -1,7 +1,7 @@
 /*
- * The intercepted routines, one to a file. Each reads its arguments and states its blocked loop in
- * views, and keeps no state. They are reached through the table in shim/blas/abi/routines.h, so
- * only what other folders need to know of them is here.
+ * The intercepted routines. A file has one, or a few that share a loop. Each reads its arguments
+ * and states its blocked loop in views, and keeps no state. They are reached through the table in
+ * shim/blas/abi/routines.h, so only gemm's short way in is declared here.
  */
 #ifndef SPILLWAY_BLAS_ROUTINES_ROUTINES_H
 #define SPILLWAY_BLAS_ROUTINES_ROUTINES_H
@@ -9,8 +9,7 @@
 #include "shim/blas/abi/abi.h"
 
 /* ---- gemm.c ---- */
-/* gemm's arguments. Its exported symbols read them inline, since tiny products come by the million.
- */
+/* gemm's exported symbols read its arguments inline, since tiny products come by the million. */
 
 static inline void read_gemm(struct reader *reader, struct problem *problem)
 {

@@ -29,8 +29,7 @@ struct decomposition {
     int64_t order;
     bool keeps_small_values;
     struct view left, right; /* where the vectors of `tall` go */
-    /* SQUARE gets F's reflectors and TURNED gets P's. REALS has X, Y' and the solver's workspace.
-     */
+    /* SQUARE gets F's reflectors, and TURNED P's. REALS has X, Y' and the solver's workspace. */
     struct view temporaries[TEMPORARIES];
 };
 
@@ -192,8 +191,7 @@ static bool has_graded_values(struct call *call, const void *values, int64_t cou
                      entries_largest(call, view_rows(all, (struct span){count - 1, 1})));
 }
 
-/* B = X*S*Y'. If divide and conquer fails or won't do, the QR iteration takes over. Returns INFO.
- */
+/* B = X*S*Y', by the QR iteration if divide and conquer fails or won't do. Returns INFO. */
 static int64_t solve_bidiagonal(struct call *call, const struct decomposition *svd, void *values)
 {
     if (!svd->keeps_small_values)

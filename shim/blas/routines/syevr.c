@@ -1,5 +1,4 @@
-/* Some or all eigenvalues and eigenvectors. The tridiagonal solver writes into Z where that lies.
- */
+/* Some or all eigenvalues and eigenvectors. The tridiagonal solver writes into Z in place. */
 #include "shim/blas/routines/selection.h"
 
 #include <float.h>

@@ -51,8 +51,7 @@ static void read_generalised(struct reader *reader, struct problem *problem,
                                                      volume(order, order, problem->k)));
 }
 
-/* With B = L*L', X := inverse(L)*X or X*inverse(L') for the first type, and L'*X or X*L for the
- * others. */
+/* With B = L*L', X := inverse(L)*X or X*inverse(L') for the first type, and else L'*X or X*L. */
 static void reduce_side(struct call *call, const struct problem *problem, int64_t type, char side,
                         struct view x)
 {

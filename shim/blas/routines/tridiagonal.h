@@ -5,7 +5,7 @@
  *     T = S*W*S'   for the tridiagonal T, by a solver that differs from driver to driver
  *     Z := Q*S     a block of columns at a time, while the reflectors of Q stream past
  *
- * These are the first and the last.
+ * tridiagonal.c finds T and Q, and multiplies by Q.
  */
 #ifndef SPILLWAY_BLAS_ROUTINES_TRIDIAGONAL_H
 #define SPILLWAY_BLAS_ROUTINES_TRIDIAGONAL_H
@@ -17,7 +17,7 @@ extern const struct kernel sytrd_kernel, sterf_kernel, stedc_kernel;
 
 #define TRIDIAGONAL_KERNELS REFLECTOR_KERNELS, &real_scal_kernel, &sytrd_kernel, &sterf_kernel
 
-/* The driver finds room for all of it. Each of the three arrays has `order` entries. */
+/* The driver finds room for all of it. `diagonal`, `beside` and `tau` have `order` entries. */
 struct tridiagonal {
     int64_t order;
     void *diagonal, *beside;
@@ -26,7 +26,7 @@ struct tridiagonal {
     /* Workspace for when no other can be had. */
     void *elements;
     int64_t element_count;
-    /* The reduction sets these. */
+    /* Set by the reduction. */
     char uplo;
     double scale; /* T is that of scale*A */
 };

@@ -2,7 +2,7 @@
 
 #include "shim/swap/swap.h"
 
-/* These are parts of the room for operands. */
+/* Each divides the room for operands. */
 enum {
     KEPT_BESIDE_BLOCKS_PART = 2, /* operands that stay resident while others come in blocks */
     PASSING_PART = 6             /* for pages of operands on their way to and from the disk */

@@ -10,11 +10,12 @@
 struct view stage_scratch(struct stage *stage, struct view shape);
 
 /* ---- turns.c ---- */
+/* All but turn_made_progress() run inside leases_decide(). schedule.h describes the queue. */
 
 /*
  * Returns once it is this call's turn, and `has_room` has just been asked. The caller takes its
  * lease in the same decision. It then stays listed, which only a call that can be abandoned
- * may do (see interruption.c).
+ * may do (see interruptible_run()).
  */
 void turn_wait(struct turn *turn, room_test *has_room, void *context);
 
@@ -62,11 +63,12 @@ uint64_t least_memory_bytes(const struct call *call, const struct problem *probl
 void cost_learn(struct call *call, const struct problem *problem);
 
 /* ---- explain.c ---- */
+/* What a planned call tells the user. */
 
 /* Warns of a block that is over its budget. With the option `verbose`, logs each new width. */
 void explain_block(struct call *call, const struct width_plan *plan, uint64_t columns);
 
-/* Logs it, with the option `verbose`. */
+/* Logs the tiling, with the option `verbose`. */
 void explain_tiling(struct call *call, struct tiling tiling);
 
 /* Warns that the call runs whole, since its budget is below the least that blocks take. */

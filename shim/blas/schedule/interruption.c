@@ -107,8 +107,7 @@ call_personality(int version, _Unwind_Action actions, _Unwind_Exception_Class cl
     return _URC_CONTINUE_UNWIND;
 }
 
-/* The compiler's own way, a cleanup attribute under -fexceptions, would need libgcc_s at load time.
- */
+/* The compiler's way, a cleanup attribute under -fexceptions, would need libgcc_s at load time. */
 static __attribute__((noinline)) void run_in_frame(const struct frame *frame)
 {
     __asm__ volatile(".cfi_personality 0x1b, call_personality"); /* a relative 32-bit address */

@@ -1,7 +1,7 @@
 /*
  * The memory of one planned call: when it may start, how wide its blocks are, and how a matrix
- * becomes resident. The calling thread owns the call, and all that it takes is given back when the
- * call ends, even by a jump out of a signal handler.
+ * becomes resident. The calling thread owns the call, and only the queue of turns is shared. All
+ * that a call takes is given back when it ends, even by a jump out of a signal handler.
  */
 #ifndef SPILLWAY_BLAS_SCHEDULE_SCHEDULE_H
 #define SPILLWAY_BLAS_SCHEDULE_SCHEDULE_H
@@ -71,8 +71,8 @@ void stage_close(struct stage *stage);
 void stage_reopen(struct stage *stage, struct view result);
 
 /*
- * The stage's part in the hooks of interruption.c. The first finishes the stores that have begun,
- * so that none lands later. With `is_still_written`, the library's threads may be at work in it.
+ * The stage's part in `struct interruption_hooks`. stage_abandon() finishes the stores that have
+ * begun, so that none lands later. With `is_still_written`, the library's threads may be at work.
  */
 void stage_abandon(struct stage *stage, bool is_still_written);
 void stage_before_fork(struct stage *stage);
@@ -113,8 +113,8 @@ struct view stream_take(struct stage *stage, struct stream *stream, struct view 
  * The queue for calls on spilled memory, for when several threads make them at once and the budget
  * can't pay for all. Without it each would take its smallest block, and together they would pass
  * the limit. Calls start in order of arrival, except that those in lockstep (see
- * shim/blas/loops/lockstep.c) go in order of address. All but turn_made_progress() run inside
- * leases_decide().
+ * shim/blas/loops/internal.h) go in order of address. Every function of turns.c but
+ * turn_made_progress() runs inside leases_decide().
  *
  * A running call may itself be waiting for one in the queue: its library's worker threads can call
  * back into us. So if nothing has moved for a while, the first in the queue starts without room.
@@ -134,7 +134,7 @@ struct turn {
 
 typedef bool room_test(void *context);
 
-/* The same for a call in lockstep, whose next block starts at `position`. */
+/* Waits as turn_wait() does, for a call in lockstep whose next block starts at `position`. */
 void turn_wait_in_lockstep(struct turn *turn, const void *position, room_test *has_room,
                            void *context);
 
@@ -169,14 +169,14 @@ struct backend {
     /* As budget_for_call(), outside a decision, and as lease_budget(), inside one. */
     struct budget (*budget)(const struct call *call, uint64_t wanted_bytes);
     struct budget (*budget_now)(const struct call *call);
-    /* As in shim/budget/leases.c and turns.c. `make_room` evicts what the leases have displaced. */
+    /* As leases_decide(), turn_wait() and lease_set(). `make_room` evicts what leases displace. */
     void (*decide)(lease_decision *decision, void *context);
     void (*wait_turn)(struct turn *turn, room_test *has_room, void *context);
     void (*set_lease)(struct lease *lease, uint64_t bytes, bool long_lived);
     void (*set_blas_part)(struct lease *lease, uint64_t bytes);
     void (*make_room)(void);
 
-    /* Memory. `resize` and `map_sparse` are as in shim/transfer/workspace.c. */
+    /* Memory. `resize` and `map_sparse` are as workspace_resize() and workspace_map_sparse(). */
     void (*pin)(struct call *call, struct view matrix);
     bool (*resize)(struct workspace *workspace, size_t bytes);
     bool (*map_sparse)(struct workspace *workspace, size_t bytes);
@@ -190,8 +190,9 @@ struct backend {
     /* Runs work on entries, or skips it. So its results must start as the usual ones. */
     void (*compute)(struct call *call, entry_work *work, struct view matrix, void *context);
     /*
-     * Between these, the call has no stage, lease or pins, and uses spilled operands where they
-     * lie, so that the pager has the whole budget. A call that takes no more blocks needs no end.
+     * While it is paging, the call has no stage, lease or pins, and uses spilled operands where
+     * they lie, so that the pager has the whole budget. A call that takes no more blocks needs no
+     * end.
      */
     void (*begin_paging)(struct call *call, uint64_t read_only_bytes, uint64_t updated_bytes);
     void (*end_paging)(struct call *call);
@@ -201,7 +202,7 @@ struct backend {
     /* How many rounds of a loop `round` stands for, if `samples` of them would tell enough. */
     int64_t (*stride)(int64_t round, int64_t rounds, int64_t samples);
 
-    /* As in explain.c. */
+    /* As the functions of the same names in internal.h. */
     void (*explain_block)(struct call *call, const struct width_plan *plan, uint64_t columns);
     void (*explain_tiling)(struct call *call, struct tiling tiling);
     void (*explain_shortage)(struct call *call, uint64_t least_bytes, const struct budget *budget);
@@ -250,17 +251,17 @@ struct call {
 };
 
 /*
- * Decides between the whole call and blocks, and marks the operands that are staged. For a whole
- * call, they are resident on return. Both run inside interruptible_run().
+ * call_begin() decides between the whole call and blocks, and marks the operands that are staged.
+ * For a whole call, they are resident on return. It and call_end() run inside interruptible_run().
  */
 enum outcome call_begin(struct call *call, const struct binding *binding, struct problem *problem,
                         struct call_mark *mark);
 void call_end(struct call *call, enum outcome outcome);
 
-/* The call's part in the hook `abandon` of interruption.c. It takes the place of call_end(). */
+/* The call's part in the interruption hook `abandon`. It takes the place of call_end(). */
 void call_abandon(struct call *call, enum outcome outcome, bool was_in_library);
 
-/* The other hooks themselves, for an owner whose first member is the call. */
+/* The hooks `before_fork` and `after_fork`, for an owner whose first member is the call. */
 void call_before_fork(void *owner);
 void call_after_fork(void *owner, bool in_child);
 
@@ -279,7 +280,7 @@ struct budget call_budget(const struct call *call, uint64_t wanted_bytes);
 /* The view's bytes if it is staged, and otherwise none. */
 struct pin_range range_of(struct view view);
 
-/* The same for a view. */
+/* The memory that it takes to pin range_of() the view. */
 uint64_t footprint_of(struct view view);
 
 /* Pins ranges that the lease covers, in a call that has no other pins. */
@@ -356,14 +357,12 @@ static inline struct view taller_staged(struct view a, struct view b)
 /* ---- cost.c ---- */
 /* What a call costs on this host: the memory that its BLAS takes, and the machine's speeds. */
 
-/* The speeds for a call on these views. If they are spilled to several disks, the slowest counts.
- */
+/* The speeds for a call on these views. Of several disks, the slowest counts. */
 struct machine cost_machine(const struct call *call, const struct view *views, size_t count);
 
 /* ---- explain.c ---- */
-/* What a planned call tells the user. */
 
-/* The text of that warning. `routine` is a name such as "dsyevr". */
+/* Why a call runs whole for want of `least_bytes`. `routine` is a name such as "dsyevr". */
 void describe_shortage(struct text *text, const char *routine, uint64_t least_bytes,
                        const struct budget *budget);
 
@@ -411,11 +410,11 @@ void interruptible_run(const struct interruption_hooks *hooks, void *owner);
 
 enum opening { OPENING_NONE, OPENING_FOR_US, OPENING_FOR_LIBRARY };
 
-/* They don't nest. Outside `run` they do nothing. */
+/* Openings don't nest. Outside `run`, beginning or ending one does nothing. */
 void opening_begin(enum opening kind);
 void opening_end(void);
 
-/* Inside `run`, these enclose code that counts as the program's own, and whose memory may spill. */
+/* Inside `run`, code under a lifted guard counts as the program's own, and its memory may spill. */
 void call_guard_lift(void);
 void call_guard_restore(void);
 
@@ -425,7 +424,7 @@ bool interruption_is_possible(void);
 /* Before a jump that runs no cleanup handlers. Abandons the calls whose frames it gives up. */
 void interruption_before_jump(uintptr_t stack_pointer);
 
-/* Both are called under the re-entry guard, with signals held and no lock. */
+/* Around fork(), each under the re-entry guard, with signals held and no lock. */
 void interruptions_before_fork(void);
 void interruptions_after_fork(bool in_child);
 
@@ -437,10 +436,10 @@ enum use {
     USE_UPDATE,    /* the block: it is loaded, and lasts until the next block */
     USE_OVERWRITE, /* the block, but not loaded, since every stored entry will be written first */
     USE_READ,      /* a second block beside it, which is never stored */
-    USE_SCRATCH,  /* room of that shape until the stage closes; its base is NULL if there is none */
-    USE_IN_PLACE, /* pinned where it lies, until call_unpin_all() */
-    USE_KEPT,     /* not loaded, and lasts while other blocks come and go, until kept_release() */
-    USE_SPARSE    /* as kept, but only touched pages take memory; NULL if there are no addresses */
+    USE_SCRATCH,   /* room of that shape until the stage closes, or a NULL base */
+    USE_IN_PLACE,  /* pinned where it lies, until call_unpin_all() */
+    USE_KEPT,      /* not loaded, and lasts while other blocks come and go, until kept_release() */
+    USE_SPARSE     /* as kept, but only touched pages take memory; NULL if there are no addresses */
 };
 
 /*

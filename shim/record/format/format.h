@@ -1,7 +1,6 @@
 /*
  * What a record holds (layout.h and codes.h), and how its bytes become `struct contents`. The
- * library and the command both use this, so it knows nothing of a running process, and the caller
- * owns the bytes.
+ * library and the command both use this, so it keeps no state, and the caller owns the bytes.
  */
 #ifndef SPILLWAY_RECORD_FORMAT_FORMAT_H
 #define SPILLWAY_RECORD_FORMAT_FORMAT_H
@@ -71,7 +70,7 @@ struct contents {
 /* The fields that this fills in must be all zeroes. */
 void contents_add_up(struct contents *contents);
 
-/* These count from the last clear. */
+/* Each counts from the last clear. */
 struct stored_tally contents_routine(const struct contents *contents, uint32_t routine);
 uint64_t contents_counter(const struct contents *contents, enum counter counter);
 uint64_t contents_read_bytes(const struct contents *contents);

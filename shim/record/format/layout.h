@@ -4,8 +4,9 @@
  * can grow with no new RECORD_VERSION.
  *
  * To add a counter or a gauge, add its row in codes.h. To add any other field, put it at the end of
- * its struct, with no padding around it, and show it in contents_json.c. It reads as 0 in a record
- * from before it was added. A new struct or table in the base also needs a row in sections.c.
+ * its struct (the base marks a place), with no padding around it, and show it in
+ * shim/record/summary/contents_json.c. It reads as 0 in a record from before it was added. A new
+ * struct or table in the base also needs a row in sections.c.
  * To move or remove a field, or change its meaning or the number of a ring's rows, takes a new
  * version, and a reader that still takes the old ones.
  *
@@ -48,7 +49,7 @@ enum {
 static_assert((int)COUNTER_COUNT <= RECORD_COUNTERS && (int)GAUGE_COUNT <= RECORD_GAUGES,
               "raise the room, which needs no new version");
 
-/* Dispatches. */
+/* ---- BLAS calls ---- */
 
 /* The totals of one routine and shape. */
 struct stored_tally {
@@ -115,7 +116,7 @@ struct stored_ring {
     struct stored_detail details[RECORD_DETAILS];
 };
 
-/* Allocations. */
+/* ---- allocations ---- */
 
 enum site_kind {
     SITE_UNKNOWN,
@@ -131,8 +132,7 @@ struct stored_site {
     uint64_t heap_bytes, spilled_bytes;
     uint64_t peak_bytes, peak_spilled_bytes;
     uint64_t allocations;
-    /* What it held at the peak, if `peak_serial` is the base's. If not, it has not changed since.
-     */
+    /* What it held at the peak, if `peak_serial` is the base's. If not, it is unchanged since. */
     uint64_t peak_serial, at_peak_heap_bytes, at_peak_spilled_bytes;
     uint16_t kind, frame_count;
     uint16_t module_count; /* the modules known then; a later one may have the same addresses */
@@ -201,7 +201,7 @@ struct stored_thrashing {
     uint32_t routine; /* 1 more than the number of the routine that did, or 0 */
 };
 
-/* The process. */
+/* ---- the process ---- */
 
 /* Written once. A list is a row of texts that ends with an empty one. */
 struct stored_process {

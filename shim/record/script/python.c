@@ -2,7 +2,7 @@
  * CPython's frames. Its own functions for walking them make objects, which can't be done from
  * inside its allocator, so the frames are read by their offsets in each version.
  */
-#include "shim/record/script/script.h"
+#include "shim/record/script/internal.h"
 
 #include "shim/os/os.h"
 

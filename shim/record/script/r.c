@@ -1,6 +1,5 @@
-/* R's calls, from its list of contexts. Only those of R's functions that can't allocate are used.
- */
-#include "shim/record/script/script.h"
+/* R's calls, from its list of contexts. We use only those of its functions that can't allocate. */
+#include "shim/record/script/internal.h"
 
 #include "shim/os/os.h"
 
@@ -175,8 +174,7 @@ void r_read(struct script_stack *stack, bool by_package)
     if (RAW(SYS_gettid) != RAW(SYS_getpid) || !*r.innermost || !*r.source_symbol)
         return;
     struct readable_pages known = {{0}};
-    /* Outside the user's functions, the best name is that of the function that the script called.
-     */
+    /* Outside the user's functions, the best name is that of the one that the script called. */
     const char *outermost = "top level";
     bool is_past_script = false;
     const struct context *context = *r.innermost;

@@ -1,4 +1,4 @@
-#include "shim/record/script/script.h"
+#include "shim/record/script/internal.h"
 
 #include <dlfcn.h>
 #include <string.h>

@@ -48,8 +48,7 @@ static uint64_t steady_rise_bytes(const struct record_base *base)
     return rise_bytes;
 }
 
-/* The largest of those that have been allocating for a while, and were still reaching new heights.
- */
+/* The largest of those that have been allocating for a while, and were still setting new peaks. */
 static uint32_t growing_site(const struct contents *contents, uint64_t rise_bytes)
 {
     const struct record_base *base = contents->base;

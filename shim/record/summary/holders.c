@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-/* These are parts of all that the holders have. */
+/* Each divides all that the holders have. */
 enum {
     OWN_LINE_PART = 10, /* a caller that has this much is not merged with the place's others */
     NOISE_PART = 100    /* an estimate below this gets no line */

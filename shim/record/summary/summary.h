@@ -1,7 +1,7 @@
 /*
  * What a process says of itself with no command around it: who holds its memory, what to do about
- * that, and the summary as text or JSON. All of it works on contents that the caller owns. It uses
- * no stdio, since it may run when malloc has failed.
+ * that, and the summary as text or JSON. The command's reports share it. It works on contents that
+ * the caller owns. It never allocates and uses no stream, since it may run when malloc has failed.
  */
 #ifndef SPILLWAY_RECORD_SUMMARY_SUMMARY_H
 #define SPILLWAY_RECORD_SUMMARY_SUMMARY_H
@@ -10,7 +10,7 @@
 #include "shim/record/format/format.h"
 
 /* ---- diagnosis.c ---- */
-/* What, if anything, was wrong with a process's memory, in words. Nothing here allocates. */
+/* What, if anything, was wrong with a process's memory, in words. */
 
 enum trouble {
     TROUBLE_REFUSED,
@@ -31,7 +31,7 @@ static inline bool diagnosis_has(const struct diagnosis *diagnosis, enum trouble
 
 /* ---- advice.c ---- */
 /*
- * What to do next, as far as a process can say at its own exit. Nothing here allocates.
+ * What to do next, as far as a process can say at its own exit.
  * tools/report/recommendation.c amends it for a process that was killed, or is still running.
  */
 
@@ -83,7 +83,7 @@ void advice_warn_of_thrashing(struct text *text, const struct record_base *base)
 
 /* ---- output.c ---- */
 /*
- * Text on its way to a descriptor, with no stdio, lock, allocation or locale, so that a signal
+ * Text on its way to a descriptor, with no stream, lock, allocation or locale, so that a signal
  * handler may use it. A text that came from outside goes through output_shown().
  */
 
@@ -172,7 +172,7 @@ void summary_obstacle(struct output *out, const struct record_base *base);
 double gigaflops(const struct stored_tally *tally);
 
 /* ---- account.c ---- */
-/* Divides a process's memory at one moment among those who held it. Nothing here allocates. */
+/* Divides a process's memory at one moment among those who held it. */
 
 /*
  * A program can touch about this much between two samples. So up to this much of an allocation
@@ -249,7 +249,7 @@ void contents_json_dimensions(struct json *json, uint64_t m, uint64_t n, uint64_
 void contents_json_tally(struct json *json, const struct stored_tally *tally);
 
 /* ---- holders.c ---- */
-/* What sites hold, merged by source line and written as a table. Nothing here allocates. */
+/* What sites hold, merged by source line and written as a table. */
 
 enum { MOST_HOLDERS = 512 };
 

@@ -156,10 +156,10 @@ static void vet_code(const struct object_list *object_list, void *argument)
     }
 }
 
-static void glance(object_list_callback *question, struct vetting *vetting)
+static void glance(object_list_callback *callback, struct vetting *vetting)
 {
     const struct reentry_guard guard = reentry_guard_begin();
-    object_list_glance(question, vetting);
+    object_list_glance(callback, vetting);
     reentry_guard_end(guard);
 }
 

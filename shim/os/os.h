@@ -1,12 +1,13 @@
 /*
  * The lowest layer of the library: system calls, clocks, futexes, pages and messages. Nothing here
  * takes a lock of ours, and only variable_set() calls malloc. The helper may use only what goes
- * through RAW(), since it has no errno of its own.
+ * through RAW() (raw.h), since it has no errno of its own.
  */
 #ifndef SPILLWAY_OS_OS_H
 #define SPILLWAY_OS_OS_H
 
 #include "planner/common/common.h"
+#include "shim/os/raw.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -17,62 +18,8 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
-
-/* ---- raw ---- */
-/*
- * System calls that go straight to the kernel. They touch no errno, are no cancellation point, and
- * pass no other library's wrapper, which might take a lock. A failure is minus an errno value.
- */
-
-enum { SYSCALL_WORDS = 6 };
-
-static inline long raw_syscall(long number, long a, long b, long c, long d, long e, long f)
-{
-#if defined(__x86_64__)
-    register long r10 __asm__("r10") = d;
-    register long r8 __asm__("r8") = e;
-    register long r9 __asm__("r9") = f;
-    __asm__ volatile("syscall"
-                     : "+a"(number)
-                     : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
-                     : "rcx", "r11", "memory");
-    return number;
-#else
-    register long x8 __asm__("x8") = number;
-    register long x0 __asm__("x0") = a;
-    register long x1 __asm__("x1") = b;
-    register long x2 __asm__("x2") = c;
-    register long x3 __asm__("x3") = d;
-    register long x4 __asm__("x4") = e;
-    register long x5 __asm__("x5") = f;
-    __asm__ volatile("svc 0"
-                     : "+r"(x0)
-                     : "r"(x8), "r"(x1), "r"(x2), "r"(x3), "r"(x4), "r"(x5)
-                     : "memory");
-    return x0;
-#endif
-}
-
-/* For example, RAW(SYS_close, fd). Arguments that are left out are 0. */
-#define RAW(...) RAW_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
-#define RAW_PADDED(number, a, b, c, d, e, f, ...)                                                  \
-    raw_syscall(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
-
-/* For a call that returns an address. */
-static inline bool raw_failed(long result)
-{
-    return (unsigned long)result > -4096UL;
-}
-
-static inline uint64_t raw_now_ns(void)
-{
-    struct timespec moment = {0};
-    RAW(SYS_clock_gettime, CLOCK_MONOTONIC, &moment);
-    return (uint64_t)moment.tv_sec * SECOND_NS + (uint64_t)moment.tv_nsec;
-}
 
 /* ---- addresses ---- */
 /* What can be told of an address with neither the loader nor a lock. */
@@ -104,6 +51,14 @@ static inline uint64_t clock_now_ns(void)
     struct timespec now = {0};
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (uint64_t)now.tv_sec * SECOND_NS + (uint64_t)now.tv_nsec;
+}
+
+/* The same clock, for the helper. */
+static inline uint64_t raw_now_ns(void)
+{
+    struct timespec moment = {0};
+    RAW(SYS_clock_gettime, CLOCK_MONOTONIC, &moment);
+    return (uint64_t)moment.tv_sec * SECOND_NS + (uint64_t)moment.tv_nsec;
 }
 
 static inline struct timespec clock_timespec(uint64_t ns)

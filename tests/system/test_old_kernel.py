@@ -1,4 +1,4 @@
-"""Each use of shim/os/newer_linux.h, under a filter that answers as Linux 4.18 would."""
+"""Each use of what only newer kernels have, under a filter that answers as Linux 4.18 would."""
 
 import pytest
 

@@ -55,7 +55,7 @@ def test_a_signal_still_ends_a_transfer_with_its_count(shim, call):
 
 
 @pytest.mark.parametrize("call", ["write", "epoll_wait"])
-def test_a_thread_can_be_cancelled_in_a_mended_call(shim, call):
+def test_a_thread_can_be_cancelled_in_a_restarted_call(shim, call):
     goes_unnoticed(shim, "is_cancelled", call)
 
 
@@ -143,15 +143,15 @@ def test_guard_off_never_pauses(shim):
     assert stats["swap"]["pauses"] == 0 and stats["peak_spilled_bytes"] == 0
 
 
-def test_leave_to_trace_is_not_given_where_none_is_needed(shim):
+def test_permission_to_trace_is_not_given_where_none_is_needed(shim):
     goes_unnoticed(shim, "watches_leave", "not_needed")
 
 
-def test_leave_to_trace_is_given_when_attaching_fails(shim):
+def test_permission_to_trace_is_given_when_attaching_fails(shim):
     play(shim, "paused.c", "watches_leave", "needed")
 
 
-def test_the_programs_own_leave_to_trace_is_not_narrowed(shim):
+def test_the_programs_own_permission_to_trace_is_not_narrowed(shim):
     assert obstacle_of(play(shim, "paused.c", "watches_leave", "own")) == "ptrace"
 
 

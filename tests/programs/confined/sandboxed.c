@@ -1,7 +1,13 @@
 /* sandboxed SCENARIO HOW: programs that install a seccomp filter, under a limit of 32M. */
+#include "shim/os/sandbox/own_calls.h"
+
+/* The scenarios have their own. Their CHECK is never compiled out, as the product's may be. */
+#undef CHECK
+#undef KIB
+#undef MIB
+
 #include "../guest/product.h"
 #include "../swap/pressure.h"
-#include "shim/os/sandbox/own_calls.h"
 
 #include <dlfcn.h>
 #include <stddef.h>

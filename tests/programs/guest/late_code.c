@@ -13,7 +13,7 @@
 
 #ifdef LIBRARY
 
-#include "shim/os/os.h"
+#include "shim/os/raw.h"
 
 bool harm(char *pages, size_t bytes);
 

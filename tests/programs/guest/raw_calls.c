@@ -1,6 +1,6 @@
 /* One system call by the program's own instruction, on a large block. -DRAW_... chooses which. */
 #include "scenario.h"
-#include "shim/os/os.h"
+#include "shim/os/raw.h"
 
 #include <sys/mman.h>
 #include <sys/uio.h>

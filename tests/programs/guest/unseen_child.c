@@ -54,7 +54,7 @@ static pid_t with_blank_thread_pointer(void)
 }
 
 #ifdef OWN_INSTRUCTION
-#include "shim/os/os.h"
+#include "shim/os/raw.h"
 #endif
 
 static pid_t by_own_instruction(void)

@@ -1,5 +1,5 @@
 /* Children that run no fork handlers, or that a signal handler makes. They use the record. */
-#include "shim/os/os.h"
+#include "shim/os/raw.h"
 
 #include <pthread.h>
 #include <signal.h>

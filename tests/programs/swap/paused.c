@@ -1,6 +1,6 @@
 /* What a program could notice of a pause, or do to prevent one. */
 #include "pressure.h"
-#include "shim/os/os.h"
+#include "shim/os/raw.h"
 
 #include <dlfcn.h>
 #include <linux/aio_abi.h>

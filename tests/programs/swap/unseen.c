@@ -1,6 +1,6 @@
 /* Ways to change or use swapped memory that pass by malloc(), madvise() and /proc. */
 #include "pressure.h"
-#include "shim/os/os.h"
+#include "shim/os/raw.h"
 
 #include <dlfcn.h>
 #include <linux/io_uring.h>

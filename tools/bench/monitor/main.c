@@ -23,7 +23,7 @@
 #include <unistd.h>
 
 /* Sampling takes at most one part in SAMPLING_SHARE of one core, for each of its two kinds. */
-enum { SAMPLING_SHARE = 100, BLOCK_BYTES = 512, KIB = 1024 };
+enum { SAMPLING_SHARE = 100, BLOCK_BYTES = 512 };
 static const double SHORTEST_GAP_SECONDS = 0.005;
 static const double ORPHAN_PATIENCE_SECONDS = 2;
 

@@ -255,8 +255,16 @@ def plan_for_the_process(call, detail):
     return plan
 
 
-def check_agreement(shim, call):
-    """Plans again with the memory that the run held, compares the two, and returns that plan."""
+def reads_of(plan):
+    return plan["read_bytes"] - plan["pinned_bytes"] - plan["paged_bytes"]
+
+
+def check_agreement(shim, call, may_narrow=False):
+    """Plans again with the memory that the run held, compares the two, and returns that plan.
+
+    If `may_narrow`, the process may grow during the call. Its reads then have to lie between those
+    of the plans for its first block's budget and for its tightest one.
+    """
     operands = call.plan(4 * MIB)["operands"]
     result, real = run_on_a_fresh_reading(shim, call, operands)
     assert real["operand_bytes"] == sum(operand["bytes"] for operand in operands)
@@ -273,7 +281,10 @@ def check_agreement(shim, call):
     if not plan["whole"]:
         tiling = tiling_of(result)
         assert {name: plan[name] for name in tiling} == tiling, call
-    read_bytes = plan["read_bytes"] - plan["pinned_bytes"] - plan["paged_bytes"]
+    read_bytes = reads_of(plan)
+    if may_narrow and real["plan"]["held_bytes"] > detail["held_bytes"]:
+        most_bytes = reads_of(plan_for_the_process(call, real["plan"]))
+        read_bytes = max(read_bytes, min(detail["read_bytes"], most_bytes))
     written_bytes = plan["written_bytes"] - plan["paged_bytes"]
     # Plan takes a condition estimate to make five solves, but their number depends on the matrix.
     scales = [solves / 5 for solves in range(4, 12)] if call.name.endswith("con") else [1]
@@ -318,10 +329,7 @@ def test_seeded_calls(shim, name, kind, seed):
 @pytest.mark.parametrize("name", "gemm syrk herk trsm getrs gesv potrs posv trtrs".split())
 def test_seeded_calls_on_swapped_operands(shim, name):
     call = seeded_call(name, "swapped", 1)
-    try:
-        plan = check_agreement(shim, call)
-    except AssertionError:  # the budget is live, and a late pause can narrow a run's later blocks
-        plan = check_agreement(shim, call)
+    plan = check_agreement(shim, call, may_narrow=True)
     assert ("spill", True) in placements(plan)
 
 

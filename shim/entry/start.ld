@@ -150,7 +150,7 @@ SECTIONS {
         *vectors.o(.text.control .text.ioctl)
         *vetting.o(.text.vetting_has_admitted .text.vetting_is_asked_by)
         *supervisor.o(.text.supervisor_after_fork_in_child .text.supervisor_finish .text.supervisor_note_growth
-            .text.supervisor_on_end_of_swap .text.supervisor_resume_after_fork .text.supervisor_start)
+            .text.supervisor_resume_after_fork .text.supervisor_start)
         *(.text .text.*)
     }
 } INSERT BEFORE .text;
@@ -188,7 +188,7 @@ SECTIONS {
         *look_up.o(.bss.found.* .bss.has_started)
         *modules.o(.bss.closes .bss.walks)
         *namesakes.o(.bss.has_searched.* .bss.namesake_count)
-        *object_list.o(.bss.departures.* .bss.lost_an_opening .bss.now .data.rel.local.aliases
+        *object_list.o(.bss.departures.* .bss.lost_an_opening .bss.present_time .data.rel.local.aliases
             .data.rel.local.members .data.rel.local.openings)
         *old_versions.o(.bss.in_glibc)
         *opens.o(.bss.kept_address.*)

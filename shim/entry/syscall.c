@@ -14,7 +14,7 @@ struct handling {
     bool is_done;
 };
 
-static struct handling done(long result)
+static struct handling handled(long result)
 {
     return (struct handling){result, true};
 }
@@ -27,11 +27,11 @@ static struct handling goes_on_if(bool is_prepared)
 static struct handling advise(void *start, size_t bytes, int advice, const void *caller)
 {
     if (!is_our_code(caller) && !reentry_guard_is_active())
-        return done(program_madvise(kernel_madvise, start, bytes, advice));
+        return handled(program_madvise(kernel_madvise, start, bytes, advice));
     /* It is the pager's, or comes from another library's madvise() to which ours has passed it. */
     if (pool_holds(start, bytes))
         return goes_on_if(true);
-    return done(anonymous_madvise(kernel_madvise, start, bytes, advice));
+    return handled(anonymous_madvise(kernel_madvise, start, bytes, advice));
 }
 
 static __attribute__((noinline)) struct handling take(long number, long a, long b, long c, long d,
@@ -44,37 +44,37 @@ static __attribute__((noinline)) struct handling take(long number, long a, long 
     case SYS_madvise:
         return advise(start, bytes, (int)c, caller);
     case SYS_mprotect:
-        return done(program_mprotect(kernel_mprotect, start, bytes, (int)c));
+        return handled(program_mprotect(kernel_mprotect, start, bytes, (int)c));
     case SYS_mmap:
-        return done((long)program_mmap(kernel_mmap, start, bytes, (int)c, (int)d, (int)e, f));
+        return handled((long)program_mmap(kernel_mmap, start, bytes, (int)c, (int)d, (int)e, f));
     case SYS_munmap:
-        return done(program_munmap(kernel_munmap, start, bytes));
+        return handled(program_munmap(kernel_munmap, start, bytes));
     case SYS_mremap:
-        return done((long)program_mremap(
+        return handled((long)program_mremap(
             kernel_mremap, (struct remapping){start, bytes, (size_t)c, (int)d, (void *)e}));
     case SYS_shmat:
-        return done((long)program_shmat((int)a, (const void *)b, (int)c));
+        return handled((long)program_shmat((int)a, (const void *)b, (int)c));
     case SYS_mbind:
     case SYS_pkey_mprotect:
         return goes_on_if(spilled_pages_mark(start, bytes, 0, PAGE_ALTERED));
     case SYSCALL_IO_URING_SETUP:
         if (libuv_declines_ring((unsigned)a, caller))
-            return done(-1);
+            return handled(-1);
         obstacle_note(OBSTACLE_ASYNC_IO);
         break;
     case SYSCALL_IO_URING_REGISTER:
         return goes_on_if(fixed_buffers_prepare((unsigned)b, (const void *)c, (unsigned)d));
     case SYS_ptrace:
-        return is_attaching(a) ? done(attach_between_pauses(a, b, c, d)) : handling;
+        return is_attaching(a) ? handled(attach_between_pauses(a, b, c, d)) : handling;
     default:
         offsets_note_syscall(number, a, b, d);
         signals_note_syscall(number, b, c);
         if (is_confining_call(number))
-            return done(confining_syscall(number, a, b, c, d, e));
+            return handled(confining_syscall(number, a, b, c, d, e));
         if (is_opening_call(number) && !is_our_code(caller))
-            return done(opening_syscall(number, a, b, c, d));
+            return handled(opening_syscall(number, a, b, c, d));
         if (is_vector_call(number))
-            return done(vector_syscall(number, a, b, c, d, e, f));
+            return handled(vector_syscall(number, a, b, c, d, e, f));
         if (is_cloning_call(number))
             handling.is_done =
                 cloning_syscall(number, (const long[]){a, b, c, d, e, f}, &handling.result);

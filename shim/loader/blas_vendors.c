@@ -18,17 +18,18 @@ struct vendor {
     const char *name; /* in records and profiles */
     vendor_probe *probe;
     struct blas_packing packing;
-    bool packs_as_backend;                    /* the identity's architecture names that back end */
-    const char *backend_names[BACKEND_NAMES]; /* parts of the names that sites give it as one */
-    const char *mark;                         /* a symbol that only its own object defines */
-    bool mark_is_spelled;
-    const char *inner_mark; /* one that its separate libblas and liblapack refer to */
-    bool has_aliases;
+    const char
+        *backend_names[BACKEND_NAMES]; /* parts of the names that sites give it as a back end */
+    const char *mark;                  /* a symbol that only its own object defines */
+    const char *inner_mark;            /* one that its separate libblas and liblapack refer to */
     const char *integer_chooser, *xerbla_setter;
     /* Part of its file's name, if it maps a buffer for each thread late and waits until it can. */
     const char *late_buffer_file;
-    const char *library;  /* to suggest for the option `blas` */
-    unsigned advice_rank; /* of `library`: from 1, with no gaps */
+    const char *library;   /* to suggest for the option `blas` */
+    unsigned advice_rank;  /* of `library`: from 1, with no gaps */
+    bool packs_as_backend; /* the identity's architecture names that back end */
+    bool mark_is_spelled;
+    bool has_aliases;
 };
 
 static vendor_probe probe_blastrampoline, probe_flexiblas, probe_mkl, probe_openblas, probe_blis;

@@ -32,7 +32,6 @@ struct image image_of(const struct dl_phdr_info *info)
 
 static uintptr_t our_start(void)
 {
-    extern __attribute__((visibility("hidden"))) const char __ehdr_start[]; /* from the linker */
     return (uintptr_t)__ehdr_start;
 }
 

@@ -28,7 +28,7 @@ static struct opening first_openings[USUAL_OPENINGS];
 static struct table members = TABLE_IN(first_members);
 static struct table aliases = TABLE_IN(first_aliases);
 static struct table openings = TABLE_IN(first_openings);
-static uint64_t now;
+static uint64_t present_time;
 static bool lost_an_opening;
 static _Thread_local bool is_inside_opening;
 
@@ -102,7 +102,7 @@ static int count_object(struct dl_phdr_info *info, size_t size, void *argument)
         return 1;
     const struct image image = image_of(info);
     const char *name = image_name(&image);
-    const uint64_t arrival = ++now;
+    const uint64_t arrival = ++present_time;
     *member = (struct member){.image = image,
                               .arrival = arrival,
                               .came_at_start = arrival <= roll->at_start,
@@ -378,7 +378,7 @@ static void add_opening(const struct object_list *object_list, void *argument)
 {
     (void)object_list;
     struct request *request = argument;
-    request->time = ++now;
+    request->time = ++present_time;
     struct opening *opening = table_add(&openings);
     lost_an_opening |= !opening;
     if (!opening)

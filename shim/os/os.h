@@ -24,10 +24,11 @@
 /* ---- addresses ---- */
 /* What can be told of an address with neither the loader nor a lock. */
 
+/* The linker's names for the start of this object, the end of its code, and the end of its data. */
+extern __attribute__((visibility("hidden"))) const char __ehdr_start[], _etext[], _end[];
+
 static inline bool is_our_code(const void *address)
 {
-    /* The linker defines both. */
-    extern __attribute__((visibility("hidden"))) const char __ehdr_start[], _etext[];
     return (uintptr_t)address >= (uintptr_t)__ehdr_start && (uintptr_t)address < (uintptr_t)_etext;
 }
 

@@ -31,14 +31,14 @@ static uint64_t panel_columns_within(const struct matrix *a, uint64_t budget_byt
 
 /* This rank's own plan. Its columns are whole rounds, and none if even one does not fit. */
 static struct width_plan plan_block(struct team *team, const struct matrix *matrix,
-                                    int64_t columns_left, uint64_t *panel_columns)
+                                    int64_t columns_left, uint64_t *own_panel_columns)
 {
     const struct matrix *a = &team->request.a;
     const uint64_t round = round_of(matrix->columns);
     const uint64_t wanted_bytes = team->call.detail.spilled_operand_bytes > 0 ? UNBOUNDED : 0;
     const struct budget budget = budget_for_call(&team->call.lease, wanted_bytes, UNBOUNDED);
-    *panel_columns = panel_columns_within(a, budget.selected_bytes);
-    const uint64_t panel_bytes = mul_u64(*panel_columns, bytes_per_column(a, PADDING_TO_READ));
+    *own_panel_columns = panel_columns_within(a, budget.selected_bytes);
+    const uint64_t panel_bytes = mul_u64(*own_panel_columns, bytes_per_column(a, PADDING_TO_READ));
     const struct width_request request = {
         .estimate = {.fixed_bytes =
                          add_u64(team->call.lease.fixed_bytes, PANEL_SLOTS * panel_bytes),
@@ -90,13 +90,13 @@ bool team_next_block(struct team *team, const struct matrix *matrix, struct span
         return false;
     const uint64_t round = round_of(matrix->columns);
     team->call.lease.fixed_bytes = team_buffer_bytes(team);
-    uint64_t panel_columns = 0;
-    const struct width_plan plan = plan_block(team, matrix, left.count, &panel_columns);
-    int offers[OFFER_COUNT] = {
-        [OFFER_BLOCK] = (int)min_i64((int64_t)max_u64(round, plan.columns),
-                                     team_columns_allowed(matrix->columns)),
-        [OFFER_PANEL] =
-            (int)min_i64((int64_t)panel_columns, team_columns_allowed(team->request.a.columns))};
+    uint64_t own_panel_columns = 0;
+    const struct width_plan plan = plan_block(team, matrix, left.count, &own_panel_columns);
+    int offers[OFFER_COUNT] = {[OFFER_BLOCK] = (int)min_i64((int64_t)max_u64(round, plan.columns),
+                                                            team_columns_allowed(matrix->columns)),
+                               [OFFER_PANEL] =
+                                   (int)min_i64((int64_t)own_panel_columns,
+                                                team_columns_allowed(team->request.a.columns))};
     team_vote(team, offers, OFFER_COUNT);
     *block = (struct span){left.first, min_i64(offers[OFFER_BLOCK], left.count)};
     team->panel_columns = offers[OFFER_PANEL];

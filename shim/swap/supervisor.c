@@ -14,6 +14,13 @@
 #define LEAST_WATCHED_BYTES (12 * MIB)
 #define LEAST_WATCHED_HEAP_BYTES (256 * MIB)
 
+/*
+ *   UNSTARTED --a limit, or a large heap--> WAITING --half the limit, or a request--> ENGAGED
+ *       ^                                      ^                                        |
+ *       +--in a forked child, from any stage   +---------the thread steps aside---------+
+ *
+ * Only while ENGAGED is there a helper. It swaps until `swap_state.obstacle` is a lasting one.
+ */
 enum stage { STAGE_UNSTARTED, STAGE_WAITING, STAGE_ENGAGED };
 
 static void run_supervisor(void);

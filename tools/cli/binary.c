@@ -15,9 +15,6 @@
 
 #define DEEPEST_SCRIPT_CHAIN 4
 
-/* The linker's name for this command's own header. */
-extern const char __ehdr_start[];
-
 static bool is_file(const char *path)
 {
     struct stat status;

@@ -89,6 +89,7 @@ static void add_to(struct traffic *traffic, enum transfer_direction direction, u
     *total = add_u64(*total, bytes);
 }
 
+// cppcheck-suppress constParameter ; the live back end changes the slot
 static void move(struct stage *stage, struct slot *slot, const struct transfer *transfer)
 {
     struct dry_run *dry = dry_of((void *)((char *)stage - offsetof(struct call, stage)));

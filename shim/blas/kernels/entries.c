@@ -52,7 +52,7 @@ static void conjugate(const struct element *element, struct view a)
     }
 }
 
-static void copy(struct call *call, struct view to, void *source)
+static void copy_entries(struct call *call, struct view to, void *source)
 {
     const struct operand from = *(struct operand *)source;
     const size_t bytes = from.stored.element_bytes;
@@ -73,7 +73,7 @@ static void copy(struct call *call, struct view to, void *source)
 
 void entries_copy(struct call *call, struct view to, struct operand from)
 {
-    compute(call, copy, to, &from);
+    compute(call, copy_entries, to, &from);
 }
 
 void entries_copy_reals(struct call *call, void *to, const void *from, int64_t count)
@@ -116,7 +116,7 @@ static void mirror(struct call *call, struct view a, void *uplo)
     const bool lower = *(char *)uplo == 'L';
     const struct span first = {0, a.rows / 2}, second = span_between(first.count, a.rows);
     const struct view below = view_part(a, second, first), above = view_part(a, first, second);
-    copy(call, lower ? above : below, &(struct operand){lower ? below : above, 'C'});
+    copy_entries(call, lower ? above : below, &(struct operand){lower ? below : above, 'C'});
     mirror(call, view_part(a, first, first), uplo);
     mirror(call, view_part(a, second, second), uplo);
 }

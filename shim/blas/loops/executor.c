@@ -37,14 +37,15 @@ static void take_operands(const struct executor *executor, const struct step *st
     const struct product *product = executor->product;
     struct stage *stage = &executor->call->stage;
     const struct term *next_slice = next ? &next->slice : NULL;
-    const struct term *next_panel = next && step->ends_panel ? &next->panel : &step->next_panel;
+    const struct term *following_panel =
+        next && step->ends_panel ? &next->panel : &step->next_panel;
     const bool slices_a = executor->call->tiles.slicing == SLICING_A_BY_DEPTH;
     const struct term *a_term = slices_a ? &step->slice : &step->panel;
     const struct term *b_term = slices_a ? &step->panel : &step->slice;
     struct feed a = {&stage->left, part_of_a(product, a_term),
-                     part_of_a(product, slices_a ? next_slice : next_panel).stored};
+                     part_of_a(product, slices_a ? next_slice : following_panel).stored};
     struct feed b = {&stage->right, part_of_b(product, b_term),
-                     part_of_b(product, slices_a ? next_panel : next_slice).stored};
+                     part_of_b(product, slices_a ? following_panel : next_slice).stored};
     struct feed *sliced = slices_a ? &a : &b;
     struct feed *whole = slices_a ? &b : &a;
 

@@ -70,7 +70,7 @@ static void issue_panel(struct pass *pass, const struct tile *tile, struct parti
     const bool is_last = panel.index == panels.count - 1;
     const struct span depth = part_at(panels, panel.index);
     /* The next tile starts at the depth where this one ends. */
-    const struct term next_panel =
+    const struct term following_panel =
         is_last
             ? (struct term){tile->next_rows, tile->columns, depth}
             : (struct term){tile->rows, tile->columns, part_at(panels, panel.index + panel.stride)};
@@ -86,7 +86,7 @@ static void issue_panel(struct pass *pass, const struct tile *tile, struct parti
         const bool ends_panel = s == slices.count - 1;
         struct step step = {.panel = whole,
                             .slice = whole,
-                            .next_panel = next_panel,
+                            .next_panel = following_panel,
                             .starts_tile = is_first && s == 0,
                             .ends_panel = ends_panel,
                             .is_first_update = is_first && (by_columns || s == 0),

@@ -38,8 +38,6 @@ void own_memory_forget(const void *start, size_t bytes)
 
 struct address_range own_memory_after(uintptr_t address)
 {
-    /* The linker defines both. */
-    extern __attribute__((visibility("hidden"))) const char __ehdr_start[], _end[];
     struct address_range lowest = {(uintptr_t)__ehdr_start,
                                    round_up((uintptr_t)_end, page_bytes())};
     if (lowest.end <= address)

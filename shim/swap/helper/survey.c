@@ -144,8 +144,6 @@ static bool has_numa_policy(const struct mapping *mapping)
 /* The helper writes to our static data during a pause, so that must stay where it is. */
 static void avoid_our_data(struct mapping *mapping)
 {
-    /* The linker defines both. */
-    extern __attribute__((visibility("hidden"))) const char __ehdr_start[], _end[];
     const uintptr_t end = round_up((uintptr_t)_end, SURVEY_PAGE_BYTES);
     if (mapping->start < end && mapping->end > (uintptr_t)__ehdr_start)
         mapping->start = min_u64(end, mapping->end);

@@ -20,11 +20,11 @@ uintptr_t swap_in_copy(uintptr_t start, uint64_t bytes, int protection)
                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (raw_failed(fresh))
         return 0;
-    const bool is_readable = RAW(SYS_mprotect, start, bytes, protection | PROT_READ) == 0;
-    if (is_readable)
+    const bool can_read = RAW(SYS_mprotect, start, bytes, protection | PROT_READ) == 0;
+    if (can_read)
         copy_pages((char *)fresh, (const char *)start, bytes);
     RAW(SYS_mprotect, start, bytes, protection);
-    if (is_readable && RAW(SYS_mprotect, fresh, bytes, protection) == 0)
+    if (can_read && RAW(SYS_mprotect, fresh, bytes, protection) == 0)
         return (uintptr_t)fresh;
     RAW(SYS_munmap, fresh, bytes);
     return 0;

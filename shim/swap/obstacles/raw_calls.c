@@ -60,7 +60,7 @@ static struct value constant(struct emulation *machine, int64_t number)
     return (struct value){.kind = CONSTANT, .number = number};
 }
 
-static void set(struct emulation *machine, unsigned reg, struct value value)
+static void set_register(struct emulation *machine, unsigned reg, struct value value)
 {
     value.time = machine->time;
     machine->registers[reg] = value;
@@ -84,7 +84,7 @@ static void store(struct emulation *machine, const struct instruction *into, str
         machine->slots[machine->stores++ % SLOTS] =
             (struct slot){into->rm, into->displacement, value};
     else
-        set(machine, into->rm, value);
+        set_register(machine, into->rm, value);
 }
 
 static void push(struct emulation *machine, struct value value)
@@ -97,7 +97,7 @@ static void push(struct emulation *machine, struct value value)
 static void pop(struct emulation *machine, unsigned reg)
 {
     if (machine->pushed.time + 1 == machine->time)
-        set(machine, reg, machine->pushed);
+        set_register(machine, reg, machine->pushed);
 }
 
 /*
@@ -131,17 +131,17 @@ static void compute(struct emulation *machine, const struct instruction *step)
     const bool is_arithmetic = opcode < 0x38;
     const struct value computed = {.kind = COMPUTED};
     if ((opcode == 0x31 || opcode == 0x33) && !step->is_memory && step->reg == step->rm)
-        set(machine, step->reg, constant(machine, 0));
+        set_register(machine, step->reg, constant(machine, 0));
     else if ((is_arithmetic && opcode % 8 == 3) || opcode == 0x8d || opcode == 0x69 ||
              opcode == 0x6b || opcode == OPCODE_ESCAPED + 0xb6 || opcode == OPCODE_ESCAPED + 0xb7)
-        set(machine, step->reg, computed);
+        set_register(machine, step->reg, computed);
     else if (is_arithmetic && opcode % 8 == 5)
-        set(machine, RAX, computed);
+        set_register(machine, RAX, computed);
     else if ((is_arithmetic && opcode % 8 == 1) || opcode == 0xc1 ||
              ((opcode == 0x81 || opcode == 0x83) && step->reg % 8 != 7))
         store(machine, step, computed);
     else if (opcode >> 4 == (OPCODE_ESCAPED + 0x40) >> 4) /* cmov */
-        set(machine, step->reg, (struct value){.kind = GIVEN});
+        set_register(machine, step->reg, (struct value){.kind = GIVEN});
 }
 
 static void execute(struct emulation *machine, const struct instruction *step)
@@ -151,15 +151,15 @@ static void execute(struct emulation *machine, const struct instruction *step)
     const struct value unknown = {.kind = GIVEN};
     machine->time++;
     if (opcode >= 0xb8 && opcode <= 0xbf)
-        set(machine, step->reg, constant(machine, step->immediate));
+        set_register(machine, step->reg, constant(machine, step->immediate));
     else if (opcode == 0xb0)
-        set(machine, RAX, constant(machine, step->immediate));
+        set_register(machine, RAX, constant(machine, step->immediate));
     else if (opcode == 0xc7)
         store(machine, step, constant(machine, step->immediate));
     else if (opcode == 0x89)
         store(machine, step, machine->registers[step->reg]);
     else if (opcode == 0x8b || opcode == 0x63)
-        set(machine, step->reg, load(machine, step));
+        set_register(machine, step->reg, load(machine, step));
     else if (opcode == 0x6a || opcode == 0x68)
         push(machine, constant(machine, step->immediate));
     else if (opcode >= 0x50 && opcode <= 0x57)

@@ -31,7 +31,7 @@ static long lock(long fd, int command, short kind, off_t byte)
     return RAW(SYS_fcntl, fd, command, &wish);
 }
 
-static void rest(void)
+static void sleep_briefly(void)
 {
     const struct timespec moment = clock_timespec(POLL_NS);
     RAW(SYS_nanosleep, &moment);
@@ -82,7 +82,7 @@ static long bypass_gate(pid_t thread)
     const long fd = open_memory("/proc/", thread, O_RDONLY);
     lock(fd, F_OFD_SETLK, F_RDLCK, BYPASS_BYTE);
     while (fd >= 0 && unseen_tracer_of(thread) == TRACER_HELPER)
-        rest();
+        sleep_briefly();
     return fd;
 }
 
@@ -94,7 +94,7 @@ long write_gate_enter(pid_t target)
     const long fd = open_memory("/proc/", process_of(target), O_RDONLY);
     while (fd >= 0 &&
            (is_locked(fd, NOTICE_BYTE, 1) || lock(fd, F_OFD_SETLK, F_RDLCK, GATE_BYTE) == -EAGAIN))
-        rest();
+        sleep_briefly();
     return fd >= 0 ? fd : bypass_gate(target);
 }
 
@@ -179,7 +179,7 @@ bool write_gate_shut(uint64_t most_ns)
     while (lock(gate.fd, F_OFD_SETLK, F_WRLCK, GATE_BYTE) == -EAGAIN) {
         if (raw_now_ns() > end_ns)
             return false;
-        rest();
+        sleep_briefly();
     }
     gate.is_shut = true;
     return true;

@@ -57,7 +57,7 @@ static double seconds_on(clockid_t clock)
     return seconds_of(time);
 }
 
-static double now(void)
+static double now_seconds(void)
 {
     return seconds_on(CLOCK_MONOTONIC);
 }
@@ -66,7 +66,7 @@ static double now(void)
 static double next_turn(double cpu_start)
 {
     const double gap = SAMPLING_SHARE * (seconds_on(CLOCK_THREAD_CPUTIME_ID) - cpu_start);
-    return now() + (gap > SHORTEST_GAP_SECONDS ? gap : SHORTEST_GAP_SECONDS);
+    return now_seconds() + (gap > SHORTEST_GAP_SECONDS ? gap : SHORTEST_GAP_SECONDS);
 }
 
 static void sample_helper_time(struct watch *watch)
@@ -80,7 +80,7 @@ static void sample_helper_time(struct watch *watch)
 
 static void sample(struct watch *watch)
 {
-    if (now() >= watch->next_file_count_seconds) {
+    if (now_seconds() >= watch->next_file_count_seconds) {
         const double cpu_start = seconds_on(CLOCK_THREAD_CPUTIME_ID);
         subject_count_other_files(&watch->subject);
         watch->next_file_count_seconds = next_turn(cpu_start);
@@ -97,7 +97,7 @@ static void sample(struct watch *watch)
 
 static struct totals totals_now(struct subject *subject)
 {
-    return (struct totals){now(), subject_disk_bytes(subject, "read_bytes:"),
+    return (struct totals){now_seconds(), subject_disk_bytes(subject, "read_bytes:"),
                            subject_disk_bytes(subject, "write_bytes:")};
 }
 
@@ -160,13 +160,13 @@ static void follow_to_exit(struct watch *watch, int output_fd, double deadline_s
     if (events[1].fd < 0)
         err(1, "pidfd_open (Linux 5.3 or later is needed)");
     while (events[0].revents || !events[1].revents) {
-        if (now() >= watch->next_sample_seconds)
+        if (now_seconds() >= watch->next_sample_seconds)
             sample(watch);
-        if (now() >= deadline_seconds && !watch->timed_out) {
+        if (now_seconds() >= deadline_seconds && !watch->timed_out) {
             watch->timed_out = true;
             kill(-watch->subject.pid, SIGKILL);
         }
-        const int wait_ms = (int)(1e3 * (watch->next_sample_seconds - now()));
+        const int wait_ms = (int)(1e3 * (watch->next_sample_seconds - now_seconds()));
         poll(events, 2, wait_ms > 0 ? wait_ms + 1 : 1);
         if (events[0].revents && !pass_output(watch, output_fd))
             events[0].fd = -1;
@@ -176,8 +176,8 @@ static void follow_to_exit(struct watch *watch, int output_fd, double deadline_s
 /* The kernel's counts of disk traffic, with those of any helper that outlived its program. */
 static struct rusage usage_of_all(void)
 {
-    const double deadline_seconds = now() + ORPHAN_PATIENCE_SECONDS;
-    for (pid_t reaped = 0; reaped >= 0 && now() < deadline_seconds;) {
+    const double deadline_seconds = now_seconds() + ORPHAN_PATIENCE_SECONDS;
+    for (pid_t reaped = 0; reaped >= 0 && now_seconds() < deadline_seconds;) {
         reaped = waitpid(-1, NULL, WNOHANG | __WALL);
         if (reaped == 0)
             poll(NULL, 0, 1);
@@ -199,7 +199,7 @@ static void finish(const struct watch *watch, const char *path, double start_sec
     struct rusage usage;
     if (wait4(watch->subject.pid, &status, 0, &usage) < 0)
         err(1, "wait4");
-    const double wall_seconds = now() - start_seconds;
+    const double wall_seconds = now_seconds() - start_seconds;
     const uint64_t rss_bytes = (uint64_t)usage.ru_maxrss * KIB;
     const struct rusage all = usage_of_all();
 
@@ -235,7 +235,7 @@ int main(int argc, char **argv)
     if (argc < 5)
         errx(2, "usage: monitor REPORT SPILL_FOLDER TIMEOUT_SECONDS COMMAND...");
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    const double start_seconds = now();
+    const double start_seconds = now_seconds();
     int output_fd = -1;
     struct watch watch = {.subject = {.pid = start(argv + 4, &output_fd), .spill_folder = argv[2]}};
     follow_to_exit(&watch, output_fd, start_seconds + strtod(argv[3], NULL));

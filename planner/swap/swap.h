@@ -102,7 +102,7 @@ void swap_policy_evicted(struct replacement *policy, struct swap_unit *unit);
 /*
  * How much a touch of swapped memory reads. The kernel's usual read is *narrow*, at most the disk's
  * read-ahead. A *wide* read takes two huge pages. That halves the wait of a sweep in either
- * direction, but scattered touches would waste nearly all of it. So reads are judged in *rounds*,
+ * direction, but scattered touches would use almost none of it. So reads are judged in *rounds*,
  * by how much of them the program used. A wide read maps more than is touched, which hides some of
  * the loss, so a spell of wide rounds always ends with a narrow one.
  *

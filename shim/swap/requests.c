@@ -1,10 +1,13 @@
 #include "shim/swap/internal.h"
 
 #include "shim/budget/budget.h"
+#include "shim/os/memory/memory.h"
 #include "shim/os/sandbox/sandbox.h"
 #include "shim/os/threads/threads.h"
 #include "shim/pause/pause.h"
 #include "shim/swap/obstacles/obstacles.h"
+
+#include <errno.h>
 
 #define LIFE_CHECK_NS (20 * MILLISECOND_NS)
 /* The kernel reads no more than a device's read-ahead for one piece of advice. */
@@ -22,17 +25,27 @@ static void ask_and_wait(void)
         futex_wait(&swap_state.answered, answered, LIFE_CHECK_NS);
 }
 
+/* The helper measures the room only when it looks, so fills in between have to add up. */
+static bool take_room(uint64_t bytes)
+{
+    const uint64_t room_bytes = swap_state.room_bytes;
+    if (bytes > room_bytes / 2)
+        return false;
+    swap_state.room_bytes = room_bytes - bytes;
+    return true;
+}
+
 void swap_make_room(void *start, uint64_t bytes)
 {
     if (!swap_summary().can_swap || stillness_is_ours() || pool_touching(start, bytes) ||
-        bytes <= swap_state.room_bytes / 2)
+        take_room(bytes))
         return;
-    /* A buffer that is used over and over is resident already. Its middle page stands for it. */
-    unsigned char is_resident = 0;
-    RAW(SYS_mincore, round_down((uintptr_t)start + bytes / 2, page_bytes()), 1, &is_resident);
-    if (is_resident & 1U)
+    const int saved_errno = errno;
+    const uint64_t absent_bytes = bytes - touched_survey(start, bytes, 0, NULL).bytes;
+    errno = saved_errno;
+    if (take_room(absent_bytes))
         return;
-    swap_state.wanted_bytes += bytes;
+    swap_state.wanted_bytes += absent_bytes;
     ask_and_wait();
 }
 

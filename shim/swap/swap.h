@@ -61,7 +61,10 @@ void supervisor_resume_after_fork(void);
 /* A pause can't stop a thread inside a system call, and the margin covers only this much. */
 #define LEAST_ROOM_REQUEST_BYTES (2 * MIB)
 
-/* Before one system call fills the range: swaps out enough for it. Safe in a signal handler. */
+/*
+ * Before the range is filled faster than the helper can follow, as by one system call: swaps out
+ * enough for what is not resident of it. Safe in a signal handler.
+ */
 void swap_make_room(void *start, uint64_t bytes);
 
 /*
@@ -174,7 +177,7 @@ struct swap_state {
     _Atomic enum pause_obstacle obstacle;
     _Atomic uint64_t folder_used_bytes[FOLDERS_MOST];
     _Atomic uint64_t disk_used_bytes;
-    _Atomic uint64_t room_bytes; /* below the trigger, at the last look */
+    _Atomic uint64_t room_bytes; /* below the trigger at the last look, less fills since */
     _Atomic uint64_t swapped_bytes;
     _Atomic uint64_t written_bytes;
     _Atomic uint64_t evicted_bytes;

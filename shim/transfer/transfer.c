@@ -9,6 +9,9 @@
 
 enum { CACHED_STRIPS_AT_ONCE = 128 };
 
+/* A few MiB of strips that lie further apart than this are taken to leave their gaps untouched. */
+#define MOST_FILLED_BYTES (4 * CHUNK_BYTES)
+
 static void copy_through_mapping(enum transfer_direction direction, struct strip strip)
 {
     if (direction == TRANSFER_LOAD)
@@ -203,7 +206,8 @@ uint64_t transfer_bytes(const struct transfer *transfer)
 
 /*
  * Memory outside the pools is reached through its mapping, since only that knows which pages the
- * program has changed. Asking for a few MiB of strips at once keeps the disk busy.
+ * program has changed. Asking for a few MiB of strips at once keeps the disk busy. A store fills
+ * fresh huge pages faster than the helper can follow, so it makes room first.
  */
 static void move_swappable(const struct transfer *transfer)
 {
@@ -212,11 +216,14 @@ static void move_swappable(const struct transfer *transfer)
         end = min_u64(transfer->strips, first + ahead);
         for (uint64_t i = first ? end : 0; i < min_u64(transfer->strips, end + ahead); i++)
             swap_prefetch(strip_at(transfer, i).spilled, strip_at(transfer, i).bytes);
+        char *start = strip_at(transfer, first).spilled;
+        const struct strip last = strip_at(transfer, end - 1);
+        const uint64_t span_bytes = (uint64_t)(last.spilled + last.bytes - start);
+        if (transfer->direction == TRANSFER_STORE)
+            swap_make_room(start, min_u64(span_bytes, MOST_FILLED_BYTES));
         for (uint64_t i = first; i < end; i++)
             copy_through_mapping(transfer->direction, strip_at(transfer, i));
-        const char *start = strip_at(transfer, first).spilled;
-        const struct strip last = strip_at(transfer, end - 1);
-        swap_release_clean(start, (uint64_t)(last.spilled + last.bytes - start));
+        swap_release_clean(start, span_bytes);
     }
 }
 

@@ -73,5 +73,10 @@ uint64_t heap_operands_place(struct problem *problem, uint64_t *uses)
          view++)
         if (!view->is_staged && !view_is_empty(*view))
             swap_begin_use(uses, view->base, view_span_bytes(*view));
+    /* The library first clears or scales the result, which takes a millisecond for 20 MiB. */
+    const struct view result = problem_result(problem);
+    if (!result.is_staged && !view_is_empty(result) &&
+        resident_bytes_of(result) == view_span_bytes(result))
+        swap_make_room(result.base, view_span_bytes(result));
     return bytes;
 }

@@ -379,7 +379,8 @@ uint64_t heap_operands_choose(struct problem *problem, struct capacity capacity,
 
 /*
  * Marks a real call's operands to be staged: those in a pool, and then as above by what the process
- * holds now, if it can swap. Those that stay are added to `uses`, as by swap_begin_use().
+ * holds now, if it can swap. Those that stay are added to `uses`, as by swap_begin_use(). If
+ * the result stays, other memory is swapped until there is room for it.
  */
 uint64_t heap_operands_place(struct problem *problem, uint64_t *uses);
 

@@ -340,13 +340,13 @@ static uint64_t look(void)
     } else {
         survey_if_due(&bounds, rss, now_ns);
     }
-    if (was_asked)
-        futex_set(&swap_state.answered, asked);
-    const uint64_t cache_ns = tend_cache(&bounds, pauses);
     const uint64_t room_bytes =
         min_u64(sub_u64(bounds.own_bytes, meter_own_bytes(&swapper.meter, swapper.meter.last)),
                 sub_u64(bounds.trigger_bytes, swapper.meter.last.total_bytes));
-    swap_state.room_bytes = room_bytes;
+    swap_state.room_bytes = sub_u64(room_bytes, work.extra_bytes);
+    if (was_asked)
+        futex_set(&swap_state.answered, asked);
+    const uint64_t cache_ns = tend_cache(&bounds, pauses);
     /* While nothing moves, the margin alone has to cover the start of a burst. */
     const bool is_quiet = swapper.meter.growth_bytes_per_ms < 16 * KIB;
     return min_u64(

@@ -297,6 +297,7 @@ struct swap_summary {
     uint64_t fixed_file_bytes;
     uint64_t swapped_bytes;
     uint64_t library_bytes; /* of the fixed files, what can be unmapped */
+    uint64_t mapped_bytes;  /* mapped files whose pages come and go, resident or not */
 };
 
 struct swap_summary swap_summary(void);

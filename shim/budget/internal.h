@@ -91,7 +91,8 @@ struct peer {
     /* The rest is not posted: the reader asks the kernel. */
     pid_t pid;
     uint64_t rss_bytes;
-    uint64_t shared_bytes; /* of RSS, what counts for its relatives instead */
+    uint64_t shared_memory_bytes; /* of RSS, what is in /dev/shm or the like */
+    uint64_t shared_bytes;        /* of RSS, what counts for its relatives instead */
 };
 
 struct peers {
@@ -148,6 +149,7 @@ void reading_post_claim(const struct own_counts *own, const struct reading *read
 /*
  * *Relatives* are the processes of a job that were forked and have not called exec(), with their
  * parents. Each has in its RSS pages that the others have too, and a limit holds those only once.
+ * So are processes that map shared memory, as far as that memory goes.
  */
 
 /* Asking the kernel walks a process's page tables, so it is done only where the answer matters. */

@@ -178,6 +178,8 @@ static struct standing standing_of(const struct snapshot *snapshot, const struct
         standing.self.anonymous_bytes = snapshot->rss_anonymous_bytes;
     if (snapshot->rss_bytes != UNBOUNDED)
         standing.self.rss_bytes = snapshot->rss_bytes;
+    if (snapshot->rss_shared_memory_bytes != UNBOUNDED)
+        standing.self.shared_memory_bytes = snapshot->rss_shared_memory_bytes;
     /* At most, all of its spilled data is resident, with a copy of it in workspace. */
     if (claim->spilled_bytes + claim->demand_bytes > 0)
         standing.self.wanted_bytes =

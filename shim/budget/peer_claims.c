@@ -41,8 +41,11 @@ static bool read_status(pid_t pid, struct peer *peer)
     char folder[32];
     snprintf(folder, sizeof folder, "/proc/%d", (int)pid);
     uint64_t user = UNBOUNDED;
-    const struct kernel_field fields[] = {
-        {"Uid", &user}, {"VmRSS", &peer->rss_bytes}, {"RssAnon", &peer->anonymous_bytes}, {0}};
+    const struct kernel_field fields[] = {{"Uid", &user},
+                                          {"VmRSS", &peer->rss_bytes},
+                                          {"RssAnon", &peer->anonymous_bytes},
+                                          {"RssShmem", &peer->shared_memory_bytes},
+                                          {0}};
     return kernel_file_fields((struct kernel_file){folder, "/status"}, fields) && user == getuid();
 }
 

@@ -98,7 +98,8 @@ void reading_take(const struct own_counts *own, struct reading *reading)
                        reading->can_swap ? swap.fixed_file_bytes : own->other_file_bytes);
     /* A process that is growing gets room to grow in before its neighbours hear from it again. */
     if (reading->can_swap)
-        claim.demand_bytes = (claim.swappable_bytes + swap.swapped_bytes) / 2 * 3 + 16 * MIB;
+        claim.demand_bytes =
+            (claim.swappable_bytes + swap.swapped_bytes) / 2 * 3 + swap.mapped_bytes + 16 * MIB;
     reading->admitted_bytes = own->admitted_bytes;
     told_workspace_bytes = claim.workspace_bytes;
     told_promised_bytes = claim.promised_bytes = promised_in_claim(own);

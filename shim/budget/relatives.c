@@ -16,6 +16,7 @@ struct member {
     bool is_exiting;
     uint64_t rss_bytes;
     uint64_t shared_bytes;
+    uint64_t shared_memory_bytes; /* in place of that, for one with no forked relative */
 };
 
 /* The processes that are members now. The first is this one. */
@@ -106,6 +107,17 @@ static void measure(struct member *member)
     member->shared_bytes = sub_u64(member->rss_bytes, member->is_exiting ? 0 : own_part_bytes);
 }
 
+/* Linux gives a process's part of shared memory since 5.3. Before that, it has all that it maps. */
+static void measure_shared_memory(struct member *member, uint64_t mapped_bytes)
+{
+    char folder[KERNEL_PATH_BYTES];
+    kernel_path_with_number(folder, "/proc/", (uint64_t)member->pid);
+    uint64_t own_part_bytes = UNBOUNDED;
+    const struct kernel_field fields[] = {{"Pss_Shmem", &own_part_bytes}, {0}};
+    kernel_file_fields((struct kernel_file){folder, "/smaps_rollup"}, fields);
+    member->shared_memory_bytes = sub_u64(mapped_bytes, own_part_bytes);
+}
+
 /* In a crowd of workers, the rest are taken to share as little as any of the first few. */
 static void measure_all(const struct roll *roll, bool wants_peers)
 {
@@ -123,6 +135,8 @@ static void measure_all(const struct roll *roll, bool wants_peers)
             least_bytes = min_u64(least_bytes, member->shared_bytes);
         } else if (member->is_forked) {
             member->shared_bytes = least_bytes;
+        } else if (wants_peers && roll->list[i]->shared_memory_bytes >= LEAST_MEMBER_BYTES) {
+            measure_shared_memory(member, roll->list[i]->shared_memory_bytes);
         }
     }
     const uint64_t end_ns = clock_now_ns();
@@ -137,7 +151,8 @@ static void set_shared_bytes(struct peer *peer)
     if (member)
         peer->shared_bytes =
             min_u64(peer->rss_bytes,
-                    sub_u64(member->shared_bytes, sub_u64(member->rss_bytes, peer->rss_bytes)));
+                    sub_u64(member->shared_bytes, sub_u64(member->rss_bytes, peer->rss_bytes)) +
+                        min_u64(member->shared_memory_bytes, peer->shared_memory_bytes));
 }
 
 struct peers relatives_read_peers(struct peer *self, struct relatives_query query)

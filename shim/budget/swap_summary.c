@@ -8,6 +8,7 @@ static struct {
     _Atomic uint64_t fixed_file_bytes;
     _Atomic uint64_t swapped_bytes;
     _Atomic uint64_t library_bytes;
+    _Atomic uint64_t mapped_bytes;
     _Atomic uint64_t capacity_bytes;
     _Atomic uint64_t least_margin_bytes;
     atomic_bool is_enforced;
@@ -17,8 +18,9 @@ static struct {
 
 struct swap_summary swap_summary(void)
 {
-    return (struct swap_summary){known.can_swap, known.fixed_anonymous_bytes,
-                                 known.fixed_file_bytes, known.swapped_bytes, known.library_bytes};
+    return (struct swap_summary){known.can_swap,         known.fixed_anonymous_bytes,
+                                 known.fixed_file_bytes, known.swapped_bytes,
+                                 known.library_bytes,    known.mapped_bytes};
 }
 
 void swap_summary_set(const struct swap_summary *summary)
@@ -27,6 +29,7 @@ void swap_summary_set(const struct swap_summary *summary)
     known.fixed_file_bytes = summary->fixed_file_bytes;
     known.swapped_bytes = summary->swapped_bytes;
     known.library_bytes = summary->library_bytes;
+    known.mapped_bytes = summary->mapped_bytes;
     known.can_swap = summary->can_swap;
 }
 

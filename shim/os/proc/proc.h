@@ -128,6 +128,7 @@ const char *cgroup_below_mount(const struct cgroup_membership *membership,
 struct snapshot {
     uint64_t rss_bytes;
     uint64_t rss_anonymous_bytes;
+    uint64_t rss_shared_memory_bytes; /* in /dev/shm or the like */
     uint64_t peak_rss_bytes;
     uint64_t pinned_bytes; /* registered with a device, or with io_uring */
     uint64_t system_total_bytes;

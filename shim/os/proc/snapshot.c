@@ -26,6 +26,7 @@ static bool read_status(const char *root, const char *name, struct snapshot *sna
                                           {"VmHWM", &snapshot->peak_rss_bytes},
                                           {"VmRSS", &snapshot->rss_bytes},
                                           {"RssAnon", &snapshot->rss_anonymous_bytes},
+                                          {"RssShmem", &snapshot->rss_shared_memory_bytes},
                                           {"VmData", &snapshot->data_used_bytes},
                                           {"VmPin", &snapshot->pinned_bytes},
                                           {0}};

@@ -14,11 +14,12 @@
 /* ---- survey.c ---- */
 /* A survey: the helper finds out which memory is resident, and which of it could be swapped. */
 
-/* A mapping, or the part of one, that is swapped or could be. */
+/* A mapping, or the part of one, that is swapped or could be, or that can be unmapped. */
 struct candidate {
     struct mapping mapping;
     int file;     /* its swap file, or -1 */
     bool is_free; /* it may be evicted. Every swapped mapping is a candidate, even a locked one */
+    bool is_mapped_file;    /* one of the program's, which has all of its data */
     bool tracks_writes;     /* the program has cleared its soft-dirty bits, and may read them */
     struct returns returns; /* for the choice of how much to read */
 };
@@ -29,9 +30,10 @@ struct survey {
     struct swap_units units;
     size_t mapping_count;
     uint64_t swappable_bytes; /* resident, in the units */
-    uint64_t clean_bytes;     /* of those, what a swap file has too */
+    uint64_t clean_bytes;     /* of those, what a file has too */
     uint64_t swapped_bytes;   /* mapped from swap files, resident or not */
     uint64_t absent_bytes;    /* of those, what is not resident */
+    uint64_t mapped_bytes;    /* the size of the candidates that are mapped files */
     uint64_t fixed_anonymous_bytes;
     uint64_t fixed_file_bytes; /* without the pools */
     uint64_t library_bytes;    /* of those, what mapped_files_release() would unmap */

@@ -182,15 +182,17 @@ size_t spans_first_after(const struct helper_list *spans, uint64_t place);
 
 /* ---- mapped_files.c ---- */
 /*
- * Much of a small job's RSS is the code of libraries that it ran once, or a file that it mapped and
- * read. Those pages need no swap file: they are unmapped, and the ones in use come straight back.
+ * Pages of the program's own files need no swap file: they are unmapped, and come back from the
+ * page cache or the file. A mapping that holds much *data* is counted in units, and gives them up
+ * as any other memory does. The rest, which is mostly the code of libraries, is released together.
  */
 
-/* Inside a pause. It leaves every mapping alone in which the program has changed a page. */
+/* Inside a pause. It leaves every private mapping alone in which the program has changed a page. */
 void mapped_files_release(void);
 
-/* For a mapping that was read in full, and is not swapped. */
+/* Both are for a mapping that was read in full. Shared memory, as in /dev/shm, is neither. */
 bool mapped_file_can_be_released(const struct mapping *mapping);
+bool mapped_file_is_data(const struct mapping *mapping);
 
 /* ---- read_size.c ---- */
 /* Tells the kernel how much to read at a touch of swapped memory: see planner/swap/swap.h. */

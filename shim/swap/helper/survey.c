@@ -1,5 +1,6 @@
 #include "shim/swap/helper/internal.h"
 
+#include "shim/budget/budget.h"
 #include "shim/spill/spill.h"
 #include "shim/swap/helper/swap_files.h"
 #include "shim/swap/obstacles/obstacles.h"
@@ -45,6 +46,7 @@ struct mapping_walk {
     uintptr_t last_end;
     uintptr_t run_floor; /* the end of the last mapping before the last gap */
     bool swaps_stack;
+    bool evicts_files; /* where the kernel enforces the limit, it does that itself */
     bool is_whole;
 };
 
@@ -184,6 +186,12 @@ static bool narrow(struct mapping *mapping, const char *name, const struct mappi
            !has_numa_policy(mapping);
 }
 
+/* Whether a file has its unchanged pages. */
+static bool is_backed(const struct candidate *candidate)
+{
+    return candidate->file >= 0 || candidate->is_mapped_file;
+}
+
 static bool take_mapping(const struct mapping *mapping, const char *name, void *argument)
 {
     struct mapping_walk *walk = argument;
@@ -198,6 +206,9 @@ static bool take_mapping(const struct mapping *mapping, const char *name, void *
         surveyor.has_huge_cache = surveyor.has_huge_cache || mapping->huge_file_bytes > 0;
         survey->swapped_bytes += mapping->end - mapping->start;
         survey->absent_bytes += sub_u64(mapping->end - mapping->start, mapping->resident_bytes);
+    } else if (walk->evicts_files && mapped_file_is_data(mapping)) {
+        candidate.is_free = candidate.is_mapped_file = true;
+        survey->mapped_bytes += mapping->end - mapping->start;
     } else {
         candidate.is_free = narrow(&candidate.mapping, name, walk);
     }
@@ -207,13 +218,13 @@ static bool take_mapping(const struct mapping *mapping, const char *name, void *
     const uint64_t file_bytes = mapping->resident_bytes - mapping->anonymous_bytes;
     if (!candidate.is_free)
         survey->fixed_anonymous_bytes += mapping->anonymous_bytes;
-    if (candidate.file >= 0 && candidate.is_free)
+    if (is_backed(&candidate) && candidate.is_free)
         survey->clean_bytes += file_bytes;
     else if (!mapping->is_private && pool_touching((const void *)mapping->start, 1))
         survey->pool_bytes += file_bytes;
     else
         survey->fixed_file_bytes += file_bytes;
-    if (candidate.file < 0 && mapped_file_can_be_released(mapping))
+    if (mapped_file_can_be_released(mapping))
         survey->library_bytes += file_bytes;
     if (survey->obstacle == OBSTACLE_NONE)
         survey->obstacle = obstacle_in_mapping(mapping, name);
@@ -248,7 +259,7 @@ static bool count_pages(struct helper_list *units, const struct candidate *candi
     }
     const size_t shared = candidate->mapping.shared_bytes > 0 ? counts[PAGE_DIRTY_SHARED] : 0;
     const size_t resident =
-        counts[PAGE_DIRTY] + shared + (candidate->file >= 0 ? counts[PAGE_CLEAN] : 0);
+        counts[PAGE_DIRTY] + shared + (is_backed(candidate) ? counts[PAGE_CLEAN] : 0);
     if (resident == 0 && candidate->file < 0 && counts[PAGE_GUARD] == 0)
         return true;
     struct swap_unit *unit = unit_at(units, start);
@@ -320,8 +331,10 @@ static bool has_data_limit(void)
 bool survey_take(struct survey *survey)
 {
     struct survey taken = {0};
-    struct mapping_walk walk = {
-        .survey = &taken, .swaps_stack = !has_data_limit(), .is_whole = true};
+    struct mapping_walk walk = {.survey = &taken,
+                                .swaps_stack = !has_data_limit(),
+                                .evicts_files = !budget_capacity().is_enforced,
+                                .is_whole = true};
     struct helper_list *units = &surveyor.units[1 - surveyor.turn];
     survey->candidate_count = surveyor.candidates.count = units->count = 0; /* the list may move */
     if (!mappings_read_in_full(take_mapping, &walk) || !walk.is_whole || taken.mapping_count == 0)

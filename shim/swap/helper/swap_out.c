@@ -94,7 +94,7 @@ static bool announce_ranges(const struct survey *survey)
             return false;
     }
     for (size_t i = 0; i < evictor.runs.count; i++)
-        if (!add_range(run_at(i)->start, run_at(i)->end))
+        if (!run_at(i)->candidate->is_mapped_file && !add_range(run_at(i)->start, run_at(i)->end))
             return false;
     sort_keyed(evictor.ranges.items, evictor.ranges.count);
     swapped_ranges_set(evictor.ranges.items, evictor.ranges.count);
@@ -133,7 +133,10 @@ static void write_run(struct run *run, size_t mapping_count, struct swap_outcome
 {
     uintptr_t first_dirty = 0;
     uintptr_t dirty_end = 0;
-    write_in_place(run, &first_dirty, &dirty_end);
+    if (run->candidate->is_mapped_file)
+        run->is_written = true;
+    else
+        write_in_place(run, &first_dirty, &dirty_end);
     if (!run->moves || mapping_count > evictor.most_mappings)
         return;
     if (run->candidate->file < 0) { /* what was never touched takes no disk */
@@ -206,6 +209,8 @@ static bool free_run(const struct run *run, struct swap_outcome *outcome)
             return false;
         outcome->newly_swapped_bytes += candidate->file < 0 ? bytes : 0;
     }
+    if (candidate->is_mapped_file)
+        return RAW(SYS_madvise, run->start, bytes, MADV_DONTNEED) == 0;
     if (candidate->file < 0)
         return true;
     /* Without a descriptor, only pages that are mapped can be taken out of the page cache. */

@@ -47,6 +47,7 @@ static void publish_survey(void)
                                                                 budget_window().workspace_bytes),
                                .fixed_file_bytes = survey->fixed_file_bytes,
                                .library_bytes = survey->library_bytes,
+                               .mapped_bytes = survey->mapped_bytes,
                                .swapped_bytes = survey->swapped_bytes});
 }
 
@@ -255,8 +256,9 @@ static bool must_swap(const struct bounds *bounds, struct resident rss, uint64_t
                       uint64_t now_ns)
 {
     const struct survey *survey = &swapper.survey;
-    /* Clean pages of a swap file can't be told from the pools' without a survey. */
-    const bool may_be_clean = survey->swapped_bytes > 0 && rss.total_bytes > bounds->trigger_bytes;
+    /* Clean pages of other files can't be told from the pools' without a survey. */
+    const bool may_be_clean =
+        survey->swapped_bytes + survey->mapped_bytes > 0 && rss.total_bytes > bounds->trigger_bytes;
     const uint64_t bytes =
         (may_be_clean ? rss.total_bytes : meter_own_bytes(&swapper.meter, rss)) + extra_bytes;
     const uint64_t fixed_bytes = survey->fixed_file_bytes + swap_summary().fixed_anonymous_bytes;

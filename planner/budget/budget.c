@@ -48,6 +48,13 @@ uint64_t budget_reserve(struct guard guard, uint64_t headroom_bytes)
     return min_u64(wanted, headroom_bytes / rule->most);
 }
 
+uint64_t budget_limit_beside(uint64_t limit_bytes, uint64_t shared_memory_bytes)
+{
+    if (shared_memory_bytes == UNBOUNDED || shared_memory_bytes < limit_bytes - limit_bytes / 8)
+        return limit_bytes;
+    return add_u64(shared_memory_bytes, limit_bytes / 2);
+}
+
 static void lower_headroom(struct budget *budget, uint64_t bytes, enum headroom_source source)
 {
     if (bytes < budget->headroom_bytes) {

@@ -74,6 +74,12 @@ struct budget_inputs budget_no_inputs(void);
 /* Counts more memory as held, and so as no longer available. */
 void budget_inputs_hold(struct budget_inputs *inputs, uint64_t bytes);
 
+/*
+ * Shared memory can't leave. If it takes nearly all of `limit` or `job_limit`, or more, no eviction
+ * could keep that limit, and the rest of memory may have half as much beside it.
+ */
+uint64_t budget_limit_beside(uint64_t limit_bytes, uint64_t shared_memory_bytes);
+
 struct budget budget_plan(const struct budget_inputs *inputs);
 uint64_t budget_reserve(struct guard guard, uint64_t headroom_bytes);
 

@@ -267,6 +267,75 @@ bool thrashing_observe(struct thrashing *thrashing, struct activity now, uint64_
 /* What the stretch has read back so far. */
 uint64_t thrashing_read_bytes(const struct thrashing *thrashing);
 
+/* ---- turns.c ---- */
+/*
+ * Processes that thrash together under one limit take *turns*. Each joins a queue, as many from its
+ * front run as fit, and the rest wait. There is no arbiter: all work out the same order from what
+ * they post, and each holds only itself.
+ *
+ * A process's *pace* is the part of the time in which it computes. Nobody waits unless those that
+ * would run could together beat the paces that all had while thrashing. One that runs leaves the
+ * queue if it then does not, or as soon as it is idle, since it may need one that waits.
+ */
+
+enum { FULL_PACE = 16 };
+
+struct contender {
+    uint32_t process;
+    uint64_t queued_ticks; /* how long it has been in the queue */
+    uint64_t wanted_bytes; /* beyond what it keeps while it waits */
+    uint32_t pace;         /* while it was thrashing */
+    bool waits;
+};
+
+struct queue_place {
+    bool must_wait;
+    bool others_wait;
+    uint32_t least_pace; /* that each running process needs for turns to pay */
+    uint64_t turn_ns;
+};
+
+/* For contenders[0]. `order` has room for all of them. */
+struct queue_place turns_place(uint64_t room_bytes, const struct contender *contenders,
+                               size_t count, struct keyed *order);
+
+enum turn_stage {
+    TURN_CALM,    /* not in the queue */
+    TURN_CROWDED, /* in the queue, but nobody waits */
+    TURN_WAITING,
+    TURN_RUNNING /* while another waits */
+};
+
+struct turn_look {
+    /* The process's totals so far. */
+    uint64_t time_ns;
+    uint64_t computing_ns;
+    uint64_t returned_bytes; /* that had been evicted */
+    /* Since the last judgement. */
+    uint64_t used_bytes; /* that it has touched; UNBOUNDED if unknown */
+    bool is_busy;        /* mostly running or waiting for the disk, and not asleep */
+    bool was_signalled;  /* while it waited */
+};
+
+/* Starts as all zeroes. */
+struct turn_taker {
+    enum turn_stage stage;
+    uint64_t queued_ns; /* when it joined the queue, or last went to its back */
+    uint32_t pace;
+    struct turn_look last;
+    struct turn_look turn_start;
+    uint64_t absent_until_ns;
+    uint32_t absences;
+};
+
+/* At any time: starts or ends a wait, as the place in the queue says. */
+void turns_follow(struct turn_taker *taker, const struct turn_look *look,
+                  const struct queue_place *place);
+
+/* A few times a second: joins the queue, leaves it, or goes to its back. */
+void turns_judge(struct turn_taker *taker, const struct turn_look *look,
+                 const struct queue_place *place);
+
 /* ---- window ---- */
 /* The window is the memory that the budget leaves for resident pages of spilled data. */
 

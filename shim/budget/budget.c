@@ -48,7 +48,8 @@ static struct budget_inputs live_inputs(void)
     inputs.held_bytes = reading.claim.held_bytes;
     inputs.system_available_bytes = reading.shares.system_bytes;
     inputs.cgroup_available_bytes = reading.shares.cgroup_bytes;
-    inputs.limit_bytes = options->limit_bytes;
+    inputs.limit_bytes =
+        budget_limit_beside(options->limit_bytes, reading.snapshot.rss_shared_memory_bytes);
     inputs.job_available_bytes = reading.shares.job_bytes;
     inputs.promised_bytes = reading.can_swap ? 0 : own_promised_bytes(&own);
     inputs.leased_bytes = leased_bytes;
@@ -183,6 +184,11 @@ bool budget_refresh(void)
     const bool is_exact = reading.is_exact;
     lock_release(&lock);
     return is_exact;
+}
+
+void budget_renew(void)
+{
+    take_reading();
 }
 
 /* A guess: the private memory that we did not grant is taken to be the BLAS's. */

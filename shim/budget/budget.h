@@ -52,6 +52,9 @@ uint64_t budget_swappable_bytes(void);
 /* Reads the limits again if the last reading is old. True if the promised bytes are now exact. */
 bool budget_refresh(void);
 
+/* Reads them again in any case, and posts our claim. */
+void budget_renew(void);
+
 /* Whether the last reading counted any pinned pages. Takes no lock. */
 bool budget_saw_pinned_pages(void);
 
@@ -310,5 +313,17 @@ void budget_capacity_set(struct capacity capacity);
 /* A reading that a pause has interrupted is taken again. */
 void budget_note_pause(void);
 uint64_t budget_pause_count(void);
+
+/* ---- turn_queue.c ---- */
+/* The queue of processes that take turns under one limit. Nothing here takes a lock. */
+
+/* Whether this process could take turns with another, by the last reading. */
+bool turn_queue_is_open(void);
+
+/* For our claims from now on. One that is held asks for no share. True if that changes them. */
+bool turn_queue_set(const struct turn_taker *taker, bool is_held);
+
+/* From the last reading, under the tightest of the shared limits. */
+struct queue_place turn_queue_place(void);
 
 #endif

@@ -83,6 +83,7 @@ struct peer {
     uint64_t cgroup_key;
     uint32_t ranks; /* as in struct launch */
     uint32_t rank;
+    uint64_t ticket;       /* in the queue for turns, or 0. A rank has none */
     uint64_t wanted_bytes; /* the most that it could use; 0 unless it has spilled */
     uint64_t anonymous_bytes;
     uint64_t promised_bytes;
@@ -163,5 +164,24 @@ struct relatives_query {
  * One thread at a time.
  */
 struct peers relatives_read_peers(struct peer *self, struct relatives_query query);
+
+/* ---- turn_queue.c ---- */
+/* A *ticket* is the part of a claim that gives a process's place in the queue for turns. */
+
+/* Every ticket has this bit, and so can be told from a rank. */
+#define TICKET_MARK (UINT64_C(1) << 37)
+
+/* Ours, for a claim that is posted now; or 0. */
+uint64_t turn_queue_ticket(void);
+
+/* False if its process has stopped renewing it. */
+bool ticket_waits(uint64_t ticket);
+
+/* Of processes that share `bytes`. The first is this one. One thread at a time. */
+struct queue_place turn_queue_find_place(uint64_t bytes, const struct peer *const *peers,
+                                         const struct sharer *sharers, size_t count);
+
+/* For turn_queue_is_open() and turn_queue_place(). */
+void turn_queue_publish(bool is_open, const struct queue_place *place);
 
 #endif

@@ -15,11 +15,15 @@ struct standing {
     struct peers peers;
     uint64_t ceiling_bytes; /* the least of this process's limits */
     bool expects_late_ranks;
+    /* The least of the limits that have been divided so far, and our place in its queue. */
+    uint64_t least_shared_bytes;
+    struct queue_place place;
 };
 
 /* Those that draw on one limit. The first is this process. */
 struct table {
     struct sharer sharers[1 + CLAIMS_MOST + LAUNCH_MOST_RANKS];
+    const struct peer *peers[1 + CLAIMS_MOST];
     size_t count;
     uint16_t seat_of_rank[LAUNCH_MOST_RANKS]; /* a rank's first process; 0 if it has none here */
     uint64_t others_anonymous_bytes;
@@ -104,6 +108,7 @@ static void seat_peers(struct table *table, const struct standing *standing, enu
     const uint64_t held_bytes =
         scope == SCOPE_JOB ? counted_part(&standing->self, claim->held_bytes) : claim->held_bytes;
     table->sharers[0] = (struct sharer){add_u64(held_bytes, claim->promised_bytes), 0, UNBOUNDED};
+    table->peers[0] = &standing->self;
     table->count = 1;
     table->others_anonymous_bytes = 0;
     memset(table->seat_of_rank, 0, standing->self.ranks * sizeof *table->seat_of_rank);
@@ -123,8 +128,18 @@ static void seat_peers(struct table *table, const struct standing *standing, enu
                 (seated->wanted_bytes == 0 && sharer.kept_bytes > seated->kept_bytes))
                 *seat = (uint16_t)table->count;
         }
+        table->peers[table->count] = peer;
         table->sharers[table->count++] = sharer;
     }
+}
+
+/* One that waits for its turn has no use for memory, beyond what is never swapped. */
+static void pass_over_waiting(struct table *table)
+{
+    for (size_t i = 0; i < table->count; i++)
+        if (ticket_waits(table->peers[i]->ticket))
+            table->sharers[i].wanted_bytes =
+                add_u64(table->sharers[i].kept_bytes, LEAST_FLOOR_BYTES + LEAST_BATCH_BYTES);
 }
 
 /* Has every rank want what we could, since they run the same program under the same options. */
@@ -145,7 +160,7 @@ static void make_ranks_want(struct table *table, const struct standing *standing
  * alone. Lowers `heap_bytes` to this scope's part. What the kernel has available counts shared
  * pages once already.
  */
-static uint64_t share_in(const struct standing *standing, enum scope scope, uint64_t bytes,
+static uint64_t share_in(struct standing *standing, enum scope scope, uint64_t bytes,
                          uint64_t *heap_bytes)
 {
     static struct table table;
@@ -155,6 +170,11 @@ static uint64_t share_in(const struct standing *standing, enum scope scope, uint
     seat_peers(&table, standing, scope);
     if (scope != SCOPE_JOB)
         bytes = add_u64(bytes, add_u64(held_bytes, table.others_anonymous_bytes));
+    if (bytes < standing->least_shared_bytes) {
+        standing->least_shared_bytes = bytes;
+        standing->place = turn_queue_find_place(bytes, table.peers, table.sharers, table.count);
+    }
+    pass_over_waiting(&table);
     const uint64_t elastic_bytes = share_with_window(bytes, table.sharers, table.count);
     make_ranks_want(&table, standing);
     const uint64_t kept_bytes =
@@ -171,8 +191,11 @@ static struct standing standing_of(const struct snapshot *snapshot, const struct
     struct standing standing = {
         .claim = claim,
         .self = identity(snapshot->cgroup_id),
-        .ceiling_bytes = min_u64(min_u64(options->limit_bytes, options->job_limit_bytes),
-                                 snapshot->cgroup_limit_bytes),
+        .ceiling_bytes =
+            min_u64(budget_limit_beside(min_u64(options->limit_bytes, options->job_limit_bytes),
+                                        snapshot->rss_shared_memory_bytes),
+                    snapshot->cgroup_limit_bytes),
+        .least_shared_bytes = UNBOUNDED,
         .expects_late_ranks = clock_now_ns() - process.started_ns < LATE_RANK_NS};
     if (snapshot->rss_anonymous_bytes != UNBOUNDED)
         standing.self.anonymous_bytes = snapshot->rss_anonymous_bytes;
@@ -186,6 +209,7 @@ static struct standing standing_of(const struct snapshot *snapshot, const struct
             min_u64(standing.ceiling_bytes,
                     add_u64(add_u64(claim->held_bytes, claim->promised_bytes) + claim->demand_bytes,
                             mul_u64(2, claim->spilled_bytes)));
+    standing.self.ticket = turn_queue_ticket();
     standing.self.promised_bytes = claim->promised_bytes;
     standing.self.workspace_bytes = claim->workspace_bytes + claim->swappable_bytes;
     standing.self.spill_bytes = claim->spill_bytes;
@@ -198,6 +222,30 @@ void limit_sharing_post(const struct snapshot *snapshot, const struct claim *cla
     const struct standing standing = standing_of(snapshot, claim);
     peer_claims_post(&standing.self);
     errno = saved_errno;
+}
+
+/* Each process's part of it, or what one maps, if those parts are not known. */
+static uint64_t shared_memory_of_job(const struct standing *standing)
+{
+    uint64_t most_bytes = standing->self.shared_memory_bytes;
+    uint64_t sum_bytes = sub_u64(most_bytes, standing->self.shared_bytes);
+    for (size_t i = 0; i < standing->peers.count; i++) {
+        const struct peer *peer = &standing->peers.list[i];
+        if (!is_in_scope(peer, &standing->self, SCOPE_JOB))
+            continue;
+        most_bytes = max_u64(most_bytes, peer->shared_memory_bytes);
+        sum_bytes += sub_u64(peer->shared_memory_bytes, peer->shared_bytes);
+    }
+    return max_u64(most_bytes, sum_bytes);
+}
+
+/* Ranks wait for each other at every step, and look busy meanwhile. */
+static bool may_take_turns(void)
+{
+    static enum { UNKNOWN, IS_RANK, IS_NO_RANK } kind;
+    if (kind == UNKNOWN)
+        kind = launch_has_peers() ? IS_RANK : IS_NO_RANK;
+    return kind == IS_NO_RANK;
 }
 
 struct shares limit_sharing_shares(const struct snapshot *snapshot, const struct claim *claim)
@@ -230,7 +278,9 @@ struct shares limit_sharing_shares(const struct snapshot *snapshot, const struct
                             .is_alone = standing.peers.count == 0};
     shares.system_bytes = share_in(&standing, SCOPE_SYSTEM, system_bytes, &shares.heap_bytes);
     shares.cgroup_bytes = share_in(&standing, SCOPE_CGROUP, cgroup_bytes, &shares.heap_bytes);
+    job_limit_bytes = budget_limit_beside(job_limit_bytes, shared_memory_of_job(&standing));
     shares.job_bytes = share_in(&standing, SCOPE_JOB, job_limit_bytes, &shares.heap_bytes);
+    turn_queue_publish(!shares.is_alone && may_take_turns(), &standing.place);
     errno = saved_errno;
     return shares;
 }

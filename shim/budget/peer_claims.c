@@ -25,7 +25,8 @@ bool peer_claims_post(const struct peer *self)
     const uint64_t numbers[CLAIM_NUMBERS] = {
         [JOB] = self->job_key,
         [CGROUP] = self->cgroup_key,
-        [RANK] = (uint64_t)self->ranks * LAUNCH_MOST_RANKS + self->rank,
+        [RANK] =
+            self->ticket ? self->ticket : (uint64_t)self->ranks * LAUNCH_MOST_RANKS + self->rank,
         [WANTED] = divide_up(self->wanted_bytes, KIB),
         [ANONYMOUS] = divide_up(self->anonymous_bytes, KIB),
         [PROMISED] = divide_up(self->promised_bytes, KIB),
@@ -52,10 +53,13 @@ static bool read_status(pid_t pid, struct peer *peer)
 static void take_claim(pid_t pid, const uint64_t numbers[CLAIM_NUMBERS])
 {
     const uint64_t posted_anonymous_bytes = numbers[ANONYMOUS] * KIB;
+    const uint64_t ticket = (numbers[RANK] & TICKET_MARK) ? numbers[RANK] : 0;
+    const uint64_t rank = ticket ? 0 : numbers[RANK];
     struct peer peer = {.job_key = numbers[JOB],
                         .cgroup_key = numbers[CGROUP],
-                        .ranks = (uint32_t)(numbers[RANK] / LAUNCH_MOST_RANKS),
-                        .rank = (uint32_t)(numbers[RANK] % LAUNCH_MOST_RANKS),
+                        .ranks = (uint32_t)(rank / LAUNCH_MOST_RANKS),
+                        .rank = (uint32_t)(rank % LAUNCH_MOST_RANKS),
+                        .ticket = ticket,
                         .wanted_bytes = numbers[WANTED] * KIB,
                         .anonymous_bytes = posted_anonymous_bytes,
                         .workspace_bytes = numbers[WORKSPACE] * KIB,

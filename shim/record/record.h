@@ -146,6 +146,7 @@ struct swap_totals {
     uint64_t pauses;
     uint64_t paused_ns; /* all pauses */
     uint64_t braked_ns; /* the part spent waiting for the pager */
+    uint64_t waited_ns; /* for its turn, which is not part of that */
 };
 
 /*

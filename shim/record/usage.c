@@ -277,6 +277,7 @@ void record_swap(const struct swap_totals *totals)
     set_counter(COUNTER_PAUSES, totals->pauses);
     set_counter(COUNTER_PAUSED_NS, totals->paused_ns);
     set_counter(COUNTER_BRAKED_NS, totals->braked_ns);
+    set_counter(COUNTER_WAITED_NS, totals->waited_ns);
     record_swapped(totals->swapped_bytes);
     if (totals->pauses > 0)
         stats_keep_stderr();

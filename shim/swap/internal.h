@@ -44,6 +44,14 @@ void swap_disks_after_fork_in_child(void);
  */
 bool thaw_all(void);
 
+/* ---- turn_taking.c ---- */
+/* Watches whether the process thrashes, and tells the helper when it has to wait for its turn. */
+
+/* In each round of the supervisor, after the budget is refreshed. */
+void turn_taking_attend(bool can_pause);
+
+void turn_taking_after_fork_in_child(void);
+
 /* ---- uses.c ---- */
 
 void swap_uses_after_fork_in_child(void);

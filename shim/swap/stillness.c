@@ -76,9 +76,14 @@ static bool asker_waits_for_lock(void)
     return number == SYS_futex;
 }
 
+bool stillness_is_asked(void)
+{
+    return stillness.stage == STILLNESS_ASKED;
+}
+
 void stillness_serve(void)
 {
-    if (stillness.stage != STILLNESS_ASKED)
+    if (!stillness_is_asked())
         return;
     const uint64_t start_ns = raw_now_ns();
     if (write_gate_shut(STOP_NS) && pause_begin(PAUSE_PROGRAM_THREADS, STOP_NS) == PAUSE_HOLDS) {

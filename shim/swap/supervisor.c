@@ -55,7 +55,8 @@ static void report(enum pause_obstacle obstacle)
                                       .evicted_bytes = swap_state.evicted_bytes,
                                       .pauses = swap_state.pauses,
                                       .paused_ns = swap_state.paused_ns,
-                                      .braked_ns = swap_state.braked_ns});
+                                      .braked_ns = swap_state.braked_ns,
+                                      .waited_ns = swap_state.waited_ns});
     if (!swap_state.was_needed)
         return;
     record_pause_obstacle(obstacle);
@@ -127,6 +128,7 @@ static uint64_t run_round(void)
         if (!swap_state.was_needed && rss_bytes() > swap_resident_bytes(budget_capacity()))
             swap_state.was_needed = true;
     }
+    turn_taking_attend(obstacle == OBSTACLE_NONE);
     uint32_t waiting = STAGE_WAITING;
     if (atomic_compare_exchange_strong(&supervisor.stage, &waiting, STAGE_ENGAGED))
         futex_set(&supervisor.stage, STAGE_ENGAGED);
@@ -152,6 +154,7 @@ static void run_supervisor(void)
         }
         service_sleep(&supervisor.service, wait_ns);
     }
+    turn_taking_attend(false);
     helper_dismiss();
     swap_summary_set(&(struct swap_summary){0});
     if (supervisor.stage == STAGE_ENGAGED)
@@ -287,6 +290,7 @@ void supervisor_after_fork_in_child(void)
     helper_life_after_fork_in_child();
     swapped_after_fork_in_child();
     swap_uses_after_fork_in_child();
+    turn_taking_after_fork_in_child();
 }
 
 void supervisor_resume_after_fork(void)

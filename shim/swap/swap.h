@@ -158,6 +158,7 @@ struct swap_state {
     const char *_Atomic folders[FOLDERS_MOST];        /* in order of preference, up to a NULL */
     _Atomic uint64_t folder_most_bytes[FOLDERS_MOST]; /* that our file there may hold */
     _Atomic uint64_t disk_most_bytes;                 /* that all our files may */
+    _Atomic uint64_t waits_until_ns; /* for its turn, unless that is renewed; or 0 */
     atomic_bool must_exit;
 
     /* From any thread: requests, which are numbered. */
@@ -184,6 +185,10 @@ struct swap_state {
     _Atomic uint64_t pauses;
     _Atomic uint64_t paused_ns;
     _Atomic uint64_t braked_ns;
+    _Atomic uint64_t returned_bytes; /* from the swap files and the pools */
+    _Atomic uint64_t waited_ns;      /* for turns, in all */
+    _Atomic uint64_t held_ns;        /* when the program last was, for that */
+    atomic_bool was_signalled;       /* meanwhile; the supervisor clears this */
     atomic_bool falls_short; /* the last pause for a lack of room left RSS above the trigger */
     atomic_bool has_forked;  /* a child may map our files; fork() sets this too */
     atomic_bool was_needed;  /* RSS has reached the trigger; placement sets this too */
@@ -210,6 +215,7 @@ void stillness_end(void);
 
 /* For the helper. If a thread has asked for stillness, this returns when that is over. */
 void stillness_serve(void);
+bool stillness_is_asked(void);
 
 void stillness_after_fork_in_child(void);
 

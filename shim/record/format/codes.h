@@ -50,7 +50,8 @@ struct call_shape {
     X(COUNTER_SWAP_EVICTED_BYTES, NULL)           /* set by record_swap() */                       \
     X(COUNTER_PAUSES, NULL)                       /* set by record_swap() */                       \
     X(COUNTER_PAUSED_NS, NULL)                    /* set by record_swap() */                       \
-    X(COUNTER_BRAKED_NS, NULL)                    /* set by record_swap() */
+    X(COUNTER_BRAKED_NS, NULL)                    /* set by record_swap() */                       \
+    X(COUNTER_WAITED_NS, NULL)                    /* set by record_swap() */
 
 #define GAUGES(X)                                                                                  \
     X(GAUGE_SPILL_RESIDENT_BYTES, NULL)                                                            \

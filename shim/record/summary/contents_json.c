@@ -87,6 +87,7 @@ static void put_swap(struct json *json, const struct contents *contents)
     json_put_count(json, "pauses", contents_counter(contents, COUNTER_PAUSES));
     json_put_seconds(json, "paused_seconds", contents_counter(contents, COUNTER_PAUSED_NS));
     json_put_seconds(json, "braked_seconds", contents_counter(contents, COUNTER_BRAKED_NS));
+    json_put_seconds(json, "waited_seconds", contents_counter(contents, COUNTER_WAITED_NS));
     json_put_text(json, "obstacle", pause_obstacle_name(obstacle));
     json_put_text(json, "obstacle_words",
                   obstacle == OBSTACLE_NONE ? NULL : pause_obstacle_text(obstacle));

@@ -211,6 +211,10 @@ static void write_swap(struct output *out, const struct contents *contents)
             output_add(out, ", of which %s waiting for eviction", DURATION(braked_ns));
         output_add(out, "\n");
     }
+    const uint64_t waited_ns = contents_counter(contents, COUNTER_WAITED_NS);
+    if (waited_ns > 0)
+        output_add(out, "  waited    %s for its turn, while other processes had the memory\n",
+                   DURATION(waited_ns));
 }
 
 void summary_obstacle(struct output *out, const struct record_base *base)

@@ -282,6 +282,17 @@ void swap_tidy_up(const struct survey *survey);
 /* For what is swapped from now on. */
 void swap_out_set_wide_reads(bool is_wide);
 
+/* ---- turn_hold.c ---- */
+/*
+ * Holds the program's threads while other processes have their turn. The supervisor has to keep
+ * asking for that, so the wait ends by itself if a stopped thread has a lock that it needs.
+ */
+
+bool turn_hold_is_due(void);
+
+/* Returns when it is no longer due, or the helper has other work. pause_end() has to follow. */
+void turn_hold(bool (*has_other_work)(void));
+
 /* ---- walks.c ---- */
 /*
  * Reads ahead of a program that walks many columns of swapped memory at once, where that is read by

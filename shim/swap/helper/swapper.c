@@ -16,6 +16,7 @@ static struct swapper {
     struct replacement policy;
     uint64_t ignored_thrashed_bytes; /* of the policy's thrashed bytes, those that raise no floor */
     struct helper_list order;
+    uint64_t read_bytes; /* all that has come back from the swap files */
     uint64_t surveyed_ns;
     uint64_t survey_cost_ns;
     uint64_t surveyed_bytes; /* RSS at that time */
@@ -64,6 +65,7 @@ static bool take_survey(void)
     const uint64_t time = swapper.policy.time;
     const uint64_t thrashed_bytes = swapper.policy.thrashed_bytes;
     const uint64_t read_bytes = swap_policy_observe(&swapper.policy, before, swapper.survey.units);
+    swapper.read_bytes += read_bytes;
     read_size_note_use(sub_u64(read_bytes, swapper.policy.thrashed_bytes - thrashed_bytes));
     swapper.meter.traffic.own_bytes += swapper.policy.time - time;
     swap_uses_apply(&swapper.policy, swapper.survey.units, swapper.policy.unit_bytes);
@@ -346,6 +348,7 @@ static uint64_t look(void)
         min_u64(sub_u64(bounds.own_bytes, meter_own_bytes(&swapper.meter, swapper.meter.last)),
                 sub_u64(bounds.trigger_bytes, swapper.meter.last.total_bytes));
     swap_state.room_bytes = sub_u64(room_bytes, work.extra_bytes);
+    swap_state.returned_bytes = swapper.read_bytes + swapper.meter.pool_returned_bytes;
     if (was_asked)
         futex_set(&swap_state.answered, asked);
     const uint64_t cache_ns = tend_cache(&bounds, pauses);
@@ -355,6 +358,16 @@ static uint64_t look(void)
         cache_ns,
         swap_poll_ns(room_bytes + (is_quiet ? (bounds.capacity_bytes - bounds.trigger_bytes) : 0),
                      swapper.meter.growth_bytes_per_ms));
+}
+
+/* While the program waits for its turn: whether look() would have anything to do. */
+static bool has_work(void)
+{
+    meter_follow(&swapper.meter);
+    const struct bounds bounds = meter_bounds(&swapper.meter);
+    cache_room_tend(&bounds);
+    return swap_state.asked != swap_state.answered || stillness_is_asked() ||
+           must_swap(&bounds, swapper.meter.last, 0, swapper.meter.last_ns);
 }
 
 static bool can_pause_parent(void)
@@ -409,11 +422,15 @@ void swapper_run(void)
     while (can_stop_threads_despite(swap_state.obstacle) && !swap_state.must_exit) {
         stillness_serve();
         const bool could_swap = !is_lasting(swap_state.obstacle);
-        const uint64_t wait_ns = could_swap ? look() : serve_restores();
+        uint64_t wait_ns = could_swap ? look() : serve_restores();
         if (could_swap && !is_lasting(swap_state.obstacle) && obstacle_noted() != OBSTACLE_NONE)
             take_survey();
         if (could_swap && is_lasting(swap_state.obstacle))
             supervisor_wake();
+        if (!is_lasting(swap_state.obstacle) && turn_hold_is_due()) {
+            turn_hold(has_work);
+            wait_ns = 0;
+        }
         helper_sleep(pause_end() ? wait_ns : min_u64(wait_ns, MILLISECOND_NS));
     }
     while (!pause_end())

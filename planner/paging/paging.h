@@ -10,6 +10,53 @@
 #include "planner/budget/budget.h"
 #include "planner/paging/constants.h"
 
+/* ---- curve.c ---- */
+/*
+ * The *curve*: what paging would cost with more memory. A page that comes back has a *refault
+ * distance*, which is how much was evicted while it was away. That says how much more memory would
+ * have kept it. So the disk's traffic and the time that the program waits are charged to the
+ * distances of the pages that came back meanwhile.
+ */
+
+enum { CURVE_BINS = 160 }; /* of distances: eight to each doubling, from 4 MiB */
+
+/* The pager and the helper both write to this, with no lock. It starts as all zeroes. */
+struct refaults {
+    _Atomic uint64_t evicted_bytes;
+    _Atomic uint64_t pool_absent_bytes, swap_absent_bytes;
+    _Atomic uint64_t returned_bytes[CURVE_BINS]; /* that curve_add() has not taken yet */
+};
+
+/* `evicted_before_bytes` is what `evicted_bytes` was when those pages left. */
+void refaults_note_return(struct refaults *refaults, uint64_t evicted_before_bytes, uint64_t bytes);
+
+struct curve_part {
+    uint64_t disk_bytes; /* read and written */
+    uint64_t waited_ns;
+};
+
+/* Records store this as it is. */
+struct curve {
+    struct curve_part returns[CURVE_BINS];
+    struct curve_part rest; /* for what has not come back, and for the traffic of blocked calls */
+    uint64_t returned_bytes[CURVE_BINS];
+    uint64_t evicted_bytes, most_absent_bytes;
+};
+
+/*
+ * Adds the cost of a period in which `moved_bytes` were evicted, or read for calls. One with no
+ * paging adds nothing. Returns the bytes that came back in it.
+ */
+uint64_t curve_add(struct curve *curve, struct refaults *refaults, uint64_t moved_bytes,
+                   const struct curve_part *cost);
+
+/*
+ * With `more_bytes` of memory, where `enough_bytes` more leave nothing to pay. A hopeful cost is a
+ * lower bound, and leaves out the rest, which a longer run need not pay again.
+ */
+struct curve_part curve_cost_with(const struct curve *curve, uint64_t more_bytes,
+                                  uint64_t enough_bytes, bool is_hopeful);
+
 /* ---- replacement.c ---- */
 /*
  * The replacement policy: which unit of memory leaves next. The pools and the swap both use it.
@@ -34,6 +81,9 @@ struct history {
     uint64_t arrival_time;  /* of its latest pages, or of the latest use that we saw */
     uint64_t eviction_time; /* 0 if it has never left */
     uint64_t gap;           /* between its last two arrivals, or 0 if that predicts nothing */
+    /* For the curve: how much of it is away, and when that left, on average. */
+    uint64_t evicted_before_bytes;
+    uint32_t absent_bytes;
     uint32_t evicted_bytes; /* 0 unless it is out */
     uint8_t heat;           /* how many times in a row it came straight back */
     bool left_idle;
@@ -43,7 +93,9 @@ struct history {
 struct replacement {
     uint64_t room_bytes; /* for all resident units */
     uint64_t unit_bytes;
+    struct refaults *refaults; /* or NULL */
     uint64_t time;
+    uint64_t absent_bytes;   /* of all units that have not been forgotten */
     uint64_t returned_bytes; /* all that ever came back */
     uint64_t thrashed_bytes; /* of those, what came straight back */
     uint64_t last_gap;       /* of the latest unit that came back, but not straight back */
@@ -60,8 +112,14 @@ void replacement_note_arrival(struct replacement *policy, struct history *unit, 
 /* A call has used a resident unit. */
 void replacement_note_use(const struct replacement *policy, struct history *unit);
 
+/* These bytes of a unit have left, and the rest of it stays. */
+void replacement_note_trim(struct replacement *policy, struct history *unit, uint64_t bytes);
+
 /* A unit has left, and it held this much. */
 void replacement_note_eviction(struct replacement *policy, struct history *unit, uint32_t bytes);
+
+/* A unit's data has been freed. */
+void replacement_forget(struct replacement *policy, struct history *unit);
 
 /* Always below REPLACEMENT_FARTHEST. Only a sheltered unit's is below REPLACEMENT_UNSHELTERED. */
 uint64_t replacement_distance(const struct replacement *policy, const struct history *unit);
@@ -247,9 +305,11 @@ uint64_t swap_window_bytes(uint64_t room_bytes, uint64_t spilled_bytes,
 /* The process's totals so far. */
 struct activity {
     uint64_t time_ns;
-    uint64_t computing_ns;    /* in user mode, over all threads */
+    uint64_t computing_ns;    /* in user mode, by the busiest thread of each moment */
     uint64_t disk_read_bytes; /* as the kernel counts them, so with the program's own files */
     uint64_t paged_bytes;     /* that Spillway has evicted, or read for a call */
+    uint64_t returned_bytes;  /* of what it had evicted */
+    uint64_t major_faults;
 };
 
 /* Starts as all zeroes. */
@@ -260,9 +320,15 @@ struct thrashing {
 
 /*
  * Takes a look about once a second. True if the stretch has lasted a while, and has read the data
- * that is on disk several times over or has lasted very long.
+ * that is on disk several times over or has lasted some seconds more.
  */
 bool thrashing_observe(struct thrashing *thrashing, struct activity now, uint64_t on_disk_bytes);
+
+/* Records store it by value. */
+enum access { ACCESS_UNKNOWN, ACCESS_SWEEP, ACCESS_RANDOM };
+
+/* How the program has gone over its data in the stretch. */
+enum access thrashing_access(const struct thrashing *thrashing);
 
 /* What the stretch has read back so far. */
 uint64_t thrashing_read_bytes(const struct thrashing *thrashing);

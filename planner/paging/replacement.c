@@ -51,6 +51,11 @@ static void note_return(struct replacement *policy, struct history *unit, uint64
 
 void replacement_note_arrival(struct replacement *policy, struct history *unit, uint64_t bytes)
 {
+    const uint32_t returned_bytes = (uint32_t)min_u64(bytes, unit->absent_bytes);
+    if (returned_bytes > 0)
+        refaults_note_return(policy->refaults, unit->evicted_before_bytes, returned_bytes);
+    unit->absent_bytes -= returned_bytes;
+    policy->absent_bytes -= returned_bytes;
     if (unit->evicted_bytes > 0)
         note_return(policy, unit, bytes);
     pass_time(policy, bytes);
@@ -63,8 +68,30 @@ void replacement_note_use(const struct replacement *policy, struct history *unit
     unit->gap = 0;
 }
 
+/* Pages of the unit that did not come back have been away for longer. */
+void replacement_note_trim(struct replacement *policy, struct history *unit, uint64_t bytes)
+{
+    if (!policy->refaults)
+        return;
+    const uint64_t now_bytes = policy->refaults->evicted_bytes += bytes;
+    const uint32_t before_bytes = unit->absent_bytes;
+    const double share = (double)bytes / (double)max_u64(before_bytes + bytes, 1);
+    unit->evicted_before_bytes +=
+        (uint64_t)(share * (double)sub_u64(now_bytes, unit->evicted_before_bytes));
+    unit->absent_bytes =
+        (uint32_t)max_u64(before_bytes, min_u64(before_bytes + bytes, policy->unit_bytes));
+    policy->absent_bytes += unit->absent_bytes - before_bytes;
+}
+
+void replacement_forget(struct replacement *policy, struct history *unit)
+{
+    policy->absent_bytes -= unit->absent_bytes;
+    *unit = (struct history){0};
+}
+
 void replacement_note_eviction(struct replacement *policy, struct history *unit, uint32_t bytes)
 {
+    replacement_note_trim(policy, unit, bytes);
     unit->left_idle = age_of(policy, unit) >= unit->gap;
     unit->eviction_time = max_u64(policy->time, 1);
     unit->evicted_bytes = bytes;

@@ -2,7 +2,7 @@
 
 #define LEAST_STRETCH_NS (5 * SECOND_NS)
 /* Scattered reads of a large heap may take hours to cover it even once. */
-#define LONG_STRETCH_NS (60 * SECOND_NS)
+#define LONG_STRETCH_NS (7 * SECOND_NS)
 
 enum { REPEATS = 3 };
 
@@ -12,7 +12,6 @@ static uint64_t read_back_bytes(struct activity from, struct activity to)
                    sub_u64(to.paged_bytes, from.paged_bytes));
 }
 
-/* Over all its threads, it computes for less than half of the time. */
 static bool mostly_waits(struct activity from, struct activity to)
 {
     return sub_u64(to.computing_ns, from.computing_ns) < (to.time_ns - from.time_ns) / 2;
@@ -39,4 +38,12 @@ bool thrashing_observe(struct thrashing *thrashing, struct activity now, uint64_
 uint64_t thrashing_read_bytes(const struct thrashing *thrashing)
 {
     return read_back_bytes(thrashing->start, thrashing->last);
+}
+
+/* A sweep is read ahead, so it waits at most once for each of the kernel's largest reads. */
+enum access thrashing_access(const struct thrashing *thrashing)
+{
+    const uint64_t faults = sub_u64(thrashing->last.major_faults, thrashing->start.major_faults);
+    const uint64_t bytes = sub_u64(thrashing->last.returned_bytes, thrashing->start.returned_bytes);
+    return bytes < mul_u64(faults, 2 * FAULT_AROUND_BYTES) ? ACCESS_RANDOM : ACCESS_SWEEP;
 }

@@ -53,6 +53,7 @@ void residency_trim(struct residency *cache, struct resident_range *range, uint3
 {
     CHECK(is_listed(range) && left_bytes > 0);
     cache->evicted_bytes += sub_u64(range->bytes, left_bytes);
+    replacement_note_trim(&cache->policy, &range->history, sub_u64(range->bytes, left_bytes));
     unlink_range(cache, range);
     link_range(cache, range);
     resize(cache, range, left_bytes);
@@ -162,7 +163,7 @@ void residency_remove(struct residency *cache, struct resident_range *range, enu
     residency_observe(cache, range, 0);
     range->absence = why;
     if (why == MISS_FREED) {
-        range->history = (struct history){0};
+        replacement_forget(&cache->policy, &range->history);
         range->pinned_before = range->is_preferred = range->is_cold = false;
     }
 }

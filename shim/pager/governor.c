@@ -38,6 +38,8 @@ static uint64_t run_round(bool thorough)
     struct round_observation seen = observe(thorough);
     pager_lock();
     seen.ahead_bytes = pager.prefetch.ahead_bytes;
+    pager.cache.policy.refaults = record_refaults();
+    record_refaults()->pool_absent_bytes = pager.cache.policy.absent_bytes;
     pager.returned_bytes = pager.cache.policy.returned_bytes;
     const uint64_t bound_bytes =
         strided_walk_bound_bytes(eviction_bound_bytes(&pager.policy, &pager.cache, &seen), &seen);

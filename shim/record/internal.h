@@ -388,6 +388,14 @@ bool stats_may_be_due(void);
 /* Once, at the end. Safe in a signal handler. */
 void stats_write(void);
 
+/* ---- paging_cost.c ---- */
+/* Measures what paging costs the program, for the record's curve. */
+
+/* A few times a second, on one thread at a time. Gives the process's totals so far. */
+struct activity paging_cost_note(void);
+
+void paging_cost_after_fork_in_child(void);
+
 /* ---- thrashing.c ---- */
 /* Notices that the job is thrashing, finds the code that waits, and says so once. */
 

@@ -129,7 +129,11 @@ void record_before_samples(bool (*refresh)(void));
  */
 void record_set_survey(void (*survey)(uint64_t anonymous_bytes));
 
-/* Looks for thrashing, and says so once. Only our own threads call it, as often as they like. */
+/* Where the pager and the helper count what leaves memory and comes back. */
+struct refaults *record_refaults(void);
+
+/* Adds to the curve, looks for thrashing, and says so once. Only our own threads call it, as often
+ * as they like. */
 void record_watch_for_thrashing(void);
 
 /* The budget as last read: it says which limit applies. Takes no lock. */

@@ -3,14 +3,11 @@
 #include "shim/os/threads/threads.h"
 #include "shim/record/summary/summary.h"
 
-#include <dirent.h>
-#include <fcntl.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 
-enum { BLOCK_BYTES = 512, SUSPECT_SECONDS = 2 };
+enum { SUSPECT_SECONDS = 2 };
 
 static atomic_bool is_looking;
 /* The rest belongs to the thread that is looking. */
@@ -22,23 +19,6 @@ static struct watch {
     unsigned votes;
     bool has_spoken;
 } watch;
-
-static uint64_t counter(enum counter which)
-{
-    return __atomic_load_n(&store.base->counters[which], __ATOMIC_RELAXED);
-}
-
-static struct activity activity_now(void)
-{
-    struct rusage usage = {0};
-    getrusage(RUSAGE_SELF, &usage);
-    return (struct activity){store_now_ns(),
-                             (uint64_t)usage.ru_utime.tv_sec * SECOND_NS +
-                                 (uint64_t)usage.ru_utime.tv_usec * 1000,
-                             (uint64_t)usage.ru_inblock * BLOCK_BYTES,
-                             counter(COUNTER_EVICTED_BYTES) + counter(COUNTER_SWAP_EVICTED_BYTES) +
-                                 counter(COUNTER_READ_BYTES)};
-}
 
 /* A thread that waits outside any system call, as for a page, shows "-1 STACK CODE". */
 static bool vote_if_waiting(char *line, void *unused)
@@ -53,22 +33,10 @@ static bool vote_if_waiting(char *line, void *unused)
     return false;
 }
 
-static void glimpse_threads(void *unused)
+static void glimpse_thread(pid_t tid, const char *folder, void *unused)
 {
-    (void)unused;
-    const long fd =
-        RAW(SYS_openat, AT_FDCWD, "/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    _Alignas(struct dirent64) char entries[4096] = "";
-    const long bytes = RAW(SYS_getdents64, fd, entries, sizeof entries);
-    RAW(SYS_close, fd);
-    for (long at = 0; at < bytes; at += ((const struct dirent64 *)(entries + at))->d_reclen) {
-        const uint64_t tid = kernel_number(((const struct dirent64 *)(entries + at))->d_name);
-        char folder[KERNEL_PATH_BYTES];
-        if (tid == UNBOUNDED || thread_is_ours((pid_t)tid))
-            continue;
-        kernel_path_with_number(folder, "/proc/self/task/", tid);
-        kernel_file_lines_here((struct kernel_file){folder, "/syscall"}, vote_if_waiting, NULL);
-    }
+    (void)tid;
+    kernel_file_lines_here((struct kernel_file){folder, "/syscall"}, vote_if_waiting, unused);
 }
 
 static uint32_t routine_in_flight(void)
@@ -100,11 +68,10 @@ static void speak(void)
     stats_say(text.bytes);
 }
 
-static void look(void)
+static void look(struct activity now)
 {
     struct record_base *base = store.base;
     const struct stored_sample latest = sample_latest(base);
-    const struct activity now = activity_now();
     const bool is_thrashing = thrashing_observe(&watch.thrashing, now, latest.spilled_bytes);
     if (!is_thrashing)
         return;
@@ -116,6 +83,7 @@ static void look(void)
     found.start_ns = watch.thrashing.start.time_ns;
     found.end_ns = now.time_ns;
     found.read_bytes = thrashing_read_bytes(&watch.thrashing);
+    found.access = thrashing_access(&watch.thrashing);
     base->thrashing = found;
     if (!watch.has_spoken)
         speak();
@@ -137,10 +105,13 @@ void record_watch_for_thrashing(void)
         return;
     const struct reentry_guard guard = reentry_guard_begin();
     if (is_suspect())
-        private_fd_run(glimpse_threads, NULL);
+        thread_list_visit(glimpse_thread, NULL);
     if (clock_now_ns() >= watch.next_look_ns) {
-        watch.next_look_ns = clock_now_ns() + SECOND_NS;
-        look();
+        watch.next_look_ns = clock_now_ns() + RECENT_NS;
+        const struct activity now = paging_cost_note();
+        if (now.time_ns >= watch.thrashing.last.time_ns + SECOND_NS ||
+            watch.thrashing.last.time_ns == 0)
+            look(now);
     }
     reentry_guard_end(guard);
     is_looking = false;
@@ -148,6 +119,7 @@ void record_watch_for_thrashing(void)
 
 void thrashing_after_fork_in_child(void)
 {
+    paging_cost_after_fork_in_child();
     watch = (struct watch){0};
     is_looking = false;
 }

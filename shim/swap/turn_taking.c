@@ -29,27 +29,22 @@ struct glimpse {
     bool is_busy;
 };
 
-static void glimpse_thread(long tid, void *argument)
+/* Is any thread of the program's running, waiting for the disk, or paused? */
+static void glimpse_thread(pid_t tid, const char *folder, void *argument)
 {
+    (void)tid;
     struct glimpse *glimpse = argument;
-    if (glimpse->is_busy || thread_is_ours((pid_t)tid) || glimpse->threads++ >= MOST_SEEN_THREADS)
+    if (glimpse->is_busy || glimpse->threads++ >= MOST_SEEN_THREADS)
         return;
-    char folder[KERNEL_PATH_BYTES];
     struct task_stat stat = {0};
-    kernel_path_with_number(folder, "/proc/self/task/", (uint64_t)tid);
     kernel_file_lines_here((struct kernel_file){folder, "/stat"}, kernel_take_stat, &stat);
     glimpse->is_busy = stat.state == 'R' || stat.state == 'D' || stat.state == 't';
 }
 
-/* Is any thread of the program's running, waiting for the disk, or paused? */
-static void glimpse_threads(void *unused)
+static void glimpse_threads(void)
 {
-    (void)unused;
     struct glimpse glimpse = {0};
-    const long fd =
-        RAW(SYS_openat, AT_FDCWD, "/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    kernel_folder_numbers(fd, glimpse_thread, &glimpse);
-    RAW(SYS_close, fd);
+    thread_list_visit(glimpse_thread, &glimpse);
     turns.glimpses++;
     turns.busy_glimpses += glimpse.is_busy;
 }
@@ -118,7 +113,7 @@ static void observe(void)
         turns.returning_ns = look.time_ns;
     turns.returned_bytes = look.returned_bytes;
     if (turns.taker.stage == TURN_RUNNING || look.time_ns < turns.returning_ns + RECENT_NS)
-        private_fd_run(glimpse_threads, NULL);
+        glimpse_threads();
 }
 
 void turn_taking_attend(bool can_pause)

@@ -1,11 +1,13 @@
 """What the tests of records, stats and reports share."""
 
 import contextlib
+import html
 import json
+import os
 import re
 import time
 
-from harness import COMMAND, PROGRAMS, program, run, shim_variables, started
+from harness import COMMAND, PROGRAMS, program, require, run, shim_variables, started
 
 
 def actor():
@@ -92,3 +94,19 @@ def first_ten_lines(text):
 
 def in_one_line(text):
     return " ".join(text.split())
+
+
+def probe_page(record, tmp_path, probe, width=1200):
+    """What a script finds in the record's page, once a browser has drawn it."""
+    require("chromium")
+    page = tmp_path / "page.html"
+    spillway("report", "--html", page, record)
+    assert not re.search(r"\b(src|href)=[\"']|url\(|@import", page.read_text())
+    page.write_text(page.read_text().replace("</body>", probe))
+    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking"
+    flags += f" disable-component-update disable-sync user-data-dir={tmp_path}/browser dump-dom"
+    flags += f" window-size={width},900"
+    flags += " no-sandbox" if os.geteuid() == 0 else ""
+    browser = ["chromium", *(f"--{flag}" for flag in flags.split()), page.as_uri()]
+    shown = run(browser, env={"HOME": tmp_path}).stdout
+    return json.loads(html.unescape(re.search(r"<pre>(.*)</pre>", shown, re.S)[1]))

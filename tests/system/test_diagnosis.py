@@ -158,12 +158,12 @@ def test_a_thrashing_job_says_so_once_into_its_log(record, tmp_path, spill_dir, 
         job.stdin.close()
         job.wait()
     (warning,) = [line for line in log.read_text().splitlines() if "disk's speed" in line]
-    assert re.search(r"same data, in memory_uses\+0x", warning)
+    assert re.search(r"its data, in memory_uses\+0x.* access is a sweep", warning)
     ending = in_one_line(spillway("report", record).stdout if has_record else log.read_text())
-    assert "would stop the thrashing" in ending and "Under 64" not in ending
+    assert re.search("least --limit|least that runs well", ending) and "Under 64" not in ending
     if has_record:
         assert f"in memory_uses.c:{line_of('memory_uses.c', 'code: sweep')} in sweep" in ending
-    for limit in {advised("--limit", warning), advised("--limit", ending)}:
+    for limit in {re.findall(r"--limit (\d+[MG])", words)[-1] for words in (warning, ending)}:
         assert (
             shim(uses("sweep", 50), **{**options, "limit": limit}).stats["peak_spilled_bytes"] == 0
         )

@@ -1,7 +1,6 @@
 """spillway report, watch, diff and compare, and the verdict of spillway run."""
 
 import fcntl
-import html
 import json
 import lzma
 import os
@@ -26,7 +25,7 @@ from harness import (
     shim_variables,
     started,
 )
-from records import act, actor, eventually, go_on, line_of, paused, processes, report, spillway
+from records import probe_page, act, actor, eventually, go_on, line_of, paused, processes, report, spillway
 
 HOSTILE = '</script><img src=x onerror="document.title=1">\x1b[2J\u202e&amp;\udcff'
 
@@ -270,22 +269,6 @@ for (const click of [1, 2]) {
 found.zoomed = texts("#flame button");
 document.body.replaceChildren(Object.assign(document.createElement("pre"), {textContent: JSON.stringify(found)}));
 </script>"""
-
-
-def probe_page(record, tmp_path, probe, width=1200):
-    """What a script finds in the record's page, once a browser has drawn it."""
-    require("chromium")
-    page = tmp_path / "page.html"
-    spillway("report", "--html", page, record)
-    assert not re.search(r"\b(src|href)=[\"']|url\(|@import", page.read_text())
-    page.write_text(page.read_text().replace("</body>", probe))
-    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking"
-    flags += f" disable-component-update disable-sync user-data-dir={tmp_path}/browser dump-dom"
-    flags += f" window-size={width},900"
-    flags += " no-sandbox" if os.geteuid() == 0 else ""
-    browser = ["chromium", *(f"--{flag}" for flag in flags.split()), page.as_uri()]
-    shown = run(browser, env={"HOME": tmp_path}).stdout
-    return json.loads(html.unescape(re.search(r"<pre>(.*)</pre>", shown, re.S)[1]))
 
 
 JOB_PROBE = """<script>

@@ -28,7 +28,7 @@ static void act_like_a_job(void)
     record_allocated(record_site_here(), 90 * MIB, RESIDENCE_SPILL);
     record_allocated(record_site_static(&environ), 5 * MIB, RESIDENCE_HEAP);
     record_refused(1, 7 * MIB, true);
-    store.base->thrashing = (struct stored_thrashing){1, 2, MIB, 1, 0};
+    store.base->thrashing = (struct stored_thrashing){1, 2, MIB, 1, 0, ACCESS_SWEEP};
     struct script_stack script = {1, {{.line = 3, .function = "load", .file = "job.py"}}};
     script_table_add(&script, store.base->sites[1].script);
     store.base->sites[1].hash = stored_site_hash(&store.base->sites[1]);

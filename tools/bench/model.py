@@ -32,10 +32,13 @@ class Variant:
     preload: bool = True
     limit_bytes: int | None = None
     limit_share: float | None = None
+    advice_share: float | None = None  # of what the last run of the variant SPILLWAY was advised
+    asks_advice: bool = False  # it is recorded, and its report read
     variables: Mapping[str, str] = field(default_factory=dict)
     prefix: Sequence[str] = ()
     baseline: bool = False  # shown for comparison only, so it may run out of time
     patience: float = 20  # it is stopped after this many times the plain run's time
+    grace_seconds: float = 10  # and this much more
     limit_variable: str = "SPILLWAY_LIMIT"
     may_be_stopped: bool = False  # that misses its targets, and is no failure of the case
 
@@ -60,6 +63,7 @@ class Run:
     helper_seconds: float  # spillway-pause's part of the processor time
     samples: int
     limit_bytes: int = 0
+    advised_bytes: int = 0  # the smallest limit that runs well, by its report
     stolen_seconds: float = 0  # by the hypervisor, from all processors together
     answer: Sequence[float] = ()
     output: str = ""

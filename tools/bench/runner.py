@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import machine
-from .model import BINARIES, BUILD, MIB, PLAIN, ROOT, WHOLE_LIBRARY
+from .model import BINARIES, BUILD, MIB, PLAIN, ROOT, SPILLWAY, WHOLE_LIBRARY
 from .model import BenchError, Case, Run, Variant, words_after
 
 MONITOR = BINARIES / "monitor"
@@ -33,7 +33,16 @@ def build(command: Sequence[object]) -> None:
         raise BenchError("its programs did not build")
 
 
-def limit_bytes(variant: Variant, plain: Run | None) -> int:
+def advised_bytes(records: Path) -> int:
+    command = [BUILD / "spillway", "report", "--json", records]
+    processes = json.loads(subprocess.check_output([str(word) for word in command]))["processes"]
+    advice = max(processes, key=lambda process: int(process["peak_spilled_bytes"]))["advice"]
+    return int(advice["limit_to_run_well_bytes"] or advice["limit_to_fit_bytes"])
+
+
+def limit_bytes(variant: Variant, plain: Run | None, advised: Run | None) -> int:
+    if variant.advice_share and advised:
+        return int(variant.advice_share * advised.advised_bytes)
     if variant.limit_share and plain:
         return max(SMALLEST_LIMIT_BYTES, int(variant.limit_share * plain.peak_rss_bytes))
     return variant.limit_bytes or 0
@@ -45,16 +54,22 @@ def shim_variables(folder: Path, variant: Variant, limit: int) -> dict[str, str]
         "SPILLWAY_DIRS": str(folder / "spill"),
         "SPILLWAY_PAGE_CACHE": "drop",
         "SPILLWAY_STATS": str(folder / "stats-{pid}.json"),
+        **({"SPILLWAY_RECORD": str(folder / "records/{pid}.rec")} if variant.asks_advice else {}),
         **({variant.limit_variable: str(limit)} if limit else {}),
     }
 
 
-def run_once(case: Case, variant: Variant, plain: Run | None, settings: Settings) -> Run:
-    limit = limit_bytes(variant, plain)
-    timeout = 10 + variant.patience * plain.wall_seconds if plain else PLAIN_TIMEOUT_SECONDS
+def run_once(
+    case: Case, variant: Variant, plain: Run | None, settings: Settings, advised: Run | None = None
+) -> Run:
+    limit = limit_bytes(variant, plain, advised)
+    timeout = PLAIN_TIMEOUT_SECONDS
+    if plain:
+        timeout = variant.grace_seconds + variant.patience * plain.wall_seconds
     with tempfile.TemporaryDirectory(dir=settings.folder, prefix="run-") as name:
         folder = Path(name)
         (folder / "spill").mkdir()
+        (folder / "records").mkdir()
         if case.prepare:
             case.prepare(folder)
         variables = {
@@ -88,6 +103,8 @@ def run_once(case: Case, variant: Variant, plain: Run | None, settings: Settings
         for rss, footprint in words_after("job_peak", run.output):
             run.peak_rss_bytes = max(run.peak_rss_bytes, int(rss))
             run.peak_footprint_bytes = max(run.peak_footprint_bytes, int(footprint))
+        if variant.asks_advice:
+            run.advised_bytes = advised_bytes(folder / "records")
         if run.status == 0:
             stats = [json.loads(path.read_text()) for path in folder.glob("stats-*.json")]
             run.processes = [process for each in stats for process in each["processes"]]
@@ -133,7 +150,8 @@ def run_case(case: Case, settings: Settings) -> dict[str, list[Run]]:
         for name in reversed(variants) if repeat % 2 else variants:
             if any(run.timed_out for run in runs[name]):
                 continue
-            run = run_once(case, variants[name], plain, settings)
+            advised = next(reversed(runs.get(SPILLWAY, [])), None)
+            run = run_once(case, variants[name], plain, settings, advised)
             plain = plain or run
             print(progress(f"{case.name} {name}", run), file=sys.stderr)
             if problem := fault(case, variants[name], run, plain):

@@ -89,8 +89,7 @@ static void advise_on_stack(struct advice *advice, const struct record_base *bas
 static void advise_on_ending(struct advice *advice, const struct record_base *base,
                              const struct ending *ending, bool is_own_limit)
 {
-    if (!(base->start.flags & RECORD_FINISHED) &&
-        !diagnosis_has(&advice->diagnosis, TROUBLE_THRASHING)) {
+    if (!(base->start.flags & RECORD_FINISHED)) {
         struct text limit = {.length = 0};
         advice_add_limit(&limit, base, advice->limit_to_fit_bytes);
         advice_say(advice, TOPIC_NEED,
@@ -113,11 +112,26 @@ static void advise_on_ending(struct advice *advice, const struct record_base *ba
                    "If it ended with a segmentation fault, try ulimit -s unlimited instead.");
 }
 
+static uint64_t advise_by_curve(struct advice *advice)
+{
+    const struct curve_point point = limit_curve_at(&advice->curve, advice->limit_bytes);
+    advice_say(advice, TOPIC_TIME,
+               "Under %s it would run for %s %s, and move %s %s to and from the disk.",
+               SIZE(advice->limit_bytes), advice->curve.is_bound ? "at least" : "about",
+               DURATION(point.elapsed_ns), advice->curve.is_bound ? "at least" : "about",
+               SIZE(point.disk_bytes));
+    return point.elapsed_ns;
+}
+
 /* Gives the estimate, or UNBOUNDED. */
 static uint64_t advise_on_time(struct advice *advice, const struct record *record,
                                struct what_if what_if)
 {
     const struct record_base *base = record->base;
+    if (advice->has_curve && what_if.limit_bytes != UNBOUNDED &&
+        what_if.limit_bytes >= advice->curve.least_limit_bytes &&
+        what_if.disk_bytes_per_second == UNBOUNDED)
+        return advise_by_curve(advice);
     const bool is_as_it_ran = what_if.limit_bytes == UNBOUNDED &&
                               (base->peak_spilled_bytes > 0 || advice->disk_bytes == 0);
     const bool fits = advice->limit_bytes >= advice->limit_to_fit_bytes;

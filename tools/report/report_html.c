@@ -11,6 +11,7 @@
 EMBED(page_style, "tools/report/page/style.css");
 EMBED(page_parts, "tools/report/page/parts.js");
 EMBED(page_charts, "tools/report/page/charts.js");
+EMBED(page_curve, "tools/report/page/curve.js");
 EMBED(page_main, "tools/report/page/main.js");
 
 static void add(struct output *out, const char *text)
@@ -33,6 +34,7 @@ void report_write_html(struct output *out, const struct run *run, struct what_if
     add(out, "</script>\n<script>\n\"use strict\";\n");
     add(out, page_parts);
     add(out, page_charts);
+    add(out, page_curve);
     add(out, page_main);
     add(out, "</script>\n</body>\n</html>\n");
 }

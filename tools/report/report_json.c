@@ -58,15 +58,44 @@ static void put_account(struct json *json, const struct record_base *base)
     json_close(json, '}');
 }
 
+static void put_curve(struct json *json, const struct advice *advice)
+{
+    enum { STEPS = 40 };
+    const struct limit_curve *curve = &advice->curve;
+    if (!advice->has_curve) {
+        json_put_null(json, "curve");
+        return;
+    }
+    json_open(json, "curve", '{');
+    json_put_flag(json, "is_bound", curve->is_bound);
+    json_put_seconds(json, "in_memory_seconds", curve->in_memory_ns);
+    json_open(json, "points", '[');
+    const uint64_t span_bytes = curve->fitting_limit_bytes - curve->least_limit_bytes;
+    for (uint64_t step = 0; step <= STEPS; step++) {
+        const uint64_t limit_bytes = curve->fitting_limit_bytes -
+                                     (step == 0 ? span_bytes : span_bytes / STEPS * (STEPS - step));
+        const struct curve_point point = limit_curve_at(curve, limit_bytes);
+        json_open(json, NULL, '{');
+        json_put_count(json, "limit_bytes", limit_bytes);
+        json_put_seconds(json, "seconds", point.elapsed_ns);
+        json_put_count(json, "disk_bytes", point.disk_bytes);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+    json_close(json, '}');
+}
+
 static void put_recommendation(struct json *json, const struct record *record,
                                struct what_if what_if)
 {
     const struct recommendation recommendation = recommendation_for(record, what_if);
     const struct advice *advice = &recommendation.advice;
     put_diagnosis(json, recommendation.kind, &advice->diagnosis);
+    put_curve(json, advice);
     json_open(json, "advice", '{');
     json_put_count(json, "need_bytes", advice->need_bytes);
     json_put_count(json, "limit_to_fit_bytes", advice->limit_to_fit_bytes);
+    json_put_count(json, "limit_to_run_well_bytes", advice->good_limit_bytes);
     json_put_count(json, "limit_bytes", advice->limit_bytes);
     json_put_count(json, "disk_bytes", advice->disk_bytes);
     if (recommendation.estimated_ns == UNBOUNDED)

@@ -173,6 +173,7 @@ bool kernel_take_stat(char *line, void *stat)
             (struct task_stat){.state = name_end[2],
                                .parent = kernel_number_after(name_end, 2),
                                .flags = kernel_number_after(name_end, 7),
+                               .user_ticks = kernel_number_after(name_end, 12),
                                .threads = kernel_number_after(name_end, 18),
                                .start_ticks = kernel_number_after(name_end, 20)};
     return true;

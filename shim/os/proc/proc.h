@@ -51,6 +51,7 @@ struct task_stat {
     char state; /* such as 'R' or 'Z' */
     uint64_t parent;
     uint64_t flags;
+    uint64_t user_ticks;
     uint64_t threads;
     uint64_t start_ticks;
 };

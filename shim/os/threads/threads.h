@@ -154,6 +154,14 @@ bool thread_is_ours_here(void);
 /* A *bare* child is one that libc's fork() did not make. */
 void thread_after_fork_in_child(bool is_bare);
 
+/* ---- thread_list.c ---- */
+
+/* `folder` is the thread's in /proc. This runs as private_fd_run()'s work does. */
+typedef void thread_visitor(pid_t tid, const char *folder, void *context);
+
+/* Visits the program's threads, and none of ours. */
+void thread_list_visit(thread_visitor *visit, void *context);
+
 /* ---- service.c ---- */
 /*
  * A *service* is a thread of ours that stays for the life of the process. The kernel refuses some

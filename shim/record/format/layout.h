@@ -17,6 +17,7 @@
 #define SPILLWAY_RECORD_FORMAT_LAYOUT_H
 
 #include "planner/blocking/blocking.h"
+#include "planner/paging/paging.h"
 
 #include <assert.h>
 #include <stdbool.h>
@@ -199,6 +200,7 @@ struct stored_thrashing {
     uint64_t read_bytes;
     uint32_t site;    /* of the code that waited, or 0 */
     uint32_t routine; /* 1 more than the number of the routine that did, or 0 */
+    uint64_t access;  /* an `enum access` */
 };
 
 /* ---- the process ---- */
@@ -305,6 +307,7 @@ struct record_base {
     struct stored_blas blas[RECORD_NAMES];
     char profile_notes[RECORD_NAMES][256], folders[RECORD_NAMES][256];
     struct stored_process process;
+    struct curve curve;
     /* When a record moves to its file, the tables from here on are not copied whole. */
     struct stored_totals retired; /* of threads whose rings were reused */
     struct stored_sample samples[RECORD_SAMPLES];

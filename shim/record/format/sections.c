@@ -58,6 +58,7 @@ const struct section sections[] = {
     {TABLE(RING, totals.outcomes),                        128, {128, 256}},
     {COUNTED(RING, entries, head),                         64, {1024, 1024}},
     {COUNTED(RING, details, detail_head),                 320, {128, 128}},
+    {ONE(BASE, curve),                                      0, {0, 0}},
 };
 /* clang-format on */
 

@@ -80,18 +80,42 @@ static void advise_on_refusal(struct advice *advice, const struct record_base *b
                                                     : "it needs a machine with that much memory");
 }
 
+static uint64_t good_limit_bytes(const struct limit_curve *curve)
+{
+    const uint64_t bytes = limit_curve_good_bytes(curve);
+    return bytes == curve->least_limit_bytes ? bytes : round_up(bytes, LIMIT_STEP_BYTES);
+}
+
+static void say_good_limit(struct advice *advice, const struct record_base *base)
+{
+    const struct limit_curve *curve = &advice->curve;
+    const uint64_t now_ns = limit_curve_at(curve, curve->least_limit_bytes).elapsed_ns;
+    const struct short_text times =
+        decimal_text((double)now_ns / (double)max_u64(curve->in_memory_ns, MILLISECOND_NS), 1);
+    struct text limit = {.length = 0};
+    advice_add_limit(&limit, base, advice->good_limit_bytes);
+    if (advice->good_limit_bytes == curve->least_limit_bytes && !curve->is_bound)
+        advice_say(advice, TOPIC_GOOD_LIMIT, "It ran well, in about %s times its time in memory.",
+                   times.text);
+    else if (advice->good_limit_bytes > curve->least_limit_bytes && curve->is_bound)
+        advice_say(advice, TOPIC_GOOD_LIMIT,
+                   "To run well it needs at least %s by the part that was seen, which took about "
+                   "%s times its time in memory.",
+                   limit.bytes, times.text);
+    else if (advice->good_limit_bytes > curve->least_limit_bytes)
+        advice_say(advice, TOPIC_GOOD_LIMIT,
+                   "It took about %s times its time in memory. %s is the least that runs well, in "
+                   "about %s.",
+                   times.text, limit.bytes,
+                   DURATION(limit_curve_at(curve, advice->good_limit_bytes).elapsed_ns));
+}
+
 static void say_need(struct advice *advice, const struct record_base *base)
 {
     struct text limit = {.length = 0};
     advice_add_limit(&limit, base, advice->limit_to_fit_bytes);
-    if (diagnosis_has(&advice->diagnosis, TROUBLE_THRASHING))
-        advice_say(advice, TOPIC_NEED,
-                   "%s would stop the thrashing: it holds the %s that were in use.", limit.bytes,
-                   SIZE(advice->need_bytes));
-    else
-        advice_say(advice, TOPIC_NEED, "In memory it needs %s%s, which %s holds without spilling.",
-                   base_need_is_bound(base) ? "at most " : "", SIZE(advice->need_bytes),
-                   limit.bytes);
+    advice_say(advice, TOPIC_NEED, "In memory it needs %s%s, which %s holds without spilling.",
+               base_need_is_bound(base) ? "at most " : "", SIZE(advice->need_bytes), limit.bytes);
 }
 
 static void advise_on_spilling(struct advice *advice, const struct record_base *base,
@@ -128,6 +152,8 @@ static void advise_on_limit(struct advice *advice, const struct record_base *bas
         advice_say(advice, TOPIC_CAUSE,
                    "If that is a leak, fix it: a longer run outgrows any limit. Until then, "
                    "--limit keeps it in bounds by moving the old data to disk.");
+    if (advice->has_curve)
+        say_good_limit(advice, base);
     say_need(advice, base);
     advice->must_spill = advice->limit_bytes < advice->limit_to_fit_bytes ||
                          (is_own_limit && base->peak_spilled_bytes > 0);
@@ -148,6 +174,8 @@ void advise(struct advice *advice, const struct contents *contents, bool may_hav
     advice->need_bytes = base_need_bytes(base);
     advice->fixed_bytes = sub_u64(advice->need_bytes, account_at(base, AT_PEAK).large_bytes);
     advice->limit_to_fit_bytes = base_limit_to_fit(base, advice->need_bytes);
+    advice->has_curve = limit_curve_of(&advice->curve, base, advice->limit_to_fit_bytes);
+    advice->good_limit_bytes = advice->has_curve ? good_limit_bytes(&advice->curve) : UNBOUNDED;
     advice->limit_bytes =
         is_own_limit ? min_u64(tightest_limit(&base->limits).bytes, base->limits.data_bytes)
                      : other_limit_bytes;
@@ -166,7 +194,14 @@ void advice_warn_of_thrashing(struct text *text, const struct record_base *base)
     contents.site_count = base->site_count;
     text_add(text, "this job is running at the disk's speed. ");
     diagnosis_add_thrashing(text, &contents);
+    struct limit_curve curve;
+    const uint64_t fitting_bytes = base_limit_to_fit(base, base_need_bytes(base));
     text_add(text, " Fix: ");
-    advice_add_limit(text, base, base_limit_to_fit(base, base_need_bytes(base)));
-    text_add(text, " would stop that.");
+    advice_add_limit(text, base,
+                     limit_curve_of(&curve, base, fitting_bytes) ? good_limit_bytes(&curve)
+                                                                 : fitting_bytes);
+    text_add(
+        text,
+        " is the least that could stop that, and --limit %s holds all that it has used so far.",
+        EXACT(fitting_bytes));
 }

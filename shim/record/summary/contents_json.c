@@ -357,6 +357,10 @@ static void put_events(struct json *json, const struct contents *contents)
         json_put_seconds(json, "start_seconds", thrashing->start_ns);
         json_put_seconds(json, "end_seconds", thrashing->end_ns);
         json_put_count(json, "read_bytes", thrashing->read_bytes);
+        json_put_text(json, "access",
+                      thrashing->access == ACCESS_RANDOM  ? "random"
+                      : thrashing->access == ACCESS_SWEEP ? "sweep"
+                                                          : NULL);
         json_close(json, '}');
     }
 }

@@ -90,7 +90,7 @@ void diagnosis_add_thrashing(struct text *text, const struct contents *contents)
 {
     const struct record_base *base = contents->base;
     const struct stored_thrashing *thrashing = &base->thrashing;
-    text_add(text, "It has spent %s thrashing, or waiting for the disk to return the same data",
+    text_add(text, "It has spent %s thrashing, or waiting for the disk to return its data",
              DURATION(sub_u64(thrashing->end_ns, thrashing->start_ns)));
     if (thrashing->routine != 0)
         text_add(text, ", in %s", base->routines[(thrashing->routine - 1) % RECORD_ROUTINES]);
@@ -100,6 +100,10 @@ void diagnosis_add_thrashing(struct text *text, const struct contents *contents)
     }
     text_add(text, ". It read %s, of %s on disk.", SIZE(thrashing->read_bytes),
              SIZE(base->peak_spilled_bytes));
+    if (thrashing->access == ACCESS_RANDOM)
+        text_add(text, " Its access is random, so it waits for most pages one by one.");
+    if (thrashing->access == ACCESS_SWEEP)
+        text_add(text, " Its access is a sweep, so each pass reads what does not fit.");
     uint32_t largest = 0;
     for (uint32_t number = 1; number < contents->site_count; number++)
         largest =
@@ -136,5 +140,6 @@ void diagnose(struct diagnosis *diagnosis, const struct contents *contents, bool
         add_refusal(&diagnosis->evidence[TROUBLE_REFUSED], contents);
     if (contents->base->thrashing.end_ns > 0)
         diagnosis_add_thrashing(&diagnosis->evidence[TROUBLE_THRASHING], contents);
-    add_growth_if_any(&diagnosis->evidence[TROUBLE_GROWING], contents);
+    else /* a job that thrashes grows slowly, for as long as it runs */
+        add_growth_if_any(&diagnosis->evidence[TROUBLE_GROWING], contents);
 }

@@ -29,6 +29,31 @@ static inline bool diagnosis_has(const struct diagnosis *diagnosis, enum trouble
     return diagnosis->evidence[trouble].length > 0;
 }
 
+/* ---- curve.c ---- */
+/* From a run that paged: its time and its disk traffic under each larger limit. */
+
+struct limit_curve {
+    const struct curve *costs;
+    uint64_t least_limit_bytes;   /* what the process had */
+    uint64_t fitting_limit_bytes; /* under which nothing spills */
+    uint64_t in_memory_ns;
+    bool is_bound; /* the run has not ended well, so it is only of the part that was seen */
+};
+
+struct curve_point {
+    uint64_t elapsed_ns;
+    uint64_t disk_bytes;
+};
+
+/* False if the run has no curve. */
+bool limit_curve_of(struct limit_curve *curve, const struct record_base *base,
+                    uint64_t fitting_limit_bytes);
+
+struct curve_point limit_curve_at(const struct limit_curve *curve, uint64_t limit_bytes);
+
+/* The smallest limit under which the job takes at most 1.3 times its time in memory. */
+uint64_t limit_curve_good_bytes(const struct limit_curve *curve);
+
 /* ---- advice.c ---- */
 /*
  * What to do next, as far as a process can say at its own exit.
@@ -38,6 +63,7 @@ static inline bool diagnosis_has(const struct diagnosis *diagnosis, enum trouble
 /* In the order in which they are said. */
 enum topic {
     TOPIC_CAUSE,
+    TOPIC_GOOD_LIMIT,
     TOPIC_NEED,
     TOPIC_CANNOT_SPILL,
     TOPIC_LIMIT,
@@ -53,6 +79,9 @@ struct advice {
     uint64_t fixed_bytes;        /* of that, what is not in large allocations */
     uint64_t limit_to_fit_bytes; /* the least under which Spillway spills nothing */
     uint64_t limit_bytes;        /* the one that the rest is about */
+    bool has_curve;
+    struct limit_curve curve;
+    uint64_t good_limit_bytes; /* the least under which it runs well; UNBOUNDED with no curve */
     bool must_spill;
     uint64_t disk_bytes;
     char sentences[TOPIC_COUNT][256]; /* empty where there is nothing to say */

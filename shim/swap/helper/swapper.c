@@ -65,6 +65,7 @@ static bool take_survey(void)
     const uint64_t time = swapper.policy.time;
     const uint64_t thrashed_bytes = swapper.policy.thrashed_bytes;
     const uint64_t read_bytes = swap_policy_observe(&swapper.policy, before, swapper.survey.units);
+    record_refaults()->swap_absent_bytes = swapper.survey.absent_bytes;
     swapper.read_bytes += read_bytes;
     read_size_note_use(sub_u64(read_bytes, swapper.policy.thrashed_bytes - thrashed_bytes));
     swapper.meter.traffic.own_bytes += swapper.policy.time - time;
@@ -134,6 +135,7 @@ static void evict(const struct bounds *bounds, uint64_t extra_bytes)
     survey->clean_bytes =
         sub_u64(survey->clean_bytes, sub_u64(file_bytes, meter_read(&swapper.meter).file_bytes));
     swap_state.evicted_bytes += outcome.evicted_bytes;
+    record_refaults()->swap_absent_bytes += outcome.evicted_bytes;
     swap_state.obstacle = outcome.lacked_disk ? OBSTACLE_DISK : OBSTACLE_NONE;
     publish_survey();
 }
@@ -381,7 +383,8 @@ static enum pause_obstacle prepare(void)
 {
     const uint64_t capacity_bytes = budget_capacity().bytes;
     swapper = (struct swapper){.policy = {.room_bytes = capacity_bytes / 2,
-                                          .unit_bytes = swap_unit_bytes(capacity_bytes)}};
+                                          .unit_bytes = swap_unit_bytes(capacity_bytes),
+                                          .refaults = record_refaults()}};
     if (!meter_prepare(&swapper.meter, &swapper.survey, pager) || !pause_prepare() ||
         !survey_prepare(swapper.policy.unit_bytes))
         return OBSTACLE_PROC;

@@ -18,6 +18,7 @@ const OTHER_HOLDERS = [
   ["shared_memory_bytes", "shared memory", "var(--mapped)"],
 ];
 const stroke = (colour) => `linear-gradient(${colour} 0 0) center / 100% 2px no-repeat`;
+const tickSize = (bytes) => (bytes >= 2 ** 30 && bytes < 2 ** 33 && bytes % 2 ** 29 ? `${bytes / 2 ** 20} MiB` : size(bytes).replace(".0", ""));
 const timeScale = (from, to) => (t) => LEFT + ((t - from) / (to - from || 1)) * (WIDTH - LEFT - RIGHT);
 const points = (samples, x, y) => samples.map((s) => `${x(s.seconds).toFixed(1)},${y(s).toFixed(1)}`);
 
@@ -26,12 +27,16 @@ function ticks(from, to, step) {
   return Array.from({ length: Math.min(20, Math.floor(to / step) - first + 1) }, (_, i) => (first + i) * step);
 }
 
+// A round time that is at least `rough` seconds.
+function timeStep(rough) {
+  const unit = rough >= 1800 ? 3600 : rough >= 30 ? 60 : 1;
+  const power = 10 ** Math.floor(Math.log10(rough / unit));
+  return [1, 2, 5, 10].find((m) => m * power >= rough / unit) * power * unit;
+}
+
 function timeAxis(from, to, bottom) {
   const x = timeScale(from, to);
-  const unit = to - from >= 7200 ? 3600 : to - from >= 240 ? 60 : 1;
-  const rough = (to - from || 1) / Math.max(2, (WIDTH - LEFT - RIGHT) / 90) / unit;
-  const power = 10 ** Math.floor(Math.log10(rough));
-  const step = [1, 2, 5, 10].find((m) => m * power >= rough) * power * unit;
+  const step = timeStep((to - from || 1) / Math.max(2, (WIDTH - LEFT - RIGHT) / 90));
   const label = (t) => (from > 0 ? `${t.toFixed(Math.max(0, -Math.floor(Math.log10(step))))} s` : duration(t));
   return ticks(from, to, step).map((t) => [
     svg("line", { class: "grid", x1: x(t), x2: x(t), y1: TOP, y2: bottom }),
@@ -48,7 +53,7 @@ function byteChart(id, label, height, seconds, mostBytes, draw) {
     timeAxis(0, seconds, bottom),
     ticks(0, top, step).map((bytes) => [
       svg("line", { class: "grid", x1: LEFT, x2: WIDTH - RIGHT, y1: y(bytes), y2: y(bytes) }),
-      svg("text", { x: LEFT - 8, y: y(bytes) + 4, "text-anchor": "end" }, size(bytes).replace(".0", "")),
+      svg("text", { x: LEFT - 8, y: y(bytes) + 4, "text-anchor": "end" }, tickSize(bytes)),
     ]),
     draw(timeScale(0, seconds), y));
 }

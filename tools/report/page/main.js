@@ -110,7 +110,7 @@ function show(process) {
   window.onresize = () => isResized() && show(process);
   main.replaceChildren();
   fill(main, {}, [
-    verdict(process), processTable(),
+    verdict(process), curveCharts(process), processTable(),
     html("h2", {}, processes.length > 1 ? `Memory of pid ${process.pid} over time` : "Memory over time"), memoryChart(process), diskChart(process),
     html("h2", {}, "Calls by thread"), callLanes(process),
     html("h2", {}, `What held the memory when it needed most, ${duration(process.at_peak.seconds)} in`),

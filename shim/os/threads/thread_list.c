@@ -1,0 +1,30 @@
+#include "shim/os/threads/threads.h"
+
+#include <fcntl.h>
+
+struct listing {
+    thread_visitor *visit;
+    void *context;
+};
+
+static void visit_unless_ours(long tid, void *argument)
+{
+    const struct listing *listing = argument;
+    char folder[KERNEL_PATH_BYTES];
+    kernel_path_with_number(folder, "/proc/self/task/", (uint64_t)tid);
+    if (!thread_is_ours((pid_t)tid))
+        listing->visit((pid_t)tid, folder, listing->context);
+}
+
+static void list_threads(void *listing)
+{
+    const long fd =
+        RAW(SYS_openat, AT_FDCWD, "/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    kernel_folder_numbers(fd, visit_unless_ours, listing);
+    RAW(SYS_close, fd);
+}
+
+void thread_list_visit(thread_visitor *visit, void *context)
+{
+    private_fd_run(list_threads, &(struct listing){visit, context});
+}

@@ -1,0 +1,51 @@
+#include "shim/record/summary/internal.h"
+
+/* Of a larger limit, the rest goes to the margins. */
+static uint64_t more_room_bytes(const struct limit_curve *curve, uint64_t limit_bytes)
+{
+    return room_under(sub_u64(limit_bytes, curve->least_limit_bytes));
+}
+
+static struct curve_part cost_at(const struct limit_curve *curve, uint64_t limit_bytes)
+{
+    return curve_cost_with(curve->costs, more_room_bytes(curve, limit_bytes),
+                           more_room_bytes(curve, curve->fitting_limit_bytes), curve->is_bound);
+}
+
+bool limit_curve_of(struct limit_curve *curve, const struct record_base *base,
+                    uint64_t fitting_limit_bytes)
+{
+    /* A process may have had only a share of its limit, or may have passed it. */
+    const uint64_t limit_bytes = tightest_limit(&base->limits).bytes;
+    const bool had_limit =
+        base->peak_rss_bytes > limit_bytes / 4 * 3 && base->peak_rss_bytes / 9 * 8 < limit_bytes;
+    *curve =
+        (struct limit_curve){.costs = &base->curve,
+                             .least_limit_bytes = had_limit ? limit_bytes : base->peak_rss_bytes,
+                             .fitting_limit_bytes = fitting_limit_bytes,
+                             .is_bound = !base_has_succeeded(base)};
+    const struct curve_part paid = curve_cost_with(curve->costs, 0, UNBOUNDED, false);
+    curve->in_memory_ns =
+        sub_u64(base->latest.time_ns, add_u64(paid.waited_ns, base->counters[COUNTER_WAITED_NS]));
+    return paid.disk_bytes > 0 && curve->least_limit_bytes < fitting_limit_bytes;
+}
+
+struct curve_point limit_curve_at(const struct limit_curve *curve, uint64_t limit_bytes)
+{
+    const struct curve_part cost = cost_at(curve, limit_bytes);
+    return (struct curve_point){add_u64(curve->in_memory_ns, cost.waited_ns), cost.disk_bytes};
+}
+
+static bool is_slow_under(uint64_t limit_bytes, const void *argument)
+{
+    const struct limit_curve *curve = argument;
+    return cost_at(curve, limit_bytes).waited_ns > curve->in_memory_ns / 10 * 3;
+}
+
+uint64_t limit_curve_good_bytes(const struct limit_curve *curve)
+{
+    if (!is_slow_under(curve->least_limit_bytes, curve))
+        return curve->least_limit_bytes;
+    return bisect_last(curve->least_limit_bytes, curve->fitting_limit_bytes, is_slow_under, curve) +
+           1;
+}

@@ -44,7 +44,9 @@ static enum folder_kind kind_of(const struct statfs *filesystem)
     case GPFS_MAGIC:
     case BEEGFS_MAGIC:
         return FOLDER_NETWORK;
-    case ZFS_MAGIC: /* btrfs is absent: spill files opt out of its copying */
+    /* btrfs has fallocate(), but a write through a mapping asks for free space all the same. */
+    case BTRFS_SUPER_MAGIC:
+    case ZFS_MAGIC:
         return FOLDER_COPY_ON_WRITE;
     default:
         return FOLDER_LOCAL;

@@ -30,7 +30,7 @@ static int open_unlinked(const char *folder)
     return fd;
 }
 
-/* On btrfs, only a file that is rewritten in place keeps its reservation. */
+/* On btrfs, a file that is rewritten in place takes no more space than it reserved. */
 static void stop_copy_on_write(int fd)
 {
     int flags = 0;

@@ -11,7 +11,9 @@ def on_zfs(shim, script, env, **options):
     return shim(steps(script), env={**after_spillway("zfs.c"), **env}, limit="48M", **options)
 
 
-@pytest.mark.parametrize("env", [{}, {"ZFS_IS_HIDDEN": 1}], ids=["plain", "under an overlay"])
+@pytest.mark.parametrize(
+    "env", [{}, {"ZFS_IS_HIDDEN": 1}, {"ZFS_IS_BTRFS": 1}], ids=["plain", "under an overlay", "btrfs"]
+)
 def test_a_default_folder_takes_only_swapped_memory(shim, spill_dir, env):
     result = on_zfs(shim, SCRIPT, {"TMPDIR": spill_dir, **env}, dirs=None)
     assert result.stdout.split() == ["heap"]

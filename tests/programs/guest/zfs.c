@@ -4,6 +4,7 @@
  *
  *   ZFS_FREE_MIB=N    the free space that statfs() shows, however much is written
  *   ZFS_IS_HIDDEN=1   it lies under an overlay
+ *   ZFS_IS_BTRFS=1    it has btrfs's number
  */
 #include <fcntl.h>
 #include <linux/magic.h>
@@ -23,6 +24,8 @@ int statfs(const char *path, struct statfs *filesystem)
     if (filesystem->f_type == TMPFS_MAGIC)
         return 0;
     filesystem->f_type = getenv("ZFS_IS_HIDDEN") ? OVERLAYFS_SUPER_MAGIC : ZFS_MAGIC;
+    if (getenv("ZFS_IS_BTRFS"))
+        filesystem->f_type = BTRFS_SUPER_MAGIC;
     filesystem->f_bsize = RECORD_BYTES;
     filesystem->f_bavail = (free_mib ? strtoul(free_mib, NULL, 10) : 1024) * RECORDS_PER_MIB;
     return 0;

@@ -26,7 +26,8 @@ void stats_start(void)
 {
     struct stat status;
     if (settings()->stats != STATS_OFF && fstat(STDERR_FILENO, &status) == 0)
-        first_stderr = (struct descriptor){true, STDERR_FILENO, status.st_dev, status.st_ino};
+        first_stderr = (struct descriptor){
+            .open = true, .number = STDERR_FILENO, .device = status.st_dev, .inode = status.st_ino};
 }
 
 /* A thread of ours must not take, even for a moment, the number that the program expects next. */

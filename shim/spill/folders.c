@@ -23,7 +23,7 @@
 /* An overlay reports the block size of the filesystem under it. ZFS's is the one above this. */
 #define LARGEST_BLOCK_BYTES (64 * KIB)
 
-static enum folder_kind kind_of(const struct statfs *filesystem)
+enum folder_kind filesystem_kind(const struct statfs *filesystem)
 {
     switch ((uint32_t)filesystem->f_type) {
     case OVERLAYFS_SUPER_MAGIC:
@@ -56,7 +56,7 @@ static enum folder_kind kind_of(const struct statfs *filesystem)
 bool folder_can_reserve(const char *path)
 {
     struct statfs filesystem;
-    return statfs(path, &filesystem) != 0 || kind_of(&filesystem) != FOLDER_COPY_ON_WRITE;
+    return statfs(path, &filesystem) != 0 || filesystem_kind(&filesystem) != FOLDER_COPY_ON_WRITE;
 }
 
 const char *folder_obstacle(const struct folder *folder)
@@ -74,7 +74,7 @@ static void examine(struct folder *folder)
         return;
     }
     folder->device = status.st_dev;
-    folder->kind = kind_of(&filesystem);
+    folder->kind = filesystem_kind(&filesystem);
     folder->unusable = S_ISDIR(status.st_mode) ? folder_obstacle(folder) : error_text(ENOTDIR);
 }
 

@@ -6,6 +6,9 @@
 
 /* ---- folders.c ---- */
 
+struct statfs;
+enum folder_kind filesystem_kind(const struct statfs *filesystem);
+
 /* Appends the default folders that lie on disks for which the list has no usable folder. */
 void folders_add_defaults(struct folders *folders);
 

@@ -72,7 +72,10 @@ int spill_file_create(const char *folder, struct spill_file *file)
         descriptor_close(&file->direct);
     file->direct_alignment = direct_alignment(fd);
     struct statfs filesystem;
-    file->filesystem = fstatfs(fd, &filesystem) == 0 ? (uint32_t)filesystem.f_type : 0;
+    if (fstatfs(fd, &filesystem) == 0) {
+        file->filesystem = (uint32_t)filesystem.f_type;
+        file->cached.is_remote = filesystem_kind(&filesystem) == FOLDER_NETWORK;
+    }
     return 0;
 }
 

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from guests import OPENBLAS, FakeHost, after_spillway, calls_seen, guest, refusing, steps
-from harness import LIBRARY, program
+from harness import LIBRARY, MIB, program
 
 TIGHT = {"limit": "32M", "page_cache": "drop"}
 WARNING = "a network card or GPU may try to use spilled memory"
@@ -30,6 +30,20 @@ def test_only_filesystems_known_to_be_coherent_get_direct_io(shim, magic):
     assert result.processes[0]["routines"]["dgemm"]["blocked_calls"] == 2
     used = [count > 0 for count in direct_transfers(result)] + ["io_submit" in calls_seen(result)]
     assert used == [magic in (EXT4, XFS)] * 3
+
+
+def test_a_network_filesystem_is_not_asked_for_its_files_times(shim):
+    """There, each fstat() writes the whole file's dirty pages and waits for the server."""
+
+    def calls(magic, rules=()):
+        variables = {**after_spillway("filesystem.c"), "FILESYSTEM": magic}
+        result = shim(refusing(rules, steps("alloc 200M fill check")), env=variables, **TIGHT)
+        assert result.processes[0]["counters"]["evicted_bytes"] > 150 * MIB
+        assert "closed one of our spill files" not in result.stderr
+        return calls_seen(result)["statx"][0]
+
+    assert calls(EXT4) < 10 and calls(NFS) > 50
+    assert calls(NFS, ["statx"]) > 50  # and fstat() answers instead
 
 
 def test_on_an_overlay_each_stored_piece_is_written_before_the_next(shim):

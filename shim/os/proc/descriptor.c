@@ -1,5 +1,6 @@
 #include "shim/os/proc/proc.h"
 
+#include "shim/os/os.h"
 #include "shim/os/threads/threads.h"
 
 #include <errno.h>
@@ -7,6 +8,7 @@
 #include <limits.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 /* Clear of shells' own descriptors (up to 255), and within the usual limit of 1024. */
@@ -44,15 +46,26 @@ struct descriptor descriptor_keep(int fd)
         close(number);
         return (struct descriptor){0};
     }
-    return (struct descriptor){true, number, status.st_dev, status.st_ino};
+    return (struct descriptor){
+        .open = true, .number = number, .device = status.st_dev, .inode = status.st_ino};
+}
+
+/* To give the right times, fstat() on NFS writes every dirty page and then asks the server. */
+static bool names_our_file(const struct descriptor *descriptor)
+{
+    struct statx cached = {0};
+    if (descriptor->is_remote && RAW(SYS_statx, descriptor->number, "",
+                                     AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_INO, &cached) == 0)
+        return makedev(cached.stx_dev_major, cached.stx_dev_minor) == descriptor->device &&
+               cached.stx_ino == descriptor->inode;
+    struct stat status;
+    return fstat(descriptor->number, &status) == 0 && status.st_dev == descriptor->device &&
+           status.st_ino == descriptor->inode;
 }
 
 int descriptor_get(const struct descriptor *descriptor)
 {
-    struct stat status;
-    const bool ours = descriptor->open && fstat(descriptor->number, &status) == 0 &&
-                      status.st_dev == descriptor->device && status.st_ino == descriptor->inode;
-    return ours ? descriptor->number : -1;
+    return descriptor->open && names_our_file(descriptor) ? descriptor->number : -1;
 }
 
 void descriptor_close(struct descriptor *descriptor)

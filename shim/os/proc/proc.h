@@ -179,6 +179,7 @@ void cgroup_read(const char *root, const struct cgroup_mount *mount, const char 
 /* All zeroes is a closed descriptor. */
 struct descriptor {
     bool open;
+    bool is_remote; /* its owner sets this for a file on a network filesystem */
     int number;
     dev_t device;
     ino_t inode;

@@ -184,8 +184,8 @@ void disks_note_use(size_t disk)
     noted[disk] = true;
     const char *warning = folder_warning(&folders.list[disk]);
     if (warning)
-        message("spilling to %s, but %s. Set SPILLWAY_DIRS to a local disk.", disks_path(disk),
-                warning);
+        message("spilling to %s, but %s. Set SPILLWAY_DIRS to a local disk with ext4 or XFS.",
+                disks_path(disk), warning);
     else if (disk >= first_count)
         message("spilling to %s instead.", disks_path(disk));
     for (size_t i = 0; i < disk; i++)

@@ -5,6 +5,9 @@
 /* The PBLAS work 32 columns deep, so wider panels only make for longer reads. */
 enum { PANEL_LOCAL_COLUMNS = 64, PANEL_PART_OF_BUDGET = 16, PANEL_SLOTS = 2 };
 
+/* They copy up to 64 rows at a time, and the BLACS may pack those again. */
+enum { BUFFER_ROWS = 128 };
+
 enum { OFFER_BLOCK, OFFER_PANEL, OFFER_COUNT };
 
 /* The columns that give each rank one tile. Narrower blocks would take some rank no less. */
@@ -18,6 +21,16 @@ static uint64_t bytes_per_column(const struct matrix *matrix, enum padding_unit 
 {
     const uint64_t bytes = padded_bytes(view_column_bytes(matrix->local), padding);
     return matrix->local.is_staged ? divide_up(bytes, (uint64_t)matrix->columns.ranks) : 0;
+}
+
+/* The same for a block, whose top rows the PBLAS copy to the other ranks of a grid's column. */
+static uint64_t block_bytes_per_column(const struct matrix *matrix)
+{
+    const uint64_t copy_bytes = bytes_per_column(matrix, PADDING_NONE);
+    if (copy_bytes == 0 || matrix->rows.ranks == 1)
+        return copy_bytes;
+    const uint64_t buffer_bytes = (uint64_t)BUFFER_ROWS * matrix->local.element_bytes;
+    return copy_bytes + divide_up(buffer_bytes, (uint64_t)matrix->columns.ranks);
 }
 
 static uint64_t panel_columns_within(const struct matrix *a, uint64_t budget_bytes)
@@ -42,7 +55,7 @@ static struct width_plan plan_block(struct team *team, const struct matrix *matr
     const struct width_request request = {
         .estimate = {.fixed_bytes =
                          add_u64(team->call.lease.fixed_bytes, PANEL_SLOTS * panel_bytes),
-                     .result_bytes_per_column = bytes_per_column(matrix, PADDING_NONE)},
+                     .result_bytes_per_column = block_bytes_per_column(matrix)},
         .columns_left = divide_up((uint64_t)columns_left, round) * round,
         .block_columns = divide_up(min_u64(settings()->block_columns, INT_MAX), round) * round};
     struct width_plan plan = {0};

@@ -146,6 +146,14 @@ def test_blocks_keep_a_large_matrix_within_the_limit(mpirun, tmp_path):
     assert all(ran["routines"]["pdgesv"]["blocked_calls"] == 1 for ran in report["processes"])
 
 
+def test_the_rows_that_ranks_send_each_other_count_toward_the_limit(mpirun):
+    """In a flat matrix, they take nearly as much as the block that they come from."""
+    limit = 64 * MIB
+    job = mpirun([{"limit": limit}] * 2, ["pdgetrf 2x1 128 200000 32 0"])
+    assert job.infos == [0] and job.outcomes(0) == job.outcomes(1) == {"blocked": 1}
+    assert max(stats["peak_rss_bytes"] for stats in job.stats) <= limit
+
+
 def test_a_lone_rank_copies_blocks_of_swapped_operands(mpirun):
     job = mpirun([{"limit": "72M"}], ["pdgesv 1x1 2000 2000 32 0"])
     assert job.outcomes(0) == {"blocked": 1} and job.total(0, "read_bytes") > 0

@@ -12,7 +12,7 @@ fail() {
 }
 
 all_groups() {
-    sed -n 's/^\([a-z-]*\):.*/\1/p' "$list" | sort -u | xargs
+    sed -n 's/^\([a-z0-9-]*\):.*/\1/p' "$list" | sort -u | xargs
 }
 
 is_installed() {

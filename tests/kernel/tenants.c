@@ -1,6 +1,6 @@
 /*
  * Small jobs that share a cgroup with others, or that only the swap can serve. Each prints "answer"
- * and a sum. Usage: tenants cold|idle|grows|workers|rewrites MIB
+ * and a sum. Usage: tenants cold|idle|grows|worker|workers|rewrites MIB
  */
 #include <stdint.h>
 #include <stdio.h>
@@ -77,11 +77,11 @@ static uint64_t grows(size_t mib)
     return mib;
 }
 
-static uint64_t workers(size_t mib)
+static uint64_t forked(size_t mib, int children)
 {
     uint64_t *words = filled(mib, 0);
     const uint64_t sum = sum_of(words, mib);
-    for (int i = 0; i < WORKERS; i++)
+    for (int i = 0; i < children; i++)
         if (fork() == 0)
             _exit(sum_of(words, mib) != sum);
     uint64_t agreed = 0;
@@ -91,16 +91,23 @@ static uint64_t workers(size_t mib)
     return agreed * sum;
 }
 
+static uint64_t worker(size_t mib)
+{
+    return forked(mib, 1);
+}
+
+static uint64_t workers(size_t mib)
+{
+    return forked(mib, WORKERS);
+}
+
 int main(int count, char **words)
 {
     static const struct {
         const char *name;
         uint64_t (*run)(size_t mib);
-    } tenants[] = {{"cold", cold},
-                   {"idle", idle},
-                   {"grows", grows},
-                   {"workers", workers},
-                   {"rewrites", rewrites}};
+    } tenants[] = {{"cold", cold},     {"idle", idle},       {"grows", grows},
+                   {"worker", worker}, {"workers", workers}, {"rewrites", rewrites}};
     for (size_t i = 0; i < sizeof tenants / sizeof *tenants && count == 3; i++)
         if (strcmp(words[1], tenants[i].name) == 0)
             return printf("answer %u\n",

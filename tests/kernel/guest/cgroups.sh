@@ -1,117 +1,49 @@
-#!/bin/busybox sh
 # shellcheck shell=dash
-# The init of the guest that boot.sh starts. It mounts and makes cgroups, so it runs nowhere else.
-[ $$ -eq 1 ] || exit 1
+# Jobs under a cgroup's limit, alone and in company, that spill to ext4.
 
-limit_mib=96
-# A result of 153 MiB from little arithmetic, since floating point is emulated.
-product="/opt/product dgemm NN 4000 5000 16 1"
+product="/opt/product dgemm NN 4000 5000 16 1" # much result from little emulated arithmetic
 result_mib=153
 writer="/opt/loops fill 5000 3"
 writer_mib=$((3 * 191))
-preload=LD_PRELOAD=/opt/libspillway.so
-passed=0
-failed=0
-
-set_up() {
-    /bin/busybox --install -s /bin
-    export PATH=/bin OPENBLAS_NUM_THREADS=1
-    mkdir -p /proc /sys /dev /tmp /var/tmp /small
-    mount -t proc proc /proc
-    mount -t sysfs sysfs /sys
-    mount -t devtmpfs dev /dev
-    while read -r module; do insmod "/modules/$module"; done </modules/order
-    mount -t ext4 -o noinit_itable /dev/vda /var/tmp
-    mount -t ext4 -o noinit_itable /dev/vdb /small
-    if [ "$CGROUP" = v2 ]; then
-        mount -t cgroup2 cgroup /sys/fs/cgroup
-        echo +memory >/sys/fs/cgroup/cgroup.subtree_control
-        limit_file=memory.max events_file=memory.events
-    else
-        mount -t cgroup -o memory cgroup /sys/fs/cgroup
-        limit_file=memory.limit_in_bytes events_file=memory.oom_control
-    fi
-    cd /tmp || exit
-}
-
-written_mib() {
-    awk '{ print int($7 / 2048) }' /sys/block/vda/stat
-}
 
 # On the spill disk and the kernel's swap disk together.
 moved_mib() {
     awk '{ sectors += $3 + $7 } END { print int(sectors / 2048) }' /sys/block/vd[ac]/stat
 }
 
-# Starts a case in a new cgroup. As under Slurm, the limit is on the parent of the job's own.
-# A third argument is another limit, in MiB.
-begin() {
-    echo "== $2"
-    group=/sys/fs/cgroup/$1
-    mkdir -p "$group/step"
-    echo $((${3:-$limit_mib} * 1048576)) >"$group/$limit_file"
-    sync
-    written_before=$(written_mib)
-}
-
-limited() {
-    # shellcheck disable=SC2016 # the inner shell expands these
-    sh -c 'echo $$ >"$0/step/cgroup.procs" && exec env $1' "$group" "$*"
-}
-
-kills() {
-    cat "$group/$events_file" "$group/step/$events_file" 2>/dev/null | grep -c '^oom_kill [1-9]'
-}
-
-check() {
-    claim=$1
-    shift
-    if "$@"; then
-        passed=$((passed + 1))
-        echo "ok: $claim"
-    else
-        failed=$((failed + 1))
-        echo "FAILED: $claim"
-    fi
-}
-
-# Sums agree to rounding, so their leading digits do.
-same_answer() {
-    awk '$1 == "answer" { found[n++] = $2 + 0 }
-         END { gap = found[0] - found[1]; exit !(n == 2 && gap * gap <= 1e-18 * found[0] * found[0]) }' "$1" "$2"
-}
-
 check_written() {
-    sync
-    written=$(($(written_mib) - written_before))
+    written=$(written_mib vda)
     check "$written MiB written for $1 MiB of results, at most 1.2 times" [ $((written * 10)) -le $(($1 * 12)) ]
 }
 
 plain_job_is_killed() {
-    begin plain "A plain job of $result_mib MiB in $limit_mib MiB"
+    begin plain "A plain job of $result_mib MiB in $LIMIT_MIB MiB"
     limited "$product" >out
     check "it is killed" [ $? -eq 137 ]
     check "by the cgroup" [ "$(kills)" -gt 0 ]
 }
 
 job_finishes() {
+    [ -f product.out ] || $product >product.out
     begin spilled "The same job under Spillway, with no options"
-    limited "$preload $product" >out
+    limited "$PRELOAD $product" >out
     check "its answer is the plain one" same_answer out product.out
     check_written $result_mib
 }
 
 fast_writer_finishes() {
+    [ -f writer.out ] || $writer >writer.out
     begin writer "A writer that dirties pages as fast as it can"
-    limited "$preload $writer" >out
+    limited "$PRELOAD $writer" >out
     check "its answer is the plain one" same_answer out writer.out
     check_written $writer_mib
 }
 
 two_jobs_share() {
+    [ -f product.out ] || $product >product.out
     begin pair "Two jobs in one cgroup"
-    limited "$preload $product" >first &
-    limited "$preload $product" >second
+    limited "$PRELOAD $product" >first &
+    limited "$PRELOAD $product" >second
     wait
     check "the first is right" same_answer first product.out
     check "the second is right" same_answer second product.out
@@ -123,24 +55,25 @@ two_small_jobs_share() {
     begin small_pair "Two jobs that each fit, but not together"
     small="/opt/loops update 2500 20"
     $small >small.out
-    limited "$preload $small" >first &
-    limited "$preload $small" >second
+    limited "$PRELOAD $small" >first &
+    limited "$PRELOAD $small" >second
     wait
     check "the first is right" same_answer first small.out
     check "the second is right" same_answer second small.out
 }
 
 disk_fills() {
+    [ -f writer.out ] || $writer >writer.out
     begin full "A disk that fills while the job runs, and is full for the next"
     : >out
-    limited "$preload SPILLWAY_DIRS=/small $writer" >out &
+    limited "$PRELOAD SPILLWAY_DIRS=/small $writer" >out &
     job=$!
     while ! grep -q begin out && kill -0 $job; do sleep 0.1; done
     dd if=/dev/zero of=/small/filler bs=1M 2>/dev/null
     wait
     check "the running job has its space, and is right" same_answer out writer.out
     dd if=/dev/zero of=/small/more bs=1M 2>/dev/null
-    limited "$preload SPILLWAY_DIRS=/small SPILLWAY_WHEN_FULL=fail $writer" >out 2>errors
+    limited "$PRELOAD SPILLWAY_DIRS=/small SPILLWAY_WHEN_FULL=fail $writer" >out 2>errors
     check "the next stops at its allocation, and not by a signal" [ $? -eq 1 ]
     head -n 4 errors
     check "it is told why" grep -q "fits nowhere" errors
@@ -148,9 +81,9 @@ disk_fills() {
 
 kill_is_reported() {
     begin killed "The report after a real kill"
-    limited "$preload SPILLWAY_GUARD=off SPILLWAY_RECORD=/var/tmp/record $product" >out
+    limited "$PRELOAD SPILLWAY_GUARD=off SPILLWAY_RECORD=/var/tmp/record $product" >out
     check "the job is killed" [ $? -eq 137 ]
-    /opt/spillway report /var/tmp/record | head -n 10 | tee report
+    spillway report /var/tmp/record | head -n 10 | tee report
     check "the report says that it was for memory" grep -qi "killed for memory" report
     check "and names the line" grep -q "product.f90:[0-9]" report
 }
@@ -159,7 +92,7 @@ kill_is_reported() {
 tenant_finishes() {
     /opt/tenants "$1" "$2" >plain.out
     begin "$1$2" "$3"
-    limited "$preload /opt/tenants $1 $2" >out
+    limited "$PRELOAD /opt/tenants $1 $2" >out
     check "its answer is the plain one" same_answer out plain.out
     check "nothing is killed" [ "$(kills)" -eq 0 ]
 }
@@ -188,7 +121,7 @@ habit_moves_less_than_swap() {
     job="/opt/habits $1 192"
     $job >plain.out
     begin "habit_$1" "The habit '$1' in a third of its memory" 64
-    ours=$(traffic_of "$preload $job")
+    ours=$(traffic_of "$PRELOAD $job")
     check "its answer is the plain one" cmp out plain.out
     check "nothing is killed" [ "$(kills)" -eq 0 ]
     begin "swap_$1" "The same under the kernel's swap" 64
@@ -207,37 +140,17 @@ neighbour_grows() {
     {
         while ! grep -q begin out; do sleep 0.1; done
         limited "/opt/tenants grows 56" >neighbour.out
-    } | limited "$preload /opt/tenants idle 56" >out
+    } | limited "$PRELOAD /opt/tenants idle 56" >out
     check "its answer is the plain one" same_answer out plain.out
     check "the neighbour finishes" grep -q answer neighbour.out
     check "nothing is killed" [ "$(kills)" -eq 0 ]
 }
 
-yama_allows_the_pause() {
-    /opt/habits objects 160 >plain.out
-    begin yama "An ordinary user, where Yama lets only a parent trace"
-    echo 1 >/proc/sys/kernel/yama/ptrace_scope
-    mkdir -p /etc
-    echo "user:x:1000:1000::/:/bin/sh" >/etc/passwd
-    chmod 777 /var/tmp
-    echo "exec su user -c '$preload /opt/habits objects 160'" >as_user
-    limited "sh as_user" >out
-    check "its answer is the plain one" cmp out plain.out
-}
+sweeps() { habit_moves_less_than_swap sweeps; }
+objects() { habit_moves_less_than_swap objects; }
+fronts() { habit_moves_less_than_swap fronts; }
+axes() { habit_moves_less_than_swap axes; }
 
-set_up
-echo "Linux $(uname -r), cgroup $CGROUP"
-$product >product.out
-$writer >writer.out
-every_case="plain_job_is_killed job_finishes fast_writer_finishes two_jobs_share two_small_jobs_share
-    swapped_jobs_finish sweeps objects fronts axes neighbour_grows yama_allows_the_pause disk_fills
-    kill_is_reported"
-for name in ${CASES:-$every_case}; do
-    case $name in
-    sweeps | objects | fronts | axes) habit_moves_less_than_swap "$name" ;;
-    *) "$name" || [ $? -ne 127 ] || check "there is a case called $name" false ;;
-    esac
-done
-check "no spill file is left" [ -z "$(find /var/tmp -type f ! -name record)" ]
-echo "$CGROUP: $passed passed, $failed failed"
-poweroff -f
+topic cgroups plain_job_is_killed job_finishes fast_writer_finishes two_jobs_share \
+    two_small_jobs_share swapped_jobs_finish sweeps objects fronts axes neighbour_grows disk_fills \
+    kill_is_reported

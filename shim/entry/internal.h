@@ -158,6 +158,7 @@ void *next_address(const char *name, void *_Atomic *kept);
         (__typeof__(type) *)(known_address ? known_address : next_address(#name, &kept_address));  \
     })
 
+typedef void *attach_call(int id, const void *wanted, int flags);
 typedef void *map_call(void *wanted, size_t bytes, int protection, int flags, int fd, off_t offset);
 
 /* A function that is one system call in glibc, and that a library such as fakeroot may wrap. */
@@ -173,6 +174,7 @@ pid_t (*next_bare_fork(void))(void);
 range_call kernel_madvise;
 range_call kernel_mprotect;
 remap_call kernel_mremap;
+void *kernel_shmat(int id, const void *wanted, int flags);
 int kernel_ioctl(int fd, unsigned long request, void *argument);
 pid_t kernel_fork(void); /* glibc's record of the thread is wrong in its child */
 map_call kernel_mmap;
@@ -218,7 +220,7 @@ void *program_mmap(map_call *call, void *wanted, size_t bytes, int protection, i
                    off_t offset);
 int program_munmap(int (*call)(void *, size_t), void *start, size_t bytes);
 void *program_mremap(remap_call *call, struct remapping remapping);
-void *program_shmat(int id, const void *wanted, int flags);
+void *program_shmat(attach_call *call, int id, const void *wanted, int flags);
 
 /* ---- offsets.c ---- */
 /* Calls that give an address to /proc/PID/mem, when they are made through syscall(). */
@@ -246,6 +248,17 @@ void *old_version_for(const struct reference *reference);
 
 bool is_opening_call(long number);
 long opening_syscall(long number, long a, long b, long c, long d);
+
+/* ---- patchers.c ---- */
+/*
+ * MPI libraries hear of unmapped memory by writing a jump over the start of libc's functions. Their
+ * own functions end in syscall(), and so lead back to us. If such a *patcher* were given our
+ * wrapper, it would miss the calls that libc makes itself, as in free(), and a device would go on
+ * using pages that the program no longer has.
+ */
+
+/* Whether a look-up by name alone is a patcher's. Under the re-entry guard. */
+bool patcher_asks(const char *name, const void *caller);
 
 /* ---- process.c ---- */
 

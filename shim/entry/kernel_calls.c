@@ -50,6 +50,11 @@ int kernel_munmap(void *start, size_t bytes)
     return (int)next_syscall(SYS_munmap, (long)start, (long)bytes, 0, 0, 0, 0);
 }
 
+void *kernel_shmat(int id, const void *wanted, int flags)
+{
+    return (void *)next_syscall(SYS_shmat, id, (long)wanted, flags, 0, 0, 0);
+}
+
 int kernel_ioctl(int fd, unsigned long request, void *argument)
 {
     return (int)next_syscall(SYS_ioctl, fd, (long)request, (long)argument, 0, 0, 0);

@@ -82,6 +82,11 @@ static __attribute__((noinline)) enum answer prepare(void *handle, const char *n
 {
     const struct reentry_guard guard = reentry_guard_begin();
     const bool is_special = handle == RTLD_DEFAULT || handle == RTLD_NEXT;
+    if (is_special && patcher_asks(name, caller)) {
+        reentry_guard_end(guard);
+        return handle == RTLD_DEFAULT || glibc_original(name, NULL) ? ANSWER_HIDDEN
+                                                                    : ANSWER_ALLOWED;
+    }
     const bool is_hidden =
         is_special && is_exported(name) && scope_finds_only_ours(handle, name, caller);
     const bool may_pass = may_go_round_us(handle, name, caller) && !arrivals_cover_glibc();
@@ -169,7 +174,7 @@ EXPORTED KEEPS_TAIL_CALLS UNCHECKED void *dlsym(void *restrict handle, const cha
         if (answer == ANSWER_UNSAFE)
             return turn_away();
         if (answer == ANSWER_HIDDEN)
-            return look_past_us(name); /* which fails, and leaves dlerror() its message */
+            return look_past_us(name); /* if that fails, it leaves dlerror() its message */
         if (handle != RTLD_DEFAULT && handle != RTLD_NEXT)
             return look_in_library(handle, name, CALLER);
         void *const address = has_started && handle == RTLD_DEFAULT ? look_everywhere(name) : NULL;

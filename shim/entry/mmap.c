@@ -81,7 +81,7 @@ void *program_mremap(remap_call *call, struct remapping remapping)
     return start;
 }
 
-void *program_shmat(int id, const void *wanted, int flags)
+void *program_shmat(attach_call *call, int id, const void *wanted, int flags)
 {
     struct cession cession = {0};
     struct shmid_ds segment;
@@ -89,7 +89,7 @@ void *program_shmat(int id, const void *wanted, int flags)
         !cession_begin(&cession, (void *)round_down((uintptr_t)wanted, page_bytes()),
                        segment.shm_segsz))
         return MAP_FAILED;
-    void *start = (void *)next_syscall(SYS_shmat, id, (long)wanted, flags, 0, 0, 0);
+    void *start = call(id, wanted, flags);
     /* shmdt() will leave a hole there, unseen. */
     cession_end(&cession, start == MAP_FAILED ? CESSION_FAILED : CESSION_UNMAPPED);
     return start;
@@ -139,7 +139,7 @@ EXPORTED int munmap(void *start, size_t bytes)
 
 EXPORTED void *shmat(int id, const void *wanted, int flags)
 {
-    return program_shmat(id, wanted, flags);
+    return program_shmat(NEXT(shmat), id, wanted, flags);
 }
 
 EXPORTED void *mremap(void *start, size_t bytes, size_t new_bytes, int flags, ...)

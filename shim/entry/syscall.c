@@ -34,12 +34,22 @@ static struct handling advise(void *start, size_t bytes, int advice, const void 
     return handled(anonymous_madvise(kernel_madvise, start, bytes, advice));
 }
 
+/* A call that we have made, or passed on under a lock, comes back this way from a patcher. */
+static bool is_seen_already(long number, const void *caller)
+{
+    return (number == SYS_mmap || number == SYS_munmap || number == SYS_mremap ||
+            number == SYS_shmat) &&
+           reentry_guard_is_active() && !is_our_code(caller);
+}
+
 static __attribute__((noinline)) struct handling take(long number, long a, long b, long c, long d,
                                                       long e, long f, const void *caller)
 {
     void *const start = (void *)a;
     const size_t bytes = (size_t)b;
     struct handling handling = {0};
+    if (is_seen_already(number, caller))
+        return handling;
     switch (number) {
     case SYS_madvise:
         return advise(start, bytes, (int)c, caller);
@@ -53,7 +63,7 @@ static __attribute__((noinline)) struct handling take(long number, long a, long 
         return handled((long)program_mremap(
             kernel_mremap, (struct remapping){start, bytes, (size_t)c, (int)d, (void *)e}));
     case SYS_shmat:
-        return handled((long)program_shmat((int)a, (const void *)b, (int)c));
+        return handled((long)program_shmat(kernel_shmat, (int)a, (const void *)b, (int)c));
     case SYS_mbind:
     case SYS_pkey_mprotect:
         return goes_on_if(spilled_pages_mark(start, bytes, 0, PAGE_ALTERED));

@@ -129,7 +129,7 @@ static void move_pages(struct moving *moving, const struct pool *pool, char *sta
     const long fresh = RAW(SYS_mmap, NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, offset);
     if (raw_failed(fresh))
         return;
-    if (stillness_lasts() &&
+    if (stillness_bars_ranks() &&
         !raw_failed(RAW(SYS_mremap, fresh, bytes, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, start)))
         page_marks_change(pool, start, bytes, PAGE_LOST, 0);
     else
@@ -223,7 +223,7 @@ static void move_blocks(struct moving *moving, uint64_t wanted_bytes)
     struct disk_search search = disks_survey();
     allocation_table_lock();
     choose_blocks(moving, wanted_bytes);
-    if (moving->count > 0 && stillness_begin() &&
+    if (moving->count > 0 && stillness_begin() && stillness_bars_ranks() &&
         (!moving->only || moving->is_wanted(moving->only))) {
         moving->pagemap = pagemap_open();
         moving->may_be_pinned = pages_may_be_pinned();

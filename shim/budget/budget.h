@@ -186,6 +186,41 @@ void claim_locks_note_growth(uint64_t bytes);
 /* Whether a launcher started other ranks beside this one, here or elsewhere. */
 bool launch_has_peers(void);
 
+#define LAUNCH_MOST_RANKS 1024 /* on one host */
+
+/* The ranks of an MPI launch on this host, and which of them this is. 0 ranks if it isn't known. */
+struct launch_place {
+    uint32_t ranks;
+    uint32_t rank;
+};
+
+struct launch_place launch_place(void);
+
+/* The same in the ranks of one launch on this host, and in no others; or 0 if it has no name. */
+uint64_t launch_digest(void);
+
+/* FNV-1a */
+#define DIGEST_START UINT64_C(0xcbf29ce484222325)
+
+static inline uint64_t digest_byte(uint64_t digest, unsigned char byte)
+{
+    return (digest ^ byte) * UINT64_C(0x100000001b3);
+}
+
+static inline uint64_t digest_number(uint64_t digest, uint64_t number)
+{
+    for (unsigned shift = 0; shift < 64; shift += 8)
+        digest = digest_byte(digest, (unsigned char)(number >> shift));
+    return digest;
+}
+
+static inline uint64_t digest_text(uint64_t digest, const char *text)
+{
+    for (; text && *text; text++)
+        digest = digest_byte(digest, (unsigned char)*text);
+    return digest_byte(digest, 0);
+}
+
 /* ---- leases.c ---- */
 /* How the budget is divided among the calls that run at once. */
 

@@ -59,8 +59,6 @@ size_t claim_locks_read(claim_visitor *visit);
 /* ---- launch.c ---- */
 /* The job that this process belongs to, and its place among the ranks on this host. */
 
-#define LAUNCH_MOST_RANKS 1024
-
 struct launch {
     uint64_t job_digest; /* of the `spillway run`, else the Slurm job, else the session */
     uint32_t ranks;      /* on this host; 0 unless a launcher started at least two */

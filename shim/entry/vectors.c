@@ -54,11 +54,19 @@ ssize_t exported_process_madvise(int process, const struct iovec *ranges, size_t
     return done;
 }
 
+static long enter_gate(pid_t target)
+{
+    const long gate = write_gate_enter(target);
+    if (gate < 0 && !has_withdrawn())
+        ranks_note_ungated_write(target);
+    return gate;
+}
+
 EXPORTED ssize_t process_vm_writev(pid_t target, const struct iovec *local,
                                    unsigned long local_count, const struct iovec *remote,
                                    unsigned long remote_count, unsigned long flags)
 {
-    const long gate = write_gate_enter(target);
+    const long gate = enter_gate(target);
     const ssize_t result =
         NEXT(process_vm_writev)(target, local, local_count, remote, remote_count, flags);
     write_gate_exit(gate);
@@ -113,7 +121,7 @@ long vector_syscall(long number, long a, long b, long c, long d, long e, long f)
         return control(kernel_ioctl, (int)a, (unsigned long)b, (void *)c);
     if (number == SYS_vmsplice)
         lend_to_pipe((int)a, (const struct iovec *)b, (size_t)c);
-    const long gate = number == SYS_process_vm_writev ? write_gate_enter((pid_t)a) : -1;
+    const long gate = number == SYS_process_vm_writev ? enter_gate((pid_t)a) : -1;
     const long result = next_syscall(number, a, b, c, d, e, f);
     write_gate_exit(gate);
     return result;

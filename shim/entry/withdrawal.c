@@ -2,6 +2,7 @@
 
 #include "shim/alloc/alloc.h"
 #include "shim/swap/maps/maps.h"
+#include "shim/swap/obstacles/obstacles.h"
 
 /* Another thread's call may be waiting for this one, or have been left by a jump. */
 #define DRAINING_NS (30 * SECOND_NS)
@@ -51,6 +52,7 @@ void withdraw(struct filter_terms terms)
     if (!has_withdrawn()) {
         arrivals_cover_glibc(); /* a later look-up could not change libc's symbols */
         end_swapping(terms.may_discard);
+        ranks_leave();
         sandbox_forbid(terms.forbidden);
         services_step_aside();
         const bool is_alone = drain();

@@ -1,9 +1,13 @@
 #include "shim/fork/fork.h"
 
+#include "shim/budget/budget.h"
 #include "shim/swap/maps/maps.h"
+#include "shim/swap/obstacles/obstacles.h"
 
 #include <signal.h>
 #include <stdlib.h>
+
+#define WRITER_PATIENCE_NS (10 * SECOND_NS)
 
 enum { PIECES_MOST = 256 };
 
@@ -114,6 +118,20 @@ static bool move_over(const struct layout *layout, uintptr_t fresh)
     return true;
 }
 
+/*
+ * Another process's write may be on its way into a shared page. If the program got a copy of that
+ * page first, the write would be lost. The swap may not have heard yet that a rank lacks the gate.
+ */
+static bool move_between_writes(const struct layout *layout, uintptr_t fresh)
+{
+    long held = -1;
+    const bool is_moved = write_gate_shut_here(&held, WRITER_PATIENCE_NS) &&
+                          !(swap_summary().can_swap && ranks_obstacle() == OBSTACLE_MPI) &&
+                          move_over(layout, fresh);
+    write_gate_open_here(held);
+    return is_moved;
+}
+
 int private_mapping_replace(const struct pool *pool)
 {
     static struct layout layout;
@@ -134,7 +152,7 @@ int private_mapping_replace(const struct pool *pool)
         core_dump_include((uintptr_t)fresh, layout.bytes, PROT_NONE);
     const bool is_ready = is_usable && protect_alike(&layout, (uintptr_t)fresh);
     const int index = is_ready ? swapped_file_list(fd) : -1;
-    if (index < 0 || !move_over(&layout, (uintptr_t)fresh)) {
+    if (index < 0 || !move_between_writes(&layout, (uintptr_t)fresh)) {
         RAW(SYS_munmap, fresh, layout.bytes);
         return -1;
     }

@@ -2,8 +2,6 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
-#include <string.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -19,55 +17,13 @@ static struct descriptor marks;
 static uint64_t absent_key;  /* of ranks of this launch with scalapack=off; 0 if it has no name */
 static uint64_t present_key; /* of those whose calls reach us as ours do; 0 if we can't tell */
 
-/* FNV-1a */
-static uint64_t with_byte(uint64_t digest, unsigned char byte)
-{
-    return (digest ^ byte) * UINT64_C(0x100000001b3);
-}
-
-static uint64_t with_number(uint64_t digest, uint64_t number)
-{
-    for (unsigned shift = 0; shift < 64; shift += CHAR_BIT)
-        digest = with_byte(digest, (unsigned char)(number >> shift));
-    return digest;
-}
-
-static uint64_t with_text(uint64_t digest, const char *text)
-{
-    for (; text && *text; text++)
-        digest = with_byte(digest, (unsigned char)*text);
-    return with_byte(digest, 0);
-}
-
 /* 0 if there is no such file. */
 static uint64_t with_file(uint64_t digest, const char *path)
 {
     struct stat status;
     if (digest == 0 || stat(path, &status) != 0)
         return 0;
-    return with_number(with_number(digest, status.st_dev), status.st_ino);
-}
-
-/* Hydra names no launch, but each of its ranks on a host has a socket to the same process. */
-static pid_t launcher_pid(void)
-{
-    const char *text = variable_get("PMI_FD");
-    uint64_t fd = 0;
-    struct ucred peer = {0};
-    socklen_t bytes = sizeof peer;
-    const bool is_known = text && count_parse(text, &fd) == NUMBER_OK && fd <= INT_MAX &&
-                          getsockopt((int)fd, SOL_SOCKET, SO_PEERCRED, &peer, &bytes) == 0;
-    return is_known ? peer.pid : 0;
-}
-
-static uint64_t launch_digest(void)
-{
-    const char *name = launcher_launch_name();
-    const pid_t launcher = name ? 0 : launcher_pid();
-    if (!name && launcher == 0)
-        return 0;
-    const uint64_t digest = with_number(UINT64_C(0xcbf29ce484222325), getuid());
-    return with_text(with_number(digest, (uint64_t)launcher), name);
+    return digest_number(digest_number(digest, status.st_dev), status.st_ino);
 }
 
 /*
@@ -82,7 +38,7 @@ static uint64_t with_program(uint64_t digest)
         (void)dlerror(); /* the program must not find our error */
     if (!routine || !loader_object_at(routine, &scalapack))
         return 0;
-    digest = with_text(with_text(digest, SPILLWAY_VERSION), variable_get("LD_PRELOAD"));
+    digest = digest_text(digest_text(digest, SPILLWAY_VERSION), variable_get("LD_PRELOAD"));
     return with_file(with_file(digest, "/proc/self/exe"), scalapack.path);
 }
 

@@ -34,7 +34,7 @@ static void conclude(const char *subject, const char *evidence)
             subject, evidence);
 }
 
-const char *dma_library_in(const char *path)
+static const char *dma_library_in(const char *path)
 {
     const char *slash = strrchr(path, '/');
     for (size_t i = 0; slash && i < sizeof names / sizeof *names; i++)

@@ -140,9 +140,6 @@ void disks_explain(const struct disk_search *search, struct text *text);
  * memory may hold a lock that another is waiting for inside the loader.
  */
 
-/* The name of such a library or device, if the path of a mapping is one; or NULL. */
-const char *dma_library_in(const char *path);
-
 /* The program is about to load a library. */
 void dma_expect_library(void);
 

@@ -53,22 +53,33 @@ static enum pause_obstacle start_helper(void)
     return swap_state.obstacle;
 }
 
+static void start_anew_after_mpi_init(void)
+{
+    if (swap_state.obstacle != OBSTACLE_MPI_INIT || ranks_obstacle() == OBSTACLE_MPI_INIT)
+        return;
+    helper_stop();
+    swap_state.obstacle = OBSTACLE_NONE;
+}
+
 enum pause_obstacle helper_ensure(bool for_stillness)
 {
     const struct credentials now = credentials_now();
     /* A helper must not keep the rights that the program has given up. */
     if (was_proven && memcmp(&now, &at_start, sizeof now) != 0)
         return OBSTACLE_PTRACE;
+    start_anew_after_mpi_init();
     const enum pause_obstacle last = swap_state.obstacle;
     if (was_proven && helper_pid() != 0)
         return last;
-    if (is_lasting(last))
-        obstacle_note(last);
-    else
+    if (!is_lasting(last))
         obstacles_look();
+    else if (last != OBSTACLE_MPI_INIT)
+        obstacle_note(last);
     at_start = now;
     was_proven = true;
-    const enum pause_obstacle obstacle = is_lasting(last) ? last : obstacle_noted();
+    enum pause_obstacle obstacle = is_lasting(last) ? last : obstacle_noted();
+    if (obstacle == OBSTACLE_NONE)
+        obstacle = ranks_obstacle();
     return obstacle == OBSTACLE_NONE || (for_stillness && can_stop_threads_despite(obstacle))
                ? start_helper()
                : obstacle;

@@ -45,9 +45,21 @@ bool stillness_begin(void)
     return stillness_lasts();
 }
 
+static bool is_granted(void)
+{
+    return stillness.stage == STILLNESS_GRANTED && helper_pid() != 0;
+}
+
 bool stillness_lasts(void)
 {
-    return stillness.is_alone || (stillness.stage == STILLNESS_GRANTED && helper_pid() != 0);
+    return stillness.is_alone || is_granted();
+}
+
+/* Only the helper shuts the gate. */
+bool stillness_bars_ranks(void)
+{
+    return ranks_can_write() ? ranks_obstacle() == OBSTACLE_NONE && is_granted()
+                             : stillness_lasts();
 }
 
 bool stillness_is_ours(void)

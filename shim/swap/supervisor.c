@@ -221,11 +221,9 @@ bool supervisor_has_helper(void)
     return await_helper() || helper_pid() != 0;
 }
 
-/* It waits for two rounds, since one that is under way may have missed the wish. */
-void supervisor_keep_helper(void)
+/* It waits for two rounds, since one that is under way may have missed the news. */
+static void await_next_round(void)
 {
-    if (atomic_exchange(&supervisor.keeps_helper, true) || supervisor_has_helper())
-        return;
     const uint32_t first = supervisor.rounds;
     const uint64_t end_ns = clock_now_ns() + ENGAGING_NS;
     for (uint32_t rounds = first;
@@ -234,6 +232,18 @@ void supervisor_keep_helper(void)
         supervisor_wake();
         futex_wait(&supervisor.rounds, rounds, ROUND_NS);
     }
+}
+
+void supervisor_keep_helper(void)
+{
+    if (!atomic_exchange(&supervisor.keeps_helper, true) && !supervisor_has_helper())
+        await_next_round();
+}
+
+void supervisor_look_again(void)
+{
+    if (supervisor.stage == STAGE_ENGAGED && supervisor.process == RAW(SYS_getpid))
+        await_next_round();
 }
 
 void supervisor_set_hooks(struct supervisor_hooks hooks)

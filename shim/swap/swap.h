@@ -34,6 +34,9 @@ bool supervisor_has_helper(void);
 /* Has a helper start for stillness, even where an obstacle rules out the swap. It then stays. */
 void supervisor_keep_helper(void);
 
+/* An obstacle may have gone. If the swap was wanted, this waits until it has been tried again. */
+void supervisor_look_again(void);
+
 struct supervisor_hooks {
     void (*in_each_round)(void);  /* while memory can be swapped; or NULL */
     void (*on_end_of_swap)(void); /* once, when an obstacle ends a swap that was possible */
@@ -210,6 +213,9 @@ bool stillness_begin(void);
 
 /* Whether it has lasted from its beginning until now. */
 bool stillness_lasts(void);
+
+/* The same, and no other MPI rank can write meanwhile either, so that pages may be replaced. */
+bool stillness_bars_ranks(void);
 
 void stillness_end(void);
 

@@ -72,7 +72,8 @@ bool thaw_all(void)
         return true;
     bool are_thawed = false;
     sigset_t blocked;
-    if (thread_is_programs_only() && !pages_may_be_pinned() && !launch_has_peers() &&
+    ranks_look();
+    if (thread_is_programs_only() && !pages_may_be_pinned() && !ranks_can_write() &&
         !write_gate_has_writer())
         side_stack_run(thaw_mappings, &are_thawed, &blocked);
     return are_thawed;

@@ -1,5 +1,7 @@
 """Runs the scenarios in tests/programs/swap/, under the limit that they are written for."""
 
+from pathlib import Path
+
 import pytest
 
 from harness import program
@@ -9,6 +11,21 @@ LACKS_FEATURE = 77
 
 def library(*flags, name):
     return program("swap/library.c", "-shared", "-fPIC", *flags, name=name)
+
+
+def unknown_device():
+    """A device that Spillway does not know. A descriptor of its path is enough, and does nothing."""
+    names = ["loop-control", "userfaultfd", "vga_arbiter", "autofs", "kvm", "vsock"]
+    found = [path for name in names if (path := Path("/dev", name)).is_char_device()]
+    if not found:
+        pytest.skip("this machine has only harmless devices")
+    return found[0]
+
+
+def device_library():
+    """It opens a device as it is loaded."""
+    flags = ["-shared", "-fPIC", f'-DDEVICE="{unknown_device()}"']
+    return program("swap/device_library.c", *flags, name="libdriver.so")
 
 
 def play(shim, source, scenario, variant="none", **options):

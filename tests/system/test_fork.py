@@ -168,7 +168,7 @@ def test_other_threads_are_stopped_for_a_copy_in_a_rank(forking):
     variables = {"OMPI_COMM_WORLD_RANK": 1}
     result = forking([guest("clones.c"), "child_sees_one_moment"], env=variables)
     assert copied_bytes(result) > 0 and SHARED_INSTEAD not in result.stderr
-    assert result.stats["swap"]["obstacle"] == "mpi"
+    assert result.stats["swap"]["obstacle"] == "mpi_init"
 
 
 def test_a_fork_is_refused_if_no_copy_can_be_right(forking):

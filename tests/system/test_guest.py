@@ -159,6 +159,8 @@ def test_the_library_exports_only_what_it_replaces():
     names += [f"cblas_{name}" for name in LEVEL_2 + LEVEL_3 + MORE_LEVEL_3 + COUNTED["BLAS"]]
     expected |= {p + name + s for name in names for p in ("", "scipy_") for s in ("", "64_")}
     expected |= {f"p{p}{name}_" for p in "sdcz" for name in ("getrf", "gesv", "potrf")}
+    mpi = "Init Init_thread Comm_spawn Comm_spawn_multiple Comm_connect Comm_accept Comm_join"
+    expected |= {prefix + name for prefix in ("MPI_", "PMPI_") for name in mpi.split()}
     assert set(run(["nm", "-D", "--defined-only", "-j", LIBRARY]).stdout.split()) == expected
 
 

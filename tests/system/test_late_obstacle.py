@@ -8,7 +8,7 @@ import pytest
 
 from guests import REFERENCE_BLAS
 from harness import MIB, SYSTEM_LIBRARIES, program, read_stats
-from swapping import LACKS_FEATURE, library
+from swapping import LACKS_FEATURE, device_library
 
 
 @pytest.mark.alone
@@ -29,7 +29,7 @@ def test_job_keeps_to_its_limit_and_says_why_it_was_not_swapped(shim, scenario, 
     blas = SYSTEM_LIBRARIES / REFERENCE_BLAS
     command = [program("swap/late_obstacle.c", blas, f"-Wl,-rpath,{blas.parent}"), scenario]
     variables = {
-        "DEVICE_LIBRARY": library(name="libibverbs.so.1"),
+        "DEVICE_LIBRARY": device_library(),
         "RAW_LIBRARY": program("guest/raw_calls.c", "-shared", "-fPIC", "-DRAW_GO_DISCARD"),
     }
     with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from swapping import library, play, was_swapped
+from swapping import device_library, play, was_swapped
 
 WAITS = ["epoll_wait", "epoll_pwait", "poll", "recv", "sigtimedwait", "semtimedop"]
 TWO_RANKS = {
@@ -97,11 +97,11 @@ def test_our_threads_do_not_prevent_unshare(shim, when):
         ("tracer", "ptrace"),
         ("aio", "async_io"),
         ("io_uring", "async_io"),
-        ("verbs", "device"),
+        ("device", "device"),
     ],
 )
 def test_the_pools_take_over_at_an_obstacle(shim, cause, obstacle, swaps_first):
-    variant = library(name="libibverbs.so.1") if cause == "verbs" else cause
+    variant = device_library() if cause == "device" else cause
     result = play(shim, "paused.c", "meets_obstacle", variant, env={"SWAPS_FIRST": swaps_first})
     assert obstacle_of(result) == obstacle
     assert (result.stats["swap"]["evicted_bytes"] > 0) == bool(swaps_first)
@@ -123,8 +123,8 @@ def test_the_pools_take_over_in_a_sandbox(shim, sandbox, obstacle):
     assert obstacle_of(play(shim, "paused.c", "is_sandboxed", sandbox)) == obstacle
 
 
-def test_a_rank_with_peers_is_swapped_only_with_pause_on(shim):
-    assert obstacle_of(play(shim, "paused.c", "meets_obstacle", env=TWO_RANKS)) == "mpi"
+def test_a_rank_that_never_starts_mpi_is_swapped_only_with_pause_on(shim):
+    assert obstacle_of(play(shim, "paused.c", "meets_obstacle", env=TWO_RANKS)) == "mpi_init"
     goes_unnoticed(shim, "be_paused", env=TWO_RANKS, pause="on")
 
 

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from harness import LIBRARY, program, require, run
-from swapping import play, was_swapped
+from swapping import library, play, was_swapped
 
 BATCH_SCRIPT = {"SLURM_JOB_ID": 1, "SLURM_PROCID": 0, "SLURM_NTASKS": 4}
 STEP = {**BATCH_SCRIPT, "SLURM_STEP_ID": 0}
@@ -77,6 +77,11 @@ def test_an_unknown_device_is_an_obstacle_unless_pause_is_on(shim):
     assert is_swapped_in(shim, "opens_device", device, pause="on")
 
 
+@pytest.mark.parametrize("name", ["libibverbs.so.1", "libuct.so.0", "libcuda.so.1"])
+def test_a_library_that_is_merely_loaded_is_no_obstacle(shim, name):
+    assert is_swapped_in(shim, "be_paused", env={"LD_PRELOAD": f"{LIBRARY} {library(name=name)}"})
+
+
 def test_a_ring_is_found_although_it_is_not_mapped(shim):
     assert obstacle_in(shim, "sets_up_ring_unseen") == "async_io"
 
@@ -92,7 +97,7 @@ def test_a_ring_is_found_although_it_is_not_mapped(shim):
     ids=["no_size", "flux", "mpiexec_in_a_step", "srun"],
 )
 def test_rank_zero_has_peers(shim, launch):
-    assert obstacle_in(shim, "press_in_vain", env=launch) == "mpi"
+    assert obstacle_in(shim, "press_in_vain", env=launch) == "mpi_init"
 
 
 @pytest.mark.parametrize(

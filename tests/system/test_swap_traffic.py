@@ -3,7 +3,7 @@
 import pytest
 
 from harness import MIB, PYTHON, require
-from swapping import library, play, was_swapped
+from swapping import device_library, play, was_swapped
 
 pytestmark = pytest.mark.alone
 
@@ -45,7 +45,7 @@ def test_a_hot_table_beside_a_fill_is_read_only_once(shim):
 
 
 def test_nothing_reads_single_pages_once_the_swap_has_ended(shim):
-    env = {"DEVICE_LIBRARY": library(name="libibverbs.so.1")}
+    env = {"DEVICE_LIBRARY": device_library()}
     result = play(shim, "access.c", "scatters_until_the_swap_ends", limit="64M", env=env)
     assert result.stats["swap"]["obstacle"] == "device"
 

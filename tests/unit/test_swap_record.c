@@ -207,14 +207,16 @@ static void a_refused_pause_is_explained(void **state)
     record_free(record);
 }
 
-static void only_two_obstacles_yield_to_the_option(void **state)
+static void only_three_obstacles_yield_to_the_option(void **state)
 {
     (void)state;
-    for (enum pause_obstacle obstacle = OBSTACLE_OPTION; obstacle <= OBSTACLE_SHARER; obstacle++) {
+    for (enum pause_obstacle obstacle = OBSTACLE_OPTION; obstacle <= OBSTACLE_MPI_INIT;
+         obstacle++) {
         assert_non_null(pause_obstacle_name(obstacle));
         assert_non_null(strstr(pause_obstacle_text(obstacle), ". Fix: "));
         assert_int_equal(strstr(pause_obstacle_text(obstacle), "PAUSE=on") != NULL,
-                         obstacle == OBSTACLE_MPI || obstacle == OBSTACLE_DEVICE);
+                         obstacle == OBSTACLE_MPI || obstacle == OBSTACLE_MPI_INIT ||
+                             obstacle == OBSTACLE_DEVICE);
     }
 }
 
@@ -293,7 +295,7 @@ int main(void)
         cmocka_unit_test(the_report_and_the_diff_show_the_swap),
         cmocka_unit_test(at_exit_the_kernel_alone_counts_the_writes),
         cmocka_unit_test(a_refused_pause_is_explained),
-        cmocka_unit_test(only_two_obstacles_yield_to_the_option),
+        cmocka_unit_test(only_three_obstacles_yield_to_the_option),
         cmocka_unit_test(a_swapped_allocation_is_needed_once),
         cmocka_unit_test(samples_that_come_late_leave_the_blame_alone),
         cmocka_unit_test(a_forked_child_inherits_only_what_is_mapped),

@@ -80,8 +80,8 @@ enum pause_obstacle {
     OBSTACLE_NO_HELPER, /* no process or thread could be started */
     OBSTACLE_PTRACE,    /* a debugger, seccomp, Yama or a change of user */
     OBSTACLE_PROC,      /* /proc lacks smaps or pagemap */
-    OBSTACLE_MPI,
-    OBSTACLE_DEVICE, /* an RDMA or GPU library */
+    OBSTACLE_MPI,       /* a rank may lack the write gate */
+    OBSTACLE_DEVICE,    /* one that is open or mapped, such as an RDMA card or a GPU */
     OBSTACLE_PINNED_PAGES,
     OBSTACLE_ASYNC_IO, /* io_uring or AIO */
     OBSTACLE_DEEP_BINDING,
@@ -90,7 +90,8 @@ enum pause_obstacle {
     OBSTACLE_SANDBOX,       /* we withdrew before a seccomp filter */
     OBSTACLE_NAMESPACE,     /* dlmopen() */
     OBSTACLE_PAST_WRAPPERS, /* dlsym() gave out libc's own function */
-    OBSTACLE_SHARER         /* CLONE_VM, or /proc/PID/mem */
+    OBSTACLE_SHARER,        /* CLONE_VM, or /proc/PID/mem */
+    OBSTACLE_MPI_INIT       /* it has not returned in a process that a launcher started */
 };
 
 /* The cause and the fix, a sentence each, on one line. */

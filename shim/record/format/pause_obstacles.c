@@ -15,12 +15,13 @@ static const struct {
                                    "Fix: run it with no debugger, where ptrace is allowed."},
     [OBSTACLE_PROC] = {"proc", "/proc does not give smaps and pagemap. "
                                "Fix: run it where the kernel's whole /proc is mounted."},
-    [OBSTACLE_MPI] = {"mpi", "Another MPI rank may write to this one's memory during a pause. "
-                             "Fix: turn off MPI's single-copy transfers and RDMA, and set "
-                             "SPILLWAY_PAUSE=on."},
-    [OBSTACLE_DEVICE] = {"device",
-                         "A GPU or an RDMA card may write to its memory during a pause. "
-                         "Fix: turn off the device's direct access, and set SPILLWAY_PAUSE=on."},
+    [OBSTACLE_MPI] = {"mpi", "An MPI rank that is not known to have Spillway may write to this "
+                             "one's memory. Fix: run every rank under Spillway, or turn off MPI's "
+                             "single-copy transfers and set SPILLWAY_PAUSE=on."},
+    [OBSTACLE_DEVICE] =
+        {"device", "A device that it has open, such as a GPU, an RDMA card, xpmem or knem, may "
+                   "write to its memory during a pause. "
+                   "Fix: turn off the device's direct access, and set SPILLWAY_PAUSE=on."},
     [OBSTACLE_PINNED_PAGES] = {"pinned_pages",
                                "It has pinned pages, which a device may write to during a pause. "
                                "Fix: turn off the program's pinned buffers, or raise the limit."},
@@ -49,6 +50,9 @@ static const struct {
     [OBSTACLE_SHARER] = {"sharer",
                          "Another process shares its memory, or writes to it through /proc. "
                          "Fix: lower SPILLWAY_THRESHOLD, or raise the limit."},
+    [OBSTACLE_MPI_INIT] = {"mpi_init",
+                           "It was started as one of several ranks, and Spillway has not seen it "
+                           "finish MPI_Init. Fix: if it uses no MPI, set SPILLWAY_PAUSE=on."},
 };
 
 enum { OBSTACLE_COUNT = sizeof obstacles / sizeof *obstacles };

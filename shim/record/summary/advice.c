@@ -26,7 +26,7 @@ bool base_can_swap(const struct record_base *base, uint64_t limit_bytes)
 
 /*
  * The least limit, rounded up, under which a job like this one keeps that much in memory. A process
- * that needed no pause has not tried one, and a rank of an MPI job will be refused.
+ * that needed no pause has not tried one, and a rank may well have a device or a peer in the way.
  */
 static uint64_t base_limit_to_fit(const struct record_base *base, uint64_t need_bytes)
 {

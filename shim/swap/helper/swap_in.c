@@ -53,7 +53,7 @@ static void swap_in_candidate(const struct candidate *candidate, uintptr_t start
 
 static bool has_outside_writer(void)
 {
-    return sharers_remain() || write_gate_is_bypassed();
+    return sharers_remain() || write_gate_is_bypassed() || ranks_obstacle() == OBSTACLE_MPI;
 }
 
 /* Another process could write to any page meanwhile. A page that is pinned for a write is dirty. */

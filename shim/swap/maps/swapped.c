@@ -222,4 +222,5 @@ void swapped_after_fork_in_child(void)
             marks[i].range.end = 0;
     unmarked_wrappers = 0;
     sharers_after_fork_in_child();
+    ranks_after_fork_in_child();
 }

@@ -3,7 +3,6 @@
 #include "shim/budget/budget.h"
 #include "shim/loader/loader.h"
 #include "shim/pause/pause.h"
-#include "shim/spill/spill.h"
 
 #include <stdatomic.h>
 #include <string.h>
@@ -28,8 +27,7 @@ void obstacles_look(void)
     /* After a change of user, only root may trace the process or read its pagemap. */
     if (RAW(SYS_prctl, PR_GET_DUMPABLE) != 1 && RAW(SYS_geteuid) != 0)
         obstacle_note(OBSTACLE_PTRACE);
-    if (settings()->pause == PAUSE_AUTO && launch_has_peers())
-        obstacle_note(OBSTACLE_MPI);
+    ranks_look();
     if (loader_has_object("vgpreload")) /* valgrind makes the program's calls for it */
         obstacle_note(OBSTACLE_RAW_RUNTIME);
     raw_code_look();
@@ -68,6 +66,9 @@ enum pause_obstacle obstacle_known(void)
         return OBSTACLE_ASYNC_IO;
     if (open.has_device && settings()->pause == PAUSE_AUTO)
         return OBSTACLE_DEVICE;
+    const enum pause_obstacle of_ranks = ranks_obstacle();
+    if (of_ranks != OBSTACLE_NONE)
+        return of_ranks;
     return sharers_remain() || write_gate_is_bypassed() ? OBSTACLE_SHARER : OBSTACLE_NONE;
 }
 
@@ -111,9 +112,8 @@ enum pause_obstacle obstacle_in_mapping(const struct mapping *mapping, const cha
 {
     if (strstr(name, "[io_uring]") || (strstr(name, "[aio]") && !is_own_ring(mapping->start)))
         return OBSTACLE_ASYNC_IO;
-    return settings()->pause == PAUSE_AUTO && (dma_library_in(name) || device_is_mapped(name))
-               ? OBSTACLE_DEVICE
-               : OBSTACLE_NONE;
+    return settings()->pause == PAUSE_AUTO && device_is_mapped(name) ? OBSTACLE_DEVICE
+                                                                     : OBSTACLE_NONE;
 }
 
 static bool stop_at_device_or_ring(const struct mapping *mapping, const char *name, void *found)

@@ -40,7 +40,10 @@ uintptr_t own_ring_make(uintptr_t (*make)(void));
 void own_ring_forget(uintptr_t destroyed);
 void own_rings_after_fork_in_child(void);
 
-/* A disk may have room again, and a sharer may leave. After any other, we never pause again. */
+/*
+ * A disk may have room again, and a sharer may leave. Any other ends the swap. Only the return of
+ * MPI_Init() starts it anew, with another helper.
+ */
 static inline bool is_lasting(enum pause_obstacle obstacle)
 {
     return obstacle != OBSTACLE_NONE && obstacle != OBSTACLE_DISK && obstacle != OBSTACLE_SHARER;
@@ -55,6 +58,39 @@ static inline bool can_stop_threads_despite(enum pause_obstacle obstacle)
 
 /* In a stillness: whether a device or the kernel may be about to write to resident pages. */
 bool pages_may_be_pinned(void);
+
+/* ---- ranks.c ---- */
+/*
+ * MPI ranks on one host write to each other's memory, so each has to know that all the others pass
+ * the write gate. On its way into MPI_Init(), a rank *marks* itself with a lock on a file of its
+ * own in /proc. On its way out, it holds a *roll call*: it looks for as many marks of its launch as
+ * the launcher has ranks here. Nobody waits for anybody. Each pause then looks at the marks again.
+ */
+
+/* Reads the launcher's variables. Not for the helper. */
+void ranks_look(void);
+
+/* True until the first of the next two is called. One thread calls them, under the guard. */
+bool ranks_are_unknown(void);
+void ranks_before_init(void);
+void ranks_after_init(void);
+
+/* Before this process ceases to pass gates. On return, no other rank replaces pages any more. */
+void ranks_leave(void);
+
+/* Before a write for which the gate could not be opened. Leaves errno alone. */
+void ranks_note_ungated_write(pid_t target);
+
+/* Before this process meets those of another launch. It may pass them on to the other ranks. */
+void ranks_note_strangers(void);
+
+/* Whether there may be other ranks on this host. It follows ranks_look(). */
+bool ranks_can_write(void);
+
+/* The same, if any may lack the gate. The helper may ask too. Exact while the gate is shut. */
+enum pause_obstacle ranks_obstacle(void);
+
+void ranks_after_fork_in_child(void);
 
 /* ---- raw_calls.c ---- */
 /*
@@ -156,7 +192,10 @@ void sharers_after_fork_in_child(void);
  * memory anyway. Writers share the lock, and the helper has it alone for the length of a pause.
  */
 
-/* For a writer. The target is any of a process's threads. Both leave errno alone. */
+/*
+ * For a writer. The target is any of a process's threads. The result is negative if no gate was
+ * passed, and is then minus the errno value of any failure. Both leave errno alone.
+ */
 long write_gate_enter(pid_t target);
 void write_gate_exit(long entered);
 
@@ -179,6 +218,13 @@ void write_gate_prepare(void);
 bool write_gate_shut(uint64_t most_ns);
 void write_gate_open(void);
 bool write_gate_is_shut(void);
+
+/*
+ * The same for a thread of the program's, with or without a helper. It may wait for nothing of the
+ * helper's before write_gate_open_here(), which has to follow in either case.
+ */
+bool write_gate_shut_here(long *held, uint64_t most_ns);
+void write_gate_open_here(long held);
 
 /* For the helper: whether another process has such a descriptor. Exact while the gate is shut. */
 bool write_gate_is_bypassed(void);

@@ -172,24 +172,48 @@ void write_gate_prepare(void)
 }
 
 /* Writers bypass the gate once the program's first thread has left, as its file won't open. */
-bool write_gate_shut(uint64_t most_ns)
+static bool shut(long fd, uint64_t most_ns)
 {
     const uint64_t end_ns = raw_now_ns() + most_ns;
-    lock(gate.fd, F_OFD_SETLK, F_RDLCK, NOTICE_BYTE);
-    while (lock(gate.fd, F_OFD_SETLK, F_WRLCK, GATE_BYTE) == -EAGAIN) {
+    lock(fd, F_OFD_SETLK, F_RDLCK, NOTICE_BYTE);
+    while (lock(fd, F_OFD_SETLK, F_WRLCK, GATE_BYTE) == -EAGAIN) {
         if (raw_now_ns() > end_ns)
             return false;
         sleep_briefly();
     }
-    gate.is_shut = true;
     return true;
+}
+
+static void reopen(long fd)
+{
+    lock(fd, F_OFD_SETLK, F_UNLCK, GATE_BYTE);
+    lock(fd, F_OFD_SETLK, F_UNLCK, NOTICE_BYTE);
+}
+
+bool write_gate_shut(uint64_t most_ns)
+{
+    gate.is_shut = shut(gate.fd, most_ns);
+    return gate.is_shut;
 }
 
 void write_gate_open(void)
 {
     gate.is_shut = false;
-    lock(gate.fd, F_OFD_SETLK, F_UNLCK, GATE_BYTE);
-    lock(gate.fd, F_OFD_SETLK, F_UNLCK, NOTICE_BYTE);
+    reopen(gate.fd);
+}
+
+bool write_gate_shut_here(long *held, uint64_t most_ns)
+{
+    *held = open_memory("/proc/", (pid_t)RAW(SYS_getpid), O_RDWR);
+    return *held != -EMFILE && *held != -ENFILE && shut(*held, most_ns);
+}
+
+void write_gate_open_here(long held)
+{
+    if (held < 0)
+        return;
+    reopen(held);
+    RAW(SYS_close, held);
 }
 
 bool write_gate_is_shut(void)

@@ -1,7 +1,8 @@
-"""CalculiX and Quantum ESPRESSO from Debian's packages: their inputs, and their results."""
+"""CalculiX, Quantum ESPRESSO and NWChem from Debian's packages: their inputs, and their results."""
 
 import gzip
 import itertools
+import math
 import re
 from pathlib import Path
 
@@ -66,3 +67,39 @@ def espresso(cells: int) -> Case:
     return Case(
         "espresso", title, command, {}, (), data_bytes, LONE_MPI_PROCESS, write_input, energy
     )
+
+
+def water_input(molecules: int) -> str:
+    """A puckered ring of water molecules, with the integrals kept in memory."""
+    atoms = []
+    for place in range(molecules):
+        angle = 2 * math.pi * place / molecules
+        x, y, z = 2.4 * math.cos(angle), 2.4 * math.sin(angle), 0.3 * (place % 2)
+        atoms += [f"O {x:.4f} {y:.4f} {z:.4f}"]
+        atoms += [f"H {x + 0.3:.4f} {y + 0.5:.4f} {z + side:.4f}" for side in (0.76, -0.76)]
+    return "\n".join(
+        [
+            "start water\nmemory total 2000 mb",
+            "geometry noautosym noautoz",
+            *atoms,
+            "end",
+            "basis spherical\n* library cc-pvdz\nend",
+            "scf\nsemidirect memsize 100000000 filesize 0\nend",
+            "mp2\nfreeze atomic\nend",
+            "task mp2 energy\n",
+        ]
+    )
+
+
+def nwchem(molecules: int) -> Case:
+    """Hartree-Fock and then MP2, with no variants or measures yet."""
+
+    def write_input(folder: Path) -> None:
+        (folder / "water.nw").write_text(water_input(molecules))
+
+    def energy(output: str, _folder: Path) -> list[float]:
+        return [float(text) for text in re.findall(r"Total MP2 energy\s+(\S+)", output)[:1]]
+
+    title = f"NWChem, MP2 of {molecules} water molecules"
+    command = ["nwchem.openmpi", "water.nw"]
+    return Case("nwchem", title, command, {}, (), 2 * MIB * molecules**4, {}, write_input, energy)

@@ -2,12 +2,14 @@
 
 import os
 import re
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from ..applications import espresso, nwchem
 from ..measures import INTERCEPTED, TRAFFIC, each, share, together, wall_ratio
 from ..model import BINARIES, MIB, PLAIN, SOURCES, SPILLWAY
-from ..model import BenchError, Case, Measure, Scale, Variant
+from ..model import BenchError, Case, Measure, Run, Scale, Variant
 
 HPCC_EXAMPLE = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt")
 ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1"}
@@ -96,7 +98,44 @@ def hpcc(order: int) -> Case:
     )
 
 
+def limited(case: Case, variant: Variant, *measures: Measure) -> Case:
+    shared = replace(variant, limit_variable="SPILLWAY_JOB_LIMIT")
+    return replace(case, variants={SPILLWAY: shared}, measures=[memory_of_job(), *measures])
+
+
+def pauses(at_most: int | None = None) -> Measure:
+    def count(run: Run, _: Run) -> float:
+        return float(sum(process["swap"]["pauses"] for process in run.processes))
+
+    return each("pauses", "", count, at_most=at_most)
+
+
+def leak(scale: Scale) -> Case:
+    steps = max(40, round(100 * scale.factor**2))
+    title = f"a leak of small arrays, {steps} steps, 2 ranks"
+    case = Case("mpi-leak", title, mpirun(2, BINARIES / "mpi_leak", steps), {}, (), 8 * MIB * steps)
+    return limited(case, Variant(limit_bytes=4 * MIB * steps), wall_ratio(1.5), pauses(), TRAFFIC)
+
+
+def collectives(scale: Scale) -> Case:
+    steps = max(10, round(1000 * scale.factor**2))
+    command = mpirun(2, BINARIES / "mpi_collectives", steps)
+    case = Case("collectives", f"{steps} steps of collectives that fit, 2 ranks", command, {}, ())
+    return limited(case, Variant(limit_bytes=400 * MIB), wall_ratio(1.05), pauses(0))
+
+
+def on_two_ranks(case: Case, scale: Scale) -> Case:
+    command = mpirun(2, *case.command)
+    case = replace(case, title=f"{case.title}, 2 ranks", command=command, variables=ONE_THREAD)
+    small = Variant(limit_bytes=3 * LEAST_BYTES_PER_RANK)
+    half = Variant(limit_share=0.5) if scale.factor >= 1 else small
+    return limited(case, half, wall_ratio(2), pauses(), TRAFFIC)
+
+
 def cases(scale: Scale) -> list[Case]:
     order = scale.order(11600)
     random = [pdgesv_random(order, 2, "1x2"), pdgesv_random(order, 4, "2x2")]
-    return [*random, pdgesv(order, 2), pdgesv(order, 4), hpcc(scale.order(8100))]
+    dense = [*random, pdgesv(order, 2), pdgesv(order, 4), hpcc(scale.order(8100))]
+    chemistry = [nwchem(max(1, round(5 * scale.factor))), espresso(max(1, round(4 * scale.factor)))]
+    applications = [on_two_ranks(case, scale) for case in chemistry]
+    return [*dense, leak(scale), collectives(scale), *applications]

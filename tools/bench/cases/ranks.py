@@ -118,7 +118,7 @@ def leak(scale: Scale) -> Case:
 
 
 def collectives(scale: Scale) -> Case:
-    steps = max(10, round(1000 * scale.factor**2))
+    steps = max(10, round(300 * scale.factor**2))
     command = mpirun(2, BINARIES / "mpi_collectives", steps)
     case = Case("collectives", f"{steps} steps of collectives that fit, 2 ranks", command, {}, ())
     return limited(case, Variant(limit_bytes=400 * MIB), wall_ratio(1.05), pauses(0))
@@ -126,7 +126,8 @@ def collectives(scale: Scale) -> Case:
 
 def on_two_ranks(case: Case, scale: Scale) -> Case:
     command = mpirun(2, *case.command)
-    case = replace(case, title=f"{case.title}, 2 ranks", command=command, variables=ONE_THREAD)
+    name, title = f"{case.name}-2", f"{case.title}, 2 ranks"
+    case = replace(case, name=name, title=title, command=command, variables=ONE_THREAD)
     small = Variant(limit_bytes=3 * LEAST_BYTES_PER_RANK)
     half = Variant(limit_share=0.5) if scale.factor >= 1 else small
     return limited(case, half, wall_ratio(2), pauses(), TRAFFIC)

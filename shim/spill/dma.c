@@ -11,12 +11,15 @@
 #define REST_NS SECOND_NS
 #define REST_PER_LOOK 1000
 
-/* How the file names of the libraries start, and of the devices that they map. */
-static const char *const names[] = {"libibverbs",       "libuct",       "libucp",  "libfabric",
-                                    "libpsm2",          "libcxi",       "libcuda", "libamdhip64",
-                                    "libhsa-runtime64", "libze_loader", "uverbs",  "nvidia-uvm"};
+/* How the file names start: of the libraries, and of the devices that they map once in use. */
+static const char *const libraries[] = {
+    "libibverbs", "libuct",      "libucp",           "libfabric",    "libpsm2", "libcxi",
+    "libcuda",    "libamdhip64", "libhsa-runtime64", "libze_loader", NULL};
+static const char *const devices[] = {"uverbs", "hfi1_",   "cxi", "nvidia-uvm",
+                                      "kfd",    "renderD", NULL};
 
 static atomic_bool was_found;
+static atomic_bool has_warned;
 static _Atomic uint64_t opened_ns = 1; /* when the program last asked for a library */
 static _Atomic uint64_t searched_ns;   /* when the last complete search began */
 /* Volatile, since libc declares that madvise() never calls back into this file. */
@@ -24,7 +27,8 @@ static _Thread_local const void *volatile announced;
 
 static void conclude(const char *subject, const char *evidence)
 {
-    if (atomic_exchange(&was_found, true))
+    was_found = true;
+    if (atomic_exchange(&has_warned, true))
         return;
     message("memory has spilled and %s %s, so a network card or GPU may try to use spilled memory "
             "directly. That memory can't be evicted, and Linux 6.5 and later refuse it.\n"
@@ -34,19 +38,22 @@ static void conclude(const char *subject, const char *evidence)
             subject, evidence);
 }
 
-static const char *dma_library_in(const char *path)
+static const char *name_in(const char *path, const char *const *names)
 {
     const char *slash = strrchr(path, '/');
-    for (size_t i = 0; slash && i < sizeof names / sizeof *names; i++)
-        if (strncmp(slash + 1, names[i], strlen(names[i])) == 0)
-            return names[i];
+    for (; slash && *names; names++)
+        if (strncmp(slash + 1, *names, strlen(*names)) == 0)
+            return *names;
     return NULL;
 }
 
-static bool take_mapping(char *line, void *found)
+/* A library may open its device at any time, so it is enough for caution, but not for a warning. */
+static bool take_mapping(char *line, void *device)
 {
-    *(const char **)found = dma_library_in(line);
-    return *(const char **)found == NULL;
+    if (name_in(line, libraries))
+        was_found = true;
+    *(const char **)device = strstr(line, "/dev/") ? name_in(line, devices) : NULL;
+    return *(const char **)device == NULL;
 }
 
 static void search(void)
@@ -56,7 +63,7 @@ static void search(void)
     const bool is_complete =
         kernel_file_lines((struct kernel_file){"/proc/thread-self", "/maps"}, take_mapping, &found);
     if (found)
-        conclude(found, "is loaded");
+        conclude(found, "is in use");
     if (is_complete)
         searched_ns = start_ns;
 }
@@ -78,7 +85,7 @@ void dma_look_now_and_then(void)
 {
     static uint64_t next_ns;
     const uint64_t start_ns = clock_now_ns();
-    if (!was_found && start_ns >= next_ns) {
+    if (!has_warned && start_ns >= next_ns) {
         search();
         next_ns = start_ns + max_u64(REST_NS, REST_PER_LOOK * (clock_now_ns() - start_ns));
     }

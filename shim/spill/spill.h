@@ -144,12 +144,12 @@ void disks_explain(const struct disk_search *search, struct text *text);
 void dma_expect_library(void);
 
 /*
- * Searches if a library may have come, and warns the first time that it finds one. It is called
- * only once something has spilled, and never under a lock.
+ * Searches if a library may have come, and warns the first time that it finds a device in use. It
+ * is called only once something has spilled, and never under a lock.
  */
 void dma_look(void);
 
-/* The same once in a while, for libraries that came past our dlopen(). One thread only. */
+/* The same once in a while, for devices, and libraries past our dlopen(). One thread only. */
 void dma_look_now_and_then(void);
 
 /* True if such a library or any pinned page has been seen, or if a library awaits a search. */

@@ -1,6 +1,7 @@
 """Direct I/O is used only where it is safe, and RDMA libraries hear when pages are given up."""
 
 import re
+import shutil
 
 import pytest
 
@@ -70,7 +71,16 @@ def test_pinned_pages_keep_their_addresses_beside_such_a_library(shim, name, loa
     variables = early if loaded == "at-start" else {"LOAD_LATE": library}
     result = shim([guest("devices.c"), PINNING], env=variables, **TIGHT)
     assert result.stats["routines"]["dgemm"]["blocked_calls"] == 1
-    assert result.stderr.count(WARNING) == 1 and f"{name.split('.')[0]} is loaded" in result.stderr
+    assert WARNING not in result.stderr
+
+
+def test_only_a_device_in_use_brings_a_warning(shim, tmp_path):
+    """A library in a folder named dev is mapped as a device would be."""
+    (tmp_path / "dev").mkdir()
+    device = shutil.copy(verbs("uverbs0"), tmp_path / "dev")
+    variables = {"LD_PRELOAD": f"{LIBRARY} {device}"}
+    result = shim([guest("devices.c"), PINNING], env=variables, **TIGHT)
+    assert result.stderr.count(WARNING) == 1 and "uverbs is in use" in result.stderr
     assert "UCX_RNDV_THRESH=inf" in result.stderr
 
 

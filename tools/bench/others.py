@@ -97,8 +97,7 @@ def java(collector: str, limit_mib: int) -> Program:
 def fio(name: str, flags: str, *obstacles: str) -> Program:
     """The fields that are kept are the error, and the KiB that were read and written."""
     command = f"fio {flags} --minimal --output=report verify.fio && cut -d';' -f5,6,47 report"
-    warnings = ["libibverbs is loaded"]
-    return Program(f"fio-{name}", command, 56, warnings=warnings, obstacles=obstacles)
+    return Program(f"fio-{name}", command, 56, obstacles=obstacles)
 
 
 def cpython(name: str, modules: str, timed: str = "") -> Program:

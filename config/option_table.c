@@ -31,7 +31,7 @@ const struct option_row option_table[OPTION_COUNT] = {
      "drop, only the few that were evicted last do"},
     {"pause", OPTION_CHOICE, FIELD(pause), "auto|on|off", "auto",
      "With auto, the program is paused to swap its memory where that is safe. With on, that is "
-     "done under MPI or a GPU too"},
+     "done beside an open device too, or MPI ranks that may lack Spillway"},
     {"scalapack", OPTION_CHOICE, FIELD(scalapack), "auto|on|off", "auto",
      "With auto, a ScaLAPACK call may be blocked if all its ranks are seen to have Spillway. With "
      "on, you promise that they have, and a job in which one has not will hang"},

@@ -102,7 +102,7 @@ def test_such_a_library_hears_of_every_free_and_of_the_programs_own_advice(shim,
     library = verbs("libucp.so.0")
     order = [library, LIBRARY] if place == "before" else [LIBRARY, library]
     variables = {"LD_PRELOAD": " ".join(map(str, order))}
-    options = {"limit": "256M", "guard": "200M"}
+    options = {"limit": "256M", "guard": "200M", "pause": "off"}  # as beside an open device
     result = shim([guest("devices.c"), "gives_pages_up"], env=variables, **options)
     lines = result.stdout.splitlines()
     assert len(lines) == 14

@@ -18,8 +18,9 @@ class Mpi:
     writes: str = "direct"
 
 
-# UCX reads a message from its sender unless it is told to write.
-UCX = {"UCX_TLS": "self,sm", "UCX_RNDV_SCHEME": "put_zcopy"}
+# UCX reads a message from its sender unless it is told to write. A long queue keeps it writing.
+UCX = {"UCX_TLS": "self,sm", "UCX_RNDV_SCHEME": "put_zcopy", "UCX_RNDV_THRESH": "16k"}
+UCX["UCX_MM_FIFO_SIZE"] = 1024
 ON_UCX = "--mca pml ucx --mca osc ucx --mca btl self --mca pml_ucx_tls any --mca pml_ucx_devices any"
 ON_TCP = "--mca pml ob1 --mca osc pt2pt --mca btl self,tcp --mca btl_tcp_if_include lo"
 MPIS = {

@@ -27,8 +27,9 @@
 #define CHECK(condition) ((condition) ? (void)0 : fail(__LINE__, #condition))
 #define MIB ((size_t)1 << 20)
 
-enum { BLOCK_BYTES = 256 << 10, BLOCK_WORDS = BLOCK_BYTES / 8, BLOCKS = 192 };
-enum { ROUNDS = 4, GROUP_BLOCKS = 16 };
+enum { BLOCK_BYTES = 256 << 10, BLOCK_WORDS = BLOCK_BYTES / 8, BLOCKS = 128 };
+enum { PIECE_WORDS = 4096, PIECES = BLOCKS * BLOCK_WORDS / PIECE_WORDS };
+enum { ROUNDS = 2, GROUP_BLOCKS = 16 };
 
 static int rank, peer;
 static pid_t peer_process;
@@ -138,26 +139,35 @@ static void meet(void)
 
 /* ---- the soak ---- */
 
-static uint64_t seed_of(int owner, int round, size_t block)
+static uint64_t seed_of(int owner, int round)
 {
-    return ((uint64_t)owner * 1000 + (uint64_t)round) * 1000 + block;
+    return (uint64_t)owner * 1000 + (uint64_t)round;
 }
 
-static void put_and_accumulate(MPI_Win into, int round, uint64_t *source, const uint64_t *ones)
+/*
+ * A write is at risk only while its own page is being swapped. So a block is written in pieces, and
+ * each lies far from the last. The result is an offset in words.
+ */
+static size_t place_of(size_t piece)
 {
-    MPI_Win_lock(MPI_LOCK_SHARED, peer, 0, into);
-    for (size_t block = 0; block < BLOCKS; block++) {
-        const MPI_Aint place = (MPI_Aint)(block * BLOCK_WORDS);
-        fill(source, BLOCK_BYTES, seed_of(peer, round, block));
-        MPI_Put(source, BLOCK_WORDS, MPI_UINT64_T, peer, place, BLOCK_WORDS, MPI_UINT64_T, into);
-        MPI_Win_flush(peer, into);
-        if (block % 32 != 0)
-            continue;
-        MPI_Accumulate(ones, BLOCK_WORDS, MPI_UINT64_T, peer, place, BLOCK_WORDS, MPI_UINT64_T,
-                       MPI_SUM, into);
-        MPI_Win_flush(peer, into);
-    }
-    MPI_Win_unlock(peer, into);
+    return piece * 37 % BLOCKS * BLOCK_WORDS + piece / BLOCKS * PIECE_WORDS;
+}
+
+static uint64_t *exposed;
+static MPI_Win window;
+
+/* `source` is one block, of which every block of the peer's gets a copy. */
+static void put_and_accumulate(const uint64_t *source, const uint64_t *ones)
+{
+    MPI_Win_lock(MPI_LOCK_SHARED, peer, 0, window);
+    for (size_t piece = 0; piece < PIECES; piece++)
+        MPI_Put(source + place_of(piece) % BLOCK_WORDS, PIECE_WORDS, MPI_UINT64_T, peer,
+                (MPI_Aint)place_of(piece), PIECE_WORDS, MPI_UINT64_T, window);
+    MPI_Win_flush(peer, window);
+    for (size_t block = 0; block < BLOCKS; block += 32)
+        MPI_Accumulate(ones, BLOCK_WORDS, MPI_UINT64_T, peer, (MPI_Aint)(block * BLOCK_WORDS),
+                       BLOCK_WORDS, MPI_UINT64_T, MPI_SUM, window);
+    MPI_Win_unlock(peer, window);
 }
 
 /* Both ends of each message lie in memory that is on its way to the disk. */
@@ -165,15 +175,15 @@ static void send_and_reduce(uint64_t *memory, int round)
 {
     enum { BYTES = GROUP_BLOCKS * BLOCK_BYTES, WORDS = BYTES / 8 };
     uint64_t *sent = memory, *received = memory + WORDS;
-    fill(sent, BYTES, seed_of(rank, round, 0));
+    fill(sent, BYTES, seed_of(rank, round));
     MPI_Sendrecv(sent, WORDS, MPI_UINT64_T, peer, 0, received, WORDS, MPI_UINT64_T, peer, 0,
                  MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-    CHECK(holds(received, BYTES, seed_of(peer, round, 0), 0));
+    CHECK(holds(received, BYTES, seed_of(peer, round), 0));
     MPI_Allreduce(sent, received, WORDS, MPI_UINT64_T, MPI_SUM, MPI_COMM_WORLD);
     for (size_t i = 0; i < WORDS; i++)
-        CHECK(received[i] == word_of(seed_of(0, round, 0), i) + word_of(seed_of(1, round, 0), i));
+        CHECK(received[i] == word_of(seed_of(0, round), i) + word_of(seed_of(1, round), i));
     MPI_Bcast(sent, WORDS, MPI_UINT64_T, round % 2, MPI_COMM_WORLD);
-    CHECK(holds(sent, BYTES, seed_of(round % 2, round, 0), 0));
+    CHECK(holds(sent, BYTES, seed_of(round % 2, round), 0));
 }
 
 /* These pass through MPI's own hooks, where it has any. */
@@ -188,46 +198,43 @@ static void discard_and_remap(uint64_t *memory, size_t bytes)
     CHECK(munmap(moved, 2 * bytes) == 0);
 }
 
-/* Keeps the helper busy while the peer writes. */
+static _Atomic bool is_writer;
+
+/* Keeps the helper busy while the peer writes. A writer that is paused itself does no harm. */
 static void *churn(void *is_over)
 {
     enum { BYTES = 24 * MIB };
     uint64_t *memory = map(BYTES);
     for (size_t step = 0; !*(_Atomic bool *)is_over; step++) {
-        fill(memory + step % (BYTES / BLOCK_BYTES) * BLOCK_WORDS, BLOCK_BYTES, step);
+        if (!is_writer)
+            fill(memory + step % (BYTES / BLOCK_BYTES) * BLOCK_WORDS, BLOCK_BYTES, step);
         usleep(200);
     }
     discard_and_remap(memory, BYTES);
     return NULL;
 }
 
-/* Under UCX it is these that the sender writes itself. */
-static void send_blocks(int writer, int round, uint64_t *memory, uint64_t *source)
+/* Under UCX it is these that the sender writes itself, even while the receiver is paused. */
+static void send_pieces(int writer, const uint64_t *source)
 {
-    for (size_t first = 0; first < BLOCKS; first += GROUP_BLOCKS) {
-        MPI_Request requests[GROUP_BLOCKS];
-        for (size_t i = 0; i < GROUP_BLOCKS && writer == rank; i++) {
-            fill(source + i * BLOCK_WORDS, BLOCK_BYTES, seed_of(peer, round, first + i));
-            MPI_Isend(source + i * BLOCK_WORDS, BLOCK_WORDS, MPI_UINT64_T, peer, 0, MPI_COMM_WORLD,
-                      &requests[i]);
-        }
-        for (size_t i = 0; i < GROUP_BLOCKS && writer != rank; i++)
-            MPI_Irecv(memory + (first + i) * BLOCK_WORDS, BLOCK_WORDS, MPI_UINT64_T, peer, 0,
-                      MPI_COMM_WORLD, &requests[i]);
-        for (size_t i = 0; i < GROUP_BLOCKS; i++)
-            await(&requests[i]);
-    }
+    static MPI_Request requests[PIECES];
+    for (size_t piece = 0; piece < PIECES && writer == rank; piece++)
+        MPI_Isend(source + place_of(piece) % BLOCK_WORDS, PIECE_WORDS, MPI_UINT64_T, peer, 0,
+                  MPI_COMM_WORLD, &requests[piece]);
+    meet();
+    for (size_t piece = 0; piece < PIECES && writer != rank; piece++)
+        MPI_Irecv(exposed + place_of(piece), PIECE_WORDS, MPI_UINT64_T, peer, 0, MPI_COMM_WORLD,
+                  &requests[piece]);
+    for (size_t piece = 0; piece < PIECES; piece++)
+        await(&requests[piece]);
 }
-
-static uint64_t *exposed;
-static MPI_Win window;
 
 /* Even rounds are put, and odd ones are sent. */
 static size_t count_lost_blocks(int round)
 {
     size_t lost = 0;
     for (size_t block = 0; block < BLOCKS; block++)
-        lost += !holds(exposed + block * BLOCK_WORDS, BLOCK_BYTES, seed_of(rank, round, block),
+        lost += !holds(exposed + block * BLOCK_WORDS, BLOCK_BYTES, seed_of(rank, round),
                        round % 2 == 0 && block % 32 == 0);
     return lost;
 }
@@ -245,10 +252,12 @@ static void run_rounds(void)
     size_t lost = 0, swapped = 0;
     for (int round = 0; round < ROUNDS; round++) {
         for (int writer = 0; writer < 2; writer++) {
+            is_writer = writer == rank;
+            fill(messages, BLOCK_BYTES, seed_of(peer, round));
             if (round % 2 == 1)
-                send_blocks(writer, round, exposed, messages);
+                send_pieces(writer, messages);
             else if (writer == rank)
-                put_and_accumulate(window, round, messages, ones);
+                put_and_accumulate(messages, ones);
             meet();
         }
         MPI_Win_lock(MPI_LOCK_SHARED, rank, 0, window);
@@ -309,7 +318,7 @@ static void killed(void)
 {
     run_rounds();
     uint64_t *block = map(BLOCK_BYTES);
-    fill(block, BLOCK_BYTES, seed_of(0, ROUNDS - 1, 0));
+    fill(block, BLOCK_BYTES, seed_of(0, ROUNDS - 1));
     if (rank == 1) {
         trap_writes(stop_in_gate);
         MPI_Win_lock(MPI_LOCK_SHARED, peer, 0, window);

@@ -17,10 +17,11 @@ ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1"}
 LEAST_BYTES_PER_RANK = 64 * MIB
 
 
-def mpirun(ranks: int, *program: object) -> list[object]:
+def mpirun(ranks: int, *program: object, shared_once: bool = False) -> list[object]:
     as_root = ["--allow-run-as-root"] if os.geteuid() == 0 else []
     launcher = ["mpirun", *as_root, "--oversubscribe", "--bind-to", "none", "-np", ranks]
-    return ["/usr/bin/python3", SOURCES / "whole_job.py", *launcher, *program]
+    sampler = [SOURCES / "whole_job.py", *(["--shared-once"] if shared_once else [])]
+    return ["/usr/bin/python3", *sampler, *launcher, *program]
 
 
 def memory_of_job() -> Measure:
@@ -124,19 +125,27 @@ def collectives(scale: Scale) -> Case:
     return limited(case, Variant(limit_bytes=400 * MIB), wall_ratio(1.05), pauses(0))
 
 
-def on_two_ranks(case: Case, scale: Scale) -> Case:
-    command = mpirun(2, *case.command)
+def on_two_ranks(case: Case, variant: Variant, scale: Scale) -> Case:
+    """Pages that the ranks share count once."""
+    command = mpirun(2, *case.command, shared_once=True)
     name, title = f"{case.name}-2", f"{case.title}, 2 ranks"
     case = replace(case, name=name, title=title, command=command, variables=ONE_THREAD)
-    small = Variant(limit_bytes=3 * LEAST_BYTES_PER_RANK)
-    half = Variant(limit_share=0.5) if scale.factor >= 1 else small
-    return limited(case, half, wall_ratio(2), pauses(), TRAFFIC)
+    small = Variant(limit_bytes=max(3 * LEAST_BYTES_PER_RANK, scale.limit(512)))
+    return limited(case, variant if scale.factor >= 1 else small, wall_ratio(2), pauses(), TRAFFIC)
+
+
+def applications(scale: Scale) -> list[Case]:
+    """NWChem's ranks share 418 MiB, which can't leave and is more than half of its memory."""
+    water = nwchem(max(1, round(5 * scale.factor)))
+    silicon = espresso(max(1, round(6 * scale.factor)))
+    return [
+        on_two_ranks(water, Variant(limit_bytes=512 * MIB), scale),
+        on_two_ranks(silicon, Variant(limit_share=0.5, patience=4, may_be_stopped=True), scale),
+    ]
 
 
 def cases(scale: Scale) -> list[Case]:
     order = scale.order(11600)
     random = [pdgesv_random(order, 2, "1x2"), pdgesv_random(order, 4, "2x2")]
     dense = [*random, pdgesv(order, 2), pdgesv(order, 4), hpcc(scale.order(8100))]
-    chemistry = [nwchem(max(1, round(5 * scale.factor))), espresso(max(1, round(4 * scale.factor)))]
-    applications = [on_two_ranks(case, scale) for case in chemistry]
-    return [*dense, leak(scale), collectives(scale), *applications]
+    return [*dense, leak(scale), collectives(scale), *applications(scale)]

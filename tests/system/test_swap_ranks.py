@@ -24,7 +24,7 @@ UCX["UCX_MM_FIFO_SIZE"] = 1024
 ON_UCX = "--mca pml ucx --mca osc ucx --mca btl self --mca pml_ucx_tls any --mca pml_ucx_devices any"
 ON_TCP = "--mca pml ob1 --mca osc pt2pt --mca btl self,tcp --mca btl_tcp_if_include lo"
 MPIS = {
-    "openmpi": Mpi("openmpi", "--mca pml ob1 --mca osc rdma --mca btl self,vader"),
+    "openmpi": Mpi("openmpi", "--mca pml ob1 --mca osc rdma --mca btl self,vader", {"ROUNDS": 6}),
     "openmpi_ucx": Mpi("openmpi", ON_UCX, UCX),
     "openmpi_tcp": Mpi("openmpi", ON_TCP, writes="copied"),
     "mpich": Mpi("mpich", variables=UCX),

@@ -29,9 +29,10 @@
 
 enum { BLOCK_BYTES = 256 << 10, BLOCK_WORDS = BLOCK_BYTES / 8, BLOCKS = 128 };
 enum { PIECE_WORDS = 4096, PIECES = BLOCKS * BLOCK_WORDS / PIECE_WORDS };
-enum { ROUNDS = 2, GROUP_BLOCKS = 16 };
+enum { GROUP_BLOCKS = 16 };
 
 static int rank, peer;
+static int rounds = 2; /* an even number */
 static pid_t peer_process;
 static const char *program;
 static _Atomic size_t direct_writes;
@@ -250,7 +251,7 @@ static void run_rounds(void)
     pthread_t churner;
     CHECK(pthread_create(&churner, NULL, churn, &is_over) == 0);
     size_t lost = 0, swapped = 0;
-    for (int round = 0; round < ROUNDS; round++) {
+    for (int round = 0; round < rounds; round++) {
         for (int writer = 0; writer < 2; writer++) {
             is_writer = writer == rank;
             fill(messages, BLOCK_BYTES, seed_of(peer, round));
@@ -318,7 +319,7 @@ static void killed(void)
 {
     run_rounds();
     uint64_t *block = map(BLOCK_BYTES);
-    fill(block, BLOCK_BYTES, seed_of(0, ROUNDS - 1));
+    fill(block, BLOCK_BYTES, seed_of(0, rounds - 1));
     if (rank == 1) {
         trap_writes(stop_in_gate);
         MPI_Win_lock(MPI_LOCK_SHARED, peer, 0, window);
@@ -334,7 +335,7 @@ static void killed(void)
     press("held", false);
     CHECK(kill(peer_process, SIGKILL) == 0);
     press("after", true);
-    CHECK(count_lost_blocks(ROUNDS - 1) == 0);
+    CHECK(count_lost_blocks(rounds - 1) == 0);
     exit(0);
 }
 
@@ -512,6 +513,8 @@ int main(int count, char **words)
                      {"hooks", hooks},     {"outlives", outlives},     {"device", opens_device}};
     CHECK(count == 2);
     program = words[0];
+    if (getenv("ROUNDS"))
+        rounds = atoi(getenv("ROUNDS"));
     setlinebuf(stdout);
     signal(SIGUSR2, note_peer_in_gate);
     if (strcmp(words[1], "early") == 0) {

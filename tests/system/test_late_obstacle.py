@@ -15,9 +15,9 @@ from swapping import LACKS_FEATURE, device_library
 @pytest.mark.parametrize(
     "scenario, obstacle",
     [
-        ("library_before_any_use", "device"),
-        ("library_after_swapping", "device"),
-        ("library_with_many_blocks", "device"),
+        ("device_before_any_use", "device"),
+        ("device_after_swapping", "device"),
+        ("device_with_many_blocks", "device"),
         ("blocks_still_act_as_heap", "device"),
         ("ring", "async_io"),
         ("other_user", "ptrace"),
@@ -41,4 +41,7 @@ def test_job_keeps_to_its_limit_and_says_why_it_was_not_swapped(shim, scenario, 
         pytest.skip(f"this machine or user can't run {scenario}")
     assert result.returncode == 0, result.stderr
     assert result.stats["swap"]["obstacle"] == obstacle
-    assert result.stats["peak_rss_bytes"] <= 96 * MIB < result.stats["peak_spilled_bytes"]
+    # An open device may have pinned what was resident by then, so that stays.
+    pinned_bytes = 96 * MIB if scenario == "device_after_swapping" else 0
+    assert result.stats["peak_rss_bytes"] - pinned_bytes <= 96 * MIB
+    assert result.stats["peak_spilled_bytes"] > 96 * MIB

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness import LIBRARY, MIB, PROGRAMS, SYSTEM_LIBRARIES, cached, conda, program, require, run
-from swapping import LACKS_FEATURE, device_library, was_swapped
+from swapping import LACKS_FEATURE, unknown_device, was_swapped
 
 
 def play(shim, scenario, variant="none", **options):
@@ -53,7 +53,7 @@ def test_swapped_memory_comes_back_before_such_a_library_runs(shim):
 
 @pytest.mark.parametrize("obstacle, forks", [("device", None), ("device", 1), ("ring", None)])
 def test_it_comes_back_although_another_obstacle_came_first(shim, obstacle, forks):
-    cause = device_library() if obstacle == "device" else obstacle
+    cause = unknown_device() if obstacle == "device" else obstacle
     passes(shim, "loads_after_obstacle", own_calls(), env={"OBSTACLE": cause, "FORKS": forks})
 
 

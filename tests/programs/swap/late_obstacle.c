@@ -83,17 +83,17 @@ static void meet(void (*obstacle)(void), size_t bytes, size_t used_bytes)
     CHECK(all_are_filled());
 }
 
-static void library_before_any_use(void)
+static void device_before_any_use(void)
 {
     meet(load_device_library, 16 * MIB, 0);
 }
 
-static void library_after_swapping(void)
+static void device_after_swapping(void)
 {
     meet(load_device_library, 16 * MIB, 96 * MIB);
 }
 
-static void library_with_many_blocks(void)
+static void device_with_many_blocks(void)
 {
     meet(load_device_library, 2 * MIB, 0);
 }
@@ -153,7 +153,7 @@ static void reuse_blocks(void)
 static void blocks_still_act_as_heap(void)
 {
     struct product product = product_make(1000, 2000, 2, 1000);
-    library_before_any_use();
+    device_before_any_use();
     product_add(&product);
     CHECK(product_is_right(&product));
     product_free(&product);
@@ -169,9 +169,9 @@ static void blocks_still_act_as_heap(void)
 
 int main(int argc, char **argv)
 {
-    static const struct scenario scenarios[] = {SCENARIO(library_before_any_use),
-                                                SCENARIO(library_after_swapping),
-                                                SCENARIO(library_with_many_blocks),
+    static const struct scenario scenarios[] = {SCENARIO(device_before_any_use),
+                                                SCENARIO(device_after_swapping),
+                                                SCENARIO(device_with_many_blocks),
                                                 SCENARIO(ring),
                                                 SCENARIO(other_user),
                                                 SCENARIO(raw_code_after_swapping),

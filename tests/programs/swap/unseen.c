@@ -80,12 +80,14 @@ static void loads_late(void)
 
 static void end_swap_first(const char *obstacle)
 {
+    int device = -1;
     if (strcmp(obstacle, "ring") == 0)
         need(syscall(SYS_io_uring_setup, 4, &(struct io_uring_params){0}) >= 0);
     else
-        load(obstacle);
+        CHECK((device = open(obstacle, O_PATH)) >= 0);
     for (int i = 0; i < 2; i++, sleep_ms(300))
         press();
+    close(device); /* the swap stays over, but no page can be pinned any more */
 }
 
 static void discard_past_wrappers(char *data)

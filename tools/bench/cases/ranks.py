@@ -130,16 +130,16 @@ def on_two_ranks(case: Case, variant: Variant, scale: Scale) -> Case:
     command = mpirun(2, *case.command, shared_once=True)
     name, title = f"{case.name}-2", f"{case.title}, 2 ranks"
     case = replace(case, name=name, title=title, command=command, variables=ONE_THREAD)
-    small = Variant(limit_bytes=max(3 * LEAST_BYTES_PER_RANK, scale.limit(512)))
+    small = Variant(limit_bytes=max(3 * LEAST_BYTES_PER_RANK, scale.limit(553)))
     return limited(case, variant if scale.factor >= 1 else small, wall_ratio(2), pauses(), TRAFFIC)
 
 
 def applications(scale: Scale) -> list[Case]:
-    """NWChem's ranks share 418 MiB, which can't leave and is more than half of its memory."""
+    """NWChem's ranks share 418 of its 688 MiB, which can't leave. It gets half of the rest."""
     water = nwchem(max(1, round(5 * scale.factor)))
     silicon = espresso(max(1, round(6 * scale.factor)))
     return [
-        on_two_ranks(water, Variant(limit_bytes=512 * MIB), scale),
+        on_two_ranks(water, Variant(limit_bytes=553 * MIB), scale),
         on_two_ranks(silicon, Variant(limit_share=0.5, patience=4, may_be_stopped=True), scale),
     ]
 

@@ -45,8 +45,10 @@ tidy = printf '%s\n' $(1) | xargs -r -P$(JOBS) -I{} clang-tidy --quiet {} -- $(P
 # At full depth, the analyser takes minutes over the templates in the C++ test programs.
 SHALLOW := -Xclang -analyzer-config -Xclang mode=shallow,max-nodes=5000
 
+MPI_INCLUDES = $(addprefix -isystem ,$(shell mpicc.openmpi --showme:incdirs))
+
 lint-tidy:
-	@$(call tidy,$(LINT_C),-std=c11)
+	@$(call tidy,$(LINT_C),-std=c11 $(MPI_INCLUDES))
 
 lint-tidy-cxx:
 	@$(call tidy,$(LINT_CXX),-std=c++17 $(SHALLOW))

@@ -105,7 +105,7 @@ static void print_pause(void)
                scope);
     else
         puts("  The options, the processor and Yama allow a pause, so any memory can be swapped.\n"
-             "  MPI ranks are swapped too, if all on the host have Spillway and no device is open.\n"
+             "  MPI ranks are too, if all on the host have Spillway and no device is open.\n"
              "  If something else prevents it as the job runs, the summary says what.");
 }
 

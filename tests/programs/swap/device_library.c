@@ -2,6 +2,10 @@
 #include <fcntl.h>
 #include <stdlib.h>
 
+#ifndef DEVICE
+#define DEVICE "/dev/infiniband/uverbs0"
+#endif
+
 __attribute__((constructor)) static void open_device(void)
 {
     if (open(DEVICE, O_PATH | O_CLOEXEC) < 0)

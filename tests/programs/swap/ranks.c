@@ -26,8 +26,9 @@
 
 #define CHECK(condition) ((condition) ? (void)0 : fail(__LINE__, #condition))
 #define MIB ((size_t)1 << 20)
+#define BLOCK_BYTES ((size_t)256 << 10)
 
-enum { BLOCK_BYTES = 256 << 10, BLOCK_WORDS = BLOCK_BYTES / 8, BLOCKS = 128 };
+enum { BLOCK_WORDS = BLOCK_BYTES / 8, BLOCKS = 128 };
 enum { PIECE_WORDS = 4096, PIECES = BLOCKS * BLOCK_WORDS / PIECE_WORDS };
 enum { GROUP_BLOCKS = 16 };
 
@@ -86,14 +87,15 @@ enum kind { ANONYMOUS, PRIVATE_FILE, SHARED_FILE };
 
 static enum kind kind_in(pid_t process, const void *address)
 {
-    char line[1024], rights[8];
+    char line[1024];
     sprintf(line, "/proc/%d/maps", process);
     FILE *maps = fopen(line, "r");
     enum kind kind = ANONYMOUS;
-    for (unsigned long start, end, inode; fgets(line, sizeof line, maps);)
-        if (sscanf(line, "%lx-%lx %7s %*s %*s %lu", &start, &end, rights, &inode) == 4 &&
-            start <= (uintptr_t)address && (uintptr_t)address < end && inode != 0)
-            kind = rights[3] == 's' ? SHARED_FILE : PRIVATE_FILE;
+    for (char *rest; fgets(line, sizeof line, maps);) {
+        const uintptr_t start = strtoul(line, &rest, 16), end = strtoul(rest + 1, &rest, 16);
+        if (start <= (uintptr_t)address && (uintptr_t)address < end && strchr(rest, '/'))
+            kind = rest[4] == 's' ? SHARED_FILE : PRIVATE_FILE;
+    }
     fclose(maps);
     return kind;
 }
@@ -242,7 +244,7 @@ static size_t count_lost_blocks(int round)
 
 static void run_rounds(void)
 {
-    uint64_t *messages = map(2 * GROUP_BLOCKS * BLOCK_BYTES), *ones = map(BLOCK_BYTES);
+    uint64_t *messages = map(BLOCK_BYTES * 2 * GROUP_BLOCKS), *ones = map(BLOCK_BYTES);
     for (size_t i = 0; i < BLOCK_WORDS; i++)
         ones[i] = 1;
     exposed = map(BLOCKS * BLOCK_BYTES);
@@ -332,6 +334,7 @@ static void killed(void)
     MPI_Irecv(block, BLOCK_WORDS, MPI_UINT64_T, peer, 0, MPI_COMM_WORLD, &request);
     for (int is_done = 0; !peer_is_in_gate; usleep(50))
         MPI_Test(&request, &is_done, MPI_STATUS_IGNORE);
+    // NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker): that message never comes
     press("held", false);
     CHECK(kill(peer_process, SIGKILL) == 0);
     press("after", true);
@@ -450,7 +453,8 @@ static void spawned(void)
 static void opens_device(void)
 {
     press("before", true);
-    CHECK(open(getenv("DEVICE"), O_PATH) >= 0);
+    const char *device = getenv("DEVICE");
+    CHECK(device && open(device, O_PATH) >= 0);
     press("after", false);
 }
 
@@ -513,8 +517,8 @@ int main(int count, char **words)
                      {"hooks", hooks},     {"outlives", outlives},     {"device", opens_device}};
     CHECK(count == 2);
     program = words[0];
-    if (getenv("ROUNDS"))
-        rounds = atoi(getenv("ROUNDS"));
+    const char *given = getenv("ROUNDS");
+    rounds = given ? (int)strtol(given, NULL, 10) : rounds;
     setlinebuf(stdout);
     signal(SIGUSR2, note_peer_in_gate);
     if (strcmp(words[1], "early") == 0) {

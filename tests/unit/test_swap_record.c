@@ -189,7 +189,7 @@ static void a_refused_pause_is_explained(void **state)
     struct record *record = record_of(meet_an_obstacle);
     struct output out = {.fd = -1};
     summary_write(&out, &record->contents);
-    expect_words(&out, "  no pause  Another MPI rank");
+    expect_words(&out, "  no pause  An MPI rank");
     out = (struct output){.fd = -1};
     verdict_write(&out, record, AS_IT_RAN);
     expect_words(&out, "SPILLWAY_PAUSE=on");

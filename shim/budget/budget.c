@@ -49,7 +49,7 @@ static struct budget_inputs live_inputs(void)
     inputs.system_available_bytes = reading.shares.system_bytes;
     inputs.cgroup_available_bytes = reading.shares.cgroup_bytes;
     inputs.limit_bytes =
-        budget_limit_beside(options->limit_bytes, reading.snapshot.rss_shared_memory_bytes);
+        budget_limit_beside(own_limits().each_bytes, reading.snapshot.rss_shared_memory_bytes);
     inputs.job_available_bytes = reading.shares.job_bytes;
     inputs.promised_bytes = reading.can_swap ? 0 : own_promised_bytes(&own);
     inputs.leased_bytes = leased_bytes;
@@ -104,6 +104,7 @@ static void take_reading(void)
     if (reading.taken_ns == 0 || reading.started_ns <= asked_ns) {
         struct reading next;
         freed_since_reading = false;
+        own_limits_refresh();
         reading_take(&own, &next);
         lock_take(&lock);
         reading = next;
@@ -319,6 +320,28 @@ uint64_t budget_swappable_bytes(void)
     const uint64_t bytes = reading.claim.swappable_bytes + swap_summary().swapped_bytes;
     lock_release(&lock);
     return bytes;
+}
+
+struct last_room budget_last_room(void)
+{
+    lock_take(&lock);
+    const struct snapshot snapshot = reading.snapshot;
+    const uint64_t elastic_bytes = reading.claim.swappable_bytes + reading.claim.workspace_bytes;
+    const uint64_t cgroup_bytes = add_u64(reading.shares.cgroup_bytes, snapshot.cgroup_dirty_bytes);
+    const uint64_t placed_bytes =
+        reading.can_swap ? 0 : reading.heap.granted_bytes - reading.heap.promised_bytes;
+    struct last_room room = {.left_bytes = min_u64(cgroup_bytes, reading.shares.system_bytes),
+                             .is_cgroup = cgroup_bytes < reading.shares.system_bytes,
+                             .can_swap = reading.can_swap};
+    lock_release(&lock);
+    if (snapshot.rss_anonymous_bytes != UNBOUNDED &&
+        snapshot.rss_shared_memory_bytes != UNBOUNDED) {
+        const uint64_t private_bytes = sub_u64(snapshot.rss_anonymous_bytes, elastic_bytes);
+        room.shared_memory_bytes = snapshot.rss_shared_memory_bytes;
+        room.stuck_bytes = private_bytes + room.shared_memory_bytes;
+        room.unplaced_bytes = sub_u64(private_bytes, placed_bytes) + room.shared_memory_bytes;
+    }
+    return room;
 }
 
 struct budget_inputs budget_inputs_now(uint64_t operand_bytes, uint64_t buffer_bytes)

@@ -49,6 +49,18 @@ uint64_t budget_leased_bytes(void);
 /* All the memory that can be swapped, resident or not, by the last reading. */
 uint64_t budget_swappable_bytes(void);
 
+/* How near a limit that kills is, by the last reading. */
+struct last_room {
+    uint64_t stuck_bytes;         /* resident, and can go to no disk */
+    uint64_t unplaced_bytes;      /* of those, what is not in large allocations */
+    uint64_t shared_memory_bytes; /* of those in turn */
+    uint64_t left_bytes;          /* what the cgroup or the machine allows beside them */
+    bool is_cgroup;
+    bool can_swap;
+};
+
+struct last_room budget_last_room(void);
+
 /* Reads the limits again if the last reading is old. True if the promised bytes are now exact. */
 bool budget_refresh(void);
 
@@ -180,6 +192,9 @@ const char *describe_constraint(enum constraint constraint);
  * open(), so the program's threads do it as they take memory. Any thread, at any time.
  */
 void claim_locks_note_growth(uint64_t bytes);
+
+/* Opens it in any case, since the program may be idle by the time that it gets a limit. */
+void claim_locks_open(void);
 
 /* ---- launch.c ---- */
 

@@ -69,13 +69,19 @@ static int lock_file_descriptor(void)
     return descriptor_get(&lock_file);
 }
 
-void claim_locks_note_growth(uint64_t bytes)
+void claim_locks_open(void)
 {
-    if ((!is_missed && bytes < LARGE_GROWTH_BYTES) || private_fd_is_needed())
+    if (private_fd_is_needed())
         return;
     const int saved_errno = errno;
     open_lock_file();
     errno = saved_errno;
+}
+
+void claim_locks_note_growth(uint64_t bytes)
+{
+    if (is_missed || bytes >= LARGE_GROWTH_BYTES)
+        claim_locks_open();
 }
 
 static off_t middle_of(size_t row, pid_t pid)

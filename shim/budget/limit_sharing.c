@@ -186,15 +186,14 @@ static uint64_t share_in(struct standing *standing, enum scope scope, uint64_t b
 
 static struct standing standing_of(const struct snapshot *snapshot, const struct claim *claim)
 {
-    const struct options *options = settings();
+    const struct own_limits limits = own_limits();
     read_launch_once();
     struct standing standing = {
         .claim = claim,
         .self = identity(snapshot->cgroup_id),
-        .ceiling_bytes =
-            min_u64(budget_limit_beside(min_u64(options->limit_bytes, options->job_limit_bytes),
-                                        snapshot->rss_shared_memory_bytes),
-                    snapshot->cgroup_limit_bytes),
+        .ceiling_bytes = min_u64(budget_limit_beside(min_u64(limits.each_bytes, limits.job_bytes),
+                                                     snapshot->rss_shared_memory_bytes),
+                                 snapshot->cgroup_limit_bytes),
         .least_shared_bytes = UNBOUNDED,
         .expects_late_ranks = clock_now_ns() - process.started_ns < LATE_RANK_NS};
     if (snapshot->rss_anonymous_bytes != UNBOUNDED)
@@ -252,7 +251,7 @@ struct shares limit_sharing_shares(const struct snapshot *snapshot, const struct
 {
     const int saved_errno = errno;
     struct standing standing = standing_of(snapshot, claim);
-    uint64_t job_limit_bytes = settings()->job_limit_bytes;
+    uint64_t job_limit_bytes = own_limits().job_bytes;
     if (peer_claims_post(&standing.self)) {
         const struct relatives_query query = {
             .limit_bytes = min_u64(job_limit_bytes, min_u64(snapshot->cgroup_limit_bytes,

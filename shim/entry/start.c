@@ -51,6 +51,8 @@ bool shim_ready(void)
         (struct supervisor_hooks){.in_each_round = trials_review, .on_end_of_swap = overlays_make});
     pager_share_counters();
     record_before_samples(budget_refresh);
+    record_set_hooks((struct sampler_hooks){.prepare_for_limit = claim_locks_open,
+                                            .after_sample = supervisor_attend_sample});
     record_set_survey(use_survey_if_due);
     record_start();
     limit_sharing_start();
@@ -89,7 +91,7 @@ static void start_watching_memory(void)
         message("another allocator comes before us, so we can't see or spill this program's "
                 "allocations. Fix: put libspillway.so first in LD_PRELOAD. An allocator that is "
                 "built into the program can't be helped.");
-    supervisor_start();
+    supervisor_start(is_malloc_ours);
     statics_place();
 }
 

@@ -103,7 +103,8 @@ SECTIONS {
         *run_notes.o(.text.exists .text.record_child_exit .text.run_notes_has_record
             .text.run_notes_start)
         *sample_table.o(.text.sample_table_may_hold)
-        *sampler.o(.text.record_before_samples .text.record_set_survey .text.sampler_start)
+        *sampler.o(.text.record_before_samples .text.record_set_hooks .text.record_set_survey
+            .text.sampler_start)
         *sandbox.o(.text.sandbox_inherit)
         *scope.o(.text.scope_may_clear)
         *script.o(.text.script_start)

@@ -6,8 +6,6 @@
 
 /* ---- helper.c ---- */
 
-#define HELPER_NAME "spillway-pause"
-
 /* Whether this code is running in the helper. It makes no system call. */
 bool helper_is_caller(void);
 

@@ -10,6 +10,8 @@
 
 #include <sys/types.h>
 
+#define HELPER_NAME "spillway-pause"
+
 /* ---- helper.c ---- */
 /*
  * A thread can't trace its own process, so pauses are made by the *helper*: a second process that

@@ -136,6 +136,14 @@ bool file_rename_if_free(const char *from, const char *to);
 /* Moves `path` to PATH.NUMBER, or PATH.NUMBER-2 and so on, without replacing anything. */
 bool file_move_aside(const char *path, long number);
 
+/* ---- live_limits.c ---- */
+
+/* Notes a change, if this is one. Under the store's lock. */
+void live_limits_store(struct record_base *base, struct own_limits now);
+
+/* For each sample. */
+void live_limits_note_rss(struct stored_limits *limits, uint64_t rss_bytes);
+
 /* ---- modules.c ---- */
 /*
  * The table of modules, by which a reader turns addresses into source lines. A module enters it
@@ -240,6 +248,11 @@ enum { MOST_HANDED_SUMMARIES = 128 };
 
 /* Before main. */
 void run_notes_start(void);
+
+bool run_notes_has_folder(void);
+
+/* False if there is no such note. */
+bool run_notes_read(const char *name, char *text, size_t text_bytes);
 
 /* Whether the run's folder has a temporary record of that process. */
 bool run_notes_has_record(pid_t pid);
@@ -379,7 +392,7 @@ void stats_keep_stderr(void);
 
 void stats_after_fork_in_child(void);
 
-/* A warning that goes where the summary would. For one thread at a time. */
+/* A warning that goes where the summary would. For a thread of ours, which has the stack. */
 void stats_say(const char *words);
 
 /* False if stats_write() would write nothing. It needs no record. */

@@ -169,9 +169,13 @@ void process_read_limits(struct record_base *base)
 {
     struct snapshot snapshot;
     snapshot_take(&snapshot);
-    base->limits = (struct stored_limits){
-        settings()->limit_bytes,   settings()->job_limit_bytes,  snapshot.cgroup_limit_bytes,
-        snapshot.data_limit_bytes, snapshot.address_limit_bytes, snapshot.system_total_bytes};
+    const struct own_limits own = own_limits_refresh();
+    base->limits = (struct stored_limits){.option_bytes = own.each_bytes,
+                                          .job_bytes = own.job_bytes,
+                                          .cgroup_bytes = snapshot.cgroup_limit_bytes,
+                                          .data_bytes = snapshot.data_limit_bytes,
+                                          .address_bytes = snapshot.address_limit_bytes,
+                                          .system_bytes = snapshot.system_total_bytes};
     base->stack_limit_bytes = resource_limit(RLIMIT_STACK);
 }
 

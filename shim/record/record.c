@@ -28,12 +28,12 @@ void record_start(void)
     const struct options *options = settings();
     store.logs_calls = options->verbose >= 2;
     stack_reader_start();
+    run_notes_start();
     if (store.base || store.is_due ||
         (options->stats == STATS_OFF && !options->record[0] && !store.logs_calls))
         return;
     const struct reentry_guard guard = reentry_guard_begin();
     stats_start();
-    run_notes_start();
     store.is_due = true;
     begin(false);
     if (process_has_ulimit()) /* there may be no room for it later */

@@ -129,6 +129,16 @@ void record_before_samples(bool (*refresh)(void));
  */
 void record_set_survey(void (*survey)(uint64_t anonymous_bytes));
 
+struct sampler_hooks {
+    /* On the program's thread, as the sampler starts where `spillway limit` can reach it. */
+    void (*prepare_for_limit)(void);
+    /* On the sampler's, by when own_limits() is fresh. It says whether RSS has grown. */
+    void (*after_sample)(bool has_grown);
+};
+
+/* Before record_start(). */
+void record_set_hooks(struct sampler_hooks hooks);
+
 /* Where the pager and the helper count what leaves memory and comes back. */
 struct refaults *record_refaults(void);
 
@@ -359,10 +369,26 @@ static inline uint64_t unix_now_ns(void)
 void read_boot_id(char id[40]);
 uint64_t folder_inode_of(const char *file);
 
+/* ---- live_limits.c ---- */
+/* The options `limit` and `job_limit`, which `spillway limit` can change while the job runs. */
+
+struct own_limits {
+    uint64_t each_bytes, job_bytes;
+};
+
+/* As of the last refresh. It takes no lock, and makes no system call. */
+struct own_limits own_limits(void);
+
+/* Under `spillway run` this takes one system call, and no descriptor. */
+struct own_limits own_limits_refresh(void);
+
+/* The text of NOTE_OF_LIMITS: both numbers, with 0 for one that has not been changed. */
+struct own_limits own_limits_parse(const char *text);
+
 /* ---- run_notes.c ---- */
 /*
- * What a process tells the `spillway run` above it. Each note is a symbolic link in the run's
- * folder, which takes one system call and no descriptor to make.
+ * What a process and the `spillway run` above it tell each other. Each note is a symbolic link in
+ * the run's folder, which takes one system call and no descriptor to make.
  */
 
 /* Followed by a number below MOST_HANDED_SUMMARIES. It points to a record. */
@@ -371,6 +397,11 @@ uint64_t folder_inode_of(const char *file);
 #define NOTE_OF_SIGNAL ".signal-"
 /* Followed by the id of a process that left its record open. It reads as its exit status. */
 #define NOTE_OF_EXIT ".exit-"
+/* From `spillway limit`, which replaces it whole. */
+#define NOTE_OF_LIMITS ".limits"
+
+/* Says that a kill is near, unless another process of the run has. For a thread of ours. */
+void record_warn_of_kill(const char *words);
 
 /* ---- unwind.c ---- */
 

@@ -6,7 +6,9 @@
 #include <string.h>
 #include <sys/file.h>
 
+/* It points to the record, so the command finds one that lies elsewhere. */
 #define NOTE_OF_OPEN_RECORD ".open-"
+#define NOTE_OF_WARNING ".warned-"
 /* The kernel remembers that this one name is missing, but searches the folder for each pid. */
 #define NOTE_OF_ANY_RECORD ".any-"
 
@@ -17,6 +19,11 @@ void run_notes_start(void)
     const char *path = variable_get(VARIABLE_RUN_FOLDER);
     if (path && *path == '/' && strlen(path) < sizeof folder)
         TEXT_COPY(folder, path);
+}
+
+bool run_notes_has_folder(void)
+{
+    return folder[0] != '\0';
 }
 
 static void path_in_folder(char path[KERNEL_PATH_BYTES], const char *kind, uint64_t number)
@@ -40,7 +47,22 @@ static bool exists(const char *kind, uint64_t number)
 {
     char path[KERNEL_PATH_BYTES];
     path_in_folder(path, kind, number);
-    return RAW(SYS_faccessat, AT_FDCWD, path, F_OK) == 0;
+    char first = 0;
+    const long result = RAW(SYS_readlinkat, AT_FDCWD, path, &first, 1);
+    return result >= 0 || result == -EINVAL; /* which is a file that is no link */
+}
+
+bool run_notes_read(const char *name, char *text, size_t text_bytes)
+{
+    if (!folder[0])
+        return false;
+    char path[KERNEL_PATH_BYTES] = "";
+    kernel_path_append(path, folder);
+    kernel_path_append(path, "/");
+    kernel_path_append(path, name);
+    const long length = RAW(SYS_readlinkat, AT_FDCWD, path, text, text_bytes - 1);
+    text[length > 0 ? length : 0] = '\0';
+    return length > 0;
 }
 
 static bool is_in_folder(const char *kind, pid_t pid)
@@ -57,9 +79,11 @@ void run_notes_record_opened(pid_t pid)
 {
     if (!folder[0])
         return;
-    /* access() follows a link, so these point to something that exists. */
     write_note(NOTE_OF_ANY_RECORD, 0, ".");
-    write_note(NOTE_OF_OPEN_RECORD, (uint64_t)pid, ".");
+    if (write_note(NOTE_OF_OPEN_RECORD, (uint64_t)pid, store.path) != -EEXIST)
+        return;
+    run_notes_record_finished(pid); /* that of the program before an exec() */
+    write_note(NOTE_OF_OPEN_RECORD, (uint64_t)pid, store.path);
 }
 
 void run_notes_record_finished(pid_t pid)
@@ -87,6 +111,12 @@ void record_child_exit(int32_t pid, int status)
 {
     if (!attribution_is_stopped() && is_in_folder(NOTE_OF_OPEN_RECORD, pid))
         write_number(NOTE_OF_EXIT, pid, status);
+}
+
+void record_warn_of_kill(const char *words)
+{
+    if (!folder[0] || write_note(NOTE_OF_WARNING, 0, ".") != -EEXIST)
+        stats_say(words);
 }
 
 /* The run holds a lock on its folder for as long as it lives. */

@@ -28,6 +28,7 @@ static struct {
     struct timeline timeline;
     bool (*_Atomic refresh)(void);
     void (*_Atomic survey)(uint64_t anonymous_bytes);
+    struct sampler_hooks hooks;
     atomic_bool has_finished;
     uint64_t recent_kills, recent_kills_ns;
     uint64_t next_refresh_ns, last_state;
@@ -45,6 +46,11 @@ void record_before_samples(bool (*refresh)(void))
 void record_set_survey(void (*survey)(uint64_t anonymous_bytes))
 {
     sampler.survey = survey;
+}
+
+void record_set_hooks(struct sampler_hooks hooks)
+{
+    sampler.hooks = hooks;
 }
 
 /* The file's text stays in `source_text`. */
@@ -156,9 +162,11 @@ static bool take_sample(void)
     figures.written_bytes +=
         __atomic_load_n(&base->counters[COUNTER_SWAP_WRITTEN_BYTES], __ATOMIC_RELAXED);
     const bool main_thread_has_ended = strstr(source_text, "\nState:\tZ") != NULL;
+    const struct own_limits limits = own_limits_refresh();
 
     store_lock();
     if (!sampler.has_finished) {
+        live_limits_store(base, limits);
         usage_update(&figures);
         const struct stored_sample sample = sample_latest(base);
         base->latest_parts.shared_bytes = shared_pages_estimate(&sample);
@@ -178,12 +186,15 @@ static void keep_sampling(void)
         if (service_must_end())
             return;
         const uint64_t before_bytes = store.base->latest.anonymous_bytes;
+        const uint64_t before_rss_bytes = store.base->latest.rss_bytes;
         void (*survey)(uint64_t anonymous_bytes) = sampler.survey;
         if (survey)
             survey(before_bytes);
         goes_on = take_sample();
         shared_pages_measure_if_due();
         const bool grows = store.base->latest.anonymous_bytes > before_bytes + MIB;
+        if (sampler.hooks.after_sample && goes_on && !sampler.has_finished)
+            sampler.hooks.after_sample(store.base->latest.rss_bytes > before_rss_bytes);
         period_ns = grows || store_now_ns() < SECOND_NS / 4 ? GROWING_PERIOD_NS : STEADY_PERIOD_NS;
     }
 }
@@ -197,6 +208,8 @@ void sampler_start(void)
     sampler.kills = (struct source){.path = store.base->process.kills_file};
     sampler.service.name = "spillway-record";
     sampler.service.run = keep_sampling;
+    if (sampler.hooks.prepare_for_limit && run_notes_has_folder())
+        sampler.hooks.prepare_for_limit();
     take_sample();
     service_start(&sampler.service);
 }

@@ -190,8 +190,7 @@ bool stats_may_be_due(void)
 
 void stats_say(const char *words)
 {
-    static struct output line; /* one thread at a time speaks, and it may be beside the summary */
-    line = (struct output){.fd = stderr_descriptor(), .raises_no_signal = true};
+    struct output line = {.fd = stderr_descriptor(), .raises_no_signal = true};
     output_add(&line, "spillway: ");
     output_shown(&line, words);
     output_add(&line, "\n");

@@ -326,6 +326,7 @@ void usage_set_latest(const struct kernel_figures *figures)
     add_resident_swap(now);
     now->allowed_bytes = min_u64(ceiling_bytes, tightest_limit(&base->limits).bytes);
     now->time_ns = store_now_ns();
+    live_limits_note_rss(&base->limits, figures->rss_bytes);
     base->peak_rss_bytes =
         max_u64(base->peak_rss_bytes, max_u64(figures->peak_rss_bytes, figures->rss_bytes));
 }

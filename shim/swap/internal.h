@@ -23,6 +23,12 @@ void helper_dismiss(void);
 
 void helper_life_after_fork_in_child(void);
 
+/* ---- kill_warning.c ---- */
+/* Warns once, when memory that can't leave is about to pass a limit that the kernel enforces. */
+
+/* After the budget is refreshed, on a thread of ours. True if the next look should come soon. */
+bool kill_warning_look(enum pause_obstacle obstacle);
+
 /* ---- stillness.c ---- */
 
 /* Whether this thread has begun a stillness. Until it ends, no other request is answered. */

@@ -37,8 +37,10 @@ static struct {
     futex rounds;
     bool could_swap;
     struct supervisor_hooks hooks;
-    bool resumes;         /* in a forked child */
-    uint64_t limit_bytes; /* as known before main */
+    bool resumes;                 /* in a forked child */
+    _Atomic uint64_t limit_bytes; /* the least that there has been, as known without a reading */
+    /* Starting a thread allocates, and a program's own malloc may not expect a second caller. */
+    atomic_bool may_start_late;
     pid_t process;
 } supervisor = {.service = {.name = "spillway-watch", .run = run_supervisor},
                 .limit_bytes = UNBOUNDED};
@@ -135,7 +137,8 @@ static uint64_t run_round(void)
     futex_set(&supervisor.rounds, supervisor.rounds + 1);
     report(obstacle);
     record_watch_for_thrashing();
-    return is_lasting(obstacle) ? LIFE_CHECK_NS : ROUND_NS;
+    const bool nears_kill = kill_warning_look(obstacle);
+    return is_lasting(obstacle) && !nears_kill ? LIFE_CHECK_NS : ROUND_NS;
 }
 
 /* The helper dies with this thread, so it is ended in good order first. */
@@ -178,14 +181,30 @@ static bool start_thread(void)
     return service_start(&supervisor.service);
 }
 
-void supervisor_start(void)
+void supervisor_start(bool is_malloc_ours)
 {
+    supervisor.may_start_late = is_malloc_ours;
     if (!is_allowed())
         return;
-    supervisor.limit_bytes = min_u64(settings()->limit_bytes, settings()->job_limit_bytes);
-    supervisor.limit_bytes = min_u64(supervisor.limit_bytes, known_limit_of_cgroup());
+    supervisor.limit_bytes = min_u64(min_u64(settings()->limit_bytes, settings()->job_limit_bytes),
+                                     known_limit_of_cgroup());
     if (supervisor.limit_bytes != UNBOUNDED)
         start_thread();
+}
+
+void supervisor_attend_sample(bool has_grown)
+{
+    const struct own_limits limits = own_limits();
+    const uint64_t limit_bytes = min_u64(limits.each_bytes, limits.job_bytes);
+    if (!is_allowed() && has_grown) {
+        budget_refresh();
+        kill_warning_look(OBSTACLE_OPTION);
+    }
+    if (is_allowed() && supervisor.may_start_late && limit_bytes < supervisor.limit_bytes) {
+        supervisor.limit_bytes = limit_bytes;
+        start_thread();
+        supervisor_wake();
+    }
 }
 
 void supervisor_note_growth(uint64_t bytes)

@@ -17,7 +17,13 @@
  */
 
 /* Before main. It starts the thread only if an option or a cgroup sets a limit. */
-void supervisor_start(void);
+void supervisor_start(bool is_malloc_ours);
+
+/*
+ * For the record's thread. It starts ours once `spillway limit` has given the job a limit, and
+ * watches for a kill in its place if the options forbid it.
+ */
+void supervisor_attend_sample(bool has_grown);
 
 /* A thread of the program's has taken memory that the budget was not asked about. */
 void supervisor_note_growth(uint64_t bytes);

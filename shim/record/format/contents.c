@@ -109,7 +109,11 @@ struct limit tightest_limit(const struct stored_limits *limits)
 
 uint64_t overshoot_bytes(const struct record_base *base)
 {
-    return sub_u64(base->peak_rss_bytes, tightest_limit(&base->limits).bytes);
+    const struct stored_limits *limits = &base->limits;
+    const uint64_t peak_bytes =
+        limits->changed_ns != 0 ? limits->peak_since_bytes : base->peak_rss_bytes;
+    return max_u64(sub_u64(peak_bytes, tightest_limit(limits).bytes),
+                   limits->earlier_overshoot_bytes);
 }
 
 struct parts sample_parts(const struct stored_sample *sample)

@@ -224,6 +224,11 @@ struct stored_process {
 /* UNBOUNDED if unset or unknown. */
 struct stored_limits {
     uint64_t option_bytes, job_bytes, cgroup_bytes, data_bytes, address_bytes, system_bytes;
+    /* The rest is 0 unless `spillway limit` has changed one of the first two. */
+    uint64_t changed_ns;
+    uint64_t earlier_bytes;           /* the tightest limit until then */
+    uint64_t earlier_overshoot_bytes; /* the most by which any earlier limit was passed */
+    uint64_t peak_since_bytes;        /* of RSS, once it has had time to come down */
 };
 
 /* What `spillway run` saw when the process had gone. */

@@ -121,6 +121,8 @@ static void put_memory(struct json *json, const struct contents *contents)
     json_put_count(json, "peak_tracked_bytes", base->peak_tracked_bytes);
     json_put_count(json, "limit_bytes", limit.bytes);
     json_put_text(json, "limit_source", limit.source);
+    if (base->limits.changed_ns != 0)
+        json_put_seconds(json, "limit_changed_at_seconds", base->limits.changed_ns);
     json_put_count(json, "data_limit_bytes", base->limits.data_bytes);
     json_put_count(json, "overshoot_bytes", overshoot_bytes(base));
     json_put_count(json, "policy_shortfall_bytes", base->worst_shortfall.policy_shortfall_bytes);

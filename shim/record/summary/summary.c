@@ -62,7 +62,10 @@ void summary_peak(struct output *out, const struct record_base *base)
     const struct stored_limits *limits = &base->limits;
     const uint64_t limit_bytes = tightest_limit(limits).bytes;
     output_add(out, "peak %s", SIZE(base->peak_rss_bytes));
-    if (limit_bytes != UNBOUNDED)
+    if (limits->changed_ns != 0)
+        output_add(out, "; limit %s until %s in, then %s", SIZE(limits->earlier_bytes),
+                   DURATION(limits->changed_ns), SIZE(limit_bytes));
+    else if (limit_bytes != UNBOUNDED)
         output_add(out, " of %s (%s)", SIZE(limit_bytes), tightest_limit(limits).words);
     if (overshoot_bytes(base) > 0)
         output_add(out, ", over by %s", SIZE(overshoot_bytes(base)));

@@ -7,7 +7,7 @@ import stat
 
 import pytest
 
-from harness import BUILD, COMMAND, ROOT, require, run
+from harness import BUILD, COMMAND, ROOT, require, run, started
 
 MODULES = "/usr/share/modules/init/bash"
 VERSION = re.search(r"^VERSION := (\S+)", (ROOT / "Makefile").read_text(), re.MULTILINE)[1]
@@ -129,6 +129,14 @@ def test_completion_knows_values_and_where_the_program_starts(prefix):
     assert completions(prefix, "run", "--config", "bin/") == {"bin/spillway"}
     assert "printenv" in completions(prefix, "run", "--limit", "4G", "--", "printen")
     assert completions(prefix, "run", "cat", "--lim") == set()
+
+
+def test_completion_offers_running_jobs(prefix):
+    with started([prefix / "bin/spillway", "run", "sh", "-c", "echo ready; read x"]) as job:
+        assert job.stdout.readline() == "ready\n"
+        for name in ("limit", "report", "watch"):
+            assert str(job.pid) in completions(prefix, name, "")
+        assert completions(prefix, "limit", str(job.pid), "") == set()
 
 
 def with_module(prefix, script):

@@ -73,10 +73,54 @@ static bool write_reports(const struct request *request, const struct run *run)
     return is_done;
 }
 
+static bool report_last(const struct request *request)
+{
+    struct run run = {0};
+    run_folders_collect();
+    if (!run_add_last(&run))
+        message("no job of yours is known to have ended badly on this host.\n"
+                "  Fix: ask on the host where it ran, with the same HOME and TMPDIR. Records are "
+                "kept only under spillway run, of a program that had used some memory.");
+    const bool is_done = run.count > 0 && write_reports(request, &run);
+    run_free(&run);
+    return is_done;
+}
+
+static bool report_unrecorded(const struct request *request, const struct process *process,
+                              const struct live_job *job)
+{
+    struct output out = {.fd = STDOUT_FILENO};
+    if (request->html || request->trace) {
+        message("process %d has no record, so there is no page or trace of it.\n"
+                "  Fix: leave that flag out, to see what is known and how to get more.",
+                (int)process->pid);
+        return false;
+    }
+    (request->as_json ? process_write_json : process_write_text)(&out, process, job);
+    return output_finish(&out);
+}
+
+static bool report_process(const struct request *request, pid_t pid)
+{
+    struct processes list = processes_read();
+    const struct process *asked = processes_demand(&list, pid);
+    struct live_job job = live_job_read(&list, asked ? asked->job : "");
+    const struct process *subject = asked ? live_job_subject(&job, asked) : NULL;
+    if (subject && job.run.count > 0 && !asked->is_spillway && job.run.chosen_pid != pid)
+        message("process %d has no record yet, so this is the report of its job.", (int)pid);
+    const bool is_done = subject && (job.run.count > 0 ? write_reports(request, &job.run)
+                                                       : report_unrecorded(request, subject, &job));
+    live_job_free(&job);
+    free(list.all);
+    return is_done;
+}
+
 int command_report(int argc, char **argv)
 {
     struct request request = {.what_if = AS_IT_RAN};
+    bool wants_last = false;
     const struct flag flags[] = {
+        {"last", NULL, "Take your latest job that ended badly on this host", .given = &wants_last},
         {"json", NULL, "Print JSON instead of text", .given = &request.as_json},
         {"html", "FILE", "Also write one self-contained page", .text = &request.html},
         {"trace", "FILE", "Also write a Chrome trace, for Perfetto", .text = &request.trace},
@@ -87,22 +131,33 @@ int command_report(int argc, char **argv)
         {0}};
     const struct usage usage = {
         .name = "report",
-        .operands = "RECORD...",
+        .operands = "RECORD... | PID | --last",
         .description = "Says how a job ended, what held its memory, and what to do next. A RECORD "
                        "is a file that --record named, or a folder of them. It may be of a job "
                        "that is still running, or that was killed. Several merge by rank.\n\n"
+                       "A job under spillway run needs no --record: give the PID of any of its "
+                       "processes while it runs, or --last once it has died. For another process "
+                       "of yours, it gives what /proc knows.\n\n"
                        "  spillway run --record job.rec -- ./solver\n"
                        "  spillway report job.rec",
         .flags = flags};
     const int count = flags_parse(&usage, argc, argv);
-    if (count == 0)
-        usage_error(&usage, "report needs a record.\n  Fix: spillway report job.rec");
+    if (count == 0 && !wants_last)
+        usage_error(&usage, "report needs a record, a process id or --last.\n"
+                            "  Fix: spillway report job.rec");
+    if (count > 0 && wants_last)
+        usage_error(&usage, "--last finds its own record.\n  Fix: leave out %s.", SHOWN(argv[1]));
     if (request.what_if.limit_bytes < 16 * MIB)
         usage_error(&usage, "--limit is under 16 MiB.\n  Fix: add a unit, as in --limit 4G.");
     if (request.what_if.disk_bytes_per_second < MIB)
         usage_error(
             &usage,
             "--disk-rate is under 1 MiB a second.\n  Fix: add a unit, as in --disk-rate 200M.");
+    pid_t pid = 0;
+    if (wants_last)
+        return report_last(&request) ? EXIT_SUCCESS : EXIT_FAILURE;
+    if (count == 1 && operand_is_pid(argv[1], &pid))
+        return report_process(&request, pid) ? EXIT_SUCCESS : EXIT_FAILURE;
     struct run run = {0};
     bool is_done = run_add_paths(&run, argv + 1, (size_t)count);
     if (run.count == 0)

@@ -3,6 +3,7 @@
 
 #include "tools/report/report.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -10,14 +11,28 @@
 #define POLL_NS (SECOND_NS / 10)
 #define PATIENCE_NS (10 * SECOND_NS)
 
-enum { MOST_ROWS = 5 };
+enum { MOST_ROWS = 5, MOST_HELD = 256 };
 
-/* NULL if none is running. */
+struct viewing {
+    uint64_t interval_ns;
+    bool once;
+    const char *frame_start;
+};
+
+/* A run removes its temporary records as it ends, so the last report is read from these. */
+struct held_records {
+    int fds[MOST_HELD];
+    size_t count;
+};
+
+/* The chosen process, if there is one. NULL if none is running. */
 static const struct record *busiest(const struct run *run)
 {
     const struct record *best = NULL;
     for (size_t i = 0; i < run->count; i++) {
         const struct record *record = run->records[i];
+        if (record->is_live && record->base->process.pid == run->chosen_pid)
+            return record;
         if (record->is_live &&
             (!best || record->base->latest.rss_bytes > best->base->latest.rss_bytes))
             best = record;
@@ -64,9 +79,117 @@ static uint64_t interval_of(const struct usage *usage, const char *text)
     return (uint64_t)(seconds * 1e9);
 }
 
+/* A frame, or the report if the job is over. */
+static void show(struct output *out, const struct run *run, bool goes_on,
+                 const struct viewing *viewing)
+{
+    for (size_t i = 0; i < run->count; i++)
+        names_find(run->records[i], NAMING_BRIEF);
+    if (goes_on) {
+        output_add(out, "%s", viewing->frame_start);
+        write_frame(out, run);
+    } else if (run->count > 0) {
+        report_write_text(out, run, AS_IT_RAN);
+    }
+}
+
+static bool watch_paths(char **paths, size_t count, const struct viewing *viewing)
+{
+    if (!viewing->once)
+        wait_for(paths[0]);
+    for (;; clock_sleep_ns(viewing->interval_ns)) {
+        struct run run = {0};
+        struct output out = {.fd = STDOUT_FILENO};
+        const bool has_all = run_add_paths(&run, paths, count);
+        const bool goes_on = busiest(&run) != NULL;
+        show(&out, &run, goes_on, viewing);
+        run_free(&run);
+        if (!output_finish(&out) || !has_all)
+            return false;
+        if (!goes_on || viewing->once)
+            return true;
+    }
+}
+
+static void hold_records(struct held_records *held, const struct run *run)
+{
+    struct held_records fresh = {.count = 0};
+    for (size_t i = 0; i < run->count && fresh.count < MOST_HELD; i++) {
+        fresh.fds[fresh.count] = open(run->records[i]->path, O_RDONLY | O_CLOEXEC);
+        fresh.count += fresh.fds[fresh.count] >= 0;
+    }
+    if (fresh.count == 0)
+        return;
+    while (held->count > 0)
+        close(held->fds[--held->count]);
+    *held = fresh;
+}
+
+static bool show_end(const struct held_records *held, pid_t pid, const struct viewing *viewing)
+{
+    struct run run = {.chosen_pid = pid};
+    struct output out = {.fd = STDOUT_FILENO};
+    for (size_t i = 0; i < held->count; i++) {
+        char path[32];
+        snprintf(path, sizeof path, "/proc/self/fd/%d", held->fds[i]);
+        run_add_path(&run, path, &(struct complaint){""});
+    }
+    if (run.count == 0)
+        output_add(&out, "Process %d has ended.\n", (int)pid);
+    show(&out, &run, false, viewing);
+    run_free(&run);
+    return output_finish(&out);
+}
+
+static bool show_process(struct live_job *job, const struct process *asked,
+                         const struct viewing *viewing)
+{
+    struct output out = {.fd = STDOUT_FILENO};
+    const struct process *subject = live_job_subject(job, asked);
+    if (busiest(&job->run)) {
+        show(&out, &job->run, true, viewing);
+    } else {
+        output_add(&out, "%s", viewing->frame_start);
+        process_write_text(&out, subject, job);
+        output_add(&out, "\n");
+    }
+    return output_finish(&out);
+}
+
+static bool watch_process(pid_t pid, const struct viewing *viewing)
+{
+    struct processes list = processes_read();
+    const struct process *asked = processes_demand(&list, pid);
+    const struct process first = asked ? *asked : (struct process){0};
+    struct held_records held = {.count = 0};
+    bool is_sound = asked != NULL;
+    for (bool goes_on = is_sound; goes_on;) {
+        asked = processes_find(&list, pid);
+        if (asked && asked->stat.start_ticks != first.stat.start_ticks)
+            asked = NULL;
+        struct live_job job = live_job_read(&list, asked ? asked->job : first.job);
+        /* With only `spillway run` left, the records are about to get their endings. */
+        const bool is_closing = job.first && job.member_count == 0;
+        if (asked && !is_closing) {
+            hold_records(&held, &job.run);
+            is_sound = show_process(&job, asked, viewing);
+        } else if (!is_closing) {
+            is_sound = show_end(&held, pid, viewing);
+        }
+        goes_on = is_sound && (asked || is_closing) && !viewing->once;
+        live_job_free(&job);
+        if (goes_on) {
+            clock_sleep_ns(viewing->interval_ns);
+            free(list.all);
+            list = processes_read();
+        }
+    }
+    free(list.all);
+    return is_sound;
+}
+
 int command_watch(int argc, char **argv)
 {
-    const bool is_terminal = isatty(STDOUT_FILENO);
     const char *interval = "1";
     bool once = false;
     const struct flag flags[] = {
@@ -75,33 +198,20 @@ int command_watch(int argc, char **argv)
         {0}};
     const struct usage usage = {
         .name = "watch",
-        .operands = "RECORD...",
+        .operands = "RECORD... | PID",
         .description = "Follows a running job: its memory, what holds it, and the calls in flight. "
-                       "When the job ends, it prints the report.",
+                       "When the job ends, it prints the report.\n\n"
+                       "A job under spillway run needs no --record: give the PID of any of its "
+                       "processes. For another process of yours, it shows what /proc knows.",
         .flags = flags};
     const int count = flags_parse(&usage, argc, argv);
     if (count == 0)
-        usage_error(&usage, "watch needs a record.\n  Fix: spillway watch job.rec");
-    const uint64_t interval_ns = interval_of(&usage, interval);
-    if (!once)
-        wait_for(argv[1]);
-    for (;; clock_sleep_ns(interval_ns)) {
-        struct run run = {0};
-        struct output out = {.fd = STDOUT_FILENO};
-        const bool has_all = run_add_paths(&run, argv + 1, (size_t)count);
-        const bool goes_on = busiest(&run) != NULL;
-        for (size_t i = 0; i < run.count; i++)
-            names_find(run.records[i], NAMING_BRIEF);
-        if (goes_on) {
-            output_add(&out, "%s", is_terminal && !once ? HOME_AND_ERASE : "");
-            write_frame(&out, &run);
-        } else if (run.count > 0) {
-            report_write_text(&out, &run, AS_IT_RAN);
-        }
-        run_free(&run);
-        if (!output_finish(&out) || !has_all)
-            return EXIT_FAILURE;
-        if (!goes_on || once)
-            return EXIT_SUCCESS;
-    }
+        usage_error(&usage, "watch needs a record or a process id.\n  Fix: spillway watch job.rec");
+    const struct viewing viewing = {interval_of(&usage, interval), once,
+                                    isatty(STDOUT_FILENO) && !once ? HOME_AND_ERASE : ""};
+    pid_t pid = 0;
+    const bool is_done = count == 1 && operand_is_pid(argv[1], &pid)
+                             ? watch_process(pid, &viewing)
+                             : watch_paths(argv + 1, (size_t)count, &viewing);
+    return is_done ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -56,7 +56,8 @@ static void print_options(void)
 
 void usage_print(const struct usage *usage)
 {
-    printf("Usage: spillway %s [flags] %s\n\n", usage->name, usage->operands);
+    printf("Usage: spillway %s [flags]%s%s\n\n", usage->name, *usage->operands ? " " : "",
+           usage->operands);
     print_description(usage->description);
     puts("\nFlags:");
     for (const struct flag *flag = usage->flags; flag && flag->name; flag++)

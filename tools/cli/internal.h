@@ -2,8 +2,10 @@
 #ifndef SPILLWAY_CLI_INTERNAL_H
 #define SPILLWAY_CLI_INTERNAL_H
 
-#include "shim/os/proc/proc.h"
+#include "shim/os/os.h"
+#include "shim/record/record.h"
 #include "tools/cli/cli.h"
+#include "tools/report/report.h"
 
 #include <limits.h>
 #include <signal.h>
@@ -89,6 +91,8 @@ int command_diff(int argc, char **argv);
 int command_compare(int argc, char **argv);
 int command_watch(int argc, char **argv);
 int command_clear(int argc, char **argv);
+int command_ps(int argc, char **argv);
+int command_limit(int argc, char **argv);
 
 /* ---- obstacles.c ---- */
 /* What would keep Spillway from helping a program here. */
@@ -156,6 +160,74 @@ bool preload_find_library(char path[PATH_MAX], struct complaint *complaint);
  */
 bool preload_export(int *held_fd);
 
+/* ---- processes.c ---- */
+/* The user's running processes, as /proc shows them. */
+
+struct process {
+    pid_t pid;
+    struct task_stat stat;
+    uint64_t rss_bytes, peak_rss_bytes, anonymous_bytes, shared_memory_bytes, kernel_swap_bytes;
+    bool is_spillway;               /* `spillway run`, a witness or a pause helper */
+    char job[64];                   /* its mark; empty if it is not under `spillway run` */
+    char folder[KERNEL_PATH_BYTES]; /* that run's, if it has one */
+    char command[256];              /* to be shown only through output_shown() */
+};
+
+/* Without this process. The caller frees `all`. */
+struct processes {
+    struct process *all;
+    size_t count;
+};
+
+struct processes processes_read(void);
+const struct process *processes_find(const struct processes *list, pid_t pid);
+
+/* The same, but explains why it gives NULL. */
+const struct process *processes_demand(const struct processes *list, pid_t pid);
+
+/* From the environment that the process started with. Empty, and false, if it is not there. */
+bool process_variable(pid_t pid, const char *name, char *value, size_t value_bytes);
+
+uint64_t process_age_ns(const struct process *process);
+bool pid_parse(const char *text, pid_t *pid);
+
+/* ---- live_job.c ---- */
+/* A running job: the processes with one mark, and what their runs' folders hold. */
+
+/* It points into the list that it was read from. */
+struct live_job {
+    const struct process **members; /* without Spillway's own */
+    size_t member_count;
+    const struct process *first, *largest; /* only the second is a member. NULL if there is none */
+    const char **folders;                  /* several, if each rank has a `spillway run` */
+    size_t folder_count;
+    struct own_limits limits;
+    uint64_t slurm_bytes;
+    struct run run;
+};
+
+/* An empty mark gives an empty job. */
+struct live_job live_job_read(const struct processes *list, const char *mark);
+void live_job_free(struct live_job *job);
+
+/* NULL if the process has none. */
+const struct record *live_job_record(const struct live_job *job, const struct process *process);
+
+/*
+ * Turns the job's report to the process that was asked about, or else the largest that is running
+ * with a record. Gives the process to show if there is no such report.
+ */
+const struct process *live_job_subject(struct live_job *job, const struct process *asked);
+
+/* A number that names no file. */
+bool operand_is_pid(const char *operand, pid_t *pid);
+
+/* What /proc knows of a process that has no record, and how to get more. */
+void process_write_text(struct output *out, const struct process *process,
+                        const struct live_job *job);
+void process_write_json(struct output *out, const struct process *process,
+                        const struct live_job *job);
+
 /* ---- relay.c ---- */
 /*
  * Passes signals on to the program, unless their sender has signalled it too. A scheduler goes
@@ -173,14 +245,38 @@ uint64_t relay_settle(pid_t program, uint64_t until_ns);
 /* ---- run_folder.c ---- */
 /* A private temporary folder for files alone, which does not outlast its process for long. */
 
+#define RUN_FOLDER_PREFIX "spillway-run-"
+
 struct run_folder {
     char path[PATH_MAX]; /* absolute; empty if there is none */
     int lock_fd;         /* locked while the folder is in use */
 };
 
-/* In $TMPDIR, /tmp or /var/tmp. It first removes any that a killed run of this user left there. */
+/* In $TMPDIR, /tmp or /var/tmp. It first clears away any that a killed run left there. */
 bool run_folder_create(struct run_folder *folder);
 void run_folder_remove(struct run_folder *folder);
+
+/* Only that clearing, which keeps their records for `report --last`, or says why it can't. */
+void run_folders_collect(void);
+
+/* ---- run_note.c ---- */
+/* What a run's folder says of the run to other commands, and they to its processes. */
+
+struct run_note {
+    pid_t pid;                /* of `spillway run` */
+    struct own_limits limits; /* in force now */
+    uint64_t slurm_bytes;     /* what Slurm enforces with no cgroup, or UNBOUNDED */
+    char job[64];
+};
+
+/* As the run begins. It takes over what `spillway limit` has told the run that it is inside. */
+void run_note_write(const char *folder, const char *outer_folder, uint64_t slurm_bytes);
+
+/* False unless that is the folder of one of this user's runs. */
+bool run_note_read(const char *folder, struct run_note *note);
+
+/* A limit of 0 stays as it is. Returns 0 or an errno value. */
+int run_note_change_limits(const char *folder, struct own_limits change);
 
 /* ---- witness.c ---- */
 /*
@@ -188,6 +284,8 @@ void run_folder_remove(struct run_folder *folder);
  * which nobody has a reason to signal: one in our process group, and one outside it. What reaches
  * them too was sent to the whole group, or to every process of the job.
  */
+
+#define WITNESS_NAME "signal-witness"
 
 /* All signals must be blocked. `arguments` are the last of this process's own. */
 void witnesses_start(pid_t program, char *const *arguments);

@@ -59,20 +59,8 @@ struct slurm_limit job_slurm_limit(const struct snapshot *snapshot)
 
 static bool is_hydra_rank(long pid)
 {
-    static const char prefix[] = VARIABLE_HYDRA_RANK "=";
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%ld/environ", pid);
-    FILE *stream = fopen(path, "re");
-    if (!stream)
-        return false;
-    char *variable = NULL;
-    size_t capacity = 0;
-    bool found = false;
-    while (!found && getdelim(&variable, &capacity, '\0', stream) > 0)
-        found = strncmp(variable, prefix, strlen(prefix)) == 0;
-    fclose(stream);
-    free(variable);
-    return found;
+    char rank[16];
+    return process_variable((pid_t)pid, VARIABLE_HYDRA_RANK, rank, sizeof rank);
 }
 
 /* UNBOUNDED if the process has ended. */

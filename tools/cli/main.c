@@ -20,8 +20,10 @@ static int command_help(int argc, char **argv);
 static const struct subcommand subcommands[] = {
     {"run", command_run, "Run a program with Spillway preloaded"},
     {"doctor", command_doctor, "Say what Spillway would see in a program, and the limits here"},
+    {"ps", command_ps, "List your running jobs, with their memory and state"},
     {"report", command_report, "Say how a job ended, and what held its memory"},
     {"watch", command_watch, "Follow a running job"},
+    {"limit", command_limit, "Raise or lower a running job's limit"},
     {"clear", command_clear, "Forget a running job's calls so far, to profile one phase"},
     {"diff", command_diff, "Compare the records of two runs"},
     {"compare", command_compare, "Run a program under two sets of variables, and compare"},

@@ -37,28 +37,34 @@ static void warn_of_obstacles(const char *program, const struct snapshot *snapsh
         message("%s", obstacles.found[i].text);
 }
 
-static void join_job(const struct snapshot *snapshot)
+/* Gives the limit that was taken from Slurm, or UNBOUNDED. */
+static uint64_t join_job(const struct snapshot *snapshot)
 {
     const struct slurm_limit slurm = job_slurm_limit(snapshot);
     job_mark(slurm.bytes != UNBOUNDED);
     if (slurm.bytes == UNBOUNDED)
-        return;
+        return UNBOUNDED;
     setenv("SPILLWAY_JOB_LIMIT", size_exact_text(slurm.bytes).text, 1);
     if (job_speaks_for_ranks())
         message("job_limit is %s, from Slurm's %s, since no cgroup enforces that.",
                 SIZE(slurm.bytes), slurm.source);
+    return slurm.bytes;
 }
 
 /* Gives the wait status. Without a folder the program still runs, but gets no verdict. */
-static int run_and_follow(char **program)
+static int run_and_follow(char **program, uint64_t slurm_bytes)
 {
     const struct options *options = settings();
     struct run_folder folder = {.path = ""};
     const bool user_named_record = *options->record && !options->record_is_temporary;
-    unsetenv(VARIABLE_RUN_FOLDER); /* an outer run's */
+    const char *outer = getenv(VARIABLE_RUN_FOLDER);
+    char outer_folder[PATH_MAX];
+    snprintf(outer_folder, sizeof outer_folder, "%s", outer ? outer : "");
+    unsetenv(VARIABLE_RUN_FOLDER);
     if ((user_named_record || options->stats != STATS_OFF) && run_folder_create(&folder)) {
         setenv(VARIABLE_RUN_FOLDER, folder.path, 1);
         settings_load_for(program[0]);
+        run_note_write(folder.path, outer_folder, slurm_bytes);
     }
     struct follow *follow =
         follow_begin(options->record, options->record_is_temporary, folder.path);
@@ -82,7 +88,7 @@ int command_run(int argc, char **argv)
         return EXIT_NOT_STARTED;
     struct snapshot snapshot;
     snapshot_take(&snapshot);
-    join_job(&snapshot);
+    const uint64_t slurm_bytes = join_job(&snapshot);
     known_limit_export(&snapshot);
     if (job_speaks_for_ranks())
         warn_of_obstacles(program[0], &snapshot);
@@ -90,5 +96,5 @@ int command_run(int argc, char **argv)
     /* With nothing to follow and nothing to hold, the program takes this process's place. */
     if (library_fd < 0 && settings()->stats == STATS_OFF && !*settings()->record)
         child_exec(program);
-    child_mirror_end(run_and_follow(program));
+    child_mirror_end(run_and_follow(program, slurm_bytes));
 }

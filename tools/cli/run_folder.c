@@ -21,45 +21,48 @@ static int open_folder(const char *path)
     return open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 }
 
-/* A process that outlives the run may add a file at any moment. */
-static void remove_with_files(const char *path, int fd)
-{
-    DIR *entries = fdopendir(fd);
-    if (!entries) {
-        close(fd);
-        return;
-    }
-    for (int attempt = 0; attempt < ATTEMPTS && rmdir(path) != 0; attempt++) {
-        rewinddir(entries);
-        for (const struct dirent *entry; (entry = readdir(entries));)
-            unlinkat(fd, entry->d_name, 0);
-    }
-    closedir(entries);
-}
-
-static void remove_if_abandoned(const char *path)
+/* A command that has come for the records does not remove those that it could not keep. */
+static void clear_if_abandoned(const char *path, bool is_for_report)
 {
     const int fd = open_folder(path);
     if (fd < 0)
         return;
     struct stat status;
-    if (fstat(fd, &status) == 0 && status.st_uid == getuid() && flock(fd, LOCK_EX | LOCK_NB) == 0)
-        remove_with_files(path, fd);
+    const bool is_abandoned =
+        fstat(fd, &status) == 0 && status.st_uid == getuid() && flock(fd, LOCK_EX | LOCK_NB) == 0;
+    const enum remains remains = is_abandoned ? remains_keep(path, is_for_report) : REMAINS_IN_USE;
+    if (remains == REMAINS_NOT_KEPT && is_for_report)
+        message("a killed job's records can't be kept, since neither XDG_STATE_HOME nor HOME "
+                "names a folder of yours with room.\n  Fix: spillway report %s",
+                SHOWN(path));
+    if (remains == REMAINS_DEALT_WITH || (remains == REMAINS_NOT_KEPT && !is_for_report))
+        folder_remove(path, fd);
     else
         close(fd);
 }
 
-static void remove_abandoned(const char *parent, const char *stem)
+/* The host is in the name because a folder's lock is not seen across a network. */
+static struct text stem_of_names(void)
 {
+    struct utsname host = {.nodename = ""};
+    uname(&host);
+    struct text stem = {.length = 0};
+    text_add(&stem, RUN_FOLDER_PREFIX "%s-", host.nodename);
+    return stem;
+}
+
+static void clear_abandoned(const char *parent, bool is_for_report)
+{
+    const struct text stem = stem_of_names();
     DIR *entries = opendir(parent);
     if (!entries)
         return;
     for (const struct dirent *entry; (entry = readdir(entries));) {
         char path[PATH_MAX];
-        if (strncmp(entry->d_name, stem, strlen(stem)) == 0 &&
-            strlen(entry->d_name) == strlen(stem) + strlen(RANDOM_PART) &&
+        if (strncmp(entry->d_name, stem.bytes, stem.length) == 0 &&
+            strlen(entry->d_name) == stem.length + strlen(RANDOM_PART) &&
             snprintf(path, sizeof path, "%s/%s", parent, entry->d_name) < PATH_MAX)
-            remove_if_abandoned(path);
+            clear_if_abandoned(path, is_for_report);
     }
     closedir(entries);
 }
@@ -80,14 +83,10 @@ static bool lock(struct run_folder *folder)
 
 static bool create_in(const char *parent, struct run_folder *folder)
 {
-    /* The host is in the name because a folder's lock is not seen across a network. */
-    struct utsname host = {.nodename = ""};
-    uname(&host);
-    char stem[sizeof host.nodename + 16];
-    snprintf(stem, sizeof stem, "spillway-run-%s-", host.nodename);
-    remove_abandoned(parent, stem);
+    const struct text stem = stem_of_names();
+    clear_abandoned(parent, false);
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
-        if (snprintf(folder->path, PATH_MAX, "%s/%s" RANDOM_PART, parent, stem) >= PATH_MAX ||
+        if (snprintf(folder->path, PATH_MAX, "%s/%s" RANDOM_PART, parent, stem.bytes) >= PATH_MAX ||
             !mkdtemp(folder->path))
             return false;
         if (lock(folder))
@@ -96,22 +95,42 @@ static bool create_in(const char *parent, struct run_folder *folder)
     return false;
 }
 
-bool run_folder_create(struct run_folder *folder)
+/* The places in order, by a number that starts at 0. False when there are no more. */
+static bool next_parent(size_t *number, char parent[PATH_MAX])
 {
     const char *const parents[] = {getenv("TMPDIR"), "/tmp", "/var/tmp", "/dev/shm"};
-    for (size_t i = 0; i < sizeof parents / sizeof *parents; i++) {
-        char parent[PATH_MAX];
-        if (parents[i] && realpath(parents[i], parent) && folder_can_reserve(parent) &&
-            create_in(parent, folder))
+    while (*number < sizeof parents / sizeof *parents) {
+        const char *name = parents[(*number)++];
+        if (name && realpath(name, parent) && folder_can_reserve(parent))
+            return true;
+    }
+    return false;
+}
+
+bool run_folder_create(struct run_folder *folder)
+{
+    char parent[PATH_MAX];
+    for (size_t number = 0; next_parent(&number, parent);) {
+        if (create_in(parent, folder))
             return true;
     }
     folder->path[0] = '\0';
     return false;
 }
 
+void run_folders_collect(void)
+{
+    char parent[PATH_MAX];
+    for (size_t number = 0; next_parent(&number, parent);) {
+        clear_abandoned(parent, true);
+        if (access(parent, W_OK | X_OK) == 0)
+            return;
+    }
+}
+
 void run_folder_remove(struct run_folder *folder)
 {
     if (*folder->path)
-        remove_with_files(folder->path, folder->lock_fd);
+        folder_remove(folder->path, folder->lock_fd);
     folder->path[0] = '\0';
 }

@@ -15,8 +15,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define NAME "signal-witness"
-
 enum { INSIDE_GROUP, OUTSIDE_GROUP, WITNESSES };
 enum {
     ANSWER_WAIT_MS = 2000,
@@ -42,8 +40,8 @@ static void take_own_name(char *const *program_arguments)
         last++;
     char *const start = program_invocation_name;
     const size_t bytes = *last > start ? (size_t)(strchr(*last, '\0') - start) : strlen(start);
-    strncpy(start, NAME, bytes);
-    prctl(PR_SET_NAME, NAME);
+    strncpy(start, WITNESS_NAME, bytes);
+    prctl(PR_SET_NAME, WITNESS_NAME);
     prctl(PR_SET_DUMPABLE, 0); /* which hides the file that it runs */
 }
 

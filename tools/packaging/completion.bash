@@ -25,6 +25,10 @@ _spillway_value() {
     esac
 }
 
+_spillway_jobs() {
+    "$1" ps 2>/dev/null | awk 'NR > 1 { print $1 }'
+}
+
 # Completes the command line that starts at word $1.
 _spillway_program() {
     if declare -F _command_offset >/dev/null; then
@@ -45,7 +49,7 @@ _spillway() {
         return
     fi
 
-    local flags runs_program='' kind='' awaited='' i word
+    local flags runs_program='' kind='' awaited='' has_operand='' i word
     flags=$(_spillway_flags "$spillway" "$command")
     "$spillway" "$command" --help 2>/dev/null | grep -q '^Usage.*PROGRAM' && runs_program=yes
     # Bash makes words of the = and the : inside a flag's value.
@@ -64,6 +68,8 @@ _spillway() {
             [[ $word == -- ]] && ((i++))
             _spillway_program "$i"
             return
+        else
+            has_operand=yes
         fi
     done
 
@@ -73,6 +79,10 @@ _spillway() {
         _spillway_offer "$typed" -W "$(cut -d' ' -f1 <<<"$flags")"
     elif [[ $runs_program ]]; then
         _spillway_program "$COMP_CWORD"
+    elif [[ $command == limit || $command == ps ]]; then
+        [[ $has_operand || $command == ps ]] || _spillway_offer "$typed" -W "$(_spillway_jobs "$spillway")"
+    elif [[ $command == report || $command == watch ]]; then
+        _spillway_offer_paths "$typed" -f -W "$(_spillway_jobs "$spillway")"
     else
         _spillway_offer_paths "$typed" -f
     fi

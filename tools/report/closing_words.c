@@ -2,13 +2,15 @@
 
 #include "shim/record/record.h"
 
-#include <errno.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+/* A process that was last seen longer ago than this did not end with the job. */
+#define TOGETHER_NS (15 * SECOND_NS)
 
 enum { MOST_PROCESSES = 6, MOST_ROUTINES = 6 };
 
@@ -68,19 +70,38 @@ static void finish_if_exited(struct record *record, const struct run_end *end)
     record_write_back(record, &base->start.flags, sizeof base->start.flags);
 }
 
+/*
+ * A signal to the whole group leaves no parent to note how a process ended. One that vanished when
+ * its parent, or else the job, was asked to end is taken to have had the same signal.
+ */
+static int signal_of_group(const struct record *record, const struct run_end *end)
+{
+    const struct record_base *base = record->base;
+    const int of_parent = signal_of(end, base->process.parent_pid);
+    const int signal = of_parent != 0 ? of_parent : signal_of(end, end->child);
+    const bool was_together =
+        unix_now_ns() < add_u64(base->process.start_unix_ns + TOGETHER_NS, base->latest.time_ns);
+    return (signal == SIGTERM || signal == SIGINT || signal == SIGHUP) && was_together &&
+                   ending_of(record).memory_kill != MEMORY_KILL_YES
+               ? signal
+               : 0;
+}
+
 static void store_endings(const struct run *run, const struct run_end *end)
 {
     for (size_t i = 0; i < run->count; i++) {
         struct record *record = run->records[i];
         const pid_t pid = record->base->process.pid;
         /* The pause helper of a killed process keeps its record locked for a moment. */
-        if (record->is_live && kill(pid, 0) != 0 && errno == ESRCH)
+        if (record->is_live && !process_is_alive(pid, &(struct task_stat){0}))
             record->is_live = false;
+        if (record->base->exit_info.present)
+            continue;
         const int signal = record->was_replaced || record->is_live ? 0 : signal_of(end, pid);
         if (signal == 0)
             finish_if_exited(record, end);
         if (signal != 0 || (pid != end->child && ending_is_abrupt(record)))
-            ending_store_exit_info(record, signal);
+            ending_store_exit_info(record, signal != 0 ? signal : signal_of_group(record, end));
     }
 }
 
@@ -93,6 +114,14 @@ static bool deserves_verdict(const struct record *record, const struct run_end *
         return false;
     const uint32_t signal = record->base->exit_info.signal;
     return signal == SIGKILL || signal == SIGSEGV || base_is_notable(record->base);
+}
+
+static bool has_failed(const struct record *record, const struct run_end *end)
+{
+    const struct record_base *base = record->base;
+    const int own_signal = signal_of(end, end->child);
+    return end->wait_status != 0 && own_signal != SIGINT && own_signal != SIGPIPE &&
+           base->exit_status != 0 && base_is_notable(base);
 }
 
 static bool awaits_summary(const struct record *record, const struct run_end *end)
@@ -171,11 +200,35 @@ void closing_words_write(struct run *run, const struct run_end *end)
     }
     if (record && run_shown_count(run) > 1)
         write_job(&out, run);
-    if (killed && end->is_temporary)
+    output_flush(&out); /* first, since a home folder on a network may be slow */
+    const struct record *chief = killed ? killed : choose(run, end, has_failed);
+    const bool is_kept = chief && kept_runs_add(run, chief);
+    if (record && is_kept && end->is_temporary)
+        output_add(&out, "  more      spillway report --last\n");
+    else if (killed && end->is_temporary)
         output_add(&out, "  more      run it with --record FILE, and then: spillway report FILE\n");
     else if (record && !end->is_temporary)
         summary_more(&out, path_for_report(run, record));
     output_flush(&out);
     if (!killed)
         explain_bare_signal(signal_of(end, end->child));
+}
+
+enum remains remains_keep(const char *folder, bool may_wait)
+{
+    const struct run_end end = {folder, true, -1, W_EXITCODE(0, SIGKILL)};
+    struct run run = {0};
+    enum remains remains = REMAINS_DEALT_WITH;
+    run_add_path(&run, folder, &(struct complaint){""});
+    if (may_wait)
+        endings_await(&run, W_EXITCODE(EXIT_FAILURE, 0));
+    store_endings(&run, &end);
+    for (size_t i = 0; i < run.count; i++)
+        remains = run.records[i]->is_live ? REMAINS_IN_USE : remains;
+    const struct record *killed = choose(&run, &end, deserves_verdict);
+    const struct record *chief = killed ? killed : choose(&run, &end, has_failed);
+    if (remains != REMAINS_IN_USE && chief && !kept_runs_add(&run, chief))
+        remains = REMAINS_NOT_KEPT;
+    run_free(&run);
+    return remains;
 }

@@ -2,14 +2,22 @@
 
 #include "shim/record/record.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 
 /* A count that is read later than this may include the kill of some other process. */
 #define SOON_NS (60 * SECOND_NS)
+/* What a process gets to tidy up after a signal, and then for the kernel to take its memory. */
+#define TIDYING_NS SECOND_NS
+#define DYING_NS (10 * SECOND_NS)
+
+enum { STATUS_OF_TIMEOUT = 124 };
 
 /* UNBOUNDED unless that very cgroup is still here. */
 static uint64_t kills_now(const struct stored_process *process)
@@ -113,4 +121,53 @@ bool ending_was_asked_for(const struct record *record)
 {
     const uint32_t signal = record->base->exit_info.signal;
     return signal == SIGTERM || signal == SIGINT || signal == SIGHUP || signal == SIGPIPE;
+}
+
+bool process_is_alive(pid_t pid, struct task_stat *stat)
+{
+    char folder[KERNEL_PATH_BYTES];
+    kernel_path_with_number(folder, "/proc/", (uint64_t)pid);
+    *stat = (struct task_stat){0};
+    if (!kernel_file_lines((struct kernel_file){folder, "/stat"}, kernel_take_stat, stat))
+        return kill(pid, 0) == 0 || errno != ESRCH; /* there may be no /proc */
+    return stat->state != 'X' && (stat->state != 'Z' || stat->threads > 1);
+}
+
+static bool take_pending(char *line, void *is_asked_to_end)
+{
+    const uint64_t endings = 1U << (SIGKILL - 1) | 1U << (SIGTERM - 1);
+    if (strncmp(line, "SigPnd:", 7) == 0 || strncmp(line, "ShdPnd:", 7) == 0)
+        *(bool *)is_asked_to_end |= (strtoull(line + 7, NULL, 16) & endings) != 0;
+    return true;
+}
+
+static bool is_dying(pid_t pid, const struct task_stat *stat)
+{
+    char folder[KERNEL_PATH_BYTES];
+    bool is_asked_to_end = false;
+    kernel_path_with_number(folder, "/proc/", (uint64_t)pid);
+    kernel_file_lines((struct kernel_file){folder, "/status"}, take_pending, &is_asked_to_end);
+    return is_asked_to_end || (stat->flags & TASK_IS_EXITING);
+}
+
+/* A signal to a whole group ends a shell at once, and the large program under it a moment later. */
+bool endings_await(const struct run *run, int wait_status)
+{
+    const bool was_signalled = WIFSIGNALED(wait_status) ||
+                               WEXITSTATUS(wait_status) == STATUS_OF_TIMEOUT ||
+                               WEXITSTATUS(wait_status) == 128 + SIGTERM;
+    const uint64_t start_ns = clock_now_ns();
+    bool has_one_ended = false;
+    for (size_t i = 0; i < run->count && wait_status != 0; i++) {
+        const pid_t pid = run->records[i]->base->process.pid;
+        struct task_stat stat;
+        if (!run->records[i]->is_live)
+            continue;
+        while (process_is_alive(pid, &stat) &&
+               clock_now_ns() - start_ns <
+                   (is_dying(pid, &stat) ? DYING_NS : was_signalled * TIDYING_NS))
+            clock_sleep_ns(5 * MILLISECOND_NS);
+        has_one_ended |= !process_is_alive(pid, &stat);
+    }
+    return has_one_ended;
 }

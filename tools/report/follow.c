@@ -145,6 +145,10 @@ void follow_end(struct follow *follow, pid_t child, int wait_status)
 {
     clear_line(follow);
     struct run run = find_records(follow);
+    if (endings_await(&run, wait_status)) {
+        run_free(&run);
+        run = find_records(follow);
+    }
     closing_words_write(
         &run, &(struct run_end){follow->folder, follow->is_temporary, child, wait_status});
     run_free(&run);

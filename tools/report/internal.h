@@ -127,6 +127,15 @@ bool ending_was_asked_for(const struct record *record);
 /* Keeps the cgroup's count in the file, since the cgroup may soon go. `signal` is 0 if unknown. */
 void ending_store_exit_info(struct record *record, int signal);
 
+/* After a job has failed: waits for those of its processes that are about to end. True if any did.
+ */
+bool endings_await(const struct run *run, int wait_status);
+
+/* ---- kept_runs.c ---- */
+
+/* `chief` is the record of the process that ended badly. False if it could not be kept. */
+bool kept_runs_add(const struct run *run, const struct record *chief);
+
 /* ---- estimate.c ---- */
 /* How long a finished run would take under another limit. */
 

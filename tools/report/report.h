@@ -5,6 +5,7 @@
 #ifndef SPILLWAY_REPORT_REPORT_H
 #define SPILLWAY_REPORT_REPORT_H
 
+#include "shim/os/proc/proc.h"
 #include "shim/record/summary/summary.h"
 
 #include <stdio.h>
@@ -44,6 +45,7 @@ char *must_copy(const char *text) __attribute__((returns_nonnull));
 struct run {
     struct record **records;
     size_t count;
+    pid_t chosen_pid; /* the process that the user has asked about, or 0 */
 };
 
 /*
@@ -55,7 +57,7 @@ bool run_add_path(struct run *run, const char *path, struct complaint *complaint
 /* The same for each path, with a message for each that fails. False if any did. */
 bool run_add_paths(struct run *run, char *const *paths, size_t count);
 
-/* The process to talk about: one that was killed, if any, and else the largest. */
+/* The process to talk about: the chosen one, or else one that was killed, or else the largest. */
 struct record *run_main_record(const struct run *run);
 
 /* The totals of one routine over all processes, or of one of its shapes. */
@@ -71,6 +73,30 @@ const struct work_row *work_find(const struct work_row *rows, size_t count,
                                  const struct work_row *like);
 
 void run_free(struct run *run);
+
+/* ---- closing_words.c ---- */
+
+enum remains { REMAINS_DEALT_WITH, REMAINS_IN_USE, REMAINS_NOT_KEPT };
+
+/*
+ * For the folder of a run that was killed: keeps its records, if its job has ended badly.
+ * It `may_wait` for processes that are still dying.
+ */
+enum remains remains_keep(const char *folder, bool may_wait);
+
+/* ---- ending.c ---- */
+
+/* False once it has gone, or only waits to be collected. */
+bool process_is_alive(pid_t pid, struct task_stat *stat);
+
+/* ---- kept_runs.c ---- */
+/* Copies of the records of the user's last few runs that ended badly. */
+
+/* Fills an empty run with the latest of this host. False if there is none. */
+bool run_add_last(struct run *run);
+
+/* Removes a folder that holds only files. It takes over `fd`, which is that folder or -1. */
+void folder_remove(const char *path, int fd);
 
 /* ---- diff.c ---- */
 /* Two runs side by side. */

@@ -116,9 +116,10 @@ static bool has_come_to_grief(const struct record *record)
                                     : base->refusal.count > 0 && base->exit_status != 0;
 }
 
-static int standing(const struct record *record)
+static int standing(const struct run *run, const struct record *record)
 {
-    return 8 * has_story(record) + 2 * !record->was_replaced +
+    return 16 * (record->base->process.pid == run->chosen_pid) + 8 * has_story(record) +
+           2 * !record->was_replaced +
            4 * (base_is_notable(record->base) && has_come_to_grief(record));
 }
 
@@ -127,8 +128,8 @@ struct record *run_main_record(const struct run *run)
     struct record *best = run->records[0];
     for (size_t i = 1; i < run->count; i++) {
         struct record *record = run->records[i];
-        if (standing(record) + (record->base->peak_rss_bytes > best->base->peak_rss_bytes) >
-            standing(best))
+        if (standing(run, record) + (record->base->peak_rss_bytes > best->base->peak_rss_bytes) >
+            standing(run, best))
             best = record;
     }
     return best;

@@ -23,6 +23,7 @@ struct standing {
 /* Those that draw on one limit. The first is this process. */
 struct table {
     struct sharer sharers[1 + CLAIMS_MOST + LAUNCH_MOST_RANKS];
+    struct peer self;
     const struct peer *peers[1 + CLAIMS_MOST];
     size_t count;
     uint16_t seat_of_rank[LAUNCH_MOST_RANKS]; /* a rank's first process; 0 if it has none here */
@@ -108,7 +109,8 @@ static void seat_peers(struct table *table, const struct standing *standing, enu
     const uint64_t held_bytes =
         scope == SCOPE_JOB ? counted_part(&standing->self, claim->held_bytes) : claim->held_bytes;
     table->sharers[0] = (struct sharer){add_u64(held_bytes, claim->promised_bytes), 0, UNBOUNDED};
-    table->peers[0] = &standing->self;
+    table->self = standing->self;
+    table->peers[0] = &table->self;
     table->count = 1;
     table->others_anonymous_bytes = 0;
     memset(table->seat_of_rank, 0, standing->self.ranks * sizeof *table->seat_of_rank);

@@ -27,7 +27,8 @@ bool limit_curve_of(struct limit_curve *curve, const struct record_base *base,
     const struct curve_part paid = curve_cost_with(curve->costs, 0, UNBOUNDED, false);
     curve->in_memory_ns =
         sub_u64(base->latest.time_ns, add_u64(paid.waited_ns, base->counters[COUNTER_WAITED_NS]));
-    return paid.disk_bytes > 0 && curve->least_limit_bytes < fitting_limit_bytes;
+    return paid.disk_bytes > 0 && base->limits.changed_ns == 0 &&
+           curve->least_limit_bytes < fitting_limit_bytes;
 }
 
 struct curve_point limit_curve_at(const struct limit_curve *curve, uint64_t limit_bytes)

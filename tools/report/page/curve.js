@@ -5,7 +5,7 @@ function limitAxis(from, to, bottom) {
   const step = 2 ** Math.ceil(Math.log2((to - from) / Math.max(2, (WIDTH - LEFT - RIGHT) / 90)));
   return ticks(from, to, step).map((bytes) => [
     svg("line", { class: "grid", x1: x(bytes), x2: x(bytes), y1: TOP, y2: bottom }),
-    svg("text", { x: x(bytes), y: bottom + 16, "text-anchor": "middle" }, tickSize(bytes)),
+    svg("text", { x: x(bytes), y: bottom + 20, "text-anchor": "middle" }, tickSize(bytes)),
   ]);
 }
 

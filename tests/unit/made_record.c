@@ -124,10 +124,12 @@ static void show(struct record *record, int json_fd)
     if (words.fd == 0)
         words.fd = open("/dev/null", O_WRONLY);
     json.fd = json_fd < 0 ? words.fd : json_fd;
-    const struct run run = {&record, 1};
+    const struct run run = {.records = &record, .count = 1};
     names_find(record, NAMING_FULL);
     report_write_text(&words, &run, AS_IT_RAN);
-    report_write_text(&words, &(struct run){(struct record *[]){record, record}, 2}, AS_IT_RAN);
+    report_write_text(&words,
+                      &(struct run){.records = (struct record *[]){record, record}, .count = 2},
+                      AS_IT_RAN);
     diff_write_text(&words, (struct run[]){run, run});
     report_write_json(&json, &run, (struct what_if){32 * MIB, UNBOUNDED});
     report_write_trace(&json, &run, AS_IT_RAN);

@@ -56,7 +56,7 @@ static uint64_t good_limit_mib(uint64_t near_ns, uint64_t far_ns, bool has_finis
 {
     static struct record_base base;
     memset(&base, 0, sizeof base);
-    memset(&base.limits, 0xff, sizeof base.limits);
+    memset(&base.limits, 0xff, offsetof(struct stored_limits, changed_ns));
     base.limits.option_bytes = base.peak_rss_bytes = 256 * MIB;
     base.start.flags = has_finished ? RECORD_FINISHED : 0;
     base.latest.time_ns = 10 * SECOND_NS + near_ns + far_ns;
@@ -65,7 +65,10 @@ static uint64_t good_limit_mib(uint64_t near_ns, uint64_t far_ns, bool has_finis
     struct limit_curve curve;
     assert_true(limit_curve_of(&curve, &base, 2 * GIB));
     assert_int_equal(curve.in_memory_ns, 10 * SECOND_NS);
-    return divide_up(limit_curve_good_bytes(&curve) - KIB, MIB);
+    const uint64_t bytes = limit_curve_good_bytes(&curve);
+    base.limits.changed_ns = 1;
+    assert_false(limit_curve_of(&curve, &base, 2 * GIB));
+    return divide_up(bytes - KIB, MIB);
 }
 
 static void the_good_limit_leaves_a_wait_of_three_tenths(void **state)

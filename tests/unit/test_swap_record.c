@@ -46,7 +46,7 @@ static json_t *json_of(struct record *record)
 {
     FILE *file = tmpfile();
     struct output out = {.fd = fileno(file)};
-    report_write_json(&out, &(struct run){&record, 1}, AS_IT_RAN);
+    report_write_json(&out, &(struct run){.records = &record, .count = 1}, AS_IT_RAN);
     assert_true(output_flush(&out));
     rewind(file);
     json_t *report = json_loadf(file, 0, NULL);
@@ -136,13 +136,14 @@ static void the_report_and_the_diff_show_the_swap(void **state)
     struct record *swapped = record_of(swap_beside_a_pool);
     struct record *idle = record_of(do_nothing);
     struct output out = {.fd = -1};
-    report_write_text(&out, &(struct run){&swapped, 1}, AS_IT_RAN);
+    report_write_text(&out, &(struct run){.records = &swapped, .count = 1}, AS_IT_RAN);
     expect_words(&out, "swapped   300.0 MiB at most; 500.0 MiB written and 700.0 MiB evicted\n");
     expect_words(&out, "paused    12 times, for 1.50 s in all, of which 250 ms waiting");
     expect_words(&out, "spilled or swapped, and not in memory");
     expect_words(&out, "that takes 390.0 MiB of local disk");
     out = (struct output){.fd = -1};
-    diff_write_json(&out, (struct run[]){{&idle, 1}, {&swapped, 1}});
+    diff_write_json(
+        &out, (struct run[]){{.records = &idle, .count = 1}, {.records = &swapped, .count = 1}});
     json_t *diff = json_loads(out.bytes, 0, NULL);
     assert_int_equal(count_in(json_object_get(diff, "a"), "pauses"), 0);
     assert_int_equal(count_in(json_object_get(diff, "b"), "pauses"), 12);

@@ -73,8 +73,9 @@ static double share_beyond(uint64_t more_bytes, uint64_t reach_bytes)
 
 /*
  * To keep a page, the added memory must also hold what was evicted after it and has not come back
- * by then. A page that needs more may stay too: in a loop, the policy keeps as much as fits. With
- * scattered touches it can't choose so well.
+ * by then. That is at most its whole distance, and at least what the run's other returns suggest,
+ * which is exact for a program that has no phases. A page that needs more may stay too: in a loop,
+ * the policy keeps as much as fits. With scattered touches it can't choose so well.
  */
 struct curve_part curve_cost_with(const struct curve *curve, uint64_t more_bytes,
                                   uint64_t enough_bytes, bool is_hopeful)
@@ -87,7 +88,9 @@ struct curve_part curve_cost_with(const struct curve *curve, uint64_t more_bytes
         needed_bytes += (double)(reach_of(i) - (i > 0 ? reach_of(i - 1) : 0)) * (double)away_bytes /
                         (double)max_u64(curve->evicted_bytes, 1);
         away_bytes = sub_u64(away_bytes, curve->returned_bytes[i]);
-        const double share = share_beyond(more_bytes, min_u64((uint64_t)needed_bytes, most_bytes));
+        const uint64_t least_bytes = min_u64((uint64_t)needed_bytes, most_bytes);
+        const uint64_t likely_bytes = least_bytes / 2 + min_u64(reach_of(i), most_bytes) / 2;
+        const double share = share_beyond(more_bytes, is_hopeful ? least_bytes : likely_bytes);
         add_part(&sum, &curve->returns[i], is_hopeful || share == 0 ? share : (1 + share) / 2);
     }
     if (!is_hopeful)

@@ -38,8 +38,10 @@ static void what_came_back_sooner_takes_no_room(void **state)
     add_returns(&curve, 4 * MIB, 0);
     add_returns(&curve, 512 * MIB, 0);
     curve.evicted_bytes = 200 * MIB;
-    assert_true(traffic_with(&curve, 250 * MIB) > 0);
-    assert_int_equal(traffic_with(&curve, 260 * MIB), 0);
+    assert_true(curve_cost_with(&curve, 250 * MIB, GIB, true).disk_bytes > 0);
+    assert_int_equal(curve_cost_with(&curve, 260 * MIB, GIB, true).disk_bytes, 0);
+    assert_true(traffic_with(&curve, 380 * MIB) > 0);
+    assert_int_equal(traffic_with(&curve, 390 * MIB), 0);
 }
 
 static void a_wait_with_no_paging_is_the_programs_own(void **state)

@@ -8,12 +8,12 @@ from . import together, untuned
 
 JOBS = ("minimap2", "kmers", "mumps3d", "cholmod", "superlu", "pandas-etl", "fft3d", "expm")
 ADVISED, BELOW, STOPPED = "as advised", "at the advice / 1.25", "stopped early"
-THIRD = Variant(limit_share=1 / 3, asks_advice=True, patience=40)
+THIRD = Variant(limit_share=1 / 3, asks_advice=True, patience=12, may_be_stopped=True)
 VARIANTS = {
     SPILLWAY: THIRD,
-    ADVISED: Variant(advice_share=1),
+    ADVISED: Variant(advice_share=1, patience=4, may_be_stopped=True),
     BELOW: Variant(advice_share=1 / 1.25, patience=2, grace_seconds=0, may_be_stopped=True),
-    STOPPED: replace(THIRD, patience=1.5, grace_seconds=0, may_be_stopped=True),
+    STOPPED: replace(THIRD, patience=1.5, grace_seconds=0),
 }
 
 

@@ -37,6 +37,19 @@ def test_it_looks_into_libraries(tmp_path):
     assert "has a private, statically linked BLAS" in doctor(caller, env=found, status=1)
 
 
+def test_a_link_to_a_program_finds_the_libraries_beside_the_real_one(tmp_path):
+    """So is java installed."""
+    home, link = tmp_path / "home", tmp_path / "link"
+    home.mkdir()
+    library = program("inspected.c", "-Dmain=solve", "-shared", "-fPIC", name="libsolve.so")
+    needs = ["-Wl,--no-as-needed,-rpath,$ORIGIN", f"-L{library.parent}", "-lsolve"]
+    shutil.copy(library, home)
+    link.symlink_to(shutil.copy(program("inspected.c", *needs), home))
+    assert doctor("--", link).endswith("No problems found.\n")
+    (home / "libsolve.so").unlink()
+    assert "libsolve.so is not found" in doctor("--", link, status=1)
+
+
 def test_it_follows_a_script_and_runs_nothing(tmp_path):
     script = tmp_path / "job"
     script.write_text(f"#!/usr/bin/env bash\ntouch {tmp_path}/ran\n")

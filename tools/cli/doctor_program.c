@@ -97,8 +97,11 @@ static FILE *start_ldd(const char *path, pid_t *pid)
 
 static bool examine_libraries(const struct binary *program, struct obstacles *obstacles)
 {
+    /* A program's $ORIGIN is the folder of its real file, but ldd takes that of a link to it. */
+    char real[PATH_MAX];
+    const bool is_resolved = !program->is_library && realpath(program->path, real);
     pid_t pid = 0;
-    FILE *listing = start_ldd(program->path, &pid);
+    FILE *listing = start_ldd(is_resolved ? real : program->path, &pid);
     if (!listing) {
         puts("  Its libraries were not examined, since ldd could not be run.");
         return false;

@@ -5,7 +5,7 @@ import signal
 import pytest
 
 from harness import EVERY_FAULT, MIB, PYTHON, conda, program, require, run, shim_variables
-from records import first_ten_lines, held_by, report, spillway
+from records import first_ten_lines, held_by, holders, report, spillway
 
 KILL = "import os; os.kill(os.getpid(), 9)"
 PACKAGES = "/usr/lib/python3/dist-packages"
@@ -84,6 +84,50 @@ objects = größe(409600)
     assert held_by(lines, "tâche.py:9 in in_thread") == about(50) and "(estimated)" in lines
 
 
+NOTEBOOK = """import os, sys
+from jupyter_client import KernelManager
+kernel = KernelManager(transport="ipc", ip="kernel", connection_file="kernel.json")
+kernel.start_kernel()
+client = kernel.client()
+client.start_channels()
+client.wait_for_ready(100)
+for cell in sys.argv[1:]:
+    client.execute_interactive(cell)
+os.kill(kernel.provisioner.pid, 9)
+kernel.provisioner.process.wait()
+os._exit(0)"""
+
+
+def test_a_notebooks_cells_are_named_by_their_text(tmp_path):
+    require(f"{PACKAGES}/ipykernel", f"{PACKAGES}/jupyter_client")
+    long = "größe = b'y' * (60 << 20)  # " + "é" * 40
+    cells = [
+        "def load():\n    return b'z' * (40 << 20)",
+        "\n \nif True:\n\n    table = b'x' * int((200 << 20) / 2)\nmore = load()",
+        long,
+    ]
+    command = [PYTHON, "-c", NOTEBOOK, *cells]
+    text = spillway("run", "--", *command, cwd=tmp_path, env={"HOME": tmp_path}).stderr
+    held = holders(text)
+    assert held["notebook cell:3 in \"table = b'x' * int((200 << 20) / 2)\""] == about(100)
+    assert held['notebook cell:2 in load, from notebook cell:4 in "more = load()"'] == about(40)
+    assert held[f'notebook cell:1 in "{long[:43]}..."'] == about(60)
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_cells_text_is_found_in_each_python(killed, version):
+    """The second cell is run by a function that has no text where IPython's has it."""
+    script = f"""def run_cell_async(shell, raw_cell, code):
+    exec(compile(code, "/tmp/ipykernel_7/4054076259.py", "exec"), globals())
+cell = "a = b'x' * (70 << 20)"
+run_cell_async(None, cell, cell)
+run_cell_async(None, 12345, "b = b'x' * (50 << 20)")
+{KILL}"""
+    text = killed([conda(f"python={version}") / "bin/python"], "job.py", script)
+    assert held_by(text, 'notebook cell:1 in "a = b') == about(70)
+    assert held_by(text, "notebook cell:1 in <module") == about(50)
+
+
 @pytest.mark.parametrize("kind, has_lock", [("CDLL", False), ("PyDLL", True)])
 def test_a_users_library_keeps_its_own_lines(killed, tmp_path, kind, has_lock):
     plugin = program(
@@ -132,12 +176,26 @@ def test_r_names_its_functions(killed, tmp_path):
     assert "--file=a_script_with_a_long_name.R" in text.splitlines()[0]
 
 
-def test_r_gives_lines_where_it_keeps_them(killed):
+@pytest.mark.parametrize("version", [None, "4.5"])
+def test_r_gives_lines_where_it_keeps_them(killed, version):
+    """matrix() is a call of its own, rep() is not, and lapply() calls from no line."""
     require("Rscript")
-    command = ["Rscript", "-e", "source(commandArgs(TRUE), keep.source = TRUE)"]
-    lines = first_ten_lines(killed(command, "job.R", R_SCRIPT))
+    rscript = conda(f"r-base={version}") / "bin/Rscript" if version else "Rscript"
+    command = [rscript, "-e", "source(commandArgs(TRUE), keep.source = TRUE)"]
+    script = R_SCRIPT.replace("tools::", """fill <- function(n) {
+  n <- n + 0
+  rep(1, n)
+}
+fill_all <- function() {
+  n <- 5242880
+  lapply(n, fill)
+}
+d <- fill_all()
+tools::""")
+    lines = first_ten_lines(killed(command, "job.R", script))
     assert held_by(lines, "job.R:2 in make_grid") == about(100)
     assert held_by(lines, "job.R:6") == about(60)
+    assert held_by(lines, "job.R:9 in FUN, from job.R:13 in fill_all") == about(40)
 
 
 GREENLETS = f"""import ctypes, greenlet, zlib

@@ -247,3 +247,10 @@ const char *path_last_part(const char *path)
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;
 }
+
+bool path_is_notebook_cell(const char *path)
+{
+    static const char mark[] = "/ipykernel_";
+    const char *folder = strstr(path, mark);
+    return folder && ascii_is_digit(folder[strlen(mark)]) && ascii_is_digit(*path_last_part(path));
+}

@@ -155,6 +155,9 @@ const char *constraint_words(unsigned constraint);
 const char *list_next(const char *item);
 const char *path_last_part(const char *path);
 
+/* Jupyter's kernel gives each cell a name such as /tmp/ipykernel_4121/4054076259.py. */
+bool path_is_notebook_cell(const char *path);
+
 /* ---- sections.c ---- */
 /*
  * Where the parts of a record lie in its file. A *section* is a table of rows, or a single row, in

@@ -18,7 +18,8 @@ enum {
     TEXT_STATE_OFFSET = 32,
     TEXT_IS_COMPACT = 0x20,
     WIDE_TEXT_HEAD_BYTES = 32, /* more than that of ASCII, at most */
-    MOST_NAME_CHARACTERS = 4096,
+    MOST_TEXT_CHARACTERS = 16384,
+    MOST_CALLS_TO_SHELL = 6, /* between a cell and the call that has its text */
     CODE_HEAD_BYTES = 128,
     TEXT_IS_COMPACT_ASCII = 0x60,
     LARGEST_STRUCTURE_BYTES = 112,
@@ -33,14 +34,15 @@ static const struct layout {
     int code_file, code_name, code_start;   /* in a code object */
     int step_bytes;  /* without `code_start`, a frame has an index, in steps of this size */
     int ascii_start; /* in a string */
+    int frame_locals;
 } layouts[] = {
-    {9, 24, NONE, 24, 32, 104, 104, 112, NONE, 1, 48},
-    {10, 24, NONE, 24, 32, 96, 104, 112, NONE, 2, 48},
-    {11, 56, 8, 48, 32, 56, 112, 120, 184, 0, 48},
-    {12, 56, 0, 8, 0, 56, 112, 120, 192, 0, 40},
-    {13, 72, NONE, 8, 0, 56, 112, 120, 200, 0, 40},
-    {14, 72, NONE, 8, 0, 56, 112, 120, 208, 0, 40},
-    {15, 72, NONE, 8, 0, 56, 112, 120, 208, 0, 40},
+    {9, 24, NONE, 24, 32, 104, 104, 112, NONE, 1, 48, 360},
+    {10, 24, NONE, 24, 32, 96, 104, 112, NONE, 2, 48, 352},
+    {11, 56, 8, 48, 32, 56, 112, 120, 184, 0, 48, 72},
+    {12, 56, 0, 8, 0, 56, 112, 120, 192, 0, 40, 72},
+    {13, 72, NONE, 8, 0, 56, 112, 120, 200, 0, 40, 72},
+    {14, 72, NONE, 8, 0, 56, 112, 120, 208, 0, 40, 80},
+    {15, 72, NONE, 8, 0, 56, 112, 120, 208, 0, 40, 80},
 };
 
 static struct {
@@ -91,14 +93,14 @@ static bool is_a(struct readable_pages *known, const char *object, const void *t
 }
 
 /* Only a compact string holds its own characters. Python might allocate to read any other. */
-static bool is_name(struct readable_pages *known, const char *text)
+static bool is_text(struct readable_pages *known, const char *text)
 {
     const size_t head_bytes = (size_t)python.layout->ascii_start;
     if (!is_a(known, text, python.text_type, head_bytes))
         return false;
     const size_t length = (uintptr_t)pointer_at(text, SIZE_OFFSET);
     const unsigned state = (unsigned char)text[TEXT_STATE_OFFSET];
-    if (length > MOST_NAME_CHARACTERS || !(state & TEXT_IS_COMPACT))
+    if (length > MOST_TEXT_CHARACTERS || !(state & TEXT_IS_COMPACT))
         return false;
     if ((state & TEXT_IS_COMPACT_ASCII) == TEXT_IS_COMPACT_ASCII)
         return is_readable(known, text, head_bytes + length + 1) && !text[head_bytes + length];
@@ -159,23 +161,86 @@ static int line_of(const char *frame, const char *code)
     return python.line_at(code, offset < 0 ? -1 : (int)offset);
 }
 
+/* Since 3.14, the low bits of a reference in a frame are flags. */
+static const char *object_at(const char *frame, int offset)
+{
+    return (const char *)((uintptr_t)pointer_at(frame, offset) & ~7UL);
+}
+
+/* NULL unless it has a name and a file. */
+static const char *code_of(struct readable_pages *known, const char *frame)
+{
+    const char *code = object_at(frame, python.layout->frame_code);
+    return is_a(known, code, python.code_type, CODE_HEAD_BYTES) &&
+                   is_text(known, pointer_at(code, python.layout->code_file)) &&
+                   is_text(known, pointer_at(code, python.layout->code_name))
+               ? code
+               : NULL;
+}
+
+/* IPython runs a cell from run_cell_async(self, raw_cell, ...). NULL if it is not found. */
+static const char *text_of_cell(struct readable_pages *known, const char *frame,
+                                char buffer[NAME_BYTES])
+{
+    const int offset = python.layout->frame_locals + (int)sizeof frame;
+    for (int depth = 0; depth < MOST_CALLS_TO_SHELL; depth++) {
+        frame = pointer_at(frame, python.layout->frame_caller);
+        if (!frame || !is_readable(known, frame, LARGEST_STRUCTURE_BYTES))
+            break;
+        const char *code = code_of(known, frame);
+        if (code && strcmp(text_of(pointer_at(code, python.layout->code_name), buffer),
+                           "run_cell_async") == 0)
+            return is_readable(known, frame + offset, sizeof frame) &&
+                           is_text(known, object_at(frame, offset))
+                       ? object_at(frame, offset)
+                       : NULL;
+    }
+    return NULL;
+}
+
+/* A line without its indent, in quotes. As in IPython, blank lines at the top don't count. */
+static const char *quote_line(const char *cell, int line, char buffer[NAME_BYTES])
+{
+    const char *full = buffer + sizeof((struct stored_script_frame *)0)->function -
+                       sizeof "four...\""; /* a character may take four bytes */
+    const ssize_t length = python.text_length(cell);
+    char *end = stpcpy(buffer, "\"");
+    int at_line = 0;
+    for (ssize_t i = 0; i < length && at_line <= line; i++) {
+        const uint32_t character = python.text_character(cell, i);
+        if (at_line == 0 ? character > ' ' : character == '\n')
+            at_line++;
+        if (at_line != line || character < ' ' || (character == ' ' && end == buffer + 1))
+            continue;
+        if (end > full) {
+            end = stpcpy(end, "...");
+            break;
+        }
+        end = put_utf8(end, character);
+    }
+    stpcpy(end, "\"");
+    return buffer;
+}
+
 static void add_frame(struct script_stack *stack, struct readable_pages *known, const char *frame,
                       bool wants_packages)
 {
-    /* Since 3.14, the low bits of a reference are flags. */
-    const char *code =
-        (const char *)((uintptr_t)pointer_at(frame, python.layout->frame_code) & ~7UL);
-    if (!is_a(known, code, python.code_type, CODE_HEAD_BYTES))
-        return;
-    const char *file = pointer_at(code, python.layout->code_file);
-    const char *function = pointer_at(code, python.layout->code_name);
-    if (!is_name(known, file) || !is_name(known, function))
+    const char *code = code_of(known, frame);
+    if (!code)
         return;
     char buffers[2][NAME_BYTES];
-    file = text_of(file, buffers[0]);
-    function = text_of(function, buffers[1]);
-    if (wants_packages ? file[0] != '<' : is_users_own(file, function))
-        script_stack_add(stack, function, file, line_of(frame, code));
+    const char *file = text_of(pointer_at(code, python.layout->code_file), buffers[0]);
+    const char *function = text_of(pointer_at(code, python.layout->code_name), buffers[1]);
+    if (wants_packages ? file[0] == '<' : !is_users_own(file, function))
+        return;
+    const int line = line_of(frame, code);
+    /* A cell's file is named by a hash, and is never written, so its text has to name it. */
+    if (line > 0 && path_is_notebook_cell(file) &&
+        (strcmp(function, "<module>") == 0 || strstr(function, "<cell line"))) {
+        const char *cell = text_of_cell(known, frame, buffers[1]);
+        function = cell ? quote_line(cell, line, buffers[1]) : "<module>";
+    }
+    script_stack_add(stack, function, file, line);
 }
 
 static void walk(struct script_stack *stack, const char *frame, bool wants_packages)

@@ -5,13 +5,14 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <limits.h>
 #include <setjmp.h>
 #include <string.h>
 
 typedef const struct r_object *object;
 
 enum { SYMBOL = 1, CLOSURE = 3, ENVIRONMENT = 4, CALL = 6, INTEGERS = 13, STRINGS = 16 };
-enum { CONTEXT_OF_FUNCTION = 4, MOST_ENCLOSURES = 64, LAST_LINE = 2 };
+enum { CONTEXT_OF_FUNCTION = 4, MOST_ENCLOSURES = 64, LAST_LINE = 2, NOT_AVAILABLE = INT_MIN };
 
 /* How R's RCNTXT begins. */
 struct context {
@@ -145,17 +146,37 @@ static const char *file_name(object reference)
                : r.script;
 }
 
-/* The innermost statement under way that lies within `whole`, or anywhere if that is NULL. */
+static bool is_nil(object value)
+{
+    return !value || r.type(value) == 0;
+}
+
+static bool lies_in(object statement, object whole)
+{
+    return is_source(statement) &&
+           (!whole || (source_file(statement) == source_file(whole) &&
+                       r.integers(statement)[0] >= r.integers(whole)[0] &&
+                       r.integers(statement)[0] <= r.integers(whole)[LAST_LINE]));
+}
+
+/*
+ * The innermost statement under way that lies within `whole`, or anywhere if that is NULL.
+ * Before 4.5, R skips statements, and has nothing for NA. Since then it gives the innermost for NA,
+ * and otherwise skips calls, of which any may have been made from no statement.
+ */
 static object statement_in(object whole)
 {
-    for (int skipped = 0; skipped < MOST_SCRIPT_CALLS; skipped++) {
+    object innermost = r.current_source(NOT_AVAILABLE);
+    if (lies_in(innermost, whole))
+        return innermost;
+    const struct context *context = *r.innermost;
+    for (int skipped = 0; context && skipped < MOST_SCRIPT_CALLS; skipped++) {
         object found = r.current_source(skipped);
-        if (!found || r.type(found) == 0)
-            break;
-        if (is_source(found) && (!whole || (source_file(found) == source_file(whole) &&
-                                            r.integers(found)[0] >= r.integers(whole)[0] &&
-                                            r.integers(found)[0] <= r.integers(whole)[LAST_LINE])))
+        if (lies_in(found, whole))
             return found;
+        if (is_nil(found) && is_nil(innermost))
+            break;
+        context = context->caller;
     }
     return NULL;
 }

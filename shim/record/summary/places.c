@@ -39,7 +39,8 @@ struct place site_script_place(const struct record_base *base, const struct stor
                                size_t depth)
 {
     const struct stored_script_frame *frame = &base->script_frames[site->script[depth]];
-    return (struct place){frame->function, frame->file, frame->file, frame->line, 0};
+    const char *file = path_is_notebook_cell(frame->file) ? "notebook cell" : frame->file;
+    return (struct place){frame->function, file, frame->file, frame->line, 0};
 }
 
 static struct place unnamed_place(const struct record_base *base, const struct stored_site *site,
@@ -109,7 +110,8 @@ void place_add(struct text *text, const struct place *place)
     const char *ellipsis = strlen(place->function) > FUNCTION_COLUMNS ? "..." : "";
     if (place->line == 0 && place->offset == 0) {
         text_add(text, "%.*s%s%s%s", FUNCTION_COLUMNS, place->function, ellipsis,
-                 place->module[0] ? " of " : "", path_last_part(place->module));
+                 place->function[0] && place->module[0] ? " of " : "",
+                 path_last_part(place->module));
         return;
     }
     if (place->line > 0)

@@ -177,8 +177,8 @@ int command_diff(int argc, char **argv)
         .operands = "A B",
         .description =
             "Compares two runs from their records: what differed in the settings, and "
-            "then time, GFLOP/s, peak memory and disk traffic, by routine and shape. For "
-            "a job with a record for each rank, give their folder.",
+            "then time, GFLOP/s, peak memory and disk traffic, by routine and shape, and the "
+            "sites that grew or shrank. For a job with a record for each rank, give their folder.",
         .flags = flags};
     if (flags_parse(&usage, argc, argv) != 2)
         usage_error(&usage, "diff needs two records.\n  Fix: spillway diff before.rec after.rec");

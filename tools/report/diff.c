@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_SHAPES = 8 };
+enum { MOST_SHAPES = 8, SITES_AT_EACH_END = 5 };
 
 static const char *const side_keys[] = {"a", "b"};
 
@@ -99,6 +99,29 @@ static void write_measures(struct output *out, const struct run runs[2])
                    change_text(a.values[measure], b.values[measure]).text);
 }
 
+static void write_sites(struct output *out, const struct run runs[2])
+{
+    size_t count = 0;
+    struct site_change *changes = site_changes_between(runs, &count);
+    if (count > 0)
+        output_add(out, "\n  %11s %11s %9s  %s\n", "A", "B", "change", "held at the peak by");
+    for (size_t i = 0; i < count; i++) {
+        const struct site_change *change = &changes[i];
+        if (i >= SITES_AT_EACH_END && i + SITES_AT_EACH_END < count) {
+            if (i == SITES_AT_EACH_END)
+                output_add(out, "%37sand more sites, which --json lists\n", "");
+            continue;
+        }
+        struct text name = {.length = 0};
+        holder_add_name(&name, &change->holder);
+        output_add(out, "  %11s %11s %9s  ", SIZE(change->bytes[0]), SIZE(change->bytes[1]),
+                   change_text((double)change->bytes[0], (double)change->bytes[1]).text);
+        output_shown(out, name.bytes);
+        output_add(out, "%s\n", change->is_estimate ? " (estimated)" : "");
+    }
+    free(changes);
+}
+
 static void write_pair(struct output *out, const struct pair *pair)
 {
     for (size_t side = 0; side < 2; side++) {
@@ -124,6 +147,7 @@ void diff_write_text(struct output *out, const struct run runs[2])
     write_heading(out, 'B', &runs[1]);
     write_settings(out, runs);
     write_measures(out, runs);
+    write_sites(out, runs);
     size_t count = 0;
     struct pair *pairs = pairs_of(runs, &count);
     if (count > 0)
@@ -170,6 +194,25 @@ static void put_run(struct json *json, const char *key, const struct run *run)
     json_close(json, '}');
 }
 
+static void put_sites(struct json *json, const struct run runs[2])
+{
+    size_t count = 0;
+    struct site_change *changes = site_changes_between(runs, &count);
+    json_open(json, "sites", '[');
+    for (const struct site_change *change = changes; change < changes + count; change++) {
+        struct text name = {.length = 0};
+        holder_add_name(&name, &change->holder);
+        json_open(json, NULL, '{');
+        json_put_text(json, "name", name.bytes);
+        json_put_flag(json, "estimated", change->is_estimate);
+        json_put_count(json, "a_bytes", change->bytes[0]);
+        json_put_count(json, "b_bytes", change->bytes[1]);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+    free(changes);
+}
+
 static void put_pairs(struct json *json, const struct pair *pairs, size_t count, bool of_shapes)
 {
     json_open(json, of_shapes ? "shapes" : "routines", '[');
@@ -203,6 +246,7 @@ void diff_write_json(struct output *out, const struct run runs[2])
     put_run(&json, side_keys[1], &runs[1]);
     put_pairs(&json, pairs, count, false);
     put_pairs(&json, pairs, count, true);
+    put_sites(&json, runs);
     json_close(&json, '}');
     free(pairs);
 }

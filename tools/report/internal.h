@@ -187,6 +187,18 @@ struct job_memory job_memory_of(const struct run *run);
 /* Adds a sentence, after a space, if the processes passed a limit together that each had alone. */
 void job_add_advice(struct text *text, const struct run *run, const struct job_memory *job);
 
+/* ---- site_changes.c ---- */
+/* The sites that held more or less in one run than in another, each process at its own peak. */
+
+struct site_change {
+    struct holder holder; /* that names it, from the second run if that has it */
+    uint64_t bytes[2];
+    bool is_estimate;
+};
+
+/* Those that grew most come first. The caller frees them. */
+struct site_change *site_changes_between(const struct run runs[2], size_t *count);
+
 /* ---- span_index.c ---- */
 /* Finds which of many ranges of addresses has an address. They may overlap. */
 

@@ -287,16 +287,26 @@ struct holder {
     bool has_caller; /* all its stacks agree on one */
     uint64_t bytes;
     uint64_t spilled_bytes, estimated_bytes; /* of those */
+    const struct contents *contents;         /* with `site`, one of its stacks */
+    uint32_t site;
+    uint32_t gathered; /* if not 0, it stands for that many small ones under the function `place` */
 };
 
-/* Starts with both numbers at 0. It is too large for a signal's stack. */
+/* Starts with its numbers at 0. It is too large for a signal's stack. */
 struct holders {
     size_t count;
-    uint64_t unlisted_bytes; /* that the table had no room for */
+    size_t unlisted; /* sites that the table had no room for */
+    uint64_t unlisted_bytes;
     struct holder all[MOST_HOLDERS];
 };
 
+/* The contents must last as long as the holders are used. */
 void holders_add(struct holders *holders, const struct contents *contents, enum moment moment);
+
+/* "solver.f90:8 in assemble, from solver.f90:29 in solver", or "1200 sites under work of job". */
+void holder_add_name(struct text *text, const struct holder *holder);
+
+bool holder_is_estimate(const struct holder *holder);
 
 /* A line for each of the `most` largest, and one for the rest. It leaves the holders empty. */
 void holders_write(struct output *out, struct holders *holders, size_t most);

@@ -172,6 +172,9 @@ void record_swap(const struct swap_totals *totals);
 /* For the helper, since a sample must not find memory in neither RSS nor swap. Takes no lock. */
 void record_swapped(uint64_t bytes);
 
+/* For the helper, in a pause: all that is anonymous or swapped, counted once. Takes no lock. */
+void record_private_data(uint64_t bytes);
+
 /* That much more, or less, is frozen. It counts as a spilled allocation, and not as swapped too. */
 void record_frozen(int64_t bytes);
 

@@ -7,6 +7,9 @@
 static _Atomic uint64_t ceiling_bytes = UNBOUNDED;
 static atomic_bool promise_is_new;
 static _Atomic uint64_t frozen_bytes;
+static _Atomic uint64_t untouched_heap_bytes;
+/* At the helper's last survey: private data beyond explained_bytes(), or how far short it fell. */
+static _Atomic int64_t unexplained_bytes;
 /* The store's lock guards each variable below that is not atomic. */
 static uint64_t untracked_bytes; /* resident or swapped */
 static uint64_t most_heap_bytes; /* since the last sample */
@@ -50,12 +53,18 @@ static uint64_t unread_bytes(void)
     return sub_u64(estimated_bytes, read_estimated_bytes);
 }
 
+/* What is swapped, without the pages that count as anonymous. */
+static uint64_t only_swapped_bytes(void)
+{
+    return sub_u64(sampled_swapped_bytes, store.base->latest_parts.rewritten_bytes);
+}
+
 static uint64_t demand_bytes(void)
 {
     const struct stored_sample *now = &store.base->latest;
     const uint64_t granted_bytes = now->heap_bytes + now->spilled_bytes + untracked_bytes;
     const uint64_t touched_bytes = sub_u64(now->anonymous_bytes, now->workspace_bytes) +
-                                   sampled_swapped_bytes +
+                                   only_swapped_bytes() +
                                    sub_u64(now->spilled_bytes, untouched_spilled_bytes);
     return unread_bytes() +
            (store.path[0] ? min_u64(granted_bytes, touched_bytes + FRESH_BYTES) : granted_bytes);
@@ -174,6 +183,8 @@ void record_untouched(uint32_t site_number, int64_t bytes, enum residence reside
     site->untouched_bytes = changed_by(site->untouched_bytes, bytes);
     if (residence == RESIDENCE_SPILL)
         untouched_spilled_bytes = changed_by(untouched_spilled_bytes, bytes);
+    else
+        untouched_heap_bytes = changed_by(untouched_heap_bytes, bytes);
     store_unlock();
 }
 
@@ -268,6 +279,33 @@ void record_swapped(uint64_t bytes)
     raise_peak_spilled();
 }
 
+/* The private data that the sites account for, and our own. */
+static uint64_t explained_bytes(void)
+{
+    const uint64_t heap_bytes = __atomic_load_n(&store.base->latest.heap_bytes, __ATOMIC_RELAXED);
+    return sub_u64(heap_bytes, untouched_heap_bytes) + estimated_bytes +
+           gauge(GAUGE_WORKSPACE_BYTES);
+}
+
+void record_private_data(uint64_t bytes)
+{
+    if (store_is_open())
+        unexplained_bytes = (int64_t)sub_u64(bytes, frozen_bytes) - (int64_t)explained_bytes();
+}
+
+/*
+ * A swapped page that is written to becomes anonymous, and its mapping stays. Only a survey can
+ * tell that from growth, so in between, the data is taken to have grown as the sites did.
+ */
+static uint64_t rewritten_bytes(uint64_t anonymous_bytes)
+{
+    const uint64_t data_bytes = changed_by(explained_bytes(), unexplained_bytes);
+    return store.path[0]
+               ? sub_u64(anonymous_bytes + sampled_swapped_bytes,
+                         max_u64(data_bytes, max_u64(anonymous_bytes, sampled_swapped_bytes)))
+               : 0;
+}
+
 void record_swap(const struct swap_totals *totals)
 {
     if (!store_is_open())
@@ -321,6 +359,7 @@ void usage_set_latest(const struct kernel_figures *figures)
     base->latest_parts.main_stack_bytes = figures->stack_bytes;
     base->latest_parts.code_bytes = figures->program_code_bytes + figures->library_code_bytes;
     base->latest_parts.shared_memory_bytes = figures->shared_memory_bytes;
+    base->latest_parts.rewritten_bytes = rewritten_bytes(figures->anonymous_bytes);
     now->spill_resident_bytes = gauge(GAUGE_SPILL_RESIDENT_BYTES);
     now->workspace_bytes = gauge(GAUGE_WORKSPACE_BYTES);
     add_resident_swap(now);
@@ -338,7 +377,7 @@ void usage_update(const struct kernel_figures *figures)
     /* What was freed since the last sample may still have been resident in this one. */
     struct stored_sample cautious = base->latest;
     cautious.heap_bytes = max_u64(most_heap_bytes, cautious.heap_bytes);
-    const struct stored_sample with_swap = sample_with_swap(cautious, sampled_swapped_bytes);
+    const struct stored_sample with_swap = sample_with_swap(cautious, only_swapped_bytes());
     untracked_bytes =
         sample_demand_bytes(&with_swap) - cautious.heap_bytes - cautious.spilled_bytes;
     most_heap_bytes = base->latest.heap_bytes;

@@ -197,3 +197,14 @@ def test_an_allocator_that_cannot_tell_sizes_is_not_asked(record):
     run(uses("probe_and_carry_on"), env=variables)
     largest = max(site["live_bytes"] for site in report(record)["sampled_sites"])
     assert largest == pytest.approx(70 * MIB, rel=0.1)
+
+
+@pytest.mark.parametrize("is_unseen", [0, 1], ids=["large allocations", "no site"])
+def test_swapped_pages_that_are_rewritten_count_once(shim, tmp_path, is_unseen):
+    shim(uses("rewrite", is_unseen), limit="128M", record=tmp_path / "job.rec")
+    process = report(tmp_path / "job.rec")
+    assert process["swap"]["peak_swapped_bytes"] > 40 * MIB
+    assert 155 * MIB < process["advice"]["need_bytes"] < 185 * MIB
+    if not is_unseen:
+        small = sorted(moment["untracked_bytes"] for moment in process["timeline"])
+        assert small[len(small) * 9 // 10] < 16 * MIB

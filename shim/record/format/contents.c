@@ -138,15 +138,26 @@ struct stored_sample sample_with_swap(struct stored_sample sample, uint64_t swap
     return sample;
 }
 
+/* A page that was rewritten is the heap's again, though it keeps its place on disk. */
+static struct stored_sample with_swap_and_parts(struct stored_sample sample, uint64_t swapped_bytes,
+                                                const struct stored_parts *parts)
+{
+    const uint64_t rewritten_bytes = min_u64(parts->rewritten_bytes, swapped_bytes);
+    sample.spilled_bytes = add_u64(sample.spilled_bytes, rewritten_bytes);
+    return sample_with_swap(sample, swapped_bytes - rewritten_bytes);
+}
+
 struct stored_sample sample_latest(const struct record_base *base)
 {
-    return sample_with_swap(base->latest,
-                            __atomic_load_n(&base->gauges[GAUGE_SWAPPED_BYTES], __ATOMIC_RELAXED));
+    return with_swap_and_parts(
+        base->latest, __atomic_load_n(&base->gauges[GAUGE_SWAPPED_BYTES], __ATOMIC_RELAXED),
+        &base->latest_parts);
 }
 
 struct stored_sample sample_at_peak(const struct record_base *base)
 {
-    return sample_with_swap(base->at_peak, base->gauges[GAUGE_AT_PEAK_SWAPPED_BYTES]);
+    return with_swap_and_parts(base->at_peak, base->gauges[GAUGE_AT_PEAK_SWAPPED_BYTES],
+                               &base->at_peak_parts);
 }
 
 uint64_t sample_demand_bytes(const struct stored_sample *sample)

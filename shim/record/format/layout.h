@@ -180,8 +180,9 @@ struct stored_parts {
     uint64_t main_stack_bytes, other_stack_bytes;
     uint64_t code_bytes; /* mapped for execution, whether or not it is resident */
     uint64_t shared_memory_bytes;
-    uint64_t shared_bytes; /* of RSS, what other processes have mapped too */
-    uint64_t unread_bytes; /* the growth of the estimates since the kernel's figures were read */
+    uint64_t shared_bytes;    /* of RSS, what other processes have mapped too */
+    uint64_t unread_bytes;    /* the growth of the estimates since the kernel's figures were read */
+    uint64_t rewritten_bytes; /* of what is swapped, the pages that are anonymous again */
 };
 
 enum refuser { REFUSER_OTHER, REFUSER_DATA_LIMIT, REFUSER_ADDRESS_LIMIT, REFUSER_DISK };

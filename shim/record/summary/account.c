@@ -103,7 +103,8 @@ struct account account_at(const struct record_base *base, enum moment moment)
     const struct stored_sample sample =
         moment == AT_PEAK ? sample_at_peak(base) : sample_latest(base);
     const uint64_t swapped_bytes =
-        base->gauges[moment == AT_PEAK ? GAUGE_AT_PEAK_SWAPPED_BYTES : GAUGE_SWAPPED_BYTES];
+        sub_u64(base->gauges[moment == AT_PEAK ? GAUGE_AT_PEAK_SWAPPED_BYTES : GAUGE_SWAPPED_BYTES],
+                more->rewritten_bytes);
     const struct parts parts = sample_parts(&sample);
     struct account account = {moment, sample.time_ns, .rss_bytes = sample.rss_bytes,
                               .workspace_bytes = parts.workspace_bytes};

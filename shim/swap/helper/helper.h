@@ -33,6 +33,7 @@ struct survey {
     uint64_t clean_bytes;     /* of those, what a file has too */
     uint64_t swapped_bytes;   /* mapped from swap files, resident or not */
     uint64_t absent_bytes;    /* of those, what is not resident */
+    uint64_t private_bytes;   /* anonymous or swapped, with a rewritten page counted once */
     uint64_t mapped_bytes;    /* the size of the candidates that are mapped files */
     uint64_t fixed_anonymous_bytes;
     uint64_t fixed_file_bytes; /* without the pools */

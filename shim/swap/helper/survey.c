@@ -215,6 +215,8 @@ static bool take_mapping(const struct mapping *mapping, const char *name, void *
     if (candidate.file >= 0 || candidate.is_free)
         walk->is_whole = helper_list_add(&surveyor.candidates, &candidate, sizeof candidate);
 
+    survey->private_bytes +=
+        candidate.file >= 0 ? mapping->end - mapping->start : mapping->anonymous_bytes;
     const uint64_t file_bytes = mapping->resident_bytes - mapping->anonymous_bytes;
     if (!candidate.is_free)
         survey->fixed_anonymous_bytes += mapping->anonymous_bytes;

@@ -71,6 +71,7 @@ static bool take_survey(void)
     swapper.meter.traffic.own_bytes += swapper.policy.time - time;
     swap_uses_apply(&swapper.policy, swapper.survey.units, swapper.policy.unit_bytes);
     cache_room_note_survey();
+    record_private_data(swapper.survey.private_bytes);
     enum pause_obstacle known = obstacle_known();
     if (known == OBSTACLE_NONE && swapper.survey.obstacle == OBSTACLE_NONE)
         known = raw_code_obstacle(&swapper.survey);

@@ -141,6 +141,21 @@ static void sweep(void)
     }
 }
 
+/* Writes 160 MiB three times over. If `number` is not 0, it lies where no site can see it. */
+static void rewrite(void)
+{
+    enum { PIECES = 10 };
+    char *pieces[PIECES];
+    for (int i = 0; i < 3 * PIECES; i++) {
+        if (i < PIECES)
+            pieces[i] =
+                number ? mmap(NULL, 16 * MIB, PROT_NONE, ANONYMOUS, -1, 0) : malloc(16 * MIB);
+        check(!number || mprotect(pieces[i % PIECES], 16 * MIB, WRITABLE) == 0);
+        held = memset(pieces[i % PIECES], 1 + i, 16 * MIB);
+        usleep(30000);
+    }
+}
+
 static void allocate_some(void)
 {
     small_blocks(40);
@@ -240,6 +255,7 @@ int main(int argc, char **argv)
                      SCENARIO(workers),
                      SCENARIO(lose_worker),
                      SCENARIO(sweep),
+                     SCENARIO(rewrite),
                      SCENARIO(on_a_tiny_stack),
                      SCENARIO(inside_a_walk_of_libraries),
                      SCENARIO(threads_churn),

@@ -89,4 +89,5 @@ void use_survey_if_due(uint64_t anonymous_bytes)
     pace_run(&allocations, survey_allocations);
     pace_run(&mappings, survey_mappings);
     pace_run(&stacks, survey_stacks);
+    shared_memory_name_if_due();
 }

@@ -1,5 +1,7 @@
 #include "shim/budget/internal.h"
 
+#include "shim/record/record.h"
+
 #include <errno.h>
 #include <string.h>
 
@@ -240,6 +242,36 @@ static uint64_t shared_memory_of_job(const struct standing *standing)
     return max_u64(most_bytes, sum_bytes);
 }
 
+static void add_to_fullness(struct stored_fullest *sum, const struct peer *peer)
+{
+    const uint64_t shared_memory_bytes = peer->shared_memory_bytes;
+    const uint64_t library_bytes =
+        sub_u64(peer->rss_bytes, peer->anonymous_bytes + peer->spill_bytes + shared_memory_bytes);
+    sum->rss_bytes += sub_u64(peer->rss_bytes, peer->shared_bytes);
+    sum->library_bytes += peer->shared_bytes > shared_memory_bytes
+                              ? counted_part(peer, library_bytes)
+                              : library_bytes;
+    const uint64_t wanted_bytes =
+        sub_u64(max_u64(peer->rss_bytes, peer->wanted_bytes), shared_memory_bytes);
+    sum->wanted_bytes += wanted_bytes;
+    sum->largest_wanted_bytes = max_u64(sum->largest_wanted_bytes, wanted_bytes);
+    sum->processes += peer->rss_bytes > 0;
+}
+
+static void tell_record(const struct standing *standing)
+{
+    struct peer alone = standing->self;
+    alone.shared_bytes = 0;
+    struct stored_fullest own = {.shared_memory_bytes = alone.shared_memory_bytes};
+    struct stored_fullest job = {.shared_memory_bytes = shared_memory_of_job(standing)};
+    add_to_fullness(&own, &alone);
+    add_to_fullness(&job, &standing->self);
+    for (size_t i = 0; i < standing->peers.count; i++)
+        if (is_in_scope(&standing->peers.list[i], &standing->self, SCOPE_JOB))
+            add_to_fullness(&job, &standing->peers.list[i]);
+    record_fullness(&own, &job);
+}
+
 /* Ranks wait for each other at every step, and look busy meanwhile. */
 static bool may_take_turns(void)
 {
@@ -281,6 +313,7 @@ struct shares limit_sharing_shares(const struct snapshot *snapshot, const struct
     shares.cgroup_bytes = share_in(&standing, SCOPE_CGROUP, cgroup_bytes, &shares.heap_bytes);
     job_limit_bytes = budget_limit_beside(job_limit_bytes, shared_memory_of_job(&standing));
     shares.job_bytes = share_in(&standing, SCOPE_JOB, job_limit_bytes, &shares.heap_bytes);
+    tell_record(&standing);
     turn_queue_publish(!shares.is_alone && may_take_turns(), &standing.place);
     errno = saved_errno;
     return shares;

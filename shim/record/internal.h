@@ -417,9 +417,9 @@ void thrashing_after_fork_in_child(void);
 /* ---- usage.c ---- */
 /*
  * Who holds how much, and who held it at the peak. The peak is that of demand: the tracked
- * allocations, wherever they lie, and the anonymous memory that they don't explain. With a record
- * file, allocations count only as far as they have been touched, or may have been since the last
- * sample.
+ * allocations, wherever they lie, shared memory, and the anonymous memory that is left. With a
+ * record file, allocations count only as far as they have been touched, or may have been since the
+ * last sample.
  */
 
 /* What the kernel said a moment ago. */

@@ -150,6 +150,15 @@ void record_watch_for_thrashing(void);
 void record_budget(const struct budget *budget);
 void record_spill_folder(const char *path);
 
+/* ---- fullest.c ---- */
+
+/* What the process and its job hold now. For one thread at a time. */
+void record_fullness(const struct stored_fullest *own, const struct stored_fullest *job);
+
+/* True once each time that shared memory has grown much. The caller then gives its name. */
+bool record_wants_shared_memory_name(void);
+void record_shared_memory_name(const char *name);
+
 /* ---- the pause and the swap ---- */
 
 /* Cumulative for this process. A forked child starts from zero, but for what it has mapped. */

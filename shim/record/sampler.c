@@ -120,16 +120,20 @@ static void count_kills(uint64_t now_ns)
     sampler.recent_kills_ns = now_ns;
 }
 
-/* Goes on until it has been done once with memory at rest. */
+/* Goes on until it has been done once with memory at rest. It also shows who is over a limit. */
 static void refresh_promises(void)
 {
     bool (*refresh)(void) = sampler.refresh;
     store_lock();
     const struct stored_sample now = store.base->latest;
+    const uint64_t shared_memory_bytes = store.base->latest_parts.shared_memory_bytes;
     store_unlock();
-    if (!refresh || now.heap_bytes == 0 || now.time_ns < sampler.next_refresh_ns)
+    const bool has_limit =
+        min_u64(settings()->limit_bytes, settings()->job_limit_bytes) != UNBOUNDED;
+    if (!refresh || (now.heap_bytes == 0 && !(has_limit && now.rss_bytes >= NOTABLE_BYTES / 2)) ||
+        now.time_ns < sampler.next_refresh_ns)
         return;
-    const uint64_t state = now.anonymous_bytes / MIB + now.heap_bytes;
+    const uint64_t state = (now.anonymous_bytes + shared_memory_bytes) / MIB + now.heap_bytes;
     const bool is_at_rest = state == sampler.last_state;
     sampler.last_state = state;
     sampler.next_refresh_ns = now.time_ns + SECOND_NS / 10;

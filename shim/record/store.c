@@ -149,6 +149,7 @@ void store_inherit(struct record_base *child_base, const struct record_base *bas
     INHERIT(script_frames, script_frame_count);
     INHERIT(sites, site_count);
 #undef INHERIT
+    TEXT_COPY(child_base->shared_memory_name, base->shared_memory_name);
     memcpy(child_base->gauges, base->gauges, sizeof base->gauges);
     for (struct stored_site *site = child_base->sites;
          site < child_base->sites + child_base->site_count; site++) {

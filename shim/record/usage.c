@@ -66,7 +66,7 @@ static uint64_t demand_bytes(void)
     const uint64_t touched_bytes = sub_u64(now->anonymous_bytes, now->workspace_bytes) +
                                    only_swapped_bytes() +
                                    sub_u64(now->spilled_bytes, untouched_spilled_bytes);
-    return unread_bytes() +
+    return unread_bytes() + store.base->latest_parts.shared_memory_bytes +
            (store.path[0] ? min_u64(granted_bytes, touched_bytes + FRESH_BYTES) : granted_bytes);
 }
 
@@ -329,15 +329,16 @@ void record_pause_obstacle(enum pause_obstacle obstacle)
 }
 
 /* The kernel counts swapped pages that were read back with code and mapped files. */
-static void add_resident_swap(struct stored_sample *now)
+static void add_resident_swap(struct stored_sample *now, uint64_t shared_memory_bytes)
 {
     const struct parts parts = sample_parts(now);
+    const uint64_t mapped_bytes = sub_u64(parts.mapped_bytes, shared_memory_bytes);
     if (sampled_swapped_bytes == 0)
-        mapped_before_swap_bytes = parts.mapped_bytes;
+        mapped_before_swap_bytes = mapped_bytes;
     else
         now->spill_resident_bytes =
             parts.spill_bytes +
-            min_u64(sampled_swapped_bytes, sub_u64(parts.mapped_bytes, mapped_before_swap_bytes));
+            min_u64(sampled_swapped_bytes, sub_u64(mapped_bytes, mapped_before_swap_bytes));
 }
 
 void usage_set_latest(const struct kernel_figures *figures)
@@ -362,7 +363,7 @@ void usage_set_latest(const struct kernel_figures *figures)
     base->latest_parts.rewritten_bytes = rewritten_bytes(figures->anonymous_bytes);
     now->spill_resident_bytes = gauge(GAUGE_SPILL_RESIDENT_BYTES);
     now->workspace_bytes = gauge(GAUGE_WORKSPACE_BYTES);
-    add_resident_swap(now);
+    add_resident_swap(now, figures->shared_memory_bytes);
     now->allowed_bytes = min_u64(ceiling_bytes, tightest_limit(&base->limits).bytes);
     now->time_ns = store_now_ns();
     live_limits_note_rss(&base->limits, figures->rss_bytes);

@@ -136,6 +136,7 @@ static uint64_t run_round(void)
         futex_set(&supervisor.stage, STAGE_ENGAGED);
     futex_set(&supervisor.rounds, supervisor.rounds + 1);
     report(obstacle);
+    shared_memory_name_if_due();
     record_watch_for_thrashing();
     const bool nears_kill = kill_warning_look(obstacle);
     return is_lasting(obstacle) && !nears_kill ? LIFE_CHECK_NS : ROUND_NS;

@@ -58,6 +58,7 @@ static void check_process(struct record *record)
 static void check_name_tables(struct record *record)
 {
     struct record_base *base = record->base;
+    END_TEXT(base->shared_memory_name);
     for (size_t i = 0; i < RECORD_ROUTINES; i++)
         END_TEXT(base->routines[i]);
     for (size_t i = 0; i < RECORD_NAMES; i++) {

@@ -197,6 +197,8 @@ void closing_words_write(struct run *run, const struct run_end *end)
         verdict_write(&out, killed, AS_IT_RAN);
     } else if (record) {
         summary_write(&out, &record->contents);
+        summary_paragraph(
+            &out, "", recommendation_for(record, AS_IT_RAN).advice.sentences[TOPIC_OWN_SETTING]);
     }
     if (record && run_shown_count(run) > 1)
         write_job(&out, run);

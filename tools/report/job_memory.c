@@ -101,6 +101,19 @@ static void choose_moments(struct job_memory *job, const struct member *members,
     qsort(job->samples, job->sample_count, sizeof *job->samples, by_first_number);
 }
 
+/*
+ * A temporary record starts late, and a small process leaves none. But under job_limit each process
+ * reads the others' memory, and near that limit it counts what they share once, except libraries.
+ */
+static void raise_to_own_reading(struct job_sample *peak, const struct member *member)
+{
+    const struct stored_fullest *seen = &member->base->job_fullest;
+    const uint64_t bytes = sub_u64(
+        seen->rss_bytes, seen->library_bytes - seen->library_bytes / max_u64(seen->processes, 1));
+    if (seen->rss_bytes > member->base->limits.job_bytes / 2 && bytes > peak->rss_bytes)
+        *peak = (struct job_sample){add_u64(member->start_ns, seen->time_ns), .rss_bytes = bytes};
+}
+
 struct job_memory job_memory_of(const struct run *run)
 {
     struct job_memory job = {.start_unix_ns = run_start_unix_ns(run),
@@ -114,6 +127,7 @@ struct job_memory job_memory_of(const struct run *run)
         if (base->peak_rss_bytes > job.peak.rss_bytes)
             job.peak = (struct job_sample){add_u64(members[i].start_ns, base->at_peak.time_ns),
                                            base->peak_rss_bytes, base->peak_spilled_bytes};
+        raise_to_own_reading(&job.peak, &members[i]);
     }
     find_groups(members, run->count);
     choose_moments(&job, members, run->count);

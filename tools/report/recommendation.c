@@ -70,7 +70,9 @@ static const char *chief_trouble(const struct diagnosis *diagnosis, const struct
         return "thrashing";
     if (diagnosis_has(diagnosis, TROUBLE_GROWING))
         return "growing";
-    return ending_is_abrupt(record) ? "killed" : "fine";
+    if (ending_is_abrupt(record))
+        return "killed";
+    return diagnosis_has(diagnosis, TROUBLE_OVER) ? "over_limit" : "fine";
 }
 
 /* This takes the place of all the advice on limits. */
@@ -179,5 +181,7 @@ struct recommendation recommendation_for(const struct record *record, struct wha
         advise_on_ending(advice, base, &ending, what_if.limit_bytes == UNBOUNDED);
     if (!is_stack && !diagnosis_has(&advice->diagnosis, TROUBLE_REFUSED))
         found.estimated_ns = advise_on_time(advice, record, what_if);
+    if (!is_stack)
+        own_setting_advise(advice, record);
     return found;
 }

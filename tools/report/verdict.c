@@ -53,7 +53,8 @@ static void write_end_if_smaller(struct output *out, const struct record *record
     const struct stored_sample *peak = &record->base->at_peak;
     const struct stored_sample end = sample_latest(record->base);
     if (!ending_is_abrupt(record) || end.time_ns <= peak->time_ns ||
-        sample_demand_bytes(&end) >= record->base->peak_demand_bytes / 10 * 9)
+        add_u64(sample_demand_bytes(&end), record->base->latest_parts.shared_memory_bytes) >=
+            record->base->peak_demand_bytes / 10 * 9)
         return;
     output_add(out, "  at end    %s resident\n", SIZE(end.rss_bytes));
     records_write_holders(out, (struct record *const *)&record, 1, AT_END, MOST_LINES / 2);

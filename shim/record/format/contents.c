@@ -116,6 +116,13 @@ uint64_t overshoot_bytes(const struct record_base *base)
                    limits->earlier_overshoot_bytes);
 }
 
+uint64_t base_shared_memory_bytes(const struct record_base *base)
+{
+    return max_u64(
+        base->own_fullest.shared_memory_bytes,
+        max_u64(base->at_peak_parts.shared_memory_bytes, base->latest_parts.shared_memory_bytes));
+}
+
 struct parts sample_parts(const struct stored_sample *sample)
 {
     const uint64_t anonymous_bytes = min_u64(sample->anonymous_bytes, sample->rss_bytes);

@@ -17,6 +17,7 @@
 
 /* A process that held this much gets a summary, even with no BLAS call and no spill. */
 #define NOTABLE_BYTES (64 * MIB)
+#define NOTABLE_SHARED_BYTES (16 * MIB)
 
 /* The numbers of a `struct stored_detail`, and where each lies in a `struct call_detail`. */
 /* clang-format off */
@@ -103,6 +104,9 @@ struct limit {
 /* Of those on resident memory. */
 struct limit tightest_limit(const struct stored_limits *limits);
 uint64_t overshoot_bytes(const struct record_base *base);
+
+/* The most that the process was seen to have in memory. */
+uint64_t base_shared_memory_bytes(const struct record_base *base);
 
 /* They add up to the sample's RSS. */
 struct parts {

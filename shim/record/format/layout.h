@@ -204,6 +204,17 @@ struct stored_thrashing {
     uint64_t access;  /* an `enum access` */
 };
 
+/* A process, or its whole job on one host, when the budget saw it hold most. 0 if it never looked.
+ */
+struct stored_fullest {
+    uint64_t rss_bytes;
+    uint64_t shared_memory_bytes, library_bytes; /* of that; the second has mapped files too */
+    uint64_t processes;
+    uint64_t time_ns;
+    /* The most at any time, on disk or not, without shared memory: in all, and of one process. */
+    uint64_t wanted_bytes, largest_wanted_bytes;
+};
+
 /* ---- the process ---- */
 
 /* Written once. A list is a row of texts that ends with an empty one. */
@@ -312,6 +323,8 @@ struct record_base {
     char routines[RECORD_ROUTINES][16];
     struct stored_blas blas[RECORD_NAMES];
     char profile_notes[RECORD_NAMES][256], folders[RECORD_NAMES][256];
+    struct stored_fullest own_fullest, job_fullest;
+    char shared_memory_name[128]; /* the start of the path of its largest piece */
     struct stored_process process;
     struct curve curve;
     /* When a record moves to its file, the tables from here on are not copied whole. */

@@ -59,6 +59,9 @@ const struct section sections[] = {
     {COUNTED(RING, entries, head),                         64, {1024, 1024}},
     {COUNTED(RING, details, detail_head),                 320, {128, 128}},
     {ONE(BASE, curve),                                      0, {0, 0}},
+    {ONE(BASE, own_fullest),                                0, {0, 0}},
+    {ONE(BASE, job_fullest),                                0, {0, 0}},
+    {ONE(BASE, shared_memory_name),                         0, {0, 0}},
 };
 /* clang-format on */
 

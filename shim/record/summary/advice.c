@@ -19,7 +19,7 @@ void advice_say(struct advice *advice, enum topic topic, const char *format, ...
 bool base_can_swap(const struct record_base *base, uint64_t limit_bytes)
 {
     const enum pause_obstacle obstacle = base_pause_obstacle(base);
-    return base->limits.data_bytes > limit_bytes &&
+    return base->limits.data_bytes > limit_bytes && !base_has_pause_off(base) &&
            (obstacle == OBSTACLE_NONE ||
             (obstacle == OBSTACLE_OPTION && base->process.guard == GUARD_OFF));
 }
@@ -35,9 +35,7 @@ static uint64_t base_limit_to_fit(const struct record_base *base, uint64_t need_
         process->guard == GUARD_OFF
             ? (struct guard){GUARD_BALANCED, 0}
             : (struct guard){(enum guard_kind)process->guard, process->guard_bytes};
-    bool swaps = base_can_swap(base, need_bytes) && process->rank < 0;
-    for (const char *option = process->options; *option; option = list_next(option))
-        swaps = swaps && strcmp(option, "pause=off") != 0;
+    const bool swaps = base_can_swap(base, need_bytes) && process->rank < 0;
     return round_up(
         (swaps ? placement_limit_to_fit_with_swap : placement_limit_to_fit)(guard, need_bytes),
         LIMIT_STEP_BYTES);
@@ -46,9 +44,17 @@ static uint64_t base_limit_to_fit(const struct record_base *base, uint64_t need_
 void advice_add_limit(struct text *text, const struct record_base *base, uint64_t bytes)
 {
     const struct stored_limits *limits = &base->limits;
-    text_add(text, "--limit %s", EXACT(bytes));
-    if (limits->job_bytes < bytes)
-        text_add(text, ", with as much more in --job-limit,");
+    const uint64_t job_bytes = round_up(base_job_limit_for(base, bytes), LIMIT_STEP_BYTES);
+    const bool names_job = limits->job_bytes != UNBOUNDED &&
+                           (limits->job_bytes < job_bytes || limits->option_bytes == UNBOUNDED);
+    if (!names_job || limits->option_bytes < bytes)
+        text_add(text, "--limit %s%s", EXACT(bytes), names_job ? " " : "");
+    if (names_job) {
+        text_add(text, "--job-limit %s", EXACT(job_bytes));
+        bytes = job_bytes;
+    }
+    if (names_job && !base_stands_for_job(base))
+        text_add(text, ", plus what the job's other processes need,");
     else if (limits->cgroup_bytes < bytes)
         text_add(text, ", in a cgroup or batch job of at least that size,");
     else if (limits->system_bytes < bytes)
@@ -149,9 +155,7 @@ static void advise_on_limit(struct advice *advice, const struct record_base *bas
                             bool is_own_limit)
 {
     if (diagnosis_has(&advice->diagnosis, TROUBLE_GROWING))
-        advice_say(advice, TOPIC_CAUSE,
-                   "If that is a leak, fix it: a longer run outgrows any limit. Until then, "
-                   "--limit keeps it in bounds by moving the old data to disk.");
+        advise_on_leak(advice, base);
     if (advice->has_curve)
         say_good_limit(advice, base);
     say_need(advice, base);
@@ -159,6 +163,7 @@ static void advise_on_limit(struct advice *advice, const struct record_base *bas
                          (is_own_limit && base->peak_spilled_bytes > 0);
     if (advice->must_spill)
         advise_on_spilling(advice, base, is_own_limit);
+    advise_on_excess(advice, base, is_own_limit);
     if (base->limits.address_bytes < advice->limit_to_fit_bytes)
         advice_say(advice, TOPIC_ADDRESS_LIMIT,
                    "ulimit -v counts spilled memory too, so raise it.");

@@ -112,6 +112,20 @@ static void put_counters(struct json *json, const struct contents *contents)
     json_close(json, '}');
 }
 
+static void put_fullest(struct json *json, const char *key, const struct stored_fullest *fullest)
+{
+    if (fullest->processes == 0) {
+        json_put_null(json, key);
+        return;
+    }
+    json_open(json, key, '{');
+    json_put_count(json, "rss_bytes", fullest->rss_bytes);
+    json_put_count(json, "shared_memory_bytes", fullest->shared_memory_bytes);
+    json_put_count(json, "library_bytes", fullest->library_bytes);
+    json_put_count(json, "processes", fullest->processes);
+    json_close(json, '}');
+}
+
 static void put_memory(struct json *json, const struct contents *contents)
 {
     const struct record_base *base = contents->base;
@@ -125,6 +139,9 @@ static void put_memory(struct json *json, const struct contents *contents)
         json_put_seconds(json, "limit_changed_at_seconds", base->limits.changed_ns);
     json_put_count(json, "data_limit_bytes", base->limits.data_bytes);
     json_put_count(json, "overshoot_bytes", overshoot_bytes(base));
+    put_fullest(json, "fullest", &base->own_fullest);
+    put_fullest(json, "job_fullest", &base->job_fullest);
+    JSON_PUT_STORED_TEXT(json, "shared_memory_name", base->shared_memory_name);
     json_put_count(json, "policy_shortfall_bytes", base->worst_shortfall.policy_shortfall_bytes);
     json_put_count(json, "hard_shortfall_bytes", base->worst_shortfall.hard_shortfall_bytes);
     json_put_count(json, "disk_read_bytes", contents_read_bytes(contents));

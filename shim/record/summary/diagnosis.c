@@ -142,4 +142,5 @@ void diagnose(struct diagnosis *diagnosis, const struct contents *contents, bool
         diagnosis_add_thrashing(&diagnosis->evidence[TROUBLE_THRASHING], contents);
     else /* a job that thrashes grows slowly, for as long as it runs */
         add_growth_if_any(&diagnosis->evidence[TROUBLE_GROWING], contents);
+    diagnose_excess(diagnosis, contents->base);
 }

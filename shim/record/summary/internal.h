@@ -11,6 +11,24 @@ void diagnose(struct diagnosis *diagnosis, const struct contents *contents, bool
 
 void diagnosis_add_thrashing(struct text *text, const struct contents *contents);
 
+/* ---- excess.c ---- */
+
+void diagnose_excess(struct diagnosis *diagnosis, const struct record_base *base);
+
+void advise_on_leak(struct advice *advice, const struct record_base *base);
+
+/* Amends advice that has looked only at the process's private data. */
+void advise_on_excess(struct advice *advice, const struct record_base *base, bool is_own_limit);
+
+/* The job_limit under which this process would have `bytes`, and the others as much in proportion.
+ */
+uint64_t base_job_limit_for(const struct record_base *base, uint64_t bytes);
+
+/* False for a launcher or helper, whose need says nothing of the job's, and in an old record. */
+bool base_stands_for_job(const struct record_base *base);
+
+bool base_has_pause_off(const struct record_base *base);
+
 /* ---- account.c ---- */
 
 /* What the account charges to a site. Its `untouched_bytes` are those that were left out. */

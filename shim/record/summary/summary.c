@@ -268,10 +268,10 @@ void summary_work(struct output *out, const struct contents *contents, unsigned 
 
 void summary_advice(struct output *out, const struct advice *advice)
 {
-    static const char *const labels[] = {[TROUBLE_REFUSED] = "refused",
-                                         [TROUBLE_STACK] = "stack",
-                                         [TROUBLE_THRASHING] = "thrashing",
-                                         [TROUBLE_GROWING] = "growing"};
+    static const char *const labels[] = {
+        [TROUBLE_REFUSED] = "refused",     [TROUBLE_STACK] = "stack",
+        [TROUBLE_THRASHING] = "thrashing", [TROUBLE_GROWING] = "growing",
+        [TROUBLE_OVER] = "over",           [TROUBLE_SHARED_MEMORY] = "shared"};
     for (enum trouble trouble = 0; trouble < TROUBLE_COUNT; trouble++)
         summary_paragraph(out, labels[trouble], advice->diagnosis.evidence[trouble].bytes);
     const char *label = "next";

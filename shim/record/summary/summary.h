@@ -17,6 +17,8 @@ enum trouble {
     TROUBLE_STACK, /* only a report can find this, since it ends the process */
     TROUBLE_THRASHING,
     TROUBLE_GROWING,
+    TROUBLE_OVER,
+    TROUBLE_SHARED_MEMORY,
     TROUBLE_COUNT
 };
 
@@ -63,6 +65,8 @@ uint64_t limit_curve_good_bytes(const struct limit_curve *curve);
 /* In the order in which they are said. */
 enum topic {
     TOPIC_CAUSE,
+    TOPIC_SHARED_MEMORY,
+    TOPIC_PAUSE,
     TOPIC_GOOD_LIMIT,
     TOPIC_NEED,
     TOPIC_CANNOT_SPILL,
@@ -70,6 +74,7 @@ enum topic {
     TOPIC_OTHER_CAUSE,
     TOPIC_ADDRESS_LIMIT,
     TOPIC_TIME,
+    TOPIC_OWN_SETTING,
     TOPIC_COUNT
 };
 
@@ -109,6 +114,15 @@ static inline uint64_t room_under(uint64_t limit_bytes)
 
 /* For the process itself to say while it runs. */
 void advice_warn_of_thrashing(struct text *text, const struct record_base *base);
+
+/* ---- excess.c ---- */
+/* What else fills a limit: the job's other processes, and memory that can't leave. */
+
+/* By how much the whole job passed job_limit; 0 if that was no more than a passing error. */
+uint64_t base_job_excess_bytes(const struct record_base *base);
+
+/* What the job wanted for each byte that this process did. 1 if that is not known. */
+double base_job_ratio(const struct record_base *base);
 
 /* ---- output.c ---- */
 /*

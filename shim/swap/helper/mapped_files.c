@@ -3,7 +3,6 @@
 #include "shim/spill/spill.h"
 #include "shim/swap/obstacles/obstacles.h"
 
-#include <string.h>
 #include <sys/mman.h>
 
 /* Less than this is not worth a place among the units. A library may have read several MiB. */
@@ -20,38 +19,14 @@ struct filesystem {
     bool is_on_disk;
 };
 
-/* "ID PARENT MAJOR:MINOR ROOT POINT OPTIONS [TAG...] - TYPE SOURCE OPTIONS" */
-static bool take_mount(char *line, void *argument)
-{
-    struct filesystem *filesystem = argument;
-    const char *colon = strchr(line, ':');
-    const char *type = strstr(line, " - ");
-    if (!colon || !type || strstr(line, " 0:") != colon - 2 ||
-        kernel_number(colon + 1) != filesystem->device)
-        return true;
-    filesystem->is_on_disk = true;
-    static const char *const in_memory[] = {" - tmpfs ", " - ramfs ", " - devtmpfs ", " - rootfs "};
-    for (size_t i = 0; i < sizeof in_memory / sizeof *in_memory; i++)
-        if (strncmp(type, in_memory[i], strlen(in_memory[i])) == 0)
-            filesystem->is_on_disk = false;
-    return false;
-}
-
-/*
- * statfs() could wait for a server that is one of the stopped threads, so this reads the mounts.
- * Shared memory that has no name is on a filesystem that is not mounted.
- */
 static bool is_on_disk(struct file_identity file)
 {
     static struct filesystem known[FILESYSTEMS_KNOWN];
     if (file.device >> 32 != 0)
         return true;
     struct filesystem *filesystem = &known[file.device % FILESYSTEMS_KNOWN];
-    if (filesystem->device != file.device) {
-        *filesystem = (struct filesystem){file.device, false};
-        kernel_file_lines_here((struct kernel_file){"/proc/thread-self", "/mountinfo"}, take_mount,
-                               filesystem);
-    }
+    if (filesystem->device != file.device)
+        *filesystem = (struct filesystem){file.device, file_is_on_disk(file)};
     return filesystem->is_on_disk;
 }
 

@@ -69,6 +69,14 @@ static inline bool is_same_file(struct file_identity a, struct file_identity b)
     return a.inode == b.inode && a.device == b.device;
 }
 
+/* ---- shared_memory.c ---- */
+
+/* False for shared memory, as in /dev/shm. It may read the list of mounts. */
+bool file_is_on_disk(struct file_identity file);
+
+/* Tells the record the name of the largest piece. For our own threads, as often as they like. */
+void shared_memory_name_if_due(void);
+
 /* ---- pieces.c ---- */
 /* Steps through the mappings in a range, clipped to it. The caller may change those behind it. */
 

@@ -179,6 +179,7 @@ static uint64_t share_in(struct standing *standing, enum scope scope, uint64_t b
         standing->place = turn_queue_find_place(bytes, table.peers, table.sharers, table.count);
     }
     pass_over_waiting(&table);
+    table.peers[0] = NULL; /* it lies on the caller's stack */
     const uint64_t elastic_bytes = share_with_window(bytes, table.sharers, table.count);
     make_ranks_want(&table, standing);
     const uint64_t kept_bytes =

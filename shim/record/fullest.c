@@ -20,19 +20,15 @@ void record_fullness(const struct stored_fullest *own, const struct stored_fulle
 {
     if (!store_is_open())
         return;
-    store_lock();
     keep_if_fuller(&store.base->own_fullest, own);
     keep_if_fuller(&store.base->job_fullest, job);
-    store_unlock();
 }
 
 bool record_wants_shared_memory_name(void)
 {
     if (!store_is_open())
         return false;
-    store_lock();
     const uint64_t bytes = base_shared_memory_bytes(store.base);
-    store_unlock();
     uint64_t known_bytes = named_bytes;
     return bytes >= NOTABLE_SHARED_BYTES &&
            bytes > known_bytes + known_bytes / GROWTH_PART_FOR_NEW_NAME &&
@@ -41,7 +37,5 @@ bool record_wants_shared_memory_name(void)
 
 void record_shared_memory_name(const char *name)
 {
-    store_lock();
     TEXT_COPY(store.base->shared_memory_name, name);
-    store_unlock();
 }

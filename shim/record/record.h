@@ -151,6 +151,7 @@ void record_budget(const struct budget *budget);
 void record_spill_folder(const char *path);
 
 /* ---- fullest.c ---- */
+/* These take no lock, since a pause or a fork that holds one may be waiting for their caller. */
 
 /* What the process and its job hold now. For one thread at a time. */
 void record_fullness(const struct stored_fullest *own, const struct stored_fullest *job);

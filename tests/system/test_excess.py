@@ -24,8 +24,8 @@ def advised_job_limit(words):
 
 
 def ranks(*words):
-    require("mpicc", "mpirun")
-    return [program("record/ranks.c", *run(["mpicc", "--showme"]).stdout.split()[1:]), *words]
+    require("mpif90", "mpirun")
+    return [program("record/ranks.f90", *run(["mpif90", "--showme"]).stdout.split()[1:]), *words]
 
 
 def mpirun(*settings):

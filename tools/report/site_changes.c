@@ -67,7 +67,8 @@ struct site_change *site_changes_between(const struct run runs[2], size_t *count
                 holders_add(&sides[side], &record->contents, AT_PEAK);
         }
     }
-    struct site_change *changes = must_allocate(2 * MOST_HOLDERS, sizeof *changes);
+    struct site_change *changes =
+        must_allocate(sides[0].count + sides[1].count + 1, sizeof *changes);
     size_t all = 0;
     for (; all < sides[1].count; all++) {
         changes[all] = change_of(&sides[1].all[all], 1);

@@ -16,6 +16,7 @@ static uint64_t most_heap_bytes; /* since the last sample */
 /* As of the last sample, and of the last one with nothing swapped. */
 static uint64_t sampled_swapped_bytes, mapped_before_swap_bytes;
 static uint64_t untouched_spilled_bytes;
+static uint64_t peak_in_use_bytes; /* in_use_bytes() at the peak */
 static uint64_t last_grant_ns;
 static bool has_news; /* a survey has changed the blame since the last sample */
 static _Atomic uint64_t estimated_bytes;
@@ -59,15 +60,24 @@ static uint64_t only_swapped_bytes(void)
     return sub_u64(sampled_swapped_bytes, store.base->latest_parts.rewritten_bytes);
 }
 
+static uint64_t touched_bytes(void)
+{
+    const struct stored_sample *now = &store.base->latest;
+    return sub_u64(now->anonymous_bytes, now->workspace_bytes) + only_swapped_bytes() +
+           sub_u64(now->spilled_bytes, untouched_spilled_bytes);
+}
+
+static uint64_t in_use_bytes(void)
+{
+    return touched_bytes() + store.base->latest_parts.shared_memory_bytes;
+}
+
 static uint64_t demand_bytes(void)
 {
     const struct stored_sample *now = &store.base->latest;
     const uint64_t granted_bytes = now->heap_bytes + now->spilled_bytes + untracked_bytes;
-    const uint64_t touched_bytes = sub_u64(now->anonymous_bytes, now->workspace_bytes) +
-                                   only_swapped_bytes() +
-                                   sub_u64(now->spilled_bytes, untouched_spilled_bytes);
     return unread_bytes() + store.base->latest_parts.shared_memory_bytes +
-           (store.path[0] ? min_u64(granted_bytes, touched_bytes + FRESH_BYTES) : granted_bytes);
+           (store.path[0] ? min_u64(granted_bytes, touched_bytes() + FRESH_BYTES) : granted_bytes);
 }
 
 static bool is_near_peak(void)
@@ -84,7 +94,9 @@ static bool is_tidying_up(void)
 {
     return sub_u64(peak_estimated_bytes, estimated_bytes) >
                store.base->peak_demand_bytes / 64 + MIB &&
-           is_near_peak();
+           is_near_peak() &&
+           !(sampled_swapped_bytes > 0 &&
+             in_use_bytes() > peak_in_use_bytes + peak_in_use_bytes / 16);
 }
 
 /* The first sample after the peak may come when the program has begun to free its small blocks. */
@@ -104,6 +116,7 @@ static void move_peak(uint64_t time_ns)
         return;
     const bool keeps_shares = has_only_freed();
     base->peak_demand_bytes = max_u64(base->peak_demand_bytes, demand_bytes());
+    peak_in_use_bytes = in_use_bytes();
     base->at_peak = base->latest;
     base->at_peak.time_ns = time_ns;
     base->at_peak_parts = base->latest_parts;
@@ -392,12 +405,15 @@ void usage_update(const struct kernel_figures *figures)
         (has_news || is_fresh) && base->latest.rss_bytes >= base->at_peak.rss_bytes;
     const bool is_filling = demand_bytes() >= peak_bytes - peak_bytes / 64 &&
                             (base->latest.rss_bytes > base->at_peak.rss_bytes || is_settling);
-    if (demand_bytes() > peak_bytes || is_filling)
+    /* Under the swap, RSS stands still while they fill. */
+    const bool is_filling_swap = sampled_swapped_bytes > 0 && in_use_bytes() > peak_in_use_bytes;
+    if (demand_bytes() > peak_bytes || is_filling || is_filling_swap)
         move_peak(base->latest.time_ns);
     has_news = false;
 }
 
 void usage_after_fork_in_child(void)
 {
-    untracked_bytes = most_heap_bytes = last_grant_ns = peak_estimated_bytes = 0;
+    untracked_bytes = most_heap_bytes = last_grant_ns = peak_estimated_bytes = peak_in_use_bytes =
+        0;
 }

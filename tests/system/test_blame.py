@@ -208,3 +208,11 @@ def test_swapped_pages_that_are_rewritten_count_once(shim, tmp_path, is_unseen):
     if not is_unseen:
         small = sorted(moment["untracked_bytes"] for moment in process["timeline"])
         assert small[len(small) * 9 // 10] < 16 * MIB
+
+
+def test_the_peak_follows_arrays_that_fill_under_the_swap(shim, tmp_path):
+    """As in eigh, all are allocated first, and there is scratch memory beside them halfway."""
+    shim(uses("fill_late"), limit="128M", record=tmp_path / "job.rec")
+    process = report(tmp_path / "job.rec")
+    assert process["swap"]["peak_swapped_bytes"] > 20 * MIB
+    assert 150 * MIB < process["held"]["large_bytes"] and process["advice"]["need_bytes"] < 185 * MIB

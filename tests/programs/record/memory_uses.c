@@ -156,6 +156,22 @@ static void rewrite(void)
     }
 }
 
+static void fill_late(void)
+{
+    enum { PIECES = 40 };
+    char *pieces[PIECES];
+    for (int i = 0; i < PIECES; i++)
+        pieces[i] = malloc(4 * MIB);
+    for (int i = 0; i < PIECES; i++) {
+        held = memset(pieces[i], 1, 4 * MIB);
+        const size_t scratch_bytes = i == PIECES / 2 ? 16 * MIB : 4096;
+        char *scratch = mmap(NULL, scratch_bytes, WRITABLE, ANONYMOUS | MAP_POPULATE, -1, 0);
+        usleep(i == PIECES / 2 ? 300000 : 30000);
+        check(munmap(scratch, scratch_bytes) == 0);
+    }
+    usleep(200000);
+}
+
 static void allocate_some(void)
 {
     small_blocks(40);
@@ -256,6 +272,7 @@ int main(int argc, char **argv)
                      SCENARIO(lose_worker),
                      SCENARIO(sweep),
                      SCENARIO(rewrite),
+                     SCENARIO(fill_late),
                      SCENARIO(on_a_tiny_stack),
                      SCENARIO(inside_a_walk_of_libraries),
                      SCENARIO(threads_churn),

@@ -10,6 +10,7 @@ static _Atomic uint64_t frozen_bytes;
 static _Atomic uint64_t untouched_heap_bytes;
 /* At the helper's last survey: private data beyond explained_bytes(), or how far short it fell. */
 static _Atomic int64_t unexplained_bytes;
+static atomic_bool was_surveyed;
 /* The store's lock guards each variable below that is not atomic. */
 static uint64_t untracked_bytes; /* resident or swapped */
 static uint64_t most_heap_bytes; /* since the last sample */
@@ -304,6 +305,7 @@ void record_private_data(uint64_t bytes)
 {
     if (store_is_open())
         unexplained_bytes = (int64_t)sub_u64(bytes, frozen_bytes) - (int64_t)explained_bytes();
+    was_surveyed = true;
 }
 
 /*
@@ -313,7 +315,7 @@ void record_private_data(uint64_t bytes)
 static uint64_t rewritten_bytes(uint64_t anonymous_bytes)
 {
     const uint64_t data_bytes = changed_by(explained_bytes(), unexplained_bytes);
-    return store.path[0]
+    return store.path[0] && was_surveyed
                ? sub_u64(anonymous_bytes + sampled_swapped_bytes,
                          max_u64(data_bytes, max_u64(anonymous_bytes, sampled_swapped_bytes)))
                : 0;

@@ -92,6 +92,7 @@ static void examine_objects(const struct object_list *object_list, void *argumen
 static void begin(void)
 {
     if (!arrivals_have_begun) {
+        own_references_mend();
         old_versions_find();
         exits_start();
     }

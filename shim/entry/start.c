@@ -35,6 +35,7 @@ bool shim_ready(void)
         !atomic_compare_exchange_strong(&progress, &expected, SHIM_STARTING))
         return progress == SHIM_READY;
     const struct reentry_guard guard = reentry_guard_begin();
+    own_references_mend();
     find_timed_functions();
     find_other_wait();
     if (sandbox_inherit()) {

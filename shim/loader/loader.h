@@ -398,6 +398,14 @@ void *namesakes_pass_over(const char *name, void *otherwise);
  */
 void *namesakes_find_versioned(const char *name);
 
+/* ---- own_references.c ---- */
+
+/*
+ * A program or its library may have a `read` or a `link` of its own, and the loader then binds our
+ * calls to that. This leads them on to glibc. It has to come before any such call, and acts once.
+ */
+void own_references_mend(void);
+
 /* ---- private_library.c ---- */
 /* Loads a library that stands beside another of its kind, without the two mixing. */
 

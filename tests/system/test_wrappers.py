@@ -37,6 +37,18 @@ def test_a_library_keeps_its_own_symbols_of_libcs_names(shim, flags, versions):
     assert result.stats  # it is written with glibc's write()
 
 
+@pytest.mark.parametrize("definer", ["program", "library"])
+def test_our_calls_pass_by_a_programs_own_symbols(shim, tmp_path, definer):
+    source = "wrappers/own_names.c"
+    definitions = "-DDEFINES"
+    if definer == "library":
+        definitions = program(source, definitions, "-DLIBRARY", *SHARED, name="libown.so")
+    command = [program(source, "-fno-builtin", definitions)]
+    result = shim(command, limit="64M", record=tmp_path / "run.spw")
+    assert result.stdout == run(command).stdout == "89 8\n"
+    assert children_that_spilled(result) == 1
+
+
 @pytest.mark.parametrize("model", TLS_MODELS)
 @pytest.mark.parametrize("versions", [[], ["-Wl,--default-symver"]], ids=["plain", "versioned"])
 def test_a_library_keeps_its_thread_local_variables_of_libcs_names(shim, model, versions):

@@ -105,6 +105,8 @@ static inline void *map(map_call *call, const void *caller, void *wanted, size_t
     if (flags & MAP_FIXED)
         mappings_forget(wanted, bytes);
     void *start = program_mmap(call, wanted, bytes, protection, flags, fd, offset);
+    if (!(flags & MAP_ANONYMOUS) && start != MAP_FAILED && protection != PROT_NONE)
+        supervisor_note_file(bytes);
     if (!(flags & MAP_ANONYMOUS) || !(protection & PROT_WRITE))
         return start;
     /* Programs ask for huge pages in case there are any, and are prepared to be refused. */

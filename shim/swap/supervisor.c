@@ -236,6 +236,17 @@ static bool await_helper(void)
     return swap_summary().can_swap;
 }
 
+void supervisor_note_file(uint64_t bytes)
+{
+    if (supervisor.stage != STAGE_WAITING)
+        return;
+    const struct own_limits limits = own_limits();
+    const struct reentry_guard guard = reentry_guard_begin();
+    if (!guard.nested && bytes > min_u64(limits.each_bytes, limits.job_bytes) / 2)
+        await_helper();
+    reentry_guard_end(guard);
+}
+
 bool supervisor_has_helper(void)
 {
     return await_helper() || helper_pid() != 0;

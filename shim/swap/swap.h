@@ -28,6 +28,9 @@ void supervisor_attend_sample(bool has_grown);
 /* A thread of the program's has taken memory that the budget was not asked about. */
 void supervisor_note_growth(uint64_t bytes);
 
+/* It has mapped a file. If that is cached, its pages can come in faster than a helper starts. */
+void supervisor_note_file(uint64_t bytes);
+
 /* With no limit but the machine's, the thread starts once the heap has been granted this much. */
 void supervisor_note_heap(uint64_t granted_bytes);
 

@@ -24,6 +24,13 @@ const struct binding *dispatch_binding(struct symbol *symbol, const void *caller
 void dispatch(struct symbol *symbol, const struct arguments *arguments, const void *caller,
               const void *frame);
 
+/*
+ * Plans `problem`, for a call that is inside no other, and records nothing. If the outcome is not
+ * OUTCOME_BLOCKED, it has made the real call with `arguments` instead.
+ */
+enum outcome dispatch_problem(const struct binding *binding, const struct arguments *arguments,
+                              const struct problem *problem);
+
 /* ---- catalogue.c ---- */
 /* The table of routines, looked up by name. */
 
@@ -47,11 +54,40 @@ const struct catalogue_entry *catalogue_at(size_t index);
 const struct catalogue_entry *catalogue_find(const char *name);
 
 /* ---- copy.c ---- */
-/* The BLAS's copy of a vector. It only tells the pager of a long stride, and is not recorded. */
+/* The BLAS's copy of a vector, by which programs transpose matrices. It is not recorded. */
+
+void copy_dispatch(struct symbol *symbol, const struct arguments *arguments, const void *caller);
+
+/* ---- numpy_copies.c ---- */
+/*
+ * numpy.linalg transposes each array for LAPACK, and each result back, with one copy for each
+ * column. Every one of those passes over the whole array. So at the first we transpose all of it
+ * in blocks, and then skip the others. That needs the number of columns, which a copy does not
+ * tell. But numpy copies its arrays in right after a workspace query, and out right after the call,
+ * and both name the matrices. None of the program's own code runs in between. No other caller is
+ * trusted to go on to the last column.
+ *
+ * Which way an array's rows run is a guess when it is copied in. If that is wrong, the next copy is
+ * not the expected one, and numpy's own loop puts every column right.
+ */
 
 extern const struct routine copy_routine;
 
-void copy_dispatch(struct symbol *symbol, const struct arguments *arguments, const void *caller);
+struct vector_copy {
+    char *from, *to;
+    int64_t count, from_step, to_step;
+    uint32_t entry_bytes;
+    const void *caller;
+};
+
+/* After this thread's large LAPACK call or query; and before one whose matrices are not known. */
+void numpy_copies_expect(const struct binding *binding, const struct problem *problem,
+                         const void *caller);
+void numpy_copies_forget(void);
+
+/* False if the copy has still to be made. */
+bool numpy_copies_serve(const struct binding *binding, const struct arguments *arguments,
+                        const struct vector_copy *copy);
 
 /* ---- signature.c ---- */
 /* Reads a routine's signature, such as "UPLO N A LDA INFO". */
@@ -61,15 +97,16 @@ struct parameter {
     const char *rest;
     const char *place; /* of its name in the signature */
     char name[8];
-    const char *value;    /* what follows "=", as in JOBZ=V or INCX=1; or NULL */
-    bool is_matrix;       /* its leading dimension comes next, or else "()" follows its name */
-    bool is_complex_only; /* its name is in brackets */
-    bool follows_n;       /* M comes before N, so one after it is a result */
+    const char *value; /* what follows "=", as in JOBZ=V or INCX=1; or NULL */
+    bool is_matrix;    /* its leading dimension comes next, or else "()" follows its name */
+    char bracket;      /* round its name: [ if only complex precisions have it, { if only real */
+    bool follows_n;    /* M comes before N, so one after it is a result */
 };
 
 /* Moves on to the next name. False at the end. */
 bool parameter_next(struct parameter *parameter);
 
+bool parameter_is_in(const struct parameter *parameter, const struct element *element);
 bool parameter_is(const struct parameter *parameter, const char *name);
 bool parameter_starts_with(const struct parameter *parameter, const char *start);
 

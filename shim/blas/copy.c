@@ -24,8 +24,6 @@ static void tell_pager(const struct binding *binding, int64_t count, void *start
     signal_hold_end();
 }
 
-const struct routine copy_routine = {.name = "copy"};
-
 void copy_dispatch(struct symbol *symbol, const struct arguments *arguments, const void *caller)
 {
     struct binding fallback;
@@ -35,9 +33,15 @@ void copy_dispatch(struct symbol *symbol, const struct arguments *arguments, con
         void *const *words = arguments->words;
         const bool wide = binding->dialect.wide_integers;
         const int64_t from = integer_at(words[INCX], wide), to = integer_at(words[INCY], wide);
-        if (from > 1 || to > 1)
-            tell_pager(binding, integer_at(words[N], wide), words[from > to ? X : Y],
-                       max_i64(from, to), from <= to);
+        const struct vector_copy copy = {words[X], words[Y], integer_at(words[N], wide),
+                                         from,     to,       binding->dialect.element->bytes,
+                                         caller};
+        const bool is_strided = from > 1 || to > 1;
+        if (is_strided && !nesting.frame && numpy_copies_serve(binding, arguments, &copy))
+            return;
+        if (is_strided)
+            tell_pager(binding, copy.count, words[from > to ? X : Y], max_i64(from, to),
+                       from <= to);
     }
     call_with(binding->real, arguments);
 }

@@ -57,6 +57,7 @@ void counted_dispatch(struct symbol *symbol, const struct arguments *arguments, 
     struct call_shape shape = {.routine = binding->record_id};
     if (binding->probe.identity.integer_bytes != 0)
         measure(binding, arguments, &shape);
+    numpy_copies_forget();
     struct call_mark mark;
     record_call_begin(&mark, &shape, shape.operand_bytes < 32 * KIB);
     /* A driver's own products and solves can still be blocked. */

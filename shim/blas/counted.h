@@ -43,15 +43,8 @@
     ROW(pbsv, ALL_PRECISIONS, LAPACK_NAMES, 9, 1, ".mkn", BAND, 0)                                 \
     ROW(gtsv, ALL_PRECISIONS, LAPACK_NAMES, 8, 0, "mn", BAND, 0)                                   \
     ROW(ptsv, ALL_PRECISIONS, LAPACK_NAMES, 7, 0, "mn", BAND, 0)                                   \
-    ROW(sysv, ALL_PRECISIONS, LAPACK_NAMES, 11, 1, ".mn", SYSTEM, 0)                               \
-    ROW(hesv, COMPLEX_PRECISIONS, LAPACK_NAMES, 11, 1, ".mn", SYSTEM, 0)                           \
-    ROW(sytrf, ALL_PRECISIONS, LAPACK_NAMES, 8, 1, ".s", TRIANGLE, 0)                              \
-    ROW(hetrf, COMPLEX_PRECISIONS, LAPACK_NAMES, 8, 1, ".s", TRIANGLE, 0)                          \
     ROW(gesvx, ALL_PRECISIONS, LAPACK_NAMES, 22, 3, "..mn", SYSTEM, 0)                             \
     ROW(posvx, ALL_PRECISIONS, LAPACK_NAMES, 20, 3, "..mn", SYSTEM, 0)                             \
-    ROW(geqp3, ALL_PRECISIONS, LAPACK_NAMES, 10, 0, "mn", FULL, 0)                                 \
-    ROW(gelss, ALL_PRECISIONS, LAPACK_NAMES, 14, 0, "mnk", FULL, 0)                                \
-    ROW(gelsy, ALL_PRECISIONS, LAPACK_NAMES, 14, 0, "mnk", FULL, 0)                                \
     ROW(geev, ALL_PRECISIONS, LAPACK_NAMES, 14, 2, "..s", FULL, 0)                                 \
     ROW(geevx, ALL_PRECISIONS, LAPACK_NAMES, 23, 4, "....s", FULL, 0)                              \
     ROW(gees, ALL_PRECISIONS, LAPACK_NAMES, 15, 2, "...s", FULL, 0)                                \

@@ -73,16 +73,45 @@ static void abandon(void *owner, bool was_in_library)
     call_abandon(&planned->call, planned->outcome, was_in_library);
 }
 
-static void run_planned(const struct binding *binding, const struct arguments *arguments,
-                        struct call_mark *mark)
+static enum outcome run_planned(struct planned_call *planned)
 {
     static const struct interruption_hooks hooks = {run_call, abandon, call_before_fork,
                                                     call_after_fork};
-    struct planned_call planned = {
-        .binding = binding, .arguments = arguments, .mark = mark, .outcome = OUTCOME_FITS};
+    planned->outcome = OUTCOME_FITS;
+    interruptible_run(&hooks, planned);
+    return planned->outcome;
+}
+
+enum outcome dispatch_problem(const struct binding *binding, const struct arguments *arguments,
+                              const struct problem *problem)
+{
+    struct planned_call planned = {.binding = binding, .arguments = arguments, .problem = *problem};
+    const enum outcome outcome = run_planned(&planned);
+    nesting = (struct nesting){0};
+    return outcome;
+}
+
+static void read_problem(const struct binding *binding, const struct arguments *arguments,
+                         struct problem *problem)
+{
     struct reader reader = reader_of(binding->dialect, arguments);
-    binding->routine->read(&reader, &planned.problem);
-    interruptible_run(&hooks, &planned);
+    binding->routine->read(&reader, problem);
+}
+
+static __attribute__((noinline)) void
+expect_copies(const struct binding *binding, const struct arguments *arguments, const void *caller)
+{
+    struct problem problem = {0};
+    read_problem(binding, arguments, &problem);
+    numpy_copies_expect(binding, &problem, caller);
+}
+
+static __attribute__((noinline)) void
+run_large(const struct binding *binding, const struct arguments *arguments, struct call_mark *mark)
+{
+    struct planned_call planned = {.binding = binding, .arguments = arguments, .mark = mark};
+    read_problem(binding, arguments, &planned.problem);
+    run_planned(&planned);
 }
 
 static void run_unplanned(const struct binding *binding, const struct arguments *arguments,
@@ -98,7 +127,7 @@ static void run_unplanned(const struct binding *binding, const struct arguments 
 }
 
 static void handle(const struct binding *binding, const struct arguments *arguments,
-                   enum inner_calls outer)
+                   enum inner_calls outer, const void *caller)
 {
     struct call_shape shape = {.routine = binding->record_id};
     const bool readable = binding->probe.identity.integer_bytes != 0;
@@ -107,11 +136,12 @@ static void handle(const struct binding *binding, const struct arguments *argume
                  : VERDICT_NO_RESULT;
     const bool bad = verdict == VERDICT_BAD_ARGUMENT;
     const bool recorded = outer == INNER_NONE || (outer == INNER_REJECTED && !bad);
-    if (!bad && !is_small(verdict, &shape)) {
+    const bool is_large = !bad && !is_small(verdict, &shape);
+    if (is_large && verdict == VERDICT_VALID) {
         struct call_mark mark;
         if (recorded)
             record_call_begin(&mark, &shape, false);
-        run_planned(binding, arguments, recorded ? &mark : NULL);
+        run_large(binding, arguments, recorded ? &mark : NULL);
     } else if (!recorded) {
         call_with(bad ? binding->own : binding->real, arguments);
     } else if (bad) {
@@ -121,6 +151,8 @@ static void handle(const struct binding *binding, const struct arguments *argume
     } else {
         run_unplanned(binding, arguments, &shape, INNER_FORWARDED, OUTCOME_SMALL);
     }
+    if (is_large && recorded && binding->routine->is_lapack)
+        expect_copies(binding, arguments, caller);
 }
 
 const struct binding *dispatch_binding(struct symbol *symbol, const void *caller,
@@ -148,7 +180,7 @@ static __attribute__((noinline)) void dispatch_in_full(struct symbol *symbol,
     if (outer.inner == INNER_FORWARDED || reentry_guard_is_active() || has_withdrawn())
         call_with(binding->real, arguments);
     else
-        handle(binding, arguments, outer.inner);
+        handle(binding, arguments, outer.inner, caller);
     nesting = is_inside(outer) ? outer : (struct nesting){0};
 }
 

@@ -22,7 +22,8 @@ def in_each_precision(names):
     return [p + pair[p in "cz"] for p in "sdcz" for pair in pairs if pair[p in "cz"]]
 
 
-QR = in_each_precision("geqrf orgqr/ungqr ormqr/unmqr gels gelsd")
+QR = in_each_precision("geqrf orgqr/ungqr ormqr/unmqr gels gelsd geqp3 gelsy gelss")
+INDEFINITE = in_each_precision("sytrf sytrs sysv sycon /hetrf /hetrs /hesv /hecon")
 SVD = in_each_precision("gesdd gesvd")
 LEVEL_2 = in_each_precision("gemv symv/hemv")
 MORE_LEVEL_3 = in_each_precision("symm /hemm trmm syr2k /her2k")
@@ -33,6 +34,7 @@ FAMILIES = {
     "eigen": EIGEN,
     "orthogonal": QR + SVD,
     "companions": LEVEL_2 + MORE_LEVEL_3 + AFTER_FACTORS,
+    "indefinite": INDEFINITE,
 }
 R_LIBRARY = Path("/usr/lib/R/lib/libR.so")
 

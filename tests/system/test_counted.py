@@ -40,8 +40,8 @@ for module in (cython_blas, cython_lapack):
 def test_drivers_are_recorded_by_name_and_shape_with_their_plain_results(shim):
     script = """import numpy, scipy.linalg as la
 a = numpy.random.default_rng(1).random((300, 300)); x = a[0].copy()
-print(abs(numpy.linalg.eigvals(a)).sum(), la.lstsq(a[:, :70], a[:, :3], lapack_driver="gelsy")[0].sum())
-print(la.solve_banded((2, 1), a[:4], x).sum(), la.lapack.dsysv(a + a.T, a[:, :5])[2].sum())
+print(abs(numpy.linalg.eigvals(a)).sum())
+print(la.solve_banded((2, 1), a[:4], x).sum(), la.lapack.dgesvx(a, a[:, :5])[7].sum())
 print(la.blas.dger(2, x, x[:20]).sum(), la.blas.ztrsv(a + 99, x).sum(), la.schur(a[:50, :50])[0].sum())"""
     result = shim([PYTHON, "-c", script])
     assert result.stdout == run([PYTHON, "-c", script]).stdout
@@ -51,9 +51,8 @@ print(la.blas.dger(2, x, x[:20]).sum(), la.blas.ztrsv(a + 99, x).sum(), la.schur
     }
     assert shapes == {
         "dgeev": [(300, 300, 0)],
-        "dgelsy": [(300, 70, 3)],
         "dgbsv": [(300, 1, 3)],
-        "dsysv": [(300, 5, 0)],
+        "dgesvx": [(300, 5, 0)],
         "dger": [(300, 20, 0)],
         "ztrsv": [(300, 300, 0)],
         "dgees": [(50, 50, 0)],

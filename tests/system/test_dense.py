@@ -8,7 +8,7 @@ from blas_libraries import FAMILIES, LIBRARIES, LINPACK, R_LIBRARY, blocked_call
 from harness import COMMAND, LIBRARY, MIB, PYTHON, program, require, run
 from test_blas_property import agrees, libraries_for
 
-DENSE = ["orthogonal", "companions"]
+DENSE = ["orthogonal", "companions", "indefinite"]
 
 
 @pytest.mark.parametrize("name, family", [(name, x) for x in DENSE for name in libraries_for(x)])

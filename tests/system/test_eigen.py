@@ -55,6 +55,12 @@ def test_narrow_blocks_on_every_library(shim, name):
     assert stats["peak_spilled_bytes"] > 0
 
 
+@pytest.mark.parametrize("name, columns", [("openblas", 4), ("openblas64", 1), ("blis", 3)])
+def test_two_stages_by_way_of_a_band(shim, name, columns):
+    stats = agrees(shim, LIBRARIES[name], columns, "eigen", rounds=6, block_columns=columns).stats
+    assert never_blocked(stats, EIGEN) == []
+
+
 @pytest.mark.parametrize("manner", ["fails", "multiplies"])
 def test_the_tridiagonal_solver_is_a_sub_driver(shim, manner):
     """Bisection takes over if it fails, and its own products are planned."""

@@ -42,7 +42,7 @@ BLOCKED_SUITES = {
     "scipy": (
         ["test_basic.py", "test_decomp.py", "test_lapack.py", "test_blas.py"],
         """syev syevd syevr syevx sygv sygvd sygvx geqrf orgqr ormqr gels gelsd gesdd gesvd gemv
-        symm trmm syr2k trtri potri gecon pocon""",
+        symm trmm syr2k trtri potri gecon pocon sytrf sysv sycon geqp3 gelsy gelss""",
     ),
 }
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from blas_libraries import AFTER_FACTORS, EIGEN, LAPACK, LEVEL_2, LEVEL_3, MORE_LEVEL_3, QR, SVD
-from blas_libraries import LIBRARIES, never_blocked
+from blas_libraries import INDEFINITE, LIBRARIES, never_blocked
 from harness import EVERY_FAULT, SYSTEM_LIBRARIES, require, run
 
 # The program, its input, and the routines that it must see blocked.
@@ -17,7 +17,7 @@ SUITES = {
     "cblas2": ("blas/x{}cblat2", "blas/{}in2", LEVEL_2),
     "blas": ("blas/xblat3{}", "blas/{}blat3.in", LEVEL_3 + MORE_LEVEL_3),
     "cblas": ("blas/x{}cblat3", "blas/{}in3", LEVEL_3 + MORE_LEVEL_3),
-    "lapack": ("lapack/xlintst{}", "lapack/{}test.in", LAPACK + QR + AFTER_FACTORS),
+    "lapack": ("lapack/xlintst{}", "lapack/{}test.in", LAPACK + QR + AFTER_FACTORS + INDEFINITE),
     "eigen": ("lapack/xeigtst{}", "lapack/sep.in", [name for name in EIGEN if "ev" in name]),
     "generalised": ("lapack/xeigtst{}", "lapack/{}sg.in", [name for name in EIGEN if "gv" in name]),
     "svd": ("lapack/xeigtst{}", "lapack/svd.in", SVD),

@@ -86,7 +86,7 @@ bool description_read(const struct call_description *description, struct cells *
     struct arguments arguments = {words, 0, NO_REALS};
     struct parameter parameter = {.rest = model->signature};
     while (arguments.count < MOST_WORDS && parameter_next(&parameter))
-        if (!parameter.is_complex_only || description->entry->element->is_complex)
+        if (parameter_is_in(&parameter, description->entry->element))
             words[arguments.count++] = (void *)argument_for(&parameter, description, cells);
     struct reader reader =
         reader_of((struct dialect){.element = description->entry->element, .wide_integers = true},

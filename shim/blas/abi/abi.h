@@ -271,13 +271,13 @@ struct kernel {
     const char *cblas_form;
 };
 
-enum { ROUTINE_KERNELS = 16 };
+enum { ROUTINE_KERNELS = 24 };
 
 struct call;
 
 typedef void problem_reader(struct reader *reader, struct problem *problem);
 
-enum verdict { VERDICT_VALID, VERDICT_NO_RESULT, VERDICT_BAD_ARGUMENT };
+enum verdict { VERDICT_VALID, VERDICT_NO_RESULT, VERDICT_LARGE_QUERY, VERDICT_BAD_ARGUMENT };
 
 struct routine {
     const char *name;
@@ -303,6 +303,9 @@ struct routine {
     bool (*run)(struct call *call, const struct problem *problem);
 };
 
+/* A call whose operands take less is not planned. shim/blas/dispatch.c defines it. */
+extern __attribute__((visibility("hidden"))) uint64_t small_call_bytes;
+
 static inline enum verdict measure_with(problem_reader *read, struct dialect dialect,
                                         const struct arguments *arguments, struct call_shape *shape)
 {
@@ -317,8 +320,8 @@ static inline enum verdict measure_with(problem_reader *read, struct dialect dia
     shape->m = (uint64_t)problem.m;
     shape->n = (uint64_t)problem.n;
     shape->k = (uint64_t)problem.k;
-    if (is_query)
-        return VERDICT_NO_RESULT;
+    if (is_query) /* numpy's tell which matrices it is about to copy */
+        return view_bytes(problem.a) < small_call_bytes ? VERDICT_NO_RESULT : VERDICT_LARGE_QUERY;
     uint64_t elements = 0;
     bool no_result = false;
 #pragma GCC unroll PROBLEM_OPERANDS
@@ -447,9 +450,8 @@ struct nesting {
 
 #define THIS_FRAME __builtin_frame_address(0)
 
-/* shim/blas/dispatch.c defines `nesting` and `small_call_bytes`. */
+/* shim/blas/dispatch.c defines it. */
 extern __attribute__((visibility("hidden"))) _Thread_local struct nesting nesting;
-extern __attribute__((visibility("hidden"))) uint64_t small_call_bytes;
 
 static inline void nest(const struct binding *binding, enum inner_calls inner, const void *frame)
 {

@@ -62,6 +62,17 @@
     ROW(gecon, ALL_PRECISIONS, LAPACK_NAMES, 9, 1)                                                 \
     ROW(pocon, ALL_PRECISIONS, LAPACK_NAMES, 9, 1)                                                 \
     ROW(trcon, ALL_PRECISIONS, LAPACK_NAMES, 10, 3)                                                \
+    ROW(sytrf, ALL_PRECISIONS, LAPACK_NAMES, 8, 1)                                                 \
+    ROW(hetrf, COMPLEX_PRECISIONS, LAPACK_NAMES, 8, 1)                                             \
+    ROW(sytrs, ALL_PRECISIONS, LAPACK_NAMES, 9, 1)                                                 \
+    ROW(hetrs, COMPLEX_PRECISIONS, LAPACK_NAMES, 9, 1)                                             \
+    ROW(sysv, ALL_PRECISIONS, LAPACK_NAMES, 11, 1)                                                 \
+    ROW(hesv, COMPLEX_PRECISIONS, LAPACK_NAMES, 11, 1)                                             \
+    ROW(sycon, ALL_PRECISIONS, LAPACK_NAMES, 10, 1)                                                \
+    ROW(hecon, COMPLEX_PRECISIONS, LAPACK_NAMES, 9, 1)                                             \
+    ROW(geqp3, ALL_PRECISIONS, LAPACK_NAMES, 10, 0)                                                \
+    ROW(gelsy, ALL_PRECISIONS, LAPACK_NAMES, 14, 0)                                                \
+    ROW(gelss, ALL_PRECISIONS, LAPACK_NAMES, 14, 0)                                                \
     ROW(matmul, ALL_PRECISIONS, GFORTRAN_NAMES, 6, 0)
 
 #define ROUTINE_ROW_FITS(name, PRECISIONS, NAMES, arguments, strings)                              \

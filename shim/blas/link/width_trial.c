@@ -82,7 +82,7 @@ static void make_up(struct made_call *call, int64_t order)
     if (by_value)
         add_word(call, (void *)(intptr_t)(CBLAS_ORDER + 1)); /* column-major */
     for (struct parameter it = {.rest = entry->routine->signature}; parameter_next(&it);) {
-        if ((it.is_complex_only && !entry->element->is_complex) || add_flag(call, &it))
+        if (!parameter_is_in(&it, entry->element) || add_flag(call, &it))
             continue;
         if (parameter_is(&it, "ALPHA") || parameter_is(&it, "BETA")) {
             if (scalars == 0)

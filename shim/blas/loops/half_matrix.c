@@ -10,6 +10,34 @@ uint64_t half_matrix_bytes(struct view source)
     return sub_u64(view_bytes(source), mul_u64(untouched, source.element_bytes));
 }
 
+/* With this many entries of WORK for each row, sytrd and sytrf run at their best. */
+enum { WORK_PER_ROW = 64 };
+
+static struct view work_shape(struct view a)
+{
+    return (struct view){
+        .rows = a.rows * WORK_PER_ROW, .columns = 1, .element_bytes = a.element_bytes};
+}
+
+uint64_t half_matrix_kept_bytes(struct view source)
+{
+    return source.is_staged ? add_u64(half_matrix_bytes(source), view_bytes(work_shape(source)))
+                            : 0;
+}
+
+uint64_t half_matrix_reserve_work(struct call *call, struct view source)
+{
+    call->cost.fixed_bytes += view_bytes(work_shape(source));
+    return view_bytes(work_shape(source));
+}
+
+struct view half_matrix_work(struct call *call, const struct half_matrix *half,
+                             struct view otherwise)
+{
+    const struct view work = resident(call, work_shape(half->source), USE_SCRATCH);
+    return work.base ? work : otherwise;
+}
+
 struct view half_matrix_column(const struct half_matrix *half, int64_t column)
 {
     const struct span one = {column, 1};

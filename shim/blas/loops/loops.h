@@ -72,6 +72,16 @@ struct half_matrix {
 /* The memory that the copy takes. It is 0 for a matrix that is not staged. */
 uint64_t half_matrix_bytes(struct view source);
 
+/* The same with the WORK that a factorisation or a reduction of it takes. */
+uint64_t half_matrix_kept_bytes(struct view source);
+
+/* Adds that WORK to every block that the call leases from now on, and returns its bytes. */
+uint64_t half_matrix_reserve_work(struct call *call, struct view source);
+
+/* One column, in the stage's scratch. With no memory for that, it is `otherwise`. */
+struct view half_matrix_work(struct call *call, const struct half_matrix *half,
+                             struct view otherwise);
+
 /* False if there is no memory for it. kept_release() has to come before other blocks. */
 bool half_matrix_load(struct call *call, struct view source, char uplo, struct half_matrix *half);
 

@@ -3,15 +3,13 @@
  * norm of the inverse from a few solves, in each of which the factors stream past one vector. The
  * library guards its solves against overflow, so a matrix that comes near that is left to it.
  */
-#include "shim/blas/loops/loops.h"
+#include "shim/blas/routines/internal.h"
 
 #include <math.h>
 
 static const struct kernel lacn2_kernel = {.name = "lacn2"};
 
 enum { ANORM, RCOND }; /* the problem's extras. Its job is the norm, 'O' or 'I' */
-/* lacn2 asks for 4 to 11 solves, and most often for this many. */
-enum { USUAL_SOLVES = 5 };
 
 static char read_norm(struct reader *reader)
 {

@@ -4,10 +4,10 @@
  * the BLAS's threads make one pass over A in order. The pager reads ahead of such a pass, and keeps
  * what fits for the next call.
  */
-#include "shim/blas/loops/loops.h"
+#include "shim/blas/routines/internal.h"
 
-static const struct kernel gemv_kernel = {"gemv", .cblas_form = "tiinmiminmi"};
-static const struct kernel symv_kernel = {"symv", "hemv", .cblas_form = "uinmiminmi"};
+const struct kernel gemv_kernel = {"gemv", .cblas_form = "tiinmiminmi"};
+const struct kernel symv_kernel = {"symv", "hemv", .cblas_form = "uinmiminmi"};
 
 enum { Y = 1, X = 3 }; /* the problem's operands. Each is one row, unless it has no gaps */
 

@@ -25,7 +25,7 @@ uint64_t qr_kept_bytes(const struct problem *problem)
 }
 
 /* By halves, so that nearly all the work is in products. */
-static void factor_resident(struct call *call, struct view a, void *tau)
+void qr_factor_resident(struct call *call, struct view a, void *tau)
 {
     if (a.columns <= UNBLOCKED_COLUMNS) {
         union scalar work[UNBLOCKED_COLUMNS];
@@ -38,11 +38,11 @@ static void factor_resident(struct call *call, struct view a, void *tau)
     const int64_t half = min_i64(a.columns / 2, a.rows);
     const struct view left = view_columns(a, (struct span){0, half});
     const struct view right = view_columns(a, span_between(half, a.columns));
-    factor_resident(call, left, tau);
+    qr_factor_resident(call, left, tau);
     reflect_streamed(call, (struct reflectors){left, tau, FORM_QR}, adjoint_from_left, right);
     if (half < a.rows)
-        factor_resident(call, view_rows(right, span_between(half, a.rows)),
-                        (char *)tau + half * a.element_bytes);
+        qr_factor_resident(call, view_rows(right, span_between(half, a.rows)),
+                           (char *)tau + half * a.element_bytes);
 }
 
 struct reflectors qr_factor(struct call *call, struct view a, void *tau)
@@ -56,7 +56,7 @@ struct reflectors qr_factor(struct call *call, struct view a, void *tau)
         reflect_streamed(call, reflectors_part(q, (struct span){0, min_i64(span.first, a.rows)}),
                          adjoint_from_left, block);
         if (span.first < a.rows)
-            compute(call, factor_resident, view_rows(block, span_between(span.first, a.rows)),
+            compute(call, qr_factor_resident, view_rows(block, span_between(span.first, a.rows)),
                     (char *)tau + span.first * a.element_bytes);
         block_store(call);
     }

@@ -35,6 +35,9 @@ static inline void read_system(struct reader *reader, struct problem *problem, b
     problem->flops = mul_u64(2, volume(order, order, problem->n));
 }
 
+/* A condition estimate makes 4 to 11 solves, and most often this many. */
+enum { USUAL_SOLVES = 5 };
+
 /* ---- graded matrices ---- */
 /*
  * Divide and conquer is accurate relative to the largest value only. The QR iteration also keeps
@@ -50,8 +53,6 @@ static inline bool is_graded(const struct element *element, double largest, doub
 
 /* ---- QR ---- */
 /* A = Q*R by Householder reflectors, for the routines that are built on it. */
-
-extern const struct kernel geqrf_kernel;
 
 #define QR_KERNELS REFLECTOR_KERNELS, &geqrf_kernel
 
@@ -75,6 +76,9 @@ uint64_t qr_kept_bytes(const struct problem *problem);
 
 /* Leaves R and the reflectors in A, as geqrf does. The call has made reflectors_reserve(). */
 struct reflectors qr_factor(struct call *call, struct view a, void *tau);
+
+/* The same for a resident A. */
+void qr_factor_resident(struct call *call, struct view a, void *tau);
 
 /* ---- tall_form.c ---- */
 /*
@@ -106,7 +110,8 @@ bool tall_form_take(struct call *call, struct view a, bool is_copied, struct tal
 void tall_form_fill(struct call *call, const struct tall_form *form, double scale);
 
 /* ---- least_squares.c ---- */
-/* What gels and gelsd share. B's top rows hold the right-hand sides, and then the solutions. */
+/* What gels and the other drivers share. B's top rows hold the right-hand sides, and then the
+ * solutions. */
 
 /* M, N, NRHS, A, LDA, B and LDB. The record's k is NRHS. */
 static inline void read_least_squares(struct reader *reader, struct problem *problem)
@@ -133,6 +138,25 @@ bool system_scales_measure(struct call *call, const struct problem *problem, int
 
 /* Turns the solutions of the scaled system into those of the given one. */
 void system_scales_undo(struct call *call, struct system_scales scales, struct view x);
+
+/* ---- square_problem.c ---- */
+/*
+ * Least squares for an A of any rank. QR reduces it to a square problem with the same singular
+ * values, which the library's own driver solves in memory.
+ */
+
+#define SQUARE_PROBLEM_KERNELS QR_KERNELS, &real_scal_kernel
+
+struct square_solver {
+    void (*solve)(struct call *call, const struct problem *problem, struct view a, struct view b);
+    void *values; /* the singular ones. Without them, an A that needs scaling is not taken */
+    bool leaves_result_in_a;
+};
+
+/* Both are for `struct routine`. */
+uint64_t square_problem_kept_bytes(const struct problem *problem);
+bool square_problem_run(struct call *call, const struct problem *problem,
+                        const struct square_solver *solver);
 
 /* ---- LINPACK's QR ---- */
 /*

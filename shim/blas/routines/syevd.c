@@ -124,7 +124,9 @@ static bool solve(struct call *call, const struct problem *problem, void *iterat
 
 static bool run_divided(struct call *call, const struct problem *problem)
 {
-    return solve(call, problem, NULL);
+    const bool has_run = solve(call, problem, NULL);
+    temporaries_release(call);
+    return has_run;
 }
 
 static bool run_iterated(struct call *call, const struct problem *problem)

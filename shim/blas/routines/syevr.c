@@ -71,15 +71,17 @@ static bool solve_all(struct call *call, const struct problem *problem, struct s
 static bool run_eigenproblem(struct call *call, const struct problem *problem)
 {
     struct solver solver = lay_out(call, problem);
-    if (!tridiagonal_reduce(call, problem, &solver.t))
-        return false;
-    const bool solved = selection_is_all(call, problem) && solve_all(call, problem, &solver);
+    const bool has_run = tridiagonal_reduce(call, problem, &solver.t);
+    const bool solved =
+        has_run && selection_is_all(call, problem) && solve_all(call, problem, &solver);
     void *failures = integer_address(call, solver.integers, 5 * problem->n);
-    selection_finish(call, problem, &solver.t,
-                     solved ? 0
-                            : selection_bisect(call, problem, &solver.t, solver.reals,
-                                               solver.integers, failures));
-    return true;
+    if (has_run)
+        selection_finish(call, problem, &solver.t,
+                         solved ? 0
+                                : selection_bisect(call, problem, &solver.t, solver.reals,
+                                                   solver.integers, failures));
+    temporaries_release(call);
+    return has_run;
 }
 
 #define DEFINE_DRIVER(routine_name, after_work)                                                    \

@@ -67,13 +67,13 @@ static bool run_eigenproblem(struct call *call, const struct problem *problem)
     void *free_reals = real_address(element, t.diagonal, 2 * order);
     const bool has_run = tridiagonal_reduce(call, problem, &t);
     const bool solved = has_run && takes_all && solve_all(call, problem, t, free_reals, temporary);
-    temporaries_release(call);
     if (has_run)
         selection_finish(call, problem, &t,
                          solved ? 0
                                 : selection_bisect(call, problem, &t, free_reals,
                                                    problem->work[WORK_INTEGERS].base,
                                                    problem->extras[IFAIL]));
+    temporaries_release(call);
     return has_run;
 }
 

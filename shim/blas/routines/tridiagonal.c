@@ -6,27 +6,12 @@ const struct kernel sytrd_kernel = {"sytrd", .complex_name = "hetrd"};
 const struct kernel sterf_kernel = {"sterf", .is_always_real = true};
 const struct kernel stedc_kernel = {.name = "stedc"};
 
-/* With this many entries of workspace for each row, sytrd runs at its best. */
-enum { SYTRD_WORK_PER_ROW = 64 };
-
-static struct view sytrd_work_shape(struct view a)
-{
-    return (struct view){
-        .rows = a.rows * SYTRD_WORK_PER_ROW, .columns = 1, .element_bytes = a.element_bytes};
-}
-
-/* One column. With no memory for it, the caller's WORK serves for one reflector at a time. */
-static struct view sytrd_work(struct call *call, const struct tridiagonal *t, struct view a)
-{
-    const struct view work = resident(call, sytrd_work_shape(a), USE_SCRATCH);
-    return work.base ? work
-                     : (struct view){.base = t->elements, .rows = t->element_count, .columns = 1};
-}
+/* With block_columns this low, which only tests have a use for, the triangle is never held. */
+enum { BAND_ONLY_COLUMNS = 4 };
 
 uint64_t tridiagonal_kept_bytes(const struct problem *problem)
 {
-    const struct view a = problem->a;
-    return a.is_staged ? add_u64(half_matrix_bytes(a), view_bytes(sytrd_work_shape(a))) : 0;
+    return min_u64(half_matrix_kept_bytes(problem->a), band_form_kept_bytes(problem->a));
 }
 
 struct extreme {
@@ -49,50 +34,55 @@ static void find_largest(struct call *call, struct view square, void *extreme)
     }
 }
 
-/*
- * A := scale*A, where LAPACK's solvers would underflow or overflow. With s the least normal number,
- * its safe range is from sqrt(s/epsilon) to the fourth root of 1/s.
- */
-static double scale_into_range(const struct call *call, const struct half_matrix *a, double largest)
+/* With s the least normal number, the range is from sqrt(s/epsilon) to the fourth root of 1/s. */
+double tridiagonal_scale_for(const struct element *element, double largest)
 {
-    const double least = call->element->is_single ? M_SQRT2 * 0x1p-52 : 0x1p-485;
-    const double most = M_SQRT2 * (call->element->is_single ? 0x1p31 : 0x1p255);
-    const double scale = largest > 0 && largest < least ? least / largest
-                         : largest > most               ? most / largest
-                                                        : 1;
+    const double least = element->is_single ? M_SQRT2 * 0x1p-52 : 0x1p-485;
+    const double most = M_SQRT2 * (element->is_single ? 0x1p31 : 0x1p255);
+    return largest > 0 && largest < least ? least / largest : largest > most ? most / largest : 1;
+}
+
+static void scale_triangle(const struct call *call, const struct half_matrix *a, double scale)
+{
     for (int64_t index = 0; scale != 1 && index < a->resident.columns; index++) {
         const struct view column = half_matrix_column(a, index);
         kernel_scale_reals(call, scale, column.base,
                            column.rows * (call->element->is_complex ? 2 : 1));
     }
-    return scale;
+}
+
+static bool reduce_resident(struct call *call, struct half_matrix *a, bool has_vectors,
+                            struct tridiagonal *t)
+{
+    struct extreme found = {a, .largest = 1};
+    compute(call, find_largest, a->resident, &found);
+    if (!isfinite(found.largest))
+        return false;
+    t->uplo = a->uplo;
+    t->scale = tridiagonal_scale_for(call->element, found.largest);
+    scale_triangle(call, a, t->scale);
+    struct view work = half_matrix_work(
+        call, a, view_of_array(t->elements, t->element_count, call->element->bytes));
+    kernel_run(call, &sytrd_kernel,
+               ARGUMENTS(&a->uplo, &t->order, a->resident.base, &a->resident.leading, t->diagonal,
+                         t->beside, t->tau, work.base, &work.rows, INTEGER(0), FLAG_LENGTH));
+    call_advance(call, volume(t->order, t->order, t->order) / 3 * 4);
+    if (has_vectors)
+        half_matrix_store(call, a, t->reflectors);
+    return true;
 }
 
 bool tridiagonal_reduce(struct call *call, const struct problem *problem, struct tridiagonal *t)
 {
-    const uint64_t work_bytes = view_bytes(sytrd_work_shape(problem->a));
-    call->cost.fixed_bytes += work_bytes;
+    const bool has_room = panel_columns_allowed(INT64_MAX) > BAND_ONLY_COLUMNS &&
+                          call_can_keep(call, problem->a, half_matrix_kept_bytes(problem->a));
+    const uint64_t work_bytes = half_matrix_reserve_work(call, problem->a);
     struct half_matrix a;
-    if (!half_matrix_load(call, problem->a, problem->uplo, &a))
-        return false;
-    struct extreme found = {&a, .largest = 1};
-    compute(call, find_largest, a.resident, &found);
-    if (!isfinite(found.largest)) {
-        kept_release(call);
-        return false;
-    }
-    t->uplo = problem->uplo;
-    t->scale = scale_into_range(call, &a, found.largest);
-    struct view work = sytrd_work(call, t, a.resident);
-    kernel_run(call, &sytrd_kernel,
-               ARGUMENTS(&a.uplo, &t->order, a.resident.base, &a.resident.leading, t->diagonal,
-                         t->beside, t->tau, work.base, &work.rows, INTEGER(0), FLAG_LENGTH));
-    call_advance(call, volume(t->order, t->order, t->order) / 3 * 4);
-    if (problem->job == 'V')
-        half_matrix_store(call, &a, t->reflectors);
+    const bool is_resident = has_room && half_matrix_load(call, problem->a, problem->uplo, &a);
+    const bool is_reduced = is_resident && reduce_resident(call, &a, problem->job == 'V', t);
     kept_release(call);
     call->cost.fixed_bytes -= work_bytes;
-    return true;
+    return is_resident ? is_reduced : band_form_reduce(call, problem, t);
 }
 
 int64_t tridiagonal_divide(struct call *call, struct tridiagonal *t, struct view s, void *reals,
@@ -139,6 +129,10 @@ void tridiagonal_transform_back(struct call *call, const struct tridiagonal *t, 
     const bool lower = t->uplo == 'L';
     const struct span rows = {lower, t->order - 1}, columns = {!lower, t->order - 1};
     reflectors_reserve(call);
+    if (t->band.width > 0) {
+        band_form_transform_back(call, &t->band, z);
+        return;
+    }
     reflect_whole_columns(call,
                           (struct reflectors){view_part(t->reflectors, rows, columns), t->tau,
                                               lower ? FORM_QR : FORM_QL},

@@ -180,20 +180,30 @@ bool next_block(struct call *call, const struct block_needs *needs, int64_t colu
     return true;
 }
 
+static uint64_t least_bytes_with(struct blas_cost cost, struct view a, uint64_t kept_bytes)
+{
+    const struct column_blocks blocks = {.blas = cost,
+                                         .rows = (uint64_t)a.rows,
+                                         .element_bytes = a.element_bytes,
+                                         .bytes_per_column = view_column_bytes(a),
+                                         .pinned_bytes = kept_bytes};
+    const struct estimate estimate = column_blocks_estimate(&blocks, 0);
+    return estimate_bytes(&estimate, least_block_columns(&blocks));
+}
+
 uint64_t least_memory_bytes(const struct call *call, const struct problem *problem)
 {
     const struct routine *routine = call->binding->routine;
     const uint64_t kept_bytes = routine->kept_bytes ? routine->kept_bytes(problem) : 0;
-    if (kept_bytes == 0)
-        return 0;
-    const struct column_blocks blocks = {.blas = call->cost,
-                                         .rows = (uint64_t)problem->a.rows,
-                                         .element_bytes = call->element->bytes,
-                                         .bytes_per_column = view_column_bytes(problem->a),
-                                         .pinned_bytes =
-                                             add_u64(kept_bytes, TRANSFER_OVERHEAD_BYTES)};
-    const struct estimate estimate = column_blocks_estimate(&blocks, 0);
-    return estimate_bytes(&estimate, least_block_columns(&blocks));
+    return kept_bytes == 0 ? 0
+                           : least_bytes_with(call->cost, problem->a,
+                                              add_u64(kept_bytes, TRANSFER_OVERHEAD_BYTES));
+}
+
+bool call_can_keep(const struct call *call, struct view matrix, uint64_t kept_bytes)
+{
+    const uint64_t bytes = least_bytes_with(call->cost, matrix, kept_bytes);
+    return kept_bytes == 0 || bytes <= call_budget(call, bytes).selected_bytes;
 }
 
 void lease_panels(struct call *call, struct view matrix)

@@ -320,6 +320,9 @@ struct block_needs block_needs_of(struct view matrix, struct view factor);
 bool next_block(struct call *call, const struct block_needs *needs, int64_t columns,
                 struct span *block);
 
+/* Whether the budget has room for `kept_bytes` beside the narrowest block of `matrix`. */
+bool call_can_keep(const struct call *call, struct view matrix, uint64_t kept_bytes);
+
 /* Closes the stage, and leases only what it takes for `matrix` to stream by. It counts no block. */
 void lease_panels(struct call *call, struct view matrix);
 

@@ -13,7 +13,8 @@ enum { ORDER = 40, MOST_ARGUMENTS = 24, ELEMENTS = 2 * ORDER * ORDER };
 
 /*
  * Capitals are flags; n is a size, l a leading dimension or length, w a longer length, t an ITYPE,
- * s an increment, x data, p pivots, i INFO. Each row ends with its precisions.
+ * s an increment or a length that may be 1, x data, p pivots, i INFO. Each row ends with its
+ * precisions.
  */
 static const char *const SIGNATURES[][3] = {
     {"gemm", "NNnnnxxlxlxxl", "sdcz"},
@@ -67,6 +68,21 @@ static const char *const SIGNATURES[][3] = {
     {"gecon", "Onxlxxxxi", "sdcz"},
     {"pocon", "Unxlxxxxi", "sdcz"},
     {"trcon", "OUNnxlxxxi", "sdcz"},
+    {"sytrf", "Unxlpxsi", "sdcz"},
+    {"hetrf", "Unxlpxsi", "cz"},
+    {"sytrs", "Unnxlpxli", "sdcz"},
+    {"hetrs", "Unnxlpxli", "cz"},
+    {"sysv", "Unnxlpxlxsi", "sdcz"},
+    {"hesv", "Unnxlpxlxsi", "cz"},
+    {"sycon", "Unxlpxxxxi", "sd"},
+    {"sycon", "Unxlpxxxi", "cz"},
+    {"hecon", "Unxlpxxxi", "cz"},
+    {"geqp3", "nnxlpxxwi", "sd"},
+    {"geqp3", "nnxlpxxwxi", "cz"},
+    {"gelsy", "nnnxlxlpxxxwi", "sd"},
+    {"gelsy", "nnnxlxlpxxxwxi", "cz"},
+    {"gelss", "nnnxlxlxxxxwi", "sd"},
+    {"gelss", "nnnxlxlxxxxwxi", "cz"},
 };
 
 static double data[MOST_ARGUMENTS][ELEMENTS];

@@ -5,8 +5,8 @@
 //
 //     PLAIN_RUN=1 property 1 10 100 | LD_PRELOAD=libspillway.so property 1 10 100
 //
-// ROUTINE is a part of the names to run. FAMILY=eigen, orthogonal, companions or linpack chooses
-// those routines in place of the products and solvers. The last needs R's library.
+// ROUTINE is a part of the names to run. FAMILY=eigen, orthogonal, companions, indefinite or
+// linpack chooses those routines in place of the products and solvers. The last needs R's library.
 // AWKWARD=1 adds skewed shapes, and operands that lie side by side in one allocation.
 // AWKWARD=tall skews every shape that it can, and gives products long, unpadded columns.
 // HOMES=malloc,mmap,stack,pool, or some of those, says where operands lie. The stack takes 96 MiB.
@@ -15,7 +15,8 @@
 #include "tests/programs/blas/companion_trials.h"
 #include "tests/programs/blas/eigen_trials.h"
 #include "tests/programs/blas/generalised_trials.h"
-#include "tests/programs/blas/qr_trials.h"
+#include "tests/programs/blas/indefinite_trials.h"
+#include "tests/programs/blas/pivoted_trials.h"
 #include "tests/programs/blas/svd_trials.h"
 
 #include <alloca.h>
@@ -313,7 +314,19 @@ template <class T> std::vector<Routine<T>> family_of(const std::string &family)
                 {"gels", gels<T>},
                 {"gelsd", gelsd<T>},
                 {"gesdd", svd<T, true>},
-                {"gesvd", svd<T, false>}};
+                {"gesvd", svd<T, false>},
+                {"geqp3", geqp3<T>},
+                {"gelsy", gelsy<T>},
+                {"gelss", gelss<T>}};
+    if (family == "indefinite")
+        return {{"sytrf", indefinite_factors<T, false, false>},
+                {"sysv", indefinite_factors<T, false, true>},
+                {"sytrs", indefinite_solve<T, false>},
+                {"sycon", indefinite_estimate<T, false>},
+                {"hetrf", is_complex<T> ? indefinite_factors<T, true, false> : nullptr},
+                {"hesv", is_complex<T> ? indefinite_factors<T, true, true> : nullptr},
+                {"hetrs", is_complex<T> ? indefinite_solve<T, true> : nullptr},
+                {"hecon", is_complex<T> ? indefinite_estimate<T, true> : nullptr}};
     if (family == "companions")
         return {{"gemv", gemv<T>, 3},
                 {by_type("symv", "hemv"), symv<T>, 3},

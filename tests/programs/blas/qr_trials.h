@@ -16,6 +16,16 @@ template <class T> std::pair<Int, Int> any_shape(Trial<T> &trial)
     return {m, n};
 }
 
+// The numbers from 0 up to `count`, in a random order.
+template <class T> std::vector<Int> shuffled(Trial<T> &trial, Int count)
+{
+    std::vector<Int> numbers(count);
+    std::iota(numbers.begin(), numbers.end(), 0);
+    for (Int i = 0; i < count; i++)
+        std::swap(numbers[i], numbers[trial.random().below(i + 1)]);
+    return numbers;
+}
+
 template <class T> void give_full_rank(Trial<T> &trial, Operand<T> &a, Int m, Int n)
 {
     shrink(a, std::max(m, n));

@@ -127,6 +127,12 @@ uint64_t estimate_packing_bytes(const struct estimate *estimate, uint64_t column
  */
 struct budget budget_for_later_block(struct budget budget);
 
+/*
+ * The most that a routine may take if it can't run in blocks with less. The other choice is to
+ * thrash, so that includes three quarters of the reserve.
+ */
+uint64_t budget_most_kept_bytes(struct budget budget);
+
 /* False if fewer than one column is left. */
 bool width_plan(const struct budget *budget, const struct width_request *request,
                 struct width_plan *plan);

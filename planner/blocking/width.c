@@ -45,16 +45,30 @@ static void narrow_to_budget(struct width_plan *plan)
     plan->hard_shortfall_bytes = sub_u64(bytes, hard_bytes);
 }
 
-struct budget budget_for_later_block(struct budget budget)
+static uint64_t reserve_left_bytes(const struct budget *budget)
+{
+    return min_u64(budget->reserve_bytes,
+                   bound_less(budget->headroom_bytes, budget->selected_bytes));
+}
+
+static struct budget with_loan(struct budget budget, uint64_t lent_bytes)
 {
     if (budget.constraint != CONSTRAINT_AUTOMATIC)
         return budget;
-    const uint64_t unselected_bytes = bound_less(budget.headroom_bytes, budget.selected_bytes);
-    const uint64_t lent_bytes = min_u64(min_u64(budget.reserve_bytes, unselected_bytes) / 2, MIB);
     budget.selected_bytes =
         min_u64(add_u64(budget.selected_bytes, lent_bytes),
                 min_u64(budget.inputs.workspace_cap_bytes, budget.inputs.profile_workspace_bytes));
     return budget;
+}
+
+struct budget budget_for_later_block(struct budget budget)
+{
+    return with_loan(budget, min_u64(reserve_left_bytes(&budget) / 2, MIB));
+}
+
+uint64_t budget_most_kept_bytes(struct budget budget)
+{
+    return with_loan(budget, reserve_left_bytes(&budget) / 4 * 3).selected_bytes;
 }
 
 bool width_plan(const struct budget *budget, const struct width_request *request,

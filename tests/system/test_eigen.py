@@ -55,9 +55,13 @@ def test_narrow_blocks_on_every_library(shim, name):
     assert stats["peak_spilled_bytes"] > 0
 
 
-@pytest.mark.parametrize("name, columns", [("openblas", 4), ("openblas64", 1), ("blis", 3)])
-def test_two_stages_by_way_of_a_band(shim, name, columns):
-    stats = agrees(shim, LIBRARIES[name], columns, "eigen", rounds=6, block_columns=columns).stats
+@pytest.mark.parametrize(
+    "name, columns, limit", [("openblas", 4, "48M"), ("openblas64", 1, "1G"), ("blis", 3, "1G")]
+)
+def test_two_stages_by_way_of_a_band(shim, name, columns, limit):
+    """Only the first spills its operands, since such narrow panels are slow to read."""
+    options = {"rounds": 6, "block_columns": columns, "limit": limit}
+    stats = agrees(shim, LIBRARIES[name], columns, "eigen", **options).stats
     assert never_blocked(stats, EIGEN) == []
 
 

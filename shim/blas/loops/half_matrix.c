@@ -1,13 +1,29 @@
 #include "shim/blas/loops/loops.h"
 
-/* Between two columns lies a gap. On average, all of it but one page takes no memory. */
+/* Of the triangle's columns, if each has its diagonal entry at the edge of a page. */
+static uint64_t aligned_bytes(struct view source)
+{
+    const uint64_t per_page = page_bytes() / source.element_bytes;
+    const uint64_t full = (uint64_t)source.rows / per_page, rest = (uint64_t)source.rows % per_page;
+    return mul_u64(mul_u64(full + 1, per_page * full / 2 + rest), page_bytes());
+}
+
 uint64_t half_matrix_bytes(struct view source)
 {
-    if (!source.is_staged)
-        return 0;
-    const uint64_t long_gaps = sub_u64((uint64_t)source.rows, page_bytes() / source.element_bytes);
-    const uint64_t untouched = mul_u64(long_gaps, sub_u64(long_gaps, 1)) / 2;
-    return sub_u64(view_bytes(source), mul_u64(untouched, source.element_bytes));
+    return source.is_staged ? min_u64(aligned_bytes(source), view_bytes(source)) : 0;
+}
+
+/* The diagonal is aligned unless the columns are too short for that to save a page. */
+static struct view place(struct call *call, struct view source, char uplo)
+{
+    if (!source.is_staged || aligned_bytes(source) >= view_bytes(source))
+        return resident(call, source, USE_SPARSE);
+    const int64_t per_page = (int64_t)(page_bytes() / source.element_bytes);
+    struct view padded = source;
+    padded.rows = (int64_t)round_up((uint64_t)source.rows + 1, (uint64_t)per_page) - 1;
+    padded = resident(call, padded, USE_SPARSE);
+    const int64_t first = padded.base && uplo == 'U' ? per_page - 1 : 0;
+    return view_rows(padded, (struct span){first, source.rows});
 }
 
 /* With this many entries of WORK for each row, sytrd and sytrf run at their best. */
@@ -85,7 +101,7 @@ static void move(struct call *call, struct half_matrix *half, struct view square
 
 bool half_matrix_load(struct call *call, struct view source, char uplo, struct half_matrix *half)
 {
-    *half = (struct half_matrix){source, resident(call, source, USE_SPARSE), uplo};
+    *half = (struct half_matrix){source, place(call, source, uplo), uplo};
     if (!half->resident.base)
         return false;
     move(call, half, source, TRANSFER_LOAD);

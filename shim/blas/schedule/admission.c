@@ -132,7 +132,9 @@ static bool choose_outcome(void *argument)
     if ((!fits && plan->blocks_save) || is_asked_to_narrow(call, plan->problem))
         plan->outcome = obstacle(call, plan->problem);
     if (plan->outcome == OUTCOME_BLOCKED && plan->least_bytes > plan->budget.selected_bytes) {
-        plan->outcome = fits ? OUTCOME_FITS : OUTCOME_NO_WORKSPACE;
+        const bool can_borrow = lease_is_alone(&call->lease) &&
+                                plan->least_bytes <= budget_most_kept_bytes(plan->budget);
+        plan->outcome = fits ? OUTCOME_FITS : can_borrow ? OUTCOME_BLOCKED : OUTCOME_NO_WORKSPACE;
         return fits || !would_fit_alone(call, plan->least_bytes);
     }
     if (plan->outcome != OUTCOME_BLOCKED || fits || lease_is_alone(&call->lease))

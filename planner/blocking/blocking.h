@@ -129,7 +129,7 @@ struct budget budget_for_later_block(struct budget budget);
 
 /*
  * The most that a routine may take if it can't run in blocks with less. The other choice is to
- * thrash, so that includes three quarters of the reserve.
+ * thrash, so that includes the reserve. Half of it still stays below a limit that kills.
  */
 uint64_t budget_most_kept_bytes(struct budget budget);
 

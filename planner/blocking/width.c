@@ -68,7 +68,12 @@ struct budget budget_for_later_block(struct budget budget)
 
 uint64_t budget_most_kept_bytes(struct budget budget)
 {
-    return with_loan(budget, reserve_left_bytes(&budget) / 4 * 3).selected_bytes;
+    const uint64_t spoken_for = add_u64(budget.inputs.promised_bytes, budget.inputs.leased_bytes);
+    const uint64_t enforced_bytes =
+        min_u64(budget.inputs.system_available_bytes, budget.inputs.cgroup_available_bytes);
+    return min_u64(min_u64(with_loan(budget, reserve_left_bytes(&budget)).selected_bytes,
+                           budget.inputs.address_room_bytes),
+                   bound_less(enforced_bytes, add_u64(spoken_for, budget.reserve_bytes / 2)));
 }
 
 bool width_plan(const struct budget *budget, const struct width_request *request,

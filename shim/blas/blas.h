@@ -25,11 +25,10 @@ void dispatch(struct symbol *symbol, const struct arguments *arguments, const vo
               const void *frame);
 
 /*
- * Plans `problem`, for a call that is inside no other, and records nothing. If the outcome is not
- * OUTCOME_BLOCKED, it has made the real call with `arguments` instead.
+ * Plans a problem that is inside no other call, and records nothing. True if it has run in blocks.
+ * Otherwise the binding's real routine has been called, with no arguments that it could use.
  */
-enum outcome dispatch_problem(const struct binding *binding, const struct arguments *arguments,
-                              const struct problem *problem);
+bool dispatch_problem(const struct binding *binding, const struct problem *problem);
 
 /* ---- catalogue.c ---- */
 /* The table of routines, looked up by name. */
@@ -58,6 +57,13 @@ const struct catalogue_entry *catalogue_find(const char *name);
 
 void copy_dispatch(struct symbol *symbol, const struct arguments *arguments, const void *caller);
 
+/* ---- transposition.c ---- */
+
+extern const struct routine copy_routine;
+
+/* to := the transpose of `from`. False, with nothing done, if both can be resident. */
+bool transpose_in_blocks(const struct element *element, struct view to, struct view from);
+
 /* ---- numpy_copies.c ---- */
 /*
  * numpy.linalg transposes each array for LAPACK, and each result back, with one copy for each
@@ -71,12 +77,10 @@ void copy_dispatch(struct symbol *symbol, const struct arguments *arguments, con
  * not the expected one, and numpy's own loop puts every column right.
  */
 
-extern const struct routine copy_routine;
-
 struct vector_copy {
     char *from, *to;
     int64_t count, from_step, to_step;
-    uint32_t entry_bytes;
+    const struct element *element;
     const void *caller;
 };
 
@@ -86,8 +90,17 @@ void numpy_copies_expect(const struct binding *binding, const struct problem *pr
 void numpy_copies_forget(void);
 
 /* False if the copy has still to be made. */
-bool numpy_copies_serve(const struct binding *binding, const struct arguments *arguments,
-                        const struct vector_copy *copy);
+bool numpy_copies_serve(const struct vector_copy *copy);
+
+/* ---- numpy_api.c ---- */
+/*
+ * scipy, like any module that f2py made, transposes an array with numpy's PyArray_CopyInto(), or
+ * lately its PyArray_FromArray(). Those call no BLAS, and are reached through a table. Functions of
+ * ours take their places there, and pass on all but a large, plain transposition.
+ */
+
+/* Once a large block has been spilled, under the re-entry guard and no lock. */
+void numpy_api_cover(void);
 
 /* ---- signature.c ---- */
 /* Reads a routine's signature, such as "UPLO N A LDA INFO". */

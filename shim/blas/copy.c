@@ -34,10 +34,10 @@ void copy_dispatch(struct symbol *symbol, const struct arguments *arguments, con
         const bool wide = binding->dialect.wide_integers;
         const int64_t from = integer_at(words[INCX], wide), to = integer_at(words[INCY], wide);
         const struct vector_copy copy = {words[X], words[Y], integer_at(words[N], wide),
-                                         from,     to,       binding->dialect.element->bytes,
+                                         from,     to,       binding->dialect.element,
                                          caller};
         const bool is_strided = from > 1 || to > 1;
-        if (is_strided && !nesting.frame && numpy_copies_serve(binding, arguments, &copy))
+        if (is_strided && !nesting.frame && numpy_copies_serve(&copy))
             return;
         if (is_strided)
             tell_pager(binding, copy.count, words[from > to ? X : Y], max_i64(from, to),

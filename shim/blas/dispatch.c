@@ -82,13 +82,13 @@ static enum outcome run_planned(struct planned_call *planned)
     return planned->outcome;
 }
 
-enum outcome dispatch_problem(const struct binding *binding, const struct arguments *arguments,
-                              const struct problem *problem)
+bool dispatch_problem(const struct binding *binding, const struct problem *problem)
 {
-    struct planned_call planned = {.binding = binding, .arguments = arguments, .problem = *problem};
+    struct planned_call planned = {
+        .binding = binding, .arguments = ARGUMENTS(NULL), .problem = *problem};
     const enum outcome outcome = run_planned(&planned);
     nesting = (struct nesting){0};
-    return outcome;
+    return outcome == OUTCOME_BLOCKED;
 }
 
 static void read_problem(const struct binding *binding, const struct arguments *arguments,

@@ -1,6 +1,6 @@
 #include "shim/blas/blas.h"
 
-#include "shim/blas/loops/loops.h"
+#include "shim/os/threads/threads.h"
 
 enum { TAU }; /* orgqr's extra */
 
@@ -41,27 +41,19 @@ static __attribute__((noinline)) bool is_in_numpy(const void *address)
     return loader_object_at(address, &object) && strstr(object.path, "/_umath_linalg.");
 }
 
-static bool run_transposition(struct call *call, const struct problem *problem)
-{
-    copy_by_blocks(call, problem->b, (struct operand){problem->a, 'T'});
-    return true;
-}
-
-const struct routine copy_routine = {.name = "copy", .run = run_transposition};
-
 static bool is_next(const struct vector_copy *copy)
 {
     const struct vector_copy *next = &own.next;
     return copy->from == next->from && copy->to == next->to && copy->count == next->count &&
            copy->from_step == next->from_step && copy->to_step == next->to_step &&
-           copy->entry_bytes == next->entry_bytes && copy->caller == next->caller;
+           copy->element == next->element && copy->caller == next->caller;
 }
 
 static void move_on(void)
 {
     const bool copies_in = own.next.to_step == 1;
-    own.next.from += copies_in ? own.next.entry_bytes : own.column_bytes;
-    own.next.to += copies_in ? own.column_bytes : own.next.entry_bytes;
+    own.next.from += copies_in ? own.next.element->bytes : own.column_bytes;
+    own.next.to += copies_in ? own.column_bytes : own.next.element->bytes;
     own.left--;
 }
 
@@ -74,7 +66,7 @@ static struct view *matrix_of(const struct vector_copy *copy)
         return NULL;
     for (struct view *matrix = own.matrices; matrix < own.matrices + PROBLEM_OPERANDS; matrix++)
         if (matrix->base == (copies_in ? copy->to : copy->from) && matrix->columns > 1 &&
-            matrix->element_bytes == copy->entry_bytes && copy->count <= matrix->rows &&
+            matrix->element_bytes == copy->element->bytes && copy->count <= matrix->rows &&
             (copies_in ? step >= matrix->columns : step == matrix->columns))
             return matrix;
     return NULL;
@@ -83,15 +75,18 @@ static struct view *matrix_of(const struct vector_copy *copy)
 /* The array's rows are the columns of a view. False if the last of them is not all there. */
 static bool view_array(const struct vector_copy *copy, int64_t columns, struct view *array)
 {
-    *array = (struct view){own.is_query ? copy->from : copy->to,    columns,           copy->count,
-                           max_i64(copy->from_step, copy->to_step), copy->entry_bytes, false};
+    *array = (struct view){own.is_query ? copy->from : copy->to,
+                           columns,
+                           copy->count,
+                           max_i64(copy->from_step, copy->to_step),
+                           copy->element->bytes,
+                           false};
     return bytes_are_readable(&(struct readable_pages){0},
                               (uintptr_t)view_at(*array, 0, copy->count - 1),
                               view_column_bytes(*array));
 }
 
-bool numpy_copies_serve(const struct binding *binding, const struct arguments *arguments,
-                        const struct vector_copy *copy)
+bool numpy_copies_serve(const struct vector_copy *copy)
 {
     if (own.left > 0 && is_next(copy)) {
         move_on();
@@ -108,15 +103,12 @@ bool numpy_copies_serve(const struct binding *binding, const struct arguments *a
     const bool is_sure = !guard.nested && is_in_numpy(own.caller) && is_in_numpy(copy->caller) &&
                          view_array(copy, matrix.columns, &array);
     reentry_guard_end(guard);
-    if (!is_sure)
+    if (!is_sure || !transpose_in_blocks(copy->element, own.is_query ? matrix : array,
+                                         own.is_query ? array : matrix))
         return false;
-    const struct problem problem = {
-        .a = own.is_query ? array : matrix, .b = own.is_query ? matrix : array, .writes_b = true};
-    if (dispatch_problem(binding, arguments, &problem) == OUTCOME_BLOCKED) {
-        own.next = *copy;
-        own.left = matrix.columns;
-        own.column_bytes = matrix.leading * matrix.element_bytes;
-        move_on();
-    }
+    own.next = *copy;
+    own.left = matrix.columns;
+    own.column_bytes = matrix.leading * matrix.element_bytes;
+    move_on();
     return true;
 }

@@ -2,6 +2,8 @@
 #include "shim/entry/internal.h"
 
 #include "shim/alloc/alloc.h"
+#include "shim/blas/blas.h"
+#include "shim/pager/pager.h"
 
 #include <errno.h>
 #include <malloc.h>
@@ -47,7 +49,10 @@ static void *end_guard(struct reentry_guard guard, void *result)
 static SLOW_PATH void *allocate(struct request request)
 {
     const struct reentry_guard guard = enter();
-    return end_guard(guard, allocate_large(request));
+    void *block = allocate_large(request);
+    if (request.bytes >= LEAST_WINDOW_BYTES && !guard.nested && is_spilled(block, request.bytes))
+        numpy_api_cover();
+    return end_guard(guard, block);
 }
 
 static SLOW_PATH void *note_due(void *block, size_t bytes, const void *caller)

@@ -1,0 +1,25 @@
+#include "shim/blas/blas.h"
+
+#include "shim/blas/loops/loops.h"
+
+static bool run_transposition(struct call *call, const struct problem *problem)
+{
+    copy_by_blocks(call, problem->b, (struct operand){problem->a, 'T'});
+    return true;
+}
+
+const struct routine copy_routine = {.name = "copy", .run = run_transposition};
+
+static void leave_to_caller(void)
+{
+}
+
+bool transpose_in_blocks(const struct element *element, struct view to, struct view from)
+{
+    const struct binding binding = {.real = leave_to_caller,
+                                    .routine = &copy_routine,
+                                    .dialect = {.element = element},
+                                    .has_kernels = true,
+                                    .probe = intrinsic_probe};
+    return dispatch_problem(&binding, &(struct problem){.a = from, .b = to, .writes_b = true});
+}

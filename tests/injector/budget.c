@@ -10,6 +10,7 @@ WRAPS(product_tiles_plan);
 WRAPS(panel_bytes_plan);
 WRAPS(column_blocks_estimate);
 WRAPS(least_memory_bytes);
+WRAPS(call_can_keep);
 
 #define MOST_BYTES (64 * MIB)
 
@@ -85,6 +86,13 @@ struct budget __wrap_budget_for_call(const struct lease *lease, uint64_t wanted_
 uint64_t __wrap_least_memory_bytes(const struct call *call, const struct problem *problem)
 {
     return scope_is_deciding() ? 0 : __real_least_memory_bytes(call, problem);
+}
+
+/* Our budgets are too small for any triangle. */
+bool __wrap_call_can_keep(const struct call *call, struct view matrix, uint64_t kept_bytes)
+{
+    (void)call, (void)matrix, (void)kept_bytes;
+    return !event_strikes(EVENT_NO_ROOM_TO_KEEP);
 }
 
 struct product_tiles __wrap_product_tiles_plan(const struct product_shape *shape,

@@ -60,7 +60,8 @@
     EVENT(RUN_WHOLE, 0)                                                                            \
     EVENT(NO_TRIANGLE, 4)                                                                          \
     EVENT(NO_TEMPORARY, 8)                                                                         \
-    EVENT(NO_SPILLED_TEMPORARY, 4)
+    EVENT(NO_SPILLED_TEMPORARY, 4)                                                                 \
+    EVENT(NO_ROOM_TO_KEEP, 6)
 
 #define EVENT_ENUMERATOR(name, calls) EVENT_##name,
 enum event { EVENTS(EVENT_ENUMERATOR) EVENT_COUNT };

@@ -10,13 +10,13 @@ from blas_libraries import LIBRARIES, in_each_precision, never_blocked
 from harness import PROGRAMS, run
 
 
-def both_results(shim, tmp_path, family, library, routines):
+def both_results(shim, tmp_path, family, library, routines, columns=7):
     """Each case's name, its precision's epsilon, and its arrays alone and in blocks."""
     command = [sys.executable, PROGRAMS / "blas/awkward.py", family]
     folders = LIBRARIES[library].search_path()
     env = {"LD_LIBRARY_PATH": folders, "OPENBLAS_NUM_THREADS": 1}
     run([*command, tmp_path / "plain"], env=env)
-    result = shim([*command, tmp_path / "blocked"], env=env, limit="512M", block_columns=7)
+    result = shim([*command, tmp_path / "blocked"], env=env, limit="512M", block_columns=columns)
     assert never_blocked(result.stats, in_each_precision(routines)) == []
     plain, blocked = (pickle.loads((tmp_path / name).read_bytes()) for name in ("plain", "blocked"))
     for name in plain:
@@ -41,11 +41,17 @@ def keeps_small_values(epsilon, plain, blocked):
     [
         ("singular", "gesvd gesdd"),
         ("eigen", "syev/heev syevx/heevx sygv/hegv sygvx/hegvx"),
-        ("fitting", "gels gelsd"),
+        ("fitting", "gels gelsd gelsy gelss geqp3"),
     ],
 )
 def test_small_values_of_graded_matrices_are_kept(shim, tmp_path, family, routines, library):
     cases = both_results(shim, tmp_path, family, library, routines)
+    assert [name for name, *results in cases if not keeps_small_values(*results)] == []
+
+
+@pytest.mark.parametrize("columns", [2, 4])
+def test_small_eigenvalues_are_kept_by_way_of_a_band(shim, tmp_path, columns):
+    cases = both_results(shim, tmp_path, "eigen", "openblas", "syev/heev syevd/heevd", columns)
     assert [name for name, *results in cases if not keeps_small_values(*results)] == []
 
 
@@ -70,7 +76,7 @@ DROPS_NANS = {
 
 @pytest.mark.parametrize("library", DROPS_NANS)
 def test_extreme_entries_spoil_no_more_than_in_the_library(shim, tmp_path, library):
-    routines = "geqrf ormqr/unmqr orgqr/ungqr gemm trsm getrf getri potrf gels gesvd syev/heev"
+    routines = "geqrf ormqr/unmqr orgqr/ungqr gemm trsm getrf getri potrf gels gesvd syev/heev sysv"
     cases = both_results(shim, tmp_path, "extreme", library, routines)
     spoilt = [name for name, *results in cases if not loses_nothing(*results)]
     assert [name for name in spoilt if not re.match(DROPS_NANS[library], name)] == []

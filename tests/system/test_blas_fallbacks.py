@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from blas_libraries import EIGEN, FAMILIES, LIBRARIES, QR, R_LIBRARY
+from blas_libraries import EIGEN, FAMILIES, INDEFINITE, LIBRARIES, QR, R_LIBRARY
 from harness import BUILD, EVERY_FAULT, ROOT, run, shim_variables
 from test_blas_property import property_program
 
@@ -45,6 +45,7 @@ FAMILY_CAMPAIGNS = {
     "eigen": [Series(36, 16, block_columns=7), Series(4, 1024, "z")],
     "orthogonal": [Series(54, 16, block_columns=7), Series(1, 4096, "z")],
     "companions": [Series(36, 16, block_columns=7), Series(1, 8192, "z")],
+    "indefinite": [Series(72, 16, block_columns=7), Series(2, 4096, "z")],
     "linpack": [Series(144, 16, block_columns=7)],
 }
 FAMILY_OF = {name[1:]: family for family, names in FAMILIES.items() for name in names}
@@ -65,16 +66,18 @@ OWN_FALLBACKS = {
     "gesv": ["run_whole", "no_scratch"],
     "getri": ["no_scratch"],
     **{name[1:]: ["no_scratch"] for name in QR},
-    **{name[1:]: ["no_scratch", "no_triangle", "run_whole"] for name in EIGEN},
+    **{name[1:]: ["no_scratch", "no_triangle", "no_room_to_keep"] for name in EIGEN},
     **{
         name: ["no_scratch", "no_temporary", "run_whole"]
-        for name in ("gels", "gelsd", "gesdd", "gesvd")
+        for name in ("gels", "gelsd", "gesdd", "gesvd", "geqp3", "gelsy", "gelss")
     },
+    **{name[1:]: ["no_triangle", "run_whole"] for name in INDEFINITE},
 }
 # These have only a vector resident, so they store no tile and make one pass.
-STREAMING = ("gecon", "pocon", "trcon")
+STREAMING = ("gecon", "pocon", "trcon", "sycon", "hecon")
 FAMILY_EVENTS = {
     "no_triangle": "eigen",
+    "no_room_to_keep": "eigen",
     "no_temporary": "orthogonal",
     "no_spilled_temporary": "orthogonal",
 }

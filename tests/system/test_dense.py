@@ -42,6 +42,8 @@ WHOLE_CASES = {
     "svd of a NaN": ("dgesdd", "a[7, 3] = numpy.nan; print(lapack.dgesdd(a)[-1])"),
     "a zero matrix": ("dgels", "print(lapack.dgels(0 * a, b)[1:])"),
     "an infinite side": ("dgels", "b[3] = numpy.inf; print(lapack.dgels(a, b)[1:])"),
+    "pivots of a NaN": ("dgeqp3", "a[7, 3] = numpy.nan; print(lapack.dgeqp3(a, 9999)[:2])"),
+    "a tiny matrix": ("dgelsy", "print(lapack.dgelsy(a * 1e-300, b, [0] * 40, 1e-9, 9999)[:2])"),
     "a short WORK": ("dgesvd", "print(lapack.dgesvd(a[:40], lwork=150)[-1])"),
     "a singular factor": ("dgecon", "a[5, 5] = 0; print(lapack.dgecon(a[:40], 1.0))"),
     "an inverse that overflows": ("dgecon", "a[5, 5] = 1e-305; print(lapack.dgecon(a[:40], 1.0))"),
@@ -55,6 +57,19 @@ def test_what_is_left_to_the_library(shim, case):
     result, plain = shim(command, block_columns=7, check=False), run(command, check=False)
     assert result.stats["routines"][routine]["outcomes"] == {"no_workspace": 1}
     assert (result.stdout, result.stderr) == (plain.stdout, plain.stderr) != ("", "")
+
+
+def test_a_wide_matrix_is_pivoted_by_the_library(shim):
+    command = [PYTHON, "-c", PRELUDE % (40, 60) + "print(lapack.dgeqp3(a, 9999)[:2])"]
+    result = shim(command, block_columns=7)
+    assert result.stats["routines"]["dgeqp3"]["outcomes"] == {"unsupported_layout": 1}
+    assert result.stdout == run(command).stdout
+
+
+def test_gelss_leaves_the_singular_vectors_of_a_wide_matrix(shim):
+    line = "v, _, s, *_ = lapack.dgelss(a, a[0]); print(abs(v @ a.T @ a @ v.T - numpy.diag(s * s)).max())"
+    result = shim([PYTHON, "-c", PRELUDE % (20, 90) + line], block_columns=7)
+    assert float(result.stdout) < 1e-11 and blocked_calls(result.stats, "dgelss") == 1
 
 
 def test_calls_that_fit_have_the_same_bits(shim):
@@ -95,6 +110,11 @@ APPLICATIONS = {
         "dqrls",
     ),
     "R qr": (R, R_PRELUDE + "f <- qr(x); cat(f$rank, f$pivot, na.omit(qr.coef(f, y)))", "dqrdc2"),
+    "R pivoted qr": (
+        R,
+        R_PRELUDE + "f <- qr(x[, -90], LAPACK = TRUE); cat(f$pivot, qr.coef(f, y))",
+        "dgeqp3",
+    ),
     "Octave": (
         ["octave-cli", "--norc", "--no-history", "--eval"],
         'rand("seed", 1); printf("%.12g ", rand(30000, 200) \\ rand(30000, 1))',

@@ -32,7 +32,7 @@ cat(sqrt(sum(residual^2)) / max(e$values) / unit, sqrt(sum((crossprod(e$vectors,
 """
 # LAPACK's own tests allow this many units.
 THRESHOLD = 50
-FIX = r"dsyevr needs .* runs whole(?s:.*)Fix: raise (?:the )?%s to (\d+)\.0 MiB\."
+FIX = r"dsytrf needs .* runs whole(?s:.*)Fix: raise (?:the )?%s to (\d+)\.0 MiB\."
 
 
 def eigenvalues(order, rows):
@@ -43,8 +43,8 @@ def eigenvalues(order, rows):
     return [binary, "dsyevr_", "d", 0, *sizes.split(), *rest.split()]
 
 
-def outcomes(result):
-    return result.stats["routines"]["dsyevr"]["outcomes"]
+def outcomes(result, routine="dsyevr"):
+    return result.stats["routines"][routine]["outcomes"]
 
 
 @pytest.mark.parametrize("name", libraries_for("eigen"))
@@ -134,27 +134,65 @@ def test_only_the_triangle_takes_memory(shim, rlimits):
     assert result.stderr == ""
 
 
+@pytest.mark.alone
+def test_a_triangle_that_does_not_fit_goes_by_way_of_a_band(shim):
+    """The triangle alone takes 34 MiB."""
+    result = shim(eigenvalues(3000, 3000), limit="36M")
+    assert outcomes(result) == {"blocked": 1}
+    assert result.stats["peak_rss_bytes"] <= 36 * MIB
+    assert "runs whole" not in result.stderr
+
+
+@pytest.mark.parametrize("name", ["scipy", "numpy"])
+def test_applications_whose_triangle_does_not_fit(shim, name):
+    """The triangle takes 13 MiB with its pages."""
+    command, routine = APPLICATIONS[name]
+    result = shim(command, limit="96M", workspace_cap="20M", pause="off")
+    assert [float(error) < THRESHOLD for error in result.stdout.split()] == [True, True]
+    assert blocked_calls(result.stats, routine) == 1
+
+
+def factors(order, rows):
+    binary = program("blas/any_call.c", *LIBRARIES["openblas"].link_flags())
+    words = f"A={rows}x{rows} :U {order} A {rows} IPIV WORK 65536 INFO"
+    return [binary, "dsytrf_", "d", 0, *words.split()]
+
+
+@pytest.mark.alone
+def test_the_triangle_of_an_indefinite_system_may_take_the_reserve(shim):
+    """It takes 104 MiB with its pages."""
+    result = shim(factors(5000, 5000), limit="128M")
+    assert outcomes(result, "dsytrf") == {"blocked": 1} and "used anyway" in result.stderr
+    assert result.stats["peak_rss_bytes"] <= 128 * MIB
+
+
 @pytest.mark.parametrize(
     "option, low, rest",
-    [("limit", "20M", {"guard": "15M"}), ("workspace_cap", "1M", {"limit": "32M"})],
+    [("limit", "16M", {"guard": "1M"}), ("workspace_cap", "1M", {"limit": "32M"})],
 )
-def test_a_triangle_that_does_not_fit_runs_whole_and_says_what_would_do(shim, option, low, rest):
-    result = shim(eigenvalues(400, 2200), **{option: low}, **rest)
-    assert outcomes(result) == {"no_workspace": 1}
+def test_factors_that_do_not_fit_run_whole_and_say_what_would_do(shim, option, low, rest):
+    result = shim(factors(900, 2200), **{option: low}, **rest)
+    assert outcomes(result, "dsytrf") == {"no_workspace": 1}
     (mib,) = re.findall(FIX % option, result.stderr)
-    result = shim(eigenvalues(400, 2200), **{option: f"{mib}M"}, **rest)
-    assert "no_workspace" not in outcomes(result) and result.stderr == ""
+    result = shim(factors(900, 2200), **{option: f"{mib}M"}, **rest)
+    assert "no_workspace" not in outcomes(result, "dsytrf") and result.stderr == ""
+
+
+def plan_of(routine, mib):
+    answer = run([COMMAND, "plan", "--json", "--gflops=1", f"--limit={mib}M", routine, 9000])
+    return json.loads(answer.stdout), answer.stderr
 
 
 def test_plan_says_which_limit_would_do():
-    def plan(mib):
-        answer = run([COMMAND, "plan", "--json", "--gflops=1", f"--limit={mib}M", "dsyevr", 9000])
-        return json.loads(answer.stdout), answer.stderr
-
-    whole, warning = plan(100)
+    whole, warning = plan_of("dsytrf", 100)
     assert whole["whole"] and whole["predicted_seconds"] is None
     assert 0.5 < whole["unmet_bytes"] / (8 * 9000**2) < 0.6
     mib = int(*re.findall(FIX % "limit", warning))
-    blocked, _ = plan(mib)
-    assert not blocked["whole"] and blocked["paged_bytes"] == 8 * 9000**2
-    assert plan(mib * 9 // 10)[0]["whole"]
+    assert not plan_of("dsytrf", mib)[0]["whole"]
+    assert plan_of("dsytrf", mib * 3 // 4)[0]["whole"]
+
+
+def test_plan_counts_the_passes_to_a_band():
+    (band, _), (triangle, _) = plan_of("dsyevr", 100), plan_of("dsyevr", 500)
+    assert not band["whole"] and band["paged_bytes"] == triangle["paged_bytes"] == 8 * 9000**2
+    assert band["written_bytes"] > 4 * triangle["written_bytes"]

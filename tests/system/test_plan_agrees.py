@@ -75,6 +75,13 @@ ROUTINES = {
     "gecon": ("n", ":O {n} A *1 " + ESTIMATE),
     "pocon": ("n", ":{uplo} {n} A *1 " + ESTIMATE),
     "trcon": ("n", ":O :{uplo} :N {n} A " + ESTIMATE),
+    **{start + "trf": ("n", ":{uplo} {n} A IPIV WORK 65536 INFO") for start in ("sy", "he")},
+    **{start + "trs": ("mn", ":{uplo} {m} {n} A IPIV B INFO") for start in ("sy", "he")},
+    **{start + "sv": ("mn", ":{uplo} {m} {n} A IPIV B WORK 65536 INFO") for start in ("sy", "he")},
+    **{start + "con": ("n", ":{uplo} {n} A IPIV *1 *0 ZEROES ZEROES INFO") for start in ("sy", "he")},
+    "geqp3": ("mn", "{m} {n} A ZEROES ZEROES " + SCRATCH + " [ZEROES] INFO"),
+    "gelsy": ("mnk", "{m} {n} {k} A B ZEROES *0 0 " + SCRATCH + " [ZEROES] INFO"),
+    "gelss": ("mnk", "{m} {n} {k} A B VALUES *0 0 " + SCRATCH + " [ZEROES] INFO"),
     "matmul": ("mnk", "@C {t}A {u}B NULL NULL NULL"),
 }
 # Any other routine has all four.
@@ -84,12 +91,12 @@ PRECISIONS = {
     **{name: "d" for name in ROUTINES if name.startswith("qr")},
 }
 R_BYTES = 8 * MIB  # what R's library adds to the program
-STREAMING = ("gemv", "symv", "hemv", "gecon", "pocon", "trcon")  # these write nothing to disk
+STREAMING = ("gemv", "symv", "hemv", "gecon", "pocon", "trcon", "sycon", "hecon")  # these write nothing to disk
 # These run several loops, and the BLAS's buffers grow from one to the next. That matters at such small
 # limits, so their blocks get a width that does not depend on it.
 BUFFERED = ("syevx", "heevx", "sygv", "hegv", "gesdd", "gesvd", "qrls")
 # A matrix for these is long and thin, since they keep a square of its shorter side.
-THIN = ("gelsd", "gesdd", "gesvd")
+THIN = ("geqp3", "gelsy", "gelss", "gelsd", "gesdd", "gesvd")
 
 
 @dataclass

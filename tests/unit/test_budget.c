@@ -132,6 +132,20 @@ static void a_later_block_borrows_from_the_reserve_but_never_past_a_cap(void **s
     assert_true(budget_for_later_block(cramped).selected_bytes < cramped.headroom_bytes);
 }
 
+static void what_must_be_kept_takes_half_the_reserve_below_a_limit_that_kills(void **state)
+{
+    (void)state;
+    struct budget_inputs inputs = budget_no_inputs();
+    inputs.limit_bytes = 80 * MIB;
+    assert_int_equal(budget_most_kept_bytes(budget_plan(&inputs)), 80 * MIB);
+    inputs.cgroup_available_bytes = 80 * MIB;
+    assert_int_equal(budget_most_kept_bytes(budget_plan(&inputs)), 75 * MIB);
+    inputs.workspace_cap_bytes = 72 * MIB;
+    assert_int_equal(budget_most_kept_bytes(budget_plan(&inputs)), 72 * MIB);
+    inputs.address_room_bytes = 71 * MIB;
+    assert_int_equal(budget_most_kept_bytes(budget_plan(&inputs)), 71 * MIB);
+}
+
 static void one_column_is_planned_with_its_shortfalls(void **state)
 {
     (void)state;
@@ -283,6 +297,7 @@ int main(void)
         cmocka_unit_test(a_limit_applies_when_rss_is_unknown),
         cmocka_unit_test(a_plan_keeps_its_evidence),
         cmocka_unit_test(a_later_block_borrows_from_the_reserve_but_never_past_a_cap),
+        cmocka_unit_test(what_must_be_kept_takes_half_the_reserve_below_a_limit_that_kills),
         cmocka_unit_test(one_column_is_planned_with_its_shortfalls),
         cmocka_unit_test(estimates_add_up_and_saturate),
         cmocka_unit_test(the_width_fits_and_one_more_would_not),

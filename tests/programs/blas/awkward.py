@@ -81,6 +81,10 @@ def fitting(p):
     for rows in (N, N + 9, 3 * N):
         a, b = (random(p, rows) * grades(p)).astype(TYPES[p]), random(p, rows, 1, seed=2)
         yield f"gels of {rows} rows", (routine(p, "gels")(a, b)[1][:N],)
+        mixed = numpy.random.default_rng(4).permutation(N)
+        qr, pivots = routine(p, "geqp3")(a[:, mixed])[:2]
+        yield f"geqp3 of {rows} rows", (numpy.array([*abs(qr.diagonal()), *mixed[pivots - 1] + 1]),)
+        yield f"gelss of {rows} rows", (routine(p, "gelss")(a, b)[2],)
         a = random(p, rows, 30) @ random(p, 30, N, seed=3)
         for name, matrix in (("tall", a), ("wide", a.T)):
             sizes = routine(p, "gelsd_lwork")(*matrix.shape, 1)[:-1]
@@ -88,6 +92,8 @@ def fitting(p):
             x, s, rank, _ = routine(p, "gelsd")(matrix, b, *sizes, cond=1e-4)
             norm = numpy.linalg.norm(x[: matrix.shape[1]])
             yield f"gelsd, {name} with {rows}", (numpy.array([rank, norm, *s[:rank]]),)
+        _, x, _, rank, _ = routine(p, "gelsy")(a, b, numpy.zeros(N, "i"), 1e-4, 99 * N)
+        yield f"gelsy with {rows}", (numpy.array([rank, numpy.linalg.norm(x[:N])]),)
 
 
 def calls_on(p, a):
@@ -110,6 +116,7 @@ def calls_on(p, a):
         yield name, (routine(p, name)(1, a, b),)
         yield f"{name} of it", (routine(p, name)(1, b + N * numpy.eye(N), a),)
     yield "getrf", routine(p, "getrf")(a)[::2]
+    yield "sysv", routine(p, "sysv")(a, b)[2:]
     yield "gesv", routine(p, "gesv")(a, b)[2:]
     yield "getri", routine(p, "getri")(a, numpy.arange(N))
     for name in ("potrf", "trtri", "potri"):

@@ -1,4 +1,5 @@
-! spectrum dsyevd|zheevd|power N: all eigenpairs of a random matrix, or 50 steps of the power iteration.
+! spectrum dsyevd|zheevd|dsysv|power N: all eigenpairs of a random symmetric matrix, one solution with
+! it, or 50 steps of the power iteration.
 include 'support.inc'
 
 program spectrum
@@ -16,6 +17,8 @@ program spectrum
       call symmetric()
    case ('zheevd')
       call hermitian()
+   case ('dsysv')
+      call indefinite()
    case ('power')
       call power()
    case default
@@ -49,6 +52,17 @@ contains
                   size(integers), info)
       call say('end')
       print '(a, 2es24.16)', 'answer ', sum(abs(values))/n, sum(abs(a(:, 1)))
+   end subroutine
+
+   subroutine indefinite()
+      real(dp), allocatable :: a(:, :), work(:)
+      allocate (a(n, n), work(64*n))
+      call fill(1, a)
+      values = 1
+      call say('begin')
+      call dsysv('L', n, 1, a, n, integers, values, n, work, size(work), info)
+      call say('end')
+      print '(a, 2es24.16)', 'answer ', norm2(values), sum(abs(values))
    end subroutine
 
    subroutine power()

@@ -24,6 +24,18 @@ elif work == "lstsq":
     vectors = solution[:, None]
 elif work == "svd":
     vectors, values, _ = numpy.linalg.svd(matrix, full_matrices=False)
+elif work == "pinv":
+    vectors = numpy.linalg.pinv(matrix)
+    values = vectors[0]
+elif work == "scipy-sym":
+    values = scipy.linalg.solve(matrix, generator.normal(size=rows), assume_a="sym")
+    vectors = values[:, None]
+elif work == "scipy-pivoted":
+    _, vectors, _ = scipy.linalg.qr(matrix, mode="raw", pivoting=True)
+    values = vectors.diagonal()
+elif work == "scipy-gelsy":
+    values = scipy.linalg.lstsq(matrix, generator.normal(size=rows), lapack_driver="gelsy")[0]
+    vectors = values[:, None]
 else:
     sys.exit(f"there is no work called {work}")
 print("answer", numpy.abs(values).mean(), numpy.abs(vectors[:, 0]).sum())

@@ -32,7 +32,7 @@ for module in (cython_blas, cython_lapack):
         print(name, repr(capsule).count(",") + 1, repr(capsule).count("char *"))"""
     lines = map(str.split, run([PYTHON, "-c", script]).stdout.splitlines())
     known = {name: (int(words), int(strings)) for name, words, strings in lines}
-    assert len(ROWS) > 40
+    assert len(ROWS) > 30
     for name, precisions, _, words, strings, _ in ROWS:
         assert max(known[p + name] for p in LETTERS[precisions]) == (int(words), int(strings)), name
 

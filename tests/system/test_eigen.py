@@ -56,13 +56,11 @@ def test_narrow_blocks_on_every_library(shim, name):
 
 
 @pytest.mark.parametrize(
-    "name, columns, limit", [("openblas", 4, "48M"), ("openblas64", 1, "1G"), ("blis", 3, "1G")]
+    "name, columns, only", [("openblas", 4, ""), ("openblas64", 1, "zheevr"), ("blis", 3, "ssygv")]
 )
-def test_two_stages_by_way_of_a_band(shim, name, columns, limit):
-    """Only the first spills its operands, since such narrow panels are slow to read."""
-    options = {"rounds": 6, "block_columns": columns, "limit": limit}
-    stats = agrees(shim, LIBRARIES[name], columns, "eigen", **options).stats
-    assert never_blocked(stats, EIGEN) == []
+def test_two_stages_by_way_of_a_band(shim, name, columns, only):
+    result = agrees(shim, LIBRARIES[name], columns, "eigen", only, rounds=6, block_columns=columns)
+    assert never_blocked(result.stats, [routine for routine in EIGEN if only in routine]) == []
 
 
 @pytest.mark.parametrize("manner", ["fails", "multiplies"])

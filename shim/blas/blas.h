@@ -61,20 +61,20 @@ void copy_dispatch(struct symbol *symbol, const struct arguments *arguments, con
 
 extern const struct routine copy_routine;
 
+/* False in a job that is far from its limit, and wherever no call can be planned. */
+bool transposition_may_help(void);
+
 /* to := the transpose of `from`. False, with nothing done, if both can be resident. */
 bool transpose_in_blocks(const struct element *element, struct view to, struct view from);
 
 /* ---- numpy_copies.c ---- */
 /*
  * numpy.linalg transposes each array for LAPACK, and each result back, with one copy for each
- * column. Every one of those passes over the whole array. So at the first we transpose all of it
- * in blocks, and then skip the others. That needs the number of columns, which a copy does not
- * tell. But numpy copies its arrays in right after a workspace query, and out right after the call,
- * and both name the matrices. None of the program's own code runs in between. No other caller is
- * trusted to go on to the last column.
- *
- * Which way an array's rows run is a guess when it is copied in. If that is wrong, the next copy is
- * not the expected one, and numpy's own loop puts every column right.
+ * column. Every one of those passes over the whole array. The first two show how both sides lie, so
+ * at the second we transpose all the rest in blocks, and then skip the others. That needs the
+ * number of columns, which a copy does not tell. But numpy copies its arrays in right after a
+ * workspace query, and out right after the call, and both name the matrices. None of the program's
+ * own code runs in between. No other caller is trusted to go on to the last column.
  */
 
 struct vector_copy {
@@ -84,7 +84,10 @@ struct vector_copy {
     const void *caller;
 };
 
-/* After this thread's large LAPACK call or query; and before one whose matrices are not known. */
+/* For each object that arrives, inside a callback of their list. */
+void numpy_copies_note(const struct image *arrived);
+
+/* After this thread's large LAPACK call or query; and once its matrices may be gone. */
 void numpy_copies_expect(const struct binding *binding, const struct problem *problem,
                          const void *caller);
 void numpy_copies_forget(void);
@@ -99,8 +102,8 @@ bool numpy_copies_serve(const struct vector_copy *copy);
  * ours take their places there, and pass on all but a large, plain transposition.
  */
 
-/* Once a large block has been spilled, under the re-entry guard and no lock. */
-void numpy_api_cover(void);
+/* For each object that arrives, inside a callback of their list. */
+void numpy_api_cover(const struct image *arrived);
 
 /* ---- signature.c ---- */
 /* Reads a routine's signature, such as "UPLO N A LDA INFO". */

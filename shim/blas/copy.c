@@ -37,7 +37,7 @@ void copy_dispatch(struct symbol *symbol, const struct arguments *arguments, con
                                          from,     to,       binding->dialect.element,
                                          caller};
         const bool is_strided = from > 1 || to > 1;
-        if (is_strided && !nesting.frame && numpy_copies_serve(&copy))
+        if (is_strided && numpy_copies_serve(&copy))
             return;
         if (is_strided)
             tell_pager(binding, copy.count, words[from > to ? X : Y], max_i64(from, to),

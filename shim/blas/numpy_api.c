@@ -1,8 +1,5 @@
 #include "shim/blas/blas.h"
 
-#include "shim/os/sandbox/sandbox.h"
-#include "shim/os/threads/threads.h"
-
 /* The starts of numpy's objects, which its ABI fixes. Each begins with a count of references and a
  * type. */
 struct python_type {
@@ -49,6 +46,7 @@ static struct {
     void **table;
     array_copy *copy_into;
     array_conversion *from_array;
+    void **release_lock, **take_lock; /* where numpy has Python's functions for its global lock */
 } numpy;
 
 static const struct element *element_of(const struct numpy_dtype *dtype)
@@ -64,7 +62,7 @@ static const struct element *element_of(const struct numpy_dtype *dtype)
 static struct view rows_of(const struct numpy_array *array)
 {
     const struct element *element = element_of(array->dtype);
-    if (array->dimensions != 2 || !element)
+    if (array->dimensions != 2 || !element || !transposition_may_help())
         return (struct view){0};
     const int64_t bytes = element->bytes, *shape = array->shape, *strides = array->strides;
     const struct view view = {array->data,        shape[1],       shape[0],
@@ -84,14 +82,18 @@ static bool is_new_in_fortran_order(const struct numpy_array *to, const struct n
            to->shape[0] == from->shape[0] && to->shape[1] == from->shape[1];
 }
 
+/* Python's other threads may run meanwhile, as they do during numpy's own copy. */
 static int copy_into(struct numpy_array *to, struct numpy_array *from)
 {
     const struct view rows = rows_of(from);
+    if (view_is_empty(rows) || !is_new_in_fortran_order(to, from))
+        return numpy.copy_into(to, from);
+    const struct element *element = element_of(from->dtype);
     const struct view target = {to->data,     rows.columns,       rows.rows,
                                 rows.columns, rows.element_bytes, false};
-    const bool is_done = !view_is_empty(rows) && is_new_in_fortran_order(to, from) &&
-                         !nesting.frame && !reentry_guard_is_active() && !has_withdrawn() &&
-                         transpose_in_blocks(element_of(from->dtype), target, rows);
+    void *thread = ((void *(*)(void)) * numpy.release_lock)();
+    const bool is_done = transpose_in_blocks(element, target, rows);
+    ((void (*)(void *)) * numpy.take_lock)(thread);
     return is_done ? 0 : numpy.copy_into(to, from);
 }
 
@@ -122,12 +124,28 @@ static bool is_table(const struct image *image, void *const *words)
            is_type(image, words[6], "numpy.broadcast") && image_holds(image, words[VERSION]);
 }
 
+static bool is_of_lock(const char *name)
+{
+    return strncmp(name, "PyEval_", strlen("PyEval_")) == 0;
+}
+
+static bool note_lock_function(const struct reference *reference, void *unused)
+{
+    (void)unused;
+    if (strcmp(reference->name, "PyEval_SaveThread") == 0)
+        numpy.release_lock = reference->slot;
+    if (strcmp(reference->name, "PyEval_RestoreThread") == 0)
+        numpy.take_lock = reference->slot;
+    return false;
+}
+
 /* Any version but these two is left alone. */
 static void take_place_in(const struct image *image, void **table)
 {
     const unsigned version = ((unsigned (*)(void))table[VERSION])();
     void **copy = version == 0x01000009 ? &table[82] : version == 0x02000000 ? &table[50] : NULL;
-    if (!copy)
+    image_any_import(image, is_of_lock, note_lock_function, NULL);
+    if (!copy || !numpy.release_lock || !numpy.take_lock)
         return;
     numpy.table = table;
     numpy.copy_into = (array_copy *)*copy;
@@ -152,19 +170,8 @@ static void search_data(const struct image *image)
     }
 }
 
-static atomic_bool has_searched;
-
-static void search_objects(const struct object_list *object_list, void *unused)
+void numpy_api_cover(const struct image *arrived)
 {
-    (void)unused;
-    for (const struct member *member = object_list->first; member < object_list->end; member++)
-        if (strstr(member->image.path, "/_multiarray_umath.") &&
-            !atomic_exchange(&has_searched, true))
-            search_data(&member->image);
-}
-
-void numpy_api_cover(void)
-{
-    if (!has_searched)
-        object_list_glance(search_objects, NULL);
+    if (strstr(arrived->path, "/_multiarray_umath."))
+        search_data(arrived);
 }

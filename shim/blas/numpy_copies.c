@@ -1,29 +1,52 @@
 #include "shim/blas/blas.h"
 
-#include "shim/os/threads/threads.h"
-
 enum { TAU }; /* orgqr's extra */
 
+/* The addresses of numpy.linalg's code. */
+static _Atomic uintptr_t linalg_start, linalg_end;
+
 static _Thread_local struct {
-    const void *caller; /* of the latest large call, or NULL if nothing is expected */
-    bool is_query;
-    struct view matrices[PROBLEM_OPERANDS];
-    /* The rest of a loop whose work is done. */
+    bool is_expecting, is_query;
+    struct view matrices[PROBLEM_OPERANDS]; /* of the latest large call */
+    /* The loop that is under way: its next copy, and the matrix's columns from that one on. */
     struct vector_copy next;
-    int64_t left, column_bytes;
+    struct view rest;
+    bool is_rest_done;
 } own;
+
+static void note_code(const void *start, uint64_t bytes, void *is_linalg)
+{
+    const uintptr_t end = (uintptr_t)start + bytes;
+    if (*(bool *)is_linalg) {
+        linalg_start = (uintptr_t)start;
+        linalg_end = end;
+    } else if ((uintptr_t)start < linalg_end && end > linalg_start) { /* it was unloaded */
+        linalg_end = 0;
+    }
+}
+
+void numpy_copies_note(const struct image *arrived)
+{
+    bool is_linalg = strstr(arrived->path, "/_umath_linalg.") != NULL;
+    if (is_linalg || linalg_end != 0)
+        image_each_code_segment(arrived, note_code, &is_linalg);
+}
+
+static bool is_in_linalg(const void *address)
+{
+    return (uintptr_t)address >= linalg_start && (uintptr_t)address < linalg_end;
+}
 
 void numpy_copies_forget(void)
 {
-    own.caller = NULL;
-    own.left = 0;
+    own.is_expecting = false;
 }
 
 void numpy_copies_expect(const struct binding *binding, const struct problem *problem,
                          const void *caller)
 {
-    own.caller = caller;
-    own.left = 0;
+    own.is_expecting = is_in_linalg(caller);
+    own.rest = (struct view){0};
     own.is_query = problem_is_query(problem);
     memcpy(own.matrices, problem->operands, sizeof own.matrices);
     const char *name = binding->routine->name;
@@ -35,80 +58,64 @@ void numpy_copies_expect(const struct binding *binding, const struct problem *pr
     }
 }
 
-static __attribute__((noinline)) bool is_in_numpy(const void *address)
-{
-    struct object object;
-    return loader_object_at(address, &object) && strstr(object.path, "/_umath_linalg.");
-}
-
 static bool is_next(const struct vector_copy *copy)
 {
     const struct vector_copy *next = &own.next;
-    return copy->from == next->from && copy->to == next->to && copy->count == next->count &&
-           copy->from_step == next->from_step && copy->to_step == next->to_step &&
-           copy->element == next->element && copy->caller == next->caller;
+    return own.rest.columns > 0 && copy->from == next->from && copy->to == next->to &&
+           copy->count == next->count && copy->from_step == next->from_step &&
+           copy->to_step == next->to_step && copy->element == next->element &&
+           copy->caller == next->caller;
 }
 
 static void move_on(void)
 {
-    const bool copies_in = own.next.to_step == 1;
-    own.next.from += copies_in ? own.next.element->bytes : own.column_bytes;
-    own.next.to += copies_in ? own.column_bytes : own.next.element->bytes;
-    own.left--;
+    own.rest = view_columns(own.rest, span_between(1, own.rest.columns));
+    own.next.from = own.is_query ? own.next.from + own.rest.element_bytes : own.rest.base;
+    own.next.to = own.is_query ? own.rest.base : own.next.to + own.rest.element_bytes;
 }
 
-/* The expected matrix of which this copies the first column, or NULL. */
-static struct view *matrix_of(const struct vector_copy *copy)
+/* The expected matrix of which this copies the first column. It is empty if there is none. */
+static struct view take_matrix_of(const struct vector_copy *copy)
 {
-    const bool copies_in = own.is_query;
-    const int64_t step = copies_in ? copy->from_step : copy->to_step;
-    if ((copies_in ? copy->to_step : copy->from_step) != 1 || copy->count < 2)
-        return NULL;
-    for (struct view *matrix = own.matrices; matrix < own.matrices + PROBLEM_OPERANDS; matrix++)
-        if (matrix->base == (copies_in ? copy->to : copy->from) && matrix->columns > 1 &&
-            matrix->element_bytes == copy->element->bytes && copy->count <= matrix->rows &&
-            (copies_in ? step >= matrix->columns : step == matrix->columns))
-            return matrix;
-    return NULL;
+    const int64_t matrix_step = own.is_query ? copy->to_step : copy->from_step;
+    const int64_t array_step = own.is_query ? copy->from_step : copy->to_step;
+    for (struct view *view = own.matrices; view < own.matrices + PROBLEM_OPERANDS; view++) {
+        if (view->base != (own.is_query ? copy->to : copy->from) || matrix_step != 1 ||
+            view->element_bytes != copy->element->bytes || copy->count < 2 ||
+            copy->count > view->rows || array_step < view->columns)
+            continue;
+        const struct view matrix = view_rows(*view, (struct span){0, copy->count});
+        *view = (struct view){0};
+        return matrix;
+    }
+    return (struct view){0};
 }
 
-/* The array's rows are the columns of a view. False if the last of them is not all there. */
-static bool view_array(const struct vector_copy *copy, int64_t columns, struct view *array)
+/* The array's rows are the columns of a view. */
+static bool transpose_rest(const struct vector_copy *copy)
 {
-    *array = (struct view){own.is_query ? copy->from : copy->to,
-                           columns,
-                           copy->count,
-                           max_i64(copy->from_step, copy->to_step),
-                           copy->element->bytes,
-                           false};
-    return bytes_are_readable(&(struct readable_pages){0},
-                              (uintptr_t)view_at(*array, 0, copy->count - 1),
-                              view_column_bytes(*array));
+    const struct view array = {.base = own.is_query ? copy->from : copy->to,
+                               .rows = own.rest.columns,
+                               .columns = own.rest.rows,
+                               .leading = max_i64(copy->from_step, copy->to_step),
+                               .element_bytes = own.rest.element_bytes};
+    return own.is_query ? transpose_in_blocks(copy->element, own.rest, array)
+                        : transpose_in_blocks(copy->element, array, own.rest);
 }
 
 bool numpy_copies_serve(const struct vector_copy *copy)
 {
-    if (own.left > 0 && is_next(copy)) {
-        move_on();
-        return true;
+    if (!own.is_expecting || !is_in_linalg(copy->caller))
+        return false;
+    if (is_next(copy)) {
+        own.is_rest_done = own.is_rest_done || transpose_rest(copy);
+        own.rest.columns = own.is_rest_done ? own.rest.columns : 1;
+    } else {
+        own.next = *copy;
+        own.rest = take_matrix_of(copy);
+        own.is_rest_done = false;
     }
-    own.left = 0;
-    struct view *expected = own.caller ? matrix_of(copy) : NULL;
-    if (!expected)
-        return false;
-    const struct view matrix = view_rows(*expected, (struct span){0, copy->count});
-    *expected = (struct view){0};
-    const struct reentry_guard guard = reentry_guard_begin();
-    struct view array;
-    const bool is_sure = !guard.nested && is_in_numpy(own.caller) && is_in_numpy(copy->caller) &&
-                         view_array(copy, matrix.columns, &array);
-    reentry_guard_end(guard);
-    if (!is_sure || !transpose_in_blocks(copy->element, own.is_query ? matrix : array,
-                                         own.is_query ? array : matrix))
-        return false;
-    own.next = *copy;
-    own.left = matrix.columns;
-    own.column_bytes = matrix.leading * matrix.element_bytes;
-    move_on();
-    return true;
+    if (own.rest.columns > 0)
+        move_on();
+    return own.is_rest_done;
 }

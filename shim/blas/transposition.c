@@ -1,6 +1,8 @@
 #include "shim/blas/blas.h"
 
 #include "shim/blas/loops/loops.h"
+#include "shim/os/sandbox/sandbox.h"
+#include "shim/os/threads/threads.h"
 
 static bool run_transposition(struct call *call, const struct problem *problem)
 {
@@ -14,6 +16,12 @@ static void leave_to_caller(void)
 {
 }
 
+bool transposition_may_help(void)
+{
+    return !nesting.frame && !reentry_guard_is_active() && !has_withdrawn() &&
+           (spilled_total_bytes() > 0 || swap_summary().can_swap || small_call_bytes == 0);
+}
+
 bool transpose_in_blocks(const struct element *element, struct view to, struct view from)
 {
     const struct binding binding = {.real = leave_to_caller,
@@ -21,5 +29,6 @@ bool transpose_in_blocks(const struct element *element, struct view to, struct v
                                     .dialect = {.element = element},
                                     .has_kernels = true,
                                     .probe = intrinsic_probe};
-    return dispatch_problem(&binding, &(struct problem){.a = from, .b = to, .writes_b = true});
+    return transposition_may_help() &&
+           dispatch_problem(&binding, &(struct problem){.a = from, .b = to, .writes_b = true});
 }

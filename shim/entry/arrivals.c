@@ -1,6 +1,7 @@
 #include "shim/entry/internal.h"
 
 #include "shim/alloc/alloc.h"
+#include "shim/blas/blas.h"
 #include "shim/swap/obstacles/obstacles.h"
 
 #include <string.h>
@@ -64,6 +65,12 @@ static bool examine_reference(const struct reference *reference, void *argument)
     return false;
 }
 
+static void cover_numpy(const struct image *image)
+{
+    numpy_api_cover(image);
+    numpy_copies_note(image);
+}
+
 /* It stops at the first object that needs work, which can't be done during a visit to the list. */
 static void examine_objects(const struct object_list *object_list, void *argument)
 {
@@ -80,6 +87,8 @@ static void examine_objects(const struct object_list *object_list, void *argumen
         namesakes_restore(member, object_list);
         exits_rebind_if_needed(&member->image);
         liburing_cover(member, object_list);
+        if (!member->came_at_start)
+            cover_numpy(&member->image);
         examination->referrer = &member->image;
         image_any_import(&member->image, is_of_interest, examine_reference, examination);
         if (examination->has_weak_references || examination->has_way_round) {

@@ -3,7 +3,6 @@
 
 #include "shim/alloc/alloc.h"
 #include "shim/blas/blas.h"
-#include "shim/pager/pager.h"
 
 #include <errno.h>
 #include <malloc.h>
@@ -49,10 +48,7 @@ static void *end_guard(struct reentry_guard guard, void *result)
 static SLOW_PATH void *allocate(struct request request)
 {
     const struct reentry_guard guard = enter();
-    void *block = allocate_large(request);
-    if (request.bytes >= LEAST_WINDOW_BYTES && !guard.nested && is_spilled(block, request.bytes))
-        numpy_api_cover();
-    return end_guard(guard, block);
+    return end_guard(guard, allocate_large(request));
 }
 
 static SLOW_PATH void *note_due(void *block, size_t bytes, const void *caller)
@@ -93,7 +89,9 @@ static SLOW_PATH void free_maybe_known(void *pointer)
         return;
     }
     small_block_forget(pointer);
-    if (!release_if_large(pointer))
+    if (release_if_large(pointer))
+        numpy_copies_forget();
+    else
         heap.free(pointer);
 }
 

@@ -241,10 +241,13 @@ void supervisor_note_file(uint64_t bytes)
     if (supervisor.stage != STAGE_WAITING)
         return;
     const struct own_limits limits = own_limits();
+    if (bytes <= min_u64(limits.each_bytes, limits.job_bytes) / 2 || reentry_guard_is_active())
+        return;
+    signal_hold_begin();
     const struct reentry_guard guard = reentry_guard_begin();
-    if (!guard.nested && bytes > min_u64(limits.each_bytes, limits.job_bytes) / 2)
-        await_helper();
+    await_helper();
     reentry_guard_end(guard);
+    signal_hold_end();
 }
 
 bool supervisor_has_helper(void)

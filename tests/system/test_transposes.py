@@ -36,8 +36,7 @@ def test_a_tall_array_is_not_read_once_for_each_column(shim, name):
 def test_arrays_of_every_layout_give_the_plain_results(shim, tmp_path):
     command, env = [PYTHON, PROGRAMS / "blas/transposes.py"], {"OPENBLAS_NUM_THREADS": 1}
     run([*command, tmp_path / "plain"], env=env)
-    options = {"limit": "512M", "pause": "off", "block_columns": 7, "verbose": 1}
-    result = shim([*command, tmp_path / "blocked"], env=env, **options)
+    result = shim([*command, tmp_path / "blocked"], env=env, block_columns=7, verbose=1)
     assert [p for p in "sdcz" if f"{p}copy: tiles of" not in result.stderr] == []
     plain, blocked = (pickle.loads((tmp_path / name).read_bytes()) for name in ("plain", "blocked"))
     wrong = [
@@ -46,7 +45,7 @@ def test_arrays_of_every_layout_give_the_plain_results(shim, tmp_path):
         for index, (wanted, found) in enumerate(zip(plain[case], blocked[case]))
         if not numpy.allclose(found, wanted, rtol=0, atol=1e-10)
     ]
-    assert wrong == [] and len(plain) == 28
+    assert wrong == [] and len(plain) == 30
 
 
 OWN_COPY = """

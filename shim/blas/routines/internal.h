@@ -80,6 +80,26 @@ struct reflectors qr_factor(struct call *call, struct view a, void *tau);
 /* The same for a resident A. */
 void qr_factor_resident(struct call *call, struct view a, void *tau);
 
+/* ---- column_order.c ---- */
+/*
+ * The pivots of a QR depend only on the lengths of the columns and the angles between them, which
+ * the R of a plain QR has too. So one pass that only reads gives R, and the library pivots that.
+ */
+
+extern const struct kernel geqp3_kernel, tpqrt_kernel, lapmt_kernel;
+
+#define COLUMN_ORDER_KERNELS &geqp3_kernel, &tpqrt_kernel, &lapmt_kernel
+
+/* What it keeps in memory. */
+uint64_t column_order_bytes(struct view a);
+
+/*
+ * Sets the problem's `pivots` as geqp3 would with its work arrays, and puts the columns of the tall
+ * `a` in that order. It takes a temporary. False, with nothing changed, if there is no room for
+ * that or R is not finite.
+ */
+bool column_order_make(struct call *call, const struct problem *problem, void *tau);
+
 /* ---- tall_form.c ---- */
 /*
  * Least squares and the SVD work on the tall form of A, which has no more columns than rows. For a
@@ -151,6 +171,7 @@ struct square_solver {
     void (*solve)(struct call *call, const struct problem *problem, struct view a, struct view b);
     void *values; /* the singular ones. Without them, an A that needs scaling is not taken */
     bool leaves_result_in_a;
+    bool orders_columns; /* of a tall A, by column_order_make() */
 };
 
 /* Both are for `struct routine`. */

@@ -86,7 +86,9 @@ bool square_problem_run(struct call *call, const struct problem *problem,
     const struct view shape = square_problem_shape(problem);
     reduction.temporary = temporary_take(call, shape);
     reduction.tau = temporary_take(call, view_columns(shape, (struct span){0, 1})).base;
-    const bool can_run = reduction.temporary.base && reduction.tau;
+    const bool can_run =
+        reduction.temporary.base && reduction.tau &&
+        (!solver->orders_columns || column_order_make(call, problem, reduction.tau));
     if (can_run) {
         reflectors_reserve(call);
         tall_form_fill(call, &reduction.form, scales.a);

@@ -94,6 +94,11 @@ def fitting(p):
             yield f"gelsd, {name} with {rows}", (numpy.array([rank, norm, *s[:rank]]),)
         _, x, _, rank, _ = routine(p, "gelsy")(a, b, numpy.zeros(N, "i"), 1e-4, 99 * N)
         yield f"gelsy with {rows}", (numpy.array([rank, numpy.linalg.norm(x[:N])]),)
+        a, x = random(p, rows), random(p, N, 1, seed=5)
+        a[1, :2] = a[0, :2]
+        a[:2] *= numpy.finfo(a.dtype).eps ** -0.75
+        found = routine(p, "gelsy")(a, a @ x, numpy.zeros(N, "i"), 0, 99 * N)[1][:N]
+        yield f"gelsy, weighted with {rows}", (numpy.array([1 + abs(found - x).max()]),)
 
 
 def calls_on(p, a):

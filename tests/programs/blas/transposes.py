@@ -10,7 +10,6 @@ import numpy
 from numpy import linalg
 from scipy.linalg import lapack
 
-large = numpy.empty(1 << 28)  # under a limit it is spilled, as in a job that needs the help
 LAYOUTS = {
     "plain": lambda whole, m, n: whole[:m, :n].copy(),
     "corner": lambda whole, m, n: whole[1 : m + 1, 2 : n + 2],
@@ -51,5 +50,10 @@ for whole in (parts[0], parts[0] + 1j * parts[1]):
             a = layout(whole, *shape)
             found = [*results_of(a, whole), a.copy(), whole.copy()]
             results[whole.dtype.char, name, shape] = found
+stack = numpy.random.default_rng(2).random((10, 30, 10)).T  # its rows are as far apart as in C's order
+results["Fortran's stack"] = [numpy.matmul(*linalg.qr(stack))]
+inverse = numpy.zeros((21, 20))
+linalg._umath_linalg.inv(parts[0, :20, :20], out=inverse[:20, ::-1])
+results["a result that runs backward"] = [inverse]
 with open(sys.argv[1], "wb") as file:
     pickle.dump(results, file)

@@ -91,31 +91,36 @@ static struct view take_matrix_of(const struct vector_copy *copy)
     return (struct view){0};
 }
 
-/* The array's rows are the columns of a view. */
-static bool transpose_rest(const struct vector_copy *copy)
+/* `columns` of the matrix, from the copy's on. The array's rows are the columns of a view. */
+static bool transpose(const struct vector_copy *copy, int64_t columns)
 {
+    const struct view matrix = view_columns(own.rest, (struct span){0, columns});
     const struct view array = {.base = own.is_query ? copy->from : copy->to,
-                               .rows = own.rest.columns,
-                               .columns = own.rest.rows,
+                               .rows = columns,
+                               .columns = matrix.rows,
                                .leading = max_i64(copy->from_step, copy->to_step),
-                               .element_bytes = own.rest.element_bytes};
-    return own.is_query ? transpose_in_blocks(copy->element, own.rest, array)
-                        : transpose_in_blocks(copy->element, array, own.rest);
+                               .element_bytes = matrix.element_bytes};
+    return own.is_query ? transpose_in_blocks(copy->element, matrix, array)
+                        : transpose_in_blocks(copy->element, array, matrix);
 }
 
 bool numpy_copies_serve(const struct vector_copy *copy)
 {
     if (!own.is_expecting || !is_in_linalg(copy->caller))
         return false;
-    if (is_next(copy)) {
-        own.is_rest_done = own.is_rest_done || transpose_rest(copy);
-        own.rest.columns = own.is_rest_done ? own.rest.columns : 1;
-    } else {
+    const bool is_first = !is_next(copy);
+    if (is_first) {
         own.next = *copy;
         own.rest = take_matrix_of(copy);
         own.is_rest_done = false;
     }
-    if (own.rest.columns > 0)
+    if (own.rest.columns == 0)
+        return false;
+    const bool is_done = own.is_rest_done || transpose(copy, is_first ? 1 : own.rest.columns);
+    own.is_rest_done = is_done && !is_first;
+    if (is_done || is_first)
         move_on();
-    return own.is_rest_done;
+    else
+        own.rest.columns = 0;
+    return is_done;
 }

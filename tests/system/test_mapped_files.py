@@ -66,3 +66,22 @@ def test_shared_memory_counts_once_toward_a_job_limit(shim, tmp_path, block_mib,
             stack.enter_context(started(command, env=variables)).stdout.readline()
         result = shim([PYTHON, "-S", "-c", MAPPER, table.name, block_mib], **options)
     assert (result.stats["peak_spilled_bytes"] == 0) == fits
+
+
+HAS_HELPER = """
+import glob, mmap, os, tempfile
+def stat(path):
+    try:
+        return open(path).read().split()
+    except OSError:
+        return [""] * 4
+file = tempfile.TemporaryFile(dir="."); file.truncate(%d << 20)
+mapping = mmap.mmap(file.fileno(), 0)
+print(any(s[1:4:2] == ["(spillway-pause)", str(os.getpid())] for s in map(stat, glob.glob("/proc/[0-9]*/stat"))))
+"""
+
+
+@pytest.mark.parametrize("mib, is_ready", [(150, True), (50, False)])
+def test_the_helper_is_ready_before_a_large_file_is_touched(shim, spill_dir, mib, is_ready):
+    result = shim([PYTHON, "-c", HAS_HELPER % mib], limit="200M", cwd=spill_dir)
+    assert result.stdout == f"{is_ready}\n"

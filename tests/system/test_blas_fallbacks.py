@@ -151,6 +151,8 @@ def missed_events(calls, family):
         new_pass = "new_pass_for_budget" if routine in PRODUCTS else "new_pass_of_columns"
         events = [*COMMON_FAULTS, new_pass, *OWN_FALLBACKS.get(routine, [])]
         spared = events if routine in PAGED else STORING_FAULTS if routine in STREAMING else ()
+        if family == "indefinite":  # nothing streams past the triangle
+            spared = (*spared, "no_panel")
         wanted += [(routine, event) for event in events if event not in spared]
     print("Met in the fewest calls:", sorted((seen[key], *key) for key in wanted)[:8])
     return [key for key in wanted if not seen[key]]

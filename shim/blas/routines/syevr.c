@@ -38,6 +38,16 @@ static struct solver lay_out(const struct call *call, const struct problem *prob
                            .integers = problem->work[WORK_INTEGERS].base};
 }
 
+/* ISUPPZ has the first and the last row of each vector that is not zero, counted from 1. */
+static void reverse_supports(struct call *call, struct view z, void *supports)
+{
+    for (int64_t i = 0; i < 2 * z.columns; i += 2) {
+        const int64_t first = integer_get(call, supports, i);
+        integer_set(call, supports, i, z.rows + 1 - integer_get(call, supports, i + 1));
+        integer_set(call, supports, i + 1, z.rows + 1 - first);
+    }
+}
+
 /* T = S*W*S' in full, by the faster solvers. False if they fail. */
 static bool solve_all(struct call *call, const struct problem *problem, struct solver *solver)
 {
@@ -63,6 +73,8 @@ static bool solve_all(struct call *call, const struct problem *problem, struct s
                                 solver->reals, INTEGER(20 * t->order), solver->integers,
                                 INTEGER(10 * t->order), &info, FLAG_LENGTH, FLAG_LENGTH),
                       &z, 1);
+        if (t->band.is_reversed)
+            compute(call, reverse_supports, z, extras[ISUPPZ]);
     }
     integer_set(call, extras[M], 0, t->order);
     return integer_get(call, &info, 0) == 0;

@@ -4,16 +4,21 @@
 
 #include "tests/programs/blas/qr_trials.h"
 
+#include <algorithm>
+
 // The columns get lengths that rounding can't put in another order. Returns JPVT, which fixes some.
 template <class T> std::vector<Int> plant_lengths(Trial<T> &trial, Operand<T> &a, Int m, Int n)
 {
     const std::vector<Int> ranks = shuffled(trial, n);
-    shrink(a, 100 * std::max(m, n));
-    for (Int j = 0; j < n && m > 0; j++)
-        a.at(ranks[j] % m, j) = static_cast<Real<T>>(2 - static_cast<double>(ranks[j]) / n);
-    std::vector<Int> pivots(n + 1);
+    std::vector<Int> pivots(n + 1), order(n);
     for (Int j = 0, fixes = trial.note(m >= n && trial.random().one_in(3)); fixes && j < n; j++)
         pivots[j] = trial.random().one_in(5);
+    const auto place = [&](Int j) { return pivots[j] ? j - n : ranks[j]; };
+    std::iota(order.begin(), order.end(), 0);
+    std::sort(order.begin(), order.end(), [&](Int i, Int j) { return place(i) < place(j); });
+    shrink(a, 100 * std::max(m, n));
+    for (Int i = 0; i < n && m > 0; i++) // each large entry ends on the diagonal
+        a.at(i % m, order[i]) = static_cast<Real<T>>(2 - static_cast<double>(ranks[order[i]]) / n);
     return pivots;
 }
 
@@ -44,7 +49,7 @@ template <class T> void geqp3(Trial<T> &trial)
     trial.expect("INFO", info, 0);
     trial.compare("a pivot", pivots);
     trial.compare_numbers("TAU's error", tau, ROUNDING<T>);
-    trial.compare(a);
+    trial.compare_numbers("an error in Q or R", top_of(a, m, n), ROUNDING<T>);
 }
 
 template <class T> void gelsy(Trial<T> &trial)

@@ -59,11 +59,17 @@ uint64_t curve_add(struct curve *curve, struct refaults *refaults, uint64_t move
     return returned_bytes;
 }
 
+/* A double rounds the largest counts up to 2^64, which does not convert back. */
+static uint64_t share_of(uint64_t count, double share)
+{
+    const double part = share * (double)count;
+    return part < (double)UINT64_MAX ? (uint64_t)part : UINT64_MAX;
+}
+
 static void add_part(struct curve_part *sum, const struct curve_part *part, double share)
 {
-    sum->disk_bytes =
-        add_u64(sum->disk_bytes, (uint64_t)(share * (double)(part->disk_bytes / 2)) * 2);
-    sum->waited_ns = add_u64(sum->waited_ns, (uint64_t)(share * (double)(part->waited_ns / 2)) * 2);
+    sum->disk_bytes = add_u64(sum->disk_bytes, share_of(part->disk_bytes, share));
+    sum->waited_ns = add_u64(sum->waited_ns, share_of(part->waited_ns, share));
 }
 
 static double share_beyond(uint64_t more_bytes, uint64_t reach_bytes)

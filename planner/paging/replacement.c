@@ -1,5 +1,7 @@
 #include "planner/paging/paging.h"
 
+#include <stdatomic.h>
+
 /* How long a new unit is sheltered. At least half of the room is always open to choice. */
 static uint64_t shelter_time(const struct replacement *policy)
 {
@@ -73,7 +75,7 @@ void replacement_note_trim(struct replacement *policy, struct history *unit, uin
 {
     if (!policy->refaults)
         return;
-    const uint64_t now_bytes = policy->refaults->evicted_bytes += bytes;
+    const uint64_t now_bytes = atomic_fetch_add(&policy->refaults->evicted_bytes, bytes) + bytes;
     const uint32_t before_bytes = unit->absent_bytes;
     const double share = (double)bytes / (double)max_u64(before_bytes + bytes, 1);
     unit->evicted_before_bytes +=

@@ -9,7 +9,7 @@ enum { S, RCOND, FOUND_RANK }; /* the problem's extras */
 static int64_t length_for(bool is_complex, int64_t shorter, int64_t longer, int64_t sides)
 {
     const int64_t rest =
-        max_i64(max_i64(longer, sides), work_length(0, !is_complex * 2, 0, shorter));
+        max_i64(max_i64(longer, sides), work_length(0, is_complex ? 0 : 2, 0, shorter));
     return work_length(0, is_complex ? 2 : 3, rest, shorter);
 }
 

@@ -62,7 +62,7 @@ static void read_estimate(struct reader *reader, struct problem *problem)
     if (!reader->element->is_complex)
         problem->work[WORK_INTEGERS].base = read_pointer(reader);
     problem->info = read_pointer(reader);
-    problem->flops = volume(problem->m, problem->m, 2 * USUAL_SOLVES);
+    problem->flops = volume(problem->m, problem->m, (int64_t)2 * USUAL_SOLVES);
 }
 
 static uint64_t factors_kept_bytes(const struct problem *problem)

@@ -29,6 +29,7 @@ int main(int argc, char **argv)
         const size_t page = (is_random ? state >> 33 : step) % pages;
         const size_t block = page / block_pages, first = page % block_pages * PAGE_WORDS;
         for (size_t word = first; word < first + PAGE_WORDS; word++)
+            // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): all is filled
             CHECK(hot[block][word] == pattern_word(word, block));
     }
     free(cold);

@@ -16,7 +16,7 @@ int calls;
     }
 #else
 extern int calls;
-#define VARIABLE(name) extern int name;
+#define VARIABLE(name) extern int name; // NOLINT(bugprone-macro-parentheses)
 #define FUNCTION(name) int name(const int *value);
 #endif
 VARIABLES(VARIABLE)

@@ -4,12 +4,13 @@ import sys
 
 import joblib
 import numpy
+from numpy.typing import NDArray
 
 COLUMNS = 100
 BATCH_ROWS = 5000
 
 
-def activation(table: numpy.ndarray, gain: float) -> float:
+def activation(table: NDArray[numpy.float64], gain: float) -> float:
     starts = range(0, len(table), BATCH_ROWS)
     return sum(float(numpy.tanh(gain * table[row : row + BATCH_ROWS]).sum()) for row in starts)
 

@@ -43,13 +43,18 @@ static struct taken read_call(const struct routine *routine, struct dialect dial
                           (size_t)(reader.real - arguments.reals)};
 }
 
-/* In its last precision, since a complex one has as many as a real one or more. */
+static size_t words_of(const struct row *row, const struct element *element)
+{
+    return read_call(row->routine, (struct dialect){.element = element}).words;
+}
+
+/* The precisions can differ by a work array. */
 static size_t most_words_of(const struct row *row)
 {
-    size_t last = 3;
-    while (!row->elements[last])
-        last--;
-    return read_call(row->routine, (struct dialect){.element = row->elements[last]}).words;
+    size_t most = 0;
+    for (size_t i = 0; i < 4 && row->elements[i]; i++)
+        most = max_u64(most, words_of(row, row->elements[i]));
+    return most;
 }
 
 static size_t count_in(const char *text, const char *part)
@@ -91,10 +96,10 @@ static void signatures_name_every_argument(void **state)
         if (!signature)
             continue;
         const size_t names = 1 + count_in(signature, " ");
-        assert_int_equal(names, most_words_of(row));
-        assert_int_equal(
-            names - count_in(signature, "["),
-            read_call(row->routine, (struct dialect){.element = row->elements[0]}).words);
+        for (size_t i = 0; i < 4 && row->elements[i]; i++) {
+            const char *absent = row->elements[i]->is_complex ? "{" : "[";
+            assert_int_equal(names - count_in(signature, absent), words_of(row, row->elements[i]));
+        }
         static const char *const flags[] = {"JOB",  "RANGE", "UPLO", "TRANS",
                                             "SIDE", "DIAG",  "NORM="};
         size_t strings = 0;

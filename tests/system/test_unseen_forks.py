@@ -4,7 +4,7 @@ import resource
 
 import pytest
 
-from guests import ALL_SPILLS, EXPECT_SPILL, guest
+from guests import ALL_SPILLS, EXPECT_SPILL, after_spillway, guest
 from harness import MIB, PROGRAMS, cached, conda, program, run
 
 COPIES = {
@@ -46,7 +46,8 @@ def test_with_any_signal(shim, flags):
 
 def forks_with_signals(shim, scenario, sender="none"):
     command = [guest("fork_signals.c", "-rdynamic"), scenario, sender]
-    result = shim(command, env=EXPECT_SPILL, pause="off", **ALL_SPILLS)
+    variables = {**EXPECT_SPILL, **after_spillway("slow_fallocate.c")}
+    result = shim(command, env=variables, pause="off", **ALL_SPILLS)
     assert result.stats["counters"]["fork_copied_bytes"] > 0
 
 

@@ -82,16 +82,7 @@ static void sends_during_fork(void)
     CHECK(pthread_join(thread, NULL) == 0 && counted == 1);
 }
 
-static atomic_bool disk_is_slow, is_waiting_for_disk;
-
-int fallocate(int fd, int mode, off_t offset, off_t bytes)
-{
-    if (atomic_exchange(&disk_is_slow, false)) {
-        is_waiting_for_disk = true;
-        sleep(12);
-    }
-    return (int)syscall(SYS_fallocate, fd, mode, offset, bytes);
-}
+atomic_bool disk_is_slow, is_waiting_for_disk; /* for slow_fallocate.c */
 
 static void *signal_and_spill(void *unused)
 {

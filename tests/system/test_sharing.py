@@ -154,19 +154,20 @@ def spilled_by_rank(folder):
     return {process["rank"]: process["peak_spilled_bytes"] for process in solvers}
 
 
-@pytest.mark.parametrize("ranks", [2, 4])
-def test_scalapack_under_one_job_limit(ranks, spill_dir, tmp_path):
+@pytest.mark.parametrize("ranks, pause", [(2, "auto"), (4, "auto"), (2, "off"), (4, "off")])
+def test_scalapack_under_one_job_limit(ranks, pause, spill_dir, tmp_path):
+    """Without the pause a rank's matrix spills whole, and with it only as much as must."""
     order, limit = 4000, (96 + 24 * ranks) * MIB
     options = ["--job-limit", limit, "--dirs", spill_dir, "--record", tmp_path / "{rank}.record"]
-    peak = solve_under_mpirun(ranks, order, "dominant", *options)
+    peak = solve_under_mpirun(ranks, order, "dominant", *options, "--pause", pause)
     assert peak <= 1.15 * limit  # on a busy machine, a governor may fall behind
     spilled = spilled_by_rank(tmp_path)
     assert sorted(spilled) == list(range(ranks))
-    assert min(spilled.values()) >= 0.8 * 8 * order * order / ranks
+    assert min(spilled.values()) >= (0.8 * 8 * order * order / ranks if pause == "off" else MIB)
 
 
 def test_scalapack_swaps_rows_between_spilled_ranks(spill_dir, tmp_path):
-    options = ["--dirs", spill_dir, "--record", tmp_path / "{rank}.record"]
+    options = ["--dirs", spill_dir, "--record", tmp_path / "{rank}.record", "--pause", "off"]
     solve_under_mpirun(4, 1200, "random", *options, "--job-limit", "1G", "--guard", "240M")
     assert min(spilled_by_rank(tmp_path).values()) > 0
 

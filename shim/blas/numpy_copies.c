@@ -8,10 +8,11 @@ static _Atomic uintptr_t linalg_start, linalg_end;
 static _Thread_local struct {
     bool is_expecting, is_query;
     struct view matrices[PROBLEM_OPERANDS]; /* of the latest large call */
-    /* The loop that is under way: its next copy, and the matrix's columns from that one on. */
-    struct vector_copy next;
-    struct view rest;
-    bool is_rest_done;
+    /* The loop that is under way: its first copy, its matrix, and the column that is next. */
+    struct vector_copy first;
+    struct view matrix;
+    int64_t column;
+    bool is_all_done;
 } own;
 
 static void note_code(const void *start, uint64_t bytes, void *is_linalg)
@@ -46,7 +47,7 @@ void numpy_copies_expect(const struct binding *binding, const struct problem *pr
                          const void *caller)
 {
     own.is_expecting = is_in_linalg(caller);
-    own.rest = (struct view){0};
+    own.matrix = (struct view){0};
     own.is_query = problem_is_query(problem);
     memcpy(own.matrices, problem->operands, sizeof own.matrices);
     const char *name = binding->routine->name;
@@ -60,18 +61,15 @@ void numpy_copies_expect(const struct binding *binding, const struct problem *pr
 
 static bool is_next(const struct vector_copy *copy)
 {
-    const struct vector_copy *next = &own.next;
-    return own.rest.columns > 0 && copy->from == next->from && copy->to == next->to &&
-           copy->count == next->count && copy->from_step == next->from_step &&
-           copy->to_step == next->to_step && copy->element == next->element &&
-           copy->caller == next->caller;
-}
-
-static void move_on(void)
-{
-    own.rest = view_columns(own.rest, span_between(1, own.rest.columns));
-    own.next.from = own.is_query ? own.next.from + own.rest.element_bytes : own.rest.base;
-    own.next.to = own.is_query ? own.rest.base : own.next.to + own.rest.element_bytes;
+    const struct vector_copy *first = &own.first;
+    const int64_t in_array = own.column * own.matrix.element_bytes;
+    const int64_t in_matrix = in_array * own.matrix.leading;
+    return own.column < own.matrix.columns &&
+           copy->from == first->from + (own.is_query ? in_array : in_matrix) &&
+           copy->to == first->to + (own.is_query ? in_matrix : in_array) &&
+           copy->count == first->count && copy->from_step == first->from_step &&
+           copy->to_step == first->to_step && copy->element == first->element &&
+           copy->caller == first->caller;
 }
 
 /* The expected matrix of which this copies the first column. It is empty if there is none. */
@@ -91,36 +89,36 @@ static struct view take_matrix_of(const struct vector_copy *copy)
     return (struct view){0};
 }
 
-/* `columns` of the matrix, from the copy's on. The array's rows are the columns of a view. */
-static bool transpose(const struct vector_copy *copy, int64_t columns)
+/* The matrix's first `columns`. The array's rows are the columns of a view. */
+static bool transpose(int64_t columns)
 {
-    const struct view matrix = view_columns(own.rest, (struct span){0, columns});
-    const struct view array = {.base = own.is_query ? copy->from : copy->to,
+    const struct vector_copy *first = &own.first;
+    const struct view matrix = view_columns(own.matrix, (struct span){0, columns});
+    const struct view array = {.base = own.is_query ? first->from : first->to,
                                .rows = columns,
                                .columns = matrix.rows,
-                               .leading = max_i64(copy->from_step, copy->to_step),
+                               .leading = max_i64(first->from_step, first->to_step),
                                .element_bytes = matrix.element_bytes};
-    return own.is_query ? transpose_in_blocks(copy->element, matrix, array)
-                        : transpose_in_blocks(copy->element, array, matrix);
+    return own.is_query ? transpose_in_blocks(first->element, matrix, array)
+                        : transpose_in_blocks(first->element, array, matrix);
 }
 
+/*
+ * Only the second copy shows that the array is in C's order. It takes the first column again with
+ * the others, because an array without gaps moves by direct I/O.
+ */
 bool numpy_copies_serve(const struct vector_copy *copy)
 {
     if (!own.is_expecting || !is_in_linalg(copy->caller))
         return false;
-    const bool is_first = !is_next(copy);
-    if (is_first) {
-        own.next = *copy;
-        own.rest = take_matrix_of(copy);
-        own.is_rest_done = false;
+    if (!is_next(copy)) {
+        own.first = *copy;
+        own.matrix = take_matrix_of(copy);
+        own.column = 1;
+        own.is_all_done = false;
+        return own.matrix.columns > 0 && transpose(1);
     }
-    if (own.rest.columns == 0)
-        return false;
-    const bool is_done = own.is_rest_done || transpose(copy, is_first ? 1 : own.rest.columns);
-    own.is_rest_done = is_done && !is_first;
-    if (is_done || is_first)
-        move_on();
-    else
-        own.rest.columns = 0;
-    return is_done;
+    own.is_all_done = own.is_all_done || transpose(own.matrix.columns);
+    own.column = own.is_all_done ? own.column + 1 : own.matrix.columns;
+    return own.is_all_done;
 }

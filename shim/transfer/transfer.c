@@ -116,7 +116,7 @@ static void prefetch(enum transfer_direction direction, struct strip strip,
     const off_t start = (off_t)pool_offset(channel->pool, strip.spilled);
     if (strip.bytes == 0)
         return;
-    if (direction == TRANSFER_LOAD) {
+    if (direction == TRANSFER_LOAD || strip.bytes <= page_bytes()) {
         (void)posix_fadvise(channel->cached_fd, start, (off_t)strip.bytes, POSIX_FADV_WILLNEED);
         return;
     }

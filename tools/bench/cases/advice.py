@@ -19,8 +19,7 @@ VARIANTS = {
 
 def is_not_too_high(trial: Trial) -> list[Figure]:
     """The advice is within 1.25 times the smallest good limit if the job is slow below that."""
-    ratios = [run.wall_seconds / plain.wall_seconds for run, plain in trial.pairs(BELOW)]
-    return [Figure(f"time / plain, {BELOW}", "×", ratios, at_least=1.5)]
+    return [replace(figure, at_least=1.5) for figure in wall_ratio(variant=BELOW)(trial)]
 
 
 def is_a_bound(trial: Trial) -> list[Figure]:

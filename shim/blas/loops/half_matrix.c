@@ -29,10 +29,11 @@ static struct view place(struct call *call, struct view source, char uplo)
 /* With this many entries of WORK for each row, sytrd and sytrf run at their best. */
 enum { WORK_PER_ROW = 64 };
 
+/* They use WORK as a matrix, so it has a spare column for the reason in own_matrix_bytes(). */
 static struct view work_shape(struct view a)
 {
     return (struct view){
-        .rows = a.rows * WORK_PER_ROW, .columns = 1, .element_bytes = a.element_bytes};
+        .rows = a.rows * (WORK_PER_ROW + 1), .columns = 1, .element_bytes = a.element_bytes};
 }
 
 uint64_t half_matrix_kept_bytes(struct view source)
@@ -51,7 +52,8 @@ struct view half_matrix_work(struct call *call, const struct half_matrix *half,
                              struct view otherwise)
 {
     const struct view work = resident(call, work_shape(half->source), USE_SCRATCH);
-    return work.base ? work : otherwise;
+    const struct span told = {0, half->source.rows * WORK_PER_ROW};
+    return work.base ? view_rows(work, told) : otherwise;
 }
 
 struct view half_matrix_column(const struct half_matrix *half, int64_t column)

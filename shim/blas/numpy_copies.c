@@ -12,7 +12,6 @@ static _Thread_local struct {
     struct vector_copy first;
     struct view matrix;
     int64_t column;
-    bool is_all_done;
 } own;
 
 static void note_code(const void *start, uint64_t bytes, void *is_linalg)
@@ -115,10 +114,9 @@ bool numpy_copies_serve(const struct vector_copy *copy)
         own.first = *copy;
         own.matrix = take_matrix_of(copy);
         own.column = 1;
-        own.is_all_done = false;
         return own.matrix.columns > 0 && transpose(1);
     }
-    own.is_all_done = own.is_all_done || transpose(own.matrix.columns);
-    own.column = own.is_all_done ? own.column + 1 : own.matrix.columns;
-    return own.is_all_done;
+    const bool is_done = own.column > 1 || transpose(own.matrix.columns);
+    own.column = is_done ? own.column + 1 : own.matrix.columns;
+    return is_done;
 }

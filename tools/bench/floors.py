@@ -79,7 +79,9 @@ def take_trace(
         "TRACER_OPEN_UNITS": str(open_units),
         "TRACER_SMALLEST_BYTES": str(case.smallest_traced_bytes),
     }
-    variant = Variant(False, variables=variables, patience=TRACING_PATIENCE, may_be_stopped=True)
+    variant = Variant(
+        preload=False, variables=variables, patience=TRACING_PATIENCE, may_be_stopped=True
+    )
     trace.unlink(missing_ok=True)
     run = runner.run_once(case, variant, plain, settings)
     print(runner.progress(f"{case.name} traced", run), file=sys.stderr)

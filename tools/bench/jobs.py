@@ -1,7 +1,7 @@
 """The commands that cases are made of."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .measures import WORD_BYTES
 from .model import BINARIES, SOURCES, SPILLWAY, WHOLE_LIBRARY, Case, Measure, Variant
@@ -54,8 +54,9 @@ def with_whole_calls(
     limit_bytes: int | None = None, share: float | None = None
 ) -> dict[str, Variant]:
     """Beside Spillway, what swap would give: the same spilled memory, but no call is blocked."""
+    blocked = Variant(limit_bytes=limit_bytes, limit_share=share)
     whole = {"LD_PRELOAD": str(WHOLE_LIBRARY)}
     return {
-        SPILLWAY: Variant(True, limit_bytes, share),
-        WHOLE_CALLS: Variant(True, limit_bytes, share, whole, baseline=True, patience=4),
+        SPILLWAY: blocked,
+        WHOLE_CALLS: replace(blocked, variables=whole, baseline=True, patience=4),
     }

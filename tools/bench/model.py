@@ -25,7 +25,7 @@ class BenchError(Exception):
     """A case can't be measured. The text says why."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Variant:
     """One way to run a case's command. Its limit is in bytes, or a share of the plain peak."""
 

@@ -186,7 +186,7 @@ double entries_largest(struct call *call, struct view a)
     return largest;
 }
 
-static void shift(struct call *call, struct view pivots, void *rows)
+static void add_to_pivots(struct call *call, struct view pivots, void *rows)
 {
     for (int64_t i = 0; i < pivots.rows; i++)
         integer_set(call, pivots.base, i, integer_get(call, pivots.base, i) + *(int64_t *)rows);
@@ -195,7 +195,7 @@ static void shift(struct call *call, struct view pivots, void *rows)
 void pivots_shift(struct call *call, void *pivots, struct span which, int64_t rows)
 {
     const void *first = integer_address(call, pivots, which.first);
-    compute(call, shift, view_of_array(first, which.count, integer_bytes(call)), &rows);
+    compute(call, add_to_pivots, view_of_array(first, which.count, integer_bytes(call)), &rows);
 }
 
 static void skip_idle_pivots(struct call *call, struct view pivots, void *index)

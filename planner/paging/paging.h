@@ -246,6 +246,16 @@ uint64_t swap_room_bytes(struct capacity capacity, uint64_t fixed_bytes);
 /* The most that a job may keep resident once it has stopped growing, if that is all of it. */
 uint64_t swap_settled_bytes(struct capacity capacity);
 
+/* A job has stopped growing if its memory has changed by less than this between two pauses. */
+uint64_t swap_drift_bytes(uint64_t capacity_bytes);
+
+/*
+ * The trigger for a job that stopped growing at `demand_bytes`. It may bring all of that back at
+ * any speed. Anything more is new growth, which needs a margin again.
+ */
+uint64_t swap_settled_trigger_bytes(struct capacity capacity, uint64_t demand_bytes,
+                                    uint64_t growth_bytes_per_ms);
+
 /* The memory that can be swapped, as a call finds it. */
 struct swappable_memory {
     uint64_t all_bytes;     /* resident or not, so that the answer does not follow the last pause */

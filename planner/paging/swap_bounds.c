@@ -48,6 +48,20 @@ uint64_t swap_settled_bytes(struct capacity capacity)
                    max_u64(capacity.bytes / MARGIN_PART / 2, capacity.least_margin_bytes));
 }
 
+uint64_t swap_settled_trigger_bytes(struct capacity capacity, uint64_t demand_bytes,
+                                    uint64_t growth_bytes_per_ms)
+{
+    const uint64_t most_bytes = swap_settled_bytes(capacity);
+    const uint64_t known_bytes = add_u64(demand_bytes, swap_drift_bytes(capacity.bytes));
+    return min_u64(most_bytes, max_u64(known_bytes, sub_u64(most_bytes, mul_u64(growth_bytes_per_ms,
+                                                                                REACTION_MS))));
+}
+
+uint64_t swap_drift_bytes(uint64_t capacity_bytes)
+{
+    return swap_batch_bytes(capacity_bytes) / 4;
+}
+
 uint64_t swap_room_bytes(struct capacity capacity, uint64_t fixed_bytes)
 {
     return bound_less(swap_resident_bytes(capacity), fixed_bytes);

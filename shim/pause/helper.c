@@ -13,7 +13,9 @@
 #include <sys/wait.h>
 
 #define STACK_BYTES (256 * KIB)
-#define FIRST_STACK_BYTES (32 * KIB)
+/* The first thread has this much at the foot of that stack, and an added one as much above it. */
+#define SMALL_STACK_BYTES (32 * KIB)
+#define THREAD_FLAGS (CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD)
 #define WAKE_SIGNAL SIGUSR1
 #define PUT_OFF_MOST_NS (2 * SECOND_NS)
 
@@ -63,8 +65,7 @@ static int first_thread(void *unused)
     /* pthread_sigmask() has left glibc's own two signals open. */
     RAW(SYS_rt_sigprocmask, SIG_SETMASK, &(uint64_t){UINT64_MAX}, NULL, SIGNAL_SET_BYTES);
     if (close_everything())
-        clone(second_thread, helper.stack + STACK_BYTES,
-              CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD, NULL);
+        clone(second_thread, helper.stack + STACK_BYTES, THREAD_FLAGS, NULL);
     return 0;
 }
 
@@ -72,7 +73,7 @@ int helper_start(void (*run)(void))
 {
     CHECK(!helper_is_caller());
     if (!helper.stack)
-        helper.stack = helper_pages_map(STACK_BYTES);
+        helper.stack = helper_pages_map(STACK_BYTES + SMALL_STACK_BYTES);
     if (!helper.stack)
         return ENOMEM;
     helper.program = (pid_t)RAW(SYS_getpid);
@@ -80,9 +81,15 @@ int helper_start(void (*run)(void))
     helper.run = run;
     helper.must_stop = helper.puts_off_stop = false;
     const pid_t pid =
-        clone(first_thread, helper.stack + FIRST_STACK_BYTES, CLONE_VM | CLONE_UNTRACED, NULL);
+        clone(first_thread, helper.stack + SMALL_STACK_BYTES, CLONE_VM | CLONE_UNTRACED, NULL);
     helper.pid = pid < 0 ? 0 : pid;
     return pid < 0 ? errno : 0;
+}
+
+bool helper_add_thread(int (*run)(void *unused))
+{
+    CHECK(helper_is_caller());
+    return clone(run, helper.stack + STACK_BYTES + SMALL_STACK_BYTES, THREAD_FLAGS, NULL) > 0;
 }
 
 /* A child that was forked behind our back has a copy of the number, but no helper. */

@@ -42,6 +42,9 @@ void helper_after_fork_in_child(void);
 /* For the helper itself. */
 pid_t helper_program(void);
 
+/* In the helper, which has room for one such thread. It ends with the helper. */
+bool helper_add_thread(int (*run)(void *unused));
+
 /* In the helper. Also ends when a traced thread stops, and exits if the program has ended. */
 void helper_sleep(uint64_t most_ns);
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from guests import calls_seen, refusing
 from harness import MIB, PYTHON, require
 from swapping import device_library, play, was_swapped
 
@@ -18,6 +19,26 @@ def costs(shim, scenario):
 def test_a_sweep_stays_within_the_limit(shim):
     result, _ = costs(shim, "sweeps")
     assert result.stats["peak_rss_bytes"] <= 64 * MIB
+
+
+def sweep_despite(shim, *rules):
+    def refused(command, **options):
+        return shim(refusing(rules, command), **options)
+
+    return play(refused, "access.c", "sweeps", limit="64M")
+
+
+def test_the_limit_holds_while_a_drop_of_page_cache_waits(shim):
+    result = sweep_despite(shim, "slow-drop")
+    assert calls_seen(result)["slow-drop"][1] > 0 and was_swapped(result)
+    assert result.processes[0]["peak_rss_bytes"] <= 64 * MIB
+
+
+def test_a_helper_that_can_add_no_thread_drops_the_page_cache_itself(shim):
+    """The first two calls make the helper."""
+    usual, alone = calls_seen(sweep_despite(shim)), calls_seen(sweep_despite(shim, "clone+3"))
+    assert usual["clone"] == (3, 0) and alone["clone"][1] > 0
+    assert alone["fadvise64"][0] > 0.7 * usual["fadvise64"][0]
 
 
 def test_guard_pages_keep_only_their_own_units_in_memory(shim):

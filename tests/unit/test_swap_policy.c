@@ -303,6 +303,17 @@ static void the_margin_follows_growth_and_spares_a_job_at_85_percent(void **stat
     assert_int_equal(swap_trigger_bytes(host, 0), 7 * GIB);
 }
 
+static void a_job_that_grows_again_gets_its_margin_back(void **state)
+{
+    (void)state;
+    const struct capacity limit = {.bytes = 128 * MIB};
+    assert_int_equal(swap_settled_trigger_bytes(limit, 116 * MIB, 0), 124 * MIB);
+    assert_int_equal(swap_settled_trigger_bytes(limit, 116 * MIB, MIB), 120 * MIB);
+    /* What it had may come back at any speed. */
+    assert_int_equal(swap_settled_trigger_bytes(limit, 116 * MIB, 16 * MIB), 117 * MIB);
+    assert_int_equal(swap_settled_trigger_bytes(limit, 124 * MIB, 16 * MIB), 124 * MIB);
+}
+
 static void the_window_goes_to_whichever_side_is_short_of_room(void **state)
 {
     (void)state;
@@ -440,6 +451,7 @@ int main(void)
         cmocka_unit_test_setup(new_data_at_an_old_address_has_no_history, start),
         cmocka_unit_test(sorting_agrees_with_counting),
         cmocka_unit_test(the_margin_follows_growth_and_spares_a_job_at_85_percent),
+        cmocka_unit_test(a_job_that_grows_again_gets_its_margin_back),
         cmocka_unit_test(the_window_goes_to_whichever_side_is_short_of_room),
         cmocka_unit_test(short_runs_that_lie_close_together_are_read_together),
         cmocka_unit_test(a_batch_grows_until_the_job_runs_ten_times_as_long_as_a_survey),

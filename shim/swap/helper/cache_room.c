@@ -74,6 +74,5 @@ uint64_t cache_room_tend(const struct bounds *bounds)
         swap_cache_drop_unknown(survey, room.meter->last.file_bytes);
     }
     room.has_new_survey = false;
-    const uint64_t walk_ns = walks_follow();
-    return swap_cache_drop_some() ? 0 : walk_ns;
+    return walks_follow();
 }

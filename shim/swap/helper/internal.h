@@ -113,6 +113,27 @@ bool brake_is_needed(const struct meter *meter, const struct bounds *bounds);
  */
 uint64_t brake_hold(const struct meter *meter, const struct bounds *bounds);
 
+/* ---- cache_drops.c ---- */
+/*
+ * Drops page cache while the program runs. If a drop meets a page that is in use, the kernel waits
+ * for every processor, which takes a whole time slice where the program is busy. The helper has to
+ * poll meanwhile, so a thread of its own makes the drops.
+ */
+
+struct file_range {
+    long fd;
+    uint64_t offset;
+    uint64_t bytes;
+};
+
+/* Once in each new helper. */
+void cache_drops_prepare(void);
+
+/* The caller makes the drop itself if the thread can't be started, or is far behind. */
+void cache_drops_add(struct file_range range);
+
+bool cache_drops_are_pending(void);
+
 /* ---- cache_room.c ---- */
 /* Keeps RSS and the swap files' unmapped page cache together near the capacity. */
 
@@ -233,9 +254,6 @@ void swap_cache_drop_chosen(const struct survey *survey, uint64_t file_bytes);
 
 /* The same between surveys, when nobody knows where it lies: all goes but what the policy kept. */
 void swap_cache_drop_unknown(const struct survey *survey, uint64_t file_bytes);
-
-/* Goes on dropping for a moment, since the helper can't poll meanwhile. True if more is left. */
-bool swap_cache_drop_some(void);
 
 /* How much there may be by now: what was kept, and what has been read since and not mapped. */
 uint64_t swap_cache_estimate_bytes(uint64_t file_bytes);

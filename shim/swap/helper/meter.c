@@ -50,7 +50,7 @@ bool meter_note_demand(struct meter *meter, uint64_t resident_bytes)
     const uint64_t changed_bytes =
         max_u64(bytes, meter->demand_bytes) - min_u64(bytes, meter->demand_bytes);
     meter->is_settled = may_settle(capacity) && bytes <= swap_settled_bytes(capacity) &&
-                        changed_bytes < swap_batch_bytes(capacity.bytes) / 4;
+                        changed_bytes < swap_drift_bytes(capacity.bytes);
     meter->demand_bytes = bytes;
     return meter->is_settled;
 }
@@ -74,7 +74,9 @@ struct bounds meter_bounds(const struct meter *meter)
                             .trigger_bytes = swap_trigger_beside_bytes(
                                 capacity, meter->growth_bytes_per_ms, clean_bytes)};
     if (meter->is_settled && may_settle(capacity))
-        bounds.trigger_bytes = max_u64(bounds.trigger_bytes, swap_settled_bytes(capacity));
+        bounds.trigger_bytes =
+            max_u64(bounds.trigger_bytes, swap_settled_trigger_bytes(capacity, meter->demand_bytes,
+                                                                     meter->growth_bytes_per_ms));
     bounds.own_bytes = bounds.trigger_bytes;
     if (spilled_total_bytes() > 0) {
         const struct window window = budget_window();

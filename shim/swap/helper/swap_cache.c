@@ -7,9 +7,7 @@
 
 static struct swap_cache {
     long io_fd;
-    struct helper_list passed;  /* joined spans, which a drop of everything else passes over */
-    struct helper_list leaving; /* spans of those that are dropped one by one */
-    size_t next_leaving;
+    struct helper_list passed; /* joined spans, which a drop of everything else passes over */
     /* These date from the start of the last drop. */
     uint64_t kept_bytes;
     uint64_t read_bytes;
@@ -23,6 +21,7 @@ void swap_cache_prepare(void)
     kernel_path_with_number(path, "/proc/", (uint64_t)helper_program());
     kernel_path_append(path, "/io");
     cache = (struct swap_cache){.io_fd = RAW(SYS_openat, AT_FDCWD, path, O_RDONLY)};
+    cache_drops_prepare();
 }
 
 uint64_t disk_read_bytes(void)
@@ -61,6 +60,11 @@ void swap_cache_measure(const struct survey *survey)
             (uint32_t)sub_u64(unit->cached_bytes, unit->clean_bytes + unit->changed_bytes);
 }
 
+static void drop(struct keyed span)
+{
+    cache_drops_add(swap_span_range(span));
+}
+
 static void drop_all_but_passed(void)
 {
     const struct keyed *passed = cache.passed.items;
@@ -68,55 +72,37 @@ static void drop_all_but_passed(void)
         struct keyed rest = swap_span_of((struct swap_extent){file, 0}, UNBOUNDED);
         for (size_t i = spans_first_after(&cache.passed, rest.key);
              i < cache.passed.count && passed[i].key < rest.value; rest.key = passed[i++].value)
-            swap_span_drop_cache((struct keyed){rest.key, passed[i].key});
-        swap_span_drop_cache(rest);
+            drop((struct keyed){rest.key, passed[i].key});
+        drop(rest);
     }
 }
 
-/* Neighbours go together, as far as that keeps a step short. */
-static void add_leaving(struct keyed span)
-{
-    struct keyed *spans = cache.leaving.items;
-    struct keyed *last = cache.leaving.count > 0 ? &spans[cache.leaving.count - 1] : NULL;
-    if (last && last->value == span.key && span.value - last->key <= LEAST_BATCH_BYTES)
-        last->value = span.value;
-    else if (!helper_list_add(&cache.leaving, &span, sizeof span))
-        swap_span_drop_cache(span);
-}
-
-static void add_changed_pages(const struct unit_piece *piece)
+static void drop_changed_pages(const struct unit_piece *piece)
 {
     struct dirty_search search = {0};
     for (struct keyed dirty = {piece->start, piece->end};
          survey_find_dirty(&search, &dirty) && dirty.key < dirty.value;
          dirty = (struct keyed){dirty.value, piece->end})
-        add_leaving(
-            swap_span_of(swap_extent_at(piece->candidate, dirty.key), dirty.value - dirty.key));
+        drop(swap_span_of(swap_extent_at(piece->candidate, dirty.key), dirty.value - dirty.key));
 }
 
-/*
- * The kernel looks at each cached page of a range, which is slow. So units that have any are taken
- * a few at a time, and only the rest of the files is dropped at once.
- */
+/* The kernel looks at each cached page of a range, which is slow. So resident units are passed. */
 static void start_dropping(const struct survey *survey, uint64_t file_bytes, bool is_everywhere)
 {
-    for (bool has_more = true; has_more;)
-        has_more = swap_cache_drop_some();
-    cache.passed.count = cache.leaving.count = cache.next_leaving = cache.kept_bytes = 0;
+    cache.passed.count = cache.kept_bytes = 0;
     for (size_t i = 0; i < survey->units.count; i++)
         cache.kept_bytes += swap_unit_unmapped_bytes(&survey->units.list[i]);
     for (struct unit_piece piece = {0}; survey_next_piece(survey, &piece);) {
         const struct swap_unit *unit = piece.unit;
-        if (piece.candidate->file < 0 ||
-            (unit->resident_bytes == 0 && unit->cached_bytes == 0 && !unit->drops_cache))
+        if (piece.candidate->file < 0 || unit->drops_cache ||
+            (unit->resident_bytes == 0 && unit->cached_bytes == 0) ||
+            (is_everywhere && swap_unit_unmapped_bytes(unit) == 0))
             continue;
         const struct keyed span =
             swap_span_of(swap_extent_at(piece.candidate, piece.start), piece.end - piece.start);
         helper_list_add(&cache.passed, &span, sizeof span);
-        if (unit->drops_cache || (is_everywhere && swap_unit_unmapped_bytes(unit) == 0))
-            add_leaving(span);
-        else if (unit->drops_stale)
-            add_changed_pages(&piece);
+        if (unit->drops_stale)
+            drop_changed_pages(&piece);
     }
     spans_join(&cache.passed);
     drop_all_but_passed();
@@ -135,15 +121,6 @@ void swap_cache_drop_unknown(const struct survey *survey, uint64_t file_bytes)
     start_dropping(survey, file_bytes, true);
 }
 
-bool swap_cache_drop_some(void)
-{
-    const struct keyed *leaving = cache.leaving.items;
-    const uint64_t end_ns = raw_now_ns() + BUSY_NS;
-    while (cache.next_leaving < cache.leaving.count && raw_now_ns() < end_ns)
-        swap_span_drop_cache(leaving[cache.next_leaving++]);
-    return cache.next_leaving < cache.leaving.count;
-}
-
 uint64_t swap_cache_estimate_bytes(uint64_t file_bytes)
 {
     return sub_u64(cache.kept_bytes + (disk_read_bytes() - cache.read_bytes) + cache.file_bytes,
@@ -153,7 +130,7 @@ uint64_t swap_cache_estimate_bytes(uint64_t file_bytes)
 /* A forked child's reads are not counted, so there it goes by the clock. */
 bool swap_cache_may_exceed(uint64_t most_bytes, uint64_t least_new_bytes, uint64_t file_bytes)
 {
-    if (swap_state.disk_used_bytes == 0 || cache.next_leaving < cache.leaving.count)
+    if (swap_state.disk_used_bytes == 0 || cache_drops_are_pending())
         return false;
     if (cache.read_bytes == UNBOUNDED || swap_state.has_forked)
         return raw_now_ns() > cache.dropped_ns + BURST_PAUSE_NS;

@@ -352,12 +352,20 @@ bool swap_file_is_open(int file)
     return files.list[file].folder != NULL;
 }
 
-void swap_span_advise(struct keyed span, int advice)
+struct file_range swap_span_range(struct keyed span)
 {
     const int file = (int)(span.key >> FILE_SHIFT);
-    if (span.key < span.value && swap_file_is_open(file))
-        RAW(SYS_fadvise64, files.list[file].fd, span.key - place_of(file, 0), span.value - span.key,
-            advice);
+    if (span.key >= span.value || !swap_file_is_open(file))
+        return (struct file_range){0};
+    return (struct file_range){files.list[file].fd, span.key - place_of(file, 0),
+                               span.value - span.key};
+}
+
+void swap_span_advise(struct keyed span, int advice)
+{
+    const struct file_range range = swap_span_range(span);
+    if (range.bytes > 0)
+        RAW(SYS_fadvise64, range.fd, range.offset, range.bytes, advice);
 }
 
 void swap_span_drop_cache(struct keyed span)

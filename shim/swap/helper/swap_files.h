@@ -65,6 +65,9 @@ bool swap_file_is_open(int file);
 /* The extent as a span, which internal.h defines. It stops at the end of the file. */
 struct keyed swap_span_of(struct swap_extent extent, uint64_t bytes);
 
+/* It has no bytes unless we have the span's file open. */
+struct file_range swap_span_range(struct keyed span);
+
 /* posix_fadvise(), if we have the span's file open. A drop skips the pages that are mapped. */
 void swap_span_advise(struct keyed span, int advice);
 void swap_span_drop_cache(struct keyed span);

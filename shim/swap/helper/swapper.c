@@ -298,7 +298,11 @@ static void survey_if_due(const struct bounds *bounds, struct resident rss, uint
     /* With room for the growth to double. */
     const uint64_t coming_bytes =
         2 * swapper.meter.growth_bytes_per_ms * divide_up(swapper.survey_cost_ns, MILLISECOND_NS);
-    if ((!is_old && !has_changed) || coming_bytes > room_bytes || !take_survey())
+    /* After so long a run, the helper may also have to wait for a processor. */
+    const bool is_risky = coming_bytes > room_bytes ||
+                          coming_bytes + REACTION_MS * swapper.meter.growth_bytes_per_ms >
+                              sub_u64(bounds->capacity_bytes, rss.total_bytes);
+    if ((!is_old && !has_changed) || is_risky || !take_survey())
         return;
     const bool has_unused_space = swap_files_have_unused_space(&swapper.survey);
     if (has_unused_space && swapper.had_unused_space && now_ns > swapper.tidied_ns + 4 * RETRY_NS) {

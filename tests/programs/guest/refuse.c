@@ -4,6 +4,7 @@
  * Runs a program, and fails the system calls that the rules name, in all its threads and children.
  * A rule is a kind of call from the table below: KIND fails each one, KIND=N only the Nth, and
  * KIND+N each from the Nth on. At the end it prints "calls KIND COUNT REFUSED" for each kind seen.
+ * A kind whose name starts with "slow" is held up, and then made.
  * Nothing fails while a program is being loaded. Link it statically, so that it is not preloaded.
  */
 #include "scenario.h"
@@ -45,6 +46,7 @@ static struct kind kinds[] = {
     {.name = "no-punch", SYS_fallocate, EOPNOTSUPP, 1, FALLOC_FL_PUNCH_HOLE},
     {.name = "no-sync-range", SYS_sync_file_range, ENOSYS},
     {.name = "no-quota", SYS_pwrite64, EDQUOT},
+    {.name = "slow-drop", SYS_fadvise64, 0, 3, POSIX_FADV_DONTNEED},
     CALL(openat, EMFILE), CALL(close, EIO), CALL(read, EIO), CALL(write, ENOSPC),
     CALL(pread64, EIO), CALL(pwrite64, EIO), CALL(lseek, EIO), CALL(fcntl, EMFILE),
     CALL(fstat, ENOMEM), CALL(newfstatat, ENOMEM), CALL(statx, ENOMEM), CALL(statfs, EIO),
@@ -150,6 +152,15 @@ static bool is_of_kind(const struct seccomp_notif *call, const struct kind *kind
     return strcmp(path, kind->path_prefix) == 0;
 }
 
+static void *go_on_later(void *id)
+{
+    usleep(50000);
+    ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND,
+          &(struct seccomp_notif_resp){.id = (uintptr_t)id,
+                                       .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE});
+    return NULL;
+}
+
 static void answer_one(void)
 {
     struct seccomp_notif call = {0};
@@ -162,6 +173,12 @@ static void answer_one(void)
             kind->calls > kind->last_refused)
             continue;
         kind->refused++;
+        if (kind->error == 0) {
+            pthread_t thread;
+            CHECK(pthread_create(&thread, NULL, go_on_later, (void *)(uintptr_t)call.id) == 0 &&
+                  pthread_detach(thread) == 0);
+            return;
+        }
         answer = (struct seccomp_notif_resp){.id = call.id, .error = -kind->error};
     }
     ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &answer);

@@ -34,9 +34,9 @@ static pid_t working_thread(pid_t helper)
     char path[64];
     snprintf(path, sizeof path, "/proc/%d/task/*", helper);
     glob_t threads = {0};
-    glob(path, 0, NULL, &threads);
+    glob(path, GLOB_NOSORT, NULL, &threads);
     pid_t found = 0;
-    for (size_t i = 0; i < threads.gl_pathc; i++) {
+    for (size_t i = threads.gl_pathc; i-- > 0;) {
         const pid_t tid = (pid_t)strtol(strrchr(threads.gl_pathv[i], '/') + 1, NULL, 10);
         found = tid != helper ? tid : found;
     }

@@ -22,9 +22,10 @@ def test_a_block_that_is_filled_moves_to_a_pool_and_loses_no_write(shim):
 
 
 @pytest.mark.parametrize("scenario", ["reads_into_it", "reads_a_stream_into_it", "discards_part_of_it"])
-def test_a_block_on_trial_is_never_resident_whole(shim, scenario):
-    filled_bytes = 200 * MIB
-    assert play(shim, "vast.c", scenario, limit="64M").stats["peak_rss_bytes"] < filled_bytes / 2
+def test_a_block_on_trial_stays_within_the_limit(shim, scenario):
+    """These fill 200 MiB at full speed, so one run in twenty is a few MiB over: see limits.md."""
+    peaks = [play(shim, "vast.c", scenario, limit="64M").stats["peak_rss_bytes"] for _ in range(3)]
+    assert min(peaks) <= 64 * MIB and max(peaks) < 100 * MIB
 
 
 def test_a_block_that_is_too_thinly_touched_to_be_swapped_moves_to_a_pool(shim):
@@ -55,7 +56,7 @@ def test_a_calls_operand_moves_to_a_pool_at_once(shim):
     assert result.stats["swap"]["written_bytes"] < 64 * MIB
 
 
-def test_sort_takes_disk_in_proportion_to_its_input(shim, tmp_path):
+def test_sort_stays_within_the_limit_and_takes_disk_for_its_input(shim, tmp_path):
     lines = tmp_path / "lines"
     lines.write_text("".join(f"{number * 48271 % 2147483647:048}\n" for number in range(10**6)))
     command = ["sort", "--parallel=1", "--buffer-size=3G", lines]
@@ -63,3 +64,4 @@ def test_sort_takes_disk_in_proportion_to_its_input(shim, tmp_path):
     result = shim(command, env=env, limit="64M")
     assert result.stdout == subprocess.check_output(command, env=env, text=True)
     assert 0 < result.stats["peak_spilled_bytes"] <= 3 * lines.stat().st_size
+    assert result.stats["peak_rss_bytes"] <= 64 * MIB

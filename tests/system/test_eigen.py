@@ -7,7 +7,7 @@ import resource
 import pytest
 
 from blas_libraries import EIGEN, LIBRARIES, blocked_calls, never_blocked
-from harness import COMMAND, MIB, PYTHON, program, require, run
+from harness import COMMAND, LIBRARY, MIB, PYTHON, program, require, run
 from test_blas_property import agrees, libraries_for
 
 # The matrix takes 20 MiB, and so do its eigenvectors. It prints the two errors, in units of n*eps.
@@ -194,3 +194,21 @@ def test_plan_counts_the_passes_to_a_band():
     (band, _), (triangle, _) = plan_of("dsyevr", 100), plan_of("dsyevr", 500)
     assert not band["whole"] and band["paged_bytes"] == triangle["paged_bytes"] == 8 * 9000**2
     assert band["written_bytes"] > 4 * triangle["written_bytes"]
+
+
+@pytest.mark.parametrize("uplo", "UL")
+@pytest.mark.parametrize(
+    "routine, words",
+    [
+        ("zheev", ":N :{} 400 A 8000 VALUES ZEROES 99999 ZEROES INFO"),
+        ("zsytrf", ":{} 400 A 8000 IPIV ZEROES 99999 INFO"),
+    ],
+    ids=["zheev", "zsytrf"],
+)
+def test_the_library_may_read_past_a_row_of_a_resident_triangle(shim, routine, words, uplo):
+    binary = program("blas/any_call.c", *LIBRARIES["reference"].link_flags())
+    reader = program("blas/reads_past_rows.c", "-shared", "-fPIC", name="libreads.so")
+    command = [binary, f"{routine}_", "z", 0, "A=8000x400", *words.format(uplo).split()]
+    env = {"LD_PRELOAD": f"{LIBRARY}:{reader}"}
+    result = shim(command, env=env, limit="48M", block_columns=32)
+    assert blocked_calls(result.stats, routine) == 1

@@ -21,9 +21,10 @@ static struct view place(struct call *call, struct view source, char uplo)
     const int64_t per_page = (int64_t)(page_bytes() / source.element_bytes);
     struct view padded = source;
     padded.rows = (int64_t)round_up((uint64_t)source.rows + 1, (uint64_t)per_page) - 1;
+    padded.columns++; /* since the matrix may start most of a page into its memory */
     padded = resident(call, padded, USE_SPARSE);
     const int64_t first = padded.base && uplo == 'U' ? per_page - 1 : 0;
-    return view_rows(padded, (struct span){first, source.rows});
+    return view_part(padded, (struct span){first, source.rows}, (struct span){0, source.columns});
 }
 
 /* With this many entries of WORK for each row, sytrd and sytrf run at their best. */

@@ -19,11 +19,6 @@ void dispatch_start(void)
     small_call_bytes = dispatch_small_bytes();
 }
 
-static bool is_fallback(enum outcome outcome)
-{
-    return outcome >= OUTCOME_BAD_ARGUMENT;
-}
-
 static bool run_blocked(struct call *call, const struct problem *problem,
                         const struct arguments *arguments)
 {

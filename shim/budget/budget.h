@@ -249,6 +249,7 @@ struct lease {
     uint64_t heap_bytes;       /* what the call needs resident of memory that can be swapped */
     uint64_t buffer_bytes;     /* the addresses that the BLAS maps for itself, if it has not yet */
     bool long_lived;           /* a blocked call, which can narrow to make room for another */
+    bool hosts_calls;          /* the library's own calls are planned. Set before `bytes` is */
 };
 
 /*
@@ -281,7 +282,10 @@ void lease_set_blas_part(struct lease *lease, uint64_t bytes);
 /* In a decision, for a call that goes on in a child, which starts with nothing leased. */
 void lease_renew_in_child(struct lease *lease);
 
-/* In a decision: whether no other call has a lease. */
+/*
+ * In a decision: whether there is no other lease to wait for. One that hosts calls does not count,
+ * since it can't end before they do.
+ */
 bool lease_is_alone(const struct lease *lease);
 
 /* How the budget divides among calls that run at once. */

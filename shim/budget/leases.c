@@ -11,6 +11,7 @@ static struct lock lock = LOCK_INITIALIZER(LOCK_LEASES);
 static cpu_set_t processors;
 static uint64_t leased_bytes;
 static uint64_t long_leased_bytes;
+static uint64_t hosts_leased_bytes;
 static _Atomic uint64_t blas_bytes;
 static _Atomic uint64_t heap_bytes; /* of the latest block; each plans for its own call's alone */
 static uint64_t long_leases;
@@ -80,7 +81,7 @@ static uint64_t most_calls_in(uint64_t bytes)
 
 bool lease_is_alone(const struct lease *lease)
 {
-    return leased_bytes == lease->bytes;
+    return leased_bytes - hosts_leased_bytes == lease->bytes;
 }
 
 struct call_room lease_room(const struct lease *lease)
@@ -169,6 +170,7 @@ void lease_set(struct lease *lease, uint64_t bytes, bool long_lived)
     long_leases = long_leases - lease->long_lived + long_lived;
     long_leased_bytes =
         long_leased_bytes - (lease->long_lived ? lease->bytes : 0) + (long_lived ? bytes : 0);
+    hosts_leased_bytes += lease->hosts_calls ? bytes - lease->bytes : 0;
     lease->bytes = bytes;
     lease_set_blas_part(lease, long_lived ? lease->blas_bytes : 0);
     lease->long_lived = long_lived;
@@ -207,7 +209,7 @@ void leases_before_fork(void)
 void leases_after_fork(bool in_child)
 {
     if (in_child) {
-        leased_bytes = long_leased_bytes = long_leases = waiting_calls = 0;
+        leased_bytes = long_leased_bytes = hosts_leased_bytes = long_leases = waiting_calls = 0;
         blas_bytes = 0;
     }
     lock_release(&lock);

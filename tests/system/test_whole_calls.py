@@ -1,5 +1,7 @@
 """Calls that go whole to the BLAS: why they do, and what a later one need not load again."""
 
+import pytest
+
 from blas_libraries import LIBRARIES
 from guests import after_spillway, guest
 from harness import MIB, program, run
@@ -63,6 +65,17 @@ def test_a_result_that_overlaps_an_input_gets_the_librarys_own_answer(shim):
     result = shim(command, block_columns=7)
     assert outcomes(result, "dgemm") == {"overlapping_operands": 1}
     assert result.stdout == run(command).stdout
+
+
+@pytest.mark.alone
+def test_the_calls_inside_a_fallback_do_not_wait_for_it(shim):
+    """It computes for a tenth of the two seconds after which a call gives up waiting."""
+    binary = program("blas/any_call.c", *LIBRARIES["openblas"].link_flags())
+    words = "A=10x260000 10 260000 A 10 ZEROES ZEROES ZEROES 780001 INFO".split()
+    env = {"OPENBLAS_NUM_THREADS": 1}
+    result = shim([binary, "dgeqp3_", "d", 0, *words], env=env, limit="20M", pause="off")
+    assert outcomes(result, "dgeqp3") == {"unsupported_layout": 1}
+    assert result.stats["routines"]["dgeqp3"]["seconds"] < 2
 
 
 def test_a_factorisation_with_no_memory_for_its_list_of_blocks(shim):

@@ -168,6 +168,7 @@ static void choose_and_lease(void *argument)
     if (plan->outcome != OUTCOME_BLOCKED) {
         turn_end(&call->turn);
         const uint64_t pinned_bytes = plan->pins ? plan->footprint_bytes : 0;
+        call->lease.hosts_calls = is_fallback(plan->outcome);
         /* A call that is paged leaves the budget to the calls that it makes. */
         if (plan->pins || plan->outcome != OUTCOME_NO_WORKSPACE)
             call->backend->set_lease(

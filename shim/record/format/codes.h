@@ -2,6 +2,7 @@
 #ifndef SPILLWAY_RECORD_FORMAT_CODES_H
 #define SPILLWAY_RECORD_FORMAT_CODES_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum outcome {
@@ -20,6 +21,11 @@ enum outcome {
     OUTCOME_ABSENT_RANKS,
     OUTCOME_COUNTED /* no fallback: the routine is never blocked */
 };
+
+static inline bool is_fallback(enum outcome outcome)
+{
+    return outcome >= OUTCOME_BAD_ARGUMENT && outcome != OUTCOME_COUNTED;
+}
 
 struct call_shape {
     uint16_t routine;

@@ -231,7 +231,8 @@ void process_copy_identity(struct stored_process *process);
 /* The rest of `base->process`, and the limits. It reads several of the kernel's files. */
 void process_describe(struct record_base *base);
 
-/* Only the limits. Unlike the whole description, this is safe on a thread of ours. */
+/* Unlike the whole description, these parts are safe on a thread of ours. */
+void process_read_arguments(struct stored_process *process);
 void process_read_limits(struct record_base *base);
 
 /* Whether `ulimit -d` or `ulimit -v` is set, under which even a small allocation can fail. */

@@ -1,5 +1,7 @@
 #include "shim/record/internal.h"
 
+#include "shim/os/threads/threads.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -61,12 +63,18 @@ static uint64_t read_start_ticks(void)
     return stat.start_ticks;
 }
 
-static void read_arguments(struct stored_process *process)
+static void read_arguments(void *stored)
 {
+    struct stored_process *process = stored;
     process->argument_bytes =
         read_bytes("/proc/self/cmdline", process->arguments, sizeof process->arguments - 2);
     if (process->argument_bytes == 0)
         TEXT_COPY(process->arguments, program_invocation_name);
+}
+
+void process_read_arguments(struct stored_process *process)
+{
+    private_fd_run(read_arguments, process);
 }
 
 /* Where the next item of a list goes. */
@@ -189,7 +197,7 @@ void process_describe(struct record_base *base)
     if (process->job[0] == '\0')
         snprintf(process->job, sizeof process->job, "%d", getsid(0));
     process->group_pid = getpgrp();
-    read_arguments(process);
+    process_read_arguments(process);
     list_options(process);
     list_environment(true, &end);
     if (settings()->record[0]) {

@@ -60,6 +60,7 @@ static uint32_t site_of_waiting_code(void)
 static void speak(void)
 {
     if (!store.path[0]) {
+        process_read_arguments(&store.base->process);
         process_read_limits(store.base);
         sampler_read_once();
     }

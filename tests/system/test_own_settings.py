@@ -8,8 +8,8 @@ import signal
 
 import pytest
 
-from harness import COMMAND, MIB, PROGRAMS, cached, conda, require, run, started
-from records import actor, eventually, in_one_line, processes, spillway
+from harness import COMMAND, MIB, PROGRAMS, cached, conda, require, run, shim_variables, started
+from records import actor, eventually, in_one_line, processes, spillway, uses
 
 
 @pytest.fixture
@@ -91,3 +91,14 @@ def test_make(job, tmp_path):
     said = run(job.command("--job-limit 128M", ["make", "-s", "-j3"]), cwd=tmp_path).stderr
     flag = re.search(r"give it (-j\d+)", in_one_line(said))[1]
     job.fits("--job-limit 128M", "make", "-s", flag)
+
+
+def test_the_warning_of_thrashing_names_the_setting(tmp_path, spill_dir):
+    """A program is known by its name, and this one thrashes on any machine."""
+    binary, *words = uses("sweep")
+    (tmp_path / "sort").symlink_to(binary)
+    log = tmp_path / "job.log"
+    variables = shim_variables(limit="64M", dirs=spill_dir, page_cache="drop")
+    with open(log, "w") as file, started([tmp_path / "sort", *words], env=variables, stderr=file):
+        eventually(lambda: "disk's speed" in log.read_text(), 100)
+        assert "give it -S 43M." in log.read_text()

@@ -165,12 +165,6 @@ struct recommendation {
 
 struct recommendation recommendation_for(const struct record *record, struct what_if what_if);
 
-/* ---- own_settings.c ---- */
-/* Programs that size their memory by a setting of their own, and do better with it than swapped. */
-
-/* Fills in TOPIC_OWN_SETTING if the process is such a one, and is short of memory. */
-void own_setting_advise(struct advice *advice, const struct record *record);
-
 /* ---- job_memory.c ---- */
 /* The memory of all of a run's processes together, moment by moment. */
 

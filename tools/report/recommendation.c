@@ -162,6 +162,26 @@ static uint64_t advise_on_time(struct advice *advice, const struct record *recor
     return estimate.elapsed_ns;
 }
 
+static bool is_short_of_memory(const struct advice *advice, const struct record *record)
+{
+    const struct record_base *base = record->base;
+    return diagnosis_has(&advice->diagnosis, TROUBLE_THRASHING) ||
+           diagnosis_has(&advice->diagnosis, TROUBLE_OVER) ||
+           base->counters[COUNTER_WAITED_NS] > 0 ||
+           base->peak_spilled_bytes >= advice->need_bytes / 8 ||
+           advice->need_bytes > advice->limit_bytes ||
+           (ending_is_abrupt(record) &&
+            (advice->must_spill || ending_of(record).memory_kill == MEMORY_KILL_YES));
+}
+
+static void advise_own_setting(struct advice *advice, const struct record *record)
+{
+    if (is_short_of_memory(advice, record))
+        advice_say(
+            advice, TOPIC_OWN_SETTING, "%s",
+            own_setting_words(record->base, advice->limit_bytes, advice->limit_to_fit_bytes).bytes);
+}
+
 struct recommendation recommendation_for(const struct record *record, struct what_if what_if)
 {
     const struct record_base *base = record->base;
@@ -182,6 +202,6 @@ struct recommendation recommendation_for(const struct record *record, struct wha
     if (!is_stack && !diagnosis_has(&advice->diagnosis, TROUBLE_REFUSED))
         found.estimated_ns = advise_on_time(advice, record, what_if);
     if (!is_stack)
-        own_setting_advise(advice, record);
+        advise_own_setting(advice, record);
     return found;
 }

@@ -115,6 +115,13 @@ static inline uint64_t room_under(uint64_t limit_bytes)
 /* For the process itself to say while it runs. */
 void advice_warn_of_thrashing(struct text *text, const struct record_base *base);
 
+/* ---- own_settings.c ---- */
+/* Programs that size their memory by a setting of their own, and do better with it than swapped. */
+
+/* A sentence that gives the setting's value for `limit_bytes`, or nothing if there is none. */
+struct text own_setting_words(const struct record_base *base, uint64_t limit_bytes,
+                              uint64_t limit_to_fit_bytes);
+
 /* ---- excess.c ---- */
 /* What else fills a limit: the job's other processes, and memory that can't leave. */
 

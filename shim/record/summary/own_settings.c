@@ -1,4 +1,4 @@
-#include "tools/report/internal.h"
+#include "shim/record/summary/internal.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>
@@ -62,8 +62,8 @@ static const char *value_of(const struct stored_process *process, const char *co
     return value;
 }
 
-static void advise_value(struct advice *advice, const struct own_setting *setting,
-                         const struct stored_process *process, uint64_t limit_bytes)
+static void add_value(struct text *text, const struct own_setting *setting,
+                      const struct stored_process *process, uint64_t limit_bytes)
 {
     uint64_t threads = 1;
     count_parse(value_of(process, setting->thread_flags), &threads);
@@ -77,8 +77,7 @@ static void advise_value(struct advice *advice, const struct own_setting *settin
         size_parse(given, &given_bytes);
     if (bytes >= LEAST_VALUE_BYTES / max_u64(threads, 1) && bytes >= MIB &&
         bytes < given_bytes - given_bytes / 16)
-        advice_say(advice, TOPIC_OWN_SETTING, "%s%" PRIu64 "%s", setting->before, bytes / MIB,
-                   setting->after);
+        text_add(text, "%s%" PRIu64 "%s", setting->before, bytes / MIB, setting->after);
 }
 
 static bool is_under_make(const struct stored_process *process)
@@ -90,44 +89,27 @@ static bool is_under_make(const struct stored_process *process)
     return false;
 }
 
-/* True if make ran more at once than fit. */
-static bool advise_on_make(struct advice *advice, const struct record_base *base, double at_once)
+struct text own_setting_words(const struct record_base *base, uint64_t limit_bytes,
+                              uint64_t limit_to_fit_bytes)
 {
-    const uint64_t fitting =
-        max_u64(advice->limit_bytes / max_u64(advice->limit_to_fit_bytes, 1), 1);
-    if (!is_under_make(&base->process) || at_once < (double)fitting + 0.5)
-        return false;
-    advice_say(advice, TOPIC_OWN_SETTING,
-               "make ran more such commands at once than this limit holds: give it -j%" PRIu64 ".",
-               fitting);
-    return true;
-}
-
-static bool is_short_of_memory(const struct advice *advice, const struct record *record)
-{
-    const struct record_base *base = record->base;
-    return diagnosis_has(&advice->diagnosis, TROUBLE_THRASHING) ||
-           diagnosis_has(&advice->diagnosis, TROUBLE_OVER) ||
-           base->counters[COUNTER_WAITED_NS] > 0 ||
-           base->peak_spilled_bytes >= advice->need_bytes / 8 ||
-           advice->need_bytes > advice->limit_bytes ||
-           (ending_is_abrupt(record) &&
-            (advice->must_spill || ending_of(record).memory_kill == MEMORY_KILL_YES));
-}
-
-void own_setting_advise(struct advice *advice, const struct record *record)
-{
-    const struct record_base *base = record->base;
-    if (advice->limit_bytes == UNBOUNDED || !is_short_of_memory(advice, record))
-        return;
-    const bool is_shared = advice->limit_bytes == tightest_limit(&base->limits).bytes &&
-                           advice->limit_bytes != base->limits.option_bytes;
+    struct text words = {.length = 0};
+    if (limit_bytes == UNBOUNDED)
+        return words;
+    const bool is_shared = limit_bytes == tightest_limit(&base->limits).bytes &&
+                           limit_bytes != base->limits.option_bytes;
     const double at_once = is_shared ? base_job_ratio(base) : 1;
-    if (advise_on_make(advice, base, at_once))
-        return;
-    for (size_t i = 0; i < sizeof own_settings / sizeof *own_settings; i++) {
-        if (is_for(&own_settings[i], base))
-            advise_value(advice, &own_settings[i], &base->process,
-                         (uint64_t)((double)min_u64(advice->limit_bytes, INT64_MAX) / at_once));
+    const uint64_t fitting = max_u64(limit_bytes / max_u64(limit_to_fit_bytes, 1), 1);
+    if (is_under_make(&base->process) && at_once >= (double)fitting + 0.5) {
+        text_add(&words,
+                 "make ran more such commands at once than this limit holds: give it -j%" PRIu64
+                 ".",
+                 fitting);
+        return words;
     }
+    for (size_t i = 0; i < sizeof own_settings / sizeof *own_settings && words.length == 0; i++) {
+        if (is_for(&own_settings[i], base))
+            add_value(&words, &own_settings[i], &base->process,
+                      (uint64_t)((double)min_u64(limit_bytes, INT64_MAX) / at_once));
+    }
+    return words;
 }

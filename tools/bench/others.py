@@ -135,7 +135,7 @@ EVERYDAY = [
     everyday("xz", XZ, 36, 0, NUMBERS),
     everyday("perl", "perl strings.pl", 16, 7),
     everyday("python3", "python3 pool.py", 20, 6),
-    everyday("java", "java -Xshare:auto -XX:TieredStopAtLevel=1 Sum.java", 80, 5),
+    everyday("java", "java -Xshare:auto -XX:TieredStopAtLevel=1 Sum.java", 72, 5),
     everyday("node", "node buffers.js", 64, 8),
 ]
 

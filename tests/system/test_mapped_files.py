@@ -6,7 +6,7 @@ import tempfile
 import pytest
 
 from guests import FakeHost
-from harness import MIB, PYTHON, shim_variables, started
+from harness import MIB, PYTHON, program, shim_variables, started
 from swapping import play
 
 pytestmark = pytest.mark.alone
@@ -85,3 +85,8 @@ print(any(s[1:4:2] == ["(spillway-pause)", str(os.getpid())] for s in map(stat, 
 def test_the_helper_is_ready_before_a_large_file_is_touched(shim, spill_dir, mib, is_ready):
     result = shim([PYTHON, "-c", HAS_HELPER % mib], limit="200M", cwd=spill_dir)
     assert result.stdout == f"{is_ready}\n"
+
+
+def test_a_handler_may_jump_out_of_the_mmap_that_starts_the_helper(shim):
+    stats = shim([program("swap/jumps_from_mmap.c")], limit="64M").stats
+    assert stats["peak_spilled_bytes"] >= 256 * MIB

@@ -62,3 +62,22 @@ print(b.sum())
 def test_another_caller_may_stop_after_one_column(shim):
     result = shim([PYTHON, "-c", OWN_COPY], env=OPENBLAS, block_columns=7)
     assert float(result.stdout) == 1 + 7 * 300 * 299
+
+
+# With so long an interval, Python never takes its lock from a thread.
+BESIDE_A_THREAD = """
+import sys, threading, numpy
+from scipy.linalg import lapack
+a, go, ran = numpy.ones((2000, 2000)), threading.Event(), []
+sys.setswitchinterval(1000)
+threading.Thread(target=lambda: ran.append(go.wait())).start()
+go.set()
+for _ in range(10):
+    lapack.dlaswp(a, [0])
+print(ran)
+"""
+
+
+def test_pythons_other_threads_run_during_a_transposition(shim):
+    result = shim([PYTHON, "-c", BESIDE_A_THREAD], block_columns=64, verbose=1)
+    assert "dcopy: tiles of" in result.stderr and result.stdout == "[True]\n"

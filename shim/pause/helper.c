@@ -15,7 +15,7 @@
 #define STACK_BYTES (256 * KIB)
 /* The first thread has this much at the foot of that stack, and an added one as much above it. */
 #define SMALL_STACK_BYTES (32 * KIB)
-#define THREAD_FLAGS (CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD)
+#define HELPER_THREAD_FLAGS (CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD)
 #define WAKE_SIGNAL SIGUSR1
 #define PUT_OFF_MOST_NS (2 * SECOND_NS)
 
@@ -65,7 +65,7 @@ static int first_thread(void *unused)
     /* pthread_sigmask() has left glibc's own two signals open. */
     RAW(SYS_rt_sigprocmask, SIG_SETMASK, &(uint64_t){UINT64_MAX}, NULL, SIGNAL_SET_BYTES);
     if (close_everything())
-        clone(second_thread, helper.stack + STACK_BYTES, THREAD_FLAGS, NULL);
+        clone(second_thread, helper.stack + STACK_BYTES, HELPER_THREAD_FLAGS, NULL);
     return 0;
 }
 
@@ -89,7 +89,8 @@ int helper_start(void (*run)(void))
 bool helper_add_thread(int (*run)(void *unused))
 {
     CHECK(helper_is_caller());
-    return clone(run, helper.stack + STACK_BYTES + SMALL_STACK_BYTES, THREAD_FLAGS, NULL) > 0;
+    return clone(run, helper.stack + STACK_BYTES + SMALL_STACK_BYTES, HELPER_THREAD_FLAGS, NULL) >
+           0;
 }
 
 /* A child that was forked behind our back has a copy of the number, but no helper. */

@@ -50,13 +50,18 @@ def rss_mib(pid):
     return int(status_of(pid)["VmRSS"].split()[0]) / 1024
 
 
+def has_ended(status):
+    """The main thread is a zombie while the others still free the memory, and hold the record."""
+    return status["State"].startswith("Z") and status["Threads"] == "1"
+
+
 def pids_named(job, name):
     """Of the processes in the session of `job`."""
     found = []
     for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
         with contextlib.suppress(OSError):
             status = status_of(pid) if os.getsid(pid) == job.pid else {}
-            if status.get("Name") == name and not status["State"].startswith("Z"):
+            if status.get("Name") == name and not has_ended(status):
                 found.append(pid)
     return found
 

@@ -266,7 +266,13 @@ def reads_of(plan):
     return plan["read_bytes"] - plan["pinned_bytes"] - plan["paged_bytes"]
 
 
-def check_agreement(shim, call, may_narrow=False):
+def budget_fell(result):
+    """By more than a later block may borrow. Plan forecasts a call whose budget is steady."""
+    mibs = [float(x) for x in re.findall(r"a block of .*\n +memory +([\d.]+) MiB usable", result.stderr)]
+    return any(later < mibs[0] - 1 for later in mibs[1:])
+
+
+def check_agreement(shim, call, may_narrow=False, may_repeat=True):
     """Plans again with the memory that the run held, compares the two, and returns that plan.
 
     If `may_narrow`, the process may grow during the call. Its reads then have to lie between those
@@ -296,7 +302,9 @@ def check_agreement(shim, call, may_narrow=False):
     # Plan takes a condition estimate to make five solves, but their number depends on the matrix.
     scales = [solves / 5 for solves in range(4, 12)] if call.name.endswith("con") else [1]
     read_bytes = min((read_bytes * x for x in scales), key=lambda x: abs(x - detail["read_bytes"]))
-    assert read_bytes == pytest.approx(detail["read_bytes"], 0.1), call
+    if may_repeat and detail["read_bytes"] > 1.1 * read_bytes and budget_fell(result):
+        return check_agreement(shim, call, may_narrow, may_repeat=False)
+    assert read_bytes == pytest.approx(detail["read_bytes"], 0.1), (call, result.stderr)
     assert written_bytes == pytest.approx(detail["written_bytes"], 0.1), call
     return plan
 

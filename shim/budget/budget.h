@@ -341,6 +341,9 @@ void limit_sharing_start(void);
  */
 struct shares limit_sharing_shares(const struct snapshot *snapshot, const struct claim *claim);
 
+/* Only publishes the claim, which costs far less. Its promises date from the snapshot. */
+void limit_sharing_post(const struct snapshot *snapshot, const struct claim *claim);
+
 /* ---- swap_summary.c ---- */
 /*
  * While memory can be swapped, a process holds for good only its *fixed* memory: its libraries,

@@ -68,11 +68,6 @@ struct launch {
 /* Reads the environment, and allocates nothing. */
 struct launch launch_read(void);
 
-/* ---- limit_sharing.c ---- */
-
-/* Only publishes the claim, which costs far less. Its promises date from the snapshot. */
-void limit_sharing_post(const struct snapshot *snapshot, const struct claim *claim);
-
 /* ---- peer_claims.c ---- */
 /* This user's other processes under Spillway: what each has posted, brought up to date. */
 

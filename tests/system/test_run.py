@@ -1,5 +1,6 @@
 """`spillway run` must be as good as starting the program itself."""
 
+import json
 import os
 import re
 import resource
@@ -270,6 +271,15 @@ def test_slurms_limit_is_taken_when_no_cgroup_enforces_it(tmp_path, cgroup, vari
     result = run([*RUN, "sh", "-c", "echo $SPILLWAY_JOB_LIMIT"], env=env)
     assert result.stdout == f"{job_limit}\n"
     assert ("from Slurm's SLURM_MEM_PER" in result.stderr) == (job_limit not in ("", "none"))
+
+
+def test_slurms_limit_has_to_hold_the_run_itself():
+    def headroom_bytes(**variables):
+        plan = run([*RUN, COMMAND, "plan", "--json"], env={"SLURM_JOB_ID": os.getpid(), **variables})
+        return json.loads(plan.stdout)["headroom_bytes"]
+
+    lost_bytes = headroom_bytes(SPILLWAY_JOB_LIMIT="96M") - headroom_bytes(SLURM_MEM_PER_NODE=96)
+    assert 5 * MIB < lost_bytes < 16 * MIB
 
 
 def test_runs_that_draw_on_slurms_limit_share_it(tmp_path):

@@ -287,6 +287,8 @@ int run_note_change_limits(const char *folder, struct own_limits change);
 
 #define WITNESS_NAME "signal-witness"
 
+enum { INSIDE_GROUP, OUTSIDE_GROUP, WITNESSES };
+
 /* All signals must be blocked. `arguments` are the last of this process's own. */
 void witnesses_start(pid_t program, char *const *arguments);
 

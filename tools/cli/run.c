@@ -1,6 +1,7 @@
 /* spillway run: preloads the library into a program, and stands in for that program. */
 #include "tools/cli/internal.h"
 
+#include "shim/budget/budget.h"
 #include "tools/report/report.h"
 
 #include <stdlib.h>
@@ -37,6 +38,14 @@ static void warn_of_obstacles(const char *program, const struct snapshot *snapsh
         message("%s", obstacles.found[i].text);
 }
 
+/* Slurm's polling also counts this process, and its witnesses, which are copies of it. */
+static void claim_own_memory(const struct snapshot *snapshot)
+{
+    if (snapshot->rss_bytes != UNBOUNDED)
+        limit_sharing_post(snapshot,
+                           &(struct claim){.promised_bytes = WITNESSES * snapshot->rss_bytes});
+}
+
 /* Gives the limit that was taken from Slurm, or UNBOUNDED. */
 static uint64_t join_job(const struct snapshot *snapshot)
 {
@@ -45,6 +54,7 @@ static uint64_t join_job(const struct snapshot *snapshot)
     if (slurm.bytes == UNBOUNDED)
         return UNBOUNDED;
     setenv("SPILLWAY_JOB_LIMIT", size_exact_text(slurm.bytes).text, 1);
+    claim_own_memory(snapshot);
     if (job_speaks_for_ranks())
         message("job_limit is %s, from Slurm's %s, since no cgroup enforces that.",
                 SIZE(slurm.bytes), slurm.source);

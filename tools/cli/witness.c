@@ -15,7 +15,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { INSIDE_GROUP, OUTSIDE_GROUP, WITNESSES };
 enum {
     ANSWER_WAIT_MS = 2000,
     /* Under a lower `ulimit -u`, the program may need every process that it is allowed. */

@@ -136,7 +136,7 @@ SECTIONS {
             .text.swapped_after_fork_in_child)
         *swapper.o(.text.swapper_watch_pager)
         *syscall.o(.text.syscall .text.take)
-        *thrashing.o(.text.thrashing_after_fork_in_child)
+        *thrashing.o(.text.thrashing_after_fork_in_child .text.thrashing_finish)
         *thread.o(.text.thread_after_fork_in_child .text.thread_is_ours_here
             .text.thread_program_has_started_one)
         *tiles.o(.text.consider)

@@ -413,6 +413,9 @@ void paging_cost_after_fork_in_child(void);
 /* ---- thrashing.c ---- */
 /* Notices that the job is thrashing, finds the code that waits, and says so once. */
 
+/* At the end: adds the time since the last look to the curve, and stops the looks. */
+void thrashing_finish(void);
+
 void thrashing_after_fork_in_child(void);
 
 /* ---- usage.c ---- */

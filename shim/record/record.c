@@ -121,6 +121,7 @@ void record_finish(int exit_status)
         return;
     struct record_base *base = store.base;
     const struct reentry_guard guard = reentry_guard_begin();
+    thrashing_finish();
     if (store.path[0])
         sampler_finish();
     base->exit_status = exit_status;

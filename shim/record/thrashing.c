@@ -118,6 +118,12 @@ void record_watch_for_thrashing(void)
     is_looking = false;
 }
 
+void thrashing_finish(void)
+{
+    if (watch.next_look_ns != 0 && !atomic_exchange(&is_looking, true))
+        (void)paging_cost_note();
+}
+
 void thrashing_after_fork_in_child(void)
 {
     paging_cost_after_fork_in_child();

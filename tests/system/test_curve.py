@@ -37,7 +37,7 @@ def test_the_curve_bends_where_the_working_set_fits_and_its_advice_works(shim, t
         return next(point["disk_bytes"] for point in points if point["limit_bytes"] >= mib * MIB)
 
     assert not process["curve"]["is_bound"]
-    assert foreseen(64) == pytest.approx(traffic(tight), rel=0.3)
+    assert foreseen(64) == pytest.approx(traffic(tight), rel=0.1)
     assert foreseen(80) > traffic(tight) / 3 and foreseen(176) < traffic(tight) / 8
     assert points[-1]["disk_bytes"] == 0
     assert [point["seconds"] for point in points] == sorted((p["seconds"] for p in points), reverse=True)

@@ -90,10 +90,8 @@ struct run_estimate estimate_run(const struct record *record, uint64_t limit_byt
     const struct model model = {record, fixed_bytes, machine_override(machine_default(), given),
                                 base_can_swap(base, limit_bytes)};
     const double measured = (double)base->latest.time_ns / 1e9;
-    const uint64_t own_limit_bytes =
-        min_u64(tightest_limit(&base->limits).bytes, base->limits.data_bytes);
     const double paid =
-        base->peak_spilled_bytes > 0 ? cost_of_spilling(&model, own_limit_bytes) : 0;
+        base->peak_spilled_bytes > 0 ? cost_of_spilling(&model, base_limit_bytes(base)) : 0;
     /* A disk that was much faster than the model's must not explain the whole run away. */
     const double share_paid = paid > measured / 2 ? measured / 2 / paid : 1;
     const double seconds = measured + share_paid * (cost_of_spilling(&model, limit_bytes) - paid);

@@ -169,7 +169,7 @@ static void advise_on_limit(struct advice *advice, const struct record_base *bas
                    "ulimit -v counts spilled memory too, so raise it.");
 }
 
-static uint64_t own_limit_bytes(const struct record_base *base)
+uint64_t base_limit_bytes(const struct record_base *base)
 {
     return min_u64(tightest_limit(&base->limits).bytes, base->limits.data_bytes);
 }
@@ -186,7 +186,7 @@ void advise(struct advice *advice, const struct contents *contents, bool may_hav
     advice->limit_to_fit_bytes = base_limit_to_fit(base, advice->need_bytes);
     advice->has_curve = limit_curve_of(&advice->curve, base, advice->limit_to_fit_bytes);
     advice->good_limit_bytes = advice->has_curve ? good_limit_bytes(&advice->curve) : UNBOUNDED;
-    advice->limit_bytes = is_own_limit ? own_limit_bytes(base) : other_limit_bytes;
+    advice->limit_bytes = is_own_limit ? base_limit_bytes(base) : other_limit_bytes;
     if (base_pause_obstacle(base) == OBSTACLE_SANDBOX) /* its figures end early */
         return;
     if (diagnosis_has(&advice->diagnosis, TROUBLE_REFUSED))
@@ -212,7 +212,7 @@ void advice_warn_of_thrashing(struct text *text, const struct record_base *base)
         text,
         " is the least that could stop that, and --limit %s holds all that it has used so far.",
         EXACT(fitting_bytes));
-    const struct text setting = own_setting_words(base, own_limit_bytes(base), fitting_bytes);
+    const struct text setting = own_setting_words(base, base_limit_bytes(base), fitting_bytes);
     if (setting.length > 0)
         text_add(text, " %s", setting.bytes);
 }

@@ -103,6 +103,9 @@ void advice_say(struct advice *advice, enum topic topic, const char *format, ...
 /* Adds the flag that sets such a limit, and what else would have to give way to it. */
 void advice_add_limit(struct text *text, const struct record_base *base, uint64_t bytes);
 
+/* The limit that it ran under, which may be `ulimit -d`; or UNBOUNDED. */
+uint64_t base_limit_bytes(const struct record_base *base);
+
 /* Whether the program could be swapped if it ran again under that limit. */
 bool base_can_swap(const struct record_base *base, uint64_t limit_bytes);
 

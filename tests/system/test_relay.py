@@ -68,6 +68,14 @@ def test_a_signal_arrives_once(send, launcher):
         assert rest_of(process) == []
 
 
+def test_the_witnesses_have_their_own_name_before_the_program_starts():
+    """Else `pkill spillway` would reach one, and the signal would count as delivered."""
+    script = "for pid in $(cat /proc/$PPID/task/$PPID/children); do cat /proc/$pid/comm; done"
+    slow = {"LD_PRELOAD": program("slow_fork.c", "-shared", "-fPIC")}
+    names = run([COMMAND, "run", "--", "sh", "-c", script], env=slow).stdout.split()
+    assert names == ["sh", "signal-witness", "signal-witness"]
+
+
 def test_signals_to_the_group_hide_none_to_the_command():
     with echoing() as process:
         for send in (to_group, to_command, to_group, to_command, to_command):

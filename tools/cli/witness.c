@@ -102,13 +102,26 @@ static struct witness start_one(pid_t program, char *const *arguments)
         close(ends[0]);
         take_own_name(arguments);
         close_all_but(ends[1]);
+        /* This first answer only says that it is ready. */
+        send(ends[1], &(bool){false}, sizeof(bool), MSG_NOSIGNAL);
         keep_watch(ends[1], program);
     }
     close(ends[1]);
     if (pid > 0)
-        return (struct witness){pid, ends[0], 0};
+        return (struct witness){pid, ends[0], 1};
     close(ends[0]);
     return (struct witness){0};
+}
+
+/* Gives the last of the answers that it owes, or false if they do not come in time. */
+static bool await_answers(struct witness *witness)
+{
+    bool has_seen = false;
+    for (; witness->unanswered > 0; witness->unanswered--)
+        if (poll(&(struct pollfd){witness->socket, POLLIN, 0}, 1, ANSWER_WAIT_MS) != 1 ||
+            read(witness->socket, &has_seen, sizeof has_seen) != sizeof has_seen)
+            return false;
+    return has_seen;
 }
 
 void witnesses_start(pid_t program, char *const *arguments)
@@ -120,6 +133,8 @@ void witnesses_start(pid_t program, char *const *arguments)
     witnesses[OUTSIDE_GROUP] = start_one(program, arguments);
     if (witnesses[OUTSIDE_GROUP].pid > 0)
         setpgid(witnesses[OUTSIDE_GROUP].pid, 0);
+    for (struct witness *witness = witnesses; witness < witnesses + WITNESSES; witness++)
+        await_answers(witness);
 }
 
 bool witnesses_saw(pid_t program, struct received_signal received)
@@ -134,12 +149,8 @@ bool witnesses_saw(pid_t program, struct received_signal received)
         kill(witness->pid, SIGCONT);
     if (send(witness->socket, &received, sizeof received, MSG_NOSIGNAL | MSG_DONTWAIT) < 0)
         return false;
-    bool has_seen = false;
-    for (witness->unanswered++; witness->unanswered > 0; witness->unanswered--)
-        if (poll(&(struct pollfd){witness->socket, POLLIN, 0}, 1, ANSWER_WAIT_MS) != 1 ||
-            read(witness->socket, &has_seen, sizeof has_seen) != sizeof has_seen)
-            return false;
-    return has_seen;
+    witness->unanswered++;
+    return await_answers(witness);
 }
 
 void witnesses_stop(void)

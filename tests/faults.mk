@@ -3,7 +3,7 @@
 
 .PHONY: test-faults test-sanitizers
 test-faults: all injected
-	EVERY_FAULT=1 BUILD=$(BUILD) $(PYTHON) -B -m pytest -q -rP --numprocesses=3 \
+	EVERY_FAULT=1 BUILD=$(BUILD) $(PYTHON) -B -m pytest -q -rP --numprocesses=3 --timeout=3600 \
 	    $(patsubst %,tests/system/test_%.py,faults blas_fallbacks blas_property dense eigen netlib script_lines)
 
 SANITIZED = -DSPILLWAY_CHECKS -O1 -g -fno-omit-frame-pointer -fno-sanitize-recover=all

@@ -79,7 +79,7 @@ EXPORTED int clone(int (*run)(void *), void *stack, int flags, void *argument, .
     cloning.tls = va_arg(rest, void *);
     cloning.child_tid = va_arg(rest, pid_t *);
     va_end(rest);
-    if (is_our_code(CALLER) || !run || !stack)
+    if (!run || !stack)
         return clone_running(&cloning, run, argument);
     (void)shim_ready();
     if (flags & CLONE_VM) {

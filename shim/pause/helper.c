@@ -21,6 +21,12 @@
 
 enum { SIGNAL_SET_BYTES = 8 };
 
+/*
+ * glibc's other name for clone(). The usual one may lead to a wrapper of the program's, which would
+ * take libc's locks in the helper, or on a thread of ours while the program forks.
+ */
+__typeof__(clone) __clone;
+
 static struct {
     _Atomic pid_t pid;
     pid_t program;
@@ -65,7 +71,7 @@ static int first_thread(void *unused)
     /* pthread_sigmask() has left glibc's own two signals open. */
     RAW(SYS_rt_sigprocmask, SIG_SETMASK, &(uint64_t){UINT64_MAX}, NULL, SIGNAL_SET_BYTES);
     if (close_everything())
-        clone(second_thread, helper.stack + STACK_BYTES, HELPER_THREAD_FLAGS, NULL);
+        __clone(second_thread, helper.stack + STACK_BYTES, HELPER_THREAD_FLAGS, NULL);
     return 0;
 }
 
@@ -81,7 +87,7 @@ int helper_start(void (*run)(void))
     helper.run = run;
     helper.must_stop = helper.puts_off_stop = false;
     const pid_t pid =
-        clone(first_thread, helper.stack + SMALL_STACK_BYTES, CLONE_VM | CLONE_UNTRACED, NULL);
+        __clone(first_thread, helper.stack + SMALL_STACK_BYTES, CLONE_VM | CLONE_UNTRACED, NULL);
     helper.pid = pid < 0 ? 0 : pid;
     return pid < 0 ? errno : 0;
 }
@@ -89,8 +95,8 @@ int helper_start(void (*run)(void))
 bool helper_add_thread(int (*run)(void *unused))
 {
     CHECK(helper_is_caller());
-    return clone(run, helper.stack + STACK_BYTES + SMALL_STACK_BYTES, HELPER_THREAD_FLAGS, NULL) >
-           0;
+    char *const stack_top = helper.stack + STACK_BYTES + SMALL_STACK_BYTES;
+    return __clone(run, stack_top, HELPER_THREAD_FLAGS, NULL) > 0;
 }
 
 /* A child that was forked behind our back has a copy of the number, but no helper. */

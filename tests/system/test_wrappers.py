@@ -99,7 +99,8 @@ def test_a_linked_wrapper_that_asks_for_a_version_gets_glibcs(shim):
 def test_a_linked_wrapper_of_clone_stays_behind_ours(shim):
     command = [calls(program("wrappers/later_wrapper.c", *SHARED)), "clones", 0]
     result = shim(command, **ALL_SPILLS)
-    assert "clone\n" in result.stdout and children_that_spilled(result) == 2
+    assert result.stdout == "clone\n", "it gets the program's call, and none of ours"
+    assert children_that_spilled(result) == 2
 
 
 def test_a_later_wrapper_gets_its_calls(shim):

@@ -20,6 +20,7 @@ static uint64_t automatic_bytes; /* by that reading */
 
 static struct own_counts own = {.other_file_bytes = UNBOUNDED};
 static atomic_bool freed_since_reading;
+static atomic_bool is_outgrown;
 static _Atomic uint64_t leased_bytes;
 static _Atomic uint64_t distrust_until_ns;
 
@@ -28,9 +29,10 @@ static struct {
     _Atomic uint64_t ceiling_bytes;
     _Atomic uint64_t held_bytes;
     _Atomic uint64_t cache_room_bytes;
+    _Atomic uint64_t outgrown_bytes; /* the RSS above which our share is worked out again */
     atomic_bool has_pinned_pages;
     atomic_bool is_soft;
-} published = {.ceiling_bytes = UNBOUNDED};
+} published = {.ceiling_bytes = UNBOUNDED, .outgrown_bytes = UNBOUNDED};
 
 /* How much the heap has grown since the reading, with what is on its way there. */
 static uint64_t granted_since(void)
@@ -89,6 +91,11 @@ static void publish(const struct budget *budget)
         settings()->page_cache == PAGE_CACHE_AUTO ? min_u64(outer_bytes / 2, unused_bytes) : 0;
     published.has_pinned_pages =
         reading.snapshot.pinned_bytes != 0 && reading.snapshot.pinned_bytes != UNBOUNDED;
+    published.outgrown_bytes =
+        reading.shares.is_alone || budget->source == HEADROOM_LIMIT
+            ? UNBOUNDED
+            : add_u64(reading.snapshot.rss_bytes, capacity.bytes / MARGIN_PART);
+    is_outgrown = false;
     record_budget(budget);
     capacity.shared_bytes = budget->source == HEADROOM_LIMIT ? 0 : reading.shares.shared_bytes;
     budget_capacity_set(capacity);
@@ -146,7 +153,7 @@ static bool refresh(uint64_t asked_bytes)
 {
     lock_take(&lock);
     const uint64_t growth_bytes = add_u64(granted_since(), asked_bytes);
-    const bool is_due = reading_is_older_than(READING_LIFE_NS) ||
+    const bool is_due = reading_is_older_than(READING_LIFE_NS) || is_outgrown ||
                         reading.can_swap != swap_summary().can_swap ||
                         (outgrows_reading(growth_bytes) && !was_claimed(growth_bytes));
     lock_release(&lock);
@@ -185,6 +192,11 @@ bool budget_refresh(void)
     const bool is_exact = reading.is_exact;
     lock_release(&lock);
     return is_exact;
+}
+
+bool budget_note_rss(uint64_t rss_bytes)
+{
+    return rss_bytes > published.outgrown_bytes && !atomic_exchange(&is_outgrown, true);
 }
 
 void budget_renew(void)

@@ -67,6 +67,13 @@ bool budget_refresh(void);
 /* Reads them again in any case, and posts our claim. */
 void budget_renew(void);
 
+/*
+ * A share of a limit counts on the neighbours as they were, and a job's processes often grow
+ * together. So growth outdates a reading, as time does. True if this RSS has just done so, and
+ * budget_refresh() should be called. The helper may call this one.
+ */
+bool budget_note_rss(uint64_t rss_bytes);
+
 /* Whether the last reading counted any pinned pages. Takes no lock. */
 bool budget_saw_pinned_pages(void);
 

@@ -3,7 +3,11 @@
 import contextlib
 import json
 import os
+import resource
+import select
+import statistics
 import time
+from pathlib import Path
 
 import pytest
 
@@ -131,6 +135,27 @@ def test_spillers_split_the_job_limit_until_one_is_killed(tenant):
     wait_until(lambda: 32 < second.do("fill") <= 128)
     first.process.kill()
     wait_until(lambda: second.do("fill") >= 170)
+
+
+def peak_of_filling_together(tenant, job):
+    pair = [tenant(job=job, job_limit="96M") for _ in "ab"]
+    for each in pair:
+        each.do("take 60")
+    time.sleep(0.2)  # each now counts on a neighbour that is small and idle
+    for each in pair:
+        print("fill", file=each.process.stdin, flush=True)
+    outputs, peak_pages = [each.process.stdout for each in pair], 0
+    while len(select.select(outputs, [], [], 0)[0]) < 2:
+        sizes = [Path(f"/proc/{each.process.pid}/statm").read_text() for each in pair]
+        peak_pages = max(peak_pages, sum(int(size.split()[1]) for size in sizes))
+        time.sleep(0.002)
+    return peak_pages * resource.getpagesize()
+
+
+@pytest.mark.alone
+def test_processes_that_start_to_grow_together_keep_their_limit(tenant):
+    peaks = [peak_of_filling_together(tenant, f"pair{number}") for number in range(7)]
+    assert statistics.median(peaks) <= 96 * MIB
 
 
 def solve_under_mpirun(ranks, order, matrix, *options):

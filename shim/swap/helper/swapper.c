@@ -331,6 +331,8 @@ static uint64_t look(void)
     meter_follow(&swapper.meter);
     const uint64_t now_ns = swapper.meter.last_ns;
     const struct resident rss = swapper.meter.last;
+    if (budget_note_rss(rss.total_bytes))
+        supervisor_wake();
     const struct bounds bounds = meter_bounds(&swapper.meter);
     struct pause_work work = {.restores = was_asked && swap_state.restore_end != 0,
                               .extra_bytes =

@@ -93,7 +93,7 @@ APPLICATIONS = {
         ("scipy", "96M", "off"),
         ("R", "104M", "off"),
         ("numpy", "96M", "off"),
-        ("numpy", "80M", None),
+        ("numpy", "72M", None),  # its operands take 59 MiB, and may fit whole in 80
     ],
 )
 def test_applications(shim, name, limit, pause):

@@ -281,6 +281,9 @@ void sample_table_remove(const void *block);
 /* Takes the first sample, and starts the thread. Allocates. */
 void sampler_start(void);
 
+/* For a new large block, much of which could be filled unseen while the thread rests. */
+void sampler_expect_growth(void);
+
 /* One sample, for a process that has no such thread. */
 void sampler_read_once(void);
 

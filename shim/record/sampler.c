@@ -30,6 +30,8 @@ static struct {
     void (*_Atomic survey)(uint64_t anonymous_bytes);
     struct sampler_hooks hooks;
     atomic_bool has_finished;
+    atomic_bool expects_growth;
+    atomic_bool is_resting; /* for the longer period */
     uint64_t recent_kills, recent_kills_ns;
     uint64_t next_refresh_ns, last_state;
     uint64_t own_written_bytes; /* without the helper's */
@@ -182,6 +184,13 @@ static bool take_sample(void)
     return !main_thread_has_ended || !thread_only_ours_remain();
 }
 
+static uint64_t anonymous_bytes_now(void)
+{
+    uint64_t bytes = store.base->latest.anonymous_bytes;
+    read_source(&sampler.status, (const struct kernel_field[]){{"RssAnon", &bytes}, {0}});
+    return bytes;
+}
+
 static void keep_sampling(void)
 {
     uint64_t period_ns = GROWING_PERIOD_NS;
@@ -193,14 +202,23 @@ static void keep_sampling(void)
         const uint64_t before_rss_bytes = store.base->latest.rss_bytes;
         void (*survey)(uint64_t anonymous_bytes) = sampler.survey;
         if (survey)
-            survey(before_bytes);
+            survey(anonymous_bytes_now());
         goes_on = take_sample();
         shared_pages_measure_if_due();
-        const bool grows = store.base->latest.anonymous_bytes > before_bytes + MIB;
         if (sampler.hooks.after_sample && goes_on && !sampler.has_finished)
             sampler.hooks.after_sample(store.base->latest.rss_bytes > before_rss_bytes);
-        period_ns = grows || store_now_ns() < SECOND_NS / 4 ? GROWING_PERIOD_NS : STEADY_PERIOD_NS;
+        sampler.is_resting = store.base->latest.anonymous_bytes <= before_bytes + MIB &&
+                             store_now_ns() >= SECOND_NS / 4;
+        if (atomic_exchange(&sampler.expects_growth, false))
+            sampler.is_resting = false;
+        period_ns = sampler.is_resting ? STEADY_PERIOD_NS : GROWING_PERIOD_NS;
     }
+}
+
+void sampler_expect_growth(void)
+{
+    if (!atomic_exchange(&sampler.expects_growth, true) && sampler.is_resting)
+        service_wake(&sampler.service);
 }
 
 void sampler_start(void)

@@ -234,6 +234,8 @@ void record_allocated(uint32_t site_number, uint64_t bytes, enum residence resid
     last_grant_ns = note_growth(site);
     const bool earns_summary = base->peak_tracked_bytes >= NOTABLE_BYTES / 2 || now->spilled_bytes;
     store_unlock();
+    if (bytes > FRESH_BYTES / 4)
+        sampler_expect_growth();
     if (earns_summary)
         stats_keep_stderr();
 }

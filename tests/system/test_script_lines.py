@@ -60,6 +60,16 @@ twice = pandas.concat([table, table], ignore_index=True)
     assert (held_by(lines, "job.py:2"), held_by(lines, "job.py:3")) == (about(100), about(200))
 
 
+@pytest.mark.alone
+@pytest.mark.parametrize("mib, least_mib", [(150, 135), (600, 200)])
+def test_a_quick_fill_after_a_rest_is_seen(killed, mib, least_mib):
+    """Samples are 40 ms apart at rest. With huge pages, these fills may take 10 and 40 ms."""
+    require(f"{PACKAGES}/numpy")
+    for rest_ms in range(400, 440, 8):
+        script = f"import numpy, time; time.sleep({rest_ms / 1000})\na = numpy.ones({mib} << 17)\n{KILL}"
+        assert held_by(killed([PYTHON], "job.py", script), "job.py:2") >= least_mib * MIB
+
+
 VERSIONS = ["3.9", "3.10", "3.12", "3.13", "3.14", "3.15"] if EVERY_FAULT else ["3.9", "3.14"]
 
 

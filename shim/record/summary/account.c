@@ -1,5 +1,8 @@
 #include "shim/record/summary/internal.h"
 
+/* Where only the peak is known, a site that exceeds it by less may still have been used in part. */
+#define PARTLY_USED_BYTES (64 * MIB)
+
 static uint64_t time_of(const struct record_base *base, enum moment moment)
 {
     return (moment == AT_PEAK ? &base->at_peak : &base->latest)->time_ns;
@@ -19,9 +22,10 @@ static uint64_t untouched_in(const struct record_base *base, enum moment moment,
     const uint64_t all_bytes = add_u64(held.heap_bytes, held.spilled_bytes);
     const uint64_t ever_bytes =
         add_u64(base->peak_rss_bytes, base->gauges[GAUGE_PEAK_SWAPPED_BYTES]);
+    const uint64_t slack_bytes = base->sample_count > 0 ? FRESH_BYTES : PARTLY_USED_BYTES;
     /* With no record file, or one of version 1, nobody has looked. Only the impossible is known. */
     if (held.untouched_bytes == 0)
-        return held.heap_bytes > add_u64(ever_bytes, FRESH_BYTES) ? held.heap_bytes : 0;
+        return held.heap_bytes > add_u64(ever_bytes, slack_bytes) ? held.heap_bytes : 0;
     const bool is_young =
         site->last_ms * MILLISECOND_NS + FRESH_NS > time_of(base, moment) && site->allocations > 0;
     const bool may_be_full =

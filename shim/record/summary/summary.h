@@ -228,10 +228,10 @@ double gigaflops(const struct stored_tally *tally);
 /* Divides a process's memory at one moment among those who held it. */
 
 /*
- * A program can touch about this much between two samples. So up to this much of an allocation
- * that is this young counts as touched, although nobody has seen that yet.
+ * With huge pages, a program can touch this much in the 10 ms between two samples. So up to this
+ * much of an allocation that is this young counts as touched, although nobody has seen that yet.
  */
-#define FRESH_BYTES (64 * MIB)
+#define FRESH_BYTES (160 * MIB)
 #define FRESH_NS (200 * MILLISECOND_NS)
 
 enum moment { AT_PEAK, AT_END };

@@ -69,7 +69,8 @@ enum pause_obstacle helper_ensure(bool for_stillness)
         return OBSTACLE_PTRACE;
     start_anew_after_mpi_init();
     const enum pause_obstacle last = swap_state.obstacle;
-    if (was_proven && helper_pid() != 0)
+    /* In this order, a helper that an exiting program has stopped is never replaced. */
+    if (was_proven && (helper_pid() != 0 || supervisor_is_ending()))
         return last;
     if (!is_lasting(last))
         obstacles_look();

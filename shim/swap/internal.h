@@ -62,4 +62,9 @@ void turn_taking_after_fork_in_child(void);
 
 void swap_uses_after_fork_in_child(void);
 
+/* ---- supervisor.c ---- */
+
+/* The program is exiting. */
+bool supervisor_is_ending(void);
+
 #endif

@@ -313,6 +313,11 @@ bool supervisor_engage(void)
     return false;
 }
 
+bool supervisor_is_ending(void)
+{
+    return supervisor.must_end;
+}
+
 void supervisor_finish(void)
 {
     supervisor.must_end = true;

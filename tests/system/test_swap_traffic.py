@@ -36,9 +36,9 @@ def test_the_limit_holds_while_a_drop_of_page_cache_waits(shim):
 
 def test_a_helper_that_can_add_no_thread_drops_the_page_cache_itself(shim):
     """The first two calls make the helper."""
-    usual, alone = calls_seen(sweep_despite(shim)), calls_seen(sweep_despite(shim, "clone+3"))
-    assert usual["clone"] == (3, 0) and alone["clone"][1] > 0
-    assert alone["fadvise64"][0] > 0.7 * usual["fadvise64"][0]
+    usual, alone = sweep_despite(shim), sweep_despite(shim, "clone+3")
+    assert calls_seen(usual)["clone"] == (3, 0) and calls_seen(alone)["clone"][1] > 0
+    assert int(alone.stdout.split()[0]) <= 1.15 * 64 * MIB
 
 
 def test_guard_pages_keep_only_their_own_units_in_memory(shim):

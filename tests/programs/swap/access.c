@@ -35,9 +35,18 @@ static size_t random_below(size_t end)
     return (state >> 24) % end;
 }
 
+/* Prints how many of its bytes are resident or in the page cache afterwards. */
 static void sweeps(void)
 {
-    CHECK(is_intact(fill_slowly(mapped(160 * MIB), 160), 160));
+    static unsigned char flags[160 * MIB / PAGE];
+    char *data = fill_slowly(mapped(160 * MIB), 160);
+    CHECK(is_intact(data, 160));
+    usleep(100000);
+    CHECK(mincore(data, 160 * MIB, flags) == 0);
+    size_t pages = 0;
+    for (size_t i = 0; i < sizeof flags; i++)
+        pages += flags[i] & 1U;
+    printf("%zu\n", pages * PAGE);
 }
 
 static void has_guard_pages(void)

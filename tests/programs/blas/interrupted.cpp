@@ -42,7 +42,7 @@ std::string routine;
 double *result;
 size_t result_bytes;
 double factor[ORDER * DEPTH], values[SMALL_ORDER], work[100 * SMALL_ORDER];
-std::atomic<bool> is_in_call;
+std::atomic<bool> is_about_to_call, is_in_call;
 std::atomic<int> interruptions;
 sigjmp_buf back;
 pid_t parent;
@@ -69,6 +69,7 @@ void call()
     const int n = SMALL_ORDER, length = sizeof work / sizeof *work;
     int info = 0;
     is_in_call = true;
+    is_about_to_call = false;
     if (routine == "dgemm")
         multiply(result, ORDER);
     else if (routine == "dsyev")
@@ -116,8 +117,11 @@ void (*action)();
 
 void on_alarm(int)
 {
-    if (!is_in_call)
+    if (!is_in_call) {
+        if (is_about_to_call) /* a busy machine has kept the thread waiting */
+            set_timer(1000);
         return;
+    }
     interruptions++;
     action();
 }
@@ -155,6 +159,7 @@ void check_nothing_is_left()
 void start_call(int round)
 {
     prepare();
+    is_about_to_call = true;
     set_timer(1000 + 2500 * round);
     call();
 }

@@ -60,7 +60,7 @@ class Library:
         return [run_path, *self.paths()]
 
     def variables(self):
-        return {"BLAS_PREFIX": self.prefix, "BLAS_SUFFIX": self.suffix, "BLIS_NUM_THREADS": 1}
+        return {"BLAS_PREFIX": self.prefix, "BLAS_SUFFIX": self.suffix}
 
     def renamed(self, archive):
         """OpenBLAS with its public names decorated, as in numpy's and scipy's wheels."""

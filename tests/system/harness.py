@@ -77,6 +77,8 @@ def environment(extra=None):
         # Idle threads that spin would take the processors from the tests that run beside this one.
         "OPENBLAS_THREAD_TIMEOUT": "16",
         "OMP_WAIT_POLICY": "passive",
+        # BLIS's threads always spin. On a busy machine, each small call then takes milliseconds.
+        "BLIS_NUM_THREADS": "1",
         "SPILLWAY_SPILL_LIMIT": SPILL_LIMIT,
         **(extra or {}),
     }

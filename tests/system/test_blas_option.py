@@ -19,7 +19,6 @@ ARCHIVES = {
     "openblas": [SYSTEM_LIBRARIES / "openblas-pthread/libopenblas.a"],
     "openblas64": [SYSTEM_LIBRARIES / "openblas64-pthread/libopenblas64.a"],
 }
-ONE_THREAD = {"BLIS_NUM_THREADS": 1}  # its threads spin, which is slow on a busy machine
 RIGHT = "all right\n"
 
 
@@ -144,10 +143,10 @@ def test_a_library_that_spells_its_names_otherwise(shim):
 
 
 def test_a_library_with_no_lapack_serves_the_rest(shim):
-    result = shim([shared_legacy("openblas")], blas=BLIS, env=ONE_THREAD, block_columns=32)
+    result = shim([shared_legacy("openblas")], blas=BLIS, block_columns=32)
     assert result.stdout == RIGHT and served_by(result) == {str(BLIS)}
     assert blocked_calls(result.stats, "dgesv") == 1
-    result = shim([legacy("reference", "-pie")], blas=BLIS, env=ONE_THREAD, block_columns=32)
+    result = shim([legacy("reference", "-pie")], blas=BLIS, block_columns=32)
     assert result.stdout == RIGHT and served_by(result) == {str(BLIS)}
     assert "keeps its own dge" in result.stderr and "has no such routine" in result.stderr
 
@@ -156,7 +155,7 @@ NUMPY = [PYTHON, "-c", "import numpy as n; a = n.ones((300, 300)); print((a @ (a
 
 
 def test_a_blas_that_is_loaded_later(shim):
-    result = shim(NUMPY, blas=BLIS, env=ONE_THREAD, block_columns=32)
+    result = shim(NUMPY, blas=BLIS, block_columns=32)
     assert result.stdout == "54000000.0\n" and str(BLIS) in served_by(result)
 
 

@@ -146,8 +146,8 @@ def test_blocks_that_go_through_a_wrapper_of_cblas(shim, name):
 @pytest.mark.parametrize(
     "env, threads",
     [
-        ({"OMP_NUM_THREADS": None}, 1),
-        ({}, 2),
+        ({"BLIS_NUM_THREADS": None, "OMP_NUM_THREADS": None}, 1),
+        ({"BLIS_NUM_THREADS": None}, 2),
         ({"BLIS_NUM_THREADS": 3}, 3),
         ({"BLIS_NUM_THREADS": 3, "BLIS_JC_NT": 2, "BLIS_IC_NT": 2}, 4),
     ],
@@ -201,8 +201,9 @@ def test_flexiblas_is_named_with_its_back_end(shim, name, library, shape, thread
 def test_a_profile_of_blis_applies_to_it(shim, tmp_path, spill_dir):
     path = tmp_path / "blis.json"
     words = ["--quick", "--blas", HIDDEN_BLIS.paths()[0], "--dirs", spill_dir, "--output", path]
-    run([COMMAND, "calibrate", *words])
+    env = {"BLIS_NUM_THREADS": None}
+    run([COMMAND, "calibrate", *words], env=env)
     profile = json.loads(path.read_text())
     assert (profile["blas"]["implementation"], profile["threads"]) == ("BLIS", 2)
-    result = shim([linked("blas/packing.c", HIDDEN_BLIS), 250, 6000, 250], profile=path)
+    result = shim([linked("blas/packing.c", HIDDEN_BLIS), 250, 6000, 250], env=env, profile=path)
     assert result.stats["profile_notes"] and "not used" not in result.stats["profile_notes"][0]

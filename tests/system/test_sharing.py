@@ -3,16 +3,15 @@
 import contextlib
 import json
 import os
-import resource
 import select
 import statistics
 import time
-from pathlib import Path
 
 import pytest
 
 from harness import COMMAND, MIB, PYTHON, ROOT, SYSTEM_LIBRARIES
 from harness import program, read_stats, require, run, shim_variables, started
+from live import rss_mib
 
 
 class Tenant:
@@ -137,25 +136,24 @@ def test_spillers_split_the_job_limit_until_one_is_killed(tenant):
     wait_until(lambda: second.do("fill") >= 170)
 
 
-def peak_of_filling_together(tenant, job):
+def peak_mib_of_filling_together(tenant, job):
     pair = [tenant(job=job, job_limit="96M") for _ in "ab"]
     for each in pair:
         each.do("take 60")
     time.sleep(0.2)  # each now counts on a neighbour that is small and idle
     for each in pair:
         print("fill", file=each.process.stdin, flush=True)
-    outputs, peak_pages = [each.process.stdout for each in pair], 0
+    outputs, peak_mib = [each.process.stdout for each in pair], 0
     while len(select.select(outputs, [], [], 0)[0]) < 2:
-        sizes = [Path(f"/proc/{each.process.pid}/statm").read_text() for each in pair]
-        peak_pages = max(peak_pages, sum(int(size.split()[1]) for size in sizes))
+        peak_mib = max(peak_mib, sum(rss_mib(each.process.pid) for each in pair))
         time.sleep(0.002)
-    return peak_pages * resource.getpagesize()
+    return peak_mib
 
 
 @pytest.mark.alone
 def test_processes_that_start_to_grow_together_keep_their_limit(tenant):
-    peaks = [peak_of_filling_together(tenant, f"pair{number}") for number in range(7)]
-    assert statistics.median(peaks) <= 96 * MIB
+    peaks = [peak_mib_of_filling_together(tenant, f"pair{number}") for number in range(7)]
+    assert statistics.median(peaks) <= 96
 
 
 def solve_under_mpirun(ranks, order, matrix, *options):

@@ -24,13 +24,18 @@ def compare(shim, command, variables, **options):
 
 
 def agrees(shim, library, seed, family, routine="", wrappers="", env=None, rounds=40, **options):
-    """Runs a family of routines against a plain run. Threads only slow such small calls down."""
+    """Runs a family of routines against a plain run. Threads only slow such small calls down.
+
+    The ballast sends operands to pools, and leaves a quarter of the limit. That has to hold a
+    routine's smallest block, of up to 8 MiB, beside the 10 MiB or more of code that a BLAS maps.
+    """
     binary = property_program(library, *[R_LIBRARY] * (family == "linpack"))
     both = 'exec "$@" < <(LD_PRELOAD=$PLAIN_PRELOAD PLAIN_RUN=1 "$@")'
     command = ["bash", "-c", both, "-", binary, seed, rounds, 64, routine]
-    env = {**library.variables(), **(env or {}), "FAMILY": family, "OPENBLAS_NUM_THREADS": 1}
+    env = {**library.variables(), "BALLAST_MIB": 128, **(env or {}), "FAMILY": family}
+    env["OPENBLAS_NUM_THREADS"] = 1
     env["LD_PRELOAD"] = f"{LIBRARY}:{wrappers}"
-    spilling = {"threshold": "4K", "limit": "48M", "pause": "off", "block_columns": 7}
+    spilling = {"threshold": "4K", "limit": "128M", "pause": "off", "block_columns": 7}
     return shim(command, env=env, timeout=600, **{**spilling, **options})
 
 

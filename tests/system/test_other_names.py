@@ -21,15 +21,15 @@ def names(stats):
 @pytest.mark.parametrize("suffix", ["", "_64"])
 @pytest.mark.parametrize("spelling", ["bare", "capitals"])
 def test_mkls_other_names(shim, spelling, suffix):
-    env = {**MKL, "BLAS_SPELLING": spelling, "BLAS_SUFFIX": suffix}
-    stats = agrees(shim, mkl(wide=bool(suffix)), 1, "", env=env, rounds=8).stats
+    env = {**MKL, "BLAS_SPELLING": spelling, "BLAS_SUFFIX": suffix, "BALLAST_MIB": 32}
+    stats = agrees(shim, mkl(wide=bool(suffix)), 1, "", env=env, rounds=8, limit="48M").stats
     assert never_blocked(stats, LEVEL_3 + LAPACK) == [] and names(stats) == {"MKL"}
     assert {blas["integer_bytes"] for blas in stats["blas"]} == {8 if suffix else 4}
 
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_the_other_routines_on_mkl(shim, family):
-    env = {**MKL, "BLAS_SPELLING": "capitals", "LEAVES_OTHER_LENGTHS": 1}
+    env = {**MKL, "BLAS_SPELLING": "capitals", "LEAVES_OTHER_LENGTHS": 1, "BALLAST_MIB": 32}
     stats = agrees(shim, mkl(), 2, family, env=env, limit="96M").stats
     assert never_blocked(stats, FAMILIES[family]) == []
 

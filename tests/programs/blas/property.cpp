@@ -10,6 +10,7 @@
 // AWKWARD=1 adds skewed shapes, and operands that lie side by side in one allocation.
 // AWKWARD=tall skews every shape that it can, and gives products long, unpadded columns.
 // HOMES=malloc,mmap,stack,pool, or some of those, says where operands lie. The stack takes 96 MiB.
+// Without HOMES, the heap is first filled with BALLAST_MIB of untouched blocks, or with 32 MiB.
 // BLAS_PREFIX and BLAS_SUFFIX decorate the names; -DINTEGER=int64_t widens the integers.
 #include "fortran_matrix.h"
 #include "tests/programs/blas/companion_trials.h"
@@ -385,8 +386,10 @@ template <class T> int run_precision(const Plan &plan, char precision)
 void crowd_the_heap()
 {
     [[maybe_unused]] static void *volatile ballast;
+    const char *digits = getenv("BALLAST_MIB");
+    const size_t blocks = digits ? strtoull(digits, nullptr, 10) : 32;
     for (size_t bytes = 1 << 20; bytes >= 4096; bytes /= 16)
-        for (int block = 0; block < 32; block++)
+        for (size_t block = 0; block < blocks; block++)
             ballast = malloc(bytes);
 }
 

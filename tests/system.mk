@@ -18,9 +18,10 @@ test:
 # pytest exits with 5 if PYTEST_FLAGS leaves it no test of that kind.
 pytest = BUILD=$(BUILD) $(PYTHON) -B -m pytest -q $(SYSTEM_TESTS) -m '$(1)' $(2) $(PYTEST_FLAGS) || [ $$? = 5 ]
 
+# The second pass runs even if the first fails, so that one run shows every failure.
 test-system: all
-	$(call pytest,not alone,$(if $(filter 1,$(JOBS)),,--numprocesses=2))
-	$(call pytest,alone)
+	$(call pytest,not alone,$(if $(filter 1,$(JOBS)),,--numprocesses=2)); first=$$?; \
+	$(call pytest,alone) && exit $$first
 
 # Every program in tools/bench/others.py. A test fetches its own program if that is conda-forge's.
 test-programs:

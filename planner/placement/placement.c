@@ -24,6 +24,12 @@ struct placement placement_plan(const struct budget *budget, uint64_t data_room_
     return placement;
 }
 
+bool placement_can_be_swapped(const struct budget *budget, const struct swap_demand *demand)
+{
+    const uint64_t room_bytes = swap_room_bytes(capacity_of(budget), budget->inputs.held_bytes);
+    return sub_u64(demand->all_bytes, room_bytes) <= demand->disk_bytes;
+}
+
 bool placement_fits_with_swap(const struct budget *budget, const struct swap_demand *demand)
 {
     const struct capacity capacity = capacity_of(budget);
@@ -38,7 +44,7 @@ bool placement_fits_with_swap(const struct budget *budget, const struct swap_dem
         add_u64(demand->all_bytes, sub_u64(budget->inputs.held_bytes, library_bytes)) <=
             swap_settled_bytes(capacity);
     return (can_settle || add_u64(demand->block_bytes, beside_bytes) <= room_bytes) &&
-           sub_u64(demand->all_bytes, room_bytes) <= demand->disk_bytes;
+           placement_can_be_swapped(budget, demand);
 }
 
 /* 48 MiB are for small allocations and stacks. */

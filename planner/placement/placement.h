@@ -30,6 +30,7 @@ struct placement {
     uint64_t heap_room_bytes; /* the largest allocation that the heap would be given */
     bool fits_heap;
     bool fits_heap_without_window; /* decides when there is no disk to be had */
+    bool can_be_swapped;           /* decides when the disks take only swapped memory */
 };
 
 /* `data_room_bytes` is what RLIMIT_DATA leaves for the heap, or UNBOUNDED. */
@@ -45,9 +46,12 @@ struct swap_demand {
     uint64_t library_bytes; /* of what is held, mapped files, which give way to a job that fits */
 };
 
+/* Whether the disks have room for what must leave memory. The budget holds only fixed memory. */
+bool placement_can_be_swapped(const struct budget *budget, const struct swap_demand *demand);
+
 /*
  * Whether it goes to the heap although it does not fit beside the rest. It does if it could be
- * resident, and the disks have room for what must then leave. The budget holds only fixed memory.
+ * resident, and the rest can be swapped.
  */
 bool placement_fits_with_swap(const struct budget *budget, const struct swap_demand *demand);
 

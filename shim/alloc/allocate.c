@@ -200,7 +200,7 @@ static void *try_to_place(const struct order *order)
         explain_spill(bytes, order->site, &admission);
         return start;
     }
-    if (!raw_code_allows_pool() || (placement->fits_heap_without_window && !placement->fits_heap))
+    if (!raw_code_allows_pool() || (!placement->fits_heap && needs_no_pool(placement, &search)))
         return place_on_heap(order, 0);
     const bool tries = settings()->when_full == WHEN_FULL_TRY && !placement->fits_heap;
     explain_full(bytes, order->site, &admission, &search, tries);

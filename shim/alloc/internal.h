@@ -14,6 +14,9 @@ void allocation_disown(void *pointer);
 /* As budget_admit(). But before it says no, it finds out whether the heap could be swapped. */
 struct admission admit_to_heap(struct heap_growth growth);
 
+/* For bytes that no pool would take: whether the heap can have them with no risk to the job. */
+bool needs_no_pool(const struct placement *placement, const struct disk_search *search);
+
 /* ---- ceding.c ---- */
 
 /* Whether any page of the range is a pool's, or has replaced a pool's. Takes no lock. */

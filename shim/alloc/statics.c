@@ -45,7 +45,7 @@ static bool spill(const struct allocation *mapping, const struct admission *admi
         explain_spill(mapping->bytes, mapping->site, admission);
         return true;
     }
-    if (!admission->placement.fits_heap_without_window) {
+    if (!needs_no_pool(&admission->placement, &search)) {
         explain_full(mapping->bytes, mapping->site, admission, &search, true);
         record_count(COUNTER_FULL_TRIED, 1);
     }

@@ -247,6 +247,17 @@ struct heap_request {
     bool is_unclaimed; /* it is large, and the reading did not tell the neighbours of it */
 };
 
+static struct swap_demand swap_demand_of(const struct heap_growth *growth)
+{
+    const uint64_t other_bytes =
+        max_u64(allocation_table_totals().granted_bytes, reading.claim.swappable_bytes);
+    return (struct swap_demand){.block_bytes = growth->block_bytes,
+                                .all_bytes = other_bytes + own.admitted_bytes + growth->bytes,
+                                .disk_bytes = growth->disk_bytes,
+                                .has_spilled = spilled_total_bytes() > 0,
+                                .library_bytes = swap_summary().library_bytes};
+}
+
 /* Decides by the present reading, and takes back an earlier yes if the answer is now no. */
 static struct admission decide(struct heap_request *request)
 {
@@ -265,18 +276,12 @@ static struct admission decide(struct heap_request *request)
         .data_room_bytes = data_room(request->blas_threads, request->growth.data_credit_bytes)};
     admission.placement =
         placement_plan(&admission.budget, admission.data_room_bytes, request->growth.bytes);
-    if (reading.can_swap && !admission.placement.fits_heap)
-        admission.placement.fits_heap =
-            placement_fits_with_swap(
-                &with_swap,
-                &(struct swap_demand){.block_bytes = request->growth.block_bytes,
-                                      .all_bytes = max_u64(allocation_table_totals().granted_bytes,
-                                                           reading.claim.swappable_bytes) +
-                                                   own.admitted_bytes + request->growth.bytes,
-                                      .disk_bytes = request->growth.disk_bytes,
-                                      .has_spilled = spilled_total_bytes() > 0,
-                                      .library_bytes = swap_summary().library_bytes}) &&
-            request->growth.bytes <= admission.data_room_bytes;
+    if (reading.can_swap && !admission.placement.fits_heap &&
+        request->growth.bytes <= admission.data_room_bytes) {
+        const struct swap_demand demand = swap_demand_of(&request->growth);
+        admission.placement.fits_heap = placement_fits_with_swap(&with_swap, &demand);
+        admission.placement.can_be_swapped = placement_can_be_swapped(&with_swap, &demand);
+    }
     request->is_admitted = admission.placement.fits_heap;
     request->is_unclaimed = outgrows_reading(request->growth.bytes) &&
                             !was_claimed(granted_since() + request->growth.bytes);

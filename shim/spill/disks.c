@@ -137,9 +137,12 @@ struct disk_search disks_survey_for_swap(void)
 struct disk_search disks_survey(void)
 {
     struct disk_search search = disks_survey_for_swap();
-    for (size_t i = 0; i < folders.count; i++)
-        if (!search.refusals[i])
-            search.refusals[i] = folder_pool_obstacle(&folders.list[i]);
+    for (size_t i = 0; i < folders.count; i++) {
+        if (search.refusals[i])
+            continue;
+        search.refusals[i] = folder_pool_obstacle(&folders.list[i]);
+        search.has_folder_for_swap |= search.refusals[i] != NULL;
+    }
     return search;
 }
 

@@ -98,7 +98,8 @@ struct disk_search {
     uint64_t free_bytes[FOLDERS_MOST];
     uint64_t room_bytes[FOLDERS_MOST];
     const char *refusals[FOLDERS_MOST];
-    uint64_t used_bytes; /* by all pools */
+    uint64_t used_bytes;      /* by all pools */
+    bool has_folder_for_swap; /* one that refuses pools, but takes swapped memory */
 };
 
 /* It also guards the space in every pool. It is held over reservations, which can be slow. */

@@ -96,6 +96,12 @@ void residency_unpin(struct residency *cache, struct resident_range *range);
 
 void residency_mark_cold(struct residency *cache, struct resident_range *range, bool is_cold);
 
+/* Whether it is resident and not pinned, and so on the list from `oldest` to `newest`. */
+bool residency_is_listed(const struct resident_range *range);
+
+/* Whether the unpinned entries hold more than the bound. */
+bool residency_exceeds(const struct residency *cache, uint64_t bound_bytes);
+
 /* What to evict to bring unpinned entries within the bound, or NULL. The newest always stays. */
 struct resident_range *residency_victim(struct residency *cache, uint64_t bound_bytes);
 

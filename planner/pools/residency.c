@@ -18,7 +18,7 @@ static void link_range(struct residency *cache, struct resident_range *range)
     cache->hand = range->is_cold ? NULL : cache->hand;
 }
 
-static bool is_listed(const struct resident_range *range)
+bool residency_is_listed(const struct resident_range *range)
 {
     return range->bytes > 0 && range->pins == 0;
 }
@@ -51,7 +51,7 @@ void residency_observe(struct residency *cache, struct resident_range *range, ui
 
 void residency_trim(struct residency *cache, struct resident_range *range, uint32_t left_bytes)
 {
-    CHECK(is_listed(range) && left_bytes > 0);
+    CHECK(residency_is_listed(range) && left_bytes > 0);
     cache->evicted_bytes += sub_u64(range->bytes, left_bytes);
     replacement_note_trim(&cache->policy, &range->history, sub_u64(range->bytes, left_bytes));
     unlink_range(cache, range);
@@ -72,7 +72,7 @@ bool residency_pin(struct residency *cache, struct resident_range *range, uint32
         cache->last_miss = range->bytes > 0 ? MISS_PARTLY_RESIDENT : range->absence;
     }
     if (range->pins == 0) {
-        if (is_listed(range))
+        if (residency_is_listed(range))
             unlink_range(cache, range);
         cache->pinned_bytes += range->bytes;
         /* What two calls wanted, a third probably will. */
@@ -128,10 +128,14 @@ static struct resident_range *move_hand(struct residency *cache)
                : NULL;
 }
 
+bool residency_exceeds(const struct residency *cache, uint64_t bound_bytes)
+{
+    return cache->retained_bytes - cache->pinned_bytes > bound_bytes;
+}
+
 struct resident_range *residency_victim(struct residency *cache, uint64_t bound_bytes)
 {
-    if (cache->retained_bytes - cache->pinned_bytes <= bound_bytes ||
-        cache->oldest == cache->newest)
+    if (!residency_exceeds(cache, bound_bytes) || cache->oldest == cache->newest)
         return NULL;
     if (move_hand(cache))
         return cache->hand;

@@ -94,16 +94,38 @@ static bool deserves_probation(const struct chunk *chunk)
            (!chunk->region || chunk->region->read_around.is_on);
 }
 
-static void evict(struct chunk *chunk)
+/* Evicts the pages that a column walk has finished with. False if it has none, or no others. */
+static bool trim(struct chunk *chunk)
 {
     const struct page_set finished = column_walk_trim(&chunk->walk);
     const uint32_t bytes = (uint32_t)((size_t)page_set_count(&finished) * page_bytes());
-    if (bytes == 0 || bytes >= chunk->range.bytes) {
-        evict_whole(chunk, chunk->range.bytes, deserves_probation(chunk));
-        return;
-    }
+    if (bytes == 0 || bytes >= chunk->range.bytes)
+        return false;
     residency_trim(&pager.cache, &chunk->range, chunk->range.bytes - bytes);
     unmap(chunk, finished, bytes, false);
+    return true;
+}
+
+/* Trimming lets go of the lock. If the next chunk leaves the list meanwhile, the rest can wait. */
+static void trim_all_down_to(uint64_t bound_bytes)
+{
+    struct resident_range *next = pager.cache.oldest;
+    for (uint64_t left = pager.cache.entries; left > 0 && next && residency_is_listed(next) &&
+                                              residency_exceeds(&pager.cache, bound_bytes);
+         left--) {
+        struct chunk *chunk = chunk_of(next);
+        next = next->newer;
+        trim(chunk);
+    }
+}
+
+/* A chunk that a walk has only just entered has no direction yet. */
+static bool may_be_in_a_walk(const struct chunk *chunk)
+{
+    return chunk->walk.direction != WALK_NONE ||
+           (pager.prefetch.walked_chunks > 0 && chunk->range.bytes < CHUNK_BYTES &&
+            replacement_distance(&pager.cache.policy, &chunk->range.history) <
+                REPLACEMENT_UNSHELTERED);
 }
 
 void evict_all_but(struct chunk *chunk, struct page_set needed)
@@ -126,13 +148,26 @@ void evict_all_but(struct chunk *chunk, struct page_set needed)
         unmap(chunk, leaving, leaving_bytes, false);
 }
 
+/*
+ * A walk keeps all its chunks in use, so the policy would choose those that hold least, and they
+ * would lose what was read ahead. The pages that the other chunks have finished with go first.
+ */
 bool evict_down_to(uint64_t bound_bytes)
 {
     bool any = false;
+    bool has_trimmed_all = false;
     pager_lock();
     for (struct resident_range *range; (range = residency_victim(&pager.cache, bound_bytes));) {
-        evict(chunk_of(range));
+        struct chunk *chunk = chunk_of(range);
         any = true;
+        if (trim(chunk))
+            continue;
+        if (has_trimmed_all || !may_be_in_a_walk(chunk)) {
+            evict_whole(chunk, chunk->range.bytes, deserves_probation(chunk));
+        } else {
+            trim_all_down_to(bound_bytes);
+            has_trimmed_all = true;
+        }
     }
     pager_unlock();
     return any;

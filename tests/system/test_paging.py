@@ -91,6 +91,12 @@ def test_a_walk_along_rows_is_read_ahead(walks, walk):
     assert cost.major_faults < pages(128) / 4 and cost.read_bytes < 2.5 * 128 * MIB
 
 
+def test_a_walk_in_little_room_gives_up_finished_pages_before_those_read_ahead(walks):
+    """The first walk also pays for the read-around that the fill left on."""
+    _, *costs = walks(200, "rows 300 " * 4, limit="48M")
+    assert min(cost.read_bytes for cost in costs) < 1.1 * 200 * MIB
+
+
 def test_scattered_reads_use_the_whole_window_and_load_single_pages(walks):
     *_, cost = walks(160, "scatter 160 20000 scatter 160 40000", limit="128M")
     assert cost.read_bytes < 1.25 * cost.major_faults * mmap.PAGESIZE

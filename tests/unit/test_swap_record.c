@@ -243,6 +243,38 @@ static void a_swapped_allocation_is_needed_once(void **state)
     record_free(record);
 }
 
+/* The last sample sees 300 of 360 MiB in use. RSS then peaks 50 MiB higher, and the job ends. */
+static void fill_after_the_last_sample(void)
+{
+    const uint32_t site = record_site_here();
+    record_untouched(site, 60 * MIB, RESIDENCE_HEAP);
+    record_allocated(site, 360 * MIB, RESIDENCE_HEAP);
+    store_lock();
+    store.base->sites[site].allocations = 0; /* as if that was long ago */
+    record_swap(&(struct swap_totals){.swapped_bytes = 40 * MIB});
+    usage_update(&(struct kernel_figures){.rss_bytes = 260 * MIB, .anonymous_bytes = 260 * MIB});
+    store.base->peak_rss_bytes = 310 * MIB;
+}
+
+static uint64_t need_of(struct record *record)
+{
+    json_t *process = json_of(record);
+    const uint64_t bytes = count_in(json_object_get(process, "advice"), "need_bytes");
+    json_decref(process);
+    return bytes;
+}
+
+static void a_swapped_job_needs_what_it_filled_between_two_samples(void **state)
+{
+    (void)state;
+    struct record *record = record_of(fill_after_the_last_sample);
+    assert_int_equal(account_at(record->base, AT_PEAK).untouched_bytes, 60 * MIB);
+    assert_int_equal(need_of(record), 350 * MIB);
+    record->base->peak_rss_bytes = 340 * MIB;
+    assert_int_equal(need_of(record), 360 * MIB);
+    record_free(record);
+}
+
 static void read_late(uint64_t read_bytes, uint64_t estimated_bytes)
 {
     usage_update(&(struct kernel_figures){.rss_bytes = read_bytes,
@@ -298,6 +330,7 @@ int main(void)
         cmocka_unit_test(a_refused_pause_is_explained),
         cmocka_unit_test(only_three_obstacles_yield_to_the_option),
         cmocka_unit_test(a_swapped_allocation_is_needed_once),
+        cmocka_unit_test(a_swapped_job_needs_what_it_filled_between_two_samples),
         cmocka_unit_test(samples_that_come_late_leave_the_blame_alone),
         cmocka_unit_test(a_forked_child_inherits_only_what_is_mapped),
     };

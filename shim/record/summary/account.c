@@ -141,7 +141,10 @@ bool base_need_is_bound(const struct record_base *base)
     return base->sample_count == 0 && base->peak_spilled_bytes > 0;
 }
 
-/* The kernel's own peak also covers what came and went between two samples. */
+/*
+ * The kernel's own peak also covers what came and went between two samples. It leaves out what was
+ * swapped, so there its rise above the sample is taken to have gone into the untouched pages.
+ */
 uint64_t base_need_bytes(const struct record_base *base)
 {
     const struct account peak = account_at(base, AT_PEAK);
@@ -153,5 +156,10 @@ uint64_t base_need_bytes(const struct record_base *base)
     const uint64_t resident_bytes = sub_u64(base->peak_rss_bytes, file_bytes);
     if (base->sample_count == 0)
         return add_u64(resident_bytes, base->peak_spilled_bytes);
-    return max_u64(needed_in(&peak), resident_bytes);
+    const uint64_t risen_bytes =
+        base->gauges[GAUGE_AT_PEAK_SWAPPED_BYTES] > 0
+            ? sub_u64(resident_bytes, sub_u64(peak.rss_bytes, peak.file_bytes))
+            : 0;
+    return max_u64(add_u64(needed_in(&peak), min_u64(risen_bytes, peak.untouched_bytes)),
+                   resident_bytes);
 }

@@ -409,8 +409,9 @@ void usage_update(const struct kernel_figures *figures)
         (has_news || is_fresh) && base->latest.rss_bytes >= base->at_peak.rss_bytes;
     const bool is_filling = demand_bytes() >= peak_bytes - peak_bytes / 64 &&
                             (base->latest.rss_bytes > base->at_peak.rss_bytes || is_settling);
-    /* Under the swap, RSS stands still while they fill. */
-    const bool is_filling_swap = sampled_swapped_bytes > 0 && in_use_bytes() > peak_in_use_bytes;
+    /* Under the swap, RSS stands still while they fill. What was just freed may seem in use. */
+    const bool is_filling_swap =
+        sampled_swapped_bytes > 0 && min_u64(in_use_bytes(), demand_bytes()) > peak_in_use_bytes;
     if (demand_bytes() > peak_bytes || is_filling || is_filling_swap)
         move_peak(base->latest.time_ns);
     has_news = false;

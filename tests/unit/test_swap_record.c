@@ -247,9 +247,9 @@ static void a_swapped_allocation_is_needed_once(void **state)
 static void fill_after_the_last_sample(void)
 {
     const uint32_t site = record_site_here();
+    store_lock();
     record_untouched(site, 60 * MIB, RESIDENCE_HEAP);
     record_allocated(site, 360 * MIB, RESIDENCE_HEAP);
-    store_lock();
     store.base->sites[site].allocations = 0; /* as if that was long ago */
     record_swap(&(struct swap_totals){.swapped_bytes = 40 * MIB});
     usage_update(&(struct kernel_figures){.rss_bytes = 260 * MIB, .anonymous_bytes = 260 * MIB});
@@ -272,6 +272,24 @@ static void a_swapped_job_needs_what_it_filled_between_two_samples(void **state)
     assert_int_equal(need_of(record), 350 * MIB);
     record->base->peak_rss_bytes = 340 * MIB;
     assert_int_equal(need_of(record), 360 * MIB);
+    record_free(record);
+}
+
+/* The next sample comes when the rest has been filled, and an array of 70 MiB has been freed. */
+static void fill_and_free_between_samples(void)
+{
+    fill_after_the_last_sample();
+    const uint32_t site = store.base->site_count - 1;
+    record_untouched(site, -60 * (int64_t)MIB, RESIDENCE_HEAP);
+    record_released(site, 70 * MIB, RESIDENCE_HEAP);
+    usage_update(&(struct kernel_figures){.rss_bytes = 270 * MIB, .anonymous_bytes = 270 * MIB});
+}
+
+static void a_sample_after_a_free_is_not_the_peak(void **state)
+{
+    (void)state;
+    struct record *record = record_of(fill_and_free_between_samples);
+    assert_int_equal(record->base->at_peak.heap_bytes, 360 * MIB);
     record_free(record);
 }
 
@@ -331,6 +349,7 @@ int main(void)
         cmocka_unit_test(only_three_obstacles_yield_to_the_option),
         cmocka_unit_test(a_swapped_allocation_is_needed_once),
         cmocka_unit_test(a_swapped_job_needs_what_it_filled_between_two_samples),
+        cmocka_unit_test(a_sample_after_a_free_is_not_the_peak),
         cmocka_unit_test(samples_that_come_late_leave_the_blame_alone),
         cmocka_unit_test(a_forked_child_inherits_only_what_is_mapped),
     };

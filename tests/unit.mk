@@ -13,6 +13,8 @@ $(UNIT_TESTS): $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(UNIT_HELPERS) $(CO
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -Wl,--gc-sections -lcmocka -ljansson $(COMMAND_LIBRARIES)
 
+$(BUILD)/unit/test_cache_drops: private override LDFLAGS += -Wl,--wrap=helper_add_thread
+
 .PHONY: test-unit
 test-unit: $(UNIT_TESTS)
 	@set -e; ulimit -t 300; for unit in $^; do \

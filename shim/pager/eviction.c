@@ -106,16 +106,21 @@ static bool trim(struct chunk *chunk)
     return true;
 }
 
-/* Trimming lets go of the lock. If the next chunk leaves the list meanwhile, the rest can wait. */
+/*
+ * The band needs all that it holds. Trimming lets go of the lock, and if the next chunk leaves the
+ * list meanwhile, the rest can wait.
+ */
 static void trim_all_down_to(uint64_t bound_bytes)
 {
+    const uint64_t now_ns = clock_now_ns();
     struct resident_range *next = pager.cache.oldest;
     for (uint64_t left = pager.cache.entries; left > 0 && next && residency_is_listed(next) &&
                                               residency_exceeds(&pager.cache, bound_bytes);
          left--) {
         struct chunk *chunk = chunk_of(next);
         next = next->newer;
-        trim(chunk);
+        if (!strided_walk_covers(chunk, now_ns))
+            trim(chunk);
     }
 }
 

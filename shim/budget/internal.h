@@ -84,6 +84,7 @@ struct peer {
     uint64_t spill_bytes;
     /* The rest is not posted: the reader asks the kernel. */
     pid_t pid;
+    pid_t thread; /* that shows its memory in /proc, or 0 if the main one does */
     uint64_t rss_bytes;
     uint64_t shared_memory_bytes; /* of RSS, what is in /dev/shm or the like */
     uint64_t shared_bytes;        /* of RSS, what counts for its relatives instead */

@@ -1,5 +1,8 @@
 #include "shim/budget/internal.h"
 
+#include "shim/os/threads/threads.h"
+
+#include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -50,6 +53,43 @@ static bool read_status(pid_t pid, struct peer *peer)
     return kernel_file_fields((struct kernel_file){folder, "/status"}, fields) && user == getuid();
 }
 
+static void take_if_it_has_memory(long tid, void *argument)
+{
+    struct peer *peer = argument;
+    if (peer->thread != 0)
+        return;
+    char folder[KERNEL_PATH_BYTES];
+    kernel_path_with_number(folder, "/proc/", (uint64_t)tid);
+    uint64_t pages = 0;
+    kernel_file_lines_here((struct kernel_file){folder, "/statm"}, kernel_take_number, &pages);
+    if (pages != 0 && pages != UNBOUNDED)
+        peer->thread = (pid_t)tid;
+}
+
+static void find_thread_with_memory(void *argument)
+{
+    struct peer *peer = argument;
+    char path[KERNEL_PATH_BYTES];
+    kernel_path_with_number(path, "/proc/", (uint64_t)peer->pid);
+    kernel_path_append(path, "/task");
+    const long fd = RAW(SYS_openat, AT_FDCWD, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    kernel_folder_numbers(fd, take_if_it_has_memory, peer);
+    RAW(SYS_close, fd);
+}
+
+/*
+ * A main thread that has ended shows no memory, though the others may go on. False if none of them
+ * has any either, since a process that is ending gives up its memory before its claim.
+ */
+static bool read_memory(struct peer *peer)
+{
+    if (!read_status(peer->pid, peer))
+        return false;
+    if (peer->rss_bytes == 0)
+        private_fd_run(find_thread_with_memory, peer);
+    return (peer->thread == 0 || read_status(peer->thread, peer)) && peer->rss_bytes > 0;
+}
+
 static void take_claim(pid_t pid, const uint64_t numbers[CLAIM_NUMBERS])
 {
     const uint64_t posted_anonymous_bytes = numbers[ANONYMOUS] * KIB;
@@ -65,7 +105,7 @@ static void take_claim(pid_t pid, const uint64_t numbers[CLAIM_NUMBERS])
                         .workspace_bytes = numbers[WORKSPACE] * KIB,
                         .spill_bytes = numbers[SPILL] * KIB,
                         .pid = pid};
-    if (!read_status(pid, &peer))
+    if (!read_memory(&peer))
         return;
     /* A process posts nothing while it fills its arrays. What it has touched must count once. */
     const uint64_t touched_bytes = sub_u64(peer.anonymous_bytes, posted_anonymous_bytes);

@@ -11,6 +11,7 @@ enum { REST_PER_MEASUREMENT = 20, MOST_MEASURED_CHILDREN = 8, MOST_TRIES = 3 };
 /* A process of this job that is large enough to matter. */
 struct member {
     pid_t pid;
+    pid_t thread; /* that shows its memory in /proc */
     pid_t parent;
     bool is_forked;
     bool is_exiting;
@@ -80,7 +81,9 @@ static struct member member_of(const struct peer *peer)
 {
     char folder[KERNEL_PATH_BYTES];
     kernel_path_with_number(folder, "/proc/", (uint64_t)peer->pid);
-    struct member member = {.pid = peer->pid, .rss_bytes = peer->rss_bytes};
+    struct member member = {.pid = peer->pid,
+                            .thread = peer->thread ? peer->thread : peer->pid,
+                            .rss_bytes = peer->rss_bytes};
     read_stat(folder, &member);
     return member;
 }
@@ -96,22 +99,25 @@ static bool has_forked_child(const struct member *member)
 static void measure(struct member *member)
 {
     char folder[KERNEL_PATH_BYTES];
-    kernel_path_with_number(folder, "/proc/", (uint64_t)member->pid);
+    kernel_path_with_number(folder, "/proc/", (uint64_t)member->thread);
     uint64_t own_part_bytes = UNBOUNDED;
     const struct kernel_field fields[] = {
         {"Rss", &member->rss_bytes}, {"Pss", &own_part_bytes}, {0}};
     kernel_file_fields((struct kernel_file){folder, "/smaps_rollup"}, fields);
     /* One that is ending gives up its pages before its claim, and the others have its part now. */
-    if (own_part_bytes == UNBOUNDED)
+    if (own_part_bytes == UNBOUNDED) {
+        kernel_path_with_number(folder, "/proc/", (uint64_t)member->pid);
         read_stat(folder, member);
-    member->shared_bytes = sub_u64(member->rss_bytes, member->is_exiting ? 0 : own_part_bytes);
+        own_part_bytes = member->is_exiting ? 0 : UNBOUNDED;
+    }
+    member->shared_bytes = sub_u64(member->rss_bytes, own_part_bytes);
 }
 
 /* Linux gives a process's part of shared memory since 5.3. Before that, it has all that it maps. */
 static void measure_shared_memory(struct member *member, uint64_t mapped_bytes)
 {
     char folder[KERNEL_PATH_BYTES];
-    kernel_path_with_number(folder, "/proc/", (uint64_t)member->pid);
+    kernel_path_with_number(folder, "/proc/", (uint64_t)member->thread);
     uint64_t own_part_bytes = UNBOUNDED;
     const struct kernel_field fields[] = {{"Pss_Shmem", &own_part_bytes}, {0}};
     kernel_file_fields((struct kernel_file){folder, "/smaps_rollup"}, fields);

@@ -3,6 +3,9 @@
 #include "tests/unit/seeded.h"
 
 #include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,7 +22,15 @@
 #define assert_about(bytes, expected)                                                              \
     assert_in_range(bytes, (expected)-128 * MIB, (expected) + 128 * MIB)
 
-enum act { ACT_ASK, ACT_TOUCH, ACT_CLOSE_DESCRIPTORS, ACT_BECOME_NOBODY, ACT_LOCK_JUNK };
+enum act {
+    ACT_ASK,
+    ACT_TOUCH,
+    ACT_CLOSE_DESCRIPTORS,
+    ACT_BECOME_NOBODY,
+    ACT_LOCK_JUNK,
+    ACT_SHARE_DESCRIPTORS,
+    ACT_END_MAIN_THREAD
+};
 
 struct order {
     enum act act;
@@ -45,6 +56,18 @@ static void set_variables(const char *words)
         putenv(word);
 }
 
+/* The new process keeps this one's locks, and so its claim, until the test closes the socket. */
+static bool share_descriptors(void)
+{
+    const long child = RAW(SYS_clone, CLONE_FILES | SIGCHLD, 0, 0, 0, 0);
+    if (child == 0) {
+        alarm(60);
+        RAW(SYS_ppoll, &(struct pollfd){.fd = STDIN_FILENO}, 1, NULL, NULL, 0);
+        RAW(SYS_exit_group, 0);
+    }
+    return child > 0;
+}
+
 static struct shares obey(const struct order *order)
 {
     struct snapshot snapshot;
@@ -65,9 +88,30 @@ static struct shares obey(const struct order *order)
         done = setuid(65534) == 0;
     if (order->act == ACT_LOCK_JUNK)
         done = fcntl(open(host, O_RDONLY), F_SETLK, &(struct flock){.l_type = F_RDLCK}) == 0;
+    if (order->act == ACT_SHARE_DESCRIPTORS)
+        done = share_descriptors();
     if (!done)
         _exit(1);
     return (struct shares){0};
+}
+
+static _Noreturn void *take_orders(void *earlier_thread)
+{
+    static pthread_t self;
+    if (earlier_thread)
+        pthread_join(*(pthread_t *)earlier_thread, NULL);
+    struct shares shares = {0};
+    struct order order;
+    while (write(STDIN_FILENO, &shares, sizeof shares) > 0 &&
+           read(STDIN_FILENO, &order, sizeof order) > 0) {
+        if (order.act == ACT_END_MAIN_THREAD) {
+            self = pthread_self();
+            pthread_create(&(pthread_t){0}, NULL, take_orders, &self);
+            RAW(SYS_exit, 0);
+        }
+        shares = obey(&order);
+    }
+    _exit(0);
 }
 
 static _Noreturn void serve(const char *variables)
@@ -77,12 +121,7 @@ static _Noreturn void serve(const char *variables)
     setenv(SNAPSHOT_ROOT_VARIABLE, host, 1);
     settings_load();
     limit_sharing_start();
-    struct shares shares = {0};
-    struct order order;
-    while (write(STDIN_FILENO, &shares, sizeof shares) > 0 &&
-           read(STDIN_FILENO, &order, sizeof order) > 0)
-        shares = obey(&order);
-    _exit(0);
+    take_orders(NULL);
 }
 
 static struct shares answer_of(const struct neighbour *neighbour)
@@ -99,6 +138,7 @@ static struct neighbour *start(const char *variables)
     const pid_t pid = fork();
     assert_true(pid >= 0);
     if (pid == 0) {
+        close(ends[0]);
         dup2(ends[1], STDIN_FILENO);
         serve(variables);
     }
@@ -183,6 +223,32 @@ static void a_promise_that_was_touched_counts_once(void **state)
     tell(other, (struct order){.act = ACT_TOUCH, .claim.promised_bytes = 64 * MIB});
     assert_in_range(ask(start(""), 0, false).cgroup_bytes, 23 * GIB + 60 * MIB,
                     23 * GIB + 99 * MIB);
+}
+
+static void a_process_counts_after_its_main_thread_has_ended(void **state)
+{
+    (void)state;
+    const struct neighbour *other = start(JOB);
+    const struct neighbour *asker = start(JOB);
+    ask(other, GIB, false);
+    tell(other, (struct order){.act = ACT_END_MAIN_THREAD});
+    assert_about(ask(asker, 0, false).job_bytes, 11 * GIB);
+    ask(other, 0, false);
+    const uint64_t before_bytes = ask(asker, 0, false).job_bytes;
+    tell(other, (struct order){.act = ACT_TOUCH, .claim.promised_bytes = 64 * MIB});
+    assert_in_range(before_bytes - ask(asker, 0, false).job_bytes, 60 * MIB, 99 * MIB);
+}
+
+static void a_claim_that_outlasts_its_process_counts_for_nothing(void **state)
+{
+    (void)state;
+    const struct neighbour *other = start(JOB);
+    const struct neighbour *asker = start(JOB);
+    ask(other, GIB, false);
+    tell(other, (struct order){.act = ACT_SHARE_DESCRIPTORS});
+    kill(other->pid, SIGKILL);
+    assert_int_equal(waitid(P_PID, (id_t)other->pid, &(siginfo_t){0}, WEXITED | WNOWAIT), 0);
+    assert_int_equal(ask(asker, 0, false).job_bytes, 12 * GIB);
 }
 
 static void spillers_split_the_limit_until_one_dies(void **state)
@@ -299,6 +365,8 @@ int main(void)
         HOST_TEST(a_lone_process_gets_its_workspace_and_dirty_pages_back),
         HOST_TEST(promises_count_where_a_limit_is_shared),
         HOST_TEST(a_promise_that_was_touched_counts_once),
+        HOST_TEST(a_process_counts_after_its_main_thread_has_ended),
+        HOST_TEST(a_claim_that_outlasts_its_process_counts_for_nothing),
         HOST_TEST(spillers_split_the_limit_until_one_dies),
         HOST_TEST(the_first_rank_leaves_heap_for_the_others),
         HOST_TEST(a_crowd_is_counted_whole),

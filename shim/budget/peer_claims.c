@@ -2,7 +2,6 @@
 
 #include "shim/os/threads/threads.h"
 
-#include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -72,9 +71,7 @@ static void find_thread_with_memory(void *argument)
     char path[KERNEL_PATH_BYTES];
     kernel_path_with_number(path, "/proc/", (uint64_t)peer->pid);
     kernel_path_append(path, "/task");
-    const long fd = RAW(SYS_openat, AT_FDCWD, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    kernel_folder_numbers(fd, take_if_it_has_memory, peer);
-    RAW(SYS_close, fd);
+    kernel_path_numbers(path, take_if_it_has_memory, peer);
 }
 
 /*

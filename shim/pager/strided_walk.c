@@ -40,7 +40,7 @@ uint64_t strided_walk_bound_bytes(uint64_t usual_bytes, const struct round_obser
     uint64_t bytes = max_u64(band->plan.passing_bytes, min_u64(usual_bytes, room_bytes));
     const struct chunk_range chunks = chunks_of(&band->entries);
     for (struct chunk *chunk = chunks.first; chunk < chunks.end; chunk++) {
-        if (chunk->range.bytes > 0 && chunk->range.pins == 0) {
+        if (residency_is_listed(&chunk->range)) {
             residency_trim(&pager.cache, &chunk->range, chunk->range.bytes);
             bytes += chunk->range.bytes;
         }

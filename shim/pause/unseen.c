@@ -4,7 +4,6 @@
 #include "shim/os/sandbox/sandbox.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -19,12 +18,7 @@ static bool has_child(idtype_t kind, long pid, long options)
 /* Not every kernel lists a process's children, so callers try every process. */
 static bool visit_processes(void (*visit)(long pid, void *context), void *context)
 {
-    const long folder = RAW(SYS_openat, AT_FDCWD, "/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (folder < 0)
-        return false;
-    const bool is_listed = kernel_folder_numbers(folder, visit, context);
-    RAW(SYS_close, folder);
-    return is_listed;
+    return kernel_path_numbers("/proc", visit, context);
 }
 
 static void read_about(long pid, const char *name, line_visitor *visit, void *context)

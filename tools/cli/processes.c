@@ -78,11 +78,7 @@ static void read_job(struct process *process)
         return;
     char path[64];
     snprintf(path, sizeof path, "/proc/%d/fd", (int)process->pid);
-    const int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (fd >= 0) {
-        kernel_folder_numbers(fd, look_for_run_folder, process);
-        close(fd);
-    }
+    kernel_path_numbers(path, look_for_run_folder, process);
 }
 
 static bool take_owner(char *line, void *uid)
@@ -146,11 +142,7 @@ static void inherit_job(const struct processes *list, struct process *process)
 struct processes processes_read(void)
 {
     struct processes list = {must_allocate(1, sizeof *list.all), 0};
-    const int fd = open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (fd >= 0) {
-        kernel_folder_numbers(fd, add_process, &list);
-        close(fd);
-    }
+    kernel_path_numbers("/proc", add_process, &list);
     qsort(list.all, list.count, sizeof *list.all, by_pid);
     for (size_t i = 0; i < list.count; i++)
         inherit_job(&list, &list.all[i]);

@@ -131,6 +131,16 @@ bool kernel_folder_numbers(long folder_fd, void (*visit)(long number, void *cont
     return bytes == 0;
 }
 
+bool kernel_path_numbers(const char *path, void (*visit)(long number, void *context), void *context)
+{
+    const long folder = RAW(SYS_openat, AT_FDCWD, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0)
+        return false;
+    const bool is_listed = kernel_folder_numbers(folder, visit, context);
+    RAW(SYS_close, folder);
+    return is_listed;
+}
+
 static void close_unless(long fd, void *kept_fd)
 {
     if (fd != *(const long *)kept_fd)

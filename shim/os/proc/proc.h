@@ -66,6 +66,10 @@ line_visitor kernel_take_stat;
 bool kernel_folder_numbers(long folder_fd, void (*visit)(long number, void *context),
                            void *context);
 
+/* The same for a folder that is not open yet. */
+bool kernel_path_numbers(const char *path, void (*visit)(long number, void *context),
+                         void *context);
+
 /* What close_range() does since Linux 5.9. False if /proc can't list them. */
 bool kernel_close_each_descriptor(void);
 

@@ -1,7 +1,5 @@
 #include "shim/os/threads/threads.h"
 
-#include <fcntl.h>
-
 struct listing {
     thread_visitor *visit;
     void *context;
@@ -18,10 +16,7 @@ static void visit_unless_ours(long tid, void *argument)
 
 static void list_threads(void *listing)
 {
-    const long fd =
-        RAW(SYS_openat, AT_FDCWD, "/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    kernel_folder_numbers(fd, visit_unless_ours, listing);
-    RAW(SYS_close, fd);
+    kernel_path_numbers("/proc/self/task", visit_unless_ours, listing);
 }
 
 void thread_list_visit(thread_visitor *visit, void *context)

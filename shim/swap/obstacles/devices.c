@@ -109,10 +109,6 @@ struct open_devices devices_open(void)
     struct search search = {0};
     kernel_path_with_number(search.threads_path, "/proc/", (uint64_t)helper_program());
     kernel_path_append(search.threads_path, "/task/");
-    const long threads = RAW(SYS_openat, AT_FDCWD, search.threads_path, O_RDONLY | O_DIRECTORY);
-    if (threads >= 0) {
-        kernel_folder_numbers(threads, take_thread, &search);
-        RAW(SYS_close, threads);
-    }
+    kernel_path_numbers(search.threads_path, take_thread, &search);
     return search.found;
 }

@@ -245,12 +245,8 @@ bool write_gate_is_bypassed(void)
     struct search search = {.is_bypassed = is_locked(gate.fd, BYPASS_BYTE, 0)};
     kernel_path_with_number(search.threads_path, "/proc/", (uint64_t)helper_program());
     kernel_path_append(search.threads_path, "/task/");
-    const long threads =
-        gate.is_shut ? RAW(SYS_openat, AT_FDCWD, search.threads_path, O_RDONLY | O_DIRECTORY) : -1;
-    if (threads >= 0) {
-        kernel_folder_numbers(threads, take_thread, &search);
-        RAW(SYS_close, threads);
-    }
+    if (gate.is_shut)
+        kernel_path_numbers(search.threads_path, take_thread, &search);
     return search.is_bypassed;
 }
 

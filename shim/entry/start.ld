@@ -41,18 +41,19 @@ SECTIONS {
             .text.governor_before_fork .text.governor_set_periodic_task .text.governor_wake)
         *heap.o(.text.find_real.part.* .text.heap_functions .text.heap_set_kind)
         *helper.o(.text.helper_after_fork_in_child .text.helper_is)
+        *helper_life.o(.text.helper_life_after_fork_in_child)
         *image.o(.text.any_reference .text.consider .text.definition_at .text.end_of_definitions
-            .text.image_any_import .text.image_define .text.image_each_shared_definition
-            .text.image_holds .text.image_name .text.image_next_filtee .text.image_of
-            .text.next_name .text.search_gnu_table .text.search_table .text.symbols_of
-            .text.table_of .text.version_name)
+            .text.image_any_import .text.image_any_reference .text.image_define
+            .text.image_each_shared_definition .text.image_holds .text.image_name
+            .text.image_next_filtee .text.image_of .text.next_name .text.search_gnu_table
+            .text.search_table .text.symbols_of .text.table_of .text.version_name)
         *interruption.o(.text.innermost_alive .text.interruptions_after_fork
             .text.interruptions_before_fork)
         *kernel_calls.o(.text.next_bare_fork)
         *kernel_file.o(.text.kernel_file_lines .text.kernel_number .text.kernel_path_append
             .text.kernel_path_with_number .text.open_file .text.read_lines .text.visit_lines)
         *known_limit.o(.text.known_limit_of_cgroup)
-        *launch.o(.text.launch_read)
+        *launch.o(.text.launch_read .text.number_in .text.place_in_step .text.read_launchers_place)
         *launchers.o(.text.launcher_world_rank)
         *leases.o(.text.leases_after_fork .text.leases_before_fork)
         *library.o(.text.find)
@@ -80,8 +81,10 @@ SECTIONS {
         *option_table.o(.text.option_find)
         *other_handlers.o(.text.other_handlers_are_ours_to_run)
         *own_memory.o(.text.future_memory_set_locked)
+        *own_references.o(.text.mend_all .text.mend_reference .text.own_references_mend)
         *pagemap.o(.text.pagemap_close)
         *pager.o(.text.pager_share_counters)
+        *paging_cost.o(.text.paging_cost_after_fork_in_child)
         *peer_claims.o(.text.peer_claims_forget)
         *pool.o(.text.chunks_under .text.pool_count .text.pool_touching .text.pools_check_writes)
         *pool_gate.o(.text.pool_gate_after_fork_in_child)
@@ -90,8 +93,9 @@ SECTIONS {
         *process.o(.text._exit .text.before_fork .text.call_fork .text.fork .text.in_child
             .text.in_parent .text.process_finish .text.process_fork .text.process_has_ulimit
             .text.process_identify .text.register_fork_handlers .text.register_ours)
+        *ranks.o(.text.ranks_after_fork_in_child)
         *raw_code.o(.text.raw_code_admit .text.raw_code_admit_anyway .text.raw_code_on_end_of_pools)
-        *reads.o(.text.read)
+        *reads.o(.text.make_room .text.read)
         *record.o(.text.begin .text.record_after_fork_in_child .text.record_after_fork_in_parent
             .text.record_before_fork .text.record_finish .text.record_resume .text.record_start
             .text.record_start_attribution)
@@ -121,7 +125,6 @@ SECTIONS {
             .text.small_blocks_start)
         *snapshot.o(.text.snapshot_root .text.snapshot_root.part.* .text.take)
         *spilled.o(.text.spilled_total_bytes)
-        *helper_life.o(.text.helper_life_after_fork_in_child)
         *stack_reader.o(.text.stack_reader_start)
         *start.o(.text.finish .text.shim_ready .text.start_watching_memory .text.startup.start)
         *statics.o(.text.collect .text.statics_place)
@@ -130,18 +133,23 @@ SECTIONS {
         *store.o(.text.store_is_locked_here .text.store_lock .text.store_unlock
             .text.store_unmap_base .text.text_copy)
         *stub.o(.text.take)
+        *supervisor.o(.text.supervisor_after_fork_in_child .text.supervisor_finish
+            .text.supervisor_note_growth .text.supervisor_resume_after_fork
+            .text.supervisor_set_hooks .text.supervisor_start)
         *swap_disks.o(.text.swap_disks_after_fork_in_child)
         *swap_summary.o(.text.swap_summary_set)
         *swapped.o(.text.busy_begin .text.busy_end .text.may_be_swapped
             .text.swapped_after_fork_in_child)
         *swapper.o(.text.swapper_watch_pager)
         *syscall.o(.text.syscall .text.take)
-        *thrashing.o(.text.thrashing_after_fork_in_child .text.thrashing_finish)
+        *thrashing.o(.text.thrashing_after_fork_in_child)
         *thread.o(.text.thread_after_fork_in_child .text.thread_is_ours_here
             .text.thread_program_has_started_one)
         *tiles.o(.text.consider)
         *timeouts.o(.text.find_timed_functions)
         *tuning.o(.text.tuning_load)
+        *turn_queue.o(.text.turn_queue_set)
+        *turn_taking.o(.text.turn_taking_after_fork_in_child)
         *turns.o(.text.turns_after_fork_in_child)
         *unseen.o(.text.unseen_collect_old_helpers .text.unseen_helper_is_only_child)
         *unseen_fork.o(.text.seen_fork_begin .text.seen_fork_end .text.unseen_fork_on_notice)
@@ -150,8 +158,6 @@ SECTIONS {
         *variables.o(.text.find_slot .text.variable_get)
         *vectors.o(.text.control .text.ioctl)
         *vetting.o(.text.vetting_has_admitted .text.vetting_is_asked_by)
-        *supervisor.o(.text.supervisor_after_fork_in_child .text.supervisor_finish .text.supervisor_note_growth
-            .text.supervisor_resume_after_fork .text.supervisor_start)
         *(.text .text.*)
     }
 } INSERT BEFORE .text;
@@ -177,9 +183,10 @@ SECTIONS {
         *heap.o(.bss.arena_used .bss.heap_kind .bss.real .bss.searching .data.first_break
             .data.rel.local.heap)
         *helper.o(.bss.helper)
+        *helper_life.o(.bss.has_own_tracer .bss.was_proven)
         *kernel_calls.o(.bss.found.*)
-        *leases.o(.bss.blas_bytes .bss.leased_bytes .bss.long_leased_bytes .bss.long_leases
-            .bss.waiting_calls .data.lock)
+        *leases.o(.bss.blas_bytes .bss.hosts_leased_bytes .bss.leased_bytes .bss.long_leased_bytes
+            .bss.long_leases .bss.waiting_calls .data.lock)
         *liburing.o(.bss.covered .bss.originals)
         *limit_sharing.o(.bss.process)
         *list_lock.o(.bss.list_lock)
@@ -189,17 +196,19 @@ SECTIONS {
         *look_up.o(.bss.found.* .bss.has_started)
         *modules.o(.bss.closes .bss.walks)
         *namesakes.o(.bss.has_searched.* .bss.namesake_count)
-        *object_list.o(.bss.departures.* .bss.lost_an_opening .bss.present_time .data.rel.local.aliases
-            .data.rel.local.members .data.rel.local.openings)
+        *object_list.o(.bss.departures.* .bss.lost_an_opening .bss.present_time
+            .data.rel.local.aliases .data.rel.local.members .data.rel.local.openings)
         *old_versions.o(.bss.in_glibc)
         *opens.o(.bss.kept_address.*)
         *own_memory.o(.bss.locks_future)
+        *own_references.o(.bss.has_begun.*)
         *pager.o(.data.pager)
         *peer_claims.o(.bss.seen_good_until_ns)
         *pool.o(.bss.count .bss.none.* .bss.published)
         *pool_gate.o(.bss.gate)
         *private_fd_thread.o(.bss.mailbox)
         *process.o(.bss.identity .bss.kept_address.* .bss.once.* .bss.real_fork .bss.real_register)
+        *ranks.o(.bss.ranks)
         *raw_code.o(.bss.end_pools .bss.pool_was_wanted .bss.pools_know_code)
         *reads.o(.bss.kept_address.*)
         *record.o(.bss.child_base .bss.has_finished)
@@ -214,20 +223,19 @@ SECTIONS {
         *service.o(.bss.services)
         *settings.o(.bss.loaded.*)
         *shared_pages.o(.bss.known)
-        *supervisor.o(.bss.swap_state)
         *sharers.o(.bss.sharers)
         *side_stack.o(.bss.was_used)
         *signal_hold.o(.bss.bar .bss.holders .bss.shut_out)
         *small_blocks.o(.bss.early_bytes .bss.mode)
         *snapshot.o(.bss.known.*)
         *spilled.o(.bss.total_bytes)
-        *helper_life.o(.bss.has_own_tracer .bss.was_proven)
         *stack_reader.o(.bss.main_stack)
         *start.o(.bss.progress .bss.watches_memory .data.small_below_bytes)
         *stats.o(.bss.first_stderr)
         *stillness.o(.bss.stillness)
         *store.o(.bss.last_name.* .bss.lock)
         *stub.o(.bss.taken.*)
+        *supervisor.o(.bss.swap_state .data.rel.local.supervisor)
         *swap_disks.o(.bss.count .bss.disks)
         *swap_summary.o(.data.known)
         *swapped.o(.bss.file_count .bss.unmarked_wrappers)
@@ -246,12 +254,13 @@ SECTIONS {
             .data.rel.local.timed_sendto .data.rel.local.timed_sigtimedwait
             .data.rel.local.timed_write .data.rel.local.timed_writev)
         *tuning.o(.bss.loaded .bss.tried.*)
+        *turn_queue.o(.bss.own_ticket)
+        *turn_taking.o(.bss.turns)
         *turns.o(.bss.first .bss.waiting)
         *unseen_fork.o(.bss.is_seen .bss.on_notice .bss.unseen_fork_mark)
         *usage.o(.bss.estimated_bytes)
         *uses.o(.bss.lasting_set)
         *vectors.o(.bss.kept_address.*)
         *vetting.o(.bss.admitted_until .bss.loader)
-        *supervisor.o(.data.rel.local.supervisor)
     }
 } INSERT AFTER .data;

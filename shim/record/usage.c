@@ -388,6 +388,19 @@ void usage_set_latest(const struct kernel_figures *figures)
         max_u64(base->peak_rss_bytes, max_u64(figures->peak_rss_bytes, figures->rss_bytes));
 }
 
+/*
+ * While arrays fill, the demand wavers by a few MiB, and under the swap RSS stands still, so only
+ * the bytes in use show it. What was just freed may seem to be in use.
+ */
+static bool uses_more_than_at_peak(void)
+{
+    const struct stored_sample *now = &store.base->latest, *peak = &store.base->at_peak;
+    const bool holds_as_much =
+        now->heap_bytes + now->spilled_bytes >= peak->heap_bytes + peak->spilled_bytes;
+    return (holds_as_much || sampled_swapped_bytes > 0) &&
+           min_u64(in_use_bytes(), demand_bytes()) > peak_in_use_bytes;
+}
+
 void usage_update(const struct kernel_figures *figures)
 {
     const struct record_base *base = store.base;
@@ -409,10 +422,7 @@ void usage_update(const struct kernel_figures *figures)
         (has_news || is_fresh) && base->latest.rss_bytes >= base->at_peak.rss_bytes;
     const bool is_filling = demand_bytes() >= peak_bytes - peak_bytes / 64 &&
                             (base->latest.rss_bytes > base->at_peak.rss_bytes || is_settling);
-    /* Under the swap, RSS stands still while they fill. What was just freed may seem in use. */
-    const bool is_filling_swap =
-        sampled_swapped_bytes > 0 && min_u64(in_use_bytes(), demand_bytes()) > peak_in_use_bytes;
-    if (demand_bytes() > peak_bytes || is_filling || is_filling_swap)
+    if (demand_bytes() > peak_bytes || is_filling || uses_more_than_at_peak())
         move_peak(base->latest.time_ns);
     has_news = false;
 }

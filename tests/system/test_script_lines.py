@@ -1,5 +1,6 @@
 """Sites in Python and R scripts."""
 
+import re
 import signal
 
 import pytest
@@ -68,6 +69,19 @@ def test_a_quick_fill_after_a_rest_is_seen(killed, mib, least_mib):
     for rest_ms in range(400, 440, 8):
         script = f"import numpy, time; time.sleep({rest_ms / 1000})\na = numpy.ones({mib} << 17)\n{KILL}"
         assert held_by(killed([PYTHON], "job.py", script), "job.py:2") >= least_mib * MIB
+
+
+@pytest.mark.alone
+@pytest.mark.parametrize("step_mib", [4, 6, 8])
+def test_the_peak_follows_a_slow_fill_to_its_end(killed, step_mib):
+    require(f"{PACKAGES}/numpy")
+    script = f"""import numpy, time; time.sleep(0.3)
+a = numpy.empty((150, 1 << 17))
+for row in range(0, 140, {step_mib}):
+    a[row : row + {step_mib}] = 1; time.sleep(0.015)
+{KILL}"""
+    text = killed([PYTHON], "job.py", script)
+    assert float(re.search(r"= +([\d.]+) MiB  resident", text)[1]) >= 140, text
 
 
 VERSIONS = ["3.9", "3.10", "3.12", "3.13", "3.14", "3.15"] if EVERY_FAULT else ["3.9", "3.14"]

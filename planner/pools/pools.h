@@ -108,6 +108,30 @@ struct resident_range *residency_victim(struct residency *cache, uint64_t bound_
 /* Removes an unpinned entry. A freed range is forgotten, so that a reused one starts afresh. */
 void residency_remove(struct residency *cache, struct resident_range *range, enum miss_reason why);
 
+/* ---- victims.c ---- */
+/*
+ * Which pages leave, and in what order. A column walk keeps all its chunks in use, so the
+ * replacement rule alone would choose those that hold least, and they would lose what was read
+ * ahead. So before such a chunk goes, every chunk loses the pages that its walk has finished with.
+ */
+
+/* The chunks' owner, which does the work. The cache may change during `unmap` and `evict`. */
+struct evictor {
+    void *owner;
+    uint32_t page_bytes;
+    bool has_walks; /* in any chunk */
+    struct column_walk *(*walk_of)(struct resident_range *range);
+    /* The band needs all that it holds, so its chunks lose nothing for the sake of others. */
+    bool (*is_in_band)(void *owner, struct resident_range *range);
+    /* The cache has been told of these pages already. */
+    void (*unmap)(void *owner, struct resident_range *range, const struct page_set *pages);
+    /* Takes the whole chunk out of the cache and out of memory. */
+    void (*evict)(void *owner, struct resident_range *range);
+};
+
+/* Brings the unpinned entries within the bound. True if anything went. */
+bool victims_evict(struct residency *cache, uint64_t bound_bytes, const struct evictor *evictor);
+
 /* ---- eviction_policy.c ---- */
 /*
  * How much spilled memory may stay mapped, and when to look again. The governor calls these once in

@@ -94,45 +94,6 @@ static bool deserves_probation(const struct chunk *chunk)
            (!chunk->region || chunk->region->read_around.is_on);
 }
 
-/* Evicts the pages that a column walk has finished with. False if it has none, or no others. */
-static bool trim(struct chunk *chunk)
-{
-    const struct page_set finished = column_walk_trim(&chunk->walk);
-    const uint32_t bytes = (uint32_t)((size_t)page_set_count(&finished) * page_bytes());
-    if (bytes == 0 || bytes >= chunk->range.bytes)
-        return false;
-    residency_trim(&pager.cache, &chunk->range, chunk->range.bytes - bytes);
-    unmap(chunk, finished, bytes, false);
-    return true;
-}
-
-/*
- * The band needs all that it holds. Trimming lets go of the lock, and if the next chunk leaves the
- * list meanwhile, the rest can wait.
- */
-static void trim_all_down_to(uint64_t bound_bytes)
-{
-    const uint64_t now_ns = clock_now_ns();
-    struct resident_range *next = pager.cache.oldest;
-    for (uint64_t left = pager.cache.entries; left > 0 && next && residency_is_listed(next) &&
-                                              residency_exceeds(&pager.cache, bound_bytes);
-         left--) {
-        struct chunk *chunk = chunk_of(next);
-        next = next->newer;
-        if (!strided_walk_covers(chunk, now_ns))
-            trim(chunk);
-    }
-}
-
-/* A chunk that a walk has only just entered has no direction yet. */
-static bool may_be_in_a_walk(const struct chunk *chunk)
-{
-    return chunk->walk.direction != WALK_NONE ||
-           (pager.prefetch.walked_chunks > 0 && chunk->range.bytes < CHUNK_BYTES &&
-            replacement_distance(&pager.cache.policy, &chunk->range.history) <
-                REPLACEMENT_UNSHELTERED);
-}
-
 void evict_all_but(struct chunk *chunk, struct page_set needed)
 {
     const struct page_set staying = page_set_intersection(chunk->walk.mapped, needed);
@@ -153,27 +114,40 @@ void evict_all_but(struct chunk *chunk, struct page_set needed)
         unmap(chunk, leaving, leaving_bytes, false);
 }
 
-/*
- * A walk keeps all its chunks in use, so the policy would choose those that hold least, and they
- * would lose what was read ahead. The pages that the other chunks have finished with go first.
- */
+static struct column_walk *walk_of(struct resident_range *range)
+{
+    return &chunk_of(range)->walk;
+}
+
+static bool is_in_band(void *now_ns, struct resident_range *range)
+{
+    return strided_walk_covers(chunk_of(range), *(const uint64_t *)now_ns);
+}
+
+static void unmap_finished(void *now_ns, struct resident_range *range, const struct page_set *pages)
+{
+    (void)now_ns;
+    unmap(chunk_of(range), *pages, (uint32_t)((size_t)page_set_count(pages) * page_bytes()), false);
+}
+
+static void evict_victim(void *now_ns, struct resident_range *range)
+{
+    (void)now_ns;
+    evict_whole(chunk_of(range), range->bytes, deserves_probation(chunk_of(range)));
+}
+
 bool evict_down_to(uint64_t bound_bytes)
 {
-    bool any = false;
-    bool has_trimmed_all = false;
+    uint64_t now_ns = clock_now_ns();
     pager_lock();
-    for (struct resident_range *range; (range = residency_victim(&pager.cache, bound_bytes));) {
-        struct chunk *chunk = chunk_of(range);
-        any = true;
-        if (trim(chunk))
-            continue;
-        if (has_trimmed_all || !may_be_in_a_walk(chunk)) {
-            evict_whole(chunk, chunk->range.bytes, deserves_probation(chunk));
-        } else {
-            trim_all_down_to(bound_bytes);
-            has_trimmed_all = true;
-        }
-    }
+    const struct evictor evictor = {.owner = &now_ns,
+                                    .page_bytes = (uint32_t)page_bytes(),
+                                    .has_walks = pager.prefetch.walked_chunks > 0,
+                                    .walk_of = walk_of,
+                                    .is_in_band = is_in_band,
+                                    .unmap = unmap_finished,
+                                    .evict = evict_victim};
+    const bool any = victims_evict(&pager.cache, bound_bytes, &evictor);
     pager_unlock();
     return any;
 }

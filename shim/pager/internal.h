@@ -93,10 +93,7 @@ static inline void pager_unlock(void)
  * neither a write nor a read.
  */
 
-/*
- * Unmaps the oldest chunks until the unpinned ones are within the bound. One in a column walk first
- * loses only the pages that the walk has finished with. True if anything went.
- */
+/* Unmaps what victims_evict() chooses. True if anything went. */
 bool evict_down_to(uint64_t bound_bytes);
 
 /*

@@ -159,6 +159,32 @@ static void test_strides_in_either_direction_are_read_ahead(void **state)
     }
 }
 
+/* A column that has one page in use, and the others behind it. */
+static void add_column(struct replay *replay, int index, int pages)
+{
+    struct replayed_chunk *chunk = &replay->chunks[index];
+    chunk->mapped = page_set_first(pages);
+    chunk->walk = (struct column_walk){.mapped = chunk->mapped, .direction = WALK_FORWARD};
+    residency_observe(&replay->cache, &chunk->range, (uint32_t)pages * REPLAY_PAGE_BYTES);
+}
+
+/* The first chunk is the victim, and has nothing to spare. */
+static void test_finished_pages_leave_before_a_chunk_in_use_but_not_the_bands(void **state)
+{
+    (void)state;
+    struct replay replay = replay_begin(REGION_BYTES, WINDOW_BYTES, false);
+    add_column(&replay, 0, 1);
+    residency_mark_cold(&replay.cache, &replay.chunks[0].range, true);
+    add_column(&replay, 1, 100);
+    replay.chunks[1].is_in_band = true;
+    add_column(&replay, 2, 100);
+    replay_evict_down_to(&replay, 150 * REPLAY_PAGE_BYTES);
+    assert_int_equal(page_set_count(&replay.chunks[0].mapped), 1);
+    assert_int_equal(page_set_count(&replay.chunks[1].mapped), 100);
+    assert_int_equal(page_set_count(&replay.chunks[2].mapped), 1);
+    replay_end(&replay);
+}
+
 static uint64_t whole_chunk_bytes(const struct replay *replay)
 {
     uint64_t bytes = 0;
@@ -544,6 +570,7 @@ int main(void)
         cmocka_unit_test(test_wide_strips_are_read_by_chunks),
         cmocka_unit_test(test_narrow_strips_far_apart_come_to_stay),
         cmocka_unit_test(test_strides_in_either_direction_are_read_ahead),
+        cmocka_unit_test(test_finished_pages_leave_before_a_chunk_in_use_but_not_the_bands),
         cmocka_unit_test(test_strides_take_back_what_a_sweep_kept),
         cmocka_unit_test(test_a_walk_gets_each_batch_once_and_loses_only_what_it_has_used),
         cmocka_unit_test(test_page_sets_agree_with_their_flags),

@@ -37,20 +37,47 @@ static uint32_t unmapped_ahead_bytes(const struct replayed_chunk *chunk)
     return bytes_of(page_set_without(chunk->walk.ahead, chunk->mapped));
 }
 
-static void evict(struct replay *replay, struct replayed_chunk *chunk)
+static struct column_walk *walk_of(struct resident_range *range)
 {
-    const struct page_set finished = column_walk_trim(&chunk->walk);
+    return &((struct replayed_chunk *)range)->walk;
+}
+
+static bool is_in_band(void *owner, struct resident_range *range)
+{
+    (void)owner;
+    return ((const struct replayed_chunk *)range)->is_in_band;
+}
+
+static void unmap(void *owner, struct resident_range *range, const struct page_set *pages)
+{
+    struct replay *replay = owner;
+    struct replayed_chunk *chunk = (struct replayed_chunk *)range;
+    replay->resident_bytes -= bytes_of(*pages);
+    chunk->mapped = page_set_without(chunk->mapped, *pages);
+}
+
+static void evict(void *owner, struct resident_range *range)
+{
+    struct replay *replay = owner;
+    struct replayed_chunk *chunk = (struct replayed_chunk *)range;
     replay->resident_bytes -= bytes_of(chunk->mapped);
-    if (bytes_of(finished) > 0) {
-        chunk->mapped = page_set_without(chunk->mapped, finished);
-        replay->resident_bytes += bytes_of(chunk->mapped);
-        residency_trim(&replay->cache, &chunk->range, bytes_of(chunk->mapped));
-        return;
-    }
     replay->ahead_bytes -= unmapped_ahead_bytes(chunk);
     chunk->mapped = (struct page_set){{0}};
     chunk->walk = (struct column_walk){0};
-    residency_remove(&replay->cache, &chunk->range, MISS_EVICTED);
+    residency_remove(&replay->cache, range, MISS_EVICTED);
+}
+
+void replay_evict_down_to(struct replay *replay, uint64_t bound_bytes)
+{
+    struct evictor evictor = {.owner = replay,
+                              .page_bytes = REPLAY_PAGE_BYTES,
+                              .walk_of = walk_of,
+                              .is_in_band = is_in_band,
+                              .unmap = unmap,
+                              .evict = evict};
+    for (uint32_t i = 0; i < replay->read_around.chunks; i++)
+        evictor.has_walks |= replay->chunks[i].walk.direction != WALK_NONE;
+    victims_evict(&replay->cache, bound_bytes, &evictor);
 }
 
 static uint64_t chunks_in_use(const struct replay *replay)
@@ -104,9 +131,7 @@ static void run_round(struct replay *replay)
                                      .ahead_bytes = replay->ahead_bytes,
                                      .now_ns = replay->now_ns};
     seen.allowed_bytes = eviction_allowed_bytes(&seen.window, &seen.rss);
-    const uint64_t bound_bytes = eviction_bound_bytes(&replay->policy, &replay->cache, &seen);
-    for (struct resident_range *victim; (victim = residency_victim(&replay->cache, bound_bytes));)
-        evict(replay, (struct replayed_chunk *)victim);
+    replay_evict_down_to(replay, eviction_bound_bytes(&replay->policy, &replay->cache, &seen));
     replay->next_round_ns = replay->now_ns + eviction_pace(&replay->policy, &seen).wait_ns;
 }
 

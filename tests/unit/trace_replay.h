@@ -16,6 +16,7 @@ struct replayed_chunk {
     struct column_walk walk;
     struct page_set mapped;
     bool changed; /* since the last round */
+    bool is_in_band;
 };
 
 struct replay {
@@ -40,6 +41,9 @@ struct replay replay_begin(uint64_t region_bytes, uint64_t window_bytes, bool ha
 
 /* The program uses one page of the region. The governor's rounds run when they are due. */
 void replay_touch(struct replay *replay, uint64_t page);
+
+/* What each round does once it has its bound. */
+void replay_evict_down_to(struct replay *replay, uint64_t bound_bytes);
 
 void replay_end(struct replay *replay);
 

@@ -293,6 +293,19 @@ static void a_sample_after_a_free_is_not_the_peak(void **state)
     record_free(record);
 }
 
+static void what_was_filled_between_two_samples_is_not_called_untouched(void **state)
+{
+    (void)state;
+    static struct output out;
+    struct record *record = record_of(fill_after_the_last_sample);
+    summary_untouched(&out, record->base);
+    assert_string_equal(out.bytes, "");
+    record->base->peak_rss_bytes = 280 * MIB;
+    summary_untouched(&out, record->base);
+    expect_words(&out, "untouched 40.0 MiB");
+    record_free(record);
+}
+
 static void read_late(uint64_t read_bytes, uint64_t estimated_bytes)
 {
     usage_update(&(struct kernel_figures){.rss_bytes = read_bytes,
@@ -350,6 +363,7 @@ int main(void)
         cmocka_unit_test(a_swapped_allocation_is_needed_once),
         cmocka_unit_test(a_swapped_job_needs_what_it_filled_between_two_samples),
         cmocka_unit_test(a_sample_after_a_free_is_not_the_peak),
+        cmocka_unit_test(what_was_filled_between_two_samples_is_not_called_untouched),
         cmocka_unit_test(samples_that_come_late_leave_the_blame_alone),
         cmocka_unit_test(a_forked_child_inherits_only_what_is_mapped),
     };

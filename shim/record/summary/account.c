@@ -141,25 +141,32 @@ bool base_need_is_bound(const struct record_base *base)
     return base->sample_count == 0 && base->peak_spilled_bytes > 0;
 }
 
-/*
- * The kernel's own peak also covers what came and went between two samples. It leaves out what was
- * swapped, so there its rise above the sample is taken to have gone into the untouched pages.
- */
-uint64_t base_need_bytes(const struct record_base *base)
+/* The kernel's own peak, which also covers what came and went between two samples. */
+static uint64_t most_resident_bytes(const struct record_base *base, const struct account *peak)
 {
-    const struct account peak = account_at(base, AT_PEAK);
-    uint64_t file_bytes = max_u64(peak.file_bytes, account_at(base, AT_END).file_bytes);
+    uint64_t file_bytes = max_u64(peak->file_bytes, account_at(base, AT_END).file_bytes);
     for (uint32_t i = 0; i < base->sample_count && base->latest_parts.code_bytes > 0; i++)
         file_bytes = max_u64(
             file_bytes, sub_u64(sample_parts(&base->samples[i]).mapped_bytes,
-                                add_u64(base->latest_parts.code_bytes, peak.shared_memory_bytes)));
-    const uint64_t resident_bytes = sub_u64(base->peak_rss_bytes, file_bytes);
+                                add_u64(base->latest_parts.code_bytes, peak->shared_memory_bytes)));
+    return sub_u64(base->peak_rss_bytes, file_bytes);
+}
+
+/* That leaves out what was swapped, so there its rise is taken to have filled untouched pages. */
+uint64_t base_filled_unseen_bytes(const struct record_base *base, const struct account *peak)
+{
+    if (base->sample_count == 0 || base->gauges[GAUGE_AT_PEAK_SWAPPED_BYTES] == 0)
+        return 0;
+    const uint64_t sampled_bytes = sub_u64(peak->rss_bytes, peak->file_bytes);
+    return min_u64(sub_u64(most_resident_bytes(base, peak), sampled_bytes), peak->untouched_bytes);
+}
+
+uint64_t base_need_bytes(const struct record_base *base)
+{
+    const struct account peak = account_at(base, AT_PEAK);
+    const uint64_t resident_bytes = most_resident_bytes(base, &peak);
     if (base->sample_count == 0)
         return add_u64(resident_bytes, base->peak_spilled_bytes);
-    const uint64_t risen_bytes =
-        base->gauges[GAUGE_AT_PEAK_SWAPPED_BYTES] > 0
-            ? sub_u64(resident_bytes, sub_u64(peak.rss_bytes, peak.file_bytes))
-            : 0;
-    return max_u64(add_u64(needed_in(&peak), min_u64(risen_bytes, peak.untouched_bytes)),
+    return max_u64(add_u64(needed_in(&peak), base_filled_unseen_bytes(base, &peak)),
                    resident_bytes);
 }

@@ -35,6 +35,9 @@ bool base_has_pause_off(const struct record_base *base);
 struct holding account_site(const struct record_base *base, const struct account *account,
                             const struct stored_site *site);
 
+/* Of the untouched bytes in the account of the peak, those that were used between two samples. */
+uint64_t base_filled_unseen_bytes(const struct record_base *base, const struct account *peak);
+
 /* The memory that the process needs in order to run with nothing on disk. */
 uint64_t base_need_bytes(const struct record_base *base);
 

@@ -1,4 +1,4 @@
-#include "shim/record/summary/summary.h"
+#include "shim/record/summary/internal.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -101,9 +101,9 @@ static void write_sites(struct output *out, const struct contents *contents)
 void summary_untouched(struct output *out, const struct record_base *base)
 {
     const struct account peak = account_at(base, AT_PEAK);
-    if (peak.untouched_bytes > peak.large_bytes / 16)
-        output_add(out, "  untouched %s more was allocated, and took no memory\n",
-                   SIZE(peak.untouched_bytes));
+    const uint64_t bytes = peak.untouched_bytes - base_filled_unseen_bytes(base, &peak);
+    if (bytes > peak.large_bytes / 16)
+        output_add(out, "  untouched %s more was allocated, and took no memory\n", SIZE(bytes));
 }
 
 double gigaflops(const struct stored_tally *tally)

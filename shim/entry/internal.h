@@ -146,6 +146,9 @@ struct next_function {
 
 struct next_function next_function(const char *name);
 
+/* A variable of the library that has the next function of this name. NULL if it has none. */
+const void *next_variable_beside(const char *function, const char *variable);
+
 /* For NEXT(). It stores the address in `kept` as soon as that is final. */
 void *next_address(const char *name, void *_Atomic *kept);
 

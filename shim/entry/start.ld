@@ -17,6 +17,7 @@ SECTIONS {
         *attribution.o(.text.attribution_is_stopped .text.attribution_start)
         *batch_io.o(.text.batch_after_fork_in_child .text.collect)
         *budget.o(.text.budget_after_fork .text.budget_before_fork .text.budget_stop_readings)
+        *byte_streams.o(.text.ferror .text.look_up)
         *cfi.o(.text.take)
         *cgroup_place.o(.text.cgroup_read_membership .text.take_membership)
         *children.o(.text.find_other_wait .text.noted.part.0.isra.* .text.wait3 .text.wait4
@@ -72,7 +73,8 @@ SECTIONS {
         *modules.o(.text.modules_after_fork_in_child)
         *namesakes.o(.text.find_namesakes_of .text.namesakes_pass_over .text.namesakes_restore)
         *newer_glibc.o(.text.glibc_is_single_threaded)
-        *next.o(.text.find .text.next_address .text.next_function)
+        *next.o(.text.find .text.first_after_us .text.next_address .text.next_function
+            .text.next_variable_beside)
         *object_list.o(.text.count_object .text.inquire .text.object_list_at
             .text.object_list_glance .text.take_departures .text.try_to_answer)
         *offsets.o(.text.offsets_note_syscall)
@@ -171,6 +173,7 @@ SECTIONS {
         *attribution.o(.bss.is_malloc_ours .bss.is_started .bss.is_stopped)
         *batch_io.o(.bss.was_used)
         *budget.o(.bss.leased_bytes .bss.reading .data.lock .data.own .data.reading_lock)
+        *byte_streams.o(.data.call.*)
         *children.o(.bss.kept_address.* .bss.other_wait)
         *code_scan.o(.bss.scanned_count)
         *disks.o(.bss.lock)
@@ -242,8 +245,7 @@ SECTIONS {
         *swapper.o(.bss.pager)
         *syscall.o(.bss.kept_address.*)
         *thrashing.o(.bss.is_looking .bss.watch)
-        *thread.o(.bss.is_bare_child .bss.listed .bss.program_has_started_one .bss.running
-            .bss.started_count)
+        *thread.o(.bss.is_bare_child .bss.listed .bss.started_count .bss.thread_counts)
         *timeouts.o(.bss.read_clock .bss.sockets_have_timeouts .data.rel.local.timed_accept
             .data.rel.local.timed_accept4 .data.rel.local.timed_connect
             .data.rel.local.timed_epoll_pwait .data.rel.local.timed_epoll_pwait2

@@ -19,9 +19,8 @@
 
 enum { SHORT_SLICE_NS = 100000, LISTED_MOST = 256 };
 
-static atomic_long running; /* it never counts a thread that the kernel does not */
+struct thread_counts thread_counts;
 static atomic_uint started_count;
-static atomic_bool program_has_started_one;
 /* glibc still lists the parent's threads, by records that lie in their stacks. */
 static bool is_bare_child;
 static _Thread_local bool is_ours;
@@ -70,7 +69,7 @@ static void *thread_main(void *argument)
     struct thread *thread = argument;
     is_ours = true;
     reentry_guard_for_good();
-    atomic_fetch_add(&running, 1);
+    thread_counts.running++;
     const pid_t tid = (pid_t)RAW(SYS_gettid);
     thread->tid = tid;
     relist(0, tid);
@@ -80,7 +79,8 @@ static void *thread_main(void *argument)
         private_fd_serve_this_thread();
     thread->run(thread->argument);
     relist(tid, 0);
-    atomic_fetch_sub(&running, 1);
+    thread_counts.running--;
+    thread_counts.endings++;
     return NULL;
 }
 
@@ -178,12 +178,12 @@ static bool take_census_line(char *line, void *argument)
 static uint64_t programs_threads(bool *main_has_left)
 {
     struct census census;
-    long ours = 0;
+    unsigned ours = 0;
     do {
-        ours = atomic_load(&running);
+        ours = thread_counts.running;
         census = (struct census){.threads = UNBOUNDED};
         private_fd_status_lines(take_census_line, &census);
-    } while (ours != atomic_load(&running));
+    } while (ours != thread_counts.running);
     *main_has_left = census.main_has_left;
     return bound_less(census.threads, (uint64_t)ours + census.main_has_left);
 }
@@ -203,28 +203,28 @@ bool thread_is_programs_only(void)
 {
     /* One of ours that has only just started would pass for the program's. */
     const uint64_t end_ns = clock_now_ns() + SETTLING_NS;
-    while (running < started_count && clock_now_ns() < end_ns)
+    while (thread_counts.running < started_count && clock_now_ns() < end_ns)
         clock_sleep_ns(MILLISECOND_NS / 50);
     const uint64_t count = programs_threads(&(bool){false});
-    return count == 1 || (count == UNBOUNDED && !program_has_started_one);
+    return count == 1 || (count == UNBOUNDED && !thread_counts.program_has_started_one);
 }
 
 bool thread_program_has_started_one(void)
 {
-    return program_has_started_one;
+    return thread_counts.program_has_started_one;
 }
 
 void thread_note_programs(void)
 {
-    program_has_started_one = true;
+    thread_counts.program_has_started_one = true;
 }
 
 void thread_after_fork_in_child(bool is_bare)
 {
     is_bare_child = is_bare;
-    atomic_store(&running, 0);
+    thread_counts.running = 0;
     started_count = 0;
-    program_has_started_one = false;
+    thread_counts.program_has_started_one = false;
     for (size_t i = 0; i < LISTED_MOST; i++)
         listed[i] = 0;
     private_fd_after_fork_in_child();

@@ -145,6 +145,26 @@ bool thread_is_programs_only(void);
 bool thread_program_has_started_one(void);
 void thread_note_programs(void);
 
+/* Only for thread.c, and the function below. */
+extern struct thread_counts {
+    atomic_uint running; /* of ours. It never counts a thread that the kernel or glibc does not */
+    atomic_uint endings; /* each comes after the fall in `running`, and before the thread is gone */
+    atomic_bool program_has_started_one;
+} thread_counts __attribute__((visibility("hidden")));
+
+/*
+ * Whether the caller is certainly the program's only thread, with no system call. It is false for
+ * good once the program has called pthread_create(). glibc's count adds the threads that start in
+ * other ways, as for thrd_create() or a timer.
+ */
+static inline bool thread_has_no_siblings(const atomic_uint *glibc_threads)
+{
+    const unsigned endings = thread_counts.endings;
+    const unsigned ours = thread_counts.running;
+    return *glibc_threads == ours + 1 && thread_counts.endings == endings &&
+           !thread_counts.program_has_started_one;
+}
+
 /* By the kernel's number for the thread. Takes no lock. */
 bool thread_is_ours(pid_t tid);
 

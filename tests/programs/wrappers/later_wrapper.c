@@ -1,4 +1,4 @@
-/* Like fakeroot, it answers some calls itself. It passes clone() on. */
+/* Like fakeroot, it answers some calls itself. It passes clone() and fgetc() on. */
 #include <dlfcn.h>
 #include <sched.h>
 #include <stdio.h>
@@ -16,6 +16,13 @@ int mlockall(void)
 int munlockall(void)
 {
     return puts("munlockall") < 0;
+}
+
+int fgetc(FILE *stream)
+{
+    __typeof__(fgetc) *const next = dlsym(RTLD_NEXT, "fgetc");
+    puts("fgetc");
+    return next(stream);
 }
 
 int clone(int (*run)(void *), void *stack, int flags, void *argument, ...)

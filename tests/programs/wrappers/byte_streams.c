@@ -1,0 +1,164 @@
+/* byte_streams SCENARIO: uses getc() and its relatives. Build it with -O0, so that each is called.
+ */
+#include <assert.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <threads.h>
+#include <unistd.h>
+
+int _IO_getc(FILE *stream);
+int _IO_putc(int byte, FILE *stream);
+
+enum call { GETC, FGETC, GETCHAR, OLD_GETC, UNGETC, FEOF, FERROR, PUTC, FPUTC, OLD_PUTC, CALLS };
+
+static int make_call(enum call call, int byte)
+{
+    switch (call) {
+    case GETC:
+        return getc(stdin);
+    case FGETC:
+        return fgetc(stdin);
+    case GETCHAR:
+        return getchar();
+    case OLD_GETC:
+        return _IO_getc(stdin);
+    case UNGETC:
+        return ungetc(byte, stdin);
+    case FEOF:
+        return feof(stdin);
+    case FERROR:
+        return ferror(stdin);
+    case PUTC:
+        return putc(byte, stdout);
+    case FPUTC:
+        return fputc(byte, stdout);
+    default:
+        return _IO_putc(byte, stdout);
+    }
+}
+
+static uint64_t digest;
+
+static void note(long value)
+{
+    digest = digest * 1099511628211U + (uint64_t)value;
+}
+
+/* One stream is read and written in turns, up to its end and beyond. */
+static void mix_calls(FILE *stream, int buffering, unsigned seed)
+{
+    static char buffer[128];
+    const int bytes[] = {'a', '\n', 200, -56, 'a' + 256, 255, EOF};
+    setvbuf(stream, buffer, buffering, sizeof buffer);
+    stdin = stdout = stream;
+    for (int turn = 0; turn < 400; turn++) {
+        const int writes = turn % 2 == 0;
+        note(fseek(stream, rand_r(&seed) % 300, SEEK_SET));
+        int last = EOF;
+        for (int left = rand_r(&seed) % 400; left > 0; left--) {
+            const int call = writes ? FEOF + rand_r(&seed) % (CALLS - FEOF) : rand_r(&seed) % PUTC;
+            const int result =
+                make_call(call, call == UNGETC && left % 3 ? last : bytes[rand_r(&seed) % 7]);
+            last = call < UNGETC ? result : last;
+            note(result);
+        }
+        note(ftell(stream));
+        if (turn % 50 == 49)
+            clearerr(stream);
+    }
+    fclose(stream);
+}
+
+static void mix(void)
+{
+    const int bufferings[] = {_IOFBF, _IOLBF, _IONBF};
+    static char memory[500];
+    FILE *const output = stdout;
+    for (unsigned i = 0; i < 3; i++) {
+        mix_calls(tmpfile(), bufferings[i], i);
+        mix_calls(fmemopen(memory, sizeof memory, "w+"), bufferings[i], i);
+        mix_calls(fopen("/dev/zero", "r"), bufferings[i], i);
+    }
+    stdout = output;
+    printf("%llx\n", (unsigned long long)digest);
+}
+
+/* Each call has been made before, and can be served from its stream's buffer. */
+static void warm_up(void)
+{
+    stdin = fopen("/dev/zero", "r");
+    stdout = fopen("/dev/null", "w");
+    for (int call = 0; call < CALLS; call++)
+        make_call(call, 0);
+}
+
+/* Whoever takes one of these locks crashes. */
+static void lose_locks(void)
+{
+    warm_up();
+    stdin->_lock = stdout->_lock = NULL;
+    for (int call = 0; call < CALLS; call++)
+        assert(make_call(call, 0) == 0);
+    _exit(0);
+}
+
+static void read_thrice(void)
+{
+    FILE *const stream = fopen("/dev/zero", "r");
+    for (int i = 0; i < 3; i++)
+        assert(fgetc(stream) == 0);
+    fclose(stream);
+}
+
+static atomic_int finished;
+
+static int call_in_c11_thread(void *call)
+{
+    make_call((enum call)(intptr_t)call, 0);
+    finished++;
+    return 0;
+}
+
+static void *call_in_posix_thread(void *call)
+{
+    call_in_c11_thread(call);
+    return NULL;
+}
+
+/* glibc's threads of both kinds have the same type. */
+static void wait_for_locks(int is_c11)
+{
+    warm_up();
+    for (intptr_t call = 0; call < CALLS; call++) {
+        pthread_t thread = 0;
+        flockfile(stdin);
+        flockfile(stdout);
+        if (is_c11)
+            thrd_create(&thread, call_in_c11_thread, (void *)call);
+        else
+            pthread_create(&thread, NULL, call_in_posix_thread, (void *)call);
+        usleep(20000);
+        assert(finished == call);
+        funlockfile(stdout);
+        funlockfile(stdin);
+        pthread_join(thread, NULL);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    assert(argc == 2);
+    if (strcmp(argv[1], "mixes") == 0)
+        mix();
+    else if (strcmp(argv[1], "loses_locks") == 0)
+        lose_locks();
+    else if (strcmp(argv[1], "reads_thrice") == 0)
+        read_thrice();
+    else
+        wait_for_locks(strcmp(argv[1], "c11_threads") == 0);
+    return 0;
+}

@@ -96,5 +96,6 @@ def cases(scale: Scale) -> list[Case]:
         pattern("realloc-pages", "realloc by 8 KiB", 512, "realloc", count(3000), 8192),
         pattern("corner", "dgemm 200³ in 22900² arrays", 64, "corner", count(1000), 22900),
         pattern("threads", "64 threads with temporaries", 512, "threads", 64 * count(50), 64),
+        pattern("bytes", "a MiB copied with getc and putc", 128, "bytes", count(20), 1),
         *(one_matrix(scale, p, *w) for p in ("rows", "columns") for w in ((), ("writer",))),
     ]

@@ -10,6 +10,7 @@
  *   scratch      the same, but only its first page is used
  *   realloc      a block of 2 MiB that grows by SIZE bytes at a time
  *   corner       products of order 200, in arrays that are dimensioned SIZE by SIZE
+ *   bytes        SIZE MiB, copied with getc() and putc()
  *   threads      SIZE threads, each with temporaries of 1 or 2 MiB and small products in them
  */
 #include <cblas.h>
@@ -145,6 +146,18 @@ static double now_seconds(void)
     return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
 }
 
+static void copy_bytes(size_t count, size_t mib)
+{
+    FILE *from = fopen("/dev/zero", "r"), *to = fopen("/dev/null", "w");
+    if (!from || !to)
+        err(1, "fopen");
+    for (size_t i = 0; i < count * mib * MIB; i++)
+        putc(getc(from), to);
+    answer += count;
+    fclose(from);
+    fclose(to);
+}
+
 typedef void pattern(size_t count, size_t size);
 
 static pattern *pattern_named(const char *name)
@@ -153,7 +166,8 @@ static pattern *pattern_named(const char *name)
         const char *name;
         pattern *run;
     } patterns[] = {{"untouched", untouched}, {"temporaries", temporaries}, {"scratch", scratch},
-                    {"realloc", grow},        {"corner", corner},           {"threads", threads}};
+                    {"realloc", grow},        {"corner", corner},           {"threads", threads},
+                    {"bytes", copy_bytes}};
     for (size_t i = 0; i < sizeof patterns / sizeof *patterns; i++)
         if (strcmp(name, patterns[i].name) == 0)
             return patterns[i].run;

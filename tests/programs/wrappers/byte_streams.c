@@ -41,6 +41,8 @@ static int make_call(enum call call, int byte)
     }
 }
 
+enum { AS_OPENED = -1 };
+
 static uint64_t digest;
 
 static void note(long value)
@@ -53,7 +55,8 @@ static void mix_calls(FILE *stream, int buffering, unsigned seed)
 {
     static char buffer[128];
     const int bytes[] = {'a', '\n', 200, -56, 'a' + 256, 255, EOF};
-    setvbuf(stream, buffer, buffering, sizeof buffer);
+    if (buffering != AS_OPENED)
+        setvbuf(stream, buffer, buffering, sizeof buffer);
     stdin = stdout = stream;
     for (int turn = 0; turn < 400; turn++) {
         const int writes = turn % 2 == 0;
@@ -63,7 +66,7 @@ static void mix_calls(FILE *stream, int buffering, unsigned seed)
             const int call = writes ? FEOF + rand_r(&seed) % (CALLS - FEOF) : rand_r(&seed) % PUTC;
             const int result =
                 make_call(call, call == UNGETC && left % 3 ? last : bytes[rand_r(&seed) % 7]);
-            last = call < UNGETC ? result : last;
+            last = call < UNGETC && result != EOF ? result : last;
             note(result);
         }
         note(ftell(stream));
@@ -71,6 +74,17 @@ static void mix_calls(FILE *stream, int buffering, unsigned seed)
             clearerr(stream);
     }
     fclose(stream);
+}
+
+/* glibc maps such a file, and still has its last byte in the buffer once it has seen the end. */
+static FILE *mapped_stream(void)
+{
+    FILE *const file = tmpfile();
+    fprintf(file, "%300s", "");
+    rewind(file);
+    FILE *const stream = fdopen(dup(fileno(file)), "rm");
+    fclose(file);
+    return stream;
 }
 
 static void mix(void)
@@ -83,6 +97,7 @@ static void mix(void)
         mix_calls(fmemopen(memory, sizeof memory, "w+"), bufferings[i], i);
         mix_calls(fopen("/dev/zero", "r"), bufferings[i], i);
     }
+    mix_calls(mapped_stream(), AS_OPENED, 0);
     stdout = output;
     printf("%llx\n", (unsigned long long)digest);
 }

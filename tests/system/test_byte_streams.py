@@ -15,8 +15,8 @@ def test_any_mix_of_calls_gives_glibcs_results(shim, limit):
 
 
 def test_a_program_with_one_thread_takes_no_lock_beside_our_threads(shim):
-    assert run(byte_streams("loses_locks")).returncode == 0
-    assert shim(byte_streams("loses_locks"), limit="1G").returncode == 0
+    assert run(byte_streams("loses_locks")).stdout == "1\n"
+    assert shim(byte_streams("loses_locks"), limit="1G").stdout == "0\n"
 
 
 @pytest.mark.parametrize("limit", [None, "1G"])

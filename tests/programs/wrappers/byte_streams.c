@@ -1,12 +1,16 @@
 /* byte_streams SCENARIO: uses getc() and its relatives. Build it with -O0, so that each is called.
  */
 #include <assert.h>
+#include <poll.h>
 #include <pthread.h>
+#include <setjmp.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/single_threaded.h>
 #include <threads.h>
 #include <unistd.h>
 
@@ -111,13 +115,28 @@ static void warm_up(void)
         make_call(call, 0);
 }
 
-/* Whoever takes one of these locks crashes. */
+static sigjmp_buf before_calls;
+
+/* The locks are rightly taken while a thread is starting, so that is given some time. */
+static void try_again(int signal)
+{
+    static int tries;
+    if (++tries == 500)
+        _exit(signal);
+    poll(NULL, 0, 10);
+    siglongjmp(before_calls, 1);
+}
+
+/* Whoever takes one of these locks has a fault. It prints whether glibc has had only one thread. */
 static void lose_locks(void)
 {
     warm_up();
     stdin->_lock = stdout->_lock = NULL;
+    sigaction(SIGSEGV, &(struct sigaction){.sa_handler = try_again}, NULL);
+    sigsetjmp(before_calls, 1);
     for (int call = 0; call < CALLS; call++)
         assert(make_call(call, 0) == 0);
+    dprintf(STDOUT_FILENO, "%d\n", __libc_single_threaded);
     _exit(0);
 }
 

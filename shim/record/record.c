@@ -87,9 +87,9 @@ void record_after_fork_in_child(void)
         store_replace(child_base, own_ring);
         rings_after_fork_in_child();
         sampler_after_fork_in_child();
-        stats_after_fork_in_child();
         usage_after_fork_in_child();
     }
+    stats_after_fork_in_child();
     store_unlock();
     attach_after_fork(true);
     begin(true);

@@ -18,6 +18,12 @@ static struct descriptor first_stderr; /* not ours to close */
 static struct descriptor kept_stderr;
 static atomic_bool has_tried_to_keep;
 
+/* What a forked child had when it began. */
+static struct {
+    bool is_forked;
+    uint64_t rss_bytes, tracked_bytes, spilled_bytes;
+} inherited;
+
 /* Too large for a signal's stack. */
 static struct contents contents;
 static struct output out;
@@ -50,10 +56,35 @@ void stats_keep_stderr(void)
     reentry_guard_end(guard);
 }
 
+static struct rusage own_usage(void)
+{
+    struct rusage usage = {0};
+    RAW(SYS_getrusage, RUSAGE_SELF, &usage);
+    return usage;
+}
+
 void stats_after_fork_in_child(void)
 {
     descriptor_close(&kept_stderr);
     has_tried_to_keep = false;
+    inherited.is_forked = true;
+    inherited.rss_bytes = (uint64_t)own_usage().ru_maxrss * KIB;
+    inherited.tracked_bytes = store.base ? store.base->peak_tracked_bytes : 0;
+    inherited.spilled_bytes = store.base ? store.base->peak_spilled_bytes : 0;
+}
+
+/* Then its parent tells all that there is. Pages that it has copied show only as faults. */
+static bool has_only_inherited(void)
+{
+    if (!inherited.is_forked || base_has_events(store.base) ||
+        store.base->peak_spilled_bytes > inherited.spilled_bytes)
+        return false;
+    const struct rusage usage = own_usage();
+    const uint64_t grown_bytes =
+        max_u64(sub_u64((uint64_t)usage.ru_maxrss * KIB, inherited.rss_bytes),
+                sub_u64(store.base->peak_tracked_bytes, inherited.tracked_bytes));
+    const uint64_t faulted_bytes = (uint64_t)(usage.ru_minflt + usage.ru_majflt) * page_bytes();
+    return max_u64(grown_bytes, faulted_bytes) < NOTABLE_BYTES / 2;
 }
 
 /* Descriptor 2 may by now be a file that the program has opened for its own data. */
@@ -129,7 +160,7 @@ static int take_name(const char *draft, const char *name)
     for (int race = 0; !file_rename_if_free(draft, name); race++) {
         if (errno != EEXIST || race == MOST_RACES)
             return errno;
-        if (!base_is_notable(store.base))
+        if (!base_is_notable(store.base) || has_only_inherited())
             return unlink(draft);
         if (!file_move_aside(name, 1) && errno != ENOENT)
             return errno;
@@ -208,6 +239,6 @@ void stats_write(void)
     if (settings()->stats == STATS_FILE)
         write_to_named_file();
     else if (base_is_notable(store.base) && !run_notes_hand_over_summary() &&
-             stderr_descriptor() >= 0)
+             !has_only_inherited() && stderr_descriptor() >= 0)
         write_to_descriptor(stderr_descriptor(), false);
 }

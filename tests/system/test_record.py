@@ -10,7 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import COMMAND, LIBRARY, MIB, ROOT, program, read_stats, run, shim_variables, started
+from guests import ALL_SPILLS
+from harness import COMMAND, LIBRARY, MIB, PYTHON, ROOT, program, read_stats, run, shim_variables, started
 from records import act, actor, eventually, go_on, line_of, paused, processes, report, spillway
 
 
@@ -156,6 +157,41 @@ def test_static_arrays_are_named_as_such(record, spill_dir):
 def test_only_a_notable_process_gets_a_summary(script, has_summary):
     assert ("spillway:" in act(script).stderr) == has_summary
     assert act(script, stats="off").stderr == ""
+
+
+def forking(work):
+    """Two children inherit 100 MiB, and each does this work."""
+    script = f"""import mmap, os
+data = bytearray(b"x") * (100 << 20)
+for _ in range(2):
+    if os.fork() == 0:
+        {work}
+        os._exit(0)
+    os.wait()"""
+    return [PYTHON, "-c", script]
+
+
+@pytest.mark.parametrize(
+    "work, options, summaries",
+    [
+        ("pass", {}, 1),
+        ("data[::4096] = bytes(25600)", {}, 3),
+        ("more = bytes(40 << 20)", {}, 3),
+        ("more = mmap.mmap(-1, 40 << 20, mmap.MAP_PRIVATE); more.madvise(14); more[::4096] = bytes(10240)", {}, 3),
+        ("pass", ALL_SPILLS, 1),
+        ("more = bytes(8 << 20)", ALL_SPILLS, 3),
+    ],
+    ids=["idle", "changes", "allocates", "maps_huge_pages", "inherits_spill", "spills"],
+)
+def test_a_child_gets_no_summary_for_what_it_inherited(shim, work, options, summaries):
+    stderr = shim(forking(work), stats="auto", **options).stderr
+    assert stderr.count(") ran for ") == summaries, stderr
+
+
+def test_idle_children_add_nothing_to_a_runs_summary_or_its_stats(tmp_path):
+    assert spillway("run", "--", *forking("pass")).stderr.count("spillway:") == 1
+    spillway("run", "--stats", tmp_path / "job.json", "--", *forking("pass"))
+    assert len(list(tmp_path.glob("job.json*"))) == 2, "the first child found the name free"
 
 
 def test_verbose_gives_a_line_for_each_dispatch():

@@ -84,12 +84,16 @@ const struct stored_detail *ring_detail(const struct stored_ring *ring, uint64_t
     return NULL;
 }
 
-bool base_is_notable(const struct record_base *base)
+bool base_has_events(const struct record_base *base)
 {
     return base->ring_count > 0 || (base->start.flags & RECORD_LOST_RINGS) ||
-           base->peak_spilled_bytes > 0 || base->counters[COUNTER_PAUSES] > 0 ||
-           base_pause_obstacle(base) != OBSTACLE_NONE ||
-           (base->refusal.count > 0 && !base_has_succeeded(base)) ||
+           base->counters[COUNTER_PAUSES] > 0 || base_pause_obstacle(base) != OBSTACLE_NONE ||
+           (base->refusal.count > 0 && !base_has_succeeded(base));
+}
+
+bool base_is_notable(const struct record_base *base)
+{
+    return base_has_events(base) || base->peak_spilled_bytes > 0 ||
            max_u64(base->peak_rss_bytes, base->peak_tracked_bytes) >= NOTABLE_BYTES;
 }
 

@@ -90,6 +90,9 @@ static inline bool base_has_succeeded(const struct record_base *base)
 
 bool base_is_notable(const struct record_base *base);
 
+/* Whether it is notable for more than its size: for a BLAS call, a pause or a refusal. */
+bool base_has_events(const struct record_base *base);
+
 enum pause_obstacle base_pause_obstacle(const struct record_base *base);
 
 /* As JSON has it; NULL for OBSTACLE_NONE. */

@@ -130,7 +130,7 @@ SECTIONS {
         *stack_reader.o(.text.stack_reader_start)
         *start.o(.text.finish .text.shim_ready .text.start_watching_memory .text.startup.start)
         *statics.o(.text.collect .text.statics_place)
-        *stats.o(.text.stats_may_be_due .text.stats_start)
+        *stats.o(.text.stats_after_fork_in_child .text.stats_may_be_due .text.stats_start)
         *stillness.o(.text.stillness_after_fork_in_child)
         *store.o(.text.store_is_locked_here .text.store_lock .text.store_unlock
             .text.store_unmap_base .text.text_copy)
@@ -234,7 +234,7 @@ SECTIONS {
         *spilled.o(.bss.total_bytes)
         *stack_reader.o(.bss.main_stack)
         *start.o(.bss.progress .bss.watches_memory .data.small_below_bytes)
-        *stats.o(.bss.first_stderr)
+        *stats.o(.bss.first_stderr .bss.has_tried_to_keep .bss.inherited .bss.kept_stderr)
         *stillness.o(.bss.stillness)
         *store.o(.bss.last_name.* .bss.lock)
         *stub.o(.bss.taken.*)

@@ -17,7 +17,7 @@ struct examination {
     uint64_t arrival; /* of an object that needs work, or 0 */
     bool has_weak_references, has_way_round, has_dlvsym;
     const struct object_list *object_list;
-    const struct image *referrer;
+    const struct member *referrer;
 };
 
 static void find_pending(const struct object_list *object_list, void *argument)
@@ -50,7 +50,7 @@ bool arrivals_is_way_round(const char *name)
 
 static bool is_of_interest(const char *name)
 {
-    return arrivals_is_way_round(name) || has_old_version(name);
+    return arrivals_is_way_round(name) || has_old_version(name) || is_byte_stream_function(name);
 }
 
 static bool examine_reference(const struct reference *reference, void *argument)
@@ -61,7 +61,11 @@ static bool examine_reference(const struct reference *reference, void *argument)
     examination->has_dlvsym |= arrivals_is_dlvsym(reference->name);
     void *const old_wrapper = old_version_for(reference);
     if (old_wrapper && reference_leads_to_us(reference, examination->object_list))
-        image_rebind(examination->referrer, reference->slot, old_wrapper);
+        image_rebind(&examination->referrer->image, reference->slot, old_wrapper);
+    void *const stand_in =
+        byte_stream_stand_in(reference, examination->referrer, examination->object_list);
+    if (stand_in && !has_withdrawn())
+        image_rebind(&examination->referrer->image, reference->slot, stand_in);
     return false;
 }
 
@@ -89,7 +93,7 @@ static void examine_objects(const struct object_list *object_list, void *argumen
         liburing_cover(member, object_list);
         if (!member->came_at_start)
             cover_numpy(&member->image);
-        examination->referrer = &member->image;
+        examination->referrer = member;
         image_any_import(&member->image, is_of_interest, examine_reference, examination);
         if (examination->has_weak_references || examination->has_way_round) {
             examination->arrival = member->arrival;

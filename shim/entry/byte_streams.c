@@ -1,142 +1,109 @@
-/*
- * glibc's getc() and its relatives lock their stream only once the process has had a second thread,
- * and then take five times as long. A thread of ours would bring that on, although it never uses
- * the program's streams. So while the program has one thread, a call that needs only the stream's
- * buffer is answered here. The fields that we use are those that glibc's own header uses in
- * getc_unlocked(), so they can't change. putchar() is left out, since glibc's always locks.
+/* The fields of a stream that we use are those that glibc's own header uses, so they can't change.
  */
 #include "shim/entry/internal.h"
 
 #include "shim/os/threads/threads.h"
 
 #include <stdio.h>
+#include <string.h>
 
-struct byte_call {
-    char name[sizeof "_IO_getc"];
-    void *_Atomic next;
-    const atomic_uint *_Atomic glibc_threads; /* NULL if `next` has to get every call */
-};
+enum function { GETC, GETCHAR, PUTC, UNGETC, FEOF, FERROR, FUNCTIONS };
 
-typedef int stream_function(FILE *stream);
-typedef int byte_function(int byte, FILE *stream);
+/* Each is set before any call is led to the stand-in that needs it. */
+static void *_Atomic in_glibc[FUNCTIONS];
+static const atomic_uint *_Atomic glibc_threads;
 
-static __attribute__((noinline)) void *look_up(struct byte_call *call)
+#define IN_GLIBC(function, name) ((__typeof__(name) *)in_glibc[function])
+
+/* glibc always locks a stream that has functions in place of a descriptor. */
+static inline bool needs_lock(const FILE *stream)
 {
-    void *const address = next_address(call->name, &call->next);
-    /* glibc has kept this count in libc since version 2.34, for debuggers. */
-    if (call->next)
-        call->glibc_threads = next_variable_beside(call->name, "__nptl_nthreads");
-    return address;
+    return __builtin_expect(!thread_has_no_siblings(glibc_threads) || stream->_fileno < 0, 0);
 }
 
-static inline void *next_of(struct byte_call *call)
+static inline bool can_get(const FILE *stream)
 {
-    void *const address = call->next;
-    return address ? address : look_up(call);
+    return !needs_lock(stream) && stream->_IO_read_ptr < stream->_IO_read_end;
 }
 
-static inline bool needs_no_lock(const struct byte_call *call)
+static int get_byte(FILE *stream)
 {
-    const atomic_uint *const glibc_threads = call->glibc_threads;
-    return __builtin_expect(glibc_threads && thread_has_no_siblings(glibc_threads), 1);
+    return can_get(stream) ? (unsigned char)*stream->_IO_read_ptr++ : IN_GLIBC(GETC, getc)(stream);
 }
 
-static inline bool can_get(const struct byte_call *call, const FILE *stream)
+static int get_input_byte(void)
 {
-    return needs_no_lock(call) && stream->_IO_read_ptr < stream->_IO_read_end;
+    return can_get(stdin) ? (unsigned char)*stdin->_IO_read_ptr++ : IN_GLIBC(GETCHAR, getchar)();
 }
 
-static inline int get_from_buffer(FILE *stream)
+static int put_byte(int byte, FILE *stream)
 {
-    return (unsigned char)*stream->_IO_read_ptr++;
-}
-
-static inline int get_byte(struct byte_call *call, FILE *stream)
-{
-    return can_get(call, stream) ? get_from_buffer(stream)
-                                 : ((stream_function *)next_of(call))(stream);
-}
-
-static inline int put_byte(struct byte_call *call, int byte, FILE *stream)
-{
-    if (!needs_no_lock(call) || stream->_IO_write_ptr >= stream->_IO_write_end)
-        return ((byte_function *)next_of(call))(byte, stream);
+    if (needs_lock(stream) || stream->_IO_write_ptr >= stream->_IO_write_end)
+        return IN_GLIBC(PUTC, putc)(byte, stream);
     *stream->_IO_write_ptr++ = (char)byte;
     return (unsigned char)byte;
 }
 
-static inline int has_flag(struct byte_call *call, FILE *stream, int flag)
-{
-    return needs_no_lock(call) ? (stream->_flags & flag) != 0
-                               : ((stream_function *)next_of(call))(stream);
-}
-
-EXPORTED int(getc)(FILE *stream)
-{
-    static struct byte_call call = {.name = "getc"};
-    return get_byte(&call, stream);
-}
-
-EXPORTED int fgetc(FILE *stream)
-{
-    static struct byte_call call = {.name = "fgetc"};
-    return get_byte(&call, stream);
-}
-
-EXPORTED int getchar(void)
-{
-    static struct byte_call call = {.name = "getchar"};
-    return can_get(&call, stdin) ? get_from_buffer(stdin) : ((int (*)(void))next_of(&call))();
-}
-
-EXPORTED int(putc)(int byte, FILE *stream)
-{
-    static struct byte_call call = {.name = "putc"};
-    return put_byte(&call, byte, stream);
-}
-
-EXPORTED int fputc(int byte, FILE *stream)
-{
-    static struct byte_call call = {.name = "fputc"};
-    return put_byte(&call, byte, stream);
-}
-
 /* C++'s std::cin looks at each byte by getting it and putting it back. */
-EXPORTED int ungetc(int byte, FILE *stream)
+static int unget_byte(int byte, FILE *stream)
 {
-    static struct byte_call call = {.name = "ungetc"};
-    if (!needs_no_lock(&call) || feof_unlocked(stream) ||
+    if (byte == EOF || needs_lock(stream) || (stream->_flags & _IO_EOF_SEEN) ||
         stream->_IO_read_ptr <= stream->_IO_read_base ||
         (unsigned char)stream->_IO_read_ptr[-1] != byte)
-        return ((byte_function *)next_of(&call))(byte, stream);
+        return IN_GLIBC(UNGETC, ungetc)(byte, stream);
     stream->_IO_read_ptr--;
     return byte;
 }
 
-EXPORTED int feof(FILE *stream)
+static int is_at_end(FILE *stream)
 {
-    static struct byte_call call = {.name = "feof"};
-    return has_flag(&call, stream, _IO_EOF_SEEN);
+    return needs_lock(stream) ? IN_GLIBC(FEOF, feof)(stream) : (stream->_flags & _IO_EOF_SEEN) != 0;
 }
 
-EXPORTED int ferror(FILE *stream)
+static int has_error(FILE *stream)
 {
-    static struct byte_call call = {.name = "ferror"};
-    return has_flag(&call, stream, _IO_ERR_SEEN);
+    return needs_lock(stream) ? IN_GLIBC(FERROR, ferror)(stream)
+                              : (stream->_flags & _IO_ERR_SEEN) != 0;
 }
 
-/* Before glibc 2.28, getc() and putc() were macros for these. */
-EXPORTED int _IO_getc(FILE *stream);
-EXPORTED int _IO_putc(int byte, FILE *stream);
-
-int _IO_getc(FILE *stream)
+/*
+ * Before glibc 2.28, getc() and putc() were macros for the names with _IO_. putchar() is left out,
+ * since glibc's always locks.
+ */
+static enum function function_named(const char *name)
 {
-    static struct byte_call call = {.name = "_IO_getc"};
-    return get_byte(&call, stream);
+    static const struct {
+        char name[sizeof "_IO_getc"];
+        enum function function;
+    } rows[] = {{"getc", GETC}, {"fgetc", GETC},   {"_IO_getc", GETC}, {"getchar", GETCHAR},
+                {"putc", PUTC}, {"fputc", PUTC},   {"_IO_putc", PUTC}, {"ungetc", UNGETC},
+                {"feof", FEOF}, {"ferror", FERROR}};
+    for (size_t i = 0; i < sizeof rows / sizeof *rows; i++)
+        if (name[0] == rows[i].name[0] && name[1] == rows[i].name[1] &&
+            strcmp(name, rows[i].name) == 0)
+            return rows[i].function;
+    return FUNCTIONS;
 }
 
-int _IO_putc(int byte, FILE *stream)
+bool is_byte_stream_function(const char *name)
 {
-    static struct byte_call call = {.name = "_IO_putc"};
-    return put_byte(&call, byte, stream);
+    return function_named(name) != FUNCTIONS;
+}
+
+void *byte_stream_stand_in(const struct reference *reference, const struct member *referrer,
+                           const struct object_list *object_list)
+{
+    static void *const stand_ins[FUNCTIONS] = {
+        [GETC] = get_byte,     [GETCHAR] = get_input_byte, [PUTC] = put_byte,
+        [UNGETC] = unget_byte, [FEOF] = is_at_end,         [FERROR] = has_error};
+    const enum function function = function_named(reference->name);
+    const struct image *glibc =
+        function == FUNCTIONS ? NULL : glibc_called_by(reference, referrer, object_list);
+    /* libc has kept this count since version 2.34, for debuggers. */
+    if (glibc && !glibc_threads)
+        glibc_threads = image_define(glibc, &(struct reference){.name = "__nptl_nthreads"}).address;
+    if (!glibc || !glibc_threads)
+        return NULL;
+    in_glibc[function] = image_define(glibc, reference).address;
+    return stand_ins[function];
 }

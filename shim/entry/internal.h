@@ -70,6 +70,21 @@ bool bypass_by_deep_binding(void);
 /* Before a library is opened in another namespace, which has a libc of its own. */
 bool bypass_by_namespace(void);
 
+/* ---- byte_streams.c ---- */
+/*
+ * glibc's getc() and its relatives lock their stream only once the process has had a second thread,
+ * and then take five times as long. A thread of ours would bring that on, although it never uses
+ * the program's streams. So each has a *stand-in*, which serves a call from the stream's buffer
+ * while the program has one thread. They are not exported, so only calls that would have reached
+ * glibc are led to them, and a function keeps its address.
+ */
+
+bool is_byte_stream_function(const char *name);
+
+/* What to rebind the reference to, or NULL. Inside a visit to the list of objects. */
+void *byte_stream_stand_in(const struct reference *reference, const struct member *referrer,
+                           const struct object_list *object_list);
+
 /* ---- children.c ---- */
 
 /* Before main, so that even the first call of a library's own wait() is a jump. */
@@ -145,9 +160,6 @@ struct next_function {
 };
 
 struct next_function next_function(const char *name);
-
-/* A variable of the library that has the next function of this name. NULL if it has none. */
-const void *next_variable_beside(const char *function, const char *variable);
 
 /* For NEXT(). It stores the address in `kept` as soon as that is final. */
 void *next_address(const char *name, void *_Atomic *kept);

@@ -58,14 +58,6 @@ struct next_function next_function(const char *name)
     return (struct next_function){address, is_glibc(&definer) || namesakes_pass_over(name, NULL)};
 }
 
-const void *next_variable_beside(const char *function, const char *variable)
-{
-    struct image definer;
-    return first_after_us(function, &definer).address
-               ? image_define(&definer, &(struct reference){.name = variable}).address
-               : NULL;
-}
-
 /* The namesakes are not known until the first objects have been examined. */
 void *next_address(const char *name, void *_Atomic *kept)
 {

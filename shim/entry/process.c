@@ -1,6 +1,7 @@
 #include "shim/entry/internal.h"
 
 #include "shim/alloc/alloc.h"
+#include "shim/os/threads/threads.h"
 #include "shim/swap/obstacles/obstacles.h"
 
 #include <errno.h>
@@ -47,6 +48,7 @@ static void in_parent(void)
 static void in_child(void)
 {
     if (forks_withdrawn) {
+        thread_forget_ours();
         allocation_table_unlock();
         loader_after_fork(true);
         record_after_withdrawn_fork_in_child();

@@ -17,7 +17,8 @@ SECTIONS {
         *attribution.o(.text.attribution_is_stopped .text.attribution_start)
         *batch_io.o(.text.batch_after_fork_in_child .text.collect)
         *budget.o(.text.budget_after_fork .text.budget_before_fork .text.budget_stop_readings)
-        *byte_streams.o(.text.ferror .text.look_up)
+        *byte_streams.o(.text.byte_stream_stand_in .text.function_named .text.has_error
+            .text.is_byte_stream_function)
         *cfi.o(.text.take)
         *cgroup_place.o(.text.cgroup_read_membership .text.take_membership)
         *children.o(.text.find_other_wait .text.noted.part.0.isra.* .text.wait3 .text.wait4
@@ -37,7 +38,7 @@ SECTIONS {
         *fork_copies.o(.text.fork_copies_adopt .text.fork_copies_begin .text.fork_copies_make
             .text.fork_copies_reserve)
         *freeze.o(.text.freeze_end .text.freeze_pools_and_lock_disks)
-        *glibc.o(.text.is_glibc .text.is_part_of_glibc)
+        *glibc.o(.text.first_definer .text.glibc_called_by .text.is_glibc .text.is_part_of_glibc)
         *governor.o(.text.governor_after_fork_in_child .text.governor_after_fork_in_parent
             .text.governor_before_fork .text.governor_set_periodic_task .text.governor_wake)
         *heap.o(.text.find_real.part.* .text.heap_functions .text.heap_set_kind)
@@ -45,9 +46,10 @@ SECTIONS {
         *helper_life.o(.text.helper_life_after_fork_in_child)
         *image.o(.text.any_reference .text.consider .text.definition_at .text.end_of_definitions
             .text.image_any_import .text.image_any_reference .text.image_define
-            .text.image_each_shared_definition .text.image_holds .text.image_name
-            .text.image_next_filtee .text.image_of .text.next_name .text.search_gnu_table
-            .text.search_table .text.symbols_of .text.table_of .text.version_name)
+            .text.image_each_shared_definition .text.image_holds .text.image_is_call
+            .text.image_name .text.image_next_filtee .text.image_of .text.image_rebind
+            .text.next_name .text.place_of .text.search_gnu_table .text.search_table
+            .text.symbols_of .text.table_of .text.version_name)
         *interruption.o(.text.innermost_alive .text.interruptions_after_fork
             .text.interruptions_before_fork)
         *kernel_calls.o(.text.next_bare_fork)
@@ -73,8 +75,7 @@ SECTIONS {
         *modules.o(.text.modules_after_fork_in_child)
         *namesakes.o(.text.find_namesakes_of .text.namesakes_pass_over .text.namesakes_restore)
         *newer_glibc.o(.text.glibc_is_single_threaded)
-        *next.o(.text.find .text.first_after_us .text.next_address .text.next_function
-            .text.next_variable_beside)
+        *next.o(.text.find .text.next_address .text.next_function)
         *object_list.o(.text.count_object .text.inquire .text.object_list_at
             .text.object_list_glance .text.take_departures .text.try_to_answer)
         *offsets.o(.text.offsets_note_syscall)
@@ -173,7 +174,7 @@ SECTIONS {
         *attribution.o(.bss.is_malloc_ours .bss.is_started .bss.is_stopped)
         *batch_io.o(.bss.was_used)
         *budget.o(.bss.leased_bytes .bss.reading .data.lock .data.own .data.reading_lock)
-        *byte_streams.o(.data.call.*)
+        *byte_streams.o(.bss.glibc_threads .bss.in_glibc)
         *children.o(.bss.kept_address.* .bss.other_wait)
         *code_scan.o(.bss.scanned_count)
         *disks.o(.bss.lock)

@@ -42,6 +42,20 @@ static const struct member *first_definer(const struct object_list *object_list,
     return NULL;
 }
 
+const struct image *glibc_called_by(const struct reference *reference,
+                                    const struct member *referrer,
+                                    const struct object_list *object_list)
+{
+    const struct member *definer = first_definer(object_list, object_list->first, reference->name);
+    if (!definer || !is_part_of_glibc(definer) || !image_is_call(reference))
+        return NULL;
+    const void *address = image_define(&definer->image, reference).address;
+    /* A library that came later may search its own dependencies first. */
+    const bool will_lead_there = reference->may_wait && referrer->came_at_start &&
+                                 image_holds(&referrer->image, *reference->slot);
+    return address && (will_lead_there || *reference->slot == address) ? &definer->image : NULL;
+}
+
 void *glibc_original(const char *name, void *otherwise)
 {
     for (size_t i = 0; i < original_count; i++)

@@ -581,6 +581,11 @@ bool image_has_versions(const struct image *image)
     return entry_of(image, DT_VERDEF) != NULL;
 }
 
+bool image_is_call(const struct reference *reference)
+{
+    return reference->slot && ELF64_R_TYPE(reference->relocation->r_info) == CALL;
+}
+
 bool image_is_copy(const struct reference *reference)
 {
     return ELF64_R_TYPE(reference->relocation->r_info) == COPY;

@@ -58,6 +58,9 @@ void image_relocate_tls(const struct image *image, const struct reference *refer
 /* Whether it gives versions to its own symbols. */
 bool image_has_versions(const struct image *image);
 
+/* Whether its slot serves only calls, and never gives the function's address. */
+bool image_is_call(const struct reference *reference);
+
 /* Whether it is a copy relocation, by which a program takes over a library's variable. */
 bool image_is_copy(const struct reference *reference);
 

@@ -357,6 +357,14 @@ void *glibc_original(const char *name, void *otherwise);
 bool glibc_defines(const char *name);
 bool glibc_holds(const void *address);
 
+/*
+ * The part of glibc to which the reference leads, or will at its first call. NULL if that is not
+ * certain, or if the reference is more than a call. Inside a visit to the list of objects.
+ */
+const struct image *glibc_called_by(const struct reference *reference,
+                                    const struct member *referrer,
+                                    const struct object_list *object_list);
+
 /* Whether glibc has the name, and its symbol has not been redirected. */
 bool glibc_leads_past_us(const char *name);
 

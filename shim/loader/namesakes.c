@@ -23,10 +23,9 @@ static atomic_size_t namesake_count;
 static bool may_be_chance(const char *name)
 {
     static const char names[][sizeof "vmsplice"] = {
-        "capset", "clone",   "creat",    "daemon", "fork",    "forkpty", "fseek",   "ioctl",
-        "lseek",  "open",    "prctl",    "pread",  "ptrace",  "pwrite",  "read",    "setns",
-        "shmat",  "unshare", "vmsplice", "wait3",  "wait4",   "waitid",  "waitpid", "feof",
-        "ferror", "fgetc",   "fputc",    "getc",   "getchar", "putc",    "ungetc"};
+        "capset", "clone",   "creat",    "daemon", "fork",   "forkpty", "fseek",  "ioctl",
+        "lseek",  "open",    "prctl",    "pread",  "ptrace", "pwrite",  "read",   "setns",
+        "shmat",  "unshare", "vmsplice", "wait3",  "wait4",  "waitid",  "waitpid"};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
         if (strncmp(name, names[i], sizeof *names) == 0)
             return true;

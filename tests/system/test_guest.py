@@ -145,7 +145,6 @@ def test_the_library_exports_only_what_it_replaces():
         accept accept4 connect readv recv recvfrom recvmsg recvmmsg write writev send sendto sendmsg
         sendmmsg""".split()
     )
-    expected |= set("getc fgetc getchar _IO_getc putc fputc _IO_putc ungetc feof ferror".split())
     expected |= {"process_madvise", "process_vm_writev", "vmsplice", "ioctl"}
     expected |= {"pwrite", "pwrite64", "lseek", "lseek64", "fseek", "fseeko", "fseeko64"}
     expected |= {"pwritev", "pwritev64", "pwritev2", "pwritev64v2"}

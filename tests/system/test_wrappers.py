@@ -33,7 +33,7 @@ def test_a_library_keeps_its_own_symbols_of_libcs_names(shim, flags, versions):
     library = program(source, "-DLIBRARY", *SHARED, flags, *versions, name="libnamesakes.so")
     command = [program(source, flags, library)]
     result = shim(command, limit="64M")
-    assert result.stdout == run(command).stdout == "207 41 2 154\n"
+    assert result.stdout == run(command).stdout == "179 41 2 126\n"
     assert result.stats  # it is written with glibc's write()
 
 

@@ -219,10 +219,15 @@ void thread_note_programs(void)
     thread_counts.program_has_started_one = true;
 }
 
+void thread_forget_ours(void)
+{
+    thread_counts.running = 0;
+}
+
 void thread_after_fork_in_child(bool is_bare)
 {
     is_bare_child = is_bare;
-    thread_counts.running = 0;
+    thread_forget_ours();
     started_count = 0;
     thread_counts.program_has_started_one = false;
     for (size_t i = 0; i < LISTED_MOST; i++)

@@ -171,6 +171,9 @@ bool thread_is_ours(pid_t tid);
 /* Whether the caller is one of our threads. */
 bool thread_is_ours_here(void);
 
+/* In a child from which we have withdrawn. It has none of our threads, and starts none. */
+void thread_forget_ours(void);
+
 /* A *bare* child is one that libc's fork() did not make. */
 void thread_after_fork_in_child(bool is_bare);
 

@@ -1,8 +1,10 @@
 /* byte_streams SCENARIO: uses getc() and its relatives. Build it with -O0, so that each is called.
  */
 #include <assert.h>
+#include <dlfcn.h>
 #include <poll.h>
 #include <pthread.h>
+#include <sched.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -11,6 +13,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/single_threaded.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
 #include <threads.h>
 #include <unistd.h>
 
@@ -103,14 +107,13 @@ static void mix(void)
     }
     mix_calls(mapped_stream(), AS_OPENED, 0);
     stdout = output;
+    note(ungetc(EOF, NULL));
     printf("%llx\n", (unsigned long long)digest);
 }
 
 /* Each call has been made before, and can be served from its stream's buffer. */
 static void warm_up(void)
 {
-    stdin = fopen("/dev/zero", "r");
-    stdout = fopen("/dev/null", "w");
     for (int call = 0; call < CALLS; call++)
         make_call(call, 0);
 }
@@ -130,7 +133,6 @@ static void try_again(int signal)
 /* Whoever takes one of these locks has a fault. It prints whether glibc has had only one thread. */
 static void lose_locks(void)
 {
-    warm_up();
     stdin->_lock = stdout->_lock = NULL;
     sigaction(SIGSEGV, &(struct sigaction){.sa_handler = try_again}, NULL);
     sigsetjmp(before_calls, 1);
@@ -150,49 +152,90 @@ static void read_thrice(void)
 
 static atomic_int finished;
 
-static int call_in_c11_thread(void *call)
+/* Each stays, so that every number of threads is tried. */
+static void *call_and_stay(void *call)
 {
     make_call((enum call)(intptr_t)call, 0);
     finished++;
-    return 0;
-}
-
-static void *call_in_posix_thread(void *call)
-{
-    call_in_c11_thread(call);
+    pause();
     return NULL;
 }
 
-/* glibc's threads of both kinds have the same type. */
-static void wait_for_locks(int is_c11)
+static int call_in_c11_thread(void *call)
 {
-    warm_up();
+    return call_and_stay(call) != NULL;
+}
+
+/* Without `create`, the threads are C11's. Both kinds have the same type in glibc. */
+static void wait_for_locks(__typeof__(pthread_create) *create)
+{
     for (intptr_t call = 0; call < CALLS; call++) {
         pthread_t thread = 0;
         flockfile(stdin);
         flockfile(stdout);
-        if (is_c11)
-            thrd_create(&thread, call_in_c11_thread, (void *)call);
+        if (create)
+            create(&thread, NULL, call_and_stay, (void *)call);
         else
-            pthread_create(&thread, NULL, call_in_posix_thread, (void *)call);
+            thrd_create(&thread, call_in_c11_thread, (void *)call);
         usleep(20000);
         assert(finished == call);
         funlockfile(stdout);
         funlockfile(stdin);
-        pthread_join(thread, NULL);
+        while (finished == call)
+            usleep(1000);
     }
+    _exit(0);
+}
+
+/* Our libc does not count such threads. It locks these streams all the same. */
+static void wait_in_other_namespace(void)
+{
+    static char input[64], output[64];
+    stdin = fmemopen(input, sizeof input, "r");
+    stdout = fmemopen(output, sizeof output, "w");
+    warm_up();
+    wait_for_locks(dlsym(dlmopen(LM_ID_NEWLM, "libc.so.6", RTLD_NOW), "pthread_create"));
+}
+
+static void go_on_if_child(long child)
+{
+    int status = 0;
+    if (child != 0)
+        _exit(wait(&status) < 0 || status != 0);
+}
+
+/* The first child makes Spillway watch for others that it has not seen. */
+static void go_on_in_child_of_unseen_child(void)
+{
+    if (syscall(SYS_clone, CLONE_FILES | SIGCHLD, 0, 0, 0, 0) == 0)
+        _exit(0);
+    wait(NULL);
+    usleep(100000);
+    long child = 0;
+    __asm__ volatile("syscall" : "=a"(child) : "a"(SYS_fork) : "rcx", "r11", "memory");
+    go_on_if_child(child);
+    go_on_if_child(fork());
 }
 
 int main(int argc, char **argv)
 {
     assert(argc == 2);
-    if (strcmp(argv[1], "mixes") == 0)
+    const char *scenario = argv[1];
+    if (strcmp(scenario, "mixes") == 0) {
         mix();
-    else if (strcmp(argv[1], "loses_locks") == 0)
-        lose_locks();
-    else if (strcmp(argv[1], "reads_thrice") == 0)
+    } else if (strcmp(scenario, "reads_thrice") == 0) {
         read_thrice();
-    else
-        wait_for_locks(strcmp(argv[1], "c11_threads") == 0);
+    } else if (strcmp(scenario, "other_namespace") == 0) {
+        wait_in_other_namespace();
+    } else {
+        stdin = fopen("/dev/zero", "r");
+        stdout = fopen("/dev/null", "w");
+        warm_up();
+        if (strcmp(scenario, "loses_locks") == 0)
+            lose_locks();
+        if (strcmp(scenario, "unseen_fork") == 0)
+            go_on_in_child_of_unseen_child();
+        wait_for_locks(strcmp(scenario, "posix_threads") == 0 ? pthread_create : NULL);
+    }
     return 0;
 }

@@ -20,9 +20,7 @@ extern const double daemon[3];
 #endif
 
 #define FUNCTIONS(X)                                                                               \
-    X(clone)                                                                                       \
-    X(forkpty)                                                                                     \
-    X(ptrace) X(capset) X(unshare) X(waitid) X(ioctl) X(vmsplice) X(shmat) X(ferror) X(getchar)
+    X(clone) X(forkpty) X(ptrace) X(capset) X(unshare) X(waitid) X(ioctl) X(vmsplice) X(shmat)
 FUNCTIONS(DEFINE)
 #define ADD(name) +name(1, 2, 3, 4, 5, 6, 7, 0.5) // NOLINT(bugprone-macro-parentheses)
 

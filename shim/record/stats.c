@@ -18,9 +18,8 @@ static struct descriptor first_stderr; /* not ours to close */
 static struct descriptor kept_stderr;
 static atomic_bool has_tried_to_keep;
 
-/* What a forked child had when it began. */
+/* What a forked child had when it began. In any other process, all are 0. */
 static struct {
-    bool is_forked;
     uint64_t rss_bytes, tracked_bytes, spilled_bytes;
 } inherited;
 
@@ -67,7 +66,6 @@ void stats_after_fork_in_child(void)
 {
     descriptor_close(&kept_stderr);
     has_tried_to_keep = false;
-    inherited.is_forked = true;
     inherited.rss_bytes = (uint64_t)own_usage().ru_maxrss * KIB;
     inherited.tracked_bytes = store.base ? store.base->peak_tracked_bytes : 0;
     inherited.spilled_bytes = store.base ? store.base->peak_spilled_bytes : 0;
@@ -76,7 +74,9 @@ void stats_after_fork_in_child(void)
 /* Then its parent tells all that there is. Pages that it has copied show only as faults. */
 static bool has_only_inherited(void)
 {
-    if (!inherited.is_forked || base_has_events(store.base) ||
+    const bool was_notable = inherited.spilled_bytes > 0 ||
+                             max_u64(inherited.rss_bytes, inherited.tracked_bytes) >= NOTABLE_BYTES;
+    if (!was_notable || base_has_events(store.base) ||
         store.base->peak_spilled_bytes > inherited.spilled_bytes)
         return false;
     const struct rusage usage = own_usage();

@@ -188,6 +188,10 @@ def test_a_child_gets_no_summary_for_what_it_inherited(shim, work, options, summ
     assert stderr.count(") ran for ") == summaries, stderr
 
 
+def test_a_child_gets_one_if_its_parent_was_too_small_for_one():
+    assert act("hold 50 fork hold 20").stderr.count(") ran for ") == 1
+
+
 def test_idle_children_add_nothing_to_a_runs_summary_or_its_stats(tmp_path):
     assert spillway("run", "--", *forking("pass")).stderr.count("spillway:") == 1
     spillway("run", "--stats", tmp_path / "job.json", "--", *forking("pass"))

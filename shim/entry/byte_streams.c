@@ -85,6 +85,10 @@ static enum function function_named(const char *name)
     return FUNCTIONS;
 }
 
+static void *const stand_ins[FUNCTIONS] = {
+    [GETC] = get_byte,     [GETCHAR] = get_input_byte, [PUTC] = put_byte,
+    [UNGETC] = unget_byte, [FEOF] = is_at_end,         [FERROR] = has_error};
+
 bool is_byte_stream_function(const char *name)
 {
     return function_named(name) != FUNCTIONS;
@@ -93,9 +97,6 @@ bool is_byte_stream_function(const char *name)
 void *byte_stream_stand_in(const struct reference *reference, const struct member *referrer,
                            const struct object_list *object_list)
 {
-    static void *const stand_ins[FUNCTIONS] = {
-        [GETC] = get_byte,     [GETCHAR] = get_input_byte, [PUTC] = put_byte,
-        [UNGETC] = unget_byte, [FEOF] = is_at_end,         [FERROR] = has_error};
     const enum function function = function_named(reference->name);
     const struct image *glibc =
         function == FUNCTIONS ? NULL : glibc_called_by(reference, referrer, object_list);

@@ -106,6 +106,7 @@ static void begin(void)
 {
     if (!arrivals_have_begun) {
         own_references_mend();
+        load_order_settle();
         old_versions_find();
         exits_start();
     }

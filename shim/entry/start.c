@@ -36,6 +36,7 @@ bool shim_ready(void)
         return progress == SHIM_READY;
     const struct reentry_guard guard = reentry_guard_begin();
     own_references_mend();
+    load_order_settle();
     find_timed_functions();
     find_other_wait();
     if (sandbox_inherit()) {
@@ -113,14 +114,14 @@ __attribute__((no_sanitize_address)) const char *__asan_default_options(void)
     return "verify_asan_link_order=0";
 }
 
-static void explain_sanitizer(void)
+static void explain_withdrawal(const char *cause, const char *fix)
 {
     const struct reentry_guard guard = reentry_guard_begin();
     settings_load();
     if (min_u64(settings()->limit_bytes, settings()->job_limit_bytes) != UNBOUNDED ||
         variable_get(VARIABLE_RUN_FOLDER))
-        message("the program is built with a sanitizer, so nothing is spilled, swapped or "
-                "recorded, and no limit is kept. Fix: run a build that has none.");
+        message("%s, so nothing is spilled, swapped or recorded, and no limit is kept. Fix: %s.",
+                cause, fix);
     reentry_guard_end(guard);
 }
 
@@ -128,7 +129,11 @@ __attribute__((constructor)) static void start(void)
 {
     if (!shim_ready()) {
         if (sanitizer_is_present())
-            explain_sanitizer();
+            explain_withdrawal("the program is built with a sanitizer",
+                               "run a build that has none");
+        else if (load_order_has_glibc_first())
+            explain_withdrawal("libc was loaded before us",
+                               "put " LIBRARY_NAME " first in LD_PRELOAD");
         return;
     }
     const struct reentry_guard guard = reentry_guard_begin();

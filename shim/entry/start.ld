@@ -65,6 +65,7 @@ SECTIONS {
         *list_lock.o(.text.check_count .text.list_lock_find .text.list_lock_reset
             .text.search_object)
         *load.o(.text.options_load .text.read_variable)
+        *load_order.o(.text.load_order_settle .text.settle)
         *loader.o(.text.loader_after_fork .text.loader_before_fork .text.loader_exclusively
             .text.loader_first_objects .text.loader_keep_name .text.loader_start .text.loader_walk
             .text.run_task .text.visit_and_go_on .text.visit_object)
@@ -194,6 +195,7 @@ SECTIONS {
         *liburing.o(.bss.covered .bss.originals)
         *limit_sharing.o(.bss.process)
         *list_lock.o(.bss.list_lock)
+        *load_order.o(.bss.has_begun.* .bss.is_behind_glibc)
         *loader.o(.bss.half_closed .bss.objects_at_start .bss.real.* .bss.searches
             .bss.segments_offset)
         *lock.o(.bss.taken_by_ours)

@@ -219,11 +219,17 @@ static bool consider(struct search *search, size_t index)
     return is_exact;
 }
 
+/* They lie past the table's header and its Bloom filter. */
+static const uint32_t *gnu_buckets(const uint32_t *table)
+{
+    return table + 4 + 2 * (size_t)table[2];
+}
+
 static void search_gnu_table(struct search *search, const uint32_t *table)
 {
     const uint32_t bucket_count = table[0];
     const uint32_t first_hashed = table[1];
-    const uint32_t *buckets = table + 4 + 2 * (size_t)table[2]; /* past the Bloom filter */
+    const uint32_t *buckets = gnu_buckets(table);
     const uint32_t *chains = buckets + bucket_count;
     uint32_t hash = 5381;
     for (const char *letter = search->reference->name; *letter; letter++)
@@ -298,7 +304,7 @@ static size_t end_of_definitions(const struct symbols *symbols)
     const uint32_t *table = symbols->gnu_table;
     if (!table)
         return symbols->classic_table ? symbols->classic_table[1] : 0;
-    const uint32_t *buckets = table + 4 + 2 * (size_t)table[2];
+    const uint32_t *buckets = gnu_buckets(table);
     const uint32_t *chains = buckets + table[0];
     size_t last = STN_UNDEF;
     for (size_t i = 0; i < table[0]; i++)
@@ -526,6 +532,29 @@ bool image_make_indirect(const struct image *image, const struct image_symbol *s
 {
     const unsigned char kind = ELF64_ST_INFO(STB_GLOBAL, STT_GNU_IFUNC);
     return store_bytes(image, (void *)&symbol->entry->st_info, &kind, sizeof kind);
+}
+
+/* Like us, the loader searches the classic table only if there is no other. */
+void image_hide_definitions(const struct image *image)
+{
+    const struct symbols symbols = symbols_of(image);
+    const uint32_t *table = symbols.gnu_table ? symbols.gnu_table : symbols.classic_table;
+    if (!table)
+        return;
+    void *buckets = (void *)(symbols.gnu_table ? gnu_buckets(table) : table + 2);
+    const size_t bytes = table[0] * sizeof *table;
+    const int protection = place_of(image, buckets).protection;
+    if (!set_writable(buckets, bytes, protection, true))
+        return;
+    memset(buckets, STN_UNDEF, bytes);
+    set_writable(buckets, bytes, protection, false);
+}
+
+void image_skip_constructors(const struct image *image)
+{
+    const Elf64_Dyn *entry = entry_of(image, DT_INIT_ARRAYSZ);
+    if (entry)
+        store((uintptr_t *)&entry->d_un.d_val, 0, place_of(image, entry).protection);
 }
 
 /* 0 if the image needs no such version. */

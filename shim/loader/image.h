@@ -55,6 +55,12 @@ struct tls_place {
 void image_relocate_tls(const struct image *image, const struct reference *reference,
                         struct tls_place wrong, struct tls_place right);
 
+/* From now on, no look-up finds anything in it. References that are bound stay as they are. */
+void image_hide_definitions(const struct image *image);
+
+/* It has no effect once the first of them has begun. */
+void image_skip_constructors(const struct image *image);
+
 /* Whether it gives versions to its own symbols. */
 bool image_has_versions(const struct image *image);
 

@@ -114,7 +114,8 @@ int loader_walk(int (*visit)(struct dl_phdr_info *info, size_t size, void *argum
 #endif
     static __typeof__(dl_iterate_phdr) *_Atomic real;
     if (!real) {
-        real = dlvsym(RTLD_NEXT, "dl_iterate_phdr", version);
+        void *const next = dlvsym(RTLD_NEXT, "dl_iterate_phdr", version);
+        real = next ? next : dlvsym(RTLD_DEFAULT, "dl_iterate_phdr", version);
         list_lock_find(real);
     }
     struct walk walk = {visit, argument, .map = _r_debug.r_map};
@@ -253,7 +254,7 @@ bool loader_has_object(const char *part)
 
 void *loader_open(const char *path, int flags)
 {
-    __typeof__(dlopen) *const real = dlsym(RTLD_NEXT, "dlopen");
+    __typeof__(dlopen) *const real = function_of_libc("dlopen");
     return real(path, flags);
 }
 
@@ -261,7 +262,7 @@ int loader_close(void *handle)
 {
     static int (*_Atomic real)(void *);
     if (!real)
-        real = dlsym(RTLD_NEXT, "dlclose");
+        real = function_of_libc("dlclose");
     return real(handle);
 }
 

@@ -406,6 +406,17 @@ void *namesakes_pass_over(const char *name, void *otherwise);
  */
 void *namesakes_find_versioned(const char *name);
 
+/* ---- load_order.c ---- */
+
+/*
+ * Only one Spillway may work in a process, and only if the program's calls reach it before glibc.
+ * So this switches off any copy that comes after us, and withdraws us if glibc comes first. In both
+ * cases the loader binds no more calls to the one that is idle. It acts once, as early as it can.
+ */
+void load_order_settle(void);
+
+bool load_order_has_glibc_first(void);
+
 /* ---- own_references.c ---- */
 
 /*

@@ -367,8 +367,7 @@ static void clear_references(const struct object_list *object_list, void *argume
     clearing->referrer = object_list_find(clearing->arrival);
     clearing->search = (struct search){object_list, .ours = ourselves()};
     if (clearing->referrer && clearing->search.ours)
-        image_any_reference(&clearing->referrer->image, &clearing->search.ours->image,
-                            clear_if_only_ours, clearing);
+        image_any_reference(&clearing->referrer->image, NULL, clear_if_only_ours, clearing);
 }
 
 void scope_clear_weak_references(uint64_t arrival)

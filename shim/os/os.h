@@ -9,6 +9,7 @@
 #include "planner/common/common.h"
 #include "shim/os/raw.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <limits.h>
 #include <linux/futex.h>
@@ -151,6 +152,18 @@ void message_write(const char *text, size_t bytes);
 
 /* The English description of an errno value. */
 const char *error_text(int error);
+
+/* ---- names ---- */
+
+/* Our file's name, and its DT_SONAME. */
+#define LIBRARY_NAME "libspillway.so"
+
+/* The one that follows our wrapper of it. None does if libc was loaded before us. */
+static inline void *function_of_libc(const char *name)
+{
+    void *const next = dlsym(RTLD_NEXT, name);
+    return next ? next : dlsym(RTLD_DEFAULT, name);
+}
 
 /* ---- newer_glibc.c ---- */
 /* What glibc has gained since 2.28, the oldest that we build with. */

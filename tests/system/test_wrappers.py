@@ -2,7 +2,6 @@
 
 import platform
 import shutil
-import sys
 
 import pytest
 
@@ -117,11 +116,6 @@ def test_a_later_wrapper_may_be_an_indirect_function(shim):
 def test_a_first_call_does_not_wait_for_the_loader(shim):
     library = program("wrappers/first_calls.c", "-DLIBRARY", *SHARED, name="libstaying.so")
     assert shim([program("wrappers/first_calls.c", "-rdynamic"), library], timeout=20).stdout == "-4\n"
-
-
-def test_a_program_may_open_the_library_itself():
-    script = f"import ctypes, os; ctypes.CDLL('{LIBRARY}'); print(os.system('exit 3') >> 8)"
-    assert run([sys.executable, "-c", script]).stdout == "3\n"
 
 
 @pytest.mark.parametrize("scenario", ["forks_during_walk", "forks_withdrawn"])

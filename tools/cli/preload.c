@@ -9,7 +9,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#define LIBRARY_NAME "libspillway.so"
 #define PRELOAD_SEPARATORS " :"
 
 static bool holds_library(const char *folder, size_t length, const char *below, char path[PATH_MAX])

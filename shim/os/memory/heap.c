@@ -1,8 +1,7 @@
 #include "shim/os/memory/memory.h"
 
-#include "planner/common/common.h"
+#include "shim/os/os.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <stdalign.h>
 #include <string.h>
@@ -69,14 +68,14 @@ static bool find_real(void)
     searching = true;
     const int saved_errno = errno;
     real = (struct heap){
-        .malloc = dlsym(RTLD_NEXT, "malloc"),
-        .free = dlsym(RTLD_NEXT, "free"),
-        .calloc = dlsym(RTLD_NEXT, "calloc"),
-        .realloc = dlsym(RTLD_NEXT, "realloc"),
-        .memalign = dlsym(RTLD_NEXT, "memalign"),
-        .aligned_alloc = dlsym(RTLD_NEXT, "aligned_alloc"),
-        .posix_memalign = dlsym(RTLD_NEXT, "posix_memalign"),
-        .usable_size = dlsym(RTLD_NEXT, "malloc_usable_size"),
+        .malloc = function_of_libc("malloc"),
+        .free = function_of_libc("free"),
+        .calloc = function_of_libc("calloc"),
+        .realloc = function_of_libc("realloc"),
+        .memalign = function_of_libc("memalign"),
+        .aligned_alloc = function_of_libc("aligned_alloc"),
+        .posix_memalign = function_of_libc("posix_memalign"),
+        .usable_size = function_of_libc("malloc_usable_size"),
     };
     heap = real;
     if (arena_used > 0) {

@@ -141,13 +141,14 @@ static bool starts_with(const char *text, const char *start)
 
 /*
  * libc's calls pass our wrappers, or are for memory whose contents it does not rely on. The loader
- * belongs to it, and so does libpthread before glibc 2.34.
+ * belongs to it, and so does libpthread before glibc 2.34. Another copy of Spillway is switched
+ * off.
  */
 static bool is_accounted_for(const struct mapping *mapping, const char *name)
 {
     const char *slash = strrchr(name, '/');
     const char *file = slash ? slash + 1 : name;
-    return is_our_code((const void *)mapping->start) ||
+    return is_our_code((const void *)mapping->start) || starts_with(file, LIBRARY_NAME) ||
            (mapping->file.inode == libc_inode && starts_with(file, "libc")) ||
            starts_with(file, "ld-linux") || starts_with(file, "ld-2.") ||
            starts_with(file, "libpthread.so") || starts_with(file, "libpthread-2.");

@@ -53,13 +53,19 @@ static void a_wait_with_no_paging_is_the_programs_own(void **state)
     assert_int_equal(curve_cost_with(&curve, 0, GIB, false).waited_ns, 0);
 }
 
-/* It takes 10 s in memory, under a limit of 256 MiB. */
-static uint64_t good_limit_mib(uint64_t near_ns, uint64_t far_ns, bool has_finished)
+static struct record_base base;
+
+static void start_under_256_mib(void)
 {
-    static struct record_base base;
     memset(&base, 0, sizeof base);
     memset(&base.limits, 0xff, offsetof(struct stored_limits, changed_ns));
     base.limits.option_bytes = base.peak_rss_bytes = 256 * MIB;
+}
+
+/* It takes 10 s in memory. */
+static uint64_t good_limit_mib(uint64_t near_ns, uint64_t far_ns, bool has_finished)
+{
+    start_under_256_mib();
     base.start.flags = has_finished ? RECORD_FINISHED : 0;
     base.latest.time_ns = 10 * SECOND_NS + near_ns + far_ns;
     add_returns(&base.curve, 112 * MIB, near_ns);
@@ -82,6 +88,30 @@ static void the_good_limit_leaves_a_wait_of_three_tenths(void **state)
     assert_in_range(good_limit_mib(50 * SECOND_NS, 20 * SECOND_NS, false), 1000, 1200);
 }
 
+/* It fills its memory, and then reads back from disk, if it has samples. */
+static uint64_t first_limit_mib(uint64_t filling_mib, uint64_t reading_mib, uint32_t sample_count)
+{
+    start_under_256_mib();
+    base.peak_rss_bytes = base.samples[0].rss_bytes = filling_mib * MIB;
+    for (base.sample_count = 0; base.sample_count < sample_count; base.sample_count++)
+        base.samples[base.sample_count + 1] = (struct stored_sample){
+            .rss_bytes = reading_mib * MIB, .read_bytes = (base.sample_count + 1) * GIB};
+    add_returns(&base.curve, 112 * MIB, SECOND_NS);
+    struct limit_curve curve;
+    assert_true(limit_curve_of(&curve, &base, 2 * GIB));
+    return curve.least_limit_bytes / MIB;
+}
+
+static void the_curve_starts_at_what_the_process_had_while_it_paged(void **state)
+{
+    (void)state;
+    assert_int_equal(first_limit_mib(250, 150, 4), 256);
+    assert_int_equal(first_limit_mib(500, 250, 4), 256); /* it passed its limit for a moment */
+    assert_int_equal(first_limit_mib(500, 400, 4), 400); /* it never kept to it */
+    assert_int_equal(first_limit_mib(500, 0, 0), 500);
+    assert_int_equal(first_limit_mib(128, 100, 4), 128); /* it had a share of it */
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -89,6 +119,7 @@ int main(void)
         cmocka_unit_test(what_came_back_sooner_takes_no_room),
         cmocka_unit_test(a_wait_with_no_paging_is_the_programs_own),
         cmocka_unit_test(the_good_limit_leaves_a_wait_of_three_tenths),
+        cmocka_unit_test(the_curve_starts_at_what_the_process_had_while_it_paged),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

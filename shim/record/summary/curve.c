@@ -12,18 +12,37 @@ static struct curve_part cost_at(const struct limit_curve *curve, uint64_t limit
                            more_room_bytes(curve, curve->fitting_limit_bytes), curve->is_bound);
 }
 
+/* The mean of its RSS, weighted by what it read from disk. With no timeline, it is the peak. */
+static uint64_t rss_while_paging_bytes(const struct record_base *base)
+{
+    double sum = 0, weight = 0;
+    for (uint32_t i = 1; i < base->sample_count; i++) {
+        const struct stored_sample *sample = &base->samples[i];
+        const double read = (double)sub_u64(sample->read_bytes, sample[-1].read_bytes);
+        sum += read * (double)sample->rss_bytes;
+        weight += read;
+    }
+    return sum < weight * (double)base->peak_rss_bytes ? (uint64_t)(sum / weight)
+                                                       : base->peak_rss_bytes;
+}
+
+/* A process may have had only a share of its limit, or may have stayed above it. */
+static uint64_t had_bytes(const struct record_base *base)
+{
+    const uint64_t limit_bytes = tightest_limit(&base->limits).bytes;
+    if (base->peak_rss_bytes <= limit_bytes / 4 * 3)
+        return base->peak_rss_bytes;
+    const uint64_t rss_bytes = rss_while_paging_bytes(base);
+    return rss_bytes / 9 * 8 < limit_bytes ? limit_bytes : rss_bytes;
+}
+
 bool limit_curve_of(struct limit_curve *curve, const struct record_base *base,
                     uint64_t fitting_limit_bytes)
 {
-    /* A process may have had only a share of its limit, or may have passed it. */
-    const uint64_t limit_bytes = tightest_limit(&base->limits).bytes;
-    const bool had_limit =
-        base->peak_rss_bytes > limit_bytes / 4 * 3 && base->peak_rss_bytes / 9 * 8 < limit_bytes;
-    *curve =
-        (struct limit_curve){.costs = &base->curve,
-                             .least_limit_bytes = had_limit ? limit_bytes : base->peak_rss_bytes,
-                             .fitting_limit_bytes = fitting_limit_bytes,
-                             .is_bound = !base_has_succeeded(base)};
+    *curve = (struct limit_curve){.costs = &base->curve,
+                                  .least_limit_bytes = had_bytes(base),
+                                  .fitting_limit_bytes = fitting_limit_bytes,
+                                  .is_bound = !base_has_succeeded(base)};
     const struct curve_part paid = curve_cost_with(curve->costs, 0, UNBOUNDED, false);
     curve->in_memory_ns =
         sub_u64(base->latest.time_ns, add_u64(paid.waited_ns, base->counters[COUNTER_WAITED_NS]));

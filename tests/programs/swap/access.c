@@ -131,9 +131,15 @@ static void settles(void)
     settle_at(57);
 }
 
+/*
+ * A job may settle in 62 MiB. With the code that it runs, this one takes 61 MiB, which is 95% of
+ * the limit. The table, which is read only once, and the code that started it bring that to 64 MiB.
+ */
 static void settles_tightly(void)
 {
-    settle_at(60);
+    static const char table[2 * MIB] = {1};
+    CHECK(memchr(opaque((void *)table), 2, sizeof table) == NULL);
+    settle_at(59);
 }
 
 /* The table is hot, but a pause can't see that. Nothing else is ever read. */

@@ -156,7 +156,7 @@ void store_inherit(struct record_base *child_base, const struct record_base *bas
         site->peak_bytes = site->heap_bytes + site->spilled_bytes;
         site->peak_spilled_bytes = site->spilled_bytes;
         site->allocations = site->peak_serial = 0;
-        site->first_ms = site->last_ms = site->risen_ms = 0;
+        site->first_ms = site->last_ms = site->risen_ms = site->filled_ms = 0;
     }
     child_base->latest.heap_bytes = base->latest.heap_bytes;
     child_base->latest.spilled_bytes = base->latest.spilled_bytes;

@@ -142,11 +142,16 @@ static struct stored_site *site_to_change(uint32_t number)
     return site;
 }
 
+static uint32_t stored_ms(uint64_t time_ns)
+{
+    return (uint32_t)min_u64(time_ns / MILLISECOND_NS, UINT32_MAX);
+}
+
 /* Returns the time. */
 static uint64_t note_growth(struct stored_site *site)
 {
     const uint64_t now_ns = store_now_ns();
-    site->last_ms = (uint32_t)min_u64(now_ns / MILLISECOND_NS, UINT32_MAX);
+    site->last_ms = stored_ms(now_ns);
     if (site->allocations++ == 0)
         site->first_ms = site->last_ms;
     if (site->heap_bytes + site->spilled_bytes > site->peak_bytes) {
@@ -193,7 +198,10 @@ void record_untouched(uint32_t site_number, int64_t bytes, enum residence reside
         return;
     store_lock();
     struct stored_site *site = site_to_change(site_number);
-    has_news |= bytes < 0 && site->untouched_bytes <= site->heap_bytes + site->spilled_bytes;
+    if (bytes < 0 && site->untouched_bytes <= site->heap_bytes + site->spilled_bytes) {
+        has_news = true;
+        site->filled_ms = stored_ms(store_now_ns());
+    }
     site->untouched_bytes = changed_by(site->untouched_bytes, bytes);
     if (residence == RESIDENCE_SPILL)
         untouched_spilled_bytes = changed_by(untouched_spilled_bytes, bytes);

@@ -84,6 +84,30 @@ for row in range(0, 140, {step_mib}):
     assert float(re.search(r"= +([\d.]+) MiB  resident", text)[1]) >= 140, text
 
 
+@pytest.mark.alone
+@pytest.mark.parametrize(
+    "filled_mib, ending, held_mib",
+    [
+        (140, KILL, 200),
+        (60, KILL, 60),
+        (140, f"time.sleep(0.6); {KILL}", 140),
+        (140, "import os; os._exit(0)", 140),
+    ],
+    ids=["killed", "mostly_empty", "killed_later", "finished"],
+)
+def test_a_fill_that_a_kill_cuts_short_may_have_ended_unseen(tmp_path, filled_mib, ending, held_mib):
+    require(f"{PACKAGES}/numpy")
+    (tmp_path / "job.py").write_text(f"""import numpy, time
+a = numpy.empty((200, 1 << 17)); time.sleep(0.3)
+for row in range(0, {filled_mib}, 4):
+    a[row : row + 4] = 1; time.sleep(0.015)
+{ending}""")
+    variables = shim_variables(record=tmp_path / "job.rec")
+    run([PYTHON, "job.py"], env=variables, cwd=tmp_path, check=False)
+    text = spillway("report", tmp_path / "job.rec").stdout
+    assert held_by(text, "job.py:2") == pytest.approx(held_mib * MIB, abs=29 * MIB), text
+
+
 VERSIONS = ["3.9", "3.10", "3.12", "3.13", "3.14", "3.15"] if EVERY_FAULT else ["3.9", "3.14"]
 
 

@@ -141,7 +141,7 @@ struct stored_site {
     uint64_t untouched_bytes, at_peak_untouched_bytes; /* granted, and not yet seen in use */
     /* When it first allocated, last allocated, and last held more than ever before. */
     uint32_t first_ms, last_ms, risen_ms;
-    uint32_t unused;
+    uint32_t filled_ms; /* when more of it was last seen in use, or 0 */
     /* Rows of `script_frames`, innermost first, up to a 0. They called the native frames. */
     uint16_t script[RECORD_SCRIPT_DEPTH];
     uint64_t frames[RECORD_FRAMES]; /* return addresses, innermost first; or one in the module */

@@ -16,6 +16,15 @@ static struct holding held_by(const struct record_base *base, enum moment moment
                : (struct holding){site->heap_bytes, site->spilled_bytes, site->untouched_bytes};
 }
 
+/* Whether the record breaks off at that moment, while the program is filling the site's memory. */
+static bool ends_in_fill(const struct record_base *base, enum moment moment,
+                         const struct stored_site *site)
+{
+    const uint64_t seen_ns = min_u64(site->filled_ms * MILLISECOND_NS, time_of(base, moment));
+    return !(base->start.flags & RECORD_FINISHED) && seen_ns > 0 &&
+           seen_ns + FRESH_NS > base->latest.time_ns;
+}
+
 static uint64_t untouched_in(const struct record_base *base, enum moment moment,
                              const struct stored_site *site, struct holding held)
 {
@@ -28,8 +37,10 @@ static uint64_t untouched_in(const struct record_base *base, enum moment moment,
         return held.heap_bytes > add_u64(ever_bytes, slack_bytes) ? held.heap_bytes : 0;
     const bool is_young =
         site->last_ms * MILLISECOND_NS + FRESH_NS > time_of(base, moment) && site->allocations > 0;
+    /* A slow fill can end in a rush. But a buffer that is mostly empty may well stay so. */
+    const uint64_t unseen_bytes = all_bytes / (ends_in_fill(base, moment, site) ? 2 : 8);
     const bool may_be_full =
-        held.untouched_bytes <= FRESH_BYTES && (is_young || held.untouched_bytes <= all_bytes / 8);
+        held.untouched_bytes <= FRESH_BYTES && (is_young || held.untouched_bytes <= unseen_bytes);
     return may_be_full ? 0 : min_u64(held.untouched_bytes, all_bytes);
 }
 

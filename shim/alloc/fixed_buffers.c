@@ -30,9 +30,24 @@ static bool can_be_read(const void *start, size_t bytes)
            word_is_readable((uintptr_t)start + bytes - sizeof(uint64_t));
 }
 
+/*
+ * The ring ends the swap, so an overlay may come between our look and the system call. It leaves
+ * alone each chunk of a block that has a page mapped, and a read maps one at no cost in memory.
+ */
+static void keep_from_overlays(uintptr_t start, uint64_t bytes)
+{
+    (void)word_is_readable(round_down(start, page_bytes()));
+    /* That page may be the one that the block shares with its neighbour, which does not count. */
+    uintptr_t at = round_up(start, page_bytes());
+    while (at < add_u64(start, bytes) && word_is_readable(at))
+        at = round_down(at, CHUNK_BYTES) + CHUNK_BYTES;
+}
+
 /* Makes it anonymous, as older kernels need, if nobody else runs. Otherwise makes it private. */
 static bool prepare_range(const void *start, uint64_t bytes)
 {
+    dma_expect_fixed_buffers();
+    keep_from_overlays((uintptr_t)start, bytes);
     if (!pool_touching(start, bytes))
         return true;
     return (thread_is_programs_only() ? spilled_pages_make_anonymous
@@ -53,7 +68,7 @@ bool fixed_buffers_prepare(unsigned operation, const void *argument, unsigned co
     const struct buffers_with_tags *tagged = argument;
     const struct buffers_update *update = argument;
     const struct buffer_ring *ring = argument;
-    if (pool_count() == 0 || has_withdrawn())
+    if (has_withdrawn())
         return true;
     switch (operation & ~REGISTER_BY_RING_NUMBER) {
     case REGISTER_BUFFERS:

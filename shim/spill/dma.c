@@ -20,6 +20,7 @@ static const char *const devices[] = {"uverbs", "hfi1_",   "cxi", "nvidia-uvm",
 
 static atomic_bool was_found;
 static atomic_bool has_warned;
+static atomic_bool has_fixed_buffers;
 static _Atomic uint64_t opened_ns = 1; /* when the program last asked for a library */
 static _Atomic uint64_t searched_ns;   /* when the last complete search began */
 /* Volatile, since libc declares that madvise() never calls back into this file. */
@@ -73,11 +74,19 @@ void dma_expect_library(void)
     opened_ns = clock_now_ns();
 }
 
+void dma_expect_fixed_buffers(void)
+{
+    has_fixed_buffers = true;
+}
+
 void dma_look(void)
 {
     if (!was_found && searched_ns < opened_ns + LOADING_NS)
         search();
-    if (budget_saw_pinned_pages())
+    if (!budget_saw_pinned_pages())
+        return;
+    was_found = true;
+    if (!has_fixed_buffers)
         conclude("the process", "has pinned pages");
 }
 

@@ -144,6 +144,9 @@ void disks_explain(const struct disk_search *search, struct text *text);
 /* The program is about to load a library. */
 void dma_expect_library(void);
 
+/* io_uring is about to pin pages. Those have left their pools, so they call for no warning. */
+void dma_expect_fixed_buffers(void);
+
 /*
  * Searches if a library may have come, and warns the first time that it finds a device in use. It
  * is called only once something has spilled, and never under a lock.

@@ -6,9 +6,14 @@ from pathlib import Path
 
 import pytest
 
-from guests import REFERENCE_BLAS
+from guests import REFERENCE_BLAS, refusing
 from harness import MIB, SYSTEM_LIBRARIES, program, read_stats
 from swapping import LACKS_FEATURE, device_library
+
+
+def late_obstacle(scenario):
+    blas = SYSTEM_LIBRARIES / REFERENCE_BLAS
+    return [program("swap/late_obstacle.c", blas, f"-Wl,-rpath,{blas.parent}"), scenario]
 
 
 @pytest.mark.alone
@@ -26,8 +31,7 @@ from swapping import LACKS_FEATURE, device_library
     ],
 )
 def test_job_keeps_to_its_limit_and_says_why_it_was_not_swapped(shim, scenario, obstacle):
-    blas = SYSTEM_LIBRARIES / REFERENCE_BLAS
-    command = [program("swap/late_obstacle.c", blas, f"-Wl,-rpath,{blas.parent}"), scenario]
+    command = late_obstacle(scenario)
     variables = {
         "DEVICE_LIBRARY": device_library(),
         "RAW_LIBRARY": program("guest/raw_calls.c", "-shared", "-fPIC", "-DRAW_GO_DISCARD"),
@@ -45,3 +49,13 @@ def test_job_keeps_to_its_limit_and_says_why_it_was_not_swapped(shim, scenario, 
     pinned_bytes = 96 * MIB if scenario == "device_after_swapping" else 0
     assert result.stats["peak_rss_bytes"] - pinned_bytes <= 96 * MIB
     assert result.stats["peak_spilled_bytes"] > 96 * MIB
+
+
+def test_buffers_do_not_move_while_io_uring_registers_them(shim):
+    """The ring ends the swap, and the call is held up so that the blocks move meanwhile."""
+    command = refusing(["slow-register"], late_obstacle("fixed_buffers"))
+    result = shim(command, limit="96M", check=False)
+    if result.returncode == LACKS_FEATURE:
+        pytest.skip("this machine or user has no io_uring")
+    assert result.returncode == 0, result.stderr
+    assert result.processes[0]["peak_spilled_bytes"] > 96 * MIB

@@ -5,6 +5,7 @@ import pytest
 from guests import ALL_SPILLS, EXPECT_SPILL, guest, scenarios
 from harness import program, require, run
 from swapping import LACKS_FEATURE
+from test_direct_io import WARNING
 
 ONLY_SPILLED = ("hole_stays_its_new_owners", "mapping_beside_a_block_is_never_handed_out")
 
@@ -20,6 +21,7 @@ def test_spilled_pages_act_as_the_heaps_do(shim, scenario, pause):
         assert alone.returncode == 0, alone.stderr
     result = shim(command, env=EXPECT_SPILL, pause=pause, **ALL_SPILLS)
     assert result.stats["peak_spilled_bytes"] > 0
+    assert WARNING not in result.stderr
 
 
 @pytest.mark.parametrize(
@@ -41,4 +43,5 @@ def test_blocks_that_raw_calls_could_harm_stay_out_of_pools(shim, kind, places):
 def test_liburing_registers_spilled_buffers(shim, binding):
     require("/usr/include/liburing.h")
     command = [program("guest/raw_calls.c", "-DLIBURING", "-luring", f"-Wl,-z,{binding}")]
-    assert shim(command, **ALL_SPILLS).stdout == "disk disk\n"
+    result = shim(command, **ALL_SPILLS)
+    assert result.stdout == "disk disk\n" and WARNING not in result.stderr

@@ -47,6 +47,7 @@ static struct kind kinds[] = {
     {.name = "no-sync-range", SYS_sync_file_range, ENOSYS},
     {.name = "no-quota", SYS_pwrite64, EDQUOT},
     {.name = "slow-drop", SYS_fadvise64, 0, 3, POSIX_FADV_DONTNEED},
+    {.name = "slow-register", SYS_io_uring_register},
     CALL(openat, EMFILE), CALL(close, EIO), CALL(read, EIO), CALL(write, ENOSPC),
     CALL(pread64, EIO), CALL(pwrite64, EIO), CALL(lseek, EIO), CALL(fcntl, EMFILE),
     CALL(fstat, ENOMEM), CALL(newfstatat, ENOMEM), CALL(statx, ENOMEM), CALL(statfs, EIO),

@@ -7,6 +7,7 @@
 #include <glob.h>
 #include <linux/io_uring.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 
 enum { MOST_BLOCKS = 80 };
 
@@ -21,9 +22,22 @@ static void load_device_library(void)
     CHECK(dlopen(getenv("DEVICE_LIBRARY"), RTLD_NOW) != NULL);
 }
 
+static long ring_fd;
+
 static void make_ring(void)
 {
-    need(syscall(SYS_io_uring_setup, 4, &(struct io_uring_params){0}) >= 0);
+    ring_fd = syscall(SYS_io_uring_setup, 4, &(struct io_uring_params){0});
+    need(ring_fd >= 0);
+}
+
+static void register_buffers(void)
+{
+    struct iovec buffers[MOST_BLOCKS];
+    for (size_t i = 0; i < count; i++)
+        buffers[i] = i % 4 ? (struct iovec){blocks[i] + 3 * MIB + 1, 100}
+                           : (struct iovec){blocks[i], 2 * MIB};
+    make_ring();
+    CHECK(syscall(SYS_io_uring_register, ring_fd, IORING_REGISTER_BUFFERS, buffers, count) == 0);
 }
 
 static void change_user(void)
@@ -118,6 +132,11 @@ static void ring(void)
     CHECK(keeps_pagemap_open()); /* or the pager is too slow to hold the limit every time */
 }
 
+static void fixed_buffers(void)
+{
+    meet(register_buffers, 16 * MIB, 0);
+}
+
 static void other_user(void)
 {
     meet(change_user, 16 * MIB, 0);
@@ -173,6 +192,7 @@ int main(int argc, char **argv)
                                                 SCENARIO(device_after_swapping),
                                                 SCENARIO(device_with_many_blocks),
                                                 SCENARIO(ring),
+                                                SCENARIO(fixed_buffers),
                                                 SCENARIO(other_user),
                                                 SCENARIO(raw_code_after_swapping),
                                                 SCENARIO(no_tracers),

@@ -282,6 +282,7 @@ uint64_t swap_cache_room_bytes(uint64_t capacity_bytes, uint64_t trigger_bytes);
 struct brake_inputs {
     uint64_t capacity_bytes;
     uint64_t trigger_bytes;
+    uint64_t brake_bytes; /* more RSS than this shows that the pager is behind */
     uint64_t resident_bytes;
     uint64_t unpinned_bytes; /* of RSS, in the pools */
     uint64_t probation_bytes;

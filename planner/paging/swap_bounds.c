@@ -100,7 +100,7 @@ uint64_t swap_braking_bytes(const struct brake_inputs *inputs)
     const uint64_t most_held_bytes = inputs->is_enforced
                                          ? add_u64(inputs->trigger_bytes, margin_bytes)
                                          : sub_u64(inputs->capacity_bytes, CHUNK_BYTES);
-    const uint64_t mapped_bytes = min_u64(sub_u64(inputs->resident_bytes, inputs->trigger_bytes),
+    const uint64_t mapped_bytes = min_u64(sub_u64(inputs->resident_bytes, inputs->brake_bytes),
                                           sub_u64(inputs->unpinned_bytes, LEAST_WINDOW_BYTES));
     return max_u64(mapped_bytes,
                    min_u64(sub_u64(held_bytes, most_held_bytes), inputs->backlog_bytes));

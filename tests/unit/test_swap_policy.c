@@ -219,6 +219,7 @@ static void the_brake_waits_only_for_what_the_pager_will_free(void **state)
     (void)state;
     struct brake_inputs reading = {.capacity_bytes = 256 * MIB,
                                    .trigger_bytes = 232 * MIB,
+                                   .brake_bytes = 232 * MIB,
                                    .resident_bytes = 176 * MIB,
                                    .unpinned_bytes = 170 * MIB,
                                    .probation_bytes = 90 * MIB,
@@ -234,6 +235,17 @@ static void the_brake_waits_only_for_what_the_pager_will_free(void **state)
     assert_int_equal(swap_braking_bytes(&reading), 8 * MIB);
     reading.unpinned_bytes = 0;
     assert_int_equal(swap_braking_bytes(&reading), 0);
+}
+
+static void the_brake_does_not_wait_for_the_swaps_trigger(void **state)
+{
+    (void)state;
+    const struct brake_inputs reading = {.capacity_bytes = 64 * MIB,
+                                         .trigger_bytes = 56 * MIB,
+                                         .brake_bytes = 49 * MIB,
+                                         .resident_bytes = 52 * MIB,
+                                         .unpinned_bytes = 48 * MIB};
+    assert_int_equal(swap_braking_bytes(&reading), 3 * MIB);
 }
 
 static void the_front_of_a_sweep_is_the_newest_in_either_direction(void **state)
@@ -444,6 +456,7 @@ int main(void)
         cmocka_unit_test_setup(a_huge_page_that_is_partly_rewritten_takes_room_until_it_leaves,
                                start),
         cmocka_unit_test(the_brake_waits_only_for_what_the_pager_will_free),
+        cmocka_unit_test(the_brake_does_not_wait_for_the_swaps_trigger),
         cmocka_unit_test_setup(a_noted_use_makes_old_units_young, start),
         cmocka_unit_test(reads_are_wide_only_while_they_are_used),
         cmocka_unit_test_setup(a_running_calls_operands_go_last, start),

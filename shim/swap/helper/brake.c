@@ -9,6 +9,7 @@ static uint64_t excess_bytes(const struct meter *meter, const struct bounds *bou
     return swap_braking_bytes(
         &(struct brake_inputs){.capacity_bytes = bounds->capacity_bytes,
                                .trigger_bytes = bounds->trigger_bytes,
+                               .brake_bytes = bounds->brake_bytes,
                                .resident_bytes = rss.total_bytes,
                                .unpinned_bytes = sub_u64(pool_bytes, bounds->pinned_bytes),
                                .probation_bytes = *meter->pager.probation_bytes,

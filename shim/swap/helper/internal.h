@@ -73,6 +73,7 @@ struct meter {
 struct bounds {
     uint64_t capacity_bytes;
     uint64_t trigger_bytes; /* for all of RSS */
+    uint64_t brake_bytes;   /* for all of RSS, as far as the pager can evict the excess */
     uint64_t own_bytes;     /* for RSS without the pools */
     uint64_t cache_bytes;   /* for the swap files' pages that nobody maps */
     uint64_t pinned_bytes;  /* what calls may have pinned in the pools */
@@ -83,6 +84,10 @@ struct bounds {
 bool meter_prepare(struct meter *meter, const struct survey *survey, struct pager_counters pager);
 
 struct resident meter_read(const struct meter *meter);
+
+/* False if swap files or mapped files may have pages in RSS, which pass for the pools' until a
+ * survey. */
+bool meter_can_tell_pools(const struct meter *meter);
 
 /* Sets `last`, and follows the rate of growth since the reading before it. */
 void meter_follow(struct meter *meter);

@@ -28,6 +28,11 @@ uint64_t meter_own_bytes(const struct meter *meter, struct resident rss)
     return rss.total_bytes - (spilled_total_bytes() > 0 ? pool_bytes : 0);
 }
 
+bool meter_can_tell_pools(const struct meter *meter)
+{
+    return meter->survey->swapped_bytes + meter->survey->mapped_bytes == 0;
+}
+
 /* The RSS that blocks were sized for. With less, each would swap what the next one needs. */
 static uint64_t promised_to_calls(const struct bounds *bounds, uint64_t workspace_bytes)
 {
@@ -77,7 +82,7 @@ struct bounds meter_bounds(const struct meter *meter)
         bounds.trigger_bytes =
             max_u64(bounds.trigger_bytes, swap_settled_trigger_bytes(capacity, meter->demand_bytes,
                                                                      meter->growth_bytes_per_ms));
-    bounds.own_bytes = bounds.trigger_bytes;
+    bounds.own_bytes = bounds.brake_bytes = bounds.trigger_bytes;
     if (spilled_total_bytes() > 0) {
         const struct window window = budget_window();
         const uint64_t fixed_bytes =
@@ -91,8 +96,10 @@ struct bounds meter_bounds(const struct meter *meter)
         bounds.own_bytes =
             max_u64(bounds.own_bytes, promised_to_calls(&bounds, window.workspace_bytes));
         /* The pager aims just below its own margin, and must not set us off by that. */
-        bounds.trigger_bytes =
-            max_u64(bounds.trigger_bytes, bound_less(capacity.bytes, window.margin_bytes / 4 * 3));
+        const uint64_t behind_bytes = bound_less(capacity.bytes, window.margin_bytes / 4 * 3);
+        bounds.trigger_bytes = max_u64(bounds.trigger_bytes, behind_bytes);
+        /* Under a small limit the trigger leaves the brake only a page fault or two to act in. */
+        bounds.brake_bytes = meter_can_tell_pools(meter) ? behind_bytes : bounds.trigger_bytes;
     }
     bounds.cache_bytes = swap_cache_room_bytes(capacity.bytes, bounds.trigger_bytes);
     return bounds;

@@ -261,9 +261,8 @@ static bool must_swap(const struct bounds *bounds, struct resident rss, uint64_t
                       uint64_t now_ns)
 {
     const struct survey *survey = &swapper.survey;
-    /* Clean pages of other files can't be told from the pools' without a survey. */
     const bool may_be_clean =
-        survey->swapped_bytes + survey->mapped_bytes > 0 && rss.total_bytes > bounds->trigger_bytes;
+        !meter_can_tell_pools(&swapper.meter) && rss.total_bytes > bounds->trigger_bytes;
     const uint64_t bytes =
         (may_be_clean ? rss.total_bytes : meter_own_bytes(&swapper.meter, rss)) + extra_bytes;
     const uint64_t fixed_bytes = survey->fixed_file_bytes + swap_summary().fixed_anonymous_bytes;

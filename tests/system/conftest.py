@@ -9,6 +9,8 @@ import pytest
 
 from harness import BUILD, LIBRARY, MIB, ROOT, SYSTEM_LIBRARIES, read_stats, run, shim_variables
 
+pytest_plugins = ["peaks"]
+
 RUN_ARGUMENTS = ("input", "cwd", "rlimits", "timeout", "check")
 
 

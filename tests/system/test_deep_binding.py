@@ -6,6 +6,7 @@ import pytest
 
 from guests import ALL_SPILLS, EXPECT_SPILL
 from harness import BUILD, LIBRARY, MIB, PROGRAMS, SYSTEM_LIBRARIES, conda, program, require, run
+from peaks import assert_within
 from swapping import LACKS_FEATURE, was_swapped
 
 
@@ -100,7 +101,8 @@ def test_only_libuv_goes_without_a_ring_and_only_for_the_pause(shim):
 def keeps_to(shim, command, limit_mib, env=None):
     result = shim(command, env=env, limit=f"{limit_mib}M")
     assert result.stdout == run(command, env=env).stdout
-    assert was_swapped(result) and result.stats["peak_rss_bytes"] <= limit_mib * MIB
+    assert was_swapped(result)
+    assert_within(result.stats["peak_rss_bytes"], limit_mib * MIB)
 
 
 @pytest.mark.alone

@@ -13,6 +13,7 @@ import pytest
 
 from guests import ALL_SPILLS, on_old_kernel
 from harness import BUILD, COMPILERS, MIB, PROGRAMS, ROOT, read_stats, require, run, shim_variables
+from peaks import assert_within
 from test_install import VERSION, loaded_library, with_module
 
 NAME = f"spillway-{VERSION}-{platform.machine()}"
@@ -117,7 +118,8 @@ def test_the_demo_spills_is_blocked_and_is_reported_with_its_lines(cluster, demo
     assert result.stdout[:50] == cluster.run([demo, 3000]).stdout[:50]
     assert (cluster.folder / "demo.rec").stat().st_uid != 0
     (stats,) = json.loads(cluster.spillway("report", "--json", "demo.rec").stdout)["processes"]
-    assert stats["peak_spilled_bytes"] > 200 * MIB and stats["peak_rss_bytes"] <= 96 * MIB
+    assert stats["peak_spilled_bytes"] > 200 * MIB
+    assert_within(stats["peak_rss_bytes"], 96 * MIB)
     assert stats["routines"]["dgemm"]["blocked_calls"] == 1
     assert demo_line(cluster, "allocate (") in cluster.spillway("report", "demo.rec").stdout
 

@@ -8,6 +8,7 @@ import pytest
 
 from blas_libraries import EIGEN, LIBRARIES, blocked_calls, never_blocked
 from harness import COMMAND, LIBRARY, MIB, PYTHON, program, require, run
+from peaks import assert_within
 from test_blas_property import agrees, libraries_for
 
 # The matrix takes 20 MiB, and so do its eigenvectors. It prints the two errors, in units of n*eps.
@@ -128,7 +129,7 @@ def test_only_the_triangle_takes_memory(shim, rlimits):
     """The matrix alone takes 69 MiB."""
     result = shim(eigenvalues(3000, 3000), limit="68M", guard="2M", rlimits=rlimits)
     assert outcomes(result) == {"blocked": 1}
-    assert result.stats["peak_rss_bytes"] <= 68 * MIB
+    assert_within(result.stats["peak_rss_bytes"], 68 * MIB)
     assert result.stderr == ""
 
 
@@ -137,7 +138,7 @@ def test_a_triangle_that_does_not_fit_goes_by_way_of_a_band(shim):
     """The triangle alone takes 34 MiB."""
     result = shim(eigenvalues(3000, 3000), limit="36M")
     assert outcomes(result) == {"blocked": 1}
-    assert result.stats["peak_rss_bytes"] <= 36 * MIB
+    assert_within(result.stats["peak_rss_bytes"], 36 * MIB)
     assert "runs whole" not in result.stderr
 
 
@@ -161,7 +162,7 @@ def test_the_triangle_of_an_indefinite_system_may_take_the_reserve(shim):
     """It takes 104 MiB with its pages."""
     result = shim(factors(5000, 5000), limit="128M")
     assert outcomes(result, "dsytrf") == {"blocked": 1} and "used anyway" in result.stderr
-    assert result.stats["peak_rss_bytes"] <= 128 * MIB
+    assert_within(result.stats["peak_rss_bytes"], 128 * MIB)
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ import pytest
 
 from guests import REFERENCE_BLAS, refusing
 from harness import MIB, SYSTEM_LIBRARIES, program, read_stats
+from peaks import assert_within
 from swapping import LACKS_FEATURE, device_library
 
 
@@ -47,7 +48,7 @@ def test_job_keeps_to_its_limit_and_says_why_it_was_not_swapped(shim, scenario, 
     assert result.stats["swap"]["obstacle"] == obstacle
     # An open device may have pinned what was resident by then, so that stays.
     pinned_bytes = 96 * MIB if scenario == "device_after_swapping" else 0
-    assert result.stats["peak_rss_bytes"] - pinned_bytes <= 96 * MIB
+    assert_within(result.stats["peak_rss_bytes"] - pinned_bytes, 96 * MIB)
     assert result.stats["peak_spilled_bytes"] > 96 * MIB
 
 

@@ -7,6 +7,7 @@ import pytest
 
 from guests import FakeHost
 from harness import MIB, PYTHON, program, shim_variables, started
+from peaks import assert_within
 from swapping import play
 
 pytestmark = pytest.mark.alone
@@ -17,7 +18,7 @@ pytestmark = pytest.mark.alone
 )
 def test_a_mapped_file_keeps_to_the_limit_with_no_swap_file(shim, spill_dir, scenario):
     stats = play(shim, "mapped.c", scenario, limit="96M", cwd=spill_dir).stats
-    assert stats["peak_rss_bytes"] <= 96 * MIB
+    assert_within(stats["peak_rss_bytes"], 96 * MIB)
     assert stats["swap"]["evicted_bytes"] >= 64 * MIB > 16 * stats["swap"]["written_bytes"]
 
 

@@ -5,6 +5,7 @@ import pytest
 from blas_libraries import blocked_calls
 from guests import ALL_SPILLS, OPENBLAS, after_spillway, on_old_kernel, steps
 from harness import MIB, PYTHON
+from peaks import assert_within
 from swapping import play, was_swapped
 from test_dense import OPENBLAS as WITH_OPENBLAS
 from test_dense import TRANSPOSING
@@ -22,7 +23,7 @@ def test_a_blocked_call_needs_no_populating_and_no_word_on_alignment(old_shim):
     variables = {**after_spillway("filesystem.c"), "FILESYSTEM": 0xEF53}
     result = old_shim(command, env=variables, limit="32M", page_cache="drop")
     assert blocked_calls(result.stats, "dgemm") == 2 and min(direct_transfers(result)) > 0
-    assert result.stats["peak_rss_bytes"] <= 32 * MIB
+    assert_within(result.stats["peak_rss_bytes"], 32 * MIB)
 
 
 @pytest.mark.alone
@@ -30,14 +31,15 @@ def test_the_band_of_a_transposing_copy_is_read_once_without_populating(old_shim
     command = [PYTHON, "-c", TRANSPOSING % (16000, 1000, 1000)]
     options = {"limit": "140M", "page_cache": "drop", "pause": "off", "timeout": 60}
     result = old_shim(command, env=WITH_OPENBLAS, **options)
-    assert int(result.stdout) < 2.5 * 122 * MIB and result.stats["overshoot_bytes"] == 0
+    assert int(result.stdout) < 2.5 * 122 * MIB
+    assert_within(result.stats["peak_rss_bytes"], 140 * MIB)
 
 
 @pytest.mark.alone
 def test_swapped_operands_are_blocked_without_paging_out(old_shim):
     result = old_shim(steps("gemm 2000 2000 2000", blas=OPENBLAS), limit="80M", page_cache="drop")
     assert blocked_calls(result.stats, "dgemm") == 1 and was_swapped(result)
-    assert result.stats["peak_rss_bytes"] <= 80 * MIB
+    assert_within(result.stats["peak_rss_bytes"], 80 * MIB)
 
 
 @pytest.mark.parametrize("scenario", ["discards_without_descriptors", "reallocates"])

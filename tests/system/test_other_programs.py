@@ -12,6 +12,7 @@ import pytest
 import records
 from guests import ALL_SPILLS
 from harness import COMMAND, MIB, conda, read_stats, run
+from peaks import assert_within
 from tools.bench.others import EVERYDAY, PROGRAMS
 
 EVERY_PROGRAM = bool(os.environ.get("EVERY_PROGRAM"))
@@ -86,7 +87,7 @@ def test_it_runs_as_it_does_alone(job_of, tmp_path, spill_dir, program):
     else:
         assert any(swap["pauses"] > 0 and swap["peak_swapped_bytes"] > 0 for swap in swaps), swaps
     if program.keeps_limit:
-        assert max(process["peak_rss_bytes"] for process in processes) <= program.limit_mib * MIB
+        assert_within(max(each["peak_rss_bytes"] for each in processes), program.limit_mib * MIB)
 
 
 @pytest.mark.parametrize("program", map(as_parameter, EVERYDAY))

@@ -18,6 +18,7 @@ from guests import (
     wait_until,
 )
 from harness import MIB, PYTHON, program, require, shim_variables, started
+from peaks import assert_within
 
 pytestmark = pytest.mark.alone
 
@@ -77,7 +78,7 @@ def test_dgemv_reads_by_chunks_and_not_by_pages(shim):
 
 
 def test_one_strided_read_does_not_map_the_whole_array(walks):
-    assert walks(400, "leap leap", limit="128M")[-1].peak_rss_bytes <= 128 * MIB
+    assert_within(walks(400, "leap leap", limit="128M")[-1].peak_rss_bytes, 128 * MIB)
 
 
 def test_evicted_pages_stay_cached_where_the_limit_holds_them_all(walks):
@@ -101,7 +102,8 @@ def test_scattered_reads_use_the_whole_window_and_load_single_pages(walks):
     *_, cost = walks(160, "scatter 160 20000 scatter 160 40000", limit="128M")
     assert cost.read_bytes < 1.25 * cost.major_faults * mmap.PAGESIZE
     # The governor aims 32 MiB below the limit.
-    assert 0.9 * 96 * MIB < cost.peak_rss_bytes <= 128 * MIB
+    assert 0.9 * 96 * MIB < cost.peak_rss_bytes
+    assert_within(cost.peak_rss_bytes, 128 * MIB)
 
 
 def cached_bytes(path):
@@ -149,4 +151,4 @@ def test_the_limit_holds_where_rss_is_only_a_total(walks, tmp_path):
     host = FakeHost(tmp_path, 4096)
     host.write("proc/self/status", "VmSize: 8000 kB\nVmRSS: 4000 kB\nVmData: 2000 kB\n")
     variables = {**after_spillway("sandbox.c"), **host.variables}
-    assert walks(200, "rewrite", env=variables, limit="96M")[-1].peak_rss_bytes <= 96 * MIB
+    assert_within(walks(200, "rewrite", env=variables, limit="96M")[-1].peak_rss_bytes, 96 * MIB)

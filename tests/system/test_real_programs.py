@@ -6,6 +6,7 @@ import pytest
 
 from blas_libraries import never_blocked
 from harness import COMMAND, MIB, ROOT, require, run
+from peaks import assert_within
 from tools.bench import applications, jobs, runner
 from tools.bench.model import BINARIES, SPILLWAY, Variant, words_after
 
@@ -58,14 +59,10 @@ def test_job_finishes_within_its_limit(spill_dir, name):
     job, limit_mib, routines = JOBS[name]
     plain, spilled = compare_job(spill_dir, job, limit_mib)
     assert plain.peak_rss_bytes > 1.5 * limit_mib * MIB
-    assert spilled.peak_rss_bytes <= limit_mib * MIB
+    assert_within(spilled.peak_rss_bytes, limit_mib * MIB)
     if name in FIT_BY_SWAPPING:
         _, spilled = compare_job(spill_dir, job, limit_mib, NO_PAUSE)
-        # Nothing holds the program now, so it may outrun eviction, as docs/limits.md says. That has
-        # to be rare.
-        if spilled.peak_rss_bytes > limit_mib * MIB:
-            _, spilled = compare_job(spill_dir, job, limit_mib, NO_PAUSE)
-        assert spilled.peak_rss_bytes <= limit_mib * MIB
+        assert_within(spilled.peak_rss_bytes, limit_mib * MIB)
     assert never_blocked(spilled.stats, routines) == []
 
 
@@ -91,7 +88,7 @@ def test_code_that_is_not_intercepted_gives_its_plain_answer(spill_dir, job, lim
 def test_application_gives_its_plain_result_with_the_default_threshold(spill_dir, case):
     _, spilled = compare(spill_dir, case, limit_share=0.7)
     assert spilled.peak_spilled_bytes > 0
-    assert spilled.peak_rss_bytes <= spilled.limit_bytes
+    assert_within(spilled.peak_rss_bytes, spilled.limit_bytes)
 
 
 @pytest.mark.parametrize(

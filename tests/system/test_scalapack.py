@@ -10,6 +10,7 @@ import pytest
 
 from harness import COMMAND, LIBRARY, MIB, PYTHON, SYSTEM_LIBRARIES
 from harness import program, read_stats, require, run, shim_variables, started
+from peaks import assert_within
 
 AS_ROOT = ["--allow-run-as-root"] if os.geteuid() == 0 else []
 OPEN_MPI = ["mpirun.openmpi", *AS_ROOT, "--oversubscribe", "--bind-to", "none"]
@@ -141,7 +142,7 @@ def test_blocks_keep_a_large_matrix_within_the_limit(mpirun, tmp_path):
     for rank in range(2):
         assert job.outcomes(rank) == {"blocked": len(cases)}
         assert job.total(rank, "written_bytes") <= 2 * len(cases) * 8 * order * order / 2
-        assert job.stats[rank]["peak_rss_bytes"] <= 1.15 * limit
+        assert_within(job.stats[rank]["peak_rss_bytes"], 1.15 * limit)
     report = json.loads(run([COMMAND, "report", "--json", *tmp_path.glob("*.rec")]).stdout)
     assert all(ran["routines"]["pdgesv"]["blocked_calls"] == 1 for ran in report["processes"])
 
@@ -151,7 +152,7 @@ def test_the_rows_that_ranks_send_each_other_count_toward_the_limit(mpirun):
     limit = 64 * MIB
     job = mpirun([{"limit": limit}] * 2, ["pdgetrf 2x1 128 200000 32 0"])
     assert job.infos == [0] and job.outcomes(0) == job.outcomes(1) == {"blocked": 1}
-    assert max(stats["peak_rss_bytes"] for stats in job.stats) <= limit
+    assert_within(max(stats["peak_rss_bytes"] for stats in job.stats), limit)
 
 
 def test_a_lone_rank_copies_blocks_of_swapped_operands(mpirun):

@@ -12,6 +12,7 @@ import pytest
 from harness import COMMAND, MIB, PYTHON, ROOT, SYSTEM_LIBRARIES
 from harness import program, read_stats, require, run, shim_variables, started
 from live import rss_mib
+from peaks import assert_within
 
 
 class Tenant:
@@ -183,7 +184,7 @@ def test_scalapack_under_one_job_limit(ranks, pause, spill_dir, tmp_path):
     order, limit = 4000, (96 + 24 * ranks) * MIB
     options = ["--job-limit", limit, "--dirs", spill_dir, "--record", tmp_path / "{rank}.record"]
     peak = solve_under_mpirun(ranks, order, "dominant", *options, "--pause", pause)
-    assert peak <= 1.15 * limit  # on a busy machine, a governor may fall behind
+    assert_within(peak, 1.15 * limit)  # on a busy machine, a governor may fall behind
     spilled = spilled_by_rank(tmp_path)
     assert sorted(spilled) == list(range(ranks))
     assert min(spilled.values()) >= (0.8 * 8 * order * order / ranks if pause == "off" else MIB)

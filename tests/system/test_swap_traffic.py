@@ -4,6 +4,7 @@ import pytest
 
 from guests import calls_seen, refusing
 from harness import MIB, PYTHON, require
+from peaks import assert_within
 from swapping import device_library, play, was_swapped
 
 pytestmark = pytest.mark.alone
@@ -18,7 +19,7 @@ def costs(shim, scenario):
 
 def test_a_sweep_stays_within_the_limit(shim):
     result, _ = costs(shim, "sweeps")
-    assert result.stats["peak_rss_bytes"] <= 64 * MIB
+    assert_within(result.stats["peak_rss_bytes"], 64 * MIB)
 
 
 def sweep_despite(shim, *rules):
@@ -31,19 +32,19 @@ def sweep_despite(shim, *rules):
 def test_the_limit_holds_while_a_drop_of_page_cache_waits(shim):
     result = sweep_despite(shim, "slow-drop")
     assert calls_seen(result)["slow-drop"][1] > 0 and was_swapped(result)
-    assert result.processes[0]["peak_rss_bytes"] <= 64 * MIB
+    assert_within(result.processes[0]["peak_rss_bytes"], 64 * MIB)
 
 
 def test_a_helper_that_can_add_no_thread_drops_the_page_cache_itself(shim):
     """The first two calls make the helper."""
     usual, alone = sweep_despite(shim), sweep_despite(shim, "clone+3")
     assert calls_seen(usual)["clone"] == (3, 0) and calls_seen(alone)["clone"][1] > 0
-    assert int(alone.stdout.split()[0]) <= 1.15 * 64 * MIB
+    assert_within(int(alone.stdout.split()[0]), 1.15 * 64 * MIB)
 
 
 def test_guard_pages_keep_only_their_own_units_in_memory(shim):
     result, _ = costs(shim, "has_guard_pages")
-    assert result.stats["peak_rss_bytes"] <= 64 * MIB
+    assert_within(result.stats["peak_rss_bytes"], 64 * MIB)
 
 
 def test_scattered_touches_read_single_pages_until_a_sweep_comes(shim):
@@ -57,7 +58,7 @@ def test_a_walk_across_planes_is_read_ahead(shim):
     assert waits < 160 * MIB / 4096 / 3
     # The walk and the check after it each go over the data once, and the walk has to be noticed.
     assert result.stats["disk_read_bytes"] < 3 * 160 * MIB
-    assert result.stats["peak_rss_bytes"] <= 64 * MIB
+    assert_within(result.stats["peak_rss_bytes"], 64 * MIB)
 
 
 def test_a_hot_table_beside_a_fill_is_read_only_once(shim):
@@ -75,12 +76,13 @@ def test_nothing_reads_single_pages_once_the_swap_has_ended(shim):
 @pytest.mark.parametrize("scenario", ["settles", "settles_tightly"])
 def test_a_job_that_has_stopped_growing_may_keep_nearly_all_of_its_limit(shim, scenario):
     result, [(read_bytes, _)] = costs(shim, scenario)
-    assert read_bytes < 32 * MIB and result.stats["peak_rss_bytes"] <= 64 * MIB
+    assert read_bytes < 32 * MIB
+    assert_within(result.stats["peak_rss_bytes"], 64 * MIB)
 
 
 def test_a_job_that_frees_and_refills_keeps_its_margin(shim):
     result, _ = costs(shim, "refills")
-    assert result.stats["peak_rss_bytes"] < 64 * MIB * 31 / 32
+    assert_within(result.stats["peak_rss_bytes"], 64 * MIB * 31 / 32)
 
 
 def test_a_strided_copy_does_not_fill_a_new_array_at_one_stroke(shim):

@@ -6,6 +6,7 @@ import pytest
 
 from guests import FakeHost
 from harness import MIB, PYTHON, require
+from peaks import assert_within
 from swapping import play
 
 pytestmark = pytest.mark.alone
@@ -14,18 +15,18 @@ pytestmark = pytest.mark.alone
 def test_a_buffer_that_is_hardly_touched_takes_little_disk(shim):
     stats = play(shim, "vast.c", "touches_both_ends", limit="64M").stats
     assert 0 < stats["peak_spilled_bytes"] <= 100 * MIB
-    assert stats["peak_rss_bytes"] <= 64 * MIB
+    assert_within(stats["peak_rss_bytes"], 64 * MIB)
 
 
 def test_a_block_that_is_filled_moves_to_a_pool_and_loses_no_write(shim):
-    assert play(shim, "vast.c", "fills_it", limit="64M").stats["peak_rss_bytes"] <= 64 * MIB
+    assert_within(play(shim, "vast.c", "fills_it", limit="64M").stats["peak_rss_bytes"], 64 * MIB)
 
 
 @pytest.mark.parametrize("scenario", ["reads_into_it", "reads_a_stream_into_it", "discards_part_of_it"])
 def test_a_block_on_trial_stays_within_the_limit(shim, scenario):
-    """These fill 200 MiB at full speed, so one run in twenty is a few MiB over: see limits.md."""
-    peaks = [play(shim, "vast.c", scenario, limit="64M").stats["peak_rss_bytes"] for _ in range(3)]
-    assert min(peaks) <= 64 * MIB and max(peaks) < 100 * MIB
+    peak_bytes = play(shim, "vast.c", scenario, limit="64M").stats["peak_rss_bytes"]
+    assert peak_bytes < 100 * MIB
+    assert_within(peak_bytes, 64 * MIB)
 
 
 def test_a_block_that_is_too_thinly_touched_to_be_swapped_moves_to_a_pool(shim):
@@ -64,4 +65,4 @@ def test_sort_stays_within_the_limit_and_takes_disk_for_its_input(shim, tmp_path
     result = shim(command, env=env, limit="64M")
     assert result.stdout == subprocess.check_output(command, env=env, text=True)
     assert 0 < result.stats["peak_spilled_bytes"] <= 3 * lines.stat().st_size
-    assert result.stats["peak_rss_bytes"] <= 64 * MIB
+    assert_within(result.stats["peak_rss_bytes"], 64 * MIB)

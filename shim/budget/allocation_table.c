@@ -172,8 +172,8 @@ struct touched allocation_table_note_use(const struct allocation *allocation, st
         node->allocation.site == allocation->site) {
         before = node->used;
         node->used = (struct touched){max_u64(before.bytes, used.bytes), used.prefix_bytes};
-        record_untouched(allocation->site, -(int64_t)(node->used.bytes - before.bytes),
-                         residence_of(&node->allocation));
+        record_filled(allocation->site, node->used.bytes - before.bytes,
+                      residence_of(&node->allocation));
     }
     allocation_table_unlock();
     return before;

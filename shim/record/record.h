@@ -95,6 +95,9 @@ void record_released(uint32_t site, uint64_t bytes, enum residence residence);
 /* That much more, or less, of a site's allocations has not been seen in use. */
 void record_untouched(uint32_t site, int64_t bytes, enum residence residence);
 
+/* That much of it has just been seen in use for the first time. */
+void record_filled(uint32_t site, uint64_t bytes, enum residence residence);
+
 /* An allocation has failed. Reads the kernel's files, so never under a lock. */
 void record_refused(uint32_t site, uint64_t bytes, bool has_tried_disk);
 

@@ -198,15 +198,22 @@ void record_untouched(uint32_t site_number, int64_t bytes, enum residence reside
         return;
     store_lock();
     struct stored_site *site = site_to_change(site_number);
-    if (bytes < 0 && site->untouched_bytes <= site->heap_bytes + site->spilled_bytes) {
-        has_news = true;
-        site->filled_ms = stored_ms(store_now_ns());
-    }
+    has_news |= bytes < 0 && site->untouched_bytes <= site->heap_bytes + site->spilled_bytes;
     site->untouched_bytes = changed_by(site->untouched_bytes, bytes);
     if (residence == RESIDENCE_SPILL)
         untouched_spilled_bytes = changed_by(untouched_spilled_bytes, bytes);
     else
         untouched_heap_bytes = changed_by(untouched_heap_bytes, bytes);
+    store_unlock();
+}
+
+void record_filled(uint32_t site_number, uint64_t bytes, enum residence residence)
+{
+    if (!store_is_open() || !store.wants_file || bytes == 0)
+        return;
+    store_lock();
+    record_untouched(site_number, -(int64_t)bytes, residence);
+    site_to_change(site_number)->filled_ms = stored_ms(store_now_ns());
     store_unlock();
 }
 

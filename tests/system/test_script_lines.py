@@ -91,14 +91,15 @@ for row in range(0, 140, {step_mib}):
         (140, KILL, 200),
         (60, KILL, 60),
         (140, f"time.sleep(0.6); {KILL}", 140),
+        (140, f"time.sleep(0.6); del b; c = numpy.ones(4 << 20); time.sleep(0.05); {KILL}", 140),
         (140, "import os; os._exit(0)", 140),
     ],
-    ids=["killed", "mostly_empty", "killed_later", "finished"],
+    ids=["killed", "mostly_empty", "killed_later", "killed_after_a_free", "finished"],
 )
 def test_a_fill_that_a_kill_cuts_short_may_have_ended_unseen(tmp_path, filled_mib, ending, held_mib):
     require(f"{PACKAGES}/numpy")
     (tmp_path / "job.py").write_text(f"""import numpy, time
-a = numpy.empty((200, 1 << 17)); time.sleep(0.3)
+a, b = [numpy.empty((mib, 1 << 17)) for mib in (200, 4)]; time.sleep(0.3)
 for row in range(0, {filled_mib}, 4):
     a[row : row + 4] = 1; time.sleep(0.015)
 {ending}""")

@@ -54,6 +54,21 @@ def test_ranks_that_pass_job_limit_together_are_told_so(is_inside):
     assert "ran for" in words and "over --job-limit" not in words
 
 
+@pytest.mark.alone
+def test_ranks_that_were_swapped_are_advised_a_limit_near_their_need(tmp_path, spill_dir):
+    def ran(name, limit):
+        under = ["--job-limit", limit, "--dirs", spill_dir, "--record", tmp_path / name, "--"]
+        words = in_one_line(spillway("run", *under, *mpirun(), *ranks("leak", 120)).stderr)
+        return words, [each for each in processes(*tmp_path.glob(name + "*")) if each["rank"] is not None]
+
+    words, tight = ran("tight", "160M")
+    assert [each["swap"]["peak_swapped_bytes"] > 0 for each in tight] == [True, True]
+    limit = advised_job_limit(words)
+    _, roomy = ran("roomy", limit)
+    assert [each["peak_spilled_bytes"] for each in roomy] == [0, 0]
+    assert int(limit[:-1]) * MIB < 1.5 * sum(each["peak_rss_bytes"] for each in roomy)
+
+
 def test_a_job_that_is_over_for_lack_of_a_pause_is_told_to_allow_one(tmp_path, spill_dir):
     job = ["--limit", "64M", "--dirs", spill_dir, "--", actor(), "small", 120, "sleep", 400]
     words = in_one_line(spillway("run", "--record", tmp_path / "job.rec", "--pause", "off", *job).stderr)

@@ -25,8 +25,8 @@ bool base_can_swap(const struct record_base *base, uint64_t limit_bytes)
 }
 
 /*
- * The least limit, rounded up, under which a job like this one keeps that much in memory. A process
- * that needed no pause has not tried one, and a rank may well have a device or a peer in the way.
+ * The least limit, rounded up, under which a job like this one keeps that much in memory. A rank
+ * may well have a device or a peer in the way of a pause, unless it has been swapped.
  */
 static uint64_t base_limit_to_fit(const struct record_base *base, uint64_t need_bytes)
 {
@@ -35,7 +35,8 @@ static uint64_t base_limit_to_fit(const struct record_base *base, uint64_t need_
         process->guard == GUARD_OFF
             ? (struct guard){GUARD_BALANCED, 0}
             : (struct guard){(enum guard_kind)process->guard, process->guard_bytes};
-    const bool swaps = base_can_swap(base, need_bytes) && process->rank < 0;
+    const bool swaps = base_can_swap(base, need_bytes) &&
+                       (process->rank < 0 || base->gauges[GAUGE_PEAK_SWAPPED_BYTES] > 0);
     return round_up(
         (swaps ? placement_limit_to_fit_with_swap : placement_limit_to_fit)(guard, need_bytes),
         LIMIT_STEP_BYTES);

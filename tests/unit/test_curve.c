@@ -112,6 +112,32 @@ static void the_curve_starts_at_what_the_process_had_while_it_paged(void **state
     assert_int_equal(first_limit_mib(128, 100, 4), 128); /* it had a share of it */
 }
 
+/* One of two equal processes. It had 64 MiB, and would spill nothing with 192. */
+static uint64_t job_limit_mib(uint64_t option_bytes, uint64_t job_mib, uint64_t limit_mib)
+{
+    start_under_256_mib();
+    base.limits.option_bytes = option_bytes;
+    base.limits.job_bytes = job_mib * MIB;
+    base.peak_rss_bytes = 64 * MIB;
+    base.own_fullest.wanted_bytes = base.job_fullest.largest_wanted_bytes = 160 * MIB;
+    base.job_fullest.wanted_bytes = 320 * MIB;
+    add_returns(&base.curve, 64 * MIB, SECOND_NS);
+    struct limit_curve curve;
+    assert_true(limit_curve_of(&curve, &base, 192 * MIB));
+    return limit_curve_job_bytes(&curve, &base, limit_mib * MIB) / MIB;
+}
+
+static void more_for_a_process_is_more_than_its_job_had(void **state)
+{
+    (void)state;
+    assert_int_equal(job_limit_mib(UNBOUNDED, 192, 64), 192);
+    assert_int_equal(job_limit_mib(UNBOUNDED, 192, 80), 216);
+    assert_int_equal(job_limit_mib(UNBOUNDED, 192, 192), 384);
+    assert_int_equal(job_limit_mib(UNBOUNDED, 96, 80), 160); /* the job was over its limit */
+    assert_int_equal(job_limit_mib(64 * MIB, 192, 80), 160); /* its own limit held it back */
+    assert_int_equal(job_limit_mib(UNBOUNDED, 1024, 80), 160);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -120,6 +146,7 @@ int main(void)
         cmocka_unit_test(a_wait_with_no_paging_is_the_programs_own),
         cmocka_unit_test(the_good_limit_leaves_a_wait_of_three_tenths),
         cmocka_unit_test(the_curve_starts_at_what_the_process_had_while_it_paged),
+        cmocka_unit_test(more_for_a_process_is_more_than_its_job_had),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -42,10 +42,12 @@ static uint64_t base_limit_to_fit(const struct record_base *base, uint64_t need_
         LIMIT_STEP_BYTES);
 }
 
-void advice_add_limit(struct text *text, const struct record_base *base, uint64_t bytes)
+/* `bytes` are for this process, and `job_bytes` for the job in which it would have them. */
+static void add_limits(struct text *text, const struct record_base *base, uint64_t bytes,
+                       uint64_t job_bytes)
 {
     const struct stored_limits *limits = &base->limits;
-    const uint64_t job_bytes = round_up(base_job_limit_for(base, bytes), LIMIT_STEP_BYTES);
+    job_bytes = round_up(job_bytes, LIMIT_STEP_BYTES);
     const bool names_job = limits->job_bytes != UNBOUNDED &&
                            (limits->job_bytes < job_bytes || limits->option_bytes == UNBOUNDED);
     if (!names_job || limits->option_bytes < bytes)
@@ -62,6 +64,11 @@ void advice_add_limit(struct text *text, const struct record_base *base, uint64_
         text_add(text, ", on a machine with that much memory,");
     else if (limits->data_bytes < bytes)
         text_add(text, ", with ulimit -d unlimited,");
+}
+
+void advice_add_limit(struct text *text, const struct record_base *base, uint64_t bytes)
+{
+    add_limits(text, base, bytes, base_job_limit_for(base, bytes));
 }
 
 static void advise_on_refusal(struct advice *advice, const struct record_base *base)
@@ -93,6 +100,13 @@ static uint64_t good_limit_bytes(const struct limit_curve *curve)
     return bytes == curve->least_limit_bytes ? bytes : round_up(bytes, LIMIT_STEP_BYTES);
 }
 
+static void add_good_limit(struct text *text, const struct record_base *base,
+                           const struct limit_curve *curve)
+{
+    const uint64_t bytes = good_limit_bytes(curve);
+    add_limits(text, base, bytes, limit_curve_job_bytes(curve, base, bytes));
+}
+
 static void say_good_limit(struct advice *advice, const struct record_base *base)
 {
     const struct limit_curve *curve = &advice->curve;
@@ -100,7 +114,7 @@ static void say_good_limit(struct advice *advice, const struct record_base *base
     const struct short_text times =
         decimal_text((double)now_ns / (double)max_u64(curve->in_memory_ns, MILLISECOND_NS), 1);
     struct text limit = {.length = 0};
-    advice_add_limit(&limit, base, advice->good_limit_bytes);
+    add_good_limit(&limit, base, curve);
     if (advice->good_limit_bytes == curve->least_limit_bytes && !curve->is_bound)
         advice_say(advice, TOPIC_GOOD_LIMIT, "It ran well, in about %s times its time in memory.",
                    times.text);
@@ -206,9 +220,10 @@ void advice_warn_of_thrashing(struct text *text, const struct record_base *base)
     struct limit_curve curve;
     const uint64_t fitting_bytes = base_limit_to_fit(base, base_need_bytes(base));
     text_add(text, " Fix: ");
-    advice_add_limit(text, base,
-                     limit_curve_of(&curve, base, fitting_bytes) ? good_limit_bytes(&curve)
-                                                                 : fitting_bytes);
+    if (limit_curve_of(&curve, base, fitting_bytes))
+        add_good_limit(text, base, &curve);
+    else
+        advice_add_limit(text, base, fitting_bytes);
     text_add(
         text,
         " is the least that could stop that, and --limit %s holds all that it has used so far.",

@@ -69,3 +69,20 @@ uint64_t limit_curve_good_bytes(const struct limit_curve *curve)
     return bisect_last(curve->least_limit_bytes, curve->fitting_limit_bytes, is_slow_under, curve) +
            1;
 }
+
+/*
+ * What the process had leaves out its margins, and what the launcher and its like took. So the
+ * job's limit is scaled up from the one that it ran under, if that is the one that held it back.
+ */
+uint64_t limit_curve_job_bytes(const struct limit_curve *curve, const struct record_base *base,
+                               uint64_t limit_bytes)
+{
+    const uint64_t now_bytes = base->limits.job_bytes;
+    const uint64_t scaled_bytes = base_job_limit_for(base, limit_bytes);
+    const uint64_t fitting_bytes = base_job_limit_for(base, curve->fitting_limit_bytes);
+    if (now_bytes >= fitting_bytes || base->limits.option_bytes <= curve->least_limit_bytes)
+        return scaled_bytes;
+    const double way = (double)sub_u64(limit_bytes, curve->least_limit_bytes) /
+                       (double)(curve->fitting_limit_bytes - curve->least_limit_bytes);
+    return max_u64(scaled_bytes, now_bytes + (uint64_t)(way * (double)(fitting_bytes - now_bytes)));
+}

@@ -56,6 +56,10 @@ struct curve_point limit_curve_at(const struct limit_curve *curve, uint64_t limi
 /* The smallest limit under which the job takes at most 1.3 times its time in memory. */
 uint64_t limit_curve_good_bytes(const struct limit_curve *curve);
 
+/* The `job_limit` under which the process would be at that point of its curve. */
+uint64_t limit_curve_job_bytes(const struct limit_curve *curve, const struct record_base *base,
+                               uint64_t limit_bytes);
+
 /* ---- advice.c ---- */
 /*
  * What to do next, as far as a process can say at its own exit.

@@ -147,6 +147,18 @@ static uint32_t stored_ms(uint64_t time_ns)
     return (uint32_t)min_u64(time_ns / MILLISECOND_NS, UINT32_MAX);
 }
 
+/*
+ * A sample that comes between a grant and its filling takes other memory for that block, and so
+ * understates the demand. But if large blocks have grown and nothing has shrunk, this is the peak.
+ */
+static bool has_only_grown(void)
+{
+    const struct stored_sample *now = &store.base->latest, *peak = &store.base->at_peak;
+    return now->heap_bytes > peak->heap_bytes && now->spilled_bytes == 0 &&
+           peak->spilled_bytes == 0 && sampled_swapped_bytes == 0 &&
+           now->rss_bytes >= peak->rss_bytes && estimated_bytes >= peak_estimated_bytes;
+}
+
 /* Returns the time. */
 static uint64_t note_growth(struct stored_site *site)
 {
@@ -158,7 +170,7 @@ static uint64_t note_growth(struct stored_site *site)
         site->peak_bytes = site->heap_bytes + site->spilled_bytes;
         site->risen_ms = site->last_ms;
     }
-    if (demand_bytes() > store.base->peak_demand_bytes)
+    if (demand_bytes() > store.base->peak_demand_bytes || has_only_grown())
         move_peak(now_ns);
     return now_ns;
 }

@@ -352,6 +352,28 @@ static void a_forked_child_inherits_only_what_is_mapped(void **state)
     assert_int_equal(base_pause_obstacle(&child), OBSTACLE_NONE);
 }
 
+/* The second sample comes before a block of 10 MiB is filled. A third block then ends the job. */
+static void sample_before_a_fill(void)
+{
+    const uint32_t site = record_site_here();
+    const struct kernel_figures figures = {.rss_bytes = 120 * MIB, .anonymous_bytes = 120 * MIB};
+    store_lock();
+    record_allocated(site, 30 * MIB, RESIDENCE_HEAP);
+    usage_update(&figures);
+    record_allocated(site, 10 * MIB, RESIDENCE_HEAP);
+    store.base->latest.promised_bytes = 0;
+    usage_update(&figures);
+    record_allocated(site, 8 * MIB, RESIDENCE_HEAP);
+}
+
+static void a_last_block_is_in_the_peak_though_no_sample_saw_it(void **state)
+{
+    (void)state;
+    struct record *record = record_of(sample_before_a_fill);
+    assert_int_equal(record->base->at_peak.heap_bytes, 48 * MIB);
+    record_free(record);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -365,6 +387,7 @@ int main(void)
         cmocka_unit_test(a_sample_after_a_free_is_not_the_peak),
         cmocka_unit_test(what_was_filled_between_two_samples_is_not_called_untouched),
         cmocka_unit_test(samples_that_come_late_leave_the_blame_alone),
+        cmocka_unit_test(a_last_block_is_in_the_peak_though_no_sample_saw_it),
         cmocka_unit_test(a_forked_child_inherits_only_what_is_mapped),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -85,8 +85,7 @@ bool meter_prepare(struct meter *meter, const struct survey *survey, struct page
 
 struct resident meter_read(const struct meter *meter);
 
-/* False if swap files or mapped files may have pages in RSS, which pass for the pools' until a
- * survey. */
+/* False if swap files or mapped files may be in RSS, since only a survey tells them from pools. */
 bool meter_can_tell_pools(const struct meter *meter);
 
 /* Sets `last`, and follows the rate of growth since the reading before it. */

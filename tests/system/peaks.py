@@ -5,6 +5,8 @@ docs/limits.md says. On a virtual machine with two processors, some runs in a hu
 test has three tries, and the summary lists each miss. No other failure is ever repeated.
 """
 
+import math
+
 import pytest
 from _pytest.runner import runtestprotocol
 
@@ -20,6 +22,11 @@ def assert_within(peak_bytes, most_bytes):
     __tracebackhide__ = True
     if peak_bytes > most_bytes:
         raise PeakTooHigh(f"peak of {peak_bytes / 2**20:.2f} MiB, over {most_bytes / 2**20:.2f}")
+
+
+def assert_below(peak_bytes, bound_bytes):
+    __tracebackhide__ = True
+    assert_within(peak_bytes, math.nextafter(bound_bytes, 0))
 
 
 @pytest.hookimpl(hookwrapper=True)

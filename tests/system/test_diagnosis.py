@@ -8,7 +8,7 @@ import signal
 import pytest
 
 from harness import COMMAND, MIB, PYTHON, program, require, run, shim_variables, started
-from peaks import assert_within
+from peaks import assert_below
 from records import (
     act,
     actor,
@@ -124,7 +124,7 @@ def test_a_leak_names_the_caller_that_grows(shim, end):
     assert held_by(text, history) == pytest.approx(100 * MIB, rel=0.05)
     assert held_by(text, table) == 60 * MIB
     assert re.search(rf"still rising, by .* a minute, most of all at {history} ", in_one_line(text))
-    assert_within(shim([leak[0], 100, "finish"], limit="96M").stats["peak_rss_bytes"], 110 * MIB)
+    assert_below(shim([leak[0], 100, "finish"], limit="96M").stats["peak_rss_bytes"], 110 * MIB)
 
 
 def test_a_job_that_has_levelled_off_is_fine_and_fits_its_advised_limit(record, shim):

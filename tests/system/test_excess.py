@@ -6,7 +6,7 @@ import re
 import pytest
 
 from harness import COMMAND, MIB, PYTHON, program, require, run
-from peaks import assert_within
+from peaks import assert_below
 from records import actor, held_by, in_one_line, processes, size_in, spillway
 
 SIZE = r"([\d.]+ \w+B)"
@@ -75,7 +75,7 @@ def test_a_job_that_is_over_for_lack_of_a_pause_is_told_to_allow_one(tmp_path, s
     assert "over --limit" in words and "Without pause=off" in words and "of local disk" not in words
     assert processes(tmp_path / "job.rec")[0]["diagnosis"]["kind"] == "over_limit"
     words = in_one_line(spillway("run", *job).stderr)
-    assert_within(size_after("peak ", words), 90 * MIB)
+    assert_below(size_after("peak ", words), 90 * MIB)
     assert "Without pause=off" not in words
 
 
@@ -93,7 +93,7 @@ def test_the_excess_of_ranks_is_their_shared_memory(kind, spill_dir):
     setting = re.search(r"piece is /dev/shm/osc_.* give mpirun --mca (\w+) and a folder", words)[1]
     words = said(f"{setting} {spill_dir}")
     assert "ran for" in words and "shared memory, which" not in words
-    assert_within(size_after("peak ", words), 120 * MIB)
+    assert_below(size_after("peak ", words), 120 * MIB)
 
 
 JOBLIB = """import joblib, numpy, time
@@ -123,7 +123,7 @@ def test_joblibs_shared_memory_is_named_and_can_move_to_a_disk(tmp_path, spill_d
     limit = re.search(r"--limit (\d+M) holds", words)[1]
     assert ran("roomy", limit)[1] < int(limit[:-1]) * MIB
     words, peak = ran("moved", JOBLIB_TEMP_FOLDER=spill_dir)
-    assert_within(peak, 190 * MIB)
+    assert_below(peak, 190 * MIB)
     assert "shared memory" not in words
 
 
@@ -143,7 +143,7 @@ def test_other_shared_memory_moves_only_if_it_has_a_file(shim, spill_dir):
 
     assert "piece is /dev/zero. next The shared memory has no file" in said("")
     assert re.search("piece is /dev/shm/.* have the program put that file there", said("/dev/shm"))
-    assert_within(size_after("peak ", said(spill_dir)), 130 * MIB)
+    assert_below(size_after("peak ", said(spill_dir)), 130 * MIB)
 
 
 def test_the_jobs_peak_counts_processes_that_have_no_record_yet(spill_dir):

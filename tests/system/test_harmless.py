@@ -62,7 +62,7 @@ def test_a_spilled_temporary_keeps_its_pages(shim, mib, page_cache):
 def test_temporaries_beside_cold_data_swap_it_out_once(shim):
     stats, _ = counted(shim, "temporaries", 30, 13, 100, limit="128M")
     assert 0 < stats["swap"]["written_bytes"] < 128 * MIB
-    assert_within(stats["peak_rss_bytes"], 128 * MIB)
+    assert_within(stats["overshoot_bytes"], 0)
 
 
 def test_spilled_temporaries_of_many_sizes_share_their_pages(shim):
@@ -139,7 +139,7 @@ def test_a_corner_of_a_large_array_is_charged_its_pages(shim, leading, page_cach
 def test_sixteen_threads_on_one_matrix_wait_for_room(shim, parts):
     command = benchmark("one_matrix.c", parts, 16, 4001, 300)
     result = shim(command, env=ONE_BLAS_THREAD, limit="64M", page_cache="drop")
-    assert_within(result.stats["peak_rss_bytes"], 64 * MIB)
+    assert_within(result.stats["overshoot_bytes"], 0)
     assert result.stderr == ""
     # Each of the 32 calls by rows touches a tenth of the pages, which would add up to 7 passes.
     assert result.stats["counters"]["written_bytes"] < 8 * 4001**2 / 2

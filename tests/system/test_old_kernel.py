@@ -32,7 +32,7 @@ def test_the_band_of_a_transposing_copy_is_read_once_without_populating(old_shim
     options = {"limit": "140M", "page_cache": "drop", "pause": "off", "timeout": 60}
     result = old_shim(command, env=WITH_OPENBLAS, **options)
     assert int(result.stdout) < 2.5 * 122 * MIB
-    assert_within(result.stats["peak_rss_bytes"], 140 * MIB)
+    assert_within(result.stats["overshoot_bytes"], 0)
 
 
 @pytest.mark.alone

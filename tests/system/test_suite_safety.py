@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness import BUILD, PROCESSOR_SECONDS, PYTHON, SPILL_LIMIT, run, started
+from peaks import PeakTooHigh, assert_below
 
 RUNNER = """
 import harness, time
@@ -73,3 +74,9 @@ def test_only_a_high_peak_is_tried_again(tmp_path, workers):
         ("FAILED", "wrong_once"),
         ("FAILED", "over_and_unclean_once"),
     ]
+
+
+def test_a_peak_at_its_bound_is_not_below_it():
+    assert_below(2**30 - 1, 2**30)
+    with pytest.raises(PeakTooHigh):
+        assert_below(2**30, 2**30)

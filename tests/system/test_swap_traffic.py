@@ -4,7 +4,7 @@ import pytest
 
 from guests import calls_seen, refusing
 from harness import MIB, PYTHON, require
-from peaks import assert_within
+from peaks import assert_below, assert_within
 from swapping import device_library, play, was_swapped
 
 pytestmark = pytest.mark.alone
@@ -82,7 +82,7 @@ def test_a_job_that_has_stopped_growing_may_keep_nearly_all_of_its_limit(shim, s
 
 def test_a_job_that_frees_and_refills_keeps_its_margin(shim):
     result, _ = costs(shim, "refills")
-    assert_within(result.stats["peak_rss_bytes"], 64 * MIB * 31 / 32)
+    assert_below(result.stats["peak_rss_bytes"], 64 * MIB * 31 / 32)
 
 
 def test_a_strided_copy_does_not_fill_a_new_array_at_one_stroke(shim):
